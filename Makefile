@@ -32,7 +32,7 @@ test-slow: setup
 # The stream tests on older versions of Flink. Each downloads about 350 MB and takes several minutes, so CI leaves it out.
 FLINK_VERSIONS ?= 1.18.1 1.19.3 1.20.5 2.0.2
 test-flink: setup
-	for version in $(FLINK_VERSIONS); do TEST_FLINK_VERSION=$$version $(BIN)/pytest tests/streams/test_jobs.py || exit 1; done
+	for version in $(FLINK_VERSIONS); do TEST_FLINK_VERSION=$$version $(BIN)/pytest tests/engine/streams/test_jobs.py || exit 1; done
 
 # `make test` and the demo's tests on conda-forge's Pythons, which lack some system calls. It needs micromamba, and takes
 # several minutes for each version, so CI leaves it out.

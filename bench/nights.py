@@ -13,19 +13,19 @@ from sqlalchemy import Connection
 from bench.figures import Figure
 from bench.graphs import Workflow
 from bench.project import project_files
-from dawnline.core.instances import Attempt, InstanceKey
-from dawnline.core.linking import link
 from dawnline.core.scheduler import Scheduler
-from dawnline.core.workflows import Catalog, Version, WorkflowName
-from dawnline.core.world import World
-from dawnline.dates.clock import DAY
-from dawnline.forecasts.outlook import Question
-from dawnline.forecasts.projection import project
-from dawnline.project.checking import check_project
-from dawnline.simulator.simulation import Behaviour, Simulation
-from dawnline.store import publishing
+from dawnline.core.simulation.simulator import Behaviour, Simulation
+from dawnline.core.state.instances import Attempt, InstanceKey
+from dawnline.core.state.name_resolution import link
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.workflows import Catalog, Version, WorkflowName
+from dawnline.engine.forecasts.models import Question
+from dawnline.engine.forecasts.simulation import project
+from dawnline.model.dates.wall_clock import DAY
+from dawnline.project.checks.checker import check_project
 from dawnline.store.database import open_database
-from dawnline.store.history import StoredHistory
+from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
 _GRAPHS = 10
@@ -133,7 +133,10 @@ def order(_: int) -> list[Figure]:
     ratios: dict[str, list[tuple[float, float]]] = {}
     for warehouse in map(_Warehouse, range(_GRAPHS)):
         # With nothing to tell tasks apart, the queue keeps the order in which they became ready.
-        with patch.object(World, "order", return_value=()), patch("dawnline.core.urgency.Urgency.tail", return_value=0):
+        with (
+            patch.object(World, "order", return_value=()),
+            patch("dawnline.core.state.priorities.Urgency.tail", return_value=0),
+        ):
             in_turn = _night(warehouse, deadlines=False)
         plain, pressed, every = _night(warehouse, deadlines=False), _night(warehouse, deadlines=True), list(in_turn)
         for title, ends, goals in (

@@ -18,7 +18,7 @@ import yaml
 from sqlalchemy import make_url
 
 from bench.graphs import LAST_DAY, Workflow, first_of
-from dawnline.cli.client import Client, Endpoint
+from dawnline.cli.common.client import Client, Endpoint
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
 

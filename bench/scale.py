@@ -18,9 +18,9 @@ from bench.figures import Figure
 from bench.graphs import Workflow, chain_of
 from bench.project import BrokenRunError, Project, postgresql, project_files, server_of
 from dawnline.home import Home
-from dawnline.store import tables as t
-from dawnline.store.copying import count_rows
+from dawnline.store.copy import count_rows
 from dawnline.store.database import connect, is_postgresql, postgresql_url
+from dawnline.store.schema import tables as t
 
 _LAYERS = 10
 _WIDTH = 1000

@@ -6,7 +6,7 @@ export default defineConfig({
   plugins: [react()],
   resolve: { tsconfigPaths: true },
   build: {
-    outDir: "../src/dawnline/api/static",
+    outDir: "../src/dawnline/server/api/static",
     emptyOutDir: true,
     chunkSizeWarningLimit: 1500,
     // Libraries carry directives for compilers that are not used here.

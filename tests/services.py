@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from dawnline.model.space import Space
+from dawnline.model.definitions.space import Space
 
 BROKERS = {"redis": "TEST_REDIS_URL", "rabbitmq": "TEST_RABBITMQ_URL"}
 BACKENDS = ["sqlite", "postgresql"]
@@ -79,8 +79,8 @@ def targets_of(folder, **urls):
 @contextmanager
 def real_stage(folder, timezone="UTC", secrets=None, **urls):
     """The runner's own `Stage`, in this process, with the warehouse in `folder`. Its log is the list `lines`."""
-    from dawnline.databases.workbench import Workbench
-    from dawnline.warehouse.embedded import Warehouses
+    from dawnline.connectors.duckdb.warehouse import Warehouses
+    from dawnline.connectors.sessions.job_context import Workbench
 
     folder, before, lines = folder.absolute(), Path.cwd(), []
     job = {"targets": targets_of(folder, **urls), "cwd": str(folder), "timezone": timezone, "secrets": secrets or {}}

@@ -6,7 +6,7 @@ from uuid import uuid4
 from playwright.sync_api import expect
 from sqlalchemy import func, select
 
-from dawnline.store import tables as t
+from dawnline.store.schema import tables as t
 from tests.browser.driver import type_in
 from tests.browser.showcase import PASSWORD, add_space, day
 from tests.e2e.fixtures import project

@@ -6,9 +6,9 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from tests.alerts.receivers import web_server
 from tests.browser.driver import type_in
 from tests.browser.showcase import PASSWORD, add_space, day
+from tests.engine.alerts.receivers import web_server
 
 SETTINGS = "trusted: true\nparams:\n  region: east  # where we began\n"
 WORKFLOWS = {"load": "tasks: {t: {shell: exit 1}}", "report": "tasks: {t: {noop: true}}"}

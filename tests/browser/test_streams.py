@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.browser.driver import type_in
-from tests.browser.editor import Editor
-from tests.streams.flink import SINK, SOURCE, flink, site
+from tests.browser.editor.actions import Editor
+from tests.engine.streams.flink import SINK, SOURCE, flink, site
 
 __all__ = ["flink", "site"]
 

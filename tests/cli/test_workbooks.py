@@ -1,6 +1,6 @@
 """`import excel` and `export excel`."""
 
-from tests.excel.books import book, set_cell, sheets_of
+from tests.project.excel.books import book, set_cell, sheets_of
 
 ORDERS = "schedule: daily 02:00  # nightly\ntasks:\n  build:\n    sql: select 1\n"
 

@@ -8,8 +8,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from dawnline.runner.logs import read_page
-from dawnline.store import tables
+from dawnline.execution.attempts.log_reader import read_page
+from dawnline.store.schema import tables
 from tests.cluster.machines import free_port
 from tests.e2e.harness import DAY, Project, eventually, until
 from tests.e2e.tenants import NOOP

@@ -11,9 +11,9 @@ from itertools import pairwise
 import psycopg
 import pytest
 
-from dawnline.store import leases
 from dawnline.store.database import for_writing, open_database, postgresql_url
-from dawnline.store.statements import Cursor
+from dawnline.store.scheduler import leases
+from dawnline.store.schema.statements import Cursor
 from tests.cluster.machines import OwnPostgresql, free_port
 from tests.e2e.harness import DAY, eventually, until
 from tests.e2e.tenants import NOOP

@@ -9,11 +9,11 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from dawnline.engine.fleet import STOPPING_SECONDS
-from dawnline.executors import broker
-from tests.api.test_api import ROUTES
+from dawnline.engine.loop.worker_pool import STOPPING_SECONDS
+from dawnline.execution.executors import broker
 from tests.cluster.machines import Cluster, free_port
 from tests.e2e.harness import DAY, eventually, is_gone, until
+from tests.server.api.test_api import ROUTES
 from tests.services import BROKERS, database_of_kind, setting
 
 

@@ -5,14 +5,12 @@ from textwrap import dedent
 from typing import NamedTuple
 from uuid import uuid4
 
-from dawnline.core.instances import InstanceKey
-from dawnline.core.linking import link
-from dawnline.core.operations import Operation, Terms
-from dawnline.core.planning import make_plan
-from dawnline.core.remedies import explain
-from dawnline.core.repairs import leave_out_futile, select_repair
-from dawnline.core.selection import Scene, Selection
-from dawnline.core.selectors import (
+from dawnline.core.explain.fixes import explain
+from dawnline.core.explain.root_causes import Subject, why
+from dawnline.core.planning.expansion import add_upstream
+from dawnline.core.planning.ordering import make_plan
+from dawnline.core.planning.repairs import leave_out_futile, select_repair
+from dawnline.core.planning.request_kinds import (
     Amendment,
     Backfill,
     Part,
@@ -20,14 +18,17 @@ from dawnline.core.selectors import (
     pick_amendment,
     select_backfill,
 )
-from dawnline.core.why import Subject, why
-from dawnline.core.widening import add_upstream
-from dawnline.core.workflows import WorkflowName
-from dawnline.project.checking import check_project
-from dawnline.simulator.simulation import Behaviour, Simulation
-from dawnline.store import publishing, queries
+from dawnline.core.planning.selection import Scene, Selection
+from dawnline.core.simulation.simulator import Behaviour, Simulation
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.name_resolution import link
+from dawnline.core.state.operations import Operation, Terms
+from dawnline.core.state.workflows import WorkflowName
+from dawnline.project.checks.checker import check_project
 from dawnline.store.database import open_database, postgresql_url
-from dawnline.store.history import StoredHistory
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
 FAILS = Behaviour(outcome="error")
@@ -195,7 +196,7 @@ class Night:
 
     def repair(self):
         selection = self.selection()
-        select_repair(selection, queries.unsound(self.connection), lambda _: None)
+        select_repair(selection, reads.unsound(self.connection), lambda _: None)
         leave_out_unmet(selection)
         leave_out_futile(selection)
         if selection:
@@ -238,7 +239,7 @@ class Night:
         return [(each.kind, each.workflow.version.name.name, each.slot.bizdate.day, each.task) for each in reasons]
 
     def rows(self, name):
-        return queries.instances_of(self.connection, self.version(name).workflow_id, -(2**50), 2**50)
+        return reads.instances_of(self.connection, self.version(name).workflow_id, -(2**50), 2**50)
 
     def states(self, name):
         """As stored, by the day of the month."""
@@ -254,7 +255,7 @@ class Night:
         return {task: run.state for task, run in self.instance(name, number).tasks.items()}
 
     def items(self, operation):
-        rows = queries.items(self.connection, operation, (), None, None)
+        rows = reads.items(self.connection, operation, (), None, None)
         slots = ((row, self.version(row.name).timetable.unbounded.by_key(row.period)) for row in rows)
         return {(row.name, slot.bizdate.day): row.state for row, slot in slots}
 

@@ -4,7 +4,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from dawnline.cli import files
+from dawnline.cli.project import files
 
 app = typer.Typer()
 for command in (files.check, files.render, files.slots):

@@ -8,8 +8,8 @@ from textwrap import indent
 import pytest
 import yaml
 
-from dawnline.flink.definition import Stream
-from dawnline.project.forms import SpaceForm, TaskForm, WorkflowForm
+from dawnline.connectors.flink.definition import Stream
+from dawnline.project.load.file_models import SpaceForm, TaskForm, WorkflowForm
 from tests.docs.pages import examples, place
 
 EXAMPLES = examples()

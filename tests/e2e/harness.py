@@ -16,7 +16,7 @@ import httpx
 import psutil
 
 from dawnline.home import Home
-from dawnline.server.address import find_address
+from dawnline.server.process.address import find_address
 from dawnline.store.database import connect, for_writing, postgresql_url
 
 COMMAND = [str(Path(sys.executable).with_name("dawnline"))]
@@ -222,7 +222,8 @@ class Project:
         """The engine's child that runs tasks of a kind: `process` or `sql`."""
 
         children = psutil.Process(self.address.pid).children
-        return eventually(lambda: [each for each in children() if runs(each, "dawnline.runner", kind)])[0]
+        module = "dawnline.execution.runner_main"
+        return eventually(lambda: [each for each in children() if runs(each, module, kind)])[0]
 
     def processes(self):
         """The engine, its runners and their tasks."""

@@ -16,7 +16,7 @@ import pytest
 
 import dawnline.cli
 from dawnline.home import Home
-from dawnline.server.address import find_address
+from dawnline.server.process.address import find_address
 from tests.e2e.harness import Project
 
 ORIGINAL = Path(dawnline.cli.__file__).with_name("demo_project")

@@ -2,11 +2,11 @@ from textwrap import dedent
 
 import pytest
 
-from dawnline.project.checking import check_project
-from dawnline.project.loading import load_project, salvage_project
+from dawnline.project.cache.parse_cache import read_receipt
+from dawnline.project.checks.checker import check_project
+from dawnline.project.checks.incremental import survey_project
+from dawnline.project.load.loader import load_project, salvage_project
 from dawnline.project.problems import ProjectError
-from dawnline.project.receipts import read_receipt
-from dawnline.project.survey import survey_project
 
 
 class Folder:

@@ -7,9 +7,9 @@ import yaml
 from jsonschema import validate
 
 from dawnline.errors import InputError
-from dawnline.project.checking import check_project
-from dawnline.project.loading import load_project
-from dawnline.project.schema import json_schema
+from dawnline.project.checks.checker import check_project
+from dawnline.project.editing.json_schema import json_schema
+from dawnline.project.load.loader import load_project
 from dawnline.project.starter import create_project
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from dawnline.core.instances import WRONG_CLOCK
+from dawnline.core.state.instances import WRONG_CLOCK
 from tests.proof import slots
 from tests.proof.designs import name_of
 from tests.proof.model import UNENDED, outdates, require

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import astuple
 from operator import attrgetter
 
-from dawnline.core.limits import Limit, LimitKind
 from dawnline.core.scheduler import Scheduler
+from dawnline.core.state.limits import Limit, LimitKind
 from tests.proof.model import require
 
 _WORKFLOW = attrgetter("version.number", "online", "fired", "earliest", "frozen", "frozen_tasks")

@@ -3,14 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from dawnline.core.instances import InstanceKey
-from dawnline.core.lifecycle import check_offline
-from dawnline.core.linking import link
-from dawnline.core.operations import UNLIMITED, Operation, Terms
-from dawnline.core.planning import make_plan
-from dawnline.core.repairs import leave_out_futile, select_repair
-from dawnline.core.selection import LARGEST_PLAN, Pick, Scene, Selection
-from dawnline.core.selectors import (
+from dawnline.core.planning.expansion import add_upstream
+from dawnline.core.planning.ordering import make_plan
+from dawnline.core.planning.repairs import leave_out_futile, select_repair
+from dawnline.core.planning.request_kinds import (
     Amendment,
     Backfill,
     Part,
@@ -18,12 +14,17 @@ from dawnline.core.selectors import (
     pick_amendment,
     select_backfill,
 )
-from dawnline.core.widening import add_upstream
-from dawnline.core.workflows import WorkflowName
+from dawnline.core.planning.selection import LARGEST_PLAN, Pick, Scene, Selection
+from dawnline.core.rules.workflows.lifecycle import check_offline
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.name_resolution import link
+from dawnline.core.state.operations import UNLIMITED, Operation, Terms
+from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import InputError
-from dawnline.model.space import Space
-from dawnline.model.workflow import Definition
-from dawnline.store import publishing, queries
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.workflow import Definition
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import publishing
 from dawnline.tasks.registry import task_type
 from tests.proof.designs import SPACES, name_of, written
 from tests.proof.model import require
@@ -215,7 +216,7 @@ class Operator:
 
     def repair(self):
         selection = self._selection()
-        select_repair(selection, queries.unsound(self.rig.connection), lambda _: None)
+        select_repair(selection, reads.unsound(self.rig.connection), lambda _: None)
         leave_out_unmet(selection)
         leave_out_futile(selection)
         return self._submit("repair", make_plan(selection))

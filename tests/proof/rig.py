@@ -11,12 +11,12 @@ from typing import NamedTuple
 from sqlalchemy import StaticPool, create_engine
 
 from dawnline.core.scheduler import Scheduler
-from dawnline.engine.recovery import recover
+from dawnline.engine.loop.recovery import recover
 from dawnline.errors import InputError
 from dawnline.store.database import open_database
-from dawnline.store.history import StoredHistory
+from dawnline.store.scheduler.history import StoredHistory
+from dawnline.tasks.common.param_values import values_of
 from dawnline.tasks.registry import task_type
-from dawnline.tasks.values import values_of
 from tests.proof import memory
 from tests.proof.checks import Auditor
 from tests.proof.executor import Executor

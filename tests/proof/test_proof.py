@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from dawnline.core import attempts, clock_jumps, overwrites, readiness, resuming, timer
-from dawnline.core.operations import Operation
-from dawnline.core.selection import Scene
-from dawnline.dates.timetable import Timetable
-from dawnline.store.history import StoredHistory
+from dawnline.core.planning.selection import Scene
+from dawnline.core.rules.operations import resume
+from dawnline.core.rules.tasks import attempts, overwrites, readiness
+from dawnline.core.rules.workflows import clock_jumps, timer
+from dawnline.core.state.operations import Operation
+from dawnline.model.dates.schedules.timetable import Timetable
+from dawnline.store.scheduler.history import StoredHistory
 from tests.proof.checks import Auditor
 from tests.proof.model import BrokenPromiseError
 from tests.proof.trial import replay_command, run_trial
@@ -75,7 +77,7 @@ def test_a_broken_rule_is_caught(monkeypatch, mutate, first_seed, promises):
 
 
 def let_a_resumed_operation_ignore_what_was_done_since(monkeypatch):
-    monkeypatch.setattr(resuming, "_is_done", lambda *_: False)
+    monkeypatch.setattr(resume, "_is_done", lambda *_: False)
 
 
 def let_a_repair_forget_given_values(monkeypatch):

@@ -4,8 +4,10 @@ from datetime import UTC, datetime, time
 from random import Random
 from unittest.mock import patch
 
-from dawnline.core import admission, scheduler, staleness
-from dawnline.core.why import Kind, Subject, why, why_operation
+from dawnline.core import scheduler
+from dawnline.core.explain.root_causes import Kind, Subject, why, why_operation
+from dawnline.core.rules.operations import admission
+from dawnline.core.rules.tasks import staleness
 from tests.proof.designs import SPACES, Designer
 from tests.proof.model import require
 from tests.proof.on_call import USER, Operator

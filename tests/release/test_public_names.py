@@ -143,7 +143,7 @@ def test_json_of_commands_with_metrics_and_the_variables_of_a_script(versions):
 
 
 _PLUGIN = """
-    from dawnline.databases.stage import Done, Stage
+    from dawnline.connectors.base.stage import Done, Stage
     from dawnline.model.connections import SecretName
     from dawnline.tasks.base import Settings, TaskType
 

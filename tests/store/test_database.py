@@ -8,10 +8,12 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import make_url
 from sqlalchemy.exc import IntegrityError
 
+from dawnline.core.simulation.simulator import Behaviour
 from dawnline.errors import InputError
-from dawnline.simulator.simulation import Behaviour
-from dawnline.store import logs, queries, tables
 from dawnline.store.database import connect, describe, open_database, postgresql_url
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import worker_logs
+from dawnline.store.schema import tables
 from tests.core.night import Night
 from tests.services import BACKENDS, database_of_kind, postgresql_schema, setting
 
@@ -126,13 +128,13 @@ def test_the_schema_allows_one_instance_a_period_and_one_unended_attempt_a_task(
 
 def test_a_message_that_no_database_takes_is_stored_all_the_same(night):
     night.do(lambda core: core.attempt_ended(1, {"outcome": "error", "ended": night.now, "message": "a\0b\udcff中"}))
-    assert queries.attempt(night.connection, 1).message == "a?b?中"
+    assert reads.attempt(night.connection, 1).message == "a?b?中"
 
 
 def test_pieces_of_a_log_may_repeat_and_overlap(night):
     pieces = [(0, b"ab\0"), (0, b"ab\0\xffc"), (0, b"a"), (5, b"de"), (7, b"")]
-    assert [logs.append(night.connection, 1, *piece, 100) for piece in pieces] == [3, 5, 5, 7, 7]
-    whole, log = b"ab\0\xffcde", logs.StoredLog(night.connection, 1)
+    assert [worker_logs.append(night.connection, 1, *piece, 100) for piece in pieces] == [3, 5, 5, 7, 7]
+    whole, log = b"ab\0\xffcde", worker_logs.StoredLog(night.connection, 1)
     for start in range(9):
         for length in range(9):
             assert log.read(start, length) == (start, whole[start : start + length])
@@ -140,8 +142,8 @@ def test_pieces_of_a_log_may_repeat_and_overlap(night):
 
 def test_a_stored_log_drops_its_middle_and_is_read_up_to_each_gap(night):
     for piece in [(0, b"ab"), (2, b"cd"), (4, b"ef"), (6, b"gh"), (20, b"uv"), (22, b"wx"), (24, b"yz")]:
-        logs.append(night.connection, 1, *piece, 8)
-    log = logs.StoredLog(night.connection, 1)
+        worker_logs.append(night.connection, 1, *piece, 8)
+    log = worker_logs.StoredLog(night.connection, 1)
     assert (log.size, log.read(1, 99), log.read(4, 3), log.read(25, 9)) == (26, (1, b"bcd"), (22, b"wxy"), (25, b"z"))
 
 

@@ -6,15 +6,15 @@ from itertools import count
 
 import pytest
 
-from dawnline.executors.local import LocalExecutor
+from dawnline.execution.executors.local import LocalExecutor
 from dawnline.home import Home
-from dawnline.model.label import ShellLabel
-from dawnline.model.task import Task
-from dawnline.model.workflow import Workflow
-from dawnline.params.values import Value
+from dawnline.model.definitions.label import ShellLabel
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.params.values import Value
 from dawnline.tasks.base import Context
-from dawnline.tasks.label import label_task
 from dawnline.tasks.registry import task_type
+from dawnline.tasks.shell.label import label_task
 
 (SLOT,) = Workflow(schedule="daily 02:00", tasks={}).timetable.on_date(date(2026, 3, 5))
 AWKWARD = '$(touch x) \'; "*" a=b\n中文'

@@ -7,10 +7,10 @@ from datetime import date
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.model.task import Task
-from dawnline.model.workflow import Workflow
-from dawnline.params.values import Value
-from dawnline.project.checking import check_project
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.params.values import Value
+from dawnline.project.checks.checker import check_project
 from dawnline.project.problems import ProjectError
 from dawnline.tasks.base import Context
 from dawnline.tasks.registry import task_type

@@ -4,16 +4,16 @@ from datetime import date
 
 import pytest
 
+from dawnline.connectors.transfer.plan import Plan
 from dawnline.errors import InputError
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.jobs import Target
-from dawnline.model.task import Task
-from dawnline.model.workflow import Workflow
-from dawnline.params.values import Value
-from dawnline.project.checking import check_project
+from dawnline.model.params.values import Value
+from dawnline.project.checks.checker import check_project
 from dawnline.project.problems import ProjectError
 from dawnline.tasks.base import Context, Scope
 from dawnline.tasks.registry import task_type
-from dawnline.transfer.plan import Plan
 
 (SLOT,) = Workflow(schedule="daily 02:00", tasks={}).timetable.on_date(date(2026, 3, 5))
 KINDS = {"warehouse": "warehouse", "my": "mysql", "dw": "postgres"}

@@ -9,19 +9,19 @@ import httpx
 import pytest
 from kombu.exceptions import OperationalError
 
-from dawnline.alerts.sender import send
-from dawnline.cli import client
+from dawnline.cli.common import client
+from dawnline.connectors.flink.rest_client import Cluster as Flink
+from dawnline.connectors.flink.rest_client import UnreachableError
+from dawnline.engine.alerts.delivery.sender import send
 from dawnline.errors import InputError, UnavailableError
-from dawnline.executors import broker
-from dawnline.flink.rest import Cluster as Flink
-from dawnline.flink.rest import UnreachableError
-from dawnline.model.addresses import read_address
-from dawnline.tasks import http_calls
+from dawnline.execution.executors import broker
+from dawnline.execution.worker.server_client import Uplink
+from dawnline.model.definitions.alert_addresses import read_address
+from dawnline.tasks.http import calls
 from dawnline.tls import client_context
-from dawnline.worker.uplink import Uplink
-from tests.alerts.receivers import mail_server, web_server
 from tests.cluster.machines import Cluster
 from tests.e2e.harness import DAY, eventually
+from tests.engine.alerts.receivers import mail_server, web_server
 from tests.services import postgresql_schema, setting
 from tests.tls.certificates import Authority, tls_proxy
 
@@ -58,7 +58,7 @@ CLIENTS = {
     ),
     "worker": lambda url: Uplink([url], "token", 30).file(1, "digest"),
     "flink": flink,
-    "http task": lambda url: asyncio.run(http_calls._exchange(httpx.Request("GET", url))),
+    "http task": lambda url: asyncio.run(calls._exchange(httpx.Request("GET", url))),
     "webhook": alert,
     "slack": lambda url: alert(f"slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ?base={url}"),
     "robot": lambda url: alert(f"wecom://key?base={url}"),

@@ -1,1 +1,1 @@
-"""One function per use case: read, plan, submit."""
+"""One function for each use case. The API routes call them."""

@@ -1,1 +1,1 @@
-"""The commands, and the HTTP client that they use."""
+"""The `dawnline` command. It is always a client of the API."""

@@ -13,16 +13,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from dawnline.cli.applying import apply_project
-from dawnline.cli.following import follow_to_end, wait_for
-from dawnline.cli.looking import print_rows
-from dawnline.cli.options import Json
-from dawnline.cli.output import FAILED, Record, count, print_json, say, warn
-from dawnline.cli.serving import DEFAULT_PORT, serve_site
-from dawnline.cli.site import Site
+from dawnline.cli.admin.server import DEFAULT_PORT, serve_site
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json
+from dawnline.cli.common.output import FAILED, Record, count, print_json, say, warn
+from dawnline.cli.project.apply import apply_project
+from dawnline.cli.runs.follow import follow_to_end, wait_for
+from dawnline.cli.runs.lists import print_rows
 from dawnline.errors import InputError
 from dawnline.home import Home
-from dawnline.server.address import find_address
+from dawnline.server.process.address import find_address
 
 _ORIGINAL = Path(__file__).with_name("demo_project")
 _MARK = Path(".dawnline-demo")
@@ -81,8 +81,8 @@ def demo(
 
 def _check_can_serve(folder: Path, host: str, port: int) -> None:
     """Now, rather than after the whole build."""
-    from dawnline.server.listening import listen
-    from dawnline.server.locking import refuse_second_server
+    from dawnline.server.process.home_lock import refuse_second_server
+    from dawnline.server.process.sockets import listen
 
     refuse_second_server(find_address(Home(folder / ".dawnline")))
     listen(host, port).close()

@@ -10,43 +10,27 @@ from typing import Annotated
 import typer
 
 from dawnline import __version__
-from dawnline.cli import (
+from dawnline.cli import demo, streams
+from dawnline.cli.admin import (
     alerts,
-    amending,
-    applying,
     audit,
     backups,
     cluster,
     connections,
-    demo,
-    explaining,
-    files,
-    forecasting,
     grants,
-    histories,
-    launching,
-    lifecycle,
-    lineage,
-    logs,
-    looking,
-    operating,
-    purging,
-    removing,
-    reporting,
+    login,
+    purge,
     secrets,
-    serving,
-    showing,
-    signing,
-    simulating,
     spaces,
-    streams,
     tokens,
     users,
-    workbooks,
 )
-from dawnline.cli.command import Command, SqlCommand, give_up, with_groups
-from dawnline.cli.options import Json, Server
-from dawnline.cli.output import REFUSED, print_json, say
+from dawnline.cli.admin import server as serving
+from dawnline.cli.common.command import Command, SqlCommand, give_up, with_groups
+from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.output import REFUSED, print_json, say
+from dawnline.cli.project import apply, excel, files, lifecycle, lineage, simulate
+from dawnline.cli.runs import forecast, history, kill, lists, logs, operations, report, rerun, show, start, why
 from dawnline.errors import InputError, UnavailableError
 
 app = typer.Typer(
@@ -66,8 +50,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     files.render,
     lineage.lineage,
     lineage.datasets,
-    simulating.simulate,
-    applying.apply,
+    simulate.simulate,
+    apply.apply,
     *lifecycle.COMMANDS,
     serving.serve,
     serving.stop,
@@ -76,36 +60,36 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     cluster.servers,
     backups.backup,
     backups.restore,
-    purging.purge,
-    launching.run,
-    launching.backfill,
-    launching.repair,
-    amending.rerun,
-    amending.resume,
-    amending.mark_success,
-    removing.kill,
-    removing.delete,
-    operating.follow,
-    operating.pause,
-    explaining.why,
-    forecasting.forecast,
-    looking.workflows,
-    looking.instances,
-    histories.runs,
-    histories.attempts,
-    showing.show,
+    purge.purge,
+    start.run,
+    start.backfill,
+    start.repair,
+    rerun.rerun,
+    rerun.resume,
+    rerun.mark_success,
+    kill.kill,
+    kill.delete,
+    operations.follow,
+    operations.pause,
+    why.why,
+    forecast.forecast,
+    lists.workflows,
+    lists.instances,
+    history.runs,
+    history.attempts,
+    show.show,
     logs.logs,
-    operating.operations,
-    operating.backfills,
-    looking.sql,
-    signing.login,
-    signing.logout,
-    signing.whoami,
+    operations.operations,
+    operations.backfills,
+    lists.sql,
+    login.login,
+    login.logout,
+    login.whoami,
     audit.audit,
     files.schema,
     serving.openapi,
 )
-_GROUPS = (streams, reporting, connections, secrets, tokens, users, spaces, grants)
+_GROUPS = (streams, report, connections, secrets, tokens, users, spaces, grants)
 
 
 def _name(command: Callable[..., None]) -> str:
@@ -116,12 +100,12 @@ def _register(arguments: list[str]) -> None:
     """Only the command that is named, if one is: building them all takes a tenth of a command's time."""
     named = [command for command in _COMMANDS if [_name(command)] == arguments[:1]]
     for command in named or _COMMANDS:
-        app.command(cls=SqlCommand if command is looking.sql else Command)(with_groups(command))
+        app.command(cls=SqlCommand if command is lists.sql else Command)(with_groups(command))
     if not named:
         for group in (alerts, *_GROUPS):
             app.add_typer(group.app)
-        app.add_typer(workbooks.importing)
-        app.add_typer(workbooks.exporting)
+        app.add_typer(excel.import_app)
+        app.add_typer(excel.export_app)
 
 
 @app.callback(invoke_without_command=True)
@@ -139,7 +123,7 @@ def _before_any(
         # These count as if they came after the command.
         options = {"json": json}
         is_group = context.invoked_subcommand not in map(_name, _COMMANDS)  # Or a verb would pass for an option.
-        verbs = {verb: options for group in (*_GROUPS, workbooks) for verb in group.VERBS if is_group}
+        verbs = {verb: options for group in (*_GROUPS, excel) for verb in group.VERBS if is_group}
         context.default_map = {context.invoked_subcommand: {**options, **verbs}}
         if server:
             os.environ["DAWNLINE_SERVER"] = server

@@ -1,1 +1,1 @@
-"""The scheduling rules. Time comes in as an argument; changes and effects go out as data."""
+"""The scheduling rules, with no clock, I/O or SQL. The caller passes the time in and gets the changes back as data."""

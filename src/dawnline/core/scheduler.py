@@ -4,31 +4,21 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from dawnline.core import (
-    admission,
-    attempts,
-    calls,
-    capacity,
-    clock_jumps,
-    freezing,
-    lifecycle,
-    progress,
-    removal,
-    staleness,
-    steering,
-    timer,
-)
-from dawnline.core.freezing import Target
-from dawnline.core.history import Changes, History, Snapshot
-from dawnline.core.instances import Attempt, Instance, InstanceKey, TaskRun
-from dawnline.core.limits import LOCAL
-from dawnline.core.operations import Item, Operation, Step
-from dawnline.core.reset import activate
-from dawnline.core.states import InstanceState, TaskState
-from dawnline.core.workflows import LiveWorkflow, Version
-from dawnline.core.world import World
+from dawnline.core.rules.operations import admission, operation_control, removal
+from dawnline.core.rules.tasks import attempts, capacity, progress, staleness, sub_workflows
+from dawnline.core.rules.tasks.reset import activate
+from dawnline.core.rules.workflows import clock_jumps, lifecycle, timer
+from dawnline.core.rules.workflows import freeze as freezing
+from dawnline.core.rules.workflows.freeze import Target
+from dawnline.core.state.history import Changes, History, Snapshot
+from dawnline.core.state.instances import Attempt, Instance, InstanceKey, TaskRun
+from dawnline.core.state.limits import LOCAL
+from dawnline.core.state.operations import Item, Operation, Step
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import InstanceState, TaskState
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.model.definitions.space import Space
 from dawnline.model.jobs import LockWait, Result
-from dawnline.model.space import Space
 
 STARTS_PER_BATCH = 500
 """Tasks that need no worker would otherwise make one batch of a whole backfill, and keep everything else waiting."""
@@ -47,10 +37,10 @@ class Scheduler:
         """`jumped` says that the clock has been set ahead, or that the machine has slept, since the last batch."""
         before, self.world.now = self.world.now, now
         for operation in self.world.operations.values() if now < before else ():
-            steering.watch_start(self.world, operation)  # Its start may lie ahead again.
+            operation_control.watch_start(self.world, operation)  # Its start may lie ahead again.
         clock_jumps.notice(self.world, jumped=jumped)
         if self.world.may_release:
-            steering.release(self.world)
+            operation_control.release(self.world)
 
     def finish(self) -> Changes:
         """Do all that is now due or ready, and hand over what the batch changed."""
@@ -154,13 +144,13 @@ class Scheduler:
         return frozen
 
     def reserve(self) -> int:
-        return steering.reserve(self.world)
+        return operation_control.reserve(self.world)
 
     def submit(self, operation: Operation, steps: Sequence[Step]) -> None:
-        steering.submit(self.world, operation, steps)
+        operation_control.submit(self.world, operation, steps)
 
     def steer(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
-        {"pause": steering.pause, "resume": steering.resume, "kill": steering.kill}[verb](
+        {"pause": operation_control.pause, "resume": operation_control.resume, "kill": operation_control.kill}[verb](
             self.world, operation_id, user
         )
         self._settle()
@@ -219,7 +209,7 @@ class Scheduler:
     def _restore(self, snapshot: Snapshot) -> None:
         world = self.world
         for operation in snapshot.operations:
-            steering.adopt(world, operation)
+            operation_control.adopt(world, operation)
             world.agenda.extend(operation.live.values())
         items = {(item.operation.id, item.step.key): item for item in world.agenda if isinstance(item, Item)}
         for instance in snapshot.instances:
@@ -239,5 +229,5 @@ class Scheduler:
             if task.state is TaskState.QUEUED:
                 progress.enqueue_task(world, task)
             elif task.state is TaskState.RUNNING and task.attempt is None:
-                calls.adopt(world, task)
+                sub_workflows.adopt(world, task)
         self._settle()

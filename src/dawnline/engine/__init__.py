@@ -1,1 +1,1 @@
-"""The one thread that applies the core, commits and starts tasks."""
+"""The engine thread, and the background services of the leading server."""

@@ -1,1 +1,1 @@
-"""Definitions: what a project's files describe and a version stores."""
+"""Definitions, dates and parameters: the values that all other packages share."""

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from dawnline.dates.clock import check_year
-from dawnline.dates.spelling import parse_date, parse_duration, parse_zone
 from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_date, parse_duration, parse_zone
+from dawnline.model.dates.wall_clock import check_year
 
 Keys = tuple[str | int, ...]
 """The way to a value: the keys and list positions that lead to it."""

@@ -1,1 +1,1 @@
-"""A project's files: reading them, checking them and starting new ones."""
+"""A project's files: reading, checking, editing and exporting them."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tzlocal
 
-from dawnline.dates.spelling import parse_zone
 from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_zone
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER, misspelt_space_file
 
 _SPACE = """\

@@ -1,1 +1,1 @@
-"""The process that holds a home: its lock, its engine and its API."""
+"""The server process and its HTTP API."""

@@ -9,14 +9,14 @@ from filelock import FileLock, Timeout
 
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
-from dawnline.server.listening import LOOPBACK, listen
+from dawnline.server.process.sockets import LOOPBACK, listen
 
 
 def main() -> None:
     home = Home(Path(sys.argv[1]))
     with suppress(Timeout), FileLock(home.lock, timeout=0):  # If it is taken, another engine has got there first.
         gc.disable()  # Until `serve` has loaded the modules.
-        from dawnline.server.serving import serve  # Slow to import, so only the one that won does.
+        from dawnline.server.process.serve import serve  # Slow to import, so only the one that won does.
 
         try:
             serve(home, listen(LOOPBACK, 0), timer=False)

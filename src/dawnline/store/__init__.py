@@ -1,1 +1,1 @@
-"""Tables, migrations and queries."""
+"""The state database: its schema, and all SQL that reads or writes it."""

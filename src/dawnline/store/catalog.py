@@ -7,13 +7,13 @@ from typing import get_args
 
 from sqlalchemy import Connection, and_, func, select
 
-from dawnline.core.workflows import Catalog, Links, LiveWorkflow, Traits, Version, WorkflowName
+from dawnline.core.state.workflows import Catalog, Links, LiveWorkflow, Traits, Version, WorkflowName
 from dawnline.errors import NewerVersionError
-from dawnline.model.lasting import lasting
-from dawnline.model.workflow import Definition
-from dawnline.store import tables as t
+from dawnline.gc_tuning import lasting
+from dawnline.model.definitions.workflow import Definition
 from dawnline.store.lookups import SCHEDULED
-from dawnline.store.statements import from_json
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.statements import from_json
 
 ONLINE_VERSION = and_(t.version.c.definition_id == t.definition.c.id, t.version.c.number == t.definition.c.version)
 _VERSIONS_PER_READ = 500

@@ -61,7 +61,7 @@ def connect(location: Location) -> Engine:
 
 def open_database(location: Location, name: str | None = None) -> Engine:
     """Connect, and bring the schema up to date. `name` is what to call it in messages."""
-    from dawnline.store.migrating import migrate  # Alembic is slow to import, and a reader has no need of it.
+    from dawnline.store.upgrade import migrate  # Alembic is slow to import, and a reader has no need of it.
 
     database, name = connect(location), name or describe(location)
     try:

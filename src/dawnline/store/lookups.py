@@ -5,12 +5,12 @@ from datetime import date, datetime, tzinfo
 
 from sqlalchemy import bindparam, func, literal_column, select, text, true
 
-from dawnline.core.instances import InstanceKey
-from dawnline.core.needs import Outcome
-from dawnline.core.states import FINISHED, Halt, InstanceState, ItemState, TaskState, has_finished
-from dawnline.dates.slots import Slot
-from dawnline.store import tables as t
-from dawnline.store.statements import Cursor, Statement, matching
+from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import FINISHED, Halt, InstanceState, ItemState, TaskState, has_finished
+from dawnline.model.dates.slots import Slot
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.statements import Cursor, Statement, matching
 
 SCHEDULED = t.instance.c.scope == literal_column("''")
 BY_KEY = matching(t.instance, "definition_id", "period", "scope")

@@ -1,1 +1,1 @@
-"""Task types, one module each."""
+"""The task types, one module or folder each."""

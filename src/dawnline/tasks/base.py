@@ -6,44 +6,19 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
-from pydantic import BeforeValidator
-
-from dawnline.core.instances import TaskRun
-from dawnline.core.workflows import Polling, Version
-from dawnline.dates.slots import Slot
-from dawnline.errors import InputError
-from dawnline.model.fields import Keys, Model, ProjectPath, check_text
+from dawnline.core.state.instances import TaskRun
+from dawnline.core.state.workflows import Polling, Version
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Param, Task
+from dawnline.model.fields import Keys, Model
 from dawnline.model.jobs import Job, Target
-from dawnline.model.space import Space
-from dawnline.model.task import Param, Task
-from dawnline.params.values import Value
-
-MAX_SCRIPT_BYTES = 4 * 2**20
+from dawnline.model.params.values import Value
 
 _SCRIPT_PATH = re.compile(r"[\w./-]{1,1000}\.(py|sql|hql)")
-
-
-class ScriptFile(Model):
-    file: ProjectPath
-    """A UTF-8 file, by its path from the folder of dawnline.yaml."""
-
-
-def _script(value: object) -> object:
-    # Choosing here, not in the union, gives one error for a mistake rather than one for each alternative.
-    if isinstance(value, dict):
-        return ScriptFile.model_validate(value)
-    if not isinstance(value, str):
-        raise InputError('a script is text or {file: path}; write several lines after "|", and quote a leading "["')
-    if not value.strip():
-        raise InputError('the script is empty; write one, or make the task "noop: true"')
-    if len(value.encode()) > MAX_SCRIPT_BYTES:
-        raise InputError(f"the script is over {MAX_SCRIPT_BYTES // 2**20} MiB; split it, or move its data to a file")
-    return check_text(value)
-
-
-Script = Annotated[str | ScriptFile, BeforeValidator(_script)]
 
 
 class Settings(Model):

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Self, TypedDict
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from dawnline.databases.stage import Done, Stage
+from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
-from dawnline.model.comparison import check_comparison, holds
+from dawnline.model.definitions.comparison import check_comparison, holds
+from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import Keys, Model, OneOrMany, Text
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.space import WAREHOUSE
-from dawnline.model.task import Task
-from dawnline.params.scripts import environment, fill_argument
+from dawnline.model.params.script_binding import environment, fill_argument
 from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
-from dawnline.tasks.process import check_argument
-from dawnline.tasks.routines import routine_job
-from dawnline.tasks.texts import check_sql, fill_sql
+from dawnline.tasks.common.process import check_argument
+from dawnline.tasks.common.routines import routine_job
+from dawnline.tasks.common.templates import check_sql, fill_sql
 
 _ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 300

@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 from pydantic import WithJsonSchema, field_validator
 
 from dawnline.errors import InputError
-from dawnline.model.task import Task
+from dawnline.model.definitions.task import Task
 from dawnline.tasks.base import Context, Settings, TaskType
 
 

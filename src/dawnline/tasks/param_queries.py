@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dawnline.databases.stage import Done, Stage
-from dawnline.dates.spelling import parse_date
+from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_date
+from dawnline.model.definitions.task import ParamType, Task
+from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.fields import Keys, Model, Name, Text, check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, RoutineJob
-from dawnline.model.task import ParamType, Task
-from dawnline.model.variables import ParamName
-from dawnline.params.values import NUMBER
+from dawnline.model.params.values import NUMBER
 from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
-from dawnline.tasks.routines import routine_job
-from dawnline.tasks.texts import check_sql, fill_sql
+from dawnline.tasks.common.routines import routine_job
+from dawnline.tasks.common.templates import check_sql, fill_sql
 
 NOT_GIVEN = "(from its query)"
 """The value that the task itself declares for each of them. Any other was given for the run, and beats the query."""

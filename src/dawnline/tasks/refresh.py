@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pydantic.json_schema import SkipJsonSchema
 
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import Name
-from dawnline.model.task import Task
 from dawnline.tasks.base import Flaw, Scope, TaskType, Use
 from dawnline.tasks.sync import PreparedSync, Sync, SyncSettings, Transfer
 

@@ -8,12 +8,12 @@ from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
 from dawnline.tasks.base import TaskType
 from dawnline.tasks.check import Check
-from dawnline.tasks.http import Http
+from dawnline.tasks.http.task import Http
 from dawnline.tasks.noop import Noop
 from dawnline.tasks.param_queries import ParamQueries
-from dawnline.tasks.python import Python
+from dawnline.tasks.python.task import Python
 from dawnline.tasks.refresh import Refresh
-from dawnline.tasks.shell import Shell
+from dawnline.tasks.shell.task import Shell
 from dawnline.tasks.sql import Sql
 from dawnline.tasks.sync import Sync
 from dawnline.tasks.transform import Transform

@@ -7,26 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from dawnline.dates.slots import Slot
 from dawnline.errors import InputError
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.script import Script, ScriptFile
+from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob
-from dawnline.model.space import WAREHOUSE
-from dawnline.model.task import Task
-from dawnline.params.pasted import pasted_in_sql
-from dawnline.params.scripts import refused_macros
-from dawnline.tasks.base import (
-    Context,
-    Flaw,
-    Scope,
-    Script,
-    ScriptFile,
-    Settings,
-    Suspicion,
-    TaskType,
-    Use,
-    check_not_a_path,
-)
+from dawnline.model.params.script_binding import refused_macros
+from dawnline.sql.binding.pasted_characters import pasted_in_sql
+from dawnline.tasks.base import Context, Flaw, Scope, Settings, Suspicion, TaskType, Use, check_not_a_path
 
 
 class SqlSettings(Settings):
@@ -59,7 +49,7 @@ class PreparedSql:
         return self.task.connection or WAREHOUSE
 
     def render(self, context: Context) -> str:
-        from dawnline.params.sql import render_sql
+        from dawnline.sql.binding.render import render_sql
 
         dialect = self.dialect or context.dialect(self.connection)
         return render_sql(context.text(self.settings.sql), dialect, context.values, context.slot, context.now)
@@ -86,15 +76,15 @@ class Sql(TaskType):
     needs_connection = True
 
     def prepare(self, task: Task) -> PreparedSql:
-        from dawnline.warehouse.dialects import check_dialect
+        from dawnline.sql.dialects import check_dialect
 
         settings = SqlSettings.model_validate(task.settings)
         return PreparedSql(task, settings, None if settings.dialect is None else check_dialect(settings.dialect))
 
     def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
-        from dawnline.params.sql import sql_names, unfilled_in_sql
-        from dawnline.params.sql_scan import check_readable
-        from dawnline.params.sql_tokens import UnreadableSqlError
+        from dawnline.sql.binding.placeholders import check_readable
+        from dawnline.sql.binding.render import sql_names, unfilled_in_sql
+        from dawnline.sql.tokens.tokenizer import UnreadableSqlError
 
         settings = SqlSettings.model_validate(task.settings)
         yield from check_not_a_path(self.name, settings.sql)

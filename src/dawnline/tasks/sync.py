@@ -9,16 +9,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from dawnline.connectors.transfer.plan import OUTPUTS, Encoding, End, Format, Origin, Plan, Reading, Rules
 from dawnline.errors import InputError
+from dawnline.model.definitions.script import Script, ScriptFile
+from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.space import WAREHOUSE
-from dawnline.model.task import Task
-from dawnline.tasks import texts
-from dawnline.tasks.base import Context, Flaw, Scope, Script, ScriptFile, Settings, TaskType, Use
-from dawnline.tasks.process import check_local_path
-from dawnline.tasks.routines import routine_job
-from dawnline.transfer.plan import OUTPUTS, Encoding, End, Format, Origin, Plan, Reading, Rules
+from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.common import templates
+from dawnline.tasks.common.process import check_local_path
+from dawnline.tasks.common.routines import routine_job
 
 _FILE_KEYS: dict[str, tuple[Format, ...]] = {
     "format": ("csv", "parquet", "excel", "jsonl"),
@@ -139,18 +140,18 @@ class PreparedSync:
         plan = self.plan(context)
         arguments = plan.model_dump(mode="json", exclude_defaults=True)
         connections = filter(None, (plan.source.connection, plan.target.connection))
-        return routine_job("dawnline.transfer.routine:transfer", arguments, context, connections)
+        return routine_job("dawnline.connectors.transfer.routine:transfer", arguments, context, connections)
 
     def plan(self, context: Context) -> Plan:
         transfer = self.transfer
         source, target = self._filled("from", context), self._filled("to", context)
         rules = {key: getattr(transfer, key) for key in Rules.model_fields}
         if (query := transfer.source.query) is not None:
-            source["dialect"] = texts.known_dialect(transfer.source.dialect)
+            source["dialect"] = templates.known_dialect(transfer.source.dialect)
             dialect = source["dialect"] or context.dialect(source["connection"])
-            source["query"] = texts.fill_sql(context.text(query), dialect, context)
+            source["query"] = templates.fill_sql(context.text(query), dialect, context)
         if transfer.pre_clean and target.get("connection"):
-            rules["pre_clean"] = texts.fill_sql(transfer.pre_clean, context.dialect(target["connection"]), context)
+            rules["pre_clean"] = templates.fill_sql(transfer.pre_clean, context.dialect(target["connection"]), context)
         dialects = [context.dialect(end["connection"]) for end in (source, target) if end["connection"]]
         # The runner validates it.
         return Plan.model_construct(
@@ -165,13 +166,13 @@ class PreparedSync:
         end = self.transfer.ends[name]
         keys = end.model_dump(exclude={"dataset", "query"})
         if end.file:
-            keys["file"] = texts.fill_path(end.file, context)
+            keys["file"] = templates.fill_path(end.file, context)
         else:
             keys["connection"] = _connection(end, self.task)
         if end.table:
-            keys["table"] = texts.fill_table(end.table, context)
+            keys["table"] = templates.fill_table(end.table, context)
         if end.sheet:
-            keys["sheet"] = texts.fill_text(end.sheet, context)
+            keys["sheet"] = templates.fill_text(end.sheet, context)
         if name == self.transfer.text_end:
             keys["encoding"] = end.encoding or self.transfer.encoding
         return keys
@@ -192,11 +193,11 @@ class Sync(TaskType):
                 yield Flaw(("outputs",), f"a sync has no output {quote(output)}; it gives {', '.join(OUTPUTS)}")
         yield from (Flaw(("sync", *keys), message) for keys, message in _contradictions(transfer))
         for name, end in transfer.ends.items():
-            yield from texts.check_text(("sync", name, "file"), end.file or "", scope)
+            yield from templates.check_text(("sync", name, "file"), end.file or "", scope)
             yield from check_local_path(("sync", name, "file"), end.file or "", scope)
-            yield from texts.check_text(("sync", name, "sheet"), end.sheet or "", scope)
+            yield from templates.check_text(("sync", name, "sheet"), end.sheet or "", scope)
             if end.table:
-                yield from texts.check_table(("sync", name, "table"), end.table, scope)
+                yield from templates.check_table(("sync", name, "table"), end.table, scope)
         if transfer.source.query is not None:
             yield from self._check_query(transfer.source, _connection(transfer.source, task), scope)
         if transfer.target.table:
@@ -208,18 +209,18 @@ class Sync(TaskType):
                     "a Parquet file that the cluster can read, and take that in with a sql task",
                 )
             elif transfer.pre_clean:
-                yield from texts.check_condition(("sync", "pre_clean"), transfer.pre_clean, dialect, scope)
+                yield from templates.check_condition(("sync", "pre_clean"), transfer.pre_clean, dialect, scope)
 
     def _check_query(self, source: From, connection: str, scope: Scope) -> Iterator[Flaw | Use]:
         try:
-            dialect = texts.known_dialect(source.dialect) or scope.dialect(connection)
+            dialect = templates.known_dialect(source.dialect) or scope.dialect(connection)
         except InputError as error:
             yield Flaw(("sync", "from", "dialect"), str(error))
             return
         # What is found under the type's own key is shown in the script's file.
         keys = ("sync",) if isinstance(source.query, ScriptFile) else ("sync", "from", "query")
         if scope.script is not None:
-            yield from texts.check_query(keys, scope.script, dialect, scope)
+            yield from templates.check_query(keys, scope.script, dialect, scope)
 
 
 def _contradictions(transfer: Transfer) -> Iterator[tuple[Keys, str]]:

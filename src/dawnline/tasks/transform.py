@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from dawnline.databases.stage import Done, Stage
+from dawnline.connectors.base.stage import Done, Stage
+from dawnline.connectors.transfer.plan import OUTPUTS, Filled, Rules
 from dawnline.errors import InputError
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
 from dawnline.model.jobs import RoutineJob, RowCounts
-from dawnline.model.task import Task
-from dawnline.tasks import texts
 from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.common import templates
 from dawnline.tasks.sync import PreparedSync, Sync, Transfer
-from dawnline.transfer.plan import OUTPUTS, Filled, Rules
 
 _WITH = re.compile(r"(?P<comments>(?:\s|--[^\n]*\n|/\*.*?\*/)*+)WITH\b(?P<recursive>\s+RECURSIVE\b)?", re.I | re.DOTALL)
 
@@ -167,7 +167,7 @@ class Transform(TaskType):
                 is_of_output = remark.keys[0] == Sync.name
                 yield replace(remark, keys=("sync", "outputs", name, *remark.keys[1:])) if is_of_output else remark
         try:
-            dialect = texts.known_dialect(transfer.source.dialect)
+            dialect = templates.known_dialect(transfer.source.dialect)
         except InputError:
             return  # As the sync has said.
         dialect = dialect or scope.dialect(str(transfer.source.connection))
@@ -175,13 +175,13 @@ class Transform(TaskType):
             message = f"this would change nothing, as the SQL has no FROM {name}; make it read the input by that name"
             yield Flaw((self.name, "inputs", name), message)
         for name, each in syncs.inputs.items():
-            yield from texts.check_table(("sync", "inputs", name, "table"), each.table, scope)
+            yield from templates.check_table(("sync", "inputs", name, "table"), each.table, scope)
             if each.where:
-                yield from texts.check_query(("sync", "inputs", name, "where"), each.where, dialect, scope)
+                yield from templates.check_query(("sync", "inputs", name, "where"), each.where, dialect, scope)
 
 
 def _unread(names: Collection[str], syncs: Syncs, dialect: str) -> list[str]:
-    from dawnline.lineage.scripts import script_effects
+    from dawnline.sql.lineage.scripts import script_effects
 
     queries = (str(each.source.query) for each in syncs.outputs.values() if names)
     effects = [effect for query in queries for effect in script_effects(query, dialect, {}, "", "")]
@@ -191,7 +191,7 @@ def _unread(names: Collection[str], syncs: Syncs, dialect: str) -> list[str]:
 
 def write_outputs(arguments: Mapping[str, Any], stage: Stage) -> Done:
     """One after another, each whole or not at all. The counts are those of all together."""
-    from dawnline.transfer.routine import transfer
+    from dawnline.connectors.transfer.routine import transfer
 
     *earlier, (last_name, last_plan) = arguments["plans"]
     results = []

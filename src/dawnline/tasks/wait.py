@@ -10,19 +10,19 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from dawnline.core.workflows import Polling
-from dawnline.databases.stage import Done, Stage
+from dawnline.connectors.base.stage import Done, Stage
+from dawnline.core.state.workflows import Polling
 from dawnline.errors import InputError
+from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import Model, Seconds, Text, local_path
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.space import WAREHOUSE
-from dawnline.model.task import Task
-from dawnline.params.scripts import environment, fill_argument
+from dawnline.model.params.script_binding import environment, fill_argument
 from dawnline.tasks.base import Context, Flaw, Prepared, Scope, Settings, TaskType, Use
-from dawnline.tasks.process import check_argument, check_local_path, check_script, check_shell, from_workdir
-from dawnline.tasks.routines import routine_job
-from dawnline.tasks.shell import Shell
-from dawnline.tasks.texts import check_sql, fill_sql
+from dawnline.tasks.common.process import check_argument, check_local_path, check_script, check_shell, from_workdir
+from dawnline.tasks.common.routines import routine_job
+from dawnline.tasks.common.templates import check_sql, fill_sql
+from dawnline.tasks.shell.task import Shell
 
 _FALSE = (None, False, 0, "", "0", "f", "false")
 

@@ -4,14 +4,14 @@ from typing import NoReturn
 
 from pydantic import field_validator
 
-from dawnline.core.instances import TaskRun
-from dawnline.core.workflows import Version
+from dawnline.core.state.instances import TaskRun
+from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
-from dawnline.model.space import Space
-from dawnline.model.task import Dependency, SharedParam, Task
-from dawnline.params.values import given_for
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Dependency, SharedParam, Task
+from dawnline.model.params.values import given_for
 from dawnline.tasks.base import Context, Settings, TaskType
-from dawnline.tasks.values import values_of
+from dawnline.tasks.common.param_values import values_of
 
 
 class WorkflowSettings(Settings):

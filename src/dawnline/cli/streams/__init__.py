@@ -4,22 +4,22 @@ from collections.abc import Callable
 
 from typer import Typer
 
-from dawnline.cli.command import Command, with_groups
-from dawnline.cli.streams import local, looking, operating
+from dawnline.cli.common.command import Command, with_groups
+from dawnline.cli.streams import control, listing, local
 
 _COMMANDS: dict[str, Callable[..., None]] = {
-    "list": looking.list_streams,
-    "status": looking.status,
-    "start": operating.start,
-    "stop": operating.stop,
-    "restart": operating.restart,
-    "upgrade": operating.upgrade,
-    "online": operating.online,
-    "offline": operating.offline,
-    "history": looking.history,
-    "versions": looking.versions,
-    "diff": looking.diff,
-    "log": looking.log,
+    "list": listing.list_streams,
+    "status": listing.status,
+    "start": control.start,
+    "stop": control.stop,
+    "restart": control.restart,
+    "upgrade": control.upgrade,
+    "online": control.online,
+    "offline": control.offline,
+    "history": listing.history,
+    "versions": listing.versions,
+    "diff": listing.diff,
+    "log": listing.log,
     "render": local.render,
     "cluster": local.cluster,
     "example": local.example,

@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from dawnline.cli.options import Json
-from dawnline.cli.output import FAILED, tell, warn
-from dawnline.cli.site import Site
-from dawnline.cli.streams.looking import StreamName
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json
+from dawnline.cli.common.output import FAILED, tell, warn
+from dawnline.cli.streams.listing import StreamName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER
 
@@ -43,8 +43,8 @@ pipeline:
 
 def render(name: StreamName, json: Json = False) -> None:
     """Print a stream's SQL as Flink would get it, but for secrets. Needs only the files."""
-    from dawnline.flink.programs import compile_stream
-    from dawnline.project.checking import check_project
+    from dawnline.connectors.flink.programs import compile_stream
+    from dawnline.project.checks.checker import check_project
 
     project = check_project(Site().root)
     if name not in project.streams or (definition := project.streams[name].definition) is None:
@@ -62,18 +62,18 @@ def cluster(
     json: Json = False,
 ) -> None:
     """Run a Flink on this machine's loopback, until Ctrl+C. The first time, install it."""
-    from dawnline.flink import local
-    from dawnline.flink.versions import require_supported
+    from dawnline.connectors.flink import local_cluster
+    from dawnline.connectors.flink.versions import require_supported
 
-    if not re.fullmatch(r"\d+\.\d+\.\d+", version := version or local.VERSION):
-        raise InputError(f"--version takes three numbers, such as {local.VERSION}")
+    if not re.fullmatch(r"\d+\.\d+\.\d+", version := version or local_cluster.VERSION):
+        raise InputError(f"--version takes three numbers, such as {local_cluster.VERSION}")
     require_supported(version)
-    if not local.installation(version).exists():
-        warn(f"Installing Flink {version} (350 MB) in {local.installation(version).parent}…")
-    local.install(version)
-    folder = local.installation().parent.with_name(f"cluster-{port}")
+    if not local_cluster.installation(version).exists():
+        warn(f"Installing Flink {version} (350 MB) in {local_cluster.installation(version).parent}…")
+    local_cluster.install(version)
+    folder = local_cluster.installation().parent.with_name(f"cluster-{port}")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with local.running(version, folder, port, slots) as processes:
+    with local_cluster.running(version, folder, port, slots) as processes:
         answer = {"url": f"flink://127.0.0.1:{port}", "logs": str(folder)}
         words = f"Flink is at {answer['url']}, with its logs in {folder}. Any user of this machine can run code on it."
         tell(answer, f"{words}\n`dawnline stream example` adds a stream to a project.", json=json)
@@ -85,10 +85,10 @@ def cluster(
 
 def example(port: _Port = 8081, json: Json = False) -> None:
     """Add streams/clicks.yaml to the project, and a connection to the local Flink if it has none."""
-    from dawnline.cli.replacing import replace_files
-    from dawnline.project.nodes import Source
-    from dawnline.project.patching import read_plain, rewrite
-    from dawnline.project.references import entries
+    from dawnline.cli.common.atomic_files import replace_files
+    from dawnline.project.editing.renames import entries
+    from dawnline.project.yaml.nodes import Source
+    from dawnline.project.yaml.patch import read_plain, rewrite
 
     site, path = Site(), f"{STREAMS_FOLDER}/clicks.yaml"
     if (site.root / path).exists():

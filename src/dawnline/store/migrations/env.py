@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from dawnline.store.tables import VERSION_TABLE, metadata
+from dawnline.store.schema.tables import VERSION_TABLE, metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -1,0 +1,70 @@
+"""Finding who holds a token or a session. It is read anew for each request, so a change of rights holds at once."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.actions.access.rights import LOCAL_ADMIN, Caller, Role, folders_of, highest
+from dawnline.store.accounts import sessions, user_accounts
+from dawnline.store.accounts.tokens import Grant, hashed
+from dawnline.store.accounts.user_accounts import Level, Permit
+
+ROLE_OF_LEVEL: dict[Level, Role] = {"viewer": "viewer", "user": "operator", "owner": "developer"}
+
+
+class Credentials(NamedTuple):
+    caller: Caller
+    grant: Grant
+    session: str | None = None
+    """Its secret, if they have signed in."""
+
+
+def of_grant(connection: Connection, grant: Grant) -> Credentials | None:
+    caller: Caller | None = LOCAL_ADMIN
+    if grant.role == "user":
+        caller = of_user(connection, grant.account or "")
+    elif grant.role != "admin":
+        caller = Caller(f"token {grant.name}", workflows={} if grant.workflow is None else {grant.workflow: "operator"})
+    return Credentials(caller, grant) if caller else None
+
+
+def of_session(connection: Connection, secret: str, now: float) -> Credentials | None:
+    name = sessions.holder(connection, "session", secret, now)
+    caller = of_user(connection, name) if name else None
+    return Credentials(caller, Grant(caller.name, "user", account=name), secret) if caller else None
+
+
+def csrf_token(session: str) -> str:
+    """Another site can make a browser send the cookie, but cannot read this."""
+    return hashed(f"csrf {session}")
+
+
+def of_user(connection: Connection, name: str) -> Caller | None:
+    """None if they are disabled or gone."""
+    if name == LOCAL_ADMIN.name:
+        return LOCAL_ADMIN
+    account = user_accounts.find(connection, name)
+    if account is None or account.disabled:
+        return None
+    if account.is_admin:
+        return Caller(name, is_admin=True)
+    workflows: dict[int, Role] = {}
+    files: dict[tuple[str, str], Role] = {}
+    permits = user_accounts.permits(connection, account=name)
+    for space, group in groupby(permits, lambda permit: permit.space):
+        own = list(group)
+        by_id = {int(each.subject): ROLE_OF_LEVEL[each.level] for each in own if each.kind == "workflow"}
+        subjects = {_subject(each): ROLE_OF_LEVEL[each.level] for each in own if each.kind != "workflow"}
+        folders = [subject for subject in subjects if subject.endswith("/")]
+        for id_, path in user_accounts.workflow_paths(connection, space, by_id, folders).items():
+            workflows[id_] = highest(by_id.get(id_), *map(subjects.get, folders_of(path))) or "viewer"
+            if id_ in by_id and path:  # One that was pruned has none.
+                subjects[path] = by_id[id_]
+        files |= {(space, subject): role for subject, role in subjects.items()}
+    roles = {row.space: row.role for row in user_accounts.members(connection, account=name)}
+    return Caller(name, False, roles, workflows, files, frozenset(each.space for each in permits))
+
+
+def _subject(permit: Permit) -> str:
+    return f"{permit.subject}/" if permit.kind == "folder" else f"{permit.kind} {permit.subject}"

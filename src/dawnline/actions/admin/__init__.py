@@ -1,0 +1,1 @@
+"""Spaces, servers, workers, metrics and purging."""

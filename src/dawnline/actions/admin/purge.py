@@ -1,0 +1,185 @@
+"""Removing old logs and history. Rows are found here, and the engine deletes them a small batch at a time."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Engine as Database
+from sqlalchemy import Table
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.job_builder import files_digest
+from dawnline.home import LOGS_PER_FOLDER, Home
+from dawnline.model.definitions.retention import Retention, parse_age
+from dawnline.store.schema import tables as t
+from dawnline.store.services import retention
+
+T = TypeVar("T")
+
+_BYTES_PER_BATCH = 8 * 2**20
+_TRASH = ".purged"
+
+
+class PurgeRequest(Request):
+    dry_run: bool = False
+    logs: str | None = None
+    """How old a log must be, such as `7d`, in place of the server's setting."""
+    history: str | None = None
+    """The same for attempts, earlier runs, plans and the scheduler's events."""
+
+    def applied_to(self, settings: Retention) -> Retention:
+        return settings._replace(**{name: parse_age(text) for name, text in self if isinstance(text, str)})
+
+
+class Purged(View):
+    """How much was removed, or would be."""
+
+    dry_run: bool
+    logs: int = 0
+    log_bytes: int = 0
+    attempts: int = 0
+    runs: int = 0
+    events: int = 0
+    audit_events: int = 0
+    plan_steps: int = 0
+    file_copies: int = 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: number for name, number in self if name != "dry_run" and number}
+
+
+def purge(runtime: Runtime, request: PurgeRequest) -> Purged:
+    runtime.caller.require_admin("purge")
+    purged = Purge(runtime, request.applied_to(runtime.retention), dry_run=request.dry_run).run(is_requested=True)
+    if not request.dry_run:
+        runtime.record("purge", **purged.counts)
+    return purged
+
+
+class Purge:
+    """One round. Cut short at any point, it leaves nothing that the next does not finish."""
+
+    def __init__(
+        self, runtime: Runtime, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
+    ) -> None:
+        self._runtime = runtime
+        self._database = runtime.database
+        self._keep = keep
+        self._stopping = stopping or threading.Event()
+        self._done = Purged(dry_run=dry_run)
+
+    def run(self, *, is_requested: bool = False) -> Purged:
+        """On a full disk, the command that requests a purge may have removed the log files already."""
+        now, keep, done, database = time.time(), self._keep, self._done, self._database
+        logs, history = now - min(keep.logs, keep.history), now - keep.history
+        # Files go first, which needs no room on the disk, and so that none outlasts the row that names it.
+        if logs > 0:
+            remembered = self._runtime.engine.executor.remembered
+            purge_log_files(self._runtime.home, database, logs, remembered, done, self._stopping)
+            self._purge_log_pieces(logs)
+            self._purge_copies(logs)
+            if (done.logs or is_requested) and not done.dry_run:
+                self._runtime.engine.call(lambda batch: retention.note_logs_purged(batch.connection, logs))
+        if history > 0:
+            done.attempts = self._delete(t.attempt, retention.attempts(database, history))
+            done.runs = self._delete(t.run, retention.runs(database, history))
+            done.events = self._delete(t.event, retention.events(database, history, now, of_users=False))
+            done.plan_steps = self._delete(t.plan_item, retention.plans(database, history))
+        if keep.audit < now:
+            audited = retention.events(database, now - keep.audit, now, of_users=True)
+            done.audit_events = self._delete(t.event, audited)
+        done.plan_steps += self._delete(t.plan_item, retention.orphaned_plans(database, now))
+        return done
+
+    def _delete(self, table: Table, batches: Iterable[retention.Keys]) -> int:
+        count = 0
+        for keys in self._until_stopped(batches):
+            if not self._done.dry_run:
+                self._runtime.engine.call(partial(_delete, table, keys))
+            count += len(keys)
+        return count
+
+    def _until_stopped(self, batches: Iterable[T]) -> Iterator[T]:
+        return takewhile(lambda _: not self._stopping.is_set(), batches)
+
+    def _purge_log_pieces(self, before: float) -> None:
+        for pieces in self._until_stopped(retention.log_pieces(self._database, before)):
+            self._done.logs += sum(start == 0 for _, start, _ in pieces)
+            self._done.log_bytes += sum(size for _, _, size in pieces)
+            step = max(_BYTES_PER_BATCH // max(size for _, _, size in pieces), 1)
+            keys = [piece[:2] for piece in pieces]
+            self._delete(t.log_piece, (keys[start : start + step] for start in range(0, len(keys), step)))
+
+    def _purge_copies(self, before: float) -> None:
+        """A copy is made again from the store whenever its version runs."""
+        home, engine = self._runtime.home, self._runtime.engine
+        old = [each for each in home.files.glob("[!.]*") if _changed(each) < before]
+        if old:
+            with self._runtime.desk() as desk:
+                online = {files_digest(version) for version in desk.catalog.online_versions()}
+            unused = [each for each in old if each.name not in online]
+            for start in self._until_stopped(range(0, len(unused), retention.BATCH)):
+                self._done.file_copies += engine.look(partial(self._set_aside, unused[start : start + retention.BATCH]))
+        if not self._done.dry_run:
+            for folder in home.files.glob(f"{_TRASH}*"):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _set_aside(self, folders: list[Path], batch: Batch) -> int:
+        """On the engine's thread, so that no attempt starts from one meanwhile."""
+        in_use = {files_digest(version) for version in {each.version for each in batch.core.world.active.values()}}
+        unused = [each for each in folders if each.name not in in_use]
+        if not self._done.dry_run:
+            batch.maker.forget_copies({each.name for each in unused})
+            for folder in unused:
+                with suppress(OSError):
+                    folder.rename(folder.with_name(f"{_TRASH}-{folder.name}"))
+        return len(unused)
+
+
+def purge_log_files(
+    home: Home,
+    database: Database,
+    before: float,
+    remembered: Callable[[], set[int]],
+    done: Purged,
+    stopping: threading.Event | None = None,
+) -> None:
+    """Counts them in `done`. A log is also the claim on its attempt, so it stays while the attempt is `remembered`."""
+    last = retention.last_attempt_before(database, before) // LOGS_PER_FOLDER
+    for folder in (each for each in home.logs.glob("*") if each.name.isdecimal() and int(each.name) <= last):
+        if stopping and stopping.is_set():
+            return
+        files = {path: int(id_) for path in folder.glob("*.log*") if (id_ := path.name.split(".")[0]).isdecimal()}
+        kept = retention.attempts_to_keep(database, files.values(), before) if files else set()
+        kept |= remembered()
+        for path in (path for path, id_ in files.items() if id_ not in kept):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                if not done.dry_run:
+                    path.unlink()
+                done.logs += 1
+                done.log_bytes += min(status.st_size, status.st_blocks * 512)
+        if int(folder.name) < last and not done.dry_run:
+            with suppress(OSError):  # It still has some.
+                folder.rmdir()
+
+
+def _delete(table: Table, keys: retention.Keys, batch: Batch) -> None:
+    retention.delete(batch.connection, table, keys)
+
+
+def _changed(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:  # Another purge has taken it.
+        return time.time()

@@ -1,0 +1,68 @@
+"""The servers that share a database."""
+
+import time
+from contextlib import suppress
+from typing import Literal
+
+from sqlalchemy.exc import DBAPIError
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.core.state.history import Event
+from dawnline.errors import InputError, NotFoundError, UnavailableError
+from dawnline.model.fields import quote
+from dawnline.store.accounts import tokens
+from dawnline.store.database import for_writing, is_postgresql
+from dawnline.store.queries import audit
+from dawnline.store.scheduler import leases
+
+
+class ServerView(View):
+    id: str
+    url: str
+    state: Literal["leader", "follower", "down"]
+    silent_for: float
+
+
+class ServerId(Request):
+    id: str
+
+
+def list_servers(runtime: Runtime) -> list[ServerView]:
+    """None, with SQLite."""
+    runtime.caller.require_admin("see or forget the servers")
+    if not is_postgresql(runtime.database):
+        return []
+    with runtime.database.connect() as connection:
+        return [
+            ServerView(
+                id=each.id,
+                url=each.url,
+                state="leader" if each.leads else "follower" if each.is_up else "down",
+                silent_for=round(max(each.silent_for, 0), 1),
+            )
+            for each in leases.servers(connection)
+        ]
+
+
+def forget_server(runtime: Runtime, request: ServerId) -> list[ServerView]:
+    """It needs no leader, as there may be none until this is done."""
+    server = next((each for each in list_servers(runtime) if each.id == request.id), None)
+    if server is None:
+        raise NotFoundError(f"there is no server {quote(request.id)}; `dawnline servers` lists their ids")
+    if server.state != "down":
+        raise InputError(f"the server {server.id} is running, at {server.url}; stop it first")
+    with for_writing(runtime.database).begin() as connection:
+        leases.forget(connection, server.id)
+        tokens.revoke(connection, tokens.home_grant(server.id).name)
+        audit.append(
+            connection, Event(time.time(), "forget_server", user=runtime.caller.name, detail={"id": server.id})
+        )
+    return list_servers(runtime)
+
+
+def allow_stop(runtime: Runtime) -> None:
+    runtime.caller.require_admin("stop it")
+    with suppress(UnavailableError, DBAPIError):  # A server whose database is down must stop all the same.
+        runtime.record("stop_server")

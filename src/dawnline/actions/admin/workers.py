@@ -1,0 +1,162 @@
+"""Taking workers' reports, and listing workers and queues."""
+
+from collections import Counter
+from typing import Literal
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.core.state.limits import LimitKind
+from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.worker_pool import SILENCE_SECONDS, Fleet, Worker, worker_key
+from dawnline.errors import ForbiddenError, InputError, NotFoundError
+from dawnline.execution.attempts.log_limit import log_limit
+from dawnline.model.fields import quote
+from dawnline.model.worker_protocol import MAX_PIECE_BYTES, Orders, Report
+from dawnline.store.accounts.tokens import Grant
+from dawnline.store.scheduler import worker_logs
+from dawnline.store.scheduler.publishing import read_blob
+
+WorkerState = Literal["ready", "draining", "silent"]
+
+
+class WorkerView(View):
+    id: str
+    """Its queue on the broker is `dawnline.ID`."""
+    name: str
+    queue: str
+    state: WorkerState
+    slots: int
+    running: int
+    silent_for: float
+    """Seconds since its last report."""
+    misses_offers: bool
+    """It has not claimed what it was last offered, so its broker may be down, or not the server's."""
+
+
+class QueueView(View):
+    name: str
+    """Empty for the tasks that the server runs itself."""
+    slots: int
+    running: int
+    waiting: int
+    """Tasks, and instances of plans, that lack only a worker."""
+
+
+class Workforce(View):
+    queues: list[QueueView]
+    workers: list[WorkerView]
+    broker_problem: str | None
+
+
+class WorkerName(Request):
+    name: str
+
+
+_NO_BROKER = "the server has no broker; start it with DAWNLINE_BROKER_URL set to the workers' one"
+
+
+def take_report(runtime: Runtime, grant: Grant, report: Report) -> Orders:
+    _require_worker(runtime, grant)
+    _require_queue(grant, report.worker.queue)
+    if runtime.engine.sender is None and not report.attempts:  # What is running needs no broker.
+        raise InputError(_NO_BROKER)
+    pieces = {id_: progress.log for id_, progress in report.attempts.items() if progress.log}
+    if any(len(piece.data) > MAX_PIECE_BYTES for piece in pieces.values()):
+        raise InputError(f"a piece of a log is over {MAX_PIECE_BYTES:,} bytes; send less at a time")
+    key = worker_key(grant.name, report.worker)
+
+    def apply(batch: Batch) -> Orders:
+        held = worker.held if (worker := batch.fleet.workers.get(key)) else {}
+        sizes = {
+            id_: worker_logs.append(batch.connection, id_, piece.offset, piece.data, log_limit())
+            for id_, piece in pieces.items()
+            if id_ in held
+        }
+        batch.fleet.retire(worker_key(grant.name, each) for each in report.replaces)
+        orders = batch.fleet.report(key, report)
+        for id_, order in orders.attempts.items():
+            order.logged = sizes.get(id_)
+        return orders
+
+    return runtime.engine.call(apply)
+
+
+def read_file(runtime: Runtime, grant: Grant, attempt_id: int, digest: str) -> bytes:
+    """Only while an attempt that needs it runs on one of the token's queues."""
+    _require_worker(runtime, grant)
+
+    def check(batch: Batch) -> None:
+        attempt = batch.core.world.attempts.get(attempt_id)
+        files = attempt.task.instance.version.definition.files if attempt and attempt.queue and attempt.worker else {}
+        if attempt is None or digest not in files.values():
+            raise ForbiddenError("no attempt of that id, and with that file, is running on a worker")
+        _require_queue(grant, attempt.queue)
+
+    runtime.engine.look(check)
+    with runtime.database.connect() as connection:
+        return read_blob(connection, digest)
+
+
+def _require_worker(runtime: Runtime, grant: Grant) -> None:
+    if grant.role != "worker":
+        runtime.caller.require_admin("do a worker's work without a worker's token")
+
+
+def _require_queue(grant: Grant, queue: str) -> None:
+    if grant.role == "worker" and queue not in grant.queues:
+        raise ForbiddenError(f'the token "{grant.name}" may serve only these queues: {", ".join(grant.queues)}')
+
+
+def list_workers(runtime: Runtime) -> Workforce:
+    sender = runtime.engine.sender
+
+    def look(batch: Batch) -> Workforce:
+        world = batch.core.world
+        running = Counter(attempt.queue for attempt in world.attempts.values() if not attempt.is_unclaimed)
+        waiting = Counter(attempt.queue for attempt in world.attempts.values() if attempt.is_unclaimed)
+        waiting.update({str(limit.scope): count for limit, count in world.ready.count_parked(LimitKind.WORKERS)})
+        workers = sorted(batch.fleet.workers.values(), key=lambda each: (each.queue, each.name))
+        names = {world.default_queue, *running, *+waiting, *(each.queue for each in workers)}
+        return Workforce(
+            queues=[
+                QueueView(name=name, slots=world.workers.get(name, 0), running=running[name], waiting=waiting[name])
+                for name in sorted(names)
+            ],
+            workers=[_view(batch.fleet, each) for each in workers],
+            broker_problem=sender.problem if sender else _NO_BROKER if any(names) else None,
+        )
+
+    return runtime.engine.look(look)
+
+
+def forget_worker(runtime: Runtime, request: WorkerName) -> Workforce:
+    runtime.caller.require_admin("forget a worker")
+
+    def forget(batch: Batch) -> None:
+        fleet = batch.fleet
+        named = {key: each for key, each in fleet.workers.items() if each.name == request.name}
+        if not named:
+            raise NotFoundError(f"there is no worker {quote(request.name)}; `dawnline workers` lists them")
+        gone = [key for key, each in named.items() if fleet.silence(each) > SILENCE_SECONDS]
+        if not gone:
+            raise InputError(f"the worker {quote(request.name)} is not silent; stop it first, or kill its tasks")
+        for key in gone:
+            fleet.forget(key, f"was forgotten by {runtime.caller.name}")
+
+    runtime.engine.call(forget)
+    runtime.record("forget_worker", name=request.name)
+    return list_workers(runtime)
+
+
+def _view(fleet: Fleet, worker: Worker) -> WorkerView:
+    return WorkerView(
+        id=worker.id,
+        name=worker.name,
+        queue=worker.queue,
+        state="silent" if fleet.is_silent(worker) else "draining" if worker.is_draining else "ready",
+        slots=worker.slots,
+        running=len(worker.held),
+        silent_for=round(fleet.silence(worker), 1),
+        misses_offers=worker.misses_offers,
+    )

@@ -1,0 +1,1 @@
+"""Signing in, users, roles, tokens and the audit log."""

@@ -1,0 +1,118 @@
+"""The audit log: who changed what, and when."""
+
+import re
+from datetime import UTC, date
+
+from pydantic import Field, JsonValue
+
+from dawnline.actions.auth.users import fold_name
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Id, InSpace
+from dawnline.actions.common.responses import Page, Time, View, time_in
+from dawnline.model.dates.parsing import parse_time, parse_zone
+from dawnline.store.queries import audit, reads
+from dawnline.store.schema.statements import from_json
+
+_ROWS_PER_READ = 1000
+_READS_PER_PAGE = 20
+_SQL_KEPT = 2000
+_QUOTED = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'?|"[^"]*"?|\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)""", re.DOTALL
+)
+
+
+class AuditQuery(InSpace):
+    space: str | None = None
+    """Only what was done in it, which its admins may read too."""
+    user: str | None = None
+    kind: list[str] = []
+    workflow: str | None = None
+    since: str | None = None
+    until: str | None = None
+    """Times. Without an offset, they are in UTC."""
+    after: Id | None = None
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class AuditEntry(View):
+    id: int
+    time: Time
+    user: str
+    """Empty for a failed sign-in under a name that is nobody's."""
+    kind: str
+    spaces: list[str]
+    """None for what concerns the whole server."""
+    workflow: str | None
+    bizdate: date | None
+    operation: int | None
+    detail: dict[str, JsonValue]
+
+
+def list_audit(runtime: Runtime, query: AuditQuery) -> Page[AuditEntry]:
+    """The newest first. Where little matches, a page may be short, or empty, and still have a `next`."""
+    if query.space is None:
+        runtime.caller.require_admin("read the whole audit log; an admin of a space may read its part, with --space")
+    else:
+        runtime.caller.require("admin", query.space)
+    since, until = (
+        parse_time(text, parse_zone("UTC")).timestamp() if text else None for text in (query.since, query.until)
+    )
+    items, before, user = [], query.after, query.user and fold_name(query.user)
+    with runtime.desk() as desk:
+        workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
+        for _ in range(_READS_PER_PAGE):
+            rows = audit.entries(desk.connection, before, _ROWS_PER_READ)
+            for row in rows:
+                before = row.sequence
+                is_wanted = (query.user in (None, row.actor) or user == row.actor) and row.kind in (
+                    query.kind or [row.kind]
+                )
+                if not is_wanted or not (since or row.time) <= row.time <= (until or row.time):
+                    continue
+                subjects = _subjects(desk, row)
+                if workflow in (None, *subjects) and query.space in (
+                    None,
+                    *(entry := _entry(desk, row, subjects)).spaces,
+                ):
+                    items.append(entry)
+                if len(items) == query.limit:
+                    return Page(items=items, next=before)
+            if len(rows) < _ROWS_PER_READ:
+                return Page(items=items, next=None)
+    return Page(items=items, next=before)
+
+
+def _subjects(desk: Desk, row: reads.AnyRow) -> list[int]:
+    if row.definition_id is not None:
+        return [row.definition_id]
+    return [] if row.operation_id is None else reads.subjects(desk.connection, row.operation_id)
+
+
+def _entry(desk: Desk, row: reads.AnyRow, subjects: list[int]) -> AuditEntry:
+    detail, versions = from_json(row.detail), [desk.catalog.by_id[id_].version for id_ in subjects]
+    visible = [each for each in versions if desk.caller.sees(each)]
+    only = visible[0] if len(visible) == len(versions) == 1 else None
+    slot = only.timetable.unbounded.by_key(row.period) if only and row.period is not None else None
+    is_of_operation = row.definition_id is None and row.operation_id is not None
+    if is_of_operation and visible == versions and (operation := reads.operation(desk.connection, row.operation_id)):
+        detail |= {"kind": operation.kind, "name": operation.name}
+    return AuditEntry(
+        id=row.sequence,
+        time=time_in(UTC, row.time),
+        user=row.actor,
+        kind=row.kind,
+        spaces=sorted({each.name.space for each in visible} | set(filter(None, [detail.pop("space", None)]))),
+        workflow=only.name.name if only else None,
+        bizdate=slot.bizdate if slot else None,
+        operation=detail.pop("by", row.operation_id if is_of_operation else None),
+        detail=detail,
+    )
+
+
+def without_values(sql: str) -> str:
+    """A statement as the log keeps it. Whatever is quoted may be a password."""
+    sql = sql[:_SQL_KEPT]
+    if re.search(r"[\\#`\[]|/\*.*/\*", sql, re.DOTALL) and (first := re.search(r"""['"$]|--|/\*""", sql)):
+        return f"{sql[: first.start()]}…"  # With one of those, dialects differ on where a quotation ends.
+    return _QUOTED.sub(lambda match: " " if match[0][0] in "-/" else "?", sql).strip()

@@ -1,0 +1,146 @@
+"""Roles in a space, and grants on single things in it."""
+
+from collections.abc import Iterable
+
+from dawnline.actions.access.rights import Role, includes, library_subject
+from dawnline.actions.auth.users import UserName, find_user
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import View
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ConflictError, ForbiddenError, NotFoundError
+from dawnline.model.fields import Text, check_name, project_path, quote
+from dawnline.store.accounts import user_accounts
+from dawnline.store.accounts.user_accounts import GrantKind, Level, Permit
+from dawnline.store.queries import workflow_lists
+
+
+class RoleChange(OfSpace):
+    user: UserName
+    role: Role | None = None
+    """With none, they leave the space. Their grants stay."""
+    only_new: bool = False
+    """Refuse a user who is a member already, so that adding one never changes a role."""
+
+
+class Member(View):
+    space: str
+    user: str
+    role: Role | None
+
+
+class GrantChange(OfSpace):
+    user: UserName
+    kind: GrantKind
+    name: Text
+    """For a folder, its path in the project, such as `workflows/sales`."""
+    level: Level | None = None
+    """With none, the grant is taken away."""
+    only_new: bool = False
+    """Refuse a user who has a grant on it already."""
+
+
+class GrantView(View):
+    space: str
+    kind: GrantKind
+    name: str
+    user: str
+    level: Level | None
+
+
+def list_members(runtime: Runtime, query: OfSpace) -> list[Member]:
+    with runtime.desk() as desk:
+        rows = user_accounts.members(desk.connection, space=desk.space(query.space, "viewer").name)
+    return [Member(space=row.space, user=row.account, role=row.role) for row in rows]
+
+
+def set_role(runtime: Runtime, request: RoleChange) -> Member:
+    with runtime.desk() as desk:
+        desk.space(request.space, "admin")
+
+    def change(batch: Batch) -> None:
+        user = find_user(batch.connection, request.user).name
+        if request.only_new and (found := user_accounts.members(batch.connection, account=user, space=request.space)):
+            raise ConflictError(
+                f"{user} is already a member of {request.space}, as {found[0].role}; change their role instead"
+            )
+        user_accounts.set_role(batch.connection, user, request.space, request.role)
+        runtime.note(batch, "set_role", **fields)
+
+    fields = request.model_dump(exclude={"only_new"})
+    runtime.engine.call(change)
+    return Member(**fields)
+
+
+def list_grants(runtime: Runtime, query: OfSpace) -> list[GrantView]:
+    """Without a role in the space, those on what one has a grant on."""
+    with runtime.desk() as desk:
+        permits = user_accounts.permits(desk.connection, space=desk.space(query.space).name)
+        sees_all = desk.caller.sees(query.space)
+        return grant_views(desk, (each for each in permits if sees_all or _held(desk, each.space, *each[2:4])))
+
+
+def set_grant(runtime: Runtime, request: GrantChange) -> GrantView:
+    space, kind = request.space, request.kind
+    with runtime.desk() as desk:
+        desk.space(space)
+        if kind == "workflow":
+            subject = str(desk.workflow(f"{space}/{request.name}", None).id)
+        else:
+            subject = project_path(request.name.rstrip("/")) if kind == "folder" else check_name(request.name)
+        if not (desk.caller.may("admin", space) or includes(_held(desk, space, kind, subject), "developer")):
+            raise ForbiddenError(f'only an owner of that {kind}, or an admin of space "{space}", may change its grants')
+        if request.level and kind != "workflow":
+            _require_file(desk, space, kind, subject)
+
+    def change(batch: Batch) -> None:
+        user = find_user(batch.connection, request.user).name
+        found = user_accounts.permits(batch.connection, account=user, space=space, kind=kind, subject=subject)
+        if request.only_new and found:
+            raise ConflictError(
+                f"{user} is already {found[0].level} of that {kind}; change or remove that grant instead"
+            )
+        if request.level:
+            user_accounts.save_permit(batch.connection, Permit(user, space, kind, subject, request.level))
+        elif found:
+            user_accounts.remove_permit(batch.connection, found[0])
+        else:
+            raise NotFoundError(f"{user} has no grant on that {kind}; `dawnline grant list` shows them")
+        runtime.note(batch, "set_grant", **fields)
+
+    fields = request.model_dump(exclude={"only_new"})
+    runtime.engine.call(change)
+    return GrantView(**fields)
+
+
+def grant_views(desk: Desk, permits: Iterable[Permit]) -> list[GrantView]:
+    return [
+        GrantView(
+            space=space,
+            kind=kind,
+            name=desk.catalog.by_id[int(subject)].version.name.name if kind == "workflow" else subject,
+            user=user,
+            level=level,
+        )
+        for user, space, kind, subject, level in permits
+    ]
+
+
+def _held(desk: Desk, space: str, kind: GrantKind, subject: str) -> Role | None:
+    """What the caller's own grants give, apart from any role."""
+    if kind == "workflow":
+        return desk.caller.workflows.get(int(subject))
+    return desk.caller.granted(space, f"{subject}/" if kind == "folder" else f"{kind}s/{subject}.yaml")
+
+
+def _require_file(desk: Desk, space: str, kind: GrantKind, subject: str) -> None:
+    """A mistyped name would grant nothing, until somebody made a thing of that name."""
+    paths = (path for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space) if digest)
+    if kind == "folder":
+        exists = any(path.startswith(f"{subject}/") for path in paths)
+    else:
+        exists = any(library_subject(path) == f"{kind} {subject}" for path in paths)
+    if not exists:
+        remedy = "give its path in the project, such as workflows/sales, and " if kind == "folder" else ""
+        raise NotFoundError(f'space "{space}" has no {kind} {quote(subject)}; {remedy}apply it first')

@@ -1,0 +1,218 @@
+"""Signing in and out, one-time links, and changing one's own password."""
+
+import time
+from contextlib import suppress
+from datetime import UTC
+from typing import NamedTuple, Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from dawnline.actions.access import callers, passwords, throttling
+from dawnline.actions.access.rights import LOCAL_ADMIN, Role
+from dawnline.actions.auth.members import GrantView, grant_views
+from dawnline.actions.auth.users import UserName, find_user, fold_name
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import Time, View, time_in
+from dawnline.core.state.history import Event
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ForbiddenError, InputError, UnauthenticatedError, UnavailableError
+from dawnline.model.fields import Text
+from dawnline.store.accounts import sessions, user_accounts
+from dawnline.store.accounts.user_accounts import Account
+from dawnline.store.queries import audit, reads
+
+SESSION_SECONDS = 7 * 86400
+BROWSER_SECONDS = 365 * 86400
+LINK_SECONDS = 15 * 60
+
+_WRONG = "the name or the password is wrong, or that user is disabled"
+
+
+class SignIn(Request):
+    user: Text | None = None
+    password: str | None = Field(default=None, repr=False)
+    link: str | None = Field(default=None, repr=False)
+    """In the place of those two: the value in a one-time link."""
+    bearer: bool = False
+    """Give the session as a `token`, and set no cookie."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if not (self.user is None) == (self.password is None) == (self.link is not None):
+            raise InputError("give either a user and a password, or a link")
+        return self
+
+
+class Session(NamedTuple):
+    user: str
+    secret: str
+    expires: Time
+    browser: str | None = None
+    """A new proof that this browser has known the password."""
+
+
+class LinkRequest(Request):
+    user: UserName | None = None
+    """By default, the caller."""
+
+
+class Link(View):
+    user: str
+    path: str
+    """To put after the server's address. Its secret is in the fragment, which a browser does not send."""
+    expires: Time
+
+
+class PasswordChange(Request):
+    current: str = Field(repr=False)
+    new: str = Field(repr=False)
+
+
+class Me(View):
+    user: str
+    is_admin: bool
+    """An administrator of the server, who may do everything."""
+    has_password: bool
+    """False for `admin`, who is whoever holds the home's token."""
+    roles: dict[str, Role]
+    """By space."""
+    grants: list[GrantView]
+    csrf: str | None
+    """With a session: what to send as the header `Dawnline-Csrf`, in every request but GET."""
+
+
+def sign_in(runtime: Runtime, request: SignIn, address: str, browser: str | None) -> Session:
+    """Any server does this itself, as only the one that was asked knows the address."""
+    now = time.time()
+    if request.link is not None:
+        return _redeem(runtime, request.link, address, now)
+    name = fold_name(request.user or "")
+    with runtime.database.connect() as connection:
+        account = user_accounts.find(connection, name)
+        is_known = browser is not None and sessions.holder(connection, "browser", browser, now) == name
+    allowances = throttling.for_known(str(browser)) if is_known else throttling.for_stranger(name, address)
+    is_right = _try_password(runtime, account, request.password or "", allowances, now)
+
+    def conclude(connection: Connection) -> Session | None:
+        # The password may have been changed, or the user disabled, while it was checked.
+        if not (
+            account and is_right and not account.disabled and user_accounts.find(connection, name, lock=True) == account
+        ):
+            # A name that is nobody's may be a password in the wrong field.
+            audit.append(
+                connection, Event(now, "sign_in_failed", user=name if account else "", detail={"from": address})
+            )
+            return None
+        sessions.uncount_failure(connection, allowances)
+        is_new = not (is_known or request.bearer)
+        proof = sessions.issue(connection, "browser", name, now, BROWSER_SECONDS) if is_new else None
+        return _open(connection, name, "password", address, now)._replace(browser=proof)
+
+    if (session := runtime.write(conclude)) is None:
+        raise UnauthenticatedError(_WRONG)
+    return session
+
+
+def _try_password(
+    runtime: Runtime, account: Account | None, password: str, allowances: throttling.Allowances, now: float
+) -> bool:
+    with runtime.database.connect() as connection:  # So a flood costs neither hashes nor writes.
+        throttling.refuse_if_spent(connection, allowances, now)
+    runtime.write(lambda connection: throttling.spend(connection, allowances, now))
+    return passwords.matches(account.password if account else None, password)
+
+
+def _redeem(runtime: Runtime, link: str, address: str, now: float) -> Session:
+    def redeem(connection: Connection) -> Session | None:
+        name = sessions.take(connection, "link", link, now)
+        return _open(connection, name, "link", address, now) if name else None
+
+    with runtime.database.connect() as connection:  # A link cannot be guessed, and a wrong one is not worth a write.
+        is_valid = sessions.holder(connection, "link", link, now)
+    if not is_valid or (session := runtime.write(redeem)) is None:
+        raise UnauthenticatedError("that link has been used or has expired; `dawnline user link` makes another")
+    return session
+
+
+def _open(connection: Connection, name: str, means: str, address: str, now: float) -> Session:
+    audit.append(connection, Event(now, "sign_in", user=name, detail={"with": means, "from": address}))
+    secret = sessions.issue(connection, "session", name, now, SESSION_SECONDS)
+    return Session(name, secret, time_in(UTC, now + SESSION_SECONDS))
+
+
+def sign_out(runtime: Runtime, session: str | None) -> None:
+    if session is None:
+        raise InputError("that is a token, and not a session; `dawnline token revoke` ends it")
+
+    def end(batch: Batch) -> None:
+        sessions.take(batch.connection, "session", session, batch.now)
+        runtime.note(batch, "sign_out")
+
+    runtime.engine.call(end)
+
+
+def make_link(runtime: Runtime, request: LinkRequest) -> Link:
+    caller = runtime.caller
+    caller.require_admin("make a sign-in link")
+    name = request.user or caller.name
+    if name == LOCAL_ADMIN.name != caller.name:
+        raise ForbiddenError(f'"{name}" is whoever holds the home\'s token, and only they may make a link for it')
+
+    def make(connection: Connection) -> Link:
+        if name != LOCAL_ADMIN.name and find_user(connection, name).disabled:
+            raise InputError(f"{name} is disabled; `dawnline user enable {name}` changes that")
+        now = time.time()
+        audit.append(connection, Event(now, "make_link", user=caller.name, detail={"user": name}))
+        secret = sessions.issue(connection, "link", name, now, LINK_SECONDS)
+        return Link(user=name, path=f"/#/sign-in?link={secret}", expires=time_in(UTC, now + LINK_SECONDS))
+
+    return runtime.write(make)
+
+
+def first_link(runtime: Runtime) -> Link | None:
+    """None once there is a user, or a link has been made."""
+    with suppress(UnavailableError, DBAPIError):  # A server on a full disk must start all the same.
+        with runtime.database.connect() as connection:
+            is_first = not (user_accounts.every(connection) or audit.has_kind(connection, "make_link"))
+        if is_first:
+            return make_link(runtime, LinkRequest())
+    return None
+
+
+def change_password(runtime: Runtime, request: PasswordChange) -> None:
+    name = runtime.caller.name
+    with runtime.database.connect() as connection:
+        account = find_user(connection, name)
+    allowances = throttling.for_known(f"user {name}")
+    if not _try_password(runtime, account, request.current, allowances, time.time()):
+        runtime.record("set_password_failed", user=name)
+        raise ForbiddenError("the current password is wrong; an administrator of the server can set a new one")
+    runtime.write(lambda connection: sessions.uncount_failure(connection, allowances))
+    password = passwords.hash_password(request.new)
+
+    def change(batch: Batch) -> None:
+        if find_user(batch.connection, name) != account:
+            raise InputError("an administrator has just changed your account; try again")
+        user_accounts.save(batch.connection, account._replace(password=password))
+        sessions.end_all(batch.connection, name)
+        runtime.note(batch, "set_password", user=name)
+
+    runtime.engine.call(change)
+
+
+def describe_caller(runtime: Runtime, session: str | None) -> Me:
+    caller = runtime.caller
+    with runtime.desk() as desk:
+        roles = {space: role for space in reads.spaces(desk.connection) if (role := caller.role_in(space))}
+        grants = grant_views(desk, user_accounts.permits(desk.connection, account=caller.name))
+    return Me(
+        user=caller.name,
+        is_admin=caller.is_admin,
+        has_password=caller.name != LOCAL_ADMIN.name,
+        roles=roles,
+        grants=grants,
+        csrf=session and callers.csrf_token(session),
+    )

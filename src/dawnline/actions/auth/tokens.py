@@ -1,0 +1,162 @@
+"""Making and revoking tokens: users' own, and those of workers and triggers."""
+
+import secrets
+from datetime import UTC
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from dawnline.actions.access.callers import Credentials
+from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
+from dawnline.actions.auth.users import UserName, find_user
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import InSpace, Request
+from dawnline.actions.common.responses import Time, View, optional_time, time_in
+from dawnline.core.state.workflows import Catalog
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ForbiddenError, InputError, NotFoundError, did_you_mean
+from dawnline.model.fields import Name, Seconds, quote
+from dawnline.store.accounts import tokens
+from dawnline.store.accounts.tokens import Grant, Role, Token
+
+MAX_PER_USER = 100
+_LONGEST_LIFE = 100 * 365 * 86400
+
+
+class TokenName(Request):
+    name: str
+    """A user's is `user/name`, or for themselves just `name`."""
+
+
+class TokenRequest(InSpace):
+    """With none of `queues`, `trigger`, `metrics` and `user`, it has the caller's own rights."""
+
+    name: Name
+    queues: list[Name] = Field(default=[], max_length=1000)
+    """Those that a worker may serve with it. It allows nothing else."""
+    trigger: str | None = None
+    """Or else, the one workflow that it may start."""
+    metrics: bool = False
+    """Or else, it may read `/metrics`."""
+    user: UserName | None = None
+    """Or else, the user whose rights it has."""
+    expires_in: Seconds | None = Field(default=None, gt=0, le=_LONGEST_LIFE)
+    """Seconds, or a duration such as `30d`. Without it, it lasts until it is revoked."""
+
+    @model_validator(mode="after")
+    def _check_one_purpose(self) -> Self:
+        if sum(map(bool, (self.queues, self.trigger is not None, self.metrics, self.user))) > 1:
+            raise InputError("a token has one purpose; give --queue or --trigger or --user or --metrics")
+        return self
+
+
+class TokenView(View):
+    name: str
+    role: Role
+    user: str | None
+    queues: list[str]
+    trigger: str | None
+    """As `space/name`."""
+    created: Time
+    created_by: str | None
+    """Empty for a server's own."""
+    expires: Time | None
+    used: Time | None
+    """Its last use, to the minute."""
+
+
+class NewToken(TokenView):
+    token: str
+    """It is shown only now."""
+
+
+def create_token(runtime: Runtime, credentials: Credentials, request: TokenRequest) -> NewToken:
+    grant, secret = _grant(runtime, credentials, request), secrets.token_urlsafe(32)
+
+    def create(batch: Batch) -> NewToken:
+        known, catalog = tokens.every(batch.connection), batch.core.world.catalog
+        if grant.name in known:
+            raise InputError(f'there is already a token "{grant.name}"; revoke it first, or choose another name')
+        if grant.account:
+            find_user(batch.connection, grant.account)
+            if sum(each.grant.account == grant.account for each in known.values()) >= MAX_PER_USER:
+                raise InputError(f"a user may have {MAX_PER_USER} tokens; revoke one first")
+        token = Token(
+            grant, batch.now, request.expires_in and batch.now + request.expires_in, created_by=runtime.caller.name
+        )
+        tokens.save(batch.connection, grant, secret, batch.now, token.expires, token.created_by)
+        return NewToken(**dict(_noted(runtime, batch, "create_token", _view(token, catalog))), token=secret)
+
+    return runtime.engine.call(create)
+
+
+def _grant(runtime: Runtime, credentials: Credentials, request: TokenRequest) -> Grant:
+    caller = runtime.caller
+    if request.queues:
+        caller.require_admin("make a worker's token")
+        return Grant(request.name, "worker", tuple(dict.fromkeys(request.queues)))
+    if request.metrics:
+        caller.require_admin("make a token for the metrics")
+        return Grant(request.name, "metrics")
+    if request.trigger is not None:
+        with runtime.desk() as desk:
+            workflow = desk.workflow(request.trigger, request.space, role="admin")
+        return Grant(request.name, "trigger", workflow=workflow.id)
+    user = request.user or caller.name
+    if user == LOCAL_ADMIN.name:
+        raise InputError("say what the token is for; give --queue or --trigger or --user")
+    if user != caller.name:
+        caller.require_admin("make a token for another user")
+    elif credentials.session is None:  # Or a stolen one could outlive its expiry and its revocation.
+        raise ForbiddenError("a token cannot make another; sign in with `dawnline login` first")
+    return Grant(f"{user}/{request.name}", "user", account=user)
+
+
+def list_tokens(runtime: Runtime) -> list[TokenView]:
+    with runtime.desk() as desk:
+        found = tokens.every(desk.connection).values()
+    return [_view(each, desk.catalog) for each in found if _manages(desk.caller, each.grant, desk.catalog)]
+
+
+def revoke_token(runtime: Runtime, request: TokenName) -> TokenView:
+    def revoke(batch: Batch) -> TokenView:
+        caller, catalog = runtime.caller, batch.core.world.catalog
+        every = tokens.every(batch.connection)
+        known = {name: each for name, each in every.items() if _manages(caller, each.grant, catalog)}
+        if (token := known.get(f"{caller.name}/{request.name}") or known.get(request.name)) is None:
+            remedy = did_you_mean(request.name, known) or "; `dawnline token list` shows them"
+            raise NotFoundError(f"there is no token {quote(request.name)}{remedy}")
+        grant = token.grant
+        if any(grant == tokens.home_grant(each.id) for each in runtime.engine.leadership.servers):
+            raise InputError(f'"{grant.name}" is a server\'s; remove the file `token` from its home, and restart it')
+        tokens.revoke(batch.connection, grant.name)
+        return _noted(runtime, batch, "revoke_token", _view(token, catalog))
+
+    return runtime.engine.call(revoke)
+
+
+def _manages(caller: Caller, grant: Grant, catalog: Catalog) -> bool:
+    if grant.workflow is not None:
+        return caller.may("admin", catalog.by_id[grant.workflow].version)
+    return caller.is_admin or grant.account == caller.name
+
+
+def _noted(runtime: Runtime, batch: Batch, kind: str, view: TokenView) -> TokenView:
+    detail = {key: value for key, value in view if value and key not in ("created", "created_by", "used")}
+    runtime.note(batch, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
+    return view
+
+
+def _view(token: Token, catalog: Catalog) -> TokenView:
+    grant = token.grant
+    return TokenView(
+        name=grant.name,
+        role=grant.role,
+        user=grant.account,
+        queues=list(grant.queues),
+        trigger=None if grant.workflow is None else "/".join(catalog.by_id[grant.workflow].version.name),
+        created=time_in(UTC, token.created),
+        created_by=token.created_by,
+        expires=optional_time(token.expires, UTC),
+        used=optional_time(token.used, UTC),
+    )

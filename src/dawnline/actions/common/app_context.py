@@ -1,0 +1,91 @@
+"""What actions work with."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy import Engine as Database
+
+from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
+from dawnline.actions.common.draft_folders import Mirror, Mirrors
+from dawnline.actions.common.lineage_cache import Tracer
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.recent_catalog import RecentCatalog
+from dawnline.core.state.history import Event
+from dawnline.core.state.instances import InstanceKey
+from dawnline.engine.forecasts.forecaster import Forecaster
+from dawnline.engine.forecasts.models import Forecast
+from dawnline.engine.loop.engine import Batch, Engine
+from dawnline.home import Home
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.alert_rule import Language
+from dawnline.model.definitions.retention import Retention
+from dawnline.store.database import Location, for_writing, is_postgresql
+from dawnline.store.queries import audit
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    home: Home
+    location: Location
+    database: Database
+    engine: Engine
+    publishing: threading.Lock = field(default_factory=threading.Lock)
+    """Held from the check of a change to what is online until its commit, so that two cannot together make a cycle."""
+    forecaster: Forecaster = field(default_factory=Forecaster)
+    tracer: Tracer = field(default_factory=Tracer)
+    recent: RecentCatalog = field(default_factory=RecentCatalog)
+    mirrors: Mirrors = field(default_factory=Mirrors)
+    streams_seen: threading.Event = field(default_factory=threading.Event)
+    """Set once this engine has asked Flink about each job. Until then, their rows are as the last engine left them."""
+    retention: Retention = field(default_factory=Retention)
+    caller: Caller = LOCAL_ADMIN
+    """Each request gets a copy of the runtime, with its own."""
+    language: Language = "en"
+    """The request's, in which root causes are told."""
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """Set when the server is told to stop."""
+    client_has_left: Callable[[], bool] = lambda: False
+
+    def is_unwanted(self) -> bool:
+        """Whether long work for this request should be given up."""
+        return self.stopping.is_set() or self.client_has_left()
+
+    @contextmanager
+    def desk(self, *, for_plan: bool = False) -> Iterator[Desk]:
+        """A plan also needs the timer's place and the earliest instances, which change too often to be published."""
+        engine = self.engine
+        catalog = engine.look(lambda batch: batch.core.world.catalog.copy()) if for_plan else None
+        with self.database.begin() as connection:
+            yield Desk(
+                connection, catalog or engine.catalog.read(connection), time.time(), engine.environment, self.caller
+            )
+
+    def mirror(self, desk: Desk, space: str) -> AbstractContextManager[Mirror]:
+        """It has all of the space's drafts, whichever of them the caller may see."""
+        return self.mirrors.open(self.home.drafts, desk.connection, desk.space(space).name)
+
+    def forecast(self, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
+        return self.forecaster.forecast(self.engine, self.location, subjects)
+
+    def note(self, batch: Batch, kind: str, /, **detail: object) -> None:
+        """Add to the audit log, in the commit of the change. With `space` in it, that space's admins see it."""
+        batch.core.world.changes.events.append(Event(batch.now, kind, user=self.caller.name, detail=detail))
+
+    def record(self, kind: str, /, **detail: object) -> None:
+        """The same for what is not done in a batch."""
+        event = Event(time.time(), kind, user=self.caller.name, detail=detail)
+        self.write(lambda connection: audit.append(connection, event))
+
+    def write(self, change: Callable[[Connection], T]) -> T:
+        """Change what the core does not hold, on any server. On SQLite a second writer could fail a batch."""
+        if self.engine.leads or not is_postgresql(self.database):
+            return self.engine.call(lambda batch: change(batch.connection))
+        with for_writing(self.database).begin() as connection:
+            return change(connection)

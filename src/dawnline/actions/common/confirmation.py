@@ -1,0 +1,25 @@
+"""Makes sure that a request does what its dry run showed."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from pydantic import Field
+
+from dawnline.actions.common.requests import Request
+from dawnline.errors import PlanChangedError
+
+
+class Confirmable(Request):
+    dry_run: bool = False
+    confirmed: str | None = Field(default=None, min_length=1, max_length=200)
+    """The `digest` of a dry run. The request is refused if it would now do something else."""
+
+
+def settle(request: Confirmable, effects: Iterable[object]) -> str | None:
+    """Refuses effects other than those that were confirmed. Returns the digest of a dry run's effects."""
+    if not (request.dry_run or request.confirmed):
+        return None
+    digest = sha256("\n".join(map(repr, effects)).encode()).hexdigest()
+    if request.confirmed not in (None, digest):
+        raise PlanChangedError("the plan has changed since it was shown; look at it again, and confirm the new one")
+    return digest if request.dry_run else None

@@ -1,0 +1,91 @@
+"""What a caller may publish. A developer of the space may all of it; an owner, what their grants cover."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from dawnline.actions.access.rights import Role, sql_names
+from dawnline.actions.common.read_context import Desk
+from dawnline.core.state.workflows import Version, WorkflowName
+from dawnline.errors import InputError, NotFoundError
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import quote
+from dawnline.project.checks.incremental import Survey
+from dawnline.project.problems import Problem, ProjectError
+from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
+from dawnline.store.queries import workflow_lists
+from dawnline.tasks.transform import TransformSettings
+
+_HINT = re.compile(r'; did you mean ".*"\?')
+
+
+def require_workflows(
+    desk: Desk, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
+) -> None:
+    """`paths` are those of the workflows that are published or moved, and `specs` the former's new content."""
+    caller = desk.caller
+    if caller.may("developer", space):
+        return
+    stored = workflow_lists.paths(desk.connection, space)
+    desk.workflows((f"{space}/{name}" for name in pruned), None, "developer")
+    for name, path in paths.items():
+        if name_in(WORKFLOWS_FOLDER, path) != name:  # Or a grant on any file would let its owner make any workflow.
+            raise InputError(
+                f"{quote(path)} cannot be the file of {name}, which is {name}.yaml under {WORKFLOWS_FOLDER}/"
+            )
+        spec = specs.get(name)
+        former = [each for each in (name, *(spec.renamed_from if spec else ())) if each in stored]
+        before = [desk.workflow(f"{space}/{each}", None, role="developer").version.spec for each in former]
+        if not any(stored[each] == path for each in former):
+            caller.require_file("developer", space, path)
+        for role, file in set(_uses(spec) if spec else ()).difference(*map(_uses, before)):
+            caller.require_file(role, space, file)
+
+
+def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
+    """To write a dataset takes its owner. To read one, or to apply a transform, takes a user of it."""
+    read = list(spec.on_datasets.datasets if spec.on_datasets else ())
+    for task in spec.tasks.values():
+        for name in task.updates:
+            yield "developer", f"{DATASETS_FOLDER}/{name}.yaml"
+        if task.type == "transform":
+            applied = TransformSettings.model_validate(task.settings).transform
+            yield "operator", f"{TRANSFORMS_FOLDER}/{applied.name}.yaml"
+            read += (each.dataset for each in applied.inputs.values() if each.dataset)
+    for name in read:
+        yield "operator", f"{DATASETS_FOLDER}/{name}.yaml"
+
+
+def require_callees(desk: Desk, versions: Iterable[Version]) -> None:
+    """To call a workflow is to run it, and to pass it a value of type `sql` is to edit it."""
+    for version in () if desk.caller.is_admin else versions:
+        for name, task in version.spec.tasks.items():
+            if task.calls and (callee := desk.catalog.by_id.get(version.callee(version.nodes[name]))):
+                passed = {key for key, param in version.spec.params_for(name).items() if param.type == "sql"}
+                role: Role = "developer" if passed & sql_names(callee.version.spec) else "operator"
+                desk.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
+
+
+def refuse_hidden(desk: Desk, space: str, project: Survey, names: Collection[str]) -> None:
+    """For an owner without a role. Drafts are loaded all together, and must show or copy none that is not theirs."""
+    sees = partial(desk.caller.may_file, "viewer", space)
+    for name in names:
+        if name not in project.workflows or not sees(project.workflows[name].path):
+            raise NotFoundError(f"there is no workflow {quote(name)} among the drafts that you may see")
+        before = desk.catalog.by_name.get(WorkflowName(space, name))
+        kept = before.version.definition.files if before else {}
+        for path in project.published(name).files.keys() - kept.keys() - project.library_files:
+            desk.caller.require_file("viewer", space, path)
+    if problems := project.problems_for(names):
+        if own := visible_problems(desk, space, problems):
+            raise ProjectError(own)
+        raise InputError(f'a draft that you may not see has a problem; ask a developer of space "{space}"')
+
+
+def visible_problems(desk: Desk, space: str, problems: Iterable[Problem]) -> list[Problem]:
+    """A near name could be that of something hidden."""
+    if desk.caller.sees(space):
+        return list(problems)
+    own = (each for each in problems if desk.caller.may_file("viewer", space, each.file))
+    return [replace(each, message=_HINT.sub("", each.message)) for each in own]

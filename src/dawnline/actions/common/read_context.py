@@ -1,0 +1,239 @@
+"""One consistent view of what is stored, and how the names in a request are found in it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.actions.access.rights import Caller, Role
+from dawnline.actions.common.requests import InstanceSet, Moment, OneInstance
+from dawnline.core.planning.request_kinds import Part
+from dawnline.core.planning.selection import MAX_INSTANCES, Scene
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, WorkflowName
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.dates.parsing import parse_time, parse_zone
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.space import Space
+from dawnline.model.fields import quote
+from dawnline.store.lookups import stored_slot
+from dawnline.store.queries import reads
+from dawnline.store.scheduler.history import StoredHistory
+from dawnline.tasks.registry import task_type
+
+
+class Named(NamedTuple):
+    """An instance that a request names, whether it is stored or not."""
+
+    workflow: LiveWorkflow
+    slot: Slot
+    scope: str = ""
+
+    @property
+    def key(self) -> InstanceKey:
+        return InstanceKey(self.workflow.id, self.slot.key, self.scope)
+
+
+@dataclass
+class Desk:
+    connection: Connection
+    catalog: Catalog
+    now: float
+    environment: str | None
+    caller: Caller
+
+    @cached_property
+    def history(self) -> StoredHistory:
+        return StoredHistory(self.connection, task_type)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene(self.catalog, self.history, self.now)
+
+    def space(self, name: str, role: Role | None = None) -> Space:
+        """As it is stored. Without a role, a grant in it is enough."""
+        self.caller.require_known(name)
+        spaces = {key: each for key, each in reads.spaces(self.connection).items() if self.caller.knows(key)}
+        if name not in spaces:
+            remedy = did_you_mean(name, spaces) or "; `dawnline apply` makes one"
+            raise NotFoundError(f"there is no space {quote(name)}{remedy}")
+        if role:
+            self.caller.require(role, name)
+        return spaces[name]
+
+    def may_all(self, role: Role, workflows: Iterable[int]) -> bool:
+        return all(self.caller.may(role, self.catalog.by_id[id_].version) for id_ in workflows)
+
+    def visible(self, space: str | None = None) -> list[LiveWorkflow]:
+        """All that the caller may see, or those of one space. The `catalog` has the others too.
+
+        It also has the drafts that have only been tested, which are left out here.
+        """
+        within = (each for each in self.catalog.by_id.values() if space in (None, each.version.name.space))
+        return [each for each in within if self.caller.sees(each.version) and not each.version.is_draft]
+
+    def workflow(
+        self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer"
+    ) -> LiveWorkflow:
+        """To the caller, one that they may not see does not exist."""
+        known = self.catalog.by_name
+        given, _, name = reference.rpartition("/")
+        space = given or space
+        spaces = sorted(self.catalog.spaces) if space is None else [space]
+        matches = [workflow for each in spaces if (workflow := known.get(WorkflowName(each, name)))]
+        matches = [each for each in matches if self.caller.sees(each.version)]
+        if not matches:
+            raise NotFoundError(f"there is no workflow {quote(reference)}{self._remedy(name, space)}")
+        if len(matches) > 1:
+            spellings = " or ".join("/".join(each.version.name) for each in matches)
+            raise InputError(f"several spaces have a workflow {quote(name)}; write {spellings}")
+        self.caller.require(role, matches[0].version)
+        if online:
+            require_online(matches[0])
+        return matches[0]
+
+    def _remedy(self, name: str, space: str | None) -> str:
+        known = {each.version.name: each for each in self.visible()}
+        if namesake := next((key for key in known if key.name == name), None):
+            return f'; did you mean "{"/".join(namesake)}"?'
+        if heir := next((key for key, each in known.items() if name in each.version.spec.renamed_from), None):
+            return f'; it has been renamed to "{heir.name}"'
+        neighbours = (key.name for key in known if space in (None, key.space))
+        return did_you_mean(name, neighbours) or "; `dawnline apply` publishes a project's workflows"
+
+    def workflows(self, references: Iterable[str], space: str | None, role: Role = "viewer") -> list[LiveWorkflow]:
+        return list(dict.fromkeys(self.workflow(reference, space, role=role) for reference in references))
+
+    def part(self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer") -> Part:
+        """From `workflow` or `workflow:task`."""
+        name, colon, task = reference.partition(":")
+        version = self.workflow(name, space, online=online, role=role).version
+        return Part(version, version.find_task(task) if colon else None)
+
+    def time(self, text: str, space: str) -> datetime:
+        """A time without an offset is in the space's zone."""
+        return parse_time(text, parse_zone(reads.spaces(self.connection)[space].timezone))
+
+    def at(
+        self, workflow: LiveWorkflow, moment: Moment, *, or_due: bool = False, or_unknown: bool = False
+    ) -> list[Named]:
+        """Never empty. With `or_due`, no moment is the latest slot that is due.
+
+        With `or_unknown`, slots that a calendar withholds count too, so that they can be asked about.
+        """
+        name, timetable = workflow.version.name, workflow.version.timetable
+        timetable = timetable.possible if or_unknown else timetable
+        if moment.id is not None:
+            named = self.by_id(moment.id)
+            if named.workflow.id != workflow.id:
+                raise NotFoundError(
+                    f"instance {moment.id} is of {named.workflow.version.name.name}, not of {name.name}"
+                )
+            return [named]
+        try:
+            if moment.date is not None:
+                return [Named(workflow, slot) for slot in timetable.on_date(moment.date)]
+            if moment.slot is not None:
+                return [Named(workflow, timetable.at(self.time(moment.slot, name.space)))]
+            if or_due:
+                return [Named(workflow, timetable.due(self.now))]
+        except InputError as error:
+            raise InputError(f"{name.name}: {error}") from None
+        raise InputError("say which instance, with --date or --slot")
+
+    def named_by(self, request: OneInstance) -> list[Named]:
+        """Never empty. A date may have several."""
+        if request.workflow is not None:
+            return self.at(self.workflow(request.workflow, request.space), request)
+        if request.id is None:
+            raise InputError("say which instance, with an id, or with a workflow and a date or a slot")
+        return [self.by_id(request.id)]
+
+    def by_id(self, instance_id: int) -> Named:
+        row = reads.instance(self.connection, instance_id)
+        if row is None or not self.caller.sees(self.catalog.by_id[row.definition_id].version):
+            raise NotFoundError(f"there is no instance with id {instance_id}")
+        return self.of_row(row)
+
+    def of_row(self, row: reads.AnyRow) -> Named:
+        """The online schedule decides all slots. The stored one serves ad hoc, and for a period that is gone."""
+        workflow = self.catalog.by_id[row.definition_id]
+        timetable = workflow.version.timetable
+        zone = InstanceKey(row.definition_id, row.period, row.scope).zone  # A call has its caller's slot.
+        slot = None if row.scope else timetable.unbounded.by_key(row.period)
+        slot = slot or stored_slot(
+            parse_zone(zone) if zone else timetable.zone,
+            row.period,
+            row.slot,
+            row.data_start,
+            row.data_end,
+            row.bizdate,
+        )
+        return Named(workflow, slot, row.scope)
+
+    def matching(self, request: InstanceSet, role: Role = "operator") -> list[Named]:
+        """Workflows with dates name slots, stored or not. Any other filter matches what is stored and may be seen."""
+        workflows = self.workflows(request.workflows, request.space, role)
+        first, last = request.date or request.first, request.date or request.last
+        found: Iterable[Named]
+        if request.ids:
+            found = map(self.by_id, dict.fromkeys(request.ids))
+        elif request.instances:
+            found = {named.key: named for named, _ in self._listed(request)}.values()
+        elif request.id is not None and not workflows:
+            found = [self.by_id(request.id)]
+        elif request.when is not None and workflows:
+            found = (named for workflow in workflows for named in self.at(workflow, request))
+        elif workflows and first and last and not (request.state or request.stale):
+            found = (Named(each, slot) for each in workflows for slot in each.version.timetable.between(first, last))
+        else:
+            where = reads.InstanceFilter(
+                request.space, None, first, last, request.state, request.stale, scope=self.caller.scope
+            )
+            filters = [replace(where, space=None, workflow=each.id) for each in workflows] or [where]
+            rows = (row for each in filters for row in reads.instances(self.connection, each, None, MAX_INSTANCES + 1))
+            found = map(self.of_row, rows)
+        named = list(islice(found, MAX_INSTANCES + 1))
+        if len(named) > MAX_INSTANCES:
+            raise InputError(f"that is more than {MAX_INSTANCES:,} instances; split the range")
+        for workflow in dict.fromkeys(each.workflow for each in named):
+            self.caller.require(role, workflow.version)
+        return [each for each in named if self._passes(each, request)]
+
+    def chosen_tasks(self, request: InstanceSet) -> dict[InstanceKey, list[str]]:
+        """The task names of each entry in `instances`, or none for all. Two entries of one instance are merged."""
+        found: dict[InstanceKey, list[str]] = {}
+        for named, tasks in self._listed(request):
+            before = found.get(named.key)
+            found[named.key] = tasks if before is None else before and tasks and list(dict.fromkeys(before + tasks))
+        return found
+
+    def _listed(self, request: InstanceSet) -> Iterator[tuple[Named, list[str]]]:
+        for entry in request.instances:
+            one = OneInstance(space=request.space, id=entry.id, workflow=entry.workflow, slot=entry.slot)
+            yield self.named_by(one)[0], entry.tasks
+
+    def _passes(self, named: Named, request: InstanceSet) -> bool:
+        if not (request.state or request.stale):
+            return True
+        outcome = self.history.outcome(named.key, None)
+        if outcome is None or (request.stale and not outcome.stale):
+            return False
+        return not request.state or outcome.instance_state in request.state
+
+
+def require_published(workflow: LiveWorkflow) -> None:
+    if workflow.version.is_draft:
+        name = workflow.version.name.name
+        raise NotFoundError(f"{name} has only been tested; publish it in the editor, or with `dawnline apply`")
+
+
+def require_online(workflow: LiveWorkflow) -> None:
+    require_published(workflow)
+    if not workflow.online:
+        name = workflow.version.name.name
+        raise InputError(f"{name} is offline; `dawnline online {name}` puts it online")

@@ -1,0 +1,62 @@
+"""What answers have in common. Times are ISO 8601, in the zone of the workflow that they belong to."""
+
+from datetime import date, datetime, tzinfo
+from typing import Annotated, Any, Generic, TypeVar, overload
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dawnline.core.state.workflows import Version
+from dawnline.model.dates.slots import Grain, Slot
+
+T = TypeVar("T")
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Page(View, Generic[T]):
+    items: list[T]
+    next: int | None
+    """What to send as `after` for the next page, if there may be one."""
+
+
+class NamedPage(View, Generic[T]):
+    """Of a list that is in the order of its names."""
+
+    items: list[T]
+    next: str | None
+    """What to send as `after` for the next page, if there is one."""
+
+
+class Planned(View):
+    """An instance, whether it has been stored or not."""
+
+    space: str
+    workflow: str
+    slot: Time
+    bizdate: date
+    grain: Grain
+    """At `day`, the business date is enough to name it."""
+
+
+P = TypeVar("P", bound=Planned)
+
+
+@overload
+def planned(version: Version, slot: Slot, /) -> Planned: ...
+@overload
+def planned(version: Version, slot: Slot, view: type[P], /, **more: Any) -> P: ...
+def planned(version: Version, slot: Slot, view: type[Planned] = Planned, /, **more: Any) -> Planned:
+    space, name = version.name
+    grain = version.timetable.grain
+    return view(space=space, workflow=name, slot=slot.at.isoformat(), bizdate=slot.bizdate, grain=grain, **more)
+
+
+def time_in(zone: tzinfo, seconds: float) -> Time:
+    return datetime.fromtimestamp(seconds, zone).isoformat(timespec="milliseconds")
+
+
+def optional_time(seconds: float | None, zone: tzinfo) -> Time | None:
+    return None if seconds is None else time_in(zone, seconds)

@@ -1,0 +1,178 @@
+"""Putting a request before `access.trust`, with what is stored about its space."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain, islice
+
+from dawnline.actions.access import trust_rules
+from dawnline.actions.access.rights import LOCAL_ADMIN
+from dawnline.actions.common.read_context import Desk
+from dawnline.connectors.flink.definition import Stream, StreamDefinition
+from dawnline.core.state.workflows import Version
+from dawnline.errors import ForbiddenError, InputError
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.store.accounts import secrets
+from dawnline.store.queries import reads, workflow_lists
+from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler.drafts import Draft
+from dawnline.store.services import streams
+
+_MOST_REASONS = 20
+
+
+def settle_space(desk: Desk, space: Space, *, force: bool = False) -> Space:
+    """The settings to use for those that were sent, unless they are refused."""
+    spaces = reads.spaces(desk.connection)
+    stored = spaces.get(space.name)
+    before, after = stored and stored.for_environment(desk.environment), space.for_environment(desk.environment)
+    if desk.caller.is_admin:
+        if before and not force:
+            _refuse_unguarded(desk, before, after)
+        return space
+    if reasons := list(trust_rules.judge_keys(stored, space)):
+        raise ForbiddenError("\n".join(reasons))
+    _refuse(trust_rules.judge_space(before, after, _surroundings(desk, space.name, spaces)))
+    if before:
+        _refuse(_judge_shared_values(desk, before, after, spaces))
+    return space
+
+
+def check_versions(desk: Desk, versions: Collection[Version]) -> None:
+    """For putting them online."""
+    versions = _coming(desk, versions)
+    if versions and not desk.caller.is_admin:
+        spaces = reads.spaces(desk.connection)
+        for name in {each.name.space for each in versions}:
+            _check_versions(desk, [each for each in versions if each.name.space == name], spaces[name], spaces)
+
+
+def check_publication(
+    desk: Desk,
+    space: Space,
+    new: Collection[Version],
+    online: Collection[Version],
+    offline: Collection[int],
+    drafts: Mapping[str, Draft],
+) -> None:
+    if not desk.caller.is_admin:
+        _check_versions(desk, _coming(desk, [*new, *online]), space, reads.spaces(desk.connection))
+        stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space.name)}
+        edited = [path for path, draft in drafts.items() if stored.get(path) != draft.hash]
+        replaced = {each.workflow_id for each in set(new).intersection(online)}
+        check_drafts(desk, space, edited, replaced.union(offline))
+
+
+def check_drafts(desk: Desk, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
+    if not desk.caller.is_admin:
+        space = space.for_environment(desk.environment)
+        _refuse(trust_rules.judge_files(paths, space, _online(desk, space.name, replaced)))
+        contents = streams.online_contents(desk.connection).items() if paths else ()
+        online = {
+            it.path: StreamDefinition.model_validate_json(text) for it, text in contents if it.space == space.name
+        }
+        _refuse(trust_rules.judge_stream_files(paths, space, online))
+
+
+def check_stream(desk: Desk, space: Space, name: str, stream: Stream) -> None:
+    if not desk.caller.is_admin:
+        around = _surroundings(desk, space.name, reads.spaces(desk.connection))
+        _refuse(trust_rules.judge_stream(name, stream, space.for_environment(desk.environment), around))
+
+
+def check_values(desk: Desk, versions: Iterable[Version], spaces: Mapping[str, Space], given: Collection[str]) -> None:
+    for each in versions if given and not desk.caller.is_admin else ():
+        space = spaces[each.name.space].for_environment(desk.environment)
+        _refuse(
+            trust_rules.judge_values(each.name.name, each.spec, space, given, partial(_takes_sql, desk, spaces, each))
+        )
+
+
+def check_query(name: str, space: Space, *, is_admin: bool) -> None:
+    if not is_admin and (reason := next(trust_rules.judge_query(name, space), None)):
+        raise ForbiddenError(
+            f"{reason}\nAn administrator of the server may do this, or may give the space an OS user "
+            '("run_as") or mark it "trusted". A worker queue ("queue") moves only its tasks off the server.'
+        )
+
+
+def _coming(desk: Desk, versions: Iterable[Version]) -> list[Version]:
+    """Not the version that a workflow had when it went offline: putting that back writes nothing."""
+    known = desk.catalog.by_id
+    return [
+        each
+        for each in dict.fromkeys(versions)
+        if each.workflow_id not in known or known[each.workflow_id].version.number != each.number
+    ]
+
+
+def _check_versions(desk: Desk, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]) -> None:
+    around, effective = _surroundings(desk, space.name, spaces), space.for_environment(desk.environment)
+    judged = (
+        trust_rules.judge_workflow(
+            each.name.name, each.spec, effective, around, partial(_takes_sql, desk, spaces, each)
+        )
+        for each in versions
+    )
+    _refuse(chain.from_iterable(judged))
+
+
+def _judge_shared_values(desk: Desk, before: Space, after: Space, spaces: Mapping[str, Space]) -> Iterator[str]:
+    """An environment's values are live. They reach what is put back online, and the old version of a rerun."""
+    changed = {name for name, _ in before.params.items() ^ after.params.items()}
+    for id_, number, _ in publishing.authors(desk.connection, after.name) if changed else ():
+        version = desk.history.version(desk.catalog.by_id[id_], number)
+        takes_sql = partial(_takes_sql, desk, spaces, version)
+        yield from trust_rules.judge_values(
+            f"{version.name.name}, version {number}", version.spec, after, changed, takes_sql
+        )
+
+
+def _takes_sql(desk: Desk, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
+    """It goes by the links, as a call may use a former name. A callee may gain a `sql` parameter later."""
+    pending, seen = [caller.callee(caller.nodes[task])], set()
+    while pending:
+        if (id_ := pending.pop()) in seen or id_ not in desk.catalog.by_id:
+            continue
+        seen.add(id_)
+        callee = desk.catalog.by_id[id_].version
+        if not trust_rules.is_open(spaces[callee.name.space].for_environment(desk.environment)):
+            return True
+        pending += (callee.callee(node) for node in callee.nodes.values() if node.spec.calls)
+    return False
+
+
+def _refuse(reasons: Iterable[str]) -> None:
+    if first := list(islice(reasons, _MOST_REASONS)):
+        raise ForbiddenError("\n".join([*first, trust_rules.REMEDIES]))
+
+
+def _refuse_unguarded(desk: Desk, before: Space, after: Space) -> None:
+    def of_others() -> Iterator[tuple[str, Workflow]]:
+        """Old versions too: a rerun goes back to them."""
+        for id_, number, author in publishing.authors(desk.connection, after.name):
+            if author not in (desk.caller.name, LOCAL_ADMIN.name):
+                version = desk.history.version(desk.catalog.by_id[id_], number)
+                yield f"{version.name.name}, version {number} by {author}", version.spec
+
+    if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
+        remedy = 'Keep "run_as", "queue" or "trusted"; or read these versions, and add --force to answer for them.'
+        raise InputError("\n".join([*reasons, remedy]))
+
+
+def _online(desk: Desk, space: str, replaced: Collection[int] = ()) -> Iterator[trust_rules.Authored]:
+    for each in desk.catalog.online_versions():
+        if each.name.space == space and each.workflow_id not in replaced:
+            yield trust_rules.Authored(each.name.name, each.definition)
+
+
+def _surroundings(desk: Desk, name: str, spaces: Mapping[str, Space]) -> trust_rules.Surroundings:
+    others = [each for each in spaces.values() if each.name != name]
+    connections = (each for other in others for key in other.connection_names() for each in other.variants(key))
+    # Another space's may be in the environment of a worker, or of another server.
+    passwords = {each.password_env for each in connections if each.password_env}
+    own = {each.name for each in secrets.every(desk.connection) if each.space == name}
+    variants = (other.for_environment(key) for other in others for key in (None, *other.environments))
+    queues = {each.queue: each.name for each in variants if each.queue}
+    return trust_rules.Surroundings({*os.environ, *(passwords - own)}, queues)

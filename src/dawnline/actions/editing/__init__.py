@@ -1,1 +1,0 @@
-"""What the editors do: they change drafts, check them, try them and publish them."""

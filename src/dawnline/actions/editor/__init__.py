@@ -1,0 +1,1 @@
+"""What the console's editor does: saves, checks, tests and publishes drafts."""

@@ -1,0 +1,133 @@
+"""What an editor shows beside a draft: its problems, what it is used by, and how it stands to what is online."""
+
+from contextlib import suppress
+from typing import Literal
+
+from dawnline.actions.common import publish_rights
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import View
+from dawnline.actions.editor.draft_text import text_of
+from dawnline.actions.publishing.drafts import DraftQuery, find_draft
+from dawnline.core.state.name_resolution import predecessor_named
+from dawnline.errors import InputError
+from dawnline.project.cache.parse_cache import Outline
+from dawnline.project.checks.incremental import Survey
+from dawnline.project.problems import Doubts, Problem
+from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
+from dawnline.project.yaml.documents import read_document
+from dawnline.project.yaml.nodes import Node, Source
+from dawnline.store.queries import workflow_lists
+from dawnline.store.services import streams
+
+_MOST_PROBLEMS = 200
+
+
+class ProblemView(View):
+    file: str
+    line: int
+    message: str
+    keys: list[str | int] | None
+    """The way to the value, for a problem of the file that was asked about."""
+
+
+class Published(View):
+    workflow: str
+    """The name that it has been published under."""
+    version: int
+    online: bool
+    is_same: bool
+    """The drafts are what that version was made from."""
+    tasks: list[str]
+
+
+class DraftCheck(View):
+    hash: str | None
+    problems: list[ProblemView]
+    """For a workflow, all that would keep it from being published."""
+    published: Published | None
+    used_by: list[str]
+    """The files of the workflows and streams that it goes into."""
+
+
+class Resource(View):
+    path: str
+    edited: bool
+    """On the server, and not pulled."""
+    state: Literal["online", "offline"] | None = None
+    """Of a workflow or stream that has been published."""
+
+
+class Resources(View):
+    files: list[Resource]
+    connections: list[str]
+    timezone: str
+    may_edit: bool
+
+
+def list_resources(runtime: Runtime, query: OfSpace) -> Resources:
+    caller, name = runtime.caller, query.space
+    with runtime.desk() as desk:
+        space, rows = desk.space(name), workflow_lists.draft_hashes(desk.connection, name)
+        online = {path: is_online for _, path, _, is_online, *_ in workflow_lists.standings(desk.connection, name)}
+        online |= {each.path: each.online for each in streams.every(desk.connection, space=name)}
+    files = [
+        Resource(
+            path=path, edited=is_edited, state=None if path not in online else "online" if online[path] else "offline"
+        )
+        for path, digest, is_edited in rows
+        if digest and caller.may_file("viewer", name, path)
+    ]
+    connections = space.connection_names()
+    return Resources(files=files, connections=connections, timezone=space.timezone, may_edit=caller.edits_in(name))
+
+
+def check_draft(runtime: Runtime, query: DraftQuery) -> DraftCheck:
+    space, path = query.space, query.path
+    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
+        draft, content = find_draft(desk, space, path)
+        project, name = mirror.survey(), name_in(WORKFLOWS_FOLDER, path) or ""
+        outline = project.workflows.get(name)
+        problems = project.problems_for([name]) if outline else [each for each in project.problems if each.file == path]
+        if (stream := name_in(STREAMS_FOLDER, path)) in project.streams:
+            problems = project.problems_of_streams([str(stream)])
+        problems = sorted(dict.fromkeys(publish_rights.visible_problems(desk, space, problems)), key=lambda it: it.line)
+        node = _node(path, content) if problems else None
+        return DraftCheck(
+            hash=draft.hash,
+            problems=[_view(each, node if each.file == path else None) for each in problems[:_MOST_PROBLEMS]],
+            published=outline and _published(desk, space, name, outline),
+            used_by=[] if outline else _users(desk, space, project, path),
+        )
+
+
+def _users(desk: Desk, space: str, project: Survey, path: str) -> list[str]:
+    users = (
+        each for each in project.users_of({path}) if name_in(WORKFLOWS_FOLDER, each) or name_in(STREAMS_FOLDER, each)
+    )
+    return sorted(each for each in users if desk.caller.may_file("viewer", space, each))
+
+
+def _node(path: str, content: bytes) -> Node | None:
+    with suppress(InputError):
+        return read_document(Source(path, (text_of(content) or "").removeprefix("\ufeff")), [], Doubts())
+    return None
+
+
+def _view(problem: Problem, node: Node | None) -> ProblemView:
+    keys = node and list(node.keys_at(problem.line) if problem.keys is None else problem.keys)
+    return ProblemView(file=problem.file, line=problem.line, message=problem.message, keys=keys)
+
+
+def _published(desk: Desk, space: str, name: str, outline: Outline) -> Published | None:
+    workflow = predecessor_named(desk.catalog, space, [name, *outline.renamed_from])
+    if workflow is None or workflow.version.is_draft or not desk.caller.sees(version := workflow.version):
+        return None
+    return Published(
+        workflow=version.name.name,
+        version=version.number,
+        online=workflow.online,
+        is_same=outline.is_sound and (version.name.name, version.definition.digest) == (name, outline.digest),
+        tasks=list(version.spec.tasks),
+    )

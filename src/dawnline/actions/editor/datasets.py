@@ -1,0 +1,198 @@
+"""Listing a space's datasets and transforms: what their drafts say, and what the online workflows do with them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from typing import Generic, NamedTuple, TypeVar
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import NamedPage, Time, View, time_in
+from dawnline.actions.settings.space_file import ObstacleError, read_written
+from dawnline.core.state.workflows import Version
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Param
+from dawnline.model.fields import Model, Text
+from dawnline.project.load.dataset_models import DatasetForm, TransformForm
+from dawnline.project.load.loader import workflow_name
+from dawnline.project.load.task_lineage import table_of
+from dawnline.project.problems import Hints, ProjectError
+from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, YAML_SUFFIXES
+from dawnline.project.yaml.documents import read_document
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.validation import Validator
+from dawnline.sql.lineage.effects import Table
+from dawnline.store.queries import dataset_updates, reads, workflow_lists
+from dawnline.store.scheduler.drafts import read_contents
+
+_Form = TypeVar("_Form", bound=Model)
+_MOST_READERS = 8
+
+
+class LibraryQuery(OfSpace):
+    search: Text = ""
+    """A part of the name, in any letter case."""
+    after: Text | None = None
+    """The last path of the page before."""
+    limit: int = Field(default=50, ge=1, le=200)
+
+
+class LibraryView(View):
+    name: str
+    path: str
+    description: str
+    edited: bool
+    """Its file has been edited on the server, and that has not been pulled."""
+    problem: str | None
+    """Why its draft cannot be read."""
+    owner: str | None
+    """The online workflow that updates the dataset, or applies the transform."""
+
+
+class Reader(View):
+    workflow: str
+    is_started: bool
+    """An update of the dataset starts it."""
+
+
+class DatasetView(LibraryView):
+    connection: str | None
+    table: str | None
+    key: list[str]
+    readers: list[Reader]
+    """Online workflows of the space. Those whose SQL the server has yet to read come with a later request."""
+    more_readers: int
+    """How many are left out."""
+    updated: Time | None
+    """When its owner updated it for the latest `bizdate`."""
+    bizdate: date | None
+
+
+class TransformView(LibraryView):
+    inputs: list[str]
+    outputs: list[str]
+    """Datasets, as its file names them. A task may put others in their place."""
+
+
+class _File(NamedTuple, Generic[_Form]):
+    path: str
+    edited: bool
+    form: _Form | None
+    problem: str | None
+
+    @property
+    def name(self) -> str:
+        return workflow_name(self.path)
+
+    def view(self, owner: Version | None) -> LibraryView:
+        return LibraryView(
+            name=self.name,
+            path=self.path,
+            description=getattr(self.form, "description", ""),
+            edited=self.edited,
+            problem=self.problem,
+            owner=owner.name.name if owner else None,
+        )
+
+
+def list_datasets(runtime: Runtime, query: LibraryQuery) -> NamedPage[DatasetView]:
+    with runtime.desk() as desk:
+        space = desk.space(query.space)
+        files, next_ = _page(desk, query, DATASETS_FOLDER, DatasetForm)
+        if not files:
+            return NamedPage(items=[], next=None)
+        online, params, spaces = _online(desk, space), _params(desk, space), reads.spaces(desk.connection)
+        owners = {name: each for each in online for task in each.spec.tasks.values() for name in task.updates}
+        latest = {
+            file.name: dataset_updates.latest(desk.connection, owners[file.name].workflow_id, file.name)
+            for file in files
+            if file.name in owners
+        }
+    traces = runtime.tracer.read(runtime.location, online, spaces)
+    reading: dict[Table | None, set[str]] = {}
+    started: dict[str, set[str]] = {}
+    for version in online:
+        for step in traces[version.workflow_id].steps if version.workflow_id in traces else ():
+            reading.setdefault(step.source, set()).add(version.name.name)
+        for name in version.spec.on_datasets.datasets if version.spec.on_datasets else ():
+            started.setdefault(name, set()).add(version.name.name)
+
+    def view(file: _File[DatasetForm]) -> DatasetView:
+        form, owner, update = file.form, owners.get(file.name), latest.get(file.name)
+        connection = (form.connection or space.default_connection) if form else None
+        table = (form.table or file.name.replace("-", "_")) if form else None
+        by_sql = reading.get(table_of(space, connection, table, params), set()) if connection and table else set()
+        by_event = started.get(file.name, set())
+        readers = [*sorted(by_event), *sorted(by_sql - by_event - {owner.name.name if owner else ""})]
+        return DatasetView(
+            **dict(file.view(owner)),
+            connection=connection,
+            table=table,
+            key=list(form.key) if form else [],
+            readers=[Reader(workflow=name, is_started=name in by_event) for name in readers[:_MOST_READERS]],
+            more_readers=len(readers[_MOST_READERS:]),
+            updated=time_in(owner.timetable.zone, update.time) if owner and update else None,
+            bizdate=date.fromisoformat(update.bizdate) if update else None,
+        )
+
+    return NamedPage(items=list(map(view, files)), next=next_)
+
+
+def list_transforms(runtime: Runtime, query: LibraryQuery) -> NamedPage[TransformView]:
+    with runtime.desk() as desk:
+        space = desk.space(query.space)
+        files, next_ = _page(desk, query, TRANSFORMS_FOLDER, TransformForm)
+    owners = {name: each for each in (_online(desk, space) if files else ()) for name in _transforms(each)}
+    items = [
+        TransformView(
+            **dict(file.view(owners.get(file.name))),
+            inputs=list(file.form.inputs.values()) if file.form else [],
+            outputs=[each.dataset or name for name, each in file.form.outputs.items()] if file.form else [],
+        )
+        for file in files
+    ]
+    return NamedPage(items=items, next=next_)
+
+
+def _online(desk: Desk, space: Space) -> list[Version]:
+    return [each.version for each in desk.visible(space.name) if each.online]
+
+
+def _transforms(version: Version) -> Iterator[str]:
+    for task in version.spec.tasks.values():
+        if task.type == "transform" and isinstance(application := task.settings.get("transform"), dict):
+            yield str(application.get("name"))
+
+
+def _params(desk: Desk, space: Space) -> dict[str, Param]:
+    """A table's name may hold one of the space's."""
+    with suppress(ObstacleError):
+        return read_written(desk, space, workflow_lists.draft(desk.connection, space.name, SPACE_FILE)).file.form.params
+    return {}
+
+
+def _page(desk: Desk, query: LibraryQuery, folder: str, model: type[_Form]) -> tuple[list[_File[_Form]], str | None]:
+    found = sorted(
+        (path, bool(is_edited))
+        for path, digest, is_edited in workflow_lists.draft_hashes(desk.connection, query.space, f"{folder}/")
+        if digest and path > (query.after or "") and path.lower().endswith(YAML_SUFFIXES)
+        if query.search.casefold() in workflow_name(path).casefold()
+        if desk.caller.may_file("viewer", query.space, path)
+    )
+    edited = dict(found[: query.limit])
+    contents = sorted(read_contents(desk.connection, query.space, edited))
+    files = [_File(path, edited[path], *_load(model, path, content)) for path, _, content in contents]
+    return files, max(edited) if len(found) > query.limit else None
+
+
+def _load(model: type[_Form], path: str, content: bytes) -> tuple[_Form | None, str | None]:
+    validator = Validator([], Hints())
+    source = Source(path, content.decode(errors="replace").removeprefix("\ufeff"))
+    try:
+        form, _ = validator.validate(model, read_document(source, validator.problems, validator.doubts))
+    except ProjectError as error:
+        return None, str(error)
+    return (None, str(ProjectError(validator.problems))) if validator.problems else (form, None)

@@ -1,0 +1,127 @@
+"""Exporting a space's drafts as a workbook, and importing one into them."""
+
+from dataclasses import asdict
+from functools import partial
+
+from pydantic import Base64Bytes
+
+from dawnline.actions.access.rights import Caller
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import OfSpace, Request
+from dawnline.actions.common.responses import View
+from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ConflictError, InputError
+from dawnline.model.definitions.alert_rule import Language
+from dawnline.model.fields import Name, Text
+from dawnline.project.excel.diagnostics import Remark
+from dawnline.project.excel.exporter import export_workbook
+from dawnline.project.excel.importer import ChangeKind, Plan, plan_import
+from dawnline.project.excel.sources import Sees, Sources
+
+_MOST_AUDITED = 100
+
+
+class TemplateQuery(Request):
+    language: Language = "zh"
+    """That of the sheets' names and headers."""
+
+
+class WorkbookQuery(OfSpace, TemplateQuery):
+    folder: Text | None = None
+    """Only the workflows in this folder and below it, such as `sales` or `workflows/sales`."""
+    workflow: list[Name] = []
+    """Only these, and those of the folder."""
+
+
+class WorkbookImport(OfSpace):
+    content: Base64Bytes
+    """An .xlsx file."""
+    folder: Text = ""
+    """Where new workflows go that name no folder, such as `sales` or `workflows/sales`."""
+    replaces: dict[str, str | None] = {}
+    """What the dry run gave. A draft is overwritten only if this has its hash."""
+    dry_run: bool = False
+
+
+class WorkbookRemark(View):
+    sheet: str | None
+    row: int | None
+    column: str | None
+    """Its letters."""
+    header: str | None
+    message: str
+
+
+class WorkbookChange(View):
+    workflow: str
+    path: str
+    change: ChangeKind
+    diff: str
+
+
+class WorkbookImported(View):
+    changes: list[WorkbookChange]
+    problems: list[WorkbookRemark]
+    """Only a dry run lists them. With any, the import itself is refused."""
+    notes: list[WorkbookRemark]
+    replaces: dict[str, str | None]
+    """The hash of each draft that it changes, as that was found; null for a new one."""
+
+
+def export_drafts(runtime: Runtime, query: WorkbookQuery) -> bytes:
+    runtime.caller.require_known(query.space)
+    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
+        sources = Sources(mirror.folder, _sight(runtime.caller, query.space))
+        return export_workbook(sources, query.language, query.workflow, query.folder).workbook
+
+
+def import_drafts(runtime: Runtime, request: WorkbookImport) -> WorkbookImported:
+    """It saves drafts, and publishes nothing."""
+    plan = _plan(runtime, request)
+    replaces = plan.replaces
+    if not request.dry_run:
+        if plan.problems:
+            raise InputError("\n".join(map(str, plan.problems)))
+        if changed := [path for path, digest in replaces.items() if request.replaces.get(path) != digest]:
+            raise ConflictError(f"{changed[0]} is not as a preview has shown it; preview the import again")
+        edits = [FileEdit(path, content, replaces[path]) for path, content in plan.files.items()]
+
+        def note(batch: Batch) -> None:
+            for edit in edits:
+                keep_draft(batch, request.space, edit.path)
+            names = [each.workflow for each in plan.changes if each.kind != "same"]
+            runtime.note(batch, "import", space=request.space, files=len(edits), workflows=names[:_MOST_AUDITED])
+
+        if edits:
+            change_drafts(runtime, request.space, edits, note)
+    changes = [
+        WorkbookChange(workflow=each.workflow, path=each.path, change=each.kind, diff=each.diff)
+        for each in plan.changes
+    ]
+    return WorkbookImported(
+        changes=changes, problems=_views(plan.problems), notes=_views(plan.notes), replaces=replaces
+    )
+
+
+def _plan(runtime: Runtime, request: WorkbookImport) -> Plan:
+    """A preview is refused for whatever rights the import itself would be."""
+    runtime.caller.require_editor(request.space)
+    with runtime.desk() as desk:
+        with runtime.mirror(desk, request.space) as mirror:
+            sources = Sources(mirror.folder, _sight(runtime.caller, request.space), mirror.survey().receipt)
+            plan = plan_import(sources, request.content, into=request.folder)
+        paths = list(plan.files)
+        for path in paths:
+            runtime.caller.require_file("developer", request.space, path)
+        trust_checks.check_drafts(desk, desk.space(request.space), paths)
+    return plan
+
+
+def _sight(caller: Caller, space: str) -> Sees | None:
+    return None if caller.sees(space) else partial(caller.may_file, "viewer", space)
+
+
+def _views(remarks: list[Remark]) -> list[WorkbookRemark]:
+    return [WorkbookRemark(**asdict(each.place), message=each.message) for each in remarks]

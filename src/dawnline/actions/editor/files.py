@@ -1,0 +1,287 @@
+"""Moving, copying and removing drafts, with all that refers to them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.confirmation import Confirmable, settle
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import View
+from dawnline.actions.editor.draft_text import document_of, text_of
+from dawnline.actions.editor.rename_references import names_of, rewrite_readers
+from dawnline.actions.publishing.drafts import DraftQuery, FileEdit, change_drafts, find_draft
+from dawnline.core.state.name_resolution import predecessor_named
+from dawnline.core.state.workflows import LiveWorkflow, WorkflowName
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import InputError, NotFoundError
+from dawnline.model.definitions.task import find_target
+from dawnline.model.fields import ProjectPath, check_name, quote
+from dawnline.project.checks.incremental import Survey
+from dawnline.project.editing import renames
+from dawnline.project.root import (
+    DATASETS_FOLDER,
+    DEFINITION_FOLDERS,
+    SPACE_FILE,
+    STREAMS_FOLDER,
+    WORKFLOWS_FOLDER,
+    kind_of,
+    name_in,
+)
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.patch import Plain, rewrite
+from dawnline.store.accounts import user_accounts
+from dawnline.store.queries import workflow_lists
+from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler.drafts import move_revisions, read_contents
+from dawnline.store.services import streams
+
+_MOST_NAMED = 5
+
+
+class Removal(DraftQuery, Confirmable):
+    """Of a file, or of a folder with all that it holds."""
+
+
+class Relocation(DraftQuery):
+    to: ProjectPath
+
+
+class Rearranged(View):
+    paths: list[str]
+    """The files that have been made or, by a removal, removed."""
+    updated: list[str] = []
+    """Other files, whose references have followed."""
+    digest: str | None = None
+    """Only the dry run of a removal has one."""
+
+
+@dataclass
+class _Changes:
+    """Edits that are being put together."""
+
+    desk: Desk
+    space: str
+    hashes: dict[str, str]
+    """Of all drafts, as they are stored."""
+    contents: dict[str, bytes | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, desk: Desk, space: str) -> "_Changes":
+        rows = workflow_lists.draft_hashes(desk.connection, desk.space(space).name)
+        return cls(desk, space, {path: digest for path, digest, _ in rows if digest})
+
+    def under(self, path: str) -> list[str]:
+        found = [each for each in self.hashes if each == path or each.startswith(f"{path}/")]
+        if not any(self.desk.caller.may_file("viewer", self.space, each) for each in found):
+            raise NotFoundError(f"there is no draft or folder {quote(path)}")
+        if path in (SPACE_FILE, *DEFINITION_FOLDERS):
+            raise InputError(f"every project has {path}; it stays as it is")
+        if not all(self.desk.caller.may_file("developer", self.space, each) for each in found):
+            self.desk.caller.require("developer", self.space, f"{quote(path)} is not among your grants, so that")
+        return found
+
+    def rewrite(self, path: str, content: bytes, change: Callable[[renames.Document], Plain]) -> None:
+        text = text_of(content)
+        if text is None or (document := document_of(path, text)) is None:
+            raise InputError(f"{self.named([path])} has to change too, and does not read as YAML; mend it first")
+        if (changed := change(document)) != document:
+            self.contents[path] = rewrite(Source(path, text), changed).encode()
+
+    def rewrite_all(self, word: str, change: Callable[[str, renames.Document], Plain]) -> None:
+        """The documents in which a word occurs."""
+        stored = (path for path in self.hashes if path not in self.contents and (path == SPACE_FILE or kind_of(path)))
+        found = {path: content for path, _, content in read_contents(self.desk.connection, self.space, list(stored))}
+        for path, content in (found | {path: each for path, each in self.contents.items() if kind_of(path)}).items():
+            if content and word.encode() in content:
+                self.rewrite(path, content, partial(change, path))
+
+    def named(self, paths: list[str]) -> str:
+        seen = sorted(path for path in paths if self.desk.caller.may_file("viewer", self.space, path))[:_MOST_NAMED]
+        more = len(paths) - len(seen)
+        return ", ".join(seen) + (f" and {more:,} more" if more else "") if seen else "a file that you may not see"
+
+    @property
+    def edits(self) -> list[FileEdit]:
+        if hidden := [each for each in self.contents if not self.desk.caller.may_file("viewer", self.space, each)]:
+            self.desk.caller.require("developer", self.space, f"{self.named(hidden)} would change, so that")
+        return [FileEdit(path, content, self.hashes.get(path)) for path, content in self.contents.items()]
+
+
+def move(runtime: Runtime, request: Relocation) -> Rearranged:
+    """A workflow has a new name from when it is next published, and its new folder at once."""
+    space, old, new = request.space, request.path, request.to
+    runtime.caller.require_editor(space)
+    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
+        changes, project = _Changes.of(desk, space), mirror.survey()
+        moves = {path: new + path[len(old) :] for path in changes.under(old)}
+        if new.startswith(f"{old}/") or new == old:
+            raise InputError(f"{old} cannot be moved into itself")
+        _check_places(changes, moves, leaving=moves)
+        for path, digest, content in list(read_contents(desk.connection, space, moves)):
+            changes.hashes[path], changes.contents[path], changes.contents[moves[path]] = digest, None, content
+        published = _published(changes, project, moves)
+        if old in moves and (kind := kind_of(old)):
+            _rename(changes, project, kind, request, published.get(old))
+        else:
+            paths = {old: new} if old in moves else {f"{old}/": f"{new}/"}
+            changes.rewrite_all(old.rpartition("/")[2], lambda _, document: renames.with_paths(document, paths))
+        edits = changes.edits
+
+    def follow(batch: Batch) -> None:
+        for path, target in moves.items():
+            move_revisions(batch.connection, space, path, target)
+        places = {workflow.id: {"path": moves[path]} for path, workflow in published.items()}
+        publishing.update_workflows(batch.connection, places)
+        for stream in streams.every(batch.connection, space=space):
+            if stream.path in moves:
+                streams.change(batch.connection, stream.id, path=moves[stream.path])
+        for permit in user_accounts.permits(batch.connection, space=space):
+            if subject := _moved_subject(permit, old, new):
+                user_accounts.remove_permit(batch.connection, permit)
+                user_accounts.save_permit(batch.connection, permit._replace(subject=subject))
+        runtime.note(batch, "move_draft", space=space, path=old, to=new)
+
+    change_drafts(runtime, space, edits, follow)
+    return Rearranged(paths=sorted(moves.values()), updated=sorted(changes.contents.keys() - {*moves, *moves.values()}))
+
+
+def _rename(changes: _Changes, project: Survey, kind: str, request: Relocation, workflow: LiveWorkflow | None) -> None:
+    old, new = str(name_in(kind, request.path)), str(name_in(kind, request.to))
+    content = changes.contents[request.to] or b""
+    if old == new:
+        return
+    if kind == WORKFLOWS_FOLDER:
+        _refuse_history(changes, new, but=workflow)
+        names = names_of(changes.desk, changes.space, request.path, document_of(request.to, text_of(content)) or {})
+        change = partial(renames.with_upstream, space=changes.space, names=names, new=new)
+        for edit in rewrite_readers(changes.desk, changes.space, request.path, names, change):
+            changes.hashes[edit.path], changes.contents[edit.path] = str(edit.replaces), edit.content
+        is_published = workflow and workflow.version.name.name == old and not workflow.version.is_draft
+        is_still_named = old in names and not changes.contents.keys() >= set(_readers(project, {old}))
+        former = old if is_published or is_still_named else None
+        changes.rewrite(request.to, content, partial(renames.with_former_name, old=former, new=new))
+    elif kind == STREAMS_FOLDER:
+        stream = _refuse_stream_history(changes, new, but=request.path)
+        former = old if stream and stream.name == old else None
+        changes.rewrite(request.to, content, partial(renames.with_former_name, old=former, new=new))
+    elif kind == DATASETS_FOLDER:
+        changes.rewrite(request.to, content, partial(renames.with_table_kept, old=old))
+        changes.rewrite_all(old, lambda path, document: renames.with_dataset(document, kind_of(path), old, new))
+    else:
+        changes.rewrite_all(old, lambda _, document: renames.with_transform(document, old, new))
+
+
+def _moved_subject(permit: user_accounts.Permit, old: str, new: str) -> str | None:
+    if permit.kind == "folder":
+        return new + permit.subject[len(old) :] if f"{permit.subject}/".startswith(f"{old}/") else None
+    folder = f"{permit.kind}s"
+    return name_in(folder, new) if permit.kind != "workflow" and name_in(folder, old) == permit.subject else None
+
+
+def copy(runtime: Runtime, request: Relocation) -> Rearranged:
+    """Of one file. The copy of a workflow has neither its schedule nor its history, and names the same scripts."""
+    space = request.space
+    runtime.caller.require_file("developer", space, request.to)
+    with runtime.desk() as desk:
+        changes, (_, content) = _Changes.of(desk, space), find_draft(desk, space, request.path)
+        _check_places(changes, {request.path: request.to}, leaving={})
+        changes.contents[request.to] = content
+        if name := name_in(WORKFLOWS_FOLDER, request.to):
+            _refuse_history(changes, name)
+            changes.rewrite(request.to, content, renames.as_copy)
+        elif name := name_in(STREAMS_FOLDER, request.to):
+            _refuse_stream_history(changes, name)
+            changes.rewrite(request.to, content, renames.as_copy)
+    note = partial(runtime.note, space=space, path=request.path, to=request.to)
+    change_drafts(runtime, space, changes.edits, lambda batch: note(batch, "copy_draft"))
+    return Rearranged(paths=[request.to])
+
+
+def remove(runtime: Runtime, request: Removal) -> Rearranged:
+    """Versions, instances and revisions stay."""
+    space = request.space
+    runtime.caller.require_editor(space)
+    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
+        changes, project = _Changes.of(desk, space), mirror.survey()
+        paths = changes.under(request.path)
+        published = _published(changes, project, paths).values()
+        online = [each.name for each in streams.every(desk.connection, space=space, online=True) if each.path in paths]
+        if online := sorted([*online, *(each.version.name.name for each in published if each.online)]):
+            raise InputError(f"{', '.join(online[:_MOST_NAMED])} is online; take it offline first")
+        names = {name for path in paths if (name := name_in(WORKFLOWS_FOLDER, path))}
+        names -= {name_in(WORKFLOWS_FOLDER, path) for path in changes.hashes.keys() - set(paths)}
+        names = names.union(*(project.workflows[name].renamed_from for name in names if name in project.workflows))
+        users = {*_readers(project, names), *project.users_of(set(paths))}.difference(paths)
+        if users:
+            raise InputError(f"{request.path} is used by {changes.named(list(users))}; change that first")
+    digest = settle(request, ((path, changes.hashes[path]) for path in sorted(paths)))
+    changes.contents = dict.fromkeys(paths)
+
+    def follow(batch: Batch) -> None:
+        publishing.update_workflows(batch.connection, {each.id: {"path": ""} for each in published})
+        runtime.note(batch, "remove_draft", space=space, path=request.path, files=len(paths))
+
+    if not request.dry_run:
+        change_drafts(runtime, space, changes.edits, follow)
+    return Rearranged(paths=sorted(paths), digest=digest)
+
+
+def _check_places(changes: _Changes, targets: Mapping[str, str], leaving: Mapping[str, str]) -> None:
+    staying = (path for path in changes.hashes if path not in leaving)
+    taken = {(kind, name_in(kind, path)): path for path in staying if (kind := kind_of(path))}
+    for path, target in targets.items():
+        changes.desk.caller.require_file("developer", changes.space, target)
+        kind = kind_of(path)
+        if target in changes.hashes:
+            raise InputError(f"{target} exists already; choose another name")
+        if kind_of(target) != kind:
+            rule = f"a {kind[:-1]} stays a .yaml file under {kind}/" if kind else "that would make it a definition"
+            raise InputError(f"{path} cannot become {target}: {rule}")
+        if kind and (namesake := taken.get((kind, check_name(str(name_in(kind, target)))))):
+            raise InputError(f"{changes.named([namesake])} has that name; choose another, as folders do not count")
+
+
+def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = None) -> None:
+    known = changes.desk.catalog.by_name.get(WorkflowName(changes.space, name))
+    if known is None or known is but:
+        return
+    if not known.version.is_draft:
+        raise InputError(f"{quote(name)} is the name of a published workflow, whose history it would take; use another")
+    if but and not but.version.is_draft:
+        raise InputError(f"{quote(name)} is the name of a deleted draft whose tests are kept; use another")
+
+
+def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.Stream | None:
+    """Returns the stream whose file is at `but`."""
+    known = streams.every(changes.desk.connection, space=changes.space)
+    if any(each.name == name and each.path != but for each in known):
+        raise InputError(f"{quote(name)} is the name of a published stream, whose state it would take; use another")
+    return next((each for each in known if each.path == but), None)
+
+
+def _published(changes: _Changes, project: Survey, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
+    """The workflow that each of the files was published or tested as."""
+    stored, found = workflow_lists.paths(changes.desk.connection, changes.space), {}
+    for path in paths:
+        name = name_in(WORKFLOWS_FOLDER, path) or ""
+        if (outline := project.workflows.get(name)) is None:
+            continue
+        # Drafts that were saved by 0.1.0 may share a name. The workflow stays with the one that it came from.
+        own = stored.get(name, "")
+        is_its_file = path == (
+            own if own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name else outline.path
+        )
+        workflow = predecessor_named(changes.desk.catalog, changes.space, [name, *outline.renamed_from])
+        if workflow and is_its_file:
+            found[path] = workflow
+    return found
+
+
+def _readers(project: Survey, names: set[str]) -> Iterator[str]:
+    """The files of the workflows that depend on one of these, or call it."""
+    space = project.space.name
+    for outline in project.workflows.values():
+        targets = (find_target(each, space) for each in outline.upstreams)
+        if any(where == space and name in names for where, name in targets):
+            yield outline.path

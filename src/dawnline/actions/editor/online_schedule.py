@@ -1,0 +1,95 @@
+"""Changing the schedule of the online version, and nothing else. An operator may."""
+
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import View
+from dawnline.actions.editor.draft_text import as_plain, document_of, text_of
+from dawnline.actions.editor.schedule_preview import SCHEDULE_KEYS, ScheduleKey, read_timing
+from dawnline.actions.publishing.activation import Switching
+from dawnline.actions.publishing.drafts import find_draft
+from dawnline.actions.publishing.publish import Applied, Edit, Publication, WorkflowUpload, publish
+from dawnline.actions.queries.workflows.versions import VersionQuery
+from dawnline.core.state.workflows import Version
+from dawnline.errors import ConflictError, InputError
+from dawnline.model.definitions.workflow import Definition, Interval, Workflow
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.patch import rewrite
+from dawnline.store.queries import workflow_lists
+from dawnline.store.scheduler import publishing
+
+
+class Rescheduling(VersionQuery, Switching):
+    version: int
+    """The one that was online when the schedule was read."""
+    values: dict[ScheduleKey, JsonValue]
+    """Those that change, as a file would have them. Null removes one."""
+
+
+class OnlineSchedule(View):
+    version: int
+    values: dict[ScheduleKey, JsonValue]
+
+
+def read_schedule(runtime: Runtime, query: VersionQuery) -> OnlineSchedule:
+    with runtime.desk() as desk:
+        version = desk.workflow(query.workflow, query.space).version
+    return OnlineSchedule.model_validate({"version": version.number, "values": as_plain(_written(version.spec))})
+
+
+def reschedule(runtime: Runtime, request: Rescheduling) -> Applied:
+    """The draft takes these keys too, or publishing it would undo the change."""
+    with runtime.desk() as desk:
+        online = desk.workflow(request.workflow, request.space, online=True, role="operator").version
+        space, name = desk.space(online.name.space), online.name.name
+        if online.number != request.version:
+            raise ConflictError(f"version {online.number} of {name} has gone online meanwhile; read it again")
+        changes = {str(key): value for key, value in request.values.items()}
+        timed, problems = read_timing(desk, space.name, _written(online.spec) | changes)
+        if problems:
+            raise InputError("\n".join(each.message for each in problems))
+        content = online.spec.model_dump(by_alias=True, mode="json", exclude_defaults=True, exclude=set(changes))
+        content |= timed.model_dump(by_alias=True, mode="json", exclude_defaults=True, include=set(changes))
+        definition = Definition(workflow=Workflow.model_validate(content), files=online.definition.files)
+        path = workflow_lists.paths(desk.connection, space.name)[name]
+        edit, warnings = _edit(desk, online, path, changes)
+        files = [publishing.read_blob(desk.connection, digest) for digest in set(definition.files.values())]
+        if (latest := publishing.latest_numbers(desk.connection)[online.workflow_id]) != online.number:
+            warnings.append(f"version {latest}, which is not online, keeps its own schedule")
+    publication = Publication.model_construct(
+        space=space,
+        workflows={name: WorkflowUpload(path=path, definition=definition)},
+        files=files,
+        dry_run=request.dry_run,
+        stop_catchup=request.stop_catchup,
+    )
+    # No code changes, so neither a developer's role nor an administrator's trust is called for.
+    applied = publish(replace(runtime, caller=replace(runtime.caller, is_admin=True)), publication, edit)
+    applied.warnings += warnings
+    return applied
+
+
+def _edit(desk: Desk, online: Version, path: str, changes: dict[str, JsonValue]) -> tuple[Edit, list[str]]:
+    detail = {"workflow": online.name.name, "keys": sorted(changes)}
+    edit = Edit(path, None, None, {online.name.name: online.definition.digest}, "reschedule", detail)
+    try:
+        draft, content = find_draft(desk, online.name.space, path)
+        text = text_of(content)
+        if text is None or (document := document_of(path, text)) is None:
+            raise InputError("it does not read as YAML")
+        values = document | {key: as_plain(value) for key, value in changes.items()}
+        keys = (key for key in values if key not in changes or changes[key] is not None)
+        changed = {key: values[key] for key in sorted(keys, key=lambda key: key == "tasks")}
+        return edit._replace(content=rewrite(Source(path, text), changed).encode(), replaces=draft.hash), []
+    except InputError as error:
+        return edit, [f"the draft keeps the old schedule, which publishing it would bring back: {error}"]
+
+
+def _written(spec: Workflow) -> dict[str, JsonValue]:
+    values = spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=set[str](SCHEDULE_KEYS))
+    if isinstance(spec.schedule, Interval):
+        values["schedule"] = {"interval": f"{spec.schedule.interval:.15g}s", "from": spec.schedule.anchor}
+    return values | {"timezone": spec.timezone}

@@ -1,0 +1,145 @@
+"""Publishing drafts, and showing beforehand what that would change."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Literal
+
+from dawnline.actions.common import publish_rights
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import View
+from dawnline.actions.publishing.activation import Switching, check_together
+from dawnline.actions.publishing.publish import Applied, Publication, WorkflowUpload, publish
+from dawnline.actions.queries.workflows.versions import diff_definitions, diff_links, find_version
+from dawnline.core.state.name_resolution import link, predecessor
+from dawnline.core.state.workflows import WorkflowName
+from dawnline.errors import ConflictError, InputError
+from dawnline.model.definitions.workflow import Definition
+from dawnline.model.fields import Name
+from dawnline.project.checks.incremental import Survey
+from dawnline.project.problems import ProjectError
+from dawnline.store.queries import workflow_lists
+from dawnline.store.scheduler import publishing
+from dawnline.tasks.registry import task_type
+
+
+class DraftPublication(OfSpace, Switching):
+    workflows: list[Name]
+    online: bool = True
+    digests: dict[Name, str] = {}
+    """What `/drafts/changes` showed. A workflow whose drafts have changed since is refused."""
+
+
+class WorkflowQuery(OfSpace):
+    workflow: Name
+
+
+class DraftChange(View):
+    workflow: str
+    path: str
+    digest: str
+    change: Literal["new", "changed", "not_online"]
+    """It was never published; it differs from its latest version; or it is that version, which is not online."""
+    is_sound: bool
+
+
+class DraftDiff(View):
+    diff: str
+    """From the version that is online, or else from the latest."""
+
+
+def list_changes(runtime: Runtime, query: OfSpace) -> list[DraftChange]:
+    """The workflows whose drafts are not what is online."""
+    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
+        project = mirror.survey()
+        standings = {row[0]: row for row in workflow_lists.standings(desk.connection, query.space)}
+    changes = []
+    for name, outline in sorted(project.workflows.items()):
+        known = next((standings[each] for each in (name, *outline.renamed_from) if each in standings), None)
+        change: Literal["new", "changed", "not_online"] = "new"
+        if known:
+            published_as, _, latest, is_online, online, _ = known
+            if published_as == name and is_online and online == latest == outline.digest:
+                continue
+            change = "not_online" if (published_as, latest) == (name, outline.digest) else "changed"
+        if runtime.caller.may_file("viewer", query.space, outline.path):
+            changes.append(
+                DraftChange(
+                    workflow=name, path=outline.path, digest=outline.digest, change=change, is_sound=outline.is_sound
+                )
+            )
+    return changes
+
+
+def diff_draft(runtime: Runtime, query: WorkflowQuery) -> DraftDiff:
+    with runtime.desk() as desk:
+        uploads, blobs = load_drafts(runtime, desk, query.space, [query.workflow])
+        definition = uploads[query.workflow].definition
+        name = WorkflowName(query.space, query.workflow)
+        id_ = predecessor(desk.catalog, name, definition.workflow)
+        workflow = None if id_ is None else desk.catalog.by_id[id_]
+        if workflow:
+            desk.caller.require("viewer", workflow.version)
+        latest = find_version(desk, workflow, None) if workflow and not workflow.version.is_draft else None
+        old = workflow.version if workflow and workflow.online else latest
+
+        def read(digest: str) -> bytes:
+            return blobs[digest] if digest in blobs else publishing.read_blob(desk.connection, digest)
+
+        titles = (f"version {old.number}" if old else "none", "draft")
+        diff = diff_definitions(old.definition if old else None, definition, titles, read)
+        if old and latest and old.links.upstreams:
+            # If it needs other drafts, only the dry run of publishing them together can tell what its names mean.
+            with suppress(InputError):
+                check_together(desk, desk.space(query.space), {name.name: definition}, read, {old.workflow_id})
+                (linked,) = link(desk.catalog, {name: definition}, lambda _: latest, task_type)
+                diff = diff_links(desk, old, linked, titles) + diff
+        return DraftDiff(diff=diff)
+
+
+def publish_drafts(runtime: Runtime, request: DraftPublication) -> Applied:
+    """They are checked and published exactly as files are."""
+    runtime.caller.require_editor(request.space)
+    with runtime.desk() as desk:
+        space = desk.space(request.space)  # Its live settings come from the files alone.
+        uploads, blobs = load_drafts(runtime, desk, space.name, request.workflows)
+    for name, digest in request.digests.items():
+        if name in uploads and uploads[name].definition.digest != digest:
+            raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
+    publication = Publication.model_construct(
+        space=space,
+        workflows=uploads,
+        files=list(blobs.values()),
+        online=request.online,
+        dry_run=request.dry_run,
+        stop_catchup=request.stop_catchup,
+    )
+    return publish(runtime, publication)
+
+
+def load_drafts(
+    runtime: Runtime, desk: Desk, space: str, names: Collection[str]
+) -> tuple[dict[str, WorkflowUpload], dict[str, bytes]]:
+    """Some workflows, and their files by hash. Other people's unfinished drafts do not stand in the way."""
+    with runtime.mirror(desk, space) as mirror:
+        project = mirror.survey()
+        require_sound(desk, space, project, names)
+        uploads = {
+            name: WorkflowUpload(
+                path=project.find(name).path,
+                definition=Definition.model_validate_json(project.published(name).canonical),
+            )
+            for name in names
+        }
+    digests = {digest for each in uploads.values() for digest in each.definition.files.values()}
+    return uploads, {digest: project.contents.blobs[digest] for digest in digests}
+
+
+def require_sound(desk: Desk, space: str, project: Survey, names: Collection[str]) -> None:
+    if not desk.caller.sees(space):
+        publish_rights.refuse_hidden(desk, space, project, names)
+    if problems := project.problems_for(names):
+        raise ProjectError(problems)
+    if project.space.name != space:
+        raise InputError(f'the draft of dawnline.yaml names the space "{project.space.name}", not "{space}"')

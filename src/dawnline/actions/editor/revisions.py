@@ -1,0 +1,119 @@
+"""The history of one file: its commits, and what was kept when somebody else overwrote it."""
+
+from datetime import UTC
+from typing import Annotated
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.responses import Page, Time, View, time_in
+from dawnline.actions.editor.draft_text import DraftText, read_text, text_of
+from dawnline.actions.publishing.drafts import (
+    DraftQuery,
+    FileEdit,
+    change_drafts,
+    find_draft,
+    keep_draft,
+    require_unchanged,
+)
+from dawnline.actions.queries.workflows.versions import diff_texts
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import NotFoundError
+from dawnline.model.fields import Text
+from dawnline.store.scheduler import drafts
+from dawnline.store.scheduler.publishing import read_blob
+
+_Number = Annotated[int, Field(ge=1, lt=2**31 - 1)]
+
+
+class RevisionListing(DraftQuery):
+    after: _Number | None = None
+    limit: int = Field(default=50, ge=1, le=500)
+
+
+class Commit(DraftQuery):
+    hash: str
+    """What the editor has. Nobody commits what they have not seen."""
+    message: Text = Field(max_length=500)
+    """Without one, nothing is added that would be the same as the last."""
+
+
+class RevisionQuery(DraftQuery):
+    old: _Number
+    new: _Number | None = None
+    """By default, the draft."""
+
+
+class Reversion(DraftQuery):
+    number: _Number
+    replaces: str
+
+
+class RevisionView(View):
+    number: int
+    hash: str
+    message: str
+    """Empty for one that was kept unasked, as it was overwritten."""
+    made_at: Time
+    made_by: str
+
+
+class RevisionDiff(View):
+    diff: str
+
+
+def list_revisions(runtime: Runtime, query: RevisionListing) -> Page[RevisionView]:
+    with runtime.desk() as desk:
+        find_draft(desk, query.space, query.path)
+        found = drafts.revisions(desk.connection, query.space, query.path, query.limit + 1, query.after)
+    items = list(map(_view, found[: query.limit]))
+    return Page(items=items, next=items[-1].number if len(found) > query.limit else None)
+
+
+def commit(runtime: Runtime, request: Commit) -> RevisionView:
+    space, path = request.space, request.path
+    runtime.caller.require_file("developer", space, path)
+
+    def store(batch: Batch) -> drafts.Revision:
+        revision = drafts.add_revision(batch.connection, space, path, request.message, batch.now, runtime.caller.name)
+        runtime.note(batch, "commit_draft", space=space, path=path, revision=revision.number)
+        return revision
+
+    with runtime.publishing:
+        with runtime.desk() as desk:
+            require_unchanged(path, find_draft(desk, space, path)[0], request.hash)
+        return _view(runtime.engine.call(store))
+
+
+def diff_revisions(runtime: Runtime, query: RevisionQuery) -> RevisionDiff:
+    with runtime.desk() as desk:
+        _, current = find_draft(desk, query.space, query.path)
+    contents = (current if each is None else _content(runtime, query, each) for each in (query.old, query.new))
+    old, new = (f"(not text, {len(each):,} bytes)\n" if (text := text_of(each)) is None else text for each in contents)
+    return RevisionDiff(diff=diff_texts(query.path, old, new, (str(query.old), str(query.new or "draft"))))
+
+
+def revert(runtime: Runtime, request: Reversion) -> DraftText:
+    """What the draft holds now is kept too, so that this can be taken back."""
+    space, path = request.space, request.path
+    runtime.caller.require_file("developer", space, path)
+    edit = FileEdit(path, _content(runtime, request, request.number), request.replaces)
+
+    def keep(batch: Batch) -> None:
+        keep_draft(batch, space, path)
+        runtime.note(batch, "revert_draft", space=space, path=path, revision=request.number)
+
+    change_drafts(runtime, space, [edit], keep)
+    return read_text(runtime, request)
+
+
+def _content(runtime: Runtime, query: DraftQuery, number: int) -> bytes:
+    with runtime.database.connect() as connection:
+        for found in drafts.revisions(connection, query.space, query.path, 1, number + 1):
+            if found.number == number:
+                return read_blob(connection, found.hash)
+    raise NotFoundError(f"{query.path} has no revision {number}")
+
+
+def _view(revision: drafts.Revision) -> RevisionView:
+    return RevisionView.model_validate(revision._asdict() | {"made_at": time_in(UTC, revision.made_at)})

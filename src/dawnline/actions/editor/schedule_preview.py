@@ -1,0 +1,146 @@
+"""A schedule that is being edited: its slots, and those that a dependency selects."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, get_args
+
+from pydantic import JsonValue
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import Time, View
+from dawnline.actions.editor.checks import ProblemView
+from dawnline.actions.editor.draft_text import as_plain
+from dawnline.core.state.dependencies import offset_of
+from dawnline.core.state.workflows import WorkflowName
+from dawnline.errors import InputError, NotFoundError
+from dawnline.model.dates.macros.builtin_names import system_values
+from dawnline.model.dates.offsets.selection import check_offset, needed_slots
+from dawnline.model.dates.schedules.timetable import Timetable
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.label import LABEL_NAME, ShellLabel
+from dawnline.model.definitions.task import Dependency
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import quote
+from dawnline.model.params.labels import format_label
+from dawnline.project.checks.incremental import survey_project
+from dawnline.project.problems import Problem
+from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.patch import rewrite
+from dawnline.store.scheduler.drafts import read_contents
+
+ScheduleKey = Literal["schedule", "timer", "timezone", "lag", "start", "end", "calendar", "catchup", "missed"]
+SCHEDULE_KEYS: tuple[ScheduleKey, ...] = get_args(ScheduleKey)
+
+_SHOWN = 10
+_NEEDS_SHOWN = 30
+_FILE = f"{WORKFLOWS_FOLDER}/this.yaml"
+
+
+class Timing(OfSpace):
+    values: dict[ScheduleKey | Literal["label"], JsonValue]
+    """As a workflow's file would have them."""
+
+
+class DependencyTiming(Timing):
+    dependency: Dependency
+
+
+class SlotPreview(View):
+    slot: Time
+    bizdate: date
+    start: Time
+    end: Time
+    label: str | None = None
+    """Null if a shell line makes it, which only a run does."""
+
+
+class SchedulePreview(View):
+    problems: list[ProblemView]
+    past: list[SlotPreview] = []
+    coming: list[SlotPreview] = []
+
+
+class DependencyPreview(View):
+    slot: SlotPreview
+    """The reader's next, or its last."""
+    needs: list[SlotPreview]
+    """The first and the last, where there are many."""
+    count: int
+    is_triggered: bool
+    """False if the offset selects no slot at all. A slot that only needs none runs at once."""
+
+
+def read_timing(desk: Desk, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
+    """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
+    settings = read_contents(desk.connection, desk.space(space).name, [SPACE_FILE])
+    with TemporaryDirectory() as folder:
+        Path(folder, SPACE_FILE).write_bytes(next((content for _, _, content in settings), b""))
+        Path(folder, WORKFLOWS_FOLDER).mkdir()
+        document = as_plain({**values, "tasks": {"t": {"noop": "true"}}})
+        Path(folder, _FILE).write_bytes(rewrite(Source(_FILE, ""), document).encode())
+        project = survey_project(Path(folder), is_copy=True)
+        workflow = project.part("this").workflows["this"].definition.workflow
+    return workflow, [each for each in project.problems if each.file == _FILE]
+
+
+def preview_schedule(runtime: Runtime, request: Timing) -> SchedulePreview:
+    with runtime.desk() as desk:
+        spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
+    if problems:
+        views = (ProblemView(file="", line=0, message=each.message, keys=list(each.keys or ())) for each in problems)
+        return SchedulePreview(problems=list(views))
+
+    def previews(slots: Iterable[Slot]) -> list[SlotPreview]:
+        return [_preview(slot, _label(spec, slot, desk.now)) for slot in islice(slots, _SHOWN)]
+
+    latest = spec.timetable.latest(desk.now)
+    past = [] if latest is None else [latest, *islice(spec.timetable.preceding(latest.key), _SHOWN - 1)]
+    return SchedulePreview(problems=[], past=previews(reversed(past)), coming=previews(spec.timetable.after(desk.now)))
+
+
+def preview_dependency(runtime: Runtime, request: DependencyTiming) -> DependencyPreview:
+    with runtime.desk() as desk:
+        spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
+        if problems:
+            raise InputError(problems[0].message)
+        upstream = _timetable(runtime, desk, request.space, request.dependency)
+    own, offset = spec.timetable, offset_of(request.dependency)
+    check_offset(own, upstream, offset)
+    slot = next(own.after(desk.now), None) or own.due(desk.now)
+    selected = needed_slots(slot, own, upstream, offset)
+    needs = selected or []
+    shown = needs if len(needs) <= _NEEDS_SHOWN else [*needs[: _NEEDS_SHOWN // 2], *needs[-_NEEDS_SHOWN // 2 :]]
+    return DependencyPreview(
+        slot=_preview(slot), needs=list(map(_preview, shown)), count=len(needs), is_triggered=selected is not None
+    )
+
+
+def _timetable(runtime: Runtime, desk: Desk, own_space: str, dependency: Dependency) -> Timetable:
+    """What is online decides. One that is not may be among the drafts."""
+    space, name = dependency.target(own_space)
+    workflow = desk.catalog.by_name.get(WorkflowName(space, name))
+    if workflow and workflow.online and desk.caller.sees(workflow.version):
+        return workflow.version.timetable
+    with runtime.mirror(desk, own_space) as mirror:
+        project = mirror.survey()
+        outline = project.workflows.get(name) if space == own_space else None
+        if outline and outline.timing and desk.caller.may_file("viewer", space, outline.path):
+            return project.part(name).workflows[name].definition.workflow.timetable
+    raise NotFoundError(f"there is no workflow {quote(dependency.workflow)} with a sound schedule")
+
+
+def _label(spec: Workflow, slot: Slot, now: float) -> str | None:
+    if isinstance(spec.label, ShellLabel):
+        return None
+    return system_values(slot, now)[LABEL_NAME] if spec.label is None else format_label(spec.label, slot, now)
+
+
+def _preview(slot: Slot, label: str | None = None) -> SlotPreview:
+    at, start, end = (each.isoformat() for each in (slot.at, slot.start, slot.end))
+    return SlotPreview(slot=at, bizdate=slot.bizdate, start=start, end=end, label=label)

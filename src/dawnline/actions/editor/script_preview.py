@@ -1,0 +1,92 @@
+"""A script that is being edited: the names that it can use, and its text with their values filled in."""
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import Time, View
+from dawnline.actions.editor.publish_drafts import require_sound
+from dawnline.actions.publishing.drafts import DraftQuery, find_draft
+from dawnline.connectors.flink.programs import compile_stream
+from dawnline.connectors.flink.stack_traces import HIDDEN
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.builtin_names import system_values
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import Date, Name
+from dawnline.project.checks.incremental import Survey
+from dawnline.project.editing.script_preview import preview
+from dawnline.project.root import WORKFLOWS_FOLDER, name_in
+
+
+class ScriptQuery(DraftQuery):
+    """The file of a workflow, with one of its tasks; or a script's, which is shown as the first task that runs it."""
+
+    task: Name | None = None
+    date: Date | None = None
+    """By default, that of the latest slot that is due."""
+
+
+class ScriptPreview(View):
+    workflow: str | None = None
+    task: str | None = None
+    stream: str | None = None
+    slot: Time | None = None
+    names: dict[str, str] = {}
+    """With their values, or what gives them."""
+    text: str | None = None
+    problem: str | None = None
+
+
+def preview_script(runtime: Runtime, query: ScriptQuery) -> ScriptPreview:
+    """Nothing is run: what only a run gives shows as `<name>`."""
+    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
+        find_draft(desk, query.space, query.path)
+        project = mirror.survey()
+        paths = [query.path] if query.task else sorted(project.users_of({query.path}))
+        seen = (each for each in paths if runtime.caller.may_file("viewer", query.space, each))
+        workflow = next((name for each in seen if (name := name_in(WORKFLOWS_FOLDER, each))), None)
+        if workflow is None:
+            return _of_stream(desk, query, project)
+        part = project.part(workflow)
+        spec = part.workflows[workflow].definition.workflow
+        running = (name for name, task in spec.tasks.items() if task.settings.get(task.type) == {"file": query.path})
+        answer = ScriptPreview(workflow=workflow, task=query.task or next(running, None))
+        if answer.task is None:
+            return answer
+        try:
+            slot = _slot(project, workflow, spec, query.date, desk.now)
+            answer.slot, answer.names = slot.at.isoformat(), system_values(slot, desk.now)
+            answer.names = _declared(spec, answer.task) | answer.names
+            require_sound(desk, query.space, project, [workflow])
+            answer.text, values = preview(part, workflow, answer.task, slot, desk.now, {}, desk.environment, runs=False)
+            answer.names |= values
+        except InputError as error:
+            answer.problem = str(error)
+        return answer
+
+
+def _of_stream(desk: Desk, query: ScriptQuery, project: Survey) -> ScriptPreview:
+    for name, file in project.streams.items():
+        if query.path in (file.path, *file.inputs) and desk.caller.may_file("viewer", query.space, file.path):
+            if file.definition is None or not all(
+                desk.caller.may_file("viewer", query.space, it) for it in file.inputs
+            ):
+                return ScriptPreview(stream=name, problem=f"{file.path} has a problem, or a file that you may not see")
+            stream, overrides = file.definition.stream, project.space.for_environment(desk.environment).params
+            names = {key: each.value or "" for key, each in (file.definition.shared | stream.params).items()}
+            sql = compile_stream(file.definition, project.contents.blobs.__getitem__, overrides).sql
+            return ScriptPreview(stream=name, names=names | dict.fromkeys(stream.params_env, HIDDEN), text=sql)
+    return ScriptPreview()
+
+
+def _slot(project: Survey, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
+    if project.find(workflow).timing is None:
+        raise InputError(f"the schedule of {workflow} has a problem; mend that first")
+    timetable = spec.timetable
+    return timetable.on_date(date)[-1] if date else timetable.unbounded.due(now)
+
+
+def _declared(spec: Workflow, task: str) -> dict[str, str]:
+    if task not in spec.tasks:
+        return {}
+    outputs = {name: f"<{source}>" for name, source in spec.output_sources(task).items()}
+    return {name: each.value or "" for name, each in spec.params_for(task).items()} | outputs

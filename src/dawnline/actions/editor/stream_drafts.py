@@ -1,0 +1,87 @@
+"""A stream's draft: what it compiles to, how it differs from what is online, and publishing it."""
+
+from dawnline.actions.common import publish_rights
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import View
+from dawnline.actions.publishing.drafts import DraftQuery, find_draft
+from dawnline.actions.publishing.publish import Applied, Publication, publish
+from dawnline.actions.streams.versions import StreamUpload, diff_definitions
+from dawnline.connectors.flink.definition import StreamDefinition
+from dawnline.connectors.flink.programs import compile_stream
+from dawnline.engine.streams.job_package import stored_definition
+from dawnline.errors import ConflictError, InputError
+from dawnline.project.problems import ProjectError
+from dawnline.project.root import STREAMS_FOLDER, name_in
+from dawnline.store.scheduler import publishing
+from dawnline.store.services import streams
+
+
+class StreamPublication(DraftQuery):
+    digest: str
+    """What was shown. If the draft has changed since, it is refused."""
+    online: bool = True
+
+
+class StreamDraft(View):
+    digest: str | None = None
+    """Null while it has problems."""
+    sql: str | None = None
+    """As Flink would get it, but for secrets."""
+    diff: str = ""
+    """From the version that is online, or was last."""
+    published_as: str | None = None
+    version: int | None = None
+    online: bool = False
+
+
+def read_draft(runtime: Runtime, query: DraftQuery) -> StreamDraft:
+    with runtime.desk() as desk:
+        try:
+            name, definition, blobs = _load(runtime, desk, query)
+        except ProjectError:
+            return StreamDraft()
+        names = (name, *definition.stream.renamed_from)
+        stored = (each for each in streams.every(desk.connection, space=query.space) if each.name in names)
+        stream = next((each for each in stored if desk.caller.may_file("viewer", each.space, each.path)), None)
+        old = stream and stored_definition(desk.connection, stream, stream.version)
+
+        def read(digest: str) -> bytes:
+            return blobs[digest] if digest in blobs else publishing.read_blob(desk.connection, digest)
+
+        overrides = desk.space(query.space).for_environment(desk.environment).params
+        return StreamDraft(
+            digest=definition.digest,
+            sql=compile_stream(definition, read, overrides).sql,
+            diff=diff_definitions(old, definition, (f"version {stream.version}" if stream else "none", "draft"), read),
+            published_as=stream and stream.name,
+            version=stream and stream.version,
+            online=bool(stream and stream.online),
+        )
+
+
+def publish_draft(runtime: Runtime, request: StreamPublication) -> Applied:
+    runtime.caller.require_file("developer", request.space, request.path)
+    with runtime.desk() as desk:
+        space, (name, definition, blobs) = desk.space(request.space), _load(runtime, desk, request)
+    if definition.digest != request.digest:
+        raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
+    uploads = {name: StreamUpload(path=request.path, definition=definition)}
+    files = list(blobs.values())
+    return publish(
+        runtime,
+        Publication.model_construct(space=space, workflows={}, streams=uploads, files=files, online=request.online),
+    )
+
+
+def _load(runtime: Runtime, desk: Desk, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
+    find_draft(desk, query.space, query.path)
+    with runtime.mirror(desk, query.space) as mirror:
+        project, name = mirror.survey(), name_in(STREAMS_FOLDER, query.path) or ""
+        if (file := project.streams.get(name)) is None:
+            raise InputError(f"{query.path} is not the file of a stream")
+        for path in file.inputs:
+            desk.caller.require_file("viewer", query.space, path)
+        if (problems := project.problems_of_streams([name])) or file.definition is None:
+            raise ProjectError(publish_rights.visible_problems(desk, query.space, problems))
+        return name, file.definition, {each: project.contents.blobs[each] for each in file.definition.files.values()}

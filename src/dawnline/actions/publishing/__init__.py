@@ -1,0 +1,1 @@
+"""Publishes versions and changes what is online."""

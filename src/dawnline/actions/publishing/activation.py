@@ -1,0 +1,208 @@
+"""Changing what is online. Files, drafts and rollbacks all come through here."""
+
+import json
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from uuid import uuid4
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import Time, View, optional_time
+from dawnline.actions.runs.requests import CatchupRequest
+from dawnline.actions.runs.submit import launch
+from dawnline.core.rules.operations import catchups
+from dawnline.core.rules.workflows.lifecycle import check_offline, readers_of, schedule_gaps
+from dawnline.core.rules.workflows.publish_warnings import foresee, held_by_edit
+from dawnline.core.state.states import ItemState
+from dawnline.core.state.workflows import Version, WorkflowName
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import InputError
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import find_target
+from dawnline.model.definitions.workflow import Definition
+from dawnline.project.checks.checker import check_definitions
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import publishing
+
+_POLL_SECONDS = 0.01
+
+
+class Switching(Request):
+    dry_run: bool = False
+    stop_catchup: bool = False
+    """Stop a catch-up that is running for a workflow whose `catchup` changes. By default it goes on."""
+
+
+class CatchupView(View):
+    operation: int
+    workflow: str
+
+
+class StartedCatchup(CatchupView):
+    instances: int
+    start_at: Time | None
+
+
+class Switched(View):
+    warnings: list[str] = []
+    running_catchups: list[CatchupView] = []
+    """Those whose settings change, and that go on."""
+    stopped_catchups: list[CatchupView] = []
+    """The same, with `stop_catchup`."""
+    catchups: list[StartedCatchup] = []
+    """Those that it has started."""
+
+
+@dataclass(frozen=True)
+class Switch:
+    online: Sequence[Version] = ()
+    offline: Collection[int] = ()
+
+
+def check_together(
+    desk: Desk,
+    space: Space,
+    definitions: dict[str, Definition],
+    read: Callable[[str], bytes],
+    replaced: Collection[int],
+    *,
+    are_stored: bool = False,
+) -> None:
+    """Refuse definitions that could not be online beside the rest, less the workflows that are `replaced`."""
+
+    def check(others: list[Version]) -> list[str]:
+        specs = {(each.name.space, each.name.name): each.spec for each in others}
+        return check_definitions(space, definitions, read, specs, are_stored=are_stored)
+
+    # Without definitions there is nothing to check, as the rest have been checked against each other.
+    online = [each for each in desk.catalog.online_versions() if definitions and each.workflow_id not in replaced]
+    visible = list(filter(desk.caller.sees, online))  # So nothing else can be depended on, or offered as a near name.
+    if problems := check(visible):
+        raise InputError("\n".join([*problems, *dict.fromkeys(_offline_upstreams(desk, space.name, definitions))]))
+    if len(visible) < len(online) and check(online):
+        raise InputError(
+            "that would break a workflow that you may not see, make a cycle through one, or take a dataset from one; "
+            "an administrator who tries it is told which"
+        )
+
+
+def _offline_upstreams(desk: Desk, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
+    """To the checks, a workflow that is not online is one that does not exist."""
+    for spec in (each.workflow for each in definitions.values()):
+        dependencies = (*spec.depends_on, *(each for task in spec.tasks.values() for each in task.depends_on))
+        ties = {each.workflow: "dependency" for each in dependencies}
+        ties |= {task.calls: "task that runs it" for task in spec.tasks.values() if task.calls}
+        for name, tie in ties.items():
+            target = WorkflowName(*find_target(name, space))
+            upstream, is_coming = desk.catalog.by_name.get(target), target.space == space and target.name in definitions
+            if upstream and desk.caller.sees(upstream.version) and not upstream.online and not is_coming:
+                yield f"{name} is offline: put it online with `dawnline online {name}`, or remove the {tie}."
+
+
+def switch(
+    runtime: Runtime, change: Switch, request: Switching, first: Callable[[Batch], None] | None = None
+) -> Switched:
+    """Hold `runtime.publishing`. What `first` stores is committed with the switch."""
+    warnings = _foreseen(runtime, change.online) if change.online else []
+    for version in change.online:
+        version.compile()
+
+    def apply(batch: Batch) -> Switched:
+        core, world = batch.core, batch.core.world
+        changed = [
+            each for each in change.online if catchups.is_changed(world.catalog.by_id.get(each.workflow_id), each)
+        ]
+        running = {operation: each for each in changed for operation in catchups.under_way(world, each.workflow_id)}
+        views = [CatchupView(operation=operation.id, workflow=each.name.name) for operation, each in running.items()]
+        answer = Switched(stopped_catchups=views) if request.stop_catchup else Switched(running_catchups=views)
+        answer.warnings += [*warnings, *held_by_edit(schedule_gaps(world, change.online))]
+        if request.dry_run:
+            answer.warnings += _coming_catchups(changed)
+            return answer
+        if first:
+            first(batch)
+        for operation in running if request.stop_catchup else ():
+            catchups.stop(world, operation, runtime.caller.name)
+        publishing.note_online(batch.connection, change.online, runtime.caller.name, batch.now)
+        publishing.update_workflows(batch.connection, {each.workflow_id: {"owes_catchup": True} for each in changed})
+        core.put_online(change.online, runtime.caller.name)
+        core.take_offline([world.catalog.by_id[id_] for id_ in change.offline], runtime.caller.name)
+        return answer
+
+    answer = runtime.engine.call(apply)
+    answer.warnings += (
+        f"the catch-up of {each.workflow} that was started under the old settings goes on; "
+        f"`dawnline kill --operation {each.operation}` ends it"
+        for each in answer.running_catchups
+    )
+    if not request.dry_run:
+        for stopped in answer.stopped_catchups:
+            _wait_until_nothing_pends(runtime, stopped.operation)
+        start_catchups(runtime, answer)
+    return answer
+
+
+def _foreseen(runtime: Runtime, coming: Sequence[Version]) -> list[str]:
+    with runtime.desk(for_plan=True) as desk:
+        return foresee(desk.catalog, coming, desk.history, desk.now, desk.caller.sees)
+
+
+def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
+    for version in changed:
+        if version.spec.catchup:
+            yield f"{version.name.name} would catch up on its slots from {version.spec.start} that have never run"
+
+
+def refuse_needed(desk: Desk, change: Switch) -> None:
+    """Refuse to take offline what a workflow would still depend on."""
+    if change.offline:
+        after = desk.catalog.with_online(change.online)
+        if not all(desk.caller.sees(reader) for reader, _ in readers_of(after, change.offline)):
+            raise InputError("a workflow that you may not see needs that; an administrator who tries it is told which")
+        check_offline(after, change.offline)
+
+
+def _wait_until_nothing_pends(runtime: Runtime, operation_id: int) -> None:
+    def pends(batch: Batch) -> bool:
+        operation = batch.core.world.operations.get(operation_id)
+        return operation is not None and operation.counts[ItemState.PENDING] > 0
+
+    while runtime.engine.call(pends):
+        time.sleep(_POLL_SECONDS)
+
+
+def start_catchups(runtime: Runtime, answer: Switched) -> None:
+    """Those that are owed, upstream first. A server calls it as it starts too, in case the last one died in between."""
+    # Going online has been allowed, and a workflow that is new was not yet among the caller's.
+    runtime = replace(runtime, caller=replace(runtime.caller, is_admin=True))
+    with runtime.desk() as desk:
+        owing = reads.owing_catchup(desk.connection)
+        versions = [each for each in desk.scene.upstream_first if each.workflow_id in owing] if owing else []
+    for version in versions:
+        id_, name = version.workflow_id, version.name.name
+        request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
+        try:
+            launched = json.loads(launch(runtime, request, partial(_settle, id_)))
+        except InputError as error:
+            runtime.engine.call(partial(_settle, id_))
+            answer.warnings.append(f"{name} is online, but its catch-up was refused: {error}")
+            continue
+        if operation := launched["operation"]:
+            start_at = optional_time(version.spec.catchup_at, version.timetable.zone)
+            answer.catchups.append(
+                StartedCatchup(
+                    operation=operation, workflow=name, instances=len(launched["instances"]), start_at=start_at
+                )
+            )
+        if left_out := launched["left_out"]:
+            answer.warnings.append(
+                f"the catch-up of {name} leaves out {len(left_out):,} of its slots; "
+                f"for {left_out[0]['bizdate']}, {left_out[0]['reason']}"
+            )
+
+
+def _settle(workflow_id: int, batch: Batch) -> None:
+    publishing.update_workflows(batch.connection, {workflow_id: {"owes_catchup": False}})

@@ -1,0 +1,280 @@
+"""A project's files on the server: reading them, saving them, and handing them back to the files."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC
+from functools import partial
+from typing import NamedTuple
+
+from pydantic import Base64Bytes, Field
+
+from dawnline.actions.access.rights import folders_of
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import NamedPage, Time, View, time_in
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from dawnline.model.connections import refuse_passwords
+from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.fields import ProjectPath, Text, check_name, quote
+from dawnline.project.load.file_reader import MAX_LISTED_BYTES
+from dawnline.project.load.folders import is_ignored
+from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, YAML_SUFFIXES, kind_of, name_in
+from dawnline.store.queries import workflow_lists
+from dawnline.store.scheduler.drafts import (
+    Draft,
+    add_revision,
+    edited,
+    pulled,
+    read_contents,
+    read_drafts,
+    write_drafts,
+)
+from dawnline.store.services import streams
+
+_MAX_NAME_BYTES = 255
+_SITTING_SECONDS = 600
+"""An editor saves every second or so. The audit log has one entry for each user and file in this time."""
+
+
+class DraftListing(OfSpace):
+    edited: bool = False
+    """Only those that have been edited on the server, and not pulled."""
+    or_pulled: bool = False
+    """With `edited`, also those that have `outdated` hashes."""
+    after: Text | None = None
+    """The last path of the page before."""
+    limit: int = Field(default=100, ge=1, le=5000)
+
+
+class DraftQuery(OfSpace):
+    path: ProjectPath
+
+
+class DraftEdit(DraftQuery):
+    content: Base64Bytes | None
+    """Null removes the file."""
+    replaces: str | None
+    """The hash that the editor began from; null for a new file. So two editors cannot overwrite each other."""
+
+
+class FileEdit(NamedTuple):
+    """The fields of a `DraftEdit`."""
+
+    path: str
+    content: bytes | None
+    replaces: str | None
+
+    @property
+    def hash(self) -> str | None:
+        return None if self.content is None else hashlib.sha256(self.content).hexdigest()
+
+
+class Pulled(OfSpace):
+    files: dict[ProjectPath, str | None]
+    """The hash of each file that has been written back."""
+
+
+class DraftView(View):
+    path: str
+    hash: str | None
+    """Null if it has been removed."""
+    base: str | None
+    """Its hash when it was last applied or pulled."""
+    outdated: list[str]
+    """The hashes that pulls have replaced, which `apply` refuses to bring back unasked."""
+    edited: bool
+    edited_at: Time
+    edited_by: str
+
+
+class DraftContent(DraftView):
+    content: str | None
+    """In Base64."""
+
+
+def list_drafts(runtime: Runtime, query: DraftListing) -> NamedPage[DraftView]:
+    runtime.caller.require_known(query.space)
+    limit = query.limit + 1 if runtime.caller.sees(query.space) else None
+    with runtime.database.connect() as connection:
+        drafts = workflow_lists.drafts(
+            connection, query.space, query.after, limit, only_edited=query.edited, or_pulled=query.or_pulled
+        )
+    drafts = [each for each in drafts if runtime.caller.may_file("viewer", query.space, each[0])]
+    items = [draft_view(path, draft) for path, draft in drafts[: query.limit]]
+    return NamedPage(items=items, next=items[-1].path if len(drafts) > query.limit else None)
+
+
+def find_draft(desk: Desk, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
+    """To the caller, one that they may not see does not exist."""
+    desk.caller.require_known(space)
+    sees = partial(desk.caller.may_file, "viewer", space)
+    draft = workflow_lists.draft(desk.connection, space, path) if sees(path) else None
+    for _, digest, content in read_contents(desk.connection, space, [path] if draft else []):
+        if draft:
+            return draft._replace(hash=digest), content  # It may have been saved between the two readings.
+    if draft and or_removed:
+        return draft._replace(hash=None), b""
+    paths = (each for each, digest, _ in workflow_lists.draft_hashes(desk.connection, space) if digest and sees(each))
+    raise NotFoundError(f'there is no draft "{path}"{did_you_mean(path, paths)}')
+
+
+def read_draft(runtime: Runtime, query: DraftQuery) -> DraftContent:
+    with runtime.desk() as desk:
+        draft, content = find_draft(desk, query.space, query.path, or_removed=True)
+    return DraftContent(**dict(draft_view(query.path, draft)), content=draft.hash and b64encode(content).decode())
+
+
+def save_draft(runtime: Runtime, edit: DraftEdit) -> DraftView:
+    saved = change_drafts(runtime, edit.space, [FileEdit(edit.path, edit.content, edit.replaces)])
+    return draft_view(edit.path, saved[edit.path])
+
+
+def change_drafts(
+    runtime: Runtime, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
+) -> dict[str, Draft]:
+    """All or none, and nothing that runs changes. `alongside` comes first in the commit, and tells the audit log."""
+    for edit in edits:
+        runtime.caller.require_file("developer", space, edit.path)
+        _check_file(edit.path, edit.content)
+    hashes = {edit.path: edit.hash for edit in edits}
+    contents = {digest: edit.content for edit in edits if (digest := hashes[edit.path]) and edit.content is not None}
+
+    def save(batch: Batch) -> dict[str, Draft]:
+        saved = {}
+        for path, digest in hashes.items():
+            old = before.get(path)
+            saved[path] = new = edited(old, digest, batch.now, runtime.caller.name)
+            if old and old.hash not in (None, digest) and not _continues(old, new):
+                add_revision(batch.connection, space, path, "", old.edited_at, old.edited_by)
+            if not (alongside or (old and _continues(old, new) and _sitting(old) == _sitting(new))):
+                runtime.note(batch, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
+        if alongside:
+            alongside(batch)
+        write_drafts(batch.connection, space, saved, contents)
+        return saved
+
+    with runtime.publishing:
+        with runtime.desk() as desk:
+            trust_checks.check_drafts(desk, desk.space(space), hashes)
+            before = read_drafts(desk.connection, space, hashes)
+            for edit in edits:
+                if (old := before.get(edit.path)) is None or old.hash != hashes[edit.path]:
+                    require_unchanged(edit.path, old, edit.replaces)
+            if new := [
+                path for path, digest in hashes.items() if digest and not (path in before and before[path].hash)
+            ]:
+                stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space)}
+                _refuse_nesting(stored | hashes)
+                _check_names(desk, space, list(filter(kind_of, new)), stored | hashes)
+        return runtime.engine.call(save)
+
+
+def keep_draft(batch: Batch, space: str, path: str) -> None:
+    """As a revision, before all of it is replaced at one stroke, even by the user who wrote it."""
+    if (draft := workflow_lists.draft(batch.connection, space, path)) and draft.hash:
+        add_revision(batch.connection, space, path, "", draft.edited_at, draft.edited_by)
+
+
+def require_unchanged(path: str, draft: Draft | None, replaces: str | None) -> None:
+    if (draft.hash if draft else None) == replaces:
+        return
+    if draft and replaces is None:
+        raise ConflictError(f"{path} exists already; choose another name, or edit that one")
+    by = f" by {draft.edited_by}" if draft else ""
+    raise ConflictError(f"{path} has been changed{by} since that edit began; read it again")
+
+
+def _continues(old: Draft, new: Draft) -> bool:
+    """Whether a user goes on with their own edit. Anything else that is overwritten is kept as a revision."""
+    return old.is_edited and old.edited_by == new.edited_by and None not in (old.hash, new.hash)
+
+
+def _sitting(draft: Draft) -> float:
+    return draft.edited_at // _SITTING_SECONDS
+
+
+def _check_file(path: str, content: bytes | None) -> None:
+    if content is None:
+        return
+    if path == "." or any(len(part.encode()) > _MAX_NAME_BYTES for part in path.split("/")):
+        raise InputError(f"{quote(path)} cannot be a file; give it a name of up to {_MAX_NAME_BYTES} bytes")
+    if len(content) > MAX_LISTED_BYTES:
+        raise InputError(f"a file may have {MAX_LISTED_BYTES // 2**20} MiB; keep data out of the project")
+    if path == SPACE_FILE:
+        refuse_passwords(content.decode(errors="replace"))
+    if path.lower().endswith(YAML_SUFFIXES):
+        refuse_tokens(content.decode(errors="replace"))
+
+
+def _refuse_nesting(hashes: Mapping[str, str | None]) -> None:
+    for path in (path for path, digest in hashes.items() if digest):
+        if clash := next((folder[:-1] for folder in folders_of(path) if hashes.get(folder[:-1])), None):
+            raise InputError(f"{clash} cannot be both a file and a folder; choose another path")
+
+
+def _check_names(desk: Desk, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
+    """A new workflow, dataset, transform or stream needs a valid name that no other of its kind has, in any folder."""
+    if not new:
+        return
+    added = set(new)
+    owners = {
+        (kind, name_in(kind, path)): path for path in hashes.keys() - added if hashes[path] and (kind := kind_of(path))
+    }
+    # One whose file has been renamed keeps its old name until it is published.
+    published = [(WORKFLOWS_FOLDER, *each) for each in workflow_lists.published_paths(desk.connection, space).items()]
+    published += ((STREAMS_FOLDER, each.name, each.path) for each in streams.every(desk.connection, space=space))
+    renamed = {(kind, name): path for kind, name, path in published if hashes.get(path) and path not in added}
+    for path in new:
+        kind = kind_of(path)
+        name = check_name(str(name_in(kind, path)))
+        if ignored := next(filter(is_ignored, path.split("/")), None):
+            raise InputError(f"{path} would never be read, as names like {quote(ignored)} are ignored; choose another")
+        other = owners.setdefault((kind, name), path)
+        if other != path:
+            shown = other if desk.caller.may_file("viewer", space, other) else f"another {kind[:-1]}"
+            raise InputError(f"{shown} is named {quote(name)} already; choose another name, as folders do not count")
+        if (kind, name) in renamed:
+            raise InputError(
+                f"{quote(name)} is still the name of a {kind[:-1]} that is being renamed; "
+                "publish that one first, or choose another name"
+            )
+
+
+def note_pulled(runtime: Runtime, request: Pulled) -> list[DraftView]:
+    """Returns the drafts that still differ from the files, as they were edited again meanwhile."""
+    runtime.caller.require_editor(request.space)
+    for path in request.files:
+        runtime.caller.require_file("developer", request.space, path)
+
+    def note(batch: Batch) -> None:
+        drafts = read_drafts(batch.connection, request.space, request.files)
+        noted = {
+            path: pulled(draft, digest)
+            for path, digest in request.files.items()
+            if (draft := drafts.get(path)) and draft.base != digest
+        }
+        write_drafts(batch.connection, request.space, noted, {})
+        if noted:
+            runtime.note(batch, "pull", space=request.space, files=len(noted))
+
+    with runtime.publishing:
+        runtime.engine.call(note)
+    with runtime.database.connect() as connection:
+        left = workflow_lists.drafts(connection, request.space, None, None, only_edited=True)
+    return [draft_view(*each) for each in left if runtime.caller.may_file("viewer", request.space, each[0])]
+
+
+def draft_view(path: str, draft: Draft) -> DraftView:
+    return DraftView(
+        path=path,
+        hash=draft.hash,
+        base=draft.base,
+        outdated=draft.outdated_hashes,
+        edited=draft.is_edited,
+        edited_at=time_in(UTC, draft.edited_at),
+        edited_by=draft.edited_by,
+    )

@@ -1,0 +1,258 @@
+"""Putting published versions online, taking workflows offline, freezing them, and switching their timers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+from pydantic import Field
+
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.confirmation import Confirmable, settle
+from dawnline.actions.common.read_context import Desk, require_online
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Planned, Time, View, planned
+from dawnline.actions.publishing.activation import Switch, Switched, Switching, check_together, refuse_needed, switch
+from dawnline.actions.publishing.publish import Change
+from dawnline.actions.queries.workflows.listing import next_slot
+from dawnline.actions.queries.workflows.versions import find_version
+from dawnline.actions.runs.kill import delete_with_logs
+from dawnline.core.rules.operations.removal import check_deletable
+from dawnline.core.rules.workflows.freeze import Target, frozen_instances
+from dawnline.core.rules.workflows.lifecycle import readers_of
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ForbiddenError, InputError
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import publishing
+
+
+class Workflows(InSpace):
+    workflows: list[str] = Field(min_length=1)
+
+
+class OnlineRequest(Workflows, Switching, Confirmable):
+    version: int | None = Field(default=None, ge=1)
+    """By default the latest."""
+    previous: bool = False
+    """Roll back: by default, to the earlier version that was online last."""
+
+
+class OfflineRequest(Workflows, Confirmable):
+    force: bool = False
+    """Cut the dependencies of the online workflows that need it, for as long as it is offline."""
+    delete: bool = False
+    """Also remove its instances and their logs."""
+
+
+class UnfreezeRequest(Workflows, Confirmable):
+    """Each is `WORKFLOW`, or `WORKFLOW:TASK` for one task."""
+
+    skip_held: bool = False
+    """Cancel the instances that the freeze has held."""
+
+
+class TimerRequest(Workflows):
+    on: bool
+
+
+class TimerView(View):
+    workflow: str
+    on: bool
+    switched: bool
+    """That is not what its version says."""
+    next_slot: Time | None
+
+
+class Cut(View):
+    """A dependency that is not waited for while its upstream is offline. Both are `space/name`."""
+
+    reader: str
+    upstream: str
+
+
+class Changed(Switched):
+    changes: list[Change]
+    deleted: int = 0
+    """How many instances."""
+    cut: list[Cut] = []
+    digest: str | None = None
+    """Only a dry run has one."""
+
+
+class Thawed(Planned):
+    state: InstanceState
+
+
+class Frozen(View):
+    workflows: list[str]
+    instances: list[Thawed] = []
+    """Those that were held, each with its state now."""
+    still_frozen: list[str] = []
+    """What stays frozen of those workflows, as `WORKFLOW` or `WORKFLOW:TASK`."""
+    operations: list[int] = []
+    """The runs and backfills that have yet to reach instances of them. They go on, even with `skip_held`."""
+    digest: str | None = None
+    """Only a dry run has one. Its `instances` are those that are frozen."""
+
+
+def put_online(runtime: Runtime, request: OnlineRequest) -> Changed:
+    with runtime.publishing:
+        with runtime.desk() as desk:
+            workflows = desk.workflows(request.workflows, request.space, "developer")
+            if request.version is not None and len(workflows) > 1:
+                raise InputError("a version belongs to one workflow; name only that")
+            numbers = (
+                _previous(desk, each, request.version) if request.previous else request.version for each in workflows
+            )
+            wanted = (find_version(desk, each, number) for each, number in zip(workflows, numbers, strict=True))
+            versions = sorted(
+                (each for each in wanted if desk.catalog.online(each.workflow_id) is not each), key=_space
+            )
+            digest = settle(request, ((each.workflow_id, each.number) for each in versions))
+            trust_checks.check_versions(desk, versions)
+            spaces, after = reads.spaces(desk.connection), _after(desk, versions)
+            for space, group in groupby(versions, _space):
+                own = list(group)
+                definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
+                read = partial(publishing.read_blob, desk.connection)
+                check_together(after, spaces[space], definitions, read, ids, are_stored=True)
+        answer = switch(runtime, Switch(online=versions), request)
+    changes = [Change(workflow=each.name.name, change="online", version=each.number) for each in versions]
+    return Changed(**dict(answer), changes=changes, digest=digest)
+
+
+def _space(version: Version) -> str:
+    return version.name.space
+
+
+def _after(desk: Desk, versions: list[Version]) -> Desk:
+    return replace(desk, catalog=desk.catalog.with_online(versions))
+
+
+def _previous(desk: Desk, workflow: LiveWorkflow, named: int | None) -> int:
+    require_online(workflow)
+    name, current = workflow.version.name.name, workflow.version.number
+    if named is not None:
+        if named >= current:
+            raise InputError(
+                f"{name} is at version {current}, and a rollback goes to an earlier one; "
+                "`dawnline online --version N` goes to any"
+            )
+        return named
+    earlier = [row for row in reads.versions(desk.connection, workflow.id) if row.number < current and row.online_at]
+    if not earlier:
+        remedy = "; name one with --version" if current > 1 else ""
+        raise InputError(f"{name} is at version {current}, and no earlier one has been online{remedy}")
+    # Not the highest number: that may be the very version that was rolled back last time.
+    number: int = max(earlier, key=lambda row: (row.online_at, row.number)).number
+    return number
+
+
+def take_offline(runtime: Runtime, request: OfflineRequest) -> Changed:
+    with runtime.publishing:
+        with runtime.desk() as desk:
+            workflows = desk.workflows(request.workflows, request.space, "developer")
+            change = Switch(offline=[each.id for each in workflows if each.online])
+            if not request.force:
+                refuse_needed(desk, change)
+            elif not desk.may_all(
+                "developer", (each.workflow_id for each, _ in readers_of(desk.catalog, change.offline))
+            ):
+                raise ForbiddenError(
+                    "that would cut the dependency of a workflow that you may not edit; ask an administrator"
+                )
+        edges = readers_of(desk.catalog, change.offline)
+        warnings = [
+            f"{'/'.join(reader.name)} does not wait for {upstream.name.name} while that is offline"
+            for reader, upstream in edges
+        ]
+        ids = {each.id for each in workflows}
+        guard = partial(_refuse_running, ids if request.delete else set())
+        doomed = _instance_keys(runtime, ids if request.delete else ())
+        cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
+        digest = settle(request, (*change.offline, *cut_ids, *sorted(doomed)))
+        runtime.engine.call(guard)
+        switch(runtime, change, Switching(dry_run=request.dry_run), guard)
+        keys = _instance_keys(runtime, ids if request.delete else ())  # The timer may just have made one more.
+        if not request.dry_run:
+            delete_with_logs(runtime, keys)
+    changes = [
+        Change(workflow=each.version.name.name, change="offline", version=each.version.number)
+        for each in workflows
+        if each.online
+    ]
+    cut = [Cut(reader="/".join(reader.name), upstream="/".join(upstream.name)) for reader, upstream in edges]
+    return Changed(changes=changes, warnings=warnings, deleted=len(keys), cut=cut, digest=digest)
+
+
+def _instance_keys(runtime: Runtime, workflows: Iterable[int]) -> list[InstanceKey]:
+    with runtime.database.connect() as connection:
+        return [key for id_ in sorted(workflows) for key in reads.instance_keys(connection, id_)]
+
+
+def _refuse_running(ids: set[int], batch: Batch) -> None:
+    world = batch.core.world
+    check_deletable(world, [key for key in world.active if key.workflow in ids])
+
+
+def switch_timer(runtime: Runtime, request: TimerRequest) -> list[TimerView]:
+    with runtime.desk() as desk:
+        ids = [each.id for each in desk.workflows(request.workflows, request.space, "operator")]
+
+    def apply(batch: Batch) -> list[LiveWorkflow]:
+        workflows = [batch.core.world.catalog.by_id[id_] for id_ in ids]
+        batch.core.switch_timer(workflows, runtime.caller.name, on=request.on)
+        return [each.copy() for each in workflows]
+
+    return [
+        TimerView(
+            workflow=each.version.name.name,
+            on=each.fires,
+            switched=each.timer is not None,
+            next_slot=next_slot(each.version, desk.now) if each.online and each.fires else None,
+        )
+        for each in runtime.engine.call(apply)
+    ]
+
+
+def freeze(runtime: Runtime, request: Workflows) -> Frozen:
+    targets = _targets(runtime, request)
+    runtime.engine.call(lambda batch: batch.core.freeze(targets(batch), runtime.caller.name))
+    return Frozen(workflows=request.workflows)
+
+
+def unfreeze(runtime: Runtime, request: UnfreezeRequest) -> Frozen:
+    targets = _targets(runtime, request)
+
+    def apply(batch: Batch) -> Frozen:
+        chosen = targets(batch)
+        ids = {workflow.id for workflow, _ in chosen}
+        waiting = reads.pending_operations(batch.connection, ids, list(batch.core.world.operations))
+        held = frozen_instances(batch.core.world, chosen)
+        digest = settle(request, sorted(each.key for each in held))
+        if not request.dry_run:
+            held = batch.core.unfreeze(chosen, runtime.caller.name, skip_held=request.skip_held)
+        return Frozen(
+            workflows=request.workflows,
+            instances=[planned(each.workflow.version, each.slot, Thawed, state=each.state) for each in held],
+            still_frozen=[part for workflow in dict(chosen) for part in _frozen_parts(workflow)],
+            operations=waiting,
+            digest=digest,
+        )
+
+    return runtime.engine.call(apply)
+
+
+def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
+    name, tasks = workflow.version.name.name, workflow.version.task_names
+    return [name] if workflow.frozen else [f"{name}:{tasks[key]}" for key in tasks if key in workflow.frozen_tasks]
+
+
+def _targets(runtime: Runtime, request: Workflows) -> Callable[[Batch], list[Target]]:
+    with runtime.desk() as desk:
+        parts = dict.fromkeys(desk.part(each, request.space, role="operator") for each in request.workflows)
+    return lambda batch: [(batch.core.world.catalog.by_id[version.workflow_id], task) for version, task in parts]

@@ -1,0 +1,258 @@
+"""Publishing workflows and putting them online: all of them, or none."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Base64Bytes
+
+from dawnline.actions.admin.spaces import changed_settings, overridden, settings_to_store
+from dawnline.actions.common import publish_rights, trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.actions.publishing.activation import Switch, Switched, Switching, check_together, refuse_needed, switch
+from dawnline.actions.publishing.drafts import require_unchanged
+from dawnline.actions.publishing.setting_diffs import SettingChange, setting_changes
+from dawnline.actions.queries.workflows.link_changes import link_warnings
+from dawnline.actions.streams.versions import StreamChange, StreamPlan, StreamUpload, require_as_read
+from dawnline.core.state.name_resolution import link, predecessor
+from dawnline.core.state.workflows import Version, WorkflowName
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import ConflictError, InputError
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.workflow import Definition
+from dawnline.model.fields import Name, ProjectPath, Text
+from dawnline.project.root import SPACE_FILE
+from dawnline.store.queries import reads, workflow_lists
+from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler.drafts import Draft, edited, read_drafts, write_drafts
+from dawnline.store.services.streams import Stream
+from dawnline.tasks.registry import task_type
+
+
+class WorkflowUpload(Request):
+    path: Text
+    """Of its file in the project."""
+    definition: Definition
+
+
+class Publication(Switching):
+    space: Space
+    workflows: dict[Name, WorkflowUpload]
+    """One that is the same as its latest version gets no new one."""
+    streams: dict[Name, StreamUpload] = {}
+    files: list[Base64Bytes] = []
+    """The content of the files that those name, and of the `sources`."""
+    sources: dict[ProjectPath, str | None] = {}
+    """The SHA-256 of the project's files, as drafts for editing on the server; null for one that is gone."""
+    moved: dict[Name, ProjectPath] = {}
+    """Where the files of other workflows are now. That changes neither their versions nor what is online."""
+    online: bool = True
+    prune: list[Name] = []
+    """Workflows whose file is gone, to take offline."""
+    prune_streams: list[Name] = []
+    force: bool = False
+    """Overwrite edits that were made on the server and have not been pulled."""
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Of the workflows that are published or moved."""
+        return self.moved | {name: upload.path for name, upload in self.workflows.items()}
+
+
+class Change(View):
+    workflow: str
+    change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
+    version: int
+
+
+class Applied(Switched):
+    changes: list[Change]
+    streams: list[StreamChange] = []
+    space_changed: bool
+    settings: list[SettingChange] = []
+    """Each setting of dawnline.yaml that changes."""
+
+
+class Edit(NamedTuple):
+    """A change to a draft that is made on the server, and stored with the publication that follows from it."""
+
+    path: str
+    content: bytes | None
+    """None leaves the draft as it is."""
+    replaces: str | None
+    """The draft's hash when the edit began."""
+    workflows: Mapping[str, str]
+    """The digest that each of the publication's workflows had online then."""
+    kind: str
+    detail: Mapping[str, object]
+    """For the audit log."""
+    streams: Sequence[Stream] = ()
+    """The publication's streams, as they were stored then."""
+
+
+def publish(runtime: Runtime, request: Publication, edit: Edit | None = None) -> Applied:
+    runtime.caller.require_editor(request.space.name)
+    request.space.for_environment(runtime.engine.environment)
+    contents = (*request.files, *([] if edit is None or edit.content is None else [edit.content]))
+    blobs = {hashlib.sha256(content).hexdigest(): content for content in contents}
+    with runtime.publishing:
+        with runtime.desk() as desk:
+            stored = reads.spaces(desk.connection).get(request.space.name)
+            space = settings_to_store(desk, stored, request.space, force=request.force)
+            request, space_changed = request.model_copy(update={"space": space}), stored != space
+            drafts = _edited(desk, space.name, edit) if edit else _drafts(desk, request, blobs)
+            new, change = check_publication(desk, request, blobs, drafts)
+            file = blobs.get(drafts[SPACE_FILE].hash or "") if SPACE_FILE in drafts else None
+            settings, relinks = setting_changes(desk, stored, space, file), list(link_warnings(desk, new))
+            moved = _moved(desk, space.name, paths := request.paths)
+            streams = StreamPlan(desk, space, blobs)
+            streams.take(request.streams, request.prune_streams, online=request.online)
+        added = set(new)
+        for version in new:
+            _ = version.definition.digest  # With its JSON, which the engine's thread then only has to store.
+        used = {digest for version in new for digest in version.definition.files.values()}
+
+        def store(batch: Batch) -> None:
+            connection = batch.connection
+            publishing.save_space(connection, space)
+            publishing.save_blobs(connection, {digest: blobs[digest] for digest in used})
+            publishing.add_versions(
+                connection, [(each, paths[each.name.name]) for each in new], runtime.caller.name, batch.now
+            )
+            placed = {
+                each.workflow_id: {"path": paths[each.name.name]}
+                for each in (*moved, *change.online)
+                if each not in added
+            }
+            publishing.update_workflows(connection, placed | {id_: {"path": ""} for id_ in change.offline})
+            write_drafts(connection, space.name, drafts, blobs)
+            streams.store(runtime, batch)
+            if stored is None:
+                runtime.note(batch, "create_space", space=space.name)
+            elif space_changed:
+                runtime.note(batch, "change_space", space=space.name, keys=changed_settings(stored, space))
+            if edit:
+                runtime.note(batch, edit.kind, space=space.name, **edit.detail)
+            elif drafts or moved:
+                runtime.note(batch, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force)
+            batch.core.configure(space.for_environment(runtime.engine.environment))
+            batch.core.publish(new, runtime.caller.name)
+
+        answer = switch(runtime, change, request, store)
+    answer.warnings += [*relinks, *overridden(space, runtime.engine.environment), *streams.warnings]
+    changes = list(_changes(desk, new, moved, change))
+    return Applied(
+        **dict(answer), changes=changes, streams=streams.changes, space_changed=space_changed, settings=settings
+    )
+
+
+def check_publication(
+    desk: Desk, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
+) -> tuple[list[Version], Switch]:
+    """The versions to add, and what goes online and offline, unless it is refused."""
+    specs = {name: upload.definition.workflow for name, upload in request.workflows.items()}
+    publish_rights.require_workflows(desk, request.space.name, request.paths, specs, request.prune)
+    new, change = _plan(desk, request, blobs)
+    publish_rights.require_callees(desk, new)
+    trust_checks.check_publication(desk, request.space, new, change.online, change.offline, drafts)
+    return new, change
+
+
+def _plan(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Switch]:
+    catalog, space = desk.catalog, request.space.name
+    numbers = publishing.latest_numbers(desk.connection)
+
+    def latest(id_: int) -> Version:
+        return desk.history.version(catalog.by_id[id_], numbers[id_])
+
+    definitions = {WorkflowName(space, name): upload.definition for name, upload in request.workflows.items()}
+    ids = {name: predecessor(catalog, name, each.workflow) for name, each in definitions.items()}
+    taken = {id_ for id_ in ids.values() if id_ is not None}
+    pruned = (catalog.by_name.get(WorkflowName(space, name)) for name in request.prune)
+    offline = [workflow.id for workflow in pruned if workflow and workflow.online and workflow.id not in taken]
+    unchanged = {
+        name: version
+        for name, id_ in ids.items()
+        if id_ is not None and numbers[id_] and (version := latest(id_)).name == name
+        if version.definition.digest == definitions[name].digest
+    }
+    check_together(
+        desk,
+        request.space,
+        {name.name: each for name, each in definitions.items()},
+        blobs.__getitem__,
+        {*taken, *offline},
+    )
+    # A version that is published again unchanged is linked again, as the others may depend on it, but is not kept.
+    new = [each for each in link(catalog, definitions, latest, task_type) if each.name not in unchanged]
+    again = [each for each in unchanged.values() if catalog.online(each.workflow_id) is not each]
+    change = Switch([*new, *again] if request.online else [], offline)
+    refuse_needed(desk, change)
+    return new, change
+
+
+def _moved(desk: Desk, space: str, paths: Mapping[str, str]) -> list[Version]:
+    """One that was pruned has no path until it is online again."""
+    stored = workflow_lists.published_paths(desk.connection, space) if paths else {}
+    moved = sorted(name for name, path in paths.items() if stored.get(name) and stored[name] != path)
+    return [desk.catalog.by_name[WorkflowName(space, name)].version for name in moved]
+
+
+def _drafts(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
+    """The drafts that change. An edit on the server is never overwritten unasked."""
+    stored = read_drafts(desk.connection, request.space.name) if request.sources else {}
+    changed, conflicts = {}, []
+    for path, digest in request.sources.items():
+        draft = stored.get(path)
+        if draft is None or (draft.hash, draft.base) != (digest, digest):
+            desk.caller.require_file("developer", request.space.name, path)
+        if draft and draft.is_edited and draft.hash != digest:
+            conflicts.append(f"{path} was edited on the server by {draft.edited_by}, and that has not been pulled")
+        elif draft and digest != draft.hash and digest in draft.outdated_hashes:
+            conflicts.append(f"{path} lacks an edit that {draft.edited_by} made on the server, and somebody has pulled")
+        if digest is not None and digest not in blobs and not (draft and draft.hash == digest):
+            raise InputError(f"the content of {path} was not sent")
+        if draft is None or (draft.hash, draft.base) != (digest, digest):
+            changed[path] = Draft(digest, digest, desk.now, desk.caller.name)
+    if conflicts and not request.force:
+        raise InputError(
+            "\n".join([*conflicts, "Run `dawnline pull` first, or add --force to discard the server's edits."])
+        )
+    return changed
+
+
+def _edited(desk: Desk, space: str, edit: Edit) -> dict[str, Draft]:
+    """What it was worked out from, outside the lock, must still hold."""
+    draft = workflow_lists.draft(desk.connection, space, edit.path)
+    if edit.content is not None:
+        require_unchanged(edit.path, draft, edit.replaces)
+    for name, _, _, is_online, digest, _ in workflow_lists.standings(desk.connection, space) if edit.workflows else ():
+        if name in edit.workflows and not (is_online and digest == edit.workflows[name]):
+            raise ConflictError(f"{name} has been published or taken offline meanwhile; try again")
+    require_as_read(desk, edit.streams)
+    if edit.content is None:
+        return {}
+    return {edit.path: edited(draft, hashlib.sha256(edit.content).hexdigest(), desk.now, desk.caller.name)}
+
+
+def _changes(desk: Desk, new: list[Version], moved: list[Version], change: Switch) -> Iterable[Change]:
+    added = set(new)
+    changed = {version.workflow_id: version for version in (*new, *change.online)}
+    for version in changed.values():
+        before = desk.catalog.by_id.get(version.workflow_id)
+        name, number = version.name.name, version.number
+        if before is None or before.version.is_draft:
+            yield Change(workflow=name, change="new", version=number)
+        elif before.version.name != version.name:
+            yield Change(workflow=name, change="renamed", version=number)
+        else:
+            yield Change(workflow=name, change="changed" if version in added else "online", version=number)
+    for version in moved:
+        if version.workflow_id not in changed:
+            yield Change(workflow=version.name.name, change="moved", version=version.number)
+    for id_ in change.offline:
+        version = desk.catalog.by_id[id_].version
+        yield Change(workflow=version.name.name, change="offline", version=version.number)

@@ -1,0 +1,1 @@
+"""Read-only use cases: lists, details, graphs and reports."""

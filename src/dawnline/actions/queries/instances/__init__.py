@@ -1,0 +1,1 @@
+"""Shows instances, attempts, logs and operations, and why work has not succeeded."""

@@ -1,0 +1,254 @@
+"""What needs an operator now: each root cause once, with what it holds up and what mends it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from heapq import nlargest, nsmallest
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.instances.attention_groups import Group, Triage, glimpse
+from dawnline.actions.queries.instances.why import Remedy, RootCause, cause_view, hidden
+from dawnline.core.explain import phrases
+from dawnline.core.explain.fixes import finding_of, name_operation
+from dawnline.core.explain.phrases import name_instance, say
+from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.state.operations import OperationKind
+from dawnline.core.state.states import ItemState
+from dawnline.engine.alerts.log_excerpts import Masker, last_lines
+from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, spot_of
+from dawnline.store.queries import reads
+from dawnline.store.queries.needs_attention import Entry
+from dawnline.store.schema.statements import from_json
+
+_GRAVEST = (Kind.DISK_FULL, Kind.NO_SERVER, Kind.NO_WORKER, Kind.SUSPENDED, Kind.FAILED)
+_MILDEST = (Kind.HELD, Kind.FROZEN, Kind.PAUSED, Kind.STALE, Kind.CALENDAR)
+_RANKS: dict[Kind | None, int] = {kind: rank for rank, kind in enumerate((*_GRAVEST, None, *_MILDEST))}
+_READERS_COUNTED = 500
+"""For all causes together."""
+_FEWEST_READERS_COUNTED = 20
+_DATES_FOLLOWED = 31
+_NAMED = 6
+
+_UNSERVED = ('No worker is serving the queue "{it}"', "队列“{it}”没有执行节点")
+_DISK_FULL = ("The server's disk is full, so no task starts", "服务器磁盘已满，任务无法启动")
+_PAUSED = ("{it} is paused", "{it}已暂停")
+_STALE = ("{it} ran again after its result had been read", "{it} 在结果被读取后重新运行，下游数据已过期")
+_UNKNOWN_YEAR = ("The calendar does not know the working days of {year}", "日历中没有 {year} 年的工作日安排")
+
+
+class AttentionQuery(InSpace):
+    limit: int = Field(default=20, ge=1, le=200)
+
+
+class AffectedWorkflow(View):
+    space: str
+    workflow: str
+    instances: int
+
+
+class StuckOperation(View):
+    id: int
+    kind: OperationKind
+    name: str
+
+
+class Concern(View):
+    key: str
+    """It stays the same for as long as the cause does."""
+    cause: RootCause
+    """Of the latest instance. Its `remedy` is for all of them."""
+    instances: int | None
+    """How many have this cause, if they can be counted."""
+    first: date
+    last: date
+    """Their business dates."""
+    error: str | None = None
+    """The first line of the failed attempt's message."""
+    last_line: str | None = None
+    """Of that attempt's log."""
+    advice: str | None = None
+    """What to do, where no request can."""
+    affected: list[AffectedWorkflow] = []
+    """The first few workflows that it holds up or, if it is not one workflow's, that have it."""
+    workflows: int = 0
+    """How many those are in all."""
+    held_up: int = 0
+    """The instances downstream that will run once it is fixed."""
+    holds_up_more: bool = False
+    """The count has stopped there."""
+    operations: list[StuckOperation] = []
+    """The runs and backfills that wait for it."""
+
+
+class Attention(View):
+    total: int
+    concerns: list[Concern]
+    partial: bool
+    """Too much is waiting or wrong for all of it to have been looked at."""
+
+
+def needs_attention(runtime: Runtime, query: AttentionQuery) -> Attention:
+    catalog, readers = runtime.recent.read(runtime.engine)
+    seen = runtime.engine.look(glimpse)
+    with runtime.desk() as desk:
+        desk.catalog = catalog
+        inquiry = Inquiry(desk.connection, catalog, desk.now, timer=runtime.engine.timer, readers=readers)
+        triage = Triage(desk, inquiry, query.space, seen)
+        triage.sort()
+        shown = nsmallest(query.limit, triage.groups.items(), key=lambda each: _rank(each[1]))
+        most = max(_READERS_COUNTED // max(len(shown), 1), _FEWEST_READERS_COUNTED)
+        writer = _Writer(runtime, desk, inquiry, query.space, most)
+        concerns = [concern for key, group in shown if (concern := writer.concern(str(key), group))]
+    return Attention(
+        total=len(triage.groups) - len(shown) + len(concerns), concerns=concerns, partial=triage.is_partial
+    )
+
+
+def _rank(group: Group) -> tuple[int, float]:
+    return _RANKS.get(group.kind, _RANKS[None]), -group.newest.at
+
+
+@dataclass
+class _Writer:
+    runtime: Runtime
+    desk: Desk
+    inquiry: Inquiry
+    space: str | None
+    most_held_up: int
+
+    def concern(self, key: str, group: Group) -> Concern | None:
+        """None if its instance has gone."""
+        spot = spot_of(group.reason) if group.reason else self._spot(group.newest)
+        if spot is None:
+            return None
+        days = sorted(date.fromisoformat(each.bizdate) for each in group.entries.values())
+        if reason := group.reason or self._reason(group, spot):
+            finding = finding_of(reason, self.space or "default")
+            cause = cause_view(self.runtime.language, reason.workflow.version, finding)
+        else:
+            cause = hidden(self.runtime.language, phrases.HIDDEN_WORKFLOW, spot.workflow.version, spot.slot)
+        concern = Concern(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
+        if reason:
+            self._widen_remedy(concern, group)
+            self._sum_up(concern, group, reason)
+            self._add_error(concern, reason)
+        self._add_affected(concern, group)
+        return concern
+
+    def _spot(self, entry: Entry) -> Spot | None:
+        if entry.scope:
+            instance = self.inquiry.world.find(entry.key)
+            return spot_of(instance) if instance else None
+        return self.inquiry.spot(entry.workflow, entry.period)
+
+    def _reason(self, group: Group, spot: Spot) -> Reason | None:
+        if group.kind is None:
+            return None
+        instance, task = spot.instance, None
+        if instance and group.kind in BROKEN:
+            task = instance.version.task_names.get(group.newest.task or "")
+        elif instance and group.kind is Kind.FROZEN and not instance.is_frozen:
+            task = next((each.node.name for each in instance.frozen_tasks()), None)
+        return Reason(group.kind, spot.workflow, spot.slot, task, instance)
+
+    def _widen_remedy(self, concern: Concern, group: Group) -> None:
+        cause, remedy, dates = concern.cause, concern.cause.remedy, (concern.first, concern.last)
+        if group.hold:
+            cause.remedy = Remedy(action="backfill", dates=dates)
+        elif group.kind is Kind.FAILED and (operation := self._cut_short(group)):
+            cause.remedy, cause.operation = Remedy(action="resume_operation", operation=operation), operation
+        elif remedy and remedy.action == "mark_success":
+            # Others of those dates may be not triggered because what they need has failed.
+            instances = map(self.inquiry.world.find, group.entries) if len(group.entries) > 1 else ()
+            remedy.ids = sorted(each.id for each in instances if each)
+        elif remedy and (len(group.entries) > 1 or remedy.action == "repair"):
+            remedy.dates = dates
+            if remedy.action == "run":
+                remedy.action = "backfill"
+            elif remedy.action == "resume":
+                online = self.desk.catalog.by_id[group.newest.workflow].version.number
+                remedy.latest = any(each.version not in (None, online) for each in group.entries.values())
+
+    def _cut_short(self, group: Group) -> int | None:
+        """The backfill that those failures kept from further instances, which only resuming it would run."""
+        id_, *others = {each.operation for each in group.entries.values()}
+        row = None if id_ is None or others else self._operation(id_)
+        is_ended = row and row.ended and not row.killed and row.kind in ("backfill", "catchup")
+        return id_ if row and is_ended and from_json(row.counts).get(ItemState.NOT_RUN) else None
+
+    def _operation(self, id_: int) -> reads.AnyRow | None:
+        """If the caller may see it."""
+        desk = self.desk
+        subjects = set() if desk.caller.is_admin else set(reads.subjects(desk.connection, id_))
+        is_seen = subjects <= desk.catalog.by_id.keys() and desk.may_all("viewer", subjects)
+        return reads.operation(desk.connection, id_) if is_seen else None
+
+    def _sum_up(self, concern: Concern, group: Group, reason: Reason) -> None:
+        """Some causes are not one instance's, and are told as a whole."""
+        language, cause, version = self.runtime.language, concern.cause, reason.workflow.version
+        if group.hold:
+            cause.message, concern.instances = say(language, phrases.HOLDS[group.hold], version.name.name), None
+            dates = f"--from {concern.first} --to {concern.last}"
+            cause.fix = f"{cause.fix.replace(' unfreeze ', ' backfill ', 1)} {dates} --only-unsuccessful"
+        elif reason.kind is Kind.NO_WORKER and reason.limit:
+            cause.message = say(language, _UNSERVED, str(reason.limit.scope))
+        elif reason.kind is Kind.DISK_FULL:
+            cause.message = say(language, _DISK_FULL)
+        elif reason.kind is Kind.PAUSED and reason.operation:
+            cause.message = say(language, _PAUSED, name_operation(language, reason.operation))
+            concern.instances = reason.operation.counts[ItemState.PENDING]
+        elif reason.kind is Kind.STALE:
+            changed = self.inquiry.changed_under(spot_of(reason))
+            if source := next((each for each in changed if self.desk.caller.sees(each.workflow.version)), None):
+                name = name_instance(language, source.workflow.version, source.slot)
+                cause.message = say(language, _STALE, name)
+        elif reason.kind is Kind.CALENDAR and (unknown := version.timetable.unknown_from(reason.slot.at.timestamp())):
+            cause.message, concern.instances = say(language, _UNKNOWN_YEAR, year=unknown.year), None
+            concern.advice = say(language, phrases.NEW_CALENDAR)
+
+    def _add_error(self, concern: Concern, reason: Reason) -> None:
+        failure = self.inquiry.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
+        if failure and self.desk.caller.sees(failure.task.instance.workflow.version):
+            concern.error = self._masker.line(failure.attempt.message.strip().partition("\n")[0]) or None
+            lines = last_lines(self.runtime.home, self.desk.connection, failure.attempt, self._masker)
+            own = [line for line in lines if not line.startswith("dawnline:") and line != concern.error]
+            concern.last_line = own[-1] if own else None
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return Masker(())
+
+    def _add_affected(self, concern: Concern, group: Group) -> None:
+        workflows: Iterable[int]
+        if group.kind in (Kind.STALE, Kind.CALENDAR, Kind.NO_WORKER, Kind.DISK_FULL):
+            workflows = (key.workflow for key in group.entries)
+        elif group.kind is Kind.PAUSED:
+            return
+        else:
+            spots = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
+            readers = self.inquiry.held_up(*spots, most=self.most_held_up)
+            workflows = [each.workflow.id for each in readers if self.desk.caller.sees(each.workflow.version)]
+            concern.held_up = len(workflows)
+            concern.holds_up_more = len(readers) >= self.most_held_up or len(group.entries) > _DATES_FOLLOWED
+        counts = Counter(self.desk.catalog.by_id[id_].version.name for id_ in workflows)
+        concern.workflows = len(counts)
+        concern.affected = [
+            AffectedWorkflow(space=space, workflow=name, instances=count) for (space, name), count in counts.items()
+        ][:_NAMED]
+        rows = filter(None, map(self._operation, nlargest(_NAMED, group.operations)))
+        concern.operations = [
+            StuckOperation(id=row.id, kind=row.kind, name=row.name) for row in rows if row.ended is None
+        ]
+
+    def _unread(self, entry: Entry) -> Spot | None:
+        """Its place in the schedule is enough to find its readers. An ad hoc one has none."""
+        workflow = self.desk.catalog.by_id[entry.workflow]
+        slot = None if entry.scope else workflow.version.timetable.unbounded.by_key(entry.period)
+        return Spot(workflow, slot) if slot else None

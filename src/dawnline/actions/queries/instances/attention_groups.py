@@ -1,0 +1,272 @@
+"""Sorting all that is wrong by root cause, away from the engine's thread.
+
+What has failed, is frozen or is stale is its own cause, and is read in bulk. Only what waits has to be traced, and only
+as far as the next instance that is stored and unfinished, since that one gets its own turn.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
+
+from dawnline.actions.common.read_context import Desk
+from dawnline.core.explain.root_causes import Kind, Reason, Subject, front_of
+from dawnline.core.rules.tasks.readiness import all_needs
+from dawnline.core.rules.workflows.publish_warnings import unknown_years
+from dawnline.core.rules.workflows.schedule_gaps import still_held
+from dawnline.core.state.history import HoldCause
+from dawnline.core.state.instances import InstanceKey, TaskRun
+from dawnline.core.state.limits import LOCAL, Limit, LimitKind
+from dawnline.core.state.operations import Operation
+from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
+from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, spot_of
+from dawnline.engine.loop.engine import Batch
+from dawnline.store.queries import needs_attention, reads
+from dawnline.store.queries.needs_attention import Entry
+
+MOST_READ = 5000
+"""Instances of each sort."""
+MOST_TRACED = 120
+_MOST_OPERATIONS = 30
+_MOST_HOLDS = 40
+_MOST_HOLDS_READ = 400
+
+_S = InstanceState
+_SELF_EXPLAINED = {_S.FAILED, _S.SUSPENDED, _S.FROZEN, _S.NOT_TRIGGERED}
+
+
+class Glimpse(NamedTuple):
+    """What only the engine knows."""
+
+    unserved: dict[str, list[InstanceKey]]
+    """What waits in each queue that has no worker."""
+    operations: list[tuple[Operation, list[InstanceKey]]]
+    """Copies of those that have not ended, each with the instances that are next to be opened."""
+    is_disk_full: bool
+
+
+def glimpse(batch: Batch) -> Glimpse:
+    """It follows nothing, and copies a bounded amount."""
+    world = batch.core.world
+    unserved = {}
+    for limit in world.ready.limits(LimitKind.WORKERS):
+        if not world.workers.get(str(limit.scope)):
+            parked = islice(world.ready.parked_at(limit), MOST_READ)
+            keys = [each.instance.outermost.key if isinstance(each, TaskRun) else each.step.key for each in parked]
+            unserved[str(limit.scope)] = keys
+    chosen = sorted(world.operations.values(), key=lambda each: (not each.paused, not each.is_bulk))
+    operations = [
+        (
+            replace(each, counts=Counter(each.counts), live={}, unsuccessful={}),
+            [item.step.key for item in front_of(each) if item.state is ItemState.PENDING and item.step.runs],
+        )
+        for each in chosen[:_MOST_OPERATIONS]
+        if not each.killed
+    ]
+    return Glimpse(unserved, operations, batch.lack_of_room is not None)
+
+
+@dataclass(eq=False)
+class Group:
+    kind: Kind | None
+    """None if the caller may not see the cause. Its entries are then what waits."""
+    entries: dict[InstanceKey, Entry] = field(default_factory=dict)
+    """The instances that have this cause, stored or not."""
+    reason: Reason | None = None
+    """If it is not to be found by asking about the newest entry."""
+    operations: set[int] = field(default_factory=set)
+    """Those that may wait for it."""
+    hold: HoldCause | None = None
+    """If its entries are only the ends of a range of held slots, why those are held."""
+
+    @property
+    def newest(self) -> Entry:
+        return max(self.entries.values(), key=lambda each: each.at)
+
+
+class Triage:
+    def __init__(self, desk: Desk, inquiry: Inquiry, space: str | None, seen: Glimpse) -> None:
+        self.groups: dict[Hashable, Group] = {}
+        self.is_partial = False
+        self._desk, self._inquiry, self._seen = desk, inquiry, seen
+        self._workflows = {each.id: each for each in desk.visible(space) if each.online}
+        self._ids = None if len(self._workflows) == len(desk.catalog.by_id) else self._workflows.keys()
+        self._group_of: dict[InstanceKey, Group] = {}
+
+    def sort(self) -> None:
+        connection, ids = self._desk.connection, self._ids
+        waiting = self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.NOT_TRIGGERED))
+        for entry in self._own(needs_attention.broken(connection, ids, MOST_READ)):
+            if entry.task is None:  # Another instance has blocked it.
+                waiting.append(entry)
+            else:
+                self._add(Kind(entry.state), entry, entry.workflow, entry.task, entry.scope)
+        for entry in self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.FROZEN)):
+            self._add(Kind.HELD if entry.freeze == Freeze.HELD else Kind.FROZEN, entry, entry.workflow, None, "")
+        waiting += self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.WAITING, _S.RUNNING))
+        for entry in self._to_trace(waiting):
+            self._trace(entry)
+        self._sort_operations()
+        self._sort_unrun()
+        self._sort_queues()
+        self._sort_holds()
+        for entry in self._own(needs_attention.stale(connection, ids, MOST_READ)):
+            self._add(Kind.STALE, entry, self._workflows[entry.workflow].version.name.space)
+        for workflow, unknown in unknown_years(self._workflows.values(), self._desk.now):
+            slot = next(workflow.version.timetable.possible.after(unknown.begins - 1))
+            self._add_reason(Reason(Kind.CALENDAR, workflow, slot), workflow.version.name.space, unknown.year)
+
+    def _own(self, entries: list[Entry]) -> list[Entry]:
+        """The store may be a publication ahead of the catalog."""
+        self.is_partial |= len(entries) >= MOST_READ
+        return [each for each in entries if each.workflow in self._workflows]
+
+    def _add(self, kind: Kind | None, entry: Entry, *subject: Hashable) -> Group:
+        if (group := self.groups.get((kind, *subject))) is None:
+            group = self.groups[kind, *subject] = Group(kind)
+        key = entry.key
+        group.entries.setdefault(key, entry)
+        self._group_of.setdefault(key, group)
+        if entry.operation and kind is not Kind.FAILED and kind is not Kind.STALE:
+            group.operations.add(entry.operation)
+        return group
+
+    def _add_reason(self, reason: Reason, *subject: Hashable) -> Group:
+        entry = _entry(spot_of(reason))
+        group = self._add(reason.kind, entry, *subject)
+        if (group.reason is None and len(group.entries) == 1) or (
+            group.reason and reason.slot.at > group.reason.slot.at
+        ):
+            group.reason = reason
+        return group
+
+    def _to_trace(self, waiting: list[Entry]) -> list[Entry]:
+        """A cause that is not yet known lies just above a workflow that reads nothing else that is unfinished."""
+        unfinished = {each.workflow for each in waiting} | {key.workflow for key in self._group_of}
+        readers = self._inquiry.readers
+        behind = {version.workflow_id for id_ in unfinished for version, _, _ in readers.get(id_, ())}
+        turns = Counter[int]()
+
+        def rank(entry: Entry) -> tuple[bool, int, bool]:
+            turns[entry.workflow] += 1  # So that one workflow's many dates leave room for the others.
+            return entry.workflow in behind, turns[entry.workflow], entry.state != _S.NOT_TRIGGERED
+
+        self.is_partial |= len(waiting) > MOST_TRACED
+        return sorted(waiting, key=rank)[:MOST_TRACED]
+
+    def _trace(self, entry: Entry) -> None:
+        if (spot := self._inquiry.spot(entry.workflow, entry.period)) is None:
+            return
+        is_overdue, stops = entry.state == _S.NOT_TRIGGERED, []
+
+        def stops_at(subject: Subject) -> bool:
+            """One that is overdue is followed through what is merely slow, which nothing else would report."""
+            outcome = self._inquiry.world.outcome(subject.key, None)
+            state = outcome.instance_state if outcome and subject.key.workflow in self._workflows else None
+            if is_stop := state in _SELF_EXPLAINED or (state in ACTIVE and not is_overdue):
+                stops.append(subject.key)
+            return is_stop
+
+        found = self._inquiry.roots_nearby(spot, stops_at)
+        reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_yet_come(each))]
+        if is_overdue and not reasons and not stops:
+            # The inquiry knows neither of workers nor of plans, and both will pass.
+            reasons = [each for each in found if each.kind not in (Kind.NO_WORKER, Kind.PLANNED)][:1]
+        groups = [self._group_of[key] for key in stops if key in self._group_of]
+        for reason in reasons:
+            if self._desk.caller.sees(reason.workflow.version) and self._sees_operation(reason.operation):
+                groups.append(self._add_reason(reason, *_subject(reason)))
+            else:
+                groups.append(self._add(None, entry, entry.workflow))
+        if entry.operation:
+            for group in groups:
+                group.operations.add(entry.operation)
+
+    def _sees_operation(self, operation: Operation | None) -> bool:
+        if operation is None or self._desk.caller.is_admin:
+            return True
+        subjects = reads.subjects(self._desk.connection, operation.id)
+        return self._desk.catalog.by_id.keys() >= set(subjects) and self._desk.may_all("viewer", subjects)
+
+    def _sort_operations(self) -> None:
+        world = self._inquiry.world
+        for operation, front in self._seen.operations:
+            is_seen = self._sees_operation(operation)
+            if operation.paused:
+                rows = reads.items(self._desk.connection, operation.id, [ItemState.PENDING], None, 1)
+                front = [*front, *(InstanceKey(row.definition_id, row.period) for row in rows)]
+            for place, spot in enumerate(self._spots(front)):
+                if operation.paused:
+                    if is_seen and place == 0:
+                        self._add_reason(
+                            Reason(Kind.PAUSED, spot.workflow, spot.slot, operation=operation), operation.id
+                        )
+                elif spot.workflow.frozen:
+                    reason = Reason(Kind.FROZEN, spot.workflow, spot.slot)
+                    self._add_reason(reason, *_subject(reason)).operations.add(operation.id)
+                elif place == 0:
+                    for need in all_needs(world, spot.workflow.version, spot.slot):
+                        if group := self._group_of.get(need.key):
+                            group.operations.add(operation.id)
+
+    def _sort_unrun(self) -> None:
+        """Mending a failure by itself leaves undone the rest of the backfill that it cut short."""
+        for id_, key in needs_attention.first_unrun(self._desk.connection, _MOST_OPERATIONS).items():
+            for reason in (each for spot in self._spots([key]) for each in self._inquiry.roots(spot)):
+                is_left = reason.kind is Kind.NOT_RUN and spot_of(reason).key == key
+                if (
+                    is_left
+                    and reason.operation
+                    and reason.operation.id == id_
+                    and self._sees_operation(reason.operation)
+                ):
+                    self._add_reason(reason, *_subject(reason))
+
+    def _sort_queues(self) -> None:
+        for queue, keys in self._seen.unserved.items():
+            self.is_partial |= len(keys) >= MOST_READ
+            kind = Kind.DISK_FULL if self._seen.is_disk_full else Kind.NO_WORKER
+            if kind is Kind.NO_WORKER and queue == LOCAL:
+                continue
+            limit = Limit(LimitKind.WORKERS, queue) if kind is Kind.NO_WORKER else None
+            for spot in self._spots(keys):
+                self._add_reason(Reason(kind, spot.workflow, spot.slot, limit=limit), limit)
+
+    def _sort_holds(self) -> None:
+        """A restore holds slots of every workflow, so the oldest may have to wait for the newest to be dealt with."""
+        desk, found = self._desk, 0
+        holds = [each for each in needs_attention.holds(desk.connection) if each.workflow in self._workflows]
+        for hold in holds[:_MOST_HOLDS_READ]:
+            workflow = self._workflows[hold.workflow]
+            held = still_held(desk.history, workflow.version, hold.keys, desk.now)
+            for slot in held or ():
+                reason = Reason(Kind.HELD, workflow, slot)
+                self._add_reason(reason, hold.workflow, hold.first, "missed").hold = hold.cause
+            if (found := found + bool(held)) == _MOST_HOLDS:
+                break
+        self.is_partial |= found == _MOST_HOLDS or (found > 0 and len(holds) > _MOST_HOLDS_READ)
+
+    def _spots(self, keys: list[InstanceKey]) -> Iterator[Spot]:
+        """Without reading their instances."""
+        for key in dict.fromkeys(keys):
+            workflow = self._workflows.get(key.workflow)
+            if workflow and (slot := workflow.version.timetable.unbounded.by_key(key.period)):
+                yield Spot(workflow, slot)
+
+
+def _entry(spot: Spot) -> Entry:
+    version = spot.instance.version.number if spot.instance else None
+    return Entry(*spot.key, spot.slot.at.timestamp(), spot.slot.bizdate.isoformat(), version=version)
+
+
+def _subject(reason: Reason) -> tuple[Hashable, ...]:
+    """What it has in common with the same cause on other dates."""
+    instance = reason.instance
+    task = instance.tasks[reason.task].node.key if instance and reason.task and reason.kind in BROKEN else None
+    return reason.workflow.id, task, instance.key.scope if instance else ""
+
+
+def _may_yet_come(reason: Reason) -> bool:
+    """What the timer does not run is started from outside, and nobody knows when."""
+    return reason.kind is Kind.DATASETS or (reason.kind is Kind.MISSING and not reason.workflow.fires)

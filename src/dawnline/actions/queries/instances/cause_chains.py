@@ -1,0 +1,95 @@
+"""The way from an instance to each of its root causes."""
+
+from collections.abc import Iterator
+
+from dawnline.actions.access.rights import Caller
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import OneInstance
+from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.actions.queries.instances.listing import find_instance
+from dawnline.actions.queries.instances.why import RootCause, causes_of
+from dawnline.core.explain.root_causes import Reason, Subject, Trail, why
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.operations import Item
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import InstanceState
+from dawnline.engine.loop.engine import Batch
+
+CAUSES_SHOWN = 20
+_STEPS_AT_EACH_END = 4
+
+
+class ChainStep(Planned):
+    id: int | None
+    state: InstanceState | None
+    """Empty if it has never run."""
+    stale: bool
+    task: str | None
+    """The one task of it that is needed, if not all."""
+
+
+class Chain(View):
+    steps: list[ChainStep | int]
+    """From the instance that was asked about, each waiting for the next or stale through it.
+
+    A number stands for that many steps that are left out: the middle of a long chain, or what may not be seen.
+    """
+    cause: RootCause
+
+
+class Chains(View):
+    chains: list[Chain]
+    has_more: bool
+
+
+def find_chains(runtime: Runtime, request: OneInstance) -> Chains:
+    with runtime.desk() as desk:
+        named, _ = find_instance(desk, request)
+
+    def ask(batch: Batch) -> Chains:
+        world, caller = batch.core.world, runtime.caller
+        trail: Trail = {}
+        chains: dict[tuple[str, str], Chain] = {}
+        for reason in why(world, Subject(named.key, named.slot), trail=trail):
+            [cause] = causes_of(batch, runtime, [reason], named, request.space)
+            if (words := (cause.message, cause.fix)) not in chains:
+                if len(chains) == CAUSES_SHOWN:
+                    return Chains(chains=list(chains.values()), has_more=True)
+                chains[words] = Chain(steps=_steps(world, caller, _way(world, trail, reason)), cause=cause)
+        return Chains(chains=list(chains.values()), has_more=False)
+
+    return runtime.engine.look(ask)
+
+
+def _way(world: World, trail: Trail, reason: Reason) -> list[Subject]:
+    """An instance that was met both by itself and as a step of a plan is there once."""
+    way: dict[InstanceKey, Subject] = {}
+    for each in reversed(list(_back(trail, reason))):
+        if isinstance(each, Subject):
+            way.setdefault(each.key, each)
+        elif slot := world.catalog.by_id[each.step.key.workflow].version.timetable.by_key(each.step.key.period):
+            way.setdefault(each.step.key, Subject(each.step.key, slot))
+    return list(way.values())
+
+
+def _back(trail: Trail, reason: Reason) -> Iterator[Subject | Item]:
+    source = trail.get(reason)
+    while source is not None:
+        yield source
+        source = trail[source]
+
+
+def _steps(world: World, caller: Caller, way: list[Subject]) -> list[ChainStep | int]:
+    steps: list[ChainStep | int] = []
+    for place, (key, slot, task) in enumerate(way):
+        version = world.catalog.by_id[key.workflow].version
+        if caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(way) - _STEPS_AT_EACH_END:
+            instance = world.find(key)
+            id_, state, stale = (instance.id, instance.state, instance.stale) if instance else (None, None, False)
+            name = version.task_names.get(task or "")
+            steps.append(planned(version, slot, ChainStep, id=id_, state=state, stale=stale, task=name))
+        elif steps and isinstance(steps[-1], int):
+            steps[-1] += 1
+        else:
+            steps.append(1)
+    return steps

@@ -1,0 +1,147 @@
+"""Reading, searching and downloading an attempt's log."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Id, Request
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.instances.listing import worker_name
+from dawnline.errors import NotFoundError
+from dawnline.execution.attempts import log_lines
+from dawnline.execution.attempts.log_reader import Log, LogFile, Note, Page, page_of
+from dawnline.store.queries import reads
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.scheduler import worker_logs
+from dawnline.store.services.retention import logs_purged_before
+
+MAX_LOG_PAGE = 2**20
+
+_PURGED = b"dawnline: this log has been purged, as it was older than logs are kept\n"
+
+Absence = Literal["purged", "elsewhere"]
+
+
+class LinesQuery(Request):
+    offset: Id | None = None
+    """Without one, the last lines are given."""
+    backwards: bool = False
+    """The lines that end there, and not those that start there."""
+
+
+class LogLine(View):
+    start: int
+    end: int
+    text: str | None
+    """Empty for the part that is left out of a log that is over the limit."""
+
+
+class LogLines(View):
+    lines: list[LogLine]
+    size: int
+    ended: bool
+    absent: Absence | None
+    """Why this server does not have it, if it does not."""
+
+
+class LogSearch(Request):
+    text: str = Field(min_length=1, max_length=500)
+    offset: Id = 0
+    backwards: bool = False
+    """The last match that starts before the offset, and not the first from there on."""
+    match_case: bool = False
+    """Otherwise A to Z match a to z."""
+
+
+class LogMatch(View):
+    found: int | None
+    next: int | None
+    """The offset to go on from, if nothing was found and there is more to search."""
+
+
+class _Opened(NamedTuple):
+    log: Log
+    has_ended: bool
+    """The attempt had ended before its log was opened."""
+    absent: Absence | None = None
+
+
+def find_attempt(desk: Desk, attempt_id: int) -> tuple[AnyRow, AnyRow]:
+    """With its instance."""
+    attempt = reads.attempt(desk.connection, attempt_id)
+    instance = None if attempt is None else reads.instance(desk.connection, attempt.instance_id)
+    if attempt is None or instance is None or not desk.may_all("viewer", [instance.definition_id]):
+        raise NotFoundError(f"there is no attempt {attempt_id}")
+    return attempt, instance
+
+
+def read_log(runtime: Runtime, attempt_id: int, offset: int, limit: int) -> tuple[Page, bool]:
+    """A page of an attempt's log, and whether the attempt had ended before it was read."""
+    with _open(runtime, attempt_id) as opened:
+        return page_of(opened.log, offset, limit), opened.has_ended
+
+
+def read_lines(runtime: Runtime, attempt_id: int, query: LinesQuery) -> LogLines:
+    with _open(runtime, attempt_id) as (log, has_ended, absent):
+        if absent:
+            return LogLines(lines=[], size=0, ended=has_ended, absent=absent)
+        if query.offset is None or query.backwards:
+            found = log_lines.lines_before(log, log.size if query.offset is None else query.offset)
+        else:
+            found = log_lines.lines_from(log, query.offset)
+    lines = [
+        LogLine(start=start, end=end, text=None if data is None else data.decode(errors="replace"))
+        for start, end, data in found
+    ]
+    return LogLines(lines=lines, size=log.size, ended=has_ended, absent=None)
+
+
+def search_log(runtime: Runtime, attempt_id: int, query: LogSearch) -> LogMatch:
+    with _open(runtime, attempt_id) as (log, _, absent):
+        if absent:
+            return LogMatch(found=None, next=None)
+        text = query.text.encode()
+        step = log_lines.search(log, text, query.offset, backwards=query.backwards, match_case=query.match_case)
+    return LogMatch(found=step.found, next=step.next)
+
+
+def stream_log(runtime: Runtime, attempt_id: int) -> Iterator[bytes]:
+    """As long as it is now. A refusal comes at once, and a slow reader holds no transaction open."""
+    first, _ = read_log(runtime, attempt_id, 0, MAX_LOG_PAGE)
+
+    def pages(page: Page) -> Iterator[bytes]:
+        while page.data:
+            yield page.data
+            if page.next_offset >= first.size:
+                return
+            page, _ = read_log(runtime, attempt_id, page.next_offset, MAX_LOG_PAGE)
+
+    return pages(first)
+
+
+@contextmanager
+def _open(runtime: Runtime, attempt_id: int) -> Iterator[_Opened]:
+    with runtime.desk() as desk, ExitStack() as files:
+        attempt, _ = find_attempt(desk, attempt_id)
+        has_ended, engine = attempt.ended is not None, runtime.engine
+        log: Log | None
+        if attempt.queue:
+            log = stored if (stored := worker_logs.StoredLog(desk.connection, attempt_id)).size else None
+        else:
+            try:
+                log = LogFile(files.enter_context(runtime.home.log(attempt_id).open("rb")).fileno())
+            except FileNotFoundError:
+                log = None
+        if log is not None or not attempt.worker:
+            yield _Opened(log or Note(b""), has_ended)
+        elif has_ended and attempt.ended < logs_purged_before(desk.connection):
+            yield _Opened(Note(_PURGED), has_ended, "purged")
+        elif not attempt.queue and engine.leadership.is_shared and not engine.executor.is_of_this_home(attempt.worker):
+            note = f"dawnline: the log is in the home of {worker_name(attempt)}, which ran it; ask that server\n"
+            yield _Opened(Note(note.encode()), has_ended, "elsewhere")
+        else:
+            yield _Opened(Note(b""), has_ended)

@@ -1,0 +1,274 @@
+"""Listing, following and steering operations."""
+
+from collections.abc import Iterator
+from datetime import UTC, date
+from typing import Literal
+
+from pydantic import Field
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk, Named
+from dawnline.actions.common.requests import Id, InSpace, Request
+from dawnline.actions.common.responses import Page, Planned, Time, View, optional_time, planned, time_in
+from dawnline.actions.queries.instances.history import Failure, Fragment, failure_of
+from dawnline.actions.queries.instances.why import RootCause, causes_of
+from dawnline.core.explain.root_causes import why_operation
+from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import InstanceState, ItemState
+from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.leadership import NotLeadingError
+from dawnline.errors import NotFoundError
+from dawnline.model.fields import Text
+from dawnline.store.queries import operation_events, plan_items, reads, run_history
+from dawnline.store.schema.statements import from_json
+
+_RUNNING_SHOWN = 20
+_EVENTS_SHOWN = 50
+
+OperationState = Literal["scheduled", "running", "paused", "success", "failed", "cancelled"]
+
+
+class OperationQuery(InSpace):
+    workflow: str | None = None
+    """Only those whose plan has an instance of it."""
+    kind: list[OperationKind] = []
+    name: Text | None = None
+    search: Fragment | None = None
+    """A part of the name, in any case."""
+    user: Fragment | None = None
+    """A part of the name of whoever asked for it."""
+    within: Text | None = None
+    """Only those that run a workflow of this space."""
+    unended: bool = False
+    after: Id | None = None
+    limit: int = Field(default=50, ge=1, le=1000)
+
+
+class ItemQuery(Request):
+    state: list[ItemState] = []
+    after: Id | None = None
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class OperationView(View):
+    id: int
+    kind: OperationKind
+    name: str
+    user: str
+    state: OperationState
+    created: Time
+    start_at: Time | None
+    ended: Time | None
+    counts: dict[ItemState, int]
+    """Of its instances."""
+
+
+class OperationTerms(View):
+    first: date | None = None
+    last: date | None = None
+    """The business dates that its plan spans."""
+    order: Literal["asc", "desc"] | None = None
+    parallel: int | Literal["unlimited"] | None
+    ignore_dependencies: bool
+    no_retry: bool
+    own_version: bool
+    """Each instance keeps its version, rather than taking the online one."""
+    params: dict[str, str]
+    outputs: dict[str, str]
+
+
+class OperationSummary(OperationView):
+    terms: OperationTerms
+    workflows: list[str]
+    """Up to five of those that it runs, as `space/name`."""
+    workflow_count: int
+
+
+class RunningTask(Planned):
+    task: str
+
+
+class Activity(View):
+    running: list[RunningTask] = []
+    causes: list[RootCause] = []
+    """What holds it up, while none of its tasks is running."""
+    needs_operator: bool = False
+    """None of those causes will pass by itself."""
+
+
+class OperationEvent(View):
+    time: Time
+    user: str | None
+    """Empty if it went on by itself, because what had blocked it was fixed."""
+    kind: Literal["pause", "resume", "kill", "stop"]
+
+
+class OperationDetail(OperationSummary, Activity):
+    events: list[OperationEvent]
+    """Who paused, resumed or ended it: the latest 50, the newest first."""
+    may_steer: bool
+    """Whether the caller may pause, resume and kill it."""
+
+
+class ItemView(Planned):
+    id: int | None
+    """That of an ad hoc instance."""
+    state: ItemState
+    note: str
+    """Why it was not run."""
+
+
+class ListedItem(ItemView):
+    instance: int | None
+    """The id of its instance, if that is stored."""
+    instance_state: InstanceState | None
+    """As it is now."""
+    failure: Failure | None
+    """If it failed, the task that did so first in its instance's latest run."""
+
+
+def list_operations(runtime: Runtime, query: OperationQuery) -> Page[OperationSummary]:
+    """The newest first."""
+    where = reads.OperationFilter(query.kind, query.name, query.search, query.user, query.within, query.unended)
+    with runtime.desk() as desk:
+        workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
+        rows = reads.operations(desk.connection, query.after, query.limit, workflow, desk.caller.scope, where)
+        items = _summaries(desk, rows)
+    return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
+
+
+def _summaries(desk: Desk, rows: reads.Rows) -> list[OperationSummary]:
+    reaches, summaries = plan_items.reaches(desk.connection, [row.id for row in rows]), []
+    for row in rows:
+        terms = from_json(row.terms)
+        parallel = "unlimited" if terms["parallel"] == UNLIMITED else terms["parallel"]
+        summary = OperationSummary(
+            **dict(operation_view(row, desk.now)),
+            terms=OperationTerms.model_validate(terms | {"parallel": parallel}),
+            workflows=["/".join(desk.catalog.by_id[id_].version.name) for id_ in reaches[row.id].first],
+            workflow_count=reaches[row.id].total,
+        )
+        summaries.append(summary)
+    return summaries
+
+
+def show_operation(runtime: Runtime, operation_id: int, wait: float = 0, space: str | None = None) -> OperationDetail:
+    """Waits up to `wait` seconds for it to end first."""
+    if not runtime.engine.leads:  # Or both this server and the leader would wait.
+        raise NotLeadingError
+    with runtime.engine.operation_ended:
+        runtime.engine.operation_ended.wait_for(lambda: _find(runtime, operation_id).ended is not None, wait)
+    activity = runtime.engine.look(lambda batch: _activity(batch, runtime, operation_id, space))
+    with runtime.desk() as desk:
+        row = reads.operation(desk.connection, operation_id)
+        assert row is not None
+        may_steer = desk.caller.is_admin or desk.may_all("operator", reads.subjects(desk.connection, operation_id))
+        events = [
+            OperationEvent(time=time_in(UTC, each.time), user=each.actor, kind=each.kind)
+            for each in operation_events.of_operation(desk.connection, operation_id, _EVENTS_SHOWN)
+        ]
+        return OperationDetail(**dict(_summaries(desk, [row])[0]), **dict(activity), events=events, may_steer=may_steer)
+
+
+def list_items(runtime: Runtime, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
+    _find(runtime, operation_id)
+    with runtime.desk() as desk:
+        rows = reads.items(desk.connection, operation_id, query.state, query.after, query.limit)
+        stored = plan_items.instances(desk.connection, operation_id, [row.ordinal for row in rows])
+        failed = {row.ordinal for row in rows if row.state == ItemState.FAILED} & stored.keys()
+        failures, items = run_history.failures(desk.connection, [stored[each].id for each in failed]), []
+        for row in rows:
+            id_, run, state = stored.get(row.ordinal, (None, None, None))
+            attempt = failures.get((id_, run)) if id_ and run and row.ordinal in failed else None
+            failure = failure_of(desk, desk.catalog.by_id[row.definition_id], None, attempt)
+            for item in items_of(desk, [row]):
+                items.append(ListedItem(**dict(item), instance=id_, instance_state=state, failure=failure))
+        return Page(items=items, next=rows[-1].ordinal if len(rows) == query.limit else None)
+
+
+def steer_operation(runtime: Runtime, operation_id: int, verb: Literal["pause", "resume", "kill"]) -> OperationDetail:
+    _find(runtime, operation_id, "operator")
+    runtime.engine.call(lambda batch: batch.core.steer(verb, operation_id, runtime.caller.name))
+    return show_operation(runtime, operation_id)
+
+
+def _find(runtime: Runtime, operation_id: int, role: Role = "viewer") -> OperationView:
+    """It takes the role for each of its workflows."""
+    with runtime.desk() as desk:
+        row = reads.operation(desk.connection, operation_id)
+        subjects = [] if desk.caller.is_admin else reads.subjects(desk.connection, operation_id)
+    if row is None or not (desk.caller.is_admin or (subjects and desk.may_all("viewer", subjects))):
+        raise NotFoundError(f"there is no operation {operation_id}; `dawnline operations` lists them")
+    for id_ in subjects:
+        desk.caller.require(role, desk.catalog.by_id[id_].version)
+    return operation_view(row, desk.now)
+
+
+def operation_view(row: reads.AnyRow, now: float) -> OperationView:
+    counts, start_at = from_json(row.counts), from_json(row.terms)["start_at"]
+    state: OperationState
+    if row.ended is None:
+        state = "paused" if row.paused else "scheduled" if (start_at or 0) > now else "running"
+    elif set(counts) == {ItemState.SUCCESS}:
+        state = "success"
+    else:
+        state = "cancelled" if row.killed else "failed"
+    return OperationView(
+        id=row.id,
+        kind=row.kind,
+        name=row.name,
+        user=row.requested_by,
+        state=state,
+        created=time_in(UTC, row.created),
+        start_at=optional_time(start_at, UTC),
+        ended=optional_time(row.ended, UTC),
+        counts=counts,
+    )
+
+
+def items_of(desk: Desk, rows: reads.Rows) -> list[ItemView]:
+    """An item whose period the online schedule no longer has cannot be named, and is left out."""
+    items = []
+    for row in rows:
+        version = desk.catalog.by_id[row.definition_id].version
+        adhoc = row.scope and reads.instances_of(desk.connection, row.definition_id, row.period, row.period, row.scope)
+        if slot := desk.of_row(adhoc[0]).slot if adhoc else version.timetable.unbounded.by_key(row.period):
+            items.append(
+                planned(version, slot, ItemView, id=adhoc[0].id if adhoc else None, state=row.state, note=row.note)
+            )
+    return items
+
+
+def _activity(batch: Batch, runtime: Runtime, operation_id: int, space: str | None) -> Activity:
+    world, caller = batch.core.world, runtime.caller
+    if (operation := world.operations.get(operation_id)) is None:
+        return Activity()
+    keys = {item.step.key for item in operation.live.values() if item.state is ItemState.RUNNING}
+    if tasks := [each.task for each in world.attempts.values() if each.task.instance.outermost.key in keys]:
+        running = [
+            planned(task.instance.workflow.version, task.instance.slot, RunningTask, task=task.node.name)
+            for task in tasks[:_RUNNING_SHOWN]
+            if caller.sees(task.instance.workflow.version)  # A sub-workflow may be another space's.
+        ]
+        return Activity(running=running)
+    if batch.core.next_batch == world.now:  # It may be all `noop` tasks, or not have been read yet.
+        return Activity()
+    reasons = why_operation(world, operation)
+    needs_operator = bool(reasons) and all(reason.needs_operator for reason in reasons)
+    if not reasons:
+        return Activity()
+    asked = next(_waiting(world, operation), Named(reasons[0].workflow, reasons[0].slot))
+    causes = (
+        causes_of(batch, runtime, reasons[:_RUNNING_SHOWN], asked, space) if caller.sees(asked.workflow.version) else []
+    )
+    return Activity(causes=causes, needs_operator=needs_operator)
+
+
+def _waiting(world: World, operation: Operation) -> Iterator[Named]:
+    """Its instances that have not ended."""
+    for item in operation.live.values():
+        workflow = world.catalog.by_id[item.step.key.workflow]
+        if item.step.runs and (slot := workflow.version.timetable.unbounded.by_key(item.step.key.period)):
+            yield Named(workflow, slot)

@@ -1,0 +1,149 @@
+"""An instance in its surroundings: its graph, its neighbours, and what it has read."""
+
+from collections import defaultdict
+from typing import Literal
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk, Named
+from dawnline.actions.common.requests import OneInstance
+from dawnline.actions.common.responses import Planned, Time, View, optional_time, planned
+from dawnline.actions.queries.instances.listing import (
+    InstanceDetail,
+    coming_detail,
+    find_instance,
+    instance_detail,
+    is_to_come,
+    shown_names,
+)
+from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.model.definitions.task import Edge
+from dawnline.store.queries import reads as queries
+
+Change = Literal["none", "superseded", "stale", "deleted"]
+
+
+class TaskShape(View):
+    """A task as its version defines it."""
+
+    type: str
+    description: str
+    group: str
+    after: dict[str, Edge]
+    outputs: list[str]
+    """Those that its script or its query must give."""
+    frozen: bool
+
+
+class CallingTask(Planned):
+    id: int
+    task: str
+
+
+class InstanceOverview(Planned):
+    instance: InstanceDetail | None
+    """Without inputs and causes. Empty if it has not run and the timer will not run it."""
+    shapes: dict[str, TaskShape]
+    data_start: Time
+    data_end: Time
+    deadline: Time | None
+    previous: Planned | None
+    next: Planned | None
+    called_by: CallingTask | None
+    online_version: int | None
+    """Empty while its workflow is offline."""
+    role: Role | None
+    """The caller's for its workflow."""
+
+
+class Read(Planned):
+    task: str | None
+    readers: list[str]
+    """The tasks that read it."""
+    state: InstanceState | None
+    change: Change
+    """What has become of it since it was read."""
+
+
+def show_overview(runtime: Runtime, request: OneInstance) -> InstanceOverview:
+    with runtime.desk() as desk:
+        named, row = find_instance(desk, request)
+        workflow, slot, scope = named
+        online = version = workflow.version
+        if row is None:
+            detail = coming_detail(named) if is_to_come(desk, named) else None
+        else:
+            detail, version = instance_detail(desk, row, with_inputs=False), desk.history.version(workflow, row.version)
+        before = None if scope else next(online.timetable.preceding(slot.key), None)
+        after = None if scope else next(online.timetable.following(slot.key), None)
+        return planned(
+            online,
+            slot,
+            InstanceOverview,
+            instance=detail,
+            shapes=_shapes(workflow, version),
+            data_start=slot.start.isoformat(),
+            data_end=slot.end.isoformat(),
+            deadline=None if scope else optional_time(online.deadline(slot), online.timetable.zone),
+            previous=before and planned(online, before),
+            next=after and planned(online, after),
+            called_by=_calling_task(desk, named),
+            online_version=online.number if workflow.online else None,
+            role=desk.caller.role_on(online),
+        )
+
+
+def _shapes(workflow: LiveWorkflow, version: Version) -> dict[str, TaskShape]:
+    names = shown_names(version, workflow.version)
+    return {
+        names[node.key]: TaskShape(
+            type=node.spec.type,
+            description=node.spec.description,
+            group=node.spec.group,
+            after={names[version.task_key(parent)]: edge for parent, edge in node.spec.after.items()},
+            outputs=node.spec.own_outputs,
+            frozen=node.key in workflow.frozen_tasks,
+        )
+        for node in version.nodes.values()
+    }
+
+
+def _calling_task(desk: Desk, named: Named) -> CallingTask | None:
+    if not named.key.is_called:
+        return None
+    _, _, instance_id, key = named.scope.split(" ", 3)
+    row = queries.instance(desk.connection, int(instance_id))
+    if row is None or not desk.may_all("viewer", [row.definition_id]):
+        return None
+    workflow, slot, _ = desk.of_row(row)
+    names = shown_names(desk.history.version(workflow, row.version), workflow.version)
+    return planned(workflow.version, slot, CallingTask, id=row.id, task=names.get(key, key))
+
+
+def list_reads(runtime: Runtime, request: OneInstance) -> list[Read]:
+    with runtime.desk() as desk:
+        named, row = find_instance(desk, request)
+        if row is None:
+            return []
+        names = shown_names(desk.history.version(named.workflow, row.version), named.workflow.version)
+        readers = defaultdict(list)
+        for each in queries.inputs(desk.connection, row.id):
+            readers[each.upstream_id, each.upstream_period, each.upstream_task, each.success].append(names[each.task])
+        reads = []
+        for (id_, period, key, success), tasks in sorted(readers.items()):
+            upstream = desk.catalog.by_id[id_].version
+            if desk.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(period)):
+                now = desk.history.outcome(InstanceKey(id_, period), key or None)
+                task, state = upstream.task_names.get(key, key or None), now and now.instance_state
+                change = _change(now, success)
+                reads.append(planned(upstream, slot, Read, task=task, readers=tasks, state=state, change=change))
+    return reads
+
+
+def _change(now: Outcome | None, read: int) -> Change:
+    if now is None:
+        return "deleted" if read else "none"
+    return "superseded" if now.success > read else "stale" if now.stale else "none"

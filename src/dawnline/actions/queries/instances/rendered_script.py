@@ -1,0 +1,53 @@
+"""An attempt's SQL or script, as it was rendered."""
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.instances.logs import find_attempt
+from dawnline.core.state.instances import InstanceKey
+from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_zone
+from dawnline.model.jobs import Target
+from dawnline.model.params.values import Value
+from dawnline.store.lookups import stored_slot
+from dawnline.store.queries import reads
+from dawnline.store.scheduler.publishing import read_blob
+from dawnline.store.schema.statements import from_json
+from dawnline.tasks.base import Context
+from dawnline.tasks.registry import task_type
+
+
+class Rendered(View):
+    type: str
+    version: int
+    text: str
+    problem: str | None = None
+    """Why there is no text, such as that the attempt failed for the lack of a value."""
+
+
+def render_attempt(runtime: Runtime, attempt_id: int) -> Rendered:
+    """From what is stored with it. No secret is read, and a connection gives only its dialect."""
+    with runtime.desk() as desk:
+        attempt, row = find_attempt(desk, attempt_id)
+        version = desk.history.version(desk.catalog.by_id[row.definition_id], attempt.version)
+        name = version.task_names[attempt.task]
+        task = version.spec.tasks[name]
+        space = reads.spaces(desk.connection)[version.name.space].for_environment(desk.environment)
+        zone = InstanceKey(row.definition_id, row.period, row.scope).zone
+        times = row.period, row.slot, row.data_start, row.data_end, row.bizdate
+        context = Context(
+            slot=stored_slot(parse_zone(zone) if zone else version.timetable.zone, *times),
+            now=attempt.started,
+            values={key: Value(*value) for key, value in from_json(attempt.resolved).items()},
+            workdir=space.workdir,
+            files="$DAWNLINE_FILES",
+            space=space.name,
+            workflow=version.name.name,
+            task=name,
+            read=lambda path: read_blob(desk.connection, version.definition.files[path]).decode(),
+            target=lambda connection: Target(kind=space.target(connection)["kind"], url="", password=None),
+        )
+        try:
+            text = task_type(task.type).prepare(task).render(context)
+        except InputError as error:
+            return Rendered(type=task.type, version=version.number, text="", problem=str(error))
+    return Rendered(type=task.type, version=version.number, text=text)

@@ -1,0 +1,136 @@
+"""Answering "why is it not running?"."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from typing import Literal
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Named
+from dawnline.actions.common.requests import Occasion
+from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.core.explain import phrases
+from dawnline.core.explain.fixes import Action, Finding, finding_of
+from dawnline.core.explain.phrases import Phrase, name_instance, pick, say
+from dawnline.core.explain.root_causes import Kind, Reason, Subject, why
+from dawnline.core.state.limits import LimitKind
+from dawnline.core.state.workflows import Version
+from dawnline.engine.loop.engine import Batch
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.alert_rule import Language
+from dawnline.store.queries import reads
+
+
+class Remedy(View):
+    """What mends a cause. It is for the cause's own workflow, and unless it has dates or ids, for its own instance."""
+
+    action: Action
+    task: str | None = None
+    """The one to unfreeze."""
+    operation: int | None = None
+    """The one to resume."""
+    dates: tuple[date, date] | None = None
+    """The first and the last business date."""
+    ids: list[int] = []
+    """The instances to mark, if they are several."""
+    latest: bool = False
+    """The online version is another than the instance's, and is the one to resume with."""
+
+
+class RootCause(Planned):
+    kind: Kind | Literal["hidden"]
+    id: int | None = None
+    """Of its instance, if that is stored."""
+    task: str | None = None
+    operation: int | None = None
+    """The one that it waits in, or that left it unrun."""
+    message: str
+    """In Chinese if `Accept-Language` begins with `zh`."""
+    fix: str
+    """The command that mends it or, where nothing is wrong, shows more."""
+    remedy: Remedy | None = None
+    """The same as data, if a request can mend it."""
+
+
+class Causes(View):
+    instances: list[Planned]
+    """Those that were asked about."""
+    causes: list[RootCause]
+    """Root causes only. There are none if it has succeeded and is not stale."""
+
+
+def find_causes(runtime: Runtime, occasion: Occasion) -> Causes:
+    with runtime.desk() as desk:
+        workflow = desk.workflow(occasion.workflow, occasion.space)
+        instances = desk.at(workflow, occasion, or_due=True, or_unknown=True)
+    asked = [planned(each.workflow.version, each.slot) for each in instances]
+    return Causes(instances=asked, causes=causes_for(runtime, instances, occasion.space))
+
+
+def causes_for(runtime: Runtime, instances: list[Named], space: str | None) -> list[RootCause]:
+    def ask(batch: Batch) -> list[RootCause]:
+        reasons = why(batch.core.world, *(Subject(each.key, each.slot) for each in instances))
+        return causes_of(batch, runtime, reasons, instances[0], space)
+
+    return runtime.engine.look(ask)
+
+
+def causes_of(
+    batch: Batch, runtime: Runtime, reasons: Iterable[Reason], asked: Named, space: str | None
+) -> list[RootCause]:
+    """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
+
+    caller, language = runtime.caller, runtime.language
+
+    @cache
+    def sees_operation(operation: int) -> bool:
+        known = batch.core.world.catalog.by_id
+        return all(caller.sees(known[id_].version) for id_ in reads.subjects(batch.connection, operation))
+
+    causes: dict[str, RootCause] = {}
+    for reason in reasons:
+        version = reason.workflow.version
+        if batch.lack_of_room and reason.limit and reason.limit.kind is LimitKind.WORKERS:
+            reason = replace(reason, kind=Kind.DISK_FULL, limit=None)
+        if not caller.sees(version):
+            cause = hidden(language, phrases.HIDDEN_WORKFLOW, asked.workflow.version, asked.slot)
+        elif (operation := reason.operation) and not caller.is_admin and not sees_operation(operation.id):
+            named = say(language, phrases.NAMES[operation.kind])
+            cause = hidden(language, phrases.HIDDEN_OPERATION, version, reason.slot, kind=operation.kind, named=named)
+        elif reason.limit and not all(caller.sees(each.workflow.version) for each in reason.holders):
+            limit = say(language, phrases.FULL[reason.limit.kind])
+            cause = hidden(language, phrases.HIDDEN_HOLDERS, version, reason.slot, limit=limit)
+        else:
+            cause = cause_view(language, version, finding_of(reason, space or "default"))
+        causes.setdefault(cause.message + cause.fix, cause)
+    return list(causes.values())
+
+
+def cause_view(language: Language, version: Version, finding: Finding) -> RootCause:
+    remedy = None
+    if action := finding.action:
+        remedy = Remedy(
+            action=action,
+            task=finding.task if action == "unfreeze" else None,
+            operation=finding.operation,
+            latest=finding.latest and action == "resume",
+        )
+    return planned(
+        version,
+        finding.slot,
+        RootCause,
+        kind=finding.kind,
+        id=finding.instance,
+        task=finding.task,
+        operation=finding.operation,
+        message=pick(language, finding.message),
+        fix=finding.fix,
+        remedy=remedy,
+    )
+
+
+def hidden(language: Language, phrase: Phrase, version: Version, slot: Slot, **values: object) -> RootCause:
+    """It names what waits, and not what that waits for."""
+    message = say(language, phrase, name_instance(language, version, slot), **values)
+    return planned(version, slot, RootCause, kind="hidden", message=message, fix="dawnline whoami")

@@ -1,0 +1,37 @@
+"""The caller's own columns. They affect nobody else, so a change is not audited."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.store.accounts import column_layouts
+
+ColumnName = Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
+
+
+class LayoutQuery(Request):
+    of: Literal["runs", "attempts"]
+
+
+class LayoutRequest(LayoutQuery):
+    columns: Annotated[list[ColumnName], Field(min_length=1, max_length=100)] | None
+    """From left to right. Empty to go back to the default."""
+
+
+class Layout(View):
+    columns: list[str] | None
+    """Empty for the default."""
+
+
+def show_layout(runtime: Runtime, query: LayoutQuery) -> Layout:
+    with runtime.database.begin() as connection:
+        return Layout(columns=column_layouts.columns(connection, runtime.caller.name, query.of))
+
+
+def save_layout(runtime: Runtime, request: LayoutRequest) -> Layout:
+    columns = None if request.columns is None else list(dict.fromkeys(request.columns))
+    runtime.write(lambda connection: column_layouts.save(connection, runtime.caller.name, request.of, columns))
+    return Layout(columns=columns)

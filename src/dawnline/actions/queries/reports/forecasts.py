@@ -1,0 +1,199 @@
+"""When each of a day's instances will have succeeded, and what decides that."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice, takewhile
+from typing import Literal
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk, Named
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Planned, Time, View, optional_time, planned, time_in
+from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden
+from dawnline.core.explain.fixes import Finding
+from dawnline.core.explain.phrases import HIDDEN_WORK, pick
+from dawnline.core.state.states import ACTIVE, InstanceState
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.forecasts.deadline_monitor import Due, counts
+from dawnline.engine.forecasts.models import Forecast, Leg, Outlook
+from dawnline.errors import InputError
+from dawnline.model.dates.wall_clock import day_start, to_day
+from dawnline.model.definitions.alert_rule import Language
+from dawnline.store.queries import durations, reads
+
+MAX_INSTANCES = 100_000
+_SLOTS_AHEAD = 24
+"""Of a workflow that fires more often than that, only so many past and coming slots are shown."""
+
+Verdict = Literal["missed", "stuck", "late", "unknown", "on_time", "met"]
+_SEVERITY: dict[Verdict | None, int] = {
+    "missed": 0,
+    "stuck": 1,
+    "late": 2,
+    "unknown": 3,
+    "on_time": 4,
+    None: 5,
+    "met": 6,
+}
+
+
+class ForecastQuery(InSpace):
+    workflow: str | None = None
+    tomorrow: bool = False
+    """Tomorrow's slots, not today's and what is unfinished. Days are those of each workflow's zone."""
+    deadlines: bool = False
+    """Only workflows that have a deadline."""
+    limit: int = Field(default=200, ge=1, le=MAX_INSTANCES)
+    """Those in most danger come first."""
+
+
+class LegView(View):
+    """A task on a critical path. Of a workflow that the caller may not see, only the times."""
+
+    instance: Planned | None
+    task: str | None
+    started: Time
+    ended: Time
+    queued: float
+    """The seconds for which only a limit, or the lack of a worker, holds it back."""
+
+
+class Expected(Planned):
+    state: InstanceState | None
+    """As it is now; empty before its slot."""
+    expected: Time | None
+    """When it will have succeeded, or did."""
+    deadline: Time | None
+    verdict: Verdict | None
+    """`stuck` needs an operator, and `unknown` a request from outside. The rest are for one with a deadline."""
+    obstacles: list[RootCause]
+    path: list[LegView]
+    """The critical path, from its first task that has yet to end."""
+
+
+class ForecastView(View):
+    made: Time
+    total: int
+    instances: list[Expected]
+    last: Expected | None
+    """The one that ends last."""
+    notes: list[str]
+
+
+def forecast(runtime: Runtime, query: ForecastQuery) -> ForecastView:
+    with runtime.desk() as desk:
+        subjects = {each.key: each for each in islice(_subjects(desk, query), MAX_INSTANCES + 1)}
+        if len(subjects) > MAX_INSTANCES:
+            raise InputError(f"that is more than {MAX_INSTANCES:,} instances; name a workflow, or add --deadlines")
+    made = runtime.forecast({key: each.slot for key, each in subjects.items()}) if subjects else Forecast(desk.now)
+    with runtime.desk() as desk:
+        judged = [(each, _verdict(desk, each, made.outlooks[key])) for key, each in subjects.items()]
+        judged.sort(key=lambda it: (_SEVERITY[it[1]], it[0].slot.at.timestamp(), it[0].workflow.version.name))
+        last = max(
+            (it for it in judged if made.outlooks[it[0].key].last is not None),
+            default=None,
+            key=lambda it: made.outlooks[it[0].key].ended or 0,
+        )
+        notes = made.notes_for(
+            lambda workflow: desk.may_all("viewer", [workflow]),
+            lambda operation: desk.may_all("viewer", reads.subjects(desk.connection, operation)),
+        )
+        return ForecastView(
+            made=time_in(UTC, made.made),
+            total=len(judged),
+            instances=[_view(desk, runtime.language, made, *each) for each in judged[: query.limit]],
+            last=_view(desk, runtime.language, made, *last) if last else None,
+            notes=[pick(runtime.language, each) for each in notes],
+        )
+
+
+def _subjects(desk: Desk, query: ForecastQuery) -> Iterator[Named]:
+    named = desk.workflow(query.workflow, query.space, online=True) if query.workflow else None
+    workflows = [named] if named else desk.visible(query.space)
+    wanted = {
+        each.id: each for each in workflows if each.online and (each.version.spec.deadline or not query.deadlines)
+    }
+    for workflow in wanted.values():
+        spec = workflow.version.spec
+        if named or workflow.fires or spec.deadline or spec.on_datasets:
+            today = datetime.fromtimestamp(desk.now, workflow.version.timetable.zone).date()
+            yield from _of_day(workflow, today + timedelta(days=query.tomorrow), desk)
+    where = reads.InstanceFilter(workflow=named.id if named else None, states=[*ACTIVE, InstanceState.NOT_TRIGGERED])
+    for row in () if query.tomorrow else reads.instances(desk.connection, where, None, MAX_INSTANCES):
+        if row.definition_id in wanted and not row.over:
+            yield desk.of_row(row)
+
+
+def _of_day(workflow: LiveWorkflow, day: date, desk: Desk) -> Iterator[Named]:
+    """Past slots count only if they have an instance, or may yet be asked for."""
+    timetable = workflow.version.timetable
+    first, end = (day_start(to_day(day) + more, timetable.zone) for more in (0, 1))
+    coming = takewhile(lambda slot: slot.at.timestamp() < end, timetable.after(max(desk.now, first - 1)))
+    yield from (Named(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
+    latest = timetable.latest(desk.now)
+    past = takewhile(lambda slot: slot.at.timestamp() >= first, timetable.preceding(latest.key + 1) if latest else ())
+    for each in (Named(workflow, slot) for slot in islice(past, _SLOTS_AHEAD)):
+        if not workflow.fires or desk.history.outcome(each.key, None):
+            yield each
+
+
+def _verdict(desk: Desk, named: Named, outlook: Outlook) -> Verdict | None:
+    deadline = named.workflow.version.deadline(named.slot)
+    if deadline is not None:
+        succeeded = durations.first_success(desk.connection, named.key.workflow, named.key.period)
+        if succeeded is not None and succeeded <= deadline:
+            return "met"
+    if deadline is not None and _is_held_to(desk, named, deadline):
+        if deadline <= desk.now:
+            return "missed"
+        if outlook.ended is not None:
+            return "late" if outlook.ended > deadline else "on_time"
+    if outlook.ended is None:
+        return "stuck" if outlook.is_known else "unknown"
+    return None
+
+
+def _is_held_to(desk: Desk, named: Named, deadline: float) -> bool:
+    """As by the alerts. One that was told as missed stays so under a later version."""
+    due = Due(named.workflow.version, named.slot, deadline)
+    return counts(desk.connection, due) or durations.has_event(desk.connection, *due.key[:2], "deadline")
+
+
+def _view(desk: Desk, language: Language, made: Forecast, named: Named, verdict: Verdict | None) -> Expected:
+    version, outlook = named.workflow.version, made.outlooks[named.key]
+    zone, outcome = version.timetable.zone, desk.history.outcome(named.key, None)
+    deadline = version.deadline(named.slot)
+    if deadline is not None and verdict != "met" and not _is_held_to(desk, named, deadline):
+        deadline = None
+
+    def leg_view(leg: Leg) -> LegView:
+        owner = desk.catalog.by_id[leg.workflow].version
+        is_seen = desk.caller.sees(owner)
+        return LegView(
+            instance=planned(owner, leg.slot) if is_seen else None,
+            task=leg.task if is_seen else None,
+            started=time_in(zone, leg.started),
+            ended=time_in(zone, leg.ended),
+            queued=round(leg.queued, 3),
+        )
+
+    return planned(
+        version,
+        named.slot,
+        Expected,
+        state=outcome.instance_state if outcome else None,
+        expected=optional_time(outlook.ended, zone),
+        deadline=optional_time(deadline, zone),
+        verdict=verdict,
+        obstacles=[_obstacle_view(desk, language, named, each) for each in outlook.obstacles],
+        path=[leg_view(leg) for leg in made.path(outlook)],
+    )
+
+
+def _obstacle_view(desk: Desk, language: Language, named: Named, obstacle: Finding) -> RootCause:
+    planned_with = [] if obstacle.operation is None else reads.subjects(desk.connection, obstacle.operation)
+    if desk.may_all("viewer", [*obstacle.workflows, *planned_with]):
+        return cause_view(language, desk.catalog.by_id[obstacle.workflows[0]].version, obstacle)
+    return hidden(language, HIDDEN_WORK, named.workflow.version, named.slot)

@@ -1,0 +1,184 @@
+"""Totals, results by day, the shares of task types, and how a workflow's tasks have lately run."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from statistics import median
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Dated, InSpace
+from dawnline.actions.common.responses import Planned, Time, View, planned, time_in
+from dawnline.core.state.states import Cause, InstanceState
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_zone
+from dawnline.store.queries import durations, instance_counts, reads
+
+MAX_DAYS = 366
+_USUAL_DAYS = 14
+
+
+class Totals(View):
+    workflows: int
+    """All that have been published."""
+    online: int
+    frozen: int
+    tasks: int
+    """Of those that are online."""
+    types: dict[str, int]
+    """Those tasks by type, the commonest first."""
+    instances: dict[InstanceState, int]
+    """Those that have not ended, or have failed or not been triggered, of all dates."""
+    stale: int
+
+
+class ResultQuery(Dated):
+    workflow: str | None = None
+    days: int = Field(default=_USUAL_DAYS, ge=1, le=MAX_DAYS)
+    """How many, if there is no `from`."""
+    latest: bool = False
+    """With no `to`, end at the latest business date up to today that has an instance."""
+
+
+class DayResults(View):
+    bizdate: date
+    total: int
+    states: dict[InstanceState, int]
+    stale: int
+
+
+class TaskQuery(InSpace):
+    workflow: str
+    task: str | None = None
+    instances: int = Field(default=20, ge=1, le=100)
+    """How many of the latest that have run."""
+
+
+class TaskAttempt(Planned):
+    id: int
+    instance: int
+    origin: str
+    """`schedule`, `datasets` or `call`, or the kind of the operation, such as `backfill`."""
+    started: Time
+    seconds: float
+    queued: float
+    """The seconds before its start in which only a limit, or the lack of a worker, held it back."""
+    cause: Cause | None
+    """Why it did not succeed."""
+    rows_read: int | None
+    rows_written: int | None
+    rows_dirty: int | None
+
+
+class TaskReport(View):
+    task: str
+    type: str
+    median_seconds: float | None
+    """Of the successes."""
+    longest_seconds: float | None
+    median_queued: float | None
+    attempts: list[TaskAttempt]
+    """The oldest first."""
+
+
+def totals(runtime: Runtime, query: InSpace) -> Totals:
+    with runtime.desk() as desk:
+        workflows = desk.visible(query.space)
+        counts = instance_counts.unsettled(desk.connection, {each.id for each in workflows})
+    online = [each for each in workflows if each.online]
+    # A task whose name starts with "_" is one that loading makes.
+    types = Counter(task.type for each in online for name, task in each.version.spec.tasks.items() if name[0] != "_")
+    return Totals(
+        workflows=len(workflows),
+        online=len(online),
+        frozen=sum(each.frozen for each in online),
+        tasks=types.total(),
+        types=dict(types.most_common()),
+        stale=counts.pop("stale", 0),
+        instances={InstanceState(state): number for state, number in counts.items()},
+    )
+
+
+def results_by_day(runtime: Runtime, query: ResultQuery) -> list[DayResults]:
+    with runtime.desk() as desk:
+        workflows = [desk.workflow(query.workflow, query.space)] if query.workflow else desk.visible(query.space)
+        ids = None if len(workflows) == len(desk.catalog.by_id) > 1 else [each.id for each in workflows]
+        today = max(datetime.fromtimestamp(desk.now, zone).date() for zone in zones_of(desk, query.space))
+        latest = instance_counts.latest_date(desk.connection, ids, today) if query.latest and not query.last else None
+        days = _days(query, latest or today)
+        states: dict[str, Counter[InstanceState]] = defaultdict(Counter)
+        stale = Counter[str]()
+        for day, state, is_stale, number in instance_counts.results(
+            desk.connection, ids, days[0], days[-1], _lag(workflows)
+        ):
+            states[day][InstanceState(state)] += number
+            stale[day] += number * is_stale
+    return [
+        DayResults(bizdate=day, total=states[str(day)].total(), states=states[str(day)], stale=stale[str(day)])
+        for day in days
+    ]
+
+
+def zones_of(desk: Desk, space: str | None) -> set[tzinfo]:
+    """The time zone of a space, or of each space that the caller knows. Never empty."""
+    spaces = reads.spaces(desk.connection)
+    zones = {each.timezone for name, each in spaces.items() if space in (None, name) and desk.caller.knows(name)}
+    return set(map(parse_zone, zones)) or {UTC}
+
+
+def _days(query: ResultQuery, today: date) -> list[date]:
+    usual = timedelta(days=query.days - 1)
+    last = query.last or (max(today, query.first) if query.first else today)
+    first = query.first or last - usual
+    if (last - first).days >= MAX_DAYS:
+        raise InputError(f"{first} to {last} is more than {MAX_DAYS} days; ask for a shorter range")
+    return [first + timedelta(days=more) for more in range((last - first).days + 1)]
+
+
+def _lag(workflows: list[LiveWorkflow]) -> int:
+    return max([1, *(each.version.spec.lag or 0 for each in workflows)])
+
+
+def task_reports(runtime: Runtime, query: TaskQuery) -> list[TaskReport]:
+    with runtime.desk() as desk:
+        version = desk.workflow(query.workflow, query.space).version
+        attempts: dict[str, list[TaskAttempt]] = defaultdict(list)
+        wanted = version.find_task(query.task) if query.task else None
+        for row in durations.recent_attempts(desk.connection, version.workflow_id, query.instances, wanted):
+            if row.cause != Cause.NOT_YET:
+                attempts[row.task].append(_attempt(desk, row))
+    nodes = (node for node in version.nodes.values() if wanted in (None, node.key))
+    return [_report(node.name, node.spec.type, attempts[node.key]) for node in nodes]
+
+
+def _attempt(desk: Desk, row: reads.AnyRow) -> TaskAttempt:
+    workflow, slot, _ = desk.of_row(row)
+    return planned(
+        workflow.version,
+        slot,
+        TaskAttempt,
+        id=row.id,
+        instance=row.instance_id,
+        origin=row.operation or row.origin or "schedule",
+        started=time_in(workflow.version.timetable.zone, row.started),
+        seconds=round(row.ended - row.started, 3),
+        queued=round(max(row.started - row.queued, 0), 3),
+        cause=row.cause,
+        rows_read=row.rows_read,
+        rows_written=row.rows_written,
+        rows_dirty=row.rows_dirty,
+    )
+
+
+def _report(name: str, kind: str, attempts: list[TaskAttempt]) -> TaskReport:
+    seconds = [each.seconds for each in attempts if each.cause is None]
+    return TaskReport(
+        task=name,
+        type=kind,
+        median_seconds=round(median(seconds), 3) if seconds else None,
+        longest_seconds=max(seconds, default=None),
+        median_queued=round(median(each.queued for each in attempts), 3) if attempts else None,
+        attempts=attempts,
+    )

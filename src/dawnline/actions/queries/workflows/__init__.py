@@ -1,0 +1,1 @@
+"""Shows workflows, their versions, graphs and lineage."""

@@ -1,0 +1,220 @@
+"""How workflows depend on each other, and the tasks inside one."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.workflows.day_states import DayState, day_states
+from dawnline.actions.queries.workflows.subgraphs import Network, Reach, Sight, Surrounded
+from dawnline.core.state.states import TaskState
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
+from dawnline.model.dates.parsing import format_duration
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, Edge, Param, ParamType, SharedParam
+from dawnline.model.definitions.workflow import Interval
+from dawnline.model.fields import Date
+from dawnline.store.queries import reads
+
+Kind = Literal["success", "finished", "call", "dataset"]
+
+
+class GraphQuery(Reach):
+    workflow: str | None = None
+    """With none, all that is online in `space`."""
+
+
+class WorkflowNode(Surrounded):
+    space: str
+    name: str
+    description: str
+    owner: str
+    schedule: str | None
+    tasks: int
+    online: bool
+    frozen: bool
+    role: Role | None
+    day: DayState | None
+
+
+class WorkflowEdge(View):
+    source: str
+    target: str
+    """The one that waits for the source, calls it, or is started by its dataset."""
+    kind: Kind
+    """For a dependency, its `when`."""
+    offset: str | None
+    task: str | None
+    """The one task of the source that is needed."""
+    dataset: str | None
+
+
+class WorkflowGraph(View):
+    focus: str | None
+    nodes: list[WorkflowNode]
+    edges: list[WorkflowEdge]
+    omitted: int
+    """How many more nodes `limit` has cut off."""
+
+
+class _Tie(NamedTuple):
+    source: int
+    kind: Kind
+    offset: str | None = None
+    task: str | None = None
+    """By key."""
+    dataset: str | None = None
+
+
+def workflow_graph(runtime: Runtime, query: GraphQuery) -> WorkflowGraph:
+    with runtime.desk() as desk:
+        by_id, by_name = desk.catalog.by_id, desk.catalog.by_name
+        ties, network = _ties(desk.catalog)
+        sight = Sight(network, lambda id_: desk.caller.sees(by_id[id_].version))
+        names = (WorkflowName(*each.partition("/")[::2]) for each in query.also)
+        also = [by_name[name].id for name in names if name in by_name]
+        focus = None if query.workflow is None else desk.workflow(query.workflow, query.space)
+        if focus:
+            part = sight.around(focus.id, query, also)
+        else:
+            part = sight.among((each.id for each in desk.visible(query.space) if each.online), query, also)
+        days = day_states(desk, [by_id[id_].version for id_ in part.nodes], query.date)
+        return WorkflowGraph(
+            focus=_reference(focus.version) if focus else None,
+            nodes=[_node(desk, by_id[id_], days.get(id_), sight.beyond(id_, part.nodes)) for id_ in part.nodes],
+            edges=[
+                _edge(by_id[tie.source].version, by_id[id_].version, tie)
+                for id_ in part.nodes
+                for tie in ties.get(id_, ())
+                if tie.source in part.nodes
+            ],
+            omitted=part.omitted,
+        )
+
+
+@lru_cache(maxsize=1)
+def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], Network[int]]:
+    """What leads to each online workflow. Any change to the workflows makes a new catalog."""
+    online = catalog.online_versions()
+    writers: dict[tuple[str, str], list[int]] = {}
+    for version in online:
+        for task in version.spec.tasks.values() if version.may_write_datasets else ():
+            for dataset in task.updates:
+                writers.setdefault((version.name.space, dataset), []).append(version.workflow_id)
+    ties = {each.workflow_id: list(dict.fromkeys(_ties_of(each, writers))) for each in online}
+    return ties, Network((tie.source, id_) for id_, own in ties.items() for tie in own if tie.source != id_)
+
+
+def _ties_of(version: Version, writers: Mapping[tuple[str, str], list[int]]) -> Iterator[_Tie]:
+    for dependency in version.dependencies:
+        source, task = version.upstream(dependency)
+        yield _Tie(source, dependency.when, dependency.offset, task)
+    yield from (_Tie(version.callee(node), "call") for node in version.nodes.values() if node.spec.calls)
+    for dataset in version.spec.on_datasets.datasets if version.spec.on_datasets else ():
+        yield from (_Tie(each, "dataset", dataset=dataset) for each in writers.get((version.name.space, dataset), ()))
+
+
+def _reference(version: Version) -> str:
+    return "/".join(version.name)
+
+
+def _node(desk: Desk, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]) -> WorkflowNode:
+    version, spec = workflow.version, workflow.version.spec
+    schedule = spec.schedule
+    return WorkflowNode(
+        id=_reference(version),
+        space=version.name.space,
+        name=version.name.name,
+        description=spec.description,
+        owner=spec.owner,
+        schedule=f"every {format_duration(schedule.interval)}" if isinstance(schedule, Interval) else schedule,
+        tasks=len(spec.tasks),
+        online=workflow.online,
+        frozen=workflow.frozen,
+        role=desk.caller.role_on(version),
+        day=day,
+        **beyond,
+    )
+
+
+def _edge(source: Version, target: Version, tie: _Tie) -> WorkflowEdge:
+    return WorkflowEdge(
+        source=_reference(source),
+        target=_reference(target),
+        kind=tie.kind,
+        offset=tie.offset,
+        task=tie.task and source.task_names.get(tie.task, tie.task),
+        dataset=tie.dataset,
+    )
+
+
+class InnerQuery(InSpace):
+    workflow: str
+    date: Date | None = None
+    """The business date to give the states of."""
+
+
+class InnerParam(View):
+    type: ParamType
+    value: str | None
+    """As it is declared. One that comes from the space or from a query has none here."""
+    description: str
+
+
+class InnerTask(View):
+    name: str
+    type: str
+    after: dict[str, Edge]
+    params: dict[str, InnerParam]
+    """Its own, beside the workflow's."""
+    frozen: bool
+    is_implied: bool
+    """It makes the label or reads parameters, and runs whenever a task that needs it does."""
+    state: TaskState | None
+    stale: bool
+
+
+class InnerGraph(View):
+    role: Role | None
+    online: bool
+    params: dict[str, InnerParam]
+    tasks: list[InnerTask]
+    day: DayState | None
+    """The tasks' states are those of its `instance`."""
+
+
+def inner_graph(runtime: Runtime, query: InnerQuery) -> InnerGraph:
+    with runtime.desk() as desk:
+        workflow = desk.workflow(query.workflow, query.space)
+        version = workflow.version
+        day = day_states(desk, [version], query.date).get(workflow.id)
+        rows = {row.task: row for row in reads.tasks(desk.connection, day.instance)} if day else {}
+    tasks = [
+        InnerTask(
+            name=name,
+            type=node.spec.type,
+            after=node.spec.after,
+            params=_params(node.spec.params),
+            frozen=node.key in workflow.frozen_tasks,
+            is_implied=name == LABEL_TASK or node.spec.type == PARAMS_TASK,
+            state=rows[node.key].state if node.key in rows else None,
+            stale=node.key in rows and rows[node.key].stale,
+        )
+        for name, node in version.nodes.items()
+    ]
+    role = runtime.caller.role_on(version)
+    return InnerGraph(role=role, online=workflow.online, params=_params(version.spec.params), tasks=tasks, day=day)
+
+
+def _params(declared: Mapping[str, Param]) -> dict[str, InnerParam]:
+    return {
+        name: InnerParam(
+            type=param.type,
+            value=None if isinstance(param, SharedParam) else param.value,
+            description=param.description,
+        )
+        for name, param in declared.items()
+    }

@@ -1,0 +1,180 @@
+"""Where tables' rows come from and go, by the online versions that the caller may see."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from heapq import nsmallest
+
+from pydantic import Field
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.workflows.day_states import DayState, day_states, severity
+from dawnline.actions.queries.workflows.subgraphs import Network, Reach, Sight, Surrounded
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.errors import NotFoundError
+from dawnline.model.fields import quote
+from dawnline.sql.lineage.effects import Table
+from dawnline.store.queries import reads
+
+_MOST_USES = 20
+_MOST_MATCHES = 50
+
+_Use = tuple[LiveWorkflow, str]
+"""With the name of a task."""
+
+
+class LineageQuery(Reach):
+    table: str | None = None
+    """`space/connection/name`. With none, all tables of `space`."""
+
+
+class TableQuery(InSpace):
+    search: str = Field(default="", max_length=200)
+
+
+class TableName(View):
+    id: str
+    space: str
+    connection: str
+    """Empty for a file."""
+    name: str
+
+
+class TableUse(View):
+    space: str
+    workflow: str
+    task: str
+    frozen: bool
+    role: Role | None
+    day: DayState | None
+    """That of its workflow. It is given where that writes a table of the graph."""
+
+
+class TableNode(TableName, Surrounded):
+    writers: list[TableUse]
+    readers: list[TableUse]
+    """The first 20 of each."""
+    more_uses: int
+    day: DayState | None
+    """The worst of its writers'."""
+
+
+class TableEdge(View):
+    source: str
+    target: str
+    tasks: list[str]
+    """Those that take rows this way, as `workflow:task`."""
+
+
+class Lineage(View):
+    focus: str | None
+    nodes: list[TableNode]
+    edges: list[TableEdge]
+    omitted: int
+    """How many more nodes `limit` has cut off."""
+    pending: int
+    """How many workflows have yet to be read. Each request reads some more."""
+    unknown: list[TableUse]
+    """The first 20 of the tasks whose SQL cannot be parsed."""
+
+
+@dataclass
+class _Flows:
+    """Tables go by their ids here."""
+
+    writers: dict[str, dict[_Use, None]] = field(default_factory=dict)
+    readers: dict[str, dict[_Use, None]] = field(default_factory=dict)
+    moves: dict[tuple[str, str], list[_Use]] = field(default_factory=dict)
+    unknown: list[_Use] = field(default_factory=list)
+    pending: int = 0
+
+    @property
+    def tables(self) -> Iterator[str]:
+        return iter(self.writers | self.readers)
+
+    def add(self, use: _Use, source: Table | None, target: Table | None) -> None:
+        space = use[0].version.name.space
+        start, end = (f"{space}/{table.connection}/{table.name}" if table else "" for table in (source, target))
+        if start:
+            self.readers.setdefault(start, {})[use] = None
+        if end:
+            self.writers.setdefault(end, {})[use] = None
+        if start and end:
+            self.moves.setdefault((start, end), []).append(use)
+
+
+def _flows(runtime: Runtime, space: str | None) -> _Flows:
+    with runtime.desk() as desk:
+        online, spaces = [each for each in desk.visible(space) if each.online], reads.spaces(desk.connection)
+    # With no transaction open, as it may take seconds.
+    traces = runtime.tracer.read(runtime.location, [each.version for each in online], spaces)
+    flows = _Flows(pending=len(online) - len(traces))
+    for workflow in online:
+        if traced := traces.get(workflow.id):
+            flows.unknown += ((workflow, task) for task in traced.unknown)
+            for step in traced.steps:
+                flows.add((workflow, step.task), step.source, step.target)
+    return flows
+
+
+def find_tables(runtime: Runtime, query: TableQuery) -> list[TableName]:
+    """The shortest names first, which puts an exact match at the top."""
+    wanted = query.search.casefold()
+    names = ((id_.split("/", 2)[2], id_) for id_ in _flows(runtime, query.space).tables)
+    matches = ((len(name) if wanted else 0, name, id_) for name, id_ in names if wanted in name.casefold())
+    return [_named(id_) for *_, id_ in nsmallest(_MOST_MATCHES, matches)]
+
+
+def lineage(runtime: Runtime, query: LineageQuery) -> Lineage:
+    flows = _flows(runtime, query.space if query.table is None else query.table.partition("/")[0])
+    sight = Sight(Network(flows.moves), lambda _: True)
+    if query.table is None:
+        part = sight.among(flows.tables, query, query.also)
+    elif query.table in flows.writers or query.table in flows.readers:
+        part = sight.around(query.table, query, query.also)
+    elif flows.pending:
+        part = sight.among((), query, ())
+    else:
+        raise NotFoundError(f"no online task that you may see reads or writes {quote(query.table)}")
+
+    uses = {id_: (list(flows.writers.get(id_, ())), list(flows.readers.get(id_, ()))) for id_ in part.nodes}
+    with runtime.desk() as desk:
+        days = day_states(desk, {each.version for writers, _ in uses.values() for each, _ in writers}, query.date)
+
+    def view(use: _Use) -> TableUse:
+        workflow, task = use
+        return TableUse(
+            space=workflow.version.name.space,
+            workflow=workflow.version.name.name,
+            task=task,
+            frozen=workflow.version.task_key(task) in workflow.frozen_tasks,
+            role=runtime.caller.role_on(workflow.version),
+            day=days.get(workflow.id),
+        )
+
+    nodes = [
+        TableNode(
+            **dict(_named(id_), **sight.beyond(id_, part.nodes)),
+            writers=list(map(view, writers[:_MOST_USES])),
+            readers=list(map(view, readers[:_MOST_USES])),
+            more_uses=len(writers[_MOST_USES:]) + len(readers[_MOST_USES:]),
+            day=min((days[each.id] for each, _ in writers if each.id in days), key=severity, default=None),
+        )
+        for id_, (writers, readers) in uses.items()
+    ]
+    edges = [
+        TableEdge(source=source, target=target, tasks=[f"{each.version.name.name}:{task}" for each, task in moving])
+        for (source, target), moving in flows.moves.items()
+        if source in part.nodes and target in part.nodes
+    ]
+    unknown = list(map(view, flows.unknown[:_MOST_USES]))
+    return Lineage(
+        focus=query.table, nodes=nodes, edges=edges, omitted=part.omitted, pending=flows.pending, unknown=unknown
+    )
+
+
+def _named(id_: str) -> TableName:
+    space, connection, name = id_.split("/", 2)
+    return TableName(id=id_, space=space, connection=connection, name=name)

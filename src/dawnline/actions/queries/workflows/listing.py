@@ -1,0 +1,261 @@
+"""Listing workflows."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from dawnline.actions.access.rights import Role, highest
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import NamedPage, Time, View, optional_time, time_in
+from dawnline.actions.queries.instances.listing import InstanceView, instance_view
+from dawnline.actions.queries.workflows.search import Finder, WorkflowFilter, WorkflowState, cycle, state_of
+from dawnline.core.rules.workflows.publish_warnings import calendar_warning
+from dawnline.core.rules.workflows.schedule_gaps import still_held
+from dawnline.core.state.history import Hold, HoldCause
+from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
+from dawnline.model.dates.parsing import format_duration
+from dawnline.model.dates.schedules.frequency import Cycle
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.workflow import Interval
+from dawnline.project.load.loader import workflow_name
+from dawnline.project.root import WORKFLOWS_FOLDER, YAML_SUFFIXES
+from dawnline.store.queries import reads, workflow_lists
+from dawnline.store.services import streams
+
+_MATCHES_SHOWN = 20
+
+
+class WorkflowQuery(WorkflowFilter):
+    with_latest: bool = False
+    """Give each one's `latest_instance`."""
+    after: str | None = None
+    """The last of the page before, as `space/name`."""
+    limit: int = Field(default=100, ge=1, le=500)
+
+
+class Held(View):
+    """Slots that the timer has passed without running them. A backfill of the range runs them."""
+
+    first: date
+    last: date
+    cause: HoldCause
+    """They were too many or too old, a change of schedule left them out, or a backup from before them was restored."""
+
+
+class WorkflowTask(View):
+    name: str
+    type: str
+    description: str
+    disabled: bool
+    frozen: bool
+    """By itself, apart from its workflow."""
+
+
+class WorkflowView(View):
+    space: str
+    name: str
+    path: str
+    state: WorkflowState
+    """One that has been taken offline is `published`."""
+    role: Role | None = None
+    """The caller's for it, by their role in the space or by a grant."""
+    edited: bool = False
+    """Its file has been edited on the server, and that has not been pulled."""
+    frozen: bool = False
+    frozen_tasks: list[str] = []
+    description: str = ""
+    owner: str = ""
+    version: int | None = None
+    """The one that is online."""
+    online_at: Time | None = None
+    online_by: str | None = None
+    latest_version: int | None = None
+    published_at: Time | None = None
+    published_by: str | None = None
+    schedule: str | None = None
+    cycle: Cycle | None = None
+    timer: bool = False
+    """Whether the timer fires it while it is online."""
+    timer_switched: bool = False
+    """That has been switched by an operator, and is not what its version says."""
+    timezone: str | None = None
+    next_slot: Time | None = None
+    """When the timer next fires it."""
+    tasks: int = 0
+    depends_on: list[str] = []
+    held: list[Held] = []
+    warnings: list[str] = []
+    matches: list[WorkflowTask] = []
+    """The first 20 of its tasks that the search, `type` or `frozen` has found."""
+    latest_instance: InstanceView | None = None
+
+
+@dataclass(slots=True)
+class Standing:
+    """How a workflow's file has to be for `apply` to have nothing to do."""
+
+    path: str
+    """Empty if it was pruned."""
+    latest: str
+    """The digest of its latest version."""
+    online: str | None
+    """That of the online one."""
+    is_settled: bool
+    """Its latest version has been online, so if it is not now, an operator wants it so."""
+
+
+class Inventory(View):
+    """What a project is compared with."""
+
+    space: Space | None
+    workflows: dict[str, Standing]
+    streams: dict[str, Standing]
+    sources: dict[str, str | None]
+    """The hash of each draft."""
+    edited: list[str]
+
+
+def take_inventory(runtime: Runtime, space: str) -> Inventory:
+    caller = runtime.caller
+    caller.require_known(space)
+    with runtime.database.begin() as connection:
+        rows, drafts = workflow_lists.standings(connection, space), workflow_lists.draft_hashes(connection, space)
+        settings = reads.spaces(connection).get(space)
+        visible = (
+            each for each in streams.every(connection, space=space) if caller.may_file("viewer", space, each.path)
+        )
+        of_streams = {each.name: _stream_standing(connection, each) for each in visible}
+    if not caller.sees(space):
+        rows = [row for row in rows if caller.may_file("viewer", space, row[1])]
+        drafts, settings = [row for row in drafts if caller.may_file("viewer", space, row[0])], None
+    if settings:
+        settings = settings.model_copy(update={"live": {}})  # Those are no file's.
+    workflows = {
+        name: Standing(path, latest, online_digest if online else None, bool(path) and bool(has_been_online))
+        for name, path, latest, online, online_digest, has_been_online in rows
+    }
+    sources = {path: digest for path, digest, _ in drafts}
+    edited = sorted(path for path, _, is_edited in drafts if is_edited)
+    return Inventory(space=settings, workflows=workflows, streams=of_streams, sources=sources, edited=edited)
+
+
+def _stream_standing(connection: Connection, stream: streams.Stream) -> Standing:
+    latest, online = (streams.version(connection, stream.id, number) for number in (stream.latest, stream.version))
+    return Standing(stream.path, latest.digest, online.digest if stream.online else None, latest.online_at is not None)
+
+
+def list_workflows(runtime: Runtime, query: WorkflowQuery) -> NamedPage[WorkflowView]:
+    """By space and name."""
+    with runtime.desk() as desk:
+        known = {each.version.name: each for each in desk.visible(query.space)}
+        drafted, edited = drafted_workflows(desk, query.space)
+        finder = Finder(desk, query)
+        names = sorted([*known, *drafted])
+        space, _, last = (query.after or "").partition("/")
+        found = (
+            name
+            for name in names[bisect_right(names, (space, last)) :]
+            if (finder.takes(known[name]) if name in known else finder.takes_draft(name, drafted[name]))
+        )
+        page = list(islice(found, query.limit))
+        has_more = next(found, None) is not None
+        ids = [known[name].id for name in page if name in known]
+        rows, holds = workflow_lists.workflows(desk.connection, ids), workflow_lists.holds(desk.connection, ids)
+        latest = reads.latest_instances(desk.connection, ids) if query.with_latest else []
+        instances = {row.definition_id: instance_view(desk, row) for row in latest}
+        views = []
+        for name in page:
+            if each := known.get(name):
+                view = workflow_view(desk, each, rows[each.id], holds.get(each.id, []))
+                view.matches = [task_view(each, task) for task in islice(finder.tasks(each), _MATCHES_SHOWN)]
+                view.latest_instance = instances.get(each.id)
+            else:
+                view = unpublished_view(desk, name, drafted[name])
+            view.edited = name in edited
+            views.append(view)
+    return NamedPage(items=views, next="/".join(page[-1]) if has_more else None)
+
+
+def drafted_workflows(desk: Desk, space: str | None) -> tuple[dict[WorkflowName, str], set[WorkflowName]]:
+    """The path of each workflow that is only a draft, and the workflows whose file has been edited on the server."""
+    drafted: dict[WorkflowName, str] = {}
+    edited = set()
+    for its_space, path, digest, is_edited in workflow_lists.loose_drafts(
+        desk.connection, space, f"{WORKFLOWS_FOLDER}/"
+    ):
+        if path.lower().endswith(YAML_SUFFIXES) and desk.caller.may_file("viewer", its_space, path):
+            name = WorkflowName(its_space, workflow_name(path))
+            known = desk.catalog.by_name.get(name)
+            if digest and (known is None or known.version.is_draft):
+                drafted.setdefault(name, path)
+            if is_edited:
+                edited.add(name)
+    return drafted, edited
+
+
+def unpublished_view(desk: Desk, name: WorkflowName, path: str) -> WorkflowView:
+    role = highest(desk.caller.role_in(name.space), desk.caller.granted(name.space, path))
+    return WorkflowView(space=name.space, name=name.name, path=path, state="draft", role=role)
+
+
+def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
+    task, is_frozen = workflow.version.spec.tasks[name], workflow.version.task_key(name) in workflow.frozen_tasks
+    return WorkflowTask(
+        name=name, type=task.type, description=task.description, disabled=task.disabled, frozen=is_frozen
+    )
+
+
+def workflow_view(desk: Desk, workflow: LiveWorkflow, row: workflow_lists.Listed, holds: list[Hold]) -> WorkflowView:
+    version = workflow.version
+    spec, zone = version.spec, version.timetable.zone
+    fires = row.online and workflow.fires
+    cut = (desk.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not desk.catalog.online(id_))
+    warnings = [f"it does not wait for {each.version.name.name} while that is offline" for each in cut if row.online]
+    return WorkflowView(
+        space=version.name.space,
+        name=version.name.name,
+        path=row.path,
+        state=state_of(row),
+        role=desk.caller.role_on(version),
+        frozen=workflow.frozen,
+        frozen_tasks=sorted(version.task_names[key] for key in workflow.frozen_tasks if key in version.task_names),
+        description=spec.description,
+        owner=spec.owner,
+        version=row.version if row.online else None,
+        online_at=optional_time(row.online_at if row.online else None, zone),
+        online_by=row.online_by if row.online else None,
+        latest_version=row.latest,
+        published_at=time_in(zone, row.published_at),
+        published_by=row.published_by,
+        schedule=_schedule_text(spec.schedule),
+        cycle=cycle(version),
+        timer=workflow.fires,
+        timer_switched=workflow.fires != spec.fires,
+        timezone=spec.timezone,
+        next_slot=next_slot(version, desk.now) if fires else None,
+        tasks=len(spec.tasks),
+        depends_on=list(dict.fromkeys(dependency.workflow for dependency in version.dependencies)),
+        held=list(filter(None, (_held_view(desk, workflow, hold) for hold in holds))),
+        warnings=warnings + (list(calendar_warning(version.timetable, desk.now)) if fires else []),
+    )
+
+
+def next_slot(version: Version, now: float) -> str | None:
+    slot = next(version.timetable.after(now), None)
+    return slot.at.isoformat() if slot else None
+
+
+def _schedule_text(schedule: str | Interval | None) -> str | None:
+    if isinstance(schedule, Interval):
+        return f"every {format_duration(schedule.interval)} from {schedule.anchor}"
+    return schedule
+
+
+def _held_view(desk: Desk, workflow: LiveWorkflow, hold: Hold) -> Held | None:
+    held = still_held(desk.history, workflow.version, hold.keys, desk.now)
+    return held and Held(first=held[0].bizdate, last=held[1].bizdate, cause=hold.cause)

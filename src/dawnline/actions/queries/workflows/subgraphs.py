@@ -1,0 +1,100 @@
+"""The part of a large graph that is drawn: some levels round one node, or as much of the whole as fits."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
+
+from pydantic import Field
+
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import View
+from dawnline.model.fields import Date
+
+K = TypeVar("K", bound=Hashable)
+
+MOST_LEVELS = 6
+
+
+class Reach(InSpace):
+    up: int = Field(default=0, ge=0, le=MOST_LEVELS)
+    down: int = Field(default=1, ge=0, le=MOST_LEVELS)
+    also: list[str] = Field(default=[], max_length=100)
+    """Nodes whose direct neighbours are added, in this order. One that is not in the graph by then adds nothing."""
+    limit: int = Field(default=300, ge=1, le=1000)
+    date: Date | None = None
+    """The business date to give the states of."""
+
+
+class Surrounded(View):
+    id: str
+    more_up: int
+    more_down: int
+    """How many of its direct neighbours are not in the answer."""
+
+
+class Part(NamedTuple, Generic[K]):
+    nodes: dict[K, None]
+    omitted: int
+
+
+class Network(Generic[K]):
+    def __init__(self, edges: Iterable[tuple[K, K]]) -> None:
+        self.before: dict[K, dict[K, None]] = {}
+        self.after: dict[K, dict[K, None]] = {}
+        for source, target in edges:
+            self.after.setdefault(source, {})[target] = None
+            self.before.setdefault(target, {})[source] = None
+
+
+class Sight(NamedTuple, Generic[K]):
+    """A network as one caller has it. What they do not see leads nowhere."""
+
+    network: Network[K]
+    sees: Callable[[K], bool]
+
+    def before(self, node: K) -> Iterator[K]:
+        return filter(self.sees, self.network.before.get(node, ()))
+
+    def after(self, node: K) -> Iterator[K]:
+        return filter(self.sees, self.network.after.get(node, ()))
+
+    def beside(self, node: K) -> list[K]:
+        return [*self.before(node), *self.after(node)]
+
+    def beyond(self, node: K, shown: Collection[K]) -> dict[str, int]:
+        return {
+            "more_up": sum(each not in shown for each in self.before(node)),
+            "more_down": sum(each not in shown for each in self.after(node)),
+        }
+
+    def around(self, start: K, reach: Reach, also: Iterable[K]) -> Part[K]:
+        """The nearest first, so that the limit cuts off the farthest."""
+        depths = _depths(start, self.after, reach.down)
+        for node, depth in _depths(start, self.before, reach.up).items():
+            depths[node] = min(depth, depths.get(node, depth))
+        return self._part(dict.fromkeys(sorted(depths, key=depths.__getitem__)), reach, also)
+
+    def among(self, nodes: Iterable[K], reach: Reach, also: Iterable[K]) -> Part[K]:
+        """With their direct neighbours. What is connected stays together, and goes before what stands alone."""
+        own = dict.fromkeys(nodes)
+        found: dict[K, None] = {}
+        for start in own:
+            if start not in found and self.beside(start):
+                found |= dict.fromkeys(_depths(start, lambda node: self.beside(node) if node in own else (), len(own)))
+        return self._part(found | own, reach, also)
+
+    def _part(self, found: dict[K, None], reach: Reach, also: Iterable[K]) -> Part[K]:
+        for node in also:
+            if node in found:
+                found |= dict.fromkeys(self.beside(node))
+        return Part(dict.fromkeys(islice(found, reach.limit)), max(len(found) - reach.limit, 0))
+
+
+def _depths(start: K, neighbours: Callable[[K], Iterable[K]], levels: int) -> dict[K, int]:
+    depths, queue = {start: 0}, [start]
+    for node in queue:
+        for each in neighbours(node) if depths[node] < levels else ():
+            if each not in depths:
+                depths[each] = depths[node] + 1
+                queue.append(each)
+    return depths

@@ -1,0 +1,218 @@
+"""A workflow's versions, and the differences between two."""
+
+from collections.abc import Callable, Mapping
+from difflib import unified_diff
+from functools import partial
+
+import yaml
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk, require_published
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Time, View, optional_time, time_in
+from dawnline.actions.queries.workflows.link_changes import relinked
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import Definition, Workflow
+from dawnline.model.fields import quote
+from dawnline.store.queries import reads
+from dawnline.store.scheduler import publishing
+
+_CHARACTERS_SHOWN = 2**20
+_SCRIPTED = ("sql", "shell", "python")
+
+
+class VersionQuery(InSpace):
+    workflow: str
+
+
+class DiffQuery(VersionQuery):
+    old: int | None = Field(default=None, ge=1)
+    """By default the online version if that is not `new`, or else the one before."""
+    new: int | None = Field(default=None, ge=1)
+    """By default the latest."""
+
+
+class CodeQuery(VersionQuery):
+    version: int | None = Field(default=None, ge=1)
+    """By default the one that is online, or was last."""
+    task: str | None = None
+    """Give only this task's definition, and its script."""
+    file: str | None = None
+    """Give this one of its `files`."""
+
+
+class Source(View):
+    name: str
+    """A file's path; or, for a script that stands in the definition, its task's type."""
+    text: str
+    truncated: bool = False
+
+
+class VersionCode(View):
+    version: int
+    tasks: list[str]
+    files: list[str]
+    definition: str | None
+    """As YAML, with its space's defaults folded in. Empty if a file was asked for."""
+    source: Source | None
+
+
+class VersionView(View):
+    version: int
+    online: bool
+    digest: str
+    published_at: Time
+    published_by: str
+    online_at: Time | None
+    """When it was last put online."""
+    online_by: str | None
+
+
+class Diff(View):
+    old: int
+    new: int
+    diff: str
+    """In unified form: the definition, with its space's defaults folded in, and then each file."""
+
+
+def list_versions(runtime: Runtime, query: VersionQuery) -> list[VersionView]:
+    with runtime.desk() as desk:
+        workflow = desk.workflow(query.workflow, query.space)
+        rows = reads.versions(desk.connection, workflow.id)
+    zone = workflow.version.timetable.zone
+    return [
+        VersionView(
+            version=row.number,
+            online=workflow.online and row.number == workflow.version.number,
+            digest=row.digest,
+            published_at=time_in(zone, row.published_at),
+            published_by=row.published_by,
+            online_at=optional_time(row.online_at, zone),
+            online_by=row.online_by,
+        )
+        for row in rows
+    ]
+
+
+def find_version(desk: Desk, workflow: LiveWorkflow, number: int | None) -> Version:
+    """By default the latest."""
+    require_published(workflow)
+    latest = len(reads.versions(desk.connection, workflow.id))
+    if number is not None and number > latest:
+        raise NotFoundError(f"{workflow.version.name.name} has no version {number}; its latest is {latest}")
+    return desk.history.version(workflow, number or latest)
+
+
+def diff_versions(runtime: Runtime, query: DiffQuery) -> Diff:
+    with runtime.desk() as desk:
+        workflow = desk.workflow(query.workflow, query.space)
+        new = find_version(desk, workflow, query.new)
+        number = query.old or (new.number - 1 if workflow.version.number == new.number else workflow.version.number)
+        if not number:
+            raise InputError(f"{workflow.version.name.name} has no version before 1 to compare that with")
+        old = find_version(desk, workflow, number)
+        titles, read = (
+            (f"version {old.number}", f"version {new.number}"),
+            partial(publishing.read_blob, desk.connection),
+        )
+        diff = diff_links(desk, old, new, titles) + diff_definitions(old.definition, new.definition, titles, read)
+        return Diff(old=old.number, new=new.number, diff=diff)
+
+
+def diff_links(desk: Desk, old: Version, new: Version, titles: tuple[str, str]) -> str:
+    """The names that are written alike in both versions, and mean different workflows or tasks."""
+    changed = relinked(desk, old, new)
+    before = "".join(f'"{written}" means {meant}\n' for written, meant, _ in changed)
+    after = "".join(f'"{written}" means {meant}\n' for written, _, meant in changed)
+    return diff_texts("dependencies", before, after, titles)
+
+
+def diff_definitions(
+    old: Definition | None, new: Definition, titles: tuple[str, str], read: Callable[[str], bytes]
+) -> str:
+    texts = diff_texts(
+        "definition", _definition_text(old.workflow) if old else "", _definition_text(new.workflow), titles
+    )
+    return texts + diff_files(old.files if old else {}, new.files, titles, read)
+
+
+def diff_files(
+    old: Mapping[str, str], new: Mapping[str, str], titles: tuple[str, str], read: Callable[[str], bytes]
+) -> str:
+    parts = []
+    for path in sorted(old.keys() | new.keys()):
+        if old.get(path) != new.get(path):
+            texts = (_file_text(files.get(path), read) for files in (old, new))
+            parts.append(diff_texts(path, next(texts), next(texts), titles))
+    return "".join(parts)
+
+
+def version_code(runtime: Runtime, query: CodeQuery) -> VersionCode:
+    if query.task is not None and query.file is not None:
+        raise InputError("ask for either a task or a file, not both")
+    with runtime.desk() as desk:
+        workflow = desk.workflow(query.workflow, query.space)
+        version = find_version(desk, workflow, query.version or workflow.version.number)
+        definition, source = None, None
+        if query.file is not None:
+            source = _source(desk, version, query.file)
+        elif query.task is not None:
+            version.find_task(query.task)
+            task = version.spec.tasks[query.task]
+            definition, script = as_yaml({query.task: _written(task)}), task.settings.get(task.type)
+            if isinstance(script, dict) and isinstance(path := script.get("file"), str):
+                source = _source(desk, version, path) if path in version.definition.files else None
+            elif isinstance(script, str) and task.type in _SCRIPTED:
+                source = Source(name=task.type, text=script)
+        else:
+            definition = _definition_text(version.spec)
+    tasks, files = list(version.spec.tasks), sorted(version.definition.files)
+    return VersionCode(version=version.number, tasks=tasks, files=files, definition=definition, source=source)
+
+
+def _source(desk: Desk, version: Version, path: str) -> Source:
+    if path not in version.definition.files:
+        hint = did_you_mean(path, version.definition.files)
+        raise NotFoundError(f"version {version.number} of {version.name.name} has no file {quote(path)}{hint}")
+    text = _file_text(version.definition.files[path], partial(publishing.read_blob, desk.connection))
+    return Source(name=path, text=text[:_CHARACTERS_SHOWN], truncated=len(text) > _CHARACTERS_SHOWN)
+
+
+def diff_texts(name: str, before: str, after: str, titles: tuple[str, str]) -> str:
+    lines = unified_diff(_lines(before), _lines(after), f"{name} ({titles[0]})", f"{name} ({titles[1]})", lineterm="")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _lines(text: str) -> list[str]:
+    *lines, rest = text.split("\n")
+    return [*lines, f"{rest}\n\\ No newline at end of file"] if rest else lines
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def _definition_text(spec: Workflow) -> str:
+    content = spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"tasks"})
+    return as_yaml(content | {"tasks": {name: _written(task) for name, task in spec.tasks.items()}})
+
+
+def _written(task: Task) -> dict[str, object]:
+    content = task.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"type", "settings"})
+    return content | (task.settings or {task.type: True})
+
+
+def as_yaml(content: Mapping[str, object]) -> str:
+    return yaml.dump(content, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**20)
+
+
+def _file_text(digest: str | None, read: Callable[[str], bytes]) -> str:
+    content = b"" if digest is None else read(digest)
+    return f"(binary, SHA-256 {digest})\n" if b"\0" in content else content.decode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Starts, reruns, repairs and kills work."""

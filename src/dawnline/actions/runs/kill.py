@@ -1,0 +1,124 @@
+"""Killing, releasing and deleting instances."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.confirmation import Confirmable, settle
+from dawnline.actions.common.read_context import Named
+from dawnline.actions.common.requests import InstanceSet
+from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.core.rules.operations.removal import check_deletable
+from dawnline.core.state.instances import InstanceKey
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import InputError
+from dawnline.store.queries import reads
+
+T = TypeVar("T")
+
+_PER_BATCH = 200
+"""So that the day's work goes on beside a large set."""
+
+
+class KillRequest(InstanceSet):
+    task: str | None = None
+
+
+class ReleaseRequest(InstanceSet):
+    skip_held: bool = False
+    """Cancel them instead."""
+
+
+class DeleteRequest(InstanceSet, Confirmable):
+    pass
+
+
+class Touched(Planned):
+    id: int | None = None
+    """That of an ad hoc instance."""
+
+
+class Affected(View):
+    instances: list[Touched]
+    digest: str | None = None
+    """Only the dry run of a deletion has one."""
+
+
+def kill_instances(runtime: Runtime, request: KillRequest) -> Affected:
+    with runtime.desk() as desk:
+        named, chosen = desk.matching(request), desk.chosen_tasks(request)
+    requested: Sequence[str | None] = [request.task]
+    victims = [
+        (each.key, None if name is None else each.workflow.version.find_task(name))
+        for each in named
+        for name in chosen.get(each.key) or requested
+    ]
+
+    def kill(chunk: Sequence[tuple[InstanceKey, str | None]], batch: Batch) -> list[InstanceKey]:
+        """In one batch, so that no chosen reader starts between two kills."""
+        groups: dict[str | None, list[InstanceKey]] = {}
+        for key, task in chunk:
+            groups.setdefault(task, []).append(key)
+        return [key for task, keys in groups.items() for key in batch.core.kill(keys, task, runtime.caller.name)]
+
+    killed = {key for chunk in _chunks(victims) for key in runtime.engine.call(partial(kill, chunk))}
+    if not killed:
+        subject = " and ".join(request.workflows) or "what matches"
+        subject = f'task "{request.task}" of {subject}' if request.task else subject
+        when = f" for {request.when}" if request.when else ""
+        raise InputError(f"{subject} is neither running nor waiting{when}, so there is nothing to kill")
+    return _affected([each for each in named if each.key in killed], request)
+
+
+def release_instances(runtime: Runtime, request: ReleaseRequest) -> Affected:
+    _refuse_tasks(request, "released")
+    with runtime.desk() as desk:
+        named = desk.matching(request)
+    keys = [each.key for each in named]
+
+    def release(batch: Batch) -> set[InstanceKey]:
+        return {instance.key for instance in batch.core.release(keys, runtime.caller.name, skip_held=request.skip_held)}
+
+    if not (released := runtime.engine.call(release)):
+        raise InputError(
+            "no frozen instance matches; without a date, `dawnline unfreeze` unfreezes the workflow itself"
+        )
+    return _affected([each for each in named if each.key in released], request)
+
+
+def delete_instances(runtime: Runtime, request: DeleteRequest) -> Affected:
+    _refuse_tasks(request, "deleted")
+    with runtime.desk() as desk:
+        named = [each for each in desk.matching(request, "developer") if desk.history.outcome(each.key, None)]
+    if not named:
+        raise InputError("no stored instance matches, so there is nothing to delete")
+    keys = [each.key for each in named]
+    digest = settle(request, keys)
+    runtime.engine.call(lambda batch: check_deletable(batch.core.world, keys))
+    if not request.dry_run:
+        delete_with_logs(runtime, keys)
+    return _affected(named, request).model_copy(update={"digest": digest})
+
+
+def delete_with_logs(runtime: Runtime, keys: Sequence[InstanceKey]) -> None:
+    def delete(chunk: Sequence[InstanceKey], batch: Batch) -> list[int]:
+        batch.core.delete(chunk, runtime.caller.name)
+        return [attempt for key in chunk for attempt in reads.attempt_ids(batch.connection, key)]
+
+    for chunk in _chunks(keys):
+        for attempt in runtime.engine.call(partial(delete, chunk)):
+            runtime.home.log(attempt).unlink(missing_ok=True)
+
+
+def _refuse_tasks(request: InstanceSet, done: str) -> None:
+    if any(each.tasks for each in request.instances):
+        raise InputError(f"only a whole instance can be {done}; leave out its tasks")
+
+
+def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + _PER_BATCH] for start in range(0, len(items), _PER_BATCH))
+
+
+def _affected(named: list[Named], request: InstanceSet) -> Affected:
+    return Affected(instances=[planned(each.workflow.version, each.slot, Touched, id=request.id) for each in named])

@@ -1,0 +1,63 @@
+"""Marks what is wrong after dates ran in an order that no plan foresaw, and used a table that holds one date."""
+
+import threading
+from functools import partial
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.runs.latest_dates import LatestDates
+from dawnline.actions.runs.replaced_tables import TableFills
+from dawnline.core.planning.selection import Selection
+from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
+from dawnline.core.state.history import LateRead
+from dawnline.core.state.instances import InstanceKey
+from dawnline.engine.loop.engine import Batch
+from dawnline.model.definitions.task_graph import ancestors
+from dawnline.store.scheduler import late_writes
+
+LATE_WRITES_SECONDS = 1
+
+
+def review_late_writes(runtime: Runtime, stopping: threading.Event) -> None:
+    while not stopping.is_set() and _review_some(runtime):
+        pass
+
+
+def _review_some(runtime: Runtime) -> bool:
+    """Returns whether there may be more."""
+    with runtime.desk() as desk:
+        writes, reads = late_writes.read(desk.connection)
+        if not (writes or reads):
+            return False
+        fills = TableFills(desk, partial(runtime.tracer.read, runtime.location))
+        workflows = {each.workflow for each in writes} | {each.workflow for each in reads}
+        fills.trace([desk.catalog.by_id[id_].version for id_ in workflows])
+        lineage = LatestDates(desk, Selection(desk.scene), fills)
+        set_back = [it for it in writes if lineage.replaces_table(desk.catalog.by_id[it.workflow].version, it.task)]
+        misread = [each for each in reads if _has_read_another_date(desk, fills, each)]
+
+    def mark(batch: Batch) -> None:
+        for write in set_back:
+            mark_set_back(batch.core.world, write)
+        for read in misread:
+            mark_misread(batch.core.world, read)
+        late_writes.forget(batch.connection, writes, reads)
+
+    runtime.engine.call(mark)
+    return late_writes.PER_READ in (len(writes), len(reads))
+
+
+def _has_read_another_date(desk: Desk, fills: TableFills, read: LateRead) -> bool:
+    online = desk.catalog.by_id[read.workflow].version
+    if not (fills.one_date(online) or fills.writers_for(online)):
+        return False
+    instance = desk.scene.instance(InstanceKey(read.workflow, read.period))
+    if instance is None or (task := instance.task(read.task)) is None:
+        return False
+    version, name = instance.version, task.node.name
+    before = ancestors(version.spec.tasks, name)
+    used = [(instance, each.writers & before) for each in fills.one_date(version) if name in each.users]
+    for writer in fills.writers_for(version):
+        if (key := fills.expected(version, instance.slot, writer)) and (source := desk.scene.instance(key)):
+            used += ((source, each.writers) for each in fills.tables_read(version, source.version, {name}))
+    return any(fills.is_replaced(writer, tasks, read.last_attempt) for writer, tasks in used)

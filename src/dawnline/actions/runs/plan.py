@@ -1,0 +1,353 @@
+"""From a request to a plan. Nothing here touches the engine, so a large one can be made in a process of its own."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import chain
+from types import MappingProxyType
+from typing import NamedTuple
+
+from dawnline.actions.access.rights import sql_names
+from dawnline.actions.common.confirmation import settle
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import planned
+from dawnline.actions.runs import repair_selection, rerun_selection
+from dawnline.actions.runs.latest_dates import LatestDates
+from dawnline.actions.runs.param_checks import PlannedValues, planned_values
+from dawnline.actions.runs.replaced_tables import ReadLineage, TableFills
+from dawnline.actions.runs.requests import (
+    AnyLaunch,
+    BackfillRequest,
+    Bulk,
+    CatchupRequest,
+    DraftRun,
+    LeftOut,
+    MarkRequest,
+    Omission,
+    Outline,
+    RepairRequest,
+    RerunRequest,
+    ResumeRequest,
+    Running,
+    RunRequest,
+    Selected,
+    Timed,
+    TriggeredRun,
+)
+from dawnline.actions.runs.table_refills import Refills
+from dawnline.core.planning import request_kinds
+from dawnline.core.planning.expansion import add_upstream, would_go_stale
+from dawnline.core.planning.ordering import Plan, Sequence, make_plan
+from dawnline.core.planning.repairs import leave_out_futile
+from dawnline.core.planning.selection import Pick, PlanLimits, Selection
+from dawnline.core.rules.tasks.overwrites import same_date
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, Step, Terms
+from dawnline.core.state.task_subsets import names_of, with_readers
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.errors import ForbiddenError, InputError, did_you_mean
+from dawnline.store.queries import reads
+from dawnline.tasks.registry import task_type
+
+_REASONS_NAMED = 5
+_JUST_PASSED = 60
+_CATCHUP_SEQUENCES: dict[str, Sequence | None] = {"parallel": None, "ordered": "asc", "until_failure": "until_failure"}
+
+
+class Proposal(NamedTuple):
+    operation: Operation
+    steps: list[Step]
+    outline: bytes
+    """An `Outline` as JSON: as objects, a large one would cost the server more than the work does."""
+    workflows: frozenset[int]
+    """Those that it runs."""
+    pieces: tuple[bytes, ...] = ()
+    """For the same reason, a large plan's steps come packed, in place of `steps`."""
+
+
+def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> Proposal:
+    selection = Selection(desk.scene, limits)
+    own_version = isinstance(request, RerunRequest | ResumeRequest) and not request.latest
+    fills = TableFills(desk, read_lineage)
+    latest, refills = LatestDates(desk, selection, fills), Refills(selection, fills, own_version=own_version)
+    kind: OperationKind
+    sequence, start_at = None, None
+    match request:
+        case CatchupRequest():
+            return _catchup(desk, selection, latest, request)
+        case MarkRequest():
+            rerun_selection.select_marks(desk, selection, request)
+            _stop_at_due(desk, selection, request)
+            _authorise(desk, selection, request.outputs)
+            _refuse_if_empty(selection)
+            terms = Terms(own_version=True, outputs=request.outputs)
+            operation = Operation("mark-success", _subject(selection), desk.caller.name, request.request_id, terms)
+            plan = make_plan(selection, order_only=True)
+            digest = settle(request, _plan_lines(plan, {}))
+            return _proposal(desk, selection, operation, plan, latest=None, digest=digest)
+        case DraftRun():
+            kind = "run"
+            _select_draft(desk, selection, request)
+        case RunRequest():
+            kind = "run"
+            _select_run(desk, selection, request)
+            _stop_at_due(desk, selection, request)
+        case BackfillRequest():
+            kind, sequence = "backfill", request.order
+            start_at = _select_backfill(desk, selection, request)
+        case RepairRequest():
+            kind = "repair"
+            repair_selection.select(desk, selection, request, refills)
+        case RerunRequest() | ResumeRequest():
+            kind = "resume" if isinstance(request, ResumeRequest) else "rerun"
+            rerun_selection.select_amendments(desk, selection, request)
+
+    name = _name(desk, selection, request)
+    if request.upstream:
+        add_upstream(selection)
+    if kind != "repair" and not request.ignore_dependencies:
+        excluded = request.exclude if isinstance(request, BackfillRequest) else ()
+        refills.add("all" if request.upstream else "harmless", {desk.part(each, request.space) for each in excluded})
+    latest.add(own_version=own_version)
+    for omission in request.omit if isinstance(request, Bulk) else ():
+        _omit(desk, selection, omission, request.space)
+    _authorise(desk, selection, request.params)
+    if kind != "repair":
+        _refuse_if_empty(selection)
+    elif not request.ignore_dependencies:
+        request_kinds.leave_out_unmet(selection)
+        leave_out_futile(selection)
+    values = planned_values(desk, selection, request.params, keeps=kind in ("rerun", "resume", "repair"))
+    parallel = request.parallel if isinstance(request, Bulk) else None
+    parallel = UNLIMITED if parallel == "unlimited" else parallel
+    terms = Terms(request.params, parallel, request.ignore_dependencies, request.no_retry, start_at, own_version)
+    terms = replace(
+        terms, order=sequence, overwrites=latest.terms(), refills=refills.terms() if kind == "resume" else {}
+    )
+    if isinstance(request, DraftRun):
+        terms = replace(terms, draft=request.version)
+    if isinstance(request, TriggeredRun):
+        terms = replace(terms, counts_at_once=not desk.catalog.by_id[next(iter(selection)).key.workflow].fires)
+    plan = make_plan(
+        selection,
+        ignore_dependencies=request.ignore_dependencies,
+        sequence=sequence,
+        table_readers=latest.table_readers(),
+        one_at_a_time=latest.staging,
+    )
+    operation = Operation(kind, name, desk.caller.name, request.request_id, terms)
+    digest = settle(request, _plan_lines(plan, values))
+    return _proposal(desk, selection, operation, plan, digest=digest, values=values, latest=latest)
+
+
+def _stop_at_due(desk: Desk, selection: Selection, request: Timed) -> None:
+    """Whoever lists coming slots, or names no others, means those. A trigger says that its whole date is ready."""
+    is_listed = isinstance(request, MarkRequest) and bool(request.ids or request.instances)
+    # With its upstream, a period in progress would take in hours that have not come.
+    widens = isinstance(request, RunRequest) and request.upstream
+    has_begun = not (is_listed or isinstance(request, TriggeredRun)) and any(
+        (min(pick.slot.start, pick.slot.at) if widens else pick.slot.at).timestamp() <= desk.now for pick in selection
+    )
+    if has_begun if request.only_due is None else request.only_due:
+        request_kinds.leave_out_future(selection, desk.now)
+
+
+def _omit(desk: Desk, selection: Selection, omission: Omission, space: str | None) -> None:
+    version = desk.workflow(omission.workflow, space).version
+    periods = None if omission.slots is None else {version.timetable.at(time).key for time in omission.slots}
+    names = None if omission.tasks is None else names_of(version, map(version.find_task, omission.tasks))
+    request_kinds.omit(selection, version, periods, names)
+
+
+def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:
+    """What a confirmation holds for. An ad hoc run's scope is left out, as it differs with the request's id."""
+    for pick in plan.picks:
+        tasks = pick.tasks and sorted(pick.tasks)
+        yield pick.version.workflow_id, pick.version.number, pick.slot.key, tasks, values.get(pick.key)
+
+
+def _authorise(desk: Desk, selection: Selection, values: Collection[str]) -> None:
+    """All that a plan runs takes an operator. What it only passes the order through takes nothing."""
+    caller = desk.caller
+    if caller.is_admin:
+        return
+    versions = dict.fromkeys(pick.version for pick in selection)
+    if not all(map(caller.sees, versions)):
+        raise ForbiddenError(
+            "the plan takes in workflows that you may not see; name those to run, or keep to your own with --space"
+        )
+    given = {key.rpartition(":")[2].strip() for key in values}
+    for version in versions:
+        caller.require("operator", version, "the plan")
+        if is_code := given & sql_names(version.spec) if given else None:
+            caller.require("developer", version, f'"{min(is_code)}" has the type sql, so setting it')
+    for key in [key for key, (pick, _) in selection.left_out.items() if not caller.sees(pick.version)]:
+        del selection.left_out[key]
+
+
+def _select_run(desk: Desk, selection: Selection, request: RunRequest) -> None:
+    workflow = desk.workflow(request.workflow, request.space, online=True, role="operator")
+    version, scope = workflow.version, f"run {request.request_id}" if request.adhoc else ""
+    if request.id is not None:
+        raise InputError("a run takes a date or a slot; `dawnline rerun` takes an id")
+    for named in desk.at(workflow, request, or_due=True):
+        selection.add(Pick(version, named.slot, scope=scope))
+
+
+def _select_draft(desk: Desk, selection: Selection, request: DraftRun) -> None:
+    version = desk.history.version(desk.workflow(request.workflow, request.space, role="developer"), request.version)
+    tasks = frozenset(map(version.find_task, request.tasks)) or None
+    # Of a date with many slots, one is enough for a test.
+    named = desk.at(LiveWorkflow(version, online=False, fired=0), request, or_due=True)[-1]
+    selection.add(Pick(version, named.slot, tasks, scope=f"test {request.request_id}"))
+
+
+def _select_backfill(desk: Desk, selection: Selection, request: BackfillRequest) -> float | None:
+    """Returns when it is to begin."""
+    named = [desk.part(each, request.space, online=True, role="operator") for each in request.workflows]
+    known_spaces = list(filter(desk.caller.knows, reads.spaces(desk.connection)))
+    for space in request.spaces:
+        if space not in known_spaces:
+            raise InputError(f'there is no space "{space}"{did_you_mean(space, known_spaces)}')
+    if (request.spaces or request.types or request.range_only) and not request.downstream:
+        raise InputError("--space, --type and --range-only choose among readers, so they need --downstream")
+    start_at = None if request.start_at is None else _start_time(desk, request.start_at, named[0].version.name.space)
+    begins = max(start_at or 0, desk.now)
+    has_begun = request.first <= datetime.fromtimestamp(begins, named[0].version.timetable.zone).date()
+    backfill = request_kinds.Backfill(
+        named,
+        request.first,
+        request.last,
+        downstream=request.downstream,
+        range_only=request.range_only,
+        spaces=request.spaces,
+        types=[task_type(name.lower()).name for name in request.types],
+        include=[desk.part(each, request.space, online=True) for each in request.include],
+        exclude=[desk.part(each, request.space) for each in request.exclude],
+        between=request.between,
+        skip_frozen=request.skip_frozen,
+        only_unsuccessful=request.only_unsuccessful,
+        due_by=begins if (has_begun if request.only_due is None else request.only_due) else None,
+    )
+    request_kinds.select_backfill(selection, backfill)
+    if not selection and not selection.left_out:
+        _refuse_empty_range(named[0].version, request)
+    return start_at
+
+
+def _start_time(desk: Desk, text: str, space: str) -> float:
+    """A mistyped date must not start at midday what was meant for the night."""
+    time = desk.time(text, space)
+    if time.timestamp() < desk.now - _JUST_PASSED:
+        raise InputError(f"the start time {time.isoformat()} has passed; give a later one, or none to start now")
+    return time.timestamp()
+
+
+def _refuse_empty_range(version: Version, request: BackfillRequest) -> None:
+    try:
+        version.timetable.on_date(request.last)
+    except InputError as error:
+        raise InputError(
+            f"{version.name.name} has no instance from {request.first} to {request.last}; {error}"
+        ) from None
+
+
+def _catchup(desk: Desk, selection: Selection, latest: LatestDates, request: CatchupRequest) -> Proposal:
+    workflow = desk.workflow(request.workflow, request.space)
+    version, terms, sequence = workflow.version, Terms(), None
+    if workflow.online and (catchup := version.spec.catchup):
+        request_kinds.select_catchup(selection, workflow)
+        latest.add(own_version=False)
+        request_kinds.leave_out_unmet(selection)
+        planned_values(desk, selection, {}, keeps=False)
+        terms = Terms(parallel=catchup.parallel, start_at=version.spec.catchup_at, overwrites=latest.terms())
+        sequence = _CATCHUP_SEQUENCES[catchup.order]
+    operation = Operation("catchup", version.name.name, desk.caller.name, request.request_id, terms)
+    plan = make_plan(selection, sequence=sequence, table_readers=latest.table_readers(), one_at_a_time=latest.staging)
+    return _proposal(desk, selection, operation, plan, latest=latest)
+
+
+def _refuse_if_empty(selection: Selection) -> None:
+    """Unless all that was asked for has succeeded already, which is what `--only-unsuccessful` is there to find."""
+    left_out = list(selection.left_out.values())
+    if selection or any(reason == request_kinds.HAS_SUCCEEDED for _, reason in left_out):
+        return
+    lines = [f"{describe_instance(pick.version, pick.slot)}: {reason}" for pick, reason in left_out[:_REASONS_NAMED]]
+    if len(left_out) > len(lines):
+        lines.append(f"and {len(left_out) - len(lines):,} more")
+    if any(reason == request_kinds.NOT_DUE for _, reason in left_out):
+        lines.append("Add --include-future to run slots before they are due.")
+    raise InputError("\n".join(lines) or "no instance matches")
+
+
+def _subject(selection: Selection) -> str:
+    names = {pick.version.name for pick in selection}
+    return names.pop().name if len(names) == 1 else f"{len(names)} workflows"
+
+
+def _name(desk: Desk, selection: Selection, request: Running) -> str:
+    if not isinstance(request, BackfillRequest | RepairRequest):
+        return _subject(selection)
+    named = [desk.part(each, request.space).version for each in request.workflows]
+    version = next(chain(named, (pick.version for pick in selection)), None)
+    now = datetime.fromtimestamp(desk.now, version.timetable.zone if version else UTC)
+    return request.name or f"P_{named[0].name.name if len(set(named)) == 1 else desk.caller.name}_{now:%Y%m%d%H%M%S}"
+
+
+def _stale_within(selection: Selection) -> Iterator[InstanceKey]:
+    """The instances of which a task has read a selected one, and is not run with it."""
+    for pick in selection:
+        if (names := pick.names) is not None and not pick.scope:
+            readers = map(pick.version.task_key, with_readers(pick.version, names) - names)
+            outcomes = (selection.scene.history.outcome(pick.key, task) for task in readers)
+            if any(outcome and outcome.succeeded for outcome in outcomes):
+                yield pick.key
+
+
+def _under_adhoc(selection: Selection) -> Iterator[InstanceKey]:
+    """The scheduled instances whose data its ad hoc ones may write over."""
+    for pick in selection:
+        version = pick.version
+        if pick.scope and not all(version.nodes[name].only_reads for name in pick.names or version.nodes):
+            yield from same_date(version, selection.scene.catalog.by_id[version.workflow_id].version, pick.slot)
+
+
+def _proposal(
+    desk: Desk,
+    selection: Selection,
+    operation: Operation,
+    plan: Plan,
+    *,
+    latest: LatestDates | None,
+    digest: str | None = None,
+    values: PlannedValues = MappingProxyType({}),
+) -> Proposal:
+    """`latest` is None for a plan that runs nothing, and so makes nothing stale."""
+    catalog, restoring = selection.scene.catalog, latest.added if latest else set()
+    overwritten = [*_under_adhoc(selection), *latest.overwritten()] if latest else []
+    stale = []
+    for key in sorted(chain(would_go_stale(selection, overwritten), _stale_within(selection))) if latest else ():
+        version = catalog.by_id[key.workflow].version
+        if desk.caller.sees(version) and (slot := version.timetable.unbounded.by_key(key.period)):
+            stale.append(planned(version, slot))
+    outline = Outline(
+        instances=[
+            planned(
+                pick.version,
+                pick.slot,
+                Selected,
+                tasks=None if pick.tasks is None else sorted(pick.names or ()),
+                restores=pick.key in restoring,
+                **values.get(pick.key, {}),
+            )
+            for pick in plan.picks
+        ],
+        left_out=[planned(pick.version, pick.slot, LeftOut, reason=why) for pick, why in selection.left_out.values()],
+        stale=stale,
+        digest=digest,
+    )
+    if dates := {pick.slot.bizdate for pick in plan.picks if pick.key not in restoring}:
+        operation.terms = replace(operation.terms, first=min(dates).isoformat(), last=max(dates).isoformat())
+    workflows = frozenset(pick.version.workflow_id for pick in plan.picks)
+    return Proposal(operation, plan.steps, outline.model_dump_json().encode(), workflows)

@@ -1,0 +1,64 @@
+"""Which instances a `repair` request is about."""
+
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.runs.requests import RepairRequest
+from dawnline.actions.runs.table_refills import Refills
+from dawnline.core.planning.repairs import Scope, add_readers, select_repair
+from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.rules.workflows.schedule_gaps import still_held
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import ItemState
+from dawnline.store.queries import needs_attention, reads
+
+
+def select(desk: Desk, selection: Selection, request: RepairRequest, refills: Refills) -> None:
+    """With no names it is about a space, and about whatever reads that in other spaces."""
+    named = {desk.workflow(each, request.space, online=True, role="operator").id for each in request.workflows}
+    online = filter(desk.caller.sees, desk.catalog.online_versions())
+    of_space = {each.workflow_id for each in online if request.space in (None, each.name.space)}
+    concerned = desk.scene.downstream(named or of_space)
+    in_doubt = needs_attention.may_have_succeeded(desk.connection)
+
+    def objection(pick: Pick) -> str | None:
+        workflow, day = pick.version.workflow_id, pick.slot.bizdate
+        if workflow not in concerned or not (request.first or day) <= day <= (request.last or day):
+            return ""
+        if named and workflow not in named:
+            return "its workflow is not named; `dawnline repair` without names takes it in"
+        if not named and workflow not in of_space:
+            outcome = desk.history.outcome(pick.key, None)
+            return None if outcome and outcome.succeeded else ""  # Another space's failures are its own affair.
+        if pick.key in in_doubt:
+            return "its SQL may have committed; check the data, and then resume it or mark it a success"
+        return None
+
+    select_repair(selection, reads.unsound(desk.connection), objection)
+    while not request.ignore_dependencies and (added := refills.add("all" if request.upstream else "repair")):
+        add_readers(selection, added, objection)
+    _note_unrun(desk, selection)
+    _note_held(desk, selection, objection)
+
+
+def _note_held(desk: Desk, selection: Selection, objection: Scope) -> None:
+    """Held slots have no record to repair, and are an operator's to decide on."""
+    for hold in needs_attention.holds(desk.connection):
+        version = desk.catalog.online(hold.workflow)
+        if version and desk.caller.sees(version) and (held := still_held(desk.history, version, hold.keys, desk.now)):
+            picks, dates = [Pick(version, slot) for slot in held], f"--from {held[0].bizdate} --to {held[1].bizdate}"
+            reason = f"it is held; `dawnline backfill {version.name.name} {dates} --only-unsuccessful` runs it"
+            for pick in [each for each in picks if objection(each) is None][:1]:
+                selection.leave_out(pick, reason)
+
+
+def _note_unrun(desk: Desk, selection: Selection) -> None:
+    """What a failure kept a backfill from has no record to repair, and that backfill has the terms to run it on."""
+    instances = (desk.scene.instance(pick.key) for pick in selection)
+    for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
+        reason = f"it has never run; `dawnline resume --operation {operation}` runs it"
+        if desk.history.has_blocked_steps(operation):
+            reason = f"it has never run; operation {operation} runs it once its upstream has succeeded"
+        for row in reads.items(desk.connection, operation, [ItemState.NOT_RUN], None, None):
+            key, version = InstanceKey(row.definition_id, row.period), desk.catalog.online(row.definition_id)
+            slot = version and version.timetable.by_key(key.period)
+            if version and slot and not row.scope and desk.history.outcome(key, None) is None:
+                selection.leave_out(Pick(version, slot), reason)

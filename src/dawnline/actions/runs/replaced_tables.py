@@ -1,0 +1,140 @@
+"""What lineage says about the tables that each run of a workflow fills anew."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cached_property
+
+from dawnline.actions.common.lineage_cache import Traced
+from dawnline.actions.common.read_context import Desk
+from dawnline.core.state.dependencies import latest_needed
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.states import Cause, TaskState
+from dawnline.core.state.task_subsets import between
+from dawnline.core.state.workflows import Version
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.space import Space
+from dawnline.project.load.replaced_tables import Refilled
+from dawnline.project.load.script_lineage import as_script_names_it
+from dawnline.sql.lineage.effects import Table
+from dawnline.store.queries import reads as queries
+from dawnline.store.scheduler import late_writes
+
+ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, Traced]]
+"""It may answer for only some of the versions."""
+
+
+class TableFills:
+    def __init__(self, desk: Desk, read_lineage: ReadLineage) -> None:
+        self._desk, self._read_lineage = desk, read_lineage
+        self._traced: dict[int, Traced] = {}
+        self._writers: dict[Version, list[Version]] = {}
+        self._downstream: dict[int, set[int]] = {}
+
+    @cached_property
+    def _spaces(self) -> Mapping[str, Space]:
+        return queries.spaces(self._desk.connection)
+
+    def trace(self, versions: Collection[Version]) -> None:
+        """Reading many at once is quicker than asking for each."""
+        while unread := [each for each in versions if each.workflow_id not in self._traced]:
+            self._traced |= self._read_lineage(unread, self._spaces)
+
+    def _of(self, version: Version) -> Traced:
+        self.trace([version])
+        return self._traced[version.workflow_id]
+
+    def refilled(self, version: Version) -> list[Refilled]:
+        """A task that calls a sub-workflow writes the one-date tables of that workflow."""
+        called = [
+            each._replace(writers=frozenset([name]), users=frozenset(), appenders=frozenset())
+            for name, callee in self._calls(version)
+            if not version.nodes[name].spec.latest_only
+            for each in self.one_date(callee)
+        ]
+        # The lineage may be that of another version than the instance has.
+        return [each for each in (*self._of(version).refilled, *called) if each.writers <= version.nodes.keys()]
+
+    def one_date(self, version: Version) -> list[Refilled]:
+        return [each for each in self.refilled(version) if each.holds_one_date]
+
+    def readers(self, reader: Version, writer: Version, tables: Collection[Table]) -> set[str]:
+        """The tasks of one workflow that read some tables of another."""
+        reads = self._of(reader).reads if reader.name.space == writer.name.space else ()
+        calls = {name for name, callee in self._calls(reader) if self.readers(callee, writer, tables)}
+        names = {*tables, *map(as_script_names_it, tables)}
+        return calls | {task for task, table in reads if table in names}
+
+    def writers_for(self, reader: Version) -> list[Version]:
+        """The workflows that it depends on, directly or not, and that have a one-date table which it reads."""
+        if reader not in self._writers:
+            found, layer, seen = list[Version](), [reader], {reader.workflow_id}
+            unexplained = self._sources(reader)
+            # Most tables are filled by a direct upstream, and then the rest of the graph need not be parsed.
+            while unexplained and (ids := {id_ for each in layer for id_ in each.dated_upstream_ids} - seen):
+                seen |= ids
+                layer = list(filter(None, map(self._desk.catalog.online, sorted(ids))))
+                self.trace(layer)
+                found += (each for each in layer if self.tables_read(reader, each, set(reader.nodes)))
+                unexplained -= {table for each in layer for table in self._targets(each)}
+            self._writers[reader] = found
+        return self._writers[reader]
+
+    def expected(self, reader: Version, slot: Slot, writer: Version) -> InstanceKey | None:
+        """The instance whose rows a reader counts on finding in a one-date table: the latest one that it needs.
+
+        There is none if the writer's next slot comes before the reader's, which then reads whatever is there.
+        """
+        if writer.workflow_id not in self._downstream:
+            self._downstream[writer.workflow_id] = self._desk.scene.downstream([writer.workflow_id])
+        between = self._downstream[writer.workflow_id]
+        needed = latest_needed(reader, slot, self._desk.catalog, between).get(writer.workflow_id)
+        if needed is None:
+            return None
+        following = next(writer.timetable.following(needed.key), None)
+        is_expected = needed.key == slot.key or following is None or following.at > slot.at
+        return InstanceKey(writer.workflow_id, needed.key) if is_expected else None
+
+    def _sources(self, version: Version) -> set[Table]:
+        """What it and its sub-workflows read, and do not fill themselves."""
+        own = {table for _, table in self._of(version).reads}
+        return own.union(*(self._sources(callee) for _, callee in self._calls(version))) - self._targets(version)
+
+    def _targets(self, version: Version) -> set[Table]:
+        tables = {step.target for step in self._of(version).steps if step.target}
+        tables |= {each.table for each in self.refilled(version)}
+        return tables | set(map(as_script_names_it, tables))
+
+    def tables_read(self, reader: Version, writer: Version, names: set[str]) -> list[Refilled]:
+        """The one-date tables of one workflow that some tasks of another read."""
+        return [each for each in self.one_date(writer) if self.readers(reader, writer, [each.table]) & names]
+
+    def duplicating(self, version: Version) -> set[str]:
+        """The tasks that would add their rows again at a rerun."""
+        calls = {name for name, callee in self._calls(version) if self.duplicating(callee)}
+        return calls | self._of(version).duplicating
+
+    def is_repeatable(self, version: Version, names: Collection[str]) -> bool:
+        """Whether running some tasks again is known to do no harm. That is not known of a script."""
+        known = {step.task for step in self._of(version).steps} - set(self._of(version).unknown)
+        known = known.union(*(each.writers for each in self.refilled(version))) - self.duplicating(version)
+        nodes = (version.nodes[name] for name in names if name not in known)
+        return all(node.only_reads or node.spec.disabled or node.spec.type == "noop" for node in nodes)
+
+    def with_their_input(self, version: Version, names: set[str]) -> set[str]:
+        """Some tasks, the writers of the one-date tables that they use, and the tasks between those."""
+        tables = self.one_date(version)
+        while added := {name for each in tables if each.users & names for name in each.writers} - names:
+            names = names | added
+        return names | between(version, names)
+
+    def is_replaced(self, instance: Instance, writers: Collection[str], until: int | None = None) -> bool:
+        """Whether another date has run some tasks since this instance did, up to the attempt with the id `until`."""
+        tasks = (instance.tasks[name] for name in writers if name in instance.tasks)
+        done = [task for task in tasks if task.state is TaskState.SUCCESS]
+        if any(task.cause is Cause.MARKED for task in done):
+            return False  # An operator has vouched for it.
+        return late_writes.has_run_since(self._desk.connection, instance, [task.node.key for task in done], until)
+
+    def _calls(self, version: Version) -> Iterator[tuple[str, Version]]:
+        for name, node in version.nodes.items():
+            if node.is_call and (callee := self._desk.catalog.online(version.callee(node))):
+                yield name, callee

@@ -1,0 +1,87 @@
+"""Selecting instances to rerun, resume or mark."""
+
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.read_context import Desk, Named, require_online
+from dawnline.actions.runs.requests import Amending, MarkRequest, RerunRequest, ResumeRequest
+from dawnline.core.planning.request_kinds import Amendment, pick_amendment, task_in
+from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.rules.operations.reset_selection import version_to_mark
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.instances import Instance
+from dawnline.core.state.task_subsets import with_following
+from dawnline.errors import InputError
+from dawnline.store.queries import reads
+
+
+def select_amendments(desk: Desk, selection: Selection, request: Amending) -> None:
+    """Of a set, those to which it does not apply are left out. A version that is in doubt refuses all."""
+    downstream = isinstance(request, RerunRequest) and request.downstream
+    chosen = desk.chosen_tasks(request)
+    if downstream and not (request.tasks or any(chosen.values())):
+        raise InputError(
+            "--downstream adds the tasks that follow a --task; for other workflows, use `dawnline backfill`"
+        )
+    for named in desk.matching(request):
+        tasks = chosen.get(named.key) or request.tasks
+        amendment = Amendment(isinstance(request, ResumeRequest), tasks, downstream, request.latest)
+        whole = Pick(named.workflow.version, named.slot, scope=named.scope)
+        instance = desk.scene.instance(named.key)
+        if not named.workflow.online:
+            selection.leave_out(whole, "its workflow is offline")
+        elif instance is None:
+            selection.leave_out(whole, "it has never run; use `dawnline run`")
+        elif amendment.resumes and not _has_stopped_tasks(instance, amendment):
+            selection.leave_out(whole, f"it has nothing to resume: its state is {instance.state}")
+        else:
+            try:
+                selection.add(pick_amendment(instance, amendment))
+            except InputError as error:
+                raise type(error)(f"{describe_instance(whole.version, whole.slot)}: {error}") from None
+
+
+def _has_stopped_tasks(instance: Instance, amendment: Amendment) -> bool:
+    """Judged by its own version, so that a success is left alone whatever is online."""
+    own = Amendment(resumes=True, tasks=amendment.tasks, latest=False)
+    return pick_amendment(instance, own).tasks != frozenset()
+
+
+def select_marks(desk: Desk, selection: Selection, request: MarkRequest) -> None:
+    declared: set[str] = set()
+    chosen = desk.chosen_tasks(request)
+    for named in desk.matching(request):
+        require_online(named.workflow)
+        instance = desk.scene.instance(named.key)
+        pick = _pick_mark(named, instance, chosen.get(named.key) or request.tasks)
+        names = pick.names or pick.version.nodes.keys()
+        declared.update(output for name in names for output in pick.version.spec.tasks[name].outputs)
+        if instance is not None and pick.names is not None and pick.version is instance.version:
+            _check_outputs(instance, pick.names, request)
+        selection.add(pick)
+    if request.outputs:
+        trust_checks.check_values(
+            desk, {each.version for each in selection}, reads.spaces(desk.connection), request.outputs
+        )
+    if selection and (unknown := request.outputs.keys() - declared):
+        raise InputError(f'no task that is marked has the output "{min(unknown)}"')
+
+
+def _pick_mark(named: Named, instance: Instance | None, tasks: list[str]) -> Pick:
+    online = named.workflow.version
+    version = version_to_mark(instance) if instance else online
+    pick = Pick(version, instance.slot if instance and version is instance.version else named.slot, scope=named.scope)
+    keys = frozenset(version.task_key(task_in(version, online, name)) for name in tasks)
+    return pick._replace(tasks=keys or None)
+
+
+def _check_outputs(instance: Instance, marked: set[str], request: MarkRequest) -> None:
+    """A task that goes on after a marked one must not get an empty value for its output."""
+    spec = instance.version.spec
+    for name in sorted(with_following(instance.version, marked) - marked):
+        for output, source in () if instance.tasks[name].succeeded else spec.output_sources(name).items():
+            default = (spec.params | spec.tasks[name].params).get(output)
+            is_known = output in request.outputs or output in spec.tasks[source].measures
+            has_kept = instance.tasks[source].succeeded
+            if source in marked and not (is_known or has_kept or (default and default.value is not None)):
+                raise InputError(
+                    f'task "{name}" gets the output "{output}" of "{source}"; give it with --output {output}=VALUE'
+                )

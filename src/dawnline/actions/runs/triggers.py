@@ -1,0 +1,80 @@
+"""Starting one workflow from outside, under a token that allows nothing else."""
+
+import json
+from typing import Annotated
+from uuid import uuid4
+
+from pydantic import BeforeValidator, Field
+
+from dawnline.actions.access.rights import sql_names
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Request
+from dawnline.actions.queries.instances.operations import OperationView, operation_view
+from dawnline.actions.runs.requests import Label, Launched, TriggeredRun
+from dawnline.actions.runs.submit import launch
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.errors import ForbiddenError, InputError, NotFoundError
+from dawnline.model.fields import Date
+from dawnline.store.accounts.tokens import Grant
+from dawnline.store.queries import reads
+
+MAX_KEY_CHARACTERS = 150
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, float):
+        raise InputError('a decimal number may lose digits on its way; send it as text, such as "1.10"')
+    return json.dumps(value) if isinstance(value, int) else value
+
+
+class Trigger(Request):
+    date: Date | None = None
+    """A business date, whose instance is run. Without one the run is ad hoc, and nothing depends on it."""
+    params: dict[str, Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int | bool)]] = {}
+    idempotency_key: Label | None = Field(default=None, max_length=MAX_KEY_CHARACTERS)
+    """A request with a key that has been seen for this workflow starts nothing, and gets the first one's answer."""
+
+
+def trigger(runtime: Runtime, grant: Grant, space: str, name: str, request: Trigger, key: str | None) -> Launched:
+    """`key` is the same as `idempotency_key`, from a header."""
+    if key and request.idempotency_key not in (None, key):
+        raise InputError("the header and the body give two different idempotency keys; keep one")
+    with runtime.desk() as desk:
+        workflow = _allowed(desk, grant, space, name)
+    runtime.caller.require("operator", workflow.version)  # Also to be told of a run under a key that is known.
+    is_code = sql_names(workflow.version.spec)
+    if grant.role == "trigger" and (refused := is_code & {each.rpartition(":")[2].strip() for each in request.params}):
+        raise ForbiddenError(f'"{min(refused)}" has the type sql, so a trigger cannot set it')
+    run = TriggeredRun(
+        workflow="/".join(workflow.version.name),
+        date=request.date,
+        adhoc=request.date is None,
+        params=request.params,
+        request_id=_prefix(workflow) + (key or request.idempotency_key or uuid4().hex),
+    )
+    launched = Launched.model_validate(json.loads(launch(runtime, run)))
+    return launched.model_copy(update={"stale": []})  # Those are other workflows'.
+
+
+def show_triggered(runtime: Runtime, grant: Grant, space: str, name: str, operation_id: int) -> OperationView:
+    with runtime.desk() as desk:
+        workflow, row = _allowed(desk, grant, space, name), reads.operation(desk.connection, operation_id)
+    if row is None or not row.request_id.startswith(_prefix(workflow)):
+        raise NotFoundError(f"no trigger of {name} has started operation {operation_id}")
+    return operation_view(row, desk.now)
+
+
+def _prefix(workflow: LiveWorkflow) -> str:
+    return f"trigger {workflow.id} "
+
+
+def _allowed(desk: Desk, grant: Grant, space: str, name: str) -> LiveWorkflow:
+    """A token's URL outlives a rename, and tells nothing of other workflows."""
+    if grant.role != "trigger":
+        return desk.workflow(f"{space}/{name}", None)
+    workflow = desk.catalog.by_id[grant.workflow or 0]
+    own = workflow.version.name
+    if space != own.space or name not in (own.name, *workflow.version.spec.renamed_from):
+        raise ForbiddenError(f'the token "{grant.name}" is for {"/".join(own)} alone')
+    return workflow

@@ -1,0 +1,140 @@
+"""Listing the outbox, and trying the rules' addresses. No answer holds an address."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import tzinfo
+
+from pydantic import Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Id, Request
+from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
+from dawnline.core.explain.phrases import say
+from dawnline.engine.alerts import phrases
+from dawnline.engine.alerts.delivery.dispatcher import try_once
+from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.rules import Rules, address_of, by_channel
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.dates.parsing import parse_zone
+from dawnline.model.definitions.alert_rule import AlertKind, AlertRule
+from dawnline.model.fields import Name
+from dawnline.store.queries import reads
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.services import outbox
+
+_TRIED_AT_ONCE = 4
+
+
+class OfAlerts(Request):
+    space: Name = "default"
+    workflow: Name | None = None
+
+
+class AlertQuery(OfAlerts):
+    state: list[outbox.State] = []
+    after: Id | None = None
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class AlertTrial(OfAlerts):
+    """With a workflow, the rules that hold for it. With none, those of the space and of all its online workflows."""
+
+    channel: str | None = None
+    """Only this one."""
+
+
+class AlertView(View):
+    id: int
+    space: str
+    workflow: str | None
+    """That whose rules asked for it. It may tell of others too."""
+    kind: AlertKind
+    channel: str
+    """The name in `to_env`, or the scheme and a digest of `to`."""
+    title: str
+    text: str
+    link: str
+    state: outbox.State
+    created: Time
+    tries: int
+    next_try: Time | None
+    ended: Time | None
+    """When it was sent or given up."""
+    error: str | None
+    """Why the channel's last try failed. For a message that was sent, which recipients did not get it."""
+
+
+class TrialResult(View):
+    channel: str
+    on: list[AlertKind]
+    sent: bool
+    error: str | None
+
+
+def list_alerts(runtime: Runtime, query: AlertQuery) -> Page[AlertView]:
+    """The newest first. A message may quote any log of its space, so a grant on one workflow is not enough."""
+    runtime.caller.require("viewer", query.space)
+    with runtime.desk() as desk:
+        workflow = desk.workflow(query.workflow, query.space).id if query.workflow else None
+        rows = outbox.listing(desk.connection, query.space, workflow, query.state, query.after, query.limit)
+        space = reads.spaces(desk.connection).get(query.space)
+        views = [_view(desk, row, parse_zone(space.timezone if space else "UTC")) for row in rows]
+    return Page(items=views, next=rows[-1].id if len(rows) == query.limit else None)
+
+
+def _view(desk: Desk, row: AnyRow, zone: tzinfo) -> AlertView:
+    message, workflow = Message.model_validate_json(row.content), desk.catalog.by_id.get(row.definition_id)
+    title, text = message.text("webhook")
+    return AlertView(
+        id=row.id,
+        space=row.space,
+        workflow=workflow.version.name.name if workflow else None,
+        kind=row.kind,
+        channel=row.channel,
+        title=title,
+        text=text,
+        link=message.link,
+        state=row.state,
+        created=time_in(zone, row.created),
+        tries=row.tries,
+        next_try=optional_time(row.due if row.state == "pending" else None, zone),
+        ended=optional_time(row.ended, zone),
+        error=row.error or None,
+    )
+
+
+def try_alerts(runtime: Runtime, trial: AlertTrial) -> list[TrialResult]:
+    """One try for each channel, past the outbox."""
+    runtime.caller.require("operator", trial.space)
+    with runtime.desk() as desk:
+        rules = Rules.read(desk.connection, desk.catalog, desk.environment)
+        found: list[AlertRule] = []
+        if trial.workflow:
+            found += rules.of(desk.workflow(trial.workflow, trial.space))
+        elif trial.space in rules.spaces:
+            found += rules.of_space(trial.space)
+    channels = by_channel(found)
+    if trial.channel is not None:
+        if trial.channel not in channels:
+            remedy = did_you_mean(trial.channel, channels) or f"; the rules have {', '.join(channels) or 'none'}"
+            raise NotFoundError(f"no rule has that channel{remedy}")
+        channels = {trial.channel: channels[trial.channel]}
+    runtime.record("test_alerts", space=trial.space, channels=list(channels))
+
+    def attempt(rule: AlertRule) -> TrialResult:
+        error = _try(runtime, trial.space, rule)
+        kinds = dict.fromkeys(kind for each in found if each.channel == rule.channel for kind in each.on)
+        return TrialResult(channel=rule.channel, on=list(kinds), sent=error is None, error=error)
+
+    with ThreadPoolExecutor(_TRIED_AT_ONCE) as pool:
+        return list(pool.map(attempt, channels.values()))
+
+
+def _try(runtime: Runtime, space: str, rule: AlertRule) -> str | None:
+    try:
+        with runtime.database.begin() as connection:
+            address = address_of(runtime.home, connection, space, rule)
+    except InputError as error:
+        return str(error)
+    title = f"[{space}] {say(rule.language, phrases.HEADLINES['test'])}"
+    return try_once(address, Message(title=title, lines=[say(rule.language, phrases.TEST, runtime.caller.name)])).error

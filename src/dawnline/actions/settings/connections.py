@@ -1,0 +1,141 @@
+"""Listing a space's connections, and trying them."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.responses import View
+from dawnline.actions.settings.sql_queries import InSettings, find_space, prepare_query
+from dawnline.connectors.flink.rest_client import UnreachableError
+from dawnline.engine.streams.job_package import open_cluster
+from dawnline.errors import InputError, NotFoundError
+from dawnline.model.definitions.space import WAREHOUSE, Connection, Space
+from dawnline.model.jobs import DatabaseKind
+from dawnline.store.accounts import secrets
+
+_TEST_SECONDS = 30
+_VERSION_QUERIES: dict[DatabaseKind, str] = {
+    **dict.fromkeys(("warehouse", "duckdb"), "SELECT 'DuckDB ' || version()"),
+    # Counting makes it read the file, which may be no database.
+    "sqlite": "SELECT 'SQLite ' || sqlite_version(), count(*) FROM sqlite_master",
+    "postgres": "SELECT split_part(version(), ' on ', 1)",
+    "mysql": "SELECT version()",
+    "hive": "SELECT version()",
+}
+
+
+class ConnectionTest(InSettings):
+    names: list[str] = []
+    """With none, all that have a URL, or else the embedded warehouse."""
+
+
+class ConnectionView(View):
+    name: str
+    kind: DatabaseKind | Literal["flink"]
+    url: str | None
+    default: bool
+    limit: int | None
+    password_env: str | None
+    password: Literal["environment", "secret", "missing"] | None
+    """Where the server finds it."""
+
+
+class TestResult(View):
+    name: str
+    ok: bool
+    message: str
+    """The database's version, or what went wrong."""
+
+
+def list_connections(runtime: Runtime, request: InSettings) -> list[ConnectionView]:
+    space = find_space(runtime, request)
+    with runtime.database.connect() as connection:
+        stored = {each.name for each in secrets.every(connection) if each.space == space.name}
+    connections = {WAREHOUSE: Connection()} | space.connections
+    return [
+        ConnectionView(
+            name=name,
+            kind="flink" if each.is_cluster else space.target(name)["kind"],
+            url=each.url,
+            default=name == space.default_connection,
+            limit=each.limit,
+            password_env=each.password_env,
+            password=_source(each.password_env, stored) if each.password_env else None,
+        )
+        for name, each in connections.items()
+        if each.url or name == WAREHOUSE
+    ]
+
+
+def try_connections(runtime: Runtime, request: ConnectionTest) -> list[TestResult]:
+    """All at once, from the server's machine."""
+    space = find_space(runtime, request)
+    if unknown := [name for name in request.names if name not in space.connection_names()]:
+        raise NotFoundError(space.no_connection(unknown[0]))
+    names = request.names or [name for name, each in space.connections.items() if each.url] or [WAREHOUSE]
+    refused = [name for name in names if _is_refused(runtime, space, name)]
+    allowed = [name for name in names if name not in refused]
+    runtime.record("test_connections", space=space.name, names=allowed, **({"refused": refused} if refused else {}))
+    deadline = time.monotonic() + _TEST_SECONDS
+    results = [_start(runtime, space, name, deadline) for name in dict.fromkeys(names)]
+    return [result() for result in results]
+
+
+def _is_refused(runtime: Runtime, space: Space, name: str) -> bool:
+    try:
+        if not (name in space.connections and space.connections[name].is_cluster):
+            trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
+    except InputError:
+        return True
+    return False
+
+
+def _start(runtime: Runtime, space: Space, name: str, deadline: float) -> Callable[[], TestResult]:
+    if name in space.connections and space.connections[name].is_cluster:
+        return partial(_try_cluster, runtime, space, name)
+    try:
+        target = space.target(name)
+        trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
+        file = Path(target["url"])
+        # With `run_as` this process must not look: it would tell of files that the space's user cannot see.
+        is_own_file = target["kind"] in ("duckdb", "sqlite") and not space.run_as
+        if is_own_file and file.parent.is_dir() and not file.exists():
+            return lambda: TestResult(name=name, ok=True, message=f"{file} does not exist yet; a task will create it")
+        query = runtime.engine.executor.query(prepare_query(runtime, space, name, _VERSION_QUERIES[target["kind"]], 1))
+    except InputError as error:
+        refused = TestResult(name=name, ok=False, message=str(error))
+        return lambda: refused
+
+    def finish() -> TestResult:
+        try:
+            version = query.future.result(max(deadline - time.monotonic(), 0))["rows"][0][0]
+        except InputError as error:
+            return TestResult(name=name, ok=False, message=str(error))
+        except TimeoutError:
+            query.cancel()
+            return TestResult(name=name, ok=False, message=f"it did not answer within {_TEST_SECONDS} s")
+        return TestResult(name=name, ok=True, message=str(version))
+
+    return finish
+
+
+def _try_cluster(runtime: Runtime, space: Space, name: str) -> TestResult:
+    try:
+        with runtime.database.connect() as connection:
+            cluster = open_cluster(runtime.home, connection, space.name, space.connections[name])
+        with cluster:
+            version, slots, free = cluster.overview()
+    except (InputError, UnreachableError) as error:
+        return TestResult(name=name, ok=False, message=str(error))
+    return TestResult(name=name, ok=True, message=f"Flink {version}, with {free} of {slots} slots free")
+
+
+def _source(name: str, stored: set[str]) -> Literal["environment", "secret", "missing"]:
+    if name in stored:
+        return "secret"
+    return "environment" if name in os.environ else "missing"

@@ -1,0 +1,175 @@
+"""The changes that forms make to dawnline.yaml, each as a function of what the file says."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from pydantic import Field
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.requests import OfSpace
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.connections import Connection
+from dawnline.model.definitions.alert_rule import AlertRule
+from dawnline.model.definitions.space import WAREHOUSE, Environment
+from dawnline.model.definitions.task import Param
+from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.fields import Keys, Model, Name, ZoneName, quote
+from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.yaml.patch import Plain, with_value
+
+
+class SettingEdit(OfSpace):
+    needs: ClassVar[Role] = "admin"
+
+    replaces: str
+    """The `hash` of the settings that the edit began from. So two editors cannot overwrite each other."""
+    dry_run: bool = False
+
+    @abstractmethod
+    def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
+        """`document` is the file as it is written, and `environment` the server's."""
+
+    @abstractmethod
+    def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
+        """For the audit log."""
+
+
+class ConnectionEdit(SettingEdit):
+    """A key that the server's environment sets is changed there, as a change anywhere else would have no effect."""
+
+    name: Name
+    connection: Connection | None
+    """Null removes it, from all environments."""
+    default: bool | None = None
+    """Whether tasks that name no connection use it."""
+
+    def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
+        space, name, keys = file.space, self.name, ("connections", self.name)
+        if self.connection is None:
+            if name == WAREHOUSE:
+                raise InputError(f'"{WAREHOUSE}" is the embedded DuckDB, which is always there')
+            if name not in space.connection_names():
+                raise NotFoundError(space.no_connection(name))
+            if name == space.default_connection:
+                raise InputError(f'"{name}" is the default connection; make another the default first')
+            return _removed(document, file, keys)
+        own = space.environments.get(environment or "", Environment()).connections.get(name)
+        for key, value in _differences(space.for_environment(environment).connections.get(name), self.connection):
+            is_own = own is not None and (getattr(own, key) is not None or name not in space.connections)
+            place = ("environments", environment or "") if is_own else ()
+            document = with_value(document, (*place, *keys, key), value)
+        if name != WAREHOUSE and self.connection.url is None:
+            raise InputError("connection.url: give it one, such as postgresql://etl@db/dw")
+        if self.default not in (None, name == space.default_connection):
+            document = with_value(document, ("default_connection",), name if self.default else None)
+        return document
+
+    def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
+        return _detail("connection", self.name, self.name in file.space.connection_names(), self.connection)
+
+
+class ParameterEdit(SettingEdit):
+    needs: ClassVar[Role] = "developer"
+
+    name: ParamName
+    parameter: Param | None
+    """Null removes it, with the values that environments give it."""
+
+    def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
+        keys, old, new = ("params", self.name), file.form.params.get(self.name), self.parameter
+        if new is None:
+            if old is None:
+                hint = did_you_mean(self.name, file.form.params)
+                raise NotFoundError(f"the space has no parameter {quote(self.name)}{hint}")
+            return _removed(document, file, keys)
+        if old == new:
+            return document
+        written = _at(document, keys)
+        if isinstance(written, dict):
+            return with_value(document, keys, _updated(written, old, new))
+        is_short = new.value is not None and new == Param(value=new.value)
+        return with_value(document, keys, new.value if is_short else _updated({}, None, new))
+
+    def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
+        return _detail("parameter", self.name, self.name in file.form.params, self.parameter)
+
+
+class AlertEdit(SettingEdit):
+    """Of the rules that hold on this server, which are its environment's if that has any."""
+
+    index: int | None = Field(default=None, ge=0)
+    """Its place among them, from 0. With none, it is added."""
+    rule: AlertRule | None
+    """Null removes it."""
+
+    def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
+        old, own = self._old(file, environment), file.space.environments.get(environment or "")
+        keys = ("environments", environment or "", "alerts") if own and own.alerts is not None else ("alerts",)
+        written = _at(document, keys)
+        rules: list[Plain] = [written] if isinstance(written, dict) else written if isinstance(written, list) else []
+        index = len(rules) if self.index is None else self.index
+        entry = None if self.rule is None else _updated(_at(rules, (index,)), old, self.rule)
+        if isinstance(written, dict) and index == 0 and entry:  # One rule needs no list.
+            return with_value(document, keys, entry)
+        return with_value(document, keys, with_value(rules, (index,), entry))
+
+    def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
+        rule = self.rule or self._old(file, environment)
+        return _detail("alert", rule.channel if rule else "", self.index is not None, self.rule)
+
+    def _old(self, file: SpaceFile, environment: str | None) -> AlertRule | None:
+        rules = file.space.for_environment(environment).alerts
+        if self.index is None and self.rule is None:
+            raise InputError("give a rule to add, or the index of one to remove")
+        if self.index is not None and self.index >= len(rules):
+            raise NotFoundError(f"there is no rule at index {self.index}; the space has {len(rules)}")
+        return None if self.index is None else rules[self.index]
+
+
+class ZoneEdit(SettingEdit):
+    timezone: ZoneName
+
+    def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
+        return document if self.timezone == file.form.timezone else with_value(document, ("timezone",), self.timezone)
+
+    def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
+        return {"setting": "timezone", "name": self.timezone, "change": "changed"}
+
+
+def _detail(setting: str, name: str, was_there: bool, new: Model | None) -> Mapping[str, object]:
+    return {
+        "setting": setting,
+        "name": name,
+        "change": "removed" if new is None else "changed" if was_there else "added",
+    }
+
+
+def _differences(old: Model | None, new: Model) -> Iterator[tuple[str, Plain]]:
+    """The keys whose meaning changes, so that the others stay as they are spelt. A default is left out, as None."""
+    for key, value in new:
+        default = type(new).model_fields[key].default
+        if value != (getattr(old, key) if old else default):
+            yield key, None if value == default else list(value) if isinstance(value, tuple) else str(value)
+
+
+def _updated(written: Plain, old: Model | None, new: Model) -> Plain:
+    written = written or {}
+    for key, value in _differences(old, new):
+        written = with_value(written, (key,), value)
+    return written
+
+
+def _removed(document: Plain, file: SpaceFile, keys: Keys) -> Plain:
+    for place in ((), *(("environments", name) for name in file.space.environments)):
+        document = with_value(document, (*place, *keys), None)
+    return document
+
+
+def _at(document: Plain, keys: Keys) -> Plain:
+    for key in keys:
+        if isinstance(document, list) and isinstance(key, int):
+            document = document[key] if key < len(document) else None
+        else:
+            document = document.get(str(key)) if isinstance(document, dict) else None
+    return document

@@ -1,0 +1,174 @@
+"""Changing dawnline.yaml on the server: its draft, the space's settings and the workflows and streams that use it."""
+
+from difflib import unified_diff
+from typing import Literal, NamedTuple
+
+from dawnline.actions.admin.spaces import overridden
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.responses import View
+from dawnline.actions.publishing.drafts import require_unchanged
+from dawnline.actions.publishing.publish import Edit, Publication, WorkflowUpload, publish
+from dawnline.actions.settings.edits import SettingEdit
+from dawnline.actions.settings.space_file import (
+    Written,
+    connections_in_use,
+    load_written,
+    read_written,
+    require_applied,
+)
+from dawnline.actions.streams.settings import ChangedValues, KeptStream, StreamUpdates, running_with, stream_updates
+from dawnline.actions.streams.versions import behind
+from dawnline.errors import InputError
+from dawnline.model.connections import refuse_passwords
+from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.definitions.workflow import Definition
+from dawnline.project.problems import ProjectError
+from dawnline.project.root import SPACE_FILE
+from dawnline.project.yaml.documents import MAX_YAML_BYTES
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.patch import read_plain, rewrite
+from dawnline.store.queries import workflow_lists
+
+_MOST_NAMED = 10
+
+
+class Kept(View):
+    workflow: str
+    reason: Literal["draft", "offline", "other_version"]
+    """Its draft is not what was published; it is offline; or its latest version is not the one that is online."""
+
+
+class SettingChanged(View):
+    diff: str
+    """Of dawnline.yaml. Empty if it says that already, and then nothing is done."""
+    published: list[str]
+    """The workflows that get a new version, which differs in this alone and goes online."""
+    kept: list[Kept]
+    """Those that it bears on, and that stay as they are until they are next published."""
+    published_streams: list[str] = []
+    kept_streams: list[KeptStream] = []
+    """The same two lists for streams."""
+    running_streams: list[str] = []
+    """Those whose job goes on with the old value. A restart or an upgrade gives it the new one."""
+    warnings: list[str]
+
+
+class _Refolded(NamedTuple):
+    uploads: dict[str, WorkflowUpload]
+    digests: dict[str, str]
+    """What each of those has online now."""
+    files: list[bytes]
+    kept: list[Kept]
+    streams: StreamUpdates
+
+
+def change_setting(runtime: Runtime, request: SettingEdit) -> SettingChanged:
+    with runtime.desk() as desk:
+        stored = desk.space(request.space, request.needs)
+        draft = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE)
+        before = read_written(desk, stored, draft)
+        require_unchanged(SPACE_FILE, draft, request.replaces)
+        require_applied(stored, before)
+        source = Source(SPACE_FILE, before.text)
+        text = rewrite(source, request.applied_to(read_plain(source), before.file, desk.environment))
+        if text == before.text:
+            return SettingChanged(diff="", published=[], kept=[], warnings=[])
+        _check_text(before.text, text)
+        after = load_written(stored, text)
+        _refuse_used(desk, before, after)
+        changed = _changed_values(before, after)
+        refolded = _Refolded({}, {}, [], [], StreamUpdates({}, [], []))
+        if _bears_on_workflows(before, after):
+            refolded = _refold(runtime, desk, after, changed)
+        streams, running = refolded.streams, sorted(running_with(desk, stored.name, changed))
+        of_jobs = {each for it in streams.seen for each in behind(desk, it._replace(version=it.latest + 1))}
+    publication = Publication.model_construct(
+        space=after.space,
+        workflows=refolded.uploads,
+        streams=streams.uploads,
+        files=refolded.files,
+        dry_run=request.dry_run,
+    )
+    detail = request.describe(before.file, desk.environment)
+    edit = Edit(SPACE_FILE, text.encode(), request.replaces, refolded.digests, "edit_settings", detail, streams.seen)
+    applied = publish(runtime, publication, edit)
+    of_limits = set(overridden(after.space, desk.environment))  # They are for whoever applies the whole file.
+    return SettingChanged(
+        diff="\n".join(list(unified_diff(before.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]),
+        published=sorted(refolded.uploads),
+        kept=refolded.kept,
+        published_streams=sorted(streams.uploads),
+        kept_streams=streams.kept,
+        running_streams=running,
+        warnings=[each for each in applied.warnings if each not in of_limits | of_jobs],
+    )
+
+
+def _changed_values(before: Written, after: Written) -> ChangedValues:
+    old, new = before.file.form, after.file.form
+    params = {name for name, each in old.params.items() if new.params.get(name) != each}
+    return ChangedValues(params, old.timezone != new.timezone)
+
+
+def _check_text(before: str, after: str) -> None:
+    """As a draft is checked, but only in the lines that are new."""
+    if len(after.encode()) > MAX_YAML_BYTES:
+        raise InputError(f"{SPACE_FILE} would be over {MAX_YAML_BYTES // 2**20} MiB; keep data out of it")
+    known = set(before.splitlines())
+    added = "\n".join("" if line in known else line for line in after.splitlines())
+    refuse_passwords(added)
+    refuse_tokens(added)
+
+
+def _refuse_used(desk: Desk, before: Written, after: Written) -> None:
+    """By what is online, which the drafts may no longer show."""
+    for name in set(before.space.connection_names()).difference(after.space.connection_names()):
+        if users := sorted(each for each, used in connections_in_use(desk, after.space.name).items() if name in used):
+            more = f" and {len(users) - _MOST_NAMED:,} more" if len(users) > _MOST_NAMED else ""
+            raise InputError(
+                f'the connection "{name}" is used by {", ".join(users[:_MOST_NAMED])}{more}; '
+                "give them another, or take them offline"
+            )
+
+
+def _bears_on_workflows(before: Written, after: Written) -> bool:
+    """A URL decides how SQL is read, and so which datasets a task updates. Loading all drafts takes long."""
+
+    def folded(written: Written) -> object:
+        form, space = written.file.form, written.space
+        urls = [[each.url for each in space.variants(name) if each.url] for name in before.space.connection_names()]
+        return form.params, form.timezone, form.default_connection, urls
+
+    return folded(before) != folded(after)
+
+
+def _refold(runtime: Runtime, desk: Desk, after: Written, changed: ChangedValues) -> _Refolded:
+    """A workflow is published only if its drafts, loaded without the change, are exactly what is online.
+
+    So no unfinished edit goes along, be it in its file, in a script, in a dataset or in dawnline.yaml itself.
+    """
+    space = after.space.name
+    with runtime.mirror(desk, space) as mirror:
+        old = mirror.survey()
+        mirror.write(SPACE_FILE, after.text.encode())
+        new = mirror.survey()  # No receipt is for this file, so it loads all of them now.
+    known = {(each.file, each.message) for each in old.problems}
+    if problems := [each for each in new.problems if (each.file, each.message) not in known]:
+        raise ProjectError(problems)
+    refolded = _Refolded({}, {}, [], [], stream_updates(desk, space, changed, old.streams, new.streams))
+    for name, path, latest, is_online, digest, _ in sorted(
+        map(tuple, workflow_lists.standings(desk.connection, space))
+    ):
+        was, now = old.workflows.get(name), new.workflows.get(name)
+        if (was and now and was.digest == now.digest) or not (is_online or was):
+            continue
+        if not is_online:
+            refolded.kept.append(Kept(workflow=name, reason="offline"))
+        elif digest != latest or was is None or was.digest != latest:
+            refolded.kept.append(Kept(workflow=name, reason="draft" if digest == latest else "other_version"))
+        else:
+            definition = Definition.model_validate_json(new.published(name).canonical)
+            refolded.uploads[name], refolded.digests[name] = WorkflowUpload(path=path, definition=definition), digest
+    refolded.files.extend(new.contents.blobs.values())
+    return refolded

@@ -1,0 +1,109 @@
+"""Storing, listing and removing a space's secrets. No answer ever holds a value."""
+
+import re
+from datetime import UTC
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import Time, View, time_in
+from dawnline.engine.loop.engine import Batch
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.connections import SecretName
+from dawnline.model.fields import Name
+from dawnline.model.jobs import MAX_OUTPUT_BYTES
+from dawnline.store.accounts import secrets
+from dawnline.store.accounts.secrets import KEY_REMEDY, KEY_VARIABLE, Sealed
+from dawnline.store.database import is_postgresql
+from dawnline.store.scheduler import leases
+
+
+def _check_value(value: str) -> str:
+    """A constraint of pydantic's would be reported with the value."""
+    if not value or re.search("[\0\ud800-\udfff]", value) or len(value.encode()) > MAX_OUTPUT_BYTES:
+        raise InputError(f"a secret is from 1 byte to {MAX_OUTPUT_BYTES // 1024} KiB of UTF-8, without NUL")
+    return value
+
+
+class SecretListing(Request):
+    space: Name = "default"
+
+
+class OneSecret(SecretListing):
+    name: SecretName
+
+
+class NewSecret(OneSecret):
+    value: Annotated[str, AfterValidator(_check_value)] = Field(repr=False)
+
+
+class SecretView(View):
+    space: str
+    name: str
+    updated: Time
+    readable: bool
+    """This server has the key that it was stored with."""
+
+
+def set_secret(runtime: Runtime, request: NewSecret) -> SecretView:
+    runtime.caller.require("admin", request.space)
+
+    def save(batch: Batch) -> SecretView:
+        key = secrets.read_key(runtime.home)
+        # With two keys in use, no server could read them all.
+        for other in secrets.every(batch.connection):
+            if (other.space, other.name) != (request.space, request.name) and secrets.unseal(other, key) is None:
+                if not runtime.caller.may("developer", other.space):
+                    raise InputError("this server lacks the key of the secrets that are stored; tell an administrator")
+                raise InputError(
+                    f'the secret {other.name} of space "{other.space}" was stored with another key; {KEY_REMEDY}, '
+                    "or remove the secrets that cannot be read"
+                )
+        if key is None and is_postgresql(runtime.database) and len(leases.servers(batch.connection)) > 1:
+            raise InputError(
+                f"several servers share this database, and all need one key; set {KEY_VARIABLE} on each to the same "
+                "value, such as one from `openssl rand -base64 32`"
+            )
+        try:
+            key = key or secrets.make_key(runtime.home)
+        except OSError as error:
+            raise InputError(f"the key for secrets cannot be written: {error}") from None
+        stored = secrets.save(batch.connection, key, request.space, request.name, request.value, batch.now)
+        runtime.note(batch, "set_secret", space=request.space, name=request.name)
+        return _view(stored, key)
+
+    return runtime.engine.call(save)
+
+
+def list_secrets(runtime: Runtime, query: SecretListing) -> list[SecretView]:
+    runtime.caller.require("developer", query.space)
+    key = secrets.read_key(runtime.home)
+    with runtime.database.connect() as connection:
+        return [_view(each, key) for each in secrets.every(connection) if each.space == query.space]
+
+
+def remove_secret(runtime: Runtime, request: OneSecret) -> SecretView:
+    runtime.caller.require("admin", request.space)
+
+    def remove(batch: Batch) -> SecretView:
+        known = {each.name: each for each in secrets.every(batch.connection) if each.space == request.space}
+        if request.name not in known:
+            remedy = did_you_mean(request.name, known) or "; `dawnline secret list` shows them"
+            raise NotFoundError(f'space "{request.space}" has no secret {request.name}{remedy}')
+        view = _view(known[request.name], secrets.read_key(runtime.home))
+        secrets.remove(batch.connection, request.space, request.name)
+        runtime.note(batch, "remove_secret", space=request.space, name=request.name)
+        return view
+
+    return runtime.engine.call(remove)
+
+
+def _view(secret: Sealed, key: str | None) -> SecretView:
+    return SecretView(
+        space=secret.space,
+        name=secret.name,
+        updated=time_in(UTC, secret.updated),
+        readable=secrets.unseal(secret, key) is not None,
+    )

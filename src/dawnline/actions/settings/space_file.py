@@ -1,0 +1,176 @@
+"""What a space's dawnline.yaml says, for the forms that change it."""
+
+from collections import Counter
+from datetime import UTC
+from typing import Literal, NamedTuple
+
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.responses import Time, View, optional_time
+from dawnline.connectors.flink.definition import StreamDefinition
+from dawnline.errors import ForbiddenError, InputError
+from dawnline.model.definitions.alert_rule import AlertKind, Language
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import ParamType
+from dawnline.project.load.space_file import SpaceFile, read_space
+from dawnline.project.problems import Hints, ProjectError
+from dawnline.project.root import SPACE_FILE
+from dawnline.project.yaml.documents import read_document
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.validation import Validator
+from dawnline.store.queries import workflow_lists
+from dawnline.store.scheduler.drafts import Draft, read_contents
+from dawnline.store.services import streams
+
+ObstacleKind = Literal["no_file", "unsound", "unapplied", "trust"]
+
+
+class ParameterView(View):
+    name: str
+    type: ParamType
+    value: str | None
+    scheduled: str | None
+    query: str | None
+    connection: str | None
+    description: str
+    environment_value: str | None
+    """What this server's environment gives in the place of `value`."""
+
+
+class RuleView(View):
+    channel: str
+    on: list[AlertKind]
+    to: str | None
+    to_env: str | None
+    language: Language
+
+
+class Obstacle(View):
+    kind: ObstacleKind
+    message: str
+
+
+class SpaceSettings(View):
+    """Those in effect in this server's environment. The parameters are the draft's."""
+
+    space: str
+    timezone: str
+    environment: str | None
+    run_as: str | None
+    queue: str | None
+    trusted: bool
+    connections: dict[str, int]
+    """How many online workflows use each."""
+    parameters: list[ParameterView]
+    alerts: list[RuleView]
+    hash: str | None
+    """Of the draft of dawnline.yaml. A change sends it as `replaces`."""
+    edited: bool
+    """It has been changed on the server, and that has not been pulled."""
+    edited_at: Time | None
+    edited_by: str | None
+    obstacle: Obstacle | None
+    """Why the caller cannot change it on the server, whatever their role."""
+
+
+class ObstacleError(InputError):
+    def __init__(self, kind: ObstacleKind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class Written(NamedTuple):
+    text: str
+    file: SpaceFile
+    space: Space
+    """As it would be stored."""
+
+
+def read_settings(runtime: Runtime, query: OfSpace) -> SpaceSettings:
+    with runtime.desk() as desk:
+        stored = desk.space(query.space, "viewer")
+        draft, written, obstacle = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE), None, None
+        try:
+            written = read_written(desk, stored, draft)
+            require_applied(stored, written)
+            if desk.caller.may("developer", stored.name):
+                trust_checks.check_drafts(desk, stored, [SPACE_FILE])
+        except ObstacleError as error:
+            obstacle = Obstacle(kind=error.kind, message=str(error))
+        except ForbiddenError as error:
+            obstacle = Obstacle(kind="trust", message=str(error))
+        uses = Counter(name for names in connections_in_use(desk, stored.name).values() for name in names)
+    space = stored.for_environment(desk.environment)
+    return SpaceSettings(
+        space=space.name,
+        timezone=space.timezone,
+        environment=desk.environment if space.environments else None,
+        run_as=space.run_as,
+        queue=space.queue,
+        trusted=space.trusted,
+        connections={name: uses[name] for name in space.connection_names()},
+        parameters=[
+            ParameterView(name=name, environment_value=space.params.get(name), **dict(each))
+            for name, each in (written.file.form.params if written else {}).items()
+        ],
+        alerts=[RuleView(channel=each.channel, **dict(each)) for each in space.alerts],
+        hash=draft.hash if draft else None,
+        edited=draft is not None and draft.is_edited,
+        edited_at=optional_time(draft.edited_at if draft else None, UTC),
+        edited_by=draft.edited_by if draft else None,
+        obstacle=obstacle,
+    )
+
+
+def connections_in_use(desk: Desk, space: str) -> dict[str, set[str]]:
+    """By online workflow or stream."""
+    contents = streams.online_contents(desk.connection)
+    return {
+        f"the stream {each.name}": {StreamDefinition.model_validate_json(text).stream.connection}
+        for each, text in contents.items()
+        if each.space == space
+    } | {
+        each.name.name: {name for task in each.spec.tasks.values() for name in task.connections}
+        for each in desk.catalog.online_versions()
+        if each.name.space == space
+    }
+
+
+def read_written(desk: Desk, stored: Space, draft: Draft | None) -> Written:
+    if draft is None or draft.hash is None:
+        raise ObstacleError(
+            "no_file", f"the server has no copy of this space's {SPACE_FILE}; `dawnline apply` sends it"
+        )
+    contents = (content for _, _, content in read_contents(desk.connection, stored.name, [SPACE_FILE]))
+    try:
+        return load_written(stored, next(contents, b"").decode())
+    except (ProjectError, UnicodeDecodeError) as error:
+        problem = f"the draft of {SPACE_FILE} that {draft.edited_by} saved has to be mended first"
+        raise ObstacleError("unsound", f"{problem}\n{error}") from None
+
+
+def load_written(stored: Space, text: str) -> Written:
+    """Where tasks run depends on the project's folder, which a draft does not have, so that stays as it is stored."""
+    validator = Validator([], Hints())
+    source = Source(SPACE_FILE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    file = read_space(None, read_document(source, validator.problems, validator.doubts), validator)
+    if validator.problems:
+        raise ProjectError(validator.problems)
+    workdirs = {name: each.workdir for name, each in stored.environments.items()}
+    environments = {
+        name: each.model_copy(update={"workdir": workdirs.get(name)}) for name, each in file.space.environments.items()
+    }
+    kept = {"workdir": stored.workdir, "root": stored.root, "live": stored.live, "environments": environments}
+    return Written(text, file, file.space.model_copy(update=kept))
+
+
+def require_applied(stored: Space, written: Written) -> None:
+    """Or a small change would take along, under its author's rights, whatever somebody else has saved in the draft."""
+    if keys := [key for key, value in stored if value != getattr(written.space, key)]:
+        raise ObstacleError(
+            "unapplied",
+            f"the draft of {SPACE_FILE} changes {', '.join(keys)}, and that has not been applied; "
+            "`dawnline pull` and `dawnline apply` take it, and `dawnline apply --force` discards it",
+        )

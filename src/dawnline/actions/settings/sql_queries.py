@@ -1,0 +1,86 @@
+"""Querying a connection."""
+
+from pydantic import Field, JsonValue
+
+from dawnline.actions.admin.spaces import settings_to_store
+from dawnline.actions.auth.audit import without_values
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.engine.loop.job_secrets import find_target
+from dawnline.errors import InputError
+from dawnline.execution.executors.local import Query
+from dawnline.model.definitions.space import WAREHOUSE, WAREHOUSE_IS_NOT_SHARED, Space
+from dawnline.model.fields import Text
+from dawnline.model.jobs import RunAs, SqlQuery
+from dawnline.project.checks.uploads import check_space
+from dawnline.store.queries import reads
+
+MAX_ROWS = 1_000_000
+_REASON_KEPT = 300
+
+
+class InSettings(Request):
+    space: str | None = None
+    """Whose connections, working directory and time zone to use. Not needed if the server has only one."""
+    settings: Space | None = None
+    """To use in the place of those that have been applied."""
+
+
+class SqlRequest(InSettings):
+    connection: str | None = None
+    """By default, the space's."""
+    sql: Text = Field(min_length=1, max_length=2**22)
+    max_rows: int = Field(default=1000, ge=1, le=MAX_ROWS)
+
+
+class SqlResult(View):
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool
+    """There were more than `max_rows` rows."""
+
+
+def start_query(runtime: Runtime, request: SqlRequest) -> Query:
+    space = find_space(runtime, request)
+    name = request.connection or space.default_connection
+    detail = {"space": space.name, "connection": name, "sql": without_values(request.sql)}
+    try:
+        query = prepare_query(runtime, space, name, request.sql, request.max_rows)
+    except InputError as error:
+        runtime.record("sql_refused", **detail, reason=str(error).partition("\n")[0][:_REASON_KEPT])
+        raise
+    runtime.record("sql", **detail)
+    return runtime.engine.executor.query(query)
+
+
+def find_space(runtime: Runtime, request: InSettings) -> Space:
+    """In the server's environment. One that has not been applied has only the embedded warehouse."""
+    space, caller = request.settings, runtime.caller
+    if space is None:
+        with runtime.database.connect() as connection:
+            spaces = {name: each for name, each in reads.spaces(connection).items() if caller.knows(name)}
+        only = next(iter(spaces)) if len(spaces) == 1 else "default"
+        caller.require("developer", request.space or only)
+        space = spaces.get(request.space or only) or Space(workdir=str(runtime.home.root.parent))
+    elif problems := list(check_space(space)):
+        raise InputError("\n".join(problems))
+    else:  # Only settings that the caller could apply.
+        caller.require("developer", space.name)
+        with runtime.desk() as desk:
+            space = settings_to_store(desk, reads.spaces(desk.connection).get(space.name), space, force=True)
+    return space.for_environment(runtime.engine.environment)
+
+
+def prepare_query(runtime: Runtime, space: Space, name: str, sql: str, max_rows: int) -> SqlQuery:
+    """Raises `InputError` if the caller may not query the connection, or it cannot be used."""
+    trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
+    if name == WAREHOUSE and runtime.engine.leadership.is_shared:
+        raise InputError(WAREHOUSE_IS_NOT_SHARED)
+    with runtime.database.connect() as connection:
+        targets = {name: find_target(runtime.home, connection, space, name)}
+    query = SqlQuery(targets=targets, text=sql, cwd=space.workdir, timezone=space.timezone, max_rows=max_rows)
+    if space.run_as:
+        query["run_as"] = RunAs(user=space.run_as, space=space.name, outputs=[])
+    return query

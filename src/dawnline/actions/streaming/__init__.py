@@ -1,1 +1,0 @@
-"""Publishing streams, starting and stopping them, and looking at them."""

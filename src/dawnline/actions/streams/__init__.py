@@ -1,0 +1,1 @@
+"""Publishes, starts, stops and shows streams."""

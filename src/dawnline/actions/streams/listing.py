@@ -1,0 +1,244 @@
+"""Streams, their instances, their versions and their log."""
+
+import json
+from datetime import tzinfo
+from functools import partial
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from dawnline.actions.access.rights import Role, highest
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
+from dawnline.actions.streams.lookup import OfStream, find_stream, require_version, visible_streams
+from dawnline.actions.streams.versions import definition_text, restart_version, upgrade_version
+from dawnline.connectors.flink.definition import StreamKind
+from dawnline.connectors.flink.programs import compile_stream
+from dawnline.engine.streams.job_package import stored_definition
+from dawnline.model.dates.parsing import parse_zone
+from dawnline.store.scheduler import publishing
+from dawnline.store.schema.statements import from_json
+from dawnline.store.services import streams
+from dawnline.store.services.streams import Job, Stream
+
+StreamState = Literal[
+    "starting", "running", "restarting", "stopping", "unknown",
+    "stopped", "finished", "failed", "cancelled", "lost", "rejected",
+]  # fmt: skip
+_FIRST_LOOK_SECONDS = 15
+
+
+class StreamListing(OfStream):
+    after: int | None = Field(default=None, ge=0, lt=2**31)
+    limit: int = Field(default=50, ge=1, le=1000)
+
+
+class StreamCodeQuery(OfStream):
+    version: int | None = None
+    """By default, the one that is online."""
+
+
+class StreamFault(View):
+    time: Time
+    reason: str
+
+
+class StreamInstance(View):
+    number: int
+    job: str
+    """Its id in Flink."""
+    version: int
+    state: StreamState
+    """`unknown` while its cluster does not answer; `rejected` if it never became a job."""
+    message: str
+    requested_by: str
+    created: Time
+    started: Time | None
+    ended: Time | None
+    uptime: float | None
+    """Seconds from when it first ran, to its end or to when it was last heard of."""
+    restarts: int
+    checkpoints: int
+    restored_from: str | None
+    savepoint: str | None
+    """Its latest checkpoint, or the savepoint that it stopped with."""
+    saved: Time | None
+    exceptions: list[StreamFault]
+    """The latest, newest first."""
+
+
+class StreamVersion(View):
+    number: int
+    published_at: Time
+    published_by: str
+    online_at: Time | None
+    online_by: str | None
+
+
+class StreamView(View):
+    space: str
+    name: str
+    path: str
+    kind: StreamKind
+    description: str
+    owner: str
+    connection: str
+    status: Literal["published", "online", "online_with_new_version"]
+    state: StreamState
+    """That of `instance`; `stopped` if it has none."""
+    online: StreamVersion | None
+    latest: StreamVersion
+    instance: StreamInstance | None
+    """The one that runs, or else the latest."""
+    restart_version: int
+    upgrade_version: int
+    """The versions that a restart, and an upgrade that names none, would run."""
+    savepoint: str | None
+    """What it would start from, while it is not running."""
+    no_state: str | None
+    """Why it cannot be started without choosing its state."""
+    role: Role | None
+
+
+class StreamCode(View):
+    version: int
+    definition: str
+    sql: str | None
+    """As Flink gets it, but for secrets."""
+
+
+class StreamEvent(View):
+    id: int
+    time: Time
+    user: str | None
+    kind: str
+    detail: dict[str, JsonValue]
+
+
+def await_first_look(runtime: Runtime) -> None:
+    """An engine that a command has just started would say "running" of a job that failed last night."""
+    if runtime.engine.leads and not runtime.engine.timer:
+        runtime.streams_seen.wait(_FIRST_LOOK_SECONDS)
+
+
+def list_streams(runtime: Runtime, query: InSpace) -> list[StreamView]:
+    with runtime.desk() as desk:
+        return [_view(desk, each) for each in visible_streams(desk, query.space)]
+
+
+def read_stream(runtime: Runtime, query: OfStream) -> StreamView:
+    with runtime.desk() as desk:
+        return _view(desk, find_stream(desk, query))
+
+
+def list_instances(runtime: Runtime, query: StreamListing) -> Page[StreamInstance]:
+    with runtime.desk() as desk:
+        stream = find_stream(desk, query)
+        jobs, zone = streams.jobs(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
+    items = [_instance(job, zone, desk.now) for job in jobs[: query.limit]]
+    return Page(items=items, next=items[-1].number if len(jobs) > query.limit else None)
+
+
+def list_versions(runtime: Runtime, query: OfStream) -> list[StreamVersion]:
+    with runtime.desk() as desk:
+        stream = find_stream(desk, query)
+        return [_version(desk, stream, number, _zone(desk, stream)) for number in range(stream.latest, 0, -1)]
+
+
+def read_code(runtime: Runtime, query: StreamCodeQuery) -> StreamCode:
+    with runtime.desk() as desk:
+        stream = find_stream(desk, query)
+        number = require_version(stream, query.version or stream.version)
+        definition = stored_definition(desk.connection, stream, number)
+        overrides = desk.space(stream.space).for_environment(desk.environment).params
+        sql = compile_stream(definition, partial(publishing.read_blob, desk.connection), overrides).sql
+    return StreamCode(version=number, definition=definition_text(definition), sql=sql)
+
+
+def list_events(runtime: Runtime, query: StreamListing) -> Page[StreamEvent]:
+    with runtime.desk() as desk:
+        stream = find_stream(desk, query)
+        rows, zone = streams.events(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
+    items = [
+        StreamEvent(
+            id=row.sequence,
+            time=time_in(zone, row.time),
+            user=row.actor,
+            kind=row.kind.removeprefix("stream_"),
+            detail={key: each for key, each in from_json(row.detail).items() if key not in streams.subject(stream)},
+        )
+        for row in rows[: query.limit]
+    ]
+    return Page(items=items, next=items[-1].id if len(rows) > query.limit else None)
+
+
+def _zone(desk: Desk, stream: Stream) -> tzinfo:
+    return parse_zone(stored_definition(desk.connection, stream, stream.version).timezone)
+
+
+def _view(desk: Desk, stream: Stream) -> StreamView:
+    definition, caller = stored_definition(desk.connection, stream, stream.version), desk.caller
+    spec, zone = definition.stream, parse_zone(definition.timezone)
+    jobs = streams.unended(desk.connection, stream_id=stream.id) or streams.jobs(desk.connection, stream.id, None, 1)
+    instance = _instance(jobs[0], zone, desk.now) if jobs else None
+    is_idle, is_latest = not jobs or jobs[0].ended is not None, stream.version == stream.latest
+    running = None if is_idle else jobs[-1]
+    return StreamView(
+        space=stream.space,
+        name=stream.name,
+        path=stream.path,
+        kind=spec.kind,
+        description=spec.description,
+        owner=spec.owner,
+        connection=spec.connection,
+        status=("online" if is_latest else "online_with_new_version") if stream.online else "published",
+        state=instance.state if instance else "stopped",
+        online=_version(desk, stream, stream.version, zone) if stream.online else None,
+        latest=_version(desk, stream, stream.latest, zone),
+        instance=instance,
+        restart_version=restart_version(desk, stream, running),
+        upgrade_version=upgrade_version(stream, running),
+        savepoint=stream.savepoint if is_idle and not stream.no_state else None,
+        no_state=stream.no_state if is_idle else None,
+        role=highest(caller.role_in(stream.space), caller.granted(stream.space, stream.path)),
+    )
+
+
+def _version(desk: Desk, stream: Stream, number: int, zone: tzinfo) -> StreamVersion:
+    row = streams.version(desk.connection, stream.id, number)
+    return StreamVersion(
+        number=number,
+        published_at=time_in(zone, row.published_at),
+        published_by=row.published_by,
+        online_at=optional_time(row.online_at, zone),
+        online_by=row.online_by,
+    )
+
+
+def _instance(job: Job, zone: tzinfo, now: float) -> StreamInstance:
+    return StreamInstance(
+        number=job.number,
+        job=job.flink_id,
+        version=job.version,
+        state=_state(job),
+        message=job.message,
+        requested_by=job.requested_by,
+        created=time_in(zone, job.created),
+        started=optional_time(job.started, zone),
+        ended=optional_time(job.ended, zone),
+        uptime=job.started and max((job.ended or job.silent_since or now) - job.started, 0),
+        restarts=job.restarts,
+        checkpoints=job.checkpoints,
+        restored_from=job.restored_from,
+        savepoint=job.savepoint,
+        saved=optional_time(job.saved, zone),
+        exceptions=[StreamFault(time=time_in(zone, time), reason=reason) for time, reason in json.loads(job.faults)],
+    )
+
+
+def _state(job: Job) -> StreamState:
+    if job.ended is None and (job.silent_since or job.stop):
+        return "unknown" if job.silent_since else "stopping"
+    return "starting" if job.state in ("waiting", "submitting") else job.state

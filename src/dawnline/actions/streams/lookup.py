@@ -1,0 +1,39 @@
+"""The stream that a request names. To the caller, one that they may not see does not exist."""
+
+from dawnline.actions.access.rights import Role
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import InSpace
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.fields import Text, quote
+from dawnline.store.services import streams
+from dawnline.store.services.streams import Stream
+
+
+class OfStream(InSpace):
+    stream: Text
+    """`name`, or `space/name`."""
+
+
+def visible_streams(desk: Desk, space: str | None) -> list[Stream]:
+    within = (each for each in streams.every(desk.connection) if space in (None, each.space))
+    return [each for each in within if desk.caller.may_file("viewer", each.space, each.path)]
+
+
+def find_stream(desk: Desk, request: OfStream, role: Role = "viewer") -> Stream:
+    space, _, name = request.stream.rpartition("/")
+    known = visible_streams(desk, space or request.space)
+    matches = [each for each in known if each.name == name]
+    if not matches:
+        remedy = did_you_mean(name, (each.name for each in known)) or "; `dawnline apply` publishes those in streams/"
+        raise NotFoundError(f"there is no stream {quote(request.stream)}{remedy}")
+    if len(matches) > 1:
+        spellings = " or ".join(f"{each.space}/{name}" for each in matches)
+        raise InputError(f"several spaces have a stream {quote(name)}; write {spellings}")
+    desk.caller.require_file(role, matches[0].space, matches[0].path)
+    return matches[0]
+
+
+def require_version(stream: Stream, number: int) -> int:
+    if not 1 <= number <= stream.latest:
+        raise NotFoundError(f"{stream.name} has no version {number}; its latest is {stream.latest}")
+    return number

@@ -1,0 +1,181 @@
+"""A stream's part in a publication, and the differences between its versions."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+from dawnline.actions.common import trust_checks
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.requests import Request
+from dawnline.actions.common.responses import View
+from dawnline.actions.queries.workflows.versions import Diff, as_yaml, diff_files, diff_texts
+from dawnline.actions.streams.lookup import OfStream, find_stream, require_version
+from dawnline.connectors.flink.definition import StreamDefinition
+from dawnline.connectors.flink.programs import Read
+from dawnline.engine.loop.engine import Batch
+from dawnline.engine.streams.job_package import stored_definition
+from dawnline.errors import ConflictError, InputError
+from dawnline.model.definitions.space import Space
+from dawnline.model.fields import ProjectPath, quote
+from dawnline.project.load.stream_file import check_stream
+from dawnline.project.root import STREAMS_FOLDER, name_in
+from dawnline.store.accounts import user_accounts
+from dawnline.store.scheduler import publishing
+from dawnline.store.services import streams
+from dawnline.store.services.streams import Job, Stream
+
+
+class StreamUpload(Request):
+    path: ProjectPath
+    definition: StreamDefinition
+
+
+class StreamChange(View):
+    stream: str
+    change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
+    version: int
+
+
+class StreamDiffQuery(OfStream):
+    old: int
+    new: int
+
+
+@dataclass
+class StreamPlan:
+    """What a publication does to a space's streams. No job is touched: one that runs keeps its version."""
+
+    desk: Desk
+    space: Space
+    blobs: Mapping[str, bytes]
+    changes: list[StreamChange] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _rows: dict[int, tuple[Stream | None, Stream, StreamDefinition | None]] = field(default_factory=dict)
+
+    def take(self, uploads: Mapping[str, StreamUpload], pruned: Collection[str], *, online: bool) -> None:
+        stored = {each.name: each for each in streams.every(self.desk.connection, space=self.space.name)}
+        fresh_id = streams.next_id(self.desk.connection)
+        for name, upload in uploads.items():
+            known = [stored[each] for each in {name, *upload.definition.stream.renamed_from} if each in stored]
+            if (
+                len(known) > 1
+                or any(each.name != name and each.name in uploads for each in known)
+                or (known and known[0].id in self._rows)
+            ):
+                raise InputError(f'stream {quote(name)}: "renamed_from" would give one state to two streams; remove it')
+            self._take(name, upload, known[0] if known else None, fresh_id + len(self._rows), online=online)
+        for stream in (stored[name] for name in pruned if name in stored and stored[name].id not in self._rows):
+            self.desk.caller.require_file("developer", stream.space, stream.path)
+            require_stopped(self.desk, stream)
+            self._rows[stream.id] = stream, stream._replace(online=False), None
+            self.changes.append(StreamChange(stream=stream.name, change="offline", version=stream.version))
+
+    def _take(self, name: str, upload: StreamUpload, old: Stream | None, fresh_id: int, *, online: bool) -> None:
+        desk, definition = self.desk, upload.definition
+        if name_in(STREAMS_FOLDER, upload.path) != name:
+            raise InputError(f"{quote(upload.path)} cannot be the file of {name}, which is {name}.yaml in streams/")
+        for path in {upload.path, old.path if old else upload.path}:
+            desk.caller.require_file("developer", self.space.name, path)
+        if missing := [path for path, digest in definition.files.items() if digest not in self.blobs]:
+            raise InputError(f"the content of {missing[0]} was not sent")
+        try:
+            check_stream(definition, self.space, self.blobs.__getitem__)
+        except (InputError, UnicodeDecodeError) as error:
+            raise InputError(f"stream {quote(name)}: {error}") from None
+        is_new = old is None or streams.version(desk.connection, old.id, old.latest).digest != definition.digest
+        new = (old or Stream(fresh_id, self.space.name, name, "", 0, 1, False))._replace(name=name, path=upload.path)
+        new = new._replace(latest=new.latest + is_new)
+        new = new._replace(version=new.latest, online=True) if online else new
+        if new == old:
+            return
+        trust_checks.check_stream(desk, self.space, name, definition.stream)
+        self._rows[new.id] = old, new, definition if is_new else None
+        self.changes.append(StreamChange(stream=name, change=_change(old, new), version=new.latest))
+        self.warnings += behind(desk, new)
+
+    def store(self, runtime: Runtime, batch: Batch) -> None:
+        connection, user = batch.connection, runtime.caller.name
+        for old, new, definition in self._rows.values():
+            note = partial(runtime.note, batch, **streams.subject(new))
+            if old is None:
+                streams.add(connection, new)
+            else:
+                streams.change(connection, new.id, name=new.name, path=new.path, latest=new.latest, online=new.online)
+            if old and old.name != new.name:
+                for permit in user_accounts.permits(connection, space=new.space, kind="stream", subject=old.name):
+                    user_accounts.remove_permit(connection, permit)
+                    user_accounts.save_permit(connection, permit._replace(subject=new.name))
+                note("stream_rename", was=old.name)
+            if definition:
+                publishing.save_blobs(connection, {each: self.blobs[each] for each in definition.files.values()})
+                streams.add_version(
+                    connection, new.id, new.latest, definition.digest, definition.canonical, user, batch.now
+                )
+                note("stream_publish", version=new.latest)
+            if new.online and not (old and old.online and old.version == new.version):
+                streams.put_online(connection, new.id, new.version, user, batch.now)
+                note("stream_online", version=new.version)
+            elif old and old.online and not new.online:
+                note("stream_offline")
+            batch.maker.vault.look_again()
+
+
+def _change(old: Stream | None, new: Stream) -> Literal["new", "changed", "renamed", "moved", "online"]:
+    if old is None or old.name != new.name:
+        return "renamed" if old else "new"
+    return "changed" if old.latest != new.latest else "moved" if old.path != new.path else "online"
+
+
+def behind(desk: Desk, stream: Stream) -> Iterator[str]:
+    for job in streams.unended(desk.connection, stream_id=stream.id)[-1:]:
+        if job.version != stream.version:
+            yield (
+                f"the stream {stream.name} goes on running version {job.version}; "
+                f"`dawnline stream upgrade {stream.name}` moves it to {stream.version}, with its state"
+            )
+
+
+def upgrade_version(stream: Stream, running: Job | None) -> int:
+    """The online version if the job runs another, as after a rollback. Otherwise the latest."""
+    return stream.version if running and running.version != stream.version else stream.latest
+
+
+def restart_version(desk: Desk, stream: Stream, running: Job | None) -> int:
+    """The job's own version, or the online one if that differs only in the space's parameters and time zone."""
+    if running is None or running.version == stream.version:
+        return stream.version
+    own, online = (stored_definition(desk.connection, stream, each) for each in (running.version, stream.version))
+    return stream.version if (own.stream, own.files) == (online.stream, online.files) else running.version
+
+
+def require_as_read(desk: Desk, seen: Iterable[Stream]) -> None:
+    for was in seen:
+        (now,) = streams.every(desk.connection, id=was.id)
+        if (now.online, now.version, now.latest) != (was.online, was.version, was.latest):
+            raise ConflictError(f"the stream {was.name} has been published or taken offline meanwhile; try again")
+
+
+def require_stopped(desk: Desk, stream: Stream) -> None:
+    if streams.unended(desk.connection, stream_id=stream.id):
+        raise InputError(f"the stream {stream.name} is running; stop it first: `dawnline stream stop {stream.name}`")
+
+
+def diff_versions(runtime: Runtime, query: StreamDiffQuery) -> Diff:
+    with runtime.desk() as desk:
+        stream, read = find_stream(desk, query), partial(publishing.read_blob, desk.connection)
+        numbers = (require_version(stream, each) for each in (query.old, query.new))
+        old, new = (stored_definition(desk.connection, stream, number) for number in numbers)
+        diff = diff_definitions(old, new, (f"version {query.old}", f"version {query.new}"), read)
+    return Diff(old=query.old, new=query.new, diff=diff)
+
+
+def diff_definitions(old: StreamDefinition | None, new: StreamDefinition, titles: tuple[str, str], read: Read) -> str:
+    texts = diff_texts("definition", definition_text(old) if old else "", definition_text(new), titles)
+    return texts + diff_files(old.files if old else {}, new.files, titles, read)
+
+
+def definition_text(definition: StreamDefinition) -> str:
+    content = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"files"})
+    return as_yaml(content.pop("stream") | content)

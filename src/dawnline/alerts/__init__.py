@@ -1,1 +1,0 @@
-"""Telling people of trouble: a reader of the event table, an outbox, and its delivery."""

@@ -1,1 +1,0 @@
-"""The HTTP API: one thin module per resource."""

@@ -1,0 +1,1 @@
+"""Commands on the server, its spaces, users and connections."""

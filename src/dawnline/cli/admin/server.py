@@ -1,0 +1,79 @@
+"""Commands on the server itself."""
+
+import gc
+import os
+import stat
+import sys
+import time
+from typing import Annotated
+
+from typer import Option
+
+from dawnline.cli.common.context import Site, server_url, server_urls
+from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.output import Record, count, print_json, say
+from dawnline.errors import InputError
+from dawnline.server.process.address import find_address
+
+DEFAULT_PORT = 8420
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = DEFAULT_PORT,
+    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    advertise: Annotated[
+        str | None, Option(metavar="URL", help="Where other servers reach this one, if not where it listens.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Run the timer, the API and the console, until Ctrl-C or `dawnline stop`."""
+    serve_site(Site(), host, port, advertise and server_url(advertise).rstrip("/"), json=json)
+
+
+def serve_site(
+    site: Site, host: str, port: int, advertise: str | None = None, *, json: bool, summary: Record | None = None
+) -> None:
+    """`summary` is more for the line of JSON."""
+    gc.disable()  # Until `serve` has loaded the modules.
+    from dawnline.actions.auth.sign_in import first_link
+    from dawnline.actions.common.app_context import Runtime
+    from dawnline.server.process.serve import serve_in_foreground
+
+    def announce(url: str, runtime: Runtime) -> None:
+        # A file, or the socket of a journal, would keep the link.
+        is_read = sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+        link = first_link(runtime) if is_read else None
+        if json:
+            print_json({**(summary or {}), "url": url, "home": str(site.home.root), "link": link and url + link.path})
+        else:
+            say(f"Dawnline is serving {site.home.root} at {url}")
+            say(f"The API is under /api/v1, and its token is in {site.home.token}")
+            say(f"Sign in once, within 15 minutes: {url}{link.path}" if link else "`dawnline user link` signs you in.")
+
+    serve_in_foreground(site.home, host, port, advertise, announce)
+
+
+def stop(server: Server = None, json: Json = False) -> None:
+    """End this home's engine. Running tasks go on, and the next one collects them."""
+    site = Site(server)
+    if server and len(server_urls(server)) > 1:
+        raise InputError("several servers are named; give --server the one to stop")
+    address = None if server else find_address(site.home)
+    status = site.client.post("/server/stop", repeatable=False) if server or address else None
+    while address and find_address(site.home) == address:
+        time.sleep(0.02)
+    if json:
+        print_json({"stopped": status is not None, "running": status["running"] if status else 0})
+    elif status is None:
+        say("No engine is running.")
+    elif status["running"]:
+        say(f"Stopped. The next engine collects the results of the {count(status['running'], 'task')} still running.")
+    else:
+        say("Stopped.")
+
+
+def openapi(json: Json = False) -> None:
+    """Print the API's OpenAPI description."""
+    from dawnline.server.api.app import describe_api
+
+    print_json(describe_api().openapi())

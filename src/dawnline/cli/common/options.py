@@ -1,0 +1,97 @@
+"""Arguments and options that several commands share."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dawnline.cli.common.output import Record
+from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_date
+
+Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Server = Annotated[
+    str | None,
+    Option(envvar="DAWNLINE_SERVER", metavar="URL", help="Use this server, with the token in DAWNLINE_TOKEN."),
+]
+SpaceName = Annotated[str | None, Option("--space", metavar="NAME", help="By default, the project's.")]
+WorkflowName = Annotated[str, Argument(metavar="WORKFLOW", show_default=False)]
+TaskName = Annotated[str, Argument(metavar="TASK", show_default=False)]
+Date = Annotated[str | None, Option("--date", metavar="DATE", help="A business date, such as 2026-03-05.")]
+Slot = Annotated[str | None, Option("--slot", metavar="TIME", help="A slot, such as 2026-03-06T02:00.")]
+Id = Annotated[int | None, Option("--id", min=1, metavar="N", help="An instance's id, which names an ad hoc one.")]
+First = Annotated[str | None, Option("--from", metavar="DATE", help="The first business date.")]
+Last = Annotated[str | None, Option("--to", metavar="DATE", help="The last, which is included.")]
+States = Annotated[list[str] | None, Option("--state", metavar="STATE", help="Only those in this state.")]
+Stale = Annotated[bool, Option("--stale", help="Only those that are stale.")]
+SomeWorkflow = Annotated[str | None, Argument(metavar="[WORKFLOW]")]
+SomeWorkflows = Annotated[list[str] | None, Argument(metavar="[WORKFLOW]...")]
+Params = Annotated[
+    list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="A value for a declared parameter.")
+]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Names an instance of a workflow, or those of one date."""
+
+    date: Date = None
+    slot: Slot = None
+    id: Id = None
+
+    def fields(self) -> Record:
+        return {"date": iso_date(self.date), "slot": self.slot, "id": self.id}
+
+
+@dataclass(frozen=True)
+class InstanceSet(Moment):
+    """One instance, those of a date, or all that a filter matches."""
+
+    workflows: SomeWorkflows = None
+    first: First = None
+    last: Last = None
+    state: States = None
+    stale: Stale = False
+
+    def fields(self) -> Record:
+        chosen = {"workflows": self.workflows, "state": state_names(self.state), "stale": self.stale}
+        return {**super().fields(), **date_range(self.first, self.last), **chosen}
+
+
+def iso_date(text: str | None) -> str | None:
+    return None if text is None else str(parse_date(text))
+
+
+def date_range(first: str | None, last: str | None, date: str | None = None) -> Record:
+    """The server would refuse a bad one too, but only after --apply had published."""
+    if date is not None:
+        if (first, last) != (None, None):
+            raise InputError("give either --date or a range with --from and --to, not both")
+        first = last = date
+    if first is not None and last is not None and parse_date(first) > parse_date(last):
+        raise InputError(f"--from {first} is after --to {last}; swap them")
+    return {"from": iso_date(first), "to": iso_date(last)}
+
+
+def listed(values: list[str] | None) -> list[str]:
+    """The values of an option that may be repeated, or hold several with commas."""
+    names = [name.strip() for value in values or () for name in re.split("[,，]", value)]
+    if not all(names):  # As from an unset shell variable. To drop it would widen a filter to everything.
+        raise InputError("an option is given an empty name; remove it, or a stray comma")
+    return names
+
+
+def state_names(values: list[str] | None) -> list[str]:
+    return [re.sub("[ -]", "_", name.lower()) for name in listed(values)]
+
+
+def given_values(params: list[str] | None, option: str = "-p") -> dict[str, str]:
+    values: dict[str, str] = {}
+    for param in params or ():
+        name, equals, value = param.partition("=")
+        if not equals or not name:
+            raise InputError(f'{option} takes NAME=VALUE, and "{param}" is not that')
+        if values.setdefault(name, value) != value:
+            raise InputError(f'{option} gives "{name}" two different values; keep one')
+    return values

@@ -1,0 +1,112 @@
+"""Writing to the terminal. Results go to standard output, and all else to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import typer
+
+from dawnline.model.dates.parsing import format_duration
+
+FAILED = 1
+REFUSED = 2
+
+Record = Mapping[str, Any]
+"""A JSON object from the API."""
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_COLOURS = {
+    "success": "green",
+    "online": "green",
+    "running": "cyan",
+    "failed": "red",
+    "blocked": "red",
+    "suspended": "yellow",
+    "frozen": "blue",
+    "paused": "yellow",
+    "retrying": "yellow",
+    "not_triggered": "yellow",
+    "not_run": "yellow",
+    "cancelled": "magenta",
+}
+
+
+def plain(text: str) -> str:
+    """Users' text stays text: it cannot move the cursor or recolour the terminal."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    typer.echo(plain(text))
+
+
+def warn(text: str) -> None:
+    typer.echo(plain(text), err=True)
+
+
+def can_ask() -> bool:
+    """Only a terminal is asked to confirm."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def print_json(value: object) -> None:
+    # Outside a string JSON has no such characters, and inside one this is their escape.
+    text = json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
+    typer.echo(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())  # UTF-8 in every locale
+
+
+def tell(answer: object, words: str, *, json: bool) -> None:
+    if json:
+        print_json(answer)
+    else:
+        say(words)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line a row, however wide, so that `grep` works on it."""
+    from rich.cells import cell_len
+
+    table = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        cells = (
+            (typer.style(cell, fg=_COLOURS[cell]) if cell in _COLOURS and title == "STATE" else cell)
+            + " " * (width - cell_len(cell))
+            for cell, width, title in zip(row, widths, header, strict=True)
+        )
+        lines.append("  ".join(cells).rstrip())
+    typer.echo("\n".join([typer.style(lines[0], bold=True), *lines[1:]]))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else plain(str(value)).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_time(time: str | None) -> str:
+    return time[:19].replace("T", " ") if time else ""
+
+
+def took(record: Record) -> str:
+    if not (record["started"] and record["ended"]):
+        return ""
+    seconds = (datetime.fromisoformat(record["ended"]) - datetime.fromisoformat(record["started"])).total_seconds()
+    return format_duration(round(seconds, 3 if seconds < 1 else 0))
+
+
+def label(instance: Record) -> str:
+    return f"{instance['workflow']} {instance['bizdate'] if instance['grain'] == 'day' else instance['slot']}"
+
+
+def naming(instance: Record) -> str:
+    """The option that names an instance in a command."""
+    if instance.get("adhoc"):
+        return f"--id {instance['id']}"
+    return f"--date {instance['bizdate']}" if instance["grain"] == "day" else f"--slot {instance['slot']}"

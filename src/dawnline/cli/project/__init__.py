@@ -1,0 +1,1 @@
+"""Commands on a project's files and on what is published."""

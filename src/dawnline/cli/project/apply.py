@@ -1,0 +1,189 @@
+"""Publishing a project's files, and telling whether they differ from what is online."""
+
+from collections.abc import Collection, Iterator
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.output import Record, count
+from dawnline.cli.project.activation import (
+    KeepCatchup,
+    StopCatchup,
+    catchup_lines,
+    conclude,
+    post_switch,
+    stops_catchup,
+)
+from dawnline.cli.project.incremental_check import last_receipt, surveyed
+from dawnline.cli.project.publication import Comparison, differs, refuse_problems
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.project.cache.parse_cache import Receipt
+from dawnline.project.root import SPACE_FILE
+
+_NAMED = 10
+
+
+def apply(
+    workflows: Annotated[list[str] | None, Argument(metavar="[WORKFLOW]...")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change.")] = False,
+    no_online: Annotated[bool, Option("--no-online", help="Publish, and leave what is online as it is.")] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Take offline the workflows and streams whose file is gone.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Discard edits on the server that were not pulled.")] = False,
+    stop_catchup: StopCatchup = False,
+    keep_catchup: KeepCatchup = False,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Publish changed files and put them online: all, or none.
+
+    With names, only those workflows and streams. One that was rolled back or taken offline stays so, unless it is named
+    or its file has changed.
+    """
+    if prune and workflows:
+        raise InputError("--prune is for the whole project; leave out the names, or use `dawnline offline WORKFLOW`")
+    applied = apply_project(
+        Site(server),
+        workflows,
+        prune=prune,
+        stop_catchup=stops_catchup(stop_catchup, keep_catchup),
+        online=not no_online,
+        dry_run=dry_run,
+        force=force,
+    )
+    conclude(applied, describe(applied, dry_run=dry_run, online=not no_online), json=json)
+
+
+def apply_project(
+    site: Site,
+    names: list[str] | None = None,
+    *,
+    wanted: Collection[str] = (),
+    prune: bool = False,
+    streams_only: bool = False,
+    stop_catchup: bool | None = None,
+    **options: bool,
+) -> Record:
+    """Nothing is published unless the project has the workflows that are `wanted`. `options` go to the server."""
+    with surveyed(site, last_receipt(site)) as project:
+        streams = [name for name in names or () if name in project.streams]
+        workflows = [
+            name for name in names or () if name not in streams or (name in project.workflows and not streams_only)
+        ]
+        if streams_only and workflows:
+            raise NotFoundError(
+                f'the project has no stream "{workflows[0]}"{did_you_mean(workflows[0], project.streams)}'
+            )
+        refuse_problems(project, workflows, streams)
+        named = {name: project.find(name) for name in (*workflows, *wanted)}
+        inventory = site.client.get("/inventory", space=project.space.name)
+        comparison = Comparison(project, inventory, named, is_whole=not names, named_streams=streams)
+        pruned = {"prune": comparison.gone, "prune_streams": comparison.gone_streams} if prune else {}
+        request = {**comparison.publication(), **pruned, **options}
+        applied = post_switch(site, "/publications", request, stop_catchup=stop_catchup)
+    applied["warnings"] += _left_as_they_are(comparison)
+    if not prune and (gone := [*comparison.gone, *(f"the stream {name}" for name in comparison.gone_streams)]):
+        applied["warnings"].append(f"still online, though their files are gone: {_some(gone)}; see --prune")
+    return applied
+
+
+def _left_as_they_are(comparison: Comparison) -> Iterator[str]:
+    kept = comparison.kept_back
+    for state, is_online in (("rolled back", True), ("offline", False)):
+        if names := [name for name, standing in kept.items() if bool(standing["online"]) is is_online]:
+            command = f"dawnline online {names[0] if len(names) == 1 else 'WORKFLOW'}"
+            yield f"left {state}: {_some(names)}; `{command}` puts the latest version online"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+
+
+def describe(applied: Record, *, dry_run: bool = False, online: bool = True) -> str:
+    lines = [
+        f"{change['change']:8} {change['workflow']} (version {change['version']})" for change in applied["changes"]
+    ]
+    lines += (f"{it['change']:8} stream {it['stream']} (version {it['version']})" for it in applied["streams"])
+    if applied["space_changed"] or applied["settings"]:
+        lines.append("changed  the space's settings")
+    if not lines:
+        return "Nothing to apply: no file has changed."
+    total = f"{'Would apply' if dry_run else 'Applied'} {count(len(lines), 'change')}."
+    lines += (f"{'':9}  {it['setting']}: {_value(it['old'])} -> {_value(it['new'])}" for it in applied["settings"])
+    lines.append(total)
+    if not online and not dry_run:
+        command = "stream online STREAM" if applied["streams"] and not applied["changes"] else "online WORKFLOW"
+        lines.append(f"Nothing was put online; `dawnline {command}` does that.")
+    return "\n".join([*lines, *catchup_lines(applied, dry_run=dry_run)])
+
+
+def _value(value: str | None) -> str:
+    return "not set" if value is None else " ".join(value.split()) or '""'
+
+
+def require_online(site: Site, names: list[str], current: Receipt | None = None) -> None:
+    """Nobody runs yesterday's code in the belief that it is today's."""
+    receipt = current or _current_receipt(site)
+    inventory = site.client.get("/inventory", space=receipt.space["name"])
+    published = inventory["workflows"]
+    for name in names:
+        if published.get(name, {}).get("online") and name not in receipt.workflows:
+            raise InputError(f"{name} is online, but its file is gone; add --as-online to run it all the same")
+    # That a named workflow is offline is for the server to say.
+    named = {name for name in names if published.get(name, {}).get("online")}
+    paths = [
+        file.path
+        for name, file in receipt.workflows.items()
+        if differs(file.digest, published.get(name), is_named=name in named)
+    ]
+    if receipt.space != inventory["space"] and not (site.server and _is_elsewhere(receipt.space, inventory["space"])):
+        paths.append(SPACE_FILE)
+    if paths:
+        raise InputError(
+            f"these files, or scripts that they name, differ from what is online: {_some(paths)}\n"
+            "Add --apply to publish the files first, or --as-online to run what is online."
+        )
+
+
+def require_stream_online(site: Site, name: str, *, is_latest: bool) -> None:
+    """The same for a stream, of which an upgrade runs the latest version."""
+    with surveyed(site, last_receipt(site)) as project:
+        if (file := project.streams.get(name)) is None:
+            return
+        refuse_problems(project, (), [name])
+    inventory = site.client.get("/inventory", space=project.space.name)
+    published, settings = inventory["streams"].get(name), project.receipt.space
+    digest = published and published["latest" if is_latest else "online"]
+    paths = [file.path] if not published or (digest and file.definition and digest != file.definition.digest) else []
+    if settings != inventory["space"] and not (site.server and _is_elsewhere(settings, inventory["space"])):
+        paths += [SPACE_FILE] if inventory["space"] else []
+    if paths:
+        raise InputError(
+            f"these files, or those that they name, differ from what would run: {_some(paths)}\n"
+            "Add --apply to publish them first, or --as-online to run what the server has."
+        )
+
+
+def _is_elsewhere(own: Record, applied: Record | None) -> bool:
+    """Whether they differ only by the project's folder, which a developer's `apply` may leave as it is."""
+    from dawnline.model.definitions.space import Space
+
+    return applied is not None and Space(**own).rooted_at(applied.get("root")) == Space(**applied)
+
+
+def _current_receipt(site: Site) -> Receipt:
+    before = last_receipt(site)
+    if before and before.is_current():
+        return before
+    from dawnline.project.problems import ProjectError
+
+    try:
+        with surveyed(site, before) as project:
+            if project.problems_of_form:
+                raise ProjectError(project.problems_of_form)
+            return project.receipt
+    except InputError as error:
+        raise InputError(f"{error}\nMend the files, or add --as-online to run what is online.") from None

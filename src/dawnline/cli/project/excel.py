@@ -1,0 +1,141 @@
+"""`dawnline import excel` and `dawnline export excel`. Both need only the files."""
+
+import posixpath
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option, Typer
+
+from dawnline.cli.common.atomic_files import check_free, inside, replace_files
+from dawnline.cli.common.command import Command
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json, SomeWorkflows
+from dawnline.cli.common.output import REFUSED, Record, count, print_json, say, tell, warn
+from dawnline.cli.project.incremental_check import last_receipt
+from dawnline.errors import InputError
+
+if TYPE_CHECKING:
+    from dawnline.project.excel.diagnostics import Remark
+    from dawnline.project.excel.importer import Plan
+
+VERBS = ("excel",)
+
+import_app = Typer(name="import", help="Write workflow files from a workbook.", rich_markup_mode=None)
+export_app = Typer(name="export", help="Write workflows to a workbook.", rich_markup_mode=None)
+
+_File = Annotated[Path, Argument(metavar="FILE", show_default=False)]
+_Folder = Annotated[str | None, Option("--folder", metavar="FOLDER", help="The workflows in this folder and below.")]
+
+
+@import_app.command("excel", cls=Command)
+def import_excel(
+    file: _File,
+    workflows: SomeWorkflows = None,
+    folder: _Folder = None,
+    into: Annotated[str, Option(metavar="FOLDER", help="Where new workflows go that name no folder.")] = "",
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would change.")] = False,
+    json: Json = False,
+) -> None:
+    """Write a workbook's workflows to the project's files: all, or none. Nothing is published."""
+    from dawnline.project.excel.archive import MAX_WORKBOOK_BYTES
+    from dawnline.project.excel.importer import plan_import
+    from dawnline.project.excel.sources import Sources
+
+    site = Site()
+    try:
+        with file.open("rb") as opened:
+            workbook = opened.read(MAX_WORKBOOK_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}; name an .xlsx file") from None
+    plan = plan_import(Sources(site.root, receipt=last_receipt(site)), workbook, workflows or (), folder, into)
+    contents = _on_disk(site, plan)
+    if not dry_run:
+        replace_files(contents)
+    if json:
+        print_json(_as_json(plan))
+    else:
+        _show(plan, dry_run)
+    if plan.problems:
+        raise typer.Exit(REFUSED)
+
+
+def _on_disk(site: Site, plan: "Plan") -> dict[Path, bytes | None]:
+    contents: dict[Path, bytes | None] = {}
+    replaces = plan.replaces
+    for path, content in plan.files.items():
+        file = inside(site, path)
+        check_free(path, file)
+        if content is None:  # Removing a link leaves its target.
+            file = inside(site, posixpath.dirname(path)) / posixpath.basename(path)
+        # Through a link, or where names ignore letter case.
+        if file in contents or (replaces[path] is None and file.exists()):
+            raise InputError(f"{path} would overwrite the file of another workflow; rename one of them")
+        contents[file] = content
+    return contents
+
+
+def _as_json(plan: "Plan") -> Record:
+    def remarks(found: list["Remark"]) -> list[Record]:
+        return [asdict(each.place) | {"message": each.message} for each in found]
+
+    changes = [
+        {"workflow": each.workflow, "path": each.path, "change": each.kind, "diff": each.diff} for each in plan.changes
+    ]
+    refusal = {"error": "\n".join(map(str, plan.problems))} if plan.problems else {}
+    return {"changes": changes, "problems": remarks(plan.problems), "notes": remarks(plan.notes), **refusal}
+
+
+def _show(plan: "Plan", dry_run: bool) -> None:
+    for note in plan.notes:
+        warn(f"Note: {note}")
+    if plan.problems:
+        warn("\n".join([*map(str, plan.problems), "Nothing was imported."]))
+        return
+    changes = [each for each in plan.changes if each.kind != "same"]
+    for change in changes:
+        say(f"{change.kind:8} {change.path}" + (f"\n{change.diff}\n" if dry_run and change.diff else ""))
+    same = f"; {len(plan.changes) - len(changes):,} unchanged" if len(changes) < len(plan.changes) else ""
+    if not changes:
+        say(f"Nothing to import: {count(len(plan.changes), 'workflow')} unchanged.")
+    elif dry_run:
+        say(f"Would import {count(len(changes), 'workflow')}{same}.")
+    else:
+        say(f"Imported {count(len(changes), 'workflow')}{same}. Nothing is online until `dawnline apply`.")
+
+
+@export_app.command("excel", cls=Command)
+def export_excel(
+    file: _File,
+    workflows: SomeWorkflows = None,
+    folder: _Folder = None,
+    language: Annotated[Literal["zh", "en"], Option(help="That of the sheets' names and headers.")] = "zh",
+    template: Annotated[bool, Option("--template", help="Write a workbook with one example, to fill in.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be exported.")] = False,
+    json: Json = False,
+) -> None:
+    """Write the project's workflows, or some of them, to a workbook."""
+    from dawnline.model.fields import local_path
+    from dawnline.project.excel import exporter
+    from dawnline.project.excel.sources import Sources
+
+    local_path(str(file))
+    if file.suffix.lower() != ".xlsx":
+        raise InputError(
+            f'"{file}" is where the workbook would go; give a name that ends in .xlsx, before any workflow'
+        )
+    if template and (workflows or folder is not None):
+        raise InputError("--template has none of the project's workflows; remove it, or the choice of workflows")
+    if template:
+        export = exporter.Export(exporter.template(language), [], [])
+    else:
+        export = exporter.export_workbook(Sources(Site().root), language, workflows or (), folder)
+    check_free(str(file), target := file.resolve())
+    if not dry_run:
+        replace_files({target: export.workbook})
+    for note in export.notes:
+        warn(f"Note: {note}")
+    what = "the template" if template else count(len(export.workflows), "workflow")
+    answer = {"file": str(file), "workflows": export.workflows, "notes": export.notes}
+    tell(answer, f"{'Would write' if dry_run else 'Wrote'} {what} to {file}.", json=json)

@@ -1,0 +1,91 @@
+"""Freezing workflows and tasks, and releasing what that has held."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.engine_environment import engine_in_use
+from dawnline.cli.common.options import Date, Json, Server, Slot
+from dawnline.cli.common.output import Record, count, label, naming, print_json, say
+from dawnline.errors import InputError
+
+_NAMED = 5
+
+_Targets = Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", show_default=False)]
+_Tasks = Annotated[list[str] | None, Option("--task", metavar="TASK", help="Only this task, of each workflow.")]
+
+
+def freeze(workflows: _Targets, task: _Tasks = None, server: Server = None, json: Json = False) -> None:
+    """Hold every task that has not started, of workflows or single tasks.
+
+    Slots still become instances, and what depends on them waits.
+    """
+    site, targets = Site(server), _targets(workflows, task)
+    answer = site.client.post("/workflows/freeze", {"space": site.space, "workflows": targets})
+    if json:
+        print_json(answer)
+    else:
+        say(f"Froze {', '.join(targets)}. What is running finishes; the rest waits for `dawnline unfreeze`.")
+
+
+def unfreeze(
+    workflows: _Targets,
+    task: _Tasks = None,
+    skip_held: Annotated[bool, Option("--skip-held", help="Cancel the instances that were held.")] = False,
+    date: Date = None,
+    slot: Slot = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Unfreeze workflows or tasks, and release the instances that they held.
+
+    With a date or a slot, release only that instance; the workflow stays frozen.
+    """
+    site, targets = Site(server), _targets(workflows, task)
+    request = {"space": site.space, "workflows": targets, "skip_held": skip_held}
+    if (date, slot) == (None, None):
+        with engine_in_use(site, starts_work=True):
+            answer = site.client.post("/workflows/unfreeze", request, repeatable=False)
+        lines = [f"Unfroze {', '.join(targets)}.", *_outcomes(site, answer)]
+    elif any(":" in each for each in targets):
+        raise InputError("a date or a slot releases a whole instance; leave out either that or the task")
+    else:
+        with engine_in_use(site, starts_work=True):
+            answer = site.client.post("/instances/release", {**request, "date": date, "slot": slot}, repeatable=False)
+        lines = [_summary("Cancelled" if skip_held else "Released", answer["instances"]), "All else stays as it was."]
+    if json:
+        print_json(answer)
+    else:
+        say("\n".join(lines))
+
+
+def _targets(workflows: list[str], tasks: list[str] | None) -> list[str]:
+    if tasks and any(":" in each for each in workflows):
+        raise InputError("name a task either as WORKFLOW:TASK or with --task, not both")
+    return list(dict.fromkeys((f"{each}:{task}" for each in workflows for task in tasks) if tasks else workflows))
+
+
+def _outcomes(site: Site, answer: Record) -> Iterator[str]:
+    groups: dict[str, list[Record]] = {"Released": [], "Cancelled": [], "Still holding": []}
+    for each in answer["instances"]:
+        groups[{"cancelled": "Cancelled", "frozen": "Still holding"}.get(each["state"], "Released")].append(each)
+    yield from (_summary(verb, instances) for verb, instances in groups.items() if instances)
+    for number in answer["operations"]:
+        yield f"Operation {number} goes on with its plan; `dawnline kill --operation {number}` ends it."
+    if not (answer["instances"] or answer["operations"]):
+        yield "No instance was held."
+    if answer["still_frozen"]:
+        yield f"Still frozen: {', '.join(answer['still_frozen'])}."
+    elif held := groups["Still holding"]:
+        command = f"dawnline unfreeze {site.reference(held[0]['space'], held[0]['workflow'])}"
+        yield (
+            f"They are too many or too old to run unasked. `{command}` again releases them, with --skip-held it "
+            f"cancels them, and with {naming(held[0])} it releases one."
+        )
+
+
+def _summary(verb: str, instances: list[Record]) -> str:
+    more = f" and {len(instances) - _NAMED:,} more" if len(instances) > _NAMED else ""
+    return f"{verb} {count(len(instances), 'instance')}: {', '.join(map(label, instances[:_NAMED]))}{more}."

@@ -1,0 +1,125 @@
+"""Writing the edits that were made on the server back to the project's files."""
+
+import hashlib
+import os
+import posixpath
+import re
+from base64 import b64decode
+from dataclasses import dataclass
+from json import loads
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dawnline.cli.common.atomic_files import check_free, inside, replace_files
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.output import Record, count, print_json, say, warn
+from dawnline.errors import InputError
+from dawnline.project.root import SPACE_FILE
+
+_ONLY_NAME = re.compile(rb"\s*(space: *\S+\s*)?")
+
+
+@dataclass(frozen=True)
+class _Edit:
+    draft: Record
+    file: Path
+    local: str | None
+    """The hash of the file as it is now."""
+    is_placeholder: bool
+    """It is missing in a new folder, or is a dawnline.yaml that only names the space. Writing it loses nothing."""
+
+    @property
+    def change(self) -> str:
+        if self.local == self.draft["hash"]:
+            return "same"
+        return "removed" if self.draft["hash"] is None else "new" if self.local is None else "changed"
+
+    @property
+    def content(self) -> bytes | None:
+        return None if self.draft["hash"] is None else b64decode(self.draft["content"] or "")
+
+    @property
+    def is_conflict(self) -> bool:
+        if self.is_placeholder:
+            return False
+        return self.local not in (self.draft["base"], self.draft["hash"]) and not _is_outdated(self.draft, self.local)
+
+
+def pull(
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change.")] = False,
+    force: Annotated[bool, Option("--force", help="Overwrite files that have changed here too.")] = False,
+    space: Annotated[str | None, Option(help="Outside a project: the space to pull into this folder.")] = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Write edits that were made on the server to the files: all, or none.
+
+    A new folder gets all the files of the space.
+    """
+    site = Site(server)
+    if not site.in_project and space is not None:
+        site.root, site.space = Path.cwd().resolve(), space
+    elif not site.in_project and (server or "DAWNLINE_HOME" in os.environ):
+        raise InputError(f"there is no {SPACE_FILE} here or above; go to a project, or make one here with --space NAME")
+    elif space is not None and site.space not in (None, space):
+        raise InputError(f'{site.root} is the project of the space "{site.space}"; pull "{space}" into another folder')
+    edits = _find_edits(site)
+    if not force and (conflicts := [each.draft for each in edits if each.is_conflict]):
+        lines = (
+            f"{each['path']} has changed here, and {each['edited_by']} edited it on the server" for each in conflicts
+        )
+        remedy = "`dawnline pull --force` keeps the server's, and `dawnline apply --force` keeps yours."
+        raise InputError("\n".join([*lines, f"Nothing was pulled. {remedy}"]))
+    if edits and not dry_run:
+        replace_files({each.file: each.content for each in edits if each.change != "same"})
+        pulled = {each.draft["path"]: each.draft["hash"] for each in edits if each.draft["edited"]}
+        for draft in site.client.post("/drafts/pulled", {"space": site.space, "files": pulled}) if pulled else ():
+            warn(f"Note: {draft['path']} was edited on the server meanwhile; pull again")
+    if json:
+        print_json({"files": [{"path": each.draft["path"], "change": each.change} for each in edits]})
+    elif edits:
+        say("\n".join(f"{each.change:8} {each.draft['path']}" for each in edits))
+        say(f"{'Would pull' if dry_run else 'Pulled'} {count(len(edits), 'file')}.")
+    else:
+        say("Nothing to pull: no file has been edited on the server.")
+
+
+def _is_outdated(draft: Record, local: str | None) -> bool:
+    """Whether it lacks only an edit that has been pulled into another checkout."""
+    return local in draft["outdated"]
+
+
+def _find_edits(site: Site) -> list[_Edit]:
+    if site.root and site.space is None:
+        raise InputError(f"the space's name cannot be read from {SPACE_FILE}; `dawnline check` says why")
+    edits: dict[Path, _Edit] = {}
+    drafts, lacking = site.client.every("/drafts", space=site.space, edited=True, or_pulled=True), _lacking(site)
+    for path, listed in ({each["path"]: each for each in drafts} | lacking).items():
+        file = inside(site, path)
+        local = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+        if not (listed["edited"] or _is_outdated(listed, local) or (path in lacking and local != listed["hash"])):
+            continue
+        check_free(path, file)
+        draft = loads(site.client.request("GET", "/draft", {"space": site.space, "path": path}).body)
+        if draft["hash"] is None:  # Removing a link leaves its target.
+            file = inside(site, posixpath.dirname(path) or ".") / posixpath.basename(path)
+        if file in edits:
+            raise InputError(f"{edits[file].draft['path']} and {path} are one file here, and both were edited")
+        edits[file] = _Edit(draft, file, local, path in lacking)
+    return list(edits.values())
+
+
+def _lacking(site: Site) -> dict[str, Record]:
+    """The drafts to write even if they were not edited, by path.
+
+    Those are dawnline.yaml, if it only names the space here, and then all others too if the folder has none of them.
+    """
+    file = site.root / SPACE_FILE
+    if file.exists() and not _ONLY_NAME.fullmatch(file.read_bytes()):
+        return {}
+    drafts = {each["path"]: each for each in site.client.every("/drafts", space=site.space) if each["hash"]}
+    is_new = not any(path != SPACE_FILE and os.path.lexists(site.root / path) for path in drafts)
+    return {path: each for path, each in drafts.items() if is_new or path == SPACE_FILE}

@@ -1,0 +1,1 @@
+"""Commands that start, follow, explain and end work."""

@@ -1,0 +1,106 @@
+"""Commands that end instances, or remove them."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Option
+
+from dawnline.cli.common.confirmation import post_confirmed
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import InstanceSet, Json, Server
+from dawnline.cli.common.output import Record, print_json, print_table, say
+from dawnline.cli.common.progress import breakdown
+from dawnline.cli.runs.follow import look_up, wait_for
+from dawnline.cli.runs.operations import OperationOption, steer
+from dawnline.cli.runs.plans import summary
+from dawnline.cli.runs.submit import DryRun
+from dawnline.errors import InputError, NotFoundError
+
+_POLL_SECONDS = 0.05
+
+
+def kill(
+    chosen: InstanceSet,
+    task: Annotated[str | None, Option("--task", metavar="TASK", help="Only this task, and what follows it.")] = None,
+    operation: OperationOption = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Kill instances, a task or a whole operation.
+
+    Returns when its processes are gone.
+    """
+    site = Site(server)
+    if operation is not None:
+        if chosen != InstanceSet() or task is not None:
+            raise InputError("name either an instance or an --operation, not both")
+        answer = wait_for(site, steer(site, operation, "kill")["id"])
+        lines = [f"Killed {answer['kind']} {answer['name']}: {breakdown(answer)}."]
+    elif chosen == InstanceSet():
+        raise InputError("name what to kill: WORKFLOW --date DATE, or --operation N")
+    else:
+        request = {"space": site.space, **chosen.fields(), "task": task}
+        answer = site.client.post("/instances/kill", request, repeatable=False)
+        stopped = [_wait_until_stopped(site, instance) for instance in answer["instances"]]
+        lines = [f"Killed {f'task {task} of ' if task else ''}{summary(stopped)}."]
+        if task is None:
+            lines += _what_goes_on(site, stopped)
+    if json:
+        print_json(answer)
+    else:
+        say("\n".join(lines))
+
+
+def _wait_until_stopped(site: Site, instance: Record) -> Record:
+    while True:
+        try:
+            now = look_up(site, instance)
+        except NotFoundError:  # A plan had yet to reach it, so it has never run.
+            return {**instance, "operation": None}
+        if not any(
+            each["stopping"] and not each["ended"] for task in now["tasks"].values() for each in task["history"]
+        ):
+            return now
+        time.sleep(_POLL_SECONDS)
+
+
+def _what_goes_on(site: Site, killed: list[Record]) -> Iterator[str]:
+    """The plan that an instance belonged to moves on to its next."""
+    for number in sorted({each["operation"] for each in killed} - {None}):
+        operation = site.client.get(f"/operations/{number}")
+        if not operation["ended"]:
+            yield f"The rest of its {operation['kind']} goes on; `dawnline kill --operation {number}` ends that too."
+
+
+def delete(
+    chosen: InstanceSet,
+    dry_run: DryRun = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Delete instances, with their runs and logs.
+
+    They then count as never having run, and the timer does not make them again.
+    """
+    site = Site(server)
+    request = {"space": site.space, **chosen.fields()}
+    answer = post_confirmed(
+        site,
+        "/instances/delete",
+        {**request, "dry_run": dry_run},
+        lambda found: f"This deletes {summary(found['instances'])}, with all runs and logs. It cannot be undone.",
+        declined="Nothing was deleted.",
+        asks=not (dry_run or yes),
+        repeatable=dry_run,
+    )
+    instances = answer["instances"]
+    if json:
+        print_json(answer)
+    elif dry_run:
+        rows = ((site.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]) for each in instances)
+        print_table(("WORKFLOW", "BIZDATE", "SLOT"), rows)
+        say(f"{summary(instances)}. Nothing was deleted.")
+    else:
+        say(f"Deleted {summary(instances)}.")

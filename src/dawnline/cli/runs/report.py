@@ -1,0 +1,110 @@
+"""`report`: totals, results, the calendar, and how tasks have run."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from dawnline.cli.common.command import Command
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import First, Json, Last, Server, SomeWorkflow, WorkflowName, date_range, iso_date
+from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time
+from dawnline.model.dates.parsing import format_duration
+
+VERBS = ("totals", "results", "calendar", "tasks")
+
+app = Typer(name="report", help="Totals, results by day, coming slots and durations.", rich_markup_mode=None)
+
+
+@app.command(cls=Command)
+def totals(server: Server = None, json: Json = False) -> None:
+    """Count workflows, tasks by type, and the instances that are unfinished or need mending."""
+    site = Site(server)
+    answer = site.client.get("/reports/totals", space=site.space)
+    if json:
+        print_json(answer)
+        return
+    say(f"{count(answer['workflows'], 'workflow')}: {answer['online']:,} online, {answer['frozen']:,} frozen")
+    standing = [f"{number:,} {state}" for state, number in (answer["instances"] | {"stale": answer["stale"]}).items()]
+    say(f"Instances: {', '.join(standing)}\n")
+    shares = ((kind, f"{number:,}", f"{number / answer['tasks']:.1%}") for kind, number in answer["types"].items())
+    print_table(("TYPE", "TASKS", "SHARE"), shares)
+
+
+@app.command(cls=Command)
+def results(
+    workflow: SomeWorkflow = None, first: First = None, last: Last = None, server: Server = None, json: Json = False
+) -> None:
+    """Count the instances of each business date by state; by default, of the last 14."""
+    site = Site(server)
+    days = site.client.get("/reports/results", space=site.space, workflow=workflow, **date_range(first, last))
+    if json:
+        print_json(days)
+        return
+    states = list(dict.fromkeys(["success", "failed", *(state for day in days for state in day["states"])]))
+    rows = ([day["bizdate"], day["total"], *(day["states"].get(it, 0) for it in states), day["stale"]] for day in days)
+    print_table(("BIZDATE", "TOTAL", *map(str.upper, states), "STALE"), rows)
+
+
+@app.command(cls=Command)
+def calendar(
+    day: Annotated[str | None, Argument(metavar="[DAY]", help="List the slots of this day.")] = None,
+    days: Annotated[int, Option(metavar="N", help="How many days to count.")] = 14,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Count the slots that the timer will fire on each coming day, or list one day's."""
+    site = Site(server)
+    if day is None:
+        rows = site.client.get("/reports/calendar", space=site.space, days=days)
+    else:
+        rows = list(site.client.every("/reports/slots", space=site.space, day=iso_date(day)))
+    if json:
+        print_json(rows)
+    elif day is None:
+        cells = ((it["day"], f"{it['workflows']:,}", f"{it['slots']:,}{'+' * it['more']}") for it in rows)
+        print_table(("DAY", "WORKFLOWS", "SLOTS"), cells)
+    else:
+        print_table(("SLOT", "WORKFLOW", "BIZDATE"), ((it["slot"], it["workflow"], it["bizdate"]) for it in rows))
+
+
+@app.command(cls=Command)
+def tasks(
+    workflow: WorkflowName,
+    task: Annotated[str | None, Argument(metavar="[TASK]", help="List this task's attempts.")] = None,
+    instances: Annotated[int, Option(metavar="N", help="Of the latest N instances that have run.")] = 20,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Show recent durations, queue times and rows, backfills included."""
+    site = Site(server)
+    reports = site.client.get("/reports/tasks", space=site.space, workflow=workflow, task=task, instances=instances)
+    if json:
+        print_json(reports)
+    elif task is None:
+        header = ("TASK", "TYPE", "ATTEMPTS", "FAILED", "MEDIAN", "LONGEST", "QUEUED", "READ", "WRITTEN", "DIRTY")
+        print_table(header, map(_summary, reports))
+    else:
+        titles = ("BIZDATE", "BY", "STARTED", "RESULT", "TOOK", "QUEUED", "READ", "WRITTEN", "DIRTY")
+        print_table(titles, map(_attempt, reports[0]["attempts"]))
+
+
+def _summary(report: Record) -> list[object]:
+    """With the rows of the latest attempt."""
+    attempts = report["attempts"]
+    times = (_seconds(report[key]) for key in ("median_seconds", "longest_seconds", "median_queued"))
+    failed = sum(each["cause"] is not None for each in attempts)
+    return [report["task"], report["type"], len(attempts), failed, *times, *_rows(attempts[-1] if attempts else {})]
+
+
+def _attempt(each: Record) -> list[object]:
+    started, times = short_time(each["started"]), (_seconds(each["seconds"]), _seconds(each["queued"]))
+    return [each["bizdate"], each["origin"], started, each["cause"] or "success", *times, *_rows(each)]
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(round(seconds, 3 if seconds < 10 else 0))
+
+
+def _rows(attempt: Record) -> list[str]:
+    numbers = (attempt.get(f"rows_{kind}") for kind in ("read", "written", "dirty"))
+    return ["" if number is None else f"{number:,}" for number in numbers]

@@ -1,0 +1,141 @@
+"""Commands that run the online version of workflows."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from dawnline.cli.common.options import (
+    Date,
+    First,
+    Last,
+    Slot,
+    SomeWorkflows,
+    SpaceName,
+    WorkflowName,
+    date_range,
+    iso_date,
+    listed,
+)
+from dawnline.cli.common.output import Record
+from dawnline.cli.runs.submit import Files, IncludeFuture, Manner, Terms, due_fields, submit
+from dawnline.errors import InputError
+from dawnline.model.dates.parsing import parse_times_of_day
+
+_MAX_PARALLEL = 1_000_000
+
+
+@dataclass(frozen=True)
+class Bulk(Terms):
+    parallel: Annotated[
+        str | None,
+        Option(metavar="N|unlimited", help="Instances at once, in place of each workflow's max_parallel."),
+    ] = None
+    name: Annotated[str | None, Option("--name", metavar="TEXT", help="What to call it in `dawnline operations`.")] = (
+        None
+    )
+
+    def fields(self) -> Record:
+        parallel = None if self.parallel is None else _parallel(self.parallel)
+        return {**super().fields(), "parallel": parallel, "name": self.name}
+
+
+def _parallel(text: str) -> int | str:
+    word = text.strip().lower()
+    if word == "unlimited":
+        return word
+    if not re.fullmatch("[0-9]{1,7}", word) or not 1 <= int(word) <= _MAX_PARALLEL:
+        raise InputError(f'--parallel is "{text}"; write a number from 1 to {_MAX_PARALLEL:,}, or "unlimited"')
+    return int(word)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a backfill takes in and leaves out, beside what it names."""
+
+    downstream: Annotated[bool, Option("--downstream", help="Also run what reads them, and so on.")] = False
+    space: Annotated[list[str] | None, Option("--space", metavar="SPACE", help="Only readers in this space.")] = None
+    types: Annotated[
+        list[str] | None, Option("--type", metavar="TYPE", help="Only readers' tasks of this type, such as sql.")
+    ] = None
+    range_only: Annotated[bool, Option("--range-only", help="Take in no reader outside the range.")] = False
+    include: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Add this.")] = None
+    exclude: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Leave this out.")] = None
+    between: Annotated[str | None, Option(metavar="HH:MM-HH:MM", help="Only slots in this time of day.")] = None
+    skip_frozen: Annotated[bool, Option("--skip-frozen", help="Leave out what is frozen, and its readers.")] = False
+    only_unsuccessful: Annotated[bool, Option("--only-unsuccessful", help="Leave successes alone.")] = False
+
+    def fields(self) -> Record:
+        if self.between is not None:
+            parse_times_of_day(self.between)  # Before --apply publishes anything.
+        return {
+            "downstream": self.downstream,
+            "spaces": listed(self.space),
+            "types": listed(self.types),
+            "range_only": self.range_only,
+            "include": listed(self.include),
+            "exclude": listed(self.exclude),
+            "between": self.between,
+            "skip_frozen": self.skip_frozen,
+            "only_unsuccessful": self.only_unsuccessful,
+        }
+
+
+def run(
+    *,
+    workflow: WorkflowName,
+    date: Date = None,
+    slot: Slot = None,
+    adhoc: Annotated[bool, Option("--adhoc", help="Run it apart from the record that dependencies read.")] = False,
+    include_future: IncludeFuture = False,
+    terms: Terms,
+    files: Files,
+    manner: Manner,
+) -> None:
+    """Run one business date; by default the latest that is due."""
+    if ":" in workflow:
+        raise InputError(f"`run` takes a whole workflow; for one task, use `dawnline backfill {workflow}`")
+    request = {"workflow": workflow, "date": iso_date(date), "slot": slot, "adhoc": adhoc, **terms.fields()}
+    request |= due_fields(include_future)
+    submit("/runs", request, manner, partial(files.settle, parts=[workflow], dry_run=manner.dry_run))
+
+
+def backfill(
+    *,
+    workflows: Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", show_default=False)],
+    first: First,
+    last: Last,
+    reach: Reach,
+    order: Annotated[
+        Literal["asc", "desc"] | None,
+        Option(case_sensitive=False, metavar="asc|desc", help="Run each workflow's slots one at a time."),
+    ] = None,
+    start_at: Annotated[str | None, Option("--at", "--start-at", metavar="TIME", help="Begin at this time.")] = None,
+    include_future: IncludeFuture = False,
+    terms: Bulk,
+    files: Files,
+    manner: Manner,
+) -> None:
+    """Run a range of business dates, in dependency order."""
+    request = {"workflows": workflows, "order": order, "start_at": start_at, **due_fields(include_future)}
+    request |= {**date_range(first, last), **reach.fields(), **terms.fields()}
+    parts = [*workflows, *listed(reach.include)]
+    submit("/backfills", request, manner, partial(files.settle, parts=parts, dry_run=manner.dry_run))
+
+
+def repair(
+    *,
+    workflows: SomeWorkflows = None,
+    first: First = None,
+    last: Last = None,
+    space: SpaceName = None,
+    terms: Bulk,
+    manner: Manner,
+) -> None:
+    """Rerun what is stale or failed, in dependency order.
+
+    Also what was not triggered, but never what a user cancelled. With no workflow, all of the space.
+    """
+    submit("/repairs", {"workflows": workflows, "space": space, **date_range(first, last), **terms.fields()}, manner)

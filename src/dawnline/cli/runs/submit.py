@@ -1,0 +1,141 @@
+"""What all commands that start work do: settle the files, plan, ask, submit and follow."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
+
+from dawnline.cli.common.confirmation import post_confirmed
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.engine_environment import engine_in_use
+from dawnline.cli.common.options import Json, Server, given_values
+from dawnline.cli.common.output import Record, count, print_json, say, warn
+from dawnline.cli.project import apply as applying
+from dawnline.cli.project.incremental_check import last_receipt
+from dawnline.cli.runs.follow import follow_to_end, how_to_follow
+from dawnline.cli.runs.plans import print_plan, side_notes, summary
+from dawnline.errors import InputError
+
+LARGE_PLAN = 500
+"""A terminal is asked before a plan of more instances than this."""
+_FEW_WORKFLOWS = 300
+"""So many load in a moment."""
+
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and change nothing.")]
+IncludeFuture = Annotated[bool, Option("--include-future", help="Also the slots that are not due yet.")]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How the instances run."""
+
+    param: Annotated[
+        list[str] | None,
+        Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value; [WORKFLOW:]TASK:NAME for one task."),
+    ] = None
+    upstream: Annotated[
+        bool, Option("--upstream", help="Also run upstream instances that are missing or unsuccessful.")
+    ] = False
+    ignore_dependencies: Annotated[
+        bool, Option("--ignore-dependencies", help="Go ahead whatever the state of other instances.")
+    ] = False
+    no_retry: Annotated[bool, Option("--no-retry", help="Give each task one try.")] = False
+
+    def fields(self) -> Record:
+        return {
+            "params": given_values(self.param),
+            "upstream": self.upstream,
+            "ignore_dependencies": self.ignore_dependencies,
+            "no_retry": self.no_retry,
+        }
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How the command behaves."""
+
+    dry_run: DryRun = False
+    detach: Annotated[bool, Option("--detach", help="Do not wait for the end.")] = False
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before a large plan.")] = False
+    server: Server = None
+    json: Json = False
+
+
+@dataclass(frozen=True)
+class Files:
+    """What to do if the project's files differ from what is online."""
+
+    apply: Annotated[bool, Option("--apply", help="Publish changed files first.")] = False
+    as_online: Annotated[bool, Option("--as-online", help="Run what is online, even if the files differ.")] = False
+
+    def settle(self, site: Site, *, parts: Iterable[str], dry_run: bool) -> None:
+        names = [part.partition(":")[0] for part in parts]
+        if self.apply and self.as_online:
+            raise InputError("--apply and --as-online contradict each other; keep one")
+        if self.apply and dry_run:
+            raise InputError(
+                "--dry-run changes nothing and --apply does; run `dawnline apply` first, or add --as-online"
+            )
+        if self.apply:
+            applied = applying.apply_project(site, wanted=[name for name in names if "/" not in name])
+            warn("\n".join([applying.describe(applied), *(f"Note: {warning}" for warning in applied["warnings"])]))
+        elif site.in_project and not self.as_online:
+            applying.require_online(site, names)
+
+
+def due_fields(include_future: bool) -> Record:
+    return {"only_due": False} if include_future else {}
+
+
+def note_edits(site: Site) -> None:
+    """For mending a night, which must not wait for many files to load, or need them to be sound."""
+    if site.server or not site.in_project or not (receipt := last_receipt(site)):
+        return
+    current = receipt if receipt.is_current() else None
+    if current or len(receipt.workflows) <= _FEW_WORKFLOWS:
+        try:
+            applying.require_online(site, [], current)
+        except InputError:
+            warn("Note: the project's files differ from what is online; no edit runs until `dawnline apply`.")
+
+
+def submit(path: str, request: Record, manner: Manner, prepare: Callable[[Site], None] = note_edits) -> None:
+    site = Site(manner.server)
+    request = {**request, "space": request.get("space") or site.space, "request_id": os.urandom(16).hex()}
+    with engine_in_use(site, starts_work=not manner.dry_run):
+        prepare(site)
+        plan = (
+            site.client.post(path, {**request, "dry_run": True})
+            if manner.dry_run
+            else _start(site, path, request, manner)
+        )
+    operation = plan["operation"]
+    for note in () if manner.dry_run else side_notes(plan):
+        warn(note)
+    if operation is not None and not manner.detach:
+        follow_to_end(site, operation, json=manner.json, plan=plan)
+    elif manner.json:
+        print_json(plan)
+    elif manner.dry_run:
+        print_plan(site, plan)
+    elif operation is None:
+        say("Nothing to do.")
+    else:
+        say(f"Submitted {count(len(plan['instances']), 'instance')}. {how_to_follow(operation)}")
+
+
+def _start(site: Site, path: str, request: Record, manner: Manner) -> Record:
+    try:
+        return post_confirmed(
+            site,
+            path,
+            request,
+            lambda plan: "\n".join([f"{summary(plan['instances'])}.", *side_notes(plan)]),
+            declined="Nothing was started.",
+            asks=not manner.yes,
+            only_if=lambda plan: len(plan["instances"]) > LARGE_PLAN,
+        )
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("Interrupted, but the request may have arrived; see `dawnline operations`.") from None

@@ -1,0 +1,58 @@
+"""Saying why an instance has not succeeded."""
+
+import shlex
+from collections.abc import Iterator
+
+from dawnline.cli.common.context import Site
+from dawnline.cli.common.options import Json, Moment, Server, WorkflowName
+from dawnline.cli.common.output import Record, label, print_json, say
+
+_LISTED = 3
+"""More causes than this of one kind, workflow and task are summed up."""
+_MENDS_A_RANGE = {
+    "failed": "resume {} --state failed",
+    "suspended": "resume {} --state suspended",
+    "cancelled": "resume {} --state cancelled",
+    "missing": "backfill {} --only-unsuccessful",
+    "incomplete": "backfill {} --only-unsuccessful",
+    "early": "backfill {} --only-unsuccessful",
+}
+
+
+def why(workflow: WorkflowName, moment: Moment, server: Server = None, json: Json = False) -> None:
+    """Say what holds an instance up, and how to mend it.
+
+    Follows waiting across tasks, workflows and spaces to the root causes. With no date, the latest that is due.
+    """
+    site = Site(server)
+    answer = site.client.get("/why", space=site.space, workflow=workflow, **moment.fields())
+    if json:
+        print_json(answer)
+        return
+    first, *others = answer["instances"]
+    subject = f"{first['workflow']} {first['bizdate']}" if others else label(first)
+    if answer["causes"]:
+        say("\n".join([f"{subject}:", *describe_causes(site, answer["causes"])]))
+    else:
+        say(f"{subject} has succeeded, and is not stale.")
+
+
+def describe_causes(site: Site, causes: list[Record]) -> Iterator[str]:
+    groups: dict[tuple[str, ...], list[Record]] = {}
+    for cause in causes:
+        groups.setdefault(tuple(cause[key] for key in ("kind", "space", "workflow", "task")), []).append(cause)
+    for group in groups.values():
+        for cause in group if len(group) <= _LISTED else [_summed_up(site, group)]:
+            yield f"  {cause['message']}"
+            yield f"    {cause['fix']}"
+
+
+def _summed_up(site: Site, group: list[Record]) -> Record:
+    first, *others = sorted(group, key=lambda cause: (cause["bizdate"], cause["slot"]))
+    fix = first["fix"]
+    if command := _MENDS_A_RANGE.get(first["kind"]):
+        workflow = shlex.quote(site.reference(first["space"], first["workflow"]))
+        latest = " --latest" if any(cause["fix"].endswith(" --latest") for cause in group) else ""
+        dates = f"{workflow} --from {first['bizdate']} --to {others[-1]['bizdate']}"
+        fix = f"dawnline {command.format(dates)}{latest}"
+    return {"message": f"{first['message']}; likewise {len(others):,} more, up to {label(others[-1])}", "fix": fix}

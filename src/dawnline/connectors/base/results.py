@@ -1,0 +1,129 @@
+"""What a statement gives back, and its forms for the log, for JSON and for a task's outputs."""
+
+import json
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import cast
+
+from duckdb.sqltypes import DuckDBPyType
+from pydantic import JsonValue
+
+from dawnline.connectors.base.rows import Rows
+from dawnline.errors import InputError, did_you_mean
+from dawnline.model.jobs import MAX_OUTPUT_BYTES
+from dawnline.sql.tokens.quoting import identifier
+
+PREVIEW_ROWS = 10
+_PREVIEW_COLUMNS = 20
+_PREVIEW_CHARACTERS = 60
+
+INTEGER_TYPES = frozenset(
+    sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+)
+_EXACT_IN_PYTHON = INTEGER_TYPES | {"BOOLEAN", "DECIMAL", "DOUBLE", "FLOAT"}
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """The first rows of a result."""
+
+    columns: list[str]
+    rows: list[tuple[object, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    count: int | None = None
+    """Rows written or returned."""
+    has_more: bool = False
+    """The query has more rows than were counted."""
+    table: Table | None = None
+    note: str = ""
+
+
+def exact_type(kind: DuckDBPyType) -> str:
+    """The type to fetch a column as. Times come as text: Python's types have no nanoseconds, months or infinity."""
+    if kind.id in ("list", "array"):
+        return f"{exact_type(_children(kind)[0][1])}[]"
+    if kind.id == "map":
+        return f"MAP(VARCHAR, {exact_type(_children(kind)[1][1])})"
+    if kind.id == "struct" and _children(kind):
+        return f"STRUCT({', '.join(f'{identifier(name)} {exact_type(field)}' for name, field in _children(kind))})"
+    return str(kind) if kind.id.upper() in _EXACT_IN_PYTHON else "VARCHAR"
+
+
+def as_rows(outcome: Outcome) -> Rows:
+    table = outcome.table or (Table([], []) if outcome.count is None else Table(["Count"], [(outcome.count,)]))
+    rows = [[_as_json(value) for value in row] for row in table.rows]
+    return {"columns": table.columns, "rows": rows, "truncated": outcome.has_more}
+
+
+def as_outputs(table: Table | None, names: list[str]) -> dict[str, str]:
+    """The named columns of the first row."""
+    if table is None or not table.rows:
+        raise InputError(f'it gave no row to take the output "{names[0]}" from')
+    return {name: _output(table, name) for name in names}
+
+
+def preview(table: Table) -> list[str]:
+    """Lines for the log, few and short whatever the size of the result."""
+    rows = [table.columns, *table.rows[:PREVIEW_ROWS]]
+    cells = [[shorten(_shown(value), _PREVIEW_CHARACTERS) for value in row[:_PREVIEW_COLUMNS]] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    end = " | …" if len(table.columns) > _PREVIEW_COLUMNS else ""
+    return [(" | ".join(map(str.ljust, row, widths)) + end).rstrip() for row in cells]
+
+
+def shorten(text: str, limit: int) -> str:
+    """On one line, and no longer than the limit."""
+    line = " ".join(text.split(maxsplit=limit))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _children(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
+    return cast("list[tuple[str, DuckDBPyType]]", kind.children)
+
+
+def _shown(value: object) -> str:
+    return "NULL" if value is None else str(value)
+
+
+def _output(table: Table, name: str) -> str:
+    positions = [i for i, column in enumerate(table.columns) if column == name] or [
+        i for i, column in enumerate(table.columns) if column.lower() == name.lower()
+    ]
+    if not positions:
+        remedy = did_you_mean(name, table.columns) or f"; name one with AS {name}"
+        raise InputError(f'it has no column for the output "{name}"{remedy}')
+    if len(positions) > 1:
+        raise InputError(f'it has several columns for the output "{name}"; rename all but one')
+    value = table.rows[0][positions[0]]
+    if value is None:
+        raise InputError(f'the output "{name}" is NULL; say what that should be with coalesce')
+    text = _as_text(value)
+    if len(text.encode()) > MAX_OUTPUT_BYTES:
+        raise InputError(f'the output "{name}" is over {MAX_OUTPUT_BYTES // 1024} KiB; pass it in a table')
+    return text
+
+
+def _as_text(value: object) -> str:
+    plain = format(value, "f") if isinstance(value, Decimal) else _as_json(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def _as_json(value: object) -> JsonValue:
+    match value:
+        case Decimal() if not value.is_finite():
+            return json.dumps(float(value))
+        case Decimal() if value.as_tuple().exponent == 0:
+            return int(value)
+        case Decimal():
+            return float(value) if Decimal(repr(float(value))) == value else format(value, "f")
+        case float() if not math.isfinite(value):
+            return json.dumps(value)
+        case list():
+            return [_as_json(item) for item in value]
+        case dict():
+            return {key: _as_json(item) for key, item in value.items()}
+    return cast("JsonValue", value)

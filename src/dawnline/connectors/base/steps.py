@@ -1,0 +1,71 @@
+"""What a statement comes to on its database, whichever dialect it was written in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from dawnline.connectors.base.results import Outcome
+from dawnline.sql.tokens.quoting import TableName
+from dawnline.sql.tokens.words import Word, read_words
+
+QUERY_WORDS = frozenset(
+    {"(", "SELECT", "FROM", "VALUES", "TABLE", "WITH", "PIVOT", "UNPIVOT", "DESC", "DESCRIBE", "SHOW", "SUMMARIZE"}
+)
+_ANSWERING_WORDS = QUERY_WORDS | {"CALL", "EXECUTE", "EXPLAIN", "PRAGMA"}
+_WRITING_WORDS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
+
+
+@dataclass(frozen=True)
+class Sql:
+    """One statement in the database's own dialect."""
+
+    text: str
+    dialect: str | None = None
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return read_words(self.text, self.dialect)
+
+    @property
+    def is_query(self) -> bool:
+        outline = [word.key for word in self.words if word.depth <= 0] or [""]
+        writes = outline[0] == "WITH" and not _WRITING_WORDS.isdisjoint(outline)
+        return "RETURNING" in outline or (outline[0] in _ANSWERING_WORDS and not writes)
+
+
+@dataclass(frozen=True)
+class Unsplit:
+    """A whole script in the database's own dialect, about which nothing is known."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Routine:
+    """Work that needs several statements, or a look at the catalog. It is all or nothing."""
+
+    run: Callable[[Any], Outcome]
+    """Takes a session on the database that it was made for."""
+    writes: tuple[TableName, ...] = ()
+
+
+@dataclass(frozen=True)
+class Control:
+    verb: str
+    """BEGIN, COMMIT or ROLLBACK."""
+    text: str | None = None
+    """The whole statement, if it has options such as an isolation level."""
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+
+
+Step = Sql | Unsplit | Routine | Control | Skip | Refusal

@@ -1,0 +1,1 @@
+"""DuckDB: the embedded warehouse and other DuckDB files."""

@@ -1,0 +1,136 @@
+"""Keeps the warehouse's file open while it is in use, and no longer: others can have it only when it is closed."""
+
+import os
+import resource
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.file_lock import POLL_SECONDS, claim_file, is_wanted
+from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.locks import Turns
+from dawnline.connectors.duckdb.commit_marks import CommitMarks
+
+IDLE_SECONDS = 0.1
+"""Long enough to span the gap between two tasks, which saves each the 20 ms of opening."""
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    # Or a table that does not exist would be looked for among this process's Python variables.
+    "python_enable_replacements": False,
+    # DuckDB would take both from the machine.
+    "TimeZone": "UTC",
+    "Calendar": "gregorian",
+}
+_WORKING_MEMORY = (
+    "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag <> 'BASE_TABLE' AND tag NOT LIKE '%CACHE'"
+)
+
+
+class Database:
+    def __init__(self, path: Path, catalog: str) -> None:
+        self.marks = CommitMarks(path, catalog)
+        self._path = path
+        self._entrance: Turns[None] = Turns(lambda _, __: True)
+        self._changed = threading.Condition()
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._users = 0
+        self._last_used = 0.0
+        self._closing = False
+
+    @contextmanager
+    def connect(
+        self, log: Callable[[str], None], stop: threading.Event, *, then_close: bool
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A session of its own. `then_close` undoes what it may do to all sessions, such as SET GLOBAL or ATTACH."""
+        with self._entrance.take(None, stop, log):
+            connection = self._join(log, stop) or self._open(log, stop)
+        try:
+            with connection.cursor() as cursor:
+                yield cursor
+        except duckdb.FatalException:
+            then_close = True  # DuckDB refuses everything from now until it is opened again.
+            raise
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._last_used = time.monotonic()
+                self._closing |= then_close
+                self._changed.notify_all()
+                if then_close and not self._users:  # So that a file which it attached is free when it has ended.
+                    self._changed.wait_for(lambda: self._connection is not connection or self._users)
+
+    def working_memory(self) -> int:
+        """The bytes that its sessions hold, without what is only cached."""
+        with self._changed, suppress(duckdb.Error):
+            if self._connection is not None:
+                with self._connection.cursor() as cursor:
+                    return int(cursor.execute(_WORKING_MEMORY).fetchall()[0][0])
+        return 0
+
+    def close(self) -> None:
+        """Wait for the sessions that are open, and close the file."""
+        with self._changed:
+            connection = self._connection
+            if connection is not None:
+                self._closing = True
+                self._changed.wait_for(lambda: self._connection is not connection)
+
+    def _join(self, log: Callable[[str], None], stop: threading.Event) -> duckdb.DuckDBPyConnection | None:
+        """The open connection, unless it has to close first."""
+        with self._changed:
+            if self._connection is None or not self._must_close():
+                self._users += self._connection is not None
+                return self._connection
+        with waiting(log), self._changed:
+            while self._connection is not None and self._must_close():
+                if stop.is_set():
+                    raise Stopped
+                self._changed.wait(POLL_SECONDS)
+        return self._join(log, stop)
+
+    def _open(self, log: Callable[[str], None], stop: threading.Event) -> duckdb.DuckDBPyConnection:
+        while True:
+            with waiting(log):
+                if (descriptor := claim_file(self._path, stop, log)) is None:
+                    raise Stopped
+            with ExitStack() as held:
+                held.callback(os.close, descriptor)
+                try:
+                    connection = held.enter_context(duckdb.connect(self._path, config=_CONFIG | _memory_limit()))
+                except duckdb.IOException as error:
+                    if "Conflicting lock" not in str(error):
+                        raise
+                    stop.wait(POLL_SECONDS)  # Another program slipped in after the claim.
+                    continue
+                held.callback(self.marks.remove, connection)
+                with self._changed:
+                    self._connection, self._users, self._closing = connection, 1, False
+                threading.Thread(target=self._close_when_due, args=(held.pop_all(),), daemon=False).start()
+                return connection
+
+    def _must_close(self) -> bool:
+        return self._closing or is_wanted(self._path)
+
+    def _close_when_due(self, held: ExitStack) -> None:
+        with self._changed:
+            try:
+                with held:
+                    while self._users or not (time.monotonic() > self._last_used + IDLE_SECONDS or self._must_close()):
+                        self._changed.wait(None if self._users else POLL_SECONDS)
+            finally:
+                self._connection = None
+                self._changed.notify_all()
+
+
+def _memory_limit() -> dict[str, str]:
+    """DuckDB heeds a cgroup's limit but not `ulimit`. Within its own limit it uses the disk, or fails one statement."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    lower = [limit for limit in limits if 0 <= limit < physical]
+    return {"memory_limit": f"{min(lower) // 2}B"} if lower else {}

@@ -1,0 +1,63 @@
+"""The values inside DuckDB's lists, structs and maps. Its casts round them, so each is checked as a column's is."""
+
+from collections.abc import Iterator
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.transfer.batches import Array, Field
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.names import quoted
+from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, Type
+from dawnline.connectors.transfer.values.conversion import Converter, matches
+from dawnline.connectors.transfer.values.formats import Spelling
+from dawnline.model.fields import quote
+
+_STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
+_WITH_ZONE = r".*:[\d.]+ ?(?:Z|[+-][\d:]+)"
+
+
+def with_quoted_numbers(documents: Array) -> Array:
+    """Those that are too long for a float, which is what DuckDB reads a number of JSON as."""
+    return pc.replace_substring_regex(documents, _STRING_OR_LONG_NUMBER, r'"\1\2"')
+
+
+def with_text_leaves(kind: Any) -> str:
+    """The spelling of a type of the same shape."""
+    if kind.id in ("list", "array"):
+        return f"{with_text_leaves(kind.children[0][1])}[]"
+    if kind.id == "map":
+        return f"MAP({', '.join(with_text_leaves(child) for _, child in kind.children)})"
+    if kind.id == "struct":
+        fields = (f"{quoted(name, 'duckdb')} {with_text_leaves(child)}" for name, child in kind.children)
+        return f"STRUCT({', '.join(fields)})"
+    return str(kind) if kind.id in ("union", "variant", "varchar") else "VARCHAR"
+
+
+def leaves(query: str, kind: Any) -> Iterator[tuple[str, Type]]:
+    """From a query of `place` and a value `v`, one for each number or time within that."""
+    if kind.id in ("list", "array"):
+        parts = [("unnest(v)", kind.children[0][1])]
+    elif kind.id == "map":
+        parts = [(f"unnest(map_{name}s(v))", child) for name, child in kind.children]
+    elif kind.id == "struct":
+        parts = [(f"(v).{quoted(name, 'duckdb')}", child) for name, child in kind.children]
+    else:
+        if (leaf := declared_type(str(kind))).kind in (*NUMBERS, *MOMENTS, "time"):
+            yield query, leaf
+        return
+    for value, child in parts:
+        yield from leaves(f"SELECT place, {value} AS v FROM ({query})", child)
+
+
+def altered(found: Any, leaf: Type, zone: ZoneInfo) -> Iterator[tuple[int, str]]:
+    """Of what a query of `leaves` found, the places of the values that would not be kept as they are, and why."""
+    texts = found["v"].combine_chunks().cast(pa.string())
+    _, unfit = Converter(Field("v"), leaf, Spelling(zone, lambda _: None, decimal="point")).convert(texts)
+    faults = {position: str(fault) for position, fault in unfit.items()}
+    if leaf.kind in ("date", "timestamp"):
+        faults |= dict.fromkeys(pc.indices_nonzero(matches(texts, _WITH_ZONE)).to_pylist(), "would lose its zone")
+    for position, fault in faults.items():
+        yield found["place"][position].as_py(), f"in which {quote(texts[position].as_py())} {fault}"

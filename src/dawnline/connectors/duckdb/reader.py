@@ -1,0 +1,44 @@
+"""Reads DuckDB as Arrow batches."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.batches import BATCH_ROWS, Batch, Field, Spool, numbered
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.types import Type
+from dawnline.errors import InputError
+
+_NESTED = ("list", "array", "struct", "map", "union", "variant")
+
+
+def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+    relation = driver.sql(sql)
+    fields, texts = [], []
+    for place, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        as_json = kind.id in _NESTED and not plan.is_same_kind
+        fields.append(Field(name, Type("json") if as_json else declared_type(str(kind))))
+        if kind.id == "blob":
+            texts.append(rf"'\x' || lower(hex(#{place}))")
+        elif kind.id == "decimal":
+            # It leaves out the zero before the point if the type has no room for a whole part.
+            texts.append(rf"regexp_replace(CAST(#{place} AS VARCHAR), '^(-?)\.', '\10.')")
+        else:
+            texts.append(f"CAST({'to_json' if as_json else ''}(#{place}) AS VARCHAR)")
+    try:
+        with relation.project(", ".join(texts)).to_arrow_reader(BATCH_ROWS) as reader:
+            spool.extend(_batches(reader))
+    except (OSError, pa.ArrowException) as error:
+        # What goes wrong after the first rows, a kill included, comes through Arrow.
+        raise (Stopped() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
+    return fields
+
+
+def _batches(reader: Iterable[Any]) -> Iterator[Batch]:
+    first = 1
+    for batch in reader:
+        yield Batch(batch.columns, numbered(first, batch.num_rows))
+        first += batch.num_rows

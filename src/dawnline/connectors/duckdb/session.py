@@ -1,0 +1,134 @@
+"""One script's connection to the warehouse."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from dawnline.connectors.base.commits import CommitLog, PendingCommit
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.file_lock import POLL_SECONDS
+from dawnline.connectors.base.results import PREVIEW_ROWS, Outcome, Table, exact_type
+from dawnline.errors import InputError
+from dawnline.sql.tokens.side_effects import Effect
+
+if TYPE_CHECKING:
+    from dawnline.connectors.sessions.script_parser import Statement
+
+COUNTED_ROWS = 100_000
+"""A query's rows are counted this far. The rest are computed but not fetched, which is a hundred times faster."""
+_BATCH_ROWS = 2048
+_WITHOUT_MARK = PendingCommit("duckdb", "")
+
+
+class Session:
+    is_usable = True
+    """An error that ends it is not a statement's."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, stop: threading.Event, commits: CommitLog) -> None:
+        self.cursor = cursor
+        self.commits = commits
+        self.write_mark: Callable[[], PendingCommit] = lambda: _WITHOUT_MARK
+        self._stop = stop
+        self._in_transaction = False
+        self._has_changes = False
+
+    def execute(self, sql: str) -> int | None:
+        """Run a statement, and return the number of rows that it wrote, if it writes rows."""
+        count = self.cursor.execute(sql).rowcount
+        self.cursor.complete()
+        return count if count >= 0 else None
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.cursor.execute(sql).fetchall()
+
+    def preview(self, sql: str) -> Outcome:
+        """Run a query to its end, since a late row may fail it, and keep the first rows."""
+        columns = [column[0] for column in self.cursor.execute(sql).description]
+        rows = self.cursor.fetchmany(PREVIEW_ROWS)
+        count = len(rows)
+        while count <= COUNTED_ROWS and (batch := self.cursor.fetchmany(_BATCH_ROWS)):
+            count += len(batch)
+        self.cursor.complete()
+        return Outcome(min(count, COUNTED_ROWS), count > COUNTED_ROWS, Table(columns, rows))
+
+    def fetch(self, sql: str, limit: int) -> Outcome:
+        """The first rows of a query, with their exact values. No more of it is computed than they need."""
+        relation: duckdb.DuckDBPyRelation | None = self.cursor.sql(sql)
+        if relation is None:
+            return Outcome()
+        casts = (f"CAST(#{position} AS {exact_type(kind)})" for position, kind in enumerate(relation.types, 1))
+        rows = relation.project(", ".join(casts)).limit(limit + 1).fetchall()
+        return Outcome(min(len(rows), limit), len(rows) > limit, Table(relation.columns, rows[:limit]))
+
+    def control(self, verb: str) -> None:
+        """BEGIN, COMMIT or ROLLBACK."""
+        if verb == "COMMIT" and self._stop.is_set():
+            raise Stopped
+        with self.committing() if verb == "COMMIT" and self._has_changes else nullcontext():
+            self._in_transaction, self._has_changes = verb == "BEGIN", False
+            self.execute(verb)
+
+    @contextmanager
+    def committing(self) -> Iterator[None]:
+        """Wraps the COMMIT of a transaction that has changes."""
+        with self.commits.committing(self.write_mark()) if self.commits.tracks_next_commit else nullcontext():
+            yield
+
+    @contextmanager
+    def tracking(self, statement: "Statement") -> Iterator[None]:
+        effect = statement.effect
+        if not effect.changes_data:
+            yield
+        elif effect is Effect.ROWS or (self._in_transaction and effect is not Effect.FILES):
+            with self.transaction():  # A statement that would commit by itself gets a mark in this way too.
+                self._has_changes = True
+                yield
+        else:
+            with self.commits.committing(_WITHOUT_MARK):
+                try:
+                    yield
+                except (duckdb.Error, InputError, Stopped) as error:
+                    if effect is Effect.SCHEMA and not isinstance(error, duckdb.FatalException):
+                        self.commits.settle(committed=False)
+                    raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, as part of the open transaction if there is one."""
+        if self._in_transaction:
+            yield
+            return
+        self.control("BEGIN")
+        try:
+            yield
+            self.control("COMMIT")
+        finally:
+            if self._in_transaction:
+                self.control("ROLLBACK")
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Let `stop` cut short what runs in here. Commits stay outside, so that their result is always known."""
+        if self._stop.is_set():
+            raise Stopped
+        done = threading.Event()
+        watcher = threading.Thread(target=self._interrupt_on_stop, args=(done,), daemon=True)
+        watcher.start()
+        try:
+            yield
+        except duckdb.Error:
+            if self._stop.is_set():
+                raise Stopped from None
+            raise
+        finally:
+            done.set()
+            watcher.join()
+
+    def _interrupt_on_stop(self, done: threading.Event) -> None:
+        # Again and again: an interrupt that comes between two queries is lost.
+        while not done.wait(POLL_SECONDS):
+            if self._stop.is_set():
+                self.cursor.interrupt()

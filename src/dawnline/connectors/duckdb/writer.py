@@ -1,0 +1,179 @@
+"""Loads DuckDB from Arrow batches. The session has had its turn at the table before it is opened."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+import duckdb
+import pyarrow as pa
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.file_lock import POLL_SECONDS
+from dawnline.connectors.duckdb.nested_values import altered, leaves, with_quoted_numbers, with_text_leaves
+from dawnline.connectors.transfer.batches import Array, Batch, Link, numbered
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.names import table_sql
+from dawnline.connectors.transfer.table_writer import LINE, Table
+from dawnline.connectors.transfer.types import MOST_DIGITS, Column, Type
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+_BATCH = "_dawnline_batch"
+_WORKING_MEMORY = "256MB"
+_SPELLINGS = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary": "BLOB"}
+_NAMED = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
+
+
+class DuckTable(Table):
+    indexes_key = False
+    """An index is held in memory whole, and joins do not use it."""
+
+    def begin(self) -> None:
+        self._full_name = self._resolved()
+        self.staging = table_sql((*self._full_name[:2], f"_dawnline_{uuid4().hex}"), self.kind)
+        # Outside the transaction: the loads of two tables may both find it missing, and one would lose.
+        while not self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE {_NAMED}", *self._full_name[:2]):
+            try:
+                self.run(f"CREATE SCHEMA IF NOT EXISTS {table_sql(self._full_name[:2], self.kind)}")
+            except duckdb.TransactionException:
+                if self.stop.wait(POLL_SECONDS):
+                    raise Stopped from None
+        self.run("BEGIN")
+
+    def columns(self) -> list[Column] | None:
+        if self.rows(f"SELECT 1 FROM duckdb_views() WHERE {_NAMED} AND lower(view_name) = lower(?)", *self._full_name):
+            raise self.not_a_table()
+        rows = self.rows(
+            "SELECT column_name, data_type, is_nullable, column_default IS NOT NULL FROM duckdb_columns() "
+            f"WHERE {_NAMED} AND lower(table_name) = lower(?) ORDER BY column_index",
+            *self._full_name,
+        )
+        if not rows:
+            return None
+        # Only the table's definition tells a generated column from one with a default.
+        query = f"SELECT sql FROM duckdb_tables() WHERE {_NAMED} AND lower(table_name) = lower(?)"
+        ((definition,),) = self.rows(query, *self._full_name)
+        self.generated = [
+            name
+            for name, native, *_ in rows
+            if any(
+                re.search(rf"(?:\(|, ){re.escape(f'{spelt} {native}')} GENERATED ALWAYS", definition)
+                for spelt in (name, self.name(name))
+            )
+        ]
+        return [
+            Column(name, declared_type(native), *rest) for name, native, *rest in rows if name not in self.generated
+        ]
+
+    def spell(self, kind: Type, key_columns: int) -> str:
+        if kind.native:
+            return kind.native
+        if kind.kind == "integer":
+            bits = (kind.size or 64) + kind.unsigned
+            return "INTEGER" if bits <= 32 else "BIGINT" if bits <= 64 else "HUGEINT"
+        if kind.kind == "decimal":
+            if kind.size is None or not 0 <= (kind.scale or 0) <= kind.size <= MOST_DIGITS:
+                return "VARCHAR"
+            size, scale = kind.roomy()
+            return f"DECIMAL({size},{scale})"
+        if kind.kind == "timestamp" and (kind.scale or 0) > 6:
+            return "TIMESTAMP_NS"
+        return _SPELLINGS.get(kind.kind, kind.kind.upper())
+
+    def run(self, sql: str) -> int:
+        count: int = self.driver.execute(sql).rowcount
+        self.driver.complete()
+        return count
+
+    def encode(self, links: Sequence[Link], batch: Batch) -> Any:
+        return pa.table(list(map(_exact, links, batch.columns)), [f"c{place}" for place in range(len(links))])
+
+    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+        """A cast that fails would end the transaction."""
+        reasons = {}
+        for link, texts in zip(links, batch.columns, strict=True):
+            if link.column.type.kind == "other" and link.field.type != link.column.type:
+                for place, fault in self._faults(link, texts):
+                    reasons[place] = f"{quote(link.field.name)} is {quote(texts[place].as_py())}, {fault}"
+        return reasons
+
+    def _faults(self, link: Link, texts: Array) -> Iterator[tuple[int, str]]:
+        values = pa.table({"c0": _exact(link, texts), "place": numbered(0, len(texts))})
+        if _is_nested(link):
+            whole = f"SELECT place, TRY({self._as_texts(link, 'c0')}) AS v FROM {_BATCH}"
+            for query, leaf in leaves(whole, self._shape(link)):
+                self._offer(values)
+                yield from altered(self.driver.sql(query).to_arrow_table(), leaf, ZoneInfo(self.timezone))
+        self._offer(values)
+        for (place,) in self.rows(
+            f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(link, 'c0')}) IS NULL"
+        ):
+            yield place, f"which is no {link.column.type}"
+
+    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+        self._offer(rows)
+        values = ", ".join(self._cast(link, f"c{place}") for place, link in enumerate(links))
+        self.run(f"{self.insertion(table, links)} SELECT {values} FROM {_BATCH}")
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """DuckDB has no savepoints, so a row that it refuses cannot be set aside."""
+        try:
+            yield
+        except duckdb.ConstraintException as error:
+            reason = " ".join(str(error).split()).rstrip(".")
+            raise InputError(
+                f'{self.written} refuses a row, so nothing was written: {reason}; mend the source, or give "key" if '
+                "rows repeat"
+            ) from None
+
+    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+        # Beyond this, its sorts and joins use the disk.
+        self.run(f"SET SESSION operator_memory_limit = '{_WORKING_MEMORY}'")
+        # A temporary table would be held in memory. Nobody sees this one, as it is dropped before the commit.
+        columns = f"{self.names(links)}, CAST(0 AS BIGINT) AS {LINE}"
+        self.run(f"CREATE TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
+
+    def _cast(self, link: Link, value: str) -> str:
+        if link.column.type.kind == "binary":
+            return f"unhex({value}[3:])"
+        if _is_from_json(link):  # Its own casts of JSON go by way of floats, and of UTC.
+            value = self._as_texts(link, value)
+        return f"CAST({value} AS {link.column.type.native})"
+
+    def _as_texts(self, link: Link, value: str) -> str:
+        """A nested value in its column's shape, with text for all that is in it."""
+        if link.field.type.kind == "json":
+            value = f"CAST({value} AS JSON)"
+        return f"CAST({value} AS {with_text_leaves(self._shape(link))})"
+
+    def _shape(self, link: Link) -> Any:
+        return self.driver.sql(f"SELECT CAST(NULL AS {link.column.type.native})").types[0]
+
+    def _offer(self, rows: Any) -> None:
+        """A transaction holds on to all that was ever registered in it. A reader lets go of what has been read."""
+        self.driver.register(_BATCH, pa.RecordBatchReader.from_batches(rows.schema, iter(rows.to_batches())))
+
+    def _resolved(self) -> tuple[str, ...]:
+        ((catalog, schema),) = self.rows("SELECT current_database(), current_schema()")
+        if len(self.parts) != 2:
+            return (catalog, schema, *self.parts)[-3:]
+        is_catalog = self.rows("SELECT 1 FROM duckdb_databases() WHERE lower(database_name) = lower(?)", self.parts[0])
+        return (self.parts[0], "main", self.parts[1]) if is_catalog else (catalog, *self.parts)
+
+
+def _is_nested(link: Link) -> bool:
+    native = link.column.type.native
+    return native.endswith("]") or native.startswith(("STRUCT", "MAP"))
+
+
+def _is_from_json(link: Link) -> bool:
+    return _is_nested(link) and link.field.type.kind == "json"
+
+
+def _exact(link: Link, texts: Array) -> Array:
+    keeps_json = re.search(r"\b(?:JSON|VARIANT|UNION)\b", link.column.type.native)
+    return with_quoted_numbers(texts) if _is_from_json(link) and not keeps_json else texts

@@ -1,0 +1,1 @@
+"""Apache Flink: compiles a stream, builds its jar, and talks to the cluster."""

@@ -1,0 +1,231 @@
+"""A JobManager's REST API."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+from uuid import uuid4
+
+import httpx
+
+from dawnline.connectors.flink.jars import ONE_JOB_LISTENER, class_path, main_class, runner_jar
+from dawnline.connectors.flink.stack_traces import HIDDEN, reason
+from dawnline.connectors.flink.versions import require_supported, with_old_keys
+from dawnline.errors import InputError
+from dawnline.model.connections import address_of
+from dawnline.tls import client_context
+
+ENDED = ("FINISHED", "FAILED", "CANCELED")
+CACHE_SECONDS = 3
+_ANSWER = re.compile(r"dawnline-answer<(.*)>")
+_SECONDS, _SUBMISSION_SECONDS = 10, 300
+_MOST_FAULTS = 10
+_LISTENERS = "execution.job-listeners"
+
+
+class UnreachableError(Exception):
+    """There was no answer, or none of Flink's. What was asked for may or may not have happened."""
+
+
+class RefusedError(InputError):
+    def __init__(self, message: str, trace: str) -> None:
+        super().__init__(message)
+        self.trace = trace
+        """Not to be shown: it has the secrets, as a path or a name in it may have the same letters."""
+
+
+class Overview(NamedTuple):
+    version: str
+    slots: int
+    free_slots: int
+
+
+class Fault(NamedTuple):
+    time: float
+    reason: str
+
+
+class Snapshot(NamedTuple):
+    """A checkpoint, or the savepoint of a stop."""
+
+    path: str
+    time: float
+    is_savepoint: bool
+
+
+class Stopped(NamedTuple):
+    """It has neither while it is under way."""
+
+    savepoint: str | None
+    failure: str | None
+
+
+class Report(NamedTuple):
+    state: str
+    """Flink's own word."""
+    is_working: bool
+    """All its tasks have restored their state, and run."""
+    ended: float | None
+    restarts: int
+    checkpoints: int
+    snapshot: Snapshot | None
+    """The latest of its own."""
+    faults: list[Fault]
+    """The newest first."""
+
+
+class Cluster:
+    def __init__(self, url: str, password: str | None = None, secrets: Collection[str] | None = ()) -> None:
+        """`secrets` are hidden in all that it reports. None stands for some that are not known."""
+        self._secrets = None if secrets is None else sorted(secrets, key=len, reverse=True)
+        address = address_of(url)
+        scheme = "https" if address.options.get("ssl", "").lower() == "true" else "http"
+        self._url = httpx.URL(scheme=scheme, host=address.host, port=address.port or 8081)
+        base = self._url.join(f"/{address.database or ''}")
+        auth = (address.user, password or "") if address.user else None
+        self._client = httpx.Client(
+            base_url=base, auth=auth, timeout=_SECONDS, verify=client_context(), trust_env=False
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def overview(self) -> Overview:
+        """Refuses a version that is not supported. A job that runs on one can still be followed and stopped."""
+        found = self._ask("GET", "overview")
+        require_supported(found["flink-version"])
+        return Overview(found["flink-version"], found["slots-total"], found["slots-available"])
+
+    def jobs(self) -> dict[str, tuple[str, str]]:
+        """The name and state of each that it remembers, by id."""
+        return {each["jid"]: (each["name"], each["state"]) for each in self._ask("GET", "jobs/overview")["jobs"]}
+
+    def report(self, job: str) -> Report | None:
+        """None if it does not know the job. Each part may be `CACHE_SECONDS` old, even once the job has ended."""
+        try:
+            found = self._ask("GET", f"jobs/{job}")
+        except RefusedError as error:
+            if job in self.jobs():
+                raise UnreachableError(f"Flink does not report on the job: {error}") from None
+            return None
+        tally = self._ask("GET", f"jobs/{job}/checkpoints", unless="Checkpointing has not been enabled")
+        history = self._ask("GET", f"jobs/{job}/exceptions", params={"maxExceptions": _MOST_FAULTS})
+        faults = [
+            Fault(each["timestamp"] / 1000, self._reason(each["stacktrace"]))
+            for each in history["exceptionHistory"]["entries"]
+        ]
+        has_ended, states = found["state"] in ENDED, {each["status"] for each in found["vertices"]}
+        metrics = [] if has_ended else self._ask("GET", f"jobs/{job}/metrics", params={"get": "numRestarts"})
+        return Report(
+            state=found["state"],
+            is_working=found["state"] == "RUNNING" and states <= {"RUNNING", "FINISHED"},
+            ended=found["end-time"] / 1000 if has_ended else None,
+            restarts=max([len(faults) - (found["state"] == "FAILED"), *(int(each["value"]) for each in metrics)]),
+            checkpoints=tally["counts"]["completed"] if tally else 0,
+            snapshot=_latest(tally["latest"]) if tally else None,
+            faults=faults,
+        )
+
+    def run(self, jar: bytes, job: str, args: Sequence[str], settings: Mapping[str, str], **options: object) -> None:
+        """Flink refuses an id that it knows, so this may be repeated. The jar may hold secrets, and does not stay."""
+        files = {"jarfile": (f"dawnline-{job}.jar", jar, "application/x-java-archive")}
+        request = {"jobId": job, "programArgsList": args, "flinkConfiguration": with_old_keys(settings), **options}
+        name = self._ask("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)["filename"].rpartition("/")[2]
+        try:
+            self._ask("POST", f"jars/{name}/run", json=request, timeout=_SUBMISSION_SECONDS)
+        finally:
+            with suppress(RefusedError, UnreachableError):
+                self._ask("DELETE", f"jars/{name}")
+
+    def with_one_job_listener(self, settings: Mapping[str, str]) -> dict[str, str]:
+        """A job's list of listeners replaces the cluster's, so it has to repeat those."""
+        own = {each["key"]: each["value"] for each in self._ask("GET", "jobmanager/config")}
+        listeners = re.findall(r"[\w.$]+", settings.get(_LISTENERS, own.get(_LISTENERS, "")))
+        return {**settings, _LISTENERS: ";".join([*listeners, ONE_JOB_LISTENER])}
+
+    def remove_jars(self, job: str) -> None:
+        """Those that a crash has left."""
+        for each in self._ask("GET", "jars")["files"]:
+            if job in each["name"]:
+                self._ask("DELETE", f"jars/{each['id']}")
+
+    def consult(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
+        """Run the runner for its answer. It starts no job."""
+        try:
+            self.run(runner, uuid4().hex, args, settings)
+        except RefusedError as error:
+            if answer := _ANSWER.search(error.trace):
+                return answer[1]
+            raise
+        raise UnreachableError("Flink ran a jar and did not say what came of it")
+
+    def stop(self, job: str, trigger: str, folder: str) -> None:
+        """With a savepoint. Draining would close the windows that are open, which a later start must go on with."""
+        request = {"targetDirectory": folder, "drain": False, "triggerId": trigger}
+        self._ask("POST", f"jobs/{job}/stop", json=request)
+
+    def stop_result(self, job: str, trigger: str) -> Stopped | None:
+        """None if it knows of no such stop: it was never asked, or has forgotten."""
+        try:
+            operation = self._ask("GET", f"jobs/{job}/savepoints/{trigger}").get("operation") or {}
+        except RefusedError:
+            return None
+        cause = operation.get("failure-cause")
+        return Stopped(operation.get("location"), cause and self._reason(cause["stack-trace"]))
+
+    def newest_snapshot(self, folder: str) -> Snapshot | None:
+        """By what is on the cluster's file system, which is never out of date and outlasts the JobManager."""
+        entries = (each.split(" ", 1) for each in self.consult(runner_jar(), ["list", folder], {}).split("\t") if each)
+        found = [Snapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries]
+        return max(found, key=lambda each: (each.time, each.is_savepoint, len(each.path), each.path), default=None)
+
+    def check_savepoint(self, url: str) -> None:
+        """Refuses a savepoint or checkpoint whose metadata the cluster cannot find or read."""
+        self.consult(runner_jar(), ["savepoint", url], {})
+
+    def make_folder(self, url: str) -> None:
+        self.consult(runner_jar(), ["folder", url], {})
+
+    def check_main_class(self, jar: bytes, name: str | None) -> None:
+        """Loads the class without running it. `name` is by default the one in the jar's manifest."""
+        self.consult(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
+
+    def cancel(self, job: str) -> None:
+        self._ask("PATCH", f"jobs/{job}", params={"mode": "cancel"})
+
+    def _ask(self, method: str, path: str, unless: str | None = None, **options: Any) -> Any:
+        try:
+            response = self._client.request(method, path, **options)
+        except httpx.HTTPError as error:
+            raise UnreachableError(f"{self._url} does not answer: {error or type(error).__name__}") from None
+        try:
+            answer = response.json()
+            trace = "\n".join(answer["errors"]) if response.is_error else None
+        except (ValueError, KeyError, TypeError):
+            raise UnreachableError(
+                f"{self._url} answers with status {response.status_code}, and not as Flink"
+            ) from None
+        if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
+            raise UnreachableError(f"{self._url} is not ready: {self._reason(trace or '')}")
+        if trace is None or (unless and unless in trace):
+            return None if trace else answer
+        raise RefusedError(self._reason(trace), trace)
+
+    def _reason(self, trace: str) -> str:
+        if self._secrets is None:
+            return f"{reason(trace).partition(' ')[0]} see Flink, as the text may hold a secret that has changed since"
+        for secret in self._secrets:
+            trace = trace.replace(secret, HIDDEN).replace(secret.replace("'", "''"), HIDDEN)
+        return reason(trace)
+
+
+def _latest(latest: Mapping[str, Any]) -> Snapshot | None:
+    """Not a savepoint that somebody took on the way, which is theirs to delete."""
+    savepoint = latest["savepoint"]
+    found = [latest["completed"], savepoint if savepoint and savepoint["checkpoint_type"] == "SYNC_SAVEPOINT" else None]
+    if (newest := max(filter(None, found), key=lambda each: each["id"], default=None)) is None:
+        return None
+    return Snapshot(newest["external_path"], newest["latest_ack_timestamp"] / 1000, newest["is_savepoint"])

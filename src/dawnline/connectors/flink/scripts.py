@@ -1,0 +1,96 @@
+"""Reading a script of Flink SQL into what the runner takes: its statements, and its settings."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
+
+from dawnline.errors import InputError
+from dawnline.model.params.values import Value
+from dawnline.sql.binding.render import render_constants
+from dawnline.sql.tokens.tokenizer import tokenize
+
+_DIALECT = "flinksql"
+_DECLARING = ("CREATE", "USE", "LOAD", "UNLOAD", "ALTER", "DROP")
+_WRAPPERS = (["EXECUTE", "STATEMENT", "SET", "BEGIN"], ["BEGIN", "STATEMENT", "SET"], ["EXECUTE"], ["END"])
+_HINT, _HIDDEN_HINT = "/*+", "\ufdd0\ufdd1\ufdd2"
+
+
+class _FlinkTokenizer(Tokenizer):
+    COMMENTS = ["--", "//", ("/*", "*/")]
+    IDENTIFIERS = ["`"]
+    NESTED_COMMENTS = False
+
+
+class FlinkSql(Dialect):
+    """sqlglot has no such dialect. This is enough to tell its strings, names and comments apart."""
+
+    Tokenizer = _FlinkTokenizer
+
+
+class StatementError(InputError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Script(NamedTuple):
+    statements: list[str]
+    """Each is on the lines that it has in the script, so that Flink's messages name those."""
+    settings: dict[str, str]
+
+
+def render(text: str, values: Mapping[str, Value]) -> str:
+    """A hint is no comment: `/*+ OPTIONS('topic' = '${topic}') */` is filled in too."""
+    return render_constants(text.replace(_HINT, _HIDDEN_HINT), _DIALECT, values).replace(_HIDDEN_HINT, _HINT)
+
+
+def read_script(text: str) -> Script:
+    script, inserts = Script([], {}), 0
+    for tokens, end in _statements(text):
+        start, words = tokens[0].start, _outer_words(text, tokens)
+        line = text.count("\n", 0, start) + 1
+        if words[0] == "SET":
+            if [each.token_type for each in tokens[1:]] != [TokenType.STRING, TokenType.EQ, TokenType.STRING]:
+                raise StatementError("write a setting with quotes: SET 'key' = 'value'", line)
+            script.settings[tokens[1].text] = tokens[3].text
+            continue
+        if words[0] != "INSERT" and (words[0] not in _DECLARING or _starts_job(words)):
+            raise StatementError(
+                "a stream's script has declarations, SET and INSERT, and this statement is none of them or would "
+                'start a job of its own; write CREATE TABLE and INSERT INTO, and list jars under "jars"',
+                line,
+            )
+        inserts += words[0] == "INSERT"
+        script.statements.append("\n" * (line - 1) + " " * (start - text.rfind("\n", 0, start) - 1) + text[start:end])
+    if not inserts:
+        raise StatementError("the script has no INSERT, so there is nothing to run; add one", 1)
+    return script
+
+
+def _statements(text: str) -> Iterator[tuple[list[Token], int]]:
+    """Each with the offset of its end. A statement set is taken apart, as all inserts become one."""
+    tokens = tokenize(text, _DIALECT)
+    ends = [each.start for each in tokens if each.token_type == TokenType.SEMICOLON] + [len(text)]
+    for is_end, group in groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON):
+        own = [] if is_end else list(group)
+        words = [each.text.upper() for each in own[:4]]
+        if own := own[next((len(each) for each in _WRAPPERS if words[: len(each)] == each), 0) :]:
+            yield own, next(end for end in ends if end > own[-1].end)
+
+
+def _outer_words(text: str, tokens: list[Token]) -> list[str]:
+    """As they are written, so a name in quotes is no keyword."""
+    words, depth = [], 0
+    for token in tokens:
+        if depth == 0:
+            words.append(text[token.start : token.end + 1].upper())
+        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
+    return words
+
+
+def _starts_job(words: list[str]) -> bool:
+    return "MATERIALIZED" in words[:4] or (words[0] == "CREATE" and "TABLE" in words[:4] and "AS" in words)

@@ -1,0 +1,1 @@
+"""HiveServer2: Hive and the Spark Thrift Server."""

@@ -1,0 +1,162 @@
+"""HiveServer2's protocol: Hive, and the Spark Thrift Server."""
+
+import getpass
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from decimal import Decimal
+from typing import Any
+
+from impala import hiveserver2
+from impala._thrift_gen.TCLIService.ttypes import TGetInfoReq, TGetInfoType, THandleIdentifier, TSessionHandle
+from impala.error import Error, HiveServer2Error, OperationalError
+from thrift.Thrift import TException
+
+from dawnline.connectors.base.connection import CONNECT_SECONDS, Link, gather, open_link
+from dawnline.connectors.base.results import Outcome
+from dawnline.model.connections import address_of
+
+# They would write each failure to standard error, with its traceback, and it is reported anyway.
+for _name in ("impala", "thrift"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+_ZONE_SETTINGS = ("spark.sql.session.timeZone", "hive.local.time.zone")
+_JAVA_FRAMES = re.compile(r"\n\s+at [\w.$/<>]+\(.*", re.DOTALL)
+_JAVA_WRAPPERS = re.compile(
+    r"(?:[\w.]+Exception: |Error running query: |Error while \w+ statement: |(\[[\w.]+\] )(?=\1))"
+)
+_GONE = re.compile(r"Invalid SessionHandle|Session does not exist", re.IGNORECASE)
+_AFTER_WRITING = re.compile(r"MoveTask|StatsTask|the server ended the statement")
+"""Hive moves the new files into the table and then gathers statistics. Either step can fail with the rows in place."""
+_BATCH_ROWS = 10_000
+_TIMED_OUT = 8
+"""A state of a statement that Hive and Spark have, and for which the driver has no name."""
+
+
+class _SharedSession(hiveserver2.HS2Session):  # type: ignore[misc]
+    """The driver opens a session for each cursor and closes it with that. Here all have the link's one."""
+
+    def close(self) -> None:
+        pass
+
+
+class HiveLink(Link):
+    errors = (Error, TException, OSError, EOFError)
+
+    def connect(self, *, loads_files: bool) -> None:
+        address = self._address = address_of(self.target["url"])
+        self._user = address.user or getpass.getuser()
+        self._session: Any = None
+        self._trace: str | None = None
+        self._has_failed = self._has_finished = False
+        service = hiveserver2.connect(
+            address.host,
+            address.port or 10000,
+            timeout=CONNECT_SECONDS,
+            user=self._user,
+            password=self.target["password"] or None,
+            auth_mechanism=address.options.get("auth", "plain").upper(),
+            use_ssl=address.options.get("ssl", "").lower() == "true" or "ssl_ca" in address.options,
+            ca_cert=address.options.get("ssl_ca"),
+            verify_cert=True,
+            retries=1,
+        )
+        self.driver = hiveserver2.HiveServer2Connection(service)
+        transport = service.client._iprot.trans
+        self._wire = getattr(transport, "_trans", None) or transport._TBufferedTransport__trans
+        self._hold_socket(self._wire.handle.fileno())
+
+    def prepare(self, timezone: str) -> str:
+        service = self.driver.service
+        self._wire.setTimeout(None)  # A busy server may take long to open a session, or to plan a statement.
+        own = self._session = service.open_session(self._user)
+        shared = _SharedSession(service, own.handle, own.config, own.hs2_protocol_version, retries=1)
+        service.open_session = lambda user, configuration: shared
+        maker = service.client.GetInfo(TGetInfoReq(own.handle, TGetInfoType.CLI_DBMS_NAME)).infoValue
+        self.is_spark = maker is not None and "spark" in (maker.stringValue or "").lower()
+        if database := self._address.database:
+            self.run(f"USE `{database.replace('`', '``')}`", 0, to_the_end=False)
+        for setting in _ZONE_SETTINGS:
+            with suppress(HiveServer2Error, OperationalError):  # Each server knows one of them, and Hive 2 neither.
+                self.run(f"SET {setting}={timezone}", 0, to_the_end=False)
+        self._trace = f"{own.handle.sessionId.guid.hex()} {own.handle.sessionId.secret.hex()}"
+        return self._trace
+
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+        """`to_the_end` counts no rows, as that would take them all across the network. The server has them ready."""
+        cursor = self.driver.cursor(self._user, convert_types=False, close_finished_queries=False)
+        cursor.arraysize = min(keep + 1, _BATCH_ROWS)
+        self._has_finished = False
+        try:
+            _finish(cursor, sql)
+            self._has_finished = True
+            with suppress(HiveServer2Error, OperationalError):  # A server may keep no operation logs.
+                for line in cursor.get_log().splitlines() if keep else ():
+                    self.log(f"  {line}")
+            columns = [column[0] for column in cursor.description or ()]
+            try:
+                return gather(columns, _rows(cursor), keep, to_the_end=False) if columns else Outcome()
+            except IndexError:  # For a statement without a result Spark describes one column, and then sends none.
+                if columns != ["Result"]:
+                    raise
+                return Outcome()
+        finally:
+            with suppress(*self.errors):
+                cursor.close()
+
+    def cancel(self) -> None:
+        """The driver is not for two threads. The end of a session is that of its statements, and anyone may ask."""
+        if self._trace:
+            with closing(open_link(self.target)) as other:
+                other.end(self._trace)
+
+    def end(self, session: str) -> bool:
+        handle = TSessionHandle(THandleIdentifier(*map(bytes.fromhex, session.split())))
+        try:
+            hiveserver2.HS2Session(self.driver.service, handle, {}, hiveserver2.V6_VERSION, retries=1).close()
+        except HiveServer2Error as error:
+            if not _GONE.search(str(error)):
+                raise
+        return True
+
+    def is_undone(self, error: Exception) -> bool:
+        text = str(error)
+        is_refusal = isinstance(error, HiveServer2Error | OperationalError) and not self._has_finished
+        return is_refusal and not (
+            _AFTER_WRITING.search(text) or _GONE.search(text) or "Invalid OperationHandle" in text
+        )
+
+    def explain(self, error: Exception) -> str:
+        return _JAVA_WRAPPERS.sub("", _JAVA_FRAMES.sub("", str(error))).strip() or type(error).__name__
+
+    @property
+    def is_broken(self) -> bool:
+        return super().is_broken or self._has_failed
+
+    def close(self) -> None:
+        if self._session is not None and not self.is_broken:
+            try:
+                self._wire.setTimeout(CONNECT_SECONDS * 1000)
+                self._session.close()
+            except self.errors as error:
+                self._has_failed = not _GONE.search(str(error))
+        super().close()
+
+
+def _finish(cursor: Any, sql: str) -> None:
+    """The driver fails only a statement that ended in an error. One that the server gave up would pass for done."""
+    try:
+        cursor.execute(sql)
+    except KeyError as error:
+        if error.args != (_TIMED_OUT,):
+            raise
+        raise OperationalError("the server ended the statement, as it ran past the server's own time limit") from None
+    if (state := cursor.status()) != "FINISHED_STATE":
+        raise OperationalError(f"the server ended the statement before it had finished ({state})")
+
+
+def _rows(cursor: Any) -> Iterator[list[object]]:
+    decimals = [column[1] == "DECIMAL" for column in cursor.description]
+    for row in cursor:
+        yield [Decimal(value) if exact and value else value for exact, value in zip(decimals, row, strict=True)]

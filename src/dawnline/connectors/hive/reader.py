@@ -1,0 +1,58 @@
+"""Reads HiveServer2: Hive, or the Spark Thrift Server."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from dawnline.connectors.transfer.batches import BATCH_ROWS, Field, Spool, in_batches
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.types import DOUBLE, TEXT, Type
+from dawnline.errors import InputError
+
+
+def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+    # The driver's own conversion would cut a time to microseconds.
+    cursor = driver.cursor(convert_types=False)
+    cursor.arraysize = BATCH_ROWS
+    cursor.execute(sql)
+    if not cursor.description:
+        raise InputError("the query gives no rows; write a SELECT")
+    # Hive puts the table's name before each column of SELECT *.
+    names = [column[0] for column in cursor.description]
+    if all("." in name for name in names):
+        names = [name.partition(".")[2] for name in names]
+    fields = [Field(name, _type(column)) for name, column in zip(names, cursor.description, strict=True)]
+    spool.extend(in_batches(_rows(cursor, [field.type for field in fields]), len(fields)))
+    cursor.close()
+    return fields
+
+
+def _type(column: Sequence[Any]) -> Type:
+    _, name, _, _, precision, scale, _ = column
+    if name == "DECIMAL":
+        return Type("decimal", precision, scale)
+    kind = declared_type(name)
+    # A FLOAT crosses the network as a DOUBLE.
+    return {"other": TEXT, "float": DOUBLE}.get(kind.kind, kind)
+
+
+def _rows(cursor: Any, types: Sequence[Type]) -> Iterator[list[str | None]]:
+    while rows := cursor.fetchmany(BATCH_ROWS):
+        for row in rows:
+            yield list(map(_text, row, types))
+
+
+def _text(value: Any, kind: Type) -> str | None:
+    if value is None:
+        return None
+    if kind.kind == "binary":
+        return rf"\x{(value.encode() if isinstance(value, str) else value).hex()}"
+    if isinstance(value, bytes):
+        try:
+            return value.decode()  # An array, a map or a struct, as the server writes it.
+        except UnicodeError:
+            raise InputError(f"the source has the text {value[:40]!r}, which is not UTF-8; cast it to BINARY") from None
+    if kind.kind == "decimal":
+        return f"{Decimal(value):f}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""Runs SQL that is written in the Hive dialect on other databases."""

@@ -1,0 +1,1 @@
+"""The Hive dialect on PostgreSQL, MySQL and SQLite."""

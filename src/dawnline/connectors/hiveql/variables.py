@@ -1,0 +1,49 @@
+"""The variables that a Hive script sets, and fills into its later statements."""
+
+import re
+
+from dawnline.errors import InputError
+from dawnline.model.jobs import MAX_OUTPUT_BYTES
+from dawnline.sql.tokens.words import Reader, Word, read_words
+
+_VARIABLE = re.compile(r"\$\{(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[\w.-]+)\}")
+_ASSIGNMENT = re.compile(r"(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[^=]+)=(?P<value>.*)", re.DOTALL)
+_ZONE_SETTINGS = ("hive.local.time.zone", "spark.sql.session.timezone", "odps.sql.timezone")
+
+
+class Variables:
+    def __init__(self, dialect: str) -> None:
+        self._dialect = dialect
+        self._values: dict[str, dict[str, str]] = {"hivevar": {}, "hiveconf": {}}
+
+    def fill(self, written: str) -> tuple[str, list[Word]]:
+        """Hive would leave an unset variable in place, and load a partition of that name. Here it is refused."""
+        text = _VARIABLE.sub(self._value, written)
+        words = read_words(text, self._dialect)
+        for reference in _VARIABLE.finditer("".join(text[word.start : word.end] for word in words)):
+            if reference["namespace"]:
+                raise InputError(
+                    f'{reference[0]} has no value; SET it first, or declare "{reference["name"]}" under "params"'
+                )
+        return text, words
+
+    def assign(self, statement: Reader) -> str | None:
+        """Take what follows SET. Returns the time zone, if that is what it sets."""
+        if statement.accept("TIME ZONE"):
+            return statement.string()
+        assignment = _ASSIGNMENT.fullmatch(statement.until(()).rest)
+        if assignment is None:
+            return None
+        name, value = assignment["name"].strip(), assignment["value"].strip()
+        if len(value) > MAX_OUTPUT_BYTES:
+            raise InputError(f"the value of {name} is over {MAX_OUTPUT_BYTES // 1024} KiB; keep it in a table")
+        self._values[assignment["namespace"] or "hiveconf"][name] = value
+        if (name.lower(), value.lower()) == ("spark.sql.sources.partitionoverwritemode", "static"):
+            raise InputError("an overwrite here replaces only the partitions that it writes; TRUNCATE the others first")
+        return value if name.lower() in _ZONE_SETTINGS else None
+
+    def _value(self, reference: re.Match[str]) -> str:
+        for namespace in (reference["namespace"] or "hivevar", *self._values):
+            if reference["name"] in self._values[namespace]:
+                return self._values[namespace][reference["name"]]
+        return reference[0]

@@ -1,0 +1,150 @@
+"""MySQL and MariaDB."""
+
+import json
+from contextlib import closing
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pymysql
+from pymysql.constants import CLIENT, ER, FIELD_TYPE
+from pymysql.cursors import SSCursor
+
+from dawnline.connectors.base.connection import CONNECT_SECONDS, Link, gather, open_link
+from dawnline.connectors.base.results import Outcome
+from dawnline.errors import InputError
+from dawnline.model.connections import address_of
+
+_NUMBERS: dict[int, Any] = {
+    **dict.fromkeys((FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG), int),
+    **dict.fromkeys((FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE), float),
+    **dict.fromkeys((FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL), Decimal),
+}
+"""All that a script's rows are converted to. The rest stay the server's own text."""
+_LOGGED_WARNINGS = 20
+
+
+class MysqlLink(Link):
+    errors = (pymysql.Error, OSError)
+
+    def connect(self, *, loads_files: bool) -> None:
+        address = address_of(self.target["url"])
+        options: dict[str, Any] = dict(address.options)
+        self._zone: str | None = options.pop("time_zone", None)
+        if "ssl_ca" in options:
+            options |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
+        self.driver = pymysql.connect(
+            host=address.host,
+            port=address.port or 3306,
+            user=address.user,
+            password=(self.target["password"] or "").encode(),  # It would take a text for Latin-1.
+            database=address.database,
+            charset="utf8mb4",
+            autocommit=True,
+            local_infile=loads_files,
+            client_flag=0 if loads_files else CLIENT.MULTI_STATEMENTS,
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=CONNECT_SECONDS,
+            **options,
+        )
+        self._hold_socket(self.driver._sock.fileno())
+        self._session = "0 "
+        self._was_closed = False
+
+    def prepare(self, timezone: str) -> str:
+        # Values are escaped with backslashes.
+        self._rows("SET sql_mode = TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode), ',NO_BACKSLASH_ESCAPES', ''))")
+        try:
+            # A bare plus in a URL is a space.
+            self._rows("SET time_zone = %s", self._zone.replace(" ", "+") if self._zone else timezone)
+        except pymysql.OperationalError as error:
+            if error.args[0] != ER.UNKNOWN_TIME_ZONE or self._zone:
+                raise
+            self._rows("SET time_zone = %s", _steady_offset(timezone))
+        ((id_, host),) = self._rows("SELECT id, host FROM information_schema.processlist WHERE id = connection_id()")
+        self.driver._read_timeout = None  # It was for the greeting, which another kind of server never sends.
+        self._session = f"{id_} {host}"
+        return self._session
+
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+        self.driver.decoders = _NUMBERS
+        answer = Outcome()
+        with self.driver.cursor(SSCursor) as cursor:
+            count = cursor.execute(sql)
+            while True:
+                if cursor.description:
+                    answer = gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
+                    for _ in cursor:  # A late row may fail it.
+                        pass
+                elif answer.table is None:
+                    answer = Outcome(count)
+                has_warnings = cursor.warning_count
+                if not cursor.nextset():
+                    break
+                count = cursor.rowcount
+        if has_warnings:
+            for level, code, message in self.driver.show_warnings()[:_LOGGED_WARNINGS]:
+                self.log(f"  {level} {code}: {message}")
+        return answer
+
+    def cancel(self) -> None:
+        with closing(open_link(self.target)) as other:
+            assert isinstance(other, MysqlLink)
+            other._kill("QUERY", self._session)
+
+    def end(self, session: str) -> bool:
+        return not self._kill("CONNECTION", session)
+
+    def write_mark(self, *, has_changes: bool) -> str:
+        """MySQL keeps no record of past transactions. A query too may have written, through a function."""
+        return ""
+
+    def is_committed(self, mark: str) -> bool | None:
+        """Here the mark has the names in a transaction that never came to its COMMIT. MyISAM undoes nothing."""
+        lasting = self._rows(
+            "SELECT lower(t.table_name) FROM information_schema.tables t JOIN information_schema.engines e"
+            " ON e.engine = t.engine WHERE e.transactions <> 'YES'"
+            " AND t.table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
+        )
+        return False if set(json.loads(mark)).isdisjoint(name for (name,) in lasting) else None
+
+    def explain(self, error: Exception) -> str:
+        if isinstance(error, pymysql.Error) and len(error.args) == 2:
+            return f"{error.args[1] or 'the connection is closed'} (error {error.args[0]})"
+        return super().explain(error)
+
+    @property
+    def is_broken(self) -> bool:
+        return super().is_broken or not (self._was_closed or self.driver.open)
+
+    def close(self) -> None:
+        self._was_closed = self.driver.open
+        super().close()
+
+    def _kill(self, what: str, session: str) -> bool:
+        """Whether it was there. A server that restarts gives out the same ids again, hence the client's port."""
+        id_, host = session.split(" ", 1)
+        if not self._rows("SELECT 1 FROM information_schema.processlist WHERE id = %s AND host = %s", int(id_), host):
+            return False
+        try:
+            self._rows(f"KILL {what} %s", int(id_))
+        except pymysql.Error as error:
+            if error.args[0] != ER.NO_SUCH_THREAD:
+                raise
+        return True
+
+    def _rows(self, sql: str, *values: object) -> tuple[tuple[Any, ...], ...]:
+        with self.driver.cursor() as cursor:
+            cursor.execute(sql, values or None)
+            return tuple(cursor.fetchall())
+
+
+def _steady_offset(timezone: str) -> str:
+    now = datetime.now(ZoneInfo(timezone))
+    if any((now + timedelta(days=days)).utcoffset() != now.utcoffset() for days in range(0, 366, 14)):
+        raise InputError(
+            f"the MySQL server does not know the zone {timezone}, whose offset changes during the year; load its "
+            "time zone tables with mysql_tzinfo_to_sql, or add ?time_zone=+00:00 or another offset to the URL"
+        )
+    return f"{now:%z}"[:3] + ":" + f"{now:%z}"[3:5]

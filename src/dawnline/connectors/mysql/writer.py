@@ -1,0 +1,305 @@
+"""Loads MySQL and MariaDB with long INSERTs. LOAD DATA LOCAL is off by default, and turns errors into warnings."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pymysql
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.batches import Array, Batch, Link, as_bytes, holds, joined
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.names import table_sql
+from dawnline.connectors.transfer.table_writer import LINE, OwnReference, Table
+from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.values.conversion import matches
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+_STRICT = {"STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"}
+_LAX = {"", "NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL", "ALLOW_INVALID_DATES"}
+_ALTERED = {1264, 1265, 1292, 1366}
+"""Warnings that a value was not stored as it was given."""
+_ABOUT_A_ROW = _ALTERED | {1048, 1062, 1364, 1367, 1406, 1452, 1526, 3140, 3819, 4025}
+_KEY_CHARACTERS = 700
+"""Under what InnoDB indexes, at four bytes each."""
+_STATEMENT_BYTES = 2**20
+_SPELLINGS = {
+    "float": "DOUBLE",
+    "time": "TIME(6)",
+    "timestamp": "DATETIME(6)",
+    "binary": "LONGBLOB",
+    "text": "LONGTEXT",
+    "other": "LONGTEXT",
+}
+_NAMED = "table_schema = %s AND table_name = %s"
+
+
+class MysqlTable(Table):
+    _published_as: str | None = None
+    """The name that a new table gets once it is full. CREATE TABLE cannot be undone, so it has another until then."""
+
+    def begin(self) -> None:
+        ((database, mode, self._zone, self._packet, self._version),) = self.rows(
+            "SELECT database(), @@sql_mode, @@session.time_zone, @@max_allowed_packet, version()"
+        )
+        self._place = (database, *self.parts)[-2:]
+        if self._place[0] is None:
+            raise InputError(f"the connection names no database; write the table as database.{self.written}")
+        self.rows("SET sql_mode = %s", ",".join(set(mode.split(",")) - _LAX | _STRICT))
+        self.staging = table_sql((self._place[0], self.staging), self.kind)
+        self._own_name = f"_dawnline_{sha256(repr(self._place).lower().encode()).hexdigest()[:32]}"
+        if not self.rows("SELECT get_lock(%s, 0)", self._own_name)[0][0]:
+            with self.waiting():
+                while not self.rows("SELECT get_lock(%s, 1)", self._own_name)[0][0]:
+                    if self.stop.is_set():
+                        raise Stopped
+        self.run("BEGIN")
+
+    def columns(self) -> list[Column] | None:
+        found = self.rows(
+            "SELECT t.table_type, t.engine, e.transactions FROM information_schema.tables t "
+            f"LEFT JOIN information_schema.engines e ON e.engine = t.engine WHERE {_NAMED}",
+            *self._place,
+        )
+        if not found:
+            return None
+        ((kind, engine, has_transactions),) = found
+        if "VIEW" in kind:
+            raise self.not_a_table()
+        if has_transactions != "YES":
+            raise InputError(
+                f"{self.written} is a table of {engine}, which cannot undo a load that fails; convert it with "
+                f"ALTER TABLE {self.written} ENGINE = InnoDB"
+            )
+        rows = self.rows(
+            "SELECT column_name, column_type, is_nullable = 'YES', column_default IS NOT NULL, extra "
+            f"FROM information_schema.columns WHERE {_NAMED} ORDER BY ordinal_position",
+            *self._place,
+        )
+        self.generated = [row[0] for row in rows if " GENERATED" in row[4]]
+        return [
+            Column(name, _type(native), bool(nullable), bool(has_default) or "auto_increment" in extra)
+            for name, native, nullable, has_default, extra in rows
+            if name not in self.generated
+        ]
+
+    def create(self, columns: Sequence[Column], key: Sequence[str]) -> None:
+        self._place = (self._place[0], self._own_name)
+        self._published_as, self.sql = self.sql, table_sql(self._place, self.kind)
+        # By default "a", "A" and "a " would be one key.
+        collation = "utf8mb4_nopad_bin" if "MariaDB" in self._version else "utf8mb4_0900_bin"
+        if self._version.startswith("5.") and "MariaDB" not in self._version:
+            collation = "utf8mb4_bin"
+        self.run(f"DROP TABLE IF EXISTS {self.sql}")
+        self.run(f"CREATE TABLE {self.sql} ({self.definition(columns, key)}) ENGINE = InnoDB COLLATE = {collation}")
+        self.run("BEGIN")
+
+    def spell(self, kind: Type, key_columns: int) -> str:
+        if kind.kind == "integer":
+            if kind.is_bits:
+                return f"BIT({kind.size})"
+            if (kind.size or 64) > 64:
+                return "DECIMAL(39,0)"
+            return ("INT" if (kind.size or 64) <= 32 else "BIGINT") + (" UNSIGNED" if kind.unsigned else "")
+        if kind.kind == "decimal" and kind.size and 0 <= (kind.scale or 0) <= min(kind.size, 30) and kind.size <= 65:
+            size, scale = kind.roomy()
+            return f"DECIMAL({size},{scale})"
+        if kind.kind == "timestamptz":
+            # With a default, so that an old server does not set it anew at each UPDATE.
+            return "TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)" if key_columns else "TIMESTAMP(6) NULL"
+        spelt = _SPELLINGS.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
+        if key_columns and spelt.startswith("LONG"):
+            return f"{'VARCHAR' if spelt == 'LONGTEXT' else 'VARBINARY'}({_KEY_CHARACTERS // key_columns})"
+        return spelt
+
+    def dependants(self) -> list[str]:
+        query = (
+            "SELECT table_name FROM information_schema.referential_constraints WHERE unique_constraint_schema = %s "
+            "AND referenced_table_name = %s "
+            "AND (constraint_schema, table_name) <> (unique_constraint_schema, referenced_table_name) "
+            "AND delete_rule NOT IN ('RESTRICT', 'NO ACTION')"
+        )
+        return [name for (name,) in self.rows(query, *self._place)]
+
+    def own_references(self) -> list[OwnReference]:
+        rules = self.rows(
+            "SELECT constraint_name, delete_rule NOT IN ('RESTRICT', 'NO ACTION') "
+            "FROM information_schema.referential_constraints WHERE constraint_schema = %s AND table_name = %s "
+            "AND unique_constraint_schema = constraint_schema AND referenced_table_name = table_name",
+            *self._place,
+        )
+        pairs = [([each for each in self._key_columns(name) if each[1]], cascades) for name, cascades in rules]
+        return [OwnReference([a for a, _ in each], [b for _, b in each], bool(cascades)) for each, cascades in pairs]
+
+    def delete(self, condition: str | None) -> int:
+        """InnoDB checks a foreign key row by row, so the rows that are to go first let go of each other."""
+        own = self.own_references()
+        ties = {name for each in own for name in each.columns} - {name for each in own for name in each.referenced}
+        loosened = [each.name for each in self.columns() or () if each.name in ties and each.nullable] if ties else []
+        if not loosened:
+            return super().delete(condition)
+        if condition:
+            if not (key := self.listed([name for name, _ in self._key_columns("PRIMARY")])):
+                return super().delete(condition)
+            # The condition may be about the very columns that are emptied.
+            going = table_sql((self._place[0], "_dawnline_going"), self.kind)
+            chosen = f"SELECT {key} FROM {self.sql} WHERE ({condition})"
+            self.run(f"CREATE TEMPORARY TABLE {going} (PRIMARY KEY ({key})) {chosen}")
+            condition = f"({key}) IN (SELECT {key} FROM {going})"
+        changes = ", ".join(f"{self.name(name)} = NULL" for name in loosened)
+        self.run(f"UPDATE {self.sql} SET {changes} WHERE {condition or 'TRUE'}")
+        return super().delete(condition)
+
+    def _key_columns(self, constraint: str) -> list[tuple[Any, ...]]:
+        """Each with the column that it refers to, if any."""
+        query = "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage"
+        return self.rows(f"{query} WHERE {_NAMED} AND constraint_name = %s", *self._place, constraint)
+
+    def run(self, sql: str | bytes) -> int:
+        with self.driver.cursor() as cursor:
+            count: int = cursor.execute(sql)
+            has_warnings = cursor.warning_count
+        for _, code, message in self.rows("SHOW WARNINGS") if has_warnings else ():
+            if code in _ALTERED:
+                raise pymysql.DataError(code, message)
+        return count
+
+    def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
+        with self.driver.cursor() as cursor:
+            cursor.execute(sql, values or None)
+            return list(cursor.fetchall())
+
+    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+        reasons = {}
+        sizes = pc.binary_length(joined(batch.columns, "','", ""))
+        # Escaping may double a text. A statement over the limit would end the session.
+        for position in pc.indices_nonzero(pc.greater(sizes, self._packet // 2 - 2**16)).to_pylist():
+            reasons[position] = "it is too long for the server's max_allowed_packet"
+        for link, texts in zip(links, batch.columns, strict=True):
+            kind = link.column.type
+            if pattern := _taken_for_another(kind.native):
+                for position in pc.indices_nonzero(matches(texts, pattern)).to_pylist():
+                    if f"'{(text := texts[position].as_py())}'" not in kind.native:
+                        reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which {kind} would alter"
+        return reasons
+
+    def encode(self, links: Sequence[Link], batch: Batch) -> Array:
+        values = [_literals(texts, link.column.type) for texts, link in zip(batch.columns, links, strict=True)]
+        return pc.binary_join_element_wise(",(", joined(values, ",", ")", "NULL"), "")
+
+    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+        values = as_bytes(rows)
+        if len(values) > _STATEMENT_BYTES and len(rows) > 1:
+            self.insert(table, links, rows[: len(rows) // 2])
+            self.insert(table, links, rows[len(rows) // 2 :])
+        else:
+            self.run(f"{self.insertion(table, links)} VALUES ".encode() + values[1:])
+
+    def refusal(self, error: Exception) -> str | None:
+        if not isinstance(error, pymysql.MySQLError) or error.args[0] not in _ABOUT_A_ROW:
+            return None
+        reason = " ".join(str(error.args[1]).removesuffix(" at row 1").split())
+        if "datetime value" in reason:
+            reason += ' (a TIMESTAMP lasts from 1970 to 2038; "timestamp" under "types" makes a DATETIME)'
+        return reason
+
+    def needs_staging(self, links: Sequence[Link]) -> bool:
+        """Instants are sent in UTC, while defaults, triggers and `pre_clean` are to have the job's zone."""
+        return any(link.column.type.kind == "timestamptz" for link in links)
+
+    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+        # Indexes are made now, as a later CREATE INDEX would commit.
+        indexes = [f"PRIMARY KEY ({LINE})"]
+        if key:
+            types = {link.column.name: link.column.type for link in links}
+            parts = (self.name(name) + _prefix(types[name], len(key)) for name in key)
+            indexes.append(f"KEY ({', '.join(parts)})")
+        self.run(
+            f"CREATE TEMPORARY TABLE {self.staging} ({LINE} BIGINT, {', '.join(indexes)}) ENGINE = InnoDB "
+            f"SELECT {self.names(links)}, 0 AS {LINE} FROM {self.sql} LIMIT 0"
+        )
+        self.run("SET time_zone = '+00:00'")
+
+    def settle_staging(self, key: Sequence[str]) -> int:
+        self.rows("SET time_zone = %s", self._zone)
+        if not key:
+            return 0
+        # One statement may not name a temporary table twice.
+        last = table_sql((self._place[0], "_dawnline_last"), self.kind)
+        self.run(
+            f"CREATE TEMPORARY TABLE {last} (PRIMARY KEY ({LINE})) SELECT max({LINE}) AS {LINE} FROM {self.staging} "
+            f"GROUP BY {', '.join(map(self.name, key))}"
+        )
+        return self.run(f"DELETE s FROM {self.staging} s LEFT JOIN {last} l USING ({LINE}) WHERE l.{LINE} IS NULL")
+
+    def index_lines(self) -> None:
+        """They are its primary key."""
+
+    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+        changes = ", ".join(f"t.{name} = s.{name}" for name in (self.name(link.column.name) for link in links))
+        self.run(f"UPDATE {self.sql} t JOIN {self.staging} s ON {self.same(key)} SET {changes} WHERE {among}")
+
+    def insert_unmatched(self, links: Sequence[Link], key: Sequence[str], among: str) -> int:
+        if key:
+            # An outer join would compare every pair of rows if the table has no index on the key.
+            self.run(f"DELETE s FROM {self.staging} s JOIN {self.sql} t ON {self.same(key)} WHERE {among}")
+        return super().insert_unmatched(links, (), among)
+
+    def end_staging(self) -> None:
+        self.run(f"DROP TEMPORARY TABLE {self.staging}")
+
+    def commit(self) -> None:
+        super().commit()
+        if self._published_as:
+            self.run(f"RENAME TABLE {self.sql} TO {self._published_as}")
+
+    def abandon(self) -> None:
+        # If the session is gone, the next load of this table drops it.
+        with suppress(pymysql.MySQLError):
+            if self._published_as:
+                self.run("ROLLBACK")
+                self.run(f"DROP TABLE IF EXISTS {self.sql}")
+
+
+def _type(native: str) -> Type:
+    kind = replace(declared_type(native), has_infinity=False)
+    if kind.is_bits:
+        return replace(kind, kind="integer", unsigned=True)
+    if kind.kind == "time":
+        return Type("other", native=native)  # It is also a duration.
+    if kind.kind == "timestamp":
+        kind = replace(kind, scale=kind.scale if "(" in native else 0)
+    return replace(kind, kind="timestamptz") if native.startswith("timestamp") else kind
+
+
+def _taken_for_another(native: str) -> str | None:
+    """The values that a column changes without a warning, even in strict mode."""
+    if native.startswith(("enum(", "set(")):
+        return r"\s*\d+\s*"  # A place in its list.
+    if native.startswith("year"):
+        return r"\s*\d\d?\s*"
+    if native == "time" or native.startswith("time("):
+        return rf".*\.\d{{{native[5:6] or 0}}}0*[1-9].*"
+    return None
+
+
+def _prefix(kind: Type, key_columns: int) -> str:
+    most = _KEY_CHARACTERS // key_columns
+    return f"({min(most, 63)})" if kind.kind in ("text", "binary") and (kind.size or most + 1) > most else ""
+
+
+def _literals(texts: Array, kind: Type) -> Array:
+    if kind.kind in ("integer", "decimal", "boolean"):
+        return texts
+    if kind.kind == "binary":
+        return pc.binary_join_element_wise("X'", pc.utf8_slice_codeunits(texts, 2), "'", "")
+    if kind.kind == "timestamptz":
+        texts = texts.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us")).cast(pa.string())
+    elif kind.kind not in NUMBERS and holds(texts, "\\'"):
+        texts = pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), "'", "''")
+    return pc.binary_join_element_wise("'", texts, "'", "")

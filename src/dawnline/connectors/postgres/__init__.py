@@ -1,0 +1,1 @@
+"""PostgreSQL, and the servers that speak its protocol."""

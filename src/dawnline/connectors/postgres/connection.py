@@ -1,0 +1,149 @@
+"""PostgreSQL, and the servers that speak its protocol."""
+
+import select
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from uuid import uuid4
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import ExecStatus
+from psycopg.pq.abc import PGresult
+
+from dawnline.connectors.base.connection import CONNECT_SECONDS, Link
+from dawnline.connectors.base.results import Outcome, Table
+from dawnline.errors import InputError
+
+# A host that vanishes sends no reset, and the system would take hours to give up on it.
+_DEFAULTS = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 10}
+_READERS: dict[int, Callable[[str], object]] = {
+    16: lambda text: text == "t",
+    **dict.fromkeys((20, 21, 23), int),
+    **dict.fromkeys((700, 701), float),
+    1700: Decimal,
+}
+"""By the type's OID. The rest stay the server's own text: Python's times have no months or infinity."""
+_COPYING = (ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH)
+_CANCEL_SECONDS = 2
+_SERVER_LIFE = "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text"
+"""It changes with a crash or a failover, after which the id of a lost transaction may be given to another."""
+
+
+class PostgresLink(Link):
+    errors = (psycopg.Error,)
+    driver: psycopg.Connection
+
+    def connect(self, *, loads_files: bool) -> None:
+        self._name = f"dawnline {uuid4().hex}"
+        options = _DEFAULTS | conninfo_to_dict(self.target["url"], password=self.target["password"])
+        options |= {"application_name": self._name, "client_encoding": "utf8"}
+        self.driver = psycopg.connect(psycopg.conninfo.make_conninfo(**options), autocommit=True)  # type: ignore[arg-type]
+        self.driver.add_notice_handler(lambda notice: self.log(f"  {notice.severity}: {_describe(notice)}"))
+        self._hold_socket(self.driver.fileno())
+
+    def prepare(self, timezone: str) -> str:
+        # Values are escaped for standard strings, in which a backslash is only itself.
+        row = self.driver.execute(
+            "SELECT pid, extract(epoch FROM backend_start)::text, set_config('TimeZone', %s, false),"
+            " set_config('standard_conforming_strings', 'on', false),"
+            " EXISTS (SELECT 1 FROM pg_catalog.pg_proc WHERE proname = 'txid_status')"
+            " FROM pg_stat_activity WHERE pid = pg_backend_pid()",
+            [timezone],
+        ).fetchall()[0]
+        self._knows_commits = row[4]  # From PostgreSQL 10 on.
+        return f"{row[0]} {row[1]} {self._name}"
+
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+        """Row by row. A cursor would hold the whole result, and `stream` refuses what gives no rows."""
+        answer, table, count = Outcome(), None, 0
+        for result in self._results(sql):
+            if result.nfields and table is None:
+                table = Table([(result.fname(i) or b"").decode() for i in range(result.nfields)], [])
+            if result.status == ExecStatus.SINGLE_TUPLE:
+                count += 1
+                if table and count <= keep:
+                    table.rows.append(tuple(_value(result, column) for column in range(result.nfields)))
+            elif table:
+                answer = Outcome(count, table=table) if to_the_end else Outcome(len(table.rows), count > keep, table)
+                table, count = None, 0
+            elif answer.table is None:
+                answer = Outcome(result.command_tuples)
+        return answer
+
+    def cancel(self) -> None:
+        self.driver.cancel_safe(timeout=_CANCEL_SECONDS)
+
+    def end(self, session: str) -> bool:
+        """Only what still bears its name is ended: behind a pooler, its process may serve somebody else by now."""
+        return not self.driver.execute(
+            "SELECT CASE WHEN application_name = %(name)s THEN pg_terminate_backend(pid) END FROM pg_stat_activity"
+            " WHERE application_name = %(name)s"
+            " OR (pid::text = %(pid)s AND extract(epoch FROM backend_start)::text = %(start)s)",
+            dict(zip(("pid", "start", "name"), session.split(" ", 2), strict=True)),
+        ).fetchall()
+
+    def write_mark(self, *, has_changes: bool) -> str | None:
+        if not self._knows_commits:
+            return ""
+        table = self.run(f"SELECT txid_current_if_assigned(), {_SERVER_LIFE}", 1, to_the_end=True).table
+        assert table is not None
+        transaction, life = table.rows[0]
+        # A write to a foreign table takes no id here.
+        return super().write_mark(has_changes=has_changes) if transaction is None else f"{transaction} {life}"
+
+    def is_committed(self, mark: str) -> bool | None:
+        transaction, then = mark.split()
+        query = f"SELECT txid_status({int(transaction)}), {_SERVER_LIFE}"
+        ((status, life),) = self.driver.execute(query).fetchall()
+        if status == "committed" and str(life) == then:
+            return True
+        return False if status == "aborted" else None
+
+    def explain(self, error: Exception) -> str:
+        if isinstance(error, psycopg.Error) and error.diag.message_primary:
+            return _describe(error.diag)
+        return super().explain(error)
+
+    @property
+    def is_broken(self) -> bool:
+        return super().is_broken or self.driver.broken
+
+    def _results(self, sql: str) -> Iterator[PGresult]:
+        wire, failure = self.driver.pgconn, None
+        wire.send_query(sql.encode())
+        wire.set_single_row_mode()
+        while wire.flush():
+            self._await(select.POLLIN | select.POLLOUT)
+        try:
+            while result := self._next_result():
+                if result.status == ExecStatus.FATAL_ERROR:
+                    failure = failure or psycopg.errors.error_from_result(result)
+                elif result.status in _COPYING:
+                    self.sever()
+                    raise InputError("a script has no STDIN or STDOUT to COPY with; use a sync task")
+                else:
+                    yield result
+        except psycopg.OperationalError as error:
+            failure = failure or error  # The server may have said why before it hung up.
+        if failure:
+            raise failure
+
+    def _next_result(self) -> PGresult | None:
+        while self.driver.pgconn.is_busy():
+            self._await(select.POLLIN)
+        return self.driver.pgconn.get_result()
+
+    def _await(self, events: int) -> None:
+        poller = select.poll()
+        poller.register(self.driver.fileno(), events)
+        poller.poll()
+        self.driver.pgconn.consume_input()
+
+
+def _value(result: PGresult, column: int) -> object:
+    data = result.get_value(0, column)
+    return None if data is None else _READERS.get(result.ftype(column), str)(data.decode(errors="replace"))
+
+
+def _describe(report: psycopg.errors.Diagnostic) -> str:
+    return "; ".join(filter(None, (report.message_primary, report.message_detail, report.message_hint)))

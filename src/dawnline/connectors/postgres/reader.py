@@ -1,0 +1,74 @@
+"""Reads PostgreSQL through COPY."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from dawnline.connectors.transfer.batches import BATCH_BYTES, Batch, Field, Spool, numbered
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.files.csv_reader import texts_of
+from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.types import TEXT
+from dawnline.errors import InputError
+
+# A role or a database may have other settings, under which a value is written another way or with fewer digits.
+_EXACT_OUTPUT = (
+    "SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex'"
+)
+_FIRST_OWN_TYPE = 16384
+"""Those from here on, such as enums, are one database's own."""
+
+
+def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+    driver.execute(_EXACT_OUTPUT)
+    cursor = driver.execute(f"SELECT * FROM ({sql}) AS source LIMIT 0")
+    if not cursor.description:
+        raise InputError("the source has no columns; select at least one")
+    described = cursor.pgresult
+    fields = [
+        _field(driver, column.name, column.type_code, described.fmod(place), plan)
+        for place, column in enumerate(cursor.description)
+    ]
+    with cursor.copy(f"COPY ({sql}) TO STDOUT (FORMAT csv)") as rows:
+        spool.extend(_batches(rows, fields))
+    return fields
+
+
+def _field(driver: Any, name: str, oid: int, modifier: int, plan: Plan) -> Field:
+    if oid >= _FIRST_OWN_TYPE:
+        return Field(name, TEXT)
+    kind = declared_type(driver.execute(f"SELECT format_type({oid}, {modifier})").fetchone()[0])
+    is_unbounded = kind.kind == "decimal" and kind.size is None and not plan.is_same_kind
+    return Field(name, kind, ("decimal",) if is_unbounded else ())
+
+
+def _batches(rows: Iterable[bytes], fields: list[Field]) -> Iterator[Batch]:
+    """The server sends one whole row at a time."""
+    first, block = 1, bytearray()
+    for row in rows:
+        block += row
+        if len(block) > BATCH_BYTES:
+            yield (batch := _parsed(block, fields, first))
+            first, block = first + len(batch.lines), bytearray()
+    if block:
+        yield _parsed(block, fields, first)
+
+
+def _parsed(block: bytearray, fields: list[Field], first: int) -> Batch:
+    names = [str(place) for place in range(len(fields))]
+    # With a header, Arrow cannot take the start of the first value for a byte order mark.
+    data = f"{','.join(names)}\n".encode() + block
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        texts_of(names),
+    )
+    columns = [
+        pc.equal(texts, "t").cast(pa.string()) if field.type.kind == "boolean" else texts
+        for texts, field in zip(table.columns, fields, strict=True)
+    ]
+    return Batch([texts.combine_chunks() for texts in columns], numbered(first, table.num_rows))

@@ -1,0 +1,154 @@
+"""Loads PostgreSQL through COPY.
+
+Rows are deleted, not truncated: TRUNCATE would hold up every reader until the load ends, and show an empty table to
+one whose snapshot is older.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import psycopg
+import pyarrow as pa
+
+from dawnline.connectors.postgres.copy_formats import BINARY_END, BINARY_START, encoded
+from dawnline.connectors.transfer.batches import Array, Batch, Link, as_bytes
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.table_writer import OwnReference, Table
+from dawnline.connectors.transfer.types import Column, Type
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+_LONGEST_NAME = 63
+_SPELLINGS = {"float": "double precision", "binary": "bytea", "other": "text"}
+# As JSON, because older servers lack the last two.
+_COLUMNS = """
+    SELECT a.attname,
+           CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod)
+                          ELSE format_type(a.atttypid, a.atttypmod) END,
+           NOT a.attnotnull,
+           a.atthasdef OR t.typdefault IS NOT NULL,
+           coalesce(row_to_json(a) ->> 'attidentity', ''),
+           coalesce(row_to_json(a) ->> 'attgenerated', '')
+    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+    WHERE a.attrelid = to_regclass(%s) AND a.attnum > 0 AND NOT a.attisdropped
+    ORDER BY a.attnum
+"""
+_OWN_REFERENCES = """
+    SELECT array_agg(a.attname::text), array_agg(b.attname::text), c.confdeltype IN ('c', 'n', 'd')
+    FROM pg_constraint c CROSS JOIN unnest(c.conkey, c.confkey) AS k (own, referenced)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.conrelid, k.own)
+    JOIN pg_attribute b ON (b.attrelid, b.attnum) = (c.conrelid, k.referenced)
+    WHERE c.contype = 'f' AND c.conrelid = to_regclass(%s) AND c.confrelid = c.conrelid
+    GROUP BY c.oid, c.confdeltype
+"""
+
+
+class PostgresTable(Table):
+    _has_identity = False
+
+    def begin(self) -> None:
+        self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
+        # By name, since the table may not exist yet.
+        ((schema,),) = [self.parts[-2:-1]] if len(self.parts) > 1 else self.rows("SELECT current_schema()")
+        self._take_turn(f"{schema}.{self.parts[-1]}")
+
+    def columns(self) -> list[Column] | None:
+        found = self.rows("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", self.sql)
+        if not found:
+            return None
+        if found[0][0] not in "rp":
+            raise self.not_a_table()
+        rows = self.rows(_COLUMNS, self.sql)
+        self._has_identity = any(row[4] for row in rows)
+        self.generated = [row[0] for row in rows if row[5]]
+        return [
+            Column(name, _type(native), nullable, has_default or bool(identity))
+            for name, native, nullable, has_default, identity, generated in rows
+            if not generated
+        ]
+
+    def create(self, columns: Sequence[Column], key: Sequence[str]) -> None:
+        for name in (*self.parts, *(column.name for column in columns)):
+            if len(name.encode()) > _LONGEST_NAME:
+                raise InputError(
+                    f"PostgreSQL would cut the name {quote(name)} to {_LONGEST_NAME} bytes; give a shorter one, with "
+                    '"mapping" for a column'
+                )
+        if len(self.parts) > 1 and not self._has_schema():
+            self._take_turn(self.parts[-2])
+            self.run(f"CREATE SCHEMA IF NOT EXISTS {self.name(self.parts[-2])}")
+        super().create(columns, key)
+
+    def spell(self, kind: Type, key_columns: int) -> str:
+        if kind.native:
+            return kind.native
+        if kind.kind == "integer":
+            bits = (kind.size or 64) + kind.unsigned
+            return "integer" if bits <= 32 else "bigint" if bits <= 64 else "numeric(39,0)"
+        if kind.kind == "decimal":
+            return "numeric" if kind.measured or kind.size is None else f"numeric({kind.size},{kind.scale})"
+        return _SPELLINGS.get(kind.kind, kind.kind)
+
+    def dependants(self) -> list[str]:
+        query = (
+            "SELECT conrelid::regclass::text FROM pg_constraint WHERE contype = 'f' AND confrelid = to_regclass(%s) "
+            "AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')"
+        )
+        return [name for (name,) in self.rows(query, self.sql)]
+
+    def own_references(self) -> list[OwnReference]:
+        return [OwnReference(*row) for row in self.rows(_OWN_REFERENCES, self.sql)]
+
+    def cascades_beyond(self, condition: str) -> bool:
+        self._keep_writers_out()
+        return super().cascades_beyond(condition)
+
+    def delete(self, condition: str | None) -> int:
+        self._keep_writers_out()
+        return super().delete(condition)
+
+    def encode(self, links: Sequence[Link], batch: Batch) -> Array:
+        return encoded(batch.columns, [link.column.type for link in links])
+
+    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+        is_binary = rows.type == pa.binary()
+        statement = f"COPY {table} ({self.names(links)}) FROM STDIN{' BINARY' if is_binary else ''}"
+        with self.driver.cursor().copy(statement) as copy:
+            for data in (BINARY_START, as_bytes(rows), BINARY_END) if is_binary else (as_bytes(rows),):
+                copy.write(data)
+
+    def refusal(self, error: Exception) -> str | None:
+        if not isinstance(error, psycopg.DataError | psycopg.IntegrityError):
+            return None
+        detail = error.diag.message_detail or ""
+        return " ".join(f"{error.diag.message_primary}{f': {detail}' if detail.startswith('Key') else ''}".split())
+
+    def settle_staging(self, key: Sequence[str]) -> int:
+        self.run(f"ANALYZE {self.staging}")  # Nothing else analyzes a temporary table.
+        return super().settle_staging(key)
+
+    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+        self._keep_writers_out()
+        super().update_matched(links, key, among)
+
+    def insertion(self, table: str, links: Sequence[Link]) -> str:
+        return super().insertion(table, links) + (" OVERRIDING SYSTEM VALUE" if self._has_identity else "")
+
+    def _keep_writers_out(self) -> None:
+        """Those that are no loads. Readers pass. A role that may only insert cannot ask for this."""
+        self.run(f"LOCK TABLE {self.sql} IN SHARE ROW EXCLUSIVE MODE")
+
+    def _has_schema(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.parts[-2]))
+
+    def _take_turn(self, name: str) -> None:
+        lock = "advisory_xact_lock(hashtext('dawnline sync'), hashtext(%s))"
+        if not self.rows(f"SELECT pg_try_{lock}", name)[0][0]:
+            with self.waiting():
+                self.rows(f"SELECT pg_{lock}", name)
+
+
+def _type(native: str) -> Type:
+    kind = declared_type(native)
+    return replace(kind, has_infinity=True) if kind.kind == "decimal" else kind

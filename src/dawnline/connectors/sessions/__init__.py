@@ -1,0 +1,1 @@
+"""Runs scripts and routines on any connection, and recovers after a crash."""

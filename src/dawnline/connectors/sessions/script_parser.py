@@ -1,0 +1,165 @@
+"""Turns a script into the steps that will run, and refuses before any of them what is sure to go wrong."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from dawnline.connectors.base.errors import StatementError
+from dawnline.connectors.base.results import shorten
+from dawnline.connectors.base.steps import Control, Refusal, Routine, Skip, Sql, Step, Unsplit
+from dawnline.connectors.hiveql.script import HiveScript
+from dawnline.errors import InputError
+from dawnline.sql.tokens.side_effects import Effect, effect_of
+from dawnline.sql.tokens.splitter import split
+from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
+from dawnline.sql.tokens.words import Reader, read_words
+from dawnline.sql.translation import translate
+
+_VERBS = {
+    **dict.fromkeys(("BEGIN", "START"), "BEGIN"),
+    **dict.fromkeys(("COMMIT", "END"), "COMMIT"),
+    **dict.fromkeys(("ROLLBACK", "ABORT"), "ROLLBACK"),
+}
+_TITLE_CHARACTERS = 60
+_REASON_CHARACTERS = 500
+_EXCERPT = re.compile(r"\s*^LINE \d+:.*", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Statement:
+    number: int
+    text: str
+    """As it was written."""
+    title: str
+    """Its first words."""
+    step: Step
+    effect: Effect = Effect.UNKNOWN
+
+    def failure(self, reason: object) -> StatementError:
+        brief = shorten(_EXCERPT.sub("", str(reason)), _REASON_CHARACTERS)
+        return StatementError(f"statement {self.number} ({self.title}) failed: {brief}")
+
+
+def read_script(text: str, dialect: str | None, catalog: str) -> list[Statement]:
+    if dialect is None or dialect == OWN_DIALECT:
+        return read_statements(text, None, _untranslated)
+    if is_hive(dialect):
+        return read_statements(text, dialect, HiveScript(dialect, catalog).step)
+    return read_statements(text, dialect, lambda statement: translated(statement, dialect, OWN_DIALECT))
+
+
+def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool) -> list[Statement]:
+    """A script in the database's own dialect, to be sent in one piece."""
+    whole = [Statement(1, text.strip(), shorten(text, _TITLE_CHARACTERS), Unsplit(text))]
+    try:
+        statements = read_statements(text, dialect, Sql, is_native=dialect is not None)
+    except StatementError:
+        return whole  # That the tokenizer cannot read a script is the usual reason not to split it.
+    if not any(statement.effect.changes_data for statement in statements):
+        whole = [replace(whole[0], effect=Effect.QUERY)]
+    if controls := _controls(statements):
+        if in_transaction:
+            raise controls[0][0].failure('with "split: false", a script\'s own transactions need "transaction: false"')
+        check_transactions(statements, stop_on_error=True)
+    return whole if statements else []
+
+
+def has_transactions(statements: list[Statement]) -> bool:
+    return bool(_controls(statements))
+
+
+def check_script(statements: list[Statement], *, stop_on_error: bool) -> None:
+    for statement in statements if stop_on_error else ():
+        if isinstance(statement.step, Refusal):
+            raise statement.failure(statement.step.reason)
+    check_transactions(statements, stop_on_error=stop_on_error)
+
+
+def check_transactions(statements: list[Statement], *, stop_on_error: bool) -> None:
+    """Refuse a script whose own transactions would lose work without a word."""
+    opened: Statement | None = None
+    for statement, verb in _controls(statements):
+        if verb == "BEGIN" and not stop_on_error:
+            raise statement.failure('a transaction cannot go on after an error; remove it, or "stop_on_error: false"')
+        if verb == "BEGIN" and opened:
+            raise statement.failure(f"the transaction of statement {opened.number} is still open; COMMIT it first")
+        opened = statement if verb == "BEGIN" else None
+    if opened:
+        raise opened.failure("this transaction is never ended, so its work would be lost; add COMMIT")
+
+
+def merge_transactions(statements: list[Statement]) -> list[Statement]:
+    """The script with its own transactions made part of the task's."""
+    for statement, verb in _controls(statements):
+        if verb == "ROLLBACK":
+            raise statement.failure('it would undo the whole task, which is one transaction; set "transaction: false"')
+        if isinstance(statement.step, Control) and statement.step.text:
+            raise statement.failure('its options would be lost in the task\'s transaction; set "transaction: false"')
+    merged = Skip("the whole task is one transaction")
+    return [replace(each, step=merged) if isinstance(each.step, Control) else each for each in statements]
+
+
+def _controls(statements: list[Statement]) -> list[tuple[Statement, str]]:
+    return [(statement, statement.step.verb) for statement in statements if isinstance(statement.step, Control)]
+
+
+def read_statements(
+    text: str, dialect: str | None, to_step: Callable[[str], Step], *, is_native: bool = False
+) -> list[Statement]:
+    """A script that `is_native` may have forms of BEGIN and ROLLBACK that DuckDB lacks."""
+    try:
+        texts = split(text, dialect)
+    except InputError as error:
+        raise StatementError(str(error)) from None
+    statements = []
+    for number, written in enumerate(texts, 1):
+        words = read_words(written, dialect)
+        reader = Reader(written, words)
+        title = shorten(reader.rest or written, _TITLE_CHARACTERS)
+        try:
+            is_block = any(word.key == ";" for word in words)
+            control = None if is_block else _native_control(reader) if is_native else _control(reader)
+            step = control or to_step(written)
+        except InputError as error:
+            step = Refusal(str(error))
+        effect = effect_of(words) if isinstance(step, Sql | Routine) else Effect.NONE
+        statements.append(Statement(number, written, title, step, effect))
+    return statements
+
+
+def _control(statement: Reader) -> Control | None:
+    if statement.peek() not in _VERBS:
+        return None
+    verb = _VERBS[statement.take().key]
+    statement.accept("TRANSACTION", "TRAN", "WORK")
+    statement.finish()
+    return Control(verb)
+
+
+def _native_control(statement: Reader) -> Control | None:
+    text, first = statement.rest, statement.peek()
+    if first not in _VERBS or (first == "START" and statement.peek(1) != "TRANSACTION"):
+        return None
+    statement.take()
+    statement.accept("DEFERRED", "IMMEDIATE", "EXCLUSIVE")  # SQLite's. A writer there has the file from the start.
+    statement.accept("TRANSACTION", "WORK")
+    if statement.accept("TO", "NOT ATOMIC", "PREPARED"):
+        return None
+    if _VERBS[first] != "BEGIN":
+        statement.finish()
+    return Control(_VERBS[first], None if statement.done else text)
+
+
+def _untranslated(text: str) -> Step:
+    step = Sql(text)
+    if ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words):
+        raise InputError('DuckDB has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
+    return step
+
+
+def translated(text: str, dialect: str, own: str) -> Step:
+    step = Sql(translate(text, dialect, own), own)
+    if not step.words:
+        raise InputError(f"this kind of {dialect} statement has no translation for this database")
+    return step

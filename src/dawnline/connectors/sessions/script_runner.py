@@ -1,0 +1,181 @@
+"""Runs a script's statements in a session, and tells the log of each."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+import duckdb
+
+from dawnline.connectors.base.commits import CommitLog
+from dawnline.connectors.base.errors import StatementError
+from dawnline.connectors.base.results import PREVIEW_ROWS, Outcome, as_outputs, preview
+from dawnline.connectors.base.steps import Control, Refusal, Routine, Skip, Sql, Step, Unsplit
+from dawnline.connectors.sessions.script_parser import Statement
+from dawnline.errors import InputError
+from dawnline.model.jobs import Result
+
+_LOGGED_CHARACTERS = 10_000
+_NAMED_FAILURES = 20
+
+
+class AnySession(Protocol):
+    """On a DuckDB file, or on another database."""
+
+    commits: CommitLog
+
+    @property
+    def is_usable(self) -> bool: ...
+
+    def execute(self, sql: str) -> int | None: ...
+
+    def preview(self, sql: str) -> Outcome: ...
+
+    def fetch(self, sql: str, limit: int) -> Outcome: ...
+
+    def control(self, verb: str) -> None: ...
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+    def tracking(self, statement: Statement) -> AbstractContextManager[None]:
+        """Wraps one statement, and notes in `commits` what that commits."""
+
+    def interruptible(self) -> AbstractContextManager[None]: ...
+
+
+def source_of_outputs(statements: list[Statement], names: list[str]) -> Statement | None:
+    answer = _last_query(statements) if names else None
+    if names and answer is None:
+        raise StatementError(f'the script has no query to take the output "{names[0]}" from; add a SELECT')
+    return answer
+
+
+def source_of_rows(statements: list[Statement]) -> Statement:
+    if not statements:
+        raise StatementError("there is no statement to run; give one such as SELECT 1")
+    return _last_query(statements) or statements[-1]
+
+
+def _outputs_of(answer: Statement, outcome: Outcome, names: list[str]) -> dict[str, str]:
+    try:
+        return as_outputs(outcome.table, names)
+    except InputError as error:
+        raise answer.failure(error) from None
+
+
+def _last_query(statements: list[Statement]) -> Statement | None:
+    """The statement whose rows are the script's answer."""
+    for statement in reversed(statements):
+        step = statement.step
+        if isinstance(step, Unsplit) or (isinstance(step, Sql) and step.is_query):
+            return statement
+    return None
+
+
+class Execution:
+    def __init__(self, session: AnySession, log: Callable[[str], None]) -> None:
+        self._session = session
+        self._log = log
+
+    def run_task(
+        self,
+        statements: list[Statement],
+        answer: Statement | None,
+        names: list[str],
+        mask: Callable[[str], str],
+        *,
+        stop_on_error: bool,
+        is_atomic: bool,
+    ) -> dict[str, str]:
+        """Run a task's script, and return its outputs. The caller opens and commits the transaction, if it has one."""
+        last = statements[-1] if statements and not is_atomic and not answer else None
+        outcome = self.run(statements, answer, PREVIEW_ROWS, stop_on_error=stop_on_error, last=last)
+        # Before the commit, so that a task that fails for want of an output has changed nothing.
+        outputs = _outputs_of(answer, outcome, names) if answer else {}
+        outputs = {name: mask(value) for name, value in outputs.items()}
+        self._session.commits.finish_with(Result(outcome="success", ended=0, outputs=outputs))
+        return outputs
+
+    def run(
+        self,
+        statements: list[Statement],
+        answer: Statement | None,
+        limit: int,
+        *,
+        stop_on_error: bool,
+        last: Statement | None = None,
+    ) -> Outcome:
+        """Return the outcome of `answer`, with the exact values of up to `limit` rows.
+
+        Once `last` has committed, the task has succeeded.
+        """
+        kept = Outcome()
+        failures: dict[int, StatementError] = {}
+        for statement in statements:
+            self._log(f"[{statement.number}/{len(statements)}] {_clipped(statement.text)}")
+            if statement is last and not failures:
+                self._session.commits.finish_with(Result(outcome="success", ended=0))
+            try:
+                outcome = self._run_logged(statement, limit if statement is answer else None)
+            except StatementError as error:
+                if stop_on_error or not self._session.is_usable:
+                    raise
+                failures[statement.number] = error
+            else:
+                kept = outcome if statement is answer else kept
+        if failures:
+            raise _summary(failures, len(statements))
+        return kept
+
+    def _run_logged(self, statement: Statement, limit: int | None) -> Outcome:
+        started = time.monotonic()
+        try:
+            with self._session.tracking(statement):
+                outcome = self._perform(statement.step, limit)
+        except duckdb.FatalException:
+            raise  # Not the statement's fault, and the end of the session.
+        except (duckdb.Error, InputError) as error:
+            self._log(f"  failed after {time.monotonic() - started:.3f}s: {_clipped(str(error))}")
+            raise statement.failure(error) from None
+        for line in preview(outcome.table) if outcome.table else ():
+            self._log(f"  {line}")
+        note = f"; {outcome.note}" if outcome.note else ""
+        self._log(f"  {_count(outcome)} in {time.monotonic() - started:.3f}s{note}")
+        return outcome
+
+    def _perform(self, step: Step, limit: int | None) -> Outcome:
+        session = self._session
+        match step:
+            case Refusal():
+                raise InputError(step.reason)
+            case Skip():
+                return Outcome(note=f"nothing to do: {step.reason}")
+            case Control():
+                session.control(step.text or step.verb)
+                return Outcome()
+            case Routine():
+                with session.transaction(), session.interruptible():
+                    return step.run(session)
+        with session.interruptible():
+            if isinstance(step, Sql) and not step.is_query:
+                return Outcome(session.execute(step.text))
+            return session.preview(step.text) if limit is None else session.fetch(step.text, limit)
+
+
+def _count(outcome: Outcome) -> str:
+    if outcome.count is None:
+        return "done"
+    return f"{'more than ' * outcome.has_more}{outcome.count:,} row{'s' * (outcome.count != 1)}"
+
+
+def _clipped(text: str) -> str:
+    left_out = len(text) - _LOGGED_CHARACTERS
+    return text if left_out <= 0 else f"{text[:_LOGGED_CHARACTERS]}… ({left_out:,} more characters)"
+
+
+def _summary(failures: dict[int, StatementError], total: int) -> StatementError:
+    numbers = ", ".join(map(str, list(failures)[:_NAMED_FAILURES])) + ", …" * (len(failures) > _NAMED_FAILURES)
+    first = next(iter(failures.values()))
+    return StatementError(
+        f"{len(failures)} of {total} statements failed ({numbers}) and the rest are committed; {first}"
+    )

@@ -1,0 +1,74 @@
+"""A SQLite file."""
+
+import sqlite3
+import time
+from uuid import uuid4
+
+from dawnline.connectors.base.commits import is_expired
+from dawnline.connectors.base.connection import Link, gather
+from dawnline.connectors.base.results import Outcome
+from dawnline.sql.tokens.quoting import identifier
+
+BUSY_SECONDS = 60
+"""How long a routine's statement waits for another program's lock. Nothing can cut that wait short."""
+_PREFIX = "_dawnline_commit_"
+
+
+class SqliteLink(Link):
+    errors = (sqlite3.Error,)
+    driver: sqlite3.Connection
+
+    def connect(self, *, loads_files: bool) -> None:
+        self.driver = sqlite3.connect(
+            self.target["url"], timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def prepare(self, timezone: str) -> None:
+        """It has no zone."""
+
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+        self.driver.text_factory = lambda data: data.decode(errors="replace")
+        changes = self.driver.total_changes
+        cursor = self.driver.execute(sql)
+        try:
+            if cursor.description:
+                return gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
+            # The driver counts nothing for a statement that starts with WITH or a comment.
+            return Outcome(cursor.rowcount if cursor.rowcount >= 0 else self.driver.total_changes - changes or None)
+        finally:
+            cursor.close()
+
+    def cancel(self) -> None:
+        self.driver.interrupt()
+
+    def write_mark(self, *, has_changes: bool) -> str | None:
+        """The mark is an empty view. It is made in the transaction, and dropped right after the commit."""
+        if not has_changes:
+            return None
+        for old in self._marks():
+            if is_expired(_time_of(old)):
+                self.driver.execute(f"DROP VIEW main.{identifier(old)}")
+        if self.driver.execute("PRAGMA main.journal_mode").fetchall() != [("wal",)]:
+            # Keep the lock until the view is dropped, or a reader could see it and hold up the DROP.
+            self.driver.execute("PRAGMA main.locking_mode = EXCLUSIVE").close()
+        mark = f"{_PREFIX}{time.time_ns()}_{uuid4().hex}"
+        self.driver.execute(f"CREATE VIEW main.{mark} AS SELECT 1 WHERE 0")
+        return mark
+
+    def is_committed(self, mark: str) -> bool | None:
+        if mark in self._marks():
+            return True
+        return None if is_expired(_time_of(mark)) else False
+
+    def remove_mark(self, mark: str) -> None:
+        self.driver.execute("PRAGMA busy_timeout = 1000").close()
+        self.driver.execute("PRAGMA main.locking_mode = NORMAL").close()
+        self.driver.execute(f"DROP VIEW IF EXISTS main.{identifier(mark)}")
+
+    def _marks(self) -> list[str]:
+        query = f"SELECT name FROM main.sqlite_master WHERE type = 'view' AND name GLOB '{_PREFIX}[0-9]*'"
+        return [name for (name,) in self.driver.execute(query)]
+
+
+def _time_of(mark: str) -> int:
+    return int(mark.removeprefix(_PREFIX).partition("_")[0])

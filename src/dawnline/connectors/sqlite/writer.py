@@ -1,0 +1,225 @@
+"""Loads SQLite, which takes any value in any column and quietly makes numbers of what looks like one."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+from functools import cache, partial
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.file_lock import POLL_SECONDS
+from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.transfer.batches import Array, Batch, Link
+from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.table_writer import LINE, OwnReference, Table
+from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, Column, Type
+from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
+from dawnline.model.fields import quote
+
+_EXACT_DIGITS = 15
+"""A decimal is kept as a float."""
+_MATCHES = "_dawnline_matches"
+_BEYOND_MICROSECONDS = re.compile(r"\.\d{6}(\d*[1-9])")
+_SPELLINGS = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT", "decimal": "TEXT"}
+_LIKE_A_NUMBER = r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*"
+
+
+def columns_of(driver: Any, parts: Sequence[str]) -> list[Column]:
+    query = 'SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?, ?)'
+    return [
+        Column(name, _type(native), not required, bool(has_default or (is_key and native.upper() == "INTEGER")))
+        for name, native, required, has_default, is_key in driver.execute(query, (parts[-1], ("main", *parts)[-2]))
+    ]
+
+
+def when_free(
+    driver: Any, sql: str, stop: threading.Event, wait: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> Any:
+    """Run a statement once other programs' locks allow it. SQLite's own wait for that cannot be stopped."""
+    driver.execute("PRAGMA busy_timeout = 100")
+    with ExitStack() as stack:
+        on_wait = cache(lambda: stack.enter_context(wait()))
+        while not stop.is_set():
+            try:
+                return driver.execute(sql)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+            on_wait()
+            stop.wait(POLL_SECONDS)
+        raise Stopped
+
+
+class SqliteTable(Table):
+    def begin(self) -> None:
+        when_free(self.driver, "BEGIN IMMEDIATE", self.stop, self.waiting)
+
+    def columns(self) -> list[Column] | None:
+        if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = ? COLLATE NOCASE", self.parts[-1]):
+            raise self.not_a_table()
+        query = "SELECT name FROM pragma_table_xinfo(?, ?) WHERE hidden > 1"
+        self.generated = [name for (name,) in self.rows(query, self.parts[-1], ("main", *self.parts)[-2])]
+        return columns_of(self.driver, self.parts) or None
+
+    def spell(self, kind: Type, key_columns: int) -> str:
+        if kind.kind == "integer":
+            return "BIGINT" if (kind.size or 64) + kind.unsigned <= 64 else "TEXT"
+        if kind.kind == "decimal" and kind.size and 0 <= (kind.scale or 0) <= kind.size <= _EXACT_DIGITS:
+            return "DECIMAL" if kind.measured else f"DECIMAL({kind.size},{kind.scale})"
+        return _SPELLINGS.get(kind.kind, kind.kind.upper())
+
+    def dependants(self) -> list[str]:
+        query = (
+            "SELECT m.name FROM sqlite_master m, pragma_foreign_key_list(m.name) k, pragma_foreign_keys "
+            "WHERE foreign_keys AND k.`table` = ?1 COLLATE NOCASE AND m.name <> ?1 COLLATE NOCASE "
+            "AND k.on_delete NOT IN ('RESTRICT', 'NO ACTION')"
+        )
+        return [name for (name,) in self.rows(query, self.parts[-1])]
+
+    def own_references(self) -> list[OwnReference]:
+        query = (
+            "SELECT k.id, k.`from`, coalesce(k.`to`, (SELECT name FROM pragma_table_info(?1) WHERE pk = k.seq + 1)), "
+            "k.on_delete NOT IN ('RESTRICT', 'NO ACTION') FROM pragma_foreign_key_list(?1) k, pragma_foreign_keys "
+            "WHERE foreign_keys AND k.`table` = ?1 COLLATE NOCASE"
+        )
+        rows = self.rows(query, self.parts[-1])
+        keys = ([row for row in rows if row[0] == number] for number in {row[0] for row in rows})
+        return [OwnReference([row[1] for row in key], [row[2] for row in key], bool(key[0][3])) for key in keys]
+
+    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+        reasons = {}
+        for link, texts in zip(links, batch.columns, strict=True):
+            kind = link.column.type
+            if kind.kind == "float":
+                doubtful = pc.equal(texts, "NaN")
+            elif kind.kind == "decimal":
+                doubtful = pc.greater(pc.binary_length(texts), _EXACT_DIGITS)
+            elif kind.kind in ("other", "json") and kind.native.upper() not in ("", "ANY"):
+                doubtful = matches(texts, _LIKE_A_NUMBER)
+            else:
+                continue
+            for position in pc.indices_nonzero(doubtful).to_pylist():
+                text = texts[position].as_py()
+                kept = repr(_number(text))
+                if not (Decimal(kept) == Decimal(text) if kind.kind == "decimal" else kept == text):
+                    reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which SQLite would alter as {kind}"
+        return reasons
+
+    def encode(self, links: Sequence[Link], batch: Batch) -> Any:
+        columns = [_typed(texts, link) for texts, link in zip(batch.columns, links, strict=True)]
+        return pa.record_batch(columns, [str(place) for place in range(len(links))])
+
+    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+        columns = [column.to_pylist() for column in rows.columns]
+        for place, link in enumerate(links):
+            if link.column.type.kind == "decimal":
+                columns[place] = [text and _number(text) for text in columns[place]]
+        values = ", ".join("?" * len(links))
+        self.driver.executemany(f"{self.insertion(table, links)} VALUES ({values})", zip(*columns, strict=True))
+
+    def insertion(self, table: str, links: Sequence[Link]) -> str:
+        # Whatever the table says should happen on a conflict, such as dropping the row.
+        return f"INSERT OR ABORT INTO {table} ({self.names(links)})"
+
+    def refusal(self, error: Exception) -> str | None:
+        return str(error) if isinstance(error, sqlite3.IntegrityError) else None
+
+    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+        super().start_staging(links, key)
+        self._moments = {link.column.name for link in links if link.column.type.kind in (*MOMENTS, "time")} & {*key}
+        self.driver.create_function("dawnline_moment", 1, partial(_moment, ZoneInfo(self.timezone)), deterministic=True)
+
+    def settle_staging(self, key: Sequence[str]) -> int:
+        if key:
+            self.run(f"CREATE INDEX _dawnline_key ON {self.staging} ({self.compared(key)})")
+        return super().settle_staging(key)
+
+    def compared(self, key: Sequence[str]) -> str:
+        return ", ".join(self._comparable(name) for name in key)
+
+    def start_matching(self, key: Sequence[str]) -> None:
+        """A time is kept as text, in any spelling. One pass over the table finds the spellings of each staged key."""
+        if self._moments:
+            same = " AND ".join(f"{self._comparable(name, 's.')} = {self._comparable(name, 't.')}" for name in key)
+            stored = ", ".join(f"t.{name} AS {name}" for name in map(self.name, key))
+            pairs = f"{self.sql} AS t CROSS JOIN {self.staging} AS s ON {same}"
+            self.run(f"CREATE TEMPORARY TABLE {_MATCHES} AS SELECT s.{LINE} AS {LINE}, {stored} FROM {pairs}")
+            self.run(f"CREATE INDEX _dawnline_matched ON {_MATCHES} ({LINE})")
+
+    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+        if not self._moments:
+            super().update_matched(links, key, among)
+            return
+        stored = ", ".join(f"m.{name}" for name in map(self.name, key))
+        rows = f"SELECT {LINE}, {stored}, {self.names(links, 'n.')} FROM {self.staging} n JOIN {_MATCHES} m"
+        self.update_from(f"({rows} USING ({LINE}))", links, key, among)
+
+    def insert_unmatched(self, links: Sequence[Link], key: Sequence[str], among: str) -> int:
+        if key and self._moments:
+            key, among = (), f"{among} AND s.{LINE} NOT IN (SELECT {LINE} FROM {_MATCHES})"
+        return super().insert_unmatched(links, key, among)
+
+    def _comparable(self, column: str, prefix: str = "") -> str:
+        value = prefix + self.name(column)
+        return f"dawnline_moment({value})" if column in self._moments else value
+
+    def commit(self) -> None:
+        when_free(
+            self.driver, "COMMIT", self.stop, partial(waiting, self.log, "Waiting for the file's readers to finish.")
+        )
+
+
+def _type(native: str) -> Type:
+    """By SQLite's own rules of affinity, and then by what the name means elsewhere."""
+    name, kind = native.lower(), declared_type(native)
+    if "int" in name:
+        return replace(BIGINT, native=native)
+    if any(word in name for word in ("char", "clob", "text")):
+        return Type("text", native=native)
+    if any(word in name for word in ("real", "floa", "doub")):
+        return replace(DOUBLE, native=native)
+    if kind.is_bits:
+        return replace(BIGINT, native=native)  # Its affinity makes a number of any digits.
+    if name == "bool":
+        return Type("boolean", native=native)
+    return replace(kind, scale=None) if kind.kind.startswith("time") else kind
+
+
+def _moment(zone: ZoneInfo, value: object) -> object:
+    """One text for all the ISO spellings of a date or a time. Any other value stands for itself."""
+    if not isinstance(value, str):
+        return value
+    try:
+        moment = datetime.fromisoformat(f"2000-01-01 {value}" if value[2:3] == ":" else value)
+        if moment.tzinfo:
+            moment = moment.astimezone(zone)
+    except (ValueError, OverflowError):
+        return value
+    rest = _BEYOND_MICROSECONDS.search(value)
+    return f"{moment.replace(tzinfo=None)} {rest[1] if rest else ''} {moment.fold}"
+
+
+def _number(text: str) -> int | float:
+    """As a column of numeric affinity keeps it."""
+    number = Decimal(text)
+    return int(number) if number.is_finite() and abs(number) < 2**63 and number == int(number) else float(number)
+
+
+def _typed(texts: Array, link: Link) -> Array:
+    kind = link.column.type if link.column.type.native else link.field.type
+    if kind.kind == "binary":
+        return pa.array([text and bytes.fromhex(text[2:]) for text in texts.to_pylist()], pa.binary())
+    if kind.kind == "timestamptz":
+        return with_full_offsets(texts)
+    if kind.kind == "integer" and (kind.size or 64) + kind.unsigned <= 64:
+        return texts.cast(pa.int64())
+    return texts.cast({"float": pa.float64(), "boolean": pa.bool_()}.get(kind.kind, pa.string()))

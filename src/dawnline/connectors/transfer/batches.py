@@ -1,0 +1,163 @@
+"""Rows on their way: a few thousand at a time, each column as Arrow text.
+
+A value has one plain spelling for each kind: `true`, `-1.50`, `2026-03-05 14:30:00.5+08:00`, `\\x00ff`, JSON for
+what is nested. Readers of typed sources give that, and conversion makes it of everything else.
+"""
+
+import pickle
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.types import TEXT, Column, Kind, Type
+
+Array: TypeAlias = Any
+"""Arrow's, which has no type annotations."""
+
+BATCH_BYTES = 2 * 2**20
+BATCH_ROWS = 8192
+"""For a reader that cannot tell the size of its rows beforehand."""
+
+ANY_KIND: tuple[Kind, ...] = ("boolean", "decimal", "float", "date", "timestamp", "timestamptz", "time")
+
+
+class Field(NamedTuple):
+    """A column of a source."""
+
+    name: str
+    type: Type = TEXT
+    guesses: tuple[Kind, ...] = ()
+    """The source declares no exact type. A new column gets the first of these that all the values fit."""
+    has_point: bool = False
+    """Its numbers have a decimal point, whatever those that are typed as text have."""
+    zero_fill: int = 0
+    """The width to which its own database pads a number with zeros when it stores it as text."""
+    zone: str | None = None
+    """The zone in which its writer shows its instants, where that is not the workflow's."""
+    line: int = 0
+    """The line of the file that first names it."""
+
+
+class Link(NamedTuple):
+    """Where one of the source's columns goes."""
+
+    position: int
+    field: Field
+    column: Column
+
+
+class Reject(NamedTuple):
+    """A dirty row."""
+
+    line: int
+    reason: str
+    row: str
+
+
+class Batch(NamedTuple):
+    columns: list[Array]
+    lines: Array
+    """Each row's line in its file, or its number in its query."""
+    rejects: Sequence[Reject] = ()
+    """Those that are not among the rows."""
+    passed_over: int = 0
+    """Empty rows and repeated headers."""
+
+    def keeping(self, mask: Array) -> "Batch":
+        return self._replace(columns=[column.filter(mask) for column in self.columns], lines=self.lines.filter(mask))
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    fields: list[Field]
+    batches: Callable[[], Iterator[Batch]]
+    """From the start, each time."""
+    unit: str = "row"
+    """What `lines` counts."""
+    is_typed_by_hand: bool = False
+    """A file without types, in which an empty text is all that there is to write for a missing number."""
+    separator: str = ""
+    keep_as_json: Callable[[str], None] = lambda _: None
+    """Says that a field goes to a JSON column. A source that tells strings from numbers then keeps their quotes."""
+
+
+def numbered(first: int, count: int) -> Array:
+    return pa.arange(first, first + count)
+
+
+def from_rows(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width: int) -> Batch:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return Batch([pa.array(column, pa.string()) for column in columns], pa.array(lines, pa.int64()))
+
+
+def in_batches(rows: Iterable[Sequence[str | None]], width: int) -> Iterator[Batch]:
+    """For a driver that gives one row at a time. Wide rows make short batches."""
+    held: list[Sequence[str | None]] = []
+    first, size = 1, 0
+    for row in rows:
+        held.append(row)
+        size += sum(map(len, filter(None, row))) + width
+        if size > BATCH_BYTES // 4:
+            yield from_rows(held, range(first, first + len(held)), width)
+            held, first, size = [], first + len(held), 0
+    yield from_rows(held, range(first, first + len(held)), width)
+
+
+def joined(columns: Sequence[Array], separator: str, end: str, null: str = "") -> Array:
+    """One text for each row."""
+    options = {"null_handling": "replace", "null_replacement": null}
+    last = pc.binary_join_element_wise(columns[-1], end, "", **options)
+    return pc.binary_join_element_wise(*columns[:-1], last, separator, **options)
+
+
+def as_bytes(texts: Array) -> memoryview:
+    """All the texts one after another, as Arrow holds them."""
+    if not len(texts):
+        return memoryview(b"")
+    _, offsets, data = texts.buffers()
+    bounds = memoryview(offsets).cast("i")
+    return memoryview(data).cast("B")[bounds[texts.offset] : bounds[texts.offset + len(texts)]]
+
+
+def holds(texts: Array, characters: str) -> bool:
+    """Whether any of the texts has any of these ASCII characters."""
+    data = bytes(as_bytes(texts))
+    return any(character.encode() in data for character in characters)
+
+
+def mask_without(positions: Iterable[int], count: int) -> Array:
+    return pc.invert(pc.is_in(numbered(0, count), pa.array(positions, pa.int64())))
+
+
+class Spool:
+    """Batches kept on disk, in a file without a name: nobody else can open it, and a crash leaves nothing behind."""
+
+    def __init__(self, stop: threading.Event) -> None:
+        self.stop = stop
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._count = 0
+
+    def extend(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            if self.stop.is_set():
+                raise Stopped
+            pickle.dump(batch, self._file, protocol=5)
+            self._count += 1
+
+    def batches(self, width: int = 0) -> Iterator[Batch]:
+        """A batch from before a column first appeared is padded to the width."""
+        self._file.seek(0)
+        for _ in range(self._count):
+            batch: Batch = pickle.load(self._file)
+            missing = (pa.nulls(len(batch.lines), pa.string()) for _ in range(width - len(batch.columns)))
+            yield batch._replace(columns=list(chain(batch.columns, missing)))
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,146 @@
+"""Which of a source's columns goes to which of a target's, and the columns of a target that is new."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.batches import Field, Link, Source
+from dawnline.connectors.transfer.names import find_name
+from dawnline.connectors.transfer.plan import Plan, Rules
+from dawnline.connectors.transfer.types import Column, parse_type
+from dawnline.connectors.transfer.values.formats import Spelling
+from dawnline.connectors.transfer.values.type_inference import Guess
+from dawnline.errors import InputError, did_you_mean
+from dawnline.model.fields import quote
+
+_MOST_LISTED = 12
+
+
+def proposed_links(fields: Sequence[Field], rules: Rules, log: Callable[[str], None]) -> list[Link]:
+    """Each column that is not left out, with the name that it is to have and its own type."""
+    names = [field.name for field in fields]
+    renamed = {_required(name, names, "mapping", "the source"): to for name, to in rules.mapping.items()}
+    ignored = {find_name(name, dict.fromkeys(names)) for name in rules.ignore}
+    links = []
+    for position, field in enumerate(fields):
+        if field.name in ignored:
+            continue
+        if field.name not in renamed and find_name(field.name, renamed.values()):
+            log(f'The source\'s own "{field.name}" is left out, as "mapping" fills that column from another.')
+            continue
+        links.append(Link(position, field, Column(renamed.get(field.name, field.name), field.type)))
+    if fields and not links:
+        raise InputError('"ignore" leaves none of the source\'s columns; remove some from it')
+    _check_distinct(links)
+    return links
+
+
+def typed_links(
+    links: Sequence[Link], source: Source, rules: Rules, spelling: Spelling, stop: threading.Event
+) -> list[Link]:
+    """With the types for a new target. Where one must be guessed, all of the source is read for that."""
+    names = [link.column.name for link in links]
+    types = {_required(name, names, "types", "the target"): parse_type(kind) for name, kind in rules.types.items()}
+    guesses = {
+        link: Guess(link.field, spelling) for link in links if link.field.guesses and link.column.name not in types
+    }
+    for batch in source.batches() if guesses else ():
+        if stop.is_set():
+            raise Stopped
+        for link, guess in guesses.items():
+            guess.see(batch.columns[link.position])
+        if not any(guess.is_open for guess in guesses.values()):
+            break
+    types |= {link.column.name: guess.type for link, guess in guesses.items()}
+    return [
+        link._replace(column=Column(name, types.get(name, link.field.type)))
+        for link, name in zip(links, names, strict=True)
+    ]
+
+
+def in_lower_case(links: Sequence[Link], rules: Rules) -> list[Link]:
+    """As PostgreSQL reads a name without quotes, so that the case of the first file's header decides nothing."""
+    folded = [link.column.name.encode().lower().decode() for link in links]  # It folds only A to Z.
+    return [
+        link._replace(column=link.column._replace(name=name))
+        if folded.count(name) == 1 and link.column.name not in rules.mapping.values()
+        else link
+        for link, name in zip(links, folded, strict=True)
+    ]
+
+
+def links_to(links: Sequence[Link], columns: Sequence[Column], table: str, plan: Plan) -> list[Link]:
+    by_name = {column.name: column for column in columns}
+    found = []
+    for link in links:
+        name = find_name(link.column.name, by_name)
+        if name is None:
+            raise _no_column(link, links, list(by_name), table, plan)
+        found.append(link._replace(column=by_name[name]))
+    _check_distinct(found)
+    filled = {link.column.name for link in found}
+    needed = [each.name for each in columns if not (each.nullable or each.has_default or each.name in filled)]
+    if needed and plan.mode != "upsert":
+        raise InputError(
+            f'{table} needs a value for {_listed(needed)}, which the source lacks; add it, or use "mapping"'
+        )
+    return found
+
+
+def _no_column(link: Link, links: Sequence[Link], columns: Sequence[str], table: str, plan: Plan) -> InputError:
+    filled = {find_name(each.column.name, columns) for each in links} - {None}
+    free = [name for name in columns if name not in filled]
+    origin, name = plan.source, quote(link.column.name)
+    unit = "row" if origin.file_format == "excel" else "line"
+    where = (
+        f"{unit} {link.field.line} of {origin.file}" if link.field.line else origin.file or origin.table or "the query"
+    )
+    if not filled and link.field.line and origin.file_format != "jsonl" and not origin.columns:
+        return InputError(
+            f"{table} has no column {name} to write, only {_listed(columns)}; if {where} is not a header, add "
+            '"header: 0" and "columns", or "header: N", to "from", or else name the columns in "mapping"'
+        )
+    hint = did_you_mean(link.column.name, free) or ";"
+    return InputError(
+        f"{where} has a new or renamed column: {table} has no column {name} to write{hint} add it to {table}, name its "
+        'column in "mapping", or leave it out with "ignore"'
+    )
+
+
+def check_letter_case(links: Sequence[Link]) -> None:
+    """For a new table of a database that takes "Name" and "name" for one column."""
+    seen: dict[str, str] = {}
+    for link in links:
+        name = link.column.name
+        if (first := seen.setdefault(name.lower(), name)) != name:
+            raise InputError(
+                f"two of the source's columns, {quote(first)} and {quote(name)}, differ only in letter case; rename "
+                'one with "mapping", or leave it out with "ignore"'
+            )
+
+
+def key_of(links: Sequence[Link], rules: Rules) -> list[str]:
+    """In the target's spelling."""
+    names = [link.column.name for link in links]
+    mapped = (name if find_name(name, names) else rules.mapping.get(name, name) for name in rules.key)
+    return list(dict.fromkeys(_required(name, names, "key", "what is loaded") for name in mapped))
+
+
+def _required(name: str, names: Sequence[str], key: str, owner: str) -> str:
+    if (found := find_name(name, names)) is None:
+        remedy = did_you_mean(name, names) or f"; use one of {_listed(names)}"
+        raise InputError(f'"{key}" names {quote(name)}, which is no column of {owner}{remedy}')
+    return found
+
+
+def _check_distinct(links: Iterable[Link]) -> None:
+    seen = set()
+    for link in links:
+        if link.column.name in seen:
+            raise InputError(f"two of the source's columns go to {quote(link.column.name)}; rename one in the source")
+        seen.add(link.column.name)
+
+
+def _listed(names: Iterable[str]) -> str:
+    every = list(names)
+    return ", ".join(map(quote, every[:_MOST_LISTED])) + (" and more" if len(every) > _MOST_LISTED else "")

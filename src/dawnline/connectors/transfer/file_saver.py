@@ -1,0 +1,121 @@
+"""Saves a file, which appears whole or not at all."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.base import Work
+from dawnline.connectors.transfer.batches import Batch, Link, Spool
+from dawnline.connectors.transfer.files.csv_reader import read_csv
+from dawnline.connectors.transfer.files.output import Output, replacing
+from dawnline.connectors.transfer.files.text_writer import CsvOutput, JsonLinesOutput
+from dawnline.connectors.transfer.plan import End, Format, Reading
+from dawnline.connectors.transfer.row_cleaner import Cleaner, count
+from dawnline.connectors.transfer.types import Column
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+
+def save(work: Work) -> None:
+    plan, stage = work.plan, work.stage
+    name, file_format = plan.target.file or "", plan.target.required_format()
+    path = (stage.cwd / name).resolve()
+    appends = plan.mode != "replace"
+    if appends and (plan.key or file_format not in ("csv", "jsonl")):
+        raise InputError(f'{name} can only be replaced; use "mode: replace"')
+    links = work.proposed_links()
+    # CSV has no types, so what it gets from another file stays as it was written.
+    links = work.typed(links) if file_format != "csv" else links
+    holding = _output_class(file_format).holding
+    links = [link._replace(column=Column(link.column.name, holding(link.column.type))) for link in links]
+    try:
+        with replacing(path, stage) as file:
+            target = plan.target
+            if appends and path.exists():
+                if file_format == "csv" and links:
+                    target, links = _as_it_is(path, target, links)
+                with path.open("rb") as earlier:
+                    shutil.copyfileobj(earlier, file)
+            written = _write(work, work.cleaner(links), file, target)
+            work.tally.check()
+            if not (written or appends):
+                work.refuse_emptying(name)
+            work.before_commit(written)
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{name} cannot be written: {getattr(error, 'strerror', None) or error}") from None
+    work.tally.written = written
+
+
+def _output_class(file_format: Format) -> type[Output]:
+    if file_format == "parquet":
+        from dawnline.connectors.transfer.files.parquet_writer import ParquetOutput
+
+        return ParquetOutput
+    if file_format == "excel":
+        from dawnline.connectors.transfer.files.excel_writer import WorkbookOutput
+
+        return WorkbookOutput
+    return CsvOutput if file_format == "csv" else JsonLinesOutput
+
+
+def _as_it_is(path: Path, target: End, links: list[Link]) -> tuple[End, list[Link]]:
+    """The separator and the order of columns of the file that is added to."""
+    earlier = read_csv(
+        path, Reading(encoding=target.encoding, separator=target.separator, quotes="enclose"), lambda line: None
+    )
+    names = [field.name for field in earlier.fields]
+    if not names:
+        return target, links
+    given = [link.column.name for link in links]
+    if sorted(names) != sorted(given):
+        raise InputError(
+            f"{target.file} has the columns {', '.join(map(quote, names))}, and the source has others: "
+            f'{", ".join(map(quote, given))}; use "mapping" and "ignore", or write another file'
+        )
+    ordered = sorted(links, key=lambda link: names.index(link.column.name))
+    return target.model_copy(update={"separator": earlier.separator}), ordered
+
+
+def _write(work: Work, cleaner: Cleaner, file: BinaryIO, target: End) -> int:
+    columns = [link.column for link in cleaner.links]
+    written = 0
+    with closing(_output_class(target.required_format())(file, columns, target)) as output:
+        vetted = (cleaner.without(batch, output.vet(batch)) for batch in cleaner.batches())
+        batches = (batch for batch in vetted if count(batch, work.tally))
+        places = [place for place, column in enumerate(columns) if column.name in cleaner.key]
+        for batch in _last_of_each_key(batches, places, work) if places else batches:
+            if work.stage.stop.is_set():
+                raise Stopped
+            output.write(batch)
+            written += len(batch.lines)
+        work.tally.check()
+        output.finish()
+    return written
+
+
+def _last_of_each_key(batches: Iterator[Batch], places: Sequence[int], work: Work) -> Iterator[Batch]:
+    """The keys are kept in a database without a name, which SQLite puts on disk as it grows."""
+    key = ", ".join(f"k{place}" for place in places)
+    with closing(Spool(work.stage.stop)) as spool, closing(sqlite3.connect("")) as keys:
+        keys.execute(f"CREATE TABLE last (line INTEGER PRIMARY KEY, {key}, UNIQUE ({key}))")
+        for batch in batches:
+            spool.extend([batch])
+            rows = zip(batch.lines.to_pylist(), *(batch.columns[place].to_pylist() for place in places), strict=True)
+            keys.executemany(f"REPLACE INTO last VALUES (?{', ?' * len(places)})", rows)
+        repeated = 0
+        for batch in spool.batches():
+            lines = batch.lines.to_pylist()
+            kept = {
+                line
+                for (line,) in keys.execute("SELECT line FROM last WHERE line BETWEEN ? AND ?", (lines[0], lines[-1]))
+            }
+            repeated += len(lines) - len(kept)
+            yield batch.keeping(pa.array([line in kept for line in lines]))
+    if repeated:
+        work.stage.log(f"Rows left out because a later one has the same key: {repeated:,}.")

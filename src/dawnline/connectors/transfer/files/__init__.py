@@ -1,0 +1,1 @@
+"""Reads and writes CSV, JSON Lines, Parquet and Excel files."""

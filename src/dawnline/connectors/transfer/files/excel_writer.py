@@ -1,0 +1,105 @@
+"""Writes a workbook of one sheet. What a cell cannot hold exactly as a number or a date, it gets as text."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+import pyarrow.compute as pc
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import XlsxWriterException
+
+from dawnline.connectors.transfer.batches import Batch
+from dawnline.connectors.transfer.files.output import Output
+from dawnline.connectors.transfer.plan import End
+from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.values.conversion import with_full_offsets
+from dawnline.errors import InputError
+
+MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_MOST_CHARACTERS = 32_767
+_MOST_DIGITS = 15
+_DAYS = ("1900-03-01", "9999-12-31")
+"""Spreadsheets have no dates before 1900, and disagree on its first two months."""
+
+
+class WorkbookOutput(Output):
+    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+        if len(columns) > _MOST_COLUMNS:
+            raise InputError(f"a sheet has at most {_MOST_COLUMNS:,} columns; write a CSV or Parquet file instead")
+        self._columns = columns
+        self._scratch = TemporaryDirectory(prefix="dawnline-")
+        self._workbook = Workbook(file, {"constant_memory": True, "tmpdir": self._scratch.name, "use_zip64": True})
+        try:
+            self._sheet = self._workbook.add_worksheet(target.sheet)
+        except XlsxWriterException as error:
+            self._scratch.cleanup()
+            raise InputError(f'mend "sheet": {error}') from None
+        self._formats = [self._workbook.add_format({"num_format": _number_format(each.type)}) for each in columns]
+        self._row = 0
+        for place, column in enumerate(columns):
+            self._sheet.set_column(place, place, 26 if column.type.kind.startswith("timestamp") else 16)
+            self._write_text(place, column.name)
+        self._sheet.freeze_panes(1, 0)
+
+    def vet(self, batch: Batch) -> dict[int, str]:
+        faults = {}
+        for column, texts in zip(self._columns, batch.columns, strict=True):
+            for position in pc.indices_nonzero(pc.greater(pc.binary_length(texts), _MOST_CHARACTERS)).to_pylist():
+                if len(texts[position].as_py().encode("utf-16-le")) > 2 * _MOST_CHARACTERS:
+                    faults[position] = f'"{column.name}" is longer than the {_MOST_CHARACTERS:,} characters of a cell'
+        return faults
+
+    def write(self, batch: Batch) -> None:
+        if self._row + len(batch.lines) >= MOST_ROWS:
+            raise InputError(f"a sheet has at most {MOST_ROWS:,} rows; write a CSV or Parquet file instead")
+        pairs = zip(batch.columns, self._columns, strict=True)
+        columns = [(with_full_offsets(texts) if each.type.kind == "timestamptz" else texts) for texts, each in pairs]
+        for row in zip(*(texts.to_pylist() for texts in columns), strict=True):
+            self._row += 1
+            for place, text in enumerate(row):
+                if text is not None:
+                    self._write_cell(place, text)
+
+    def finish(self) -> None:
+        try:
+            self._workbook.close()
+        except XlsxWriterException as error:
+            raise InputError(f"the workbook could not be written: {error}") from None
+
+    def close(self) -> None:
+        self._sheet.row_data_fh.close()
+        self._scratch.cleanup()
+
+    def _write_cell(self, place: int, text: str) -> None:
+        kind = self._columns[place].type.kind
+        if kind == "boolean":
+            self._sheet.write_boolean(self._row, place, text == "true")
+        elif kind in NUMBERS and _fits_a_cell(Decimal(text)):
+            self._sheet.write_number(self._row, place, float(text), self._formats[place])
+        elif kind in ("date", "timestamp") and _DAYS[0] <= text[:10] <= _DAYS[1] and not text[23:].strip("0"):
+            self._sheet.write_datetime(self._row, place, datetime.fromisoformat(text), self._formats[place])
+        else:
+            self._write_text(place, text)
+
+    def _write_text(self, place: int, text: str) -> None:
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take it for its own markup, and put it in the file unescaped.
+            self._sheet.write_rich_string(self._row, place, text[0], text[1], text[2:])
+        else:
+            self._sheet.write_string(self._row, place, text)
+
+
+def _fits_a_cell(number: Decimal) -> bool:
+    if not number.is_finite():
+        return False
+    digits = len(bytes(number.as_tuple().digits).rstrip(b"\0"))
+    return digits <= _MOST_DIGITS and -300 < number.adjusted() < _MOST_DIGITS
+
+
+def _number_format(kind: Type) -> str:
+    if kind.kind == "decimal" and 0 < (kind.scale or 0) <= _MOST_DIGITS:
+        return f"0.{'0' * (kind.scale or 0)}"
+    return {"integer": "0", "date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss"}.get(kind.kind, "General")

@@ -1,0 +1,187 @@
+"""Reads JSON Lines: one object a line, whose keys are the columns."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.compute as pc
+
+from dawnline.connectors.transfer.batches import BATCH_BYTES, Batch, Field, Reject, Source, Spool, from_rows
+from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
+from dawnline.connectors.transfer.files.text_file import TextFile, open_text
+from dawnline.connectors.transfer.names import folded
+from dawnline.connectors.transfer.plan import Reading
+from dawnline.connectors.transfer.types import MOMENTS, Type
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+_MOST_KEYS = 4096
+
+
+class _Number(str):
+    """Its digits as they are written, which a float would round."""
+
+    __slots__ = ()
+
+
+class _Key(NamedTuple):
+    first_line: int
+    kinds: set[type]
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise _RepeatedKeyError
+    return members
+
+
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number, object_pairs_hook=_object)
+
+
+def open_json_lines(
+    path: Path, reading: Reading, spool: Spool, log: Callable[[str], None]
+) -> Callable[[Collection[str]], Source]:
+    """Any line may have a new key, so all are read before the first is loaded."""
+    keys: dict[str, _Key] = {}
+    with open_text(path, reading.encoding) as file:
+        spool.extend(_batches(file, keys))
+    return partial(_source, path, reading, spool, log, keys)
+
+
+def _source(
+    path: Path,
+    reading: Reading,
+    spool: Spool,
+    log: Callable[[str], None],
+    keys: dict[str, _Key],
+    expected: Collection[str],
+) -> Source:
+    spellings = _spellings(list(keys), spool, expected)
+    for first, *others in filter(lambda names: len(names) > 1, spellings.values()):
+        log(f"The keys {', '.join(map(quote, (first, *others)))} are read as one column.")
+    kinds = {name: set().union(*(keys[each].kinds for each in names)) for name, names in spellings.items()}
+    fields = [_field(name, seen - {type(None)})._replace(line=keys[name].first_line) for name, seen in kinds.items()]
+    as_json = {field.name for field in fields if field.type.kind == "json"}
+    if reading.decimal == "comma" and (mixed := [name for name, seen in kinds.items() if {str, _Number} <= seen]):
+        raise InputError(f"{quote(mixed[0])} has both numbers and strings, so a decimal comma cannot be told apart")
+
+    def by_key() -> Iterator[Batch]:
+        if not any(str in kinds[name] for name in as_json):
+            yield from spool.batches(len(keys))
+            return
+        with open_text(path, reading.encoding) as file:  # Strings were spooled without their quotes.
+            yield from _batches(file, keys, {each for name in as_json for each in spellings[name]})
+
+    def batches() -> Iterator[Batch]:
+        for batch in by_key():
+            columns = dict(zip(keys, batch.columns, strict=True))
+            yield batch._replace(columns=[reduce(pc.coalesce, map(columns.get, names)) for names in spellings.values()])
+
+    def strings() -> Iterator[Batch]:
+        for batch in batches():
+            columns = zip(fields, batch.columns, strict=True)
+            yield batch._replace(columns=[column[:0] if field.has_point else column for field, column in columns])
+
+    return with_marks_checked(Source(fields, batches, "line", keep_as_json=as_json.add), reading, strings)
+
+
+def _spellings(names: list[str], spool: Spool, expected: Collection[str]) -> Mapping[str, list[str]]:
+    """The keys of each column. Those that differ only in letter case or spacing are one, like a header's names.
+
+    They stay apart if a line has values for two of them, or if the target or the task names two of them.
+    """
+    groups = defaultdict(list)
+    for name in names:
+        groups[folded(name)].append(name)
+    alike = [group for group in groups.values() if len(group) > 1 and sum(name in expected for name in group) < 2]
+    for batch in spool.batches(len(names)) if alike else ():
+        columns = dict(zip(names, batch.columns, strict=True))
+        alike = [
+            group
+            for group in alike
+            if sum(len(columns[name].drop_null()) for name in group)
+            == len(pc.coalesce(*map(columns.get, group)).drop_null())
+        ]
+    merged = {name: group for group in alike for name in group}
+    return {name: group for name in names if (group := merged.get(name, [name]))[0] == name}
+
+
+def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = ()) -> Iterator[Batch]:
+    number = 0
+    while block := file.block(BATCH_BYTES).splitlines():
+        objects, lines = [], []
+        rejects: list[Reject] = []
+        for line in block:
+            number += 1
+            if not (text := line.decode().strip()):
+                continue
+            if not (keys or rejects) and (text == "{" or text.startswith(("[{", "[ ")) or text in ("[", "[]")):
+                raise InputError("it is one JSON document, not JSON Lines; write one object on each line")
+            try:
+                members = _members(text)
+            except InputError as error:
+                rejects.append(Reject(number, str(error), text))
+                continue
+            if not members:
+                continue
+            for name, value in members.items():
+                if name not in keys:
+                    keys[name] = _Key(number, set())
+                keys[name].kinds.add(type(value))
+            if len(keys) > _MOST_KEYS:
+                raise InputError(
+                    f"it has over {_MOST_KEYS:,} different keys by its line {number}; nest those that vary"
+                )
+            objects.append(members)
+            lines.append(number)
+        rows = [[_text(members.get(name), name in as_json) for name in keys] for members in objects]
+        passed_over = len(block) - len(rows) - len(rejects)
+        yield from_rows(rows, lines, len(keys))._replace(rejects=rejects, passed_over=passed_over)
+
+
+def _members(text: str) -> dict[str, Any]:
+    try:
+        members = _DECODER.decode(text)
+        if "\\ud" in text or "\\uD" in text:
+            _nested(members).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"it is not JSON at {quote(text[error.pos :][:20])}: {error.msg.lower()}") from None
+    except UnicodeError:
+        raise InputError("it has half of a surrogate pair, which is no character") from None
+    except _RepeatedKeyError:
+        raise InputError("it has a key twice") from None
+    except RecursionError:
+        raise InputError("it is nested too deeply") from None
+    if not isinstance(members, dict):
+        raise InputError("it is not a JSON object")
+    return members
+
+
+def _text(value: Any, is_json: bool) -> str | None:
+    return value if value is None or (isinstance(value, str) and not is_json) else _nested(value)
+
+
+def _nested(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join([f"{_nested(name)}:{_nested(member)}" for name, member in value.items()]) + "}"
+    if isinstance(value, list):
+        return f"[{','.join([_nested(item) for item in value])}]"
+    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _field(name: str, kinds: set[type]) -> Field:
+    if kinds == {_Number}:
+        return Field(name, guesses=("decimal", "float"), has_point=True)
+    if kinds == {bool}:
+        return Field(name, Type("boolean"))
+    if kinds & {dict, list}:
+        return Field(name, Type("json"))
+    # JSON has no dates, but it has numbers: digits in a string are meant as text.
+    return Field(name, guesses=MOMENTS if kinds == {str} else ())

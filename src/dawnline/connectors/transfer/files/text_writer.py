@@ -1,0 +1,113 @@
+"""Writes CSV and JSON Lines."""
+
+import codecs
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.transfer.batches import Array, Batch, as_bytes, holds, joined
+from dawnline.connectors.transfer.files.output import Output
+from dawnline.connectors.transfer.plan import End
+from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
+
+
+class _TextOutput(Output):
+    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+        """The file may have rows already, and is then at its end."""
+        self._file = file
+        self._columns = columns
+        self._encoding = codecs.lookup(target.encoding or "utf-8").name
+        self._encoder = codecs.getincrementalencoder(self._encoding)()
+        self.is_new = file.tell() == 0
+        if not self.is_new:
+            self._encoder.encode("")  # Its byte order mark, if it has one.
+            line_end = self._encoder.encode("\n")
+            file.seek(-len(line_end), os.SEEK_END)
+            if file.read() != line_end:
+                file.write(line_end)
+
+    def vet(self, batch: Batch) -> dict[int, str]:
+        faults = {}
+        for column, texts in zip(self._columns, batch.columns, strict=True):
+            if not self._can_encode(str(as_bytes(texts), "utf-8")):
+                for position, text in enumerate(texts.to_pylist()):
+                    if text and not self._can_encode(text):
+                        faults[position] = f'"{column.name}" has a character that {self._encoding} lacks'
+        return faults
+
+    def write(self, batch: Batch) -> None:
+        pairs = zip(batch.columns, self._columns, strict=True)
+        self._put(
+            self._lines(
+                [with_full_offsets(texts) if each.type.kind == "timestamptz" else texts for texts, each in pairs]
+            )
+        )
+
+    @abstractmethod
+    def _lines(self, columns: list[Array]) -> Array: ...
+
+    def _put(self, lines: Array) -> None:
+        self._file.write(self._encoder.encode(str(as_bytes(lines), "utf-8")))
+
+    def _can_encode(self, text: str) -> bool:
+        try:
+            text.encode(self._encoding)
+        except UnicodeError:
+            return False
+        return True
+
+
+class CsvOutput(_TextOutput):
+    """NULL is nothing, and empty text is ""."""
+
+    @staticmethod
+    def holding(kind: Type) -> Type:
+        return Output.holding(kind) if kind.kind == "timestamptz" else Type("text")
+
+    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+        super().__init__(file, columns, target)
+        self._separator = target.separator or ("\t" if (target.file or "").lower().endswith(".tsv") else ",")
+        if self.is_new and columns:
+            self._put(self._lines([pa.array([column.name]) for column in columns]))
+
+    def _lines(self, columns: list[Array]) -> Array:
+        return joined([self._quoted(texts) for texts in columns], self._separator, "\n")
+
+    def _quoted(self, texts: Array) -> Array:
+        # With the other separators too, so that no reader takes one of them for this file's.
+        needs_quotes = pc.match_substring_regex(texts, rf'^$|^\s|["\r\n\t,;|\x{ord(self._separator):02x}]')
+        if not needs_quotes.true_count:
+            return texts
+        return pc.if_else(needs_quotes, _in_quotes(pc.replace_substring(texts, '"', '""')), texts)
+
+
+class JsonLinesOutput(_TextOutput):
+    def _lines(self, columns: list[Array]) -> Array:
+        members = []
+        for place, (texts, column) in enumerate(zip(columns, self._columns, strict=True)):
+            name = f"{'' if place else '{'}{json.dumps(column.name, ensure_ascii=False)}:"
+            members.append(pc.binary_join_element_wise(name, _json(texts, column.type).fill_null("null"), ""))
+        return joined(members, ",", "}\n")
+
+
+def _json(texts: Array, kind: Type) -> Array:
+    if kind.kind == "boolean":
+        return texts
+    if kind.kind in NUMBERS:
+        return pc.if_else(matches(texts, r"-?\d.*"), texts, _in_quotes(texts))  # JSON has no NaN.
+    if kind.kind == "json":
+        return pc.replace_substring_regex(texts, r"[\r\n]", " ")
+    if not holds(texts, '"\\' + "".join(map(chr, range(32)))):
+        return _in_quotes(texts)
+    escaped = [None if text is None else json.dumps(text, ensure_ascii=False) for text in texts.to_pylist()]
+    return pa.array(escaped, pa.string())
+
+
+def _in_quotes(texts: Array) -> Array:
+    return pc.binary_join_element_wise('"', texts, '"', "")

@@ -1,0 +1,151 @@
+"""What one transfer is to do. A project is loaded with these, so they import no driver and no Arrow."""
+
+import posixpath
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from dawnline.connectors.transfer.types import parse_type
+from dawnline.errors import InputError
+from dawnline.model.fields import AnyCase, Model, Name, OneOrMany, Text, quote
+
+Mode = Literal["replace", "append", "upsert"]
+Format = Literal["csv", "parquet", "excel", "jsonl"]
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
+Int96Times = Literal["utc", "local"]
+
+OUTPUTS = {"rows_read": "read", "rows_written": "written", "rows_dirty": "dirty"}
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+}
+
+_COMPRESSED = (".gz", ".gzip", ".tgz", ".bz2", ".xz", ".zst", ".lz4", ".snappy", ".deflate", ".zip", ".7z", ".rar")
+_ESCAPE = re.compile(r"\\(?:x|u00)([0-7][0-9a-fA-F])|\\([01][0-7]{2})")
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f"{quote(name)} is not an encoding; use one such as utf-8, gb18030 or utf-16") from None
+    return name
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text.lower() in ("tab", "\\t") else text
+    if code := _ESCAPE.fullmatch(text):
+        separator = chr(int(code[1], 16) if code[1] else int(code[2], 8))
+    if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
+        raise InputError(f'{quote(text)} cannot separate columns; give one character such as ";" or "|", or tab')
+    return separator
+
+
+def _type(written: str) -> str:
+    parse_type(written)
+    return written
+
+
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Filled = Annotated[Text, Field(min_length=1)]
+ColumnNames = Annotated[tuple[Filled, ...], OneOrMany]
+
+
+class End(Model):
+    """A file or a table."""
+
+    file: Filled | None = None
+    """A path from the space's `workdir`, on the machine that runs the task."""
+    connection: Name | None = None
+    """The database, if not the task's own."""
+    table: Filled | None = None
+    """`name` or `schema.name`, spelt as in SQL."""
+    format: Annotated[Format, AnyCase] | None = None
+    """The file's, where its extension does not tell."""
+    encoding: Encoding | None = None
+    """That of a CSV or JSON Lines file, if not UTF-8."""
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    """What stands between the columns of a CSV file."""
+    sheet: Filled | None = None
+    """The sheet of a workbook."""
+
+    def __str__(self) -> str:
+        return self.file or f"{self.table or 'the query'} on {self.connection}"
+
+    @property
+    def file_format(self) -> Format | None:
+        return self.format or _FORMATS.get(posixpath.splitext(self.file or "")[1].lower())
+
+    def required_format(self) -> Format:
+        extension = posixpath.splitext(self.file or "")[1].lower()
+        # Parquet compresses its own pages, and some programs add the method to its name.
+        if extension in _COMPRESSED and self.format != "parquet":
+            method = "gzip" if extension in (".gz", ".tgz") else extension[1:]
+            raise InputError(
+                f"{quote(self.file or '')} names a file compressed with {method}, which a sync neither reads nor "
+                "writes; decompress or compress it in a shell task"
+            )
+        if self.file_format is None:
+            raise InputError(
+                f'the extension of {quote(self.file or "")} does not tell its format; add "format" with csv, parquet, '
+                "excel or jsonl"
+            )
+        return self.file_format
+
+
+class Reading(End):
+    header: int | None = Field(default=None, ge=0)
+    """The line that has the names of the columns, or 0 if none has. Without it, title lines are passed over."""
+    footer: int | None = Field(default=None, ge=0, le=1000)
+    """How many rows at the end are no data, such as a total."""
+    columns: ColumnNames = ()
+    """The names of the columns of a file that has no header."""
+    nulls: Annotated[tuple[Text, ...], OneOrMany] = ()
+    """Texts that stand for NULL, such as NA."""
+    date_order: Annotated[DateOrder, AnyCase] | None = None
+    """Whether 01/02/2024 has the day or the month first."""
+    decimal: Annotated[DecimalMark, AnyCase] | None = None
+    """What stands before the fraction of a number."""
+    quotes: Annotated[Literal["enclose", "text"], AnyCase] | None = None
+    """Whether double quotes `enclose` values, as in CSV, or are `text` like any other, as in Hive's files."""
+    int96: Annotated[Int96Times, AnyCase] | None = None
+    """What the INT96 times of a Parquet file are: `utc` instants, as Spark writes, or `local` times, as Impala does."""
+
+
+class Rules(Model):
+    mode: Annotated[Mode, AnyCase]
+    """`replace` removes the target's rows first, `append` adds to them, and `upsert` updates those of the same key."""
+    key: ColumnNames = ()
+    """The target's columns that identify a row. Of the source's rows with one key, the last wins."""
+    pre_clean: Filled | None = None
+    """A SQL condition: the target's rows to delete as part of the load. With `replace`, no others are."""
+    mapping: dict[Filled, Filled] = Field(default_factory=dict)
+    """The target's column for each of the source's that has another name there."""
+    ignore: ColumnNames = ()
+    """The source's columns to leave out."""
+    types: dict[Filled, Annotated[str, AfterValidator(_type)]] = Field(default_factory=dict)
+    """The types of columns of a target that is created, where not those that the source suggests."""
+    dirty_limit: int = Field(default=0, ge=0)
+    """With more rows than this that the target cannot hold as they are, the load fails."""
+    allow_empty: bool = False
+    """A source without rows may empty the target."""
+
+
+class Origin(Reading):
+    query: str | None = None
+    dialect: str | None = None
+
+
+class Plan(Rules):
+    """With all values filled in, and a connection for each end that is not a file."""
+
+    source: Origin
+    target: End
+    is_same_kind: bool = False
+    """Both are databases of one kind, so types need no translating."""
+    outputs: tuple[str, ...] = ()

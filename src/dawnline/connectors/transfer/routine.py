@@ -1,0 +1,105 @@
+"""The routine of a `sync` task."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+from pydantic import ValidationError
+
+from dawnline.connectors.base.stage import Done, Handle, Stage
+from dawnline.connectors.transfer.base import Work
+from dawnline.connectors.transfer.batches import Source, Spool
+from dawnline.connectors.transfer.names import table_parts, table_sql
+from dawnline.connectors.transfer.plan import OUTPUTS, Plan
+from dawnline.connectors.transfer.row_counts import Tally
+from dawnline.connectors.transfer.sources import open_file, read_database
+from dawnline.connectors.transfer.table_loader import Load
+from dawnline.connectors.transfer.table_writer import Table
+from dawnline.errors import InputError
+from dawnline.model.jobs import RowCounts
+
+
+class TransferError(InputError):
+    def __init__(self, message: str, rows: RowCounts) -> None:
+        super().__init__(message)
+        self.rows = rows
+
+
+def transfer(arguments: Mapping[str, Any], stage: Stage, before_commit: Callable[[Done], None] | None = None) -> Done:
+    """`before_commit` is for a caller whose own result is not this one."""
+    try:
+        plan = Plan.model_validate(arguments)
+    except ValidationError as error:
+        key = error.errors()[0]["loc"][-1]
+        raise InputError(f'"{key}" is empty with these values; give its parameter another') from None
+    tally = Tally(plan.dirty_limit, stage.log)
+    stage.log(f"From {plan.source} to {plan.target}, by {plan.mode}.")
+    try:
+        with closing(Spool(stage.stop)) as spool:
+            _move(plan, stage, spool, tally, before_commit or stage.finish_with)
+    except (InputError, OSError) as error:
+        raise TransferError(str(error), tally.counts) from None
+    finally:
+        empty = f" Empty rows and repeated headers passed over: {tally.passed_over:,}." if tally.passed_over else ""
+        stage.log(f"Rows: {tally.read:,} read, {tally.written:,} written, {tally.dirty:,} dirty.{empty}")
+    return _done(plan, tally.counts)
+
+
+def _done(plan: Plan, counts: RowCounts) -> Done:
+    return Done({name: str(counts.get(OUTPUTS[name])) for name in plan.outputs}, counts)
+
+
+def _move(plan: Plan, stage: Stage, spool: Spool, tally: Tally, before_commit: Callable[[Done], None]) -> None:
+    origin, target = plan.source, plan.target
+
+    def work(source: Source) -> Work:
+        tally.unit = source.unit
+        return Work(
+            plan, stage, source, tally, lambda rows: before_commit(_done(plan, {**tally.counts, "written": rows}))
+        )
+
+    file = open_file(plan, stage, spool) if origin.connection is None else None
+    source = file(()) if file and target.connection is None else None
+    if origin.connection not in (None, target.connection):
+        with stage.open(origin.connection or "") as handle:
+            source = read_database(handle, plan, spool)
+    if source and target.connection is None:
+        from dawnline.connectors.transfer.file_saver import save
+
+        save(work(source))
+        return
+    written = target.table or ""
+    with stage.open(target.connection or "", writes=[table_sql(table_parts(written), "duckdb")]) as handle:
+        table = _table_class(handle)(handle, written, stage)
+        table.begin()
+        try:
+            if file:
+                source = file([*(column.name for column in table.columns() or ()), *table.generated])
+            # A query on the same connection may read the target, so it runs once this load has its turn.
+            Load(work(source or read_database(handle, plan, spool)), table).run()
+        except Exception:
+            table.abandon()
+            raise
+
+
+def _table_class(handle: Handle) -> type[Table]:
+    """Drivers are extras, so each is imported only when it is needed."""
+    match handle.kind:
+        case "postgres":
+            from dawnline.connectors.postgres.writer import PostgresTable
+
+            return PostgresTable
+        case "mysql":
+            from dawnline.connectors.mysql.writer import MysqlTable
+
+            return MysqlTable
+        case "sqlite":
+            from dawnline.connectors.sqlite.writer import SqliteTable
+
+            return SqliteTable
+        case "warehouse" | "duckdb":
+            from dawnline.connectors.duckdb.writer import DuckTable
+
+            return DuckTable
+        case "hive":
+            raise InputError("a sync cannot write through HiveServer2; sync to a Parquet file that the cluster reads")

@@ -1,0 +1,84 @@
+"""Turns a source's batches into the target's columns, and sets aside the rows that those cannot hold."""
+
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.transfer.batches import Batch, Link, Reject, Source, mask_without
+from dawnline.connectors.transfer.row_counts import Tally, shown
+from dawnline.connectors.transfer.values.conversion import Converter
+from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+
+
+class Cleaner(NamedTuple):
+    source: Source
+    links: Sequence[Link]
+    key: Collection[str]
+    spelling: Spelling
+    stop: threading.Event
+    declared_numbers: Collection[str]
+    """The columns to which the task gives a number type."""
+
+    def batches(self) -> Iterator[Batch]:
+        # Between equal types of one kind of database even its oddest values, such as infinity, go as they are.
+        converters = [
+            None if link.field.type.native and link.field.type == link.column.type else self._converter(link)
+            for link in self.links
+        ]
+        for batch in self.source.batches():
+            if self.stop.is_set():
+                raise Stopped
+            yield self._cleaned(batch, converters)
+
+    def without(self, batch: Batch, reasons: Mapping[int, str]) -> Batch:
+        """For rows, by position, that are found dirty after they were converted."""
+        return _without(batch, reasons, batch, [link.column.name for link in self.links])
+
+    def _converter(self, link: Link) -> Converter:
+        kind = link.column.type
+        is_guessed = bool(kind.native) and kind.may_be_guessed and link.column.name not in self.declared_numbers
+        return Converter(link.field, kind, replace(self.spelling, keeps_codes=is_guessed))
+
+    def _cleaned(self, batch: Batch, converters: Sequence[Converter | None]) -> Batch:
+        columns = []
+        reasons: dict[int, str] = {}
+        for link, converter in zip(self.links, converters, strict=True):
+            name, written = quote(link.field.name), batch.columns[link.position]
+            values, faults = converter.convert(written) if converter else (written, {})
+            for position, fault in faults.items():
+                reason = f"{name} is {quote(written[position].as_py())}, which {fault}"
+                if isinstance(fault, AmbiguousError):
+                    raise InputError(f"in {self.source.unit} {batch.lines[position].as_py()} of the source, {reason}")
+                reasons.setdefault(position, reason)
+            if values.null_count and (link.column.name in self.key or not link.column.nullable):
+                need = "is part of the key" if link.column.name in self.key else "the target takes no NULL there"
+                for position in pc.indices_nonzero(values.is_null()).to_pylist():
+                    reasons.setdefault(position, f"{name} has no value, and {need}")
+            columns.append(values)
+        return _without(batch._replace(columns=columns), reasons, batch, [field.name for field in self.source.fields])
+
+
+def _without(batch: Batch, reasons: Mapping[int, str], original: Batch, names: Sequence[str]) -> Batch:
+    if not reasons:
+        return batch
+    positions = list(reasons)
+    lines = batch.lines.take(positions).to_pylist()
+    rows = zip(*(column.take(positions).to_pylist() for column in original.columns), strict=True)
+    rejects = [
+        Reject(line, reason, shown(names, row)) for line, reason, row in zip(lines, reasons.values(), rows, strict=True)
+    ]
+    return batch.keeping(mask_without(positions, len(batch.lines)))._replace(rejects=[*batch.rejects, *rejects])
+
+
+def count(batch: Batch, tally: Tally) -> bool:
+    """Returns whether the batch has rows that are worth writing."""
+    tally.read += len(batch.lines) + len(batch.rejects)
+    tally.passed_over += batch.passed_over
+    tally.reject(batch.rejects)
+    return len(batch.lines) > 0 and not tally.is_over

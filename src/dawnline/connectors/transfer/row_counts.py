@@ -1,0 +1,58 @@
+"""The counts of a load, and its dirty rows. Those go in the log, which reaches the user from any worker."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+
+from dawnline.connectors.transfer.batches import Reject
+from dawnline.errors import InputError
+from dawnline.model.jobs import RowCounts
+
+COUNTED_PAST_LIMIT = 1000
+"""A load that must fail reads on this far, so that one run shows all that there is to mend."""
+
+
+class Tally:
+    def __init__(self, limit: int, log: Callable[[str], None]) -> None:
+        self.read = self.written = self.dirty = self.passed_over = 0
+        self.unit = "row"
+        self._limit = limit
+        self._log = log
+        self._first = ""
+
+    @property
+    def counts(self) -> RowCounts:
+        return {"read": self.read, "written": self.written, "dirty": self.dirty}
+
+    @property
+    def is_over(self) -> bool:
+        return self.dirty > self._limit
+
+    def reject(self, rejects: Iterable[Reject]) -> None:
+        most = self._limit + COUNTED_PAST_LIMIT
+        found = sorted(rejects)
+        if not found:
+            return
+        self._log("\n".join(self._entry(each) for each in found[: most - self.dirty]))
+        self._first = self._first or f"{self.unit} {found[0].line}: {found[0].reason}"
+        self.dirty += len(found)
+        if self.dirty >= most:
+            raise self._failure(f"at least {self.dirty:,} rows are")
+
+    def check(self) -> None:
+        if self.is_over:
+            raise self._failure("1 row is" if self.dirty == 1 else f"{self.dirty:,} rows are")
+
+    def _entry(self, reject: Reject) -> str:
+        row = reject.row.replace("\r", "\\r").replace("\n", "\\n")
+        return f"Dirty {self.unit} {reject.line}: {reject.reason} | {row}"
+
+    def _failure(self, count: str) -> InputError:
+        return InputError(
+            f"{count} dirty and dirty_limit is {self._limit:,}, so nothing was written; mend those that the log "
+            f"lists, or raise dirty_limit. The first is {self._first}"
+        )
+
+
+def shown(names: Sequence[str], values: Iterable[object]) -> str:
+    """A row for the log, whole, and so that NULL and empty text differ."""
+    return json.dumps(dict(zip(names, values, strict=True)), ensure_ascii=False, default=str)

@@ -1,0 +1,109 @@
+"""Opens what a transfer reads.
+
+A query's rows are first copied to disk. So no transfer holds two sessions at once, which two files of DuckDB or
+SQLite could deadlock on, and a slow source keeps no lock on the target.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.base.stage import Handle, Stage
+from dawnline.connectors.transfer.batches import Batch, Source, Spool
+from dawnline.connectors.transfer.files.csv_reader import HIVE_SEPARATOR, read_csv
+from dawnline.connectors.transfer.files.signatures import check_signature
+from dawnline.connectors.transfer.names import table_parts, table_sql
+from dawnline.connectors.transfer.plan import Plan
+from dawnline.errors import InputError
+
+SourceFor = Callable[[Collection[str]], Source]
+"""Takes the names of the target's columns, if it has any yet. They tell which line of a file is its header."""
+
+
+def open_file(plan: Plan, stage: Stage, spool: Spool) -> SourceFor:
+    """Does the slow part of the reading at once, before the target is locked."""
+    origin = plan.source
+    name = origin.file or ""
+    path = stage.cwd / name
+    file_format = origin.required_format()
+    with _reading(name, path):
+        check_signature(path, file_format)
+        source_for = _open_format(path, plan, stage.log, spool)
+
+    def read(columns: Collection[str]) -> Source:
+        with _reading(name, path):
+            source = source_for({*columns, *plan.mapping, *plan.ignore, *plan.key, *plan.types})
+
+        def batches() -> Iterator[Batch]:
+            with _reading(name, path):
+                yield from source.batches()
+
+        nulls = origin.nulls or ((r"\N",) if source.separator == HIVE_SEPARATOR else ())
+        return _with_nulls(replace(source, batches=batches), nulls)
+
+    return read
+
+
+def read_database(handle: Handle, plan: Plan, spool: Spool) -> Source:
+    origin = plan.source
+    dialect = "duckdb" if handle.kind == "warehouse" else handle.kind
+    if origin.query is None:
+        sql = f"SELECT * FROM {table_sql(table_parts(origin.table or '', handle.kind), handle.kind)}"
+    else:
+        from dawnline.connectors.transfer.statements import own_query
+
+        sql = own_query(origin.query, origin.dialect, dialect)
+    reader: Any = import_module(f"dawnline.connectors.{dialect}.reader")
+    fields = reader.read(handle.driver, sql, plan, spool)
+    if not plan.is_same_kind:
+        fields = [field._replace(type=replace(field.type, native="")) for field in fields]
+    return _with_nulls(Source(fields, spool.batches), origin.nulls)
+
+
+def _open_format(path: Path, plan: Plan, log: Callable[[str], None], spool: Spool) -> SourceFor:
+    origin = plan.source
+    match origin.required_format():
+        case "csv":
+            return partial(read_csv, path, origin, log)
+        case "jsonl":
+            from dawnline.connectors.transfer.files.json_lines_reader import open_json_lines
+
+            return open_json_lines(path, origin, spool, log)
+        case "parquet":
+            from dawnline.connectors.transfer.files.parquet_reader import read_parquet
+
+            source = read_parquet(path, origin, plan.ignore)
+            return lambda names: source
+        case "excel":
+            from dawnline.connectors.transfer.files.excel_reader import open_workbook
+
+            return open_workbook(path, origin, log)
+
+
+@contextmanager
+def _reading(name: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}; mend its name, or wait for it with a wait task") from None
+    except (InputError, OSError, pa.ArrowException) as error:
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _with_nulls(source: Source, texts: tuple[str, ...]) -> Source:
+    if not texts:
+        return source
+    nulls, null = pa.array(texts), pa.scalar(None, pa.string())
+
+    def batches() -> Iterator[Batch]:
+        for batch in source.batches():
+            yield batch._replace(columns=[pc.if_else(pc.is_in(each, nulls), null, each) for each in batch.columns])
+
+    return replace(source, batches=batches)

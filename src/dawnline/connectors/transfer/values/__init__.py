@@ -1,0 +1,1 @@
+"""Parses single values, and checks that a column can hold them unchanged."""

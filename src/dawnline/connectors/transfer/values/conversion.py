@@ -1,0 +1,239 @@
+"""Makes a column of texts into the plain spelling of a type, and finds the values that the type cannot hold.
+
+One pattern, matched by Arrow, passes what is plain already and surely fits. Only the rest is read in Python.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dawnline.connectors.transfer.batches import Array, Field, holds
+from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, Type
+from dawnline.connectors.transfer.values import bits, numbers
+from dawnline.connectors.transfer.values.datetimes import Moments, second_digits
+from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling, UnfitError, plain
+
+# 29 February is left to Python.
+_DATE = r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+_OFFSET = r"(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)"
+_YEARS_THAT_ARROW_KNOWS = r"(?:19[89]\d|20[0-2]\d|203[0-6])"
+_HEX = re.compile(r"\\x(?:[0-9a-fA-F]{2})*")
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), "true") | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "否"), "false"
+)
+
+Faults = dict[int, UnfitError]
+"""By the row's position."""
+
+
+def matches(values: Array, pattern: str) -> Array:
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
+
+
+def without_idle_zeros(moments: Array) -> Array:
+    """Arrow writes every digit of a second that a type has."""
+    return pc.replace_substring_regex(moments, r"(?:\.0*|(\.\d*[1-9])0*)(Z?)$", r"\1\2", max_replacements=1)
+
+
+def with_full_offsets(moments: Array) -> Array:
+    """+08:00 for +08, which fewer programs read."""
+    return pc.replace_substring_regex(moments, r"(:[\d.]+[+-]\d\d)$", r"\1:00", max_replacements=1)
+
+
+class Converter:
+    def __init__(self, field: Field, kind: Type, spelling: Spelling) -> None:
+        if field.type.kind in NUMBERS or field.has_point:
+            spelling = replace(spelling, decimal="point", keeps_codes=False)
+        if field.zone:
+            spelling = replace(spelling, zone=ZoneInfo(field.zone))
+        self._field = field
+        self._converts_bits = bits.needs_conversion(field.type, kind)
+        self._from = field.type
+        self._type = kind
+        self._spelling = spelling
+        self._numbers = numbers.Numbers(field.name, spelling)
+        self._moments = Moments(field.name, spelling)
+
+    def convert(self, values: Array) -> tuple[Array, Faults]:
+        """A value with a fault becomes NULL. A guess ends at its first."""
+        kind = self._type.kind
+        if kind in ("timestamp", "timestamptz") and not self._spelling.is_guess:
+            values = self._shifted(values)
+        if self._field.zero_fill and kind == "text" and self._type.native:
+            values = pc.ascii_lpad(values, self._field.zero_fill, "0")
+        fits = pc.is_null(values) if self._converts_bits else self._surely_fit(values)
+        faults: Faults = {}
+        if fits is not None and fits.false_count:
+            values, faults = self._read_each(values, pc.invert(fits).fill_null(False))
+        if kind in ("timestamp", "timestamptz") and holds(values, "T"):
+            values = pc.replace_substring(values, "T", " ")
+        return values, faults
+
+    def _surely_fit(self, values: Array) -> Array | None:
+        """None if all do."""
+        kind = self._type
+        if kind.kind == "text":
+            return None if kind.size is None else pc.less_equal(pc.utf8_length(values), kind.size)
+        if kind.kind == "json" and self._from.kind != "json":
+            return pc.is_null(values)
+        if kind.kind in ("json", "other"):
+            return pc.not_equal(values, "") if self._spelling.blank_is_null else None
+        if kind.kind == "binary":
+            fits = pc.is_valid(values) if self._from.kind == "binary" else matches(values, _HEX.pattern)
+            return pc.and_(fits, pc.less_equal(pc.binary_length(values), 2 + 2 * (kind.size or 2**30)))
+        fits = matches(values, self._pattern())
+        if kind.kind == "float" and not self._is_float_that_fits():
+            fits = pc.and_(fits, pc.less_equal(pc.binary_length(values), 6 if kind.size == 32 else 15))
+        if kind.kind in NUMBERS and self._spelling.separator == ";" and self._numbers.mark != "point":
+            fits = pc.and_not(fits, matches(values, numbers.POINT_OR_THOUSAND))
+        return fits
+
+    def _is_float_that_fits(self) -> bool:
+        return self._from.kind == "float" and (self._from.size or 64) <= (self._type.size or 64)
+
+    def _pattern(self) -> str:
+        kind = self._type
+        has_point = self._spelling.decimal != "comma"
+        if kind.kind == "integer":
+            return _whole(len(str(numbers.bounds(kind)[1])) - 1, kind)
+        if kind.kind == "decimal" and (kind.scale or 0) < 0:
+            return "0"
+        if kind.kind == "decimal":
+            whole = _whole(None if kind.size is None else kind.size - (kind.scale or 0), kind)
+            return whole + (_fraction(kind.scale) if has_point else "")
+        if kind.kind == "float":
+            exponent = r"(?:[eE][+-]?\d+)?" if self._is_float_that_fits() else ""
+            return _whole(None, kind) + (_fraction(None) if has_point else "") + exponent
+        if kind.kind == "boolean":
+            return "true|false"
+        if kind.kind == "date":
+            return _DATE
+        clock = _TIME + _fraction(second_digits(kind))
+        if kind.kind == "time":
+            return clock
+        offset = _OFFSET if kind.kind == "timestamptz" else ""
+        if self._spelling.is_guess:  # It asks only whether they can be read, and keeps none.
+            return f"{_DATE}(?:[ T]{clock}(?:{offset})?)?"
+        return f"{_DATE}[ T]{clock}{offset}"
+
+    def _shifted(self, values: Array) -> Array:
+        """A whole batch into or out of the job's zone at once. What Arrow cannot do so is left as it is."""
+        gains_zone, zone = self._type.kind == "timestamptz", self._spelling.zone.key
+        pattern = rf"{_YEARS_THAT_ARROW_KNOWS}-\d\d-\d\d[ T]{_TIME}{_fraction(6)}{'' if gains_zone else _OFFSET}"
+        if not all(pc.all(matches(part, pattern)).as_py() is not False for part in (values[:8], values)):
+            return values
+        if values.null_count < len(values):
+            with suppress(pa.ArrowInvalid):
+                if gains_zone:
+                    moments = pc.assume_timezone(values.cast(pa.timestamp("us")), zone).cast(pa.timestamp("us", "UTC"))
+                else:
+                    moments = pc.local_timestamp(values.cast(pa.timestamp("us", zone)))
+                self._moments.note_zone(self._type)
+                return without_idle_zeros(moments.cast(pa.string()))
+        return values
+
+    def _read_each(self, values: Array, is_odd: Array) -> tuple[Array, Faults]:
+        odd = values.filter(is_odd).dictionary_encode()
+        texts = odd.dictionary.to_pylist()
+        if self._type.kind in NUMBERS and self._numbers.mark is None:
+            self._numbers.learn(pc.unique(values).drop_null().to_pylist())
+        elif self._type.kind in MOMENTS:
+            self._moments.learn(texts)
+        read = self._bits if self._converts_bits else self._reader()
+        results: list[str | None] = []
+        failures: Faults = {}
+        for index, text in enumerate(texts):
+            try:
+                is_blank = self._spelling.blank_is_null and self._type.kind != "text" and not text.strip()
+                results.append(None if is_blank else read(text))
+            except UnfitError as error:
+                if self._spelling.is_guess and not isinstance(error, AmbiguousError):
+                    return values, {pc.index(values, text).as_py(): error}
+                results.append(None)
+                failures[index] = error.with_traceback(None)
+        values = pc.replace_with_mask(values, is_odd, pa.array(results, pa.string()).take(odd.indices))
+        if not failures:
+            return values, {}
+        places = zip(pc.indices_nonzero(is_odd).to_pylist(), odd.indices.to_pylist(), strict=True)
+        return values, {position: failures[index] for position, index in places if index in failures}
+
+    def _reader(self) -> Callable[[str], str]:
+        kind = self._type
+        readers: dict[str, Callable[[str], str]] = {
+            "integer": lambda text: numbers.as_integer(self._number(text), kind),
+            "decimal": self._decimal,
+            "float": self._float,
+            "boolean": self._boolean,
+            "date": lambda text: self._moments.as_date(text, kind),
+            "time": lambda text: self._moments.as_time(text, kind),
+            "timestamp": lambda text: self._moments.as_timestamp(text, kind),
+            "timestamptz": lambda text: self._moments.as_timestamp(text, kind),
+            "binary": self._binary,
+            "json": _json,
+        }
+        return readers.get(kind.kind, self._too_long)
+
+    def _number(self, text: str) -> Decimal:
+        # MySQL's BOOLEAN is a TINYINT(1).
+        if self._from.kind == "boolean" or self._type.native == "tinyint(1)":
+            text = {"true": "1", "false": "0"}.get(_TRUTHS.get(text.strip().lower(), ""), text)
+        return self._numbers.read(text, is_exact=self._type.kind != "float")
+
+    def _bits(self, text: str) -> str:
+        spelt = bits.respelt(text, self._field, self._type)
+        return spelt if self._type.kind == "other" else self._reader()(spelt)
+
+    def _decimal(self, text: str) -> str:
+        # In a file without types, NaN more often stands for a missing value.
+        if self._type.has_infinity and self._from.kind in NUMBERS and (word := numbers.not_finite(text)):
+            return word
+        return numbers.as_decimal(self._number(text), self._type)
+
+    def _float(self, text: str) -> str:
+        return numbers.not_finite(text) or numbers.as_float(self._number(text), self._type)
+
+    def _boolean(self, text: str) -> str:
+        word = plain(text).lower()
+        if word not in _TRUTHS or (self._spelling.is_guess and _TRUTHS[word] != word):
+            raise UnfitError("is neither true nor false")
+        return _TRUTHS[word]
+
+    def _binary(self, text: str) -> str:
+        spelt = text if _HEX.fullmatch(text) else rf"\x{text.encode().hex()}"
+        return self._too_long(spelt) if self._type.size and len(spelt) > 2 + 2 * self._type.size else spelt
+
+    def _too_long(self, text: str) -> str:
+        raise UnfitError(f"is longer than {self._type} allows")
+
+
+def _whole(digits: int | None, kind: Type) -> str:
+    sign = "" if kind.unsigned else "-?"
+    if digits is not None and digits < 1:
+        return "0"
+    return rf"{sign}(?:0|[1-9]\d{'*' if digits is None else f'{{0,{min(digits, 100) - 1}}}'})"
+
+
+def _fraction(digits: int | None) -> str:
+    if digits == 0:
+        return ""
+    return r"(?:\.\d+)?" if digits is None else rf"(?:\.\d{{1,{min(digits, 100)}}})?"
+
+
+def _json(text: str) -> str:
+    try:
+        json.loads(text, parse_int=str, parse_constant=_json_lacks)
+    except (ValueError, RecursionError):
+        raise UnfitError("is not JSON") from None
+    return text
+
+
+def _json_lacks(word: str) -> None:
+    raise ValueError(word)

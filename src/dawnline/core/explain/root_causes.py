@@ -1,0 +1,361 @@
+"""Why is it not running? Follows waiting across tasks, workflows and spaces, to the causes that wait for nothing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
+
+from dawnline.core.rules.operations.admission import is_waiting_to_begin
+from dawnline.core.rules.tasks.datasets import is_held
+from dawnline.core.rules.tasks.readiness import all_needs, task_needs, unmet_needs, workflow_needs
+from dawnline.core.state.dependencies import Need, selects_nothing
+from dawnline.core.state.history import Updates
+from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
+from dawnline.core.state.limits import LOCAL, Limit, LimitKind
+from dawnline.core.state.operations import Item, Operation
+from dawnline.core.state.ready_queue import Work
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, TaskState
+from dawnline.core.state.task_subsets import never_asked_for, with_preceding
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.model.dates.slots import Slot
+
+MAX_VISITED = 5000
+"""It runs on the engine's thread."""
+_FRONT_OF_A_PLAN = 20
+
+
+class Kind(StrEnum):
+    FAILED = "failed"
+    SUSPENDED = "suspended"
+    CANCELLED = "cancelled"
+    FROZEN = "frozen"
+    HELD = "held"
+    OFFLINE = "offline"
+    MISSING = "missing"
+    NOT_RUN = "not_run"
+    INCOMPLETE = "incomplete"
+    EARLY = "early"
+    OTHER_PERIOD = "other_period"
+    NOTHING_SELECTED = "nothing_selected"
+    CALENDAR = "calendar"
+    DATASETS = "datasets"
+    STALE = "stale"
+    NO_SERVER = "no_server"
+    DISK_FULL = "disk_full"
+    TOO_DEEP = "too_deep"
+    # The rest pass without an operator, or were an operator's own doing.
+    NOT_DUE = "not_due"
+    AWAITING = "awaiting"
+    PAUSED = "paused"
+    PLANNED = "planned"
+    LIMIT = "limit"
+    NO_WORKER = "no_worker"
+    UNCLAIMED = "unclaimed"
+    RETRYING = "retrying"
+    RUNNING = "running"
+
+
+_PASSING = {
+    Kind.NOT_DUE,
+    Kind.AWAITING,
+    Kind.PAUSED,
+    Kind.PLANNED,
+    Kind.LIMIT,
+    Kind.NO_WORKER,
+    Kind.UNCLAIMED,
+    Kind.RETRYING,
+    Kind.RUNNING,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    kind: Kind
+    workflow: LiveWorkflow
+    slot: Slot
+    task: str | None = None
+    instance: Instance | None = None
+    operation: Operation | None = None
+    limit: Limit | None = None
+    holders: tuple[Instance, ...] = ()
+    datasets: tuple[str, ...] = ()
+    is_diverted: bool = False
+    """It names no queue, and goes to one because several servers share the database."""
+
+    @property
+    def needs_operator(self) -> bool:
+        return self.kind not in _PASSING
+
+
+class Subject(NamedTuple):
+    """An instance, or one task of it by key."""
+
+    key: InstanceKey
+    slot: Slot
+    task: str | None = None
+
+
+_Step = Iterator[Reason | Subject | Item]
+"""What one subject leads to: root causes, and further subjects."""
+
+
+Trail = dict[Reason | Subject | Item, Subject | Item | None]
+"""What the search had come from when it first met each."""
+
+
+def why(world: World, *subjects: Subject, trail: Trail | None = None) -> list[Reason]:
+    """Nothing, if they have succeeded and are not stale. It fills in the `trail`, which starts empty."""
+    trail = {} if trail is None else trail
+    if reasons := _roots(world, iter(subjects), trail):
+        return reasons
+    trail.clear()
+    return _first_stale(world, [subject.key for subject in subjects], trail)
+
+
+def why_nearby(world: World, subject: Subject, stops_at: Callable[[Subject], bool]) -> list[Reason]:
+    """Only the causes that are reached without passing certain instances, which the asker deals with separately."""
+    return _roots(world, iter([subject]), {}, lambda each: each != subject and stops_at(each))
+
+
+def _first_stale(world: World, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
+    """Upstream from some instances, the stale ones that have read nothing stale themselves."""
+    reasons, seen = [], set(pending)
+    readers: dict[InstanceKey, Subject] = {}
+    while pending:
+        if (instance := world.find(pending.pop())) and instance.stale:
+            subject = Subject(instance.key, instance.slot)
+            trail[subject] = readers.get(instance.key)
+            reads = {read for task in instance.tasks.values() if task.stale for read in task.inputs}
+            stale = {
+                read.upstream for read in reads if (each := world.outcome(read.upstream, read.task)) and each.stale
+            }
+            if not stale or len(seen) >= MAX_VISITED:
+                reasons.append(Reason(Kind.STALE, instance.workflow, instance.slot, instance=instance))
+                trail[reasons[-1]] = subject
+            else:
+                readers |= dict.fromkeys(stale - seen, subject)
+                pending += sorted(stale - seen)
+                seen |= stale
+    return reasons
+
+
+def why_operation(world: World, operation: Operation) -> list[Reason]:
+    """What holds the front of its plan."""
+    return _roots(world, front_of(operation), {})
+
+
+def front_of(operation: Operation) -> Iterator[Item]:
+    return islice((item for item in operation.live.values() if not item.ahead), _FRONT_OF_A_PLAN)
+
+
+def _roots(world: World, start: _Step, trail: Trail, stops_at: Callable[[Subject], bool] | None = None) -> list[Reason]:
+    reasons: dict[Reason, None] = {}
+    pending: list[tuple[Subject | Item | None, _Step]] = [(None, start)]
+    while pending:
+        source, step = pending[-1]
+        each = next(step, None)
+        if each is None:
+            pending.pop()
+        elif isinstance(each, Reason):
+            reasons[each] = None
+            trail.setdefault(each, source)
+        elif len(trail) - len(reasons) >= MAX_VISITED and isinstance(each, Subject):
+            return [*reasons, Reason(Kind.TOO_DEEP, world.catalog.by_id[each.key.workflow], each.slot)]
+        elif each not in trail:
+            trail[each] = source
+            if isinstance(each, Item):
+                pending.append((each, _of_item(world, each)))
+            elif not (stops_at and stops_at(each)):
+                pending.append((each, _of_subject(world, each)))
+    return list(reasons)
+
+
+def _of_subject(world: World, subject: Subject) -> _Step:
+    key, slot, task = subject
+    workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
+    is_other = instance is not None and not key.scope and _is_of_other_period(instance)
+    if instance is not None and not instance.over:
+        # A task that is done and does not count runs again only after the whole run.
+        is_done = all(each.is_done for each in _relevant(instance, task))
+        yield from _of_active(world, instance, None if is_done else task)
+    elif (step := next(world.pending_steps(key), None)) and (
+        is_other or not (instance and _counts_as_success(instance))
+    ):
+        operation, ordinal = step
+        yield operation.live.get(ordinal) or _in_plan(operation, workflow, slot)
+        if ordinal not in operation.live and not is_waiting_to_begin(world, operation):
+            yield from front_of(operation)
+    elif instance is None:
+        yield from _of_absent(world, workflow, slot)
+    elif is_other:
+        yield _of_timer(world, workflow, slot, Kind.OTHER_PERIOD)
+    else:
+        yield from _of_ended(world, instance, task)
+
+
+def _is_of_other_period(instance: Instance) -> bool:
+    online = instance.workflow.version
+    slot = online.timetable.by_key(instance.key.period)
+    return instance.workflow.online and slot is not None and not instance.covers(online, slot)
+
+
+def _counts_as_success(instance: Instance) -> bool:
+    return instance.state is InstanceState.SUCCESS and instance.early_for is None
+
+
+def _upstream(world: World, needs: list[Need], item: Item | None) -> list[Subject]:
+    return [Subject(need.key, need.slot, need.task) for need, _ in unmet_needs(world, needs, item)]
+
+
+def _of_absent(world: World, workflow: LiveWorkflow, slot: Slot) -> _Step:
+    """One that never ran is a root cause only if its own needs are met."""
+    if not workflow.online:
+        yield Reason(Kind.OFFLINE, workflow, slot)
+        return
+    if workflow.version.timetable.unbounded.by_key(slot.key) is None:
+        yield Reason(Kind.CALENDAR, workflow, slot)
+        return
+    upstream = _upstream(world, all_needs(world, workflow.version, slot), None)
+    yield from upstream
+    if workflow.frozen:
+        yield Reason(Kind.FROZEN, workflow, slot)
+    elif selects_nothing(workflow.version, slot, world.catalog):
+        yield Reason(Kind.NOTHING_SELECTED, workflow, slot)
+    elif not upstream:
+        key = InstanceKey(workflow.id, slot.key)
+        reason = Reason(Kind.MISSING, workflow, slot)
+        reason = reason if world.history.was_deleted(key) else _of_timer(world, workflow, slot, Kind.MISSING)
+        if reason.kind is Kind.MISSING and (operation_id := world.history.left_unrun_by(key)):
+            reason = Reason(Kind.NOT_RUN, workflow, slot, operation=world.history.operation(operation_id))
+        if reason.kind is Kind.MISSING and (wanted := workflow.version.spec.on_datasets):
+            updates = world.updates.get(key, Updates())
+            lacking = updates.unchecked or set(wanted.datasets) - updates.written
+            reason = Reason(Kind.DATASETS, workflow, slot, datasets=tuple(sorted(lacking)))
+        yield reason
+
+
+def _of_timer(world: World, workflow: LiveWorkflow, slot: Slot, otherwise: Kind) -> Reason:
+    """Whether the timer will run it."""
+    is_due = slot.at.timestamp() <= world.now
+    if not workflow.fires or slot.key <= workflow.fired or (is_due and not world.timer_has_run):
+        return Reason(otherwise, workflow, slot)
+    return Reason(Kind.NO_SERVER if is_due and world.timer_since is None else Kind.NOT_DUE, workflow, slot)
+
+
+def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
+    """The tasks that a reader of one task, or of all, waits for."""
+    task = None if key is None else instance.task(key)
+    if task is None:
+        return list(instance.tasks.values())
+    names = with_preceding(instance.version, [task.node.name])
+    return [each for name, each in instance.tasks.items() if name in names]
+
+
+def _of_ended(world: World, instance: Instance, key: str | None) -> _Step:
+    workflow, slot = instance.workflow, instance.slot
+    tasks = _relevant(instance, key)
+    stopped = [
+        task for task in (instance.tasks.values() if instance.halt is Halt.TERMINATED else tasks) if not task.is_done
+    ]
+    failed = [task for task in stopped if task.state is TaskState.FAILED]
+    if instance.halt is Halt.NOTHING_SELECTED:
+        yield Reason(Kind.NOTHING_SELECTED, workflow, slot, instance=instance)
+    elif instance.early_for is not None and (not stopped or workflow.fires):
+        yield _of_timer(world, workflow, slot, Kind.EARLY)
+    elif stopped and not (workflow.online or instance.version.is_draft):
+        yield Reason(Kind.OFFLINE, workflow, slot, instance=instance)
+    elif failed:
+        yield from (Reason(Kind.FAILED, workflow, slot, task.node.name, instance) for task in failed)
+    elif any(task.state is TaskState.CANCELLED for task in stopped):
+        yield Reason(Kind.CANCELLED, workflow, slot, instance=instance)
+    elif any(task.cause is not Cause.UNSELECTED for task in stopped):  # Blocked by another instance.
+        upstream = _upstream(world, all_needs(world, instance.version, slot, instance.key.scope), None)
+        yield from upstream
+        if not upstream:
+            yield Reason(Kind.FAILED, workflow, slot, stopped[0].node.name, instance)
+    elif stopped or (key is not None and not ((task := instance.task(key)) and task.succeeded)):
+        name = workflow.version.task_names.get(key or "") or min(never_asked_for(instance), default=None)
+        yield Reason(Kind.INCOMPLETE, workflow, slot, name, instance)
+
+
+def _of_active(world: World, instance: Instance, key: str | None) -> _Step:
+    workflow, slot, item = instance.workflow, instance.slot, world.item_for(instance)
+    if instance.halt is Halt.SUSPENDED:
+        failed = (task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated)
+        yield from (Reason(Kind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
+        return
+    if instance.is_frozen:
+        yield Reason(Kind.HELD if instance.freeze is Freeze.HELD else Kind.FROZEN, workflow, slot, instance=instance)
+    if not instance.begun and is_held(world, instance):
+        yield Reason(Kind.DATASETS, workflow, slot, datasets=tuple(sorted(world.updates[instance.key].unchecked)))
+    if not instance.begun:
+        yield from _upstream(world, workflow_needs(world, instance), item)
+    frozen = [] if instance.is_frozen else instance.frozen_tasks()
+    for task in _relevant(instance, key):
+        name = task.node.name
+        if task.state is TaskState.WAITING:
+            yield from _upstream(world, task_needs(world, task), item)
+        if task in frozen:
+            yield Reason(Kind.FROZEN, workflow, slot, name, instance)
+        elif task.state is TaskState.QUEUED:
+            yield from _of_capacity(world, workflow, slot, task, instance)
+        elif task.state is TaskState.RUNNING and task.node.is_call:
+            yield Subject(task.called, slot)
+        elif task.state is TaskState.WAITING and task.is_between_looks:
+            yield Reason(Kind.AWAITING, workflow, slot, name, instance)
+        elif task.attempt and task.attempt.is_unclaimed:
+            limit = Limit(LimitKind.WORKERS, task.attempt.queue)
+            yield Reason(Kind.UNCLAIMED, workflow, slot, name, instance, limit=limit)
+        elif task.state in (TaskState.RUNNING, TaskState.RETRYING, TaskState.FAILED) and not task.tolerated:
+            yield Reason(Kind(task.state), workflow, slot, name, instance)
+
+
+def _of_capacity(world: World, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None) -> _Step:
+    limit = work.held_by
+    holders = [each.task.instance for each in world.attempts.values() if limit and each.counts_against(limit)]
+    if limit is None or limit.kind is LimitKind.WORKERS:
+        node = work.node if isinstance(work, TaskRun) else work.first_node
+        space = world.spaces[workflow.version.name.space]
+        is_diverted = node is not None and world.queue_of(node, space.name) != (space.queue or node.spec.queue or LOCAL)
+        yield Reason(Kind.NO_WORKER, workflow, slot, None, instance, None, limit, _distinct(holders), (), is_diverted)
+        return
+    if not holders:
+        holders = [each for each in world.active.values() if each.turn == limit]
+    if holders and not any(holder.busy for holder in holders):  # They hold their turn and wait themselves.
+        yield from (Subject(holder.key, holder.slot) for holder in holders)
+    else:
+        yield Reason(Kind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=_distinct(holders))
+
+
+def _distinct(instances: list[Instance]) -> tuple[Instance, ...]:
+    return tuple(dict.fromkeys(instances))
+
+
+def _of_item(world: World, item: Item) -> _Step:
+    key, operation = item.step.key, item.operation
+    workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
+    version = instance.version if instance and operation.terms.own_version else workflow.version
+    slot = version.timetable.by_key(key.period) or (instance.slot if instance else None)
+    slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has lost it since it was planned.
+    if item.ahead and not is_waiting_to_begin(world, operation):
+        for ordinal, _ in item.step.after:
+            if before := operation.live.get(ordinal):
+                yield before
+    elif slot is None:
+        return
+    elif item.state is ItemState.RUNNING:
+        yield Subject(key, slot)
+    elif is_waiting_to_begin(world, operation):
+        yield _in_plan(operation, workflow, slot)
+    elif item.ticket is not None:
+        yield from _of_capacity(world, workflow, slot, item, None)
+    elif workflow.frozen:
+        yield Reason(Kind.FROZEN, workflow, slot)
+    else:
+        yield from _upstream(world, all_needs(world, version, slot, key.scope), item) or [Subject(key, slot)]
+
+
+def _in_plan(operation: Operation, workflow: LiveWorkflow, slot: Slot) -> Reason:
+    return Reason(Kind.PAUSED if operation.paused else Kind.PLANNED, workflow, slot, operation=operation)

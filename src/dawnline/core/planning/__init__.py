@@ -1,0 +1,1 @@
+"""Selects the instances of a request and puts them in dependency order."""

@@ -1,0 +1,235 @@
+"""Putting a selection in the order of the full dependency graph."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
+from itertools import pairwise
+from types import MappingProxyType
+from typing import Literal
+
+from dawnline.core.planning.selection import ZONES_AND_LAG, Pick, Scene, Selection
+from dawnline.core.state.dependencies import Need
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.operations import Link, Step
+from dawnline.core.state.task_subsets import lacking
+from dawnline.errors import InputError, LackingError
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
+
+Sequence = Literal["asc", "desc", "until_failure"]
+"""Each workflow's slots one at a time: oldest first, newest first, or oldest first while they succeed."""
+
+_NAMED_IN_A_REFUSAL = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[Step]
+    picks: list[Pick]
+    """Those that run, in order."""
+
+
+@dataclass(slots=True)
+class _Member:
+    pick: Pick
+    selected: bool
+    needs: list[Need] = field(default_factory=list)
+    links: dict[InstanceKey, Link] = field(default_factory=dict)
+    passed_over: set[InstanceKey] = field(default_factory=set)
+
+    def link(self, key: InstanceKey, link: Link) -> None:
+        self.links[key] = max(link, self.links.get(key, link))
+
+
+def make_plan(
+    selection: Selection,
+    *,
+    ignore_dependencies: bool = False,
+    order_only: bool = False,
+    sequence: Sequence | None = None,
+    table_readers: Mapping[int, Collection[int]] = MappingProxyType({}),
+    one_at_a_time: Collection[int] = (),
+) -> Plan:
+    """Refuses a selection that needs something outside it which is missing, or ended the wrong way.
+
+    With `order_only`, nothing runs that could read anything, and dependencies give no more than the order.
+    `table_readers` has the workflows that replace a whole table with one date's rows, each with those that read it.
+    The dates of the workflows in `one_at_a_time` do not overlap.
+    """
+    if not selection:
+        return Plan([], [])
+    selection.estimate_dependencies()
+    members = _members(selection)
+    outside = [
+        (member.pick, need)
+        for member in members.values()
+        for need in member.needs
+        if not _link(selection.scene, members, member, need, is_unchecked=ignore_dependencies) and member.selected
+    ]
+    if not (ignore_dependencies or order_only):
+        _refuse_what_is_lacking(selection, outside)
+    for version in selection.scene.upstream_first if sequence or table_readers or one_at_a_time else ():
+        picks = sorted(selection.of(version.workflow_id), key=lambda pick: pick.slot.key)
+        if (readers := table_readers.get(version.workflow_id)) is not None:
+            _take_turns(selection, members, picks, readers, sequence)
+        elif sequence or version.workflow_id in one_at_a_time:
+            _chain(members, picks, sequence or "asc")
+
+    ordinals: dict[InstanceKey, int] = {}
+    steps: list[Step] = []
+    picks = []
+    for key in _in_order(members, newest_first=sequence == "desc"):
+        member = members[key]
+        after = sorted((ordinals[before], Link.ORDER if order_only else link) for before, link in member.links.items())
+        tasks = member.pick.tasks if order_only else _with_label(selection.scene, member.pick)
+        ordinals[key] = ordinal = len(steps)
+        passed_over = tuple(sorted(member.passed_over))
+        steps.append(
+            Step(ordinal, key, member.selected, tuple(after), passed_over, tuple(sorted(tasks)) if tasks else None)
+        )
+        if member.selected:
+            picks.append(member.pick)
+    return Plan(steps, picks)
+
+
+def _members(selection: Selection) -> dict[InstanceKey, _Member]:
+    """The selected instances, and the unselected ones that lie between two of them."""
+    members = {pick.key: _Member(pick, True) for pick in selection}
+    horizon = min(min(pick.slot.at, pick.slot.end) for pick in selection) - ZONES_AND_LAG
+    affected = selection.scene.downstream({key.workflow for key in members})
+    readers: dict[InstanceKey, list[InstanceKey]] = {}
+    pending, dependencies = list(members), 0
+    while pending:  # Upstream from the selection, as far as it could lead back into it.
+        member = members[key := pending.pop()]
+        member.needs = selection.needs(member.pick)
+        selection.check_dependencies(dependencies := dependencies + len(member.needs))
+        for need in member.needs:
+            readers.setdefault(needed := need.key, []).append(key)
+            if needed not in members and needed.workflow in affected and max(need.slot.at, need.slot.end) >= horizon:
+                members[needed] = _Member(Pick(need.upstream, need.slot), False)
+                pending.append(needed)
+
+    pending = [key for key, member in members.items() if member.selected]
+    kept = set(pending)
+    while pending:  # And downstream again, to keep what follows a selected one.
+        for reader in readers.get(pending.pop(), ()):
+            if reader not in kept:
+                kept.add(reader)
+                pending.append(reader)
+    return {key: member for key, member in members.items() if key in kept}
+
+
+def _link(
+    scene: Scene, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
+) -> bool:
+    """Put a reader after the member that it needs, if there is one. Returns whether the plan sees to the need."""
+    key = need.key
+    upstream = members.get(key)
+    if upstream is None:
+        return False
+    pick = upstream.pick
+    is_direct = upstream.selected and (pick.tasks is None or need.task in pick.tasks)
+    if not is_direct:
+        if upstream.selected and not scene.follows_selected(pick, need):
+            reader.link(key, Link.ORDER)
+            return False
+        reader.passed_over.add(key)
+    if need.when == "finished":
+        reader.link(key, Link.ORDER)
+    else:  # Where the upstream's state will not be looked at, the plan's own result has to do.
+        reader.link(key, Link.RAN if is_direct and reader.selected and not is_unchecked else Link.SUCCEEDED)
+    return upstream.selected and scene.sees_to(pick, need)
+
+
+def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[Pick, Need]]) -> None:
+    scene = selection.scene
+    distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
+    unmet = [distinct[key] for key in sorted(distinct) if not scene.suffices(distinct[key][1])]
+    lines = [
+        f"{describe_instance(pick.version, pick.slot)} needs {scene.describe(need)}"
+        for pick, need in unmet[:_NAMED_IN_A_REFUSAL]
+    ]
+    task_lines = [
+        f'task "{name}" of {describe_instance(pick.version, pick.slot)} follows "{parent}", which has not succeeded'
+        for pick in selection
+        if (names := pick.names) is not None
+        for name, parent in lacking(scene.record_of(pick), pick.version, names)
+        if parent != LABEL_TASK and pick.version.spec.tasks[parent].type != PARAMS_TASK
+    ]
+    if lines or task_lines:
+        raise refusal(lines + task_lines, len(unmet) + len(task_lines))
+
+
+def refusal(lines: list[str], total: int) -> LackingError:
+    """It names the first few of all that a plan lacks, and counts the rest."""
+    named = lines[:_NAMED_IN_A_REFUSAL]
+    if more := total - len(named):
+        named.append(f"and {more:,} more")
+    return LackingError(*named)
+
+
+def _with_label(scene: Scene, pick: Pick) -> frozenset[str] | None:
+    """What makes the label and the workflow's parameters runs if it has not. A task's own are read again."""
+    if pick.names is None or pick.tasks is None:
+        return None
+    version = pick.version
+    own = (name for name in map(params_task, pick.names) if name in version.nodes)
+    unmade = (
+        name for name in (LABEL_TASK, PARAMS_TASK) if name in version.nodes and not scene.has_succeeded(pick, name)
+    )
+    return pick.tasks.union(map(version.task_key, (*own, *unmade)))
+
+
+def _chain(members: dict[InstanceKey, _Member], picks: list[Pick], sequence: Sequence) -> None:
+    """`picks` are one workflow's, oldest first."""
+    if picks and sequence == "desc" and (version := picks[0].version).spec.previous is not None:
+        raise InputError(f"{version.name.name} waits for its previous slot, so it cannot run newest first")
+    for before, pick in pairwise(reversed(picks) if sequence == "desc" else picks):
+        members[pick.key].link(before.key, Link.SUCCEEDED if sequence == "until_failure" else Link.ORDER)
+
+
+def _take_turns(
+    selection: Selection,
+    members: dict[InstanceKey, _Member],
+    picks: list[Pick],
+    readers: Collection[int],
+    sequence: Sequence | None,
+) -> None:
+    """A table that holds one date at a time gets the latest last, and each only once the one before has been read."""
+    *older, latest = picks
+    reading = [pick for reader in readers for pick in selection.of(reader)]
+    if sequence == "desc" and reading:
+        raise InputError(
+            f"{latest.version.name.name} replaces a whole table that {reading[0].version.name.name} reads, "
+            "so they cannot run newest first"
+        )
+    _chain(members, older, sequence or "asc")
+    for before in older[:1] if sequence == "desc" else older[-1:]:
+        members[latest.key].link(before.key, Link.ORDER)
+    ends, times = ([getattr(pick.slot, name).timestamp() for pick in picks] for name in ("end", "at"))
+    for reader in reading:
+        place = max(bisect_right(ends, reader.slot.end.timestamp()), bisect_right(times, reader.slot.at.timestamp()))
+        if 0 < place < len(picks):
+            members[picks[place].key].link(reader.key, Link.ORDER)
+
+
+def _in_order(members: dict[InstanceKey, _Member], *, newest_first: bool) -> list[InstanceKey]:
+    """Upstream first, and otherwise by slot."""
+    sorter = TopologicalSorter({key: member.links for key, member in members.items()})
+    try:
+        sorter.prepare()
+    except CycleError:
+        raise InputError(
+            "these instances cannot be put in order: either they ran versions that depend on each other in a cycle, "
+            "so add --latest, or they read a table that holds one date at a time, so run one date at a time"
+        ) from None
+    ready: list[tuple[float, InstanceKey]] = []
+    order = []
+    while sorter.is_active():
+        for key in sorter.get_ready():
+            heappush(ready, (members[key].pick.slot.at.timestamp() * (-1 if newest_first else 1), key))
+        order.append(heappop(ready)[1])
+        sorter.done(order[-1])
+    return order

@@ -1,0 +1,100 @@
+"""What `repair` selects: the tasks that are stale or unsuccessful, and all that their reruns would make stale."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, InstanceKey
+from dawnline.core.state.states import Halt, InstanceState, TaskState
+from dawnline.core.state.task_subsets import names_of, resumable, with_following
+from dawnline.core.state.workflows import Version
+
+Scope = Callable[[Pick], str | None]
+"""Why an instance is not for this repair: None if it is, and empty if it does not concern it at all."""
+
+_LEFT_ALONE = {
+    InstanceState.CANCELLED: "it was cancelled",
+    InstanceState.SUSPENDED: "it is suspended; `dawnline resume` lets it go on",
+    InstanceState.FROZEN: "it is frozen",
+    InstanceState.WAITING: "it has not ended",
+    InstanceState.RUNNING: "it has not ended",
+}
+
+
+def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: Scope) -> None:
+    add_readers(selection, [pick for key in unsound if (pick := _take(selection, key, scope, _unsound_tasks))], scope)
+
+
+def add_readers(selection: Selection, picks: Iterable[Pick], scope: Scope) -> None:
+    """What the reruns of some picks would make stale."""
+    scene, pending = selection.scene, list(picks)
+    while pending:
+        upstream = pending.pop()
+        for key, read in scene.history.fresh_readers(upstream.key):
+            if upstream.tasks is None or read.task in (None, *upstream.tasks):
+                pending += filter(None, [_take(selection, key, scope, partial(_readers_of, read))])
+
+
+def _unsound_tasks(instance: Instance) -> set[str]:
+    stale = {name for name, task in instance.tasks.items() if task.stale}
+    return stale | resumable(instance, instance.version) if instance.state is not InstanceState.SUCCESS else stale
+
+
+def _readers_of(read: Input, instance: Instance) -> set[str]:
+    return {name for name, task in instance.tasks.items() if read in task.inputs}
+
+
+def _take(selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]) -> Pick | None:
+    """Returns the instance's pick if that has grown."""
+    version = selection.scene.catalog.online(key.workflow)
+    if version is None:
+        return None
+    if (slot := version.timetable.by_key(key.period)) is None:
+        _note_unscheduled(selection, key, scope)
+        return None
+    if (objection := scope(pick := Pick(version, slot))) == "":
+        return None
+    instance = selection.scene.instance(key)
+    if instance is None or instance.halt is Halt.NOTHING_SELECTED:
+        return None
+    if reason := objection or _LEFT_ALONE.get(instance.state):
+        selection.leave_out(pick, reason)
+        return None
+    if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.scene.now:
+        selection.leave_out(pick, "it ran while the clock was ahead, and runs again when it is due")
+        return None
+    # One that only waits has yet to run as a whole, and results of two versions are not mixed unasked.
+    is_whole = not instance.over or instance.version.number != version.number
+    names = set(version.nodes) if is_whole else with_following(version, tasks(instance))
+    if not (names := names - _cancelled_by_user(instance, version)):
+        selection.leave_out(pick, _LEFT_ALONE[InstanceState.CANCELLED])
+        return None
+    before = selection.get(key)
+    selection.add(pick.with_names(names))
+    return None if (after := selection.get(key)) == before else after
+
+
+def _note_unscheduled(selection: Selection, key: InstanceKey, scope: Scope) -> None:
+    if (instance := selection.scene.instance(key)) and scope(pick := Pick(instance.version, instance.slot)) is None:
+        selection.leave_out(pick, "its period is gone from the schedule; backfill the new ones, then mark it a success")
+
+
+def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:
+    if instance.halt is Halt.TERMINATED:
+        return set()
+    keys = (task.node.key for task in instance.tasks.values() if task.state is TaskState.CANCELLED)
+    return with_following(version, names_of(version, keys))
+
+
+def leave_out_futile(selection: Selection) -> None:
+    """A success whose input stays stale would only end stale again."""
+    history = selection.scene.history
+    for pick in selection.in_order():
+        own = history.outcome(pick.key, None)
+        for need in selection.needs(pick) if own and own.succeeded else ():
+            upstream = None if selection.get(need.key) else history.outcome(need.key, need.task)
+            if need.is_read and upstream and upstream.stale:
+                source = describe_instance(need.upstream, need.slot)
+                selection.leave_out(pick, f"it reads {source}, which is stale and is not repaired with it")
+                break

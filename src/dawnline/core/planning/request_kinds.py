@@ -1,0 +1,217 @@
+"""What each kind of request selects."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, time
+from typing import NamedTuple
+
+from dawnline.core.planning.expansion import add_downstream
+from dawnline.core.planning.selection import ZONES_AND_LAG, Pick, Selection
+from dawnline.core.state.dependencies import Need, Standing, standing
+from dawnline.core.state.instances import Instance
+from dawnline.core.state.task_subsets import names_of, resumable, with_following
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.errors import InputError
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
+
+HAS_SUCCEEDED = "it has succeeded"
+NOT_DUE = "it is not due yet"
+
+
+class Part(NamedTuple):
+    """A workflow, or one task of it by key."""
+
+    version: Version
+    task: str | None = None
+
+
+@dataclass(frozen=True)
+class Backfill:
+    """(named, with `downstream` plus their readers within `spaces` and `types`) plus `include`, minus `exclude`."""
+
+    named: Sequence[Part]
+    first: date
+    last: date
+    downstream: bool = False
+    range_only: bool = False
+    spaces: Collection[str] = ()
+    types: Collection[str] = ()
+    include: Sequence[Part] = ()
+    exclude: Sequence[Part] = ()
+    between: tuple[time, time] | None = None
+    skip_frozen: bool = False
+    only_unsuccessful: bool = False
+    due_by: float | None = None
+    """Later slots are left out."""
+
+
+def select_backfill(selection: Selection, request: Backfill) -> None:
+    _add_range(selection, request.named, request)
+    selection.estimate_dependencies()
+    if request.between:
+        _keep_times_of_day(selection, *request.between)
+    if request.downstream:
+        named = list(selection)
+        add_downstream(selection, request.first, request.last, range_only=request.range_only)
+        _filter_readers(selection, request)
+        for pick in named:
+            selection.add(pick)
+    _add_range(selection, request.include, request)
+    for version, task in request.exclude:
+        names = None if task is None else names_of(version, [task])
+        _remove_tasks(selection, version, names, "it is excluded")
+    if request.between:
+        _keep_times_of_day(selection, *request.between)
+    if request.skip_frozen:
+        _drop_frozen(selection)
+    if request.due_by is not None:
+        leave_out_future(selection, request.due_by)
+    if request.only_unsuccessful:
+        _leave_out(selection, lambda pick: _has_succeeded(selection, pick), HAS_SUCCEEDED)
+
+
+def _add_range(selection: Selection, parts: Iterable[Part], request: Backfill) -> None:
+    for version, task in parts:
+        tasks = None if task is None else frozenset([task])
+        for slot in version.timetable.between(request.first, request.last):
+            selection.add(Pick(version, slot, tasks))
+
+
+def _leave_out(selection: Selection, is_out: Callable[[Pick], bool], reason: str) -> None:
+    for pick in list(filter(is_out, selection)):
+        selection.leave_out(pick, reason)
+
+
+def leave_out_future(selection: Selection, time: float) -> None:
+    """The slots that are due after a time, and what needs those: a reader may be planned before its upstream."""
+    future = {pick.key: pick for pick in selection if pick.slot.at.timestamp() > time}
+    if not future:
+        return
+    _leave_out(selection, lambda pick: pick.key in future, NOT_DUE)
+    horizon = min(min(pick.slot.at, pick.slot.end) for pick in future.values()) - ZONES_AND_LAG
+    for pick in selection.in_order():
+        is_near = max(pick.slot.at, pick.slot.end) >= horizon
+        if is_near and any(need.key in future for need in selection.needs(pick)):
+            future[pick.key] = pick
+            selection.leave_out(pick, "what it needs is not due yet")
+
+
+def _keep_times_of_day(selection: Selection, start: time, end: time) -> None:
+    def is_out(pick: Pick) -> bool:
+        clock = pick.slot.at.time().replace(second=0)
+        return not (start <= clock <= end if start <= end else clock >= start or clock <= end)
+
+    _leave_out(selection, is_out, f"its slot is not between {start:%H:%M} and {end:%H:%M}")
+
+
+def _filter_readers(selection: Selection, request: Backfill) -> None:
+    for version in selection.scene.upstream_first:
+        if request.spaces and version.name.space not in request.spaces:
+            _remove_tasks(selection, version, None, "it is in another space")
+        elif request.types and selection.of(version.workflow_id):
+            others = {name for name, task in version.spec.tasks.items() if task.type not in request.types}
+            _remove_tasks(selection, version, others, "it has no task of those types")
+
+
+def _remove_tasks(selection: Selection, version: Version, names: set[str] | None, reason: str) -> None:
+    for pick in selection.of(version.workflow_id):
+        if names is not None and (kept := (pick.names or version.nodes.keys()) - names):
+            selection.put(pick.with_names(kept))
+        else:
+            selection.leave_out(pick, reason)
+
+
+def omit(selection: Selection, version: Version, periods: Collection[int] | None, names: set[str] | None) -> None:
+    """Take out some or all of a workflow's instances, or only some tasks of those."""
+    gone = set(version.nodes) if names is None else names.union(map(params_task, names))
+    for pick in selection.of(version.workflow_id):
+        if periods is None or pick.slot.key in periods:
+            kept = (pick.names or version.nodes.keys()) - gone
+            if kept - {LABEL_TASK, PARAMS_TASK}:  # Those two only serve the others.
+                selection.put(pick.with_names(kept))
+            else:
+                selection.leave_out(pick, "it is omitted")
+
+
+def _drop_frozen(selection: Selection) -> None:
+    tainted: set[int] = set()
+    for version in selection.scene.upstream_first:
+        workflow = selection.scene.catalog.by_id[version.workflow_id]
+        is_selected = bool(selection.of(workflow.id))
+        if version.upstream_ids & tainted:
+            _remove_tasks(selection, version, None, "it is downstream of something frozen")
+        elif is_selected and workflow.frozen:
+            _remove_tasks(selection, version, None, "it is frozen")
+        elif is_selected and (frozen := names_of(version, workflow.frozen_tasks)):
+            _remove_tasks(selection, version, with_following(version, frozen), "its tasks are frozen")
+        else:
+            continue
+        tainted.add(workflow.id)
+
+
+def _has_succeeded(selection: Selection, pick: Pick) -> bool:
+    scene = selection.scene
+    return all(
+        standing(Need(pick.version, pick.slot, task, "success"), scene.history.outcome(pick.key, task), None)
+        is Standing.MET
+        for task in pick.tasks or [None]
+    )
+
+
+def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:
+    """Its slots from `start` that the timer has passed, and that have never run and are in no other plan."""
+    history = selection.scene.history
+    for slot in workflow.version.timetable.within(range(workflow.version.timetable.keys.start, workflow.fired + 1)):
+        pick = Pick(workflow.version, slot)
+        outcome = history.outcome(pick.key, None)
+        has_run = outcome is not None and workflow.version.timetable.is_period_of(slot, outcome.seconds)
+        if not (has_run or history.was_deleted(pick.key) or any(history.pending_steps(pick.key))):
+            selection.add(pick)
+
+
+def leave_out_unmet(selection: Selection) -> None:
+    """For requests that do what they can, rather than refuse."""
+    for pick in selection.in_order():
+        if need := next(selection.unmet_outside(pick), None):
+            selection.leave_out(pick, f"it needs {selection.scene.describe(need)}")
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A rerun or a resume of instances as they are."""
+
+    resumes: bool
+    tasks: Collection[str] = ()
+    """By name."""
+    downstream: bool = False
+    latest: bool | None = None
+    """Whether to move to the online version. It has to be said if that is another."""
+
+
+def pick_amendment(instance: Instance, request: Amendment) -> Pick:
+    """Raises `InputError` if the instance cannot be amended so. The pick has no tasks if there is nothing to do."""
+    online, own = instance.workflow.version, instance.version
+    if request.latest is None and online.number != own.number:
+        raise InputError(
+            f"it ran version {own.number}, and version {online.number} is online; "
+            "add --latest to run that, or --original to run the old one again"
+        )
+    version = online if request.latest else own
+    slot = version.timetable.by_key(instance.key.period)
+    if slot is None:
+        raise InputError(f"the schedule of version {version.number} does not have its period")
+    names = None
+    if request.tasks:
+        names = {task_in(version, online, name) for name in request.tasks}
+        names = with_following(version, names) if request.downstream else names
+    pick = Pick(version, slot, None, instance.key.scope)
+    if request.resumes:
+        names = resumable(instance, version, names) if instance.covers(version, slot) else None
+    return pick if names is None else pick.with_names(names)
+
+
+def task_in(version: Version, online: Version, name: str) -> str:
+    """A task's name in a version, given that or its name in the online one."""
+    if name not in version.nodes and name in online.nodes and online.task_key(name) in version.task_names:
+        return version.task_names[online.task_key(name)]
+    return version.task_names[version.find_task(name)]

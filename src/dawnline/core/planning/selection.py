@@ -1,0 +1,231 @@
+"""The instances, and the tasks of them, that a request takes in."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import NamedTuple
+
+from dawnline.core.state.dependencies import (
+    ALL_PERIODS,
+    Need,
+    Standing,
+    best_runs,
+    dependency_needs,
+    previous_needs,
+    standing,
+)
+from dawnline.core.state.descriptions import describe_need
+from dawnline.core.state.history import History
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.task_subsets import names_of, with_following
+from dawnline.core.state.workflows import Catalog, Version
+from dawnline.errors import InputError
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
+
+
+class PlanLimits(NamedTuple):
+    instances: int = 200_000
+    dependencies: int = 2_000_000
+    """Pairs of an instance and one that it needs."""
+
+
+LARGEST_PLAN = PlanLimits()
+MAX_INSTANCES = LARGEST_PLAN.instances
+ZONES_AND_LAG = timedelta(days=2)
+"""How much later than a reader an instance that it needs can lie, by either its slot or its period."""
+_SAMPLED = 9
+
+
+class TooManyError(InputError):
+    """A selection has grown past its limit."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a plan is made from."""
+
+    catalog: Catalog
+    history: History
+    now: float
+
+    @cached_property
+    def upstream_first(self) -> list[Version]:
+        """The online versions."""
+        graph = {version.workflow_id: version.upstream_ids for version in self.catalog.online_versions()}
+        return list(filter(None, map(self.catalog.online, TopologicalSorter(graph).static_order())))
+
+    def downstream(self, workflows: Collection[int]) -> set[int]:
+        """Some workflows, and the online ones that depend on them, directly or not."""
+        found = set(workflows)
+        for version in self.upstream_first:
+            if version.upstream_ids & found:
+                found.add(version.workflow_id)
+        return found
+
+    def instance(self, key: InstanceKey) -> Instance | None:
+        return self.history.instance(self.catalog.by_id[key.workflow], key)
+
+    def runs(self, workflow: int) -> list[int]:
+        """Its `best_runs`."""
+        if workflow not in self._runs:
+            self._runs[workflow] = best_runs(
+                workflow, self.history.periods(workflow, ALL_PERIODS), self.history.outcome, self.instance
+            )
+        return self._runs[workflow]
+
+    @cached_property
+    def _runs(self) -> dict[int, list[int]]:
+        return {}
+
+    def suffices(self, need: Need) -> bool:
+        """Whether an instance outside a plan will do. One that is active or in an earlier plan is waited for."""
+        status = standing(need, self.history.outcome(need.key, need.task), None)
+        return status in (Standing.MET, Standing.ACTIVE) or any(self.history.pending_steps(need.key))
+
+    def record_of(self, pick: "Pick") -> Instance | None:
+        """Its stored instance, unless that covered another period."""
+        instance = self.instance(pick.key)
+        return instance if instance and instance.covers(pick.version, pick.slot) else None
+
+    def has_succeeded(self, pick: "Pick", task: str | None) -> bool:
+        outcome = self.history.outcome(pick.key, task)
+        return bool(outcome and outcome.succeeded and pick.version.timetable.is_period_of(pick.slot, outcome.seconds))
+
+    def follows_selected(self, pick: "Pick", need: Need) -> bool:
+        """Whether what is needed of a selected instance is made from its selected tasks."""
+        if pick.names is None or need.task is None:
+            return True
+        return pick.version.task_names.get(need.task) in with_following(pick.version, pick.names)
+
+    def sees_to(self, pick: "Pick", need: Need) -> bool:
+        """Whether all that is needed of a selected instance is selected, or is there already."""
+        if pick.tasks is None or need.task is not None:
+            return pick.tasks is None or need.task in pick.tasks
+        rest = pick.version.task_names.keys() - pick.tasks - {LABEL_TASK, PARAMS_TASK}
+        rest -= {pick.version.task_key(params_task(name)) for name in pick.names or ()}  # The plan adds those.
+        instance = self.record_of(pick) if rest else None
+        return all(instance and (task := instance.task(key)) and task.is_done for key in rest)
+
+    def describe(self, need: Need) -> str:
+        outcome = self.history.outcome(need.key, need.task)
+        return describe_need(need, standing(need, outcome, None), outcome)
+
+
+class Pick(NamedTuple):
+    version: Version
+    """The one that it will run."""
+    slot: Slot
+    tasks: frozenset[str] | None = None
+    """By key, if not all."""
+    scope: str = ""
+
+    @property
+    def key(self) -> InstanceKey:
+        return InstanceKey(self.version.workflow_id, self.slot.key, self.scope)
+
+    @property
+    def names(self) -> set[str] | None:
+        return None if self.tasks is None else names_of(self.version, self.tasks)
+
+    def with_names(self, names: Iterable[str]) -> "Pick":
+        keys = frozenset(map(self.version.task_key, names))
+        return self._replace(tasks=None if len(keys) == len(self.version.nodes) else keys)
+
+
+def estimate(picks: Sequence[Pick], neighbours: Callable[[Pick], Sized]) -> float:
+    """How many neighbours some instances have in all, judged from a few. For a short list it is not worth asking."""
+    if len(picks) < 2 * _SAMPLED:
+        return 0
+    sample = picks[:: len(picks) // _SAMPLED]
+    return len(picks) * sum(len(neighbours(pick)) for pick in sample) / len(sample)
+
+
+class Selection:
+    def __init__(self, scene: Scene, limits: PlanLimits = LARGEST_PLAN) -> None:
+        self.scene = scene
+        self.left_out: dict[InstanceKey, tuple[Pick, str]] = {}
+        """What was considered and not taken, and why."""
+        self._picks: dict[int, dict[InstanceKey, Pick]] = {}
+        self._earliest: dict[int, int] = {}
+        self._proposed: dict[int, list[int]] = {}
+        self._limits, self._room = limits, limits.instances
+
+    def __iter__(self) -> Iterator[Pick]:
+        return (pick for picks in self._picks.values() for pick in picks.values())
+
+    def __bool__(self) -> bool:
+        return any(self._picks.values())
+
+    def of(self, workflow_id: int) -> list[Pick]:
+        return list(self._picks.get(workflow_id, {}).values())
+
+    def count(self, workflow_id: int) -> int:
+        return len(self._picks.get(workflow_id, ()))
+
+    def in_order(self) -> list[Pick]:
+        """Each after all that it may need."""
+        workflows = (self.of(version.workflow_id) for version in self.scene.upstream_first)
+        return [pick for picks in workflows for pick in sorted(picks, key=lambda pick: pick.slot.key)]
+
+    def get(self, key: InstanceKey) -> Pick | None:
+        picks = self._picks.get(key.workflow)
+        return picks.get(key) if picks else None
+
+    def add(self, pick: Pick) -> None:
+        """An instance that is selected twice gets the tasks of both."""
+        key = pick.key
+        if (other := self.get(key)) is None:
+            self._room -= 1
+            if self._room < 0:
+                raise TooManyError(f"the plan has more than {self._limits.instances:,} instances; split the range")
+        elif pick.tasks is not None:
+            pick = pick._replace(tasks=None if other.tasks is None else pick.tasks | other.tasks)
+        self.put(pick)
+        self.left_out.pop(key, None)
+        if not key.scope:
+            self._earliest[key.workflow] = min(key.period, self._earliest.get(key.workflow, key.period))
+
+    def put(self, pick: Pick) -> None:
+        self._picks.setdefault(pick.version.workflow_id, {})[pick.key] = pick
+
+    def leave_out(self, pick: Pick, reason: str) -> None:
+        self._picks.get(pick.version.workflow_id, {}).pop(pick.key, None)
+        self.left_out[pick.key] = pick, reason
+
+    def check_dependencies(self, count: float) -> None:
+        if count > self._limits.dependencies:
+            raise TooManyError(
+                f"the plan has more than {self._limits.dependencies:,} dependencies between instances; split the range"
+            )
+
+    def estimate_dependencies(self) -> None:
+        """Refuses too many at once. Finding out by listing them would take long, and much memory."""
+        self.check_dependencies(sum(estimate(list(picks.values()), self.needs) for picks in self._picks.values()))
+
+    def runs(self, workflow: int) -> list[int]:
+        """A reader with `once` follows the last selected instance. All readers lack the same one if none has run."""
+        selected = [key.period for key in self._picks.get(workflow, ()) if not key.scope]
+        return [max(selected)] if selected else self.scene.runs(workflow) or self._proposed.get(workflow, [])
+
+    def needs(self, pick: Pick) -> list[Need]:
+        version, slot = pick.version, pick.slot
+        needs = dependency_needs(version, slot, version.dependencies_of(pick.names), self.scene.catalog, self.runs)
+        if version.once_upstream_ids:
+            self._proposed |= {need.key.workflow: [need.key.period] for need in needs if need.once}
+        if version.spec.previous is None or pick.scope:
+            return needs
+        before = next(version.timetable.preceding(slot.key), None)
+        if before and self.get(InstanceKey(version.workflow_id, before.key)):
+            return [*needs, Need(version, before, None, version.spec.previous)]  # Even if it was cancelled as missed.
+        known = (self.scene.catalog.by_id[version.workflow_id].earliest, self._earliest.get(version.workflow_id))
+        earliest = min((key for key in known if key is not None), default=None)
+        return needs + previous_needs(version, slot, earliest, self.scene.history.outcome)
+
+    def unmet_outside(self, pick: Pick) -> Iterator[Need]:
+        for need in self.needs(pick):
+            upstream = self.get(need.key)
+            if not (upstream and self.scene.sees_to(upstream, need)) and not self.scene.suffices(need):
+                yield need

@@ -1,0 +1,1 @@
+"""How operations are submitted, run, paused, resumed and killed."""

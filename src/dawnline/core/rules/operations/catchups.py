@@ -1,0 +1,32 @@
+"""A catch-up is the backfill that a workflow asks for by itself, on going online."""
+
+from dawnline.core.rules.operations.admission import recheck
+from dawnline.core.state.history import Event
+from dawnline.core.state.operations import Operation
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.workflows import LiveWorkflow, Version
+
+
+def request_prefix(workflow_id: int) -> str:
+    return f"catchup:{workflow_id}:"
+
+
+def is_changed(before: LiveWorkflow | None, version: Version) -> bool:
+    """Whether putting a version online asks for another catch-up than the last one, or for none."""
+    if before is None or not before.online:
+        return version.spec.catchup is not None
+    old, new = before.version.spec, version.spec
+    return old.catchup != new.catchup or (new.catchup is not None and old.start != new.start)
+
+
+def under_way(world: World, workflow_id: int) -> list[Operation]:
+    prefix = request_prefix(workflow_id)
+    return [each for each in world.operations.values() if each.request_id.startswith(prefix) and not each.killed]
+
+
+def stop(world: World, operation: Operation, user: str) -> None:
+    """Unlike a kill, this lets its running instances finish: the next catch-up takes only what has never run."""
+    operation.killed = True
+    recheck(world, operation)
+    world.changes.operations[operation] = None
+    world.changes.events.append(Event(world.now, "stop", operation=operation.id, user=user))

@@ -1,0 +1,123 @@
+"""What each kind of operation resets in an instance, decided from its latest state."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from dawnline.core.rules.operations.resume import is_done, tasks_left
+from dawnline.core.rules.tasks import overwrites, staleness
+from dawnline.core.rules.tasks.progress import end_task
+from dawnline.core.rules.tasks.readiness import read_by
+from dawnline.core.rules.tasks.reset import reset
+from dawnline.core.rules.tasks.run_params import next_values
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.operations import Operation, Step
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Cause, Halt, TaskState
+from dawnline.core.state.task_subsets import names_of, resumable, with_following
+from dawnline.core.state.workflows import Version
+from dawnline.errors import InputError
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.task_graph import topological_order
+
+_HELD_BACK = (TaskState.BLOCKED, TaskState.CANCELLED, TaskState.NOT_TAKEN)
+
+
+class Intent(NamedTuple):
+    version: Version
+    slot: Slot
+    tasks: set[str] | None
+    """The names of the tasks to reset, if not all."""
+    marked: frozenset[str] = frozenset()
+    """Those of them that succeed without running."""
+    resumes: bool = False
+    values: Mapping[str, str] = MappingProxyType({})
+    """The given parameter values of its run."""
+
+
+def intent_of(world: World, instance: Instance | None, operation: Operation, step: Step) -> Intent:
+    """Raises `InputError`, saying why, if the step cannot be carried out."""
+    workflow, draft = world.catalog.by_id[step.key.workflow], operation.terms.draft
+    if not workflow.online and draft is None:
+        raise InputError("its workflow has gone offline")
+    if instance is None and operation.kind in ("rerun", "resume"):
+        raise InputError("it has been deleted")
+    version = instance.version if instance and operation.terms.own_version else workflow.version
+    if instance and operation.kind == "mark-success":
+        version = version_to_mark(instance)
+    version = version if draft is None else world.history.version(workflow, draft)
+    slot = instance.slot if instance and step.key.is_called else version.timetable.by_key(step.key.period)
+    if slot is None:
+        raise InputError("its schedule no longer has this period")
+    names = None if step.tasks is None else names_of(version, step.tasks)
+    if names is not None and not names:
+        raise InputError(f"version {version.number} has none of the selected tasks")
+    intent = Intent(version, slot, set())
+    if not overwrites.only_restores(operation, step):
+        intent = _with_tasks(world, instance, operation, step, Intent(version, slot, names))
+    requested, keeps = operation.terms.params, operation.keeps_values
+    if intent.tasks is not None and overwrites.restores(operation, step):
+        requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # It is to be as it was.
+        intent = intent._replace(tasks=intent.tasks | overwrites.tasks_to_restore(operation, instance, version))
+    return intent._replace(values=next_values(instance, version, requested, intent.tasks, keeps=keeps))
+
+
+def version_to_mark(instance: Instance) -> Version:
+    """Its own, unless the online schedule gives it another period. The mark then vouches for that period."""
+    online = instance.workflow.version
+    slot = None if instance.key.scope else online.timetable.by_key(instance.key.period)
+    return online if slot and not instance.covers(online, slot) else instance.version
+
+
+def _with_tasks(world: World, instance: Instance | None, operation: Operation, step: Step, asked: Intent) -> Intent:
+    version, slot, names = asked[:3]
+    record = instance if instance and instance.covers(version, slot) else None
+    if operation.kind == "mark-success":
+        return _marking(record, version, slot, names)
+    if record is None:
+        return asked._replace(tasks=None) if operation.kind == "resume" else asked
+    if operation.kind == "resume":
+        refills = () if step.key.scope else operation.terms.refills.get(f"{step.key.workflow} {step.key.period}", ())
+        return Intent(version, slot, resumable(record, version, names) | names_of(version, refills), resumes=True)
+    if not operation.resumed:
+        return asked
+    left = set() if is_done(world, operation, step) else tasks_left(world, record, operation, version, names)
+    has_begun = (record.run.operation or 0) >= operation.id  # So its sub-workflows go on where they stopped.
+    return Intent(version, slot, None if len(left) == len(version.nodes) else left, resumes=has_begun)
+
+
+def _marking(instance: Instance | None, version: Version, slot: Slot, names: set[str] | None) -> Intent:
+    if instance is None:
+        return Intent(version, slot, names, frozenset(names or version.nodes))
+    if names is None:
+        is_void = instance.halt is Halt.NOTHING_SELECTED
+        marked = {name for name, task in instance.tasks.items() if task.stale or not task.is_done or is_void}
+        return Intent(version, slot, marked, frozenset(marked))
+    # With `terminate`, a failure stops tasks that do not follow it, too.
+    reach = instance.tasks if instance.halt is Halt.TERMINATED else with_following(version, names)
+    held_back = (name for name in reach if instance.tasks[name].state in _HELD_BACK)
+    is_mended = any(not instance.tasks[name].succeeded for name in names)
+    freed = {name for name in held_back if is_mended and instance.tasks[name].cause is not Cause.UNSELECTED}
+    return Intent(version, slot, names | with_following(version, freed), frozenset(names))
+
+
+def carry_out(world: World, intent: Intent, operation: Operation, scope: str, *, as_owner: bool) -> Instance:
+    """Reset the instance. If another request owns its run, or the timer does, that goes on owning it."""
+    version, slot, names, marked, resumes, values = intent
+    before = world.find(InstanceKey(version.workflow_id, slot.key, scope))
+    kept = {name: task.outputs for name, task in before.tasks.items() if task.succeeded} if before and marked else {}
+    if not as_owner and names is None:
+        names = set(version.nodes)
+    instance = reset(world, version, slot, operation if as_owner else None, names, scope, resumes=resumes)
+    instance.run.params = values
+    for name in topological_order(version.spec.tasks) if marked else ():
+        if name in marked:
+            task = instance.tasks[name]
+            given = {key: value for key, value in operation.terms.outputs.items() if key in task.node.spec.outputs}
+            task.cause = Cause.MARKED
+            task.outputs = {**task.node.spec.measure(succeeded=True, seconds=0), **kept.get(name, {}), **given}
+            staleness.record_inputs(world, task, read_by(world, task))
+            end_task(world, task, TaskState.SUCCESS, is_new=name not in kept and task.attempts > 0)
+    if operation.kind == "mark-success" and (before is None or not instance.unended):
+        instance.early_for, instance.owed = None, False  # This pre-empts the timer.
+    return instance

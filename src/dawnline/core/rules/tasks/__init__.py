@@ -1,0 +1,1 @@
+"""How the tasks of one instance become ready, run, end and become stale."""

@@ -1,0 +1,151 @@
+"""Running the workflows that wait for datasets, for the period that was written.
+
+An update counts when its instance ends, and only if the checks that follow it have passed; until then it holds its
+readers. It is stored until a whole run of the reader begins. So a run that has not begun sees all of a burst, and one
+that has is followed by one more.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from dawnline.core.rules.tasks import staleness
+from dawnline.core.rules.tasks.reset import reset
+from dawnline.core.state.history import Updates
+from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Halt, Origin, TaskState
+from dawnline.core.state.task_subsets import with_following
+from dawnline.core.state.workflows import Node, Version
+from dawnline.model.dates.slots import Grain, Slot
+from dawnline.model.dates.wall_clock import LAST_DATE
+
+_NONE = Updates()
+
+
+def written(world: World, task: TaskRun) -> None:
+    """A run before its slot counts only for its own request, where the timer's is still to come. So does a test."""
+    outermost = task.instance.outermost
+    is_early = outermost.early_for is not None and outermost.version.fires_with(outermost.workflow.timer)
+    task.owes_events = not (is_early or outermost.version.is_draft)
+    for key, dataset in _readers(world, task) if task.owes_events else ():
+        before = world.updates.get(key, _NONE)
+        _store(world, key, replace(before, unchecked=before.unchecked | {dataset}))
+
+
+def is_held(world: World, instance: Instance) -> bool:
+    """Whether it would read what has yet to pass its checks. A request, or the timer, goes ahead."""
+    is_of_events = instance.run.origin is Origin.DATASETS and instance.key not in world.items
+    return is_of_events and bool(world.updates.get(instance.key, _NONE).unchecked)
+
+
+def run_begins(world: World, instance: Instance) -> None:
+    updates = world.updates.get(instance.key)
+    if updates and instance.unended == len(instance.tasks) and _are_enough(updates, instance.version):
+        _store(world, instance.key, replace(updates, written=frozenset()))
+
+
+def instance_ended(world: World, instance: Instance) -> None:
+    """Whoever kills a reader, or deletes it, does not want it to run again at once."""
+    if instance.halt is Halt.KILLED and (updates := world.updates.get(instance.key)):
+        _store(world, instance.key, replace(updates, written=frozenset()))
+    elif instance.run.origin is Origin.DATASETS and not instance.begun:  # It could not begin, and would not again.
+        _store(world, instance.key, replace(world.updates.get(instance.key, _NONE), written=frozenset()))
+    deliver(world, instance.key)
+    if instance.caller is None and instance.version.may_write_datasets:
+        for key in dict.fromkeys(key for task in _vouched_for(world, instance) for key in _announce(world, task)):
+            deliver(world, key)
+
+
+def deliver(world: World, key: InstanceKey) -> None:
+    """Open a run if the stored updates are enough, and none is under way or planned."""
+    if (updates := world.updates.get(key)) is None:
+        return
+    version = world.catalog.online(key.workflow)
+    slot = version and version.spec.on_datasets and version.timetable.by_key(key.period)
+    if not (version and slot):
+        _store(world, key, _NONE)
+    elif active := world.active.get(key):
+        world.agenda.append(active)
+    elif not updates.unchecked and _are_enough(updates, version) and not world.planned_by(key):
+        reset(world, version, slot, origin=Origin.DATASETS)
+
+
+def _are_enough(updates: Updates, reader: Version) -> bool:
+    wanted = reader.spec.on_datasets
+    found = (name in updates.written for name in wanted.datasets) if wanted else ()
+    return all(found) if wanted and wanted.when == "all" else any(found)
+
+
+def _announce(world: World, task: TaskRun) -> Iterator[InstanceKey]:
+    task.owes_events = False
+    world.changes.tasks[task] = None
+    for dataset in task.node.spec.updates:
+        world.record("dataset", task.instance, dataset=dataset, bizdate=task.instance.slot.bizdate.isoformat())
+    for key, dataset in _readers(world, task):
+        before = world.updates.get(key, _NONE)
+        counts = {dataset} if _is_ripe(world, key, task.instance.slot) else set()
+        _store(world, key, Updates(before.written | counts, before.unchecked - {dataset}))
+        if reader := world.find(key):
+            staleness.mark_whole(world, reader)
+        yield key
+
+
+def _is_ripe(world: World, key: InstanceKey, written: Slot) -> bool:
+    """A slot that is not due is left to the timer. Without one, it is run only if its period ends with that date."""
+    reader = world.catalog.by_id[key.workflow]
+    slot = reader.version.timetable.by_key(key.period)
+    is_due = slot is not None and slot.at.timestamp() <= world.now
+    return is_due or (slot is not None and not reader.fires and slot.bizdate == written.bizdate)
+
+
+def _vouched_for(world: World, instance: Instance) -> list[TaskRun]:
+    """Its tasks, and those of its sub-workflows, that owe events and have passed the checks after them."""
+    found = []
+    for task in instance.tasks.values():
+        if task.owes_events and task.state is TaskState.SUCCESS and _has_passed(world, task):
+            found.append(task)
+        elif task.node.is_call and (called := world.find(task.called)) and called.over and _has_passed(world, task):
+            found += _vouched_for(world, called)
+    return found
+
+
+def _has_passed(world: World, task: TaskRun) -> bool:
+    version, tasks = task.instance.version, task.instance.tasks
+    following = (tasks[name] for name in with_following(version, [task.node.name]) - {task.node.name})
+    guards = (each for each in following if _guards(world, version, each.node))
+    return all(each.is_done and (each.seen >= task.success or not each.succeeded) for each in guards)
+
+
+def _guards(world: World, version: Version, node: Node) -> bool:
+    callee = world.catalog.by_id[version.callee(node)] if node.is_call else None
+    if callee is None or not callee.online:
+        return node.guards_data or node.is_call
+    return any(_guards(world, callee.version, each) for each in callee.version.nodes.values())
+
+
+def _readers(world: World, task: TaskRun) -> Iterator[tuple[InstanceKey, str]]:
+    instance = task.instance
+    for dataset in task.node.spec.updates:
+        for reader in world.listeners(instance.version.name.space, dataset):
+            version = world.catalog.by_id[reader].version
+            for slot in _slots(version, instance.slot):
+                yield InstanceKey(reader, slot.key), dataset
+
+
+def _slots(reader: Version, written: Slot) -> list[Slot]:
+    """The week or month that holds the date; or that date's slots, or of an hour only those that end in it."""
+    timetable, day = reader.timetable, written.bizdate
+    if timetable.grain is Grain.DAY:
+        first = next(timetable.between(day, LAST_DATE), None)
+        return [first] if first and (first.bizdate == day or first.start.date() <= day) else []
+    start, end = written.start.timestamp(), written.end.timestamp()
+    is_whole_day = written.end.replace(tzinfo=None) - written.start.replace(tzinfo=None) >= timedelta(days=1)
+    return [slot for slot in timetable.between(day, day) if is_whole_day or start < slot.end.timestamp() <= end]
+
+
+def _store(world: World, key: InstanceKey, updates: Updates) -> None:
+    if updates != world.updates.get(key, _NONE):
+        world.changes.updates[key] = world.updates[key] = updates
+        if updates == _NONE:
+            del world.updates[key]

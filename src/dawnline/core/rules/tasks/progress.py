@@ -1,0 +1,266 @@
+"""How an instance moves on: tasks become ready, end, and in the end decide its state."""
+
+from typing import NamedTuple
+
+from dawnline.core.rules.tasks import datasets, staleness
+from dawnline.core.rules.tasks.readiness import Unmet, all_needs, task_needs, unmet_by, workflow_needs
+from dawnline.core.rules.tasks.reset import run_owed
+from dawnline.core.state.dependencies import selects_nothing
+from dawnline.core.state.edges import verdict
+from dawnline.core.state.instances import Instance, TaskRun, instance_state
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import ACTIVE, ENDED, Cause, Halt, InstanceState, TaskState
+from dawnline.core.state.task_subsets import result_of
+from dawnline.errors import InputError
+
+
+class Objection(NamedTuple):
+    """Why a task whose turn has come does not run."""
+
+    cause: Cause | None = None
+    fails: bool = False
+    """Or else it is skipped."""
+    message: str = ""
+
+
+def examine_instance(world: World, instance: Instance) -> None:
+    """Let its tasks go ahead if what the workflow as a whole needs is there."""
+    if instance.cleared or instance.halt is not None or not world.is_active(instance):
+        return
+    if not instance.begun and not _may_begin(world, instance):
+        return
+    instance.cleared = True
+    world.agenda.extend(task for task in instance.tasks.values() if task.state is TaskState.WAITING)
+
+
+def _may_begin(world: World, instance: Instance) -> bool:
+    # Only marks can have done all the tasks of one that has not begun.
+    is_marked = not instance.unended and all(task.is_done for task in instance.tasks.values())
+    if not is_marked and selects_nothing(instance.version, instance.slot, world.catalog):
+        halt(world, instance, Halt.NOTHING_SELECTED)
+        return False
+    if datasets.is_held(world, instance):
+        _step_back(world, instance)
+        return False
+    if unmet := unmet_by(world, instance, workflow_needs(world, instance)):
+        _step_back(world, instance)
+        if not _wait(world, instance, instance, unmet):
+            for task in instance.tasks.values():
+                if task.state is TaskState.WAITING:
+                    end_task(world, task, TaskState.BLOCKED)
+        return False
+    if instance.overdue and not instance.is_frozen and is_too_late(world, instance):
+        halt(world, instance, Halt.MISSED)
+        return False
+    return True
+
+
+def _step_back(world: World, instance: Instance) -> None:
+    """It may have been ready before. What it now waits for, such as its previous slot, may need its turn."""
+    world.give_up_turn(instance)
+    for task in instance.tasks.values():
+        if task.state is TaskState.QUEUED:
+            world.move(task, TaskState.WAITING)
+
+
+def is_too_late(world: World, instance: Instance) -> bool:
+    """An instance that wakes from `not_triggered`, or is unfrozen, is treated as a missed slot."""
+    policy = instance.version.spec.missed
+    is_dropped = policy == "none" or (policy == "latest" and is_superseded(world, instance))
+    return is_dropped and not instance.key.is_called
+
+
+def is_superseded(world: World, instance: Instance) -> bool:
+    """Whether a later slot of its workflow is due, or of the one that called it."""
+    instance = instance.outermost
+    later = next(instance.workflow.version.timetable.following(instance.slot.key), None)
+    return later is not None and later.at.timestamp() <= world.now
+
+
+def examine_task(world: World, task: TaskRun) -> None:
+    """Queue a waiting task if it is ready, or end it if it never will be."""
+    instance = task.instance
+    if task.state is not TaskState.WAITING or not instance.cleared:
+        return
+    if task.retry_at is not None:  # It is between two looks.
+        world.alarms.set(task, task.retry_at)
+        return
+    state = verdict(task)
+    if state in ENDED:
+        end_task(world, task, state)
+    elif state is TaskState.QUEUED and instance.halt is None and _may_start(world, task):
+        world.move(task, TaskState.QUEUED)
+        enqueue_task(world, task)
+
+
+def _may_start(world: World, task: TaskRun) -> bool:
+    if task.is_frozen:
+        world.unsettled[task.instance] = None
+        return False
+    if not task.node.spec.depends_on or task.is_between_looks:
+        return True
+    unmet = unmet_by(world, task.instance, task_needs(world, task))
+    if unmet and not _wait(world, task.instance, task, unmet):
+        end_task(world, task, TaskState.BLOCKED)
+    elif not unmet and _wakes_too_late(world, task.instance):
+        halt(world, task.instance, Halt.MISSED)
+        return False
+    return unmet is None
+
+
+def _wakes_too_late(world: World, instance: Instance) -> bool:
+    return instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(world, instance)
+
+
+def enqueue_task(world: World, task: TaskRun) -> None:
+    instance = task.instance.outermost
+    operation = world.operation_of(instance)
+    is_backfill = operation is not None and operation.is_bulk and not instance.run.scheduled
+    order = world.order(instance.version, instance.slot, task.node, is_backfill=is_backfill)
+    world.enqueue(task, (*order, 0))
+
+
+def objection(world: World, task: TaskRun) -> Objection | None:
+    """A retry or a further look is never skipped: that would make a success of what was none."""
+    spec = task.node.spec
+    if spec.disabled:
+        return Objection()
+    if not (spec.latest_only or spec.precondition) or task.failures or task.is_between_looks:
+        return None
+    if spec.latest_only and is_superseded(world, task.instance):
+        return Objection()
+    if spec.precondition is None:
+        return None
+    try:
+        unmet = spec.precondition.unmet(task.instance.slot, task.upstream_outputs)
+    except InputError as error:
+        return Objection(Cause.ERROR, fails=True, message=f"its precondition cannot be judged: {error}")
+    fails = spec.precondition.otherwise == "fail"
+    return Objection(Cause.PRECONDITION, fails, f"its precondition is unmet: {unmet}") if unmet else None
+
+
+def _wait(world: World, instance: Instance, waiter: Instance | TaskRun, unmet: Unmet) -> bool:
+    """Wait for a need, if there is any point. The timer's runs always wait; a user's request has to end."""
+    if world.item_for(instance):
+        if not unmet.is_under_way:
+            return False
+    elif not instance.overdue:
+        limit = _wait_limit(world, instance)
+        if limit <= world.now:
+            pass_wait_limit(world, instance)
+        else:
+            world.alarms.set(instance, limit)
+    world.watch(unmet.need.key, unmet.need.task, waiter)
+    return True
+
+
+def _wait_limit(world: World, instance: Instance) -> float:
+    version, slot = instance.version, instance.slot
+    patience = version.spec.wait_limit
+    if patience is None:
+        later = next(version.timetable.unbounded.following(slot.key), None)
+        begin, end = (slot.at, later.at) if later else (slot.start, slot.end)
+        patience = end.timestamp() - begin.timestamp()
+    needed = (need.slot.at.timestamp() for need in all_needs(world, version, slot))
+    return max([instance.run.created, *needed]) + patience
+
+
+def pass_wait_limit(world: World, instance: Instance) -> None:
+    instance.overdue = True
+    world.unsettled[instance] = None
+
+
+def end_task(world: World, task: TaskRun, state: TaskState, *, is_new: bool = True) -> None:
+    instance = task.instance
+    world.move(task, state)
+    if state is TaskState.SUCCESS or state is TaskState.SKIPPED:
+        staleness.task_succeeded(world, task, is_new=is_new)
+    for name, edge in task.children:
+        child = instance.tasks[name]
+        child.open_edges -= 1
+        # Looking only when this edge can decide keeps a join of a thousand tasks linear.
+        if not child.open_edges or edge == "trigger" or child.node.spec.join == "any":
+            world.agenda.append(child)
+    world.notify_task(task)
+    if task.succeeded:
+        world.note_success(instance.key)
+    if state is TaskState.FAILED and not task.tolerated and instance.halt is None:
+        policy = instance.version.spec.on_failure
+        if policy == "suspend":
+            halt(world, instance, Halt.SUSPENDED)
+        elif policy == "terminate":
+            halt(world, instance, Halt.TERMINATED)
+
+
+def halt(world: World, instance: Instance, reason: Halt) -> None:
+    """Start nothing more in an instance and, unless it is only suspended, end what it has."""
+    instance.halt = reason
+    if reason is Halt.KILLED and instance.owed:  # Its slot is due, so this cancels the timer's run as well.
+        instance.owed, instance.early_for = False, None
+    world.changes.instances[instance] = None
+    world.unsettled[instance] = None
+    for task in instance.tasks.values():
+        if reason is not Halt.SUSPENDED:
+            cancel(world, task)
+        elif task.state is TaskState.QUEUED:
+            world.move(task, TaskState.WAITING)
+
+
+def cancel(world: World, task: TaskRun) -> None:
+    """A running task is asked to stop, and is cancelled when it has. Any other that has not ended is at once."""
+    if task.state is TaskState.RUNNING:
+        stop(world, task, Cause.KILLED)
+    elif task.state not in ENDED:
+        end_task(world, task, TaskState.CANCELLED)
+
+
+def stop(world: World, task: TaskRun, cause: Cause) -> None:
+    attempt = task.attempt
+    if attempt is not None and attempt.stopping is not Cause.KILLED:
+        attempt.stopping = cause
+        world.changes.attempts[attempt] = None
+        world.changes.kills.append(attempt)
+    elif task.node.is_call and task.vigil and task.vigil.stopping is not Cause.KILLED:
+        task.vigil = task.vigil._replace(stopping=cause)
+        world.changes.tasks[task] = None
+        world.agenda.append(task)
+        if (called := world.active.get(task.called)) and called.caller is task:
+            halt(world, called, Halt.KILLED)
+
+
+def settle_instance(world: World, instance: Instance) -> None:
+    """Bring an instance's state in line with its tasks, and act on what follows from it."""
+    state = instance_state(instance)
+    if state is instance.state and not instance.over:
+        return
+    instance.state = state
+    world.changes.instances[instance] = None
+    world.note_run(instance.key)
+    if state is InstanceState.SUCCESS:
+        staleness.instance_succeeded(world, instance)
+        world.note_success(instance.key)
+    if state not in (InstanceState.WAITING, InstanceState.FROZEN, InstanceState.RUNNING):
+        world.record(state, instance, **({"halt": instance.halt} if instance.halt else {}))
+    if state not in ACTIVE:
+        world.give_up_turn(instance)
+        world.notify(instance.key)
+    if instance.over:
+        _close(world, instance)
+
+
+def _close(world: World, instance: Instance) -> None:
+    instance.run.ended, instance.run.state = world.now, instance.state
+    world.changes.runs[instance.run] = None
+    world.alarms.cancel(instance)
+    world.at_rest[instance.key] = world.active.pop(instance.key)
+    staleness.schedule_sweep(world, instance.key)
+    if item := world.items.pop(instance.key, None):
+        item.result = result_of(instance, item.tasks)
+        world.agenda.append(item)
+    instance.freeze = None
+    if instance.owed:
+        instance.owed = False
+        online = instance.workflow.version
+        if instance.workflow.online and (slot := online.timetable.by_key(instance.key.period)):
+            run_owed(world, instance, slot)
+    datasets.instance_ended(world, instance)

@@ -1,0 +1,167 @@
+"""The one way in which anything is run, or run again: reset some tasks of an instance."""
+
+from collections.abc import Collection, Mapping
+
+from dawnline.core.rules.tasks.run_params import timer_values
+from dawnline.core.state.dependencies import previous_needs
+from dawnline.core.state.instances import Instance, InstanceKey, Run, TaskRun, instance_state
+from dawnline.core.state.operations import Operation
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import ENDED, Cause, Halt, Origin, TaskState
+from dawnline.core.state.task_subsets import never_asked_for, rewire
+from dawnline.core.state.workflows import Version
+from dawnline.errors import InputError
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.task import Edge
+
+
+def reset(
+    world: World,
+    version: Version,
+    slot: Slot,
+    operation: Operation | None = None,
+    tasks: Collection[str] | None = None,
+    scope: str = "",
+    origin: Origin | None = None,
+    *,
+    resumes: bool = False,
+) -> Instance:
+    """Make `tasks` (by default all) wait to run under `version`. The others keep their state and outputs.
+
+    The instance is made if there is none. An idle one opens a new run; an active one carries on in its current run,
+    which passes to `operation` if that is given. If it `resumes`, so do the sub-workflows at which it had stopped.
+    """
+    key = InstanceKey(version.workflow_id, slot.key, scope)
+    instance = world.find(key)
+    opens, scheduled = key not in world.active, operation is None and origin is None
+    is_new = instance is None or not instance.covers(version, slot)  # Results for another period count for nothing.
+    values: Mapping[str, str] = version.scheduled_values
+    if instance is not None and scheduled and not is_new:
+        values = timer_values(instance, version, tasks if opens else ())
+    if instance is None:
+        instance = _create(world, key, version, slot, scheduled=scheduled)
+    else:
+        refuse_if_running(instance, version, tasks)
+        if instance.halt is Halt.MISSED:  # Later slots have passed over it, and wait for the one before it instead.
+            for need in previous_needs(instance.workflow.version, slot, instance.workflow.earliest, world.outcome):
+                world.notify(need.key)
+        if opens:
+            instance.run = Run(instance.id, instance.run.number + 1, version.number, world.now, scheduled)
+    run = instance.run
+    if opens:
+        run.origin = origin
+    if run.scheduled and operation is None and run.operation is None and not instance.begun:
+        run.params = values
+    is_whole = tasks is None or len(tasks) == len(version.nodes)
+    if operation is not None:
+        instance.run.operation = operation.id
+        if is_whole or is_new or instance.early_for is not None:
+            is_early = slot.at.timestamp() > world.now and slot.key > instance.workflow.fired and not scope
+            is_early &= not operation.terms.counts_at_once
+            instance.early_for = operation.id if is_early or (instance.early_for and not is_whole) else None
+    if tasks is None:
+        instance.run.started = None
+    if origin is Origin.DATASETS:
+        instance.early_for = None
+    instance.slot, instance.run.version = slot, version.number
+    instance.halt, instance.cleared, instance.overdue = None, False, False
+
+    _adopt(world, instance, version)
+    _reset_tasks(world, instance, instance.tasks if tasks is None else tasks, is_new=is_new, resumes=resumes)
+    if tasks is not None and not is_whole:
+        alone = operation is not None and operation.terms.ignore_dependencies
+        for name, edges in rewire(version, tasks, alone=alone).items():
+            instance.tasks[name].rewired = edges
+    instance.stale = any(task.stale for task in instance.tasks.values())
+    activate(world, instance)
+    if operation is None:
+        world.recall_steps(key)
+    instance.state = instance_state(instance)  # At once, so that no reader sees the old success.
+    world.changes.runs[instance.run] = None
+    world.changes.instances[instance] = None
+    return instance
+
+
+def run_owed(world: World, instance: Instance, slot: Slot) -> Instance:
+    """The timer's run of an instance that was run before its slot, for another period, or only in part."""
+    version = instance.workflow.version
+    tasks = never_asked_for(instance) if instance.early_for is None and instance.covers(version, slot) else None
+    instance.early_for = None
+    return reset(world, version, slot, tasks=None if tasks is None else tasks & version.nodes.keys())
+
+
+def activate(world: World, instance: Instance) -> None:
+    """Take an instance into memory, and look at what it can do."""
+    world.at_rest.pop(instance.key, None)
+    world.active[instance.key] = instance
+    tasks = instance.tasks
+    children: dict[str, list[tuple[str, Edge]]] | None = None
+    if any(task.rewired is not None for task in tasks.values()):
+        children = {name: [] for name in tasks}
+        for name, task in tasks.items():
+            for parent, edge in task.edges.items():
+                children[parent].append((name, edge))
+    for name, task in tasks.items():
+        task.children = task.node.children if children is None else children[name]
+        task.open_edges = sum(tasks[parent].state not in ENDED for parent in task.edges)
+    world.unsettled[instance] = None
+    world.agenda.append(instance)
+
+
+def refuse_if_running(instance: Instance, version: Version, tasks: Collection[str] | None) -> None:
+    for name, task in instance.tasks.items() if instance.running else ():
+        if task.state is TaskState.RUNNING and version.number != instance.version.number:
+            raise InputError(f'task "{name}" is running, so the version cannot change; wait for its end, or kill it')
+        if task.state is TaskState.RUNNING and (tasks is None or name in tasks):
+            raise InputError(f'task "{name}" is running; wait for its end, or kill it first')
+
+
+def _create(world: World, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:
+    workflow = world.catalog.by_id[key.workflow]
+    if not key.scope and (workflow.earliest is None or key.period < workflow.earliest):
+        workflow.earliest = key.period
+    world.counters.instance += 1
+    run = Run(world.counters.instance, 1, version.number, world.now, scheduled)
+    return Instance(run.instance_id, key, workflow, version, slot, run)
+
+
+def _adopt(world: World, instance: Instance, version: Version) -> None:
+    """Match the instance's tasks to those of a version. A task that the version adds is run."""
+    is_same = version.number == instance.version.number
+    old = {task.node.key: task for task in instance.tasks.values()}
+    instance.tasks, instance.version = {}, version
+    for name, node in version.nodes.items():
+        if task := old.pop(node.key, None):
+            if task.vigil and task.node.spec != node.spec:
+                task.vigil = None
+                world.changes.tasks[task] = None
+            task.node, instance.tasks[name] = node, task
+        else:
+            instance.add(task := TaskRun(instance, node))
+            world.changes.tasks[task] = None
+        if task.rewired is not None and (not is_same or task.state in ENDED):
+            task.rewired = None
+            world.changes.tasks[task] = None
+    for task in old.values():
+        if task.state not in ENDED:
+            world.move(task, TaskState.CANCELLED)
+        world.changes.tasks.pop(task, None)
+        world.changes.inputs.pop(task, None)
+        world.changes.dropped.append(task)
+
+
+def _reset_tasks(world: World, instance: Instance, names: Collection[str], *, is_new: bool, resumes: bool) -> None:
+    for name, task in instance.tasks.items():
+        if name in names:
+            world.move(task, TaskState.WAITING)
+            task.cause, task.failures, task.retry_at, task.outputs, task.stale = None, 0, None, {}, False
+            task.rewired = None
+            if not (resumes and task.node.is_call) or any(parent in names for parent in task.node.spec.after):
+                task.vigil = None
+        elif is_new:
+            if task.state is not TaskState.WAITING:
+                world.move(task, TaskState.WAITING)
+            world.move(task, TaskState.NOT_TAKEN)
+            task.cause, task.outputs, task.stale, task.retry_at, task.vigil = Cause.UNSELECTED, {}, False, None, None
+        elif task.state is TaskState.QUEUED:
+            world.move(task, TaskState.WAITING)  # Its edges may lead from a task that has just been reset.

@@ -1,0 +1,159 @@
+"""A success is stale once something that it read has a newer success or is stale itself, once another run may
+have overwritten what it wrote, or if a wrong clock started it before its slot.
+
+The flag is only ever set here. Nothing but the task's own next run clears it, as mending its input makes a newer one.
+"""
+
+from collections.abc import Iterable
+
+from dawnline.core.state.dependencies import Need, Outcome
+from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, InstanceKey, TaskRun
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import ENDED, Cause, TaskState
+
+SWEEPS_PER_BATCH = 500
+_COUNTS_AS_SUCCESS = (TaskState.SUCCESS, TaskState.SKIPPED)  # So that staleness passes through a disabled task.
+_OVERWRITTEN = -1
+"""As a task's `seen`."""
+
+
+def record_inputs(world: World, task: TaskRun, needs: Iterable[Need]) -> None:
+    """Note what a task that starts now is reading."""
+    task.seen = world.counters.success
+    before = task.edges if task.open_edges else ()
+    task.unread = tuple(name for name in before if task.instance.tasks[name].state not in ENDED)
+    read = {(need.key, need.task): world.outcome(need.key, need.task) for need in needs}
+    inputs = tuple(Input(*source, outcome.success if outcome else 0) for source, outcome in read.items())
+    if inputs != task.inputs:
+        task.inputs = inputs
+        world.changes.inputs[task] = None
+
+
+def add_inputs(world: World, task: TaskRun, inputs: Iterable[Input]) -> None:
+    """What a sub-workflow has read, its caller has. Of two reads of one thing, the older counts."""
+    newest_first = sorted({*task.inputs, *inputs}, key=lambda read: -read.success)
+    task.inputs = tuple({read[:2]: read for read in newest_first}.values())
+    world.changes.inputs[task] = None
+
+
+def mark_whole(world: World, instance: Instance) -> None:
+    for task in instance.tasks.values():
+        _mark(world, task)
+
+
+def mark_overwritten(world: World, task: TaskRun) -> None:
+    """Something else may have written what it writes. If it is running, its success will be stale."""
+    if task.state is TaskState.RUNNING:
+        task.seen = _OVERWRITTEN
+        world.changes.tasks[task] = None
+    _mark(world, task)
+
+
+def task_succeeded(world: World, task: TaskRun, *, is_new: bool) -> None:
+    """A success is not new if an operator only accepts what is there, so that adopting history makes nothing stale."""
+    instance = task.instance
+    if is_new:
+        schedule_sweep(world, instance.key)  # Even a first success: a reader may have gone ahead without it.
+        world.counters.success += 1
+        task.success = world.counters.success
+        for child in _readers_within(task):
+            _mark(world, child)
+    for read in task.inputs if not instance.key.scope else ():
+        world.new_readers.setdefault(read.upstream, []).append((instance.key, read))
+    parents = (instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
+    if (
+        task.seen == _OVERWRITTEN
+        or (instance.early_for == WRONG_CLOCK and task.cause is not Cause.MARKED)
+        or any(parent.stale or parent.success > task.seen for parent in parents)
+        or any(_is_outdated(world, instance.key, read) for read in task.inputs)
+    ):
+        _mark(world, task)
+
+
+def instance_succeeded(world: World, instance: Instance) -> None:
+    instance.success = max(task.success for task in instance.tasks.values())
+    if instance.key.workflow in world.once_upstreams and not instance.key.scope:
+        for period in world.runs(instance.key.workflow):  # Readers have read, or failed on, another date.
+            schedule_sweep(world, other := InstanceKey(instance.key.workflow, period))
+            world.note_success(other)
+
+
+def schedule_sweep(world: World, key: InstanceKey) -> None:
+    if key not in world.sweeps and not key.scope:
+        world.sweeps[key] = None
+        if world.changes.sweeps.pop(key, None) is None:  # Or else it was swept in this batch, and its row stays.
+            world.changes.sweeps[key] = True
+
+
+def sweep(world: World) -> None:
+    """Mark the readers of some instances that have changed. The rest are stored, and wait for the next batch."""
+    left = SWEEPS_PER_BATCH
+    while upstreams := [world.sweeps.popitem()[0] for _ in range(min(left, len(world.sweeps)))]:
+        left -= len(upstreams)
+        readers = list(world.history.fresh_readers(*upstreams))
+        for upstream in upstreams:
+            readers += world.new_readers.get(upstream, ())
+            if not world.changes.sweeps.pop(upstream, False):
+                world.changes.sweeps[upstream] = False
+        for key, read in readers:
+            if _is_outdated(world, key, read) and (reader := world.find(key)):
+                for task in reader.tasks.values():
+                    if read in task.inputs:
+                        _mark(world, task)
+
+
+def is_current(world: World, instance: Instance) -> bool:
+    """Whether nothing that it read has changed, even if no sweep has got to it yet."""
+    inputs = (read for task in instance.tasks.values() for read in task.inputs)
+    return not instance.stale and not any(_is_outdated(world, instance.key, read) for read in inputs)
+
+
+def has_newer_input(world: World, task: TaskRun) -> bool:
+    """Whether running it again now would read something newer."""
+    parents = (task.instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
+    outcomes = ((read, _outcome_now(world, task.instance.key, read)) for read in task.inputs)
+    return any(parent.success > task.seen for parent in parents) or any(
+        outcome and outcome.success > read.success for read, outcome in outcomes
+    )
+
+
+def _outcome_now(world: World, reader: InstanceKey, read: Input) -> Outcome | None:
+    """That of what was read. For a dependency with `once`, that of its workflow's newest success."""
+    workflow = read.upstream.workflow
+    if (
+        workflow in world.once_upstreams
+        and workflow not in world.catalog.by_id[reader.workflow].version.dated_upstream_ids
+    ):
+        for period in world.runs(workflow):
+            if (outcome := world.outcome(InstanceKey(workflow, period), read.task)) and outcome.succeeded:
+                return outcome
+    return world.outcome(read.upstream, read.task)
+
+
+def _is_outdated(world: World, reader: InstanceKey, read: Input) -> bool:
+    outcome = _outcome_now(world, reader, read)
+    return outcome is not None and (outcome.stale or outcome.success > read.success)
+
+
+def _reads(task: TaskRun, parent: str) -> bool:
+    return task.node.spec.after[parent] != "failure" and parent not in task.unread
+
+
+def _readers_within(task: TaskRun) -> list[TaskRun]:
+    children = (task.instance.tasks[name] for name, _ in task.node.children)
+    return [child for child in children if child.state in _COUNTS_AS_SUCCESS and _reads(child, task.node.name)]
+
+
+def _mark(world: World, first: TaskRun) -> None:
+    pending = [first]
+    while pending:
+        task = pending.pop()
+        if task.stale or task.state not in _COUNTS_AS_SUCCESS:
+            continue
+        if not task.instance.stale and not task.instance.key.scope:
+            world.record("stale", task.instance)
+        task.stale = task.instance.stale = True
+        world.changes.tasks[task] = None
+        world.changes.instances[task.instance] = None
+        schedule_sweep(world, task.instance.key)
+        pending += _readers_within(task)

@@ -1,0 +1,1 @@
+"""How workflows go online, fire on their schedule and are frozen."""

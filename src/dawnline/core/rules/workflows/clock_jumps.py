@@ -1,0 +1,67 @@
+"""What the timer does when the clock goes back.
+
+A step back that undoes a jump ahead is a correction: what ran meanwhile for slots that are not really due is stale,
+and runs again when they are. After any other step back the clock is taken to be wrong, and no slot fires a second time.
+"""
+
+from dawnline.core.rules.tasks.progress import halt
+from dawnline.core.rules.tasks.staleness import mark_whole
+from dawnline.core.rules.workflows import timer
+from dawnline.core.state.instances import WRONG_CLOCK, InstanceKey
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Halt
+from dawnline.core.state.workflows import LiveWorkflow
+
+TOLERANCE = 5
+"""A smaller step, in seconds, is no jump."""
+
+_JUMPS_KEPT = 10
+_SAME_SIZE = 60
+"""Two jumps whose sizes differ by less than this many seconds cancel out."""
+
+
+def notice(world: World, *, jumped: bool) -> None:
+    """Compare `world.now` with the last reading. `jumped` says that a step ahead did not pass in real time."""
+    clock, now = world.clock, world.now
+    before, clock.last_read = clock.last_read, now
+    if now < before - TOLERANCE:  # Stored, so that a restart does not judge this step a second time.
+        world.changes.clock = clock
+    if jumped and now > clock.latest + TOLERANCE and clock.latest:
+        clock.jumps = [*clock.jumps, (clock.latest, now)][-_JUMPS_KEPT:]
+    elif now < before - TOLERANCE and _is_correction(clock.jumps, before, now):
+        clock.latest, clock.jumps = now, [(start, min(end, now)) for start, end in clock.jumps if start < now]
+        world.timer_since = world.timer_since and min(world.timer_since, now)
+        for workflow in world.catalog.by_id.values():
+            _rewind(world, workflow)
+    clock.latest = max(clock.latest, now)
+
+
+def _is_correction(jumps: list[tuple[float, float]], before: float, now: float) -> bool:
+    step, skipped = before - now, 0.0
+    for start, end in reversed(jumps):
+        skipped += end - start
+        is_inside = start - TOLERANCE <= now <= end and step < skipped + _SAME_SIZE
+        if is_inside or abs(step - skipped) < min(_SAME_SIZE, step / 10):
+            return True
+    return False
+
+
+def _rewind(world: World, workflow: LiveWorkflow) -> None:
+    fired, due = workflow.fired, timer.last_due(workflow.version.timetable, world.now)
+    if fired <= due:
+        return
+    timer.advance(world, workflow, due)
+    if world.timer_since is not None:
+        timer.set_alarm(world, workflow)
+    for period in world.history.periods(workflow.id, range(due + 1, fired + 1)):
+        instance = world.find(InstanceKey(workflow.id, period))
+        if instance is None:
+            continue
+        instance.owed = False
+        world.changes.instances[instance] = None
+        # What an operator ran, marked or killed ahead of its slot was meant so.
+        if instance.early_for is None and instance.run.created >= instance.slot.at.timestamp():
+            instance.early_for = WRONG_CLOCK
+            mark_whole(world, instance)
+            if world.is_active(instance) and not instance.begun and instance.key not in world.items:
+                halt(world, instance, Halt.MISSED)

@@ -1,0 +1,133 @@
+"""Freezing holds every task that has not started, of a workflow or of one task, until it is released."""
+
+from collections.abc import Iterable
+
+from dawnline.core.rules.operations.admission import recheck
+from dawnline.core.rules.tasks.progress import halt, is_too_late
+from dawnline.core.rules.workflows import timer
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Freeze, Halt, InstanceState, TaskState
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.errors import InputError
+
+Target = tuple[LiveWorkflow, str | None]
+"""A workflow, and the key of one of its tasks or None for all of it."""
+
+
+def freeze(world: World, targets: list[Target], user: str) -> None:
+    for workflow, task in targets:
+        if task is None:
+            workflow.frozen = True
+        else:
+            workflow.frozen_tasks |= {task}
+        _note(world, "freeze", workflow, task, user)
+    for instances in _instances_of(world, targets).values():
+        for instance in instances:
+            _refresh(world, instance, None if instance.freeze is Freeze.RELEASED else instance.freeze)
+    _recheck_plans(world)
+
+
+def frozen_instances(world: World, targets: list[Target]) -> list[Instance]:
+    groups = _instances_of(world, targets).values()
+    return [each for group in groups for each in group if each.state is InstanceState.FROZEN]
+
+
+def unfreeze(world: World, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
+    """Returns the instances that were frozen. They now go on, are cancelled, or stay held as too many missed slots."""
+    by_workflow = _instances_of(world, targets)
+    for workflow, task in targets:
+        _check_frozen(workflow, task, by_workflow[workflow])
+    frozen = {each.key: each for each in frozen_instances(world, targets)}
+    were_frozen = {workflow for workflow in by_workflow if workflow.frozen}
+    for workflow, task in targets:
+        workflow.frozen &= task is not None
+        workflow.frozen_tasks = frozenset() if task is None else workflow.frozen_tasks - {task}
+        _note(world, "unfreeze", workflow, task, user)
+    for workflow, instances in by_workflow.items():
+        for instance in instances:
+            _refresh(world, instance, instance.freeze if (workflow, None) not in targets else None)
+        freed = [each for each in instances if each.key in frozen and not each.is_frozen and not each.frozen_tasks()]
+        if skip_held:
+            for instance in freed:
+                _skip(world, instance, user)
+        elif workflow in were_frozen:
+            _treat_as_missed(
+                world, [each for each in freed if not (each.begun or each.key.scope or each.key in world.items)]
+            )
+    _recheck_plans(world)
+    return list(frozen.values())
+
+
+def release(world: World, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
+    """Let some frozen instances go on, or cancel them, while their workflow stays as it is."""
+    frozen = {key: each for key in keys if (each := world.active.get(key)) and each.state is InstanceState.FROZEN}
+    for instance in frozen.values():
+        if skip_held:
+            _skip(world, instance, user)
+        else:
+            world.record("unfreeze", instance, user)
+            _refresh(world, instance, Freeze.RELEASED)
+    _recheck_plans(world)
+    return list(frozen.values())
+
+
+def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Instance]) -> None:
+    name = workflow.version.name.name
+    if task is not None and task not in workflow.frozen_tasks:
+        raise InputError(f'task "{_name_of(workflow, task)}" of {name} is not frozen by itself')
+    if not (workflow.frozen or workflow.frozen_tasks or any(instance.is_frozen for instance in instances)):
+        raise InputError(f"{name} is not frozen")
+
+
+def _treat_as_missed(world: World, instances: list[Instance]) -> None:
+    for instance in instances:
+        if is_too_late(world, instance):
+            halt(world, instance, Halt.MISSED)
+    owed = [instance for instance in instances if instance.halt is None]
+    if timer.needs_operator([instance.slot for instance in owed]):
+        world.record("held", owed[0], last=owed[-1].key.period)
+        for instance in owed:
+            _refresh(world, instance, Freeze.HELD)
+
+
+def _skip(world: World, instance: Instance, user: str) -> None:
+    world.record("kill", instance, user)
+    halt(world, instance, Halt.KILLED)
+
+
+def _refresh(world: World, instance: Instance, freeze: Freeze | None) -> None:
+    instance.freeze = freeze
+    world.changes.instances[instance] = None
+    world.unsettled[instance] = None
+    if not instance.begun:
+        instance.overdue = False  # Its wait is judged afresh, and not as a missed slot's.
+        instance.cleared = False
+        world.agenda.append(instance)
+    for task in instance.tasks.values():
+        if task.state is TaskState.QUEUED and task.is_frozen:
+            world.move(task, TaskState.WAITING)
+        elif task.state is TaskState.WAITING:
+            world.agenda.append(task)
+
+
+def _instances_of(world: World, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
+    """Oldest first."""
+    groups: dict[LiveWorkflow, list[Instance]] = {workflow: [] for workflow, _ in targets}
+    for key in sorted(key for key, instance in world.active.items() if instance.workflow in groups):
+        groups[world.active[key].workflow].append(world.active[key])
+    return groups
+
+
+def _note(world: World, kind: str, workflow: LiveWorkflow, task: str | None, user: str) -> None:
+    world.note(kind, workflow, user, **({} if task is None else {"tasks": [_name_of(workflow, task)]}))
+
+
+def _name_of(workflow: LiveWorkflow, task: str) -> str:
+    """An edit may have removed the task since the request was made. Instances of older versions still have it."""
+    return workflow.version.task_names.get(task, task)
+
+
+def _recheck_plans(world: World) -> None:
+    for operation in world.operations.values():
+        recheck(world, operation)

@@ -1,0 +1,189 @@
+"""Publishing versions, putting them online, and taking workflows offline."""
+
+from collections.abc import Collection, Iterable
+
+from dawnline.core.rules.operations.admission import recheck
+from dawnline.core.rules.tasks.progress import halt
+from dawnline.core.rules.tasks.reset import reset
+from dawnline.core.rules.workflows import timer
+from dawnline.core.rules.workflows.schedule_gaps import Gap, gaps_after_edit
+from dawnline.core.state.instances import Instance
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Halt, InstanceState
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
+from dawnline.errors import InputError
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.space import Space
+
+
+def configure(world: World, space: Space) -> None:
+    world.spaces[space.name] = space
+    world.ready.release_all()
+
+
+def publish(world: World, version: Version, user: str) -> None:
+    """Make a new version known. A new name holds at once; all else waits until the version is online."""
+    workflow = world.catalog.by_id.get(version.workflow_id)
+    if workflow is None or workflow.version.is_draft:
+        workflow = _introduce(world, version)
+    elif workflow.version.name != version.name:
+        world.note("rename", workflow, user, was=workflow.version.name.name)
+        world.catalog.rename(workflow, version.name)
+    world.note("publish", workflow, user, version=version.number)
+
+
+def register_draft(world: World, version: Version) -> None:
+    """A draft that was never published is about to be tested. Until it is published, this stands for its workflow."""
+    world.changes.workflows[_introduce(world, version)] = None
+    world.changes.draft_registered = True
+
+
+def _introduce(world: World, version: Version) -> LiveWorkflow:
+    workflow = world.catalog.by_id.get(version.workflow_id)
+    if workflow is None:
+        world.catalog.add(workflow := LiveWorkflow(version, online=False, fired=timer.NEVER))
+    else:
+        world.catalog.rename(workflow, version.name)
+        workflow.version = version
+    return workflow
+
+
+def put_online(world: World, versions: Iterable[Version], user: str) -> None:
+    """All go online before any fires, as they may depend on each other."""
+    versions = list(versions)
+    gaps = schedule_gaps(world, versions)
+    changed = dict.fromkeys(_replace(world, version, user) for version in versions)
+    for instance in _instances_of(world, changed):
+        if _only_waits(world, instance):
+            _rebind(world, instance)
+    for version, found in gaps.items():
+        world.changes.dropped_holds.append(version.workflow_id)
+        for gap in found:
+            timer.hold(world, world.catalog.by_id[version.workflow_id], *gap)
+    for workflow in changed:
+        timer.fire(world, workflow, just_edited=True)
+    _recheck_all(world)
+
+
+def schedule_gaps(world: World, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
+    """For each version that changes an online workflow's schedule: all the slots that will then be held."""
+    edited = {
+        before: version
+        for version in coming
+        if (before := world.catalog.by_id.get(version.workflow_id))
+        and before.online
+        and before.version.spec.timing != version.spec.timing
+    }
+    unrun: dict[LiveWorkflow, list[Slot]] = {workflow: [] for workflow in edited}
+    for instance in _instances_of(world, edited) if edited else ():
+        version = edited[instance.workflow]
+        slot = version.timetable.by_key(instance.key.period)
+        if _only_waits(world, instance) and not (slot and instance.covers(version, slot)):
+            unrun[instance.workflow].append(instance.slot)
+    gaps = {}
+    for before, version in edited.items():
+        after = LiveWorkflow(version, True, fired_after_edit(before, version, world.now), timer=before.timer)
+        gaps[version] = list(gaps_after_edit(world, before, after, unrun[before]))
+    return gaps
+
+
+def _only_waits(world: World, instance: Instance) -> bool:
+    return not (instance.begun or instance.key.scope or instance.key in world.items)
+
+
+def readers_of(catalog: Catalog, leaving: Collection[int]) -> list[tuple[Version, Version]]:
+    """Each online workflow that stays, with each one that it depends on and that leaves."""
+    return [
+        (reader, catalog.by_id[upstream].version)
+        for reader in catalog.online_versions()
+        if reader.workflow_id not in leaving
+        for upstream in sorted(reader.upstream_ids)
+        if upstream in leaving
+    ]
+
+
+def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
+    if edges := readers_of(catalog, leaving):
+        lines = (f"{upstream.name.name} is needed by {'/'.join(reader.name)}" for reader, upstream in edges)
+        raise InputError(
+            "\n".join([*lines, "Take those offline too, or cut their dependencies with `offline --force`."])
+        )
+
+
+def take_offline(world: World, workflows: Iterable[LiveWorkflow], user: str) -> None:
+    """Dependencies on them are cut for as long as they are offline."""
+    changed = dict.fromkeys(workflows)
+    for reader, upstream in readers_of(world.catalog, {workflow.id for workflow in changed}):
+        world.note("cut", world.catalog.by_id[reader.workflow_id], user, upstream="/".join(upstream.name))
+    for workflow in changed:
+        workflow.online = False
+        world.note("offline", workflow, user)
+    for instance in _instances_of(world, changed):
+        if instance.state is not InstanceState.RUNNING and not instance.running:
+            halt(world, instance, Halt.WITHDRAWN)
+    _recheck_all(world)
+
+
+def switch_timer(world: World, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
+    """Switching it to what the version says hands it back to the versions."""
+    for workflow in workflows:
+        if on and workflow.version.spec.schedule is None:
+            raise InputError(f'{workflow.version.name.name} has no schedule to fire by; give it a "schedule"')
+    for workflow in workflows:
+        wanted = None if on == workflow.version.spec.fires else on
+        if wanted == workflow.timer:
+            continue
+        if not workflow.fires:
+            workflow.fired = timer.last_due(workflow.version.timetable, world.now)
+        workflow.timer = wanted
+        world.note("timer_on" if on else "timer_off", workflow, user)
+        timer.fire(world, workflow)
+    _recheck_all(world)
+
+
+def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float) -> int:
+    """Where the timer stands once a version is online."""
+    new = version.timetable
+    from_now = timer.last_due(new, now)
+    if workflow is None or not workflow.online or not workflow.fires:
+        return from_now
+    old = workflow.version.timetable
+    if old.grain is not new.grain:
+        return from_now
+    coming = [next(timetable.possible.following(workflow.fired), None) for timetable in (old, new)]
+    was_held = coming[0] is not None and old.by_key(coming[0].key) is None  # Its calendar did not know the year.
+    if was_held or (coming[0] and coming[1] and coming[0].key == coming[1].key):
+        # The same period is next, so it is not skipped. Nor is one repeated: the timer passes over what has run.
+        return min(workflow.fired, from_now)
+    return from_now
+
+
+def _replace(world: World, version: Version, user: str) -> LiveWorkflow:
+    workflow = world.catalog.by_id[version.workflow_id]
+    workflow.fired = fired_after_edit(workflow, version, world.now)
+    workflow.version, workflow.online = version, True
+    world.note("online", workflow, user, version=version.number)
+    return workflow
+
+
+def _rebind(world: World, instance: Instance) -> None:
+    """Only the online version runs, so an instance that has not begun moves to it."""
+    online = instance.workflow.version
+    slot = online.timetable.by_key(instance.key.period)
+    if slot is None:
+        halt(world, instance, Halt.WITHDRAWN)
+    elif instance.unended == len(instance.tasks) or not instance.covers(online, slot):
+        reset(world, online, slot)
+    else:  # An operator has killed or marked some of its tasks.
+        reset(world, online, slot, tasks=())
+
+
+def _instances_of(world: World, workflows: Collection[LiveWorkflow]) -> list[Instance]:
+    return [instance for instance in world.active.values() if instance.workflow in workflows]
+
+
+def _recheck_all(world: World) -> None:
+    world.notify_all()  # What a reader needs may have changed.
+    for operation in world.operations.values():
+        recheck(world, operation)
+    world.ready.release_all()

@@ -1,0 +1,163 @@
+"""What putting some versions online would leave undone, so that it can be said beforehand."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from heapq import nlargest
+
+from dawnline.core.rules.workflows.lifecycle import fired_after_edit
+from dawnline.core.rules.workflows.schedule_gaps import Gap, timer_ends
+from dawnline.core.rules.workflows.timer import NEVER, last_due
+from dawnline.core.state.dependencies import (
+    ALL_PERIODS,
+    Need,
+    Standing,
+    best_runs,
+    dependency_needs,
+    previous_needs,
+    standing,
+)
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.history import History
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
+from dawnline.model.dates.schedules.timetable import Timetable, UnknownYear
+
+CALENDAR_NOTICE = 90 * 86400
+"""How long before it begins a year that a calendar does not know is announced."""
+_PAST_COMPARED = 400
+
+
+def foresee(
+    catalog: Catalog, coming: Sequence[Version], history: History, now: float, sees: Callable[[Version], bool]
+) -> list[str]:
+    """The catalog must have the timer's places as they are now."""
+    after = Catalog(catalog.by_id.values())
+    for version in coming:
+        before = catalog.by_id.get(version.workflow_id)
+        earliest, timer = (before.earliest, before.timer) if before else (None, None)
+        after.add(LiveWorkflow(version, True, fired_after_edit(before, version, now), earliest, timer=timer))
+    warnings: list[str] = []
+    rescheduled = set()
+    for version in coming:
+        workflow, before = after.by_id[version.workflow_id], catalog.by_id.get(version.workflow_id)
+        if before is not None and before.version.spec.timing != version.spec.timing:
+            rescheduled.add(before.id)
+            warnings += _other_periods(history, before, version, now)
+            warnings += _timer_seam(before, workflow) if before.online else ()
+        warnings += _switched_timer(workflow)
+        warnings += _first_slot_gaps(history, workflow, after)
+        warnings += (f"{version.name.name}: {each}" for each in calendar_warning(version.timetable, now))
+    for reader in after.online_versions() if rescheduled else ():
+        if reader.upstream_ids & rescheduled and sees(reader):
+            warnings += _first_slot_gaps(history, after.by_id[reader.workflow_id], after)
+    return list(dict.fromkeys(warnings))
+
+
+def unknown_years(workflows: Iterable[LiveWorkflow], now: float) -> Iterator[tuple[LiveWorkflow, UnknownYear]]:
+    """Those whose calendar has run out, or soon will. Thousands of workflows share a few schedules."""
+    by_timing: dict[str, UnknownYear | None] = {}
+    for workflow in workflows:
+        spec = workflow.version.spec
+        if workflow.online and spec.calendar and workflow.fires:
+            if (timing := spec.timing) not in by_timing:
+                by_timing[timing] = workflow.version.timetable.unknown_from(now)
+            if (unknown := by_timing[timing]) and unknown.begins < now + CALENDAR_NOTICE:
+                yield workflow, unknown
+
+
+def calendar_warning(timetable: Timetable, now: float) -> Iterator[str]:
+    unknown = timetable.unknown_from(now)
+    if unknown is not None and unknown.begins < now + CALENDAR_NOTICE:
+        yield f"nothing of it fires in {unknown.year}: {unknown.message}"
+
+
+def _switched_timer(workflow: LiveWorkflow) -> Iterator[str]:
+    if workflow.fires != workflow.version.spec.fires:
+        name, (kept, other) = workflow.version.name.name, ("on", "off") if workflow.fires else ("off", "on")
+        yield f"{name}: its timer has been switched {kept}, and stays so until `dawnline timer {other} {name}`"
+
+
+def _other_periods(history: History, before: LiveWorkflow, version: Version, now: float) -> Iterator[str]:
+    name, old, new = version.name.name, before.version.timetable, version.timetable
+    if old.grain is not new.grain:
+        yield f"{name}: its grain changes from {old.grain} to {new.grain}, so its past instances are of other periods"
+        return
+    stored = history.periods(before.id, range(NEVER, last_due(old, now) + 1)) if before.earliest is not None else {}
+    for key in nlargest(_PAST_COMPARED, stored):
+        slot = new.unbounded.by_key(key)
+        if not (slot and new.is_period_of(slot, stored[key])) and (own := old.unbounded.by_key(key)):
+            yield (
+                f"{name}: its past instances, such as that of {own.bizdate}, covered other periods than the new "
+                "schedule has, so they do not count for those; a backfill runs the new periods"
+            )
+            return
+
+
+def _timer_seam(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
+    """The gap or the overlap between the last period of the old schedule and the first of the new."""
+    if (ends := timer_ends(before, after)) is None:
+        return
+    name, timetable, (old, new) = after.version.name.name, after.version.timetable, ends
+    first = next(timetable.following(timetable.periods.key_at(int(old.end.timestamp()))), None)
+    if new.end.timestamp() > old.end.timestamp() and first and first.key <= new.key:
+        yield (
+            f"{name}: the timer will not run the data from {_stretch(old.end, new.end)}; "
+            f"fill the gap with `dawnline backfill {name} --from {first.bizdate} --to {new.bizdate}`"
+        )
+    elif (first := next(timetable.following(after.fired), None)) and first.key == before.fired:
+        first = first if not timetable.is_period_of(first, old.seconds) else next(timetable.following(first.key), None)
+    if first and first.start.timestamp() < old.end.timestamp():
+        yield (
+            f"{name}: the periods overlap: the instance of {first.bizdate} covers the data from "
+            f"{_stretch(first.start, old.end)}, which the old schedule has covered too"
+        )
+
+
+def _stretch(start: datetime, end: datetime) -> str:
+    return f"{start:%Y-%m-%d %H:%M} to {end.astimezone(start.tzinfo):%Y-%m-%d %H:%M}"
+
+
+def held_by_edit(gaps: Mapping[Version, list[Gap]]) -> Iterator[str]:
+    for version, found in gaps.items():
+        name = version.name.name
+        for first, last, _ in found:
+            yield (
+                f"{name}: no instance will cover the data from {_stretch(first.start, last.end)}, so its slots are "
+                f"held; `dawnline backfill {name} --from {first.bizdate} --to {last.bizdate} --only-unsuccessful` "
+                "runs them"
+            )
+
+
+def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog) -> Iterator[str]:
+    version = workflow.version
+    if not (version.dependencies or version.spec.previous) or not workflow.fires:
+        return
+    first = next(version.timetable.following(workflow.fired), None)
+    if first is None:
+        return
+    outcomes = history.outcome
+
+    def runs(upstream: int) -> list[int]:
+        instances = partial(history.instance, catalog.by_id[upstream])
+        return best_runs(upstream, history.periods(upstream, ALL_PERIODS), outcomes, instances)
+
+    needs = dependency_needs(version, first, version.dependencies, catalog, runs)
+    missing: dict[Version, list[Need]] = {}
+    for need in (*needs, *previous_needs(version, first, workflow.earliest, outcomes)):
+        needed = catalog.by_id[need.key.workflow]
+        will_run = need.upstream.spec.catchup or (needed.fires and need.slot.key > needed.fired)
+        status = standing(need, outcomes(need.key, need.task), None)
+        if not will_run and status in (Standing.MISSING, Standing.OTHER_PERIOD):
+            missing.setdefault(need.upstream, []).append(need)
+    for upstream, needs in missing.items():
+        dates, name = [need.slot.bizdate for need in needs], upstream.name.name
+        if all(need.once for need in needs):
+            yield f"{version.name.name} will wait until {name} has succeeded once; run it with `dawnline run {name}`"
+            continue
+        # Each of those needs the one before it in turn.
+        more = " --upstream" if upstream.spec.previous else ""
+        yield (
+            f"{describe_instance(version, first)}, its next slot, will wait for instances of {name} "
+            f"that have not run and that the timer will not run; run them with "
+            f"`dawnline backfill {name} --from {min(dates)} --to {max(dates)}{more}`"
+        )

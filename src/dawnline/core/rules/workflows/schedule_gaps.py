@@ -1,0 +1,58 @@
+"""The data that a change of schedule leaves without a run. The new schedule's slots for it are held."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from dawnline.core.rules.workflows.timer import last_due
+from dawnline.core.state.history import History, HoldCause
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.model.dates.slots import Slot
+
+Gap = tuple[Slot, Slot, HoldCause]
+"""The first and the last slot."""
+
+
+def still_held(history: History, version: Version, keys: range, now: float) -> tuple[Slot, Slot] | None:
+    """The first and the last of some slots that are due and have no instance. A hold is lifted once there is none."""
+    timetable = version.timetable
+    keys = range(keys.start, min(keys.stop, last_due(timetable, now) + 1))
+    stored = history.periods(version.workflow_id, keys)
+
+    def is_missing(slot: Slot) -> bool:
+        return slot.key not in stored or not timetable.is_period_of(slot, stored[slot.key])
+
+    first = next(filter(is_missing, timetable.within(keys)), None)
+    return None if first is None else (first, next(filter(is_missing, timetable.preceding(keys.stop))))
+
+
+def gaps_after_edit(world: World, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]) -> Iterator[Gap]:
+    """`unrun` are the old schedule's slots whose instances have not begun, and that the new schedule does not have."""
+    history, ends = world.history, timer_ends(before, after) if world.timer_has_run else None
+    stretches: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]
+    if ends and ends[0].end.timestamp() < ends[1].end.timestamp():
+        stretches.append((ends[0].end, ends[1].end, "schedule"))
+    for hold in history.holds(before.id):
+        if held := still_held(history, before.version, hold.keys, world.now):
+            stretches.append((held[0].start, held[1].end, hold.cause))
+    for start, end, cause in _joined(stretches):
+        keys = after.version.timetable.overlapping(start, end)
+        keys = range(keys.start, min(keys.stop, after.fired + 1))  # The timer runs the later ones.
+        if held := still_held(history, after.version, keys, world.now):
+            yield *held, cause
+
+
+def timer_ends(before: LiveWorkflow, after: LiveWorkflow) -> tuple[Slot, Slot] | None:
+    """The last slot that the timer has dealt with under the old schedule, and the same under the new."""
+    old, new = (each.version.timetable.unbounded.by_key(each.fired) for each in (before, after))
+    return (old, new) if old and new and before.fires and after.fires else None
+
+
+def _joined(stretches: list[tuple[datetime, datetime, HoldCause]]) -> list[tuple[datetime, datetime, HoldCause]]:
+    joined: list[tuple[datetime, datetime, HoldCause]] = []
+    for start, end, cause in sorted(stretches, key=lambda each: each[0].timestamp()):
+        if joined and start.timestamp() <= joined[-1][1].timestamp():
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1], key=datetime.timestamp), joined[-1][2])
+        else:
+            joined.append((start, end, cause))
+    return joined

@@ -1,0 +1,140 @@
+"""Turning slots that have fallen due into instances, each period once."""
+
+import math
+from heapq import heappop, heappush
+from itertools import islice, takewhile
+
+from dawnline.core.rules.tasks.progress import halt
+from dawnline.core.rules.tasks.reset import reset, run_owed
+from dawnline.core.state.history import Event, Hold, HoldCause
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import Halt
+from dawnline.core.state.task_subsets import never_asked_for
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.model.dates.schedules.timetable import Timetable
+from dawnline.model.dates.slots import Slot
+
+MAX_MISSED = 1000
+MAX_MISSED_SPAN = 7 * 86400
+LATE = 300
+"""A running timer that gets to a slot this many seconds late has missed it: the machine slept or its clock jumped."""
+NEVER = -(2**40)
+FIRINGS_PER_BATCH = 100
+"""So that the first tasks of a midnight do not wait for ten thousand instances to be made."""
+
+
+def last_due(timetable: Timetable, now: float) -> int:
+    """The key from which a timer that starts now counts, so that it fires nothing from the past."""
+    slot = timetable.unbounded.possible.latest(now)
+    return slot.key if slot else NEVER
+
+
+def start_timer(world: World) -> None:
+    world.timer_since = world.now
+    for workflow in world.catalog.by_id.values():
+        if not world.timer_has_run or world.restored:
+            _pass_over_the_past(world, workflow)
+        set_alarm(world, workflow)
+    world.changes.timer_started = world.restored or not world.timer_has_run
+    world.timer_has_run, world.restored = True, False
+
+
+def _pass_over_the_past(world: World, workflow: LiveWorkflow) -> None:
+    """Slots from before the first server are not missed. Those since a restored backup may have run already."""
+    timetable = workflow.version.timetable
+    first, last = next(timetable.following(workflow.fired), None), timetable.latest(world.now)
+    if world.timer_has_run and _fires(workflow) and first and last and first.key <= last.key:
+        hold(world, workflow, first, last, "restore")
+    advance(world, workflow, max(workflow.fired, last_due(timetable, world.now)))
+
+
+def ring(world: World, workflow: LiveWorkflow) -> None:
+    """Put it in line in the order in which its tasks would start. Of equals, one that needs nothing goes first."""
+    version, urgency = workflow.version, world.urgency
+    priorities = world.spaces[version.name.space].priority, version.spec.priority
+    slot = next(version.timetable.following(workflow.fired), None) if urgency.is_pressed(workflow.id) else None
+    deadline = urgency.deadline(workflow.id, slot) if slot else math.inf
+    path = version.first_node.path + urgency.tail(workflow.id)
+    heappush(world.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
+
+
+def fire_due(world: World) -> None:
+    for _ in range(min(len(world.due), FIRINGS_PER_BATCH)):
+        fire(world, world.catalog.by_id[heappop(world.due)[1]])
+
+
+def fire(world: World, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
+    """Deal with the slots that are due. One that an edit has moved into the past was not missed, however far."""
+    if world.timer_since is None or not _fires(workflow):
+        return
+    timetable, policy = workflow.version.timetable, workflow.version.spec.missed
+    coming = timetable.following(workflow.fired)
+    due = list(islice(takewhile(lambda slot: slot.at.timestamp() <= world.now, coming), MAX_MISSED + 1))
+    if len(due) > MAX_MISSED:
+        newest = timetable.latest(world.now) or due[-1]
+        hold(world, workflow, due[0], newest, "missed")
+        if policy == "latest":
+            _run(world, workflow, newest)
+        advance(world, workflow, newest.key)
+    elif due:
+        on_time = world.timer_since if just_edited else max(world.timer_since, world.now - LATE)
+        missed = [slot for slot in due[: -1 if policy == "latest" else None] if slot.at.timestamp() < on_time]
+        _catch_up(world, workflow, missed)
+        for slot in due[len(missed) :]:
+            _run(world, workflow, slot)
+        advance(world, workflow, due[-1].key)
+    set_alarm(world, workflow)
+
+
+def _catch_up(world: World, workflow: LiveWorkflow, missed: list[Slot]) -> None:
+    runs_them = workflow.version.spec.missed == "all"
+    if runs_them and needs_operator(missed):
+        hold(world, workflow, missed[0], missed[-1], "missed")
+        return
+    for slot in missed:
+        if (instance := _run(world, workflow, slot)) and not runs_them:
+            halt(world, instance, Halt.MISSED)
+
+
+def needs_operator(missed: list[Slot]) -> bool:
+    """Whether missed slots, oldest first, are too many or span too long to run unasked."""
+    span = missed[-1].at.timestamp() - missed[0].at.timestamp() if missed else 0
+    return len(missed) > MAX_MISSED or span >= MAX_MISSED_SPAN
+
+
+def hold(world: World, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
+    world.changes.holds.append(Hold(workflow.id, first.key, last.key, cause))
+    world.changes.events.append(
+        Event(world.now, "held", workflow.id, first.key, detail={"last": last.key, "cause": cause})
+    )
+
+
+def _run(world: World, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
+    """Open the timer's run of a slot, and return its instance unless that is not needed or has to wait."""
+    key = InstanceKey(workflow.id, slot.key)
+    instance = world.find(key)
+    if instance is None:
+        return None if key in world.at_rest or world.history.was_deleted(key) else reset(world, workflow.version, slot)
+    if instance.early_for is None and not never_asked_for(instance) and instance.covers(workflow.version, slot):
+        return None  # Somebody has run, cancelled or marked it since it fell due, or has pre-empted the timer.
+    if not world.is_active(instance):
+        return run_owed(world, instance, slot)
+    instance.owed = True
+    world.changes.instances[instance] = None
+    return None
+
+
+def advance(world: World, workflow: LiveWorkflow, fired: int) -> None:
+    if fired != workflow.fired:
+        workflow.fired = fired
+        world.changes.workflows[workflow] = None
+
+
+def _fires(workflow: LiveWorkflow) -> bool:
+    return workflow.online and workflow.fires
+
+
+def set_alarm(world: World, workflow: LiveWorkflow) -> None:
+    if _fires(workflow) and (slot := next(workflow.version.timetable.following(workflow.fired), None)):
+        world.alarms.set(workflow, slot.at.timestamp())

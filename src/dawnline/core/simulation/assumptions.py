@@ -1,0 +1,60 @@
+"""What a user supposes about tasks: which fail, and how long they take."""
+
+from collections.abc import Iterable
+
+from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.state.instances import Attempt
+from dawnline.core.state.workflows import Node, Version
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.definitions.task import LABEL_TASK
+
+DEFAULT_SECONDS = 1.0
+
+_Target = tuple[Version, str | None]
+"""A workflow, or one task of it."""
+
+
+class Assumptions:
+    """Tasks are named as `WORKFLOW` or `WORKFLOW:TASK`. What is said of a task wins over its workflow."""
+
+    def __init__(
+        self, versions: Iterable[Version], failing: Iterable[str], durations: Iterable[tuple[str, float]]
+    ) -> None:
+        self._versions = {version.name.name: version for version in versions}
+        self._failing = {node for name in failing for node in _nodes(*self._target(name))}
+        given: dict[_Target, float] = {}
+        for name, seconds in durations:
+            if given.setdefault(self._target(name), seconds) != seconds:
+                raise InputError(f'"{name}" is given two different durations; keep one')
+        whole_first = sorted(given, key=lambda target: target[1] is not None)
+        self._seconds = {node: given[target] for target in whole_first for node in _nodes(*target)}
+        for node in (*self._failing, *self._seconds):
+            node.needs_worker = True  # Or else the core would let a `noop` succeed at once, without asking.
+
+    def behave(self, attempt: Attempt) -> Behaviour:
+        node = attempt.task.node
+        seconds = self._seconds.get(node, DEFAULT_SECONDS)
+        if node in self._failing:
+            return Behaviour(seconds, "error", error_output="\n".join(node.spec.retry.matching))
+        return Behaviour(seconds)
+
+    def most_attempts(self, node: Node) -> int:
+        times_out = node.spec.timeout is not None and node.spec.timeout < self._seconds.get(node, DEFAULT_SECONDS)
+        return 1 + (node.spec.retry.times if times_out or node in self._failing else 0)
+
+    def _target(self, text: str) -> _Target:
+        reference, colon, task = (part.strip() for part in text.partition(":"))
+        space, _, name = reference.rpartition("/")
+        version = self._versions.get(name)
+        if version is None or space not in ("", version.name.space):
+            raise NotFoundError(f'the project has no workflow "{reference}"{did_you_mean(name, self._versions)}')
+        return version, version.find_task(task) if colon else None
+
+
+def _nodes(version: Version, task: str | None) -> list[Node]:
+    """A whole workflow stands for those of its tasks that do its work, or for all if none does any."""
+    if task is not None:
+        return [version.nodes[task]]
+    # A type that starts with "_" is one that loading makes, as for the queries of parameters.
+    written = [node for node in version.nodes.values() if node.name != LABEL_TASK and node.spec.type[0] != "_"]
+    return [node for node in written if node.needs_worker or node.is_call] or written

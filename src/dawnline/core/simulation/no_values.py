@@ -1,0 +1,27 @@
+"""Nothing runs in a simulation, so there are no outputs to judge and no values to hand on."""
+
+from dawnline.core.state.instances import TaskRun
+from dawnline.core.state.workflows import Polling, Traits, Version
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Task
+
+
+def without_values(task: Task) -> Task:
+    if task.precondition and task.precondition.outputs:
+        task = task.model_copy(update={"precondition": task.precondition.model_copy(update={"outputs": {}})})
+    return task.model_copy(update={"outputs": tuple(task.measures)}) if task.calls else task
+
+
+class Valueless:
+    """A type's traits, but that a call passes nothing on."""
+
+    def __init__(self, traits: Traits) -> None:
+        self.needs_worker, self.takes_warehouse_file = traits.needs_worker, traits.takes_warehouse_file
+        self.guards_data, self.only_reads = traits.guards_data, traits.only_reads
+        self._traits = traits
+
+    def polling(self, task: Task) -> Polling | None:
+        return self._traits.polling(task)
+
+    def pass_on(self, task: TaskRun, callee: Version, space: Space, now: float) -> dict[str, str]:
+        return {}

@@ -1,0 +1,107 @@
+"""Whole days of scheduling in a moment: the real core, with a virtual clock and attempts that only take time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+from typing import Literal, TypeVar
+
+from dawnline.core.scheduler import Scheduler
+from dawnline.core.state.history import Changes, History
+from dawnline.core.state.instances import Attempt
+from dawnline.model.jobs import Result
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Behaviour:
+    """What an attempt does."""
+
+    seconds: float = 1
+    outcome: Literal["success", "error", "lost", "not_yet"] = "success"
+    error_output: str = ""
+    outputs: dict[str, str] = field(default_factory=dict)
+
+
+class Simulation:
+    def __init__(self, history: History, behave: Callable[[Attempt], Behaviour], workers: int, now: float) -> None:
+        self.now = now
+        self._history = history
+        self._behave = behave
+        self._workers = workers
+        self._ends: list[tuple[float, int, int, Result]] = []
+        self._planned: list[tuple[float, int, Callable[[Scheduler], object]]] = []
+        self._serials = count()
+        self.core = Scheduler(history, workers, now)
+
+    def do(self, command: Callable[[Scheduler], T]) -> T:
+        """One batch, at the present time: the attempts that have ended, and then a command."""
+        self._begin()
+        try:
+            return command(self.core)
+        finally:
+            self._commit()
+
+    def step(self) -> Changes:
+        """The same without a command."""
+        self._begin()
+        return self._commit()
+
+    def plan(self, time: float, command: Callable[[Scheduler], object]) -> None:
+        heappush(self._planned, (time, next(self._serials), command))
+
+    def adopt_attempts(self) -> None:
+        """Take on those that were running before the simulation."""
+        for attempt in self.core.world.attempts.values():
+            self._start(attempt)
+
+    @property
+    def next_time(self) -> float | None:
+        times = (self.core.next_batch, *(heap[0][0] for heap in (self._ends, self._planned) if heap))
+        return min((each for each in times if each is not None), default=None)
+
+    def run_until(self, time: float) -> None:
+        while (soonest := self.next_time) is not None and soonest <= time:
+            self.now = max(self.now, soonest)
+            self.step()
+        self.now = time
+
+    def restart(self, down_for: float = 0) -> None:
+        """Lose all memory, as a crash does. Attempts run on meanwhile."""
+        self.now += down_for
+        self.core = Scheduler(self._history, self._workers, self.now)
+
+    def jump(self, seconds: float) -> None:
+        """Set the clock ahead or back."""
+        self.now += seconds
+        self._begin(jumped=True)
+        self._commit()
+
+    def _begin(self, *, jumped: bool = False) -> None:
+        self.core.begin(self.now, jumped=jumped)
+        while self._ends and self._ends[0][0] <= self.now:
+            _, _, attempt_id, result = heappop(self._ends)
+            self.core.attempt_ended(attempt_id, result)
+        while self._planned and self._planned[0][0] <= self.now:
+            heappop(self._planned)[2](self.core)
+
+    def _commit(self) -> Changes:
+        changes = self.core.finish()
+        self._history.save(changes, self.core.world.counters)
+        for attempt in changes.starts:
+            self._start(attempt)
+        for attempt in changes.kills:
+            self._end(attempt, Result(outcome="killed", ended=self.now))
+        return changes
+
+    def _start(self, attempt: Attempt) -> None:
+        if attempt.is_unclaimed:
+            self.core.claim(attempt, "simulation", 0)
+        does = self._behave(attempt)
+        ended = max(attempt.started + does.seconds, self.now)
+        result = Result(outcome=does.outcome, ended=ended, error_output=does.error_output, outputs=does.outputs)
+        self._end(attempt, result)
+
+    def _end(self, attempt: Attempt, result: Result) -> None:
+        heappush(self._ends, (result["ended"], next(self._serials), attempt.id, result))

@@ -1,0 +1,142 @@
+"""What the timer would do with a project's definitions over some time."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
+
+from dawnline.core.explain.fixes import explain
+from dawnline.core.explain.root_causes import Subject, why
+from dawnline.core.rules.workflows.timer import last_due
+from dawnline.core.scheduler import Scheduler
+from dawnline.core.simulation.assumptions import Assumptions
+from dawnline.core.simulation.memory_history import TimerHistory
+from dawnline.core.simulation.no_values import Valueless, without_values
+from dawnline.core.simulation.simulator import Simulation
+from dawnline.core.state.dependencies import dependency_needs
+from dawnline.core.state.instances import Instance
+from dawnline.core.state.name_resolution import link
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.workflows import Catalog, Traits, Version, WorkflowName
+from dawnline.errors import InputError
+from dawnline.model.dates.wall_clock import DAY
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Task, find_target
+from dawnline.model.definitions.workflow import Definition, Workflow
+
+MAX_DAYS = 3660
+MAX_INSTANCES = 100_000
+MAX_ATTEMPTS = 500_000
+MAX_NEEDS = 2_000_000
+
+_USER = "simulate"
+_Reader = TypeVar("_Reader", Workflow, Task)
+
+
+class Span(NamedTuple):
+    """In seconds since the epoch. What is due at `start` happens, and what is due at `end` does not."""
+
+    start: float
+    end: float
+
+    @property
+    def eve(self) -> float:
+        return math.nextafter(self.start, -math.inf)
+
+    @property
+    def last(self) -> float:
+        return math.nextafter(self.end, -math.inf)
+
+
+class Rehearsal(NamedTuple):
+    instances: list[Instance]
+    """In the order of their slots, as they stand at the end."""
+    world: World
+
+    def causes(self, instance: Instance) -> list[str]:
+        """Why it has not succeeded. The remedies are left out, as they would act on real instances."""
+        reasons = why(self.world, Subject(instance.key, instance.slot))
+        return [explain(reason, instance.version.name.space)[0] for reason in reasons]
+
+
+def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], Traits]) -> list[Version]:
+    """The first versions of checked definitions, without dependencies on other spaces or with `once`: those are met."""
+
+    def within_space(reader: _Reader) -> _Reader:
+        kept = tuple(each for each in reader.depends_on if each.target(space)[0] == space and not each.once)
+        return reader if kept == reader.depends_on else reader.model_copy(update={"depends_on": kept})
+
+    alone = {}
+    for name, definition in definitions.items():
+        tasks = {key: _alone(within_space(task), space) for key, task in definition.workflow.tasks.items()}
+        workflow = within_space(definition.workflow).model_copy(update={"tasks": tasks})
+        alone[WorkflowName(space, name)] = definition.model_copy(update={"workflow": workflow})
+    catalog = Catalog()
+    return link(catalog, alone, lambda id_: catalog.by_id[id_].version, lambda name: Valueless(traits(name)))
+
+
+def _alone(task: Task, space: str) -> Task:
+    """A call to another space takes no time."""
+    task = without_values(task)
+    return (
+        task.model_copy(update={"calls": None}) if task.calls and find_target(task.calls, space)[0] != space else task
+    )
+
+
+def caveats(space: str, definitions: Mapping[str, Definition], span: Span) -> Iterator[str]:
+    """What the files cannot tell."""
+    foreign = set()
+    for name, definition in definitions.items():
+        workflow = definition.workflow
+        of_tasks = (each for task in workflow.tasks.values() for each in task.depends_on)
+        foreign |= {each.workflow for each in (*workflow.depends_on, *of_tasks) if each.target(space)[0] != space}
+        unknown = workflow.timetable.unknown_from(span.start) if workflow.fires else None
+        if unknown is not None and unknown.begins < span.end:
+            yield f"nothing of {name} fires in {unknown.year}: {unknown.message}"
+    if foreign:
+        yield f"dependencies on other spaces count as met: {', '.join(sorted(foreign))}"
+
+
+def rehearse(
+    space: Space, versions: Sequence[Version], span: Span, assumptions: Assumptions, workers: int
+) -> Rehearsal:
+    """Put the versions online and start the timer just before the span, and let it pass."""
+    _check_size(versions, span, assumptions)
+    history = TimerHistory({version.workflow_id: last_due(version.timetable, span.eve) for version in versions})
+
+    def serve(core: Scheduler) -> None:
+        core.configure(space)
+        core.publish(versions, _USER)
+        core.put_online(versions, _USER)
+        core.start_timer()
+
+    simulation = Simulation(history, assumptions.behave, workers, span.eve)
+    simulation.do(serve)
+    simulation.run_until(span.last)
+    simulation.core.begin(span.last)  # So that the reasons are those of the end, not of the last event.
+    instances = sorted(
+        (each for each in history.instances.values() if not each.key.scope),
+        key=lambda each: (each.slot.at.timestamp(), each.version.name),
+    )
+    return Rehearsal(instances, simulation.core.world)
+
+
+def _check_size(versions: Sequence[Version], span: Span, assumptions: Assumptions) -> None:
+    if span.end - span.start > MAX_DAYS * DAY:
+        raise InputError(f"the range is longer than {MAX_DAYS:,} days; simulate a shorter one")
+    catalog = Catalog().with_online(versions)
+    instances = attempts = needs = 0
+    for version in (each for each in versions if each.spec.fires):
+        attempts_each, needs_each = sum(map(assumptions.most_attempts, version.nodes.values())), 0
+        for slot in takewhile(lambda slot: slot.at.timestamp() < span.end, version.timetable.after(span.eve)):
+            # To count every window would take as long as the work that is refused, so the first stands for all.
+            needs_each = needs_each or len(dependency_needs(version, slot, version.dependencies, catalog, lambda _: ()))
+            instances, attempts, needs = instances + 1, attempts + attempts_each, needs + needs_each
+            _refuse_over(instances, MAX_INSTANCES, "instances")
+            _refuse_over(attempts, MAX_ATTEMPTS, "attempts of tasks")
+            _refuse_over(needs, MAX_NEEDS, "dependencies between instances")
+
+
+def _refuse_over(number: int, limit: int, things: str) -> None:
+    if number > limit:
+        raise InputError(f"the range has more than {limit:,} {things}; simulate a shorter one")

@@ -1,0 +1,1 @@
+"""The data that the rules work on: workflows, instances, operations and their states."""

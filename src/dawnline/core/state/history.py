@@ -1,0 +1,229 @@
+"""What passes between the core and whatever stores its state."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Run, TaskRun
+from dawnline.core.state.operations import Item, Operation, Step
+from dawnline.core.state.states import ItemState
+from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.model.definitions.space import Space
+
+
+class Event(NamedTuple):
+    time: float
+    kind: str
+    workflow: int | None = None
+    period: int | None = None
+    operation: int | None = None
+    user: str | None = None
+    detail: Mapping[str, object] | None = None
+
+
+HoldCause = Literal["missed", "schedule", "restore"]
+
+
+class Hold(NamedTuple):
+    """Slots that the timer has passed without running them, and that wait for an operator.
+
+    They were too many or too old, or a change of schedule left them out, or they may have run after a restored backup.
+    """
+
+    workflow: int
+    first: int
+    last: int
+    cause: HoldCause
+
+    @property
+    def keys(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class LateWrite(NamedTuple):
+    """A task has run for an older date than its latest success, which no plan foresaw. It may replace a table."""
+
+    workflow: int
+    task: str
+    seen: int
+
+
+class LateRead(NamedTuple):
+    """A task has succeeded at a time when another date may have replaced a table that it reads."""
+
+    workflow: int
+    period: int
+    task: str
+    success: int
+    last_attempt: int
+    """The id of the newest attempt of any task, at its end."""
+
+
+@dataclass(slots=True)
+class ClockRecord:
+    latest: float = 0
+    """The latest time that is taken to have really passed."""
+    jumps: list[tuple[float, float]] = field(default_factory=list)
+    """The last jumps ahead, each from and to. The time in which no engine ran counts as one."""
+    last_read: float = 0
+    """What the clock last showed. It is less than `latest` after a step back that was no correction."""
+
+
+@dataclass(frozen=True, slots=True)
+class Updates:
+    """The datasets that an instance waits for, and that have been written since its last whole run."""
+
+    written: frozenset[str] = frozenset()
+    unchecked: frozenset[str] = frozenset()
+    """Their writers have yet to end, or to pass their checks."""
+
+
+@dataclass(slots=True)
+class Changes:
+    """What one batch changed. The effects, `starts` and `kills`, must wait until the rest is committed.
+
+    The dictionaries without values are sets that keep their order.
+    """
+
+    workflows: dict[LiveWorkflow, None] = field(default_factory=dict)
+    instances: dict[Instance, None] = field(default_factory=dict)
+    runs: dict[Run, None] = field(default_factory=dict)
+    tasks: dict[TaskRun, None] = field(default_factory=dict)
+    dropped: list[TaskRun] = field(default_factory=list)
+    """Tasks that their instance's new version lacks."""
+    inputs: dict[TaskRun, None] = field(default_factory=dict)
+    attempts: dict[Attempt, None] = field(default_factory=dict)
+    operations: dict[Operation, None] = field(default_factory=dict)
+    plans: dict[Operation, Sequence[Step]] = field(default_factory=dict)
+    items: dict[Item, None] = field(default_factory=dict)
+    sweeps: dict[InstanceKey, bool] = field(default_factory=dict)
+    """Whether the readers of an instance have still to be checked for staleness."""
+    deleted: list[Instance] = field(default_factory=list)
+    reopened: list[Operation] = field(default_factory=list)
+    """Operations whose unsuccessful steps are pending again."""
+    released: list[Operation] = field(default_factory=list)
+    """Those of which only the blocked steps are."""
+    blocked: dict[Item, InstanceKey] = field(default_factory=dict)
+    """Steps that have ended unrun, each with the instance whose success would let it run."""
+    fixed: dict[InstanceKey, None] = field(default_factory=dict)
+    """Instances that have a new success, and that may have blocked a step."""
+    superseded: list[int] = field(default_factory=list)
+    """The attempts of looks that later ones have replaced."""
+    updates: dict[InstanceKey, Updates] = field(default_factory=dict)
+    dropped_holds: list[int] = field(default_factory=list)
+    """Workflows whose stored holds are replaced by those in `holds`."""
+    holds: list[Hold] = field(default_factory=list)
+    late_writes: list[LateWrite] = field(default_factory=list)
+    late_reads: list[LateRead] = field(default_factory=list)
+    clock: ClockRecord | None = None
+    events: list[Event] = field(default_factory=list)
+    draft_registered: bool = False
+    """A draft that is tested has become a workflow of the catalog, which no event records."""
+    timer_started: bool = False
+    reserved: bool = False
+    """A number has been given out."""
+
+    starts: list[Attempt] = field(default_factory=list)
+    kills: list[Attempt] = field(default_factory=list)
+
+    @property
+    def alters_catalog(self) -> bool:
+        """Whether a workflow has changed in more than the timer's place."""
+        if self.draft_registered:
+            return True
+        return bool(self.workflows) and any(event.workflow and event.period is None for event in self.events)
+
+    def forget(self, instance: Instance) -> None:
+        """It is deleted, so nothing of it is to be written."""
+        self.deleted.append(instance)
+        self.instances.pop(instance, None)
+        for run in [run for run in self.runs if run.instance_id == instance.id]:
+            del self.runs[run]
+        for attempt in [attempt for attempt in self.attempts if attempt.task.instance is instance]:
+            del self.attempts[attempt]
+        for task in instance.tasks.values():
+            self.tasks.pop(task, None)
+            self.inputs.pop(task, None)
+
+
+@dataclass(slots=True)
+class Counters:
+    """The last number given out, of each kind."""
+
+    instance: int = 0
+    attempt: int = 0
+    operation: int = 0
+    success: int = 0
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """All that the core holds in memory, as last committed."""
+
+    spaces: Sequence[Space] = ()
+    workflows: Sequence[LiveWorkflow] = ()
+    instances: Sequence[Instance] = ()
+    """Those that are not over."""
+    turns: Collection[InstanceKey] = ()
+    """Those of them that hold a turn. Having begun does not show that: one that waits too long gives its turn up."""
+    operations: Sequence[Operation] = ()
+    """Those that have not ended, with their running items in `live`."""
+    sweeps: Sequence[InstanceKey] = ()
+    updates: Mapping[InstanceKey, Updates] = field(default_factory=dict)
+    counters: Counters = field(default_factory=Counters)
+    timer_has_run: bool = False
+    restored: bool = False
+    """The state is from a backup, and no timer has run on it."""
+    clock: ClockRecord = field(default_factory=ClockRecord)
+    blockers: Collection[int] = ()
+    """The workflows of which an instance has blocked a step."""
+
+
+class History(Protocol):
+    """Answers by key, from what has been saved."""
+
+    def save(self, changes: Changes, counters: Counters) -> None: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None: ...
+
+    def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None: ...
+
+    def version(self, workflow: LiveWorkflow, number: int) -> Version: ...
+
+    def was_deleted(self, key: InstanceKey) -> bool: ...
+
+    def next_period(self, workflow: int, after: int) -> int | None:
+        """The key of the next instance that a workflow has."""
+
+    def last_success(self, workflow: int, task: str) -> int | None:
+        """The key of the latest instance in which a task has succeeded."""
+
+    def periods(self, workflow: int, keys: range) -> Mapping[int, float]:
+        """The seconds that each instance covers, by key. Those that a change of schedule cancelled are left out."""
+
+    def holds(self, workflow: int) -> Iterable[Hold]: ...
+
+    def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
+        """An operation that has a blocked step whose cause is fixed, and how many instances its blocked steps have.
+
+        It is passed over while another operation has yet to run one of those instances, which would then run twice.
+        """
+
+    def has_blocked_steps(self, operation: int) -> bool: ...
+
+    def operation(self, operation_id: int) -> Operation | None:
+        """With its running items in `live`."""
+
+    def pending_steps(self, key: InstanceKey) -> Iterable[tuple[int, int]]:
+        """The operation and the ordinal of each step that has yet to run an instance."""
+
+    def left_unrun_by(self, key: InstanceKey) -> int | None:
+        """The last backfill or catch-up that ended without running an instance of its plan."""
+
+    def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
+        """What successes that are not stale have read of these, and the instances that they are in."""
+
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[Step, ItemState]]: ...

@@ -1,0 +1,156 @@
+"""An operation is a user's request to run a set of instances. Its plan lists them as items, in dependency order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal, NamedTuple, TypedDict
+
+from dawnline.core.state.instances import InstanceKey, Order
+from dawnline.core.state.limits import Limit
+from dawnline.core.state.states import InstanceState, ItemState
+from dawnline.core.state.workflows import Node
+
+OperationKind = Literal["run", "backfill", "catchup", "repair", "rerun", "resume", "mark-success"]
+
+UNLIMITED = 2**31 - 1
+"""As the number of instances that run at once."""
+
+
+class Link(IntEnum):
+    """What a step asks of one before it, beyond having ended."""
+
+    ORDER = 0
+    RAN = 1
+    """That it was run. Its latest state then decides: the one task that is needed may have succeeded."""
+    SUCCEEDED = 2
+
+
+class Step(NamedTuple):
+    """One instance's entry in a plan."""
+
+    ordinal: int
+    key: InstanceKey
+    runs: bool = True
+    """False for an unselected instance between two selected ones, which only passes their order through."""
+    after: tuple[tuple[int, Link], ...] = ()
+    """The ordinals, all lower, that end before it starts."""
+    passed_over: tuple[InstanceKey, ...] = ()
+    """Those of its needs that only pass the order through, whole or in part."""
+    tasks: tuple[str, ...] | None = None
+    """The keys of the selected tasks, if not all are."""
+
+
+class Overwrite(TypedDict):
+    """The tasks of a workflow that replace a whole table with one date's rows, in a plan that runs an old date."""
+
+    tasks: list[str]
+    """By key, with the checks that follow them."""
+    last: int | None
+    """The period of the step that restores the latest date."""
+    added: bool
+    """That step was not asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a request says about how its instances run."""
+
+    params: Mapping[str, str] = field(default_factory=dict)
+    parallel: int | None = None
+    ignore_dependencies: bool = False
+    no_retry: bool = False
+    start_at: float | None = None
+    own_version: bool = False
+    """Each instance keeps its version, rather than taking the online one."""
+    draft: int | None = None
+    """The number of the version to run, if that is a draft under test."""
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    """For the tasks that are marked as successes."""
+    counts_at_once: bool = False
+    """A run before its slot counts for all, as another scheduler has said that the date is ready."""
+    first: str | None = None
+    last: str | None = None
+    """The business dates that its plan spans. These and `order` are only shown: the steps are what holds."""
+    order: str | None = None
+    overwrites: Mapping[str, Overwrite] = field(default_factory=dict)
+    """By the workflow's id."""
+    refills: Mapping[str, list[str]] = field(default_factory=dict)
+    """By `WORKFLOW PERIOD`, the keys of the tasks that a resume runs although they have succeeded."""
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    kind: OperationKind
+    name: str
+    user: str
+    request_id: str
+    """Chosen by the client, so that sending a request twice starts one operation."""
+    terms: Terms = Terms()
+
+    id: int = 0
+    created: float = 0
+    ended: float | None = None
+    paused: bool = False
+    killed: bool = False
+    steps: int = 0
+    counts: Counter[ItemState] = field(default_factory=Counter)
+    """Of the items that run."""
+    since: int = 0
+    """A task whose `seen` is at least this was started, or marked, after the operation was submitted."""
+    resumed: Literal["request", "fix"] | None = None
+    """What last made it go on after a stop, in which others may have done some of its work."""
+
+    admitted: int = 0
+    """Every step below this ordinal has ended, or is in `live`."""
+    live: dict[int, Item] = field(default_factory=dict)
+    unsuccessful: dict[int, ItemState] = field(default_factory=dict)
+    ended_after: dict[int, list[int]] = field(default_factory=dict)
+    """For a step that has ended, those before it that are being tried again."""
+
+    def measure(self, steps: Collection[Step]) -> None:
+        self.steps = len(steps)
+        self.counts[ItemState.PENDING] = sum(step.runs for step in steps)
+
+    @property
+    def is_bulk(self) -> bool:
+        """Whether it goes behind scheduled work."""
+        return self.kind in ("backfill", "catchup", "repair")
+
+    @property
+    def amends(self) -> bool:
+        """Whether it acts on instances as they are: also within a run that is under way."""
+        return self.kind in ("rerun", "resume", "mark-success")
+
+    @property
+    def keeps_values(self) -> bool:
+        """Whether each instance runs with the parameter values that it was given before."""
+        return self.amends or self.kind == "repair"
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    """A step that has been admitted to memory."""
+
+    operation: Operation
+    step: Step
+    state: ItemState = ItemState.PENDING
+    note: str = ""
+    """Why it was not run."""
+
+    result: InstanceState | None = None
+    """How its part of the run ended."""
+    followers: list[Item] = field(default_factory=list)
+    ahead: int = 0
+    """How many of the steps before it have not ended."""
+    ticket: Order | None = None
+    held_by: Limit | None = None
+    first_node: Node | None = None
+    """Once it is queued, the task for which a worker has to be free."""
+
+    @property
+    def tasks(self) -> Collection[str] | None:
+        """The keys of the tasks that it is judged by, if not all. What a resume or a mark sets going counts too."""
+        return None if self.operation.kind in ("resume", "mark-success") else self.step.tasks

@@ -1,0 +1,68 @@
+"""Work that is ready, in the order in which it may start."""
+
+from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
+
+from dawnline.core.state.instances import Order, TaskRun
+from dawnline.core.state.limits import Limit, LimitKind
+from dawnline.core.state.operations import Item
+
+Work = TaskRun | Item
+
+
+class ReadyQueue:
+    """Work that a full limit holds back is parked at that limit, and costs nothing until the limit has room again.
+
+    An entry counts only while it is its work's `ticket`, so taking work out of the queue is clearing that field.
+    """
+
+    def __init__(self) -> None:
+        self._ready: list[tuple[Order, Work, Limit | None]] = []
+        self._parked: dict[Limit, list[tuple[Order, Work]]] = {}
+
+    def push(self, work: Work, order: Order) -> None:
+        work.ticket, work.held_by = order, None
+        heappush(self._ready, (order, work, None))
+
+    def first(self, obstacle: Callable[[Work], Limit | None]) -> Work | None:
+        """The first work that nothing holds back. It stays first until its ticket is cleared."""
+        while self._ready:
+            order, work, released_from = self._ready[0]
+            limit = None
+            if work.ticket is order:
+                work.held_by = limit = obstacle(work)
+                if limit is None:
+                    return work
+                heappush(self._parked.setdefault(limit, []), (order, work))
+            heappop(self._ready)
+            if released_from is not None and released_from != limit:
+                self.release(released_from)  # It may have room for the next as well.
+        return None
+
+    def release(self, limit: Limit) -> None:
+        """Give the first work that is parked at a limit another try."""
+        if parked := self._parked.get(limit):
+            heappush(self._ready, (*heappop(parked), limit))
+            if not parked:
+                del self._parked[limit]
+
+    def release_all(self) -> None:
+        for limit in list(self._parked):
+            self.release(limit)
+
+    def count_parked(self, kind: LimitKind) -> Iterator[tuple[Limit, int]]:
+        for limit, parked in self._parked.items():
+            if limit.kind is kind:
+                yield limit, sum(work.ticket is order for order, work in parked)
+
+    def limits(self, kind: LimitKind) -> list[Limit]:
+        """Those at which work may be parked."""
+        return [limit for limit in self._parked if limit.kind is kind]
+
+    def parked_at(self, limit: Limit) -> Iterator[Work]:
+        return (work for order, work in self._parked.get(limit, ()) if work.ticket is order)
+
+    def is_behind(self, order: Order, limit: Limit) -> bool:
+        """Whether work that goes before this order is parked at a limit."""
+        parked = self._parked.get(limit)
+        return parked is not None and parked[0][0] < order

@@ -1,0 +1,252 @@
+"""Everything that the core holds in memory, and the bookkeeping that all its rules share."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import count
+
+from dawnline.core.state.dependencies import ALL_PERIODS, Outcome, best_runs, outcome_of
+from dawnline.core.state.history import Changes, Event, History, Snapshot
+from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Order, TaskRun
+from dawnline.core.state.limits import LOCAL, Limit
+from dawnline.core.state.operations import Item, Operation
+from dawnline.core.state.priorities import Urgency
+from dawnline.core.state.ready_queue import ReadyQueue, Work
+from dawnline.core.state.states import ItemState, TaskState
+from dawnline.core.state.timers import Alarms
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Node, Version
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.space import WAREHOUSE
+
+Waiter = Instance | TaskRun | Item
+
+
+class World:
+    def __init__(self, history: History, snapshot: Snapshot, workers: int, now: float) -> None:
+        self.history = history
+        self.now = now
+        self.workers = {LOCAL: workers}
+        """How many tasks can run at once, by queue."""
+        self.default_queue = LOCAL
+        self.counters = snapshot.counters
+        self.spaces = {space.name: space for space in snapshot.spaces}
+        self.catalog = Catalog(snapshot.workflows)
+        self.timer_has_run = snapshot.timer_has_run
+        self.timer_since: float | None = None
+        self.restored = snapshot.restored
+        self.clock = snapshot.clock
+        self.blockers = set(snapshot.blockers)
+        """Only a success in one of these workflows can release a blocked step."""
+        self.may_release = bool(self.blockers)
+
+        self.active: dict[InstanceKey, Instance] = {}
+        self.items: dict[InstanceKey, Item] = {}
+        """The plan item on whose behalf an active instance runs."""
+        self.operations: dict[int, Operation] = {}
+        self.attempts: dict[int, Attempt] = {}
+        """Those that hold a worker."""
+        self.sweeps = dict.fromkeys(snapshot.sweeps)
+        self.updates = dict(snapshot.updates)
+        self._listeners: dict[tuple[str, str], list[int]] | None = None
+        self._urgency: Urgency | None = None
+        self._once_upstreams: frozenset[int] | None = None
+        self._runs: dict[int, list[int]] = {}
+        self.usage: Counter[Limit] = Counter()
+
+        self.agenda: deque[Waiter] = deque()
+        """What has to be looked at again. Rules add to it and never call each other, so no chain is too long."""
+        self.unsettled: dict[Instance, None] = {}
+        """Instances whose state may no longer match their tasks."""
+        self.alarms: Alarms[LiveWorkflow | Instance | TaskRun | Operation] = Alarms()
+        self.due: list[tuple[Order, int]] = []
+        """A heap of the workflows, by id, whose alarm has rung and that the timer has yet to get to."""
+        self.ready = ReadyQueue()
+        self._watchers: dict[InstanceKey, dict[str | None, dict[Waiter, None]]] = {}
+        self._serials = count()
+
+        # History knows nothing of the batch in hand, so these stand in for it until the commit.
+        self.changes = Changes()
+        self.at_rest: dict[InstanceKey, Instance | None] = {}
+        """None for one that has been deleted."""
+        self.new_readers: dict[InstanceKey, list[tuple[InstanceKey, Input]]] = {}
+        self._outcomes: dict[tuple[InstanceKey, str | None], Outcome | None] = {}
+        self._absent: set[InstanceKey] = set()
+        """Both are what it has answered in this batch, in which several rules ask the same."""
+
+    def take_changes(self) -> Changes:
+        if self.changes.workflows:  # Only what the timer has done depends on it, so an idle batch writes nothing.
+            self.changes.clock = self.clock
+        changes, self.changes, self.at_rest, self.new_readers = self.changes, Changes(), {}, {}
+        self._outcomes, self._absent = {}, set()
+        return changes
+
+    def find(self, key: InstanceKey) -> Instance | None:
+        if key in self.active or key in self.at_rest:
+            return self.active.get(key) or self.at_rest[key]
+        if key in self._absent:
+            return None
+        if instance := self.history.instance(self.catalog.by_id[key.workflow], key):
+            self.at_rest[key] = instance
+        else:
+            self._absent.add(key)
+        return instance
+
+    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+        if key not in self.active and key not in self.at_rest:
+            if (key, task) not in self._outcomes:
+                self._outcomes[key, task] = self.history.outcome(key, task)
+            return self._outcomes[key, task]
+        instance = self.find(key)
+        return outcome_of(instance, task) if instance else None
+
+    @property
+    def once_upstreams(self) -> frozenset[int]:
+        """The workflows on which some other depends with `once`."""
+        if self._once_upstreams is None:
+            versions = (workflow.version for workflow in self.catalog.by_id.values())
+            self._once_upstreams = frozenset(id_ for version in versions for id_ in version.once_upstream_ids)
+        return self._once_upstreams
+
+    def runs(self, workflow: int) -> list[int]:
+        """Its `best_runs`. The store is asked again only while none of those that are remembered has succeeded."""
+        known = self._runs.get(workflow, [])
+        outcomes = (self.outcome(InstanceKey(workflow, period), None) for period in known)
+        if not any(outcome and outcome.succeeded for outcome in outcomes):
+            known = [*known, *self.history.periods(workflow, ALL_PERIODS)]
+        self._runs[workflow] = best_runs(workflow, known, self.outcome, self.find)
+        return self._runs[workflow]
+
+    def note_run(self, key: InstanceKey) -> None:
+        """An instance has a new state. A reader with `once` may be waiting for another instance of that workflow."""
+        if not key.scope and (key.workflow in self._runs or key.workflow in self.once_upstreams):
+            self._runs[key.workflow] = [*self.runs(key.workflow), key.period]
+            for watched in [each for each in self._watchers if each.workflow == key.workflow]:
+                self.notify(watched)
+
+    def planned_by(self, key: InstanceKey) -> Operation | None:
+        """The earliest operation that has yet to run an instance."""
+        return next((operation for operation, _ in self.pending_steps(key)), None)
+
+    def pending_steps(self, key: InstanceKey) -> Iterator[tuple[Operation, int]]:
+        for operation_id, ordinal in self.history.pending_steps(key) if self.operations else ():
+            if (operation := self.operations.get(operation_id)) and not operation.killed:
+                item = operation.live.get(ordinal)
+                is_to_come = ordinal >= operation.admitted and ordinal not in operation.unsuccessful
+                if item.state is ItemState.PENDING if item else is_to_come:
+                    yield operation, ordinal
+
+    def recall_steps(self, key: InstanceKey) -> None:
+        """Steps that are queued for an instance may take over the timer's new run of it, which would go first."""
+        for operation, ordinal in self.pending_steps(key):
+            if (item := operation.live.get(ordinal)) and item.ticket is not None:
+                self.dequeue(item)
+                self.agenda.append(item)
+
+    def is_active(self, instance: Instance) -> bool:
+        return self.active.get(instance.key) is instance
+
+    def item_for(self, instance: Instance) -> Item | None:
+        """The plan item on whose behalf it runs, through its callers too."""
+        return self.items.get(instance.outermost.key)
+
+    def operation_of(self, instance: Instance) -> Operation | None:
+        item = self.items.get(instance.key)
+        return item.operation if item else None
+
+    def record(self, kind: str, instance: Instance, user: str | None = None, **detail: object) -> None:
+        workflow, period, scope = instance.key
+        if scope:
+            detail["adhoc"] = instance.id
+        self.changes.events.append(Event(self.now, kind, workflow, period, instance.run.operation, user, detail))
+
+    def note(self, kind: str, workflow: LiveWorkflow, user: str | None, **detail: object) -> None:
+        """Record a change to a workflow itself."""
+        self.changes.workflows[workflow] = None
+        self._listeners = self._urgency = self._once_upstreams = None
+        self.changes.events.append(Event(self.now, kind, workflow.id, user=user, detail=detail))
+
+    def listeners(self, space: str, dataset: str) -> list[int]:
+        """The online workflows that wait for it."""
+        if self._listeners is None:
+            self._listeners = {}
+            for version in self.catalog.online_versions():
+                for each in version.spec.on_datasets.datasets if version.spec.on_datasets else ():
+                    self._listeners.setdefault((version.name.space, each), []).append(version.workflow_id)
+        return self._listeners.get((space, dataset), [])
+
+    @property
+    def urgency(self) -> Urgency:
+        if self._urgency is None:
+            self._urgency = Urgency(self.catalog, self.listeners)
+        return self._urgency
+
+    def new_attempt(self, task: TaskRun, *, started: float) -> Attempt:
+        self.counters.attempt += 1
+        task.attempts += 1
+        attempt = Attempt(self.counters.attempt, task, task.instance.run.number, task.attempts, started)
+        attempt.queued = started if task.queued is None else min(task.queued, started)
+        self.changes.attempts[attempt] = None
+        return attempt
+
+    def move(self, task: TaskRun, state: TaskState) -> None:
+        if task.ticket is not None:
+            self.dequeue(task)
+        self.alarms.cancel(task)
+        if state is TaskState.QUEUED:
+            task.queued = self.now
+        task.move(state)
+        self.changes.tasks[task] = None
+        self.unsettled[task.instance] = None
+
+    def watch(self, key: InstanceKey, task: str | None, waiter: Waiter) -> None:
+        """Look at the waiter again when that instance, or that task of it, has news."""
+        self._watchers.setdefault(key, {}).setdefault(task, {})[waiter] = None
+
+    def note_success(self, key: InstanceKey) -> None:
+        """The steps that it has blocked are looked at again in the next batch."""
+        if key.workflow in self.blockers and not key.scope:
+            self.changes.fixed[key], self.may_release = None, True
+
+    def notify_task(self, task: TaskRun) -> None:
+        if watchers := self._watchers.get(task.instance.key):
+            self.agenda.extend(watchers.pop(task.node.key, ()))
+
+    def notify(self, key: InstanceKey) -> None:
+        for waiters in self._watchers.pop(key, {}).values():
+            self.agenda.extend(waiters)
+
+    def notify_all(self) -> None:
+        for key in list(self._watchers):
+            self.notify(key)
+
+    def enqueue(self, work: Work, order: Order) -> None:
+        self.ready.push(work, (*order, next(self._serials)))
+
+    def dequeue(self, work: Work) -> None:
+        if work.held_by is not None:
+            self.ready.release(work.held_by)  # Others may be parked behind it for its sake alone.
+        work.ticket = work.held_by = None
+
+    def order(self, version: Version, slot: Slot, node: Node, *, is_backfill: bool) -> Order:
+        priorities = self.spaces[version.name.space].priority, version.spec.priority
+        urgency, workflow = self.urgency, version.workflow_id
+        deadline = math.inf if is_backfill else urgency.deadline(workflow, slot)
+        return (is_backfill, *priorities, deadline, slot.at.timestamp(), -node.path - urgency.tail(workflow))
+
+    def release(self, limit: Limit) -> None:
+        if self.usage[limit] > 1:
+            self.usage[limit] -= 1
+        else:
+            del self.usage[limit]
+        self.ready.release(limit)
+
+    def give_up_turn(self, instance: Instance) -> None:
+        if instance.turn is not None:
+            self.release(instance.turn)
+            instance.turn = None
+            self.changes.instances[instance] = None
+
+    def queue_of(self, node: Node, space: str) -> str:
+        """The embedded warehouse is a file of the server's, so what uses it never goes to a worker."""
+        spec, own = node.spec, self.spaces[space].queue
+        return own or spec.queue or (LOCAL if WAREHOUSE in spec.connections else self.default_queue)

@@ -1,0 +1,132 @@
+"""Running only some tasks of an instance: which ones, and what their edges then are. Tasks go by name here."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from dawnline.core.state.instances import Instance
+from dawnline.core.state.states import ENDED, Cause, Halt, InstanceState, TaskState
+from dawnline.core.state.workflows import Version
+from dawnline.model.definitions.task import Edge, Task
+from dawnline.model.definitions.task_graph import topological_order
+
+_STOPPED = (TaskState.FAILED, TaskState.BLOCKED, TaskState.CANCELLED)
+
+
+def names_of(version: Version, keys: Iterable[str]) -> set[str]:
+    """Those of some tasks that a version has."""
+    return {version.task_names[key] for key in keys if key in version.task_names}
+
+
+def with_following(version: Version, names: Iterable[str]) -> set[str]:
+    return _closure(names, lambda name: (child for child, _ in version.nodes[name].children))
+
+
+def with_readers(version: Version, names: Iterable[str]) -> set[str]:
+    """What goes stale with them. A failure handler follows a task, but reads no success of it."""
+    return _closure(names, lambda name: (child for child, edge in version.nodes[name].children if edge != "failure"))
+
+
+def with_preceding(version: Version, names: Iterable[str]) -> set[str]:
+    return _closure(names, lambda name: version.spec.tasks[name].after)
+
+
+def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(names)
+    pending = list(found)
+    while pending:
+        for name in neighbours(pending.pop()):
+            if name not in found:
+                found.add(name)
+                pending.append(name)
+    return found
+
+
+def never_asked_for(instance: Instance) -> set[str]:
+    return {name for name, task in instance.tasks.items() if task.cause is Cause.UNSELECTED}
+
+
+def resumable(instance: Instance, version: Version, among: Collection[str] | None = None) -> set[str]:
+    """What is failed, blocked or cancelled, or has never run, and what follows it in `version`."""
+    stopped = set()
+    for name in version.nodes if among is None else among:
+        task = instance.task(version.task_key(name))
+        if task is None or task.state in _STOPPED or task.cause is Cause.UNSELECTED:
+            stopped.add(name)
+    return with_following(version, stopped)
+
+
+def between(version: Version, selected: Collection[str]) -> set[str]:
+    """The unselected tasks that lie between two selected ones."""
+    return (with_following(version, selected) & with_preceding(version, selected)) - set(selected)
+
+
+def rewire(version: Version, selected: Collection[str], *, alone: bool) -> dict[str, dict[str, Edge]]:
+    """The edges of those selected tasks whose edges change. With `alone`, they wait for no unselected task.
+
+    An unselected task between two selected ones passes the order through.
+    """
+    passing = between(version, selected)
+    through: dict[str, dict[str, Edge]] = {}
+    changed = {}
+    for name in topological_order(version.spec.tasks) if passing or alone else ():
+        if name not in passing and name not in selected:
+            continue
+        after = version.spec.tasks[name].after
+        edges: dict[str, Edge] = {}
+        for parent, edge in after.items():
+            for source, first_edge in through.get(parent, {}).items():
+                # Only a chain of successes asks for a success; any other keeps no more than the order.
+                is_strict = {first_edge, edge} <= {"success", "trigger"} or edges.get(source) == "success"
+                edges[source] = "success" if is_strict else "finished"
+        kept = (parent for parent in after if parent in selected or not (alone or name in passing or parent in passing))
+        edges |= {parent: after[parent] for parent in kept}
+        if name in passing:
+            through[name] = edges
+        elif edges != after:
+            changed[name] = edges
+    return changed
+
+
+def lacking(instance: Instance | None, version: Version, selected: Collection[str]) -> list[tuple[str, str]]:
+    """Each selected task that could not start, with an unselected task before it whose record is in the way."""
+    passing = between(version, selected)
+    found = []
+    for name in sorted(selected):
+        spec = version.spec.tasks[name]
+        unselected = [(parent, edge) for parent, edge in spec.after.items() if parent not in selected]
+        in_the_way = [parent for parent, edge in unselected if not _will_do(instance, version, parent, edge)]
+        needs_each = spec.join != "any" and "trigger" not in spec.after.values()
+        # The edge of a task that is passed through holds in its place, so under any join it could start this one.
+        passed = (parent for parent, _ in unselected if parent in passing)
+        if parent := next((each for each in passed if not _has_ended_well(instance, version, each, spec)), None):
+            found.append((name, parent))
+        elif in_the_way and (needs_each or len(in_the_way) == len(spec.after)):
+            found.append((name, in_the_way[0]))
+    return found
+
+
+def _has_ended_well(instance: Instance | None, version: Version, name: str, follower: Task) -> bool:
+    """Nothing waits for a task that only passes the order through, so its result has to be there already."""
+    task = instance.task(version.task_key(name)) if instance else None
+    if task is None or task.state not in ENDED:
+        return False
+    edge = follower.after[name]
+    needs_success = edge in ("success", "trigger") and follower.join != "none_failed"
+    return _will_do(instance, version, name, edge) and not (needs_success and task.state is TaskState.NOT_TAKEN)
+
+
+def _will_do(instance: Instance | None, version: Version, name: str, edge: Edge) -> bool:
+    task = instance.task(version.task_key(name)) if instance else None
+    if task is None:
+        return instance is not None  # A task that a new version adds is run.
+    if task.cause is Cause.UNSELECTED or task.state is TaskState.CANCELLED:
+        return False
+    carries_on = task.state is TaskState.FAILED and version.spec.on_failure == "continue"
+    return task.is_done or task.state not in _STOPPED or edge in ("failure", "finished") or carries_on
+
+
+def result_of(instance: Instance, keys: Collection[str] | None) -> InstanceState:
+    """A request for some tasks succeeds if those do, whatever the state of the rest."""
+    if keys is None or instance.halt is Halt.NOTHING_SELECTED:
+        return instance.state
+    is_done = all(task.is_done for task in filter(None, map(instance.task, keys)))
+    return InstanceState.SUCCESS if is_done else instance.state

@@ -1,1 +1,0 @@
-"""The databases that tasks use: reaching them, running scripts on them, and stopping those."""

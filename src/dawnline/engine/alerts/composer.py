@@ -1,0 +1,283 @@
+"""Writing the messages for one recipient. Of another space they get names, and never a log or an error."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from dawnline.core.explain import phrases
+from dawnline.core.explain.fixes import explain
+from dawnline.core.explain.phrases import Phrase
+from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import Freeze, ItemState
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.alerts import phrases as words
+from dawnline.engine.alerts.delivery.formatting import Message, cut
+from dawnline.engine.alerts.incidents import Trouble
+from dawnline.engine.alerts.log_excerpts import Masker, last_lines
+from dawnline.engine.alerts.pending_summaries import Failures
+from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, Inquiry, Spot, spot_of
+from dawnline.home import Home
+from dawnline.model.dates.schedules.timetable import UnknownYear
+from dawnline.model.dates.slots import Grain
+from dawnline.model.definitions.alert_rule import Language
+from dawnline.store.queries import reads
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.statements import from_json
+
+_NAMED = 8
+_OWN_TEXT_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Composer:
+    inquiry: Inquiry
+    home: Home
+    base: str
+    """Of links."""
+    masker: Callable[[], Masker]
+    space: str
+    language: Language
+
+    def trouble(self, troubles: Sequence[Trouble]) -> Message:
+        """Of one group. The first is told in full."""
+        kind, subject, _, cause, *_ = first = troubles[0]
+        message = self._message(kind, self._name(subject), lines=list(self._times(first)))
+        roots = _distinct(spot_of(each.cause) for each in troubles if each.cause)
+        if cause and cause.kind is Kind.NOT_DUE and kind == "late":  # It is the critical path that says why.
+            name = self._reference(subject.workflow)
+            message.ending = [self._say(words.LOOK, f"dawnline forecast {name}")]
+        elif cause:
+            self._add_cause(message, cause)
+            message.lines += self._list(words.ALIKE, [self._name(each) for each in roots[1:]])
+            message.lines += self._held_up(self.inquiry.outermost(roots[0]))
+            message.ending = self._advice(cause, subject)
+        told = {subject.key, *(each.key for each in roots)}
+        others = [each for each in _distinct(trouble.subject for trouble in troubles) if each.key not in told]
+        message.lines += self._list(words.AFFECTED, [self._name(each) for each in others])
+        message.link = self._link([*roots[:1], subject])
+        return message
+
+    def summary(self, operation: AnyRow, failures: Sequence[tuple[LiveWorkflow, Failures]]) -> Message:
+        message = self._message("operation", self.operation_name(operation))
+        counts = from_json(operation.counts)
+        states = [f"{counts[each]:,} {self._say(phrases.NAMES[each])}" for each in ItemState if counts.get(each)]
+        found = (self.inquiry.spot(workflow.id, *each) for workflow, failed in failures for each in failed.first)
+        spots = [spot for spot in found if spot]
+        message.lines = [
+            self._say(words.NAMED, cut(operation.name, _OWN_TEXT_BYTES)),
+            self._say(words.COUNTS if operation.ended else words.COUNTS_SO_FAR, ", ".join(states)),
+            *self._list(words.FAILURES, [self._name(each) for each in spots], sum(each.count for _, each in failures)),
+        ]
+        cause = next((each for spot in spots for each in self.inquiry.roots(spot) if each.needs_operator), None)
+        if cause:
+            self._add_cause(message, cause)
+            message.lines += self._held_up(self.inquiry.outermost(spot_of(cause)))
+        is_own = self._may_open(operation.id)
+        if is_own and operation.ended and operation.kind in ("backfill", "catchup"):
+            message.ending = [self._say(words.FIX, f"dawnline resume --operation {operation.id}")]
+        elif is_own and operation.ended and cause:
+            message.ending = [self._say(words.FIX, self._repair_command)]
+        elif operation.ended and (commands := list(self._resume_commands(failures))):
+            message.ending = [self._say(words.FIX, each) for each in commands[:_NAMED]]
+        elif cause:
+            message.ending = self._advice(cause, spots[0])
+        message.link = f"{self.base}/#/operations/{operation.id}" if is_own else self._link(spots)
+        return message
+
+    def stale(self, keys: Sequence[InstanceKey]) -> Message:
+        counts, catalog = Counter(key.workflow for key in keys), self.inquiry.world.catalog
+        names = [f"{self.workflow_name(catalog.by_id[id_])} ({count:,})" for id_, count in counts.items()]
+        firsts = {key.workflow: key.period for key in reversed(keys)}
+        spots = [spot for id_ in list(counts)[:_NAMED] if (spot := self.inquiry.spot(id_, firsts[id_]))]
+        changed = _distinct(each for spot in spots for each in self.inquiry.changed_under(spot))
+        lines = [*self._list(words.CHANGED, [self._name(each) for each in changed]), *self._list(words.STALE, names)]
+        ending = [self._say(words.FIX, self._repair_command)]
+        return self._message("stale", count=len(keys), lines=lines, ending=ending, link=self._link(spots))
+
+    def held(self, holds: Sequence[tuple[Spot, Spot]]) -> Message:
+        """Each is the first and the last slot of one workflow."""
+        names = [self.workflow_name(first.workflow) for first, _ in holds]
+        message = self._message("held", self._some(names, len(names), 1), link=self._link([holds[0][0]]))
+        for name, (first, last) in zip(names, holds[:_NAMED], strict=False):
+            since, until = first.slot.bizdate, last.slot.bizdate
+            command = f"backfill {self._reference(first.workflow)} --from {since} --to {until} --only-unsuccessful"
+            if first.instance and first.instance.freeze is Freeze.HELD:
+                command = f"unfreeze {self._reference(first.workflow)}"
+            message.lines.append(self._say(words.RANGE, name, first=since, last=until))
+            message.ending.append(self._say(words.FIX, f"dawnline {command}"))
+        if len(holds) > _NAMED:
+            message.ending.append(self._say(words.LOOK, "dawnline workflows"))
+        return message
+
+    def calendar(self, ending: Sequence[tuple[LiveWorkflow, UnknownYear]]) -> Message:
+        """Of one year."""
+        workflow, unknown = min(ending, key=lambda each: each[1].begins)
+        names = [self.workflow_name(each) for each, _ in ending]
+        lines = [
+            self._say(phrases.UNKNOWN_YEAR, year=unknown.year, first=_time(workflow, unknown.begins)),
+            *self._list(words.WORKFLOWS, names),
+        ]
+        message = self._message("calendar", self._some(names, len(names), 1), year=unknown.year, lines=lines)
+        message.ending, message.link = [self._say(phrases.NEW_CALENDAR)], self._link([])
+        return message
+
+    def recovery(self, mended: Spot | LiveWorkflow | AnyRow, earlier: Message) -> Message:
+        if isinstance(mended, LiveWorkflow):
+            name, phrase = self.workflow_name(mended), words.RELEASED
+        else:
+            name = self._name(mended) if isinstance(mended, Spot) else self.operation_name(mended)
+            phrase = words.SUCCEEDED
+        lines = [self._say(phrase, name), self._say(words.EARLIER, earlier.title)]
+        return self._message("recovered", name, lines=lines, link=earlier.link)
+
+    def workflow_name(self, workflow: LiveWorkflow) -> str:
+        name = workflow.version.name
+        return name.name if name.space == self.space else "/".join(name)
+
+    def operation_name(self, operation: AnyRow) -> str:
+        return f"{self._say(phrases.NAMES[operation.kind])} {operation.id}"
+
+    def _message(
+        self,
+        kind: str,
+        it: str = "",
+        *,
+        lines: Sequence[str] = (),
+        ending: Sequence[str] = (),
+        link: str = "",
+        **values: object,
+    ) -> Message:
+        title = f"[{self.space}] {self._say(words.HEADLINES[kind], it, **values)}"
+        return Message(title=title, lines=list(lines), ending=list(ending), link=link, language=self.language)
+
+    def _times(self, trouble: Trouble) -> Iterator[str]:
+        workflow, detail = trouble.subject.workflow, trouble.detail
+        if trouble.kind in ("late", "deadline"):
+            yield self._say(words.DEADLINE, _time(workflow, detail["deadline"]))
+        if trouble.kind == "late":
+            expected, path = detail["expected"], detail["path"]
+            yield self._say(words.STUCK) if expected is None else self._say(words.EXPECTED, _time(workflow, expected))
+            # For what is stuck the path holds only its causes, which the message goes on to give.
+            if path and not (expected is None and trouble.cause and trouble.cause.needs_operator):
+                half = _NAMED // 2
+                yield self._say(
+                    words.PATH, " → ".join(path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]])
+                )
+
+    def _add_cause(self, message: Message, cause: Reason) -> None:
+        root = spot_of(cause)
+        failure = self.inquiry.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
+        is_within = failure is not None and failure.task.instance is not cause.instance
+        task = failure.task.node.name if failure and not is_within else cause.task
+        phrase = phrases.CAUSES.get(cause.kind, phrases.UNFINISHED)
+        message.lines.append(self._say(words.CAUSE, self._say(phrase, self._name(root, task))))
+        if failure:
+            place = spot_of(failure.task.instance)
+            if is_within:
+                called = self._say(phrases.CAUSES[Kind.FAILED], self._name(place, failure.task.node.name))
+                message.lines.append(self._say(words.CALLED, called))
+            if place.space == self.space:
+                masker = self.masker()
+                message.error = masker.line(failure.attempt.message)
+                message.lines += self._list(words.ERROR, [message.error] if message.error else [])
+                message.log_heading = self._say(words.LOG)
+                message.log = last_lines(self.home, self.inquiry.connection, failure.attempt, masker)
+        if root.space == self.space and (owner := root.workflow.version.spec.owner):
+            message.lines.append(self._say(words.OWNER, cut(owner, _OWN_TEXT_BYTES)))
+
+    def _held_up(self, root: Spot) -> Iterator[str]:
+        readers = self.inquiry.held_up(root)
+        own = [self._name(each) for each in readers if each.space == self.space]
+        yield from self._list(words.HOLDS_UP, own)
+        if len(own) < len(readers):
+            yield self._say(words.HOLDS_UP_ELSEWHERE, count=len(readers) - len(own))
+        if len(readers) >= MOST_HELD_UP:
+            yield self._say(words.HOLDS_UP_FURTHER)
+
+    def _advice(self, cause: Reason, subject: Spot) -> list[str]:
+        """A command that the operators of this space can run. `subject` is in this space."""
+        why = self._say(words.LOOK, f"dawnline why {self._arguments(subject)}")
+        if (space := spot_of(cause).space) != self.space:
+            return [self._say(words.OTHER_SPACE, space), why] if cause.needs_operator else [why]
+        if cause.operation and not self._may_open(cause.operation.id):
+            return [why]
+        command = "dawnline backfills" if cause.kind is Kind.PLANNED else explain(cause, self._implied_space)[1]
+        return [self._say(words.FIX if cause.needs_operator else words.LOOK, command)]
+
+    def _may_open(self, operation: int) -> bool:
+        """An operation is hidden from those who may not see all of its workflows."""
+        by_id = self.inquiry.world.catalog.by_id
+        subjects = reads.subjects(self.inquiry.connection, operation)
+        return all(id_ in by_id and by_id[id_].version.name.space == self.space for id_ in subjects)
+
+    def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, Failures]]) -> Iterator[str]:
+        """One for each workflow, in place of resuming the whole operation."""
+        for workflow, failed in failures:
+            spots = [spot for each in failed.first if (spot := self.inquiry.spot(workflow.id, *each))]
+            ends = [spot.slot.bizdate for each in failed.span or () if (spot := self.inquiry.spot(workflow.id, each))]
+            if failed.count > 1 and ends and not any(spot.key.scope for spot in spots):
+                name = self._reference(workflow)
+                yield f"dawnline resume {name} --from {ends[0]} --to {ends[-1]} --state failed"
+            else:
+                yield from (f"dawnline resume {self._arguments(spot)}" for spot in spots)
+
+    @property
+    def _implied_space(self) -> str:
+        """The one that a command need not name. A recipient may be a member of several."""
+        return self.space if len(self.inquiry.world.catalog.spaces) <= 1 else ""
+
+    @property
+    def _repair_command(self) -> str:
+        return "dawnline repair" if self._implied_space else f"dawnline repair --space {shlex.quote(self.space)}"
+
+    def _reference(self, workflow: LiveWorkflow) -> str:
+        """Its name in a command."""
+        name = workflow.version.name
+        return shlex.quote(name.name if name.space == self._implied_space else "/".join(name))
+
+    def _arguments(self, spot: Spot) -> str:
+        """Those that name an instance in a command."""
+        name = self._reference(spot.workflow)
+        if spot.instance and spot.key.scope:
+            return f"{name} --id {spot.instance.id}"
+        if spot.workflow.version.timetable.grain is Grain.DAY:
+            return f"{name} --date {spot.slot.bizdate}"
+        return f"{name} --slot {spot.slot.at.isoformat()}"
+
+    def _link(self, spots: Iterable[Spot]) -> str:
+        """To the first that is stored, and that the recipient may open."""
+        instance = next((each.instance for each in spots if each.instance and each.space == self.space), None)
+        return f"{self.base}/#/instances/{instance.id}" if instance else f"{self.base}/"
+
+    def _name(self, spot: Spot, task: str | None = None) -> str:
+        is_daily = spot.workflow.version.timetable.grain is Grain.DAY
+        when = spot.slot.bizdate if is_daily else _clock(spot.slot.at)
+        name = f"{self.workflow_name(spot.workflow)} {when}"
+        return name if task is None else self._say(phrases.TASK, name, task=task)
+
+    def _list(self, phrase: Phrase, names: Sequence[str], total: int = 0) -> list[str]:
+        return [self._say(phrase, self._some(names, total or len(names), _NAMED))] if names else []
+
+    def _some(self, names: Sequence[str], total: int, most: int) -> str:
+        shown = names[:most]
+        text = ", ".join(shown)
+        return text if total <= len(shown) else self._say(phrases.MORE, text, count=total - len(shown))
+
+    def _say(self, phrase: Phrase, it: str = "", **values: object) -> str:
+        return phrases.say(self.language, phrase, it, **values)
+
+
+def _distinct(spots: Iterable[Spot]) -> list[Spot]:
+    return list({spot.key: spot for spot in spots}.values())
+
+
+def _time(workflow: LiveWorkflow, seconds: float) -> str:
+    time = datetime.fromtimestamp(seconds, workflow.version.timetable.zone)
+    return f"{_clock(time)} {time:%Z}"
+
+
+def _clock(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(":00")

@@ -1,0 +1,52 @@
+"""The group robots of DingTalk, WeCom and Feishu. Each refuses a message with status 200 and a code in its reply."""
+
+import base64
+import hmac
+import re
+import time
+from typing import Any
+
+import httpx
+
+from dawnline.engine.alerts.delivery.formatting import cut, one_line
+from dawnline.model.definitions.alert_addresses import Address
+from dawnline.tls import client_context
+
+_URL = re.compile(r"\w+://\S+")
+
+
+def post(address: Address, text: str, timeout: float) -> str | None:
+    """What went wrong, if the service answered. An `httpx.HTTPError` says that it did not."""
+    path, query, body = _request(address, text, time.time())
+    response = httpx.post(address.base + path, params=query, json=body, timeout=timeout, verify=client_context())
+    try:
+        reply = response.json()
+    except ValueError:
+        reply = None
+    code_key, text_key = ("code", "msg") if address.service == "feishu" else ("errcode", "errmsg")
+    if not isinstance(reply, dict) or not isinstance(code := reply.get(code_key), int):
+        return f"the reply, with status {response.status_code}, is not one of {address.service}'s"
+    if code == 0:
+        return None if response.is_success else f"the service answered with status {response.status_code}"
+    said = _URL.sub("…", str(reply.get(text_key, "")))
+    for hidden in filter(None, (address.target, address.secret)):
+        said = said.replace(hidden, "***")
+    return f"{address.service} refused it with code {code}: {cut(one_line(said), 200)}"
+
+
+def _request(address: Address, text: str, now: float) -> tuple[str, dict[str, str], dict[str, Any]]:
+    token, secret = address.target, address.secret
+    if address.service == "feishu":
+        stamp = str(int(now))
+        signed = {"timestamp": stamp, "sign": _sign(f"{stamp}\n{secret}", "")} if secret else {}
+        return f"/open-apis/bot/v2/hook/{token}", {}, {"msg_type": "text", "content": {"text": text}, **signed}
+    body = {"msgtype": "text", "text": {"content": text}}
+    if address.service == "wecom":
+        return "/cgi-bin/webhook/send", {"key": token}, body
+    stamp = str(int(now * 1000))
+    signed = {"timestamp": stamp, "sign": _sign(secret, f"{stamp}\n{secret}")} if secret else {}
+    return "/robot/send", {"access_token": token, **signed}, body
+
+
+def _sign(key: str, text: str) -> str:
+    return base64.b64encode(hmac.digest(key.encode(), text.encode(), "sha256")).decode()

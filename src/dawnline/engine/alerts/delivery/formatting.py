@@ -1,0 +1,75 @@
+"""A message, and its text for one service: within that one's size, and with nothing that it would take for markup."""
+
+import re
+import unicodedata
+
+from pydantic import BaseModel
+
+from dawnline.engine.alerts.delivery.outcomes import Answers
+from dawnline.model.definitions.alert_addresses import Service
+from dawnline.model.definitions.alert_rule import Language
+
+_MOST_BYTES: dict[Service, int] = {
+    "wecom": 2048,
+    "slack": 3000,
+    # These two limit the whole request to 20 kB, and JSON may double the text.
+    "dingtalk": 8000,
+    "feishu": 8000,
+    "email": 30000,
+    "webhook": 30000,
+}
+_ROBOTS = ("dingtalk", "wecom", "feishu")
+_TITLE_BYTES = 240
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_TAG = re.compile(r"<(?=[@!#/A-Za-z])")
+_MENTION = re.compile(r"(?<![A-Za-z0-9.])@(?=\w)")
+
+
+class Message(BaseModel):
+    title: str
+    lines: list[str] = []
+    log_heading: str = ""
+    log: list[str] = []
+    ending: list[str] = []
+    """The command that mends it."""
+    link: str = ""
+    language: Language = "en"
+    error: str = ""
+    """That of the failed task, which `lines` has too. A summary counts the messages that share it."""
+    answers: Answers = {}
+    """Who has it already, while it waits for other recipients."""
+
+    def text(self, service: Service) -> tuple[str, str]:
+        """The title and the body. The log gives way first, from its top; the command and the link last."""
+        title = cut(_inert(self.title, service), _TITLE_BYTES)
+        room = _MOST_BYTES[service] - _size([title, self.link])
+        ending = cut("\n".join(_inert(each, service) for each in self.ending), room // 3)
+        lines = cut("\n".join(_inert(each, service) for each in self.lines), room - _size([ending]) - 1)
+        log = [_inert(f"| {each}", service) for each in self.log]
+        while log and _size([lines, self.log_heading, *log, ending]) > room:
+            del log[0]
+        parts = [lines, *([self.log_heading, *log] if log else ()), ending, self.link]
+        return title, "\n".join(filter(None, parts))
+
+
+def one_line(text: str) -> str:
+    text = _COLOUR.sub("", text)
+    return "".join(" " if unicodedata.category(char) in _UNPRINTABLE else char for char in text).rstrip()
+
+
+def cut(text: str, most_bytes: int) -> str:
+    data = text.encode(errors="replace")
+    return text if len(data) <= most_bytes else data[: max(most_bytes - 3, 0)].decode(errors="ignore") + "…"
+
+
+def _size(lines: list[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _inert(text: str, service: Service) -> str:
+    """The robots have no way to escape, so what would open a tag or a link becomes a character that looks alike."""
+    text = one_line(text)
+    if service in _ROBOTS:
+        text = _TAG.sub("＜", text).replace("](", "]（")
+    return text if service in ("email", "webhook") else _MENTION.sub("＠", text)

@@ -1,0 +1,120 @@
+"""One try at one message, in a process of its own.
+
+There it can be ended on time whatever it waits for, and Apprise's memory and its log, which quotes addresses, stay out
+of the server. The request comes on standard input, and the `Outcome` leaves on standard output.
+"""
+
+import json
+import re
+import signal
+import sys
+from typing import Any
+
+from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, Outcome, recipient_key
+from dawnline.model.definitions.alert_addresses import Address
+
+_STATUS = re.compile(r"error=(\d{3})\b")
+_SMTP_CODE = re.compile(r"\(([45]\d\d), b?['\"]")
+_FAULTS = {
+    "refused": "the connection was refused",
+    "timed out": "the service did not answer in time",
+    "timeout": "the service did not answer in time",
+    "name or service": "the host's name is unknown",
+    "name resolution": "the host's name is unknown",
+    "certificate": "the host's certificate was not accepted",
+    "ssl": "TLS could not be agreed on",
+    "starttls": "the mail server does not offer TLS",
+}
+
+
+def send(address: Address, title: str, body: str, seconds: float, earlier: Answers) -> Outcome:
+    """`earlier` has the recipients that are not sent it again."""
+    if address.service not in ("email", "slack", "webhook"):
+        return Outcome(_to_robot(address, f"{title}\n{body}", seconds))
+    import apprise
+
+    # A POST that is redirected goes on as a GET, without the message, and may well get status 200.
+    url = f"{address.target}&format=text&redirect=no&emojis=no&cto={seconds}&rto={seconds}"
+    plugin: Any = apprise.Apprise.instantiate(url.replace("?&", "?"))
+    if plugin is None:
+        return Outcome(f"Apprise does not accept it as an address for {address.service}; see docs/alerts.md", earlier)
+    if address.service == "email":
+        from dawnline.engine.alerts.delivery import email
+
+        try:
+            return email.send(plugin, title, body, seconds, earlier)
+        except (OSError, UnicodeError) as error:
+            return Outcome(_fault(str(error)), earlier)
+    if address.base:
+        plugin.webhook_url, plugin.api_url = f"{address.base}/services", f"{address.base}/api/{{}}"
+    if address.service == "slack" and len(plugin.channels) > 1:
+        return _to_slack_channels(plugin, title, body, earlier)
+    return Outcome(_through_apprise(plugin, title, body))
+
+
+def _to_robot(address: Address, text: str, seconds: float) -> str | None:
+    import httpx
+
+    from dawnline.engine.alerts.delivery import chat_bots
+
+    try:
+        return chat_bots.post(address, text, seconds)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return _fault(repr(error))
+
+
+def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> Outcome:
+    answers, errors, channels = dict(earlier), [], plugin.channels
+    for number, channel in enumerate(channels, 1):
+        if recipient_key(channel) not in answers:
+            plugin.channels = [channel]
+            if error := _through_apprise(plugin, title, body):
+                errors.append(f"channel {number} of {len(channels)}: {error}")
+            else:
+                answers[recipient_key(channel)] = ACCEPTED
+    return Outcome("; ".join(errors) or None, answers)
+
+
+def _through_apprise(plugin: Any, title: str, body: str) -> str | None:
+    import logging
+
+    import apprise
+
+    _trust_the_systems_certificates()
+    with apprise.LogCapture(level=logging.DEBUG, fmt="%(message)s") as captured:  # type: ignore[no-untyped-call]
+        if apprise.Apprise(plugin).notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+            return None
+        lines = captured.getvalue().splitlines()
+    return _fault("\n".join(line for line in lines if line.startswith(("Socket Exc", "Failed to", "There are no"))))
+
+
+def _trust_the_systems_certificates() -> None:
+    """Apprise calls `requests` with no way to pass a TLS context, and `requests` trusts only a list of its own."""
+    import requests
+
+    from dawnline.tls import client_context
+
+    class Adapter(requests.adapters.HTTPAdapter):
+        def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+            host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+            return host, {**pool, "ssl_context": client_context()} if verify else pool
+
+    requests.sessions.HTTPAdapter = Adapter  # type: ignore[attr-defined]
+
+
+def _fault(said: str) -> str:
+    if status := _STATUS.search(said):
+        return f"the service answered with status {status[1]}"
+    if code := _SMTP_CODE.search(said):
+        return f"the mail server refused it with code {code[1]}"
+    return next((fault for sign, fault in _FAULTS.items() if sign in said.lower()), "the service did not take it")
+
+
+def main() -> None:
+    address, title, body, seconds, earlier = json.load(sys.stdin)
+    signal.alarm(int(seconds) + 2)  # The server that would end it may have been killed.
+    json.dump(send(Address(*address), title, body, seconds, earlier), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,165 @@
+"""One reading of the event table: from the stored place, to the messages and the next place. It writes nothing."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from dawnline.core.explain.root_causes import Kind
+from dawnline.core.state.workflows import Catalog
+from dawnline.engine.alerts import recoveries, streams, summaries
+from dawnline.engine.alerts.batch import Post
+from dawnline.engine.alerts.incidents import Trouble, kinds_of, troubles_of
+from dawnline.engine.alerts.pending_summaries import Failing, Failures, Gathered, Spread
+from dawnline.engine.alerts.rules import Recipient, Rules
+from dawnline.engine.diagnosis.root_causes import Inquiry, Spot
+from dawnline.home import Home
+from dawnline.store.queries import reads
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.statements import from_json
+from dawnline.store.services import outbox
+from dawnline.store.services.outbox import Channel, Harvest
+
+log = logging.getLogger(__name__)
+
+EVENTS_PER_READING = 5000
+LONGEST_GATHERING = 1800
+"""After this many seconds, what is still going on is summed up as it stands."""
+QUIET_SECONDS = 3
+
+_TROUBLES = ("failed", "suspended", "not_triggered", "late", "deadline")
+EVENTS = (*_TROUBLES, "stale", "held", *recoveries.EVENTS, *streams.EVENTS)
+
+
+@dataclass(frozen=True)
+class Reader:
+    home: Home
+    base: str
+    """Of links."""
+    environment: str | None
+    timer: bool
+
+    def read(self, connection: Connection, catalog: Catalog, until: int, now: float, *, calendars: bool) -> Harvest:
+        """Up to the event `until`. The place moves on whether or not there are rules, so a first rule has no past."""
+        place = outbox.place(connection)
+        events = outbox.events(connection, place.sequence, until, EVENTS, EVENTS_PER_READING)
+        sequence = events[-1].sequence if len(events) == EVENTS_PER_READING else until
+        harvest, gathered = Harvest(place, sequence, place.gathered), Gathered.model_validate_json(place.gathered)
+        rules = Rules.read(connection, catalog, self.environment)
+        post = Post(self.home, self.base, Inquiry(connection, catalog, now, timer=self.timer), rules, harvest)
+
+        if mending := [event for event in events if event.kind in recoveries.EVENTS]:
+            with _sparing_the_rest():
+                recoveries.tell_recoveries(post, mending)
+        for event in (event for event in events if event.kind in streams.EVENTS):
+            with _sparing_the_rest():
+                streams.tell_of_stream(post, self.base, event)
+        troubles = list(_find_troubles(post, [event for event in events if event.kind in _TROUBLES], gathered))
+        _sum_up_operations(post, gathered, now)
+        _tell_of_troubles(post, troubles)
+        _sum_up_staleness(post, gathered, [event for event in events if event.kind == "stale"], now)
+        with _sparing_the_rest():
+            summaries.tell_of_holds(post, [event for event in events if event.kind == "held"])
+            if calendars:
+                summaries.tell_of_calendars(post, now)
+        harvest.gathered = gathered.model_dump_json(exclude_defaults=True)
+        return harvest
+
+
+@contextmanager
+def _sparing_the_rest() -> Iterator[None]:
+    """A fault that came again at each reading would stop every later alert. One of the database passes."""
+    try:
+        yield
+    except SQLAlchemyError:
+        raise
+    except Exception:
+        log.exception("an alert could not be written, and is left out")
+
+
+def _find_troubles(post: Post, events: Sequence[AnyRow], gathered: Gathered) -> Iterator[tuple[Recipient, Trouble]]:
+    for event in events:
+        with _sparing_the_rest():
+            yield from _troubles_of_event(post, event, gathered)
+
+
+def _troubles_of_event(post: Post, event: AnyRow, gathered: Gathered) -> Iterator[tuple[Recipient, Trouble]]:
+    inquiry, detail = post.inquiry, from_json(event.detail)
+    workflow, adhoc = post.rules.catalog.by_id.get(event.definition_id), detail.get("adhoc")
+    if workflow is None or (adhoc is None and not post.rules.of(workflow)):
+        return
+    spot = inquiry.spot(workflow.id, event.period, adhoc)
+    # A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it speaks for it.
+    if spot is None or (spot.key.is_called and event.kind != "suspended"):
+        return
+    subject, kinds = inquiry.outermost(spot), kinds_of(inquiry, event.kind, spot)
+    if not (recipients := post.rules.recipients(subject.workflow, kinds)):
+        return
+    instance = subject.instance
+    if instance and instance.version.is_draft:  # Its author is watching.
+        return
+    if event.kind in ("failed", "suspended") and instance and (id_ := inquiry.summed_up_by(instance.run.operation)):
+        failing = gathered.operations.get(id_)
+        if failing is None or (event.kind == "suspended" and failing.told and _had_gone_on(inquiry, failing, subject)):
+            failing = gathered.operations[id_] = Failing(since=event.time)
+        failures = failing.workflows.setdefault(subject.workflow.id, Failures())
+        failures.add(kinds, subject.key.period, instance.id if subject.key.scope else None)
+        return
+    for trouble in troubles_of(inquiry, kinds[0], subject, detail):
+        yield from ((recipient, trouble) for recipient in recipients)
+
+
+def _had_gone_on(inquiry: Inquiry, failing: Failing, subject: Spot) -> bool:
+    """Whether all else that was told of has been seen to, so that nobody expects the operation to be stuck."""
+    told = (inquiry.spot(id_, *each) for id_, failures in failing.workflows.items() for each in failures.first)
+    others = (spot for spot in told if spot and spot.key != subject.key)
+    return all(root.kind is not Kind.SUSPENDED for spot in others for root in inquiry.roots(spot))
+
+
+def _tell_of_troubles(post: Post, troubles: Sequence[tuple[Recipient, Trouble]]) -> None:
+    groups: dict[tuple[Channel, object], list[tuple[Recipient, Trouble]]] = defaultdict(list)
+    for recipient, trouble in sorted(troubles, key=lambda each: each[1].rank):
+        groups[recipient.channel, trouble.group].append((recipient, trouble))
+    for (channel, _), group in groups.items():
+        if news := [(who, each) for who, each in group if not post.has_told(channel, each.topic, each.mark)]:
+            with _sparing_the_rest():
+                recipient, first = news[0]
+                message = post.composer(recipient).trouble([each for _, each in news])
+                topics = [(each.topic, each.mark) for _, each in news]
+                post.send(channel, first.subject.workflow.id, first.kind, message, topics)
+
+
+def _sum_up_operations(post: Post, gathered: Gathered, now: float) -> None:
+    """At its end; or at once if an instance is suspended, as it then never ends unaided."""
+    for id_, failing in list(gathered.operations.items()):
+        operation = reads.operation(post.inquiry.connection, id_)
+        if operation is None or operation.ended:
+            del gathered.operations[id_]
+        if operation is None or (operation.ended and outbox.is_mended(post.inquiry.connection, id_)):
+            continue
+        is_stuck = any("suspended" in each.kinds for each in failing.workflows.values())
+        if operation.ended or is_stuck or now >= failing.since + LONGEST_GATHERING:
+            with _sparing_the_rest():
+                summaries.tell_of_operation(post, operation, failing)
+
+
+def _sum_up_staleness(post: Post, gathered: Gathered, events: Sequence[AnyRow], now: float) -> None:
+    """Only what is still stale when the work that flagged it has ended: a backfill may be about to rerun it."""
+    connection, catalog = post.inquiry.connection, post.rules.catalog
+    for event in events:
+        if (workflow := catalog.by_id.get(event.definition_id)) and post.rules.recipients(workflow, ["stale"]):
+            gathered.stale = gathered.stale or Spread(after=event.sequence - 1, since=event.time, latest=event.time)
+            gathered.stale.latest = event.time
+    if (spread := gathered.stale) is None:
+        return
+    is_quiet = now >= spread.latest + QUIET_SECONDS and not outbox.events(
+        connection, post.harvest.sequence, outbox.last_event(connection), ["stale"], 1
+    )
+    if now >= spread.since + LONGEST_GATHERING or (is_quiet and not outbox.is_spreading(connection, spread.latest)):
+        gathered.stale = None
+        with _sparing_the_rest():
+            summaries.tell_of_staleness(post, outbox.still_stale(connection, spread.after, post.harvest.sequence))

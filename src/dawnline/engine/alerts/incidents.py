@@ -1,0 +1,100 @@
+"""Troubles by their root cause, so that all the events which one cause leads to are told of once."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.state.states import Cause, Halt, InstanceState
+from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, failed_tasks, spot_of
+from dawnline.model.definitions.alert_rule import AlertKind
+
+SUMMED_UP = "operation"
+"""The mark of a topic that is an operation."""
+
+_OF_A_WORKFLOW = (Kind.FROZEN, Kind.HELD, Kind.OFFLINE)
+
+
+class Trouble(NamedTuple):
+    kind: AlertKind
+    subject: Spot
+    """What the event was of."""
+    detail: Mapping[str, Any]
+    cause: Reason | None
+    topic: str
+    """That whose mending ends it."""
+    mark: str
+    """It differs when the same topic goes wrong anew."""
+
+    @property
+    def group(self) -> object:
+        """Troubles of one group that are found together share a message."""
+        if self.mark == SUMMED_UP:
+            return self.topic
+        return (self.cause.workflow.id, self.cause.kind) if self.cause else self.kind
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """The lowest of a group heads its message: the root's own, and then the oldest."""
+        is_downstream = self.cause is not None and spot_of(self.cause).key != self.subject.key
+        return is_downstream, self.subject.slot.at, self.subject.workflow.version.name
+
+
+def instance_topic(workflow: int, period: int, adhoc: int | None) -> str:
+    return f"instance {workflow} {period}" if adhoc is None else f"adhoc {adhoc}"
+
+
+def workflow_topic(workflow: int) -> str:
+    return f"workflow {workflow}"
+
+
+def operation_topic(operation: int) -> str:
+    return f"operation {operation}"
+
+
+def kinds_of(inquiry: Inquiry, event: AlertKind, spot: Spot) -> list[AlertKind]:
+    """What an event counts as, the most telling first. Nothing, if it is over by now or was a user's own doing."""
+    instance = spot.instance
+    if event == "deadline":
+        return [event]
+    if event == "late":
+        return [] if instance and instance.state is InstanceState.SUCCESS else [event]
+    if instance is None or instance.state != event:
+        return []
+    if event == "not_triggered":  # One that is over had only some of its tasks asked for.
+        return [] if instance.over and instance.halt is not Halt.NOTHING_SELECTED else [event]
+    tasks = failed_tasks(instance)
+    if any(task.node.is_call for task in tasks) and (failure := inquiry.failure(instance)):
+        tasks.append(failure.task)
+    if all(task.cause is not Cause.TIMEOUT for task in tasks):
+        return [event]
+    return [event, "timeout"] if event == "suspended" else ["timeout", event]
+
+
+def troubles_of(inquiry: Inquiry, kind: AlertKind, subject: Spot, detail: Mapping[str, Any]) -> Iterator[Trouble]:
+    roots = inquiry.roots(subject)
+    for cause in roots:
+        yield Trouble(kind, subject, detail, cause, *_identity(inquiry, kind, subject, cause))
+    if not roots:
+        yield Trouble(kind, subject, detail, None, _topic(subject), kind)
+
+
+def _identity(inquiry: Inquiry, kind: AlertKind, subject: Spot, cause: Reason) -> tuple[str, str]:
+    root = inquiry.outermost(spot_of(cause))
+    if cause.kind in _OF_A_WORKFLOW:
+        return workflow_topic(cause.workflow.id), cause.kind
+    if cause.kind is Kind.NOT_DUE:  # Nothing is wrong with that, and each reader may be late for a reason of its own.
+        return _topic(subject), kind
+    if not cause.needs_operator:  # That a slow source has now made a deadline pass is news after the forecast.
+        return _topic(root), kind
+    run = root.instance.run if root.instance else None
+    operation = cause.operation.id if cause.operation else run.operation if run and cause.kind in BROKEN else None
+    if summed_up := inquiry.summed_up_by(operation):
+        return operation_topic(summed_up), SUMMED_UP
+    if cause.kind in BROKEN and cause.instance and (failure := inquiry.failure(cause.instance)):
+        return _topic(root), f"attempt {failure.attempt.id}"
+    return _topic(root), f"{cause.kind} {run.number if run else 0}"
+
+
+def _topic(spot: Spot) -> str:
+    key = spot.key
+    return instance_topic(key.workflow, key.period, spot.instance.id if spot.instance and key.scope else None)

@@ -1,0 +1,53 @@
+"""What has been read and waits to be summed up. It is stored with the reader's place."""
+
+from pydantic import BaseModel
+
+from dawnline.model.definitions.alert_rule import AlertKind
+
+_PERIODS_KEPT = 5
+
+
+class Failures(BaseModel):
+    """Those of one workflow within an operation."""
+
+    kinds: list[AlertKind] = []
+    count: int = 0
+    first: list[tuple[int, int | None]] = []
+    """Periods, each with its instance's id if that is ad hoc."""
+    span: tuple[int, int] | None = None
+    """The earliest and the latest period."""
+
+    def add(self, kinds: list[AlertKind], period: int, adhoc: int | None) -> None:
+        self.kinds = sorted({*self.kinds, *kinds})
+        self.count += 1
+        periods = [period, *(self.span or (each for each, _ in self.first))]
+        self.span = min(periods), max(periods)
+        self.first = [*self.first, (period, adhoc)][:_PERIODS_KEPT]
+
+
+class Failing(BaseModel):
+    """An operation, from its first failure to its end."""
+
+    since: float
+    workflows: dict[int, Failures] = {}
+    told: list[tuple[str, str]] = []
+    """The channels that have had its summary."""
+
+
+class Spread(BaseModel):
+    """Staleness, which goes from reader to reader over many batches."""
+
+    after: int
+    """The sequence number before its first event."""
+    since: float
+    latest: float
+
+
+class Gathered(BaseModel):
+    operations: dict[int, Failing] = {}
+    stale: Spread | None = None
+
+    @property
+    def is_owing(self) -> bool:
+        """Whether time alone may bring a message. An operation that has been told of may stay stuck for weeks."""
+        return self.stale is not None or any(not each.told for each in self.operations.values())

@@ -1,0 +1,64 @@
+"""Telling those who heard of a trouble that it is over."""
+
+from collections.abc import Iterator, Sequence
+
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.alerts.batch import Post
+from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.incidents import SUMMED_UP, instance_topic, workflow_topic
+from dawnline.engine.diagnosis.root_causes import Spot
+from dawnline.store.queries import reads
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.statements import from_json
+from dawnline.store.services import outbox
+from dawnline.store.services.outbox import Channel, Notice
+
+EVENTS = ("success", "unfreeze", "online")
+
+_Mended = Spot | LiveWorkflow | AnyRow
+
+
+def tell_recoveries(post: Post, events: Sequence[AnyRow]) -> None:
+    """A message that told of several troubles is answered once, when the last of them is over."""
+    connection = post.inquiry.connection
+    mended = dict(_mended(post, events))
+    post.harvest.mended += mended
+    # Of several messages about one topic, as when a rerun has failed too, the latest is answered.
+    latest = {each[:3]: each for each in sorted(mended, key=lambda each: each.alert_id)}
+    for alert, notice in {each.alert_id: each for each in latest.values()}.items():
+        if not all(each in mended for each in outbox.notices_of(connection, alert)):
+            continue
+        row, channel = outbox.message(connection, alert), Channel(notice.space, notice.channel)
+        workflow = post.rules.catalog.by_id.get(row.definition_id)
+        for recipient in post.rules.recipients(workflow, ["recovered"]) if workflow else ():
+            if recipient.channel == channel:
+                message = post.composer(recipient).recovery(mended[notice], Message.model_validate_json(row.content))
+                post.send(channel, row.definition_id, "recovered", message, follows=alert)
+
+
+def _mended(post: Post, events: Sequence[AnyRow]) -> Iterator[tuple[Notice, _Mended]]:
+    inquiry, connection = post.inquiry, post.inquiry.connection
+    by_topic = {_topic(event): event for event in events}
+    for notice in outbox.notices(connection, by_topic):
+        event = by_topic[notice.topic]
+        if event.kind == "success":
+            spot = inquiry.spot(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
+            if spot and spot.instance and spot.instance.state is InstanceState.SUCCESS:
+                yield notice, spot
+        elif (each := post.rules.catalog.by_id.get(event.definition_id)) and _can_run(each):
+            yield notice, each
+    for topic in outbox.topics_marked(connection, SUMMED_UP):
+        operation = reads.operation(connection, int(topic.split()[1]))
+        if operation is not None and operation.ended and outbox.is_mended(connection, operation.id):
+            yield from ((notice, operation) for notice in outbox.notices(connection, [topic]))
+
+
+def _can_run(workflow: LiveWorkflow) -> bool:
+    return workflow.online and not workflow.frozen and not workflow.frozen_tasks
+
+
+def _topic(event: AnyRow) -> str:
+    if event.kind != "success":
+        return workflow_topic(event.definition_id)
+    return instance_topic(event.definition_id, event.period, from_json(event.detail).get("adhoc"))

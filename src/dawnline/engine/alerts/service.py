@@ -1,0 +1,108 @@
+"""The leading server's round of alerts.
+
+It reads on its own thread. Its few writes pass through the engine, which is SQLite's one writer, and whose every commit
+on PostgreSQL checks that this server still leads.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy import Engine as Database
+
+from dawnline.core.state.workflows import Catalog
+from dawnline.engine.alerts.delivery.dispatcher import Courier
+from dawnline.engine.alerts.event_reader import EVENTS, Reader
+from dawnline.engine.alerts.pending_summaries import Gathered
+from dawnline.engine.alerts.rules import Rules, address_of
+from dawnline.engine.loop.engine import Batch, Engine
+from dawnline.home import Home
+from dawnline.model.definitions.alert_addresses import Address
+from dawnline.store.services import outbox
+from dawnline.store.services.outbox import Channel, Harvest
+
+T = TypeVar("T")
+
+ROUND_SECONDS = 1
+LINGER_SECONDS = 60
+"""How much longer an engine without a timer stays for alerts that have yet to be delivered."""
+KEPT_SECONDS = 30 * 86400
+_CHORE_SECONDS = 3600
+
+
+class Alerting:
+    def __init__(self, home: Home, database: Database, engine: Engine, base: str) -> None:
+        self.is_owing = False
+        """Whether something would be sent within the time that an idle engine lingers."""
+        self._home = home
+        self._database = database
+        self._engine = engine
+        self._reader = Reader(home, base.rstrip("/"), engine.environment, engine.timer)
+        self._courier = Courier(self._write, self._locate)
+        self._chores_at = 0.0
+        self._has_rules: tuple[Catalog | None, bool] = None, False
+
+    def work(self, stopping: threading.Event) -> None:
+        now = time.time()
+        has_chores = abs(now - self._chores_at) >= _CHORE_SECONDS
+        with self._database.begin() as connection:
+            place, waiting = outbox.place(connection), outbox.waiting_channels(connection)
+            is_behind = outbox.last_event(connection) != place.sequence
+        is_gathering = Gathered.model_validate_json(place.gathered).is_owing
+        self._courier.dispatch(waiting, stopping)
+        if is_behind or is_gathering or has_chores:
+            harvest = self._read(calendars=has_chores)
+            if not harvest.is_empty:
+                self._write(partial(outbox.save, harvest=harvest, now=now))
+            if harvest.letters:
+                with self._database.begin() as connection:
+                    waiting = outbox.waiting_channels(connection)
+                self._courier.dispatch(waiting, stopping)
+        if has_chores:
+            while self._write(partial(outbox.purge, before=now - KEPT_SECONDS)) and not stopping.is_set():
+                pass
+            self._chores_at = now
+        self.is_owing = is_behind or is_gathering or any(due < now + LINGER_SECONDS for due in waiting.values())
+
+    def _read(self, *, calendars: bool) -> Harvest:
+        engine = self._engine
+        # Asked between two batches, so no event of the engine's with a lower number has yet to be committed.
+        until = engine.look(lambda batch: outbox.last_event(batch.connection))
+        with self._database.begin() as connection:
+            place = outbox.place(connection)
+            is_gathering = Gathered.model_validate_json(place.gathered).is_owing
+            has_news = calendars or outbox.events(connection, place.sequence, until, EVENTS, 1)
+            if not (is_gathering or (has_news and self._has_any_rule(connection))):
+                return Harvest(place, until, place.gathered)
+            has_troubles = bool(outbox.events(connection, place.sequence, until, set(EVENTS) - {"success"}, 1))
+        # Root causes depend on how far the timer has got, which only the engine's own catalog shows.
+        catalog = engine.look(_catalog) if has_troubles else engine.catalog.latest
+        with self._database.begin() as connection:
+            return self._reader.read(connection, catalog, until, time.time(), calendars=calendars)
+
+    def _has_any_rule(self, connection: Connection) -> bool:
+        catalog = self._engine.catalog.latest
+        if self._has_rules[0] is not catalog:
+            self._has_rules = catalog, any(each.version.spec.alerts for each in catalog.by_id.values())
+        if self._has_rules[1]:
+            return True
+        rules = self._rules(connection)
+        return any(space.alerts for space in rules.spaces.values()) or any(rules.of_streams.values())
+
+    def _rules(self, connection: Connection) -> Rules:
+        return Rules.read(connection, self._engine.catalog.read(connection), self._engine.environment)
+
+    def _locate(self, channel: Channel) -> Address | None:
+        with self._database.begin() as connection:
+            rule = self._rules(connection).find(channel)
+            return address_of(self._home, connection, channel.space, rule) if rule else None
+
+    def _write(self, change: Callable[[Connection], T], /) -> T:
+        return self._engine.call(lambda batch: change(batch.connection))
+
+
+def _catalog(batch: Batch) -> Catalog:
+    return batch.core.world.catalog.copy()

@@ -1,0 +1,53 @@
+"""Telling of a stream's trouble once, and of its end."""
+
+from collections.abc import Sequence
+from shlex import quote as quote_word
+from urllib.parse import quote
+
+from dawnline.core.explain.phrases import say
+from dawnline.engine.alerts import phrases
+from dawnline.engine.alerts.batch import Post
+from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.model.definitions.alert_rule import AlertKind
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.statements import from_json
+from dawnline.store.services import outbox
+from dawnline.store.services.outbox import Notice
+
+_TROUBLES = ("stream_failed", "stream_lost", "stream_cancelled", "stream_rejected", "stream_failing")
+_MENDING = ("stream_running", "stream_recovered")
+EVENTS = (*_TROUBLES, "stream_unreachable", *_MENDING)
+_NO_WORKFLOW = 0
+
+
+def tell_of_stream(post: Post, base: str, event: AnyRow) -> None:
+    detail = from_json(event.detail)
+    id_, space, name = detail["stream_id"], detail["space"], detail["stream"]
+    topic, is_over = f"stream {id_}", event.kind in _MENDING
+    kind: AlertKind = "recovered" if is_over else "failed" if event.kind in _TROUBLES else "unreachable"
+    if detail.get("asked"):
+        return
+    told = {each.channel: each.alert_id for each in _take_notices(post, topic)} if is_over else {}
+    for channel, language in post.rules.of_stream(id_, space, kind):
+        message = Message(
+            title=f"[{space}] {say(language, phrases.STREAMS['recovered' if is_over else event.kind], name)}",
+            lines=[say(language, phrases.CAUSE, detail["message"])] if detail.get("message") and not is_over else [],
+            ending=[] if is_over else [say(language, phrases.LOOK, f"dawnline stream status {quote_word(name)}")],
+            link=f"{base}/#/streams/{quote(space)}/{quote(name)}",
+            language=language,
+            error="" if is_over else detail.get("message", ""),
+        )
+        if not is_over:
+            post.send(channel, _NO_WORKFLOW, kind, message, [(topic, str(event.sequence))])
+        elif channel.name in told:
+            post.send(channel, _NO_WORKFLOW, kind, message, follows=told[channel.name])
+
+
+def _take_notices(post: Post, topic: str) -> Sequence[Notice]:
+    """With those of this reading, which are not stored yet."""
+    harvest = post.harvest
+    stored = [each for each in outbox.notices(post.inquiry.connection, [topic]) if each not in harvest.mended]
+    fresh = [each for each in harvest.told if each.topic == topic]
+    harvest.mended += stored
+    harvest.told = [each for each in harvest.told if each.topic != topic]
+    return sorted([*stored, *fresh], key=lambda each: each.alert_id)

@@ -1,0 +1,73 @@
+"""One message for many instances: a failing operation, staleness, held slots and a calendar that runs out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dawnline.core.rules.workflows.publish_warnings import unknown_years
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.alerts.batch import Post
+from dawnline.engine.alerts.incidents import SUMMED_UP, operation_topic
+from dawnline.engine.alerts.pending_summaries import Failing, Failures
+from dawnline.engine.alerts.rules import Recipient
+from dawnline.engine.diagnosis.root_causes import Spot
+from dawnline.model.dates.schedules.timetable import UnknownYear
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.statements import from_json
+
+_LAST_NOTICE = 7 * 86400
+
+
+def tell_of_operation(post: Post, operation: AnyRow, failing: Failing) -> None:
+    shares: dict[Recipient, list[tuple[LiveWorkflow, Failures]]] = defaultdict(list)
+    for id_, failures in failing.workflows.items():
+        if workflow := post.rules.catalog.by_id.get(id_):
+            for recipient in post.rules.recipients(workflow, failures.kinds):
+                shares[recipient].append((workflow, failures))
+    for recipient, share in shares.items():
+        if recipient.channel not in failing.told:
+            failing.told.append(recipient.channel)
+            message = post.composer(recipient).summary(operation, share)
+            post.send(
+                recipient.channel, share[0][0].id, "failed", message, [(operation_topic(operation.id), SUMMED_UP)]
+            )
+
+
+def tell_of_staleness(post: Post, keys: Sequence[InstanceKey]) -> None:
+    catalog = post.rules.catalog
+    known = catalog.by_id.keys() & {key.workflow for key in keys}
+    recipients = {id_: post.rules.recipients(catalog.by_id[id_], ["stale"]) for id_ in known}
+    shares: dict[Recipient, list[InstanceKey]] = defaultdict(list)
+    for key in keys:
+        for recipient in recipients.get(key.workflow, ()):
+            shares[recipient].append(key)
+    for recipient, share in shares.items():
+        post.send(recipient.channel, share[0].workflow, "stale", post.composer(recipient).stale(share))
+
+
+def tell_of_holds(post: Post, events: Sequence[AnyRow]) -> None:
+    shares: dict[Recipient, list[tuple[Spot, Spot]]] = defaultdict(list)
+    for event in events:
+        first = post.inquiry.spot(event.definition_id, event.period)
+        last = post.inquiry.spot(event.definition_id, from_json(event.detail)["last"])
+        if first and last:
+            for recipient in post.rules.recipients(first.workflow, ["held"]):
+                shares[recipient].append((first, last))
+    for recipient, share in shares.items():
+        post.send(recipient.channel, share[0][0].workflow.id, "held", post.composer(recipient).held(share))
+
+
+def tell_of_calendars(post: Post, now: float) -> None:
+    """When an unknown year comes into view, and again in the last week before it."""
+    shares: dict[tuple[Recipient, int], list[tuple[LiveWorkflow, UnknownYear]]] = defaultdict(list)
+    for workflow, unknown in unknown_years(post.rules.catalog.by_id.values(), now):
+        for recipient in post.rules.recipients(workflow, ["calendar"]):
+            if not post.has_told(recipient.channel, *_calendar_notice(workflow, unknown, now)):
+                shares[recipient, unknown.year].append((workflow, unknown))
+    for (recipient, _), share in shares.items():
+        notices = [_calendar_notice(*each, now) for each in share]
+        post.send(recipient.channel, share[0][0].id, "calendar", post.composer(recipient).calendar(share), notices)
+
+
+def _calendar_notice(workflow: LiveWorkflow, unknown: UnknownYear, now: float) -> tuple[str, str]:
+    return f"calendar {workflow.id} {unknown.year}", "near" if unknown.begins < now + _LAST_NOTICE else "far"

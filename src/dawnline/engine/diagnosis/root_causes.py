@@ -1,0 +1,197 @@
+"""What lies behind an event, and what waits for that. It is all read from the store, away from the engine's thread."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.core.explain.root_causes import Kind, Reason, Subject, why, why_nearby
+from dawnline.core.state.dependencies import ALL_PERIODS, offset_of, upstreams
+from dawnline.core.state.history import Snapshot
+from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import TaskState
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
+from dawnline.engine.diagnosis.waiting_readers import Waiting
+from dawnline.model.dates.offsets.selection import iter_reader_slots
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.task import Dependency
+from dawnline.store.queries import reads as queries
+from dawnline.store.queries.reads import AnyRow
+from dawnline.store.scheduler.history import StoredHistory
+from dawnline.tasks.registry import task_type
+
+MOST_HELD_UP = 1000
+BROKEN = (Kind.FAILED, Kind.SUSPENDED)
+
+_BULK = ("backfill", "catchup", "repair")
+
+Readers = dict[int, list[tuple[Version, Dependency, str | None]]]
+"""By the id of what they read, with the key of its task."""
+
+
+class Spot(NamedTuple):
+    """An instance, stored or not."""
+
+    workflow: LiveWorkflow
+    slot: Slot
+    instance: Instance | None = None
+
+    @property
+    def key(self) -> InstanceKey:
+        return self.instance.key if self.instance else InstanceKey(self.workflow.id, self.slot.key)
+
+    @property
+    def space(self) -> str:
+        return self.workflow.version.name.space
+
+
+class Failure(NamedTuple):
+    """Where an instance first went wrong, which may be within a sub-workflow."""
+
+    task: TaskRun
+    attempt: AnyRow
+
+
+def spot_of(source: Reason | Instance) -> Spot:
+    return Spot(source.workflow, source.slot, source if isinstance(source, Instance) else source.instance)
+
+
+def failed_tasks(instance: Instance) -> list[TaskRun]:
+    return [task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated]
+
+
+def readers_in(catalog: Catalog) -> Readers:
+    readers: Readers = {}
+    for version in catalog.online_versions():
+        for dependency, upstream, task in upstreams(version, version.dependencies, catalog):
+            readers.setdefault(upstream.workflow_id, []).append((version, dependency, task))
+    return readers
+
+
+class Inquiry:
+    """Of one snapshot. The catalog has the timer's places as they are now."""
+
+    def __init__(
+        self, connection: Connection, catalog: Catalog, now: float, *, timer: bool, readers: Readers | None = None
+    ) -> None:
+        self._readers = readers
+        self.connection = connection
+        self._history = StoredHistory(connection, task_type)
+        spaces = list(queries.spaces(connection).values())
+        snapshot = Snapshot(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
+        self.world = World(self._history, snapshot, 1, now)
+        self.world.timer_since = now if timer else None
+        self._waiting = Waiting(connection, self.world)
+        self._summed_up: dict[int, bool] = {}
+
+    def spot(self, workflow_id: int, period: int, adhoc: int | None = None) -> Spot | None:
+        """None if it has been deleted, or its schedule has lost it."""
+        if adhoc is not None:
+            instance = self._by_id(adhoc)
+            return spot_of(instance) if instance else None
+        if (workflow := self.world.catalog.by_id.get(workflow_id)) is None:
+            return None
+        instance = self.world.find(InstanceKey(workflow_id, period))
+        slot = workflow.version.timetable.unbounded.by_key(period) or (instance.slot if instance else None)
+        return Spot(workflow, slot, instance) if slot else None
+
+    def _by_id(self, instance_id: int) -> Instance | None:
+        row = queries.instance(self.connection, instance_id)
+        if row is None or row.definition_id not in self.world.catalog.by_id:
+            return None
+        return self.world.find(InstanceKey(row.definition_id, row.period, row.scope))
+
+    def outermost(self, spot: Spot) -> Spot:
+        """The instance on whose behalf it runs."""
+        while spot.key.is_called and (caller := self._by_id(int(spot.key.scope.split(" ")[2]))):
+            spot = spot_of(caller)
+        return spot
+
+    def summed_up_by(self, operation_id: int | None) -> int | None:
+        """The operation, if its instances are told of together."""
+        if operation_id is not None and operation_id not in self._summed_up:
+            row = queries.operation(self.connection, operation_id)
+            self._summed_up[operation_id] = row is not None and (row.kind in _BULK or row.steps > 1)
+        return operation_id if operation_id is not None and self._summed_up[operation_id] else None
+
+    def roots(self, spot: Spot) -> list[Reason]:
+        """Those that need an operator or, if there are none, the first that does not."""
+        if spot.instance and (failed := failed_tasks(spot.instance)):
+            kind = Kind.SUSPENDED if spot.instance.halt == "suspended" else Kind.FAILED
+            return [Reason(kind, spot.workflow, spot.slot, failed[0].node.name, spot.instance)]
+        found = why(self.world, Subject(spot.key, spot.slot))
+        reasons = [self._unless_planned(each) for each in found if each.kind is not Kind.STALE]
+        return [each for each in reasons if each.needs_operator] or reasons[:1]
+
+    def roots_nearby(self, spot: Spot, stops_at: Callable[[Subject], bool]) -> list[Reason]:
+        return [self._unless_planned(each) for each in why_nearby(self.world, Subject(spot.key, spot.slot), stops_at)]
+
+    def _unless_planned(self, reason: Reason) -> Reason:
+        """This world holds no operations, so it takes what one has yet to reach for missing."""
+        is_planned = reason.kind is Kind.MISSING and any(self._history.pending_steps(spot_of(reason).key))
+        return replace(reason, kind=Kind.PLANNED) if is_planned else reason
+
+    def failure(self, instance: Instance) -> Failure | None:
+        tasks = {task.node.key: task for task in failed_tasks(instance)}
+        last = {row.task: row for row in queries.attempts(self.connection, instance.id) if row.task in tasks}
+        if not last:
+            return None
+        attempt = min(last.values(), key=lambda row: (row.ended or 0, row.id))
+        task = tasks[attempt.task]
+        called = self.world.find(task.called) if task.node.is_call else None
+        return (self.failure(called) if called else None) or Failure(task, attempt)
+
+    def held_up(self, *spots: Spot, most: int = MOST_HELD_UP) -> list[Spot]:
+        """The instances that will run once these have succeeded, stored or not, nearest first."""
+        found: dict[InstanceKey, Spot] = {}
+        pending = deque(spot for spot in spots if not spot.key.scope)
+        while pending and len(found) < most:
+            for reader in islice(self._waiting_for(pending.popleft()), most - len(found)):
+                if reader.key not in found:
+                    found[reader.key] = reader
+                    pending.append(reader)
+        return list(found.values())
+
+    def _waiting_for(self, spot: Spot) -> Iterator[Spot]:
+        upstream = spot.workflow.version
+        for version, dependency, task in self.readers.get(upstream.workflow_id, ()):
+            outcome = self.world.outcome(spot.key, task)
+            if outcome and (outcome.succeeded if dependency.when == "success" else outcome.finished):
+                continue
+            reader = self.world.catalog.by_id[version.workflow_id]
+            slots = iter_reader_slots(spot.slot, version.timetable, upstream.timetable, offset_of(dependency))
+            if dependency.once:
+                slots = self._waiting_once(spot, version)
+            for slot in islice(slots, MOST_HELD_UP):
+                if self._waiting.includes(reader, slot):
+                    yield Spot(reader, slot)
+
+    def _waiting_once(self, spot: Spot, reader: Version) -> Iterator[Slot]:
+        """The slots of a reader with `once`, newest first, if this is the instance that they wait for."""
+        if self.world.runs(spot.workflow.id)[:1] in ([], [spot.slot.key]):
+            periods = sorted(self._history.periods(reader.workflow_id, ALL_PERIODS), reverse=True)
+            yield from filter(None, map(reader.timetable.by_key, periods))
+
+    @cached_property
+    def readers(self) -> Readers:
+        return readers_in(self.world.catalog) if self._readers is None else self._readers
+
+    def changed_under(self, spot: Spot) -> list[Spot]:
+        """What ran again, and so made an instance stale."""
+        changed: dict[InstanceKey, Spot] = {}
+        for reason in why(self.world, Subject(spot.key, spot.slot)):
+            if reason.kind is Kind.STALE and reason.instance:
+                reads = (read for task in reason.instance.tasks.values() if task.stale for read in task.inputs)
+                keys = [
+                    read.upstream
+                    for read in reads
+                    if (outcome := self.world.outcome(read.upstream, read.task)) and outcome.success > read.success
+                ]
+                spots = (self.spot(key.workflow, key.period) for key in keys or [reason.instance.key])
+                changed |= {each.key: each for each in spots if each}
+        return list(changed.values())

@@ -1,0 +1,32 @@
+"""Whether a reader really waits for its upstream: something will run it once that has succeeded."""
+
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.states import FINISHED
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.model.dates.slots import Slot
+from dawnline.store.scheduler import blocked_steps
+
+
+class Waiting:
+    def __init__(self, connection: Connection, world: World) -> None:
+        self._connection, self._world = connection, world
+
+    def includes(self, workflow: LiveWorkflow, slot: Slot) -> bool:
+        key = InstanceKey(workflow.id, slot.key)
+        outcome = self._world.outcome(key, None)
+        if outcome is not None and outcome.instance_state not in FINISHED:
+            return True
+        if workflow.id in self._in_operations and blocked_steps.is_pending_or_blocked(self._connection, key):
+            return True
+        is_timer_s = outcome is None and workflow.fires and slot.key > workflow.fired
+        return is_timer_s and not self._world.history.was_deleted(key)
+
+    @cached_property
+    def _in_operations(self) -> set[int]:
+        """Saves a query for each reader of all other workflows."""
+        return blocked_steps.unfinished_workflows(self._connection)

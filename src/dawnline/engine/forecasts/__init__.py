@@ -1,0 +1,1 @@
+"""Predicts when running and upcoming work will end."""

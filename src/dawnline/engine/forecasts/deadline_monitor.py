@@ -1,0 +1,180 @@
+"""Watching deadlines: an event when one is expected to be missed, and another when it has been."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.history import Event
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import Catalog, Version
+from dawnline.engine.forecasts.models import Forecast, Outlook
+from dawnline.model.dates.deadlines import parse_deadline
+from dawnline.model.dates.slots import Slot
+from dawnline.model.dates.wall_clock import DAY
+from dawnline.store import lookups
+from dawnline.store.queries import durations
+from dawnline.store.schema.statements import Cursor
+
+ROUND_SECONDS = 2
+_LEAST_PAUSE = 15
+_PAUSE_PER_SECOND = 10
+"""So that forecasting takes at most a tenth of a core."""
+_QUIET_PAUSE = 300
+"""With nothing happening, time alone can make work late."""
+_MOST_SLOTS = 1440
+"""Of one workflow, in one round: a day's, if it fires each minute. The latest count, as they are in most danger."""
+_LEGS_TOLD = 12
+_ELSEWHERE = "work in another space"
+
+
+class Due(NamedTuple):
+    version: Version
+    slot: Slot
+    deadline: float
+
+    @property
+    def key(self) -> InstanceKey:
+        return InstanceKey(self.version.workflow_id, self.slot.key)
+
+
+class Watch:
+    """For one thread. The events themselves say what has been told, so any leader may take over."""
+
+    def __init__(self, forecast: Callable[[Mapping[InstanceKey, Slot]], Forecast]) -> None:
+        self._forecast = forecast
+        self._catalog: Catalog | None = None
+        self._watched: list[Version] = []
+        self._settled: set[InstanceKey] = set()
+        """Those that have met their deadline, or have been told of."""
+        self._checked = -math.inf
+        self._next_deadline = -math.inf
+        self._pulse: tuple[int, ...] = ()
+        self._forecast_at = self._next_forecast = -math.inf
+
+    def follow(self, catalog: Catalog) -> bool:
+        """Returns whether there is anything to watch."""
+        if catalog is not self._catalog:
+            self._catalog, self._next_deadline, self._settled = catalog, -math.inf, set()
+            self._watched = [each for each in catalog.online_versions() if each.spec.deadline]
+        return bool(self._watched)
+
+    def has_passed_any(self, now: float) -> bool:
+        return not self._checked <= now < self._next_deadline
+
+    def missed(self, connection: Connection, now: float, record: Callable[[list[Event]], None]) -> None:
+        since = self._checked if now - DAY < self._checked <= now else now - DAY
+        passed = (due for version in self._watched for due in _dues(version, since, _last_slot_by(version, now)))
+        record(
+            [
+                Event(now, "deadline", *due.key[:2], detail={"deadline": due.deadline})
+                for due in passed
+                if not _is_settled(connection, due, "deadline") and counts(connection, due)
+            ]
+        )
+        coming = (_next_due(version, now) for version in self._watched)
+        self._checked, self._next_deadline = now, min((due.deadline for due in coming if due), default=math.inf)
+
+    def endangered(self, connection: Connection, now: float) -> list[Due]:
+        """The deadlines to forecast now: those of slots that are due, or else each workflow's next within a day."""
+        if self._forecast_at <= now < self._next_forecast:
+            return []
+        pulse = durations.pulse(connection)
+        if pulse == self._pulse and 0 <= now - self._forecast_at < _QUIET_PAUSE:
+            return []
+        self._pulse, self._forecast_at, self._next_forecast = pulse, now, now + _LEAST_PAUSE
+        found = []
+        for version in self._watched:
+            if (first := _next_due(version, now)) and first.slot.at.timestamp() < now + DAY:
+                found += _dues(version, now, now) or [first]
+        self._settled &= {due.key for due in found}
+        found = [due for due in found if due.key not in self._settled]
+        for due in found:
+            if _is_settled(connection, due, "late"):
+                self._settled.add(due.key)
+            elif counts(connection, due):  # One is reason enough, and the others are looked at only if they are late.
+                return found
+        return []
+
+    def foresee(self, dues: list[Due]) -> Forecast:
+        began = time.monotonic()
+        try:
+            return self._forecast({due.key: due.slot for due in dues})
+        finally:
+            self._next_forecast += _PAUSE_PER_SECOND * (time.monotonic() - began)
+
+    def late(self, connection: Connection, dues: list[Due], forecast: Forecast, catalog: Catalog) -> list[Event]:
+        events = []
+        for due in dues:
+            outlook = forecast.outlooks[due.key]
+            if not outlook.is_known or (outlook.ended is not None and outlook.ended <= due.deadline):
+                continue
+            if _is_settled(connection, due, "late"):
+                self._settled.add(due.key)
+            elif counts(connection, due):
+                path = _tell(forecast, outlook, catalog, due.version)
+                detail = {"deadline": due.deadline, "expected": outlook.ended, "path": path}
+                events.append(Event(forecast.made, "late", *due.key[:2], detail=detail))
+        return events
+
+
+def _due(version: Version, slot: Slot) -> Due:
+    return Due(version, slot, version.deadline(slot) or math.inf)
+
+
+def _last_slot_by(version: Version, time: float) -> float:
+    return parse_deadline(version.spec.deadline or "").last_slot_by(time, version.timetable.zone)
+
+
+def _next_due(version: Version, time: float) -> Due | None:
+    slot = next(version.timetable.after(_last_slot_by(version, time)), None)
+    return _due(version, slot) if slot else None
+
+
+def _dues(version: Version, since: float, last_slot: float) -> list[Due]:
+    """The deadlines after one time of the slots up to another, in order."""
+    latest = version.timetable.latest(last_slot)
+    slots = islice(version.timetable.preceding(latest.key + 1), _MOST_SLOTS) if latest else ()
+    return list(takewhile(lambda due: due.deadline > since, (_due(version, slot) for slot in slots)))[::-1]
+
+
+def _is_settled(connection: Connection, due: Due, kind: str) -> bool:
+    """Whether the deadline has been met, or has had an event of that kind."""
+    succeeded = durations.first_success(connection, *due.key[:2])
+    return (succeeded is not None and succeeded <= due.deadline) or durations.has_event(connection, *due.key[:2], kind)
+
+
+def counts(connection: Connection, due: Due) -> bool:
+    """Whether anybody is held to that deadline."""
+    key, cursor = due.key, Cursor(connection)
+    first_online, last_online = durations.online_times(connection, key.workflow)
+    if due.deadline <= last_online:
+        return False
+    if outcome := lookups.outcome(cursor, key, None):
+        return outcome.instance_state is not InstanceState.CANCELLED
+    timer, fired = durations.timer_of(connection, key.workflow)
+    if due.version.fires_with(timer) and key.period <= fired:
+        return False  # The timer has passed over it: it was offline or deleted, or is held with an alert of its own.
+    return due.slot.at.timestamp() >= first_online and not lookups.was_deleted(cursor, key)
+
+
+def _tell(forecast: Forecast, outlook: Outlook, catalog: Catalog, reader: Version) -> list[str]:
+    """It goes to those who watch one workflow, so of other spaces it gives no names."""
+    lines = []
+    for obstacle in outlook.obstacles:
+        is_own = all(catalog.by_id[each].version.name.space == reader.name.space for each in obstacle.workflows)
+        lines.append(obstacle.message[0] if is_own else f"{_ELSEWHERE}: {obstacle.kind}")
+    for leg in forecast.path(outlook):
+        version = catalog.by_id[leg.workflow].version
+        name = f"{describe_instance(version, leg.slot)}: {leg.task}"
+        name = name if version.name.space == reader.name.space else _ELSEWHERE
+        start, end = (datetime.fromtimestamp(each, reader.timetable.zone) for each in (leg.started, leg.ended))
+        lines.append(f"{name} {start:%H:%M}-{end:%H:%M}")
+    half = _LEGS_TOLD // 2
+    return lines if len(lines) <= _LEGS_TOLD else [*lines[:half], "...", *lines[-half:]]

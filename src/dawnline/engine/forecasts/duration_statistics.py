@@ -1,0 +1,87 @@
+"""How tasks will behave, judged by how they lately have."""
+
+from collections import defaultdict
+from itertools import islice
+from statistics import median
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.core.simulation.assumptions import DEFAULT_SECONDS
+from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.state.instances import Attempt, TaskRun
+from dawnline.core.state.states import Cause
+from dawnline.core.state.workflows import Version
+from dawnline.model.dates.wall_clock import DAY
+from dawnline.store.queries import durations
+
+RECENT_INSTANCES = 10
+_OVERRUN = 1.25
+"""An attempt that has outlasted all recent ones is taken to need a quarter as long again."""
+
+
+class _Sample(NamedTuple):
+    seconds: float
+    waited: float
+    """From its first look to its end."""
+    after_slot: float | None
+    """When it ended, if the timer ran it."""
+
+
+class Habits:
+    def __init__(self, connection: Connection, now: float) -> None:
+        self.unknown: set[tuple[int, str]] = set()
+        """The tasks for which there was nothing to go by."""
+        self._connection = connection
+        self._now = now
+        self._samples: dict[int, dict[str, list[_Sample]]] = {}
+
+    def behave(self, attempt: Attempt) -> Behaviour:
+        """Every attempt succeeds. The seconds count from its start, which may be past."""
+        task, samples = attempt.task, self._of(attempt.task)
+        if attempt.stopping:
+            return Behaviour(0, "error")
+        if not samples:
+            self.unknown.add((task.instance.key.workflow, task.node.key))
+        elapsed = self._now - attempt.started
+        if task.node.polling and (left := _arrival(attempt, samples) - attempt.started) > 1:
+            # One more look, at just that time, stands for all that would come before it.
+            task.node.polling = task.node.polling._replace(every=left)
+            return Behaviour(0, "not_yet")
+        longer = [each.seconds for each in samples if each.seconds > elapsed]
+        return Behaviour(median(longer) if longer else max(elapsed * _OVERRUN, DEFAULT_SECONDS))
+
+    def usual_delay(self, version: Version) -> float | None:
+        """How long after its slot something outside starts a workflow that the timer does not, if it as a rule does."""
+        latest = version.timetable.latest(self._now)
+        slots = list(islice(version.timetable.preceding(latest.key), RECENT_INSTANCES // 2)) if latest else []
+        if not slots:
+            return None
+        delays = durations.recent_delays(self._connection, version.workflow_id, slots[-1].key, slots[0].key)
+        prompt = [each for each in delays if abs(each) < DAY]
+        return median(prompt) if 2 * len(prompt) > len(slots) else None
+
+    def _of(self, task: TaskRun) -> list[_Sample]:
+        workflow = task.instance.key.workflow
+        if workflow not in self._samples:
+            samples = self._samples[workflow] = defaultdict(list)
+            looks: dict[tuple[int, int, str], float] = {}
+            for row in durations.recent_attempts(self._connection, workflow, RECENT_INSTANCES):
+                run = row.instance_id, row.run, row.task
+                if row.cause == Cause.NOT_YET:
+                    looks.setdefault(run, row.started)
+                elif row.cause is None:
+                    after_slot = row.ended - row.slot if row.scheduled and not row.scope else None
+                    waited = row.ended - looks.pop(run, row.started)
+                    samples[row.task].append(_Sample(row.ended - row.started, waited, after_slot))
+        return self._samples[workflow][task.node.key]
+
+
+def _arrival(attempt: Attempt, samples: list[_Sample]) -> float:
+    """When a last look would begin. A file comes at its usual time, and a job that was started takes its usual time."""
+    task = attempt.task
+    if task.node.spec.type == "wait":
+        times = [each.after_slot - each.seconds for each in samples if each.after_slot is not None]
+        return task.instance.slot.at.timestamp() + median(times) if times else 0
+    since = task.vigil.since if task.vigil else attempt.started
+    return since + median(each.waited - each.seconds for each in samples) if samples else 0

@@ -1,0 +1,82 @@
+"""What a forecast is asked, and what it answers. All of it passes between processes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dawnline.core.explain.fixes import Finding
+from dawnline.core.explain.phrases import Phrase
+from dawnline.core.state.instances import InstanceKey
+from dawnline.model.dates.slots import Slot
+
+_UNTIMED = (
+    "Tasks without a recent success, which count as a second each: {count:,}.",
+    "有 {count:,} 个任务近期没有成功记录，耗时均按 1 秒估算。",
+)
+
+
+class Note(NamedTuple):
+    phrase: Phrase
+    operation: int | None = None
+    """The one that it names."""
+
+
+def filled(phrase: Phrase, **values: int) -> Phrase:
+    return phrase[0].format(**values), phrase[1].format(**values)
+
+
+class Question(NamedTuple):
+    subjects: Mapping[InstanceKey, Slot]
+    workers: Mapping[str, int]
+    """How many tasks can run at once, by queue."""
+    default_queue: str
+    timer_since: float | None
+    environment: str | None
+
+
+class Leg(NamedTuple):
+    """One task on a critical path."""
+
+    workflow: int
+    slot: Slot
+    task: str
+    started: float
+    ended: float
+    queued: float
+    """The seconds for which only a limit holds it back."""
+    before: int | None
+    """The place in `Forecast.legs` of the task that it waits for longest."""
+
+
+class Outlook(NamedTuple):
+    ended: float | None
+    """When it will have succeeded; None if it will not, as things stand."""
+    last: int | None = None
+    """The place in `Forecast.legs` of the task that ends last."""
+    obstacles: tuple[Finding, ...] = ()
+    is_known: bool = True
+    """False if it turns on a request from outside, or lies past the end of the forecast."""
+
+
+@dataclass
+class Forecast:
+    made: float
+    outlooks: dict[InstanceKey, Outlook] = field(default_factory=dict)
+    legs: list[Leg] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    untimed: Mapping[int, int] = field(default_factory=dict)
+    """How many tasks have no recent success, by workflow."""
+
+    def notes_for(self, sees: Callable[[int], bool], sees_operation: Callable[[int], bool]) -> Iterator[Phrase]:
+        """A forecast is of all spaces, and is told to one who may see only some workflows and operations."""
+        yield from (phrase for phrase, operation in self.notes if operation is None or sees_operation(operation))
+        if count := sum(tasks for workflow, tasks in self.untimed.items() if sees(workflow)):
+            yield filled(_UNTIMED, count=count)
+
+    def path(self, outlook: Outlook) -> list[Leg]:
+        """The critical path, from its first task."""
+        legs, place = [], outlook.last
+        while place is not None:
+            legs.append(self.legs[place])
+            place = legs[-1].before
+        return legs[::-1]

@@ -1,0 +1,68 @@
+"""The stored history, with a simulated future laid over it in memory."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from dawnline.core.simulation.no_values import Valueless, without_values
+from dawnline.core.state.dependencies import Outcome, outcome_of
+from dawnline.core.state.history import Changes, Counters, Snapshot
+from dawnline.core.state.instances import Input, Instance, InstanceKey, TaskRun
+from dawnline.core.state.states import ENDED
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.store.scheduler.history import StoredHistory
+from dawnline.tasks.registry import task_type
+
+
+class Stretch(NamedTuple):
+    started: float
+    ended: float
+
+
+class Overlay(StoredHistory):
+    """It writes nothing. `now` is the simulation's time."""
+
+    def __init__(self, connection: Connection, now: float) -> None:
+        super().__init__(connection, lambda name: Valueless(task_type(name)))
+        self.now = now
+        self.instances: dict[InstanceKey, Instance] = {}
+        self.stretches: dict[TaskRun, Stretch] = {}
+        """Of the tasks that have ended in the simulation, in that order."""
+        self._started: dict[TaskRun, float] = {}
+
+    def snapshot(self) -> Snapshot:
+        snapshot = super().snapshot()
+        for version in {each.version for each in snapshot.workflows} | {each.version for each in snapshot.instances}:
+            for node in version.nodes.values():
+                node.spec = without_values(node.spec)
+        self.instances = {each.key: each for each in snapshot.instances}
+        for task in (task for each in snapshot.instances for task in each.tasks.values()):
+            if task.vigil or task.attempt:
+                self._started[task] = task.vigil.since if task.vigil else task.attempt.started if task.attempt else 0
+        return snapshot
+
+    def save(self, changes: Changes, counters: Counters) -> None:
+        self.instances.update((each.key, each) for each in changes.instances)
+        for attempt in changes.attempts:
+            self._started.setdefault(attempt.task, attempt.started)
+        for task in changes.tasks:
+            if task.state in ENDED and task not in self.stretches:
+                self.stretches[task] = Stretch(self._started.pop(task, self.now), self.now)
+            elif task.state not in ENDED:
+                self.stretches.pop(task, None)
+
+    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+        instance = self.instances.get(key)
+        return outcome_of(instance, task) if instance else super().outcome(key, task)
+
+    def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None:
+        return self.instances.get(key) or super().instance(workflow, key)
+
+    def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
+        """Staleness holds nothing up."""
+        return ()
+
+    def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
+        """That would have to change the stored plan."""
+        return None

@@ -1,0 +1,1 @@
+"""The one thread that applies the core, commits, and then starts tasks."""

@@ -1,0 +1,50 @@
+"""The watch on the home's disk. New work stops while there is still room for what is running to end."""
+
+import logging
+import os
+from contextlib import suppress
+
+from dawnline.execution.attempts.disk_space import measure
+from dawnline.home import Home
+
+log = logging.getLogger(__name__)
+
+_RESERVE_BYTES = 8 * 2**20
+
+
+class DiskWatch:
+    """With `keeps_reserve` it holds a file that it gives up when the disk fills, as another program may take all."""
+
+    def __init__(self, home: Home, min_free_mb: int | None, *, keeps_reserve: bool) -> None:
+        self.problem: str | None = None
+        self._home = home
+        self._reserve = home.root / "reserve"
+        self._floor = measure(home.root).floor(min_free_mb)
+        self._reserve_bytes = min(_RESERVE_BYTES, self._floor // 2)
+        self._wants_reserve = self._keeps_reserve = keeps_reserve
+        self.needed = self._floor + 2 * self._reserve_bytes
+        """To go on again. The margin is what keeps the reserve's own coming and going from deciding."""
+
+    def check(self) -> str | None:
+        free = measure(self._home.root).free
+        if self.problem is None and free < self._floor:
+            with suppress(OSError):
+                self._reserve.unlink()
+            self.problem = (
+                f"the disk of {self._home.root} is full, so no new work starts until {self.needed / 2**20:,.1f} MiB "
+                "are free; `dawnline purge --logs 7d` removes logs that are over a week old"
+            )
+            log.error(self.problem, extra={"event": "disk_full"})
+        elif free >= self.needed:
+            if self.problem is not None:
+                log.warning("the disk has room again, and work goes on", extra={"event": "disk_free"})
+                self.problem, self._wants_reserve = None, self._keeps_reserve
+            if self._wants_reserve:
+                self._wants_reserve = False
+                self._make_reserve()
+        return self.problem
+
+    def _make_reserve(self) -> None:
+        with suppress(OSError), self._reserve.open("ab") as file:
+            while file.tell() < self._reserve_bytes:
+                file.write(os.urandom(2**16))  # Zeros would take no room on a file system that compresses.

@@ -1,0 +1,1 @@
+"""Keeps the jobs on Flink in the state that users asked for."""

@@ -1,1 +1,0 @@
-"""Workflows as a workbook of six sheets, and back. Nothing here writes a file."""

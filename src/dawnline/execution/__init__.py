@@ -1,0 +1,1 @@
+"""Runs attempts: the executors, the runner processes and the worker."""

@@ -1,0 +1,1 @@
+"""Runs a space's jobs as its own OS user."""

@@ -1,0 +1,117 @@
+"""What a deputy does on databases: a job, a query, or the ending of the sessions that another deputy has left."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+from typing import Any
+
+from dawnline.connectors.duckdb.warehouse import Warehouses
+from dawnline.connectors.sessions.commit_recovery import settle_commit
+from dawnline.connectors.sessions.orphan_sessions import end_sessions
+from dawnline.errors import InputError
+from dawnline.execution.attempts.attempt import WAIT_NOTE, Attempt
+from dawnline.execution.attempts.commit_results import COMMITS_NOTE, commit_log, with_commits
+from dawnline.execution.attempts.state_file import State, read_state, write_note, write_result, write_trace
+from dawnline.execution.runner.sql_jobs import SqlWorker, answer_query
+from dawnline.model.connections import dialect_of
+from dawnline.model.jobs import LockWait, Result, Target, Trace
+from dawnline.tls import client_context
+
+_LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
+"""What libraries import only when they first need it."""
+
+
+class _Proxy(Attempt):
+    """The attempt, for a process that has none of the home's files but the two that it was handed."""
+
+    def __init__(self, answer: int, stop: threading.Event) -> None:
+        self.stop = stop
+        self._answer = answer
+
+    def claim(self) -> int:
+        return os.dup(sys.stdout.fileno())
+
+    def record(self, trace: Trace) -> None:
+        write_trace(self._answer, trace)
+
+    def note(self, name: str, value: object) -> None:
+        write_note(self._answer, name, value)
+
+    def report_wait(self, wait: LockWait) -> None:
+        with suppress(OSError):
+            self.note(WAIT_NOTE, wait)
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            sys.stdout.buffer.write(text.removesuffix("\n").encode(errors="replace") + b"\n")
+            sys.stdout.buffer.flush()
+
+    def failure(self, message: str) -> Result:
+        if message.startswith(("ModuleNotFoundError", "ImportError")):
+            message += "; install Python and Dawnline where the space's OS user may read them"
+        return {"outcome": "error", "ended": time.time(), "message": message}
+
+
+def load(job: dict[str, Any]) -> None:
+    """Import what the job needs while that is allowed: Python may be installed where only root can read."""
+    for name in _modules(job):
+        with suppress(ImportError, InputError):  # If it is needed, the job says what to install.
+            import_module(name)
+    import zoneinfo
+
+    zoneinfo.ZoneInfo(job["timezone"])
+    if job.get("routine", "").startswith("dawnline.tasks.http"):
+        client_context()  # A Python may keep its trusted certificates in its own folder.
+
+
+def _modules(job: dict[str, Any]) -> Iterator[str]:
+    kinds = {each["kind"] for each in job.get("targets", {}).values()}
+    yield from _LOADED_LATE
+    yield from ("importlib.readers", "importlib.resources._adapters")
+    yield from (f"sqlglot.dialects.{each}" for each in {"duckdb", job.get("dialect"), *map(dialect_of, kinds)} if each)
+    packages = ["encodings", "dawnline.sql", "dawnline.connectors"]
+    if routine := job.get("routine"):
+        yield routine.partition(":")[0]
+        if routine.startswith("dawnline.tasks.http"):
+            yield from ("httpcore", "h11", "anyio._backends._asyncio", "anyio.streams.tls")
+    for package in packages:
+        yield from (each.name for each in walk_packages(import_module(package).__path__, f"{package}."))
+
+
+def _clear(attempt: Attempt, state: State, targets: dict[str, Target], warehouses: Warehouses) -> Result:
+    """End the sessions of a deputy that died, and find out what it committed."""
+    if doubt := end_sessions(state.traces, targets, attempt.write):
+        return Result(outcome="lost", ended=0, message=doubt, may_be_running=True)
+    commits = commit_log(attempt, state.notes.get(COMMITS_NOTE))
+    settle_commit(commits, targets, warehouses)
+    return with_commits(Result(outcome="lost", ended=0), commits.state, attempt.write)
+
+
+def serve(order: dict[str, Any], answer: int) -> None:
+    job, stop = order["job"], threading.Event()
+    signal.signal(signal.SIGTERM, lambda number, frame: stop.set())
+    attempt, warehouses = _Proxy(answer, stop), Warehouses(Path(order["warehouse"] or os.devnull))
+
+    def work() -> None:
+        if order["verb"] == "job":
+            write_result(answer, SqlWorker(warehouses).execute(attempt, job))
+        elif order["verb"] == "query":
+            verb, content = answer_query(warehouses, job, stop)
+            with os.fdopen(os.dup(answer), "w") as file:
+                json.dump({"rows" if verb == "rows" else "message": content}, file)
+        else:
+            write_result(answer, _clear(attempt, read_state(answer), job.get("targets", {}), warehouses))
+
+    # On a thread, as a signal's handler would otherwise wait for the statement that it is to stop.
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    warehouses.close()

@@ -1,0 +1,26 @@
+"""What a job for a SQL runner can do to the jobs beside it, and whether it may be started again."""
+
+from dawnline.model.jobs import RoutineJob, SqlJob, SqlQuery
+
+_READERS = ("dawnline.tasks.check:", "dawnline.tasks.wait:", "dawnline.tasks.param_queries:")
+_HTTP = "dawnline.tasks.http.calls:"
+
+
+def uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
+    """Only one process can have a DuckDB file open, so these jobs share one."""
+    return "targets" not in job or any(each["kind"] in ("warehouse", "duckdb") for each in job["targets"].values())
+
+
+def may_use_much_memory(job: SqlJob | RoutineJob) -> bool:
+    """It reads files or whole results, as `sync` does, or its code is another package's."""
+    return job["kind"] == "routine" and not job["routine"].startswith((*_READERS, _HTTP))
+
+
+def records_commits(job: SqlJob | RoutineJob) -> bool:
+    """Another package's routine may commit without saying so."""
+    return job["kind"] == "sql" or job["routine"].startswith("dawnline.")
+
+
+def can_restart(job: SqlJob | RoutineJob) -> bool:
+    """Whether it has had no effect as long as it has committed nothing."""
+    return records_commits(job) and not (job["kind"] == "routine" and job["routine"] == f"{_HTTP}call")

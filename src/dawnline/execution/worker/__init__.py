@@ -1,0 +1,1 @@
+"""The process that runs tasks on another machine than the server."""

@@ -1,0 +1,91 @@
+"""Setting a worker up: its home, its identity, its broker and its signals."""
+
+import hashlib
+import logging
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from dawnline.execution.executors import broker
+from dawnline.execution.executors.local import boot_id
+from dawnline.execution.worker.loop import Agent
+from dawnline.execution.worker.server_client import Uplink
+from dawnline.home import Home
+from dawnline.model.worker_protocol import MAX_REPLACED, Identity, Place, WorkerRef
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_SECONDS = 10
+_WORKERS = TypeAdapter(list[WorkerRef])
+
+
+@dataclass(frozen=True)
+class Terms:
+    name: str
+    queue: str
+    slots: int
+    patience: float
+    servers: Sequence[str]
+    token: str
+    broker: str
+
+
+def work(base: Home, terms: Terms, on_ready: Callable[[], None]) -> None:
+    """Tasks run in the current directory. Returns when the worker has been told to stop, and has drained."""
+    with _free_home(base, terms.queue) as home:
+        identity = _identity(home, terms)
+        uplink = Uplink(terms.servers, terms.token, min(terms.patience / 3, _LONGEST_WAIT_SECONDS))
+        agent = Agent(home, identity, uplink, _record_in_home(home, identity))
+        broker.receive(terms.broker, identity.id, agent.offered)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: agent.interrupt())
+        log.info('worker %s has started on the queue "%s"', terms.name, terms.queue, extra={"event": "started"})
+        agent.run(on_ready)
+        log.info("worker %s has stopped", terms.name, extra={"event": "stopped"})
+
+
+@contextmanager
+def _free_home(base: Home, queue: str) -> Iterator[Home]:
+    """Several workers may share a folder. One that is restarted finds what it left."""
+    base.create()
+    for number in count(1):
+        home = Home(base.root / "workers" / f"{_digest(queue)}-{number}")
+        home.create()
+        try:
+            held = FileLock(home.lock).acquire(timeout=0)
+        except Timeout:
+            continue
+        with held:
+            yield home
+            return
+
+
+def _identity(home: Home, terms: Terms) -> Identity:
+    """After a restart of the machine it is another worker, as a power cut can lose the record of what it has run."""
+    place = Place(files=str(home.files), workdir=str(Path.cwd()), python=sys.executable, user_home=str(Path.home()))
+    # With "60.0", a worker that is upgraded from 0.1.0 keeps its id, and so the tasks that it has.
+    id_ = _digest(f"{home.identify()} {boot_id()} 60.0")
+    return Identity(id=id_, name=terms.name, queue=terms.queue, slots=terms.slots, patience=terms.patience, place=place)
+
+
+def _record_in_home(home: Home, identity: Identity) -> list[WorkerRef]:
+    """Returns the latest other workers that have had this home."""
+    own, file = WorkerRef(id=identity.id, name=identity.name, queue=identity.queue), home.root / "workers.json"
+    earlier: list[WorkerRef] = []
+    # Without the record, the tasks of an earlier worker are only given up later.
+    with suppress(OSError, ValidationError):
+        earlier = [each for each in _WORKERS.validate_json(file.read_bytes()) if each != own][-MAX_REPLACED:]
+    with suppress(OSError):
+        file.write_bytes(_WORKERS.dump_json([*earlier, own]))
+    return earlier
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,1 +1,0 @@
-"""When the work in hand, and that to come, is expected to end."""

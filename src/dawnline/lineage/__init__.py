@@ -1,1 +1,0 @@
-"""Which tables each task reads and writes, and what follows from that."""

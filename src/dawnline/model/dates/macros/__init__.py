@@ -1,0 +1,1 @@
+"""Date macros and the built-in parameters."""

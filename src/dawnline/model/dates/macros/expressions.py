@@ -1,0 +1,236 @@
+"""What stands between the brackets of a date macro. Each parser gives None for text that is not its own."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime, time, timedelta
+from fractions import Fraction
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.formats import PUNCTUATION, Format, Part, parse_format
+from dawnline.model.dates.slots import Slot
+from dawnline.model.dates.wall_clock import DAY, add_months, first_instant, to_wall
+
+Expression = Callable[[Slot], str]
+_Move = Callable[[datetime], datetime]
+
+MAX_YEARS = 100
+
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+_PRODUCT = rf"{_NUMBER}(?: *[*/] *{_NUMBER})*"
+_TERM = re.compile(rf" *([+-]) *({_PRODUCT})")
+_SHIFTED = re.compile(rf"(?P<format>.*?)(?P<terms>(?: *[+-] *{_PRODUCT})*)")
+_SUM = re.compile(rf"(?: *[+-] *{_PRODUCT})+")
+_SEPARATED = re.compile(rf"(?P<rest>.*?) *, *(?P<quote>['\"])(?P<separator>{PUNCTUATION}*)(?P=quote)")
+_CALL = re.compile(r"(?P<name>[A-Za-z_]+) *\((?P<arguments>.*)\)")
+_DAYS_IN = {Part.YEAR: 366, Part.MONTH: 30, Part.DAY: 1}
+
+
+def _month_first(at: datetime) -> datetime:
+    return at.replace(day=1)
+
+
+def _month_last(at: datetime) -> datetime:
+    return add_months(at.replace(day=1), 1) - timedelta(1)
+
+
+def _week_first(at: datetime) -> datetime:
+    return at - timedelta(at.weekday())
+
+
+def _week_last(at: datetime) -> datetime:
+    return at + timedelta(6 - at.weekday())
+
+
+_FUNCTIONS: dict[str, tuple[int, Callable[[datetime, int], datetime]]] = {
+    # By name: about how many days one of N is (0 if it takes none), and the function of the slot's time and N.
+    "add_months": (30, add_months),
+    "month_first_day": (30, lambda at, n: _month_first(add_months(at, n))),
+    "month_last_day": (30, lambda at, n: _month_last(add_months(at, n))),
+    "week_first_day": (7, lambda at, n: _week_first(at + timedelta(weeks=n))),
+    "week_last_day": (7, lambda at, n: _week_last(at + timedelta(weeks=n))),
+    "month_begin": (1, lambda at, n: _month_first(at) + timedelta(n)),
+    "month_end": (1, lambda at, n: _month_last(at) + timedelta(n)),
+    "week_begin": (1, lambda at, n: _week_first(at) + timedelta(n)),
+    "week_end": (1, lambda at, n: _week_last(at) + timedelta(n)),
+    "this_day": (0, lambda at, _: at),
+    "last_day": (0, lambda at, _: at - timedelta(1)),
+}
+FUNCTION_NAMES = (*_FUNCTIONS, "timestamp", "year_week")
+
+
+@lru_cache(maxsize=4096)
+def parse_from_slot(body: str) -> Expression | None:
+    """The inside of `$[…]`."""
+    call = _CALL.fullmatch(body.strip())
+    if call and call["name"].lower() == "year_week":
+        return _year_week(call["arguments"])
+    is_timestamp = call is not None and call["name"].lower() == "timestamp"
+    parsed = _moved_format(call["arguments"] if call and is_timestamp else body)
+    if parsed is None:
+        return None
+    form, move = parsed
+    return _timestamp(form, move) if is_timestamp else lambda slot: form.render(move(slot.planned))
+
+
+@lru_cache(maxsize=4096)
+def parse_from_bizdate(body: str) -> Expression | None:
+    """The inside of `${…}`, which counts in the format's smallest field."""
+    text, terms = _split(body.strip())
+    form = parse_format(text, lone_mm_is_month=True)
+    if form is None:
+        return None
+    if form.smallest > Part.DAY:
+        raise InputError(f"a business date has no time of day; write $[{body}] to count from the slot")
+    _refuse_day_or_shift(form, text, terms, "${%s}")
+    count = _whole(terms, _DAYS_IN[form.smallest])
+    days, months = (count, 0) if form.smallest is Part.DAY else (0, count * (12 if form.smallest is Part.YEAR else 1))
+    return lambda slot: form.render(add_months(datetime.combine(slot.bizdate, time()), months) + timedelta(days))
+
+
+def _moved_format(body: str) -> tuple[Format, _Move] | None:
+    separated = _SEPARATED.fullmatch(body.strip())
+    body = separated["rest"] if separated else body.strip()
+    call = _CALL.fullmatch(body)
+    parsed = _call(call["name"].lower(), call["arguments"]) if call else _shifted(body)
+    if parsed and separated:
+        return parsed[0].separated(separated["separator"]), parsed[1]
+    return parsed
+
+
+def _shifted(body: str) -> tuple[Format, _Move] | None:
+    text, terms = _split(body)
+    form = parse_format(text)
+    if form is None:
+        return None
+    _refuse_day_or_shift(form, text, terms, "$[%s]")
+    if terms and text.lower() == "hh24miss":
+        raise InputError(
+            f"it gives 6 digits in one product and 14 in another; write $[HHmmss{terms}] or $[yyyyMMddHHmmss{terms}]"
+        )
+    days, seconds = _days_and_seconds(terms)
+    return form, lambda at: _move(at, days, seconds)
+
+
+def _call(name: str, arguments: str) -> tuple[Format, _Move] | None:
+    text, comma, number = (piece.strip() for piece in arguments.partition(","))
+    form = parse_format(text, is_argument=True) if name in _FUNCTIONS else None
+    if form is None:
+        return None
+    if form.smallest >= Part.DAY and _split(text)[1]:
+        raise InputError(f"the format inside {name} cannot add or subtract days")
+    unit, function = _FUNCTIONS[name]
+    terms = number if not comma or number.startswith(("+", "-")) else f"+{number}"
+    if comma and not unit:
+        raise InputError(f"{name} takes a format alone; write $[{name}({text})]")
+    if (comma or name == "add_months") and not _SUM.fullmatch(terms):
+        raise InputError(f"{name} takes a format and a number, as in $[{name}({text},-1)]")
+    count = _whole(terms, unit)
+    if name == "add_months" and form.smallest is Part.YEAR:
+        raise InputError(
+            f"{count} counts months in one product and years in another; write $[month_first_day({text},{count})] "
+            f"for months, or $[month_first_day({text},{count}*12)] for years"
+        )
+    return form, lambda at: function(at, count)
+
+
+def _year_week(arguments: str) -> Expression | None:
+    """A week belongs to the year that has most of its days, so that no two weeks get the same text."""
+    text, comma, first_day = (piece.strip() for piece in arguments.partition(","))
+    parsed = _shifted(text)
+    if parsed is None:
+        return None
+    if comma and not re.fullmatch("[1-7]", first_day):
+        raise InputError(f"a week starts on a day from 1 (Monday) to 7 (Sunday), as in $[year_week({text},7)]")
+    form, move = parsed
+    separator = "-" if "-" in "".join(form.literals) else ""
+
+    def week(slot: Slot) -> str:
+        day = move(slot.planned)
+        middle = day + timedelta(3 - (day.isoweekday() - int(first_day or 1)) % 7)
+        return f"{middle.year}{separator}{(middle.timetuple().tm_yday + 6) // 7:02}"
+
+    return week
+
+
+def _timestamp(form: Format, move: _Move) -> Expression:
+    def wall(moved: datetime) -> datetime:
+        digits = form.render(moved)
+        try:
+            if len(digits) == 14:
+                return datetime.strptime(digits, "%Y%m%d%H%M%S").replace(tzinfo=moved.tzinfo, fold=moved.fold)
+        except ValueError:
+            pass
+        raise InputError(f'timestamp needs a time of 14 digits, as yyyyMMddHHmmss gives, but would get "{digits}"')
+
+    # The last second of a short month shows up a wrong format now, and not on some later date.
+    wall(datetime(2025, 2, 28, 23, 59, 59, tzinfo=ZoneInfo("UTC")))
+    return lambda slot: str(_instant(wall(move(slot.planned))))
+
+
+def _move(at: datetime, days: int, seconds: int) -> datetime:
+    if days:
+        at += timedelta(days)
+    return datetime.fromtimestamp(_instant(at) + seconds, at.tzinfo) if seconds else at
+
+
+def _instant(at: datetime) -> int:
+    """Like a slot, a time that the clocks skip means the end of the gap."""
+    assert isinstance(at.tzinfo, ZoneInfo)
+    return int(at.timestamp()) if at.fold else first_instant(to_wall(at), at.tzinfo)
+
+
+def _split(body: str) -> tuple[str, str]:
+    """The format, and the sum that follows it."""
+    match = _SHIFTED.fullmatch(body)
+    return (match["format"], match["terms"]) if match else (body, "")
+
+
+def _refuse_day_or_shift(form: Format, text: str, terms: str, brackets: str) -> None:
+    """In `yyyy-MM-01` the number could be the next field of the date, or a step back."""
+    match = re.match(r"-([0-2][0-9]|3[01])(?![0-9.]| *[*/])", terms)
+    if not match or form.smallest > Part.MONTH or form.literals[-1]:
+        return
+    if form.smallest is Part.YEAR or form.literals[-2] == "-" or match[1].startswith("0"):
+        number = int(match[1])
+        step_back = f"{text}-{number}" if number < 10 else f"{text}-1*{number}"
+        raise InputError(
+            f'"-{match[1]}" is part of the date in some products and a step back in others; '
+            f"write {brackets % text}-{match[1]} for the date, or {brackets % step_back} for the step"
+        )
+
+
+def _days_and_seconds(terms: str) -> tuple[int, int]:
+    """Whole days go by the calendar. A term that divides a day, such as 1/24, goes by the real clock."""
+    days, seconds = 0, 0
+    for sign, product in _TERM.findall(terms):
+        value = _product(sign, product)
+        if "/" in product or value.denominator > 1:
+            seconds += round(value * DAY)
+        else:
+            days += int(value)
+    _check_reach(abs(days) + Fraction(abs(seconds), DAY))
+    return days, seconds
+
+
+def _whole(terms: str, days_in_unit: int) -> int:
+    total = sum((_product(sign, product) for sign, product in _TERM.findall(terms)), Fraction())
+    if total.denominator > 1:
+        raise InputError(f"it counts in whole numbers, and {terms.strip(' +')} is not one")
+    _check_reach(abs(total) * days_in_unit)
+    return int(total)
+
+
+def _product(sign: str, product: str) -> Fraction:
+    value = Fraction(f"{sign}1")
+    for operator, number in re.findall(rf"([*/]?) *({_NUMBER})", product):
+        if operator == "/" and not Fraction(number):
+            raise InputError("it divides by zero")
+        value = value / Fraction(number) if operator == "/" else value * Fraction(number)
+    return value
+
+
+def _check_reach(days: Fraction) -> None:
+    if days > MAX_YEARS * 366:
+        raise InputError(f"it moves too far; use at most {MAX_YEARS} years")

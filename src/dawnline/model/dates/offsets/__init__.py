@@ -1,0 +1,1 @@
+"""Which upstream slots a dependency selects."""

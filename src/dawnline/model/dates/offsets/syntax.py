@@ -1,0 +1,110 @@
+"""A dependency's `offset` as it is written: `(-7day,0]` or `{-24hour,-12hour}`."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from dawnline.errors import InputError
+from dawnline.model.dates.parsing import tidy, unit_seconds
+from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, add_months, first_instant, to_date, to_day
+
+MAX_POINTS = 100
+
+_MEAN_MONTH = 2_629_746
+_FORM = re.compile(r"([(\[])(.*)([)\]])|\{(.*)\}")
+_SHIFT = re.compile(r"([+-]?[0-9]{1,12})([a-z]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """A distance in time. Months and days go by the calendar; seconds by the real clock."""
+
+    months: int = 0
+    days: int = 0
+    seconds: int = 0
+
+    @property
+    def length(self) -> int:
+        """Roughly, in seconds."""
+        return self.months * _MEAN_MONTH + self.days * DAY + self.seconds
+
+    def __neg__(self) -> "Shift":
+        return Shift(-self.months, -self.days, -self.seconds)
+
+    def apply(self, instant: int, wall: int, zone: ZoneInfo) -> int:
+        """The instant that lies this far from another, given along with its wall time."""
+        if not self.months and not self.days:
+            return instant + self.seconds
+        day, time = divmod(wall, DAY)
+        if self.months:
+            day = to_day(add_months(to_date(day), self.months))
+        return first_instant((day + self.days) * DAY + time, zone) + self.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """An interval. A point is a closed one of no length."""
+
+    first: Shift
+    last: Shift
+    first_open: bool = False
+    last_open: bool = False
+
+    def instants(self, origin: int, wall: int, zone: ZoneInfo) -> range:
+        first, last = self.first.apply(origin, wall, zone), self.last.apply(origin, wall, zone)
+        return range(first + self.first_open, last + 1 - self.last_open)
+
+
+@dataclass(frozen=True, slots=True)
+class Offset:
+    spans: tuple[Span, ...]
+    by_clock: bool
+    """It names minutes or hours."""
+    text: str = field(compare=False)
+
+
+@lru_cache(maxsize=1024)
+def parse_offset(text: str) -> Offset:
+    match = _FORM.fullmatch(tidy(text).replace(" ", "").replace("【", "[").replace("】", "]"))
+    if not match:
+        raise InputError(f'"{text}" is not an offset; write an interval such as (-7day,0] or points such as {{-1day}}')
+    opening, bounds, closing, points = match.groups()
+    terms = (bounds if opening else points).split(",")
+    if len(terms) > MAX_POINTS:
+        raise InputError(f"the offset has {len(terms)} points; use at most {MAX_POINTS}, or an interval")
+    if opening and len(terms) != 2:
+        raise InputError(f'"{text}" needs two bounds, as in (-7day,0]; points go in braces, as in {{-2day,-1day}}')
+    shifts = [_shift(term) for term in terms]
+    by_clock = any(unit_seconds(term.lstrip("+-0123456789")) in (MINUTE, HOUR) for term in terms)
+    if not opening:
+        return Offset(tuple(Span(shift, shift) for shift in dict.fromkeys(shifts)), by_clock, text)
+    span = Span(shifts[0], shifts[1], opening == "(", closing == ")")
+    if span.first.length > span.last.length:
+        raise InputError(
+            f'"{text}" runs backwards; put the earlier bound first: {opening}{terms[1]},{terms[0]}{closing}'
+        )
+    if span.first == span.last and (span.first_open or span.last_open):
+        raise InputError(f'"{text}" is empty and never selects anything; for that one point write {{{terms[0]}}}')
+    return Offset((span,), by_clock, text)
+
+
+def _shift(term: str) -> Shift:
+    match = _SHIFT.fullmatch(term)
+    if not match:
+        raise InputError(f'"{term}" is not a bound of an offset; write a whole number and a unit, such as -7day, or 0')
+    count, unit = int(match[1]), match[2]
+    if count > 0:
+        raise InputError(f'"{term}" lies after the slot; an offset looks back, so write -{count}{unit}')
+    seconds = unit_seconds(unit) if unit != "m" else None  # which could as well be months
+    if unit in ("month", "months") or term.strip("+-0") == "":
+        shift = Shift(months=count)
+    elif seconds in (DAY, 7 * DAY):
+        shift = Shift(days=count * int(seconds) // DAY)
+    elif seconds in (MINUTE, HOUR):
+        shift = Shift(seconds=count * int(seconds))
+    else:
+        raise InputError(f'"{term}" needs one of the units min, hour, day, week or month')
+    if -shift.length > MAX_DAYS * DAY:
+        raise InputError(f'"{term}" reaches too far back; use at most {MAX_DAYS} days')
+    return shift

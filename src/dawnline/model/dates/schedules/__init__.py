@@ -1,0 +1,1 @@
+"""When a workflow fires, and which period of data each slot covers."""

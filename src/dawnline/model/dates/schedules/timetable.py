@@ -1,0 +1,247 @@
+"""A workflow's slots, and the ways to look one up."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from functools import cached_property, lru_cache
+from itertools import dropwhile, takewhile
+from zoneinfo import ZoneInfo
+
+from dawnline.errors import InputError
+from dawnline.model.dates.schedules.calendars import WorkingDays
+from dawnline.model.dates.schedules.firings import Schedule
+from dawnline.model.dates.schedules.periods import Periods, periods_of
+from dawnline.model.dates.schedules.working_periods import working_periods
+from dawnline.model.dates.slots import Grain, Slot
+from dawnline.model.dates.wall_clock import DAY, FIRST_DATE, LAST_DATE, MAX_DAYS, check_year, to_day
+
+_NO_SLOTS = "the schedule has no slots between the workflow's start and end"
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownYear:
+    """A year in which a timetable has no slots, because its calendar does not know the working days."""
+
+    year: int
+    begins: float
+    """The epoch time of the first slot that is withheld."""
+    message: str
+    """The reason and the remedy."""
+
+
+class Timetable:
+    """The slots of a schedule whose business dates lie from `start` to `end`, and which its calendar keeps."""
+
+    _unknown_too = False
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        zone: ZoneInfo,
+        lag: int | None = None,
+        start: date | None = None,
+        end: date | None = None,
+        calendar: WorkingDays | None = None,
+    ) -> None:
+        if lag is not None and not 0 <= lag <= MAX_DAYS:
+            raise InputError(f"lag {lag} is out of range; use 0-{MAX_DAYS}")
+        if start and end and start > end:
+            raise InputError(f"start {start} is after end {end}; swap them, or remove one")
+        self.schedule = schedule
+        self.zone = zone
+        self.grain = schedule.grain
+        self.lag = lag
+        self.start = start
+        self.end = end
+        self.calendar = calendar
+        self.periods: Periods = periods_of(schedule, lag)
+        keys = self._keys_between(start or FIRST_DATE, end or LAST_DATE)
+        self.keys = range(max(keys.start, _first_key(self.periods, schedule.begins)), keys.stop)
+        """A slot of the schedule is in this timetable if its key is in this range."""
+        if calendar:
+            _check_some_kept(schedule, lag, calendar)
+            self.periods = working_periods(schedule, lag, calendar, self._unknown_too)
+
+    @cached_property
+    def unbounded(self) -> "Timetable":
+        """The same without `start` and `end`. Workflows with one schedule share it, and so whatever is cached by it."""
+        return _unbounded(self.schedule, self.zone, self.lag, self.calendar)
+
+    @cached_property
+    def possible(self) -> "Timetable":
+        """The same, plus every slot that it may turn out to have in the years that its calendar does not know."""
+        if self.calendar is None:
+            return self
+        return _Possible(self.schedule, self.zone, self.lag, self.start, self.end, self.calendar)
+
+    def unknown_from(self, time: float) -> UnknownYear | None:
+        """The first year for which a slot at or after an epoch time is withheld. It may have begun already."""
+        if self.calendar is None:
+            return None
+        slot = next(dropwhile(lambda slot: slot.at.timestamp() < time, self.possible.after(time - 1)), None)
+        return self._unknown_in(range(slot.key, self.keys.stop)) if slot else None
+
+    def after(self, time: float) -> Iterator[Slot]:
+        """Slots strictly after an epoch time, ascending."""
+        slots = dropwhile(lambda slot: slot.key < self.keys.start, self.periods.after(self._clamp(time)))
+        return takewhile(lambda slot: slot.key < self.keys.stop, slots)
+
+    def latest(self, time: float) -> Slot | None:
+        """The last slot at or before an epoch time."""
+        slots = dropwhile(lambda slot: slot.key >= self.keys.stop, self.periods.before(self._clamp(time) + 1))
+        slot = next(slots, None)
+        return slot if slot and slot.key >= self.keys.start else None
+
+    def due(self, time: float) -> Slot:
+        """The last slot at or before an epoch time. It is refused if there is none, or the calendar cannot tell."""
+        possible = self.possible.latest(time)
+        if possible is None:
+            raise InputError("no slot is due yet; name a business date with --date")
+        return self.at(possible.at)
+
+    def by_key(self, key: int) -> Slot | None:
+        return _by_key(self, key)
+
+    def with_delay(self, stored: Slot) -> Slot:
+        """A slot as it was stored, plus its delay, which follows from its business date."""
+        if self.schedule.delayed_days is None or self.grain is not Grain.DAY:
+            return stored
+        planned = to_day(stored.bizdate) + (1 if self.lag is None else self.lag)
+        return replace(stored, delay=self.schedule.planned(int(stored.at.timestamp())) // DAY - planned)
+
+    def is_period_of(self, slot: Slot, seconds: float | None) -> bool:
+        """Whether an instance with a slot's key, whose period had this length, covered that slot's period.
+
+        It may have run under another schedule. A change of zone moves a day by hours, and keeps its instance.
+        """
+        return seconds is None or abs(seconds - slot.seconds) < (DAY / 2 if self.grain is Grain.DAY else 1)
+
+    def overlapping(self, start: datetime, end: datetime) -> range:
+        """The keys of the slots whose periods overlap a stretch of time."""
+        key_at = self.periods.key_at
+        last = next(self.following(key_at(int(end.timestamp()) - 1)), None)
+        is_inside = last is not None and last.start.timestamp() < end.timestamp()
+        return range(
+            key_at(int(start.timestamp())) + 1, (last.key if last and is_inside else key_at(int(end.timestamp()))) + 1
+        )
+
+    def following(self, key: int) -> Iterator[Slot]:
+        """Slots with greater keys, ascending."""
+        return self.within(range(key + 1, self.keys.stop))
+
+    def preceding(self, key: int) -> Iterator[Slot]:
+        """Slots with lesser keys, descending."""
+        if key <= self.keys.start:
+            return iter(())
+        slots = self.periods.until_key(min(key, self.keys.stop) - 1)
+        return takewhile(lambda slot: slot.key >= self.keys.start, slots)
+
+    def within(self, keys: range) -> Iterator[Slot]:
+        """Slots whose keys are in a range, ascending."""
+        first, stop = max(keys.start, self.keys.start), min(keys.stop, self.keys.stop)
+        if first >= stop:
+            return
+        for slot in self.periods.since_key(first):
+            if slot.key < stop:
+                yield slot
+            if slot.key >= stop - 1:  # which spares the search for one more when the range ends on a slot
+                return
+
+    def between(self, first: date, last: date) -> Iterator[Slot]:
+        """Slots by business date, both included, ascending. Dates that reach into an unknown year are refused."""
+        keys = self._keys_between(first, last)
+        if not self._unknown_too and (unknown := self._unknown_in(keys)):
+            raise InputError(unknown.message)
+        return self.within(keys)
+
+    def on_date(self, day: date) -> list[Slot]:
+        """The slots of a business date. One that has none is refused."""
+        slots = list(self.between(day, day))
+        if not slots:
+            raise InputError(f"there is no instance for {day}: {self._why_none(day)}")
+        return slots
+
+    def at(self, time: datetime) -> Slot:
+        """The slot at exactly that time. A time that has none is refused."""
+        check_year(time.date())
+        instant = time.timestamp()
+        latest = self.latest(instant)
+        if latest and latest.at.timestamp() == instant:
+            return latest
+        if (unknown := self.unknown_from(instant)) and unknown.begins <= instant:
+            raise InputError(unknown.message)
+        near = [slot.at.isoformat() for slot in (latest, next(self.after(instant), None)) if slot]
+        hint = f"the nearest {'are' if len(near) == 2 else 'is'} {' and '.join(near)}" if near else _NO_SLOTS
+        raise InputError(f"there is no slot at {time.astimezone(self.zone).isoformat()}; {hint}")
+
+    @cached_property
+    def _instants(self) -> range:
+        """Every slot lies inside these, with an instant to spare at each end."""
+        near = self.periods.firings_near
+        return range(near(self.keys.start).start - 1, near(self.keys.stop).stop + 1)
+
+    def _clamp(self, time: float) -> int:
+        return math.floor(min(max(time, self._instants.start), self._instants.stop))
+
+    def _unknown_in(self, keys: range) -> UnknownYear | None:
+        if self.calendar is None:
+            return None
+        periods = working_periods(self.schedule, self.lag, self.calendar, True)
+        found = periods.first_unknown(range(max(keys.start, self.keys.start), min(keys.stop, self.keys.stop)))
+        if found is None:
+            return None
+        year, its_keys = found
+        return UnknownYear(year, next(self.possible.within(its_keys)).at.timestamp(), self.calendar.why_unknown(year))
+
+    def _keys_between(self, first: date, last: date) -> range:
+        check_year(first)
+        check_year(last)
+        return range(self.periods.key_of_day(to_day(first)), self.periods.key_of_day(to_day(last) + 1))
+
+    def _why_none(self, day: date) -> str:
+        if self.start and day < self.start:
+            return f"it is before the workflow's start, {self.start}"
+        if self.end and day > self.end:
+            return f"it is after the workflow's end, {self.end}"
+        later = next(self.possible.within(self._keys_between(day, LAST_DATE)), None)
+        if later and (unknown := self._unknown_in(range(later.key, later.key + 1))):
+            return unknown.message
+        if later and later.start.date() <= day:
+            return f"it lies in the period of business date {later.bizdate}; use that date"
+        if later:
+            return f"the next business date is {later.bizdate}"
+        last = self.latest(math.inf)
+        return f"the last business date is {last.bizdate}" if last else _NO_SLOTS
+
+
+class _Possible(Timetable):
+    _unknown_too = True
+
+
+@lru_cache(maxsize=2048)
+def _unbounded(schedule: Schedule, zone: ZoneInfo, lag: int | None, calendar: WorkingDays | None) -> Timetable:
+    return Timetable(schedule, zone, lag, calendar=calendar)
+
+
+@lru_cache(maxsize=2048)
+def _check_some_kept(schedule: Schedule, lag: int | None, calendar: WorkingDays) -> None:
+    if not working_periods(schedule, lag, calendar, False).drops_all(schedule.begins - 1):
+        return
+    if calendar.by_slot:
+        raise InputError("the schedule never fires on a working day of its calendar; change its days")
+    raise InputError(
+        "no business date of the schedule is a working day of its calendar; "
+        'change its days, or add "for: slot" to the calendar to go by the day on which it fires'
+    )
+
+
+@lru_cache(maxsize=2048)
+def _first_key(periods: Periods, begins: int) -> int:
+    return next(periods.after(begins - 1)).key
+
+
+@lru_cache(maxsize=2048)
+def _by_key(timetable: Timetable, key: int) -> Slot | None:
+    """A step of a plan is looked at when it is queued, again when it is opened, and once more for the log."""
+    return next(timetable.within(range(key, key + 1)), None)

@@ -1,0 +1,1 @@
+"""The models of spaces, workflows and tasks: what project files describe and a version stores."""

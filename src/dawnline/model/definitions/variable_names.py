@@ -1,0 +1,43 @@
+"""The names of parameters and outputs, which reach scripts as environment variables."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.builtin_names import DECLARABLE_NAMES, SYSTEM_NAMES
+from dawnline.model.fields import quote
+
+# Setting one of these changes how a process starts, or bash overwrites it before a script can read it.
+_PROCESS_NAMES = frozenset(
+    {
+        *("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "TMPDIR"),
+        *("GCONV_PATH", "GLIBC_TUNABLES", "LD_AUDIT", "LOCPATH", "PS4", "PYTHONUSERBASE", "PYTHONWARNINGS"),
+        *("PYTHONHOME", "PYTHONIOENCODING", "PYTHONPATH", "PYTHONUNBUFFERED"),
+        *("_", "BASH", "BASHOPTS", "BASHPID", "BASH_ENV", "CDPATH", "EUID", "GROUPS", "IFS", "LINENO", "OLDPWD"),
+        *("OPTIND", "PPID", "PWD", "RANDOM", "SECONDS", "SHELLOPTS", "SHLVL", "UID"),
+    }
+)
+_MAX_LENGTH = 128
+
+
+def _check_variable(name: str) -> str:
+    if not name.isidentifier() or len(name) > _MAX_LENGTH:
+        raise InputError(
+            f'{quote(name)} cannot name a variable; use up to {_MAX_LENGTH} letters, digits and "_", no digit first'
+        )
+    if name.startswith("DAWNLINE_"):
+        raise InputError(f'"{name}" starts with DAWNLINE_, which Dawnline keeps for itself; choose another name')
+    return name
+
+
+def _check_parameter(name: str) -> str:
+    if name in SYSTEM_NAMES and name not in DECLARABLE_NAMES:
+        raise InputError(f'"{name}" is a system name, which every task has already; remove it or choose another name')
+    if name in _PROCESS_NAMES:
+        raise InputError(f'"{name}" is a variable that the shell or the system relies on; choose another name')
+    return _check_variable(name)
+
+
+VariableName = Annotated[str, AfterValidator(_check_variable)]
+ParamName = Annotated[str, AfterValidator(_check_parameter)]

@@ -1,0 +1,1 @@
+"""Parameter values, and how they reach scripts and HTTP requests."""

@@ -1,0 +1,110 @@
+"""How values reach shell and Python: dates in the text, and everything else beside it, never parsed as code."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
+
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
+from dawnline.model.dates.macros.expansion import Macro, expand_value, find_macros, find_references
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.label import LABEL_NAME
+from dawnline.model.params.labels import required
+from dawnline.model.params.values import Value
+
+_UNDOTTED_NAMES = tuple(sorted(name for name in SYSTEM_NAMES if "." not in name))
+_DOTTED_NAME = re.compile(r"\$\{(\w+\.[\w.]+)\}")
+_BRACKETS = re.compile(r"\${1,3}\[[^$\[\]\n]+\]")
+_VARIABLE = re.compile(r"\$(?P<escaped>\$)?\{(?P<braced>[\w.]+)\}|\$(?P<bare>[A-Za-z_][A-Za-z0-9_]*)")
+
+
+def render_script(text: str, slot: Slot, now: float) -> str:
+    """The script with its dotted system names and date macros filled in. All else is the shell's, or Python's."""
+    gaps = _gaps(text) if "$" in text else ()
+    if not gaps:
+        return text
+    system = system_values(slot, now)
+    pieces: list[str] = []
+    position = 0
+    for start, end, filler in gaps:
+        filling = "" if filler is None else system[filler] if isinstance(filler, str) else filler.value(slot)
+        pieces += (text[position:start], filling)
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def script_names(text: str) -> list[tuple[int, str]]:
+    """The offset of each dotted system name in a script, mistyped ones included."""
+    return [(match.start(), match[1]) for match in _DOTTED_NAME.finditer(text) if looks_like_system_name(match[1])]
+
+
+def looks_like_system_name(name: str) -> bool:
+    """Whether it is one, or can only have been meant as one."""
+    return name in SYSTEM_NAMES or name.lower().startswith(("bdp.system.", "system.biz."))
+
+
+def refused_macros(text: str, slot: Slot) -> Iterator[tuple[int, int, str]]:
+    """The start and end of every macro that cannot be filled in, and why. Rendering would stop at the first."""
+    for match in _BRACKETS.finditer(text):
+        try:
+            for macro in find_macros(match[0]):
+                macro.value(slot)
+        except InputError as error:
+            yield match.start() + match[0].index("$["), match.end(), str(error)
+
+
+def environment(values: Mapping[str, Value], slot: Slot, now: float) -> dict[str, str]:
+    """The variables of a script: its parameters, and the system names that have no dot."""
+    system = system_values(slot, now)
+    variables = {name: system[name] for name in _UNDOTTED_NAMES}
+    for name, value in values.items():
+        variables[name] = value.text
+    # There is no telling whether a script, or a program that it starts, reads a variable.
+    required(variables[LABEL_NAME])
+    return variables
+
+
+def fill_argument(text: str, variables: Mapping[str, str], slot: Slot, now: float) -> str:
+    """One argument or setting with its variables and dates filled in. What is filled in is not looked at again."""
+    if "$" not in text:
+        return text
+    pieces: list[str] = []
+    position = 0
+    for match in _VARIABLE.finditer(text):
+        name = match["braced"] or match["bare"]
+        if match["escaped"]:
+            filling = match[0][1:]
+        elif name in variables:
+            filling = variables[name]
+        elif match["bare"] or _is_date(match[0], slot):
+            continue
+        else:
+            raise InputError(f"{match[0]} has no value: it is neither a parameter nor an output that reached this task")
+        pieces += (expand_value(text[position : match.start()], slot, now=now, declared=variables), filling)
+        position = match.end()
+    return "".join(pieces) + expand_value(text[position:], slot, now=now, declared=variables)
+
+
+def argument_names(text: str, declared: Collection[str], slot: Slot) -> list[tuple[int, str]]:
+    """The offset of each `${name}` in an argument, unknown ones included and date formats not. Any slot will do."""
+    return [
+        (match.start(), name)
+        for match in _VARIABLE.finditer(text)
+        if (name := match["braced"])
+        and not match["escaped"]
+        and (name in declared or name in SYSTEM_NAMES or not _is_date(match[0], slot))
+    ]
+
+
+def _is_date(placeholder: str, slot: Slot) -> bool:
+    return expand_value(placeholder, slot, now=0) != placeholder
+
+
+@lru_cache(maxsize=4096)
+def _gaps(text: str) -> tuple[tuple[int, int, str | Macro | None], ...]:
+    """None stands for the first `$` of `$$[…]`, which is dropped."""
+    gaps: list[tuple[int, int, str | Macro | None]] = [(macro.start, macro.end, macro) for macro in find_macros(text)]
+    escaped = (each for each in find_references(text) if each.is_escaped and each.text.startswith("$["))
+    gaps += ((each.start - 1, each.start, None) for each in escaped)
+    gaps += ((*match.span(), match[1]) for match in _DOTTED_NAME.finditer(text) if match[1] in SYSTEM_NAMES)
+    return tuple(sorted(gaps, key=lambda gap: gap[0]))

@@ -1,1 +1,0 @@
-"""Parameter values, and how they enter scripts and SQL."""

@@ -1,0 +1,199 @@
+"""What the deeper checks look at and what they find. They know no files, so the server runs them too."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+from dawnline.errors import InputError
+from dawnline.model.dates.schedules.timetable import Timetable
+from dawnline.model.definitions.task import Param, SharedParam
+from dawnline.model.definitions.task_graph import OutputRoutes
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import Keys
+from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature
+from dawnline.project.problems import Doubts
+
+Address = tuple[str, str]
+"""A space and a name."""
+
+_SHOWN_OF_CYCLE = 40
+
+
+class Peer(Protocol):
+    """What the checks between workflows need to know of one."""
+
+    @property
+    def space(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def doubts(self) -> Doubts: ...
+
+    @property
+    def renamed_from(self) -> Sequence[str]: ...
+
+    @property
+    def tasks(self) -> Collection[str]: ...
+
+    @property
+    def needs(self) -> Iterator[Need]: ...
+
+    @property
+    def calls(self) -> Sequence[Call]: ...
+
+    @property
+    def signature(self) -> Signature: ...
+
+    @property
+    def claims(self) -> Sequence[Claim]: ...
+
+    @property
+    def started_by(self) -> Sequence[str]:
+        """The datasets in its `on_datasets`."""
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether it has dates of its own to run for."""
+
+    @property
+    def timetable(self) -> Timetable | None: ...
+
+    def answers_to(self, task: str) -> bool:
+        """Whether one of its tasks has that name, or had it."""
+
+
+def seen_from(space: str, peer: Peer) -> str:
+    """What a workflow of that space calls it."""
+    return peer.name if space == peer.space else f"{peer.space}/{peer.name}"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A workflow that is checked, or that one which is checked is tied to."""
+
+    space: str
+    name: str
+    workflow: Workflow
+    files: Mapping[str, str] = field(default_factory=dict)
+    doubts: Doubts = field(default_factory=Doubts)
+
+    @cached_property
+    def timetable(self) -> Timetable | None:
+        """Its timetable, unless a problem leaves that unknown."""
+        if any(self.doubts.cover(key) for key in ("schedule", "lag", "start")) or self.doubts.damage("calendar"):
+            return None
+        try:
+            return self.workflow.timetable
+        except InputError:
+            return None
+
+    @cached_property
+    def output_routes(self) -> OutputRoutes | InputError:
+        """Or why there are none, which is too costly to find out twice."""
+        try:
+            return self.workflow.output_routes
+        except InputError as error:
+            return error
+
+    @property
+    def renamed_from(self) -> Sequence[str]:
+        return self.workflow.renamed_from
+
+    @property
+    def tasks(self) -> Collection[str]:
+        return self.workflow.tasks
+
+    @property
+    def needs(self) -> Iterator[Need]:
+        for index, each in enumerate(self.workflow.depends_on):
+            yield ("depends_on", index), each.workflow, each.task, each.offset
+        for name, task in self.workflow.tasks.items():
+            if task.depends_on:
+                for index, each in enumerate(task.depends_on):
+                    yield ("tasks", name, "depends_on", index), each.workflow, each.task, each.offset
+
+    @property
+    def calls(self) -> Sequence[Call]:
+        return [
+            (("tasks", name, task.type), task.calls, list(task.params), self._at_hand(name), task.own_outputs)
+            for name, task in self.workflow.tasks.items()
+            if task.calls
+        ]
+
+    def _at_hand(self, task: str) -> list[str]:
+        """What a task passes on, beside its own parameters, to a sub-workflow that declares it."""
+        own = (name for name, param in self.workflow.params.items() if not isinstance(param, SharedParam))
+        return [*own, *self._reaching.get(task, ())]
+
+    @property
+    def _reaching(self) -> Mapping[str, Mapping[str, str]]:
+        return {} if isinstance(routes := self.output_routes, InputError) else routes.sources
+
+    @property
+    def claims(self) -> Sequence[Claim]:
+        claims: list[Claim] = []
+        for name, task in self.workflow.tasks.items():
+            if task.updates:
+                keys = ("tasks", name, task.type)
+                if task.type == "transform" and isinstance(application := task.settings.get(task.type), dict):
+                    claims.append((keys, "transform", str(application.get("name"))))
+                claims += ((keys, "dataset", each) for each in task.updates)
+        return claims
+
+    @property
+    def updates(self) -> list[str]:
+        return [name for task in self.workflow.tasks.values() for name in task.updates]
+
+    @property
+    def started_by(self) -> Sequence[str]:
+        return self.workflow.on_datasets.datasets if self.workflow.on_datasets else ()
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.workflow.schedule is not None or self.workflow.on_datasets is not None
+
+    @cached_property
+    def signature(self) -> Signature:
+        workflow, reaching = self.workflow, self._reaching
+        declared = dict.fromkeys(workflow.params)
+        required: dict[str, None] = {}
+        any_lacks_value = any(map(_lacks_value, workflow.params.values()))
+        for name, task in workflow.tasks.items():
+            declared.update(dict.fromkeys(task.params))
+            if not task.disabled and (task.params or any_lacks_value):
+                lacking = (key for key, param in workflow.params_for(name).items() if _lacks_value(param))
+                required.update({key: None for key in lacking if key not in reaching.get(name, ())})
+        outputs = dict.fromkeys(output for task in workflow.tasks.values() for output in task.outputs)
+        return list(declared), list(required), list(outputs)
+
+    def answers_to(self, task: str) -> bool:
+        return task in self.workflow.current_names
+
+
+def _lacks_value(param: Param) -> bool:
+    """One of the space's may have its value from the server's environment."""
+    return param.value is None and param.query is None and not isinstance(param, SharedParam)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: Peer
+    keys: Keys
+    """The way to the value in the workflow, with a task's settings among its other keys, as in a file."""
+    message: str
+    offset: int | None = None
+    """In the value's text, or in that of `script`."""
+    script: str | None = None
+    """The path of the script file that the finding is in."""
+    is_suspicion: bool = False
+    """It would run, but probably not as was meant. That refuses a new version, and not one that is stored already."""
+
+
+def cycle_path(names: list[str]) -> str:
+    if len(names) > _SHOWN_OF_CYCLE:
+        kept = _SHOWN_OF_CYCLE // 2
+        names = [*names[:kept], f"({len(names) - 2 * kept:,} more)", *names[-kept:]]
+    return " -> ".join([*names, names[0]])

@@ -1,0 +1,1 @@
+"""The checks of `dawnline check`, which the server also runs on a publication."""

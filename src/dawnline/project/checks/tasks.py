@@ -1,0 +1,214 @@
+"""The checks of a workflow's parameters and tasks: their values, their scripts and the names that those use."""
+
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
+from datetime import date, datetime
+from functools import cached_property
+from itertools import chain
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.label import LABEL_PLACEHOLDER, ShellLabel
+from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.space import WAREHOUSE, Environment, Space, misplaced
+from dawnline.model.definitions.task import Param, SharedParam, Task
+from dawnline.model.fields import Keys, check_text, quote
+from dawnline.model.params.labels import format_label
+from dawnline.model.params.script_binding import argument_names, looks_like_system_name
+from dawnline.model.params.unresolved import unfilled_in_value, uses_parameter
+from dawnline.model.params.unresolved_shell import unfilled_in_shell
+from dawnline.model.params.values import check_value
+from dawnline.project.check_subjects import Finding, Subject
+from dawnline.project.problems import Hints
+from dawnline.project.yaml.error_messages import describe
+from dawnline.tasks.base import Flaw, Scope, Suspicion, TaskType, Use
+from dawnline.tasks.registry import task_type
+
+_UTC = ZoneInfo("UTC")
+# Whether a macro is clear, and what type it gives, does not depend on the slot.
+_MIDNIGHT = datetime(2026, 3, 6, tzinfo=_UTC)
+_SLOT = Slot(int(_MIDNIGHT.timestamp()), _MIDNIGHT, datetime(2026, 3, 5, tzinfo=_UTC), _MIDNIGHT, date(2026, 3, 5))
+
+
+class TaskChecks:
+    def __init__(
+        self,
+        subject: Subject,
+        space: Space,
+        script: Callable[[str], str | None],
+        hints: Hints,
+    ) -> None:
+        """`script` gives the text of a published file by its digest, or None if that has been reported as lacking."""
+        self._subject = subject
+        self._workflow = subject.workflow
+        self._space = space
+        self._script = script
+        self._hints = hints
+        self._routable = not isinstance(subject.output_routes, InputError)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._label_findings
+        yield from self._params(("params",), self._workflow.params)
+        for name, environment in self._space.environments.items():
+            yield from self._params(("environments", name, "params"), self._overridden(environment))
+        for name, task in self._workflow.tasks.items():
+            yield from self._params(("tasks", name, "params"), task.params)
+            own = self._space.queue
+            if own and (problem := misplaced(own, task.queue, task.connections)):
+                yield Finding(self._subject, ("tasks", name), problem)
+            elif task.queue and WAREHOUSE in task.connections:
+                message = (
+                    f'a task that uses "{WAREHOUSE}" cannot run on the queue "{task.queue}", as that is a file of the '
+                    'server\'s; remove "queue", or move it from "defaults" to the other tasks'
+                )
+                yield Finding(self._subject, ("tasks", name, "queue"), message)
+            yield from self._settings(name, task)
+
+    def _connection(self, keys: Keys, name: str | None) -> Iterator[Finding]:
+        if name and not self._space.is_database(name) and not self._subject.doubts.cover("connections", name):
+            yield Finding(self._subject, keys, self._space.no_connection(name))
+
+    @cached_property
+    def _label_findings(self) -> list[Finding]:
+        """A shell line is also checked as the task that it has become."""
+        label = self._workflow.label
+        if isinstance(label, ShellLabel):
+            unfilled = unfilled_in_shell(label.shell, self._workflow.params)
+            return [
+                Finding(self._subject, ("label", "shell"), problem, offset, is_suspicion=True)
+                for offset, problem in unfilled
+            ]
+        if label is None:
+            return []
+        try:
+            format_label(label, _SLOT, _MIDNIGHT.timestamp())
+        except InputError as error:
+            return [Finding(self._subject, ("label",), str(error))]
+        problems = (self._system_name_problem(used) for _, used in argument_names(label, (), _SLOT))
+        return [Finding(self._subject, ("label",), problem) for problem in problems if problem]
+
+    def _overridden(self, environment: Environment) -> dict[str, Param]:
+        return {
+            name: Param(type=param.type, value=value)
+            for name, value in environment.params.items()
+            if isinstance(param := self._workflow.params.get(name), SharedParam)
+        }
+
+    def _params(self, at: Keys, params: Mapping[str, Param]) -> Iterator[Finding]:
+        label_is_lost = bool(self._label_findings) or self._subject.doubts.cover("label")
+        declared = {*self._workflow.params, *params} if params else set()
+        for name, param in params.items():
+            yield from self._connection((*at, name, "connection"), param.connection)
+            for offset, problem in unfilled_in_value(param.scheduled or "", declared):
+                yield Finding(self._subject, (*at, name, "scheduled"), problem, offset, is_suspicion=True)
+            if param.value is None or (label_is_lost and LABEL_PLACEHOLDER in param.value):
+                continue
+            keys = (*at, name, "value")
+            try:
+                check_value(name, param.type, param.value, _SLOT, None if label_is_lost else self._workflow.label)
+            except InputError as error:
+                yield Finding(self._subject, keys, str(error))
+                continue
+            problems = dict(unfilled_in_value(param.value, declared))
+            for offset, used in argument_names(param.value, (), _SLOT):
+                if used != name and used in declared:
+                    problems[offset] = uses_parameter(used, f"${{{used}}}")
+                elif mistake := self._system_name_problem(used):
+                    problems[offset] = mistake
+            yield from (
+                Finding(self._subject, keys, problem, offset, is_suspicion=True) for offset, problem in problems.items()
+            )
+
+    def _settings(self, name: str, task: Task) -> Iterator[Finding]:
+        at = ("tasks", name)
+        yield from self._connection((*at, "connection"), task.connection)
+        try:
+            kind = task_type(task.type)
+            settings = kind.settings.model_validate(task.settings)
+        except InputError as error:
+            yield Finding(self._subject, at, str(error))
+        except ValidationError as failure:
+            for detail in failure.errors(include_url=False):
+                yield Finding(self._subject, at, describe(detail, detail["loc"], kind.settings, self._hints))
+        else:
+            for keys, connection in settings.named_connections.items():
+                yield from self._connection((*at, *keys), connection)
+            yield from self._texts(name, task, kind, settings.script)
+
+    def _texts(self, name: str, task: Task, kind: TaskType, script: str | ScriptFile | None) -> Iterator[Finding]:
+        path = script.file if isinstance(script, ScriptFile) else None
+        text = self._script_file(script.file) if isinstance(script, ScriptFile) else script
+        declared = ChainMap[str, Any](self._workflow.params, task.params, self._outputs_reaching(name))
+        scope = Scope(text, declared, _SLOT, self._space.dialect, ChainMap(task.params, self._workflow.params))
+        for remark in (*_check_characters(kind.name, text or ""), *kind.check(task, scope)):
+            message = remark.message if isinstance(remark, Flaw) else self._name_problem(name, remark, declared, path)
+            if message:
+                in_file = path if remark.keys == (kind.name,) else None
+                keys, is_suspicion = ("tasks", name, *remark.keys), isinstance(remark, Suspicion)
+                yield Finding(self._subject, keys, message, remark.offset, in_file, is_suspicion)
+
+    def _script_file(self, path: str) -> str | None:
+        digest = self._subject.files.get(path)
+        return None if digest is None else self._script(digest)
+
+    def _name_problem(self, task: str, use: Use, declared: Collection[str], script: str | None) -> str | None:
+        name = use.name
+        if looks_like_system_name(name):
+            return self._system_name_problem(name)
+        if name in declared or self._may_be_lost(task, name):
+            return None
+        # A script file's line does not tell which of the tasks that share it is meant.
+        owner = f'task "{task}" of workflow "{self._subject.name}"' if script else f'task "{task}"'
+        if giver := self._givers.get(name):
+            return f'"{name}" is an output of "{giver}", which {owner} does not come after; add it to "after"'
+        remedy = self._hints.nearest(name, chain(declared, SYSTEM_NAMES))
+        remedy = remedy or f'; declare it under "params", or write $${{{name}}} for the text itself'
+        return f"{quote(name)} is not a parameter of {owner}, nor an output that reaches it{remedy}"
+
+    def _system_name_problem(self, name: str) -> str | None:
+        if name in DAY_BEFORE_NAMES and (timetable := self._subject.timetable) and not is_day_before(timetable):
+            return (
+                f"${{{name}}} is the slot's date minus one day, which is not the business date of workflow "
+                f'"{self._subject.name}"; set "lag: 1" there, or use ${{bizdate}}'
+            )
+        if looks_like_system_name(name) and name not in SYSTEM_NAMES:
+            return f"{quote(name)} is not a system name{self._hints.nearest(name, SYSTEM_NAMES) or '; remove it'}"
+        return None
+
+    def _may_be_lost(self, task: str, name: str) -> bool:
+        """Whether the name may only be unknown because of another problem."""
+        doubts = self._subject.doubts
+        if doubts.cover("params", name) or doubts.cover("tasks", task, "params", name) or self._outputs_in_doubt:
+            return True
+        return name in self._givers and self._edges_in_doubt
+
+    def _outputs_reaching(self, task: str) -> dict[str, str]:
+        return self._workflow.output_sources(task) if self._routable else {}
+
+    @cached_property
+    def _givers(self) -> dict[str, str]:
+        return {output: name for name, task in self._workflow.tasks.items() for output in task.outputs}
+
+    @cached_property
+    def _outputs_in_doubt(self) -> bool:
+        return any(self._subject.doubts.damage("tasks", name, "outputs") for name in self._workflow.tasks)
+
+    @cached_property
+    def _edges_in_doubt(self) -> bool:
+        tasks = self._workflow.tasks
+        return not self._routable or any(
+            self._subject.doubts.damage("tasks", name, "after") or not task.after.keys() <= tasks.keys()
+            for name, task in tasks.items()
+        )
+
+
+def _check_characters(key: str, text: str) -> Iterator[Flaw]:
+    try:
+        check_text(text)
+    except InputError as error:
+        yield Flaw((key,), str(error), text.find("\0"))

@@ -1,0 +1,87 @@
+"""What loading files makes sure of, for definitions that were sent to the server and may have been made otherwise."""
+
+import posixpath
+import re
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from functools import partial
+
+from pydantic import ValidationError
+
+from dawnline.errors import InputError
+from dawnline.model.definitions.label import ShellLabel
+from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import LABEL_TASK
+from dawnline.model.definitions.workflow import Workflow, check_task_count
+from dawnline.model.fields import check_name, project_path, quote
+from dawnline.project.check_subjects import Finding, Subject
+from dawnline.project.load.file_reader import MAX_LISTED_BYTES
+from dawnline.project.load.space_file import connection_problems
+from dawnline.tasks.registry import task_type
+
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+
+Blobs = Callable[[str], bytes | None]
+
+
+def check_space(space: Space) -> Iterator[str]:
+    for each in map(space.for_environment, (None, *space.environments)):
+        if not each.workdir.startswith("/") or "\0" in each.workdir:
+            yield f"the workdir {quote(each.workdir)} is not an absolute path; give one"
+    yield from (message for _, message in connection_problems(space))
+
+
+def check_upload(subject: Subject, blob: Blobs) -> Iterator[Finding]:
+    """`blob` gives a file's content by its digest, if the server has it."""
+    scripts = set(_script_files(subject))
+    for path in sorted(scripts - subject.files.keys()):
+        yield Finding(subject, (), f"the script {quote(path)} is not among its files; publish it with the workflow")
+    checks: list[Callable[[], object]] = [
+        partial(check_name, subject.name),
+        partial(check_task_count, len(subject.workflow.tasks.keys() - {LABEL_TASK})),
+        partial(_check_label_task, subject.workflow),
+        *(partial(_check_path, path, subject.files) for path in subject.files),
+        *(partial(_check_content, path, digest, blob, path in scripts) for path, digest in subject.files.items()),
+    ]
+    for check in checks:
+        try:
+            check()
+        except InputError as error:
+            yield Finding(subject, (), str(error))
+
+
+def _script_files(subject: Subject) -> Iterator[str]:
+    for task in subject.workflow.tasks.values():
+        # The task's own checks report these.
+        with suppress(InputError, ValidationError):
+            if isinstance(script := task_type(task.type).settings.model_validate(task.settings).script, ScriptFile):
+                yield script.file
+
+
+def _check_label_task(workflow: Workflow) -> None:
+    if isinstance(workflow.label, ShellLabel) != (LABEL_TASK in workflow.tasks):
+        raise InputError(f'a shell label and the task "{LABEL_TASK}" only come together; publish it from its file')
+
+
+def _check_path(path: str, files: Container[str]) -> None:
+    if project_path(path) != path or path == ".":
+        raise InputError(f'{quote(path)} is not the plain path of a file; write it without "." and ".."')
+    folder = path
+    while folder := posixpath.dirname(folder):
+        if folder in files:
+            raise InputError(f"{quote(folder)} is both a file and a folder; remove one")
+
+
+def _check_content(path: str, digest: str, blob: Blobs, is_script: bool) -> None:
+    data = blob(digest) if _DIGEST.fullmatch(digest) else None
+    if data is None:
+        raise InputError(f"the content of {quote(path)} was not sent; publish it with the workflow")
+    limit = MAX_SCRIPT_BYTES if is_script else MAX_LISTED_BYTES
+    if len(data) > limit:
+        raise InputError(f"{quote(path)} is over {limit // 2**20} MiB, the limit for such a file; split it")
+    if is_script:
+        try:
+            data.decode()
+        except UnicodeDecodeError:
+            raise InputError(f"the script {quote(path)} is not UTF-8; save it in that encoding") from None

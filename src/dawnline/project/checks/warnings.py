@@ -1,0 +1,196 @@
+"""What `check` warns of: a project that is valid, and whose SQL will probably not do what was meant."""
+
+import json
+import posixpath
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.project.check_subjects import Finding
+from dawnline.project.checks.checker import Locator
+from dawnline.project.checks.task_order import Precedence, Step
+from dawnline.project.load.loader import Project
+from dawnline.project.load.replaced_tables import duplicating_writes, whole_tables
+from dawnline.project.load.script_lineage import with_guesses
+from dawnline.project.load.table_producers import Suppliers, tables_of
+from dawnline.project.load.task_lineage import trace, with_given
+from dawnline.project.load.workflow_file import AUTO
+from dawnline.sql.lineage.effects import FILES, Effect, Table
+
+Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
+
+
+class Caution(NamedTuple):
+    file: str
+    line: int
+    kind: Kind
+    workflow: str
+    message: str
+
+
+def find_cautions(project: Project) -> list[Caution]:
+    return sorted(dict.fromkeys(_Cautions(project).all()))
+
+
+class _Cautions:
+    def __init__(self, project: Project) -> None:
+        self._files = files = project.workflows
+        self._locator = Locator(project.blobs)
+        tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in files.items()}
+        self._suppliers = Suppliers({name: file.subject for name, file in files.items()}, tables)
+        self._precedence = Precedence(files, self._suppliers)
+        self._readers: dict[Table, set[str]] = {}
+        for name, (reads, *_) in tables.items():
+            for table in reads:
+                self._readers.setdefault(Table(*table), set()).add(name)
+        scheduled = (name for name, file in files.items() if file.subject.is_scheduled)
+        self._repeated = {member for name in scheduled for member in self._suppliers.family(name)}
+
+    def all(self) -> Iterator[Caution]:
+        for name, file in self._files.items():
+            workflow = file.definition.workflow
+            if not self._suppliers.is_only_called(name):
+                yield from self._missing_dependencies(name, workflow)
+            yield from self._untraced_calls(name, workflow)
+            for dataset in file.subject.started_by:
+                if not self._precedence.is_updated(dataset):
+                    message = f'no workflow updates the dataset "{dataset}", so that will never start this one'
+                    yield self._caution("never_updated", name, Finding(file.subject, ("on_datasets",), message))
+            yield from self._unparsed(name, workflow)
+            if name in self._repeated:
+                yield from self._reruns(name, workflow)
+
+    def _touching(self, name: str, table: Table, *, fills: bool) -> Iterator[Step]:
+        """The tasks of a workflow and its sub-workflows that fill a table, or else those that read it."""
+        for member in self._suppliers.family(name):
+            file = self._files[member]
+            for task, effects in file.trace.items():
+                if table in tables_of(file.definition.workflow, {task: effects})[fills]:
+                    yield member, task
+
+    def _waits_for(self, reader: str, writer: str, table: Table) -> bool:
+        """Whether each task that reads the table, itself or by a sub-workflow, follows each that fills it."""
+        filling = list(self._touching(writer, table, fills=True))
+        reading = set(self._touching(reader, table, fills=False))
+        members = {member for member, _ in reading}
+        for step in ((reader, task) for task in self._files[reader].definition.workflow.tasks):
+            called = (each for callee in self._precedence.callees(step) for each in self._suppliers.family(callee))
+            if (step in reading or members.intersection(called)) and not self._precedence.follows(step, filling):
+                return False
+        return True
+
+    def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+        missing: dict[str, Table] = {}
+        for writer, table in sorted(self._suppliers.supplies(name), key=lambda supply: supply[0]):
+            # One that reads from its own downstream means an earlier date's rows, and cannot wait for them.
+            if not self._waits_for(name, writer, table) and not self._precedence.may_follow(writer, name):
+                missing.setdefault(writer, table)
+        wanted = [
+            *workflow.depends_on,
+            *(Dependency(workflow=writer, once=self._suppliers.is_seed(writer, name)) for writer in missing),
+        ]
+        line = f"depends_on: [{', '.join(map(_as_written, wanted))}]"
+        file = self._files[name]
+        for writer, table in missing.items():
+            message = (
+                f'workflow "{name}" reads {table}, which workflow "{writer}" writes, and does not wait for it; '
+                f"{'write' if workflow.depends_on else 'add'} this line in {file.path}: {line}"
+            )
+            if workflow.on_datasets and workflow.on_datasets.when == "any" and len(file.subject.started_by) > 1:
+                message = message.replace("; ", ', as any one of its datasets starts it; use "when: all", or ', 1)
+            reading = ((task, each) for task, effects in file.trace.items() for each in effects if table in each.reads)
+            if place := next(reading, None):
+                yield self._at("missing_dependency", name, *place, message)
+            else:  # A sub-workflow of it does.
+                yield self._caution("missing_dependency", name, Finding(file.subject, ("depends_on",), message))
+
+    def _untraced_calls(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+        for task, spec in workflow.tasks.items():
+            tables = () if spec.disabled else self._renamed_by_call((name, task), {}, {name})
+            if names := ", ".join(dict.fromkeys(map(str, tables))):
+                message = (
+                    f'the values that task "{task}" passes make its sub-workflow use {names}, but lineage knows only '
+                    'the tables of its defaults; write out the "depends_on" that these need'
+                )
+                yield self._caution("unknown_sql", name, Finding(self._files[name].subject, ("tasks", task), message))
+
+    def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[Table]:
+        """The tables that a task's sub-workflows use with its values, and not with their own."""
+        for callee in sorted(set(self._precedence.callees(step)) - callers):
+            params = with_given(self._files[step[0]].definition.workflow.params_for(step[1]), given)
+            passed = {key: each for key, each in params.items() if key in given or not isinstance(each, SharedParam)}
+            if not passed:
+                continue
+            file = self._files[callee]
+            workflow = file.definition.workflow
+            called = trace(file.library.space.space, file.definition, file.library.contents.blobs, passed)
+            for actual, known in zip(tables_of(workflow, called), tables_of(workflow, file.trace), strict=True):
+                yield from (Table(*table) for table in actual if table not in known)
+            for task in workflow.tasks:
+                yield from self._renamed_by_call((callee, task), passed, callers | {callee})
+
+    def _unparsed(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+        message = "cannot be parsed here, so the tables that it reads and writes are unknown; it still runs"
+        for task, effects in self._files[name].trace.items():
+            for effect in () if workflow.tasks[task].disabled else effects:
+                if effect.is_unknown:
+                    yield self._at("unknown_sql", name, task, effect, f'this SQL of task "{task}" {message}')
+
+    def _reruns(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+        effects = self._files[name].trace
+        for task, index, table in duplicating_writes(workflow, effects):
+            message = _duplicating(task, workflow.tasks[task], table)
+            yield self._at("duplicating_insert", name, task, effects[task][index], message)
+        whole = whole_tables(workflow, effects)
+        passed = self._passed_files(name) if any(each.table.connection == FILES for each in whole) else set()
+        for table, task, index, is_passed_on in whole:
+            if not ((is_passed_on or table in passed) and self._readers.get(table, {name}) == {name}):
+                message = _setting_back(task, workflow.tasks[task], table)
+                yield self._at("overwrite_in_backfill", name, task, effects[task][index], message)
+
+    def _passed_files(self, name: str) -> set[Table]:
+        """Lineage does not know that a script or `read_csv` reads a file."""
+        file = self._files[name]
+        guessed = with_guesses(file.definition, file.library.contents.blobs, file.trace)
+        return {each.table for each in whole_tables(file.definition.workflow, guessed) if each.is_passed_on}
+
+    def _at(self, kind: Kind, name: str, task: str, effect: Effect, message: str) -> Caution:
+        file = self._files[name]
+        keys = ("tasks", task, *effect.keys)
+        script = file.node.find(keys)[0].child("file").value if effect.keys == ("sql",) else None
+        path = posixpath.normpath(script) if isinstance(script, str) else None
+        return self._caution(kind, name, Finding(file.subject, keys, message, effect.offset, path))
+
+    def _caution(self, kind: Kind, name: str, finding: Finding) -> Caution:
+        problem = self._locator.locate(finding, self._files[name])
+        return Caution(problem.file, problem.line, kind, name, problem.message)
+
+
+def _as_written(dependency: Dependency) -> str:
+    keys = dependency.model_dump(exclude_defaults=True)
+    if list(keys) == ["workflow"] and dependency.workflow.lower() not in (AUTO, "null"):
+        return dependency.workflow
+    return "{" + ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()) + "}"
+
+
+def _duplicating(name: str, task: Task, table: Table) -> str:
+    if task.type == "sql":
+        remedy = "DELETE that date's rows first, or use INSERT OVERWRITE with a PARTITION"
+    elif table.connection == FILES:
+        remedy = 'use "mode: replace", with the date in its name'
+    else:
+        remedy = 'add a "pre_clean" for that date\'s rows, or update them by a key'
+    return f'task "{name}" only adds rows to {table}, so a rerun would duplicate them; {remedy}'
+
+
+def _setting_back(name: str, task: Task, table: Table) -> str:
+    remedy = {"sql": "replace only that date's rows", "sync": 'add a "pre_clean" for that date\'s rows'}.get(
+        task.type, 'use "mode: incremental" with a "pre_clean"'
+    )
+    if table.connection == FILES:
+        remedy = "put the date in its name"
+    return (
+        f'task "{name}" overwrites all of {table} with one date\'s rows, so a backfill must rerun the latest date; '
+        f'{remedy}, or add "latest_only: true"'
+    )

@@ -1,0 +1,137 @@
+"""The checks of one workflow by itself: its schedule, its catch-up and its graph."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+from dawnline.errors import InputError
+from dawnline.model.definitions.task import LABEL_TASK, Param
+from dawnline.model.definitions.task_graph import find_cycles
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import Keys
+from dawnline.model.params.values import check_value
+from dawnline.project.check_subjects import Finding, Subject, cycle_path
+from dawnline.project.problems import Hints
+
+_ANY_START = date(2026, 1, 1)
+
+
+def check_schedule(subject: Subject) -> Iterator[Finding]:
+    if subject.timetable:
+        return
+    workflow = subject.workflow
+    start, end = workflow.start, workflow.end
+    if start and end and start > end:
+        yield Finding(subject, ("start",), f"start {start} is after end {end}; swap them, or remove one")
+    if subject.doubts.damage("calendar"):
+        return  # what a schedule means can depend on it
+    # The schedule is tried by itself, so that a problem of its bounds neither hides its own nor is blamed on it.
+    start = _ANY_START if subject.doubts.cover("start") else start
+    alone = Workflow(
+        schedule=workflow.schedule,
+        timezone=workflow.timezone,
+        lag=workflow.lag,
+        start=start,
+        calendar=workflow.calendar,
+        tasks={},
+    )
+    try:
+        _ = alone.timetable
+    except InputError as error:
+        yield Finding(subject, ("schedule",), str(error))
+
+
+def check_days_off(subject: Subject) -> Iterator[Finding]:
+    """Without an answer, a monthly workflow would silently lose every month that starts on a day off."""
+    workflow = subject.workflow
+    calendar = workflow.calendar
+    if calendar is None or calendar.on_day_off or subject.doubts.damage("calendar"):
+        return
+    try:
+        schedule = workflow.plain_schedule
+    except InputError:  # `check_schedule` reports it.
+        return
+    if schedule.is_rarer_than_daily and not schedule.names_working_days:
+        example = f"{{name: {calendar.name}, on_day_off: next}}" if calendar.name else "on_day_off: next"
+        message = (
+            'the schedule is rarer than daily, so its calendar needs "on_day_off". Does a slot on a non-working day '
+            f'move to the "next" working day, to the "previous" one, or is it a "skip"? Write it like {example}'
+        )
+        yield Finding(subject, ("calendar",), message, is_suspicion=True)
+
+
+def check_catchup(subject: Subject) -> Iterator[Finding]:
+    workflow = subject.workflow
+    if workflow.catchup is None:
+        return
+    for key, value in (("schedule", workflow.schedule), ("start", workflow.start)):
+        if value is None and not subject.doubts.cover(key):
+            yield Finding(subject, ("catchup",), f'"catchup" runs the schedule\'s slots from "start"; add "{key}"')
+    try:
+        _ = workflow.catchup_at
+    except InputError as error:
+        yield Finding(subject, ("catchup", "at"), str(error))
+
+
+def check_task_renames(subject: Subject) -> Iterator[Finding]:
+    heirs: dict[str, str] = {}
+    for name, task in subject.workflow.tasks.items():
+        for index, old in enumerate(task.renamed_from):
+            keys = ("tasks", name, "renamed_from", index)
+            if old in (name, LABEL_TASK):
+                yield Finding(subject, keys, f'task "{name}" cannot be renamed from "{old}"; give its earlier name')
+            elif heirs.setdefault(old, name) != name:
+                yield Finding(
+                    subject, keys, f'tasks "{heirs[old]}" and "{name}" are both renamed from "{old}"; keep one'
+                )
+
+
+def check_edges(subject: Subject, hints: Hints) -> Iterator[Finding]:
+    tasks = subject.workflow.tasks
+    for name, task in tasks.items():
+        for earlier in task.after:
+            if earlier not in tasks and not subject.doubts.cover("tasks", earlier):
+                remedy = hints.nearest(earlier, tasks) or '; add it, or use "depends_on" for another workflow'
+                message = f'task "{name}" comes after "{earlier}", which does not exist{remedy}'
+                yield Finding(subject, ("tasks", name, "after", earlier), message)
+    for cycle in find_cycles({name: task.after for name, task in tasks.items()}):
+        message = f'tasks wait for each other in a cycle: {cycle_path(cycle)}; remove one "after"'
+        yield Finding(subject, ("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
+
+
+def check_outputs(subject: Subject) -> Iterator[Finding]:
+    routes = subject.output_routes
+    if isinstance(routes, InputError):
+        yield Finding(subject, ("tasks",), str(routes))
+        return
+    for tie in routes.ties:
+        first, second = tie.sources
+        message = (
+            f'output "{tie.output}" reaches task "{tie.task}" from both "{first}" and "{second}", which are equally '
+            "near; rename one, or put one of the two after the other"
+        )
+        yield Finding(subject, ("tasks", tie.task, "after"), message)
+
+
+def check_preconditions(subject: Subject, hints: Hints) -> Iterator[Finding]:
+    for name, task in subject.workflow.tasks.items():
+        if task.precondition is None or isinstance(routes := subject.output_routes, InputError):
+            continue
+        reaching = routes.sources.get(name, {})
+        for output in task.precondition.outputs:
+            if output not in reaching and not subject.doubts.damage("tasks"):
+                remedy = hints.nearest(output, reaching) or '; put it under "outputs" of a task that this one follows'
+                message = f'no output "{output}" reaches task "{name}"{remedy}'
+                yield Finding(subject, ("tasks", name, "precondition", "outputs", output), message)
+
+
+def check_scheduled_values(subject: Subject) -> Iterator[Finding]:
+    workflow = subject.workflow
+    owners: dict[Keys, Mapping[str, Param]] = {("tasks", name): task.params for name, task in workflow.tasks.items()}
+    for at, params in ({(): workflow.params} | owners).items():
+        for name, param in params.items():
+            if param.scheduled is None or not (slot := subject.timetable and next(subject.timetable.after(0), None)):
+                continue
+            try:
+                check_value(name, param.type, param.scheduled, slot, workflow.label)
+            except InputError as error:
+                yield Finding(subject, (*at, "params", name, "scheduled"), str(error))

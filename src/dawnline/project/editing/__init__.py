@@ -1,0 +1,1 @@
+"""What editors need: schemas, forms, previews and renames."""

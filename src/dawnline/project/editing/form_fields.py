@@ -1,0 +1,130 @@
+"""The files' keys as an editor's forms need them: made from the models, with each shorthand folded into its whole."""
+
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from dawnline.project.editing.json_schema import json_schema
+from dawnline.project.load.file_models import TaskForm, task_form, written_types
+
+_Schema = dict[str, Any]
+_SHORTHANDS = {"Param": "value", "OutputChange": "dataset"}
+"""The key that a lone text stands for, where that is neither the model's first nor the first that it requires."""
+_OR_TEXT = ("Interval", "ShellLabel")
+"""The models beside which a text means something else."""
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    kind: Literal[
+        "text", "number", "duration", "flag", "choice", "script", "list", "mapping", "record", "either", "any"
+    ]
+    """`either` is a text or a record."""
+    help: str = ""
+    required: bool = False
+    preset: str = ""
+    """Its default as it would be written, where it is one plain value."""
+    choices: list[str] = []
+    of: "Shape | None" = None
+    """The items of a list, or the values of a mapping."""
+    fields: dict[str, "Shape"] = {}
+    short: str | None = None
+    """The field of a record that may be written in its place."""
+    is_switch: bool = False
+    """A record for which `true` is one with no fields set, and `false` none."""
+    is_listed: bool = False
+    """A mapping whose keys may be written as a list."""
+
+
+class Shapes(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    workflow: dict[str, Shape]
+    """But for its tasks."""
+    task: dict[str, Shape]
+    """What a task of any type may say."""
+    types: dict[str, dict[str, Shape]]
+    """What each type adds."""
+    dataset: dict[str, Shape]
+    transform: dict[str, Shape]
+    stream: dict[str, Shape]
+
+
+@cache
+def shapes() -> Shapes:
+    workflow, dataset, transform = json_schema("workflow"), json_schema("dataset"), json_schema("transform")
+    models = workflow["$defs"]
+    tasks = {name: _fields(models[task_form(name).__name__], models) for name in written_types()}
+    del workflow["properties"]["tasks"]
+    common = TaskForm.model_fields
+    return Shapes(
+        workflow=_fields(workflow, models),
+        task={key: each for key, each in next(iter(tasks.values())).items() if key in common},
+        types={
+            name: {name: fields[name]} | {key: each for key, each in fields.items() if key not in common}
+            for name, fields in tasks.items()
+        },
+        dataset=_fields(dataset, dataset["$defs"]),
+        transform=_fields(transform, transform["$defs"]),
+        stream=_fields(stream := json_schema("stream"), stream["$defs"]),
+    )
+
+
+def _fields(model: _Schema, models: dict[str, _Schema]) -> dict[str, Shape]:
+    """Those that are required come first."""
+    required, fields = model.get("required", ()), {}
+    for key, each in sorted(model["properties"].items(), key=lambda pair: pair[0] not in required):
+        fields[key] = shape = _shape(each, models)
+        shape.help, shape.required = " ".join(each.get("description", "").split()), key in required
+        shape.preset = str(default).lower() if isinstance(default := each.get("default", ""), bool) else str(default)
+    return fields
+
+
+def _shape(schema: _Schema, models: dict[str, _Schema]) -> Shape:
+    options = _options(schema)
+    names = [each["$ref"].rpartition("/")[2] for each in options if "$ref" in each]
+    lists = [each for each in options if "items" in each]
+    mappings = [each for each in options if each.get("type") == "object"]
+    if mappings:
+        values = mappings[0].get("additionalProperties") or next(
+            iter(mappings[0].get("patternProperties", {}).values())
+        )
+        of = _shape(values, models)
+        return Shape(kind="any") if of.kind == "any" else Shape(kind="mapping", of=of, is_listed=bool(lists))
+    if lists and not any(map(_is_flag, options)):
+        return Shape(kind="list", of=_shape(lists[-1]["items"], models))
+    if names == ["ScriptFile"]:
+        return Shape(kind="script")
+    if names and "properties" in (model := models[names[0]]):
+        fields, short = _fields(model, models), None
+        if names[0] in _OR_TEXT:
+            return Shape(kind="either", fields=fields)
+        if len(options) > 1 and not any("prefixItems" in each for each in options):
+            short = _SHORTHANDS.get(names[0]) or next(iter(model.get("required") or fields))
+        return Shape(kind="record", fields=fields, short=short, is_switch=any(map(_is_flag, options)))
+    return _scalar(options[0]) if options and not names else Shape(kind="any")
+
+
+def _scalar(schema: _Schema) -> Shape:
+    if _is_flag(schema):
+        return Shape(kind="flag")
+    if "enum" in schema:
+        return Shape(kind="choice", choices=schema["enum"])
+    if schema.get("is_duration"):
+        return Shape(kind="duration")
+    return Shape(kind="number" if schema.get("type") in ("integer", "number") else "text")
+
+
+def _is_flag(schema: _Schema) -> bool:
+    return schema.get("const") is True or schema.get("enum", [None])[0] is True
+
+
+def _options(schema: _Schema) -> list[_Schema]:
+    """All that a value may be, but for empty."""
+    if "30s" in schema.get("examples", ()):
+        return [{"is_duration": True}]
+    if "anyOf" in schema:
+        return [option for each in schema["anyOf"] for option in _options(each)]
+    return [] if schema.get("type") == "null" or not schema else [schema]

@@ -1,0 +1,88 @@
+"""A workflow's labels as a run would make them, from the files alone."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+from dawnline.errors import InputError
+from dawnline.model.dates.macros.builtin_names import system_values
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.label import LABEL_NAME
+from dawnline.model.definitions.task import LABEL_TASK
+from dawnline.model.jobs import MAX_OUTPUT_BYTES, ProcessJob
+from dawnline.model.params.labels import format_label
+from dawnline.model.params.values import NO_VALUES, given_for, resolve
+from dawnline.project.load.loader import Project
+from dawnline.tasks.registry import task_type
+
+TIMEOUT_SECONDS = 10.0
+
+
+def preview_labels(
+    project: Project,
+    workflow: str,
+    slots: Iterable[Slot],
+    *,
+    given: Mapping[str, str] = NO_VALUES,
+    environment: str | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+) -> list[str]:
+    """`flow_batch_date` at each slot. A shell line runs on this machine, and shares this process's standard error."""
+    space = project.space.for_environment(environment)
+    spec, now = project.workflows[workflow].definition.workflow, time.time()
+    if spec.label is None:
+        return [system_values(slot, now)[LABEL_NAME] for slot in slots]
+    if isinstance(spec.label, str):
+        return [format_label(spec.label, slot, now) for slot in slots]
+    task = spec.tasks[LABEL_TASK]
+    prepared = task_type(task.type).prepare(task)
+    declared, given = spec.params_for(LABEL_TASK), given_for(given, workflow, LABEL_TASK)
+    labels = []
+    for slot in slots:
+        values = resolve(declared, slot, now, outputs={}, given=given, shared=space.params)
+        job = cast(ProcessJob, prepared.job(project.context(space, workflow, LABEL_TASK, slot, now, values)))
+        try:
+            labels.append(_read_label(_run(job, project.root, timeout)))
+        except InputError as error:
+            raise InputError(f'the label of workflow "{workflow}" for {slot.at:%Y-%m-%d %H:%M:%S} {error}') from None
+    return labels
+
+
+def _run(job: ProcessJob, root: Path, timeout: float) -> bytes:
+    try:
+        process = subprocess.Popen(
+            [*job["command"], "-c", job["text"] or ""],
+            cwd=job["cwd"] if Path(job["cwd"]).is_dir() else root,  # the workdir may be on the server alone
+            env=os.environ | job["env"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise InputError(f"cannot be made, as bash does not start: {error.strerror}") from None
+    with process:
+        try:
+            printed, _ = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"took more than {timeout:g} seconds; make its shell line quicker") from None
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise InputError(f"failed with exit status {process.returncode}; mend its shell line")
+    return printed
+
+
+def _read_label(printed: bytes) -> str:
+    label = printed.removesuffix(b"\n")
+    if len(label) > MAX_OUTPUT_BYTES:
+        raise InputError(f"is over {MAX_OUTPUT_BYTES // 1024} KiB; make its shell line print less")
+    try:
+        return label.decode()
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8; make its shell line print that encoding") from None

@@ -1,0 +1,181 @@
+"""What has to change in a project's documents when a file is renamed, moved or copied."""
+
+import posixpath
+from collections.abc import Callable, Collection, Mapping
+
+from dawnline.model.definitions.task import find_target
+from dawnline.project.yaml.patch import Plain
+
+Document = dict[str, Plain]
+_KeyChanges = Mapping[str, Callable[[Plain], Plain]]
+
+_OF_THE_SCHEDULE = (
+    *("schedule", "timer", "lag", "start", "end", "calendar", "catchup", "missed"),
+    *("deadline", "wait_limit", "on_datasets"),
+)
+_OF_THE_USER = (
+    "params",
+    "env",
+    "headers",
+    "json",
+    "mapping",
+    "types",
+    "take",
+    "expect",
+    "after",
+    "options",
+    "columns",
+    "settings",
+)
+"""The keys of mappings whose own keys are the user's words, and so mean nothing here."""
+
+
+def entries(value: Plain) -> Document:
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Plain) -> list[Plain]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def as_copy(workflow: Document) -> Document:
+    """Without its schedule, and without the names that would tie it to the original's history."""
+    tasks = {name: _without(task, "renamed_from") for name, task in entries(workflow.get("tasks")).items()}
+    return entries(_without(workflow, "renamed_from", *_OF_THE_SCHEDULE)) | ({"tasks": tasks} if tasks else {})
+
+
+def with_former_name(workflow: Document, old: str | None, new: str) -> Document:
+    """`old` is None if nothing knows it by that name."""
+    names = [name for name in listed(workflow.get("renamed_from")) if name not in (old, new)] + listed(old)
+    rest = {key: value for key, value in workflow.items() if key != "renamed_from"}
+    return {"renamed_from": names[0] if len(names) == 1 else names, **rest} if names else rest
+
+
+def with_upstream(reader: Document, space: str, names: Collection[str], new: str) -> Document:
+    """The dependencies on a workflow of its space that has one of the `names`, and the calls of it, name `new`."""
+
+    def renamed(reference: Plain) -> Plain:
+        if isinstance(reference, dict) and "workflow" in reference:
+            return reference | {"workflow": renamed(reference["workflow"])}
+        if not _refers_to(reference, space, names):
+            return reference
+        return f"{space}/{new}" if "/" in str(reference) else new
+
+    def of_workflow(dependency: Plain) -> Plain:
+        # There, the bare word `auto` asks for dependencies to be found.
+        if dependency == "auto":
+            return dependency
+        return {"workflow": new} if (changed := renamed(dependency)) == "auto" else changed
+
+    return _with_keys(reader, {"depends_on": _each(of_workflow)}, {"depends_on": _each(renamed), "workflow": renamed})
+
+
+def with_upstream_tasks(reader: Document, space: str, names: Collection[str], renames: Mapping[str, str]) -> Document:
+    """The dependencies on renamed tasks of the workflow that has the `names` give the new names."""
+
+    def renamed(dependency: Plain) -> Plain:
+        task = entries(dependency).get("task")
+        if isinstance(task, str) and task in renames and _refers_to(entries(dependency).get("workflow"), space, names):
+            return entries(dependency) | {"task": renames[task]}
+        return dependency
+
+    changes = {"depends_on": _each(renamed)}
+    return _with_keys(reader, changes, changes)
+
+
+def _refers_to(reference: Plain, space: str, names: Collection[str]) -> bool:
+    if not isinstance(reference, str):
+        return False
+    its_space, name = find_target(reference, space)
+    return its_space.strip() == space and name.strip() in names
+
+
+def _with_keys(workflow: Document, own: _KeyChanges, of_tasks: _KeyChanges) -> Document:
+    def changed(value: Plain, changes: _KeyChanges) -> Plain:
+        keys = {key: change(entries(value)[key]) for key, change in changes.items() if key in entries(value)}
+        return entries(value) | keys if keys else value
+
+    def tasks(value: Plain) -> Plain:
+        return _values(value, lambda task: changed(task, of_tasks)) if isinstance(value, dict) else value
+
+    return entries(changed(workflow, {**own, "tasks": tasks}))
+
+
+def with_paths(document: Plain, moves: Mapping[str, str]) -> Plain:
+    """`moves` has files, and folders with a slash at their end."""
+
+    def moved(path: Plain) -> Plain:
+        if isinstance(path, str):
+            plain = posixpath.normpath(path)
+            for old, new in moves.items():
+                if plain == old or (old.endswith("/") and f"{plain}/".startswith(old)):
+                    return (new + plain[len(old) :]).rstrip("/")
+        return path
+
+    return _changing(document, {"file": moved, "files": _each(moved), "jars": _each(moved)})
+
+
+def with_dataset(document: Plain, folder: str, old: str, new: str) -> Plain:
+    """For a document of that folder, whose SQL and outputs keep their names."""
+
+    def renamed(name: Plain) -> Plain:
+        return new if name == old else name
+
+    def applied(value: Plain) -> Plain:
+        changes = {key: each for key in ("inputs", "outputs") if (each := entries(entries(value).get(key)))}
+        return entries(value) | {key: _values(each, renamed) for key, each in changes.items()} if changes else value
+
+    keys = {"dataset": renamed, "refresh": renamed, "on_datasets": _each(renamed), "datasets": _each(renamed)}
+    document = _changing(document, keys | {"transform": applied})
+    return _transform_with(entries(document), old, new) if folder == "transforms" else document
+
+
+def _transform_with(transform: Document, old: str, new: str) -> Document:
+    inputs, outputs = transform.get("inputs"), entries(transform.get("outputs"))
+    named = entries(inputs) or {str(name): name for name in listed(inputs)}
+    if old in named.values():
+        transform = transform | {"inputs": _values(named, lambda name: new if name == old else name)}
+    if old in outputs and "dataset" not in entries(output := outputs[old]):
+        whole = entries(output) if "sql" in entries(output) else {"sql": output}
+        transform = transform | {"outputs": outputs | {old: whole | {"dataset": new}}}
+    return transform
+
+
+def with_table_kept(dataset: Document, old: str) -> Document:
+    """A dataset's table has its name unless it says another, and a rename must not turn it to an empty one."""
+    return dataset if dataset.get("table") else {"table": old.replace("-", "_"), **entries(_without(dataset, "table"))}
+
+
+def with_transform(workflow: Plain, old: str, new: str) -> Plain:
+    def renamed(value: Plain) -> Plain:
+        return entries(value) | {"name": new} if entries(value).get("name") == old else new if value == old else value
+
+    return _changing(workflow, {"transform": renamed})
+
+
+def _changing(value: Plain, changes: _KeyChanges, *, is_named: bool = False) -> Plain:
+    """With what stands under some keys changed, at any depth. The keys of tasks, inputs and outputs are names."""
+    if not isinstance(value, dict):
+        return value
+    found: Document = {}
+    for key, each in value.items():
+        if is_named:
+            found[key] = _changing(each, changes)
+        elif key in _OF_THE_USER:
+            found[key] = each
+        else:
+            inner = _changing(each, changes, is_named=key in ("tasks", "inputs", "outputs"))
+            found[key] = changes[key](inner) if key in changes else inner
+    return found
+
+
+def _each(change: Callable[[Plain], Plain]) -> Callable[[Plain], Plain]:
+    return lambda value: list(map(change, value)) if isinstance(value, list) else change(value)
+
+
+def _values(mapping: Document, change: Callable[[Plain], Plain]) -> Document:
+    return {key: change(value) for key, value in mapping.items()}
+
+
+def _without(value: Plain, *keys: str) -> Plain:
+    return {key: each for key, each in value.items() if key not in keys} if isinstance(value, dict) else value

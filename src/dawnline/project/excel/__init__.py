@@ -1,0 +1,1 @@
+"""Converts workflows to and from an Excel workbook."""

@@ -1,0 +1,1 @@
+"""Loads a project's files into definitions."""

@@ -1,0 +1,80 @@
+"""The files under datasets/ and transforms/, as people write them."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from dawnline.connectors.transfer.plan import ColumnNames, Filled
+from dawnline.errors import InputError
+from dawnline.model.definitions.script import Script
+from dawnline.model.definitions.task import Retry
+from dawnline.model.fields import AnyCase, Model, Name, Text, quote
+from dawnline.tasks.sync import From
+from dawnline.tasks.transform import Update
+
+
+def _retry(value: object) -> object:
+    return {"times": value} if isinstance(value, str) else value
+
+
+class RefreshForm(Update):
+    source: From = Field(alias="from")
+    """A file, a table, a query or a dataset. A table or a query is on this dataset's connection by default."""
+    retry: Annotated[Retry, BeforeValidator(_retry, json_schema_input_type=Retry | int)] | None = None
+    """For a `refresh` task that has none of its own, in place of any default."""
+
+
+class DatasetForm(Model):
+    """A file under datasets/: one dataset, named by the file."""
+
+    description: Text = ""
+    connection: Name | None = None
+    """Where its table is, if not on the space's default."""
+    table: Filled | None = None
+    """`name` or `schema.name`, if not the dataset's name."""
+    key: ColumnNames = ()
+    """The columns that identify a row."""
+    refresh: RefreshForm | None = None
+    """What a `refresh` task does."""
+
+
+class OutputForm(Update):
+    sql: Script
+    """One query, or `{file: path}`. It reads each input by its name."""
+    dataset: Name | None = None
+    """The one that it writes, if that does not have the output's name."""
+
+
+def _output(value: object) -> object:
+    is_script = isinstance(value, str) or (isinstance(value, dict) and list(value) == ["file"])
+    return {"sql": value} if is_script else value
+
+
+def _inputs(value: object) -> object:
+    names = [value] if isinstance(value, str) else value
+    is_listed = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    return {name: name for name in names} if is_listed and isinstance(names, list) else value
+
+
+def _check_input(name: str) -> str:
+    if not name.isidentifier():
+        raise InputError(f"SQL cannot read an input as {quote(name)}; give it a name of its own: {{source: {name}}}")
+    return name
+
+
+_Inputs = dict[Annotated[str, AfterValidator(_check_input)], Name]
+_Output = Annotated[OutputForm, BeforeValidator(_output, json_schema_input_type=OutputForm | Script)]
+
+
+class TransformForm(Model):
+    """A file under transforms/: one transform, named by the file."""
+
+    description: Text = ""
+    inputs: Annotated[_Inputs, BeforeValidator(_inputs, json_schema_input_type=_Inputs | list[str] | str)] = Field(
+        default_factory=dict
+    )
+    """The datasets that it reads: a list, or a mapping from the name that its SQL uses."""
+    outputs: dict[Name, _Output]
+    """The SQL of each, or a mapping. They are written in this order."""
+    dialect: Annotated[str, AnyCase] | None = None
+    """What the SQL is written in, such as `hive`, where that is not the connection's own."""

@@ -1,0 +1,40 @@
+"""Which datasets a workflow's tasks update, and which start it."""
+
+from collections.abc import Collection
+
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import OnDatasets, Workflow
+from dawnline.project.load.datasets import Lookup
+from dawnline.project.load.task_lineage import Trace
+from dawnline.project.root import DATASETS_FOLDER
+from dawnline.project.yaml.nodes import Node
+
+
+def with_datasets(workflow: Workflow, first: Collection[str], trace: Trace, node: Node, lookup: Lookup) -> Workflow:
+    """`first` are the tasks that were written without `after`, and `node` is the place of `on_datasets`."""
+    tasks = workflow.tasks | {name: _updating(workflow.tasks[name], trace, name, lookup) for name in trace}
+    starts = workflow.on_datasets
+    if starts and starts.datasets:
+        names = starts.datasets
+        for index, name in enumerate(names):
+            place = node.entries.get("datasets", node).find((index,))[0]
+            if not lookup.exists(DATASETS_FOLDER, name, place):
+                lookup.validator.doubts.add(("on_datasets",))
+        starts = OnDatasets(datasets=tuple(dict.fromkeys(names)), when=starts.when)
+    elif starts:
+        # What it writes itself would start it again for ever.
+        own = {name for task in tasks.values() for name in task.updates}
+        read = (lookup.dataset_of(table) for name in first for each in trace.get(name, ()) for table in each.reads)
+        names = tuple(name for name in dict.fromkeys(read) if name and name not in own)
+        if not names and not lookup.validator.doubts.damage("tasks"):
+            message = 'the first tasks read no dataset to wait for; name some, as in "on_datasets: [orders]"'
+            lookup.validator.report(node, message)
+        starts = OnDatasets(datasets=names, when=starts.when) if names else None
+    return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})
+
+
+def _updating(task: Task, trace: Trace, name: str, lookup: Lookup) -> Task:
+    """To delete rows is not to update: the task that follows, and puts the new ones in, does that."""
+    filled = (lookup.dataset_of(write.table) for effect in trace[name] for write in effect.writes if write.fills)
+    updates = tuple(dict.fromkeys([*task.updates, *filter(None, filled)]))
+    return task if updates == task.updates else task.model_copy(update={"updates": updates})

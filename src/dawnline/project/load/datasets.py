@@ -1,0 +1,245 @@
+"""A project's datasets and transforms.
+
+Whatever is made from them asks questions, and the answers are kept in the receipt. While each question has the answer
+that it had, and the asker's own file is unchanged, there is no need to load either.
+"""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from dawnline.errors import InputError
+from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
+from dawnline.model.fields import Model, check_name, quote
+from dawnline.project.cache.parse_cache import Answers, Shelved
+from dawnline.project.load.dataset_models import DatasetForm, TransformForm
+from dawnline.project.load.file_reader import Contents
+from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.load.task_lineage import table_of
+from dawnline.project.problems import Hints, Problem, ProjectError
+from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER
+from dawnline.project.yaml.documents import MAX_YAML_BYTES
+from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.validation import Validator
+from dawnline.sql.lineage.effects import Table
+
+_Form = TypeVar("_Form", bound=Model)
+
+# A question is one of these or a folder, a slash, and what it is about.
+_FILE, _TABLE, _ANY = "file", "table", "any"
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    name: str
+    form: DatasetForm
+    node: Node
+    connection: str
+    table: str
+
+    @property
+    def end(self) -> dict[str, Node]:
+        """What stands for it in a sync's `from` or `to`."""
+        values = {"connection": self.connection, "table": self.table}
+        return {key: self.node.entries[key] if getattr(self.form, key) else self._at(values[key]) for key in values}
+
+    def _at(self, text: str) -> Node:
+        return Node(self.node.source, self.node.line, text)
+
+
+@dataclass(frozen=True)
+class TransformFile:
+    form: TransformForm
+    node: Node
+
+    def input_node(self, name: str) -> Node:
+        return self.node.find(("inputs", name))[0]
+
+
+class Library:
+    def __init__(
+        self,
+        space: SpaceFile,
+        contents: Contents,
+        document: Callable[[str, Validator], Node],
+        hints: Hints,
+    ) -> None:
+        self.space = space
+        self.contents = contents
+        self.params = space.form.params
+        self._document = document
+        self._hints = hints
+        self.paths: dict[str, dict[str, str]] = {DATASETS_FOLDER: {}, TRANSFORMS_FOLDER: {}}
+        """By folder and name."""
+        self.tables: dict[Table, str] = {}
+        """The dataset that each table is."""
+        self.shelved: dict[str, Shelved] = {}
+        """The sound files, by path."""
+        self.files: set[str] = set()
+        """The paths of all that answers have been read from."""
+        self._datasets: dict[str, DatasetFile | None] = {}
+        self._transforms: dict[str, TransformFile | None] = {}
+        self._problems: dict[str, list[Problem]] = {}
+
+    def read(self, found: Mapping[str, list[str]], before: Mapping[str, Shelved]) -> list[Problem]:
+        """Take in the files that were found in each folder, and return their problems."""
+        problems = [
+            problem for folder, paths in found.items() for path in paths if (problem := self._add(folder, path))
+        ]
+        for folder, paths in self.paths.items():
+            for name, path in paths.items():
+                shelved = before.get(path)
+                if shelved is None or not self.has_same(shelved.answers):
+                    shelved = self._check(folder, name, own := self._problems.setdefault(path, []))
+                    problems += own
+                else:
+                    self.contents.charge(path, shelved.size)
+                if not self._problems.get(path):
+                    self.shelved[path] = shelved
+                if shelved.table and (first := self.tables.setdefault(Table(*shelved.table), name)) != name:
+                    message = f'datasets "{first}" and "{name}" are both {Table(*shelved.table)}; keep one'
+                    problems.append(Problem(path, 1, message))
+        return problems
+
+    def has_same(self, answers: Answers) -> bool:
+        return all(self.answer(question) == answer for question, answer in answers.items())
+
+    def answer(self, question: str) -> str:
+        topic, _, subject = question.partition("/")
+        if topic == _ANY:
+            return str(bool(self.tables))
+        if topic == _TABLE:
+            return self.tables.get(Table(*subject.split("/", 1)), "")
+        path = subject if topic == _FILE else self.paths[topic].get(subject)
+        if path is None:
+            return ""
+        self.files.add(path)
+        try:
+            self.contents.read(path, MAX_YAML_BYTES)
+        except InputError:
+            return path
+        return f"{path} {self.contents.seen[path]}"
+
+    def files_named(self, answers: Answers) -> set[str]:
+        """Those that were asked for, by name or by path."""
+        asked = (question.partition("/") for question in answers)
+        found = (name if topic == _FILE else self.paths.get(topic, {}).get(name) for topic, _, name in asked)
+        return set(filter(None, found))
+
+    def dataset(self, name: str) -> DatasetFile | None:
+        """None if its own file has a problem."""
+        if name not in self._datasets:
+            form, node, validator = self._load(DatasetForm, self.paths[DATASETS_FOLDER][name])
+            self._datasets[name] = None if form is None else self._dataset(name, form, node, validator)
+        return self._datasets[name]
+
+    def transform(self, name: str) -> TransformFile | None:
+        """None if its own file has a problem."""
+        if name not in self._transforms:
+            form, node, validator = self._load(TransformForm, self.paths[TRANSFORMS_FOLDER][name])
+            if form and not form.outputs:
+                validator.report(node.child("outputs"), "the transform has no outputs; give it one")
+            self._transforms[name] = TransformFile(form, node) if form and form.outputs else None
+        return self._transforms[name]
+
+    def _add(self, folder: str, path: str) -> Problem | None:
+        name = posixpath.basename(path).rpartition(".")[0]
+        try:
+            check_name(name)
+        except InputError as error:
+            return Problem(path, 1, f"a {folder[:-1]} is named by its file, and {error}")
+        if (first := self.paths[folder].setdefault(name, path)) != path:
+            return Problem(path, 1, f'{first} is also named "{name}"; rename one, as folders do not count')
+        return None
+
+    def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, Node, Validator]:
+        validator = Validator(self._problems.setdefault(path, []), self._hints)
+        node = self._document(path, validator)
+        form = None if validator.doubts.cover() else validator.validate(model, node)[0]
+        return None if validator.problems else form, node, validator
+
+    def _dataset(self, name: str, form: DatasetForm, node: Node, validator: Validator) -> DatasetFile | None:
+        space = self.space
+        connection = form.connection or space.form.default_connection
+        if not space.space.is_database(connection):
+            if not any(keys[0] == "connections" for keys in space.lost):
+                validator.report(node.child("connection"), space.space.no_connection(connection))
+            return None
+        if form.refresh and form.refresh.pre_clean and form.refresh.mode == "full":
+            validator.report(node.child("refresh").child("pre_clean"), ONLY_INCREMENTAL)
+            return None
+        return DatasetFile(name, form, node, connection, form.table or name.replace("-", "_"))
+
+    def _check(self, folder: str, name: str, problems: list[Problem]) -> Shelved:
+        """What a file names is looked for even if no task uses it."""
+        lookup = Lookup(self, Validator(problems, self._hints))
+        lookup.ask(f"{folder}/{name}")
+        table, size = None, 0
+        if folder == DATASETS_FOLDER and (dataset := self.dataset(name)):
+            table = table_of(self.space.space, dataset.connection, dataset.table, self.params)
+            source, size = dataset.node.child("refresh").child("from"), dataset.node.size
+            if (refresh := dataset.form.refresh) and refresh.source.dataset:
+                lookup.exists(DATASETS_FOLDER, refresh.source.dataset, source.child("dataset"))
+            if refresh and isinstance(refresh.source.query, ScriptFile):
+                lookup.script(refresh.source.query.file, source.child("query"))
+        elif folder == TRANSFORMS_FOLDER and (transform := self.transform(name)):
+            size = transform.node.size
+            for key, source_name in transform.form.inputs.items():
+                lookup.exists(DATASETS_FOLDER, source_name, transform.input_node(key))
+            for key, output in transform.form.outputs.items():
+                node = transform.node.child("outputs").child(key)
+                if output.dataset:  # Or else each task may say where it goes.
+                    lookup.exists(DATASETS_FOLDER, output.dataset, node.child("dataset"))
+                if isinstance(output.sql, ScriptFile):
+                    lookup.script(output.sql.file, node.entries.get("sql", node))
+        self.contents.charge(self.paths[folder][name], size)
+        return Shelved(table, size, lookup.answers)
+
+
+ONLY_INCREMENTAL = 'a full load removes all rows, so it has no "pre_clean"; add "mode: incremental", or remove it'
+
+
+@dataclass
+class Lookup:
+    """The library as one file sees it. What is not found is reported, and None."""
+
+    library: Library
+    validator: Validator
+    answers: dict[str, str] = field(default_factory=dict)
+
+    def ask(self, question: str) -> str:
+        self.answers[question] = answer = self.library.answer(question)
+        return answer
+
+    def has_datasets(self) -> bool:
+        return self.ask(_ANY) == str(True)
+
+    def dataset_of(self, table: Table) -> str | None:
+        return self.ask(f"{_TABLE}/{table.connection}/{table.name}") or None
+
+    def exists(self, folder: str, name: str, node: Node) -> bool:
+        if self.ask(f"{folder}/{name}"):
+            return True
+        remedy = self.validator.hints.nearest(name, self.library.paths[folder]) or f"; add {folder}/{name}.yaml"
+        self.validator.report(node, f"there is no {folder[:-1]} {quote(name)}{remedy}")
+        return False
+
+    def dataset(self, name: str, node: Node) -> DatasetFile | None:
+        return self.library.dataset(name) if self.exists(DATASETS_FOLDER, name, node) else None
+
+    def transform(self, name: str, node: Node) -> TransformFile | None:
+        return self.library.transform(name) if self.exists(TRANSFORMS_FOLDER, name, node) else None
+
+    def script(self, path: str, node: Node) -> Node | None:
+        """Its text, as a value that was written in that file."""
+        self.ask(f"{_FILE}/{path}")
+        try:
+            source = self.library.contents.source(path, MAX_SCRIPT_BYTES)
+        except ProjectError as error:
+            self.validator.problems += error.problems
+        except InputError as error:
+            self.validator.report(node, str(error))
+        else:
+            return Node(source, 1, source.text, len(source.text))
+        return None

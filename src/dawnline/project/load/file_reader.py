@@ -1,0 +1,132 @@
+"""Reading a project's files within the limits, and keeping those that are published."""
+
+import hashlib
+import os
+import posixpath
+import stat
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from dawnline.errors import InputError
+from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
+from dawnline.model.fields import project_path, quote
+from dawnline.project.load.folders import Folders
+from dawnline.project.problems import Hints, Problem, ProjectError
+from dawnline.project.yaml.nodes import Source
+
+MAX_LISTED_BYTES = 32 * 2**20
+MAX_PROJECT_BYTES = 128 * 2**20
+
+_SHELL_SUFFIXES = (".sh", ".bash")
+
+Unsaved = Mapping[str, bytes | None]
+"""YAML files to read as if they held this, by path. None stands for one that is removed."""
+
+
+class TooLargeError(Exception):
+    """The project as a whole is past its limit. Unlike an InputError, this ends the reading."""
+
+    def __init__(self, path: str) -> None:
+        self.problem = Problem(
+            path,
+            1,
+            f"with this file the project is over {MAX_PROJECT_BYTES // 2**20} MiB, aliases and defaults expanded; "
+            'keep data out of "files", or split the project',
+        )
+
+
+class Contents:
+    def __init__(self, root: Path, hints: Hints, unsaved: Unsaved | None = None) -> None:
+        self.unsaved = unsaved or {}
+        self.folders = Folders(root)
+        self.blobs: dict[str, bytes] = {}
+        self.seen: dict[str, str] = {}
+        """The SHA-256 of every file that has been read, as it is on disk."""
+        self._hints = hints
+        self._bytes: dict[str, bytes] = {}
+        self._scripts: dict[str, str] = {}
+        self._listed: dict[str, str] = {}
+        self._patterns: dict[str, dict[str, str]] = {}
+        self._total = 0
+
+    def source(self, path: str, limit: int) -> Source:
+        """A text file, without a byte order mark and with Unix line ends: bash would take either as part of a word."""
+        data = self.read(path, limit)
+        try:
+            return Source(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise ProjectError([Problem(path, line, "this is not UTF-8; save the file in that encoding")]) from None
+
+    def script(self, path: str) -> str:
+        """Publish a script, and return its digest."""
+        if path not in self._scripts:
+            self._scripts[path] = self._keep(path, self.source(path, MAX_SCRIPT_BYTES).text.encode())
+        return self._scripts[path]
+
+    def matching(self, pattern: str) -> dict[str, str]:
+        """Publish the files that a pattern names, and return the digest of each."""
+        if pattern not in self._patterns:
+            paths = self.folders.match(pattern)
+            if not paths:
+                raise InputError(f"{quote(pattern)} matches no file{self._remedy(pattern)}")
+            self._patterns[pattern] = {project_path(path): self.listed_file(path) for path in paths}
+        return self._patterns[pattern]
+
+    def manifest(self, scripts: Iterable[str], patterns: Iterable[str]) -> dict[str, str]:
+        """Publish the files of one workflow, and return the digest of each."""
+        listed = {path: digest for pattern in patterns for path, digest in self.matching(pattern).items()}
+        return dict(sorted((listed | {path: self.script(path) for path in scripts}).items()))
+
+    def read(self, path: str, limit: int = MAX_LISTED_BYTES) -> bytes:
+        """Each file is read once, so what is checked is what is published, even if it is edited meanwhile."""
+        if path not in self._bytes:
+            unsaved = self.unsaved.get(path)
+            self._bytes[path] = self._from_disk(path, limit) if unsaved is None else unsaved
+            self.seen[path] = hashlib.sha256(self._bytes[path]).hexdigest()
+        _check_size(path, len(self._bytes[path]), limit)
+        return self._bytes[path]
+
+    def charge(self, path: str, size: int) -> None:
+        """Count something towards the project's size."""
+        self._total += size
+        if self._total > MAX_PROJECT_BYTES:
+            raise TooLargeError(path)
+
+    def listed_file(self, path: str) -> str:
+        if path.endswith(_SHELL_SUFFIXES):
+            return self.script(path)
+        if path not in self._listed:
+            self._listed[path] = self._keep(path, self.read(path, MAX_LISTED_BYTES))
+        return self._listed[path]
+
+    def _keep(self, path: str, data: bytes) -> str:
+        self.charge(path, len(data))
+        digest = hashlib.sha256(data).hexdigest()
+        self.blobs[digest] = data
+        return digest
+
+    def _from_disk(self, path: str, limit: int) -> bytes:
+        real = self.folders.locate(path)
+        try:
+            status = os.stat(real)  # noqa: PTH116  # A Path would double the time for a small file.
+            # Opening a pipe would wait for ever.
+            if not stat.S_ISREG(status.st_mode):
+                raise InputError(f"{quote(path)} is not an ordinary file; name one that is")
+            _check_size(path, status.st_size, limit)
+            with open(real, "rb", buffering=0) as file:  # noqa: PTH123
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"there is no file {quote(path)}{self._remedy(path)}") from None
+        except OSError as error:
+            raise InputError(f"{quote(path)} cannot be read: {error.strerror}") from None
+
+    def _remedy(self, path: str) -> str:
+        folder, name = posixpath.split(path)
+        others = (other for other in self.folders.listing(folder) if other != name)
+        return self._hints.nearest(name, others) or "; paths start at the folder of dawnline.yaml"
+
+
+def _check_size(path: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{quote(path)} is over {limit // 2**20} MiB, the limit for such a file; split it")

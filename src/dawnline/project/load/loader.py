@@ -1,0 +1,216 @@
+"""Reading a project's folder into definitions."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.space import Space
+from dawnline.model.fields import check_name
+from dawnline.model.params.values import Value
+from dawnline.project.cache.parse_cache import Auto, Shelved
+from dawnline.project.load.datasets import Library
+from dawnline.project.load.file_reader import Contents, TooLargeError, Unsaved
+from dawnline.project.load.space_file import SpaceFile, read_space
+from dawnline.project.load.table_producers import Suppliers, tables_of
+from dawnline.project.load.workflow_file import WorkflowFile, read_workflow
+from dawnline.project.problems import Hints, Problem, ProjectError
+from dawnline.project.root import (
+    DATASETS_FOLDER,
+    SPACE_FILE,
+    STREAMS_FOLDER,
+    TRANSFORMS_FOLDER,
+    WORKFLOWS_FOLDER,
+    YAML_SUFFIXES,
+    misspelt_space_file,
+)
+from dawnline.project.yaml.documents import MAX_YAML_BYTES, read_document
+from dawnline.project.yaml.nodes import Node, Source
+from dawnline.project.yaml.validation import Validator
+from dawnline.tasks.base import Context
+
+if TYPE_CHECKING:
+    from dawnline.project.load.stream_file import StreamFile
+
+__all__ = ["Loader", "Project", "WorkflowFile", "load_project", "no_workflow", "salvage_project", "workflow_name"]
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    space: Space
+    workflows: dict[str, WorkflowFile]
+    contents: Contents = field(repr=False, compare=False)
+    library: Library = field(repr=False, compare=False)
+    streams: dict[str, "StreamFile"] = field(default_factory=dict)
+
+    @property
+    def blobs(self) -> dict[str, bytes]:
+        """The content of every script and listed file, by its SHA-256."""
+        return self.contents.blobs
+
+    def context(
+        self, space: Space, workflow: str, task: str, slot: Slot, now: float, values: Mapping[str, Value]
+    ) -> Context:
+        """For trying a task without a server. `space` is the project's, in some environment."""
+        files = self.workflows[workflow].definition.files
+
+        def read(path: str) -> str:
+            return self.blobs[files[path]].decode()
+
+        names = space.name, workflow, task
+        return Context(slot, now, values, space.workdir, str(self.root), *names, read, target=space.target)
+
+    def find(self, workflow: str) -> WorkflowFile:
+        if workflow not in self.workflows:
+            raise no_workflow(workflow, self.workflows)
+        return self.workflows[workflow]
+
+
+def no_workflow(name: str, known: Iterable[str]) -> NotFoundError:
+    return NotFoundError(f'the project has no workflow "{name}"{did_you_mean(name, known)}')
+
+
+def workflow_name(path: str) -> str:
+    return posixpath.basename(path).rpartition(".")[0]
+
+
+def load_project(root: Path) -> Project:
+    """Refuses a project with every problem of form. What its values mean together is left to `check_project`."""
+    project, problems = salvage_project(root)
+    if problems:
+        raise ProjectError(problems)
+    return project
+
+
+def salvage_project(root: Path) -> tuple[Project, list[Problem]]:
+    """The problems of form, and what is left of the project without them. With any, that is only fit to be checked."""
+    loader = Loader(root)
+    workflows: dict[str, WorkflowFile] = {}
+    try:
+        space = loader.space.space
+        loader.read_library({})
+        for path in loader.workflow_paths():
+            workflow = loader.workflow(path)
+            if (first := workflows.setdefault(workflow.name, workflow)) is not workflow:
+                loader.report_namesake(path, first.path)
+        streams = loader.streams()
+    except TooLargeError as error:
+        raise ProjectError([*loader.problems, error.problem]) from None
+    if automatic := [file for file in workflows.values() if file.auto is not None]:
+        tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in workflows.items()}
+        suppliers = Suppliers({name: file.subject for name, file in workflows.items()}, tables)
+        for file in automatic:
+            if auto := suppliers.auto(file.name, ()):
+                workflows[file.name] = loader.workflow_again(file.path, auto)
+    return Project(root, space, workflows, loader.contents, loader.library, streams), loader.problems
+
+
+def _free(_path: str, _size: int) -> None:
+    """In the place of a charge, for what is counted elsewhere."""
+
+
+class Loader:
+    """Reads a project's files one at a time, and gathers their problems of form."""
+
+    def __init__(self, root: Path, is_copy: bool = False, unsaved: Unsaved | None = None) -> None:
+        """A copy has only the files that are published, so its working directory is not looked for."""
+        self._is_copy = is_copy
+        self._root = root
+        self._hints = Hints()
+        self.problems: list[Problem] = []
+        self.contents = Contents(root, self._hints, unsaved)
+
+    @cached_property
+    def space(self) -> SpaceFile:
+        if name := misspelt_space_file(self._root):
+            self._report(name, f"only {SPACE_FILE} is read; move what this file says there, and remove it")
+        validator = Validator(self.problems, self._hints)
+        document = self._document(SPACE_FILE, validator, self.contents.charge)
+        return read_space(None if self._is_copy else self._root, document, validator)
+
+    @cached_property
+    def library(self) -> Library:
+        def document(path: str, validator: Validator) -> Node:
+            return self._document(path, validator, _free)
+
+        return Library(self.space, self.contents, document, self._hints)
+
+    def read_library(self, before: Mapping[str, Shelved]) -> None:
+        """Before any workflow."""
+        found = {folder: self._paths(folder) for folder in (DATASETS_FOLDER, TRANSFORMS_FOLDER)}
+        self.problems += self.library.read(found, before)
+
+    def streams(self) -> dict[str, "StreamFile"]:
+        found: dict[str, StreamFile] = {}
+        for path in self._paths(STREAMS_FOLDER):
+            from dawnline.project.load.stream_file import read_stream  # With sqlglot, which is slow to import.
+
+            validator, name = Validator(self.problems, self._hints), workflow_name(path)
+            try:
+                check_name(name)
+            except InputError as error:
+                self._report(path, f"a stream is named by its file, and {error}")
+            file = read_stream(
+                self._document(path, validator, self.contents.charge), self.space, self.contents, validator
+            )
+            if (first := found.setdefault(name, file)) is not file:
+                self.report_namesake(path, first.path)
+        return found
+
+    def workflow_paths(self) -> list[str]:
+        return self._paths(WORKFLOWS_FOLDER)
+
+    def _paths(self, folder: str) -> list[str]:
+        try:
+            for name, is_folder in self.contents.folders.listing("").items():
+                if is_folder and name != folder and name.lower() == folder:
+                    self._report(name, f'only the folder "{folder}" is read; use that name, in lower case')
+            paths = self.contents.folders.match(f"{folder}/**")
+        except InputError as error:
+            raise ProjectError([*self.problems, Problem(folder, 1, str(error))]) from None
+        if unsaved := self.contents.unsaved:
+            added = (path for path in unsaved if path.startswith(f"{folder}/"))
+            paths = sorted(path for path in {*paths, *added} if unsaved.get(path, b"") is not None)
+        return [path for path in paths if path.lower().endswith(YAML_SUFFIXES)]
+
+    def workflow(self, path: str) -> WorkflowFile:
+        try:
+            check_name(workflow_name(path))
+        except InputError as error:
+            self._report(path, f"a workflow is named by its file, and {error}")
+        return self._workflow(path, Validator(self.problems, self._hints), self.contents.charge, {})
+
+    def workflow_again(self, path: str, auto: Auto | None) -> WorkflowFile:
+        """One whose problems and size have been counted already, with what its `depends_on: auto` means."""
+        return self._workflow(path, Validator([], self._hints), _free, auto or {})
+
+    def report_namesake(self, path: str, first: str) -> None:
+        self._report(path, f'{first} is also named "{workflow_name(first)}"; rename one, as folders do not count')
+
+    def _workflow(
+        self, path: str, validator: Validator, charge: Callable[[str, int], None], auto: Auto
+    ) -> WorkflowFile:
+        document = self._document(path, validator, charge)
+        return read_workflow(workflow_name(path), document, self.library, validator, charge, auto)
+
+    def _document(self, path: str, validator: Validator, charge: Callable[[str, int], None]) -> Node:
+        """A file that cannot be read counts as an empty one in which everything is in doubt."""
+        try:
+            node = read_document(self.contents.source(path, MAX_YAML_BYTES), validator.problems, validator.doubts)
+        except ProjectError as error:
+            validator.problems += error.problems
+        except InputError as error:
+            validator.problems.append(Problem(path, 1, str(error)))
+        else:
+            charge(path, node.size)
+            return node
+        validator.doubts.add(())
+        return Node(Source(path, ""), 1, {})
+
+    def _report(self, path: str, message: str) -> None:
+        self.problems.append(Problem(path, 1, message))

@@ -1,0 +1,67 @@
+"""Putting a calendar of dawnline.yaml in the place of its name."""
+
+from dawnline.errors import InputError
+from dawnline.model.dates.schedules.holidays import parse_country
+from dawnline.model.fields import quote
+from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.validation import Validator
+
+_LISTS = ("holidays", "workdays", "years")
+
+
+def with_named_calendar(document: Node, space: SpaceFile, validator: Validator) -> Node:
+    """A workflow's file as if it had spelt out the calendar that it names. A country's name is left as it is."""
+    node = document.child("calendar")
+    own = _entries(node)
+    written = own.pop("name", node).value
+    if not isinstance(written, str):
+        return document
+    calendars = space.form.calendars
+    names = {name.lower(): name for name in calendars}
+    name = written if written in calendars else names.get(written.strip().lower())
+    if name and not any(keys[:2] == ("calendars", name) for keys in space.lost):
+        return document.holding(document.entries | {"calendar": node.holding(_extended(space, name, own))})
+    if not name and _is_country(written):
+        return document
+    # A calendar that has a problem of its own may be the one that is meant.
+    if not any(keys[0] == "calendars" for keys in space.lost):
+        hint = validator.hints.nearest(written, calendars)
+        if not hint:
+            return document
+        validator.report(node, f"there is no calendar {quote(written)}{hint}")
+    validator.doubts.add(("calendar",))
+    return document.without([("calendar",)])
+
+
+def _extended(space: SpaceFile, name: str, own: dict[str, Node]) -> dict[str, Node]:
+    """A workflow's days are added to the calendar's, and its other keys replace the calendar's."""
+    node = space.node.child("calendars").child(name)
+    base = _entries(node)
+    # Spelt out, so that one more holiday does not make its whole year count as known.
+    years = sorted(space.form.calendars[name].working_days().vouched)
+    base["years"] = Node(node.source, node.line, [Node(node.source, node.line, str(year)) for year in years])
+    joined = {
+        key: Node(own[key].source, own[key].line, _items(base[key]) + _items(own[key]))
+        for key in _LISTS
+        if key in base and key in own
+    }
+    return base | own | joined
+
+
+def _entries(node: Node) -> dict[str, Node]:
+    if isinstance(node.value, str):
+        return {"name": node}
+    return {key: value for key, value in node.entries.items() if value.value is not None}
+
+
+def _items(node: Node) -> list[Node]:
+    return node.value if isinstance(node.value, list) else [node]
+
+
+def _is_country(name: str) -> bool:
+    try:
+        parse_country(name)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,125 @@
+"""Finds the tables that each run fills anew, and so the tasks that are only right if they run together.
+
+A task that replaces a whole table with one date's rows leaves it with the date that ran last. A task that appends to
+what an earlier task has cleared adds its rows twice if it runs alone.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dawnline.model.definitions.task_graph import ancestors, topological_order
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.project.load.task_lineage import Trace, has_tables
+from dawnline.sql.lineage.effects import FILES, Effect, How, Table
+
+_KEEPS_ROWS: set[How] = {"append", "merge"}
+
+
+class WholeTable(NamedTuple):
+    table: Table
+    task: str
+    statement: int
+    """The place of the effect among its task's."""
+    is_passed_on: bool
+    """The workflow fills another table from it. If no other workflow reads it, it only stages rows.
+
+    A file counts as passed on if the workflow reads it at all, or if a script writes it.
+    """
+
+
+class Refilled(NamedTuple):
+    """A table that holds one date at a time, or that one task clears for another."""
+
+    table: Table
+    writers: frozenset[str]
+    users: frozenset[str]
+    """The tasks that count on what an earlier task has left in it."""
+    appenders: frozenset[str]
+    """Those of them that would add their rows twice without the earlier task."""
+    holds_one_date: bool
+    is_passed_on: bool
+
+
+def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
+    """A table that is named for its date is not one. A copy of one is, and so is a file."""
+    found: list[WholeTable] = []
+    for task in topological_order(workflow.tasks):
+        spec = workflow.tasks[task]
+        for index, effect in enumerate(() if spec.latest_only or spec.disabled else trace.get(task, ())):
+            is_dated = effect.is_dated or any(each.table in effect.reads for each in found)
+            for table, how in effect.writes if is_dated else ():
+                if "$" in table.name or not (
+                    how == "overwrite"
+                    or (how == "append" and "empty" in _done_before(workflow, trace, task, index, table))
+                ):
+                    continue
+                readers = [each for effects in trace.values() for each in effects if table in each.reads]
+                if table.connection == FILES:
+                    is_passed_on = bool(readers) or not has_tables(spec)
+                else:
+                    is_passed_on = any(_passes_on(each, table) for each in readers)
+                found.append(WholeTable(table, task, index, is_passed_on))
+    return found
+
+
+def _passes_on(reader: Effect, table: Table) -> bool:
+    """A table that is only counted or exported is there for its own sake."""
+    return not reader.is_total and any(each != table and each.connection != FILES for each, _ in reader.writes)
+
+
+def refilled_tables(workflow: Workflow, trace: Trace) -> list[Refilled]:
+    trace = {task: effects for task, effects in trace.items() if not workflow.tasks[task].disabled}
+    whole = {each.table: each for each in whole_tables(workflow, trace)}
+    writers: dict[Table, set[str]] = {}
+    appenders: dict[Table, set[str]] = {}
+    for task, effects in trace.items():
+        for index, effect in enumerate(effects):
+            for table, how in effect.writes:
+                writers.setdefault(table, set()).add(task)
+                is_alone = how == "append" and _hows(effects[:index], table) <= _KEEPS_ROWS
+                if is_alone and _done_before(workflow, trace, task, index, table) - _KEEPS_ROWS:
+                    appenders.setdefault(table, set()).add(task)
+    return [
+        Refilled(
+            table,
+            frozenset(tasks),
+            frozenset(
+                task
+                for task, effects in trace.items()
+                if _counts_on(effects, table) and tasks & ancestors(workflow.tasks, task)
+            ),
+            frozenset(appenders.get(table, ())),
+            holds_one_date=table in whole,
+            is_passed_on=table in whole and whole[table].is_passed_on,
+        )
+        for table, tasks in writers.items()
+        if table in whole or table in appenders
+    ]
+
+
+def _counts_on(effects: list[Effect], table: Table) -> bool:
+    """Whether a task reads a table or changes its rows, before it has replaced them all."""
+    for effect in effects:
+        hows = _hows([effect], table)
+        if hows or table in effect.reads:
+            return table in effect.reads or not hows & {"overwrite", "empty"}
+    return False
+
+
+def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, int, Table]]:
+    """The task, the place and the table of each statement that would add its rows again at a rerun."""
+    for task, effects in trace.items():
+        for index, effect in enumerate(() if workflow.tasks[task].disabled else effects):
+            for table, how in effect.writes:
+                if how == "append" and _done_before(workflow, trace, task, index, table) <= _KEEPS_ROWS:
+                    yield task, index, table
+
+
+def _done_before(workflow: Workflow, trace: Trace, task: str, index: int, table: Table) -> set[How]:
+    """To a table, by the time of a statement: by its own task, and by those that this follows."""
+    earlier = [effect for each in ancestors(workflow.tasks, task) for effect in trace.get(each, ())]
+    return _hows([*earlier, *trace[task][:index]], table)
+
+
+def _hows(effects: list[Effect], table: Table) -> set[How]:
+    return {write.how for effect in effects for write in effect.writes if write.table == table}

@@ -1,0 +1,131 @@
+"""Reading dawnline.yaml."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dawnline.errors import InputError
+from dawnline.model.connections import SERVER_KINDS, read_url
+from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Space
+from dawnline.model.definitions.task import SharedParam
+from dawnline.model.fields import Keys, local_path, quote
+from dawnline.project.load.file_models import SpaceForm, defaults_form
+from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.validation import Validator
+
+# What workflows take from the space, and so cannot be judged by when it is lost.
+_SHARED = ("params", "connections", "calendars")
+# How a workdir begins that is a folder of the server, which may be another machine, and not of the project.
+_OF_THE_SERVER = ("/", "~")
+
+
+@dataclass(frozen=True)
+class SpaceFile:
+    space: Space
+    form: SpaceForm
+    node: Node
+    defaults: dict[str, Node]
+    lost: list[Keys]
+
+    @cached_property
+    def params(self) -> dict[str, SharedParam]:
+        return {name: SharedParam(shared=True, **dict(param)) for name, param in self.form.params.items()}
+
+
+def read_space(root: Path | None, node: Node, validator: Validator) -> SpaceFile:
+    form, node = validator.validate(SpaceForm, node)
+    form = form or SpaceForm()
+    workdirs = [form.workdir, *(each.workdir for each in form.environments.values() if each and each.workdir)]
+    space = Space(
+        name=form.space,
+        description=form.description,
+        timezone=form.timezone,
+        workdir=_workdir(root, form.workdir, node, validator),
+        root=posixpath.realpath(root)
+        if root and not all(each.startswith(_OF_THE_SERVER) for each in workdirs)
+        else None,
+        priority=form.priority,
+        limits=form.limits,
+        run_as=form.run_as,
+        queue=form.queue,
+        trusted=form.trusted,
+        default_connection=form.default_connection,
+        connections={name: connection or Connection() for name, connection in form.connections.items()},
+        alerts=form.alerts,
+        environments={name: _environment(root, name, form, node, validator) for name in form.environments},
+    )
+    _check_connections(space, node, validator)
+    defaults = read_defaults(node, validator)
+    lost: list[Keys] = [keys for keys in validator.doubts.lost if keys and keys[0] in _SHARED]
+    lost += [(key,) for key in _SHARED if validator.doubts.cover(key)]
+    return SpaceFile(space, form, node, defaults, lost)
+
+
+def _workdir(root: Path | None, written: str, parent: Node, validator: Validator) -> str:
+    if problem := _path_problem(written):
+        validator.report(parent.child("workdir"), problem)
+    if root is None or problem:
+        return written
+    workdir = posixpath.realpath(root / posixpath.expanduser(written))
+    if not written.startswith(_OF_THE_SERVER) and not posixpath.isdir(workdir):
+        validator.report(parent.child("workdir"), f"there is no folder {quote(written)} to work in; create it")
+    return workdir
+
+
+def _path_problem(path: str) -> str | None:
+    try:
+        local_path(path)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _environment(root: Path | None, name: str, form: SpaceForm, document: Node, validator: Validator) -> Environment:
+    environment = form.environments[name] or Environment()
+    node = document.child("environments").child(name)
+    for param in environment.params:
+        if param not in form.params and not validator.doubts.cover("params", param):
+            remedy = validator.hints.nearest(param, form.params) or '; declare it under the space\'s "params" first'
+            validator.report(node.child("params").child(param), f'the space has no parameter "{param}"{remedy}')
+    if environment.workdir is None:
+        return environment
+    return environment.model_copy(update={"workdir": _workdir(root, environment.workdir, node, validator)})
+
+
+def read_defaults(parent: Node, validator: Validator) -> dict[str, Node]:
+    """The sound entries of a file's `defaults`."""
+    node = parent.child("defaults")
+    if not node.entries:
+        return {}
+    _, node = validator.validate(defaults_form(), node, ("defaults",))
+    return {key: value for key, value in node.entries.items() if value.value is not None}
+
+
+def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
+    """What the model of one connection cannot see, with the keys that lead to it."""
+    if not space.is_database(space.default_connection):
+        yield ("default_connection",), space.no_connection(space.default_connection)
+    places: dict[Keys, dict[str, Connection]] = {(): space.connections}
+    places |= {("environments", name): each.connections for name, each in space.environments.items()}
+    for at, connections in places.items():
+        for name, connection in connections.items():
+            keys = (*at, "connections", name)
+            if name == WAREHOUSE and (connection.url or connection.password_env):
+                yield keys, f'"{WAREHOUSE}" is the embedded DuckDB, and takes only "limit"; give this one another name'
+            elif name != WAREHOUSE and not any(each.url for each in space.variants(name)):
+                yield keys, f'the connection "{name}" has no "url"; give it one, such as postgresql://etl@db/dw'
+            elif connection.database_url:
+                kind, path = read_url(connection.database_url)
+                if kind not in SERVER_KINDS and (problem := _path_problem(path)):
+                    yield keys, problem
+
+
+def _check_connections(space: Space, node: Node, validator: Validator) -> None:
+    in_doubt = [keys[keys.index("connections") + 1 :][:1] for keys in validator.doubts.lost if "connections" in keys]
+    for keys, message in connection_problems(space):
+        name = space.default_connection if keys == ("default_connection",) else str(keys[-1])
+        if not (() in in_doubt or (name,) in in_doubt):
+            validator.report(node.find(keys)[0], message)
+        validator.doubts.add(("connections", name))

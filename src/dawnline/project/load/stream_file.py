@@ -1,0 +1,96 @@
+"""Reading and checking the file of a stream."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dawnline.connectors.flink.definition import Stream, StreamDefinition
+from dawnline.connectors.flink.programs import Read, StreamError, compile_stream, refuse_old_keys, written_sql
+from dawnline.errors import InputError
+from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.space import Space
+from dawnline.model.fields import Keys, quote
+from dawnline.project.load.file_reader import Contents
+from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.problems import Problem, ProjectError
+from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.validation import Validator
+from dawnline.sql.binding.render import unfilled_in_sql
+
+
+class StreamFile(NamedTuple):
+    path: str
+    definition: StreamDefinition | None
+    """None if it has a problem."""
+    inputs: tuple[str, ...] = ()
+    """The paths of its script and jars."""
+
+
+def read_stream(node: Node, space: SpaceFile, contents: Contents, validator: Validator) -> StreamFile:
+    path, reported = node.source.path, len(validator.problems)
+    stream, node = (None, node) if validator.doubts.cover() else validator.validate(Stream, node)
+    if stream is None:
+        return StreamFile(path, None)
+    named, files = dict(_named_files(stream)), {}
+    for keys, file in named.items():
+        try:
+            files[file] = contents.script(file) if keys[0] == "flink_sql" else contents.listed_file(file)
+        except ProjectError as error:
+            validator.problems += error.problems
+        except InputError as error:
+            validator.problems.append(node.find(keys)[0].problem(str(error), keys))
+    definition = None
+    if not validator.problems[reported:] and not space.lost:
+        try:
+            definition = _fold(stream, files, space, contents.blobs.__getitem__)
+            check_stream(definition, space.space, contents.blobs.__getitem__)
+            _check_filled(written_sql(stream, files, contents.blobs.__getitem__), stream, space)
+        except StreamError as error:
+            validator.problems.append(_locate(error, stream, node))
+            definition = None
+    return StreamFile(path, definition, tuple(named.values()))
+
+
+def check_stream(definition: StreamDefinition, space: Space, read: Read) -> None:
+    """Whether Flink takes its SQL is known only when it is started."""
+    stream = definition.stream
+    if not space.is_cluster(stream.connection):
+        remedy = f'add {stream.connection}: {{url: "flink://host:8081"}} to "connections" in dawnline.yaml'
+        raise StreamError(f"there is no Flink connection {quote(stream.connection)}; {remedy}", ("connection",))
+    if definition.files.keys() != {path for _, path in _named_files(stream)}:
+        raise StreamError("its files are not those that it names", ())
+    for overrides in ({}, *(each.params for each in space.environments.values())):
+        refuse_old_keys(compile_stream(definition, read, overrides))
+
+
+def _check_filled(sql: str, stream: Stream, space: SpaceFile) -> None:
+    for offset, problem in unfilled_in_sql(sql, "flinksql", {*space.form.params, *stream.params, *stream.params_env}):
+        raise StreamError(problem, (stream.kind,), sql.count("\n", 0, offset) + 1)
+
+
+def _named_files(stream: Stream) -> Iterator[tuple[Keys, str]]:
+    if isinstance(stream.flink_sql, ScriptFile):
+        yield ("flink_sql", "file"), stream.flink_sql.file
+    if stream.flink_jar:
+        yield ("flink_jar", "file"), stream.flink_jar.file
+    yield from ((("jars", index), path) for index, path in enumerate(stream.jars))
+
+
+def _fold(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -> StreamDefinition:
+    """Only those of the space's parameters that it names: another may be a date, which no stream has."""
+    try:
+        texts = [written_sql(stream, files, read), stream.savepoints, *stream.settings.values()]
+    except InputError as error:
+        raise StreamError(str(error), (stream.kind,)) from None
+    texts += stream.flink_jar.args if stream.flink_jar else ()
+    used = set(re.findall(r"(?:\$\{ ?|\$\$|DYNAMIC_PARAMS\.|:'?)(\w+)", "\n".join(texts))) - {*stream.params}
+    shared = {name: each for name, each in space.form.params.items() if name in used}
+    return StreamDefinition(stream=stream, timezone=space.space.timezone, shared=shared, files=files)
+
+
+def _locate(error: StreamError, stream: Stream, node: Node) -> Problem:
+    if error.keys == ("flink_sql",) and isinstance(stream.flink_sql, ScriptFile):
+        return Problem(stream.flink_sql.file, error.line or 1, str(error))
+    found = node.find(error.keys)[0]
+    line = found.start[0] + error.line if error.line and error.keys == ("flink_sql",) else found.line
+    return Problem(node.source.path, line, str(error), error.keys)

@@ -1,0 +1,113 @@
+"""Which workflows fill the tables that a workflow reads: what `depends_on: auto` adds, and `check` misses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from dawnline.model.definitions.task import find_target
+from dawnline.model.definitions.workflow import Workflow
+from dawnline.project.cache.parse_cache import Auto, Tables
+from dawnline.project.check_subjects import Peer
+from dawnline.project.load.task_lineage import Trace
+from dawnline.sql.lineage.effects import Effect, Table
+
+
+def tables_of(workflow: Workflow, trace: Trace) -> Tables:
+    effects = [effect for name, each in trace.items() if not workflow.tasks[name].disabled for effect in each]
+    reads = dict.fromkeys(table for effect in effects for table in effect.reads)
+    fills = dict.fromkeys(write.table for effect in effects for write in effect.writes if write.fills)
+    by_date = {table for effect in effects for table in _written_by_date(effect)}
+    return list(reads), list(fills), [table for table in fills if table in by_date]
+
+
+def _written_by_date(effect: Effect) -> Iterator[Table]:
+    """Those of which each date has its own part: a partition, rows that are deleted first, a file or a whole table."""
+    has_dated_source = any("$" in table.name for table in effect.reads)
+    for table, how in effect.writes if effect.is_dated else ():
+        if how in ("replace", "delete") or "$" in table.name or (has_dated_source and how != "overwrite"):
+            yield table
+
+
+class Suppliers:
+    """Of one space. A workflow answers for what its sub-workflows read and write, as nothing can depend on a call."""
+
+    def __init__(self, peers: Mapping[str, Peer], tables: Mapping[str, Tables]) -> None:
+        self._peers = peers
+        self._tables = tables
+        self._heirs = {old: name for name, peer in peers.items() for old in peer.renamed_from}
+        self.callees = {name: self.named(peer, (call[1] for call in peer.calls)) for name, peer in peers.items()}
+        self._called = {callee for callees in self.callees.values() for callee in callees}
+
+    def named(self, peer: Peer, references: Iterable[str]) -> list[str]:
+        """The workflows of the space that these mean, by the names that they have now."""
+        targets = (find_target(reference, peer.space) for reference in references)
+        names = (
+            name if name in self._peers else self._heirs.get(name) for space, name in targets if space == peer.space
+        )
+        return [name for name in names if name]
+
+    def is_only_called(self, name: str) -> bool:
+        return name in self._called and not self._peers[name].is_scheduled
+
+    def of(self, reader: str) -> dict[str, Table]:
+        """Each with the first table that it fills for the reader. One that the reader fills too is its own."""
+        found: dict[str, Table] = {}
+        for writer, table in self.supplies(reader):
+            found.setdefault(writer, table)
+        return dict(sorted(found.items()))
+
+    def supplies(self, reader: str) -> Iterator[tuple[str, Table]]:
+        """Each table that it reads and does not fill, with each workflow that does."""
+        family = list(self.family(reader))
+        own = {Table(*table) for member in family for table in self._tables[member][1]}
+        for table in (Table(*each) for member in family for each in self._tables[member][0]):
+            for writer in () if table in own else self._writers.get(table, ()):
+                if writer not in self._callers_of(reader):
+                    yield writer, table
+
+    def auto(self, reader: str, added: Iterable[str]) -> Auto:
+        """What `auto` stands for. `added` is what it stood for in the peer, whose other dependencies were written."""
+        peer = self._peers[reader]
+        written = self.named(peer, {need[1] for need in peer.needs}.difference(added))
+        return {name: self.is_seed(name, reader) for name in self.of(reader) if name not in written}
+
+    def is_seed(self, writer: str, reader: str) -> bool:
+        """Whether one success of a writer that is never scheduled is all that a scheduled reader can wait for.
+
+        Not if a table gets each date's rows from that writer alone: then somebody starts it for every date.
+        """
+        if self._is_scheduled(writer) or not self._is_scheduled(reader):
+            return False
+        by_date = {Table(*table) for member in self.family(writer) for table in self._tables[member][2]}
+        needed = (table for name, table in self.supplies(reader) if name == writer and table in by_date)
+        return all(any(map(self._is_scheduled, self._writers[table])) for table in needed)
+
+    def _is_scheduled(self, name: str) -> bool:
+        return any(self._peers[each].is_scheduled for each in (name, *self._callers_of(name)))
+
+    def family(self, name: str) -> Iterator[str]:
+        """It, and all that it runs."""
+        pending, seen = [name], {name}
+        while pending:
+            yield (member := pending.pop())
+            pending += (callee for callee in self.callees[member] if callee not in seen)
+            seen.update(self.callees[member])
+
+    def _callers_of(self, name: str) -> set[str]:
+        return self._callers.get(name, set())
+
+    @cached_property
+    def _callers(self) -> dict[str, set[str]]:
+        callers: dict[str, set[str]] = {}
+        for name in self._peers:
+            for member in self.family(name) if self.callees[name] else ():
+                callers.setdefault(member, set()).add(name)
+        return callers
+
+    @cached_property
+    def _writers(self) -> dict[Table, list[str]]:
+        writers: dict[Table, list[str]] = {}
+        for name in self._peers:
+            if not self.is_only_called(name):
+                for table in (each for member in self.family(name) for each in self._tables[member][1]):
+                    writers.setdefault(Table(*table), []).append(name)
+        return writers

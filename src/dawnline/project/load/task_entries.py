@@ -1,0 +1,148 @@
+"""Reading the entries under a workflow's `tasks`, and publishing the files that they name."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pydantic import JsonValue
+
+from dawnline.errors import InputError
+from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.task import LABEL_TASK, Task
+from dawnline.model.fields import Keys, check_name, quote
+from dawnline.project.load.dataset_tasks import DatasetTasks
+from dawnline.project.load.datasets import Lookup
+from dawnline.project.load.file_models import COMMON_DEFAULTS, TaskForm, task_form, written_types
+from dawnline.project.load.query_params import is_reserved
+from dawnline.project.problems import ProjectError
+from dawnline.project.yaml.error_messages import unknown_key
+from dawnline.project.yaml.nodes import Node
+from dawnline.tasks.base import Settings, TaskType
+from dawnline.tasks.noop import Noop
+
+_COMMON_KEYS = dict.fromkeys(TaskForm.model_fields).keys()
+_NOT_SETTINGS = set(_COMMON_KEYS)
+
+
+class TaskReader:
+    """For one workflow. A task that cannot be read becomes a `noop`, which keeps its place in the graph."""
+
+    def __init__(self, defaults: dict[str, Node], connection: str, lookup: Lookup) -> None:
+        self._defaults = defaults
+        self._connection = connection
+        self._contents = lookup.library.contents
+        self._validator = lookup.validator
+        self._datasets = DatasetTasks(lookup)
+        self.scripts: set[str] = set()
+        self.patterns: set[str] = set()
+        """What the tasks read so far have named, as far as it could be published."""
+
+    def read(self, name: str, node: Node) -> tuple[Task, Node]:
+        """The task, and where each of its values was written."""
+        at = ("tasks", name)
+        self._attempt(node, partial(check_name, name))
+        if name == LABEL_TASK:
+            self._validator.report(node, f'the name "{LABEL_TASK}" is kept for what "label" becomes; choose another')
+        elif is_reserved(name):
+            self._validator.report(node, f'the name "{name}" is kept for what reads parameters; choose another')
+        kind = self._type_of(name, node)
+        if kind is None:
+            common, node = self._validator.validate(TaskForm, _common_part(node), at)
+            return _assemble(common or TaskForm(), Noop.name, {}), node
+        spelt_out, updates = self._datasets.spell_out(kind.name, self._without_foreign_keys(node, kind), at)
+        if spelt_out is None:
+            self._validator.doubts.add((*at, kind.name))
+            common, node = self._validator.validate(TaskForm, _common_part(node), at)
+            return _assemble(common or TaskForm(), Noop.name, {}), node
+        node = self._with_defaults(spelt_out, kind)
+        form, node = self._validator.validate(task_form(kind.name), node, at)
+        if not isinstance(form, Settings):
+            common, node = self._validator.salvage(TaskForm, _common_part(node), at)
+            return _assemble(common or TaskForm(), Noop.name, {}), node
+        self._publish(form, kind, node)
+        if kind.needs_connection and form.needs_connection and form.connection is None:
+            form = form.model_copy(update={"connection": self._connection})
+        settings = form.model_dump(mode="json", by_alias=True, exclude=_NOT_SETTINGS, exclude_defaults=True)
+        others = tuple(name for name in dict.fromkeys(form.named_connections.values()) if name != form.connection)
+        return _assemble(form, kind.name, settings, also_uses=others, calls=form.callee, updates=updates), node
+
+    def _type_of(self, name: str, node: Node) -> TaskType | None:
+        types = written_types()
+        given = [key for key, value in node.entries.items() if key in types and value.value is not None]
+        if len(given) == 1:
+            return types[given[0]]
+        told = self._report_unknown_keys(node)
+        if given:
+            message = f"task {quote(name)} is both {given[0]} and {given[1]}; make it two tasks"
+            self._validator.report(node.entries[given[1]], message)
+        elif empty := next((key for key in node.entries if key in types), None):
+            self._validator.report(node.entries[empty], f'"{empty}" has no value; give it one')
+        elif not told:
+            message = f"task {quote(name)} has no type; put one of these keys under it: {', '.join(types)}"
+            self._validator.report(node, message)
+        return None
+
+    def _report_unknown_keys(self, node: Node) -> bool:
+        """For a task of no clear type, whose keys may be those of any. Returns whether there were such."""
+        types = written_types()
+        own_keys = (key for kind in types.values() for key in kind.settings.model_fields)
+        known = list(dict.fromkeys([*types, *_COMMON_KEYS, *own_keys]))
+        unknown = [key for key in node.entries if key not in known]
+        for key in unknown:
+            self._validator.report(node.entries[key], unknown_key(key, known, self._validator.hints))
+        return bool(unknown)
+
+    def _without_foreign_keys(self, node: Node, kind: TaskType) -> Node:
+        """Report the keys that only other types have: they are not misspelt."""
+        foreign: list[Keys] = []
+        for key, value in node.entries.items():
+            if key in _COMMON_KEYS or key in kind.settings.model_fields:
+                continue
+            if owners := [other.name for other in written_types().values() if key in other.settings.model_fields]:
+                foreign.append((key,))
+                if value.value is not None:
+                    message = f'"{key}" is a key of {" and ".join(owners)} tasks, not of {kind.name} tasks; remove it'
+                    self._validator.report(value, message)
+        return node.without(foreign) if foreign else node
+
+    def _with_defaults(self, node: Node, kind: TaskType) -> Node:
+        taken = {
+            key: value
+            for key, value in self._defaults.items()
+            if (key in COMMON_DEFAULTS or key in kind.inherits) and node.child(key).value is None
+        }
+        return node.holding(node.entries | taken) if taken else node
+
+    def _publish(self, settings: Settings, kind: TaskType, node: Node) -> None:
+        if isinstance(script := settings.script, ScriptFile):
+            self._attempt(node.find((kind.name, "file"))[0], partial(self._publish_script, script.file))
+        for index, pattern in enumerate(settings.patterns):
+            self._attempt(node.find(("files", index))[0], partial(self._publish_matches, pattern))
+
+    def _publish_script(self, path: str) -> None:
+        self._contents.script(path)
+        self.scripts.add(path)
+
+    def _publish_matches(self, pattern: str) -> None:
+        self._contents.matching(pattern)
+        self.patterns.add(pattern)
+
+    def _attempt(self, node: Node, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except ProjectError as error:
+            self._validator.problems.extend(error.problems)
+        except InputError as error:
+            self._validator.report(node, str(error))
+
+
+def _common_part(node: Node) -> Node:
+    return node.holding({key: value for key, value in node.entries.items() if key in _COMMON_KEYS})
+
+
+def _assemble(common: TaskForm, type_name: str, settings: dict[str, JsonValue], **derived: Any) -> Task:
+    values = {key: getattr(common, key) for key in _COMMON_KEYS}
+    values["outputs"] = tuple(common.outputs)
+    measures = {name: measure for name, measure in common.outputs.items() if measure}
+    # Its parts are validated already.
+    return Task.model_construct(type=type_name, settings=settings, measures=measures, **values, **derived)

@@ -1,0 +1,1 @@
+"""Reads and edits YAML, and keeps the position of every value."""

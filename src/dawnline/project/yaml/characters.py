@@ -1,0 +1,65 @@
+"""Finds pasted characters that change how a YAML file is read. In quotes and `|` blocks they are the user's text."""
+
+import re
+from collections.abc import Iterable
+
+from dawnline.model.characters import (
+    CURLY_QUOTES,
+    DASHES,
+    HIDDEN,
+    INVISIBLE,
+    LINE_BREAKS,
+    describe_character,
+)
+from dawnline.model.fields import Keys
+from dawnline.project.problems import Problem
+from dawnline.project.yaml.nodes import Source
+
+_FREE_TEXT = (("description",), ("owner",))
+_LINE_BREAK = re.compile(f"[{LINE_BREAKS}]")
+# The last group of each branch holds the character.
+_IN_SYNTAX = re.compile(
+    rf"^[ -]*([{INVISIBLE}])|^ *([{DASHES}\uff0d\uff03])"
+    rf"|^[^:#]*?(\uff1a)|^[ -]*[\w.\"'-]+ *(?:([{INVISIBLE}])|: *([{INVISIBLE}{CURLY_QUOTES}\uff5b\uff3b\u3010\uff5c]))"
+    rf"|[\"'\]}}|>,:] *([{INVISIBLE}\uff0c])|([\uff5d\uff3d\u3011{INVISIBLE}]) *$"
+)
+_IN_PLAIN_TEXT = re.compile(
+    rf"\A-?([{INVISIBLE}])|([{INVISIBLE}])(?:\Z|#)|^[\w.-]+:([{INVISIBLE}])|({HIDDEN})"
+    rf"|\A([\u2018\u201c])[^{CURLY_QUOTES}]*[{CURLY_QUOTES}]\Z|\A([{CURLY_QUOTES}])[ -~]*\Z"
+)
+_IN_FLOW_TEXT = re.compile(r"[!-~]([\uff0c\u3001]) ?[!-~]|\A[\w.-]+(\uff1a) ?[!-~]", re.ASCII)
+
+
+def line_break_problem(source: Source) -> Problem | None:
+    """YAML ends a line or a comment at these, and editors do not show that."""
+    match = _LINE_BREAK.search(source.text)
+    return _problem(source, source.text.count("\n", 0, match.start()), match[0]) if match else None
+
+
+def syntax_problem(source: Source, lines: Iterable[int]) -> Problem | None:
+    """For a file that cannot be parsed: the first of some lines, from 0, that has such a character in its syntax."""
+    for number in lines:
+        if match := _IN_SYNTAX.search(source.lines[number]):
+            return _problem(source, number, _found(match))
+    return None
+
+
+def plain_text_problem(source: Source, text: str, keys: Keys, line: int, *, is_in_flow: bool) -> Problem | None:
+    """For a key or a value without quotes, which starts on a line that is counted from 0."""
+    match = _IN_PLAIN_TEXT.search(text) or (_IN_FLOW_TEXT.search(text) if is_in_flow else None)
+    if match is None or keys[-1:] in _FREE_TEXT:
+        return None
+    char = _found(match)
+    line = next((number for number in range(line, len(source.lines)) if char in source.lines[number]), line)
+    return _problem(source, line, char, ", or put the text in straight quotes to keep it")
+
+
+def _found(match: re.Match[str]) -> str:
+    return match[match.lastindex or 0]
+
+
+def _problem(source: Source, line: int, char: str, alternative: str = "") -> Problem:
+    message = f"column {source.lines[line].find(char) + 1} has {describe_character(char)}{alternative}"
+    if (count := source.text.count(char)) > 1:
+        message += f" (the file has {count:,} of them)"
+    return Problem(source.path, line + 1, message)

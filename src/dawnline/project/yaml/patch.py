@@ -1,0 +1,351 @@
+"""Changing a YAML file so that only the lines of the values that differ change.
+
+The text is spliced at the parser's marks. A library that loads a file and writes it out again keeps its comments, but
+indents, folds and spells the rest in its own way. Each result is read back, so a layout that a splice would break is
+refused and never stored.
+"""
+
+import copy
+import json
+import re
+from collections.abc import Mapping
+from typing import TypeAlias, cast
+
+from dawnline.errors import InputError
+from dawnline.model.fields import Keys
+from dawnline.project.problems import Doubts, Problem, ProjectError
+from dawnline.project.yaml.documents import read_document
+from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.spans import Span, read_spans
+
+Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"
+"""A value as `read_document` gives it, with every scalar as text."""
+
+_MARK = "\ufeff"
+_WIDTH = 120
+_NESTED = re.compile(r"^( *)[^\s#-].*:(?: +#.*)?\n(?: *(?:#.*)?\n)*\1( +)[^\s#]", re.MULTILINE)
+_LINE_TAIL = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(#.*)?\r?\n")
+
+
+def read_plain(source: Source) -> Plain:
+    problems: list[Problem] = []
+    node = read_document(Source(source.path, source.text.removeprefix(_MARK)), problems, Doubts())
+    if problems:
+        raise ProjectError(problems)
+    return cast(Plain, node.plain())
+
+
+def with_value(document: Plain, keys: Keys, value: Plain) -> Plain:
+    """A copy with one value set, or with None removed. An index just past a list's end adds to it.
+
+    The mappings and lists that are missing on the way are made.
+    """
+    if not keys:
+        return value
+    key, rest = keys[0], keys[1:]
+    if document is None and value is None:
+        return None
+    holder = ({} if isinstance(key, str) else []) if document is None else copy.copy(document)
+    if isinstance(holder, dict) and isinstance(key, str):
+        if value is None and not rest:
+            holder.pop(key, None)
+        elif value is not None or key in holder:
+            holder[key] = with_value(holder.get(key), rest, value)
+    elif isinstance(holder, list) and isinstance(key, int) and 0 <= key < len(holder) + (value is not None):
+        old = holder[key] if key < len(holder) else None
+        holder[key : key + 1] = [with_value(old, rest, value)] if rest or value is not None else []
+    else:
+        raise InputError(f"the file has no place for {json.dumps(key, ensure_ascii=False)} there")
+    return holder
+
+
+def rename_keys(source: Source, keys: Keys, renames: Mapping[str, str]) -> str:
+    """The text with some keys of one mapping renamed where they stand. One that cannot be is left as it is."""
+    read_plain(source)
+    text = source.text.removeprefix(_MARK)
+    mark = source.text[: len(source.text) - len(text)]
+    try:
+        parts = read_spans(text).find(keys).parts
+    except KeyError:
+        return source.text
+    pairs = [(old, new) for old, new in renames.items() if old in parts]
+    for old, new in sorted(pairs, key=lambda pair: -parts[pair[0]].lead):
+        text = f"{text[: parts[old].lead]}{_inline(new)}:{text[parts[old].gap :]}"
+    try:
+        read_plain(Source(source.path, text))
+    except ProjectError:  # Two have one name now.
+        return source.text
+    return mark + text
+
+
+def rewrite(source: Source, document: Plain) -> str:
+    """The text, changed as little as it takes to read as `document`. Keys that stay keep their order,
+    and a new one goes before the one that follows it in `document`."""
+    text = source.text.removeprefix(_MARK)
+    is_crlf = 0 < text.count("\r\n") == text.count("\n")
+    text = text.replace("\r\n", "\n") if is_crlf else text
+    if (before := read_plain(source)) == document:
+        return source.text
+    if text and not text.endswith("\n"):
+        text += "\n"
+        # A block of text that ended the file has gained a line end by that, which is no reason to write it anew.
+        document, before = _ended(before, after := read_plain(Source(source.path, text)), document), after
+    # A block of text would swallow an indented comment that follows it, and then quotes have to do.
+    edited = _edited(text, before, document, may_block=True) or _edited(text, before, document, may_block=False)
+    if edited is None:
+        raise InputError(
+            f"that cannot be changed by itself in {source.path}, where it is shared through an anchor or laid out in "
+            "an unusual way; edit the file"
+        )
+    mark = _MARK if source.text.startswith(_MARK) else ""
+    return mark + (edited.replace("\n", "\r\n") if is_crlf else edited)
+
+
+def _edited(text: str, before: Plain, wanted: Plain, *, may_block: bool) -> str | None:
+    editor = _Editor(text, may_block)
+    try:
+        editor.bring((), before, wanted)
+        return editor.text if read_plain(Source("", editor.text)) == wanted else None
+    except (ProjectError, KeyError):  # A splice has broken the text, or lost a part of it.
+        return None
+
+
+def _ended(before: Plain, after: Plain, wanted: Plain) -> Plain:
+    if wanted == before:
+        return after
+    if isinstance(before, dict) and isinstance(after, dict) and isinstance(wanted, dict):
+        return {key: _ended(before[key], after[key], each) if key in before else each for key, each in wanted.items()}
+    return wanted
+
+
+class _Editor:
+    def __init__(self, text: str, may_block: bool, step: int | None = None) -> None:
+        self.text = text
+        self._may_block = may_block
+        self._spans: Span | None = None
+        self._step = step or (len(nested[2]) if (nested := _NESTED.search(text)) else 2)
+
+    @property
+    def _root(self) -> Span:
+        if self._spans is None:
+            read_plain(Source("", self.text))  # Spans are only read from what is sound.
+            self._spans = read_spans(self.text)
+        return self._spans
+
+    def bring(self, keys: Keys, old: Plain, new: Plain) -> None:
+        if old == new:
+            return
+        written = self._root.find(keys).parts
+        if written and new and isinstance(old, dict) and isinstance(new, dict):
+            self._bring_entries(keys, old, new)
+        elif written and new and isinstance(old, list) and isinstance(new, list):
+            self._bring_items(keys, old, new)
+        else:
+            self._replace(self._root.find(keys), new, is_root=not keys)
+
+    def _bring_entries(self, keys: Keys, old: dict[str, Plain], new: dict[str, Plain]) -> None:
+        """Each step goes from the last entry to the first. Spans before a splice stay true, so a change to each of a
+        thousand tasks does not read the file a thousand times."""
+        holder = self._root.find(keys)
+        written = [str(key) for key in holder.parts]
+        changed = [index for index, key in enumerate(written) if key in new and old[key] != new[key]]
+        for index in reversed(changed):
+            key = written[index]
+            following = holder.parts[written[index + 1]] if index + 1 < len(written) and len(changed) > 1 else None
+            if holder.style or not following or not self._bring_apart(holder.parts[key], following, key, old, new):
+                self.bring((*keys, key), old[key], new[key])
+        # Adding comes first, so that the mapping is never left empty on the way.
+        added: dict[int, dict[str, Plain]] = {}
+        index, places = len(written), {key: index for index, key in enumerate(written)}
+        for key, value in reversed(new.items()):
+            if key in places:
+                index = places[key]
+            elif key not in old or old[key] != value:
+                added.setdefault(index, {})[key] = value
+        for index, entries in sorted(added.items(), reverse=True):
+            self._insert(keys, index, list(reversed(entries.items())))
+        if gone := [key for key in reversed(written) if key in old and key not in new]:
+            holder = self._root.find(keys)
+            for key in gone:
+                self._remove(holder if not holder.style and key != written[0] else self._root.find(keys), key)
+
+    def _bring_apart(self, span: Span, following: Span, key: str, old: dict[str, Plain], new: dict[str, Plain]) -> bool:
+        """Edit an entry's lines as a text of their own, if they read the same so."""
+        start, end = (each.lead - self._column(each.lead) for each in (span, following))
+        lines, before = self.text[start:end], {key: old[key]}
+        try:
+            if read_plain(Source("", lines)) != before:
+                return False
+        except ProjectError:  # An alias.
+            return False
+        editor = _Editor(lines, self._may_block, self._step)
+        editor.bring((), before, {key: new[key]})
+        self._splice(start, end, editor.text)
+        return True
+
+    def _bring_items(self, keys: Keys, old: list[Plain], new: list[Plain]) -> None:
+        """Items that are the same at the end stay as they are, so that each keeps its comment."""
+        shorter, same = min(len(old), len(new)), 0
+        while same < shorter and old[-1 - same] == new[-1 - same]:
+            same += 1
+        for index in range(shorter - same):
+            self.bring((*keys, index), old[index], new[index])
+        if added := new[shorter - same : len(new) - same]:
+            self._insert(keys, shorter - same, [(None, each) for each in added])
+        for _ in range(len(old) - shorter):
+            self._remove(self._root.find(keys), shorter - same)
+
+    def _replace(self, span: Span, value: Plain, *, is_root: bool) -> None:
+        text = self.text
+        if is_root and value and isinstance(value, dict | list):
+            start, end = (span.start, self._line_end(span.end) + 1) if span.end > span.start else (len(text),) * 2
+            self._splice(start, end, _joined(self._block(value, 0)))
+        elif span.in_brackets or is_root:
+            joint = "" if span.start < span.end or is_root else " " if text[span.gap - 1] == ":" else ": "
+            self._splice(span.start, span.end, joint + _inline(value, span.style))
+        else:
+            head, body = self._laid_out(value, self._column(span.lead), span.gap - span.lead, span.style)
+            first_end, end = self._line_end(span.gap), self._line_end(span.end)
+            is_below = span.style in ("|", ">") or span.start > first_end
+            comment = re.search(r"[ \t]+#.*", text[span.gap : first_end]) if is_below else None
+            tail = (comment[0] if comment else "") if is_below or span.is_block else text[span.end : end]
+            space = text[span.gap : span.start] if span.gap < span.start < first_end else " "
+            self._splice(span.gap, end, "\n".join([(head and space + head) + tail, *body]))
+
+    def _insert(self, keys: Keys, index: int, entries: list[tuple[str | None, Plain]]) -> None:
+        """An item of a list has no key."""
+        holder = self._root.find(keys)
+        parts = list(holder.parts.values())
+        column = self._column(parts[0].lead)
+        if holder.style:
+            inline = (_inline(value) if key is None else f"{_inline(key)}: {_inline(value)}" for key, value in entries)
+            self._insert_inline(parts, index, ", ".join(inline))
+            return
+        lines = _joined([line for key, value in entries for line in self._entry(key, value, column)])
+        if index == 0 and keys and self._own_lines(parts[0]):  # A comment above it is its own, and not the file's.
+            above = self.text[: parts[0].lead - column].splitlines(keepends=True)
+            while above and above[-1].startswith(f"{' ' * column}#"):
+                above.pop()
+            self._splice(start := sum(map(len, above)), start, lines)
+        elif index == 0:
+            self._splice(parts[0].lead, parts[0].lead, lines[column:] + " " * column)
+        else:
+            end = self._past_comments(self._line_end(parts[index - 1].end) + 1, column)
+            self._splice(end, end, lines)
+
+    def _insert_inline(self, parts: list[Span], index: int, entry: str) -> None:
+        if index < len(parts):
+            self._splice(parts[index].lead, parts[index].lead, f"{entry}, ")
+        elif tail := self._own_lines(last := parts[-1]):
+            comma, indent = tail["comma"], " " * self._column(last.lead)
+            self._splice(last.end, tail.end(), f"{'' if comma else ','}{tail[0]}{indent}{entry}{comma}\n")
+        else:
+            self._splice(last.end, last.end, f", {entry}")
+
+    def _remove(self, holder: Span, key: str | int) -> None:
+        parts, index = list(holder.parts.values()), list(holder.parts).index(key)
+        span = parts[index]
+        if tail := self._own_lines(span):
+            column = self._column(span.lead)
+            self._splice(span.lead - column, self._past_comments(tail.end(), column), "")
+        elif index + 1 < len(parts):
+            self._splice(span.lead, parts[index + 1].lead, "")
+        else:
+            self._splice(parts[index - 1].end, span.end, "")
+
+    def _past_comments(self, position: int, column: int) -> int:
+        """Those that are indented further than an entry belong to it."""
+        deeper = re.compile(rf"(?:(?:[ \r]*\n)* {{{column + 1},}}#.*\n)*").match(self.text, position)
+        return deeper.end() if deeper else position
+
+    def _own_lines(self, span: Span) -> re.Match[str] | None:
+        """The rest of its last line, if no other value shares its lines."""
+        is_first = not self.text[span.lead - self._column(span.lead) : span.lead].strip()
+        return _LINE_TAIL.match(self.text, span.end) if is_first else None
+
+    def _entry(self, key: str | None, value: Plain, column: int) -> list[str]:
+        lead = "-" if key is None else f"{_scalar(key)}:"
+        head, body = self._laid_out(value, column, len(lead))
+        if key is None and not head and body:
+            body = self._block(value, column + 2)
+            return [f"{' ' * column}- {body[0].lstrip()}", *body[1:]]
+        return [f"{' ' * column}{lead} {head}".rstrip(), *body]
+
+    def _laid_out(self, value: Plain, column: int, lead: int, style: str = "") -> tuple[str, list[str]]:
+        """What follows a key or a dash on its line, and the lines below."""
+        if value is None:
+            return "", []
+        if isinstance(value, str):
+            block = _literal(value, column + self._step) if self._may_block else None
+            return block or (_scalar(value, style), [])
+        inline = _inline(value)
+        if not value or (_is_flat(value) and column + lead + len(inline) < _WIDTH):
+            return inline, []
+        return "", self._block(value, column + self._step)
+
+    def _block(self, value: Plain, column: int) -> list[str]:
+        entries = value.items() if isinstance(value, dict) else ((None, each) for each in value or ())
+        return [line for key, each in entries for line in self._entry(key, each, column)]
+
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self.text = self.text[:start] + text + self.text[end:]
+        self._spans = None
+
+    def _column(self, position: int) -> int:
+        return position - self.text.rfind("\n", 0, position) - 1
+
+    def _line_end(self, position: int) -> int:
+        return self.text.index("\n", position)
+
+
+def _joined(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _is_flat(value: Plain) -> bool:
+    """Whether it reads well on one line: it holds no mapping, and no text of several lines."""
+    if isinstance(value, str):
+        return "\n" not in value
+    parts = value.values() if isinstance(value, dict) else value or ()
+    return not any(isinstance(each, dict) or not _is_flat(each) for each in parts)
+
+
+def _literal(text: str, column: int) -> tuple[str, list[str]] | None:
+    """As a block, if it has several lines and a block can hold it exactly."""
+    lines = text.removesuffix("\n").split("\n")
+    is_plain = all(line.replace("\t", "").isprintable() for line in lines)
+    if "\n" not in text or not is_plain or not lines[0][:1].strip() or not lines[-1][-1:].strip():
+        return None
+    return "|" if text.endswith("\n") else "|-", [line and " " * column + line for line in lines]
+
+
+def _inline(value: Plain, style: str = "") -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(key)}: {_inline(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if value is None:
+        return "null"
+    return _scalar(value, '"' if style != "'" and re.search(r"[,\[\]{}:?]|[!-~][，、：] ?[!-~]", value) else style)
+
+
+def _scalar(text: str, style: str = "") -> str:
+    """In the quotes that it had, and else in none if it reads the same without."""
+    if style == "'" and text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    if style != '"' and text.isprintable() and _reads_as_itself(text):
+        return text
+    escaped = (json.dumps(char, ensure_ascii=False)[1:-1] if char < "\x7f" else _escaped(char) for char in text)
+    return f'"{"".join(escaped)}"'
+
+
+def _escaped(char: str) -> str:
+    return char if char.isprintable() else f"\\U{ord(char):08X}"
+
+
+def _reads_as_itself(text: str) -> bool:
+    """As a key, as a value and as an item."""
+    try:
+        return read_plain(Source("", f"{text}:\n- {text}\n- a: {text}\n")) == {text: [text, {"a": text}]}
+    except ProjectError:
+        return False

@@ -1,0 +1,70 @@
+"""Turning nodes into models, and keeping what is sound of one that has problems, so that it can be checked further."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from dawnline.model.fields import Keys
+from dawnline.project.problems import Doubts, Hints, Problem
+from dawnline.project.yaml.error_messages import describe, known_keys
+from dawnline.project.yaml.nodes import Node
+
+_M = TypeVar("_M", bound=BaseModel)
+
+
+@dataclass
+class Validator:
+    """Validates the parts of one file."""
+
+    problems: list[Problem]
+    hints: Hints
+    doubts: Doubts = field(default_factory=Doubts)
+
+    def report(self, node: Node, message: str) -> None:
+        self.problems.append(node.problem(message))
+
+    def validate(self, model: type[_M], node: Node, at: Keys = ()) -> tuple[_M | None, Node]:
+        """Report every problem of the node at `at`, and return the model and the node that are left without them."""
+        try:
+            return model.model_validate(node.plain()), node
+        except ValidationError as failure:
+            self._report_errors(model, node, at, failure.errors(include_url=False))
+        return self.salvage(model, node, at)
+
+    def salvage(self, model: type[_M], node: Node, at: Keys) -> tuple[_M | None, Node]:
+        """Drop what is wrong until the rest is valid. There is no model if something that it requires had to go."""
+        while True:
+            try:
+                return model.model_validate(node.plain()), node
+            except ValidationError as failure:
+                ways = {node.find(error["loc"])[1] for error in failure.errors(include_url=False)}
+            for way in ways:
+                self.doubts.add((*at, *way))
+            if () in ways:
+                return None, node
+            node = node.without(ways)
+
+    def _report_errors(self, model: type[BaseModel], node: Node, at: Keys, errors: list[ErrorDetails]) -> None:
+        meant = {
+            keys for error in errors if error["type"] == "extra_forbidden" for keys in self._meant(model, node, error)
+        }
+        for keys in meant:
+            self.doubts.add((*at, *keys))
+        for error in errors:
+            if error["type"] != "missing" or error["loc"] not in meant:
+                found, way = node.find(error["loc"])
+                keys = (*at, *way, *(error["loc"][-1:] if error["type"] == "missing" else ()))
+                self.problems.append(found.problem(describe(error, (*at, *way), model, self.hints), keys))
+
+    def _meant(self, model: type[BaseModel], node: Node, error: ErrorDetails) -> list[Keys]:
+        """The absent keys that an unknown one may be a misspelling of."""
+        parent, name = error["loc"][:-1], str(error["loc"][-1])
+        known = known_keys(model, parent)
+        present = node.find(parent)[0].entries
+        return [
+            (*parent, key)
+            for key in known
+            if key not in present and (len(known) == 1 or self.hints.nearest(name, [key]))
+        ]

@@ -1,0 +1,1 @@
+"""Routes of spaces, users, settings and the server itself."""

@@ -1,0 +1,23 @@
+"""What has been sent, and trying the rules."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from dawnline.actions.common.responses import Page
+from dawnline.actions.settings import alerts
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["alerts"])
+
+
+@router.get("/alerts")
+def list_alerts(runtime: Running, query: Annotated[alerts.AlertQuery, Query()]) -> Page[alerts.AlertView]:
+    """The newest first."""
+    return alerts.list_alerts(runtime, query)
+
+
+@router.post("/alerts/test")
+def test_alerts(runtime: Running, trial: alerts.AlertTrial) -> list[alerts.TrialResult]:
+    """Sends one message to each channel, and waits for the results."""
+    return alerts.try_alerts(runtime, trial)

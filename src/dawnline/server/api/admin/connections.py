@@ -1,0 +1,20 @@
+"""A space's connections. Both routes are POST, as they may be sent settings that have not been applied."""
+
+from fastapi import APIRouter
+
+from dawnline.actions.settings import connections
+from dawnline.actions.settings.sql_queries import InSettings
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["connections"])
+
+
+@router.post("/connections/list")
+def list_connections(runtime: Running, request: InSettings) -> list[connections.ConnectionView]:
+    return connections.list_connections(runtime, request)
+
+
+@router.post("/connections/test")
+def try_connections(runtime: Running, request: connections.ConnectionTest) -> list[connections.TestResult]:
+    """Open each from the server's machine, and ask for its version."""
+    return connections.try_connections(runtime, request)

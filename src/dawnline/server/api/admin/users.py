@@ -1,0 +1,52 @@
+"""Users, and the audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from dawnline.actions.auth import audit, users
+from dawnline.actions.common.responses import Page
+from dawnline.server.api.admin.sessions import Done
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["access"])
+
+
+@router.get("/users")
+def list_users(runtime: Running) -> list[users.UserView]:
+    return users.list_users(runtime)
+
+
+@router.post("/users")
+def add_user(runtime: Running, request: users.NewUser) -> users.UserView:
+    return users.add_user(runtime, request)
+
+
+@router.post("/users/password")
+def set_password(runtime: Running, request: users.NewPassword) -> users.UserView:
+    """Their sessions end."""
+    return users.set_password(runtime, request)
+
+
+@router.post("/users/change")
+def change_user(runtime: Running, request: users.UserChange) -> users.UserView:
+    return users.change_user(runtime, request)
+
+
+@router.post("/users/sign-out")
+def end_sessions(runtime: Running, request: users.OneUser) -> Done:
+    """End all of a user's sessions, and their unused links."""
+    users.end_sessions(runtime, request)
+    return Done()
+
+
+@router.post("/users/remove")
+def remove_user(runtime: Running, request: users.OneUser) -> users.UserView:
+    """With their roles, grants, sessions and personal tokens. Other tokens that they made stay, as does their work."""
+    return users.remove_user(runtime, request)
+
+
+@router.get("/audit")
+def list_audit(runtime: Running, query: Annotated[audit.AuditQuery, Query()]) -> Page[audit.AuditEntry]:
+    """Who changed what, the newest first. A short or empty page may still have a `next`."""
+    return audit.list_audit(runtime, query)

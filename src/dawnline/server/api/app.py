@@ -1,0 +1,97 @@
+"""The API, put together."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import APIKeyCookie, HTTPBearer
+
+from dawnline import __version__
+from dawnline.actions.common.app_context import Runtime
+from dawnline.server.api.admin import (
+    alerts,
+    connections,
+    maintenance,
+    secrets,
+    sessions,
+    settings,
+    spaces,
+    status,
+    tokens,
+    users,
+    workers,
+)
+from dawnline.server.api.authentication import SESSION_COOKIE, Guard
+from dawnline.server.api.console import add_console
+from dawnline.server.api.context import PREFIX
+from dawnline.server.api.errors import Refusal, answer_errors
+from dawnline.server.api.project import drafts, editor, excel, graphs, sql, streams, workflow_details, workflows
+from dawnline.server.api.readiness import ReadinessCheck
+from dawnline.server.api.runs import history, instances, operations, overview, reports, submit, triggers
+from dawnline.store.accounts.tokens import Grant
+from dawnline.store.database import is_postgresql
+
+
+def describe_api() -> FastAPI:
+    """The routes alone, which is all that the OpenAPI description needs."""
+    app = FastAPI(
+        title="Dawnline",
+        version=__version__,
+        openapi_url=f"{PREFIX}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # The guard checks the credentials; these only tell the description of them.
+    means = (HTTPBearer(auto_error=False), APIKeyCookie(name=SESSION_COOKIE, auto_error=False))
+    api = APIRouter(
+        prefix=PREFIX, dependencies=[Depends(each) for each in means], responses={"4XX": {"model": Refusal}}
+    )
+    for resource in (
+        workers,  # Routes are tried in turn, and each task on a worker costs two requests.
+        workflows,
+        workflow_details,
+        drafts,
+        editor,
+        excel,
+        streams,
+        instances,
+        overview,
+        history,
+        submit,
+        operations,
+        reports,
+        graphs,
+        sql,
+        connections,
+        secrets,
+        alerts,
+        sessions,
+        users,
+        spaces,
+        settings,
+        tokens,
+        triggers,
+        maintenance,
+        status,
+    ):
+        api.include_router(resource.router)
+    app.include_router(api)
+    app.include_router(sessions.entrance)
+    app.include_router(status.health)
+    app.include_router(maintenance.at_root, dependencies=api.dependencies, responses=api.responses)
+    return app
+
+
+def create_app(runtime: Runtime, token: str, grant: Grant, shut_down: Callable[[], None]) -> FastAPI:
+    app = describe_api()
+    add_console(app)
+    app.state.runtime, app.state.shut_down = runtime, shut_down
+    app.state.readiness = ReadinessCheck(runtime)
+    if is_postgresql(runtime.database):
+        from dawnline.server.api.leader_proxy import Relay  # It needs the extra.
+
+        app.add_middleware(Relay, leadership=runtime.engine.leadership)
+    app.add_middleware(Guard, token=token, grant=grant, runtime=runtime)
+    answer_errors(app)
+    return app

@@ -1,0 +1,108 @@
+"""The gate in front of every route, so that a new one cannot be left open."""
+
+import hmac
+import time
+from contextlib import suppress
+
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import DBAPIError, OperationalError
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from dawnline.actions.access import callers
+from dawnline.actions.access.callers import Credentials
+from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
+from dawnline.actions.common.app_context import Runtime
+from dawnline.errors import UnavailableError
+from dawnline.server.api.body_limits import ANONYMOUS, body_limit
+from dawnline.server.api.console import is_static
+from dawnline.server.api.context import PREFIX
+from dawnline.server.api.errors import refusal
+from dawnline.store.accounts import tokens
+from dawnline.store.accounts.tokens import Grant
+
+SIGN_IN_PATH = f"{PREFIX}/sign-in"
+OPEN_PATHS = frozenset({"/healthz", "/readyz", SIGN_IN_PATH})
+SESSION_COOKIE = "dawnline_session"
+CSRF_HEADER = "dawnline-csrf"
+
+_PATHS_OF_ROLE = {
+    "admin": "",
+    "user": "",
+    "worker": f"{PREFIX}/worker/",
+    "trigger": f"{PREFIX}/triggers/",
+    "metrics": "/metrics",
+}
+_NOBODY = Credentials(Caller(""), Grant("", "user"))
+_USE_SECONDS = 60
+_UNKNOWN = (
+    "the token or session is missing, wrong or has ended; sign in with `dawnline login`, "
+    "or use the token in the file `token` in the server's home"
+)
+
+
+class Guard:
+    """`token` is the home's, which has the `grant`. Others are looked up each time, so that revoking holds at once."""
+
+    def __init__(self, app: ASGIApp, token: str, grant: Grant, runtime: Runtime) -> None:
+        self._app = app
+        self._token = token.encode()
+        self._home = Credentials(LOCAL_ADMIN, grant)
+        self._runtime = runtime
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
+        await (refused or self._app)(scope, receive, send)
+
+    async def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
+        scope, headers = request.scope, request.headers
+        try:
+            is_open = scope["path"] in OPEN_PATHS or is_static(scope["path"])
+            credentials = _NOBODY if is_open else await self._identify(request)
+        except OperationalError:  # Its words name the database's host and user, and this caller is unknown.
+            return refusal(503, "the token cannot be checked until the state database answers; try again")
+        if credentials is None:
+            return refusal(401, _UNKNOWN, {"WWW-Authenticate": "Bearer"})
+        grant = credentials.grant
+        if not scope["path"].startswith(_PATHS_OF_ROLE[grant.role]):
+            deed = "read only /metrics" if grant.role == "metrics" else f"do only a {grant.role}'s work"
+            return refusal(403, f'the token "{grant.name}" can {deed}')
+        if credentials.session and "authorization" not in headers and scope["method"] != "GET":
+            proof = callers.csrf_token(credentials.session)
+            if not hmac.compare_digest(headers.get(CSRF_HEADER, "").encode(), proof.encode()):
+                return refusal(403, "a request with the cookie needs the header Dawnline-Csrf, as GET /me gives it")
+        if "transfer-encoding" in headers:
+            return refusal(411, "a request with a body needs a Content-Length")
+        limit = ANONYMOUS if is_open else body_limit(scope["path"], grant.role, credentials.caller)
+        if int(headers.get("content-length", 0)) > limit:
+            size = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+            return refusal(413, f"the request is over {size}, the most that you may send to this route; send less")
+        scope["credentials"] = credentials
+        return None
+
+    async def _identify(self, request: HTTPConnection) -> Credentials | None:
+        if "authorization" not in request.headers:
+            cookie = request.cookies.get(SESSION_COOKIE)
+            return await run_in_threadpool(self._of_session, cookie) if cookie else None
+        scheme, _, token = request.headers["authorization"].partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        if hmac.compare_digest(token.strip().encode(), self._token):
+            return self._home
+        return await run_in_threadpool(self._of_token, token.strip())
+
+    def _of_session(self, secret: str) -> Credentials | None:
+        with self._runtime.database.connect() as connection:
+            return callers.of_session(connection, secret, time.time())
+
+    def _of_token(self, secret: str) -> Credentials | None:
+        now = time.time()
+        with self._runtime.database.connect() as connection:
+            if (token := tokens.find(connection, secret)) is None:
+                return callers.of_session(connection, secret, now)
+            credentials = None if (token.expires or now) < now else callers.of_grant(connection, token.grant)
+        if credentials and (token.used or 0) < now - _USE_SECONDS:
+            with suppress(UnavailableError, DBAPIError):  # A full disk must not keep anybody from looking.
+                self._runtime.write(lambda connection: tokens.note_use(connection, token.grant.name, now))
+        return credentials

@@ -1,0 +1,45 @@
+"""How a route gets at the running server."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from anyio import from_thread
+from fastapi import Depends, Path, Request, Response
+
+from dawnline.actions.access.callers import Credentials
+from dawnline.actions.common.app_context import Runtime
+from dawnline.store.accounts.tokens import Grant
+
+PREFIX = "/api/v1"
+
+
+class Bytes(Response):
+    media_type = "application/octet-stream"
+
+
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    is_chinese = request.headers.get("accept-language", "").lower().startswith("zh")
+    return replace(
+        runtime,
+        caller=request.scope["credentials"].caller,
+        language="zh" if is_chinese else "en",
+        client_has_left=partial(from_thread.run, request.is_disconnected),
+    )
+
+
+async def _grant(request: Request) -> Grant:
+    grant: Grant = request.scope["credentials"].grant
+    return grant
+
+
+async def _credentials(request: Request) -> Credentials:
+    credentials: Credentials = request.scope["credentials"]
+    return credentials
+
+
+Presented = Annotated[Credentials, Depends(_credentials)]
+Granted = Annotated[Grant, Depends(_grant)]
+Running = Annotated[Runtime, Depends(_runtime)]
+PathId = Annotated[int, Path(ge=0, lt=2**63)]

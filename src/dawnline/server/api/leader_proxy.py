@@ -1,0 +1,103 @@
+"""A server that does not lead passes commands on to the one that does, and the reads that need the engine's memory."""
+
+import asyncio
+import time
+from contextlib import suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from dawnline.engine.loop.leadership import Leadership, NotLeadingError
+from dawnline.server.api.authentication import CSRF_HEADER, OPEN_PATHS
+from dawnline.server.api.context import PREFIX
+from dawnline.server.api.errors import refusal
+from dawnline.store.scheduler.leases import LEASE_SECONDS, Server
+from dawnline.tls import client_context
+
+_RELAYED = "dawnline-relayed"
+_OWN_PATHS = frozenset({*OPEN_PATHS, f"{PREFIX}/server/stop", f"{PREFIX}/servers/forget"})
+_REQUEST_HEADERS = ("authorization", "cookie", CSRF_HEADER, "content-type", "idempotency-key", "accept-language")
+_CONNECTION_HEADERS = ("connection", "keep-alive", "transfer-encoding", "content-length", "date", "server")
+_POLL_SECONDS = 0.1
+_PATIENCE_SECONDS = LEASE_SECONDS + 4
+
+
+class Relay:
+    """A request waits through a change of leader. It keeps its own credentials, which the leader checks again."""
+
+    def __init__(self, app: ASGIApp, leadership: Leadership) -> None:
+        self._app = app
+        self._leadership = leadership
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=2)  # Sooner than the leader closes them.
+        no_jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # Or one caller's would be sent for the next.
+        self._http = httpx.AsyncClient(
+            cookies=no_jar,
+            timeout=httpx.Timeout(None, connect=2),
+            limits=limits,
+            verify=client_context(),
+            trust_env=False,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _OWN_PATHS:
+            await self._app(scope, receive, send)
+            return
+        request, is_read = Request(scope, receive), scope["method"] == "GET"
+        if is_read or self._leadership.term is not None:
+            try:
+                await self._app(scope, receive, send)
+                return
+            except NotLeadingError as error:
+                if not is_read:  # Its body has been read, and a part of it may have been carried out.
+                    await refusal(503, str(error))(scope, receive, send)
+                    return
+        with suppress(ClientDisconnect):
+            await (await self._answerer(request) or self._app)(scope, receive, send)
+
+    async def _answerer(self, request: Request) -> Response | None:
+        """The leader's answer, or None if this server has become the leader before it read the request."""
+        deadline, was_sent = time.monotonic() + _PATIENCE_SECONDS, False
+        while _RELAYED not in request.headers and time.monotonic() < deadline:
+            if self._leadership.term is not None:
+                return refusal(503, "the leader has changed; try again") if was_sent else None
+            if leader := self._leadership.leader:
+                was_sent = True
+                if response := await self._pass_on(request, leader):
+                    return response
+            elif not any(server.is_up for server in self._leadership.servers):
+                return refusal(503, "no server that shares this database is running; `dawnline serve` starts one")
+            await asyncio.sleep(_POLL_SECONDS)
+        where = f" at {leader.url}" if (leader := self._leadership.leader) else ""
+        return refusal(503, f"this server does not lead, and cannot reach the leader{where}; try again")
+
+    async def _pass_on(self, request: Request, leader: Server) -> Response | None:
+        """None if it never got there. A leader that is paused never answers, so the wait ends with its lease."""
+        headers = {
+            name: request.headers[name].encode("latin-1") for name in _REQUEST_HEADERS if name in request.headers
+        }
+        target = request.scope["raw_path"] + b"?" + request.scope["query_string"]
+        sending = asyncio.ensure_future(
+            self._http.request(
+                request.method,
+                leader.url + target.decode("latin-1"),
+                headers=[*((name.encode(), value) for name, value in headers.items()), (_RELAYED.encode(), b"1")],
+                content=await request.body(),
+            )
+        )
+        try:
+            while (now := self._leadership.leader) and now.id == leader.id and not sending.done():
+                await asyncio.wait([sending], timeout=_POLL_SECONDS)
+            if sending.done():
+                answer = sending.result()
+                kept = {name: value for name, value in answer.headers.items() if name not in _CONNECTION_HEADERS}
+                return Response(answer.content, answer.status_code, kept)
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            return None
+        except httpx.TransportError:
+            pass
+        finally:
+            sending.cancel()
+        return refusal(503, "the leader went away before it answered, and may not have carried out the request")

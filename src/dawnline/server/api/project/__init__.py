@@ -1,0 +1,1 @@
+"""Routes of workflows, drafts and streams."""

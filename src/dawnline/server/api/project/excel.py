@@ -1,0 +1,40 @@
+"""Workflows as Excel workbooks."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Response
+
+from dawnline.actions.editor import excel
+from dawnline.project.excel.exporter import template
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["workbooks"])
+
+
+class Workbook(Response):
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+@router.get("/workbook", response_class=Workbook)
+def export_workbook(runtime: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> Workbook:
+    """The drafts of a space, a folder or some workflows."""
+    folder = (query.folder or "").rstrip("/").rpartition("/")[2]
+    name = query.workflow[0] if len(query.workflow) == 1 else folder or query.space
+    return _download(excel.export_drafts(runtime, query), name)
+
+
+@router.get("/workbook/template", response_class=Workbook)
+def read_template(query: Annotated[excel.TemplateQuery, Query()]) -> Workbook:
+    return _download(template(query.language), "dawnline-template")
+
+
+@router.post("/workbook")
+def import_workbook(runtime: Running, request: excel.WorkbookImport) -> excel.WorkbookImported:
+    """Save a workbook's workflows as drafts: all, or none. Nothing that runs changes until they are published."""
+    return excel.import_drafts(runtime, request)
+
+
+def _download(content: bytes, name: str) -> Workbook:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.xlsx"
+    return Workbook(content, headers={"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"})

@@ -1,0 +1,32 @@
+"""Graphs of workflows, tasks and tables. Each has only what the caller may see."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from dawnline.actions.queries.workflows import graphs, lineage
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["graphs"])
+
+
+@router.get("/graph")
+def workflow_graph(runtime: Running, query: Annotated[graphs.GraphQuery, Query()]) -> graphs.WorkflowGraph:
+    """Dependencies, calls and dataset events."""
+    return graphs.workflow_graph(runtime, query)
+
+
+@router.get("/graph/tasks")
+def inner_graph(runtime: Running, query: Annotated[graphs.InnerQuery, Query()]) -> graphs.InnerGraph:
+    return graphs.inner_graph(runtime, query)
+
+
+@router.get("/lineage")
+def table_lineage(runtime: Running, query: Annotated[lineage.LineageQuery, Query()]) -> lineage.Lineage:
+    """It takes a second or more where a version has not been read before."""
+    return lineage.lineage(runtime, query)
+
+
+@router.get("/lineage/tables")
+def find_tables(runtime: Running, query: Annotated[lineage.TableQuery, Query()]) -> list[lineage.TableName]:
+    return lineage.find_tables(runtime, query)

@@ -1,0 +1,101 @@
+"""Real-time jobs on Flink."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Page
+from dawnline.actions.editor import stream_drafts
+from dawnline.actions.publishing.drafts import DraftQuery
+from dawnline.actions.publishing.publish import Applied
+from dawnline.actions.queries.workflows.versions import Diff
+from dawnline.actions.streams import control, listing, versions
+from dawnline.actions.streams.lookup import OfStream
+from dawnline.server.api.context import Running
+
+
+def _await_first_look(runtime: Running) -> None:
+    listing.await_first_look(runtime)
+
+
+router = APIRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
+
+_Named = Annotated[OfStream, Query()]
+_Paged = Annotated[listing.StreamListing, Query()]
+
+
+@router.get("/streams")
+def list_streams(runtime: Running, query: Annotated[InSpace, Query()]) -> list[listing.StreamView]:
+    return listing.list_streams(runtime, query)
+
+
+@router.get("/stream")
+def read_stream(runtime: Running, query: _Named) -> listing.StreamView:
+    return listing.read_stream(runtime, query)
+
+
+@router.get("/stream/instances")
+def list_stream_instances(runtime: Running, query: _Paged) -> Page[listing.StreamInstance]:
+    return listing.list_instances(runtime, query)
+
+
+@router.get("/stream/events")
+def list_stream_events(runtime: Running, query: _Paged) -> Page[listing.StreamEvent]:
+    return listing.list_events(runtime, query)
+
+
+@router.get("/stream/versions")
+def list_stream_versions(runtime: Running, query: _Named) -> list[listing.StreamVersion]:
+    return listing.list_versions(runtime, query)
+
+
+@router.get("/stream/versions/diff")
+def diff_stream_versions(runtime: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> Diff:
+    return versions.diff_versions(runtime, query)
+
+
+@router.get("/stream/code")
+def read_stream_code(runtime: Running, query: Annotated[listing.StreamCodeQuery, Query()]) -> listing.StreamCode:
+    return listing.read_code(runtime, query)
+
+
+@router.get("/stream/draft")
+def read_stream_draft(runtime: Running, query: Annotated[DraftQuery, Query()]) -> stream_drafts.StreamDraft:
+    return stream_drafts.read_draft(runtime, query)
+
+
+@router.post("/stream/publish")
+def publish_stream(runtime: Running, request: stream_drafts.StreamPublication) -> Applied:
+    return stream_drafts.publish_draft(runtime, request)
+
+
+@router.post("/stream/start")
+def start_stream(runtime: Running, request: control.Start) -> control.Accepted:
+    """It answers once the request is on disk. The instance then shows what comes of it."""
+    return control.start(runtime, request)
+
+
+@router.post("/stream/stop")
+def stop_stream(runtime: Running, request: control.Stop) -> control.Accepted:
+    return control.stop(runtime, request)
+
+
+@router.post("/stream/restart")
+def restart_stream(runtime: Running, request: control.Start) -> control.Accepted:
+    return control.restart(runtime, request)
+
+
+@router.post("/stream/upgrade")
+def upgrade_stream(runtime: Running, request: control.Upgrade) -> control.Accepted:
+    return control.upgrade(runtime, request)
+
+
+@router.post("/stream/online")
+def put_stream_online(runtime: Running, request: control.Online) -> control.Accepted:
+    return control.put_online(runtime, request)
+
+
+@router.post("/stream/offline")
+def take_stream_offline(runtime: Running, request: control.Offline) -> control.Accepted:
+    return control.take_offline(runtime, request)

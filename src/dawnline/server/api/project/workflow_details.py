@@ -1,0 +1,43 @@
+"""Looking through workflows."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.responses import Planned
+from dawnline.actions.queries.instances import task_grid as grids
+from dawnline.actions.queries.workflows import details, versions
+from dawnline.server.api.context import Running
+
+router = APIRouter(tags=["workflows"])
+
+
+@router.get("/workflows/facets")
+def workflow_facets(runtime: Running, query: Annotated[InSpace, Query()]) -> details.WorkflowFacets:
+    """The folders, owners and task types that the list can be filtered by."""
+    return details.workflow_facets(runtime, query)
+
+
+@router.get("/workflows/detail")
+def workflow_detail(runtime: Running, query: Annotated[versions.VersionQuery, Query()]) -> details.WorkflowDetail:
+    """One workflow, with its tasks and the parameters that a run takes."""
+    return details.workflow_detail(runtime, query)
+
+
+@router.get("/workflows/grid")
+def task_grid(runtime: Running, query: Annotated[grids.GridQuery, Query()]) -> grids.TaskGrid:
+    """The state of each task in a workflow's latest instances."""
+    return grids.task_grid(runtime, query)
+
+
+@router.get("/workflows/slots")
+def slots_of_date(runtime: Running, query: Annotated[details.SlotQuery, Query()]) -> list[Planned]:
+    """Those of one business date, up to 1,500."""
+    return details.slots_of_date(runtime, query)
+
+
+@router.get("/workflows/code")
+def version_code(runtime: Running, query: Annotated[versions.CodeQuery, Query()]) -> versions.VersionCode:
+    """A version's definition, one of its tasks, or one of its files."""
+    return versions.version_code(runtime, query)

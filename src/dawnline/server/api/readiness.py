@@ -1,0 +1,50 @@
+"""The check behind `/readyz`. It answers in time even if the database hangs."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from dawnline.actions.common.app_context import Runtime
+from dawnline.errors import UnavailableError
+from dawnline.store.queries import reads
+
+_WAIT_SECONDS = 1.5
+
+
+class ReadinessCheck:
+    """One check runs at a time, on a thread of its own, so probes use up no threads while the database hangs."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._check: asyncio.Future[bool] | None = None
+
+    async def problem(self) -> str | None:
+        """Paths and the database's own words are not for callers without a token."""
+        engine = self._runtime.engine
+        if engine.lack_of_room:
+            return "not ready: the disk is full"
+        if engine.fault:
+            return "not ready: the state cannot be read or written"
+        if self._check is None or self._check.done():
+            self._check = asyncio.wrap_future(result := Future[bool]())
+            threading.Thread(target=self._run, args=(result,), name="readiness", daemon=True).start()
+        done, _ = await asyncio.wait([self._check], timeout=_WAIT_SECONDS)
+        if not done:
+            return f"not ready: the state could not be read or written within {_WAIT_SECONDS:g} seconds"
+        return None if done.pop().result() else "not ready"
+
+    def _run(self, result: Future[bool]) -> None:
+        engine, is_ready = self._runtime.engine, False
+        try:
+            if engine.leadership.leader is None:
+                engine.call(lambda _: None)
+            else:
+                with self._runtime.database.connect() as connection:
+                    reads.identity(connection)
+            is_ready = True
+        except (UnavailableError, SQLAlchemyError):
+            pass
+        finally:
+            result.set_result(is_ready)

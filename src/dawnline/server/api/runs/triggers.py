@@ -1,0 +1,31 @@
+"""Trigger URLs. A trigger's token opens those of its workflow, and no other route."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header
+
+from dawnline.actions.queries.instances.operations import OperationView
+from dawnline.actions.runs import triggers
+from dawnline.actions.runs.requests import Launched
+from dawnline.server.api.context import Granted, PathId, Running
+
+router = APIRouter(tags=["triggers"])
+
+
+@router.post("/triggers/{space}/{workflow}")
+def trigger(
+    runtime: Running,
+    grant: Granted,
+    space: str,
+    workflow: str,
+    request: triggers.Trigger | None = None,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=triggers.MAX_KEY_CHARACTERS)] = None,
+) -> Launched:
+    """Start a workflow. It answers once the request is on disk."""
+    return triggers.trigger(runtime, grant, space, workflow, request or triggers.Trigger(), idempotency_key)
+
+
+@router.get("/triggers/{space}/{workflow}/{operation}")
+def show_triggered(runtime: Running, grant: Granted, space: str, workflow: str, operation: PathId) -> OperationView:
+    """How a run that was triggered stands."""
+    return triggers.show_triggered(runtime, grant, space, workflow, operation)

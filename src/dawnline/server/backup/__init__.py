@@ -1,0 +1,1 @@
+"""Backs up, restores and purges a home without a running engine."""

@@ -1,0 +1,57 @@
+"""Where a home's engine listens. The file counts only while its lock is held, so a dead engine leaves no address."""
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from dawnline.execution.attempts.disk_space import check_room_to_start
+from dawnline.home import Home
+
+_SHELL_NOISE = frozenset(
+    {"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"}
+    | {"TERM", "TERM_SESSION_ID", "WINDOWID", "TMUX_PANE", "GPG_TTY", "SSH_TTY", "SSH_CLIENT", "SSH_CONNECTION"}
+)
+"""What differs from one command or terminal to the next without anybody's meaning it to."""
+
+
+class Address(NamedTuple):
+    url: str
+    pid: int
+    timer: bool
+    environment: str = ""
+    """The digest of the variables that its tasks inherit."""
+
+
+def environment_digest() -> str:
+    variables = sorted(item for item in os.environ.items() if item[0] not in _SHELL_NOISE)
+    return hashlib.sha256(json.dumps(variables).encode()).hexdigest()
+
+
+@contextmanager
+def announce(home: Home, url: str, *, timer: bool) -> Iterator[None]:
+    draft = home.address.with_suffix(".draft")
+    try:
+        draft.write_text(json.dumps(Address(url, os.getpid(), timer, environment_digest())._asdict()))
+    except OSError:
+        check_room_to_start(home.root)
+        raise
+    with draft.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        draft.replace(home.address)
+        yield  # The file stays: by now its path may be that of another engine's, in a home that was made anew.
+
+
+def find_address(home: Home) -> Address | None:
+    try:
+        with home.address.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return Address(**json.load(file))
+    except FileNotFoundError:
+        pass
+    return None

@@ -1,0 +1,237 @@
+"""Running the engine and the API of a home whose lock is held."""
+
+import gc
+import logging
+import os
+import secrets
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from sqlalchemy import Engine as Database
+from sqlalchemy.exc import DatabaseError
+
+from dawnline import __version__
+from dawnline.actions.admin.purge import Purge
+from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.publishing.activation import Switched, start_catchups
+from dawnline.actions.runs.late_writes import LATE_WRITES_SECONDS, review_late_writes
+from dawnline.engine.alerts.service import LINGER_SECONDS, ROUND_SECONDS, Alerting
+from dawnline.engine.loop.disk_monitor import DiskWatch
+from dawnline.engine.loop.engine import Engine
+from dawnline.engine.loop.leadership import Leadership, Lease
+from dawnline.engine.streams.reconciler import STREAM_ROUND_SECONDS, Reconciler
+from dawnline.errors import UnavailableError
+from dawnline.execution.attempts.disk_space import is_full
+from dawnline.execution.executors.broker import broker_url
+from dawnline.home import Home
+from dawnline.server.api.app import create_app
+from dawnline.server.process.address import announce, find_address
+from dawnline.server.process.deadline_job import deadline_duties
+from dawnline.server.process.home_lock import refuse_second_server, take_over
+from dawnline.server.process.log_setup import keeping_log
+from dawnline.server.process.periodic_jobs import Duty, performing
+from dawnline.server.process.settings import read_settings
+from dawnline.server.process.sockets import advertised_url, listen, own_url
+from dawnline.server.process.state_database import locate, open_state, refuse_newer_home, refuse_newer_state
+from dawnline.store.accounts import tokens
+from dawnline.store.database import Location, connect, describe, for_writing, is_postgresql
+from dawnline.store.queries import reads
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 15
+"""How long an engine without a timer stays, once it has no work and no requests."""
+_GRACE_SECONDS = 20
+"""How long the requests that are under way at a stop get to be answered."""
+_BACKGROUND_GRACE_SECONDS = 5
+_PURGE_SECONDS = 600
+_TICKS_PER_CHECK = 10
+_SWITCH_SECONDS = 0.0005
+_COLLECTIONS = (10_000, 4, 4)
+"""With Python's own thresholds, the garbage collector goes through each batch's objects while they are in use."""
+_SHARED = (
+    '%d servers share this database, so tasks run only on workers, by default on those of the queue "default"; '
+    "`dawnline servers` lists the servers, and can forget one that is gone for good"
+)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, runtime: Runtime, token: str, alerting: Alerting, reconciler: Reconciler) -> None:
+        app = create_app(runtime, token, tokens.home_grant(runtime.home.identify()), self.shut_down)
+        grace = _GRACE_SECONDS if runtime.engine.timer else _BACKGROUND_GRACE_SECONDS
+        options = uvicorn.Config(
+            app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=grace
+        )
+        super().__init__(options)
+        self._home = runtime.home
+        self._stopping = runtime.stopping
+        self._lock = runtime.home.lock.stat()
+        self._engine = runtime.engine
+        self._alerting = alerting
+        self._reconciler = reconciler
+        self._requests = 0
+        self._busy_at = time.monotonic()
+
+    def shut_down(self, *_: object) -> None:
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stopping.set()
+        await super().shutdown(sockets)
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_CHECK == 0 and (self._has_lost_home() or self._has_idled()):
+            self.shut_down()
+        return await super().on_tick(counter)
+
+    def _has_lost_home(self) -> bool:
+        """An engine that went on would write its logs and results over those of the home that took its place."""
+        try:
+            lost = not os.path.samestat(self._home.lock.stat(), self._lock)
+        except OSError:
+            lost = True
+        if lost:
+            log.error("%s has been removed or moved, so the server stops", self._home.root)
+        return lost
+
+    def _has_idled(self) -> bool:
+        state = self.server_state
+        is_working = not self._engine.is_idle or self._reconciler.is_busy
+        if state.tasks or state.total_requests != self._requests or is_working:
+            self._requests, self._busy_at = state.total_requests, time.monotonic()
+        return time.monotonic() - self._busy_at > IDLE_SECONDS + (LINGER_SECONDS if self._alerting.is_owing else 0)
+
+
+def serve_in_foreground(
+    home: Home, host: str, port: int, advertise: str | None, on_ready: Callable[[str, Runtime], None]
+) -> None:
+    """What can refuse comes before the take-over, so that a refusal leaves a background engine as it was."""
+    settings = read_settings()
+    if settings.broker_url:
+        broker_url(settings.broker_url)
+    refuse_newer_state(home, locate(home))
+    _check_environment(locate(home), settings.env)
+    refuse_second_server(find_address(home))
+    with listen(host, port) as listener:
+        home.create()
+        with take_over(home):
+            serve(home, listener, timer=True, advertise=advertise, on_ready=on_ready)
+
+
+def serve(
+    home: Home,
+    listener: socket.socket,
+    *,
+    timer: bool,
+    advertise: str | None = None,
+    on_ready: Callable[[str, Runtime], None] | None = None,
+) -> None:
+    """Returns when it is told to stop or, without a timer, when it has been idle for a while."""
+    settings, location = read_settings(), locate(home)
+    broker = broker_url(settings.broker_url) if settings.broker_url else None
+    with ExitStack() as stack:
+        stack.enter_context(keeping_log(settings, home.engine_log))
+        disk = DiskWatch(home, settings.min_free_mb, keeps_reserve=timer)
+        database = _open(home, location, disk)
+        _check_environment(location, settings.env)
+        token = _token(home)
+        leadership = _join(home, database, token, advertise or advertised_url(listener), timer=timer)
+        engine = Engine(
+            home,
+            database,
+            leadership,
+            workers=settings.workers,
+            timer=timer,
+            environment=settings.env,
+            broker=broker,
+            disk=disk,
+        )
+        runtime = Runtime(home, location, database, engine, retention=settings.retention)
+        alerting = Alerting(home, database, engine, settings.public_url or advertise or advertised_url(listener))
+        reconciler = Reconciler(home, database, engine, runtime.streams_seen)
+        server = _Server(runtime, token, alerting, reconciler)
+        # Uvicorn raises a signal again once it has shut down, and the engine has still to be stopped then.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.shut_down)
+        # The address is withdrawn last, so that `stop` returns when the engine has let go of the database.
+        address = stack.enter_context(ExitStack())
+        stack.callback(log.info, "the server has stopped; tasks that were running go on", extra={"event": "stopped"})
+        stack.callback(database.dispose)
+        stack.callback(engine.stop)
+        # Looking for garbage among the modules and routes would take a quarter of the start, and half of every full
+        # collection afterwards.
+        gc.set_threshold(*_COLLECTIONS)
+        gc.freeze()
+        gc.enable()
+        engine.start(lambda: threading.Thread(target=_start_owed_catchups, args=(runtime,), daemon=True).start())
+        # A request that computes for a while must not make each of the engine's statements wait 5 ms for its turn.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.freeze()
+        if timer and leadership.is_shared:
+            log.warning(_SHARED, len(leadership.servers))
+        stack.enter_context(performing(_duties(runtime, alerting, reconciler), lambda: engine.leads))
+        url = own_url(listener)
+        address.enter_context(announce(home, url, timer=timer))
+        fields = {"event": "started", "version": __version__, "url": url, "pid": os.getpid(), "timer": timer}
+        log.info("Dawnline %s has started at %s, on %s", __version__, url, describe(location), extra=fields)
+        if on_ready:
+            on_ready(url, runtime)
+        server.run([listener])
+
+
+def _duties(runtime: Runtime, alerting: Alerting, reconciler: Reconciler) -> Iterator[Duty]:
+    yield Duty("streams", STREAM_ROUND_SECONDS, reconciler.work)
+    yield Duty("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, runtime))
+    yield Duty("alerts", ROUND_SECONDS, alerting.work)
+    yield from deadline_duties(runtime) if runtime.engine.timer else ()
+    if runtime.engine.timer:  # A command's engine has a terminal's settings, which may not be the server's.
+        yield Duty("purge", max(min(_PURGE_SECONDS, *runtime.retention), 1), partial(_purge, runtime))
+
+
+def _purge(runtime: Runtime, stopping: threading.Event) -> None:
+    if counts := Purge(runtime, runtime.retention, stopping=stopping).run().counts:
+        words = ", ".join(f"{name.replace('_', ' ')}: {number:,}" for name, number in counts.items())
+        log.info("purged %s", words, extra={"event": "purged", **counts})
+
+
+def _open(home: Home, location: Location, disk: DiskWatch) -> Database:
+    refuse_newer_home(home)
+    if is_full(home.root, 2**20):  # The reserve is then what lets the database be opened.
+        disk.check()
+    return open_state(home, location)
+
+
+def _join(home: Home, database: Database, token: str, url: str, *, timer: bool) -> Leadership:
+    if not is_postgresql(database):
+        return Leadership()
+    with for_writing(database).begin() as connection:  # So that the other servers take this home's token.
+        tokens.save(connection, tokens.home_grant(home.identify()), token, time.time())
+    return Lease(database, home.identify(), url, timer=timer)
+
+
+def _start_owed_catchups(runtime: Runtime) -> None:
+    # If this fails, the engine loads its state again, and so calls this again.
+    with suppress(UnavailableError, DatabaseError), runtime.publishing:
+        start_catchups(runtime, Switched())
+
+
+def _check_environment(location: Location, name: str | None) -> None:
+    if name and not (isinstance(location, Path) and not location.exists()):
+        with suppress(DatabaseError), connect(location).connect() as connection:  # Opening it says what is wrong.
+            for space in reads.spaces(connection).values():
+                space.for_environment(name)
+
+
+def _token(home: Home) -> str:
+    if not home.token.exists() or not home.token.read_text().strip():
+        home.token.touch(mode=0o600)
+        home.token.write_text(secrets.token_urlsafe(32) + "\n")
+    return home.token.read_text().strip()

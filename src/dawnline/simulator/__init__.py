@@ -1,1 +1,0 @@
-"""The core on a virtual clock, with a fake executor and a store in memory."""

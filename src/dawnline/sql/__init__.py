@@ -1,0 +1,1 @@
+"""Works on SQL text, without a database: tokens, statements, parameters and lineage."""

@@ -1,0 +1,1 @@
+"""Puts parameter values into SQL so that they stay data."""

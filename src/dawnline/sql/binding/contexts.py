@@ -1,0 +1,117 @@
+"""The places in SQL where a value may stand, and how it is written in each so that it stays data."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from dawnline.errors import InputError
+from dawnline.model.params.values import NUMBER, Value
+from dawnline.sql.tokens.tokenizer import tokenize
+
+NEIGHBOURS = 128
+"""How much text a place sees on each side, at least: more than any delimiter, and even, as escapes come in pairs."""
+
+_IDENTIFIER = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+_WORD = re.compile(r"\w+")
+_DATE_OR_TIME = re.compile(r"[0-9]+([-/:.T +][0-9]+)+Z?")
+_PLAIN = re.compile(r"(?!.*--)[\w.:-]*")
+_OPERATORS = tuple("+-*/<>=~!@#%^&|?")
+_QUOTES = ("'", '"', "`", "$", ":'")
+
+
+@dataclass(frozen=True, slots=True)
+class Place(ABC):
+    @abstractmethod
+    def write(self, value: Value, before: str, after: str) -> str:
+        """The value's text between these neighbours. An InputError's message goes on from the value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Code(Place):
+    """Outside all quotes."""
+
+    dialect: str | None
+    is_setting: bool
+    """In Hive's `SET name=value`, whose value is text and is never calculated."""
+
+    def write(self, value: Value, before: str, after: str) -> str:
+        text = self._fragment(value.text) if value.type == "sql" else self._word(value.text, before)
+        if before.endswith(_OPERATORS) and text.startswith(_OPERATORS):
+            text = f" {text}"  # `1-` and `-5` would open a comment.
+        if after.startswith(_QUOTES):
+            text = f"{text} "  # A prefix such as E would change how the string is read.
+        return text
+
+    def _word(self, text: str, before: str) -> str:
+        continues_word = before[-1:].isalnum() or before.endswith(("_", "."))
+        if _IDENTIFIER.fullmatch(text) or (_WORD if continues_word else NUMBER).fullmatch(text):
+            return text
+        if _DATE_OR_TIME.fullmatch(text):
+            if self.is_setting:
+                return text
+            raise InputError("is a date or a time, which outside quotes would be read as arithmetic; put it in quotes")
+        if continues_word:
+            raise InputError('cannot go on the name or number before it; use only letters, digits and "_" there')
+        raise InputError(
+            "is neither a number nor an identifier; put the placeholder in quotes, or give the parameter the type sql"
+        )
+
+    def _fragment(self, text: str) -> str:
+        try:
+            tokens = tokenize(text, self.dialect)
+        except InputError:
+            raise InputError("leaves a quote or a comment open; close it") from None
+        ends_in_comment = text[tokens[-1].end + 1 if tokens else 0 :].strip()
+        return f"{text}\n" if ends_in_comment else text
+
+
+@dataclass(frozen=True, slots=True)
+class Escaped(Place):
+    """In a string or a quoted identifier that has a way to hold any character."""
+
+    quote: str
+    doubles_quote: bool
+    has_backslashes: bool
+    has_variables: bool
+    """Hive fills in `${...}` as a statement runs, in strings too."""
+
+    def write(self, value: Value, before: str, after: str) -> str:
+        text = value.text
+        if self.has_backslashes:
+            if (len(before) - len(before.rstrip("\\"))) % 2:
+                raise InputError("would be escaped by the backslash before it; write that backslash twice")
+            text = text.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
+        if self.has_variables and "${" in before[-1:] + text:
+            if not self.has_backslashes:
+                raise InputError('holds "${", which Hive would fill in; use it in a string')
+            text = text.replace("{", "\\{")
+        return text.replace(self.quote, (self.quote if self.doubles_quote else "\\") + self.quote)
+
+
+@dataclass(frozen=True, slots=True)
+class Verbatim(Place):
+    """In a raw or dollar-quoted string, which cannot hold its own end."""
+
+    closer: str
+    has_variables: bool
+
+    def write(self, value: Value, before: str, after: str) -> str:
+        reach = len(self.closer) - 1
+        surrounded = (before[-reach:] if reach else "") + value.text + after[:reach]
+        # Dialects differ on whether a backslash hides the quote that ends a raw string.
+        hides_end = self.closer[0] != "$" and (before + value.text).endswith("\\") and after[:1] in self.closer
+        if self.closer in surrounded or hides_end:
+            raise InputError(f"would move the {self.closer} that ends its string; use an ordinary string there")
+        if self.has_variables and "${" in before[-1:] + value.text:
+            raise InputError('holds "${", which Hive would fill in; use an ordinary string there')
+        return value.text
+
+
+@dataclass(frozen=True, slots=True)
+class Body(Place):
+    """In the dollar-quoted body of a function or a DO block: a string that is then run as code."""
+
+    def write(self, value: Value, before: str, after: str) -> str:
+        if value.type == "sql" or (_PLAIN.fullmatch(value.text) and "--" not in before[-1:] + value.text[:1]):
+            return value.text
+        raise InputError("cannot be kept as data in the body of a function; pass it as an argument")

@@ -1,0 +1,40 @@
+"""Finds pasted characters in the code of a script. The shell and the databases take them for part of a word."""
+
+import re
+from collections.abc import Iterator
+
+from dawnline.model.characters import CURLY_QUOTES, DASHES, HIDDEN, ODD_SPACES, describe_character
+from dawnline.model.params.shell_regions import find_regions, region_at
+
+_IN_SHELL = re.compile(
+    rf"{HIDDEN}|(?<![^\0-\x7f])[{ODD_SPACES}]|(?<![^\s=(])(?:[{CURLY_QUOTES}](?=[ -~])|[{DASHES}](?=[A-Za-z{DASHES}-]))"
+)
+_IN_SQL = re.compile(rf"{HIDDEN}|[{CURLY_QUOTES}\uff0c\uff1b]")
+_ODD_SPACE = re.compile(f"[{ODD_SPACES}]")
+_WITHOUT_ODD_SPACES = ("postgres", "mysql", "sqlite")
+
+
+def pasted_in_shell(text: str) -> Iterator[tuple[int, str]]:
+    """The offset and the message for the first of each such character."""
+    if matches := [] if text.isascii() else list(_IN_SHELL.finditer(text)):
+        regions = find_regions(text)
+        yield from _first_of_each([match for match in matches if region_at(regions, match.start()) is None])
+
+
+def pasted_in_sql(text: str, dialect: str | None) -> Iterator[tuple[int, str]]:
+    from dawnline.sql.binding.placeholders import is_code  # With sqlglot, which is slow to import.
+
+    if text.isascii():
+        return
+    matches = [*_IN_SQL.finditer(text), *(_ODD_SPACE.finditer(text) if dialect in _WITHOUT_ODD_SPACES else ())]
+    # The tokenizer skips an odd space, so a letter in its place shows whether it is in a comment.
+    lettered = _ODD_SPACE.sub("_", text)
+    yield from _first_of_each([match for match in matches if is_code(lettered, dialect, match.start())])
+
+
+def _first_of_each(matches: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
+    for char, offset in {match[0]: match.start() for match in reversed(matches)}.items():
+        yield (
+            offset,
+            f"outside quotes, this line has {describe_character(char)}, or put it in straight quotes to keep it",
+        )

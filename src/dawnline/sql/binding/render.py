@@ -1,0 +1,121 @@
+"""How values reach SQL: each is written for the place in which it stands, so that it stays data."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+from dawnline.errors import InputError, did_you_mean
+from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.label import LABEL_NAME
+from dawnline.model.fields import quote
+from dawnline.model.params.labels import required
+from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
+from dawnline.model.params.values import Value, unknown_constant
+from dawnline.sql.binding.contexts import NEIGHBOURS, Body
+from dawnline.sql.binding.placeholders import Form, Placeholder, is_content, other_references, quoted_colons, scan
+
+
+def render_sql(text: str, dialect: str | None, values: Mapping[str, Value], slot: Slot, now: float) -> str:
+    """The text with its parameters, system names and date macros filled in. What is filled in is not read again."""
+    return _render(text, dialect, values, lambda found: _value(found, values, slot, now))
+
+
+def render_constants(text: str, dialect: str | None, values: Mapping[str, Value]) -> str:
+    """For what has no slot."""
+
+    def value(found: Placeholder) -> Value:
+        if isinstance(found.source, str) and found.source in values:
+            return values[found.source]
+        raise unknown_constant(found.source if isinstance(found.source, str) else text[found.start : found.end], values)
+
+    return _render(text, dialect, values, value)
+
+
+def _render(text: str, dialect: str | None, declared: Collection[str], value: Callable[[Placeholder], Value]) -> str:
+    pieces: list[str] = []
+    position = 0
+    before = ""
+    for found in _with_escapes(text, dialect, declared) if "$$" in text else scan(text, dialect):
+        if found.form is not Form.LITERAL and not _is_filled(found, declared):
+            continue
+        lead = text[position : found.start]
+        before = before + lead if found.place_start <= position else text[found.place_start : found.start]
+        filling = "" if found.form is Form.LITERAL else _write(text, found, value(found), before)
+        pieces += (lead, filling)
+        position = found.end
+        before = (before + filling)[-NEIGHBOURS:]
+    return "".join(pieces) + text[position:]
+
+
+def _with_escapes(text: str, dialect: str | None, declared: Collection[str]) -> list[Placeholder]:
+    """The placeholders, and the first `$` of each `$$name` that asks for the text `$name`."""
+    escapes = (
+        Placeholder(each.start - 1, each.start, each.body, Form.LITERAL, Body(), 0, "")
+        for each in other_references(text, dialect, declared)
+        if each.is_escaped
+    )
+    return sorted([*scan(text, dialect), *escapes], key=lambda found: found.start)
+
+
+def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
+    """What looks like a date macro or a parameter, and would reach the database as text."""
+    for each in other_references(text, dialect, declared):
+        if not each.is_escaped:
+            yield each.start, not_filled(each, "SQL", "${%s}", f"${each.text} inside quotes")
+    for offset, name in quoted_colons(text, dialect, declared):
+        yield (
+            offset,
+            f"':{name}' is not filled in inside quotes; write :'{name}', or concat(':', '{name}') for the text itself",
+        )
+    yield from _unset_hive_variables(text, dialect, declared)
+    yield from _jinja_fields(text, dialect, declared)
+
+
+def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
+    for found in scan(text, dialect):
+        name, written = found.source, text[found.start : found.end]
+        is_hive_variable = found.form is Form.OPTIONAL and written.startswith("$") and name not in declared
+        if is_hive_variable and name in SYSTEM_NAMES and not re.search(rf"(?i:set)\s+(\w+:)?{name}\s*=", text):
+            yield found.start, f"no SET gives {written} a value; write ${{{name}}}, or ${written} for the text itself"
+
+
+def _jinja_fields(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
+    for field in jinja_fields(text, declared):
+        if is_content(text, dialect, field.start):
+            yield field.refusal("SQL", "${%s}", f"concat('{{', '{field.text[1:]}')")
+
+
+def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list[tuple[int, str]]:
+    """The offset of each name that rendering would fill in, or would refuse as unknown."""
+    return [
+        (found.start, found.source)
+        for found in scan(text, dialect)
+        if isinstance(found.source, str) and _is_filled(found, declared)
+    ]
+
+
+def _is_filled(found: Placeholder, declared: Collection[str]) -> bool:
+    if found.form is Form.REQUIRED:
+        return True
+    # The label stays a system name, so that having one does not change which parts of a text are filled in.
+    return found.form is not Form.LITERAL and found.source in declared and found.source != LABEL_NAME
+
+
+def _value(found: Placeholder, values: Mapping[str, Value], slot: Slot, now: float) -> Value:
+    name = found.source
+    if not isinstance(name, str):
+        return Value(name.value(slot))
+    if name in values:
+        return Value(required(values[name].text)) if name == LABEL_NAME else values[name]
+    if name in SYSTEM_NAMES:
+        return Value(system_values(slot, now)[name])
+    remedy = did_you_mean(name, [*values, *SYSTEM_NAMES]) or f'; declare it under "params", or write $${{{name}}}'
+    raise InputError(f'the SQL uses "{name}", which is neither a parameter nor an output that reached it{remedy}')
+
+
+def _write(text: str, found: Placeholder, value: Value, before: str) -> str:
+    try:
+        written = found.place.write(value, before, found.after)
+    except InputError as error:
+        raise InputError(f"the value of {text[found.start : found.end]}, {quote(value.text)}, {error}") from None
+    return f"'{written}'" if found.form is Form.QUOTED else written

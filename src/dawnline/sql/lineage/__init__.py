@@ -1,0 +1,1 @@
+"""Finds the tables that SQL reads and writes."""

@@ -1,0 +1,1 @@
+"""Splits SQL into tokens, words and statements."""

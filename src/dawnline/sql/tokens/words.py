@@ -1,0 +1,139 @@
+"""Reads a statement word by word, where its outline matters and a full parse would be slower and know less."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sqlglot.tokenizer_core import TokenType
+
+from dawnline.errors import InputError
+from dawnline.model.fields import quote
+from dawnline.sql.tokens.tokenizer import tokenize
+
+_QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith(("STRING", "IDENTIFIER")))
+
+
+class Word(NamedTuple):
+    key: str
+    """In capitals, to compare with keywords. Empty for anything in quotes."""
+    text: str
+    """Without its quotes."""
+    kind: TokenType
+    start: int
+    end: int
+    """Excluded."""
+    depth: int
+    """The parentheses around it. A parenthesis does not count its own pair."""
+
+    @property
+    def is_name(self) -> bool:
+        return not self.key or self.key[0].isalnum() or self.key[0] == "_" or not self.key.isascii()
+
+
+def read_words(text: str, dialect: str | None) -> list[Word]:
+    words = []
+    depth = 0
+    for token in tokenize(text, dialect):
+        kind = token.token_type
+        depth -= kind == TokenType.R_PAREN
+        if kind in _QUOTED:
+            words.append(Word("", token.text, kind, token.start, token.end + 1, depth))
+        elif kind != TokenType.HINT:
+            # sqlglot makes one token of some keywords, such as GROUP BY.
+            words += (Word(part.upper(), part, kind, token.start, token.end + 1, depth) for part in token.text.split())
+        depth += kind == TokenType.L_PAREN
+    return words
+
+
+class Reader:
+    """A position in some words of a text. What is expected and not there raises InputError."""
+
+    def __init__(self, text: str, words: list[Word]) -> None:
+        self._text = text
+        self._words = words
+        self._index = 0
+
+    @property
+    def done(self) -> bool:
+        return self._index >= len(self._words)
+
+    @property
+    def rest(self) -> str:
+        """The text from here to the last word."""
+        return "" if self.done else self._text[self._words[self._index].start : self._words[-1].end]
+
+    def peek(self, ahead: int = 0) -> str | None:
+        index = self._index + ahead
+        return self._words[index].key if index < len(self._words) else None
+
+    def take(self) -> Word:
+        if self.done:
+            raise self.unexpected()
+        self._index += 1
+        return self._words[self._index - 1]
+
+    def accept(self, *phrases: str) -> bool:
+        """Move past one of the phrases, if it comes next."""
+        for phrase in phrases:
+            keys = phrase.split()
+            if all(self.peek(ahead) == key for ahead, key in enumerate(keys)):
+                self._index += len(keys)
+                return True
+        return False
+
+    def expect(self, *phrases: str) -> None:
+        if not self.accept(*phrases):
+            raise self.unexpected()
+
+    def finish(self) -> None:
+        if not self.done:
+            raise self.unexpected()
+
+    def identifier(self) -> str:
+        if self.done or not self._words[self._index].is_name:
+            raise self.unexpected()
+        return self.take().text
+
+    def name(self) -> list[str]:
+        """The parts of a dotted name."""
+        parts = [self.identifier()]
+        while self.accept("."):
+            parts.append(self.identifier())
+        return parts
+
+    def string(self) -> str:
+        if self.peek() != "":
+            raise self.unexpected()
+        return self.take().text
+
+    def until(self, keys: Collection[str]) -> "Reader":
+        """Take the words before the first of these keys that is not in parentheses, or all that are left."""
+        first = self._index
+        outer = 0 if self.done else self._words[first].depth
+        while not self.done and not (self.peek() in keys and self._words[self._index].depth <= outer):
+            self._index += 1
+        return Reader(self._text, self._words[first : self._index])
+
+    def group(self) -> "Reader":
+        """Take a pair of parentheses, and return what is between them."""
+        self.expect("(")
+        inside = Reader(self._text, []) if self.peek() == ")" else self._inside()
+        self.expect(")")
+        return inside
+
+    def items(self) -> Iterator["Reader"]:
+        """Take the rest as a list with commas."""
+        yield self.until({","})
+        while self.accept(","):
+            yield self.until({","})
+
+    def unexpected(self) -> InputError:
+        if self.done:
+            return InputError("a part of it is missing, or it ends too soon")
+        return InputError(f"it is mistyped, or has no equivalent in this database, at {quote(self.rest)}")
+
+    def _inside(self) -> "Reader":
+        first = self._index
+        depth = self._words[first - 1].depth
+        while not self.done and self._words[self._index].depth > depth:
+            self._index += 1
+        return Reader(self._text, self._words[first : self._index])

@@ -1,0 +1,88 @@
+"""The secrets of each space. They are encrypted with a key that the database never sees."""
+
+import base64
+import hashlib
+import os
+import secrets
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from dawnline.errors import InputError
+from dawnline.home import Home
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.statements import Upsert
+
+KEY_VARIABLE = "DAWNLINE_SECRET_KEY"
+KEY_REMEDY = f"give this server the {KEY_VARIABLE}, or the file secret.key of the home, that was in use then"
+
+_SHORTEST_KEY = 32
+
+
+class Sealed(NamedTuple):
+    space: str
+    name: str
+    sealed: str
+    updated: float
+
+
+def read_key(home: Home) -> str | None:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not key and home.secret_key.exists():
+        key = home.secret_key.read_text(errors="replace").strip()
+    if key and len(key) < _SHORTEST_KEY:
+        raise InputError(
+            f"the key for secrets has fewer than {_SHORTEST_KEY} characters; "
+            f"make one with `openssl rand -base64 32`, and set {KEY_VARIABLE} to it"
+        )
+    return key or None
+
+
+def make_key(home: Home) -> str:
+    """It is on disk before anything is encrypted with it."""
+    key, draft = secrets.token_urlsafe(32), home.secret_key.with_suffix(".draft")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(f"{key}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(home.secret_key)
+    folder = os.open(home.root, os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)
+    return key
+
+
+def save(connection: Connection, key: str, space: str, name: str, value: str, now: float) -> Sealed:
+    from cryptography.fernet import Fernet
+
+    secret = Sealed(space, name, Fernet(_derive(key, space, name)).encrypt(value.encode()).decode(), now)
+    Upsert(t.secret).run(connection, [secret._asdict()])
+    return secret
+
+
+def unseal(secret: Sealed, key: str | None) -> str | None:
+    """None if it was encrypted with another key."""
+    from cryptography.fernet import Fernet, InvalidToken
+
+    try:
+        return Fernet(_derive(key, secret.space, secret.name)).decrypt(secret.sealed).decode() if key else None
+    except InvalidToken:
+        return None
+
+
+def find(connection: Connection, space: str, name: str) -> Sealed | None:
+    row = connection.execute(select(t.secret).where(t.secret.c.space == space, t.secret.c.name == name)).first()
+    return Sealed(*row) if row else None
+
+
+def every(connection: Connection) -> list[Sealed]:
+    return [Sealed(*row) for row in connection.execute(select(t.secret).order_by(t.secret.c.space, t.secret.c.name))]
+
+
+def remove(connection: Connection, space: str, name: str) -> None:
+    connection.execute(t.secret.delete().where(t.secret.c.space == space, t.secret.c.name == name))
+
+
+def _derive(key: str, space: str, name: str) -> bytes:
+    """Each has a key of its own, so a value that is copied to another row cannot be read there."""
+    return base64.urlsafe_b64encode(hashlib.sha256(f"{key}\0{space}\0{name}".encode(errors="replace")).digest())

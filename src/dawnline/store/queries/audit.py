@@ -1,0 +1,25 @@
+"""The events that say who changed what."""
+
+from sqlalchemy import Connection, select, text
+
+from dawnline.core.state.history import Event
+from dawnline.store.queries.reads import Rows
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.statements import to_json
+
+
+def append(connection: Connection, event: Event) -> None:
+    """For what any server may do. All else goes with a batch of the leader's engine."""
+    values = (*event[:-1], to_json(event.detail))
+    connection.execute(t.event.insert().values(dict(zip(t.event.columns.keys()[1:], values, strict=True))))
+
+
+def entries(connection: Connection, before: int | None, limit: int) -> Rows:
+    """The newest first."""
+    query = select(t.event).where(text(t.AUDITED)).order_by(t.event.c.sequence.desc()).limit(limit)
+    return connection.execute(query if before is None else query.where(t.event.c.sequence < before)).all()
+
+
+def has_kind(connection: Connection, kind: str) -> bool:
+    query = select(t.event.c.sequence).where(text(t.AUDITED), t.event.c.kind == kind)
+    return connection.scalar(query.order_by(t.event.c.sequence).limit(1)) is not None

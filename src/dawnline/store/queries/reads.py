@@ -1,0 +1,272 @@
+"""Reads that bypass the engine. Lists are paged by key."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import starmap
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, TextClause, result_tuple, select, text, tuple_
+
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import ACTIVE, ItemState
+from dawnline.model.definitions.space import Space
+from dawnline.store.lookups import SCHEDULED
+from dawnline.store.scheduler.history import CURRENT_RUN
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.bulk_reads import read_at_once
+
+AnyRow = Row[*tuple[Any, ...]]
+Rows = Sequence[AnyRow]
+
+
+class Scope(NamedTuple):
+    """The workflows that a list may show: all of some spaces, and some more by id."""
+
+    spaces: frozenset[str]
+    workflows: frozenset[int]
+
+    def ids(self) -> Select[int]:
+        c = t.definition.c
+        return select(c.id).where(c.space.in_(self.spaces) | c.id.in_(self.workflows)).correlate(None)
+
+
+@dataclass(frozen=True)
+class InstanceFilter:
+    space: str | None = None
+    workflow: int | None = None
+    first: date | None = None
+    last: date | None = None
+    states: Collection[str] = ()
+    stale: bool = False
+    adhoc: bool = False
+    scope: Scope | None = None
+
+
+@dataclass(frozen=True)
+class OperationFilter:
+    kinds: Collection[str] = ()
+    name: str | None = None
+    search: str | None = None
+    user: str | None = None
+    within: str | None = None
+    unended: bool = False
+
+
+def spaces(connection: Connection) -> dict[str, Space]:
+    rows = connection.execute(select(t.space).order_by(t.space.c.name))
+    return {row.name: Space.model_validate_json(row.settings) for row in rows}
+
+
+def identity(connection: Connection) -> str:
+    return str(connection.scalar(select(t.engine_state.c.identity)))
+
+
+def versions(connection: Connection, workflow: int) -> Rows:
+    columns = t.version.c["number", "digest", "published_at", "published_by", "online_at", "online_by"]
+    query = select(*columns).where(t.version.c.definition_id == workflow, t.version.c.number > 0)
+    return connection.execute(query.order_by("number")).all()
+
+
+def owing_catchup(connection: Connection) -> set[int]:
+    return set(connection.scalars(select(t.definition.c.id).where(t.definition.c.owes_catchup)))
+
+
+def _instances() -> Select[*tuple[Any, ...]]:
+    columns = (
+        t.instance,
+        *t.definition.c["space", "name"],
+        *t.run.c["version", "operation_id", "origin", "started", "ended"],
+    )
+    return select(*columns).join_from(t.instance, t.run, CURRENT_RUN).join(t.definition)
+
+
+def instances(
+    connection: Connection, where: InstanceFilter, after: int | None, limit: int, *, newest: bool = False
+) -> Rows:
+    """By slot. `after` is the id of the last instance on the page before."""
+    c = t.instance.c
+    page = select(c.id).where(*_conditions(where))
+    order = (c.slot, c.id) if where.workflow is None or where.adhoc else (c.period,)
+    if after is not None:
+        last_seen = connection.execute(select(*order).where(c.id == after)).first()
+        if last_seen is None:
+            return []
+        position, start = tuple_(*order), tuple_(*last_seen)
+        page = page.where(position < start if newest else position > start)
+    direction = [each.desc() if newest else each for each in order]
+    # The page is chosen before the join, so that a planner with old statistics cannot join the whole history.
+    query = _instances().where(c.id.in_(page.order_by(*direction).limit(limit).correlate(None))).order_by(*direction)
+    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+
+
+def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextClause]:
+    c = t.instance.c
+    yield ~SCHEDULED if where.adhoc else SCHEDULED
+    if where.workflow is not None:
+        yield c.definition_id == where.workflow
+    if where.space is not None:
+        # The sum keeps the planner on the index that gives the order, however many instances there are.
+        yield (c.definition_id + 0).in_(select(t.definition.c.id).where(t.definition.c.space == where.space))
+    if where.scope is not None and where.workflow is None:
+        yield (c.definition_id + 0).in_(where.scope.ids())
+    if where.first is not None:
+        yield c.bizdate >= where.first.isoformat()
+    if where.last is not None:
+        yield c.bizdate <= where.last.isoformat()
+    if where.states:
+        yield c.state.in_(where.states)
+    if where.stale:
+        yield c.stale
+    # These add nothing but the words of a partial index, which a planner needs in order to use it.
+    if where.states and ACTIVE.issuperset(where.states):
+        yield text(t.NOT_OVER)
+    elif where.stale or (where.states and set(t.UNSOUND_STATES).issuperset(where.states)):
+        yield text(f"({t.UNSOUND})")
+
+
+def instances_of(connection: Connection, workflow: int, first: int, last: int, scope: str = "") -> Rows:
+    c = t.instance.c
+    query = _instances().where(c.definition_id == workflow, c.period.between(first, last), c.scope == scope)
+    return connection.execute(query.order_by(c.period)).all()
+
+
+def latest_instances(connection: Connection, workflows: Collection[int]) -> Rows:
+    """Of each workflow that has one."""
+    c, own = t.instance.c, t.definition.alias("own")
+    latest = select(c.id).where(c.definition_id == own.c.id, SCHEDULED).order_by(c.period.desc()).limit(1)
+    ids = select(latest.correlate(own).scalar_subquery()).select_from(own).where(own.c.id.in_(workflows))
+    query = _instances().where(c.id.in_(ids))
+    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+
+
+def instance(connection: Connection, instance_id: int) -> AnyRow | None:
+    return connection.execute(_instances().where(t.instance.c.id == instance_id)).first()
+
+
+def instance_keys(connection: Connection, workflow: int) -> list[InstanceKey]:
+    """Ad hoc ones too."""
+    query = select(*t.instance.c["definition_id", "period", "scope"]).where(t.instance.c.definition_id == workflow)
+    return list(starmap(InstanceKey, connection.execute(query)))
+
+
+def attempt_ids(connection: Connection, key: InstanceKey) -> Sequence[int]:
+    c = t.instance.c
+    query = select(t.attempt.c.id).join_from(t.instance, t.attempt)
+    return connection.scalars(query.where(tuple_(c.definition_id, c.period, c.scope) == tuple_(*key))).all()
+
+
+def runs(connection: Connection, instance_id: int) -> Rows:
+    return connection.execute(select(t.run).where(t.run.c.instance_id == instance_id).order_by("number")).all()
+
+
+def events(
+    connection: Connection, workflow: int, periods: tuple[int, int] | None, before: int | None, limit: int
+) -> Rows:
+    """The newest first: those of a workflow's instances in a range of periods, or else all that a user did to it."""
+    c = t.event.c
+    query = select(t.event).where(c.definition_id == workflow)
+    if periods is None:
+        query = query.where(c.actor.is_not(None) | (c.kind == "held"))
+    else:
+        query = query.where(c.period.between(*periods))
+    if before is not None:
+        query = query.where(c.sequence < before)
+    return connection.execute(query.order_by(c.sequence.desc()).limit(limit)).all()
+
+
+def unsound(connection: Connection) -> list[InstanceKey]:
+    """Those that are stale, failed, not triggered or suspended."""
+    query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.UNSOUND})"), SCHEDULED)
+    return list(starmap(InstanceKey, connection.execute(query)))
+
+
+def tasks(connection: Connection, instance: int) -> Rows:
+    return connection.execute(select(t.task_state).where(t.task_state.c.instance_id == instance)).all()
+
+
+def attempts(connection: Connection, instance: int) -> Rows:
+    return connection.execute(select(t.attempt).where(t.attempt.c.instance_id == instance).order_by("id")).all()
+
+
+def attempt(connection: Connection, attempt_id: int) -> AnyRow | None:
+    return connection.execute(select(t.attempt).where(t.attempt.c.id == attempt_id)).first()
+
+
+def inputs(connection: Connection, instance: int) -> Rows:
+    query = select(t.input_, t.definition.c.name).join_from(t.input_, t.definition)
+    return connection.execute(query.where(t.input_.c.instance_id == instance)).all()
+
+
+def operation(connection: Connection, operation_id: int) -> AnyRow | None:
+    return connection.execute(select(t.operation).where(t.operation.c.id == operation_id)).first()
+
+
+def operation_for_request(connection: Connection, request_id: str) -> int | None:
+    found: int | None = connection.scalar(select(t.operation.c.id).where(t.operation.c.request_id == request_id))
+    return found
+
+
+def subjects(connection: Connection, operation_id: int) -> list[int]:
+    """The workflows that an operation runs."""
+    c = t.operation_subject.c
+    return list(connection.scalars(select(c.definition_id).where(c.operation_id == operation_id)))
+
+
+def operations(
+    connection: Connection,
+    before: int | None,
+    limit: int,
+    workflow: int | None = None,
+    scope: Scope | None = None,
+    where: OperationFilter | None = None,
+) -> Rows:
+    """With a scope, those that run nothing outside it."""
+    query = select(t.operation).order_by(t.operation.c.id.desc()).limit(limit)
+    if where is not None:
+        query = query.where(*_operation_conditions(where))
+    if scope is not None:
+        c = t.operation_subject.c
+        own = select(c.definition_id).where(c.operation_id == t.operation.c.id)
+        query = query.where(own.exists(), ~own.where(c.definition_id.not_in(scope.ids())).exists())
+    if workflow is not None:
+        plans = select(t.plan_item.c.operation_id).where(t.plan_item.c.definition_id == workflow, t.plan_item.c.runs)
+        query = query.where(t.operation.c.id.in_(plans))
+    return connection.execute(query if before is None else query.where(t.operation.c.id < before)).all()
+
+
+def _operation_conditions(where: OperationFilter) -> Iterator[ColumnElement[bool]]:
+    c = t.operation.c
+    if where.kinds:
+        yield c.kind.in_(where.kinds)
+    if where.name is not None:
+        yield c.name == where.name
+    if where.search:
+        yield c.name.icontains(where.search, autoescape=True)
+    if where.user:
+        yield c.requested_by.icontains(where.user, autoescape=True)
+    if where.unended:
+        yield c.ended.is_(None)
+    if where.within is not None:
+        subject = t.operation_subject.c
+        space = select(t.definition.c.space).where(t.definition.c.id == subject.definition_id).scalar_subquery()
+        there = select(subject.definition_id).where(subject.operation_id == c.id, space == where.within)
+        yield there.limit(1).scalar_subquery().is_not(None)
+
+
+def pending_operations(connection: Connection, workflows: Collection[int], among: Collection[int]) -> list[int]:
+    """Those that have yet to reach an instance of some workflows."""
+    c = t.plan_item.c
+    query = select(c.operation_id).where(c.operation_id.in_(among), c.definition_id.in_(workflows), c.runs)
+    return list(connection.scalars(query.where(c.state == ItemState.PENDING).distinct().order_by(c.operation_id)))
+
+
+def items(
+    connection: Connection, operation_id: int, states: Collection[str], after: int | None, limit: int | None
+) -> Rows:
+    c = t.plan_item.c
+    query = select(t.plan_item, *t.definition.c["space", "name"]).join_from(t.plan_item, t.definition)
+    query = query.where(c.operation_id == operation_id, c.runs, c.ordinal > (-1 if after is None else after))
+    if states:
+        query = query.where(c.state.in_(states))
+    return connection.execute(query.order_by(c.ordinal).limit(limit)).all()

@@ -1,0 +1,143 @@
+"""Reads of a space's workflows and drafts, of which there may be tens of thousands."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, case, func, select
+
+from dawnline.core.state.history import Hold
+from dawnline.store.catalog import ONLINE_VERSION
+from dawnline.store.scheduler.drafts import Draft
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.bulk_reads import read_at_once
+
+_latest = t.version.alias("latest_version")
+_WITH_VERSIONS = t.definition.join(t.version, ONLINE_VERSION).join(
+    _latest, (_latest.c.definition_id == t.definition.c.id) & (_latest.c.number == t.definition.c.latest)
+)
+_IS_EDITED = t.draft.c.hash.is_distinct_from(t.draft.c.base)
+_DRAFT = t.draft.c[Draft._fields]
+
+
+class Listed(NamedTuple):
+    """A workflow, with who put its version online and who published its latest."""
+
+    path: str
+    latest: int
+    version: int
+    online: bool
+    online_at: float | None
+    online_by: str | None
+    published_at: float
+    published_by: str
+
+
+def workflows(connection: Connection, ids: Collection[int]) -> dict[int, Listed]:
+    query = select(
+        *t.definition.c["id", "path", "latest", "version", "online"],
+        *t.version.c["online_at", "online_by"],
+        *_latest.c["published_at", "published_by"],
+    )
+    query = query.select_from(_WITH_VERSIONS).where(t.definition.c.id.in_(ids))
+    return {id_: Listed(*rest) for id_, *rest in read_at_once(connection, query)}
+
+
+class RecordFilter(NamedTuple):
+    folder: str
+    states: Collection[str]
+    published_after: float | None
+    published_before: float | None
+    changed_after: float | None
+
+
+def records(connection: Connection, where: RecordFilter) -> Sequence[Sequence[Any]]:
+    """Id, who published its latest version and when, and when its online one was put there."""
+    c, published, online = t.definition.c, _latest.c.published_at, t.version.c.online_at
+    query = select(c.id, _latest.c.published_by, published, online).select_from(_WITH_VERSIONS)
+    if where.folder:
+        query = query.where(func.substr(c.path, 1, len(where.folder)) == where.folder)
+    if where.states:
+        state = case((~c.online, "published"), (c.latest == c.version, "online"), else_="online_with_new_version")
+        query = query.where(state.in_(where.states))
+    if where.published_after is not None:
+        query = query.where(published >= where.published_after)
+    if where.published_before is not None:
+        query = query.where(published <= where.published_before)
+    if where.changed_after is not None:
+        query = query.where((published >= where.changed_after) | (online >= where.changed_after))
+    return read_at_once(connection, query)
+
+
+def holds(connection: Connection, ids: Collection[int]) -> dict[int, list[Hold]]:
+    """By workflow, oldest first. Some may have been lifted."""
+    found: dict[int, list[Hold]] = {}
+    for hold in sorted(
+        map(Hold._make, read_at_once(connection, select(t.hold).where(t.hold.c.definition_id.in_(ids))))
+    ):
+        found.setdefault(hold.workflow, []).append(hold)
+    return found
+
+
+def paths(connection: Connection, space: str) -> dict[str, str]:
+    """Of each workflow's file, by its name."""
+    query = select(*t.definition.c["name", "path"]).where(t.definition.c.space == space)
+    return {row[0]: row[1] for row in read_at_once(connection, query)}
+
+
+def published_paths(connection: Connection, space: str) -> dict[str, str]:
+    """The same, without the drafts that have only been tested."""
+    query = select(*t.definition.c["name", "path"]).where(t.definition.c.space == space, t.definition.c.latest > 0)
+    return {row[0]: row[1] for row in read_at_once(connection, query)}
+
+
+def paths_by_id(connection: Connection) -> dict[int, str]:
+    return {row[0]: row[1] for row in read_at_once(connection, select(*t.definition.c["id", "path"]))}
+
+
+def standings(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
+    """Name, path, the latest digest, whether it is online and with which digest, and whether the latest ever was."""
+    c = t.definition.c
+    has_been_online = _latest.c.online_at.is_not(None).label("has_been_online")
+    query = select(c.name, c.path, _latest.c.digest.label("latest"), c.online, t.version.c.digest, has_been_online)
+    return read_at_once(connection, query.select_from(_WITH_VERSIONS).where(c.space == space))
+
+
+def draft(connection: Connection, space: str, path: str) -> Draft | None:
+    row = connection.execute(select(*_DRAFT).where(t.draft.c.space == space, t.draft.c.path == path)).first()
+    return Draft(*row) if row else None
+
+
+def drafts(
+    connection: Connection,
+    space: str,
+    after: str | None,
+    limit: int | None,
+    *,
+    only_edited: bool,
+    or_pulled: bool = False,
+) -> list[tuple[str, Draft]]:
+    """By path."""
+    query = select(t.draft.c.path, *_DRAFT).where(t.draft.c.space == space, t.draft.c.path > (after or ""))
+    if only_edited:
+        query = query.where(_IS_EDITED | t.draft.c.outdated.is_not(None) if or_pulled else _IS_EDITED)
+    query = query.order_by(t.draft.c.path).limit(limit)
+    return [(path, Draft(*rest)) for path, *rest in read_at_once(connection, query)]
+
+
+def draft_hashes(connection: Connection, space: str, prefix: str = "") -> Sequence[Sequence[Any]]:
+    """Path, hash, and whether it has been edited."""
+    query = select(*t.draft.c["path", "hash"], _IS_EDITED.label("is_edited"))
+    if prefix:
+        query = query.where(func.substr(t.draft.c.path, 1, len(prefix)) == prefix)
+    return read_at_once(connection, query.where(t.draft.c.space == space))
+
+
+def loose_drafts(connection: Connection, space: str | None, prefix: str) -> Sequence[Sequence[Any]]:
+    """Those under a prefix that are edited or no published workflow's: space, path, hash, and whether it is edited."""
+    c, published = t.draft.c, t.definition.c
+    query = select(c.space, c.path, c.hash, _IS_EDITED.label("is_edited"))
+    query = query.where(func.substr(c.path, 1, len(prefix)) == prefix)
+    # One text, as SQLite takes quadratic time over NOT IN with a pair. No space has a slash in its name.
+    paths = select(published.space + "/" + published.path).where(published.latest > 0)
+    query = query.where(_IS_EDITED | (c.space + "/" + c.path).not_in(paths))
+    return read_at_once(connection, (query if space is None else query.where(c.space == space)).order_by(c.path))

@@ -1,0 +1,109 @@
+"""The project's files as the server has them, and their history."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import Upsert
+
+_MAX_OUTDATED = 20
+_PATHS_PER_READ = 200
+
+
+class Draft(NamedTuple):
+    hash: str | None
+    """None if the file has been removed on the server."""
+    base: str | None
+    """What it was when it was last applied or pulled; None if it was made on the server."""
+    edited_at: float
+    edited_by: str
+    outdated: str | None = None
+    """The hashes that pulls have replaced since it was last applied with another content, with spaces between."""
+
+    @property
+    def outdated_hashes(self) -> list[str]:
+        """A colleague may still have any of these."""
+        return (self.outdated or "").split()
+
+    @property
+    def is_edited(self) -> bool:
+        return self.hash != self.base
+
+
+class Revision(NamedTuple):
+    number: int
+    hash: str
+    message: str
+    """Empty for one that was kept unasked."""
+    made_at: float
+    made_by: str
+
+
+def edited(old: Draft | None, digest: str | None, at: float, by: str) -> Draft:
+    """On the server. It keeps its base, so it has to be pulled."""
+    return old._replace(hash=digest, edited_at=at, edited_by=by) if old else Draft(digest, None, at, by)
+
+
+def pulled(old: Draft, digest: str | None) -> Draft:
+    replaced = [each for each in (*old.outdated_hashes, old.base) if each and each != digest]
+    return old._replace(base=digest, outdated=" ".join(replaced[-_MAX_OUTDATED:]) or None)
+
+
+def read_drafts(connection: Connection, space: str, paths: Collection[str] | None = None) -> dict[str, Draft]:
+    """By path. With few `paths`, only those are read."""
+    query = select(t.draft.c.path, *t.draft.c[Draft._fields]).where(t.draft.c.space == space).order_by(t.draft.c.path)
+    if paths is not None and len(paths) <= _PATHS_PER_READ:
+        query = query.where(t.draft.c.path.in_(paths))
+    return {path: Draft(*rest) for path, *rest in read_at_once(connection, query)}
+
+
+def read_contents(connection: Connection, space: str, paths: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
+    """The path, hash and content of those that exist."""
+    query = select(*t.draft.c["path", "hash", "content"]).where(t.draft.c.space == space, t.draft.c.hash.is_not(None))
+    wanted = list(paths)
+    for start in range(0, len(wanted), _PATHS_PER_READ):
+        yield from connection.execute(query.where(t.draft.c.path.in_(wanted[start : start + _PATHS_PER_READ]))).tuples()
+
+
+def write_drafts(
+    connection: Connection, space: str, drafts: Mapping[str, Draft], contents: Mapping[str, bytes]
+) -> None:
+    """`contents` has, by hash, those that change. A draft that neither exists nor has to be pulled is forgotten."""
+    rows = [{"space": space, "path": path, **each._asdict()} for path, each in drafts.items() if each.hash or each.base]
+    is_kept = [row["hash"] is not None and row["hash"] not in contents for row in rows]
+    Upsert(t.draft, Draft._fields).run(connection, [row for row, kept in zip(rows, is_kept, strict=True) if kept])
+    changed = [
+        row | {"content": contents.get(row["hash"])} for row, kept in zip(rows, is_kept, strict=True) if not kept
+    ]
+    Upsert(t.draft).run(connection, changed)
+    if gone := [{"gone": path} for path, each in drafts.items() if not (each.hash or each.base)]:
+        connection.execute(t.draft.delete().where(t.draft.c.space == space, t.draft.c.path == bindparam("gone")), gone)
+
+
+def revisions(connection: Connection, space: str, path: str, limit: int, before: int | None = None) -> list[Revision]:
+    """The newest first."""
+    query = select(*t.revision.c[Revision._fields]).filter_by(space=space, path=path)
+    query = query if before is None else query.where(t.revision.c.number < before)
+    return [Revision(*row) for row in connection.execute(query.order_by(t.revision.c.number.desc()).limit(limit))]
+
+
+def add_revision(connection: Connection, space: str, path: str, message: str, at: float, by: str) -> Revision:
+    """Of what a draft holds now. Without a message, none is added that would be the same as the last."""
+    ((_, digest, content),) = read_contents(connection, space, [path])
+    last = next(iter(revisions(connection, space, path, 1)), None)
+    if last and last.hash == digest and not message:
+        return last
+    revision = Revision(last.number + 1 if last else 1, digest, message, at, by)
+    Upsert(t.blob, ()).run(connection, [{"hash": digest, "content": content}])
+    connection.execute(t.revision.insert().values(space=space, path=path, **revision._asdict()))
+    return revision
+
+
+def move_revisions(connection: Connection, space: str, old: str, new: str) -> None:
+    """They follow those of any file that had the new path before."""
+    taken = sum(each.number for each in revisions(connection, space, new, 1))
+    moved = t.revision.update().filter_by(space=space, path=old)
+    connection.execute(moved.values(path=new, number=t.revision.c.number + taken))

@@ -1,0 +1,251 @@
+"""The engine's connection: it reads the core's state back, and writes its changes."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from itertools import starmap
+from typing import Any
+
+from sqlalchemy import Connection, and_, bindparam, false, func, select, text, true, tuple_
+
+from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.history import Changes, ClockRecord, Counters, Hold, Snapshot, Updates
+from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Run, TaskRun, Vigil
+from dawnline.core.state.operations import Item, Link, Operation, Step, Terms
+from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, Origin, TaskState
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, Node, Traits, Version
+from dawnline.model.dates.parsing import parse_zone
+from dawnline.model.definitions.space import Space
+from dawnline.store import lookups
+from dawnline.store.catalog import read_catalog, stored_version
+from dawnline.store.database import is_postgresql
+from dawnline.store.scheduler import batch_writer, blocked_steps
+from dawnline.store.schema import tables as t
+from dawnline.store.schema.statements import Cursor, Row, Statement, from_json, matching
+
+CURRENT_RUN = and_(t.run.c.instance_id == t.instance.c.id, t.run.c.number == t.instance.c.run)
+_OLD_VERSIONS_KEPT = 1000
+
+_INSTANCES = select(
+    *t.instance.c["definition_id", "period", "scope", "has_turn"],
+    *t.instance.c["id", "slot", "data_start", "data_end", "bizdate"],
+    *t.instance.c["state", "halt", "success", "stale", "early_for", "owed", "freeze"],
+    *t.run.columns[1:],
+).join_from(t.instance, t.run, CURRENT_RUN)
+_INSTANCE = Statement(_INSTANCES.where(lookups.BY_KEY))
+_TASKS = Statement(select(t.task_state).where(matching(t.task_state, "instance_id")))
+_INPUTS = Statement(select(t.input_).where(matching(t.input_, "instance_id")))
+_IS_ACTIVE = text(t.NOT_OVER)
+_ACTIVE = Statement(_INSTANCES.where(_IS_ACTIVE))
+_ACTIVE_IDS = select(t.instance.c.id).where(_IS_ACTIVE)
+_ACTIVE_TASKS = Statement(select(t.task_state).where(t.task_state.c.instance_id.in_(_ACTIVE_IDS)))
+_ACTIVE_INPUTS = Statement(select(t.input_).where(t.input_.c.instance_id.in_(_ACTIVE_IDS)))
+_VERSION = Statement(select(*t.version.c["content", "links"]).where(matching(t.version, "definition_id", "number")))
+_STEPS = Statement(
+    select(*t.plan_item.c["ordinal", "definition_id", "period", "scope", "runs", "links", "state"])
+    .where(matching(t.plan_item, "operation_id"), t.plan_item.c.ordinal.between(bindparam("first"), bindparam("last")))
+    .order_by(t.plan_item.c.ordinal)
+)
+_FRESH_READERS = Statement(
+    select(*t.instance.c["definition_id", "period"], *t.input_.c["upstream_task", "success"])
+    .distinct()
+    .join_from(t.input_, t.instance, t.input_.c.instance_id == t.instance.c.id)
+    .join(t.task_state, and_(t.task_state.c.instance_id == t.instance.c.id, t.task_state.c.task == t.input_.c.task))
+    .where(matching(t.input_, "upstream_id", "upstream_period"), lookups.SCHEDULED)
+    .where(t.task_state.c.succeeded == true(), t.task_state.c.stale == false())
+)
+
+
+class StoredHistory:
+    """Call it only within a transaction of its connection. A snapshot reuses the versions that are `known`."""
+
+    def __init__(self, connection: Connection, traits: Callable[[str], Traits], known: Catalog | None = None) -> None:
+        self._known = known
+        self.connection = connection
+        self._cursor = Cursor(connection)
+        self._traits = traits
+        self._old_versions: dict[tuple[int, int], Version] = {}
+
+    def save(self, changes: Changes, counters: Counters) -> None:
+        batch_writer.write_changes(self._cursor, changes, counters)
+
+    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+        return lookups.outcome(self._cursor, key, task)
+
+    def was_deleted(self, key: InstanceKey) -> bool:
+        return lookups.was_deleted(self._cursor, key)
+
+    def next_period(self, workflow: int, after: int) -> int | None:
+        return lookups.next_period(self._cursor, workflow, after)
+
+    def last_success(self, workflow: int, task: str) -> int | None:
+        return lookups.last_success(self._cursor, workflow, task)
+
+    def periods(self, workflow: int, keys: range) -> dict[int, float]:
+        c = t.instance.c
+        query = select(c.period, lookups.SECONDS).where(c.definition_id == workflow, lookups.SCHEDULED)
+        query = query.where(c.period.between(keys.start, keys.stop - 1), c.halt.is_distinct_from(Halt.WITHDRAWN))
+        return dict(self.connection.execute(query).all())
+
+    def holds(self, workflow: int) -> Iterable[Hold]:
+        query = select(t.hold).where(t.hold.c.definition_id == workflow).order_by(t.hold.c.first)
+        return list(starmap(Hold, self.connection.execute(query)))
+
+    def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
+        return blocked_steps.next_release(self.connection, excluded)
+
+    def has_blocked_steps(self, operation: int) -> bool:
+        return blocked_steps.has_any(self.connection, operation)
+
+    def pending_steps(self, key: InstanceKey) -> Iterable[tuple[int, int]]:
+        return lookups.pending_steps(self._cursor, key)
+
+    def left_unrun_by(self, key: InstanceKey) -> int | None:
+        steps, operations = t.plan_item.c, t.operation.c
+        query = select(func.max(operations.id)).join_from(t.plan_item, t.operation, operations.id == steps.operation_id)
+        operation: int | None = self.connection.scalar(
+            query.where(tuple_(steps.definition_id, steps.period, steps.scope) == tuple_(*key))
+            .where(steps.runs, steps.state == ItemState.NOT_RUN)
+            .where(operations.kind.in_(("backfill", "catchup")), operations.ended.is_not(None))
+        )
+        return operation
+
+    def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
+        if len(upstreams) > 1 and is_postgresql(self.connection):  # Each statement is a round trip.
+            upstreams = lookups.read_at_all(self._cursor, upstreams)
+        return [
+            (InstanceKey(*key), Input(upstream, task or None, success))
+            for upstream in upstreams
+            for *key, task, success in self._cursor.rows(_FRESH_READERS, upstream.workflow, upstream.period)
+        ]
+
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[Step, ItemState]]:
+        return [
+            (_step(row), ItemState(row[-1])) for row in self._cursor.rows(_STEPS, operation, first, first + count - 1)
+        ]
+
+    def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None:
+        rows = self._cursor.rows(_INSTANCE, *key)
+        if not rows:
+            return None
+        id_ = rows[0][4]
+        return self._instance(workflow, rows[0], self._cursor.rows(_TASKS, id_), self._cursor.rows(_INPUTS, id_))
+
+    def _instance(self, workflow: LiveWorkflow, row: Row, tasks: Iterable[Row], inputs: Iterable[Row]) -> Instance:
+        key = InstanceKey(*row[:3])
+        id_, at, start, end, bizdate, state, halt, success, stale, early_for, owed, freeze, *of_run = row[4:]
+        number, version_number, scheduled, operation, params, created, started, ended, result, origin = of_run
+        version = self.version(workflow, version_number)
+        zone = parse_zone(key.zone) if key.zone else version.timetable.zone
+        slot = version.timetable.with_delay(lookups.stored_slot(zone, key.period, at, start, end, bizdate))
+        run = Run(id_, number, version_number, created, bool(scheduled), operation, from_json(params), started, ended)
+        run.state, run.origin = result and InstanceState(result), origin and Origin(origin)
+        instance = Instance(id_, key, workflow, version, slot, run, InstanceState(state))
+        instance.halt, instance.success, instance.stale = halt and Halt(halt), success, bool(stale)
+        instance.early_for, instance.owed, instance.freeze = early_for, bool(owed), freeze and Freeze(freeze)
+        stored = {each[1]: each for each in tasks}
+        for node in version.nodes.values():
+            instance.add(_task(instance, node, stored[node.key]))
+        for _, reader, *upstream, task, success in inputs:
+            instance.tasks[version.task_names[reader]].inputs += (Input(InstanceKey(*upstream), task or None, success),)
+        return instance
+
+    def snapshot(self) -> Snapshot:
+        execute = self.connection.execute
+        workflows, self._known = read_catalog(self.connection, self._traits, self._known).by_id, None
+        active = sorted(self._cursor.rows(_ACTIVE), key=lambda row: row[4])
+        tasks, inputs = (_by_instance(self._cursor.rows(each)) for each in (_ACTIVE_TASKS, _ACTIVE_INPUTS))
+        instances = {
+            each[4]: self._instance(workflows[each[0]], each, tasks[each[4]], inputs[each[4]]) for each in active
+        }
+        for row in execute(select(t.attempt).where(t.attempt.c.ended.is_(None))):
+            instance = instances[row.instance_id]
+            task = instance.tasks[instance.version.task_names[row.task]]
+            values = {name: (value, type_) for name, (value, type_) in from_json(row.resolved).items()}
+            stopping = row.stopping and Cause(row.stopping)
+            task.attempt = Attempt(
+                row.id, task, row.run, row.number, row.started, row.queue, row.worker, row.patience, values, stopping
+            )
+            task.attempt.queued = row.queued
+        state = execute(select(t.engine_state)).one()
+        clock = from_json(state.clock)
+        return Snapshot(
+            spaces=[Space.model_validate_json(row.settings) for row in execute(select(t.space))],
+            workflows=list(workflows.values()),
+            instances=list(instances.values()),
+            turns={InstanceKey(*each[:3]) for each in active if each[3]},
+            operations=[
+                self._operation(row) for row in execute(select(t.operation).where(t.operation.c.ended.is_(None))).all()
+            ],
+            sweeps=[InstanceKey(*row) for row in execute(select(t.sweep))],
+            updates={
+                InstanceKey(id_, period): Updates(frozenset(from_json(written)), frozenset(from_json(unchecked)))
+                for id_, period, written, unchecked in execute(select(t.dataset_update))
+            },
+            counters=Counters(state.instance, state.attempt, state.operation, state.success),
+            timer_has_run=state.timer_has_run,
+            restored=state.restored,
+            clock=ClockRecord(**clock | {"jumps": [(start, end) for start, end in clock.get("jumps", ())]}),
+            blockers=blocked_steps.blockers(self.connection),
+        )
+
+    def operation(self, operation_id: int) -> Operation | None:
+        row = self.connection.execute(select(t.operation).where(t.operation.c.id == operation_id)).first()
+        return self._operation(row) if row else None
+
+    def version(self, workflow: LiveWorkflow, number: int) -> Version:
+        """One that exists."""
+        if number == workflow.version.number:
+            return workflow.version
+        known = self._old_versions.get((workflow.id, number))
+        if known is None or known.name != workflow.version.name:
+            if len(self._old_versions) >= _OLD_VERSIONS_KEPT:
+                self._old_versions.clear()
+            content, links = self._cursor.rows(_VERSION, workflow.id, number)[0]
+            known = stored_version(workflow.id, workflow.version.name, number, content, links, self._traits)
+            self._old_versions[workflow.id, number] = known
+        return known
+
+    def _operation(self, row: Any) -> Operation:
+        operation = Operation(row.kind, row.name, row.requested_by, row.request_id, Terms(**from_json(row.terms)))
+        operation.id, operation.created, operation.ended, operation.steps = row.id, row.created, row.ended, row.steps
+        operation.paused, operation.killed = row.paused, row.killed
+        operation.since, operation.resumed = row.since, row.resumed
+        operation.counts = Counter({ItemState(state): n for state, n in from_json(row.counts).items()})
+        for step, state in self.steps(row.id, 0, row.steps) if row.ended is None else ():
+            if state is ItemState.RUNNING:
+                operation.live[step.ordinal] = Item(operation, step, state)
+            elif state not in (ItemState.PENDING, ItemState.SUCCESS):
+                operation.unsuccessful[step.ordinal] = state
+        return operation
+
+
+def _by_instance(rows: Iterable[Row]) -> dict[int, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[0]].append(row)
+    return groups
+
+
+def _step(row: Row) -> Step:
+    ordinal, *key, runs, links, _ = row
+    if not links:
+        return Step(ordinal, InstanceKey(*key), bool(runs))
+    after, passed_over, tasks = json.loads(links)
+    after = tuple((before, Link(link)) for before, link in after)
+    passed_over = tuple(starmap(InstanceKey, passed_over))
+    return Step(ordinal, InstanceKey(*key), bool(runs), after, passed_over, tasks and tuple(tasks))
+
+
+def _task(instance: Instance, node: Node, row: Row) -> TaskRun:
+    _, _, state, cause, _, attempts, failures, retry_at, outputs, success, seen, *more = row
+    unread, rewired, stale, vigil, owes, queued = more
+    task = TaskRun(instance, node, TaskState(state), cause and Cause(cause), attempts, failures)
+    task.retry_at, task.outputs, task.stale = retry_at, from_json(outputs), bool(stale)
+    task.success, task.seen, task.unread = success, seen, tuple(from_json(unread))
+    task.rewired = json.loads(rewired) if rewired else None
+    task.owes_events, task.queued = bool(owes), queued
+    if vigil:
+        since, memo, reason, look, stopping = json.loads(vigil)
+        task.vigil = Vigil(since, memo, reason, look, stopping and Cause(stopping))
+    return task

@@ -1,0 +1,1 @@
+"""The tables of the background services: alerts, streams and retention."""

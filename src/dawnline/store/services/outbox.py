@@ -1,0 +1,236 @@
+"""The alerts' place in the event table, their messages, and who has been told of what."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select, text, tuple_
+
+from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.states import InstanceState, ItemState
+from dawnline.store.lookups import SCHEDULED
+from dawnline.store.queries.reads import AnyRow, Rows
+from dawnline.store.schema import tables as t
+
+State = Literal["pending", "sent", "given_up"]
+
+_m, _n = t.alert.c, t.alert_notice.c
+_PENDING = text(t.ALERT_PENDING)
+_AT_ONCE = 500
+_NEVER_TOLD = "the message that it follows was not delivered"
+
+
+class Channel(NamedTuple):
+    space: str
+    name: str
+
+
+class Place(NamedTuple):
+    turn: int
+    """It grows with each save, so that of two readers that began alike only one saves."""
+    sequence: int
+    gathered: str
+
+
+class Letter(NamedTuple):
+    id: int
+    space: str
+    channel: str
+    definition_id: int
+    kind: str
+    content: str
+    follows: int | None = None
+
+
+class Notice(NamedTuple):
+    """That a channel has been told of a trouble."""
+
+    topic: str
+    space: str
+    channel: str
+    mark: str
+    alert_id: int
+
+
+@dataclass
+class Harvest:
+    """What one reading adds and removes."""
+
+    before: Place
+    sequence: int
+    gathered: str
+    letters: list[Letter] = field(default_factory=list)
+    told: list[Notice] = field(default_factory=list)
+    mended: list[Notice] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return (self.sequence, self.gathered) == self.before[1:] and not self.letters and not self.mended
+
+
+def place(connection: Connection) -> Place:
+    return Place(*connection.execute(select(t.alert_cursor)).one())
+
+
+def last_event(connection: Connection) -> int:
+    return connection.scalar(select(func.max(t.event.c.sequence))) or 0
+
+
+def last_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(_m.id))) or 0
+
+
+def events(connection: Connection, after: int, until: int, kinds: Collection[str], limit: int) -> Rows:
+    c = t.event.c
+    query = select(t.event).where(c.sequence > after, c.sequence <= until, c.kind.in_(kinds))
+    return connection.execute(query.order_by(c.sequence).limit(limit)).all()
+
+
+def save(connection: Connection, harvest: Harvest, now: float) -> None:
+    """The place and the messages in one transaction, or nothing if another reader has saved first."""
+    turn = harvest.before.turn
+    moved = t.alert_cursor.update().where(t.alert_cursor.c.turn == turn)
+    if not connection.execute(moved.values(Place(turn + 1, harvest.sequence, harvest.gathered)._asdict())).rowcount:
+        return
+    for notice in harvest.mended:
+        connection.execute(
+            t.alert_notice.delete().where(tuple_(_n.topic, _n.space, _n.channel, _n.mark) == tuple_(*notice[:4]))
+        )
+    if harvest.letters:
+        fresh = {"state": "pending", "created": now, "due": now, "tries": 0, "error": ""}
+        connection.execute(t.alert.insert(), [each._asdict() | fresh for each in harvest.letters])
+    if harvest.told:
+        connection.execute(t.alert_notice.insert(), [each._asdict() for each in harvest.told])
+
+
+def notices(connection: Connection, topics: Collection[str]) -> list[Notice]:
+    return [Notice(*row) for row in connection.execute(select(t.alert_notice).where(_n.topic.in_(topics)))]
+
+
+def notices_of(connection: Connection, alert: int) -> list[Notice]:
+    return [Notice(*row) for row in connection.execute(select(t.alert_notice).where(_n.alert_id == alert))]
+
+
+def topics_marked(connection: Connection, mark: str) -> list[str]:
+    return list(connection.scalars(select(_n.topic).where(_n.mark == mark).distinct()))
+
+
+def message(connection: Connection, alert: int) -> AnyRow:
+    return connection.execute(select(t.alert).where(_m.id == alert)).one()
+
+
+def still_stale(connection: Connection, after: int, until: int) -> list[InstanceKey]:
+    """Of those that some events flagged, in the order in which they were."""
+    e, i = t.event.c, t.instance.c
+    query = select(i.definition_id, i.period).join_from(
+        t.event, t.instance, and_(e.definition_id == i.definition_id, e.period == i.period, SCHEDULED)
+    )
+    rows = connection.execute(
+        query.where(e.sequence > after, e.sequence <= until, e.kind == "stale", i.stale).order_by(e.sequence)
+    )
+    return list(dict.fromkeys(InstanceKey(*row) for row in rows))
+
+
+def is_spreading(connection: Connection, since: float) -> bool:
+    """Whether more may yet be flagged stale, or be rerun by what had been asked for by then."""
+    o = t.operation.c
+    running = select(o.id).where(o.ended.is_(None), o.created <= since, ~o.paused).exists()
+    return bool(connection.scalar(select(or_(select(t.sweep).exists(), running))))
+
+
+def is_mended(connection: Connection, operation: int) -> bool:
+    """Whether all that it left unsuccessful has succeeded since, in whatever way."""
+    p, i = t.plan_item.c, t.instance.c
+    own = select(i.id).where(i.definition_id == p.definition_id, i.period == p.period, i.scope == p.scope)
+    succeeded = own.where(i.state == InstanceState.SUCCESS, ~i.stale)
+    left = select(p.ordinal).where(p.operation_id == operation, p.runs, p.state != ItemState.SUCCESS)
+    unfinished = p.state.in_((ItemState.PENDING, ItemState.RUNNING))
+    return connection.scalar(left.where(unfinished | ~succeeded.exists()).limit(1)) is None
+
+
+def waiting_channels(connection: Connection) -> dict[Channel, float]:
+    """When each channel that has pending messages is next due."""
+    query = select(_m.space, _m.channel, func.min(_m.due)).where(_PENDING).group_by(_m.space, _m.channel)
+    return {Channel(space, name): due for space, name, due in connection.execute(query)}
+
+
+def due_messages(connection: Connection, channel: Channel, now: float) -> Rows:
+    """Each with `awaited`: the content of the message that it follows, if that is pending.
+
+    One that has been tried less goes first, so that a message which its service always refuses holds up no other.
+    """
+    earlier = t.alert.alias()
+    awaited = (
+        select(earlier.c.content).where(earlier.c.id == _m.follows, earlier.c.state == "pending").scalar_subquery()
+    )
+    query = select(t.alert, awaited.label("awaited")).where(_PENDING, _of(channel), _m.due <= now)
+    return connection.execute(query.order_by(awaited.is_not(None), _m.tries, _m.id).limit(_AT_ONCE)).all()
+
+
+def _of(channel: Channel) -> ColumnElement[bool]:
+    return (_m.space == channel.space) & (_m.channel == channel.name)
+
+
+def begin_try(connection: Connection, alerts: Collection[int], due: float) -> None:
+    """They are `due` again if no result of this try is ever recorded."""
+    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, tries=_m.tries + 1))
+
+
+def save_content(connection: Connection, alert: int, content: str) -> None:
+    connection.execute(t.alert.update().where(_m.id == alert).values(content=content))
+
+
+def record_sent(connection: Connection, channel: Channel, alerts: Collection[int], error: str, now: float) -> None:
+    """`error` names the recipients that did not get them."""
+    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(state="sent", ended=now, error=error))
+    waiting = t.alert.update().where(_PENDING, _of(channel))
+    connection.execute(waiting.where((_m.tries == 0) | _m.follows.in_(alerts)).values(due=now))
+
+
+def failures(connection: Connection, channel: Channel) -> int:
+    return connection.scalar(select(func.max(_m.tries)).where(_PENDING, _of(channel))) or 0
+
+
+def postpone(connection: Connection, alerts: Collection[int], error: str, due: float) -> None:
+    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, error=error))
+
+
+def postpone_channel(connection: Connection, channel: Channel, error: str, begun: float, due: float) -> None:
+    """All that was waiting when a try began, so that a dead channel costs one try at a time."""
+    waiting = t.alert.update().where(_PENDING, _of(channel), _m.created <= begun)
+    connection.execute(waiting.values(due=due, error=error))
+
+
+def hold_until(connection: Connection, channel: Channel, due: float) -> None:
+    connection.execute(t.alert.update().where(_PENDING, _of(channel), _m.due < due).values(due=due))
+
+
+def give_up(connection: Connection, alerts: Collection[int], error: str, now: float) -> None:
+    """Their recipients have not been told after all, so they may hear of the trouble again, and not of its end."""
+    ending = t.alert.update().where(_PENDING).values(state="given_up", ended=now)
+    connection.execute(ending.where(_m.id.in_(alerts)).values(error=error))
+    connection.execute(ending.where(_m.follows.in_(alerts)).values(error=_NEVER_TOLD))
+    connection.execute(t.alert_notice.delete().where(_n.alert_id.in_(alerts)))
+
+
+def pending_since(connection: Connection, channel: Channel, time: float) -> Rows:
+    query = select(_m.id, _m.content).where(_PENDING, _of(channel), _m.created <= time)
+    return connection.execute(query.limit(_AT_ONCE)).all()
+
+
+def purge(connection: Connection, before: float) -> bool:
+    """One batch, with its notices. Returns whether there may be more."""
+    old = select(_m.id).where(_m.ended < before).order_by(_m.id).limit(_AT_ONCE).correlate(None)
+    return connection.execute(t.alert.delete().where(_m.id.in_(old))).rowcount == _AT_ONCE
+
+
+def listing(
+    connection: Connection, space: str, workflow: int | None, states: Collection[State], before: int | None, limit: int
+) -> Rows:
+    """The newest first."""
+    query = select(t.alert).where(_m.space == space).order_by(_m.id.desc()).limit(limit)
+    if workflow is not None:
+        query = query.where(_m.definition_id == workflow)
+    if states:
+        query = query.where(_m.state.in_(states))
+    return connection.execute(query if before is None else query.where(_m.id < before)).all()

@@ -1,0 +1,1 @@
+"""Helpers that several task types share."""

@@ -1,0 +1,174 @@
+"""`http`: calls a service, and can poll it until its job ends. Between polls it holds no worker."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
+
+from dawnline.core.state.workflows import Polling
+from dawnline.errors import InputError
+from dawnline.model.connections import SecretName
+from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
+from dawnline.model.jobs import RoutineJob
+from dawnline.model.params.http_binding import fill_json, fill_url
+from dawnline.model.params.script_binding import argument_names, environment, fill_argument
+from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.common.process import check_argument
+from dawnline.tasks.common.routines import routine_job
+
+_FIXED_HOST = re.compile(r"[^/$]*//[^/$]+(/|$)")
+
+_Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#%&'*+.^_`|~-]+$")]
+_Words = Annotated[tuple[Text, ...], OneOrMany]
+_Status = Annotated[int, Field(ge=200, le=599)]
+_Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"],
+    BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value),
+]
+
+
+class Poll(Model):
+    url: Text
+    """Where to GET the job's state. It may use what `take` has from the first answer."""
+    field: Text
+    """Where the state is in that JSON, such as data.status."""
+    success: Annotated[_Words, Field(min_length=1)]
+    """The states that end the task well."""
+    failure: _Words = ()
+    """Those that fail it. With any other it polls on, until the task's `timeout` or for a day."""
+    every: Seconds = Field(default=10.0, ge=0.1)
+    take: dict[ParamName, Text] = {}
+    """Outputs from the last answer."""
+
+
+class Call(Model):
+    url: Text = Field(min_length=1)
+    method: _Method | None = None
+    """By default GET, or POST with a body."""
+    headers: dict[_Header, Text] = {}
+    headers_env: dict[_Header, SecretName] = {}
+    """Headers whose values are in variables of the server's environment, or in secrets."""
+    base_env: SecretName | None = None
+    """The same for the address that its URLs are paths under."""
+    body: Text | None = None
+    json_body: Text | dict[str, JsonValue] | None = Field(default=None, alias="json")
+    """A mapping, all of whose values are sent as text, or JSON text."""
+    status: Annotated[tuple[_Status, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])] = ()
+    """The statuses that count as success; by default 200 to 299. No redirect is followed."""
+    expect: dict[Text, _Words] = {}
+    """What places in the answer's JSON must hold, such as {code: 0}, for a service that always says 200."""
+    take: dict[ParamName, Text] = {}
+    """Values from the answer's JSON, such as {job: data.id}. Those under the task's `outputs` go downstream."""
+    poll: Poll | None = None
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        if self.body is not None and self.json_body is not None:
+            raise InputError('a request has one body; keep "body" or "json"')
+        return self
+
+    @property
+    def json_text(self) -> str | None:
+        return json.dumps(self.json_body, ensure_ascii=False) if isinstance(self.json_body, dict) else self.json_body
+
+
+class HttpSettings(Settings):
+    http: Annotated[
+        Call,
+        BeforeValidator(
+            lambda value: {"url": value} if isinstance(value, str) else value, json_schema_input_type=Call | str
+        ),
+    ]
+    """A URL, or a mapping with the whole request."""
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedCall:
+    call: Call
+    outputs: list[str]
+
+    def render(self, context: Context) -> str:
+        request = self._request(context)
+        headers = (f"{name}: {value}" for name, value in request["headers"].items())
+        return "\n".join([f"{request['method']} {request['url']}", *headers, "", request["body"] or ""]).rstrip()
+
+    def job(self, context: Context) -> RoutineJob:
+        """After the first answer, the memo has what was taken from it."""
+        call, request = self.call, self._request(context)
+        arguments = {"outputs": self.outputs, "polls": call.poll is not None, "origin": request["url"]}
+        arguments |= call.model_dump(include={"headers_env", "base_env"})
+        if context.memo and call.poll:
+            taken = json.loads(context.memo)
+            url = fill_url(call.poll.url, _variables(context) | taken, context.slot, context.now)
+            arguments |= {**call.poll.model_dump(), "url": url, "headers": self._headers(context), "taken": taken}
+            return routine_job("dawnline.tasks.http.calls:poll", arguments, context)
+        arguments |= request | call.model_dump(include={"status", "expect", "take"})
+        return routine_job("dawnline.tasks.http.calls:call", arguments, context)
+
+    def _request(self, context: Context) -> dict[str, Any]:
+        call, filling = self.call, (_variables(context), context.slot, context.now)
+        headers, body = self._headers(context), call.body and fill_argument(call.body, *filling)
+        if call.json_text is not None:
+            body = fill_json(call.json_text, *filling)
+            if "content-type" not in map(str.lower, headers):
+                headers["Content-Type"] = "application/json"
+        method = call.method or ("GET" if body is None else "POST")
+        return {"method": method, "url": fill_url(call.url, *filling), "headers": headers, "body": body}
+
+    def _headers(self, context: Context) -> dict[str, str]:
+        variables = _variables(context)
+        return {
+            name: fill_argument(text, variables, context.slot, context.now) for name, text in self.call.headers.items()
+        }
+
+
+def _variables(context: Context) -> dict[str, str]:
+    return environment(context.values, context.slot, context.now)
+
+
+class Http(TaskType):
+    name = "http"
+    settings = HttpSettings
+
+    def prepare(self, task: Task) -> PreparedCall:
+        return PreparedCall(HttpSettings.model_validate(task.settings).http, task.own_outputs)
+
+    def polling(self, task: Task) -> Polling | None:
+        poll = self.prepare(task).call.poll
+        return Polling(poll.every) if poll else None
+
+    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+        call = self.prepare(task).call
+        texts: dict[Keys, str | None] = {("url",): call.url, ("body",): call.body, ("json",): call.json_text}
+        texts.update((("headers", name), text) for name, text in call.headers.items())
+        for keys, text in texts.items():
+            yield from check_argument((self.name, *keys), text or "", scope)
+        urls: dict[Keys, str] = {("url",): call.url} | ({("poll", "url"): call.poll.url} if call.poll else {})
+        for keys, url in urls.items():
+            if call.base_env and not url.startswith("/"):
+                yield Flaw((self.name, *keys), 'with "base_env", a URL is a path that begins with /')
+            elif not (call.base_env or url.lower().startswith(("http://", "https://", "${"))):
+                yield Flaw((self.name, *keys), "a URL begins with http:// or https://")
+        if call.headers_env and not call.base_env and not _FIXED_HOST.match(call.url):
+            message = 'a value could send the secret headers to another host; write the host out, or use "base_env"'
+            yield Flaw((self.name, "url"), message)
+        for remark in check_argument((self.name, "poll", "url"), call.poll.url if call.poll else "", scope):
+            if not (isinstance(remark, Use) and remark.name in call.take):
+                yield remark
+        for name in task.own_outputs:
+            if name not in call.take and name not in (call.poll.take if call.poll else ()):
+                yield Flaw(
+                    ("outputs",), f'say where the output "{name}" is in the answer, as take: {{{name}: data.id}}'
+                )
+        try:
+            names = argument_names(call.json_text or "", scope.declared, scope.slot)
+            fill_json(
+                call.json_text or "0", dict.fromkeys((*scope.declared, *dict(names).values()), "0"), scope.slot, 0
+            )
+        except InputError as error:
+            yield Flaw((self.name, "json"), str(error))

@@ -1,0 +1,58 @@
+"""`shell`: a script for bash."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from dawnline.model.definitions.label import LABEL_NAME
+from dawnline.model.definitions.script import Script, ScriptFile
+from dawnline.model.definitions.task import Task
+from dawnline.tasks.base import Flaw, Scope, TaskType, Use
+from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process, check_shell
+
+_PIPEFAIL = ("-eo", "pipefail")
+_STRICT_OPTIONS = {"bash": _PIPEFAIL, "ksh": _PIPEFAIL, "zsh": _PIPEFAIL, "dash": ("-e",), "sh": ("-e",)}
+_COMMENT_OR_VARIABLE = re.compile(r"^[ \t]*#.*|(?<!\\)\$\{?(?P<name>\w+)", re.MULTILINE)
+
+
+class ShellSettings(ProcessSettings):
+    shell: Script
+    """A script for bash, or `{file: path}`."""
+
+    @property
+    def script(self) -> str | ScriptFile:
+        return self.shell
+
+
+class Shell(TaskType):
+    name = "shell"
+    settings = ShellSettings
+    inherits = ("files", "env", "cwd", "strict", "on_kill")
+    takes_warehouse_file = True
+
+    def prepare(self, task: Task) -> PreparedProcess:
+        settings = ShellSettings.model_validate(task.settings)
+        command = settings.command("bash")
+        shell = next((name for name in map(posixpath.basename, command) if name in _STRICT_OPTIONS), None)
+        if shell and settings.strict:
+            command += _STRICT_OPTIONS[shell]
+        is_bash = shell == "bash"
+        return PreparedProcess(
+            task,
+            settings,
+            settings.shell,
+            command,
+            "inline.sh",
+            exports=is_bash,
+            is_strict_bash=is_bash and settings.strict,
+        )
+
+    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+        settings = ShellSettings.model_validate(task.settings)
+        yield from check_process(self.name, settings, scope)
+        if LABEL_NAME not in task.outputs:  # A label's line is checked as it was written.
+            yield from check_shell((self.name,), scope.script or "", {*scope.declared, *settings.env})
+        for match in _COMMENT_OR_VARIABLE.finditer(scope.script or ""):
+            if (name := match["name"]) and not name.isascii() and name in scope.declared:
+                message = f'bash cannot expand "{name}", as the name is not ASCII; read it with "$(printenv {name})"'
+                yield Flaw((self.name,), message, match.start())

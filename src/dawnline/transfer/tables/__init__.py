@@ -1,1 +1,0 @@
-"""The loading of a table, in each kind of database."""

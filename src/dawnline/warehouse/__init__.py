@@ -1,1 +1,0 @@
-"""The embedded DuckDB warehouse, and the translation of SQL for it."""

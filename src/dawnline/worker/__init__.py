@@ -1,1 +1,0 @@
-"""The process that runs tasks on another machine than the server's."""

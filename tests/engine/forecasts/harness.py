@@ -1,0 +1,31 @@
+"""Forecasts of a `Night`, made in this process."""
+
+from dawnline.core.simulation.simulator import Behaviour
+from dawnline.engine.forecasts.models import Question
+from dawnline.engine.forecasts.simulation import project
+
+DAILY = "schedule: daily 02:00\n"
+
+
+def minutes(number):
+    return Behaviour(60 * number)
+
+
+def forecaster(night):
+    def forecast(subjects):
+        world = night.world
+        return project(night.connection, Question(subjects, world.workers, "", world.timer_since, None), night.now)
+
+    return forecast
+
+
+def foresee(night, name, number):
+    """The outlook of one instance, and its path as names."""
+    key = night.key(name, number)
+    forecast = forecaster(night)({key: night.slot(name, number)})
+    outlook = forecast.outlooks[key]
+    names = [
+        f"{night.world.catalog.by_id[leg.workflow].version.name.name}.{leg.task}" for leg in forecast.path(outlook)
+    ]
+    night.forecast = forecast
+    return outlook, names
