@@ -14,12 +14,12 @@ from bench.figures import Figure
 from bench.graphs import Workflow
 from bench.project import project_files
 from dawnline.core.scheduler import Scheduler
-from dawnline.core.simulation.simulator import Behaviour, Simulation
+from dawnline.core.simulation.simulator import SimulatedResult, Simulation
 from dawnline.core.state.instances import Attempt, InstanceKey
 from dawnline.core.state.name_resolution import link
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import Catalog, Version, WorkflowName
-from dawnline.engine.forecasts.models import Question
+from dawnline.engine.forecasts.models import ForecastRequest
 from dawnline.engine.forecasts.simulation import project
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.project.checks.checker import check_project
@@ -72,10 +72,10 @@ class _Warehouse:
             for name in names
         }
 
-    def behave(self, spread: float) -> Callable[[Attempt], Behaviour]:
-        def behave(attempt: Attempt) -> Behaviour:
+    def behave(self, spread: float) -> Callable[[Attempt], SimulatedResult]:
+        def behave(attempt: Attempt) -> SimulatedResult:
             usual = self.seconds[attempt.task.instance.version.name.name][int(attempt.task.node.name[1:])]
-            return Behaviour(usual * self.random.lognormvariate(0, spread))
+            return SimulatedResult(usual * self.random.lognormvariate(0, spread))
 
         return behave
 
@@ -118,7 +118,7 @@ def _key(version: Version, midnight: float) -> InstanceKey:
     return InstanceKey(version.workflow_id, version.timetable.due(midnight).key)
 
 
-def _ends(world: World, midnight: float) -> dict[str, float]:
+def _ends(world: SchedulerState, midnight: float) -> dict[str, float]:
     instances = (world.find(_key(version, midnight)) for version in world.catalog.online_versions())
     return {each.version.name.name: (each.run.ended or math.inf) - midnight for each in instances if each}
 
@@ -134,8 +134,8 @@ def order(_: int) -> list[Figure]:
     for warehouse in map(_Warehouse, range(_GRAPHS)):
         # With nothing to tell tasks apart, the queue keeps the order in which they became ready.
         with (
-            patch.object(World, "order", return_value=()),
-            patch("dawnline.core.state.priorities.Urgency.tail", return_value=0),
+            patch.object(SchedulerState, "order", return_value=()),
+            patch("dawnline.core.state.priorities.InheritedPriorities.tail", return_value=0),
         ):
             in_turn = _night(warehouse, deadlines=False)
         plain, pressed, every = _night(warehouse, deadlines=False), _night(warehouse, deadlines=True), list(in_turn)
@@ -176,7 +176,7 @@ def _errors(warehouse: _Warehouse) -> Iterator[float]:
         subjects = {key: version.timetable.due(midnight) for version, key in keys.items()}
         for share in (0, 0.25, 0.5, 0.75):
             simulation.run_until(midnight + share * span)
-            question = Question(subjects, world.workers, world.default_queue, world.timer_since, None)
+            question = ForecastRequest(subjects, world.workers, world.default_queue, world.timer_since, None)
             forecasts.append(project(connection, question, simulation.now))
         simulation.run_until(midnight + DAY - 1)
         ends = _ends(world, midnight)

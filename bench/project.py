@@ -18,7 +18,7 @@ import yaml
 from sqlalchemy import make_url
 
 from bench.graphs import LAST_DAY, Workflow, first_of
-from dawnline.cli.common.client import Client, Endpoint
+from dawnline.cli.common.client import ApiClient, Endpoint
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
 
@@ -82,7 +82,7 @@ class Project:
         self.marks = root / "marks"
         """The file that tasks know as $MARKS."""
         self.settings = settings
-        self.api = Client(self)
+        self.api = ApiClient(self)
         self.server = server
         self._url = url
 

@@ -80,12 +80,12 @@ def targets_of(folder, **urls):
 def real_stage(folder, timezone="UTC", secrets=None, **urls):
     """The runner's own `Stage`, in this process, with the warehouse in `folder`. Its log is the list `lines`."""
     from dawnline.connectors.duckdb.warehouse import Warehouses
-    from dawnline.connectors.sessions.job_context import Workbench
+    from dawnline.connectors.sessions.job_context import JobContext
 
     folder, before, lines = folder.absolute(), Path.cwd(), []
     job = {"targets": targets_of(folder, **urls), "cwd": str(folder), "timezone": timezone, "secrets": secrets or {}}
     with closing(Warehouses(folder / "warehouse.duckdb")) as warehouses:
-        stage = Workbench(job, warehouses, lines.append, threading.Event())
+        stage = JobContext(job, warehouses, lines.append, threading.Event())
         stage.lines = lines
         try:
             yield stage

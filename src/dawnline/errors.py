@@ -29,7 +29,7 @@ class ThrottledError(InputError):
         self.seconds = seconds
 
 
-class LackingError(InputError):
+class UnmetDependencyError(InputError):
     """A plan needs something outside it. Each argument is a line that says what."""
 
     def __str__(self) -> str:

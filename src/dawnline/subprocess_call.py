@@ -21,7 +21,7 @@ Arguments = TypeVarTuple("Arguments")
 _CHECK_SECONDS = 0.2
 
 
-def call_apart(
+def call_in_subprocess(
     what: str,
     function: Callable[[*Arguments], T],
     *arguments: *Arguments,

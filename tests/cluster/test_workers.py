@@ -186,7 +186,7 @@ def test_a_message_that_comes_again_starts_nothing_and_no_secret_passes_the_brok
     with server.database() as connection:
         attempt = connection.exec_driver_sql("SELECT id FROM attempt").scalar()
     copies = [broker.Offer(each["id"], attempt) for each in server.workers().values()]
-    sender = broker.Sender(broker_url)
+    sender = broker.OfferSender(broker_url)
     for _ in range(2):  # While it runs, and after it has ended.
         sender.send(copies * 3)
         (cluster.root / "go").touch()

@@ -6,23 +6,23 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from dawnline.core.explain.fixes import explain
-from dawnline.core.explain.root_causes import Subject, why
+from dawnline.core.explain.root_causes import WhyTarget, why
 from dawnline.core.planning.expansion import add_upstream
 from dawnline.core.planning.ordering import make_plan
 from dawnline.core.planning.repairs import leave_out_futile, select_repair
 from dawnline.core.planning.request_kinds import (
-    Amendment,
-    Backfill,
-    Part,
+    BackfillSelector,
+    RerunSelector,
+    WorkflowPart,
     leave_out_unmet,
     pick_amendment,
     select_backfill,
 )
-from dawnline.core.planning.selection import Scene, Selection
-from dawnline.core.simulation.simulator import Behaviour, Simulation
+from dawnline.core.planning.selection import PlanSnapshot, Selection
+from dawnline.core.simulation.simulator import SimulatedResult, Simulation
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.name_resolution import link
-from dawnline.core.state.operations import Operation, Terms
+from dawnline.core.state.operations import Operation, OperationOptions
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.project.checks.checker import check_project
 from dawnline.store.database import open_database, postgresql_url
@@ -31,7 +31,7 @@ from dawnline.store.scheduler import publishing
 from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
-FAILS = Behaviour(outcome="error")
+FAILS = SimulatedResult(outcome="error")
 
 
 def at(text):
@@ -79,7 +79,7 @@ class Night:
         for key in (f"{start.workflow}.{task}.{start.day}", f"{start.workflow}.{task}", task):
             if behaviour := self.behaviours.get(key):
                 return behaviour.pop(0) if isinstance(behaviour, list) else behaviour
-        return Behaviour()
+        return SimulatedResult()
 
     @property
     def now(self):
@@ -131,7 +131,7 @@ class Night:
     def parts(self, names):
         """From `workflow` and `workflow:task`, with spaces between them."""
         pairs = ((self.version(name), task) for name, _, task in (each.partition(":") for each in names.split()))
-        return [Part(version, version.find_task(task) if task else None) for version, task in pairs]
+        return [WorkflowPart(version, version.find_task(task) if task else None) for version, task in pairs]
 
     def serve(self):
         self.serving = True
@@ -149,12 +149,14 @@ class Night:
         self.simulation.run_until(self.now + seconds)
 
     def selection(self):
-        return Selection(Scene(self.world.catalog.copy(), self.history, self.now))
+        return Selection(PlanSnapshot(self.world.catalog.copy(), self.history, self.now))
 
     def select(self, names, first, last=None, *, include="", exclude="", upstream=False, **options):
         selection = self.selection()
         lists = {"include": self.parts(include), "exclude": self.parts(exclude)}
-        select_backfill(selection, Backfill(self.parts(names), day(first), day(last or first), **lists, **options))
+        select_backfill(
+            selection, BackfillSelector(self.parts(names), day(first), day(last or first), **lists, **options)
+        )
         if upstream:
             add_upstream(selection)
         return selection
@@ -166,7 +168,7 @@ class Night:
         return [(pick.version.name.name, pick.slot.bizdate.day) for pick in self.plan(*args, **options).picks]
 
     def launch(self, kind, plan, **terms):
-        operation = Operation(kind, kind, "test", uuid4().hex, Terms(**terms))
+        operation = Operation(kind, kind, "test", uuid4().hex, OperationOptions(**terms))
         self.do(lambda core: core.submit(operation, plan.steps))
         self.wait(0)
         return operation.id
@@ -185,7 +187,7 @@ class Night:
 
     def amend(self, kind, name, *numbers, tasks="", **options):
         """`rerun` or `resume`."""
-        selection, request = self.selection(), Amendment(kind == "resume", tasks.split(), **options)
+        selection, request = self.selection(), RerunSelector(kind == "resume", tasks.split(), **options)
         for number in numbers:
             selection.add(pick_amendment(self.instance(name, number), request))
         return self.launch(kind, make_plan(selection), own_version=not request.latest)
@@ -234,7 +236,7 @@ class Night:
 
     def why(self, name, number):
         """The kind, workflow, day and task of each root cause."""
-        reasons = why(self.world, Subject(self.key(name, number), self.slot(name, number)))
+        reasons = why(self.world, WhyTarget(self.key(name, number), self.slot(name, number)))
         self.explained = [explain(reason, "default") for reason in reasons]
         return [(each.kind, each.workflow.version.name.name, each.slot.bizdate.day, each.task) for each in reasons]
 

@@ -7,18 +7,18 @@ from dawnline.core.planning.expansion import add_upstream
 from dawnline.core.planning.ordering import make_plan
 from dawnline.core.planning.repairs import leave_out_futile, select_repair
 from dawnline.core.planning.request_kinds import (
-    Amendment,
-    Backfill,
-    Part,
+    BackfillSelector,
+    RerunSelector,
+    WorkflowPart,
     leave_out_unmet,
     pick_amendment,
     select_backfill,
 )
-from dawnline.core.planning.selection import LARGEST_PLAN, Pick, Scene, Selection
+from dawnline.core.planning.selection import LARGEST_PLAN, PlanSnapshot, SelectedSlot, Selection
 from dawnline.core.rules.workflows.lifecycle import check_offline
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.name_resolution import link
-from dawnline.core.state.operations import UNLIMITED, Operation, Terms
+from dawnline.core.state.operations import UNLIMITED, Operation, OperationOptions
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import Space
@@ -98,7 +98,7 @@ class Operator:
 
     def _part(self):
         version = self._version()
-        return Part(version, self._one_of(version.nodes) if self._chance(0.25) else None)
+        return WorkflowPart(version, self._one_of(version.nodes) if self._chance(0.25) else None)
 
     def _day(self):
         return datetime.fromtimestamp(self.rig.now, UTC).date() + timedelta(self.random.choice([-3, -2, -1, -1, 0, 1]))
@@ -114,14 +114,14 @@ class Operator:
         return self._world.history.instance(self._world.catalog.by_id[self._focus[0]], InstanceKey(*self._focus))
 
     def _selection(self):
-        return Selection(Scene(self._world.catalog.copy(), self._world.history, self.rig.now), _LARGEST_PLAN)
+        return Selection(PlanSnapshot(self._world.catalog.copy(), self._world.history, self.rig.now), _LARGEST_PLAN)
 
     def _submit(self, kind, plan, **terms):
         if not plan.steps:
             raise InputError("it selects nothing")
         if kind != "mark-success" and self._chance(0.4 if kind in ("run", "backfill") else 0.15):
             terms["params"] = {"factor": self.random.choice(["2", "7", "10"])}
-        operation = Operation(kind, kind, USER, str(next(self._requests)), Terms(**terms))
+        operation = Operation(kind, kind, USER, str(next(self._requests)), OperationOptions(**terms))
 
         def is_stored():
             rows = self.rig.ledger.select("* FROM plan_item WHERE operation_id = ?", operation.id)
@@ -145,7 +145,7 @@ class Operator:
 
     def run(self, scope=""):
         selection, (version, task) = self._selection(), self._part()
-        selection.add(Pick(version, self._slot(version), task and frozenset([task]), scope))
+        selection.add(SelectedSlot(version, self._slot(version), task and frozenset([task]), scope))
         return self._launch("run", selection)
 
     def adhoc(self):
@@ -157,7 +157,7 @@ class Operator:
         lists = {name: [self._part()] if self._chance(0.2) else [] for name in ("include", "exclude")}
         named = [self._part() for _ in range(self.random.randint(1, 2))]
         days = (first - timedelta(self.random.randrange(3)), first)
-        select_backfill(selection, Backfill(named, *days, downstream=self._chance(0.5), **flags, **lists))
+        select_backfill(selection, BackfillSelector(named, *days, downstream=self._chance(0.5), **flags, **lists))
         return self._launch(
             "backfill",
             selection,
@@ -173,8 +173,11 @@ class Operator:
         between = self._one_of(each for each in versions if each.upstream_ids or len(each.nodes) > 2)
         is_whole = between.upstream_ids and self._chance(0.6)
         source = self._world.catalog.online(self._one_of(sorted(between.upstream_ids))) if is_whole else between
-        excluded = Part(between, None if is_whole else self._one_of(between.nodes))
-        select_backfill(selection, Backfill([Part(source or between)], day, day, downstream=True, exclude=[excluded]))
+        excluded = WorkflowPart(between, None if is_whole else self._one_of(between.nodes))
+        select_backfill(
+            selection,
+            BackfillSelector([WorkflowPart(source or between)], day, day, downstream=True, exclude=[excluded]),
+        )
         return self._submit("backfill", make_plan(selection))
 
     def _failed_steps(self):
@@ -192,7 +195,7 @@ class Operator:
         if self._chance(0.6):
             return self.rerun(self.random.choice(["resume", "resume", "rerun"]), instance)
         selection, tasks = self._selection(), frozenset([self._one_of(instance.tasks)]) if self._chance(0.3) else None
-        selection.add(Pick(instance.version, instance.slot, tasks))
+        selection.add(SelectedSlot(instance.version, instance.slot, tasks))
         return self._submit("mark-success", make_plan(selection, order_only=True), own_version=True)
 
     def retry(self):
@@ -201,7 +204,7 @@ class Operator:
     def rerun(self, kind="rerun", instance=None):
         selection, instance, latest = self._selection(), instance or self._instance(), self._chance(0.5)
         tasks = [self._one_of(instance.tasks)] if self._chance(0.4) else []
-        pick = pick_amendment(instance, Amendment(kind == "resume", tasks, self._chance(0.5), latest))
+        pick = pick_amendment(instance, RerunSelector(kind == "resume", tasks, self._chance(0.5), latest))
         if pick.tasks != frozenset():
             selection.add(pick)
         return self._submit(kind, make_plan(selection), own_version=not latest)
@@ -211,7 +214,9 @@ class Operator:
 
     def mark(self):
         selection, last = self._selection(), self._day()
-        select_backfill(selection, Backfill([self._part()], last - timedelta(self.random.choice([0, 0, 3])), last))
+        select_backfill(
+            selection, BackfillSelector([self._part()], last - timedelta(self.random.choice([0, 0, 3])), last)
+        )
         return self._submit("mark-success", make_plan(selection, order_only=True), own_version=True)
 
     def repair(self):

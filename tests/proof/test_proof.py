@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from dawnline.core.planning.selection import Scene
+from dawnline.core.planning.selection import PlanSnapshot
 from dawnline.core.rules.operations import resume
 from dawnline.core.rules.tasks import attempts, overwrites, readiness
 from dawnline.core.rules.workflows import clock_jumps, timer
@@ -92,7 +92,7 @@ def pass_over_an_excluded_instance_that_never_succeeded(monkeypatch):
         return unmet_needs(world, kept, item, **options)
 
     monkeypatch.setattr(readiness, "unmet_needs", pass_over)
-    monkeypatch.setattr(Scene, "suffices", lambda *_: True)
+    monkeypatch.setattr(PlanSnapshot, "suffices", lambda *_: True)
 
 
 def let_an_adhoc_run_make_nothing_stale(monkeypatch):

@@ -5,7 +5,7 @@ from random import Random
 from unittest.mock import patch
 
 from dawnline.core import scheduler
-from dawnline.core.explain.root_causes import Kind, Subject, why, why_operation
+from dawnline.core.explain.root_causes import ReasonKind, WhyTarget, why, why_operation
 from dawnline.core.rules.operations import admission
 from dawnline.core.rules.tasks import staleness
 from tests.proof.designs import SPACES, Designer
@@ -115,10 +115,10 @@ def _drain(rig):
     for id_, operation in world.operations.items():
         _require_reason(f"operation {id_}", why_operation(world, operation))
     for key, instance in world.active.items():
-        _require_reason(rig.ledger.records[key], why(world, Subject(key, instance.slot)))
+        _require_reason(rig.ledger.records[key], why(world, WhyTarget(key, instance.slot)))
 
 
 def _require_reason(subject, reasons):
     """Nothing runs, so what is unfinished has to wait for an operator or a slot."""
-    is_explained = any(each.needs_operator or each.kind in (Kind.PAUSED, Kind.NOT_DUE) for each in reasons)
+    is_explained = any(each.needs_operator or each.kind in (ReasonKind.PAUSED, ReasonKind.NOT_DUE) for each in reasons)
     require(is_explained, "nothing is stuck", subject, "waits for", [each.kind.value for each in reasons] or "nothing")

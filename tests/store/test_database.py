@@ -8,7 +8,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import make_url
 from sqlalchemy.exc import IntegrityError
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.store.database import connect, describe, open_database, postgresql_url
 from dawnline.store.queries import reads
@@ -40,7 +40,7 @@ def location(tmp_path, database_url):
 def night(tmp_path, database_url):
     """One attempt is running."""
     with closing(Night(tmp_path, database_url=database_url)) as night:
-        night.behaviours["t"] = Behaviour(seconds=1000)
+        night.behaviours["t"] = SimulatedResult(seconds=1000)
         night.apply(w="")
         night.submit("w", 5)
         yield night

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.workflow import Workflow
@@ -40,7 +40,7 @@ def job(sync, connection="warehouse", **values):
 
 
 def plan(sync, **values):
-    return Plan.model_validate(job({"mode": "replace", **sync}, **values)["arguments"])
+    return TransferPlan.model_validate(job({"mode": "replace", **sync}, **values)["arguments"])
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ import pytest
 from kombu.exceptions import OperationalError
 
 from dawnline.cli.common import client
-from dawnline.connectors.flink.rest_client import Cluster as Flink
+from dawnline.connectors.flink.rest_client import FlinkCluster as Flink
 from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.alerts.delivery.sender import send
 from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.executors import broker
-from dawnline.execution.worker.server_client import Uplink
+from dawnline.execution.worker.server_client import ServerClient
 from dawnline.model.definitions.alert_addresses import read_address
 from dawnline.tasks.http import calls
 from dawnline.tls import client_context
@@ -53,10 +53,10 @@ def flink(url):
 
 
 CLIENTS = {
-    "command": lambda url: client.Client(SimpleNamespace(locate=lambda _: client.Endpoint(url, "t"))).request(
+    "command": lambda url: client.ApiClient(SimpleNamespace(locate=lambda _: client.Endpoint(url, "t"))).request(
         "GET", "/server", {}, repeatable=False
     ),
-    "worker": lambda url: Uplink([url], "token", 30).file(1, "digest"),
+    "worker": lambda url: ServerClient([url], "token", 30).file(1, "digest"),
     "flink": flink,
     "http task": lambda url: asyncio.run(calls._exchange(httpx.Request("GET", url))),
     "webhook": alert,

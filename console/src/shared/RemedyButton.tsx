@@ -11,7 +11,7 @@ import { useWords } from "./words";
 import { useWorkflowActions } from "./workflows/actions";
 
 type Cause = Schema<"RootCause">;
-type Remedy = Schema<"Remedy">;
+type Remedy = Schema<"FixView">;
 
 const useText = defineText({
   resumeOperation: ["Resume backfill", "继续补数据"],

@@ -8,9 +8,9 @@ import { chosenSpace } from "./preferences";
 export const ROLES = ["viewer", "operator", "developer", "admin"] as const;
 export type Role = (typeof ROLES)[number];
 
-export const MeContext = createContext<Schema<"Me"> | null>(null);
+export const MeContext = createContext<Schema<"CurrentUser"> | null>(null);
 
-export function useMe(): Schema<"Me"> {
+export function useMe(): Schema<"CurrentUser"> {
   const me = useContext(MeContext);
   if (!me) throw new Error("nobody is signed in");
   return me;

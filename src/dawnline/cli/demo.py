@@ -14,7 +14,7 @@ import typer
 from typer import Argument, Option
 
 from dawnline.cli.admin.server import DEFAULT_PORT, serve_site
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import FAILED, Record, count, print_json, say, warn
 from dawnline.cli.project.apply import apply_project
@@ -65,7 +65,7 @@ def demo(
         raise InputError("--host and --port say where to serve; add --serve, or leave them out")
     _write_project(folder)
     ignored = _ignore_redirections()
-    site = Site(folder=folder)
+    site = CliContext(folder=folder)
     setup = [f"cd {shlex.quote(str(site.root))}", *(f"unset {name}" for name in ignored)]
     with _saying_where(setup):
         built = _build(site, json=json)
@@ -139,7 +139,7 @@ def _saying_where(setup: list[str]) -> Iterator[None]:
         raise KeyboardInterrupt(f"{str(interrupt) or 'Interrupted.'}\n{hint}") from None
 
 
-def _build(site: Site, *, json: bool) -> Record:
+def _build(site: CliContext, *, json: bool) -> Record:
     """Publish the project and backfill it. Returns only if all of it succeeded."""
     warn(f"Publishing the project in {site.root}")
     apply_project(site)
@@ -154,7 +154,7 @@ def _build(site: Site, *, json: bool) -> Record:
     return {**launched, "state": "success"}
 
 
-def _wait_for_exports(site: Site) -> None:
+def _wait_for_exports(site: CliContext) -> None:
     """Events have started them, so they are no part of the backfill."""
     while True:
         exports = list(site.client.every("/instances", space=site.space, workflow=_EXPORT))
@@ -166,7 +166,7 @@ def _wait_for_exports(site: Site) -> None:
         raise typer.Exit(FAILED)
 
 
-def _summarise(site: Site, built: Record) -> Record:
+def _summarise(site: CliContext, built: Record) -> Record:
     loaded, result = (site.client.post("/queries", {"space": site.space, "sql": sql}) for sql in (_LOADED, _BUSIEST))
     [(flights, days)] = loaded["rows"]
     return {"folder": str(site.root), "flights": flights, "days": days, "result": result, **built}

@@ -10,11 +10,11 @@ from dawnline.core.rules.tasks.reset import activate
 from dawnline.core.rules.workflows import clock_jumps, lifecycle, timer
 from dawnline.core.rules.workflows import freeze as freezing
 from dawnline.core.rules.workflows.freeze import Target
-from dawnline.core.state.history import Changes, History, Snapshot
+from dawnline.core.state.history import Changes, History, SavedState
 from dawnline.core.state.instances import Attempt, Instance, InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL
-from dawnline.core.state.operations import Item, Operation, Step
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import Operation, PlanItem, PlanStep
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.model.definitions.space import Space
@@ -27,7 +27,7 @@ STARTS_PER_BATCH = 500
 class Scheduler:
     def __init__(self, history: History, workers: int, now: float) -> None:
         snapshot = history.snapshot()
-        self.world = World(history, snapshot, workers, now)
+        self.world = SchedulerState(history, snapshot, workers, now)
         self._obstacle = partial(capacity.obstacle, self.world)
         self._has_more = True
         self._restore(snapshot)
@@ -146,7 +146,7 @@ class Scheduler:
     def reserve(self) -> int:
         return operation_control.reserve(self.world)
 
-    def submit(self, operation: Operation, steps: Sequence[Step]) -> None:
+    def submit(self, operation: Operation, steps: Sequence[PlanStep]) -> None:
         operation_control.submit(self.world, operation, steps)
 
     def steer(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
@@ -199,19 +199,19 @@ class Scheduler:
                 attempts.follow_call(world, subject)
             elif isinstance(subject, TaskRun):
                 progress.examine_task(world, subject)
-            elif isinstance(subject, Item):
+            elif isinstance(subject, PlanItem):
                 admission.examine_item(world, subject)
             elif subject is not None:
                 progress.examine_instance(world, subject)
             else:
                 progress.settle_instance(world, world.unsettled.popitem()[0])
 
-    def _restore(self, snapshot: Snapshot) -> None:
+    def _restore(self, snapshot: SavedState) -> None:
         world = self.world
         for operation in snapshot.operations:
             operation_control.adopt(world, operation)
             world.agenda.extend(operation.live.values())
-        items = {(item.operation.id, item.step.key): item for item in world.agenda if isinstance(item, Item)}
+        items = {(item.operation.id, item.step.key): item for item in world.agenda if isinstance(item, PlanItem)}
         for instance in snapshot.instances:
             if owner := items.get((instance.run.operation or 0, instance.key)):
                 world.items[instance.key] = owner

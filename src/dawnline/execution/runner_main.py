@@ -15,12 +15,12 @@ from typing import Any
 
 from dawnline.execution.attempts.attempt import Report, ReportWait
 from dawnline.execution.attempts.state_file import AttemptFiles
-from dawnline.execution.runner.attempt_registry import Roster
+from dawnline.execution.runner.attempt_registry import AttemptRegistry
 from dawnline.execution.runner.channel import Channel
 from dawnline.execution.runner.cleanup import recover
 from dawnline.execution.runner.launcher import IGNORED_BY_PYTHON
-from dawnline.execution.runner.process_jobs import ProcessWorker
-from dawnline.execution.runner.queries import Queries
+from dawnline.execution.runner.process_jobs import ProcessJobs
+from dawnline.execution.runner.queries import RunningQueries
 from dawnline.home import Home
 
 _WATCH_SECONDS = 0.1
@@ -34,8 +34,8 @@ def main(kind: str, home: str, grace: str) -> None:
 
 
 def _serve_processes(channel: Channel, files: AttemptFiles, grace: float) -> None:
-    worker = ProcessWorker(grace)
-    roster = Roster(files, worker, recover, _reporter(channel), grace, _wait_reporter(channel))
+    worker = ProcessJobs(grace)
+    roster = AttemptRegistry(files, worker, recover, _reporter(channel), grace, _wait_reporter(channel))
     handlers: dict[str, Callable[..., None]] = {"start": roster.start, "kill": roster.kill}
     exits = _watch_exits()
     poller = select.poll()
@@ -59,12 +59,12 @@ def _serve_processes(channel: Channel, files: AttemptFiles, grace: float) -> Non
 def _serve_sql(channel: Channel, files: AttemptFiles, grace: float) -> None:
     # Imported here, to keep the process runner small and quick to start.
     from dawnline.connectors.duckdb.warehouse import Warehouses
-    from dawnline.execution.runner.sql_jobs import SqlWorker, answer_query
+    from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
 
     warehouses = Warehouses(files.home.warehouse)
-    worker = SqlWorker(warehouses)
-    roster = Roster(files, worker, worker.recover, _reporter(channel), grace, _wait_reporter(channel))
-    _serve_threads(channel, roster, Queries(partial(answer_query, warehouses), channel))
+    worker = SqlJobs(warehouses)
+    roster = AttemptRegistry(files, worker, worker.recover, _reporter(channel), grace, _wait_reporter(channel))
+    _serve_threads(channel, roster, RunningQueries(partial(answer_query, warehouses), channel))
     warehouses.close()
 
 
@@ -72,11 +72,13 @@ def _serve_deputies(channel: Channel, files: AttemptFiles, grace: float) -> None
     from dawnline.execution.run_as import jobs
     from dawnline.execution.run_as import queries as deputy_queries
 
-    roster = Roster(files, jobs.DeputyWorker(grace), jobs.recover, _reporter(channel), grace, _wait_reporter(channel))
-    _serve_threads(channel, roster, Queries(partial(deputy_queries.answer_query, files.home, grace), channel))
+    roster = AttemptRegistry(
+        files, jobs.RunAsJobs(grace), jobs.recover, _reporter(channel), grace, _wait_reporter(channel)
+    )
+    _serve_threads(channel, roster, RunningQueries(partial(deputy_queries.answer_query, files.home, grace), channel))
 
 
-def _serve_threads(channel: Channel, roster: Roster[Any], queries: Queries) -> None:
+def _serve_threads(channel: Channel, roster: AttemptRegistry[Any], queries: RunningQueries) -> None:
     handlers: dict[str, Callable[..., None]] = {"start": roster.start, "kill": roster.kill}
     handlers |= {"query": queries.start, "cancel": queries.cancel}
     poller = select.poll()

@@ -44,7 +44,7 @@ _PASSWORD_KEY = re.compile(r"\b(password|passwd|pwd)([\"']?: +|=)[^\s,}]", re.IG
 _VARIABLE = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 
 
-class Address(NamedTuple):
+class DatabaseAddress(NamedTuple):
     host: str | None
     port: int | None
     user: str | None
@@ -82,10 +82,10 @@ def read_url(url: str) -> tuple[DatabaseKind, str]:
     return kind, plain
 
 
-def address_of(url: str) -> Address:
+def address_of(url: str) -> DatabaseAddress:
     parts = urlsplit(url)
     user, database = unquote(parts.username or ""), unquote(parts.path.strip("/"))
-    return Address(parts.hostname, parts.port, user or None, database or None, dict(parse_qsl(parts.query)))
+    return DatabaseAddress(parts.hostname, parts.port, user or None, database or None, dict(parse_qsl(parts.query)))
 
 
 def dialect_of(kind: DatabaseKind) -> str:

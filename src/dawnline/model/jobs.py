@@ -20,7 +20,7 @@ class Target(TypedDict):
     """If the server has no value for it, the runner looks in its own environment."""
 
 
-class Trace(NamedTuple):
+class SessionRef(NamedTuple):
     """How a session on a database server is found again, by a runner that takes over from one that died."""
 
     connection: str

@@ -17,7 +17,7 @@ class _Message(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
-class Place(_Message):
+class WorkerPaths(_Message):
     """The paths on a worker's machine that jobs are made with."""
 
     files: Text
@@ -35,11 +35,11 @@ class WorkerRef(_Message):
     queue: Name
 
 
-class Identity(WorkerRef):
+class WorkerIdentity(WorkerRef):
     slots: int = Field(ge=1, le=4096)
     patience: float = Field(ge=1, le=86400)
     """It stops its tasks this many seconds after it sent the last report that was answered."""
-    place: Place
+    place: WorkerPaths
 
 
 class LogPiece(_Message):
@@ -48,13 +48,13 @@ class LogPiece(_Message):
     data: Base64Bytes
 
 
-class Counts(_Message):
+class ReportedCounts(_Message):
     read: _Id
     written: _Id
     dirty: _Id
 
 
-class End(_Message):
+class AttemptEnd(_Message):
     outcome: Literal["success", "error", "killed", "lost", "not_yet"]
     ago: float = Field(ge=0)
     """Seconds since it ended, as clocks differ between machines."""
@@ -62,25 +62,25 @@ class End(_Message):
     message: str = Field(default="", max_length=ERROR_OUTPUT_BYTES)
     error_output: str = Field(default="", max_length=ERROR_OUTPUT_BYTES)
     outputs: dict[str, Annotated[str, Field(max_length=MAX_OUTPUT_BYTES)]] = {}
-    rows: Counts | None = None
+    rows: ReportedCounts | None = None
     memo: str | None = Field(default=None, max_length=MAX_OUTPUT_BYTES)
     may_be_running: bool = False
     may_have_committed: bool = False
 
 
-class Progress(_Message):
+class AttemptProgress(_Message):
     log: LogPiece | None = None
-    end: End | None = None
+    end: AttemptEnd | None = None
     """It comes with the last piece of the log, or after it."""
     wait: LockWait | None = None
 
 
-class Report(_Message):
-    worker: Identity
+class WorkerReport(_Message):
+    worker: WorkerIdentity
     state: Literal["ready", "draining", "leaving"] = "ready"
     claims: list[_Id] = []
     """The attempts that the broker has told it of."""
-    attempts: dict[_Id, Progress] = {}
+    attempts: dict[_Id, AttemptProgress] = {}
     """All that it has."""
     replaces: list[WorkerRef] = Field(default=[], max_length=MAX_REPLACED)
     """The workers that had its home before, once it has ended all that they left running."""
@@ -93,7 +93,7 @@ class Assignment(_Message):
     """The SHA-256 of each file that the folder must hold, by its path."""
 
 
-class Order(_Message):
+class Instruction(_Message):
     logged: int | None = None
     """How much of the log is stored, if the report had a piece of it."""
     kill: bool = False
@@ -101,6 +101,6 @@ class Order(_Message):
     """For one that the report lacked."""
 
 
-class Orders(_Message):
-    attempts: dict[int, Order]
+class Instructions(_Message):
+    attempts: dict[int, Instruction]
     """All that are the worker's. It kills any other, and forgets it."""

@@ -12,7 +12,7 @@ from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Keys
 from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature
-from dawnline.project.problems import Doubts
+from dawnline.project.problems import InvalidKeys
 
 Address = tuple[str, str]
 """A space and a name."""
@@ -20,7 +20,7 @@ Address = tuple[str, str]
 _SHOWN_OF_CYCLE = 40
 
 
-class Peer(Protocol):
+class WorkflowSummary(Protocol):
     """What the checks between workflows need to know of one."""
 
     @property
@@ -30,7 +30,7 @@ class Peer(Protocol):
     def name(self) -> str: ...
 
     @property
-    def doubts(self) -> Doubts: ...
+    def doubts(self) -> InvalidKeys: ...
 
     @property
     def renamed_from(self) -> Sequence[str]: ...
@@ -65,20 +65,20 @@ class Peer(Protocol):
         """Whether one of its tasks has that name, or had it."""
 
 
-def seen_from(space: str, peer: Peer) -> str:
+def seen_from(space: str, peer: WorkflowSummary) -> str:
     """What a workflow of that space calls it."""
     return peer.name if space == peer.space else f"{peer.space}/{peer.name}"
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedWorkflow:
     """A workflow that is checked, or that one which is checked is tied to."""
 
     space: str
     name: str
     workflow: Workflow
     files: Mapping[str, str] = field(default_factory=dict)
-    doubts: Doubts = field(default_factory=Doubts)
+    doubts: InvalidKeys = field(default_factory=InvalidKeys)
 
     @cached_property
     def timetable(self) -> Timetable | None:
@@ -180,7 +180,7 @@ def _lacks_value(param: Param) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    subject: Peer
+    subject: WorkflowSummary
     keys: Keys
     """The way to the value in the workflow, with a task's settings among its other keys, as in a file."""
     message: str

@@ -34,7 +34,7 @@ class ProjectError(InputError):
         super().__init__("\n".join(map(str, self.problems)))
 
 
-class Doubts:
+class InvalidKeys:
     """The keys of a file whose values were lost to a problem. What only follows from that loss is not reported."""
 
     def __init__(self, lost: Iterable[Keys] = ()) -> None:
@@ -56,7 +56,7 @@ class Doubts:
         return keys in self._damaged
 
 
-class Hints:
+class NameSuggestions:
     """Offers the nearest known name, within a budget: 10,000 wrong names must not each meet 10,000 others."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from sqlalchemy import Connection, and_, func, select
 
-from dawnline.core.state.workflows import Catalog, Links, LiveWorkflow, Traits, Version, WorkflowName
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, ResolvedNames, TaskTraits, Version, WorkflowName
 from dawnline.errors import NewerVersionError
 from dawnline.gc_tuning import lasting
 from dawnline.model.definitions.workflow import Definition
@@ -32,7 +32,7 @@ def has_newer_format(connection: Connection) -> bool:
     return connection.scalar(select(t.version.c.number).where(is_newer).limit(1)) is not None
 
 
-def read_catalog(connection: Connection, traits: Callable[[str], Traits], known: Catalog | None = None) -> Catalog:
+def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], known: Catalog | None = None) -> Catalog:
     c = t.definition.c
     earliest = select(func.min(t.instance.c.period)).where(t.instance.c.definition_id == c.id, SCHEDULED)
     rows = connection.execute(select(t.definition, earliest.scalar_subquery().label("earliest")).order_by(c.id)).all()
@@ -66,10 +66,10 @@ def read_catalog(connection: Connection, traits: Callable[[str], Traits], known:
 
 
 def stored_version(
-    workflow_id: int, name: WorkflowName, number: int, content: str, links: str, traits: Callable[[str], Traits]
+    workflow_id: int, name: WorkflowName, number: int, content: str, links: str, traits: Callable[[str], TaskTraits]
 ) -> Version:
     if not content.startswith(_KNOWN_STARTS):
         raise NewerVersionError(f"version {number} of {name.name}")
     task_keys, upstreams = json.loads(links)
-    resolved = Links(task_keys, {reference: (id_, task) for reference, (id_, task) in upstreams.items()})
+    resolved = ResolvedNames(task_keys, {reference: (id_, task) for reference, (id_, task) in upstreams.items()})
     return Version(workflow_id, name, number, Definition.model_validate_json(content), resolved, traits)

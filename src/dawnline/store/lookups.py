@@ -5,7 +5,7 @@ from datetime import date, datetime, tzinfo
 
 from sqlalchemy import bindparam, func, literal_column, select, text, true
 
-from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.dependencies import UpstreamState
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import FINISHED, Halt, InstanceState, ItemState, TaskState, has_finished
 from dawnline.model.dates.slots import Slot
@@ -60,7 +60,7 @@ def read_at_all(cursor: Cursor, keys: Sequence[InstanceKey]) -> tuple[InstanceKe
     return tuple(InstanceKey(*row) for row in rows)
 
 
-def outcome(cursor: Cursor, key: InstanceKey, task: str | None) -> Outcome | None:
+def outcome(cursor: Cursor, key: InstanceKey, task: str | None) -> UpstreamState | None:
     rows = cursor.rows(_INSTANCE, *key) if task is None else cursor.rows(_TASK, *key, task)
     if not rows:
         return None
@@ -68,7 +68,9 @@ def outcome(cursor: Cursor, key: InstanceKey, task: str | None) -> Outcome | Non
     succeeded = bool(of_task[0]) if of_task else state == InstanceState.SUCCESS
     finished = has_finished(state, of_task[1]) if of_task else state in FINISHED
     halt = halt and Halt(halt)
-    return Outcome(InstanceState(instance_state), halt, early_for, succeeded, finished, success, bool(stale), seconds)
+    return UpstreamState(
+        InstanceState(instance_state), halt, early_for, succeeded, finished, success, bool(stale), seconds
+    )
 
 
 def next_period(cursor: Cursor, workflow: int, after: int) -> int | None:

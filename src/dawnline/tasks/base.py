@@ -121,7 +121,7 @@ class Flaw:
     offset: int | None = None
 
 
-class Suspicion(Flaw):
+class SuspectText(Flaw):
     """Text that would run, but probably not as was meant. A version that is stored already may keep it."""
 
 

@@ -16,7 +16,7 @@ from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob
 from dawnline.model.params.script_binding import refused_macros
 from dawnline.sql.binding.pasted_characters import pasted_in_sql
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, Suspicion, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import Context, Flaw, Scope, Settings, SuspectText, TaskType, Use, check_not_a_path
 
 
 class SqlSettings(Settings):
@@ -102,7 +102,7 @@ class Sql(TaskType):
         except InputError as error:
             yield Flaw((self.name,), str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
             return
-        yield from (Suspicion((self.name,), problem, offset) for offset, problem in unfilled)
+        yield from (SuspectText((self.name,), problem, offset) for offset, problem in unfilled)
         for offset, name in names:
             yield Flaw((self.name,), refused[offset], offset) if offset in refused else Use((self.name,), name, offset)
 

@@ -9,7 +9,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from dawnline.connectors.transfer.plan import OUTPUTS, Encoding, End, Format, Origin, Plan, Reading, Rules
+from dawnline.connectors.transfer.plan import (
+    OUTPUTS,
+    Encoding,
+    Format,
+    ReadOptions,
+    TransferEnd,
+    TransferPlan,
+    TransferSource,
+    WriteOptions,
+)
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.space import WAREHOUSE
@@ -35,7 +44,7 @@ _FILE_KEYS: dict[str, tuple[Format, ...]] = {
 }
 
 
-def _check_end(end: End, name: str, choices: tuple[str, ...]) -> None:
+def _check_end(end: TransferEnd, name: str, choices: tuple[str, ...]) -> None:
     given = [key for key in choices if getattr(end, key) is not None]
     if len(given) != 1:
         found = f"has both {given[0]} and {given[1]}" if given else "does not say where the rows are"
@@ -50,7 +59,7 @@ def _check_end(end: End, name: str, choices: tuple[str, ...]) -> None:
             raise InputError(f'"{key}" is only for {" and ".join(formats)} files; remove it from "{name}"')
 
 
-class From(Reading):
+class SyncSource(ReadOptions):
     """Where the rows come from: a file, a table, a query or a dataset."""
 
     query: Script | None = None
@@ -70,7 +79,7 @@ class From(Reading):
         return self
 
 
-class To(End):
+class SyncTarget(TransferEnd):
     """Where the rows go: a file, a table or a dataset."""
 
     dataset: Name | None = None
@@ -82,16 +91,16 @@ class To(End):
         return self
 
 
-class Transfer(Rules):
-    source: From = Field(alias="from")
+class Transfer(WriteOptions):
+    source: SyncSource = Field(alias="from")
     """A file, a table, a query or a dataset."""
-    target: To = Field(alias="to")
+    target: SyncTarget = Field(alias="to")
     """A file, a table or a dataset. One that is missing is created."""
     encoding: Encoding | None = None
     """That of the CSV or JSON Lines file that is read, or else of the one that is written."""
 
     @property
-    def ends(self) -> Mapping[str, From | To]:
+    def ends(self) -> Mapping[str, SyncSource | SyncTarget]:
         return {"from": self.source, "to": self.target}
 
     @property
@@ -118,7 +127,7 @@ class SyncSettings(Settings):
         return any(not (end.file or end.connection or end.dataset) for end in self.sync.ends.values())
 
 
-def _connection(end: End, task: Task) -> str:
+def _connection(end: TransferEnd, task: Task) -> str:
     return end.connection or task.connection or WAREHOUSE
 
 
@@ -142,10 +151,10 @@ class PreparedSync:
         connections = filter(None, (plan.source.connection, plan.target.connection))
         return routine_job("dawnline.connectors.transfer.routine:transfer", arguments, context, connections)
 
-    def plan(self, context: Context) -> Plan:
+    def plan(self, context: Context) -> TransferPlan:
         transfer = self.transfer
         source, target = self._filled("from", context), self._filled("to", context)
-        rules = {key: getattr(transfer, key) for key in Rules.model_fields}
+        rules = {key: getattr(transfer, key) for key in WriteOptions.model_fields}
         if (query := transfer.source.query) is not None:
             source["dialect"] = templates.known_dialect(transfer.source.dialect)
             dialect = source["dialect"] or context.dialect(source["connection"])
@@ -154,9 +163,9 @@ class PreparedSync:
             rules["pre_clean"] = templates.fill_sql(transfer.pre_clean, context.dialect(target["connection"]), context)
         dialects = [context.dialect(end["connection"]) for end in (source, target) if end["connection"]]
         # The runner validates it.
-        return Plan.model_construct(
-            source=Origin.model_construct(**source),
-            target=End.model_construct(**target),
+        return TransferPlan.model_construct(
+            source=TransferSource.model_construct(**source),
+            target=TransferEnd.model_construct(**target),
             is_same_kind=len(dialects) == 2 and dialects[0] == dialects[1],
             outputs=tuple(self.task.own_outputs),
             **rules,
@@ -211,7 +220,7 @@ class Sync(TaskType):
             elif transfer.pre_clean:
                 yield from templates.check_condition(("sync", "pre_clean"), transfer.pre_clean, dialect, scope)
 
-    def _check_query(self, source: From, connection: str, scope: Scope) -> Iterator[Flaw | Use]:
+    def _check_query(self, source: SyncSource, connection: str, scope: Scope) -> Iterator[Flaw | Use]:
         try:
             dialect = templates.known_dialect(source.dialect) or scope.dialect(connection)
         except InputError as error:

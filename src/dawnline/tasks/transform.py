@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from dawnline.connectors.base.stage import Done, Stage
-from dawnline.connectors.transfer.plan import OUTPUTS, Filled, Rules
+from dawnline.connectors.transfer.plan import OUTPUTS, Filled, WriteOptions
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task
 from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
@@ -21,7 +21,7 @@ from dawnline.tasks.sync import PreparedSync, Sync, Transfer
 _WITH = re.compile(r"(?P<comments>(?:\s|--[^\n]*\n|/\*.*?\*/)*+)WITH\b(?P<recursive>\s+RECURSIVE\b)?", re.I | re.DOTALL)
 
 
-class Update(Rules):
+class UpdateMode(WriteOptions):
     """How rows are put in a dataset."""
 
     mode: Annotated[Literal["full", "incremental"], AnyCase] = "full"  # type: ignore[assignment]
@@ -37,7 +37,7 @@ class InputChange(Model):
     """A SQL condition: read only these rows. It takes parameters and date macros."""
 
 
-class OutputChange(Update):
+class OutputChange(UpdateMode):
     dataset: Name | None = None
     """Write this one instead. Its table is created if it is missing."""
 
@@ -46,7 +46,7 @@ def _dataset(value: object) -> object:
     return {"dataset": value} if isinstance(value, str) else value
 
 
-class Application(Model):
+class TransformCall(Model):
     name: Name
     """That of a file under transforms/."""
     inputs: dict[str, Annotated[InputChange, BeforeValidator(_dataset, json_schema_input_type=InputChange | str)]] = (
@@ -63,13 +63,13 @@ def _named(value: object) -> object:
     return {"name": value} if isinstance(value, str) else value
 
 
-class Input(Model):
+class TransformInput(Model):
     table: Text
     where: Text | None = None
 
 
 class Syncs(Model):
-    inputs: dict[str, Input] = Field(default_factory=dict)
+    inputs: dict[str, TransformInput] = Field(default_factory=dict)
     outputs: dict[str, Transfer]
     """The query of each is the SQL as it was written."""
 
@@ -77,7 +77,7 @@ class Syncs(Model):
         return with_inputs(str(self.outputs[output].source.query), self.inputs, dialect)
 
 
-def with_inputs(text: str, named: Mapping[str, Input], dialect: str) -> str:
+def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) -> str:
     """A query, after a WITH clause that gives each input's name its meaning."""
     inputs = {
         name: each
@@ -99,14 +99,14 @@ def with_inputs(text: str, named: Mapping[str, Input], dialect: str) -> str:
     return f"{own['comments']}{clause},{text[own.end() :]}"
 
 
-def _select(source: Input, dialect: str) -> str:
+def _select(source: TransformInput, dialect: str) -> str:
     # SQLite sees the later names of a clause too, unless the table's has a schema.
     table = f"main.{source.table}" if dialect == "sqlite" and "." not in source.table else source.table
     return f"SELECT * FROM {table}" + (f" WHERE {source.where}\n" if source.where else "")
 
 
 class TransformSettings(Settings):
-    transform: Annotated[Application, BeforeValidator(_named, json_schema_input_type=Application | str)]
+    transform: Annotated[TransformCall, BeforeValidator(_named, json_schema_input_type=TransformCall | str)]
     """A transform's name, or a mapping that also changes its inputs and outputs."""
     idempotent: bool = False
     """Running it twice does no harm, so it is retried even if some of its outputs are written."""

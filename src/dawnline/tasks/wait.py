@@ -27,7 +27,7 @@ from dawnline.tasks.shell.task import Shell
 _FALSE = (None, False, 0, "", "0", "f", "false")
 
 
-class Awaited(Model):
+class WaitCondition(Model):
     file: Text | None = Field(default=None, min_length=1)
     """A file, folder or pattern with `*`, from the space's `workdir`. It must exist, and have stopped changing."""
     query: Text | None = Field(default=None, min_length=1)
@@ -49,7 +49,7 @@ class Awaited(Model):
 
 
 class WaitSettings(Settings):
-    wait: Awaited
+    wait: WaitCondition
     """What to wait for."""
 
     @property

@@ -10,7 +10,7 @@ import pytest
 
 from dawnline.actions.access.privileges import connection_hazard, task_hazard
 from dawnline.actions.access.rights import Caller
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.editor import publish_drafts
 from dawnline.actions.publishing import drafts, lifecycle
 from dawnline.actions.publishing.publish import Publication, WorkflowUpload, publish
@@ -47,7 +47,7 @@ class Server:
         leadership = _join(home, self.database, "token", "http://127.0.0.1:1", timer=False)
         engine = Engine(home, self.database, leadership, workers=1, timer=False, environment="prod", broker=None)
         engine.start(lambda: None)
-        self.admin = Runtime(home, home.database, self.database, engine)
+        self.admin = AppContext(home, home.database, self.database, engine)
         self.dana = replace(self.admin, caller=DANA)
 
     def apply(self, runtime, settings="", files=(), *, space="sales", folder=None, force=False, **workflows):

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 import pytest
 
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain
 
 TEXTS = ["echo 你好", "echo 'a: b' # c", "echo one\necho two\n", "no", "0123", 'echo "${HOME}" [x]', "  echo  "]
@@ -90,7 +90,7 @@ def test_pull_changes_only_the_edited_lines(site, ending):
     site.run("pull")
     for path, lines in files.items():
         text = (site.root / path).read_bytes().decode()
-        document, after = read_plain(Source(path, text)), text.split(ending)[:-1]
+        document, after = read_plain(SourceFile(path, text)), text.split(ending)[:-1]
         assert (document, list(document["tasks"])) == (wanted[path], list(wanted[path]["tasks"])), text
         assert not any("\n" in line for line in after)
         kept, rest = [line for line, owner in lines if owner not in touched[path]], iter(after)

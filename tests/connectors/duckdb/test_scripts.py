@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from dawnline.connectors.duckdb.warehouse import StatementError, Stopped
+from dawnline.connectors.duckdb.warehouse import StatementError, StoppedError
 
 
 @pytest.fixture
@@ -159,7 +159,7 @@ def test_stop_interrupts_a_statement_and_undoes_the_load(site, work, settings):
     running = site.start(work.format(site.endless), **settings)
     running.log.wait_for(site.endless)
     threading.Timer(0.05, running.stop.set).start()  # Most likely in mid-statement. Any moment must do.
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         running.finish()
     assert site.table("t") == [(1,)]
 
@@ -168,7 +168,7 @@ def test_a_task_stopped_after_its_last_statement_does_not_commit(site):
     running = site.start("DELETE FROM t", hold_at="1 row in")
     running.log.wait_for("1 row in")
     running.stop.set()
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         running.finish()
     assert site.table("t") == [(1,)]
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from dawnline.connectors.base.file_lock import claim_file, is_wanted
-from dawnline.connectors.duckdb.warehouse import StatementError, Stopped
+from dawnline.connectors.duckdb.warehouse import StatementError, StoppedError
 
 TABLES = """
     CREATE SCHEMA s; CREATE SCHEMA r;
@@ -146,7 +146,7 @@ def test_a_task_can_be_stopped_while_it_waits_its_turn(site, waiting):
     waiter = site.start(waiting)
     waiter.log.wait_for("Waiting")
     waiter.stop.set()
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         waiter.finish()
     holder.finish()
     assert site.table("t") == [(1,)]
@@ -177,7 +177,7 @@ def test_waiting_for_the_file_can_be_stopped(site):
     stop.set()
     waiter.stop.set()
     assert claim.result(timeout=60) is None
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         waiter.finish()
     os.close(descriptor)
     assert site.rows("SELECT 1") == [(1,)]

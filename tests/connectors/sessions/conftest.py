@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from dawnline.connectors.duckdb.warehouse import Warehouses
-from dawnline.connectors.sessions.job_context import Workbench
+from dawnline.connectors.sessions.job_context import JobContext
 from tests.connectors.duckdb.conftest import Log, Running
 from tests.services import connection_url, targets_of
 
@@ -27,7 +27,7 @@ class Database:
         return {"kind": "sql", "text": text, **place, **defaults, **settings}
 
     def bench(self, log=None, stop=None, **settings):
-        return Workbench(self.job(**settings), self._warehouses, log or Log(), stop or threading.Event())
+        return JobContext(self.job(**settings), self._warehouses, log or Log(), stop or threading.Event())
 
     def run(self, text, **settings):
         self.log = Log()

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.errors import InputError
 from tests.services import KINDS, on, real_stage
 
@@ -90,7 +90,7 @@ def test_stop_cancels_a_routines_statement(db):
     running = db.call(routine)
     assert begun.wait(60)
     running.stop.set()
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         running.finish()
 
 

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from dawnline.connectors.duckdb.warehouse import Warehouses
-from dawnline.connectors.sessions.job_context import Workbench
+from dawnline.connectors.sessions.job_context import JobContext
 from dawnline.connectors.transfer.routine import transfer
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task
@@ -78,7 +78,7 @@ class Site:
         context = Context(slot, 0, {}, str(self.folder), "", "sales", "orders", "load", str, target=self.target)
         job = task_type("sync").prepare(task).job(context)
         log, stop = Log(hold_at), threading.Event()
-        stage = Workbench(job, self._warehouses, log, stop)
+        stage = JobContext(job, self._warehouses, log, stop)
         self._running.append(Running(log, stop, self._pool.submit(transfer, job["arguments"], stage)))
         return self._running[-1]
 
@@ -99,7 +99,7 @@ class Site:
     def sql(self, kind, *statements):
         """The rows of the last, as the driver gives them."""
         job = {"targets": {kind: self.target(kind)}, "cwd": str(self.folder), "timezone": self.timezone}
-        with Workbench(job, self._warehouses, print, threading.Event()).open(kind) as handle:
+        with JobContext(job, self._warehouses, print, threading.Event()).open(kind) as handle:
             cursor = handle.driver if kind in ("warehouse", "duckdb") else handle.driver.cursor()
             for statement in statements:
                 cursor.execute(statement)

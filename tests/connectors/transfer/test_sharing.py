@@ -2,7 +2,7 @@
 
 import pytest
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 
 MANY = 5000
 """Rows of a kilobyte: more than two batches."""
@@ -46,7 +46,7 @@ def test_a_killed_load_leaves_the_target_as_it_was(site, db):
     waiting.log.wait_for("Waiting for a turn")
     for each in (waiting, load):
         each.stop.set()
-        with pytest.raises(Stopped):
+        with pytest.raises(StoppedError):
             each.finish()
     assert db.rows() == [(-1, "old")]
 
@@ -62,7 +62,7 @@ def test_a_kill_ends_a_query_without_an_end(site, db):
     with pytest.raises(TimeoutError):
         load.future.result(timeout=0.3)
     load.stop.set()
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         load.finish()
     assert not (site.folder / "out.csv").exists()
 
@@ -102,7 +102,7 @@ def test_a_file_appears_whole_or_not_at_all(site):
     load.log.wait_for("Dirty")
     assert site.read("out.jsonl") == "old\n"
     load.stop.set()
-    with pytest.raises(Stopped):
+    with pytest.raises(StoppedError):
         load.finish()
     site.refusal(source, target, types={"id": "integer"})
     assert site.read("out.jsonl") == "old\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from tests.core.night import FAILS
 
 DAILY = "schedule: daily 02:00\n"
@@ -115,7 +115,7 @@ def test_a_full_limit_is_named_with_its_holder(make_night, workers, space, kind,
 
 def test_a_turn_that_is_held_by_a_stuck_instance_leads_to_its_cause(night):
     night.apply(w=DAILY + "on_failure: suspend")
-    night.behaviours["t"] = Behaviour(86400 + 60, "error")
+    night.behaviours["t"] = SimulatedResult(86400 + 60, "error")
     night.serve()
     night.until("12 02:00")
     assert night.why("w", 11) == [("limit", "w", 11, None)]

@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 
 from dawnline.core.explain.root_causes import why_operation
-from dawnline.core.planning.request_kinds import Backfill, select_backfill
+from dawnline.core.planning.request_kinds import BackfillSelector, select_backfill
 from dawnline.core.planning.selection import PlanLimits, Selection
 from dawnline.core.rules.operations import admission
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.store.queries import reads
 from tests.core.night import FAILS, at
@@ -67,7 +67,7 @@ def test_a_gap_in_a_chain_is_missing(night):
 
 def test_an_active_upstream_outside_the_plan_is_waited_for(night):
     night.apply(up="", down="depends_on: up")
-    night.behaviours = {"up.t.5": Behaviour(100), "up.t.6": Behaviour(100, "error")}
+    night.behaviours = {"up.t.5": SimulatedResult(100), "up.t.6": SimulatedResult(100, "error")}
     night.submit("up", 5, 6, parallel=2)
     operation = night.backfill("down", 5, 6)
     assert night.items(operation) == {("down", 5): "success", ("down", 6): "not_run"}
@@ -107,7 +107,7 @@ def test_ignoring_dependencies_keeps_the_order_within_the_plan(night):
 def test_an_unselected_workflow_passes_the_order_through_and_does_not_run(night):
     night.apply(a="", b="depends_on: a", c="depends_on: b")
     night.backfill("a b", 5, 6)
-    night.behaviours = {"a.t.5": Behaviour(100), "a.t.6": FAILS}
+    night.behaviours = {"a.t.5": SimulatedResult(100), "a.t.6": FAILS}
     begin = night.now
     operation = night.backfill("c a", 5, 6, parallel=9)
     assert night.starts[-1] == ("c", 5, "t", begin + 100)
@@ -130,7 +130,7 @@ def test_passing_over_an_instance_that_has_not_succeeded_is_refused(night, middl
 def test_an_instance_that_is_passed_over_is_checked_again_at_its_readers_turn(night):
     night.apply(a="", b="depends_on: a", c="depends_on: b")
     night.backfill("a b", 5)
-    night.behaviours = {"a.t": Behaviour(100)}
+    night.behaviours = {"a.t": SimulatedResult(100)}
     operation = night.submit("a c", 5)
     night.delete("b", 5)
     night.wait()
@@ -153,7 +153,7 @@ def test_an_instance_is_not_touched_before_its_turn(make_night):
 
 def test_a_running_instance_finishes_first(night):
     night.apply(w="max_parallel: 9")
-    night.behaviours["t"] = Behaviour(100)
+    night.behaviours["t"] = SimulatedResult(100)
     begin = night.now
     night.submit("w", 5)
     night.backfill("w", 5, parallel=3)
@@ -172,7 +172,7 @@ def test_a_scheduled_instance_that_only_waits_is_taken_over_and_runs_once(night)
 def test_a_scheduled_instance_that_is_taken_over_keeps_its_place_before_backfills(make_night):
     night = make_night(now="10 01:59", workers=1)
     night.apply(busy="", w="schedule: daily 02:00")
-    night.behaviours["busy.t"] = Behaviour(100)
+    night.behaviours["busy.t"] = SimulatedResult(100)
     night.serve()
     night.submit("busy", 1)
     night.until("10 02:00")
@@ -184,7 +184,7 @@ def test_killing_a_backfill_leaves_what_it_has_not_reached(night, monkeypatch):
     monkeypatch.setattr(admission, "WINDOW", 4)
     monkeypatch.setattr(admission, "PAGE", 2)
     night.apply(w="")
-    night.behaviours["w.t.2"] = Behaviour(100)
+    night.behaviours["w.t.2"] = SimulatedResult(100)
     operation = night.submit("w", 1, 9)
     night.wait(10)
     night.steer("kill", operation)
@@ -221,7 +221,7 @@ def test_a_plan_is_rechecked_against_what_is_online_at_each_turn(night):
 
 def test_a_backfill_says_when_only_an_operator_can_move_it(night):
     night.apply(up="on_failure: suspend", down="depends_on: up")
-    night.behaviours["up.t.5"] = Behaviour(100, "error")
+    night.behaviours["up.t.5"] = SimulatedResult(100, "error")
     operation = night.submit("up", 5, 6, downstream=True)
     assert not any(wait.needs_operator for wait in why_operation(night.world, night.world.operations[operation]))
     night.wait()
@@ -233,7 +233,7 @@ def test_a_plan_past_the_limit_is_refused(night):
     night.apply(w="schedule: every 1 minutes")
     selection = Selection(night.selection().scene, PlanLimits(instances=100))
     with pytest.raises(InputError, match="more than 100 instances"):
-        select_backfill(selection, Backfill(night.parts("w"), date(1950, 1, 1), date(2150, 1, 1)))
+        select_backfill(selection, BackfillSelector(night.parts("w"), date(1950, 1, 1), date(2150, 1, 1)))
 
 
 @pytest.mark.parametrize("named", ["up", "w"])
@@ -303,7 +303,7 @@ def test_a_scheduled_reader_that_the_plan_wakes_early_is_not_run_again(night):
         up="schedule: daily 02:00\ntasks: {a: {shell: x}, b: {shell: x, after: a}}",
         down="schedule: daily 03:00\ndepends_on: {workflow: up, task: a}",
     )
-    night.behaviours = {"a": [FAILS], "b": Behaviour(60)}
+    night.behaviours = {"a": [FAILS], "b": SimulatedResult(60)}
     night.serve()
     night.until("11 12:00")
     assert set(night.items(night.backfill("up", 10, downstream=True)).values()) == {"success"}
@@ -316,6 +316,6 @@ def test_a_queued_step_takes_over_the_run_that_the_timer_opens_meanwhile(night):
     night.apply(w="schedule: daily 02:00")
     night.serve()
     night.until("11 01:50")
-    night.behaviours["w.t.9"] = Behaviour(seconds=1800)
+    night.behaviours["w.t.9"] = SimulatedResult(seconds=1800)
     night.backfill("w", 9, 10)
     assert night.ran("w") == [9, 10]

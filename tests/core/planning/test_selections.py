@@ -7,7 +7,7 @@ import pytest
 from dawnline.core.planning.expansion import would_go_stale
 from dawnline.core.planning.ordering import make_plan
 from dawnline.core.planning.request_kinds import leave_out_unmet, select_catchup
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.operations import UNLIMITED, Operation
 from dawnline.errors import InputError
 from dawnline.store.scheduler.batch_writer import pack_steps, write_piece
@@ -29,7 +29,7 @@ def test_an_unselected_task_passes_the_order_through_and_does_not_run(night, res
     night.apply(w=CHAIN)
     night.backfill("w", 5, 6)
     night.starts.clear()
-    night.behaviours = {"w.a.5": Behaviour(60), "w.a.6": FAILS}
+    night.behaviours = {"w.a.5": SimulatedResult(60), "w.a.6": FAILS}
     begin = night.now
     operation = night.submit("w:c w:a", 5, 6)
     if restart:
@@ -169,7 +169,7 @@ def test_a_paused_backfill_finishes_what_runs_and_starts_no_more(night):
 
 def test_a_killed_backfill_is_resumed_and_keeps_its_results(night):
     night.apply(up=CHAIN, down="depends_on: up")
-    night.behaviours["up.b.6"] = [Behaviour(100)]
+    night.behaviours["up.b.6"] = [SimulatedResult(100)]
     operation = night.submit("up", 5, 7, downstream=True)
     night.wait(20)
     night.steer("kill", operation)
@@ -221,7 +221,7 @@ def test_a_catch_up_takes_what_never_ran_and_can(night):
 
 def test_a_start_time_that_the_clock_passes_twice_still_comes(night):
     night.apply(w="")
-    night.behaviours["t"] = Behaviour(seconds=60)
+    night.behaviours["t"] = SimulatedResult(seconds=60)
     night.submit("w", 5, 6, terms={"start_at": at("10 20:00")})
     night.until("10 20:00")
     night.simulation.now = at("10 19:00")

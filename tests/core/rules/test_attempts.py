@@ -1,7 +1,7 @@
 import pytest
 
 from dawnline.core.rules.tasks.attempts import retry_delay
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.states import TaskState
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.task import Retry
@@ -40,7 +40,7 @@ def test_the_steepest_backoff_does_not_overflow():
 @pytest.mark.parametrize(("output", "tries"), [("socket TIMEOUT", 3), ("连接超时", 3), ("no such table", 1), ("", 1)])
 def test_keywords_decide_whether_a_failure_is_retried(night, output, tries):
     night.apply(w="tasks: {t: {shell: x, retry: {times: 2, matching: [Timeout, 超时]}}}")
-    night.behaviours["t"] = Behaviour(outcome="error", error_output=output)
+    night.behaviours["t"] = SimulatedResult(outcome="error", error_output=output)
     night.backfill("w", 5)
     assert len(night.starts) == tries
 
@@ -84,7 +84,7 @@ def test_each_run_gets_its_retries_afresh(night):
 @pytest.mark.parametrize("restart", [False, True])
 def test_a_timeout_kills_each_attempt_and_counts_as_a_failure(night, restart):
     night.apply(w="tasks: {t: {shell: x, timeout: 1m, retry: 1}}")
-    night.behaviours["t"] = Behaviour(1000)
+    night.behaviours["t"] = SimulatedResult(1000)
     night.submit("w", 5)
     night.wait(30)
     if restart:
@@ -99,7 +99,7 @@ def test_a_timeout_kills_each_attempt_and_counts_as_a_failure(night, restart):
 def test_time_in_the_queue_does_not_count_towards_a_timeout(make_night):
     night = make_night(workers=1)
     night.apply(w="tasks: {a: {shell: x}, b: {shell: x, timeout: 5s}}")
-    night.behaviours["a"] = Behaviour(100)
+    night.behaviours["a"] = SimulatedResult(100)
     night.backfill("w", 5)
     assert night.states("w") == {5: "success"}
 
@@ -107,7 +107,7 @@ def test_time_in_the_queue_does_not_count_towards_a_timeout(make_night):
 @pytest.mark.parametrize(("retry", "state"), [(0, "failed"), (1, "success")])
 def test_a_lost_attempt_runs_again_only_with_retries_left(night, retry, state):
     night.apply(w=f"tasks: {{t: {{shell: x, retry: {retry}}}}}")
-    night.behaviours["t"] = [Behaviour(outcome="lost")]
+    night.behaviours["t"] = [SimulatedResult(outcome="lost")]
     night.backfill("w", 5)
     assert attempts(night)[0].cause == "lost"
     assert night.states("w") == {5: state}
@@ -130,7 +130,7 @@ def test_killing_an_instance_cancels_all_of_it_and_retries_nothing(night):
           handler: {shell: x, after: {slow: finished}}
         """
     )
-    night.behaviours = {"slow": Behaviour(100), "again": FAILS}
+    night.behaviours = {"slow": SimulatedResult(100), "again": FAILS}
     night.submit("w", 5)
     night.wait(10)
     night.kill("w", 5)
@@ -154,7 +154,7 @@ def test_killing_one_task_leaves_other_branches(night):
 
 def test_a_reset_of_some_tasks_keeps_the_state_and_outputs_of_the_rest(night):
     night.apply(w="tasks: {a: {shell: x, outputs: [n]}, b: {shell: x, after: a}, c: {shell: x, after: b}}")
-    night.behaviours = {"a": Behaviour(outputs={"n": "7"}), "b": [FAILS]}
+    night.behaviours = {"a": SimulatedResult(outputs={"n": "7"}), "b": [FAILS]}
     night.backfill("w", 5)
     night.amend("resume", "w", 5)
     night.wait()
@@ -165,7 +165,7 @@ def test_a_reset_of_some_tasks_keeps_the_state_and_outputs_of_the_rest(night):
 
 def test_an_active_instance_carries_on_in_its_run_and_refuses_the_reset_of_a_running_task(night):
     night.apply(w="tasks: {a: {shell: x}, slow: {shell: x}}")
-    night.behaviours = {"a": [FAILS], "slow": Behaviour(100)}
+    night.behaviours = {"a": [FAILS], "slow": SimulatedResult(100)}
     night.submit("w", 5)
     night.wait(10)
     with pytest.raises(InputError, match='"slow" is running'):

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from tests.core.night import FAILS
 
 
@@ -47,7 +47,7 @@ def test_all_must_be_written_for_one_date_and_that_survives_a_restart(night):
 
 def test_a_burst_during_its_run_is_one_more_run(night):
     night.apply(reader="on_datasets: a")
-    night.behaviours["t"] = Behaviour(seconds=1000)
+    night.behaviours["t"] = SimulatedResult(seconds=1000)
     for _ in range(5):
         night.submit("load_a", 5)
         night.wait(10)
@@ -77,7 +77,7 @@ CHECK = "check: {table: a, rows: '> 0'}"
 def test_an_earlier_update_does_not_deliver_rows_that_have_since_failed_their_check(night, is_frozen):
     wanted = "a" if is_frozen else "{datasets: [a, b], when: all}"
     night.apply(load_a=writer("a", f", sound: {{after: load, {CHECK}}}"), reader=f"on_datasets: {wanted}")
-    night.behaviours["sound"] = [Behaviour(), FAILS]
+    night.behaviours["sound"] = [SimulatedResult(), FAILS]
     night.freeze("reader" if is_frozen else "")
     night.backfill("load_a", 5)
     night.backfill("load_a", 5)

@@ -4,7 +4,7 @@ import pytest
 
 from dawnline.core import scheduler
 from dawnline.core.rules.tasks import staleness
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.operations import Operation
 from dawnline.store.queries import reads
 from tests.core.night import FAILS, at
@@ -66,7 +66,7 @@ def test_a_rerun_that_begins_while_the_reader_is_queued_holds_it_back(night, rea
         down=reader + "\ndefaults: {connection: warehouse}",
         hog="schedule: daily 02:59\ntasks: {hog: {sql: select 1}}",
     )
-    night.behaviours = {"hog": Behaviour(120), "up.t": [Behaviour(), Behaviour(600)]}
+    night.behaviours = {"hog": SimulatedResult(120), "up.t": [SimulatedResult(), SimulatedResult(600)]}
     night.serve()
     night.until("11 03:00:10")
     assert night.tasks("down", 10) == {"t": "queued"}
@@ -88,7 +88,7 @@ def test_a_late_run_satisfies_the_reader_of_its_own_date_only(make_night):
 )
 def test_when(night, when, end, runs):
     night.apply(up="schedule: daily 02:00", down=f"schedule: daily 02:00\ndepends_on: {{workflow: up, when: {when}}}")
-    night.behaviours["up.t"] = Behaviour(60, "error")
+    night.behaviours["up.t"] = SimulatedResult(60, "error")
     night.serve()
     night.until("11 02:00:30")
     if end == "kill":
@@ -102,7 +102,7 @@ def test_a_dependency_on_one_task_does_not_wait_for_the_rest(night):
         up="schedule: daily 02:00\ntasks: {a: {shell: x}, b: {shell: x}}",
         down="schedule: daily 02:00\ntasks: {free: {shell: x}, t: {shell: x, depends_on: {workflow: up, task: a}}}",
     )
-    night.behaviours = {"a": Behaviour(10), "b": Behaviour(100, "error")}
+    night.behaviours = {"a": SimulatedResult(10), "b": SimulatedResult(100, "error")}
     night.serve()
     night.until("11 03:00")
     assert (night.started("free"), night.started("t")) == ([at("11 02:00")], [at("11 02:00:10")])
@@ -218,7 +218,7 @@ def test_a_rerun_that_fails_makes_nothing_stale(night):
 @pytest.mark.parametrize("rerun_takes", [1, 500])
 def test_a_reader_ends_stale_if_its_source_is_rerun_under_it(night, rerun_takes):
     night.apply(up="", down="depends_on: up")
-    night.behaviours = {"down.t": Behaviour(100), "up.t": [Behaviour(), Behaviour(rerun_takes)]}
+    night.behaviours = {"down.t": SimulatedResult(100), "up.t": [SimulatedResult(), SimulatedResult(rerun_takes)]}
     night.submit("up", 5, downstream=True)
     night.wait(10)
     night.restart()
@@ -270,7 +270,7 @@ def test_a_long_sweep_goes_on_after_a_restart(night, monkeypatch):
 def test_going_ahead_without_a_task_is_stale_as_soon_as_that_succeeds(night):
     night.apply(up="tasks: {a: {shell: x}, slow: {shell: x}}", down="depends_on: {workflow: up, task: a}")
     night.backfill("down", 5, ignore=True)
-    night.behaviours["slow"] = Behaviour(seconds=9000)
+    night.behaviours["slow"] = SimulatedResult(seconds=9000)
     night.backfill("up", 5)
     assert (night.states("up"), night.stale("down")) == ({5: "running"}, [5])
 

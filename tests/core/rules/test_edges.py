@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from tests.core.night import FAILS
 
 # One task in each state in which a task can end. `cancelled` is killed by the test.
@@ -18,7 +18,7 @@ tasks:
 
 def end_of_last(night, keys, workflow=""):
     night.apply(w=f"{workflow}{ENDS}  last: {{shell: x, {keys}}}")
-    night.behaviours = {"failed": FAILS, "tolerated": FAILS, "cancelled": Behaviour(100)}
+    night.behaviours = {"failed": FAILS, "tolerated": FAILS, "cancelled": SimulatedResult(100)}
     night.submit("w", 5)
     night.kill("w", 5, "cancelled")
     night.wait()
@@ -81,7 +81,7 @@ def test_joins(night, join, after, end):
 def test_a_task_starts_once_and_as_soon_as_its_join_allows(night, keys, delay):
     before = "quick: {shell: x}, slow: {shell: x}, off: {shell: x, disabled: true}"
     night.apply(w=f"tasks: {{{before}, last: {{shell: x, {keys}}}}}")
-    night.behaviours["slow"] = Behaviour(60)
+    night.behaviours["slow"] = SimulatedResult(60)
     begin = night.now
     night.backfill("w", 5)
     assert night.started("last") == [begin + delay]
@@ -99,7 +99,7 @@ def test_a_clean_up_does_not_start_while_something_before_it_runs(night):
           clean: {shell: x, after: {join: finished}}
         """
     )
-    night.behaviours = {"bad": FAILS, "slow": Behaviour(60)}
+    night.behaviours = {"bad": FAILS, "slow": SimulatedResult(60)}
     begin = night.now
     night.backfill("w", 5)
     assert night.started("clean") == [begin + 60]
@@ -128,7 +128,7 @@ tasks:
 @pytest.mark.parametrize("restart", [False, True])
 def test_failure_policies(night, restart, policy, state, below, handler, beside, later):
     night.apply(w=POLICY.format(policy))
-    night.behaviours = {"bad": FAILS, "beside": Behaviour(60)}
+    night.behaviours = {"bad": FAILS, "beside": SimulatedResult(60)}
     night.submit("w", 5)
     night.wait(1)
     if restart:

@@ -3,7 +3,7 @@
 import pytest
 
 from dawnline.core.rules.workflows.lifecycle import check_offline
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from tests.core.night import FAILS
 
@@ -94,7 +94,7 @@ def test_over_seven_days_of_frozen_slots_need_a_second_word(night):
 
 def test_offline_lets_what_runs_finish_and_stops_the_rest(night):
     night.apply(w=CHAIN)
-    night.behaviours["a"] = Behaviour(60)
+    night.behaviours["a"] = SimulatedResult(60)
     operation = night.submit("w", 5, 6)
     night.offline("w")
     night.wait()

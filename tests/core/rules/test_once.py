@@ -3,8 +3,8 @@
 import pytest
 
 from dawnline.core.planning.expansion import would_go_stale
-from dawnline.core.simulation.simulator import Behaviour
-from dawnline.errors import LackingError
+from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.errors import UnmetDependencyError
 from tests.core.night import FAILS, at
 from tests.core.rules.test_reruns import adhoc
 
@@ -42,7 +42,7 @@ def test_waiting_readers_start_when_the_seed_succeeds_for_any_date(night, day):
 
 @pytest.mark.parametrize("sequence", [None, "asc", "desc"])
 def test_a_plan_takes_in_the_seed_once_and_only_if_it_is_lacking(night, sequence):
-    with pytest.raises(LackingError, match="one success of seed"):
+    with pytest.raises(UnmetDependencyError, match="one success of seed"):
         night.plan("reader", 1, 3)
     night.backfill("reader", 1, 3, upstream=True, sequence=sequence)
     assert [name for name, _ in night.ran()] == ["seed", "reader", "reader", "reader"]
@@ -69,7 +69,7 @@ def test_a_reader_waits_while_the_seed_runs_again_and_goes_on_if_that_fails(nigh
     night.backfill("seed", 1)
     night.serve()
     night.until("11 01:50")
-    night.behaviours["load"] = Behaviour(seconds=1200, outcome="error")
+    night.behaviours["load"] = SimulatedResult(seconds=1200, outcome="error")
     night.backfill("seed", 2)
     assert night.started("read") == [at("11 02:10")]
     assert night.stale("reader") == []
@@ -77,7 +77,7 @@ def test_a_reader_waits_while_the_seed_runs_again_and_goes_on_if_that_fails(nigh
 
 def test_a_reader_that_is_running_during_a_new_seed_is_stale(night):
     night.backfill("seed", 1)
-    night.behaviours["read"] = Behaviour(seconds=1800)
+    night.behaviours["read"] = SimulatedResult(seconds=1800)
     night.submit("reader", 3)
     night.backfill("seed", 2)
     assert night.stale("reader") == [3]

@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from tests.core.night import at
 
 
@@ -36,14 +36,14 @@ def test_limits_are_reached_and_not_passed(night, space, workflow, parallel, pea
 
 def test_an_instance_holds_its_turn_from_its_first_task_to_its_end(night):
     night.apply(w="tasks: {a: {shell: x}, b: {shell: x, after: a, retry: {times: 1, delay: 1m}}}")
-    night.behaviours["b"] = [Behaviour(outcome="error")]
+    night.behaviours["b"] = [SimulatedResult(outcome="error")]
     night.backfill("w", 5, 6)
     assert night.ran("w") == [5, 5, 5, 6, 6]
 
 
 def test_a_changed_limit_applies_at_once(night):
     night.apply("limits: {tasks: 1}", w=fan(6))
-    night.behaviours = {f"t{n}": Behaviour(100) for n in range(6)}
+    night.behaviours = {f"t{n}": SimulatedResult(100) for n in range(6)}
     night.submit("w", 5)
     night.apply("limits: {tasks: 4}")
     assert len(night.starts) == 4
@@ -58,7 +58,7 @@ def test_a_scheduled_task_takes_the_next_worker_that_a_backfill_frees(make_night
         big=fan(1),
         nightly="schedule: daily 02:00\npriority: 9\ntasks: {gate: {noop: true}, t: {shell: x, after: gate}}",
     )
-    night.behaviours["t0"] = Behaviour(45)
+    night.behaviours["t0"] = SimulatedResult(45)
     night.serve()
     night.backfill("big", 1, 9, parallel=9)
     assert night.started("t") == [at("10 02:00:30")]
@@ -67,7 +67,7 @@ def test_a_scheduled_task_takes_the_next_worker_that_a_backfill_frees(make_night
 def test_a_scheduled_instance_gets_the_turn_before_a_backfill_of_its_workflow(make_night):
     night = make_night(now="10 01:59")
     night.apply(w="schedule: daily 02:00")
-    night.behaviours["t"] = Behaviour(45)
+    night.behaviours["t"] = SimulatedResult(45)
     night.serve()
     night.backfill("w", 1, 4)
     assert night.ran("w") == [1, 2, 9, 3, 4]
@@ -76,7 +76,7 @@ def test_a_scheduled_instance_gets_the_turn_before_a_backfill_of_its_workflow(ma
 def test_order_is_by_cause_then_priority_then_slot(make_night):
     night = make_night(workers=1)
     night.apply(busy="", low="priority: 5", high="priority: -1\nmax_parallel: 9", plain="", manual="priority: 9")
-    night.behaviours["busy.t"] = Behaviour(10)
+    night.behaviours["busy.t"] = SimulatedResult(10)
     night.submit("busy", 9)
     for name, number in (("low", 1), ("plain", 2), ("high", 4), ("high", 3)):
         night.submit(name, number)
@@ -115,7 +115,7 @@ def test_a_script_gets_the_warehouse_alone_and_is_not_starved_by_sql(night):
         script="tasks: {script: {shell: x, connection: warehouse}}",
         later="tasks: {later: {sql: select 1}, free: {shell: x}}",
     )
-    night.behaviours = {"t0": Behaviour(10), "script": Behaviour(10)}
+    night.behaviours = {"t0": SimulatedResult(10), "script": SimulatedResult(10)}
     begin = night.now
     for number, name in enumerate(("first", "script", "later"), 1):
         night.submit(name, number)
@@ -139,7 +139,7 @@ def test_a_restart_gives_no_turn_to_an_instance_that_gave_it_up(night):
     night.serve()
     night.until("12 12:00")
     assert night.states("w") == {10: "not_triggered", 11: "not_triggered"}
-    night.behaviours["b"] = Behaviour(seconds=600)
+    night.behaviours["b"] = SimulatedResult(seconds=600)
     night.submit("up", 10, 11)
     night.wait(60)
     night.restart()
@@ -151,7 +151,7 @@ def test_a_restart_gives_no_turn_to_an_instance_that_gave_it_up(night):
 def test_an_instance_that_has_not_begun_gives_its_turn_to_the_previous_one_that_it_waits_for(night):
     tasks = "tasks: {a: {shell: x}, b: {shell: x, after: a}}"
     night.apply("limits: {tasks: 1}", busy="", w="previous: finished\n" + tasks)
-    night.behaviours |= {"w.a.5": Behaviour(outcome="error"), "busy.t": Behaviour(seconds=600)}
+    night.behaviours |= {"w.a.5": SimulatedResult(outcome="error"), "busy.t": SimulatedResult(seconds=600)}
     night.backfill("w", 5)
     night.submit("busy", 5)
     night.submit("w", 6)

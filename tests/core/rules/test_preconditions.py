@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.model.definitions.comparison import check_comparison, holds
 from dawnline.store.queries import reads
@@ -47,7 +47,7 @@ def test_alternatives_within_a_unit_and_all_units_together(night, precondition, 
 )
 def test_an_upstream_output_decides_and_a_failure_is_not_retried(night, rows, otherwise, state, cause):
     night.apply(w=guarded(f"{{outputs: {{rows: ['> 9', -1]}}, otherwise: {otherwise}}}"))
-    night.behaviours["count"] = Behaviour(outputs={"rows": rows})
+    night.behaviours["count"] = SimulatedResult(outputs={"rows": rows})
     night.backfill("w", 5)
     instance = night.instance("w", 5)
     assert (instance.tasks["t"].state, instance.tasks["t"].cause) == (state, cause)
@@ -116,7 +116,7 @@ def test_the_timer_has_values_of_its_own_which_a_rerun_keeps(night):
 def test_the_timer_s_values_come_from_the_version_that_is_run(night):
     text = "schedule: daily 02:00\nparams: {mode: {value: full, scheduled: MODE}}"
     night.apply(w=text.replace("MODE", "detla"))
-    night.behaviours["t"] = [Behaviour(outcome="error")]
+    night.behaviours["t"] = [SimulatedResult(outcome="error")]
     night.serve()
     night.until("11 03:00")
     night.apply(w=text.replace("MODE", "delta"))

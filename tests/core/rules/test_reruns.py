@@ -3,8 +3,8 @@
 import pytest
 
 from dawnline.core.planning.ordering import make_plan
-from dawnline.core.planning.selection import Pick
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.planning.selection import SelectedSlot
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.store.queries import reads
 from tests.core.night import FAILS
@@ -90,7 +90,7 @@ def test_nobody_reruns_the_bug_that_they_have_just_fixed(night):
 
 def test_the_version_cannot_change_while_a_task_runs(night):
     night.apply(w=CHAIN)
-    night.behaviours = {"a": FAILS, "side": Behaviour(100)}
+    night.behaviours = {"a": FAILS, "side": SimulatedResult(100)}
     night.submit("w", 5)
     night.wait(10)
     night.apply(w="priority: 1\n" + CHAIN)
@@ -110,7 +110,7 @@ def test_a_rerun_keeps_the_values_given_and_a_backfill_does_not(night):
 
 def test_a_reader_of_one_task_is_untouched_by_the_rerun_of_another(night):
     night.apply(up=DAILY + CHAIN, down="schedule: daily 03:00\ndepends_on: {workflow: up, task: a}")
-    night.behaviours["side"] = [Behaviour(), Behaviour(7200)]
+    night.behaviours["side"] = [SimulatedResult(), SimulatedResult(7200)]
     night.serve()
     night.until("11 02:30")
     night.amend("rerun", "up", 10, tasks="side")
@@ -131,7 +131,7 @@ def test_marking_a_task_resumes_what_it_blocked_here_and_downstream(night):
 @pytest.mark.parametrize("policy", ["suspend", "terminate"])
 def test_marking_a_task_undoes_its_failure_policy(night, policy):
     night.apply(w=f"on_failure: {policy}\n{CHAIN}")
-    night.behaviours = {"a": FAILS, "side": [Behaviour(10)]}
+    night.behaviours = {"a": FAILS, "side": [SimulatedResult(10)]}
     night.backfill("w", 5)
     night.mark("w:a", 5)
     night.wait()
@@ -199,7 +199,7 @@ def test_a_deleted_instance_never_ran_and_the_timer_does_not_make_it_again(night
 
 def test_deleting_takes_what_waits_and_refuses_what_runs(night):
     night.apply(up=DAILY, down=DAILY + "depends_on: up\nprevious: success")
-    night.behaviours["up.t.10"] = Behaviour(60, "error")
+    night.behaviours["up.t.10"] = SimulatedResult(60, "error")
     night.serve()
     night.until("11 02:00")
     with pytest.raises(InputError, match="is running"):
@@ -234,7 +234,7 @@ def test_an_ad_hoc_instance_has_its_own_record(night):
     night.backfill("up", 1, downstream=True)
     for number, scope in ((1, "a"), (1, "b"), (5, "c")):
         selection = night.selection()
-        selection.add(Pick(night.version("up"), night.slot("up", number), scope=scope))
+        selection.add(SelectedSlot(night.version("up"), night.slot("up", number), scope=scope))
         night.launch("run", make_plan(selection))
     night.restart()
     night.wait()
@@ -274,7 +274,7 @@ def test_repair_mends_failures_and_what_that_outdates_but_not_what_was_cancelled
 
 def test_repair_leaves_a_task_that_a_user_killed(night):
     night.apply(w=CHAIN)
-    night.behaviours = {"side": [FAILS], "b": Behaviour(100)}
+    night.behaviours = {"side": [FAILS], "b": SimulatedResult(100)}
     night.submit("w", 5)
     night.wait(10)
     night.kill("w", 5, "b")
@@ -340,11 +340,11 @@ def test_repair_does_not_rerun_a_reader_whose_input_stays_stale(night):
 
 def adhoc(night, name, number, tasks=None):
     selection = night.selection()
-    selection.add(Pick(night.version(name), night.slot(name, number), tasks, scope="run once"))
+    selection.add(SelectedSlot(night.version(name), night.slot(name, number), tasks, scope="run once"))
     night.launch("run", make_plan(selection, ignore_dependencies=True), ignore_dependencies=True)
 
 
-@pytest.mark.parametrize("result", [Behaviour(60), Behaviour(60, "error")])
+@pytest.mark.parametrize("result", [SimulatedResult(60), SimulatedResult(60, "error")])
 def test_an_ad_hoc_run_makes_its_date_and_the_readers_stale_from_its_start(night, result):
     night.apply(up="", down="depends_on: up")
     night.backfill("up", 1, 2, downstream=True)
@@ -358,7 +358,7 @@ def test_an_ad_hoc_run_makes_its_date_and_the_readers_stale_from_its_start(night
 
 def test_a_task_that_ran_beside_an_ad_hoc_run_of_its_date_is_stale(night):
     night.apply(w="max_parallel: 2")
-    night.behaviours = {"w.t": [Behaviour(600), Behaviour(5)]}
+    night.behaviours = {"w.t": [SimulatedResult(600), SimulatedResult(5)]}
     night.submit("w", 1)
     adhoc(night, "w", 1)
     night.wait(60)
@@ -378,7 +378,7 @@ def test_an_ad_hoc_run_that_only_reads_makes_nothing_stale(night):
 def test_an_ad_hoc_run_makes_no_other_date_stale_after_a_change_of_zone(night):
     night.apply(w="schedule: daily 02:00")
     night.backfill("w", 1, 3)
-    night.behaviours = {"w.t": [Behaviour(60)]}
+    night.behaviours = {"w.t": [SimulatedResult(60)]}
     adhoc(night, "w", 2)
     night.apply(w="schedule: daily 02:00\ntimezone: Asia/Shanghai")
     night.wait()

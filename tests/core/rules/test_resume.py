@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.store.queries import reads
 from tests.core.night import FAILS
@@ -60,7 +60,7 @@ def test_a_fix_retries_no_other_failure(night):
 
 def test_a_fix_releases_readers_while_the_backfill_still_runs(night):
     night.apply(src="max_parallel: 3", down="depends_on: src")
-    night.behaviours = {"src.t.5": [FAILS], "src.t.6": Behaviour(9000)}
+    night.behaviours = {"src.t.5": [FAILS], "src.t.6": SimulatedResult(9000)}
     operation = night.backfill("src", 5, 6, downstream=True)
     night.amend("resume", "src", 5)
     night.wait()
@@ -147,7 +147,7 @@ def test_a_paused_backfill_passes_over_what_was_run_or_marked_meanwhile(night):
 
 def test_steps_that_are_tried_again_keep_their_order_across_one_that_succeeded(night):
     night.apply(w="")
-    night.behaviours = {"w.t.4": [FAILS, Behaviour(100)], "w.t.6": [FAILS]}
+    night.behaviours = {"w.t.4": [FAILS, SimulatedResult(100)], "w.t.6": [FAILS]}
     operation = night.backfill("w", 4, 6, sequence="asc", parallel=9)
     night.steer("resume", operation)
     night.wait()

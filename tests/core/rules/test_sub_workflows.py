@@ -2,14 +2,14 @@
 
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
 from dawnline.store.queries import reads
 from tests.core.night import FAILS
 
 CHILD = "tasks: {a: {shell: x}, b: {after: a, shell: x}}"
 PARENT = "tasks: {call: {workflow: child}, last: {after: call, shell: x}}"
-LONG = Behaviour(seconds=10_000)
+LONG = SimulatedResult(seconds=10_000)
 
 
 def calls(night, name="child"):
@@ -36,7 +36,7 @@ def test_it_has_its_caller_s_slot_and_zone_through_a_restart(night):
     night.apply(
         child=f"schedule: monthly 1 02:00\n{CHILD}", p=f"schedule: 5 * * * *\ntimezone: Asia/Shanghai\n{PARENT}"
     )
-    night.behaviours["a"] = Behaviour(seconds=60)
+    night.behaviours["a"] = SimulatedResult(seconds=60)
     night.submit("p", 5)
     night.restart()
     night.wait(10_000)
@@ -57,8 +57,8 @@ def test_values_go_in_as_data_and_outputs_come_back(night):
           call: {after: first, workflow: child, params: {day: "$[yyyy-MM-dd]"}, outputs: [n]}
     """
     night.apply("params: {zone: shared}", child=child, p=parent)
-    night.behaviours |= {task: Behaviour(outputs={"n": task}) for task in "ab"}
-    night.behaviours["first"] = Behaviour(outputs={"text": "$[yyyy]"})
+    night.behaviours |= {task: SimulatedResult(outputs={"n": task}) for task in "ab"}
+    night.behaviours["first"] = SimulatedResult(outputs={"text": "$[yyyy]"})
     night.backfill("p", 5, terms={"params": {"region": "west"}})
     assert calls(night)[0].run.params == {"region": "west", "day": "2026-03-06", "text": "$[yyyy]"}
     assert night.instance("p", 5).tasks["call"].outputs == {"n": "b"}
@@ -136,7 +136,7 @@ def test_it_waits_for_what_it_depends_on_and_makes_its_caller_stale(night):
     assert night.states("p") == {3: "success", 4: "failed"}
     night.delete("p", 3, 4)
     night.starts.clear()
-    night.behaviours["source.t"] = Behaviour(seconds=100)
+    night.behaviours["source.t"] = SimulatedResult(seconds=100)
     night.submit("p source", 5)
     assert night.why("p", 5) == [("running", "source", 5, "t")]
     night.wait()

@@ -1,7 +1,7 @@
 import pytest
 
 from dawnline.core.rules.workflows.publish_warnings import foresee
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.store.queries import workflow_lists
 from tests.core.night import at
 
@@ -183,7 +183,7 @@ def test_a_slot_that_was_marked_ahead_stays_marked_after_a_correction(night):
 @pytest.mark.parametrize("takes", [1, 20 * 3600])
 def test_the_timer_runs_again_what_was_begun_before_its_slot(night, takes):
     night.apply(w=DAILY, down="schedule: daily 01:00\ndepends_on: w")
-    night.behaviours["w.t"] = [Behaviour(takes)]
+    night.behaviours["w.t"] = [SimulatedResult(takes)]
     night.serve()
     begin = night.now
     night.submit("w", 10, kind="run")
@@ -283,7 +283,7 @@ def test_no_instance_of_another_grain_passes_for_a_new_one(night, zone, old, new
 
 def test_killing_an_early_run_once_its_slot_is_due_cancels_the_timers_too(night):
     night.apply(w=DAILY)
-    night.behaviours["t"] = Behaviour(86400)
+    night.behaviours["t"] = SimulatedResult(86400)
     night.serve()
     night.submit("w", 10, kind="run")
     night.until("11 03:00")

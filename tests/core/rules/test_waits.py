@@ -2,10 +2,10 @@
 
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.store.queries import reads
 
-NOT_YET = Behaviour(outcome="not_yet")
+NOT_YET = SimulatedResult(outcome="not_yet")
 
 
 def waiting(keys=""):

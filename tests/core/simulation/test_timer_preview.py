@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from dawnline.core.simulation.assumptions import Assumptions
-from dawnline.core.simulation.simulator import Behaviour
-from dawnline.core.simulation.timer_preview import Span, caveats, link_alone, rehearse
+from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, rehearse
 from dawnline.errors import InputError
 from dawnline.project.checks.checker import check_project
 from dawnline.tasks.registry import task_type
@@ -24,7 +24,7 @@ def simulate(tmp_path):
         for name, text in workflows.items():
             tasks = "" if "tasks:" in text else "\ntasks: {t: {shell: x}}"
             (tmp_path / "workflows" / f"{name}.yaml").write_text(text + tasks)
-        project, span = check_project(tmp_path), Span(at(start), at(end))
+        project, span = check_project(tmp_path), TimeRange(at(start), at(end))
         definitions = {name: file.definition for name, file in project.workflows.items()}
         simulate.caveats = list(caveats("default", definitions, span))
         versions = link_alone("default", definitions, task_type)
@@ -176,7 +176,7 @@ def test_it_agrees_with_the_core_on_the_real_store(simulate, tmp_path):
     result = simulate(end="11 12:00", fail="a:bad", seconds=[("a:slow", 100_000)], workers=2, **workflows)
     night = Night(tmp_path / "night", now="6 00:00", workers=2)
     try:
-        night.behaviours = {"slow": Behaviour(100_000), "bad": Behaviour(outcome="error")}
+        night.behaviours = {"slow": SimulatedResult(100_000), "bad": SimulatedResult(outcome="error")}
         night.apply(**workflows)
         night.serve()
         night.until("11 12:00")

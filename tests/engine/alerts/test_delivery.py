@@ -2,25 +2,25 @@
 
 import pytest
 
-from dawnline.engine.alerts.delivery.dispatcher import PATIENCE_SECONDS, Courier, retry_delay
-from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.delivery.dispatcher import PATIENCE_SECONDS, Dispatcher, retry_delay
+from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.rate_limits import BURST, INTERVAL_SECONDS
 from dawnline.errors import InputError
 from dawnline.model.definitions.alert_addresses import read_address
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel, Harvest, Letter, Notice
+from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessage, SentNotice
 from tests.services import ON_BOTH_DATABASES
 
 pytestmark = ON_BOTH_DATABASES
 
-CHANNEL = Channel("default", "ONCALL")
+CHANNEL = AlertChannel("default", "ONCALL")
 
 
 class Office:
     def __init__(self, connection, hook):
         self.connection, self.now, self.url = connection, 1000.0, None
         self.working_url = f"wecom://key?base={hook.url}"
-        self.courier = Courier(lambda change: change(connection), self._locate, lambda: self.now)
+        self.courier = Dispatcher(lambda change: change(connection), self._locate, lambda: self.now)
         hook.reply = '{"errcode": 0}'
 
     def _locate(self, _):
@@ -30,8 +30,8 @@ class Office:
 
     def post(self, title, follows=None, channel=CHANNEL, **more):
         id_ = outbox.last_id(self.connection) + 1
-        letter = Letter(id_, *channel, 1, "failed", Message(title=title, **more).model_dump_json(), follows)
-        harvest = Harvest(outbox.place(self.connection), 0, "{}", [letter], [Notice(title, *CHANNEL, "", id_)])
+        letter = OutboxMessage(id_, *channel, 1, "failed", AlertText(title=title, **more).model_dump_json(), follows)
+        harvest = AlertBatch(outbox.place(self.connection), 0, "{}", [letter], [SentNotice(title, *CHANNEL, "", id_)])
         outbox.save(self.connection, harvest, self.now)
         return id_
 
@@ -102,7 +102,7 @@ def test_a_burst_is_one_summary_that_is_soon_tried_again(office, hook):
 def test_an_address_is_paced_across_the_spaces_that_name_it(office, hook):
     office.url = office.working_url
     for number in range(BURST):
-        office.post(f"elsewhere {number}", channel=(other := Channel(f"space{number}", "ROBOT")))
+        office.post(f"elsewhere {number}", channel=(other := AlertChannel(f"space{number}", "ROBOT")))
         assert office.courier.deliver_next(other)
     for title in ("one", "two"):
         office.post(title)

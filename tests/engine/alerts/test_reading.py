@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from dawnline.core.simulation.simulator import Behaviour
-from dawnline.engine.alerts.delivery.formatting import Message
-from dawnline.engine.alerts.event_reader import LONGEST_GATHERING, Reader
-from dawnline.engine.alerts.pending_summaries import Gathered
+from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.engine.alerts.delivery.formatting import AlertText
+from dawnline.engine.alerts.event_reader import LONGEST_GATHERING, EventReader
+from dawnline.engine.alerts.pending_summaries import PendingSummaries
 from dawnline.home import Home
 from dawnline.store.accounts import secrets
 from dawnline.store.queries import reads
@@ -30,7 +30,7 @@ class Inbox:
         self.home.create()
 
     def harvest(self):
-        night, reader = self.night, Reader(self.home, "https://dl.example.com", None, timer=True)
+        night, reader = self.night, EventReader(self.home, "https://dl.example.com", None, timer=True)
         until = outbox.last_event(night.connection)
         return reader.read(night.connection, night.world.catalog.copy(), until, night.now, calendars=True)
 
@@ -38,7 +38,7 @@ class Inbox:
         """The channel and title of each new message. `texts` has their bodies."""
         harvest = self.harvest()
         outbox.save(self.night.connection, harvest, self.night.now)
-        messages = [Message.model_validate_json(each.content) for each in harvest.letters]
+        messages = [AlertText.model_validate_json(each.content) for each in harvest.letters]
         self.texts = [message.text("email")[1] for message in messages]
         return [(each.channel, message.title) for each, message in zip(harvest.letters, messages, strict=True)]
 
@@ -63,7 +63,7 @@ def inbox(night, caplog):
 def test_one_root_cause_gives_one_message_and_one_recovery(night, inbox):
     readers = {f"r{number:02}": READER for number in range(30)}
     night.apply(ALL, source=DAILY + "owner: data team", **readers, last=DAILY + "depends_on: r00")
-    night.behaviours["source.t"] = [FAILS, Behaviour()]
+    night.behaviours["source.t"] = [FAILS, SimulatedResult()]
     night.serve()
     night.until("11 02:01")
     inbox.write_log("source", 10, "".join(f"line {number}\n" for number in range(100)))
@@ -94,7 +94,7 @@ def test_a_reader_in_another_space_hears_once_and_sees_no_log(night, inbox):
     night.apply("space: ods\nalerts: {on: failed, to_env: ODS}", source=DAILY)
     reader = READER.replace("source", "ods/source") + "alerts: {to_env: BI, language: zh}"
     night.apply("space: bi", source=None, one=reader, two=reader)
-    night.behaviours["source.t"] = [FAILS, Behaviour()]
+    night.behaviours["source.t"] = [FAILS, SimulatedResult()]
     night.serve()
     night.until("11 02:01")
     inbox.write_log("source", 10, "private words")
@@ -118,7 +118,7 @@ def test_a_reader_in_another_space_hears_once_and_sees_no_log(night, inbox):
 
 def test_a_first_rule_has_no_past_and_recovery_is_only_for_those_who_were_told(night, inbox):
     night.apply(w=DAILY)
-    night.behaviours["t"] = [FAILS, Behaviour()]
+    night.behaviours["t"] = [FAILS, SimulatedResult()]
     night.backfill("w", 5, kind="run")
     assert inbox.read() == []
     night.apply(ALL, w=DAILY + "owner: x")
@@ -129,7 +129,7 @@ def test_a_first_rule_has_no_past_and_recovery_is_only_for_those_who_were_told(n
 
 def test_a_rerun_that_fails_again_is_news_and_recovers_once(night, inbox):
     night.apply(ALL, w=DAILY)
-    night.behaviours["t"] = [FAILS, FAILS, Behaviour()]
+    night.behaviours["t"] = [FAILS, FAILS, SimulatedResult()]
     for title in ("w 2026-03-05 failed", "w 2026-03-05 failed", "recovered: w 2026-03-05"):
         night.backfill("w", 5, kind="run")
         assert inbox.read() == [("ALL", f"[default] {title}")]
@@ -153,7 +153,7 @@ def test_each_kind_goes_to_its_own_rules(night, inbox):
         stops="on_failure: suspend",
         tolerant="tasks: {t: {shell: x, allow_failure: true}}",
     )
-    night.behaviours |= {"slow": Behaviour(seconds=600), "t": FAILS}
+    night.behaviours |= {"slow": SimulatedResult(seconds=600), "t": FAILS}
     night.backfill("slow", 5, kind="run")
     assert inbox.read() == [(name, "[default] slow 2026-03-05 timed out") for name in ("FAILED", "TIMEOUT")]
     assert "Error: ran past its timeout of 1m" in inbox.texts[0]
@@ -174,7 +174,7 @@ def test_an_offline_workflow_and_a_run_of_some_tasks_are_silent(night, inbox):
 
 def test_a_failing_backfill_gives_one_summary_at_its_end(night, inbox):
     night.apply(ALL, w=DAILY, reader="depends_on: w")
-    night.behaviours = {"t": Behaviour(seconds=60, outcome="error"), "w.t.1": Behaviour(seconds=60)}
+    night.behaviours = {"t": SimulatedResult(seconds=60, outcome="error"), "w.t.1": SimulatedResult(seconds=60)}
     operation = night.submit("w", 1, 9)
     for _ in range(4):
         night.wait(125)
@@ -196,7 +196,7 @@ def test_a_failing_backfill_gives_one_summary_at_its_end(night, inbox):
 
 def test_a_long_backfill_is_summed_up_while_it_runs_and_not_again(night, inbox):
     night.apply(ALL, w=DAILY)
-    night.behaviours["t"] = Behaviour(seconds=LONGEST_GATHERING, outcome="error")
+    night.behaviours["t"] = SimulatedResult(seconds=LONGEST_GATHERING, outcome="error")
     night.submit("w", 1, 4)
     night.wait(2 * LONGEST_GATHERING + 1)
     assert len(inbox.read()) == 1
@@ -212,7 +212,7 @@ def test_a_backfill_that_is_resumed_and_suspended_again_is_told_again(night, inb
     night.backfill("w", 1, 4)
     summary = [("ALL", "[default] backfill 1 has failures")]
     assert inbox.read() == summary
-    assert not Gathered.model_validate_json(outbox.place(night.connection).gathered).is_owing
+    assert not PendingSummaries.model_validate_json(outbox.place(night.connection).gathered).is_owing
 
     del night.behaviours["w.t.1"]
     night.amend("resume", "w", 1)
@@ -224,7 +224,7 @@ def test_a_backfill_that_is_resumed_and_suspended_again_is_told_again(night, inb
 
 def test_a_second_suspension_adds_nothing_while_the_first_waits(night, inbox):
     night.apply(ALL, w=DAILY + "on_failure: suspend")
-    night.behaviours = {"w.t.1": FAILS, "w.t.2": Behaviour(seconds=600, outcome="error")}
+    night.behaviours = {"w.t.1": FAILS, "w.t.2": SimulatedResult(seconds=600, outcome="error")}
     night.submit("w", 1, 2, parallel=2)
     night.wait(300)
     assert len(inbox.read()) == 1
@@ -266,7 +266,7 @@ def test_a_rerun_that_makes_500_instances_stale_gives_one_message(night, inbox):
 def test_what_a_backfill_makes_stale_and_then_reruns_is_not_told(night, inbox):
     night.apply("alerts: {on: stale, to_env: ALL}", source=DAILY, reader=READER)
     night.backfill("source reader", 1, 3)
-    night.behaviours["reader.t"] = Behaviour(seconds=60)
+    night.behaviours["reader.t"] = SimulatedResult(seconds=60)
     night.submit("source reader", 1, 3)
     night.wait(30)
     assert night.stale("reader")
@@ -277,7 +277,7 @@ def test_what_a_backfill_makes_stale_and_then_reruns_is_not_told(night, inbox):
 
 def test_a_slow_source_gives_one_forecast_and_one_missed_deadline(night, inbox):
     night.apply(ALL, source=DAILY, **dict.fromkeys("ab", "schedule: daily 05:00\ndepends_on: source"))
-    night.behaviours["source.t"] = Behaviour(seconds=6 * 3600)
+    night.behaviours["source.t"] = SimulatedResult(seconds=6 * 3600)
     night.serve()
     night.until("11 03:00")
     assert night.states("a") == {}

@@ -9,7 +9,7 @@ import socket
 import pytest
 
 from dawnline.engine.alerts.delivery.dispatcher import try_once
-from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.sender import send
 from dawnline.model.definitions.alert_addresses import read_address
 
@@ -17,7 +17,7 @@ ODD = [
     "<!channel> <@U123> @all @here <at user_id=\"all\">x</at> <a href='x'>y</a> [z](http://x)",
     "\x1b[31mred\x1b[0m\r\nBcc: other@example.com",
 ]
-MESSAGE = Message(
+MESSAGE = AlertText(
     title="[销售] orders failed\r\nBcc: other@example.com",
     lines=["Cause: it broke"],
     log_heading="Log:",

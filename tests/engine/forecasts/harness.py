@@ -1,20 +1,22 @@
 """Forecasts of a `Night`, made in this process."""
 
-from dawnline.core.simulation.simulator import Behaviour
-from dawnline.engine.forecasts.models import Question
+from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.engine.forecasts.models import ForecastRequest
 from dawnline.engine.forecasts.simulation import project
 
 DAILY = "schedule: daily 02:00\n"
 
 
 def minutes(number):
-    return Behaviour(60 * number)
+    return SimulatedResult(60 * number)
 
 
 def forecaster(night):
     def forecast(subjects):
         world = night.world
-        return project(night.connection, Question(subjects, world.workers, "", world.timer_since, None), night.now)
+        return project(
+            night.connection, ForecastRequest(subjects, world.workers, "", world.timer_since, None), night.now
+        )
 
     return forecast
 

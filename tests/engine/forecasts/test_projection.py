@@ -1,6 +1,6 @@
 from sqlalchemy import select
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.store.schema import tables
 from tests.core.night import FAILS, at
 from tests.engine.forecasts.harness import DAILY, foresee, minutes
@@ -73,7 +73,7 @@ def test_a_task_without_a_past_is_said_to_be_a_guess(night):
 
 def test_a_file_comes_at_its_usual_time(night):
     night.apply(w=DAILY + "tasks: {look: {wait: {file: x, every: 30m}}, t: {shell: x, after: look}}")
-    night.behaviours |= {"look": [*[Behaviour(0, "not_yet")] * 4, Behaviour(0)] * 3, "t": minutes(10)}
+    night.behaviours |= {"look": [*[SimulatedResult(0, "not_yet")] * 4, SimulatedResult(0)] * 3, "t": minutes(10)}
     night.serve()
     night.until("12 23:00")
     assert foresee(night, "w", 12)[0].ended == at("13 04:10")
@@ -105,7 +105,7 @@ def test_the_path_leads_through_a_sub_workflow_and_past_conditions_on_outputs(ni
   last: {shell: x, after: call, precondition: {outputs: {n: "> 0"}, otherwise: fail}}
 """,
     )
-    night.behaviours |= {"first": minutes(1), "work": Behaviour(600, outputs={"n": "1"}), "last": minutes(4)}
+    night.behaviours |= {"first": minutes(1), "work": SimulatedResult(600, outputs={"n": "1"}), "last": minutes(4)}
     night.serve()
     night.until("11 23:00")
     outlook, path = foresee(night, "w", 11)

@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.engine.forecasts.deadline_monitor import Watch
+from dawnline.engine.forecasts.deadline_monitor import DeadlineMonitor
 from tests.core.night import FAILS, at
 from tests.engine.forecasts.harness import DAILY, forecaster, minutes
 
@@ -10,7 +10,7 @@ def look(night):
     """One round of a watch that has just begun, as after a restart."""
 
     def look():
-        watch, events = Watch(forecaster(night)), []
+        watch, events = DeadlineMonitor(forecaster(night)), []
         watch.follow(night.world.catalog)
         watch.missed(night.connection, night.now, events.extend)
         if dues := watch.endangered(night.connection, night.now):

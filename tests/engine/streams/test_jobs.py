@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from dawnline.connectors.flink.rest_client import CACHE_SECONDS, Cluster
+from dawnline.connectors.flink.rest_client import CACHE_SECONDS, FlinkCluster
 from dawnline.store.schema import tables
 from tests.e2e.harness import eventually
 from tests.engine.streams.flink import VERSION
@@ -291,7 +291,7 @@ def test_without_a_server_the_status_is_flinks_and_not_that_of_the_last_command(
     site.sql(COUNT)
     job = site.stream("start", "--apply")["instance"]["job"]
     site.run("stop")
-    with Cluster(site.flink.url) as cluster:
+    with FlinkCluster(site.flink.url) as cluster:
         cluster.cancel(job)
         eventually(lambda: cluster.report(job).ended)
     assert site.stream("status")["state"] == "cancelled"

@@ -8,7 +8,7 @@ import pytest
 
 from dawnline.connectors.sessions import orphan_sessions
 from dawnline.execution.runner import worker_lease
-from dawnline.model.jobs import Trace
+from dawnline.model.jobs import SessionRef
 from tests.cluster.machines import Wire, free_port
 from tests.connectors.sessions.conftest import db
 from tests.services import on
@@ -118,7 +118,7 @@ def test_so_is_one_whose_connection_broke(rig, engine, db, sleeper):
 
 def test_a_session_on_a_server_that_does_not_answer_is_left_to_an_operator(monkeypatch):
     monkeypatch.setattr(orphan_sessions, "PATIENCE_SECONDS", 0)
-    trace = Trace("dw", "postgres", f"postgresql://127.0.0.1:{free_port()}/dw", "1 2 dawnline x")
+    trace = SessionRef("dw", "postgres", f"postgresql://127.0.0.1:{free_port()}/dw", "1 2 dawnline x")
     assert 'may still be running on "dw"' in orphan_sessions.end_sessions([trace], {}, lambda line: None)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from dawnline.execution.attempts import log_lines
 from dawnline.execution.attempts.log_lines import LINE_BYTES, PAGE_BYTES, PAGE_LINES, lines_before, lines_from, search
-from dawnline.execution.attempts.log_reader import CUT_MARK, LogFile, Note
+from dawnline.execution.attempts.log_reader import CUT_MARK, LogFile, PlaceholderLog
 
 NUMBERED = b"".join(b"line %d of the log\n" % number for number in range(9000))
 AWKWARD = {
@@ -56,7 +56,7 @@ def matches(log, text, *, back=False, match_case=False):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_bounded_pages_give_every_byte_once(walk, name):
     content = AWKWARD[name]
-    pages = walk(Note(content))
+    pages = walk(PlaceholderLog(content))
     lines = [line for page in pages for line in page]
     assert all(len(page) <= PAGE_LINES and page[-1].end - page[0].start <= PAGE_BYTES for page in pages)
     assert all(before.end == after.start for before, after in pairwise(lines))
@@ -93,6 +93,6 @@ def test_a_search_leaps_the_gap_and_minds_case_only_if_asked(cut, back):
 def test_a_match_across_two_steps_is_found_once(monkeypatch, back):
     monkeypatch.setattr(log_lines, "SEARCH_BYTES", 16)
     content = b"".join(b"." * gap + b"needle" for gap in range(40))
-    found, steps = matches(Note(content), b"needle", back=back)
+    found, steps = matches(PlaceholderLog(content), b"needle", back=back)
     assert sorted(found) == [at for at in range(len(content)) if content.startswith(b"needle", at)]
     assert steps > 60

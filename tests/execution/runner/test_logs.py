@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dawnline.execution.attempts.log_reader import CUT_MARK, Page, read_page
+from dawnline.execution.attempts.log_reader import CUT_MARK, LogPage, read_page
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def test_a_mark_that_does_not_fit_its_file_is_only_text(log, head, tail):
 
 
 def test_a_missing_log_is_empty(tmp_path):
-    assert read_page(tmp_path / "none", 5, 10) == Page(b"", 0, 0, 0)
+    assert read_page(tmp_path / "none", 5, 10) == LogPage(b"", 0, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_missing_log_is_empty(tmp_path):
 )
 def test_a_page_holds_whole_characters(log, offset, limit, text, start):
     log.write_bytes("a东区b".encode())
-    assert read_page(log, offset, limit) == Page(text.encode(), start, start + len(text.encode()), 8)
+    assert read_page(log, offset, limit) == LogPage(text.encode(), start, start + len(text.encode()), 8)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite
 
 TASKS = "tasks:\n  a: {noop: true}\n"
@@ -82,4 +82,4 @@ def test_text_keeps_its_characters(folder):
 @pytest.mark.parametrize("value", ["“x”", "a，b", "x\xa0", "a\u2028b", "a\u2028b\nc\n", "a：b"])
 def test_a_value_from_a_form_is_written_so_that_it_reads_back(value):
     document = {"args": ["a", value], "params": {"p": value}, "shell": value}
-    assert read_plain(Source("", rewrite(Source("", "args: [a]\nparams: {p: a}\n"), document))) == document
+    assert read_plain(SourceFile("", rewrite(SourceFile("", "args: [a]\nparams: {p: a}\n"), document))) == document

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dawnline.errors import InputError
 from dawnline.project.yaml import patch
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite, with_value
 
 FILE = """\
@@ -37,7 +37,7 @@ limits: {
 
 
 def patched(text, keys, value):
-    source = Source("dawnline.yaml", text)
+    source = SourceFile("dawnline.yaml", text)
     return rewrite(source, with_value(read_plain(source), keys, value))
 
 
@@ -140,7 +140,7 @@ def _places(value, keys=()):
 def test_any_edits_read_back_and_keep_the_outer_comments(data):
     text = FILE
     for _ in range(4):
-        document = read_plain(Source("f", text))
+        document = read_plain(SourceFile("f", text))
         keys, value = data.draw(st.sampled_from(list(_places(document)))), data.draw(st.none() | _VALUES)
         holder = document
         for key in keys[:-1]:
@@ -151,24 +151,24 @@ def test_any_edits_read_back_and_keep_the_outer_comments(data):
             holder.pop(keys[-1], None)
         else:
             holder[keys[-1]] = value
-        text = rewrite(Source("f", text), document)
-        assert read_plain(Source("f", text)) == document
+        text = rewrite(SourceFile("f", text), document)
+        assert read_plain(SourceFile("f", text)) == document
         assert text.startswith("# 销售 😀\n")
         assert text.endswith("# The end.\n")
 
 
 def test_a_change_to_each_of_many_entries_reads_the_file_a_few_times(monkeypatch):
-    source = Source("w.yaml", "tasks:\n" + "".join(f"  t{n}:  # {n}\n    noop: true\n" for n in range(300)))
+    source = SourceFile("w.yaml", "tasks:\n" + "".join(f"  t{n}:  # {n}\n    noop: true\n" for n in range(300)))
     tasks = {f"t{n}": {"noop": "true", "position": ["1", "2"]} for n in range(0, 600, 2)}
     sizes, read_spans = [], patch.read_spans
     monkeypatch.setattr(patch, "read_spans", lambda text: sizes.append(len(text)) or read_spans(text))
     text = rewrite(source, {"tasks": tasks})
-    assert read_plain(Source("", text)) == {"tasks": tasks}
+    assert read_plain(SourceFile("", text)) == {"tasks": tasks}
     assert "  t298:  # 298\n    noop: true\n    position: [1, 2]\n" in text
     assert sum(sizes) < 10 * len(text)
 
 
 def test_a_renamed_key_keeps_its_place_and_its_comment():
-    source = Source("w.yaml", "tasks:\n  a: 1  # one\n  'b': 2\n  c: 3\n")
+    source = SourceFile("w.yaml", "tasks:\n  a: 1  # one\n  'b': 2\n  c: 3\n")
     assert patch.rename_keys(source, ("tasks",), {"a": "b", "b": "甲"}) == "tasks:\n  b: 1  # one\n  甲: 2\n  c: 3\n"
     assert patch.rename_keys(source, ("tasks",), {"a": "c"}) == source.text

@@ -119,7 +119,7 @@ def test_a_search_that_runs_out_of_time_misses_nothing(team, past, monkeypatch, 
     with team.project.database() as connection:
         times = sorted(connection.scalars(ledger.table.select().with_only_columns(ledger.time)))
         condition, value = ledger.table.c.instance_id % 3 != 0, sort and run_history.sort_value(ledger, sort, 0)
-        search = history_search.Search(ledger, [condition], times[1], times[-2], None, value, ascending)
+        search = history_search.HistorySearch(ledger, [condition], times[1], times[-2], None, value, ascending)
         whole = history_search.find(connection, search, None, 100)
         assert history_search.find(connection, replace(search, instances=range(100)), None, 100) == whole
         monkeypatch.setattr(history_search, "STRETCH", 3)

@@ -12,7 +12,7 @@ import { StateTag, TONES } from "@/shared/states";
 import { counted, defineText } from "@/shared/text";
 import { useWords } from "@/shared/words";
 
-type Concern = Schema<"Concern">;
+type Concern = Schema<"AttentionItem">;
 
 const AT_FIRST = 8;
 const AT_MOST = 200;

@@ -31,7 +31,7 @@ const useText = defineText({
   bizdate: [(day: string) => `for ${day}`, (day: string) => `业务日期 ${day}`],
 });
 
-const offsetOf = ({ slot }: Schema<"Planned">) => slot.slice(-6);
+const offsetOf = ({ slot }: Schema<"PlannedInstance">) => slot.slice(-6);
 
 function Slots({ space, day }: { space?: string; day: string }) {
   const text = useText();

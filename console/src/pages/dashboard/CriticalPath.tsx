@@ -4,7 +4,7 @@ import { links } from "@/shared/links";
 import { defineText } from "@/shared/text";
 import { clockTime, duration } from "@/shared/times";
 
-type Leg = Schema<"LegView">;
+type Leg = Schema<"CriticalTaskView">;
 
 const useText = defineText({
   title: ["Critical path", "关键路径"],

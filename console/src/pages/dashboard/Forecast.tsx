@@ -15,7 +15,7 @@ import { useWords } from "@/shared/words";
 import { CriticalPath } from "./CriticalPath";
 import { timeNear } from "./days";
 
-type Expected = Schema<"Expected">;
+type Expected = Schema<"InstanceForecastView">;
 
 const VIEWS = ["deadlines", "today", "tomorrow"] as const;
 const EVERY_MS = 30_000;

@@ -5,9 +5,9 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { kindOf, nameOf, type Kind } from "./paths";
 
-export interface Project extends Schema<"Resources"> {
+export interface Project extends Schema<"ProjectFiles"> {
   space: string;
-  shapes: Schema<"Shapes">;
+  shapes: Schema<"FormFields">;
 }
 
 export const ProjectContext = createContext<Project | null>(null);

@@ -17,7 +17,7 @@ export function InnerTasks({ workflow, reach }: { workflow: string; reach: Reach
   const [locate, setLocate] = useState<{ id: string }>();
   const [space = "", name = ""] = workflow.split("/");
 
-  function content({ tasks, role, online, day }: Schema<"InnerGraph">) {
+  function content({ tasks, role, online, day }: Schema<"TaskGraph">) {
     const groups = (id: string) => {
       const frozen = tasks.some((task) => task.name === id && task.frozen);
       const work = { space, workflow: name, task: id, role, online, frozen, day };

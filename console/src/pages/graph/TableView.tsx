@@ -84,7 +84,7 @@ function TableSelect({ reach }: { reach: Reach }) {
   );
 }
 
-function Drawing({ graph, reach, isBusy }: { graph: Schema<"Lineage">; reach: Reach; isBusy: boolean }) {
+function Drawing({ graph, reach, isBusy }: { graph: Schema<"LineageGraph">; reach: Reach; isBusy: boolean }) {
   const [text, words, choices] = [useText(), useWords(), useChoices(reach)];
   const [locate, setLocate] = useState<{ id: string }>();
   const show = (id: string) => {

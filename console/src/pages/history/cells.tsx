@@ -30,7 +30,7 @@ export function Clipped({ children }: { children: string }) {
 }
 
 /** `to` is its log. */
-export function FailedTask({ failure, to }: { failure: Schema<"Failure">; to: string }) {
+export function FailedTask({ failure, to }: { failure: Schema<"FailureView">; to: string }) {
   return (
     <span className="failed-task">
       <CauseIcon cause={failure.cause} named />

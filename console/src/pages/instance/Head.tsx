@@ -45,7 +45,7 @@ export function Standing({ overview }: { overview: Overview }) {
 }
 
 /** The view and the task stay, so that dates can be compared. */
-function Step({ to, label, icon }: { to: Schema<"Planned"> | null; label: string; icon: React.ReactNode }) {
+function Step({ to, label, icon }: { to: Schema<"PlannedInstance"> | null; label: string; icon: React.ReactNode }) {
   const [address] = useAddress();
   if (!to) return null;
   const kept = [...address].filter(([name]) => ["view", "tab", "panel"].includes(name));

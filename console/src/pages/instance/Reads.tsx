@@ -41,13 +41,13 @@ export function Reads({ overview, task }: { overview: Overview; task?: string })
   );
 }
 
-function ReadTable({ rows, namesReaders }: { rows: Schema<"Read">[]; namesReaders: boolean }) {
+function ReadTable({ rows, namesReaders }: { rows: Schema<"InputRead">[]; namesReaders: boolean }) {
   const text = useText();
   const words = useWords();
   const changes = useChangeText();
   const taskNames = useTaskNames();
   return (
-    <Table<Schema<"Read">>
+    <Table<Schema<"InputRead">>
       size="small"
       rowKey={(read) => links.instance(read, read.task) + read.readers[0]}
       dataSource={rows}

@@ -36,7 +36,7 @@ export function Why({ overview }: { overview: Overview }) {
   );
 }
 
-function Way({ steps, space }: { steps: Schema<"Chain">["steps"]; space: string }) {
+function Way({ steps, space }: { steps: Schema<"CauseChain">["steps"]; space: string }) {
   const text = useText();
   return (
     <ol className="way" aria-label={text.way}>

@@ -75,7 +75,7 @@ interface ChangeDialogProps<Values> {
   settings: Settings;
   initial?: Partial<Values>;
   places?: Places;
-  send: (terms: Terms, values: Values) => Promise<Schema<"SettingChanged">>;
+  send: (terms: Terms, values: Values) => Promise<Schema<"SettingResult">>;
   /** What else follows from it. */
   note?: string;
   onClose: () => void;
@@ -173,7 +173,7 @@ export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Val
   );
 }
 
-function Review({ effect, note }: { effect: Schema<"SettingChanged">; note?: string }) {
+function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: string }) {
   const text = useText();
   if (!effect.diff) return <span>{text.same}</span>;
   const { published_streams: streams = [], kept_streams: keptStreams = [], running_streams: running = [] } = effect;

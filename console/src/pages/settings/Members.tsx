@@ -51,10 +51,10 @@ function Roles({ space, role }: InSpace) {
   const meanings = useRoleMeanings();
   const me = useMe();
   const { act, confirm } = useActing();
-  const [editing, setEditing] = useState<Partial<Schema<"Member">>>();
+  const [editing, setEditing] = useState<Partial<Schema<"MemberView">>>();
   const isOwn = (user?: string) => user === me.user && !me.is_admin;
 
-  async function remove({ user }: Schema<"Member">) {
+  async function remove({ user }: Schema<"MemberView">) {
     const content = `${text.removes(space)} ${isOwn(user) ? text.yourself : ""}`;
     if (await confirm({ title: text.removeTitle(user), content, verb: common.remove, danger: true })) {
       await act(() => post("/members", { space, user }), common.removed);

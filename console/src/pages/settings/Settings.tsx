@@ -64,7 +64,7 @@ interface Tab {
   Content: ComponentType<InSpace>;
   /** In the space, for a tab of one. */
   needs?: Role;
-  isFor?: (me: Schema<"Me">) => boolean;
+  isFor?: (me: Schema<"CurrentUser">) => boolean;
 }
 
 const ICONS = {

@@ -88,7 +88,7 @@ export function Users() {
   const [search, setSearch] = useState(fields.get("search") ?? "");
   const [adding, setAdding] = useState(false);
   const [resetting, setResetting] = useState<string>();
-  const [link, setLink] = useState<Schema<"Link">>();
+  const [link, setLink] = useState<Schema<"SignInLink">>();
   const [ending, setEnding] = useState<{ deed: "remove" | "disable"; name: string }>();
   const tokens = useGet("/tokens", undefined, { enabled: !!ending });
   const effectOf = (deed: keyof typeof DEEDS, name: string) =>

@@ -47,7 +47,7 @@ export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?
   const asking = (verb: string, content: string, work: () => Promise<unknown>, danger?: boolean) => async () => {
     if (await confirm({ title: `${verb}: ${name}`, content, verb, danger })) await act(work, text.asked);
   };
-  const stop = (how: Schema<"Stop">["how"]) => () => post("/stream/stop", { ...naming, how });
+  const stop = (how: Schema<"StreamStopRequest">["how"]) => () => post("/stream/stop", { ...naming, how });
   const offline = (deletes: boolean) => () => post("/stream/offline", { ...naming, delete: deletes });
   const more = [
     isSteady && { label: verbs.restart, onClick: () => setLaunch("restart") },

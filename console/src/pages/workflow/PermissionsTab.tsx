@@ -138,7 +138,7 @@ function Members({ space }: { space: string }) {
       <Loaded query={query}>
         {(members) =>
           members.length ? (
-            <Table<Schema<"Member">>
+            <Table<Schema<"MemberView">>
               size="small"
               rowKey="user"
               dataSource={members}

@@ -72,7 +72,7 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
   );
   const unticked = edits.tasks.get(workflow)?.names ?? [];
 
-  function values(task: string, params: Record<string, Schema<"InnerParam">>) {
+  function values(task: string, params: Record<string, Schema<"TaskGraphParam">>) {
     return Object.entries(params).map(([name, param]) => {
       const key = `${workflow}:${task}:${name}`;
       const give = (value: string) => {
@@ -98,7 +98,7 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
     });
   }
 
-  function content({ params, tasks }: Schema<"InnerGraph">) {
+  function content({ params, tasks }: Schema<"TaskGraph">) {
     const own = tasks.filter((task) => !task.is_implied && (planned?.has(task.name) ?? true));
     const found = own.filter((task) => task.name.toLowerCase().includes(typed.trim().toLowerCase()));
     const toggle = (name: string) => {

@@ -2,7 +2,7 @@
 
 import type { Schema } from "@/api/client";
 
-export type Entry = Schema<"Selected">;
+export type Entry = Schema<"SelectedInstance">;
 
 export interface Edits {
   /** The slots that are unticked. */
@@ -15,8 +15,8 @@ export interface Edits {
 
 export const NO_EDITS: Edits = { slots: new Map(), tasks: new Map(), values: {} };
 
-export const workflowOf = (entry: Schema<"Planned">) => `${entry.space}/${entry.workflow}`;
-export const keyOf = (entry: Schema<"Planned">) => `${workflowOf(entry)} ${entry.slot}`;
+export const workflowOf = (entry: Schema<"PlannedInstance">) => `${entry.space}/${entry.workflow}`;
+export const keyOf = (entry: Schema<"PlannedInstance">) => `${workflowOf(entry)} ${entry.slot}`;
 
 export function byWorkflow(entries: Entry[]): Map<string, Entry[]> {
   const groups = new Map<string, Entry[]>();
@@ -43,7 +43,7 @@ export function withTicks(edits: Edits, entries: Entry[], ticked: boolean): Edit
 
 /** Only for what the plan has: the server refuses a value for a workflow that does not run. */
 export function toFields(edits: Edits, groups: Map<string, Entry[]>) {
-  const omit: Schema<"Omission">[] = [];
+  const omit: Schema<"OmittedPart">[] = [];
   const running = new Set<string>();
   for (const [workflow, entries] of groups) {
     const [unticked, tasks] = [edits.slots.get(workflow), edits.tasks.get(workflow)];

@@ -7,7 +7,7 @@ import { byWorkflow, toFields, type Edits } from "./edits";
 
 export type Route = "/backfills" | "/repairs";
 export type Fields = Partial<Schema<"BackfillRequest">>;
-export type Plan = Schema<"Launched">;
+export type Plan = Schema<"SubmitResult">;
 
 const PAUSE_MS = 300;
 const PAUSE_MS_PER_INSTANCE = 0.02;

@@ -12,7 +12,7 @@ export interface Target {
   workflow: string;
   slot: string;
   bizdate?: string;
-  grain?: Schema<"Planned">["grain"];
+  grain?: Schema<"PlannedInstance">["grain"];
   /** The tasks to keep to, where they differ from one instance to the next. */
   only?: string[];
 }
@@ -28,8 +28,8 @@ export interface Choices {
 
 export interface Effect {
   digest?: string | null;
-  instances: (Target & Pick<Schema<"Selected">, "params" | "dropped_params" | "restores">)[];
-  leftOut: Schema<"LeftOut">[];
+  instances: (Target & Pick<Schema<"SelectedInstance">, "params" | "dropped_params" | "restores">)[];
+  leftOut: Schema<"LeftOutInstance">[];
   stale: Target[];
 }
 

@@ -31,7 +31,7 @@ const useText = defineText({
   remove: ["Remove", "移除"],
 });
 
-type Entry = Pick<Schema<"Selected">, "space" | "workflow" | "params" | "dropped_params">;
+type Entry = Pick<Schema<"SelectedInstance">, "space" | "workflow" | "params" | "dropped_params">;
 /** By `WORKFLOW:TASK:name`, where the task may be `*`. An empty one changes nothing. */
 export type TypedValues = Readonly<Record<string, string>>;
 export type AddedValue = { name: string; value: string };

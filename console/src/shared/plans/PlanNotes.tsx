@@ -17,14 +17,14 @@ const useText = defineText({
 });
 
 interface PlanNotesProps {
-  instances: (Partial<Schema<"Selected">> & { workflow: string; slot: string })[];
-  leftOut?: Schema<"LeftOut">[];
+  instances: (Partial<Schema<"SelectedInstance">> & { workflow: string; slot: string })[];
+  leftOut?: Schema<"LeftOutInstance">[];
 }
 
 /** Where a plan differs from what was asked for. */
 export function PlanNotes({ instances, leftOut = [] }: PlanNotesProps) {
   const text = useText();
-  const restoring = instances.filter((each): each is Schema<"Selected"> => !!each.restores);
+  const restoring = instances.filter((each): each is Schema<"SelectedInstance"> => !!each.restores);
   const names = restoring.slice(0, NAMED).map((each) => `${each.workflow} ${when(each)}`);
   const notDue = leftOut.filter((each) => each.reason === "it is not due yet").length;
   return (

@@ -13,8 +13,8 @@ import { PlanNotes } from "./PlanNotes";
 import { usePreview, type Sending } from "./preview";
 
 type Cause = Schema<"RootCause">;
-type Remedy = Schema<"Remedy">;
-type Plan = Schema<"Launched">;
+type Remedy = Schema<"FixView">;
+type Plan = Schema<"SubmitResult">;
 
 const LISTED = 8;
 

@@ -72,7 +72,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
   const [form] = Form.useForm<Values>();
   const [requestId] = useState(newRequestId);
   const [unmet, setUnmet] = useState<string>();
-  const [plan, setPlan] = useState<Schema<"Launched">>();
+  const [plan, setPlan] = useState<Schema<"SubmitResult">>();
   const ofTasks = detail.params.filter((each) => each.task);
   const [showsTasks, setShowsTasks] = useState(ofTasks.length <= 4);
   const maySetSql = includes(detail.workflow.role, "developer");
@@ -120,7 +120,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
     if ("date" in changes || "slot" in changes) setUnmet(undefined);
   }
 
-  const named = (instances: Schema<"Planned">[]) => (
+  const named = (instances: Schema<"PlannedInstance">[]) => (
     <Lines lines={instances.map((it) => `${it.workflow} ${when(it)}`)} />
   );
   return (

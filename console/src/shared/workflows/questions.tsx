@@ -151,7 +151,7 @@ export function Unfreeze({ workflows, onEnd }: Question) {
   const [text, words] = [useText(), useWords()];
   const [skips, setSkips] = useState(false);
   const plan = useDryRun("/workflows/unfreeze", { workflows });
-  function outcome({ instances = [] }: Schema<"Frozen">) {
+  function outcome({ instances = [] }: Schema<"FreezeResult">) {
     const held = instances.filter((each) => each.state === "frozen").length;
     return held ? text.stillHeld(held) : text.unfrozen;
   }

@@ -7,20 +7,20 @@ from sqlalchemy import Connection
 
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller, Role, folders_of, highest
 from dawnline.store.accounts import sessions, user_accounts
-from dawnline.store.accounts.tokens import Grant, hashed
-from dawnline.store.accounts.user_accounts import Level, Permit
+from dawnline.store.accounts.tokens import TokenGrant, hashed
+from dawnline.store.accounts.user_accounts import Level, UserGrant
 
 ROLE_OF_LEVEL: dict[Level, Role] = {"viewer": "viewer", "user": "operator", "owner": "developer"}
 
 
 class Credentials(NamedTuple):
     caller: Caller
-    grant: Grant
+    grant: TokenGrant
     session: str | None = None
     """Its secret, if they have signed in."""
 
 
-def of_grant(connection: Connection, grant: Grant) -> Credentials | None:
+def of_grant(connection: Connection, grant: TokenGrant) -> Credentials | None:
     caller: Caller | None = LOCAL_ADMIN
     if grant.role == "user":
         caller = of_user(connection, grant.account or "")
@@ -32,7 +32,7 @@ def of_grant(connection: Connection, grant: Grant) -> Credentials | None:
 def of_session(connection: Connection, secret: str, now: float) -> Credentials | None:
     name = sessions.holder(connection, "session", secret, now)
     caller = of_user(connection, name) if name else None
-    return Credentials(caller, Grant(caller.name, "user", account=name), secret) if caller else None
+    return Credentials(caller, TokenGrant(caller.name, "user", account=name), secret) if caller else None
 
 
 def csrf_token(session: str) -> str:
@@ -66,5 +66,5 @@ def of_user(connection: Connection, name: str) -> Caller | None:
     return Caller(name, False, roles, workflows, files, frozenset(each.space for each in permits))
 
 
-def _subject(permit: Permit) -> str:
+def _subject(permit: UserGrant) -> str:
     return f"{permit.subject}/" if permit.kind == "folder" else f"{permit.kind} {permit.subject}"

@@ -10,7 +10,7 @@ from dawnline.errors import ForbiddenError, NotFoundError
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import quote
 from dawnline.project.root import DATASETS_FOLDER, STREAMS_FOLDER, TRANSFORMS_FOLDER, YAML_SUFFIXES
-from dawnline.store.queries.reads import Scope
+from dawnline.store.queries.reads import VisibleWorkflows
 
 Role = Literal["viewer", "operator", "developer", "admin"]
 """Each includes those before it: to look, to run and mend, to edit and publish, and to manage the space."""
@@ -74,9 +74,9 @@ class Caller:
         return self.sees(space) or space in self.guest_in
 
     @property
-    def scope(self) -> Scope | None:
+    def scope(self) -> VisibleWorkflows | None:
         """None if they see everything."""
-        return None if self.is_admin else Scope(frozenset(self.roles), frozenset(self.workflows))
+        return None if self.is_admin else VisibleWorkflows(frozenset(self.roles), frozenset(self.workflows))
 
     def require(self, role: Role, subject: str | Version, deed: str = "that") -> None:
         """What they may not see is refused in the same words as what does not exist."""

@@ -31,7 +31,7 @@ TakesSql = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class TrustContext:
     """What a space shares a server with."""
 
     variables: Collection[str] = ()
@@ -40,7 +40,7 @@ class Surroundings:
     """The other spaces' own, each with its space."""
 
 
-class Authored(NamedTuple):
+class AuthoredDefinition(NamedTuple):
     name: str
     definition: Definition
 
@@ -58,7 +58,7 @@ def hazards(workflow: Workflow, space: Space) -> Iterator[tuple[str, str]]:
 
 
 def judge_workflow(
-    name: str, workflow: Workflow, space: Space, around: Surroundings, takes_sql: TakesSql
+    name: str, workflow: Workflow, space: Space, around: TrustContext, takes_sql: TakesSql
 ) -> Iterator[str]:
     """For publishing it, or putting a version of it online."""
     yield from (f"{name}: {reason}" for reason in _judge_alerts(workflow.alerts, space.alerts, space, around))
@@ -80,7 +80,7 @@ def judge_workflow(
             yield f'{subject} runs on the workers of the queue "{task.queue}", which is not the space\'s own'
 
 
-def judge_stream(name: str, stream: Stream, space: Space, around: Surroundings) -> Iterator[str]:
+def judge_stream(name: str, stream: Stream, space: Space, around: TrustContext) -> Iterator[str]:
     """Only an administrator can add a cluster, and so lets the space run code on it, unless that is this machine."""
     yield from (f"{name}: {reason}" for reason in _judge_alerts(stream.alerts, space.alerts, space, around))
     for variable in () if space.trusted else stream.params_env.values():
@@ -128,7 +128,7 @@ def judge_keys(before: Space | None, after: Space) -> Iterator[str]:
             yield f'only an administrator of the server may set, change or remove "{key}"'
 
 
-def judge_space(before: Space | None, after: Space, around: Surroundings) -> Iterator[str]:
+def judge_space(before: Space | None, after: Space, around: TrustContext) -> Iterator[str]:
     """For its live settings. What has not changed was accepted before."""
     for name, connection in after.connections.items():
         old = before.connections.get(name, Connection()) if before else Connection()
@@ -143,7 +143,7 @@ def judge_space(before: Space | None, after: Space, around: Surroundings) -> Ite
         yield f'"workdir" decides which files are used {_OWN_ACCOUNT}'
 
 
-def judge_files(paths: Collection[str], space: Space, online: Iterable[Authored]) -> Iterator[str]:
+def judge_files(paths: Collection[str], space: Space, online: Iterable[AuthoredDefinition]) -> Iterator[str]:
     """For changing drafts. The next administrator to publish a workflow would take its files along unread."""
     for each in online if paths and not is_open(space) else ():
         if (found := next(hazards(each.definition.workflow, space), None)) is not None:
@@ -171,7 +171,7 @@ def left_unguarded(before: Space, after: Space, versions: Iterable[tuple[str, Wo
 
 
 def _judge_alerts(
-    rules: Iterable[AlertRule], accepted: Iterable[AlertRule], space: Space, around: Surroundings
+    rules: Iterable[AlertRule], accepted: Iterable[AlertRule], space: Space, around: TrustContext
 ) -> Iterator[str]:
     """The server itself sends them, whatever user or queue the space has."""
     known = {rule.channel for rule in accepted}
@@ -198,7 +198,7 @@ def _keys(space: Space) -> dict[str, object]:
     return keys
 
 
-def _inputs_of(workflow: Authored) -> Callable[[str], bool]:
+def _inputs_of(workflow: AuthoredDefinition) -> Callable[[str], bool]:
     """Whether a path is, or might become, one of the files that it is loaded from."""
     definition, tasks = workflow.definition, workflow.definition.workflow.tasks.values()
     listed = (task.settings.get("files") or [] for task in tasks)

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from dawnline import __version__
 from dawnline.actions.admin.workers import list_workers
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.engine.loop.counters import ENDS, WARNINGS
 from dawnline.errors import UnavailableError
@@ -32,7 +32,7 @@ class _Scrape:
         return self.metrics
 
 
-def scrape(runtime: Runtime) -> bytes:
+def scrape(runtime: AppContext) -> bytes:
     """Only the leader tells of the work, so that a sum over servers counts nothing twice."""
     engine, metrics, is_up = runtime.engine, list(PROCESS_COLLECTOR.collect()), False
     with suppress(OperationalError), runtime.database.begin() as connection:
@@ -61,7 +61,7 @@ def _counter(name: str, meaning: str, samples: Samples, labels: Sequence[str] = 
     return metric
 
 
-def _of_server(runtime: Runtime, database_is_up: bool) -> Iterator[Metric]:
+def _of_server(runtime: AppContext, database_is_up: bool) -> Iterator[Metric]:
     engine = runtime.engine
     yield _gauge("info", "The version.", {(__version__,): 1}, ["version"])
     yield _gauge("leader", "Whether this server runs the engine and the timer.", engine.leads and engine.timer)
@@ -102,7 +102,7 @@ def _of_events(spaces: Sequence[str], events: Counter[tuple[str, str]]) -> Itera
     )
 
 
-def _of_queues(runtime: Runtime) -> Iterator[Metric]:
+def _of_queues(runtime: AppContext) -> Iterator[Metric]:
     force = list_workers(runtime)
     queues = {each.name or "(server)": each for each in force.queues}
     yield _gauge("queue_slots", "Tasks that can run at once.", {(k,): q.slots for k, q in queues.items()}, ["queue"])

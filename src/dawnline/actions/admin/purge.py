@@ -13,8 +13,8 @@ from typing import TypeVar
 from sqlalchemy import Engine as Database
 from sqlalchemy import Table
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.engine import Batch
 from dawnline.engine.loop.job_builder import files_digest
@@ -29,7 +29,7 @@ _BYTES_PER_BATCH = 8 * 2**20
 _TRASH = ".purged"
 
 
-class PurgeRequest(Request):
+class PurgeRequest(ApiRequest):
     dry_run: bool = False
     logs: str | None = None
     """How old a log must be, such as `7d`, in place of the server's setting."""
@@ -40,7 +40,7 @@ class PurgeRequest(Request):
         return settings._replace(**{name: parse_age(text) for name, text in self if isinstance(text, str)})
 
 
-class Purged(View):
+class PurgeResult(View):
     """How much was removed, or would be."""
 
     dry_run: bool
@@ -58,27 +58,27 @@ class Purged(View):
         return {name: number for name, number in self if name != "dry_run" and number}
 
 
-def purge(runtime: Runtime, request: PurgeRequest) -> Purged:
+def purge(runtime: AppContext, request: PurgeRequest) -> PurgeResult:
     runtime.caller.require_admin("purge")
-    purged = Purge(runtime, request.applied_to(runtime.retention), dry_run=request.dry_run).run(is_requested=True)
+    purged = PurgeRound(runtime, request.applied_to(runtime.retention), dry_run=request.dry_run).run(is_requested=True)
     if not request.dry_run:
         runtime.record("purge", **purged.counts)
     return purged
 
 
-class Purge:
+class PurgeRound:
     """One round. Cut short at any point, it leaves nothing that the next does not finish."""
 
     def __init__(
-        self, runtime: Runtime, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
+        self, runtime: AppContext, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
     ) -> None:
         self._runtime = runtime
         self._database = runtime.database
         self._keep = keep
         self._stopping = stopping or threading.Event()
-        self._done = Purged(dry_run=dry_run)
+        self._done = PurgeResult(dry_run=dry_run)
 
-    def run(self, *, is_requested: bool = False) -> Purged:
+    def run(self, *, is_requested: bool = False) -> PurgeResult:
         """On a full disk, the command that requests a purge may have removed the log files already."""
         now, keep, done, database = time.time(), self._keep, self._done, self._database
         logs, history = now - min(keep.logs, keep.history), now - keep.history
@@ -151,7 +151,7 @@ def purge_log_files(
     database: Database,
     before: float,
     remembered: Callable[[], set[int]],
-    done: Purged,
+    done: PurgeResult,
     stopping: threading.Event | None = None,
 ) -> None:
     """Counts them in `done`. A log is also the claim on its attempt, so it stays while the attempt is `remembered`."""

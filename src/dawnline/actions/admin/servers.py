@@ -6,8 +6,8 @@ from typing import Literal
 
 from sqlalchemy.exc import DBAPIError
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.core.state.history import Event
 from dawnline.errors import InputError, NotFoundError, UnavailableError
@@ -25,11 +25,11 @@ class ServerView(View):
     silent_for: float
 
 
-class ServerId(Request):
+class ServerId(ApiRequest):
     id: str
 
 
-def list_servers(runtime: Runtime) -> list[ServerView]:
+def list_servers(runtime: AppContext) -> list[ServerView]:
     """None, with SQLite."""
     runtime.caller.require_admin("see or forget the servers")
     if not is_postgresql(runtime.database):
@@ -46,7 +46,7 @@ def list_servers(runtime: Runtime) -> list[ServerView]:
         ]
 
 
-def forget_server(runtime: Runtime, request: ServerId) -> list[ServerView]:
+def forget_server(runtime: AppContext, request: ServerId) -> list[ServerView]:
     """It needs no leader, as there may be none until this is done."""
     server = next((each for each in list_servers(runtime) if each.id == request.id), None)
     if server is None:
@@ -62,7 +62,7 @@ def forget_server(runtime: Runtime, request: ServerId) -> list[ServerView]:
     return list_servers(runtime)
 
 
-def allow_stop(runtime: Runtime) -> None:
+def allow_stop(runtime: AppContext) -> None:
     runtime.caller.require_admin("stop it")
     with suppress(UnavailableError, DBAPIError):  # A server whose database is down must stop all the same.
         runtime.record("stop_server")

@@ -5,9 +5,9 @@ from typing import Literal
 
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError
@@ -21,7 +21,7 @@ _OF_ITS_ADMINS = {"description", "timezone", "limits", "default_connection", "co
 _WORDS: dict[LiveKey, str] = {"priority": "priority", "tasks": "limit on tasks", "instances": "limit on instances"}
 
 
-class SpaceChange(OfSpace):
+class SpaceChange(SpaceFilter):
     priority: Priority | None = None
     """Lower goes first, among spaces."""
     tasks: Count | Literal["unlimited"] | None = None
@@ -32,7 +32,7 @@ class SpaceChange(OfSpace):
     """Those that go back to what dawnline.yaml says."""
 
 
-class Allotment(View):
+class SpaceLimits(View):
     priority: int
     tasks: int | None
     instances: int | None
@@ -44,7 +44,7 @@ class TrustKeys(View):
     trusted: bool
 
 
-class SpaceView(Allotment):
+class SpaceView(SpaceLimits):
     """Its priority and limits are those in effect."""
 
     name: str
@@ -53,7 +53,7 @@ class SpaceView(Allotment):
     timezone: str
     role: Role | None
     """The caller's. Empty if they have only grants in it."""
-    applied: Allotment
+    applied: SpaceLimits
     """What dawnline.yaml says, in this server's environment."""
     live: list[LiveKey]
     """Those that have been set on the server. They outlast `apply`."""
@@ -61,12 +61,12 @@ class SpaceView(Allotment):
     """Those in effect. Empty for a caller who has only grants in it."""
 
 
-def list_spaces(runtime: Runtime) -> list[SpaceView]:
+def list_spaces(runtime: AppContext) -> list[SpaceView]:
     with runtime.database.connect() as connection:
         return [_view(runtime, each) for each in reads.spaces(connection).values() if runtime.caller.knows(each.name)]
 
 
-def change_space(runtime: Runtime, request: SpaceChange) -> SpaceView:
+def change_space(runtime: AppContext, request: SpaceChange) -> SpaceView:
     given = {key: value for key in _WORDS if (value := getattr(request, key)) is not None}
 
     def save(batch: Batch) -> None:
@@ -89,7 +89,7 @@ def change_space(runtime: Runtime, request: SpaceChange) -> SpaceView:
     return _view(runtime, space)
 
 
-def settings_to_store(desk: Desk, stored: Space | None, sent: Space, *, force: bool) -> Space:
+def settings_to_store(desk: ReadContext, stored: Space | None, sent: Space, *, force: bool) -> Space:
     """What `apply` makes of a space's settings, if the caller may."""
     caller, space = desk.caller, sent.model_copy(update={"live": stored.live if stored else {}})
     if stored is None:
@@ -135,12 +135,12 @@ def _shown(value: int | None) -> str:
     return "none" if value is None else str(value)
 
 
-def _applied(space: Space, environment: str | None) -> Allotment:
+def _applied(space: Space, environment: str | None) -> SpaceLimits:
     plain = space.model_copy(update={"live": {}}).for_environment(environment)
-    return Allotment(priority=plain.priority, **dict(plain.limits))
+    return SpaceLimits(priority=plain.priority, **dict(plain.limits))
 
 
-def _view(runtime: Runtime, space: Space) -> SpaceView:
+def _view(runtime: AppContext, space: Space) -> SpaceView:
     in_effect = space.for_environment(runtime.engine.environment)
     trust = TrustKeys(run_as=in_effect.run_as, queue=in_effect.queue, trusted=in_effect.trusted)
     return SpaceView(

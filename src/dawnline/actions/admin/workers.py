@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import Literal
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.core.state.limits import LimitKind
 from dawnline.engine.loop.engine import Batch
-from dawnline.engine.loop.worker_pool import SILENCE_SECONDS, Fleet, Worker, worker_key
+from dawnline.engine.loop.worker_pool import SILENCE_SECONDS, RemoteWorker, WorkerPool, worker_key
 from dawnline.errors import ForbiddenError, InputError, NotFoundError
 from dawnline.execution.attempts.log_limit import log_limit
 from dawnline.model.fields import quote
-from dawnline.model.worker_protocol import MAX_PIECE_BYTES, Orders, Report
-from dawnline.store.accounts.tokens import Grant
+from dawnline.model.worker_protocol import MAX_PIECE_BYTES, Instructions, WorkerReport
+from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.scheduler import worker_logs
 from dawnline.store.scheduler.publishing import read_blob
 
@@ -43,20 +43,20 @@ class QueueView(View):
     """Tasks, and instances of plans, that lack only a worker."""
 
 
-class Workforce(View):
+class WorkerOverview(View):
     queues: list[QueueView]
     workers: list[WorkerView]
     broker_problem: str | None
 
 
-class WorkerName(Request):
+class WorkerName(ApiRequest):
     name: str
 
 
 _NO_BROKER = "the server has no broker; start it with DAWNLINE_BROKER_URL set to the workers' one"
 
 
-def take_report(runtime: Runtime, grant: Grant, report: Report) -> Orders:
+def take_report(runtime: AppContext, grant: TokenGrant, report: WorkerReport) -> Instructions:
     _require_worker(runtime, grant)
     _require_queue(grant, report.worker.queue)
     if runtime.engine.sender is None and not report.attempts:  # What is running needs no broker.
@@ -66,7 +66,7 @@ def take_report(runtime: Runtime, grant: Grant, report: Report) -> Orders:
         raise InputError(f"a piece of a log is over {MAX_PIECE_BYTES:,} bytes; send less at a time")
     key = worker_key(grant.name, report.worker)
 
-    def apply(batch: Batch) -> Orders:
+    def apply(batch: Batch) -> Instructions:
         held = worker.held if (worker := batch.fleet.workers.get(key)) else {}
         sizes = {
             id_: worker_logs.append(batch.connection, id_, piece.offset, piece.data, log_limit())
@@ -82,7 +82,7 @@ def take_report(runtime: Runtime, grant: Grant, report: Report) -> Orders:
     return runtime.engine.call(apply)
 
 
-def read_file(runtime: Runtime, grant: Grant, attempt_id: int, digest: str) -> bytes:
+def read_file(runtime: AppContext, grant: TokenGrant, attempt_id: int, digest: str) -> bytes:
     """Only while an attempt that needs it runs on one of the token's queues."""
     _require_worker(runtime, grant)
 
@@ -98,27 +98,27 @@ def read_file(runtime: Runtime, grant: Grant, attempt_id: int, digest: str) -> b
         return read_blob(connection, digest)
 
 
-def _require_worker(runtime: Runtime, grant: Grant) -> None:
+def _require_worker(runtime: AppContext, grant: TokenGrant) -> None:
     if grant.role != "worker":
         runtime.caller.require_admin("do a worker's work without a worker's token")
 
 
-def _require_queue(grant: Grant, queue: str) -> None:
+def _require_queue(grant: TokenGrant, queue: str) -> None:
     if grant.role == "worker" and queue not in grant.queues:
         raise ForbiddenError(f'the token "{grant.name}" may serve only these queues: {", ".join(grant.queues)}')
 
 
-def list_workers(runtime: Runtime) -> Workforce:
+def list_workers(runtime: AppContext) -> WorkerOverview:
     sender = runtime.engine.sender
 
-    def look(batch: Batch) -> Workforce:
+    def look(batch: Batch) -> WorkerOverview:
         world = batch.core.world
         running = Counter(attempt.queue for attempt in world.attempts.values() if not attempt.is_unclaimed)
         waiting = Counter(attempt.queue for attempt in world.attempts.values() if attempt.is_unclaimed)
         waiting.update({str(limit.scope): count for limit, count in world.ready.count_parked(LimitKind.WORKERS)})
         workers = sorted(batch.fleet.workers.values(), key=lambda each: (each.queue, each.name))
         names = {world.default_queue, *running, *+waiting, *(each.queue for each in workers)}
-        return Workforce(
+        return WorkerOverview(
             queues=[
                 QueueView(name=name, slots=world.workers.get(name, 0), running=running[name], waiting=waiting[name])
                 for name in sorted(names)
@@ -130,7 +130,7 @@ def list_workers(runtime: Runtime) -> Workforce:
     return runtime.engine.look(look)
 
 
-def forget_worker(runtime: Runtime, request: WorkerName) -> Workforce:
+def forget_worker(runtime: AppContext, request: WorkerName) -> WorkerOverview:
     runtime.caller.require_admin("forget a worker")
 
     def forget(batch: Batch) -> None:
@@ -149,7 +149,7 @@ def forget_worker(runtime: Runtime, request: WorkerName) -> Workforce:
     return list_workers(runtime)
 
 
-def _view(fleet: Fleet, worker: Worker) -> WorkerView:
+def _view(fleet: WorkerPool, worker: RemoteWorker) -> WorkerView:
     return WorkerView(
         id=worker.id,
         name=worker.name,

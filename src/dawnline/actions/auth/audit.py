@@ -6,9 +6,9 @@ from datetime import UTC, date
 from pydantic import Field, JsonValue
 
 from dawnline.actions.auth.users import fold_name
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Id, InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import Id, SpaceRequest
 from dawnline.actions.common.responses import Page, Time, View, time_in
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.store.queries import audit, reads
@@ -22,7 +22,7 @@ _QUOTED = re.compile(
 )
 
 
-class AuditQuery(InSpace):
+class AuditQuery(SpaceRequest):
     space: str | None = None
     """Only what was done in it, which its admins may read too."""
     user: str | None = None
@@ -49,7 +49,7 @@ class AuditEntry(View):
     detail: dict[str, JsonValue]
 
 
-def list_audit(runtime: Runtime, query: AuditQuery) -> Page[AuditEntry]:
+def list_audit(runtime: AppContext, query: AuditQuery) -> Page[AuditEntry]:
     """The newest first. Where little matches, a page may be short, or empty, and still have a `next`."""
     if query.space is None:
         runtime.caller.require_admin("read the whole audit log; an admin of a space may read its part, with --space")
@@ -83,13 +83,13 @@ def list_audit(runtime: Runtime, query: AuditQuery) -> Page[AuditEntry]:
     return Page(items=items, next=before)
 
 
-def _subjects(desk: Desk, row: reads.AnyRow) -> list[int]:
+def _subjects(desk: ReadContext, row: reads.AnyRow) -> list[int]:
     if row.definition_id is not None:
         return [row.definition_id]
     return [] if row.operation_id is None else reads.subjects(desk.connection, row.operation_id)
 
 
-def _entry(desk: Desk, row: reads.AnyRow, subjects: list[int]) -> AuditEntry:
+def _entry(desk: ReadContext, row: reads.AnyRow, subjects: list[int]) -> AuditEntry:
     detail, versions = from_json(row.detail), [desk.catalog.by_id[id_].version for id_ in subjects]
     visible = [each for each in versions if desk.caller.sees(each)]
     only = visible[0] if len(visible) == len(versions) == 1 else None

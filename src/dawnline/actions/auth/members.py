@@ -4,19 +4,19 @@ from collections.abc import Iterable
 
 from dawnline.actions.access.rights import Role, includes, library_subject
 from dawnline.actions.auth.users import UserName, find_user
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ConflictError, ForbiddenError, NotFoundError
 from dawnline.model.fields import Text, check_name, project_path, quote
 from dawnline.store.accounts import user_accounts
-from dawnline.store.accounts.user_accounts import GrantKind, Level, Permit
+from dawnline.store.accounts.user_accounts import GrantKind, Level, UserGrant
 from dawnline.store.queries import workflow_lists
 
 
-class RoleChange(OfSpace):
+class RoleChange(SpaceFilter):
     user: UserName
     role: Role | None = None
     """With none, they leave the space. Their grants stay."""
@@ -24,13 +24,13 @@ class RoleChange(OfSpace):
     """Refuse a user who is a member already, so that adding one never changes a role."""
 
 
-class Member(View):
+class MemberView(View):
     space: str
     user: str
     role: Role | None
 
 
-class GrantChange(OfSpace):
+class GrantChange(SpaceFilter):
     user: UserName
     kind: GrantKind
     name: Text
@@ -49,13 +49,13 @@ class GrantView(View):
     level: Level | None
 
 
-def list_members(runtime: Runtime, query: OfSpace) -> list[Member]:
+def list_members(runtime: AppContext, query: SpaceFilter) -> list[MemberView]:
     with runtime.desk() as desk:
         rows = user_accounts.members(desk.connection, space=desk.space(query.space, "viewer").name)
-    return [Member(space=row.space, user=row.account, role=row.role) for row in rows]
+    return [MemberView(space=row.space, user=row.account, role=row.role) for row in rows]
 
 
-def set_role(runtime: Runtime, request: RoleChange) -> Member:
+def set_role(runtime: AppContext, request: RoleChange) -> MemberView:
     with runtime.desk() as desk:
         desk.space(request.space, "admin")
 
@@ -70,10 +70,10 @@ def set_role(runtime: Runtime, request: RoleChange) -> Member:
 
     fields = request.model_dump(exclude={"only_new"})
     runtime.engine.call(change)
-    return Member(**fields)
+    return MemberView(**fields)
 
 
-def list_grants(runtime: Runtime, query: OfSpace) -> list[GrantView]:
+def list_grants(runtime: AppContext, query: SpaceFilter) -> list[GrantView]:
     """Without a role in the space, those on what one has a grant on."""
     with runtime.desk() as desk:
         permits = user_accounts.permits(desk.connection, space=desk.space(query.space).name)
@@ -81,7 +81,7 @@ def list_grants(runtime: Runtime, query: OfSpace) -> list[GrantView]:
         return grant_views(desk, (each for each in permits if sees_all or _held(desk, each.space, *each[2:4])))
 
 
-def set_grant(runtime: Runtime, request: GrantChange) -> GrantView:
+def set_grant(runtime: AppContext, request: GrantChange) -> GrantView:
     space, kind = request.space, request.kind
     with runtime.desk() as desk:
         desk.space(space)
@@ -102,7 +102,7 @@ def set_grant(runtime: Runtime, request: GrantChange) -> GrantView:
                 f"{user} is already {found[0].level} of that {kind}; change or remove that grant instead"
             )
         if request.level:
-            user_accounts.save_permit(batch.connection, Permit(user, space, kind, subject, request.level))
+            user_accounts.save_permit(batch.connection, UserGrant(user, space, kind, subject, request.level))
         elif found:
             user_accounts.remove_permit(batch.connection, found[0])
         else:
@@ -114,7 +114,7 @@ def set_grant(runtime: Runtime, request: GrantChange) -> GrantView:
     return GrantView(**fields)
 
 
-def grant_views(desk: Desk, permits: Iterable[Permit]) -> list[GrantView]:
+def grant_views(desk: ReadContext, permits: Iterable[UserGrant]) -> list[GrantView]:
     return [
         GrantView(
             space=space,
@@ -127,14 +127,14 @@ def grant_views(desk: Desk, permits: Iterable[Permit]) -> list[GrantView]:
     ]
 
 
-def _held(desk: Desk, space: str, kind: GrantKind, subject: str) -> Role | None:
+def _held(desk: ReadContext, space: str, kind: GrantKind, subject: str) -> Role | None:
     """What the caller's own grants give, apart from any role."""
     if kind == "workflow":
         return desk.caller.workflows.get(int(subject))
     return desk.caller.granted(space, f"{subject}/" if kind == "folder" else f"{kind}s/{subject}.yaml")
 
 
-def _require_file(desk: Desk, space: str, kind: GrantKind, subject: str) -> None:
+def _require_file(desk: ReadContext, space: str, kind: GrantKind, subject: str) -> None:
     """A mistyped name would grant nothing, until somebody made a thing of that name."""
     paths = (path for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space) if digest)
     if kind == "folder":

@@ -13,8 +13,8 @@ from dawnline.actions.access import callers, passwords, throttling
 from dawnline.actions.access.rights import LOCAL_ADMIN, Role
 from dawnline.actions.auth.members import GrantView, grant_views
 from dawnline.actions.auth.users import UserName, find_user, fold_name
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.core.state.history import Event
 from dawnline.engine.loop.engine import Batch
@@ -31,7 +31,7 @@ LINK_SECONDS = 15 * 60
 _WRONG = "the name or the password is wrong, or that user is disabled"
 
 
-class SignIn(Request):
+class SignIn(ApiRequest):
     user: Text | None = None
     password: str | None = Field(default=None, repr=False)
     link: str | None = Field(default=None, repr=False)
@@ -46,7 +46,7 @@ class SignIn(Request):
         return self
 
 
-class Session(NamedTuple):
+class SignInSession(NamedTuple):
     user: str
     secret: str
     expires: Time
@@ -54,24 +54,24 @@ class Session(NamedTuple):
     """A new proof that this browser has known the password."""
 
 
-class LinkRequest(Request):
+class LinkRequest(ApiRequest):
     user: UserName | None = None
     """By default, the caller."""
 
 
-class Link(View):
+class SignInLink(View):
     user: str
     path: str
     """To put after the server's address. Its secret is in the fragment, which a browser does not send."""
     expires: Time
 
 
-class PasswordChange(Request):
+class PasswordChange(ApiRequest):
     current: str = Field(repr=False)
     new: str = Field(repr=False)
 
 
-class Me(View):
+class CurrentUser(View):
     user: str
     is_admin: bool
     """An administrator of the server, who may do everything."""
@@ -84,7 +84,7 @@ class Me(View):
     """With a session: what to send as the header `Dawnline-Csrf`, in every request but GET."""
 
 
-def sign_in(runtime: Runtime, request: SignIn, address: str, browser: str | None) -> Session:
+def sign_in(runtime: AppContext, request: SignIn, address: str, browser: str | None) -> SignInSession:
     """Any server does this itself, as only the one that was asked knows the address."""
     now = time.time()
     if request.link is not None:
@@ -96,7 +96,7 @@ def sign_in(runtime: Runtime, request: SignIn, address: str, browser: str | None
     allowances = throttling.for_known(str(browser)) if is_known else throttling.for_stranger(name, address)
     is_right = _try_password(runtime, account, request.password or "", allowances, now)
 
-    def conclude(connection: Connection) -> Session | None:
+    def conclude(connection: Connection) -> SignInSession | None:
         # The password may have been changed, or the user disabled, while it was checked.
         if not (
             account and is_right and not account.disabled and user_accounts.find(connection, name, lock=True) == account
@@ -117,7 +117,7 @@ def sign_in(runtime: Runtime, request: SignIn, address: str, browser: str | None
 
 
 def _try_password(
-    runtime: Runtime, account: Account | None, password: str, allowances: throttling.Allowances, now: float
+    runtime: AppContext, account: Account | None, password: str, allowances: throttling.Allowances, now: float
 ) -> bool:
     with runtime.database.connect() as connection:  # So a flood costs neither hashes nor writes.
         throttling.refuse_if_spent(connection, allowances, now)
@@ -125,8 +125,8 @@ def _try_password(
     return passwords.matches(account.password if account else None, password)
 
 
-def _redeem(runtime: Runtime, link: str, address: str, now: float) -> Session:
-    def redeem(connection: Connection) -> Session | None:
+def _redeem(runtime: AppContext, link: str, address: str, now: float) -> SignInSession:
+    def redeem(connection: Connection) -> SignInSession | None:
         name = sessions.take(connection, "link", link, now)
         return _open(connection, name, "link", address, now) if name else None
 
@@ -137,13 +137,13 @@ def _redeem(runtime: Runtime, link: str, address: str, now: float) -> Session:
     return session
 
 
-def _open(connection: Connection, name: str, means: str, address: str, now: float) -> Session:
+def _open(connection: Connection, name: str, means: str, address: str, now: float) -> SignInSession:
     audit.append(connection, Event(now, "sign_in", user=name, detail={"with": means, "from": address}))
     secret = sessions.issue(connection, "session", name, now, SESSION_SECONDS)
-    return Session(name, secret, time_in(UTC, now + SESSION_SECONDS))
+    return SignInSession(name, secret, time_in(UTC, now + SESSION_SECONDS))
 
 
-def sign_out(runtime: Runtime, session: str | None) -> None:
+def sign_out(runtime: AppContext, session: str | None) -> None:
     if session is None:
         raise InputError("that is a token, and not a session; `dawnline token revoke` ends it")
 
@@ -154,25 +154,25 @@ def sign_out(runtime: Runtime, session: str | None) -> None:
     runtime.engine.call(end)
 
 
-def make_link(runtime: Runtime, request: LinkRequest) -> Link:
+def make_link(runtime: AppContext, request: LinkRequest) -> SignInLink:
     caller = runtime.caller
     caller.require_admin("make a sign-in link")
     name = request.user or caller.name
     if name == LOCAL_ADMIN.name != caller.name:
         raise ForbiddenError(f'"{name}" is whoever holds the home\'s token, and only they may make a link for it')
 
-    def make(connection: Connection) -> Link:
+    def make(connection: Connection) -> SignInLink:
         if name != LOCAL_ADMIN.name and find_user(connection, name).disabled:
             raise InputError(f"{name} is disabled; `dawnline user enable {name}` changes that")
         now = time.time()
         audit.append(connection, Event(now, "make_link", user=caller.name, detail={"user": name}))
         secret = sessions.issue(connection, "link", name, now, LINK_SECONDS)
-        return Link(user=name, path=f"/#/sign-in?link={secret}", expires=time_in(UTC, now + LINK_SECONDS))
+        return SignInLink(user=name, path=f"/#/sign-in?link={secret}", expires=time_in(UTC, now + LINK_SECONDS))
 
     return runtime.write(make)
 
 
-def first_link(runtime: Runtime) -> Link | None:
+def first_link(runtime: AppContext) -> SignInLink | None:
     """None once there is a user, or a link has been made."""
     with suppress(UnavailableError, DBAPIError):  # A server on a full disk must start all the same.
         with runtime.database.connect() as connection:
@@ -182,7 +182,7 @@ def first_link(runtime: Runtime) -> Link | None:
     return None
 
 
-def change_password(runtime: Runtime, request: PasswordChange) -> None:
+def change_password(runtime: AppContext, request: PasswordChange) -> None:
     name = runtime.caller.name
     with runtime.database.connect() as connection:
         account = find_user(connection, name)
@@ -203,12 +203,12 @@ def change_password(runtime: Runtime, request: PasswordChange) -> None:
     runtime.engine.call(change)
 
 
-def describe_caller(runtime: Runtime, session: str | None) -> Me:
+def describe_caller(runtime: AppContext, session: str | None) -> CurrentUser:
     caller = runtime.caller
     with runtime.desk() as desk:
         roles = {space: role for space in reads.spaces(desk.connection) if (role := caller.role_in(space))}
         grants = grant_views(desk, user_accounts.permits(desk.connection, account=caller.name))
-    return Me(
+    return CurrentUser(
         user=caller.name,
         is_admin=caller.is_admin,
         has_password=caller.name != LOCAL_ADMIN.name,

@@ -9,26 +9,26 @@ from pydantic import Field, model_validator
 from dawnline.actions.access.callers import Credentials
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
 from dawnline.actions.auth.users import UserName, find_user
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import InSpace, Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest, SpaceRequest
 from dawnline.actions.common.responses import Time, View, optional_time, time_in
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ForbiddenError, InputError, NotFoundError, did_you_mean
 from dawnline.model.fields import Name, Seconds, quote
 from dawnline.store.accounts import tokens
-from dawnline.store.accounts.tokens import Grant, Role, Token
+from dawnline.store.accounts.tokens import Role, Token, TokenGrant
 
 MAX_PER_USER = 100
 _LONGEST_LIFE = 100 * 365 * 86400
 
 
-class TokenName(Request):
+class TokenName(ApiRequest):
     name: str
     """A user's is `user/name`, or for themselves just `name`."""
 
 
-class TokenRequest(InSpace):
+class TokenRequest(SpaceRequest):
     """With none of `queues`, `trigger`, `metrics` and `user`, it has the caller's own rights."""
 
     name: Name
@@ -70,7 +70,7 @@ class NewToken(TokenView):
     """It is shown only now."""
 
 
-def create_token(runtime: Runtime, credentials: Credentials, request: TokenRequest) -> NewToken:
+def create_token(runtime: AppContext, credentials: Credentials, request: TokenRequest) -> NewToken:
     grant, secret = _grant(runtime, credentials, request), secrets.token_urlsafe(32)
 
     def create(batch: Batch) -> NewToken:
@@ -90,18 +90,18 @@ def create_token(runtime: Runtime, credentials: Credentials, request: TokenReque
     return runtime.engine.call(create)
 
 
-def _grant(runtime: Runtime, credentials: Credentials, request: TokenRequest) -> Grant:
+def _grant(runtime: AppContext, credentials: Credentials, request: TokenRequest) -> TokenGrant:
     caller = runtime.caller
     if request.queues:
         caller.require_admin("make a worker's token")
-        return Grant(request.name, "worker", tuple(dict.fromkeys(request.queues)))
+        return TokenGrant(request.name, "worker", tuple(dict.fromkeys(request.queues)))
     if request.metrics:
         caller.require_admin("make a token for the metrics")
-        return Grant(request.name, "metrics")
+        return TokenGrant(request.name, "metrics")
     if request.trigger is not None:
         with runtime.desk() as desk:
             workflow = desk.workflow(request.trigger, request.space, role="admin")
-        return Grant(request.name, "trigger", workflow=workflow.id)
+        return TokenGrant(request.name, "trigger", workflow=workflow.id)
     user = request.user or caller.name
     if user == LOCAL_ADMIN.name:
         raise InputError("say what the token is for; give --queue or --trigger or --user")
@@ -109,16 +109,16 @@ def _grant(runtime: Runtime, credentials: Credentials, request: TokenRequest) ->
         caller.require_admin("make a token for another user")
     elif credentials.session is None:  # Or a stolen one could outlive its expiry and its revocation.
         raise ForbiddenError("a token cannot make another; sign in with `dawnline login` first")
-    return Grant(f"{user}/{request.name}", "user", account=user)
+    return TokenGrant(f"{user}/{request.name}", "user", account=user)
 
 
-def list_tokens(runtime: Runtime) -> list[TokenView]:
+def list_tokens(runtime: AppContext) -> list[TokenView]:
     with runtime.desk() as desk:
         found = tokens.every(desk.connection).values()
     return [_view(each, desk.catalog) for each in found if _manages(desk.caller, each.grant, desk.catalog)]
 
 
-def revoke_token(runtime: Runtime, request: TokenName) -> TokenView:
+def revoke_token(runtime: AppContext, request: TokenName) -> TokenView:
     def revoke(batch: Batch) -> TokenView:
         caller, catalog = runtime.caller, batch.core.world.catalog
         every = tokens.every(batch.connection)
@@ -135,13 +135,13 @@ def revoke_token(runtime: Runtime, request: TokenName) -> TokenView:
     return runtime.engine.call(revoke)
 
 
-def _manages(caller: Caller, grant: Grant, catalog: Catalog) -> bool:
+def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
     if grant.workflow is not None:
         return caller.may("admin", catalog.by_id[grant.workflow].version)
     return caller.is_admin or grant.account == caller.name
 
 
-def _noted(runtime: Runtime, batch: Batch, kind: str, view: TokenView) -> TokenView:
+def _noted(runtime: AppContext, batch: Batch, kind: str, view: TokenView) -> TokenView:
     detail = {key: value for key, value in view if value and key not in ("created", "created_by", "used")}
     runtime.note(batch, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
     return view

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from dawnline.actions.access.passwords import hash_password
 from dawnline.actions.access.rights import LOCAL_ADMIN, Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError, NotFoundError
@@ -34,11 +34,11 @@ def _check_name(name: str) -> str:
 UserName = Annotated[str, AfterValidator(_check_name)]
 
 
-class OneUser(Request):
+class UserRequest(ApiRequest):
     name: UserName
 
 
-class NewPassword(OneUser):
+class NewPassword(UserRequest):
     password: str = Field(repr=False)
 
 
@@ -46,7 +46,7 @@ class NewUser(NewPassword):
     is_admin: bool = False
 
 
-class UserChange(OneUser):
+class UserChange(UserRequest):
     is_admin: bool | None = None
     disabled: bool | None = None
     """Their sessions end, and their tokens do not work until they are enabled."""
@@ -61,13 +61,13 @@ class UserView(View):
     """By space."""
 
 
-def list_users(runtime: Runtime) -> list[UserView]:
+def list_users(runtime: AppContext) -> list[UserView]:
     runtime.caller.require_admin("list the users")
     with runtime.database.connect() as connection:
         return [_view(connection, each) for each in user_accounts.every(connection)]
 
 
-def add_user(runtime: Runtime, request: NewUser) -> UserView:
+def add_user(runtime: AppContext, request: NewUser) -> UserView:
     runtime.caller.require_admin("add a user")
     _refuse_local(request.name)
     password = hash_password(request.password)
@@ -84,7 +84,7 @@ def add_user(runtime: Runtime, request: NewUser) -> UserView:
     return runtime.engine.call(add)
 
 
-def set_password(runtime: Runtime, request: NewPassword) -> UserView:
+def set_password(runtime: AppContext, request: NewPassword) -> UserView:
     runtime.caller.require_admin("set a password without knowing the current one")
     password = hash_password(request.password)
 
@@ -99,7 +99,7 @@ def set_password(runtime: Runtime, request: NewPassword) -> UserView:
     return runtime.engine.call(change)
 
 
-def change_user(runtime: Runtime, request: UserChange) -> UserView:
+def change_user(runtime: AppContext, request: UserChange) -> UserView:
     runtime.caller.require_admin("change a user")
     if not (changes := request.model_dump(exclude={"name"}, exclude_none=True)):
         raise InputError("say what to change, with is_admin or disabled")
@@ -114,7 +114,7 @@ def change_user(runtime: Runtime, request: UserChange) -> UserView:
     return runtime.engine.call(change)
 
 
-def remove_user(runtime: Runtime, request: OneUser) -> UserView:
+def remove_user(runtime: AppContext, request: UserRequest) -> UserView:
     runtime.caller.require_admin("remove a user")
 
     def remove(batch: Batch) -> UserView:
@@ -127,7 +127,7 @@ def remove_user(runtime: Runtime, request: OneUser) -> UserView:
     return runtime.engine.call(remove)
 
 
-def end_sessions(runtime: Runtime, request: OneUser) -> None:
+def end_sessions(runtime: AppContext, request: UserRequest) -> None:
     """It is the only way to end those of `admin`, who has no password to change."""
     runtime.caller.require_admin("sign a user out")
 

@@ -12,8 +12,8 @@ from sqlalchemy import Engine as Database
 
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
 from dawnline.actions.common.draft_folders import Mirror, Mirrors
-from dawnline.actions.common.lineage_cache import Tracer
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.lineage_cache import LineageCache
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.recent_catalog import RecentCatalog
 from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Runtime:
+class AppContext:
     home: Home
     location: Location
     database: Database
@@ -39,7 +39,7 @@ class Runtime:
     publishing: threading.Lock = field(default_factory=threading.Lock)
     """Held from the check of a change to what is online until its commit, so that two cannot together make a cycle."""
     forecaster: Forecaster = field(default_factory=Forecaster)
-    tracer: Tracer = field(default_factory=Tracer)
+    tracer: LineageCache = field(default_factory=LineageCache)
     recent: RecentCatalog = field(default_factory=RecentCatalog)
     mirrors: Mirrors = field(default_factory=Mirrors)
     streams_seen: threading.Event = field(default_factory=threading.Event)
@@ -58,16 +58,16 @@ class Runtime:
         return self.stopping.is_set() or self.client_has_left()
 
     @contextmanager
-    def desk(self, *, for_plan: bool = False) -> Iterator[Desk]:
+    def desk(self, *, for_plan: bool = False) -> Iterator[ReadContext]:
         """A plan also needs the timer's place and the earliest instances, which change too often to be published."""
         engine = self.engine
         catalog = engine.look(lambda batch: batch.core.world.catalog.copy()) if for_plan else None
         with self.database.begin() as connection:
-            yield Desk(
+            yield ReadContext(
                 connection, catalog or engine.catalog.read(connection), time.time(), engine.environment, self.caller
             )
 
-    def mirror(self, desk: Desk, space: str) -> AbstractContextManager[Mirror]:
+    def mirror(self, desk: ReadContext, space: str) -> AbstractContextManager[Mirror]:
         """It has all of the space's drafts, whichever of them the caller may see."""
         return self.mirrors.open(self.home.drafts, desk.connection, desk.space(space).name)
 

@@ -5,11 +5,11 @@ from hashlib import sha256
 
 from pydantic import Field
 
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.errors import PlanChangedError
 
 
-class Confirmable(Request):
+class Confirmable(ApiRequest):
     dry_run: bool = False
     confirmed: str | None = Field(default=None, min_length=1, max_length=200)
     """The `digest` of a dry run. The request is refused if it would now do something else."""

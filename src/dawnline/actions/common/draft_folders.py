@@ -12,8 +12,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from dawnline.project.cache.parse_cache import Receipt
-from dawnline.project.checks.incremental import Survey, survey_project
+from dawnline.project.cache.parse_cache import ParseCache
+from dawnline.project.checks.incremental import IncrementalCheck, survey_project
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
 
@@ -24,9 +24,9 @@ class Mirror:
         self.lock = threading.Lock()
         self.hashes: dict[str, str] = {}
         """Of the files in the folder, by path."""
-        self._receipt: Receipt | None = None
+        self._receipt: ParseCache | None = None
 
-    def survey(self) -> Survey:
+    def survey(self) -> IncrementalCheck:
         project = survey_project(self.folder, self._receipt, is_copy=True)
         self._receipt = project.receipt
         return project

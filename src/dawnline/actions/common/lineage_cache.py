@@ -15,39 +15,41 @@ from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.script_mentions import may_use_data
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
-from dawnline.project.load.replaced_tables import Refilled, duplicating_writes, refilled_tables
+from dawnline.project.load.replaced_tables import RefilledTable, duplicating_writes, refilled_tables
 from dawnline.project.load.script_lineage import with_guesses
 from dawnline.project.load.task_lineage import has_tables, trace
-from dawnline.sql.lineage.effects import Table
-from dawnline.sql.lineage.graph import Step, steps_of
+from dawnline.sql.lineage.effects import TableRef
+from dawnline.sql.lineage.graph import LineageEdge, steps_of
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.publishing import read_blob
-from dawnline.subprocess_call import call_apart
+from dawnline.subprocess_call import call_in_subprocess
 
 BATCH = 500
 """How many workflows one call reads, so that it answers within seconds."""
 _PATIENCE_SECONDS = 120
 
 
-class Traced(NamedTuple):
-    steps: tuple[Step, ...] = ()
+class VersionLineage(NamedTuple):
+    steps: tuple[LineageEdge, ...] = ()
     """Without the workflow's name, which may change."""
     unknown: tuple[str, ...] = ()
     """The tasks whose SQL cannot be parsed."""
-    refilled: tuple[Refilled, ...] = ()
+    refilled: tuple[RefilledTable, ...] = ()
     duplicating: frozenset[str] = frozenset()
     """The tasks that would add their rows again at a rerun."""
-    reads: tuple[tuple[str, Table], ...] = ()
+    reads: tuple[tuple[str, TableRef], ...] = ()
     """Each task with each table or file that it reads. Unlike `steps`, these include guesses."""
 
 
-class Tracer:
+class LineageCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[int, tuple[tuple[int, str], Traced]] = {}
+        self._known: dict[int, tuple[tuple[int, str], VersionLineage]] = {}
         """By workflow, with the number of its version and its space's settings."""
 
-    def read(self, database: Location, versions: Collection[Version], spaces: Mapping[str, Space]) -> dict[int, Traced]:
+    def read(
+        self, database: Location, versions: Collection[Version], spaces: Mapping[str, Space]
+    ) -> dict[int, VersionLineage]:
         """By workflow. Those that are beyond one batch are left for the next call."""
         settings = {name: space.model_dump_json() for name, space in spaces.items()}
         stamps = {each.workflow_id: (each.number, settings[each.name.space]) for each in versions}
@@ -56,7 +58,9 @@ class Tracer:
             found = {id_: known[id_][1] for id_, stamp in stamps.items() if id_ in known and known[id_][0] == stamp}
             unread = [each for each in versions if each.workflow_id not in found]
             new = {
-                each.workflow_id: Traced() for each in unread if not any(map(may_use_data, each.spec.tasks.values()))
+                each.workflow_id: VersionLineage()
+                for each in unread
+                if not any(map(may_use_data, each.spec.tasks.values()))
             }
             if batch := [each for each in unread if each.workflow_id not in new][:BATCH]:
                 new |= _trace_batch(database, batch, spaces)
@@ -64,19 +68,19 @@ class Tracer:
         return found | new
 
 
-def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[str, Space]) -> dict[int, Traced]:
+def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[str, Space]) -> dict[int, VersionLineage]:
     work = {each.workflow_id: (spaces[each.name.space], each.definition.canonical) for each in versions}
     if any(has_tables(task) for each in versions for task in each.spec.tasks.values()):
-        return call_apart("reading the lineage", _trace_apart, database, work, patience=_PATIENCE_SECONDS)
+        return call_in_subprocess("reading the lineage", _trace_apart, database, work, patience=_PATIENCE_SECONDS)
     return _trace_all(database, work)
 
 
-def _trace_apart(database: Location, work: Mapping[int, tuple[Space, str]]) -> dict[int, Traced]:
+def _trace_apart(database: Location, work: Mapping[int, tuple[Space, str]]) -> dict[int, VersionLineage]:
     gc.enable()  # Each syntax tree is full of cycles.
     return _trace_all(database, work)
 
 
-def _trace_all(database: Location, work: Mapping[int, tuple[Space, str]]) -> dict[int, Traced]:
+def _trace_all(database: Location, work: Mapping[int, tuple[Space, str]]) -> dict[int, VersionLineage]:
     engine = connect(database)
     try:
         with engine.begin() as connection:
@@ -88,7 +92,7 @@ def _trace_all(database: Location, work: Mapping[int, tuple[Space, str]]) -> dic
         engine.dispose()
 
 
-def _trace(connection: Connection, space: Space, definition: Definition) -> Traced:
+def _trace(connection: Connection, space: Space, definition: Definition) -> VersionLineage:
     blobs = {digest: read_blob(connection, digest) for digest in definition.files.values()}
     effects = trace(space, definition, blobs)
     steps = dict.fromkeys(step for task, own in effects.items() for step in steps_of("", task, own))
@@ -97,7 +101,7 @@ def _trace(connection: Connection, space: Space, definition: Definition) -> Trac
     # A script may well append to a file of notes. That only counts if the script would otherwise pass as repeatable.
     known = set(effects).union(*(each.writers for each in refilled))
     reads = ((task, table) for task, own in guessed.items() for effect in own for table in effect.reads)
-    return Traced(
+    return VersionLineage(
         tuple(steps),
         tuple(task for task, own in effects.items() if any(each.is_unknown for each in own)),
         tuple(refilled),

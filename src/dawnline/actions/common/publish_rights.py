@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from dawnline.actions.access.rights import Role, sql_names
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import quote
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 from dawnline.project.problems import Problem, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.store.queries import workflow_lists
@@ -21,7 +21,7 @@ _HINT = re.compile(r'; did you mean ".*"\?')
 
 
 def require_workflows(
-    desk: Desk, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
+    desk: ReadContext, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
 ) -> None:
     """`paths` are those of the workflows that are published or moved, and `specs` the former's new content."""
     caller = desk.caller
@@ -57,7 +57,7 @@ def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
         yield "operator", f"{DATASETS_FOLDER}/{name}.yaml"
 
 
-def require_callees(desk: Desk, versions: Iterable[Version]) -> None:
+def require_callees(desk: ReadContext, versions: Iterable[Version]) -> None:
     """To call a workflow is to run it, and to pass it a value of type `sql` is to edit it."""
     for version in () if desk.caller.is_admin else versions:
         for name, task in version.spec.tasks.items():
@@ -67,7 +67,7 @@ def require_callees(desk: Desk, versions: Iterable[Version]) -> None:
                 desk.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
 
 
-def refuse_hidden(desk: Desk, space: str, project: Survey, names: Collection[str]) -> None:
+def refuse_hidden(desk: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
     """For an owner without a role. Drafts are loaded all together, and must show or copy none that is not theirs."""
     sees = partial(desk.caller.may_file, "viewer", space)
     for name in names:
@@ -83,7 +83,7 @@ def refuse_hidden(desk: Desk, space: str, project: Survey, names: Collection[str
         raise InputError(f'a draft that you may not see has a problem; ask a developer of space "{space}"')
 
 
-def visible_problems(desk: Desk, space: str, problems: Iterable[Problem]) -> list[Problem]:
+def visible_problems(desk: ReadContext, space: str, problems: Iterable[Problem]) -> list[Problem]:
     """A near name could be that of something hidden."""
     if desk.caller.sees(space):
         return list(problems)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from dawnline.actions.access.rights import Caller, Role
-from dawnline.actions.common.requests import InstanceSet, Moment, OneInstance
-from dawnline.core.planning.request_kinds import Part
-from dawnline.core.planning.selection import MAX_INSTANCES, Scene
+from dawnline.actions.common.requests import InstanceRequest, InstanceSetRequest, SlotSelector
+from dawnline.core.planning.request_kinds import WorkflowPart
+from dawnline.core.planning.selection import MAX_INSTANCES, PlanSnapshot
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, WorkflowName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
@@ -26,7 +26,7 @@ from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
 
-class Named(NamedTuple):
+class NamedInstance(NamedTuple):
     """An instance that a request names, whether it is stored or not."""
 
     workflow: LiveWorkflow
@@ -39,7 +39,7 @@ class Named(NamedTuple):
 
 
 @dataclass
-class Desk:
+class ReadContext:
     connection: Connection
     catalog: Catalog
     now: float
@@ -51,8 +51,8 @@ class Desk:
         return StoredHistory(self.connection, task_type)
 
     @cached_property
-    def scene(self) -> Scene:
-        return Scene(self.catalog, self.history, self.now)
+    def scene(self) -> PlanSnapshot:
+        return PlanSnapshot(self.catalog, self.history, self.now)
 
     def space(self, name: str, role: Role | None = None) -> Space:
         """As it is stored. Without a role, a grant in it is enough."""
@@ -108,19 +108,19 @@ class Desk:
     def workflows(self, references: Iterable[str], space: str | None, role: Role = "viewer") -> list[LiveWorkflow]:
         return list(dict.fromkeys(self.workflow(reference, space, role=role) for reference in references))
 
-    def part(self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer") -> Part:
+    def part(self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer") -> WorkflowPart:
         """From `workflow` or `workflow:task`."""
         name, colon, task = reference.partition(":")
         version = self.workflow(name, space, online=online, role=role).version
-        return Part(version, version.find_task(task) if colon else None)
+        return WorkflowPart(version, version.find_task(task) if colon else None)
 
     def time(self, text: str, space: str) -> datetime:
         """A time without an offset is in the space's zone."""
         return parse_time(text, parse_zone(reads.spaces(self.connection)[space].timezone))
 
     def at(
-        self, workflow: LiveWorkflow, moment: Moment, *, or_due: bool = False, or_unknown: bool = False
-    ) -> list[Named]:
+        self, workflow: LiveWorkflow, moment: SlotSelector, *, or_due: bool = False, or_unknown: bool = False
+    ) -> list[NamedInstance]:
         """Never empty. With `or_due`, no moment is the latest slot that is due.
 
         With `or_unknown`, slots that a calendar withholds count too, so that they can be asked about.
@@ -136,16 +136,16 @@ class Desk:
             return [named]
         try:
             if moment.date is not None:
-                return [Named(workflow, slot) for slot in timetable.on_date(moment.date)]
+                return [NamedInstance(workflow, slot) for slot in timetable.on_date(moment.date)]
             if moment.slot is not None:
-                return [Named(workflow, timetable.at(self.time(moment.slot, name.space)))]
+                return [NamedInstance(workflow, timetable.at(self.time(moment.slot, name.space)))]
             if or_due:
-                return [Named(workflow, timetable.due(self.now))]
+                return [NamedInstance(workflow, timetable.due(self.now))]
         except InputError as error:
             raise InputError(f"{name.name}: {error}") from None
         raise InputError("say which instance, with --date or --slot")
 
-    def named_by(self, request: OneInstance) -> list[Named]:
+    def named_by(self, request: InstanceRequest) -> list[NamedInstance]:
         """Never empty. A date may have several."""
         if request.workflow is not None:
             return self.at(self.workflow(request.workflow, request.space), request)
@@ -153,13 +153,13 @@ class Desk:
             raise InputError("say which instance, with an id, or with a workflow and a date or a slot")
         return [self.by_id(request.id)]
 
-    def by_id(self, instance_id: int) -> Named:
+    def by_id(self, instance_id: int) -> NamedInstance:
         row = reads.instance(self.connection, instance_id)
         if row is None or not self.caller.sees(self.catalog.by_id[row.definition_id].version):
             raise NotFoundError(f"there is no instance with id {instance_id}")
         return self.of_row(row)
 
-    def of_row(self, row: reads.AnyRow) -> Named:
+    def of_row(self, row: reads.AnyRow) -> NamedInstance:
         """The online schedule decides all slots. The stored one serves ad hoc, and for a period that is gone."""
         workflow = self.catalog.by_id[row.definition_id]
         timetable = workflow.version.timetable
@@ -173,13 +173,13 @@ class Desk:
             row.data_end,
             row.bizdate,
         )
-        return Named(workflow, slot, row.scope)
+        return NamedInstance(workflow, slot, row.scope)
 
-    def matching(self, request: InstanceSet, role: Role = "operator") -> list[Named]:
+    def matching(self, request: InstanceSetRequest, role: Role = "operator") -> list[NamedInstance]:
         """Workflows with dates name slots, stored or not. Any other filter matches what is stored and may be seen."""
         workflows = self.workflows(request.workflows, request.space, role)
         first, last = request.date or request.first, request.date or request.last
-        found: Iterable[Named]
+        found: Iterable[NamedInstance]
         if request.ids:
             found = map(self.by_id, dict.fromkeys(request.ids))
         elif request.instances:
@@ -189,7 +189,9 @@ class Desk:
         elif request.when is not None and workflows:
             found = (named for workflow in workflows for named in self.at(workflow, request))
         elif workflows and first and last and not (request.state or request.stale):
-            found = (Named(each, slot) for each in workflows for slot in each.version.timetable.between(first, last))
+            found = (
+                NamedInstance(each, slot) for each in workflows for slot in each.version.timetable.between(first, last)
+            )
         else:
             where = reads.InstanceFilter(
                 request.space, None, first, last, request.state, request.stale, scope=self.caller.scope
@@ -204,7 +206,7 @@ class Desk:
             self.caller.require(role, workflow.version)
         return [each for each in named if self._passes(each, request)]
 
-    def chosen_tasks(self, request: InstanceSet) -> dict[InstanceKey, list[str]]:
+    def chosen_tasks(self, request: InstanceSetRequest) -> dict[InstanceKey, list[str]]:
         """The task names of each entry in `instances`, or none for all. Two entries of one instance are merged."""
         found: dict[InstanceKey, list[str]] = {}
         for named, tasks in self._listed(request):
@@ -212,12 +214,12 @@ class Desk:
             found[named.key] = tasks if before is None else before and tasks and list(dict.fromkeys(before + tasks))
         return found
 
-    def _listed(self, request: InstanceSet) -> Iterator[tuple[Named, list[str]]]:
+    def _listed(self, request: InstanceSetRequest) -> Iterator[tuple[NamedInstance, list[str]]]:
         for entry in request.instances:
-            one = OneInstance(space=request.space, id=entry.id, workflow=entry.workflow, slot=entry.slot)
+            one = InstanceRequest(space=request.space, id=entry.id, workflow=entry.workflow, slot=entry.slot)
             yield self.named_by(one)[0], entry.tasks
 
-    def _passes(self, named: Named, request: InstanceSet) -> bool:
+    def _passes(self, named: NamedInstance, request: InstanceSetRequest) -> bool:
         if not (request.state or request.stale):
             return True
         outcome = self.history.outcome(named.key, None)

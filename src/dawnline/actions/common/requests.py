@@ -12,16 +12,16 @@ from dawnline.model.fields import Date
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class Request(BoundedModel):
+class ApiRequest(BoundedModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, validate_by_name=True)
 
 
-class InSpace(Request):
+class SpaceRequest(ApiRequest):
     space: str | None = None
     """The space of workflows that are named without one. Not needed if only one has that name."""
 
 
-class Dated(InSpace):
+class DateRangeRequest(SpaceRequest):
     first: Date | None = Field(default=None, alias="from")
     last: Date | None = Field(default=None, alias="to")
     """Business dates, both included."""
@@ -33,7 +33,7 @@ class Dated(InSpace):
         return self
 
 
-class Moment(InSpace):
+class SlotSelector(SpaceRequest):
     date: Date | None = None
     slot: str | None = None
     """A time. Without an offset, it is in the space's zone."""
@@ -54,19 +54,19 @@ class Moment(InSpace):
         return self.slot if self.date is None else str(self.date)
 
 
-class Occasion(Moment):
+class WorkflowSlotRequest(SlotSelector):
     """Names the instances of a workflow on one business date, or one of them."""
 
     workflow: str
     """`name`, or `space/name`."""
 
 
-class OneInstance(Moment):
+class InstanceRequest(SlotSelector):
     workflow: str | None = None
     """`name`, or `space/name`. An `id` needs none."""
 
 
-class ChosenInstance(Request):
+class ChosenInstance(ApiRequest):
     """One entry of a list of instances: an `id`, or a `workflow` with a `slot`."""
 
     id: Id | None = None
@@ -82,7 +82,7 @@ class ChosenInstance(Request):
         return self
 
 
-class InstanceSet(Moment, Dated):
+class InstanceSetRequest(SlotSelector, DateRangeRequest):
     """One instance, those of a date, or all that a filter matches."""
 
     workflows: list[str] = []
@@ -111,5 +111,5 @@ class InstanceSet(Moment, Dated):
         return self
 
 
-class OfSpace(Request):
+class SpaceFilter(ApiRequest):
     space: str = "default"

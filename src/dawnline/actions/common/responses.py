@@ -30,7 +30,7 @@ class NamedPage(View, Generic[T]):
     """What to send as `after` for the next page, if there is one."""
 
 
-class Planned(View):
+class PlannedInstance(View):
     """An instance, whether it has been stored or not."""
 
     space: str
@@ -41,14 +41,16 @@ class Planned(View):
     """At `day`, the business date is enough to name it."""
 
 
-P = TypeVar("P", bound=Planned)
+P = TypeVar("P", bound=PlannedInstance)
 
 
 @overload
-def planned(version: Version, slot: Slot, /) -> Planned: ...
+def planned(version: Version, slot: Slot, /) -> PlannedInstance: ...
 @overload
 def planned(version: Version, slot: Slot, view: type[P], /, **more: Any) -> P: ...
-def planned(version: Version, slot: Slot, view: type[Planned] = Planned, /, **more: Any) -> Planned:
+def planned(
+    version: Version, slot: Slot, view: type[PlannedInstance] = PlannedInstance, /, **more: Any
+) -> PlannedInstance:
     space, name = version.name
     grain = version.timetable.grain
     return view(space=space, workflow=name, slot=slot.at.isoformat(), bizdate=slot.bizdate, grain=grain, **more)

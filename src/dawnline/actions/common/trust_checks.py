@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from dawnline.actions.access import trust_rules
 from dawnline.actions.access.rights import LOCAL_ADMIN
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.core.state.workflows import Version
 from dawnline.errors import ForbiddenError, InputError
@@ -22,7 +22,7 @@ from dawnline.store.services import streams
 _MOST_REASONS = 20
 
 
-def settle_space(desk: Desk, space: Space, *, force: bool = False) -> Space:
+def settle_space(desk: ReadContext, space: Space, *, force: bool = False) -> Space:
     """The settings to use for those that were sent, unless they are refused."""
     spaces = reads.spaces(desk.connection)
     stored = spaces.get(space.name)
@@ -39,7 +39,7 @@ def settle_space(desk: Desk, space: Space, *, force: bool = False) -> Space:
     return space
 
 
-def check_versions(desk: Desk, versions: Collection[Version]) -> None:
+def check_versions(desk: ReadContext, versions: Collection[Version]) -> None:
     """For putting them online."""
     versions = _coming(desk, versions)
     if versions and not desk.caller.is_admin:
@@ -49,7 +49,7 @@ def check_versions(desk: Desk, versions: Collection[Version]) -> None:
 
 
 def check_publication(
-    desk: Desk,
+    desk: ReadContext,
     space: Space,
     new: Collection[Version],
     online: Collection[Version],
@@ -64,7 +64,7 @@ def check_publication(
         check_drafts(desk, space, edited, replaced.union(offline))
 
 
-def check_drafts(desk: Desk, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
+def check_drafts(desk: ReadContext, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
     if not desk.caller.is_admin:
         space = space.for_environment(desk.environment)
         _refuse(trust_rules.judge_files(paths, space, _online(desk, space.name, replaced)))
@@ -75,13 +75,15 @@ def check_drafts(desk: Desk, space: Space, paths: Collection[str], replaced: Col
         _refuse(trust_rules.judge_stream_files(paths, space, online))
 
 
-def check_stream(desk: Desk, space: Space, name: str, stream: Stream) -> None:
+def check_stream(desk: ReadContext, space: Space, name: str, stream: Stream) -> None:
     if not desk.caller.is_admin:
         around = _surroundings(desk, space.name, reads.spaces(desk.connection))
         _refuse(trust_rules.judge_stream(name, stream, space.for_environment(desk.environment), around))
 
 
-def check_values(desk: Desk, versions: Iterable[Version], spaces: Mapping[str, Space], given: Collection[str]) -> None:
+def check_values(
+    desk: ReadContext, versions: Iterable[Version], spaces: Mapping[str, Space], given: Collection[str]
+) -> None:
     for each in versions if given and not desk.caller.is_admin else ():
         space = spaces[each.name.space].for_environment(desk.environment)
         _refuse(
@@ -97,7 +99,7 @@ def check_query(name: str, space: Space, *, is_admin: bool) -> None:
         )
 
 
-def _coming(desk: Desk, versions: Iterable[Version]) -> list[Version]:
+def _coming(desk: ReadContext, versions: Iterable[Version]) -> list[Version]:
     """Not the version that a workflow had when it went offline: putting that back writes nothing."""
     known = desk.catalog.by_id
     return [
@@ -107,7 +109,7 @@ def _coming(desk: Desk, versions: Iterable[Version]) -> list[Version]:
     ]
 
 
-def _check_versions(desk: Desk, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]) -> None:
+def _check_versions(desk: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]) -> None:
     around, effective = _surroundings(desk, space.name, spaces), space.for_environment(desk.environment)
     judged = (
         trust_rules.judge_workflow(
@@ -118,7 +120,7 @@ def _check_versions(desk: Desk, versions: Iterable[Version], space: Space, space
     _refuse(chain.from_iterable(judged))
 
 
-def _judge_shared_values(desk: Desk, before: Space, after: Space, spaces: Mapping[str, Space]) -> Iterator[str]:
+def _judge_shared_values(desk: ReadContext, before: Space, after: Space, spaces: Mapping[str, Space]) -> Iterator[str]:
     """An environment's values are live. They reach what is put back online, and the old version of a rerun."""
     changed = {name for name, _ in before.params.items() ^ after.params.items()}
     for id_, number, _ in publishing.authors(desk.connection, after.name) if changed else ():
@@ -129,7 +131,7 @@ def _judge_shared_values(desk: Desk, before: Space, after: Space, spaces: Mappin
         )
 
 
-def _takes_sql(desk: Desk, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
+def _takes_sql(desk: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
     """It goes by the links, as a call may use a former name. A callee may gain a `sql` parameter later."""
     pending, seen = [caller.callee(caller.nodes[task])], set()
     while pending:
@@ -148,7 +150,7 @@ def _refuse(reasons: Iterable[str]) -> None:
         raise ForbiddenError("\n".join([*first, trust_rules.REMEDIES]))
 
 
-def _refuse_unguarded(desk: Desk, before: Space, after: Space) -> None:
+def _refuse_unguarded(desk: ReadContext, before: Space, after: Space) -> None:
     def of_others() -> Iterator[tuple[str, Workflow]]:
         """Old versions too: a rerun goes back to them."""
         for id_, number, author in publishing.authors(desk.connection, after.name):
@@ -161,13 +163,13 @@ def _refuse_unguarded(desk: Desk, before: Space, after: Space) -> None:
         raise InputError("\n".join([*reasons, remedy]))
 
 
-def _online(desk: Desk, space: str, replaced: Collection[int] = ()) -> Iterator[trust_rules.Authored]:
+def _online(desk: ReadContext, space: str, replaced: Collection[int] = ()) -> Iterator[trust_rules.AuthoredDefinition]:
     for each in desk.catalog.online_versions():
         if each.name.space == space and each.workflow_id not in replaced:
-            yield trust_rules.Authored(each.name.name, each.definition)
+            yield trust_rules.AuthoredDefinition(each.name.name, each.definition)
 
 
-def _surroundings(desk: Desk, name: str, spaces: Mapping[str, Space]) -> trust_rules.Surroundings:
+def _surroundings(desk: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
     others = [each for each in spaces.values() if each.name != name]
     connections = (each for other in others for key in other.connection_names() for each in other.variants(key))
     # Another space's may be in the environment of a worker, or of another server.
@@ -175,4 +177,4 @@ def _surroundings(desk: Desk, name: str, spaces: Mapping[str, Space]) -> trust_r
     own = {each.name for each in secrets.every(desk.connection) if each.space == name}
     variants = (other.for_environment(key) for other in others for key in (None, *other.environments))
     queues = {each.queue: each.name for each in variants if each.queue}
-    return trust_rules.Surroundings({*os.environ, *(passwords - own)}, queues)
+    return trust_rules.TrustContext({*os.environ, *(passwords - own)}, queues)

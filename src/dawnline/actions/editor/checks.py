@@ -4,20 +4,20 @@ from contextlib import suppress
 from typing import Literal
 
 from dawnline.actions.common import publish_rights
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.actions.editor.draft_text import text_of
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
 from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.errors import InputError
-from dawnline.project.cache.parse_cache import Outline
-from dawnline.project.checks.incremental import Survey
-from dawnline.project.problems import Doubts, Problem
+from dawnline.project.cache.parse_cache import WorkflowOutline
+from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.problems import InvalidKeys, Problem
 from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Node, Source
+from dawnline.project.yaml.nodes import SourceFile, YamlNode
 from dawnline.store.queries import workflow_lists
 from dawnline.store.services import streams
 
@@ -32,7 +32,7 @@ class ProblemView(View):
     """The way to the value, for a problem of the file that was asked about."""
 
 
-class Published(View):
+class PublishedState(View):
     workflow: str
     """The name that it has been published under."""
     version: int
@@ -46,12 +46,12 @@ class DraftCheck(View):
     hash: str | None
     problems: list[ProblemView]
     """For a workflow, all that would keep it from being published."""
-    published: Published | None
+    published: PublishedState | None
     used_by: list[str]
     """The files of the workflows and streams that it goes into."""
 
 
-class Resource(View):
+class ProjectFileView(View):
     path: str
     edited: bool
     """On the server, and not pulled."""
@@ -59,31 +59,31 @@ class Resource(View):
     """Of a workflow or stream that has been published."""
 
 
-class Resources(View):
-    files: list[Resource]
+class ProjectFiles(View):
+    files: list[ProjectFileView]
     connections: list[str]
     timezone: str
     may_edit: bool
 
 
-def list_resources(runtime: Runtime, query: OfSpace) -> Resources:
+def list_resources(runtime: AppContext, query: SpaceFilter) -> ProjectFiles:
     caller, name = runtime.caller, query.space
     with runtime.desk() as desk:
         space, rows = desk.space(name), workflow_lists.draft_hashes(desk.connection, name)
         online = {path: is_online for _, path, _, is_online, *_ in workflow_lists.standings(desk.connection, name)}
         online |= {each.path: each.online for each in streams.every(desk.connection, space=name)}
     files = [
-        Resource(
+        ProjectFileView(
             path=path, edited=is_edited, state=None if path not in online else "online" if online[path] else "offline"
         )
         for path, digest, is_edited in rows
         if digest and caller.may_file("viewer", name, path)
     ]
     connections = space.connection_names()
-    return Resources(files=files, connections=connections, timezone=space.timezone, may_edit=caller.edits_in(name))
+    return ProjectFiles(files=files, connections=connections, timezone=space.timezone, may_edit=caller.edits_in(name))
 
 
-def check_draft(runtime: Runtime, query: DraftQuery) -> DraftCheck:
+def check_draft(runtime: AppContext, query: DraftQuery) -> DraftCheck:
     space, path = query.space, query.path
     with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
         draft, content = find_draft(desk, space, path)
@@ -102,29 +102,29 @@ def check_draft(runtime: Runtime, query: DraftQuery) -> DraftCheck:
         )
 
 
-def _users(desk: Desk, space: str, project: Survey, path: str) -> list[str]:
+def _users(desk: ReadContext, space: str, project: IncrementalCheck, path: str) -> list[str]:
     users = (
         each for each in project.users_of({path}) if name_in(WORKFLOWS_FOLDER, each) or name_in(STREAMS_FOLDER, each)
     )
     return sorted(each for each in users if desk.caller.may_file("viewer", space, each))
 
 
-def _node(path: str, content: bytes) -> Node | None:
+def _node(path: str, content: bytes) -> YamlNode | None:
     with suppress(InputError):
-        return read_document(Source(path, (text_of(content) or "").removeprefix("\ufeff")), [], Doubts())
+        return read_document(SourceFile(path, (text_of(content) or "").removeprefix("\ufeff")), [], InvalidKeys())
     return None
 
 
-def _view(problem: Problem, node: Node | None) -> ProblemView:
+def _view(problem: Problem, node: YamlNode | None) -> ProblemView:
     keys = node and list(node.keys_at(problem.line) if problem.keys is None else problem.keys)
     return ProblemView(file=problem.file, line=problem.line, message=problem.message, keys=keys)
 
 
-def _published(desk: Desk, space: str, name: str, outline: Outline) -> Published | None:
+def _published(desk: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:
     workflow = predecessor_named(desk.catalog, space, [name, *outline.renamed_from])
     if workflow is None or workflow.version.is_draft or not desk.caller.sees(version := workflow.version):
         return None
-    return Published(
+    return PublishedState(
         workflow=version.name.name,
         version=version.number,
         online=workflow.online,

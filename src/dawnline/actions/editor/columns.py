@@ -2,24 +2,24 @@
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.settings.sql_queries import SqlRequest
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Name, ProjectPath, Text, quote
 from dawnline.model.params.values import resolve
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 from dawnline.project.load.datasets import DatasetFile
 from dawnline.project.root import DATASETS_FOLDER
 from dawnline.sql.binding.render import render_sql
 from dawnline.tasks.base import dialect_of
-from dawnline.tasks.transform import Input, with_inputs
+from dawnline.tasks.transform import TransformInput, with_inputs
 
 
-class ColumnQuery(OfSpace):
+class ColumnQuery(SpaceFilter):
     """One of a dataset, a table, a query and a query's file."""
 
     dataset: Name | None = None
@@ -31,7 +31,7 @@ class ColumnQuery(OfSpace):
     """The dataset that the query means by each of these names."""
 
 
-def column_query(runtime: Runtime, request: ColumnQuery) -> SqlRequest:
+def column_query(runtime: AppContext, request: ColumnQuery) -> SqlRequest:
     """The SQL that gives them, and no rows. It is run as any user's query is."""
     with runtime.desk() as desk:
         space = desk.space(request.space, "developer").for_environment(desk.environment)
@@ -46,7 +46,7 @@ def column_query(runtime: Runtime, request: ColumnQuery) -> SqlRequest:
     if table := own.table if own else request.table:
         text = f"SELECT * FROM {table}"
     elif text:
-        text = with_inputs(text, {name: Input(table=each.table) for name, each in inputs.items()}, dialect)
+        text = with_inputs(text, {name: TransformInput(table=each.table) for name, each in inputs.items()}, dialect)
     else:
         raise InputError("say where the columns are, with a dataset, a table or a query")
     text = _filled(desk, project, text.rstrip().rstrip(";"), dialect)
@@ -54,14 +54,14 @@ def column_query(runtime: Runtime, request: ColumnQuery) -> SqlRequest:
     return SqlRequest(space=space.name, connection=connection, sql=sql, max_rows=1)
 
 
-def _dataset(project: Survey, name: str) -> DatasetFile:
+def _dataset(project: IncrementalCheck, name: str) -> DatasetFile:
     library = project.library
     if name not in library.paths[DATASETS_FOLDER] or (dataset := library.dataset(name)) is None:
         raise NotFoundError(f"there is no dataset {quote(name)}, or its file has a problem")
     return dataset
 
 
-def _filled(desk: Desk, project: Survey, text: str, dialect: str) -> str:
+def _filled(desk: ReadContext, project: IncrementalCheck, text: str, dialect: str) -> str:
     """With yesterday's dates, and the space's constants."""
     slot = Workflow(tasks={}, timezone=project.space.timezone).timetable.due(desk.now)
     constants = {name: each for name, each in project.library.params.items() if each.value is not None}

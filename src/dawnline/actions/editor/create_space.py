@@ -1,32 +1,32 @@
 """Making a space that has no project on disk."""
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
-from dawnline.actions.publishing.publish import Applied, Edit, Publication, publish
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
+from dawnline.actions.publishing.publish import Publication, PublishResult, ServerEdit, publish
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import Name, ZoneName
 from dawnline.project.root import SPACE_FILE
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 from dawnline.store.queries import reads
 
 
-class NewSpace(Request):
+class NewSpace(ApiRequest):
     name: Name
     timezone: ZoneName = "UTC"
 
 
-def create_space(runtime: Runtime, request: NewSpace) -> Applied:
+def create_space(runtime: AppContext, request: NewSpace) -> PublishResult:
     """Its tasks run in the folder that holds the server's home, until a project is applied to it."""
     runtime.caller.require_admin("make a space")
     with runtime.database.connect() as connection:
         if request.name in reads.spaces(connection):
             raise InputError(f'there is a space "{request.name}" already')
-    content = rewrite(Source(SPACE_FILE, ""), {"space": request.name, "timezone": request.timezone}).encode()
+    content = rewrite(SourceFile(SPACE_FILE, ""), {"space": request.name, "timezone": request.timezone}).encode()
     publication = Publication.model_construct(
         space=Space(name=request.name, timezone=request.timezone, workdir=str(runtime.home.root.parent)),
         workflows={},
     )
     # No project has this file yet, so it counts as an edit on the server: `apply` must not replace it unasked.
-    return publish(runtime, publication, Edit(SPACE_FILE, content, None, {}, "save_draft", {"path": SPACE_FILE}))
+    return publish(runtime, publication, ServerEdit(SPACE_FILE, content, None, {}, "save_draft", {"path": SPACE_FILE}))

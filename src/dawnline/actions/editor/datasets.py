@@ -7,11 +7,11 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import NamedPage, Time, View, time_in
-from dawnline.actions.settings.space_file import ObstacleError, read_written
+from dawnline.actions.settings.space_file import EditBlockedError, read_written
 from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Param
@@ -19,12 +19,12 @@ from dawnline.model.fields import Model, Text
 from dawnline.project.load.dataset_models import DatasetForm, TransformForm
 from dawnline.project.load.loader import workflow_name
 from dawnline.project.load.task_lineage import table_of
-from dawnline.project.problems import Hints, ProjectError
+from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, YAML_SUFFIXES
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.validation import Validator
-from dawnline.sql.lineage.effects import Table
+from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import dataset_updates, reads, workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
 
@@ -32,7 +32,7 @@ _Form = TypeVar("_Form", bound=Model)
 _MOST_READERS = 8
 
 
-class LibraryQuery(OfSpace):
+class LibraryQuery(SpaceFilter):
     search: Text = ""
     """A part of the name, in any letter case."""
     after: Text | None = None
@@ -52,7 +52,7 @@ class LibraryView(View):
     """The online workflow that updates the dataset, or applies the transform."""
 
 
-class Reader(View):
+class DatasetReader(View):
     workflow: str
     is_started: bool
     """An update of the dataset starts it."""
@@ -62,7 +62,7 @@ class DatasetView(LibraryView):
     connection: str | None
     table: str | None
     key: list[str]
-    readers: list[Reader]
+    readers: list[DatasetReader]
     """Online workflows of the space. Those whose SQL the server has yet to read come with a later request."""
     more_readers: int
     """How many are left out."""
@@ -98,7 +98,7 @@ class _File(NamedTuple, Generic[_Form]):
         )
 
 
-def list_datasets(runtime: Runtime, query: LibraryQuery) -> NamedPage[DatasetView]:
+def list_datasets(runtime: AppContext, query: LibraryQuery) -> NamedPage[DatasetView]:
     with runtime.desk() as desk:
         space = desk.space(query.space)
         files, next_ = _page(desk, query, DATASETS_FOLDER, DatasetForm)
@@ -112,7 +112,7 @@ def list_datasets(runtime: Runtime, query: LibraryQuery) -> NamedPage[DatasetVie
             if file.name in owners
         }
     traces = runtime.tracer.read(runtime.location, online, spaces)
-    reading: dict[Table | None, set[str]] = {}
+    reading: dict[TableRef | None, set[str]] = {}
     started: dict[str, set[str]] = {}
     for version in online:
         for step in traces[version.workflow_id].steps if version.workflow_id in traces else ():
@@ -132,7 +132,7 @@ def list_datasets(runtime: Runtime, query: LibraryQuery) -> NamedPage[DatasetVie
             connection=connection,
             table=table,
             key=list(form.key) if form else [],
-            readers=[Reader(workflow=name, is_started=name in by_event) for name in readers[:_MOST_READERS]],
+            readers=[DatasetReader(workflow=name, is_started=name in by_event) for name in readers[:_MOST_READERS]],
             more_readers=len(readers[_MOST_READERS:]),
             updated=time_in(owner.timetable.zone, update.time) if owner and update else None,
             bizdate=date.fromisoformat(update.bizdate) if update else None,
@@ -141,7 +141,7 @@ def list_datasets(runtime: Runtime, query: LibraryQuery) -> NamedPage[DatasetVie
     return NamedPage(items=list(map(view, files)), next=next_)
 
 
-def list_transforms(runtime: Runtime, query: LibraryQuery) -> NamedPage[TransformView]:
+def list_transforms(runtime: AppContext, query: LibraryQuery) -> NamedPage[TransformView]:
     with runtime.desk() as desk:
         space = desk.space(query.space)
         files, next_ = _page(desk, query, TRANSFORMS_FOLDER, TransformForm)
@@ -157,7 +157,7 @@ def list_transforms(runtime: Runtime, query: LibraryQuery) -> NamedPage[Transfor
     return NamedPage(items=items, next=next_)
 
 
-def _online(desk: Desk, space: Space) -> list[Version]:
+def _online(desk: ReadContext, space: Space) -> list[Version]:
     return [each.version for each in desk.visible(space.name) if each.online]
 
 
@@ -167,14 +167,16 @@ def _transforms(version: Version) -> Iterator[str]:
             yield str(application.get("name"))
 
 
-def _params(desk: Desk, space: Space) -> dict[str, Param]:
+def _params(desk: ReadContext, space: Space) -> dict[str, Param]:
     """A table's name may hold one of the space's."""
-    with suppress(ObstacleError):
+    with suppress(EditBlockedError):
         return read_written(desk, space, workflow_lists.draft(desk.connection, space.name, SPACE_FILE)).file.form.params
     return {}
 
 
-def _page(desk: Desk, query: LibraryQuery, folder: str, model: type[_Form]) -> tuple[list[_File[_Form]], str | None]:
+def _page(
+    desk: ReadContext, query: LibraryQuery, folder: str, model: type[_Form]
+) -> tuple[list[_File[_Form]], str | None]:
     found = sorted(
         (path, bool(is_edited))
         for path, digest, is_edited in workflow_lists.draft_hashes(desk.connection, query.space, f"{folder}/")
@@ -189,8 +191,8 @@ def _page(desk: Desk, query: LibraryQuery, folder: str, model: type[_Form]) -> t
 
 
 def _load(model: type[_Form], path: str, content: bytes) -> tuple[_Form | None, str | None]:
-    validator = Validator([], Hints())
-    source = Source(path, content.decode(errors="replace").removeprefix("\ufeff"))
+    validator = Validator([], NameSuggestions())
+    source = SourceFile(path, content.decode(errors="replace").removeprefix("\ufeff"))
     try:
         form, _ = validator.validate(model, read_document(source, validator.problems, validator.doubts))
     except ProjectError as error:

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import Field, JsonValue
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.editor.rename_references import names_of, renamed_tasks, rewrite_readers
 from dawnline.actions.publishing.drafts import DraftQuery, DraftView, FileEdit, change_drafts, draft_view, find_draft
 from dawnline.errors import InputError
@@ -13,7 +13,7 @@ from dawnline.project.editing.renames import with_upstream_tasks
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import WORKFLOWS_FOLDER, YAML_SUFFIXES, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rename_keys, rewrite
 from dawnline.store.scheduler.drafts import Draft, read_contents
 
@@ -39,23 +39,23 @@ class DraftText(DraftView):
     may_edit: bool
 
 
-def read_text(runtime: Runtime, query: DraftQuery) -> DraftText:
+def read_text(runtime: AppContext, query: DraftQuery) -> DraftText:
     with runtime.desk() as desk:
         return _view(runtime, query, *find_draft(desk, query.space, query.path))
 
 
-def save_text(runtime: Runtime, edit: TextEdit) -> DraftText:
+def save_text(runtime: AppContext, edit: TextEdit) -> DraftText:
     runtime.caller.require_file("developer", edit.space, edit.path)
     text = edit.text
     if edit.document is not None:
-        renamed = rename_keys(Source(edit.path, text), ("tasks",), edit.renames) if edit.renames else text
-        text = rewrite(Source(edit.path, renamed), as_plain(edit.document))
+        renamed = rename_keys(SourceFile(edit.path, text), ("tasks",), edit.renames) if edit.renames else text
+        text = rewrite(SourceFile(edit.path, renamed), as_plain(edit.document))
     own = FileEdit(edit.path, content := text.encode(), edit.replaces)
     saved = change_drafts(runtime, edit.space, [own, *_follow_renamed_tasks(runtime, edit, text)])
     return _view(runtime, edit, saved[edit.path], content)
 
 
-def _follow_renamed_tasks(runtime: Runtime, edit: TextEdit, text: str) -> list[FileEdit]:
+def _follow_renamed_tasks(runtime: AppContext, edit: TextEdit, text: str) -> list[FileEdit]:
     """The edits of other workflows that depend on a task which this save renames."""
     space, path = edit.space, edit.path
     if not name_in(WORKFLOWS_FOLDER, path) or (after := document_of(path, text)) is None:
@@ -90,13 +90,13 @@ def document_of(path: str, text: str | None) -> dict[str, Plain] | None:
     if text is None or not path.lower().endswith(YAML_SUFFIXES):
         return None
     try:
-        document = read_plain(Source(path, text))
+        document = read_plain(SourceFile(path, text))
     except ProjectError:
         return None
     return document if isinstance(document, dict) else None
 
 
-def _view(runtime: Runtime, query: DraftQuery, draft: Draft, content: bytes) -> DraftText:
+def _view(runtime: AppContext, query: DraftQuery, draft: Draft, content: bytes) -> DraftText:
     return DraftText(
         **dict(draft_view(query.path, draft)),
         text=(text := text_of(content)),

@@ -7,8 +7,8 @@ from pydantic import Base64Bytes
 
 from dawnline.actions.access.rights import Caller
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import OfSpace, Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest, SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
 from dawnline.engine.loop.engine import Batch
@@ -17,25 +17,25 @@ from dawnline.model.definitions.alert_rule import Language
 from dawnline.model.fields import Name, Text
 from dawnline.project.excel.diagnostics import Remark
 from dawnline.project.excel.exporter import export_workbook
-from dawnline.project.excel.importer import ChangeKind, Plan, plan_import
-from dawnline.project.excel.sources import Sees, Sources
+from dawnline.project.excel.importer import ChangeKind, ImportPlan, plan_import
+from dawnline.project.excel.sources import Sees, WorkflowSources
 
 _MOST_AUDITED = 100
 
 
-class TemplateQuery(Request):
+class TemplateQuery(ApiRequest):
     language: Language = "zh"
     """That of the sheets' names and headers."""
 
 
-class WorkbookQuery(OfSpace, TemplateQuery):
+class WorkbookQuery(SpaceFilter, TemplateQuery):
     folder: Text | None = None
     """Only the workflows in this folder and below it, such as `sales` or `workflows/sales`."""
     workflow: list[Name] = []
     """Only these, and those of the folder."""
 
 
-class WorkbookImport(OfSpace):
+class WorkbookImport(SpaceFilter):
     content: Base64Bytes
     """An .xlsx file."""
     folder: Text = ""
@@ -70,14 +70,14 @@ class WorkbookImported(View):
     """The hash of each draft that it changes, as that was found; null for a new one."""
 
 
-def export_drafts(runtime: Runtime, query: WorkbookQuery) -> bytes:
+def export_drafts(runtime: AppContext, query: WorkbookQuery) -> bytes:
     runtime.caller.require_known(query.space)
     with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
-        sources = Sources(mirror.folder, _sight(runtime.caller, query.space))
+        sources = WorkflowSources(mirror.folder, _sight(runtime.caller, query.space))
         return export_workbook(sources, query.language, query.workflow, query.folder).workbook
 
 
-def import_drafts(runtime: Runtime, request: WorkbookImport) -> WorkbookImported:
+def import_drafts(runtime: AppContext, request: WorkbookImport) -> WorkbookImported:
     """It saves drafts, and publishes nothing."""
     plan = _plan(runtime, request)
     replaces = plan.replaces
@@ -105,12 +105,12 @@ def import_drafts(runtime: Runtime, request: WorkbookImport) -> WorkbookImported
     )
 
 
-def _plan(runtime: Runtime, request: WorkbookImport) -> Plan:
+def _plan(runtime: AppContext, request: WorkbookImport) -> ImportPlan:
     """A preview is refused for whatever rights the import itself would be."""
     runtime.caller.require_editor(request.space)
     with runtime.desk() as desk:
         with runtime.mirror(desk, request.space) as mirror:
-            sources = Sources(mirror.folder, _sight(runtime.caller, request.space), mirror.survey().receipt)
+            sources = WorkflowSources(mirror.folder, _sight(runtime.caller, request.space), mirror.survey().receipt)
             plan = plan_import(sources, request.content, into=request.folder)
         paths = list(plan.files)
         for path in paths:

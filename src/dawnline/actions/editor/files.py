@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.confirmation import Confirmable, settle
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.editor.draft_text import document_of, text_of
 from dawnline.actions.editor.rename_references import names_of, rewrite_readers
@@ -17,7 +17,7 @@ from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import ProjectPath, check_name, quote
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 from dawnline.project.editing import renames
 from dawnline.project.root import (
     DATASETS_FOLDER,
@@ -28,7 +28,7 @@ from dawnline.project.root import (
     kind_of,
     name_in,
 )
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, rewrite
 from dawnline.store.accounts import user_accounts
 from dawnline.store.queries import workflow_lists
@@ -39,15 +39,15 @@ from dawnline.store.services import streams
 _MOST_NAMED = 5
 
 
-class Removal(DraftQuery, Confirmable):
+class RemoveRequest(DraftQuery, Confirmable):
     """Of a file, or of a folder with all that it holds."""
 
 
-class Relocation(DraftQuery):
+class MoveRequest(DraftQuery):
     to: ProjectPath
 
 
-class Rearranged(View):
+class ChangedFiles(View):
     paths: list[str]
     """The files that have been made or, by a removal, removed."""
     updated: list[str] = []
@@ -60,14 +60,14 @@ class Rearranged(View):
 class _Changes:
     """Edits that are being put together."""
 
-    desk: Desk
+    desk: ReadContext
     space: str
     hashes: dict[str, str]
     """Of all drafts, as they are stored."""
     contents: dict[str, bytes | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, desk: Desk, space: str) -> "_Changes":
+    def of(cls, desk: ReadContext, space: str) -> "_Changes":
         rows = workflow_lists.draft_hashes(desk.connection, desk.space(space).name)
         return cls(desk, space, {path: digest for path, digest, _ in rows if digest})
 
@@ -86,7 +86,7 @@ class _Changes:
         if text is None or (document := document_of(path, text)) is None:
             raise InputError(f"{self.named([path])} has to change too, and does not read as YAML; mend it first")
         if (changed := change(document)) != document:
-            self.contents[path] = rewrite(Source(path, text), changed).encode()
+            self.contents[path] = rewrite(SourceFile(path, text), changed).encode()
 
     def rewrite_all(self, word: str, change: Callable[[str, renames.Document], Plain]) -> None:
         """The documents in which a word occurs."""
@@ -108,7 +108,7 @@ class _Changes:
         return [FileEdit(path, content, self.hashes.get(path)) for path, content in self.contents.items()]
 
 
-def move(runtime: Runtime, request: Relocation) -> Rearranged:
+def move(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
     """A workflow has a new name from when it is next published, and its new folder at once."""
     space, old, new = request.space, request.path, request.to
     runtime.caller.require_editor(space)
@@ -143,10 +143,14 @@ def move(runtime: Runtime, request: Relocation) -> Rearranged:
         runtime.note(batch, "move_draft", space=space, path=old, to=new)
 
     change_drafts(runtime, space, edits, follow)
-    return Rearranged(paths=sorted(moves.values()), updated=sorted(changes.contents.keys() - {*moves, *moves.values()}))
+    return ChangedFiles(
+        paths=sorted(moves.values()), updated=sorted(changes.contents.keys() - {*moves, *moves.values()})
+    )
 
 
-def _rename(changes: _Changes, project: Survey, kind: str, request: Relocation, workflow: LiveWorkflow | None) -> None:
+def _rename(
+    changes: _Changes, project: IncrementalCheck, kind: str, request: MoveRequest, workflow: LiveWorkflow | None
+) -> None:
     old, new = str(name_in(kind, request.path)), str(name_in(kind, request.to))
     content = changes.contents[request.to] or b""
     if old == new:
@@ -172,14 +176,14 @@ def _rename(changes: _Changes, project: Survey, kind: str, request: Relocation, 
         changes.rewrite_all(old, lambda _, document: renames.with_transform(document, old, new))
 
 
-def _moved_subject(permit: user_accounts.Permit, old: str, new: str) -> str | None:
+def _moved_subject(permit: user_accounts.UserGrant, old: str, new: str) -> str | None:
     if permit.kind == "folder":
         return new + permit.subject[len(old) :] if f"{permit.subject}/".startswith(f"{old}/") else None
     folder = f"{permit.kind}s"
     return name_in(folder, new) if permit.kind != "workflow" and name_in(folder, old) == permit.subject else None
 
 
-def copy(runtime: Runtime, request: Relocation) -> Rearranged:
+def copy(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
     """Of one file. The copy of a workflow has neither its schedule nor its history, and names the same scripts."""
     space = request.space
     runtime.caller.require_file("developer", space, request.to)
@@ -195,10 +199,10 @@ def copy(runtime: Runtime, request: Relocation) -> Rearranged:
             changes.rewrite(request.to, content, renames.as_copy)
     note = partial(runtime.note, space=space, path=request.path, to=request.to)
     change_drafts(runtime, space, changes.edits, lambda batch: note(batch, "copy_draft"))
-    return Rearranged(paths=[request.to])
+    return ChangedFiles(paths=[request.to])
 
 
-def remove(runtime: Runtime, request: Removal) -> Rearranged:
+def remove(runtime: AppContext, request: RemoveRequest) -> ChangedFiles:
     """Versions, instances and revisions stay."""
     space = request.space
     runtime.caller.require_editor(space)
@@ -224,7 +228,7 @@ def remove(runtime: Runtime, request: Removal) -> Rearranged:
 
     if not request.dry_run:
         change_drafts(runtime, space, changes.edits, follow)
-    return Rearranged(paths=sorted(paths), digest=digest)
+    return ChangedFiles(paths=sorted(paths), digest=digest)
 
 
 def _check_places(changes: _Changes, targets: Mapping[str, str], leaving: Mapping[str, str]) -> None:
@@ -252,7 +256,7 @@ def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = Non
         raise InputError(f"{quote(name)} is the name of a deleted draft whose tests are kept; use another")
 
 
-def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.Stream | None:
+def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.StreamRow | None:
     """Returns the stream whose file is at `but`."""
     known = streams.every(changes.desk.connection, space=changes.space)
     if any(each.name == name and each.path != but for each in known):
@@ -260,7 +264,7 @@ def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None)
     return next((each for each in known if each.path == but), None)
 
 
-def _published(changes: _Changes, project: Survey, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
+def _published(changes: _Changes, project: IncrementalCheck, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
     """The workflow that each of the files was published or tested as."""
     stored, found = workflow_lists.paths(changes.desk.connection, changes.space), {}
     for path in paths:
@@ -278,7 +282,7 @@ def _published(changes: _Changes, project: Survey, paths: Iterable[str]) -> dict
     return found
 
 
-def _readers(project: Survey, names: set[str]) -> Iterator[str]:
+def _readers(project: IncrementalCheck, names: set[str]) -> Iterator[str]:
     """The files of the workflows that depend on one of these, or call it."""
     space = project.space.name
     for outline in project.workflows.values():

@@ -4,25 +4,25 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.editor.draft_text import as_plain, document_of, text_of
 from dawnline.actions.editor.schedule_preview import SCHEDULE_KEYS, ScheduleKey, read_timing
-from dawnline.actions.publishing.activation import Switching
+from dawnline.actions.publishing.activation import ActivationRequest
 from dawnline.actions.publishing.drafts import find_draft
-from dawnline.actions.publishing.publish import Applied, Edit, Publication, WorkflowUpload, publish
+from dawnline.actions.publishing.publish import Publication, PublishResult, ServerEdit, WorkflowUpload, publish
 from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.core.state.workflows import Version
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.definitions.workflow import Definition, Interval, Workflow
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler import publishing
 
 
-class Rescheduling(VersionQuery, Switching):
+class RescheduleRequest(VersionQuery, ActivationRequest):
     version: int
     """The one that was online when the schedule was read."""
     values: dict[ScheduleKey, JsonValue]
@@ -34,13 +34,13 @@ class OnlineSchedule(View):
     values: dict[ScheduleKey, JsonValue]
 
 
-def read_schedule(runtime: Runtime, query: VersionQuery) -> OnlineSchedule:
+def read_schedule(runtime: AppContext, query: VersionQuery) -> OnlineSchedule:
     with runtime.desk() as desk:
         version = desk.workflow(query.workflow, query.space).version
     return OnlineSchedule.model_validate({"version": version.number, "values": as_plain(_written(version.spec))})
 
 
-def reschedule(runtime: Runtime, request: Rescheduling) -> Applied:
+def reschedule(runtime: AppContext, request: RescheduleRequest) -> PublishResult:
     """The draft takes these keys too, or publishing it would undo the change."""
     with runtime.desk() as desk:
         online = desk.workflow(request.workflow, request.space, online=True, role="operator").version
@@ -72,9 +72,9 @@ def reschedule(runtime: Runtime, request: Rescheduling) -> Applied:
     return applied
 
 
-def _edit(desk: Desk, online: Version, path: str, changes: dict[str, JsonValue]) -> tuple[Edit, list[str]]:
+def _edit(desk: ReadContext, online: Version, path: str, changes: dict[str, JsonValue]) -> tuple[ServerEdit, list[str]]:
     detail = {"workflow": online.name.name, "keys": sorted(changes)}
-    edit = Edit(path, None, None, {online.name.name: online.definition.digest}, "reschedule", detail)
+    edit = ServerEdit(path, None, None, {online.name.name: online.definition.digest}, "reschedule", detail)
     try:
         draft, content = find_draft(desk, online.name.space, path)
         text = text_of(content)
@@ -83,7 +83,7 @@ def _edit(desk: Desk, online: Version, path: str, changes: dict[str, JsonValue])
         values = document | {key: as_plain(value) for key, value in changes.items()}
         keys = (key for key in values if key not in changes or changes[key] is not None)
         changed = {key: values[key] for key in sorted(keys, key=lambda key: key == "tasks")}
-        return edit._replace(content=rewrite(Source(path, text), changed).encode(), replaces=draft.hash), []
+        return edit._replace(content=rewrite(SourceFile(path, text), changed).encode(), replaces=draft.hash), []
     except InputError as error:
         return edit, [f"the draft keeps the old schedule, which publishing it would bring back: {error}"]
 

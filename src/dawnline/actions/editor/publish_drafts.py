@@ -5,33 +5,33 @@ from contextlib import suppress
 from typing import Literal
 
 from dawnline.actions.common import publish_rights
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
-from dawnline.actions.publishing.activation import Switching, check_together
-from dawnline.actions.publishing.publish import Applied, Publication, WorkflowUpload, publish
+from dawnline.actions.publishing.activation import ActivationRequest, check_together
+from dawnline.actions.publishing.publish import Publication, PublishResult, WorkflowUpload, publish
 from dawnline.actions.queries.workflows.versions import diff_definitions, diff_links, find_version
 from dawnline.core.state.name_resolution import link, predecessor
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 from dawnline.project.problems import ProjectError
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler import publishing
 from dawnline.tasks.registry import task_type
 
 
-class DraftPublication(OfSpace, Switching):
+class DraftPublication(SpaceFilter, ActivationRequest):
     workflows: list[Name]
     online: bool = True
     digests: dict[Name, str] = {}
     """What `/drafts/changes` showed. A workflow whose drafts have changed since is refused."""
 
 
-class WorkflowQuery(OfSpace):
+class DraftWorkflowQuery(SpaceFilter):
     workflow: Name
 
 
@@ -49,7 +49,7 @@ class DraftDiff(View):
     """From the version that is online, or else from the latest."""
 
 
-def list_changes(runtime: Runtime, query: OfSpace) -> list[DraftChange]:
+def list_changes(runtime: AppContext, query: SpaceFilter) -> list[DraftChange]:
     """The workflows whose drafts are not what is online."""
     with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
         project = mirror.survey()
@@ -72,7 +72,7 @@ def list_changes(runtime: Runtime, query: OfSpace) -> list[DraftChange]:
     return changes
 
 
-def diff_draft(runtime: Runtime, query: WorkflowQuery) -> DraftDiff:
+def diff_draft(runtime: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
     with runtime.desk() as desk:
         uploads, blobs = load_drafts(runtime, desk, query.space, [query.workflow])
         definition = uploads[query.workflow].definition
@@ -98,7 +98,7 @@ def diff_draft(runtime: Runtime, query: WorkflowQuery) -> DraftDiff:
         return DraftDiff(diff=diff)
 
 
-def publish_drafts(runtime: Runtime, request: DraftPublication) -> Applied:
+def publish_drafts(runtime: AppContext, request: DraftPublication) -> PublishResult:
     """They are checked and published exactly as files are."""
     runtime.caller.require_editor(request.space)
     with runtime.desk() as desk:
@@ -119,7 +119,7 @@ def publish_drafts(runtime: Runtime, request: DraftPublication) -> Applied:
 
 
 def load_drafts(
-    runtime: Runtime, desk: Desk, space: str, names: Collection[str]
+    runtime: AppContext, desk: ReadContext, space: str, names: Collection[str]
 ) -> tuple[dict[str, WorkflowUpload], dict[str, bytes]]:
     """Some workflows, and their files by hash. Other people's unfinished drafts do not stand in the way."""
     with runtime.mirror(desk, space) as mirror:
@@ -136,7 +136,7 @@ def load_drafts(
     return uploads, {digest: project.contents.blobs[digest] for digest in digests}
 
 
-def require_sound(desk: Desk, space: str, project: Survey, names: Collection[str]) -> None:
+def require_sound(desk: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
     if not desk.caller.sees(space):
         publish_rights.refuse_hidden(desk, space, project, names)
     if problems := project.problems_for(names):

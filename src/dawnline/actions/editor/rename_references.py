@@ -3,18 +3,18 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.publishing.drafts import FileEdit
 from dawnline.errors import InputError
 from dawnline.project.editing.renames import Document, entries, listed
 from dawnline.project.root import WORKFLOWS_FOLDER, name_in
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rewrite
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
 
 
-def names_of(desk: Desk, space: str, path: str, workflow: Document) -> set[str]:
+def names_of(desk: ReadContext, space: str, path: str, workflow: Document) -> set[str]:
     """The names that mean the workflow at `path`: its own and its earlier ones, unless another draft has them."""
     names = {name_in(WORKFLOWS_FOLDER, path), *former_names(workflow)}
     others = {name_in(WORKFLOWS_FOLDER, each) for each in _workflow_paths(desk, space) if each != path}
@@ -26,7 +26,7 @@ def former_names(definition: Plain) -> set[str]:
 
 
 def rewrite_readers(
-    desk: Desk, space: str, path: str, names: Collection[str], change: Callable[[Document], Plain]
+    desk: ReadContext, space: str, path: str, names: Collection[str], change: Callable[[Document], Plain]
 ) -> list[FileEdit]:
     """Applies `change` to the other workflows in which one of the `names` occurs.
 
@@ -38,7 +38,7 @@ def rewrite_readers(
     for reader, digest, content in read_contents(desk.connection, space, paths):
         if any(name.encode() in content for name in names):
             with suppress(InputError, UnicodeDecodeError):
-                source = Source(reader, content.decode())
+                source = SourceFile(reader, content.decode())
                 document = entries(read_plain(source))
                 if (changed := change(document)) != document:
                     edits.append(FileEdit(reader, rewrite(source, changed).encode(), digest))
@@ -67,6 +67,6 @@ def renamed_tasks(before: Document, after: Document, declared: Mapping[str, str]
     return earlier | renames
 
 
-def _workflow_paths(desk: Desk, space: str) -> list[str]:
+def _workflow_paths(desk: ReadContext, space: str) -> list[str]:
     rows = workflow_lists.draft_hashes(desk.connection, space, f"{WORKFLOWS_FOLDER}/")
     return [path for path, digest, _ in rows if digest and name_in(WORKFLOWS_FOLDER, path)]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import Page, Time, View, time_in
 from dawnline.actions.editor.draft_text import DraftText, read_text, text_of
 from dawnline.actions.publishing.drafts import (
@@ -31,7 +31,7 @@ class RevisionListing(DraftQuery):
     limit: int = Field(default=50, ge=1, le=500)
 
 
-class Commit(DraftQuery):
+class CommitRequest(DraftQuery):
     hash: str
     """What the editor has. Nobody commits what they have not seen."""
     message: Text = Field(max_length=500)
@@ -44,7 +44,7 @@ class RevisionQuery(DraftQuery):
     """By default, the draft."""
 
 
-class Reversion(DraftQuery):
+class RevertRequest(DraftQuery):
     number: _Number
     replaces: str
 
@@ -62,7 +62,7 @@ class RevisionDiff(View):
     diff: str
 
 
-def list_revisions(runtime: Runtime, query: RevisionListing) -> Page[RevisionView]:
+def list_revisions(runtime: AppContext, query: RevisionListing) -> Page[RevisionView]:
     with runtime.desk() as desk:
         find_draft(desk, query.space, query.path)
         found = drafts.revisions(desk.connection, query.space, query.path, query.limit + 1, query.after)
@@ -70,7 +70,7 @@ def list_revisions(runtime: Runtime, query: RevisionListing) -> Page[RevisionVie
     return Page(items=items, next=items[-1].number if len(found) > query.limit else None)
 
 
-def commit(runtime: Runtime, request: Commit) -> RevisionView:
+def commit(runtime: AppContext, request: CommitRequest) -> RevisionView:
     space, path = request.space, request.path
     runtime.caller.require_file("developer", space, path)
 
@@ -85,7 +85,7 @@ def commit(runtime: Runtime, request: Commit) -> RevisionView:
         return _view(runtime.engine.call(store))
 
 
-def diff_revisions(runtime: Runtime, query: RevisionQuery) -> RevisionDiff:
+def diff_revisions(runtime: AppContext, query: RevisionQuery) -> RevisionDiff:
     with runtime.desk() as desk:
         _, current = find_draft(desk, query.space, query.path)
     contents = (current if each is None else _content(runtime, query, each) for each in (query.old, query.new))
@@ -93,7 +93,7 @@ def diff_revisions(runtime: Runtime, query: RevisionQuery) -> RevisionDiff:
     return RevisionDiff(diff=diff_texts(query.path, old, new, (str(query.old), str(query.new or "draft"))))
 
 
-def revert(runtime: Runtime, request: Reversion) -> DraftText:
+def revert(runtime: AppContext, request: RevertRequest) -> DraftText:
     """What the draft holds now is kept too, so that this can be taken back."""
     space, path = request.space, request.path
     runtime.caller.require_file("developer", space, path)
@@ -107,7 +107,7 @@ def revert(runtime: Runtime, request: Reversion) -> DraftText:
     return read_text(runtime, request)
 
 
-def _content(runtime: Runtime, query: DraftQuery, number: int) -> bytes:
+def _content(runtime: AppContext, query: DraftQuery, number: int) -> bytes:
     with runtime.database.connect() as connection:
         for found in drafts.revisions(connection, query.space, query.path, 1, number + 1):
             if found.number == number:

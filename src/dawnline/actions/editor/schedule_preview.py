@@ -9,9 +9,9 @@ from typing import Literal, get_args
 
 from pydantic import JsonValue
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Time, View
 from dawnline.actions.editor.checks import ProblemView
 from dawnline.actions.editor.draft_text import as_plain
@@ -30,7 +30,7 @@ from dawnline.model.params.labels import format_label
 from dawnline.project.checks.incremental import survey_project
 from dawnline.project.problems import Problem
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 from dawnline.store.scheduler.drafts import read_contents
 
@@ -42,12 +42,12 @@ _NEEDS_SHOWN = 30
 _FILE = f"{WORKFLOWS_FOLDER}/this.yaml"
 
 
-class Timing(OfSpace):
+class ScheduleValues(SpaceFilter):
     values: dict[ScheduleKey | Literal["label"], JsonValue]
     """As a workflow's file would have them."""
 
 
-class DependencyTiming(Timing):
+class DependencyValues(ScheduleValues):
     dependency: Dependency
 
 
@@ -76,20 +76,20 @@ class DependencyPreview(View):
     """False if the offset selects no slot at all. A slot that only needs none runs at once."""
 
 
-def read_timing(desk: Desk, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
+def read_timing(desk: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
     """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
     settings = read_contents(desk.connection, desk.space(space).name, [SPACE_FILE])
     with TemporaryDirectory() as folder:
         Path(folder, SPACE_FILE).write_bytes(next((content for _, _, content in settings), b""))
         Path(folder, WORKFLOWS_FOLDER).mkdir()
         document = as_plain({**values, "tasks": {"t": {"noop": "true"}}})
-        Path(folder, _FILE).write_bytes(rewrite(Source(_FILE, ""), document).encode())
+        Path(folder, _FILE).write_bytes(rewrite(SourceFile(_FILE, ""), document).encode())
         project = survey_project(Path(folder), is_copy=True)
         workflow = project.part("this").workflows["this"].definition.workflow
     return workflow, [each for each in project.problems if each.file == _FILE]
 
 
-def preview_schedule(runtime: Runtime, request: Timing) -> SchedulePreview:
+def preview_schedule(runtime: AppContext, request: ScheduleValues) -> SchedulePreview:
     with runtime.desk() as desk:
         spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
     if problems:
@@ -104,7 +104,7 @@ def preview_schedule(runtime: Runtime, request: Timing) -> SchedulePreview:
     return SchedulePreview(problems=[], past=previews(reversed(past)), coming=previews(spec.timetable.after(desk.now)))
 
 
-def preview_dependency(runtime: Runtime, request: DependencyTiming) -> DependencyPreview:
+def preview_dependency(runtime: AppContext, request: DependencyValues) -> DependencyPreview:
     with runtime.desk() as desk:
         spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
         if problems:
@@ -121,7 +121,7 @@ def preview_dependency(runtime: Runtime, request: DependencyTiming) -> Dependenc
     )
 
 
-def _timetable(runtime: Runtime, desk: Desk, own_space: str, dependency: Dependency) -> Timetable:
+def _timetable(runtime: AppContext, desk: ReadContext, own_space: str, dependency: Dependency) -> Timetable:
     """What is online decides. One that is not may be among the drafts."""
     space, name = dependency.target(own_space)
     workflow = desk.catalog.by_name.get(WorkflowName(space, name))

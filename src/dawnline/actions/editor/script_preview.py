@@ -1,7 +1,7 @@
 """A script that is being edited: the names that it can use, and its text with their values filled in."""
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import Time, View
 from dawnline.actions.editor.publish_drafts import require_sound
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
@@ -12,7 +12,7 @@ from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Date, Name
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 from dawnline.project.editing.script_preview import preview
 from dawnline.project.root import WORKFLOWS_FOLDER, name_in
 
@@ -36,7 +36,7 @@ class ScriptPreview(View):
     problem: str | None = None
 
 
-def preview_script(runtime: Runtime, query: ScriptQuery) -> ScriptPreview:
+def preview_script(runtime: AppContext, query: ScriptQuery) -> ScriptPreview:
     """Nothing is run: what only a run gives shows as `<name>`."""
     with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
         find_draft(desk, query.space, query.path)
@@ -64,7 +64,7 @@ def preview_script(runtime: Runtime, query: ScriptQuery) -> ScriptPreview:
         return answer
 
 
-def _of_stream(desk: Desk, query: ScriptQuery, project: Survey) -> ScriptPreview:
+def _of_stream(desk: ReadContext, query: ScriptQuery, project: IncrementalCheck) -> ScriptPreview:
     for name, file in project.streams.items():
         if query.path in (file.path, *file.inputs) and desk.caller.may_file("viewer", query.space, file.path):
             if file.definition is None or not all(
@@ -78,7 +78,7 @@ def _of_stream(desk: Desk, query: ScriptQuery, project: Survey) -> ScriptPreview
     return ScriptPreview()
 
 
-def _slot(project: Survey, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
+def _slot(project: IncrementalCheck, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
     if project.find(workflow).timing is None:
         raise InputError(f"the schedule of {workflow} has a problem; mend that first")
     timetable = spec.timetable

@@ -1,11 +1,11 @@
 """A stream's draft: what it compiles to, how it differs from what is online, and publishing it."""
 
 from dawnline.actions.common import publish_rights
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
-from dawnline.actions.publishing.publish import Applied, Publication, publish
+from dawnline.actions.publishing.publish import Publication, PublishResult, publish
 from dawnline.actions.streams.versions import StreamUpload, diff_definitions
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.programs import compile_stream
@@ -35,7 +35,7 @@ class StreamDraft(View):
     online: bool = False
 
 
-def read_draft(runtime: Runtime, query: DraftQuery) -> StreamDraft:
+def read_draft(runtime: AppContext, query: DraftQuery) -> StreamDraft:
     with runtime.desk() as desk:
         try:
             name, definition, blobs = _load(runtime, desk, query)
@@ -60,7 +60,7 @@ def read_draft(runtime: Runtime, query: DraftQuery) -> StreamDraft:
         )
 
 
-def publish_draft(runtime: Runtime, request: StreamPublication) -> Applied:
+def publish_draft(runtime: AppContext, request: StreamPublication) -> PublishResult:
     runtime.caller.require_file("developer", request.space, request.path)
     with runtime.desk() as desk:
         space, (name, definition, blobs) = desk.space(request.space), _load(runtime, desk, request)
@@ -74,7 +74,7 @@ def publish_draft(runtime: Runtime, request: StreamPublication) -> Applied:
     )
 
 
-def _load(runtime: Runtime, desk: Desk, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
+def _load(runtime: AppContext, desk: ReadContext, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
     find_draft(desk, query.space, query.path)
     with runtime.mirror(desk, query.space) as mirror:
         project, name = mirror.survey(), name_in(STREAMS_FOLDER, query.path) or ""

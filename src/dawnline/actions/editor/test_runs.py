@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.editor.publish_drafts import load_drafts
 from dawnline.actions.publishing.publish import Publication, check_publication
 from dawnline.actions.queries.workflows.versions import find_version
@@ -17,7 +17,7 @@ from dawnline.model.fields import Date, Name
 from dawnline.store.scheduler import publishing
 
 
-class Trial(OfSpace):
+class TestRunRequest(SpaceFilter):
     workflow: Name
     date: Date | None = None
     """Its last slot is run. By default, the latest that is due."""
@@ -26,7 +26,7 @@ class Trial(OfSpace):
     params: dict[str, str] = {}
 
 
-def try_draft(runtime: Runtime, request: Trial) -> bytes:
+def try_draft(runtime: AppContext, request: TestRunRequest) -> bytes:
     """Returns a `Launched` as JSON. It waits for no other workflow."""
     runtime.caller.require_editor(request.space)
     with runtime.desk() as desk:

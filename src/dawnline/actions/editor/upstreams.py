@@ -4,30 +4,30 @@ from collections import defaultdict
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
-from dawnline.actions.editor.publish_drafts import WorkflowQuery
+from dawnline.actions.editor.publish_drafts import DraftWorkflowQuery
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import Text
-from dawnline.project.checks.incremental import Survey
+from dawnline.project.checks.incremental import IncrementalCheck
 
 _MOST = 50
 
 
-class UpstreamQuery(WorkflowQuery):
+class UpstreamQuery(DraftWorkflowQuery):
     search: Text = Field(default="", max_length=300)
 
 
-class Upstream(View):
+class UpstreamView(View):
     workflow: str
     """As the reader's file would name it."""
     tasks: list[str]
     online: bool
 
 
-def list_upstreams(runtime: Runtime, query: UpstreamQuery) -> list[Upstream]:
+def list_upstreams(runtime: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
     """The space's drafts, and what is online in other spaces. The nearest matches come first."""
     space, caller = query.space, runtime.caller
     with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
@@ -43,12 +43,14 @@ def list_upstreams(runtime: Runtime, query: UpstreamQuery) -> list[Upstream]:
     found = [name for name, text in spelt.items() if word in text.casefold()]
     found.sort(key=lambda name: (spelt[name].casefold() != word, name.space != space, spelt[name]))
     return [
-        Upstream(workflow=spelt[name], tasks=[each for each in tasks[name] if each[0] != "_"], online=name in online)
+        UpstreamView(
+            workflow=spelt[name], tasks=[each for each in tasks[name] if each[0] != "_"], online=name in online
+        )
         for name in found[:_MOST]
     ]
 
 
-def _downstream(desk: Desk, project: Survey, start: WorkflowName) -> set[WorkflowName]:
+def _downstream(desk: ReadContext, project: IncrementalCheck, start: WorkflowName) -> set[WorkflowName]:
     """With itself. Both what is online and the drafts count, as either may be what it is published beside."""
     space, known = start.space, desk.catalog.by_id
     renamed = {

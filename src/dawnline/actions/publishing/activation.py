@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from uuid import uuid4
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, optional_time
 from dawnline.actions.runs.requests import CatchupRequest
 from dawnline.actions.runs.submit import launch
@@ -30,7 +30,7 @@ from dawnline.store.scheduler import publishing
 _POLL_SECONDS = 0.01
 
 
-class Switching(Request):
+class ActivationRequest(ApiRequest):
     dry_run: bool = False
     stop_catchup: bool = False
     """Stop a catch-up that is running for a workflow whose `catchup` changes. By default it goes on."""
@@ -46,7 +46,7 @@ class StartedCatchup(CatchupView):
     start_at: Time | None
 
 
-class Switched(View):
+class ActivationResult(View):
     warnings: list[str] = []
     running_catchups: list[CatchupView] = []
     """Those whose settings change, and that go on."""
@@ -57,13 +57,13 @@ class Switched(View):
 
 
 @dataclass(frozen=True)
-class Switch:
+class Activation:
     online: Sequence[Version] = ()
     offline: Collection[int] = ()
 
 
 def check_together(
-    desk: Desk,
+    desk: ReadContext,
     space: Space,
     definitions: dict[str, Definition],
     read: Callable[[str], bytes],
@@ -89,7 +89,7 @@ def check_together(
         )
 
 
-def _offline_upstreams(desk: Desk, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
+def _offline_upstreams(desk: ReadContext, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
     """To the checks, a workflow that is not online is one that does not exist."""
     for spec in (each.workflow for each in definitions.values()):
         dependencies = (*spec.depends_on, *(each for task in spec.tasks.values() for each in task.depends_on))
@@ -103,21 +103,25 @@ def _offline_upstreams(desk: Desk, space: str, definitions: dict[str, Definition
 
 
 def switch(
-    runtime: Runtime, change: Switch, request: Switching, first: Callable[[Batch], None] | None = None
-) -> Switched:
+    runtime: AppContext, change: Activation, request: ActivationRequest, first: Callable[[Batch], None] | None = None
+) -> ActivationResult:
     """Hold `runtime.publishing`. What `first` stores is committed with the switch."""
     warnings = _foreseen(runtime, change.online) if change.online else []
     for version in change.online:
         version.compile()
 
-    def apply(batch: Batch) -> Switched:
+    def apply(batch: Batch) -> ActivationResult:
         core, world = batch.core, batch.core.world
         changed = [
             each for each in change.online if catchups.is_changed(world.catalog.by_id.get(each.workflow_id), each)
         ]
         running = {operation: each for each in changed for operation in catchups.under_way(world, each.workflow_id)}
         views = [CatchupView(operation=operation.id, workflow=each.name.name) for operation, each in running.items()]
-        answer = Switched(stopped_catchups=views) if request.stop_catchup else Switched(running_catchups=views)
+        answer = (
+            ActivationResult(stopped_catchups=views)
+            if request.stop_catchup
+            else ActivationResult(running_catchups=views)
+        )
         answer.warnings += [*warnings, *held_by_edit(schedule_gaps(world, change.online))]
         if request.dry_run:
             answer.warnings += _coming_catchups(changed)
@@ -145,7 +149,7 @@ def switch(
     return answer
 
 
-def _foreseen(runtime: Runtime, coming: Sequence[Version]) -> list[str]:
+def _foreseen(runtime: AppContext, coming: Sequence[Version]) -> list[str]:
     with runtime.desk(for_plan=True) as desk:
         return foresee(desk.catalog, coming, desk.history, desk.now, desk.caller.sees)
 
@@ -156,7 +160,7 @@ def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
             yield f"{version.name.name} would catch up on its slots from {version.spec.start} that have never run"
 
 
-def refuse_needed(desk: Desk, change: Switch) -> None:
+def refuse_needed(desk: ReadContext, change: Activation) -> None:
     """Refuse to take offline what a workflow would still depend on."""
     if change.offline:
         after = desk.catalog.with_online(change.online)
@@ -165,7 +169,7 @@ def refuse_needed(desk: Desk, change: Switch) -> None:
         check_offline(after, change.offline)
 
 
-def _wait_until_nothing_pends(runtime: Runtime, operation_id: int) -> None:
+def _wait_until_nothing_pends(runtime: AppContext, operation_id: int) -> None:
     def pends(batch: Batch) -> bool:
         operation = batch.core.world.operations.get(operation_id)
         return operation is not None and operation.counts[ItemState.PENDING] > 0
@@ -174,7 +178,7 @@ def _wait_until_nothing_pends(runtime: Runtime, operation_id: int) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def start_catchups(runtime: Runtime, answer: Switched) -> None:
+def start_catchups(runtime: AppContext, answer: ActivationResult) -> None:
     """Those that are owed, upstream first. A server calls it as it starts too, in case the last one died in between."""
     # Going online has been allowed, and a workflow that is new was not yet among the caller's.
     runtime = replace(runtime, caller=replace(runtime.caller, is_admin=True))

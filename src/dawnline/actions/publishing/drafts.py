@@ -11,9 +11,9 @@ from pydantic import Base64Bytes, Field
 
 from dawnline.actions.access.rights import folders_of
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import NamedPage, Time, View, time_in
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_mean
@@ -40,7 +40,7 @@ _SITTING_SECONDS = 600
 """An editor saves every second or so. The audit log has one entry for each user and file in this time."""
 
 
-class DraftListing(OfSpace):
+class DraftListing(SpaceFilter):
     edited: bool = False
     """Only those that have been edited on the server, and not pulled."""
     or_pulled: bool = False
@@ -50,7 +50,7 @@ class DraftListing(OfSpace):
     limit: int = Field(default=100, ge=1, le=5000)
 
 
-class DraftQuery(OfSpace):
+class DraftQuery(SpaceFilter):
     path: ProjectPath
 
 
@@ -73,7 +73,7 @@ class FileEdit(NamedTuple):
         return None if self.content is None else hashlib.sha256(self.content).hexdigest()
 
 
-class Pulled(OfSpace):
+class PulledFiles(SpaceFilter):
     files: dict[ProjectPath, str | None]
     """The hash of each file that has been written back."""
 
@@ -96,7 +96,7 @@ class DraftContent(DraftView):
     """In Base64."""
 
 
-def list_drafts(runtime: Runtime, query: DraftListing) -> NamedPage[DraftView]:
+def list_drafts(runtime: AppContext, query: DraftListing) -> NamedPage[DraftView]:
     runtime.caller.require_known(query.space)
     limit = query.limit + 1 if runtime.caller.sees(query.space) else None
     with runtime.database.connect() as connection:
@@ -108,7 +108,7 @@ def list_drafts(runtime: Runtime, query: DraftListing) -> NamedPage[DraftView]:
     return NamedPage(items=items, next=items[-1].path if len(drafts) > query.limit else None)
 
 
-def find_draft(desk: Desk, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
+def find_draft(desk: ReadContext, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
     """To the caller, one that they may not see does not exist."""
     desk.caller.require_known(space)
     sees = partial(desk.caller.may_file, "viewer", space)
@@ -122,19 +122,19 @@ def find_draft(desk: Desk, space: str, path: str, *, or_removed: bool = False) -
     raise NotFoundError(f'there is no draft "{path}"{did_you_mean(path, paths)}')
 
 
-def read_draft(runtime: Runtime, query: DraftQuery) -> DraftContent:
+def read_draft(runtime: AppContext, query: DraftQuery) -> DraftContent:
     with runtime.desk() as desk:
         draft, content = find_draft(desk, query.space, query.path, or_removed=True)
     return DraftContent(**dict(draft_view(query.path, draft)), content=draft.hash and b64encode(content).decode())
 
 
-def save_draft(runtime: Runtime, edit: DraftEdit) -> DraftView:
+def save_draft(runtime: AppContext, edit: DraftEdit) -> DraftView:
     saved = change_drafts(runtime, edit.space, [FileEdit(edit.path, edit.content, edit.replaces)])
     return draft_view(edit.path, saved[edit.path])
 
 
 def change_drafts(
-    runtime: Runtime, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
+    runtime: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
 ) -> dict[str, Draft]:
     """All or none, and nothing that runs changes. `alongside` comes first in the commit, and tells the audit log."""
     for edit in edits:
@@ -216,7 +216,7 @@ def _refuse_nesting(hashes: Mapping[str, str | None]) -> None:
             raise InputError(f"{clash} cannot be both a file and a folder; choose another path")
 
 
-def _check_names(desk: Desk, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
+def _check_names(desk: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
     """A new workflow, dataset, transform or stream needs a valid name that no other of its kind has, in any folder."""
     if not new:
         return
@@ -244,7 +244,7 @@ def _check_names(desk: Desk, space: str, new: Sequence[str], hashes: Mapping[str
             )
 
 
-def note_pulled(runtime: Runtime, request: Pulled) -> list[DraftView]:
+def note_pulled(runtime: AppContext, request: PulledFiles) -> list[DraftView]:
     """Returns the drafts that still differ from the files, as they were edited again meanwhile."""
     runtime.caller.require_editor(request.space)
     for path in request.files:

@@ -8,13 +8,20 @@ from itertools import groupby
 from pydantic import Field
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.confirmation import Confirmable, settle
-from dawnline.actions.common.read_context import Desk, require_online
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Planned, Time, View, planned
-from dawnline.actions.publishing.activation import Switch, Switched, Switching, check_together, refuse_needed, switch
-from dawnline.actions.publishing.publish import Change
+from dawnline.actions.common.read_context import ReadContext, require_online
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import PlannedInstance, Time, View, planned
+from dawnline.actions.publishing.activation import (
+    Activation,
+    ActivationRequest,
+    ActivationResult,
+    check_together,
+    refuse_needed,
+    switch,
+)
+from dawnline.actions.publishing.publish import WorkflowChange
 from dawnline.actions.queries.workflows.listing import next_slot
 from dawnline.actions.queries.workflows.versions import find_version
 from dawnline.actions.runs.kill import delete_with_logs
@@ -30,32 +37,32 @@ from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 
 
-class Workflows(InSpace):
+class WorkflowsRequest(SpaceRequest):
     workflows: list[str] = Field(min_length=1)
 
 
-class OnlineRequest(Workflows, Switching, Confirmable):
+class OnlineRequest(WorkflowsRequest, ActivationRequest, Confirmable):
     version: int | None = Field(default=None, ge=1)
     """By default the latest."""
     previous: bool = False
     """Roll back: by default, to the earlier version that was online last."""
 
 
-class OfflineRequest(Workflows, Confirmable):
+class OfflineRequest(WorkflowsRequest, Confirmable):
     force: bool = False
     """Cut the dependencies of the online workflows that need it, for as long as it is offline."""
     delete: bool = False
     """Also remove its instances and their logs."""
 
 
-class UnfreezeRequest(Workflows, Confirmable):
+class UnfreezeRequest(WorkflowsRequest, Confirmable):
     """Each is `WORKFLOW`, or `WORKFLOW:TASK` for one task."""
 
     skip_held: bool = False
     """Cancel the instances that the freeze has held."""
 
 
-class TimerRequest(Workflows):
+class TimerRequest(WorkflowsRequest):
     on: bool
 
 
@@ -67,29 +74,29 @@ class TimerView(View):
     next_slot: Time | None
 
 
-class Cut(View):
+class CutDependency(View):
     """A dependency that is not waited for while its upstream is offline. Both are `space/name`."""
 
     reader: str
     upstream: str
 
 
-class Changed(Switched):
-    changes: list[Change]
+class LifecycleResult(ActivationResult):
+    changes: list[WorkflowChange]
     deleted: int = 0
     """How many instances."""
-    cut: list[Cut] = []
+    cut: list[CutDependency] = []
     digest: str | None = None
     """Only a dry run has one."""
 
 
-class Thawed(Planned):
+class UnfrozenInstance(PlannedInstance):
     state: InstanceState
 
 
-class Frozen(View):
+class FreezeResult(View):
     workflows: list[str]
-    instances: list[Thawed] = []
+    instances: list[UnfrozenInstance] = []
     """Those that were held, each with its state now."""
     still_frozen: list[str] = []
     """What stays frozen of those workflows, as `WORKFLOW` or `WORKFLOW:TASK`."""
@@ -99,7 +106,7 @@ class Frozen(View):
     """Only a dry run has one. Its `instances` are those that are frozen."""
 
 
-def put_online(runtime: Runtime, request: OnlineRequest) -> Changed:
+def put_online(runtime: AppContext, request: OnlineRequest) -> LifecycleResult:
     with runtime.publishing:
         with runtime.desk() as desk:
             workflows = desk.workflows(request.workflows, request.space, "developer")
@@ -120,20 +127,20 @@ def put_online(runtime: Runtime, request: OnlineRequest) -> Changed:
                 definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
                 read = partial(publishing.read_blob, desk.connection)
                 check_together(after, spaces[space], definitions, read, ids, are_stored=True)
-        answer = switch(runtime, Switch(online=versions), request)
-    changes = [Change(workflow=each.name.name, change="online", version=each.number) for each in versions]
-    return Changed(**dict(answer), changes=changes, digest=digest)
+        answer = switch(runtime, Activation(online=versions), request)
+    changes = [WorkflowChange(workflow=each.name.name, change="online", version=each.number) for each in versions]
+    return LifecycleResult(**dict(answer), changes=changes, digest=digest)
 
 
 def _space(version: Version) -> str:
     return version.name.space
 
 
-def _after(desk: Desk, versions: list[Version]) -> Desk:
+def _after(desk: ReadContext, versions: list[Version]) -> ReadContext:
     return replace(desk, catalog=desk.catalog.with_online(versions))
 
 
-def _previous(desk: Desk, workflow: LiveWorkflow, named: int | None) -> int:
+def _previous(desk: ReadContext, workflow: LiveWorkflow, named: int | None) -> int:
     require_online(workflow)
     name, current = workflow.version.name.name, workflow.version.number
     if named is not None:
@@ -152,11 +159,11 @@ def _previous(desk: Desk, workflow: LiveWorkflow, named: int | None) -> int:
     return number
 
 
-def take_offline(runtime: Runtime, request: OfflineRequest) -> Changed:
+def take_offline(runtime: AppContext, request: OfflineRequest) -> LifecycleResult:
     with runtime.publishing:
         with runtime.desk() as desk:
             workflows = desk.workflows(request.workflows, request.space, "developer")
-            change = Switch(offline=[each.id for each in workflows if each.online])
+            change = Activation(offline=[each.id for each in workflows if each.online])
             if not request.force:
                 refuse_needed(desk, change)
             elif not desk.may_all(
@@ -176,20 +183,20 @@ def take_offline(runtime: Runtime, request: OfflineRequest) -> Changed:
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
         digest = settle(request, (*change.offline, *cut_ids, *sorted(doomed)))
         runtime.engine.call(guard)
-        switch(runtime, change, Switching(dry_run=request.dry_run), guard)
+        switch(runtime, change, ActivationRequest(dry_run=request.dry_run), guard)
         keys = _instance_keys(runtime, ids if request.delete else ())  # The timer may just have made one more.
         if not request.dry_run:
             delete_with_logs(runtime, keys)
     changes = [
-        Change(workflow=each.version.name.name, change="offline", version=each.version.number)
+        WorkflowChange(workflow=each.version.name.name, change="offline", version=each.version.number)
         for each in workflows
         if each.online
     ]
-    cut = [Cut(reader="/".join(reader.name), upstream="/".join(upstream.name)) for reader, upstream in edges]
-    return Changed(changes=changes, warnings=warnings, deleted=len(keys), cut=cut, digest=digest)
+    cut = [CutDependency(reader="/".join(reader.name), upstream="/".join(upstream.name)) for reader, upstream in edges]
+    return LifecycleResult(changes=changes, warnings=warnings, deleted=len(keys), cut=cut, digest=digest)
 
 
-def _instance_keys(runtime: Runtime, workflows: Iterable[int]) -> list[InstanceKey]:
+def _instance_keys(runtime: AppContext, workflows: Iterable[int]) -> list[InstanceKey]:
     with runtime.database.connect() as connection:
         return [key for id_ in sorted(workflows) for key in reads.instance_keys(connection, id_)]
 
@@ -199,7 +206,7 @@ def _refuse_running(ids: set[int], batch: Batch) -> None:
     check_deletable(world, [key for key in world.active if key.workflow in ids])
 
 
-def switch_timer(runtime: Runtime, request: TimerRequest) -> list[TimerView]:
+def switch_timer(runtime: AppContext, request: TimerRequest) -> list[TimerView]:
     with runtime.desk() as desk:
         ids = [each.id for each in desk.workflows(request.workflows, request.space, "operator")]
 
@@ -219,16 +226,16 @@ def switch_timer(runtime: Runtime, request: TimerRequest) -> list[TimerView]:
     ]
 
 
-def freeze(runtime: Runtime, request: Workflows) -> Frozen:
+def freeze(runtime: AppContext, request: WorkflowsRequest) -> FreezeResult:
     targets = _targets(runtime, request)
     runtime.engine.call(lambda batch: batch.core.freeze(targets(batch), runtime.caller.name))
-    return Frozen(workflows=request.workflows)
+    return FreezeResult(workflows=request.workflows)
 
 
-def unfreeze(runtime: Runtime, request: UnfreezeRequest) -> Frozen:
+def unfreeze(runtime: AppContext, request: UnfreezeRequest) -> FreezeResult:
     targets = _targets(runtime, request)
 
-    def apply(batch: Batch) -> Frozen:
+    def apply(batch: Batch) -> FreezeResult:
         chosen = targets(batch)
         ids = {workflow.id for workflow, _ in chosen}
         waiting = reads.pending_operations(batch.connection, ids, list(batch.core.world.operations))
@@ -236,9 +243,9 @@ def unfreeze(runtime: Runtime, request: UnfreezeRequest) -> Frozen:
         digest = settle(request, sorted(each.key for each in held))
         if not request.dry_run:
             held = batch.core.unfreeze(chosen, runtime.caller.name, skip_held=request.skip_held)
-        return Frozen(
+        return FreezeResult(
             workflows=request.workflows,
-            instances=[planned(each.workflow.version, each.slot, Thawed, state=each.state) for each in held],
+            instances=[planned(each.workflow.version, each.slot, UnfrozenInstance, state=each.state) for each in held],
             still_frozen=[part for workflow in dict(chosen) for part in _frozen_parts(workflow)],
             operations=waiting,
             digest=digest,
@@ -252,7 +259,7 @@ def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
     return [name] if workflow.frozen else [f"{name}:{tasks[key]}" for key in tasks if key in workflow.frozen_tasks]
 
 
-def _targets(runtime: Runtime, request: Workflows) -> Callable[[Batch], list[Target]]:
+def _targets(runtime: AppContext, request: WorkflowsRequest) -> Callable[[Batch], list[Target]]:
     with runtime.desk() as desk:
         parts = dict.fromkeys(desk.part(each, request.space, role="operator") for each in request.workflows)
     return lambda batch: [(batch.core.world.catalog.by_id[version.workflow_id], task) for version, task in parts]

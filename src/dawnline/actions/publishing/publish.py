@@ -8,11 +8,18 @@ from pydantic import Base64Bytes
 
 from dawnline.actions.admin.spaces import changed_settings, overridden, settings_to_store
 from dawnline.actions.common import publish_rights, trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.publishing.activation import Switch, Switched, Switching, check_together, refuse_needed, switch
+from dawnline.actions.publishing.activation import (
+    Activation,
+    ActivationRequest,
+    ActivationResult,
+    check_together,
+    refuse_needed,
+    switch,
+)
 from dawnline.actions.publishing.drafts import require_unchanged
 from dawnline.actions.publishing.setting_diffs import SettingChange, setting_changes
 from dawnline.actions.queries.workflows.link_changes import link_warnings
@@ -28,17 +35,17 @@ from dawnline.project.root import SPACE_FILE
 from dawnline.store.queries import reads, workflow_lists
 from dawnline.store.scheduler import publishing
 from dawnline.store.scheduler.drafts import Draft, edited, read_drafts, write_drafts
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 from dawnline.tasks.registry import task_type
 
 
-class WorkflowUpload(Request):
+class WorkflowUpload(ApiRequest):
     path: Text
     """Of its file in the project."""
     definition: Definition
 
 
-class Publication(Switching):
+class Publication(ActivationRequest):
     space: Space
     workflows: dict[Name, WorkflowUpload]
     """One that is the same as its latest version gets no new one."""
@@ -62,21 +69,21 @@ class Publication(Switching):
         return self.moved | {name: upload.path for name, upload in self.workflows.items()}
 
 
-class Change(View):
+class WorkflowChange(View):
     workflow: str
     change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
     version: int
 
 
-class Applied(Switched):
-    changes: list[Change]
+class PublishResult(ActivationResult):
+    changes: list[WorkflowChange]
     streams: list[StreamChange] = []
     space_changed: bool
     settings: list[SettingChange] = []
     """Each setting of dawnline.yaml that changes."""
 
 
-class Edit(NamedTuple):
+class ServerEdit(NamedTuple):
     """A change to a draft that is made on the server, and stored with the publication that follows from it."""
 
     path: str
@@ -89,11 +96,11 @@ class Edit(NamedTuple):
     kind: str
     detail: Mapping[str, object]
     """For the audit log."""
-    streams: Sequence[Stream] = ()
+    streams: Sequence[StreamRow] = ()
     """The publication's streams, as they were stored then."""
 
 
-def publish(runtime: Runtime, request: Publication, edit: Edit | None = None) -> Applied:
+def publish(runtime: AppContext, request: Publication, edit: ServerEdit | None = None) -> PublishResult:
     runtime.caller.require_editor(request.space.name)
     request.space.for_environment(runtime.engine.environment)
     contents = (*request.files, *([] if edit is None or edit.content is None else [edit.content]))
@@ -144,14 +151,14 @@ def publish(runtime: Runtime, request: Publication, edit: Edit | None = None) ->
         answer = switch(runtime, change, request, store)
     answer.warnings += [*relinks, *overridden(space, runtime.engine.environment), *streams.warnings]
     changes = list(_changes(desk, new, moved, change))
-    return Applied(
+    return PublishResult(
         **dict(answer), changes=changes, streams=streams.changes, space_changed=space_changed, settings=settings
     )
 
 
 def check_publication(
-    desk: Desk, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
-) -> tuple[list[Version], Switch]:
+    desk: ReadContext, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
+) -> tuple[list[Version], Activation]:
     """The versions to add, and what goes online and offline, unless it is refused."""
     specs = {name: upload.definition.workflow for name, upload in request.workflows.items()}
     publish_rights.require_workflows(desk, request.space.name, request.paths, specs, request.prune)
@@ -161,7 +168,7 @@ def check_publication(
     return new, change
 
 
-def _plan(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Switch]:
+def _plan(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Activation]:
     catalog, space = desk.catalog, request.space.name
     numbers = publishing.latest_numbers(desk.connection)
 
@@ -189,19 +196,19 @@ def _plan(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> tuple
     # A version that is published again unchanged is linked again, as the others may depend on it, but is not kept.
     new = [each for each in link(catalog, definitions, latest, task_type) if each.name not in unchanged]
     again = [each for each in unchanged.values() if catalog.online(each.workflow_id) is not each]
-    change = Switch([*new, *again] if request.online else [], offline)
+    change = Activation([*new, *again] if request.online else [], offline)
     refuse_needed(desk, change)
     return new, change
 
 
-def _moved(desk: Desk, space: str, paths: Mapping[str, str]) -> list[Version]:
+def _moved(desk: ReadContext, space: str, paths: Mapping[str, str]) -> list[Version]:
     """One that was pruned has no path until it is online again."""
     stored = workflow_lists.published_paths(desk.connection, space) if paths else {}
     moved = sorted(name for name, path in paths.items() if stored.get(name) and stored[name] != path)
     return [desk.catalog.by_name[WorkflowName(space, name)].version for name in moved]
 
 
-def _drafts(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
+def _drafts(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
     """The drafts that change. An edit on the server is never overwritten unasked."""
     stored = read_drafts(desk.connection, request.space.name) if request.sources else {}
     changed, conflicts = {}, []
@@ -224,7 +231,7 @@ def _drafts(desk: Desk, request: Publication, blobs: Mapping[str, bytes]) -> dic
     return changed
 
 
-def _edited(desk: Desk, space: str, edit: Edit) -> dict[str, Draft]:
+def _edited(desk: ReadContext, space: str, edit: ServerEdit) -> dict[str, Draft]:
     """What it was worked out from, outside the lock, must still hold."""
     draft = workflow_lists.draft(desk.connection, space, edit.path)
     if edit.content is not None:
@@ -238,21 +245,23 @@ def _edited(desk: Desk, space: str, edit: Edit) -> dict[str, Draft]:
     return {edit.path: edited(draft, hashlib.sha256(edit.content).hexdigest(), desk.now, desk.caller.name)}
 
 
-def _changes(desk: Desk, new: list[Version], moved: list[Version], change: Switch) -> Iterable[Change]:
+def _changes(
+    desk: ReadContext, new: list[Version], moved: list[Version], change: Activation
+) -> Iterable[WorkflowChange]:
     added = set(new)
     changed = {version.workflow_id: version for version in (*new, *change.online)}
     for version in changed.values():
         before = desk.catalog.by_id.get(version.workflow_id)
         name, number = version.name.name, version.number
         if before is None or before.version.is_draft:
-            yield Change(workflow=name, change="new", version=number)
+            yield WorkflowChange(workflow=name, change="new", version=number)
         elif before.version.name != version.name:
-            yield Change(workflow=name, change="renamed", version=number)
+            yield WorkflowChange(workflow=name, change="renamed", version=number)
         else:
-            yield Change(workflow=name, change="changed" if version in added else "online", version=number)
+            yield WorkflowChange(workflow=name, change="changed" if version in added else "online", version=number)
     for version in moved:
         if version.workflow_id not in changed:
-            yield Change(workflow=version.name.name, change="moved", version=version.number)
+            yield WorkflowChange(workflow=version.name.name, change="moved", version=version.number)
     for id_ in change.offline:
         version = desk.catalog.by_id[id_].version
-        yield Change(workflow=version.name.name, change="offline", version=version.number)
+        yield WorkflowChange(workflow=version.name.name, change="offline", version=version.number)

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import Space
 from dawnline.project.editing.renames import entries
 from dawnline.project.root import SPACE_FILE
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain
 from dawnline.store.scheduler.drafts import read_contents
 
@@ -27,7 +27,7 @@ class SettingChange(View):
     new: str | None
 
 
-def setting_changes(desk: Desk, stored: Space | None, space: Space, file: bytes | None) -> list[SettingChange]:
+def setting_changes(desk: ReadContext, stored: Space | None, space: Space, file: bytes | None) -> list[SettingChange]:
     """`file` is the new dawnline.yaml, if that changes. A new space has no changes."""
     if stored is None:
         return []
@@ -40,7 +40,7 @@ def setting_changes(desk: Desk, stored: Space | None, space: Space, file: bytes 
 
 def _only_in_file(content: bytes) -> dict[str, object]:
     with suppress(InputError):
-        document = entries(read_plain(Source(SPACE_FILE, content.decode(errors="replace"))))
+        document = entries(read_plain(SourceFile(SPACE_FILE, content.decode(errors="replace"))))
         return {key: document[key] for key in _IN_VERSIONS if key in document}
     return {}
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.confirmation import Confirmable, settle
-from dawnline.actions.common.read_context import Named
-from dawnline.actions.common.requests import InstanceSet
-from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.actions.common.read_context import NamedInstance
+from dawnline.actions.common.requests import InstanceSetRequest
+from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.core.rules.operations.removal import check_deletable
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.loop.engine import Batch
@@ -21,31 +21,31 @@ _PER_BATCH = 200
 """So that the day's work goes on beside a large set."""
 
 
-class KillRequest(InstanceSet):
+class KillRequest(InstanceSetRequest):
     task: str | None = None
 
 
-class ReleaseRequest(InstanceSet):
+class ReleaseRequest(InstanceSetRequest):
     skip_held: bool = False
     """Cancel them instead."""
 
 
-class DeleteRequest(InstanceSet, Confirmable):
+class DeleteRequest(InstanceSetRequest, Confirmable):
     pass
 
 
-class Touched(Planned):
+class AffectedInstance(PlannedInstance):
     id: int | None = None
     """That of an ad hoc instance."""
 
 
-class Affected(View):
-    instances: list[Touched]
+class AffectedInstances(View):
+    instances: list[AffectedInstance]
     digest: str | None = None
     """Only the dry run of a deletion has one."""
 
 
-def kill_instances(runtime: Runtime, request: KillRequest) -> Affected:
+def kill_instances(runtime: AppContext, request: KillRequest) -> AffectedInstances:
     with runtime.desk() as desk:
         named, chosen = desk.matching(request), desk.chosen_tasks(request)
     requested: Sequence[str | None] = [request.task]
@@ -71,7 +71,7 @@ def kill_instances(runtime: Runtime, request: KillRequest) -> Affected:
     return _affected([each for each in named if each.key in killed], request)
 
 
-def release_instances(runtime: Runtime, request: ReleaseRequest) -> Affected:
+def release_instances(runtime: AppContext, request: ReleaseRequest) -> AffectedInstances:
     _refuse_tasks(request, "released")
     with runtime.desk() as desk:
         named = desk.matching(request)
@@ -87,7 +87,7 @@ def release_instances(runtime: Runtime, request: ReleaseRequest) -> Affected:
     return _affected([each for each in named if each.key in released], request)
 
 
-def delete_instances(runtime: Runtime, request: DeleteRequest) -> Affected:
+def delete_instances(runtime: AppContext, request: DeleteRequest) -> AffectedInstances:
     _refuse_tasks(request, "deleted")
     with runtime.desk() as desk:
         named = [each for each in desk.matching(request, "developer") if desk.history.outcome(each.key, None)]
@@ -101,7 +101,7 @@ def delete_instances(runtime: Runtime, request: DeleteRequest) -> Affected:
     return _affected(named, request).model_copy(update={"digest": digest})
 
 
-def delete_with_logs(runtime: Runtime, keys: Sequence[InstanceKey]) -> None:
+def delete_with_logs(runtime: AppContext, keys: Sequence[InstanceKey]) -> None:
     def delete(chunk: Sequence[InstanceKey], batch: Batch) -> list[int]:
         batch.core.delete(chunk, runtime.caller.name)
         return [attempt for key in chunk for attempt in reads.attempt_ids(batch.connection, key)]
@@ -111,7 +111,7 @@ def delete_with_logs(runtime: Runtime, keys: Sequence[InstanceKey]) -> None:
             runtime.home.log(attempt).unlink(missing_ok=True)
 
 
-def _refuse_tasks(request: InstanceSet, done: str) -> None:
+def _refuse_tasks(request: InstanceSetRequest, done: str) -> None:
     if any(each.tasks for each in request.instances):
         raise InputError(f"only a whole instance can be {done}; leave out its tasks")
 
@@ -120,5 +120,7 @@ def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[start : start + _PER_BATCH] for start in range(0, len(items), _PER_BATCH))
 
 
-def _affected(named: list[Named], request: InstanceSet) -> Affected:
-    return Affected(instances=[planned(each.workflow.version, each.slot, Touched, id=request.id) for each in named])
+def _affected(named: list[NamedInstance], request: InstanceSetRequest) -> AffectedInstances:
+    return AffectedInstances(
+        instances=[planned(each.workflow.version, each.slot, AffectedInstance, id=request.id) for each in named]
+    )

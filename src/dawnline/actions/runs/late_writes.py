@@ -3,10 +3,10 @@
 import threading
 from functools import partial
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.runs.latest_dates import LatestDates
-from dawnline.actions.runs.replaced_tables import TableFills
+from dawnline.actions.runs.replaced_tables import ReplacedTables
 from dawnline.core.planning.selection import Selection
 from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
 from dawnline.core.state.history import LateRead
@@ -18,18 +18,18 @@ from dawnline.store.scheduler import late_writes
 LATE_WRITES_SECONDS = 1
 
 
-def review_late_writes(runtime: Runtime, stopping: threading.Event) -> None:
+def review_late_writes(runtime: AppContext, stopping: threading.Event) -> None:
     while not stopping.is_set() and _review_some(runtime):
         pass
 
 
-def _review_some(runtime: Runtime) -> bool:
+def _review_some(runtime: AppContext) -> bool:
     """Returns whether there may be more."""
     with runtime.desk() as desk:
         writes, reads = late_writes.read(desk.connection)
         if not (writes or reads):
             return False
-        fills = TableFills(desk, partial(runtime.tracer.read, runtime.location))
+        fills = ReplacedTables(desk, partial(runtime.tracer.read, runtime.location))
         workflows = {each.workflow for each in writes} | {each.workflow for each in reads}
         fills.trace([desk.catalog.by_id[id_].version for id_ in workflows])
         lineage = LatestDates(desk, Selection(desk.scene), fills)
@@ -47,7 +47,7 @@ def _review_some(runtime: Runtime) -> bool:
     return late_writes.PER_READ in (len(writes), len(reads))
 
 
-def _has_read_another_date(desk: Desk, fills: TableFills, read: LateRead) -> bool:
+def _has_read_another_date(desk: ReadContext, fills: ReplacedTables, read: LateRead) -> bool:
     online = desk.catalog.by_id[read.workflow].version
     if not (fills.one_date(online) or fills.writers_for(online)):
         return False

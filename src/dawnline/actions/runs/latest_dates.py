@@ -3,25 +3,25 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.runs.replaced_tables import TableFills
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.runs.replaced_tables import ReplacedTables
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import Overwrite
 from dawnline.core.state.workflows import Version
-from dawnline.sql.lineage.effects import Table
+from dawnline.sql.lineage.effects import TableRef
 
 
 class _Replacing(NamedTuple):
     tasks: set[str]
     """The names of all that fill such tables, and of those between them."""
-    tables: set[Table]
+    tables: set[TableRef]
     is_repeatable: bool
     """Running those tasks again is known to do no harm."""
 
 
 class LatestDates:
-    def __init__(self, desk: Desk, selection: Selection, fills: TableFills) -> None:
+    def __init__(self, desk: ReadContext, selection: Selection, fills: ReplacedTables) -> None:
         self._desk, self._selection, self._fills = desk, selection, fills
         self._found: dict[Version, _Replacing] = {}
         self._latest: dict[int, InstanceKey] = {}
@@ -48,7 +48,7 @@ class LatestDates:
         first, *others = self._selection.of(version.workflow_id)
         return bool(others) or self._desk.history.next_period(version.workflow_id, first.slot.key) is not None
 
-    def _add_latest(self, version: Version, found: _Replacing, newest: Pick, *, own_version: bool) -> None:
+    def _add_latest(self, version: Version, found: _Replacing, newest: SelectedSlot, *, own_version: bool) -> None:
         id_, history = version.workflow_id, self._desk.history
         stored = (history.last_success(id_, version.task_key(name)) for name in found.tasks)
         periods = [*filter(None, stored), *(() if newest.scope else [newest.slot.key])]
@@ -60,7 +60,7 @@ class LatestDates:
         slot, names = version.timetable.by_key(key.period), _with_checks(version, found.tasks & version.nodes.keys())
         if instance and slot and names and instance.covers(version, slot):
             self.added |= set() if self._selection.get(key) else {key}
-            self._selection.add(Pick(version, slot).with_names(names))
+            self._selection.add(SelectedSlot(version, slot).with_names(names))
 
     def terms(self) -> dict[str, Overwrite]:
         """For the selection as it is now, from which a user may have taken the latest date out again."""
@@ -104,7 +104,7 @@ class LatestDates:
         tasks = self._fills.with_their_input(version, {name for each in kept for name in each.writers})
         return _Replacing(tasks, tables, self._fills.is_repeatable(version, tasks))
 
-    def _is_read_elsewhere(self, version: Version, table: Table) -> bool:
+    def _is_read_elsewhere(self, version: Version, table: TableRef) -> bool:
         readers = self._direct_readers.get(version.workflow_id, [])
         self._fills.trace(readers)
         return any(self._fills.readers(each, version, [table]) for each in readers)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.read_context import Desk
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.rules.tasks.run_params import next_values
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
@@ -25,7 +25,9 @@ class InstanceValues(TypedDict):
 PlannedValues = Mapping[InstanceKey, InstanceValues]
 
 
-def planned_values(desk: Desk, selection: Selection, requested: Mapping[str, str], *, keeps: bool) -> PlannedValues:
+def planned_values(
+    desk: ReadContext, selection: Selection, requested: Mapping[str, str], *, keeps: bool
+) -> PlannedValues:
     """With `keeps`, each instance keeps the values that it was given, and those of each are returned."""
     if not selection:
         return {}
@@ -57,7 +59,7 @@ def planned_values(desk: Desk, selection: Selection, requested: Mapping[str, str
     return found
 
 
-def _dropped(instance: Instance, pick: Pick, values: Mapping[str, str]) -> list[str]:
+def _dropped(instance: Instance, pick: SelectedSlot, values: Mapping[str, str]) -> list[str]:
     if instance.version.number == pick.version.number:
         return []
     own = next_values(instance, instance.version, {}, None, keeps=True)

@@ -9,41 +9,41 @@ from typing import NamedTuple
 
 from dawnline.actions.access.rights import sql_names
 from dawnline.actions.common.confirmation import settle
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import planned
 from dawnline.actions.runs import repair_selection, rerun_selection
 from dawnline.actions.runs.latest_dates import LatestDates
 from dawnline.actions.runs.param_checks import PlannedValues, planned_values
-from dawnline.actions.runs.replaced_tables import ReadLineage, TableFills
+from dawnline.actions.runs.replaced_tables import ReadLineage, ReplacedTables
 from dawnline.actions.runs.requests import (
     AnyLaunch,
     BackfillRequest,
-    Bulk,
+    BulkRequest,
     CatchupRequest,
     DraftRun,
-    LeftOut,
+    DueOnlyRequest,
+    LeftOutInstance,
     MarkRequest,
-    Omission,
-    Outline,
+    OmittedPart,
+    PlanSummary,
     RepairRequest,
     RerunRequest,
     ResumeRequest,
-    Running,
+    RunOptionsRequest,
     RunRequest,
-    Selected,
-    Timed,
+    SelectedInstance,
     TriggeredRun,
 )
-from dawnline.actions.runs.table_refills import Refills
+from dawnline.actions.runs.table_refills import TableRefills
 from dawnline.core.planning import request_kinds
 from dawnline.core.planning.expansion import add_upstream, would_go_stale
 from dawnline.core.planning.ordering import Plan, Sequence, make_plan
 from dawnline.core.planning.repairs import leave_out_futile
-from dawnline.core.planning.selection import Pick, PlanLimits, Selection
+from dawnline.core.planning.selection import PlanLimits, SelectedSlot, Selection
 from dawnline.core.rules.tasks.overwrites import same_date
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, Step, Terms
+from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, OperationOptions, PlanStep
 from dawnline.core.state.task_subsets import names_of, with_readers
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.errors import ForbiddenError, InputError, did_you_mean
@@ -55,22 +55,22 @@ _JUST_PASSED = 60
 _CATCHUP_SEQUENCES: dict[str, Sequence | None] = {"parallel": None, "ordered": "asc", "until_failure": "until_failure"}
 
 
-class Proposal(NamedTuple):
+class ProposedPlan(NamedTuple):
     operation: Operation
-    steps: list[Step]
+    steps: list[PlanStep]
     outline: bytes
-    """An `Outline` as JSON: as objects, a large one would cost the server more than the work does."""
+    """An `PlanSummary` as JSON: as objects, a large one would cost the server more than the work does."""
     workflows: frozenset[int]
     """Those that it runs."""
     pieces: tuple[bytes, ...] = ()
     """For the same reason, a large plan's steps come packed, in place of `steps`."""
 
 
-def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> Proposal:
+def propose(desk: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
     selection = Selection(desk.scene, limits)
     own_version = isinstance(request, RerunRequest | ResumeRequest) and not request.latest
-    fills = TableFills(desk, read_lineage)
-    latest, refills = LatestDates(desk, selection, fills), Refills(selection, fills, own_version=own_version)
+    fills = ReplacedTables(desk, read_lineage)
+    latest, refills = LatestDates(desk, selection, fills), TableRefills(selection, fills, own_version=own_version)
     kind: OperationKind
     sequence, start_at = None, None
     match request:
@@ -81,7 +81,7 @@ def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: Re
             _stop_at_due(desk, selection, request)
             _authorise(desk, selection, request.outputs)
             _refuse_if_empty(selection)
-            terms = Terms(own_version=True, outputs=request.outputs)
+            terms = OperationOptions(own_version=True, outputs=request.outputs)
             operation = Operation("mark-success", _subject(selection), desk.caller.name, request.request_id, terms)
             plan = make_plan(selection, order_only=True)
             digest = settle(request, _plan_lines(plan, {}))
@@ -110,7 +110,7 @@ def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: Re
         excluded = request.exclude if isinstance(request, BackfillRequest) else ()
         refills.add("all" if request.upstream else "harmless", {desk.part(each, request.space) for each in excluded})
     latest.add(own_version=own_version)
-    for omission in request.omit if isinstance(request, Bulk) else ():
+    for omission in request.omit if isinstance(request, BulkRequest) else ():
         _omit(desk, selection, omission, request.space)
     _authorise(desk, selection, request.params)
     if kind != "repair":
@@ -119,9 +119,11 @@ def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: Re
         request_kinds.leave_out_unmet(selection)
         leave_out_futile(selection)
     values = planned_values(desk, selection, request.params, keeps=kind in ("rerun", "resume", "repair"))
-    parallel = request.parallel if isinstance(request, Bulk) else None
+    parallel = request.parallel if isinstance(request, BulkRequest) else None
     parallel = UNLIMITED if parallel == "unlimited" else parallel
-    terms = Terms(request.params, parallel, request.ignore_dependencies, request.no_retry, start_at, own_version)
+    terms = OperationOptions(
+        request.params, parallel, request.ignore_dependencies, request.no_retry, start_at, own_version
+    )
     terms = replace(
         terms, order=sequence, overwrites=latest.terms(), refills=refills.terms() if kind == "resume" else {}
     )
@@ -141,7 +143,7 @@ def propose(desk: Desk, request: AnyLaunch, limits: PlanLimits, read_lineage: Re
     return _proposal(desk, selection, operation, plan, digest=digest, values=values, latest=latest)
 
 
-def _stop_at_due(desk: Desk, selection: Selection, request: Timed) -> None:
+def _stop_at_due(desk: ReadContext, selection: Selection, request: DueOnlyRequest) -> None:
     """Whoever lists coming slots, or names no others, means those. A trigger says that its whole date is ready."""
     is_listed = isinstance(request, MarkRequest) and bool(request.ids or request.instances)
     # With its upstream, a period in progress would take in hours that have not come.
@@ -153,7 +155,7 @@ def _stop_at_due(desk: Desk, selection: Selection, request: Timed) -> None:
         request_kinds.leave_out_future(selection, desk.now)
 
 
-def _omit(desk: Desk, selection: Selection, omission: Omission, space: str | None) -> None:
+def _omit(desk: ReadContext, selection: Selection, omission: OmittedPart, space: str | None) -> None:
     version = desk.workflow(omission.workflow, space).version
     periods = None if omission.slots is None else {version.timetable.at(time).key for time in omission.slots}
     names = None if omission.tasks is None else names_of(version, map(version.find_task, omission.tasks))
@@ -167,7 +169,7 @@ def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:
         yield pick.version.workflow_id, pick.version.number, pick.slot.key, tasks, values.get(pick.key)
 
 
-def _authorise(desk: Desk, selection: Selection, values: Collection[str]) -> None:
+def _authorise(desk: ReadContext, selection: Selection, values: Collection[str]) -> None:
     """All that a plan runs takes an operator. What it only passes the order through takes nothing."""
     caller = desk.caller
     if caller.is_admin:
@@ -186,24 +188,24 @@ def _authorise(desk: Desk, selection: Selection, values: Collection[str]) -> Non
         del selection.left_out[key]
 
 
-def _select_run(desk: Desk, selection: Selection, request: RunRequest) -> None:
+def _select_run(desk: ReadContext, selection: Selection, request: RunRequest) -> None:
     workflow = desk.workflow(request.workflow, request.space, online=True, role="operator")
     version, scope = workflow.version, f"run {request.request_id}" if request.adhoc else ""
     if request.id is not None:
         raise InputError("a run takes a date or a slot; `dawnline rerun` takes an id")
     for named in desk.at(workflow, request, or_due=True):
-        selection.add(Pick(version, named.slot, scope=scope))
+        selection.add(SelectedSlot(version, named.slot, scope=scope))
 
 
-def _select_draft(desk: Desk, selection: Selection, request: DraftRun) -> None:
+def _select_draft(desk: ReadContext, selection: Selection, request: DraftRun) -> None:
     version = desk.history.version(desk.workflow(request.workflow, request.space, role="developer"), request.version)
     tasks = frozenset(map(version.find_task, request.tasks)) or None
     # Of a date with many slots, one is enough for a test.
     named = desk.at(LiveWorkflow(version, online=False, fired=0), request, or_due=True)[-1]
-    selection.add(Pick(version, named.slot, tasks, scope=f"test {request.request_id}"))
+    selection.add(SelectedSlot(version, named.slot, tasks, scope=f"test {request.request_id}"))
 
 
-def _select_backfill(desk: Desk, selection: Selection, request: BackfillRequest) -> float | None:
+def _select_backfill(desk: ReadContext, selection: Selection, request: BackfillRequest) -> float | None:
     """Returns when it is to begin."""
     named = [desk.part(each, request.space, online=True, role="operator") for each in request.workflows]
     known_spaces = list(filter(desk.caller.knows, reads.spaces(desk.connection)))
@@ -215,7 +217,7 @@ def _select_backfill(desk: Desk, selection: Selection, request: BackfillRequest)
     start_at = None if request.start_at is None else _start_time(desk, request.start_at, named[0].version.name.space)
     begins = max(start_at or 0, desk.now)
     has_begun = request.first <= datetime.fromtimestamp(begins, named[0].version.timetable.zone).date()
-    backfill = request_kinds.Backfill(
+    backfill = request_kinds.BackfillSelector(
         named,
         request.first,
         request.last,
@@ -236,7 +238,7 @@ def _select_backfill(desk: Desk, selection: Selection, request: BackfillRequest)
     return start_at
 
 
-def _start_time(desk: Desk, text: str, space: str) -> float:
+def _start_time(desk: ReadContext, text: str, space: str) -> float:
     """A mistyped date must not start at midday what was meant for the night."""
     time = desk.time(text, space)
     if time.timestamp() < desk.now - _JUST_PASSED:
@@ -253,15 +255,15 @@ def _refuse_empty_range(version: Version, request: BackfillRequest) -> None:
         ) from None
 
 
-def _catchup(desk: Desk, selection: Selection, latest: LatestDates, request: CatchupRequest) -> Proposal:
+def _catchup(desk: ReadContext, selection: Selection, latest: LatestDates, request: CatchupRequest) -> ProposedPlan:
     workflow = desk.workflow(request.workflow, request.space)
-    version, terms, sequence = workflow.version, Terms(), None
+    version, terms, sequence = workflow.version, OperationOptions(), None
     if workflow.online and (catchup := version.spec.catchup):
         request_kinds.select_catchup(selection, workflow)
         latest.add(own_version=False)
         request_kinds.leave_out_unmet(selection)
         planned_values(desk, selection, {}, keeps=False)
-        terms = Terms(parallel=catchup.parallel, start_at=version.spec.catchup_at, overwrites=latest.terms())
+        terms = OperationOptions(parallel=catchup.parallel, start_at=version.spec.catchup_at, overwrites=latest.terms())
         sequence = _CATCHUP_SEQUENCES[catchup.order]
     operation = Operation("catchup", version.name.name, desk.caller.name, request.request_id, terms)
     plan = make_plan(selection, sequence=sequence, table_readers=latest.table_readers(), one_at_a_time=latest.staging)
@@ -286,7 +288,7 @@ def _subject(selection: Selection) -> str:
     return names.pop().name if len(names) == 1 else f"{len(names)} workflows"
 
 
-def _name(desk: Desk, selection: Selection, request: Running) -> str:
+def _name(desk: ReadContext, selection: Selection, request: RunOptionsRequest) -> str:
     if not isinstance(request, BackfillRequest | RepairRequest):
         return _subject(selection)
     named = [desk.part(each, request.space).version for each in request.workflows]
@@ -314,7 +316,7 @@ def _under_adhoc(selection: Selection) -> Iterator[InstanceKey]:
 
 
 def _proposal(
-    desk: Desk,
+    desk: ReadContext,
     selection: Selection,
     operation: Operation,
     plan: Plan,
@@ -322,7 +324,7 @@ def _proposal(
     latest: LatestDates | None,
     digest: str | None = None,
     values: PlannedValues = MappingProxyType({}),
-) -> Proposal:
+) -> ProposedPlan:
     """`latest` is None for a plan that runs nothing, and so makes nothing stale."""
     catalog, restoring = selection.scene.catalog, latest.added if latest else set()
     overwritten = [*_under_adhoc(selection), *latest.overwritten()] if latest else []
@@ -331,23 +333,25 @@ def _proposal(
         version = catalog.by_id[key.workflow].version
         if desk.caller.sees(version) and (slot := version.timetable.unbounded.by_key(key.period)):
             stale.append(planned(version, slot))
-    outline = Outline(
+    outline = PlanSummary(
         instances=[
             planned(
                 pick.version,
                 pick.slot,
-                Selected,
+                SelectedInstance,
                 tasks=None if pick.tasks is None else sorted(pick.names or ()),
                 restores=pick.key in restoring,
                 **values.get(pick.key, {}),
             )
             for pick in plan.picks
         ],
-        left_out=[planned(pick.version, pick.slot, LeftOut, reason=why) for pick, why in selection.left_out.values()],
+        left_out=[
+            planned(pick.version, pick.slot, LeftOutInstance, reason=why) for pick, why in selection.left_out.values()
+        ],
         stale=stale,
         digest=digest,
     )
     if dates := {pick.slot.bizdate for pick in plan.picks if pick.key not in restoring}:
         operation.terms = replace(operation.terms, first=min(dates).isoformat(), last=max(dates).isoformat())
     workflows = frozenset(pick.version.workflow_id for pick in plan.picks)
-    return Proposal(operation, plan.steps, outline.model_dump_json().encode(), workflows)
+    return ProposedPlan(operation, plan.steps, outline.model_dump_json().encode(), workflows)

@@ -1,17 +1,17 @@
 """Which instances a `repair` request is about."""
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.runs.requests import RepairRequest
-from dawnline.actions.runs.table_refills import Refills
+from dawnline.actions.runs.table_refills import TableRefills
 from dawnline.core.planning.repairs import Scope, add_readers, select_repair
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import ItemState
 from dawnline.store.queries import needs_attention, reads
 
 
-def select(desk: Desk, selection: Selection, request: RepairRequest, refills: Refills) -> None:
+def select(desk: ReadContext, selection: Selection, request: RepairRequest, refills: TableRefills) -> None:
     """With no names it is about a space, and about whatever reads that in other spaces."""
     named = {desk.workflow(each, request.space, online=True, role="operator").id for each in request.workflows}
     online = filter(desk.caller.sees, desk.catalog.online_versions())
@@ -19,7 +19,7 @@ def select(desk: Desk, selection: Selection, request: RepairRequest, refills: Re
     concerned = desk.scene.downstream(named or of_space)
     in_doubt = needs_attention.may_have_succeeded(desk.connection)
 
-    def objection(pick: Pick) -> str | None:
+    def objection(pick: SelectedSlot) -> str | None:
         workflow, day = pick.version.workflow_id, pick.slot.bizdate
         if workflow not in concerned or not (request.first or day) <= day <= (request.last or day):
             return ""
@@ -39,18 +39,21 @@ def select(desk: Desk, selection: Selection, request: RepairRequest, refills: Re
     _note_held(desk, selection, objection)
 
 
-def _note_held(desk: Desk, selection: Selection, objection: Scope) -> None:
+def _note_held(desk: ReadContext, selection: Selection, objection: Scope) -> None:
     """Held slots have no record to repair, and are an operator's to decide on."""
     for hold in needs_attention.holds(desk.connection):
         version = desk.catalog.online(hold.workflow)
         if version and desk.caller.sees(version) and (held := still_held(desk.history, version, hold.keys, desk.now)):
-            picks, dates = [Pick(version, slot) for slot in held], f"--from {held[0].bizdate} --to {held[1].bizdate}"
+            picks, dates = (
+                [SelectedSlot(version, slot) for slot in held],
+                f"--from {held[0].bizdate} --to {held[1].bizdate}",
+            )
             reason = f"it is held; `dawnline backfill {version.name.name} {dates} --only-unsuccessful` runs it"
             for pick in [each for each in picks if objection(each) is None][:1]:
                 selection.leave_out(pick, reason)
 
 
-def _note_unrun(desk: Desk, selection: Selection) -> None:
+def _note_unrun(desk: ReadContext, selection: Selection) -> None:
     """What a failure kept a backfill from has no record to repair, and that backfill has the terms to run it on."""
     instances = (desk.scene.instance(pick.key) for pick in selection)
     for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
@@ -61,4 +64,4 @@ def _note_unrun(desk: Desk, selection: Selection) -> None:
             key, version = InstanceKey(row.definition_id, row.period), desk.catalog.online(row.definition_id)
             slot = version and version.timetable.by_key(key.period)
             if version and slot and not row.scope and desk.history.outcome(key, None) is None:
-                selection.leave_out(Pick(version, slot), reason)
+                selection.leave_out(SelectedSlot(version, slot), reason)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
-from dawnline.actions.common.lineage_cache import Traced
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.lineage_cache import VersionLineage
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.dependencies import latest_needed
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.states import Cause, TaskState
@@ -12,20 +12,20 @@ from dawnline.core.state.task_subsets import between
 from dawnline.core.state.workflows import Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
-from dawnline.project.load.replaced_tables import Refilled
+from dawnline.project.load.replaced_tables import RefilledTable
 from dawnline.project.load.script_lineage import as_script_names_it
-from dawnline.sql.lineage.effects import Table
+from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import reads as queries
 from dawnline.store.scheduler import late_writes
 
-ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, Traced]]
+ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, VersionLineage]]
 """It may answer for only some of the versions."""
 
 
-class TableFills:
-    def __init__(self, desk: Desk, read_lineage: ReadLineage) -> None:
+class ReplacedTables:
+    def __init__(self, desk: ReadContext, read_lineage: ReadLineage) -> None:
         self._desk, self._read_lineage = desk, read_lineage
-        self._traced: dict[int, Traced] = {}
+        self._traced: dict[int, VersionLineage] = {}
         self._writers: dict[Version, list[Version]] = {}
         self._downstream: dict[int, set[int]] = {}
 
@@ -38,11 +38,11 @@ class TableFills:
         while unread := [each for each in versions if each.workflow_id not in self._traced]:
             self._traced |= self._read_lineage(unread, self._spaces)
 
-    def _of(self, version: Version) -> Traced:
+    def _of(self, version: Version) -> VersionLineage:
         self.trace([version])
         return self._traced[version.workflow_id]
 
-    def refilled(self, version: Version) -> list[Refilled]:
+    def refilled(self, version: Version) -> list[RefilledTable]:
         """A task that calls a sub-workflow writes the one-date tables of that workflow."""
         called = [
             each._replace(writers=frozenset([name]), users=frozenset(), appenders=frozenset())
@@ -53,10 +53,10 @@ class TableFills:
         # The lineage may be that of another version than the instance has.
         return [each for each in (*self._of(version).refilled, *called) if each.writers <= version.nodes.keys()]
 
-    def one_date(self, version: Version) -> list[Refilled]:
+    def one_date(self, version: Version) -> list[RefilledTable]:
         return [each for each in self.refilled(version) if each.holds_one_date]
 
-    def readers(self, reader: Version, writer: Version, tables: Collection[Table]) -> set[str]:
+    def readers(self, reader: Version, writer: Version, tables: Collection[TableRef]) -> set[str]:
         """The tasks of one workflow that read some tables of another."""
         reads = self._of(reader).reads if reader.name.space == writer.name.space else ()
         calls = {name for name, callee in self._calls(reader) if self.readers(callee, writer, tables)}
@@ -93,17 +93,17 @@ class TableFills:
         is_expected = needed.key == slot.key or following is None or following.at > slot.at
         return InstanceKey(writer.workflow_id, needed.key) if is_expected else None
 
-    def _sources(self, version: Version) -> set[Table]:
+    def _sources(self, version: Version) -> set[TableRef]:
         """What it and its sub-workflows read, and do not fill themselves."""
         own = {table for _, table in self._of(version).reads}
         return own.union(*(self._sources(callee) for _, callee in self._calls(version))) - self._targets(version)
 
-    def _targets(self, version: Version) -> set[Table]:
+    def _targets(self, version: Version) -> set[TableRef]:
         tables = {step.target for step in self._of(version).steps if step.target}
         tables |= {each.table for each in self.refilled(version)}
         return tables | set(map(as_script_names_it, tables))
 
-    def tables_read(self, reader: Version, writer: Version, names: set[str]) -> list[Refilled]:
+    def tables_read(self, reader: Version, writer: Version, names: set[str]) -> list[RefilledTable]:
         """The one-date tables of one workflow that some tasks of another read."""
         return [each for each in self.one_date(writer) if self.readers(reader, writer, [each.table]) & names]
 

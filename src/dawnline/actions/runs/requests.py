@@ -7,20 +7,26 @@ from uuid import uuid4
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from dawnline.actions.common.confirmation import Confirmable
-from dawnline.actions.common.requests import Dated, InSpace, InstanceSet, Occasion, Request
-from dawnline.actions.common.responses import Planned, View
+from dawnline.actions.common.requests import (
+    ApiRequest,
+    DateRangeRequest,
+    InstanceSetRequest,
+    SpaceRequest,
+    WorkflowSlotRequest,
+)
+from dawnline.actions.common.responses import PlannedInstance, View
 from dawnline.model.dates.parsing import parse_times_of_day
 from dawnline.model.fields import Count, Date, Text
 
 Label = Annotated[Text, Field(min_length=1, max_length=200)]
 
 
-class Launch(Confirmable):
+class OperationRequest(Confirmable):
     request_id: Label = Field(default_factory=lambda: uuid4().hex)
     """A request that is sent again with the same id starts nothing new."""
 
 
-class Running(Launch):
+class RunOptionsRequest(OperationRequest):
     params: dict[str, str] = {}
     """Values for declared parameters. `TASK:name` or `WORKFLOW:TASK:name` gives one to a single task, and
     `WORKFLOW:*:name` to a single workflow."""
@@ -31,7 +37,7 @@ class Running(Launch):
     no_retry: bool = False
 
 
-class Omission(Request):
+class OmittedPart(ApiRequest):
     """A part of a plan that is not to run."""
 
     workflow: str
@@ -41,20 +47,20 @@ class Omission(Request):
     """If not all their tasks."""
 
 
-class Bulk(Running):
+class BulkRequest(RunOptionsRequest):
     parallel: Count | Literal["unlimited"] | None = None
     """How many of its instances run at once. Without it, each workflow's `max_parallel` holds."""
     name: Label | None = None
-    omit: list[Omission] = []
+    omit: list[OmittedPart] = []
     """Taken out last, also from what `upstream` adds. What lies between two that stay passes the order through."""
 
 
-class Timed(Request):
+class DueOnlyRequest(ApiRequest):
     only_due: bool | None = None
     """Whether to leave out the slots that are still to come. By default they are, unless nothing else is asked for."""
 
 
-class RunRequest(Running, Occasion, Timed):
+class RunRequest(RunOptionsRequest, WorkflowSlotRequest, DueOnlyRequest):
     """With neither a date nor a slot, the latest slot that is due."""
 
     adhoc: bool = False
@@ -76,7 +82,7 @@ def _times(value: object) -> object:
     return parse_times_of_day(value) if isinstance(value, str) else value
 
 
-class BackfillRequest(Bulk, Dated, Timed):
+class BackfillRequest(BulkRequest, DateRangeRequest, DueOnlyRequest):
     workflows: list[str] = Field(min_length=1)
     """Each is `WORKFLOW` or `WORKFLOW:TASK`, as in `include` and `exclude`."""
     first: Date = Field(alias="from")
@@ -101,40 +107,40 @@ class BackfillRequest(Bulk, Dated, Timed):
     """A time at which to begin."""
 
 
-class RepairRequest(Bulk, Dated):
+class RepairRequest(BulkRequest, DateRangeRequest):
     workflows: list[str] = []
     """With none, all of the space."""
 
 
-class Amending(Running, InstanceSet):
+class ExistingInstancesRequest(RunOptionsRequest, InstanceSetRequest):
     tasks: list[str] = []
     latest: bool | None = None
     """Whether to move to the online version. It has to be said where that is not the instance's own."""
 
 
-class RerunRequest(Amending):
+class RerunRequest(ExistingInstancesRequest):
     downstream: bool = False
     """Also the tasks that follow those named."""
 
 
-class ResumeRequest(Amending):
+class ResumeRequest(ExistingInstancesRequest):
     pass
 
 
-class MarkRequest(Launch, InstanceSet, Timed):
+class MarkRequest(OperationRequest, InstanceSetRequest, DueOnlyRequest):
     tasks: list[str] = []
     outputs: dict[str, str] = {}
     """Values for the outputs of the tasks that are marked."""
 
 
-class CatchupRequest(Launch, InSpace):
+class CatchupRequest(OperationRequest, SpaceRequest):
     workflow: str
 
 
 AnyLaunch = RunRequest | BackfillRequest | RepairRequest | RerunRequest | ResumeRequest | MarkRequest | CatchupRequest
 
 
-class Selected(Planned):
+class SelectedInstance(PlannedInstance):
     tasks: list[str] | None = None
     """If not all."""
     restores: bool = False
@@ -145,20 +151,20 @@ class Selected(Planned):
     """The parameters that it had a value for, and that the version which it moves to does not take."""
 
 
-class LeftOut(Planned):
+class LeftOutInstance(PlannedInstance):
     reason: str
 
 
-class Outline(View):
-    instances: list[Selected]
+class PlanSummary(View):
+    instances: list[SelectedInstance]
     """In an order that puts each after those that it needs."""
-    left_out: list[LeftOut] = []
-    stale: list[Planned] = []
+    left_out: list[LeftOutInstance] = []
+    stale: list[PlannedInstance] = []
     """What has read those instances and is not run with them, so that it will become stale."""
     digest: str | None = None
     """Of the instances, their order, tasks, versions and values. Only a dry run has one."""
 
 
-class Launched(Outline):
+class SubmitResult(PlanSummary):
     operation: int | None
     """Empty for a dry run, and if there is nothing to do."""

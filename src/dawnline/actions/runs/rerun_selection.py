@@ -1,10 +1,10 @@
 """Selecting instances to rerun, resume or mark."""
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.read_context import Desk, Named, require_online
-from dawnline.actions.runs.requests import Amending, MarkRequest, RerunRequest, ResumeRequest
-from dawnline.core.planning.request_kinds import Amendment, pick_amendment, task_in
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.actions.common.read_context import NamedInstance, ReadContext, require_online
+from dawnline.actions.runs.requests import ExistingInstancesRequest, MarkRequest, RerunRequest, ResumeRequest
+from dawnline.core.planning.request_kinds import RerunSelector, pick_amendment, task_in
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.rules.operations.reset_selection import version_to_mark
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance
@@ -13,7 +13,7 @@ from dawnline.errors import InputError
 from dawnline.store.queries import reads
 
 
-def select_amendments(desk: Desk, selection: Selection, request: Amending) -> None:
+def select_amendments(desk: ReadContext, selection: Selection, request: ExistingInstancesRequest) -> None:
     """Of a set, those to which it does not apply are left out. A version that is in doubt refuses all."""
     downstream = isinstance(request, RerunRequest) and request.downstream
     chosen = desk.chosen_tasks(request)
@@ -23,8 +23,8 @@ def select_amendments(desk: Desk, selection: Selection, request: Amending) -> No
         )
     for named in desk.matching(request):
         tasks = chosen.get(named.key) or request.tasks
-        amendment = Amendment(isinstance(request, ResumeRequest), tasks, downstream, request.latest)
-        whole = Pick(named.workflow.version, named.slot, scope=named.scope)
+        amendment = RerunSelector(isinstance(request, ResumeRequest), tasks, downstream, request.latest)
+        whole = SelectedSlot(named.workflow.version, named.slot, scope=named.scope)
         instance = desk.scene.instance(named.key)
         if not named.workflow.online:
             selection.leave_out(whole, "its workflow is offline")
@@ -39,13 +39,13 @@ def select_amendments(desk: Desk, selection: Selection, request: Amending) -> No
                 raise type(error)(f"{describe_instance(whole.version, whole.slot)}: {error}") from None
 
 
-def _has_stopped_tasks(instance: Instance, amendment: Amendment) -> bool:
+def _has_stopped_tasks(instance: Instance, amendment: RerunSelector) -> bool:
     """Judged by its own version, so that a success is left alone whatever is online."""
-    own = Amendment(resumes=True, tasks=amendment.tasks, latest=False)
+    own = RerunSelector(resumes=True, tasks=amendment.tasks, latest=False)
     return pick_amendment(instance, own).tasks != frozenset()
 
 
-def select_marks(desk: Desk, selection: Selection, request: MarkRequest) -> None:
+def select_marks(desk: ReadContext, selection: Selection, request: MarkRequest) -> None:
     declared: set[str] = set()
     chosen = desk.chosen_tasks(request)
     for named in desk.matching(request):
@@ -65,10 +65,12 @@ def select_marks(desk: Desk, selection: Selection, request: MarkRequest) -> None
         raise InputError(f'no task that is marked has the output "{min(unknown)}"')
 
 
-def _pick_mark(named: Named, instance: Instance | None, tasks: list[str]) -> Pick:
+def _pick_mark(named: NamedInstance, instance: Instance | None, tasks: list[str]) -> SelectedSlot:
     online = named.workflow.version
     version = version_to_mark(instance) if instance else online
-    pick = Pick(version, instance.slot if instance and version is instance.version else named.slot, scope=named.scope)
+    pick = SelectedSlot(
+        version, instance.slot if instance and version is instance.version else named.slot, scope=named.scope
+    )
     keys = frozenset(version.task_key(task_in(version, online, name)) for name in tasks)
     return pick._replace(tasks=keys or None)
 

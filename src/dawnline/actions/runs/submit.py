@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.queries.instances.operations import items_of
-from dawnline.actions.runs.plan import Proposal, propose
+from dawnline.actions.runs.plan import ProposedPlan, propose
 from dawnline.actions.runs.plan_subprocess import propose_apart
-from dawnline.actions.runs.requests import AnyLaunch, CatchupRequest, Outline, Selected, TriggeredRun
-from dawnline.core.planning.selection import PlanLimits, TooManyError
+from dawnline.actions.runs.requests import AnyLaunch, CatchupRequest, PlanSummary, SelectedInstance, TriggeredRun
+from dawnline.core.planning.selection import PlanLimits, PlanTooLargeError
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import UnavailableError
 from dawnline.store.queries import reads
@@ -20,7 +20,7 @@ SMALL_PLAN = PlanLimits(instances=25_000, dependencies=100_000)
 """A plan of up to this size takes less time than starting a process to make it."""
 
 
-def launch(runtime: Runtime, request: AnyLaunch, alongside: Callable[[Batch], None] | None = None) -> bytes:
+def launch(runtime: AppContext, request: AnyLaunch, alongside: Callable[[Batch], None] | None = None) -> bytes:
     """Returns a `Launched` as JSON. What `alongside` changes is committed with the operation."""
     if not isinstance(
         request, TriggeredRun | CatchupRequest
@@ -30,13 +30,13 @@ def launch(runtime: Runtime, request: AnyLaunch, alongside: Callable[[Batch], No
         if (known := reads.operation_for_request(desk.connection, request.request_id)) is not None:
             rows = reads.items(desk.connection, known, (), None, None)
             items = items_of(desk, [row for row in rows if desk.may_all("viewer", [row.definition_id])])
-            outline = Outline(instances=[Selected.model_validate(dict(item)) for item in items])
+            outline = PlanSummary(instances=[SelectedInstance.model_validate(dict(item)) for item in items])
             return _answer(known, outline.model_dump_json().encode())
         if runtime.engine.lack_of_room and not (request.dry_run or alongside):
             raise UnavailableError(runtime.engine.lack_of_room)
         try:
             proposal = propose(desk, request, SMALL_PLAN, partial(runtime.tracer.read, runtime.location))
-        except TooManyError:
+        except PlanTooLargeError:
             proposal = None
     proposal = proposal or propose_apart(runtime, request)
     if request.dry_run:
@@ -52,7 +52,7 @@ def _store(operation_id: int, piece: bytes, batch: Batch) -> None:
     write_piece(batch.connection, operation_id, piece)
 
 
-def _submit(batch: Batch, proposal: Proposal, alongside: Callable[[Batch], None] | None) -> int | None:
+def _submit(batch: Batch, proposal: ProposedPlan, alongside: Callable[[Batch], None] | None) -> int | None:
     operation, request_id = proposal.operation, proposal.operation.request_id
     # The same request may have been sent again while this one was planned, even within this batch.
     in_memory = (each.id for each in batch.core.world.operations.values() if each.request_id == request_id)

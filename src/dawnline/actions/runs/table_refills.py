@@ -6,16 +6,16 @@ That is so if another date has replaced the table since, or if the selected task
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from dawnline.actions.runs.replaced_tables import TableFills
+from dawnline.actions.runs.replaced_tables import ReplacedTables
 from dawnline.core.planning.ordering import refusal
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.state.dependencies import latest_needed
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.task_subsets import between, with_following, with_preceding, with_readers
 from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.script_mentions import may_use_data
-from dawnline.project.load.replaced_tables import Refilled
+from dawnline.project.load.replaced_tables import RefilledTable
 
 Adding = Literal["harmless", "repair", "all"]
 """`harmless` adds only tasks of the same instance that are known to be repeatable, and refuses if more is needed.
@@ -23,14 +23,14 @@ Adding = Literal["harmless", "repair", "all"]
 
 
 class _Refill(NamedTuple):
-    source: Pick
+    source: SelectedSlot
     names: set[str]
     """The tasks to add to that instance."""
     reason: str
 
 
-class Refills:
-    def __init__(self, selection: Selection, fills: TableFills, *, own_version: bool) -> None:
+class TableRefills:
+    def __init__(self, selection: Selection, fills: ReplacedTables, *, own_version: bool) -> None:
         self._selection, self._scene, self._fills = selection, selection.scene, fills
         self._own_version = own_version
         self._added: dict[InstanceKey, set[str]] = {}
@@ -39,7 +39,7 @@ class Refills:
         self._none_later: dict[int, set[int]] = {}
         """By period, the workflows that have no later instance, and no upstream workflow that has."""
 
-    def add(self, adding: Adding, excluded: Collection[tuple[Version, str | None]] = ()) -> list[Pick]:
+    def add(self, adding: Adding, excluded: Collection[tuple[Version, str | None]] = ()) -> list[SelectedSlot]:
         """Returns the picks that have grown. `excluded` has tasks, by key, that the user does not want to run."""
         selection, grown, refused = self._selection, dict[InstanceKey, None](), []
         self._writers.clear()
@@ -72,7 +72,7 @@ class Refills:
     def terms(self) -> dict[str, list[str]]:
         return {f"{key.workflow} {key.period}": sorted(tasks) for key, tasks in self._added.items()}
 
-    def _selected(self, source: Pick) -> set[str]:
+    def _selected(self, source: SelectedSlot) -> set[str]:
         pick = self._selection.get(source.key)
         return set() if pick is None else set(pick.version.nodes if pick.names is None else pick.names)
 
@@ -100,13 +100,13 @@ class Refills:
         seen |= visited
         return False
 
-    def _needed(self, pick: Pick) -> Iterator[_Refill]:
+    def _needed(self, pick: SelectedSlot) -> Iterator[_Refill]:
         if pick.tasks and (tables := self._fills.refilled(pick.version)) and (instance := self._scene.record_of(pick)):
             yield from filter(None, (self._within(pick, instance, each) for each in tables))
         for writer in self._writers_for(pick.version):
             yield from self._upstream(pick, writer)
 
-    def _within(self, pick: Pick, instance: Instance, table: Refilled) -> _Refill | None:
+    def _within(self, pick: SelectedSlot, instance: Instance, table: RefilledTable) -> _Refill | None:
         version, selected = pick.version, self._selected(pick)
         users = table.users & selected
         done = {name for name in table.writers if (task := instance.task(version.task_key(name))) and task.succeeded}
@@ -126,14 +126,14 @@ class Refills:
         names = selected | self._fills.with_their_input(version, set(table.writers))
         return _Refill(pick, (names | between(version, names)) - selected, reason)
 
-    def _upstream(self, pick: Pick, writer: Version) -> Iterator[_Refill]:
+    def _upstream(self, pick: SelectedSlot, writer: Version) -> Iterator[_Refill]:
         if (key := self._fills.expected(pick.version, pick.slot, writer)) is None:
             return
         source = self._selection.get(key)
         instance = None if source and source.tasks is None else self._scene.instance(key)
         if instance is None or not instance.covers(writer, writer.timetable.by_key(key.period) or instance.slot):
             return
-        source = source or Pick(instance.version if self._own_version else writer, instance.slot)
+        source = source or SelectedSlot(instance.version if self._own_version else writer, instance.slot)
         for each in self._fills.tables_read(pick.version, source.version, self._selected(pick)):
             if not each.writers <= self._selected(source) and self._fills.is_replaced(instance, each.writers):
                 reason = f"reads {each.table}, which another date of {writer.name.name} has replaced"

@@ -7,16 +7,16 @@ from uuid import uuid4
 from pydantic import BeforeValidator, Field
 
 from dawnline.actions.access.rights import sql_names
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
-from dawnline.actions.runs.requests import Label, Launched, TriggeredRun
+from dawnline.actions.runs.requests import Label, SubmitResult, TriggeredRun
 from dawnline.actions.runs.submit import launch
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import ForbiddenError, InputError, NotFoundError
 from dawnline.model.fields import Date
-from dawnline.store.accounts.tokens import Grant
+from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.queries import reads
 
 MAX_KEY_CHARACTERS = 150
@@ -28,7 +28,7 @@ def _as_text(value: object) -> object:
     return json.dumps(value) if isinstance(value, int) else value
 
 
-class Trigger(Request):
+class TriggerRequest(ApiRequest):
     date: Date | None = None
     """A business date, whose instance is run. Without one the run is ad hoc, and nothing depends on it."""
     params: dict[str, Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int | bool)]] = {}
@@ -36,7 +36,9 @@ class Trigger(Request):
     """A request with a key that has been seen for this workflow starts nothing, and gets the first one's answer."""
 
 
-def trigger(runtime: Runtime, grant: Grant, space: str, name: str, request: Trigger, key: str | None) -> Launched:
+def trigger(
+    runtime: AppContext, grant: TokenGrant, space: str, name: str, request: TriggerRequest, key: str | None
+) -> SubmitResult:
     """`key` is the same as `idempotency_key`, from a header."""
     if key and request.idempotency_key not in (None, key):
         raise InputError("the header and the body give two different idempotency keys; keep one")
@@ -53,11 +55,11 @@ def trigger(runtime: Runtime, grant: Grant, space: str, name: str, request: Trig
         params=request.params,
         request_id=_prefix(workflow) + (key or request.idempotency_key or uuid4().hex),
     )
-    launched = Launched.model_validate(json.loads(launch(runtime, run)))
+    launched = SubmitResult.model_validate(json.loads(launch(runtime, run)))
     return launched.model_copy(update={"stale": []})  # Those are other workflows'.
 
 
-def show_triggered(runtime: Runtime, grant: Grant, space: str, name: str, operation_id: int) -> OperationView:
+def show_triggered(runtime: AppContext, grant: TokenGrant, space: str, name: str, operation_id: int) -> OperationView:
     with runtime.desk() as desk:
         workflow, row = _allowed(desk, grant, space, name), reads.operation(desk.connection, operation_id)
     if row is None or not row.request_id.startswith(_prefix(workflow)):
@@ -69,7 +71,7 @@ def _prefix(workflow: LiveWorkflow) -> str:
     return f"trigger {workflow.id} "
 
 
-def _allowed(desk: Desk, grant: Grant, space: str, name: str) -> LiveWorkflow:
+def _allowed(desk: ReadContext, grant: TokenGrant, space: str, name: str) -> LiveWorkflow:
     """A token's URL outlives a rename, and tells nothing of other workflows."""
     if grant.role != "trigger":
         return desk.workflow(f"{space}/{name}", None)

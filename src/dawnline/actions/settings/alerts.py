@@ -5,15 +5,15 @@ from datetime import tzinfo
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Id, Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest, Id
 from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
 from dawnline.core.explain.phrases import say
 from dawnline.engine.alerts import phrases
 from dawnline.engine.alerts.delivery.dispatcher import try_once
-from dawnline.engine.alerts.delivery.formatting import Message
-from dawnline.engine.alerts.rules import Rules, address_of, by_channel
+from dawnline.engine.alerts.delivery.formatting import AlertText
+from dawnline.engine.alerts.rules import RuleFinder, address_of, by_channel
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.definitions.alert_rule import AlertKind, AlertRule
@@ -25,18 +25,18 @@ from dawnline.store.services import outbox
 _TRIED_AT_ONCE = 4
 
 
-class OfAlerts(Request):
+class AlertFilter(ApiRequest):
     space: Name = "default"
     workflow: Name | None = None
 
 
-class AlertQuery(OfAlerts):
+class AlertQuery(AlertFilter):
     state: list[outbox.State] = []
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-class AlertTrial(OfAlerts):
+class AlertTestRequest(AlertFilter):
     """With a workflow, the rules that hold for it. With none, those of the space and of all its online workflows."""
 
     channel: str | None = None
@@ -64,14 +64,14 @@ class AlertView(View):
     """Why the channel's last try failed. For a message that was sent, which recipients did not get it."""
 
 
-class TrialResult(View):
+class AlertTestResult(View):
     channel: str
     on: list[AlertKind]
     sent: bool
     error: str | None
 
 
-def list_alerts(runtime: Runtime, query: AlertQuery) -> Page[AlertView]:
+def list_alerts(runtime: AppContext, query: AlertQuery) -> Page[AlertView]:
     """The newest first. A message may quote any log of its space, so a grant on one workflow is not enough."""
     runtime.caller.require("viewer", query.space)
     with runtime.desk() as desk:
@@ -82,8 +82,8 @@ def list_alerts(runtime: Runtime, query: AlertQuery) -> Page[AlertView]:
     return Page(items=views, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def _view(desk: Desk, row: AnyRow, zone: tzinfo) -> AlertView:
-    message, workflow = Message.model_validate_json(row.content), desk.catalog.by_id.get(row.definition_id)
+def _view(desk: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
+    message, workflow = AlertText.model_validate_json(row.content), desk.catalog.by_id.get(row.definition_id)
     title, text = message.text("webhook")
     return AlertView(
         id=row.id,
@@ -103,11 +103,11 @@ def _view(desk: Desk, row: AnyRow, zone: tzinfo) -> AlertView:
     )
 
 
-def try_alerts(runtime: Runtime, trial: AlertTrial) -> list[TrialResult]:
+def try_alerts(runtime: AppContext, trial: AlertTestRequest) -> list[AlertTestResult]:
     """One try for each channel, past the outbox."""
     runtime.caller.require("operator", trial.space)
     with runtime.desk() as desk:
-        rules = Rules.read(desk.connection, desk.catalog, desk.environment)
+        rules = RuleFinder.read(desk.connection, desk.catalog, desk.environment)
         found: list[AlertRule] = []
         if trial.workflow:
             found += rules.of(desk.workflow(trial.workflow, trial.space))
@@ -121,20 +121,22 @@ def try_alerts(runtime: Runtime, trial: AlertTrial) -> list[TrialResult]:
         channels = {trial.channel: channels[trial.channel]}
     runtime.record("test_alerts", space=trial.space, channels=list(channels))
 
-    def attempt(rule: AlertRule) -> TrialResult:
+    def attempt(rule: AlertRule) -> AlertTestResult:
         error = _try(runtime, trial.space, rule)
         kinds = dict.fromkeys(kind for each in found if each.channel == rule.channel for kind in each.on)
-        return TrialResult(channel=rule.channel, on=list(kinds), sent=error is None, error=error)
+        return AlertTestResult(channel=rule.channel, on=list(kinds), sent=error is None, error=error)
 
     with ThreadPoolExecutor(_TRIED_AT_ONCE) as pool:
         return list(pool.map(attempt, channels.values()))
 
 
-def _try(runtime: Runtime, space: str, rule: AlertRule) -> str | None:
+def _try(runtime: AppContext, space: str, rule: AlertRule) -> str | None:
     try:
         with runtime.database.begin() as connection:
             address = address_of(runtime.home, connection, space, rule)
     except InputError as error:
         return str(error)
     title = f"[{space}] {say(rule.language, phrases.HEADLINES['test'])}"
-    return try_once(address, Message(title=title, lines=[say(rule.language, phrases.TEST, runtime.caller.name)])).error
+    return try_once(
+        address, AlertText(title=title, lines=[say(rule.language, phrases.TEST, runtime.caller.name)])
+    ).error

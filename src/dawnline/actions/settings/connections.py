@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import View
-from dawnline.actions.settings.sql_queries import InSettings, find_space, prepare_query
+from dawnline.actions.settings.sql_queries import ConnectionRequest, find_space, prepare_query
 from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.streams.job_package import open_cluster
 from dawnline.errors import InputError, NotFoundError
@@ -29,7 +29,7 @@ _VERSION_QUERIES: dict[DatabaseKind, str] = {
 }
 
 
-class ConnectionTest(InSettings):
+class ConnectionTest(ConnectionRequest):
     names: list[str] = []
     """With none, all that have a URL, or else the embedded warehouse."""
 
@@ -45,14 +45,14 @@ class ConnectionView(View):
     """Where the server finds it."""
 
 
-class TestResult(View):
+class ConnectionTestResult(View):
     name: str
     ok: bool
     message: str
     """The database's version, or what went wrong."""
 
 
-def list_connections(runtime: Runtime, request: InSettings) -> list[ConnectionView]:
+def list_connections(runtime: AppContext, request: ConnectionRequest) -> list[ConnectionView]:
     space = find_space(runtime, request)
     with runtime.database.connect() as connection:
         stored = {each.name for each in secrets.every(connection) if each.space == space.name}
@@ -72,7 +72,7 @@ def list_connections(runtime: Runtime, request: InSettings) -> list[ConnectionVi
     ]
 
 
-def try_connections(runtime: Runtime, request: ConnectionTest) -> list[TestResult]:
+def try_connections(runtime: AppContext, request: ConnectionTest) -> list[ConnectionTestResult]:
     """All at once, from the server's machine."""
     space = find_space(runtime, request)
     if unknown := [name for name in request.names if name not in space.connection_names()]:
@@ -86,7 +86,7 @@ def try_connections(runtime: Runtime, request: ConnectionTest) -> list[TestResul
     return [result() for result in results]
 
 
-def _is_refused(runtime: Runtime, space: Space, name: str) -> bool:
+def _is_refused(runtime: AppContext, space: Space, name: str) -> bool:
     try:
         if not (name in space.connections and space.connections[name].is_cluster):
             trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
@@ -95,7 +95,7 @@ def _is_refused(runtime: Runtime, space: Space, name: str) -> bool:
     return False
 
 
-def _start(runtime: Runtime, space: Space, name: str, deadline: float) -> Callable[[], TestResult]:
+def _start(runtime: AppContext, space: Space, name: str, deadline: float) -> Callable[[], ConnectionTestResult]:
     if name in space.connections and space.connections[name].is_cluster:
         return partial(_try_cluster, runtime, space, name)
     try:
@@ -105,34 +105,36 @@ def _start(runtime: Runtime, space: Space, name: str, deadline: float) -> Callab
         # With `run_as` this process must not look: it would tell of files that the space's user cannot see.
         is_own_file = target["kind"] in ("duckdb", "sqlite") and not space.run_as
         if is_own_file and file.parent.is_dir() and not file.exists():
-            return lambda: TestResult(name=name, ok=True, message=f"{file} does not exist yet; a task will create it")
+            return lambda: ConnectionTestResult(
+                name=name, ok=True, message=f"{file} does not exist yet; a task will create it"
+            )
         query = runtime.engine.executor.query(prepare_query(runtime, space, name, _VERSION_QUERIES[target["kind"]], 1))
     except InputError as error:
-        refused = TestResult(name=name, ok=False, message=str(error))
+        refused = ConnectionTestResult(name=name, ok=False, message=str(error))
         return lambda: refused
 
-    def finish() -> TestResult:
+    def finish() -> ConnectionTestResult:
         try:
             version = query.future.result(max(deadline - time.monotonic(), 0))["rows"][0][0]
         except InputError as error:
-            return TestResult(name=name, ok=False, message=str(error))
+            return ConnectionTestResult(name=name, ok=False, message=str(error))
         except TimeoutError:
             query.cancel()
-            return TestResult(name=name, ok=False, message=f"it did not answer within {_TEST_SECONDS} s")
-        return TestResult(name=name, ok=True, message=str(version))
+            return ConnectionTestResult(name=name, ok=False, message=f"it did not answer within {_TEST_SECONDS} s")
+        return ConnectionTestResult(name=name, ok=True, message=str(version))
 
     return finish
 
 
-def _try_cluster(runtime: Runtime, space: Space, name: str) -> TestResult:
+def _try_cluster(runtime: AppContext, space: Space, name: str) -> ConnectionTestResult:
     try:
         with runtime.database.connect() as connection:
             cluster = open_cluster(runtime.home, connection, space.name, space.connections[name])
         with cluster:
             version, slots, free = cluster.overview()
     except (InputError, UnreachableError) as error:
-        return TestResult(name=name, ok=False, message=str(error))
-    return TestResult(name=name, ok=True, message=f"Flink {version}, with {free} of {slots} slots free")
+        return ConnectionTestResult(name=name, ok=False, message=str(error))
+    return ConnectionTestResult(name=name, ok=True, message=f"Flink {version}, with {free} of {slots} slots free")
 
 
 def _source(name: str, stored: set[str]) -> Literal["environment", "secret", "missing"]:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.connections import Connection
 from dawnline.model.definitions.alert_rule import AlertRule
@@ -19,7 +19,7 @@ from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.yaml.patch import Plain, with_value
 
 
-class SettingEdit(OfSpace):
+class SettingEdit(SpaceFilter):
     needs: ClassVar[Role] = "admin"
 
     replaces: str

@@ -4,14 +4,14 @@ from difflib import unified_diff
 from typing import Literal, NamedTuple
 
 from dawnline.actions.admin.spaces import overridden
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.publishing.drafts import require_unchanged
-from dawnline.actions.publishing.publish import Edit, Publication, WorkflowUpload, publish
+from dawnline.actions.publishing.publish import Publication, ServerEdit, WorkflowUpload, publish
 from dawnline.actions.settings.edits import SettingEdit
 from dawnline.actions.settings.space_file import (
-    Written,
+    SavedSpaceFile,
     connections_in_use,
     load_written,
     read_written,
@@ -26,25 +26,25 @@ from dawnline.model.definitions.workflow import Definition
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import SPACE_FILE
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite
 from dawnline.store.queries import workflow_lists
 
 _MOST_NAMED = 10
 
 
-class Kept(View):
+class KeptWorkflow(View):
     workflow: str
     reason: Literal["draft", "offline", "other_version"]
     """Its draft is not what was published; it is offline; or its latest version is not the one that is online."""
 
 
-class SettingChanged(View):
+class SettingResult(View):
     diff: str
     """Of dawnline.yaml. Empty if it says that already, and then nothing is done."""
     published: list[str]
     """The workflows that get a new version, which differs in this alone and goes online."""
-    kept: list[Kept]
+    kept: list[KeptWorkflow]
     """Those that it bears on, and that stay as they are until they are next published."""
     published_streams: list[str] = []
     kept_streams: list[KeptStream] = []
@@ -59,21 +59,21 @@ class _Refolded(NamedTuple):
     digests: dict[str, str]
     """What each of those has online now."""
     files: list[bytes]
-    kept: list[Kept]
+    kept: list[KeptWorkflow]
     streams: StreamUpdates
 
 
-def change_setting(runtime: Runtime, request: SettingEdit) -> SettingChanged:
+def change_setting(runtime: AppContext, request: SettingEdit) -> SettingResult:
     with runtime.desk() as desk:
         stored = desk.space(request.space, request.needs)
         draft = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE)
         before = read_written(desk, stored, draft)
         require_unchanged(SPACE_FILE, draft, request.replaces)
         require_applied(stored, before)
-        source = Source(SPACE_FILE, before.text)
+        source = SourceFile(SPACE_FILE, before.text)
         text = rewrite(source, request.applied_to(read_plain(source), before.file, desk.environment))
         if text == before.text:
-            return SettingChanged(diff="", published=[], kept=[], warnings=[])
+            return SettingResult(diff="", published=[], kept=[], warnings=[])
         _check_text(before.text, text)
         after = load_written(stored, text)
         _refuse_used(desk, before, after)
@@ -91,10 +91,12 @@ def change_setting(runtime: Runtime, request: SettingEdit) -> SettingChanged:
         dry_run=request.dry_run,
     )
     detail = request.describe(before.file, desk.environment)
-    edit = Edit(SPACE_FILE, text.encode(), request.replaces, refolded.digests, "edit_settings", detail, streams.seen)
+    edit = ServerEdit(
+        SPACE_FILE, text.encode(), request.replaces, refolded.digests, "edit_settings", detail, streams.seen
+    )
     applied = publish(runtime, publication, edit)
     of_limits = set(overridden(after.space, desk.environment))  # They are for whoever applies the whole file.
-    return SettingChanged(
+    return SettingResult(
         diff="\n".join(list(unified_diff(before.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]),
         published=sorted(refolded.uploads),
         kept=refolded.kept,
@@ -105,7 +107,7 @@ def change_setting(runtime: Runtime, request: SettingEdit) -> SettingChanged:
     )
 
 
-def _changed_values(before: Written, after: Written) -> ChangedValues:
+def _changed_values(before: SavedSpaceFile, after: SavedSpaceFile) -> ChangedValues:
     old, new = before.file.form, after.file.form
     params = {name for name, each in old.params.items() if new.params.get(name) != each}
     return ChangedValues(params, old.timezone != new.timezone)
@@ -121,7 +123,7 @@ def _check_text(before: str, after: str) -> None:
     refuse_tokens(added)
 
 
-def _refuse_used(desk: Desk, before: Written, after: Written) -> None:
+def _refuse_used(desk: ReadContext, before: SavedSpaceFile, after: SavedSpaceFile) -> None:
     """By what is online, which the drafts may no longer show."""
     for name in set(before.space.connection_names()).difference(after.space.connection_names()):
         if users := sorted(each for each, used in connections_in_use(desk, after.space.name).items() if name in used):
@@ -132,10 +134,10 @@ def _refuse_used(desk: Desk, before: Written, after: Written) -> None:
             )
 
 
-def _bears_on_workflows(before: Written, after: Written) -> bool:
+def _bears_on_workflows(before: SavedSpaceFile, after: SavedSpaceFile) -> bool:
     """A URL decides how SQL is read, and so which datasets a task updates. Loading all drafts takes long."""
 
-    def folded(written: Written) -> object:
+    def folded(written: SavedSpaceFile) -> object:
         form, space = written.file.form, written.space
         urls = [[each.url for each in space.variants(name) if each.url] for name in before.space.connection_names()]
         return form.params, form.timezone, form.default_connection, urls
@@ -143,7 +145,7 @@ def _bears_on_workflows(before: Written, after: Written) -> bool:
     return folded(before) != folded(after)
 
 
-def _refold(runtime: Runtime, desk: Desk, after: Written, changed: ChangedValues) -> _Refolded:
+def _refold(runtime: AppContext, desk: ReadContext, after: SavedSpaceFile, changed: ChangedValues) -> _Refolded:
     """A workflow is published only if its drafts, loaded without the change, are exactly what is online.
 
     So no unfinished edit goes along, be it in its file, in a script, in a dataset or in dawnline.yaml itself.
@@ -164,9 +166,9 @@ def _refold(runtime: Runtime, desk: Desk, after: Written, changed: ChangedValues
         if (was and now and was.digest == now.digest) or not (is_online or was):
             continue
         if not is_online:
-            refolded.kept.append(Kept(workflow=name, reason="offline"))
+            refolded.kept.append(KeptWorkflow(workflow=name, reason="offline"))
         elif digest != latest or was is None or was.digest != latest:
-            refolded.kept.append(Kept(workflow=name, reason="draft" if digest == latest else "other_version"))
+            refolded.kept.append(KeptWorkflow(workflow=name, reason="draft" if digest == latest else "other_version"))
         else:
             definition = Definition.model_validate_json(new.published(name).canonical)
             refolded.uploads[name], refolded.digests[name] = WorkflowUpload(path=path, definition=definition), digest

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError, NotFoundError, did_you_mean
@@ -15,7 +15,7 @@ from dawnline.model.connections import SecretName
 from dawnline.model.fields import Name
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.store.accounts import secrets
-from dawnline.store.accounts.secrets import KEY_REMEDY, KEY_VARIABLE, Sealed
+from dawnline.store.accounts.secrets import KEY_REMEDY, KEY_VARIABLE, EncryptedSecret
 from dawnline.store.database import is_postgresql
 from dawnline.store.scheduler import leases
 
@@ -27,15 +27,15 @@ def _check_value(value: str) -> str:
     return value
 
 
-class SecretListing(Request):
+class SecretListing(ApiRequest):
     space: Name = "default"
 
 
-class OneSecret(SecretListing):
+class SecretRequest(SecretListing):
     name: SecretName
 
 
-class NewSecret(OneSecret):
+class NewSecret(SecretRequest):
     value: Annotated[str, AfterValidator(_check_value)] = Field(repr=False)
 
 
@@ -47,7 +47,7 @@ class SecretView(View):
     """This server has the key that it was stored with."""
 
 
-def set_secret(runtime: Runtime, request: NewSecret) -> SecretView:
+def set_secret(runtime: AppContext, request: NewSecret) -> SecretView:
     runtime.caller.require("admin", request.space)
 
     def save(batch: Batch) -> SecretView:
@@ -77,14 +77,14 @@ def set_secret(runtime: Runtime, request: NewSecret) -> SecretView:
     return runtime.engine.call(save)
 
 
-def list_secrets(runtime: Runtime, query: SecretListing) -> list[SecretView]:
+def list_secrets(runtime: AppContext, query: SecretListing) -> list[SecretView]:
     runtime.caller.require("developer", query.space)
     key = secrets.read_key(runtime.home)
     with runtime.database.connect() as connection:
         return [_view(each, key) for each in secrets.every(connection) if each.space == query.space]
 
 
-def remove_secret(runtime: Runtime, request: OneSecret) -> SecretView:
+def remove_secret(runtime: AppContext, request: SecretRequest) -> SecretView:
     runtime.caller.require("admin", request.space)
 
     def remove(batch: Batch) -> SecretView:
@@ -100,7 +100,7 @@ def remove_secret(runtime: Runtime, request: OneSecret) -> SecretView:
     return runtime.engine.call(remove)
 
 
-def _view(secret: Sealed, key: str | None) -> SecretView:
+def _view(secret: EncryptedSecret, key: str | None) -> SecretView:
     return SecretView(
         space=secret.space,
         name=secret.name,

@@ -5,9 +5,9 @@ from datetime import UTC
 from typing import Literal, NamedTuple
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Time, View, optional_time
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.errors import ForbiddenError, InputError
@@ -15,10 +15,10 @@ from dawnline.model.definitions.alert_rule import AlertKind, Language
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ParamType
 from dawnline.project.load.space_file import SpaceFile, read_space
-from dawnline.project.problems import Hints, ProjectError
+from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import SPACE_FILE
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.validation import Validator
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import Draft, read_contents
@@ -47,7 +47,7 @@ class RuleView(View):
     language: Language
 
 
-class Obstacle(View):
+class EditBlocker(View):
     kind: ObstacleKind
     message: str
 
@@ -71,24 +71,24 @@ class SpaceSettings(View):
     """It has been changed on the server, and that has not been pulled."""
     edited_at: Time | None
     edited_by: str | None
-    obstacle: Obstacle | None
+    obstacle: EditBlocker | None
     """Why the caller cannot change it on the server, whatever their role."""
 
 
-class ObstacleError(InputError):
+class EditBlockedError(InputError):
     def __init__(self, kind: ObstacleKind, message: str) -> None:
         super().__init__(message)
         self.kind = kind
 
 
-class Written(NamedTuple):
+class SavedSpaceFile(NamedTuple):
     text: str
     file: SpaceFile
     space: Space
     """As it would be stored."""
 
 
-def read_settings(runtime: Runtime, query: OfSpace) -> SpaceSettings:
+def read_settings(runtime: AppContext, query: SpaceFilter) -> SpaceSettings:
     with runtime.desk() as desk:
         stored = desk.space(query.space, "viewer")
         draft, written, obstacle = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE), None, None
@@ -97,10 +97,10 @@ def read_settings(runtime: Runtime, query: OfSpace) -> SpaceSettings:
             require_applied(stored, written)
             if desk.caller.may("developer", stored.name):
                 trust_checks.check_drafts(desk, stored, [SPACE_FILE])
-        except ObstacleError as error:
-            obstacle = Obstacle(kind=error.kind, message=str(error))
+        except EditBlockedError as error:
+            obstacle = EditBlocker(kind=error.kind, message=str(error))
         except ForbiddenError as error:
-            obstacle = Obstacle(kind="trust", message=str(error))
+            obstacle = EditBlocker(kind="trust", message=str(error))
         uses = Counter(name for names in connections_in_use(desk, stored.name).values() for name in names)
     space = stored.for_environment(desk.environment)
     return SpaceSettings(
@@ -124,7 +124,7 @@ def read_settings(runtime: Runtime, query: OfSpace) -> SpaceSettings:
     )
 
 
-def connections_in_use(desk: Desk, space: str) -> dict[str, set[str]]:
+def connections_in_use(desk: ReadContext, space: str) -> dict[str, set[str]]:
     """By online workflow or stream."""
     contents = streams.online_contents(desk.connection)
     return {
@@ -138,9 +138,9 @@ def connections_in_use(desk: Desk, space: str) -> dict[str, set[str]]:
     }
 
 
-def read_written(desk: Desk, stored: Space, draft: Draft | None) -> Written:
+def read_written(desk: ReadContext, stored: Space, draft: Draft | None) -> SavedSpaceFile:
     if draft is None or draft.hash is None:
-        raise ObstacleError(
+        raise EditBlockedError(
             "no_file", f"the server has no copy of this space's {SPACE_FILE}; `dawnline apply` sends it"
         )
     contents = (content for _, _, content in read_contents(desk.connection, stored.name, [SPACE_FILE]))
@@ -148,13 +148,13 @@ def read_written(desk: Desk, stored: Space, draft: Draft | None) -> Written:
         return load_written(stored, next(contents, b"").decode())
     except (ProjectError, UnicodeDecodeError) as error:
         problem = f"the draft of {SPACE_FILE} that {draft.edited_by} saved has to be mended first"
-        raise ObstacleError("unsound", f"{problem}\n{error}") from None
+        raise EditBlockedError("unsound", f"{problem}\n{error}") from None
 
 
-def load_written(stored: Space, text: str) -> Written:
+def load_written(stored: Space, text: str) -> SavedSpaceFile:
     """Where tasks run depends on the project's folder, which a draft does not have, so that stays as it is stored."""
-    validator = Validator([], Hints())
-    source = Source(SPACE_FILE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    validator = Validator([], NameSuggestions())
+    source = SourceFile(SPACE_FILE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
     file = read_space(None, read_document(source, validator.problems, validator.doubts), validator)
     if validator.problems:
         raise ProjectError(validator.problems)
@@ -163,13 +163,13 @@ def load_written(stored: Space, text: str) -> Written:
         name: each.model_copy(update={"workdir": workdirs.get(name)}) for name, each in file.space.environments.items()
     }
     kept = {"workdir": stored.workdir, "root": stored.root, "live": stored.live, "environments": environments}
-    return Written(text, file, file.space.model_copy(update=kept))
+    return SavedSpaceFile(text, file, file.space.model_copy(update=kept))
 
 
-def require_applied(stored: Space, written: Written) -> None:
+def require_applied(stored: Space, written: SavedSpaceFile) -> None:
     """Or a small change would take along, under its author's rights, whatever somebody else has saved in the draft."""
     if keys := [key for key, value in stored if value != getattr(written.space, key)]:
-        raise ObstacleError(
+        raise EditBlockedError(
             "unapplied",
             f"the draft of {SPACE_FILE} changes {', '.join(keys)}, and that has not been applied; "
             "`dawnline pull` and `dawnline apply` take it, and `dawnline apply --force` discards it",

@@ -5,12 +5,12 @@ from pydantic import Field, JsonValue
 from dawnline.actions.admin.spaces import settings_to_store
 from dawnline.actions.auth.audit import without_values
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.job_secrets import find_target
 from dawnline.errors import InputError
-from dawnline.execution.executors.local import Query
+from dawnline.execution.executors.local import PendingQuery
 from dawnline.model.definitions.space import WAREHOUSE, WAREHOUSE_IS_NOT_SHARED, Space
 from dawnline.model.fields import Text
 from dawnline.model.jobs import RunAs, SqlQuery
@@ -21,14 +21,14 @@ MAX_ROWS = 1_000_000
 _REASON_KEPT = 300
 
 
-class InSettings(Request):
+class ConnectionRequest(ApiRequest):
     space: str | None = None
     """Whose connections, working directory and time zone to use. Not needed if the server has only one."""
     settings: Space | None = None
     """To use in the place of those that have been applied."""
 
 
-class SqlRequest(InSettings):
+class SqlRequest(ConnectionRequest):
     connection: str | None = None
     """By default, the space's."""
     sql: Text = Field(min_length=1, max_length=2**22)
@@ -42,7 +42,7 @@ class SqlResult(View):
     """There were more than `max_rows` rows."""
 
 
-def start_query(runtime: Runtime, request: SqlRequest) -> Query:
+def start_query(runtime: AppContext, request: SqlRequest) -> PendingQuery:
     space = find_space(runtime, request)
     name = request.connection or space.default_connection
     detail = {"space": space.name, "connection": name, "sql": without_values(request.sql)}
@@ -55,7 +55,7 @@ def start_query(runtime: Runtime, request: SqlRequest) -> Query:
     return runtime.engine.executor.query(query)
 
 
-def find_space(runtime: Runtime, request: InSettings) -> Space:
+def find_space(runtime: AppContext, request: ConnectionRequest) -> Space:
     """In the server's environment. One that has not been applied has only the embedded warehouse."""
     space, caller = request.settings, runtime.caller
     if space is None:
@@ -73,7 +73,7 @@ def find_space(runtime: Runtime, request: InSettings) -> Space:
     return space.for_environment(runtime.engine.environment)
 
 
-def prepare_query(runtime: Runtime, space: Space, name: str, sql: str, max_rows: int) -> SqlQuery:
+def prepare_query(runtime: AppContext, space: Space, name: str, sql: str, max_rows: int) -> SqlQuery:
     """Raises `InputError` if the caller may not query the connection, or it cannot be used."""
     trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
     if name == WAREHOUSE and runtime.engine.leadership.is_shared:

@@ -8,22 +8,22 @@ from uuid import uuid4
 from pydantic import model_validator
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
-from dawnline.actions.streams.lookup import OfStream, find_stream, require_version
+from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
 from dawnline.actions.streams.versions import behind, require_stopped, restart_version, upgrade_version
 from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.loop.engine import Batch
 from dawnline.engine.streams.job_package import open_cluster, pack, secret_values, stored_definition
-from dawnline.engine.streams.start_options import Terms
+from dawnline.engine.streams.start_options import StartOptions
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.fields import Text
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Job, Stream
+from dawnline.store.services.streams import StreamJobRow, StreamRow
 
 
-class Start(OfStream):
+class StreamStartRequest(StreamRequest):
     savepoint: Text | None = None
     """Restore this in place of its own latest state."""
     drop_state: bool = False
@@ -38,27 +38,27 @@ class Start(OfStream):
         return self
 
 
-class Upgrade(Start):
+class StreamUpgradeRequest(StreamStartRequest):
     version: int | None = None
     """By default the online version, or the latest if the job runs the online one already."""
 
 
-class Stop(OfStream):
+class StreamStopRequest(StreamRequest):
     how: Literal["savepoint", "cancel", "forget"] = "savepoint"
     """`cancel` ends it at its last checkpoint. `forget` takes the caller's word that a silent cluster is gone."""
 
 
-class Online(OfStream):
+class StreamOnlineRequest(StreamRequest):
     version: int | None = None
     """By default, the latest."""
 
 
-class Offline(OfStream):
+class StreamOfflineRequest(StreamRequest):
     delete: bool = False
     """Also its instances. Its versions, log and state stay."""
 
 
-class Accepted(View):
+class StreamRequestResult(View):
     space: str
     stream: str
     version: int
@@ -67,7 +67,7 @@ class Accepted(View):
     warnings: list[str] = []
 
 
-def start(runtime: Runtime, request: Start) -> Accepted:
+def start(runtime: AppContext, request: StreamStartRequest) -> StreamRequestResult:
     with runtime.desk() as desk:
         stream = _find_to_run(desk, request)
         if live := streams.unended(desk.connection, stream_id=stream.id):
@@ -78,7 +78,7 @@ def start(runtime: Runtime, request: Start) -> Accepted:
     return _launch(runtime, "start", stream, stream.version, request, None)
 
 
-def restart(runtime: Runtime, request: Start) -> Accepted:
+def restart(runtime: AppContext, request: StreamStartRequest) -> StreamRequestResult:
     """Through a savepoint, with the code that it has and the space's present values."""
     with runtime.desk() as desk:
         stream = _find_to_run(desk, request)
@@ -88,7 +88,7 @@ def restart(runtime: Runtime, request: Start) -> Accepted:
     return _launch(runtime, "restart", stream, number, request, live).model_copy(update={"warnings": warnings})
 
 
-def upgrade(runtime: Runtime, request: Upgrade) -> Accepted:
+def upgrade(runtime: AppContext, request: StreamUpgradeRequest) -> StreamRequestResult:
     """The version goes online, and runs from a savepoint of the job that ran."""
     with runtime.desk() as desk:
         stream = _find_to_run(desk, request)
@@ -101,7 +101,7 @@ def upgrade(runtime: Runtime, request: Upgrade) -> Accepted:
     return _launch(runtime, "upgrade", stream, number, request, live)
 
 
-def _find_to_run(desk: Desk, request: Start) -> Stream:
+def _find_to_run(desk: ReadContext, request: StreamStartRequest) -> StreamRow:
     """To choose its state is more than to operate it: Flink loads a savepoint as objects."""
     chooses_state = request.savepoint or request.drop_state or request.drop_unmatched
     stream = find_stream(desk, request, "developer" if chooses_state else "operator")
@@ -112,21 +112,30 @@ def _find_to_run(desk: Desk, request: Start) -> Stream:
     return stream
 
 
-def _replaceable(desk: Desk, stream: Stream) -> Job | None:
+def _replaceable(desk: ReadContext, stream: StreamRow) -> StreamJobRow | None:
     jobs = streams.unended(desk.connection, stream_id=stream.id)
     if any(job.stop or job.state not in ("running", "restarting") or job.silent_since for job in jobs):
         raise InputError(f"{stream.name} is starting or stopping, or its cluster is silent; wait for that to end")
     return jobs[0] if jobs else None
 
 
-def _check_online(desk: Desk, stream: Stream, number: int) -> None:
+def _check_online(desk: ReadContext, stream: StreamRow, number: int) -> None:
     desk.caller.require_file("developer", stream.space, stream.path)
     spec = stored_definition(desk.connection, stream, number).stream
     trust_checks.check_stream(desk, desk.space(stream.space), stream.name, spec)
 
 
-def _launch(runtime: Runtime, verb: str, stream: Stream, number: int, request: Start, live: Job | None) -> Accepted:
-    terms = Terms(savepoint=request.savepoint, drop_state=request.drop_state, drop_unmatched=request.drop_unmatched)
+def _launch(
+    runtime: AppContext,
+    verb: str,
+    stream: StreamRow,
+    number: int,
+    request: StreamStartRequest,
+    live: StreamJobRow | None,
+) -> StreamRequestResult:
+    terms = StartOptions(
+        savepoint=request.savepoint, drop_state=request.drop_state, drop_unmatched=request.drop_unmatched
+    )
     if live is None:
         terms.origin(stream)
     _check_first(runtime, stream, number, request.savepoint, is_replacing=live is not None)
@@ -144,17 +153,21 @@ def _launch(runtime: Runtime, verb: str, stream: Stream, number: int, request: S
             batch.maker.vault.look_again()
         ordinal = 1 + sum(each.number for each in streams.jobs(connection, stream.id, None, 1))
         streams.add_job(
-            connection, Job(uuid4().hex, stream.id, ordinal, number, user, batch.now, terms.model_dump_json())
+            connection, StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, batch.now, terms.model_dump_json())
         )
         asked = terms.model_dump(exclude_defaults=True)
         runtime.note(batch, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
         return ordinal
 
     with runtime.publishing:
-        return Accepted(space=stream.space, stream=stream.name, version=number, instance=runtime.engine.call(store))
+        return StreamRequestResult(
+            space=stream.space, stream=stream.name, version=number, instance=runtime.engine.call(store)
+        )
 
 
-def _check_first(runtime: Runtime, stream: Stream, number: int, savepoint: str | None, *, is_replacing: bool) -> None:
+def _check_first(
+    runtime: AppContext, stream: StreamRow, number: int, savepoint: str | None, *, is_replacing: bool
+) -> None:
     """Asks Flink about all that the new job needs, so that a running job is not stopped for one that cannot start."""
     with runtime.database.connect() as connection:
         package = pack(runtime.home, connection, runtime.engine.environment, stream, number)
@@ -187,11 +200,11 @@ def _refusing(problem: str) -> Iterator[None]:
         raise InputError(f"{problem}: {error}\nNothing has changed.") from None
 
 
-def stop(runtime: Runtime, request: Stop) -> Accepted:
+def stop(runtime: AppContext, request: StreamStopRequest) -> StreamRequestResult:
     with runtime.desk() as desk:
         stream = find_stream(desk, request, "developer" if request.how == "forget" else "operator")
 
-    def store(batch: Batch) -> Job:
+    def store(batch: Batch) -> StreamJobRow:
         connection = batch.connection
         if not (jobs := streams.unended(connection, stream_id=stream.id)):
             raise InputError(f"{stream.name} is not running")
@@ -206,10 +219,10 @@ def stop(runtime: Runtime, request: Stop) -> Accepted:
         return jobs[0]
 
     job = runtime.engine.call(store)
-    return Accepted(space=stream.space, stream=stream.name, version=job.version, instance=job.number)
+    return StreamRequestResult(space=stream.space, stream=stream.name, version=job.version, instance=job.number)
 
 
-def put_online(runtime: Runtime, request: Online) -> Accepted:
+def put_online(runtime: AppContext, request: StreamOnlineRequest) -> StreamRequestResult:
     with runtime.publishing:
         with runtime.desk() as desk:
             stream = find_stream(desk, request, "developer")
@@ -223,10 +236,10 @@ def put_online(runtime: Runtime, request: Online) -> Accepted:
             runtime.note(batch, "stream_online", **streams.subject(stream), version=number)
 
         runtime.engine.call(store)
-    return Accepted(space=stream.space, stream=stream.name, version=number, warnings=warnings)
+    return StreamRequestResult(space=stream.space, stream=stream.name, version=number, warnings=warnings)
 
 
-def take_offline(runtime: Runtime, request: Offline) -> Accepted:
+def take_offline(runtime: AppContext, request: StreamOfflineRequest) -> StreamRequestResult:
     with runtime.publishing:
         with runtime.desk() as desk:
             require_stopped(desk, stream := find_stream(desk, request, "developer"))
@@ -238,4 +251,4 @@ def take_offline(runtime: Runtime, request: Offline) -> Accepted:
             runtime.note(batch, "stream_offline", **streams.subject(stream), deleted=request.delete)
 
         runtime.engine.call(store)
-    return Accepted(space=stream.space, stream=stream.name, version=stream.version)
+    return StreamRequestResult(space=stream.space, stream=stream.name, version=stream.version)

@@ -8,11 +8,11 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from dawnline.actions.access.rights import Role, highest
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
-from dawnline.actions.streams.lookup import OfStream, find_stream, require_version, visible_streams
+from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version, visible_streams
 from dawnline.actions.streams.versions import definition_text, restart_version, upgrade_version
 from dawnline.connectors.flink.definition import StreamKind
 from dawnline.connectors.flink.programs import compile_stream
@@ -21,7 +21,7 @@ from dawnline.model.dates.parsing import parse_zone
 from dawnline.store.scheduler import publishing
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Job, Stream
+from dawnline.store.services.streams import StreamJobRow, StreamRow
 
 StreamState = Literal[
     "starting", "running", "restarting", "stopping", "unknown",
@@ -30,12 +30,12 @@ StreamState = Literal[
 _FIRST_LOOK_SECONDS = 15
 
 
-class StreamListing(OfStream):
+class StreamListing(StreamRequest):
     after: int | None = Field(default=None, ge=0, lt=2**31)
     limit: int = Field(default=50, ge=1, le=1000)
 
 
-class StreamCodeQuery(OfStream):
+class StreamCodeQuery(StreamRequest):
     version: int | None = None
     """By default, the one that is online."""
 
@@ -117,23 +117,23 @@ class StreamEvent(View):
     detail: dict[str, JsonValue]
 
 
-def await_first_look(runtime: Runtime) -> None:
+def await_first_look(runtime: AppContext) -> None:
     """An engine that a command has just started would say "running" of a job that failed last night."""
     if runtime.engine.leads and not runtime.engine.timer:
         runtime.streams_seen.wait(_FIRST_LOOK_SECONDS)
 
 
-def list_streams(runtime: Runtime, query: InSpace) -> list[StreamView]:
+def list_streams(runtime: AppContext, query: SpaceRequest) -> list[StreamView]:
     with runtime.desk() as desk:
         return [_view(desk, each) for each in visible_streams(desk, query.space)]
 
 
-def read_stream(runtime: Runtime, query: OfStream) -> StreamView:
+def read_stream(runtime: AppContext, query: StreamRequest) -> StreamView:
     with runtime.desk() as desk:
         return _view(desk, find_stream(desk, query))
 
 
-def list_instances(runtime: Runtime, query: StreamListing) -> Page[StreamInstance]:
+def list_instances(runtime: AppContext, query: StreamListing) -> Page[StreamInstance]:
     with runtime.desk() as desk:
         stream = find_stream(desk, query)
         jobs, zone = streams.jobs(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
@@ -141,13 +141,13 @@ def list_instances(runtime: Runtime, query: StreamListing) -> Page[StreamInstanc
     return Page(items=items, next=items[-1].number if len(jobs) > query.limit else None)
 
 
-def list_versions(runtime: Runtime, query: OfStream) -> list[StreamVersion]:
+def list_versions(runtime: AppContext, query: StreamRequest) -> list[StreamVersion]:
     with runtime.desk() as desk:
         stream = find_stream(desk, query)
         return [_version(desk, stream, number, _zone(desk, stream)) for number in range(stream.latest, 0, -1)]
 
 
-def read_code(runtime: Runtime, query: StreamCodeQuery) -> StreamCode:
+def read_code(runtime: AppContext, query: StreamCodeQuery) -> StreamCode:
     with runtime.desk() as desk:
         stream = find_stream(desk, query)
         number = require_version(stream, query.version or stream.version)
@@ -157,7 +157,7 @@ def read_code(runtime: Runtime, query: StreamCodeQuery) -> StreamCode:
     return StreamCode(version=number, definition=definition_text(definition), sql=sql)
 
 
-def list_events(runtime: Runtime, query: StreamListing) -> Page[StreamEvent]:
+def list_events(runtime: AppContext, query: StreamListing) -> Page[StreamEvent]:
     with runtime.desk() as desk:
         stream = find_stream(desk, query)
         rows, zone = streams.events(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
@@ -174,11 +174,11 @@ def list_events(runtime: Runtime, query: StreamListing) -> Page[StreamEvent]:
     return Page(items=items, next=items[-1].id if len(rows) > query.limit else None)
 
 
-def _zone(desk: Desk, stream: Stream) -> tzinfo:
+def _zone(desk: ReadContext, stream: StreamRow) -> tzinfo:
     return parse_zone(stored_definition(desk.connection, stream, stream.version).timezone)
 
 
-def _view(desk: Desk, stream: Stream) -> StreamView:
+def _view(desk: ReadContext, stream: StreamRow) -> StreamView:
     definition, caller = stored_definition(desk.connection, stream, stream.version), desk.caller
     spec, zone = definition.stream, parse_zone(definition.timezone)
     jobs = streams.unended(desk.connection, stream_id=stream.id) or streams.jobs(desk.connection, stream.id, None, 1)
@@ -206,7 +206,7 @@ def _view(desk: Desk, stream: Stream) -> StreamView:
     )
 
 
-def _version(desk: Desk, stream: Stream, number: int, zone: tzinfo) -> StreamVersion:
+def _version(desk: ReadContext, stream: StreamRow, number: int, zone: tzinfo) -> StreamVersion:
     row = streams.version(desk.connection, stream.id, number)
     return StreamVersion(
         number=number,
@@ -217,7 +217,7 @@ def _version(desk: Desk, stream: Stream, number: int, zone: tzinfo) -> StreamVer
     )
 
 
-def _instance(job: Job, zone: tzinfo, now: float) -> StreamInstance:
+def _instance(job: StreamJobRow, zone: tzinfo, now: float) -> StreamInstance:
     return StreamInstance(
         number=job.number,
         job=job.flink_id,
@@ -238,7 +238,7 @@ def _instance(job: Job, zone: tzinfo, now: float) -> StreamInstance:
     )
 
 
-def _state(job: Job) -> StreamState:
+def _state(job: StreamJobRow) -> StreamState:
     if job.ended is None and (job.silent_since or job.stop):
         return "unknown" if job.silent_since else "stopping"
     return "starting" if job.state in ("waiting", "submitting") else job.state

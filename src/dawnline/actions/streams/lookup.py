@@ -1,25 +1,25 @@
 """The stream that a request names. To the caller, one that they may not see does not exist."""
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.fields import Text, quote
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 
 
-class OfStream(InSpace):
+class StreamRequest(SpaceRequest):
     stream: Text
     """`name`, or `space/name`."""
 
 
-def visible_streams(desk: Desk, space: str | None) -> list[Stream]:
+def visible_streams(desk: ReadContext, space: str | None) -> list[StreamRow]:
     within = (each for each in streams.every(desk.connection) if space in (None, each.space))
     return [each for each in within if desk.caller.may_file("viewer", each.space, each.path)]
 
 
-def find_stream(desk: Desk, request: OfStream, role: Role = "viewer") -> Stream:
+def find_stream(desk: ReadContext, request: StreamRequest, role: Role = "viewer") -> StreamRow:
     space, _, name = request.stream.rpartition("/")
     known = visible_streams(desk, space or request.space)
     matches = [each for each in known if each.name == name]
@@ -33,7 +33,7 @@ def find_stream(desk: Desk, request: OfStream, role: Role = "viewer") -> Stream:
     return matches[0]
 
 
-def require_version(stream: Stream, number: int) -> int:
+def require_version(stream: StreamRow, number: int) -> int:
     if not 1 <= number <= stream.latest:
         raise NotFoundError(f"{stream.name} has no version {number}; its latest is {stream.latest}")
     return number

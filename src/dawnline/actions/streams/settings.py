@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.streams.versions import StreamUpload
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.engine.streams.job_package import stored_definition
 from dawnline.project.load.stream_file import StreamFile
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 
 
 class KeptStream(View):
@@ -22,7 +22,7 @@ class KeptStream(View):
 class StreamUpdates(NamedTuple):
     uploads: dict[str, StreamUpload]
     kept: list[KeptStream]
-    seen: list[Stream]
+    seen: list[StreamRow]
     """The rows of those in `uploads`, as they were read."""
 
 
@@ -35,7 +35,7 @@ class ChangedValues(NamedTuple):
 
 
 def stream_updates(
-    desk: Desk, space: str, changed: ChangedValues, old: Mapping[str, StreamFile], new: Mapping[str, StreamFile]
+    desk: ReadContext, space: str, changed: ChangedValues, old: Mapping[str, StreamFile], new: Mapping[str, StreamFile]
 ) -> StreamUpdates:
     """`old` and `new` are the drafts, loaded without and with the change. No unfinished edit is published."""
     updates = StreamUpdates({}, [], [])
@@ -56,7 +56,7 @@ def stream_updates(
     return updates
 
 
-def running_with(desk: Desk, space: str, changed: ChangedValues) -> Iterator[str]:
+def running_with(desk: ReadContext, space: str, changed: ChangedValues) -> Iterator[str]:
     """The streams whose running job was given one of the old values."""
     for stream in streams.every(desk.connection, space=space):
         for job in streams.unended(desk.connection, stream_id=stream.id)[-1:]:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Literal
 
 from dawnline.actions.common import trust_checks
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.versions import Diff, as_yaml, diff_files, diff_texts
-from dawnline.actions.streams.lookup import OfStream, find_stream, require_version
+from dawnline.actions.queries.workflows.versions import VersionDiff, as_yaml, diff_files, diff_texts
+from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.programs import Read
 from dawnline.engine.loop.engine import Batch
@@ -24,10 +24,10 @@ from dawnline.project.root import STREAMS_FOLDER, name_in
 from dawnline.store.accounts import user_accounts
 from dawnline.store.scheduler import publishing
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Job, Stream
+from dawnline.store.services.streams import StreamJobRow, StreamRow
 
 
-class StreamUpload(Request):
+class StreamUpload(ApiRequest):
     path: ProjectPath
     definition: StreamDefinition
 
@@ -38,7 +38,7 @@ class StreamChange(View):
     version: int
 
 
-class StreamDiffQuery(OfStream):
+class StreamDiffQuery(StreamRequest):
     old: int
     new: int
 
@@ -47,12 +47,12 @@ class StreamDiffQuery(OfStream):
 class StreamPlan:
     """What a publication does to a space's streams. No job is touched: one that runs keeps its version."""
 
-    desk: Desk
+    desk: ReadContext
     space: Space
     blobs: Mapping[str, bytes]
     changes: list[StreamChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _rows: dict[int, tuple[Stream | None, Stream, StreamDefinition | None]] = field(default_factory=dict)
+    _rows: dict[int, tuple[StreamRow | None, StreamRow, StreamDefinition | None]] = field(default_factory=dict)
 
     def take(self, uploads: Mapping[str, StreamUpload], pruned: Collection[str], *, online: bool) -> None:
         stored = {each.name: each for each in streams.every(self.desk.connection, space=self.space.name)}
@@ -72,7 +72,7 @@ class StreamPlan:
             self._rows[stream.id] = stream, stream._replace(online=False), None
             self.changes.append(StreamChange(stream=stream.name, change="offline", version=stream.version))
 
-    def _take(self, name: str, upload: StreamUpload, old: Stream | None, fresh_id: int, *, online: bool) -> None:
+    def _take(self, name: str, upload: StreamUpload, old: StreamRow | None, fresh_id: int, *, online: bool) -> None:
         desk, definition = self.desk, upload.definition
         if name_in(STREAMS_FOLDER, upload.path) != name:
             raise InputError(f"{quote(upload.path)} cannot be the file of {name}, which is {name}.yaml in streams/")
@@ -85,7 +85,7 @@ class StreamPlan:
         except (InputError, UnicodeDecodeError) as error:
             raise InputError(f"stream {quote(name)}: {error}") from None
         is_new = old is None or streams.version(desk.connection, old.id, old.latest).digest != definition.digest
-        new = (old or Stream(fresh_id, self.space.name, name, "", 0, 1, False))._replace(name=name, path=upload.path)
+        new = (old or StreamRow(fresh_id, self.space.name, name, "", 0, 1, False))._replace(name=name, path=upload.path)
         new = new._replace(latest=new.latest + is_new)
         new = new._replace(version=new.latest, online=True) if online else new
         if new == old:
@@ -95,7 +95,7 @@ class StreamPlan:
         self.changes.append(StreamChange(stream=name, change=_change(old, new), version=new.latest))
         self.warnings += behind(desk, new)
 
-    def store(self, runtime: Runtime, batch: Batch) -> None:
+    def store(self, runtime: AppContext, batch: Batch) -> None:
         connection, user = batch.connection, runtime.caller.name
         for old, new, definition in self._rows.values():
             note = partial(runtime.note, batch, **streams.subject(new))
@@ -122,13 +122,13 @@ class StreamPlan:
             batch.maker.vault.look_again()
 
 
-def _change(old: Stream | None, new: Stream) -> Literal["new", "changed", "renamed", "moved", "online"]:
+def _change(old: StreamRow | None, new: StreamRow) -> Literal["new", "changed", "renamed", "moved", "online"]:
     if old is None or old.name != new.name:
         return "renamed" if old else "new"
     return "changed" if old.latest != new.latest else "moved" if old.path != new.path else "online"
 
 
-def behind(desk: Desk, stream: Stream) -> Iterator[str]:
+def behind(desk: ReadContext, stream: StreamRow) -> Iterator[str]:
     for job in streams.unended(desk.connection, stream_id=stream.id)[-1:]:
         if job.version != stream.version:
             yield (
@@ -137,12 +137,12 @@ def behind(desk: Desk, stream: Stream) -> Iterator[str]:
             )
 
 
-def upgrade_version(stream: Stream, running: Job | None) -> int:
+def upgrade_version(stream: StreamRow, running: StreamJobRow | None) -> int:
     """The online version if the job runs another, as after a rollback. Otherwise the latest."""
     return stream.version if running and running.version != stream.version else stream.latest
 
 
-def restart_version(desk: Desk, stream: Stream, running: Job | None) -> int:
+def restart_version(desk: ReadContext, stream: StreamRow, running: StreamJobRow | None) -> int:
     """The job's own version, or the online one if that differs only in the space's parameters and time zone."""
     if running is None or running.version == stream.version:
         return stream.version
@@ -150,25 +150,25 @@ def restart_version(desk: Desk, stream: Stream, running: Job | None) -> int:
     return stream.version if (own.stream, own.files) == (online.stream, online.files) else running.version
 
 
-def require_as_read(desk: Desk, seen: Iterable[Stream]) -> None:
+def require_as_read(desk: ReadContext, seen: Iterable[StreamRow]) -> None:
     for was in seen:
         (now,) = streams.every(desk.connection, id=was.id)
         if (now.online, now.version, now.latest) != (was.online, was.version, was.latest):
             raise ConflictError(f"the stream {was.name} has been published or taken offline meanwhile; try again")
 
 
-def require_stopped(desk: Desk, stream: Stream) -> None:
+def require_stopped(desk: ReadContext, stream: StreamRow) -> None:
     if streams.unended(desk.connection, stream_id=stream.id):
         raise InputError(f"the stream {stream.name} is running; stop it first: `dawnline stream stop {stream.name}`")
 
 
-def diff_versions(runtime: Runtime, query: StreamDiffQuery) -> Diff:
+def diff_versions(runtime: AppContext, query: StreamDiffQuery) -> VersionDiff:
     with runtime.desk() as desk:
         stream, read = find_stream(desk, query), partial(publishing.read_blob, desk.connection)
         numbers = (require_version(stream, each) for each in (query.old, query.new))
         old, new = (stored_definition(desk.connection, stream, number) for number in numbers)
         diff = diff_definitions(old, new, (f"version {query.old}", f"version {query.new}"), read)
-    return Diff(old=query.old, new=query.new, diff=diff)
+    return VersionDiff(old=query.old, new=query.new, diff=diff)
 
 
 def diff_definitions(old: StreamDefinition | None, new: StreamDefinition, titles: tuple[str, str], read: Read) -> str:

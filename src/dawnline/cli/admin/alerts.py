@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import FAILED, Record, print_json, print_table, say, short_time, warn
 from dawnline.errors import InputError
@@ -16,7 +16,7 @@ app = Typer(name="alerts", rich_markup_mode=None)
 _Space = Annotated[str | None, Option("--space", metavar="NAME", help="By default, the project's.")]
 
 
-class State(StrEnum):
+class AlertState(StrEnum):
     PENDING = "pending"
     SENT = "sent"
     GIVEN_UP = "given_up"
@@ -28,7 +28,7 @@ def list_alerts(
     workflow: Annotated[
         str | None, Option("--workflow", metavar="NAME", help="Those that its rules asked for.")
     ] = None,
-    state: Annotated[list[State] | None, Option("--state", metavar="S", help="pending, sent or given_up.")] = None,
+    state: Annotated[list[AlertState] | None, Option("--state", metavar="S", help="pending, sent or given_up.")] = None,
     limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many of the newest.")] = 50,
     full: Annotated[bool, Option("--full", help="With each message's text.")] = False,
     space: _Space = None,
@@ -39,7 +39,7 @@ def list_alerts(
     if context.invoked_subcommand:
         context.default_map = {"test": {"workflow": workflow, "space": space, "server": server, "json": json}}
         return
-    site = Site(server)
+    site = CliContext(server)
     states = [each.value for each in state or ()]
     page = site.client.get("/alerts", space=space or site.space, workflow=workflow, state=states, limit=limit)
     alerts = page["items"][::-1]
@@ -70,7 +70,7 @@ def try_alerts(
     json: Json = False,
 ) -> None:
     """Send a test message to each address in the rules that have been applied, or in those that hold for WORKFLOW."""
-    site = Site(server)
+    site = CliContext(server)
     trial = {"space": space or site.space, "workflow": workflow, "channel": channel}
     results = site.client.post("/alerts/test", trial, repeatable=False)
     if not results:

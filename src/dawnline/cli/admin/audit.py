@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, listed
 from dawnline.cli.common.output import Record, print_json, print_table, short_time, warn
 
@@ -26,7 +26,9 @@ def audit(
 ) -> None:
     """List who changed what, the newest first."""
     filters = {"space": space, "user": user, "kind": listed(kind), "workflow": workflow, "since": since, "until": until}
-    found = list(islice(Site(server).client.every("/audit", min(limit + 1, _PAGE), after=before, **filters), limit + 1))
+    found = list(
+        islice(CliContext(server).client.every("/audit", min(limit + 1, _PAGE), after=before, **filters), limit + 1)
+    )
     entries = found[:limit]
     if json:
         print_json(entries)

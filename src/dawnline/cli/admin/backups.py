@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import count, print_json, say, warn
 from dawnline.errors import InputError
@@ -70,4 +70,4 @@ def restore(
 def _home(server: str | None) -> Home:
     if server:
         raise InputError("this works on a home's own files; run it on the server's machine, without DAWNLINE_SERVER")
-    return Site().home
+    return CliContext().home

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site, home_folder, server_token, server_urls
+from dawnline.cli.common.context import CliContext, home_folder, server_token, server_urls
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, print_table, say, warn
 from dawnline.errors import InputError
@@ -43,7 +43,7 @@ def worker(
     if not settings.broker_url:
         raise InputError("set DAWNLINE_BROKER_URL to the servers' broker, such as redis://host:6379/0")
     broker, (urls, token) = broker_url(settings.broker_url), _servers(server)
-    from dawnline.execution.worker.startup import Terms, work  # It needs the extra, for which that has looked.
+    from dawnline.execution.worker.startup import WorkerOptions, work  # It needs the extra, for which that has looked.
 
     name, slots = check_name(name or os.uname().nodename), slots or settings.workers
 
@@ -55,14 +55,14 @@ def worker(
 
     home = Home(home_folder(os.environ.get("DAWNLINE_HOME") or ".dawnline"))
     with keeping_log(settings):
-        work(home, Terms(name, check_name(queue), slots, seconds, urls, token, broker), announce)
+        work(home, WorkerOptions(name, check_name(queue), slots, seconds, urls, token, broker), announce)
 
 
 def _servers(server: str | None) -> tuple[list[str], str]:
     """Within a project whose server is running, that one."""
     if server:
         return server_urls(server), server_token()
-    site = Site()
+    site = CliContext()
     address = find_address(site.home) if site.in_project else None
     if address is None or not address.timer:
         raise InputError("name the server with --server or DAWNLINE_SERVER; give several with commas")
@@ -77,7 +77,7 @@ def workers(
     json: Json = False,
 ) -> None:
     """List the queues, what waits in each, and their workers."""
-    client = Site(server).client
+    client = CliContext(server).client
     found = client.get("/workers") if forget is None else client.post("/workers/forget", {"name": forget})
     if json:
         print_json(found)
@@ -105,7 +105,7 @@ def servers(
     json: Json = False,
 ) -> None:
     """List the servers that share the PostgreSQL database."""
-    client = Site(server).client
+    client = CliContext(server).client
     found = client.get("/servers") if forget is None else client.post("/servers/forget", {"id": forget})
     if json:
         print_json(found)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Exit, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import FAILED, Record, print_json, print_table
@@ -27,7 +27,7 @@ def _by_itself(context: Context, server: Server = None, json: Json = False) -> N
 @app.command("list", cls=Command)
 def list_connections(server: Server = None, json: Json = False) -> None:
     """List the connections, and where their passwords come from."""
-    found = ask_in_space(Site(server), "/connections/list", {})
+    found = ask_in_space(CliContext(server), "/connections/list", {})
     if json:
         print_json(found)
         return
@@ -49,7 +49,7 @@ def try_connections(
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...")] = None, server: Server = None, json: Json = False
 ) -> None:
     """Open some connections, or all, from the server's machine. The exit status is 1 if any fails."""
-    results = ask_in_space(Site(server), "/connections/test", {"names": names})
+    results = ask_in_space(CliContext(server), "/connections/test", {"names": names})
     if json:
         print_json(results)
     else:
@@ -59,7 +59,7 @@ def try_connections(
         raise Exit(FAILED)
 
 
-def ask_in_space(site: Site, path: str, request: Record) -> Any:
+def ask_in_space(site: CliContext, path: str, request: Record) -> Any:
     """A project's own engine uses the connections as its file has them, so that they can be tried before `apply`."""
     settings = None if site.server or not site.in_project else _written_settings(site)
     # Like a task, it may need a variable that the caller has only just exported.
@@ -67,7 +67,7 @@ def ask_in_space(site: Site, path: str, request: Record) -> Any:
         return site.client.post(path, {**request, "space": site.space, "settings": settings}, repeatable=False)
 
 
-def _written_settings(site: Site) -> Record | None:
+def _written_settings(site: CliContext) -> Record | None:
     if b"://" not in (site.root / SPACE_FILE).read_bytes():  # Loading it would take as long as the rest.
         return None
     from dawnline.project.load.loader import Loader

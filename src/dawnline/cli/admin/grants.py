@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, SpaceName
 from dawnline.cli.common.output import print_json, print_table, tell
 
@@ -31,7 +31,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Make a user an owner, user or viewer of one thing. A folder goes by its path, such as workflows/sales."""
-    site = Site(server)
+    site = CliContext(server)
     request = {"space": space or site.space, "user": user, "kind": kind, "name": name, "level": level}
     tell(site.client.post("/grants", request), f"{user} is now {level} of the {kind} {name}.", json=json)
 
@@ -39,7 +39,7 @@ def add(
 @app.command("list", cls=Command)
 def list_grants(space: SpaceName = None, server: Server = None, json: Json = False) -> None:
     """List a space's grants."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/grants", space=space or site.space)
     if json:
         print_json(found)
@@ -53,6 +53,6 @@ def remove(
     user: _User, kind: _Kind, name: _Name, space: SpaceName = None, server: Server = None, json: Json = False
 ) -> None:
     """Take a grant away."""
-    site = Site(server)
+    site = CliContext(server)
     request = {"space": space or site.space, "user": user, "kind": kind, "name": name}
     tell(site.client.post("/grants", request, repeatable=False), f"Removed {user}'s grant on {name}.", json=json)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from dawnline.cli.common.context import Site, server_urls
+from dawnline.cli.common.context import CliContext, server_urls
 from dawnline.cli.common.logins import login_file, save_login, saved_login
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import print_json, say, short_time, warn
@@ -15,7 +15,7 @@ from dawnline.cli.common.passwords import Stray, read_password, refuse_stray
 from dawnline.errors import InputError, UnauthenticatedError
 
 if TYPE_CHECKING:
-    from dawnline.cli.common.client import Client, Endpoint
+    from dawnline.cli.common.client import ApiClient, Endpoint
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class _Door:
         return Endpoint(urls[failures % len(urls)], self.token)
 
     @property
-    def client(self) -> "Client":
-        from dawnline.cli.common.client import Client
+    def client(self) -> "ApiClient":
+        from dawnline.cli.common.client import ApiClient
 
-        return Client(self)
+        return ApiClient(self)
 
 
 def login(
@@ -73,7 +73,7 @@ def logout(server: Server = None, json: Json = False) -> None:
 
 def whoami(server: Server = None, json: Json = False) -> None:
     """Show who you are to the server, with your roles and grants."""
-    me = Site(server).client.get("/me")
+    me = CliContext(server).client.get("/me")
     del me["csrf"]
     if json:
         print_json(me)

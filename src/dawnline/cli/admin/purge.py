@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, say, warn
 from dawnline.errors import UnavailableError
@@ -37,7 +37,7 @@ def purge(
     By default the server's DAWNLINE_KEEP_* settings say what is old. The states and outputs of instances and tasks
     stay, and so does all of unfinished work.
     """
-    site, request = Site(server), {"dry_run": dry_run, "logs": logs, "history": history}
+    site, request = CliContext(server), {"dry_run": dry_run, "logs": logs, "history": history}
     offline = None if server else _make_room(site.home, request)
     try:
         purged = site.client.post("/purges", request)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time
 from dawnline.errors import InputError
@@ -32,7 +32,7 @@ def set_secret(
     """Store a value for the `*_env` keys that name NAME. It is asked for, or read from standard input."""
     if given or "=" in name:  # The parser's own refusal would repeat it.
         raise InputError("a value among the arguments stays in the shell's history; give the name alone, or pipe it in")
-    site = Site(server)
+    site = CliContext(server)
     stored = site.client.post("/secrets", {"space": space or site.space, "name": name, "value": _read_value(name)})
     if json:
         print_json(stored)
@@ -43,7 +43,7 @@ def set_secret(
 @app.command("list", cls=Command)
 def list_secrets(space: _Space = None, server: Server = None, json: Json = False) -> None:
     """List the secrets by name. Their values are never shown."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/secrets", space=space or site.space)
     if json:
         print_json(found)
@@ -55,7 +55,7 @@ def list_secrets(space: _Space = None, server: Server = None, json: Json = False
 @app.command(cls=Command)
 def remove(name: _Name, space: _Space = None, server: Server = None, json: Json = False) -> None:
     """Remove a secret."""
-    site = Site(server)
+    site = CliContext(server)
     removed = site.client.post("/secrets/remove", {"space": space or site.space, "name": name}, repeatable=False)
     if json:
         print_json(removed)

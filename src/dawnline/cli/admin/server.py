@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site, server_url, server_urls
+from dawnline.cli.common.context import CliContext, server_url, server_urls
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, say
 from dawnline.errors import InputError
@@ -27,19 +27,19 @@ def serve(
     json: Json = False,
 ) -> None:
     """Run the timer, the API and the console, until Ctrl-C or `dawnline stop`."""
-    serve_site(Site(), host, port, advertise and server_url(advertise).rstrip("/"), json=json)
+    serve_site(CliContext(), host, port, advertise and server_url(advertise).rstrip("/"), json=json)
 
 
 def serve_site(
-    site: Site, host: str, port: int, advertise: str | None = None, *, json: bool, summary: Record | None = None
+    site: CliContext, host: str, port: int, advertise: str | None = None, *, json: bool, summary: Record | None = None
 ) -> None:
     """`summary` is more for the line of JSON."""
     gc.disable()  # Until `serve` has loaded the modules.
     from dawnline.actions.auth.sign_in import first_link
-    from dawnline.actions.common.app_context import Runtime
+    from dawnline.actions.common.app_context import AppContext
     from dawnline.server.process.serve import serve_in_foreground
 
-    def announce(url: str, runtime: Runtime) -> None:
+    def announce(url: str, runtime: AppContext) -> None:
         # A file, or the socket of a journal, would keep the link.
         is_read = sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
         link = first_link(runtime) if is_read else None
@@ -55,7 +55,7 @@ def serve_site(
 
 def stop(server: Server = None, json: Json = False) -> None:
     """End this home's engine. Running tasks go on, and the next one collects them."""
-    site = Site(server)
+    site = CliContext(server)
     if server and len(server_urls(server)) > 1:
         raise InputError("several servers are named; give --server the one to stop")
     address = None if server else find_address(site.home)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, listed
 from dawnline.cli.common.output import Record, print_json, print_table, say
 from dawnline.errors import InputError
@@ -21,7 +21,7 @@ _KEYS = ("priority", "tasks", "instances")
 @app.command("list", cls=Command)
 def list_spaces(server: Server = None, json: Json = False) -> None:
     """List the spaces, with the priority and limits in effect."""
-    found = Site(server).client.get("/spaces")
+    found = CliContext(server).client.get("/spaces")
     if json:
         print_json(found)
     else:
@@ -39,7 +39,7 @@ def set_space(
     json: Json = False,
 ) -> None:
     """Change a priority or limit at once. It outlasts `apply`, until it is reset."""
-    site = Site(server)
+    site = CliContext(server)
     values = {"priority": priority, "tasks": _limit("--tasks", tasks), "instances": _limit("--instances", instances)}
     space = site.client.post("/spaces", {"space": name or site.space, **values, "reset": listed(reset)})
     if json:
@@ -51,7 +51,7 @@ def set_space(
 @app.command(cls=Command)
 def members(name: _Name = None, server: Server = None, json: Json = False) -> None:
     """List who has a role in a space. `dawnline user role` changes that."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/members", space=name or site.space)
     if json:
         print_json(found)

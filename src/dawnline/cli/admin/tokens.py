@@ -6,7 +6,7 @@ from urllib.parse import quote
 from typer import Argument, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, listed
 from dawnline.cli.common.output import print_json, print_table, say, short_time, warn
 
@@ -32,7 +32,7 @@ def create(
 
     With --queue it lets a worker serve some queues, with --trigger a caller start one workflow, and nothing else.
     """
-    site = Site(server)
+    site = CliContext(server)
     request = {"name": name, "queues": listed(queue), "trigger": trigger, "metrics": metrics, "space": site.space}
     made = site.client.post("/tokens", request | {"user": user, "expires_in": expires}, repeatable=False)
     if json:
@@ -50,7 +50,7 @@ def create(
 @app.command("list", cls=Command)
 def list_tokens(server: Server = None, json: Json = False) -> None:
     """List the tokens by name."""
-    found = Site(server).client.get("/tokens")
+    found = CliContext(server).client.get("/tokens")
     if json:
         print_json(found)
     else:
@@ -70,7 +70,7 @@ def list_tokens(server: Server = None, json: Json = False) -> None:
 @app.command(cls=Command)
 def revoke(name: _Name, server: Server = None, json: Json = False) -> None:
     """End a token. Workers that use it stop their tasks, and exit."""
-    revoked = Site(server).client.post("/tokens/revoke", {"name": name})
+    revoked = CliContext(server).client.post("/tokens/revoke", {"name": name})
     if json:
         print_json(revoked)
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, SpaceName
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, tell, warn
 from dawnline.cli.common.passwords import Stray, read_password, refuse_stray
@@ -31,7 +31,7 @@ def add(
     """Add a user. Their password is asked for, or read from standard input."""
     refuse_stray(stray)
     request = {"name": name, "password": read_password(f"Password for {name}", twice=True), "is_admin": admin}
-    user = Site(server).client.post("/users", request, repeatable=False)
+    user = CliContext(server).client.post("/users", request, repeatable=False)
     hint = "" if admin else f" `dawnline user role {user['name']} ROLE` lets them into a space."
     tell(user, f"Added {user['name']}.{hint}", json=json)
 
@@ -39,7 +39,7 @@ def add(
 @app.command("list", cls=Command)
 def list_users(server: Server = None, json: Json = False) -> None:
     """List the users, with their roles."""
-    found = Site(server).client.get("/users")
+    found = CliContext(server).client.get("/users")
     if json:
         print_json(found)
         return
@@ -68,7 +68,9 @@ def passwd(name: _Own = None, stray: Stray = None, server: Server = None, json: 
         request = {"current": read_password("Current password"), "new": read_password("New password", twice=True)}
     else:
         request = {"name": name, "password": read_password(f"New password for {name}", twice=True)}
-    answer = Site(server).client.post("/me/password" if name is None else "/users/password", request, repeatable=False)
+    answer = CliContext(server).client.post(
+        "/me/password" if name is None else "/users/password", request, repeatable=False
+    )
     tell(answer, "Changed the password. The sessions that began with the old one have ended.", json=json)
 
 
@@ -81,7 +83,7 @@ def role(
     json: Json = False,
 ) -> None:
     """Give a user their role in a space: viewer, operator, developer, admin or none."""
-    site = Site(server)
+    site = CliContext(server)
     member = site.client.post(
         "/members", {"space": space or site.space, "user": name, "role": None if role == "none" else role}
     )
@@ -97,35 +99,39 @@ def admin(
     json: Json = False,
 ) -> None:
     """Make a user an administrator of the server, who may do everything."""
-    user = Site(server).client.post("/users/change", {"name": name, "is_admin": not revoke})
+    user = CliContext(server).client.post("/users/change", {"name": name, "is_admin": not revoke})
     tell(user, f"{user['name']} is {'not ' if revoke else ''}an administrator of the server.", json=json)
 
 
 @app.command(cls=Command)
 def disable(name: _Name, server: Server = None, json: Json = False) -> None:
     """End a user's sessions, and refuse their password and personal tokens."""
-    _end_access(Site(server), "/users/change", {"name": name, "disabled": True}, f"Disabled {name}.", json=json)
+    _end_access(CliContext(server), "/users/change", {"name": name, "disabled": True}, f"Disabled {name}.", json=json)
 
 
 @app.command(cls=Command)
 def enable(name: _Name, server: Server = None, json: Json = False) -> None:
     """Let a disabled user in again."""
-    tell(Site(server).client.post("/users/change", {"name": name, "disabled": False}), f"Enabled {name}.", json=json)
+    tell(
+        CliContext(server).client.post("/users/change", {"name": name, "disabled": False}),
+        f"Enabled {name}.",
+        json=json,
+    )
 
 
 @app.command("sign-out", cls=Command)
 def sign_out(name: _Name, server: Server = None, json: Json = False) -> None:
     """End a user's sessions and unused links."""
-    tell(Site(server).client.post("/users/sign-out", {"name": name}), f"Signed {name} out everywhere.", json=json)
+    tell(CliContext(server).client.post("/users/sign-out", {"name": name}), f"Signed {name} out everywhere.", json=json)
 
 
 @app.command(cls=Command)
 def remove(name: _Name, server: Server = None, json: Json = False) -> None:
     """Remove a user, with their roles, grants and personal tokens."""
-    _end_access(Site(server), "/users/remove", {"name": name}, f"Removed {name}.", json=json)
+    _end_access(CliContext(server), "/users/remove", {"name": name}, f"Removed {name}.", json=json)
 
 
-def _end_access(site: Site, path: str, request: Record, done: str, *, json: bool) -> None:
+def _end_access(site: CliContext, path: str, request: Record, done: str, *, json: bool) -> None:
     tokens = site.client.get("/tokens")  # First, as the user may be the caller.
     user = site.client.post(path, request, repeatable=False)
     tell(user, done, json=json)
@@ -136,7 +142,7 @@ def _end_access(site: Site, path: str, request: Record, done: str, *, json: bool
 @app.command(cls=Command)
 def link(name: _Own = None, server: Server = None, json: Json = False) -> None:
     """Print a link that signs you, or a user, in once within 15 minutes."""
-    site = Site(server)
+    site = CliContext(server)
     if not (server or ((address := find_address(site.home)) and address.timer)):
         raise InputError("no server is running to sign in to; start one with `dawnline serve`")
     made = site.client.post("/links", {"user": name})

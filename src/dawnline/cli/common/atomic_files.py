@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
 
 
-def inside(site: Site, path: str) -> Path:
+def inside(site: CliContext, path: str) -> Path:
     """Where a path really leads. A server or a workbook chose it, so it is not trusted."""
     from dawnline.model.fields import project_path
     from dawnline.project.load.folders import Folders

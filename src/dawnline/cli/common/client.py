@@ -25,7 +25,7 @@ class Endpoint(NamedTuple):
     has_alternatives: bool = False
 
 
-class Locator(Protocol):
+class ServerLocator(Protocol):
     def locate(self, failures: int, /) -> Endpoint:
         """Where the server is now. Of several, it is another after each failure."""
 
@@ -36,8 +36,8 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class Client:
-    def __init__(self, locator: Locator) -> None:
+class ApiClient:
+    def __init__(self, locator: ServerLocator) -> None:
         self._locator = locator
         self._failures = 0
 

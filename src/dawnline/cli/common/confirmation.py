@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import typer
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.output import Record, can_ask, warn
 from dawnline.errors import ConflictError, InputError
 
 
 def post_confirmed(
-    site: Site,
+    site: CliContext,
     path: str,
     request: Record,
     describe: Callable[[Record], str],

@@ -19,7 +19,7 @@ from dawnline.project.root import SPACE_FILE, find_root
 from dawnline.server.process.address import find_address
 
 if TYPE_CHECKING:
-    from dawnline.cli.common.client import Client, Endpoint
+    from dawnline.cli.common.client import ApiClient, Endpoint
 
 _START_SECONDS = 120
 _SPACE_FILE_BYTES = 2**16
@@ -27,7 +27,7 @@ _SERVER_URL = re.compile(r"https?://(?P<host>[\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1
 
 
 @dataclass
-class Site:
+class CliContext:
     server: str | None = None
     folder: Path = Path()
     is_engine_in_use: bool = False
@@ -66,10 +66,10 @@ class Site:
         return name if isinstance(name, str) else None
 
     @cached_property
-    def client(self) -> "Client":
-        from dawnline.cli.common.client import Client
+    def client(self) -> "ApiClient":
+        from dawnline.cli.common.client import ApiClient
 
-        return Client(self)
+        return ApiClient(self)
 
     def reference(self, space: str, workflow: str) -> str:
         """How a command that is run here names a workflow."""

@@ -10,14 +10,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.output import warn
 from dawnline.errors import InputError
-from dawnline.server.process.address import Address, environment_digest, find_address
+from dawnline.server.process.address import ServerAddress, environment_digest, find_address
 
 
 @contextmanager
-def engine_in_use(site: Site, *, starts_work: bool = False) -> Iterator[None]:
+def engine_in_use(site: CliContext, *, starts_work: bool = False) -> Iterator[None]:
     """No other command restarts the engine meanwhile. Work that has been submitted then keeps it from being idle."""
     if site.server or site.is_engine_in_use:
         _check_environment(site, starts_work)
@@ -41,7 +41,7 @@ def engine_in_use(site: Site, *, starts_work: bool = False) -> Iterator[None]:
         os.close(folder)
 
 
-def _check_environment(site: Site, starts_work: bool) -> None:
+def _check_environment(site: CliContext, starts_work: bool) -> None:
     wanted = os.environ.get("DAWNLINE_ENV")
     if starts_work and wanted and (actual := site.client.get("/server")["environment"]) != wanted:
         has = f'"{actual}"' if actual else "none"
@@ -50,12 +50,12 @@ def _check_environment(site: Site, starts_work: bool) -> None:
         )
 
 
-def _foreign_engine(site: Site) -> Address | None:
+def _foreign_engine(site: CliContext) -> ServerAddress | None:
     address = find_address(site.home)
     return address if address and not address.timer and address.environment != environment_digest() else None
 
 
-def _restart_if_idle(site: Site) -> None:
+def _restart_if_idle(site: CliContext) -> None:
     status = site.client.get("/server")
     address = _foreign_engine(site)
     if address and address.pid == status["pid"] and status["idle"]:

@@ -33,7 +33,7 @@ Params = Annotated[
 
 
 @dataclass(frozen=True)
-class Moment:
+class SlotOptions:
     """Names an instance of a workflow, or those of one date."""
 
     date: Date = None
@@ -45,7 +45,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class InstanceSet(Moment):
+class InstanceSetOptions(SlotOptions):
     """One instance, those of a date, or all that a filter matches."""
 
     workflows: SomeWorkflows = None

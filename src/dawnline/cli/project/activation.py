@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.output import Record, can_ask, count, print_json, say, short_time, warn
 from dawnline.errors import InputError
@@ -22,7 +22,7 @@ def stops_catchup(stop: bool, keep: bool) -> bool | None:
     return stop if stop or keep else None
 
 
-def post_switch(site: Site, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
+def post_switch(site: CliContext, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
     if stop_catchup is None and request["workflows"] and not request.get("dry_run") and can_ask():
         running = site.client.post(path, {**request, "dry_run": True})["running_catchups"]
         for each in running:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count
 from dawnline.cli.project.activation import (
@@ -17,9 +17,9 @@ from dawnline.cli.project.activation import (
     stops_catchup,
 )
 from dawnline.cli.project.incremental_check import last_receipt, surveyed
-from dawnline.cli.project.publication import Comparison, differs, refuse_problems
+from dawnline.cli.project.publication import ProjectDiff, differs, refuse_problems
 from dawnline.errors import InputError, NotFoundError, did_you_mean
-from dawnline.project.cache.parse_cache import Receipt
+from dawnline.project.cache.parse_cache import ParseCache
 from dawnline.project.root import SPACE_FILE
 
 _NAMED = 10
@@ -46,7 +46,7 @@ def apply(
     if prune and workflows:
         raise InputError("--prune is for the whole project; leave out the names, or use `dawnline offline WORKFLOW`")
     applied = apply_project(
-        Site(server),
+        CliContext(server),
         workflows,
         prune=prune,
         stop_catchup=stops_catchup(stop_catchup, keep_catchup),
@@ -58,7 +58,7 @@ def apply(
 
 
 def apply_project(
-    site: Site,
+    site: CliContext,
     names: list[str] | None = None,
     *,
     wanted: Collection[str] = (),
@@ -80,7 +80,7 @@ def apply_project(
         refuse_problems(project, workflows, streams)
         named = {name: project.find(name) for name in (*workflows, *wanted)}
         inventory = site.client.get("/inventory", space=project.space.name)
-        comparison = Comparison(project, inventory, named, is_whole=not names, named_streams=streams)
+        comparison = ProjectDiff(project, inventory, named, is_whole=not names, named_streams=streams)
         pruned = {"prune": comparison.gone, "prune_streams": comparison.gone_streams} if prune else {}
         request = {**comparison.publication(), **pruned, **options}
         applied = post_switch(site, "/publications", request, stop_catchup=stop_catchup)
@@ -90,7 +90,7 @@ def apply_project(
     return applied
 
 
-def _left_as_they_are(comparison: Comparison) -> Iterator[str]:
+def _left_as_they_are(comparison: ProjectDiff) -> Iterator[str]:
     kept = comparison.kept_back
     for state, is_online in (("rolled back", True), ("offline", False)):
         if names := [name for name, standing in kept.items() if bool(standing["online"]) is is_online]:
@@ -124,7 +124,7 @@ def _value(value: str | None) -> str:
     return "not set" if value is None else " ".join(value.split()) or '""'
 
 
-def require_online(site: Site, names: list[str], current: Receipt | None = None) -> None:
+def require_online(site: CliContext, names: list[str], current: ParseCache | None = None) -> None:
     """Nobody runs yesterday's code in the belief that it is today's."""
     receipt = current or _current_receipt(site)
     inventory = site.client.get("/inventory", space=receipt.space["name"])
@@ -148,7 +148,7 @@ def require_online(site: Site, names: list[str], current: Receipt | None = None)
         )
 
 
-def require_stream_online(site: Site, name: str, *, is_latest: bool) -> None:
+def require_stream_online(site: CliContext, name: str, *, is_latest: bool) -> None:
     """The same for a stream, of which an upgrade runs the latest version."""
     with surveyed(site, last_receipt(site)) as project:
         if (file := project.streams.get(name)) is None:
@@ -174,7 +174,7 @@ def _is_elsewhere(own: Record, applied: Record | None) -> bool:
     return applied is not None and Space(**own).rooted_at(applied.get("root")) == Space(**applied)
 
 
-def _current_receipt(site: Site) -> Receipt:
+def _current_receipt(site: CliContext) -> ParseCache:
     before = last_receipt(site)
     if before and before.is_current():
         return before

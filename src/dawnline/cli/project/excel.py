@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from dawnline.cli.common.atomic_files import check_free, inside, replace_files
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, SomeWorkflows
 from dawnline.cli.common.output import REFUSED, Record, count, print_json, say, tell, warn
 from dawnline.cli.project.incremental_check import last_receipt
@@ -18,7 +18,7 @@ from dawnline.errors import InputError
 
 if TYPE_CHECKING:
     from dawnline.project.excel.diagnostics import Remark
-    from dawnline.project.excel.importer import Plan
+    from dawnline.project.excel.importer import ImportPlan
 
 VERBS = ("excel",)
 
@@ -41,15 +41,15 @@ def import_excel(
     """Write a workbook's workflows to the project's files: all, or none. Nothing is published."""
     from dawnline.project.excel.archive import MAX_WORKBOOK_BYTES
     from dawnline.project.excel.importer import plan_import
-    from dawnline.project.excel.sources import Sources
+    from dawnline.project.excel.sources import WorkflowSources
 
-    site = Site()
+    site = CliContext()
     try:
         with file.open("rb") as opened:
             workbook = opened.read(MAX_WORKBOOK_BYTES + 1)
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}; name an .xlsx file") from None
-    plan = plan_import(Sources(site.root, receipt=last_receipt(site)), workbook, workflows or (), folder, into)
+    plan = plan_import(WorkflowSources(site.root, receipt=last_receipt(site)), workbook, workflows or (), folder, into)
     contents = _on_disk(site, plan)
     if not dry_run:
         replace_files(contents)
@@ -61,7 +61,7 @@ def import_excel(
         raise typer.Exit(REFUSED)
 
 
-def _on_disk(site: Site, plan: "Plan") -> dict[Path, bytes | None]:
+def _on_disk(site: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None]:
     contents: dict[Path, bytes | None] = {}
     replaces = plan.replaces
     for path, content in plan.files.items():
@@ -76,7 +76,7 @@ def _on_disk(site: Site, plan: "Plan") -> dict[Path, bytes | None]:
     return contents
 
 
-def _as_json(plan: "Plan") -> Record:
+def _as_json(plan: "ImportPlan") -> Record:
     def remarks(found: list["Remark"]) -> list[Record]:
         return [asdict(each.place) | {"message": each.message} for each in found]
 
@@ -87,7 +87,7 @@ def _as_json(plan: "Plan") -> Record:
     return {"changes": changes, "problems": remarks(plan.problems), "notes": remarks(plan.notes), **refusal}
 
 
-def _show(plan: "Plan", dry_run: bool) -> None:
+def _show(plan: "ImportPlan", dry_run: bool) -> None:
     for note in plan.notes:
         warn(f"Note: {note}")
     if plan.problems:
@@ -118,7 +118,7 @@ def export_excel(
     """Write the project's workflows, or some of them, to a workbook."""
     from dawnline.model.fields import local_path
     from dawnline.project.excel import exporter
-    from dawnline.project.excel.sources import Sources
+    from dawnline.project.excel.sources import WorkflowSources
 
     local_path(str(file))
     if file.suffix.lower() != ".xlsx":
@@ -130,7 +130,7 @@ def export_excel(
     if template:
         export = exporter.Export(exporter.template(language), [], [])
     else:
-        export = exporter.export_workbook(Sources(Site().root), language, workflows or (), folder)
+        export = exporter.export_workbook(WorkflowSources(CliContext().root), language, workflows or (), folder)
     check_free(str(file), target := file.resolve())
     if not dry_run:
         replace_files({target: export.workbook})

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Date, Json, Params, Slot, TaskName, WorkflowName, given_values
 from dawnline.cli.common.output import REFUSED, count, print_json, print_table, say, warn
 from dawnline.errors import InputError
@@ -58,7 +58,7 @@ def check(json: Json = False) -> None:
 
     problems, cautions, notes, found = [], [], [], ""
     try:
-        project = check_project(Site().root)
+        project = check_project(CliContext().root)
         notes, found = list(_calendar_notes(project)), count(len(project.workflows), "workflow")
         found += f", {count(len(project.streams), 'stream')}" if project.streams else ""
         cautions = find_cautions(project)
@@ -206,5 +206,5 @@ def _environment() -> str | None:
 def _read(workflow: str) -> tuple["Project", "Definition"]:
     from dawnline.project.checks.checker import check_project
 
-    project = check_project(Site().root)
+    project = check_project(CliContext().root)
     return project, project.find(workflow).definition

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Date, Json, Server, Slot
 from dawnline.cli.common.output import Record, count, label, naming, print_json, say
@@ -22,7 +22,7 @@ def freeze(workflows: _Targets, task: _Tasks = None, server: Server = None, json
 
     Slots still become instances, and what depends on them waits.
     """
-    site, targets = Site(server), _targets(workflows, task)
+    site, targets = CliContext(server), _targets(workflows, task)
     answer = site.client.post("/workflows/freeze", {"space": site.space, "workflows": targets})
     if json:
         print_json(answer)
@@ -43,7 +43,7 @@ def unfreeze(
 
     With a date or a slot, release only that instance; the workflow stays frozen.
     """
-    site, targets = Site(server), _targets(workflows, task)
+    site, targets = CliContext(server), _targets(workflows, task)
     request = {"space": site.space, "workflows": targets, "skip_held": skip_held}
     if (date, slot) == (None, None):
         with engine_in_use(site, starts_work=True):
@@ -67,7 +67,7 @@ def _targets(workflows: list[str], tasks: list[str] | None) -> list[str]:
     return list(dict.fromkeys((f"{each}:{task}" for each in workflows for task in tasks) if tasks else workflows))
 
 
-def _outcomes(site: Site, answer: Record) -> Iterator[str]:
+def _outcomes(site: CliContext, answer: Record) -> Iterator[str]:
     groups: dict[str, list[Record]] = {"Released": [], "Cancelled": [], "Still holding": []}
     for each in answer["instances"]:
         groups[{"cancelled": "Cancelled", "frozen": "Still holding"}.get(each["state"], "Released")].append(each)

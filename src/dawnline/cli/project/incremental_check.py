@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
-from dawnline.project.cache.parse_cache import Receipt, read_receipt
+from dawnline.project.cache.parse_cache import ParseCache, read_receipt
 
 if TYPE_CHECKING:
-    from dawnline.project.checks.incremental import Survey
+    from dawnline.project.checks.incremental import IncrementalCheck
 
 _OBJECTS_PER_COLLECTION = 200_000
 
 
-def last_receipt(site: Site) -> Receipt | None:
+def last_receipt(site: CliContext) -> ParseCache | None:
     # Nearly all that is made from here on is kept, so the usual search for cycles would cost a third of the time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     root = site.root
@@ -25,7 +25,7 @@ def last_receipt(site: Site) -> Receipt | None:
 
 
 @contextmanager
-def surveyed(site: Site, before: Receipt | None) -> Iterator["Survey"]:
+def surveyed(site: CliContext, before: ParseCache | None) -> Iterator["IncrementalCheck"]:
     """The receipt is kept last, as starting an engine may make the home; and also after a refusal, as it is as true."""
     from dawnline.project.checks.incremental import survey_project
 

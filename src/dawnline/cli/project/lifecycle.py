@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from dawnline.cli.common.confirmation import post_confirmed
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, WorkflowName
 from dawnline.cli.common.output import Record, count, print_json, say, short_time
 from dawnline.cli.project import files, freeze, pull, versions
@@ -35,7 +35,7 @@ def online(
     Nothing from the past fires, unless `catchup` asks for it.
     """
     request = {"workflows": workflows, "version": version}
-    _put_online(Site(server), request, stops_catchup(stop_catchup, keep_catchup), json=json)
+    _put_online(CliContext(server), request, stops_catchup(stop_catchup, keep_catchup), json=json)
 
 
 def timer(
@@ -48,7 +48,7 @@ def timer(
 
     It holds through `apply`. Switching on fires nothing from the past.
     """
-    site = Site(server)
+    site = CliContext(server)
     answer = site.client.post("/workflows/timer", {"space": site.space, "workflows": workflows, "on": position == "on"})
     if json:
         print_json(answer)
@@ -74,10 +74,10 @@ def rollback(
     The files stay as they are, and `apply` leaves the workflow alone until they change.
     """
     request = {"workflows": [workflow], "version": version, "previous": True}
-    _put_online(Site(server), request, stops_catchup(stop_catchup, keep_catchup), json=json)
+    _put_online(CliContext(server), request, stops_catchup(stop_catchup, keep_catchup), json=json)
 
 
-def _put_online(site: Site, request: Record, stop_catchup: bool | None, *, json: bool) -> None:
+def _put_online(site: CliContext, request: Record, stop_catchup: bool | None, *, json: bool) -> None:
     answer = post_switch(site, "/workflows/online", {**request, "space": site.space}, stop_catchup=stop_catchup)
     lines = [f"{each['workflow']} is online at version {each['version']}." for each in answer["changes"]]
     text = "\n".join([*lines, *catchup_lines(answer)]) or "Nothing to do: that is online already."
@@ -96,7 +96,7 @@ def offline(
 
     Waiting instances are cancelled and running ones finish. Versions and history stay.
     """
-    site = Site(server)
+    site = CliContext(server)
     request = {"space": site.space, "workflows": workflows, "force": force, "delete": delete}
     names = ", ".join(workflows)
     answer = post_confirmed(

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import Record, count, print_json, print_table, say, warn
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 
 if TYPE_CHECKING:
     from dawnline.project.load.loader import Project
-    from dawnline.sql.lineage.effects import Table
-    from dawnline.sql.lineage.graph import Step
+    from dawnline.sql.lineage.effects import TableRef
+    from dawnline.sql.lineage.graph import LineageEdge
 
 _UNKNOWN_NAMED = 10
 
@@ -26,7 +26,7 @@ def lineage(
     from dawnline.project.checks.checker import check_project
     from dawnline.sql.lineage.graph import follow, steps_of
 
-    project = check_project(Site().root)
+    project = check_project(CliContext().root)
     tasks = [(name, *each) for name, file in project.workflows.items() for each in file.trace.items()]
     steps = [step for each in tasks for step in steps_of(*each)]
     start = _find(project, steps, table, connection)
@@ -47,15 +47,15 @@ def lineage(
         warn(f"Note: the tables of {count(len(unknown), 'task')} are unknown, as SQL there cannot be parsed: {names}")
 
 
-def _find(project: "Project", steps: list["Step"], written: str, connection: str | None) -> "Table":
+def _find(project: "Project", steps: list["LineageEdge"], written: str, connection: str | None) -> "TableRef":
     from dawnline.project.load.task_lineage import table_of
-    from dawnline.sql.lineage.effects import FILES, Table
+    from dawnline.sql.lineage.effects import FILES, TableRef
 
     datasets = project.library.tables
     known = {table for step in steps for table in (step.source, step.target) if table} | datasets.keys()
     places = sorted({table.connection for table in known if connection in (None, table.connection)})
     meant = (
-        Table(FILES, written) if each == FILES else table_of(project.space, each, written, project.library.params)
+        TableRef(FILES, written) if each == FILES else table_of(project.space, each, written, project.library.params)
         for each in places
     )
     found = [table for table in meant if table in known]
@@ -69,11 +69,11 @@ def _find(project: "Project", steps: list["Step"], written: str, connection: str
     return found[0]
 
 
-def _table(table: "Table | None") -> Record:
+def _table(table: "TableRef | None") -> Record:
     return {"connection": table and (table.connection or None), "table": table and table.name}
 
 
-def _record(depth: int, step: "Step", reached: "Table | None") -> Record:
+def _record(depth: int, step: "LineageEdge", reached: "TableRef | None") -> Record:
     ends = {"from": step.source and _table(step.source), "to": step.target and _table(step.target)}
     return {**_table(reached), "depth": depth, "workflow": step.workflow, "task": step.task, **ends}
 
@@ -91,7 +91,7 @@ def datasets(json: Json = False) -> None:
     """List the project's datasets, with the workflow that owns each and those that it starts."""
     from dawnline.project.checks.checker import check_project
 
-    project = check_project(Site().root)
+    project = check_project(CliContext().root)
     owners: dict[str, str] = {}
     started: dict[str, list[str]] = {}
     for name, file in project.workflows.items():

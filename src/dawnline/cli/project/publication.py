@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from dawnline.cli.common.output import Record
 from dawnline.errors import InputError
-from dawnline.project.cache.parse_cache import Outline
+from dawnline.project.cache.parse_cache import WorkflowOutline
 from dawnline.project.root import (
     DATASETS_FOLDER,
     SPACE_FILE,
@@ -23,11 +23,11 @@ from dawnline.project.root import (
 
 if TYPE_CHECKING:
     from dawnline.connectors.flink.definition import StreamDefinition
-    from dawnline.project.checks.incremental import Survey
+    from dawnline.project.checks.incremental import IncrementalCheck
     from dawnline.project.load.stream_file import StreamFile
 
 
-def refuse_problems(project: "Survey", names: Collection[str], streams: Collection[str] = ()) -> None:
+def refuse_problems(project: "IncrementalCheck", names: Collection[str], streams: Collection[str] = ()) -> None:
     """With no names of either kind, all of them."""
     from dawnline.project.problems import ProjectError
 
@@ -44,10 +44,10 @@ def differs(digest: str, published: Record | None, *, is_named: bool) -> bool:
 
 
 @dataclass
-class Comparison:
-    project: "Survey"
+class ProjectDiff:
+    project: "IncrementalCheck"
     inventory: Record
-    named: Mapping[str, Outline]
+    named: Mapping[str, WorkflowOutline]
     is_whole: bool
     """Or else only those that are named are applied."""
     named_streams: Collection[str] = ()
@@ -76,11 +76,11 @@ class Comparison:
         return sorted({name for name, each in self.inventory["streams"].items() if each["online"]} - {*files, *renamed})
 
     @property
-    def _files(self) -> Mapping[str, Outline]:
+    def _files(self) -> Mapping[str, WorkflowOutline]:
         return self.project.workflows if self.is_whole else self.named
 
     @cached_property
-    def _chosen(self) -> dict[str, Outline]:
+    def _chosen(self) -> dict[str, WorkflowOutline]:
         published = self.inventory["workflows"]
         return {
             name: file

@@ -13,7 +13,7 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.atomic_files import check_free, inside, replace_files
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, say, warn
 from dawnline.errors import InputError
@@ -59,7 +59,7 @@ def pull(
 
     A new folder gets all the files of the space.
     """
-    site = Site(server)
+    site = CliContext(server)
     if not site.in_project and space is not None:
         site.root, site.space = Path.cwd().resolve(), space
     elif not site.in_project and (server or "DAWNLINE_HOME" in os.environ):
@@ -92,7 +92,7 @@ def _is_outdated(draft: Record, local: str | None) -> bool:
     return local in draft["outdated"]
 
 
-def _find_edits(site: Site) -> list[_Edit]:
+def _find_edits(site: CliContext) -> list[_Edit]:
     if site.root and site.space is None:
         raise InputError(f"the space's name cannot be read from {SPACE_FILE}; `dawnline check` says why")
     edits: dict[Path, _Edit] = {}
@@ -112,7 +112,7 @@ def _find_edits(site: Site) -> list[_Edit]:
     return list(edits.values())
 
 
-def _lacking(site: Site) -> dict[str, Record]:
+def _lacking(site: CliContext) -> dict[str, Record]:
     """The drafts to write even if they were not edited, by path.
 
     Those are dawnline.yaml, if it only names the space here, and then all others too if the folder has none of them.

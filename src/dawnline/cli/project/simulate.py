@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time, took, warn
 from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_duration, parse_time, parse_zone
 
 if TYPE_CHECKING:
-    from dawnline.core.simulation.timer_preview import Rehearsal
+    from dawnline.core.simulation.timer_preview import TimerPreview
     from dawnline.core.state.instances import Instance
 
 _INSTANCES_EXPLAINED = 5
@@ -37,15 +37,15 @@ def simulate(
     It runs nothing. Whatever was due before --from counts as done.
     """
     from dawnline.core.simulation.assumptions import Assumptions
-    from dawnline.core.simulation.timer_preview import Span, caveats, link_alone, rehearse
+    from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, rehearse
     from dawnline.project.checks.checker import check_project
     from dawnline.server.process.settings import read_settings
     from dawnline.tasks.registry import task_type
 
     settings, durations = read_settings(), [_duration(text) for text in duration or ()]
-    project = check_project(Site().root)
+    project = check_project(CliContext().root)
     space = project.space.for_environment(settings.env)
-    span = Span(*_range(start, end, space.timezone))
+    span = TimeRange(*_range(start, end, space.timezone))
     definitions = {name: file.definition for name, file in project.workflows.items()}
     versions = link_alone(space.name, definitions, task_type)
     result = rehearse(space, versions, span, Assumptions(versions, fail or (), durations), workers or settings.workers)
@@ -99,7 +99,7 @@ def _row(record: Record) -> list[str]:
     return [*named, short_time(record["started"]), short_time(record["ended"]), took(record)]
 
 
-def _summarise(result: "Rehearsal") -> None:
+def _summarise(result: "TimerPreview") -> None:
     from dawnline.core.state.descriptions import describe_instance
     from dawnline.core.state.states import InstanceState
 

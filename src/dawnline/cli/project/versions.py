@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Date, Json, Server, Slot, WorkflowName
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took, warn
 from dawnline.cli.common.progress import breakdown
@@ -23,7 +23,7 @@ _DETAILS = {
 
 def versions(workflow: WorkflowName, server: Server = None, json: Json = False) -> None:
     """List a workflow's versions: who published each and put it online, and when."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/versions", space=site.space, workflow=workflow)
     if json:
         print_json(found)
@@ -53,7 +53,7 @@ def diff(
 
     NEW is by default the latest. OLD is the online version or, if that is NEW, the one before it.
     """
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/diff", space=site.space, workflow=workflow, old=old, new=new)
     if json:
         print_json(found)
@@ -74,7 +74,7 @@ def history(
 
     With an instance, all that happened to that one.
     """
-    site = Site(server)
+    site = CliContext(server)
     page = site.client.get(
         "/events", space=site.space, workflow=workflow, date=date, slot=slot, id=instance, limit=limit
     )
@@ -115,7 +115,7 @@ def plan(
     json: Json = False,
 ) -> None:
     """Show a workflow's past and coming instances, and its backfills."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/schedule", space=site.space, workflow=workflow, count=number)
     if json:
         print_json(found)

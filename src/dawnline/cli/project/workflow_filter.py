@@ -10,7 +10,7 @@ from dawnline.cli.common.output import Record
 
 
 @dataclass(frozen=True)
-class WorkflowFilter:
+class WorkflowFilterOptions:
     search: Annotated[str | None, Argument(metavar="[TEXT]")] = None
     match: Annotated[
         str | None, Option(metavar="HOW", help="How a name has TEXT: fuzzy (the default), exact, prefix or suffix.")

@@ -2,7 +2,7 @@
 
 import typer
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.output import FAILED, Record, count, label, naming, print_json, say, took
 from dawnline.cli.common.progress import activity, breakdown, progress_display, tally
 from dawnline.cli.runs.why import describe_causes
@@ -22,14 +22,14 @@ def title(operation: Record) -> str:
     return f"{operation['kind'].capitalize()} {operation['name']} (operation {operation['id']})"
 
 
-def look_up(site: Site, item: Record) -> Record:
+def look_up(site: CliContext, item: Record) -> Record:
     """An instance in full. Of those that a plan lists, only an ad hoc one has an id."""
     which = {"slot": item["slot"]} if item["id"] is None else {"id": item["id"]}
     instance: Record = site.client.get("/instance", workflow=f"{item['space']}/{item['workflow']}", **which)
     return instance
 
 
-def follow_to_end(site: Site, operation_id: int, *, json: bool, plan: Record | None = None) -> None:
+def follow_to_end(site: CliContext, operation_id: int, *, json: bool, plan: Record | None = None) -> None:
     operation = wait_for(site, operation_id)
     if json:
         instances = list(site.client.every(f"/operations/{operation_id}/items"))
@@ -41,7 +41,7 @@ def follow_to_end(site: Site, operation_id: int, *, json: bool, plan: Record | N
         raise typer.Exit(FAILED)
 
 
-def wait_for(site: Site, operation_id: int) -> Record:
+def wait_for(site: CliContext, operation_id: int) -> Record:
     """Until it ends, or can go no further without an operator. Ctrl-C ends only the waiting."""
     path = f"/operations/{operation_id}"
     try:
@@ -60,7 +60,7 @@ def wait_for(site: Site, operation_id: int) -> Record:
         raise KeyboardInterrupt("\n".join(lines)) from None
 
 
-def report(site: Site, operation: Record) -> None:
+def report(site: CliContext, operation: Record) -> None:
     if operation["state"] != "success":
         _explain(site, operation)
     if operation["state"] == "failed" and operation["kind"] in ("backfill", "catchup", "repair"):
@@ -77,14 +77,14 @@ def report(site: Site, operation: Record) -> None:
         say("\n".join([*describe_causes(site, operation["causes"]), how_to_follow(operation["id"])]))
 
 
-def _name_adhoc(site: Site, operation: Record) -> None:
+def _name_adhoc(site: CliContext, operation: Record) -> None:
     for item in site.client.every(f"/operations/{operation['id']}/items"):
         if item["id"] is not None:
             workflow = site.reference(item["space"], item["workflow"])
             say(f"{label(item)} ran ad hoc; see `dawnline show {workflow} --id {item['id']}`.")
 
 
-def _explain(site: Site, operation: Record) -> None:
+def _explain(site: CliContext, operation: Record) -> None:
     """The first few that went wrong, failures before what followed from them."""
     path, left = f"/operations/{operation['id']}/items", _EXPLAINED
     for state in ("running", *_UNSUCCESSFUL):
@@ -97,7 +97,7 @@ def _explain(site: Site, operation: Record) -> None:
                     _explain_instance(site, item)
 
 
-def _explain_instance(site: Site, item: Record) -> None:
+def _explain_instance(site: CliContext, item: Record) -> None:
     instance = look_up(site, item)
     reason = "; one of its offsets selects no instance" if instance["halt"] == "nothing_selected" else ""
     say(f"{label(item)}: {instance['state']}{reason}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server, SomeWorkflow
 from dawnline.cli.common.output import Record, count, label, print_json, print_table, say, short_time
 from dawnline.model.dates.parsing import format_duration
@@ -25,7 +25,7 @@ def forecast(
 
     It goes by recent durations and today's limits, and supposes that no more tasks fail.
     """
-    site = Site(server)
+    site = CliContext(server)
     chosen = {"workflow": workflow, "tomorrow": tomorrow, "deadlines": deadlines}
     answer = site.client.get("/forecast", space=site.space, limit=_ALL, **chosen)
     if json:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Date, First, Json, Last, Server, SomeWorkflows, States, date_range, state_names
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took, warn
 from dawnline.model.dates.parsing import parse_time, parse_zone
@@ -18,7 +18,7 @@ _ROWS = ("rows_read", "rows_written", "rows_dirty")
 
 
 @dataclass(frozen=True)
-class Search:
+class HistoryOptions:
     """What both histories are searched by."""
 
     workflows: SomeWorkflows = None
@@ -34,7 +34,7 @@ class Search:
     # One more is asked for, to know whether there are more, and a sort cannot go on past its page.
     limit: Annotated[int, Option(min=1, max=_PAGE - 1, metavar="N", help="How many.")] = 50
 
-    def find(self, site: Site, path: str, sort: str | None, **more: object) -> list[Record]:
+    def find(self, site: CliContext, path: str, sort: str | None, **more: object) -> list[Record]:
         query = {
             "space": site.space,
             "workflow": self.workflows,
@@ -56,7 +56,7 @@ class Search:
         return found[: self.limit]
 
 
-def _with_offset(site: Site, time: str | None) -> str | None:
+def _with_offset(site: CliContext, time: str | None) -> str | None:
     """The server takes a bare time for UTC, but one that is typed is in the space's zone."""
     if time is None:
         return None
@@ -65,7 +65,7 @@ def _with_offset(site: Site, time: str | None) -> str | None:
 
 
 def runs(
-    search: Search,
+    search: HistoryOptions,
     cause: Annotated[
         list[str] | None, Option("--cause", metavar="CAUSE", help="What opened it, such as timer or backfill.")
     ] = None,
@@ -76,7 +76,7 @@ def runs(
     json: Json = False,
 ) -> None:
     """Search the runs of instances, the newest first."""
-    site = Site(server)
+    site = CliContext(server)
     causes = [each.replace("_", "-") for each in state_names(cause)]
     found = search.find(site, "/runs", sort, cause=causes, user=user, operation=operation)
     if json:
@@ -89,7 +89,7 @@ def runs(
 
 
 def attempts(
-    search: Search,
+    search: HistoryOptions,
     task: Annotated[str | None, Option(metavar="TEXT", help="A part of the task's name.")] = None,
     cause: Annotated[
         list[str] | None, Option("--cause", metavar="CAUSE", help="Why it failed, such as error, timeout or lost.")
@@ -105,7 +105,7 @@ def attempts(
     json: Json = False,
 ) -> None:
     """Search the attempts of tasks, the newest first."""
-    site = Site(server)
+    site = CliContext(server)
     found = search.find(
         site, "/attempts", sort, task=task, cause=state_names(cause), error=error, worker=worker, retried=retried
     )
@@ -118,7 +118,7 @@ def attempts(
         say("No attempt matches.")
 
 
-def _run_row(site: Site, run: Record) -> tuple[object, ...]:
+def _run_row(site: CliContext, run: Record) -> tuple[object, ...]:
     failure = run["failure"] and f"task {run['failure']['task']}: {run['failure']['message']}"
     return (
         *_instance(site, run),
@@ -128,14 +128,14 @@ def _run_row(site: Site, run: Record) -> tuple[object, ...]:
     )
 
 
-def _attempt_row(site: Site, attempt: Record) -> tuple[object, ...]:
+def _attempt_row(site: CliContext, attempt: Record) -> tuple[object, ...]:
     rows = ", ".join(f"{attempt[key]:,} {key.removeprefix('rows_')}" for key in _ROWS if attempt[key] is not None)
     worker = attempt["queue"] and attempt["worker"] and f"on {attempt['worker']}"
     notes = _notes(attempt, worker, rows and f"rows: {rows}", attempt["message"])
     return (*_instance(site, attempt), attempt["task"], *_outcome(attempt), notes)
 
 
-def _instance(site: Site, record: Record) -> tuple[object, ...]:
+def _instance(site: CliContext, record: Record) -> tuple[object, ...]:
     return site.reference(record["space"], record["workflow"]), record["bizdate"], record["slot"]
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.confirmation import post_confirmed
-from dawnline.cli.common.context import Site
-from dawnline.cli.common.options import InstanceSet, Json, Server
+from dawnline.cli.common.context import CliContext
+from dawnline.cli.common.options import InstanceSetOptions, Json, Server
 from dawnline.cli.common.output import Record, print_json, print_table, say
 from dawnline.cli.common.progress import breakdown
 from dawnline.cli.runs.follow import look_up, wait_for
@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.05
 
 
 def kill(
-    chosen: InstanceSet,
+    chosen: InstanceSetOptions,
     task: Annotated[str | None, Option("--task", metavar="TASK", help="Only this task, and what follows it.")] = None,
     operation: OperationOption = None,
     server: Server = None,
@@ -31,13 +31,13 @@ def kill(
 
     Returns when its processes are gone.
     """
-    site = Site(server)
+    site = CliContext(server)
     if operation is not None:
-        if chosen != InstanceSet() or task is not None:
+        if chosen != InstanceSetOptions() or task is not None:
             raise InputError("name either an instance or an --operation, not both")
         answer = wait_for(site, steer(site, operation, "kill")["id"])
         lines = [f"Killed {answer['kind']} {answer['name']}: {breakdown(answer)}."]
-    elif chosen == InstanceSet():
+    elif chosen == InstanceSetOptions():
         raise InputError("name what to kill: WORKFLOW --date DATE, or --operation N")
     else:
         request = {"space": site.space, **chosen.fields(), "task": task}
@@ -52,7 +52,7 @@ def kill(
         say("\n".join(lines))
 
 
-def _wait_until_stopped(site: Site, instance: Record) -> Record:
+def _wait_until_stopped(site: CliContext, instance: Record) -> Record:
     while True:
         try:
             now = look_up(site, instance)
@@ -65,7 +65,7 @@ def _wait_until_stopped(site: Site, instance: Record) -> Record:
         time.sleep(_POLL_SECONDS)
 
 
-def _what_goes_on(site: Site, killed: list[Record]) -> Iterator[str]:
+def _what_goes_on(site: CliContext, killed: list[Record]) -> Iterator[str]:
     """The plan that an instance belonged to moves on to its next."""
     for number in sorted({each["operation"] for each in killed} - {None}):
         operation = site.client.get(f"/operations/{number}")
@@ -74,7 +74,7 @@ def _what_goes_on(site: Site, killed: list[Record]) -> Iterator[str]:
 
 
 def delete(
-    chosen: InstanceSet,
+    chosen: InstanceSetOptions,
     dry_run: DryRun = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     server: Server = None,
@@ -84,7 +84,7 @@ def delete(
 
     They then count as never having run, and the timer does not make them again.
     """
-    site = Site(server)
+    site = CliContext(server)
     request = {"space": site.space, **chosen.fields()}
     answer = post_confirmed(
         site,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dawnline.cli.admin.connections import ask_in_space
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import (
     Date,
     First,
@@ -20,7 +20,7 @@ from dawnline.cli.common.options import (
     state_names,
 )
 from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time, took, warn
-from dawnline.cli.project.workflow_filter import WorkflowFilter
+from dawnline.cli.project.workflow_filter import WorkflowFilterOptions
 from dawnline.errors import InputError
 from dawnline.server.process.address import find_address
 
@@ -36,12 +36,12 @@ _HOLDS = {
 }
 
 
-def workflows(wanted: WorkflowFilter, server: Server = None, json: Json = False) -> None:
+def workflows(wanted: WorkflowFilterOptions, server: Server = None, json: Json = False) -> None:
     """List the workflows, and where each is in its lifecycle.
 
     With TEXT, only those that have it in their name, or in a task's.
     """
-    site, filters = Site(server), wanted.fields()
+    site, filters = CliContext(server), wanted.fields()
     found = list(site.client.every("/workflows", _WORKFLOWS_A_PAGE, space=site.space, **filters))
     if json:
         print_json(found)
@@ -62,7 +62,7 @@ def workflows(wanted: WorkflowFilter, server: Server = None, json: Json = False)
         warn("No server is running, so no schedule fires; `dawnline serve` starts one.")
 
 
-def _workflow_row(site: Site, workflow: Record) -> tuple[object, ...]:
+def _workflow_row(site: CliContext, workflow: Record) -> tuple[object, ...]:
     matches = ", ".join(task["name"] for task in workflow["matches"])
     notes = [
         f"version {workflow['latest_version']} is published"
@@ -94,7 +94,7 @@ def instances(
     json: Json = False,
 ) -> None:
     """List instances, in the order of their slots."""
-    site = Site(server)
+    site = CliContext(server)
     query = {"space": site.space, "workflow": workflow, "state": state_names(state), "stale": stale, "adhoc": adhoc}
     query |= date_range(first, last, date)
     if json or every:
@@ -113,7 +113,7 @@ def instances(
         say("No instance matches.")
 
 
-def _instance_row(site: Site, instance: Record) -> tuple[object, ...]:
+def _instance_row(site: CliContext, instance: Record) -> tuple[object, ...]:
     notes = [f"--id {instance['id']}" if instance["adhoc"] else "", "stale" if instance["stale"] else ""]
     return (
         site.reference(instance["space"], instance["workflow"]),
@@ -137,7 +137,7 @@ def sql(
     """Query a connection."""
     if not query.strip():
         raise InputError("the query is empty")
-    site = Site(server)
+    site = CliContext(server)
     limit = limit or (_ROWS_AS_JSON if json else _ROWS_SHOWN)
     result = ask_in_space(site, "/queries", {"connection": connection, "sql": query, "max_rows": limit})
     if json:

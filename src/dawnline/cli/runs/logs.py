@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.context import Site
-from dawnline.cli.common.options import Json, Moment, Server, TaskName, WorkflowName
+from dawnline.cli.common.context import CliContext
+from dawnline.cli.common.options import Json, Server, SlotOptions, TaskName, WorkflowName
 from dawnline.cli.common.output import Record, count, print_json, warn
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 
@@ -21,7 +21,7 @@ _TO_COME = ("waiting", "queued", "retrying")
 def logs(
     workflow: WorkflowName,
     task: TaskName,
-    moment: Moment,
+    moment: SlotOptions,
     follow: Annotated[bool, Option("--follow", "-f", help="Keep printing until the task ends.")] = False,
     attempt: Annotated[int | None, Option(min=1, metavar="N", help="This attempt, not the latest.")] = None,
     offset: Annotated[int, Option(metavar="BYTES", help="Start here; a negative one counts from the end.")] = 0,
@@ -32,7 +32,7 @@ def logs(
     """Print a task's log."""
     if follow and (json or limit):
         raise InputError("--follow goes with neither --json nor --limit")
-    site = Site(server)
+    site = CliContext(server)
 
     def look() -> Record:
         tasks = site.client.get("/instance", space=site.space, workflow=workflow, **moment.fields())["tasks"]
@@ -98,7 +98,7 @@ def _no_log(name: str, task: Record) -> NotFoundError:
 
 
 class _Reader:
-    def __init__(self, site: Site, attempt: int, offset: int) -> None:
+    def __init__(self, site: CliContext, attempt: int, offset: int) -> None:
         self.offset = offset
         self.size = 0
         self._client = site.client

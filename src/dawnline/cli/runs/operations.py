@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Json, Server, SomeWorkflow
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took
 from dawnline.cli.common.progress import breakdown
 from dawnline.cli.runs.follow import follow_to_end, how_to_follow, title
-from dawnline.cli.runs.submit import Manner
+from dawnline.cli.runs.submit import SubmitOptions
 from dawnline.errors import InputError, NotFoundError
 
 _PAGE = 1000
@@ -25,25 +25,25 @@ OperationOption = Annotated[
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListOptions:
     workflow: SomeWorkflow = None
     limit: Annotated[int, Option(min=1, max=_PAGE, metavar="N", help="How many.")] = 20
     server: Server = None
     json: Json = False
 
 
-def operations(listing: Listing) -> None:
+def operations(listing: ListOptions) -> None:
     """List runs, backfills, reruns and the like, the newest first."""
     _list(listing, kinds=())
 
 
-def backfills(listing: Listing) -> None:
+def backfills(listing: ListOptions) -> None:
     """List backfills, catch-ups and repairs, the newest first."""
     _list(listing, kinds=("backfill", "catchup", "repair"))
 
 
-def _list(listing: Listing, kinds: Sequence[str]) -> None:
-    site = Site(listing.server)
+def _list(listing: ListOptions, kinds: Sequence[str]) -> None:
+    site = CliContext(listing.server)
     query = {"space": site.space, "workflow": listing.workflow, "kind": kinds, "limit": listing.limit}
     found = site.client.get("/operations", **query)["items"]
     if listing.json:
@@ -66,7 +66,7 @@ def _row(operation: Record) -> tuple[object, ...]:
 
 def follow(operation: Annotated[str, Argument(show_default=False)], server: Server = None, json: Json = False) -> None:
     """Show an operation's progress until it ends."""
-    site = Site(server)
+    site = CliContext(server)
     follow_to_end(site, find_operation(site, operation), json=json)
 
 
@@ -80,7 +80,7 @@ def pause(
     given = [each for each in (named, operation) if each is not None]
     if len(given) != 1:
         raise InputError("name one operation, by its number or name; `dawnline operations` lists them")
-    site = Site(server)
+    site = CliContext(server)
     paused = steer(site, given[0], "pause")
     if json:
         print_json(paused)
@@ -88,8 +88,8 @@ def pause(
         say(f"{title(paused)} is paused: {breakdown(paused)}. `dawnline resume --operation {paused['id']}` goes on.")
 
 
-def resume_operation(operation: str, manner: Manner) -> None:
-    site = Site(manner.server)
+def resume_operation(operation: str, manner: SubmitOptions) -> None:
+    site = CliContext(manner.server)
     with engine_in_use(site, starts_work=True):
         resumed = steer(site, operation, "resume")
     if not manner.detach:
@@ -100,12 +100,12 @@ def resume_operation(operation: str, manner: Manner) -> None:
         say(f"{title(resumed)} is resumed. {how_to_follow(resumed['id'])}")
 
 
-def steer(site: Site, operation: str, verb: str) -> Record:
+def steer(site: CliContext, operation: str, verb: str) -> Record:
     steered: Record = site.client.post(f"/operations/{find_operation(site, operation)}/{verb}", repeatable=False)
     return steered
 
 
-def find_operation(site: Site, text: str) -> int:
+def find_operation(site: CliContext, text: str) -> int:
     """Of several with one name, the only one that has not ended."""
     if re.fullmatch("[0-9]{1,18}", text.strip()):
         return int(text)

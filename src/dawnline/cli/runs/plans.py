@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.output import Record, count, label, print_table, say
 
 _NAMED = 3
 
 
-def print_plan(site: Site, plan: Record) -> None:
+def print_plan(site: CliContext, plan: Record) -> None:
     def columns(each: Record) -> tuple[str, ...]:
         return site.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]
 

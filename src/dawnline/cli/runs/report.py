@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dawnline.cli.common.command import Command
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import First, Json, Last, Server, SomeWorkflow, WorkflowName, date_range, iso_date
 from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time
 from dawnline.model.dates.parsing import format_duration
@@ -18,7 +18,7 @@ app = Typer(name="report", help="Totals, results by day, coming slots and durati
 @app.command(cls=Command)
 def totals(server: Server = None, json: Json = False) -> None:
     """Count workflows, tasks by type, and the instances that are unfinished or need mending."""
-    site = Site(server)
+    site = CliContext(server)
     answer = site.client.get("/reports/totals", space=site.space)
     if json:
         print_json(answer)
@@ -35,7 +35,7 @@ def results(
     workflow: SomeWorkflow = None, first: First = None, last: Last = None, server: Server = None, json: Json = False
 ) -> None:
     """Count the instances of each business date by state; by default, of the last 14."""
-    site = Site(server)
+    site = CliContext(server)
     days = site.client.get("/reports/results", space=site.space, workflow=workflow, **date_range(first, last))
     if json:
         print_json(days)
@@ -53,7 +53,7 @@ def calendar(
     json: Json = False,
 ) -> None:
     """Count the slots that the timer will fire on each coming day, or list one day's."""
-    site = Site(server)
+    site = CliContext(server)
     if day is None:
         rows = site.client.get("/reports/calendar", space=site.space, days=days)
     else:
@@ -76,7 +76,7 @@ def tasks(
     json: Json = False,
 ) -> None:
     """Show recent durations, queue times and rows, backfills included."""
-    site = Site(server)
+    site = CliContext(server)
     reports = site.client.get("/reports/tasks", space=site.space, workflow=workflow, task=task, instances=instances)
     if json:
         print_json(reports)

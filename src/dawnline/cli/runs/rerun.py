@@ -5,17 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.options import InstanceSet, given_values, listed
+from dawnline.cli.common.options import InstanceSetOptions, given_values, listed
 from dawnline.cli.common.output import Record
 from dawnline.cli.runs.operations import OperationOption, resume_operation
-from dawnline.cli.runs.submit import IncludeFuture, Manner, Terms, due_fields, submit
+from dawnline.cli.runs.submit import IncludeFuture, RunOptions, SubmitOptions, due_fields, submit
 from dawnline.errors import InputError
 
 Tasks = Annotated[list[str] | None, Option("--task", metavar="TASK", help="Only this task. Repeat it for more.")]
 
 
 @dataclass(frozen=True)
-class Amendment(Terms):
+class RerunOptions(RunOptions):
     task: Tasks = None
     latest: Annotated[bool, Option("--latest", help="Run the online version, if that is newer.")] = False
     original: Annotated[bool, Option("--original", help="Run the version that the instance ran.")] = False
@@ -29,23 +29,25 @@ class Amendment(Terms):
 
 def rerun(
     *,
-    chosen: InstanceSet,
-    amendment: Amendment,
+    chosen: InstanceSetOptions,
+    amendment: RerunOptions,
     downstream: Annotated[bool, Option("--downstream", help="Also the tasks that follow --task.")] = False,
-    manner: Manner,
+    manner: SubmitOptions,
 ) -> None:
     """Run instances again, or some of their tasks."""
     submit("/reruns", {**chosen.fields(), **amendment.fields(), "downstream": downstream}, manner)
 
 
-def resume(*, chosen: InstanceSet, amendment: Amendment, operation: OperationOption = None, manner: Manner) -> None:
+def resume(
+    *, chosen: InstanceSetOptions, amendment: RerunOptions, operation: OperationOption = None, manner: SubmitOptions
+) -> None:
     """Go on from a failure, a kill or a pause.
 
     Runs the tasks that are failed, blocked or cancelled, and what follows them. The others keep their outputs.
     """
     if operation is None:
         submit("/resumptions", {**chosen.fields(), **amendment.fields()}, manner)
-    elif chosen != InstanceSet() or amendment != Amendment() or manner.dry_run:
+    elif chosen != InstanceSetOptions() or amendment != RerunOptions() or manner.dry_run:
         raise InputError("--operation resumes a whole operation as it was planned, and goes only with --detach")
     else:
         resume_operation(operation, manner)
@@ -53,13 +55,13 @@ def resume(*, chosen: InstanceSet, amendment: Amendment, operation: OperationOpt
 
 def mark_success(
     *,
-    chosen: InstanceSet,
+    chosen: InstanceSetOptions,
     task: Tasks = None,
     output: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A value for an output of a marked task.")
     ] = None,
     include_future: IncludeFuture = False,
-    manner: Manner,
+    manner: SubmitOptions,
 ) -> None:
     """Record success without running, and resume what was blocked.
 

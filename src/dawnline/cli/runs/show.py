@@ -1,7 +1,7 @@
 """Showing one instance."""
 
-from dawnline.cli.common.context import Site
-from dawnline.cli.common.options import Json, Moment, Server, WorkflowName
+from dawnline.cli.common.context import CliContext
+from dawnline.cli.common.options import Json, Server, SlotOptions, WorkflowName
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took
 from dawnline.cli.runs.why import describe_causes
 
@@ -17,9 +17,9 @@ _WITHOUT_RUNNING = {"marked": "marked by an operator", "unselected": "not select
 _ORIGINS = {None: "the timer", "call": "its caller", "datasets": "updates of its datasets"}
 
 
-def show(workflow: WorkflowName, moment: Moment, server: Server = None, json: Json = False) -> None:
+def show(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
     """Show an instance: its tasks, its runs and what it waits for."""
-    site = Site(server)
+    site = CliContext(server)
     instance = site.client.get("/instance", space=site.space, workflow=workflow, **moment.fields())
     if json:
         print_json(instance)

@@ -20,7 +20,7 @@ from dawnline.cli.common.options import (
     listed,
 )
 from dawnline.cli.common.output import Record
-from dawnline.cli.runs.submit import Files, IncludeFuture, Manner, Terms, due_fields, submit
+from dawnline.cli.runs.submit import ApplyOptions, IncludeFuture, RunOptions, SubmitOptions, due_fields, submit
 from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_times_of_day
 
@@ -28,7 +28,7 @@ _MAX_PARALLEL = 1_000_000
 
 
 @dataclass(frozen=True)
-class Bulk(Terms):
+class BulkOptions(RunOptions):
     parallel: Annotated[
         str | None,
         Option(metavar="N|unlimited", help="Instances at once, in place of each workflow's max_parallel."),
@@ -52,7 +52,7 @@ def _parallel(text: str) -> int | str:
 
 
 @dataclass(frozen=True)
-class Reach:
+class BackfillScopeOptions:
     """What a backfill takes in and leaves out, beside what it names."""
 
     downstream: Annotated[bool, Option("--downstream", help="Also run what reads them, and so on.")] = False
@@ -90,9 +90,9 @@ def run(
     slot: Slot = None,
     adhoc: Annotated[bool, Option("--adhoc", help="Run it apart from the record that dependencies read.")] = False,
     include_future: IncludeFuture = False,
-    terms: Terms,
-    files: Files,
-    manner: Manner,
+    terms: RunOptions,
+    files: ApplyOptions,
+    manner: SubmitOptions,
 ) -> None:
     """Run one business date; by default the latest that is due."""
     if ":" in workflow:
@@ -107,16 +107,16 @@ def backfill(
     workflows: Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", show_default=False)],
     first: First,
     last: Last,
-    reach: Reach,
+    reach: BackfillScopeOptions,
     order: Annotated[
         Literal["asc", "desc"] | None,
         Option(case_sensitive=False, metavar="asc|desc", help="Run each workflow's slots one at a time."),
     ] = None,
     start_at: Annotated[str | None, Option("--at", "--start-at", metavar="TIME", help="Begin at this time.")] = None,
     include_future: IncludeFuture = False,
-    terms: Bulk,
-    files: Files,
-    manner: Manner,
+    terms: BulkOptions,
+    files: ApplyOptions,
+    manner: SubmitOptions,
 ) -> None:
     """Run a range of business dates, in dependency order."""
     request = {"workflows": workflows, "order": order, "start_at": start_at, **due_fields(include_future)}
@@ -131,8 +131,8 @@ def repair(
     first: First = None,
     last: Last = None,
     space: SpaceName = None,
-    terms: Bulk,
-    manner: Manner,
+    terms: BulkOptions,
+    manner: SubmitOptions,
 ) -> None:
     """Rerun what is stale or failed, in dependency order.
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.confirmation import post_confirmed
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Json, Server, given_values
 from dawnline.cli.common.output import Record, count, print_json, say, warn
@@ -28,7 +28,7 @@ IncludeFuture = Annotated[bool, Option("--include-future", help="Also the slots 
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunOptions:
     """How the instances run."""
 
     param: Annotated[
@@ -53,7 +53,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Manner:
+class SubmitOptions:
     """How the command behaves."""
 
     dry_run: DryRun = False
@@ -64,13 +64,13 @@ class Manner:
 
 
 @dataclass(frozen=True)
-class Files:
+class ApplyOptions:
     """What to do if the project's files differ from what is online."""
 
     apply: Annotated[bool, Option("--apply", help="Publish changed files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Run what is online, even if the files differ.")] = False
 
-    def settle(self, site: Site, *, parts: Iterable[str], dry_run: bool) -> None:
+    def settle(self, site: CliContext, *, parts: Iterable[str], dry_run: bool) -> None:
         names = [part.partition(":")[0] for part in parts]
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
@@ -89,7 +89,7 @@ def due_fields(include_future: bool) -> Record:
     return {"only_due": False} if include_future else {}
 
 
-def note_edits(site: Site) -> None:
+def note_edits(site: CliContext) -> None:
     """For mending a night, which must not wait for many files to load, or need them to be sound."""
     if site.server or not site.in_project or not (receipt := last_receipt(site)):
         return
@@ -101,8 +101,10 @@ def note_edits(site: Site) -> None:
             warn("Note: the project's files differ from what is online; no edit runs until `dawnline apply`.")
 
 
-def submit(path: str, request: Record, manner: Manner, prepare: Callable[[Site], None] = note_edits) -> None:
-    site = Site(manner.server)
+def submit(
+    path: str, request: Record, manner: SubmitOptions, prepare: Callable[[CliContext], None] = note_edits
+) -> None:
+    site = CliContext(manner.server)
     request = {**request, "space": request.get("space") or site.space, "request_id": os.urandom(16).hex()}
     with engine_in_use(site, starts_work=not manner.dry_run):
         prepare(site)
@@ -126,7 +128,7 @@ def submit(path: str, request: Record, manner: Manner, prepare: Callable[[Site],
         say(f"Submitted {count(len(plan['instances']), 'instance')}. {how_to_follow(operation)}")
 
 
-def _start(site: Site, path: str, request: Record, manner: Manner) -> Record:
+def _start(site: CliContext, path: str, request: Record, manner: SubmitOptions) -> Record:
     try:
         return post_confirmed(
             site,

@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from dawnline.cli.common.context import Site
-from dawnline.cli.common.options import Json, Moment, Server, WorkflowName
+from dawnline.cli.common.context import CliContext
+from dawnline.cli.common.options import Json, Server, SlotOptions, WorkflowName
 from dawnline.cli.common.output import Record, label, print_json, say
 
 _LISTED = 3
@@ -19,12 +19,12 @@ _MENDS_A_RANGE = {
 }
 
 
-def why(workflow: WorkflowName, moment: Moment, server: Server = None, json: Json = False) -> None:
+def why(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
     """Say what holds an instance up, and how to mend it.
 
     Follows waiting across tasks, workflows and spaces to the root causes. With no date, the latest that is due.
     """
-    site = Site(server)
+    site = CliContext(server)
     answer = site.client.get("/why", space=site.space, workflow=workflow, **moment.fields())
     if json:
         print_json(answer)
@@ -37,7 +37,7 @@ def why(workflow: WorkflowName, moment: Moment, server: Server = None, json: Jso
         say(f"{subject} has succeeded, and is not stale.")
 
 
-def describe_causes(site: Site, causes: list[Record]) -> Iterator[str]:
+def describe_causes(site: CliContext, causes: list[Record]) -> Iterator[str]:
     groups: dict[tuple[str, ...], list[Record]] = {}
     for cause in causes:
         groups.setdefault(tuple(cause[key] for key in ("kind", "space", "workflow", "task")), []).append(cause)
@@ -47,7 +47,7 @@ def describe_causes(site: Site, causes: list[Record]) -> Iterator[str]:
             yield f"    {cause['fix']}"
 
 
-def _summed_up(site: Site, group: list[Record]) -> Record:
+def _summed_up(site: CliContext, group: list[Record]) -> Record:
     first, *others = sorted(group, key=lambda cause: (cause["bizdate"], cause["slot"]))
     fix = first["fix"]
     if command := _MENDS_A_RANGE.get(first["kind"]):

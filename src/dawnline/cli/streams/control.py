@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import FAILED, Record, can_ask, tell, warn
@@ -25,7 +25,7 @@ _NOTE_SECONDS = 45
 
 
 @dataclass(frozen=True)
-class Origin:
+class StreamStateOptions:
     """Which state a job starts with, if not the stream's own."""
 
     savepoint: Annotated[str | None, Option(metavar="URL", help="Restore this savepoint or checkpoint.")] = None
@@ -36,13 +36,13 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Files:
+class StreamApplyOptions:
     """What to do if the stream's files are not what has been published."""
 
     apply: Annotated[bool, Option("--apply", help="Publish its files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Do not look at its files.")] = False
 
-    def settle(self, site: Site, name: str, *, is_latest: bool) -> None:
+    def settle(self, site: CliContext, name: str, *, is_latest: bool) -> None:
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
         if self.apply:  # An upgrade puts it online itself, once Flink has accepted it.
@@ -52,24 +52,29 @@ class Files:
 
 
 def start(
-    name: StreamName, origin: Origin, files: Files, detach: _Detach = False, server: Server = None, json: Json = False
+    name: StreamName,
+    origin: StreamStateOptions,
+    files: StreamApplyOptions,
+    detach: _Detach = False,
+    server: Server = None,
+    json: Json = False,
 ) -> None:
     """Start the online version, from the state that the stream was left with."""
-    files.settle(site := Site(server), name, is_latest=False)
+    files.settle(site := CliContext(server), name, is_latest=False)
     _carry_out(site, "start", name, vars(origin), detach=detach, json=json)
 
 
 def restart(
-    name: StreamName, origin: Origin, detach: _Detach = False, server: Server = None, json: Json = False
+    name: StreamName, origin: StreamStateOptions, detach: _Detach = False, server: Server = None, json: Json = False
 ) -> None:
     """Stop it with a savepoint, and start the same code from that, with the space's present values."""
-    _carry_out(Site(server), "restart", name, vars(origin), detach=detach, json=json)
+    _carry_out(CliContext(server), "restart", name, vars(origin), detach=detach, json=json)
 
 
 def upgrade(
     name: StreamName,
-    origin: Origin,
-    files: Files,
+    origin: StreamStateOptions,
+    files: StreamApplyOptions,
     version: Annotated[
         int | None, Option(min=1, metavar="N", help="By default the online one, or the latest if that runs already.")
     ] = None,
@@ -82,7 +87,7 @@ def upgrade(
     SQL that Flink refuses, or a wrong class, folder or savepoint, stops nothing. If the version cannot restore the
     state, the savepoint stays, and --version goes back.
     """
-    site = Site(server)
+    site = CliContext(server)
     if version is None or files.apply:
         files.settle(site, name, is_latest=True)
     if version is None and files.apply:
@@ -102,12 +107,12 @@ def stop(
     if cancel and forget:
         raise InputError("--cancel and --forget contradict each other; keep one")
     how = "cancel" if cancel else "forget" if forget else "savepoint"
-    _carry_out(Site(server), "stop", name, {"how": how}, detach=detach, json=json)
+    _carry_out(CliContext(server), "stop", name, {"how": how}, detach=detach, json=json)
 
 
 def online(name: StreamName, version: _Version = None, server: Server = None, json: Json = False) -> None:
     """Put a version online. A job that runs keeps its own until it is upgraded."""
-    site = Site(server)
+    site = CliContext(server)
     done = site.client.post("/stream/online", {"stream": name, "space": site.space, "version": version})
     conclude(done, f"Version {done['version']} of {name} is online.", json=json)
 
@@ -120,7 +125,7 @@ def offline(
     json: Json = False,
 ) -> None:
     """Stop it with a savepoint if it runs, and take it offline. Its versions and its state stay."""
-    site = Site(server)
+    site = CliContext(server)
     naming = {"stream": name, "space": site.space}
     stream = site.client.get("/stream", **naming)
     if stream["role"] not in ("developer", "admin"):
@@ -137,7 +142,7 @@ def offline(
     tell(done, f"{name} is offline{', and its instances are deleted' * delete}.", json=json)
 
 
-def _carry_out(site: Site, verb: str, name: str, options: Record, *, detach: bool, json: bool) -> None:
+def _carry_out(site: CliContext, verb: str, name: str, options: Record, *, detach: bool, json: bool) -> None:
     naming = {"stream": name, "space": site.space}
     with engine_in_use(site, starts_work=verb != "stop"):  # It may need a variable that has only just been exported.
         accepted = site.client.post(f"/stream/{verb}", {**naming, **options}, repeatable=False)
@@ -163,7 +168,7 @@ def _carry_out(site: Site, verb: str, name: str, options: Record, *, detach: boo
     return None
 
 
-def _follow(site: Site, accepted: Record, *, is_stop: bool) -> Record:
+def _follow(site: CliContext, accepted: Record, *, is_stop: bool) -> Record:
     """The instance, once it is no longer on its way."""
     query = {"stream": accepted["stream"], "space": accepted["space"], "limit": 2}
     heard = told = time.monotonic()

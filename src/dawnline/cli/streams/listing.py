@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, tell
 from dawnline.model.dates.parsing import format_duration
@@ -17,7 +17,7 @@ _Limit = Annotated[int, Option(min=1, max=1000, metavar="N", help="How many, fro
 
 def list_streams(server: Server = None, json: Json = False) -> None:
     """List the streams, and what each is doing."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/streams", space=site.space)
     if json:
         return print_json(found)
@@ -38,7 +38,7 @@ def status(
     """Show a stream's state, checkpoints and exceptions."""
     if name is None:
         return list_streams(server, json)
-    site = Site(server)
+    site = CliContext(server)
     stream = site.client.get("/stream", stream=name, space=site.space)
     return tell(stream, "\n".join(describe(stream)), json=json)
 
@@ -71,7 +71,7 @@ def describe(stream: Record) -> Iterator[str]:
 
 def history(name: StreamName, limit: _Limit = 20, server: Server = None, json: Json = False) -> None:
     """List a stream's instances."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/stream/instances", stream=name, space=site.space, limit=limit)["items"]
     if json:
         return print_json(found)
@@ -87,7 +87,7 @@ def history(name: StreamName, limit: _Limit = 20, server: Server = None, json: J
 
 def versions(name: StreamName, server: Server = None, json: Json = False) -> None:
     """List a stream's versions."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/stream/versions", stream=name, space=site.space)
     if json:
         return print_json(found)
@@ -100,14 +100,14 @@ def versions(name: StreamName, server: Server = None, json: Json = False) -> Non
 
 def diff(name: StreamName, old: int, new: int, server: Server = None, json: Json = False) -> None:
     """Compare two versions of a stream."""
-    site = Site(server)
+    site = CliContext(server)
     found = site.client.get("/stream/versions/diff", stream=name, space=site.space, old=old, new=new)
     tell(found, found["diff"].rstrip("\n") or "There is no difference.", json=json)
 
 
 def log(name: StreamName, limit: _Limit = 50, server: Server = None, json: Json = False) -> None:
     """Show who did what to a stream, and what came of it."""
-    site = Site(server)
+    site = CliContext(server)
     found = list(islice(site.client.every("/stream/events", limit, stream=name, space=site.space), limit))
     if json:
         print_json(found)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from dawnline.cli.common.context import Site
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import FAILED, tell, warn
 from dawnline.cli.streams.listing import StreamName
@@ -46,7 +46,7 @@ def render(name: StreamName, json: Json = False) -> None:
     from dawnline.connectors.flink.programs import compile_stream
     from dawnline.project.checks.checker import check_project
 
-    project = check_project(Site().root)
+    project = check_project(CliContext().root)
     if name not in project.streams or (definition := project.streams[name].definition) is None:
         raise NotFoundError(f'the project has no stream "{name}"{did_you_mean(name, project.streams)}')
     overrides = project.space.for_environment(os.environ.get("DAWNLINE_ENV")).params
@@ -87,13 +87,13 @@ def example(port: _Port = 8081, json: Json = False) -> None:
     """Add streams/clicks.yaml to the project, and a connection to the local Flink if it has none."""
     from dawnline.cli.common.atomic_files import replace_files
     from dawnline.project.editing.renames import entries
-    from dawnline.project.yaml.nodes import Source
+    from dawnline.project.yaml.nodes import SourceFile
     from dawnline.project.yaml.patch import read_plain, rewrite
 
-    site, path = Site(), f"{STREAMS_FOLDER}/clicks.yaml"
+    site, path = CliContext(), f"{STREAMS_FOLDER}/clicks.yaml"
     if (site.root / path).exists():
         raise InputError(f"{path} exists already")
-    source = Source(SPACE_FILE, (site.root / SPACE_FILE).read_bytes().decode())
+    source = SourceFile(SPACE_FILE, (site.root / SPACE_FILE).read_bytes().decode())
     settings = entries(read_plain(source))
     connections = entries(settings.get("connections"))
     folder = f"file://{site.home.root / 'flink'}".replace("\\", "\\\\").replace('"', '\\"')

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
-from dawnline.connectors.base.results import Outcome, Table
+from dawnline.connectors.base.results import ResultPreview, StatementResult
 from dawnline.errors import InputError
 from dawnline.extras import require_extra
 from dawnline.model.jobs import DatabaseKind, Target
@@ -19,7 +19,12 @@ CONNECT_SECONDS = 10
 
 Log = Callable[[str], None]
 
-_CLASSES = {"postgres": "PostgresLink", "mysql": "MysqlLink", "hive": "HiveLink", "sqlite": "SqliteLink"}
+_CLASSES = {
+    "postgres": "PostgresConnection",
+    "mysql": "MysqlConnection",
+    "hive": "HiveConnection",
+    "sqlite": "SqliteConnection",
+}
 _EXTRAS: dict[DatabaseKind, Literal["postgres", "mysql", "hive"]] = {
     "postgres": "postgres",
     "mysql": "mysql",
@@ -27,7 +32,7 @@ _EXTRAS: dict[DatabaseKind, Literal["postgres", "mysql", "hive"]] = {
 }
 
 
-class Link(ABC):
+class DbConnection(ABC):
     """It belongs to one thread, but for `cancel` and `sever`."""
 
     errors: ClassVar[tuple[type[Exception], ...]]
@@ -50,7 +55,7 @@ class Link(ABC):
         """Make the session ready for a task. Returns what `end` finds it by, if it is on a server."""
 
     @abstractmethod
-    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         """Keep the first rows. Unless it is to run `to_the_end`, a query may be left once it has given more."""
 
     @abstractmethod
@@ -124,11 +129,11 @@ class Link(ABC):
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
 
 
-def open_link(target: Target, log: Log = lambda line: None, *, loads_files: bool = False) -> Link:
+def open_connection(target: Target, log: Log = lambda line: None, *, loads_files: bool = False) -> DbConnection:
     kind = target["kind"]
     if kind in _EXTRAS:
         require_extra(_EXTRAS[kind], f"a {kind} connection")
-    link: Link = resolve_name(f"dawnline.connectors.{kind}.connection:{_CLASSES[kind]}")(target, log)
+    link: DbConnection = resolve_name(f"dawnline.connectors.{kind}.connection:{_CLASSES[kind]}")(target, log)
     try:
         link.connect(loads_files=loads_files)
     except link.errors as error:
@@ -151,13 +156,13 @@ def own_variable(name: str) -> str:
     return os.environ[name]
 
 
-def gather(columns: list[str], rows: Iterable[Sequence[object]], keep: int, *, to_the_end: bool) -> Outcome:
+def gather(columns: list[str], rows: Iterable[Sequence[object]], keep: int, *, to_the_end: bool) -> StatementResult:
     """The first rows, and the count of all or whether there are more."""
     remaining = iter(rows)
-    table = Table(columns, [tuple(map(_plain, row)) for row in islice(remaining, keep)])
+    table = ResultPreview(columns, [tuple(map(_plain, row)) for row in islice(remaining, keep)])
     if to_the_end:
-        return Outcome(len(table.rows) + sum(1 for _ in remaining), table=table)
-    return Outcome(len(table.rows), next(remaining, None) is not None, table)
+        return StatementResult(len(table.rows) + sum(1 for _ in remaining), table=table)
+    return StatementResult(len(table.rows), next(remaining, None) is not None, table)
 
 
 def _plain(value: object) -> object:

@@ -7,5 +7,5 @@ class StatementError(InputError):
     """A statement failed or was refused. The message names it, on one line."""
 
 
-class Stopped(Exception):  # noqa: N818 - it was asked for, and is no error
+class StoppedError(Exception):
     """The script was told to stop, and what it had not committed is undone."""

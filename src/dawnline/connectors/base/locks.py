@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.lock_waits import waiting
 
 _STOP_SECONDS = 0.1
@@ -13,7 +13,7 @@ _STOP_SECONDS = 0.1
 Claim = TypeVar("Claim")
 
 
-class Turns(Generic[Claim]):
+class LockQueue(Generic[Claim]):
     """A claim waits for every earlier one that it conflicts with, granted or not. So none starves or deadlocks."""
 
     def __init__(self, conflict: Callable[[Claim, Claim], bool]) -> None:
@@ -45,4 +45,4 @@ def wait_for_all(events: list[threading.Event], stop: threading.Event) -> None:
     for event in events:
         while not event.wait(_STOP_SECONDS):
             if stop.is_set():
-                raise Stopped
+                raise StoppedError

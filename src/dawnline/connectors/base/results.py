@@ -25,7 +25,7 @@ _EXACT_IN_PYTHON = INTEGER_TYPES | {"BOOLEAN", "DECIMAL", "DOUBLE", "FLOAT"}
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ResultPreview:
     """The first rows of a result."""
 
     columns: list[str]
@@ -33,12 +33,12 @@ class Table:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StatementResult:
     count: int | None = None
     """Rows written or returned."""
     has_more: bool = False
     """The query has more rows than were counted."""
-    table: Table | None = None
+    table: ResultPreview | None = None
     note: str = ""
 
 
@@ -53,20 +53,22 @@ def exact_type(kind: DuckDBPyType) -> str:
     return str(kind) if kind.id.upper() in _EXACT_IN_PYTHON else "VARCHAR"
 
 
-def as_rows(outcome: Outcome) -> Rows:
-    table = outcome.table or (Table([], []) if outcome.count is None else Table(["Count"], [(outcome.count,)]))
+def as_rows(outcome: StatementResult) -> Rows:
+    table = outcome.table or (
+        ResultPreview([], []) if outcome.count is None else ResultPreview(["Count"], [(outcome.count,)])
+    )
     rows = [[_as_json(value) for value in row] for row in table.rows]
     return {"columns": table.columns, "rows": rows, "truncated": outcome.has_more}
 
 
-def as_outputs(table: Table | None, names: list[str]) -> dict[str, str]:
+def as_outputs(table: ResultPreview | None, names: list[str]) -> dict[str, str]:
     """The named columns of the first row."""
     if table is None or not table.rows:
         raise InputError(f'it gave no row to take the output "{names[0]}" from')
     return {name: _output(table, name) for name in names}
 
 
-def preview(table: Table) -> list[str]:
+def preview(table: ResultPreview) -> list[str]:
     """Lines for the log, few and short whatever the size of the result."""
     rows = [table.columns, *table.rows[:PREVIEW_ROWS]]
     cells = [[shorten(_shown(value), _PREVIEW_CHARACTERS) for value in row[:_PREVIEW_COLUMNS]] for row in rows]
@@ -89,7 +91,7 @@ def _shown(value: object) -> str:
     return "NULL" if value is None else str(value)
 
 
-def _output(table: Table, name: str) -> str:
+def _output(table: ResultPreview, name: str) -> str:
     positions = [i for i, column in enumerate(table.columns) if column == name] or [
         i for i, column in enumerate(table.columns) if column.lower() == name.lower()
     ]

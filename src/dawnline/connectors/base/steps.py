@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dawnline.connectors.base.results import Outcome
+from dawnline.connectors.base.results import StatementResult
 from dawnline.sql.tokens.quoting import TableName
 from dawnline.sql.tokens.words import Word, read_words
 
@@ -17,7 +17,7 @@ _WRITING_WORDS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
 
 
 @dataclass(frozen=True)
-class Sql:
+class SqlStep:
     """One statement in the database's own dialect."""
 
     text: str
@@ -35,23 +35,23 @@ class Sql:
 
 
 @dataclass(frozen=True)
-class Unsplit:
+class WholeScriptStep:
     """A whole script in the database's own dialect, about which nothing is known."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Routine:
+class FunctionStep:
     """Work that needs several statements, or a look at the catalog. It is all or nothing."""
 
-    run: Callable[[Any], Outcome]
+    run: Callable[[Any], StatementResult]
     """Takes a session on the database that it was made for."""
     writes: tuple[TableName, ...] = ()
 
 
 @dataclass(frozen=True)
-class Control:
+class TransactionStep:
     verb: str
     """BEGIN, COMMIT or ROLLBACK."""
     text: str | None = None
@@ -59,13 +59,13 @@ class Control:
 
 
 @dataclass(frozen=True)
-class Skip:
+class SkippedStep:
     reason: str
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedStep:
     reason: str
 
 
-Step = Sql | Unsplit | Routine | Control | Skip | Refusal
+Step = SqlStep | WholeScriptStep | FunctionStep | TransactionStep | SkippedStep | RefusedStep

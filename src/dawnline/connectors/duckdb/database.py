@@ -10,10 +10,10 @@ from pathlib import Path
 
 import duckdb
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS, claim_file, is_wanted
 from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.base.locks import Turns
+from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.duckdb.commit_marks import CommitMarks
 
 IDLE_SECONDS = 0.1
@@ -32,11 +32,11 @@ _WORKING_MEMORY = (
 )
 
 
-class Database:
+class DuckDbFile:
     def __init__(self, path: Path, catalog: str) -> None:
         self.marks = CommitMarks(path, catalog)
         self._path = path
-        self._entrance: Turns[None] = Turns(lambda _, __: True)
+        self._entrance: LockQueue[None] = LockQueue(lambda _, __: True)
         self._changed = threading.Condition()
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._users = 0
@@ -90,7 +90,7 @@ class Database:
         with waiting(log), self._changed:
             while self._connection is not None and self._must_close():
                 if stop.is_set():
-                    raise Stopped
+                    raise StoppedError
                 self._changed.wait(POLL_SECONDS)
         return self._join(log, stop)
 
@@ -98,7 +98,7 @@ class Database:
         while True:
             with waiting(log):
                 if (descriptor := claim_file(self._path, stop, log)) is None:
-                    raise Stopped
+                    raise StoppedError
             with ExitStack() as held:
                 held.callback(os.close, descriptor)
                 try:

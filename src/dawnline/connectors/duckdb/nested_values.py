@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import Array, Field
+from dawnline.connectors.transfer.batches import Array, SourceColumn
 from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.names import quoted
-from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, Type
+from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
 from dawnline.connectors.transfer.values.conversion import Converter, matches
-from dawnline.connectors.transfer.values.formats import Spelling
+from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.model.fields import quote
 
 _STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
@@ -36,7 +36,7 @@ def with_text_leaves(kind: Any) -> str:
     return str(kind) if kind.id in ("union", "variant", "varchar") else "VARCHAR"
 
 
-def leaves(query: str, kind: Any) -> Iterator[tuple[str, Type]]:
+def leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
     """From a query of `place` and a value `v`, one for each number or time within that."""
     if kind.id in ("list", "array"):
         parts = [("unnest(v)", kind.children[0][1])]
@@ -52,10 +52,10 @@ def leaves(query: str, kind: Any) -> Iterator[tuple[str, Type]]:
         yield from leaves(f"SELECT place, {value} AS v FROM ({query})", child)
 
 
-def altered(found: Any, leaf: Type, zone: ZoneInfo) -> Iterator[tuple[int, str]]:
+def altered(found: Any, leaf: ColumnType, zone: ZoneInfo) -> Iterator[tuple[int, str]]:
     """Of what a query of `leaves` found, the places of the values that would not be kept as they are, and why."""
     texts = found["v"].combine_chunks().cast(pa.string())
-    _, unfit = Converter(Field("v"), leaf, Spelling(zone, lambda _: None, decimal="point")).convert(texts)
+    _, unfit = Converter(SourceColumn("v"), leaf, ValueFormat(zone, lambda _: None, decimal="point")).convert(texts)
     faults = {position: str(fault) for position, fault in unfit.items()}
     if leaf.kind in ("date", "timestamp"):
         faults |= dict.fromkeys(pc.indices_nonzero(matches(texts, _WITH_ZONE)).to_pylist(), "would lose its zone")

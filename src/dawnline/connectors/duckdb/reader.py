@@ -5,22 +5,22 @@ from typing import Any
 
 import pyarrow as pa
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.batches import BATCH_ROWS, Batch, Field, Spool, numbered
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.batches import BATCH_ROWS, RowBatch, SourceColumn, Spool, numbered
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.plan import Plan
-from dawnline.connectors.transfer.types import Type
+from dawnline.connectors.transfer.plan import TransferPlan
+from dawnline.connectors.transfer.types import ColumnType
 from dawnline.errors import InputError
 
 _NESTED = ("list", "array", "struct", "map", "union", "variant")
 
 
-def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
     relation = driver.sql(sql)
     fields, texts = [], []
     for place, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
         as_json = kind.id in _NESTED and not plan.is_same_kind
-        fields.append(Field(name, Type("json") if as_json else declared_type(str(kind))))
+        fields.append(SourceColumn(name, ColumnType("json") if as_json else declared_type(str(kind))))
         if kind.id == "blob":
             texts.append(rf"'\x' || lower(hex(#{place}))")
         elif kind.id == "decimal":
@@ -33,12 +33,12 @@ def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
             spool.extend(_batches(reader))
     except (OSError, pa.ArrowException) as error:
         # What goes wrong after the first rows, a kill included, comes through Arrow.
-        raise (Stopped() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
+        raise (StoppedError() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
     return fields
 
 
-def _batches(reader: Iterable[Any]) -> Iterator[Batch]:
+def _batches(reader: Iterable[Any]) -> Iterator[RowBatch]:
     first = 1
     for batch in reader:
-        yield Batch(batch.columns, numbered(first, batch.num_rows))
+        yield RowBatch(batch.columns, numbered(first, batch.num_rows))
         first += batch.num_rows

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.base.results import PREVIEW_ROWS, Outcome, Table, exact_type
+from dawnline.connectors.base.results import PREVIEW_ROWS, ResultPreview, StatementResult, exact_type
 from dawnline.errors import InputError
-from dawnline.sql.tokens.side_effects import Effect
+from dawnline.sql.tokens.side_effects import SideEffect
 
 if TYPE_CHECKING:
-    from dawnline.connectors.sessions.script_parser import Statement
+    from dawnline.connectors.sessions.script_parser import ScriptStatement
 
 COUNTED_ROWS = 100_000
 """A query's rows are counted this far. The rest are computed but not fetched, which is a hundred times faster."""
@@ -23,7 +23,7 @@ _BATCH_ROWS = 2048
 _WITHOUT_MARK = PendingCommit("duckdb", "")
 
 
-class Session:
+class DuckDbSession:
     is_usable = True
     """An error that ends it is not a statement's."""
 
@@ -44,7 +44,7 @@ class Session:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.cursor.execute(sql).fetchall()
 
-    def preview(self, sql: str) -> Outcome:
+    def preview(self, sql: str) -> StatementResult:
         """Run a query to its end, since a late row may fail it, and keep the first rows."""
         columns = [column[0] for column in self.cursor.execute(sql).description]
         rows = self.cursor.fetchmany(PREVIEW_ROWS)
@@ -52,21 +52,21 @@ class Session:
         while count <= COUNTED_ROWS and (batch := self.cursor.fetchmany(_BATCH_ROWS)):
             count += len(batch)
         self.cursor.complete()
-        return Outcome(min(count, COUNTED_ROWS), count > COUNTED_ROWS, Table(columns, rows))
+        return StatementResult(min(count, COUNTED_ROWS), count > COUNTED_ROWS, ResultPreview(columns, rows))
 
-    def fetch(self, sql: str, limit: int) -> Outcome:
+    def fetch(self, sql: str, limit: int) -> StatementResult:
         """The first rows of a query, with their exact values. No more of it is computed than they need."""
         relation: duckdb.DuckDBPyRelation | None = self.cursor.sql(sql)
         if relation is None:
-            return Outcome()
+            return StatementResult()
         casts = (f"CAST(#{position} AS {exact_type(kind)})" for position, kind in enumerate(relation.types, 1))
         rows = relation.project(", ".join(casts)).limit(limit + 1).fetchall()
-        return Outcome(min(len(rows), limit), len(rows) > limit, Table(relation.columns, rows[:limit]))
+        return StatementResult(min(len(rows), limit), len(rows) > limit, ResultPreview(relation.columns, rows[:limit]))
 
     def control(self, verb: str) -> None:
         """BEGIN, COMMIT or ROLLBACK."""
         if verb == "COMMIT" and self._stop.is_set():
-            raise Stopped
+            raise StoppedError
         with self.committing() if verb == "COMMIT" and self._has_changes else nullcontext():
             self._in_transaction, self._has_changes = verb == "BEGIN", False
             self.execute(verb)
@@ -78,11 +78,11 @@ class Session:
             yield
 
     @contextmanager
-    def tracking(self, statement: "Statement") -> Iterator[None]:
+    def tracking(self, statement: "ScriptStatement") -> Iterator[None]:
         effect = statement.effect
         if not effect.changes_data:
             yield
-        elif effect is Effect.ROWS or (self._in_transaction and effect is not Effect.FILES):
+        elif effect is SideEffect.ROWS or (self._in_transaction and effect is not SideEffect.FILES):
             with self.transaction():  # A statement that would commit by itself gets a mark in this way too.
                 self._has_changes = True
                 yield
@@ -90,8 +90,8 @@ class Session:
             with self.commits.committing(_WITHOUT_MARK):
                 try:
                     yield
-                except (duckdb.Error, InputError, Stopped) as error:
-                    if effect is Effect.SCHEMA and not isinstance(error, duckdb.FatalException):
+                except (duckdb.Error, InputError, StoppedError) as error:
+                    if effect is SideEffect.SCHEMA and not isinstance(error, duckdb.FatalException):
                         self.commits.settle(committed=False)
                     raise
 
@@ -113,7 +113,7 @@ class Session:
     def interruptible(self) -> Iterator[None]:
         """Let `stop` cut short what runs in here. Commits stay outside, so that their result is always known."""
         if self._stop.is_set():
-            raise Stopped
+            raise StoppedError
         done = threading.Event()
         watcher = threading.Thread(target=self._interrupt_on_stop, args=(done,), daemon=True)
         watcher.start()
@@ -121,7 +121,7 @@ class Session:
             yield
         except duckdb.Error:
             if self._stop.is_set():
-                raise Stopped from None
+                raise StoppedError from None
             raise
         finally:
             done.set()

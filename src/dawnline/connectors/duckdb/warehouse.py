@@ -11,28 +11,28 @@ from typing import NamedTuple
 import duckdb
 
 from dawnline.connectors.base.commits import CommitLog
-from dawnline.connectors.base.errors import StatementError, Stopped
-from dawnline.connectors.base.locks import Turns
+from dawnline.connectors.base.errors import StatementError, StoppedError
+from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.results import as_rows
 from dawnline.connectors.base.rows import Rows
-from dawnline.connectors.base.steps import Sql
-from dawnline.connectors.duckdb.database import Database
-from dawnline.connectors.duckdb.session import Session
-from dawnline.connectors.duckdb.write_set import Footprint, locks_conflict
+from dawnline.connectors.base.steps import SqlStep
+from dawnline.connectors.duckdb.database import DuckDbFile
+from dawnline.connectors.duckdb.session import DuckDbSession
+from dawnline.connectors.duckdb.write_set import WriteSet, locks_conflict
 from dawnline.connectors.sessions.script_parser import (
-    Statement,
+    ScriptStatement,
     check_script,
     has_transactions,
     merge_transactions,
     read_script,
     read_unsplit,
 )
-from dawnline.connectors.sessions.script_runner import Execution, source_of_outputs, source_of_rows
+from dawnline.connectors.sessions.script_runner import ScriptRunner, source_of_outputs, source_of_rows
 from dawnline.model.jobs import SqlJob, SqlQuery
 from dawnline.sql.tokens.quoting import literal
 from dawnline.sql.tokens.tokenizer import OWN_DIALECT
 
-__all__ = ["StatementError", "Stopped", "Warehouse", "Warehouses", "visit"]
+__all__ = ["StatementError", "StoppedError", "Warehouse", "Warehouses", "visit"]
 
 Cursor = duckdb.DuckDBPyConnection
 
@@ -47,7 +47,7 @@ class _Admission(NamedTuple):
         return self.cwd != other.cwd or ((self.is_whole or other.is_whole) and not self.files.isdisjoint(other.files))
 
 
-_admissions = Turns(_Admission.conflicts)
+_admissions = LockQueue(_Admission.conflicts)
 
 
 class Warehouse:
@@ -56,8 +56,8 @@ class Warehouse:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._catalog = _catalog_of(path)
-        self.database = Database(self.path, self._catalog)
-        self._writers = Turns(locks_conflict)
+        self.database = DuckDbFile(self.path, self._catalog)
+        self._writers = LockQueue(locks_conflict)
 
     def run(
         self,
@@ -73,7 +73,7 @@ class Warehouse:
         statements = self._read(job, atomic=atomic)
         answer = source_of_outputs(statements, job["outputs"])
         with self._session(statements, job, log, stop, commits or CommitLog(), atomic=atomic) as session:
-            return Execution(session, log).run_task(
+            return ScriptRunner(session, log).run_task(
                 statements, answer, job["outputs"], mask, stop_on_error=job["stop_on_error"], is_atomic=atomic
             )
 
@@ -87,7 +87,9 @@ class Warehouse:
         answer = source_of_rows(statements)
         atomic = not has_transactions(statements)
         with self._session(statements, query, _ignore, stop, CommitLog(), atomic=atomic, within=within) as session:
-            return as_rows(Execution(session, _ignore).run(statements, answer, query["max_rows"], stop_on_error=True))
+            return as_rows(
+                ScriptRunner(session, _ignore).run(statements, answer, query["max_rows"], stop_on_error=True)
+            )
 
     @contextmanager
     def lend(
@@ -98,9 +100,9 @@ class Warehouse:
         log: Callable[[str], None],
         stop: threading.Event,
         commits: CommitLog,
-    ) -> Iterator[Session]:
+    ) -> Iterator[DuckDbSession]:
         """A session for a routine, during its `visit`."""
-        footprint = Footprint((Sql(f"TRUNCATE {table}") for table in writes), self._catalog)
+        footprint = WriteSet((SqlStep(f"TRUNCATE {table}") for table in writes), self._catalog)
         with self._turn(within.cursor(), footprint, timezone, log, stop, commits) as session, session.interruptible():
             yield session
 
@@ -108,7 +110,7 @@ class Warehouse:
         """Wait for the scripts that are running, and close the file."""
         self.database.close()
 
-    def _read(self, job: SqlJob, *, atomic: bool) -> list[Statement]:
+    def _read(self, job: SqlJob, *, atomic: bool) -> list[ScriptStatement]:
         if not job["split"] and job["dialect"] in (None, OWN_DIALECT):
             return read_unsplit(job["text"], in_transaction=atomic)
         statements = read_script(job["text"], job["dialect"], self._catalog)
@@ -118,7 +120,7 @@ class Warehouse:
     @contextmanager
     def _session(
         self,
-        statements: list[Statement],
+        statements: list[ScriptStatement],
         work: SqlJob | SqlQuery,
         log: Callable[[str], None],
         stop: threading.Event,
@@ -126,9 +128,9 @@ class Warehouse:
         *,
         atomic: bool,
         within: Cursor | None = None,
-    ) -> Iterator[Session]:
+    ) -> Iterator[DuckDbSession]:
         """Every script takes the same things in the same order, and its transaction sees what it waited for."""
-        footprint = Footprint((statement.step for statement in statements), self._catalog)
+        footprint = WriteSet((statement.step for statement in statements), self._catalog)
         try:
             with ExitStack() as stack:
                 if within is None:
@@ -147,15 +149,15 @@ class Warehouse:
     def _turn(
         self,
         cursor: Cursor,
-        footprint: Footprint,
+        footprint: WriteSet,
         timezone: str,
         log: Callable[[str], None],
         stop: threading.Event,
         commits: CommitLog,
-    ) -> Iterator[Session]:
+    ) -> Iterator[DuckDbSession]:
         with closing(cursor):
             cursor.execute(f"SET SESSION TimeZone = {literal(timezone)}")
-            session = Session(cursor, stop, commits)
+            session = DuckDbSession(cursor, stop, commits)
             locks = footprint.locks(session)
             message = f"Waiting for a turn to write {', '.join(sorted(locks))}."
             # Closing undoes a script's own open transaction before the next writer can meet it.

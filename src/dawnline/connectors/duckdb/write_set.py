@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from dawnline.connectors.base.steps import QUERY_WORDS, Routine, Sql, Step, Unsplit
-from dawnline.connectors.duckdb.session import Session
+from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SqlStep, Step, WholeScriptStep
+from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, literal
-from dawnline.sql.tokens.words import Reader
+from dawnline.sql.tokens.words import WordReader
 
 Locks = frozenset[str]
 """Tables as `schema.table` and schemas by their name, in lower case."""
@@ -35,7 +35,7 @@ def locks_conflict(ours: Locks, theirs: Locks) -> bool:
     return bool(ours and theirs) and (_EVERY_TABLE in ours | theirs or not ours.isdisjoint(theirs))
 
 
-class Footprint:
+class WriteSet:
     def __init__(self, steps: Iterable[Step], catalog: str) -> None:
         self.is_whole = False
         """Its targets cannot be known, or it changes something that all sessions share."""
@@ -47,7 +47,7 @@ class Footprint:
         for step in steps:
             self._add(step)
 
-    def locks(self, session: Session) -> Locks:
+    def locks(self, session: DuckDbSession) -> Locks:
         """What is read here stays true: only a script that has the whole warehouse drops a schema or links tables."""
         if self.is_whole:
             return frozenset()
@@ -58,18 +58,18 @@ class Footprint:
 
     def _add(self, step: Step) -> None:
         match step:
-            case Routine():
+            case FunctionStep():
                 for table in step.writes:
                     self._write(table)
-            case Sql():
+            case SqlStep():
                 try:
-                    self.is_whole |= not self._read(Reader(step.text, step.words))
+                    self.is_whole |= not self._read(WordReader(step.text, step.words))
                 except InputError:
                     self.is_whole = True
-            case Unsplit():
+            case WholeScriptStep():
                 self.is_whole = True
 
-    def _read(self, statement: Reader) -> bool:
+    def _read(self, statement: WordReader) -> bool:
         """Note a statement's targets, and say whether they are all that it touches."""
         if statement.peek() in _DATA_WORDS:
             return self._changes(statement)
@@ -85,7 +85,7 @@ class Footprint:
         }.get(statement.take().key)
         return read is not None and read(statement)
 
-    def _changes(self, statement: Reader) -> bool:
+    def _changes(self, statement: WordReader) -> bool:
         """Any part of a statement may write, as in `WITH moved AS (DELETE FROM ...)`."""
         while not statement.done:
             if statement.peek() in _WRITING_WORDS and statement.accept(*_BEFORE_TARGET):
@@ -96,7 +96,7 @@ class Footprint:
                 return False
         return True
 
-    def _create(self, statement: Reader) -> bool:
+    def _create(self, statement: WordReader) -> bool:
         replaces = statement.accept("OR REPLACE")
         if statement.accept("SCHEMA"):
             statement.accept("IF NOT EXISTS")
@@ -114,7 +114,7 @@ class Footprint:
             self._temporaries.add(name_parts[-1].lower())
         return self._changes(statement)
 
-    def _drop(self, statement: Reader) -> bool:
+    def _drop(self, statement: WordReader) -> bool:
         statement.expect(*_NAMED_KINDS)
         statement.accept("IF EXISTS")
         name = statement.name()
@@ -122,7 +122,7 @@ class Footprint:
         self._temporaries.discard(name[-1].lower())
         return statement.done
 
-    def _alter(self, statement: Reader) -> bool:
+    def _alter(self, statement: WordReader) -> bool:
         statement.expect("TABLE", "VIEW")
         statement.accept("IF EXISTS")
         *schema, name = statement.name()
@@ -133,7 +133,7 @@ class Footprint:
         statement.until(_NEEDS_ALL)
         return statement.done
 
-    def _comment(self, statement: Reader) -> bool:
+    def _comment(self, statement: WordReader) -> bool:
         if statement.accept("ON COLUMN"):
             table = statement.name()[:-1]
         else:
@@ -143,7 +143,7 @@ class Footprint:
             self._write(table)
         return True
 
-    def _copy(self, statement: Reader) -> bool:
+    def _copy(self, statement: WordReader) -> bool:
         if statement.peek() == "(":
             return self._changes(statement)
         if statement.peek() == "FROM":
@@ -154,17 +154,17 @@ class Footprint:
             self._write(name)
         return True
 
-    def _explain(self, statement: Reader) -> bool:
+    def _explain(self, statement: WordReader) -> bool:
         statement.accept("ANALYZE")
         return statement.peek() not in ("(", "EXPLAIN") and self._read(statement)
 
-    def _set(self, statement: Reader) -> bool:
+    def _set(self, statement: WordReader) -> bool:
         """Most settings are shared by all sessions, unless the statement says otherwise."""
         if statement.accept("SESSION"):
             return statement.identifier().lower() not in ("schema", "search_path")
         return statement.accept("VARIABLE", "TIMEZONE", "TIME ZONE") and self._changes(statement)
 
-    def _use(self, statement: Reader) -> bool:
+    def _use(self, statement: WordReader) -> bool:
         # DuckDB goes on to look in the main schema. And this USE may fail, in a script that carries on after errors.
         self._search_path.add(statement.name()[-1].lower())
         return True
@@ -179,7 +179,7 @@ class Footprint:
             self._tables.add(f"{self._catalog}.{name}")
 
 
-def _schema_exists(session: Session, name: str) -> bool:
+def _schema_exists(session: DuckDbSession, name: str) -> bool:
     return bool(
         session.rows(
             "SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND parent_schema IS NULL"

@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 import duckdb
 import pyarrow as pa
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.duckdb.nested_values import altered, leaves, with_quoted_numbers, with_text_leaves
-from dawnline.connectors.transfer.batches import Array, Batch, Link, numbered
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, numbered
 from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.names import table_sql
-from dawnline.connectors.transfer.table_writer import LINE, Table
-from dawnline.connectors.transfer.types import MOST_DIGITS, Column, Type
+from dawnline.connectors.transfer.table_writer import LINE, TableWriter
+from dawnline.connectors.transfer.types import MOST_DIGITS, ColumnType, TargetColumn
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
@@ -27,7 +27,7 @@ _SPELLINGS = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary"
 _NAMED = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
 
 
-class DuckTable(Table):
+class DuckDbWriter(TableWriter):
     indexes_key = False
     """An index is held in memory whole, and joins do not use it."""
 
@@ -40,10 +40,10 @@ class DuckTable(Table):
                 self.run(f"CREATE SCHEMA IF NOT EXISTS {table_sql(self._full_name[:2], self.kind)}")
             except duckdb.TransactionException:
                 if self.stop.wait(POLL_SECONDS):
-                    raise Stopped from None
+                    raise StoppedError from None
         self.run("BEGIN")
 
-    def columns(self) -> list[Column] | None:
+    def columns(self) -> list[TargetColumn] | None:
         if self.rows(f"SELECT 1 FROM duckdb_views() WHERE {_NAMED} AND lower(view_name) = lower(?)", *self._full_name):
             raise self.not_a_table()
         rows = self.rows(
@@ -65,10 +65,12 @@ class DuckTable(Table):
             )
         ]
         return [
-            Column(name, declared_type(native), *rest) for name, native, *rest in rows if name not in self.generated
+            TargetColumn(name, declared_type(native), *rest)
+            for name, native, *rest in rows
+            if name not in self.generated
         ]
 
-    def spell(self, kind: Type, key_columns: int) -> str:
+    def spell(self, kind: ColumnType, key_columns: int) -> str:
         if kind.native:
             return kind.native
         if kind.kind == "integer":
@@ -88,10 +90,10 @@ class DuckTable(Table):
         self.driver.complete()
         return count
 
-    def encode(self, links: Sequence[Link], batch: Batch) -> Any:
+    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
         return pa.table(list(map(_exact, links, batch.columns)), [f"c{place}" for place in range(len(links))])
 
-    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         """A cast that fails would end the transaction."""
         reasons = {}
         for link, texts in zip(links, batch.columns, strict=True):
@@ -100,7 +102,7 @@ class DuckTable(Table):
                     reasons[place] = f"{quote(link.field.name)} is {quote(texts[place].as_py())}, {fault}"
         return reasons
 
-    def _faults(self, link: Link, texts: Array) -> Iterator[tuple[int, str]]:
+    def _faults(self, link: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
         values = pa.table({"c0": _exact(link, texts), "place": numbered(0, len(texts))})
         if _is_nested(link):
             whole = f"SELECT place, TRY({self._as_texts(link, 'c0')}) AS v FROM {_BATCH}"
@@ -113,7 +115,7 @@ class DuckTable(Table):
         ):
             yield place, f"which is no {link.column.type}"
 
-    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
         self._offer(rows)
         values = ", ".join(self._cast(link, f"c{place}") for place, link in enumerate(links))
         self.run(f"{self.insertion(table, links)} SELECT {values} FROM {_BATCH}")
@@ -130,27 +132,27 @@ class DuckTable(Table):
                 "rows repeat"
             ) from None
 
-    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Beyond this, its sorts and joins use the disk.
         self.run(f"SET SESSION operator_memory_limit = '{_WORKING_MEMORY}'")
         # A temporary table would be held in memory. Nobody sees this one, as it is dropped before the commit.
         columns = f"{self.names(links)}, CAST(0 AS BIGINT) AS {LINE}"
         self.run(f"CREATE TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
 
-    def _cast(self, link: Link, value: str) -> str:
+    def _cast(self, link: ColumnMapping, value: str) -> str:
         if link.column.type.kind == "binary":
             return f"unhex({value}[3:])"
         if _is_from_json(link):  # Its own casts of JSON go by way of floats, and of UTC.
             value = self._as_texts(link, value)
         return f"CAST({value} AS {link.column.type.native})"
 
-    def _as_texts(self, link: Link, value: str) -> str:
+    def _as_texts(self, link: ColumnMapping, value: str) -> str:
         """A nested value in its column's shape, with text for all that is in it."""
         if link.field.type.kind == "json":
             value = f"CAST({value} AS JSON)"
         return f"CAST({value} AS {with_text_leaves(self._shape(link))})"
 
-    def _shape(self, link: Link) -> Any:
+    def _shape(self, link: ColumnMapping) -> Any:
         return self.driver.sql(f"SELECT CAST(NULL AS {link.column.type.native})").types[0]
 
     def _offer(self, rows: Any) -> None:
@@ -165,15 +167,15 @@ class DuckTable(Table):
         return (self.parts[0], "main", self.parts[1]) if is_catalog else (catalog, *self.parts)
 
 
-def _is_nested(link: Link) -> bool:
+def _is_nested(link: ColumnMapping) -> bool:
     native = link.column.type.native
     return native.endswith("]") or native.startswith(("STRUCT", "MAP"))
 
 
-def _is_from_json(link: Link) -> bool:
+def _is_from_json(link: ColumnMapping) -> bool:
     return _is_nested(link) and link.field.type.kind == "json"
 
 
-def _exact(link: Link, texts: Array) -> Array:
+def _exact(link: ColumnMapping, texts: Array) -> Array:
     keeps_json = re.search(r"\b(?:JSON|VARIANT|UNION)\b", link.column.type.native)
     return with_quoted_numbers(texts) if _is_from_json(link) and not keeps_json else texts

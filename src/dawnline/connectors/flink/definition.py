@@ -47,7 +47,7 @@ class FlinkJar(Model):
     """`${name}` in one is a parameter's value."""
 
 
-class Table(Model):
+class FlinkTable(Model):
     connector: _Filled
     """Such as kafka, jdbc or filesystem."""
     options: dict[_Filled, Text] = Field(default_factory=dict)
@@ -59,12 +59,12 @@ class Table(Model):
 
 
 class Pipeline(Model):
-    source: Table
+    source: FlinkTable
     filter: _Filled | None = None
     """A condition on the source's columns, in Flink SQL."""
     mapping: dict[_Filled, _Filled] = Field(default_factory=dict)
     """From a column of the source, or an expression, to a column of the sink. The rest match by name."""
-    sink: Table
+    sink: FlinkTable
 
 
 class Stream(Model):

@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 from filelock import FileLock
 
-from dawnline.connectors.flink.rest_client import Cluster, UnreachableError
+from dawnline.connectors.flink.rest_client import FlinkCluster, UnreachableError
 from dawnline.errors import InputError
 
 VERSION = "2.3.0"
@@ -101,6 +101,6 @@ def _configure(home: Path, folder: Path, port: int, slots: int) -> None:
 
 
 def _has_slots(port: int) -> bool:
-    with suppress(UnreachableError), Cluster(f"flink://{_LOOPBACK}:{port}") as cluster:
+    with suppress(UnreachableError), FlinkCluster(f"flink://{_LOOPBACK}:{port}") as cluster:
         return cluster.overview().slots > 0
     return False

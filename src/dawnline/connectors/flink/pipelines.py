@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dawnline.connectors.flink.definition import Pipeline, Table
+from dawnline.connectors.flink.definition import FlinkTable, Pipeline
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
 
@@ -36,7 +36,7 @@ def _value(column: str, origins: Mapping[str, str], available: Mapping[str, str]
     return _name(origin) if origin in available else f"({origin})"
 
 
-def _table(name: str, table: Table, columns: Mapping[str, str]) -> str:
+def _table(name: str, table: FlinkTable, columns: Mapping[str, str]) -> str:
     lines = [f"  {_name(column)} {kind}" for column, kind in columns.items()]
     if table.key:
         lines.append(f"  PRIMARY KEY ({', '.join(map(_name, table.key))}) NOT ENFORCED")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dawnline.connectors.flink import jars
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.connectors.flink.pipelines import pipeline_sql
-from dawnline.connectors.flink.scripts import StatementError, read_script, render
+from dawnline.connectors.flink.scripts import FlinkStatementError, read_script, render
 from dawnline.connectors.flink.stack_traces import HIDDEN
 from dawnline.connectors.flink.versions import OLD_KEYS
 from dawnline.errors import InputError
@@ -42,7 +42,7 @@ class StreamError(InputError):
         self.keys, self.line = keys, line
 
 
-class Program(NamedTuple):
+class FlinkProgram(NamedTuple):
     definition: StreamDefinition
     sql: str | None
     statements: list[str]
@@ -67,7 +67,7 @@ def compile_stream(
     read: Read,
     overrides: Mapping[str, str] | None = None,
     secrets: Mapping[str, str] | None = None,
-) -> Program:
+) -> FlinkProgram:
     """`overrides` are the environment's values for the space's parameters. Without `secrets`, it is fit to be shown."""
     stream = definition.stream
     values = _values(definition, overrides or {})
@@ -81,7 +81,7 @@ def compile_stream(
             raise StreamError("Flink logs a jar's arguments, so they can hold no secret; remove this", ("params_env",))
         with _about("flink_jar", "args"):
             args = [_filled(each, values) for each in stream.flink_jar.args]
-        return Program(definition, None, [], args, _own_settings(definition) | settings, savepoints)
+        return FlinkProgram(definition, None, [], args, _own_settings(definition) | settings, savepoints)
     with _about(stream.kind):
         written, hidden = written_sql(stream, definition.files, read), dict.fromkeys(stream.params_env, Value(HIDDEN))
         script = read_script(sql := render(written, values | hidden))
@@ -92,7 +92,7 @@ def compile_stream(
             except InputError:  # Its message would quote the secret.
                 raise InputError('a value of "params_env" breaks the SQL, as */ does in a hint; change it') from None
         settings |= _allowed(script.settings)
-    return Program(definition, sql, script.statements, ["run"], _own_settings(definition) | settings, savepoints)
+    return FlinkProgram(definition, sql, script.statements, ["run"], _own_settings(definition) | settings, savepoints)
 
 
 def written_sql(stream: Stream, files: Mapping[str, str], read: Read) -> str:
@@ -138,7 +138,7 @@ def _allowed(settings: dict[str, str]) -> dict[str, str]:
     return settings
 
 
-def refuse_old_keys(program: Program) -> None:
+def refuse_old_keys(program: FlinkProgram) -> None:
     """Only when publishing: a stored version may have such a key, and then Dawnline's own value replaces it."""
     for key in sorted(program.settings.keys() & {*OLD_KEYS.values(), "state.backend.fs.checkpointdir"}):
         stream = program.definition.stream
@@ -168,4 +168,4 @@ def _about(*keys: str | int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise StreamError(str(error), keys, error.line if isinstance(error, StatementError) else None) from None
+        raise StreamError(str(error), keys, error.line if isinstance(error, FlinkStatementError) else None) from None

@@ -34,18 +34,18 @@ class RefusedError(InputError):
         """Not to be shown: it has the secrets, as a path or a name in it may have the same letters."""
 
 
-class Overview(NamedTuple):
+class ClusterOverview(NamedTuple):
     version: str
     slots: int
     free_slots: int
 
 
-class Fault(NamedTuple):
+class JobFailure(NamedTuple):
     time: float
     reason: str
 
 
-class Snapshot(NamedTuple):
+class JobSnapshot(NamedTuple):
     """A checkpoint, or the savepoint of a stop."""
 
     path: str
@@ -53,14 +53,14 @@ class Snapshot(NamedTuple):
     is_savepoint: bool
 
 
-class Stopped(NamedTuple):
+class StopResult(NamedTuple):
     """It has neither while it is under way."""
 
     savepoint: str | None
     failure: str | None
 
 
-class Report(NamedTuple):
+class JobStatus(NamedTuple):
     state: str
     """Flink's own word."""
     is_working: bool
@@ -68,13 +68,13 @@ class Report(NamedTuple):
     ended: float | None
     restarts: int
     checkpoints: int
-    snapshot: Snapshot | None
+    snapshot: JobSnapshot | None
     """The latest of its own."""
-    faults: list[Fault]
+    faults: list[JobFailure]
     """The newest first."""
 
 
-class Cluster:
+class FlinkCluster:
     def __init__(self, url: str, password: str | None = None, secrets: Collection[str] | None = ()) -> None:
         """`secrets` are hidden in all that it reports. None stands for some that are not known."""
         self._secrets = None if secrets is None else sorted(secrets, key=len, reverse=True)
@@ -93,17 +93,17 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def overview(self) -> Overview:
+    def overview(self) -> ClusterOverview:
         """Refuses a version that is not supported. A job that runs on one can still be followed and stopped."""
         found = self._ask("GET", "overview")
         require_supported(found["flink-version"])
-        return Overview(found["flink-version"], found["slots-total"], found["slots-available"])
+        return ClusterOverview(found["flink-version"], found["slots-total"], found["slots-available"])
 
     def jobs(self) -> dict[str, tuple[str, str]]:
         """The name and state of each that it remembers, by id."""
         return {each["jid"]: (each["name"], each["state"]) for each in self._ask("GET", "jobs/overview")["jobs"]}
 
-    def report(self, job: str) -> Report | None:
+    def report(self, job: str) -> JobStatus | None:
         """None if it does not know the job. Each part may be `CACHE_SECONDS` old, even once the job has ended."""
         try:
             found = self._ask("GET", f"jobs/{job}")
@@ -114,12 +114,12 @@ class Cluster:
         tally = self._ask("GET", f"jobs/{job}/checkpoints", unless="Checkpointing has not been enabled")
         history = self._ask("GET", f"jobs/{job}/exceptions", params={"maxExceptions": _MOST_FAULTS})
         faults = [
-            Fault(each["timestamp"] / 1000, self._reason(each["stacktrace"]))
+            JobFailure(each["timestamp"] / 1000, self._reason(each["stacktrace"]))
             for each in history["exceptionHistory"]["entries"]
         ]
         has_ended, states = found["state"] in ENDED, {each["status"] for each in found["vertices"]}
         metrics = [] if has_ended else self._ask("GET", f"jobs/{job}/metrics", params={"get": "numRestarts"})
-        return Report(
+        return JobStatus(
             state=found["state"],
             is_working=found["state"] == "RUNNING" and states <= {"RUNNING", "FINISHED"},
             ended=found["end-time"] / 1000 if has_ended else None,
@@ -167,19 +167,21 @@ class Cluster:
         request = {"targetDirectory": folder, "drain": False, "triggerId": trigger}
         self._ask("POST", f"jobs/{job}/stop", json=request)
 
-    def stop_result(self, job: str, trigger: str) -> Stopped | None:
+    def stop_result(self, job: str, trigger: str) -> StopResult | None:
         """None if it knows of no such stop: it was never asked, or has forgotten."""
         try:
             operation = self._ask("GET", f"jobs/{job}/savepoints/{trigger}").get("operation") or {}
         except RefusedError:
             return None
         cause = operation.get("failure-cause")
-        return Stopped(operation.get("location"), cause and self._reason(cause["stack-trace"]))
+        return StopResult(operation.get("location"), cause and self._reason(cause["stack-trace"]))
 
-    def newest_snapshot(self, folder: str) -> Snapshot | None:
+    def newest_snapshot(self, folder: str) -> JobSnapshot | None:
         """By what is on the cluster's file system, which is never out of date and outlasts the JobManager."""
         entries = (each.split(" ", 1) for each in self.consult(runner_jar(), ["list", folder], {}).split("\t") if each)
-        found = [Snapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries]
+        found = [
+            JobSnapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries
+        ]
         return max(found, key=lambda each: (each.time, each.is_savepoint, len(each.path), each.path), default=None)
 
     def check_savepoint(self, url: str) -> None:
@@ -222,10 +224,10 @@ class Cluster:
         return reason(trace)
 
 
-def _latest(latest: Mapping[str, Any]) -> Snapshot | None:
+def _latest(latest: Mapping[str, Any]) -> JobSnapshot | None:
     """Not a savepoint that somebody took on the way, which is theirs to delete."""
     savepoint = latest["savepoint"]
     found = [latest["completed"], savepoint if savepoint and savepoint["checkpoint_type"] == "SYNC_SAVEPOINT" else None]
     if (newest := max(filter(None, found), key=lambda each: each["id"], default=None)) is None:
         return None
-    return Snapshot(newest["external_path"], newest["latest_ack_timestamp"] / 1000, newest["is_savepoint"])
+    return JobSnapshot(newest["external_path"], newest["latest_ack_timestamp"] / 1000, newest["is_savepoint"])

@@ -31,13 +31,13 @@ class FlinkSql(Dialect):
     Tokenizer = _FlinkTokenizer
 
 
-class StatementError(InputError):
+class FlinkStatementError(InputError):
     def __init__(self, message: str, line: int) -> None:
         super().__init__(message)
         self.line = line
 
 
-class Script(NamedTuple):
+class FlinkScript(NamedTuple):
     statements: list[str]
     """Each is on the lines that it has in the script, so that Flink's messages name those."""
     settings: dict[str, str]
@@ -48,18 +48,18 @@ def render(text: str, values: Mapping[str, Value]) -> str:
     return render_constants(text.replace(_HINT, _HIDDEN_HINT), _DIALECT, values).replace(_HIDDEN_HINT, _HINT)
 
 
-def read_script(text: str) -> Script:
-    script, inserts = Script([], {}), 0
+def read_script(text: str) -> FlinkScript:
+    script, inserts = FlinkScript([], {}), 0
     for tokens, end in _statements(text):
         start, words = tokens[0].start, _outer_words(text, tokens)
         line = text.count("\n", 0, start) + 1
         if words[0] == "SET":
             if [each.token_type for each in tokens[1:]] != [TokenType.STRING, TokenType.EQ, TokenType.STRING]:
-                raise StatementError("write a setting with quotes: SET 'key' = 'value'", line)
+                raise FlinkStatementError("write a setting with quotes: SET 'key' = 'value'", line)
             script.settings[tokens[1].text] = tokens[3].text
             continue
         if words[0] != "INSERT" and (words[0] not in _DECLARING or _starts_job(words)):
-            raise StatementError(
+            raise FlinkStatementError(
                 "a stream's script has declarations, SET and INSERT, and this statement is none of them or would "
                 'start a job of its own; write CREATE TABLE and INSERT INTO, and list jars under "jars"',
                 line,
@@ -67,7 +67,7 @@ def read_script(text: str) -> Script:
         inserts += words[0] == "INSERT"
         script.statements.append("\n" * (line - 1) + " " * (start - text.rfind("\n", 0, start) - 1) + text[start:end])
     if not inserts:
-        raise StatementError("the script has no INSERT, so there is nothing to run; add one", 1)
+        raise FlinkStatementError("the script has no INSERT, so there is nothing to run; add one", 1)
     return script
 
 

@@ -13,8 +13,8 @@ from impala._thrift_gen.TCLIService.ttypes import TGetInfoReq, TGetInfoType, THa
 from impala.error import Error, HiveServer2Error, OperationalError
 from thrift.Thrift import TException
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, Link, gather, open_link
-from dawnline.connectors.base.results import Outcome
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather, open_connection
+from dawnline.connectors.base.results import StatementResult
 from dawnline.model.connections import address_of
 
 # They would write each failure to standard error, with its traceback, and it is reported anyway.
@@ -41,7 +41,7 @@ class _SharedSession(hiveserver2.HS2Session):  # type: ignore[misc]
         pass
 
 
-class HiveLink(Link):
+class HiveConnection(DbConnection):
     errors = (Error, TException, OSError, EOFError)
 
     def connect(self, *, loads_files: bool) -> None:
@@ -83,7 +83,7 @@ class HiveLink(Link):
         self._trace = f"{own.handle.sessionId.guid.hex()} {own.handle.sessionId.secret.hex()}"
         return self._trace
 
-    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         """`to_the_end` counts no rows, as that would take them all across the network. The server has them ready."""
         cursor = self.driver.cursor(self._user, convert_types=False, close_finished_queries=False)
         cursor.arraysize = min(keep + 1, _BATCH_ROWS)
@@ -96,11 +96,11 @@ class HiveLink(Link):
                     self.log(f"  {line}")
             columns = [column[0] for column in cursor.description or ()]
             try:
-                return gather(columns, _rows(cursor), keep, to_the_end=False) if columns else Outcome()
+                return gather(columns, _rows(cursor), keep, to_the_end=False) if columns else StatementResult()
             except IndexError:  # For a statement without a result Spark describes one column, and then sends none.
                 if columns != ["Result"]:
                     raise
-                return Outcome()
+                return StatementResult()
         finally:
             with suppress(*self.errors):
                 cursor.close()
@@ -108,7 +108,7 @@ class HiveLink(Link):
     def cancel(self) -> None:
         """The driver is not for two threads. The end of a session is that of its statements, and anyone may ask."""
         if self._trace:
-            with closing(open_link(self.target)) as other:
+            with closing(open_connection(self.target)) as other:
                 other.end(self._trace)
 
     def end(self, session: str) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from dawnline.connectors.transfer.batches import BATCH_ROWS, Field, Spool, in_batches
+from dawnline.connectors.transfer.batches import BATCH_ROWS, SourceColumn, Spool, in_batches
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.plan import Plan
-from dawnline.connectors.transfer.types import DOUBLE, TEXT, Type
+from dawnline.connectors.transfer.plan import TransferPlan
+from dawnline.connectors.transfer.types import DOUBLE, TEXT, ColumnType
 from dawnline.errors import InputError
 
 
-def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
     # The driver's own conversion would cut a time to microseconds.
     cursor = driver.cursor(convert_types=False)
     cursor.arraysize = BATCH_ROWS
@@ -22,28 +22,28 @@ def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
     names = [column[0] for column in cursor.description]
     if all("." in name for name in names):
         names = [name.partition(".")[2] for name in names]
-    fields = [Field(name, _type(column)) for name, column in zip(names, cursor.description, strict=True)]
+    fields = [SourceColumn(name, _type(column)) for name, column in zip(names, cursor.description, strict=True)]
     spool.extend(in_batches(_rows(cursor, [field.type for field in fields]), len(fields)))
     cursor.close()
     return fields
 
 
-def _type(column: Sequence[Any]) -> Type:
+def _type(column: Sequence[Any]) -> ColumnType:
     _, name, _, _, precision, scale, _ = column
     if name == "DECIMAL":
-        return Type("decimal", precision, scale)
+        return ColumnType("decimal", precision, scale)
     kind = declared_type(name)
     # A FLOAT crosses the network as a DOUBLE.
     return {"other": TEXT, "float": DOUBLE}.get(kind.kind, kind)
 
 
-def _rows(cursor: Any, types: Sequence[Type]) -> Iterator[list[str | None]]:
+def _rows(cursor: Any, types: Sequence[ColumnType]) -> Iterator[list[str | None]]:
     while rows := cursor.fetchmany(BATCH_ROWS):
         for row in rows:
             yield list(map(_text, row, types))
 
 
-def _text(value: Any, kind: Type) -> str | None:
+def _text(value: Any, kind: ColumnType) -> str | None:
     if value is None:
         return None
     if kind.kind == "binary":

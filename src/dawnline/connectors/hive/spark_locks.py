@@ -8,16 +8,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 
-from dawnline.connectors.base.connection import Link
-from dawnline.connectors.base.locks import Turns
+from dawnline.connectors.base.connection import DbConnection
+from dawnline.connectors.base.locks import LockQueue
 from dawnline.errors import InputError
 from dawnline.model.connections import address_of
-from dawnline.sql.tokens.words import Reader, read_words
+from dawnline.sql.tokens.words import WordReader, read_words
 
-_TURNS = Turns[frozenset[tuple[str | None, str]]](lambda mine, theirs: not mine.isdisjoint(theirs))
+_TURNS = LockQueue[frozenset[tuple[str | None, str]]](lambda mine, theirs: not mine.isdisjoint(theirs))
 
 
-def turn_to_insert(link: Link, sql: str, stop: threading.Event) -> AbstractContextManager[None]:
+def turn_to_insert(link: DbConnection, sql: str, stop: threading.Event) -> AbstractContextManager[None]:
     """Among the tasks of this machine. A table goes by its last name, as the session may be in any database."""
     if not (tables := sorted(_tables(sql))):
         return nullcontext()
@@ -28,7 +28,7 @@ def turn_to_insert(link: Link, sql: str, stop: threading.Event) -> AbstractConte
 
 def _tables(sql: str) -> Iterator[str]:
     try:
-        statement = Reader(sql, read_words(sql, "spark"))
+        statement = WordReader(sql, read_words(sql, "spark"))
         while not statement.done:
             if statement.accept("INSERT OVERWRITE", "INSERT INTO"):
                 statement.accept("TABLE")

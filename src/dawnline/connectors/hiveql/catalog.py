@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dawnline.connectors.duckdb.session import Session
+from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.errors import InputError, did_you_mean
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName, identifier, literal
 
@@ -48,7 +48,7 @@ def schema_of(database: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class HiveColumn:
     name: str
     type: str
     default: str | None
@@ -63,22 +63,22 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class TableLayout:
     table: TableName
-    columns: list[Column]
+    columns: list[HiveColumn]
 
     @property
-    def partitions(self) -> list[Column]:
+    def partitions(self) -> list[HiveColumn]:
         return [column for column in self.columns if column.is_partition]
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> HiveColumn:
         for column in self.columns:
             if column.name.lower() == name.lower():
                 return column
         hint = did_you_mean(name, (column.name for column in self.columns))
         raise InputError(f'table "{self.table.name}" has no column "{name}"{hint}')
 
-    def partition_column(self, name: str) -> Column:
+    def partition_column(self, name: str) -> HiveColumn:
         """In a table that was not made with PARTITIONED BY, any column may serve."""
         column = self.column(name)
         if self.partitions and not column.is_partition:
@@ -86,27 +86,27 @@ class Layout:
         return column
 
 
-def read_layout(session: Session, table: TableName) -> Layout:
+def read_layout(session: DuckDbSession, table: TableName) -> TableLayout:
     rows = session.rows(f"DESCRIBE {table.sql}")
-    return Layout(table, [Column(name, kind, default) for name, kind, _, _, default, _ in rows])
+    return TableLayout(table, [HiveColumn(name, kind, default) for name, kind, _, _, default, _ in rows])
 
 
-def table_exists(session: Session, table: TableName) -> bool:
+def table_exists(session: DuckDbSession, table: TableName) -> bool:
     return bool(session.rows(f"SELECT 1 FROM duckdb_tables() WHERE {_is_about(table)}"))
 
 
-def column_comments(session: Session, table: TableName) -> dict[str, str | None]:
+def column_comments(session: DuckDbSession, table: TableName) -> dict[str, str | None]:
     return dict(session.rows(f"SELECT column_name, comment FROM duckdb_columns() WHERE {_is_about(table)}"))
 
 
-def mark_partitions(session: Session, table: TableName, columns: Iterable[Column]) -> None:
+def mark_partitions(session: DuckDbSession, table: TableName, columns: Iterable[HiveColumn]) -> None:
     for column in columns:
         if not column.is_partition:
             default = f"CASE WHEN {PARTITION_MARK} IS NOT NULL THEN {column.default or 'NULL'} END"
             session.execute(f"ALTER TABLE {table.sql} ALTER {column.sql} SET DEFAULT {default}")
 
 
-def listed(columns: Iterable[Column]) -> str:
+def listed(columns: Iterable[HiveColumn]) -> str:
     return ", ".join(column.name for column in columns)
 
 

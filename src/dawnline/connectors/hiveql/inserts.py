@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from dawnline.connectors.base.results import INTEGER_TYPES, Outcome
-from dawnline.connectors.base.steps import QUERY_WORDS, Routine
-from dawnline.connectors.duckdb.session import Session
-from dawnline.connectors.hiveql.catalog import Column, Layout, listed, mark_partitions, read_layout
+from dawnline.connectors.base.results import INTEGER_TYPES, StatementResult
+from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep
+from dawnline.connectors.duckdb.session import DuckDbSession
+from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout, listed, mark_partitions, read_layout
 from dawnline.connectors.hiveql.functions import without_fraction
 from dawnline.connectors.hiveql.partitions import Spec, condition, read_spec
-from dawnline.connectors.hiveql.queries import Translator
+from dawnline.connectors.hiveql.queries import HiveTranspiler
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
-from dawnline.sql.tokens.words import Reader
+from dawnline.sql.tokens.words import WordReader
 
 _AFTER_FROM = frozenset(
     {"LATERAL", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "CLUSTER", "DISTRIBUTE", "SORT", "LIMIT"}
@@ -31,12 +31,12 @@ class Insert:
     query: str
 
 
-def read_inserts(statement: Reader, translator: Translator) -> Routine:
+def read_inserts(statement: WordReader, translator: HiveTranspiler) -> FunctionStep:
     inserts = parse_inserts(statement, translator)
-    return Routine(partial(_load, inserts), tuple(insert.table for insert in inserts))
+    return FunctionStep(partial(_load, inserts), tuple(insert.table for insert in inserts))
 
 
-def parse_inserts(statement: Reader, translator: Translator) -> list[Insert]:
+def parse_inserts(statement: WordReader, translator: HiveTranspiler) -> list[Insert]:
     """`[WITH ...] [FROM source] INSERT ... [INSERT ...]`"""
     with_clause = statement.until({"FROM", "INSERT"}).rest
     source = statement.until({"INSERT"}).rest
@@ -48,7 +48,7 @@ def parse_inserts(statement: Reader, translator: Translator) -> list[Insert]:
     return inserts
 
 
-def _read_insert(clause: Reader, with_clause: str, source: str, translator: Translator) -> Insert:
+def _read_insert(clause: WordReader, with_clause: str, source: str, translator: HiveTranspiler) -> Insert:
     overwrites = clause.peek() == "OVERWRITE"
     clause.expect("OVERWRITE", "INTO")
     if overwrites and clause.accept("DIRECTORY", "LOCAL DIRECTORY"):
@@ -70,13 +70,13 @@ def _read_insert(clause: Reader, with_clause: str, source: str, translator: Tran
     return Insert(table, overwrites, spec, if_not_exists, columns, translator.query(query))
 
 
-def _read_column(item: Reader) -> str:
+def _read_column(item: WordReader) -> str:
     name = item.identifier()
     item.finish()
     return name
 
 
-class Load(Protocol):
+class InsertPlan(Protocol):
     def is_skipped(self) -> bool: ...
 
     def stage(self) -> None: ...
@@ -86,24 +86,26 @@ class Load(Protocol):
     def write(self) -> int: ...
 
 
-def run_loads(inserts: list[Insert], loads: Iterable[Load]) -> Outcome:
+def run_loads(inserts: list[Insert], loads: Iterable[InsertPlan]) -> StatementResult:
     """Every query runs before any table changes, so that each reads the rows as they were."""
     loads = [load for load in loads if not load.is_skipped()]
     if not loads:
-        return Outcome(note="nothing to do: the partition exists")
+        return StatementResult(note="nothing to do: the partition exists")
     for load in loads:
         load.stage()
     replaced = sum(load.clear() for load in loads)
     written = sum(load.write() for load in loads)
-    return Outcome(written, note=f"{replaced:,} replaced" if any(insert.overwrites for insert in inserts) else "")
+    return StatementResult(
+        written, note=f"{replaced:,} replaced" if any(insert.overwrites for insert in inserts) else ""
+    )
 
 
-def _load(inserts: list[Insert], session: Session) -> Outcome:
+def _load(inserts: list[Insert], session: DuckDbSession) -> StatementResult:
     return run_loads(inserts, [_Load(session, insert, number) for number, insert in enumerate(inserts)])
 
 
 class _Load:
-    def __init__(self, session: Session, insert: Insert, number: int) -> None:
+    def __init__(self, session: DuckDbSession, insert: Insert, number: int) -> None:
         self._session = session
         self._insert = insert
         self._stage = TableName(TEMPORARY, MAIN, f"dawnline_stage_{number}")
@@ -154,7 +156,7 @@ class _Load:
         return condition(self._layout, self._insert.spec)
 
 
-def filled_columns(insert: Insert, layout: Layout) -> list[Column]:
+def filled_columns(insert: Insert, layout: TableLayout) -> list[HiveColumn]:
     """The columns that the query fills, by position."""
     partitions = partition_columns(layout, insert.spec)
     static = [layout.column(term.column) for term in insert.spec if term.constant]
@@ -171,7 +173,7 @@ def filled_columns(insert: Insert, layout: Layout) -> list[Column]:
     return named + [column for column in dynamic if column not in named]
 
 
-def partition_columns(layout: Layout, spec: Spec) -> list[Column]:
+def partition_columns(layout: TableLayout, spec: Spec) -> list[HiveColumn]:
     """Without a PARTITION clause, all of the table's are dynamic."""
     if not spec:
         return layout.partitions
@@ -185,7 +187,7 @@ def partition_columns(layout: Layout, spec: Spec) -> list[Column]:
     return partitions
 
 
-def _converted(source: Column, target: Column) -> str:
+def _converted(source: HiveColumn, target: HiveColumn) -> str:
     value = f"stage.{source.sql}"
     if target.type in INTEGER_TYPES and source.type not in INTEGER_TYPES:
         return without_fraction(value, "CAST", target.type)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from sqlglot.tokenizer_core import TokenType
 
-from dawnline.connectors.base.results import Outcome
-from dawnline.connectors.duckdb.session import Session
-from dawnline.connectors.hiveql.catalog import Column, Layout, read_layout
+from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.duckdb.session import DuckDbSession
+from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout, read_layout
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import TableName, literal
-from dawnline.sql.tokens.words import Reader
+from dawnline.sql.tokens.words import WordReader
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _EQUALS = "IS NOT DISTINCT FROM"
@@ -17,20 +17,20 @@ _COMPARISONS = {"=": _EQUALS, "==": _EQUALS, "!=": "<>", "<>": "<>", "<": "<", "
 
 
 @dataclass(frozen=True, slots=True)
-class Term:
+class PartitionTerm:
     column: str
     comparison: str = _EQUALS
     constant: str | None = None
     """As SQL. None where only the column is named."""
 
-    def value(self, column: Column) -> str:
+    def value(self, column: HiveColumn) -> str:
         return f"CAST({self.constant} AS {column.type})"
 
 
-Spec = tuple[Term, ...]
+Spec = tuple[PartitionTerm, ...]
 
 
-def read_spec(statement: Reader, *, ranges: bool = False) -> Spec:
+def read_spec(statement: WordReader, *, ranges: bool = False) -> Spec:
     """The parentheses after the word PARTITION."""
     spec = tuple(_read_term(item, ranges=ranges) for item in statement.group().items())
     if not ranges and len({term.column.lower() for term in spec}) < len(spec):
@@ -38,7 +38,7 @@ def read_spec(statement: Reader, *, ranges: bool = False) -> Spec:
     return spec
 
 
-def condition(layout: Layout, spec: Spec) -> str:
+def condition(layout: TableLayout, spec: Spec) -> str:
     """True of the rows in the partitions that the terms with a value select."""
     columns = [layout.partition_column(term.column) for term in spec]
     tests = [
@@ -49,20 +49,20 @@ def condition(layout: Layout, spec: Spec) -> str:
     return " AND ".join(tests) or "true"
 
 
-def empty_partitions(table: TableName, specs: list[Spec], session: Session) -> Outcome:
+def empty_partitions(table: TableName, specs: list[Spec], session: DuckDbSession) -> StatementResult:
     layout = read_layout(session, table)
     selected = " OR ".join(f"({condition(layout, spec)})" for spec in specs)
-    return Outcome(session.execute(f"DELETE FROM {table.sql} WHERE {selected}"))
+    return StatementResult(session.execute(f"DELETE FROM {table.sql} WHERE {selected}"))
 
 
-def add_partitions(table: TableName, specs: list[Spec], session: Session) -> Outcome:
+def add_partitions(table: TableName, specs: list[Spec], session: DuckDbSession) -> StatementResult:
     layout = read_layout(session, table)
     for spec in specs:
         condition(layout, spec)
-    return Outcome(note="nothing to do: a partition exists as soon as it has rows")
+    return StatementResult(note="nothing to do: a partition exists as soon as it has rows")
 
 
-def show_partitions(table: TableName, spec: Spec, session: Session) -> Outcome:
+def show_partitions(table: TableName, spec: Spec, session: DuckDbSession) -> StatementResult:
     layout = read_layout(session, table)
     if not layout.partitions:
         raise InputError(f'table "{table.name}" is not partitioned')
@@ -74,10 +74,10 @@ def show_partitions(table: TableName, spec: Spec, session: Session) -> Outcome:
     return session.preview(query)
 
 
-def _read_term(item: Reader, *, ranges: bool) -> Term:
+def _read_term(item: WordReader, *, ranges: bool) -> PartitionTerm:
     column = item.identifier()
     if item.done and not ranges:
-        return Term(column)
+        return PartitionTerm(column)
     comparison = _COMPARISONS.get(item.peek() or "")
     if comparison is None or (comparison != _EQUALS and not ranges):
         raise item.unexpected()
@@ -86,10 +86,10 @@ def _read_term(item: Reader, *, ranges: bool) -> Term:
     constant = _read_constant(item)
     if constant is None or not item.done:
         raise InputError(f"the value of partition column {column} must be one string or number, and {written} is not")
-    return Term(column, comparison, constant)
+    return PartitionTerm(column, comparison, constant)
 
 
-def _read_constant(item: Reader) -> str | None:
+def _read_constant(item: WordReader) -> str | None:
     """Always a text, as in Hive: `hour=05` in a column of strings is not the partition `hour=5`."""
     sign = "-" if item.accept("-") else ""
     item.accept("DATE", "TIMESTAMP")

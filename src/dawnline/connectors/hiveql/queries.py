@@ -24,7 +24,7 @@ _DATE_FUNCTIONS = ("DATE_ADD", "DATE_SUB", "ADD_MONTHS", "LAST_DAY")
 _FORMAT_FIELD = re.compile(r"%-?[A-Za-z](strict|_three)?")
 
 
-class Translator:
+class HiveTranspiler:
     def __init__(self, dialect: str, names: Namespace) -> None:
         self.names = names
         self._dialect = dialect

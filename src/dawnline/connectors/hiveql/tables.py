@@ -6,15 +6,15 @@ from functools import partial
 
 from sqlglot import exp
 
-from dawnline.connectors.base.results import Outcome
-from dawnline.connectors.base.steps import Routine, Sql, Step
-from dawnline.connectors.duckdb.session import Session
+from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.base.steps import FunctionStep, SqlStep, Step
+from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.connectors.hiveql.catalog import column_comments, mark_partitions, read_layout, table_exists
 from dawnline.connectors.hiveql.partitions import Spec, add_partitions, empty_partitions, read_spec
-from dawnline.connectors.hiveql.queries import Translator
+from dawnline.connectors.hiveql.queries import HiveTranspiler
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import TEMPORARY, TableName, identifier, literal
-from dawnline.sql.tokens.words import Reader
+from dawnline.sql.tokens.words import WordReader
 
 _STORAGE_WITH_A_VALUE = (
     *("STORED AS INPUTFORMAT", "OUTPUTFORMAT", "STORED AS", "ROW FORMAT SERDE", "LIFECYCLE", "INTO"),
@@ -37,7 +37,7 @@ _NO_FILES = "this database keeps no table in files at a LOCATION; remove it, and
 
 
 @dataclass(frozen=True, slots=True)
-class Element:
+class TableElement:
     """A column, a constraint, or a column's name alone."""
 
     name: str
@@ -46,9 +46,9 @@ class Element:
 
 
 @dataclass(slots=True)
-class Definition:
-    elements: list[Element] = field(default_factory=list)
-    partitions: list[Element] = field(default_factory=list)
+class TableDefinition:
+    elements: list[TableElement] = field(default_factory=list)
+    partitions: list[TableElement] = field(default_factory=list)
     comment: str | None = None
     like: TableName | None = None
     query: str | None = None
@@ -57,20 +57,20 @@ class Definition:
 
 
 def read_create_table(
-    statement: Reader, translator: Translator, *, replaces: bool, temporary: bool, external: bool
-) -> Routine:
+    statement: WordReader, translator: HiveTranspiler, *, replaces: bool, temporary: bool, external: bool
+) -> FunctionStep:
     """What follows `CREATE ... TABLE`."""
     if_not_exists = statement.accept("IF NOT EXISTS")
     name = statement.name()
     definition = read_definition(statement, translator, external=external)
     table = translator.names.create(name, temporary=temporary)
     head = f"CREATE {'OR REPLACE ' * replaces}{'TEMP ' * temporary}TABLE {table.sql}"
-    return Routine(partial(_create, table, f"{head} {_body(definition)}", definition, if_not_exists), (table,))
+    return FunctionStep(partial(_create, table, f"{head} {_body(definition)}", definition, if_not_exists), (table,))
 
 
-def read_definition(statement: Reader, translator: Translator, *, external: bool) -> Definition:
+def read_definition(statement: WordReader, translator: HiveTranspiler, *, external: bool) -> TableDefinition:
     """What follows the name of a new table."""
-    definition = Definition(has_own_files=external)
+    definition = TableDefinition(has_own_files=external)
     if statement.peek() == "(":
         definition.elements = _read_elements(statement, translator)
     while not statement.done:
@@ -84,13 +84,13 @@ def read_definition(statement: Reader, translator: Translator, *, external: bool
     return definition
 
 
-def read_alter_table(statement: Reader, translator: Translator) -> Step:
+def read_alter_table(statement: WordReader, translator: HiveTranspiler) -> Step:
     """What follows `ALTER TABLE`."""
     name = statement.name()
     table = translator.names.resolve(name)
     if statement.accept("RENAME TO"):
         return _read_rename(statement, translator, name)
-    run: Callable[[Session], Outcome]
+    run: Callable[[DuckDbSession], StatementResult]
     if statement.accept("ADD COLUMNS", "ADD COLUMN"):
         run = partial(_add_columns, table, _read_elements(statement, translator))
         statement.accept("CASCADE", "RESTRICT")
@@ -106,10 +106,10 @@ def read_alter_table(statement: Reader, translator: Translator) -> Step:
     if statement.peek() == "LOCATION":
         raise InputError(_NO_FILES)
     statement.finish()
-    return Routine(run, (table,))
+    return FunctionStep(run, (table,))
 
 
-def _read_elements(statement: Reader, translator: Translator) -> list[Element]:
+def _read_elements(statement: WordReader, translator: HiveTranspiler) -> list[TableElement]:
     elements = []
     for node in translator.table_elements(statement.group().rest):
         comment = None
@@ -118,17 +118,17 @@ def _read_elements(statement: Reader, translator: Translator) -> list[Element]:
                 comment = constraint.name
             (constraint.parent or constraint).pop()
         if isinstance(node, exp.Identifier):
-            elements.append(Element(node.name, None))
+            elements.append(TableElement(node.name, None))
         elif isinstance(node, exp.ColumnDef):
             # A name that is plain in Hive may be a keyword in DuckDB.
             node.this.set("quoted", True)
-            elements.append(Element(node.name, translator.generate(node), comment))
+            elements.append(TableElement(node.name, translator.generate(node), comment))
         else:
-            elements.append(Element("", translator.generate(node)))
+            elements.append(TableElement("", translator.generate(node)))
     return elements
 
 
-def _read_clause(statement: Reader, translator: Translator, definition: Definition) -> None:
+def _read_clause(statement: WordReader, translator: HiveTranspiler, definition: TableDefinition) -> None:
     if statement.accept("PARTITIONED BY"):
         definition.partitions = _read_elements(statement, translator)
     elif statement.accept("COMMENT"):
@@ -151,7 +151,7 @@ def _read_clause(statement: Reader, translator: Translator, definition: Definiti
         statement.expect(*_STORAGE_ALONE)
 
 
-def _body(definition: Definition) -> str:
+def _body(definition: TableDefinition) -> str:
     if not definition.elements:
         if any(partition.definition for partition in definition.partitions):
             raise InputError("PARTITIONED BY takes the names of the source's columns here, without types")
@@ -161,7 +161,7 @@ def _body(definition: Definition) -> str:
     return f"({', '.join(map(typed, ordered_elements(definition)))})"
 
 
-def ordered_elements(definition: Definition) -> list[Element]:
+def ordered_elements(definition: TableDefinition) -> list[TableElement]:
     """Partition columns come last, as `SELECT *` shows them in Hive."""
     by_name = {element.name.lower(): element for element in definition.elements}
     moved = [each if each.definition else by_name.get(each.name.lower(), each) for each in definition.partitions]
@@ -169,20 +169,22 @@ def ordered_elements(definition: Definition) -> list[Element]:
     return kept + moved
 
 
-def typed(element: Element) -> str:
+def typed(element: TableElement) -> str:
     if element.definition is None:
         raise InputError(f'column "{element.name}" has no type; give it one, such as STRING')
     return element.definition
 
 
-def _create(table: TableName, sql: str, definition: Definition, if_not_exists: bool, session: Session) -> Outcome:
+def _create(
+    table: TableName, sql: str, definition: TableDefinition, if_not_exists: bool, session: DuckDbSession
+) -> StatementResult:
     partitions = [partition.name for partition in definition.partitions]
     if if_not_exists and table_exists(session, table):
         layout = read_layout(session, table)
         named = [column for column in layout.columns if column.name.lower() in map(str.lower, partitions)]
         if len(named) == len(partitions) and not layout.partitions:
             mark_partitions(session, table, named)
-        return Outcome(note="nothing to do: the table exists")
+        return StatementResult(note="nothing to do: the table exists")
     count = session.execute(sql)
     if definition.like and not partitions:
         partitions = [column.name for column in read_layout(session, definition.like).partitions]
@@ -190,16 +192,16 @@ def _create(table: TableName, sql: str, definition: Definition, if_not_exists: b
     if definition.comment is not None:
         session.execute(f"COMMENT ON TABLE {table.sql} IS {literal(definition.comment)}")
     _comment_columns(table, definition.elements + definition.partitions, session)
-    return Outcome(count, note="its LOCATION is not used" if definition.has_location else "")
+    return StatementResult(count, note="its LOCATION is not used" if definition.has_location else "")
 
 
-def _comment_columns(table: TableName, elements: list[Element], session: Session) -> None:
+def _comment_columns(table: TableName, elements: list[TableElement], session: DuckDbSession) -> None:
     for element in elements:
         if element.comment is not None:
             session.execute(f"COMMENT ON COLUMN {table.sql}.{identifier(element.name)} IS {literal(element.comment)}")
 
 
-def _add_columns(table: TableName, elements: list[Element], session: Session) -> Outcome:
+def _add_columns(table: TableName, elements: list[TableElement], session: DuckDbSession) -> StatementResult:
     alter = f"ALTER TABLE {table.sql}"
     partitions = read_layout(session, table).partitions
     comments = column_comments(session, table)
@@ -211,17 +213,17 @@ def _add_columns(table: TableName, elements: list[Element], session: Session) ->
         session.execute(f"{alter} ALTER dawnline_moved TYPE {column.type} USING {column.sql}")
         session.execute(f"{alter} DROP COLUMN {column.sql}")
         session.execute(f"{alter} RENAME COLUMN dawnline_moved TO {column.sql}")
-    moved = [Element(column.name, None, comments[column.name]) for column in partitions]
+    moved = [TableElement(column.name, None, comments[column.name]) for column in partitions]
     _comment_columns(table, elements + moved, session)
-    return Outcome()
+    return StatementResult()
 
 
-def _keep_storage(table: TableName, session: Session) -> Outcome:
+def _keep_storage(table: TableName, session: DuckDbSession) -> StatementResult:
     read_layout(session, table)
-    return Outcome(note="nothing to do: the warehouse stores all tables in its own way")
+    return StatementResult(note="nothing to do: the warehouse stores all tables in its own way")
 
 
-def read_specs(statement: Reader, *, ranges: bool) -> list[Spec]:
+def read_specs(statement: WordReader, *, ranges: bool) -> list[Spec]:
     statement.expect("PARTITION")
     specs = [read_spec(statement, ranges=ranges)]
     while statement.accept(", PARTITION", "PARTITION"):
@@ -229,11 +231,11 @@ def read_specs(statement: Reader, *, ranges: bool) -> list[Spec]:
     return specs
 
 
-def _read_rename(statement: Reader, translator: Translator, name: list[str]) -> Sql:
+def _read_rename(statement: WordReader, translator: HiveTranspiler, name: list[str]) -> SqlStep:
     new_name = statement.name()
     statement.finish()
     old = translator.names.drop(name)
     new = translator.names.create(new_name, temporary=old.catalog == TEMPORARY)
     if new.schema.lower() != old.schema.lower():
         raise InputError("a table cannot move to another database here; copy it with CREATE TABLE ... AS, and drop it")
-    return Sql(f"ALTER TABLE {old.sql} RENAME TO {identifier(new.name)}")
+    return SqlStep(f"ALTER TABLE {old.sql} RENAME TO {identifier(new.name)}")

@@ -4,14 +4,14 @@ import re
 
 from dawnline.errors import InputError
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
-from dawnline.sql.tokens.words import Reader, Word, read_words
+from dawnline.sql.tokens.words import Word, WordReader, read_words
 
 _VARIABLE = re.compile(r"\$\{(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[\w.-]+)\}")
 _ASSIGNMENT = re.compile(r"(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[^=]+)=(?P<value>.*)", re.DOTALL)
 _ZONE_SETTINGS = ("hive.local.time.zone", "spark.sql.session.timezone", "odps.sql.timezone")
 
 
-class Variables:
+class HiveVariables:
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
         self._values: dict[str, dict[str, str]] = {"hivevar": {}, "hiveconf": {}}
@@ -27,7 +27,7 @@ class Variables:
                 )
         return text, words
 
-    def assign(self, statement: Reader) -> str | None:
+    def assign(self, statement: WordReader) -> str | None:
         """Take what follows SET. Returns the time zone, if that is what it sets."""
         if statement.accept("TIME ZONE"):
             return statement.string()

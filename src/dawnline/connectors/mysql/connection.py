@@ -11,8 +11,8 @@ import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE
 from pymysql.cursors import SSCursor
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, Link, gather, open_link
-from dawnline.connectors.base.results import Outcome
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather, open_connection
+from dawnline.connectors.base.results import StatementResult
 from dawnline.errors import InputError
 from dawnline.model.connections import address_of
 
@@ -25,7 +25,7 @@ _NUMBERS: dict[int, Any] = {
 _LOGGED_WARNINGS = 20
 
 
-class MysqlLink(Link):
+class MysqlConnection(DbConnection):
     errors = (pymysql.Error, OSError)
 
     def connect(self, *, loads_files: bool) -> None:
@@ -67,9 +67,9 @@ class MysqlLink(Link):
         self._session = f"{id_} {host}"
         return self._session
 
-    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         self.driver.decoders = _NUMBERS
-        answer = Outcome()
+        answer = StatementResult()
         with self.driver.cursor(SSCursor) as cursor:
             count = cursor.execute(sql)
             while True:
@@ -78,7 +78,7 @@ class MysqlLink(Link):
                     for _ in cursor:  # A late row may fail it.
                         pass
                 elif answer.table is None:
-                    answer = Outcome(count)
+                    answer = StatementResult(count)
                 has_warnings = cursor.warning_count
                 if not cursor.nextset():
                     break
@@ -89,8 +89,8 @@ class MysqlLink(Link):
         return answer
 
     def cancel(self) -> None:
-        with closing(open_link(self.target)) as other:
-            assert isinstance(other, MysqlLink)
+        with closing(open_connection(self.target)) as other:
+            assert isinstance(other, MysqlConnection)
             other._kill("QUERY", self._session)
 
     def end(self, session: str) -> bool:

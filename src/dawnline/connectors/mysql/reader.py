@@ -8,10 +8,10 @@ import pyarrow as pa
 from pymysql.constants import FIELD_TYPE, FLAG
 from pymysql.cursors import SSCursor
 
-from dawnline.connectors.transfer.batches import Batch, Field, Spool, in_batches
+from dawnline.connectors.transfer.batches import RowBatch, SourceColumn, Spool, in_batches
 from dawnline.connectors.transfer.names import quoted
-from dawnline.connectors.transfer.plan import Plan
-from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, NUMBERS, TEXT, Kind, Type
+from dawnline.connectors.transfer.plan import TransferPlan
+from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, NUMBERS, TEXT, ColumnType, Kind
 from dawnline.errors import InputError
 
 _BINARY_CHARSET = 63
@@ -19,18 +19,18 @@ _NO_FIXED_SCALE = 31
 _PADDING = re.compile(r"^0+(?=[0-9])")
 _BITS = {FIELD_TYPE.TINY: 8, FIELD_TYPE.SHORT: 16, FIELD_TYPE.INT24: 24, FIELD_TYPE.LONG: 32, FIELD_TYPE.LONGLONG: 64}
 _TYPES = {
-    FIELD_TYPE.FLOAT: Type("float", 32),
+    FIELD_TYPE.FLOAT: ColumnType("float", 32),
     FIELD_TYPE.DOUBLE: DOUBLE,
-    FIELD_TYPE.DATE: Type("date"),
+    FIELD_TYPE.DATE: ColumnType("date"),
     FIELD_TYPE.YEAR: BIGINT,
-    FIELD_TYPE.JSON: Type("json"),
+    FIELD_TYPE.JSON: ColumnType("json"),
     FIELD_TYPE.NULL: TEXT,
     FIELD_TYPE.TIME: TEXT,  # It is also a duration, of up to 838 hours either way.
 }
 _MOMENTS: dict[int, Kind] = {FIELD_TYPE.DATETIME: "timestamp", FIELD_TYPE.TIMESTAMP: "timestamptz"}
 
 
-def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
     with driver.cursor() as cursor:
         cursor.execute("SELECT @@session.time_zone")
         (zone,) = cursor.fetchone()
@@ -78,7 +78,7 @@ def _started(driver: Any, sql: str) -> Any:
     return rows
 
 
-def _with_exact_numbers(sql: str, fields: list[Field], floats: list[bool]) -> str:
+def _with_exact_numbers(sql: str, fields: list[SourceColumn], floats: list[bool]) -> str:
     """The server writes only six digits of a FLOAT. It sends a BIT as bytes, but MAX() of one as decimal digits."""
     from dawnline.connectors.transfer.statements import is_ordered_without_limit
 
@@ -91,7 +91,7 @@ def _with_exact_numbers(sql: str, fields: list[Field], floats: list[bool]) -> st
     return f"SELECT {', '.join(values)} FROM ({sql}) AS source"
 
 
-def _with_floats(batch: Batch, floats: list[bool]) -> Batch:
+def _with_floats(batch: RowBatch, floats: list[bool]) -> RowBatch:
     """Each in the fewest digits that tell it from every other FLOAT."""
     columns = [
         texts.cast(pa.float64()).cast(pa.float32()).cast(pa.string()) if is_float else texts
@@ -100,25 +100,25 @@ def _with_floats(batch: Batch, floats: list[bool]) -> Batch:
     return batch._replace(columns=columns)
 
 
-def _field(column: Any) -> Field:
+def _field(column: Any) -> SourceColumn:
     kind = _type(column)
     # A sum is declared far wider than its values are, and than other databases allow.
     is_too_wide = kind.kind == "decimal" and (kind.size or 0) > MOST_DIGITS
     zero_fill = column.length if column.flags & FLAG.ZEROFILL and kind.kind in NUMBERS else 0
-    return Field(column.name, kind, ("decimal",) if is_too_wide else (), zero_fill=zero_fill)
+    return SourceColumn(column.name, kind, ("decimal",) if is_too_wide else (), zero_fill=zero_fill)
 
 
-def _type(column: Any) -> Type:
+def _type(column: Any) -> ColumnType:
     code, unsigned = column.type_code, bool(column.flags & FLAG.UNSIGNED)
     if code == FIELD_TYPE.BIT:
-        return Type("integer", min(column.length, 64), unsigned=True, is_bits=True)
+        return ColumnType("integer", min(column.length, 64), unsigned=True, is_bits=True)
     if code in _BITS:
-        return Type("integer", _BITS[code], unsigned=unsigned)
+        return ColumnType("integer", _BITS[code], unsigned=unsigned)
     if code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
-        return Type("decimal", column.length - bool(column.scale) - (not unsigned), column.scale)
+        return ColumnType("decimal", column.length - bool(column.scale) - (not unsigned), column.scale)
     if code in _MOMENTS:
-        return Type(_MOMENTS[code], scale=6)
-    return _TYPES.get(code) or (Type("binary") if column.charsetnr == _BINARY_CHARSET else TEXT)
+        return ColumnType(_MOMENTS[code], scale=6)
+    return _TYPES.get(code) or (ColumnType("binary") if column.charsetnr == _BINARY_CHARSET else TEXT)
 
 
 def _speller(column: Any, offset: str) -> Callable[[Any], str] | None:

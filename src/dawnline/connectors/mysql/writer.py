@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pymysql
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.batches import Array, Batch, Link, as_bytes, holds, joined
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, as_bytes, holds, joined
 from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.names import table_sql
-from dawnline.connectors.transfer.table_writer import LINE, OwnReference, Table
-from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.table_writer import LINE, SelfReference, TableWriter
+from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
@@ -39,7 +39,7 @@ _SPELLINGS = {
 _NAMED = "table_schema = %s AND table_name = %s"
 
 
-class MysqlTable(Table):
+class MysqlWriter(TableWriter):
     _published_as: str | None = None
     """The name that a new table gets once it is full. CREATE TABLE cannot be undone, so it has another until then."""
 
@@ -57,10 +57,10 @@ class MysqlTable(Table):
             with self.waiting():
                 while not self.rows("SELECT get_lock(%s, 1)", self._own_name)[0][0]:
                     if self.stop.is_set():
-                        raise Stopped
+                        raise StoppedError
         self.run("BEGIN")
 
-    def columns(self) -> list[Column] | None:
+    def columns(self) -> list[TargetColumn] | None:
         found = self.rows(
             "SELECT t.table_type, t.engine, e.transactions FROM information_schema.tables t "
             f"LEFT JOIN information_schema.engines e ON e.engine = t.engine WHERE {_NAMED}",
@@ -83,12 +83,12 @@ class MysqlTable(Table):
         )
         self.generated = [row[0] for row in rows if " GENERATED" in row[4]]
         return [
-            Column(name, _type(native), bool(nullable), bool(has_default) or "auto_increment" in extra)
+            TargetColumn(name, _type(native), bool(nullable), bool(has_default) or "auto_increment" in extra)
             for name, native, nullable, has_default, extra in rows
             if name not in self.generated
         ]
 
-    def create(self, columns: Sequence[Column], key: Sequence[str]) -> None:
+    def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         self._place = (self._place[0], self._own_name)
         self._published_as, self.sql = self.sql, table_sql(self._place, self.kind)
         # By default "a", "A" and "a " would be one key.
@@ -99,7 +99,7 @@ class MysqlTable(Table):
         self.run(f"CREATE TABLE {self.sql} ({self.definition(columns, key)}) ENGINE = InnoDB COLLATE = {collation}")
         self.run("BEGIN")
 
-    def spell(self, kind: Type, key_columns: int) -> str:
+    def spell(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "integer":
             if kind.is_bits:
                 return f"BIT({kind.size})"
@@ -126,7 +126,7 @@ class MysqlTable(Table):
         )
         return [name for (name,) in self.rows(query, *self._place)]
 
-    def own_references(self) -> list[OwnReference]:
+    def own_references(self) -> list[SelfReference]:
         rules = self.rows(
             "SELECT constraint_name, delete_rule NOT IN ('RESTRICT', 'NO ACTION') "
             "FROM information_schema.referential_constraints WHERE constraint_schema = %s AND table_name = %s "
@@ -134,7 +134,7 @@ class MysqlTable(Table):
             *self._place,
         )
         pairs = [([each for each in self._key_columns(name) if each[1]], cascades) for name, cascades in rules]
-        return [OwnReference([a for a, _ in each], [b for _, b in each], bool(cascades)) for each, cascades in pairs]
+        return [SelfReference([a for a, _ in each], [b for _, b in each], bool(cascades)) for each, cascades in pairs]
 
     def delete(self, condition: str | None) -> int:
         """InnoDB checks a foreign key row by row, so the rows that are to go first let go of each other."""
@@ -174,7 +174,7 @@ class MysqlTable(Table):
             cursor.execute(sql, values or None)
             return list(cursor.fetchall())
 
-    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         reasons = {}
         sizes = pc.binary_length(joined(batch.columns, "','", ""))
         # Escaping may double a text. A statement over the limit would end the session.
@@ -188,11 +188,11 @@ class MysqlTable(Table):
                         reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which {kind} would alter"
         return reasons
 
-    def encode(self, links: Sequence[Link], batch: Batch) -> Array:
+    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Array:
         values = [_literals(texts, link.column.type) for texts, link in zip(batch.columns, links, strict=True)]
         return pc.binary_join_element_wise(",(", joined(values, ",", ")", "NULL"), "")
 
-    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
         values = as_bytes(rows)
         if len(values) > _STATEMENT_BYTES and len(rows) > 1:
             self.insert(table, links, rows[: len(rows) // 2])
@@ -208,11 +208,11 @@ class MysqlTable(Table):
             reason += ' (a TIMESTAMP lasts from 1970 to 2038; "timestamp" under "types" makes a DATETIME)'
         return reason
 
-    def needs_staging(self, links: Sequence[Link]) -> bool:
+    def needs_staging(self, links: Sequence[ColumnMapping]) -> bool:
         """Instants are sent in UTC, while defaults, triggers and `pre_clean` are to have the job's zone."""
         return any(link.column.type.kind == "timestamptz" for link in links)
 
-    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Indexes are made now, as a later CREATE INDEX would commit.
         indexes = [f"PRIMARY KEY ({LINE})"]
         if key:
@@ -240,11 +240,11 @@ class MysqlTable(Table):
     def index_lines(self) -> None:
         """They are its primary key."""
 
-    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
         changes = ", ".join(f"t.{name} = s.{name}" for name in (self.name(link.column.name) for link in links))
         self.run(f"UPDATE {self.sql} t JOIN {self.staging} s ON {self.same(key)} SET {changes} WHERE {among}")
 
-    def insert_unmatched(self, links: Sequence[Link], key: Sequence[str], among: str) -> int:
+    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
         if key:
             # An outer join would compare every pair of rows if the table has no index on the key.
             self.run(f"DELETE s FROM {self.staging} s JOIN {self.sql} t ON {self.same(key)} WHERE {among}")
@@ -266,12 +266,12 @@ class MysqlTable(Table):
                 self.run(f"DROP TABLE IF EXISTS {self.sql}")
 
 
-def _type(native: str) -> Type:
+def _type(native: str) -> ColumnType:
     kind = replace(declared_type(native), has_infinity=False)
     if kind.is_bits:
         return replace(kind, kind="integer", unsigned=True)
     if kind.kind == "time":
-        return Type("other", native=native)  # It is also a duration.
+        return ColumnType("other", native=native)  # It is also a duration.
     if kind.kind == "timestamp":
         kind = replace(kind, scale=kind.scale if "(" in native else 0)
     return replace(kind, kind="timestamptz") if native.startswith("timestamp") else kind
@@ -288,12 +288,12 @@ def _taken_for_another(native: str) -> str | None:
     return None
 
 
-def _prefix(kind: Type, key_columns: int) -> str:
+def _prefix(kind: ColumnType, key_columns: int) -> str:
     most = _KEY_CHARACTERS // key_columns
     return f"({min(most, 63)})" if kind.kind in ("text", "binary") and (kind.size or most + 1) > most else ""
 
 
-def _literals(texts: Array, kind: Type) -> Array:
+def _literals(texts: Array, kind: ColumnType) -> Array:
     if kind.kind in ("integer", "decimal", "boolean"):
         return texts
     if kind.kind == "binary":

@@ -10,8 +10,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, Link
-from dawnline.connectors.base.results import Outcome, Table
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection
+from dawnline.connectors.base.results import ResultPreview, StatementResult
 from dawnline.errors import InputError
 
 # A host that vanishes sends no reset, and the system would take hours to give up on it.
@@ -29,7 +29,7 @@ _SERVER_LIFE = "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text
 """It changes with a crash or a failover, after which the id of a lost transaction may be given to another."""
 
 
-class PostgresLink(Link):
+class PostgresConnection(DbConnection):
     errors = (psycopg.Error,)
     driver: psycopg.Connection
 
@@ -53,21 +53,25 @@ class PostgresLink(Link):
         self._knows_commits = row[4]  # From PostgreSQL 10 on.
         return f"{row[0]} {row[1]} {self._name}"
 
-    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         """Row by row. A cursor would hold the whole result, and `stream` refuses what gives no rows."""
-        answer, table, count = Outcome(), None, 0
+        answer, table, count = StatementResult(), None, 0
         for result in self._results(sql):
             if result.nfields and table is None:
-                table = Table([(result.fname(i) or b"").decode() for i in range(result.nfields)], [])
+                table = ResultPreview([(result.fname(i) or b"").decode() for i in range(result.nfields)], [])
             if result.status == ExecStatus.SINGLE_TUPLE:
                 count += 1
                 if table and count <= keep:
                     table.rows.append(tuple(_value(result, column) for column in range(result.nfields)))
             elif table:
-                answer = Outcome(count, table=table) if to_the_end else Outcome(len(table.rows), count > keep, table)
+                answer = (
+                    StatementResult(count, table=table)
+                    if to_the_end
+                    else StatementResult(len(table.rows), count > keep, table)
+                )
                 table, count = None, 0
             elif answer.table is None:
-                answer = Outcome(result.command_tuples)
+                answer = StatementResult(result.command_tuples)
         return answer
 
     def cancel(self) -> None:

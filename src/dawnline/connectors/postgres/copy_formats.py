@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dawnline.connectors.transfer.batches import Array, holds, joined
-from dawnline.connectors.transfer.types import Type
+from dawnline.connectors.transfer.types import ColumnType
 
 BINARY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 BINARY_END = b"\xff\xff"
@@ -25,7 +25,7 @@ _LONGEST_NUMERIC = len("-123456789012.1234")
 _TYPE_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 
 
-def encoded(columns: Sequence[Array], types: Sequence[Type]) -> Array:
+def encoded(columns: Sequence[Array], types: Sequence[ColumnType]) -> Array:
     """One item for each row: of Arrow's type binary for the binary format, and of its type string for the other."""
     pairs = list(zip(columns, types, strict=True))
     if not any(kind.kind in _ONLY_AS_TEXT for kind in types):
@@ -45,7 +45,7 @@ def _escaped(texts: Array) -> Array:
     return texts
 
 
-def _field(texts: Array, kind: Type) -> list[Any]:
+def _field(texts: Array, kind: ColumnType) -> list[Any]:
     """The length of each value, and then its bytes."""
     if kind.kind == "text":
         return [_big_endian(pc.binary_length(texts).fill_null(-1)), texts.cast(pa.binary())]
@@ -54,7 +54,7 @@ def _field(texts: Array, kind: Type) -> list[Any]:
     return [pc.if_else(texts.is_valid(), length, _NULL) if texts.null_count else length, *map(_big_endian, numbers)]
 
 
-def _number(texts: Array, kind: Type) -> Array:
+def _number(texts: Array, kind: ColumnType) -> Array:
     match kind.kind:
         case "integer":
             return texts.cast(pa.type_for_alias(f"int{kind.size}"))

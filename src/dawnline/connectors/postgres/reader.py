@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dawnline.connectors.transfer.batches import BATCH_BYTES, Batch, Field, Spool, numbered
+from dawnline.connectors.transfer.batches import BATCH_BYTES, RowBatch, SourceColumn, Spool, numbered
 from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.files.csv_reader import texts_of
-from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import TEXT
 from dawnline.errors import InputError
 
@@ -22,7 +22,7 @@ _FIRST_OWN_TYPE = 16384
 """Those from here on, such as enums, are one database's own."""
 
 
-def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
     driver.execute(_EXACT_OUTPUT)
     cursor = driver.execute(f"SELECT * FROM ({sql}) AS source LIMIT 0")
     if not cursor.description:
@@ -37,15 +37,15 @@ def read(driver: Any, sql: str, plan: Plan, spool: Spool) -> list[Field]:
     return fields
 
 
-def _field(driver: Any, name: str, oid: int, modifier: int, plan: Plan) -> Field:
+def _field(driver: Any, name: str, oid: int, modifier: int, plan: TransferPlan) -> SourceColumn:
     if oid >= _FIRST_OWN_TYPE:
-        return Field(name, TEXT)
+        return SourceColumn(name, TEXT)
     kind = declared_type(driver.execute(f"SELECT format_type({oid}, {modifier})").fetchone()[0])
     is_unbounded = kind.kind == "decimal" and kind.size is None and not plan.is_same_kind
-    return Field(name, kind, ("decimal",) if is_unbounded else ())
+    return SourceColumn(name, kind, ("decimal",) if is_unbounded else ())
 
 
-def _batches(rows: Iterable[bytes], fields: list[Field]) -> Iterator[Batch]:
+def _batches(rows: Iterable[bytes], fields: list[SourceColumn]) -> Iterator[RowBatch]:
     """The server sends one whole row at a time."""
     first, block = 1, bytearray()
     for row in rows:
@@ -57,7 +57,7 @@ def _batches(rows: Iterable[bytes], fields: list[Field]) -> Iterator[Batch]:
         yield _parsed(block, fields, first)
 
 
-def _parsed(block: bytearray, fields: list[Field], first: int) -> Batch:
+def _parsed(block: bytearray, fields: list[SourceColumn], first: int) -> RowBatch:
     names = [str(place) for place in range(len(fields))]
     # With a header, Arrow cannot take the start of the first value for a byte order mark.
     data = f"{','.join(names)}\n".encode() + block
@@ -71,4 +71,4 @@ def _parsed(block: bytearray, fields: list[Field], first: int) -> Batch:
         pc.equal(texts, "t").cast(pa.string()) if field.type.kind == "boolean" else texts
         for texts, field in zip(table.columns, fields, strict=True)
     ]
-    return Batch([texts.combine_chunks() for texts in columns], numbered(first, table.num_rows))
+    return RowBatch([texts.combine_chunks() for texts in columns], numbered(first, table.num_rows))

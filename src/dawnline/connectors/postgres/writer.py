@@ -12,10 +12,10 @@ import psycopg
 import pyarrow as pa
 
 from dawnline.connectors.postgres.copy_formats import BINARY_END, BINARY_START, encoded
-from dawnline.connectors.transfer.batches import Array, Batch, Link, as_bytes
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, as_bytes
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.table_writer import OwnReference, Table
-from dawnline.connectors.transfer.types import Column, Type
+from dawnline.connectors.transfer.table_writer import SelfReference, TableWriter
+from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
@@ -44,7 +44,7 @@ _OWN_REFERENCES = """
 """
 
 
-class PostgresTable(Table):
+class PostgresWriter(TableWriter):
     _has_identity = False
 
     def begin(self) -> None:
@@ -53,7 +53,7 @@ class PostgresTable(Table):
         ((schema,),) = [self.parts[-2:-1]] if len(self.parts) > 1 else self.rows("SELECT current_schema()")
         self._take_turn(f"{schema}.{self.parts[-1]}")
 
-    def columns(self) -> list[Column] | None:
+    def columns(self) -> list[TargetColumn] | None:
         found = self.rows("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", self.sql)
         if not found:
             return None
@@ -63,12 +63,12 @@ class PostgresTable(Table):
         self._has_identity = any(row[4] for row in rows)
         self.generated = [row[0] for row in rows if row[5]]
         return [
-            Column(name, _type(native), nullable, has_default or bool(identity))
+            TargetColumn(name, _type(native), nullable, has_default or bool(identity))
             for name, native, nullable, has_default, identity, generated in rows
             if not generated
         ]
 
-    def create(self, columns: Sequence[Column], key: Sequence[str]) -> None:
+    def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         for name in (*self.parts, *(column.name for column in columns)):
             if len(name.encode()) > _LONGEST_NAME:
                 raise InputError(
@@ -80,7 +80,7 @@ class PostgresTable(Table):
             self.run(f"CREATE SCHEMA IF NOT EXISTS {self.name(self.parts[-2])}")
         super().create(columns, key)
 
-    def spell(self, kind: Type, key_columns: int) -> str:
+    def spell(self, kind: ColumnType, key_columns: int) -> str:
         if kind.native:
             return kind.native
         if kind.kind == "integer":
@@ -97,8 +97,8 @@ class PostgresTable(Table):
         )
         return [name for (name,) in self.rows(query, self.sql)]
 
-    def own_references(self) -> list[OwnReference]:
-        return [OwnReference(*row) for row in self.rows(_OWN_REFERENCES, self.sql)]
+    def own_references(self) -> list[SelfReference]:
+        return [SelfReference(*row) for row in self.rows(_OWN_REFERENCES, self.sql)]
 
     def cascades_beyond(self, condition: str) -> bool:
         self._keep_writers_out()
@@ -108,10 +108,10 @@ class PostgresTable(Table):
         self._keep_writers_out()
         return super().delete(condition)
 
-    def encode(self, links: Sequence[Link], batch: Batch) -> Array:
+    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Array:
         return encoded(batch.columns, [link.column.type for link in links])
 
-    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
         is_binary = rows.type == pa.binary()
         statement = f"COPY {table} ({self.names(links)}) FROM STDIN{' BINARY' if is_binary else ''}"
         with self.driver.cursor().copy(statement) as copy:
@@ -128,11 +128,11 @@ class PostgresTable(Table):
         self.run(f"ANALYZE {self.staging}")  # Nothing else analyzes a temporary table.
         return super().settle_staging(key)
 
-    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
         self._keep_writers_out()
         super().update_matched(links, key, among)
 
-    def insertion(self, table: str, links: Sequence[Link]) -> str:
+    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
         return super().insertion(table, links) + (" OVERRIDING SYSTEM VALUE" if self._has_identity else "")
 
     def _keep_writers_out(self) -> None:
@@ -149,6 +149,6 @@ class PostgresTable(Table):
                 self.rows(f"SELECT pg_{lock}", name)
 
 
-def _type(native: str) -> Type:
+def _type(native: str) -> ColumnType:
     kind = declared_type(native)
     return replace(kind, has_infinity=True) if kind.kind == "decimal" else kind

@@ -10,8 +10,8 @@ from pathlib import Path
 import duckdb
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
-from dawnline.connectors.base.connection import open_link, with_password
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.connection import open_connection, with_password
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.sessions import orphan_sessions
 from dawnline.errors import InputError
@@ -57,7 +57,10 @@ def _settle_duckdb(commits: CommitLog, pending: PendingCommit, warehouses: Wareh
     timer = threading.Timer(orphan_sessions.PATIENCE_SECONDS, give_up.set)
     timer.start()
     try:
-        with suppress(Stopped, duckdb.Error, OSError), database.connect(_ignore, give_up, then_close=False) as cursor:
+        with (
+            suppress(StoppedError, duckdb.Error, OSError),
+            database.connect(_ignore, give_up, then_close=False) as cursor,
+        ):
             if (committed := database.marks.is_committed(cursor, pending.mark)) is not None:
                 commits.settle(committed=committed)
             if not commits.needs_mark:
@@ -70,7 +73,7 @@ def _settle_link(commits: CommitLog, target: Target, mark: str) -> None:
     deadline = time.monotonic() + orphan_sessions.PATIENCE_SECONDS
     while True:
         try:
-            link = open_link(with_password(target))
+            link = open_connection(with_password(target))
             break
         except InputError:
             if time.monotonic() > deadline:

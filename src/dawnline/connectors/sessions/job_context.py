@@ -14,9 +14,9 @@ from urllib.parse import quote
 import duckdb
 
 from dawnline.connectors.base.commits import CommitLog
-from dawnline.connectors.base.connection import Link, Log, open_link, own_variable, with_password
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.base.locks import Turns
+from dawnline.connectors.base.connection import DbConnection, Log, open_connection, own_variable, with_password
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.stage import Done, Handle
 from dawnline.connectors.duckdb.warehouse import Cursor, Warehouse, Warehouses, visit
@@ -25,7 +25,7 @@ from dawnline.connectors.sessions.commit_recovery import pending_rename
 from dawnline.connectors.sessions.orphan_sessions import end_sessions
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import WAREHOUSE
-from dawnline.model.jobs import MAX_OUTPUT_BYTES, Result, RoutineJob, SqlJob, SqlQuery, Target, Trace
+from dawnline.model.jobs import MAX_OUTPUT_BYTES, Result, RoutineJob, SessionRef, SqlJob, SqlQuery, Target
 
 MASK = "***"
 CANCEL_SECONDS = 4.0
@@ -37,17 +37,17 @@ _DUCKDB_KINDS = ("warehouse", "duckdb")
 _WATCH_SECONDS = 0.05
 _REPEAT_SECONDS = 0.5
 
-_sqlite_writers: Turns[Path] = Turns(Path.__eq__)
+_sqlite_writers: LockQueue[Path] = LockQueue(Path.__eq__)
 
 
-class Workbench:
+class JobContext:
     def __init__(
         self,
         job: SqlJob | SqlQuery | RoutineJob,
         warehouses: Warehouses,
         log: Log,
         stop: threading.Event,
-        record: Callable[[Trace], None] = lambda trace: None,
+        record: Callable[[SessionRef], None] = lambda trace: None,
         commits: CommitLog | None = None,
     ) -> None:
         self.commits = commits or CommitLog()
@@ -159,7 +159,7 @@ class Workbench:
 
     def _target(self, connection: str) -> Target:
         if self.stop.is_set():
-            raise Stopped
+            raise StoppedError
         if connection not in self._targets:
             raise InputError(f'the task does not name the connection "{connection}"')
         target = with_password(self._targets[connection])
@@ -220,20 +220,20 @@ class Workbench:
                     self._visit.__exit__(type(fault) if fault else None, fault, None)
 
     @contextmanager
-    def _link(self, connection: str, *, writes: bool, loads_files: bool = False) -> Iterator[Link]:
+    def _link(self, connection: str, *, writes: bool, loads_files: bool = False) -> Iterator[DbConnection]:
         target = self._target(connection)
         with self._sqlite_turn(target, writes=writes):
             try:
-                link = open_link(target, self.log, loads_files=loads_files)
+                link = open_connection(target, self.log, loads_files=loads_files)
             except InputError as error:
                 raise InputError(self.mask(f'the connection "{connection}" cannot be opened: {error}')) from None
             trace = None
             try:
                 with closing(link), _stopping(link, self.stop):
                     if session := link.prepare(self.timezone):
-                        self._record(trace := Trace(connection, target["kind"], target["url"], session))
+                        self._record(trace := SessionRef(connection, target["kind"], target["url"], session))
                     if self.stop.is_set():
-                        raise Stopped
+                        raise StoppedError
                     yield link
             except Exception as error:
                 if trace and link.is_broken:
@@ -241,7 +241,7 @@ class Workbench:
                     self.doubt = end_sessions([trace], {connection: target}, self.log) or self.doubt
                 if not isinstance(error, link.errors):
                     raise
-                raise (Stopped() if self.stop.is_set() else InputError(self.mask(link.explain(error)))) from None
+                raise (StoppedError() if self.stop.is_set() else InputError(self.mask(link.explain(error)))) from None
 
     @contextmanager
     def _sqlite_turn(self, target: Target, *, writes: bool) -> Iterator[None]:
@@ -258,7 +258,7 @@ class Workbench:
 
 
 @contextmanager
-def _stopping(link: Link, stop: threading.Event) -> Iterator[None]:
+def _stopping(link: DbConnection, stop: threading.Event) -> Iterator[None]:
     done = threading.Event()
 
     def watch() -> None:

@@ -4,16 +4,16 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 
-from dawnline.connectors.base.connection import Log, open_link, with_password
+from dawnline.connectors.base.connection import Log, open_connection, with_password
 from dawnline.errors import InputError
-from dawnline.model.jobs import Target, Trace
+from dawnline.model.jobs import SessionRef, Target
 
 PATIENCE_SECONDS = 60.0
 """Long enough for a server to restart, or to undo a large statement."""
 _LONGEST_PAUSE = 2.0
 
 
-def end_sessions(traces: Iterable[Trace], targets: Mapping[str, Target], log: Log) -> str | None:
+def end_sessions(traces: Iterable[SessionRef], targets: Mapping[str, Target], log: Log) -> str | None:
     """Returns what to tell the operator, unless all are gone."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     for trace in traces:
@@ -38,7 +38,7 @@ def end_sessions(traces: Iterable[Trace], targets: Mapping[str, Target], log: Lo
 def _end(target: Target, session: str) -> str | None:
     try:
         target = with_password(target)
-        with closing(open_link(target)) as link:
+        with closing(open_connection(target)) as link:
             try:
                 return None if link.end(session) else "the server has not ended it"
             except link.errors as error:

@@ -7,13 +7,21 @@ from itertools import pairwise
 
 from dawnline.connectors.base.errors import StatementError
 from dawnline.connectors.base.results import shorten
-from dawnline.connectors.base.steps import Control, Refusal, Routine, Skip, Sql, Step, Unsplit
+from dawnline.connectors.base.steps import (
+    FunctionStep,
+    RefusedStep,
+    SkippedStep,
+    SqlStep,
+    Step,
+    TransactionStep,
+    WholeScriptStep,
+)
 from dawnline.connectors.hiveql.script import HiveScript
 from dawnline.errors import InputError
-from dawnline.sql.tokens.side_effects import Effect, effect_of
+from dawnline.sql.tokens.side_effects import SideEffect, effect_of
 from dawnline.sql.tokens.splitter import split
 from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
-from dawnline.sql.tokens.words import Reader, read_words
+from dawnline.sql.tokens.words import WordReader, read_words
 from dawnline.sql.translation import translate
 
 _VERBS = {
@@ -27,21 +35,21 @@ _EXCERPT = re.compile(r"\s*^LINE \d+:.*", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Statement:
+class ScriptStatement:
     number: int
     text: str
     """As it was written."""
     title: str
     """Its first words."""
     step: Step
-    effect: Effect = Effect.UNKNOWN
+    effect: SideEffect = SideEffect.UNKNOWN
 
     def failure(self, reason: object) -> StatementError:
         brief = shorten(_EXCERPT.sub("", str(reason)), _REASON_CHARACTERS)
         return StatementError(f"statement {self.number} ({self.title}) failed: {brief}")
 
 
-def read_script(text: str, dialect: str | None, catalog: str) -> list[Statement]:
+def read_script(text: str, dialect: str | None, catalog: str) -> list[ScriptStatement]:
     if dialect is None or dialect == OWN_DIALECT:
         return read_statements(text, None, _untranslated)
     if is_hive(dialect):
@@ -49,15 +57,15 @@ def read_script(text: str, dialect: str | None, catalog: str) -> list[Statement]
     return read_statements(text, dialect, lambda statement: translated(statement, dialect, OWN_DIALECT))
 
 
-def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool) -> list[Statement]:
+def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool) -> list[ScriptStatement]:
     """A script in the database's own dialect, to be sent in one piece."""
-    whole = [Statement(1, text.strip(), shorten(text, _TITLE_CHARACTERS), Unsplit(text))]
+    whole = [ScriptStatement(1, text.strip(), shorten(text, _TITLE_CHARACTERS), WholeScriptStep(text))]
     try:
-        statements = read_statements(text, dialect, Sql, is_native=dialect is not None)
+        statements = read_statements(text, dialect, SqlStep, is_native=dialect is not None)
     except StatementError:
         return whole  # That the tokenizer cannot read a script is the usual reason not to split it.
     if not any(statement.effect.changes_data for statement in statements):
-        whole = [replace(whole[0], effect=Effect.QUERY)]
+        whole = [replace(whole[0], effect=SideEffect.QUERY)]
     if controls := _controls(statements):
         if in_transaction:
             raise controls[0][0].failure('with "split: false", a script\'s own transactions need "transaction: false"')
@@ -65,20 +73,20 @@ def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool)
     return whole if statements else []
 
 
-def has_transactions(statements: list[Statement]) -> bool:
+def has_transactions(statements: list[ScriptStatement]) -> bool:
     return bool(_controls(statements))
 
 
-def check_script(statements: list[Statement], *, stop_on_error: bool) -> None:
+def check_script(statements: list[ScriptStatement], *, stop_on_error: bool) -> None:
     for statement in statements if stop_on_error else ():
-        if isinstance(statement.step, Refusal):
+        if isinstance(statement.step, RefusedStep):
             raise statement.failure(statement.step.reason)
     check_transactions(statements, stop_on_error=stop_on_error)
 
 
-def check_transactions(statements: list[Statement], *, stop_on_error: bool) -> None:
+def check_transactions(statements: list[ScriptStatement], *, stop_on_error: bool) -> None:
     """Refuse a script whose own transactions would lose work without a word."""
-    opened: Statement | None = None
+    opened: ScriptStatement | None = None
     for statement, verb in _controls(statements):
         if verb == "BEGIN" and not stop_on_error:
             raise statement.failure('a transaction cannot go on after an error; remove it, or "stop_on_error: false"')
@@ -89,24 +97,24 @@ def check_transactions(statements: list[Statement], *, stop_on_error: bool) -> N
         raise opened.failure("this transaction is never ended, so its work would be lost; add COMMIT")
 
 
-def merge_transactions(statements: list[Statement]) -> list[Statement]:
+def merge_transactions(statements: list[ScriptStatement]) -> list[ScriptStatement]:
     """The script with its own transactions made part of the task's."""
     for statement, verb in _controls(statements):
         if verb == "ROLLBACK":
             raise statement.failure('it would undo the whole task, which is one transaction; set "transaction: false"')
-        if isinstance(statement.step, Control) and statement.step.text:
+        if isinstance(statement.step, TransactionStep) and statement.step.text:
             raise statement.failure('its options would be lost in the task\'s transaction; set "transaction: false"')
-    merged = Skip("the whole task is one transaction")
-    return [replace(each, step=merged) if isinstance(each.step, Control) else each for each in statements]
+    merged = SkippedStep("the whole task is one transaction")
+    return [replace(each, step=merged) if isinstance(each.step, TransactionStep) else each for each in statements]
 
 
-def _controls(statements: list[Statement]) -> list[tuple[Statement, str]]:
-    return [(statement, statement.step.verb) for statement in statements if isinstance(statement.step, Control)]
+def _controls(statements: list[ScriptStatement]) -> list[tuple[ScriptStatement, str]]:
+    return [(statement, statement.step.verb) for statement in statements if isinstance(statement.step, TransactionStep)]
 
 
 def read_statements(
     text: str, dialect: str | None, to_step: Callable[[str], Step], *, is_native: bool = False
-) -> list[Statement]:
+) -> list[ScriptStatement]:
     """A script that `is_native` may have forms of BEGIN and ROLLBACK that DuckDB lacks."""
     try:
         texts = split(text, dialect)
@@ -115,29 +123,29 @@ def read_statements(
     statements = []
     for number, written in enumerate(texts, 1):
         words = read_words(written, dialect)
-        reader = Reader(written, words)
+        reader = WordReader(written, words)
         title = shorten(reader.rest or written, _TITLE_CHARACTERS)
         try:
             is_block = any(word.key == ";" for word in words)
             control = None if is_block else _native_control(reader) if is_native else _control(reader)
             step = control or to_step(written)
         except InputError as error:
-            step = Refusal(str(error))
-        effect = effect_of(words) if isinstance(step, Sql | Routine) else Effect.NONE
-        statements.append(Statement(number, written, title, step, effect))
+            step = RefusedStep(str(error))
+        effect = effect_of(words) if isinstance(step, SqlStep | FunctionStep) else SideEffect.NONE
+        statements.append(ScriptStatement(number, written, title, step, effect))
     return statements
 
 
-def _control(statement: Reader) -> Control | None:
+def _control(statement: WordReader) -> TransactionStep | None:
     if statement.peek() not in _VERBS:
         return None
     verb = _VERBS[statement.take().key]
     statement.accept("TRANSACTION", "TRAN", "WORK")
     statement.finish()
-    return Control(verb)
+    return TransactionStep(verb)
 
 
-def _native_control(statement: Reader) -> Control | None:
+def _native_control(statement: WordReader) -> TransactionStep | None:
     text, first = statement.rest, statement.peek()
     if first not in _VERBS or (first == "START" and statement.peek(1) != "TRANSACTION"):
         return None
@@ -148,18 +156,18 @@ def _native_control(statement: Reader) -> Control | None:
         return None
     if _VERBS[first] != "BEGIN":
         statement.finish()
-    return Control(_VERBS[first], None if statement.done else text)
+    return TransactionStep(_VERBS[first], None if statement.done else text)
 
 
 def _untranslated(text: str) -> Step:
-    step = Sql(text)
+    step = SqlStep(text)
     if ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words):
         raise InputError('DuckDB has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
     return step
 
 
 def translated(text: str, dialect: str, own: str) -> Step:
-    step = Sql(translate(text, dialect, own), own)
+    step = SqlStep(translate(text, dialect, own), own)
     if not step.words:
         raise InputError(f"this kind of {dialect} statement has no translation for this database")
     return step

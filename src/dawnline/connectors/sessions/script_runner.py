@@ -9,9 +9,17 @@ import duckdb
 
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.errors import StatementError
-from dawnline.connectors.base.results import PREVIEW_ROWS, Outcome, as_outputs, preview
-from dawnline.connectors.base.steps import Control, Refusal, Routine, Skip, Sql, Step, Unsplit
-from dawnline.connectors.sessions.script_parser import Statement
+from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult, as_outputs, preview
+from dawnline.connectors.base.steps import (
+    FunctionStep,
+    RefusedStep,
+    SkippedStep,
+    SqlStep,
+    Step,
+    TransactionStep,
+    WholeScriptStep,
+)
+from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
 from dawnline.model.jobs import Result
 
@@ -29,58 +37,58 @@ class AnySession(Protocol):
 
     def execute(self, sql: str) -> int | None: ...
 
-    def preview(self, sql: str) -> Outcome: ...
+    def preview(self, sql: str) -> StatementResult: ...
 
-    def fetch(self, sql: str, limit: int) -> Outcome: ...
+    def fetch(self, sql: str, limit: int) -> StatementResult: ...
 
     def control(self, verb: str) -> None: ...
 
     def transaction(self) -> AbstractContextManager[None]: ...
 
-    def tracking(self, statement: Statement) -> AbstractContextManager[None]:
+    def tracking(self, statement: ScriptStatement) -> AbstractContextManager[None]:
         """Wraps one statement, and notes in `commits` what that commits."""
 
     def interruptible(self) -> AbstractContextManager[None]: ...
 
 
-def source_of_outputs(statements: list[Statement], names: list[str]) -> Statement | None:
+def source_of_outputs(statements: list[ScriptStatement], names: list[str]) -> ScriptStatement | None:
     answer = _last_query(statements) if names else None
     if names and answer is None:
         raise StatementError(f'the script has no query to take the output "{names[0]}" from; add a SELECT')
     return answer
 
 
-def source_of_rows(statements: list[Statement]) -> Statement:
+def source_of_rows(statements: list[ScriptStatement]) -> ScriptStatement:
     if not statements:
         raise StatementError("there is no statement to run; give one such as SELECT 1")
     return _last_query(statements) or statements[-1]
 
 
-def _outputs_of(answer: Statement, outcome: Outcome, names: list[str]) -> dict[str, str]:
+def _outputs_of(answer: ScriptStatement, outcome: StatementResult, names: list[str]) -> dict[str, str]:
     try:
         return as_outputs(outcome.table, names)
     except InputError as error:
         raise answer.failure(error) from None
 
 
-def _last_query(statements: list[Statement]) -> Statement | None:
+def _last_query(statements: list[ScriptStatement]) -> ScriptStatement | None:
     """The statement whose rows are the script's answer."""
     for statement in reversed(statements):
         step = statement.step
-        if isinstance(step, Unsplit) or (isinstance(step, Sql) and step.is_query):
+        if isinstance(step, WholeScriptStep) or (isinstance(step, SqlStep) and step.is_query):
             return statement
     return None
 
 
-class Execution:
+class ScriptRunner:
     def __init__(self, session: AnySession, log: Callable[[str], None]) -> None:
         self._session = session
         self._log = log
 
     def run_task(
         self,
-        statements: list[Statement],
-        answer: Statement | None,
+        statements: list[ScriptStatement],
+        answer: ScriptStatement | None,
         names: list[str],
         mask: Callable[[str], str],
         *,
@@ -98,18 +106,18 @@ class Execution:
 
     def run(
         self,
-        statements: list[Statement],
-        answer: Statement | None,
+        statements: list[ScriptStatement],
+        answer: ScriptStatement | None,
         limit: int,
         *,
         stop_on_error: bool,
-        last: Statement | None = None,
-    ) -> Outcome:
+        last: ScriptStatement | None = None,
+    ) -> StatementResult:
         """Return the outcome of `answer`, with the exact values of up to `limit` rows.
 
         Once `last` has committed, the task has succeeded.
         """
-        kept = Outcome()
+        kept = StatementResult()
         failures: dict[int, StatementError] = {}
         for statement in statements:
             self._log(f"[{statement.number}/{len(statements)}] {_clipped(statement.text)}")
@@ -127,7 +135,7 @@ class Execution:
             raise _summary(failures, len(statements))
         return kept
 
-    def _run_logged(self, statement: Statement, limit: int | None) -> Outcome:
+    def _run_logged(self, statement: ScriptStatement, limit: int | None) -> StatementResult:
         started = time.monotonic()
         try:
             with self._session.tracking(statement):
@@ -143,26 +151,26 @@ class Execution:
         self._log(f"  {_count(outcome)} in {time.monotonic() - started:.3f}s{note}")
         return outcome
 
-    def _perform(self, step: Step, limit: int | None) -> Outcome:
+    def _perform(self, step: Step, limit: int | None) -> StatementResult:
         session = self._session
         match step:
-            case Refusal():
+            case RefusedStep():
                 raise InputError(step.reason)
-            case Skip():
-                return Outcome(note=f"nothing to do: {step.reason}")
-            case Control():
+            case SkippedStep():
+                return StatementResult(note=f"nothing to do: {step.reason}")
+            case TransactionStep():
                 session.control(step.text or step.verb)
-                return Outcome()
-            case Routine():
+                return StatementResult()
+            case FunctionStep():
                 with session.transaction(), session.interruptible():
                     return step.run(session)
         with session.interruptible():
-            if isinstance(step, Sql) and not step.is_query:
-                return Outcome(session.execute(step.text))
+            if isinstance(step, SqlStep) and not step.is_query:
+                return StatementResult(session.execute(step.text))
             return session.preview(step.text) if limit is None else session.fetch(step.text, limit)
 
 
-def _count(outcome: Outcome) -> str:
+def _count(outcome: StatementResult) -> str:
     if outcome.count is None:
         return "done"
     return f"{'more than ' * outcome.has_more}{outcome.count:,} row{'s' * (outcome.count != 1)}"

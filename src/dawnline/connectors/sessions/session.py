@@ -11,15 +11,15 @@ from typing import Any
 from sqlglot.tokenizer_core import TokenType
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
-from dawnline.connectors.base.connection import Link
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.connection import DbConnection
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.base.results import PREVIEW_ROWS, Outcome
-from dawnline.connectors.base.steps import Routine, Sql
+from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult
+from dawnline.connectors.base.steps import FunctionStep, SqlStep
 from dawnline.connectors.hive.spark_locks import turn_to_insert
-from dawnline.connectors.sessions.script_parser import Statement
+from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
-from dawnline.sql.tokens.side_effects import Effect
+from dawnline.sql.tokens.side_effects import SideEffect
 from dawnline.sql.tokens.words import read_words
 
 _ALL_ROWS = 1_000_000
@@ -35,11 +35,11 @@ _SQLITE_BUSY = 5
 _BUSY_MILLISECONDS = 100
 
 
-class LinkSession:
-    """Its errors are `InputError`, and `Stopped`."""
+class ServerSession:
+    """Its errors are `InputError`, and `StoppedError`."""
 
     def __init__(
-        self, link: Link, stop: threading.Event, mask: Callable[[str], str], commits: CommitLog, *, writes: bool
+        self, link: DbConnection, stop: threading.Event, mask: Callable[[str], str], commits: CommitLog, *, writes: bool
     ) -> None:
         self.commits = commits
         self.kind = link.target["kind"]
@@ -49,7 +49,7 @@ class LinkSession:
         self._mask = mask
         self._writes = writes
         self._in_transaction = False
-        self._effects: set[Effect] = set()
+        self._effects: set[SideEffect] = set()
         """Those of the statements in the open transaction."""
         self._names: set[str] = set()
         """On MySQL, the names in those that change data."""
@@ -74,10 +74,10 @@ class LinkSession:
         table = self._run(sql, _ALL_ROWS, to_the_end=False).table
         return table.rows if table else []
 
-    def preview(self, sql: str) -> Outcome:
+    def preview(self, sql: str) -> StatementResult:
         return self._run(sql, PREVIEW_ROWS, to_the_end=True)
 
-    def fetch(self, sql: str, limit: int) -> Outcome:
+    def fetch(self, sql: str, limit: int) -> StatementResult:
         """A plain query is computed no further than its first rows need."""
         keys = self._keys(sql) if self.kind in ("postgres", "mysql") else []
         if keys[:1] not in (["SELECT"], ["WITH"], ["TABLE"]) or not _NOT_ONLY_READING.isdisjoint(keys):
@@ -93,7 +93,7 @@ class LinkSession:
     def control(self, verb: str) -> None:
         """BEGIN, perhaps with options, COMMIT or ROLLBACK."""
         has_changes = self._has_changes
-        may_commit = verb == "COMMIT" and (has_changes or Effect.QUERY in self._effects)
+        may_commit = verb == "COMMIT" and (has_changes or SideEffect.QUERY in self._effects)
         self._in_transaction, self._effects = False, set()
         with (
             self._explaining(),
@@ -105,13 +105,13 @@ class LinkSession:
             self._note_rollback()
 
     @contextmanager
-    def tracking(self, statement: Statement) -> Iterator[None]:
+    def tracking(self, statement: ScriptStatement) -> Iterator[None]:
         effect = statement.effect
-        if effect is Effect.NONE or not self.commits.tracks_next_commit:
+        if effect is SideEffect.NONE or not self.commits.tracks_next_commit:
             self._effects |= {effect} if self._in_transaction else set()
             yield
-        elif self._in_transaction and (self.kind != "mysql" or effect in (Effect.QUERY, Effect.ROWS)):
-            if self.kind == "mysql" and effect is Effect.ROWS:
+        elif self._in_transaction and (self.kind != "mysql" or effect in (SideEffect.QUERY, SideEffect.ROWS)):
+            if self.kind == "mysql" and effect is SideEffect.ROWS:
                 self._note_tables(statement)
             self._effects.add(effect)
             yield
@@ -154,31 +154,31 @@ class LinkSession:
     def _has_changes(self) -> bool:
         return any(effect.changes_data for effect in self._effects)
 
-    def _gets_own_transaction(self, statement: Statement) -> bool:
+    def _gets_own_transaction(self, statement: ScriptStatement) -> bool:
         """It would commit by itself. Inside a transaction it does the same, and that commit can have a mark."""
         if self.kind == "postgres":  # A query may call a function that writes.
-            return statement.effect in (Effect.ROWS, Effect.QUERY) or (
-                statement.effect.changes_data and isinstance(statement.step, Routine)
+            return statement.effect in (SideEffect.ROWS, SideEffect.QUERY) or (
+                statement.effect.changes_data and isinstance(statement.step, FunctionStep)
             )
-        return self.kind == "sqlite" and statement.effect is Effect.ROWS and not self._link.driver.in_transaction
+        return self.kind == "sqlite" and statement.effect is SideEffect.ROWS and not self._link.driver.in_transaction
 
     @contextmanager
-    def _committing_by_itself(self, statement: Statement) -> Iterator[None]:
+    def _committing_by_itself(self, statement: ScriptStatement) -> Iterator[None]:
         """For a statement outside a transaction, or one before which MySQL commits the open transaction."""
-        is_alone, self._is_undone = not self._has_changes and statement.effect is not Effect.UNKNOWN, True
+        is_alone, self._is_undone = not self._has_changes and statement.effect is not SideEffect.UNKNOWN, True
         with self.commits.committing(PendingCommit(self.kind, self._link.target["url"])):
             try:
                 yield
-            except (InputError, Stopped):
+            except (InputError, StoppedError):
                 if is_alone and self._is_undone:
                     self.commits.settle(committed=False)
-                    if self.kind == "mysql" and statement.effect is Effect.ROWS:
+                    if self.kind == "mysql" and statement.effect is SideEffect.ROWS:
                         self._note_tables(statement)
                 raise
 
-    def _note_tables(self, statement: Statement) -> None:
+    def _note_tables(self, statement: ScriptStatement) -> None:
         """A MySQL table without transactions keeps whatever was written. `is_committed` looks for one of these."""
-        if isinstance(statement.step, Sql):  # The Hive dialect writes only InnoDB tables.
+        if isinstance(statement.step, SqlStep):  # The Hive dialect writes only InnoDB tables.
             self._names |= {word.text.lower() for word in statement.step.words if word.kind not in _VALUES}
         self.commits.expect(
             PendingCommit("mysql", self._link.target["url"], json.dumps([*self._names])), is_whole=False
@@ -199,20 +199,20 @@ class LinkSession:
             # Stopping a Hive statement closes its session, and nothing tells how far it had got.
             self._is_undone = self._link.is_undone(error) and not (self.kind == "hive" and self._stop.is_set())
             if self._stop.is_set():
-                raise Stopped from None
+                raise StoppedError from None
             raise InputError(self._mask(self._link.explain(error))) from None
 
-    def _run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def _run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         with self._explaining():
             if self.kind == "postgres" and _IF_NOT_EXISTS.search(sql) and self._is_one_create(sql):
                 return self._create(sql)
             outcome = self._patiently(sql, keep, to_the_end=to_the_end)
         if outcome.table and self._stop.is_set():  # MySQL's SLEEP answers as usual when it is cancelled.
             self._is_undone = False
-            raise Stopped
+            raise StoppedError
         return outcome if outcome.count or outcome.table or _WRITES_ROWS.search(sql) else replace(outcome, count=None)
 
-    def _patiently(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def _patiently(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         with ExitStack() as wait:
             has_waited = False
             while not self._stop.is_set():
@@ -229,9 +229,9 @@ class LinkSession:
                     self.log(message)
                 has_waited = True
                 self._stop.wait(_BUSY_MILLISECONDS / 1000)
-            raise Stopped
+            raise StoppedError
 
-    def _create(self, sql: str) -> Outcome:
+    def _create(self, sql: str) -> StatementResult:
         """Several dates of one workflow may come to the same CREATE ... IF NOT EXISTS at once."""
         if self._in_transaction:
             self._patiently("SAVEPOINT dawnline", 0, to_the_end=True)

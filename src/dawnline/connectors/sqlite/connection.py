@@ -5,8 +5,8 @@ import time
 from uuid import uuid4
 
 from dawnline.connectors.base.commits import is_expired
-from dawnline.connectors.base.connection import Link, gather
-from dawnline.connectors.base.results import Outcome
+from dawnline.connectors.base.connection import DbConnection, gather
+from dawnline.connectors.base.results import StatementResult
 from dawnline.sql.tokens.quoting import identifier
 
 BUSY_SECONDS = 60
@@ -14,7 +14,7 @@ BUSY_SECONDS = 60
 _PREFIX = "_dawnline_commit_"
 
 
-class SqliteLink(Link):
+class SqliteConnection(DbConnection):
     errors = (sqlite3.Error,)
     driver: sqlite3.Connection
 
@@ -26,7 +26,7 @@ class SqliteLink(Link):
     def prepare(self, timezone: str) -> None:
         """It has no zone."""
 
-    def run(self, sql: str, keep: int, *, to_the_end: bool) -> Outcome:
+    def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         self.driver.text_factory = lambda data: data.decode(errors="replace")
         changes = self.driver.total_changes
         cursor = self.driver.execute(sql)
@@ -34,7 +34,9 @@ class SqliteLink(Link):
             if cursor.description:
                 return gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
             # The driver counts nothing for a statement that starts with WITH or a comment.
-            return Outcome(cursor.rowcount if cursor.rowcount >= 0 else self.driver.total_changes - changes or None)
+            return StatementResult(
+                cursor.rowcount if cursor.rowcount >= 0 else self.driver.total_changes - changes or None
+            )
         finally:
             cursor.close()
 

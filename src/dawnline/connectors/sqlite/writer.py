@@ -15,13 +15,13 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.transfer.batches import Array, Batch, Link
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.table_writer import LINE, OwnReference, Table
-from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, Column, Type
+from dawnline.connectors.transfer.table_writer import LINE, SelfReference, TableWriter
+from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
 from dawnline.model.fields import quote
 
@@ -33,10 +33,10 @@ _SPELLINGS = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT"
 _LIKE_A_NUMBER = r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*"
 
 
-def columns_of(driver: Any, parts: Sequence[str]) -> list[Column]:
+def columns_of(driver: Any, parts: Sequence[str]) -> list[TargetColumn]:
     query = 'SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?, ?)'
     return [
-        Column(name, _type(native), not required, bool(has_default or (is_key and native.upper() == "INTEGER")))
+        TargetColumn(name, _type(native), not required, bool(has_default or (is_key and native.upper() == "INTEGER")))
         for name, native, required, has_default, is_key in driver.execute(query, (parts[-1], ("main", *parts)[-2]))
     ]
 
@@ -56,21 +56,21 @@ def when_free(
                     raise
             on_wait()
             stop.wait(POLL_SECONDS)
-        raise Stopped
+        raise StoppedError
 
 
-class SqliteTable(Table):
+class SqliteWriter(TableWriter):
     def begin(self) -> None:
         when_free(self.driver, "BEGIN IMMEDIATE", self.stop, self.waiting)
 
-    def columns(self) -> list[Column] | None:
+    def columns(self) -> list[TargetColumn] | None:
         if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = ? COLLATE NOCASE", self.parts[-1]):
             raise self.not_a_table()
         query = "SELECT name FROM pragma_table_xinfo(?, ?) WHERE hidden > 1"
         self.generated = [name for (name,) in self.rows(query, self.parts[-1], ("main", *self.parts)[-2])]
         return columns_of(self.driver, self.parts) or None
 
-    def spell(self, kind: Type, key_columns: int) -> str:
+    def spell(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "integer":
             return "BIGINT" if (kind.size or 64) + kind.unsigned <= 64 else "TEXT"
         if kind.kind == "decimal" and kind.size and 0 <= (kind.scale or 0) <= kind.size <= _EXACT_DIGITS:
@@ -85,7 +85,7 @@ class SqliteTable(Table):
         )
         return [name for (name,) in self.rows(query, self.parts[-1])]
 
-    def own_references(self) -> list[OwnReference]:
+    def own_references(self) -> list[SelfReference]:
         query = (
             "SELECT k.id, k.`from`, coalesce(k.`to`, (SELECT name FROM pragma_table_info(?1) WHERE pk = k.seq + 1)), "
             "k.on_delete NOT IN ('RESTRICT', 'NO ACTION') FROM pragma_foreign_key_list(?1) k, pragma_foreign_keys "
@@ -93,9 +93,9 @@ class SqliteTable(Table):
         )
         rows = self.rows(query, self.parts[-1])
         keys = ([row for row in rows if row[0] == number] for number in {row[0] for row in rows})
-        return [OwnReference([row[1] for row in key], [row[2] for row in key], bool(key[0][3])) for key in keys]
+        return [SelfReference([row[1] for row in key], [row[2] for row in key], bool(key[0][3])) for key in keys]
 
-    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         reasons = {}
         for link, texts in zip(links, batch.columns, strict=True):
             kind = link.column.type
@@ -114,11 +114,11 @@ class SqliteTable(Table):
                     reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which SQLite would alter as {kind}"
         return reasons
 
-    def encode(self, links: Sequence[Link], batch: Batch) -> Any:
+    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
         columns = [_typed(texts, link) for texts, link in zip(batch.columns, links, strict=True)]
         return pa.record_batch(columns, [str(place) for place in range(len(links))])
 
-    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None:
+    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
         columns = [column.to_pylist() for column in rows.columns]
         for place, link in enumerate(links):
             if link.column.type.kind == "decimal":
@@ -126,14 +126,14 @@ class SqliteTable(Table):
         values = ", ".join("?" * len(links))
         self.driver.executemany(f"{self.insertion(table, links)} VALUES ({values})", zip(*columns, strict=True))
 
-    def insertion(self, table: str, links: Sequence[Link]) -> str:
+    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
         # Whatever the table says should happen on a conflict, such as dropping the row.
         return f"INSERT OR ABORT INTO {table} ({self.names(links)})"
 
     def refusal(self, error: Exception) -> str | None:
         return str(error) if isinstance(error, sqlite3.IntegrityError) else None
 
-    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         super().start_staging(links, key)
         self._moments = {link.column.name for link in links if link.column.type.kind in (*MOMENTS, "time")} & {*key}
         self.driver.create_function("dawnline_moment", 1, partial(_moment, ZoneInfo(self.timezone)), deterministic=True)
@@ -155,7 +155,7 @@ class SqliteTable(Table):
             self.run(f"CREATE TEMPORARY TABLE {_MATCHES} AS SELECT s.{LINE} AS {LINE}, {stored} FROM {pairs}")
             self.run(f"CREATE INDEX _dawnline_matched ON {_MATCHES} ({LINE})")
 
-    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
         if not self._moments:
             super().update_matched(links, key, among)
             return
@@ -163,7 +163,7 @@ class SqliteTable(Table):
         rows = f"SELECT {LINE}, {stored}, {self.names(links, 'n.')} FROM {self.staging} n JOIN {_MATCHES} m"
         self.update_from(f"({rows} USING ({LINE}))", links, key, among)
 
-    def insert_unmatched(self, links: Sequence[Link], key: Sequence[str], among: str) -> int:
+    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
         if key and self._moments:
             key, among = (), f"{among} AND s.{LINE} NOT IN (SELECT {LINE} FROM {_MATCHES})"
         return super().insert_unmatched(links, key, among)
@@ -178,19 +178,19 @@ class SqliteTable(Table):
         )
 
 
-def _type(native: str) -> Type:
+def _type(native: str) -> ColumnType:
     """By SQLite's own rules of affinity, and then by what the name means elsewhere."""
     name, kind = native.lower(), declared_type(native)
     if "int" in name:
         return replace(BIGINT, native=native)
     if any(word in name for word in ("char", "clob", "text")):
-        return Type("text", native=native)
+        return ColumnType("text", native=native)
     if any(word in name for word in ("real", "floa", "doub")):
         return replace(DOUBLE, native=native)
     if kind.is_bits:
         return replace(BIGINT, native=native)  # Its affinity makes a number of any digits.
     if name == "bool":
-        return Type("boolean", native=native)
+        return ColumnType("boolean", native=native)
     return replace(kind, scale=None) if kind.kind.startswith("time") else kind
 
 
@@ -214,7 +214,7 @@ def _number(text: str) -> int | float:
     return int(number) if number.is_finite() and abs(number) < 2**63 and number == int(number) else float(number)
 
 
-def _typed(texts: Array, link: Link) -> Array:
+def _typed(texts: Array, link: ColumnMapping) -> Array:
     kind = link.column.type if link.column.type.native else link.field.type
     if kind.kind == "binary":
         return pa.array([text and bytes.fromhex(text[2:]) for text in texts.to_pylist()], pa.binary())

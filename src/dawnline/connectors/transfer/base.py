@@ -6,33 +6,33 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from dawnline.connectors.base.stage import Stage
-from dawnline.connectors.transfer.batches import Link, Source
+from dawnline.connectors.transfer.batches import ColumnMapping, RowSource
 from dawnline.connectors.transfer.column_mapping import key_of, proposed_links, typed_links
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.plan import Plan
-from dawnline.connectors.transfer.row_cleaner import Cleaner
-from dawnline.connectors.transfer.row_counts import Tally
+from dawnline.connectors.transfer.plan import TransferPlan
+from dawnline.connectors.transfer.row_cleaner import RowCleaner
+from dawnline.connectors.transfer.row_counts import RowCounter
 from dawnline.connectors.transfer.types import NUMBERS, parse_type
-from dawnline.connectors.transfer.values.formats import Spelling
+from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
-    plan: Plan
+class TransferBase:
+    plan: TransferPlan
     stage: Stage
-    source: Source
-    tally: Tally
+    source: RowSource
+    tally: RowCounter
     before_commit: Callable[[int], None]
     """Takes the number of rows that the commit will write."""
 
-    def proposed_links(self) -> list[Link]:
+    def proposed_links(self) -> list[ColumnMapping]:
         return proposed_links(self.source.fields, self.plan, self.stage.log) if self.source.fields else []
 
-    def typed(self, links: list[Link]) -> list[Link]:
+    def typed(self, links: list[ColumnMapping]) -> list[ColumnMapping]:
         return typed_links(links, self.source, self.plan, self._spelling(), self.stage.stop)
 
-    def cleaner(self, links: list[Link]) -> Cleaner:
+    def cleaner(self, links: list[ColumnMapping]) -> RowCleaner:
         for link in links:
             if link.column.type.kind == "json":
                 self.source.keep_as_json(link.field.name)
@@ -41,7 +41,7 @@ class Work:
             find_name(name, names) for name, kind in self.plan.types.items() if parse_type(kind).kind in NUMBERS
         )
         key = key_of(links, self.plan) if links else []
-        return Cleaner(self.source, links, key, self._spelling(), self.stage.stop, set(filter(None, declared)))
+        return RowCleaner(self.source, links, key, self._spelling(), self.stage.stop, set(filter(None, declared)))
 
     def has_rows(self) -> bool:
         return any(len(batch.lines) or batch.rejects for batch in self.source.batches())
@@ -52,8 +52,8 @@ class Work:
             cause = "all of the source's rows are dirty" if self.tally.dirty else "the source is empty"
             raise InputError(f'{cause}, so {target} is kept as it was; if no rows is right, add "allow_empty: true"')
 
-    def _spelling(self) -> Spelling:
-        return Spelling(
+    def _spelling(self) -> ValueFormat:
+        return ValueFormat(
             ZoneInfo(self.stage.timezone),
             cache(self.stage.log),
             self.plan.source.date_order,

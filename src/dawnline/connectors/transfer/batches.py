@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.types import TEXT, Column, Kind, Type
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.types import TEXT, ColumnType, Kind, TargetColumn
 
 Array: TypeAlias = Any
 """Arrow's, which has no type annotations."""
@@ -28,11 +28,11 @@ BATCH_ROWS = 8192
 ANY_KIND: tuple[Kind, ...] = ("boolean", "decimal", "float", "date", "timestamp", "timestamptz", "time")
 
 
-class Field(NamedTuple):
+class SourceColumn(NamedTuple):
     """A column of a source."""
 
     name: str
-    type: Type = TEXT
+    type: ColumnType = TEXT
     guesses: tuple[Kind, ...] = ()
     """The source declares no exact type. A new column gets the first of these that all the values fit."""
     has_point: bool = False
@@ -45,15 +45,15 @@ class Field(NamedTuple):
     """The line of the file that first names it."""
 
 
-class Link(NamedTuple):
+class ColumnMapping(NamedTuple):
     """Where one of the source's columns goes."""
 
     position: int
-    field: Field
-    column: Column
+    field: SourceColumn
+    column: TargetColumn
 
 
-class Reject(NamedTuple):
+class DirtyRow(NamedTuple):
     """A dirty row."""
 
     line: int
@@ -61,23 +61,23 @@ class Reject(NamedTuple):
     row: str
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     columns: list[Array]
     lines: Array
     """Each row's line in its file, or its number in its query."""
-    rejects: Sequence[Reject] = ()
+    rejects: Sequence[DirtyRow] = ()
     """Those that are not among the rows."""
     passed_over: int = 0
     """Empty rows and repeated headers."""
 
-    def keeping(self, mask: Array) -> "Batch":
+    def keeping(self, mask: Array) -> "RowBatch":
         return self._replace(columns=[column.filter(mask) for column in self.columns], lines=self.lines.filter(mask))
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    fields: list[Field]
-    batches: Callable[[], Iterator[Batch]]
+class RowSource:
+    fields: list[SourceColumn]
+    batches: Callable[[], Iterator[RowBatch]]
     """From the start, each time."""
     unit: str = "row"
     """What `lines` counts."""
@@ -92,12 +92,12 @@ def numbered(first: int, count: int) -> Array:
     return pa.arange(first, first + count)
 
 
-def from_rows(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width: int) -> Batch:
+def from_rows(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width: int) -> RowBatch:
     columns = zip(*rows, strict=True) if rows else [()] * width
-    return Batch([pa.array(column, pa.string()) for column in columns], pa.array(lines, pa.int64()))
+    return RowBatch([pa.array(column, pa.string()) for column in columns], pa.array(lines, pa.int64()))
 
 
-def in_batches(rows: Iterable[Sequence[str | None]], width: int) -> Iterator[Batch]:
+def in_batches(rows: Iterable[Sequence[str | None]], width: int) -> Iterator[RowBatch]:
     """For a driver that gives one row at a time. Wide rows make short batches."""
     held: list[Sequence[str | None]] = []
     first, size = 1, 0
@@ -144,18 +144,18 @@ class Spool:
         self._file = TemporaryFile()  # noqa: SIM115
         self._count = 0
 
-    def extend(self, batches: Iterable[Batch]) -> None:
+    def extend(self, batches: Iterable[RowBatch]) -> None:
         for batch in batches:
             if self.stop.is_set():
-                raise Stopped
+                raise StoppedError
             pickle.dump(batch, self._file, protocol=5)
             self._count += 1
 
-    def batches(self, width: int = 0) -> Iterator[Batch]:
+    def batches(self, width: int = 0) -> Iterator[RowBatch]:
         """A batch from before a column first appeared is padded to the width."""
         self._file.seek(0)
         for _ in range(self._count):
-            batch: Batch = pickle.load(self._file)
+            batch: RowBatch = pickle.load(self._file)
             missing = (pa.nulls(len(batch.lines), pa.string()) for _ in range(width - len(batch.columns)))
             yield batch._replace(columns=list(chain(batch.columns, missing)))
 

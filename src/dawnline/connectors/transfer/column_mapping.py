@@ -3,20 +3,22 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.batches import Field, Link, Source
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.batches import ColumnMapping, RowSource, SourceColumn
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.plan import Plan, Rules
-from dawnline.connectors.transfer.types import Column, parse_type
-from dawnline.connectors.transfer.values.formats import Spelling
-from dawnline.connectors.transfer.values.type_inference import Guess
+from dawnline.connectors.transfer.plan import TransferPlan, WriteOptions
+from dawnline.connectors.transfer.types import TargetColumn, parse_type
+from dawnline.connectors.transfer.values.formats import ValueFormat
+from dawnline.connectors.transfer.values.type_inference import TypeInference
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
 
 _MOST_LISTED = 12
 
 
-def proposed_links(fields: Sequence[Field], rules: Rules, log: Callable[[str], None]) -> list[Link]:
+def proposed_links(
+    fields: Sequence[SourceColumn], rules: WriteOptions, log: Callable[[str], None]
+) -> list[ColumnMapping]:
     """Each column that is not left out, with the name that it is to have and its own type."""
     names = [field.name for field in fields]
     renamed = {_required(name, names, "mapping", "the source"): to for name, to in rules.mapping.items()}
@@ -28,7 +30,7 @@ def proposed_links(fields: Sequence[Field], rules: Rules, log: Callable[[str], N
         if field.name not in renamed and find_name(field.name, renamed.values()):
             log(f'The source\'s own "{field.name}" is left out, as "mapping" fills that column from another.')
             continue
-        links.append(Link(position, field, Column(renamed.get(field.name, field.name), field.type)))
+        links.append(ColumnMapping(position, field, TargetColumn(renamed.get(field.name, field.name), field.type)))
     if fields and not links:
         raise InputError('"ignore" leaves none of the source\'s columns; remove some from it')
     _check_distinct(links)
@@ -36,29 +38,31 @@ def proposed_links(fields: Sequence[Field], rules: Rules, log: Callable[[str], N
 
 
 def typed_links(
-    links: Sequence[Link], source: Source, rules: Rules, spelling: Spelling, stop: threading.Event
-) -> list[Link]:
+    links: Sequence[ColumnMapping], source: RowSource, rules: WriteOptions, spelling: ValueFormat, stop: threading.Event
+) -> list[ColumnMapping]:
     """With the types for a new target. Where one must be guessed, all of the source is read for that."""
     names = [link.column.name for link in links]
     types = {_required(name, names, "types", "the target"): parse_type(kind) for name, kind in rules.types.items()}
     guesses = {
-        link: Guess(link.field, spelling) for link in links if link.field.guesses and link.column.name not in types
+        link: TypeInference(link.field, spelling)
+        for link in links
+        if link.field.guesses and link.column.name not in types
     }
     for batch in source.batches() if guesses else ():
         if stop.is_set():
-            raise Stopped
+            raise StoppedError
         for link, guess in guesses.items():
             guess.see(batch.columns[link.position])
         if not any(guess.is_open for guess in guesses.values()):
             break
     types |= {link.column.name: guess.type for link, guess in guesses.items()}
     return [
-        link._replace(column=Column(name, types.get(name, link.field.type)))
+        link._replace(column=TargetColumn(name, types.get(name, link.field.type)))
         for link, name in zip(links, names, strict=True)
     ]
 
 
-def in_lower_case(links: Sequence[Link], rules: Rules) -> list[Link]:
+def in_lower_case(links: Sequence[ColumnMapping], rules: WriteOptions) -> list[ColumnMapping]:
     """As PostgreSQL reads a name without quotes, so that the case of the first file's header decides nothing."""
     folded = [link.column.name.encode().lower().decode() for link in links]  # It folds only A to Z.
     return [
@@ -69,7 +73,9 @@ def in_lower_case(links: Sequence[Link], rules: Rules) -> list[Link]:
     ]
 
 
-def links_to(links: Sequence[Link], columns: Sequence[Column], table: str, plan: Plan) -> list[Link]:
+def links_to(
+    links: Sequence[ColumnMapping], columns: Sequence[TargetColumn], table: str, plan: TransferPlan
+) -> list[ColumnMapping]:
     by_name = {column.name: column for column in columns}
     found = []
     for link in links:
@@ -87,7 +93,9 @@ def links_to(links: Sequence[Link], columns: Sequence[Column], table: str, plan:
     return found
 
 
-def _no_column(link: Link, links: Sequence[Link], columns: Sequence[str], table: str, plan: Plan) -> InputError:
+def _no_column(
+    link: ColumnMapping, links: Sequence[ColumnMapping], columns: Sequence[str], table: str, plan: TransferPlan
+) -> InputError:
     filled = {find_name(each.column.name, columns) for each in links} - {None}
     free = [name for name in columns if name not in filled]
     origin, name = plan.source, quote(link.column.name)
@@ -107,7 +115,7 @@ def _no_column(link: Link, links: Sequence[Link], columns: Sequence[str], table:
     )
 
 
-def check_letter_case(links: Sequence[Link]) -> None:
+def check_letter_case(links: Sequence[ColumnMapping]) -> None:
     """For a new table of a database that takes "Name" and "name" for one column."""
     seen: dict[str, str] = {}
     for link in links:
@@ -119,7 +127,7 @@ def check_letter_case(links: Sequence[Link]) -> None:
             )
 
 
-def key_of(links: Sequence[Link], rules: Rules) -> list[str]:
+def key_of(links: Sequence[ColumnMapping], rules: WriteOptions) -> list[str]:
     """In the target's spelling."""
     names = [link.column.name for link in links]
     mapped = (name if find_name(name, names) else rules.mapping.get(name, name) for name in rules.key)
@@ -133,7 +141,7 @@ def _required(name: str, names: Sequence[str], key: str, owner: str) -> str:
     return found
 
 
-def _check_distinct(links: Iterable[Link]) -> None:
+def _check_distinct(links: Iterable[ColumnMapping]) -> None:
     seen = set()
     for link in links:
         if link.column.name in seen:

@@ -2,7 +2,7 @@
 
 import re
 
-from dawnline.connectors.transfer.types import MOMENTS, Kind, Type
+from dawnline.connectors.transfer.types import MOMENTS, ColumnType, Kind
 
 _ARGUMENTS = re.compile(r"\s*\((\d+)(?:,\s*(-?\d+))?\)")
 
@@ -37,7 +37,7 @@ _SHARED: dict[str, tuple[Kind, int | None]] = {
 }
 
 
-def declared_type(native: str) -> Type:
+def declared_type(native: str) -> ColumnType:
     """What only one of them means by a name is for its own module to correct."""
     words = _ARGUMENTS.sub("", native.lower()).removesuffix(" zerofill")
     name = words.removesuffix(" unsigned")
@@ -47,14 +47,14 @@ def declared_type(native: str) -> Type:
     match = _ARGUMENTS.search(native)
     first, second = (None if part is None else int(part) for part in (match.groups() if match else (None, None)))
     if name in ("bit", '"bit"', "bit varying"):
-        return Type("other", first, native=native, is_bits=True)
+        return ColumnType("other", first, native=native, is_bits=True)
     if name not in _SHARED:
-        return Type("other", native=native)
+        return ColumnType("other", native=native)
     kind, own = _SHARED[name]
     if kind == "decimal" or (kind == "float" and second is not None):
-        return Type("decimal", first, None if first is None else second or 0, unsigned, native=native)
+        return ColumnType("decimal", first, None if first is None else second or 0, unsigned, native=native)
     if kind.startswith("time"):
-        return Type(kind, scale=own if first is None else first, native=native, has_infinity=kind in MOMENTS)
+        return ColumnType(kind, scale=own if first is None else first, native=native, has_infinity=kind in MOMENTS)
     if kind == "date":
-        return Type(kind, native=native, has_infinity=True)
-    return Type(kind, first if kind in ("text", "binary") else own, unsigned=unsigned, native=native)
+        return ColumnType(kind, native=native, has_infinity=True)
+    return ColumnType(kind, first if kind in ("text", "binary") else own, unsigned=unsigned, native=native)

@@ -9,20 +9,20 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.base import Work
-from dawnline.connectors.transfer.batches import Batch, Link, Spool
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.base import TransferBase
+from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch, Spool
 from dawnline.connectors.transfer.files.csv_reader import read_csv
-from dawnline.connectors.transfer.files.output import Output, replacing
+from dawnline.connectors.transfer.files.output import FileOutput, replacing
 from dawnline.connectors.transfer.files.text_writer import CsvOutput, JsonLinesOutput
-from dawnline.connectors.transfer.plan import End, Format, Reading
-from dawnline.connectors.transfer.row_cleaner import Cleaner, count
-from dawnline.connectors.transfer.types import Column
+from dawnline.connectors.transfer.plan import Format, ReadOptions, TransferEnd
+from dawnline.connectors.transfer.row_cleaner import RowCleaner, count
+from dawnline.connectors.transfer.types import TargetColumn
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
 
-def save(work: Work) -> None:
+def save(work: TransferBase) -> None:
     plan, stage = work.plan, work.stage
     name, file_format = plan.target.file or "", plan.target.required_format()
     path = (stage.cwd / name).resolve()
@@ -33,7 +33,7 @@ def save(work: Work) -> None:
     # CSV has no types, so what it gets from another file stays as it was written.
     links = work.typed(links) if file_format != "csv" else links
     holding = _output_class(file_format).holding
-    links = [link._replace(column=Column(link.column.name, holding(link.column.type))) for link in links]
+    links = [link._replace(column=TargetColumn(link.column.name, holding(link.column.type))) for link in links]
     try:
         with replacing(path, stage) as file:
             target = plan.target
@@ -52,7 +52,7 @@ def save(work: Work) -> None:
     work.tally.written = written
 
 
-def _output_class(file_format: Format) -> type[Output]:
+def _output_class(file_format: Format) -> type[FileOutput]:
     if file_format == "parquet":
         from dawnline.connectors.transfer.files.parquet_writer import ParquetOutput
 
@@ -64,10 +64,10 @@ def _output_class(file_format: Format) -> type[Output]:
     return CsvOutput if file_format == "csv" else JsonLinesOutput
 
 
-def _as_it_is(path: Path, target: End, links: list[Link]) -> tuple[End, list[Link]]:
+def _as_it_is(path: Path, target: TransferEnd, links: list[ColumnMapping]) -> tuple[TransferEnd, list[ColumnMapping]]:
     """The separator and the order of columns of the file that is added to."""
     earlier = read_csv(
-        path, Reading(encoding=target.encoding, separator=target.separator, quotes="enclose"), lambda line: None
+        path, ReadOptions(encoding=target.encoding, separator=target.separator, quotes="enclose"), lambda line: None
     )
     names = [field.name for field in earlier.fields]
     if not names:
@@ -82,7 +82,7 @@ def _as_it_is(path: Path, target: End, links: list[Link]) -> tuple[End, list[Lin
     return target.model_copy(update={"separator": earlier.separator}), ordered
 
 
-def _write(work: Work, cleaner: Cleaner, file: BinaryIO, target: End) -> int:
+def _write(work: TransferBase, cleaner: RowCleaner, file: BinaryIO, target: TransferEnd) -> int:
     columns = [link.column for link in cleaner.links]
     written = 0
     with closing(_output_class(target.required_format())(file, columns, target)) as output:
@@ -91,7 +91,7 @@ def _write(work: Work, cleaner: Cleaner, file: BinaryIO, target: End) -> int:
         places = [place for place, column in enumerate(columns) if column.name in cleaner.key]
         for batch in _last_of_each_key(batches, places, work) if places else batches:
             if work.stage.stop.is_set():
-                raise Stopped
+                raise StoppedError
             output.write(batch)
             written += len(batch.lines)
         work.tally.check()
@@ -99,7 +99,7 @@ def _write(work: Work, cleaner: Cleaner, file: BinaryIO, target: End) -> int:
     return written
 
 
-def _last_of_each_key(batches: Iterator[Batch], places: Sequence[int], work: Work) -> Iterator[Batch]:
+def _last_of_each_key(batches: Iterator[RowBatch], places: Sequence[int], work: TransferBase) -> Iterator[RowBatch]:
     """The keys are kept in a database without a name, which SQLite puts on disk as it grows."""
     key = ", ".join(f"k{place}" for place in places)
     with closing(Spool(work.stage.stop)) as spool, closing(sqlite3.connect("")) as keys:

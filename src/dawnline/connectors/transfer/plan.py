@@ -56,7 +56,7 @@ Filled = Annotated[Text, Field(min_length=1)]
 ColumnNames = Annotated[tuple[Filled, ...], OneOrMany]
 
 
-class End(Model):
+class TransferEnd(Model):
     """A file or a table."""
 
     file: Filled | None = None
@@ -98,7 +98,7 @@ class End(Model):
         return self.file_format
 
 
-class Reading(End):
+class ReadOptions(TransferEnd):
     header: int | None = Field(default=None, ge=0)
     """The line that has the names of the columns, or 0 if none has. Without it, title lines are passed over."""
     footer: int | None = Field(default=None, ge=0, le=1000)
@@ -117,7 +117,7 @@ class Reading(End):
     """What the INT96 times of a Parquet file are: `utc` instants, as Spark writes, or `local` times, as Impala does."""
 
 
-class Rules(Model):
+class WriteOptions(Model):
     mode: Annotated[Mode, AnyCase]
     """`replace` removes the target's rows first, `append` adds to them, and `upsert` updates those of the same key."""
     key: ColumnNames = ()
@@ -136,16 +136,16 @@ class Rules(Model):
     """A source without rows may empty the target."""
 
 
-class Origin(Reading):
+class TransferSource(ReadOptions):
     query: str | None = None
     dialect: str | None = None
 
 
-class Plan(Rules):
+class TransferPlan(WriteOptions):
     """With all values filled in, and a connection for each end that is not a file."""
 
-    source: Origin
-    target: End
+    source: TransferSource
+    target: TransferEnd
     is_same_kind: bool = False
     """Both are databases of one kind, so types need no translating."""
     outputs: tuple[str, ...] = ()

@@ -7,14 +7,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from dawnline.connectors.base.stage import Done, Handle, Stage
-from dawnline.connectors.transfer.base import Work
-from dawnline.connectors.transfer.batches import Source, Spool
+from dawnline.connectors.transfer.base import TransferBase
+from dawnline.connectors.transfer.batches import RowSource, Spool
 from dawnline.connectors.transfer.names import table_parts, table_sql
-from dawnline.connectors.transfer.plan import OUTPUTS, Plan
-from dawnline.connectors.transfer.row_counts import Tally
+from dawnline.connectors.transfer.plan import OUTPUTS, TransferPlan
+from dawnline.connectors.transfer.row_counts import RowCounter
 from dawnline.connectors.transfer.sources import open_file, read_database
-from dawnline.connectors.transfer.table_loader import Load
-from dawnline.connectors.transfer.table_writer import Table
+from dawnline.connectors.transfer.table_loader import TableLoader
+from dawnline.connectors.transfer.table_writer import TableWriter
 from dawnline.errors import InputError
 from dawnline.model.jobs import RowCounts
 
@@ -28,11 +28,11 @@ class TransferError(InputError):
 def transfer(arguments: Mapping[str, Any], stage: Stage, before_commit: Callable[[Done], None] | None = None) -> Done:
     """`before_commit` is for a caller whose own result is not this one."""
     try:
-        plan = Plan.model_validate(arguments)
+        plan = TransferPlan.model_validate(arguments)
     except ValidationError as error:
         key = error.errors()[0]["loc"][-1]
         raise InputError(f'"{key}" is empty with these values; give its parameter another') from None
-    tally = Tally(plan.dirty_limit, stage.log)
+    tally = RowCounter(plan.dirty_limit, stage.log)
     stage.log(f"From {plan.source} to {plan.target}, by {plan.mode}.")
     try:
         with closing(Spool(stage.stop)) as spool:
@@ -45,16 +45,18 @@ def transfer(arguments: Mapping[str, Any], stage: Stage, before_commit: Callable
     return _done(plan, tally.counts)
 
 
-def _done(plan: Plan, counts: RowCounts) -> Done:
+def _done(plan: TransferPlan, counts: RowCounts) -> Done:
     return Done({name: str(counts.get(OUTPUTS[name])) for name in plan.outputs}, counts)
 
 
-def _move(plan: Plan, stage: Stage, spool: Spool, tally: Tally, before_commit: Callable[[Done], None]) -> None:
+def _move(
+    plan: TransferPlan, stage: Stage, spool: Spool, tally: RowCounter, before_commit: Callable[[Done], None]
+) -> None:
     origin, target = plan.source, plan.target
 
-    def work(source: Source) -> Work:
+    def work(source: RowSource) -> TransferBase:
         tally.unit = source.unit
-        return Work(
+        return TransferBase(
             plan, stage, source, tally, lambda rows: before_commit(_done(plan, {**tally.counts, "written": rows}))
         )
 
@@ -76,30 +78,30 @@ def _move(plan: Plan, stage: Stage, spool: Spool, tally: Tally, before_commit: C
             if file:
                 source = file([*(column.name for column in table.columns() or ()), *table.generated])
             # A query on the same connection may read the target, so it runs once this load has its turn.
-            Load(work(source or read_database(handle, plan, spool)), table).run()
+            TableLoader(work(source or read_database(handle, plan, spool)), table).run()
         except Exception:
             table.abandon()
             raise
 
 
-def _table_class(handle: Handle) -> type[Table]:
+def _table_class(handle: Handle) -> type[TableWriter]:
     """Drivers are extras, so each is imported only when it is needed."""
     match handle.kind:
         case "postgres":
-            from dawnline.connectors.postgres.writer import PostgresTable
+            from dawnline.connectors.postgres.writer import PostgresWriter
 
-            return PostgresTable
+            return PostgresWriter
         case "mysql":
-            from dawnline.connectors.mysql.writer import MysqlTable
+            from dawnline.connectors.mysql.writer import MysqlWriter
 
-            return MysqlTable
+            return MysqlWriter
         case "sqlite":
-            from dawnline.connectors.sqlite.writer import SqliteTable
+            from dawnline.connectors.sqlite.writer import SqliteWriter
 
-            return SqliteTable
+            return SqliteWriter
         case "warehouse" | "duckdb":
-            from dawnline.connectors.duckdb.writer import DuckTable
+            from dawnline.connectors.duckdb.writer import DuckDbWriter
 
-            return DuckTable
+            return DuckDbWriter
         case "hive":
             raise InputError("a sync cannot write through HiveServer2; sync to a Parquet file that the cluster reads")

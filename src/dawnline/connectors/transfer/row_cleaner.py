@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.batches import Batch, Link, Reject, Source, mask_without
-from dawnline.connectors.transfer.row_counts import Tally, shown
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.batches import ColumnMapping, DirtyRow, RowBatch, RowSource, mask_without
+from dawnline.connectors.transfer.row_counts import RowCounter, shown
 from dawnline.connectors.transfer.values.conversion import Converter
-from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling
+from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueFormat
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
 
-class Cleaner(NamedTuple):
-    source: Source
-    links: Sequence[Link]
+class RowCleaner(NamedTuple):
+    source: RowSource
+    links: Sequence[ColumnMapping]
     key: Collection[str]
-    spelling: Spelling
+    spelling: ValueFormat
     stop: threading.Event
     declared_numbers: Collection[str]
     """The columns to which the task gives a number type."""
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         # Between equal types of one kind of database even its oddest values, such as infinity, go as they are.
         converters = [
             None if link.field.type.native and link.field.type == link.column.type else self._converter(link)
@@ -33,19 +33,19 @@ class Cleaner(NamedTuple):
         ]
         for batch in self.source.batches():
             if self.stop.is_set():
-                raise Stopped
+                raise StoppedError
             yield self._cleaned(batch, converters)
 
-    def without(self, batch: Batch, reasons: Mapping[int, str]) -> Batch:
+    def without(self, batch: RowBatch, reasons: Mapping[int, str]) -> RowBatch:
         """For rows, by position, that are found dirty after they were converted."""
         return _without(batch, reasons, batch, [link.column.name for link in self.links])
 
-    def _converter(self, link: Link) -> Converter:
+    def _converter(self, link: ColumnMapping) -> Converter:
         kind = link.column.type
         is_guessed = bool(kind.native) and kind.may_be_guessed and link.column.name not in self.declared_numbers
         return Converter(link.field, kind, replace(self.spelling, keeps_codes=is_guessed))
 
-    def _cleaned(self, batch: Batch, converters: Sequence[Converter | None]) -> Batch:
+    def _cleaned(self, batch: RowBatch, converters: Sequence[Converter | None]) -> RowBatch:
         columns = []
         reasons: dict[int, str] = {}
         for link, converter in zip(self.links, converters, strict=True):
@@ -64,19 +64,20 @@ class Cleaner(NamedTuple):
         return _without(batch._replace(columns=columns), reasons, batch, [field.name for field in self.source.fields])
 
 
-def _without(batch: Batch, reasons: Mapping[int, str], original: Batch, names: Sequence[str]) -> Batch:
+def _without(batch: RowBatch, reasons: Mapping[int, str], original: RowBatch, names: Sequence[str]) -> RowBatch:
     if not reasons:
         return batch
     positions = list(reasons)
     lines = batch.lines.take(positions).to_pylist()
     rows = zip(*(column.take(positions).to_pylist() for column in original.columns), strict=True)
     rejects = [
-        Reject(line, reason, shown(names, row)) for line, reason, row in zip(lines, reasons.values(), rows, strict=True)
+        DirtyRow(line, reason, shown(names, row))
+        for line, reason, row in zip(lines, reasons.values(), rows, strict=True)
     ]
     return batch.keeping(mask_without(positions, len(batch.lines)))._replace(rejects=[*batch.rejects, *rejects])
 
 
-def count(batch: Batch, tally: Tally) -> bool:
+def count(batch: RowBatch, tally: RowCounter) -> bool:
     """Returns whether the batch has rows that are worth writing."""
     tally.read += len(batch.lines) + len(batch.rejects)
     tally.passed_over += batch.passed_over

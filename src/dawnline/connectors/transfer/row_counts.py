@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 
-from dawnline.connectors.transfer.batches import Reject
+from dawnline.connectors.transfer.batches import DirtyRow
 from dawnline.errors import InputError
 from dawnline.model.jobs import RowCounts
 
@@ -11,7 +11,7 @@ COUNTED_PAST_LIMIT = 1000
 """A load that must fail reads on this far, so that one run shows all that there is to mend."""
 
 
-class Tally:
+class RowCounter:
     def __init__(self, limit: int, log: Callable[[str], None]) -> None:
         self.read = self.written = self.dirty = self.passed_over = 0
         self.unit = "row"
@@ -27,7 +27,7 @@ class Tally:
     def is_over(self) -> bool:
         return self.dirty > self._limit
 
-    def reject(self, rejects: Iterable[Reject]) -> None:
+    def reject(self, rejects: Iterable[DirtyRow]) -> None:
         most = self._limit + COUNTED_PAST_LIMIT
         found = sorted(rejects)
         if not found:
@@ -42,7 +42,7 @@ class Tally:
         if self.is_over:
             raise self._failure("1 row is" if self.dirty == 1 else f"{self.dirty:,} rows are")
 
-    def _entry(self, reject: Reject) -> str:
+    def _entry(self, reject: DirtyRow) -> str:
         row = reject.row.replace("\r", "\\r").replace("\n", "\\n")
         return f"Dirty {self.unit} {reject.line}: {reject.reason} | {row}"
 

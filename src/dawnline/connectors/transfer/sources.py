@@ -16,18 +16,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dawnline.connectors.base.stage import Handle, Stage
-from dawnline.connectors.transfer.batches import Batch, Source, Spool
+from dawnline.connectors.transfer.batches import RowBatch, RowSource, Spool
 from dawnline.connectors.transfer.files.csv_reader import HIVE_SEPARATOR, read_csv
 from dawnline.connectors.transfer.files.signatures import check_signature
 from dawnline.connectors.transfer.names import table_parts, table_sql
-from dawnline.connectors.transfer.plan import Plan
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.errors import InputError
 
-SourceFor = Callable[[Collection[str]], Source]
+SourceFor = Callable[[Collection[str]], RowSource]
 """Takes the names of the target's columns, if it has any yet. They tell which line of a file is its header."""
 
 
-def open_file(plan: Plan, stage: Stage, spool: Spool) -> SourceFor:
+def open_file(plan: TransferPlan, stage: Stage, spool: Spool) -> SourceFor:
     """Does the slow part of the reading at once, before the target is locked."""
     origin = plan.source
     name = origin.file or ""
@@ -37,11 +37,11 @@ def open_file(plan: Plan, stage: Stage, spool: Spool) -> SourceFor:
         check_signature(path, file_format)
         source_for = _open_format(path, plan, stage.log, spool)
 
-    def read(columns: Collection[str]) -> Source:
+    def read(columns: Collection[str]) -> RowSource:
         with _reading(name, path):
             source = source_for({*columns, *plan.mapping, *plan.ignore, *plan.key, *plan.types})
 
-        def batches() -> Iterator[Batch]:
+        def batches() -> Iterator[RowBatch]:
             with _reading(name, path):
                 yield from source.batches()
 
@@ -51,7 +51,7 @@ def open_file(plan: Plan, stage: Stage, spool: Spool) -> SourceFor:
     return read
 
 
-def read_database(handle: Handle, plan: Plan, spool: Spool) -> Source:
+def read_database(handle: Handle, plan: TransferPlan, spool: Spool) -> RowSource:
     origin = plan.source
     dialect = "duckdb" if handle.kind == "warehouse" else handle.kind
     if origin.query is None:
@@ -64,10 +64,10 @@ def read_database(handle: Handle, plan: Plan, spool: Spool) -> Source:
     fields = reader.read(handle.driver, sql, plan, spool)
     if not plan.is_same_kind:
         fields = [field._replace(type=replace(field.type, native="")) for field in fields]
-    return _with_nulls(Source(fields, spool.batches), origin.nulls)
+    return _with_nulls(RowSource(fields, spool.batches), origin.nulls)
 
 
-def _open_format(path: Path, plan: Plan, log: Callable[[str], None], spool: Spool) -> SourceFor:
+def _open_format(path: Path, plan: TransferPlan, log: Callable[[str], None], spool: Spool) -> SourceFor:
     origin = plan.source
     match origin.required_format():
         case "csv":
@@ -97,12 +97,12 @@ def _reading(name: str, path: Path) -> Iterator[None]:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _with_nulls(source: Source, texts: tuple[str, ...]) -> Source:
+def _with_nulls(source: RowSource, texts: tuple[str, ...]) -> RowSource:
     if not texts:
         return source
     nulls, null = pa.array(texts), pa.scalar(None, pa.string())
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         for batch in source.batches():
             yield batch._replace(columns=[pc.if_else(pc.is_in(each, nulls), null, each) for each in batch.columns])
 

@@ -12,23 +12,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from dawnline.connectors.base.errors import Stopped
-from dawnline.connectors.transfer.base import Work
-from dawnline.connectors.transfer.batches import Batch, Field, Link, Reject
+from dawnline.connectors.base.errors import StoppedError
+from dawnline.connectors.transfer.base import TransferBase
+from dawnline.connectors.transfer.batches import ColumnMapping, DirtyRow, RowBatch, SourceColumn
 from dawnline.connectors.transfer.column_mapping import check_letter_case, in_lower_case, key_of, links_to
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.row_cleaner import Cleaner, count
+from dawnline.connectors.transfer.row_cleaner import RowCleaner, count
 from dawnline.connectors.transfer.row_counts import shown
-from dawnline.connectors.transfer.table_writer import LINE, RowRefusedError, Table
-from dawnline.connectors.transfer.types import Column, Type
+from dawnline.connectors.transfer.table_writer import LINE, RowRefusedError, TableWriter
+from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
 
 _BATCHES_AHEAD = 8
-_LINE = Link(-1, Field(LINE), Column(LINE, Type("integer", 64, native="BIGINT")))
+_LINE = ColumnMapping(-1, SourceColumn(LINE), TargetColumn(LINE, ColumnType("integer", 64, native="BIGINT")))
 
 
-class Load:
-    def __init__(self, work: Work, table: Table) -> None:
+class TableLoader:
+    def __init__(self, work: TransferBase, table: TableWriter) -> None:
         """The table's transaction has begun."""
         self._work = work
         self._plan = work.plan
@@ -72,7 +72,7 @@ class Load:
     def _replaces_all(self) -> bool:
         return self._plan.mode == "replace" and not self._plan.pre_clean
 
-    def _is_worth_creating(self, links: Sequence[Link]) -> bool:
+    def _is_worth_creating(self, links: Sequence[ColumnMapping]) -> bool:
         if links and (self._work.has_rows() or self._plan.allow_empty):
             return True
         for batch in self._work.source.batches():
@@ -85,7 +85,7 @@ class Load:
         self._log(f"{self._table.written} is not created yet, as the source has no rows to tell its types from.")
         return False
 
-    def _create(self, links: Sequence[Link]) -> list[Column]:
+    def _create(self, links: Sequence[ColumnMapping]) -> list[TargetColumn]:
         if self._table.kind != "postgres":
             check_letter_case(links)
         elif self._work.source.is_typed_by_hand:
@@ -95,7 +95,7 @@ class Load:
         self._log(f"Creating {self._table.written} with {', '.join(f'{each.name} {each.type}' for each in columns)}.")
         return columns
 
-    def _without_generated(self, links: list[Link], columns: Sequence[Column]) -> list[Link]:
+    def _without_generated(self, links: list[ColumnMapping], columns: Sequence[TargetColumn]) -> list[ColumnMapping]:
         generated = self._table.generated
         names = [*(column.name for column in columns), *generated]
         kept = [link for link in links if find_name(link.column.name, names) not in generated]
@@ -123,11 +123,13 @@ class Load:
 
         return only_statement(self._plan.pre_clean, "duckdb" if self._table.kind == "warehouse" else self._table.kind)
 
-    def _copy(self, cleaner: Cleaner, into: str, links: Sequence[Link], before: Callable[[], object]) -> int:
+    def _copy(
+        self, cleaner: RowCleaner, into: str, links: Sequence[ColumnMapping], before: Callable[[], object]
+    ) -> int:
         """Returns the number of rows that went in."""
         table, copied = self._table, 0
 
-        def encode(batch: Batch) -> Any:
+        def encode(batch: RowBatch) -> Any:
             lines = [batch.lines.cast(pa.string())] if links[-1] is _LINE else []
             return table.encode(links, batch._replace(columns=batch.columns + lines))
 
@@ -142,7 +144,9 @@ class Load:
                     copied += self._insert(into, links, rows, batch, cleaner)
         return copied
 
-    def _insert(self, into: str, links: Sequence[Link], rows: Any, batch: Batch, cleaner: Cleaner) -> int:
+    def _insert(
+        self, into: str, links: Sequence[ColumnMapping], rows: Any, batch: RowBatch, cleaner: RowCleaner
+    ) -> int:
         def insert(start: int, end: int) -> int:
             self._table.insert(into, links, rows.slice(start, end - start))
             return end - start
@@ -151,11 +155,11 @@ class Load:
             row = shown(
                 [link.column.name for link in cleaner.links], (each[position].as_py() for each in batch.columns)
             )
-            self._tally.reject([Reject(batch.lines[position].as_py(), reason, row)])
+            self._tally.reject([DirtyRow(batch.lines[position].as_py(), reason, row)])
 
         return self._sift(0, len(batch.lines), insert, reject)
 
-    def _through_staging(self, cleaner: Cleaner, refers_to_itself: bool) -> None:
+    def _through_staging(self, cleaner: RowCleaner, refers_to_itself: bool) -> None:
         table, links, key = self._table, cleaner.links, list(cleaner.key)
         table.start_staging(links, key)
         staged = self._copy(cleaner, table.staging, [*links, _LINE], before=lambda: None)
@@ -171,7 +175,7 @@ class Load:
                 self._log(f"Rows left out because {table.written} has their key already: {known:,}.")
         table.end_staging()
 
-    def _merge(self, links: Sequence[Link], key: Sequence[str], refers_to_itself: bool) -> int:
+    def _merge(self, links: Sequence[ColumnMapping], key: Sequence[str], refers_to_itself: bool) -> int:
         table = self._table
         matching = () if self._replaces_all else key
         updates = bool(matching) and self._plan.mode != "append"
@@ -190,7 +194,7 @@ class Load:
 
         def reject(line: int, reason: str) -> None:
             (row,) = table.rows(f"SELECT {table.names(links)} FROM {table.staging} WHERE {LINE} = {line}")
-            self._tally.reject([Reject(line, reason, shown([link.column.name for link in links], row))])
+            self._tally.reject([DirtyRow(line, reason, shown([link.column.name for link in links], row))])
 
         if not refers_to_itself:
             return self._sift(first, last + 1, merge, reject, before_halving=table.index_lines)
@@ -221,7 +225,7 @@ class Load:
     ) -> int:
         """Write a range of rows. If the database refuses it, halve it until the rows that are to blame stand alone."""
         if self._table.stop.is_set():
-            raise Stopped
+            raise StoppedError
         try:
             with self._table.attempt():
                 return write(start, end)
@@ -235,7 +239,7 @@ class Load:
         return self._sift(start, middle, write, reject) + self._sift(middle, end, write, reject)
 
 
-def _read_ahead(items: Iterator[tuple[Batch, Any]]) -> Generator[tuple[Batch, Any], None, None]:
+def _read_ahead(items: Iterator[tuple[RowBatch, Any]]) -> Generator[tuple[RowBatch, Any], None, None]:
     """The next batches are read and converted while the database deletes, or takes this one."""
     pool = ThreadPoolExecutor(1)
     try:

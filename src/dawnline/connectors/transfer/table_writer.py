@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, NamedTuple
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.stage import Handle, Stage
-from dawnline.connectors.transfer.batches import Batch, Link
+from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch
 from dawnline.connectors.transfer.names import quoted, table_parts, table_sql
-from dawnline.connectors.transfer.types import Column, Type
+from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
 from dawnline.model.jobs import DatabaseKind
 
@@ -23,7 +23,7 @@ class RowRefusedError(Exception):
     """The database will not have one of the rows that it was given, and has taken none."""
 
 
-class OwnReference(NamedTuple):
+class SelfReference(NamedTuple):
     """A foreign key from a table to itself."""
 
     columns: Sequence[str]
@@ -32,7 +32,7 @@ class OwnReference(NamedTuple):
     """Deleting a row deletes or changes those that refer to it."""
 
 
-class Table(ABC):
+class TableWriter(ABC):
     """All that is done to it between `begin` and `commit` takes effect at once. Closing the session undoes it."""
 
     indexes_key: ClassVar[bool] = True
@@ -56,21 +56,21 @@ class Table(ABC):
         """Wait for other loads of the table, and then start a transaction that sees what they wrote."""
 
     @abstractmethod
-    def columns(self) -> list[Column] | None:
+    def columns(self) -> list[TargetColumn] | None:
         """Those that can be written, or None if there is no such table."""
 
     @abstractmethod
-    def spell(self, kind: Type, key_columns: int) -> str:
+    def spell(self, kind: ColumnType, key_columns: int) -> str:
         """A type for a new column. `key_columns` counts those of the key, if this is one of them."""
 
     @abstractmethod
-    def encode(self, links: Sequence[Link], batch: Batch) -> Any:
+    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
         """The rows as `insert` takes them, in something that Arrow can slice. It runs on another thread."""
 
     @abstractmethod
-    def insert(self, table: str, links: Sequence[Link], rows: Any) -> None: ...
+    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None: ...
 
-    def vet(self, links: Sequence[Link], batch: Batch) -> dict[int, str]:
+    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         """Rows, by position, that fit their types and that this database would yet alter or trip on."""
         return {}
 
@@ -82,7 +82,7 @@ class Table(ABC):
         """The other tables whose rows change or go when this one's are deleted."""
         return []
 
-    def own_references(self) -> list[OwnReference]:
+    def own_references(self) -> list[SelfReference]:
         return []
 
     def cascades_beyond(self, condition: str) -> bool:
@@ -94,7 +94,7 @@ class Table(ABC):
                 return True
         return False
 
-    def needs_staging(self, links: Sequence[Link]) -> bool:
+    def needs_staging(self, links: Sequence[ColumnMapping]) -> bool:
         return False
 
     def run(self, sql: str) -> int:
@@ -111,13 +111,13 @@ class Table(ABC):
     def listed(self, columns: Sequence[str]) -> str:
         return ", ".join(map(self.name, columns))
 
-    def names(self, links: Sequence[Link], prefix: str = "") -> str:
+    def names(self, links: Sequence[ColumnMapping], prefix: str = "") -> str:
         return ", ".join(prefix + self.name(link.column.name) for link in links)
 
-    def create(self, columns: Sequence[Column], key: Sequence[str]) -> None:
+    def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         self.run(f"CREATE TABLE {self.sql} ({self.definition(columns, key)})")
 
-    def definition(self, columns: Sequence[Column], key: Sequence[str]) -> str:
+    def definition(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> str:
         parts = [f"{self.name(each.name)} {self.spell(each.type, len(key) * (each.name in key))}" for each in columns]
         if key and self.indexes_key:
             parts.append(f"PRIMARY KEY ({', '.join(map(self.name, key))})")
@@ -146,7 +146,7 @@ class Table(ABC):
             raise RowRefusedError(reason) from None
         self.run("RELEASE SAVEPOINT dawnline")
 
-    def start_staging(self, links: Sequence[Link], key: Sequence[str]) -> None:
+    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         """Its columns have the table's own types, so keys compare there as they do here."""
         columns = f"{self.names(links)}, CAST(0 AS BIGINT) AS {LINE}"
         self.run(f"CREATE TEMPORARY TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
@@ -170,14 +170,14 @@ class Table(ABC):
         """Before a search of the staging table for rows that are refused."""
         self.run(f"CREATE INDEX IF NOT EXISTS _dawnline_lines ON {self.staging} ({LINE})")
 
-    def update_matched(self, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
         self.update_from(self.staging, links, key, among)
 
-    def update_from(self, rows: str, links: Sequence[Link], key: Sequence[str], among: str) -> None:
+    def update_from(self, rows: str, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
         changes = ", ".join(f"{self.name(link.column.name)} = s.{self.name(link.column.name)}" for link in links)
         self.run(f"UPDATE {self.sql} AS t SET {changes} FROM {rows} AS s WHERE {self.same(key)} AND {among}")
 
-    def insert_unmatched(self, links: Sequence[Link], key: Sequence[str], among: str) -> int:
+    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
         """Without a key, all are."""
         rows = f"SELECT {self.names(links, 's.')} FROM {self.staging} AS s"
         if key:
@@ -185,7 +185,7 @@ class Table(ABC):
             among += f" AND t.{self.name(key[0])} IS NULL"
         return self.run(f"{self.insertion(self.sql, links)} {rows} WHERE {among} ORDER BY s.{LINE}")
 
-    def insertion(self, table: str, links: Sequence[Link]) -> str:
+    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
         return f"INSERT INTO {table} ({self.names(links)})"
 
     def same(self, key: Sequence[str]) -> str:
@@ -196,7 +196,7 @@ class Table(ABC):
 
     def commit(self) -> None:
         if self.stop.is_set():
-            raise Stopped
+            raise StoppedError
         self.run("COMMIT")
 
     def abandon(self) -> None:  # noqa: B027

@@ -30,7 +30,7 @@ MOMENTS: tuple[Kind, ...] = ("date", "timestamp", "timestamptz")
 
 
 @dataclass(frozen=True, slots=True)
-class Type:
+class ColumnType:
     kind: Kind
     size: int | None = None
     """The most characters of a text, bytes of a binary or digits of a decimal; the bits of an integer or a float."""
@@ -65,38 +65,38 @@ class Type:
         return MOST_DIGITS, 2 if scale == 1 and size < MOST_DIGITS else scale
 
 
-class Column(NamedTuple):
+class TargetColumn(NamedTuple):
     name: str
-    type: Type
+    type: ColumnType
     nullable: bool = True
     has_default: bool = False
 
 
-TEXT = Type("text")
-BIGINT = Type("integer", 64)
-DOUBLE = Type("float", 64)
+TEXT = ColumnType("text")
+BIGINT = ColumnType("integer", 64)
+DOUBLE = ColumnType("float", 64)
 
 _WORDS = {
     "text": TEXT,
     "integer": BIGINT,
     "float": DOUBLE,
-    "boolean": Type("boolean"),
-    "date": Type("date"),
-    "time": Type("time", scale=6),
-    "timestamp": Type("timestamp", scale=6),
-    "timestamptz": Type("timestamptz", scale=6),
-    "binary": Type("binary"),
-    "json": Type("json"),
+    "boolean": ColumnType("boolean"),
+    "date": ColumnType("date"),
+    "time": ColumnType("time", scale=6),
+    "timestamp": ColumnType("timestamp", scale=6),
+    "timestamptz": ColumnType("timestamptz", scale=6),
+    "binary": ColumnType("binary"),
+    "json": ColumnType("json"),
 }
 _SYNONYMS = {"string": "text", "varchar": "text", "int": "integer", "bigint": "integer", "double": "float"}
 _DECIMAL = re.compile(r"(?:decimal|numeric)\(([1-9][0-9]?)(?:,([0-9]{1,2}))?\)")
 
 
-def parse_type(written: str) -> Type:
+def parse_type(written: str) -> ColumnType:
     """A type as the key `types` takes it."""
     word = "".join(written.lower().split())
     if (match := _DECIMAL.fullmatch(word)) and int(match[2] or 0) <= int(match[1]):
-        return Type("decimal", int(match[1]), int(match[2] or 0))
+        return ColumnType("decimal", int(match[1]), int(match[2] or 0))
     if found := _WORDS.get(_SYNONYMS.get(word, word)):
         return found
     raise InputError(f'{quote(written)} is not a type; use {", ".join(_WORDS)}, or "decimal(12,2)" in quotes')

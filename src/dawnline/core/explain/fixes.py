@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dawnline.core.explain import phrases
 from dawnline.core.explain.phrases import Phrase, name_instance, say
-from dawnline.core.explain.root_causes import MAX_VISITED, Kind, Reason
+from dawnline.core.explain.root_causes import MAX_VISITED, Reason, ReasonKind
 from dawnline.core.state.limits import LOCAL, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ItemState
@@ -17,28 +17,28 @@ from dawnline.model.definitions.alert_rule import Language
 Action = Literal["resume", "run", "backfill", "mark_success", "repair", "unfreeze", "online", "resume_operation"]
 
 _HOLDERS_NAMED = 5
-_ACTIONS: dict[Kind, Action] = {
-    Kind.FAILED: "resume",
-    Kind.SUSPENDED: "resume",
-    Kind.CANCELLED: "resume",
-    Kind.FROZEN: "unfreeze",
-    Kind.HELD: "unfreeze",
-    Kind.OFFLINE: "online",
-    Kind.MISSING: "run",
-    Kind.NOT_RUN: "run",
-    Kind.INCOMPLETE: "run",
-    Kind.EARLY: "run",
-    Kind.OTHER_PERIOD: "run",
-    Kind.DATASETS: "run",
-    Kind.NOTHING_SELECTED: "mark_success",
-    Kind.STALE: "repair",
+_ACTIONS: dict[ReasonKind, Action] = {
+    ReasonKind.FAILED: "resume",
+    ReasonKind.SUSPENDED: "resume",
+    ReasonKind.CANCELLED: "resume",
+    ReasonKind.FROZEN: "unfreeze",
+    ReasonKind.HELD: "unfreeze",
+    ReasonKind.OFFLINE: "online",
+    ReasonKind.MISSING: "run",
+    ReasonKind.NOT_RUN: "run",
+    ReasonKind.INCOMPLETE: "run",
+    ReasonKind.EARLY: "run",
+    ReasonKind.OTHER_PERIOD: "run",
+    ReasonKind.DATASETS: "run",
+    ReasonKind.NOTHING_SELECTED: "mark_success",
+    ReasonKind.STALE: "repair",
 }
 
 
-class Finding(NamedTuple):
+class Explanation(NamedTuple):
     """A reason as plain values, which may pass between processes."""
 
-    kind: Kind
+    kind: ReasonKind
     workflows: tuple[int, ...]
     """Its own, and then the others that the message names."""
     slot: Slot
@@ -51,8 +51,8 @@ class Finding(NamedTuple):
     latest: bool
 
 
-def finding_of(reason: Reason, space: str) -> Finding:
-    return Finding(
+def finding_of(reason: Reason, space: str) -> Explanation:
+    return Explanation(
         reason.kind,
         (reason.workflow.id, *(each.workflow.id for each in reason.holders)),
         reason.slot,
@@ -78,7 +78,7 @@ def name_operation(language: Language, operation: Operation) -> str:
 def _is_ended_test(reason: Reason) -> bool:
     """Its draft is fixed and tested again. Resuming would run the same draft, or the online version."""
     return (
-        reason.kind in (Kind.FAILED, Kind.CANCELLED)
+        reason.kind in (ReasonKind.FAILED, ReasonKind.CANCELLED)
         and reason.instance is not None
         and reason.instance.version.is_draft
     )
@@ -87,7 +87,7 @@ def _is_ended_test(reason: Reason) -> bool:
 def _action(reason: Reason) -> Action | None:
     if _is_ended_test(reason):
         return None
-    if reason.operation and reason.kind in (Kind.NOT_RUN, Kind.PAUSED):
+    if reason.operation and reason.kind in (ReasonKind.NOT_RUN, ReasonKind.PAUSED):
         return "resume_operation"
     return _ACTIONS.get(reason.kind)
 
@@ -122,17 +122,17 @@ def _command(reason: Reason, space: str) -> str:
     if _is_ended_test(reason):
         return logs if reason.task else f"show {named}"
     if queue := _queue(reason):
-        return "workers" if reason.holders or reason.kind is Kind.UNCLAIMED else f"worker --queue {queue}"
+        return "workers" if reason.holders or reason.kind is ReasonKind.UNCLAIMED else f"worker --queue {queue}"
     return {
-        Kind.CALENDAR: "apply",
-        Kind.NO_SERVER: "serve",
-        Kind.DISK_FULL: "purge --logs 7d",
-        Kind.TOO_DEEP: f"why {named}",
-        Kind.NOT_DUE: f"plan {workflow}",
-        Kind.PLANNED: f"follow {operation}",
-        Kind.AWAITING: logs,
-        Kind.RETRYING: logs,
-        Kind.RUNNING: f"{logs} -f",
+        ReasonKind.CALENDAR: "apply",
+        ReasonKind.NO_SERVER: "serve",
+        ReasonKind.DISK_FULL: "purge --logs 7d",
+        ReasonKind.TOO_DEEP: f"why {named}",
+        ReasonKind.NOT_DUE: f"plan {workflow}",
+        ReasonKind.PLANNED: f"follow {operation}",
+        ReasonKind.AWAITING: logs,
+        ReasonKind.RETRYING: logs,
+        ReasonKind.RUNNING: f"{logs} -f",
     }.get(reason.kind, "instances --state running")
 
 
@@ -149,44 +149,44 @@ def _message(reason: Reason, language: Language) -> str:
     task = instance.tasks[reason.task] if instance and reason.task in instance.tasks else None
     tell = partial(say, language, it=subject)
     match reason.kind:
-        case Kind.FAILED if task and task.cause:
+        case ReasonKind.FAILED if task and task.cause:
             cause = task.cause if language == "en" else phrases.FAILURES.get(task.cause, task.cause)
             return tell(phrases.FAILED_BY, cause=cause)
-        case Kind.CANCELLED:
+        case ReasonKind.CANCELLED:
             return tell(phrases.CANCELLED.get(instance.halt if instance else None, phrases.KILLED))
-        case Kind.FROZEN if not reason.task:
-            return tell(phrases.CAUSES[Kind.FROZEN], it=version.name.name)
-        case Kind.OFFLINE:
+        case ReasonKind.FROZEN if not reason.task:
+            return tell(phrases.CAUSES[ReasonKind.FROZEN], it=version.name.name)
+        case ReasonKind.OFFLINE:
             return tell(phrases.OFFLINE, it=version.name.name)
-        case Kind.NOT_RUN if reason.operation:
+        case ReasonKind.NOT_RUN if reason.operation:
             return tell(phrases.LEFT_UNRUN, plan=name_operation(language, reason.operation))
-        case Kind.CALENDAR:
+        case ReasonKind.CALENDAR:
             unknown = version.timetable.unknown_from(reason.slot.at.timestamp())
             return (
                 tell(phrases.WITHHELD, why=unknown.message, year=unknown.year) if unknown else tell(phrases.UNSCHEDULED)
             )
-        case Kind.TOO_DEEP:
+        case ReasonKind.TOO_DEEP:
             return tell(phrases.TOO_DEEP, count=MAX_VISITED)
-        case Kind.NOT_DUE:
+        case ReasonKind.NOT_DUE:
             return tell(phrases.NOT_DUE, time=reason.slot.at.isoformat())
-        case Kind.PAUSED | Kind.PLANNED:
+        case ReasonKind.PAUSED | ReasonKind.PLANNED:
             return _in_plan(reason, subject, language)
-        case Kind.LIMIT | Kind.NO_WORKER:
+        case ReasonKind.LIMIT | ReasonKind.NO_WORKER:
             return _behind_others(reason, subject, language)
-        case Kind.AWAITING:
+        case ReasonKind.AWAITING:
             return tell(phrases.AWAITING, why=task and task.vigil and task.vigil.reason)
-        case Kind.DATASETS:
+        case ReasonKind.DATASETS:
             wanted = version.spec.on_datasets
             link = say(language, phrases.AND if wanted and wanted.when == "all" else phrases.OR)
             return tell(phrases.DATASETS, names=link.join(reason.datasets))
-        case Kind.UNCLAIMED:
+        case ReasonKind.UNCLAIMED:
             return tell(phrases.UNCLAIMED, queue=_queue(reason))
     fuller = {
-        Kind.HELD: phrases.HELD,
-        Kind.NOT_RUN: phrases.CAUSES[Kind.MISSING],
-        Kind.INCOMPLETE: phrases.INCOMPLETE,
-        Kind.EARLY: phrases.EARLY,
-        Kind.RUNNING: phrases.RUNNING,
+        ReasonKind.HELD: phrases.HELD,
+        ReasonKind.NOT_RUN: phrases.CAUSES[ReasonKind.MISSING],
+        ReasonKind.INCOMPLETE: phrases.INCOMPLETE,
+        ReasonKind.EARLY: phrases.EARLY,
+        ReasonKind.RUNNING: phrases.RUNNING,
     }
     return tell(fuller.get(reason.kind) or phrases.CAUSES[reason.kind])
 

@@ -1,6 +1,6 @@
 """Root causes in English and in Chinese, for the API, forecasts and alerts alike."""
 
-from dawnline.core.explain.root_causes import Kind
+from dawnline.core.explain.root_causes import ReasonKind
 from dawnline.core.state.descriptions import LIMITS, describe_instance
 from dawnline.core.state.history import HoldCause
 from dawnline.core.state.limits import LimitKind
@@ -11,39 +11,42 @@ from dawnline.model.definitions.alert_rule import Language
 
 Phrase = tuple[str, str]
 
-CAUSES: dict[Kind, Phrase] = {
-    Kind.FAILED: ("{it} failed", "{it} 失败"),
-    Kind.SUSPENDED: ("{it} failed, and the instance is suspended", "{it} 失败，实例已挂起"),
-    Kind.CANCELLED: ("{it} was cancelled", "{it} 已被取消"),
-    Kind.FROZEN: ("{it} is frozen", "{it} 已被冻结"),
-    Kind.HELD: ("{it} is held for an operator", "{it} 已暂缓运行，等待人工处理"),
-    Kind.OFFLINE: ("{it} cannot run, as its workflow is offline", "{it} 所属的工作流已下线"),
-    Kind.MISSING: ("{it} has never run, and the timer will not run it", "{it} 从未运行，也不会被定时调度"),
-    Kind.NOT_RUN: ("{it} was left unrun by a backfill", "{it} 在补数据中未被运行"),
-    Kind.INCOMPLETE: ("{it} has not run, though other tasks have", "{it} 未运行，该实例只运行了部分任务"),
-    Kind.EARLY: ("{it} was run before its slot was due", "{it} 在计划时间之前运行，结果不被下游采用"),
-    Kind.OTHER_PERIOD: (
+CAUSES: dict[ReasonKind, Phrase] = {
+    ReasonKind.FAILED: ("{it} failed", "{it} 失败"),
+    ReasonKind.SUSPENDED: ("{it} failed, and the instance is suspended", "{it} 失败，实例已挂起"),
+    ReasonKind.CANCELLED: ("{it} was cancelled", "{it} 已被取消"),
+    ReasonKind.FROZEN: ("{it} is frozen", "{it} 已被冻结"),
+    ReasonKind.HELD: ("{it} is held for an operator", "{it} 已暂缓运行，等待人工处理"),
+    ReasonKind.OFFLINE: ("{it} cannot run, as its workflow is offline", "{it} 所属的工作流已下线"),
+    ReasonKind.MISSING: ("{it} has never run, and the timer will not run it", "{it} 从未运行，也不会被定时调度"),
+    ReasonKind.NOT_RUN: ("{it} was left unrun by a backfill", "{it} 在补数据中未被运行"),
+    ReasonKind.INCOMPLETE: ("{it} has not run, though other tasks have", "{it} 未运行，该实例只运行了部分任务"),
+    ReasonKind.EARLY: ("{it} was run before its slot was due", "{it} 在计划时间之前运行，结果不被下游采用"),
+    ReasonKind.OTHER_PERIOD: (
         "{it} ran under another schedule, and covered another period",
         "{it} 是按之前的调度周期运行的，覆盖的数据区间不同",
     ),
-    Kind.NOTHING_SELECTED: ("an offset of {it} selects no upstream instance", "{it} 的依赖偏移没有选中任何上游实例"),
-    Kind.CALENDAR: ("{it} is in a year that its calendar does not know", "{it} 所在的年份不在其日历中"),
-    Kind.DATASETS: ("{it} waits for datasets", "{it} 在等待数据集更新"),
-    Kind.STALE: (
+    ReasonKind.NOTHING_SELECTED: (
+        "an offset of {it} selects no upstream instance",
+        "{it} 的依赖偏移没有选中任何上游实例",
+    ),
+    ReasonKind.CALENDAR: ("{it} is in a year that its calendar does not know", "{it} 所在的年份不在其日历中"),
+    ReasonKind.DATASETS: ("{it} waits for datasets", "{it} 在等待数据集更新"),
+    ReasonKind.STALE: (
         "{it} succeeded, and what it read or wrote has changed since",
         "{it} 已成功，但它读取或写入的数据此后有更新",
     ),
-    Kind.DISK_FULL: (
+    ReasonKind.DISK_FULL: (
         "{it} waits: the server's disk is full, so no task starts",
         "{it} 在等待：服务器磁盘已满，任务无法启动",
     ),
-    Kind.NO_SERVER: ("{it} is due, and no server is running to fire it", "{it} 已到计划时间，但调度服务未运行"),
-    Kind.NOT_DUE: ("{it} is not due yet", "{it} 尚未到计划时间"),
-    Kind.AWAITING: ("{it} waits for something outside", "{it} 在等待外部条件"),
-    Kind.PLANNED: ("{it} waits for its turn in a backfill", "{it} 在补数据中排队"),
-    Kind.NO_WORKER: ("{it} waits for a worker or a limit", "{it} 在等待执行资源"),
-    Kind.RETRYING: ("{it} failed, and will be tried again", "{it} 失败，等待重试"),
-    Kind.RUNNING: ("{it} is still running", "{it} 仍在运行"),
+    ReasonKind.NO_SERVER: ("{it} is due, and no server is running to fire it", "{it} 已到计划时间，但调度服务未运行"),
+    ReasonKind.NOT_DUE: ("{it} is not due yet", "{it} 尚未到计划时间"),
+    ReasonKind.AWAITING: ("{it} waits for something outside", "{it} 在等待外部条件"),
+    ReasonKind.PLANNED: ("{it} waits for its turn in a backfill", "{it} 在补数据中排队"),
+    ReasonKind.NO_WORKER: ("{it} waits for a worker or a limit", "{it} 在等待执行资源"),
+    ReasonKind.RETRYING: ("{it} failed, and will be tried again", "{it} 失败，等待重试"),
+    ReasonKind.RUNNING: ("{it} is still running", "{it} 仍在运行"),
 }
 UNFINISHED: Phrase = ("{it} has not finished", "{it} 尚未完成")
 
@@ -111,8 +114,8 @@ HOLDS: dict[HoldCause, Phrase] = {
 }
 OFFLINE: Phrase = ("{it} is offline", "{it} 已下线")
 LEFT_UNRUN: Phrase = ("{it} was left unrun by {plan}", "{it} 在{plan}中未被运行")
-INCOMPLETE: Phrase = ("{it} has not run, though other tasks of that instance have", CAUSES[Kind.INCOMPLETE][1])
-EARLY: Phrase = ("{it} was run before its slot was due, and counts only for that request", CAUSES[Kind.EARLY][1])
+INCOMPLETE: Phrase = ("{it} has not run, though other tasks of that instance have", CAUSES[ReasonKind.INCOMPLETE][1])
+EARLY: Phrase = ("{it} was run before its slot was due, and counts only for that request", CAUSES[ReasonKind.EARLY][1])
 WITHHELD: Phrase = ("{it} is held: {why}", "{it} 不会运行：日历中没有 {year} 年的工作日安排")
 UNSCHEDULED: Phrase = ("{it} is held: its schedule does not have it", "{it} 不会运行：调度周期中没有这个计划时间")
 TOO_DEEP: Phrase = ("the search ended at {it}, after {count:,} instances", "已追查 {count:,} 个实例，止于 {it}")

@@ -10,12 +10,12 @@ from dawnline.core.rules.operations.admission import is_waiting_to_begin
 from dawnline.core.rules.tasks.datasets import is_held
 from dawnline.core.rules.tasks.readiness import all_needs, task_needs, unmet_needs, workflow_needs
 from dawnline.core.state.dependencies import Need, selects_nothing
-from dawnline.core.state.history import Updates
+from dawnline.core.state.history import DatasetUpdates
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
-from dawnline.core.state.operations import Item, Operation
+from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.ready_queue import Work
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, TaskState
 from dawnline.core.state.task_subsets import never_asked_for, with_preceding
 from dawnline.core.state.workflows import LiveWorkflow
@@ -26,7 +26,7 @@ MAX_VISITED = 5000
 _FRONT_OF_A_PLAN = 20
 
 
-class Kind(StrEnum):
+class ReasonKind(StrEnum):
     FAILED = "failed"
     SUSPENDED = "suspended"
     CANCELLED = "cancelled"
@@ -58,21 +58,21 @@ class Kind(StrEnum):
 
 
 _PASSING = {
-    Kind.NOT_DUE,
-    Kind.AWAITING,
-    Kind.PAUSED,
-    Kind.PLANNED,
-    Kind.LIMIT,
-    Kind.NO_WORKER,
-    Kind.UNCLAIMED,
-    Kind.RETRYING,
-    Kind.RUNNING,
+    ReasonKind.NOT_DUE,
+    ReasonKind.AWAITING,
+    ReasonKind.PAUSED,
+    ReasonKind.PLANNED,
+    ReasonKind.LIMIT,
+    ReasonKind.NO_WORKER,
+    ReasonKind.UNCLAIMED,
+    ReasonKind.RETRYING,
+    ReasonKind.RUNNING,
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    kind: Kind
+    kind: ReasonKind
     workflow: LiveWorkflow
     slot: Slot
     task: str | None = None
@@ -89,7 +89,7 @@ class Reason:
         return self.kind not in _PASSING
 
 
-class Subject(NamedTuple):
+class WhyTarget(NamedTuple):
     """An instance, or one task of it by key."""
 
     key: InstanceKey
@@ -97,15 +97,15 @@ class Subject(NamedTuple):
     task: str | None = None
 
 
-_Step = Iterator[Reason | Subject | Item]
+_Step = Iterator[Reason | WhyTarget | PlanItem]
 """What one subject leads to: root causes, and further subjects."""
 
 
-Trail = dict[Reason | Subject | Item, Subject | Item | None]
+Trail = dict[Reason | WhyTarget | PlanItem, WhyTarget | PlanItem | None]
 """What the search had come from when it first met each."""
 
 
-def why(world: World, *subjects: Subject, trail: Trail | None = None) -> list[Reason]:
+def why(world: SchedulerState, *subjects: WhyTarget, trail: Trail | None = None) -> list[Reason]:
     """Nothing, if they have succeeded and are not stale. It fills in the `trail`, which starts empty."""
     trail = {} if trail is None else trail
     if reasons := _roots(world, iter(subjects), trail):
@@ -114,25 +114,25 @@ def why(world: World, *subjects: Subject, trail: Trail | None = None) -> list[Re
     return _first_stale(world, [subject.key for subject in subjects], trail)
 
 
-def why_nearby(world: World, subject: Subject, stops_at: Callable[[Subject], bool]) -> list[Reason]:
+def why_nearby(world: SchedulerState, subject: WhyTarget, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
     """Only the causes that are reached without passing certain instances, which the asker deals with separately."""
     return _roots(world, iter([subject]), {}, lambda each: each != subject and stops_at(each))
 
 
-def _first_stale(world: World, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
+def _first_stale(world: SchedulerState, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
     """Upstream from some instances, the stale ones that have read nothing stale themselves."""
     reasons, seen = [], set(pending)
-    readers: dict[InstanceKey, Subject] = {}
+    readers: dict[InstanceKey, WhyTarget] = {}
     while pending:
         if (instance := world.find(pending.pop())) and instance.stale:
-            subject = Subject(instance.key, instance.slot)
+            subject = WhyTarget(instance.key, instance.slot)
             trail[subject] = readers.get(instance.key)
             reads = {read for task in instance.tasks.values() if task.stale for read in task.inputs}
             stale = {
                 read.upstream for read in reads if (each := world.outcome(read.upstream, read.task)) and each.stale
             }
             if not stale or len(seen) >= MAX_VISITED:
-                reasons.append(Reason(Kind.STALE, instance.workflow, instance.slot, instance=instance))
+                reasons.append(Reason(ReasonKind.STALE, instance.workflow, instance.slot, instance=instance))
                 trail[reasons[-1]] = subject
             else:
                 readers |= dict.fromkeys(stale - seen, subject)
@@ -141,18 +141,20 @@ def _first_stale(world: World, pending: list[InstanceKey], trail: Trail) -> list
     return reasons
 
 
-def why_operation(world: World, operation: Operation) -> list[Reason]:
+def why_operation(world: SchedulerState, operation: Operation) -> list[Reason]:
     """What holds the front of its plan."""
     return _roots(world, front_of(operation), {})
 
 
-def front_of(operation: Operation) -> Iterator[Item]:
+def front_of(operation: Operation) -> Iterator[PlanItem]:
     return islice((item for item in operation.live.values() if not item.ahead), _FRONT_OF_A_PLAN)
 
 
-def _roots(world: World, start: _Step, trail: Trail, stops_at: Callable[[Subject], bool] | None = None) -> list[Reason]:
+def _roots(
+    world: SchedulerState, start: _Step, trail: Trail, stops_at: Callable[[WhyTarget], bool] | None = None
+) -> list[Reason]:
     reasons: dict[Reason, None] = {}
-    pending: list[tuple[Subject | Item | None, _Step]] = [(None, start)]
+    pending: list[tuple[WhyTarget | PlanItem | None, _Step]] = [(None, start)]
     while pending:
         source, step = pending[-1]
         each = next(step, None)
@@ -161,18 +163,18 @@ def _roots(world: World, start: _Step, trail: Trail, stops_at: Callable[[Subject
         elif isinstance(each, Reason):
             reasons[each] = None
             trail.setdefault(each, source)
-        elif len(trail) - len(reasons) >= MAX_VISITED and isinstance(each, Subject):
-            return [*reasons, Reason(Kind.TOO_DEEP, world.catalog.by_id[each.key.workflow], each.slot)]
+        elif len(trail) - len(reasons) >= MAX_VISITED and isinstance(each, WhyTarget):
+            return [*reasons, Reason(ReasonKind.TOO_DEEP, world.catalog.by_id[each.key.workflow], each.slot)]
         elif each not in trail:
             trail[each] = source
-            if isinstance(each, Item):
+            if isinstance(each, PlanItem):
                 pending.append((each, _of_item(world, each)))
             elif not (stops_at and stops_at(each)):
                 pending.append((each, _of_subject(world, each)))
     return list(reasons)
 
 
-def _of_subject(world: World, subject: Subject) -> _Step:
+def _of_subject(world: SchedulerState, subject: WhyTarget) -> _Step:
     key, slot, task = subject
     workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
     is_other = instance is not None and not key.scope and _is_of_other_period(instance)
@@ -190,7 +192,7 @@ def _of_subject(world: World, subject: Subject) -> _Step:
     elif instance is None:
         yield from _of_absent(world, workflow, slot)
     elif is_other:
-        yield _of_timer(world, workflow, slot, Kind.OTHER_PERIOD)
+        yield _of_timer(world, workflow, slot, ReasonKind.OTHER_PERIOD)
     else:
         yield from _of_ended(world, instance, task)
 
@@ -205,43 +207,43 @@ def _counts_as_success(instance: Instance) -> bool:
     return instance.state is InstanceState.SUCCESS and instance.early_for is None
 
 
-def _upstream(world: World, needs: list[Need], item: Item | None) -> list[Subject]:
-    return [Subject(need.key, need.slot, need.task) for need, _ in unmet_needs(world, needs, item)]
+def _upstream(world: SchedulerState, needs: list[Need], item: PlanItem | None) -> list[WhyTarget]:
+    return [WhyTarget(need.key, need.slot, need.task) for need, _ in unmet_needs(world, needs, item)]
 
 
-def _of_absent(world: World, workflow: LiveWorkflow, slot: Slot) -> _Step:
+def _of_absent(world: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
     """One that never ran is a root cause only if its own needs are met."""
     if not workflow.online:
-        yield Reason(Kind.OFFLINE, workflow, slot)
+        yield Reason(ReasonKind.OFFLINE, workflow, slot)
         return
     if workflow.version.timetable.unbounded.by_key(slot.key) is None:
-        yield Reason(Kind.CALENDAR, workflow, slot)
+        yield Reason(ReasonKind.CALENDAR, workflow, slot)
         return
     upstream = _upstream(world, all_needs(world, workflow.version, slot), None)
     yield from upstream
     if workflow.frozen:
-        yield Reason(Kind.FROZEN, workflow, slot)
+        yield Reason(ReasonKind.FROZEN, workflow, slot)
     elif selects_nothing(workflow.version, slot, world.catalog):
-        yield Reason(Kind.NOTHING_SELECTED, workflow, slot)
+        yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot)
     elif not upstream:
         key = InstanceKey(workflow.id, slot.key)
-        reason = Reason(Kind.MISSING, workflow, slot)
-        reason = reason if world.history.was_deleted(key) else _of_timer(world, workflow, slot, Kind.MISSING)
-        if reason.kind is Kind.MISSING and (operation_id := world.history.left_unrun_by(key)):
-            reason = Reason(Kind.NOT_RUN, workflow, slot, operation=world.history.operation(operation_id))
-        if reason.kind is Kind.MISSING and (wanted := workflow.version.spec.on_datasets):
-            updates = world.updates.get(key, Updates())
+        reason = Reason(ReasonKind.MISSING, workflow, slot)
+        reason = reason if world.history.was_deleted(key) else _of_timer(world, workflow, slot, ReasonKind.MISSING)
+        if reason.kind is ReasonKind.MISSING and (operation_id := world.history.left_unrun_by(key)):
+            reason = Reason(ReasonKind.NOT_RUN, workflow, slot, operation=world.history.operation(operation_id))
+        if reason.kind is ReasonKind.MISSING and (wanted := workflow.version.spec.on_datasets):
+            updates = world.updates.get(key, DatasetUpdates())
             lacking = updates.unchecked or set(wanted.datasets) - updates.written
-            reason = Reason(Kind.DATASETS, workflow, slot, datasets=tuple(sorted(lacking)))
+            reason = Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(lacking)))
         yield reason
 
 
-def _of_timer(world: World, workflow: LiveWorkflow, slot: Slot, otherwise: Kind) -> Reason:
+def _of_timer(world: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
     """Whether the timer will run it."""
     is_due = slot.at.timestamp() <= world.now
     if not workflow.fires or slot.key <= workflow.fired or (is_due and not world.timer_has_run):
         return Reason(otherwise, workflow, slot)
-    return Reason(Kind.NO_SERVER if is_due and world.timer_since is None else Kind.NOT_DUE, workflow, slot)
+    return Reason(ReasonKind.NO_SERVER if is_due and world.timer_since is None else ReasonKind.NOT_DUE, workflow, slot)
 
 
 def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
@@ -253,7 +255,7 @@ def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
     return [each for name, each in instance.tasks.items() if name in names]
 
 
-def _of_ended(world: World, instance: Instance, key: str | None) -> _Step:
+def _of_ended(world: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot = instance.workflow, instance.slot
     tasks = _relevant(instance, key)
     stopped = [
@@ -261,35 +263,37 @@ def _of_ended(world: World, instance: Instance, key: str | None) -> _Step:
     ]
     failed = [task for task in stopped if task.state is TaskState.FAILED]
     if instance.halt is Halt.NOTHING_SELECTED:
-        yield Reason(Kind.NOTHING_SELECTED, workflow, slot, instance=instance)
+        yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot, instance=instance)
     elif instance.early_for is not None and (not stopped or workflow.fires):
-        yield _of_timer(world, workflow, slot, Kind.EARLY)
+        yield _of_timer(world, workflow, slot, ReasonKind.EARLY)
     elif stopped and not (workflow.online or instance.version.is_draft):
-        yield Reason(Kind.OFFLINE, workflow, slot, instance=instance)
+        yield Reason(ReasonKind.OFFLINE, workflow, slot, instance=instance)
     elif failed:
-        yield from (Reason(Kind.FAILED, workflow, slot, task.node.name, instance) for task in failed)
+        yield from (Reason(ReasonKind.FAILED, workflow, slot, task.node.name, instance) for task in failed)
     elif any(task.state is TaskState.CANCELLED for task in stopped):
-        yield Reason(Kind.CANCELLED, workflow, slot, instance=instance)
+        yield Reason(ReasonKind.CANCELLED, workflow, slot, instance=instance)
     elif any(task.cause is not Cause.UNSELECTED for task in stopped):  # Blocked by another instance.
         upstream = _upstream(world, all_needs(world, instance.version, slot, instance.key.scope), None)
         yield from upstream
         if not upstream:
-            yield Reason(Kind.FAILED, workflow, slot, stopped[0].node.name, instance)
+            yield Reason(ReasonKind.FAILED, workflow, slot, stopped[0].node.name, instance)
     elif stopped or (key is not None and not ((task := instance.task(key)) and task.succeeded)):
         name = workflow.version.task_names.get(key or "") or min(never_asked_for(instance), default=None)
-        yield Reason(Kind.INCOMPLETE, workflow, slot, name, instance)
+        yield Reason(ReasonKind.INCOMPLETE, workflow, slot, name, instance)
 
 
-def _of_active(world: World, instance: Instance, key: str | None) -> _Step:
+def _of_active(world: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot, item = instance.workflow, instance.slot, world.item_for(instance)
     if instance.halt is Halt.SUSPENDED:
         failed = (task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated)
-        yield from (Reason(Kind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
+        yield from (Reason(ReasonKind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
         return
     if instance.is_frozen:
-        yield Reason(Kind.HELD if instance.freeze is Freeze.HELD else Kind.FROZEN, workflow, slot, instance=instance)
+        yield Reason(
+            ReasonKind.HELD if instance.freeze is Freeze.HELD else ReasonKind.FROZEN, workflow, slot, instance=instance
+        )
     if not instance.begun and is_held(world, instance):
-        yield Reason(Kind.DATASETS, workflow, slot, datasets=tuple(sorted(world.updates[instance.key].unchecked)))
+        yield Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(world.updates[instance.key].unchecked)))
     if not instance.begun:
         yield from _upstream(world, workflow_needs(world, instance), item)
     frozen = [] if instance.is_frozen else instance.frozen_tasks()
@@ -298,42 +302,46 @@ def _of_active(world: World, instance: Instance, key: str | None) -> _Step:
         if task.state is TaskState.WAITING:
             yield from _upstream(world, task_needs(world, task), item)
         if task in frozen:
-            yield Reason(Kind.FROZEN, workflow, slot, name, instance)
+            yield Reason(ReasonKind.FROZEN, workflow, slot, name, instance)
         elif task.state is TaskState.QUEUED:
             yield from _of_capacity(world, workflow, slot, task, instance)
         elif task.state is TaskState.RUNNING and task.node.is_call:
-            yield Subject(task.called, slot)
+            yield WhyTarget(task.called, slot)
         elif task.state is TaskState.WAITING and task.is_between_looks:
-            yield Reason(Kind.AWAITING, workflow, slot, name, instance)
+            yield Reason(ReasonKind.AWAITING, workflow, slot, name, instance)
         elif task.attempt and task.attempt.is_unclaimed:
             limit = Limit(LimitKind.WORKERS, task.attempt.queue)
-            yield Reason(Kind.UNCLAIMED, workflow, slot, name, instance, limit=limit)
+            yield Reason(ReasonKind.UNCLAIMED, workflow, slot, name, instance, limit=limit)
         elif task.state in (TaskState.RUNNING, TaskState.RETRYING, TaskState.FAILED) and not task.tolerated:
-            yield Reason(Kind(task.state), workflow, slot, name, instance)
+            yield Reason(ReasonKind(task.state), workflow, slot, name, instance)
 
 
-def _of_capacity(world: World, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None) -> _Step:
+def _of_capacity(
+    world: SchedulerState, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None
+) -> _Step:
     limit = work.held_by
     holders = [each.task.instance for each in world.attempts.values() if limit and each.counts_against(limit)]
     if limit is None or limit.kind is LimitKind.WORKERS:
         node = work.node if isinstance(work, TaskRun) else work.first_node
         space = world.spaces[workflow.version.name.space]
         is_diverted = node is not None and world.queue_of(node, space.name) != (space.queue or node.spec.queue or LOCAL)
-        yield Reason(Kind.NO_WORKER, workflow, slot, None, instance, None, limit, _distinct(holders), (), is_diverted)
+        yield Reason(
+            ReasonKind.NO_WORKER, workflow, slot, None, instance, None, limit, _distinct(holders), (), is_diverted
+        )
         return
     if not holders:
         holders = [each for each in world.active.values() if each.turn == limit]
     if holders and not any(holder.busy for holder in holders):  # They hold their turn and wait themselves.
-        yield from (Subject(holder.key, holder.slot) for holder in holders)
+        yield from (WhyTarget(holder.key, holder.slot) for holder in holders)
     else:
-        yield Reason(Kind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=_distinct(holders))
+        yield Reason(ReasonKind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=_distinct(holders))
 
 
 def _distinct(instances: list[Instance]) -> tuple[Instance, ...]:
     return tuple(dict.fromkeys(instances))
 
 
-def _of_item(world: World, item: Item) -> _Step:
+def _of_item(world: SchedulerState, item: PlanItem) -> _Step:
     key, operation = item.step.key, item.operation
     workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
     version = instance.version if instance and operation.terms.own_version else workflow.version
@@ -346,16 +354,16 @@ def _of_item(world: World, item: Item) -> _Step:
     elif slot is None:
         return
     elif item.state is ItemState.RUNNING:
-        yield Subject(key, slot)
+        yield WhyTarget(key, slot)
     elif is_waiting_to_begin(world, operation):
         yield _in_plan(operation, workflow, slot)
     elif item.ticket is not None:
         yield from _of_capacity(world, workflow, slot, item, None)
     elif workflow.frozen:
-        yield Reason(Kind.FROZEN, workflow, slot)
+        yield Reason(ReasonKind.FROZEN, workflow, slot)
     else:
-        yield from _upstream(world, all_needs(world, version, slot, key.scope), item) or [Subject(key, slot)]
+        yield from _upstream(world, all_needs(world, version, slot, key.scope), item) or [WhyTarget(key, slot)]
 
 
 def _in_plan(operation: Operation, workflow: LiveWorkflow, slot: Slot) -> Reason:
-    return Reason(Kind.PAUSED if operation.paused else Kind.PLANNED, workflow, slot, operation=operation)
+    return Reason(ReasonKind.PAUSED if operation.paused else ReasonKind.PLANNED, workflow, slot, operation=operation)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import partial
 
-from dawnline.core.planning.selection import Pick, Scene, Selection, estimate
+from dawnline.core.planning.selection import PlanSnapshot, SelectedSlot, Selection, estimate
 from dawnline.core.state.dependencies import dependency_needs, offset_of, upstreams
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.task_subsets import lacking, with_following, with_readers
@@ -21,7 +21,7 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
         if pick.names is not None:
             selection.put(pick.with_names(with_following(pick.version, pick.names)))
 
-    def take(pick: Pick) -> bool:
+    def take(pick: SelectedSlot) -> bool:
         if range_only and not first <= pick.slot.bizdate <= last:
             selection.leave_out(pick, "it is outside the range")
             return False
@@ -30,17 +30,17 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
 
     for reader in scene.upstream_first:
         for slot in _readers(selection, reader):
-            pick = Pick(reader, slot)
+            pick = SelectedSlot(reader, slot)
             is_wanted = first <= slot.bizdate <= last or slot.at.timestamp() <= scene.now
             if (is_wanted and _latest_is_selected(selection, pick)) or _has_succeeded(scene, pick.key):
                 take(pick)
         for pick in selection.of(reader.workflow_id) if reader.spec.previous == "success" else ():
-            for later in (Pick(reader, slot) for slot in reader.timetable.following(pick.slot.key)):
+            for later in (SelectedSlot(reader, slot) for slot in reader.timetable.following(pick.slot.key)):
                 if selection.get(later.key) or not _has_succeeded(scene, later.key) or not take(later):
                     break
 
 
-def _has_succeeded(scene: Scene, key: InstanceKey) -> bool:
+def _has_succeeded(scene: PlanSnapshot, key: InstanceKey) -> bool:
     """Such a reader would go stale."""
     outcome = scene.history.outcome(key, None)
     return outcome is not None and outcome.succeeded
@@ -62,7 +62,7 @@ def _readers(selection: Selection, reader: Version) -> Iterable[Slot]:
     return found.values()
 
 
-def _readers_once(scene: Scene, workflow: int) -> Iterator[InstanceKey]:
+def _readers_once(scene: PlanSnapshot, workflow: int) -> Iterator[InstanceKey]:
     """The instances that a new success of a workflow makes stale, whatever its date."""
     readers = {id_ for id_, each in scene.catalog.by_id.items() if workflow in each.version.once_upstream_ids}
     for period in scene.runs(workflow) if readers else ():
@@ -71,11 +71,11 @@ def _readers_once(scene: Scene, workflow: int) -> Iterator[InstanceKey]:
         )
 
 
-def _reader_slots(reader: Version, dependency: Dependency, read: Pick) -> list[Slot]:
+def _reader_slots(reader: Version, dependency: Dependency, read: SelectedSlot) -> list[Slot]:
     return reader_slots(read.slot, reader.timetable, read.version.timetable, offset_of(dependency))
 
 
-def _latest_is_selected(selection: Selection, reader: Pick) -> bool:
+def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
     """Whether, of some upstream workflow, the latest instance that a reader needs is selected."""
     needs = dependency_needs(
         reader.version, reader.slot, reader.version.dependencies, selection.scene.catalog, selection.runs
@@ -94,12 +94,12 @@ def add_upstream(selection: Selection) -> None:
             selection.put(pick)
             for need in list(selection.unmet_outside(pick)):
                 # Looking the slot up again refuses one in a year that the calendar does not know.
-                selection.add(added := Pick(need.upstream, need.upstream.timetable.at(need.slot.at)))
+                selection.add(added := SelectedSlot(need.upstream, need.upstream.timetable.at(need.slot.at)))
                 if need.upstream.workflow_id == version.workflow_id:
                     pending.append(added)
 
 
-def _with_lacking_tasks(scene: Scene, pick: Pick) -> Pick:
+def _with_lacking_tasks(scene: PlanSnapshot, pick: SelectedSlot) -> SelectedSlot:
     instance = None if pick.tasks is None else scene.record_of(pick)
     while (names := pick.names) is not None and (pairs := lacking(instance, pick.version, names)):
         pick = pick.with_names(names | {parent for _, parent in pairs})

@@ -9,13 +9,13 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import Literal
 
-from dawnline.core.planning.selection import ZONES_AND_LAG, Pick, Scene, Selection
+from dawnline.core.planning.selection import ZONES_AND_LAG, PlanSnapshot, SelectedSlot, Selection
 from dawnline.core.state.dependencies import Need
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.operations import Link, Step
+from dawnline.core.state.operations import PlanStep, StepLink
 from dawnline.core.state.task_subsets import lacking
-from dawnline.errors import InputError, LackingError
+from dawnline.errors import InputError, UnmetDependencyError
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 
 Sequence = Literal["asc", "desc", "until_failure"]
@@ -26,20 +26,20 @@ _NAMED_IN_A_REFUSAL = 10
 
 @dataclass(frozen=True)
 class Plan:
-    steps: list[Step]
-    picks: list[Pick]
+    steps: list[PlanStep]
+    picks: list[SelectedSlot]
     """Those that run, in order."""
 
 
 @dataclass(slots=True)
 class _Member:
-    pick: Pick
+    pick: SelectedSlot
     selected: bool
     needs: list[Need] = field(default_factory=list)
-    links: dict[InstanceKey, Link] = field(default_factory=dict)
+    links: dict[InstanceKey, StepLink] = field(default_factory=dict)
     passed_over: set[InstanceKey] = field(default_factory=set)
 
-    def link(self, key: InstanceKey, link: Link) -> None:
+    def link(self, key: InstanceKey, link: StepLink) -> None:
         self.links[key] = max(link, self.links.get(key, link))
 
 
@@ -78,16 +78,18 @@ def make_plan(
             _chain(members, picks, sequence or "asc")
 
     ordinals: dict[InstanceKey, int] = {}
-    steps: list[Step] = []
+    steps: list[PlanStep] = []
     picks = []
     for key in _in_order(members, newest_first=sequence == "desc"):
         member = members[key]
-        after = sorted((ordinals[before], Link.ORDER if order_only else link) for before, link in member.links.items())
+        after = sorted(
+            (ordinals[before], StepLink.ORDER if order_only else link) for before, link in member.links.items()
+        )
         tasks = member.pick.tasks if order_only else _with_label(selection.scene, member.pick)
         ordinals[key] = ordinal = len(steps)
         passed_over = tuple(sorted(member.passed_over))
         steps.append(
-            Step(ordinal, key, member.selected, tuple(after), passed_over, tuple(sorted(tasks)) if tasks else None)
+            PlanStep(ordinal, key, member.selected, tuple(after), passed_over, tuple(sorted(tasks)) if tasks else None)
         )
         if member.selected:
             picks.append(member.pick)
@@ -108,7 +110,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
         for need in member.needs:
             readers.setdefault(needed := need.key, []).append(key)
             if needed not in members and needed.workflow in affected and max(need.slot.at, need.slot.end) >= horizon:
-                members[needed] = _Member(Pick(need.upstream, need.slot), False)
+                members[needed] = _Member(SelectedSlot(need.upstream, need.slot), False)
                 pending.append(needed)
 
     pending = [key for key, member in members.items() if member.selected]
@@ -122,7 +124,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
 
 
 def _link(
-    scene: Scene, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
+    scene: PlanSnapshot, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
 ) -> bool:
     """Put a reader after the member that it needs, if there is one. Returns whether the plan sees to the need."""
     key = need.key
@@ -133,17 +135,17 @@ def _link(
     is_direct = upstream.selected and (pick.tasks is None or need.task in pick.tasks)
     if not is_direct:
         if upstream.selected and not scene.follows_selected(pick, need):
-            reader.link(key, Link.ORDER)
+            reader.link(key, StepLink.ORDER)
             return False
         reader.passed_over.add(key)
     if need.when == "finished":
-        reader.link(key, Link.ORDER)
+        reader.link(key, StepLink.ORDER)
     else:  # Where the upstream's state will not be looked at, the plan's own result has to do.
-        reader.link(key, Link.RAN if is_direct and reader.selected and not is_unchecked else Link.SUCCEEDED)
+        reader.link(key, StepLink.RAN if is_direct and reader.selected and not is_unchecked else StepLink.SUCCEEDED)
     return upstream.selected and scene.sees_to(pick, need)
 
 
-def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[Pick, Need]]) -> None:
+def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSlot, Need]]) -> None:
     scene = selection.scene
     distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
     unmet = [distinct[key] for key in sorted(distinct) if not scene.suffices(distinct[key][1])]
@@ -162,15 +164,15 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[Pick, Need
         raise refusal(lines + task_lines, len(unmet) + len(task_lines))
 
 
-def refusal(lines: list[str], total: int) -> LackingError:
+def refusal(lines: list[str], total: int) -> UnmetDependencyError:
     """It names the first few of all that a plan lacks, and counts the rest."""
     named = lines[:_NAMED_IN_A_REFUSAL]
     if more := total - len(named):
         named.append(f"and {more:,} more")
-    return LackingError(*named)
+    return UnmetDependencyError(*named)
 
 
-def _with_label(scene: Scene, pick: Pick) -> frozenset[str] | None:
+def _with_label(scene: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | None:
     """What makes the label and the workflow's parameters runs if it has not. A task's own are read again."""
     if pick.names is None or pick.tasks is None:
         return None
@@ -182,18 +184,18 @@ def _with_label(scene: Scene, pick: Pick) -> frozenset[str] | None:
     return pick.tasks.union(map(version.task_key, (*own, *unmade)))
 
 
-def _chain(members: dict[InstanceKey, _Member], picks: list[Pick], sequence: Sequence) -> None:
+def _chain(members: dict[InstanceKey, _Member], picks: list[SelectedSlot], sequence: Sequence) -> None:
     """`picks` are one workflow's, oldest first."""
     if picks and sequence == "desc" and (version := picks[0].version).spec.previous is not None:
         raise InputError(f"{version.name.name} waits for its previous slot, so it cannot run newest first")
     for before, pick in pairwise(reversed(picks) if sequence == "desc" else picks):
-        members[pick.key].link(before.key, Link.SUCCEEDED if sequence == "until_failure" else Link.ORDER)
+        members[pick.key].link(before.key, StepLink.SUCCEEDED if sequence == "until_failure" else StepLink.ORDER)
 
 
 def _take_turns(
     selection: Selection,
     members: dict[InstanceKey, _Member],
-    picks: list[Pick],
+    picks: list[SelectedSlot],
     readers: Collection[int],
     sequence: Sequence | None,
 ) -> None:
@@ -207,12 +209,12 @@ def _take_turns(
         )
     _chain(members, older, sequence or "asc")
     for before in older[:1] if sequence == "desc" else older[-1:]:
-        members[latest.key].link(before.key, Link.ORDER)
+        members[latest.key].link(before.key, StepLink.ORDER)
     ends, times = ([getattr(pick.slot, name).timestamp() for pick in picks] for name in ("end", "at"))
     for reader in reading:
         place = max(bisect_right(ends, reader.slot.end.timestamp()), bisect_right(times, reader.slot.at.timestamp()))
         if 0 < place < len(picks):
-            members[picks[place].key].link(reader.key, Link.ORDER)
+            members[picks[place].key].link(reader.key, StepLink.ORDER)
 
 
 def _in_order(members: dict[InstanceKey, _Member], *, newest_first: bool) -> list[InstanceKey]:

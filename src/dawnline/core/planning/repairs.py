@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from dawnline.core.planning.selection import Pick, Selection
+from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, InstanceKey
 from dawnline.core.state.states import Halt, InstanceState, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
 
-Scope = Callable[[Pick], str | None]
+Scope = Callable[[SelectedSlot], str | None]
 """Why an instance is not for this repair: None if it is, and empty if it does not concern it at all."""
 
 _LEFT_ALONE = {
@@ -26,7 +26,7 @@ def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: S
     add_readers(selection, [pick for key in unsound if (pick := _take(selection, key, scope, _unsound_tasks))], scope)
 
 
-def add_readers(selection: Selection, picks: Iterable[Pick], scope: Scope) -> None:
+def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
     """What the reruns of some picks would make stale."""
     scene, pending = selection.scene, list(picks)
     while pending:
@@ -45,7 +45,9 @@ def _readers_of(read: Input, instance: Instance) -> set[str]:
     return {name for name, task in instance.tasks.items() if read in task.inputs}
 
 
-def _take(selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]) -> Pick | None:
+def _take(
+    selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]
+) -> SelectedSlot | None:
     """Returns the instance's pick if that has grown."""
     version = selection.scene.catalog.online(key.workflow)
     if version is None:
@@ -53,7 +55,7 @@ def _take(selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[
     if (slot := version.timetable.by_key(key.period)) is None:
         _note_unscheduled(selection, key, scope)
         return None
-    if (objection := scope(pick := Pick(version, slot))) == "":
+    if (objection := scope(pick := SelectedSlot(version, slot))) == "":
         return None
     instance = selection.scene.instance(key)
     if instance is None or instance.halt is Halt.NOTHING_SELECTED:
@@ -76,7 +78,9 @@ def _take(selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[
 
 
 def _note_unscheduled(selection: Selection, key: InstanceKey, scope: Scope) -> None:
-    if (instance := selection.scene.instance(key)) and scope(pick := Pick(instance.version, instance.slot)) is None:
+    if (instance := selection.scene.instance(key)) and scope(
+        pick := SelectedSlot(instance.version, instance.slot)
+    ) is None:
         selection.leave_out(pick, "its period is gone from the schedule; backfill the new ones, then mark it a success")
 
 

@@ -6,8 +6,8 @@ from datetime import date, time
 from typing import NamedTuple
 
 from dawnline.core.planning.expansion import add_downstream
-from dawnline.core.planning.selection import ZONES_AND_LAG, Pick, Selection
-from dawnline.core.state.dependencies import Need, Standing, standing
+from dawnline.core.planning.selection import ZONES_AND_LAG, SelectedSlot, Selection
+from dawnline.core.state.dependencies import Need, NeedStatus, standing
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import LiveWorkflow, Version
@@ -18,7 +18,7 @@ HAS_SUCCEEDED = "it has succeeded"
 NOT_DUE = "it is not due yet"
 
 
-class Part(NamedTuple):
+class WorkflowPart(NamedTuple):
     """A workflow, or one task of it by key."""
 
     version: Version
@@ -26,18 +26,18 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Backfill:
+class BackfillSelector:
     """(named, with `downstream` plus their readers within `spaces` and `types`) plus `include`, minus `exclude`."""
 
-    named: Sequence[Part]
+    named: Sequence[WorkflowPart]
     first: date
     last: date
     downstream: bool = False
     range_only: bool = False
     spaces: Collection[str] = ()
     types: Collection[str] = ()
-    include: Sequence[Part] = ()
-    exclude: Sequence[Part] = ()
+    include: Sequence[WorkflowPart] = ()
+    exclude: Sequence[WorkflowPart] = ()
     between: tuple[time, time] | None = None
     skip_frozen: bool = False
     only_unsuccessful: bool = False
@@ -45,7 +45,7 @@ class Backfill:
     """Later slots are left out."""
 
 
-def select_backfill(selection: Selection, request: Backfill) -> None:
+def select_backfill(selection: Selection, request: BackfillSelector) -> None:
     _add_range(selection, request.named, request)
     selection.estimate_dependencies()
     if request.between:
@@ -70,14 +70,14 @@ def select_backfill(selection: Selection, request: Backfill) -> None:
         _leave_out(selection, lambda pick: _has_succeeded(selection, pick), HAS_SUCCEEDED)
 
 
-def _add_range(selection: Selection, parts: Iterable[Part], request: Backfill) -> None:
+def _add_range(selection: Selection, parts: Iterable[WorkflowPart], request: BackfillSelector) -> None:
     for version, task in parts:
         tasks = None if task is None else frozenset([task])
         for slot in version.timetable.between(request.first, request.last):
-            selection.add(Pick(version, slot, tasks))
+            selection.add(SelectedSlot(version, slot, tasks))
 
 
-def _leave_out(selection: Selection, is_out: Callable[[Pick], bool], reason: str) -> None:
+def _leave_out(selection: Selection, is_out: Callable[[SelectedSlot], bool], reason: str) -> None:
     for pick in list(filter(is_out, selection)):
         selection.leave_out(pick, reason)
 
@@ -97,14 +97,14 @@ def leave_out_future(selection: Selection, time: float) -> None:
 
 
 def _keep_times_of_day(selection: Selection, start: time, end: time) -> None:
-    def is_out(pick: Pick) -> bool:
+    def is_out(pick: SelectedSlot) -> bool:
         clock = pick.slot.at.time().replace(second=0)
         return not (start <= clock <= end if start <= end else clock >= start or clock <= end)
 
     _leave_out(selection, is_out, f"its slot is not between {start:%H:%M} and {end:%H:%M}")
 
 
-def _filter_readers(selection: Selection, request: Backfill) -> None:
+def _filter_readers(selection: Selection, request: BackfillSelector) -> None:
     for version in selection.scene.upstream_first:
         if request.spaces and version.name.space not in request.spaces:
             _remove_tasks(selection, version, None, "it is in another space")
@@ -149,11 +149,11 @@ def _drop_frozen(selection: Selection) -> None:
         tainted.add(workflow.id)
 
 
-def _has_succeeded(selection: Selection, pick: Pick) -> bool:
+def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
     scene = selection.scene
     return all(
         standing(Need(pick.version, pick.slot, task, "success"), scene.history.outcome(pick.key, task), None)
-        is Standing.MET
+        is NeedStatus.MET
         for task in pick.tasks or [None]
     )
 
@@ -162,7 +162,7 @@ def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:
     """Its slots from `start` that the timer has passed, and that have never run and are in no other plan."""
     history = selection.scene.history
     for slot in workflow.version.timetable.within(range(workflow.version.timetable.keys.start, workflow.fired + 1)):
-        pick = Pick(workflow.version, slot)
+        pick = SelectedSlot(workflow.version, slot)
         outcome = history.outcome(pick.key, None)
         has_run = outcome is not None and workflow.version.timetable.is_period_of(slot, outcome.seconds)
         if not (has_run or history.was_deleted(pick.key) or any(history.pending_steps(pick.key))):
@@ -177,7 +177,7 @@ def leave_out_unmet(selection: Selection) -> None:
 
 
 @dataclass(frozen=True)
-class Amendment:
+class RerunSelector:
     """A rerun or a resume of instances as they are."""
 
     resumes: bool
@@ -188,7 +188,7 @@ class Amendment:
     """Whether to move to the online version. It has to be said if that is another."""
 
 
-def pick_amendment(instance: Instance, request: Amendment) -> Pick:
+def pick_amendment(instance: Instance, request: RerunSelector) -> SelectedSlot:
     """Raises `InputError` if the instance cannot be amended so. The pick has no tasks if there is nothing to do."""
     online, own = instance.workflow.version, instance.version
     if request.latest is None and online.number != own.number:
@@ -204,7 +204,7 @@ def pick_amendment(instance: Instance, request: Amendment) -> Pick:
     if request.tasks:
         names = {task_in(version, online, name) for name in request.tasks}
         names = with_following(version, names) if request.downstream else names
-    pick = Pick(version, slot, None, instance.key.scope)
+    pick = SelectedSlot(version, slot, None, instance.key.scope)
     if request.resumes:
         names = resumable(instance, version, names) if instance.covers(version, slot) else None
     return pick if names is None else pick.with_names(names)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dawnline.core.state.dependencies import (
     ALL_PERIODS,
     Need,
-    Standing,
+    NeedStatus,
     best_runs,
     dependency_needs,
     previous_needs,
@@ -39,12 +39,12 @@ ZONES_AND_LAG = timedelta(days=2)
 _SAMPLED = 9
 
 
-class TooManyError(InputError):
+class PlanTooLargeError(InputError):
     """A selection has grown past its limit."""
 
 
 @dataclass(frozen=True)
-class Scene:
+class PlanSnapshot:
     """What a plan is made from."""
 
     catalog: Catalog
@@ -83,24 +83,24 @@ class Scene:
     def suffices(self, need: Need) -> bool:
         """Whether an instance outside a plan will do. One that is active or in an earlier plan is waited for."""
         status = standing(need, self.history.outcome(need.key, need.task), None)
-        return status in (Standing.MET, Standing.ACTIVE) or any(self.history.pending_steps(need.key))
+        return status in (NeedStatus.MET, NeedStatus.ACTIVE) or any(self.history.pending_steps(need.key))
 
-    def record_of(self, pick: "Pick") -> Instance | None:
+    def record_of(self, pick: "SelectedSlot") -> Instance | None:
         """Its stored instance, unless that covered another period."""
         instance = self.instance(pick.key)
         return instance if instance and instance.covers(pick.version, pick.slot) else None
 
-    def has_succeeded(self, pick: "Pick", task: str | None) -> bool:
+    def has_succeeded(self, pick: "SelectedSlot", task: str | None) -> bool:
         outcome = self.history.outcome(pick.key, task)
         return bool(outcome and outcome.succeeded and pick.version.timetable.is_period_of(pick.slot, outcome.seconds))
 
-    def follows_selected(self, pick: "Pick", need: Need) -> bool:
+    def follows_selected(self, pick: "SelectedSlot", need: Need) -> bool:
         """Whether what is needed of a selected instance is made from its selected tasks."""
         if pick.names is None or need.task is None:
             return True
         return pick.version.task_names.get(need.task) in with_following(pick.version, pick.names)
 
-    def sees_to(self, pick: "Pick", need: Need) -> bool:
+    def sees_to(self, pick: "SelectedSlot", need: Need) -> bool:
         """Whether all that is needed of a selected instance is selected, or is there already."""
         if pick.tasks is None or need.task is not None:
             return pick.tasks is None or need.task in pick.tasks
@@ -114,7 +114,7 @@ class Scene:
         return describe_need(need, standing(need, outcome, None), outcome)
 
 
-class Pick(NamedTuple):
+class SelectedSlot(NamedTuple):
     version: Version
     """The one that it will run."""
     slot: Slot
@@ -130,12 +130,12 @@ class Pick(NamedTuple):
     def names(self) -> set[str] | None:
         return None if self.tasks is None else names_of(self.version, self.tasks)
 
-    def with_names(self, names: Iterable[str]) -> "Pick":
+    def with_names(self, names: Iterable[str]) -> "SelectedSlot":
         keys = frozenset(map(self.version.task_key, names))
         return self._replace(tasks=None if len(keys) == len(self.version.nodes) else keys)
 
 
-def estimate(picks: Sequence[Pick], neighbours: Callable[[Pick], Sized]) -> float:
+def estimate(picks: Sequence[SelectedSlot], neighbours: Callable[[SelectedSlot], Sized]) -> float:
     """How many neighbours some instances have in all, judged from a few. For a short list it is not worth asking."""
     if len(picks) < 2 * _SAMPLED:
         return 0
@@ -144,43 +144,43 @@ def estimate(picks: Sequence[Pick], neighbours: Callable[[Pick], Sized]) -> floa
 
 
 class Selection:
-    def __init__(self, scene: Scene, limits: PlanLimits = LARGEST_PLAN) -> None:
+    def __init__(self, scene: PlanSnapshot, limits: PlanLimits = LARGEST_PLAN) -> None:
         self.scene = scene
-        self.left_out: dict[InstanceKey, tuple[Pick, str]] = {}
+        self.left_out: dict[InstanceKey, tuple[SelectedSlot, str]] = {}
         """What was considered and not taken, and why."""
-        self._picks: dict[int, dict[InstanceKey, Pick]] = {}
+        self._picks: dict[int, dict[InstanceKey, SelectedSlot]] = {}
         self._earliest: dict[int, int] = {}
         self._proposed: dict[int, list[int]] = {}
         self._limits, self._room = limits, limits.instances
 
-    def __iter__(self) -> Iterator[Pick]:
+    def __iter__(self) -> Iterator[SelectedSlot]:
         return (pick for picks in self._picks.values() for pick in picks.values())
 
     def __bool__(self) -> bool:
         return any(self._picks.values())
 
-    def of(self, workflow_id: int) -> list[Pick]:
+    def of(self, workflow_id: int) -> list[SelectedSlot]:
         return list(self._picks.get(workflow_id, {}).values())
 
     def count(self, workflow_id: int) -> int:
         return len(self._picks.get(workflow_id, ()))
 
-    def in_order(self) -> list[Pick]:
+    def in_order(self) -> list[SelectedSlot]:
         """Each after all that it may need."""
         workflows = (self.of(version.workflow_id) for version in self.scene.upstream_first)
         return [pick for picks in workflows for pick in sorted(picks, key=lambda pick: pick.slot.key)]
 
-    def get(self, key: InstanceKey) -> Pick | None:
+    def get(self, key: InstanceKey) -> SelectedSlot | None:
         picks = self._picks.get(key.workflow)
         return picks.get(key) if picks else None
 
-    def add(self, pick: Pick) -> None:
+    def add(self, pick: SelectedSlot) -> None:
         """An instance that is selected twice gets the tasks of both."""
         key = pick.key
         if (other := self.get(key)) is None:
             self._room -= 1
             if self._room < 0:
-                raise TooManyError(f"the plan has more than {self._limits.instances:,} instances; split the range")
+                raise PlanTooLargeError(f"the plan has more than {self._limits.instances:,} instances; split the range")
         elif pick.tasks is not None:
             pick = pick._replace(tasks=None if other.tasks is None else pick.tasks | other.tasks)
         self.put(pick)
@@ -188,16 +188,16 @@ class Selection:
         if not key.scope:
             self._earliest[key.workflow] = min(key.period, self._earliest.get(key.workflow, key.period))
 
-    def put(self, pick: Pick) -> None:
+    def put(self, pick: SelectedSlot) -> None:
         self._picks.setdefault(pick.version.workflow_id, {})[pick.key] = pick
 
-    def leave_out(self, pick: Pick, reason: str) -> None:
+    def leave_out(self, pick: SelectedSlot, reason: str) -> None:
         self._picks.get(pick.version.workflow_id, {}).pop(pick.key, None)
         self.left_out[pick.key] = pick, reason
 
     def check_dependencies(self, count: float) -> None:
         if count > self._limits.dependencies:
-            raise TooManyError(
+            raise PlanTooLargeError(
                 f"the plan has more than {self._limits.dependencies:,} dependencies between instances; split the range"
             )
 
@@ -210,7 +210,7 @@ class Selection:
         selected = [key.period for key in self._picks.get(workflow, ()) if not key.scope]
         return [max(selected)] if selected else self.scene.runs(workflow) or self._proposed.get(workflow, [])
 
-    def needs(self, pick: Pick) -> list[Need]:
+    def needs(self, pick: SelectedSlot) -> list[Need]:
         version, slot = pick.version, pick.slot
         needs = dependency_needs(version, slot, version.dependencies_of(pick.names), self.scene.catalog, self.runs)
         if version.once_upstream_ids:
@@ -224,7 +224,7 @@ class Selection:
         earliest = min((key for key in known if key is not None), default=None)
         return needs + previous_needs(version, slot, earliest, self.scene.history.outcome)
 
-    def unmet_outside(self, pick: Pick) -> Iterator[Need]:
+    def unmet_outside(self, pick: SelectedSlot) -> Iterator[Need]:
         for need in self.needs(pick):
             upstream = self.get(need.key)
             if not (upstream and self.scene.sees_to(upstream, need)) and not self.scene.suffices(need):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.instances import Attempt
-from dawnline.core.state.workflows import Node, Version
+from dawnline.core.state.workflows import TaskNode, Version
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.definitions.task import LABEL_TASK
 
@@ -31,14 +31,14 @@ class Assumptions:
         for node in (*self._failing, *self._seconds):
             node.needs_worker = True  # Or else the core would let a `noop` succeed at once, without asking.
 
-    def behave(self, attempt: Attempt) -> Behaviour:
+    def behave(self, attempt: Attempt) -> SimulatedResult:
         node = attempt.task.node
         seconds = self._seconds.get(node, DEFAULT_SECONDS)
         if node in self._failing:
-            return Behaviour(seconds, "error", error_output="\n".join(node.spec.retry.matching))
-        return Behaviour(seconds)
+            return SimulatedResult(seconds, "error", error_output="\n".join(node.spec.retry.matching))
+        return SimulatedResult(seconds)
 
-    def most_attempts(self, node: Node) -> int:
+    def most_attempts(self, node: TaskNode) -> int:
         times_out = node.spec.timeout is not None and node.spec.timeout < self._seconds.get(node, DEFAULT_SECONDS)
         return 1 + (node.spec.retry.times if times_out or node in self._failing else 0)
 
@@ -51,7 +51,7 @@ class Assumptions:
         return version, version.find_task(task) if colon else None
 
 
-def _nodes(version: Version, task: str | None) -> list[Node]:
+def _nodes(version: Version, task: str | None) -> list[TaskNode]:
     """A whole workflow stands for those of its tasks that do its work, or for all if none does any."""
     if task is not None:
         return [version.nodes[task]]

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from dawnline.core.state.dependencies import Outcome, outcome_of
-from dawnline.core.state.history import Changes, Counters, Hold, Snapshot
+from dawnline.core.state.dependencies import UpstreamState, outcome_of
+from dawnline.core.state.history import Changes, Counters, Hold, SavedState
 from dawnline.core.state.instances import Input, Instance, InstanceKey
-from dawnline.core.state.operations import Operation, Step
+from dawnline.core.state.operations import Operation, PlanStep
 from dawnline.core.state.states import InstanceState, ItemState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 
-_DONE = Outcome(InstanceState.SUCCESS, None, None, succeeded=True, finished=True, success=0, stale=False)
+_DONE = UpstreamState(InstanceState.SUCCESS, None, None, succeeded=True, finished=True, success=0, stale=False)
 
 
 class TimerHistory:
@@ -27,10 +27,10 @@ class TimerHistory:
         for instance in changes.instances:
             self.instances[instance.key] = instance
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot()
+    def snapshot(self) -> SavedState:
+        return SavedState()
 
-    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
         if instance := self.instances.get(key):
             return outcome_of(instance, task)
         return _DONE if key.period <= self._done[key.workflow] else None
@@ -76,5 +76,5 @@ class TimerHistory:
         """They are asked for to be marked stale, and what has been read never runs again."""
         return ()
 
-    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[Step, ItemState]]:
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:
         return ()

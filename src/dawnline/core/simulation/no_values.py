@@ -1,7 +1,7 @@
 """Nothing runs in a simulation, so there are no outputs to judge and no values to hand on."""
 
 from dawnline.core.state.instances import TaskRun
-from dawnline.core.state.workflows import Polling, Traits, Version
+from dawnline.core.state.workflows import Polling, TaskTraits, Version
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Task
 
@@ -12,10 +12,10 @@ def without_values(task: Task) -> Task:
     return task.model_copy(update={"outputs": tuple(task.measures)}) if task.calls else task
 
 
-class Valueless:
+class SimulatedTraits:
     """A type's traits, but that a call passes nothing on."""
 
-    def __init__(self, traits: Traits) -> None:
+    def __init__(self, traits: TaskTraits) -> None:
         self.needs_worker, self.takes_warehouse_file = traits.needs_worker, traits.takes_warehouse_file
         self.guards_data, self.only_reads = traits.guards_data, traits.only_reads
         self._traits = traits

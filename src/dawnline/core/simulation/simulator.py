@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Behaviour:
+class SimulatedResult:
     """What an attempt does."""
 
     seconds: float = 1
@@ -25,7 +25,9 @@ class Behaviour:
 
 
 class Simulation:
-    def __init__(self, history: History, behave: Callable[[Attempt], Behaviour], workers: int, now: float) -> None:
+    def __init__(
+        self, history: History, behave: Callable[[Attempt], SimulatedResult], workers: int, now: float
+    ) -> None:
         self.now = now
         self._history = history
         self._behave = behave

@@ -6,18 +6,18 @@ from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from dawnline.core.explain.fixes import explain
-from dawnline.core.explain.root_causes import Subject, why
+from dawnline.core.explain.root_causes import WhyTarget, why
 from dawnline.core.rules.workflows.timer import last_due
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.simulation.assumptions import Assumptions
 from dawnline.core.simulation.memory_history import TimerHistory
-from dawnline.core.simulation.no_values import Valueless, without_values
+from dawnline.core.simulation.no_values import SimulatedTraits, without_values
 from dawnline.core.simulation.simulator import Simulation
 from dawnline.core.state.dependencies import dependency_needs
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.name_resolution import link
-from dawnline.core.state.scheduler_state import World
-from dawnline.core.state.workflows import Catalog, Traits, Version, WorkflowName
+from dawnline.core.state.scheduler_state import SchedulerState
+from dawnline.core.state.workflows import Catalog, TaskTraits, Version, WorkflowName
 from dawnline.errors import InputError
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.model.definitions.space import Space
@@ -33,7 +33,7 @@ _USER = "simulate"
 _Reader = TypeVar("_Reader", Workflow, Task)
 
 
-class Span(NamedTuple):
+class TimeRange(NamedTuple):
     """In seconds since the epoch. What is due at `start` happens, and what is due at `end` does not."""
 
     start: float
@@ -48,18 +48,18 @@ class Span(NamedTuple):
         return math.nextafter(self.end, -math.inf)
 
 
-class Rehearsal(NamedTuple):
+class TimerPreview(NamedTuple):
     instances: list[Instance]
     """In the order of their slots, as they stand at the end."""
-    world: World
+    world: SchedulerState
 
     def causes(self, instance: Instance) -> list[str]:
         """Why it has not succeeded. The remedies are left out, as they would act on real instances."""
-        reasons = why(self.world, Subject(instance.key, instance.slot))
+        reasons = why(self.world, WhyTarget(instance.key, instance.slot))
         return [explain(reason, instance.version.name.space)[0] for reason in reasons]
 
 
-def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], Traits]) -> list[Version]:
+def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], TaskTraits]) -> list[Version]:
     """The first versions of checked definitions, without dependencies on other spaces or with `once`: those are met."""
 
     def within_space(reader: _Reader) -> _Reader:
@@ -72,7 +72,7 @@ def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callab
         workflow = within_space(definition.workflow).model_copy(update={"tasks": tasks})
         alone[WorkflowName(space, name)] = definition.model_copy(update={"workflow": workflow})
     catalog = Catalog()
-    return link(catalog, alone, lambda id_: catalog.by_id[id_].version, lambda name: Valueless(traits(name)))
+    return link(catalog, alone, lambda id_: catalog.by_id[id_].version, lambda name: SimulatedTraits(traits(name)))
 
 
 def _alone(task: Task, space: str) -> Task:
@@ -83,7 +83,7 @@ def _alone(task: Task, space: str) -> Task:
     )
 
 
-def caveats(space: str, definitions: Mapping[str, Definition], span: Span) -> Iterator[str]:
+def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) -> Iterator[str]:
     """What the files cannot tell."""
     foreign = set()
     for name, definition in definitions.items():
@@ -98,8 +98,8 @@ def caveats(space: str, definitions: Mapping[str, Definition], span: Span) -> It
 
 
 def rehearse(
-    space: Space, versions: Sequence[Version], span: Span, assumptions: Assumptions, workers: int
-) -> Rehearsal:
+    space: Space, versions: Sequence[Version], span: TimeRange, assumptions: Assumptions, workers: int
+) -> TimerPreview:
     """Put the versions online and start the timer just before the span, and let it pass."""
     _check_size(versions, span, assumptions)
     history = TimerHistory({version.workflow_id: last_due(version.timetable, span.eve) for version in versions})
@@ -118,10 +118,10 @@ def rehearse(
         (each for each in history.instances.values() if not each.key.scope),
         key=lambda each: (each.slot.at.timestamp(), each.version.name),
     )
-    return Rehearsal(instances, simulation.core.world)
+    return TimerPreview(instances, simulation.core.world)
 
 
-def _check_size(versions: Sequence[Version], span: Span, assumptions: Assumptions) -> None:
+def _check_size(versions: Sequence[Version], span: TimeRange, assumptions: Assumptions) -> None:
     if span.end - span.start > MAX_DAYS * DAY:
         raise InputError(f"the range is longer than {MAX_DAYS:,} days; simulate a shorter one")
     catalog = Catalog().with_online(versions)

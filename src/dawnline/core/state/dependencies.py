@@ -12,7 +12,7 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency, When
 
 
-class Outcome(NamedTuple):
+class UpstreamState(NamedTuple):
     """The latest state of an instance, or of one task in it, as a reader sees it."""
 
     instance_state: InstanceState
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     """The length of the instance's period. A simulated past has none, and covers any."""
 
 
-Outcomes = Callable[[InstanceKey, str | None], Outcome | None]
+Outcomes = Callable[[InstanceKey, str | None], UpstreamState | None]
 """Looks up an instance, or one task of it."""
 
 Runs = Callable[[int], Sequence[int]]
@@ -52,7 +52,7 @@ class Need(NamedTuple):
         return InstanceKey(self.upstream.workflow_id, self.slot.key)
 
 
-class Standing(StrEnum):
+class NeedStatus(StrEnum):
     """How things stand with a need."""
 
     MET = "met"
@@ -67,28 +67,28 @@ class Standing(StrEnum):
     UNSUCCESSFUL = "unsuccessful"
 
 
-def outcome_of(instance: Instance, task: str | None) -> Outcome | None:
+def outcome_of(instance: Instance, task: str | None) -> UpstreamState | None:
     common, seconds = (instance.state, instance.halt, instance.early_for), instance.slot.seconds
     if task is None:
         succeeded = instance.state is InstanceState.SUCCESS
-        return Outcome(*common, succeeded, instance.state in FINISHED, instance.success, instance.stale, seconds)
+        return UpstreamState(*common, succeeded, instance.state in FINISHED, instance.success, instance.stale, seconds)
     if (run := instance.task(task)) is None:
         return None
-    return Outcome(*common, run.succeeded, has_finished(run.state, run.cause), run.success, run.stale, seconds)
+    return UpstreamState(*common, run.succeeded, has_finished(run.state, run.cause), run.success, run.stale, seconds)
 
 
-def standing(need: Need, outcome: Outcome | None, operation: int | None) -> Standing:
+def standing(need: Need, outcome: UpstreamState | None, operation: int | None) -> NeedStatus:
     if outcome is None:
-        return Standing.MISSING
+        return NeedStatus.MISSING
     if need.once and outcome.succeeded:
-        return Standing.MET
+        return NeedStatus.MET
     if outcome.early_for is not None and outcome.early_for != operation and not need.once:
-        return Standing.EARLY
+        return NeedStatus.EARLY
     if not need.upstream.timetable.is_period_of(need.slot, outcome.seconds):
-        return Standing.OTHER_PERIOD
+        return NeedStatus.OTHER_PERIOD
     if outcome.succeeded if need.when == "success" else outcome.finished:
-        return Standing.MET
-    return Standing.ACTIVE if outcome.instance_state in ACTIVE else Standing.UNSUCCESSFUL
+        return NeedStatus.MET
+    return NeedStatus.ACTIVE if outcome.instance_state in ACTIVE else NeedStatus.UNSUCCESSFUL
 
 
 def offset_of(dependency: Dependency) -> Offset | None:
@@ -149,7 +149,7 @@ def best_runs(
     found = {period: each for period in set(periods) if (each := outcomes(InstanceKey(workflow, period), None))}
     newest = max((each.success for each in found.values() if each.succeeded), default=None)
 
-    def is_unfinished(period: int, outcome: Outcome) -> bool:
+    def is_unfinished(period: int, outcome: UpstreamState) -> bool:
         if outcome.succeeded or newest is None or outcome.instance_state is InstanceState.RUNNING:
             return outcome.instance_state is InstanceState.RUNNING
         instance = instances(InstanceKey(workflow, period))

@@ -1,6 +1,6 @@
 """Putting the reasons for which work waits, or is refused, into words."""
 
-from dawnline.core.state.dependencies import Need, Outcome, Standing
+from dawnline.core.state.dependencies import Need, NeedStatus, UpstreamState
 from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.model.dates.slots import Grain, Slot
@@ -23,7 +23,7 @@ def describe_instance(version: Version, slot: Slot) -> str:
     return f"{version.name.name} for {slot.bizdate} (slot {slot.at.isoformat()})"
 
 
-def describe_need(need: Need, standing: Standing, outcome: Outcome | None) -> str:
+def describe_need(need: Need, standing: NeedStatus, outcome: UpstreamState | None) -> str:
     subject = describe_instance(need.upstream, need.slot)
     if need.task is not None:
         subject = f'task "{need.upstream.task_names.get(need.task, need.task)}" of {subject}'
@@ -31,9 +31,9 @@ def describe_need(need: Need, standing: Standing, outcome: Outcome | None) -> st
         return f"one success of {need.upstream.name.name}, which never ran"
     if outcome is None:
         return f"{subject}, which never ran"
-    if standing is Standing.EARLY:
+    if standing is NeedStatus.EARLY:
         return f"{subject}, which was begun before its slot was due and so counts only for that request"
-    if standing is Standing.OTHER_PERIOD:
+    if standing is NeedStatus.OTHER_PERIOD:
         return f"{subject}, which ran under another schedule and covered another period"
     if need.task is not None and outcome.finished:
         return f"{subject}, which did not succeed"

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.dependencies import UpstreamState
 from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Run, TaskRun
-from dawnline.core.state.operations import Item, Operation, Step
+from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.model.definitions.space import Space
@@ -71,7 +71,7 @@ class ClockRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Updates:
+class DatasetUpdates:
     """The datasets that an instance waits for, and that have been written since its last whole run."""
 
     written: frozenset[str] = frozenset()
@@ -95,8 +95,8 @@ class Changes:
     inputs: dict[TaskRun, None] = field(default_factory=dict)
     attempts: dict[Attempt, None] = field(default_factory=dict)
     operations: dict[Operation, None] = field(default_factory=dict)
-    plans: dict[Operation, Sequence[Step]] = field(default_factory=dict)
-    items: dict[Item, None] = field(default_factory=dict)
+    plans: dict[Operation, Sequence[PlanStep]] = field(default_factory=dict)
+    items: dict[PlanItem, None] = field(default_factory=dict)
     sweeps: dict[InstanceKey, bool] = field(default_factory=dict)
     """Whether the readers of an instance have still to be checked for staleness."""
     deleted: list[Instance] = field(default_factory=list)
@@ -104,13 +104,13 @@ class Changes:
     """Operations whose unsuccessful steps are pending again."""
     released: list[Operation] = field(default_factory=list)
     """Those of which only the blocked steps are."""
-    blocked: dict[Item, InstanceKey] = field(default_factory=dict)
+    blocked: dict[PlanItem, InstanceKey] = field(default_factory=dict)
     """Steps that have ended unrun, each with the instance whose success would let it run."""
     fixed: dict[InstanceKey, None] = field(default_factory=dict)
     """Instances that have a new success, and that may have blocked a step."""
     superseded: list[int] = field(default_factory=list)
     """The attempts of looks that later ones have replaced."""
-    updates: dict[InstanceKey, Updates] = field(default_factory=dict)
+    updates: dict[InstanceKey, DatasetUpdates] = field(default_factory=dict)
     dropped_holds: list[int] = field(default_factory=list)
     """Workflows whose stored holds are replaced by those in `holds`."""
     holds: list[Hold] = field(default_factory=list)
@@ -158,7 +158,7 @@ class Counters:
 
 
 @dataclass(slots=True)
-class Snapshot:
+class SavedState:
     """All that the core holds in memory, as last committed."""
 
     spaces: Sequence[Space] = ()
@@ -170,7 +170,7 @@ class Snapshot:
     operations: Sequence[Operation] = ()
     """Those that have not ended, with their running items in `live`."""
     sweeps: Sequence[InstanceKey] = ()
-    updates: Mapping[InstanceKey, Updates] = field(default_factory=dict)
+    updates: Mapping[InstanceKey, DatasetUpdates] = field(default_factory=dict)
     counters: Counters = field(default_factory=Counters)
     timer_has_run: bool = False
     restored: bool = False
@@ -185,9 +185,9 @@ class History(Protocol):
 
     def save(self, changes: Changes, counters: Counters) -> None: ...
 
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> SavedState: ...
 
-    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None: ...
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None: ...
 
     def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None: ...
 
@@ -226,4 +226,4 @@ class History(Protocol):
     def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
         """What successes that are not stale have read of these, and the instances that they are in."""
 
-    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[Step, ItemState]]: ...
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]: ...

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.states import BUSY, ENDED, TRANSITIONS, Cause, Freeze, Halt, InstanceState, Origin, TaskState
-from dawnline.core.state.workflows import LiveWorkflow, Node, Version
+from dawnline.core.state.workflows import LiveWorkflow, TaskNode, Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Edge, ParamType
 from dawnline.model.jobs import LockWait, RowCounts
@@ -39,7 +39,7 @@ class InstanceKey(NamedTuple):
         return self.scope.split(" ")[1] if self.is_called else None
 
 
-class Vigil(NamedTuple):
+class Deferral(NamedTuple):
     """A task's wait for something outside it, which holds no worker: between two looks, or for a sub-workflow."""
 
     since: float
@@ -124,7 +124,7 @@ class TaskRun:
     """The latest state of one task in one instance."""
 
     instance: Instance
-    node: Node
+    node: TaskNode
     state: TaskState = TaskState.WAITING
     cause: Cause | None = None
     attempts: int = 0
@@ -142,7 +142,7 @@ class TaskRun:
     inputs: tuple[Input, ...] = ()
     rewired: Mapping[str, Edge] | None = None
     """Its edges in this run, where they pass through tasks that were not selected."""
-    vigil: Vigil | None = None
+    vigil: Deferral | None = None
     owes_events: bool = False
     """It has written datasets, and those that wait for them have not been told."""
     queued: float | None = None

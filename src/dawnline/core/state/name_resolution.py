@@ -2,7 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from dawnline.core.state.workflows import Catalog, Links, LiveWorkflow, Traits, Version, WorkflowName, reference
+from dawnline.core.state.workflows import (
+    Catalog,
+    LiveWorkflow,
+    ResolvedNames,
+    TaskTraits,
+    Version,
+    WorkflowName,
+    reference,
+)
 from dawnline.model.definitions.task import Dependency
 from dawnline.model.definitions.workflow import Definition, Workflow
 
@@ -21,7 +29,7 @@ def link(
     catalog: Catalog,
     definitions: Mapping[WorkflowName, Definition],
     latest: Callable[[int], Version],
-    traits: Callable[[str], Traits],
+    traits: Callable[[str], TaskTraits],
 ) -> list[Version]:
     """The versions that checked definitions become. `latest` gives a workflow's last published version."""
     last_id = max(catalog.by_id, default=0)
@@ -32,7 +40,9 @@ def link(
         if id_ is None:
             id_ = last_id = last_id + 1
         number = before.number + 1 if before else 1
-        drafts[name] = Version(id_, name, number, definition, Links(_task_keys(definition.workflow, before)), traits)
+        drafts[name] = Version(
+            id_, name, number, definition, ResolvedNames(_task_keys(definition.workflow, before)), traits
+        )
 
     known = {version.name: version for version in catalog.online_versions()} | drafts
     aliases = {WorkflowName(name.space, old): each for name, each in known.items() for old in each.spec.renamed_from}

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypedDict
 from dawnline.core.state.instances import InstanceKey, Order
 from dawnline.core.state.limits import Limit
 from dawnline.core.state.states import InstanceState, ItemState
-from dawnline.core.state.workflows import Node
+from dawnline.core.state.workflows import TaskNode
 
 OperationKind = Literal["run", "backfill", "catchup", "repair", "rerun", "resume", "mark-success"]
 
@@ -19,7 +19,7 @@ UNLIMITED = 2**31 - 1
 """As the number of instances that run at once."""
 
 
-class Link(IntEnum):
+class StepLink(IntEnum):
     """What a step asks of one before it, beyond having ended."""
 
     ORDER = 0
@@ -28,14 +28,14 @@ class Link(IntEnum):
     SUCCEEDED = 2
 
 
-class Step(NamedTuple):
+class PlanStep(NamedTuple):
     """One instance's entry in a plan."""
 
     ordinal: int
     key: InstanceKey
     runs: bool = True
     """False for an unselected instance between two selected ones, which only passes their order through."""
-    after: tuple[tuple[int, Link], ...] = ()
+    after: tuple[tuple[int, StepLink], ...] = ()
     """The ordinals, all lower, that end before it starts."""
     passed_over: tuple[InstanceKey, ...] = ()
     """Those of its needs that only pass the order through, whole or in part."""
@@ -55,7 +55,7 @@ class Overwrite(TypedDict):
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class OperationOptions:
     """What a request says about how its instances run."""
 
     params: Mapping[str, str] = field(default_factory=dict)
@@ -88,7 +88,7 @@ class Operation:
     user: str
     request_id: str
     """Chosen by the client, so that sending a request twice starts one operation."""
-    terms: Terms = Terms()
+    terms: OperationOptions = OperationOptions()
 
     id: int = 0
     created: float = 0
@@ -105,12 +105,12 @@ class Operation:
 
     admitted: int = 0
     """Every step below this ordinal has ended, or is in `live`."""
-    live: dict[int, Item] = field(default_factory=dict)
+    live: dict[int, PlanItem] = field(default_factory=dict)
     unsuccessful: dict[int, ItemState] = field(default_factory=dict)
     ended_after: dict[int, list[int]] = field(default_factory=dict)
     """For a step that has ended, those before it that are being tried again."""
 
-    def measure(self, steps: Collection[Step]) -> None:
+    def measure(self, steps: Collection[PlanStep]) -> None:
         self.steps = len(steps)
         self.counts[ItemState.PENDING] = sum(step.runs for step in steps)
 
@@ -131,23 +131,23 @@ class Operation:
 
 
 @dataclass(eq=False, slots=True)
-class Item:
+class PlanItem:
     """A step that has been admitted to memory."""
 
     operation: Operation
-    step: Step
+    step: PlanStep
     state: ItemState = ItemState.PENDING
     note: str = ""
     """Why it was not run."""
 
     result: InstanceState | None = None
     """How its part of the run ended."""
-    followers: list[Item] = field(default_factory=list)
+    followers: list[PlanItem] = field(default_factory=list)
     ahead: int = 0
     """How many of the steps before it have not ended."""
     ticket: Order | None = None
     held_by: Limit | None = None
-    first_node: Node | None = None
+    first_node: TaskNode | None = None
     """Once it is queued, the task for which a worker has to be free."""
 
     @property

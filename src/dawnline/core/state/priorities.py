@@ -11,7 +11,7 @@ from dawnline.model.dates.wall_clock import wall_at
 _REMEMBERED = 200_000
 
 
-class Urgency:
+class InheritedPriorities:
     """Of the workflows that are online when it is made."""
 
     def __init__(self, catalog: Catalog, listeners: Callable[[str, str], list[int]]) -> None:

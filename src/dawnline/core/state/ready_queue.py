@@ -5,9 +5,9 @@ from heapq import heappop, heappush
 
 from dawnline.core.state.instances import Order, TaskRun
 from dawnline.core.state.limits import Limit, LimitKind
-from dawnline.core.state.operations import Item
+from dawnline.core.state.operations import PlanItem
 
-Work = TaskRun | Item
+Work = TaskRun | PlanItem
 
 
 class ReadyQueue:

@@ -5,24 +5,24 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import count
 
-from dawnline.core.state.dependencies import ALL_PERIODS, Outcome, best_runs, outcome_of
-from dawnline.core.state.history import Changes, Event, History, Snapshot
+from dawnline.core.state.dependencies import ALL_PERIODS, UpstreamState, best_runs, outcome_of
+from dawnline.core.state.history import Changes, Event, History, SavedState
 from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Order, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit
-from dawnline.core.state.operations import Item, Operation
-from dawnline.core.state.priorities import Urgency
+from dawnline.core.state.operations import Operation, PlanItem
+from dawnline.core.state.priorities import InheritedPriorities
 from dawnline.core.state.ready_queue import ReadyQueue, Work
 from dawnline.core.state.states import ItemState, TaskState
-from dawnline.core.state.timers import Alarms
-from dawnline.core.state.workflows import Catalog, LiveWorkflow, Node, Version
+from dawnline.core.state.timers import Timers
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskNode, Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import WAREHOUSE
 
-Waiter = Instance | TaskRun | Item
+Waiter = Instance | TaskRun | PlanItem
 
 
-class World:
-    def __init__(self, history: History, snapshot: Snapshot, workers: int, now: float) -> None:
+class SchedulerState:
+    def __init__(self, history: History, snapshot: SavedState, workers: int, now: float) -> None:
         self.history = history
         self.now = now
         self.workers = {LOCAL: workers}
@@ -40,7 +40,7 @@ class World:
         self.may_release = bool(self.blockers)
 
         self.active: dict[InstanceKey, Instance] = {}
-        self.items: dict[InstanceKey, Item] = {}
+        self.items: dict[InstanceKey, PlanItem] = {}
         """The plan item on whose behalf an active instance runs."""
         self.operations: dict[int, Operation] = {}
         self.attempts: dict[int, Attempt] = {}
@@ -48,7 +48,7 @@ class World:
         self.sweeps = dict.fromkeys(snapshot.sweeps)
         self.updates = dict(snapshot.updates)
         self._listeners: dict[tuple[str, str], list[int]] | None = None
-        self._urgency: Urgency | None = None
+        self._urgency: InheritedPriorities | None = None
         self._once_upstreams: frozenset[int] | None = None
         self._runs: dict[int, list[int]] = {}
         self.usage: Counter[Limit] = Counter()
@@ -57,7 +57,7 @@ class World:
         """What has to be looked at again. Rules add to it and never call each other, so no chain is too long."""
         self.unsettled: dict[Instance, None] = {}
         """Instances whose state may no longer match their tasks."""
-        self.alarms: Alarms[LiveWorkflow | Instance | TaskRun | Operation] = Alarms()
+        self.alarms: Timers[LiveWorkflow | Instance | TaskRun | Operation] = Timers()
         self.due: list[tuple[Order, int]] = []
         """A heap of the workflows, by id, whose alarm has rung and that the timer has yet to get to."""
         self.ready = ReadyQueue()
@@ -69,7 +69,7 @@ class World:
         self.at_rest: dict[InstanceKey, Instance | None] = {}
         """None for one that has been deleted."""
         self.new_readers: dict[InstanceKey, list[tuple[InstanceKey, Input]]] = {}
-        self._outcomes: dict[tuple[InstanceKey, str | None], Outcome | None] = {}
+        self._outcomes: dict[tuple[InstanceKey, str | None], UpstreamState | None] = {}
         self._absent: set[InstanceKey] = set()
         """Both are what it has answered in this batch, in which several rules ask the same."""
 
@@ -91,7 +91,7 @@ class World:
             self._absent.add(key)
         return instance
 
-    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
         if key not in self.active and key not in self.at_rest:
             if (key, task) not in self._outcomes:
                 self._outcomes[key, task] = self.history.outcome(key, task)
@@ -145,7 +145,7 @@ class World:
     def is_active(self, instance: Instance) -> bool:
         return self.active.get(instance.key) is instance
 
-    def item_for(self, instance: Instance) -> Item | None:
+    def item_for(self, instance: Instance) -> PlanItem | None:
         """The plan item on whose behalf it runs, through its callers too."""
         return self.items.get(instance.outermost.key)
 
@@ -175,9 +175,9 @@ class World:
         return self._listeners.get((space, dataset), [])
 
     @property
-    def urgency(self) -> Urgency:
+    def urgency(self) -> InheritedPriorities:
         if self._urgency is None:
-            self._urgency = Urgency(self.catalog, self.listeners)
+            self._urgency = InheritedPriorities(self.catalog, self.listeners)
         return self._urgency
 
     def new_attempt(self, task: TaskRun, *, started: float) -> Attempt:
@@ -227,7 +227,7 @@ class World:
             self.ready.release(work.held_by)  # Others may be parked behind it for its sake alone.
         work.ticket = work.held_by = None
 
-    def order(self, version: Version, slot: Slot, node: Node, *, is_backfill: bool) -> Order:
+    def order(self, version: Version, slot: Slot, node: TaskNode, *, is_backfill: bool) -> Order:
         priorities = self.spaces[version.name.space].priority, version.spec.priority
         urgency, workflow = self.urgency, version.workflow_id
         deadline = math.inf if is_backfill else urgency.deadline(workflow, slot)
@@ -246,7 +246,7 @@ class World:
             instance.turn = None
             self.changes.instances[instance] = None
 
-    def queue_of(self, node: Node, space: str) -> str:
+    def queue_of(self, node: TaskNode, space: str) -> str:
         """The embedded warehouse is a file of the server's, so what uses it never goes to a worker."""
         spec, own = node.spec, self.spaces[space].queue
         return own or spec.queue or (LOCAL if WAREHOUSE in spec.connections else self.default_queue)

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T", bound=Hashable)
 
 
-class Alarms(Generic[T]):
+class Timers(Generic[T]):
     """At most one alarm for each subject."""
 
     def __init__(self) -> None:

@@ -31,7 +31,7 @@ class Polling(NamedTuple):
     """An exit status other than 0 means "not yet"."""
 
 
-class Traits(Protocol):
+class TaskTraits(Protocol):
     """All that scheduling needs to know about a task's type."""
 
     @property
@@ -51,7 +51,7 @@ class Traits(Protocol):
     def pass_on(self, task: "TaskRun", callee: "Version", space: Space, now: float) -> dict[str, str]: ...
 
 
-class Links(NamedTuple):
+class ResolvedNames(NamedTuple):
     """What a version's names meant when it was published, so that later renames are free."""
 
     task_keys: Mapping[str, str] = {}
@@ -65,7 +65,7 @@ def reference(dependency: Dependency) -> str:
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class TaskNode:
     """A task's place in its workflow's graph."""
 
     name: str
@@ -93,8 +93,8 @@ class Version:
     name: WorkflowName
     number: int
     definition: Definition
-    links: Links
-    traits: Callable[[str], Traits]
+    links: ResolvedNames
+    traits: Callable[[str], TaskTraits]
 
     @property
     def is_draft(self) -> bool:
@@ -115,12 +115,12 @@ class Version:
         return self.spec.timetable
 
     @cached_property
-    def nodes(self) -> dict[str, Node]:
+    def nodes(self) -> dict[str, TaskNode]:
         nodes = {}
         for name, task in self.spec.tasks.items():
             traits = self.traits(task.type)
             takes_file = traits.takes_warehouse_file and task.connection == WAREHOUSE
-            nodes[name] = Node(
+            nodes[name] = TaskNode(
                 name,
                 self.task_key(name),
                 task,
@@ -138,7 +138,7 @@ class Version:
         return nodes
 
     @cached_property
-    def first_node(self) -> Node:
+    def first_node(self) -> TaskNode:
         """The task that a run starts with."""
         return max(self.nodes.values(), key=lambda node: node.path)
 
@@ -174,7 +174,7 @@ class Version:
     def may_write_datasets(self) -> bool:
         return any(task.updates or task.calls for task in self.spec.tasks.values())
 
-    def callee(self, node: Node) -> int:
+    def callee(self, node: TaskNode) -> int:
         return self.links.upstreams[f"{node.spec.calls}:"][0]
 
     @cached_property

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from functools import cache, partial
 from itertools import count
 
-from dawnline.engine.alerts.composer import Composer
-from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.composer import AlertComposer
+from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.log_excerpts import Masker
-from dawnline.engine.alerts.rules import Recipient, Rules, known_secrets
-from dawnline.engine.diagnosis.root_causes import Inquiry
+from dawnline.engine.alerts.rules import Recipient, RuleFinder, known_secrets
+from dawnline.engine.diagnosis.root_causes import RootCauseFinder
 from dawnline.home import Home
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel, Harvest, Letter, Notice
+from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessage, SentNotice
 
 
-class Post:
-    def __init__(self, home: Home, base: str, inquiry: Inquiry, rules: Rules, harvest: Harvest) -> None:
+class BatchBuilder:
+    def __init__(self, home: Home, base: str, inquiry: RootCauseFinder, rules: RuleFinder, harvest: AlertBatch) -> None:
         connection = inquiry.connection
         self.inquiry = inquiry
         self.rules = rules
@@ -26,26 +26,28 @@ class Post:
         self._masker = cache(lambda space: Masker(known_secrets(home, connection, rules, space)))
         self._told = cache(lambda topic: {each[1:4] for each in outbox.notices(connection, [topic])})
 
-    def composer(self, recipient: Recipient) -> Composer:
+    def composer(self, recipient: Recipient) -> AlertComposer:
         space = recipient.channel.space
-        return Composer(self.inquiry, self._home, self._base, partial(self._masker, space), space, recipient.language)
+        return AlertComposer(
+            self.inquiry, self._home, self._base, partial(self._masker, space), space, recipient.language
+        )
 
-    def has_told(self, channel: Channel, topic: str, mark: str) -> bool:
+    def has_told(self, channel: AlertChannel, topic: str, mark: str) -> bool:
         return (*channel, mark) in self._told(topic)
 
     def send(
         self,
-        channel: Channel,
+        channel: AlertChannel,
         workflow: int,
         kind: str,
-        message: Message,
+        message: AlertText,
         tells_of: Iterable[tuple[str, str]] = (),
         follows: int | None = None,
     ) -> None:
         """`tells_of` is topics, each with its mark."""
-        letter = Letter(next(self._ids), *channel, workflow, kind, message.model_dump_json(), follows)
+        letter = OutboxMessage(next(self._ids), *channel, workflow, kind, message.model_dump_json(), follows)
         self.harvest.letters.append(letter)
         for topic, mark in tells_of:
             if not self.has_told(channel, topic, mark):
                 self._told(topic).add((*channel, mark))
-                self.harvest.told.append(Notice(topic, *channel, mark, letter.id))
+                self.harvest.told.append(SentNotice(topic, *channel, mark, letter.id))

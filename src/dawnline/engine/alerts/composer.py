@@ -9,16 +9,16 @@ from datetime import datetime
 from dawnline.core.explain import phrases
 from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.phrases import Phrase
-from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Freeze, ItemState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.engine.alerts import phrases as words
-from dawnline.engine.alerts.delivery.formatting import Message, cut
-from dawnline.engine.alerts.incidents import Trouble
+from dawnline.engine.alerts.delivery.formatting import AlertText, cut
+from dawnline.engine.alerts.incidents import Incident
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.alerts.pending_summaries import Failures
-from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, Inquiry, Spot, spot_of
+from dawnline.engine.alerts.pending_summaries import WorkflowFailures
+from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, spot_of
 from dawnline.home import Home
 from dawnline.model.dates.schedules.timetable import UnknownYear
 from dawnline.model.dates.slots import Grain
@@ -32,8 +32,8 @@ _OWN_TEXT_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Composer:
-    inquiry: Inquiry
+class AlertComposer:
+    inquiry: RootCauseFinder
     home: Home
     base: str
     """Of links."""
@@ -41,12 +41,12 @@ class Composer:
     space: str
     language: Language
 
-    def trouble(self, troubles: Sequence[Trouble]) -> Message:
+    def trouble(self, troubles: Sequence[Incident]) -> AlertText:
         """Of one group. The first is told in full."""
         kind, subject, _, cause, *_ = first = troubles[0]
         message = self._message(kind, self._name(subject), lines=list(self._times(first)))
         roots = _distinct(spot_of(each.cause) for each in troubles if each.cause)
-        if cause and cause.kind is Kind.NOT_DUE and kind == "late":  # It is the critical path that says why.
+        if cause and cause.kind is ReasonKind.NOT_DUE and kind == "late":  # It is the critical path that says why.
             name = self._reference(subject.workflow)
             message.ending = [self._say(words.LOOK, f"dawnline forecast {name}")]
         elif cause:
@@ -60,7 +60,7 @@ class Composer:
         message.link = self._link([*roots[:1], subject])
         return message
 
-    def summary(self, operation: AnyRow, failures: Sequence[tuple[LiveWorkflow, Failures]]) -> Message:
+    def summary(self, operation: AnyRow, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> AlertText:
         message = self._message("operation", self.operation_name(operation))
         counts = from_json(operation.counts)
         states = [f"{counts[each]:,} {self._say(phrases.NAMES[each])}" for each in ItemState if counts.get(each)]
@@ -87,7 +87,7 @@ class Composer:
         message.link = f"{self.base}/#/operations/{operation.id}" if is_own else self._link(spots)
         return message
 
-    def stale(self, keys: Sequence[InstanceKey]) -> Message:
+    def stale(self, keys: Sequence[InstanceKey]) -> AlertText:
         counts, catalog = Counter(key.workflow for key in keys), self.inquiry.world.catalog
         names = [f"{self.workflow_name(catalog.by_id[id_])} ({count:,})" for id_, count in counts.items()]
         firsts = {key.workflow: key.period for key in reversed(keys)}
@@ -97,7 +97,7 @@ class Composer:
         ending = [self._say(words.FIX, self._repair_command)]
         return self._message("stale", count=len(keys), lines=lines, ending=ending, link=self._link(spots))
 
-    def held(self, holds: Sequence[tuple[Spot, Spot]]) -> Message:
+    def held(self, holds: Sequence[tuple[InstanceRef, InstanceRef]]) -> AlertText:
         """Each is the first and the last slot of one workflow."""
         names = [self.workflow_name(first.workflow) for first, _ in holds]
         message = self._message("held", self._some(names, len(names), 1), link=self._link([holds[0][0]]))
@@ -112,7 +112,7 @@ class Composer:
             message.ending.append(self._say(words.LOOK, "dawnline workflows"))
         return message
 
-    def calendar(self, ending: Sequence[tuple[LiveWorkflow, UnknownYear]]) -> Message:
+    def calendar(self, ending: Sequence[tuple[LiveWorkflow, UnknownYear]]) -> AlertText:
         """Of one year."""
         workflow, unknown = min(ending, key=lambda each: each[1].begins)
         names = [self.workflow_name(each) for each, _ in ending]
@@ -124,11 +124,11 @@ class Composer:
         message.ending, message.link = [self._say(phrases.NEW_CALENDAR)], self._link([])
         return message
 
-    def recovery(self, mended: Spot | LiveWorkflow | AnyRow, earlier: Message) -> Message:
+    def recovery(self, mended: InstanceRef | LiveWorkflow | AnyRow, earlier: AlertText) -> AlertText:
         if isinstance(mended, LiveWorkflow):
             name, phrase = self.workflow_name(mended), words.RELEASED
         else:
-            name = self._name(mended) if isinstance(mended, Spot) else self.operation_name(mended)
+            name = self._name(mended) if isinstance(mended, InstanceRef) else self.operation_name(mended)
             phrase = words.SUCCEEDED
         lines = [self._say(phrase, name), self._say(words.EARLIER, earlier.title)]
         return self._message("recovered", name, lines=lines, link=earlier.link)
@@ -149,11 +149,11 @@ class Composer:
         ending: Sequence[str] = (),
         link: str = "",
         **values: object,
-    ) -> Message:
+    ) -> AlertText:
         title = f"[{self.space}] {self._say(words.HEADLINES[kind], it, **values)}"
-        return Message(title=title, lines=list(lines), ending=list(ending), link=link, language=self.language)
+        return AlertText(title=title, lines=list(lines), ending=list(ending), link=link, language=self.language)
 
-    def _times(self, trouble: Trouble) -> Iterator[str]:
+    def _times(self, trouble: Incident) -> Iterator[str]:
         workflow, detail = trouble.subject.workflow, trouble.detail
         if trouble.kind in ("late", "deadline"):
             yield self._say(words.DEADLINE, _time(workflow, detail["deadline"]))
@@ -167,7 +167,7 @@ class Composer:
                     words.PATH, " → ".join(path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]])
                 )
 
-    def _add_cause(self, message: Message, cause: Reason) -> None:
+    def _add_cause(self, message: AlertText, cause: Reason) -> None:
         root = spot_of(cause)
         failure = self.inquiry.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
         is_within = failure is not None and failure.task.instance is not cause.instance
@@ -177,7 +177,7 @@ class Composer:
         if failure:
             place = spot_of(failure.task.instance)
             if is_within:
-                called = self._say(phrases.CAUSES[Kind.FAILED], self._name(place, failure.task.node.name))
+                called = self._say(phrases.CAUSES[ReasonKind.FAILED], self._name(place, failure.task.node.name))
                 message.lines.append(self._say(words.CALLED, called))
             if place.space == self.space:
                 masker = self.masker()
@@ -188,7 +188,7 @@ class Composer:
         if root.space == self.space and (owner := root.workflow.version.spec.owner):
             message.lines.append(self._say(words.OWNER, cut(owner, _OWN_TEXT_BYTES)))
 
-    def _held_up(self, root: Spot) -> Iterator[str]:
+    def _held_up(self, root: InstanceRef) -> Iterator[str]:
         readers = self.inquiry.held_up(root)
         own = [self._name(each) for each in readers if each.space == self.space]
         yield from self._list(words.HOLDS_UP, own)
@@ -197,14 +197,14 @@ class Composer:
         if len(readers) >= MOST_HELD_UP:
             yield self._say(words.HOLDS_UP_FURTHER)
 
-    def _advice(self, cause: Reason, subject: Spot) -> list[str]:
+    def _advice(self, cause: Reason, subject: InstanceRef) -> list[str]:
         """A command that the operators of this space can run. `subject` is in this space."""
         why = self._say(words.LOOK, f"dawnline why {self._arguments(subject)}")
         if (space := spot_of(cause).space) != self.space:
             return [self._say(words.OTHER_SPACE, space), why] if cause.needs_operator else [why]
         if cause.operation and not self._may_open(cause.operation.id):
             return [why]
-        command = "dawnline backfills" if cause.kind is Kind.PLANNED else explain(cause, self._implied_space)[1]
+        command = "dawnline backfills" if cause.kind is ReasonKind.PLANNED else explain(cause, self._implied_space)[1]
         return [self._say(words.FIX if cause.needs_operator else words.LOOK, command)]
 
     def _may_open(self, operation: int) -> bool:
@@ -213,7 +213,7 @@ class Composer:
         subjects = reads.subjects(self.inquiry.connection, operation)
         return all(id_ in by_id and by_id[id_].version.name.space == self.space for id_ in subjects)
 
-    def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, Failures]]) -> Iterator[str]:
+    def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> Iterator[str]:
         """One for each workflow, in place of resuming the whole operation."""
         for workflow, failed in failures:
             spots = [spot for each in failed.first if (spot := self.inquiry.spot(workflow.id, *each))]
@@ -238,7 +238,7 @@ class Composer:
         name = workflow.version.name
         return shlex.quote(name.name if name.space == self._implied_space else "/".join(name))
 
-    def _arguments(self, spot: Spot) -> str:
+    def _arguments(self, spot: InstanceRef) -> str:
         """Those that name an instance in a command."""
         name = self._reference(spot.workflow)
         if spot.instance and spot.key.scope:
@@ -247,12 +247,12 @@ class Composer:
             return f"{name} --date {spot.slot.bizdate}"
         return f"{name} --slot {spot.slot.at.isoformat()}"
 
-    def _link(self, spots: Iterable[Spot]) -> str:
+    def _link(self, spots: Iterable[InstanceRef]) -> str:
         """To the first that is stored, and that the recipient may open."""
         instance = next((each.instance for each in spots if each.instance and each.space == self.space), None)
         return f"{self.base}/#/instances/{instance.id}" if instance else f"{self.base}/"
 
-    def _name(self, spot: Spot, task: str | None = None) -> str:
+    def _name(self, spot: InstanceRef, task: str | None = None) -> str:
         is_daily = spot.workflow.version.timetable.grain is Grain.DAY
         when = spot.slot.bizdate if is_daily else _clock(spot.slot.at)
         name = f"{self.workflow_name(spot.workflow)} {when}"
@@ -270,7 +270,7 @@ class Composer:
         return phrases.say(self.language, phrase, it, **values)
 
 
-def _distinct(spots: Iterable[Spot]) -> list[Spot]:
+def _distinct(spots: Iterable[InstanceRef]) -> list[InstanceRef]:
     return list({spot.key: spot for spot in spots}.values())
 
 

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.core.explain.root_causes import Kind
+from dawnline.core.explain.root_causes import ReasonKind
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.alerts import recoveries, streams, summaries
-from dawnline.engine.alerts.batch import Post
-from dawnline.engine.alerts.incidents import Trouble, kinds_of, troubles_of
-from dawnline.engine.alerts.pending_summaries import Failing, Failures, Gathered, Spread
-from dawnline.engine.alerts.rules import Recipient, Rules
-from dawnline.engine.diagnosis.root_causes import Inquiry, Spot
+from dawnline.engine.alerts.batch import BatchBuilder
+from dawnline.engine.alerts.incidents import Incident, kinds_of, troubles_of
+from dawnline.engine.alerts.pending_summaries import FailingOperation, PendingSummaries, StaleSummary, WorkflowFailures
+from dawnline.engine.alerts.rules import Recipient, RuleFinder
+from dawnline.engine.diagnosis.root_causes import InstanceRef, RootCauseFinder
 from dawnline.home import Home
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel, Harvest
+from dawnline.store.services.outbox import AlertBatch, AlertChannel
 
 log = logging.getLogger(__name__)
 
@@ -36,21 +36,26 @@ EVENTS = (*_TROUBLES, "stale", "held", *recoveries.EVENTS, *streams.EVENTS)
 
 
 @dataclass(frozen=True)
-class Reader:
+class EventReader:
     home: Home
     base: str
     """Of links."""
     environment: str | None
     timer: bool
 
-    def read(self, connection: Connection, catalog: Catalog, until: int, now: float, *, calendars: bool) -> Harvest:
+    def read(self, connection: Connection, catalog: Catalog, until: int, now: float, *, calendars: bool) -> AlertBatch:
         """Up to the event `until`. The place moves on whether or not there are rules, so a first rule has no past."""
         place = outbox.place(connection)
         events = outbox.events(connection, place.sequence, until, EVENTS, EVENTS_PER_READING)
         sequence = events[-1].sequence if len(events) == EVENTS_PER_READING else until
-        harvest, gathered = Harvest(place, sequence, place.gathered), Gathered.model_validate_json(place.gathered)
-        rules = Rules.read(connection, catalog, self.environment)
-        post = Post(self.home, self.base, Inquiry(connection, catalog, now, timer=self.timer), rules, harvest)
+        harvest, gathered = (
+            AlertBatch(place, sequence, place.gathered),
+            PendingSummaries.model_validate_json(place.gathered),
+        )
+        rules = RuleFinder.read(connection, catalog, self.environment)
+        post = BatchBuilder(
+            self.home, self.base, RootCauseFinder(connection, catalog, now, timer=self.timer), rules, harvest
+        )
 
         if mending := [event for event in events if event.kind in recoveries.EVENTS]:
             with _sparing_the_rest():
@@ -81,13 +86,17 @@ def _sparing_the_rest() -> Iterator[None]:
         log.exception("an alert could not be written, and is left out")
 
 
-def _find_troubles(post: Post, events: Sequence[AnyRow], gathered: Gathered) -> Iterator[tuple[Recipient, Trouble]]:
+def _find_troubles(
+    post: BatchBuilder, events: Sequence[AnyRow], gathered: PendingSummaries
+) -> Iterator[tuple[Recipient, Incident]]:
     for event in events:
         with _sparing_the_rest():
             yield from _troubles_of_event(post, event, gathered)
 
 
-def _troubles_of_event(post: Post, event: AnyRow, gathered: Gathered) -> Iterator[tuple[Recipient, Trouble]]:
+def _troubles_of_event(
+    post: BatchBuilder, event: AnyRow, gathered: PendingSummaries
+) -> Iterator[tuple[Recipient, Incident]]:
     inquiry, detail = post.inquiry, from_json(event.detail)
     workflow, adhoc = post.rules.catalog.by_id.get(event.definition_id), detail.get("adhoc")
     if workflow is None or (adhoc is None and not post.rules.of(workflow)):
@@ -105,23 +114,23 @@ def _troubles_of_event(post: Post, event: AnyRow, gathered: Gathered) -> Iterato
     if event.kind in ("failed", "suspended") and instance and (id_ := inquiry.summed_up_by(instance.run.operation)):
         failing = gathered.operations.get(id_)
         if failing is None or (event.kind == "suspended" and failing.told and _had_gone_on(inquiry, failing, subject)):
-            failing = gathered.operations[id_] = Failing(since=event.time)
-        failures = failing.workflows.setdefault(subject.workflow.id, Failures())
+            failing = gathered.operations[id_] = FailingOperation(since=event.time)
+        failures = failing.workflows.setdefault(subject.workflow.id, WorkflowFailures())
         failures.add(kinds, subject.key.period, instance.id if subject.key.scope else None)
         return
     for trouble in troubles_of(inquiry, kinds[0], subject, detail):
         yield from ((recipient, trouble) for recipient in recipients)
 
 
-def _had_gone_on(inquiry: Inquiry, failing: Failing, subject: Spot) -> bool:
+def _had_gone_on(inquiry: RootCauseFinder, failing: FailingOperation, subject: InstanceRef) -> bool:
     """Whether all else that was told of has been seen to, so that nobody expects the operation to be stuck."""
     told = (inquiry.spot(id_, *each) for id_, failures in failing.workflows.items() for each in failures.first)
     others = (spot for spot in told if spot and spot.key != subject.key)
-    return all(root.kind is not Kind.SUSPENDED for spot in others for root in inquiry.roots(spot))
+    return all(root.kind is not ReasonKind.SUSPENDED for spot in others for root in inquiry.roots(spot))
 
 
-def _tell_of_troubles(post: Post, troubles: Sequence[tuple[Recipient, Trouble]]) -> None:
-    groups: dict[tuple[Channel, object], list[tuple[Recipient, Trouble]]] = defaultdict(list)
+def _tell_of_troubles(post: BatchBuilder, troubles: Sequence[tuple[Recipient, Incident]]) -> None:
+    groups: dict[tuple[AlertChannel, object], list[tuple[Recipient, Incident]]] = defaultdict(list)
     for recipient, trouble in sorted(troubles, key=lambda each: each[1].rank):
         groups[recipient.channel, trouble.group].append((recipient, trouble))
     for (channel, _), group in groups.items():
@@ -133,7 +142,7 @@ def _tell_of_troubles(post: Post, troubles: Sequence[tuple[Recipient, Trouble]])
                 post.send(channel, first.subject.workflow.id, first.kind, message, topics)
 
 
-def _sum_up_operations(post: Post, gathered: Gathered, now: float) -> None:
+def _sum_up_operations(post: BatchBuilder, gathered: PendingSummaries, now: float) -> None:
     """At its end; or at once if an instance is suspended, as it then never ends unaided."""
     for id_, failing in list(gathered.operations.items()):
         operation = reads.operation(post.inquiry.connection, id_)
@@ -147,12 +156,14 @@ def _sum_up_operations(post: Post, gathered: Gathered, now: float) -> None:
                 summaries.tell_of_operation(post, operation, failing)
 
 
-def _sum_up_staleness(post: Post, gathered: Gathered, events: Sequence[AnyRow], now: float) -> None:
+def _sum_up_staleness(post: BatchBuilder, gathered: PendingSummaries, events: Sequence[AnyRow], now: float) -> None:
     """Only what is still stale when the work that flagged it has ended: a backfill may be about to rerun it."""
     connection, catalog = post.inquiry.connection, post.rules.catalog
     for event in events:
         if (workflow := catalog.by_id.get(event.definition_id)) and post.rules.recipients(workflow, ["stale"]):
-            gathered.stale = gathered.stale or Spread(after=event.sequence - 1, since=event.time, latest=event.time)
+            gathered.stale = gathered.stale or StaleSummary(
+                after=event.sequence - 1, since=event.time, latest=event.time
+            )
             gathered.stale.latest = event.time
     if (spread := gathered.stale) is None:
         return

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.states import Cause, Halt, InstanceState
-from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, failed_tasks, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, failed_tasks, spot_of
 from dawnline.model.definitions.alert_rule import AlertKind
 
 SUMMED_UP = "operation"
 """The mark of a topic that is an operation."""
 
-_OF_A_WORKFLOW = (Kind.FROZEN, Kind.HELD, Kind.OFFLINE)
+_OF_A_WORKFLOW = (ReasonKind.FROZEN, ReasonKind.HELD, ReasonKind.OFFLINE)
 
 
-class Trouble(NamedTuple):
+class Incident(NamedTuple):
     kind: AlertKind
-    subject: Spot
+    subject: InstanceRef
     """What the event was of."""
     detail: Mapping[str, Any]
     cause: Reason | None
@@ -51,7 +51,7 @@ def operation_topic(operation: int) -> str:
     return f"operation {operation}"
 
 
-def kinds_of(inquiry: Inquiry, event: AlertKind, spot: Spot) -> list[AlertKind]:
+def kinds_of(inquiry: RootCauseFinder, event: AlertKind, spot: InstanceRef) -> list[AlertKind]:
     """What an event counts as, the most telling first. Nothing, if it is over by now or was a user's own doing."""
     instance = spot.instance
     if event == "deadline":
@@ -70,19 +70,23 @@ def kinds_of(inquiry: Inquiry, event: AlertKind, spot: Spot) -> list[AlertKind]:
     return [event, "timeout"] if event == "suspended" else ["timeout", event]
 
 
-def troubles_of(inquiry: Inquiry, kind: AlertKind, subject: Spot, detail: Mapping[str, Any]) -> Iterator[Trouble]:
+def troubles_of(
+    inquiry: RootCauseFinder, kind: AlertKind, subject: InstanceRef, detail: Mapping[str, Any]
+) -> Iterator[Incident]:
     roots = inquiry.roots(subject)
     for cause in roots:
-        yield Trouble(kind, subject, detail, cause, *_identity(inquiry, kind, subject, cause))
+        yield Incident(kind, subject, detail, cause, *_identity(inquiry, kind, subject, cause))
     if not roots:
-        yield Trouble(kind, subject, detail, None, _topic(subject), kind)
+        yield Incident(kind, subject, detail, None, _topic(subject), kind)
 
 
-def _identity(inquiry: Inquiry, kind: AlertKind, subject: Spot, cause: Reason) -> tuple[str, str]:
+def _identity(inquiry: RootCauseFinder, kind: AlertKind, subject: InstanceRef, cause: Reason) -> tuple[str, str]:
     root = inquiry.outermost(spot_of(cause))
     if cause.kind in _OF_A_WORKFLOW:
         return workflow_topic(cause.workflow.id), cause.kind
-    if cause.kind is Kind.NOT_DUE:  # Nothing is wrong with that, and each reader may be late for a reason of its own.
+    if (
+        cause.kind is ReasonKind.NOT_DUE
+    ):  # Nothing is wrong with that, and each reader may be late for a reason of its own.
         return _topic(subject), kind
     if not cause.needs_operator:  # That a slow source has now made a deadline pass is news after the forecast.
         return _topic(root), kind
@@ -95,6 +99,6 @@ def _identity(inquiry: Inquiry, kind: AlertKind, subject: Spot, cause: Reason) -
     return _topic(root), f"{cause.kind} {run.number if run else 0}"
 
 
-def _topic(spot: Spot) -> str:
+def _topic(spot: InstanceRef) -> str:
     key = spot.key
     return instance_topic(key.workflow, key.period, spot.instance.id if spot.instance and key.scope else None)

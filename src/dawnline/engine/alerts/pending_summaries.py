@@ -7,7 +7,7 @@ from dawnline.model.definitions.alert_rule import AlertKind
 _PERIODS_KEPT = 5
 
 
-class Failures(BaseModel):
+class WorkflowFailures(BaseModel):
     """Those of one workflow within an operation."""
 
     kinds: list[AlertKind] = []
@@ -25,16 +25,16 @@ class Failures(BaseModel):
         self.first = [*self.first, (period, adhoc)][:_PERIODS_KEPT]
 
 
-class Failing(BaseModel):
+class FailingOperation(BaseModel):
     """An operation, from its first failure to its end."""
 
     since: float
-    workflows: dict[int, Failures] = {}
+    workflows: dict[int, WorkflowFailures] = {}
     told: list[tuple[str, str]] = []
     """The channels that have had its summary."""
 
 
-class Spread(BaseModel):
+class StaleSummary(BaseModel):
     """Staleness, which goes from reader to reader over many batches."""
 
     after: int
@@ -43,9 +43,9 @@ class Spread(BaseModel):
     latest: float
 
 
-class Gathered(BaseModel):
-    operations: dict[int, Failing] = {}
-    stale: Spread | None = None
+class PendingSummaries(BaseModel):
+    operations: dict[int, FailingOperation] = {}
+    stale: StaleSummary | None = None
 
     @property
     def is_owing(self) -> bool:

@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.alerts.batch import Post
-from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.batch import BatchBuilder
+from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.incidents import SUMMED_UP, instance_topic, workflow_topic
-from dawnline.engine.diagnosis.root_causes import Spot
+from dawnline.engine.diagnosis.root_causes import InstanceRef
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel, Notice
+from dawnline.store.services.outbox import AlertChannel, SentNotice
 
 EVENTS = ("success", "unfreeze", "online")
 
-_Mended = Spot | LiveWorkflow | AnyRow
+_Mended = InstanceRef | LiveWorkflow | AnyRow
 
 
-def tell_recoveries(post: Post, events: Sequence[AnyRow]) -> None:
+def tell_recoveries(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
     """A message that told of several troubles is answered once, when the last of them is over."""
     connection = post.inquiry.connection
     mended = dict(_mended(post, events))
@@ -29,15 +29,15 @@ def tell_recoveries(post: Post, events: Sequence[AnyRow]) -> None:
     for alert, notice in {each.alert_id: each for each in latest.values()}.items():
         if not all(each in mended for each in outbox.notices_of(connection, alert)):
             continue
-        row, channel = outbox.message(connection, alert), Channel(notice.space, notice.channel)
+        row, channel = outbox.message(connection, alert), AlertChannel(notice.space, notice.channel)
         workflow = post.rules.catalog.by_id.get(row.definition_id)
         for recipient in post.rules.recipients(workflow, ["recovered"]) if workflow else ():
             if recipient.channel == channel:
-                message = post.composer(recipient).recovery(mended[notice], Message.model_validate_json(row.content))
+                message = post.composer(recipient).recovery(mended[notice], AlertText.model_validate_json(row.content))
                 post.send(channel, row.definition_id, "recovered", message, follows=alert)
 
 
-def _mended(post: Post, events: Sequence[AnyRow]) -> Iterator[tuple[Notice, _Mended]]:
+def _mended(post: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tuple[SentNotice, _Mended]]:
     inquiry, connection = post.inquiry, post.inquiry.connection
     by_topic = {_topic(event): event for event in events}
     for notice in outbox.notices(connection, by_topic):

@@ -11,33 +11,35 @@ from dawnline.core.state.workflows import Catalog, LiveWorkflow
 from dawnline.engine.loop.job_secrets import read_secret
 from dawnline.errors import InputError
 from dawnline.home import Home
-from dawnline.model.definitions.alert_addresses import Address, read_address
+from dawnline.model.definitions.alert_addresses import AlertAddress, read_address
 from dawnline.model.definitions.alert_rule import AlertKind, AlertRule, AlertRules, Language
 from dawnline.model.definitions.space import Space
 from dawnline.store.accounts import secrets
 from dawnline.store.queries import reads
 from dawnline.store.services import streams
-from dawnline.store.services.outbox import Channel
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.outbox import AlertChannel
+from dawnline.store.services.streams import StreamRow
 
 _WITHIN: dict[AlertKind, AlertKind] = {"held": "not_triggered", "calendar": "not_triggered", "unreachable": "failed"}
 
 
 class Recipient(NamedTuple):
-    channel: Channel
+    channel: AlertChannel
     language: Language
 
 
-class Rules:
+class RuleFinder:
     """The online version's, whichever version an instance ran."""
 
-    def __init__(self, spaces: Mapping[str, Space], catalog: Catalog, of_streams: Mapping[Stream, AlertRules]) -> None:
+    def __init__(
+        self, spaces: Mapping[str, Space], catalog: Catalog, of_streams: Mapping[StreamRow, AlertRules]
+    ) -> None:
         self.spaces = spaces
         self.of_streams = of_streams
         self.catalog = catalog
 
     @classmethod
-    def read(cls, connection: Connection, catalog: Catalog, environment: str | None) -> "Rules":
+    def read(cls, connection: Connection, catalog: Catalog, environment: str | None) -> "RuleFinder":
         spaces = reads.spaces(connection)
         contents = streams.online_contents(connection)
         of_streams = {each: StreamDefinition.model_validate_json(text).stream.alerts for each, text in contents.items()}
@@ -63,14 +65,14 @@ class Rules:
         own = (rule for stream, rules in self.of_streams.items() if stream.id == id_ for rule in rules)
         return _recipients(space, (*own, *self.spaces[space].alerts), [kind])
 
-    def find(self, channel: Channel) -> AlertRule | None:
+    def find(self, channel: AlertChannel) -> AlertRule | None:
         return next((rule for rule in self.of_space(channel.space) if rule.channel == channel.name), None)
 
 
 def _recipients(space: str, rules: Iterable[AlertRule], kinds: Collection[AlertKind]) -> list[Recipient]:
     wanted = {*kinds, *(_WITHIN.get(kind, kind) for kind in kinds)}
     chosen = by_channel(rule for rule in rules if wanted.intersection(rule.on))
-    return [Recipient(Channel(space, rule.channel), rule.language) for rule in chosen.values()]
+    return [Recipient(AlertChannel(space, rule.channel), rule.language) for rule in chosen.values()]
 
 
 def by_channel(rules: Iterable[AlertRule]) -> dict[str, AlertRule]:
@@ -80,14 +82,14 @@ def by_channel(rules: Iterable[AlertRule]) -> dict[str, AlertRule]:
     return first
 
 
-def address_of(home: Home, connection: Connection, space: str, rule: AlertRule) -> Address:
+def address_of(home: Home, connection: Connection, space: str, rule: AlertRule) -> AlertAddress:
     text = rule.to if rule.to_env is None else read_secret(home, connection, space, rule.to_env)
     if not text:
         raise InputError(f"{rule.to_env} has no value; give it the address with `dawnline secret set {rule.to_env}`")
     return read_address(text)
 
 
-def known_secrets(home: Home, connection: Connection, rules: Rules, space: str) -> Iterator[str]:
+def known_secrets(home: Home, connection: Connection, rules: RuleFinder, space: str) -> Iterator[str]:
     """The values that a space has stored, and those that its connections and rules name."""
     names = {each.name for each in secrets.every(connection) if each.space == space}
     names.update(each.password_env for each in rules.spaces[space].connections.values() if each.password_env)

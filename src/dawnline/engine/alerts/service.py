@@ -14,15 +14,15 @@ from sqlalchemy import Connection
 from sqlalchemy import Engine as Database
 
 from dawnline.core.state.workflows import Catalog
-from dawnline.engine.alerts.delivery.dispatcher import Courier
-from dawnline.engine.alerts.event_reader import EVENTS, Reader
-from dawnline.engine.alerts.pending_summaries import Gathered
-from dawnline.engine.alerts.rules import Rules, address_of
+from dawnline.engine.alerts.delivery.dispatcher import Dispatcher
+from dawnline.engine.alerts.event_reader import EVENTS, EventReader
+from dawnline.engine.alerts.pending_summaries import PendingSummaries
+from dawnline.engine.alerts.rules import RuleFinder, address_of
 from dawnline.engine.loop.engine import Batch, Engine
 from dawnline.home import Home
-from dawnline.model.definitions.alert_addresses import Address
+from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel, Harvest
+from dawnline.store.services.outbox import AlertBatch, AlertChannel
 
 T = TypeVar("T")
 
@@ -33,15 +33,15 @@ KEPT_SECONDS = 30 * 86400
 _CHORE_SECONDS = 3600
 
 
-class Alerting:
+class AlertService:
     def __init__(self, home: Home, database: Database, engine: Engine, base: str) -> None:
         self.is_owing = False
         """Whether something would be sent within the time that an idle engine lingers."""
         self._home = home
         self._database = database
         self._engine = engine
-        self._reader = Reader(home, base.rstrip("/"), engine.environment, engine.timer)
-        self._courier = Courier(self._write, self._locate)
+        self._reader = EventReader(home, base.rstrip("/"), engine.environment, engine.timer)
+        self._courier = Dispatcher(self._write, self._locate)
         self._chores_at = 0.0
         self._has_rules: tuple[Catalog | None, bool] = None, False
 
@@ -51,7 +51,7 @@ class Alerting:
         with self._database.begin() as connection:
             place, waiting = outbox.place(connection), outbox.waiting_channels(connection)
             is_behind = outbox.last_event(connection) != place.sequence
-        is_gathering = Gathered.model_validate_json(place.gathered).is_owing
+        is_gathering = PendingSummaries.model_validate_json(place.gathered).is_owing
         self._courier.dispatch(waiting, stopping)
         if is_behind or is_gathering or has_chores:
             harvest = self._read(calendars=has_chores)
@@ -67,16 +67,16 @@ class Alerting:
             self._chores_at = now
         self.is_owing = is_behind or is_gathering or any(due < now + LINGER_SECONDS for due in waiting.values())
 
-    def _read(self, *, calendars: bool) -> Harvest:
+    def _read(self, *, calendars: bool) -> AlertBatch:
         engine = self._engine
         # Asked between two batches, so no event of the engine's with a lower number has yet to be committed.
         until = engine.look(lambda batch: outbox.last_event(batch.connection))
         with self._database.begin() as connection:
             place = outbox.place(connection)
-            is_gathering = Gathered.model_validate_json(place.gathered).is_owing
+            is_gathering = PendingSummaries.model_validate_json(place.gathered).is_owing
             has_news = calendars or outbox.events(connection, place.sequence, until, EVENTS, 1)
             if not (is_gathering or (has_news and self._has_any_rule(connection))):
-                return Harvest(place, until, place.gathered)
+                return AlertBatch(place, until, place.gathered)
             has_troubles = bool(outbox.events(connection, place.sequence, until, set(EVENTS) - {"success"}, 1))
         # Root causes depend on how far the timer has got, which only the engine's own catalog shows.
         catalog = engine.look(_catalog) if has_troubles else engine.catalog.latest
@@ -92,10 +92,10 @@ class Alerting:
         rules = self._rules(connection)
         return any(space.alerts for space in rules.spaces.values()) or any(rules.of_streams.values())
 
-    def _rules(self, connection: Connection) -> Rules:
-        return Rules.read(connection, self._engine.catalog.read(connection), self._engine.environment)
+    def _rules(self, connection: Connection) -> RuleFinder:
+        return RuleFinder.read(connection, self._engine.catalog.read(connection), self._engine.environment)
 
-    def _locate(self, channel: Channel) -> Address | None:
+    def _locate(self, channel: AlertChannel) -> AlertAddress | None:
         with self._database.begin() as connection:
             rule = self._rules(connection).find(channel)
             return address_of(self._home, connection, channel.space, rule) if rule else None

@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from dawnline.core.explain.phrases import say
 from dawnline.engine.alerts import phrases
-from dawnline.engine.alerts.batch import Post
-from dawnline.engine.alerts.delivery.formatting import Message
+from dawnline.engine.alerts.batch import BatchBuilder
+from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.model.definitions.alert_rule import AlertKind
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Notice
+from dawnline.store.services.outbox import SentNotice
 
 _TROUBLES = ("stream_failed", "stream_lost", "stream_cancelled", "stream_rejected", "stream_failing")
 _MENDING = ("stream_running", "stream_recovered")
@@ -20,7 +20,7 @@ EVENTS = (*_TROUBLES, "stream_unreachable", *_MENDING)
 _NO_WORKFLOW = 0
 
 
-def tell_of_stream(post: Post, base: str, event: AnyRow) -> None:
+def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
     detail = from_json(event.detail)
     id_, space, name = detail["stream_id"], detail["space"], detail["stream"]
     topic, is_over = f"stream {id_}", event.kind in _MENDING
@@ -29,7 +29,7 @@ def tell_of_stream(post: Post, base: str, event: AnyRow) -> None:
         return
     told = {each.channel: each.alert_id for each in _take_notices(post, topic)} if is_over else {}
     for channel, language in post.rules.of_stream(id_, space, kind):
-        message = Message(
+        message = AlertText(
             title=f"[{space}] {say(language, phrases.STREAMS['recovered' if is_over else event.kind], name)}",
             lines=[say(language, phrases.CAUSE, detail["message"])] if detail.get("message") and not is_over else [],
             ending=[] if is_over else [say(language, phrases.LOOK, f"dawnline stream status {quote_word(name)}")],
@@ -43,7 +43,7 @@ def tell_of_stream(post: Post, base: str, event: AnyRow) -> None:
             post.send(channel, _NO_WORKFLOW, kind, message, follows=told[channel.name])
 
 
-def _take_notices(post: Post, topic: str) -> Sequence[Notice]:
+def _take_notices(post: BatchBuilder, topic: str) -> Sequence[SentNotice]:
     """With those of this reading, which are not stored yet."""
     harvest = post.harvest
     stored = [each for each in outbox.notices(post.inquiry.connection, [topic]) if each not in harvest.mended]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dawnline.core.rules.workflows.publish_warnings import unknown_years
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.alerts.batch import Post
+from dawnline.engine.alerts.batch import BatchBuilder
 from dawnline.engine.alerts.incidents import SUMMED_UP, operation_topic
-from dawnline.engine.alerts.pending_summaries import Failing, Failures
+from dawnline.engine.alerts.pending_summaries import FailingOperation, WorkflowFailures
 from dawnline.engine.alerts.rules import Recipient
-from dawnline.engine.diagnosis.root_causes import Spot
+from dawnline.engine.diagnosis.root_causes import InstanceRef
 from dawnline.model.dates.schedules.timetable import UnknownYear
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
@@ -18,8 +18,8 @@ from dawnline.store.schema.statements import from_json
 _LAST_NOTICE = 7 * 86400
 
 
-def tell_of_operation(post: Post, operation: AnyRow, failing: Failing) -> None:
-    shares: dict[Recipient, list[tuple[LiveWorkflow, Failures]]] = defaultdict(list)
+def tell_of_operation(post: BatchBuilder, operation: AnyRow, failing: FailingOperation) -> None:
+    shares: dict[Recipient, list[tuple[LiveWorkflow, WorkflowFailures]]] = defaultdict(list)
     for id_, failures in failing.workflows.items():
         if workflow := post.rules.catalog.by_id.get(id_):
             for recipient in post.rules.recipients(workflow, failures.kinds):
@@ -33,7 +33,7 @@ def tell_of_operation(post: Post, operation: AnyRow, failing: Failing) -> None:
             )
 
 
-def tell_of_staleness(post: Post, keys: Sequence[InstanceKey]) -> None:
+def tell_of_staleness(post: BatchBuilder, keys: Sequence[InstanceKey]) -> None:
     catalog = post.rules.catalog
     known = catalog.by_id.keys() & {key.workflow for key in keys}
     recipients = {id_: post.rules.recipients(catalog.by_id[id_], ["stale"]) for id_ in known}
@@ -45,8 +45,8 @@ def tell_of_staleness(post: Post, keys: Sequence[InstanceKey]) -> None:
         post.send(recipient.channel, share[0].workflow, "stale", post.composer(recipient).stale(share))
 
 
-def tell_of_holds(post: Post, events: Sequence[AnyRow]) -> None:
-    shares: dict[Recipient, list[tuple[Spot, Spot]]] = defaultdict(list)
+def tell_of_holds(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
+    shares: dict[Recipient, list[tuple[InstanceRef, InstanceRef]]] = defaultdict(list)
     for event in events:
         first = post.inquiry.spot(event.definition_id, event.period)
         last = post.inquiry.spot(event.definition_id, from_json(event.detail)["last"])
@@ -57,7 +57,7 @@ def tell_of_holds(post: Post, events: Sequence[AnyRow]) -> None:
         post.send(recipient.channel, share[0][0].workflow.id, "held", post.composer(recipient).held(share))
 
 
-def tell_of_calendars(post: Post, now: float) -> None:
+def tell_of_calendars(post: BatchBuilder, now: float) -> None:
     """When an unknown year comes into view, and again in the last week before it."""
     shares: dict[tuple[Recipient, int], list[tuple[LiveWorkflow, UnknownYear]]] = defaultdict(list)
     for workflow, unknown in unknown_years(post.rules.catalog.by_id.values(), now):

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from dawnline.core.explain.root_causes import Kind, Reason, Subject, why, why_nearby
+from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, why, why_nearby
 from dawnline.core.state.dependencies import ALL_PERIODS, offset_of, upstreams
-from dawnline.core.state.history import Snapshot
+from dawnline.core.state.history import SavedState
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
-from dawnline.engine.diagnosis.waiting_readers import Waiting
+from dawnline.engine.diagnosis.waiting_readers import WaitingReaders
 from dawnline.model.dates.offsets.selection import iter_reader_slots
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency
@@ -26,7 +26,7 @@ from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
 MOST_HELD_UP = 1000
-BROKEN = (Kind.FAILED, Kind.SUSPENDED)
+BROKEN = (ReasonKind.FAILED, ReasonKind.SUSPENDED)
 
 _BULK = ("backfill", "catchup", "repair")
 
@@ -34,7 +34,7 @@ Readers = dict[int, list[tuple[Version, Dependency, str | None]]]
 """By the id of what they read, with the key of its task."""
 
 
-class Spot(NamedTuple):
+class InstanceRef(NamedTuple):
     """An instance, stored or not."""
 
     workflow: LiveWorkflow
@@ -50,15 +50,15 @@ class Spot(NamedTuple):
         return self.workflow.version.name.space
 
 
-class Failure(NamedTuple):
+class FirstFailure(NamedTuple):
     """Where an instance first went wrong, which may be within a sub-workflow."""
 
     task: TaskRun
     attempt: AnyRow
 
 
-def spot_of(source: Reason | Instance) -> Spot:
-    return Spot(source.workflow, source.slot, source if isinstance(source, Instance) else source.instance)
+def spot_of(source: Reason | Instance) -> InstanceRef:
+    return InstanceRef(source.workflow, source.slot, source if isinstance(source, Instance) else source.instance)
 
 
 def failed_tasks(instance: Instance) -> list[TaskRun]:
@@ -73,7 +73,7 @@ def readers_in(catalog: Catalog) -> Readers:
     return readers
 
 
-class Inquiry:
+class RootCauseFinder:
     """Of one snapshot. The catalog has the timer's places as they are now."""
 
     def __init__(
@@ -83,13 +83,13 @@ class Inquiry:
         self.connection = connection
         self._history = StoredHistory(connection, task_type)
         spaces = list(queries.spaces(connection).values())
-        snapshot = Snapshot(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
-        self.world = World(self._history, snapshot, 1, now)
+        snapshot = SavedState(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
+        self.world = SchedulerState(self._history, snapshot, 1, now)
         self.world.timer_since = now if timer else None
-        self._waiting = Waiting(connection, self.world)
+        self._waiting = WaitingReaders(connection, self.world)
         self._summed_up: dict[int, bool] = {}
 
-    def spot(self, workflow_id: int, period: int, adhoc: int | None = None) -> Spot | None:
+    def spot(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
         """None if it has been deleted, or its schedule has lost it."""
         if adhoc is not None:
             instance = self._by_id(adhoc)
@@ -98,7 +98,7 @@ class Inquiry:
             return None
         instance = self.world.find(InstanceKey(workflow_id, period))
         slot = workflow.version.timetable.unbounded.by_key(period) or (instance.slot if instance else None)
-        return Spot(workflow, slot, instance) if slot else None
+        return InstanceRef(workflow, slot, instance) if slot else None
 
     def _by_id(self, instance_id: int) -> Instance | None:
         row = queries.instance(self.connection, instance_id)
@@ -106,7 +106,7 @@ class Inquiry:
             return None
         return self.world.find(InstanceKey(row.definition_id, row.period, row.scope))
 
-    def outermost(self, spot: Spot) -> Spot:
+    def outermost(self, spot: InstanceRef) -> InstanceRef:
         """The instance on whose behalf it runs."""
         while spot.key.is_called and (caller := self._by_id(int(spot.key.scope.split(" ")[2]))):
             spot = spot_of(caller)
@@ -119,24 +119,24 @@ class Inquiry:
             self._summed_up[operation_id] = row is not None and (row.kind in _BULK or row.steps > 1)
         return operation_id if operation_id is not None and self._summed_up[operation_id] else None
 
-    def roots(self, spot: Spot) -> list[Reason]:
+    def roots(self, spot: InstanceRef) -> list[Reason]:
         """Those that need an operator or, if there are none, the first that does not."""
         if spot.instance and (failed := failed_tasks(spot.instance)):
-            kind = Kind.SUSPENDED if spot.instance.halt == "suspended" else Kind.FAILED
+            kind = ReasonKind.SUSPENDED if spot.instance.halt == "suspended" else ReasonKind.FAILED
             return [Reason(kind, spot.workflow, spot.slot, failed[0].node.name, spot.instance)]
-        found = why(self.world, Subject(spot.key, spot.slot))
-        reasons = [self._unless_planned(each) for each in found if each.kind is not Kind.STALE]
+        found = why(self.world, WhyTarget(spot.key, spot.slot))
+        reasons = [self._unless_planned(each) for each in found if each.kind is not ReasonKind.STALE]
         return [each for each in reasons if each.needs_operator] or reasons[:1]
 
-    def roots_nearby(self, spot: Spot, stops_at: Callable[[Subject], bool]) -> list[Reason]:
-        return [self._unless_planned(each) for each in why_nearby(self.world, Subject(spot.key, spot.slot), stops_at)]
+    def roots_nearby(self, spot: InstanceRef, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
+        return [self._unless_planned(each) for each in why_nearby(self.world, WhyTarget(spot.key, spot.slot), stops_at)]
 
     def _unless_planned(self, reason: Reason) -> Reason:
         """This world holds no operations, so it takes what one has yet to reach for missing."""
-        is_planned = reason.kind is Kind.MISSING and any(self._history.pending_steps(spot_of(reason).key))
-        return replace(reason, kind=Kind.PLANNED) if is_planned else reason
+        is_planned = reason.kind is ReasonKind.MISSING and any(self._history.pending_steps(spot_of(reason).key))
+        return replace(reason, kind=ReasonKind.PLANNED) if is_planned else reason
 
-    def failure(self, instance: Instance) -> Failure | None:
+    def failure(self, instance: Instance) -> FirstFailure | None:
         tasks = {task.node.key: task for task in failed_tasks(instance)}
         last = {row.task: row for row in queries.attempts(self.connection, instance.id) if row.task in tasks}
         if not last:
@@ -144,11 +144,11 @@ class Inquiry:
         attempt = min(last.values(), key=lambda row: (row.ended or 0, row.id))
         task = tasks[attempt.task]
         called = self.world.find(task.called) if task.node.is_call else None
-        return (self.failure(called) if called else None) or Failure(task, attempt)
+        return (self.failure(called) if called else None) or FirstFailure(task, attempt)
 
-    def held_up(self, *spots: Spot, most: int = MOST_HELD_UP) -> list[Spot]:
+    def held_up(self, *spots: InstanceRef, most: int = MOST_HELD_UP) -> list[InstanceRef]:
         """The instances that will run once these have succeeded, stored or not, nearest first."""
-        found: dict[InstanceKey, Spot] = {}
+        found: dict[InstanceKey, InstanceRef] = {}
         pending = deque(spot for spot in spots if not spot.key.scope)
         while pending and len(found) < most:
             for reader in islice(self._waiting_for(pending.popleft()), most - len(found)):
@@ -157,7 +157,7 @@ class Inquiry:
                     pending.append(reader)
         return list(found.values())
 
-    def _waiting_for(self, spot: Spot) -> Iterator[Spot]:
+    def _waiting_for(self, spot: InstanceRef) -> Iterator[InstanceRef]:
         upstream = spot.workflow.version
         for version, dependency, task in self.readers.get(upstream.workflow_id, ()):
             outcome = self.world.outcome(spot.key, task)
@@ -169,9 +169,9 @@ class Inquiry:
                 slots = self._waiting_once(spot, version)
             for slot in islice(slots, MOST_HELD_UP):
                 if self._waiting.includes(reader, slot):
-                    yield Spot(reader, slot)
+                    yield InstanceRef(reader, slot)
 
-    def _waiting_once(self, spot: Spot, reader: Version) -> Iterator[Slot]:
+    def _waiting_once(self, spot: InstanceRef, reader: Version) -> Iterator[Slot]:
         """The slots of a reader with `once`, newest first, if this is the instance that they wait for."""
         if self.world.runs(spot.workflow.id)[:1] in ([], [spot.slot.key]):
             periods = sorted(self._history.periods(reader.workflow_id, ALL_PERIODS), reverse=True)
@@ -181,11 +181,11 @@ class Inquiry:
     def readers(self) -> Readers:
         return readers_in(self.world.catalog) if self._readers is None else self._readers
 
-    def changed_under(self, spot: Spot) -> list[Spot]:
+    def changed_under(self, spot: InstanceRef) -> list[InstanceRef]:
         """What ran again, and so made an instance stale."""
-        changed: dict[InstanceKey, Spot] = {}
-        for reason in why(self.world, Subject(spot.key, spot.slot)):
-            if reason.kind is Kind.STALE and reason.instance:
+        changed: dict[InstanceKey, InstanceRef] = {}
+        for reason in why(self.world, WhyTarget(spot.key, spot.slot)):
+            if reason.kind is ReasonKind.STALE and reason.instance:
                 reads = (read for task in reason.instance.tasks.values() if task.stale for read in task.inputs)
                 keys = [
                     read.upstream

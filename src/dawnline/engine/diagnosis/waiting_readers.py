@@ -5,15 +5,15 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import FINISHED
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.model.dates.slots import Slot
 from dawnline.store.scheduler import blocked_steps
 
 
-class Waiting:
-    def __init__(self, connection: Connection, world: World) -> None:
+class WaitingReaders:
+    def __init__(self, connection: Connection, world: SchedulerState) -> None:
         self._connection, self._world = connection, world
 
     def includes(self, workflow: LiveWorkflow, slot: Slot) -> bool:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from dawnline.core.rules.tasks.readiness import task_needs, workflow_needs
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Origin
-from dawnline.engine.forecasts.models import Leg
-from dawnline.engine.forecasts.simulated_history import Overlay
+from dawnline.engine.forecasts.models import CriticalTask
+from dawnline.engine.forecasts.simulated_history import SimulatedHistory
 
 
-class Paths:
-    def __init__(self, world: World, overlay: Overlay, made: float) -> None:
-        self.legs: list[Leg] = []
+class CriticalPaths:
+    def __init__(self, world: SchedulerState, overlay: SimulatedHistory, made: float) -> None:
+        self.legs: list[CriticalTask] = []
         self._world = world
         self._overlay = overlay
         self._made = made
@@ -35,12 +35,12 @@ class Paths:
             before = self._places[each] = len(self.legs) - 1
         return None if last is None else self._places[last]
 
-    def _leg(self, task: TaskRun, before: int | None) -> Leg:
+    def _leg(self, task: TaskRun, before: int | None) -> CriticalTask:
         instance, (started, ended) = task.instance, self._overlay.stretches[task]
         ready = max(self._made, instance.run.created, self._made if before is None else self.legs[before].ended)
         if task.node.is_call:  # The tasks of its sub-workflow stand for its time.
             started = ready = ended
-        return Leg(
+        return CriticalTask(
             instance.key.workflow, instance.slot, task.node.name, started, ended, max(started - ready, 0), before
         )
 

@@ -14,7 +14,7 @@ from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Catalog, Version
-from dawnline.engine.forecasts.models import Forecast, Outlook
+from dawnline.engine.forecasts.models import Forecast, InstanceForecast
 from dawnline.model.dates.deadlines import parse_deadline
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY
@@ -34,7 +34,7 @@ _LEGS_TOLD = 12
 _ELSEWHERE = "work in another space"
 
 
-class Due(NamedTuple):
+class DueDeadline(NamedTuple):
     version: Version
     slot: Slot
     deadline: float
@@ -44,7 +44,7 @@ class Due(NamedTuple):
         return InstanceKey(self.version.workflow_id, self.slot.key)
 
 
-class Watch:
+class DeadlineMonitor:
     """For one thread. The events themselves say what has been told, so any leader may take over."""
 
     def __init__(self, forecast: Callable[[Mapping[InstanceKey, Slot]], Forecast]) -> None:
@@ -81,7 +81,7 @@ class Watch:
         coming = (_next_due(version, now) for version in self._watched)
         self._checked, self._next_deadline = now, min((due.deadline for due in coming if due), default=math.inf)
 
-    def endangered(self, connection: Connection, now: float) -> list[Due]:
+    def endangered(self, connection: Connection, now: float) -> list[DueDeadline]:
         """The deadlines to forecast now: those of slots that are due, or else each workflow's next within a day."""
         if self._forecast_at <= now < self._next_forecast:
             return []
@@ -102,14 +102,16 @@ class Watch:
                 return found
         return []
 
-    def foresee(self, dues: list[Due]) -> Forecast:
+    def foresee(self, dues: list[DueDeadline]) -> Forecast:
         began = time.monotonic()
         try:
             return self._forecast({due.key: due.slot for due in dues})
         finally:
             self._next_forecast += _PAUSE_PER_SECOND * (time.monotonic() - began)
 
-    def late(self, connection: Connection, dues: list[Due], forecast: Forecast, catalog: Catalog) -> list[Event]:
+    def late(
+        self, connection: Connection, dues: list[DueDeadline], forecast: Forecast, catalog: Catalog
+    ) -> list[Event]:
         events = []
         for due in dues:
             outlook = forecast.outlooks[due.key]
@@ -124,33 +126,33 @@ class Watch:
         return events
 
 
-def _due(version: Version, slot: Slot) -> Due:
-    return Due(version, slot, version.deadline(slot) or math.inf)
+def _due(version: Version, slot: Slot) -> DueDeadline:
+    return DueDeadline(version, slot, version.deadline(slot) or math.inf)
 
 
 def _last_slot_by(version: Version, time: float) -> float:
     return parse_deadline(version.spec.deadline or "").last_slot_by(time, version.timetable.zone)
 
 
-def _next_due(version: Version, time: float) -> Due | None:
+def _next_due(version: Version, time: float) -> DueDeadline | None:
     slot = next(version.timetable.after(_last_slot_by(version, time)), None)
     return _due(version, slot) if slot else None
 
 
-def _dues(version: Version, since: float, last_slot: float) -> list[Due]:
+def _dues(version: Version, since: float, last_slot: float) -> list[DueDeadline]:
     """The deadlines after one time of the slots up to another, in order."""
     latest = version.timetable.latest(last_slot)
     slots = islice(version.timetable.preceding(latest.key + 1), _MOST_SLOTS) if latest else ()
     return list(takewhile(lambda due: due.deadline > since, (_due(version, slot) for slot in slots)))[::-1]
 
 
-def _is_settled(connection: Connection, due: Due, kind: str) -> bool:
+def _is_settled(connection: Connection, due: DueDeadline, kind: str) -> bool:
     """Whether the deadline has been met, or has had an event of that kind."""
     succeeded = durations.first_success(connection, *due.key[:2])
     return (succeeded is not None and succeeded <= due.deadline) or durations.has_event(connection, *due.key[:2], kind)
 
 
-def counts(connection: Connection, due: Due) -> bool:
+def counts(connection: Connection, due: DueDeadline) -> bool:
     """Whether anybody is held to that deadline."""
     key, cursor = due.key, Cursor(connection)
     first_online, last_online = durations.online_times(connection, key.workflow)
@@ -164,7 +166,7 @@ def counts(connection: Connection, due: Due) -> bool:
     return due.slot.at.timestamp() >= first_online and not lookups.was_deleted(cursor, key)
 
 
-def _tell(forecast: Forecast, outlook: Outlook, catalog: Catalog, reader: Version) -> list[str]:
+def _tell(forecast: Forecast, outlook: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:
     """It goes to those who watch one workflow, so of other spaces it gives no names."""
     lines = []
     for obstacle in outlook.obstacles:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from dawnline.core.simulation.assumptions import DEFAULT_SECONDS
-from dawnline.core.simulation.simulator import Behaviour
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.instances import Attempt, TaskRun
 from dawnline.core.state.states import Cause
 from dawnline.core.state.workflows import Version
@@ -28,7 +28,7 @@ class _Sample(NamedTuple):
     """When it ended, if the timer ran it."""
 
 
-class Habits:
+class DurationStatistics:
     def __init__(self, connection: Connection, now: float) -> None:
         self.unknown: set[tuple[int, str]] = set()
         """The tasks for which there was nothing to go by."""
@@ -36,20 +36,20 @@ class Habits:
         self._now = now
         self._samples: dict[int, dict[str, list[_Sample]]] = {}
 
-    def behave(self, attempt: Attempt) -> Behaviour:
+    def behave(self, attempt: Attempt) -> SimulatedResult:
         """Every attempt succeeds. The seconds count from its start, which may be past."""
         task, samples = attempt.task, self._of(attempt.task)
         if attempt.stopping:
-            return Behaviour(0, "error")
+            return SimulatedResult(0, "error")
         if not samples:
             self.unknown.add((task.instance.key.workflow, task.node.key))
         elapsed = self._now - attempt.started
         if task.node.polling and (left := _arrival(attempt, samples) - attempt.started) > 1:
             # One more look, at just that time, stands for all that would come before it.
             task.node.polling = task.node.polling._replace(every=left)
-            return Behaviour(0, "not_yet")
+            return SimulatedResult(0, "not_yet")
         longer = [each.seconds for each in samples if each.seconds > elapsed]
-        return Behaviour(median(longer) if longer else max(elapsed * _OVERRUN, DEFAULT_SECONDS))
+        return SimulatedResult(median(longer) if longer else max(elapsed * _OVERRUN, DEFAULT_SECONDS))
 
     def usual_delay(self, version: Version) -> float | None:
         """How long after its slot something outside starts a workflow that the timer does not, if it as a rule does."""

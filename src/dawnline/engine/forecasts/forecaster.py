@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.forecasts.models import Forecast, Question
+from dawnline.engine.forecasts.models import Forecast, ForecastRequest
 from dawnline.model.dates.slots import Slot
 from dawnline.store.database import Location, connect
 from dawnline.store.queries import durations
-from dawnline.subprocess_call import call_apart
+from dawnline.subprocess_call import call_in_subprocess
 
 if TYPE_CHECKING:
     from dawnline.engine.loop.engine import Batch, Engine
@@ -24,15 +24,17 @@ _NICENESS = 10
 class Forecaster:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._last: tuple[tuple[int, ...], Question, Forecast] | None = None
+        self._last: tuple[tuple[int, ...], ForecastRequest, Forecast] | None = None
 
     def forecast(self, engine: "Engine", location: Location, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         """The last one serves again while it is recent, and nothing has happened since it or the asking."""
 
-        def ask(batch: "Batch") -> tuple[tuple[int, ...], Question]:
+        def ask(batch: "Batch") -> tuple[tuple[int, ...], ForecastRequest]:
             world = batch.core.world
             limits = dict(world.workers), world.default_queue
-            return durations.pulse(batch.connection), Question(subjects, *limits, world.timer_since, engine.environment)
+            return durations.pulse(batch.connection), ForecastRequest(
+                subjects, *limits, world.timer_since, engine.environment
+            )
 
         asked = time.time()
         with self._lock:
@@ -42,12 +44,12 @@ class Forecaster:
                 is_current = forecast.made >= asked or (then == pulse and asked - forecast.made < _FRESH_SECONDS)
                 if is_current and before[1:] == question[1:] and subjects.keys() <= before.subjects.keys():
                     return forecast
-            forecast = call_apart("the forecast", _make, location, question, patience=_LONGEST_SECONDS)
+            forecast = call_in_subprocess("the forecast", _make, location, question, patience=_LONGEST_SECONDS)
             self._last = pulse, question, forecast
             return forecast
 
 
-def _make(location: Location, question: Question) -> Forecast:
+def _make(location: Location, question: ForecastRequest) -> Forecast:
     from dawnline.engine.forecasts.simulation import project  # The server has no need of the simulator.
 
     os.nice(_NICENESS)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dawnline.core.explain.fixes import Finding
+from dawnline.core.explain.fixes import Explanation
 from dawnline.core.explain.phrases import Phrase
 from dawnline.core.state.instances import InstanceKey
 from dawnline.model.dates.slots import Slot
@@ -15,7 +15,7 @@ _UNTIMED = (
 )
 
 
-class Note(NamedTuple):
+class ForecastNote(NamedTuple):
     phrase: Phrase
     operation: int | None = None
     """The one that it names."""
@@ -25,7 +25,7 @@ def filled(phrase: Phrase, **values: int) -> Phrase:
     return phrase[0].format(**values), phrase[1].format(**values)
 
 
-class Question(NamedTuple):
+class ForecastRequest(NamedTuple):
     subjects: Mapping[InstanceKey, Slot]
     workers: Mapping[str, int]
     """How many tasks can run at once, by queue."""
@@ -34,7 +34,7 @@ class Question(NamedTuple):
     environment: str | None
 
 
-class Leg(NamedTuple):
+class CriticalTask(NamedTuple):
     """One task on a critical path."""
 
     workflow: int
@@ -48,12 +48,12 @@ class Leg(NamedTuple):
     """The place in `Forecast.legs` of the task that it waits for longest."""
 
 
-class Outlook(NamedTuple):
+class InstanceForecast(NamedTuple):
     ended: float | None
     """When it will have succeeded; None if it will not, as things stand."""
     last: int | None = None
     """The place in `Forecast.legs` of the task that ends last."""
-    obstacles: tuple[Finding, ...] = ()
+    obstacles: tuple[Explanation, ...] = ()
     is_known: bool = True
     """False if it turns on a request from outside, or lies past the end of the forecast."""
 
@@ -61,9 +61,9 @@ class Outlook(NamedTuple):
 @dataclass
 class Forecast:
     made: float
-    outlooks: dict[InstanceKey, Outlook] = field(default_factory=dict)
-    legs: list[Leg] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    outlooks: dict[InstanceKey, InstanceForecast] = field(default_factory=dict)
+    legs: list[CriticalTask] = field(default_factory=list)
+    notes: list[ForecastNote] = field(default_factory=list)
     untimed: Mapping[int, int] = field(default_factory=dict)
     """How many tasks have no recent success, by workflow."""
 
@@ -73,7 +73,7 @@ class Forecast:
         if count := sum(tasks for workflow, tasks in self.untimed.items() if sees(workflow)):
             yield filled(_UNTIMED, count=count)
 
-    def path(self, outlook: Outlook) -> list[Leg]:
+    def path(self, outlook: InstanceForecast) -> list[CriticalTask]:
         """The critical path, from its first task."""
         legs, place = [], outlook.last
         while place is not None:

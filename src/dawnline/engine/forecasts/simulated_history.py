@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from dawnline.core.simulation.no_values import Valueless, without_values
-from dawnline.core.state.dependencies import Outcome, outcome_of
-from dawnline.core.state.history import Changes, Counters, Snapshot
+from dawnline.core.simulation.no_values import SimulatedTraits, without_values
+from dawnline.core.state.dependencies import UpstreamState, outcome_of
+from dawnline.core.state.history import Changes, Counters, SavedState
 from dawnline.core.state.instances import Input, Instance, InstanceKey, TaskRun
 from dawnline.core.state.states import ENDED
 from dawnline.core.state.workflows import LiveWorkflow
@@ -15,23 +15,23 @@ from dawnline.store.scheduler.history import StoredHistory
 from dawnline.tasks.registry import task_type
 
 
-class Stretch(NamedTuple):
+class RunInterval(NamedTuple):
     started: float
     ended: float
 
 
-class Overlay(StoredHistory):
+class SimulatedHistory(StoredHistory):
     """It writes nothing. `now` is the simulation's time."""
 
     def __init__(self, connection: Connection, now: float) -> None:
-        super().__init__(connection, lambda name: Valueless(task_type(name)))
+        super().__init__(connection, lambda name: SimulatedTraits(task_type(name)))
         self.now = now
         self.instances: dict[InstanceKey, Instance] = {}
-        self.stretches: dict[TaskRun, Stretch] = {}
+        self.stretches: dict[TaskRun, RunInterval] = {}
         """Of the tasks that have ended in the simulation, in that order."""
         self._started: dict[TaskRun, float] = {}
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> SavedState:
         snapshot = super().snapshot()
         for version in {each.version for each in snapshot.workflows} | {each.version for each in snapshot.instances}:
             for node in version.nodes.values():
@@ -48,11 +48,11 @@ class Overlay(StoredHistory):
             self._started.setdefault(attempt.task, attempt.started)
         for task in changes.tasks:
             if task.state in ENDED and task not in self.stretches:
-                self.stretches[task] = Stretch(self._started.pop(task, self.now), self.now)
+                self.stretches[task] = RunInterval(self._started.pop(task, self.now), self.now)
             elif task.state not in ENDED:
                 self.stretches.pop(task, None)
 
-    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
         instance = self.instances.get(key)
         return outcome_of(instance, task) if instance else super().outcome(key, task)
 

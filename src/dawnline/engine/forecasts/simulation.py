@@ -8,19 +8,19 @@ from itertools import takewhile
 from sqlalchemy import Connection
 
 from dawnline.core.explain.fixes import finding_of
-from dawnline.core.explain.root_causes import Kind, Subject, why
+from dawnline.core.explain.root_causes import ReasonKind, WhyTarget, why
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.simulation.simulator import Simulation
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.limits import LOCAL
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Version
-from dawnline.engine.forecasts.critical_paths import Paths
-from dawnline.engine.forecasts.duration_statistics import Habits
-from dawnline.engine.forecasts.models import Forecast, Note, Outlook, Question, filled
-from dawnline.engine.forecasts.simulated_history import Overlay
+from dawnline.engine.forecasts.critical_paths import CriticalPaths
+from dawnline.engine.forecasts.duration_statistics import DurationStatistics
+from dawnline.engine.forecasts.models import Forecast, ForecastNote, ForecastRequest, InstanceForecast, filled
+from dawnline.engine.forecasts.simulated_history import SimulatedHistory
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY
 
@@ -29,7 +29,7 @@ MAX_BACKFILL_ATTEMPTS = 20_000
 """Backfills go behind all else, so past this many tasks they are left out."""
 
 _OBSTACLES_KEPT = 5
-_UNKNOWABLE = (Kind.MISSING, Kind.DATASETS)
+_UNKNOWABLE = (ReasonKind.MISSING, ReasonKind.DATASETS)
 _NO_SERVER = ("No server is running, and this supposes that one starts now.", "调度服务未运行，预测假定它现在启动。")
 _CUT_SHORT = (
     "The forecast stops after {count:,} tasks; what ends later is not known.",
@@ -38,8 +38,8 @@ _CUT_SHORT = (
 _LEFT_OUT = ("Operation {id} is left out after {count:,} tasks.", "操作 {id} 只推演了前 {count:,} 个任务。")
 
 
-def project(connection: Connection, question: Question, now: float) -> Forecast:
-    overlay, habits = Overlay(connection, now), Habits(connection, now)
+def project(connection: Connection, question: ForecastRequest, now: float) -> Forecast:
+    overlay, habits = SimulatedHistory(connection, now), DurationStatistics(connection, now)
     simulation = Simulation(overlay, habits.behave, question.workers.get(LOCAL, 0), now)
     world = simulation.core.world
     stored = world.counters.instance
@@ -51,18 +51,18 @@ def project(connection: Connection, question: Question, now: float) -> Forecast:
         simulation.plan(max(time, now), partial(_request, version, slot))
     forecast = Forecast(now)
     is_whole = _run(simulation, overlay, question, until, forecast.notes)
-    paths = Paths(world, overlay, now)
+    paths = CriticalPaths(world, overlay, now)
     for key, slot in question.subjects.items():
         deadline = world.catalog.by_id[key.workflow].version.deadline(slot) or until
-        forecast.outlooks[key] = _outlook(world, paths, Subject(key, slot), is_whole and deadline <= until, stored)
+        forecast.outlooks[key] = _outlook(world, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored)
     forecast.legs = paths.legs
     forecast.untimed = Counter(workflow for workflow, _ in habits.unknown)
     if question.timer_since is None:
-        forecast.notes.append(Note(_NO_SERVER))
+        forecast.notes.append(ForecastNote(_NO_SERVER))
     return forecast
 
 
-def _serve(question: Question, core: Scheduler) -> None:
+def _serve(question: ForecastRequest, core: Scheduler) -> None:
     for space in list(core.world.spaces.values()):
         core.configure(space.for_environment(question.environment))
     core.set_workers(question.workers, question.default_queue)
@@ -70,7 +70,7 @@ def _serve(question: Question, core: Scheduler) -> None:
     core.world.timer_since = question.timer_since or core.world.timer_since
 
 
-def _requests(world: World, habits: Habits, until: float) -> Iterator[tuple[float, Version, Slot]]:
+def _requests(world: SchedulerState, habits: DurationStatistics, until: float) -> Iterator[tuple[float, Version, Slot]]:
     """When something outside, such as another scheduler, will start the workflows that the timer does not."""
     for version in world.catalog.online_versions():
         is_timed = world.catalog.by_id[version.workflow_id].fires
@@ -85,7 +85,13 @@ def _request(version: Version, slot: Slot, core: Scheduler) -> None:
         reset(core.world, version, slot)
 
 
-def _run(simulation: Simulation, overlay: Overlay, question: Question, until: float, notes: list[Note]) -> bool:
+def _run(
+    simulation: Simulation,
+    overlay: SimulatedHistory,
+    question: ForecastRequest,
+    until: float,
+    notes: list[ForecastNote],
+) -> bool:
     """Until the subjects have ended. False if there was too much to simulate."""
     world, first = simulation.core.world, simulation.core.world.counters.attempt
     awaited = sorted(question.subjects, key=lambda key: question.subjects[key].at.timestamp())
@@ -96,7 +102,7 @@ def _run(simulation: Simulation, overlay: Overlay, question: Question, until: fl
         if not awaited or (soonest := simulation.next_time) is None or soonest > until:
             return True
         if world.counters.attempt - first > MAX_ATTEMPTS:
-            notes.append(Note(filled(_CUT_SHORT, count=MAX_ATTEMPTS)))
+            notes.append(ForecastNote(filled(_CUT_SHORT, count=MAX_ATTEMPTS)))
             return False
         overlay.now = simulation.now = max(simulation.now, soonest)
         changes = simulation.step()
@@ -105,25 +111,31 @@ def _run(simulation: Simulation, overlay: Overlay, question: Question, until: fl
             of_backfills = 0
             for operation in [each for each in world.operations.values() if each.is_bulk and not each.paused]:
                 simulation.core.steer("pause", operation.id, "forecast")
-                notes.append(Note(filled(_LEFT_OUT, id=operation.id, count=MAX_BACKFILL_ATTEMPTS), operation.id))
+                notes.append(
+                    ForecastNote(filled(_LEFT_OUT, id=operation.id, count=MAX_BACKFILL_ATTEMPTS), operation.id)
+                )
 
 
-def _has_ended(world: World, key: InstanceKey) -> bool:
+def _has_ended(world: SchedulerState, key: InstanceKey) -> bool:
     outcome = None if key in world.active else world.outcome(key, None)
     return outcome is not None and outcome.early_for is None and not world.planned_by(key)
 
 
-def _outlook(world: World, paths: Paths, subject: Subject, is_whole: bool, stored: int) -> Outlook:
+def _outlook(
+    world: SchedulerState, paths: CriticalPaths, subject: WhyTarget, is_whole: bool, stored: int
+) -> InstanceForecast:
     """Instances with an id above `stored` are the forecast's own."""
     instance = world.find(subject.key)
     if instance and instance.state is InstanceState.SUCCESS and instance.early_for is None:
-        return Outlook(instance.run.ended, paths.to_end_of(instance))
+        return InstanceForecast(instance.run.ended, paths.to_end_of(instance))
     reasons = why(world, subject)
-    needing = [each for each in reasons if each.needs_operator or (each.kind is Kind.NO_WORKER and not each.holders)]
+    needing = [
+        each for each in reasons if each.needs_operator or (each.kind is ReasonKind.NO_WORKER and not each.holders)
+    ]
     # What the timer does not run may yet be asked for.
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
     space = world.catalog.by_id[subject.key.workflow].version.name.space
     shown = (certain or needing or reasons)[:_OBSTACLES_KEPT]
     findings = (finding_of(each, space) for each in shown)
     obstacles = tuple(each._replace(instance=None) if (each.instance or 0) > stored else each for each in findings)
-    return Outlook(None, None, obstacles, is_known=bool(certain) or (is_whole and not needing))
+    return InstanceForecast(None, None, obstacles, is_known=bool(certain) or (is_whole and not needing))

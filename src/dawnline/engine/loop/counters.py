@@ -20,7 +20,7 @@ _COUNTED = frozenset({*ENDS, *WARNINGS})
 _PAUSE_SECONDS = 0.1
 
 
-class Tally:
+class EngineCounters:
     """The engine only hands over each batch's events. They are read on another thread."""
 
     def __init__(self, catalog: SharedCatalog) -> None:

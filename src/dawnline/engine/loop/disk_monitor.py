@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 _RESERVE_BYTES = 8 * 2**20
 
 
-class DiskWatch:
+class DiskMonitor:
     """With `keeps_reserve` it holds a file that it gives up when the disk fills, as another program may take all."""
 
     def __init__(self, home: Home, min_free_mb: int | None, *, keeps_reserve: bool) -> None:

@@ -21,16 +21,16 @@ from dawnline.core.state.history import Changes
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.limits import LOCAL
 from dawnline.engine.loop.clock import SteadyClock
-from dawnline.engine.loop.counters import Tally
-from dawnline.engine.loop.disk_monitor import DiskWatch
-from dawnline.engine.loop.job_builder import JobMaker
-from dawnline.engine.loop.job_secrets import Vault
+from dawnline.engine.loop.counters import EngineCounters
+from dawnline.engine.loop.disk_monitor import DiskMonitor
+from dawnline.engine.loop.job_builder import JobBuilder
+from dawnline.engine.loop.job_secrets import JobSecrets
 from dawnline.engine.loop.leadership import Leadership, NotLeadingError
 from dawnline.engine.loop.recovery import recover
 from dawnline.engine.loop.shared_catalog import SharedCatalog
-from dawnline.engine.loop.worker_pool import Fleet
+from dawnline.engine.loop.worker_pool import WorkerPool
 from dawnline.errors import InputError, UnavailableError
-from dawnline.execution.executors.broker import Sender
+from dawnline.execution.executors.broker import OfferSender
 from dawnline.execution.executors.local import LocalExecutor
 from dawnline.home import Home
 from dawnline.model.definitions.space import DEFAULT_QUEUE, WAREHOUSE, WAREHOUSE_IS_NOT_SHARED
@@ -60,8 +60,8 @@ class Batch(NamedTuple):
     core: Scheduler
     connection: Connection
     now: float
-    fleet: Fleet
-    maker: JobMaker
+    fleet: WorkerPool
+    maker: JobBuilder
     lack_of_room: str | None
 
 
@@ -95,15 +95,15 @@ class Engine:
         timer: bool,
         environment: str | None,
         broker: str | None,
-        disk: DiskWatch | None = None,
+        disk: DiskMonitor | None = None,
     ) -> None:
         self.leadership = leadership
         self.workers = workers
         self.timer = timer
         self.environment = environment
-        self.sender = Sender(broker) if broker else None
+        self.sender = OfferSender(broker) if broker else None
         self.catalog = SharedCatalog()
-        self.tally = Tally(self.catalog)
+        self.tally = EngineCounters(self.catalog)
         self.fault: str | None = None
         """Why the last batch failed, if it did."""
         self.lack_of_room: str | None = None
@@ -114,7 +114,7 @@ class Engine:
         """When a batch last changed anything."""
         self.operation_ended = threading.Condition()
         self._home = home
-        self._disk = disk or DiskWatch(home, None, keeps_reserve=False)
+        self._disk = disk or DiskMonitor(home, None, keeps_reserve=False)
         self._database = database
         self._loaded: Callable[[], None] = lambda: None
         self._inbox: SimpleQueue[_Message | None] = SimpleQueue()
@@ -232,9 +232,9 @@ class Engine:
             core.start_timer()
         if (behind := core.world.clock.latest - clock.now) > LATE:
             log.warning(_BEHIND, behind, extra={"event": "clock_behind"})
-        vault = Vault(self._home, connection, core.world.spaces, self.catalog)
-        maker = JobMaker(self._home, partial(read_blob, connection), vault)
-        fleet = Fleet(core, maker, time.monotonic())
+        vault = JobSecrets(self._home, connection, core.world.spaces, self.catalog)
+        maker = JobBuilder(self._home, partial(read_blob, connection), vault)
+        fleet = WorkerPool(core, maker, time.monotonic())
         self.executor.forget_all_but(core.world.attempts)
         messages: list[_Message] = [_Ended(*ended) for ended in recover(core, self.executor)]
         self._loaded()
@@ -294,7 +294,7 @@ class Engine:
             return partial(message.reply.set_exception, refusal)
 
     def _make_jobs(
-        self, core: Scheduler, attempts: list[Attempt], maker: JobMaker
+        self, core: Scheduler, attempts: list[Attempt], maker: JobBuilder
     ) -> tuple[list[tuple[int, Job]], list[_Message]]:
         """The jobs for this machine, and the failures of those attempts of which none can be made."""
         jobs: list[tuple[int, Job]] = []
@@ -310,7 +310,7 @@ class Engine:
                 failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.world.now, message=str(error))))
         return jobs, failures
 
-    def _take_effect(self, changes: Changes, jobs: list[tuple[int, Job]], fleet: Fleet) -> None:
+    def _take_effect(self, changes: Changes, jobs: list[tuple[int, Job]], fleet: WorkerPool) -> None:
         offers = fleet.offer(attempt for attempt in changes.starts if attempt.queue != LOCAL)
         if jobs or offers:
             self.leadership.confirm()

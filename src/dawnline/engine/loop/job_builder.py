@@ -13,14 +13,14 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.workflows import Version
-from dawnline.engine.loop.job_secrets import Vault
+from dawnline.engine.loop.job_secrets import JobSecrets
 from dawnline.errors import InputError
 from dawnline.execution.executors.version_files import ensure_copy
 from dawnline.home import Home
 from dawnline.model.definitions.space import Space, misplaced
 from dawnline.model.jobs import Job, RoutineJob, RunAs
 from dawnline.model.params.values import Value
-from dawnline.model.worker_protocol import Assignment, Place
+from dawnline.model.worker_protocol import Assignment, WorkerPaths
 from dawnline.tasks.base import Context, Prepared
 from dawnline.tasks.common.param_values import values_of
 from dawnline.tasks.registry import task_type
@@ -48,10 +48,10 @@ def files_digest(version: Version) -> str:
     return hashlib.sha256(json.dumps(version.definition.files).encode()).hexdigest()[:32]
 
 
-class JobMaker:
+class JobBuilder:
     """An attempt of which no job can be made gives an `InputError`."""
 
-    def __init__(self, home: Home, read_blob: Callable[[str], bytes], vault: Vault) -> None:
+    def __init__(self, home: Home, read_blob: Callable[[str], bytes], vault: JobSecrets) -> None:
         self._home = home
         self.vault = vault
         self._read_blob = read_blob
@@ -74,7 +74,7 @@ class JobMaker:
                 return {**_STARTED, "run_as": RunAs(user=space.run_as, space=space.name, outputs=outputs)}
             return _STARTED
 
-    def assignment(self, attempt: Attempt, space: Space, place: Place) -> Assignment:
+    def assignment(self, attempt: Attempt, space: Space, place: WorkerPaths) -> Assignment:
         """For a worker."""
         version = attempt.task.instance.version
         kit = self._kit(version)
@@ -97,7 +97,13 @@ class JobMaker:
 
 
 def _job(
-    attempt: Attempt, space: Space, vault: Vault, kit: _Kit, workdir: str, folder: str, place: Place | None = None
+    attempt: Attempt,
+    space: Space,
+    vault: JobSecrets,
+    kit: _Kit,
+    workdir: str,
+    folder: str,
+    place: WorkerPaths | None = None,
 ) -> Job:
     instance, node = attempt.task.instance, attempt.task.node
     try:

@@ -41,7 +41,7 @@ def find_target(home: Home, connection: Connection, space: Space, name: str, wor
     return target
 
 
-class Vault:
+class JobSecrets:
     """For the engine's thread. `spaces` are the live ones."""
 
     def __init__(self, home: Home, connection: Connection, spaces: Mapping[str, Space], catalog: SharedCatalog) -> None:

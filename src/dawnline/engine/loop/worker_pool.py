@@ -10,14 +10,21 @@ from dataclasses import dataclass, field
 
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.instances import Attempt
-from dawnline.engine.loop.job_builder import JobMaker
+from dawnline.engine.loop.job_builder import JobBuilder
 from dawnline.engine.loop.recovery import writes
 from dawnline.errors import InputError
 from dawnline.execution.executors.broker import Offer
 from dawnline.execution.executors.local import GRACE_SECONDS
 from dawnline.execution.runner.cleanup import ON_KILL_GRACE_PERIODS
 from dawnline.model.jobs import Result, RowCounts
-from dawnline.model.worker_protocol import End, Identity, Order, Orders, Report, WorkerRef
+from dawnline.model.worker_protocol import (
+    AttemptEnd,
+    Instruction,
+    Instructions,
+    WorkerIdentity,
+    WorkerRef,
+    WorkerReport,
+)
 
 RESEND_SECONDS = 3
 SILENCE_SECONDS = 5
@@ -31,7 +38,7 @@ _STOPPED = "its worker stopped it, having been cut off from the servers or told 
 
 
 @dataclass(eq=False)
-class Worker:
+class RemoteWorker:
     name: str
     queue: str
     heard: float
@@ -57,9 +64,9 @@ def worker_key(token: str, worker: WorkerRef) -> str:
     return f"{worker.name} {hashlib.sha256(f'{token} {worker.id} {worker.queue}'.encode()).hexdigest()[:16]}"
 
 
-class Fleet:
-    def __init__(self, core: Scheduler, maker: JobMaker, monotonic: float) -> None:
-        self.workers: dict[str, Worker] = {}
+class WorkerPool:
+    def __init__(self, core: Scheduler, maker: JobBuilder, monotonic: float) -> None:
+        self.workers: dict[str, RemoteWorker] = {}
         self._core = core
         self._maker = maker
         self._monotonic = monotonic
@@ -69,7 +76,7 @@ class Fleet:
             if attempt.is_unclaimed:
                 self._unclaimed[attempt.id] = attempt
             elif attempt.queue:
-                worker = Worker(attempt.worker.partition(" ")[0], attempt.queue, heard=0)
+                worker = RemoteWorker(attempt.worker.partition(" ")[0], attempt.queue, heard=0)
                 self.workers.setdefault(attempt.worker, worker).held[attempt.id] = attempt
 
     def advance(self, monotonic: float) -> None:
@@ -77,18 +84,18 @@ class Fleet:
         self._clock += min(monotonic - self._monotonic, _LONGEST_TICK)
         self._monotonic = monotonic
 
-    def silence(self, worker: Worker) -> float:
+    def silence(self, worker: RemoteWorker) -> float:
         return self._clock - worker.heard
 
-    def is_silent(self, worker: Worker) -> bool:
+    def is_silent(self, worker: RemoteWorker) -> bool:
         return not worker.slots or self.silence(worker) > SILENCE_SECONDS
 
-    def is_available(self, worker: Worker) -> bool:
+    def is_available(self, worker: RemoteWorker) -> bool:
         return not worker.is_draining and not self.is_silent(worker)
 
-    def report(self, key: str, report: Report) -> Orders:
+    def report(self, key: str, report: WorkerReport) -> Instructions:
         identity = report.worker
-        worker = self.workers.setdefault(key, Worker(identity.name, identity.queue, self._clock))
+        worker = self.workers.setdefault(key, RemoteWorker(identity.name, identity.queue, self._clock))
         worker.id, worker.slots, worker.heard = identity.id, identity.slots, self._clock
         worker.is_draining = report.state != "ready"
         for id_, progress in report.attempts.items():
@@ -108,7 +115,7 @@ class Fleet:
                 self._end(worker.held.pop(id_), Result(outcome="error", ended=0, message=str(error)))
         if report.state == "leaving" and not worker.held:
             del self.workers[key]
-        return Orders(attempts=orders)
+        return Instructions(attempts=orders)
 
     def retire(self, keys: Iterable[str]) -> None:
         """A later worker in their home has ended their processes. One that still reports has a copy of that home."""
@@ -155,7 +162,7 @@ class Fleet:
                 offers.append(Offer(worker.id, id_))
         return offers
 
-    def _standing_offers(self, worker: Worker) -> Iterable[int]:
+    def _standing_offers(self, worker: RemoteWorker) -> Iterable[int]:
         for id_, sent in list(worker.offered.items()):
             if id_ not in self._unclaimed or not self.is_available(worker):
                 del worker.offered[id_]
@@ -164,12 +171,12 @@ class Fleet:
                 worker.misses_offers = True
         return worker.offered
 
-    def _choose(self, queue: str) -> Worker | None:
+    def _choose(self, queue: str) -> RemoteWorker | None:
         able = (each for each in self.workers.values() if each.queue == queue and self.is_available(each))
         with_room = (each for each in able if each.room > 0)
         return max(with_room, key=lambda each: (not each.misses_offers, each.room / each.slots), default=None)
 
-    def _claim(self, key: str, worker: Worker, id_: int, patience: float) -> None:
+    def _claim(self, key: str, worker: RemoteWorker, id_: int, patience: float) -> None:
         """The first claim wins, and is on disk before the worker hears of it."""
         worker.offered.pop(id_, None)
         worker.misses_offers = False
@@ -179,10 +186,10 @@ class Fleet:
             worker.held[id_] = self._unclaimed.pop(id_)
             self._core.claim(attempt, key, patience)
 
-    def _order(self, attempt: Attempt, worker: Identity, *, is_new: bool) -> Order:
+    def _order(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
         space = self._core.world.spaces[attempt.task.instance.version.name.space]
         assignment = self._maker.assignment(attempt, space, worker.place) if is_new else None
-        return Order(kill=attempt.stopping is not None, assignment=assignment)
+        return Instruction(kill=attempt.stopping is not None, assignment=assignment)
 
     def _give_up(self, attempt: Attempt, cause: str) -> None:
         """A worker that has died or is cut off has stopped its processes, but perhaps not a database's statement."""
@@ -205,7 +212,7 @@ def _surely_stopped(attempt: Attempt) -> float:
     return attempt.patience + STOPPING_SECONDS + on_kill
 
 
-def _result(attempt: Attempt, end: End, now: float) -> Result:
+def _result(attempt: Attempt, end: AttemptEnd, now: float) -> Result:
     ended = now - end.ago
     if end.outcome == "killed" and attempt.stopping is None:
         return Result(outcome="lost", ended=ended, message=_STOPPED, may_have_committed=end.may_have_committed)

@@ -8,20 +8,20 @@ from sqlalchemy import Connection
 
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.jars import runner_jar
-from dawnline.connectors.flink.programs import Program, compile_stream
-from dawnline.connectors.flink.rest_client import Cluster
+from dawnline.connectors.flink.programs import FlinkProgram, compile_stream
+from dawnline.connectors.flink.rest_client import FlinkCluster
 from dawnline.engine.loop.job_secrets import read_secret
-from dawnline.engine.streams.start_options import Target, fingerprint
+from dawnline.engine.streams.start_options import JobTarget, fingerprint
 from dawnline.errors import InputError, NewerVersionError
 from dawnline.home import Home
 from dawnline.model import connections
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 
 
-def stored_definition(connection: Connection, stream: Stream, number: int) -> StreamDefinition:
+def stored_definition(connection: Connection, stream: StreamRow, number: int) -> StreamDefinition:
     content = streams.version(connection, stream.id, number).content
     if not content.startswith('{"format":1,'):
         raise NewerVersionError(f"version {number} of {stream.name}")
@@ -34,22 +34,22 @@ def open_cluster(
     space: str,
     settings: connections.Connection,
     secrets: Collection[str] | None = (),
-) -> Cluster:
+) -> FlinkCluster:
     password = settings.password_env and _secret(home, connection, space, settings.password_env)
-    return Cluster(settings.url or "", password, secrets)
+    return FlinkCluster(settings.url or "", password, secrets)
 
 
 @dataclass(frozen=True)
-class Package:
+class JobPackage:
     """All that a submission takes."""
 
-    program: Program
+    program: FlinkProgram
     jar: bytes
-    target: Target
+    target: JobTarget
     settings: dict[str, str]
 
 
-def pack(home: Home, connection: Connection, environment: str | None, stream: Stream, number: int) -> Package:
+def pack(home: Home, connection: Connection, environment: str | None, stream: StreamRow, number: int) -> JobPackage:
     space = reads.spaces(connection)[stream.space].for_environment(environment)
     definition, read = stored_definition(connection, stream, number), partial(publishing.read_blob, connection)
     if not (cluster := space.reachable(definition.stream.connection)).is_cluster:
@@ -59,15 +59,15 @@ def pack(home: Home, connection: Connection, environment: str | None, stream: St
     runner_jar()  # A jar's job needs it only to find its last checkpoint, which is too late to learn that it lacks.
     folder = f"{program.savepoints}/{stream.space}/{stream.name}"
     own = {"pipeline.name": job_name(stream), "execution.checkpointing.dir": folder}
-    target = Target(connection=cluster, folder=folder, secrets=fingerprint(secrets.values()))
-    return Package(program, program.jar(read), target, program.settings | own)
+    target = JobTarget(connection=cluster, folder=folder, secrets=fingerprint(secrets.values()))
+    return JobPackage(program, program.jar(read), target, program.settings | own)
 
 
-def job_name(stream: Stream) -> str:
+def job_name(stream: StreamRow) -> str:
     return f"{stream.space}/{stream.name}"
 
 
-def secret_values(home: Home, connection: Connection, stream: Stream, number: int) -> list[str]:
+def secret_values(home: Home, connection: Connection, stream: StreamRow, number: int) -> list[str]:
     names = stored_definition(connection, stream, number).stream.params_env.values()
     return [value for name in names if (value := read_secret(home, connection, stream.space, name))]
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import uuid4
 
-from dawnline.connectors.flink.rest_client import CACHE_SECONDS, Cluster, RefusedError, Report, Snapshot
-from dawnline.engine.streams.state_writer import Ledger
-from dawnline.store.services.streams import Job, JobState
+from dawnline.connectors.flink.rest_client import CACHE_SECONDS, FlinkCluster, JobSnapshot, JobStatus, RefusedError
+from dawnline.engine.streams.state_writer import StreamStateWriter
+from dawnline.store.services.streams import JobState, StreamJobRow
 
 RESTARTS_TO_GIVE_UP = 3
 """Flink would go on for ever with a job that cannot restore its state."""
@@ -22,12 +22,12 @@ MISSING_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Follower:
-    job: Job
-    cluster: Cluster
+class JobPoller:
+    job: StreamJobRow
+    cluster: FlinkCluster
     folder: str
     """The job's own."""
-    ledger: Ledger
+    ledger: StreamStateWriter
 
     def look(self) -> None:
         if (report := self.cluster.report(self.job.flink_id)) is None:
@@ -40,7 +40,7 @@ class Follower:
             self._note(report)
             self._steer(report)
 
-    def end_lost(self, snapshot: Snapshot | None) -> None:
+    def end_lost(self, snapshot: JobSnapshot | None) -> None:
         if snapshot and snapshot.is_savepoint:
             return self._leave("stopped", "", snapshot)
         job = self.job
@@ -50,7 +50,7 @@ class Follower:
         gone = f"the cluster has forgotten instance {job.number}, which has left no checkpoint and may have finished"
         return self.ledger.end(job, "lost", gone, {"no_state": gone})
 
-    def _note(self, report: Report) -> None:
+    def _note(self, report: JobStatus) -> None:
         job = self.job
         # It has run if it has saved anything, even if it was never seen at it.
         started = job.started or (time.time() if report.is_working or report.snapshot else None)
@@ -62,7 +62,7 @@ class Follower:
             values["message"] = report.faults[0].reason if is_failing else ""
         self.ledger.note(job, state=state, started=started, **values)
 
-    def _steer(self, report: Report) -> None:
+    def _steer(self, report: JobStatus) -> None:
         job, cluster = self.job, self.cluster
         if job.stop in ("cancel", "give_up"):
             with suppress(RefusedError):  # It has just ended.
@@ -84,11 +84,11 @@ class Follower:
         if (report := self.cluster.report(self.job.flink_id)) and report.ended is None:
             self.ledger.refuse_stop(self.job, reason)
 
-    def _end(self, report: Report) -> None:
+    def _end(self, report: JobStatus) -> None:
         job = self.job
         result = self.cluster.stop_result(job.flink_id, job.stop_id) if job.stop_id else None
         if result and result.savepoint:
-            return self._leave("stopped", "", Snapshot(result.savepoint, report.ended or 0, True), report)
+            return self._leave("stopped", "", JobSnapshot(result.savepoint, report.ended or 0, True), report)
         if (snapshot := self._left_on_disk(report)) is None:
             time.sleep(CACHE_SECONDS)  # A jar, or somebody's own stop, may have saved it elsewhere.
             report = self.cluster.report(job.flink_id) or report
@@ -107,7 +107,7 @@ class Follower:
             "cancelled", "" if job.stop == "cancel" else "somebody cancelled it in Flink", snapshot, report
         )
 
-    def _left_on_disk(self, report: Report) -> Snapshot | None:
+    def _left_on_disk(self, report: JobStatus) -> JobSnapshot | None:
         try:
             return self.cluster.newest_snapshot(self.folder)
         except RefusedError:
@@ -115,7 +115,9 @@ class Follower:
                 raise
             return None  # That Flink cannot use the folder is why it never ran.
 
-    def _leave(self, state: JobState, message: str, snapshot: Snapshot | None, report: Report | None = None) -> None:
+    def _leave(
+        self, state: JobState, message: str, snapshot: JobSnapshot | None, report: JobStatus | None = None
+    ) -> None:
         """One that never ran changes nothing: a failed upgrade leaves the savepoint that it was to restore."""
         job = self.job
         values = _figures(job, report) | {"ended": report.ended} if report else {}
@@ -127,11 +129,11 @@ class Follower:
         self.ledger.end(job, state, message, legacy, **values)
 
 
-def _last_fault(report: Report) -> str:
+def _last_fault(report: JobStatus) -> str:
     return report.faults[0].reason if report.faults else ""
 
 
-def _figures(job: Job, report: Report) -> dict[str, object]:
+def _figures(job: StreamJobRow, report: JobStatus) -> dict[str, object]:
     """Flink counts anew after its JobManager has failed over."""
     values: dict[str, object] = {
         "restarts": max(job.restarts, report.restarts),

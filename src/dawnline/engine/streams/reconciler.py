@@ -7,17 +7,17 @@ import time
 from sqlalchemy import Engine as Database
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.connectors.flink.rest_client import Cluster, UnreachableError
+from dawnline.connectors.flink.rest_client import FlinkCluster, UnreachableError
 from dawnline.engine.loop.engine import Engine
-from dawnline.engine.streams.job_package import Package, open_cluster, pack, secret_values
-from dawnline.engine.streams.job_poller import Follower
-from dawnline.engine.streams.start_options import Target, Terms, fingerprint
-from dawnline.engine.streams.state_writer import Ledger
+from dawnline.engine.streams.job_package import JobPackage, open_cluster, pack, secret_values
+from dawnline.engine.streams.job_poller import JobPoller
+from dawnline.engine.streams.start_options import JobTarget, StartOptions, fingerprint
+from dawnline.engine.streams.state_writer import StreamStateWriter
 from dawnline.engine.streams.submission import is_submitted, refuse_outdated, refuse_twin, submit
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Job, Stream
+from dawnline.store.services.streams import StreamJobRow, StreamRow
 
 log = logging.getLogger(__name__)
 
@@ -61,10 +61,10 @@ class Reconciler:
         if not any(each.is_alive() for each in self._first_looks):
             self._seen.set()
 
-    def _see_to(self, job: Job) -> None:
+    def _see_to(self, job: StreamJobRow) -> None:
         try:
             with self._database.connect() as connection:
-                ledger = Ledger(self._engine, streams.every(connection, id=job.stream_id)[0])
+                ledger = StreamStateWriter(self._engine, streams.every(connection, id=job.stream_id)[0])
             if job.state == "waiting":
                 self._begin(job, ledger)
             else:
@@ -75,11 +75,11 @@ class Reconciler:
             log.exception("the Flink job %s could not be seen to", job.flink_id)
             time.sleep(STEADY_SECONDS)
 
-    def _begin(self, job: Job, ledger: Ledger) -> None:
+    def _begin(self, job: StreamJobRow, ledger: StreamStateWriter) -> None:
         """Until its row says `submitting`, Flink has not heard of it."""
         stream = ledger.stream
         try:
-            terms = Terms.model_validate_json(job.terms)
+            terms = StartOptions.model_validate_json(job.terms)
             origin, package = terms.origin(stream), self._pack(stream, job)
             with self._database.connect() as connection:
                 earlier = [each.flink_id for each in streams.jobs(connection, stream.id, None, _EARLIER_JOBS)]
@@ -99,10 +99,10 @@ class Reconciler:
             if job.sent is None:
                 ledger.end(job, "rejected", str(error), {})
 
-    def _go_on(self, job: Job, ledger: Ledger) -> None:
+    def _go_on(self, job: StreamJobRow, ledger: StreamStateWriter) -> None:
         if job.stop == "forget":
             return _forget(job, ledger)
-        target = Target.model_validate_json(job.target or "")
+        target = JobTarget.model_validate_json(job.target or "")
         try:
             with self._open(ledger.stream, job, target) as cluster:
                 follower = _follower(job, cluster, target, ledger)
@@ -116,34 +116,34 @@ class Reconciler:
             _note_silence(job, ledger, error)
         return None
 
-    def _pack(self, stream: Stream, job: Job) -> Package:
+    def _pack(self, stream: StreamRow, job: StreamJobRow) -> JobPackage:
         with self._database.connect() as connection:
             return pack(self._home, connection, self._engine.environment, stream, job.version)
 
-    def _open(self, stream: Stream, job: Job, target: Target) -> Cluster:
+    def _open(self, stream: StreamRow, job: StreamJobRow, target: JobTarget) -> FlinkCluster:
         with self._database.connect() as connection:
             secrets = secret_values(self._home, connection, stream, job.version)
             known = secrets if fingerprint(secrets) == target.secrets else None
             return open_cluster(self._home, connection, stream.space, target.connection, known)
 
 
-def _is_moving(job: Job) -> bool:
+def _is_moving(job: StreamJobRow) -> bool:
     is_under_way = job.stop is not None or job.state not in ("running", "restarting")
     return job.stop == "forget" or (is_under_way and job.silent_since is None)
 
 
-def _follower(job: Job, cluster: Cluster, target: Target, ledger: Ledger) -> Follower:
-    return Follower(job, cluster, f"{target.folder}/{job.flink_id}", ledger)
+def _follower(job: StreamJobRow, cluster: FlinkCluster, target: JobTarget, ledger: StreamStateWriter) -> JobPoller:
+    return JobPoller(job, cluster, f"{target.folder}/{job.flink_id}", ledger)
 
 
-def _note_silence(job: Job, ledger: Ledger, error: Exception) -> None:
+def _note_silence(job: StreamJobRow, ledger: StreamStateWriter, error: Exception) -> None:
     since = job.silent_since or time.time()
     trouble = "unreachable" if time.time() - since >= SILENCE_SECONDS else job.trouble
     ledger.note(job, silent_since=since, trouble=trouble, message=job.message if job.stop == "give_up" else str(error))
 
 
-def _forget(job: Job, ledger: Ledger) -> None:
+def _forget(job: StreamJobRow, ledger: StreamStateWriter) -> None:
     """A checkpoint that was seen last may not be the last, and to restore an older one would repeat records."""
-    folder = f"{Target.model_validate_json(job.target or '').folder}/{job.flink_id}"
+    folder = f"{JobTarget.model_validate_json(job.target or '').folder}/{job.flink_id}"
     why = f"instance {job.number} was given up while its cluster was silent (its checkpoints are in {folder})"
     ledger.end(job, "lost", why, {"no_state": why})

@@ -7,15 +7,15 @@ from pydantic import BaseModel
 
 from dawnline.errors import InputError
 from dawnline.model.connections import Connection
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 
 
-class Terms(BaseModel):
+class StartOptions(BaseModel):
     savepoint: str | None = None
     drop_state: bool = False
     drop_unmatched: bool = False
 
-    def origin(self, stream: Stream) -> str | None:
+    def origin(self, stream: StreamRow) -> str | None:
         """What a job restores from. It starts with no state only the first time, or if that is asked for."""
         if self.savepoint or self.drop_state:
             return self.savepoint
@@ -27,7 +27,7 @@ class Terms(BaseModel):
         return stream.savepoint
 
 
-class Target(BaseModel):
+class JobTarget(BaseModel):
     """A job is followed where it was sent, whatever its connection says since."""
 
     connection: Connection

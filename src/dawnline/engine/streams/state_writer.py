@@ -7,17 +7,17 @@ from typing import Literal
 from dawnline.core.state.history import Event
 from dawnline.engine.loop.engine import Batch, Engine
 from dawnline.store.services import streams
-from dawnline.store.services.streams import Job, JobState, Stream
+from dawnline.store.services.streams import JobState, StreamJobRow, StreamRow
 
 Trouble = Literal["failing", "unreachable"]
 
 
 @dataclass(frozen=True)
-class Ledger:
+class StreamStateWriter:
     engine: Engine
-    stream: Stream
+    stream: StreamRow
 
-    def note(self, job: Job, /, **values: object) -> None:
+    def note(self, job: StreamJobRow, /, **values: object) -> None:
         """Only what differs. The first `started`, and each change of `trouble`, is an event."""
         changed = {key: value for key, value in values.items() if getattr(job, key) != value}
 
@@ -31,7 +31,7 @@ class Ledger:
         if changed:
             self.engine.call(write)
 
-    def claim(self, job: Job, **values: object) -> bool:
+    def claim(self, job: StreamJobRow, **values: object) -> bool:
         """Unless it has been withdrawn since it was read."""
 
         def write(batch: Batch) -> bool:
@@ -41,7 +41,9 @@ class Ledger:
 
         return self.engine.call(write)
 
-    def end(self, job: Job, state: JobState, message: str, legacy: Mapping[str, object], /, **values: object) -> None:
+    def end(
+        self, job: StreamJobRow, state: JobState, message: str, legacy: Mapping[str, object], /, **values: object
+    ) -> None:
         """`legacy` is what the stream's next job starts from."""
 
         def write(batch: Batch) -> None:
@@ -53,7 +55,7 @@ class Ledger:
 
         self.engine.call(write)
 
-    def refuse_stop(self, job: Job, reason: str) -> None:
+    def refuse_stop(self, job: StreamJobRow, reason: str) -> None:
         """The job goes on, so the one that was to follow it does not start."""
 
         def write(batch: Batch) -> None:
@@ -69,7 +71,7 @@ class Ledger:
 
         self.engine.call(write)
 
-    def _tell(self, batch: Batch, job: Job, what: str, message: object, *, is_asked: bool = False) -> None:
+    def _tell(self, batch: Batch, job: StreamJobRow, what: str, message: object, *, is_asked: bool = False) -> None:
         detail = streams.subject(self.stream) | {"instance": job.number, "version": job.version}
         detail |= {key: value for key, value in {"message": message, "asked": is_asked}.items() if value}
         batch.core.world.changes.events.append(Event(batch.now, f"stream_{what}", detail=detail))

@@ -3,17 +3,17 @@
 from collections.abc import Collection
 from uuid import uuid4
 
-from dawnline.connectors.flink.rest_client import ENDED, Cluster, RefusedError
-from dawnline.engine.streams.job_package import Package, job_name
-from dawnline.engine.streams.job_poller import Follower
-from dawnline.engine.streams.start_options import Terms
+from dawnline.connectors.flink.rest_client import ENDED, FlinkCluster, RefusedError
+from dawnline.engine.streams.job_package import JobPackage, job_name
+from dawnline.engine.streams.job_poller import JobPoller
+from dawnline.engine.streams.start_options import StartOptions
 from dawnline.errors import InputError
-from dawnline.store.services.streams import Stream
+from dawnline.store.services.streams import StreamRow
 
 _DUPLICATE = ("DuplicateApplicationSubmissionException", "DuplicateJobSubmissionException")
 
 
-def refuse_twin(cluster: Cluster, stream: Stream, earlier: Collection[str]) -> None:
+def refuse_twin(cluster: FlinkCluster, stream: StreamRow, earlier: Collection[str]) -> None:
     """Such as one that was given up for lost, or that a restored backup does not know."""
     for id_, (name, state) in cluster.jobs().items():
         if state not in ENDED and (id_ in earlier or name == job_name(stream)):
@@ -23,7 +23,7 @@ def refuse_twin(cluster: Cluster, stream: Stream, earlier: Collection[str]) -> N
             )
 
 
-def refuse_outdated(cluster: Cluster, folder: str, origin: str, earlier: Collection[str]) -> None:
+def refuse_outdated(cluster: FlinkCluster, folder: str, origin: str, earlier: Collection[str]) -> None:
     """A restored backup does not know the jobs that have run since, whose records would be written again."""
     if (newest := cluster.newest_snapshot(folder)) is None:
         return
@@ -35,7 +35,7 @@ def refuse_outdated(cluster: Cluster, folder: str, origin: str, earlier: Collect
         )
 
 
-def is_submitted(follower: Follower) -> bool:
+def is_submitted(follower: JobPoller) -> bool:
     """After a crash. It may even have run, and been forgotten by a cluster that has restarted too."""
     cluster, job = follower.cluster, follower.job
     cluster.remove_jars(job.flink_id)
@@ -48,12 +48,12 @@ def is_submitted(follower: Follower) -> bool:
     return False
 
 
-def submit(follower: Follower, package: Package) -> None:
+def submit(follower: JobPoller, package: JobPackage) -> None:
     cluster, job, ledger = follower.cluster, follower.job, follower.ledger
     options = {
         "entryClass": package.program.entry,
         "savepointPath": job.restored_from,
-        "allowNonRestoredState": Terms.model_validate_json(job.terms).drop_unmatched,
+        "allowNonRestoredState": StartOptions.model_validate_json(job.terms).drop_unmatched,
     }
     try:
         is_program = package.program.definition.stream.flink_jar is not None

@@ -17,7 +17,7 @@ from dawnline.execution.attempts.log_limit import close_up, log_limit
 from dawnline.execution.attempts.log_reader import read_page
 from dawnline.execution.attempts.state_file import (
     AttemptFiles,
-    State,
+    AttemptState,
     create,
     is_locked,
     read_state,
@@ -25,7 +25,7 @@ from dawnline.execution.attempts.state_file import (
     write_result,
     write_trace,
 )
-from dawnline.model.jobs import ERROR_OUTPUT_BYTES, LockWait, Result, Trace
+from dawnline.model.jobs import ERROR_OUTPUT_BYTES, LockWait, Result, SessionRef
 
 Report = Callable[[int, Result], None]
 ReportWait = Callable[[int, LockWait], None]
@@ -36,7 +36,7 @@ _MAX_MESSAGE_CHARACTERS = 500
 _RETRY_SECONDS = 0.5
 
 
-class Attempt:
+class RunningAttempt:
     def __init__(
         self, id: int, files: AttemptFiles, report: Report, report_wait: ReportWait = lambda id, wait: None
     ) -> None:
@@ -52,7 +52,7 @@ class Attempt:
         self._has_written = False
         self._state = files.open_state(id)
 
-    def own(self, *, wait: bool) -> State | None:
+    def own(self, *, wait: bool) -> AttemptState | None:
         """Become the one who decides, and see what is known. None if another runner is, and `wait` is off."""
         try:
             fcntl.flock(self._state, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -66,7 +66,7 @@ class Attempt:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         return descriptor
 
-    def record(self, trace: Trace) -> None:
+    def record(self, trace: SessionRef) -> None:
         """Before any statement runs in that session."""
         write_trace(self._state, trace)
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 
 from dawnline.connectors.base.commits import CommitLog, CommitState
-from dawnline.execution.attempts.attempt import Attempt
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.model.jobs import Result
 
 COMMITS_NOTE = "commits"
 
 
-def commit_log(attempt: Attempt, stored: object = None) -> CommitLog:
+def commit_log(attempt: RunningAttempt, stored: object = None) -> CommitLog:
     return CommitLog(partial(attempt.note, COMMITS_NOTE), CommitState.from_json(stored))
 
 

@@ -15,7 +15,7 @@ _FLOOR_SHARE = 20
 _FLOOR_FILES = 32
 
 
-class Room(NamedTuple):
+class DiskSpace(NamedTuple):
     free: int
     """In bytes. It is 0 if hardly another file can be made."""
     total: int
@@ -25,14 +25,14 @@ class Room(NamedTuple):
         return min(_FLOOR_BYTES, self.total // _FLOOR_SHARE) if megabytes is None else megabytes * 2**20
 
 
-def measure(folder: Path) -> Room:
+def measure(folder: Path) -> DiskSpace:
     """A folder that has gone is no full disk, and is somebody else's to report."""
     try:
         disk = os.statvfs(folder)
     except OSError:
-        return Room(_FLOOR_BYTES, 0)
+        return DiskSpace(_FLOOR_BYTES, 0)
     has_files = not disk.f_files or disk.f_favail >= _FLOOR_FILES  # Some file systems do not count them.
-    return Room(disk.f_bavail * disk.f_frsize * has_files, disk.f_blocks * disk.f_frsize)
+    return DiskSpace(disk.f_bavail * disk.f_frsize * has_files, disk.f_blocks * disk.f_frsize)
 
 
 def check_room_to_start(home: Path) -> None:

@@ -31,7 +31,7 @@ def log_limit() -> int:
     return int(float(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT_MB)) * 2**20
 
 
-class Capper:
+class LogLimiter:
     """Watches the logs that `running` names, on a thread that sleeps while there are none."""
 
     def __init__(self, running: Callable[[], Iterable[str]]) -> None:

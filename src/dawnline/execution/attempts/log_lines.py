@@ -14,36 +14,36 @@ LINE_BYTES = 2**12
 SEARCH_BYTES = 2**23
 
 
-class Line(NamedTuple):
+class RawLine(NamedTuple):
     start: int
     end: int
     data: bytes | None
     """Without its line break. None for what is left out."""
 
 
-class Step(NamedTuple):
+class SearchProgress(NamedTuple):
     found: int | None
     next: int | None
     """Where to go on from, if nothing was found and the log goes on."""
 
 
-def lines_from(log: Log, offset: int) -> list[Line]:
+def lines_from(log: Log, offset: int) -> list[RawLine]:
     lines = list(islice(_lines(log, offset, log.size), PAGE_LINES + 1))
     # The last may be only the beginning of one.
     return lines[:-1] if len(lines) > 1 and lines[-1].end < log.size else lines
 
 
-def lines_before(log: Log, offset: int) -> list[Line]:
+def lines_before(log: Log, offset: int) -> list[RawLine]:
     offset = min(offset, log.size)
     end = _kept_until(log, offset)
     start = max(end - PAGE_BYTES, 0)
     lines = list(_lines(log, start, end))
     # The first may be only the end of one.
     lines = lines[1:] if start and len(lines) > 1 else lines
-    return [*lines[-PAGE_LINES:], *([Line(end, offset, None)] if end < offset else [])]
+    return [*lines[-PAGE_LINES:], *([RawLine(end, offset, None)] if end < offset else [])]
 
 
-def search(log: Log, text: bytes, offset: int, *, backwards: bool, match_case: bool) -> Step:
+def search(log: Log, text: bytes, offset: int, *, backwards: bool, match_case: bool) -> SearchProgress:
     """For the first match that starts at or after `offset`, or the last that starts before it."""
     offset, wanted = min(offset, log.size), text if match_case else text.lower()
     if backwards:
@@ -56,8 +56,8 @@ def search(log: Log, text: bytes, offset: int, *, backwards: bool, match_case: b
     for at, data in reversed(pieces) if backwards else pieces:
         searched = data if match_case else data.lower()
         if (index := searched.rfind(wanted) if backwards else searched.find(wanted)) >= 0:
-            return Step(at + index, None)
-    return Step(None, (start or None) if backwards else end if end < log.size else None)
+            return SearchProgress(at + index, None)
+    return SearchProgress(None, (start or None) if backwards else end if end < log.size else None)
 
 
 def _kept_until(log: Log, offset: int) -> int:
@@ -76,13 +76,13 @@ def _kept(log: Log, offset: int, end: int, budget: int) -> Iterator[tuple[int, b
         offset, budget = start + len(data), budget - len(data)
 
 
-def _lines(log: Log, offset: int, end: int) -> Iterator[Line]:
+def _lines(log: Log, offset: int, end: int) -> Iterator[RawLine]:
     for start, data in _kept(log, offset, end, PAGE_BYTES):
         if start > offset:
-            yield Line(offset, start, None)
+            yield RawLine(offset, start, None)
         offset = start
         for part in (part for line in data.splitlines(keepends=True) for part in _parts(line)):
-            yield Line(offset, offset + len(part), part.rstrip(b"\r\n"))
+            yield RawLine(offset, offset + len(part), part.rstrip(b"\r\n"))
             offset += len(part)
 
 

@@ -17,7 +17,7 @@ _CAT = shutil.which("cat") or shutil.which("cat", path=os.defpath) or "cat"
 _CHUNK_BYTES = 64 * 1024
 
 
-class Relay:
+class LogPipe:
     """It takes over the descriptor of the log, and the caller that of `inlet`."""
 
     def __init__(self, log: int) -> None:

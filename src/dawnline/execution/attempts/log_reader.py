@@ -21,7 +21,7 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class LogPage:
     data: bytes
     offset: int
     next_offset: int
@@ -36,7 +36,7 @@ class Log(Protocol):
 
 
 @dataclass
-class Note:
+class PlaceholderLog:
     """Stands in for a log that cannot be read."""
 
     text: bytes
@@ -82,17 +82,17 @@ class LogFile:
                 return max(offset, self.size), b""  # Nothing is kept from there on.
 
 
-def read_page(path: Path, offset: int, limit: int) -> Page:
+def read_page(path: Path, offset: int, limit: int) -> LogPage:
     """A missing file is empty."""
     try:
         file = path.open("rb")
     except FileNotFoundError:
-        return Page(b"", 0, 0, 0)
+        return LogPage(b"", 0, 0, 0)
     with file:
         return page_of(LogFile(file.fileno()), offset, limit)
 
 
-def page_of(log: Log, offset: int, limit: int) -> Page:
+def page_of(log: Log, offset: int, limit: int) -> LogPage:
     """Up to `limit` bytes from `offset`, which counts from the end if it is negative, after a line on any gap there.
 
     A page ends between UTF-8 characters, unless that would leave it empty: paging always reaches the end.
@@ -109,7 +109,7 @@ def page_of(log: Log, offset: int, limit: int) -> Page:
         start, data = start + skipped, data[skipped:]
         note = f"\ndawnline: {start - wanted:,} bytes are left out, as the log is over the limit\n".encode()
     data = _whole_characters(data) or data
-    return Page(note + data, wanted, start + len(data), max(log.size, start + len(data)))
+    return LogPage(note + data, wanted, start + len(data), max(log.size, start + len(data)))
 
 
 def _continuing(data: bytes) -> int:

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dawnline.home import LOGS_PER_FOLDER, Home
-from dawnline.model.jobs import Result, Trace
+from dawnline.model.jobs import Result, SessionRef
 
 _KILL_MARK = b"kill"
 _TRACE_MARK = b"trace "
 _NOTE_MARK = b"note "
 
 
-class State(NamedTuple):
+class AttemptState(NamedTuple):
     result: Result | None = None
     killed: bool = False
-    traces: tuple[Trace, ...] = ()
+    traces: tuple[SessionRef, ...] = ()
     notes: Mapping[str, Any] = {}
     """The latest of each name."""
 
@@ -56,12 +56,12 @@ class AttemptFiles:
     def open_state(self, attempt: int) -> int:
         return create(self.state(attempt), os.O_RDWR | os.O_APPEND)
 
-    def read(self, attempt: int) -> State:
+    def read(self, attempt: int) -> AttemptState:
         try:
             with Path(self.state(attempt)).open("rb") as file:
                 return read_state(file.fileno())
         except (FileNotFoundError, NotADirectoryError):
-            return State()
+            return AttemptState()
 
     def mark_killed(self, attempt: int) -> None:
         if self.is_claimed(attempt) and not os.access(self.state(attempt), os.F_OK):
@@ -99,16 +99,16 @@ def is_locked(path: str) -> bool:
     return False
 
 
-def read_state(descriptor: int) -> State:
+def read_state(descriptor: int) -> AttemptState:
     size = os.lseek(descriptor, 0, os.SEEK_END)
     if not size:
-        return State()
+        return AttemptState()
     return parse_state(os.pread(descriptor, size, 0))
 
 
-def parse_state(data: bytes) -> State:
+def parse_state(data: bytes) -> AttemptState:
     lines = data.split(b"\n")
-    return State(_first_result(lines), _KILL_MARK in lines, tuple(_traces(lines)), _notes(lines))
+    return AttemptState(_first_result(lines), _KILL_MARK in lines, tuple(_traces(lines)), _notes(lines))
 
 
 def write_note(descriptor: int, name: str, value: object) -> None:
@@ -119,7 +119,7 @@ def write_result(descriptor: int, result: Result) -> None:
     _append(descriptor, json.dumps(result).encode())
 
 
-def write_trace(descriptor: int, trace: Trace) -> None:
+def write_trace(descriptor: int, trace: SessionRef) -> None:
     line = b"\n" + _TRACE_MARK + json.dumps(trace).encode() + b"\n"
     if os.write(descriptor, line) < len(line):
         raise OSError("the disk is full, so the attempt's session cannot be recorded")
@@ -146,11 +146,11 @@ def _append(descriptor: int, line: bytes) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def _traces(lines: list[bytes]) -> Iterator[Trace]:
+def _traces(lines: list[bytes]) -> Iterator[SessionRef]:
     for line in lines:
         if line.startswith(_TRACE_MARK):
             with suppress(ValueError):  # Nothing has run in a session whose line is torn.
-                yield Trace(*json.loads(line.removeprefix(_TRACE_MARK)))
+                yield SessionRef(*json.loads(line.removeprefix(_TRACE_MARK)))
 
 
 def _notes(lines: list[bytes]) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def queue_name(worker: str) -> str:
     return f"dawnline.{worker}"
 
 
-class Sender:
+class OfferSender:
     """Sends on a thread of its own, as a broker may hang. What fails is dropped: the engine offers it again."""
 
     def __init__(self, url: str) -> None:

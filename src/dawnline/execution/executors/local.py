@@ -11,13 +11,13 @@ from dawnline.execution.attempts.attempt import WAIT_NOTE, Report, ReportWait
 from dawnline.execution.attempts.folder import remove_unused_folders
 from dawnline.execution.attempts.state_file import AttemptFiles
 from dawnline.execution.executors.runner_pool import RunnerPool
-from dawnline.execution.executors.supervisor import Query, Supervisor
+from dawnline.execution.executors.supervisor import PendingQuery, Supervisor
 from dawnline.execution.run_as.directories import remove_rooms_but
 from dawnline.execution.runner.job_traits import may_use_much_memory, uses_duckdb
 from dawnline.home import Home
 from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
 
-__all__ = ["LocalExecutor", "Query"]
+__all__ = ["LocalExecutor", "PendingQuery"]
 
 GRACE_SECONDS = 5.0
 SQL_LINGER_SECONDS = 10.0
@@ -105,7 +105,7 @@ class LocalExecutor:
     def remembered(self) -> set[int]:
         return self._files.remembered()
 
-    def query(self, query: SqlQuery) -> Query:
+    def query(self, query: SqlQuery) -> PendingQuery:
         return self._supervisors["run_as" if "run_as" in query else "duckdb" if uses_duckdb(query) else "sql"].query(
             query
         )

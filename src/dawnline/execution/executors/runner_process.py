@@ -14,7 +14,7 @@ from dawnline.execution.runner.launcher import inherited_environment
 from dawnline.home import Home
 
 
-class Link:
+class RunnerProcess:
     """Starts a runner. A thread passes on its messages and then, once it has exited, its exit status."""
 
     def __init__(
@@ -23,7 +23,7 @@ class Link:
         home: Home,
         grace: float,
         received: Callable[[Message], None],
-        exited: Callable[["Link", int], None],
+        exited: Callable[["RunnerProcess", int], None],
     ) -> None:
         with os.fdopen(create(str(home.engine_log), os.O_WRONLY | os.O_APPEND), "ab") as log:
             ours, theirs = socket.socketpair()
@@ -57,7 +57,7 @@ class Link:
         self._channel.hang_up()
         self._listener.join(wait)
 
-    def _listen(self, received: Callable[[Message], None], exited: Callable[["Link", int], None]) -> None:
+    def _listen(self, received: Callable[[Message], None], exited: Callable[["RunnerProcess", int], None]) -> None:
         while (messages := self._channel.receive()) is not None:
             for message in messages:
                 received(message)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import Attempt, Report, ReportWait
+from dawnline.execution.attempts.attempt import Report, ReportWait, RunningAttempt
 from dawnline.execution.attempts.state_file import AttemptFiles
-from dawnline.execution.executors.runner_process import Link
+from dawnline.execution.executors.runner_process import RunnerProcess
 from dawnline.execution.run_as import jobs as deputies
 from dawnline.execution.runner import cleanup
-from dawnline.execution.runner.attempt_registry import Roster
+from dawnline.execution.runner.attempt_registry import AttemptRegistry
 from dawnline.execution.runner.channel import Message
 from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
@@ -24,7 +24,7 @@ _EXIT_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class PendingQuery:
     future: Future[Rows]
     """Fails with `InputError`, also when the query is cancelled."""
     cancel: Callable[[], None]
@@ -43,10 +43,10 @@ class _Refusal:
 
     cause = ""
 
-    def run(self, attempt: Attempt, job: Job) -> None:
+    def run(self, attempt: RunningAttempt, job: Job) -> None:
         attempt.finish(attempt.explained_failure(f"not started, because {self.cause}"))
 
-    def interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: RunningAttempt) -> None:
         """Nothing runs."""
 
 
@@ -75,7 +75,7 @@ class Supervisor:
         self._report = report
         self._grace = grace
         self._lock = threading.RLock()
-        self._link: Link | None = None
+        self._link: RunnerProcess | None = None
         self._closed = False
         self._pending: dict[int, _Pending] = {}
         self._queries: dict[int, Future[Rows]] = {}
@@ -83,7 +83,7 @@ class Supervisor:
         self._refusal = _Refusal()
         recover = deputies.recover if kind == "run_as" else cleanup.recover
         # A job that is given up may be running under an earlier runner, so it gets the same decision as any other.
-        self._given_up = Roster(files, self._refusal, recover, self._ended, grace)
+        self._given_up = AttemptRegistry(files, self._refusal, recover, self._ended, grace)
 
     @property
     def load(self) -> int:
@@ -112,14 +112,14 @@ class Supervisor:
                 self._given_up.kill(attempt)
                 self._tell_if_running(["kill", attempt])
 
-    def query(self, query: SqlQuery) -> Query:
+    def query(self, query: SqlQuery) -> PendingQuery:
         future: Future[Rows] = Future()
         future.set_running_or_notify_cancel()  # Only the runner can tell whether a cancel came in time.
         with self._lock:
             number = next(self._query_numbers)
             self._queries[number] = future
             self._send([["query", number, query]])
-        return Query(future, lambda: self._tell_if_running(["cancel", number]))
+        return PendingQuery(future, lambda: self._tell_if_running(["cancel", number]))
 
     def close(self) -> None:
         with self._lock:
@@ -137,7 +137,7 @@ class Supervisor:
             return
         if self._link is None:
             try:
-                self._link = Link(self._kind, self._home, self._grace, self._received, self._exited)
+                self._link = RunnerProcess(self._kind, self._home, self._grace, self._received, self._exited)
             except OSError as error:
                 self._replace_runner(f"the {self._kind} runner cannot be started: {error}")
                 return
@@ -189,7 +189,7 @@ class Supervisor:
                 link, self._link = self._link, None
                 link.close(0)
 
-    def _exited(self, link: Link, status: int) -> None:
+    def _exited(self, link: RunnerProcess, status: int) -> None:
         with self._lock:
             if link is not self._link:  # It was let go.
                 return

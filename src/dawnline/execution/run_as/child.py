@@ -17,7 +17,7 @@ from typing import Any
 from dawnline.connectors.base.file_lock import claim_file
 from dawnline.errors import InputError
 from dawnline.execution.attempts.state_file import write_result
-from dawnline.execution.run_as.os_user import Account
+from dawnline.execution.run_as.os_user import OsUser
 from dawnline.execution.runner.launcher import IGNORED_BY_PYTHON, LOG_DESCRIPTOR
 
 NOT_STARTED = 126
@@ -28,7 +28,7 @@ def main() -> int:
     order = json.load(sys.stdin)
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
-    answer, account = order["answer"], Account(*order["account"])
+    answer, account = order["answer"], OsUser(*order["account"])
     os.set_inheritable(answer, False)
     if order["log"] not in (None, LOG_DESCRIPTOR):
         if answer == LOG_DESCRIPTOR:
@@ -60,7 +60,7 @@ def say(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _enter(folder: str, account: Account) -> None:
+def _enter(folder: str, account: OsUser) -> None:
     try:
         os.chdir(folder)
     except (OSError, ValueError) as error:
@@ -70,7 +70,7 @@ def _enter(folder: str, account: Account) -> None:
         ) from None
 
 
-def _run_script(order: dict[str, Any], account: Account) -> int:
+def _run_script(order: dict[str, Any], account: OsUser) -> int:
     _enter(order["cwd"], account)
     if not os.access(order["room"], os.X_OK):
         raise InputError(

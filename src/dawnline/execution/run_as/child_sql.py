@@ -17,19 +17,19 @@ from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.sessions.commit_recovery import settle_commit
 from dawnline.connectors.sessions.orphan_sessions import end_sessions
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import WAIT_NOTE, Attempt
+from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt
 from dawnline.execution.attempts.commit_results import COMMITS_NOTE, commit_log, with_commits
-from dawnline.execution.attempts.state_file import State, read_state, write_note, write_result, write_trace
-from dawnline.execution.runner.sql_jobs import SqlWorker, answer_query
+from dawnline.execution.attempts.state_file import AttemptState, read_state, write_note, write_result, write_trace
+from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
 from dawnline.model.connections import dialect_of
-from dawnline.model.jobs import LockWait, Result, Target, Trace
+from dawnline.model.jobs import LockWait, Result, SessionRef, Target
 from dawnline.tls import client_context
 
 _LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
 """What libraries import only when they first need it."""
 
 
-class _Proxy(Attempt):
+class _Proxy(RunningAttempt):
     """The attempt, for a process that has none of the home's files but the two that it was handed."""
 
     def __init__(self, answer: int, stop: threading.Event) -> None:
@@ -39,7 +39,7 @@ class _Proxy(Attempt):
     def claim(self) -> int:
         return os.dup(sys.stdout.fileno())
 
-    def record(self, trace: Trace) -> None:
+    def record(self, trace: SessionRef) -> None:
         write_trace(self._answer, trace)
 
     def note(self, name: str, value: object) -> None:
@@ -86,7 +86,7 @@ def _modules(job: dict[str, Any]) -> Iterator[str]:
         yield from (each.name for each in walk_packages(import_module(package).__path__, f"{package}."))
 
 
-def _clear(attempt: Attempt, state: State, targets: dict[str, Target], warehouses: Warehouses) -> Result:
+def _clear(attempt: RunningAttempt, state: AttemptState, targets: dict[str, Target], warehouses: Warehouses) -> Result:
     """End the sessions of a deputy that died, and find out what it committed."""
     if doubt := end_sessions(state.traces, targets, attempt.write):
         return Result(outcome="lost", ended=0, message=doubt, may_be_running=True)
@@ -102,7 +102,7 @@ def serve(order: dict[str, Any], answer: int) -> None:
 
     def work() -> None:
         if order["verb"] == "job":
-            write_result(answer, SqlWorker(warehouses).execute(attempt, job))
+            write_result(answer, SqlJobs(warehouses).execute(attempt, job))
         elif order["verb"] == "query":
             verb, content = answer_query(warehouses, job, stop)
             with os.fdopen(os.dup(answer), "w") as file:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dawnline.errors import InputError
-from dawnline.execution.run_as.os_user import Account
+from dawnline.execution.run_as.os_user import OsUser
 from dawnline.home import Home
 
 
@@ -19,7 +19,7 @@ def room_of(home: Home, attempt: int) -> Path:
     return home.spaces / "attempts" / f"{home.root.name}-{attempt}"
 
 
-def open_spaces(home: Home, account: Account) -> None:
+def open_spaces(home: Home, account: OsUser) -> None:
     """Make the folders that all such users pass through, and none can list or change."""
     for folder in home.root.parents:
         status = folder.stat()
@@ -43,13 +43,13 @@ def make_room(room: Path) -> None:
     room.mkdir(0o700)
 
 
-def give_room(room: Path, account: Account) -> None:
+def give_room(room: Path, account: OsUser) -> None:
     """The room itself comes last, so that its user cannot replace a path that is still to be changed."""
     for path in (*room.rglob("*"), room):
         os.chown(path, account.uid, account.gid)
 
 
-def own_warehouse(home: Home, space: str, account: Account) -> Path:
+def own_warehouse(home: Home, space: str, account: OsUser) -> Path:
     """The file. Only its user ever opens it, or the locks beside it."""
     file = home.space_warehouse(space)
     file.parent.mkdir(0o700, exist_ok=True)

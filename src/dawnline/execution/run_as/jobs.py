@@ -17,14 +17,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import WAIT_NOTE, Attempt, killed
+from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt, killed
 from dawnline.execution.attempts.commit_results import COMMITS_NOTE
 from dawnline.execution.attempts.folder import fill_folder, script_to_run, use_folder
 from dawnline.execution.attempts.outputs import MAX_FILE_BYTES, OutputError, check_substitutions, read_outputs
 from dawnline.execution.attempts.state_file import create, parse_state, remove
 from dawnline.execution.run_as.child import NOT_STARTED
 from dawnline.execution.run_as.directories import give_room, make_room, open_spaces, own_warehouse, remove_room, room_of
-from dawnline.execution.run_as.os_user import Account, find_account
+from dawnline.execution.run_as.os_user import OsUser, find_account
 from dawnline.execution.runner.attempt_registry import in_background
 from dawnline.execution.runner.cleanup import ON_KILL, ON_KILL_GRACE_PERIODS, sweep
 from dawnline.execution.runner.job_traits import records_commits
@@ -38,7 +38,7 @@ from dawnline.execution.runner.launcher import (
 from dawnline.execution.runner.process_jobs import FLUSH_SECONDS, describe_exit, wait_for_log
 from dawnline.home import Home
 from dawnline.model.jobs import Job, ProcessJob, Result, RowCounts, SqlQuery
-from dawnline.model.worker_protocol import End, Progress
+from dawnline.model.worker_protocol import AttemptEnd, AttemptProgress
 
 _POLL_SECONDS = 0.05
 _WAIT_POLL_SECONDS = 0.2
@@ -48,28 +48,28 @@ _TO_START_PYTHON = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "LD_L
 Deputy = subprocess.Popen[bytes]
 
 
-class DeputyWorker:
+class RunAsJobs:
     def __init__(self, grace: float) -> None:
         self._grace = grace
-        self._wakeups: WeakKeyDictionary[Attempt, threading.Event] = WeakKeyDictionary()
+        self._wakeups: WeakKeyDictionary[RunningAttempt, threading.Event] = WeakKeyDictionary()
 
-    def run(self, attempt: Attempt, job: Job) -> None:
+    def run(self, attempt: RunningAttempt, job: Job) -> None:
         wakeup = self._wakeups[attempt] = threading.Event()
         in_background(lambda: attempt.finish(_Commission(attempt, job, self._grace).run(wakeup)))
 
-    def interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: RunningAttempt) -> None:
         if wakeup := self._wakeups.get(attempt):
             wakeup.set()
 
 
-def recover(attempt: Attempt, job: Job, grace: float) -> Result:
+def recover(attempt: RunningAttempt, job: Job, grace: float) -> Result:
     return _Commission(attempt, job, grace).recover()
 
 
 class _Commission:
     """One attempt."""
 
-    def __init__(self, attempt: Attempt, job: Job, grace: float) -> None:
+    def __init__(self, attempt: RunningAttempt, job: Job, grace: float) -> None:
         self._attempt, self._grace = attempt, grace
         self._run_as = job["run_as"]
         self._home = attempt.files.home
@@ -116,7 +116,7 @@ class _Commission:
         reported = None
         while not wakeup.wait(None if self._job["kind"] == "process" else _WAIT_POLL_SECONDS):
             with suppress(ValueError, TypeError, RecursionError):
-                wait = Progress(wait=parse_state(self._read_answer()).notes.get(WAIT_NOTE)).wait
+                wait = AttemptProgress(wait=parse_state(self._read_answer()).notes.get(WAIT_NOTE)).wait
                 if wait and wait != reported:
                     self._attempt.report_wait(reported := wait)
 
@@ -128,7 +128,7 @@ class _Commission:
             open_spaces(self._home, find_account(self._run_as["user"]))
             remove_room(self._room)
 
-    def _order(self, account: Account) -> dict[str, Any]:
+    def _order(self, account: OsUser) -> dict[str, Any]:
         job = self._job
         if job["kind"] != "process":
             return {"verb": "job", "job": job, "warehouse": warehouse_for(job, self._home, account)}
@@ -147,7 +147,7 @@ class _Commission:
             order["warehouse"] = order["env"]["DAWNLINE_WAREHOUSE"] = file
         return order
 
-    def _script(self, job: ProcessJob, account: Account, command: list[str]) -> dict[str, Any]:
+    def _script(self, job: ProcessJob, account: OsUser, command: list[str]) -> dict[str, Any]:
         own = job["env"] | {OUTPUT_VARIABLE: self._attempt.output, "DAWNLINE_ATTEMPT": str(self._attempt.id)}
         return {
             "verb": "script",
@@ -158,7 +158,7 @@ class _Commission:
             "warehouse": None,
         }
 
-    def _start(self, account: Account, order: dict[str, Any], log: int) -> Deputy:
+    def _start(self, account: OsUser, order: dict[str, Any], log: int) -> Deputy:
         """Output goes through a pipe, since the user could not open the log again as /dev/stderr."""
         with ExitStack() as stack:
             stack.callback(os.close, answer := create(self._answer, os.O_RDWR | os.O_APPEND))
@@ -170,7 +170,7 @@ class _Commission:
             in_background(lambda: _reap(relay))
             return start_deputy(account, order, writing, answer, log, self._attempt.output)
 
-    def _conclude(self, deputy: Deputy, account: Account) -> Result:
+    def _conclude(self, deputy: Deputy, account: OsUser) -> Result:
         attempt, job, code = self._attempt, self._job, deputy.returncode
         if code != 0:
             sweep(attempt, deputy.pid, self._grace, patience=FLUSH_SECONDS)
@@ -201,7 +201,7 @@ class _Commission:
             except (InputError, OSError) as error:
                 self._attempt.write(f"dawnline: cannot run on_kill: {error}")
 
-    def _follow_up(self, name: str, account: Account, order: dict[str, Any], limit: float) -> None:
+    def _follow_up(self, name: str, account: OsUser, order: dict[str, Any], limit: float) -> None:
         with Path(self._attempt.log).open("ab") as log:
             deputy = self._start(account, order, log.fileno())
         try:
@@ -249,7 +249,7 @@ class _Commission:
             del said["ended"]
             if "message" in said:
                 said["message"] = said["message"].strip().partition("\n")[0][:500]
-            end = End.model_validate({**said, "ago": 0})
+            end = AttemptEnd.model_validate({**said, "ago": 0})
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             return None
         result = Result(outcome=end.outcome, ended=time.time())
@@ -270,7 +270,7 @@ class _Commission:
         return {**result, "may_be_running": True} if end.may_be_running else result
 
 
-def warehouse_for(job: Job | SqlQuery, home: Home, account: Account) -> str | None:
+def warehouse_for(job: Job | SqlQuery, home: Home, account: OsUser) -> str | None:
     targets: Any = job.get("targets")
     if targets is not None and all(each["kind"] != "warehouse" for each in targets.values()):
         return None
@@ -278,7 +278,7 @@ def warehouse_for(job: Job | SqlQuery, home: Home, account: Account) -> str | No
 
 
 def start_deputy(
-    account: Account, order: dict[str, Any], output: int, answer: int, log: int | None, sign: str
+    account: OsUser, order: dict[str, Any], output: int, answer: int, log: int | None, sign: str
 ) -> Deputy:
     """Nothing of the task's is in its command line or environment, which would act on it while it is root."""
     environment = {name: os.environ[name] for name in _TO_START_PYTHON if name in os.environ}

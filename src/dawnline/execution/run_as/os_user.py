@@ -11,7 +11,7 @@ _HARMLESS = ("PATH", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR")
 """With LC_*, all that it inherits. Any other variable of the server's may be a secret."""
 
 
-class Account(NamedTuple):
+class OsUser(NamedTuple):
     name: str
     uid: int
     gid: int
@@ -40,7 +40,7 @@ class Account(NamedTuple):
         return folder.st_uid == self.uid or bool(folder.st_mode & bit)
 
 
-def find_account(name: str) -> Account:
+def find_account(name: str) -> OsUser:
     """One that this process can switch to, and that cannot read what it can."""
     # Root, and not only its capabilities: those of another user would pass on to the task.
     if sys.platform != "linux" or os.geteuid() != 0:
@@ -56,4 +56,4 @@ def find_account(name: str) -> Account:
         ) from None
     if entry.pw_uid == 0:
         raise InputError(f'"run_as: {name}" is the account of Dawnline itself; name a user without privileges')
-    return Account(name, entry.pw_uid, entry.pw_gid, os.getgrouplist(name, entry.pw_gid), entry.pw_dir)
+    return OsUser(name, entry.pw_uid, entry.pw_gid, os.getgrouplist(name, entry.pw_gid), entry.pw_dir)

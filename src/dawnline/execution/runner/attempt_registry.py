@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-from dawnline.execution.attempts.attempt import WAIT_NOTE, Attempt, Report, ReportWait
+from dawnline.execution.attempts.attempt import WAIT_NOTE, Report, ReportWait, RunningAttempt
 from dawnline.execution.attempts.disk_space import is_full
-from dawnline.execution.attempts.log_limit import Capper
+from dawnline.execution.attempts.log_limit import LogLimiter
 from dawnline.execution.attempts.state_file import AttemptFiles
 from dawnline.execution.runner import worker_lease
 from dawnline.execution.runner.scratch_files import ScratchFiles
@@ -20,25 +20,25 @@ _ROOM_POLL_SECONDS = 0.5
 _FOLLOW_SECONDS = 0.1
 
 
-class Worker(Protocol[JobT]):
+class JobHandler(Protocol[JobT]):
     """Runs one kind of job. Neither method waits."""
 
-    def run(self, attempt: Attempt, job: JobT) -> None:
+    def run(self, attempt: RunningAttempt, job: JobT) -> None:
         """Claim an attempt that is owned and has never started, run it, and see that it is finished."""
 
-    def interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: RunningAttempt) -> None:
         """`attempt.stop` has just been set. The attempt may have ended, or never have been given to `run`."""
 
 
-Recover = Callable[[Attempt, Job, float], Result]
+Recover = Callable[[RunningAttempt, Job, float], Result]
 """Waits for the end of an attempt whose runner died. It takes the time from TERM to KILL."""
 
 
-class Roster(Generic[JobT]):
+class AttemptRegistry(Generic[JobT]):
     def __init__(
         self,
         files: AttemptFiles,
-        worker: Worker[JobT],
+        worker: JobHandler[JobT],
         recover: Recover,
         report: Report,
         grace: float,
@@ -50,9 +50,9 @@ class Roster(Generic[JobT]):
         self._report = report
         self._report_wait = report_wait
         self._grace = grace
-        self._attempts: dict[int, Attempt] = {}
+        self._attempts: dict[int, RunningAttempt] = {}
         self._scratch_files = ScratchFiles()
-        self._capper = Capper(lambda: [each.log for each in list(self._attempts.values())])
+        self._capper = LogLimiter(lambda: [each.log for each in list(self._attempts.values())])
         self.is_tethered = files.home.tether.exists()
 
     def is_idle(self) -> bool:
@@ -62,7 +62,7 @@ class Roster(Generic[JobT]):
         if id in self._attempts:
             return
         try:
-            attempt = self._attempts[id] = Attempt(id, self._files, self._ended, self._report_wait)
+            attempt = self._attempts[id] = RunningAttempt(id, self._files, self._ended, self._report_wait)
         except OSError as error:
             message = f"cannot record the attempt: {error}"
             self._report(id, {"outcome": "error", "ended": time.time(), "message": message, "error_output": message})
@@ -91,7 +91,7 @@ class Roster(Generic[JobT]):
     def _must_stop(self) -> bool:
         return self.is_tethered and worker_lease.has_run_out(self._files.home.tether)
 
-    def _decide(self, attempt: Attempt, job: JobT, *, wait: bool) -> None:
+    def _decide(self, attempt: RunningAttempt, job: JobT, *, wait: bool) -> None:
         state = attempt.own(wait=wait)
         if state is None:
             in_background(lambda: self._await_owner(attempt, job))
@@ -111,7 +111,7 @@ class Roster(Generic[JobT]):
         else:
             self._worker.run(attempt, job)
 
-    def _await_owner(self, attempt: Attempt, job: JobT) -> None:
+    def _await_owner(self, attempt: RunningAttempt, job: JobT) -> None:
         """The runner of an earlier engine has it, and cannot tell this engine of its waits for locks."""
         reported = None
         while (job["kind"] != "process" or _replaced_files(job)) and attempt.own(wait=False) is None:
@@ -121,11 +121,11 @@ class Roster(Generic[JobT]):
             time.sleep(_FOLLOW_SECONDS)
         self._decide(attempt, job, wait=True)
 
-    def _await_room(self, attempt: Attempt, job: JobT) -> None:
+    def _await_room(self, attempt: RunningAttempt, job: JobT) -> None:
         attempt.stop.wait(_ROOM_POLL_SECONDS)
         self._decide(attempt, job, wait=True)
 
-    def _await_file(self, attempt: Attempt, job: JobT, path: str) -> None:
+    def _await_file(self, attempt: RunningAttempt, job: JobT, path: str) -> None:
         self._scratch_files.wait(attempt, path)
         if attempt.stop.is_set():
             attempt.finish(attempt.never_started())

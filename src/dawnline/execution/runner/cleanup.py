@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dawnline.connectors.base.commits import CommitLog
-from dawnline.execution.attempts.attempt import Attempt, killed
+from dawnline.execution.attempts.attempt import RunningAttempt, killed
 from dawnline.execution.attempts.commit_results import COMMITS_NOTE, commit_log, with_commits
 from dawnline.execution.attempts.folder import remove_folder, use_folder
 from dawnline.execution.attempts.outputs import exports_path
 from dawnline.execution.attempts.state_file import remove
 from dawnline.execution.runner.job_traits import records_commits
 from dawnline.execution.runner.launcher import inherited_environment, task_environment
-from dawnline.execution.runner.process_tree import Family
+from dawnline.execution.runner.process_tree import ProcessTree
 from dawnline.model.jobs import Job, ProcessJob, Result
 
 ON_KILL_GRACE_PERIODS = 6
@@ -23,21 +23,21 @@ _POLL_SECONDS = 0.05
 ON_KILL = '{ bash -c "$1" || echo "dawnline: on_kill ended with status $?"; } 2>&1 | cat'
 
 
-def sweep(attempt: Attempt, session: int | None, grace: float, *, patience: float = 0) -> None:
+def sweep(attempt: RunningAttempt, session: int | None, grace: float, *, patience: float = 0) -> None:
     """End whatever of the attempt has not ended by itself after `patience` seconds."""
-    family = Family(attempt, session)
+    family = ProcessTree(attempt, session)
     if not family.wait(patience):
         family.end(grace)
 
 
-def kill(attempt: Attempt, job: ProcessJob, session: int | None, grace: float) -> None:
+def kill(attempt: RunningAttempt, job: ProcessJob, session: int | None, grace: float) -> None:
     sweep(attempt, session, grace)
     if job["on_kill"]:
         _run_on_kill(attempt, job, job["on_kill"], grace)
 
 
 def recover(
-    attempt: Attempt, job: Job, grace: float, settle: Callable[[CommitLog], None] = lambda commits: None
+    attempt: RunningAttempt, job: Job, grace: float, settle: Callable[[CommitLog], None] = lambda commits: None
 ) -> Result:
     """The end of an attempt whose runner died. Its processes may run on, but their exit status has gone.
 
@@ -75,7 +75,7 @@ def _lost() -> Result:
     return {"outcome": "lost", "ended": time.time(), "message": "its runner died, so its result is not known"}
 
 
-def _run_on_kill(attempt: Attempt, job: ProcessJob, line: str, grace: float) -> None:
+def _run_on_kill(attempt: RunningAttempt, job: ProcessJob, line: str, grace: float) -> None:
     try:
         with Path(attempt.log).open("ab") as log:
             process = subprocess.Popen(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.base.locks import Turns, wait_for_all
+from dawnline.connectors.base.locks import LockQueue, wait_for_all
 from dawnline.connectors.duckdb.warehouse import Warehouses
 
 _NO_MEMORY = re.compile(r"Out of Memory Error|MemoryError|bad_alloc|(m|re)alloc of size|can't start new thread")
@@ -22,7 +22,7 @@ class ConcurrentJobs:
         self._warehouses = warehouses
         self._running: dict[threading.Event, bool] = {}
         """By the event of its end, whether each may use much memory outside DuckDB."""
-        self._reruns: Turns[None] = Turns(lambda _, __: True)
+        self._reruns: LockQueue[None] = LockQueue(lambda _, __: True)
         self.shortages = 0
         """How many jobs have run out of memory."""
 

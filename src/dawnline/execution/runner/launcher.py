@@ -9,9 +9,9 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from dawnline.execution.attempts.attempt import Attempt
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.execution.attempts.folder import script_to_run
-from dawnline.execution.attempts.log_pipe import Relay
+from dawnline.execution.attempts.log_pipe import LogPipe
 from dawnline.execution.attempts.outputs import exports_path, failure_path, is_bash_name
 from dawnline.model.jobs import ProcessJob
 
@@ -40,11 +40,11 @@ class Launcher:
         self._inherited = inherited_environment()
         _reserve_descriptors()
 
-    def launch(self, attempt: Attempt, job: ProcessJob, warehouse: int | None) -> tuple[int, Relay]:
+    def launch(self, attempt: RunningAttempt, job: ProcessJob, warehouse: int | None) -> tuple[int, LogPipe]:
         """Claim the attempt and start its process, which leads a new session."""
         pid = None
         try:
-            relay = Relay(log := attempt.claim())
+            relay = LogPipe(log := attempt.claim())
             try:
                 pid = self._spawn(attempt, job, log, relay.inlet, warehouse)
             finally:
@@ -57,7 +57,7 @@ class Launcher:
             raise LaunchError(_explain(error, job)) from error
         return pid, relay
 
-    def _spawn(self, attempt: Attempt, job: ProcessJob, log: int, stream: int, warehouse: int | None) -> int:
+    def _spawn(self, attempt: RunningAttempt, job: ProcessJob, log: int, stream: int, warehouse: int | None) -> int:
         try:
             os.chdir(job["cwd"])
         except OSError as error:
@@ -100,7 +100,7 @@ def inherited_environment() -> Environment:
     return {name: value for name, value in os.environb.items() if not name.startswith(b"DAWNLINE_")}
 
 
-def task_environment(inherited: Environment, attempt: Attempt, job: ProcessJob) -> Environment:
+def task_environment(inherited: Environment, attempt: RunningAttempt, job: ProcessJob) -> Environment:
     environment = inherited.copy()
     for name in job.get("hidden", ()):
         environment.pop(name.encode(), None)
@@ -114,7 +114,7 @@ def task_environment(inherited: Environment, attempt: Attempt, job: ProcessJob) 
     return environment
 
 
-def export_options(attempt: Attempt, job: ProcessJob, script: str) -> list[str]:
+def export_options(attempt: RunningAttempt, job: ProcessJob, script: str) -> list[str]:
     """Those with which bash saves the variables that are outputs. `script` is `EXPORTS_SCRIPT` or a copy."""
     if not (job["exports"] and job["outputs"]):
         return []
@@ -123,7 +123,7 @@ def export_options(attempt: Attempt, job: ProcessJob, script: str) -> list[str]:
     return ["-c", f"{settings}; source {shlex.quote(script)}"]
 
 
-def strict_variables(attempt: Attempt, job: ProcessJob, script: str, bash_env: str = "") -> dict[str, str]:
+def strict_variables(attempt: RunningAttempt, job: ProcessJob, script: str, bash_env: str = "") -> dict[str, str]:
     """Those with which bash loads `script`, which is `STRICT_SCRIPT` or a copy, and then the `bash_env` that it had."""
     return {
         "BASH_ENV": "${DAWNLINE_STRICT}",  # Bash expands this, so a path cannot be given directly.

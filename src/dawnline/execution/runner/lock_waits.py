@@ -4,7 +4,7 @@ import os
 import threading
 import time
 
-from dawnline.execution.attempts.attempt import Attempt
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.model.jobs import LockWait
 
 STARTED_NOTE = "started"
@@ -17,7 +17,7 @@ _resumed = threading.Semaphore(max(8, os.cpu_count() or 0))
 class LockWaits:
     """The `WaitListener` of one attempt."""
 
-    def __init__(self, attempt: Attempt, seconds: float = 0) -> None:
+    def __init__(self, attempt: RunningAttempt, seconds: float = 0) -> None:
         self._attempt = attempt
         self._seconds = seconds
         self._since: float | None = None

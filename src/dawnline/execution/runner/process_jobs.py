@@ -9,7 +9,7 @@ from collections import deque
 from typing import NamedTuple
 
 from dawnline.connectors.base.file_lock import claim_file
-from dawnline.execution.attempts.attempt import Attempt, killed
+from dawnline.execution.attempts.attempt import RunningAttempt, killed
 from dawnline.execution.attempts.folder import (
     fill_folder,
     is_quick_to_fill,
@@ -17,7 +17,7 @@ from dawnline.execution.attempts.folder import (
     remove_if_only_script,
     use_folder,
 )
-from dawnline.execution.attempts.log_pipe import Relay
+from dawnline.execution.attempts.log_pipe import LogPipe
 from dawnline.execution.attempts.outputs import (
     OutputError,
     check_substitutions,
@@ -39,30 +39,30 @@ _MAX_YOUNG = 32
 
 
 class _Run(NamedTuple):
-    attempt: Attempt
+    attempt: RunningAttempt
     job: ProcessJob
     warehouse: int | None = None
     """The descriptor whose lock keeps others out of the warehouse's file."""
 
 
-class ProcessWorker:
+class ProcessJobs:
     def __init__(self, grace: float) -> None:
         self._grace = grace
         self._launcher = Launcher()
         self._lock = threading.Lock()
         """Held from before a spawn until it is recorded, so that neither an exit nor a kill falls in between."""
-        self._running: dict[int, tuple[_Run, Relay]] = {}
-        self._young: deque[Relay] = deque()
+        self._running: dict[int, tuple[_Run, LogPipe]] = {}
+        self._young: deque[LogPipe] = deque()
         """The relays that the main thread may still hold, the oldest first."""
 
-    def run(self, attempt: Attempt, job: ProcessJob) -> None:
+    def run(self, attempt: RunningAttempt, job: ProcessJob) -> None:
         run = _Run(attempt, use_folder(job, attempt.folder))
         if job["warehouse"] or not is_quick_to_fill(job):
             in_background(lambda: self._prepare(run))
         else:
             self._prepare(run)
 
-    def interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: RunningAttempt) -> None:
         self.reap()  # A script that has ended keeps its result.
         with self._lock:
             pid = next((pid for pid, (run, _) in self._running.items() if run.attempt is attempt), None)
@@ -123,7 +123,7 @@ class ProcessWorker:
             result = run.attempt.explained_failure(str(error))
         _finish(run, result)
 
-    def _exited(self, run: _Run, relay: Relay, pid: int, code: int) -> None:
+    def _exited(self, run: _Run, relay: LogPipe, pid: int, code: int) -> None:
         if relay.settle() and code == 0 and not _has_outputs(run) and not _has_failure(run):
             _finish(run, {"outcome": "success", "ended": time.time(), "exit_code": 0})
         else:
@@ -188,12 +188,12 @@ def _remove_folder(run: _Run) -> None:
         threading.Thread(target=remove_folder, args=(attempt.folder,), daemon=False).start()
 
 
-def _remove_folder_when_unused(attempt: Attempt) -> None:
+def _remove_folder_when_unused(attempt: RunningAttempt) -> None:
     attempt.wait_for_writers()
     remove_folder(attempt.folder)
 
 
-def wait_for_log(attempt: Attempt) -> None:
+def wait_for_log(attempt: RunningAttempt) -> None:
     """So that it is whole when the result is reported. A daemon may keep the relay going for ever."""
     deadline = time.monotonic() + FLUSH_SECONDS
     while attempt.has_writers() and time.monotonic() < deadline:

@@ -5,20 +5,20 @@ import signal
 import time
 from contextlib import suppress
 
-from dawnline.execution.attempts.attempt import Attempt
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.execution.runner.process_table import Process, fresh_table
 
 _FIRST_PAUSE_SECONDS = 0.005
 _LONGEST_PAUSE_SECONDS = 0.25
 
 
-class Family:
+class ProcessTree:
     """A process belongs if it bears one of the attempt's signs, or shares a session or ancestry with one that does.
 
     `session` is that of a child which this runner started, never a number that was stored.
     """
 
-    def __init__(self, attempt: Attempt, session: int | None) -> None:
+    def __init__(self, attempt: RunningAttempt, session: int | None) -> None:
         self._attempt = attempt
         self._sessions = set() if session is None else {session}
         self._known: set[Process] = set()

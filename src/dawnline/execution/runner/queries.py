@@ -11,7 +11,7 @@ Answer = Callable[[SqlQuery, threading.Event], tuple[str, object]]
 """Gives "rows" with the rows, or "refused" with the reason. The event cancels the query."""
 
 
-class Queries:
+class RunningQueries:
     """Unlike a job, a query leaves nothing on disk, and is of no use once whoever asked has gone."""
 
     def __init__(self, answer: Answer, channel: Channel) -> None:

@@ -7,7 +7,7 @@ unfinished attempt before any new one, so this also holds for scripts that an ea
 import time
 from collections.abc import Mapping
 
-from dawnline.execution.attempts.attempt import Attempt
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.model.jobs import LockWait
 
 _POLL_SECONDS = 0.01
@@ -38,7 +38,7 @@ class ScratchFiles:
                     return path
         return None
 
-    def wait(self, attempt: Attempt, path: str) -> None:
+    def wait(self, attempt: RunningAttempt, path: str) -> None:
         """Until it has no conflict, or is killed."""
         attempt.write(f"Waiting for another task that uses {path}. To run both at once, give each a file of its own.")
         since = time.monotonic()

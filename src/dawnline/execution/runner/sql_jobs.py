@@ -12,11 +12,11 @@ from pkgutil import resolve_name
 from dawnline.connectors.base.lock_waits import wait_listener
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.stage import Routine
-from dawnline.connectors.duckdb.warehouse import Stopped, Warehouses
+from dawnline.connectors.duckdb.warehouse import StoppedError, Warehouses
 from dawnline.connectors.sessions.commit_recovery import settle_commit
-from dawnline.connectors.sessions.job_context import Workbench
+from dawnline.connectors.sessions.job_context import JobContext
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import Attempt, killed
+from dawnline.execution.attempts.attempt import RunningAttempt, killed
 from dawnline.execution.attempts.commit_results import commit_log, with_commits
 from dawnline.execution.runner import cleanup
 from dawnline.execution.runner.attempt_registry import in_background
@@ -28,18 +28,18 @@ from dawnline.model.jobs import Job, LockWait, Result, RoutineJob, SqlJob, SqlQu
 _RESTARTING = "dawnline: another task may have caused this, and nothing was committed, so it starts again"
 
 
-class SqlWorker:
+class SqlJobs:
     def __init__(self, warehouses: Warehouses) -> None:
         self._warehouses = warehouses
         self._others = ConcurrentJobs(warehouses)
 
-    def run(self, attempt: Attempt, job: SqlJob | RoutineJob) -> None:
+    def run(self, attempt: RunningAttempt, job: SqlJob | RoutineJob) -> None:
         in_background(lambda: attempt.finish(self.execute(attempt, job)))
 
-    def interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: RunningAttempt) -> None:
         """Its sessions watch `attempt.stop` themselves."""
 
-    def execute(self, attempt: Attempt, job: SqlJob | RoutineJob) -> Result:
+    def execute(self, attempt: RunningAttempt, job: SqlJob | RoutineJob) -> Result:
         try:
             os.close(attempt.claim())
             attempt.note(STARTED_NOTE, time.time())
@@ -47,7 +47,7 @@ class SqlWorker:
             return attempt.explained_failure(str(error))
         return self._run_claimed(attempt, job, LockWaits(attempt))
 
-    def recover(self, attempt: Attempt, job: Job, grace: float) -> Result:
+    def recover(self, attempt: RunningAttempt, job: Job, grace: float) -> Result:
         """The end of an attempt whose runner died."""
         assert job["kind"] != "process"
         settle = partial(settle_commit, targets=job.get("targets", {}), warehouses=self._warehouses)
@@ -60,7 +60,7 @@ class SqlWorker:
         attempt.report_wait(LockWait(is_waiting=False, seconds=max(lost, 0)))
         return self._run_claimed(attempt, job, LockWaits(attempt, max(lost, 0)))
 
-    def _run_claimed(self, attempt: Attempt, job: SqlJob | RoutineJob, waits: LockWaits) -> Result:
+    def _run_claimed(self, attempt: RunningAttempt, job: SqlJob | RoutineJob, waits: LockWaits) -> Result:
         wait_listener.set(waits)
         try:
             shortages = self._others.shortages
@@ -73,15 +73,15 @@ class SqlWorker:
             ):
                 attempt.write(_RESTARTING)
                 result = killed()
-                with suppress(Stopped), self._others.after_others(attempt.stop, attempt.write):
+                with suppress(StoppedError), self._others.after_others(attempt.stop, attempt.write):
                     result = self._run_once(attempt, job)
             return result
         finally:
             waits.close()
 
-    def _run_once(self, attempt: Attempt, job: SqlJob | RoutineJob) -> Result:
+    def _run_once(self, attempt: RunningAttempt, job: SqlJob | RoutineJob) -> Result:
         commits = commit_log(attempt)
-        bench = Workbench(job, self._warehouses, attempt.write, attempt.stop, attempt.record, commits)
+        bench = JobContext(job, self._warehouses, attempt.write, attempt.stop, attempt.record, commits)
         try:
             with self._others.running(is_heavy=may_use_much_memory(job)):
                 # If it returns it has committed, so a kill that came meanwhile came too late.
@@ -100,12 +100,12 @@ class SqlWorker:
         return with_commits(result, commits.state, attempt.write)
 
 
-def _may_restart(attempt: Attempt, job: SqlJob | RoutineJob, result: Result) -> bool:
+def _may_restart(attempt: RunningAttempt, job: SqlJob | RoutineJob, result: Result) -> bool:
     has_effects = result["outcome"] == "success" or result.get("may_have_committed") or result.get("may_be_running")
     return can_restart(job) and not has_effects and not attempt.stop.is_set()
 
 
-def _perform(job: SqlJob | RoutineJob, bench: Workbench) -> Result:
+def _perform(job: SqlJob | RoutineJob, bench: JobContext) -> Result:
     if job["kind"] == "sql":
         outputs = bench.run(job)
         result = Result(outcome="success", ended=time.time())
@@ -113,11 +113,11 @@ def _perform(job: SqlJob | RoutineJob, bench: Workbench) -> Result:
     routine: Routine = resolve_name(job["routine"])
     done = routine(job["arguments"], bench)
     if done.not_yet is not None and bench.stop.is_set():
-        raise Stopped
+        raise StoppedError
     return bench.result_of(done)
 
 
-def _failure(attempt: Attempt, bench: Workbench, error: Exception) -> Result:
+def _failure(attempt: RunningAttempt, bench: JobContext, error: Exception) -> Result:
     if attempt.stop.is_set():
         return killed()
     if isinstance(error, InputError | OSError):
@@ -127,10 +127,10 @@ def _failure(attempt: Attempt, bench: Workbench, error: Exception) -> Result:
 
 
 def answer_query(warehouses: Warehouses, query: SqlQuery, stop: threading.Event) -> tuple[str, Rows | str]:
-    bench = Workbench(query, warehouses, lambda line: None, stop)
+    bench = JobContext(query, warehouses, lambda line: None, stop)
     try:
         return "rows", bench.query(bench.connection, query["text"], query["max_rows"])
-    except Stopped:
+    except StoppedError:
         return "refused", "the query was cancelled"
     except InputError as error:
         return "refused", bench.mask(str(error))

@@ -14,11 +14,18 @@ from dawnline.execution.attempts.disk_space import measure
 from dawnline.execution.executors.local import LocalExecutor
 from dawnline.execution.executors.version_files import ensure_copy
 from dawnline.execution.runner import worker_lease
-from dawnline.execution.worker.progress import Tracked
-from dawnline.execution.worker.server_client import Uplink
+from dawnline.execution.worker.progress import TrackedAttempt
+from dawnline.execution.worker.server_client import ServerClient
 from dawnline.home import Home
 from dawnline.model.jobs import Job, LockWait, ProcessJob, Result
-from dawnline.model.worker_protocol import Assignment, Identity, Orders, Progress, Report, WorkerRef
+from dawnline.model.worker_protocol import (
+    Assignment,
+    AttemptProgress,
+    Instructions,
+    WorkerIdentity,
+    WorkerRef,
+    WorkerReport,
+)
 
 log = logging.getLogger(__name__)
 
@@ -46,17 +53,17 @@ _LEFTOVER = ProcessJob(
 """The job of an attempt that has been killed already. Starting it ends whatever is left of its processes."""
 
 
-class Agent:
+class WorkerLoop:
     """Other threads and signal handlers only put calls in its inbox."""
 
-    def __init__(self, home: Home, identity: Identity, uplink: Uplink, earlier: list[WorkerRef]) -> None:
+    def __init__(self, home: Home, identity: WorkerIdentity, uplink: ServerClient, earlier: list[WorkerRef]) -> None:
         self._earlier = earlier
         self._home = home
         self._identity = identity
         self._uplink = uplink
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._claims: set[int] = set()
-        self._tracked: dict[int, Tracked] = {}
+        self._tracked: dict[int, TrackedAttempt] = {}
         self._copies: set[str] = set()
         self._downloads = ThreadPoolExecutor(1)
         self._is_draining = False
@@ -125,7 +132,7 @@ class Agent:
             state = "draining"  # So it is given nothing new.
         claims, attempts = sorted(self._claims.difference(self._tracked)), self._progress()
         self._claims.clear()
-        report = Report(worker=self._identity, state=state, claims=claims, attempts=attempts)
+        report = WorkerReport(worker=self._identity, state=state, claims=claims, attempts=attempts)
         if not (self._leftovers or any(each.is_disowned for each in self._tracked.values())):
             report.replaces = self._earlier
         sent = time.monotonic()
@@ -162,7 +169,7 @@ class Agent:
             log.warning("the disk of %s %s", self._home.root, news)
         return not self._is_full
 
-    def _progress(self) -> dict[int, Progress]:
+    def _progress(self) -> dict[int, AttemptProgress]:
         """After a failure it says nothing but that it is there, so that no one attempt can cut all of them off."""
         room, found = 0 if self._is_cut_off else _BYTES_PER_REPORT, {}
         share = room // max(len(self._tracked), 1)
@@ -172,7 +179,7 @@ class Agent:
             room -= len(progress.end.model_dump_json()) if progress.end else 0
         return found
 
-    def _settle(self, reported: dict[int, Progress], orders: Orders) -> None:
+    def _settle(self, reported: dict[int, AttemptProgress], orders: Instructions) -> None:
         for id_, progress in reported.items():
             tracked, order = self._tracked[id_], orders.attempts.get(id_)
             if order is None and progress.end:
@@ -186,13 +193,13 @@ class Agent:
             if order and order.logged is not None:
                 tracked.sent = order.logged
         for id_ in self._leftovers.difference(orders.attempts):
-            self._tracked[id_] = Tracked(self._home.log(id_), is_disowned=True)
+            self._tracked[id_] = TrackedAttempt(self._home.log(id_), is_disowned=True)
             self._kill(id_)
             self._executor.start([(id_, _LEFTOVER)])
         self._leftovers.clear()
 
     def _start(self, id_: int, assignment: Assignment, *, is_killed: bool) -> None:
-        self._tracked[id_] = Tracked(self._home.log(id_))
+        self._tracked[id_] = TrackedAttempt(self._home.log(id_))
         if is_killed:
             self._kill(id_)
         if is_killed or assignment.folder in self._copies or self._executor.has_started(id_):

@@ -8,11 +8,11 @@ from pathlib import Path
 from dawnline.execution.attempts.log_limit import log_limit
 from dawnline.execution.attempts.log_reader import LogFile, read_page
 from dawnline.model.jobs import LockWait, Result
-from dawnline.model.worker_protocol import Counts, End, LogPiece, Progress
+from dawnline.model.worker_protocol import AttemptEnd, AttemptProgress, LogPiece, ReportedCounts
 
 
 @dataclass
-class Tracked:
+class TrackedAttempt:
     log: Path
     sent: int = 0
     is_killed: bool = False
@@ -33,11 +33,11 @@ class Tracked:
     def end(self, result: Result) -> None:
         self._result, self._final_size = result, read_page(self.log, 0, 0).size
 
-    def postponed(self) -> Progress:
+    def postponed(self) -> AttemptProgress:
         self.has_backlog = self.has_ended
-        return Progress()
+        return AttemptProgress()
 
-    def progress(self, limit: int) -> Progress:
+    def progress(self, limit: int) -> AttemptProgress:
         """With up to so many bytes of the log."""
         self.reported = time.monotonic()
         piece, self.has_backlog = None, False
@@ -50,19 +50,19 @@ class Tracked:
                 # A flood is followed at leisure past the head, as most of it would be dropped again.
                 is_kept = self.has_ended or start < log_limit() // 2
                 self.has_backlog = bool(data) and start + len(data) < size and is_kept
-        return Progress(log=piece, end=None if self.has_backlog else self._end(), wait=self.wait)
+        return AttemptProgress(log=piece, end=None if self.has_backlog else self._end(), wait=self.wait)
 
-    def _end(self) -> End | None:
+    def _end(self) -> AttemptEnd | None:
         if (result := self._result) is None:
             return None
-        return End(
+        return AttemptEnd(
             outcome=result["outcome"],
             ago=max(time.time() - result["ended"], 0),
             exit_code=result.get("exit_code"),
             message=result.get("message", "").encode(errors="replace").decode(),  # It may quote a path of any bytes.
             error_output=result.get("error_output", "").encode(errors="replace").decode(),
             outputs=result.get("outputs", {}),
-            rows=Counts(**result["rows"]) if "rows" in result else None,
+            rows=ReportedCounts(**result["rows"]) if "rows" in result else None,
             memo=result.get("memo"),
             may_be_running=result.get("may_be_running", False),
             may_have_committed=result.get("may_have_committed", False),

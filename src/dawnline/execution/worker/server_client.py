@@ -6,14 +6,14 @@ import httpx
 from pydantic import ValidationError
 
 from dawnline.errors import InputError, UnavailableError
-from dawnline.model.worker_protocol import Orders, Report
+from dawnline.model.worker_protocol import Instructions, WorkerReport
 from dawnline.tls import client_context
 
 _PREFIX = "/api/v1/worker"
 _OF_THE_TOKEN = (401, 403)
 
 
-class Uplink:
+class ServerClient:
     """A refusal is an `InputError`. All that may pass is an `UnavailableError`."""
 
     def __init__(self, urls: Sequence[str], token: str, timeout: float) -> None:
@@ -23,10 +23,10 @@ class Uplink:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self._http = httpx.Client(headers=headers, timeout=timeout, verify=client_context(), trust_env=False)
 
-    def report(self, report: Report) -> Orders:
+    def report(self, report: WorkerReport) -> Instructions:
         answer = self._request("POST", "/reports", report.model_dump_json().encode())
         try:
-            return Orders.model_validate_json(answer)
+            return Instructions.model_validate_json(answer)
         except ValidationError:
             raise UnavailableError("the answer is not that of a Dawnline server of this version") from None
 

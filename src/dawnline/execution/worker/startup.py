@@ -15,10 +15,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from dawnline.execution.executors import broker
 from dawnline.execution.executors.local import boot_id
-from dawnline.execution.worker.loop import Agent
-from dawnline.execution.worker.server_client import Uplink
+from dawnline.execution.worker.loop import WorkerLoop
+from dawnline.execution.worker.server_client import ServerClient
 from dawnline.home import Home
-from dawnline.model.worker_protocol import MAX_REPLACED, Identity, Place, WorkerRef
+from dawnline.model.worker_protocol import MAX_REPLACED, WorkerIdentity, WorkerPaths, WorkerRef
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _WORKERS = TypeAdapter(list[WorkerRef])
 
 
 @dataclass(frozen=True)
-class Terms:
+class WorkerOptions:
     name: str
     queue: str
     slots: int
@@ -37,12 +37,12 @@ class Terms:
     broker: str
 
 
-def work(base: Home, terms: Terms, on_ready: Callable[[], None]) -> None:
+def work(base: Home, terms: WorkerOptions, on_ready: Callable[[], None]) -> None:
     """Tasks run in the current directory. Returns when the worker has been told to stop, and has drained."""
     with _free_home(base, terms.queue) as home:
         identity = _identity(home, terms)
-        uplink = Uplink(terms.servers, terms.token, min(terms.patience / 3, _LONGEST_WAIT_SECONDS))
-        agent = Agent(home, identity, uplink, _record_in_home(home, identity))
+        uplink = ServerClient(terms.servers, terms.token, min(terms.patience / 3, _LONGEST_WAIT_SECONDS))
+        agent = WorkerLoop(home, identity, uplink, _record_in_home(home, identity))
         broker.receive(terms.broker, identity.id, agent.offered)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: agent.interrupt())
@@ -67,15 +67,19 @@ def _free_home(base: Home, queue: str) -> Iterator[Home]:
             return
 
 
-def _identity(home: Home, terms: Terms) -> Identity:
+def _identity(home: Home, terms: WorkerOptions) -> WorkerIdentity:
     """After a restart of the machine it is another worker, as a power cut can lose the record of what it has run."""
-    place = Place(files=str(home.files), workdir=str(Path.cwd()), python=sys.executable, user_home=str(Path.home()))
+    place = WorkerPaths(
+        files=str(home.files), workdir=str(Path.cwd()), python=sys.executable, user_home=str(Path.home())
+    )
     # With "60.0", a worker that is upgraded from 0.1.0 keeps its id, and so the tasks that it has.
     id_ = _digest(f"{home.identify()} {boot_id()} 60.0")
-    return Identity(id=id_, name=terms.name, queue=terms.queue, slots=terms.slots, patience=terms.patience, place=place)
+    return WorkerIdentity(
+        id=id_, name=terms.name, queue=terms.queue, slots=terms.slots, patience=terms.patience, place=place
+    )
 
 
-def _record_in_home(home: Home, identity: Identity) -> list[WorkerRef]:
+def _record_in_home(home: Home, identity: WorkerIdentity) -> list[WorkerRef]:
     """Returns the latest other workers that have had this home."""
     own, file = WorkerRef(id=identity.id, name=identity.name, queue=identity.queue), home.root / "workers.json"
     earlier: list[WorkerRef] = []

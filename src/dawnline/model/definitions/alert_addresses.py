@@ -43,7 +43,7 @@ _FORMS = (
 )
 
 
-class Address(NamedTuple):
+class AlertAddress(NamedTuple):
     service: Service
     target: str
     """The URL for Apprise, or a robot's token."""
@@ -54,7 +54,7 @@ class Address(NamedTuple):
     is_secret: bool = True
 
 
-def read_address(text: str) -> Address:
+def read_address(text: str) -> AlertAddress:
     text = text.strip()
     scheme, mark, rest = text.partition("://")
     scheme = scheme.lower()
@@ -70,7 +70,7 @@ def read_address(text: str) -> Address:
     return _written(scheme, place, options)
 
 
-def _pasted(scheme: str, place: str, query: str, options: dict[str, str]) -> Address:
+def _pasted(scheme: str, place: str, query: str, options: dict[str, str]) -> AlertAddress:
     """A URL as its service hands it out. A robot that got a general webhook's JSON would refuse it with status 200."""
     host, path = _host(place), place.partition("/")[2].strip("/")
     if robot := _PASTED.get(host):
@@ -84,7 +84,7 @@ def _pasted(scheme: str, place: str, query: str, options: dict[str, str]) -> Add
     return _written("jsons" if scheme == "https" else "json", place, parameters)
 
 
-def _written(scheme: str, place: str, options: dict[str, str]) -> Address:
+def _written(scheme: str, place: str, options: dict[str, str]) -> AlertAddress:
     service = _SERVICES[scheme]
     known = _OPTIONS[service]
     if any(name not in known and not (service == "webhook" and name.startswith(("+", "-", ":"))) for name in options):
@@ -100,13 +100,13 @@ def _written(scheme: str, place: str, options: dict[str, str]) -> Address:
         if not _TOKEN.fullmatch(token) or (secret and service == "wecom"):
             form = "KEY" if service == "wecom" else f"TOKEN, or {scheme}://SECRET@TOKEN if the robot checks signatures"
             raise InputError(f"write {scheme}://{form}")
-        return Address(service, token, base or _BASES[scheme], secret or options.get("secret", ""))
+        return AlertAddress(service, token, base or _BASES[scheme], secret or options.get("secret", ""))
     if service != "slack":
         _host(place)
     query = "&".join(f"{quote(name, safe='+:')}={quote(value, safe='')}" for name, value in options.items())
     has_password = ":" in place.partition("/")[0].rpartition("@")[0]
     is_secret = service == "slack" or has_password or any(_SECRET_OPTION.search(name.lower()) for name in options)
-    return Address(service, f"{scheme}://{place}?{query}", base, is_secret=is_secret)
+    return AlertAddress(service, f"{scheme}://{place}?{query}", base, is_secret=is_secret)
 
 
 def _host(place: str) -> str:

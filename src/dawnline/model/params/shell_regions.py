@@ -15,7 +15,7 @@ _CODE = re.compile(
 _IN_DOUBLE_QUOTES = re.compile(r'\\.|"|\$\(', re.DOTALL)
 
 
-class Region(NamedTuple):
+class ShellRegion(NamedTuple):
     start: int
     end: int
     kind: Kind
@@ -23,24 +23,24 @@ class Region(NamedTuple):
     """The command that it is part of, without its comment and what stands in single quotes."""
 
 
-def find_regions(text: str) -> list[Region]:
+def find_regions(text: str) -> list[ShellRegion]:
     """In order. It follows only quotes, brackets and here-documents, which is enough to tell where they are."""
     return sorted(_regions(f"{text}\n"))
 
 
-def region_at(regions: Sequence[Region], offset: int) -> Region | None:
+def region_at(regions: Sequence[ShellRegion], offset: int) -> ShellRegion | None:
     index = bisect_right(regions, offset, key=lambda region: region.start) - 1
     return regions[index] if index >= 0 and offset < regions[index].end else None
 
 
-def _regions(text: str) -> Iterator[Region]:
+def _regions(text: str) -> Iterator[ShellRegion]:
     nesting: list[str] = []
     literal: list[tuple[int, int]] = []
     heredocs: list[re.Match[str]] = []
     position = line_start = 0
     while match := (_IN_DOUBLE_QUOTES if (is_quoted := nesting[-1:] == ['"']) else _CODE).search(text, position):
         if is_quoted:
-            yield Region(position, match.end(), "double quotes")
+            yield ShellRegion(position, match.end(), "double quotes")
         token, position = match[0], match.end()
         if (token == '"' and is_quoted) or token == ")":
             del nesting[-1:]
@@ -54,9 +54,11 @@ def _regions(text: str) -> Iterator[Region]:
             bounds = [line_start, *(bound for span in literal for bound in span), position]
             command = " ".join(text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
             for start, end in literal:
-                yield Region(start, end, "comment" if text[start] == "#" else "single quotes", command)
+                yield ShellRegion(start, end, "comment" if text[start] == "#" else "single quotes", command)
             for heredoc in heredocs:
                 if last := re.compile(rf"^\t*{re.escape(heredoc['word'])}$", re.MULTILINE).search(text, position):
-                    yield Region(position, last.start(), "quoted heredoc" if heredoc["quote"] else "heredoc", command)
+                    yield ShellRegion(
+                        position, last.start(), "quoted heredoc" if heredoc["quote"] else "heredoc", command
+                    )
                     position = last.end()
             literal, heredocs, line_start = [], [], position

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from dawnline.model.dates.macros.expansion import Reference, find_references
-from dawnline.model.params.shell_regions import Region, find_regions, region_at
+from dawnline.model.params.shell_regions import ShellRegion, find_regions, region_at
 from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
 
 _EXPANDING = re.compile(
@@ -53,7 +53,7 @@ def _is_variable(reference: Reference) -> bool:
     return reference.form in ("bare", "braced") and "." not in reference.body
 
 
-def _is_literal(region: Region, before: str) -> bool:
+def _is_literal(region: ShellRegion, before: str) -> bool:
     if region.kind not in ("single quotes", "quoted heredoc"):
         return False
     commands = {match[0] for match in _EXPANDING.finditer(region.command)}
@@ -68,7 +68,7 @@ def _not_a_macro(reference: Reference) -> str:
     return f"the shell would take {reference.text} for a variable or a command, not for a date; {remedy}"
 
 
-def _not_expanded(reference: Reference, region: Region) -> str:
+def _not_expanded(reference: Reference, region: ShellRegion) -> str:
     if region.kind == "single quotes":
         remedy = f"use double quotes for the value, or write '$''{reference.text[1:]}' for the text itself"
         return f"{reference.text} would stay as text between single quotes; {remedy}"

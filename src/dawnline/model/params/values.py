@@ -11,7 +11,7 @@ from dawnline.model.dates.macros.expansion import expand_value
 from dawnline.model.dates.parsing import parse_date
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_NAME, LABEL_PLACEHOLDER, Label, ShellLabel
-from dawnline.model.definitions.param_keys import ParamAddress, most_specific_last, parse_address
+from dawnline.model.definitions.param_keys import ParamKey, most_specific_last, parse_address
 from dawnline.model.definitions.task import Param, ParamType, SharedParam
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import check_text, quote
@@ -124,7 +124,7 @@ def check_value(name: str, kind: ParamType, text: str, slot: Slot, label: Label 
     _evaluate(name, kind, text, slot, now, label_text(label, slot, now, {LABEL_NAME: LABEL_NAME}), ())
 
 
-def _uses(address: ParamAddress, workflows: Mapping[str, Workflow]) -> Iterable[tuple[ParamType, Label | None]]:
+def _uses(address: ParamKey, workflows: Mapping[str, Workflow]) -> Iterable[tuple[ParamType, Label | None]]:
     """The types that a given value must have, each with the label that it may hold."""
     chosen = [workflow for name, workflow in workflows.items() if address.reaches(name)]
     if address.workflow and not chosen:
@@ -212,7 +212,7 @@ def _not_in_run(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"the run has no {kind} {quote(name)} to give a value to{remedy}")
 
 
-def _undeclared(address: ParamAddress, declared: Iterable[str]) -> InputError:
+def _undeclared(address: ParamKey, declared: Iterable[str]) -> InputError:
     name = address.name
     if name in SYSTEM_NAMES:
         return InputError(f'"{name}" is a system name, which comes from the schedule; choose the date with --date')

@@ -33,7 +33,7 @@ Answers = Mapping[str, str]
 """What the project's datasets and transforms were asked, and what they said."""
 
 
-class Shelved(NamedTuple):
+class CachedEntry(NamedTuple):
     """All that is needed of a sound dataset or transform while nothing that is loaded uses it."""
 
     table: Sequence[str] | None
@@ -41,7 +41,7 @@ class Shelved(NamedTuple):
     answers: Answers
 
 
-class Outline(NamedTuple):
+class WorkflowOutline(NamedTuple):
     """All that is needed of a workflow while it is not being published."""
 
     path: str
@@ -92,15 +92,15 @@ def installation() -> str:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class ParseCache:
     root: str
     files: dict[str, str]
     """The SHA-256 of every file that was read, as it is on disk."""
     folders: dict[str, Mapping[str, bool]]
     """The names in every folder that was searched, and whether each is a folder."""
     space: dict[str, Any]
-    workflows: dict[str, Outline]
-    shelved: dict[str, Shelved]
+    workflows: dict[str, WorkflowOutline]
+    shelved: dict[str, CachedEntry]
     """By path."""
     is_well_formed: bool
     """Or else some of the digests are of what was left of a file without its problems."""
@@ -128,15 +128,15 @@ class Receipt:
             return False
 
 
-def read_receipt(path: Path, root: Path) -> Receipt | None:
+def read_receipt(path: Path, root: Path) -> ParseCache | None:
     """The receipt in a file, if this installation wrote it for this project. The files may have changed since."""
     try:
         fields = json.loads(path.read_bytes())
         if (fields["root"], fields["installation"]) != (str(root), installation()):
             return None
-        workflows = {name: Outline(*each) for name, each in fields["workflows"].items()}
-        shelved = {path: Shelved(*each) for path, each in fields["shelved"].items()}
-        return Receipt(**fields | {"workflows": workflows, "shelved": shelved})
+        workflows = {name: WorkflowOutline(*each) for name, each in fields["workflows"].items()}
+        shelved = {path: CachedEntry(*each) for path, each in fields["shelved"].items()}
+        return ParseCache(**fields | {"workflows": workflows, "shelved": shelved})
     except (OSError, ValueError, TypeError, KeyError):
         return None
 

@@ -10,7 +10,7 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.fields import quote
-from dawnline.project.check_subjects import Finding, Subject, seen_from
+from dawnline.project.check_subjects import CheckedWorkflow, Finding, seen_from
 from dawnline.project.checks.dependencies import DependencyChecks
 from dawnline.project.checks.tasks import TaskChecks
 from dawnline.project.checks.uploads import Blobs, check_space, check_upload
@@ -25,15 +25,15 @@ from dawnline.project.checks.workflows import (
     check_task_renames,
 )
 from dawnline.project.load.loader import Project, WorkflowFile, salvage_project
-from dawnline.project.problems import Doubts, Hints, Problem, ProjectError
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.problems import InvalidKeys, NameSuggestions, Problem, ProjectError
+from dawnline.project.yaml.nodes import YamlNode
 
 
 def check_project(root: Path) -> Project:
     """The project, unless it has problems of any kind. Dependencies on other spaces are left to the server."""
     project, problems = salvage_project(root)
     subjects = [file.subject for file in project.workflows.values()]
-    locator = Locator(project.blobs)
+    locator = LineLocator(project.blobs)
     for finding in _findings(project.space, subjects, project.blobs.get, None):
         problems.append(locator.locate(finding, project.workflows[finding.subject.name]))
     if problems:
@@ -61,9 +61,9 @@ def check_definitions(
         except (LookupError, InputError):
             return None
 
-    subjects = [Subject(space.name, name, each.workflow, each.files) for name, each in definitions.items()]
-    no_doubts = Doubts()
-    online = [Subject(*address, workflow, doubts=no_doubts) for address, workflow in others.items()]
+    subjects = [CheckedWorkflow(space.name, name, each.workflow, each.files) for name, each in definitions.items()]
+    no_doubts = InvalidKeys()
+    online = [CheckedWorkflow(*address, workflow, doubts=no_doubts) for address, workflow in others.items()]
     findings = [finding for subject in subjects for finding in check_upload(subject, blob)]
     findings += (each for each in _findings(space, subjects, blob, online) if not (are_stored and each.is_suspicion))
     changed = {(space.name, name) for name in definitions}
@@ -71,18 +71,20 @@ def check_definitions(
     return list(dict.fromkeys([*check_space(space), *sentences]))
 
 
-def _findings(space: Space, subjects: list[Subject], blob: Blobs, others: list[Subject] | None) -> Iterator[Finding]:
-    hints = Hints()
-    own_checks = OwnChecks(space, blob, hints)
+def _findings(
+    space: Space, subjects: list[CheckedWorkflow], blob: Blobs, others: list[CheckedWorkflow] | None
+) -> Iterator[Finding]:
+    hints = NameSuggestions()
+    own_checks = WorkflowChecks(space, blob, hints)
     for subject in subjects:
         yield from own_checks.findings(subject)
     yield from DependencyChecks(space.name, subjects, others, hints).findings()
 
 
-class OwnChecks:
+class WorkflowChecks:
     """The checks of a workflow that no other workflow has a part in."""
 
-    def __init__(self, space: Space, blob: Blobs, hints: Hints) -> None:
+    def __init__(self, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
         @cache
         def script(digest: str) -> str | None:
             data = blob(digest)
@@ -92,7 +94,7 @@ class OwnChecks:
         self._script = script
         self._hints = hints
 
-    def findings(self, subject: Subject) -> Iterator[Finding]:
+    def findings(self, subject: CheckedWorkflow) -> Iterator[Finding]:
         if subject.workflow.on_datasets and not subject.started_by:
             yield Finding(subject, ("on_datasets",), '"on_datasets" has no dataset to wait for; name one')
         # The answer about days off also settles a schedule of which the calendar leaves nothing.
@@ -117,13 +119,13 @@ def _sentence(finding: Finding, space: str, is_changed: bool) -> str:
     return f"{place}: {finding.message}" if is_changed else f"this would break the online {place}: {finding.message}"
 
 
-class Locator:
+class LineLocator:
     """Finds the file and the line of a finding."""
 
     def __init__(self, blobs: Mapping[str, bytes]) -> None:
         self._blobs = blobs
         self._script_starts = cache(self._find_script_starts)
-        self._node_starts = cache(Node.line_starts)
+        self._node_starts = cache(YamlNode.line_starts)
 
     def locate(self, finding: Finding, file: WorkflowFile) -> Problem:
         if finding.script:

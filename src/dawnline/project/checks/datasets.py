@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.fields import Keys
-from dawnline.project.check_subjects import Address, Finding, Peer, cycle_path, seen_from
+from dawnline.project.check_subjects import Address, Finding, WorkflowSummary, cycle_path, seen_from
 
 _Thing = tuple[str, str, str]
 """A space, a kind and a name."""
@@ -15,7 +15,7 @@ _REMEDIES = {
 }
 
 
-def check_owners(peers: Mapping[Address, Peer], changed: Container[Address]) -> Iterator[Finding]:
+def check_owners(peers: Mapping[Address, WorkflowSummary], changed: Container[Address]) -> Iterator[Finding]:
     """Among files neither came first, so each is told of the other."""
     claimants: dict[_Thing, dict[Address, Keys]] = {}
     for address, peer in peers.items():
@@ -34,7 +34,10 @@ def check_owners(peers: Mapping[Address, Peer], changed: Container[Address]) -> 
 
 
 def check_loops(
-    peers: Mapping[Address, Peer], changed: Container[Address], callees: Mapping[Address, list[Address]], space: str
+    peers: Mapping[Address, WorkflowSummary],
+    changed: Container[Address],
+    callees: Mapping[Address, list[Address]],
+    space: str,
 ) -> Iterator[Finding]:
     starts: dict[_Thing, list[_Thing]] = {}
     for address, peer in peers.items():

@@ -8,10 +8,10 @@ from dawnline.model.dates.offsets.selection import check_offset, parse_offset
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.project.cache.parse_cache import Call, Need
-from dawnline.project.check_subjects import Address, Finding, Peer, cycle_path, seen_from
+from dawnline.project.check_subjects import Address, Finding, WorkflowSummary, cycle_path, seen_from
 from dawnline.project.checks.datasets import check_loops, check_owners
 from dawnline.project.checks.sub_workflows import check_call
-from dawnline.project.problems import Hints
+from dawnline.project.problems import NameSuggestions
 
 _Ties = dict[Address, dict[Address, Need | Call]]
 
@@ -20,9 +20,9 @@ class DependencyChecks:
     def __init__(
         self,
         space: str,
-        changed: Sequence[Peer],
-        others: Sequence[Peer] | None,
-        hints: Hints,
+        changed: Sequence[WorkflowSummary],
+        others: Sequence[WorkflowSummary] | None,
+        hints: NameSuggestions,
         settled: Container[Address] = (),
     ) -> None:
         """`others` are the rest of the online workflows. Without them, nothing is known of other spaces.
@@ -93,7 +93,7 @@ class DependencyChecks:
                 if not self._changed.keys().isdisjoint((address, former, heir)):
                     yield Finding(subject, ("renamed_from", index), message)
 
-    def _dependency(self, subject: Peer, need: Need, target: Address) -> Iterator[Finding]:
+    def _dependency(self, subject: WorkflowSummary, need: Need, target: Address) -> Iterator[Finding]:
         keys, reference, task, written_offset = need
         upstream = self._all.get(target)
         if upstream is None and (self._knows_other_spaces or target[0] == self._space):
@@ -109,13 +109,13 @@ class DependencyChecks:
         except InputError as error:
             yield Finding(subject, (*keys, "offset"), str(error))
 
-    def _call(self, subject: Peer, call: Call, target: Address) -> Iterator[Finding]:
+    def _call(self, subject: WorkflowSummary, call: Call, target: Address) -> Iterator[Finding]:
         if callee := self._all.get(target):
             yield from check_call(subject, call, callee, self._hints)
         elif self._knows_other_spaces or target[0] == self._space:
             yield Finding(subject, tuple(call[0]), self._no_workflow(subject, call[1], "run"))
 
-    def _no_workflow(self, reader: Peer, reference: str, purpose: str) -> str:
+    def _no_workflow(self, reader: WorkflowSummary, reference: str, purpose: str) -> str:
         if reference in reader.tasks and purpose != "run":
             return f'"{reference}" is a task of this workflow, not another workflow; use "after" to follow a task'
         if reference == "auto":

@@ -16,43 +16,43 @@ from typing import NamedTuple
 from dawnline.errors import InputError
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.project.cache.parse_cache import Call, Claim, Need, Outline, Receipt, Signature, Tables
-from dawnline.project.checks.checker import Locator, OwnChecks
+from dawnline.project.cache.parse_cache import Call, Claim, Need, ParseCache, Signature, Tables, WorkflowOutline
+from dawnline.project.checks.checker import LineLocator, WorkflowChecks
 from dawnline.project.checks.dependencies import DependencyChecks
-from dawnline.project.load.datasets import Library
+from dawnline.project.load.datasets import DatasetLibrary
 from dawnline.project.load.file_reader import TooLargeError, Unsaved
 from dawnline.project.load.loader import Loader, Project, WorkflowFile, no_workflow, workflow_name
-from dawnline.project.load.table_producers import Suppliers, tables_of
-from dawnline.project.problems import Doubts, Hints, Problem, ProjectError
+from dawnline.project.load.table_producers import TableProducers, tables_of
+from dawnline.project.problems import InvalidKeys, NameSuggestions, Problem, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
 
-_NO_DOUBTS = Doubts()
+_NO_DOUBTS = InvalidKeys()
 
 
-class Published(NamedTuple):
+class PublishedWorkflow(NamedTuple):
     """What a server is sent of a workflow."""
 
     canonical: str
     files: dict[str, str]
 
 
-class Survey:
+class IncrementalCheck:
     """It finds what `check_project` does, and keeps no more of each workflow than its outline and its JSON."""
 
-    def __init__(self, root: Path, before: Receipt | None, is_copy: bool, unsaved: Unsaved | None = None) -> None:
+    def __init__(self, root: Path, before: ParseCache | None, is_copy: bool, unsaved: Unsaved | None = None) -> None:
         self._loader = loader = Loader(root, is_copy, unsaved)
-        self._hints = Hints()
-        self._locator = Locator(loader.contents.blobs)
-        self._published: dict[str, Published] = {}
-        self._doubts: dict[str, Doubts] = {}
+        self._hints = NameSuggestions()
+        self._locator = LineLocator(loader.contents.blobs)
+        self._published: dict[str, PublishedWorkflow] = {}
+        self._doubts: dict[str, InvalidKeys] = {}
         self._manifests: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {}
         self.contents = loader.contents
-        self.workflows: dict[str, Outline] = {}
+        self.workflows: dict[str, WorkflowOutline] = {}
         self.problems: list[Problem] = []
         try:
             self.space = loader.space.space
-            self._own_checks = OwnChecks(self.space, loader.contents.blobs.get, self._hints)
+            self._own_checks = WorkflowChecks(self.space, loader.contents.blobs.get, self._hints)
             self._settings = self.space.model_dump(mode="json", by_alias=True)
             usable = before if before and self._has_same_space(before) else None
             loader.read_library(usable.shelved if usable else {})
@@ -68,30 +68,30 @@ class Survey:
         self.problems[:0] = self.problems_of_form
         seen, folders = self.contents.seen, self.contents.folders.seen
         shelved, is_well_formed = loader.library.shelved, not self.problems_of_form
-        self.receipt = Receipt(str(root), seen, folders, self._settings, self.workflows, shelved, is_well_formed)
+        self.receipt = ParseCache(str(root), seen, folders, self._settings, self.workflows, shelved, is_well_formed)
 
     @property
     def loaded(self) -> Collection[str]:
         """The workflows for which the receipt has not been enough."""
         return self._published.keys()
 
-    def find(self, workflow: str) -> Outline:
+    def find(self, workflow: str) -> WorkflowOutline:
         if workflow not in self.workflows:
             raise no_workflow(workflow, self.workflows)
         return self.workflows[workflow]
 
-    def published(self, workflow: str) -> Published:
+    def published(self, workflow: str) -> PublishedWorkflow:
         if workflow not in self._published:
             definition = self._again(workflow).definition
-            self._published[workflow] = Published(definition.canonical, definition.files)
+            self._published[workflow] = PublishedWorkflow(definition.canonical, definition.files)
         return self._published[workflow]
 
-    def files_of(self, outline: Outline) -> dict[str, str]:
+    def files_of(self, outline: WorkflowOutline) -> dict[str, str]:
         """The digest of each script and listed file that a workflow names."""
         return self.contents.manifest(outline.scripts, outline.patterns)
 
     @property
-    def library(self) -> Library:
+    def library(self) -> DatasetLibrary:
         return self._loader.library
 
     @property
@@ -117,7 +117,7 @@ class Survey:
         own = {path for name in names for path in (SPACE_FILE, self.streams[name].path, *self.streams[name].inputs)}
         return [each for each in self.problems if each.file in own or name_in(STREAMS_FOLDER, each.file) in names]
 
-    def inputs_of(self, outline: Outline) -> set[str]:
+    def inputs_of(self, outline: WorkflowOutline) -> set[str]:
         """The paths of all that a workflow is made from, but for its own file and the space's."""
         named = {*self.files_of(outline), *self.library.files_named(outline.answers)}
         # Any dataset that has a problem may be that of a table which it writes.
@@ -143,11 +143,11 @@ class Survey:
         outline = self.workflows[workflow]
         return self._loader.workflow_again(outline.path, outline.auto)
 
-    def _has_same_space(self, before: Receipt) -> bool:
+    def _has_same_space(self, before: ParseCache) -> bool:
         digest = self.contents.seen.get(SPACE_FILE)
         return digest is not None and (digest, self._settings) == (before.files.get(SPACE_FILE), before.space)
 
-    def _take_workflows(self, before: Receipt | None) -> None:
+    def _take_workflows(self, before: ParseCache | None) -> None:
         for path in self._loader.workflow_paths():
             name = workflow_name(path)
             if first := self.workflows.get(name):
@@ -156,7 +156,7 @@ class Survey:
             else:
                 self.workflows[name] = (before and self._recall(before, name, path)) or self._load(path)
 
-    def _recall(self, before: Receipt, name: str, path: str) -> Outline | None:
+    def _recall(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
         outline = before.workflows.get(name)
         if outline is None or not outline.is_sound or outline.path != path:
             return None
@@ -180,16 +180,16 @@ class Survey:
             self._manifests[key] = hashlib.sha256(json.dumps(files).encode()).hexdigest() if files else ""
         return self._manifests[key]
 
-    def _load(self, path: str) -> Outline:
+    def _load(self, path: str) -> WorkflowOutline:
         reported = len(self._loader.problems)
         file = self._loader.workflow(path)
         subject, definition = file.subject, file.definition
         problems = [self._locator.locate(each, file) for each in self._own_checks.findings(subject)]
         self.problems += problems
-        self._published[file.name] = Published(definition.canonical, definition.files)
+        self._published[file.name] = PublishedWorkflow(definition.canonical, definition.files)
         if file.doubts.lost:
             self._doubts[file.name] = file.doubts
-        return Outline(
+        return WorkflowOutline(
             path=path,
             digest=definition.digest,
             is_sound=not (problems or file.doubts.lost or self._loader.problems[reported:]),
@@ -217,13 +217,13 @@ class Survey:
         if not automatic:
             return
         tables = {name: each.tables or self._trace(name) for name, each in self.workflows.items()}
-        suppliers = Suppliers({peer.name: peer for peer in self._peers()}, tables)
+        suppliers = TableProducers({peer.name: peer for peer in self._peers()}, tables)
         for name, before in automatic.items():
             if (auto := suppliers.auto(name, before)) != before:
                 outline = self.workflows[name]
                 file = self._loader.workflow_again(outline.path, auto)
                 definition, needs = file.definition, list(file.subject.needs)
-                self._published[name] = Published(definition.canonical, definition.files)
+                self._published[name] = PublishedWorkflow(definition.canonical, definition.files)
                 self.workflows[name] = outline._replace(digest=definition.digest, needs=needs, auto=auto)
 
     def _trace(self, workflow: str) -> Tables:
@@ -250,13 +250,13 @@ def _tables(file: WorkflowFile) -> Tables:
 
 
 def survey_project(
-    root: Path, before: Receipt | None = None, *, is_copy: bool = False, unsaved: Unsaved | None = None
-) -> Survey:
+    root: Path, before: ParseCache | None = None, *, is_copy: bool = False, unsaved: Unsaved | None = None
+) -> IncrementalCheck:
     """Raises only a problem that ends the reading. The others are in `problems`."""
     try:
-        return Survey(root, before, is_copy, unsaved)
+        return IncrementalCheck(root, before, is_copy, unsaved)
     except TooLargeError:
-        return Survey(root, None, is_copy, unsaved)
+        return IncrementalCheck(root, None, is_copy, unsaved)
 
 
 @dataclass(slots=True)
@@ -265,8 +265,8 @@ class _Peer:
 
     space: str
     name: str
-    outline: Outline
-    doubts: Doubts
+    outline: WorkflowOutline
+    doubts: InvalidKeys
     _names: set[str] | None = None
 
     @property

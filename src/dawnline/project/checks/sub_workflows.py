@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from dawnline.project.cache.parse_cache import Call
-from dawnline.project.check_subjects import Finding, Peer
-from dawnline.project.problems import Hints
+from dawnline.project.check_subjects import Finding, WorkflowSummary
+from dawnline.project.problems import NameSuggestions
 
 
-def check_call(caller: Peer, call: Call, callee: Peer, hints: Hints) -> Iterator[Finding]:
+def check_call(
+    caller: WorkflowSummary, call: Call, callee: WorkflowSummary, hints: NameSuggestions
+) -> Iterator[Finding]:
     if callee.doubts.lost:  # What it lacks may only have been lost to a problem of its own.
         return
     (*at, key), reference, passed, at_hand, taken = call

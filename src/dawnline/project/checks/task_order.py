@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from dawnline.project.load.table_producers import Suppliers
+from dawnline.project.load.table_producers import TableProducers
 from dawnline.project.load.workflow_file import WorkflowFile
 
 Step = tuple[str, str]
 """A workflow, and a task of it."""
 
 
-class Precedence:
-    def __init__(self, files: Mapping[str, WorkflowFile], suppliers: Suppliers) -> None:
+class TaskOrder:
+    def __init__(self, files: Mapping[str, WorkflowFile], suppliers: TableProducers) -> None:
         self._files = files
         self._suppliers = suppliers
         self._specs = {name: file.definition.workflow for name, file in files.items()}

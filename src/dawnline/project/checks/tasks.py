@@ -23,10 +23,10 @@ from dawnline.model.params.script_binding import argument_names, looks_like_syst
 from dawnline.model.params.unresolved import unfilled_in_value, uses_parameter
 from dawnline.model.params.unresolved_shell import unfilled_in_shell
 from dawnline.model.params.values import check_value
-from dawnline.project.check_subjects import Finding, Subject
-from dawnline.project.problems import Hints
+from dawnline.project.check_subjects import CheckedWorkflow, Finding
+from dawnline.project.problems import NameSuggestions
 from dawnline.project.yaml.error_messages import describe
-from dawnline.tasks.base import Flaw, Scope, Suspicion, TaskType, Use
+from dawnline.tasks.base import Flaw, Scope, SuspectText, TaskType, Use
 from dawnline.tasks.registry import task_type
 
 _UTC = ZoneInfo("UTC")
@@ -38,10 +38,10 @@ _SLOT = Slot(int(_MIDNIGHT.timestamp()), _MIDNIGHT, datetime(2026, 3, 5, tzinfo=
 class TaskChecks:
     def __init__(
         self,
-        subject: Subject,
+        subject: CheckedWorkflow,
         space: Space,
         script: Callable[[str], str | None],
-        hints: Hints,
+        hints: NameSuggestions,
     ) -> None:
         """`script` gives the text of a published file by its digest, or None if that has been reported as lacking."""
         self._subject = subject
@@ -149,7 +149,7 @@ class TaskChecks:
             message = remark.message if isinstance(remark, Flaw) else self._name_problem(name, remark, declared, path)
             if message:
                 in_file = path if remark.keys == (kind.name,) else None
-                keys, is_suspicion = ("tasks", name, *remark.keys), isinstance(remark, Suspicion)
+                keys, is_suspicion = ("tasks", name, *remark.keys), isinstance(remark, SuspectText)
                 yield Finding(self._subject, keys, message, remark.offset, in_file, is_suspicion)
 
     def _script_file(self, path: str) -> str | None:

@@ -15,7 +15,7 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import LABEL_TASK
 from dawnline.model.definitions.workflow import Workflow, check_task_count
 from dawnline.model.fields import check_name, project_path, quote
-from dawnline.project.check_subjects import Finding, Subject
+from dawnline.project.check_subjects import CheckedWorkflow, Finding
 from dawnline.project.load.file_reader import MAX_LISTED_BYTES
 from dawnline.project.load.space_file import connection_problems
 from dawnline.tasks.registry import task_type
@@ -32,7 +32,7 @@ def check_space(space: Space) -> Iterator[str]:
     yield from (message for _, message in connection_problems(space))
 
 
-def check_upload(subject: Subject, blob: Blobs) -> Iterator[Finding]:
+def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Finding]:
     """`blob` gives a file's content by its digest, if the server has it."""
     scripts = set(_script_files(subject))
     for path in sorted(scripts - subject.files.keys()):
@@ -51,7 +51,7 @@ def check_upload(subject: Subject, blob: Blobs) -> Iterator[Finding]:
             yield Finding(subject, (), str(error))
 
 
-def _script_files(subject: Subject) -> Iterator[str]:
+def _script_files(subject: CheckedWorkflow) -> Iterator[str]:
     for task in subject.workflow.tasks.values():
         # The task's own checks report these.
         with suppress(InputError, ValidationError):

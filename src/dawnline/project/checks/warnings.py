@@ -8,15 +8,15 @@ from typing import Literal, NamedTuple
 from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.project.check_subjects import Finding
-from dawnline.project.checks.checker import Locator
-from dawnline.project.checks.task_order import Precedence, Step
+from dawnline.project.checks.checker import LineLocator
+from dawnline.project.checks.task_order import Step, TaskOrder
 from dawnline.project.load.loader import Project
 from dawnline.project.load.replaced_tables import duplicating_writes, whole_tables
 from dawnline.project.load.script_lineage import with_guesses
-from dawnline.project.load.table_producers import Suppliers, tables_of
+from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.task_lineage import trace, with_given
 from dawnline.project.load.workflow_file import AUTO
-from dawnline.sql.lineage.effects import FILES, Effect, Table
+from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef
 
 Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
 
@@ -36,14 +36,14 @@ def find_cautions(project: Project) -> list[Caution]:
 class _Cautions:
     def __init__(self, project: Project) -> None:
         self._files = files = project.workflows
-        self._locator = Locator(project.blobs)
+        self._locator = LineLocator(project.blobs)
         tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in files.items()}
-        self._suppliers = Suppliers({name: file.subject for name, file in files.items()}, tables)
-        self._precedence = Precedence(files, self._suppliers)
-        self._readers: dict[Table, set[str]] = {}
+        self._suppliers = TableProducers({name: file.subject for name, file in files.items()}, tables)
+        self._precedence = TaskOrder(files, self._suppliers)
+        self._readers: dict[TableRef, set[str]] = {}
         for name, (reads, *_) in tables.items():
             for table in reads:
-                self._readers.setdefault(Table(*table), set()).add(name)
+                self._readers.setdefault(TableRef(*table), set()).add(name)
         scheduled = (name for name, file in files.items() if file.subject.is_scheduled)
         self._repeated = {member for name in scheduled for member in self._suppliers.family(name)}
 
@@ -61,7 +61,7 @@ class _Cautions:
             if name in self._repeated:
                 yield from self._reruns(name, workflow)
 
-    def _touching(self, name: str, table: Table, *, fills: bool) -> Iterator[Step]:
+    def _touching(self, name: str, table: TableRef, *, fills: bool) -> Iterator[Step]:
         """The tasks of a workflow and its sub-workflows that fill a table, or else those that read it."""
         for member in self._suppliers.family(name):
             file = self._files[member]
@@ -69,7 +69,7 @@ class _Cautions:
                 if table in tables_of(file.definition.workflow, {task: effects})[fills]:
                     yield member, task
 
-    def _waits_for(self, reader: str, writer: str, table: Table) -> bool:
+    def _waits_for(self, reader: str, writer: str, table: TableRef) -> bool:
         """Whether each task that reads the table, itself or by a sub-workflow, follows each that fills it."""
         filling = list(self._touching(writer, table, fills=True))
         reading = set(self._touching(reader, table, fills=False))
@@ -81,7 +81,7 @@ class _Cautions:
         return True
 
     def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Caution]:
-        missing: dict[str, Table] = {}
+        missing: dict[str, TableRef] = {}
         for writer, table in sorted(self._suppliers.supplies(name), key=lambda supply: supply[0]):
             # One that reads from its own downstream means an earlier date's rows, and cannot wait for them.
             if not self._waits_for(name, writer, table) and not self._precedence.may_follow(writer, name):
@@ -115,7 +115,7 @@ class _Cautions:
                 )
                 yield self._caution("unknown_sql", name, Finding(self._files[name].subject, ("tasks", task), message))
 
-    def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[Table]:
+    def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[TableRef]:
         """The tables that a task's sub-workflows use with its values, and not with their own."""
         for callee in sorted(set(self._precedence.callees(step)) - callers):
             params = with_given(self._files[step[0]].definition.workflow.params_for(step[1]), given)
@@ -126,7 +126,7 @@ class _Cautions:
             workflow = file.definition.workflow
             called = trace(file.library.space.space, file.definition, file.library.contents.blobs, passed)
             for actual, known in zip(tables_of(workflow, called), tables_of(workflow, file.trace), strict=True):
-                yield from (Table(*table) for table in actual if table not in known)
+                yield from (TableRef(*table) for table in actual if table not in known)
             for task in workflow.tasks:
                 yield from self._renamed_by_call((callee, task), passed, callers | {callee})
 
@@ -149,13 +149,13 @@ class _Cautions:
                 message = _setting_back(task, workflow.tasks[task], table)
                 yield self._at("overwrite_in_backfill", name, task, effects[task][index], message)
 
-    def _passed_files(self, name: str) -> set[Table]:
+    def _passed_files(self, name: str) -> set[TableRef]:
         """Lineage does not know that a script or `read_csv` reads a file."""
         file = self._files[name]
         guessed = with_guesses(file.definition, file.library.contents.blobs, file.trace)
         return {each.table for each in whole_tables(file.definition.workflow, guessed) if each.is_passed_on}
 
-    def _at(self, kind: Kind, name: str, task: str, effect: Effect, message: str) -> Caution:
+    def _at(self, kind: Kind, name: str, task: str, effect: TableEffect, message: str) -> Caution:
         file = self._files[name]
         keys = ("tasks", task, *effect.keys)
         script = file.node.find(keys)[0].child("file").value if effect.keys == ("sql",) else None
@@ -174,7 +174,7 @@ def _as_written(dependency: Dependency) -> str:
     return "{" + ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()) + "}"
 
 
-def _duplicating(name: str, task: Task, table: Table) -> str:
+def _duplicating(name: str, task: Task, table: TableRef) -> str:
     if task.type == "sql":
         remedy = "DELETE that date's rows first, or use INSERT OVERWRITE with a PARTITION"
     elif table.connection == FILES:
@@ -184,7 +184,7 @@ def _duplicating(name: str, task: Task, table: Table) -> str:
     return f'task "{name}" only adds rows to {table}, so a rerun would duplicate them; {remedy}'
 
 
-def _setting_back(name: str, task: Task, table: Table) -> str:
+def _setting_back(name: str, task: Task, table: TableRef) -> str:
     remedy = {"sql": "replace only that date's rows", "sync": 'add a "pre_clean" for that date\'s rows'}.get(
         task.type, 'use "mode: incremental" with a "pre_clean"'
     )

@@ -9,13 +9,13 @@ from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Keys
 from dawnline.model.params.values import check_value
-from dawnline.project.check_subjects import Finding, Subject, cycle_path
-from dawnline.project.problems import Hints
+from dawnline.project.check_subjects import CheckedWorkflow, Finding, cycle_path
+from dawnline.project.problems import NameSuggestions
 
 _ANY_START = date(2026, 1, 1)
 
 
-def check_schedule(subject: Subject) -> Iterator[Finding]:
+def check_schedule(subject: CheckedWorkflow) -> Iterator[Finding]:
     if subject.timetable:
         return
     workflow = subject.workflow
@@ -40,7 +40,7 @@ def check_schedule(subject: Subject) -> Iterator[Finding]:
         yield Finding(subject, ("schedule",), str(error))
 
 
-def check_days_off(subject: Subject) -> Iterator[Finding]:
+def check_days_off(subject: CheckedWorkflow) -> Iterator[Finding]:
     """Without an answer, a monthly workflow would silently lose every month that starts on a day off."""
     workflow = subject.workflow
     calendar = workflow.calendar
@@ -59,7 +59,7 @@ def check_days_off(subject: Subject) -> Iterator[Finding]:
         yield Finding(subject, ("calendar",), message, is_suspicion=True)
 
 
-def check_catchup(subject: Subject) -> Iterator[Finding]:
+def check_catchup(subject: CheckedWorkflow) -> Iterator[Finding]:
     workflow = subject.workflow
     if workflow.catchup is None:
         return
@@ -72,7 +72,7 @@ def check_catchup(subject: Subject) -> Iterator[Finding]:
         yield Finding(subject, ("catchup", "at"), str(error))
 
 
-def check_task_renames(subject: Subject) -> Iterator[Finding]:
+def check_task_renames(subject: CheckedWorkflow) -> Iterator[Finding]:
     heirs: dict[str, str] = {}
     for name, task in subject.workflow.tasks.items():
         for index, old in enumerate(task.renamed_from):
@@ -85,7 +85,7 @@ def check_task_renames(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def check_edges(subject: Subject, hints: Hints) -> Iterator[Finding]:
+def check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Finding]:
     tasks = subject.workflow.tasks
     for name, task in tasks.items():
         for earlier in task.after:
@@ -98,7 +98,7 @@ def check_edges(subject: Subject, hints: Hints) -> Iterator[Finding]:
         yield Finding(subject, ("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
 
 
-def check_outputs(subject: Subject) -> Iterator[Finding]:
+def check_outputs(subject: CheckedWorkflow) -> Iterator[Finding]:
     routes = subject.output_routes
     if isinstance(routes, InputError):
         yield Finding(subject, ("tasks",), str(routes))
@@ -112,7 +112,7 @@ def check_outputs(subject: Subject) -> Iterator[Finding]:
         yield Finding(subject, ("tasks", tie.task, "after"), message)
 
 
-def check_preconditions(subject: Subject, hints: Hints) -> Iterator[Finding]:
+def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Finding]:
     for name, task in subject.workflow.tasks.items():
         if task.precondition is None or isinstance(routes := subject.output_routes, InputError):
             continue
@@ -124,7 +124,7 @@ def check_preconditions(subject: Subject, hints: Hints) -> Iterator[Finding]:
                 yield Finding(subject, ("tasks", name, "precondition", "outputs", output), message)
 
 
-def check_scheduled_values(subject: Subject) -> Iterator[Finding]:
+def check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Finding]:
     workflow = subject.workflow
     owners: dict[Keys, Mapping[str, Param]] = {("tasks", name): task.params for name, task in workflow.tasks.items()}
     for at, params in ({(): workflow.params} | owners).items():

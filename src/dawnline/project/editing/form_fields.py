@@ -15,7 +15,7 @@ _OR_TEXT = ("Interval", "ShellLabel")
 """The models beside which a text means something else."""
 
 
-class Shape(BaseModel):
+class FormField(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     kind: Literal[
@@ -27,9 +27,9 @@ class Shape(BaseModel):
     preset: str = ""
     """Its default as it would be written, where it is one plain value."""
     choices: list[str] = []
-    of: "Shape | None" = None
+    of: "FormField | None" = None
     """The items of a list, or the values of a mapping."""
-    fields: dict[str, "Shape"] = {}
+    fields: dict[str, "FormField"] = {}
     short: str | None = None
     """The field of a record that may be written in its place."""
     is_switch: bool = False
@@ -38,28 +38,28 @@ class Shape(BaseModel):
     """A mapping whose keys may be written as a list."""
 
 
-class Shapes(BaseModel):
+class FormFields(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
-    workflow: dict[str, Shape]
+    workflow: dict[str, FormField]
     """But for its tasks."""
-    task: dict[str, Shape]
+    task: dict[str, FormField]
     """What a task of any type may say."""
-    types: dict[str, dict[str, Shape]]
+    types: dict[str, dict[str, FormField]]
     """What each type adds."""
-    dataset: dict[str, Shape]
-    transform: dict[str, Shape]
-    stream: dict[str, Shape]
+    dataset: dict[str, FormField]
+    transform: dict[str, FormField]
+    stream: dict[str, FormField]
 
 
 @cache
-def shapes() -> Shapes:
+def shapes() -> FormFields:
     workflow, dataset, transform = json_schema("workflow"), json_schema("dataset"), json_schema("transform")
     models = workflow["$defs"]
     tasks = {name: _fields(models[task_form(name).__name__], models) for name in written_types()}
     del workflow["properties"]["tasks"]
     common = TaskForm.model_fields
-    return Shapes(
+    return FormFields(
         workflow=_fields(workflow, models),
         task={key: each for key, each in next(iter(tasks.values())).items() if key in common},
         types={
@@ -72,7 +72,7 @@ def shapes() -> Shapes:
     )
 
 
-def _fields(model: _Schema, models: dict[str, _Schema]) -> dict[str, Shape]:
+def _fields(model: _Schema, models: dict[str, _Schema]) -> dict[str, FormField]:
     """Those that are required come first."""
     required, fields = model.get("required", ()), {}
     for key, each in sorted(model["properties"].items(), key=lambda pair: pair[0] not in required):
@@ -82,7 +82,7 @@ def _fields(model: _Schema, models: dict[str, _Schema]) -> dict[str, Shape]:
     return fields
 
 
-def _shape(schema: _Schema, models: dict[str, _Schema]) -> Shape:
+def _shape(schema: _Schema, models: dict[str, _Schema]) -> FormField:
     options = _options(schema)
     names = [each["$ref"].rpartition("/")[2] for each in options if "$ref" in each]
     lists = [each for each in options if "items" in each]
@@ -92,29 +92,29 @@ def _shape(schema: _Schema, models: dict[str, _Schema]) -> Shape:
             iter(mappings[0].get("patternProperties", {}).values())
         )
         of = _shape(values, models)
-        return Shape(kind="any") if of.kind == "any" else Shape(kind="mapping", of=of, is_listed=bool(lists))
+        return FormField(kind="any") if of.kind == "any" else FormField(kind="mapping", of=of, is_listed=bool(lists))
     if lists and not any(map(_is_flag, options)):
-        return Shape(kind="list", of=_shape(lists[-1]["items"], models))
+        return FormField(kind="list", of=_shape(lists[-1]["items"], models))
     if names == ["ScriptFile"]:
-        return Shape(kind="script")
+        return FormField(kind="script")
     if names and "properties" in (model := models[names[0]]):
         fields, short = _fields(model, models), None
         if names[0] in _OR_TEXT:
-            return Shape(kind="either", fields=fields)
+            return FormField(kind="either", fields=fields)
         if len(options) > 1 and not any("prefixItems" in each for each in options):
             short = _SHORTHANDS.get(names[0]) or next(iter(model.get("required") or fields))
-        return Shape(kind="record", fields=fields, short=short, is_switch=any(map(_is_flag, options)))
-    return _scalar(options[0]) if options and not names else Shape(kind="any")
+        return FormField(kind="record", fields=fields, short=short, is_switch=any(map(_is_flag, options)))
+    return _scalar(options[0]) if options and not names else FormField(kind="any")
 
 
-def _scalar(schema: _Schema) -> Shape:
+def _scalar(schema: _Schema) -> FormField:
     if _is_flag(schema):
-        return Shape(kind="flag")
+        return FormField(kind="flag")
     if "enum" in schema:
-        return Shape(kind="choice", choices=schema["enum"])
+        return FormField(kind="choice", choices=schema["enum"])
     if schema.get("is_duration"):
-        return Shape(kind="duration")
-    return Shape(kind="number" if schema.get("type") in ("integer", "number") else "text")
+        return FormField(kind="duration")
+    return FormField(kind="number" if schema.get("type") in ("integer", "number") else "text")
 
 
 def _is_flag(schema: _Schema) -> bool:

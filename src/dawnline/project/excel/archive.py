@@ -30,7 +30,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, RuntimeErr
 
 
 @dataclass
-class Features:
+class SheetFeatures:
     """Of one sheet. Rows and columns count from 0."""
 
     height: int = 0
@@ -73,7 +73,7 @@ class Archive:
         file.seek(0)
         return file
 
-    def _survey(self) -> dict[str, Features]:
+    def _survey(self) -> dict[str, SheetFeatures]:
         workbook = list(self._elements("xl/workbook.xml", "sheet", "calcPr"))
         # Libraries that cannot calculate store 0 for each formula, and ask for this.
         is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook)
@@ -89,8 +89,8 @@ class Archive:
         features = {part: self._features(part, lengths, is_stale) for part in set(parts.values())}
         return {name: features[part] for name, part in parts.items()}
 
-    def _features(self, part: str, lengths: list[int], is_stale: bool) -> Features:
-        found, row = Features(), -1
+    def _features(self, part: str, lengths: list[int], is_stale: bool) -> SheetFeatures:
+        found, row = SheetFeatures(), -1
         for element in self._walk(part, "row"):
             row, column = int(element.get("r", row + 2)) - 1, -1
             if element.get("hidden") in ("1", "true"):

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 
 from dawnline.errors import InputError
 from dawnline.project.problems import ProjectError
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain
 
 CELL_CHARACTERS = 32_767
@@ -51,7 +51,7 @@ def to_yaml(value: Plain, indent: int | None = None) -> str:
 
 def from_yaml(text: str) -> Plain:
     try:
-        document = read_plain(Source("", "value:\n " + text.replace("\n", "\n ")))
+        document = read_plain(SourceFile("", "value:\n " + text.replace("\n", "\n ")))
     except ProjectError as error:
         raise InputError(error.problems[0].message) from None
     return document["value"] if isinstance(document, dict) else None

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from dawnline.model.fields import Keys, quote
 from dawnline.project.excel.cells import to_yaml
-from dawnline.project.excel.diagnostics import Place, Remark
-from dawnline.project.excel.sources import Sources
-from dawnline.project.excel.workflow_builder import Sketch
-from dawnline.project.problems import Doubts, Problem, ProjectError
+from dawnline.project.excel.diagnostics import CellLocation, Remark
+from dawnline.project.excel.sources import WorkflowSources
+from dawnline.project.excel.workflow_builder import WorkflowBuilder
+from dawnline.project.problems import InvalidKeys, Problem, ProjectError
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Node, Source
+from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
 _HINT = re.compile(r'; did you mean ".*"\?')
 _QUOTED = re.compile(r'"([^"]+)"')
@@ -22,7 +22,7 @@ _QUOTED = re.compile(r'"([^"]+)"')
 class _Candidate:
     """What is checked in the place of a workflow's file. It has one value on each line, so a line names a cell."""
 
-    sketch: Sketch
+    sketch: WorkflowBuilder
 
     @cached_property
     def text(self) -> str:
@@ -31,13 +31,13 @@ class _Candidate:
     @cached_property
     def values(self) -> dict[int, tuple[Keys, object]]:
         try:
-            root = read_document(Source("", self.text), [], Doubts())
+            root = read_document(SourceFile("", self.text), [], InvalidKeys())
         except ProjectError:
             return {}
         return {node.line: (keys, node.value) for keys, node in _walk(root, ())}
 
     @cached_property
-    def mentions(self) -> dict[str, Place]:
+    def mentions(self) -> dict[str, CellLocation]:
         """The first cell that has each text, such as a script's path."""
         texts = ((keys, value) for keys, value in reversed(self.values.values()) if isinstance(value, str))
         return {value.removeprefix("./"): self.sketch.origin(keys) for keys, value in texts}
@@ -57,13 +57,15 @@ def _is_of_name(key: str, message: str) -> bool:
     return message.startswith(starts)
 
 
-def _walk(node: Node, keys: Keys) -> Iterator[tuple[Keys, Node]]:
+def _walk(node: YamlNode, keys: Keys) -> Iterator[tuple[Keys, YamlNode]]:
     yield keys, node
     for key, child in enumerate(node.value) if isinstance(node.value, list) else node.entries.items():
         yield from _walk(child, (*keys, key))
 
 
-def check_import(sources: Sources, sketches: Mapping[str, Sketch], removed: Collection[str]) -> Iterator[Remark]:
+def check_import(
+    sources: WorkflowSources, sketches: Mapping[str, WorkflowBuilder], removed: Collection[str]
+) -> Iterator[Remark]:
     """`sketches` are by path. A problem that another file has without the import is not the workbook's."""
     candidates = {path: _Candidate(sketch) for path, sketch in sketches.items()}
     unsaved: dict[str, bytes | None] = dict.fromkeys(removed)
@@ -85,11 +87,11 @@ def check_import(sources: Sources, sketches: Mapping[str, Sketch], removed: Coll
             yield Remark(_cause(problem, candidates.values()), told)
 
 
-def _cause(problem: Problem, candidates: Collection[_Candidate]) -> Place:
+def _cause(problem: Problem, candidates: Collection[_Candidate]) -> CellLocation:
     """For a problem in another file: the cell that names that file, or the workflow that the problem names."""
     words = {*_QUOTED.findall(problem.message), *re.findall(r"[\w.-]+", problem.message)}
     named = [each for each in candidates if each.sketch.name in words]
     for candidate in (*named, *candidates):
         if place := candidate.mentions.get(problem.file):
             return place
-    return named[0].sketch.row.place("workflow") if named else Place()
+    return named[0].sketch.row.place("workflow") if named else CellLocation()

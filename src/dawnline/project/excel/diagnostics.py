@@ -9,7 +9,7 @@ MOST_REMARKS = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class CellLocation:
     """As much of it as there is: a problem may be a whole sheet's, or the workbook's."""
 
     sheet: str | None = None
@@ -26,7 +26,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    place: Place
+    place: CellLocation
     message: str
 
     def __str__(self) -> str:
@@ -39,17 +39,17 @@ class Remarks:
     """Any one of these stops the import."""
     notes: list[Remark] = field(default_factory=list)
 
-    def refuse(self, place: Place, message: str) -> None:
+    def refuse(self, place: CellLocation, message: str) -> None:
         self.problems.append(Remark(place, message))
 
-    def note(self, place: Place, message: str) -> None:
+    def note(self, place: CellLocation, message: str) -> None:
         self.notes.append(Remark(place, message))
 
 
 class CellError(InputError):
     """It ends the reading of one row."""
 
-    def __init__(self, place: Place, message: str) -> None:
+    def __init__(self, place: CellLocation, message: str) -> None:
         super().__init__(message)
         self.place = place
 
@@ -61,4 +61,4 @@ def in_order(remarks: Iterable[Remark]) -> list[Remark]:
     unique.sort(key=lambda each: (sheets[each.place.sheet], each.place.row or 0))
     if len(unique) <= MOST_REMARKS:
         return unique
-    return [*unique[:MOST_REMARKS], Remark(Place(), f"and {len(unique) - MOST_REMARKS:,} more")]
+    return [*unique[:MOST_REMARKS], Remark(CellLocation(), f"and {len(unique) - MOST_REMARKS:,} more")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.alert_rule import Language, refuse_tokens
-from dawnline.project.excel.sources import Sources, folder_of, select
+from dawnline.project.excel.sources import WorkflowSources, folder_of, select
 from dawnline.project.excel.workflows_to_rows import encode, no_records
 from dawnline.project.excel.writer import write_workbook
 from dawnline.project.problems import ProjectError
@@ -38,7 +38,7 @@ class Export(NamedTuple):
 
 
 def export_workbook(
-    sources: Sources, language: Language, names: Collection[str] = (), folder: str | None = None
+    sources: WorkflowSources, language: Language, names: Collection[str] = (), folder: str | None = None
 ) -> Export:
     records, notes = no_records(), []
     folders = {name: folder_of(paths[0]) for name, paths in sources.paths.items()}

@@ -9,16 +9,16 @@ from typing import Literal
 
 from dawnline.errors import InputError
 from dawnline.project.excel.checks import check_import
-from dawnline.project.excel.diagnostics import Place, Remark, Remarks, in_order
+from dawnline.project.excel.diagnostics import CellLocation, Remark, Remarks, in_order
 from dawnline.project.excel.merge import merged_text
 from dawnline.project.excel.reader import read_rows
 from dawnline.project.excel.rows_to_workflows import Decoder
-from dawnline.project.excel.sources import Sources, clean_folder, folder_of, from_workflows, select
-from dawnline.project.excel.workflow_builder import Sketch
+from dawnline.project.excel.sources import WorkflowSources, clean_folder, folder_of, from_workflows, select
+from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import WORKFLOWS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 
 ChangeKind = Literal["new", "changed", "moved", "same"]
@@ -27,9 +27,9 @@ _LONGEST_NAME_BYTES = 250
 
 
 @dataclass(frozen=True)
-class Change:
+class ImportChange:
     workflow: str
-    place: Place
+    place: CellLocation
     path: str
     text: str
     old_path: str | None = None
@@ -52,8 +52,8 @@ def _lines(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Plan:
-    changes: list[Change] = field(default_factory=list)
+class ImportPlan:
+    changes: list[ImportChange] = field(default_factory=list)
     """One for each workflow, unless there are problems."""
     problems: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
@@ -72,20 +72,20 @@ class Plan:
 
 
 def plan_import(
-    sources: Sources, workbook: bytes, names: Collection[str] = (), folder: str | None = None, into: str = ""
-) -> Plan:
+    sources: WorkflowSources, workbook: bytes, names: Collection[str] = (), folder: str | None = None, into: str = ""
+) -> ImportPlan:
     """`names` and `folder` choose among the workbook's workflows. A new one without a folder goes `into` that."""
     remarks, into = Remarks(), clean_folder(from_workflows(into))
     try:
         rows = read_rows(workbook, remarks)
     except InputError as error:
-        return Plan(problems=[Remark(Place(), str(error))])
-    changes: list[Change] = []
+        return ImportPlan(problems=[Remark(CellLocation(), str(error))])
+    changes: list[ImportChange] = []
     # Without a sheet, a column or a cell, most of what is left would look wrong too.
     if not remarks.problems:
         sketches = Decoder(rows, sources.has_file, sources.loader.space.form.timezone, remarks).decode()
         if not (sketches or remarks.problems):
-            remarks.refuse(Place(), "the workbook has no workflows; add a row for each to its first sheet")
+            remarks.refuse(CellLocation(), "the workbook has no workflows; add a row for each to its first sheet")
         chosen = select({name: each.folder for name, each in sketches.items()}, names, folder, "the workbook")
         for name in chosen:
             try:
@@ -95,10 +95,10 @@ def plan_import(
         by_path = {each.path: sketches[each.workflow] for each in changes}
         moved = [str(each.old_path) for each in changes if each.kind == "moved"]
         remarks.problems += check_import(sources, by_path, moved)
-    return Plan([] if remarks.problems else changes, in_order(remarks.problems), in_order(remarks.notes))
+    return ImportPlan([] if remarks.problems else changes, in_order(remarks.problems), in_order(remarks.notes))
 
 
-def _change(sources: Sources, sketch: Sketch, into: str, remarks: Remarks) -> Change:
+def _change(sources: WorkflowSources, sketch: WorkflowBuilder, into: str, remarks: Remarks) -> ImportChange:
     name, place, old_path = sketch.name, sketch.row.place("workflow"), sources.path_of(sketch.name)
     if old_path and sketch.folder in ("", clean_folder(folder_of(old_path))):
         path = old_path
@@ -106,7 +106,7 @@ def _change(sources: Sources, sketch: Sketch, into: str, remarks: Remarks) -> Ch
         file = posixpath.basename(old_path or f"{name}.yaml")
         path = posixpath.join(WORKFLOWS_FOLDER, sketch.folder or into, file)
     if not sketch.is_whole:
-        return Change(name, place, path, "", old_path)
+        return ImportChange(name, place, path, "", old_path)
     if len(name.encode()) > _LONGEST_NAME_BYTES:
         raise InputError(f"the name is too long for a file; use at most {_LONGEST_NAME_BYTES} bytes")
     old_text = ""
@@ -114,10 +114,10 @@ def _change(sources: Sources, sketch: Sketch, into: str, remarks: Remarks) -> Ch
         sources.loader.contents.source(old_path, MAX_YAML_BYTES)  # It refuses what is not UTF-8.
         old_text = sources.loader.contents.read(old_path).decode()
     try:
-        text = merged_text(Source(old_path or path, old_text), sketch.document())
+        text = merged_text(SourceFile(old_path or path, old_text), sketch.document())
     except ProjectError as error:
         remarks.note(place, f"its file is replaced as a whole, as it cannot be read: {error.problems[0]}")
-        text = rewrite(Source(path, ""), sketch.document())
+        text = rewrite(SourceFile(path, ""), sketch.document())
     if len(text.encode()) > MAX_YAML_BYTES:
         raise InputError(f"its file would be over {MAX_YAML_BYTES // 2**20} MiB; move its scripts to files")
-    return Change(name, place, path, text, old_path, old_text)
+    return ImportChange(name, place, path, text, old_path, old_text)

@@ -14,7 +14,7 @@ def folded(text: str) -> str:
     return re.sub(r"[\s_*:\u200b\ufeff]|(?<=\w)-", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-class Words:
+class Choices:
     """The choices of a column: each as it is written, with its other spellings between commas."""
 
     def __init__(self, spellings: Mapping[str, str]) -> None:
@@ -27,13 +27,13 @@ class Words:
         return self._meanings.get(folded(text))
 
 
-SWITCH = Words({"true": "yes,y,on,1,是,真", "false": "no,n,off,0,否,假"})
-SCHEDULE_TYPES = Words({"scheduled": "调度,调度任务,定时", "ad-hoc": "manual,非调度,非调度任务,手动"})
-UNITS = Words(
+SWITCH = Choices({"true": "yes,y,on,1,是,真", "false": "no,n,off,0,否,假"})
+SCHEDULE_TYPES = Choices({"scheduled": "调度,调度任务,定时", "ad-hoc": "manual,非调度,非调度任务,手动"})
+UNITS = Choices(
     {"Hours": "hour,h,小时,时", "Minutes": "minute,min,m,分钟,分", "Seconds": "second,sec,s,秒", "Days": "day,d,天"}
 )
-STATES = Words({"published": "已发布", "unpublished": "未发布"})
-TASK_TYPES = Words(
+STATES = Choices({"published": "已发布", "unpublished": "未发布"})
+TASK_TYPES = Choices(
     {
         "command": "shell,shell任务",
         "python": "python任务",
@@ -45,8 +45,8 @@ TASK_TYPES = Words(
     }
     | dict.fromkeys(("noop", "refresh", "transform", "check", "wait", "http"), "")
 )
-EDGES = Words({"strong": "success,强,强依赖", "weak": "finished,弱,弱依赖", "failure": "失败", "trigger": "触发"})
-SOURCES = Words(
+EDGES = Choices({"strong": "success,强,强依赖", "weak": "finished,弱,弱依赖", "failure": "失败", "trigger": "触发"})
+SOURCES = Choices(
     {
         "value": "constant,macro,custom,常量,时间宏,自定义",
         "query": "sql,sql返回值",
@@ -70,7 +70,7 @@ _TASK_KINDS = {
 
 
 @dataclass(frozen=True)
-class Column:
+class SheetColumn:
     key: str
     zh: str
     en: str
@@ -78,7 +78,7 @@ class Column:
     """More headers that mean it, between commas."""
     width: int = 16
     """Zero for one that is read and never written."""
-    words: Words | None = None
+    words: Choices | None = None
     is_required: bool = False
     hint: tuple[str, str] | None = None
     """In Chinese and in English."""
@@ -96,7 +96,7 @@ class Sheet:
     zh: str
     en: str
     others: str
-    columns: tuple[Column, ...]
+    columns: tuple[SheetColumn, ...]
 
     def name(self, language: Language) -> str:
         return self.zh if language == "zh" else self.en
@@ -106,25 +106,27 @@ class Sheet:
         return [self.zh, self.en, *self.others.split(",")]
 
     @cached_property
-    def by_key(self) -> dict[str, Column]:
+    def by_key(self) -> dict[str, SheetColumn]:
         return {column.key: column for column in self.columns}
 
     @cached_property
-    def by_header(self) -> dict[str, Column]:
+    def by_header(self) -> dict[str, SheetColumn]:
         return {folded(header): column for column in self.columns for header in column.headers}
 
 
 _OF_WORKFLOW = "作业名,作业,工作流,工作流名称,workflow name,job,job name"
 _OF_TASK = "任务名,任务,task name"
-_WORKFLOW = Column("workflow", "作业名称", "Workflow", f"{_OF_WORKFLOW},所属作业", 24, is_required=True)
-_TASK = Column("task", "任务名称", "Task", _OF_TASK, 20, is_required=True)
-_DESCRIPTION = Column("description", "描述", "Description", "备注,说明,作业描述,任务描述,comment,remark,remarks", 36)
+_WORKFLOW = SheetColumn("workflow", "作业名称", "Workflow", f"{_OF_WORKFLOW},所属作业", 24, is_required=True)
+_TASK = SheetColumn("task", "任务名称", "Task", _OF_TASK, 20, is_required=True)
+_DESCRIPTION = SheetColumn(
+    "description", "描述", "Description", "备注,说明,作业描述,任务描述,comment,remark,remarks", 36
+)
 _SETTING_COLUMNS = (
-    Column(
+    SheetColumn(
         "name", "名称", "Name", "配置名称,配置名,配置项,参数名,参数名称,键,关键字,key,parameter,config name,setting", 26
     ),
-    Column("value", "值", "Value", "配置值,参数值,config value", 48),
-    Column(
+    SheetColumn("value", "值", "Value", "配置值,参数值,config value", 48),
+    SheetColumn(
         "source",
         "来源",
         "Source",
@@ -134,7 +136,7 @@ _SETTING_COLUMNS = (
             "Usually empty. An input: query, if its value is SQL. An output: result or duration.",
         ),
     ),
-    Column("required", "是否需要", "Required", "是否必需,是否必填,is required", 0, SWITCH),
+    SheetColumn("required", "是否需要", "Required", "是否必需,是否必填,is required", 0, SWITCH),
 )
 
 WORKFLOWS = Sheet(
@@ -142,9 +144,9 @@ WORKFLOWS = Sheet(
     "Workflows",
     "工作流,workflow,job,jobs",
     (
-        Column("workflow", "作业名称", "Workflow", f"{_OF_WORKFLOW},名称,name", 24, is_required=True),
-        Column("folder", "文件夹", "Folder", "目录"),
-        Column(
+        SheetColumn("workflow", "作业名称", "Workflow", f"{_OF_WORKFLOW},名称,name", 24, is_required=True),
+        SheetColumn("folder", "文件夹", "Folder", "目录"),
+        SheetColumn(
             "kind",
             "调度类型",
             "Schedule type",
@@ -155,7 +157,7 @@ WORKFLOWS = Sheet(
                 "scheduled is run by the timer; ad-hoc only on request.",
             ),
         ),
-        Column(
+        SheetColumn(
             "schedule",
             "cron表达式",
             "Cron expression",
@@ -166,9 +168,9 @@ WORKFLOWS = Sheet(
                 "Unix or Quartz cron, or words such as daily 02:00.",
             ),
         ),
-        Column("interval", "调度间隔", "Interval", "间隔,schedule interval", 10),
-        Column("unit", "间隔单位", "Interval unit", "单位,unit", 13, UNITS),
-        Column(
+        SheetColumn("interval", "调度间隔", "Interval", "间隔,schedule interval", 10),
+        SheetColumn("unit", "间隔单位", "Interval unit", "单位,unit", 13, UNITS),
+        SheetColumn(
             "start",
             "开始时间",
             "Start time",
@@ -179,8 +181,8 @@ WORKFLOWS = Sheet(
                 "A date is the first business date. With a time of day, or an interval, it is when runs begin.",
             ),
         ),
-        Column("end", "结束时间", "End time", "结束日期,end,end date", 18),
-        Column(
+        SheetColumn("end", "结束时间", "End time", "结束日期,end,end date", 18),
+        SheetColumn(
             "task_limit",
             "并行度",
             "Parallelism",
@@ -188,11 +190,11 @@ WORKFLOWS = Sheet(
             12,
             hint=("一个实例里同时运行的任务数。", "How many tasks of one instance run at once."),
         ),
-        Column("priority", "优先级", "Priority", "", 10),
-        Column("owner", "负责人", "Owner", "创建人"),
+        SheetColumn("priority", "优先级", "Priority", "", 10),
+        SheetColumn("owner", "负责人", "Owner", "创建人"),
         _DESCRIPTION,
-        Column("state", "状态", "Status", "state", 0, STATES),
-        Column("hidden", "是否隐藏", "Hidden", "is hidden", 0),
+        SheetColumn("state", "状态", "Status", "state", 0, STATES),
+        SheetColumn("hidden", "是否隐藏", "Hidden", "is hidden", 0),
     ),
 )
 WORKFLOW_SETTINGS = Sheet(
@@ -202,13 +204,13 @@ WORKFLOW_SETTINGS = Sheet(
     "job settings,job config,job configs,job configuration",
     (
         _WORKFLOW,
-        Column(
+        SheetColumn(
             "kind",
             "类型",
             "Type",
             "配置类型,config type,setting type",
             10,
-            Words(_WORKFLOW_KINDS),
+            Choices(_WORKFLOW_KINDS),
             is_required=True,
             hint=(
                 "1 参数；-1 失败重试；setting 作业文件里的任意键，如 deadline；yaml 同上，值是列表或映射。",
@@ -224,10 +226,10 @@ GROUPS = Sheet(
     "task group,groups",
     (
         _WORKFLOW,
-        Column(
+        SheetColumn(
             "group", "任务组名称", "Task group", "任务组,任务组名,名称,组名,name,group,group name,task group name", 24
         ),
-        Column("kind", "类型", "Type", "任务组类型,group type"),
+        SheetColumn("kind", "类型", "Type", "任务组类型,group type"),
     ),
 )
 TASKS = Sheet(
@@ -236,9 +238,9 @@ TASKS = Sheet(
     "task",
     (
         _WORKFLOW,
-        Column("task", "任务名称", "Task", f"{_OF_TASK},名称,name", 20, is_required=True),
-        Column("kind", "任务类型", "Task type", "类型,type", 12, TASK_TYPES, is_required=True),
-        Column(
+        SheetColumn("task", "任务名称", "Task", f"{_OF_TASK},名称,name", 20, is_required=True),
+        SheetColumn("kind", "任务类型", "Task type", "类型,type", 12, TASK_TYPES, is_required=True),
+        SheetColumn(
             "command",
             "命令",
             "Command",
@@ -249,7 +251,7 @@ TASKS = Sheet(
                 "The script, or its path in the project. For job, a workflow's name; for http, a URL.",
             ),
         ),
-        Column(
+        SheetColumn(
             "is_file",
             "是否文件",
             "Is file",
@@ -261,13 +263,13 @@ TASKS = Sheet(
                 "If empty, a path that ends in .sh, .py or .sql is a file. false takes the command as the script.",
             ),
         ),
-        Column("group", "任务组", "Task group", "所属任务组,任务组名称,group"),
-        Column("position", "位置", "Position", "", 12),
+        SheetColumn("group", "任务组", "Task group", "所属任务组,任务组名称,group"),
+        SheetColumn("position", "位置", "Position", "", 12),
         _DESCRIPTION,
-        Column("method", "请求方式", "Request method", "method", 0),
-        Column("workspace", "工作空间", "Workspace", "", 0),
-        Column("hdfs_workspace", "HDFS工作空间", "HDFS workspace", "", 0),
-        Column("token", "token", "Token", "", 0),
+        SheetColumn("method", "请求方式", "Request method", "method", 0),
+        SheetColumn("workspace", "工作空间", "Workspace", "", 0),
+        SheetColumn("hdfs_workspace", "HDFS工作空间", "HDFS workspace", "", 0),
+        SheetColumn("token", "token", "Token", "", 0),
     ),
 )
 DEPENDENCIES = Sheet(
@@ -277,7 +279,7 @@ DEPENDENCIES = Sheet(
     (
         _WORKFLOW,
         _TASK,
-        Column(
+        SheetColumn(
             "upstream",
             "依赖任务",
             "Depends on",
@@ -285,7 +287,7 @@ DEPENDENCIES = Sheet(
             20,
             is_required=True,
         ),
-        Column(
+        SheetColumn(
             "kind",
             "依赖类型",
             "Dependency type",
@@ -306,13 +308,13 @@ TASK_SETTINGS = Sheet(
     (
         _WORKFLOW,
         _TASK,
-        Column(
+        SheetColumn(
             "kind",
             "配置类型",
             "Type",
             "类型,config type,setting type",
             10,
-            Words(_TASK_KINDS | _WORKFLOW_KINDS),
+            Choices(_TASK_KINDS | _WORKFLOW_KINDS),
             is_required=True,
             hint=(
                 "1 参数；0 输出；-1 失败重试；10 时间条件；20 条件不满足时 skip 或 fail；"

@@ -9,23 +9,23 @@ from dawnline.project.excel.diagnostics import Remarks
 from dawnline.project.excel.rows import as_rows
 from dawnline.project.excel.rows_to_workflows import Decoder
 from dawnline.project.excel.workflows_to_rows import encode, no_records
-from dawnline.project.problems import Doubts, ProjectError
+from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rewrite, with_value
 
 _Way = tuple[str, ...]
 
 
-def merged_text(source: Source, wanted: dict[str, Plain]) -> str:
+def merged_text(source: SourceFile, wanted: dict[str, Plain]) -> str:
     """A workbook does not keep whether a file says `after: a` or `after: [a]`. So it is compared with the file as that
     would come back from a workbook, and only what differs from that is changed."""
     written = read_plain(source)
     text = rewrite(source, _merge(written, _exported(written), wanted))
-    result = written if text == source.text else read_plain(Source(source.path, text))
+    result = written if text == source.text else read_plain(SourceFile(source.path, text))
     for way in _ordered(wanted):
         if (order := list(_at(wanted, way))) != list(_at(result, way)):
-            text = _reordered(Source(source.path, text), way, order)
+            text = _reordered(SourceFile(source.path, text), way, order)
     return text
 
 
@@ -63,21 +63,21 @@ def _ordered(document: Plain) -> Iterator[_Way]:
     return (way for way in ways if len(_at(document, way)) > 1)
 
 
-def _reordered(source: Source, way: _Way, order: list[str]) -> str:
+def _reordered(source: SourceFile, way: _Way, order: list[str]) -> str:
     document = read_plain(source)
     entries = _at(document, way)
     with suppress(ProjectError):
         text = _with_lines_moved(source, way, order)
-        if (result := read_plain(Source(source.path, text))) == document and list(_at(result, way)) == order:
+        if (result := read_plain(SourceFile(source.path, text))) == document and list(_at(result, way)) == order:
             return text
     # Entries that share a line are written anew.
     emptied = rewrite(source, with_value(document, way, ""))
-    return rewrite(Source(source.path, emptied), with_value(document, way, {key: entries[key] for key in order}))
+    return rewrite(SourceFile(source.path, emptied), with_value(document, way, {key: entries[key] for key in order}))
 
 
-def _with_lines_moved(source: Source, way: _Way, order: list[str]) -> str:
+def _with_lines_moved(source: SourceFile, way: _Way, order: list[str]) -> str:
     """Each entry takes along the comments above it. The empty lines between entries stay where they are."""
-    node, _ = read_document(Source("", source.text.removeprefix("\ufeff")), [], Doubts()).find(way)
+    node, _ = read_document(SourceFile("", source.text.removeprefix("\ufeff")), [], InvalidKeys()).find(way)
     lines = source.text.removesuffix("\n").split("\n")
     heads = {key: entry.line - 1 for key, entry in node.entries.items()}
     last = max(heads.values())

@@ -10,11 +10,11 @@ from xlsxwriter.utility import xl_col_to_name
 
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
-from dawnline.project.excel.archive import MAX_CELLS, Archive, Features
+from dawnline.project.excel.archive import MAX_CELLS, Archive, SheetFeatures
 from dawnline.project.excel.cells import CELL_CHARACTERS, text_of, trimmed
-from dawnline.project.excel.diagnostics import Place, Remarks
-from dawnline.project.excel.layout import SHEETS, TASKS, WORKFLOWS, Column, Record, Sheet, folded
-from dawnline.project.excel.rows import Heading, Row, Rows
+from dawnline.project.excel.diagnostics import CellLocation, Remarks
+from dawnline.project.excel.layout import SHEETS, TASKS, WORKFLOWS, Record, Sheet, SheetColumn, folded
+from dawnline.project.excel.rows import Heading, Rows, SheetRow
 
 _MOST_TITLE_ROWS = 50
 _LONGEST_HEADER = 100
@@ -33,7 +33,7 @@ _Cells = dict[int, object]
 def read_rows(data: bytes, remarks: Remarks) -> Rows:
     """Raises `InputError` for a file that cannot be read at all."""
     archive = Archive(data)
-    rows: dict[Sheet, list[Row]] = {sheet: [] for sheet in SHEETS}
+    rows: dict[Sheet, list[SheetRow]] = {sheet: [] for sheet in SHEETS}
     try:
         with CalamineWorkbook.from_filelike(archive.repacked()) as workbook:
             hidden = {each.name for each in workbook.sheets_metadata if each.visible != SheetVisibleEnum.Visible}
@@ -43,33 +43,37 @@ def read_rows(data: bytes, remarks: Remarks) -> Rows:
                 cells = _cells(workbook.get_sheet_by_name(name, load_merged_cells=True), features)
                 rows[sheet] = _Table(sheet, name, features, remarks).rows(cells)
                 if name in hidden and rows[sheet]:
-                    remarks.note(Place(name), "the sheet is hidden, and is imported all the same")
+                    remarks.note(CellLocation(name), "the sheet is hidden, and is imported all the same")
     except CalamineError as error:
         raise InputError(f"the workbook is damaged ({error}); open it in a spreadsheet, and save it as .xlsx") from None
     return rows
 
 
-def _find_sheets(present: dict[str, Features], remarks: Remarks) -> dict[Sheet, str]:
+def _find_sheets(present: dict[str, SheetFeatures], remarks: Remarks) -> dict[Sheet, str]:
     found: dict[Sheet, str] = {}
     others = []
     for name in present:
         if (sheet := _SHEET_OF_NAME.get(folded(name))) is None:
             others.append(name)
         elif found.setdefault(sheet, name) != name:
-            remarks.refuse(Place(name), f"it means the same as the sheet {quote(found[sheet])}; keep one of them")
+            remarks.refuse(
+                CellLocation(name), f"it means the same as the sheet {quote(found[sheet])}; keep one of them"
+            )
     absent = [name for sheet in SHEETS if sheet not in found for name in (sheet.zh, sheet.en)]
     for name in (name for name in others if present[name].height):
         if hint := did_you_mean(name, absent):
-            remarks.refuse(Place(name), f"no sheet has this name{hint}")
+            remarks.refuse(CellLocation(name), f"no sheet has this name{hint}")
         else:
-            remarks.note(Place(name), "this is none of the six sheets, and is not read")
+            remarks.note(CellLocation(name), "this is none of the six sheets, and is not read")
     for sheet in (WORKFLOWS, TASKS):
         if sheet not in found:
-            remarks.refuse(Place(), f'the workbook has no sheet "{sheet.zh}" or "{sheet.en}"; start from the template')
+            remarks.refuse(
+                CellLocation(), f'the workbook has no sheet "{sheet.zh}" or "{sheet.en}"; start from the template'
+            )
     return {sheet: found[sheet] for sheet in SHEETS if sheet in found}
 
 
-def _cells(sheet: CalamineSheet, features: Features) -> dict[int, _Cells]:
+def _cells(sheet: CalamineSheet, features: SheetFeatures) -> dict[int, _Cells]:
     """By row from 0. A merged cell counts for each of its rows that holds anything else."""
     rows: dict[int, _Cells] = {}
     grid: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -94,7 +98,7 @@ def _is_blank(value: object) -> bool:
 
 
 class _Table:
-    def __init__(self, sheet: Sheet, name: str, features: Features, remarks: Remarks) -> None:
+    def __init__(self, sheet: Sheet, name: str, features: SheetFeatures, remarks: Remarks) -> None:
         self._sheet = sheet
         self._name = name
         self._features = features
@@ -103,7 +107,7 @@ class _Table:
         self._parts: dict[str, list[int]] = {}
         """The columns that each key is read from: its own, and those that continue it."""
 
-    def rows(self, cells: dict[int, _Cells]) -> list[Row]:
+    def rows(self, cells: dict[int, _Cells]) -> list[SheetRow]:
         filled = {number: row for number, row in cells.items() if not all(map(_is_blank, row.values()))}
         if not filled:
             return []
@@ -116,13 +120,15 @@ class _Table:
         self._remark_on_unread(top, below)
         if hidden := sorted(self._features.hidden_rows.intersection(below)):
             message = f"hidden rows are imported all the same: this one, and {len(hidden) - 1:,} more"
-            self._remarks.note(Place(self._name, hidden[0] + 1), message.removesuffix(", and 0 more"))
+            self._remarks.note(CellLocation(self._name, hidden[0] + 1), message.removesuffix(", and 0 more"))
         columns = {key: (xl_col_to_name(first), self._headers[first]) for key, (first, *_) in self._parts.items()}
         heading = Heading(self._sheet, self._name, columns)
         records = ((number, self._record(number, row)) for number, row in below.items())
-        return [Row(heading, number + 1, record) for number, record in records if any(map(trimmed, record.values()))]
+        return [
+            SheetRow(heading, number + 1, record) for number, record in records if any(map(trimmed, record.values()))
+        ]
 
-    def _column(self, value: object) -> tuple[Column, int] | None:
+    def _column(self, value: object) -> tuple[SheetColumn, int] | None:
         """What a header names, and which part of it from 1."""
         if not isinstance(value, str) or len(value) > _LONGEST_HEADER:
             return None
@@ -158,7 +164,7 @@ class _Table:
         lacking = [each for each in self._sheet.columns if each.is_required and each.key not in self._parts]
         for each in lacking:
             message = f'the header has no column "{each.zh}" or "{each.en}"; add it, or mend its name'
-            self._remarks.refuse(Place(self._name, number + 1), message)
+            self._remarks.refuse(CellLocation(self._name, number + 1), message)
         return not lacking
 
     def _remark_on_unread(self, top: int, rows: dict[int, _Cells]) -> None:
@@ -197,5 +203,5 @@ class _Table:
             except InputError as error:
                 self._remarks.refuse(self._place(number, index), str(error))
 
-    def _place(self, number: int, index: int) -> Place:
-        return Place(self._name, number + 1, xl_col_to_name(index), self._headers.get(index) or None)
+    def _place(self, number: int, index: int) -> CellLocation:
+        return CellLocation(self._name, number + 1, xl_col_to_name(index), self._headers.get(index) or None)

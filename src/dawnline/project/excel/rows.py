@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
 from dawnline.project.excel.cells import trimmed
-from dawnline.project.excel.diagnostics import CellError, Place
-from dawnline.project.excel.layout import Record, Records, Sheet, Words
+from dawnline.project.excel.diagnostics import CellError, CellLocation
+from dawnline.project.excel.layout import Choices, Record, Records, Sheet
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Heading:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     heading: Heading
     number: int
     texts: Record
@@ -29,10 +29,10 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return trimmed(self.texts.get(column, ""))
 
-    def place(self, column: str) -> Place:
+    def place(self, column: str) -> CellLocation:
         """For a column that the sheet lacks, that of the row's workflow."""
         columns = self.heading.columns
-        return Place(self.heading.name, self.number, *columns.get(column) or columns["workflow"])
+        return CellLocation(self.heading.name, self.number, *columns.get(column) or columns["workflow"])
 
     def error(self, column: str, message: str) -> CellError:
         return CellError(self.place(column), message)
@@ -45,7 +45,7 @@ class Row:
         known = self.heading.sheet.by_key[column]
         raise self.error(column, f'this row needs the column "{known.zh}" or "{known.en}"; add it')
 
-    def word(self, column: str, words: Words | None = None) -> str | None:
+    def word(self, column: str, words: Choices | None = None) -> str | None:
         """What the cell means among the column's choices, unless it is empty."""
         words = words or self.heading.sheet.by_key[column].words
         if not (words and (text := self[column])):
@@ -65,14 +65,14 @@ class Row:
             raise self.error(column, str(error)) from None
 
 
-Rows = Mapping[Sheet, list[Row]]
+Rows = Mapping[Sheet, list[SheetRow]]
 
 
 def as_rows(records: Records) -> Rows:
     """As they would be read from a workbook that they were written to."""
 
-    def rows(sheet: Sheet, found: Iterable[Record]) -> list[Row]:
+    def rows(sheet: Sheet, found: Iterable[Record]) -> list[SheetRow]:
         heading = Heading(sheet, sheet.en, dict.fromkeys(sheet.by_key, ("", "")))
-        return [Row(heading, number, record) for number, record in enumerate(found, 2)]
+        return [SheetRow(heading, number, record) for number, record in enumerate(found, 2)]
 
     return {sheet: rows(sheet, found) for sheet, found in records.items()}

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from dawnline.model.fields import check_name, quote
 from dawnline.project.excel import layout
 from dawnline.project.excel.diagnostics import CellError, Remarks
-from dawnline.project.excel.rows import Row, Rows
+from dawnline.project.excel.rows import Rows, SheetRow
 from dawnline.project.excel.schedules import read_timing
 from dawnline.project.excel.scripts import Exists, read_script
 from dawnline.project.excel.settings import read_setting
 from dawnline.project.excel.sources import clean_folder
-from dawnline.project.excel.workflow_builder import Sketch
+from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.load.file_models import written_types
-from dawnline.project.problems import Hints
+from dawnline.project.problems import NameSuggestions
 
 _LONG_FORMS = {"http": "url", "transform": "name"}
 _WITHOUT_EFFECT = {
@@ -29,12 +29,12 @@ class Decoder:
         self._exists = exists
         self._zone = zone
         self._remarks = remarks
-        self._hints = Hints()
-        self._sketches: dict[str, Sketch] = {}
+        self._hints = NameSuggestions()
+        self._sketches: dict[str, WorkflowBuilder] = {}
         self._kinds: dict[tuple[str, str], str] = {}
         """The type's word of each task that has been read."""
 
-    def decode(self) -> dict[str, Sketch]:
+    def decode(self) -> dict[str, WorkflowBuilder]:
         """A row with a problem is reported and left out, so that all of them are told at once."""
         self._each(self._rows[layout.WORKFLOWS], self._name_workflow)
         own_rows = [sketch.row for sketch in self._sketches.values()]
@@ -50,7 +50,7 @@ class Decoder:
         self._each(own_rows, self._complete_workflow)
         return self._sketches
 
-    def _each(self, rows: Iterable[Row], read: Callable[[Row], None]) -> None:
+    def _each(self, rows: Iterable[SheetRow], read: Callable[[SheetRow], None]) -> None:
         for row in rows:
             try:
                 read(row)
@@ -59,13 +59,13 @@ class Decoder:
                 if sketch := self._sketches.get(row["workflow"]):
                     sketch.is_whole = False
 
-    def _sketch(self, row: Row) -> Sketch:
+    def _sketch(self, row: SheetRow) -> WorkflowBuilder:
         if (name := row.required("workflow")) not in self._sketches:
             remedy = self._hints.nearest(name, self._sketches) or "; add it there"
             raise row.error("workflow", f"the sheet of workflows has no {quote(name)}{remedy}")
         return self._sketches[name]
 
-    def _task(self, row: Row) -> tuple[str, str]:
+    def _task(self, row: SheetRow) -> tuple[str, str]:
         sketch, name = self._sketch(row), row.required("task")
         if ("tasks", name) not in sketch.origins:
             tasks = sketch.get("tasks")
@@ -73,14 +73,14 @@ class Decoder:
             raise row.error("task", f"the sheet of tasks has no {quote(name)} in {quote(sketch.name)}{remedy}")
         return "tasks", name
 
-    def _name_workflow(self, row: Row) -> None:
+    def _name_workflow(self, row: SheetRow) -> None:
         name = row.required("workflow")
-        if (first := self._sketches.setdefault(name, Sketch(name, row))).row is not row:
+        if (first := self._sketches.setdefault(name, WorkflowBuilder(name, row))).row is not row:
             raise row.error("workflow", f"{quote(name)} is also in row {first.row.number}; rename or delete one")
         with row.blamed("workflow"):
             check_name(name)
 
-    def _read_workflow(self, row: Row) -> None:
+    def _read_workflow(self, row: SheetRow) -> None:
         sketch = self._sketch(row)
         self._copy(sketch, (), row, "description", "owner", "task_limit", "priority")
         with row.blamed("folder"):
@@ -89,15 +89,15 @@ class Decoder:
             message = "an import publishes nothing, but the next `dawnline apply` publishes this one with the rest"
             self._remarks.note(row.place("state"), message)
 
-    def _copy(self, sketch: Sketch, at: tuple[str, ...], row: Row, *columns: str) -> None:
+    def _copy(self, sketch: WorkflowBuilder, at: tuple[str, ...], row: SheetRow, *columns: str) -> None:
         for column in columns:
             if row[column]:
                 sketch.put((*at, column), row[column], row.place(column))
 
-    def _read_setting(self, row: Row, at: tuple[str, ...]) -> None:
+    def _read_setting(self, row: SheetRow, at: tuple[str, ...]) -> None:
         read_setting(self._sketch(row), at, row, self._remarks)
 
-    def _read_task(self, row: Row) -> None:
+    def _read_task(self, row: SheetRow) -> None:
         sketch, name = self._sketch(row), row.required("task")
         sketch.put(at := ("tasks", name), {}, row.place("task"))
         self._copy(sketch, at, row, "description")
@@ -118,7 +118,7 @@ class Decoder:
         for column in filter(row.__getitem__, _WITHOUT_EFFECT):
             self._remarks.note(row.place(column), _WITHOUT_EFFECT[column])
 
-    def _read_command(self, sketch: Sketch, at: tuple[str, str], row: Row, word: str) -> None:
+    def _read_command(self, sketch: WorkflowBuilder, at: tuple[str, str], row: SheetRow, word: str) -> None:
         kind, command, place = layout.TYPE_OF_WORD.get(word, word), row["command"], row.place("command")
         if word == "merge":
             sketch.put((*at, "join"), "any", row.place("kind"))
@@ -135,7 +135,7 @@ class Decoder:
             # A load that is defined elsewhere, and named here, is a dataset's.
             sketch.put((*at, "refresh" if kind == "sync" else kind), command, place)
 
-    def _complete_task(self, row: Row) -> None:
+    def _complete_task(self, row: SheetRow) -> None:
         """Its settings may have given what its row did not."""
         if (word := self._kinds.pop((row["workflow"], row["task"]), None)) is None:
             return
@@ -151,7 +151,7 @@ class Decoder:
         else:
             row.required("command")
 
-    def _read_edge(self, row: Row) -> None:
+    def _read_edge(self, row: SheetRow) -> None:
         sketch, at, word = self._sketch(row), self._task(row), row.word("kind") or "strong"
         for name in filter(None, re.split(r"[\s,，;；、]+", row.required("upstream"))):
             is_trigger = self._kinds.get((sketch.name, name)) == "trigger" and word != "failure"
@@ -159,10 +159,10 @@ class Decoder:
             if sketch.get(*at, "after", name) != edge:
                 sketch.put((*at, "after", name), edge, row.place("upstream"))
 
-    def _read_group(self, row: Row, used: set[tuple[str, str]]) -> None:
+    def _read_group(self, row: SheetRow, used: set[tuple[str, str]]) -> None:
         if (self._sketch(row).name, row["group"]) not in used and row["group"]:
             self._remarks.note(row.place("group"), "no task is in this group, so it is not kept")
 
-    def _complete_workflow(self, row: Row) -> None:
+    def _complete_workflow(self, row: SheetRow) -> None:
         if "tasks" not in self._sketch(row).keys:
             raise row.error("workflow", "the workflow has no tasks; add one to the sheet of tasks")

@@ -8,11 +8,11 @@ from dawnline.model.dates.parsing import parse_date, parse_time, parse_zone, tid
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import quote
 from dawnline.project.excel.diagnostics import Remarks
-from dawnline.project.excel.rows import Row
-from dawnline.project.excel.workflow_builder import Sketch
+from dawnline.project.excel.rows import SheetRow
+from dawnline.project.excel.workflow_builder import WorkflowBuilder
 
 
-def read_timing(sketch: Sketch, zone: str, remarks: Remarks) -> None:
+def read_timing(sketch: WorkflowBuilder, zone: str, remarks: Remarks) -> None:
     """After its settings, some of which bear on its business dates. `zone` is the space's."""
     row = sketch.row
     kind, has_interval = row.word("kind"), row["interval"] not in ("", "0")
@@ -34,7 +34,7 @@ def read_timing(sketch: Sketch, zone: str, remarks: Remarks) -> None:
                 sketch.put((bound,), _read_bound(sketch, bound, zone, remarks), row.place(bound))
 
 
-def _read_interval(sketch: Sketch, row: Row) -> None:
+def _read_interval(sketch: WorkflowBuilder, row: SheetRow) -> None:
     if not (number := tidy(row["interval"])).replace(".", "", 1).isdecimal():
         raise row.error("interval", f"{quote(number)} is not a number; write one such as 30, with its unit beside it")
     if not (unit := row.word("unit")):
@@ -47,7 +47,7 @@ def _read_interval(sketch: Sketch, row: Row) -> None:
     sketch.put(("schedule", "from"), row["start"], row.place("start"))
 
 
-def _read_bound(sketch: Sketch, bound: str, zone: str, remarks: Remarks) -> str:
+def _read_bound(sketch: WorkflowBuilder, bound: str, zone: str, remarks: Remarks) -> str:
     """A date is a business date. A time of day can only be meant of a run, so it gives the date that that run has."""
     text = sketch.row[bound]
     with suppress(InputError):
@@ -65,7 +65,7 @@ def _read_bound(sketch: Sketch, bound: str, zone: str, remarks: Remarks) -> str:
     return str(day)
 
 
-def _business_date(sketch: Sketch, bound: str, moment: datetime, zone: str) -> date | None:
+def _business_date(sketch: WorkflowBuilder, bound: str, moment: datetime, zone: str) -> date | None:
     keys = {key: sketch.get(key) for key in ("schedule", "lag")} | {"timezone": zone, "tasks": {}}
     # A calendar of the space's own is not known here. It only leaves out dates, so the rest gives a bound as good.
     for calendar in (sketch.get("calendar"), None):

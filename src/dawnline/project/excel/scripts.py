@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dawnline.model.fields import quote
 from dawnline.project.excel.cells import fits, trimmed
 from dawnline.project.excel.diagnostics import Remarks
-from dawnline.project.excel.rows import Row
+from dawnline.project.excel.rows import SheetRow
 from dawnline.project.yaml.patch import Plain
 
 Exists = Callable[[str], bool]
@@ -29,7 +29,7 @@ def is_script_path(text: str) -> bool:
     return is_plain and may_be_path(text) and bool(_WORD.fullmatch(text))
 
 
-def read_script(row: Row, kind: str, exists: Exists, remarks: Remarks) -> Plain:
+def read_script(row: SheetRow, kind: str, exists: Exists, remarks: Remarks) -> Plain:
     """A path that leads nowhere is kept, for the check of the project to name."""
     text, is_file = row["command"], row.word("is_file")
     script = trimmed(row.texts["command"], is_script=True)

@@ -4,14 +4,14 @@ from dawnline.model.fields import quote
 from dawnline.project.excel import layout
 from dawnline.project.excel.cells import from_yaml
 from dawnline.project.excel.diagnostics import Remarks
-from dawnline.project.excel.layout import Words
-from dawnline.project.excel.rows import Row
-from dawnline.project.excel.workflow_builder import Sketch
+from dawnline.project.excel.layout import Choices
+from dawnline.project.excel.rows import SheetRow
+from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.yaml.documents import MAX_DEPTH
 
 _At = tuple[str, ...]
 
-_RETRY_KEYS = Words(
+_RETRY_KEYS = Choices(
     {
         "times": "retry,retries,retry times,重试,重试次数,次数",
         "delay": "interval,retry interval,retry delay,重试时间,重试间隔,间隔",
@@ -20,13 +20,13 @@ _RETRY_KEYS = Words(
         "matching": "keyword,关键字,错误关键字",
     }
 )
-_TIME_UNITS = Words(
+_TIME_UNITS = Choices(
     dict(zip(layout.TIME_UNITS, ("月,月份", "日,天", "week,周,星期", "时,小时", "分,分钟"), strict=True))
 )
-_OTHERWISE = Words({"skip": "跳过,跳过并执行下游", "fail": "失败,失败并忽略下游"})
+_OTHERWISE = Choices({"skip": "跳过,跳过并执行下游", "fail": "失败,失败并忽略下游"})
 
 
-def read_setting(sketch: Sketch, at: _At, row: Row, remarks: Remarks) -> None:
+def read_setting(sketch: WorkflowBuilder, at: _At, row: SheetRow, remarks: Remarks) -> None:
     """`at` leads to the task, and is empty for the workflow."""
     match row.word("kind"):
         case layout.INPUT:
@@ -49,7 +49,7 @@ def read_setting(sketch: Sketch, at: _At, row: Row, remarks: Remarks) -> None:
             _read_key(sketch, at, row, is_yaml=kind == layout.YAML)
 
 
-def _read_input(sketch: Sketch, at: _At, row: Row) -> None:
+def _read_input(sketch: WorkflowBuilder, at: _At, row: SheetRow) -> None:
     keys, source = (*at, "params", row.required("name")), row.word("source") or "value"
     if source not in ("value", "query"):
         raise row.error("source", f"only an output can be a {source}; empty the cell, or make the type 0")
@@ -60,7 +60,7 @@ def _read_input(sketch: Sketch, at: _At, row: Row) -> None:
         sketch.put((*keys, source), value, row.place("value"), row.place("name"))
 
 
-def _read_output(sketch: Sketch, at: _At, row: Row) -> None:
+def _read_output(sketch: WorkflowBuilder, at: _At, row: SheetRow) -> None:
     source = row.word("source" if row["source"] else "value", layout.SOURCES)
     if row["source"] and row["value"] and layout.SOURCES.meaning(row["value"]) != source:
         raise row.error("value", "an output gets its value when the task runs; empty the cell")
@@ -68,7 +68,7 @@ def _read_output(sketch: Sketch, at: _At, row: Row) -> None:
     sketch.put((*at, "outputs", row.required("name")), measure, row.place("name"))
 
 
-def _read_retry(sketch: Sketch, at: _At, row: Row, remarks: Remarks) -> None:
+def _read_retry(sketch: WorkflowBuilder, at: _At, row: SheetRow, remarks: Remarks) -> None:
     name, value, place = row.required("name"), row.required("value"), row.place("value")
     key = _RETRY_KEYS.meaning(name)
     if key == "matching":
@@ -85,7 +85,7 @@ def _read_retry(sketch: Sketch, at: _At, row: Row, remarks: Remarks) -> None:
         raise row.error("name", f"{quote(name)} is not one of {choices}, nor a keyword with a number of retries")
 
 
-def _read_key(sketch: Sketch, at: _At, row: Row, *, is_yaml: bool) -> None:
+def _read_key(sketch: WorkflowBuilder, at: _At, row: SheetRow, *, is_yaml: bool) -> None:
     steps = tuple(step.strip() for step in row.required("name").split("."))
     if not all(steps) or len(steps) > MAX_DEPTH // 2:
         raise row.error("name", f"{quote(row['name'])} is not a key; write one such as timeout, or retry.delay")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.fields import project_path, quote
-from dawnline.project.cache.parse_cache import Receipt
+from dawnline.project.cache.parse_cache import ParseCache
 from dawnline.project.checks.incremental import survey_project
 from dawnline.project.load.file_reader import Unsaved
 from dawnline.project.load.folders import is_ignored
@@ -20,10 +20,10 @@ Sees = Callable[[str], bool]
 _LONGEST_NAME_BYTES = 255
 
 
-class Sources:
+class WorkflowSources:
     """A project's folder, as one caller sees it. With a receipt, a check loads only what has changed since."""
 
-    def __init__(self, root: Path, sees: Sees | None = None, receipt: Receipt | None = None) -> None:
+    def __init__(self, root: Path, sees: Sees | None = None, receipt: ParseCache | None = None) -> None:
         self._root, self._receipt = root, receipt
         self.sees_all = sees is None
         self.sees: Sees = sees or (lambda _: True)

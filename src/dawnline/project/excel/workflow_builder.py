@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from dawnline.model.fields import Keys, quote
-from dawnline.project.excel.diagnostics import CellError, Place
-from dawnline.project.excel.rows import Row
+from dawnline.project.excel.diagnostics import CellError, CellLocation
+from dawnline.project.excel.rows import SheetRow
 from dawnline.project.load.file_models import WorkflowForm
 from dawnline.project.yaml.patch import Plain
 
@@ -12,15 +12,15 @@ _KEY_ORDER = {key: index for index, key in enumerate(WorkflowForm.model_fields)}
 
 
 @dataclass
-class Sketch:
+class WorkflowBuilder:
     """Values are put in their long forms, so that several rows can add to one."""
 
     name: str
-    row: Row
+    row: SheetRow
     folder: str = ""
     keys: dict[str, Plain] = field(default_factory=dict)
-    origins: dict[Keys, Place] = field(default_factory=dict)
-    name_origins: dict[Keys, Place] = field(default_factory=dict)
+    origins: dict[Keys, CellLocation] = field(default_factory=dict)
+    name_origins: dict[Keys, CellLocation] = field(default_factory=dict)
     """Where a key was typed, if that is not the cell of its value."""
     is_whole: bool = True
     """No row of it has been lost to a problem."""
@@ -31,7 +31,9 @@ class Sketch:
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    def put(self, keys: tuple[str, ...], value: Plain, place: Place, named_at: Place | None = None) -> None:
+    def put(
+        self, keys: tuple[str, ...], value: Plain, place: CellLocation, named_at: CellLocation | None = None
+    ) -> None:
         holder = self.keys
         for depth, key in enumerate(keys, 1):
             way, is_last = keys[:depth], depth == len(keys)
@@ -45,7 +47,7 @@ class Sketch:
             if isinstance(inner, dict):
                 holder = inner
 
-    def add(self, keys: tuple[str, ...], text: str, place: Place) -> None:
+    def add(self, keys: tuple[str, ...], text: str, place: CellLocation) -> None:
         """One of several alternatives, each in a row of its own."""
         before, holder = self.get(*keys), self.get(*keys[:-1])
         if isinstance(holder, dict) and isinstance(before, str | list):
@@ -53,7 +55,7 @@ class Sketch:
         else:
             self.put(keys, text, place)
 
-    def origin(self, keys: Keys) -> Place:
+    def origin(self, keys: Keys) -> CellLocation:
         """That of the value, or of the nearest that holds it."""
         ways = (keys[:length] for length in range(len(keys), 0, -1))
         return next((self.origins[way] for way in ways if way in self.origins), self.row.place("workflow"))

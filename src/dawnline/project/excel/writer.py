@@ -9,7 +9,7 @@ from xlsxwriter import Workbook
 from dawnline.errors import InputError
 from dawnline.model.definitions.alert_rule import Language
 from dawnline.project.excel.archive import MAX_CELLS, Archive
-from dawnline.project.excel.layout import SHEETS, Column, Record, Records, Sheet
+from dawnline.project.excel.layout import SHEETS, Record, Records, Sheet, SheetColumn
 
 _MOST_ROWS = 1_048_575
 _PIECE = 32_000
@@ -62,7 +62,7 @@ def _write_sheet(workbook: Any, sheet: Sheet, records: list[Record], language: L
     page.ignore_errors({"number_stored_as_text": f"A1:XFD{_MOST_ROWS}"})
 
 
-def _explain(page: Any, index: int, column: Column, language: Language) -> None:
+def _explain(page: Any, index: int, column: SheetColumn, language: Language) -> None:
     if column.hint:
         page.write_comment(0, index, column.hint[language != "zh"], {"x_scale": 2.5, "y_scale": 1.5})
     if column.words:

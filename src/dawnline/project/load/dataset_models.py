@@ -9,16 +9,16 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.script import Script
 from dawnline.model.definitions.task import Retry
 from dawnline.model.fields import AnyCase, Model, Name, Text, quote
-from dawnline.tasks.sync import From
-from dawnline.tasks.transform import Update
+from dawnline.tasks.sync import SyncSource
+from dawnline.tasks.transform import UpdateMode
 
 
 def _retry(value: object) -> object:
     return {"times": value} if isinstance(value, str) else value
 
 
-class RefreshForm(Update):
-    source: From = Field(alias="from")
+class RefreshForm(UpdateMode):
+    source: SyncSource = Field(alias="from")
     """A file, a table, a query or a dataset. A table or a query is on this dataset's connection by default."""
     retry: Annotated[Retry, BeforeValidator(_retry, json_schema_input_type=Retry | int)] | None = None
     """For a `refresh` task that has none of its own, in place of any default."""
@@ -38,7 +38,7 @@ class DatasetForm(Model):
     """What a `refresh` task does."""
 
 
-class OutputForm(Update):
+class OutputForm(UpdateMode):
     sql: Script
     """One query, or `{file: path}`. It reads each input by its name."""
     dataset: Name | None = None

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 
 from pydantic import create_model
 
-from dawnline.connectors.transfer.plan import Rules
+from dawnline.connectors.transfer.plan import WriteOptions
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.fields import Keys, Model, quote
-from dawnline.project.load.datasets import ONLY_INCREMENTAL, DatasetFile, Lookup, TransformFile
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.load.datasets import ONLY_INCREMENTAL, DatasetFile, DatasetLookup, TransformFile
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.tasks.refresh import Refresh, RefreshSettings
 from dawnline.tasks.sync import Sync
-from dawnline.tasks.transform import Application, Transform, TransformSettings
+from dawnline.tasks.transform import Transform, TransformCall, TransformSettings
 
 
 def _written(settings: type[Model], key: str) -> type[Model]:
@@ -27,12 +27,12 @@ _TRANSFORM = _written(TransformSettings, Transform.name)
 
 
 class DatasetTasks:
-    def __init__(self, lookup: Lookup) -> None:
+    def __init__(self, lookup: DatasetLookup) -> None:
         self._lookup = lookup
         self._validator = lookup.validator
         self._written: list[str] = []
 
-    def spell_out(self, kind: str, node: Node, at: Keys) -> tuple[Node | None, tuple[str, ...]]:
+    def spell_out(self, kind: str, node: YamlNode, at: Keys) -> tuple[YamlNode | None, tuple[str, ...]]:
         """The task with its `sync`, unless a problem has been reported; and the datasets that it writes by name."""
         self._written = []
         if kind == Sync.name:
@@ -45,7 +45,7 @@ class DatasetTasks:
             return node, ()
         return (None if entries is None else node.holding(node.entries | entries)), tuple(self._written)
 
-    def _sync(self, sync: Node) -> dict[str, Node] | None:
+    def _sync(self, sync: YamlNode) -> dict[str, YamlNode] | None:
         entries = _given(sync)
         for key, end in (("from", sync.child("from")), ("to", sync.child("to"))):
             named = end.child("dataset")
@@ -58,14 +58,16 @@ class DatasetTasks:
                     entries = self._into(dataset) | entries
         return {Sync.name: sync.holding(sync.entries | entries)} if sync.entries else {}
 
-    def _into(self, dataset: DatasetFile) -> dict[str, Node]:
+    def _into(self, dataset: DatasetFile) -> dict[str, YamlNode]:
         self._written.append(dataset.name)
         key = {"key": dataset.node.child("key")} if dataset.form.key else {}
         return {"to": dataset.node.holding(dataset.end), **key}
 
-    def _update(self, dataset: DatasetFile, place: Node, written: Mapping[str, Node]) -> dict[str, Node] | None:
+    def _update(
+        self, dataset: DatasetFile, place: YamlNode, written: Mapping[str, YamlNode]
+    ) -> dict[str, YamlNode] | None:
         """The keys of a sync that updates a dataset in full or incrementally."""
-        entries = self._into(dataset) | {key: node for key, node in written.items() if key in Rules.model_fields}
+        entries = self._into(dataset) | {key: node for key, node in written.items() if key in WriteOptions.model_fields}
         mode = written.get("mode", place)
         if _is_incremental(written):
             word = "upsert" if "key" in entries and entries["key"].value else "append"
@@ -74,9 +76,9 @@ class DatasetTasks:
             return None
         else:
             word = "replace"
-        return entries | {"mode": Node(mode.source, mode.line, word)}
+        return entries | {"mode": YamlNode(mode.source, mode.line, word)}
 
-    def _refresh(self, task: Node, at: Keys) -> dict[str, Node] | None:
+    def _refresh(self, task: YamlNode, at: Keys) -> dict[str, YamlNode] | None:
         named = task.child(Refresh.name)
         if self._validator.validate(_REFRESH, task.holding({Refresh.name: named}), at)[0] is None:
             return None
@@ -100,12 +102,12 @@ class DatasetTasks:
             entries["retry"] = refresh.child("retry")
         return entries
 
-    def _transform(self, task: Node, at: Keys) -> dict[str, Node] | None:
+    def _transform(self, task: YamlNode, at: Keys) -> dict[str, YamlNode] | None:
         node, reported = task.child(Transform.name), len(self._validator.problems)
         form, _ = self._validator.validate(_TRANSFORM, task.holding({Transform.name: node}), at)
         if form is None or self._validator.problems[reported:]:
             return None
-        application: Application = getattr(form, Transform.name)
+        application: TransformCall = getattr(form, Transform.name)
         transform = self._lookup.transform(application.name, node.entries.get("name", node))
         if transform is None or not self._has_all(application, transform, node):
             return None
@@ -129,7 +131,7 @@ class DatasetTasks:
         }
         return {Sync.name: node.holding(syncs)}
 
-    def _has_all(self, application: Application, transform: TransformFile, node: Node) -> bool:
+    def _has_all(self, application: TransformCall, transform: TransformFile, node: YamlNode) -> bool:
         reported = len(self._validator.problems)
         for key in ("inputs", "outputs"):
             known = getattr(transform.form, key)
@@ -141,8 +143,8 @@ class DatasetTasks:
         return not self._validator.problems[reported:]
 
     def _inputs(
-        self, application: Application, transform: TransformFile, node: Node
-    ) -> dict[str, tuple[DatasetFile, Node]] | None:
+        self, application: TransformCall, transform: TransformFile, node: YamlNode
+    ) -> dict[str, tuple[DatasetFile, YamlNode]] | None:
         inputs = {}
         for name, own in transform.form.inputs.items():
             change, place = application.inputs.get(name), node.child("inputs").child(name)
@@ -154,7 +156,7 @@ class DatasetTasks:
                 inputs[name] = dataset, place.holding({"table": dataset.end["table"], "where": place.child("where")})
         return inputs if len(inputs) == len(transform.form.inputs) else None
 
-    def _connection(self, inputs: Mapping[str, DatasetFile], node: Node) -> Node | None:
+    def _connection(self, inputs: Mapping[str, DatasetFile], node: YamlNode) -> YamlNode | None:
         """The SQL runs where its inputs are."""
         by_connection = {dataset.connection: dataset for dataset in inputs.values()}
         if len(by_connection) > 1:
@@ -164,8 +166,13 @@ class DatasetTasks:
         return next((dataset.end["connection"] for dataset in inputs.values()), None)
 
     def _output(
-        self, application: Application, transform: TransformFile, name: str, node: Node, connection: Node | None
-    ) -> Node | None:
+        self,
+        application: TransformCall,
+        transform: TransformFile,
+        name: str,
+        node: YamlNode,
+        connection: YamlNode | None,
+    ) -> YamlNode | None:
         form, own = transform.form.outputs[name], transform.node.child("outputs").child(name)
         change, place = application.outputs.get(name), node.child("outputs").child(name)
         if change and change.dataset:
@@ -187,9 +194,9 @@ class DatasetTasks:
         return own.holding(update | {"from": own.holding(source)})
 
 
-def _given(node: Node) -> dict[str, Node]:
+def _given(node: YamlNode) -> dict[str, YamlNode]:
     return {key: value for key, value in node.entries.items() if value.value is not None}
 
 
-def _is_incremental(written: Mapping[str, Node]) -> bool:
+def _is_incremental(written: Mapping[str, YamlNode]) -> bool:
     return "mode" in written and str(written["mode"].value).strip().lower() == "incremental"

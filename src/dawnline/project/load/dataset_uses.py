@@ -4,13 +4,15 @@ from collections.abc import Collection
 
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.workflow import OnDatasets, Workflow
-from dawnline.project.load.datasets import Lookup
+from dawnline.project.load.datasets import DatasetLookup
 from dawnline.project.load.task_lineage import Trace
 from dawnline.project.root import DATASETS_FOLDER
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 
 
-def with_datasets(workflow: Workflow, first: Collection[str], trace: Trace, node: Node, lookup: Lookup) -> Workflow:
+def with_datasets(
+    workflow: Workflow, first: Collection[str], trace: Trace, node: YamlNode, lookup: DatasetLookup
+) -> Workflow:
     """`first` are the tasks that were written without `after`, and `node` is the place of `on_datasets`."""
     tasks = workflow.tasks | {name: _updating(workflow.tasks[name], trace, name, lookup) for name in trace}
     starts = workflow.on_datasets
@@ -33,7 +35,7 @@ def with_datasets(workflow: Workflow, first: Collection[str], trace: Trace, node
     return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})
 
 
-def _updating(task: Task, trace: Trace, name: str, lookup: Lookup) -> Task:
+def _updating(task: Task, trace: Trace, name: str, lookup: DatasetLookup) -> Task:
     """To delete rows is not to update: the task that follows, and puts the new ones in, does that."""
     filled = (lookup.dataset_of(write.table) for effect in trace[name] for write in effect.writes if write.fills)
     updates = tuple(dict.fromkeys([*task.updates, *filter(None, filled)]))

@@ -12,17 +12,17 @@ from typing import TypeVar
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.fields import Model, check_name, quote
-from dawnline.project.cache.parse_cache import Answers, Shelved
+from dawnline.project.cache.parse_cache import Answers, CachedEntry
 from dawnline.project.load.dataset_models import DatasetForm, TransformForm
-from dawnline.project.load.file_reader import Contents
+from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.load.task_lineage import table_of
-from dawnline.project.problems import Hints, Problem, ProjectError
+from dawnline.project.problems import NameSuggestions, Problem, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
-from dawnline.sql.lineage.effects import Table
+from dawnline.sql.lineage.effects import TableRef
 
 _Form = TypeVar("_Form", bound=Model)
 
@@ -34,36 +34,36 @@ _FILE, _TABLE, _ANY = "file", "table", "any"
 class DatasetFile:
     name: str
     form: DatasetForm
-    node: Node
+    node: YamlNode
     connection: str
     table: str
 
     @property
-    def end(self) -> dict[str, Node]:
+    def end(self) -> dict[str, YamlNode]:
         """What stands for it in a sync's `from` or `to`."""
         values = {"connection": self.connection, "table": self.table}
         return {key: self.node.entries[key] if getattr(self.form, key) else self._at(values[key]) for key in values}
 
-    def _at(self, text: str) -> Node:
-        return Node(self.node.source, self.node.line, text)
+    def _at(self, text: str) -> YamlNode:
+        return YamlNode(self.node.source, self.node.line, text)
 
 
 @dataclass(frozen=True)
 class TransformFile:
     form: TransformForm
-    node: Node
+    node: YamlNode
 
-    def input_node(self, name: str) -> Node:
+    def input_node(self, name: str) -> YamlNode:
         return self.node.find(("inputs", name))[0]
 
 
-class Library:
+class DatasetLibrary:
     def __init__(
         self,
         space: SpaceFile,
-        contents: Contents,
-        document: Callable[[str, Validator], Node],
-        hints: Hints,
+        contents: FileReader,
+        document: Callable[[str, Validator], YamlNode],
+        hints: NameSuggestions,
     ) -> None:
         self.space = space
         self.contents = contents
@@ -72,9 +72,9 @@ class Library:
         self._hints = hints
         self.paths: dict[str, dict[str, str]] = {DATASETS_FOLDER: {}, TRANSFORMS_FOLDER: {}}
         """By folder and name."""
-        self.tables: dict[Table, str] = {}
+        self.tables: dict[TableRef, str] = {}
         """The dataset that each table is."""
-        self.shelved: dict[str, Shelved] = {}
+        self.shelved: dict[str, CachedEntry] = {}
         """The sound files, by path."""
         self.files: set[str] = set()
         """The paths of all that answers have been read from."""
@@ -82,7 +82,7 @@ class Library:
         self._transforms: dict[str, TransformFile | None] = {}
         self._problems: dict[str, list[Problem]] = {}
 
-    def read(self, found: Mapping[str, list[str]], before: Mapping[str, Shelved]) -> list[Problem]:
+    def read(self, found: Mapping[str, list[str]], before: Mapping[str, CachedEntry]) -> list[Problem]:
         """Take in the files that were found in each folder, and return their problems."""
         problems = [
             problem for folder, paths in found.items() for path in paths if (problem := self._add(folder, path))
@@ -97,8 +97,8 @@ class Library:
                     self.contents.charge(path, shelved.size)
                 if not self._problems.get(path):
                     self.shelved[path] = shelved
-                if shelved.table and (first := self.tables.setdefault(Table(*shelved.table), name)) != name:
-                    message = f'datasets "{first}" and "{name}" are both {Table(*shelved.table)}; keep one'
+                if shelved.table and (first := self.tables.setdefault(TableRef(*shelved.table), name)) != name:
+                    message = f'datasets "{first}" and "{name}" are both {TableRef(*shelved.table)}; keep one'
                     problems.append(Problem(path, 1, message))
         return problems
 
@@ -110,7 +110,7 @@ class Library:
         if topic == _ANY:
             return str(bool(self.tables))
         if topic == _TABLE:
-            return self.tables.get(Table(*subject.split("/", 1)), "")
+            return self.tables.get(TableRef(*subject.split("/", 1)), "")
         path = subject if topic == _FILE else self.paths[topic].get(subject)
         if path is None:
             return ""
@@ -153,13 +153,13 @@ class Library:
             return Problem(path, 1, f'{first} is also named "{name}"; rename one, as folders do not count')
         return None
 
-    def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, Node, Validator]:
+    def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
         validator = Validator(self._problems.setdefault(path, []), self._hints)
         node = self._document(path, validator)
         form = None if validator.doubts.cover() else validator.validate(model, node)[0]
         return None if validator.problems else form, node, validator
 
-    def _dataset(self, name: str, form: DatasetForm, node: Node, validator: Validator) -> DatasetFile | None:
+    def _dataset(self, name: str, form: DatasetForm, node: YamlNode, validator: Validator) -> DatasetFile | None:
         space = self.space
         connection = form.connection or space.form.default_connection
         if not space.space.is_database(connection):
@@ -171,9 +171,9 @@ class Library:
             return None
         return DatasetFile(name, form, node, connection, form.table or name.replace("-", "_"))
 
-    def _check(self, folder: str, name: str, problems: list[Problem]) -> Shelved:
+    def _check(self, folder: str, name: str, problems: list[Problem]) -> CachedEntry:
         """What a file names is looked for even if no task uses it."""
-        lookup = Lookup(self, Validator(problems, self._hints))
+        lookup = DatasetLookup(self, Validator(problems, self._hints))
         lookup.ask(f"{folder}/{name}")
         table, size = None, 0
         if folder == DATASETS_FOLDER and (dataset := self.dataset(name)):
@@ -194,17 +194,17 @@ class Library:
                 if isinstance(output.sql, ScriptFile):
                     lookup.script(output.sql.file, node.entries.get("sql", node))
         self.contents.charge(self.paths[folder][name], size)
-        return Shelved(table, size, lookup.answers)
+        return CachedEntry(table, size, lookup.answers)
 
 
 ONLY_INCREMENTAL = 'a full load removes all rows, so it has no "pre_clean"; add "mode: incremental", or remove it'
 
 
 @dataclass
-class Lookup:
+class DatasetLookup:
     """The library as one file sees it. What is not found is reported, and None."""
 
-    library: Library
+    library: DatasetLibrary
     validator: Validator
     answers: dict[str, str] = field(default_factory=dict)
 
@@ -215,23 +215,23 @@ class Lookup:
     def has_datasets(self) -> bool:
         return self.ask(_ANY) == str(True)
 
-    def dataset_of(self, table: Table) -> str | None:
+    def dataset_of(self, table: TableRef) -> str | None:
         return self.ask(f"{_TABLE}/{table.connection}/{table.name}") or None
 
-    def exists(self, folder: str, name: str, node: Node) -> bool:
+    def exists(self, folder: str, name: str, node: YamlNode) -> bool:
         if self.ask(f"{folder}/{name}"):
             return True
         remedy = self.validator.hints.nearest(name, self.library.paths[folder]) or f"; add {folder}/{name}.yaml"
         self.validator.report(node, f"there is no {folder[:-1]} {quote(name)}{remedy}")
         return False
 
-    def dataset(self, name: str, node: Node) -> DatasetFile | None:
+    def dataset(self, name: str, node: YamlNode) -> DatasetFile | None:
         return self.library.dataset(name) if self.exists(DATASETS_FOLDER, name, node) else None
 
-    def transform(self, name: str, node: Node) -> TransformFile | None:
+    def transform(self, name: str, node: YamlNode) -> TransformFile | None:
         return self.library.transform(name) if self.exists(TRANSFORMS_FOLDER, name, node) else None
 
-    def script(self, path: str, node: Node) -> Node | None:
+    def script(self, path: str, node: YamlNode) -> YamlNode | None:
         """Its text, as a value that was written in that file."""
         self.ask(f"{_FILE}/{path}")
         try:
@@ -241,5 +241,5 @@ class Lookup:
         except InputError as error:
             self.validator.report(node, str(error))
         else:
-            return Node(source, 1, source.text, len(source.text))
+            return YamlNode(source, 1, source.text, len(source.text))
         return None

@@ -11,8 +11,8 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.fields import project_path, quote
 from dawnline.project.load.folders import Folders
-from dawnline.project.problems import Hints, Problem, ProjectError
-from dawnline.project.yaml.nodes import Source
+from dawnline.project.problems import NameSuggestions, Problem, ProjectError
+from dawnline.project.yaml.nodes import SourceFile
 
 MAX_LISTED_BYTES = 32 * 2**20
 MAX_PROJECT_BYTES = 128 * 2**20
@@ -35,8 +35,8 @@ class TooLargeError(Exception):
         )
 
 
-class Contents:
-    def __init__(self, root: Path, hints: Hints, unsaved: Unsaved | None = None) -> None:
+class FileReader:
+    def __init__(self, root: Path, hints: NameSuggestions, unsaved: Unsaved | None = None) -> None:
         self.unsaved = unsaved or {}
         self.folders = Folders(root)
         self.blobs: dict[str, bytes] = {}
@@ -49,11 +49,11 @@ class Contents:
         self._patterns: dict[str, dict[str, str]] = {}
         self._total = 0
 
-    def source(self, path: str, limit: int) -> Source:
+    def source(self, path: str, limit: int) -> SourceFile:
         """A text file, without a byte order mark and with Unix line ends: bash would take either as part of a word."""
         data = self.read(path, limit)
         try:
-            return Source(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))
+            return SourceFile(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise ProjectError([Problem(path, line, "this is not UTF-8; save the file in that encoding")]) from None

@@ -12,13 +12,13 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import check_name
 from dawnline.model.params.values import Value
-from dawnline.project.cache.parse_cache import Auto, Shelved
-from dawnline.project.load.datasets import Library
-from dawnline.project.load.file_reader import Contents, TooLargeError, Unsaved
+from dawnline.project.cache.parse_cache import Auto, CachedEntry
+from dawnline.project.load.datasets import DatasetLibrary
+from dawnline.project.load.file_reader import FileReader, TooLargeError, Unsaved
 from dawnline.project.load.space_file import SpaceFile, read_space
-from dawnline.project.load.table_producers import Suppliers, tables_of
+from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.workflow_file import WorkflowFile, read_workflow
-from dawnline.project.problems import Hints, Problem, ProjectError
+from dawnline.project.problems import NameSuggestions, Problem, ProjectError
 from dawnline.project.root import (
     DATASETS_FOLDER,
     SPACE_FILE,
@@ -29,7 +29,7 @@ from dawnline.project.root import (
     misspelt_space_file,
 )
 from dawnline.project.yaml.documents import MAX_YAML_BYTES, read_document
-from dawnline.project.yaml.nodes import Node, Source
+from dawnline.project.yaml.nodes import SourceFile, YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.base import Context
 
@@ -44,8 +44,8 @@ class Project:
     root: Path
     space: Space
     workflows: dict[str, WorkflowFile]
-    contents: Contents = field(repr=False, compare=False)
-    library: Library = field(repr=False, compare=False)
+    contents: FileReader = field(repr=False, compare=False)
+    library: DatasetLibrary = field(repr=False, compare=False)
     streams: dict[str, "StreamFile"] = field(default_factory=dict)
 
     @property
@@ -103,7 +103,7 @@ def salvage_project(root: Path) -> tuple[Project, list[Problem]]:
         raise ProjectError([*loader.problems, error.problem]) from None
     if automatic := [file for file in workflows.values() if file.auto is not None]:
         tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in workflows.items()}
-        suppliers = Suppliers({name: file.subject for name, file in workflows.items()}, tables)
+        suppliers = TableProducers({name: file.subject for name, file in workflows.items()}, tables)
         for file in automatic:
             if auto := suppliers.auto(file.name, ()):
                 workflows[file.name] = loader.workflow_again(file.path, auto)
@@ -121,9 +121,9 @@ class Loader:
         """A copy has only the files that are published, so its working directory is not looked for."""
         self._is_copy = is_copy
         self._root = root
-        self._hints = Hints()
+        self._hints = NameSuggestions()
         self.problems: list[Problem] = []
-        self.contents = Contents(root, self._hints, unsaved)
+        self.contents = FileReader(root, self._hints, unsaved)
 
     @cached_property
     def space(self) -> SpaceFile:
@@ -134,13 +134,13 @@ class Loader:
         return read_space(None if self._is_copy else self._root, document, validator)
 
     @cached_property
-    def library(self) -> Library:
-        def document(path: str, validator: Validator) -> Node:
+    def library(self) -> DatasetLibrary:
+        def document(path: str, validator: Validator) -> YamlNode:
             return self._document(path, validator, _free)
 
-        return Library(self.space, self.contents, document, self._hints)
+        return DatasetLibrary(self.space, self.contents, document, self._hints)
 
-    def read_library(self, before: Mapping[str, Shelved]) -> None:
+    def read_library(self, before: Mapping[str, CachedEntry]) -> None:
         """Before any workflow."""
         found = {folder: self._paths(folder) for folder in (DATASETS_FOLDER, TRANSFORMS_FOLDER)}
         self.problems += self.library.read(found, before)
@@ -198,7 +198,7 @@ class Loader:
         document = self._document(path, validator, charge)
         return read_workflow(workflow_name(path), document, self.library, validator, charge, auto)
 
-    def _document(self, path: str, validator: Validator, charge: Callable[[str, int], None]) -> Node:
+    def _document(self, path: str, validator: Validator, charge: Callable[[str, int], None]) -> YamlNode:
         """A file that cannot be read counts as an empty one in which everything is in doubt."""
         try:
             node = read_document(self.contents.source(path, MAX_YAML_BYTES), validator.problems, validator.doubts)
@@ -210,7 +210,7 @@ class Loader:
             charge(path, node.size)
             return node
         validator.doubts.add(())
-        return Node(Source(path, ""), 1, {})
+        return YamlNode(SourceFile(path, ""), 1, {})
 
     def _report(self, path: str, message: str) -> None:
         self.problems.append(Problem(path, 1, message))

@@ -4,13 +4,13 @@ from dawnline.errors import InputError
 from dawnline.model.dates.schedules.holidays import parse_country
 from dawnline.model.fields import quote
 from dawnline.project.load.space_file import SpaceFile
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 
 _LISTS = ("holidays", "workdays", "years")
 
 
-def with_named_calendar(document: Node, space: SpaceFile, validator: Validator) -> Node:
+def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validator) -> YamlNode:
     """A workflow's file as if it had spelt out the calendar that it names. A country's name is left as it is."""
     node = document.child("calendar")
     own = _entries(node)
@@ -34,28 +34,28 @@ def with_named_calendar(document: Node, space: SpaceFile, validator: Validator) 
     return document.without([("calendar",)])
 
 
-def _extended(space: SpaceFile, name: str, own: dict[str, Node]) -> dict[str, Node]:
+def _extended(space: SpaceFile, name: str, own: dict[str, YamlNode]) -> dict[str, YamlNode]:
     """A workflow's days are added to the calendar's, and its other keys replace the calendar's."""
     node = space.node.child("calendars").child(name)
     base = _entries(node)
     # Spelt out, so that one more holiday does not make its whole year count as known.
     years = sorted(space.form.calendars[name].working_days().vouched)
-    base["years"] = Node(node.source, node.line, [Node(node.source, node.line, str(year)) for year in years])
+    base["years"] = YamlNode(node.source, node.line, [YamlNode(node.source, node.line, str(year)) for year in years])
     joined = {
-        key: Node(own[key].source, own[key].line, _items(base[key]) + _items(own[key]))
+        key: YamlNode(own[key].source, own[key].line, _items(base[key]) + _items(own[key]))
         for key in _LISTS
         if key in base and key in own
     }
     return base | own | joined
 
 
-def _entries(node: Node) -> dict[str, Node]:
+def _entries(node: YamlNode) -> dict[str, YamlNode]:
     if isinstance(node.value, str):
         return {"name": node}
     return {key: value for key, value in node.entries.items() if value.value is not None}
 
 
-def _items(node: Node) -> list[Node]:
+def _items(node: YamlNode) -> list[YamlNode]:
     return node.value if isinstance(node.value, list) else [node]
 
 

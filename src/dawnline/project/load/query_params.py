@@ -10,7 +10,7 @@ from typing import Any
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import PARAMS_TASK, Param, Task, TaskKeys, params_task
 from dawnline.project.load.space_file import SpaceFile
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.param_queries import NOT_GIVEN, ParamQueries
 
@@ -34,13 +34,13 @@ def unread(params: Mapping[str, Param]) -> dict[str, Param]:
 class QueriedParams:
     """For one workflow. `nodes` has the place of each task, and gets those of the new ones."""
 
-    def __init__(self, space: SpaceFile, nodes: dict[str, Node], validator: Validator) -> None:
+    def __init__(self, space: SpaceFile, nodes: dict[str, YamlNode], validator: Validator) -> None:
         self._space = space
         self._nodes = nodes
         self._validator = validator
 
     def compile(
-        self, params: Mapping[str, Param], node: Node, tasks: dict[str, Task], defaults: Mapping[str, Node]
+        self, params: Mapping[str, Param], node: YamlNode, tasks: dict[str, Task], defaults: Mapping[str, YamlNode]
     ) -> dict[str, Task]:
         """`node` is the place of the workflow's `params`."""
         self._check(params, node)
@@ -66,7 +66,9 @@ class QueriedParams:
         kept = task.after if task.join == "all" and "trigger" not in task.after.values() else {}
         return {hidden: reader, name: task.model_copy(update={"after": kept | {hidden: "success"}, "join": "all"})}
 
-    def _task(self, name: str, params: Mapping[str, Param], node: Node, like: TaskKeys, keys: dict[str, Any]) -> Task:
+    def _task(
+        self, name: str, params: Mapping[str, Param], node: YamlNode, like: TaskKeys, keys: dict[str, Any]
+    ) -> Task:
         default = self._space.form.default_connection
         queries: dict[str, Any] = {
             key: {"query": param.query, "connection": param.connection or default, "type": param.type}
@@ -86,7 +88,7 @@ class QueriedParams:
             **keys,
         )
 
-    def _check(self, params: Mapping[str, Param], node: Node) -> None:
+    def _check(self, params: Mapping[str, Param], node: YamlNode) -> None:
         for name, param in params.items():
             if param.query is not None:
                 problem = self._problem(name, param)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from dawnline.model.definitions.task_graph import ancestors, topological_order
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.project.load.task_lineage import Trace, has_tables
-from dawnline.sql.lineage.effects import FILES, Effect, How, Table
+from dawnline.sql.lineage.effects import FILES, How, TableEffect, TableRef
 
 _KEEPS_ROWS: set[How] = {"append", "merge"}
 
 
 class WholeTable(NamedTuple):
-    table: Table
+    table: TableRef
     task: str
     statement: int
     """The place of the effect among its task's."""
@@ -27,10 +27,10 @@ class WholeTable(NamedTuple):
     """
 
 
-class Refilled(NamedTuple):
+class RefilledTable(NamedTuple):
     """A table that holds one date at a time, or that one task clears for another."""
 
-    table: Table
+    table: TableRef
     writers: frozenset[str]
     users: frozenset[str]
     """The tasks that count on what an earlier task has left in it."""
@@ -62,16 +62,16 @@ def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
     return found
 
 
-def _passes_on(reader: Effect, table: Table) -> bool:
+def _passes_on(reader: TableEffect, table: TableRef) -> bool:
     """A table that is only counted or exported is there for its own sake."""
     return not reader.is_total and any(each != table and each.connection != FILES for each, _ in reader.writes)
 
 
-def refilled_tables(workflow: Workflow, trace: Trace) -> list[Refilled]:
+def refilled_tables(workflow: Workflow, trace: Trace) -> list[RefilledTable]:
     trace = {task: effects for task, effects in trace.items() if not workflow.tasks[task].disabled}
     whole = {each.table: each for each in whole_tables(workflow, trace)}
-    writers: dict[Table, set[str]] = {}
-    appenders: dict[Table, set[str]] = {}
+    writers: dict[TableRef, set[str]] = {}
+    appenders: dict[TableRef, set[str]] = {}
     for task, effects in trace.items():
         for index, effect in enumerate(effects):
             for table, how in effect.writes:
@@ -80,7 +80,7 @@ def refilled_tables(workflow: Workflow, trace: Trace) -> list[Refilled]:
                 if is_alone and _done_before(workflow, trace, task, index, table) - _KEEPS_ROWS:
                     appenders.setdefault(table, set()).add(task)
     return [
-        Refilled(
+        RefilledTable(
             table,
             frozenset(tasks),
             frozenset(
@@ -97,7 +97,7 @@ def refilled_tables(workflow: Workflow, trace: Trace) -> list[Refilled]:
     ]
 
 
-def _counts_on(effects: list[Effect], table: Table) -> bool:
+def _counts_on(effects: list[TableEffect], table: TableRef) -> bool:
     """Whether a task reads a table or changes its rows, before it has replaced them all."""
     for effect in effects:
         hows = _hows([effect], table)
@@ -106,7 +106,7 @@ def _counts_on(effects: list[Effect], table: Table) -> bool:
     return False
 
 
-def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, int, Table]]:
+def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, int, TableRef]]:
     """The task, the place and the table of each statement that would add its rows again at a rerun."""
     for task, effects in trace.items():
         for index, effect in enumerate(() if workflow.tasks[task].disabled else effects):
@@ -115,11 +115,11 @@ def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, 
                     yield task, index, table
 
 
-def _done_before(workflow: Workflow, trace: Trace, task: str, index: int, table: Table) -> set[How]:
+def _done_before(workflow: Workflow, trace: Trace, task: str, index: int, table: TableRef) -> set[How]:
     """To a table, by the time of a statement: by its own task, and by those that this follows."""
     earlier = [effect for each in ancestors(workflow.tasks, task) for effect in trace.get(each, ())]
     return _hows([*earlier, *trace[task][:index]], table)
 
 
-def _hows(effects: list[Effect], table: Table) -> set[How]:
+def _hows(effects: list[TableEffect], table: TableRef) -> set[How]:
     return {write.how for effect in effects for write in effect.writes if write.table == table}

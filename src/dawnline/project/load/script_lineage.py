@@ -13,14 +13,14 @@ from dawnline.model.definitions.script_mentions import FileUse, may_use_data, na
 from dawnline.model.definitions.task_graph import ancestors
 from dawnline.model.definitions.workflow import Definition
 from dawnline.project.load.task_lineage import Trace, has_tables
-from dawnline.sql.lineage.effects import FILES, Effect, Table, Write
+from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef, Write
 
 _ANY_CONNECTION = "*"
 
 
-def as_script_names_it(table: Table) -> Table:
+def as_script_names_it(table: TableRef) -> TableRef:
     """The text of a script does not say which database a table is in."""
-    return table if table.connection == FILES else Table(_ANY_CONNECTION, table.name.rpartition(".")[2])
+    return table if table.connection == FILES else TableRef(_ANY_CONNECTION, table.name.rpartition(".")[2])
 
 
 def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trace) -> Trace:
@@ -35,11 +35,11 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
         if has_tables(task):
             found[name] = _with_sql_files(trace.get(name, []), uses, is_dated=is_dated)
             continue
-        tables = {Table(_ANY_CONNECTION, each) for each in named_tables(texts[name])}
+        tables = {TableRef(_ANY_CONNECTION, each) for each in named_tables(texts[name])}
         tables |= {each for each in written if as_script_names_it(each) in tables}
         reads = [*sorted(tables), *(file for file, use in uses.items() if use == "read")]
         writes = [Write(file, use) for file, use in uses.items() if use != "read"]
-        found[name] = [Effect(reads, writes, is_dated=is_dated)] if reads or writes else []
+        found[name] = [TableEffect(reads, writes, is_dated=is_dated)] if reads or writes else []
     for reader in trace:
         # A script that only names a file is taken to write it, if SQL or a sync later loads that file.
         files = {table for effect in found[reader] for table in effect.reads if table.connection == FILES}
@@ -47,19 +47,24 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
             known = written.union(write.table for effect in found[name] for write in effect.writes)
             named = (file for file in sorted(files - known) if _names(texts[name], posixpath.basename(file.name)))
             if writes := [Write(file, "overwrite") for file in named]:
-                found[name] = [Effect((), writes, is_dated=_uses_date(definition, name, texts[name])), *found[name]]
+                found[name] = [
+                    TableEffect((), writes, is_dated=_uses_date(definition, name, texts[name])),
+                    *found[name],
+                ]
     return {name: effects for name, effects in found.items() if effects}
 
 
-def _file_uses(text: str, cwd: object) -> dict[Table, FileUse]:
+def _file_uses(text: str, cwd: object) -> dict[TableRef, FileUse]:
     """A file that a script overwrites anywhere counts as overwritten. A folder that varies may be each date's own."""
     folder = cwd if isinstance(cwd, str) else ""
     uses = (each for each in named_files(text) if "$" not in folder or posixpath.isabs(each[0]))
     ranked = sorted(uses, key=lambda each: ("read", "append", "overwrite").index(each[1]))
-    return {Table(FILES, posixpath.normpath(posixpath.join(folder, path))): use for path, use in ranked}
+    return {TableRef(FILES, posixpath.normpath(posixpath.join(folder, path))): use for path, use in ranked}
 
 
-def _with_sql_files(effects: list[Effect], uses: Mapping[Table, FileUse], *, is_dated: bool) -> list[Effect]:
+def _with_sql_files(
+    effects: list[TableEffect], uses: Mapping[TableRef, FileUse], *, is_dated: bool
+) -> list[TableEffect]:
     """For the files of `read_csv` and `COPY`. It is not known which statement names each."""
     known = {table for effect in effects for table in (*effect.reads, *(write.table for write in effect.writes))}
     reads = [file for file, use in uses.items() if use == "read" and file not in known]
@@ -67,7 +72,7 @@ def _with_sql_files(effects: list[Effect], uses: Mapping[Table, FileUse], *, is_
     effects = [effect._replace(reads=[*effect.reads, *reads]) for effect in effects]
     if writes or (reads and not effects):
         sources = [table for effect in effects for table in effect.reads] or reads
-        effects.append(Effect(sources, writes, is_dated=is_dated))
+        effects.append(TableEffect(sources, writes, is_dated=is_dated))
     return effects
 
 

@@ -12,7 +12,7 @@ from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment,
 from dawnline.model.definitions.task import SharedParam
 from dawnline.model.fields import Keys, local_path, quote
 from dawnline.project.load.file_models import SpaceForm, defaults_form
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 
 # What workflows take from the space, and so cannot be judged by when it is lost.
@@ -25,8 +25,8 @@ _OF_THE_SERVER = ("/", "~")
 class SpaceFile:
     space: Space
     form: SpaceForm
-    node: Node
-    defaults: dict[str, Node]
+    node: YamlNode
+    defaults: dict[str, YamlNode]
     lost: list[Keys]
 
     @cached_property
@@ -34,7 +34,7 @@ class SpaceFile:
         return {name: SharedParam(shared=True, **dict(param)) for name, param in self.form.params.items()}
 
 
-def read_space(root: Path | None, node: Node, validator: Validator) -> SpaceFile:
+def read_space(root: Path | None, node: YamlNode, validator: Validator) -> SpaceFile:
     form, node = validator.validate(SpaceForm, node)
     form = form or SpaceForm()
     workdirs = [form.workdir, *(each.workdir for each in form.environments.values() if each and each.workdir)]
@@ -63,7 +63,7 @@ def read_space(root: Path | None, node: Node, validator: Validator) -> SpaceFile
     return SpaceFile(space, form, node, defaults, lost)
 
 
-def _workdir(root: Path | None, written: str, parent: Node, validator: Validator) -> str:
+def _workdir(root: Path | None, written: str, parent: YamlNode, validator: Validator) -> str:
     if problem := _path_problem(written):
         validator.report(parent.child("workdir"), problem)
     if root is None or problem:
@@ -82,7 +82,9 @@ def _path_problem(path: str) -> str | None:
     return None
 
 
-def _environment(root: Path | None, name: str, form: SpaceForm, document: Node, validator: Validator) -> Environment:
+def _environment(
+    root: Path | None, name: str, form: SpaceForm, document: YamlNode, validator: Validator
+) -> Environment:
     environment = form.environments[name] or Environment()
     node = document.child("environments").child(name)
     for param in environment.params:
@@ -94,7 +96,7 @@ def _environment(root: Path | None, name: str, form: SpaceForm, document: Node, 
     return environment.model_copy(update={"workdir": _workdir(root, environment.workdir, node, validator)})
 
 
-def read_defaults(parent: Node, validator: Validator) -> dict[str, Node]:
+def read_defaults(parent: YamlNode, validator: Validator) -> dict[str, YamlNode]:
     """The sound entries of a file's `defaults`."""
     node = parent.child("defaults")
     if not node.entries:
@@ -122,7 +124,7 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
                     yield keys, problem
 
 
-def _check_connections(space: Space, node: Node, validator: Validator) -> None:
+def _check_connections(space: Space, node: YamlNode, validator: Validator) -> None:
     in_doubt = [keys[keys.index("connections") + 1 :][:1] for keys in validator.doubts.lost if "connections" in keys]
     for keys, message in connection_problems(space):
         name = space.default_connection if keys == ("default_connection",) else str(keys[-1])

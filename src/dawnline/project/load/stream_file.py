@@ -10,10 +10,10 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import Keys, quote
-from dawnline.project.load.file_reader import Contents
+from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.problems import Problem, ProjectError
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.binding.render import unfilled_in_sql
 
@@ -26,7 +26,7 @@ class StreamFile(NamedTuple):
     """The paths of its script and jars."""
 
 
-def read_stream(node: Node, space: SpaceFile, contents: Contents, validator: Validator) -> StreamFile:
+def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validator: Validator) -> StreamFile:
     path, reported = node.source.path, len(validator.problems)
     stream, node = (None, node) if validator.doubts.cover() else validator.validate(Stream, node)
     if stream is None:
@@ -88,7 +88,7 @@ def _fold(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -
     return StreamDefinition(stream=stream, timezone=space.space.timezone, shared=shared, files=files)
 
 
-def _locate(error: StreamError, stream: Stream, node: Node) -> Problem:
+def _locate(error: StreamError, stream: Stream, node: YamlNode) -> Problem:
     if error.keys == ("flink_sql",) and isinstance(stream.flink_sql, ScriptFile):
         return Problem(stream.flink_sql.file, error.line or 1, str(error))
     found = node.find(error.keys)[0]

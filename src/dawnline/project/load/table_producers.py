@@ -6,9 +6,9 @@ from functools import cached_property
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.project.cache.parse_cache import Auto, Tables
-from dawnline.project.check_subjects import Peer
+from dawnline.project.check_subjects import WorkflowSummary
 from dawnline.project.load.task_lineage import Trace
-from dawnline.sql.lineage.effects import Effect, Table
+from dawnline.sql.lineage.effects import TableEffect, TableRef
 
 
 def tables_of(workflow: Workflow, trace: Trace) -> Tables:
@@ -19,7 +19,7 @@ def tables_of(workflow: Workflow, trace: Trace) -> Tables:
     return list(reads), list(fills), [table for table in fills if table in by_date]
 
 
-def _written_by_date(effect: Effect) -> Iterator[Table]:
+def _written_by_date(effect: TableEffect) -> Iterator[TableRef]:
     """Those of which each date has its own part: a partition, rows that are deleted first, a file or a whole table."""
     has_dated_source = any("$" in table.name for table in effect.reads)
     for table, how in effect.writes if effect.is_dated else ():
@@ -27,17 +27,17 @@ def _written_by_date(effect: Effect) -> Iterator[Table]:
             yield table
 
 
-class Suppliers:
+class TableProducers:
     """Of one space. A workflow answers for what its sub-workflows read and write, as nothing can depend on a call."""
 
-    def __init__(self, peers: Mapping[str, Peer], tables: Mapping[str, Tables]) -> None:
+    def __init__(self, peers: Mapping[str, WorkflowSummary], tables: Mapping[str, Tables]) -> None:
         self._peers = peers
         self._tables = tables
         self._heirs = {old: name for name, peer in peers.items() for old in peer.renamed_from}
         self.callees = {name: self.named(peer, (call[1] for call in peer.calls)) for name, peer in peers.items()}
         self._called = {callee for callees in self.callees.values() for callee in callees}
 
-    def named(self, peer: Peer, references: Iterable[str]) -> list[str]:
+    def named(self, peer: WorkflowSummary, references: Iterable[str]) -> list[str]:
         """The workflows of the space that these mean, by the names that they have now."""
         targets = (find_target(reference, peer.space) for reference in references)
         names = (
@@ -48,18 +48,18 @@ class Suppliers:
     def is_only_called(self, name: str) -> bool:
         return name in self._called and not self._peers[name].is_scheduled
 
-    def of(self, reader: str) -> dict[str, Table]:
+    def of(self, reader: str) -> dict[str, TableRef]:
         """Each with the first table that it fills for the reader. One that the reader fills too is its own."""
-        found: dict[str, Table] = {}
+        found: dict[str, TableRef] = {}
         for writer, table in self.supplies(reader):
             found.setdefault(writer, table)
         return dict(sorted(found.items()))
 
-    def supplies(self, reader: str) -> Iterator[tuple[str, Table]]:
+    def supplies(self, reader: str) -> Iterator[tuple[str, TableRef]]:
         """Each table that it reads and does not fill, with each workflow that does."""
         family = list(self.family(reader))
-        own = {Table(*table) for member in family for table in self._tables[member][1]}
-        for table in (Table(*each) for member in family for each in self._tables[member][0]):
+        own = {TableRef(*table) for member in family for table in self._tables[member][1]}
+        for table in (TableRef(*each) for member in family for each in self._tables[member][0]):
             for writer in () if table in own else self._writers.get(table, ()):
                 if writer not in self._callers_of(reader):
                     yield writer, table
@@ -77,7 +77,7 @@ class Suppliers:
         """
         if self._is_scheduled(writer) or not self._is_scheduled(reader):
             return False
-        by_date = {Table(*table) for member in self.family(writer) for table in self._tables[member][2]}
+        by_date = {TableRef(*table) for member in self.family(writer) for table in self._tables[member][2]}
         needed = (table for name, table in self.supplies(reader) if name == writer and table in by_date)
         return all(any(map(self._is_scheduled, self._writers[table])) for table in needed)
 
@@ -104,10 +104,10 @@ class Suppliers:
         return callers
 
     @cached_property
-    def _writers(self) -> dict[Table, list[str]]:
-        writers: dict[Table, list[str]] = {}
+    def _writers(self) -> dict[TableRef, list[str]]:
+        writers: dict[TableRef, list[str]] = {}
         for name in self._peers:
             if not self.is_only_called(name):
                 for table in (each for member in self.family(name) for each in self._tables[member][1]):
-                    writers.setdefault(Table(*table), []).append(name)
+                    writers.setdefault(TableRef(*table), []).append(name)
         return writers

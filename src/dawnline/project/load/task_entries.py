@@ -11,12 +11,12 @@ from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.task import LABEL_TASK, Task
 from dawnline.model.fields import Keys, check_name, quote
 from dawnline.project.load.dataset_tasks import DatasetTasks
-from dawnline.project.load.datasets import Lookup
+from dawnline.project.load.datasets import DatasetLookup
 from dawnline.project.load.file_models import COMMON_DEFAULTS, TaskForm, task_form, written_types
 from dawnline.project.load.query_params import is_reserved
 from dawnline.project.problems import ProjectError
 from dawnline.project.yaml.error_messages import unknown_key
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.tasks.base import Settings, TaskType
 from dawnline.tasks.noop import Noop
 
@@ -27,7 +27,7 @@ _NOT_SETTINGS = set(_COMMON_KEYS)
 class TaskReader:
     """For one workflow. A task that cannot be read becomes a `noop`, which keeps its place in the graph."""
 
-    def __init__(self, defaults: dict[str, Node], connection: str, lookup: Lookup) -> None:
+    def __init__(self, defaults: dict[str, YamlNode], connection: str, lookup: DatasetLookup) -> None:
         self._defaults = defaults
         self._connection = connection
         self._contents = lookup.library.contents
@@ -37,7 +37,7 @@ class TaskReader:
         self.patterns: set[str] = set()
         """What the tasks read so far have named, as far as it could be published."""
 
-    def read(self, name: str, node: Node) -> tuple[Task, Node]:
+    def read(self, name: str, node: YamlNode) -> tuple[Task, YamlNode]:
         """The task, and where each of its values was written."""
         at = ("tasks", name)
         self._attempt(node, partial(check_name, name))
@@ -66,7 +66,7 @@ class TaskReader:
         others = tuple(name for name in dict.fromkeys(form.named_connections.values()) if name != form.connection)
         return _assemble(form, kind.name, settings, also_uses=others, calls=form.callee, updates=updates), node
 
-    def _type_of(self, name: str, node: Node) -> TaskType | None:
+    def _type_of(self, name: str, node: YamlNode) -> TaskType | None:
         types = written_types()
         given = [key for key, value in node.entries.items() if key in types and value.value is not None]
         if len(given) == 1:
@@ -82,7 +82,7 @@ class TaskReader:
             self._validator.report(node, message)
         return None
 
-    def _report_unknown_keys(self, node: Node) -> bool:
+    def _report_unknown_keys(self, node: YamlNode) -> bool:
         """For a task of no clear type, whose keys may be those of any. Returns whether there were such."""
         types = written_types()
         own_keys = (key for kind in types.values() for key in kind.settings.model_fields)
@@ -92,7 +92,7 @@ class TaskReader:
             self._validator.report(node.entries[key], unknown_key(key, known, self._validator.hints))
         return bool(unknown)
 
-    def _without_foreign_keys(self, node: Node, kind: TaskType) -> Node:
+    def _without_foreign_keys(self, node: YamlNode, kind: TaskType) -> YamlNode:
         """Report the keys that only other types have: they are not misspelt."""
         foreign: list[Keys] = []
         for key, value in node.entries.items():
@@ -105,7 +105,7 @@ class TaskReader:
                     self._validator.report(value, message)
         return node.without(foreign) if foreign else node
 
-    def _with_defaults(self, node: Node, kind: TaskType) -> Node:
+    def _with_defaults(self, node: YamlNode, kind: TaskType) -> YamlNode:
         taken = {
             key: value
             for key, value in self._defaults.items()
@@ -113,7 +113,7 @@ class TaskReader:
         }
         return node.holding(node.entries | taken) if taken else node
 
-    def _publish(self, settings: Settings, kind: TaskType, node: Node) -> None:
+    def _publish(self, settings: Settings, kind: TaskType, node: YamlNode) -> None:
         if isinstance(script := settings.script, ScriptFile):
             self._attempt(node.find((kind.name, "file"))[0], partial(self._publish_script, script.file))
         for index, pattern in enumerate(settings.patterns):
@@ -127,7 +127,7 @@ class TaskReader:
         self._contents.matching(pattern)
         self.patterns.add(pattern)
 
-    def _attempt(self, node: Node, action: Callable[[], object]) -> None:
+    def _attempt(self, node: YamlNode, action: Callable[[], object]) -> None:
         try:
             action()
         except ProjectError as error:
@@ -136,7 +136,7 @@ class TaskReader:
             self._validator.report(node, str(error))
 
 
-def _common_part(node: Node) -> Node:
+def _common_part(node: YamlNode) -> YamlNode:
     return node.holding({key: value for key, value in node.entries.items() if key in _COMMON_KEYS})
 
 

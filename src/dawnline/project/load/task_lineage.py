@@ -11,17 +11,17 @@ from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.definitions.task import Param, Task
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.fields import Keys
-from dawnline.sql.lineage.effects import FILES, Effect, How, Table, Write, name_parts, table_name
+from dawnline.sql.lineage.effects import FILES, How, TableEffect, TableRef, Write, name_parts, table_name
 from dawnline.sql.lineage.placeholders import fill
 from dawnline.tasks.base import Settings
 from dawnline.tasks.check import CheckSettings
 from dawnline.tasks.param_queries import ParamQueries, ParamQuerySettings
 from dawnline.tasks.registry import task_type
 from dawnline.tasks.sql import SqlSettings
-from dawnline.tasks.sync import From, SyncSettings, To, Transfer
+from dawnline.tasks.sync import SyncSettings, SyncSource, SyncTarget, Transfer
 from dawnline.tasks.transform import TransformSettings
 
-Trace = dict[str, list[Effect]]
+Trace = dict[str, list[TableEffect]]
 """By task. Those without effects are left out."""
 
 _DEFAULT_SCHEMAS = {"duckdb": "main", "sqlite": "main", "postgres": "public"}
@@ -58,10 +58,10 @@ def has_tables(task: Task) -> bool:
     return task.type in ("sql", "sync", "refresh", "transform", "check", ParamQueries.name)
 
 
-def table_of(space: Space, connection: str, written: str, params: Mapping[str, Param]) -> Table:
+def table_of(space: Space, connection: str, written: str, params: Mapping[str, Param]) -> TableRef:
     filled = fill(written, params)
     parts = [filled.restore(part.lower()) for part in name_parts(filled.text)]
-    return Table(connection, table_name(parts, _default_schema(space, connection)))
+    return TableRef(connection, table_name(parts, _default_schema(space, connection)))
 
 
 def _default_schema(space: Space, connection: str) -> str:
@@ -78,7 +78,7 @@ class _Tracer:
         self._scripts = scripts
         self._connection = task.connection or WAREHOUSE
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[TableEffect]:
         settings: Settings = task_type(self._task.type).settings.model_validate(self._task.settings)
         match settings:
             case SqlSettings():
@@ -96,14 +96,16 @@ class _Tracer:
                     yield effect
             case CheckSettings():
                 if settings.check.table:
-                    yield Effect([self._table(self._connection, settings.check.table)], keys=("check", "table"))
+                    yield TableEffect([self._table(self._connection, settings.check.table)], keys=("check", "table"))
                 if settings.check.query:
                     yield from self._sql(("check", "query"), settings.check.query, self._connection)
             case ParamQuerySettings():
                 for name, each in settings.queries.items():
                     yield from self._sql(("queries", name, "query"), each.query, each.connection)
 
-    def _sql(self, keys: Keys, script: str | ScriptFile, connection: str, dialect: str | None = None) -> list[Effect]:
+    def _sql(
+        self, keys: Keys, script: str | ScriptFile, connection: str, dialect: str | None = None
+    ) -> list[TableEffect]:
         from dawnline.sql.lineage.scripts import script_effects
 
         text, schema = self._text(script), _default_schema(self._space, connection)
@@ -113,10 +115,10 @@ class _Tracer:
     def _text(self, script: str | ScriptFile) -> str:
         return script if isinstance(script, str) else self._scripts.get(script.file, b"").decode()
 
-    def _transfer(self, keys: Keys, transfer: Transfer, query: str | ScriptFile | None) -> Effect:
+    def _transfer(self, keys: Keys, transfer: Transfer, query: str | ScriptFile | None) -> TableEffect:
         source, target = transfer.source, self._end(transfer.target)
         if query is None:
-            parts = [Effect([self._end(source)])]
+            parts = [TableEffect([self._end(source)])]
         else:
             parts = self._sql(keys, query, source.connection or self._connection, source.dialect)
         reads = list(dict.fromkeys(table for part in parts for table in part.reads))
@@ -124,13 +126,13 @@ class _Tracer:
         if transfer.pre_clean or transfer.mode == "replace":
             how = "replace" if transfer.pre_clean else "overwrite"
         is_dated = fill(self._text(query or source.file or source.table or ""), self._params).is_dated
-        return Effect(reads, [Write(target, how)], keys, None, is_dated, any(part.is_unknown for part in parts))
+        return TableEffect(reads, [Write(target, how)], keys, None, is_dated, any(part.is_unknown for part in parts))
 
-    def _end(self, end: From | To) -> Table:
+    def _end(self, end: SyncSource | SyncTarget) -> TableRef:
         if end.file:
             filled = fill(end.file, self._params)
-            return Table(FILES, filled.restore(filled.text).removeprefix("./"))
+            return TableRef(FILES, filled.restore(filled.text).removeprefix("./"))
         return self._table(end.connection or self._connection, end.table or "")
 
-    def _table(self, connection: str, written: str) -> Table:
+    def _table(self, connection: str, written: str) -> TableRef:
         return table_of(self._space, connection, written, self._params)

@@ -9,17 +9,17 @@ from dawnline.model.definitions.label import ShellLabel
 from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Param, Task
 from dawnline.model.definitions.workflow import Definition, Workflow, WorkflowKeys, check_task_count, current_names
 from dawnline.project.cache.parse_cache import Answers, Auto
-from dawnline.project.check_subjects import Subject
+from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.load.dataset_uses import with_datasets
-from dawnline.project.load.datasets import Library, Lookup
+from dawnline.project.load.datasets import DatasetLibrary, DatasetLookup
 from dawnline.project.load.file_models import WorkflowForm
 from dawnline.project.load.named_calendars import with_named_calendar
 from dawnline.project.load.query_params import QueriedParams, unread
 from dawnline.project.load.space_file import SpaceFile, read_defaults
 from dawnline.project.load.task_entries import TaskReader
 from dawnline.project.load.task_lineage import Trace, has_tables, trace
-from dawnline.project.problems import Doubts
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.problems import InvalidKeys
+from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.shell.label import label_task
 
@@ -35,9 +35,9 @@ class WorkflowFile:
     path: str
     """In the project."""
     definition: Definition
-    node: Node = field(repr=False, compare=False)
+    node: YamlNode = field(repr=False, compare=False)
     """Where each of the workflow's values was written, which for some is dawnline.yaml."""
-    doubts: Doubts = field(repr=False, compare=False)
+    doubts: InvalidKeys = field(repr=False, compare=False)
     size: int
     """What it counts towards the project's size, without the files that it names."""
     scripts: list[str]
@@ -45,14 +45,14 @@ class WorkflowFile:
     answers: Answers
     auto: Auto | None
     """What `depends_on: auto` has been taken to mean, if it says that."""
-    library: Library = field(repr=False, compare=False)
+    library: DatasetLibrary = field(repr=False, compare=False)
     early_trace: Trace | None = field(repr=False, compare=False)
     """If reading it took one, or it has no tables."""
 
     @cached_property
-    def subject(self) -> Subject:
+    def subject(self) -> CheckedWorkflow:
         space = self.library.space.space.name
-        return Subject(space, self.name, self.definition.workflow, self.definition.files, self.doubts)
+        return CheckedWorkflow(space, self.name, self.definition.workflow, self.definition.files, self.doubts)
 
     @cached_property
     def trace(self) -> Trace:
@@ -63,15 +63,15 @@ class WorkflowFile:
 
 def read_workflow(
     name: str,
-    document: Node,
-    library: Library,
+    document: YamlNode,
+    library: DatasetLibrary,
     validator: Validator,
     charge: Callable[[str, int], None],
     auto: Auto,
 ) -> WorkflowFile:
     """What has a problem is reported and left out, so that the deeper checks get a definition in any case."""
     path, own_size = document.source.path, document.size
-    space, contents, lookup = library.space, library.contents, Lookup(library, validator)
+    space, contents, lookup = library.space, library.contents, DatasetLookup(library, validator)
     document, is_auto = _without_auto(with_named_calendar(document, space, validator))
     form, node = validator.validate(WorkflowForm, _without_task_entries(document))
     form = form or WorkflowForm()
@@ -86,7 +86,7 @@ def read_workflow(
 
     reader = TaskReader(defaults, space.form.default_connection, lookup)
     tasks: dict[str, Task] = {}
-    task_nodes: dict[str, Node] = {}
+    task_nodes: dict[str, YamlNode] = {}
     for task, entry in entries.items():
         tasks[task], task_nodes[task] = reader.read(task, entry)
     tasks = _following_renames(tasks, task_nodes, validator)
@@ -131,22 +131,22 @@ def read_workflow(
     )
 
 
-def _without_auto(document: Node) -> tuple[Node, bool]:
+def _without_auto(document: YamlNode) -> tuple[YamlNode, bool]:
     node = document.child("depends_on")
     items = node.value if isinstance(node.value, list) else [node]
     kept = [item for item in items if item.value != AUTO]
     if len(kept) == len(items):
         return document, False
-    return document.holding(document.entries | {"depends_on": Node(node.source, node.line, kept, node.size)}), True
+    return document.holding(document.entries | {"depends_on": YamlNode(node.source, node.line, kept, node.size)}), True
 
 
-def _without_task_entries(document: Node) -> Node:
+def _without_task_entries(document: YamlNode) -> YamlNode:
     """Each of those is validated by itself, against the form of its type."""
     tasks = document.child("tasks")
     return document.holding(document.entries | {"tasks": tasks.holding({})}) if tasks.entries else document
 
 
-def _task_entries(document: Node, validator: Validator) -> dict[str, Node]:
+def _task_entries(document: YamlNode, validator: Validator) -> dict[str, YamlNode]:
     node = document.child("tasks")
     if not node.entries and validator.doubts.cover("tasks"):
         return {}
@@ -159,7 +159,7 @@ def _task_entries(document: Node, validator: Validator) -> dict[str, Node]:
     return node.entries
 
 
-def _following_renames(tasks: dict[str, Task], nodes: dict[str, Node], validator: Validator) -> dict[str, Task]:
+def _following_renames(tasks: dict[str, Task], nodes: dict[str, YamlNode], validator: Validator) -> dict[str, Task]:
     """The tasks with today's names in `after`, so that nothing later need know the old ones."""
     names = current_names(tasks)
     changed = {}
@@ -176,7 +176,7 @@ def _following_renames(tasks: dict[str, Task], nodes: dict[str, Node], validator
 
 
 def _after_label(
-    label: ShellLabel, tasks: dict[str, Task], queue: Node | None, params: dict[str, Param]
+    label: ShellLabel, tasks: dict[str, Task], queue: YamlNode | None, params: dict[str, Param]
 ) -> dict[str, Task]:
     """Of the defaults, the label's task takes only the queue."""
     first = label_task(label).model_copy(update={"queue": queue and queue.value, "params": params})

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 import yaml
 
 from dawnline.model.fields import Keys, quote
-from dawnline.project.problems import Doubts, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, Problem, ProjectError
 from dawnline.project.yaml import characters
-from dawnline.project.yaml.nodes import Node, Source
+from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
 MAX_YAML_BYTES = 8 * 2**20
 MAX_DEPTH = 64
@@ -27,7 +27,7 @@ _QUOTE_IT = 'put quotes around text that holds ": " or " #", or starts with one 
 _Event = Any
 
 
-def read_document(source: Source, problems: list[Problem], doubts: Doubts) -> Node:
+def read_document(source: SourceFile, problems: list[Problem], doubts: InvalidKeys) -> YamlNode:
     """A repeated key is added to `problems` and `doubts`. What makes the whole file unreadable is raised."""
     if problem := characters.line_break_problem(source):
         raise ProjectError([problem])
@@ -43,13 +43,13 @@ def read_document(source: Source, problems: list[Problem], doubts: Doubts) -> No
 
 @dataclass(frozen=True, slots=True)
 class _Anchored:
-    node: Node
+    node: YamlNode
     values: int
     height: int
 
 
 class _Composer:
-    def __init__(self, source: Source, problems: list[Problem], doubts: Doubts) -> None:
+    def __init__(self, source: SourceFile, problems: list[Problem], doubts: InvalidKeys) -> None:
         self._source = source
         self._problems = problems
         self._doubts = doubts
@@ -60,18 +60,18 @@ class _Composer:
         self._deepest = 0
         self._is_in_flow = False
 
-    def document(self) -> Node:
+    def document(self) -> YamlNode:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
-            return Node(self._source, 1, {})
+            return YamlNode(self._source, 1, {})
         first = self._next()
         node = self._node(first, (), first.start_mark.line + 1)
         self._next()
         if isinstance(event := self._next(), yaml.DocumentStartEvent):
             self._refuse(event, 'this starts a second YAML document; remove the "---", and keep one workflow to a file')
-        return Node(self._source, 1, {}) if node.value is None else node
+        return YamlNode(self._source, 1, {}) if node.value is None else node
 
-    def _node(self, event: _Event, keys: Keys, line: int) -> Node:
+    def _node(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, keys, line)
         if event.tag is not None:
@@ -86,7 +86,7 @@ class _Composer:
         self._deepest = max(deepest, self._deepest)
         return node
 
-    def _value(self, event: _Event, keys: Keys, line: int) -> Node:
+    def _value(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         if type(event) is yaml.ScalarEvent:
             return self._scalar(event, keys, line)
         before = self._characters
@@ -94,17 +94,17 @@ class _Composer:
         was_in_flow, self._is_in_flow = self._is_in_flow, bool(event.flow_style)
         value = self._mapping(keys) if type(event) is yaml.MappingStartEvent else self._list(keys)
         self._is_in_flow = was_in_flow
-        return Node(self._source, line, value, self._characters - before)
+        return YamlNode(self._source, line, value, self._characters - before)
 
-    def _scalar(self, event: _Event, keys: Keys, line: int) -> Node:
+    def _scalar(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         text, style, mark = event.value, event.style, event.start_mark
         self._count(event, 1, len(text) + 1, len(keys))
         if not (style or text.isascii()):
             self._check_characters(event, keys)
         start = (mark.line + 1, 0) if style in ("|", ">") else (mark.line, mark.column + len(style))
-        return Node(self._source, line, None if text in _NULLS and not style else text, len(text) + 1, start)
+        return YamlNode(self._source, line, None if text in _NULLS and not style else text, len(text) + 1, start)
 
-    def _alias(self, event: _Event, keys: Keys, line: int) -> Node:
+    def _alias(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         if event.anchor not in self._anchors:
             self._refuse(event, f"there is no anchor &{event.anchor} above this alias; define it, or quote the text")
         anchored = self._anchors[event.anchor]
@@ -112,17 +112,17 @@ class _Composer:
             self._refuse(event, f"the alias *{event.anchor} is inside the value that it stands for; write that out")
         node = anchored.node
         self._count(event, anchored.values, node.size, len(keys) + anchored.height)
-        return Node(self._source, line, node.value, node.size, node.start)
+        return YamlNode(self._source, line, node.value, node.size, node.start)
 
-    def _list(self, keys: Keys) -> list[Node]:
-        items: list[Node] = []
+    def _list(self, keys: Keys) -> list[YamlNode]:
+        items: list[YamlNode] = []
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             items.append(self._node(event, (*keys, len(items)), event.start_mark.line + 1))
         return items
 
-    def _mapping(self, keys: Keys) -> dict[str, Node]:
-        entries: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+    def _mapping(self, keys: Keys) -> dict[str, YamlNode]:
+        entries: dict[str, YamlNode] = {}
+        merged: dict[str, YamlNode] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, keys)
             node = self._node(self._next(), (*keys, key), event.start_mark.line + 1)
@@ -151,7 +151,7 @@ class _Composer:
         if problem := characters.plain_text_problem(self._source, text, keys, line, is_in_flow=self._is_in_flow):
             raise ProjectError([problem])
 
-    def _merge(self, event: _Event, node: Node, merged: dict[str, Node]) -> None:
+    def _merge(self, event: _Event, node: YamlNode, merged: dict[str, YamlNode]) -> None:
         for mapping in node.value if isinstance(node.value, list) else [node]:
             if not isinstance(mapping.value, dict):
                 self._refuse(event, '"<<" merges mappings; give it an alias of one, such as *common, or a list of them')
@@ -173,7 +173,7 @@ class _Composer:
         raise ProjectError([Problem(self._source.path, event.start_mark.line + 1, message)])
 
 
-def _syntax_problem(source: Source, error: yaml.MarkedYAMLError) -> Problem:
+def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Problem:
     context = error.context or ""
     # An unclosed quote or bracket is only noticed further down.
     unfinished = any(word in context for word in ("quoted scalar", "simple key", "flow mapping", "flow sequence"))

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from dawnline.model.characters import describe_character, first_suspect
 from dawnline.model.fields import Keys, quote
-from dawnline.project.problems import Hints
+from dawnline.project.problems import NameSuggestions
 
 _LONGEST_SEARCHED = 200
 _KINDS = {
@@ -32,7 +32,7 @@ _BOUNDS = {
 }
 
 
-def describe(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: Hints) -> str:
+def describe(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
     """`way` leads to the value as it was written, which may be a shorthand for what the error's own location names."""
     message = _complaint(error, way, model, hints)
     given = error["loc"][-1] if error["type"] == "extra_forbidden" else error["input"]
@@ -40,7 +40,7 @@ def describe(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: Hint
     return f"{message} (it has {describe_character(suspect)})" if suspect and "U+" not in message else message
 
 
-def _complaint(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: Hints) -> str:
+def _complaint(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
     kind, given, context = error["type"], error["input"], error.get("ctx", {})
     subject = _subject(way)
     if kind == "value_error":
@@ -67,7 +67,7 @@ def _complaint(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: Hi
     return f"{subject} cannot be {_shown(given)}; the JSON Schema says what it takes"
 
 
-def unknown_key(key: str, known: list[str], hints: Hints) -> str:
+def unknown_key(key: str, known: list[str], hints: NameSuggestions) -> str:
     return f"unknown key {quote(key)}" + (hints.nearest(key, known) or f"; remove it, or use {_either(known)}")
 
 

@@ -12,7 +12,7 @@ _SPACES = re.compile(r"\s*")
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     path: str
     text: str
 
@@ -22,11 +22,11 @@ class Source:
 
 
 @dataclass(slots=True, eq=False)
-class Node:
-    source: Source
+class YamlNode:
+    source: SourceFile
     line: int
     """From 1. For the value of a key, the key's."""
-    value: "str | list[Node] | dict[str, Node] | None"
+    value: "str | list[YamlNode] | dict[str, YamlNode] | None"
     size: int = 0
     """Its characters, with aliases expanded."""
     start: tuple[int, int] = (0, 0)
@@ -34,17 +34,17 @@ class Node:
     _named: dict[str, int] | None = field(default=None, init=False)
 
     @property
-    def entries(self) -> dict[str, "Node"]:
+    def entries(self) -> dict[str, "YamlNode"]:
         """What it holds by key, which is nothing unless it is a mapping."""
         return self.value if isinstance(self.value, dict) else {}
 
-    def child(self, key: str) -> "Node":
+    def child(self, key: str) -> "YamlNode":
         """The value of a key, or an empty one in this place."""
-        return self.entries.get(key) or Node(self.source, self.line, None)
+        return self.entries.get(key) or YamlNode(self.source, self.line, None)
 
-    def holding(self, entries: dict[str, "Node"]) -> "Node":
+    def holding(self, entries: dict[str, "YamlNode"]) -> "YamlNode":
         """A mapping in the same place."""
-        return Node(self.source, self.line, entries, self.size)
+        return YamlNode(self.source, self.line, entries, self.size)
 
     def problem(self, message: str, keys: Keys | None = None) -> Problem:
         return Problem(self.source.path, self.line, message, keys)
@@ -57,7 +57,7 @@ class Node:
             return [node.plain() for node in value]
         return value
 
-    def find(self, keys: Keys) -> tuple["Node", Keys]:
+    def find(self, keys: Keys) -> tuple["YamlNode", Keys]:
         """The deepest node on the way to a model's value, and the way to it as written. Shorthands make them differ."""
         node = self
         way: list[str | int] = []
@@ -85,7 +85,7 @@ class Node:
             return ()
         return (begun[-1][0], *begun[-1][1].keys_at(line))
 
-    def without(self, ways: Collection[Keys]) -> "Node":
+    def without(self, ways: Collection[Keys]) -> "YamlNode":
         """A copy that lacks the nodes at the end of these ways."""
         below: dict[str | int, list[Keys]] = {}
         for way in ways:

@@ -13,10 +13,10 @@ from typing import TypeAlias, cast
 
 from dawnline.errors import InputError
 from dawnline.model.fields import Keys
-from dawnline.project.problems import Doubts, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, Problem, ProjectError
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import Source
-from dawnline.project.yaml.spans import Span, read_spans
+from dawnline.project.yaml.nodes import SourceFile
+from dawnline.project.yaml.spans import TextSpan, read_spans
 
 Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"
 """A value as `read_document` gives it, with every scalar as text."""
@@ -27,9 +27,9 @@ _NESTED = re.compile(r"^( *)[^\s#-].*:(?: +#.*)?\n(?: *(?:#.*)?\n)*\1( +)[^\s#]"
 _LINE_TAIL = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(#.*)?\r?\n")
 
 
-def read_plain(source: Source) -> Plain:
+def read_plain(source: SourceFile) -> Plain:
     problems: list[Problem] = []
-    node = read_document(Source(source.path, source.text.removeprefix(_MARK)), problems, Doubts())
+    node = read_document(SourceFile(source.path, source.text.removeprefix(_MARK)), problems, InvalidKeys())
     if problems:
         raise ProjectError(problems)
     return cast(Plain, node.plain())
@@ -59,7 +59,7 @@ def with_value(document: Plain, keys: Keys, value: Plain) -> Plain:
     return holder
 
 
-def rename_keys(source: Source, keys: Keys, renames: Mapping[str, str]) -> str:
+def rename_keys(source: SourceFile, keys: Keys, renames: Mapping[str, str]) -> str:
     """The text with some keys of one mapping renamed where they stand. One that cannot be is left as it is."""
     read_plain(source)
     text = source.text.removeprefix(_MARK)
@@ -72,13 +72,13 @@ def rename_keys(source: Source, keys: Keys, renames: Mapping[str, str]) -> str:
     for old, new in sorted(pairs, key=lambda pair: -parts[pair[0]].lead):
         text = f"{text[: parts[old].lead]}{_inline(new)}:{text[parts[old].gap :]}"
     try:
-        read_plain(Source(source.path, text))
+        read_plain(SourceFile(source.path, text))
     except ProjectError:  # Two have one name now.
         return source.text
     return mark + text
 
 
-def rewrite(source: Source, document: Plain) -> str:
+def rewrite(source: SourceFile, document: Plain) -> str:
     """The text, changed as little as it takes to read as `document`. Keys that stay keep their order,
     and a new one goes before the one that follows it in `document`."""
     text = source.text.removeprefix(_MARK)
@@ -89,7 +89,7 @@ def rewrite(source: Source, document: Plain) -> str:
     if text and not text.endswith("\n"):
         text += "\n"
         # A block of text that ended the file has gained a line end by that, which is no reason to write it anew.
-        document, before = _ended(before, after := read_plain(Source(source.path, text)), document), after
+        document, before = _ended(before, after := read_plain(SourceFile(source.path, text)), document), after
     # A block of text would swallow an indented comment that follows it, and then quotes have to do.
     edited = _edited(text, before, document, may_block=True) or _edited(text, before, document, may_block=False)
     if edited is None:
@@ -105,7 +105,7 @@ def _edited(text: str, before: Plain, wanted: Plain, *, may_block: bool) -> str 
     editor = _Editor(text, may_block)
     try:
         editor.bring((), before, wanted)
-        return editor.text if read_plain(Source("", editor.text)) == wanted else None
+        return editor.text if read_plain(SourceFile("", editor.text)) == wanted else None
     except (ProjectError, KeyError):  # A splice has broken the text, or lost a part of it.
         return None
 
@@ -122,13 +122,13 @@ class _Editor:
     def __init__(self, text: str, may_block: bool, step: int | None = None) -> None:
         self.text = text
         self._may_block = may_block
-        self._spans: Span | None = None
+        self._spans: TextSpan | None = None
         self._step = step or (len(nested[2]) if (nested := _NESTED.search(text)) else 2)
 
     @property
-    def _root(self) -> Span:
+    def _root(self) -> TextSpan:
         if self._spans is None:
-            read_plain(Source("", self.text))  # Spans are only read from what is sound.
+            read_plain(SourceFile("", self.text))  # Spans are only read from what is sound.
             self._spans = read_spans(self.text)
         return self._spans
 
@@ -169,12 +169,14 @@ class _Editor:
             for key in gone:
                 self._remove(holder if not holder.style and key != written[0] else self._root.find(keys), key)
 
-    def _bring_apart(self, span: Span, following: Span, key: str, old: dict[str, Plain], new: dict[str, Plain]) -> bool:
+    def _bring_apart(
+        self, span: TextSpan, following: TextSpan, key: str, old: dict[str, Plain], new: dict[str, Plain]
+    ) -> bool:
         """Edit an entry's lines as a text of their own, if they read the same so."""
         start, end = (each.lead - self._column(each.lead) for each in (span, following))
         lines, before = self.text[start:end], {key: old[key]}
         try:
-            if read_plain(Source("", lines)) != before:
+            if read_plain(SourceFile("", lines)) != before:
                 return False
         except ProjectError:  # An alias.
             return False
@@ -195,7 +197,7 @@ class _Editor:
         for _ in range(len(old) - shorter):
             self._remove(self._root.find(keys), shorter - same)
 
-    def _replace(self, span: Span, value: Plain, *, is_root: bool) -> None:
+    def _replace(self, span: TextSpan, value: Plain, *, is_root: bool) -> None:
         text = self.text
         if is_root and value and isinstance(value, dict | list):
             start, end = (span.start, self._line_end(span.end) + 1) if span.end > span.start else (len(text),) * 2
@@ -233,7 +235,7 @@ class _Editor:
             end = self._past_comments(self._line_end(parts[index - 1].end) + 1, column)
             self._splice(end, end, lines)
 
-    def _insert_inline(self, parts: list[Span], index: int, entry: str) -> None:
+    def _insert_inline(self, parts: list[TextSpan], index: int, entry: str) -> None:
         if index < len(parts):
             self._splice(parts[index].lead, parts[index].lead, f"{entry}, ")
         elif tail := self._own_lines(last := parts[-1]):
@@ -242,7 +244,7 @@ class _Editor:
         else:
             self._splice(last.end, last.end, f", {entry}")
 
-    def _remove(self, holder: Span, key: str | int) -> None:
+    def _remove(self, holder: TextSpan, key: str | int) -> None:
         parts, index = list(holder.parts.values()), list(holder.parts).index(key)
         span = parts[index]
         if tail := self._own_lines(span):
@@ -258,7 +260,7 @@ class _Editor:
         deeper = re.compile(rf"(?:(?:[ \r]*\n)* {{{column + 1},}}#.*\n)*").match(self.text, position)
         return deeper.end() if deeper else position
 
-    def _own_lines(self, span: Span) -> re.Match[str] | None:
+    def _own_lines(self, span: TextSpan) -> re.Match[str] | None:
         """The rest of its last line, if no other value shares its lines."""
         is_first = not self.text[span.lead - self._column(span.lead) : span.lead].strip()
         return _LINE_TAIL.match(self.text, span.end) if is_first else None
@@ -346,6 +348,6 @@ def _escaped(char: str) -> str:
 def _reads_as_itself(text: str) -> bool:
     """As a key, as a value and as an item."""
     try:
-        return read_plain(Source("", f"{text}:\n- {text}\n- a: {text}\n")) == {text: [text, {"a": text}]}
+        return read_plain(SourceFile("", f"{text}:\n- {text}\n- a: {text}\n")) == {text: [text, {"a": text}]}
     except ProjectError:
         return False

@@ -12,7 +12,7 @@ _Event = Any
 
 
 @dataclass
-class Span:
+class TextSpan:
     lead: int
     """Where its key or its dash is. In brackets, an item's is its start."""
     gap: int
@@ -22,10 +22,10 @@ class Span:
     in_brackets: bool
     style: str = ""
     """Its first character, if that is one of `"'|>[{*`."""
-    parts: dict[str | int, "Span"] = field(default_factory=dict)
+    parts: dict[str | int, "TextSpan"] = field(default_factory=dict)
     """What a mapping or a list holds as it is written, so without what an alias or "<<" brings."""
 
-    def find(self, keys: Keys) -> "Span":
+    def find(self, keys: Keys) -> "TextSpan":
         return self.parts[keys[0]].find(keys[1:]) if keys else self
 
     @property
@@ -34,12 +34,12 @@ class Span:
         return self.style in ("|", ">") or (bool(self.parts) and not self.style)
 
 
-def read_spans(text: str) -> Span:
+def read_spans(text: str) -> TextSpan:
     """Of a text that `read_document` has accepted. One that holds nothing gives an empty span at its end."""
     events: Any = yaml.CBaseLoader(text)
 
-    def value(event: _Event, lead: int, gap: int, in_brackets: bool) -> Span:
-        span = Span(lead, gap, event.start_mark.index, event.end_mark.index, in_brackets)
+    def value(event: _Event, lead: int, gap: int, in_brackets: bool) -> TextSpan:
+        span = TextSpan(lead, gap, event.start_mark.index, event.end_mark.index, in_brackets)
         if type(event) is yaml.AliasEvent:
             span.style = "*"
         elif type(event) is yaml.ScalarEvent:
@@ -52,7 +52,7 @@ def read_spans(text: str) -> Span:
             collection(span, event)
         return span
 
-    def collection(span: Span, first: _Event) -> None:
+    def collection(span: TextSpan, first: _Event) -> None:
         is_mapping = type(first) is yaml.MappingStartEvent
         span.style = ("{" if is_mapping else "[") if first.flow_style else ""
         position = span.start + (len(first.anchor) + 1 if first.anchor else 0)
@@ -73,7 +73,7 @@ def read_spans(text: str) -> Span:
 
     events.get_event()
     if isinstance(events.get_event(), yaml.StreamEndEvent):
-        return Span(0, len(text), len(text), len(text), False)
+        return TextSpan(0, len(text), len(text), len(text), False)
     first = events.get_event()
     return value(first, 0, first.start_mark.index, False)
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from dawnline.model.fields import Keys
-from dawnline.project.problems import Doubts, Hints, Problem
+from dawnline.project.problems import InvalidKeys, NameSuggestions, Problem
 from dawnline.project.yaml.error_messages import describe, known_keys
-from dawnline.project.yaml.nodes import Node
+from dawnline.project.yaml.nodes import YamlNode
 
 _M = TypeVar("_M", bound=BaseModel)
 
@@ -19,13 +19,13 @@ class Validator:
     """Validates the parts of one file."""
 
     problems: list[Problem]
-    hints: Hints
-    doubts: Doubts = field(default_factory=Doubts)
+    hints: NameSuggestions
+    doubts: InvalidKeys = field(default_factory=InvalidKeys)
 
-    def report(self, node: Node, message: str) -> None:
+    def report(self, node: YamlNode, message: str) -> None:
         self.problems.append(node.problem(message))
 
-    def validate(self, model: type[_M], node: Node, at: Keys = ()) -> tuple[_M | None, Node]:
+    def validate(self, model: type[_M], node: YamlNode, at: Keys = ()) -> tuple[_M | None, YamlNode]:
         """Report every problem of the node at `at`, and return the model and the node that are left without them."""
         try:
             return model.model_validate(node.plain()), node
@@ -33,7 +33,7 @@ class Validator:
             self._report_errors(model, node, at, failure.errors(include_url=False))
         return self.salvage(model, node, at)
 
-    def salvage(self, model: type[_M], node: Node, at: Keys) -> tuple[_M | None, Node]:
+    def salvage(self, model: type[_M], node: YamlNode, at: Keys) -> tuple[_M | None, YamlNode]:
         """Drop what is wrong until the rest is valid. There is no model if something that it requires had to go."""
         while True:
             try:
@@ -46,7 +46,7 @@ class Validator:
                 return None, node
             node = node.without(ways)
 
-    def _report_errors(self, model: type[BaseModel], node: Node, at: Keys, errors: list[ErrorDetails]) -> None:
+    def _report_errors(self, model: type[BaseModel], node: YamlNode, at: Keys, errors: list[ErrorDetails]) -> None:
         meant = {
             keys for error in errors if error["type"] == "extra_forbidden" for keys in self._meant(model, node, error)
         }
@@ -58,7 +58,7 @@ class Validator:
                 keys = (*at, *way, *(error["loc"][-1:] if error["type"] == "missing" else ()))
                 self.problems.append(found.problem(describe(error, (*at, *way), model, self.hints), keys))
 
-    def _meant(self, model: type[BaseModel], node: Node, error: ErrorDetails) -> list[Keys]:
+    def _meant(self, model: type[BaseModel], node: YamlNode, error: ErrorDetails) -> list[Keys]:
         """The absent keys that an unknown one may be a misspelling of."""
         parent, name = error["loc"][:-1], str(error["loc"][-1])
         known = known_keys(model, parent)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import APIKeyCookie, HTTPBearer
 
 from dawnline import __version__
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.server.api.admin import (
     alerts,
     connections,
@@ -20,14 +20,14 @@ from dawnline.server.api.admin import (
     users,
     workers,
 )
-from dawnline.server.api.authentication import SESSION_COOKIE, Guard
+from dawnline.server.api.authentication import SESSION_COOKIE, AuthMiddleware
 from dawnline.server.api.console import add_console
 from dawnline.server.api.context import PREFIX
-from dawnline.server.api.errors import Refusal, answer_errors
+from dawnline.server.api.errors import ErrorResponse, answer_errors
 from dawnline.server.api.project import drafts, editor, excel, graphs, sql, streams, workflow_details, workflows
 from dawnline.server.api.readiness import ReadinessCheck
 from dawnline.server.api.runs import history, instances, operations, overview, reports, submit, triggers
-from dawnline.store.accounts.tokens import Grant
+from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.database import is_postgresql
 
 
@@ -45,7 +45,7 @@ def describe_api() -> FastAPI:
     # The guard checks the credentials; these only tell the description of them.
     means = (HTTPBearer(auto_error=False), APIKeyCookie(name=SESSION_COOKIE, auto_error=False))
     api = APIRouter(
-        prefix=PREFIX, dependencies=[Depends(each) for each in means], responses={"4XX": {"model": Refusal}}
+        prefix=PREFIX, dependencies=[Depends(each) for each in means], responses={"4XX": {"model": ErrorResponse}}
     )
     for resource in (
         workers,  # Routes are tried in turn, and each task on a worker costs two requests.
@@ -83,15 +83,15 @@ def describe_api() -> FastAPI:
     return app
 
 
-def create_app(runtime: Runtime, token: str, grant: Grant, shut_down: Callable[[], None]) -> FastAPI:
+def create_app(runtime: AppContext, token: str, grant: TokenGrant, shut_down: Callable[[], None]) -> FastAPI:
     app = describe_api()
     add_console(app)
     app.state.runtime, app.state.shut_down = runtime, shut_down
     app.state.readiness = ReadinessCheck(runtime)
     if is_postgresql(runtime.database):
-        from dawnline.server.api.leader_proxy import Relay  # It needs the extra.
+        from dawnline.server.api.leader_proxy import LeaderProxy  # It needs the extra.
 
-        app.add_middleware(Relay, leadership=runtime.engine.leadership)
-    app.add_middleware(Guard, token=token, grant=grant, runtime=runtime)
+        app.add_middleware(LeaderProxy, leadership=runtime.engine.leadership)
+    app.add_middleware(AuthMiddleware, token=token, grant=grant, runtime=runtime)
     answer_errors(app)
     return app

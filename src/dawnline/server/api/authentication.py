@@ -13,14 +13,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from dawnline.actions.access import callers
 from dawnline.actions.access.callers import Credentials
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.errors import UnavailableError
 from dawnline.server.api.body_limits import ANONYMOUS, body_limit
 from dawnline.server.api.console import is_static
 from dawnline.server.api.context import PREFIX
 from dawnline.server.api.errors import refusal
 from dawnline.store.accounts import tokens
-from dawnline.store.accounts.tokens import Grant
+from dawnline.store.accounts.tokens import TokenGrant
 
 SIGN_IN_PATH = f"{PREFIX}/sign-in"
 OPEN_PATHS = frozenset({"/healthz", "/readyz", SIGN_IN_PATH})
@@ -34,7 +34,7 @@ _PATHS_OF_ROLE = {
     "trigger": f"{PREFIX}/triggers/",
     "metrics": "/metrics",
 }
-_NOBODY = Credentials(Caller(""), Grant("", "user"))
+_NOBODY = Credentials(Caller(""), TokenGrant("", "user"))
 _USE_SECONDS = 60
 _UNKNOWN = (
     "the token or session is missing, wrong or has ended; sign in with `dawnline login`, "
@@ -42,10 +42,10 @@ _UNKNOWN = (
 )
 
 
-class Guard:
+class AuthMiddleware:
     """`token` is the home's, which has the `grant`. Others are looked up each time, so that revoking holds at once."""
 
-    def __init__(self, app: ASGIApp, token: str, grant: Grant, runtime: Runtime) -> None:
+    def __init__(self, app: ASGIApp, token: str, grant: TokenGrant, runtime: AppContext) -> None:
         self._app = app
         self._token = token.encode()
         self._home = Credentials(LOCAL_ADMIN, grant)

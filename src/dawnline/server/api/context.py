@@ -8,18 +8,18 @@ from anyio import from_thread
 from fastapi import Depends, Path, Request, Response
 
 from dawnline.actions.access.callers import Credentials
-from dawnline.actions.common.app_context import Runtime
-from dawnline.store.accounts.tokens import Grant
+from dawnline.actions.common.app_context import AppContext
+from dawnline.store.accounts.tokens import TokenGrant
 
 PREFIX = "/api/v1"
 
 
-class Bytes(Response):
+class BytesResponse(Response):
     media_type = "application/octet-stream"
 
 
-async def _runtime(request: Request) -> Runtime:
-    runtime: Runtime = request.app.state.runtime
+async def _runtime(request: Request) -> AppContext:
+    runtime: AppContext = request.app.state.runtime
     is_chinese = request.headers.get("accept-language", "").lower().startswith("zh")
     return replace(
         runtime,
@@ -29,8 +29,8 @@ async def _runtime(request: Request) -> Runtime:
     )
 
 
-async def _grant(request: Request) -> Grant:
-    grant: Grant = request.scope["credentials"].grant
+async def _grant(request: Request) -> TokenGrant:
+    grant: TokenGrant = request.scope["credentials"].grant
     return grant
 
 
@@ -40,6 +40,6 @@ async def _credentials(request: Request) -> Credentials:
 
 
 Presented = Annotated[Credentials, Depends(_credentials)]
-Granted = Annotated[Grant, Depends(_grant)]
-Running = Annotated[Runtime, Depends(_runtime)]
+Granted = Annotated[TokenGrant, Depends(_grant)]
+Running = Annotated[AppContext, Depends(_runtime)]
 PathId = Annotated[int, Path(ge=0, lt=2**63)]

@@ -16,12 +16,12 @@ from dawnline.errors import (
     ConflictError,
     ForbiddenError,
     InputError,
-    LackingError,
     NotFoundError,
     PlanChangedError,
     ThrottledError,
     UnauthenticatedError,
     UnavailableError,
+    UnmetDependencyError,
 )
 from dawnline.model.fields import quote
 from dawnline.store.database import first_line
@@ -30,7 +30,7 @@ _MOST_PROBLEMS = 10
 _LONG_LINE = re.compile(r"^(.{1000}).{100,}(.{500})$", re.MULTILINE)
 
 
-class Refusal(View):
+class ErrorResponse(View):
     error: str
     """The cause, in words. Nothing has changed."""
     lacking: list[str] | None = None
@@ -66,7 +66,7 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
             return refusal(503, f"the state database does not answer: {first_line(error)}")
         case NotFoundError():
             return refusal(404, str(error))
-        case LackingError():
+        case UnmetDependencyError():
             return JSONResponse({"error": str(error), "lacking": error.args}, 400)
         case PlanChangedError() | ConflictError():
             return refusal(409, str(error))

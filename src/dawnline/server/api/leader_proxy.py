@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = LEASE_SECONDS + 4
 
 
-class Relay:
+class LeaderProxy:
     """A request waits through a change of leader. It keeps its own credentials, which the leader checks again."""
 
     def __init__(self, app: ASGIApp, leadership: Leadership) -> None:

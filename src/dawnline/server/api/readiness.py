@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.errors import UnavailableError
 from dawnline.store.queries import reads
 
@@ -16,7 +16,7 @@ _WAIT_SECONDS = 1.5
 class ReadinessCheck:
     """One check runs at a time, on a thread of its own, so probes use up no threads while the database hangs."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: AppContext) -> None:
         self._runtime = runtime
         self._check: asyncio.Future[bool] | None = None
 

@@ -8,7 +8,7 @@ from sqlalchemy import URL, StaticPool, create_engine
 from sqlalchemy import Engine as Database
 from sqlalchemy.exc import DBAPIError
 
-from dawnline.actions.admin.purge import Purged, PurgeRequest, purge_log_files
+from dawnline.actions.admin.purge import PurgeRequest, PurgeResult, purge_log_files
 from dawnline.errors import InputError
 from dawnline.execution.attempts.state_file import AttemptFiles
 from dawnline.home import Home
@@ -18,9 +18,9 @@ from dawnline.store.database import first_line
 from dawnline.store.upgrade import refuse_newer
 
 
-def purge_offline(home: Home, request: PurgeRequest) -> Purged:
+def purge_offline(home: Home, request: PurgeRequest) -> PurgeResult:
     """It does nothing if an engine has the home."""
-    done, keep = Purged(dry_run=request.dry_run), request.applied_to(read_settings().retention)
+    done, keep = PurgeResult(dry_run=request.dry_run), request.applied_to(read_settings().retention)
     before = time.time() - min(keep.logs, keep.history)
     if before > 0 and home.logs.exists():
         with suppress(Timeout), FileLock(home.lock, timeout=0):

@@ -26,7 +26,7 @@ from dawnline.store.scheduler import leases
 from dawnline.store.schema import tables as t
 
 
-class Restored(NamedTuple):
+class RestoreResult(NamedTuple):
     manifest: Manifest
     database: str
     replaced: Path | None
@@ -35,7 +35,7 @@ class Restored(NamedTuple):
     paused_operations: int
 
 
-def restore_backup(home: Home, file: Path, *, force: bool) -> Restored:
+def restore_backup(home: Home, file: Path, *, force: bool) -> RestoreResult:
     location, manifest = locate(home), _read_manifest(file)
     refuse_newer_state(home, location)
     home.create()
@@ -64,7 +64,7 @@ def restore_backup(home: Home, file: Path, *, force: bool) -> Restored:
         _swap(home, copy, aside, with_state=target is None)
         bind(home, location, identity)
         shutil.rmtree(copy.root)
-    return Restored(manifest, describe(location), aside if aside.exists() else None, held, paused)
+    return RestoreResult(manifest, describe(location), aside if aside.exists() else None, held, paused)
 
 
 @contextmanager

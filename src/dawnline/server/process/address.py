@@ -18,7 +18,7 @@ _SHELL_NOISE = frozenset(
 """What differs from one command or terminal to the next without anybody's meaning it to."""
 
 
-class Address(NamedTuple):
+class ServerAddress(NamedTuple):
     url: str
     pid: int
     timer: bool
@@ -35,7 +35,7 @@ def environment_digest() -> str:
 def announce(home: Home, url: str, *, timer: bool) -> Iterator[None]:
     draft = home.address.with_suffix(".draft")
     try:
-        draft.write_text(json.dumps(Address(url, os.getpid(), timer, environment_digest())._asdict()))
+        draft.write_text(json.dumps(ServerAddress(url, os.getpid(), timer, environment_digest())._asdict()))
     except OSError:
         check_room_to_start(home.root)
         raise
@@ -45,13 +45,13 @@ def announce(home: Home, url: str, *, timer: bool) -> Iterator[None]:
         yield  # The file stays: by now its path may be that of another engine's, in a home that was made anew.
 
 
-def find_address(home: Home) -> Address | None:
+def find_address(home: Home) -> ServerAddress | None:
     try:
         with home.address.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return Address(**json.load(file))
+                return ServerAddress(**json.load(file))
     except FileNotFoundError:
         pass
     return None

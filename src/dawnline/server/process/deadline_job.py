@@ -4,24 +4,24 @@ import threading
 import time
 from functools import partial
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.core.state.history import Event
-from dawnline.engine.forecasts.deadline_monitor import ROUND_SECONDS, Watch
+from dawnline.engine.forecasts.deadline_monitor import ROUND_SECONDS, DeadlineMonitor
 from dawnline.engine.loop.engine import Batch
-from dawnline.server.process.periodic_jobs import Duty
+from dawnline.server.process.periodic_jobs import PeriodicJob
 from dawnline.store.queries import durations
 
 
-def deadline_duties(runtime: Runtime) -> list[Duty]:
+def deadline_duties(runtime: AppContext) -> list[PeriodicJob]:
     """Two, so that a long forecast does not delay word of a deadline that has passed."""
     forecast = runtime.forecast
     return [
-        Duty("deadlines", ROUND_SECONDS, partial(_tell_missed, runtime, Watch(forecast))),
-        Duty("forecasts", ROUND_SECONDS, partial(_tell_late, runtime, Watch(forecast))),
+        PeriodicJob("deadlines", ROUND_SECONDS, partial(_tell_missed, runtime, DeadlineMonitor(forecast))),
+        PeriodicJob("forecasts", ROUND_SECONDS, partial(_tell_late, runtime, DeadlineMonitor(forecast))),
     ]
 
 
-def _tell_missed(runtime: Runtime, watch: Watch, _: threading.Event) -> None:
+def _tell_missed(runtime: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
     if watch.follow(runtime.engine.catalog.latest):
         now = time.time()
         if not watch.has_passed_any(now):
@@ -31,7 +31,7 @@ def _tell_missed(runtime: Runtime, watch: Watch, _: threading.Event) -> None:
             watch.missed(connection, now, partial(_record, runtime))
 
 
-def _tell_late(runtime: Runtime, watch: Watch, _: threading.Event) -> None:
+def _tell_late(runtime: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
     if watch.follow(runtime.engine.catalog.latest):
         with runtime.database.begin() as connection:
             dues = watch.endangered(connection, time.time())
@@ -42,7 +42,7 @@ def _tell_late(runtime: Runtime, watch: Watch, _: threading.Event) -> None:
             _record(runtime, events)
 
 
-def _record(runtime: Runtime, events: list[Event]) -> None:
+def _record(runtime: AppContext, events: list[Event]) -> None:
     def record(batch: Batch) -> None:
         batch.core.world.changes.events += (
             each

@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 
 from dawnline.errors import InputError
 from dawnline.home import Home
-from dawnline.server.process.address import Address, find_address
+from dawnline.server.process.address import ServerAddress, find_address
 
 _PATIENCE = 60
 
 
-def refuse_second_server(address: Address | None) -> None:
+def refuse_second_server(address: ServerAddress | None) -> None:
     if address and address.timer:
         raise InputError(
             f"a server is already running for this home, at {address.url}; `dawnline stop` ends it, "

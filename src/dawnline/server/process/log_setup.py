@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from queue import SimpleQueue
 
-from dawnline.server.process.settings import Settings
+from dawnline.server.process.settings import ServerSettings
 
 FILE_BYTES = 8 * 2**20
 
@@ -83,7 +83,7 @@ def _rotate(file: Path) -> None:
 
 
 @contextmanager
-def keeping_log(settings: Settings, file: Path | None = None) -> Iterator[None]:
+def keeping_log(settings: ServerSettings, file: Path | None = None) -> Iterator[None]:
     """`file` is kept within bounds. It is where runners write, and a background engine's standard error."""
     writer = _Writer(file)
     is_json = settings.log_format == "json"

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 _PARTING_SECONDS = 2
 
 
-class Duty(NamedTuple):
+class PeriodicJob(NamedTuple):
     name: str
     every: float
     """Seconds from the end of one round to the start of the next."""
@@ -24,7 +24,7 @@ class Duty(NamedTuple):
 
 
 @contextmanager
-def performing(duties: Iterable[Duty], leads: Callable[[], bool]) -> Iterator[None]:
+def performing(duties: Iterable[PeriodicJob], leads: Callable[[], bool]) -> Iterator[None]:
     stopping = threading.Event()
     threads = [
         threading.Thread(target=_perform, args=(duty, leads, stopping), name=duty.name, daemon=True) for duty in duties
@@ -39,7 +39,7 @@ def performing(duties: Iterable[Duty], leads: Callable[[], bool]) -> Iterator[No
             thread.join(_PARTING_SECONDS)
 
 
-def _perform(duty: Duty, leads: Callable[[], bool], stopping: threading.Event) -> None:
+def _perform(duty: PeriodicJob, leads: Callable[[], bool], stopping: threading.Event) -> None:
     while not stopping.wait(duty.every):
         try:
             if leads():

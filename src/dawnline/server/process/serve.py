@@ -19,12 +19,12 @@ from sqlalchemy import Engine as Database
 from sqlalchemy.exc import DatabaseError
 
 from dawnline import __version__
-from dawnline.actions.admin.purge import Purge
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.publishing.activation import Switched, start_catchups
+from dawnline.actions.admin.purge import PurgeRound
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.publishing.activation import ActivationResult, start_catchups
 from dawnline.actions.runs.late_writes import LATE_WRITES_SECONDS, review_late_writes
-from dawnline.engine.alerts.service import LINGER_SECONDS, ROUND_SECONDS, Alerting
-from dawnline.engine.loop.disk_monitor import DiskWatch
+from dawnline.engine.alerts.service import LINGER_SECONDS, ROUND_SECONDS, AlertService
+from dawnline.engine.loop.disk_monitor import DiskMonitor
 from dawnline.engine.loop.engine import Engine
 from dawnline.engine.loop.leadership import Leadership, Lease
 from dawnline.engine.streams.reconciler import STREAM_ROUND_SECONDS, Reconciler
@@ -37,7 +37,7 @@ from dawnline.server.process.address import announce, find_address
 from dawnline.server.process.deadline_job import deadline_duties
 from dawnline.server.process.home_lock import refuse_second_server, take_over
 from dawnline.server.process.log_setup import keeping_log
-from dawnline.server.process.periodic_jobs import Duty, performing
+from dawnline.server.process.periodic_jobs import PeriodicJob, performing
 from dawnline.server.process.settings import read_settings
 from dawnline.server.process.sockets import advertised_url, listen, own_url
 from dawnline.server.process.state_database import locate, open_state, refuse_newer_home, refuse_newer_state
@@ -64,7 +64,7 @@ _SHARED = (
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, runtime: Runtime, token: str, alerting: Alerting, reconciler: Reconciler) -> None:
+    def __init__(self, runtime: AppContext, token: str, alerting: AlertService, reconciler: Reconciler) -> None:
         app = create_app(runtime, token, tokens.home_grant(runtime.home.identify()), self.shut_down)
         grace = _GRACE_SECONDS if runtime.engine.timer else _BACKGROUND_GRACE_SECONDS
         options = uvicorn.Config(
@@ -111,7 +111,7 @@ class _Server(uvicorn.Server):
 
 
 def serve_in_foreground(
-    home: Home, host: str, port: int, advertise: str | None, on_ready: Callable[[str, Runtime], None]
+    home: Home, host: str, port: int, advertise: str | None, on_ready: Callable[[str, AppContext], None]
 ) -> None:
     """What can refuse comes before the take-over, so that a refusal leaves a background engine as it was."""
     settings = read_settings()
@@ -132,14 +132,14 @@ def serve(
     *,
     timer: bool,
     advertise: str | None = None,
-    on_ready: Callable[[str, Runtime], None] | None = None,
+    on_ready: Callable[[str, AppContext], None] | None = None,
 ) -> None:
     """Returns when it is told to stop or, without a timer, when it has been idle for a while."""
     settings, location = read_settings(), locate(home)
     broker = broker_url(settings.broker_url) if settings.broker_url else None
     with ExitStack() as stack:
         stack.enter_context(keeping_log(settings, home.engine_log))
-        disk = DiskWatch(home, settings.min_free_mb, keeps_reserve=timer)
+        disk = DiskMonitor(home, settings.min_free_mb, keeps_reserve=timer)
         database = _open(home, location, disk)
         _check_environment(location, settings.env)
         token = _token(home)
@@ -154,8 +154,8 @@ def serve(
             broker=broker,
             disk=disk,
         )
-        runtime = Runtime(home, location, database, engine, retention=settings.retention)
-        alerting = Alerting(home, database, engine, settings.public_url or advertise or advertised_url(listener))
+        runtime = AppContext(home, location, database, engine, retention=settings.retention)
+        alerting = AlertService(home, database, engine, settings.public_url or advertise or advertised_url(listener))
         reconciler = Reconciler(home, database, engine, runtime.streams_seen)
         server = _Server(runtime, token, alerting, reconciler)
         # Uvicorn raises a signal again once it has shut down, and the engine has still to be stopped then.
@@ -187,22 +187,22 @@ def serve(
         server.run([listener])
 
 
-def _duties(runtime: Runtime, alerting: Alerting, reconciler: Reconciler) -> Iterator[Duty]:
-    yield Duty("streams", STREAM_ROUND_SECONDS, reconciler.work)
-    yield Duty("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, runtime))
-    yield Duty("alerts", ROUND_SECONDS, alerting.work)
+def _duties(runtime: AppContext, alerting: AlertService, reconciler: Reconciler) -> Iterator[PeriodicJob]:
+    yield PeriodicJob("streams", STREAM_ROUND_SECONDS, reconciler.work)
+    yield PeriodicJob("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, runtime))
+    yield PeriodicJob("alerts", ROUND_SECONDS, alerting.work)
     yield from deadline_duties(runtime) if runtime.engine.timer else ()
     if runtime.engine.timer:  # A command's engine has a terminal's settings, which may not be the server's.
-        yield Duty("purge", max(min(_PURGE_SECONDS, *runtime.retention), 1), partial(_purge, runtime))
+        yield PeriodicJob("purge", max(min(_PURGE_SECONDS, *runtime.retention), 1), partial(_purge, runtime))
 
 
-def _purge(runtime: Runtime, stopping: threading.Event) -> None:
-    if counts := Purge(runtime, runtime.retention, stopping=stopping).run().counts:
+def _purge(runtime: AppContext, stopping: threading.Event) -> None:
+    if counts := PurgeRound(runtime, runtime.retention, stopping=stopping).run().counts:
         words = ", ".join(f"{name.replace('_', ' ')}: {number:,}" for name, number in counts.items())
         log.info("purged %s", words, extra={"event": "purged", **counts})
 
 
-def _open(home: Home, location: Location, disk: DiskWatch) -> Database:
+def _open(home: Home, location: Location, disk: DiskMonitor) -> Database:
     refuse_newer_home(home)
     if is_full(home.root, 2**20):  # The reserve is then what lets the database be opened.
         disk.check()
@@ -217,10 +217,10 @@ def _join(home: Home, database: Database, token: str, url: str, *, timer: bool) 
     return Lease(database, home.identify(), url, timer=timer)
 
 
-def _start_owed_catchups(runtime: Runtime) -> None:
+def _start_owed_catchups(runtime: AppContext) -> None:
     # If this fails, the engine loads its state again, and so calls this again.
     with suppress(UnavailableError, DatabaseError), runtime.publishing:
-        start_catchups(runtime, Switched())
+        start_catchups(runtime, ActivationResult())
 
 
 def _check_environment(location: Location, name: str | None) -> None:

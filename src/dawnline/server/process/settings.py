@@ -15,7 +15,7 @@ _PREFIX = "DAWNLINE_"
 Age = Annotated[float, BeforeValidator(lambda given: parse_age(given) if isinstance(given, str) else given)]
 
 
-class Settings(BaseSettings):
+class ServerSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     workers: int = Field(default=8, ge=1, le=4096)
@@ -41,9 +41,9 @@ class Settings(BaseSettings):
         return Retention(self.keep_logs, self.keep_history, self.keep_audit)
 
 
-def read_settings() -> Settings:
+def read_settings() -> ServerSettings:
     try:
-        return Settings()
+        return ServerSettings()
     except ValidationError as error:
         lines = (
             f'{_PREFIX}{str(each["loc"][0]).upper()} is "{each["input"]}": {each["msg"]}' for each in error.errors()

@@ -20,14 +20,14 @@ _QUOTES = ("'", '"', "`", "$", ":'")
 
 
 @dataclass(frozen=True, slots=True)
-class Place(ABC):
+class SqlContext(ABC):
     @abstractmethod
     def write(self, value: Value, before: str, after: str) -> str:
         """The value's text between these neighbours. An InputError's message goes on from the value."""
 
 
 @dataclass(frozen=True, slots=True)
-class Code(Place):
+class CodeContext(SqlContext):
     """Outside all quotes."""
 
     dialect: str | None
@@ -66,7 +66,7 @@ class Code(Place):
 
 
 @dataclass(frozen=True, slots=True)
-class Escaped(Place):
+class QuotedContext(SqlContext):
     """In a string or a quoted identifier that has a way to hold any character."""
 
     quote: str
@@ -89,7 +89,7 @@ class Escaped(Place):
 
 
 @dataclass(frozen=True, slots=True)
-class Verbatim(Place):
+class RawStringContext(SqlContext):
     """In a raw or dollar-quoted string, which cannot hold its own end."""
 
     closer: str
@@ -108,7 +108,7 @@ class Verbatim(Place):
 
 
 @dataclass(frozen=True, slots=True)
-class Body(Place):
+class FunctionBodyContext(SqlContext):
     """In the dollar-quoted body of a function or a DO block: a string that is then run as code."""
 
     def write(self, value: Value, before: str, after: str) -> str:

@@ -12,7 +12,14 @@ from sqlglot.tokenizer_core import Token, TokenType
 from dawnline.errors import InputError
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES
 from dawnline.model.dates.macros.expansion import Macro, Reference, find_macros, find_references
-from dawnline.sql.binding.contexts import NEIGHBOURS, Body, Code, Escaped, Place, Verbatim
+from dawnline.sql.binding.contexts import (
+    NEIGHBOURS,
+    CodeContext,
+    FunctionBodyContext,
+    QuotedContext,
+    RawStringContext,
+    SqlContext,
+)
 from dawnline.sql.tokens.tokenizer import is_hive, tokenize, tokenizer_class
 
 _MARKED = re.compile(
@@ -34,7 +41,7 @@ _OPERANDS = {TokenType.VAR, TokenType.IDENTIFIER, TokenType.STRING, TokenType.NU
 _WITH_ESCAPES = {TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.BYTE_STRING, TokenType.IDENTIFIER}
 
 
-class Form(Enum):
+class PlaceholderKind(Enum):
     REQUIRED = auto()
     """`${name}`, `[DYNAMIC_PARAMS.name]`, a date macro and `$bizdate`."""
     OPTIONAL = auto()
@@ -50,8 +57,8 @@ class Placeholder:
     start: int
     end: int
     source: str | Macro
-    form: Form
-    place: Place
+    form: PlaceholderKind
+    place: SqlContext
     place_start: int
     """Where the inside of its string begins; 0 outside quotes."""
     after: str
@@ -144,10 +151,10 @@ class _Scanner:
             place, inside = self._place(index)
             name = (mark["braced"] or mark["bracketed"] or mark["bare"] or "").strip()
             if not mark["bracketed"] and start > inside and self._text[start - 1] == "$":
-                yield Placeholder(start - 1, start, name, Form.LITERAL, place, inside, "")
+                yield Placeholder(start - 1, start, name, PlaceholderKind.LITERAL, place, inside, "")
             else:
                 source = name or find_macros(mark[0])[0]
-                form = Form.OPTIONAL if mark["namespace"] else Form.REQUIRED
+                form = PlaceholderKind.OPTIONAL if mark["namespace"] else PlaceholderKind.REQUIRED
                 yield Placeholder(start, end, source, form, place, inside, self._text[end : end + NEIGHBOURS])
 
     def colons(self, colons: list[re.Match[str]]) -> Iterator[Placeholder]:
@@ -159,11 +166,11 @@ class _Scanner:
             if not colon["quote"]:
                 place, _ = self._place(index)
                 yield Placeholder(
-                    start, end, colon["name"], Form.OPTIONAL, place, 0, self._text[end : end + NEIGHBOURS]
+                    start, end, colon["name"], PlaceholderKind.OPTIONAL, place, 0, self._text[end : end + NEIGHBOURS]
                 )
             elif self._tokens[index + 1].end + 1 == end:
                 place, inside = self._place(index + 1)
-                yield Placeholder(start, end, colon["name"], Form.QUOTED, place, inside, "'")
+                yield Placeholder(start, end, colon["name"], PlaceholderKind.QUOTED, place, inside, "'")
 
     def is_content(self, offset: int) -> bool:
         if (index := self._token_at(offset)) is None:
@@ -199,22 +206,22 @@ class _Scanner:
         index = bisect_right(self._starts, offset) - 1
         return index if index >= 0 and offset <= self._tokens[index].end else None
 
-    def _place(self, index: int) -> tuple[Place, int]:
+    def _place(self, index: int) -> tuple[SqlContext, int]:
         """The place inside a token, and the offset at which it begins."""
         token = self._tokens[index]
         hive = is_hive(self._dialect)
         delimiters = self._delimiters(token)
         if delimiters is None:
             first = self._tokens[self._statement_starts[bisect_right(self._statement_starts, index) - 1]]
-            return Code(self._dialect, is_setting=hive and first.token_type == TokenType.SET), 0
+            return CodeContext(self._dialect, is_setting=hive and first.token_type == TokenType.SET), 0
         opener, closer = delimiters
         inside = token.start + len(opener)
         if closer[0] == "$" and index and self._tokens[index - 1].text.upper() in ("AS", "DO"):
-            return Body(), inside
+            return FunctionBodyContext(), inside
         if token.token_type not in _WITH_ESCAPES:
-            return Verbatim(closer, hive), inside
+            return RawStringContext(closer, hive), inside
         escapes = self._escapes(token, closer)
-        return Escaped(closer[0], closer in escapes, "\\" in escapes, hive), inside
+        return QuotedContext(closer[0], closer in escapes, "\\" in escapes, hive), inside
 
     def _delimiters(self, token: Token) -> tuple[str, str] | None:
         if token.token_type == TokenType.HEREDOC_STRING and (tag := _DOLLAR_QUOTE.match(self._text, token.start)):

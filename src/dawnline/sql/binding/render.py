@@ -11,8 +11,15 @@ from dawnline.model.fields import quote
 from dawnline.model.params.labels import required
 from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
 from dawnline.model.params.values import Value, unknown_constant
-from dawnline.sql.binding.contexts import NEIGHBOURS, Body
-from dawnline.sql.binding.placeholders import Form, Placeholder, is_content, other_references, quoted_colons, scan
+from dawnline.sql.binding.contexts import NEIGHBOURS, FunctionBodyContext
+from dawnline.sql.binding.placeholders import (
+    Placeholder,
+    PlaceholderKind,
+    is_content,
+    other_references,
+    quoted_colons,
+    scan,
+)
 
 
 def render_sql(text: str, dialect: str | None, values: Mapping[str, Value], slot: Slot, now: float) -> str:
@@ -36,11 +43,11 @@ def _render(text: str, dialect: str | None, declared: Collection[str], value: Ca
     position = 0
     before = ""
     for found in _with_escapes(text, dialect, declared) if "$$" in text else scan(text, dialect):
-        if found.form is not Form.LITERAL and not _is_filled(found, declared):
+        if found.form is not PlaceholderKind.LITERAL and not _is_filled(found, declared):
             continue
         lead = text[position : found.start]
         before = before + lead if found.place_start <= position else text[found.place_start : found.start]
-        filling = "" if found.form is Form.LITERAL else _write(text, found, value(found), before)
+        filling = "" if found.form is PlaceholderKind.LITERAL else _write(text, found, value(found), before)
         pieces += (lead, filling)
         position = found.end
         before = (before + filling)[-NEIGHBOURS:]
@@ -50,7 +57,7 @@ def _render(text: str, dialect: str | None, declared: Collection[str], value: Ca
 def _with_escapes(text: str, dialect: str | None, declared: Collection[str]) -> list[Placeholder]:
     """The placeholders, and the first `$` of each `$$name` that asks for the text `$name`."""
     escapes = (
-        Placeholder(each.start - 1, each.start, each.body, Form.LITERAL, Body(), 0, "")
+        Placeholder(each.start - 1, each.start, each.body, PlaceholderKind.LITERAL, FunctionBodyContext(), 0, "")
         for each in other_references(text, dialect, declared)
         if each.is_escaped
     )
@@ -74,7 +81,7 @@ def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -
 def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
     for found in scan(text, dialect):
         name, written = found.source, text[found.start : found.end]
-        is_hive_variable = found.form is Form.OPTIONAL and written.startswith("$") and name not in declared
+        is_hive_variable = found.form is PlaceholderKind.OPTIONAL and written.startswith("$") and name not in declared
         if is_hive_variable and name in SYSTEM_NAMES and not re.search(rf"(?i:set)\s+(\w+:)?{name}\s*=", text):
             yield found.start, f"no SET gives {written} a value; write ${{{name}}}, or ${written} for the text itself"
 
@@ -95,10 +102,10 @@ def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list
 
 
 def _is_filled(found: Placeholder, declared: Collection[str]) -> bool:
-    if found.form is Form.REQUIRED:
+    if found.form is PlaceholderKind.REQUIRED:
         return True
     # The label stays a system name, so that having one does not change which parts of a text are filled in.
-    return found.form is not Form.LITERAL and found.source in declared and found.source != LABEL_NAME
+    return found.form is not PlaceholderKind.LITERAL and found.source in declared and found.source != LABEL_NAME
 
 
 def _value(found: Placeholder, values: Mapping[str, Value], slot: Slot, now: float) -> Value:
@@ -118,4 +125,4 @@ def _write(text: str, found: Placeholder, value: Value, before: str) -> str:
         written = found.place.write(value, before, found.after)
     except InputError as error:
         raise InputError(f"the value of {text[found.start : found.end]}, {quote(value.text)}, {error}") from None
-    return f"'{written}'" if found.form is Form.QUOTED else written
+    return f"'{written}'" if found.form is PlaceholderKind.QUOTED else written

@@ -16,7 +16,7 @@ some, and `overwrite` of all. `delete` only takes some rows away, and `empty` al
 _PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|((?:\$\{[^}]*\}|\$\[[^]]*\]|\[DYNAMIC_PARAMS\.\w+\]|[^."`])+)')
 
 
-class Table(NamedTuple):
+class TableRef(NamedTuple):
     connection: str
     name: str
     """As `table_name` spells it."""
@@ -26,7 +26,7 @@ class Table(NamedTuple):
 
 
 class Write(NamedTuple):
-    table: Table
+    table: TableRef
     how: How
 
     @property
@@ -34,10 +34,10 @@ class Write(NamedTuple):
         return self.how not in ("delete", "empty")
 
 
-class Effect(NamedTuple):
+class TableEffect(NamedTuple):
     """That of one statement, or of one load."""
 
-    reads: Sequence[Table] = ()
+    reads: Sequence[TableRef] = ()
     writes: Sequence[Write] = ()
     keys: Keys = ()
     """The way to it in its task."""

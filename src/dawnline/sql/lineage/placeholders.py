@@ -18,7 +18,7 @@ _NAME = re.compile(r"[\w.]+")
 _STAND_IN = re.compile(r"__dawnline_(\d+)__")
 
 
-class Filled(NamedTuple):
+class FilledText(NamedTuple):
     text: str
     """A constant that can be part of a name is filled in. Any other placeholder has become a word."""
     placeholders: list[str]
@@ -29,7 +29,7 @@ class Filled(NamedTuple):
         return _STAND_IN.sub(lambda word: self.placeholders[int(word[1])], name)
 
 
-def fill(text: str, params: Mapping[str, Param]) -> Filled:
+def fill(text: str, params: Mapping[str, Param]) -> FilledText:
     """Each line stays the line that it was."""
     placeholders: dict[str, int] = {}
     dated = False
@@ -51,4 +51,4 @@ def fill(text: str, params: Mapping[str, Param]) -> Filled:
         return f"__dawnline_{placeholders.setdefault(spelt, len(placeholders))}__"
 
     filled = _PLACEHOLDER.sub(replacement, text)
-    return Filled(filled, list(placeholders), dated)
+    return FilledText(filled, list(placeholders), dated)

@@ -9,7 +9,7 @@ from sqlglot.dialects.dialect import Dialect
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Param
 from dawnline.sql.dialects import check_dialect
-from dawnline.sql.lineage.effects import Effect, Table, Write, name_parts, table_name
+from dawnline.sql.lineage.effects import TableEffect, TableRef, Write, name_parts, table_name
 from dawnline.sql.lineage.placeholders import fill
 from dawnline.sql.lineage.statements import is_temporary, is_total, sources, targets
 from dawnline.sql.tokens.splitter import split
@@ -32,13 +32,13 @@ _LIFECYCLE = re.compile(r"\bLIFECYCLE\s+\d+", re.IGNORECASE)
 
 def script_effects(
     text: str, dialect: str, params: Mapping[str, Param], connection: str, default_schema: str
-) -> list[Effect]:
+) -> list[TableEffect]:
     """A temporary table is not among them: what reads one reads what that was made from."""
     script = _Script(text, params, connection, default_schema)
     try:
         return list(script.effects(check_dialect(dialect)))
     except InputError:
-        return [Effect(offset=0, is_unknown=True)]
+        return [TableEffect(offset=0, is_unknown=True)]
 
 
 class _Script:
@@ -47,9 +47,9 @@ class _Script:
         self._filled = fill(text, params)
         self._connection = connection
         self._default_schema = self._schema = default_schema
-        self._temporaries: dict[Table, list[Table]] = {}
+        self._temporaries: dict[TableRef, list[TableRef]] = {}
 
-    def effects(self, dialect: str) -> Iterator[Effect]:
+    def effects(self, dialect: str) -> Iterator[TableEffect]:
         text, position, line = self._filled.text, 0, 0
         for statement in split(text, dialect):
             if not (words := read_words(statement, dialect)):
@@ -62,22 +62,22 @@ class _Script:
             if effect.reads or effect.writes or effect.is_unknown:
                 yield effect._replace(offset=offset, is_dated=self._filled.is_dated)
 
-    def _effect(self, statement: str, words: list[Word], dialect: str) -> Effect:
+    def _effect(self, statement: str, words: list[Word], dialect: str) -> TableEffect:
         outline = "".join(f"{word.key or '?'} " for word in words)
         if (choice := _CHOOSES_SCHEMA.match(outline)) and (rest := words[choice[0].count(" ") :]):
             first = "".join(word.text for word in rest).partition(",")[0]
             self._schema = self._filled.restore(name_parts(first)[-1])
         if _WITHOUT_EFFECT.match(outline):
-            return Effect()
+            return TableEffect()
         text = _LIFECYCLE.sub("", statement[words[0].start :])
         if _REPLACES.match(text):
             text = _REPLACES.sub("INSERT OR REPLACE", text, count=1)
         try:
             return self._of_tree(parse(text, dialect, Dialect.get_or_raise(dialect).parser_class))
         except InputError:
-            return Effect(is_unknown=True)
+            return TableEffect(is_unknown=True)
 
-    def _of_tree(self, tree: exp.Expr) -> Effect:
+    def _of_tree(self, tree: exp.Expr) -> TableEffect:
         written = targets(tree)
         named = map(self._table, sources(tree, written))
         reads = list(dict.fromkeys(each for table in named for each in self._temporaries.get(table, [table])))
@@ -89,8 +89,8 @@ class _Script:
             elif how:
                 # One that looks at its own table is taken to be looking for what is there already.
                 writes.append(Write(table, "merge" if how == "append" and table in reads else how))
-        return Effect(reads, writes, is_total=is_total(tree))
+        return TableEffect(reads, writes, is_total=is_total(tree))
 
-    def _table(self, node: exp.Table) -> Table:
+    def _table(self, node: exp.Table) -> TableRef:
         parts = [self._filled.restore(part.lower()) for part in (node.db or self._schema, node.name) if part]
-        return Table(self._connection, table_name(parts, self._default_schema))
+        return TableRef(self._connection, table_name(parts, self._default_schema))

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from dawnline.sql.tokens.words import Word
 
 
-class Effect(Enum):
+class SideEffect(Enum):
     NONE = auto()
     """Only its own session."""
     QUERY = auto()
@@ -21,41 +21,41 @@ class Effect(Enum):
 
     @property
     def changes_data(self) -> bool:
-        return self not in (Effect.NONE, Effect.QUERY, Effect.REPEATABLE)
+        return self not in (SideEffect.NONE, SideEffect.QUERY, SideEffect.REPEATABLE)
 
 
 _FIRST_WORDS = {
-    Effect.NONE: "SET RESET USE SHOW DESC DESCRIBE ADD LIST INSTALL LOAD ATTACH DETACH PRAGMA PREPARE DEALLOCATE "
+    SideEffect.NONE: "SET RESET USE SHOW DESC DESCRIBE ADD LIST INSTALL LOAD ATTACH DETACH PRAGMA PREPARE DEALLOCATE "
     "SAVEPOINT RELEASE ROLLBACK CACHE UNCACHE",
-    Effect.QUERY: "( SELECT FROM VALUES TABLE WITH PIVOT UNPIVOT SUMMARIZE EXPLAIN COPY",
-    Effect.REPEATABLE: "VACUUM ANALYZE OPTIMIZE CHECKPOINT REINDEX MSCK REFRESH LOCK UNLOCK GRANT COMMENT",
-    Effect.ROWS: "INSERT UPDATE DELETE MERGE REPLACE",
-    Effect.SCHEMA: "CREATE DROP ALTER TRUNCATE RENAME",
+    SideEffect.QUERY: "( SELECT FROM VALUES TABLE WITH PIVOT UNPIVOT SUMMARIZE EXPLAIN COPY",
+    SideEffect.REPEATABLE: "VACUUM ANALYZE OPTIMIZE CHECKPOINT REINDEX MSCK REFRESH LOCK UNLOCK GRANT COMMENT",
+    SideEffect.ROWS: "INSERT UPDATE DELETE MERGE REPLACE",
+    SideEffect.SCHEMA: "CREATE DROP ALTER TRUNCATE RENAME",
 }
 _BY_FIRST_WORD = {word: effect for effect, words in _FIRST_WORDS.items() for word in words.split()}
 _OPENING_WORDS = 8
 
 
-def effect_of(words: list[Word]) -> Effect:
+def effect_of(words: list[Word]) -> SideEffect:
     keys = [word.key for word in words[:_OPENING_WORDS]] or [""]
     opening = " ".join(keys)
-    effect = _BY_FIRST_WORD.get(keys[0], Effect.UNKNOWN)
+    effect = _BY_FIRST_WORD.get(keys[0], SideEffect.UNKNOWN)
     if opening.startswith("LOAD DATA"):
-        return Effect.ROWS
+        return SideEffect.ROWS
     if keys[0] == "SET" and ("AUTOCOMMIT" in keys or opening.startswith("SET STATEMENT")):
-        return Effect.UNKNOWN
+        return SideEffect.UNKNOWN
     if keys[0] == "COPY" and any(word.key == "FROM" and not word.depth for word in words):
-        return Effect.ROWS
+        return SideEffect.ROWS
     if keys[0] == "COPY" and any(word.key == "APPEND" for word in words):
-        return Effect.FILES
-    if effect is Effect.QUERY and _writes_rows(words):
-        return Effect.ROWS
-    if effect is Effect.SCHEMA:
+        return SideEffect.FILES
+    if effect is SideEffect.QUERY and _writes_rows(words):
+        return SideEffect.ROWS
+    if effect is SideEffect.SCHEMA:
         opening = opening.replace("CREATE OR REPLACE ", "CREATE ")
         if opening.startswith(("CREATE TEMP ", "CREATE TEMPORARY ", "DROP TEMPORARY ")):
-            return Effect.NONE
+            return SideEffect.NONE
         if opening.startswith("CREATE VIEW ") or (keys[0] == "CREATE" and " IF NOT EXISTS " in opening):
-            return Effect.REPEATABLE
+            return SideEffect.REPEATABLE
     return effect
 
 

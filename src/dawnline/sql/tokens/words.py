@@ -44,7 +44,7 @@ def read_words(text: str, dialect: str | None) -> list[Word]:
     return words
 
 
-class Reader:
+class WordReader:
     """A position in some words of a text. What is expected and not there raises InputError."""
 
     def __init__(self, text: str, words: list[Word]) -> None:
@@ -105,22 +105,22 @@ class Reader:
             raise self.unexpected()
         return self.take().text
 
-    def until(self, keys: Collection[str]) -> "Reader":
+    def until(self, keys: Collection[str]) -> "WordReader":
         """Take the words before the first of these keys that is not in parentheses, or all that are left."""
         first = self._index
         outer = 0 if self.done else self._words[first].depth
         while not self.done and not (self.peek() in keys and self._words[self._index].depth <= outer):
             self._index += 1
-        return Reader(self._text, self._words[first : self._index])
+        return WordReader(self._text, self._words[first : self._index])
 
-    def group(self) -> "Reader":
+    def group(self) -> "WordReader":
         """Take a pair of parentheses, and return what is between them."""
         self.expect("(")
-        inside = Reader(self._text, []) if self.peek() == ")" else self._inside()
+        inside = WordReader(self._text, []) if self.peek() == ")" else self._inside()
         self.expect(")")
         return inside
 
-    def items(self) -> Iterator["Reader"]:
+    def items(self) -> Iterator["WordReader"]:
         """Take the rest as a list with commas."""
         yield self.until({","})
         while self.accept(","):
@@ -131,9 +131,9 @@ class Reader:
             return InputError("a part of it is missing, or it ends too soon")
         return InputError(f"it is mistyped, or has no equivalent in this database, at {quote(self.rest)}")
 
-    def _inside(self) -> "Reader":
+    def _inside(self) -> "WordReader":
         first = self._index
         depth = self._words[first - 1].depth
         while not self.done and self._words[self._index].depth > depth:
             self._index += 1
-        return Reader(self._text, self._words[first : self._index])
+        return WordReader(self._text, self._words[first : self._index])

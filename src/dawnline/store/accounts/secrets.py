@@ -19,7 +19,7 @@ KEY_REMEDY = f"give this server the {KEY_VARIABLE}, or the file secret.key of th
 _SHORTEST_KEY = 32
 
 
-class Sealed(NamedTuple):
+class EncryptedSecret(NamedTuple):
     space: str
     name: str
     sealed: str
@@ -52,15 +52,15 @@ def make_key(home: Home) -> str:
     return key
 
 
-def save(connection: Connection, key: str, space: str, name: str, value: str, now: float) -> Sealed:
+def save(connection: Connection, key: str, space: str, name: str, value: str, now: float) -> EncryptedSecret:
     from cryptography.fernet import Fernet
 
-    secret = Sealed(space, name, Fernet(_derive(key, space, name)).encrypt(value.encode()).decode(), now)
+    secret = EncryptedSecret(space, name, Fernet(_derive(key, space, name)).encrypt(value.encode()).decode(), now)
     Upsert(t.secret).run(connection, [secret._asdict()])
     return secret
 
 
-def unseal(secret: Sealed, key: str | None) -> str | None:
+def unseal(secret: EncryptedSecret, key: str | None) -> str | None:
     """None if it was encrypted with another key."""
     from cryptography.fernet import Fernet, InvalidToken
 
@@ -70,13 +70,16 @@ def unseal(secret: Sealed, key: str | None) -> str | None:
         return None
 
 
-def find(connection: Connection, space: str, name: str) -> Sealed | None:
+def find(connection: Connection, space: str, name: str) -> EncryptedSecret | None:
     row = connection.execute(select(t.secret).where(t.secret.c.space == space, t.secret.c.name == name)).first()
-    return Sealed(*row) if row else None
+    return EncryptedSecret(*row) if row else None
 
 
-def every(connection: Connection) -> list[Sealed]:
-    return [Sealed(*row) for row in connection.execute(select(t.secret).order_by(t.secret.c.space, t.secret.c.name))]
+def every(connection: Connection) -> list[EncryptedSecret]:
+    return [
+        EncryptedSecret(*row)
+        for row in connection.execute(select(t.secret).order_by(t.secret.c.space, t.secret.c.name))
+    ]
 
 
 def remove(connection: Connection, space: str, name: str) -> None:

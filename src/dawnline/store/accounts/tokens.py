@@ -11,7 +11,7 @@ from dawnline.store.schema.statements import Upsert, from_json, to_json
 Role = Literal["admin", "user", "worker", "trigger", "metrics"]
 
 
-class Grant(NamedTuple):
+class TokenGrant(NamedTuple):
     """What a token allows."""
 
     name: str
@@ -25,20 +25,20 @@ class Grant(NamedTuple):
 
 
 class Token(NamedTuple):
-    grant: Grant
+    grant: TokenGrant
     created: float
     expires: float | None = None
     used: float | None = None
     created_by: str | None = None
 
 
-def home_grant(home_id: str) -> Grant:
-    return Grant(f"home-{home_id}", "admin")
+def home_grant(home_id: str) -> TokenGrant:
+    return TokenGrant(f"home-{home_id}", "admin")
 
 
 def save(
     connection: Connection,
-    grant: Grant,
+    grant: TokenGrant,
     token: str,
     now: float,
     expires: float | None = None,
@@ -73,5 +73,5 @@ def hashed(secret: str) -> str:
 
 
 def _token(row: Any) -> Token:
-    grant = Grant(row.name, row.role, tuple(from_json(row.queues)), row.workflow, row.account)
+    grant = TokenGrant(row.name, row.role, tuple(from_json(row.queues)), row.workflow, row.account)
     return Token(grant, row.created, row.expires, row.used, row.created_by)

@@ -21,7 +21,7 @@ class Account(NamedTuple):
     created: float
 
 
-class Permit(NamedTuple):
+class UserGrant(NamedTuple):
     """A grant to a user."""
 
     account: str
@@ -64,16 +64,16 @@ def set_role(connection: Connection, account: str, space: str, role: str | None)
         Upsert(t.member).run(connection, [{"account": account, "space": space, "role": role}])
 
 
-def permits(connection: Connection, **equal: str) -> list[Permit]:
+def permits(connection: Connection, **equal: str) -> list[UserGrant]:
     rows = connection.execute(select(t.permit).filter_by(**equal).order_by(*t.permit.primary_key))
-    return [Permit(*row) for row in rows]
+    return [UserGrant(*row) for row in rows]
 
 
-def save_permit(connection: Connection, permit: Permit) -> None:
+def save_permit(connection: Connection, permit: UserGrant) -> None:
     Upsert(t.permit).run(connection, [permit._asdict()])
 
 
-def remove_permit(connection: Connection, permit: Permit) -> None:
+def remove_permit(connection: Connection, permit: UserGrant) -> None:
     connection.execute(t.permit.delete().filter_by(**permit._asdict()))
 
 

@@ -8,12 +8,12 @@ from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import from_json, to_json
 
 
-class Update(NamedTuple):
+class DatasetUpdate(NamedTuple):
     time: float
     bizdate: str
 
 
-def latest(connection: Connection, workflow: int, dataset: str) -> Update | None:
+def latest(connection: Connection, workflow: int, dataset: str) -> DatasetUpdate | None:
     """That of the latest period, which the index has last. A backfill of older ones does not count."""
     c = t.event.c
     # Not LIKE, which on SQLite takes no heed of letter case.
@@ -21,4 +21,4 @@ def latest(connection: Connection, workflow: int, dataset: str) -> Update | None
     query = select(c.time, c.detail).where(c.definition_id == workflow, c.period.is_not(None), c.kind == "dataset")
     query = query.where(func.substr(c.detail, 1, len(start)) == start)
     row = connection.execute(query.order_by(c.period.desc(), c.sequence.desc()).limit(1)).first()
-    return Update(row.time, from_json(row.detail)["bizdate"]) if row else None
+    return DatasetUpdate(row.time, from_json(row.detail)["bizdate"]) if row else None

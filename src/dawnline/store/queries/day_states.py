@@ -16,7 +16,7 @@ _DAY_SECONDS = 86_400
 _EPOCH = date(1970, 1, 1)
 
 
-class Group(NamedTuple):
+class StateGroup(NamedTuple):
     """A workflow's instances that are in one state."""
 
     workflow: int
@@ -26,7 +26,7 @@ class Group(NamedTuple):
     first_id: int
 
 
-def groups_on(connection: Connection, versions: Collection[Version], day: date) -> Iterator[Group]:
+def groups_on(connection: Connection, versions: Collection[Version], day: date) -> Iterator[StateGroup]:
     """The business date has no index, so the periods that can have it narrow the search."""
     c = t.instance.c
     by_lag: dict[int, list[int]] = {}
@@ -42,4 +42,4 @@ def groups_on(connection: Connection, versions: Collection[Version], day: date) 
             .group_by(c.definition_id, c.state)
         )
         for workflow, state, count, stale, first_id in connection.execute(query).all():
-            yield Group(workflow, InstanceState(state), count, stale, first_id)
+            yield StateGroup(workflow, InstanceState(state), count, stale, first_id)

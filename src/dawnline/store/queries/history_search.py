@@ -25,7 +25,7 @@ Place = tuple[Any, ...]
 """A row's values of its ledger's `order`."""
 
 
-class Ledger(NamedTuple):
+class HistoryTable(NamedTuple):
     table: Table
     order: tuple[ColumnElement[Any], ...]
     """Numbers that are indexed, unique together, and rise with time."""
@@ -33,8 +33,8 @@ class Ledger(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
-    ledger: Ledger
+class HistorySearch:
+    ledger: HistoryTable
     conditions: Sequence[Condition]
     since: float | None = None
     until: float | None = None
@@ -51,14 +51,16 @@ class Hit(NamedTuple):
     place: Place
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     hits: list[Hit]
     next: Place | None
     reached: float | None = None
     """The time of the row at `next`, if the search stopped for lack of time."""
 
 
-def find(connection: Connection, search: Search, after: Place | None, limit: int, spent: float = 0) -> Found:
+def find(
+    connection: Connection, search: HistorySearch, after: Place | None, limit: int, spent: float = 0
+) -> SearchResult:
     """With a sort, the hits are the first of those between `after` and `next`. Without, they are all of those.
 
     `spent` is the time that the request has taken already. One stretch is read whatever it is.
@@ -70,13 +72,13 @@ def find(connection: Connection, search: Search, after: Place | None, limit: int
         if search.sort is not None:
             hits = sorted(hits, key=lambda hit: hit.rank or 0)[:limit]  # Stable, so the newer of two equals is first.
         elif len(hits) >= limit:
-            return Found(hits[:limit], hits[limit - 1].place)
+            return SearchResult(hits[:limit], hits[limit - 1].place)
         if end is not None and time.monotonic() >= deadline:
-            return Found(hits, tuple(end[1:]), end[0])
-    return Found(hits, None)
+            return SearchResult(hits, tuple(end[1:]), end[0])
+    return SearchResult(hits, None)
 
 
-def _stretches(connection: Connection, search: Search, after: Place | None) -> Iterator[tuple[Any, Any]]:
+def _stretches(connection: Connection, search: HistorySearch, after: Place | None) -> Iterator[tuple[Any, Any]]:
     """The query of each, with the time and place of its last row, or None for the last stretch."""
     table, order, moment = search.ledger
     forward = search.ascending and search.sort is None

@@ -19,7 +19,7 @@ from dawnline.store.schema.statements import from_json
 _c = t.instance.c
 
 
-class Entry(NamedTuple):
+class AttentionRow(NamedTuple):
     workflow: int
     period: int
     scope: str
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
         return InstanceKey(self.workflow, self.period, self.scope)
 
 
-def broken(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[Entry]:
+def broken(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
     """A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it counts."""
     s = t.task_state.c
     task = select(func.min(s.task)).where(s.instance_id == _c.id, s.state == TaskState.FAILED, s.succeeded == false())
@@ -45,12 +45,12 @@ def broken(connection: Connection, workflows: Collection[int] | None, limit: int
     return _newest(connection, t.UNSOUND, which & among(workflows, few=0), limit, task.scalar_subquery())
 
 
-def in_state(connection: Connection, workflows: Collection[int] | None, limit: int, *states: str) -> list[Entry]:
+def in_state(connection: Connection, workflows: Collection[int] | None, limit: int, *states: str) -> list[AttentionRow]:
     index = t.UNSOUND if set(states) <= set(t.UNSOUND_STATES) else t.NOT_OVER
     return _newest(connection, index, SCHEDULED & _c.state.in_(states) & among(workflows, few=0), limit, null())
 
 
-def stale(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[Entry]:
+def stale(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
     """Not those that are already running again."""
     return _newest(connection, t.UNSOUND, SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null())
 
@@ -79,14 +79,14 @@ def _newest(
     which: ColumnElement[bool],
     limit: int,
     task: ColumnElement[str] | ColumnElement[None],
-) -> list[Entry]:
+) -> list[AttentionRow]:
     page = select(_c.id).where(text(f"({index})"), which).order_by(_c.slot.desc(), _c.id.desc()).limit(limit)
     own = _c["definition_id", "period", "scope", "slot", "bizdate", "state", "freeze"]
     query = select(*own, *t.run.c["version", "operation_id"], task.label("task")).join_from(
         t.instance, t.run, CURRENT_RUN
     )
     query = query.where(_c.id.in_(page.correlate(None))).order_by(_c.slot.desc(), _c.id.desc())
-    return list(map(Entry._make, read_at_once(connection, query)))
+    return list(map(AttentionRow._make, read_at_once(connection, query)))
 
 
 def may_have_succeeded(connection: Connection) -> set[InstanceKey]:

@@ -20,7 +20,7 @@ AnyRow = Row[*tuple[Any, ...]]
 Rows = Sequence[AnyRow]
 
 
-class Scope(NamedTuple):
+class VisibleWorkflows(NamedTuple):
     """The workflows that a list may show: all of some spaces, and some more by id."""
 
     spaces: frozenset[str]
@@ -40,7 +40,7 @@ class InstanceFilter:
     states: Collection[str] = ()
     stale: bool = False
     adhoc: bool = False
-    scope: Scope | None = None
+    scope: VisibleWorkflows | None = None
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ def operations(
     before: int | None,
     limit: int,
     workflow: int | None = None,
-    scope: Scope | None = None,
+    scope: VisibleWorkflows | None = None,
     where: OperationFilter | None = None,
 ) -> Rows:
     """With a scope, those that run nothing outside it."""

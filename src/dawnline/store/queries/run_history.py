@@ -27,7 +27,7 @@ from sqlalchemy import (
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ACTIVE, Cause
 from dawnline.store.lookups import SCHEDULED
-from dawnline.store.queries.history_search import Condition, Ledger, Place
+from dawnline.store.queries.history_search import Condition, HistoryTable, Place
 from dawnline.store.queries.operation_events import resumer
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema import tables as t
@@ -43,8 +43,8 @@ _FEW_INSTANCES = 2000
 
 _i, _r, _a, _o = t.instance.c, t.run.c, t.attempt.c, t.operation.c
 
-RUNS = Ledger(t.run, (_r.created, _r.instance_id, _r.number), _r.created)
-ATTEMPTS = Ledger(t.attempt, (_a.id,), _a.started)
+RUNS = HistoryTable(t.run, (_r.created, _r.instance_id, _r.number), _r.created)
+ATTEMPTS = HistoryTable(t.attempt, (_a.id,), _a.started)
 
 _IS_LATEST = _r.number == _i.run
 _RUN_STATE = case((_IS_LATEST, _i.state), else_=_r.state)
@@ -67,7 +67,7 @@ _RUN_CAUSE = case((_r.operation_id.is_(None), func.coalesce(_r.origin, "timer"))
 
 
 @dataclass(frozen=True)
-class Subjects:
+class HistoryScope:
     """The instances whose history is wanted."""
 
     workflows: Collection[int] | None = None
@@ -99,7 +99,7 @@ class AttemptFilter:
     retried: bool = False
 
 
-def run_conditions(subjects: Subjects, where: RunFilter) -> Iterator[Condition]:
+def run_conditions(subjects: HistoryScope, where: RunFilter) -> Iterator[Condition]:
     if where.version is not None:
         yield _r.version == where.version
     if where.operation is not None:
@@ -116,7 +116,7 @@ def run_conditions(subjects: Subjects, where: RunFilter) -> Iterator[Condition]:
         yield _of_instance(RUNS, and_(*of_instance))
 
 
-def attempt_conditions(subjects: Subjects, where: AttemptFilter) -> Iterator[Condition]:
+def attempt_conditions(subjects: HistoryScope, where: AttemptFilter) -> Iterator[Condition]:
     if where.states:
         yield _ATTEMPT_STATE.in_(where.states)
     if where.causes:
@@ -137,7 +137,7 @@ def attempt_conditions(subjects: Subjects, where: AttemptFilter) -> Iterator[Con
         yield _of_instance(ATTEMPTS, and_(*of_instance))
 
 
-def _subject_conditions(subjects: Subjects) -> Iterator[Condition]:
+def _subject_conditions(subjects: HistoryScope) -> Iterator[Condition]:
     if subjects.workflows is not None:
         yield _is_among(subjects.workflows)
     if subjects.first is not None:
@@ -157,13 +157,13 @@ def _is_among(workflows: Collection[int]) -> Condition:
     return byte == literal(b"\1", LargeBinary)
 
 
-def _of_instance(ledger: Ledger, value: ColumnElement[Any]) -> ColumnElement[Any]:
+def _of_instance(ledger: HistoryTable, value: ColumnElement[Any]) -> ColumnElement[Any]:
     """A look-up for each row. A join would let the planner begin with all the instances there are."""
     query = select(value).select_from(t.instance).where(_i.id == ledger.table.c.instance_id)
     return query.correlate(ledger.table).scalar_subquery()
 
 
-def sort_value(ledger: Ledger, sort: AttemptSort, now: float) -> ColumnElement[Any]:
+def sort_value(ledger: HistoryTable, sort: AttemptSort, now: float) -> ColumnElement[Any]:
     c = ledger.table.c
     match sort:
         case "slot":
@@ -177,7 +177,7 @@ def sort_value(ledger: Ledger, sort: AttemptSort, now: float) -> ColumnElement[A
     return c[sort]
 
 
-def few_instances(connection: Connection, subjects: Subjects, where: RunFilter | AttemptFilter) -> list[int] | None:
+def few_instances(connection: Connection, subjects: HistoryScope, where: RunFilter | AttemptFilter) -> list[int] | None:
     """Some that hold all that can match, if an index finds them and they are few."""
     ways: list[Select[Any]] = []
     states = set(where.states)

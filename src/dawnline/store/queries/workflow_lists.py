@@ -19,7 +19,7 @@ _IS_EDITED = t.draft.c.hash.is_distinct_from(t.draft.c.base)
 _DRAFT = t.draft.c[Draft._fields]
 
 
-class Listed(NamedTuple):
+class WorkflowRow(NamedTuple):
     """A workflow, with who put its version online and who published its latest."""
 
     path: str
@@ -32,14 +32,14 @@ class Listed(NamedTuple):
     published_by: str
 
 
-def workflows(connection: Connection, ids: Collection[int]) -> dict[int, Listed]:
+def workflows(connection: Connection, ids: Collection[int]) -> dict[int, WorkflowRow]:
     query = select(
         *t.definition.c["id", "path", "latest", "version", "online"],
         *t.version.c["online_at", "online_by"],
         *_latest.c["published_at", "published_by"],
     )
     query = query.select_from(_WITH_VERSIONS).where(t.definition.c.id.in_(ids))
-    return {id_: Listed(*rest) for id_, *rest in read_at_once(connection, query)}
+    return {id_: WorkflowRow(*rest) for id_, *rest in read_at_once(connection, query)}
 
 
 class RecordFilter(NamedTuple):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, false, literal_column, select, tru
 
 from dawnline.core.state.history import Changes, Counters
 from dawnline.core.state.instances import Attempt, Instance, Run, TaskRun
-from dawnline.core.state.operations import Operation, Step
+from dawnline.core.state.operations import Operation, PlanStep
 from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.store.schema import tables as t
@@ -140,7 +140,7 @@ def _write_blocked_steps(cursor: Cursor, changes: Changes) -> None:
     write(_FIXED, [key[:2] for key in changes.fixed])
 
 
-def pack_steps(steps: Sequence[Step]) -> list[bytes]:
+def pack_steps(steps: Sequence[PlanStep]) -> list[bytes]:
     """A large plan in pieces, each of which the engine writes in a few milliseconds."""
     pieces = (steps[start : start + _STEPS_PER_PIECE] for start in range(0, len(steps), _STEPS_PER_PIECE))
     return [json.dumps([_step_row(step) for step in piece]).encode() for piece in pieces]
@@ -165,7 +165,7 @@ def _terms_json(operation: Operation) -> str:
     return to_json(asdict(operation.terms))
 
 
-def _step_row(step: Step) -> Row:
+def _step_row(step: PlanStep) -> Row:
     links = to_json((step.after, step.passed_over, step.tasks)) if step.after or step.tasks else ""
     return (step.ordinal, *step.key, step.runs, links, ItemState.PENDING.value, "")
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, false, func, select, text, true, tuple_
 
-from dawnline.core.state.dependencies import Outcome
-from dawnline.core.state.history import Changes, ClockRecord, Counters, Hold, Snapshot, Updates
-from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Run, TaskRun, Vigil
-from dawnline.core.state.operations import Item, Link, Operation, Step, Terms
+from dawnline.core.state.dependencies import UpstreamState
+from dawnline.core.state.history import Changes, ClockRecord, Counters, DatasetUpdates, Hold, SavedState
+from dawnline.core.state.instances import Attempt, Deferral, Input, Instance, InstanceKey, Run, TaskRun
+from dawnline.core.state.operations import Operation, OperationOptions, PlanItem, PlanStep, StepLink
 from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, Origin, TaskState
-from dawnline.core.state.workflows import Catalog, LiveWorkflow, Node, Traits, Version
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskNode, TaskTraits, Version
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.definitions.space import Space
 from dawnline.store import lookups
@@ -59,7 +59,9 @@ _FRESH_READERS = Statement(
 class StoredHistory:
     """Call it only within a transaction of its connection. A snapshot reuses the versions that are `known`."""
 
-    def __init__(self, connection: Connection, traits: Callable[[str], Traits], known: Catalog | None = None) -> None:
+    def __init__(
+        self, connection: Connection, traits: Callable[[str], TaskTraits], known: Catalog | None = None
+    ) -> None:
         self._known = known
         self.connection = connection
         self._cursor = Cursor(connection)
@@ -69,7 +71,7 @@ class StoredHistory:
     def save(self, changes: Changes, counters: Counters) -> None:
         batch_writer.write_changes(self._cursor, changes, counters)
 
-    def outcome(self, key: InstanceKey, task: str | None) -> Outcome | None:
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
         return lookups.outcome(self._cursor, key, task)
 
     def was_deleted(self, key: InstanceKey) -> bool:
@@ -119,7 +121,7 @@ class StoredHistory:
             for *key, task, success in self._cursor.rows(_FRESH_READERS, upstream.workflow, upstream.period)
         ]
 
-    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[Step, ItemState]]:
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:
         return [
             (_step(row), ItemState(row[-1])) for row in self._cursor.rows(_STEPS, operation, first, first + count - 1)
         ]
@@ -150,7 +152,7 @@ class StoredHistory:
             instance.tasks[version.task_names[reader]].inputs += (Input(InstanceKey(*upstream), task or None, success),)
         return instance
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> SavedState:
         execute = self.connection.execute
         workflows, self._known = read_catalog(self.connection, self._traits, self._known).by_id, None
         active = sorted(self._cursor.rows(_ACTIVE), key=lambda row: row[4])
@@ -169,7 +171,7 @@ class StoredHistory:
             task.attempt.queued = row.queued
         state = execute(select(t.engine_state)).one()
         clock = from_json(state.clock)
-        return Snapshot(
+        return SavedState(
             spaces=[Space.model_validate_json(row.settings) for row in execute(select(t.space))],
             workflows=list(workflows.values()),
             instances=list(instances.values()),
@@ -179,7 +181,7 @@ class StoredHistory:
             ],
             sweeps=[InstanceKey(*row) for row in execute(select(t.sweep))],
             updates={
-                InstanceKey(id_, period): Updates(frozenset(from_json(written)), frozenset(from_json(unchecked)))
+                InstanceKey(id_, period): DatasetUpdates(frozenset(from_json(written)), frozenset(from_json(unchecked)))
                 for id_, period, written, unchecked in execute(select(t.dataset_update))
             },
             counters=Counters(state.instance, state.attempt, state.operation, state.success),
@@ -207,14 +209,16 @@ class StoredHistory:
         return known
 
     def _operation(self, row: Any) -> Operation:
-        operation = Operation(row.kind, row.name, row.requested_by, row.request_id, Terms(**from_json(row.terms)))
+        operation = Operation(
+            row.kind, row.name, row.requested_by, row.request_id, OperationOptions(**from_json(row.terms))
+        )
         operation.id, operation.created, operation.ended, operation.steps = row.id, row.created, row.ended, row.steps
         operation.paused, operation.killed = row.paused, row.killed
         operation.since, operation.resumed = row.since, row.resumed
         operation.counts = Counter({ItemState(state): n for state, n in from_json(row.counts).items()})
         for step, state in self.steps(row.id, 0, row.steps) if row.ended is None else ():
             if state is ItemState.RUNNING:
-                operation.live[step.ordinal] = Item(operation, step, state)
+                operation.live[step.ordinal] = PlanItem(operation, step, state)
             elif state not in (ItemState.PENDING, ItemState.SUCCESS):
                 operation.unsuccessful[step.ordinal] = state
         return operation
@@ -227,17 +231,17 @@ def _by_instance(rows: Iterable[Row]) -> dict[int, list[Row]]:
     return groups
 
 
-def _step(row: Row) -> Step:
+def _step(row: Row) -> PlanStep:
     ordinal, *key, runs, links, _ = row
     if not links:
-        return Step(ordinal, InstanceKey(*key), bool(runs))
+        return PlanStep(ordinal, InstanceKey(*key), bool(runs))
     after, passed_over, tasks = json.loads(links)
-    after = tuple((before, Link(link)) for before, link in after)
+    after = tuple((before, StepLink(link)) for before, link in after)
     passed_over = tuple(starmap(InstanceKey, passed_over))
-    return Step(ordinal, InstanceKey(*key), bool(runs), after, passed_over, tasks and tuple(tasks))
+    return PlanStep(ordinal, InstanceKey(*key), bool(runs), after, passed_over, tasks and tuple(tasks))
 
 
-def _task(instance: Instance, node: Node, row: Row) -> TaskRun:
+def _task(instance: Instance, node: TaskNode, row: Row) -> TaskRun:
     _, _, state, cause, _, attempts, failures, retry_at, outputs, success, seen, *more = row
     unread, rewired, stale, vigil, owes, queued = more
     task = TaskRun(instance, node, TaskState(state), cause and Cause(cause), attempts, failures)
@@ -247,5 +251,5 @@ def _task(instance: Instance, node: Node, row: Row) -> TaskRun:
     task.owes_events, task.queued = bool(owes), queued
     if vigil:
         since, memo, reason, look, stopping = json.loads(vigil)
-        task.vigil = Vigil(since, memo, reason, look, stopping and Cause(stopping))
+        task.vigil = Deferral(since, memo, reason, look, stopping and Cause(stopping))
     return task

@@ -20,19 +20,19 @@ _AT_ONCE = 500
 _NEVER_TOLD = "the message that it follows was not delivered"
 
 
-class Channel(NamedTuple):
+class AlertChannel(NamedTuple):
     space: str
     name: str
 
 
-class Place(NamedTuple):
+class EventCursor(NamedTuple):
     turn: int
     """It grows with each save, so that of two readers that began alike only one saves."""
     sequence: int
     gathered: str
 
 
-class Letter(NamedTuple):
+class OutboxMessage(NamedTuple):
     id: int
     space: str
     channel: str
@@ -42,7 +42,7 @@ class Letter(NamedTuple):
     follows: int | None = None
 
 
-class Notice(NamedTuple):
+class SentNotice(NamedTuple):
     """That a channel has been told of a trouble."""
 
     topic: str
@@ -53,23 +53,23 @@ class Notice(NamedTuple):
 
 
 @dataclass
-class Harvest:
+class AlertBatch:
     """What one reading adds and removes."""
 
-    before: Place
+    before: EventCursor
     sequence: int
     gathered: str
-    letters: list[Letter] = field(default_factory=list)
-    told: list[Notice] = field(default_factory=list)
-    mended: list[Notice] = field(default_factory=list)
+    letters: list[OutboxMessage] = field(default_factory=list)
+    told: list[SentNotice] = field(default_factory=list)
+    mended: list[SentNotice] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
         return (self.sequence, self.gathered) == self.before[1:] and not self.letters and not self.mended
 
 
-def place(connection: Connection) -> Place:
-    return Place(*connection.execute(select(t.alert_cursor)).one())
+def place(connection: Connection) -> EventCursor:
+    return EventCursor(*connection.execute(select(t.alert_cursor)).one())
 
 
 def last_event(connection: Connection) -> int:
@@ -86,11 +86,13 @@ def events(connection: Connection, after: int, until: int, kinds: Collection[str
     return connection.execute(query.order_by(c.sequence).limit(limit)).all()
 
 
-def save(connection: Connection, harvest: Harvest, now: float) -> None:
+def save(connection: Connection, harvest: AlertBatch, now: float) -> None:
     """The place and the messages in one transaction, or nothing if another reader has saved first."""
     turn = harvest.before.turn
     moved = t.alert_cursor.update().where(t.alert_cursor.c.turn == turn)
-    if not connection.execute(moved.values(Place(turn + 1, harvest.sequence, harvest.gathered)._asdict())).rowcount:
+    if not connection.execute(
+        moved.values(EventCursor(turn + 1, harvest.sequence, harvest.gathered)._asdict())
+    ).rowcount:
         return
     for notice in harvest.mended:
         connection.execute(
@@ -103,12 +105,12 @@ def save(connection: Connection, harvest: Harvest, now: float) -> None:
         connection.execute(t.alert_notice.insert(), [each._asdict() for each in harvest.told])
 
 
-def notices(connection: Connection, topics: Collection[str]) -> list[Notice]:
-    return [Notice(*row) for row in connection.execute(select(t.alert_notice).where(_n.topic.in_(topics)))]
+def notices(connection: Connection, topics: Collection[str]) -> list[SentNotice]:
+    return [SentNotice(*row) for row in connection.execute(select(t.alert_notice).where(_n.topic.in_(topics)))]
 
 
-def notices_of(connection: Connection, alert: int) -> list[Notice]:
-    return [Notice(*row) for row in connection.execute(select(t.alert_notice).where(_n.alert_id == alert))]
+def notices_of(connection: Connection, alert: int) -> list[SentNotice]:
+    return [SentNotice(*row) for row in connection.execute(select(t.alert_notice).where(_n.alert_id == alert))]
 
 
 def topics_marked(connection: Connection, mark: str) -> list[str]:
@@ -148,13 +150,13 @@ def is_mended(connection: Connection, operation: int) -> bool:
     return connection.scalar(left.where(unfinished | ~succeeded.exists()).limit(1)) is None
 
 
-def waiting_channels(connection: Connection) -> dict[Channel, float]:
+def waiting_channels(connection: Connection) -> dict[AlertChannel, float]:
     """When each channel that has pending messages is next due."""
     query = select(_m.space, _m.channel, func.min(_m.due)).where(_PENDING).group_by(_m.space, _m.channel)
-    return {Channel(space, name): due for space, name, due in connection.execute(query)}
+    return {AlertChannel(space, name): due for space, name, due in connection.execute(query)}
 
 
-def due_messages(connection: Connection, channel: Channel, now: float) -> Rows:
+def due_messages(connection: Connection, channel: AlertChannel, now: float) -> Rows:
     """Each with `awaited`: the content of the message that it follows, if that is pending.
 
     One that has been tried less goes first, so that a message which its service always refuses holds up no other.
@@ -167,7 +169,7 @@ def due_messages(connection: Connection, channel: Channel, now: float) -> Rows:
     return connection.execute(query.order_by(awaited.is_not(None), _m.tries, _m.id).limit(_AT_ONCE)).all()
 
 
-def _of(channel: Channel) -> ColumnElement[bool]:
+def _of(channel: AlertChannel) -> ColumnElement[bool]:
     return (_m.space == channel.space) & (_m.channel == channel.name)
 
 
@@ -180,14 +182,14 @@ def save_content(connection: Connection, alert: int, content: str) -> None:
     connection.execute(t.alert.update().where(_m.id == alert).values(content=content))
 
 
-def record_sent(connection: Connection, channel: Channel, alerts: Collection[int], error: str, now: float) -> None:
+def record_sent(connection: Connection, channel: AlertChannel, alerts: Collection[int], error: str, now: float) -> None:
     """`error` names the recipients that did not get them."""
     connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(state="sent", ended=now, error=error))
     waiting = t.alert.update().where(_PENDING, _of(channel))
     connection.execute(waiting.where((_m.tries == 0) | _m.follows.in_(alerts)).values(due=now))
 
 
-def failures(connection: Connection, channel: Channel) -> int:
+def failures(connection: Connection, channel: AlertChannel) -> int:
     return connection.scalar(select(func.max(_m.tries)).where(_PENDING, _of(channel))) or 0
 
 
@@ -195,13 +197,13 @@ def postpone(connection: Connection, alerts: Collection[int], error: str, due: f
     connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, error=error))
 
 
-def postpone_channel(connection: Connection, channel: Channel, error: str, begun: float, due: float) -> None:
+def postpone_channel(connection: Connection, channel: AlertChannel, error: str, begun: float, due: float) -> None:
     """All that was waiting when a try began, so that a dead channel costs one try at a time."""
     waiting = t.alert.update().where(_PENDING, _of(channel), _m.created <= begun)
     connection.execute(waiting.values(due=due, error=error))
 
 
-def hold_until(connection: Connection, channel: Channel, due: float) -> None:
+def hold_until(connection: Connection, channel: AlertChannel, due: float) -> None:
     connection.execute(t.alert.update().where(_PENDING, _of(channel), _m.due < due).values(due=due))
 
 
@@ -213,7 +215,7 @@ def give_up(connection: Connection, alerts: Collection[int], error: str, now: fl
     connection.execute(t.alert_notice.delete().where(_n.alert_id.in_(alerts)))
 
 
-def pending_since(connection: Connection, channel: Channel, time: float) -> Rows:
+def pending_since(connection: Connection, channel: AlertChannel, time: float) -> Rows:
     query = select(_m.id, _m.content).where(_PENDING, _of(channel), _m.created <= time)
     return connection.execute(query.limit(_AT_ONCE)).all()
 

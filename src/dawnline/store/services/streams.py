@@ -18,7 +18,7 @@ _s, _v, _j = t.stream.c, t.stream_version.c, t.stream_job.c
 _ONLINE_VERSION = and_(_v.stream_id == _s.id, _v.number == _s.version)
 
 
-class Stream(NamedTuple):
+class StreamRow(NamedTuple):
     id: int
     space: str
     name: str
@@ -30,7 +30,7 @@ class Stream(NamedTuple):
     no_state: str | None = None
 
 
-class Job(NamedTuple):
+class StreamJobRow(NamedTuple):
     flink_id: str
     stream_id: int
     number: int
@@ -56,15 +56,17 @@ class Job(NamedTuple):
     trouble: str | None = None
 
 
-def every(connection: Connection, **equal: object) -> list[Stream]:
-    return [Stream(*row) for row in connection.execute(select(t.stream).filter_by(**equal).order_by(_s.space, _s.name))]
+def every(connection: Connection, **equal: object) -> list[StreamRow]:
+    return [
+        StreamRow(*row) for row in connection.execute(select(t.stream).filter_by(**equal).order_by(_s.space, _s.name))
+    ]
 
 
 def next_id(connection: Connection) -> int:
     return (connection.scalar(select(func.max(_s.id))) or 0) + 1
 
 
-def add(connection: Connection, stream: Stream) -> None:
+def add(connection: Connection, stream: StreamRow) -> None:
     connection.execute(t.stream.insert().values(stream._asdict()))
 
 
@@ -92,12 +94,12 @@ def versions(connection: Connection, id_: int) -> Rows:
     return connection.execute(select(t.stream_version).filter_by(stream_id=id_).order_by(_v.number.desc())).all()
 
 
-def online_contents(connection: Connection) -> dict[Stream, str]:
+def online_contents(connection: Connection) -> dict[StreamRow, str]:
     query = select(t.stream, _v.content).join(t.stream_version, _ONLINE_VERSION).where(_s.online)
-    return {Stream(*row[:-1]): row.content for row in connection.execute(query)}
+    return {StreamRow(*row[:-1]): row.content for row in connection.execute(query)}
 
 
-def add_job(connection: Connection, job: Job) -> None:
+def add_job(connection: Connection, job: StreamJobRow) -> None:
     connection.execute(t.stream_job.insert().values(job._asdict()))
 
 
@@ -105,23 +107,25 @@ def change_job(connection: Connection, flink_id: str, /, **values: object) -> No
     connection.execute(t.stream_job.update().where(_j.flink_id == flink_id).values(values))
 
 
-def unended(connection: Connection, **equal: object) -> list[Job]:
+def unended(connection: Connection, **equal: object) -> list[StreamJobRow]:
     """Of one stream at most two: one that Flink may have, and after it one that waits."""
     query = select(t.stream_job).filter_by(**equal).where(_j.ended.is_(None)).order_by(_j.stream_id, _j.number)
-    return [Job(*row) for row in connection.execute(query)]
+    return [StreamJobRow(*row) for row in connection.execute(query)]
 
 
-def jobs(connection: Connection, id_: int, before: int | None, limit: int) -> list[Job]:
+def jobs(connection: Connection, id_: int, before: int | None, limit: int) -> list[StreamJobRow]:
     """The newest first."""
     query = select(t.stream_job).filter_by(stream_id=id_).order_by(_j.number.desc()).limit(limit)
-    return [Job(*row) for row in connection.execute(query if before is None else query.where(_j.number < before))]
+    return [
+        StreamJobRow(*row) for row in connection.execute(query if before is None else query.where(_j.number < before))
+    ]
 
 
 def remove_jobs(connection: Connection, id_: int) -> None:
     connection.execute(t.stream_job.delete().filter_by(stream_id=id_))
 
 
-def subject(stream: Stream) -> dict[str, object]:
+def subject(stream: StreamRow) -> dict[str, object]:
     """How the detail of each of its events begins."""
     return {"stream_id": stream.id, "space": stream.space, "stream": stream.name}
 

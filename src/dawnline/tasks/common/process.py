@@ -30,7 +30,7 @@ from dawnline.model.params.script_binding import (
 from dawnline.model.params.unresolved import unfilled_in_argument
 from dawnline.model.params.unresolved_shell import unfilled_in_shell
 from dawnline.sql.binding.pasted_characters import pasted_in_shell
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, Suspicion, Use
+from dawnline.tasks.base import Context, Flaw, Scope, Settings, SuspectText, Use
 
 _JOB_VARIABLES = ("DAWNLINE_FILES", "DAWNLINE_SPACE", "DAWNLINE_WORKFLOW", "DAWNLINE_TASK")
 _PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
@@ -188,14 +188,16 @@ def check_script(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
 
 def check_shell(keys: Keys, text: str, variables: Collection[str]) -> Iterator[Flaw]:
     for offset, problem in (*unfilled_in_shell(text, variables), *pasted_in_shell(text)):
-        yield Suspicion(keys, problem, offset)
+        yield SuspectText(keys, problem, offset)
 
 
 def check_argument(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
     if "$" not in text:
         return
     try:
-        yield from (Suspicion(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared))
+        yield from (
+            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared)
+        )
         names = argument_names(text, scope.declared, scope.slot)
         yield from (Use(keys, name, offset) for offset, name in names if name not in _JOB_VARIABLES)
         fill_argument(text, {name: "" for _, name in names}, scope.slot, 0)

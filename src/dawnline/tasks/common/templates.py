@@ -9,7 +9,7 @@ from dawnline.model.fields import Keys, local_path, quote
 from dawnline.model.params.script_binding import argument_names, environment, fill_argument, refused_macros
 from dawnline.model.params.unresolved import jinja_fields, unfilled_in_argument
 from dawnline.sql.binding.pasted_characters import pasted_in_sql
-from dawnline.tasks.base import Context, Flaw, Scope, Suspicion, Use
+from dawnline.tasks.base import Context, Flaw, Scope, SuspectText, Use
 
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$\[[^\]]*\]|\[DYNAMIC_PARAMS\.\w+\]|[:$]\w+")
 _SCRIPT_PATH = re.compile(r"[\w./-]+\.(sql|hql)")
@@ -55,11 +55,13 @@ def fill_sql(text: str, dialect: str, context: Context) -> str:
 def check_text(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
     for field in jinja_fields(text, scope.declared):
         offset, problem = field.refusal("a name", "${%s}")
-        yield Suspicion(keys, problem, offset)
+        yield SuspectText(keys, problem, offset)
     if "$" not in text:
         return
     try:
-        yield from (Suspicion(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared))
+        yield from (
+            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared)
+        )
         names = argument_names(text, scope.declared, scope.slot)
         yield from (Use(keys, name, offset) for offset, name in names)
         fill_argument(text, {name: "" for _, name in names}, scope.slot, 0)
@@ -107,9 +109,9 @@ def check_sql(
         check_readable(text, dialect)
         names = sql_names(text, dialect, scope.declared)
         yield from (
-            Suspicion(keys, problem, offset) for offset, problem in unfilled_in_sql(text, dialect, scope.declared)
+            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_sql(text, dialect, scope.declared)
         )
-        yield from (Suspicion(keys, problem, offset) for offset, problem in pasted_in_sql(text, dialect))
+        yield from (SuspectText(keys, problem, offset) for offset, problem in pasted_in_sql(text, dialect))
         if is_one_statement:
             only_statement(re.sub(r"\$+\{[\w.: -]+\}", "x", text), dialect)
     except InputError as error:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
@@ -129,7 +129,7 @@ async def _until_stopped(request: httpx.Request, stage: Stage) -> _Answer:
     exchange = asyncio.ensure_future(_exchange(request))
     while not exchange.done():
         if stage.stop.is_set():
-            raise Stopped
+            raise StoppedError
         await asyncio.wait([exchange], timeout=_STOP_SECONDS)
     return exchange.result()
 

@@ -46,7 +46,7 @@ class Poll(Model):
     """Outputs from the last answer."""
 
 
-class Call(Model):
+class HttpCall(Model):
     url: Text = Field(min_length=1)
     method: _Method | None = None
     """By default GET, or POST with a body."""
@@ -79,17 +79,17 @@ class Call(Model):
 
 class HttpSettings(Settings):
     http: Annotated[
-        Call,
+        HttpCall,
         BeforeValidator(
-            lambda value: {"url": value} if isinstance(value, str) else value, json_schema_input_type=Call | str
+            lambda value: {"url": value} if isinstance(value, str) else value, json_schema_input_type=HttpCall | str
         ),
     ]
     """A URL, or a mapping with the whole request."""
 
 
 @dataclass(frozen=True, slots=True)
-class PreparedCall:
-    call: Call
+class PreparedHttp:
+    call: HttpCall
     outputs: list[str]
 
     def render(self, context: Context) -> str:
@@ -135,8 +135,8 @@ class Http(TaskType):
     name = "http"
     settings = HttpSettings
 
-    def prepare(self, task: Task) -> PreparedCall:
-        return PreparedCall(HttpSettings.model_validate(task.settings).http, task.own_outputs)
+    def prepare(self, task: Task) -> PreparedHttp:
+        return PreparedHttp(HttpSettings.model_validate(task.settings).http, task.own_outputs)
 
     def polling(self, task: Task) -> Polling | None:
         poll = self.prepare(task).call.poll

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
 from dawnline.model.params.unresolved_python import unfilled_in_python
-from dawnline.tasks.base import Flaw, Scope, Suspicion, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import Flaw, Scope, SuspectText, TaskType, Use, check_not_a_path
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
 from dawnline.tasks.python.exports import with_exports
 
@@ -38,4 +38,4 @@ class Python(TaskType):
         yield from check_not_a_path(self.name, settings.python)
         yield from check_process(self.name, settings, scope)
         for offset, problem in unfilled_in_python(scope.script or "", {*scope.declared, *settings.env}):
-            yield Suspicion((self.name,), problem, offset)
+            yield SuspectText((self.name,), problem, offset)

@@ -4,7 +4,7 @@ import { createContext, useContext } from "react";
 import type { Schema } from "@/api/client";
 import type { Entries, Flaw, Value } from "../document";
 
-export type Shape = Schema<"Shape">;
+export type Shape = Schema<"FormField">;
 
 export interface Scope {
   /** Of the file that is edited. */

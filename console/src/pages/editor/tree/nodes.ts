@@ -9,7 +9,7 @@ export interface TreeNode {
   path: string;
   name: string;
   /** Only a file has it. */
-  file?: Schema<"Resource">;
+  file?: Schema<"ProjectFileView">;
   task?: string;
   isLeaf?: boolean;
   children?: TreeNode[];
@@ -18,7 +18,7 @@ export interface TreeNode {
 const FIRST: string[] = Object.values(FOLDERS);
 const BY_NAME = new Intl.Collator(undefined, { numeric: true });
 
-export function treeOf(files: Schema<"Resource">[], search: string): TreeNode[] {
+export function treeOf(files: Schema<"ProjectFileView">[], search: string): TreeNode[] {
   const folders = new Map<string, TreeNode[]>([["", []]]);
 
   function within(path: string): TreeNode[] {

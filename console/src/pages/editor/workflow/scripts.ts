@@ -5,7 +5,7 @@ import { typeOf } from "./tasks";
 /** What a task runs, if that is a script: its own text, or a file. */
 export function scriptOf(
   task: Value,
-  shapes: Schema<"Shapes">,
+  shapes: Schema<"FormFields">,
 ): { type: string; text?: string; file?: string } | undefined {
   const type = typeOf(task, Object.keys(shapes.types));
   if (!type || shapes.types[type]?.[type]?.kind !== "script") return undefined;

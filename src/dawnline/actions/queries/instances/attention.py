@@ -9,27 +9,27 @@ from heapq import nlargest, nsmallest
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.instances.attention_groups import Group, Triage, glimpse
-from dawnline.actions.queries.instances.why import Remedy, RootCause, cause_view, hidden
+from dawnline.actions.queries.instances.attention_groups import CauseGroup, CauseGrouper, glimpse
+from dawnline.actions.queries.instances.why import FixView, RootCause, cause_view, hidden
 from dawnline.core.explain import phrases
 from dawnline.core.explain.fixes import finding_of, name_operation
 from dawnline.core.explain.phrases import name_instance, say
-from dawnline.core.explain.root_causes import Kind, Reason
+from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
 from dawnline.store.queries import reads
-from dawnline.store.queries.needs_attention import Entry
+from dawnline.store.queries.needs_attention import AttentionRow
 from dawnline.store.schema.statements import from_json
 
-_GRAVEST = (Kind.DISK_FULL, Kind.NO_SERVER, Kind.NO_WORKER, Kind.SUSPENDED, Kind.FAILED)
-_MILDEST = (Kind.HELD, Kind.FROZEN, Kind.PAUSED, Kind.STALE, Kind.CALENDAR)
-_RANKS: dict[Kind | None, int] = {kind: rank for rank, kind in enumerate((*_GRAVEST, None, *_MILDEST))}
+_GRAVEST = (ReasonKind.DISK_FULL, ReasonKind.NO_SERVER, ReasonKind.NO_WORKER, ReasonKind.SUSPENDED, ReasonKind.FAILED)
+_MILDEST = (ReasonKind.HELD, ReasonKind.FROZEN, ReasonKind.PAUSED, ReasonKind.STALE, ReasonKind.CALENDAR)
+_RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate((*_GRAVEST, None, *_MILDEST))}
 _READERS_COUNTED = 500
 """For all causes together."""
 _FEWEST_READERS_COUNTED = 20
@@ -43,7 +43,7 @@ _STALE = ("{it} ran again after its result had been read", "{it} 在结果被读
 _UNKNOWN_YEAR = ("The calendar does not know the working days of {year}", "日历中没有 {year} 年的工作日安排")
 
 
-class AttentionQuery(InSpace):
+class AttentionQuery(SpaceRequest):
     limit: int = Field(default=20, ge=1, le=200)
 
 
@@ -59,7 +59,7 @@ class StuckOperation(View):
     name: str
 
 
-class Concern(View):
+class AttentionItem(View):
     key: str
     """It stays the same for as long as the cause does."""
     cause: RootCause
@@ -87,43 +87,43 @@ class Concern(View):
     """The runs and backfills that wait for it."""
 
 
-class Attention(View):
+class AttentionList(View):
     total: int
-    concerns: list[Concern]
+    concerns: list[AttentionItem]
     partial: bool
     """Too much is waiting or wrong for all of it to have been looked at."""
 
 
-def needs_attention(runtime: Runtime, query: AttentionQuery) -> Attention:
+def needs_attention(runtime: AppContext, query: AttentionQuery) -> AttentionList:
     catalog, readers = runtime.recent.read(runtime.engine)
     seen = runtime.engine.look(glimpse)
     with runtime.desk() as desk:
         desk.catalog = catalog
-        inquiry = Inquiry(desk.connection, catalog, desk.now, timer=runtime.engine.timer, readers=readers)
-        triage = Triage(desk, inquiry, query.space, seen)
+        inquiry = RootCauseFinder(desk.connection, catalog, desk.now, timer=runtime.engine.timer, readers=readers)
+        triage = CauseGrouper(desk, inquiry, query.space, seen)
         triage.sort()
         shown = nsmallest(query.limit, triage.groups.items(), key=lambda each: _rank(each[1]))
         most = max(_READERS_COUNTED // max(len(shown), 1), _FEWEST_READERS_COUNTED)
         writer = _Writer(runtime, desk, inquiry, query.space, most)
         concerns = [concern for key, group in shown if (concern := writer.concern(str(key), group))]
-    return Attention(
+    return AttentionList(
         total=len(triage.groups) - len(shown) + len(concerns), concerns=concerns, partial=triage.is_partial
     )
 
 
-def _rank(group: Group) -> tuple[int, float]:
+def _rank(group: CauseGroup) -> tuple[int, float]:
     return _RANKS.get(group.kind, _RANKS[None]), -group.newest.at
 
 
 @dataclass
 class _Writer:
-    runtime: Runtime
-    desk: Desk
-    inquiry: Inquiry
+    runtime: AppContext
+    desk: ReadContext
+    inquiry: RootCauseFinder
     space: str | None
     most_held_up: int
 
-    def concern(self, key: str, group: Group) -> Concern | None:
+    def concern(self, key: str, group: CauseGroup) -> AttentionItem | None:
         """None if its instance has gone."""
         spot = spot_of(group.reason) if group.reason else self._spot(group.newest)
         if spot is None:
@@ -134,7 +134,7 @@ class _Writer:
             cause = cause_view(self.runtime.language, reason.workflow.version, finding)
         else:
             cause = hidden(self.runtime.language, phrases.HIDDEN_WORKFLOW, spot.workflow.version, spot.slot)
-        concern = Concern(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
+        concern = AttentionItem(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
         if reason:
             self._widen_remedy(concern, group)
             self._sum_up(concern, group, reason)
@@ -142,28 +142,28 @@ class _Writer:
         self._add_affected(concern, group)
         return concern
 
-    def _spot(self, entry: Entry) -> Spot | None:
+    def _spot(self, entry: AttentionRow) -> InstanceRef | None:
         if entry.scope:
             instance = self.inquiry.world.find(entry.key)
             return spot_of(instance) if instance else None
         return self.inquiry.spot(entry.workflow, entry.period)
 
-    def _reason(self, group: Group, spot: Spot) -> Reason | None:
+    def _reason(self, group: CauseGroup, spot: InstanceRef) -> Reason | None:
         if group.kind is None:
             return None
         instance, task = spot.instance, None
         if instance and group.kind in BROKEN:
             task = instance.version.task_names.get(group.newest.task or "")
-        elif instance and group.kind is Kind.FROZEN and not instance.is_frozen:
+        elif instance and group.kind is ReasonKind.FROZEN and not instance.is_frozen:
             task = next((each.node.name for each in instance.frozen_tasks()), None)
         return Reason(group.kind, spot.workflow, spot.slot, task, instance)
 
-    def _widen_remedy(self, concern: Concern, group: Group) -> None:
+    def _widen_remedy(self, concern: AttentionItem, group: CauseGroup) -> None:
         cause, remedy, dates = concern.cause, concern.cause.remedy, (concern.first, concern.last)
         if group.hold:
-            cause.remedy = Remedy(action="backfill", dates=dates)
-        elif group.kind is Kind.FAILED and (operation := self._cut_short(group)):
-            cause.remedy, cause.operation = Remedy(action="resume_operation", operation=operation), operation
+            cause.remedy = FixView(action="backfill", dates=dates)
+        elif group.kind is ReasonKind.FAILED and (operation := self._cut_short(group)):
+            cause.remedy, cause.operation = FixView(action="resume_operation", operation=operation), operation
         elif remedy and remedy.action == "mark_success":
             # Others of those dates may be not triggered because what they need has failed.
             instances = map(self.inquiry.world.find, group.entries) if len(group.entries) > 1 else ()
@@ -176,7 +176,7 @@ class _Writer:
                 online = self.desk.catalog.by_id[group.newest.workflow].version.number
                 remedy.latest = any(each.version not in (None, online) for each in group.entries.values())
 
-    def _cut_short(self, group: Group) -> int | None:
+    def _cut_short(self, group: CauseGroup) -> int | None:
         """The backfill that those failures kept from further instances, which only resuming it would run."""
         id_, *others = {each.operation for each in group.entries.values()}
         row = None if id_ is None or others else self._operation(id_)
@@ -190,30 +190,32 @@ class _Writer:
         is_seen = subjects <= desk.catalog.by_id.keys() and desk.may_all("viewer", subjects)
         return reads.operation(desk.connection, id_) if is_seen else None
 
-    def _sum_up(self, concern: Concern, group: Group, reason: Reason) -> None:
+    def _sum_up(self, concern: AttentionItem, group: CauseGroup, reason: Reason) -> None:
         """Some causes are not one instance's, and are told as a whole."""
         language, cause, version = self.runtime.language, concern.cause, reason.workflow.version
         if group.hold:
             cause.message, concern.instances = say(language, phrases.HOLDS[group.hold], version.name.name), None
             dates = f"--from {concern.first} --to {concern.last}"
             cause.fix = f"{cause.fix.replace(' unfreeze ', ' backfill ', 1)} {dates} --only-unsuccessful"
-        elif reason.kind is Kind.NO_WORKER and reason.limit:
+        elif reason.kind is ReasonKind.NO_WORKER and reason.limit:
             cause.message = say(language, _UNSERVED, str(reason.limit.scope))
-        elif reason.kind is Kind.DISK_FULL:
+        elif reason.kind is ReasonKind.DISK_FULL:
             cause.message = say(language, _DISK_FULL)
-        elif reason.kind is Kind.PAUSED and reason.operation:
+        elif reason.kind is ReasonKind.PAUSED and reason.operation:
             cause.message = say(language, _PAUSED, name_operation(language, reason.operation))
             concern.instances = reason.operation.counts[ItemState.PENDING]
-        elif reason.kind is Kind.STALE:
+        elif reason.kind is ReasonKind.STALE:
             changed = self.inquiry.changed_under(spot_of(reason))
             if source := next((each for each in changed if self.desk.caller.sees(each.workflow.version)), None):
                 name = name_instance(language, source.workflow.version, source.slot)
                 cause.message = say(language, _STALE, name)
-        elif reason.kind is Kind.CALENDAR and (unknown := version.timetable.unknown_from(reason.slot.at.timestamp())):
+        elif reason.kind is ReasonKind.CALENDAR and (
+            unknown := version.timetable.unknown_from(reason.slot.at.timestamp())
+        ):
             cause.message, concern.instances = say(language, _UNKNOWN_YEAR, year=unknown.year), None
             concern.advice = say(language, phrases.NEW_CALENDAR)
 
-    def _add_error(self, concern: Concern, reason: Reason) -> None:
+    def _add_error(self, concern: AttentionItem, reason: Reason) -> None:
         failure = self.inquiry.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
         if failure and self.desk.caller.sees(failure.task.instance.workflow.version):
             concern.error = self._masker.line(failure.attempt.message.strip().partition("\n")[0]) or None
@@ -225,11 +227,11 @@ class _Writer:
     def _masker(self) -> Masker:
         return Masker(())
 
-    def _add_affected(self, concern: Concern, group: Group) -> None:
+    def _add_affected(self, concern: AttentionItem, group: CauseGroup) -> None:
         workflows: Iterable[int]
-        if group.kind in (Kind.STALE, Kind.CALENDAR, Kind.NO_WORKER, Kind.DISK_FULL):
+        if group.kind in (ReasonKind.STALE, ReasonKind.CALENDAR, ReasonKind.NO_WORKER, ReasonKind.DISK_FULL):
             workflows = (key.workflow for key in group.entries)
-        elif group.kind is Kind.PAUSED:
+        elif group.kind is ReasonKind.PAUSED:
             return
         else:
             spots = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
@@ -247,8 +249,8 @@ class _Writer:
             StuckOperation(id=row.id, kind=row.kind, name=row.name) for row in rows if row.ended is None
         ]
 
-    def _unread(self, entry: Entry) -> Spot | None:
+    def _unread(self, entry: AttentionRow) -> InstanceRef | None:
         """Its place in the schedule is enough to find its readers. An ad hoc one has none."""
         workflow = self.desk.catalog.by_id[entry.workflow]
         slot = None if entry.scope else workflow.version.timetable.unbounded.by_key(entry.period)
-        return Spot(workflow, slot) if slot else None
+        return InstanceRef(workflow, slot) if slot else None

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
-from dawnline.actions.common.read_context import Desk
-from dawnline.core.explain.root_causes import Kind, Reason, Subject, front_of
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, front_of
 from dawnline.core.rules.tasks.readiness import all_needs
 from dawnline.core.rules.workflows.publish_warnings import unknown_years
 from dawnline.core.rules.workflows.schedule_gaps import still_held
@@ -20,10 +20,10 @@ from dawnline.core.state.instances import InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
-from dawnline.engine.diagnosis.root_causes import BROKEN, Inquiry, Spot, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
 from dawnline.engine.loop.engine import Batch
 from dawnline.store.queries import needs_attention, reads
-from dawnline.store.queries.needs_attention import Entry
+from dawnline.store.queries.needs_attention import AttentionRow
 
 MOST_READ = 5000
 """Instances of each sort."""
@@ -36,7 +36,7 @@ _S = InstanceState
 _SELF_EXPLAINED = {_S.FAILED, _S.SUSPENDED, _S.FROZEN, _S.NOT_TRIGGERED}
 
 
-class Glimpse(NamedTuple):
+class EngineSnapshot(NamedTuple):
     """What only the engine knows."""
 
     unserved: dict[str, list[InstanceKey]]
@@ -46,7 +46,7 @@ class Glimpse(NamedTuple):
     is_disk_full: bool
 
 
-def glimpse(batch: Batch) -> Glimpse:
+def glimpse(batch: Batch) -> EngineSnapshot:
     """It follows nothing, and copies a bounded amount."""
     world = batch.core.world
     unserved = {}
@@ -64,14 +64,14 @@ def glimpse(batch: Batch) -> Glimpse:
         for each in chosen[:_MOST_OPERATIONS]
         if not each.killed
     ]
-    return Glimpse(unserved, operations, batch.lack_of_room is not None)
+    return EngineSnapshot(unserved, operations, batch.lack_of_room is not None)
 
 
 @dataclass(eq=False)
-class Group:
-    kind: Kind | None
+class CauseGroup:
+    kind: ReasonKind | None
     """None if the caller may not see the cause. Its entries are then what waits."""
-    entries: dict[InstanceKey, Entry] = field(default_factory=dict)
+    entries: dict[InstanceKey, AttentionRow] = field(default_factory=dict)
     """The instances that have this cause, stored or not."""
     reason: Reason | None = None
     """If it is not to be found by asking about the newest entry."""
@@ -81,18 +81,18 @@ class Group:
     """If its entries are only the ends of a range of held slots, why those are held."""
 
     @property
-    def newest(self) -> Entry:
+    def newest(self) -> AttentionRow:
         return max(self.entries.values(), key=lambda each: each.at)
 
 
-class Triage:
-    def __init__(self, desk: Desk, inquiry: Inquiry, space: str | None, seen: Glimpse) -> None:
-        self.groups: dict[Hashable, Group] = {}
+class CauseGrouper:
+    def __init__(self, desk: ReadContext, inquiry: RootCauseFinder, space: str | None, seen: EngineSnapshot) -> None:
+        self.groups: dict[Hashable, CauseGroup] = {}
         self.is_partial = False
         self._desk, self._inquiry, self._seen = desk, inquiry, seen
         self._workflows = {each.id: each for each in desk.visible(space) if each.online}
         self._ids = None if len(self._workflows) == len(desk.catalog.by_id) else self._workflows.keys()
-        self._group_of: dict[InstanceKey, Group] = {}
+        self._group_of: dict[InstanceKey, CauseGroup] = {}
 
     def sort(self) -> None:
         connection, ids = self._desk.connection, self._ids
@@ -101,9 +101,11 @@ class Triage:
             if entry.task is None:  # Another instance has blocked it.
                 waiting.append(entry)
             else:
-                self._add(Kind(entry.state), entry, entry.workflow, entry.task, entry.scope)
+                self._add(ReasonKind(entry.state), entry, entry.workflow, entry.task, entry.scope)
         for entry in self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.FROZEN)):
-            self._add(Kind.HELD if entry.freeze == Freeze.HELD else Kind.FROZEN, entry, entry.workflow, None, "")
+            self._add(
+                ReasonKind.HELD if entry.freeze == Freeze.HELD else ReasonKind.FROZEN, entry, entry.workflow, None, ""
+            )
         waiting += self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.WAITING, _S.RUNNING))
         for entry in self._to_trace(waiting):
             self._trace(entry)
@@ -112,27 +114,27 @@ class Triage:
         self._sort_queues()
         self._sort_holds()
         for entry in self._own(needs_attention.stale(connection, ids, MOST_READ)):
-            self._add(Kind.STALE, entry, self._workflows[entry.workflow].version.name.space)
+            self._add(ReasonKind.STALE, entry, self._workflows[entry.workflow].version.name.space)
         for workflow, unknown in unknown_years(self._workflows.values(), self._desk.now):
             slot = next(workflow.version.timetable.possible.after(unknown.begins - 1))
-            self._add_reason(Reason(Kind.CALENDAR, workflow, slot), workflow.version.name.space, unknown.year)
+            self._add_reason(Reason(ReasonKind.CALENDAR, workflow, slot), workflow.version.name.space, unknown.year)
 
-    def _own(self, entries: list[Entry]) -> list[Entry]:
+    def _own(self, entries: list[AttentionRow]) -> list[AttentionRow]:
         """The store may be a publication ahead of the catalog."""
         self.is_partial |= len(entries) >= MOST_READ
         return [each for each in entries if each.workflow in self._workflows]
 
-    def _add(self, kind: Kind | None, entry: Entry, *subject: Hashable) -> Group:
+    def _add(self, kind: ReasonKind | None, entry: AttentionRow, *subject: Hashable) -> CauseGroup:
         if (group := self.groups.get((kind, *subject))) is None:
-            group = self.groups[kind, *subject] = Group(kind)
+            group = self.groups[kind, *subject] = CauseGroup(kind)
         key = entry.key
         group.entries.setdefault(key, entry)
         self._group_of.setdefault(key, group)
-        if entry.operation and kind is not Kind.FAILED and kind is not Kind.STALE:
+        if entry.operation and kind is not ReasonKind.FAILED and kind is not ReasonKind.STALE:
             group.operations.add(entry.operation)
         return group
 
-    def _add_reason(self, reason: Reason, *subject: Hashable) -> Group:
+    def _add_reason(self, reason: Reason, *subject: Hashable) -> CauseGroup:
         entry = _entry(spot_of(reason))
         group = self._add(reason.kind, entry, *subject)
         if (group.reason is None and len(group.entries) == 1) or (
@@ -141,26 +143,26 @@ class Triage:
             group.reason = reason
         return group
 
-    def _to_trace(self, waiting: list[Entry]) -> list[Entry]:
+    def _to_trace(self, waiting: list[AttentionRow]) -> list[AttentionRow]:
         """A cause that is not yet known lies just above a workflow that reads nothing else that is unfinished."""
         unfinished = {each.workflow for each in waiting} | {key.workflow for key in self._group_of}
         readers = self._inquiry.readers
         behind = {version.workflow_id for id_ in unfinished for version, _, _ in readers.get(id_, ())}
         turns = Counter[int]()
 
-        def rank(entry: Entry) -> tuple[bool, int, bool]:
+        def rank(entry: AttentionRow) -> tuple[bool, int, bool]:
             turns[entry.workflow] += 1  # So that one workflow's many dates leave room for the others.
             return entry.workflow in behind, turns[entry.workflow], entry.state != _S.NOT_TRIGGERED
 
         self.is_partial |= len(waiting) > MOST_TRACED
         return sorted(waiting, key=rank)[:MOST_TRACED]
 
-    def _trace(self, entry: Entry) -> None:
+    def _trace(self, entry: AttentionRow) -> None:
         if (spot := self._inquiry.spot(entry.workflow, entry.period)) is None:
             return
         is_overdue, stops = entry.state == _S.NOT_TRIGGERED, []
 
-        def stops_at(subject: Subject) -> bool:
+        def stops_at(subject: WhyTarget) -> bool:
             """One that is overdue is followed through what is merely slow, which nothing else would report."""
             outcome = self._inquiry.world.outcome(subject.key, None)
             state = outcome.instance_state if outcome and subject.key.workflow in self._workflows else None
@@ -172,7 +174,7 @@ class Triage:
         reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_yet_come(each))]
         if is_overdue and not reasons and not stops:
             # The inquiry knows neither of workers nor of plans, and both will pass.
-            reasons = [each for each in found if each.kind not in (Kind.NO_WORKER, Kind.PLANNED)][:1]
+            reasons = [each for each in found if each.kind not in (ReasonKind.NO_WORKER, ReasonKind.PLANNED)][:1]
         groups = [self._group_of[key] for key in stops if key in self._group_of]
         for reason in reasons:
             if self._desk.caller.sees(reason.workflow.version) and self._sees_operation(reason.operation):
@@ -200,10 +202,10 @@ class Triage:
                 if operation.paused:
                     if is_seen and place == 0:
                         self._add_reason(
-                            Reason(Kind.PAUSED, spot.workflow, spot.slot, operation=operation), operation.id
+                            Reason(ReasonKind.PAUSED, spot.workflow, spot.slot, operation=operation), operation.id
                         )
                 elif spot.workflow.frozen:
-                    reason = Reason(Kind.FROZEN, spot.workflow, spot.slot)
+                    reason = Reason(ReasonKind.FROZEN, spot.workflow, spot.slot)
                     self._add_reason(reason, *_subject(reason)).operations.add(operation.id)
                 elif place == 0:
                     for need in all_needs(world, spot.workflow.version, spot.slot):
@@ -214,7 +216,7 @@ class Triage:
         """Mending a failure by itself leaves undone the rest of the backfill that it cut short."""
         for id_, key in needs_attention.first_unrun(self._desk.connection, _MOST_OPERATIONS).items():
             for reason in (each for spot in self._spots([key]) for each in self._inquiry.roots(spot)):
-                is_left = reason.kind is Kind.NOT_RUN and spot_of(reason).key == key
+                is_left = reason.kind is ReasonKind.NOT_RUN and spot_of(reason).key == key
                 if (
                     is_left
                     and reason.operation
@@ -226,10 +228,10 @@ class Triage:
     def _sort_queues(self) -> None:
         for queue, keys in self._seen.unserved.items():
             self.is_partial |= len(keys) >= MOST_READ
-            kind = Kind.DISK_FULL if self._seen.is_disk_full else Kind.NO_WORKER
-            if kind is Kind.NO_WORKER and queue == LOCAL:
+            kind = ReasonKind.DISK_FULL if self._seen.is_disk_full else ReasonKind.NO_WORKER
+            if kind is ReasonKind.NO_WORKER and queue == LOCAL:
                 continue
-            limit = Limit(LimitKind.WORKERS, queue) if kind is Kind.NO_WORKER else None
+            limit = Limit(LimitKind.WORKERS, queue) if kind is ReasonKind.NO_WORKER else None
             for spot in self._spots(keys):
                 self._add_reason(Reason(kind, spot.workflow, spot.slot, limit=limit), limit)
 
@@ -241,23 +243,23 @@ class Triage:
             workflow = self._workflows[hold.workflow]
             held = still_held(desk.history, workflow.version, hold.keys, desk.now)
             for slot in held or ():
-                reason = Reason(Kind.HELD, workflow, slot)
+                reason = Reason(ReasonKind.HELD, workflow, slot)
                 self._add_reason(reason, hold.workflow, hold.first, "missed").hold = hold.cause
             if (found := found + bool(held)) == _MOST_HOLDS:
                 break
         self.is_partial |= found == _MOST_HOLDS or (found > 0 and len(holds) > _MOST_HOLDS_READ)
 
-    def _spots(self, keys: list[InstanceKey]) -> Iterator[Spot]:
+    def _spots(self, keys: list[InstanceKey]) -> Iterator[InstanceRef]:
         """Without reading their instances."""
         for key in dict.fromkeys(keys):
             workflow = self._workflows.get(key.workflow)
             if workflow and (slot := workflow.version.timetable.unbounded.by_key(key.period)):
-                yield Spot(workflow, slot)
+                yield InstanceRef(workflow, slot)
 
 
-def _entry(spot: Spot) -> Entry:
+def _entry(spot: InstanceRef) -> AttentionRow:
     version = spot.instance.version.number if spot.instance else None
-    return Entry(*spot.key, spot.slot.at.timestamp(), spot.slot.bizdate.isoformat(), version=version)
+    return AttentionRow(*spot.key, spot.slot.at.timestamp(), spot.slot.bizdate.isoformat(), version=version)
 
 
 def _subject(reason: Reason) -> tuple[Hashable, ...]:
@@ -269,4 +271,4 @@ def _subject(reason: Reason) -> tuple[Hashable, ...]:
 
 def _may_yet_come(reason: Reason) -> bool:
     """What the timer does not run is started from outside, and nobody knows when."""
-    return reason.kind is Kind.DATASETS or (reason.kind is Kind.MISSING and not reason.workflow.fires)
+    return reason.kind is ReasonKind.DATASETS or (reason.kind is ReasonKind.MISSING and not reason.workflow.fires)

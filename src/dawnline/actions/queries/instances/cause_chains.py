@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from dawnline.actions.access.rights import Caller
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import OneInstance
-from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import InstanceRequest
+from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.actions.queries.instances.listing import find_instance
 from dawnline.actions.queries.instances.why import RootCause, causes_of
-from dawnline.core.explain.root_causes import Reason, Subject, Trail, why
+from dawnline.core.explain.root_causes import Reason, Trail, WhyTarget, why
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.operations import Item
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import PlanItem
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import InstanceState
 from dawnline.engine.loop.engine import Batch
 
@@ -19,7 +19,7 @@ CAUSES_SHOWN = 20
 _STEPS_AT_EACH_END = 4
 
 
-class ChainStep(Planned):
+class ChainStep(PlannedInstance):
     id: int | None
     state: InstanceState | None
     """Empty if it has never run."""
@@ -28,7 +28,7 @@ class ChainStep(Planned):
     """The one task of it that is needed, if not all."""
 
 
-class Chain(View):
+class CauseChain(View):
     steps: list[ChainStep | int]
     """From the instance that was asked about, each waiting for the next or stale through it.
 
@@ -37,49 +37,49 @@ class Chain(View):
     cause: RootCause
 
 
-class Chains(View):
-    chains: list[Chain]
+class CauseChains(View):
+    chains: list[CauseChain]
     has_more: bool
 
 
-def find_chains(runtime: Runtime, request: OneInstance) -> Chains:
+def find_chains(runtime: AppContext, request: InstanceRequest) -> CauseChains:
     with runtime.desk() as desk:
         named, _ = find_instance(desk, request)
 
-    def ask(batch: Batch) -> Chains:
+    def ask(batch: Batch) -> CauseChains:
         world, caller = batch.core.world, runtime.caller
         trail: Trail = {}
-        chains: dict[tuple[str, str], Chain] = {}
-        for reason in why(world, Subject(named.key, named.slot), trail=trail):
+        chains: dict[tuple[str, str], CauseChain] = {}
+        for reason in why(world, WhyTarget(named.key, named.slot), trail=trail):
             [cause] = causes_of(batch, runtime, [reason], named, request.space)
             if (words := (cause.message, cause.fix)) not in chains:
                 if len(chains) == CAUSES_SHOWN:
-                    return Chains(chains=list(chains.values()), has_more=True)
-                chains[words] = Chain(steps=_steps(world, caller, _way(world, trail, reason)), cause=cause)
-        return Chains(chains=list(chains.values()), has_more=False)
+                    return CauseChains(chains=list(chains.values()), has_more=True)
+                chains[words] = CauseChain(steps=_steps(world, caller, _way(world, trail, reason)), cause=cause)
+        return CauseChains(chains=list(chains.values()), has_more=False)
 
     return runtime.engine.look(ask)
 
 
-def _way(world: World, trail: Trail, reason: Reason) -> list[Subject]:
+def _way(world: SchedulerState, trail: Trail, reason: Reason) -> list[WhyTarget]:
     """An instance that was met both by itself and as a step of a plan is there once."""
-    way: dict[InstanceKey, Subject] = {}
+    way: dict[InstanceKey, WhyTarget] = {}
     for each in reversed(list(_back(trail, reason))):
-        if isinstance(each, Subject):
+        if isinstance(each, WhyTarget):
             way.setdefault(each.key, each)
         elif slot := world.catalog.by_id[each.step.key.workflow].version.timetable.by_key(each.step.key.period):
-            way.setdefault(each.step.key, Subject(each.step.key, slot))
+            way.setdefault(each.step.key, WhyTarget(each.step.key, slot))
     return list(way.values())
 
 
-def _back(trail: Trail, reason: Reason) -> Iterator[Subject | Item]:
+def _back(trail: Trail, reason: Reason) -> Iterator[WhyTarget | PlanItem]:
     source = trail.get(reason)
     while source is not None:
         yield source
         source = trail[source]
 
 
-def _steps(world: World, caller: Caller, way: list[Subject]) -> list[ChainStep | int]:
+def _steps(world: SchedulerState, caller: Caller, way: list[WhyTarget]) -> list[ChainStep | int]:
     steps: list[ChainStep | int] = []
     for place, (key, slot, task) in enumerate(way):
         version = world.catalog.by_id[key.workflow].version

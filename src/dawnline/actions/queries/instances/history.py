@@ -7,26 +7,26 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Dated, Id
-from dawnline.actions.common.responses import Planned, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import DateRangeRequest, Id
+from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned, time_in
 from dawnline.core.state.states import Cause, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.fields import Count, Text, quote
 from dawnline.store.queries import run_history
-from dawnline.store.queries.history_search import Condition, Found, Ledger, Place, Search, find
+from dawnline.store.queries.history_search import Condition, HistorySearch, HistoryTable, Place, SearchResult, find
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.queries.run_history import (
     AttemptFilter,
     AttemptSort,
     AttemptState,
+    HistoryScope,
     RunCause,
     RunFilter,
     RunSort,
-    Subjects,
 )
 from dawnline.store.schema.statements import from_json
 
@@ -38,7 +38,7 @@ T = TypeVar("T")
 Fragment = Annotated[Text, Field(max_length=200)]
 
 
-class HistoryQuery(Dated):
+class HistoryQuery(DateRangeRequest):
     workflow: list[str] = Field(default=[], max_length=100)
     """With none, all of the space."""
     search: Fragment | None = None
@@ -86,7 +86,7 @@ class AttemptQuery(HistoryQuery):
     """Without one, by when they were begun."""
 
 
-class Searched(View, Generic[T]):
+class SearchPage(View, Generic[T]):
     """What one request found in the stretch of history that it had the time to read."""
 
     items: list[T]
@@ -97,7 +97,7 @@ class Searched(View, Generic[T]):
     """How far it has searched, if it stopped for lack of time."""
 
 
-class Record(Planned):
+class HistoryRecord(PlannedInstance):
     instance: int
     instance_state: InstanceState
     """As it is now."""
@@ -109,13 +109,13 @@ class Record(Planned):
     """With a `sort`, the lowest comes first."""
 
 
-class Failure(View):
+class FailureView(View):
     task: str
     cause: Cause
     message: str
 
 
-class RunRecord(Record):
+class RunRecord(HistoryRecord):
     latest: bool
     state: InstanceState | None
     stale: bool
@@ -127,13 +127,13 @@ class RunRecord(Record):
     """The values that were given for it."""
     created: Time
     started: Time | None
-    failure: Failure | None
+    failure: FailureView | None
     """Of the tasks that failed in it for good, the first."""
     counts: dict[TaskState, int] | None
     """Of its tasks, if that was asked for. They are kept only for an instance's latest run."""
 
 
-class AttemptRecord(Record):
+class AttemptRecord(HistoryRecord):
     id: int
     task: str
     type: str | None
@@ -155,7 +155,7 @@ class AttemptRecord(Record):
     params: dict[str, str]
 
 
-def list_runs(runtime: Runtime, query: RunQuery) -> Searched[RunRecord]:
+def list_runs(runtime: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
     where = RunFilter(query.state, query.cause, query.user, query.version, query.operation, query.latest, query.stale)
     with runtime.desk() as desk:
         subjects = _subjects(desk, query)
@@ -187,7 +187,7 @@ def list_runs(runtime: Runtime, query: RunQuery) -> Searched[RunRecord]:
         return _answer(found, rows, record)
 
 
-def list_attempts(runtime: Runtime, query: AttemptQuery) -> Searched[AttemptRecord]:
+def list_attempts(runtime: AppContext, query: AttemptQuery) -> SearchPage[AttemptRecord]:
     with runtime.desk() as desk:
         subjects, renamed = _subjects(desk, query), _renamed(desk, query.task) if query.task else []
         where = AttemptFilter(query.state, query.cause, query.task, renamed, query.worker, query.error, query.retried)
@@ -221,20 +221,20 @@ def list_attempts(runtime: Runtime, query: AttemptQuery) -> Searched[AttemptReco
         return _answer(found, run_history.attempts(desk.connection, [hit.place for hit in found.hits]), record)
 
 
-def _subjects(desk: Desk, query: HistoryQuery) -> Subjects:
+def _subjects(desk: ReadContext, query: HistoryQuery) -> HistoryScope:
     if desk.caller.is_admin and not (query.workflow or query.space or query.search or query.owner):
-        return Subjects(None, query.first, query.last, query.adhoc)
+        return HistoryScope(None, query.first, query.last, query.adhoc)
     chosen = desk.workflows(query.workflow, query.space) or _visible(desk, query.space)
     if name := (query.search or "").strip().casefold():
         chosen = [each for each in chosen if name in each.version.name.name.casefold()]
     if owner := (query.owner or "").strip().casefold():
         chosen = [each for each in chosen if owner in each.version.spec.owner.casefold()]
     ids = None if len(chosen) == len(desk.catalog.by_id) else [each.id for each in chosen]
-    return Subjects(ids, query.first, query.last, query.adhoc)
+    return HistoryScope(ids, query.first, query.last, query.adhoc)
 
 
-def _visible(desk: Desk, space: str | None) -> list[LiveWorkflow]:
-    """As `Desk.visible`, without asking the caller about each of thousands."""
+def _visible(desk: ReadContext, space: str | None) -> list[LiveWorkflow]:
+    """As `ReadContext.visible`, without asking the caller about each of thousands."""
     spaces, granted = desk.caller.scope or (desk.catalog.spaces, ())
     return [
         each
@@ -243,7 +243,7 @@ def _visible(desk: Desk, space: str | None) -> list[LiveWorkflow]:
     ]
 
 
-def _renamed(desk: Desk, fragment: str) -> list[tuple[int, str]]:
+def _renamed(desk: ReadContext, fragment: str) -> list[tuple[int, str]]:
     return [
         (workflow.id, key)
         for workflow in desk.catalog.by_id.values()
@@ -253,23 +253,23 @@ def _renamed(desk: Desk, fragment: str) -> list[tuple[int, str]]:
 
 
 def _find(
-    desk: Desk,
+    desk: ReadContext,
     query: RunQuery | AttemptQuery,
-    ledger: Ledger,
-    subjects: Subjects,
+    ledger: HistoryTable,
+    subjects: HistoryScope,
     where: RunFilter | AttemptFilter,
     conditions: list[Condition],
-) -> Found:
+) -> SearchResult:
     since, until = (parse_time(text, _UTC).timestamp() if text else None for text in (query.since, query.until))
     if since is not None and until is not None and since > until:
         raise InputError(f"since {query.since} is after until {query.until}; swap them")
     sort = None if query.sort is None else run_history.sort_value(ledger, query.sort, desk.now)
     few = run_history.few_instances(desk.connection, subjects, where)
-    search = Search(ledger, conditions, since, until, few, sort, query.ascending)
+    search = HistorySearch(ledger, conditions, since, until, few, sort, query.ascending)
     return find(desk.connection, search, _place(ledger, query.after), query.limit, time.time() - desk.now)
 
 
-def _place(ledger: Ledger, key: str | None) -> Place | None:
+def _place(ledger: HistoryTable, key: str | None) -> Place | None:
     if key is None:
         return None
     try:
@@ -281,8 +281,8 @@ def _place(ledger: Ledger, key: str | None) -> Place | None:
     return place
 
 
-def _answer(found: Found, rows: Sequence[AnyRow], record: Callable[[AnyRow, float | None], T]) -> Searched[T]:
-    return Searched(
+def _answer(found: SearchResult, rows: Sequence[AnyRow], record: Callable[[AnyRow, float | None], T]) -> SearchPage[T]:
+    return SearchPage(
         items=[record(row, hit.rank) for row, hit in zip(rows, found.hits, strict=True)],
         next=None if found.next is None else "_".join(map(repr, found.next)),
         reached=optional_time(found.reached, _UTC),
@@ -306,14 +306,16 @@ def _common(workflow: LiveWorkflow, row: AnyRow, rank: float | None) -> dict[str
     }
 
 
-def failure_of(desk: Desk, workflow: LiveWorkflow, version: int | None, attempt: AnyRow | None) -> Failure | None:
+def failure_of(
+    desk: ReadContext, workflow: LiveWorkflow, version: int | None, attempt: AnyRow | None
+) -> FailureView | None:
     if attempt is None:
         return None
     task, _ = _task(desk, workflow, version, attempt.task)
-    return Failure(task=task, cause=attempt.cause, message=attempt.message[:_MESSAGE_SHOWN])
+    return FailureView(task=task, cause=attempt.cause, message=attempt.message[:_MESSAGE_SHOWN])
 
 
-def _task(desk: Desk, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:
+def _task(desk: ReadContext, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:
     """The name and type that it has now, or else those that it had in that version."""
     version = workflow.version
     if key not in version.task_names and number is not None:

@@ -4,12 +4,12 @@ from datetime import tzinfo
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, Named
-from dawnline.actions.common.requests import Dated, Id, OneInstance
-from dawnline.actions.common.responses import Page, Planned, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.requests import DateRangeRequest, Id, InstanceRequest
+from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, optional_time, planned, time_in
 from dawnline.actions.queries.instances.why import RootCause, causes_for
-from dawnline.core.state.instances import InstanceKey, Vigil
+from dawnline.core.state.instances import Deferral, InstanceKey
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import Cause, Halt, InstanceState, Origin, TaskState
 from dawnline.core.state.workflows import Version
@@ -20,7 +20,7 @@ from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 
 
-class InstanceQuery(Dated):
+class InstanceQuery(DateRangeRequest):
     workflow: str | None = None
     state: list[InstanceState] = []
     stale: bool = False
@@ -32,7 +32,7 @@ class InstanceQuery(Dated):
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-class InstanceView(Planned):
+class InstanceView(PlannedInstance):
     id: int | None = None
     """Empty for one that is only computed, as its slot is still to come."""
     adhoc: bool = False
@@ -88,11 +88,11 @@ class AttemptView(View):
     params: dict[str, str]
 
 
-class InputView(Planned):
+class InputView(PlannedInstance):
     task: str | None
 
 
-class Called(View):
+class SubWorkflowInstance(View):
     """The instance of a sub-workflow."""
 
     space: str
@@ -111,7 +111,7 @@ class TaskView(View):
     retry_at: Time | None = None
     waiting_for: str | None = None
     """What its last look found, while it waits."""
-    called: Called | None = None
+    called: SubWorkflowInstance | None = None
     outputs: dict[str, str] = {}
     inputs: list[InputView] = []
     """What it read of other instances."""
@@ -125,7 +125,7 @@ class InstanceDetail(InstanceView):
     tasks: dict[str, TaskView]
 
 
-def list_instances(runtime: Runtime, query: InstanceQuery) -> Page[InstanceView]:
+def list_instances(runtime: AppContext, query: InstanceQuery) -> Page[InstanceView]:
     with runtime.desk() as desk:
         workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
         space = query.space if workflow is None else None
@@ -137,7 +137,7 @@ def list_instances(runtime: Runtime, query: InstanceQuery) -> Page[InstanceView]
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def show_instance(runtime: Runtime, request: OneInstance) -> InstanceDetail:
+def show_instance(runtime: AppContext, request: InstanceRequest) -> InstanceDetail:
     with runtime.desk() as desk:
         named, row = find_instance(desk, request)
         if row is not None:
@@ -152,7 +152,7 @@ def show_instance(runtime: Runtime, request: OneInstance) -> InstanceDetail:
     return detail
 
 
-def find_instance(desk: Desk, request: OneInstance) -> tuple[Named, AnyRow | None]:
+def find_instance(desk: ReadContext, request: InstanceRequest) -> tuple[NamedInstance, AnyRow | None]:
     """With its row, if it is stored."""
     named = desk.named_by(request)
     workflow = named[0].workflow
@@ -170,25 +170,25 @@ def worker_name(attempt: AnyRow) -> str | None:
     return name or None
 
 
-def is_to_come(desk: Desk, named: Named) -> bool:
+def is_to_come(desk: ReadContext, named: NamedInstance) -> bool:
     """Whether the timer will make it."""
     workflow = named.workflow
     will_fire = workflow.online and workflow.fires and named.slot.at.timestamp() > desk.now
     return will_fire and not desk.history.was_deleted(named.key)
 
 
-def coming_view(named: Named) -> InstanceView:
+def coming_view(named: NamedInstance) -> InstanceView:
     version = named.workflow.version
     state = InstanceState.FROZEN if named.workflow.frozen else InstanceState.WAITING
     return planned(version, named.slot, InstanceView, state=state, version=version.number)
 
 
-def coming_detail(named: Named) -> InstanceDetail:
+def coming_detail(named: NamedInstance) -> InstanceDetail:
     tasks = {task: TaskView() for task in named.workflow.version.spec.tasks}
     return InstanceDetail(**dict(coming_view(named)), tasks=tasks)
 
 
-def instance_view(desk: Desk, row: AnyRow) -> InstanceView:
+def instance_view(desk: ReadContext, row: AnyRow) -> InstanceView:
     workflow, slot, scope = desk.of_row(row)
     zone = workflow.version.timetable.zone
     return planned(
@@ -215,7 +215,7 @@ def shown_names(own: Version, online: Version) -> dict[str, str]:
     return names if len(set(names.values())) == len(names) else own.task_names
 
 
-def instance_detail(desk: Desk, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
+def instance_detail(desk: ReadContext, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
     workflow = desk.catalog.by_id[row.definition_id]
     zone = workflow.version.timetable.zone
     tasks = _tasks(desk, row.id, zone)
@@ -228,7 +228,7 @@ def instance_detail(desk: Desk, row: AnyRow, *, with_inputs: bool = True) -> Ins
     return InstanceDetail(**dict(instance_view(desk, row)), runs=runs, tasks={names[key]: tasks[key] for key in names})
 
 
-def _run_view(desk: Desk, run: AnyRow, zone: tzinfo) -> RunView:
+def _run_view(desk: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
     operation = None if run.operation_id is None else reads.operation(desk.connection, run.operation_id)
     resumer = operation and find_resumer(desk.connection, operation.id, run.created)
     return RunView(
@@ -245,7 +245,7 @@ def _run_view(desk: Desk, run: AnyRow, zone: tzinfo) -> RunView:
     )
 
 
-def _calls(desk: Desk, row: AnyRow) -> dict[str, Called]:
+def _calls(desk: ReadContext, row: AnyRow) -> dict[str, SubWorkflowInstance]:
     """By the calling task's key."""
     workflow, calls = desk.catalog.by_id[row.definition_id], {}
     if not any(node.is_call for node in desk.history.version(workflow, row.version).nodes.values()):
@@ -255,11 +255,13 @@ def _calls(desk: Desk, row: AnyRow) -> dict[str, Called]:
         id_, period, scope = task.called
         for each in reads.instances_of(desk.connection, id_, period, period, scope):
             if desk.may_all("viewer", [id_]):
-                calls[task.node.key] = Called(space=each.space, workflow=each.name, id=each.id, state=each.state)
+                calls[task.node.key] = SubWorkflowInstance(
+                    space=each.space, workflow=each.name, id=each.id, state=each.state
+                )
     return calls
 
 
-def _tasks(desk: Desk, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
+def _tasks(desk: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
     """By key."""
     tasks = {
         row.task: TaskView(
@@ -271,7 +273,9 @@ def _tasks(desk: Desk, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
             retry_at=optional_time(
                 row.retry_at if row.state in (TaskState.RETRYING, TaskState.WAITING) else None, zone
             ),
-            waiting_for=Vigil(*from_json(row.vigil)).reason if row.vigil and row.state == TaskState.WAITING else None,
+            waiting_for=Deferral(*from_json(row.vigil)).reason
+            if row.vigil and row.state == TaskState.WAITING
+            else None,
             outputs=from_json(row.outputs),
         )
         for row in reads.tasks(desk.connection, instance_id)
@@ -282,7 +286,7 @@ def _tasks(desk: Desk, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
     return tasks
 
 
-def _add_inputs(desk: Desk, instance_id: int, tasks: dict[str, TaskView]) -> None:
+def _add_inputs(desk: ReadContext, instance_id: int, tasks: dict[str, TaskView]) -> None:
     for row in reads.inputs(desk.connection, instance_id):
         upstream = desk.catalog.by_id[row.upstream_id].version
         task = upstream.task_names.get(row.upstream_task, row.upstream_task or None)

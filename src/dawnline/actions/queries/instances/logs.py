@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Id, Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest, Id
 from dawnline.actions.common.responses import View
 from dawnline.actions.queries.instances.listing import worker_name
 from dawnline.errors import NotFoundError
 from dawnline.execution.attempts import log_lines
-from dawnline.execution.attempts.log_reader import Log, LogFile, Note, Page, page_of
+from dawnline.execution.attempts.log_reader import Log, LogFile, LogPage, PlaceholderLog, page_of
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.scheduler import worker_logs
@@ -26,7 +26,7 @@ _PURGED = b"dawnline: this log has been purged, as it was older than logs are ke
 Absence = Literal["purged", "elsewhere"]
 
 
-class LinesQuery(Request):
+class LinesQuery(ApiRequest):
     offset: Id | None = None
     """Without one, the last lines are given."""
     backwards: bool = False
@@ -48,7 +48,7 @@ class LogLines(View):
     """Why this server does not have it, if it does not."""
 
 
-class LogSearch(Request):
+class LogSearch(ApiRequest):
     text: str = Field(min_length=1, max_length=500)
     offset: Id = 0
     backwards: bool = False
@@ -70,7 +70,7 @@ class _Opened(NamedTuple):
     absent: Absence | None = None
 
 
-def find_attempt(desk: Desk, attempt_id: int) -> tuple[AnyRow, AnyRow]:
+def find_attempt(desk: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]:
     """With its instance."""
     attempt = reads.attempt(desk.connection, attempt_id)
     instance = None if attempt is None else reads.instance(desk.connection, attempt.instance_id)
@@ -79,13 +79,13 @@ def find_attempt(desk: Desk, attempt_id: int) -> tuple[AnyRow, AnyRow]:
     return attempt, instance
 
 
-def read_log(runtime: Runtime, attempt_id: int, offset: int, limit: int) -> tuple[Page, bool]:
+def read_log(runtime: AppContext, attempt_id: int, offset: int, limit: int) -> tuple[LogPage, bool]:
     """A page of an attempt's log, and whether the attempt had ended before it was read."""
     with _open(runtime, attempt_id) as opened:
         return page_of(opened.log, offset, limit), opened.has_ended
 
 
-def read_lines(runtime: Runtime, attempt_id: int, query: LinesQuery) -> LogLines:
+def read_lines(runtime: AppContext, attempt_id: int, query: LinesQuery) -> LogLines:
     with _open(runtime, attempt_id) as (log, has_ended, absent):
         if absent:
             return LogLines(lines=[], size=0, ended=has_ended, absent=absent)
@@ -100,7 +100,7 @@ def read_lines(runtime: Runtime, attempt_id: int, query: LinesQuery) -> LogLines
     return LogLines(lines=lines, size=log.size, ended=has_ended, absent=None)
 
 
-def search_log(runtime: Runtime, attempt_id: int, query: LogSearch) -> LogMatch:
+def search_log(runtime: AppContext, attempt_id: int, query: LogSearch) -> LogMatch:
     with _open(runtime, attempt_id) as (log, _, absent):
         if absent:
             return LogMatch(found=None, next=None)
@@ -109,11 +109,11 @@ def search_log(runtime: Runtime, attempt_id: int, query: LogSearch) -> LogMatch:
     return LogMatch(found=step.found, next=step.next)
 
 
-def stream_log(runtime: Runtime, attempt_id: int) -> Iterator[bytes]:
+def stream_log(runtime: AppContext, attempt_id: int) -> Iterator[bytes]:
     """As long as it is now. A refusal comes at once, and a slow reader holds no transaction open."""
     first, _ = read_log(runtime, attempt_id, 0, MAX_LOG_PAGE)
 
-    def pages(page: Page) -> Iterator[bytes]:
+    def pages(page: LogPage) -> Iterator[bytes]:
         while page.data:
             yield page.data
             if page.next_offset >= first.size:
@@ -124,7 +124,7 @@ def stream_log(runtime: Runtime, attempt_id: int) -> Iterator[bytes]:
 
 
 @contextmanager
-def _open(runtime: Runtime, attempt_id: int) -> Iterator[_Opened]:
+def _open(runtime: AppContext, attempt_id: int) -> Iterator[_Opened]:
     with runtime.desk() as desk, ExitStack() as files:
         attempt, _ = find_attempt(desk, attempt_id)
         has_ended, engine = attempt.ended is not None, runtime.engine
@@ -137,11 +137,11 @@ def _open(runtime: Runtime, attempt_id: int) -> Iterator[_Opened]:
             except FileNotFoundError:
                 log = None
         if log is not None or not attempt.worker:
-            yield _Opened(log or Note(b""), has_ended)
+            yield _Opened(log or PlaceholderLog(b""), has_ended)
         elif has_ended and attempt.ended < logs_purged_before(desk.connection):
-            yield _Opened(Note(_PURGED), has_ended, "purged")
+            yield _Opened(PlaceholderLog(_PURGED), has_ended, "purged")
         elif not attempt.queue and engine.leadership.is_shared and not engine.executor.is_of_this_home(attempt.worker):
             note = f"dawnline: the log is in the home of {worker_name(attempt)}, which ran it; ask that server\n"
-            yield _Opened(Note(note.encode()), has_ended, "elsewhere")
+            yield _Opened(PlaceholderLog(note.encode()), has_ended, "elsewhere")
         else:
-            yield _Opened(Note(b""), has_ended)
+            yield _Opened(PlaceholderLog(b""), has_ended)

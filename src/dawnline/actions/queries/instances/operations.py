@@ -7,15 +7,15 @@ from typing import Literal
 from pydantic import Field
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, Named
-from dawnline.actions.common.requests import Id, InSpace, Request
-from dawnline.actions.common.responses import Page, Planned, Time, View, optional_time, planned, time_in
-from dawnline.actions.queries.instances.history import Failure, Fragment, failure_of
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.requests import ApiRequest, Id, SpaceRequest
+from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, optional_time, planned, time_in
+from dawnline.actions.queries.instances.history import FailureView, Fragment, failure_of
 from dawnline.actions.queries.instances.why import RootCause, causes_of
 from dawnline.core.explain.root_causes import why_operation
 from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import InstanceState, ItemState
 from dawnline.engine.loop.engine import Batch
 from dawnline.engine.loop.leadership import NotLeadingError
@@ -30,7 +30,7 @@ _EVENTS_SHOWN = 50
 OperationState = Literal["scheduled", "running", "paused", "success", "failed", "cancelled"]
 
 
-class OperationQuery(InSpace):
+class OperationQuery(SpaceRequest):
     workflow: str | None = None
     """Only those whose plan has an instance of it."""
     kind: list[OperationKind] = []
@@ -46,7 +46,7 @@ class OperationQuery(InSpace):
     limit: int = Field(default=50, ge=1, le=1000)
 
 
-class ItemQuery(Request):
+class ItemQuery(ApiRequest):
     state: list[ItemState] = []
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=1000)
@@ -86,11 +86,11 @@ class OperationSummary(OperationView):
     workflow_count: int
 
 
-class RunningTask(Planned):
+class RunningTask(PlannedInstance):
     task: str
 
 
-class Activity(View):
+class OperationActivity(View):
     running: list[RunningTask] = []
     causes: list[RootCause] = []
     """What holds it up, while none of its tasks is running."""
@@ -105,14 +105,14 @@ class OperationEvent(View):
     kind: Literal["pause", "resume", "kill", "stop"]
 
 
-class OperationDetail(OperationSummary, Activity):
+class OperationDetail(OperationSummary, OperationActivity):
     events: list[OperationEvent]
     """Who paused, resumed or ended it: the latest 50, the newest first."""
     may_steer: bool
     """Whether the caller may pause, resume and kill it."""
 
 
-class ItemView(Planned):
+class ItemView(PlannedInstance):
     id: int | None
     """That of an ad hoc instance."""
     state: ItemState
@@ -125,11 +125,11 @@ class ListedItem(ItemView):
     """The id of its instance, if that is stored."""
     instance_state: InstanceState | None
     """As it is now."""
-    failure: Failure | None
+    failure: FailureView | None
     """If it failed, the task that did so first in its instance's latest run."""
 
 
-def list_operations(runtime: Runtime, query: OperationQuery) -> Page[OperationSummary]:
+def list_operations(runtime: AppContext, query: OperationQuery) -> Page[OperationSummary]:
     """The newest first."""
     where = reads.OperationFilter(query.kind, query.name, query.search, query.user, query.within, query.unended)
     with runtime.desk() as desk:
@@ -139,7 +139,7 @@ def list_operations(runtime: Runtime, query: OperationQuery) -> Page[OperationSu
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def _summaries(desk: Desk, rows: reads.Rows) -> list[OperationSummary]:
+def _summaries(desk: ReadContext, rows: reads.Rows) -> list[OperationSummary]:
     reaches, summaries = plan_items.reaches(desk.connection, [row.id for row in rows]), []
     for row in rows:
         terms = from_json(row.terms)
@@ -154,7 +154,9 @@ def _summaries(desk: Desk, rows: reads.Rows) -> list[OperationSummary]:
     return summaries
 
 
-def show_operation(runtime: Runtime, operation_id: int, wait: float = 0, space: str | None = None) -> OperationDetail:
+def show_operation(
+    runtime: AppContext, operation_id: int, wait: float = 0, space: str | None = None
+) -> OperationDetail:
     """Waits up to `wait` seconds for it to end first."""
     if not runtime.engine.leads:  # Or both this server and the leader would wait.
         raise NotLeadingError
@@ -172,7 +174,7 @@ def show_operation(runtime: Runtime, operation_id: int, wait: float = 0, space: 
         return OperationDetail(**dict(_summaries(desk, [row])[0]), **dict(activity), events=events, may_steer=may_steer)
 
 
-def list_items(runtime: Runtime, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
+def list_items(runtime: AppContext, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
     _find(runtime, operation_id)
     with runtime.desk() as desk:
         rows = reads.items(desk.connection, operation_id, query.state, query.after, query.limit)
@@ -188,13 +190,15 @@ def list_items(runtime: Runtime, operation_id: int, query: ItemQuery) -> Page[Li
         return Page(items=items, next=rows[-1].ordinal if len(rows) == query.limit else None)
 
 
-def steer_operation(runtime: Runtime, operation_id: int, verb: Literal["pause", "resume", "kill"]) -> OperationDetail:
+def steer_operation(
+    runtime: AppContext, operation_id: int, verb: Literal["pause", "resume", "kill"]
+) -> OperationDetail:
     _find(runtime, operation_id, "operator")
     runtime.engine.call(lambda batch: batch.core.steer(verb, operation_id, runtime.caller.name))
     return show_operation(runtime, operation_id)
 
 
-def _find(runtime: Runtime, operation_id: int, role: Role = "viewer") -> OperationView:
+def _find(runtime: AppContext, operation_id: int, role: Role = "viewer") -> OperationView:
     """It takes the role for each of its workflows."""
     with runtime.desk() as desk:
         row = reads.operation(desk.connection, operation_id)
@@ -228,7 +232,7 @@ def operation_view(row: reads.AnyRow, now: float) -> OperationView:
     )
 
 
-def items_of(desk: Desk, rows: reads.Rows) -> list[ItemView]:
+def items_of(desk: ReadContext, rows: reads.Rows) -> list[ItemView]:
     """An item whose period the online schedule no longer has cannot be named, and is left out."""
     items = []
     for row in rows:
@@ -241,10 +245,10 @@ def items_of(desk: Desk, rows: reads.Rows) -> list[ItemView]:
     return items
 
 
-def _activity(batch: Batch, runtime: Runtime, operation_id: int, space: str | None) -> Activity:
+def _activity(batch: Batch, runtime: AppContext, operation_id: int, space: str | None) -> OperationActivity:
     world, caller = batch.core.world, runtime.caller
     if (operation := world.operations.get(operation_id)) is None:
-        return Activity()
+        return OperationActivity()
     keys = {item.step.key for item in operation.live.values() if item.state is ItemState.RUNNING}
     if tasks := [each.task for each in world.attempts.values() if each.task.instance.outermost.key in keys]:
         running = [
@@ -252,23 +256,23 @@ def _activity(batch: Batch, runtime: Runtime, operation_id: int, space: str | No
             for task in tasks[:_RUNNING_SHOWN]
             if caller.sees(task.instance.workflow.version)  # A sub-workflow may be another space's.
         ]
-        return Activity(running=running)
+        return OperationActivity(running=running)
     if batch.core.next_batch == world.now:  # It may be all `noop` tasks, or not have been read yet.
-        return Activity()
+        return OperationActivity()
     reasons = why_operation(world, operation)
     needs_operator = bool(reasons) and all(reason.needs_operator for reason in reasons)
     if not reasons:
-        return Activity()
-    asked = next(_waiting(world, operation), Named(reasons[0].workflow, reasons[0].slot))
+        return OperationActivity()
+    asked = next(_waiting(world, operation), NamedInstance(reasons[0].workflow, reasons[0].slot))
     causes = (
         causes_of(batch, runtime, reasons[:_RUNNING_SHOWN], asked, space) if caller.sees(asked.workflow.version) else []
     )
-    return Activity(causes=causes, needs_operator=needs_operator)
+    return OperationActivity(causes=causes, needs_operator=needs_operator)
 
 
-def _waiting(world: World, operation: Operation) -> Iterator[Named]:
+def _waiting(world: SchedulerState, operation: Operation) -> Iterator[NamedInstance]:
     """Its instances that have not ended."""
     for item in operation.live.values():
         workflow = world.catalog.by_id[item.step.key.workflow]
         if item.step.runs and (slot := workflow.version.timetable.unbounded.by_key(item.step.key.period)):
-            yield Named(workflow, slot)
+            yield NamedInstance(workflow, slot)

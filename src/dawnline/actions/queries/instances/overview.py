@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import Literal
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, Named
-from dawnline.actions.common.requests import OneInstance
-from dawnline.actions.common.responses import Planned, Time, View, optional_time, planned
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.requests import InstanceRequest
+from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned
 from dawnline.actions.queries.instances.listing import (
     InstanceDetail,
     coming_detail,
@@ -16,7 +16,7 @@ from dawnline.actions.queries.instances.listing import (
     is_to_come,
     shown_names,
 )
-from dawnline.core.state.dependencies import Outcome
+from dawnline.core.state.dependencies import UpstreamState
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow, Version
@@ -38,20 +38,20 @@ class TaskShape(View):
     frozen: bool
 
 
-class CallingTask(Planned):
+class CallingTask(PlannedInstance):
     id: int
     task: str
 
 
-class InstanceOverview(Planned):
+class InstanceOverview(PlannedInstance):
     instance: InstanceDetail | None
     """Without inputs and causes. Empty if it has not run and the timer will not run it."""
     shapes: dict[str, TaskShape]
     data_start: Time
     data_end: Time
     deadline: Time | None
-    previous: Planned | None
-    next: Planned | None
+    previous: PlannedInstance | None
+    next: PlannedInstance | None
     called_by: CallingTask | None
     online_version: int | None
     """Empty while its workflow is offline."""
@@ -59,7 +59,7 @@ class InstanceOverview(Planned):
     """The caller's for its workflow."""
 
 
-class Read(Planned):
+class InputRead(PlannedInstance):
     task: str | None
     readers: list[str]
     """The tasks that read it."""
@@ -68,7 +68,7 @@ class Read(Planned):
     """What has become of it since it was read."""
 
 
-def show_overview(runtime: Runtime, request: OneInstance) -> InstanceOverview:
+def show_overview(runtime: AppContext, request: InstanceRequest) -> InstanceOverview:
     with runtime.desk() as desk:
         named, row = find_instance(desk, request)
         workflow, slot, scope = named
@@ -111,7 +111,7 @@ def _shapes(workflow: LiveWorkflow, version: Version) -> dict[str, TaskShape]:
     }
 
 
-def _calling_task(desk: Desk, named: Named) -> CallingTask | None:
+def _calling_task(desk: ReadContext, named: NamedInstance) -> CallingTask | None:
     if not named.key.is_called:
         return None
     _, _, instance_id, key = named.scope.split(" ", 3)
@@ -123,7 +123,7 @@ def _calling_task(desk: Desk, named: Named) -> CallingTask | None:
     return planned(workflow.version, slot, CallingTask, id=row.id, task=names.get(key, key))
 
 
-def list_reads(runtime: Runtime, request: OneInstance) -> list[Read]:
+def list_reads(runtime: AppContext, request: InstanceRequest) -> list[InputRead]:
     with runtime.desk() as desk:
         named, row = find_instance(desk, request)
         if row is None:
@@ -139,11 +139,11 @@ def list_reads(runtime: Runtime, request: OneInstance) -> list[Read]:
                 now = desk.history.outcome(InstanceKey(id_, period), key or None)
                 task, state = upstream.task_names.get(key, key or None), now and now.instance_state
                 change = _change(now, success)
-                reads.append(planned(upstream, slot, Read, task=task, readers=tasks, state=state, change=change))
+                reads.append(planned(upstream, slot, InputRead, task=task, readers=tasks, state=state, change=change))
     return reads
 
 
-def _change(now: Outcome | None, read: int) -> Change:
+def _change(now: UpstreamState | None, read: int) -> Change:
     if now is None:
         return "deleted" if read else "none"
     return "superseded" if now.success > read else "stale" if now.stale else "none"

@@ -1,6 +1,6 @@
 """An attempt's SQL or script, as it was rendered."""
 
-from dawnline.actions.common.app_context import Runtime
+from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.queries.instances.logs import find_attempt
 from dawnline.core.state.instances import InstanceKey
@@ -16,7 +16,7 @@ from dawnline.tasks.base import Context
 from dawnline.tasks.registry import task_type
 
 
-class Rendered(View):
+class RenderedScript(View):
     type: str
     version: int
     text: str
@@ -24,7 +24,7 @@ class Rendered(View):
     """Why there is no text, such as that the attempt failed for the lack of a value."""
 
 
-def render_attempt(runtime: Runtime, attempt_id: int) -> Rendered:
+def render_attempt(runtime: AppContext, attempt_id: int) -> RenderedScript:
     """From what is stored with it. No secret is read, and a connection gives only its dialect."""
     with runtime.desk() as desk:
         attempt, row = find_attempt(desk, attempt_id)
@@ -49,5 +49,5 @@ def render_attempt(runtime: Runtime, attempt_id: int) -> Rendered:
         try:
             text = task_type(task.type).prepare(task).render(context)
         except InputError as error:
-            return Rendered(type=task.type, version=version.number, text="", problem=str(error))
-    return Rendered(type=task.type, version=version.number, text=text)
+            return RenderedScript(type=task.type, version=version.number, text="", problem=str(error))
+    return RenderedScript(type=task.type, version=version.number, text=text)

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
 from dawnline.actions.queries.instances.listing import InstanceView, instance_view
 from dawnline.core.state.states import TaskState
@@ -15,7 +15,7 @@ from dawnline.store.queries import task_grid as grids
 _MAX_CELLS = 20_000
 
 
-class GridQuery(InSpace):
+class GridQuery(SpaceRequest):
     workflow: str
     to: Date | None = None
     """End at this business date, and not at the latest instance."""
@@ -45,7 +45,7 @@ class TaskGrid(View):
     """What to send as `until` for the instances before these, or after, if there are any."""
 
 
-def task_grid(runtime: Runtime, query: GridQuery) -> TaskGrid:
+def task_grid(runtime: AppContext, query: GridQuery) -> TaskGrid:
     with runtime.desk() as desk:
         workflow, connection = desk.workflow(query.workflow, query.space), desk.connection
         version = workflow.version

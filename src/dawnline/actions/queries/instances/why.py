@@ -6,14 +6,14 @@ from datetime import date
 from functools import cache
 from typing import Literal
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Named
-from dawnline.actions.common.requests import Occasion
-from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance
+from dawnline.actions.common.requests import WorkflowSlotRequest
+from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.core.explain import phrases
-from dawnline.core.explain.fixes import Action, Finding, finding_of
+from dawnline.core.explain.fixes import Action, Explanation, finding_of
 from dawnline.core.explain.phrases import Phrase, name_instance, pick, say
-from dawnline.core.explain.root_causes import Kind, Reason, Subject, why
+from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, why
 from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.engine.loop.engine import Batch
@@ -22,7 +22,7 @@ from dawnline.model.definitions.alert_rule import Language
 from dawnline.store.queries import reads
 
 
-class Remedy(View):
+class FixView(View):
     """What mends a cause. It is for the cause's own workflow, and unless it has dates or ids, for its own instance."""
 
     action: Action
@@ -38,8 +38,8 @@ class Remedy(View):
     """The online version is another than the instance's, and is the one to resume with."""
 
 
-class RootCause(Planned):
-    kind: Kind | Literal["hidden"]
+class RootCause(PlannedInstance):
+    kind: ReasonKind | Literal["hidden"]
     id: int | None = None
     """Of its instance, if that is stored."""
     task: str | None = None
@@ -49,35 +49,35 @@ class RootCause(Planned):
     """In Chinese if `Accept-Language` begins with `zh`."""
     fix: str
     """The command that mends it or, where nothing is wrong, shows more."""
-    remedy: Remedy | None = None
+    remedy: FixView | None = None
     """The same as data, if a request can mend it."""
 
 
-class Causes(View):
-    instances: list[Planned]
+class RootCauses(View):
+    instances: list[PlannedInstance]
     """Those that were asked about."""
     causes: list[RootCause]
     """Root causes only. There are none if it has succeeded and is not stale."""
 
 
-def find_causes(runtime: Runtime, occasion: Occasion) -> Causes:
+def find_causes(runtime: AppContext, occasion: WorkflowSlotRequest) -> RootCauses:
     with runtime.desk() as desk:
         workflow = desk.workflow(occasion.workflow, occasion.space)
         instances = desk.at(workflow, occasion, or_due=True, or_unknown=True)
     asked = [planned(each.workflow.version, each.slot) for each in instances]
-    return Causes(instances=asked, causes=causes_for(runtime, instances, occasion.space))
+    return RootCauses(instances=asked, causes=causes_for(runtime, instances, occasion.space))
 
 
-def causes_for(runtime: Runtime, instances: list[Named], space: str | None) -> list[RootCause]:
+def causes_for(runtime: AppContext, instances: list[NamedInstance], space: str | None) -> list[RootCause]:
     def ask(batch: Batch) -> list[RootCause]:
-        reasons = why(batch.core.world, *(Subject(each.key, each.slot) for each in instances))
+        reasons = why(batch.core.world, *(WhyTarget(each.key, each.slot) for each in instances))
         return causes_of(batch, runtime, reasons, instances[0], space)
 
     return runtime.engine.look(ask)
 
 
 def causes_of(
-    batch: Batch, runtime: Runtime, reasons: Iterable[Reason], asked: Named, space: str | None
+    batch: Batch, runtime: AppContext, reasons: Iterable[Reason], asked: NamedInstance, space: str | None
 ) -> list[RootCause]:
     """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
 
@@ -92,7 +92,7 @@ def causes_of(
     for reason in reasons:
         version = reason.workflow.version
         if batch.lack_of_room and reason.limit and reason.limit.kind is LimitKind.WORKERS:
-            reason = replace(reason, kind=Kind.DISK_FULL, limit=None)
+            reason = replace(reason, kind=ReasonKind.DISK_FULL, limit=None)
         if not caller.sees(version):
             cause = hidden(language, phrases.HIDDEN_WORKFLOW, asked.workflow.version, asked.slot)
         elif (operation := reason.operation) and not caller.is_admin and not sees_operation(operation.id):
@@ -107,10 +107,10 @@ def causes_of(
     return list(causes.values())
 
 
-def cause_view(language: Language, version: Version, finding: Finding) -> RootCause:
+def cause_view(language: Language, version: Version, finding: Explanation) -> RootCause:
     remedy = None
     if action := finding.action:
-        remedy = Remedy(
+        remedy = FixView(
             action=action,
             task=finding.task if action == "unfreeze" else None,
             operation=finding.operation,

@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.store.accounts import column_layouts
 
 ColumnName = Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
 
 
-class LayoutQuery(Request):
+class LayoutQuery(ApiRequest):
     of: Literal["runs", "attempts"]
 
 
@@ -21,17 +21,17 @@ class LayoutRequest(LayoutQuery):
     """From left to right. Empty to go back to the default."""
 
 
-class Layout(View):
+class ColumnLayout(View):
     columns: list[str] | None
     """Empty for the default."""
 
 
-def show_layout(runtime: Runtime, query: LayoutQuery) -> Layout:
+def show_layout(runtime: AppContext, query: LayoutQuery) -> ColumnLayout:
     with runtime.database.begin() as connection:
-        return Layout(columns=column_layouts.columns(connection, runtime.caller.name, query.of))
+        return ColumnLayout(columns=column_layouts.columns(connection, runtime.caller.name, query.of))
 
 
-def save_layout(runtime: Runtime, request: LayoutRequest) -> Layout:
+def save_layout(runtime: AppContext, request: LayoutRequest) -> ColumnLayout:
     columns = None if request.columns is None else list(dict.fromkeys(request.columns))
     runtime.write(lambda connection: column_layouts.save(connection, runtime.caller.name, request.of, columns))
-    return Layout(columns=columns)
+    return ColumnLayout(columns=columns)

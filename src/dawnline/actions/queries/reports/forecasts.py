@@ -7,17 +7,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, Named
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Planned, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned, time_in
 from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden
-from dawnline.core.explain.fixes import Finding
+from dawnline.core.explain.fixes import Explanation
 from dawnline.core.explain.phrases import HIDDEN_WORK, pick
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.forecasts.deadline_monitor import Due, counts
-from dawnline.engine.forecasts.models import Forecast, Leg, Outlook
+from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
+from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
 from dawnline.model.dates.wall_clock import day_start, to_day
 from dawnline.model.definitions.alert_rule import Language
@@ -39,7 +39,7 @@ _SEVERITY: dict[Verdict | None, int] = {
 }
 
 
-class ForecastQuery(InSpace):
+class ForecastQuery(SpaceRequest):
     workflow: str | None = None
     tomorrow: bool = False
     """Tomorrow's slots, not today's and what is unfinished. Days are those of each workflow's zone."""
@@ -49,10 +49,10 @@ class ForecastQuery(InSpace):
     """Those in most danger come first."""
 
 
-class LegView(View):
+class CriticalTaskView(View):
     """A task on a critical path. Of a workflow that the caller may not see, only the times."""
 
-    instance: Planned | None
+    instance: PlannedInstance | None
     task: str | None
     started: Time
     ended: Time
@@ -60,7 +60,7 @@ class LegView(View):
     """The seconds for which only a limit, or the lack of a worker, holds it back."""
 
 
-class Expected(Planned):
+class InstanceForecastView(PlannedInstance):
     state: InstanceState | None
     """As it is now; empty before its slot."""
     expected: Time | None
@@ -69,20 +69,20 @@ class Expected(Planned):
     verdict: Verdict | None
     """`stuck` needs an operator, and `unknown` a request from outside. The rest are for one with a deadline."""
     obstacles: list[RootCause]
-    path: list[LegView]
+    path: list[CriticalTaskView]
     """The critical path, from its first task that has yet to end."""
 
 
 class ForecastView(View):
     made: Time
     total: int
-    instances: list[Expected]
-    last: Expected | None
+    instances: list[InstanceForecastView]
+    last: InstanceForecastView | None
     """The one that ends last."""
     notes: list[str]
 
 
-def forecast(runtime: Runtime, query: ForecastQuery) -> ForecastView:
+def forecast(runtime: AppContext, query: ForecastQuery) -> ForecastView:
     with runtime.desk() as desk:
         subjects = {each.key: each for each in islice(_subjects(desk, query), MAX_INSTANCES + 1)}
         if len(subjects) > MAX_INSTANCES:
@@ -109,7 +109,7 @@ def forecast(runtime: Runtime, query: ForecastQuery) -> ForecastView:
         )
 
 
-def _subjects(desk: Desk, query: ForecastQuery) -> Iterator[Named]:
+def _subjects(desk: ReadContext, query: ForecastQuery) -> Iterator[NamedInstance]:
     named = desk.workflow(query.workflow, query.space, online=True) if query.workflow else None
     workflows = [named] if named else desk.visible(query.space)
     wanted = {
@@ -126,20 +126,20 @@ def _subjects(desk: Desk, query: ForecastQuery) -> Iterator[Named]:
             yield desk.of_row(row)
 
 
-def _of_day(workflow: LiveWorkflow, day: date, desk: Desk) -> Iterator[Named]:
+def _of_day(workflow: LiveWorkflow, day: date, desk: ReadContext) -> Iterator[NamedInstance]:
     """Past slots count only if they have an instance, or may yet be asked for."""
     timetable = workflow.version.timetable
     first, end = (day_start(to_day(day) + more, timetable.zone) for more in (0, 1))
     coming = takewhile(lambda slot: slot.at.timestamp() < end, timetable.after(max(desk.now, first - 1)))
-    yield from (Named(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
+    yield from (NamedInstance(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
     latest = timetable.latest(desk.now)
     past = takewhile(lambda slot: slot.at.timestamp() >= first, timetable.preceding(latest.key + 1) if latest else ())
-    for each in (Named(workflow, slot) for slot in islice(past, _SLOTS_AHEAD)):
+    for each in (NamedInstance(workflow, slot) for slot in islice(past, _SLOTS_AHEAD)):
         if not workflow.fires or desk.history.outcome(each.key, None):
             yield each
 
 
-def _verdict(desk: Desk, named: Named, outlook: Outlook) -> Verdict | None:
+def _verdict(desk: ReadContext, named: NamedInstance, outlook: InstanceForecast) -> Verdict | None:
     deadline = named.workflow.version.deadline(named.slot)
     if deadline is not None:
         succeeded = durations.first_success(desk.connection, named.key.workflow, named.key.period)
@@ -155,23 +155,25 @@ def _verdict(desk: Desk, named: Named, outlook: Outlook) -> Verdict | None:
     return None
 
 
-def _is_held_to(desk: Desk, named: Named, deadline: float) -> bool:
+def _is_held_to(desk: ReadContext, named: NamedInstance, deadline: float) -> bool:
     """As by the alerts. One that was told as missed stays so under a later version."""
-    due = Due(named.workflow.version, named.slot, deadline)
+    due = DueDeadline(named.workflow.version, named.slot, deadline)
     return counts(desk.connection, due) or durations.has_event(desk.connection, *due.key[:2], "deadline")
 
 
-def _view(desk: Desk, language: Language, made: Forecast, named: Named, verdict: Verdict | None) -> Expected:
+def _view(
+    desk: ReadContext, language: Language, made: Forecast, named: NamedInstance, verdict: Verdict | None
+) -> InstanceForecastView:
     version, outlook = named.workflow.version, made.outlooks[named.key]
     zone, outcome = version.timetable.zone, desk.history.outcome(named.key, None)
     deadline = version.deadline(named.slot)
     if deadline is not None and verdict != "met" and not _is_held_to(desk, named, deadline):
         deadline = None
 
-    def leg_view(leg: Leg) -> LegView:
+    def leg_view(leg: CriticalTask) -> CriticalTaskView:
         owner = desk.catalog.by_id[leg.workflow].version
         is_seen = desk.caller.sees(owner)
-        return LegView(
+        return CriticalTaskView(
             instance=planned(owner, leg.slot) if is_seen else None,
             task=leg.task if is_seen else None,
             started=time_in(zone, leg.started),
@@ -182,7 +184,7 @@ def _view(desk: Desk, language: Language, made: Forecast, named: Named, verdict:
     return planned(
         version,
         named.slot,
-        Expected,
+        InstanceForecastView,
         state=outcome.instance_state if outcome else None,
         expected=optional_time(outlook.ended, zone),
         deadline=optional_time(deadline, zone),
@@ -192,7 +194,7 @@ def _view(desk: Desk, language: Language, made: Forecast, named: Named, verdict:
     )
 
 
-def _obstacle_view(desk: Desk, language: Language, named: Named, obstacle: Finding) -> RootCause:
+def _obstacle_view(desk: ReadContext, language: Language, named: NamedInstance, obstacle: Explanation) -> RootCause:
     planned_with = [] if obstacle.operation is None else reads.subjects(desk.connection, obstacle.operation)
     if desk.may_all("viewer", [*obstacle.workflows, *planned_with]):
         return cause_view(language, desk.catalog.by_id[obstacle.workflows[0]].version, obstacle)

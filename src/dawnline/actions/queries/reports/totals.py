@@ -6,10 +6,10 @@ from statistics import median
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Dated, InSpace
-from dawnline.actions.common.responses import Planned, Time, View, planned, time_in
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import DateRangeRequest, SpaceRequest
+from dawnline.actions.common.responses import PlannedInstance, Time, View, planned, time_in
 from dawnline.core.state.states import Cause, InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
@@ -34,7 +34,7 @@ class Totals(View):
     stale: int
 
 
-class ResultQuery(Dated):
+class ResultQuery(DateRangeRequest):
     workflow: str | None = None
     days: int = Field(default=_USUAL_DAYS, ge=1, le=MAX_DAYS)
     """How many, if there is no `from`."""
@@ -49,14 +49,14 @@ class DayResults(View):
     stale: int
 
 
-class TaskQuery(InSpace):
+class TaskQuery(SpaceRequest):
     workflow: str
     task: str | None = None
     instances: int = Field(default=20, ge=1, le=100)
     """How many of the latest that have run."""
 
 
-class TaskAttempt(Planned):
+class TaskAttempt(PlannedInstance):
     id: int
     instance: int
     origin: str
@@ -83,7 +83,7 @@ class TaskReport(View):
     """The oldest first."""
 
 
-def totals(runtime: Runtime, query: InSpace) -> Totals:
+def totals(runtime: AppContext, query: SpaceRequest) -> Totals:
     with runtime.desk() as desk:
         workflows = desk.visible(query.space)
         counts = instance_counts.unsettled(desk.connection, {each.id for each in workflows})
@@ -101,7 +101,7 @@ def totals(runtime: Runtime, query: InSpace) -> Totals:
     )
 
 
-def results_by_day(runtime: Runtime, query: ResultQuery) -> list[DayResults]:
+def results_by_day(runtime: AppContext, query: ResultQuery) -> list[DayResults]:
     with runtime.desk() as desk:
         workflows = [desk.workflow(query.workflow, query.space)] if query.workflow else desk.visible(query.space)
         ids = None if len(workflows) == len(desk.catalog.by_id) > 1 else [each.id for each in workflows]
@@ -121,7 +121,7 @@ def results_by_day(runtime: Runtime, query: ResultQuery) -> list[DayResults]:
     ]
 
 
-def zones_of(desk: Desk, space: str | None) -> set[tzinfo]:
+def zones_of(desk: ReadContext, space: str | None) -> set[tzinfo]:
     """The time zone of a space, or of each space that the caller knows. Never empty."""
     spaces = reads.spaces(desk.connection)
     zones = {each.timezone for name, each in spaces.items() if space in (None, name) and desk.caller.knows(name)}
@@ -141,7 +141,7 @@ def _lag(workflows: list[LiveWorkflow]) -> int:
     return max([1, *(each.version.spec.lag or 0 for each in workflows)])
 
 
-def task_reports(runtime: Runtime, query: TaskQuery) -> list[TaskReport]:
+def task_reports(runtime: AppContext, query: TaskQuery) -> list[TaskReport]:
     with runtime.desk() as desk:
         version = desk.workflow(query.workflow, query.space).version
         attempts: dict[str, list[TaskAttempt]] = defaultdict(list)
@@ -153,7 +153,7 @@ def task_reports(runtime: Runtime, query: TaskQuery) -> list[TaskReport]:
     return [_report(node.name, node.spec.type, attempts[node.key]) for node in nodes]
 
 
-def _attempt(desk: Desk, row: reads.AnyRow) -> TaskAttempt:
+def _attempt(desk: ReadContext, row: reads.AnyRow) -> TaskAttempt:
     workflow, slot, _ = desk.of_row(row)
     return planned(
         workflow.version,

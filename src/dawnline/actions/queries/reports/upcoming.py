@@ -8,10 +8,10 @@ from itertools import islice, takewhile
 
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Page, Planned, View, planned
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import Page, PlannedInstance, View, planned
 from dawnline.actions.queries.reports.totals import zones_of
 from dawnline.core.state.workflows import Version
 from dawnline.model.dates.slots import Slot
@@ -21,7 +21,7 @@ COUNTED_A_DAY = 288
 """Of one schedule, which is one slot every five minutes."""
 
 
-class CalendarQuery(InSpace):
+class CalendarQuery(SpaceRequest):
     first: Date | None = Field(default=None, alias="from")
     """By default, today. Where zones differ, it is the earliest of their dates."""
     days: int = Field(default=14, ge=1, le=42)
@@ -35,13 +35,13 @@ class CalendarDay(View):
     """A schedule fires more often than is counted, so `slots` is a lower bound."""
 
 
-class DayQuery(InSpace):
+class DayQuery(SpaceRequest):
     day: Date
     after: int = Field(default=0, ge=0, le=100_000)
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-def calendar(runtime: Runtime, query: CalendarQuery) -> list[CalendarDay]:
+def calendar(runtime: AppContext, query: CalendarQuery) -> list[CalendarDay]:
     with runtime.desk() as desk:
         groups = _by_timing(desk, query.space)
         zones = {group[0].timetable.zone for group in groups} or zones_of(desk, query.space)
@@ -55,7 +55,7 @@ def calendar(runtime: Runtime, query: CalendarQuery) -> list[CalendarDay]:
     return days
 
 
-def slots_of_day(runtime: Runtime, query: DayQuery) -> Page[Planned]:
+def slots_of_day(runtime: AppContext, query: DayQuery) -> Page[PlannedInstance]:
     with runtime.desk() as desk:
         groups = _by_timing(desk, query.space)
 
@@ -68,7 +68,7 @@ def slots_of_day(runtime: Runtime, query: DayQuery) -> Page[Planned]:
     return Page(items=items[: query.limit], next=end if len(items) > query.limit else None)
 
 
-def _by_timing(desk: Desk, space: str | None) -> list[list[Version]]:
+def _by_timing(desk: ReadContext, space: str | None) -> list[list[Version]]:
     """Thousands of workflows share a few schedules."""
     groups: dict[str, list[Version]] = defaultdict(list)
     for workflow in sorted(desk.visible(space), key=lambda each: each.version.name):

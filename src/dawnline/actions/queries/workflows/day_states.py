@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from datetime import date
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import View
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Version
-from dawnline.store.queries.day_states import Group, groups_on
+from dawnline.store.queries.day_states import StateGroup, groups_on
 
 _WORST_FIRST = ("failed", "suspended", "not_triggered", "frozen", "running", "waiting", "cancelled", "success")
 
@@ -21,12 +21,12 @@ class DayState(View):
     counts: dict[InstanceState, int]
 
 
-def severity(day: DayState | Group) -> int:
+def severity(day: DayState | StateGroup) -> int:
     """The lowest is the worst."""
     return _WORST_FIRST.index(day.state)
 
 
-def day_states(desk: Desk, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
+def day_states(desk: ReadContext, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
     """By workflow. One that has no stored instance on that date is left out."""
     found: dict[int, DayState] = {}
     for group in sorted(groups_on(desk.connection, versions, day), key=severity) if day else ():

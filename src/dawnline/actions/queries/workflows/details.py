@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Planned, View, planned
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.actions.queries.workflows.listing import (
     WorkflowTask,
     WorkflowView,
@@ -65,7 +65,7 @@ class WorkflowDetail(View):
     params: list[WorkflowParam]
 
 
-def workflow_facets(runtime: Runtime, query: InSpace) -> WorkflowFacets:
+def workflow_facets(runtime: AppContext, query: SpaceRequest) -> WorkflowFacets:
     with runtime.desk() as desk:
         workflows, paths = desk.visible(query.space), workflow_lists.paths_by_id(desk.connection)
         drafted, _ = drafted_workflows(desk, query.space)
@@ -80,7 +80,7 @@ def workflow_facets(runtime: Runtime, query: InSpace) -> WorkflowFacets:
     )
 
 
-def workflow_detail(runtime: Runtime, query: VersionQuery) -> WorkflowDetail:
+def workflow_detail(runtime: AppContext, query: VersionQuery) -> WorkflowDetail:
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
         version, ids = workflow.version, [workflow.id]
@@ -104,7 +104,7 @@ def workflow_detail(runtime: Runtime, query: VersionQuery) -> WorkflowDetail:
     )
 
 
-def slots_of_date(runtime: Runtime, query: SlotQuery) -> list[Planned]:
+def slots_of_date(runtime: AppContext, query: SlotQuery) -> list[PlannedInstance]:
     with runtime.desk() as desk:
         version = desk.workflow(query.workflow, query.space).version
     return [planned(version, slot) for slot in islice(version.timetable.between(query.date, query.date), _MAX_SLOTS)]

@@ -7,10 +7,10 @@ from typing import get_args
 
 from pydantic import Field, JsonValue
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, Named
-from dawnline.actions.common.requests import Id, InSpace, Occasion
-from dawnline.actions.common.responses import Page, Planned, Time, View, planned, time_in
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.requests import Id, SpaceRequest, WorkflowSlotRequest
+from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, coming_view, instance_view, is_to_come
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
 from dawnline.core.state.operations import OperationKind
@@ -20,7 +20,7 @@ from dawnline.store.schema.statements import from_json
 _BACKFILLS_SHOWN = 20
 
 
-class EventQuery(Occasion):
+class EventQuery(WorkflowSlotRequest):
     """With no date, what users did to the workflow and its operations. With one, all that happened to that instance."""
 
     after: Id | None = None
@@ -38,25 +38,25 @@ class EventView(View):
     detail: dict[str, JsonValue]
 
 
-class ScheduleQuery(InSpace):
+class ScheduleQuery(SpaceRequest):
     workflow: str
     count: int = Field(default=10, ge=1, le=1000)
     """How many past slots, and how many coming ones."""
 
 
-class Entry(Planned):
+class ScheduleEntry(PlannedInstance):
     instance: InstanceView | None
     """Empty if it has not run and the timer will not run it."""
 
 
 class SchedulePlan(View):
-    past: list[Entry]
-    coming: list[Entry]
+    past: list[ScheduleEntry]
+    coming: list[ScheduleEntry]
     operations: list[OperationView]
     """The latest whose plan has an instance of it."""
 
 
-def list_events(runtime: Runtime, query: EventQuery) -> Page[EventView]:
+def list_events(runtime: AppContext, query: EventQuery) -> Page[EventView]:
     """The newest first."""
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
@@ -92,13 +92,13 @@ def list_events(runtime: Runtime, query: EventQuery) -> Page[EventView]:
     return Page(items=views, next=rows[-1].sequence if len(rows) == query.limit else None)
 
 
-def _resumer(desk: Desk, row: reads.AnyRow) -> str | None:
+def _resumer(desk: ReadContext, row: reads.AnyRow) -> str | None:
     """An operation records each of its steps under the user who submitted it, even if another has resumed it."""
     operation = from_json(row.detail).get("by") if row.kind in get_args(OperationKind) else None
     return operation_events.find_resumer(desk.connection, operation, row.time) if operation else None
 
 
-def schedule_plan(runtime: Runtime, query: ScheduleQuery) -> SchedulePlan:
+def schedule_plan(runtime: AppContext, query: ScheduleQuery) -> SchedulePlan:
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
         timetable = workflow.version.timetable
@@ -107,10 +107,10 @@ def schedule_plan(runtime: Runtime, query: ScheduleQuery) -> SchedulePlan:
         slots = past + list(islice(timetable.after(desk.now), query.count))
         rows = reads.instances_of(desk.connection, workflow.id, slots[0].key, slots[-1].key) if slots else []
         views = {row.period: instance_view(desk, row) for row in rows}
-        for named in (Named(workflow, slot) for slot in slots if slot.key not in views):
+        for named in (NamedInstance(workflow, slot) for slot in slots if slot.key not in views):
             if is_to_come(desk, named):
                 views[named.slot.key] = coming_view(named)
-        entries = [planned(workflow.version, slot, Entry, instance=views.get(slot.key)) for slot in slots]
+        entries = [planned(workflow.version, slot, ScheduleEntry, instance=views.get(slot.key)) for slot in slots]
         operations = reads.operations(desk.connection, None, _BACKFILLS_SHOWN, workflow.id, desk.caller.scope)
     views_of_operations = [operation_view(row, desk.now) for row in operations]
     return SchedulePlan(past=entries[: len(past)], coming=entries[len(past) :], operations=views_of_operations)

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
 from dawnline.actions.queries.workflows.day_states import DayState, day_states
-from dawnline.actions.queries.workflows.subgraphs import Network, Reach, Sight, Surrounded
+from dawnline.actions.queries.workflows.subgraphs import FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
 from dawnline.model.dates.parsing import format_duration
@@ -22,12 +22,12 @@ from dawnline.store.queries import reads
 Kind = Literal["success", "finished", "call", "dataset"]
 
 
-class GraphQuery(Reach):
+class GraphQuery(SubgraphQuery):
     workflow: str | None = None
     """With none, all that is online in `space`."""
 
 
-class WorkflowNode(Surrounded):
+class WorkflowNode(SubgraphNode):
     space: str
     name: str
     description: str
@@ -69,11 +69,11 @@ class _Tie(NamedTuple):
     dataset: str | None = None
 
 
-def workflow_graph(runtime: Runtime, query: GraphQuery) -> WorkflowGraph:
+def workflow_graph(runtime: AppContext, query: GraphQuery) -> WorkflowGraph:
     with runtime.desk() as desk:
         by_id, by_name = desk.catalog.by_id, desk.catalog.by_name
         ties, network = _ties(desk.catalog)
-        sight = Sight(network, lambda id_: desk.caller.sees(by_id[id_].version))
+        sight = VisibleGraph(network, lambda id_: desk.caller.sees(by_id[id_].version))
         names = (WorkflowName(*each.partition("/")[::2]) for each in query.also)
         also = [by_name[name].id for name in names if name in by_name]
         focus = None if query.workflow is None else desk.workflow(query.workflow, query.space)
@@ -96,7 +96,7 @@ def workflow_graph(runtime: Runtime, query: GraphQuery) -> WorkflowGraph:
 
 
 @lru_cache(maxsize=1)
-def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], Network[int]]:
+def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], FullGraph[int]]:
     """What leads to each online workflow. Any change to the workflows makes a new catalog."""
     online = catalog.online_versions()
     writers: dict[tuple[str, str], list[int]] = {}
@@ -105,7 +105,7 @@ def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], Network[int]]:
             for dataset in task.updates:
                 writers.setdefault((version.name.space, dataset), []).append(version.workflow_id)
     ties = {each.workflow_id: list(dict.fromkeys(_ties_of(each, writers))) for each in online}
-    return ties, Network((tie.source, id_) for id_, own in ties.items() for tie in own if tie.source != id_)
+    return ties, FullGraph((tie.source, id_) for id_, own in ties.items() for tie in own if tie.source != id_)
 
 
 def _ties_of(version: Version, writers: Mapping[tuple[str, str], list[int]]) -> Iterator[_Tie]:
@@ -121,7 +121,7 @@ def _reference(version: Version) -> str:
     return "/".join(version.name)
 
 
-def _node(desk: Desk, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]) -> WorkflowNode:
+def _node(desk: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]) -> WorkflowNode:
     version, spec = workflow.version, workflow.version.spec
     schedule = spec.schedule
     return WorkflowNode(
@@ -151,24 +151,24 @@ def _edge(source: Version, target: Version, tie: _Tie) -> WorkflowEdge:
     )
 
 
-class InnerQuery(InSpace):
+class TaskGraphQuery(SpaceRequest):
     workflow: str
     date: Date | None = None
     """The business date to give the states of."""
 
 
-class InnerParam(View):
+class TaskGraphParam(View):
     type: ParamType
     value: str | None
     """As it is declared. One that comes from the space or from a query has none here."""
     description: str
 
 
-class InnerTask(View):
+class TaskGraphNode(View):
     name: str
     type: str
     after: dict[str, Edge]
-    params: dict[str, InnerParam]
+    params: dict[str, TaskGraphParam]
     """Its own, beside the workflow's."""
     frozen: bool
     is_implied: bool
@@ -177,23 +177,23 @@ class InnerTask(View):
     stale: bool
 
 
-class InnerGraph(View):
+class TaskGraph(View):
     role: Role | None
     online: bool
-    params: dict[str, InnerParam]
-    tasks: list[InnerTask]
+    params: dict[str, TaskGraphParam]
+    tasks: list[TaskGraphNode]
     day: DayState | None
     """The tasks' states are those of its `instance`."""
 
 
-def inner_graph(runtime: Runtime, query: InnerQuery) -> InnerGraph:
+def inner_graph(runtime: AppContext, query: TaskGraphQuery) -> TaskGraph:
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
         version = workflow.version
         day = day_states(desk, [version], query.date).get(workflow.id)
         rows = {row.task: row for row in reads.tasks(desk.connection, day.instance)} if day else {}
     tasks = [
-        InnerTask(
+        TaskGraphNode(
             name=name,
             type=node.spec.type,
             after=node.spec.after,
@@ -206,12 +206,12 @@ def inner_graph(runtime: Runtime, query: InnerQuery) -> InnerGraph:
         for name, node in version.nodes.items()
     ]
     role = runtime.caller.role_on(version)
-    return InnerGraph(role=role, online=workflow.online, params=_params(version.spec.params), tasks=tasks, day=day)
+    return TaskGraph(role=role, online=workflow.online, params=_params(version.spec.params), tasks=tasks, day=day)
 
 
-def _params(declared: Mapping[str, Param]) -> dict[str, InnerParam]:
+def _params(declared: Mapping[str, Param]) -> dict[str, TaskGraphParam]:
     return {
-        name: InnerParam(
+        name: TaskGraphParam(
             type=param.type,
             value=None if isinstance(param, SharedParam) else param.value,
             description=param.description,

@@ -7,15 +7,15 @@ from heapq import nsmallest
 from pydantic import Field
 
 from dawnline.actions.access.rights import Role
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
 from dawnline.actions.queries.workflows.day_states import DayState, day_states, severity
-from dawnline.actions.queries.workflows.subgraphs import Network, Reach, Sight, Surrounded
+from dawnline.actions.queries.workflows.subgraphs import FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import NotFoundError
 from dawnline.model.fields import quote
-from dawnline.sql.lineage.effects import Table
+from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import reads
 
 _MOST_USES = 20
@@ -25,16 +25,16 @@ _Use = tuple[LiveWorkflow, str]
 """With the name of a task."""
 
 
-class LineageQuery(Reach):
+class LineageQuery(SubgraphQuery):
     table: str | None = None
     """`space/connection/name`. With none, all tables of `space`."""
 
 
-class TableQuery(InSpace):
+class TableQuery(SpaceRequest):
     search: str = Field(default="", max_length=200)
 
 
-class TableName(View):
+class TableView(View):
     id: str
     space: str
     connection: str
@@ -52,7 +52,7 @@ class TableUse(View):
     """That of its workflow. It is given where that writes a table of the graph."""
 
 
-class TableNode(TableName, Surrounded):
+class TableNode(TableView, SubgraphNode):
     writers: list[TableUse]
     readers: list[TableUse]
     """The first 20 of each."""
@@ -68,7 +68,7 @@ class TableEdge(View):
     """Those that take rows this way, as `workflow:task`."""
 
 
-class Lineage(View):
+class LineageGraph(View):
     focus: str | None
     nodes: list[TableNode]
     edges: list[TableEdge]
@@ -94,7 +94,7 @@ class _Flows:
     def tables(self) -> Iterator[str]:
         return iter(self.writers | self.readers)
 
-    def add(self, use: _Use, source: Table | None, target: Table | None) -> None:
+    def add(self, use: _Use, source: TableRef | None, target: TableRef | None) -> None:
         space = use[0].version.name.space
         start, end = (f"{space}/{table.connection}/{table.name}" if table else "" for table in (source, target))
         if start:
@@ -105,7 +105,7 @@ class _Flows:
             self.moves.setdefault((start, end), []).append(use)
 
 
-def _flows(runtime: Runtime, space: str | None) -> _Flows:
+def _flows(runtime: AppContext, space: str | None) -> _Flows:
     with runtime.desk() as desk:
         online, spaces = [each for each in desk.visible(space) if each.online], reads.spaces(desk.connection)
     # With no transaction open, as it may take seconds.
@@ -119,7 +119,7 @@ def _flows(runtime: Runtime, space: str | None) -> _Flows:
     return flows
 
 
-def find_tables(runtime: Runtime, query: TableQuery) -> list[TableName]:
+def find_tables(runtime: AppContext, query: TableQuery) -> list[TableView]:
     """The shortest names first, which puts an exact match at the top."""
     wanted = query.search.casefold()
     names = ((id_.split("/", 2)[2], id_) for id_ in _flows(runtime, query.space).tables)
@@ -127,9 +127,9 @@ def find_tables(runtime: Runtime, query: TableQuery) -> list[TableName]:
     return [_named(id_) for *_, id_ in nsmallest(_MOST_MATCHES, matches)]
 
 
-def lineage(runtime: Runtime, query: LineageQuery) -> Lineage:
+def lineage(runtime: AppContext, query: LineageQuery) -> LineageGraph:
     flows = _flows(runtime, query.space if query.table is None else query.table.partition("/")[0])
-    sight = Sight(Network(flows.moves), lambda _: True)
+    sight = VisibleGraph(FullGraph(flows.moves), lambda _: True)
     if query.table is None:
         part = sight.among(flows.tables, query, query.also)
     elif query.table in flows.writers or query.table in flows.readers:
@@ -170,11 +170,11 @@ def lineage(runtime: Runtime, query: LineageQuery) -> Lineage:
         if source in part.nodes and target in part.nodes
     ]
     unknown = list(map(view, flows.unknown[:_MOST_USES]))
-    return Lineage(
+    return LineageGraph(
         focus=query.table, nodes=nodes, edges=edges, omitted=part.omitted, pending=flows.pending, unknown=unknown
     )
 
 
-def _named(id_: str) -> TableName:
+def _named(id_: str) -> TableView:
     space, connection, name = id_.split("/", 2)
-    return TableName(id=id_, space=space, connection=connection, name=name)
+    return TableView(id=id_, space=space, connection=connection, name=name)

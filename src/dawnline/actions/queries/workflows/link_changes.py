@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.model.definitions.task import find_target
 from dawnline.store.scheduler import publishing
@@ -10,12 +10,12 @@ from dawnline.store.scheduler import publishing
 _Link = tuple[int, str | None]
 
 
-def relinked(desk: Desk, old: Version, new: Version) -> list[tuple[str, str, str]]:
+def relinked(desk: ReadContext, old: Version, new: Version) -> list[tuple[str, str, str]]:
     """Each name that both versions use for different things, with what it means in each."""
     return _relinked(desk, old, new, {})
 
 
-def link_warnings(desk: Desk, new: Sequence[Version]) -> Iterator[str]:
+def link_warnings(desk: ReadContext, new: Sequence[Version]) -> Iterator[str]:
     """For the versions that are being published, and for the online readers whose names those take."""
     coming = {each.workflow_id: each for each in new}
     numbers = publishing.latest_numbers(desk.connection) if new else {}
@@ -44,7 +44,7 @@ def link_warnings(desk: Desk, new: Sequence[Version]) -> Iterator[str]:
                 )
 
 
-def _is_news(desk: Desk, version: Version, task: str) -> bool:
+def _is_news(desk: ReadContext, version: Version, task: str) -> bool:
     """Whether this version is the one that takes the name."""
     known = desk.catalog.by_id.get(version.workflow_id)
     if known is None or not known.online or known.version.name != version.name:
@@ -54,7 +54,9 @@ def _is_news(desk: Desk, version: Version, task: str) -> bool:
     )
 
 
-def _relinked(desk: Desk, old: Version, new: Version, coming: Mapping[int, Version]) -> list[tuple[str, str, str]]:
+def _relinked(
+    desk: ReadContext, old: Version, new: Version, coming: Mapping[int, Version]
+) -> list[tuple[str, str, str]]:
     space = new.name.space
     return [
         (key.rstrip(":"), _shown(desk, before, space, coming), _shown(desk, link, space, coming))
@@ -63,7 +65,7 @@ def _relinked(desk: Desk, old: Version, new: Version, coming: Mapping[int, Versi
     ]
 
 
-def _shown(desk: Desk, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
+def _shown(desk: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
     """By its present name, as `workflow` or `workflow:task`."""
     id_, key = link
     version = coming.get(id_) or desk.catalog.by_id[id_].version

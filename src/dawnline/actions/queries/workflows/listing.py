@@ -9,11 +9,11 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from dawnline.actions.access.rights import Role, highest
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import NamedPage, Time, View, optional_time, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, instance_view
-from dawnline.actions.queries.workflows.search import Finder, WorkflowFilter, WorkflowState, cycle, state_of
+from dawnline.actions.queries.workflows.search import WorkflowFilter, WorkflowMatcher, WorkflowState, cycle, state_of
 from dawnline.core.rules.workflows.publish_warnings import calendar_warning
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import Hold, HoldCause
@@ -38,7 +38,7 @@ class WorkflowQuery(WorkflowFilter):
     limit: int = Field(default=100, ge=1, le=500)
 
 
-class Held(View):
+class HeldSlots(View):
     """Slots that the timer has passed without running them. A backfill of the range runs them."""
 
     first: date
@@ -88,7 +88,7 @@ class WorkflowView(View):
     """When the timer next fires it."""
     tasks: int = 0
     depends_on: list[str] = []
-    held: list[Held] = []
+    held: list[HeldSlots] = []
     warnings: list[str] = []
     matches: list[WorkflowTask] = []
     """The first 20 of its tasks that the search, `type` or `frozen` has found."""
@@ -96,7 +96,7 @@ class WorkflowView(View):
 
 
 @dataclass(slots=True)
-class Standing:
+class PublishedDigest:
     """How a workflow's file has to be for `apply` to have nothing to do."""
 
     path: str
@@ -109,18 +109,18 @@ class Standing:
     """Its latest version has been online, so if it is not now, an operator wants it so."""
 
 
-class Inventory(View):
+class SpaceInventory(View):
     """What a project is compared with."""
 
     space: Space | None
-    workflows: dict[str, Standing]
-    streams: dict[str, Standing]
+    workflows: dict[str, PublishedDigest]
+    streams: dict[str, PublishedDigest]
     sources: dict[str, str | None]
     """The hash of each draft."""
     edited: list[str]
 
 
-def take_inventory(runtime: Runtime, space: str) -> Inventory:
+def take_inventory(runtime: AppContext, space: str) -> SpaceInventory:
     caller = runtime.caller
     caller.require_known(space)
     with runtime.database.begin() as connection:
@@ -136,25 +136,27 @@ def take_inventory(runtime: Runtime, space: str) -> Inventory:
     if settings:
         settings = settings.model_copy(update={"live": {}})  # Those are no file's.
     workflows = {
-        name: Standing(path, latest, online_digest if online else None, bool(path) and bool(has_been_online))
+        name: PublishedDigest(path, latest, online_digest if online else None, bool(path) and bool(has_been_online))
         for name, path, latest, online, online_digest, has_been_online in rows
     }
     sources = {path: digest for path, digest, _ in drafts}
     edited = sorted(path for path, _, is_edited in drafts if is_edited)
-    return Inventory(space=settings, workflows=workflows, streams=of_streams, sources=sources, edited=edited)
+    return SpaceInventory(space=settings, workflows=workflows, streams=of_streams, sources=sources, edited=edited)
 
 
-def _stream_standing(connection: Connection, stream: streams.Stream) -> Standing:
+def _stream_standing(connection: Connection, stream: streams.StreamRow) -> PublishedDigest:
     latest, online = (streams.version(connection, stream.id, number) for number in (stream.latest, stream.version))
-    return Standing(stream.path, latest.digest, online.digest if stream.online else None, latest.online_at is not None)
+    return PublishedDigest(
+        stream.path, latest.digest, online.digest if stream.online else None, latest.online_at is not None
+    )
 
 
-def list_workflows(runtime: Runtime, query: WorkflowQuery) -> NamedPage[WorkflowView]:
+def list_workflows(runtime: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowView]:
     """By space and name."""
     with runtime.desk() as desk:
         known = {each.version.name: each for each in desk.visible(query.space)}
         drafted, edited = drafted_workflows(desk, query.space)
-        finder = Finder(desk, query)
+        finder = WorkflowMatcher(desk, query)
         names = sorted([*known, *drafted])
         space, _, last = (query.after or "").partition("/")
         found = (
@@ -181,7 +183,7 @@ def list_workflows(runtime: Runtime, query: WorkflowQuery) -> NamedPage[Workflow
     return NamedPage(items=views, next="/".join(page[-1]) if has_more else None)
 
 
-def drafted_workflows(desk: Desk, space: str | None) -> tuple[dict[WorkflowName, str], set[WorkflowName]]:
+def drafted_workflows(desk: ReadContext, space: str | None) -> tuple[dict[WorkflowName, str], set[WorkflowName]]:
     """The path of each workflow that is only a draft, and the workflows whose file has been edited on the server."""
     drafted: dict[WorkflowName, str] = {}
     edited = set()
@@ -198,7 +200,7 @@ def drafted_workflows(desk: Desk, space: str | None) -> tuple[dict[WorkflowName,
     return drafted, edited
 
 
-def unpublished_view(desk: Desk, name: WorkflowName, path: str) -> WorkflowView:
+def unpublished_view(desk: ReadContext, name: WorkflowName, path: str) -> WorkflowView:
     role = highest(desk.caller.role_in(name.space), desk.caller.granted(name.space, path))
     return WorkflowView(space=name.space, name=name.name, path=path, state="draft", role=role)
 
@@ -210,7 +212,9 @@ def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
     )
 
 
-def workflow_view(desk: Desk, workflow: LiveWorkflow, row: workflow_lists.Listed, holds: list[Hold]) -> WorkflowView:
+def workflow_view(
+    desk: ReadContext, workflow: LiveWorkflow, row: workflow_lists.WorkflowRow, holds: list[Hold]
+) -> WorkflowView:
     version = workflow.version
     spec, zone = version.spec, version.timetable.zone
     fires = row.online and workflow.fires
@@ -256,6 +260,6 @@ def _schedule_text(schedule: str | Interval | None) -> str | None:
     return schedule
 
 
-def _held_view(desk: Desk, workflow: LiveWorkflow, hold: Hold) -> Held | None:
+def _held_view(desk: ReadContext, workflow: LiveWorkflow, hold: Hold) -> HeldSlots | None:
     held = still_held(desk.history, workflow.version, hold.keys, desk.now)
-    return held and Held(first=held[0].bizdate, last=held[1].bizdate, cause=hold.cause)
+    return held and HeldSlots(first=held[0].bizdate, last=held[1].bizdate, cause=hold.cause)

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dawnline.actions.common.read_context import Desk
-from dawnline.actions.common.requests import Request
+from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import ApiRequest
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.errors import InputError
 from dawnline.model.dates.schedules.frequency import Cycle, cycle_of
@@ -19,7 +19,7 @@ from dawnline.store.queries import workflow_lists
 WorkflowState = Literal["draft", "published", "online", "online_with_new_version"]
 
 
-class WorkflowFilter(Request):
+class WorkflowFilter(ApiRequest):
     space: str | None = None
     search: str = Field(default="", max_length=400)
     """A name, in any letter case. With a slash it is compared with `space/name`."""
@@ -51,8 +51,8 @@ class WorkflowFilter(Request):
         return self
 
 
-class Finder:
-    def __init__(self, desk: Desk, wanted: WorkflowFilter) -> None:
+class WorkflowMatcher:
+    def __init__(self, desk: ReadContext, wanted: WorkflowFilter) -> None:
         self._desk, self._wanted = desk, wanted
         self._text = wanted.search.strip().casefold()
         self._first_word = self._text.split()[0] if self._text else ""
@@ -137,7 +137,7 @@ def _midnight(day: date) -> float:
     return datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
 
 
-def state_of(row: workflow_lists.Listed) -> WorkflowState:
+def state_of(row: workflow_lists.WorkflowRow) -> WorkflowState:
     return "published" if not row.online else "online" if row.latest == row.version else "online_with_new_version"
 
 

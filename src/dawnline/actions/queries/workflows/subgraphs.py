@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
 from dawnline.model.fields import Date
 
@@ -15,7 +15,7 @@ K = TypeVar("K", bound=Hashable)
 MOST_LEVELS = 6
 
 
-class Reach(InSpace):
+class SubgraphQuery(SpaceRequest):
     up: int = Field(default=0, ge=0, le=MOST_LEVELS)
     down: int = Field(default=1, ge=0, le=MOST_LEVELS)
     also: list[str] = Field(default=[], max_length=100)
@@ -25,19 +25,19 @@ class Reach(InSpace):
     """The business date to give the states of."""
 
 
-class Surrounded(View):
+class SubgraphNode(View):
     id: str
     more_up: int
     more_down: int
     """How many of its direct neighbours are not in the answer."""
 
 
-class Part(NamedTuple, Generic[K]):
+class Subgraph(NamedTuple, Generic[K]):
     nodes: dict[K, None]
     omitted: int
 
 
-class Network(Generic[K]):
+class FullGraph(Generic[K]):
     def __init__(self, edges: Iterable[tuple[K, K]]) -> None:
         self.before: dict[K, dict[K, None]] = {}
         self.after: dict[K, dict[K, None]] = {}
@@ -46,10 +46,10 @@ class Network(Generic[K]):
             self.before.setdefault(target, {})[source] = None
 
 
-class Sight(NamedTuple, Generic[K]):
+class VisibleGraph(NamedTuple, Generic[K]):
     """A network as one caller has it. What they do not see leads nowhere."""
 
-    network: Network[K]
+    network: FullGraph[K]
     sees: Callable[[K], bool]
 
     def before(self, node: K) -> Iterator[K]:
@@ -67,14 +67,14 @@ class Sight(NamedTuple, Generic[K]):
             "more_down": sum(each not in shown for each in self.after(node)),
         }
 
-    def around(self, start: K, reach: Reach, also: Iterable[K]) -> Part[K]:
+    def around(self, start: K, reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         """The nearest first, so that the limit cuts off the farthest."""
         depths = _depths(start, self.after, reach.down)
         for node, depth in _depths(start, self.before, reach.up).items():
             depths[node] = min(depth, depths.get(node, depth))
         return self._part(dict.fromkeys(sorted(depths, key=depths.__getitem__)), reach, also)
 
-    def among(self, nodes: Iterable[K], reach: Reach, also: Iterable[K]) -> Part[K]:
+    def among(self, nodes: Iterable[K], reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         """With their direct neighbours. What is connected stays together, and goes before what stands alone."""
         own = dict.fromkeys(nodes)
         found: dict[K, None] = {}
@@ -83,11 +83,11 @@ class Sight(NamedTuple, Generic[K]):
                 found |= dict.fromkeys(_depths(start, lambda node: self.beside(node) if node in own else (), len(own)))
         return self._part(found | own, reach, also)
 
-    def _part(self, found: dict[K, None], reach: Reach, also: Iterable[K]) -> Part[K]:
+    def _part(self, found: dict[K, None], reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         for node in also:
             if node in found:
                 found |= dict.fromkeys(self.beside(node))
-        return Part(dict.fromkeys(islice(found, reach.limit)), max(len(found) - reach.limit, 0))
+        return Subgraph(dict.fromkeys(islice(found, reach.limit)), max(len(found) - reach.limit, 0))
 
 
 def _depths(start: K, neighbours: Callable[[K], Iterable[K]], levels: int) -> dict[K, int]:

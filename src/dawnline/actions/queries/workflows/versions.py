@@ -7,9 +7,9 @@ from functools import partial
 import yaml
 from pydantic import Field
 
-from dawnline.actions.common.app_context import Runtime
-from dawnline.actions.common.read_context import Desk, require_published
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext, require_published
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Time, View, optional_time, time_in
 from dawnline.actions.queries.workflows.link_changes import relinked
 from dawnline.core.state.workflows import LiveWorkflow, Version
@@ -24,7 +24,7 @@ _CHARACTERS_SHOWN = 2**20
 _SCRIPTED = ("sql", "shell", "python")
 
 
-class VersionQuery(InSpace):
+class VersionQuery(SpaceRequest):
     workflow: str
 
 
@@ -44,7 +44,7 @@ class CodeQuery(VersionQuery):
     """Give this one of its `files`."""
 
 
-class Source(View):
+class SourceText(View):
     name: str
     """A file's path; or, for a script that stands in the definition, its task's type."""
     text: str
@@ -57,7 +57,7 @@ class VersionCode(View):
     files: list[str]
     definition: str | None
     """As YAML, with its space's defaults folded in. Empty if a file was asked for."""
-    source: Source | None
+    source: SourceText | None
 
 
 class VersionView(View):
@@ -71,14 +71,14 @@ class VersionView(View):
     online_by: str | None
 
 
-class Diff(View):
+class VersionDiff(View):
     old: int
     new: int
     diff: str
     """In unified form: the definition, with its space's defaults folded in, and then each file."""
 
 
-def list_versions(runtime: Runtime, query: VersionQuery) -> list[VersionView]:
+def list_versions(runtime: AppContext, query: VersionQuery) -> list[VersionView]:
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
         rows = reads.versions(desk.connection, workflow.id)
@@ -97,7 +97,7 @@ def list_versions(runtime: Runtime, query: VersionQuery) -> list[VersionView]:
     ]
 
 
-def find_version(desk: Desk, workflow: LiveWorkflow, number: int | None) -> Version:
+def find_version(desk: ReadContext, workflow: LiveWorkflow, number: int | None) -> Version:
     """By default the latest."""
     require_published(workflow)
     latest = len(reads.versions(desk.connection, workflow.id))
@@ -106,7 +106,7 @@ def find_version(desk: Desk, workflow: LiveWorkflow, number: int | None) -> Vers
     return desk.history.version(workflow, number or latest)
 
 
-def diff_versions(runtime: Runtime, query: DiffQuery) -> Diff:
+def diff_versions(runtime: AppContext, query: DiffQuery) -> VersionDiff:
     with runtime.desk() as desk:
         workflow = desk.workflow(query.workflow, query.space)
         new = find_version(desk, workflow, query.new)
@@ -119,10 +119,10 @@ def diff_versions(runtime: Runtime, query: DiffQuery) -> Diff:
             partial(publishing.read_blob, desk.connection),
         )
         diff = diff_links(desk, old, new, titles) + diff_definitions(old.definition, new.definition, titles, read)
-        return Diff(old=old.number, new=new.number, diff=diff)
+        return VersionDiff(old=old.number, new=new.number, diff=diff)
 
 
-def diff_links(desk: Desk, old: Version, new: Version, titles: tuple[str, str]) -> str:
+def diff_links(desk: ReadContext, old: Version, new: Version, titles: tuple[str, str]) -> str:
     """The names that are written alike in both versions, and mean different workflows or tasks."""
     changed = relinked(desk, old, new)
     before = "".join(f'"{written}" means {meant}\n' for written, meant, _ in changed)
@@ -150,7 +150,7 @@ def diff_files(
     return "".join(parts)
 
 
-def version_code(runtime: Runtime, query: CodeQuery) -> VersionCode:
+def version_code(runtime: AppContext, query: CodeQuery) -> VersionCode:
     if query.task is not None and query.file is not None:
         raise InputError("ask for either a task or a file, not both")
     with runtime.desk() as desk:
@@ -166,19 +166,19 @@ def version_code(runtime: Runtime, query: CodeQuery) -> VersionCode:
             if isinstance(script, dict) and isinstance(path := script.get("file"), str):
                 source = _source(desk, version, path) if path in version.definition.files else None
             elif isinstance(script, str) and task.type in _SCRIPTED:
-                source = Source(name=task.type, text=script)
+                source = SourceText(name=task.type, text=script)
         else:
             definition = _definition_text(version.spec)
     tasks, files = list(version.spec.tasks), sorted(version.definition.files)
     return VersionCode(version=version.number, tasks=tasks, files=files, definition=definition, source=source)
 
 
-def _source(desk: Desk, version: Version, path: str) -> Source:
+def _source(desk: ReadContext, version: Version, path: str) -> SourceText:
     if path not in version.definition.files:
         hint = did_you_mean(path, version.definition.files)
         raise NotFoundError(f"version {version.number} of {version.name.name} has no file {quote(path)}{hint}")
     text = _file_text(version.definition.files[path], partial(publishing.read_blob, desk.connection))
-    return Source(name=path, text=text[:_CHARACTERS_SHOWN], truncated=len(text) > _CHARACTERS_SHOWN)
+    return SourceText(name=path, text=text[:_CHARACTERS_SHOWN], truncated=len(text) > _CHARACTERS_SHOWN)
 
 
 def diff_texts(name: str, before: str, after: str, titles: tuple[str, str]) -> str:

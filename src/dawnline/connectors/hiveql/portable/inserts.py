@@ -3,12 +3,12 @@
 import re
 from uuid import uuid4
 
-from dawnline.connectors.base.results import Outcome
-from dawnline.connectors.hiveql.catalog import Column
+from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.hiveql.catalog import HiveColumn
 from dawnline.connectors.hiveql.inserts import Insert, filled_columns, partition_columns, run_loads
 from dawnline.connectors.hiveql.portable.literals import column_sql, constant_sql, table_sql
 from dawnline.connectors.hiveql.portable.tables import condition, read_layout
-from dawnline.connectors.sessions.session import LinkSession
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
 
@@ -21,12 +21,12 @@ _WHOLE = {
 }
 
 
-def load(inserts: list[Insert], session: LinkSession) -> Outcome:
+def load(inserts: list[Insert], session: ServerSession) -> StatementResult:
     return run_loads(inserts, [_Load(session, insert) for insert in inserts])
 
 
 class _Load:
-    def __init__(self, session: LinkSession, insert: Insert) -> None:
+    def __init__(self, session: ServerSession, insert: Insert) -> None:
         self._session = session
         self._insert = insert
         self._table = table_sql(insert.table, session.kind)
@@ -106,8 +106,8 @@ class _Load:
                 f"{self._table} has no transactions, so an overwrite that failed would lose rows; make it InnoDB"
             )
 
-    def _name(self, column: Column) -> str:
+    def _name(self, column: HiveColumn) -> str:
         return column_sql(column.name, self._session.kind)
 
-    def _listed(self, columns: list[Column]) -> str:
+    def _listed(self, columns: list[HiveColumn]) -> str:
         return ", ".join(map(self._name, columns))

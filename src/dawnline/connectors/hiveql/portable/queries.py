@@ -17,7 +17,7 @@ from dawnline.connectors.hiveql.portable.functions import (
     rules_for,
     sqlite_remainder,
 )
-from dawnline.connectors.hiveql.queries import Translator, apply_rule, moves_by_days, parser_that_reads
+from dawnline.connectors.hiveql.queries import HiveTranspiler, apply_rule, moves_by_days, parser_that_reads
 from dawnline.errors import InputError
 from dawnline.model.jobs import DatabaseKind
 from dawnline.sql import translation
@@ -30,7 +30,7 @@ _OWN_DIALECT = "write this task in the database's own dialect"
 _Transforms = dict[type[exp.Expr], Callable[..., str]]
 
 
-class Porter(Translator):
+class PortableTranspiler(HiveTranspiler):
     def __init__(self, dialect: str, kind: DatabaseKind) -> None:
         super().__init__(dialect, Namespace(""))
         self._kind = kind

@@ -2,40 +2,40 @@
 
 from functools import partial
 
-from dawnline.connectors.base.steps import QUERY_WORDS, Routine, Skip, Sql, Step
+from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SkippedStep, SqlStep, Step
 from dawnline.connectors.hiveql.catalog import schema_of
 from dawnline.connectors.hiveql.inserts import parse_inserts
 from dawnline.connectors.hiveql.partitions import read_spec
 from dawnline.connectors.hiveql.portable.inserts import load
 from dawnline.connectors.hiveql.portable.literals import name_sql, table_sql, text_sql
-from dawnline.connectors.hiveql.portable.queries import Porter
+from dawnline.connectors.hiveql.portable.queries import PortableTranspiler
 from dawnline.connectors.hiveql.portable.tables import create_table, empty_partitions
 from dawnline.connectors.hiveql.script import UPKEEP
 from dawnline.connectors.hiveql.tables import STORAGE_CHANGES, read_definition, read_specs
-from dawnline.connectors.hiveql.variables import Variables
+from dawnline.connectors.hiveql.variables import HiveVariables
 from dawnline.errors import InputError
 from dawnline.model.jobs import DatabaseKind
 from dawnline.sql.tokens.quoting import MAIN
-from dawnline.sql.tokens.words import Reader
+from dawnline.sql.tokens.words import WordReader
 
 
-class PortedScript:
+class PortableScript:
     def __init__(self, dialect: str, kind: DatabaseKind) -> None:
         self._dialect = dialect
         self._kind = kind
-        self._porter = Porter(dialect, kind)
+        self._porter = PortableTranspiler(dialect, kind)
         self._names = self._porter.names
-        self._variables = Variables(dialect)
+        self._variables = HiveVariables(dialect)
 
     def step(self, written: str) -> Step:
         """What the script's next statement comes to."""
         text, words = self._variables.fill(written)
-        statement = Reader(text, words)
+        statement = WordReader(text, words)
         if statement.peek() in ("INSERT", "WITH", "FROM") and any(w.key == "INSERT" and not w.depth for w in words):
             inserts = parse_inserts(statement, self._porter)
-            return Routine(partial(load, inserts), tuple(insert.table for insert in inserts))
+            return FunctionStep(partial(load, inserts), tuple(insert.table for insert in inserts))
         if statement.accept(*UPKEEP):
-            return Skip("this database has no need of it")
+            return SkippedStep("this database has no need of it")
         if statement.peek() in {*QUERY_WORDS, "UPDATE", "DELETE", "MERGE"} - {"DESC", "DESCRIBE", "SHOW"}:
             return self._sql(self._porter.generate(self._porter.parse(text)))
         read = {
@@ -53,19 +53,19 @@ class PortedScript:
         statement.finish()
         return step
 
-    def _set(self, statement: Reader) -> Step:
+    def _set(self, statement: WordReader) -> Step:
         zone = self._variables.assign(statement)
         if zone is None:
-            return Skip("it changes no setting of this database")
+            return SkippedStep("it changes no setting of this database")
         if self._kind == "sqlite":
             raise InputError("SQLite has no time zone to set; remove it")
         return self._sql(f"SET {'time_zone' if self._kind == 'mysql' else 'TimeZone'} = {text_sql(zone, self._kind)}")
 
-    def _use(self, statement: Reader) -> Step:
+    def _use(self, statement: WordReader) -> Step:
         self._names.schema = schema_of(statement.identifier())
-        return Skip("the later statements name that database")
+        return SkippedStep("the later statements name that database")
 
-    def _create(self, statement: Reader) -> Step:
+    def _create(self, statement: WordReader) -> Step:
         if statement.accept("DATABASE", "SCHEMA"):
             return self._create_database(statement)
         if (replaces := statement.accept("OR REPLACE VIEW")) or statement.accept("VIEW"):
@@ -80,27 +80,27 @@ class PortedScript:
         if (definition.partitions and not definition.elements) or (definition.like and self._kind == "sqlite"):
             raise InputError("this database cannot make such a table from another; list its columns, and then INSERT")
         table = self._names.create(name, temporary=temporary)
-        return Routine(partial(create_table, table, definition, if_not_exists), (table,))
+        return FunctionStep(partial(create_table, table, definition, if_not_exists), (table,))
 
-    def _create_view(self, statement: Reader, *, replaces: bool) -> Step:
+    def _create_view(self, statement: WordReader, *, replaces: bool) -> Step:
         name = statement.name()
         statement.expect("AS")
         query = self._porter.query(statement.until(()).rest)
         view = table_sql(self._names.create(name, temporary=False), self._kind)
         return self._sql(f"CREATE {'OR REPLACE ' * replaces}VIEW {view} AS {query}")
 
-    def _create_database(self, statement: Reader) -> Step:
+    def _create_database(self, statement: WordReader) -> Step:
         if_not_exists = "IF NOT EXISTS " * statement.accept("IF NOT EXISTS")
         schema = schema_of(statement.identifier())
         while statement.accept("COMMENT", "LOCATION", "MANAGEDLOCATION"):
             statement.string()
         if schema == MAIN and if_not_exists:
-            return Skip("the database exists")
+            return SkippedStep("the database exists")
         if self._kind == "sqlite":
             raise InputError("a SQLite file is one database; name its tables without one")
         return self._sql(f"CREATE SCHEMA {if_not_exists}{name_sql(schema, self._kind)}")
 
-    def _drop(self, statement: Reader) -> Step:
+    def _drop(self, statement: WordReader) -> Step:
         what = statement.peek()
         statement.expect("TABLE", "VIEW")
         # Hive, unlike Spark, does not mind if there is no such table.
@@ -109,25 +109,25 @@ class PortedScript:
         statement.accept("PURGE")
         return self._sql(f"DROP {what} {'IF EXISTS ' * forgiving}{table}")
 
-    def _truncate(self, statement: Reader) -> Step:
+    def _truncate(self, statement: WordReader) -> Step:
         statement.accept("TABLE")
         table = self._names.resolve(statement.name())
         spec = read_spec(statement) if statement.accept("PARTITION") else ()
-        return Routine(partial(empty_partitions, table, [spec]), (table,))
+        return FunctionStep(partial(empty_partitions, table, [spec]), (table,))
 
-    def _alter(self, statement: Reader) -> Step:
+    def _alter(self, statement: WordReader) -> Step:
         statement.expect("TABLE")
         table = self._names.resolve(statement.name())
         if statement.accept("DROP IF EXISTS", "DROP"):
             specs = read_specs(statement, ranges=True)
             statement.accept("PURGE")
-            return Routine(partial(empty_partitions, table, specs), (table,))
+            return FunctionStep(partial(empty_partitions, table, specs), (table,))
         if statement.accept("ADD IF NOT EXISTS", "ADD"):
             read_specs(statement, ranges=False)
-            return Skip("a partition exists as soon as it has rows")
+            return SkippedStep("a partition exists as soon as it has rows")
         statement.expect(*STORAGE_CHANGES)
         statement.until(())
-        return Skip("this database stores tables in its own way")
+        return SkippedStep("this database stores tables in its own way")
 
-    def _sql(self, text: str) -> Sql:
-        return Sql(text, self._kind)
+    def _sql(self, text: str) -> SqlStep:
+        return SqlStep(text, self._kind)

@@ -4,19 +4,19 @@ import hashlib
 from collections.abc import Iterable
 
 from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.base.results import Outcome
-from dawnline.connectors.hiveql.catalog import PARTITION_MARK, Column, Layout
+from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn, TableLayout
 from dawnline.connectors.hiveql.partitions import Spec
 from dawnline.connectors.hiveql.portable.literals import column_sql, constant_sql, name_sql, table_sql, text_sql
-from dawnline.connectors.hiveql.tables import Definition, Element, ordered_elements, typed
-from dawnline.connectors.sessions.session import LinkSession
+from dawnline.connectors.hiveql.tables import TableDefinition, TableElement, ordered_elements, typed
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
 
 _A_YEAR = 365 * 86400
 
 
-def take_turns(session: LinkSession, tables: Iterable[TableName]) -> None:
+def take_turns(session: ServerSession, tables: Iterable[TableName]) -> None:
     """Wait for the other scripts that write these tables, in whichever process, and keep them out until the end.
 
     A DELETE does not see the rows that another transaction has yet to commit, so two overwrites would both stay.
@@ -41,7 +41,7 @@ def take_turns(session: LinkSession, tables: Iterable[TableName]) -> None:
                         raise InputError(f"the server ended the wait for a turn to write {name}")
 
 
-def read_layout(session: LinkSession, table: TableName) -> Layout:
+def read_layout(session: ServerSession, table: TableName) -> TableLayout:
     """The mark of a partition column is its comment or, on SQLite, a part of its default."""
     kind, name = session.kind, table_sql(table, session.kind)
     session.rows(f"SELECT 1 FROM {name} WHERE 1 = 0")
@@ -55,10 +55,10 @@ def read_layout(session: LinkSession, table: TableName) -> Layout:
         rows = [(row[0], row[1], f"'{row[8]}'") for row in session.rows(f"SHOW FULL COLUMNS FROM {name}")]
     else:
         rows = session.rows(f"SELECT name, type, dflt_value FROM pragma_table_info({text_sql(table.name, kind)})")
-    return Layout(table, [Column(*row) for row in rows])
+    return TableLayout(table, [HiveColumn(*row) for row in rows])
 
 
-def condition(session: LinkSession, layout: Layout, spec: Spec) -> str:
+def condition(session: ServerSession, layout: TableLayout, spec: Spec) -> str:
     """True of the rows in the partitions that the terms with a value select."""
     tests = []
     for term in spec:
@@ -71,21 +71,23 @@ def condition(session: LinkSession, layout: Layout, spec: Spec) -> str:
     return " AND ".join(tests) or "1 = 1"
 
 
-def empty_partitions(table: TableName, specs: list[Spec], session: LinkSession) -> Outcome:
+def empty_partitions(table: TableName, specs: list[Spec], session: ServerSession) -> StatementResult:
     layout = read_layout(session, table)
     selected = " OR ".join(f"({condition(session, layout, spec)})" for spec in specs)
-    return Outcome(session.execute(f"DELETE FROM {table_sql(table, session.kind)} WHERE {selected}"))
+    return StatementResult(session.execute(f"DELETE FROM {table_sql(table, session.kind)} WHERE {selected}"))
 
 
-def create_table(table: TableName, definition: Definition, if_not_exists: bool, session: LinkSession) -> Outcome:
+def create_table(
+    table: TableName, definition: TableDefinition, if_not_exists: bool, session: ServerSession
+) -> StatementResult:
     kind, name = session.kind, table_sql(table, session.kind)
     head = f"CREATE {'TEMPORARY ' * (table.catalog == TEMPORARY)}TABLE {'IF NOT EXISTS ' * if_not_exists}{name}"
     if definition.query:
-        return Outcome(session.execute(f"{head} AS {definition.query}"))
+        return StatementResult(session.execute(f"{head} AS {definition.query}"))
     if definition.like:
         source = table_sql(definition.like, kind)
         session.execute(f"{head} (LIKE {source} INCLUDING ALL)" if kind == "postgres" else f"{head} LIKE {source}")
-        return Outcome()
+        return StatementResult()
     partitions = {each.name.lower() for each in definition.partitions}
     elements = ordered_elements(definition)
     columns = [_column(each, each.name.lower() in partitions, session) for each in elements]
@@ -94,16 +96,16 @@ def create_table(table: TableName, definition: Definition, if_not_exists: bool, 
     for each in elements if is_new else ():
         if comment := _comment(each, each.name.lower() in partitions, session):
             session.execute(f"COMMENT ON COLUMN {name}.{name_sql(each.name, kind)} IS {comment}")
-    return Outcome()
+    return StatementResult()
 
 
-def _exact_collation(session: LinkSession) -> str:
+def _exact_collation(session: ServerSession) -> str:
     """Hive tells "a" from "A" and from "a ", also as partitions. MySQL and MariaDB name that differently."""
     found = session.rows("SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')")
     return f" CHARSET utf8mb4 COLLATE {found[0][0] if found else 'utf8mb4_bin'}"
 
 
-def _exists(session: LinkSession, table: TableName) -> bool:
+def _exists(session: ServerSession, table: TableName) -> bool:
     """In the schema where PostgreSQL would create it."""
     schema = "current_schema()" if table.schema == MAIN else text_sql(table.schema.lower(), "postgres")
     return table.catalog != TEMPORARY and bool(
@@ -114,7 +116,7 @@ def _exists(session: LinkSession, table: TableName) -> bool:
     )
 
 
-def _column(element: Element, is_partition: bool, session: LinkSession) -> str:
+def _column(element: TableElement, is_partition: bool, session: ServerSession) -> str:
     if session.kind == "mysql" and (comment := _comment(element, is_partition, session)):
         return f"{typed(element)} COMMENT {comment}"
     if session.kind == "sqlite" and is_partition:
@@ -122,7 +124,7 @@ def _column(element: Element, is_partition: bool, session: LinkSession) -> str:
     return typed(element)
 
 
-def _comment(element: Element, is_partition: bool, session: LinkSession) -> str | None:
+def _comment(element: TableElement, is_partition: bool, session: ServerSession) -> str | None:
     if is_partition:
         return PARTITION_MARK
     return None if element.comment is None else text_sql(element.comment, session.kind)

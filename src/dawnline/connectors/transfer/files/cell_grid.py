@@ -9,10 +9,10 @@ from itertools import chain
 
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import ANY_KIND, Array, Batch, Field, Reject, mask_without
+from dawnline.connectors.transfer.batches import ANY_KIND, Array, DirtyRow, RowBatch, SourceColumn, mask_without
 from dawnline.connectors.transfer.files.header_scoring import VALUE
-from dawnline.connectors.transfer.files.headers import Cells, Row, find_header, usual_width
-from dawnline.connectors.transfer.plan import Reading
+from dawnline.connectors.transfer.files.headers import Cells, FileRow, find_header, usual_width
+from dawnline.connectors.transfer.plan import ReadOptions
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
@@ -24,9 +24,14 @@ _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合 *计|总 *计|汇总)[:：]?
 _UNIT = re.compile(r"\D{1,12}")
 
 
-class Grid:
+class CellGrid:
     def __init__(
-        self, sample: Sequence[Row], reading: Reading, unit: str, log: Callable[[str], None], expected: Collection[str]
+        self,
+        sample: Sequence[FileRow],
+        reading: ReadOptions,
+        unit: str,
+        log: Callable[[str], None],
+        expected: Collection[str],
     ) -> None:
         rows = [row for row in sample if row.filled]
         header = find_header(rows, reading, unit, expected)
@@ -49,12 +54,12 @@ class Grid:
         self.least_width = max((place for place, name in enumerate(self._names, 1) if name), default=0)
 
     @property
-    def fields(self) -> list[Field]:
-        return [Field(name, guesses=ANY_KIND, line=self.header_line) for name in self._names if name]
+    def fields(self) -> list[SourceColumn]:
+        return [SourceColumn(name, guesses=ANY_KIND, line=self.header_line) for name in self._names if name]
 
-    def rows(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def rows(self, batches: Iterable[RowBatch]) -> Iterator[RowBatch]:
         """Without repeated headers, the footer, and the columns that have no name."""
-        held: deque[Batch] = deque()
+        held: deque[RowBatch] = deque()
         for batch in map(self._tidy, batches):
             held.append(batch)
             # Which rows are the last is known only at the end.
@@ -72,12 +77,12 @@ class Grid:
                 batch = batch._replace(rejects=[each for each in batch.rejects if each.line < footer[-1]])
             yield batch
 
-    def _refuse_total(self, batches: Iterable[Batch]) -> None:
-        last: list[Row] = []
+    def _refuse_total(self, batches: Iterable[RowBatch]) -> None:
+        last: list[FileRow] = []
         for batch in batches:
             lines, *columns = (each[-_LAST_ROWS:].to_pylist() for each in (batch.lines, *batch.columns))
-            last += [Row(line, cells) for line, *cells in zip(lines, *columns, strict=True)]
-            last += [Row(each.line, ()) for each in batch.rejects]
+            last += [FileRow(line, cells) for line, *cells in zip(lines, *columns, strict=True)]
+            last += [FileRow(each.line, ()) for each in batch.rejects]
         for count, row in enumerate(heapq.nlargest(_LAST_ROWS, last, key=lambda row: row.line), 1):
             label, *sums = row.filled or [""]
             if _TOTAL.fullmatch(label) and all(any(map(str.isdigit, cell)) for cell in sums):
@@ -86,7 +91,7 @@ class Grid:
                     f'{"it and all below it" if count > 1 else "that row"}, or "footer: 0" to load it'
                 )
 
-    def _tidy(self, batch: Batch) -> Batch:
+    def _tidy(self, batch: RowBatch) -> RowBatch:
         count = len(batch.lines)
         if self.width > 1:
             batch = self._without_rows_of(batch, self._header)
@@ -94,20 +99,20 @@ class Grid:
         rejects = list(batch.rejects)
         if self._units and (is_units := pc.equal(batch.lines, self._units.line)).true_count:
             rejects.append(
-                Reject(self._units.line, "it looks like the units of the columns", " ".join(self._units.filled))
+                DirtyRow(self._units.line, "it looks like the units of the columns", " ".join(self._units.filled))
             )
             batch = batch.keeping(pc.invert(is_units))
         for place in (place for place, name in enumerate(self._names) if not name):
             strays = pc.indices_nonzero(pc.utf8_length(pc.utf8_trim_whitespace(batch.columns[place]))).to_pylist()
             for at in strays:
                 row = ", ".join(column[at].as_py() or "" for column in batch.columns)
-                rejects.append(Reject(batch.lines[at].as_py(), f"column {place + 1} has a value but no name", row))
+                rejects.append(DirtyRow(batch.lines[at].as_py(), f"column {place + 1} has a value but no name", row))
             if strays:
                 batch = batch.keeping(mask_without(strays, len(batch.lines)))
         named = [column for column, name in zip(batch.columns, self._names, strict=True) if name]
-        return Batch(named, batch.lines, rejects, passed_over)
+        return RowBatch(named, batch.lines, rejects, passed_over)
 
-    def _without_rows_of(self, batch: Batch, cells: Cells) -> Batch:
+    def _without_rows_of(self, batch: RowBatch, cells: Cells) -> RowBatch:
         tests: list[Array] = []
         for column, cell in zip(batch.columns, cells, strict=False):
             test = pc.is_null(column) if cell is None else pc.equal(column, cell).fill_null(False)
@@ -120,7 +125,7 @@ class Grid:
         return batch.keeping(pc.invert(reduce(pc.and_, tests))) if tests else batch
 
 
-def blank_rows(batch: Batch) -> list[int]:
+def blank_rows(batch: RowBatch) -> list[int]:
     """The positions of those that hold only spaces, or nothing."""
     blank: Array = True
     for column in batch.columns:
@@ -130,11 +135,11 @@ def blank_rows(batch: Batch) -> list[int]:
     return list(pc.indices_nonzero(blank).to_pylist())
 
 
-def _count(batch: Batch) -> int:
+def _count(batch: RowBatch) -> int:
     return len(batch.lines) + len(batch.rejects)
 
 
-def _is_units(rows: Sequence[Row]) -> bool:
+def _is_units(rows: Sequence[FileRow]) -> bool:
     """Whether the first has a word above some columns of numbers, and nothing else."""
     if len(rows) < 3:
         return False
@@ -149,7 +154,7 @@ def _is_units(rows: Sequence[Row]) -> bool:
     )
 
 
-def _names(written: Cells, rows: Sequence[Row]) -> list[str | None]:
+def _names(written: Cells, rows: Sequence[FileRow]) -> list[str | None]:
     """None for a column without a name or values."""
     names = [" ".join((cell or "").lstrip("\ufeff").split()) or None for cell in written]
     if rows and all(len(row.cells) > len(names) and not any(row.cells[len(names) :]) for row in rows):

@@ -15,14 +15,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dawnline.connectors.transfer.batches import BATCH_BYTES, Batch, Reject, Source, from_rows, mask_without, numbered
-from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, Grid, blank_rows
+from dawnline.connectors.transfer.batches import (
+    BATCH_BYTES,
+    DirtyRow,
+    RowBatch,
+    RowSource,
+    from_rows,
+    mask_without,
+    numbered,
+)
+from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, CellGrid, blank_rows
 from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
-from dawnline.connectors.transfer.files.headers import Cells, Row, usual_width
+from dawnline.connectors.transfer.files.headers import Cells, FileRow, usual_width
 from dawnline.connectors.transfer.files.separators import refuse_other_separator
 from dawnline.connectors.transfer.files.text_file import TextFile, open_text
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.plan import Origin, Reading
+from dawnline.connectors.transfer.plan import ReadOptions, TransferSource
 from dawnline.errors import InputError
 
 HIVE_SEPARATOR = "\x01"
@@ -97,8 +105,8 @@ class _Syntax(NamedTuple):
             first += len(taken)
             taken.clear()
 
-    def sample(self, lines: list[str]) -> list[Row]:
-        return [Row(record.line, record.cells) for record in self.records(lines, 1) if record.cells]
+    def sample(self, lines: list[str]) -> list[FileRow]:
+        return [FileRow(record.line, record.cells) for record in self.records(lines, 1) if record.cells]
 
     @property
     def regular_block(self) -> str:
@@ -109,7 +117,7 @@ class _Syntax(NamedTuple):
         return rf"^(?:{field}(?:{between}{field})*\r?\n)*$"
 
 
-def read_csv(path: Path, reading: Reading, log: Callable[[str], None], expected: Collection[str] = ()) -> Source:
+def read_csv(path: Path, reading: ReadOptions, log: Callable[[str], None], expected: Collection[str] = ()) -> RowSource:
     with open_text(path, reading.encoding) as file:
         lines = list(islice(file, SAMPLE_ROWS + (reading.header or 0)))
     separator = reading.separator
@@ -121,21 +129,21 @@ def read_csv(path: Path, reading: Reading, log: Callable[[str], None], expected:
         separator or _likeliest_separator(lines[max((reading.header or 1) - 1, 0) :], reading), quotes=reading.quotes
     )
     sample = syntax.sample(lines)
-    if separator is None and isinstance(reading, Origin) and len(reading.columns) != 1:
+    if separator is None and isinstance(reading, TransferSource) and len(reading.columns) != 1:
         _check_one_column(sample, reading, expected)
-    grid = Grid(sample, reading, "line", log, expected)
+    grid = CellGrid(sample, reading, "line", log, expected)
     header = lines[grid.header_line - 1] if grid.header_line else ""
     if 0 < header.count(syntax.separator) == header.count(f"{syntax.separator} ") and '"' not in header[:1]:
         syntax = syntax._replace(is_spaced=syntax.separator != " ")
-        grid = Grid(syntax.sample(lines), reading, "line", lambda line: None, expected)
+        grid = CellGrid(syntax.sample(lines), reading, "line", lambda line: None, expected)
     if not grid.fields and any(line.strip(f'{syntax.separator}" \r\n') for line in lines):
         raise InputError("its first lines have no header that can be read; close the quote that is open there")
     reader = _Reader(path, reading, syntax, grid, grid.header_line or int(bool(declared)))
-    source = Source(grid.fields, lambda: grid.rows(reader.batches()), "line", True, syntax.separator)
+    source = RowSource(grid.fields, lambda: grid.rows(reader.batches()), "line", True, syntax.separator)
     return with_marks_checked(source, reading)
 
 
-def _likeliest_separator(lines: list[str], reading: Reading) -> str:
+def _likeliest_separator(lines: list[str], reading: ReadOptions) -> str:
     """The one that makes rows of one width out of the most lines, of which a quoted value may span several."""
 
     def merit(separator: str) -> tuple[int, int]:
@@ -152,21 +160,21 @@ def _likeliest_separator(lines: list[str], reading: Reading) -> str:
     return HIVE_SEPARATOR if any(merit(HIVE_SEPARATOR)) else max(_SEPARATORS, key=merit)
 
 
-def _check_one_column(sample: list[Row], reading: Reading, expected: Collection[str]) -> None:
+def _check_one_column(sample: list[FileRow], reading: ReadOptions, expected: Collection[str]) -> None:
     rows = [row for row in sample if row.filled and row.line >= (reading.header or 0)]
     if rows and usual_width(rows) == 1 and not find_name(rows[0].at(0), expected):
         refuse_other_separator([row.at(0) for row in rows if len(row.cells) == 1], rows[0].line)
 
 
 class _Reader:
-    def __init__(self, path: Path, reading: Reading, syntax: _Syntax, grid: Grid, header_line: int) -> None:
+    def __init__(self, path: Path, reading: ReadOptions, syntax: _Syntax, grid: CellGrid, header_line: int) -> None:
         self._path = path
         self._encoding = reading.encoding
         self._syntax = syntax
         self._grid = grid
         self._header_line = header_line
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         with open_text(self._path, self._encoding) as file:
             line = self._pass_header(file)
             while block := file.block(BATCH_BYTES):
@@ -184,7 +192,7 @@ class _Reader:
         self._syntax.check_quotes(header := next(self._syntax.records(from_header, self._header_line)))
         return header.last_line + 1
 
-    def _regular(self, block: bytes, first: int) -> Batch | None:
+    def _regular(self, block: bytes, first: int) -> RowBatch | None:
         data = block if block.endswith(b"\n") else block + b"\n"
         if self._syntax.is_spaced or not self._grid.width:
             return None
@@ -201,20 +209,20 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         (parsed,) = table.to_batches()
-        batch = Batch(parsed.columns, numbered(first, table.num_rows))
+        batch = RowBatch(parsed.columns, numbered(first, table.num_rows))
         if blank := blank_rows(batch):
             lines = data.splitlines()
             if unquoted := [at for at in blank if b'"' not in lines[at]]:
                 return batch.keeping(mask_without(unquoted, table.num_rows))._replace(passed_over=len(unquoted))
         return batch
 
-    def _irregular(self, block: bytes, file: TextFile, first: int) -> tuple[Batch, int]:
+    def _irregular(self, block: bytes, file: TextFile, first: int) -> tuple[RowBatch, int]:
         """The last row may go on past the block. Also returns the number of the line after it."""
         own_lines = [line.decode() for line in block.splitlines(keepends=True)]
         grid, end = self._grid, first + len(own_lines)
         rows: list[Cells] = []
         lines: list[int] = []
-        rejects: list[Reject] = []
+        rejects: list[DirtyRow] = []
         passed_over = 0
         for record in self._syntax.records(chain(own_lines, file), first):
             self._syntax.check_quotes(record)
@@ -225,17 +233,17 @@ class _Reader:
                     f'the quote that opens on its line {line} is not closed; close it, or write "" for one'
                 )
             if cells is None:
-                rejects.append(Reject(line, 'its quotes do not pair up; write "" for one within a value', text))
-            elif grid.least_width <= len(cells) <= grid.width and ('"' in text or Row(line, cells).filled):
+                rejects.append(DirtyRow(line, 'its quotes do not pair up; write "" for one within a value', text))
+            elif grid.least_width <= len(cells) <= grid.width and ('"' in text or FileRow(line, cells).filled):
                 rows.append([*cells, *[None] * (grid.width - len(cells))])
                 lines.append(line)
-            elif not Row(line, cells).filled or text == "\x1a":
+            elif not FileRow(line, cells).filled or text == "\x1a":
                 passed_over += 1
             elif not grid.width:
                 raise InputError(f'it is empty down to its line {line}; add "header: {line}" to "from"')
             else:
                 remedy = '; if it is one value, add a "separator" that no line has' if grid.width == 1 else ""
-                rejects.append(Reject(line, f"it has {len(cells)} fields, not {grid.width}{remedy}", text))
+                rejects.append(DirtyRow(line, f"it has {len(cells)} fields, not {grid.width}{remedy}", text))
             if last_line + 1 >= end:
                 end = last_line + 1
                 break

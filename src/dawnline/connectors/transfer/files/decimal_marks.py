@@ -9,14 +9,16 @@ from dataclasses import replace
 
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import Array, Batch, Source, as_bytes
-from dawnline.connectors.transfer.plan import Reading
+from dawnline.connectors.transfer.batches import Array, RowBatch, RowSource, as_bytes
+from dawnline.connectors.transfer.plan import ReadOptions
 from dawnline.connectors.transfer.values.numbers import BOTH_MARKS, COMMA_FRACTION, POINT_OR_THOUSAND
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
 
-def with_marks_checked(source: Source, reading: Reading, texts: Callable[[], Iterator[Batch]] | None = None) -> Source:
+def with_marks_checked(
+    source: RowSource, reading: ReadOptions, texts: Callable[[], Iterator[RowBatch]] | None = None
+) -> RowSource:
     """`texts` gives the source's batches without the values that are stored as numbers."""
     if reading.decimal or source.separator == ";":
         return source
@@ -33,7 +35,7 @@ def with_marks_checked(source: Source, reading: Reading, texts: Callable[[], Ite
                         "fraction"
                     )
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         checked: set[int] = set()
         for batch in source.batches():
             for place in places:

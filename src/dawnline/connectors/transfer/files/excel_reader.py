@@ -8,20 +8,22 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError
 
-from dawnline.connectors.transfer.batches import BATCH_ROWS, Batch, Source, from_rows
-from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, Grid
+from dawnline.connectors.transfer.batches import BATCH_ROWS, RowBatch, RowSource, from_rows
+from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, CellGrid
 from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
 from dawnline.connectors.transfer.files.excel_size_limit import check_size, sheets_to_load
-from dawnline.connectors.transfer.files.headers import Row
-from dawnline.connectors.transfer.plan import Reading
-from dawnline.connectors.transfer.types import Type
+from dawnline.connectors.transfer.files.headers import FileRow
+from dawnline.connectors.transfer.plan import ReadOptions
+from dawnline.connectors.transfer.types import ColumnType
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.fields import quote
 
 _EXACT_INTEGERS = 2**53
 
 
-def open_workbook(path: Path, reading: Reading, log: Callable[[str], None]) -> Callable[[Collection[str]], Source]:
+def open_workbook(
+    path: Path, reading: ReadOptions, log: Callable[[str], None]
+) -> Callable[[Collection[str]], RowSource]:
     check_size(path, reading.sheet)
     try:
         with CalamineWorkbook.from_path(path) as workbook:
@@ -33,10 +35,12 @@ def open_workbook(path: Path, reading: Reading, log: Callable[[str], None]) -> C
     return partial(_source, sheet, reading, log)
 
 
-def _source(sheet: CalamineSheet, reading: Reading, log: Callable[[str], None], expected: Collection[str]) -> Source:
+def _source(
+    sheet: CalamineSheet, reading: ReadOptions, log: Callable[[str], None], expected: Collection[str]
+) -> RowSource:
     with_commas: set[int] = set()
 
-    def rows(*, has_numbers: bool = True) -> Iterator[Row]:
+    def rows(*, has_numbers: bool = True) -> Iterator[FileRow]:
         if sheet.start is None:
             return
         empty = [""] * sheet.width
@@ -48,10 +52,10 @@ def _source(sheet: CalamineSheet, reading: Reading, log: Callable[[str], None], 
                 _text(value if has_numbers or not isinstance(value, float) else 0, "," if place in with_commas else ".")
                 for place, value in enumerate(values)
             ]
-            yield Row(line, cells)
+            yield FileRow(line, cells)
 
     filled = (row for row in rows() if row.filled)
-    grid = Grid(list(islice(filled, SAMPLE_ROWS + (reading.header or 0))), reading, "row", log, expected)
+    grid = CellGrid(list(islice(filled, SAMPLE_ROWS + (reading.header or 0))), reading, "row", log, expected)
     if grid.fields and grid.width != sheet.width:
         raise InputError(f'"columns" has {grid.width} names, but the sheet has {sheet.width} columns; mend it')
 
@@ -63,11 +67,11 @@ def _source(sheet: CalamineSheet, reading: Reading, log: Callable[[str], None], 
             with_commas.update(place for place, value in enumerate(values) if value and not isinstance(value, float))
             fractions.update(place for place, value in enumerate(values) if "." in (_text(value, ".") or ""))
         fields = [
-            field._replace(type=Type("decimal")) if place in fractions - with_commas else field
+            field._replace(type=ColumnType("decimal")) if place in fractions - with_commas else field
             for place, field in zip(grid.places, fields, strict=True)
         ]
 
-    def batches(has_numbers: bool) -> Iterator[Batch]:
+    def batches(has_numbers: bool) -> Iterator[RowBatch]:
         last = grid.header_line
         below = (row for row in rows(has_numbers=has_numbers) if row.line > grid.header_line)
         while fields and (some := list(islice(below, BATCH_ROWS))):
@@ -76,7 +80,7 @@ def _source(sheet: CalamineSheet, reading: Reading, log: Callable[[str], None], 
             yield batch._replace(passed_over=some[-1].line - last - len(kept))
             last = some[-1].line
 
-    source = Source(fields, lambda: grid.rows(batches(True)), is_typed_by_hand=True)
+    source = RowSource(fields, lambda: grid.rows(batches(True)), is_typed_by_hand=True)
     return with_marks_checked(source, reading, lambda: grid.rows(batches(False)))
 
 

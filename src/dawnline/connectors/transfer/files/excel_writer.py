@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import XlsxWriterException
 
-from dawnline.connectors.transfer.batches import Batch
-from dawnline.connectors.transfer.files.output import Output
-from dawnline.connectors.transfer.plan import End
-from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.batches import RowBatch
+from dawnline.connectors.transfer.files.output import FileOutput
+from dawnline.connectors.transfer.plan import TransferEnd
+from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import with_full_offsets
 from dawnline.errors import InputError
 
@@ -25,8 +25,8 @@ _DAYS = ("1900-03-01", "9999-12-31")
 """Spreadsheets have no dates before 1900, and disagree on its first two months."""
 
 
-class WorkbookOutput(Output):
-    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+class WorkbookOutput(FileOutput):
+    def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         if len(columns) > _MOST_COLUMNS:
             raise InputError(f"a sheet has at most {_MOST_COLUMNS:,} columns; write a CSV or Parquet file instead")
         self._columns = columns
@@ -44,7 +44,7 @@ class WorkbookOutput(Output):
             self._write_text(place, column.name)
         self._sheet.freeze_panes(1, 0)
 
-    def vet(self, batch: Batch) -> dict[int, str]:
+    def vet(self, batch: RowBatch) -> dict[int, str]:
         faults = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             for position in pc.indices_nonzero(pc.greater(pc.binary_length(texts), _MOST_CHARACTERS)).to_pylist():
@@ -52,7 +52,7 @@ class WorkbookOutput(Output):
                     faults[position] = f'"{column.name}" is longer than the {_MOST_CHARACTERS:,} characters of a cell'
         return faults
 
-    def write(self, batch: Batch) -> None:
+    def write(self, batch: RowBatch) -> None:
         if self._row + len(batch.lines) >= MOST_ROWS:
             raise InputError(f"a sheet has at most {MOST_ROWS:,} rows; write a CSV or Parquet file instead")
         pairs = zip(batch.columns, self._columns, strict=True)
@@ -99,7 +99,7 @@ def _fits_a_cell(number: Decimal) -> bool:
     return digits <= _MOST_DIGITS and -300 < number.adjusted() < _MOST_DIGITS
 
 
-def _number_format(kind: Type) -> str:
+def _number_format(kind: ColumnType) -> str:
     if kind.kind == "decimal" and 0 < (kind.scale or 0) <= _MOST_DIGITS:
         return f"0.{'0' * (kind.scale or 0)}"
     return {"integer": "0", "date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss"}.get(kind.kind, "General")

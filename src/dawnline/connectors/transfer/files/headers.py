@@ -15,7 +15,7 @@ from dawnline.connectors.transfer.files.header_scoring import (
     words_above_values,
 )
 from dawnline.connectors.transfer.names import folded
-from dawnline.connectors.transfer.plan import Origin, Reading
+from dawnline.connectors.transfer.plan import ReadOptions, TransferSource
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
@@ -25,7 +25,7 @@ _MOST_TITLES = 5
 _LABEL = re.compile(r"：|:( |$)")
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     line: int
     cells: Cells
 
@@ -45,19 +45,19 @@ class Row(NamedTuple):
     def at(self, place: int) -> str:
         return (self.cells[place] or "").strip() if place < len(self.cells) else ""
 
-    def compared_with(self, below: Sequence["Row"]) -> tuple[list[str], Columns]:
+    def compared_with(self, below: Sequence["FileRow"]) -> tuple[list[str], Columns]:
         """Its cells, and the values below each. A repeat of this row is left out."""
         places = range(len(self.cells))
         others = [row for row in below if row.filled != self.filled]
         return [self.at(place) for place in places], [_column(others, place) for place in places]
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[FileRow]) -> int:
     widths = Counter(len(row.cells) for row in rows)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_header(rows: Sequence[Row], reading: Reading, unit: str, expected: Collection[str]) -> Row | None:
+def find_header(rows: Sequence[FileRow], reading: ReadOptions, unit: str, expected: Collection[str]) -> FileRow | None:
     """Among the first rows that hold anything. `expected` has the names that the target and the task know."""
     if reading.header == 0 or not rows:
         return None
@@ -73,7 +73,7 @@ def find_header(rows: Sequence[Row], reading: Reading, unit: str, expected: Coll
     if VALUE.fullmatch(header.filled[0]) and header.cells[0]:
         raise _no_header(header, reading, unit)
     # A file that is appended to takes no "header". Its names are checked against the source's instead.
-    if isinstance(reading, Origin):
+    if isinstance(reading, TransferSource):
         rival = _rival_below(header, below, reading.nulls)
         if not rival and index and _may_be_header(rows[index - 1], header, below):
             rival = rows[index - 1]
@@ -89,7 +89,7 @@ def find_header(rows: Sequence[Row], reading: Reading, unit: str, expected: Coll
     return header
 
 
-def _no_header(row: Row, reading: Reading, unit: str) -> InputError:
+def _no_header(row: FileRow, reading: ReadOptions, unit: str) -> InputError:
     columns = "" if reading.columns else ' and "columns: [a, b]"'
     return InputError(
         f"its {unit} {row.line}, which begins with {quote(row.filled[0])}, looks like data and not like a header; "
@@ -98,11 +98,11 @@ def _no_header(row: Row, reading: Reading, unit: str) -> InputError:
     )
 
 
-def _count_known(row: Row, known: Collection[str]) -> int:
+def _count_known(row: FileRow, known: Collection[str]) -> int:
     return len({folded(cell.lstrip("\ufeff")) for cell in row.filled}.intersection(known))
 
 
-def _with_known_names(rows: Sequence[Row], known: Collection[str], unit: str) -> Row | None:
+def _with_known_names(rows: Sequence[FileRow], known: Collection[str], unit: str) -> FileRow | None:
     """The first row with the most known names, if most of its cells are such and only titles are above it."""
     index = max(range(len(rows)), key=lambda index: _count_known(rows[index], known))
     best, below = rows[index], rows[index + 1 :]
@@ -122,14 +122,14 @@ def _with_known_names(rows: Sequence[Row], known: Collection[str], unit: str) ->
     return best
 
 
-def _is_row_of(row: Row, table: Sequence[Row]) -> bool:
+def _is_row_of(row: FileRow, table: Sequence[FileRow]) -> bool:
     """Whether it has numbers or dates in just the columns in which the table has."""
     cells, columns = row.compared_with(table)
     pairs = [(bool(VALUE.fullmatch(cell)), mostly_values(column)) for cell, column in zip(cells, columns, strict=True)]
     return (True, True) in pairs and all(own == theirs for own, theirs in pairs)
 
 
-def _looks_like_names(header: Row, below: Sequence[Row]) -> bool:
+def _looks_like_names(header: FileRow, below: Sequence[FileRow]) -> bool:
     compared = header.compared_with(below)
     if looks_like_data(*compared):
         return False
@@ -138,7 +138,7 @@ def _looks_like_names(header: Row, below: Sequence[Row]) -> bool:
     return bool(are_letters or is_alone or words_above_values(*compared) or likely_names(*compared))
 
 
-def _rival_among_text(header: Row, below: Sequence[Row]) -> Row | None:
+def _rival_among_text(header: FileRow, below: Sequence[FileRow]) -> FileRow | None:
     """In a table of only text, a row near the top that is at least as much like names as the header is."""
     if words_above_values(*header.compared_with(below)):
         return None
@@ -151,12 +151,12 @@ def _rival_among_text(header: Row, below: Sequence[Row]) -> Row | None:
     return None
 
 
-def _fullness(rows: Sequence[Row]) -> int:
+def _fullness(rows: Sequence[FileRow]) -> int:
     width = usual_width(rows)
     return max((len(row.filled) for row in rows if len(row.cells) == width), default=0)
 
 
-def _is_title(row: Row, below: Sequence[Row]) -> bool:
+def _is_title(row: FileRow, below: Sequence[FileRow]) -> bool:
     width, usual, filled = usual_width(below), _fullness(below), len(row.filled)
     if not below or (filled >= usual and not (row.filled[0].startswith("#") and len(row.cells) != width)):
         return False
@@ -174,7 +174,7 @@ def _is_title(row: Row, below: Sequence[Row]) -> bool:
     )
 
 
-def _names_over_values(rows: Sequence[Row], nulls: Collection[str]) -> Row | None:
+def _names_over_values(rows: Sequence[FileRow], nulls: Collection[str]) -> FileRow | None:
     """A full row of words near the top, below which a column turns to numbers or dates for good."""
     usual = _fullness(rows)
     for index, row in enumerate(rows[:_MOST_TITLES]):
@@ -190,15 +190,15 @@ def _names_over_values(rows: Sequence[Row], nulls: Collection[str]) -> Row | Non
     return None
 
 
-def _has_values(rows: Sequence[Row], place: int) -> bool:
+def _has_values(rows: Sequence[FileRow], place: int) -> bool:
     return mostly_values(_column(rows, place))
 
 
-def _column(rows: Sequence[Row], place: int) -> list[str]:
+def _column(rows: Sequence[FileRow], place: int) -> list[str]:
     return [cell for row in rows if (cell := row.at(place))]
 
 
-def _rival_below(header: Row, below: Sequence[Row], nulls: Collection[str]) -> Row | None:
+def _rival_below(header: FileRow, below: Sequence[FileRow], nulls: Collection[str]) -> FileRow | None:
     """The row that has the names, if what was taken for the header is a title as wide as the table."""
     others = [row for row in below if row.filled != header.filled]
     if rival := _names_over_values(others, nulls):
@@ -211,7 +211,7 @@ def _rival_below(header: Row, below: Sequence[Row], nulls: Collection[str]) -> R
     return first if stands_apart or is_short_caption or not header.is_words else None
 
 
-def _may_be_header(title: Row, header: Row, below: Sequence[Row]) -> bool:
+def _may_be_header(title: FileRow, header: FileRow, below: Sequence[FileRow]) -> bool:
     """Whether the title may as well be a header, over values that have the separator in them."""
     if title.filled[0].startswith("#") or title.is_caption or header.line > title.line + 1:
         return False

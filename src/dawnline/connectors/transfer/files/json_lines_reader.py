@@ -9,12 +9,20 @@ from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import BATCH_BYTES, Batch, Field, Reject, Source, Spool, from_rows
+from dawnline.connectors.transfer.batches import (
+    BATCH_BYTES,
+    DirtyRow,
+    RowBatch,
+    RowSource,
+    SourceColumn,
+    Spool,
+    from_rows,
+)
 from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
 from dawnline.connectors.transfer.files.text_file import TextFile, open_text
 from dawnline.connectors.transfer.names import folded
-from dawnline.connectors.transfer.plan import Reading
-from dawnline.connectors.transfer.types import MOMENTS, Type
+from dawnline.connectors.transfer.plan import ReadOptions
+from dawnline.connectors.transfer.types import MOMENTS, ColumnType
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
 
@@ -46,8 +54,8 @@ _DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_consta
 
 
 def open_json_lines(
-    path: Path, reading: Reading, spool: Spool, log: Callable[[str], None]
-) -> Callable[[Collection[str]], Source]:
+    path: Path, reading: ReadOptions, spool: Spool, log: Callable[[str], None]
+) -> Callable[[Collection[str]], RowSource]:
     """Any line may have a new key, so all are read before the first is loaded."""
     keys: dict[str, _Key] = {}
     with open_text(path, reading.encoding) as file:
@@ -57,12 +65,12 @@ def open_json_lines(
 
 def _source(
     path: Path,
-    reading: Reading,
+    reading: ReadOptions,
     spool: Spool,
     log: Callable[[str], None],
     keys: dict[str, _Key],
     expected: Collection[str],
-) -> Source:
+) -> RowSource:
     spellings = _spellings(list(keys), spool, expected)
     for first, *others in filter(lambda names: len(names) > 1, spellings.values()):
         log(f"The keys {', '.join(map(quote, (first, *others)))} are read as one column.")
@@ -72,24 +80,24 @@ def _source(
     if reading.decimal == "comma" and (mixed := [name for name, seen in kinds.items() if {str, _Number} <= seen]):
         raise InputError(f"{quote(mixed[0])} has both numbers and strings, so a decimal comma cannot be told apart")
 
-    def by_key() -> Iterator[Batch]:
+    def by_key() -> Iterator[RowBatch]:
         if not any(str in kinds[name] for name in as_json):
             yield from spool.batches(len(keys))
             return
         with open_text(path, reading.encoding) as file:  # Strings were spooled without their quotes.
             yield from _batches(file, keys, {each for name in as_json for each in spellings[name]})
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         for batch in by_key():
             columns = dict(zip(keys, batch.columns, strict=True))
             yield batch._replace(columns=[reduce(pc.coalesce, map(columns.get, names)) for names in spellings.values()])
 
-    def strings() -> Iterator[Batch]:
+    def strings() -> Iterator[RowBatch]:
         for batch in batches():
             columns = zip(fields, batch.columns, strict=True)
             yield batch._replace(columns=[column[:0] if field.has_point else column for field, column in columns])
 
-    return with_marks_checked(Source(fields, batches, "line", keep_as_json=as_json.add), reading, strings)
+    return with_marks_checked(RowSource(fields, batches, "line", keep_as_json=as_json.add), reading, strings)
 
 
 def _spellings(names: list[str], spool: Spool, expected: Collection[str]) -> Mapping[str, list[str]]:
@@ -113,11 +121,11 @@ def _spellings(names: list[str], spool: Spool, expected: Collection[str]) -> Map
     return {name: group for name in names if (group := merged.get(name, [name]))[0] == name}
 
 
-def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = ()) -> Iterator[Batch]:
+def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = ()) -> Iterator[RowBatch]:
     number = 0
     while block := file.block(BATCH_BYTES).splitlines():
         objects, lines = [], []
-        rejects: list[Reject] = []
+        rejects: list[DirtyRow] = []
         for line in block:
             number += 1
             if not (text := line.decode().strip()):
@@ -127,7 +135,7 @@ def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = (
             try:
                 members = _members(text)
             except InputError as error:
-                rejects.append(Reject(number, str(error), text))
+                rejects.append(DirtyRow(number, str(error), text))
                 continue
             if not members:
                 continue
@@ -176,12 +184,12 @@ def _nested(value: Any) -> str:
     return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
 
 
-def _field(name: str, kinds: set[type]) -> Field:
+def _field(name: str, kinds: set[type]) -> SourceColumn:
     if kinds == {_Number}:
-        return Field(name, guesses=("decimal", "float"), has_point=True)
+        return SourceColumn(name, guesses=("decimal", "float"), has_point=True)
     if kinds == {bool}:
-        return Field(name, Type("boolean"))
+        return SourceColumn(name, ColumnType("boolean"))
     if kinds & {dict, list}:
-        return Field(name, Type("json"))
+        return SourceColumn(name, ColumnType("json"))
     # JSON has no dates, but it has numbers: digits in a string are meant as text.
-    return Field(name, guesses=MOMENTS if kinds == {str} else ())
+    return SourceColumn(name, guesses=MOMENTS if kinds == {str} else ())

@@ -11,31 +11,31 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
-from dawnline.connectors.base.errors import Stopped
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.stage import Stage
-from dawnline.connectors.transfer.batches import Batch
-from dawnline.connectors.transfer.plan import End
-from dawnline.connectors.transfer.types import TEXT, Column, Type
+from dawnline.connectors.transfer.batches import RowBatch
+from dawnline.connectors.transfer.plan import TransferEnd
+from dawnline.connectors.transfer.types import TEXT, ColumnType, TargetColumn
 from dawnline.errors import InputError
 
 
-class Output(ABC):
+class FileOutput(ABC):
     @staticmethod
-    def holding(kind: Type) -> Type:
+    def holding(kind: ColumnType) -> ColumnType:
         """The type in which this format keeps values of that one."""
         return TEXT if kind.kind in ("text", "other") else replace(kind, native="", has_infinity=True)
 
     @abstractmethod
-    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None: ...
+    def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None: ...
 
-    def vet(self, batch: Batch) -> dict[int, str]:
+    def vet(self, batch: RowBatch) -> dict[int, str]:
         """Why it cannot hold some rows, by their position."""
         return {}
 
     @abstractmethod
-    def write(self, batch: Batch) -> None: ...
+    def write(self, batch: RowBatch) -> None: ...
 
     def finish(self) -> None:  # noqa: B027
         """After the last batch of a load that succeeds."""
@@ -61,7 +61,7 @@ def replacing(path: Path, stage: Stage) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
             if stage.stop.is_set():
-                raise Stopped
+                raise StoppedError
             with stage.renaming(draft, path):
                 draft.replace(path)
         except BaseException:
@@ -74,7 +74,7 @@ def _locked(path: Path, stage: Stage) -> Iterator[BinaryIO]:
     with waiting(stage.log):
         while (file := _try_lock(path)) is None:
             if stage.stop.wait(POLL_SECONDS):
-                raise Stopped
+                raise StoppedError
     with file:
         yield file
 

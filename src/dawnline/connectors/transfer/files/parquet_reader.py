@@ -17,10 +17,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dawnline.connectors.transfer.batches import BATCH_BYTES, BATCH_ROWS, Array, Batch, Field, Source, holds, numbered
+from dawnline.connectors.transfer.batches import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+    Array,
+    RowBatch,
+    RowSource,
+    SourceColumn,
+    holds,
+    numbered,
+)
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.plan import Int96Times, Reading
-from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, TEXT, Type
+from dawnline.connectors.transfer.plan import Int96Times, ReadOptions
+from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, TEXT, ColumnType
 from dawnline.connectors.transfer.values.conversion import without_idle_zeros
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
@@ -31,7 +40,7 @@ _HIVE_ZONE = b"writer.time.zone"
 _SPARK_KEYS = b"org.apache.spark."
 
 
-def read_parquet(path: Path, reading: Reading, ignored: tuple[str, ...]) -> Source:
+def read_parquet(path: Path, reading: ReadOptions, ignored: tuple[str, ...]) -> RowSource:
     with _open(path, "us") as file, _open(path, "ns") as in_nanos:
         schema, metadata = file.schema_arrow, file.metadata
         int96 = [each.name for each, other in zip(schema, in_nanos.schema_arrow, strict=True) if each != other]
@@ -44,10 +53,10 @@ def read_parquet(path: Path, reading: Reading, ignored: tuple[str, ...]) -> Sour
         )
     is_utc = times == "utc"
 
-    def field(column: Any) -> Field:
+    def field(column: Any) -> SourceColumn:
         if not (is_utc and column.name in int96 and pa.types.is_timestamp(column.type)):
-            return Field(column.name, _type(column.type))
-        return Field(column.name, Type("timestamptz", scale=6), zone=_writer_zone(metadata))
+            return SourceColumn(column.name, _type(column.type))
+        return SourceColumn(column.name, ColumnType("timestamptz", scale=6), zone=_writer_zone(metadata))
 
     def texts(batch: Any, nanos: Any) -> Iterator[Array]:
         for name, values in zip(schema.names, batch.columns, strict=True):
@@ -58,17 +67,17 @@ def read_parquet(path: Path, reading: Reading, ignored: tuple[str, ...]) -> Sour
                     raise InputError(f"its column {quote(name)} {error}") from None
                 yield pa.nulls(len(values), pa.string())
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         first = 1
         with _open(path, "us") as file, _open(path, "ns") as in_nanos:
             # A reader of the whole file would keep what it has read of every row group.
             for group in range(file.num_row_groups):
                 again = in_nanos.iter_batches(BATCH_ROWS, [group], int96, use_threads=False)
                 for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False):
-                    yield Batch(list(texts(batch, next(again) if int96 else batch)), numbered(first, batch.num_rows))
+                    yield RowBatch(list(texts(batch, next(again) if int96 else batch)), numbered(first, batch.num_rows))
                     first += batch.num_rows
 
-    return Source(list(map(field, schema)), batches)
+    return RowSource(list(map(field, schema)), batches)
 
 
 def _open(path: Path, int96_unit: str) -> Any:
@@ -91,34 +100,34 @@ def _writer_zone(metadata: Any) -> str | None:
     return zone if zone and zone in available_timezones() else None
 
 
-def _type(kind: Any) -> Type:
+def _type(kind: Any) -> ColumnType:
     types = pa.types
     if types.is_dictionary(kind):
         return _type(kind.value_type)
     if isinstance(kind, pa.BaseExtensionType):
-        return Type("json") if kind.extension_name == "arrow.json" else TEXT
+        return ColumnType("json") if kind.extension_name == "arrow.json" else TEXT
     if types.is_integer(kind):
-        return Type("integer", kind.bit_width, unsigned=types.is_unsigned_integer(kind))
+        return ColumnType("integer", kind.bit_width, unsigned=types.is_unsigned_integer(kind))
     if types.is_floating(kind):
-        return Type("float", max(kind.bit_width, 32))
+        return ColumnType("float", max(kind.bit_width, 32))
     if types.is_decimal(kind):
-        return Type("decimal", kind.precision, kind.scale)
+        return ColumnType("decimal", kind.precision, kind.scale)
     if types.is_timestamp(kind):
-        return Type("timestamptz" if kind.tz else "timestamp", scale=_SECOND_DIGITS[kind.unit])
+        return ColumnType("timestamptz" if kind.tz else "timestamp", scale=_SECOND_DIGITS[kind.unit])
     if types.is_time(kind):
-        return Type("time", scale=_SECOND_DIGITS[kind.unit])
+        return ColumnType("time", scale=_SECOND_DIGITS[kind.unit])
     if types.is_boolean(kind):
-        return Type("boolean")
+        return ColumnType("boolean")
     if types.is_date(kind):
-        return Type("date")
+        return ColumnType("date")
     if (
         types.is_binary(kind)
         or types.is_large_binary(kind)
         or types.is_fixed_size_binary(kind)
         or types.is_binary_view(kind)
     ):
-        return Type("binary")
-    return Type("json") if types.is_nested(kind) else TEXT
+        return ColumnType("binary")
+    return ColumnType("json") if types.is_nested(kind) else TEXT
 
 
 def _texts(values: Array, nanos: Array, int96_is_utc: bool) -> Array:

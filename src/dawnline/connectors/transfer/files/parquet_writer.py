@@ -8,33 +8,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dawnline.connectors.transfer.batches import Array, Batch
-from dawnline.connectors.transfer.files.output import Output
-from dawnline.connectors.transfer.plan import End
-from dawnline.connectors.transfer.types import MOST_DIGITS, TEXT, Column, Type
+from dawnline.connectors.transfer.batches import Array, RowBatch
+from dawnline.connectors.transfer.files.output import FileOutput
+from dawnline.connectors.transfer.plan import TransferEnd
+from dawnline.connectors.transfer.types import MOST_DIGITS, TEXT, ColumnType, TargetColumn
 
 _ROW_GROUP_BYTES = 32 * 2**20
 
 
-class ParquetOutput(Output):
+class ParquetOutput(FileOutput):
     @staticmethod
-    def holding(kind: Type) -> Type:
+    def holding(kind: ColumnType) -> ColumnType:
         if kind.kind == "decimal":
             if kind.size is None or kind.size > 2 * MOST_DIGITS or not 0 <= (kind.scale or 0) <= kind.size:
                 return TEXT
-            return Type("decimal", *kind.roomy())
+            return ColumnType("decimal", *kind.roomy())
         if kind.kind == "integer" and (kind.size or 64) > 64:
-            return Type("decimal", MOST_DIGITS, 0)
+            return ColumnType("decimal", MOST_DIGITS, 0)
         if kind.kind.startswith("time"):
-            return Type(kind.kind, scale=9 if (kind.scale or 0) > 6 else 6)
-        return replace(Output.holding(kind), has_infinity=False)
+            return ColumnType(kind.kind, scale=9 if (kind.scale or 0) > 6 else 6)
+        return replace(FileOutput.holding(kind), has_infinity=False)
 
-    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+    def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         self._schema = pa.schema([(column.name, _arrow_type(column.type)) for column in columns])
         self._writer = pq.ParquetWriter(file, self._schema)
         self._pending: list[Any] = []
 
-    def write(self, batch: Batch) -> None:
+    def write(self, batch: RowBatch) -> None:
         columns = [_typed(texts, field.type) for texts, field in zip(batch.columns, self._schema, strict=True)]
         self._pending.append(pa.record_batch(columns, self._schema))
         if sum(each.nbytes for each in self._pending) > _ROW_GROUP_BYTES:
@@ -52,7 +52,7 @@ class ParquetOutput(Output):
             self._pending.clear()
 
 
-def _arrow_type(kind: Type) -> Any:
+def _arrow_type(kind: ColumnType) -> Any:
     unit = "ns" if kind.scale == 9 else "us"
     if kind.kind == "integer":
         bits = next(bits for bits in (8, 16, 32, 64) if bits >= (kind.size or 64))

@@ -10,15 +10,15 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import Array, Batch, as_bytes, holds, joined
-from dawnline.connectors.transfer.files.output import Output
-from dawnline.connectors.transfer.plan import End
-from dawnline.connectors.transfer.types import NUMBERS, Column, Type
+from dawnline.connectors.transfer.batches import Array, RowBatch, as_bytes, holds, joined
+from dawnline.connectors.transfer.files.output import FileOutput
+from dawnline.connectors.transfer.plan import TransferEnd
+from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
 
 
-class _TextOutput(Output):
-    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+class _TextOutput(FileOutput):
+    def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         """The file may have rows already, and is then at its end."""
         self._file = file
         self._columns = columns
@@ -32,7 +32,7 @@ class _TextOutput(Output):
             if file.read() != line_end:
                 file.write(line_end)
 
-    def vet(self, batch: Batch) -> dict[int, str]:
+    def vet(self, batch: RowBatch) -> dict[int, str]:
         faults = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             if not self._can_encode(str(as_bytes(texts), "utf-8")):
@@ -41,7 +41,7 @@ class _TextOutput(Output):
                         faults[position] = f'"{column.name}" has a character that {self._encoding} lacks'
         return faults
 
-    def write(self, batch: Batch) -> None:
+    def write(self, batch: RowBatch) -> None:
         pairs = zip(batch.columns, self._columns, strict=True)
         self._put(
             self._lines(
@@ -67,10 +67,10 @@ class CsvOutput(_TextOutput):
     """NULL is nothing, and empty text is ""."""
 
     @staticmethod
-    def holding(kind: Type) -> Type:
-        return Output.holding(kind) if kind.kind == "timestamptz" else Type("text")
+    def holding(kind: ColumnType) -> ColumnType:
+        return FileOutput.holding(kind) if kind.kind == "timestamptz" else ColumnType("text")
 
-    def __init__(self, file: BinaryIO, columns: Sequence[Column], target: End) -> None:
+    def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         super().__init__(file, columns, target)
         self._separator = target.separator or ("\t" if (target.file or "").lower().endswith(".tsv") else ",")
         if self.is_new and columns:
@@ -96,7 +96,7 @@ class JsonLinesOutput(_TextOutput):
         return joined(members, ",", "}\n")
 
 
-def _json(texts: Array, kind: Type) -> Array:
+def _json(texts: Array, kind: ColumnType) -> Array:
     if kind.kind == "boolean":
         return texts
     if kind.kind in NUMBERS:

@@ -14,11 +14,11 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import Array, Field, holds
-from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, Type
+from dawnline.connectors.transfer.batches import Array, SourceColumn, holds
+from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
 from dawnline.connectors.transfer.values import bits, numbers
-from dawnline.connectors.transfer.values.datetimes import Moments, second_digits
-from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling, UnfitError, plain
+from dawnline.connectors.transfer.values.datetimes import DateTimeParser, second_digits
+from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
 
 # 29 February is left to Python.
 _DATE = r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -30,7 +30,7 @@ _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), "true") | dict.fr
     ("false", "f", "no", "n", "0", "否"), "false"
 )
 
-Faults = dict[int, UnfitError]
+Faults = dict[int, ValueDoesNotFitError]
 """By the row's position."""
 
 
@@ -49,7 +49,7 @@ def with_full_offsets(moments: Array) -> Array:
 
 
 class Converter:
-    def __init__(self, field: Field, kind: Type, spelling: Spelling) -> None:
+    def __init__(self, field: SourceColumn, kind: ColumnType, spelling: ValueFormat) -> None:
         if field.type.kind in NUMBERS or field.has_point:
             spelling = replace(spelling, decimal="point", keeps_codes=False)
         if field.zone:
@@ -59,8 +59,8 @@ class Converter:
         self._from = field.type
         self._type = kind
         self._spelling = spelling
-        self._numbers = numbers.Numbers(field.name, spelling)
-        self._moments = Moments(field.name, spelling)
+        self._numbers = numbers.NumberParser(field.name, spelling)
+        self._moments = DateTimeParser(field.name, spelling)
 
     def convert(self, values: Array) -> tuple[Array, Faults]:
         """A value with a fault becomes NULL. A guess ends at its first."""
@@ -154,7 +154,7 @@ class Converter:
             try:
                 is_blank = self._spelling.blank_is_null and self._type.kind != "text" and not text.strip()
                 results.append(None if is_blank else read(text))
-            except UnfitError as error:
+            except ValueDoesNotFitError as error:
                 if self._spelling.is_guess and not isinstance(error, AmbiguousError):
                     return values, {pc.index(values, text).as_py(): error}
                 results.append(None)
@@ -203,7 +203,7 @@ class Converter:
     def _boolean(self, text: str) -> str:
         word = plain(text).lower()
         if word not in _TRUTHS or (self._spelling.is_guess and _TRUTHS[word] != word):
-            raise UnfitError("is neither true nor false")
+            raise ValueDoesNotFitError("is neither true nor false")
         return _TRUTHS[word]
 
     def _binary(self, text: str) -> str:
@@ -211,10 +211,10 @@ class Converter:
         return self._too_long(spelt) if self._type.size and len(spelt) > 2 + 2 * self._type.size else spelt
 
     def _too_long(self, text: str) -> str:
-        raise UnfitError(f"is longer than {self._type} allows")
+        raise ValueDoesNotFitError(f"is longer than {self._type} allows")
 
 
-def _whole(digits: int | None, kind: Type) -> str:
+def _whole(digits: int | None, kind: ColumnType) -> str:
     sign = "" if kind.unsigned else "-?"
     if digits is not None and digits < 1:
         return "0"
@@ -231,7 +231,7 @@ def _json(text: str) -> str:
     try:
         json.loads(text, parse_int=str, parse_constant=_json_lacks)
     except (ValueError, RecursionError):
-        raise UnfitError("is not JSON") from None
+        raise ValueDoesNotFitError("is not JSON") from None
     return text
 
 

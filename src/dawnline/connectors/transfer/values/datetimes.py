@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import NamedTuple
 
 from dawnline.connectors.transfer.plan import DateOrder
-from dawnline.connectors.transfer.types import Type
-from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling, UnfitError, plain
+from dawnline.connectors.transfer.types import ColumnType
+from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {spelt: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelt in (name, name[:3])} | {
@@ -37,16 +37,16 @@ _CLOCK = re.compile(
 )
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     time: time
     fraction: str
     """Apart, since Python's times end at microseconds. It has no zeros at its end."""
 
 
-class Moments:
+class DateTimeParser:
     """Reads those of one column."""
 
-    def __init__(self, name: str, spelling: Spelling) -> None:
+    def __init__(self, name: str, spelling: ValueFormat) -> None:
         self._name = name
         self._spelling = spelling
         self._order = spelling.date_order
@@ -67,43 +67,45 @@ class Moments:
                 first_part = "day" if self._order == "dmy" else "month"
                 self._spelling.note(f'"{self._name}" is read with the {first_part} first, as some of its dates show.')
 
-    def as_date(self, text: str, kind: Type) -> str:
+    def as_date(self, text: str, kind: ColumnType) -> str:
         if infinity := _infinity(text, kind):
             return infinity
         day, clock = self._read(text)
         if clock and (self._spelling.is_guess or clock.fraction or clock.time != time()):
-            raise UnfitError("has a time of day or a zone, which a date would lose")
+            raise ValueDoesNotFitError("has a time of day or a zone, which a date would lose")
         return day.isoformat()
 
-    def as_timestamp(self, text: str, kind: Type) -> str:
+    def as_timestamp(self, text: str, kind: ColumnType) -> str:
         if infinity := _infinity(text, kind):
             return infinity
         day, clock = self._read(text)
-        clock = clock or Clock(time(), "")
+        clock = clock or TimeOfDay(time(), "")
         moment, zone = datetime.combine(day, clock.time), self._spelling.zone
         if kind.kind == "timestamp" and moment.tzinfo:
             if self._spelling.is_guess:
-                raise UnfitError("has a zone")
+                raise ValueDoesNotFitError("has a zone")
             try:
                 moment = moment.astimezone(zone).replace(tzinfo=None)
             except OverflowError:
-                raise UnfitError(f"is outside the years 1 to 9999 in {zone}") from None
+                raise ValueDoesNotFitError(f"is outside the years 1 to 9999 in {zone}") from None
             self.note_zone(kind)
         elif kind.kind == "timestamptz" and not moment.tzinfo:
             moment = moment.replace(tzinfo=zone)
             if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-                raise UnfitError(f"is skipped or repeated when the clocks of {zone} change; write it with its offset")
+                raise ValueDoesNotFitError(
+                    f"is skipped or repeated when the clocks of {zone} change; write it with its offset"
+                )
             self.note_zone(kind)
         if (offset := moment.utcoffset()) and offset.seconds % 60:
             # Local mean time, before a place had a zone. Few readers take an offset with seconds.
             try:
                 moment = moment.astimezone(timezone(timedelta()))
             except OverflowError:
-                raise UnfitError("is outside the years 1 to 9999 in UTC") from None
+                raise ValueDoesNotFitError("is outside the years 1 to 9999 in UTC") from None
         written = moment.isoformat(" ")
         return written[:19] + _fraction(clock, kind) + written[19:]
 
-    def note_zone(self, kind: Type) -> None:
+    def note_zone(self, kind: ColumnType) -> None:
         if self._spelling.is_guess:
             return
         if kind.kind == "timestamp":
@@ -111,31 +113,31 @@ class Moments:
         else:
             self._spelling.note(f'Times in "{self._name}" that name no zone are taken as in {self._spelling.zone}.')
 
-    def as_time(self, text: str, kind: Type) -> str:
+    def as_time(self, text: str, kind: ColumnType) -> str:
         clock = _clock(_tidy(text))
         if clock.time.tzinfo:
-            raise UnfitError(f"has a zone, which {kind} would lose")
+            raise ValueDoesNotFitError(f"has a zone, which {kind} would lose")
         if self._spelling.is_guess and text.count(":") < 2:
-            raise UnfitError("may be a score, or minutes and seconds")
+            raise ValueDoesNotFitError("may be a score, or minutes and seconds")
         return clock.time.isoformat() + _fraction(clock, kind)
 
-    def _read(self, written: str) -> tuple[date, Clock | None]:
+    def _read(self, written: str) -> tuple[date, TimeOfDay | None]:
         text = _tidy(written)
         if _FAR_YEAR.fullmatch(text):
-            raise UnfitError("is outside the years 1 to 9999")
+            raise ValueDoesNotFitError("is outside the years 1 to 9999")
         if not self._spelling.is_guess and (compact := _COMPACT.match(text)):
             clock = " {3}:{4}:{5}" if compact[4] else ""
             text = ("{0}-{1}-{2}" + clock).format(*compact.groups()) + text[compact.end() :]
         match = next(filter(None, (form.match(text) for form in _DAYS)), None)
         if match is None:
-            raise UnfitError("is not a date; write one like 2026-03-05")
+            raise ValueDoesNotFitError("is not a date; write one like 2026-03-05")
         rest = text[match.end() :].lstrip("日号t, ")
         time_of_day = _clock(rest) if rest else None
         return self._day(match.groupdict()), time_of_day
 
     def _day(self, parts: dict[str, str]) -> date:
         if len(parts["year"]) == 2:
-            raise UnfitError("does not say its century; write the year with four digits")
+            raise ValueDoesNotFitError("does not say its century; write the year with four digits")
         if "first" in parts:
             first, second = int(parts["first"]), int(parts["second"])
             order = self._order or ("dmy" if first > 12 else "mdy" if second > 12 or first == second else None)
@@ -149,13 +151,15 @@ class Moments:
         try:
             return date(int(parts["year"]), month, day)
         except ValueError:
-            raise UnfitError("is no day of the calendar") from None
+            raise ValueDoesNotFitError("is no day of the calendar") from None
 
 
-def _infinity(text: str, kind: Type) -> str | None:
+def _infinity(text: str, kind: ColumnType) -> str | None:
     infinity = _INFINITY.get(text.strip().lower())
     if infinity and not kind.has_infinity:
-        raise UnfitError("the target has no date for; replace it in the source's query, with NULL or 9999-12-31")
+        raise ValueDoesNotFitError(
+            "the target has no date for; replace it in the source's query, with NULL or 9999-12-31"
+        )
     return infinity
 
 
@@ -163,10 +167,10 @@ def _tidy(text: str) -> str:
     return " ".join(plain(text).lower().split())
 
 
-def _clock(text: str) -> Clock:
+def _clock(text: str) -> TimeOfDay:
     match = _CLOCK.fullmatch(text)
     if match is None:
-        raise UnfitError("has no time that can be read; write one like 14:30:00 or 14:30:00+08:00")
+        raise ValueDoesNotFitError("has no time that can be read; write one like 14:30:00 or 14:30:00+08:00")
     hour = int(match["hour"])
     if half := match["half"] or match["before"]:
         hour = hour % 12 + (12 if half in ("p", "下午") else 0) if 1 <= hour <= 12 else 24
@@ -174,19 +178,19 @@ def _clock(text: str) -> Clock:
     offset = timedelta(hours=hours, minutes=minutes, seconds=seconds) * (-1 if match["sign"] == "-" else 1)
     try:
         if hours > 15 or max(minutes, seconds) > 59:
-            raise UnfitError("has an offset that no zone has")
+            raise ValueDoesNotFitError("has an offset that no zone has")
         zone = timezone(offset) if match["sign"] or match["utc"] else None
         of_day = time(hour, int(match["minute"]), int(match["second"] or 0), tzinfo=zone)
     except ValueError:
-        raise UnfitError("has no time of the day") from None
-    return Clock(of_day, (match["fraction"] or "").rstrip("0"))
+        raise ValueDoesNotFitError("has no time of the day") from None
+    return TimeOfDay(of_day, (match["fraction"] or "").rstrip("0"))
 
 
-def _fraction(clock: Clock, kind: Type) -> str:
+def _fraction(clock: TimeOfDay, kind: ColumnType) -> str:
     if len(clock.fraction) > second_digits(kind):
-        raise UnfitError(f"has a finer fraction of a second than {kind} keeps")
+        raise ValueDoesNotFitError(f"has a finer fraction of a second than {kind} keeps")
     return f".{clock.fraction}" if clock.fraction else ""
 
 
-def second_digits(kind: Type) -> int:
+def second_digits(kind: ColumnType) -> int:
     return 9 if kind.scale is None else kind.scale

@@ -9,16 +9,16 @@ from dawnline.connectors.transfer.plan import DateOrder, DecimalMark
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-"), 0x2019: ord("'")}
 
 
-class UnfitError(Exception):
+class ValueDoesNotFitError(Exception):
     """The column cannot hold the value as it is. The message goes on from the value."""
 
 
-class AmbiguousError(UnfitError):
+class AmbiguousError(ValueDoesNotFitError):
     """The value has two meanings. That is the file's fault, not the row's, so it stops the load."""
 
 
 @dataclass(frozen=True, slots=True)
-class Spelling:
+class ValueFormat:
     zone: ZoneInfo
     """That of a time that names none."""
     note: Callable[[str], None]

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from dawnline.connectors.transfer.plan import DecimalMark
-from dawnline.connectors.transfer.types import Type
-from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling, UnfitError, plain
+from dawnline.connectors.transfer.types import ColumnType
+from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
 
 POINT_OR_THOUSAND = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 """A fraction in most places, but a thousand and more where spreadsheets separate columns by semicolons."""
@@ -38,10 +38,10 @@ _SPREADSHEET_DIGITS = 11
 """A spreadsheet shows, and saves, a longer number with an exponent and without its last digits."""
 
 
-class Numbers:
+class NumberParser:
     """Reads those of one column."""
 
-    def __init__(self, name: str, spelling: Spelling) -> None:
+    def __init__(self, name: str, spelling: ValueFormat) -> None:
         self._name = name
         self._spelling = spelling
         self.mark = spelling.decimal
@@ -64,21 +64,21 @@ class Numbers:
         elif "point" in found and "," not in text and spelling.separator != ";":
             found = {"point": found["point"]}
         if not found:
-            raise UnfitError("is not a number")
+            raise ValueDoesNotFitError("is not a number")
         if spelling.keeps_codes and (loss := _loss_as_number(text, is_exact=is_exact)):
-            raise UnfitError(
+            raise ValueDoesNotFitError(
                 f"would lose {loss} in a column of numbers; change the column to text, or give it a number type under "
                 '"types" if it is a number'
             )
         if _LEADING_ZERO.match(text):
             if spelling.is_guess:
-                raise UnfitError("has leading zeros")
+                raise ValueDoesNotFitError("has leading zeros")
             spelling.note(f'"{self._name}" is a column of numbers, so the leading zeros of its values are not kept.')
         is_list = "point" not in found and spelling.separator == "," and not spelling.decimal
         if spelling.is_guess and (_CODE.fullmatch(text) or is_list or (is_exact and "e" in text.lower())):
-            raise UnfitError("may be text")
+            raise ValueDoesNotFitError("may be text")
         if is_exact and spelling.blank_is_null and _is_shortened(text):
-            raise UnfitError("has lost its last digits in a spreadsheet; save that column as text")
+            raise ValueDoesNotFitError("has lost its last digits in a spreadsheet; save that column as text")
         if "point" not in found and "," not in text and not spelling.decimal and spelling.separator != ";":
             # The column's 1.234 would be taken for a fraction.
             raise AmbiguousError('has points between its thousands; add "decimal: comma" to "from"')
@@ -119,33 +119,33 @@ def not_finite(text: str) -> str | None:
     return _NOT_FINITE.get(text.strip().lower())
 
 
-def bounds(kind: Type) -> tuple[int, int]:
+def bounds(kind: ColumnType) -> tuple[int, int]:
     bits = kind.size or 64
     return (0, 2**bits - 1) if kind.unsigned else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
-def as_integer(number: Decimal, kind: Type) -> str:
+def as_integer(number: Decimal, kind: ColumnType) -> str:
     whole = int(number)
     if whole != number:
-        raise UnfitError("is not a whole number")
+        raise ValueDoesNotFitError("is not a whole number")
     least, most = bounds(kind)
     if not least <= whole <= most:
-        raise UnfitError(f"is outside the range of {kind}")
+        raise ValueDoesNotFitError(f"is outside the range of {kind}")
     return str(whole)
 
 
-def as_decimal(number: Decimal, kind: Type) -> str:
+def as_decimal(number: Decimal, kind: ColumnType) -> str:
     whole, _, fraction = f"{number:f}".partition(".")
     if kind.scale is not None:
         if fraction[max(kind.scale, 0) :].strip("0") or (kind.scale < 0 and int(whole) % 10**-kind.scale):
-            raise UnfitError(f"would be rounded by {kind}")
+            raise ValueDoesNotFitError(f"would be rounded by {kind}")
         fraction = fraction[: max(kind.scale, 0)]
     if kind.size is not None and len(whole.lstrip("-0")) > kind.size - (kind.scale or 0):
-        raise UnfitError(f"is outside the range of {kind}")
+        raise ValueDoesNotFitError(f"is outside the range of {kind}")
     return f"{whole}.{fraction}" if fraction else whole
 
 
-def as_float(number: Decimal, kind: Type) -> str:
+def as_float(number: Decimal, kind: ColumnType) -> str:
     """It fits if the nearest float, written with as many digits, is the number again."""
     nearest = float(number)
     if kind.size == 32:
@@ -156,5 +156,5 @@ def as_float(number: Decimal, kind: Type) -> str:
     digits = len(bytes(number.as_tuple().digits).rstrip(b"\0")) or 1
     is_shortest = kind.size != 32 and Decimal(repr(nearest)) == number
     if not is_shortest and Decimal(f"{nearest:.{digits - 1}e}") != number:
-        raise UnfitError(f"has more digits than {kind} keeps")
+        raise ValueDoesNotFitError(f"has more digits than {kind} keeps")
     return repr(float(number))

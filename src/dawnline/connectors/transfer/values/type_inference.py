@@ -5,10 +5,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dawnline.connectors.transfer.batches import Array, Field
-from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, TEXT, Kind, Type
+from dawnline.connectors.transfer.batches import Array, SourceColumn
+from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, TEXT, ColumnType, Kind
 from dawnline.connectors.transfer.values.conversion import Converter, matches
-from dawnline.connectors.transfer.values.formats import AmbiguousError, Spelling
+from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueFormat
 from dawnline.model.fields import quote
 
 _RESEMBLANCES: dict[Kind, str] = {
@@ -17,8 +17,8 @@ _RESEMBLANCES: dict[Kind, str] = {
 }
 
 
-class Guess:
-    def __init__(self, field: Field, spelling: Spelling) -> None:
+class TypeInference:
+    def __init__(self, field: SourceColumn, spelling: ValueFormat) -> None:
         self._field = field
         self._note = spelling.note
         guessing = replace(spelling, is_guess=True, note=lambda line: None)
@@ -60,7 +60,7 @@ class Guess:
                 return
 
     @property
-    def type(self) -> Type:
+    def type(self) -> ColumnType:
         kind = next(iter(self._candidates), None)
         if kind is None or not (self._has_values or self._field.type.kind == "decimal"):
             return TEXT
@@ -69,7 +69,7 @@ class Guess:
         if self._is_bigint and not self._scale:
             return BIGINT
         digits = self._whole_digits + self._scale
-        return Type("decimal", digits, self._scale, measured=True) if digits <= MOST_DIGITS else TEXT
+        return ColumnType("decimal", digits, self._scale, measured=True) if digits <= MOST_DIGITS else TEXT
 
     def _measure(self, numbers: Array) -> None:
         if not len(numbers):
@@ -86,5 +86,5 @@ class Guess:
                 self._is_bigint = False
 
 
-def _widest(kind: Kind) -> Type:
-    return DOUBLE if kind == "float" else Type(kind, scale=6 if kind.startswith("time") else None)
+def _widest(kind: Kind) -> ColumnType:
+    return DOUBLE if kind == "float" else ColumnType(kind, scale=6 if kind.startswith("time") else None)

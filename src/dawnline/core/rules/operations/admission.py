@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.rules.operations.reset_selection import Intent, carry_out, intent_of
+from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, intent_of
 from dawnline.core.rules.operations.resume import is_done
 from dawnline.core.rules.tasks import capacity, datasets, overwrites
-from dawnline.core.rules.tasks.readiness import Unmet, all_needs, first_unmet
+from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, first_unmet
 from dawnline.core.rules.tasks.reset import refuse_if_running
 from dawnline.core.rules.tasks.staleness import is_current
 from dawnline.core.state.descriptions import describe_need
 from dawnline.core.state.instances import Instance, InstanceKey
-from dawnline.core.state.operations import Item, Link, Operation
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import Operation, PlanItem, StepLink
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
 from dawnline.core.state.task_subsets import between, lacking, result_of
 from dawnline.errors import InputError
@@ -21,12 +21,12 @@ WINDOW = 1000
 """How many unfinished steps of a plan are held in memory. Each follows only lower ones, so the first can always go."""
 
 
-def wants_page(world: World, operation: Operation) -> bool:
+def wants_page(world: SchedulerState, operation: Operation) -> bool:
     room = max(WINDOW, 2 * min(operation.terms.parallel or 0, sum(world.workers.values()))) - len(operation.live)
     return operation.admitted < operation.steps and room >= PAGE
 
 
-def admit_page(world: World, operation: Operation) -> None:
+def admit_page(world: SchedulerState, operation: Operation) -> None:
     changes = world.changes
     if operation in changes.plans or operation in (*changes.reopened, *changes.released):
         return  # A plan can be read only once it is committed.
@@ -38,7 +38,7 @@ def admit_page(world: World, operation: Operation) -> None:
         if state not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
             operation.unsuccessful[step.ordinal] = state
         elif restores_again or (state is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
-            operation.live[step.ordinal] = item = Item(operation, step, state)
+            operation.live[step.ordinal] = item = PlanItem(operation, step, state)
             if restores_again:
                 _move(world, item, ItemState.PENDING)
             for before in _live_before(operation, (ordinal for ordinal, _ in step.after)):
@@ -46,7 +46,7 @@ def admit_page(world: World, operation: Operation) -> None:
                 item.ahead += 1
             world.agenda.append(item)
         if operation.resumed and step.ordinal not in operation.live:
-            ordered = (ordinal for ordinal, link in step.after if link is Link.ORDER)
+            ordered = (ordinal for ordinal, link in step.after if link is StepLink.ORDER)
             if earlier := _live_before(operation, ordered):
                 operation.ended_after[step.ordinal] = [each.step.ordinal for each in earlier]
     operation.admitted = min(operation.admitted + PAGE, operation.steps)
@@ -54,7 +54,7 @@ def admit_page(world: World, operation: Operation) -> None:
     _end_if_done(world, operation)
 
 
-def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[Item]:
+def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[PlanItem]:
     """Steps that are tried again keep their order, also through a step between them that has ended."""
     through = operation.ended_after
     if through:
@@ -62,7 +62,7 @@ def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[Item]:
     return list(filter(None, map(operation.live.get, ordinals)))
 
 
-def read_again(world: World, operation: Operation) -> None:
+def read_again(world: SchedulerState, operation: Operation) -> None:
     """Forget its pending items, as a restart does, because steps before them are pending again."""
     for ordinal, item in list(operation.live.items()):
         if item.state is ItemState.PENDING:
@@ -72,16 +72,16 @@ def read_again(world: World, operation: Operation) -> None:
     operation.admitted, operation.unsuccessful, operation.ended_after = 0, {}, {}
 
 
-def withdraw(world: World, operation: Operation, ordinal: int) -> None:
+def withdraw(world: SchedulerState, operation: Operation, ordinal: int) -> None:
     """End a pending step unrun, whether or not it has been admitted yet."""
     if ordinal not in operation.live:
         ((step, _),) = world.history.steps(operation.id, ordinal, 1)
-        operation.live[ordinal] = Item(operation, step)
+        operation.live[ordinal] = PlanItem(operation, step)
     world.dequeue(item := operation.live[ordinal])
     _end(world, item, ItemState.NOT_RUN, "it was killed before its turn")
 
 
-def recheck(world: World, operation: Operation) -> None:
+def recheck(world: SchedulerState, operation: Operation) -> None:
     """Look again at all its pending items, after a change that is not one of their needs."""
     for item in operation.live.values():
         if item.state is ItemState.PENDING:
@@ -89,7 +89,7 @@ def recheck(world: World, operation: Operation) -> None:
             world.agenda.append(item)
 
 
-def examine_item(world: World, item: Item) -> None:
+def examine_item(world: SchedulerState, item: PlanItem) -> None:
     if item.state is ItemState.RUNNING:
         _follow(world, item)
     elif item.state is ItemState.PENDING and item.ticket is None and (intent := _intent_if_ready(world, item)):
@@ -104,14 +104,14 @@ def examine_item(world: World, item: Item) -> None:
             world.enqueue(item, (*order, 1))
 
 
-def open_item(world: World, item: Item) -> None:
+def open_item(world: SchedulerState, item: PlanItem) -> None:
     """Its turn has come: reset its instance, if all is still as it was when it was queued."""
     world.dequeue(item)
     if (intent := _intent_if_ready(world, item)) and (instance := _open(world, item, intent)).turn is None:
         capacity.take_turn(world, instance)
 
 
-def _open(world: World, item: Item, intent: Intent) -> Instance:
+def _open(world: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instance:
     operation, key = item.operation, item.step.key
     active = world.active.get(key)
     was_suspended = active is not None and active.state is InstanceState.SUSPENDED
@@ -129,14 +129,14 @@ def _open(world: World, item: Item, intent: Intent) -> Instance:
     return instance
 
 
-def _detail(item: Item, intent: Intent) -> dict[str, object]:
+def _detail(item: PlanItem, intent: ResetRequest) -> dict[str, object]:
     detail: dict[str, object] = {"by": item.operation.id, "version": intent.version.number}
     if item.step.tasks is not None and intent.tasks is not None:
         detail["tasks"] = sorted(intent.marked or intent.tasks)
     return detail
 
 
-def _follow(world: World, item: Item) -> None:
+def _follow(world: SchedulerState, item: PlanItem) -> None:
     """End a running item with its run. One that does not own that run hears of its end as any waiter does."""
     key = item.step.key
     if item.result is None and world.items.get(key) is not item:
@@ -149,7 +149,7 @@ def _follow(world: World, item: Item) -> None:
         _end(world, item, ItemState(item.result))
 
 
-def _intent_if_ready(world: World, item: Item) -> Intent | None:
+def _intent_if_ready(world: SchedulerState, item: PlanItem) -> ResetRequest | None:
     """What the item is to do, if it may open now. Otherwise it is left waiting for something, or ended."""
     operation = item.operation
     if operation.killed:
@@ -170,11 +170,11 @@ def _intent_if_ready(world: World, item: Item) -> Intent | None:
     return None
 
 
-def is_waiting_to_begin(world: World, operation: Operation) -> bool:
+def is_waiting_to_begin(world: SchedulerState, operation: Operation) -> bool:
     return operation.paused or (operation.terms.start_at or 0) > world.now
 
 
-def _check(world: World, item: Item) -> Intent | None:
+def _check(world: SchedulerState, item: PlanItem) -> ResetRequest | None:
     key, operation = item.step.key, item.operation
     workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
     intent = intent_of(world, instance, operation, item.step)
@@ -205,7 +205,7 @@ def _check(world: World, item: Item) -> Intent | None:
     return intent
 
 
-def _lacks_passed_task(instance: Instance | None, item: Item, intent: Intent) -> str | None:
+def _lacks_passed_task(instance: Instance | None, item: PlanItem, intent: ResetRequest) -> str | None:
     """An unselected task between two selected ones has succeeded when the plan is made, but may not have now."""
     if item.step.tasks is None or intent.tasks is None or item.operation.terms.ignore_dependencies:
         return None
@@ -218,7 +218,7 @@ def _lacks_passed_task(instance: Instance | None, item: Item, intent: Intent) ->
     )
 
 
-def _timer_did_it(world: World, item: Item, instance: Instance) -> bool:
+def _timer_did_it(world: SchedulerState, item: PlanItem, instance: Instance) -> bool:
     """Whether a scheduled run, woken by the plan's earlier steps, has since done just what the item would."""
     run, operation = instance.run, item.operation
     if not item.step.after or item.step.passed_over or operation.terms.params:
@@ -228,7 +228,7 @@ def _timer_did_it(world: World, item: Item, instance: Instance) -> bool:
     return is_same and (run.started or 0) > operation.created and is_current(world, instance)
 
 
-def _wait(world: World, item: Item, unmet: Unmet) -> None:
+def _wait(world: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
     need = unmet.need
     if not unmet.is_under_way:
         lacks = describe_need(need, unmet.standing, world.outcome(need.key, need.task))
@@ -239,27 +239,27 @@ def _wait(world: World, item: Item, unmet: Unmet) -> None:
         world.watch(item.step.key, None, item)
 
 
-def _failure_before(world: World, item: Item) -> InstanceKey | None:
+def _failure_before(world: SchedulerState, item: PlanItem) -> InstanceKey | None:
     """The step for which the plan alone rules it out. An upstream that was not run may well show an old success."""
     for ordinal, link in item.step.after:
         result = item.operation.unsuccessful.get(ordinal)
-        rules_out = result and (link is Link.SUCCEEDED or (link and result is ItemState.NOT_RUN))
+        rules_out = result and (link is StepLink.SUCCEEDED or (link and result is ItemState.NOT_RUN))
         if rules_out and (key := _unless_fixed(world, item.operation, ordinal)):
             return key
     return None
 
 
-def _unless_fixed(world: World, operation: Operation, ordinal: int) -> InstanceKey | None:
+def _unless_fixed(world: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
     """The instance of an unsuccessful step. If somebody has done its work since, the step becomes a success instead."""
     ((step, _),) = world.history.steps(operation.id, ordinal, 1)
     # One that was not run is left to its own release, which counts on it.
     if operation.unsuccessful[ordinal] is ItemState.NOT_RUN or not is_done(world, operation, step):
         return step.key
-    _move(world, Item(operation, step, operation.unsuccessful.pop(ordinal)), ItemState.SUCCESS)
+    _move(world, PlanItem(operation, step, operation.unsuccessful.pop(ordinal)), ItemState.SUCCESS)
     return None
 
 
-def _block(world: World, item: Item, cause: InstanceKey, note: str) -> None:
+def _block(world: SchedulerState, item: PlanItem, cause: InstanceKey, note: str) -> None:
     """End a step unrun. It runs after all once `cause` has succeeded, unless it only amends."""
     if not (item.operation.amends or item.step.key.scope):
         world.changes.blocked[item] = cause
@@ -267,14 +267,14 @@ def _block(world: World, item: Item, cause: InstanceKey, note: str) -> None:
     _end(world, item, ItemState.NOT_RUN, note)
 
 
-def _may_take_over(world: World, instance: Instance, intent: Intent) -> bool:
+def _may_take_over(world: SchedulerState, instance: Instance, intent: ResetRequest) -> bool:
     """Whether the run is the timer's and only waits, and the item would do all that it has to."""
     if instance.key in world.items or intent.marked or intent.tasks is not None:
         return False
     return not instance.begun or instance.state is InstanceState.NOT_TRIGGERED
 
 
-def _move(world: World, item: Item, state: ItemState) -> None:
+def _move(world: SchedulerState, item: PlanItem, state: ItemState) -> None:
     if item.step.runs:
         item.operation.counts[item.state] -= 1
         item.operation.counts[state] += 1
@@ -283,7 +283,7 @@ def _move(world: World, item: Item, state: ItemState) -> None:
     world.changes.items[item] = None
 
 
-def _end(world: World, item: Item, state: ItemState, note: str = "") -> None:
+def _end(world: SchedulerState, item: PlanItem, state: ItemState, note: str = "") -> None:
     operation = item.operation
     if item.state is ItemState.PENDING:
         world.notify(item.step.key)  # Later operations may have counted on it.
@@ -300,7 +300,7 @@ def _end(world: World, item: Item, state: ItemState, note: str = "") -> None:
     _end_if_done(world, operation)
 
 
-def _end_if_done(world: World, operation: Operation) -> None:
+def _end_if_done(world: SchedulerState, operation: Operation) -> None:
     if not operation.live and operation.admitted == operation.steps:
         tried = [ordinal for ordinal, state in operation.unsuccessful.items() if state is not ItemState.NOT_RUN]
         for ordinal in tried if operation.resumed and not operation.killed else ():

@@ -3,7 +3,7 @@
 from dawnline.core.rules.operations.admission import recheck
 from dawnline.core.state.history import Event
 from dawnline.core.state.operations import Operation
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 
 
@@ -19,12 +19,12 @@ def is_changed(before: LiveWorkflow | None, version: Version) -> bool:
     return old.catchup != new.catchup or (new.catchup is not None and old.start != new.start)
 
 
-def under_way(world: World, workflow_id: int) -> list[Operation]:
+def under_way(world: SchedulerState, workflow_id: int) -> list[Operation]:
     prefix = request_prefix(workflow_id)
     return [each for each in world.operations.values() if each.request_id.startswith(prefix) and not each.killed]
 
 
-def stop(world: World, operation: Operation, user: str) -> None:
+def stop(world: SchedulerState, operation: Operation, user: str) -> None:
     """Unlike a kill, this lets its running instances finish: the next catch-up takes only what has never run."""
     operation.killed = True
     recheck(world, operation)

@@ -9,12 +9,12 @@ from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import Event
 from dawnline.core.state.instances import Instance, InstanceKey
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ENDED, Halt
 from dawnline.errors import InputError
 
 
-def kill(world: World, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
+def kill(world: SchedulerState, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
     """Kill those of some instances, or of one task in each, that have not ended. Returns them.
 
     An instance that the timer has yet to run is stored as cancelled, and the timer then leaves it alone. One that
@@ -41,7 +41,7 @@ def kill(world: World, keys: Iterable[InstanceKey], task_key: str | None, user: 
     return killed
 
 
-def _pre_empt(world: World, key: InstanceKey) -> Instance | None:
+def _pre_empt(world: SchedulerState, key: InstanceKey) -> Instance | None:
     workflow = world.catalog.by_id[key.workflow]
     slot = workflow.version.timetable.by_key(key.period)  # The schedule may have been edited since the request.
     if key.scope or not (slot and workflow.online and workflow.fires and slot.key > workflow.fired):
@@ -54,14 +54,14 @@ def _pre_empt(world: World, key: InstanceKey) -> Instance | None:
     return instance
 
 
-def check_deletable(world: World, keys: Iterable[InstanceKey]) -> None:
+def check_deletable(world: SchedulerState, keys: Iterable[InstanceKey]) -> None:
     for key in keys:
         if (instance := world.active.get(key)) and instance.running:
             name = describe_instance(instance.workflow.version, instance.slot)
             raise InputError(f"{name} is running; wait for its end, or kill it first")
 
 
-def delete(world: World, key: InstanceKey, user: str) -> None:
+def delete(world: SchedulerState, key: InstanceKey, user: str) -> None:
     """An instance in which nothing runs comes to count as one that never ran."""
     instance = world.find(key)
     if instance is None:
@@ -80,7 +80,7 @@ def delete(world: World, key: InstanceKey, user: str) -> None:
     world.notify_all()  # Not only its readers: this can change which slot is the previous one of another.
 
 
-def _earliest_after(world: World, key: InstanceKey) -> int | None:
+def _earliest_after(world: SchedulerState, key: InstanceKey) -> int | None:
     """History knows neither what this batch has deleted nor what it has made."""
     stored = world.history.next_period(key.workflow, key.period)
     while stored is not None and world.at_rest.get(InstanceKey(key.workflow, stored), ...) is None:

@@ -11,8 +11,8 @@ from dawnline.core.rules.tasks.readiness import read_by
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.rules.tasks.run_params import next_values
 from dawnline.core.state.instances import Instance, InstanceKey
-from dawnline.core.state.operations import Operation, Step
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import Operation, PlanStep
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Halt, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
@@ -23,7 +23,7 @@ from dawnline.model.definitions.task_graph import topological_order
 _HELD_BACK = (TaskState.BLOCKED, TaskState.CANCELLED, TaskState.NOT_TAKEN)
 
 
-class Intent(NamedTuple):
+class ResetRequest(NamedTuple):
     version: Version
     slot: Slot
     tasks: set[str] | None
@@ -35,7 +35,7 @@ class Intent(NamedTuple):
     """The given parameter values of its run."""
 
 
-def intent_of(world: World, instance: Instance | None, operation: Operation, step: Step) -> Intent:
+def intent_of(world: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep) -> ResetRequest:
     """Raises `InputError`, saying why, if the step cannot be carried out."""
     workflow, draft = world.catalog.by_id[step.key.workflow], operation.terms.draft
     if not workflow.online and draft is None:
@@ -52,9 +52,9 @@ def intent_of(world: World, instance: Instance | None, operation: Operation, ste
     names = None if step.tasks is None else names_of(version, step.tasks)
     if names is not None and not names:
         raise InputError(f"version {version.number} has none of the selected tasks")
-    intent = Intent(version, slot, set())
+    intent = ResetRequest(version, slot, set())
     if not overwrites.only_restores(operation, step):
-        intent = _with_tasks(world, instance, operation, step, Intent(version, slot, names))
+        intent = _with_tasks(world, instance, operation, step, ResetRequest(version, slot, names))
     requested, keeps = operation.terms.params, operation.keeps_values
     if intent.tasks is not None and overwrites.restores(operation, step):
         requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # It is to be as it was.
@@ -69,7 +69,9 @@ def version_to_mark(instance: Instance) -> Version:
     return online if slot and not instance.covers(online, slot) else instance.version
 
 
-def _with_tasks(world: World, instance: Instance | None, operation: Operation, step: Step, asked: Intent) -> Intent:
+def _with_tasks(
+    world: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep, asked: ResetRequest
+) -> ResetRequest:
     version, slot, names = asked[:3]
     record = instance if instance and instance.covers(version, slot) else None
     if operation.kind == "mark-success":
@@ -78,30 +80,32 @@ def _with_tasks(world: World, instance: Instance | None, operation: Operation, s
         return asked._replace(tasks=None) if operation.kind == "resume" else asked
     if operation.kind == "resume":
         refills = () if step.key.scope else operation.terms.refills.get(f"{step.key.workflow} {step.key.period}", ())
-        return Intent(version, slot, resumable(record, version, names) | names_of(version, refills), resumes=True)
+        return ResetRequest(version, slot, resumable(record, version, names) | names_of(version, refills), resumes=True)
     if not operation.resumed:
         return asked
     left = set() if is_done(world, operation, step) else tasks_left(world, record, operation, version, names)
     has_begun = (record.run.operation or 0) >= operation.id  # So its sub-workflows go on where they stopped.
-    return Intent(version, slot, None if len(left) == len(version.nodes) else left, resumes=has_begun)
+    return ResetRequest(version, slot, None if len(left) == len(version.nodes) else left, resumes=has_begun)
 
 
-def _marking(instance: Instance | None, version: Version, slot: Slot, names: set[str] | None) -> Intent:
+def _marking(instance: Instance | None, version: Version, slot: Slot, names: set[str] | None) -> ResetRequest:
     if instance is None:
-        return Intent(version, slot, names, frozenset(names or version.nodes))
+        return ResetRequest(version, slot, names, frozenset(names or version.nodes))
     if names is None:
         is_void = instance.halt is Halt.NOTHING_SELECTED
         marked = {name for name, task in instance.tasks.items() if task.stale or not task.is_done or is_void}
-        return Intent(version, slot, marked, frozenset(marked))
+        return ResetRequest(version, slot, marked, frozenset(marked))
     # With `terminate`, a failure stops tasks that do not follow it, too.
     reach = instance.tasks if instance.halt is Halt.TERMINATED else with_following(version, names)
     held_back = (name for name in reach if instance.tasks[name].state in _HELD_BACK)
     is_mended = any(not instance.tasks[name].succeeded for name in names)
     freed = {name for name in held_back if is_mended and instance.tasks[name].cause is not Cause.UNSELECTED}
-    return Intent(version, slot, names | with_following(version, freed), frozenset(names))
+    return ResetRequest(version, slot, names | with_following(version, freed), frozenset(names))
 
 
-def carry_out(world: World, intent: Intent, operation: Operation, scope: str, *, as_owner: bool) -> Instance:
+def carry_out(
+    world: SchedulerState, intent: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
+) -> Instance:
     """Reset the instance. If another request owns its run, or the timer does, that goes on owning it."""
     version, slot, names, marked, resumes, values = intent
     before = world.find(InstanceKey(version.workflow_id, slot.key, scope))

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dawnline.core.rules.tasks.run_params import next_values
 from dawnline.core.rules.tasks.staleness import has_newer_input
 from dawnline.core.state.instances import Instance, TaskRun
-from dawnline.core.state.operations import Operation, Step
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import Operation, PlanStep
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Halt, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
@@ -15,7 +15,7 @@ from dawnline.model.definitions.param_keys import parse_address
 
 
 def tasks_left(
-    world: World, instance: Instance, operation: Operation, version: Version, names: set[str] | None
+    world: SchedulerState, instance: Instance, operation: Operation, version: Version, names: set[str] | None
 ) -> set[str]:
     """Those of the selected tasks that nobody has run or marked since, and those that follow them."""
     selected = set(version.nodes if names is None else names)
@@ -32,7 +32,7 @@ def tasks_left(
     return with_following(version, left) & selected
 
 
-def is_done(world: World, operation: Operation, step: Step) -> bool:
+def is_done(world: SchedulerState, operation: Operation, step: PlanStep) -> bool:
     """Whether somebody has done all of a step's work since the request."""
     instance = world.find(step.key) if step.runs else None
     if instance is None:
@@ -50,7 +50,7 @@ def _names(values: Iterable[str]) -> set[str]:
     return {parse_address(key).name for key in values}
 
 
-def _is_done(world: World, task: TaskRun, operation: Operation, has_values: bool) -> bool:
+def _is_done(world: SchedulerState, task: TaskRun, operation: Operation, has_values: bool) -> bool:
     """A value that somebody gave later wins over the operation's. A default does not."""
     if task.state is TaskState.NOT_TAKEN:
         return task.is_done

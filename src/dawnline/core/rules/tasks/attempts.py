@@ -3,9 +3,9 @@
 from dawnline.core.rules.tasks import capacity, datasets, overwrites, staleness, sub_workflows
 from dawnline.core.rules.tasks.progress import end_task, objection, stop
 from dawnline.core.rules.tasks.readiness import read_by, task_needs, unmet_by, workflow_needs
-from dawnline.core.state.instances import Attempt, TaskRun, Vigil
+from dawnline.core.state.instances import Attempt, Deferral, TaskRun
 from dawnline.core.state.limits import LOCAL
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Halt, TaskState
 from dawnline.model.dates.parsing import format_duration
 from dawnline.model.definitions.task import Retry
@@ -23,7 +23,7 @@ _CANNOT_RUN = (None, 126, 127)
 """The exit statuses of a command that will not come right by waiting."""
 
 
-def start(world: World, task: TaskRun) -> None:
+def start(world: SchedulerState, task: TaskRun) -> None:
     """Start a queued task that no limit holds back, unless what it needs has changed while it was queued."""
     instance, spec = task.instance, task.node.spec
     if not instance.begun and (
@@ -60,7 +60,7 @@ def start(world: World, task: TaskRun) -> None:
         end_task(world, task, TaskState.SKIPPED)
 
 
-def _attempt(world: World, task: TaskRun) -> None:
+def _attempt(world: SchedulerState, task: TaskRun) -> None:
     if task.node.is_call:
         sub_workflows.begin(world, task)
         return
@@ -81,26 +81,26 @@ def _attempt(world: World, task: TaskRun) -> None:
         end_task(world, task, TaskState.SUCCESS)
 
 
-def follow_call(world: World, task: TaskRun) -> None:
+def follow_call(world: SchedulerState, task: TaskRun) -> None:
     if ended := sub_workflows.follow(world, task):
         _conclude(world, *ended)
 
 
-def hold_worker(world: World, attempt: Attempt) -> None:
+def hold_worker(world: SchedulerState, attempt: Attempt) -> None:
     capacity.take_worker(world, attempt)
     # After a restart, only a worker's next report tells how long its attempt has waited for locks.
     awaits_report = attempt.queue != LOCAL and bool(attempt.task.node.spec.connections)
     _watch_timeout(world, attempt, not_before=world.now + _REPORT_SECONDS if awaits_report else 0)
 
 
-def start_clock(world: World, attempt: Attempt) -> None:
+def start_clock(world: SchedulerState, attempt: Attempt) -> None:
     """It starts only now. The time that it has waited to be run does not count towards its timeout."""
     attempt.started = world.now
     world.changes.attempts[attempt] = None
     _watch_timeout(world, attempt)
 
 
-def note_lock_wait(world: World, attempt: Attempt, wait: LockWait) -> None:
+def note_lock_wait(world: SchedulerState, attempt: Attempt, wait: LockWait) -> None:
     if wait == attempt.lock_wait:
         return
     attempt.lock_wait = wait
@@ -112,7 +112,7 @@ def note_lock_wait(world: World, attempt: Attempt, wait: LockWait) -> None:
         _watch_timeout(world, attempt)
 
 
-def _watch_timeout(world: World, attempt: Attempt, not_before: float = 0) -> None:
+def _watch_timeout(world: SchedulerState, attempt: Attempt, not_before: float = 0) -> None:
     task = attempt.task
     if (timeout := _timeout(task)) is not None and attempt.stopping is None and not attempt.is_unclaimed:
         since = task.vigil.since if task.vigil else attempt.started
@@ -124,7 +124,7 @@ def _timeout(task: TaskRun) -> float | None:
     return task.node.spec.timeout or (LONGEST_VIGIL if task.node.polling else None)
 
 
-def wake(world: World, task: TaskRun) -> None:
+def wake(world: SchedulerState, task: TaskRun) -> None:
     """A task's alarm: its timeout if it is running, or else the end of its delay before a retry or another look."""
     if task.state is TaskState.RUNNING:
         stop(world, task, Cause.TIMEOUT)
@@ -134,7 +134,7 @@ def wake(world: World, task: TaskRun) -> None:
         world.agenda.append(task)
 
 
-def finish(world: World, attempt: Attempt, result: Result) -> None:
+def finish(world: SchedulerState, attempt: Attempt, result: Result) -> None:
     task, polling = attempt.task, attempt.task.node.polling
     capacity.free_worker(world, attempt)
     task.attempt = None
@@ -149,7 +149,7 @@ def finish(world: World, attempt: Attempt, result: Result) -> None:
     _conclude(world, attempt, result)
 
 
-def _conclude(world: World, attempt: Attempt, result: Result) -> None:
+def _conclude(world: SchedulerState, attempt: Attempt, result: Result) -> None:
     task = attempt.task
     attempt.ended = max(result["ended"], attempt.started)
     attempt.exit_code, attempt.rows = result.get("exit_code"), result.get("rows")
@@ -186,7 +186,7 @@ def _conclude(world: World, attempt: Attempt, result: Result) -> None:
         _fail(world, attempt, f"{attempt.message}\n{result.get('error_output', '')}")
 
 
-def _forbid_callers_to_retry(world: World, task: TaskRun) -> None:
+def _forbid_callers_to_retry(world: SchedulerState, task: TaskRun) -> None:
     """The retry of a sub-workflow call would run this task again."""
     while caller := task.instance.caller:
         caller.failures = max(caller.failures, caller.node.spec.retry.times)
@@ -194,7 +194,7 @@ def _forbid_callers_to_retry(world: World, task: TaskRun) -> None:
         task = caller
 
 
-def _look_again(world: World, attempt: Attempt, memo: str) -> bool:
+def _look_again(world: SchedulerState, attempt: Attempt, memo: str) -> bool:
     """False if its time is up."""
     task, polling = attempt.task, attempt.task.node.polling
     since = task.vigil.since if task.vigil else attempt.started
@@ -202,13 +202,13 @@ def _look_again(world: World, attempt: Attempt, memo: str) -> bool:
     if polling is None or world.now >= limit:
         return False
     world.move(task, TaskState.WAITING)
-    task.vigil = Vigil(since, memo, attempt.message, attempt.id if task.vigil else 0)
+    task.vigil = Deferral(since, memo, attempt.message, attempt.id if task.vigil else 0)
     task.cause, task.retry_at = None, min(world.now + polling.every, limit)
     world.alarms.set(task, task.retry_at)
     return True
 
 
-def _fail(world: World, attempt: Attempt, error_output: str) -> None:
+def _fail(world: SchedulerState, attempt: Attempt, error_output: str) -> None:
     """With no `error_output`, it is not retried."""
     task = attempt.task
     task.cause = attempt.cause
@@ -230,7 +230,7 @@ def _measures(attempt: Attempt, *, succeeded: bool) -> dict[str, str]:
     return attempt.task.node.spec.measure(succeeded=succeeded, seconds=(attempt.ended or since) - since)
 
 
-def _may_retry(world: World, task: TaskRun, error_output: str) -> bool:
+def _may_retry(world: SchedulerState, task: TaskRun, error_output: str) -> bool:
     retry, operation = task.node.spec.retry, world.operation_of(task.instance.outermost)
     if operation is not None and operation.terms.no_retry:
         return False

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dawnline.core.rules.tasks.progress import enqueue_task, objection
 from dawnline.core.state.instances import Attempt, Instance, TaskRun
 from dawnline.core.state.limits import WAREHOUSE_FILE, WAREHOUSE_FILE_ALONE, Limit, LimitKind
-from dawnline.core.state.operations import Item, Operation
+from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.ready_queue import Work
-from dawnline.core.state.scheduler_state import World
-from dawnline.core.state.workflows import LiveWorkflow, Node
+from dawnline.core.state.scheduler_state import SchedulerState
+from dawnline.core.state.workflows import LiveWorkflow, TaskNode
 from dawnline.model.definitions.space import WAREHOUSE
 
 MAX_WAITING_THREADS = 256
@@ -16,8 +16,8 @@ MAX_WAITING_SESSIONS = 32
 """Of a queue's attempts that wait without a worker. Each of these has a process, or a connection to a server."""
 
 
-def obstacle(world: World, work: Work) -> Limit | None:
-    if isinstance(work, Item):
+def obstacle(world: SchedulerState, work: Work) -> Limit | None:
+    if isinstance(work, PlanItem):
         workflow, node = world.catalog.by_id[work.step.key.workflow], work.first_node
         turn = _full_turn(world, workflow, work.operation)
         return turn or (_full_queue(world, node, workflow.version.name.space) if node and node.needs_worker else None)
@@ -39,13 +39,13 @@ def obstacle(world: World, work: Work) -> Limit | None:
     return _full_queue(world, work.node, space.name)
 
 
-def set_workers(world: World, workers: Mapping[str, int], default_queue: str) -> None:
+def set_workers(world: SchedulerState, workers: Mapping[str, int], default_queue: str) -> None:
     if (workers, default_queue) != (world.workers, world.default_queue):
         world.workers, world.default_queue = dict(workers), default_queue
         world.ready.release_all()
 
 
-def _full_queue(world: World, node: Node, space: str) -> Limit | None:
+def _full_queue(world: SchedulerState, node: TaskNode, space: str) -> Limit | None:
     queue = world.queue_of(node, space)
     limit = Limit(LimitKind.WORKERS, queue)
     return limit if world.usage[limit] >= world.workers.get(queue, 0) else None
@@ -57,12 +57,12 @@ def _turn(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, i
     return Limit(LimitKind.MAX_PARALLEL, workflow.id), workflow.version.spec.max_parallel
 
 
-def _full_turn(world: World, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
+def _full_turn(world: SchedulerState, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
     limit, size = _turn(workflow, operation)
     return limit if world.usage[limit] >= size else None
 
 
-def _task_limits(world: World, task: TaskRun) -> Iterator[tuple[Limit, int | None]]:
+def _task_limits(world: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, int | None]]:
     """What a running task counts against. Limits without a size are counted too, as they may be given one."""
     instance = task.instance
     space = world.spaces[instance.version.name.space]
@@ -73,21 +73,21 @@ def _task_limits(world: World, task: TaskRun) -> Iterator[tuple[Limit, int | Non
         yield Limit(LimitKind.CONNECTION, f"{space.name}/{name}"), connection.limit if connection else None
 
 
-def _file_is_taken(world: World, task: TaskRun) -> bool:
+def _file_is_taken(world: SchedulerState, task: TaskRun) -> bool:
     if world.usage[WAREHOUSE_FILE if task.node.takes_warehouse_file else WAREHOUSE_FILE_ALONE]:
         return True
     # Were SQL to pass a script that waits for the file, a stream of it would keep the script out for ever.
     return task.ticket is not None and world.ready.is_behind(task.ticket, WAREHOUSE_FILE)
 
 
-def take_turn(world: World, instance: Instance) -> None:
+def take_turn(world: SchedulerState, instance: Instance) -> None:
     instance.turn, _ = _turn(instance.workflow, world.operation_of(instance))
     world.usage[instance.turn] += 1
     world.changes.instances[instance] = None
     _unpark(world, instance)
 
 
-def take_worker(world: World, attempt: Attempt) -> None:
+def take_worker(world: SchedulerState, attempt: Attempt) -> None:
     task, instance = attempt.task, attempt.task.instance
     holds = [Limit(LimitKind.WORKERS, attempt.queue), *(limit for limit, _ in _task_limits(world, task))]
     if WAREHOUSE in task.node.spec.connections:
@@ -103,7 +103,7 @@ def take_worker(world: World, attempt: Attempt) -> None:
     world.attempts[attempt.id] = attempt
 
 
-def lend_worker(world: World, attempt: Attempt) -> None:
+def lend_worker(world: SchedulerState, attempt: Attempt) -> None:
     """While it waits for a lock, another task may have its worker. It keeps its place in the other limits."""
     task = attempt.task
     is_thread = WAREHOUSE in task.node.spec.connections and not world.spaces[task.instance.version.name.space].run_as
@@ -114,7 +114,7 @@ def lend_worker(world: World, attempt: Attempt) -> None:
         world.release(worker)
 
 
-def reclaim_worker(world: World, attempt: Attempt) -> None:
+def reclaim_worker(world: SchedulerState, attempt: Attempt) -> None:
     """It has its lock, so it goes on even if all workers are busy. No other task starts until one is free again."""
     if not attempt.holds_worker:
         worker = Limit(LimitKind.WORKERS, attempt.queue)
@@ -122,7 +122,7 @@ def reclaim_worker(world: World, attempt: Attempt) -> None:
         world.usage[worker] += 1
 
 
-def free_worker(world: World, attempt: Attempt) -> None:
+def free_worker(world: SchedulerState, attempt: Attempt) -> None:
     del world.attempts[attempt.id]
     for limit in attempt.holds:
         world.release(limit)
@@ -130,11 +130,11 @@ def free_worker(world: World, attempt: Attempt) -> None:
         world.release(Limit(LimitKind.SPACE_INSTANCES, attempt.task.instance.version.name.space))
 
 
-def _has_worker(world: World, instance: Instance) -> bool:
+def _has_worker(world: SchedulerState, instance: Instance) -> bool:
     return Limit(LimitKind.TASK_LIMIT, instance.id) in world.usage
 
 
-def _unpark(world: World, instance: Instance) -> None:
+def _unpark(world: SchedulerState, instance: Instance) -> None:
     """An instance has got a place that its other tasks may be parked for, behind those of other instances."""
     for task in instance.tasks.values():
         if task.held_by is not None and task.held_by.kind is not LimitKind.WORKERS:

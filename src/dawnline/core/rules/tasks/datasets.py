@@ -11,19 +11,19 @@ from datetime import timedelta
 
 from dawnline.core.rules.tasks import staleness
 from dawnline.core.rules.tasks.reset import reset
-from dawnline.core.state.history import Updates
+from dawnline.core.state.history import DatasetUpdates
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt, Origin, TaskState
 from dawnline.core.state.task_subsets import with_following
-from dawnline.core.state.workflows import Node, Version
+from dawnline.core.state.workflows import TaskNode, Version
 from dawnline.model.dates.slots import Grain, Slot
 from dawnline.model.dates.wall_clock import LAST_DATE
 
-_NONE = Updates()
+_NONE = DatasetUpdates()
 
 
-def written(world: World, task: TaskRun) -> None:
+def written(world: SchedulerState, task: TaskRun) -> None:
     """A run before its slot counts only for its own request, where the timer's is still to come. So does a test."""
     outermost = task.instance.outermost
     is_early = outermost.early_for is not None and outermost.version.fires_with(outermost.workflow.timer)
@@ -33,19 +33,19 @@ def written(world: World, task: TaskRun) -> None:
         _store(world, key, replace(before, unchecked=before.unchecked | {dataset}))
 
 
-def is_held(world: World, instance: Instance) -> bool:
+def is_held(world: SchedulerState, instance: Instance) -> bool:
     """Whether it would read what has yet to pass its checks. A request, or the timer, goes ahead."""
     is_of_events = instance.run.origin is Origin.DATASETS and instance.key not in world.items
     return is_of_events and bool(world.updates.get(instance.key, _NONE).unchecked)
 
 
-def run_begins(world: World, instance: Instance) -> None:
+def run_begins(world: SchedulerState, instance: Instance) -> None:
     updates = world.updates.get(instance.key)
     if updates and instance.unended == len(instance.tasks) and _are_enough(updates, instance.version):
         _store(world, instance.key, replace(updates, written=frozenset()))
 
 
-def instance_ended(world: World, instance: Instance) -> None:
+def instance_ended(world: SchedulerState, instance: Instance) -> None:
     """Whoever kills a reader, or deletes it, does not want it to run again at once."""
     if instance.halt is Halt.KILLED and (updates := world.updates.get(instance.key)):
         _store(world, instance.key, replace(updates, written=frozenset()))
@@ -57,7 +57,7 @@ def instance_ended(world: World, instance: Instance) -> None:
             deliver(world, key)
 
 
-def deliver(world: World, key: InstanceKey) -> None:
+def deliver(world: SchedulerState, key: InstanceKey) -> None:
     """Open a run if the stored updates are enough, and none is under way or planned."""
     if (updates := world.updates.get(key)) is None:
         return
@@ -71,13 +71,13 @@ def deliver(world: World, key: InstanceKey) -> None:
         reset(world, version, slot, origin=Origin.DATASETS)
 
 
-def _are_enough(updates: Updates, reader: Version) -> bool:
+def _are_enough(updates: DatasetUpdates, reader: Version) -> bool:
     wanted = reader.spec.on_datasets
     found = (name in updates.written for name in wanted.datasets) if wanted else ()
     return all(found) if wanted and wanted.when == "all" else any(found)
 
 
-def _announce(world: World, task: TaskRun) -> Iterator[InstanceKey]:
+def _announce(world: SchedulerState, task: TaskRun) -> Iterator[InstanceKey]:
     task.owes_events = False
     world.changes.tasks[task] = None
     for dataset in task.node.spec.updates:
@@ -85,13 +85,13 @@ def _announce(world: World, task: TaskRun) -> Iterator[InstanceKey]:
     for key, dataset in _readers(world, task):
         before = world.updates.get(key, _NONE)
         counts = {dataset} if _is_ripe(world, key, task.instance.slot) else set()
-        _store(world, key, Updates(before.written | counts, before.unchecked - {dataset}))
+        _store(world, key, DatasetUpdates(before.written | counts, before.unchecked - {dataset}))
         if reader := world.find(key):
             staleness.mark_whole(world, reader)
         yield key
 
 
-def _is_ripe(world: World, key: InstanceKey, written: Slot) -> bool:
+def _is_ripe(world: SchedulerState, key: InstanceKey, written: Slot) -> bool:
     """A slot that is not due is left to the timer. Without one, it is run only if its period ends with that date."""
     reader = world.catalog.by_id[key.workflow]
     slot = reader.version.timetable.by_key(key.period)
@@ -99,7 +99,7 @@ def _is_ripe(world: World, key: InstanceKey, written: Slot) -> bool:
     return is_due or (slot is not None and not reader.fires and slot.bizdate == written.bizdate)
 
 
-def _vouched_for(world: World, instance: Instance) -> list[TaskRun]:
+def _vouched_for(world: SchedulerState, instance: Instance) -> list[TaskRun]:
     """Its tasks, and those of its sub-workflows, that owe events and have passed the checks after them."""
     found = []
     for task in instance.tasks.values():
@@ -110,21 +110,21 @@ def _vouched_for(world: World, instance: Instance) -> list[TaskRun]:
     return found
 
 
-def _has_passed(world: World, task: TaskRun) -> bool:
+def _has_passed(world: SchedulerState, task: TaskRun) -> bool:
     version, tasks = task.instance.version, task.instance.tasks
     following = (tasks[name] for name in with_following(version, [task.node.name]) - {task.node.name})
     guards = (each for each in following if _guards(world, version, each.node))
     return all(each.is_done and (each.seen >= task.success or not each.succeeded) for each in guards)
 
 
-def _guards(world: World, version: Version, node: Node) -> bool:
+def _guards(world: SchedulerState, version: Version, node: TaskNode) -> bool:
     callee = world.catalog.by_id[version.callee(node)] if node.is_call else None
     if callee is None or not callee.online:
         return node.guards_data or node.is_call
     return any(_guards(world, callee.version, each) for each in callee.version.nodes.values())
 
 
-def _readers(world: World, task: TaskRun) -> Iterator[tuple[InstanceKey, str]]:
+def _readers(world: SchedulerState, task: TaskRun) -> Iterator[tuple[InstanceKey, str]]:
     instance = task.instance
     for dataset in task.node.spec.updates:
         for reader in world.listeners(instance.version.name.space, dataset):
@@ -144,7 +144,7 @@ def _slots(reader: Version, written: Slot) -> list[Slot]:
     return [slot for slot in timetable.between(day, day) if is_whole_day or start < slot.end.timestamp() <= end]
 
 
-def _store(world: World, key: InstanceKey, updates: Updates) -> None:
+def _store(world: SchedulerState, key: InstanceKey, updates: DatasetUpdates) -> None:
     if updates != world.updates.get(key, _NONE):
         world.changes.updates[key] = world.updates[key] = updates
         if updates == _NONE:

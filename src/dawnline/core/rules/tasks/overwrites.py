@@ -3,8 +3,8 @@
 from dawnline.core.rules.tasks.staleness import mark_overwritten
 from dawnline.core.state.history import LateRead, LateWrite
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
-from dawnline.core.state.operations import Operation, Step
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import Operation, PlanStep
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.task_subsets import names_of
 from dawnline.core.state.workflows import Version
@@ -12,7 +12,7 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.script_mentions import may_use_data
 
 
-def note_attempt(world: World, task: TaskRun) -> None:
+def note_attempt(world: SchedulerState, task: TaskRun) -> None:
     """Called when an attempt starts and when it ends. Even one that fails may have written."""
     if task.node.only_reads:
         return
@@ -38,7 +38,7 @@ def note_attempt(world: World, task: TaskRun) -> None:
         world.changes.late_writes.append(write)
 
 
-def note_deletion(world: World, instance: Instance) -> None:
+def note_deletion(world: SchedulerState, instance: Instance) -> None:
     """A table that holds one date keeps the deleted instance's rows, and an earlier date becomes the latest."""
     workflow, period, scope = instance.key
     for task in () if scope else instance.tasks.values():
@@ -48,7 +48,7 @@ def note_deletion(world: World, instance: Instance) -> None:
                 world.changes.late_writes.append(LateWrite(workflow, task.node.key, world.counters.success))
 
 
-def note_read(world: World, task: TaskRun) -> None:
+def note_read(world: SchedulerState, task: TaskRun) -> None:
     """Called when a task has succeeded. Only lineage can tell whether it has read a table that holds one date."""
     instance, spec = task.instance, task.node.spec
     (workflow, period, scope), version = instance.key, instance.version
@@ -64,7 +64,7 @@ def note_read(world: World, task: TaskRun) -> None:
         world.changes.late_reads.append(LateRead(workflow, period, task.node.key, task.success, world.counters.attempt))
 
 
-def mark_misread(world: World, read: LateRead) -> None:
+def mark_misread(world: SchedulerState, read: LateRead) -> None:
     """That task did read another date's rows. It is stale, unless it has run again since."""
     instance = world.find(InstanceKey(read.workflow, read.period))
     task = instance and instance.task(read.task)
@@ -85,7 +85,7 @@ def _has_period(version: Version, slot: Slot) -> bool:
     return own is not None and version.timetable.is_period_of(own, slot.seconds)
 
 
-def _mark_same_date(world: World, task: TaskRun | None) -> None:
+def _mark_same_date(world: SchedulerState, task: TaskRun | None) -> None:
     while task is not None:
         adhoc = task.instance
         workflow, keys = adhoc.key.workflow, same_date(adhoc.version, adhoc.workflow.version, adhoc.slot)
@@ -99,7 +99,7 @@ def _mark_same_date(world: World, task: TaskRun | None) -> None:
         task = adhoc.caller
 
 
-def mark_set_back(world: World, write: LateWrite) -> None:
+def mark_set_back(world: SchedulerState, write: LateWrite) -> None:
     """That task does replace a table. Its latest date is stale, unless that has run again since."""
     period = world.history.last_success(write.workflow, write.task)
     instance = None if period is None else world.find(InstanceKey(write.workflow, period))
@@ -107,13 +107,13 @@ def mark_set_back(world: World, write: LateWrite) -> None:
         mark_overwritten(world, latest)
 
 
-def restores(operation: Operation, step: Step) -> bool:
+def restores(operation: Operation, step: PlanStep) -> bool:
     """Whether it is the step that leaves the latest date in its workflow's tables."""
     overwrite = operation.terms.overwrites.get(str(step.key.workflow))
     return overwrite is not None and overwrite["last"] == step.key.period and not step.key.scope
 
 
-def only_restores(operation: Operation, step: Step) -> bool:
+def only_restores(operation: Operation, step: PlanStep) -> bool:
     """Whether that step was added to the plan for this alone."""
     return restores(operation, step) and operation.terms.overwrites[str(step.key.workflow)]["added"]
 

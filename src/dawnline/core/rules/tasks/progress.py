@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 from dawnline.core.rules.tasks import datasets, staleness
-from dawnline.core.rules.tasks.readiness import Unmet, all_needs, task_needs, unmet_by, workflow_needs
+from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, task_needs, unmet_by, workflow_needs
 from dawnline.core.rules.tasks.reset import run_owed
 from dawnline.core.state.dependencies import selects_nothing
 from dawnline.core.state.edges import verdict
 from dawnline.core.state.instances import Instance, TaskRun, instance_state
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ACTIVE, ENDED, Cause, Halt, InstanceState, TaskState
 from dawnline.core.state.task_subsets import result_of
 from dawnline.errors import InputError
 
 
-class Objection(NamedTuple):
+class SkipReason(NamedTuple):
     """Why a task whose turn has come does not run."""
 
     cause: Cause | None = None
@@ -23,7 +23,7 @@ class Objection(NamedTuple):
     message: str = ""
 
 
-def examine_instance(world: World, instance: Instance) -> None:
+def examine_instance(world: SchedulerState, instance: Instance) -> None:
     """Let its tasks go ahead if what the workflow as a whole needs is there."""
     if instance.cleared or instance.halt is not None or not world.is_active(instance):
         return
@@ -33,7 +33,7 @@ def examine_instance(world: World, instance: Instance) -> None:
     world.agenda.extend(task for task in instance.tasks.values() if task.state is TaskState.WAITING)
 
 
-def _may_begin(world: World, instance: Instance) -> bool:
+def _may_begin(world: SchedulerState, instance: Instance) -> bool:
     # Only marks can have done all the tasks of one that has not begun.
     is_marked = not instance.unended and all(task.is_done for task in instance.tasks.values())
     if not is_marked and selects_nothing(instance.version, instance.slot, world.catalog):
@@ -55,7 +55,7 @@ def _may_begin(world: World, instance: Instance) -> bool:
     return True
 
 
-def _step_back(world: World, instance: Instance) -> None:
+def _step_back(world: SchedulerState, instance: Instance) -> None:
     """It may have been ready before. What it now waits for, such as its previous slot, may need its turn."""
     world.give_up_turn(instance)
     for task in instance.tasks.values():
@@ -63,21 +63,21 @@ def _step_back(world: World, instance: Instance) -> None:
             world.move(task, TaskState.WAITING)
 
 
-def is_too_late(world: World, instance: Instance) -> bool:
+def is_too_late(world: SchedulerState, instance: Instance) -> bool:
     """An instance that wakes from `not_triggered`, or is unfrozen, is treated as a missed slot."""
     policy = instance.version.spec.missed
     is_dropped = policy == "none" or (policy == "latest" and is_superseded(world, instance))
     return is_dropped and not instance.key.is_called
 
 
-def is_superseded(world: World, instance: Instance) -> bool:
+def is_superseded(world: SchedulerState, instance: Instance) -> bool:
     """Whether a later slot of its workflow is due, or of the one that called it."""
     instance = instance.outermost
     later = next(instance.workflow.version.timetable.following(instance.slot.key), None)
     return later is not None and later.at.timestamp() <= world.now
 
 
-def examine_task(world: World, task: TaskRun) -> None:
+def examine_task(world: SchedulerState, task: TaskRun) -> None:
     """Queue a waiting task if it is ready, or end it if it never will be."""
     instance = task.instance
     if task.state is not TaskState.WAITING or not instance.cleared:
@@ -93,7 +93,7 @@ def examine_task(world: World, task: TaskRun) -> None:
         enqueue_task(world, task)
 
 
-def _may_start(world: World, task: TaskRun) -> bool:
+def _may_start(world: SchedulerState, task: TaskRun) -> bool:
     if task.is_frozen:
         world.unsettled[task.instance] = None
         return False
@@ -108,11 +108,11 @@ def _may_start(world: World, task: TaskRun) -> bool:
     return unmet is None
 
 
-def _wakes_too_late(world: World, instance: Instance) -> bool:
+def _wakes_too_late(world: SchedulerState, instance: Instance) -> bool:
     return instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(world, instance)
 
 
-def enqueue_task(world: World, task: TaskRun) -> None:
+def enqueue_task(world: SchedulerState, task: TaskRun) -> None:
     instance = task.instance.outermost
     operation = world.operation_of(instance)
     is_backfill = operation is not None and operation.is_bulk and not instance.run.scheduled
@@ -120,26 +120,26 @@ def enqueue_task(world: World, task: TaskRun) -> None:
     world.enqueue(task, (*order, 0))
 
 
-def objection(world: World, task: TaskRun) -> Objection | None:
+def objection(world: SchedulerState, task: TaskRun) -> SkipReason | None:
     """A retry or a further look is never skipped: that would make a success of what was none."""
     spec = task.node.spec
     if spec.disabled:
-        return Objection()
+        return SkipReason()
     if not (spec.latest_only or spec.precondition) or task.failures or task.is_between_looks:
         return None
     if spec.latest_only and is_superseded(world, task.instance):
-        return Objection()
+        return SkipReason()
     if spec.precondition is None:
         return None
     try:
         unmet = spec.precondition.unmet(task.instance.slot, task.upstream_outputs)
     except InputError as error:
-        return Objection(Cause.ERROR, fails=True, message=f"its precondition cannot be judged: {error}")
+        return SkipReason(Cause.ERROR, fails=True, message=f"its precondition cannot be judged: {error}")
     fails = spec.precondition.otherwise == "fail"
-    return Objection(Cause.PRECONDITION, fails, f"its precondition is unmet: {unmet}") if unmet else None
+    return SkipReason(Cause.PRECONDITION, fails, f"its precondition is unmet: {unmet}") if unmet else None
 
 
-def _wait(world: World, instance: Instance, waiter: Instance | TaskRun, unmet: Unmet) -> bool:
+def _wait(world: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
     """Wait for a need, if there is any point. The timer's runs always wait; a user's request has to end."""
     if world.item_for(instance):
         if not unmet.is_under_way:
@@ -154,7 +154,7 @@ def _wait(world: World, instance: Instance, waiter: Instance | TaskRun, unmet: U
     return True
 
 
-def _wait_limit(world: World, instance: Instance) -> float:
+def _wait_limit(world: SchedulerState, instance: Instance) -> float:
     version, slot = instance.version, instance.slot
     patience = version.spec.wait_limit
     if patience is None:
@@ -165,12 +165,12 @@ def _wait_limit(world: World, instance: Instance) -> float:
     return max([instance.run.created, *needed]) + patience
 
 
-def pass_wait_limit(world: World, instance: Instance) -> None:
+def pass_wait_limit(world: SchedulerState, instance: Instance) -> None:
     instance.overdue = True
     world.unsettled[instance] = None
 
 
-def end_task(world: World, task: TaskRun, state: TaskState, *, is_new: bool = True) -> None:
+def end_task(world: SchedulerState, task: TaskRun, state: TaskState, *, is_new: bool = True) -> None:
     instance = task.instance
     world.move(task, state)
     if state is TaskState.SUCCESS or state is TaskState.SKIPPED:
@@ -192,7 +192,7 @@ def end_task(world: World, task: TaskRun, state: TaskState, *, is_new: bool = Tr
             halt(world, instance, Halt.TERMINATED)
 
 
-def halt(world: World, instance: Instance, reason: Halt) -> None:
+def halt(world: SchedulerState, instance: Instance, reason: Halt) -> None:
     """Start nothing more in an instance and, unless it is only suspended, end what it has."""
     instance.halt = reason
     if reason is Halt.KILLED and instance.owed:  # Its slot is due, so this cancels the timer's run as well.
@@ -206,7 +206,7 @@ def halt(world: World, instance: Instance, reason: Halt) -> None:
             world.move(task, TaskState.WAITING)
 
 
-def cancel(world: World, task: TaskRun) -> None:
+def cancel(world: SchedulerState, task: TaskRun) -> None:
     """A running task is asked to stop, and is cancelled when it has. Any other that has not ended is at once."""
     if task.state is TaskState.RUNNING:
         stop(world, task, Cause.KILLED)
@@ -214,7 +214,7 @@ def cancel(world: World, task: TaskRun) -> None:
         end_task(world, task, TaskState.CANCELLED)
 
 
-def stop(world: World, task: TaskRun, cause: Cause) -> None:
+def stop(world: SchedulerState, task: TaskRun, cause: Cause) -> None:
     attempt = task.attempt
     if attempt is not None and attempt.stopping is not Cause.KILLED:
         attempt.stopping = cause
@@ -228,7 +228,7 @@ def stop(world: World, task: TaskRun, cause: Cause) -> None:
             halt(world, called, Halt.KILLED)
 
 
-def settle_instance(world: World, instance: Instance) -> None:
+def settle_instance(world: SchedulerState, instance: Instance) -> None:
     """Bring an instance's state in line with its tasks, and act on what follows from it."""
     state = instance_state(instance)
     if state is instance.state and not instance.over:
@@ -248,7 +248,7 @@ def settle_instance(world: World, instance: Instance) -> None:
         _close(world, instance)
 
 
-def _close(world: World, instance: Instance) -> None:
+def _close(world: SchedulerState, instance: Instance) -> None:
     instance.run.ended, instance.run.state = world.now, instance.state
     world.changes.runs[instance.run] = None
     world.alarms.cancel(instance)

@@ -3,36 +3,43 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from dawnline.core.state.dependencies import Need, Standing, dependency_needs, previous_needs, previous_slots, standing
+from dawnline.core.state.dependencies import (
+    Need,
+    NeedStatus,
+    dependency_needs,
+    previous_needs,
+    previous_slots,
+    standing,
+)
 from dawnline.core.state.instances import Instance, TaskRun
-from dawnline.core.state.operations import Item
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.operations import PlanItem
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import Version
 from dawnline.model.dates.slots import Slot
 
 
-class Unmet(NamedTuple):
+class UnmetNeed(NamedTuple):
     need: Need
-    standing: Standing
+    standing: NeedStatus
 
     @property
     def is_under_way(self) -> bool:
-        return self.standing in (Standing.ACTIVE, Standing.PLANNED)
+        return self.standing in (NeedStatus.ACTIVE, NeedStatus.PLANNED)
 
 
-def workflow_needs(world: World, instance: Instance) -> list[Need]:
+def workflow_needs(world: SchedulerState, instance: Instance) -> list[Need]:
     version, slot = instance.version, instance.slot
     needs = dependency_needs(version, slot, version.spec.depends_on, world.catalog, world.runs)
     return needs + _previous(world, version, slot, instance.key.scope)
 
 
-def task_needs(world: World, task: TaskRun) -> list[Need]:
+def task_needs(world: SchedulerState, task: TaskRun) -> list[Need]:
     return dependency_needs(
         task.instance.version, task.instance.slot, task.node.spec.depends_on, world.catalog, world.runs
     )
 
 
-def read_by(world: World, task: TaskRun) -> list[Need]:
+def read_by(world: SchedulerState, task: TaskRun) -> list[Need]:
     """What the workflow as a whole needs is read by its tasks without edges. The others follow those."""
     needs, instance = task_needs(world, task) if task.node.spec.depends_on else [], task.instance
     if task.node.spec.after:
@@ -46,7 +53,7 @@ def read_by(world: World, task: TaskRun) -> list[Need]:
 
 
 def all_needs(
-    world: World, version: Version, slot: Slot, scope: str = "", tasks: Collection[str] | None = None
+    world: SchedulerState, version: Version, slot: Slot, scope: str = "", tasks: Collection[str] | None = None
 ) -> list[Need]:
     """Those of the workflow and of its tasks: all, or the ones named."""
     return dependency_needs(version, slot, version.dependencies_of(tasks), world.catalog, world.runs) + _previous(
@@ -54,35 +61,37 @@ def all_needs(
     )
 
 
-def _previous(world: World, version: Version, slot: Slot, scope: str) -> list[Need]:
+def _previous(world: SchedulerState, version: Version, slot: Slot, scope: str) -> list[Need]:
     earliest = world.catalog.by_id[version.workflow_id].earliest
     return [] if scope else previous_needs(version, slot, earliest, world.outcome)
 
 
-def first_unmet(world: World, needs: list[Need], item: Item | None) -> Unmet | None:
+def first_unmet(world: SchedulerState, needs: list[Need], item: PlanItem | None) -> UnmetNeed | None:
     """The need to wait for. The last of a window is as a rule the last to be met, so a reader wakes only once."""
     return next(unmet_needs(world, needs[::-1], item), None) if needs else None
 
 
-def unmet_by(world: World, instance: Instance, needs: list[Need]) -> Unmet | None:
+def unmet_by(world: SchedulerState, instance: Instance, needs: list[Need]) -> UnmetNeed | None:
     """The same, for an instance that has been opened."""
     if not needs:
         return None
     return next(unmet_needs(world, needs[::-1], world.item_for(instance), is_called=instance.key.is_called), None)
 
 
-def unmet_needs(world: World, needs: list[Need], item: Item | None, *, is_called: bool = False) -> Iterator[Unmet]:
+def unmet_needs(
+    world: SchedulerState, needs: list[Need], item: PlanItem | None, *, is_called: bool = False
+) -> Iterator[UnmetNeed]:
     """`item` is the plan item that asks, if it is not the timer."""
     if item is not None and item.operation.terms.ignore_dependencies:
         return
     for need in needs:
         outcome = world.outcome(need.key, need.task)
         status = standing(need, outcome, item.operation.id if item else None)
-        if status is Standing.MET:
+        if status is NeedStatus.MET:
             continue
-        other = world.planned_by(need.key) if item and status is not Standing.ACTIVE else None
+        other = world.planned_by(need.key) if item and status is not NeedStatus.ACTIVE else None
         # Only an earlier one is waited for, so that two operations cannot wait for each other. A plan does not
         # order what a sub-workflow needs, so that also waits for its own plan.
         if item and other and other.id < item.operation.id + is_called:
-            status = Standing.PLANNED
-        yield Unmet(need, status)
+            status = NeedStatus.PLANNED
+        yield UnmetNeed(need, status)

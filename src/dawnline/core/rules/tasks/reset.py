@@ -6,7 +6,7 @@ from dawnline.core.rules.tasks.run_params import timer_values
 from dawnline.core.state.dependencies import previous_needs
 from dawnline.core.state.instances import Instance, InstanceKey, Run, TaskRun, instance_state
 from dawnline.core.state.operations import Operation
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ENDED, Cause, Halt, Origin, TaskState
 from dawnline.core.state.task_subsets import never_asked_for, rewire
 from dawnline.core.state.workflows import Version
@@ -16,7 +16,7 @@ from dawnline.model.definitions.task import Edge
 
 
 def reset(
-    world: World,
+    world: SchedulerState,
     version: Version,
     slot: Slot,
     operation: Operation | None = None,
@@ -82,7 +82,7 @@ def reset(
     return instance
 
 
-def run_owed(world: World, instance: Instance, slot: Slot) -> Instance:
+def run_owed(world: SchedulerState, instance: Instance, slot: Slot) -> Instance:
     """The timer's run of an instance that was run before its slot, for another period, or only in part."""
     version = instance.workflow.version
     tasks = never_asked_for(instance) if instance.early_for is None and instance.covers(version, slot) else None
@@ -90,7 +90,7 @@ def run_owed(world: World, instance: Instance, slot: Slot) -> Instance:
     return reset(world, version, slot, tasks=None if tasks is None else tasks & version.nodes.keys())
 
 
-def activate(world: World, instance: Instance) -> None:
+def activate(world: SchedulerState, instance: Instance) -> None:
     """Take an instance into memory, and look at what it can do."""
     world.at_rest.pop(instance.key, None)
     world.active[instance.key] = instance
@@ -116,7 +116,7 @@ def refuse_if_running(instance: Instance, version: Version, tasks: Collection[st
             raise InputError(f'task "{name}" is running; wait for its end, or kill it first')
 
 
-def _create(world: World, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:
+def _create(world: SchedulerState, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:
     workflow = world.catalog.by_id[key.workflow]
     if not key.scope and (workflow.earliest is None or key.period < workflow.earliest):
         workflow.earliest = key.period
@@ -125,7 +125,7 @@ def _create(world: World, key: InstanceKey, version: Version, slot: Slot, *, sch
     return Instance(run.instance_id, key, workflow, version, slot, run)
 
 
-def _adopt(world: World, instance: Instance, version: Version) -> None:
+def _adopt(world: SchedulerState, instance: Instance, version: Version) -> None:
     """Match the instance's tasks to those of a version. A task that the version adds is run."""
     is_same = version.number == instance.version.number
     old = {task.node.key: task for task in instance.tasks.values()}
@@ -150,7 +150,9 @@ def _adopt(world: World, instance: Instance, version: Version) -> None:
         world.changes.dropped.append(task)
 
 
-def _reset_tasks(world: World, instance: Instance, names: Collection[str], *, is_new: bool, resumes: bool) -> None:
+def _reset_tasks(
+    world: SchedulerState, instance: Instance, names: Collection[str], *, is_new: bool, resumes: bool
+) -> None:
     for name, task in instance.tasks.items():
         if name in names:
             world.move(task, TaskState.WAITING)

@@ -6,9 +6,9 @@ The flag is only ever set here. Nothing but the task's own next run clears it, a
 
 from collections.abc import Iterable
 
-from dawnline.core.state.dependencies import Need, Outcome
+from dawnline.core.state.dependencies import Need, UpstreamState
 from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, InstanceKey, TaskRun
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ENDED, Cause, TaskState
 
 SWEEPS_PER_BATCH = 500
@@ -17,7 +17,7 @@ _OVERWRITTEN = -1
 """As a task's `seen`."""
 
 
-def record_inputs(world: World, task: TaskRun, needs: Iterable[Need]) -> None:
+def record_inputs(world: SchedulerState, task: TaskRun, needs: Iterable[Need]) -> None:
     """Note what a task that starts now is reading."""
     task.seen = world.counters.success
     before = task.edges if task.open_edges else ()
@@ -29,19 +29,19 @@ def record_inputs(world: World, task: TaskRun, needs: Iterable[Need]) -> None:
         world.changes.inputs[task] = None
 
 
-def add_inputs(world: World, task: TaskRun, inputs: Iterable[Input]) -> None:
+def add_inputs(world: SchedulerState, task: TaskRun, inputs: Iterable[Input]) -> None:
     """What a sub-workflow has read, its caller has. Of two reads of one thing, the older counts."""
     newest_first = sorted({*task.inputs, *inputs}, key=lambda read: -read.success)
     task.inputs = tuple({read[:2]: read for read in newest_first}.values())
     world.changes.inputs[task] = None
 
 
-def mark_whole(world: World, instance: Instance) -> None:
+def mark_whole(world: SchedulerState, instance: Instance) -> None:
     for task in instance.tasks.values():
         _mark(world, task)
 
 
-def mark_overwritten(world: World, task: TaskRun) -> None:
+def mark_overwritten(world: SchedulerState, task: TaskRun) -> None:
     """Something else may have written what it writes. If it is running, its success will be stale."""
     if task.state is TaskState.RUNNING:
         task.seen = _OVERWRITTEN
@@ -49,7 +49,7 @@ def mark_overwritten(world: World, task: TaskRun) -> None:
     _mark(world, task)
 
 
-def task_succeeded(world: World, task: TaskRun, *, is_new: bool) -> None:
+def task_succeeded(world: SchedulerState, task: TaskRun, *, is_new: bool) -> None:
     """A success is not new if an operator only accepts what is there, so that adopting history makes nothing stale."""
     instance = task.instance
     if is_new:
@@ -70,7 +70,7 @@ def task_succeeded(world: World, task: TaskRun, *, is_new: bool) -> None:
         _mark(world, task)
 
 
-def instance_succeeded(world: World, instance: Instance) -> None:
+def instance_succeeded(world: SchedulerState, instance: Instance) -> None:
     instance.success = max(task.success for task in instance.tasks.values())
     if instance.key.workflow in world.once_upstreams and not instance.key.scope:
         for period in world.runs(instance.key.workflow):  # Readers have read, or failed on, another date.
@@ -78,14 +78,14 @@ def instance_succeeded(world: World, instance: Instance) -> None:
             world.note_success(other)
 
 
-def schedule_sweep(world: World, key: InstanceKey) -> None:
+def schedule_sweep(world: SchedulerState, key: InstanceKey) -> None:
     if key not in world.sweeps and not key.scope:
         world.sweeps[key] = None
         if world.changes.sweeps.pop(key, None) is None:  # Or else it was swept in this batch, and its row stays.
             world.changes.sweeps[key] = True
 
 
-def sweep(world: World) -> None:
+def sweep(world: SchedulerState) -> None:
     """Mark the readers of some instances that have changed. The rest are stored, and wait for the next batch."""
     left = SWEEPS_PER_BATCH
     while upstreams := [world.sweeps.popitem()[0] for _ in range(min(left, len(world.sweeps)))]:
@@ -102,13 +102,13 @@ def sweep(world: World) -> None:
                         _mark(world, task)
 
 
-def is_current(world: World, instance: Instance) -> bool:
+def is_current(world: SchedulerState, instance: Instance) -> bool:
     """Whether nothing that it read has changed, even if no sweep has got to it yet."""
     inputs = (read for task in instance.tasks.values() for read in task.inputs)
     return not instance.stale and not any(_is_outdated(world, instance.key, read) for read in inputs)
 
 
-def has_newer_input(world: World, task: TaskRun) -> bool:
+def has_newer_input(world: SchedulerState, task: TaskRun) -> bool:
     """Whether running it again now would read something newer."""
     parents = (task.instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
     outcomes = ((read, _outcome_now(world, task.instance.key, read)) for read in task.inputs)
@@ -117,7 +117,7 @@ def has_newer_input(world: World, task: TaskRun) -> bool:
     )
 
 
-def _outcome_now(world: World, reader: InstanceKey, read: Input) -> Outcome | None:
+def _outcome_now(world: SchedulerState, reader: InstanceKey, read: Input) -> UpstreamState | None:
     """That of what was read. For a dependency with `once`, that of its workflow's newest success."""
     workflow = read.upstream.workflow
     if (
@@ -130,7 +130,7 @@ def _outcome_now(world: World, reader: InstanceKey, read: Input) -> Outcome | No
     return world.outcome(read.upstream, read.task)
 
 
-def _is_outdated(world: World, reader: InstanceKey, read: Input) -> bool:
+def _is_outdated(world: SchedulerState, reader: InstanceKey, read: Input) -> bool:
     outcome = _outcome_now(world, reader, read)
     return outcome is not None and (outcome.stale or outcome.success > read.success)
 
@@ -144,7 +144,7 @@ def _readers_within(task: TaskRun) -> list[TaskRun]:
     return [child for child in children if child.state in _COUNTS_AS_SUCCESS and _reads(child, task.node.name)]
 
 
-def _mark(world: World, first: TaskRun) -> None:
+def _mark(world: SchedulerState, first: TaskRun) -> None:
     pending = [first]
     while pending:
         task = pending.pop()

@@ -2,8 +2,8 @@
 
 from dawnline.core.rules.tasks import staleness
 from dawnline.core.rules.tasks.reset import reset
-from dawnline.core.state.instances import Attempt, Instance, InstanceKey, TaskRun, Vigil
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.instances import Attempt, Deferral, Instance, InstanceKey, TaskRun
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, InstanceState, Origin, TaskState
 from dawnline.core.state.task_subsets import resumable
 from dawnline.errors import InputError
@@ -14,13 +14,13 @@ from dawnline.model.jobs import Result
 _BEGIN, _GO_ON, _OPEN, _STOPPED = "begin", "go on", "open", "stopped"
 
 
-def begin(world: World, task: TaskRun) -> None:
+def begin(world: SchedulerState, task: TaskRun) -> None:
     world.move(task, TaskState.RUNNING)
-    task.vigil = Vigil(world.now, _GO_ON if task.memo == _STOPPED else _BEGIN)
+    task.vigil = Deferral(world.now, _GO_ON if task.memo == _STOPPED else _BEGIN)
     adopt(world, task)
 
 
-def adopt(world: World, task: TaskRun) -> None:
+def adopt(world: SchedulerState, task: TaskRun) -> None:
     """Also after a restart."""
     assert task.vigil is not None
     if task.node.spec.timeout is not None and task.vigil.stopping is None:
@@ -30,7 +30,7 @@ def adopt(world: World, task: TaskRun) -> None:
     world.agenda.append(task)
 
 
-def follow(world: World, task: TaskRun) -> tuple[Attempt, Result] | None:
+def follow(world: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | None:
     """The call's one attempt and its result, once it has ended."""
     vigil, key = task.vigil, task.called
     assert vigil is not None
@@ -44,13 +44,13 @@ def follow(world: World, task: TaskRun) -> tuple[Attempt, Result] | None:
     except InputError as error:
         result = Result(outcome="error", ended=world.now, message=str(error))
     has_stopped = result["outcome"] != "success" and task.memo != _BEGIN
-    task.vigil = Vigil(vigil.since, _STOPPED) if has_stopped else None
+    task.vigil = Deferral(vigil.since, _STOPPED) if has_stopped else None
     attempt = world.new_attempt(task, started=vigil.since)
     attempt.stopping = vigil.stopping
     return attempt, result
 
 
-def _open(world: World, task: TaskRun, key: InstanceKey) -> None:
+def _open(world: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
     """Always with the callee's online version, so that nobody reruns the bug that they have just fixed."""
     assert task.vigil is not None
     caller = task.instance
@@ -69,7 +69,7 @@ def _open(world: World, task: TaskRun, key: InstanceKey) -> None:
     world.changes.tasks[task] = None
 
 
-def _result(world: World, task: TaskRun, called: Instance | None) -> Result:
+def _result(world: SchedulerState, task: TaskRun, called: Instance | None) -> Result:
     assert task.vigil is not None
     name = task.node.spec.calls
     if called is not None:

@@ -8,7 +8,7 @@ from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.staleness import mark_whole
 from dawnline.core.rules.workflows import timer
 from dawnline.core.state.instances import WRONG_CLOCK, InstanceKey
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt
 from dawnline.core.state.workflows import LiveWorkflow
 
@@ -20,7 +20,7 @@ _SAME_SIZE = 60
 """Two jumps whose sizes differ by less than this many seconds cancel out."""
 
 
-def notice(world: World, *, jumped: bool) -> None:
+def notice(world: SchedulerState, *, jumped: bool) -> None:
     """Compare `world.now` with the last reading. `jumped` says that a step ahead did not pass in real time."""
     clock, now = world.clock, world.now
     before, clock.last_read = clock.last_read, now
@@ -46,7 +46,7 @@ def _is_correction(jumps: list[tuple[float, float]], before: float, now: float) 
     return False
 
 
-def _rewind(world: World, workflow: LiveWorkflow) -> None:
+def _rewind(world: SchedulerState, workflow: LiveWorkflow) -> None:
     fired, due = workflow.fired, timer.last_due(workflow.version.timetable, world.now)
     if fired <= due:
         return

@@ -6,7 +6,7 @@ from dawnline.core.rules.operations.admission import recheck
 from dawnline.core.rules.tasks.progress import halt, is_too_late
 from dawnline.core.rules.workflows import timer
 from dawnline.core.state.instances import Instance, InstanceKey
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Freeze, Halt, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
@@ -15,7 +15,7 @@ Target = tuple[LiveWorkflow, str | None]
 """A workflow, and the key of one of its tasks or None for all of it."""
 
 
-def freeze(world: World, targets: list[Target], user: str) -> None:
+def freeze(world: SchedulerState, targets: list[Target], user: str) -> None:
     for workflow, task in targets:
         if task is None:
             workflow.frozen = True
@@ -28,12 +28,12 @@ def freeze(world: World, targets: list[Target], user: str) -> None:
     _recheck_plans(world)
 
 
-def frozen_instances(world: World, targets: list[Target]) -> list[Instance]:
+def frozen_instances(world: SchedulerState, targets: list[Target]) -> list[Instance]:
     groups = _instances_of(world, targets).values()
     return [each for group in groups for each in group if each.state is InstanceState.FROZEN]
 
 
-def unfreeze(world: World, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
+def unfreeze(world: SchedulerState, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
     """Returns the instances that were frozen. They now go on, are cancelled, or stay held as too many missed slots."""
     by_workflow = _instances_of(world, targets)
     for workflow, task in targets:
@@ -59,7 +59,7 @@ def unfreeze(world: World, targets: list[Target], user: str, *, skip_held: bool)
     return list(frozen.values())
 
 
-def release(world: World, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
+def release(world: SchedulerState, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
     """Let some frozen instances go on, or cancel them, while their workflow stays as it is."""
     frozen = {key: each for key in keys if (each := world.active.get(key)) and each.state is InstanceState.FROZEN}
     for instance in frozen.values():
@@ -80,7 +80,7 @@ def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Inst
         raise InputError(f"{name} is not frozen")
 
 
-def _treat_as_missed(world: World, instances: list[Instance]) -> None:
+def _treat_as_missed(world: SchedulerState, instances: list[Instance]) -> None:
     for instance in instances:
         if is_too_late(world, instance):
             halt(world, instance, Halt.MISSED)
@@ -91,12 +91,12 @@ def _treat_as_missed(world: World, instances: list[Instance]) -> None:
             _refresh(world, instance, Freeze.HELD)
 
 
-def _skip(world: World, instance: Instance, user: str) -> None:
+def _skip(world: SchedulerState, instance: Instance, user: str) -> None:
     world.record("kill", instance, user)
     halt(world, instance, Halt.KILLED)
 
 
-def _refresh(world: World, instance: Instance, freeze: Freeze | None) -> None:
+def _refresh(world: SchedulerState, instance: Instance, freeze: Freeze | None) -> None:
     instance.freeze = freeze
     world.changes.instances[instance] = None
     world.unsettled[instance] = None
@@ -111,7 +111,7 @@ def _refresh(world: World, instance: Instance, freeze: Freeze | None) -> None:
             world.agenda.append(task)
 
 
-def _instances_of(world: World, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
+def _instances_of(world: SchedulerState, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
     """Oldest first."""
     groups: dict[LiveWorkflow, list[Instance]] = {workflow: [] for workflow, _ in targets}
     for key in sorted(key for key, instance in world.active.items() if instance.workflow in groups):
@@ -119,7 +119,7 @@ def _instances_of(world: World, targets: list[Target]) -> dict[LiveWorkflow, lis
     return groups
 
 
-def _note(world: World, kind: str, workflow: LiveWorkflow, task: str | None, user: str) -> None:
+def _note(world: SchedulerState, kind: str, workflow: LiveWorkflow, task: str | None, user: str) -> None:
     world.note(kind, workflow, user, **({} if task is None else {"tasks": [_name_of(workflow, task)]}))
 
 
@@ -128,6 +128,6 @@ def _name_of(workflow: LiveWorkflow, task: str) -> str:
     return workflow.version.task_names.get(task, task)
 
 
-def _recheck_plans(world: World) -> None:
+def _recheck_plans(world: SchedulerState) -> None:
     for operation in world.operations.values():
         recheck(world, operation)

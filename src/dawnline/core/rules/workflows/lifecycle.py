@@ -8,7 +8,7 @@ from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.rules.workflows import timer
 from dawnline.core.rules.workflows.schedule_gaps import Gap, gaps_after_edit
 from dawnline.core.state.instances import Instance
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt, InstanceState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.errors import InputError
@@ -16,12 +16,12 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 
 
-def configure(world: World, space: Space) -> None:
+def configure(world: SchedulerState, space: Space) -> None:
     world.spaces[space.name] = space
     world.ready.release_all()
 
 
-def publish(world: World, version: Version, user: str) -> None:
+def publish(world: SchedulerState, version: Version, user: str) -> None:
     """Make a new version known. A new name holds at once; all else waits until the version is online."""
     workflow = world.catalog.by_id.get(version.workflow_id)
     if workflow is None or workflow.version.is_draft:
@@ -32,13 +32,13 @@ def publish(world: World, version: Version, user: str) -> None:
     world.note("publish", workflow, user, version=version.number)
 
 
-def register_draft(world: World, version: Version) -> None:
+def register_draft(world: SchedulerState, version: Version) -> None:
     """A draft that was never published is about to be tested. Until it is published, this stands for its workflow."""
     world.changes.workflows[_introduce(world, version)] = None
     world.changes.draft_registered = True
 
 
-def _introduce(world: World, version: Version) -> LiveWorkflow:
+def _introduce(world: SchedulerState, version: Version) -> LiveWorkflow:
     workflow = world.catalog.by_id.get(version.workflow_id)
     if workflow is None:
         world.catalog.add(workflow := LiveWorkflow(version, online=False, fired=timer.NEVER))
@@ -48,7 +48,7 @@ def _introduce(world: World, version: Version) -> LiveWorkflow:
     return workflow
 
 
-def put_online(world: World, versions: Iterable[Version], user: str) -> None:
+def put_online(world: SchedulerState, versions: Iterable[Version], user: str) -> None:
     """All go online before any fires, as they may depend on each other."""
     versions = list(versions)
     gaps = schedule_gaps(world, versions)
@@ -65,7 +65,7 @@ def put_online(world: World, versions: Iterable[Version], user: str) -> None:
     _recheck_all(world)
 
 
-def schedule_gaps(world: World, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
+def schedule_gaps(world: SchedulerState, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
     """For each version that changes an online workflow's schedule: all the slots that will then be held."""
     edited = {
         before: version
@@ -87,7 +87,7 @@ def schedule_gaps(world: World, coming: Iterable[Version]) -> dict[Version, list
     return gaps
 
 
-def _only_waits(world: World, instance: Instance) -> bool:
+def _only_waits(world: SchedulerState, instance: Instance) -> bool:
     return not (instance.begun or instance.key.scope or instance.key in world.items)
 
 
@@ -110,7 +110,7 @@ def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
         )
 
 
-def take_offline(world: World, workflows: Iterable[LiveWorkflow], user: str) -> None:
+def take_offline(world: SchedulerState, workflows: Iterable[LiveWorkflow], user: str) -> None:
     """Dependencies on them are cut for as long as they are offline."""
     changed = dict.fromkeys(workflows)
     for reader, upstream in readers_of(world.catalog, {workflow.id for workflow in changed}):
@@ -124,7 +124,7 @@ def take_offline(world: World, workflows: Iterable[LiveWorkflow], user: str) -> 
     _recheck_all(world)
 
 
-def switch_timer(world: World, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
+def switch_timer(world: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
     """Switching it to what the version says hands it back to the versions."""
     for workflow in workflows:
         if on and workflow.version.spec.schedule is None:
@@ -158,7 +158,7 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     return from_now
 
 
-def _replace(world: World, version: Version, user: str) -> LiveWorkflow:
+def _replace(world: SchedulerState, version: Version, user: str) -> LiveWorkflow:
     workflow = world.catalog.by_id[version.workflow_id]
     workflow.fired = fired_after_edit(workflow, version, world.now)
     workflow.version, workflow.online = version, True
@@ -166,7 +166,7 @@ def _replace(world: World, version: Version, user: str) -> LiveWorkflow:
     return workflow
 
 
-def _rebind(world: World, instance: Instance) -> None:
+def _rebind(world: SchedulerState, instance: Instance) -> None:
     """Only the online version runs, so an instance that has not begun moves to it."""
     online = instance.workflow.version
     slot = online.timetable.by_key(instance.key.period)
@@ -178,11 +178,11 @@ def _rebind(world: World, instance: Instance) -> None:
         reset(world, online, slot, tasks=())
 
 
-def _instances_of(world: World, workflows: Collection[LiveWorkflow]) -> list[Instance]:
+def _instances_of(world: SchedulerState, workflows: Collection[LiveWorkflow]) -> list[Instance]:
     return [instance for instance in world.active.values() if instance.workflow in workflows]
 
 
-def _recheck_all(world: World) -> None:
+def _recheck_all(world: SchedulerState) -> None:
     world.notify_all()  # What a reader needs may have changed.
     for operation in world.operations.values():
         recheck(world, operation)

@@ -11,7 +11,7 @@ from dawnline.core.rules.workflows.timer import NEVER, last_due
 from dawnline.core.state.dependencies import (
     ALL_PERIODS,
     Need,
-    Standing,
+    NeedStatus,
     best_runs,
     dependency_needs,
     previous_needs,
@@ -147,7 +147,7 @@ def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog)
         needed = catalog.by_id[need.key.workflow]
         will_run = need.upstream.spec.catchup or (needed.fires and need.slot.key > needed.fired)
         status = standing(need, outcomes(need.key, need.task), None)
-        if not will_run and status in (Standing.MISSING, Standing.OTHER_PERIOD):
+        if not will_run and status in (NeedStatus.MISSING, NeedStatus.OTHER_PERIOD):
             missing.setdefault(need.upstream, []).append(need)
     for upstream, needs in missing.items():
         dates, name = [need.slot.bizdate for need in needs], upstream.name.name

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from dawnline.core.rules.workflows.timer import last_due
 from dawnline.core.state.history import History, HoldCause
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.model.dates.slots import Slot
 
@@ -26,7 +26,9 @@ def still_held(history: History, version: Version, keys: range, now: float) -> t
     return None if first is None else (first, next(filter(is_missing, timetable.preceding(keys.stop))))
 
 
-def gaps_after_edit(world: World, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]) -> Iterator[Gap]:
+def gaps_after_edit(
+    world: SchedulerState, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]
+) -> Iterator[Gap]:
     """`unrun` are the old schedule's slots whose instances have not begun, and that the new schedule does not have."""
     history, ends = world.history, timer_ends(before, after) if world.timer_has_run else None
     stretches: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]

@@ -8,7 +8,7 @@ from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.reset import reset, run_owed
 from dawnline.core.state.history import Event, Hold, HoldCause
 from dawnline.core.state.instances import Instance, InstanceKey
-from dawnline.core.state.scheduler_state import World
+from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt
 from dawnline.core.state.task_subsets import never_asked_for
 from dawnline.core.state.workflows import LiveWorkflow
@@ -30,7 +30,7 @@ def last_due(timetable: Timetable, now: float) -> int:
     return slot.key if slot else NEVER
 
 
-def start_timer(world: World) -> None:
+def start_timer(world: SchedulerState) -> None:
     world.timer_since = world.now
     for workflow in world.catalog.by_id.values():
         if not world.timer_has_run or world.restored:
@@ -40,7 +40,7 @@ def start_timer(world: World) -> None:
     world.timer_has_run, world.restored = True, False
 
 
-def _pass_over_the_past(world: World, workflow: LiveWorkflow) -> None:
+def _pass_over_the_past(world: SchedulerState, workflow: LiveWorkflow) -> None:
     """Slots from before the first server are not missed. Those since a restored backup may have run already."""
     timetable = workflow.version.timetable
     first, last = next(timetable.following(workflow.fired), None), timetable.latest(world.now)
@@ -49,7 +49,7 @@ def _pass_over_the_past(world: World, workflow: LiveWorkflow) -> None:
     advance(world, workflow, max(workflow.fired, last_due(timetable, world.now)))
 
 
-def ring(world: World, workflow: LiveWorkflow) -> None:
+def ring(world: SchedulerState, workflow: LiveWorkflow) -> None:
     """Put it in line in the order in which its tasks would start. Of equals, one that needs nothing goes first."""
     version, urgency = workflow.version, world.urgency
     priorities = world.spaces[version.name.space].priority, version.spec.priority
@@ -59,12 +59,12 @@ def ring(world: World, workflow: LiveWorkflow) -> None:
     heappush(world.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
 
 
-def fire_due(world: World) -> None:
+def fire_due(world: SchedulerState) -> None:
     for _ in range(min(len(world.due), FIRINGS_PER_BATCH)):
         fire(world, world.catalog.by_id[heappop(world.due)[1]])
 
 
-def fire(world: World, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
+def fire(world: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
     """Deal with the slots that are due. One that an edit has moved into the past was not missed, however far."""
     if world.timer_since is None or not _fires(workflow):
         return
@@ -87,7 +87,7 @@ def fire(world: World, workflow: LiveWorkflow, *, just_edited: bool = False) -> 
     set_alarm(world, workflow)
 
 
-def _catch_up(world: World, workflow: LiveWorkflow, missed: list[Slot]) -> None:
+def _catch_up(world: SchedulerState, workflow: LiveWorkflow, missed: list[Slot]) -> None:
     runs_them = workflow.version.spec.missed == "all"
     if runs_them and needs_operator(missed):
         hold(world, workflow, missed[0], missed[-1], "missed")
@@ -103,14 +103,14 @@ def needs_operator(missed: list[Slot]) -> bool:
     return len(missed) > MAX_MISSED or span >= MAX_MISSED_SPAN
 
 
-def hold(world: World, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
+def hold(world: SchedulerState, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
     world.changes.holds.append(Hold(workflow.id, first.key, last.key, cause))
     world.changes.events.append(
         Event(world.now, "held", workflow.id, first.key, detail={"last": last.key, "cause": cause})
     )
 
 
-def _run(world: World, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
+def _run(world: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
     """Open the timer's run of a slot, and return its instance unless that is not needed or has to wait."""
     key = InstanceKey(workflow.id, slot.key)
     instance = world.find(key)
@@ -125,7 +125,7 @@ def _run(world: World, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
     return None
 
 
-def advance(world: World, workflow: LiveWorkflow, fired: int) -> None:
+def advance(world: SchedulerState, workflow: LiveWorkflow, fired: int) -> None:
     if fired != workflow.fired:
         workflow.fired = fired
         world.changes.workflows[workflow] = None
@@ -135,6 +135,6 @@ def _fires(workflow: LiveWorkflow) -> bool:
     return workflow.online and workflow.fires
 
 
-def set_alarm(world: World, workflow: LiveWorkflow) -> None:
+def set_alarm(world: SchedulerState, workflow: LiveWorkflow) -> None:
     if _fires(workflow) and (slot := next(workflow.version.timetable.following(workflow.fired), None)):
         world.alarms.set(workflow, slot.at.timestamp())

@@ -9,13 +9,13 @@ from typing import Any
 import httpx
 
 from dawnline.engine.alerts.delivery.formatting import cut, one_line
-from dawnline.model.definitions.alert_addresses import Address
+from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.tls import client_context
 
 _URL = re.compile(r"\w+://\S+")
 
 
-def post(address: Address, text: str, timeout: float) -> str | None:
+def post(address: AlertAddress, text: str, timeout: float) -> str | None:
     """What went wrong, if the service answered. An `httpx.HTTPError` says that it did not."""
     path, query, body = _request(address, text, time.time())
     response = httpx.post(address.base + path, params=query, json=body, timeout=timeout, verify=client_context())
@@ -34,7 +34,7 @@ def post(address: Address, text: str, timeout: float) -> str | None:
     return f"{address.service} refused it with code {code}: {cut(one_line(said), 200)}"
 
 
-def _request(address: Address, text: str, now: float) -> tuple[str, dict[str, str], dict[str, Any]]:
+def _request(address: AlertAddress, text: str, now: float) -> tuple[str, dict[str, str], dict[str, Any]]:
     token, secret = address.target, address.secret
     if address.service == "feishu":
         stamp = str(int(now))

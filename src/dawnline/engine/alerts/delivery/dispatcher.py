@@ -14,14 +14,14 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from dawnline.engine.alerts.delivery.digests import merge
-from dawnline.engine.alerts.delivery.formatting import Message
-from dawnline.engine.alerts.delivery.outcomes import Answers, Outcome, has_reached_anyone
-from dawnline.engine.alerts.delivery.rate_limits import Pacer
+from dawnline.engine.alerts.delivery.formatting import AlertText
+from dawnline.engine.alerts.delivery.outcomes import Answers, SendResult, has_reached_anyone
+from dawnline.engine.alerts.delivery.rate_limits import RateLimiter
 from dawnline.errors import InputError, UnavailableError
-from dawnline.model.definitions.alert_addresses import Address
+from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.services import outbox
-from dawnline.store.services.outbox import Channel
+from dawnline.store.services.outbox import AlertChannel
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ _FIRST_DELAY, _LONGEST_DELAY = 2, 600
 _RULE_IS_GONE = "no online workflow or space has a rule for this address any more"
 
 
-class Writer(Protocol):
+class OutboxWriter(Protocol):
     """Carries out a change in a transaction."""
 
     def __call__(self, change: Callable[[Connection], T], /) -> T: ...
@@ -40,12 +40,12 @@ class Writer(Protocol):
 
 class _Pending(NamedTuple):
     row: AnyRow
-    message: Message
+    message: AlertText
 
 
 def try_once(
-    address: Address, message: Message, seconds: float = TRY_SECONDS, answers: Answers | None = None
-) -> Outcome:
+    address: AlertAddress, message: AlertText, seconds: float = TRY_SECONDS, answers: Answers | None = None
+) -> SendResult:
     """`answers` are those of earlier tries."""
     answers = answers or {}
     request = json.dumps([address, *message.text(address.service), seconds, answers])
@@ -53,32 +53,35 @@ def try_once(
     try:
         done = subprocess.run(command, input=request, capture_output=True, text=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        return Outcome(f"the service did not answer within {seconds:g} seconds", answers)
+        return SendResult(f"the service did not answer within {seconds:g} seconds", answers)
     except OSError as error:
-        return Outcome(f"the process that sends it could not be started: {error.strerror}", answers)
+        return SendResult(f"the process that sends it could not be started: {error.strerror}", answers)
     if done.returncode:  # Its traceback could quote the address.
-        return Outcome(f"the process that sends it ended with status {done.returncode}", answers)
-    return Outcome(*json.loads(done.stdout))
+        return SendResult(f"the process that sends it ended with status {done.returncode}", answers)
+    return SendResult(*json.loads(done.stdout))
 
 
 def retry_delay(failures: int) -> float:
     return float(min(_FIRST_DELAY << min(max(failures - 1, 0), 16), _LONGEST_DELAY))
 
 
-class Courier:
+class Dispatcher:
     """A message is marked only after it has been sent, so a crash between the two sends it again."""
 
     def __init__(
-        self, write: Writer, locate: Callable[[Channel], Address | None], clock: Callable[[], float] = time.time
+        self,
+        write: OutboxWriter,
+        locate: Callable[[AlertChannel], AlertAddress | None],
+        clock: Callable[[], float] = time.time,
     ) -> None:
         """`locate` gives None for a channel that no rule names, and raises `InputError` for an unusable address."""
         self._write = write
         self._locate = locate
         self._clock = clock
-        self._pacer = Pacer()
-        self._threads: dict[Channel, threading.Thread] = {}
+        self._pacer = RateLimiter()
+        self._threads: dict[AlertChannel, threading.Thread] = {}
 
-    def dispatch(self, waiting: dict[Channel, float], stopping: threading.Event) -> None:
+    def dispatch(self, waiting: dict[AlertChannel, float], stopping: threading.Event) -> None:
         self._threads = {channel: thread for channel, thread in self._threads.items() if thread.is_alive()}
         for channel, due in waiting.items():
             if due <= self._clock() and channel not in self._threads:
@@ -86,23 +89,23 @@ class Courier:
                 self._threads[channel] = thread
                 thread.start()
 
-    def _work(self, channel: Channel, stopping: threading.Event) -> None:
+    def _work(self, channel: AlertChannel, stopping: threading.Event) -> None:
         try:
             while not stopping.is_set() and self.deliver_next(channel):
                 pass
         except (UnavailableError, SQLAlchemyError):
             pass  # It is still pending, and whoever leads tries again.
 
-    def deliver_next(self, channel: Channel) -> bool:
+    def deliver_next(self, channel: AlertChannel) -> bool:
         """Whether a try was made. If more messages are due than the address may be sent now, they go as one summary."""
         begun = self._clock()
         if not (batch := _next_batch(self._write(partial(outbox.due_messages, channel=channel, now=begun)))):
             return False
-        address, outcome, is_burst = None, Outcome(_RULE_IS_GONE, is_final=True), False
+        address, outcome, is_burst = None, SendResult(_RULE_IS_GONE, is_final=True), False
         try:
             address = self._locate(channel)
         except InputError as refusal:
-            outcome = Outcome(str(refusal), batch[0].message.answers)
+            outcome = SendResult(str(refusal), batch[0].message.answers)
         if address:
             allowance = self._pacer.take(address, begun)
             if not allowance.messages:
@@ -121,7 +124,12 @@ class Courier:
         return True
 
     def _record(
-        self, channel: Channel, batch: Sequence[_Pending], outcome: Outcome, begun: float, connection: Connection
+        self,
+        channel: AlertChannel,
+        batch: Sequence[_Pending],
+        outcome: SendResult,
+        begun: float,
+        connection: Connection,
     ) -> None:
         now, alerts, (error, answers, is_final) = self._clock(), [each.row.id for each in batch], outcome
         if error is None or (is_final and has_reached_anyone(answers)):
@@ -151,10 +159,10 @@ def _next_batch(due: Rows) -> list[_Pending]:
     somebody has the message that it follows.
     """
     free = [row for row in due if row.awaited is None or _is_partly_sent(row.awaited)]
-    ready = [_Pending(row, Message.model_validate_json(row.content)) for row in sorted(free, key=lambda it: it.tries)]
+    ready = [_Pending(row, AlertText.model_validate_json(row.content)) for row in sorted(free, key=lambda it: it.tries)]
     keys = [(each.row.tries == 0, each.message.answers) for each in ready]
     return [each for each, key in zip(ready, keys, strict=True) if key == keys[0]]
 
 
 def _is_partly_sent(content: str) -> bool:
-    return has_reached_anyone(Message.model_validate_json(content).answers)
+    return has_reached_anyone(AlertText.model_validate_json(content).answers)

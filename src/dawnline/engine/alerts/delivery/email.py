@@ -9,26 +9,26 @@ from email.policy import SMTP
 from email.utils import formataddr, formatdate, make_msgid
 from typing import Any
 
-from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, Outcome, recipient_key
+from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
 
 _PERMANENT = 500
 _LOGIN_NEEDED = 530
 """The address is wrong, and `dawnline secret set` can still fix it. So it is tried again, like a refused login."""
 
 
-def send(settings: Any, title: str, body: str, seconds: float, earlier: Answers) -> Outcome:
+def send(settings: Any, title: str, body: str, seconds: float, earlier: Answers) -> SendResult:
     """`settings` is Apprise's `NotifyEmail`. An `OSError` says that the server could not be used."""
     written = [*(address for _, address in settings.targets), *sorted(settings.cc), *sorted(settings.bcc)]
     recipients = {recipient_key(each): each for each in written}
     if not recipients:
-        return Outcome("the address names no recipient; add ?to=name@example.com")
+        return SendResult("the address names no recipient; add ?to=name@example.com")
     codes = {key: earlier[key] for key in recipients if key in earlier}
     if waiting := [each for key, each in recipients.items() if key not in codes]:
         with _connected(settings, seconds) as server:
             given = _submit(server, settings.from_addr[1], waiting, _mail(settings, title, body).as_bytes())
         codes |= {recipient_key(each): code for each, code in given.items()}
     answers = {key: code for key, code in codes.items() if code == ACCEPTED or _LOGIN_NEEDED != code >= _PERMANENT}
-    return Outcome(_error([codes[key] for key in recipients]), earlier | answers, len(answers) == len(recipients))
+    return SendResult(_error([codes[key] for key in recipients]), earlier | answers, len(answers) == len(recipients))
 
 
 def _mail(settings: Any, title: str, body: str) -> EmailMessage:

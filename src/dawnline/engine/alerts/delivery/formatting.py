@@ -26,7 +26,7 @@ _TAG = re.compile(r"<(?=[@!#/A-Za-z])")
 _MENTION = re.compile(r"(?<![A-Za-z0-9.])@(?=\w)")
 
 
-class Message(BaseModel):
+class AlertText(BaseModel):
     title: str
     lines: list[str] = []
     log_heading: str = ""

@@ -9,7 +9,7 @@ Answers = dict[str, int]
 """For an address with several recipients: `ACCEPTED`, or the code of a permanent refusal, by `recipient_key`."""
 
 
-class Outcome(NamedTuple):
+class SendResult(NamedTuple):
     error: str | None
     """In words that hold no part of the address."""
     answers: Answers = {}

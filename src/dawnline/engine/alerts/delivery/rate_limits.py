@@ -3,32 +3,32 @@
 import threading
 from typing import NamedTuple
 
-from dawnline.model.definitions.alert_addresses import Address
+from dawnline.model.definitions.alert_addresses import AlertAddress
 
 BURST = 5
 INTERVAL_SECONDS = 10
 """That is at most 11 in a minute, which leaves room for a second burst from a server that has just started."""
 
 
-class Allowance(NamedTuple):
+class TokenBucket(NamedTuple):
     messages: int
     """How many could be sent at once."""
     next_at: float
     """When one can be sent, if none can now."""
 
 
-class Pacer:
+class RateLimiter:
     """A token bucket for each address, whichever spaces and rules name it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
 
-    def take(self, address: Address, now: float) -> Allowance:
+    def take(self, address: AlertAddress, now: float) -> TokenBucket:
         """Counts one message, if any is allowed."""
         key = address.base, address.target
         with self._lock:
             tokens, counted_at = self._buckets.get(key, (BURST, now))
             tokens = min(tokens + max(now - counted_at, 0) / INTERVAL_SECONDS, BURST)
             self._buckets[key] = tokens - (tokens >= 1), now
-        return Allowance(int(tokens), now + max(1 - tokens, 0) * INTERVAL_SECONDS)
+        return TokenBucket(int(tokens), now + max(1 - tokens, 0) * INTERVAL_SECONDS)

@@ -1,7 +1,7 @@
 """One try at one message, in a process of its own.
 
 There it can be ended on time whatever it waits for, and Apprise's memory and its log, which quotes addresses, stay out
-of the server. The request comes on standard input, and the `Outcome` leaves on standard output.
+of the server. The request comes on standard input, and the `SendResult` leaves on standard output.
 """
 
 import json
@@ -10,8 +10,8 @@ import signal
 import sys
 from typing import Any
 
-from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, Outcome, recipient_key
-from dawnline.model.definitions.alert_addresses import Address
+from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
+from dawnline.model.definitions.alert_addresses import AlertAddress
 
 _STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_CODE = re.compile(r"\(([45]\d\d), b?['\"]")
@@ -27,32 +27,34 @@ _FAULTS = {
 }
 
 
-def send(address: Address, title: str, body: str, seconds: float, earlier: Answers) -> Outcome:
+def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: Answers) -> SendResult:
     """`earlier` has the recipients that are not sent it again."""
     if address.service not in ("email", "slack", "webhook"):
-        return Outcome(_to_robot(address, f"{title}\n{body}", seconds))
+        return SendResult(_to_robot(address, f"{title}\n{body}", seconds))
     import apprise
 
     # A POST that is redirected goes on as a GET, without the message, and may well get status 200.
     url = f"{address.target}&format=text&redirect=no&emojis=no&cto={seconds}&rto={seconds}"
     plugin: Any = apprise.Apprise.instantiate(url.replace("?&", "?"))
     if plugin is None:
-        return Outcome(f"Apprise does not accept it as an address for {address.service}; see docs/alerts.md", earlier)
+        return SendResult(
+            f"Apprise does not accept it as an address for {address.service}; see docs/alerts.md", earlier
+        )
     if address.service == "email":
         from dawnline.engine.alerts.delivery import email
 
         try:
             return email.send(plugin, title, body, seconds, earlier)
         except (OSError, UnicodeError) as error:
-            return Outcome(_fault(str(error)), earlier)
+            return SendResult(_fault(str(error)), earlier)
     if address.base:
         plugin.webhook_url, plugin.api_url = f"{address.base}/services", f"{address.base}/api/{{}}"
     if address.service == "slack" and len(plugin.channels) > 1:
         return _to_slack_channels(plugin, title, body, earlier)
-    return Outcome(_through_apprise(plugin, title, body))
+    return SendResult(_through_apprise(plugin, title, body))
 
 
-def _to_robot(address: Address, text: str, seconds: float) -> str | None:
+def _to_robot(address: AlertAddress, text: str, seconds: float) -> str | None:
     import httpx
 
     from dawnline.engine.alerts.delivery import chat_bots
@@ -63,7 +65,7 @@ def _to_robot(address: Address, text: str, seconds: float) -> str | None:
         return _fault(repr(error))
 
 
-def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> Outcome:
+def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> SendResult:
     answers, errors, channels = dict(earlier), [], plugin.channels
     for number, channel in enumerate(channels, 1):
         if recipient_key(channel) not in answers:
@@ -72,7 +74,7 @@ def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> 
                 errors.append(f"channel {number} of {len(channels)}: {error}")
             else:
                 answers[recipient_key(channel)] = ACCEPTED
-    return Outcome("; ".join(errors) or None, answers)
+    return SendResult("; ".join(errors) or None, answers)
 
 
 def _through_apprise(plugin: Any, title: str, body: str) -> str | None:
@@ -113,7 +115,7 @@ def _fault(said: str) -> str:
 def main() -> None:
     address, title, body, seconds, earlier = json.load(sys.stdin)
     signal.alarm(int(seconds) + 2)  # The server that would end it may have been killed.
-    json.dump(send(Address(*address), title, body, seconds, earlier), sys.stdout)
+    json.dump(send(AlertAddress(*address), title, body, seconds, earlier), sys.stdout)
 
 
 if __name__ == "__main__":

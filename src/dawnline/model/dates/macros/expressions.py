@@ -8,7 +8,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
-from dawnline.model.dates.macros.formats import PUNCTUATION, Format, Part, parse_format
+from dawnline.model.dates.macros.formats import PUNCTUATION, DateFormat, FormatField, parse_format
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY, add_months, first_instant, to_wall
 
@@ -24,7 +24,7 @@ _SHIFTED = re.compile(rf"(?P<format>.*?)(?P<terms>(?: *[+-] *{_PRODUCT})*)")
 _SUM = re.compile(rf"(?: *[+-] *{_PRODUCT})+")
 _SEPARATED = re.compile(rf"(?P<rest>.*?) *, *(?P<quote>['\"])(?P<separator>{PUNCTUATION}*)(?P=quote)")
 _CALL = re.compile(r"(?P<name>[A-Za-z_]+) *\((?P<arguments>.*)\)")
-_DAYS_IN = {Part.YEAR: 366, Part.MONTH: 30, Part.DAY: 1}
+_DAYS_IN = {FormatField.YEAR: 366, FormatField.MONTH: 30, FormatField.DAY: 1}
 
 
 def _month_first(at: datetime) -> datetime:
@@ -81,15 +81,19 @@ def parse_from_bizdate(body: str) -> Expression | None:
     form = parse_format(text, lone_mm_is_month=True)
     if form is None:
         return None
-    if form.smallest > Part.DAY:
+    if form.smallest > FormatField.DAY:
         raise InputError(f"a business date has no time of day; write $[{body}] to count from the slot")
     _refuse_day_or_shift(form, text, terms, "${%s}")
     count = _whole(terms, _DAYS_IN[form.smallest])
-    days, months = (count, 0) if form.smallest is Part.DAY else (0, count * (12 if form.smallest is Part.YEAR else 1))
+    days, months = (
+        (count, 0)
+        if form.smallest is FormatField.DAY
+        else (0, count * (12 if form.smallest is FormatField.YEAR else 1))
+    )
     return lambda slot: form.render(add_months(datetime.combine(slot.bizdate, time()), months) + timedelta(days))
 
 
-def _moved_format(body: str) -> tuple[Format, _Move] | None:
+def _moved_format(body: str) -> tuple[DateFormat, _Move] | None:
     separated = _SEPARATED.fullmatch(body.strip())
     body = separated["rest"] if separated else body.strip()
     call = _CALL.fullmatch(body)
@@ -99,7 +103,7 @@ def _moved_format(body: str) -> tuple[Format, _Move] | None:
     return parsed
 
 
-def _shifted(body: str) -> tuple[Format, _Move] | None:
+def _shifted(body: str) -> tuple[DateFormat, _Move] | None:
     text, terms = _split(body)
     form = parse_format(text)
     if form is None:
@@ -113,12 +117,12 @@ def _shifted(body: str) -> tuple[Format, _Move] | None:
     return form, lambda at: _move(at, days, seconds)
 
 
-def _call(name: str, arguments: str) -> tuple[Format, _Move] | None:
+def _call(name: str, arguments: str) -> tuple[DateFormat, _Move] | None:
     text, comma, number = (piece.strip() for piece in arguments.partition(","))
     form = parse_format(text, is_argument=True) if name in _FUNCTIONS else None
     if form is None:
         return None
-    if form.smallest >= Part.DAY and _split(text)[1]:
+    if form.smallest >= FormatField.DAY and _split(text)[1]:
         raise InputError(f"the format inside {name} cannot add or subtract days")
     unit, function = _FUNCTIONS[name]
     terms = number if not comma or number.startswith(("+", "-")) else f"+{number}"
@@ -127,7 +131,7 @@ def _call(name: str, arguments: str) -> tuple[Format, _Move] | None:
     if (comma or name == "add_months") and not _SUM.fullmatch(terms):
         raise InputError(f"{name} takes a format and a number, as in $[{name}({text},-1)]")
     count = _whole(terms, unit)
-    if name == "add_months" and form.smallest is Part.YEAR:
+    if name == "add_months" and form.smallest is FormatField.YEAR:
         raise InputError(
             f"{count} counts months in one product and years in another; write $[month_first_day({text},{count})] "
             f"for months, or $[month_first_day({text},{count}*12)] for years"
@@ -154,7 +158,7 @@ def _year_week(arguments: str) -> Expression | None:
     return week
 
 
-def _timestamp(form: Format, move: _Move) -> Expression:
+def _timestamp(form: DateFormat, move: _Move) -> Expression:
     def wall(moved: datetime) -> datetime:
         digits = form.render(moved)
         try:
@@ -187,12 +191,12 @@ def _split(body: str) -> tuple[str, str]:
     return (match["format"], match["terms"]) if match else (body, "")
 
 
-def _refuse_day_or_shift(form: Format, text: str, terms: str, brackets: str) -> None:
+def _refuse_day_or_shift(form: DateFormat, text: str, terms: str, brackets: str) -> None:
     """In `yyyy-MM-01` the number could be the next field of the date, or a step back."""
     match = re.match(r"-([0-2][0-9]|3[01])(?![0-9.]| *[*/])", terms)
-    if not match or form.smallest > Part.MONTH or form.literals[-1]:
+    if not match or form.smallest > FormatField.MONTH or form.literals[-1]:
         return
-    if form.smallest is Part.YEAR or form.literals[-2] == "-" or match[1].startswith("0"):
+    if form.smallest is FormatField.YEAR or form.literals[-2] == "-" or match[1].startswith("0"):
         number = int(match[1])
         step_back = f"{text}-{number}" if number < 10 else f"{text}-1*{number}"
         raise InputError(

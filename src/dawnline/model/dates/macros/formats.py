@@ -11,7 +11,7 @@ from dawnline.errors import InputError
 PUNCTUATION = r"[-/:._,;=#@~| ]"
 
 
-class Part(IntEnum):
+class FormatField(IntEnum):
     """A field of a format, from the largest to the smallest."""
 
     YEAR = 0
@@ -23,17 +23,17 @@ class Part(IntEnum):
 
 
 _PARTS = {
-    **dict.fromkeys(("yyyy", "YYYY", "yy", "YY"), Part.YEAR),
-    **dict.fromkeys(("MM", "mm"), Part.MONTH),
-    **dict.fromkeys(("dd", "DD"), Part.DAY),
-    **dict.fromkeys(("hh24", "HH24", "HH", "hh"), Part.HOUR),
-    **dict.fromkeys(("mi", "MI"), Part.MINUTE),
-    **dict.fromkeys(("ss", "SS"), Part.SECOND),
+    **dict.fromkeys(("yyyy", "YYYY", "yy", "YY"), FormatField.YEAR),
+    **dict.fromkeys(("MM", "mm"), FormatField.MONTH),
+    **dict.fromkeys(("dd", "DD"), FormatField.DAY),
+    **dict.fromkeys(("hh24", "HH24", "HH", "hh"), FormatField.HOUR),
+    **dict.fromkeys(("mi", "MI"), FormatField.MINUTE),
+    **dict.fromkeys(("ss", "SS"), FormatField.SECOND),
     # These have no leading zero. They come last, so that the longer spellings match first.
-    **dict.fromkeys(("M", "m"), Part.MONTH),
-    "d": Part.DAY,
-    "H": Part.HOUR,
-    "s": Part.SECOND,
+    **dict.fromkeys(("M", "m"), FormatField.MONTH),
+    "d": FormatField.DAY,
+    "H": FormatField.HOUR,
+    "s": FormatField.SECOND,
 }
 _FIELD = re.compile(f"({'|'.join(_PARTS)})")
 _NOT_ARITHMETIC = re.compile("yy|YY|[年月日时分秒]|H:m")
@@ -41,24 +41,24 @@ _LITERAL = re.compile(rf"(?:[0-9T年月日时分秒]|{PUNCTUATION})*")
 
 
 @dataclass(frozen=True, slots=True)
-class Format:
+class DateFormat:
     """Fields, and the text before, between and after them."""
 
     spellings: tuple[str, ...]
-    parts: tuple[Part, ...]
+    parts: tuple[FormatField, ...]
     literals: tuple[str, ...]
 
     @property
-    def smallest(self) -> Part:
+    def smallest(self) -> FormatField:
         return max(self.parts)
 
-    def separated(self, separator: str) -> "Format":
+    def separated(self, separator: str) -> "DateFormat":
         """With a separator, in place of any other, between the fields of the date."""
         between = (
-            separator if max(pair) <= Part.DAY and not any(map(str.isalnum, literal)) else literal
+            separator if max(pair) <= FormatField.DAY and not any(map(str.isalnum, literal)) else literal
             for pair, literal in zip(pairwise(self.parts), self.literals[1:], strict=False)
         )
-        return Format(self.spellings, self.parts, (self.literals[0], *between, self.literals[-1]))
+        return DateFormat(self.spellings, self.parts, (self.literals[0], *between, self.literals[-1]))
 
     def render(self, time: datetime) -> str:
         pieces = [self.literals[0]]
@@ -69,7 +69,7 @@ class Format:
         return "".join(pieces)
 
 
-def parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool = False) -> Format | None:
+def parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool = False) -> DateFormat | None:
     """None if the text is not a format. One that products read differently is refused.
 
     A function's argument cannot be shell arithmetic, so there `d` alone is a format too.
@@ -91,24 +91,24 @@ def parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool
     parts = tuple(_part(spellings, index, lone_mm_is_month) for index in range(len(spellings)))
     if has_short_field and not _are_neighbours(parts):
         return None
-    return Format(spellings, parts, literals)
+    return DateFormat(spellings, parts, literals)
 
 
-def _are_neighbours(parts: tuple[Part, ...]) -> bool:
+def _are_neighbours(parts: tuple[FormatField, ...]) -> bool:
     """Whether no field is repeated or left out. In `yyyyMMdd-d` and `yyyyMMdd-m`, the letter is somebody's variable."""
     return sorted(parts) == list(range(min(parts), max(parts) + 1))
 
 
-def _part(spellings: tuple[str, ...], index: int, lone_mm_is_month: bool) -> Part:
+def _part(spellings: tuple[str, ...], index: int, lone_mm_is_month: bool) -> FormatField:
     spelling = spellings[index]
     before = _PARTS[spellings[index - 1]] if index else None
     after = _PARTS[spellings[index + 1]] if index + 1 < len(spellings) else None
-    if spelling in ("MM", "M") and before is Part.HOUR and after not in (Part.YEAR, Part.DAY):
+    if spelling in ("MM", "M") and before is FormatField.HOUR and after not in (FormatField.YEAR, FormatField.DAY):
         raise InputError('"MM" is the month, but stands where the minute would; write mi for the minute')
     if spelling not in ("mm", "m"):
         return _PARTS[spelling]
-    if before is Part.HOUR or "MM" in spellings or "M" in spellings:
-        return Part.MINUTE
-    if lone_mm_is_month or {before, after} & {Part.YEAR, Part.DAY}:
-        return Part.MONTH
+    if before is FormatField.HOUR or "MM" in spellings or "M" in spellings:
+        return FormatField.MINUTE
+    if lone_mm_is_month or {before, after} & {FormatField.YEAR, FormatField.DAY}:
+        return FormatField.MONTH
     raise InputError('"mm" is the month in some products and the minute in others; write MM for the month, or mi')

@@ -43,7 +43,7 @@ class Shift:
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class OffsetSpan:
     """An interval. A point is a closed one of no length."""
 
     first: Shift
@@ -58,7 +58,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Offset:
-    spans: tuple[Span, ...]
+    spans: tuple[OffsetSpan, ...]
     by_clock: bool
     """It names minutes or hours."""
     text: str = field(compare=False)
@@ -78,8 +78,8 @@ def parse_offset(text: str) -> Offset:
     shifts = [_shift(term) for term in terms]
     by_clock = any(unit_seconds(term.lstrip("+-0123456789")) in (MINUTE, HOUR) for term in terms)
     if not opening:
-        return Offset(tuple(Span(shift, shift) for shift in dict.fromkeys(shifts)), by_clock, text)
-    span = Span(shifts[0], shifts[1], opening == "(", closing == ")")
+        return Offset(tuple(OffsetSpan(shift, shift) for shift in dict.fromkeys(shifts)), by_clock, text)
+    span = OffsetSpan(shifts[0], shifts[1], opening == "(", closing == ")")
     if span.first.length > span.last.length:
         raise InputError(
             f'"{text}" runs backwards; put the earlier bound first: {opening}{terms[1]},{terms[0]}{closing}'

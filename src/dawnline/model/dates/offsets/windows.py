@@ -11,7 +11,7 @@ from itertools import chain, groupby, takewhile
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
-from dawnline.model.dates.offsets.syntax import Offset, Shift, Span
+from dawnline.model.dates.offsets.syntax import Offset, OffsetSpan, Shift
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import DAY_MARK, Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, offset_at, to_day, wall_at
@@ -101,7 +101,7 @@ class OffsetWindow(Window):
         first = next(self._own.after(time), None)
         return any(self._span_selects_from(span, first, tries // len(self._spans)) for span in self._spans)
 
-    def _span_selects_from(self, span: Span, slot: Slot | None, tries: int) -> bool:
+    def _span_selects_from(self, span: OffsetSpan, slot: Slot | None, tries: int) -> bool:
         for _ in range(tries):
             if slot is None:
                 break
@@ -115,11 +115,11 @@ class OffsetWindow(Window):
             slot = next(self._slots_since(self._own, earliest), None)
         return False
 
-    def _readers(self, span: Span, place: int) -> Iterator[Slot]:
+    def _readers(self, span: OffsetSpan, place: int) -> Iterator[Slot]:
         candidates = self._slots_in(self._own, self._origins(span, place))
         return (slot for slot in candidates if place in self._instants(span, slot))
 
-    def _origins(self, span: Span, place: int) -> range:
+    def _origins(self, span: OffsetSpan, place: int) -> range:
         """Instants that hold every origin from which a span covers a place, and perhaps a few more."""
         return range(self._undo(span.last, place).start, self._undo(span.first, place).stop)
 
@@ -137,7 +137,7 @@ class OffsetWindow(Window):
     def _slots_in(self, timetable: Timetable, instants: range) -> Iterator[Slot]:
         return takewhile(lambda slot: self._place(slot) < instants.stop, self._slots_since(timetable, instants.start))
 
-    def _instants(self, span: Span, slot: Slot) -> range:
+    def _instants(self, span: OffsetSpan, slot: Slot) -> range:
         origin = self._place(slot)
         return span.instants(origin, self._own.schedule.planned(origin), self._zone)
 
@@ -156,7 +156,7 @@ class DatesOffsetWindow(OffsetWindow):
         super().__init__(own, upstream, offset)
         self._zone = _UTC
 
-    def _instants(self, span: Span, slot: Slot) -> range:
+    def _instants(self, span: OffsetSpan, slot: Slot) -> range:
         return span.instants(slot.key, slot.key, _UTC)
 
     def _place(self, slot: Slot) -> int:

@@ -24,7 +24,7 @@ _WEEKDAY_NAMES = "sunday monday tuesday wednesday thursday friday saturday"
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class CronField:
     label: str
     low: int
     high: int
@@ -77,16 +77,16 @@ class Field:
         return int(text)
 
 
-SECONDS = Field("second", 0, 59, 60)
-MINUTES = Field("minute", 0, 59, 60)
-HOURS = Field("hour", 0, 23, 24)
-MONTH_DAYS = Field("day of the month", 1, 31, 31)
-MONTHS = Field("month", 1, 12, 12, _MONTH_NAMES)
-UNIX_WEEKDAYS = Field("weekday", 0, 7, 7, _WEEKDAY_NAMES)
-_QUARTZ_WEEKDAYS = Field("Quartz weekday", 1, 7, 7, _WEEKDAY_NAMES)
-_YEARS = Field("year", 1970, LAST_DATE.year, None)
-_DAYS_BEFORE_LAST = Field("number of days before L", 0, 30, None)
-_NTH = Field("number after #", 1, 5, None)
+SECONDS = CronField("second", 0, 59, 60)
+MINUTES = CronField("minute", 0, 59, 60)
+HOURS = CronField("hour", 0, 23, 24)
+MONTH_DAYS = CronField("day of the month", 1, 31, 31)
+MONTHS = CronField("month", 1, 12, 12, _MONTH_NAMES)
+UNIX_WEEKDAYS = CronField("weekday", 0, 7, 7, _WEEKDAY_NAMES)
+_QUARTZ_WEEKDAYS = CronField("Quartz weekday", 1, 7, 7, _WEEKDAY_NAMES)
+_YEARS = CronField("year", 1970, LAST_DATE.year, None)
+_DAYS_BEFORE_LAST = CronField("number of days before L", 0, 30, None)
+_NTH = CronField("number after #", 1, 5, None)
 
 
 def parse_cron(text: str, zone: ZoneInfo) -> WallSchedule:
@@ -106,7 +106,7 @@ def parse_cron(text: str, zone: ZoneInfo) -> WallSchedule:
     )
 
 
-def parse_weekdays(text: str, field: Field) -> frozenset[Weekday]:
+def parse_weekdays(text: str, field: CronField) -> frozenset[Weekday]:
     def weekday(value: int, nth: int | None = None) -> Weekday:
         return Weekday((value - field.low - 1) % 7, nth)  # both numberings begin at Sunday
 

@@ -18,6 +18,6 @@ def list_alerts(runtime: Running, query: Annotated[alerts.AlertQuery, Query()]) 
 
 
 @router.post("/alerts/test")
-def test_alerts(runtime: Running, trial: alerts.AlertTrial) -> list[alerts.TrialResult]:
+def test_alerts(runtime: Running, trial: alerts.AlertTestRequest) -> list[alerts.AlertTestResult]:
     """Sends one message to each channel, and waits for the results."""
     return alerts.try_alerts(runtime, trial)

@@ -3,18 +3,18 @@
 from fastapi import APIRouter
 
 from dawnline.actions.settings import connections
-from dawnline.actions.settings.sql_queries import InSettings
+from dawnline.actions.settings.sql_queries import ConnectionRequest
 from dawnline.server.api.context import Running
 
 router = APIRouter(tags=["connections"])
 
 
 @router.post("/connections/list")
-def list_connections(runtime: Running, request: InSettings) -> list[connections.ConnectionView]:
+def list_connections(runtime: Running, request: ConnectionRequest) -> list[connections.ConnectionView]:
     return connections.list_connections(runtime, request)
 
 
 @router.post("/connections/test")
-def try_connections(runtime: Running, request: connections.ConnectionTest) -> list[connections.TestResult]:
+def try_connections(runtime: Running, request: connections.ConnectionTest) -> list[connections.ConnectionTestResult]:
     """Open each from the server's machine, and ask for its version."""
     return connections.try_connections(runtime, request)

@@ -11,19 +11,19 @@ router = APIRouter(tags=["server"])
 at_root = APIRouter(tags=["server"])
 
 
-class Exposition(Response):
+class MetricsResponse(Response):
     media_type = CONTENT_TYPE_PLAIN_0_0_4
 
 
 @router.post("/purges")
-def purge(runtime: Running, request: purging.PurgeRequest) -> purging.Purged:
+def purge(runtime: Running, request: purging.PurgeRequest) -> purging.PurgeResult:
     """Remove the logs and the history that are past their time. It answers when it has finished."""
     return purging.purge(runtime, request)
 
 
-@at_root.get("/metrics", response_class=Exposition)
-def read_metrics(runtime: Running, grant: Granted) -> Exposition:
+@at_root.get("/metrics", response_class=MetricsResponse)
+def read_metrics(runtime: Running, grant: Granted) -> MetricsResponse:
     """This server's own, in Prometheus's text format."""
     if grant.role != "metrics":  # They name every space and queue.
         runtime.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
-    return Exposition(metrics.scrape(runtime))
+    return MetricsResponse(metrics.scrape(runtime))

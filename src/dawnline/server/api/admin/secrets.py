@@ -22,5 +22,5 @@ def set_secret(runtime: Running, request: secrets.NewSecret) -> secrets.SecretVi
 
 
 @router.post("/secrets/remove")
-def remove_secret(runtime: Running, request: secrets.OneSecret) -> secrets.SecretView:
+def remove_secret(runtime: Running, request: secrets.SecretRequest) -> secrets.SecretView:
     return secrets.remove_secret(runtime, request)

@@ -10,10 +10,10 @@ from dawnline.actions.common.responses import Time, View
 from dawnline.errors import InputError, UnavailableError
 from dawnline.server.api.authentication import SESSION_COOKIE
 from dawnline.server.api.context import PREFIX, Presented, Running
-from dawnline.server.api.errors import Refusal
+from dawnline.server.api.errors import ErrorResponse
 
 router = APIRouter(tags=["access"])
-entrance = APIRouter(prefix=PREFIX, tags=["access"], responses={"4XX": {"model": Refusal}})
+entrance = APIRouter(prefix=PREFIX, tags=["access"], responses={"4XX": {"model": ErrorResponse}})
 
 _BROWSER_COOKIE = "dawnline_browser"
 _TURNS = CapacityLimiter(passwords.AT_ONCE)
@@ -29,7 +29,7 @@ class SignedIn(View):
     """With `bearer`."""
 
 
-class Done(View):
+class EmptyResponse(View):
     pass
 
 
@@ -53,28 +53,28 @@ async def sign_in(runtime: Running, request: signing.SignIn, http: Request, resp
 
 
 @router.post("/sign-out")
-def sign_out(runtime: Running, credentials: Presented, http: Request, response: Response) -> Done:
+def sign_out(runtime: Running, credentials: Presented, http: Request, response: Response) -> EmptyResponse:
     signing.sign_out(runtime, credentials.session)
     _set_cookie(http, response, SESSION_COOKIE, "", 0)
-    return Done()
+    return EmptyResponse()
 
 
 @router.get("/me")
-def describe_caller(runtime: Running, credentials: Presented, response: Response) -> signing.Me:
+def describe_caller(runtime: Running, credentials: Presented, response: Response) -> signing.CurrentUser:
     """Who the caller is, and what they may do."""
     response.headers["Cache-Control"] = "no-store"
     return signing.describe_caller(runtime, credentials.session)
 
 
 @router.post("/me/password")
-def change_password(runtime: Running, request: signing.PasswordChange) -> Done:
+def change_password(runtime: Running, request: signing.PasswordChange) -> EmptyResponse:
     """All of the caller's sessions end, this one too."""
     signing.change_password(runtime, request)
-    return Done()
+    return EmptyResponse()
 
 
 @router.post("/links")
-def make_link(runtime: Running, request: signing.LinkRequest) -> signing.Link:
+def make_link(runtime: Running, request: signing.LinkRequest) -> signing.SignInLink:
     """A link that signs a user in once, within 15 minutes."""
     return signing.make_link(runtime, request)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from dawnline.actions.admin import spaces
 from dawnline.actions.auth import members
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.server.api.context import Running
 
 router = APIRouter(tags=["spaces"])
@@ -24,17 +24,17 @@ def change_space(runtime: Running, request: spaces.SpaceChange) -> spaces.SpaceV
 
 
 @router.get("/members")
-def list_members(runtime: Running, query: Annotated[OfSpace, Query()]) -> list[members.Member]:
+def list_members(runtime: Running, query: Annotated[SpaceFilter, Query()]) -> list[members.MemberView]:
     return members.list_members(runtime, query)
 
 
 @router.post("/members")
-def set_role(runtime: Running, request: members.RoleChange) -> members.Member:
+def set_role(runtime: Running, request: members.RoleChange) -> members.MemberView:
     return members.set_role(runtime, request)
 
 
 @router.get("/grants")
-def list_grants(runtime: Running, query: Annotated[OfSpace, Query()]) -> list[members.GrantView]:
+def list_grants(runtime: Running, query: Annotated[SpaceFilter, Query()]) -> list[members.GrantView]:
     return members.list_grants(runtime, query)
 
 

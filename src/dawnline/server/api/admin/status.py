@@ -16,7 +16,7 @@ router = APIRouter(tags=["server"])
 health = APIRouter(tags=["server"])
 
 
-class Status(View):
+class ServerStatus(View):
     version: str
     pid: int
     timer: bool
@@ -48,11 +48,11 @@ async def readyz(request: Request) -> str:
 
 
 @router.get("/server")
-def status(runtime: Running) -> Status:
+def status(runtime: Running) -> ServerStatus:
     engine, running = runtime.engine, 0
     with suppress(UnavailableError):
         running = engine.look(lambda batch: len(batch.core.world.attempts))
-    return Status(
+    return ServerStatus(
         version=__version__,
         pid=os.getpid(),
         timer=engine.timer,
@@ -86,7 +86,7 @@ def forget_server(runtime: Running, request: servers.ServerId) -> list[servers.S
 
 
 @router.post("/server/stop")
-def stop(runtime: Running, request: Request) -> Status:
+def stop(runtime: Running, request: Request) -> ServerStatus:
     """End the server. Running tasks go on, and the next one collects their results."""
     servers.allow_stop(runtime)
     try:

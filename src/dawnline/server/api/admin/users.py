@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from dawnline.actions.auth import audit, users
 from dawnline.actions.common.responses import Page
-from dawnline.server.api.admin.sessions import Done
+from dawnline.server.api.admin.sessions import EmptyResponse
 from dawnline.server.api.context import Running
 
 router = APIRouter(tags=["access"])
@@ -34,14 +34,14 @@ def change_user(runtime: Running, request: users.UserChange) -> users.UserView:
 
 
 @router.post("/users/sign-out")
-def end_sessions(runtime: Running, request: users.OneUser) -> Done:
+def end_sessions(runtime: Running, request: users.UserRequest) -> EmptyResponse:
     """End all of a user's sessions, and their unused links."""
     users.end_sessions(runtime, request)
-    return Done()
+    return EmptyResponse()
 
 
 @router.post("/users/remove")
-def remove_user(runtime: Running, request: users.OneUser) -> users.UserView:
+def remove_user(runtime: Running, request: users.UserRequest) -> users.UserView:
     """With their roles, grants, sessions and personal tokens. Other tokens that they made stay, as does their work."""
     return users.remove_user(runtime, request)
 

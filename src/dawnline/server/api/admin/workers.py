@@ -3,30 +3,30 @@
 from fastapi import APIRouter
 
 from dawnline.actions.admin import workers
-from dawnline.model.worker_protocol import Orders, Report
-from dawnline.server.api.context import Bytes, Granted, PathId, Running
+from dawnline.model.worker_protocol import Instructions, WorkerReport
+from dawnline.server.api.context import BytesResponse, Granted, PathId, Running
 
 router = APIRouter(tags=["workers"])
 
 
 @router.get("/workers")
-def list_workers(runtime: Running) -> workers.Workforce:
+def list_workers(runtime: Running) -> workers.WorkerOverview:
     return workers.list_workers(runtime)
 
 
 @router.post("/workers/forget")
-def forget_worker(runtime: Running, request: workers.WorkerName) -> workers.Workforce:
+def forget_worker(runtime: Running, request: workers.WorkerName) -> workers.WorkerOverview:
     """End the attempts of a silent worker as `lost` now, without waiting for its patience to run out."""
     return workers.forget_worker(runtime, request)
 
 
 @router.post("/worker/reports")
-def take_report(runtime: Running, grant: Granted, report: Report) -> Orders:
+def take_report(runtime: Running, grant: Granted, report: WorkerReport) -> Instructions:
     """A worker's heartbeat, claims, logs and results. Sending one twice changes nothing."""
     return workers.take_report(runtime, grant, report)
 
 
-@router.get("/worker/attempts/{attempt}/files/{digest}", response_class=Bytes)
-def read_file(runtime: Running, grant: Granted, attempt: PathId, digest: str) -> Bytes:
+@router.get("/worker/attempts/{attempt}/files/{digest}", response_class=BytesResponse)
+def read_file(runtime: Running, grant: Granted, attempt: PathId, digest: str) -> BytesResponse:
     """A published file that a running attempt needs, by its SHA-256."""
-    return Bytes(workers.read_file(runtime, grant, attempt, digest))
+    return BytesResponse(workers.read_file(runtime, grant, attempt, digest))

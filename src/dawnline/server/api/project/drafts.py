@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from dawnline.actions.common.responses import NamedPage
 from dawnline.actions.editor import publish_drafts as releasing
 from dawnline.actions.publishing import drafts
-from dawnline.actions.publishing.publish import Applied
+from dawnline.actions.publishing.publish import PublishResult
 from dawnline.server.api.context import Running
 
 router = APIRouter(tags=["drafts"])
@@ -30,11 +30,11 @@ def save_draft(runtime: Running, edit: drafts.DraftEdit) -> drafts.DraftView:
 
 
 @router.post("/drafts/publish")
-def publish_drafts(runtime: Running, request: releasing.DraftPublication) -> Applied:
+def publish_drafts(runtime: Running, request: releasing.DraftPublication) -> PublishResult:
     return releasing.publish_drafts(runtime, request)
 
 
 @router.post("/drafts/pulled")
-def note_pulled(runtime: Running, request: drafts.Pulled) -> list[drafts.DraftView]:
+def note_pulled(runtime: Running, request: drafts.PulledFiles) -> list[drafts.DraftView]:
     """Say that edits have been written back to the files. Answers with those that have not."""
     return drafts.note_pulled(runtime, request)

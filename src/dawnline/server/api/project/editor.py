@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from dawnline.actions.common.requests import OfSpace
+from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Page
 from dawnline.actions.editor import (
     checks,
@@ -22,10 +22,10 @@ from dawnline.actions.editor import (
 )
 from dawnline.actions.editor import create_space as founding
 from dawnline.actions.publishing.drafts import DraftQuery
-from dawnline.actions.publishing.publish import Applied
+from dawnline.actions.publishing.publish import PublishResult
 from dawnline.actions.queries.workflows.versions import VersionQuery
-from dawnline.actions.runs.requests import Launched
-from dawnline.project.editing.form_fields import Shapes, shapes
+from dawnline.actions.runs.requests import SubmitResult
+from dawnline.project.editing.form_fields import FormFields, shapes
 from dawnline.server.api.context import Running
 from dawnline.server.api.project import sql
 
@@ -33,18 +33,18 @@ router = APIRouter(tags=["editing"])
 
 
 @router.get("/forms")
-def read_forms() -> Shapes:
+def read_forms() -> FormFields:
     """The keys of each kind of file and of each type of task."""
     return shapes()
 
 
 @router.post("/spaces/create")
-def create_space(runtime: Running, request: founding.NewSpace) -> Applied:
+def create_space(runtime: Running, request: founding.NewSpace) -> PublishResult:
     return founding.create_space(runtime, request)
 
 
 @router.get("/drafts/tree")
-def list_resources(runtime: Running, query: Annotated[OfSpace, Query()]) -> checks.Resources:
+def list_resources(runtime: Running, query: Annotated[SpaceFilter, Query()]) -> checks.ProjectFiles:
     return checks.list_resources(runtime, query)
 
 
@@ -65,18 +65,18 @@ def check_draft(runtime: Running, query: Annotated[DraftQuery, Query()]) -> chec
 
 
 @router.post("/draft/move")
-def move_draft(runtime: Running, request: files.Relocation) -> files.Rearranged:
+def move_draft(runtime: Running, request: files.MoveRequest) -> files.ChangedFiles:
     """Rename or move a file or a folder. History, grants and references follow."""
     return files.move(runtime, request)
 
 
 @router.post("/draft/copy")
-def copy_draft(runtime: Running, request: files.Relocation) -> files.Rearranged:
+def copy_draft(runtime: Running, request: files.MoveRequest) -> files.ChangedFiles:
     return files.copy(runtime, request)
 
 
 @router.post("/draft/remove")
-def remove_draft(runtime: Running, request: files.Removal) -> files.Rearranged:
+def remove_draft(runtime: Running, request: files.RemoveRequest) -> files.ChangedFiles:
     """It is refused for what is online or in use."""
     return files.remove(runtime, request)
 
@@ -89,7 +89,7 @@ def list_revisions(
 
 
 @router.post("/draft/revisions")
-def commit_draft(runtime: Running, request: revisions.Commit) -> revisions.RevisionView:
+def commit_draft(runtime: Running, request: revisions.CommitRequest) -> revisions.RevisionView:
     return revisions.commit(runtime, request)
 
 
@@ -99,7 +99,7 @@ def diff_revisions(runtime: Running, query: Annotated[revisions.RevisionQuery, Q
 
 
 @router.post("/draft/revert")
-def revert_draft(runtime: Running, request: revisions.Reversion) -> draft_text.DraftText:
+def revert_draft(runtime: Running, request: revisions.RevertRequest) -> draft_text.DraftText:
     return revisions.revert(runtime, request)
 
 
@@ -111,34 +111,38 @@ def preview_script(
 
 
 @router.get("/drafts/changes")
-def list_changes(runtime: Running, query: Annotated[OfSpace, Query()]) -> list[publish_drafts.DraftChange]:
+def list_changes(runtime: Running, query: Annotated[SpaceFilter, Query()]) -> list[publish_drafts.DraftChange]:
     return publish_drafts.list_changes(runtime, query)
 
 
 @router.get("/drafts/diff")
-def diff_draft(runtime: Running, query: Annotated[publish_drafts.WorkflowQuery, Query()]) -> publish_drafts.DraftDiff:
+def diff_draft(
+    runtime: Running, query: Annotated[publish_drafts.DraftWorkflowQuery, Query()]
+) -> publish_drafts.DraftDiff:
     return publish_drafts.diff_draft(runtime, query)
 
 
 @router.get("/drafts/upstreams")
-def list_upstreams(runtime: Running, query: Annotated[upstreams.UpstreamQuery, Query()]) -> list[upstreams.Upstream]:
+def list_upstreams(
+    runtime: Running, query: Annotated[upstreams.UpstreamQuery, Query()]
+) -> list[upstreams.UpstreamView]:
     return upstreams.list_upstreams(runtime, query)
 
 
-@router.post("/drafts/test", response_model=Launched)
-def try_draft(runtime: Running, request: test_runs.Trial) -> Response:
+@router.post("/drafts/test", response_model=SubmitResult)
+def try_draft(runtime: Running, request: test_runs.TestRunRequest) -> Response:
     """Run a workflow's drafts as an ad hoc instance, which satisfies no dependency and sends no alert."""
     return Response(test_runs.try_draft(runtime, request), media_type="application/json")
 
 
 @router.post("/previews/schedule")
-def preview_schedule(runtime: Running, request: schedule_preview.Timing) -> schedule_preview.SchedulePreview:
+def preview_schedule(runtime: Running, request: schedule_preview.ScheduleValues) -> schedule_preview.SchedulePreview:
     return schedule_preview.preview_schedule(runtime, request)
 
 
 @router.post("/previews/dependency")
 def preview_dependency(
-    runtime: Running, request: schedule_preview.DependencyTiming
+    runtime: Running, request: schedule_preview.DependencyValues
 ) -> schedule_preview.DependencyPreview:
     return schedule_preview.preview_dependency(runtime, request)
 
@@ -155,6 +159,6 @@ def read_online_schedule(runtime: Running, query: Annotated[VersionQuery, Query(
 
 
 @router.post("/workflows/schedule")
-def reschedule(runtime: Running, request: online_schedule.Rescheduling) -> Applied:
+def reschedule(runtime: Running, request: online_schedule.RescheduleRequest) -> PublishResult:
     """Put a version online that differs from the online one in its schedule alone. No draft is published."""
     return online_schedule.reschedule(runtime, request)

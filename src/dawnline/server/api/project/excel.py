@@ -12,20 +12,20 @@ from dawnline.server.api.context import Running
 router = APIRouter(tags=["workbooks"])
 
 
-class Workbook(Response):
+class WorkbookResponse(Response):
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-@router.get("/workbook", response_class=Workbook)
-def export_workbook(runtime: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> Workbook:
+@router.get("/workbook", response_class=WorkbookResponse)
+def export_workbook(runtime: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> WorkbookResponse:
     """The drafts of a space, a folder or some workflows."""
     folder = (query.folder or "").rstrip("/").rpartition("/")[2]
     name = query.workflow[0] if len(query.workflow) == 1 else folder or query.space
     return _download(excel.export_drafts(runtime, query), name)
 
 
-@router.get("/workbook/template", response_class=Workbook)
-def read_template(query: Annotated[excel.TemplateQuery, Query()]) -> Workbook:
+@router.get("/workbook/template", response_class=WorkbookResponse)
+def read_template(query: Annotated[excel.TemplateQuery, Query()]) -> WorkbookResponse:
     return _download(template(query.language), "dawnline-template")
 
 
@@ -35,6 +35,6 @@ def import_workbook(runtime: Running, request: excel.WorkbookImport) -> excel.Wo
     return excel.import_drafts(runtime, request)
 
 
-def _download(content: bytes, name: str) -> Workbook:
+def _download(content: bytes, name: str) -> WorkbookResponse:
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.xlsx"
-    return Workbook(content, headers={"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"})
+    return WorkbookResponse(content, headers={"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"})

@@ -17,16 +17,16 @@ def workflow_graph(runtime: Running, query: Annotated[graphs.GraphQuery, Query()
 
 
 @router.get("/graph/tasks")
-def inner_graph(runtime: Running, query: Annotated[graphs.InnerQuery, Query()]) -> graphs.InnerGraph:
+def inner_graph(runtime: Running, query: Annotated[graphs.TaskGraphQuery, Query()]) -> graphs.TaskGraph:
     return graphs.inner_graph(runtime, query)
 
 
 @router.get("/lineage")
-def table_lineage(runtime: Running, query: Annotated[lineage.LineageQuery, Query()]) -> lineage.Lineage:
+def table_lineage(runtime: Running, query: Annotated[lineage.LineageQuery, Query()]) -> lineage.LineageGraph:
     """It takes a second or more where a version has not been read before."""
     return lineage.lineage(runtime, query)
 
 
 @router.get("/lineage/tables")
-def find_tables(runtime: Running, query: Annotated[lineage.TableQuery, Query()]) -> list[lineage.TableName]:
+def find_tables(runtime: Running, query: Annotated[lineage.TableQuery, Query()]) -> list[lineage.TableView]:
     return lineage.find_tables(runtime, query)

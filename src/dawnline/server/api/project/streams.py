@@ -4,14 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from dawnline.actions.common.requests import InSpace
+from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Page
 from dawnline.actions.editor import stream_drafts
 from dawnline.actions.publishing.drafts import DraftQuery
-from dawnline.actions.publishing.publish import Applied
-from dawnline.actions.queries.workflows.versions import Diff
+from dawnline.actions.publishing.publish import PublishResult
+from dawnline.actions.queries.workflows.versions import VersionDiff
 from dawnline.actions.streams import control, listing, versions
-from dawnline.actions.streams.lookup import OfStream
+from dawnline.actions.streams.lookup import StreamRequest
 from dawnline.server.api.context import Running
 
 
@@ -21,12 +21,12 @@ def _await_first_look(runtime: Running) -> None:
 
 router = APIRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
 
-_Named = Annotated[OfStream, Query()]
+_Named = Annotated[StreamRequest, Query()]
 _Paged = Annotated[listing.StreamListing, Query()]
 
 
 @router.get("/streams")
-def list_streams(runtime: Running, query: Annotated[InSpace, Query()]) -> list[listing.StreamView]:
+def list_streams(runtime: Running, query: Annotated[SpaceRequest, Query()]) -> list[listing.StreamView]:
     return listing.list_streams(runtime, query)
 
 
@@ -51,7 +51,7 @@ def list_stream_versions(runtime: Running, query: _Named) -> list[listing.Stream
 
 
 @router.get("/stream/versions/diff")
-def diff_stream_versions(runtime: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> Diff:
+def diff_stream_versions(runtime: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> VersionDiff:
     return versions.diff_versions(runtime, query)
 
 
@@ -66,36 +66,36 @@ def read_stream_draft(runtime: Running, query: Annotated[DraftQuery, Query()]) -
 
 
 @router.post("/stream/publish")
-def publish_stream(runtime: Running, request: stream_drafts.StreamPublication) -> Applied:
+def publish_stream(runtime: Running, request: stream_drafts.StreamPublication) -> PublishResult:
     return stream_drafts.publish_draft(runtime, request)
 
 
 @router.post("/stream/start")
-def start_stream(runtime: Running, request: control.Start) -> control.Accepted:
+def start_stream(runtime: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
     """It answers once the request is on disk. The instance then shows what comes of it."""
     return control.start(runtime, request)
 
 
 @router.post("/stream/stop")
-def stop_stream(runtime: Running, request: control.Stop) -> control.Accepted:
+def stop_stream(runtime: Running, request: control.StreamStopRequest) -> control.StreamRequestResult:
     return control.stop(runtime, request)
 
 
 @router.post("/stream/restart")
-def restart_stream(runtime: Running, request: control.Start) -> control.Accepted:
+def restart_stream(runtime: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
     return control.restart(runtime, request)
 
 
 @router.post("/stream/upgrade")
-def upgrade_stream(runtime: Running, request: control.Upgrade) -> control.Accepted:
+def upgrade_stream(runtime: Running, request: control.StreamUpgradeRequest) -> control.StreamRequestResult:
     return control.upgrade(runtime, request)
 
 
 @router.post("/stream/online")
-def put_stream_online(runtime: Running, request: control.Online) -> control.Accepted:
+def put_stream_online(runtime: Running, request: control.StreamOnlineRequest) -> control.StreamRequestResult:
     return control.put_online(runtime, request)
 
 
 @router.post("/stream/offline")
-def take_stream_offline(runtime: Running, request: control.Offline) -> control.Accepted:
+def take_stream_offline(runtime: Running, request: control.StreamOfflineRequest) -> control.StreamRequestResult:
     return control.take_offline(runtime, request)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Planned
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import PlannedInstance
 from dawnline.actions.queries.instances import task_grid as grids
 from dawnline.actions.queries.workflows import details, versions
 from dawnline.server.api.context import Running
@@ -14,7 +14,7 @@ router = APIRouter(tags=["workflows"])
 
 
 @router.get("/workflows/facets")
-def workflow_facets(runtime: Running, query: Annotated[InSpace, Query()]) -> details.WorkflowFacets:
+def workflow_facets(runtime: Running, query: Annotated[SpaceRequest, Query()]) -> details.WorkflowFacets:
     """The folders, owners and task types that the list can be filtered by."""
     return details.workflow_facets(runtime, query)
 
@@ -32,7 +32,7 @@ def task_grid(runtime: Running, query: Annotated[grids.GridQuery, Query()]) -> g
 
 
 @router.get("/workflows/slots")
-def slots_of_date(runtime: Running, query: Annotated[details.SlotQuery, Query()]) -> list[Planned]:
+def slots_of_date(runtime: Running, query: Annotated[details.SlotQuery, Query()]) -> list[PlannedInstance]:
     """Those of one business date, up to 1,500."""
     return details.slots_of_date(runtime, query)
 

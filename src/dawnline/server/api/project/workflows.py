@@ -24,13 +24,15 @@ def list_workflows(
 
 
 @router.get("/inventory")
-def take_inventory(runtime: Running, space: str) -> listing.Inventory:
+def take_inventory(runtime: Running, space: str) -> listing.SpaceInventory:
     """The digests of what is published in a space, to compare a project with."""
     return listing.take_inventory(runtime, space)
 
 
 @router.post("/publications")
-def publish(runtime: Running, publication: Annotated[publishing.Publication, SkipValidation]) -> publishing.Applied:
+def publish(
+    runtime: Running, publication: Annotated[publishing.Publication, SkipValidation]
+) -> publishing.PublishResult:
     """Publish workflows and put them online: all of them, or none."""
     body: object = publication
     uploads = body.get("workflows") if isinstance(body, dict) else None
@@ -47,25 +49,25 @@ def _validated(body: object) -> publishing.Publication:
 
 
 @router.post("/workflows/online")
-def put_online(runtime: Running, request: lifecycle.OnlineRequest) -> lifecycle.Changed:
+def put_online(runtime: Running, request: lifecycle.OnlineRequest) -> lifecycle.LifecycleResult:
     """Put a published version online. Nothing from the past fires, unless `catchup` asks for it."""
     return lifecycle.put_online(runtime, request)
 
 
 @router.post("/workflows/offline")
-def take_offline(runtime: Running, request: lifecycle.OfflineRequest) -> lifecycle.Changed:
+def take_offline(runtime: Running, request: lifecycle.OfflineRequest) -> lifecycle.LifecycleResult:
     """Stop new instances, cancel waiting ones and let running ones finish."""
     return lifecycle.take_offline(runtime, request)
 
 
 @router.post("/workflows/freeze")
-def freeze(runtime: Running, request: lifecycle.Workflows) -> lifecycle.Frozen:
+def freeze(runtime: Running, request: lifecycle.WorkflowsRequest) -> lifecycle.FreezeResult:
     """Hold every task that has not started, of each `WORKFLOW` or `WORKFLOW:TASK`."""
     return lifecycle.freeze(runtime, request)
 
 
 @router.post("/workflows/unfreeze")
-def unfreeze(runtime: Running, request: lifecycle.UnfreezeRequest) -> lifecycle.Frozen:
+def unfreeze(runtime: Running, request: lifecycle.UnfreezeRequest) -> lifecycle.FreezeResult:
     return lifecycle.unfreeze(runtime, request)
 
 
@@ -81,7 +83,7 @@ def list_versions(runtime: Running, query: Annotated[versions.VersionQuery, Quer
 
 
 @router.get("/diff")
-def diff_versions(runtime: Running, query: Annotated[versions.DiffQuery, Query()]) -> versions.Diff:
+def diff_versions(runtime: Running, query: Annotated[versions.DiffQuery, Query()]) -> versions.VersionDiff:
     return versions.diff_versions(runtime, query)
 
 

@@ -12,7 +12,7 @@ router = APIRouter(tags=["history"])
 
 
 @router.get("/runs")
-def search_runs(runtime: Running, query: Annotated[history.RunQuery, Query()]) -> history.Searched[history.RunRecord]:
+def search_runs(runtime: Running, query: Annotated[history.RunQuery, Query()]) -> history.SearchPage[history.RunRecord]:
     """The newest first. A page may be short, or empty, and still have a `next`."""
     return history.list_runs(runtime, query)
 
@@ -20,16 +20,18 @@ def search_runs(runtime: Running, query: Annotated[history.RunQuery, Query()]) -
 @router.get("/attempts")
 def search_attempts(
     runtime: Running, query: Annotated[history.AttemptQuery, Query()]
-) -> history.Searched[history.AttemptRecord]:
+) -> history.SearchPage[history.AttemptRecord]:
     """The newest first. A page may be short, or empty, and still have a `next`."""
     return history.list_attempts(runtime, query)
 
 
 @router.get("/me/columns")
-def show_columns(runtime: Running, query: Annotated[column_layouts.LayoutQuery, Query()]) -> column_layouts.Layout:
+def show_columns(
+    runtime: Running, query: Annotated[column_layouts.LayoutQuery, Query()]
+) -> column_layouts.ColumnLayout:
     return column_layouts.show_layout(runtime, query)
 
 
 @router.post("/me/columns")
-def save_columns(runtime: Running, request: column_layouts.LayoutRequest) -> column_layouts.Layout:
+def save_columns(runtime: Running, request: column_layouts.LayoutRequest) -> column_layouts.ColumnLayout:
     return column_layouts.save_layout(runtime, request)

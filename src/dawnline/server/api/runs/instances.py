@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from dawnline.actions.common.requests import Occasion, OneInstance
+from dawnline.actions.common.requests import InstanceRequest, WorkflowSlotRequest
 from dawnline.actions.common.responses import Page
 from dawnline.actions.queries.instances import listing, logs, why
 from dawnline.actions.runs import kill
-from dawnline.server.api.context import Bytes, PathId, Running
+from dawnline.server.api.context import BytesResponse, PathId, Running
 
 router = APIRouter(tags=["instances"])
 
@@ -20,42 +20,42 @@ def list_instances(runtime: Running, query: Annotated[listing.InstanceQuery, Que
 
 
 @router.get("/instance")
-def show_instance(runtime: Running, request: Annotated[OneInstance, Query()]) -> listing.InstanceDetail:
+def show_instance(runtime: Running, request: Annotated[InstanceRequest, Query()]) -> listing.InstanceDetail:
     """One instance, with its tasks and their attempts."""
     return listing.show_instance(runtime, request)
 
 
 @router.post("/instances/kill")
-def kill_instances(runtime: Running, request: kill.KillRequest) -> kill.Affected:
+def kill_instances(runtime: Running, request: kill.KillRequest) -> kill.AffectedInstances:
     """Answers once the request is on disk. A running task is cancelled when its processes are gone."""
     return kill.kill_instances(runtime, request)
 
 
 @router.post("/instances/release")
-def release_instances(runtime: Running, request: kill.ReleaseRequest) -> kill.Affected:
+def release_instances(runtime: Running, request: kill.ReleaseRequest) -> kill.AffectedInstances:
     """Let frozen instances go on while their workflow stays frozen."""
     return kill.release_instances(runtime, request)
 
 
 @router.post("/instances/delete")
-def delete_instances(runtime: Running, request: kill.DeleteRequest) -> kill.Affected:
+def delete_instances(runtime: Running, request: kill.DeleteRequest) -> kill.AffectedInstances:
     """They then count as never having run, and the timer does not make them again."""
     return kill.delete_instances(runtime, request)
 
 
 @router.get("/why")
-def find_causes(runtime: Running, occasion: Annotated[Occasion, Query()]) -> why.Causes:
+def find_causes(runtime: Running, occasion: Annotated[WorkflowSlotRequest, Query()]) -> why.RootCauses:
     """The root causes for which an instance has not succeeded. With no date, the latest that is due."""
     return why.find_causes(runtime, occasion)
 
 
-@router.get("/attempts/{attempt}/log", response_class=Bytes)
+@router.get("/attempts/{attempt}/log", response_class=BytesResponse)
 def read_log(
     runtime: Running,
     attempt: PathId,
     offset: Annotated[int, Query(description="A negative one counts from the end.")] = 0,
     limit: Annotated[int, Query(ge=1, le=logs.MAX_LOG_PAGE)] = logs.MAX_LOG_PAGE,
-) -> Bytes:
+) -> BytesResponse:
     """A page of a log, as the bytes that were written.
 
     The headers `Log-Next-Offset`, `Log-Size` and `Log-Ended` say where the next page starts, how long the log is and
@@ -63,4 +63,4 @@ def read_log(
     """
     page, ended = logs.read_log(runtime, attempt, offset, limit)
     headers = {"Log-Next-Offset": page.next_offset, "Log-Size": page.size, "Log-Ended": ended}
-    return Bytes(page.data, headers={name: str(value).lower() for name, value in headers.items()})
+    return BytesResponse(page.data, headers={name: str(value).lower() for name, value in headers.items()})

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from dawnline.actions.common.requests import OneInstance
+from dawnline.actions.common.requests import InstanceRequest
 from dawnline.actions.queries.instances import cause_chains, logs, overview, rendered_script
-from dawnline.server.api.context import Bytes, PathId, Running
+from dawnline.server.api.context import BytesResponse, PathId, Running
 
 router = APIRouter(tags=["instances"])
 
-Which = Annotated[OneInstance, Query()]
+Which = Annotated[InstanceRequest, Query()]
 
 
 @router.get("/instance/overview")
@@ -21,19 +21,19 @@ def show_overview(runtime: Running, request: Which) -> overview.InstanceOverview
 
 
 @router.get("/instance/why")
-def find_chains(runtime: Running, request: Which) -> cause_chains.Chains:
+def find_chains(runtime: Running, request: Which) -> cause_chains.CauseChains:
     """Its root causes, each with the way that leads there."""
     return cause_chains.find_chains(runtime, request)
 
 
 @router.get("/instance/reads")
-def list_reads(runtime: Running, request: Which) -> list[overview.Read]:
+def list_reads(runtime: Running, request: Which) -> list[overview.InputRead]:
     """What it read of other instances, and what has changed since."""
     return overview.list_reads(runtime, request)
 
 
 @router.get("/attempts/{attempt}/text")
-def render_attempt(runtime: Running, attempt: PathId) -> rendered_script.Rendered:
+def render_attempt(runtime: Running, attempt: PathId) -> rendered_script.RenderedScript:
     """Its SQL or script, with the values that it had."""
     return rendered_script.render_attempt(runtime, attempt)
 
@@ -50,10 +50,10 @@ def search_log(runtime: Running, attempt: PathId, query: Annotated[logs.LogSearc
     return logs.search_log(runtime, attempt, query)
 
 
-@router.get("/attempts/{attempt}/log/download", response_class=Bytes)
+@router.get("/attempts/{attempt}/log/download", response_class=BytesResponse)
 def download_log(runtime: Running, attempt: PathId) -> StreamingResponse:
     headers = {
         "Content-Disposition": "attachment",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(logs.stream_log(runtime, attempt), headers=headers, media_type=Bytes.media_type)
+    return StreamingResponse(logs.stream_log(runtime, attempt), headers=headers, media_type=BytesResponse.media_type)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from dawnline.actions.common.requests import InSpace
-from dawnline.actions.common.responses import Page, Planned
+from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.responses import Page, PlannedInstance
 from dawnline.actions.queries.instances import attention
 from dawnline.actions.queries.reports import forecasts, upcoming
 from dawnline.actions.queries.reports import totals as reports
@@ -15,7 +15,7 @@ router = APIRouter(tags=["reports"])
 
 
 @router.get("/attention")
-def needs_attention(runtime: Running, query: Annotated[attention.AttentionQuery, Query()]) -> attention.Attention:
+def needs_attention(runtime: Running, query: Annotated[attention.AttentionQuery, Query()]) -> attention.AttentionList:
     """What needs an operator now, by root cause, the gravest first."""
     return attention.needs_attention(runtime, query)
 
@@ -27,7 +27,7 @@ def forecast(runtime: Running, query: Annotated[forecasts.ForecastQuery, Query()
 
 
 @router.get("/reports/totals")
-def totals(runtime: Running, query: Annotated[InSpace, Query()]) -> reports.Totals:
+def totals(runtime: Running, query: Annotated[SpaceRequest, Query()]) -> reports.Totals:
     return reports.totals(runtime, query)
 
 
@@ -49,6 +49,6 @@ def calendar(runtime: Running, query: Annotated[upcoming.CalendarQuery, Query()]
 
 
 @router.get("/reports/slots")
-def slots_of_day(runtime: Running, query: Annotated[upcoming.DayQuery, Query()]) -> Page[Planned]:
+def slots_of_day(runtime: Running, query: Annotated[upcoming.DayQuery, Query()]) -> Page[PlannedInstance]:
     """Those that have yet to fire on one day of the calendar, in order."""
     return upcoming.slots_of_day(runtime, query)

@@ -13,34 +13,34 @@ class Encoded(Response):
     media_type = "application/json"
 
 
-@router.post("/runs", response_model=requests.Launched)
+@router.post("/runs", response_model=requests.SubmitResult)
 def run(runtime: Running, request: requests.RunRequest) -> Response:
     return Encoded(launch(runtime, request))
 
 
-@router.post("/backfills", response_model=requests.Launched)
+@router.post("/backfills", response_model=requests.SubmitResult)
 def backfill(runtime: Running, request: requests.BackfillRequest) -> Response:
     return Encoded(launch(runtime, request))
 
 
-@router.post("/repairs", response_model=requests.Launched)
+@router.post("/repairs", response_model=requests.SubmitResult)
 def repair(runtime: Running, request: requests.RepairRequest) -> Response:
     """Rerun what is stale, failed or not triggered, in dependency order, and never what a user cancelled."""
     return Encoded(launch(runtime, request))
 
 
-@router.post("/reruns", response_model=requests.Launched)
+@router.post("/reruns", response_model=requests.SubmitResult)
 def rerun(runtime: Running, request: requests.RerunRequest) -> Response:
     return Encoded(launch(runtime, request))
 
 
-@router.post("/resumptions", response_model=requests.Launched)
+@router.post("/resumptions", response_model=requests.SubmitResult)
 def resume(runtime: Running, request: requests.ResumeRequest) -> Response:
     """Run what is failed, blocked or cancelled, and what follows it."""
     return Encoded(launch(runtime, request))
 
 
-@router.post("/marks", response_model=requests.Launched)
+@router.post("/marks", response_model=requests.SubmitResult)
 def mark_success(runtime: Running, request: requests.MarkRequest) -> Response:
     """Record success without running, and resume what that had blocked."""
     return Encoded(launch(runtime, request))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header
 
 from dawnline.actions.queries.instances.operations import OperationView
 from dawnline.actions.runs import triggers
-from dawnline.actions.runs.requests import Launched
+from dawnline.actions.runs.requests import SubmitResult
 from dawnline.server.api.context import Granted, PathId, Running
 
 router = APIRouter(tags=["triggers"])
@@ -18,11 +18,11 @@ def trigger(
     grant: Granted,
     space: str,
     workflow: str,
-    request: triggers.Trigger | None = None,
+    request: triggers.TriggerRequest | None = None,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=triggers.MAX_KEY_CHARACTERS)] = None,
-) -> Launched:
+) -> SubmitResult:
     """Start a workflow. It answers once the request is on disk."""
-    return triggers.trigger(runtime, grant, space, workflow, request or triggers.Trigger(), idempotency_key)
+    return triggers.trigger(runtime, grant, space, workflow, request or triggers.TriggerRequest(), idempotency_key)
 
 
 @router.get("/triggers/{space}/{workflow}/{operation}")
