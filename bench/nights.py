@@ -101,7 +101,7 @@ def _serving(warehouse: _Warehouse, spread: float, *, deadlines: bool) -> Iterat
 
             def serve(core: Scheduler) -> None:
                 publishing.save_space(connection, loaded.space)
-                publishing.add_versions(connection, [(version, "") for version in versions], "bench", core.world.now)
+                publishing.add_versions(connection, [(version, "") for version in versions], "bench", core.state.now)
                 core.configure(loaded.space)
                 core.publish(versions, "bench")
                 core.put_online(versions, "bench")
@@ -118,15 +118,15 @@ def _key(version: Version, midnight: float) -> InstanceKey:
     return InstanceKey(version.workflow_id, version.timetable.due(midnight).key)
 
 
-def _ends(world: SchedulerState, midnight: float) -> dict[str, float]:
-    instances = (world.find(_key(version, midnight)) for version in world.catalog.online_versions())
+def _ends(state: SchedulerState, midnight: float) -> dict[str, float]:
+    instances = (state.find(_key(version, midnight)) for version in state.catalog.online_versions())
     return {each.version.name.name: (each.run.ended or math.inf) - midnight for each in instances if each}
 
 
 def _night(warehouse: _Warehouse, *, deadlines: bool) -> dict[str, float]:
     with _serving(warehouse, 0, deadlines=deadlines) as (simulation, _):
         simulation.run_until(_MIDNIGHT + DAY - 1)
-        return _ends(simulation.core.world, _MIDNIGHT)
+        return _ends(simulation.core.state, _MIDNIGHT)
 
 
 def order(_: int) -> list[Figure]:
@@ -171,15 +171,15 @@ def _errors(warehouse: _Warehouse) -> Iterator[float]:
     """Of forecasts at the start of a night and at three points in it, for every instance that has yet to end."""
     midnight, span = _MIDNIGHT + _PAST_NIGHTS * DAY, warehouse.bound(list(warehouse.needs))
     with _serving(warehouse, _SPREAD, deadlines=True) as (simulation, connection):
-        world, forecasts = simulation.core.world, []
-        keys = {version: _key(version, midnight) for version in world.catalog.online_versions()}
+        state, forecasts = simulation.core.state, []
+        keys = {version: _key(version, midnight) for version in state.catalog.online_versions()}
         subjects = {key: version.timetable.due(midnight) for version, key in keys.items()}
         for share in (0, 0.25, 0.5, 0.75):
             simulation.run_until(midnight + share * span)
-            question = ForecastRequest(subjects, world.workers, world.default_queue, world.timer_since, None)
+            question = ForecastRequest(subjects, state.workers, state.default_queue, state.timer_since, None)
             forecasts.append(project(connection, question, simulation.now))
         simulation.run_until(midnight + DAY - 1)
-        ends = _ends(world, midnight)
+        ends = _ends(state, midnight)
     for each in forecasts:
         for version, key in keys.items():
             if (ended := midnight + ends[version.name.name]) > each.made:

@@ -69,7 +69,7 @@ class Home:
         return self.root / "secret.key"
 
     @property
-    def receipt(self) -> Path:
+    def cache(self) -> Path:
         """What the project's files came to when they were last loaded."""
         return self.root / "receipt.json"
 

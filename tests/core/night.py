@@ -86,8 +86,8 @@ class Night:
         return self.simulation.now
 
     @property
-    def world(self):
-        return self.simulation.core.world
+    def state(self):
+        return self.simulation.core.state
 
     def do(self, command):
         return self.simulation.do(command)
@@ -105,7 +105,7 @@ class Night:
         project = check_project(self.root)
         written = (name for name, text in workflows.items() if text is not None)
         changed = {WorkflowName(project.space.name, name): project.workflows[name].definition for name in written}
-        catalog, latest = self.world.catalog, publishing.latest_numbers(self.connection)
+        catalog, latest = self.state.catalog, publishing.latest_numbers(self.connection)
         versions = link(catalog, changed, lambda id_: self.history.version(catalog.by_id[id_], latest[id_]), task_type)
         return project.space, versions
 
@@ -123,7 +123,7 @@ class Night:
         self.do(publish)
 
     def workflow(self, name):
-        return next(workflow for key, workflow in self.world.catalog.by_name.items() if key.name == name)
+        return next(workflow for key, workflow in self.state.catalog.by_name.items() if key.name == name)
 
     def version(self, name):
         return self.workflow(name).version
@@ -149,7 +149,7 @@ class Night:
         self.simulation.run_until(self.now + seconds)
 
     def selection(self):
-        return Selection(PlanSnapshot(self.world.catalog.copy(), self.history, self.now))
+        return Selection(PlanSnapshot(self.state.catalog.copy(), self.history, self.now))
 
     def select(self, names, first, last=None, *, include="", exclude="", upstream=False, **options):
         selection = self.selection()
@@ -223,7 +223,7 @@ class Night:
         self.do(lambda core: core.delete([self.key(name, number) for number in numbers], "test"))
 
     def targets(self, names):
-        return [(self.world.catalog.by_id[version.workflow_id], task) for version, task in self.parts(names)]
+        return [(self.state.catalog.by_id[version.workflow_id], task) for version, task in self.parts(names)]
 
     def freeze(self, names):
         self.do(lambda core: core.freeze(self.targets(names), "test"))
@@ -236,7 +236,7 @@ class Night:
 
     def why(self, name, number):
         """The kind, workflow, day and task of each root cause."""
-        reasons = why(self.world, WhyTarget(self.key(name, number), self.slot(name, number)))
+        reasons = why(self.state, WhyTarget(self.key(name, number), self.slot(name, number)))
         self.explained = [explain(reason, "default") for reason in reasons]
         return [(each.kind, each.workflow.version.name.name, each.slot.bizdate.day, each.task) for each in reasons]
 

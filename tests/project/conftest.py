@@ -53,7 +53,7 @@ class Folder:
             self.survey = survey_project(self.root, read_receipt(path, self.root))
         except ProjectError as error:
             return str(error).splitlines()
-        self.survey.receipt.save(path)
+        self.survey.cache.save(path)
         return str(ProjectError(self.survey.problems)).splitlines()
 
     def digests(self):

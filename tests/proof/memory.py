@@ -22,17 +22,19 @@ _ATTEMPT = attrgetter("task.node.key", "run", "number", "queued", "started", "st
 _OPERATION = attrgetter("kind", "terms", "created", "paused", "killed", "steps", "since", "resumed")
 
 
-def contents(world, live=None):
+def contents(state, live=None):
     """A resumed operation reads its plan again in pages, so only the results that `live` has read are included."""
-    found = {"counters": astuple(world.counters), "spaces": dict(world.spaces), "sweeps": set(world.sweeps)}
-    found |= {f"w{id_}": _WORKFLOW(workflow) for id_, workflow in world.catalog.by_id.items()}
-    found |= {f"attempt {id_}": _ATTEMPT(attempt) for id_, attempt in world.attempts.items()}
-    found |= {f"operation {id_}": (_OPERATION(each), +each.counts) for id_, each in world.operations.items()}
-    for id_, each in world.operations.items():
-        read = (live or world).operations.get(id_, each).admitted
-        found[f"results of {id_}"] = {ordinal: state for ordinal, state in each.unsuccessful.items() if ordinal < read}
-    for key, instance in world.active.items():
-        name, owner = f"#{instance.id}", world.items.get(key)
+    found = {"counters": astuple(state.counters), "spaces": dict(state.spaces), "sweeps": set(state.sweeps)}
+    found |= {f"w{id_}": _WORKFLOW(workflow) for id_, workflow in state.catalog.by_id.items()}
+    found |= {f"attempt {id_}": _ATTEMPT(attempt) for id_, attempt in state.attempts.items()}
+    found |= {f"operation {id_}": (_OPERATION(each), +each.counts) for id_, each in state.operations.items()}
+    for id_, each in state.operations.items():
+        read = (live or state).operations.get(id_, each).admitted
+        found[f"results of {id_}"] = {
+            ordinal: new_state for ordinal, new_state in each.unsuccessful.items() if ordinal < read
+        }
+    for key, instance in state.active.items():
+        name, owner = f"#{instance.id}", state.items.get(key)
         found[name] = _INSTANCE(instance), _RUN(instance.run), instance.slot.at.timestamp()
         found[f"owner of {name}"] = owner and owner.operation.id
         found[f"turn of {name}"] = instance.turn
@@ -45,12 +47,12 @@ def require_same(promise, one, other):
         require(one.get(key) == other.get(key), promise, key, "is", one.get(key), "and then", other.get(key))
 
 
-def check_usage(world):
-    held = Counter(instance.turn for instance in world.active.values() if instance.turn)
-    held.update(limit for attempt in world.attempts.values() for limit in attempt.holds)
-    running = {attempt.task.instance for attempt in world.attempts.values()}
+def check_usage(state):
+    held = Counter(instance.turn for instance in state.active.values() if instance.turn)
+    held.update(limit for attempt in state.attempts.values() for limit in attempt.holds)
+    running = {attempt.task.instance for attempt in state.attempts.values()}
     held.update(Limit(LimitKind.SPACE_INSTANCES, instance.version.name.space) for instance in running)
-    require(held == world.usage, "no limit leaks", dict(world.usage), "but held are", dict(held))
+    require(held == state.usage, "no limit leaks", dict(state.usage), "but held are", dict(held))
 
 
 class Twin(Scheduler):
@@ -66,13 +68,13 @@ class Twin(Scheduler):
         """A restart looks at everything afresh, so it finds whatever the live core should have been woken for."""
         self._may_act = True
         self.begin(live.now)
-        if released := [operation.id for operation in self.world.changes.released]:
+        if released := [operation.id for operation in self.state.changes.released]:
             # A release that waited for another operation's step is looked at again when that operation ends.
             require(live.operations, "no wake-up is lost", "a restart would go on with the operations", released)
             return
         while self.next_batch == live.now:
             changes = self.finish()
-            self.world.may_release = False
+            self.state.may_release = False
             if _is_put_off(changes, live):
                 return
             overlooked = [f"step {item.operation.id}.{item.step.ordinal} to {item.state}" for item in changes.items]

@@ -82,8 +82,8 @@ class Operator:
         return found
 
     @property
-    def _world(self):
-        return self.rig.core.world
+    def _state(self):
+        return self.rig.core.state
 
     def _chance(self, chance):
         return self.random.random() < chance
@@ -94,7 +94,7 @@ class Operator:
         return self.random.choice(things)
 
     def _version(self):
-        return self._one_of(self._world.catalog.online_versions())
+        return self._one_of(self._state.catalog.online_versions())
 
     def _part(self):
         version = self._version()
@@ -111,10 +111,10 @@ class Operator:
         ledger = self.rig.ledger
         if self._focus not in ledger.records or self._chance(0.7):
             self._focus = self._one_of(ledger.active if ledger.active and self._chance(0.5) else ledger.records)
-        return self._world.history.instance(self._world.catalog.by_id[self._focus[0]], InstanceKey(*self._focus))
+        return self._state.history.instance(self._state.catalog.by_id[self._focus[0]], InstanceKey(*self._focus))
 
     def _selection(self):
-        return Selection(PlanSnapshot(self._world.catalog.copy(), self._world.history, self.rig.now), _LARGEST_PLAN)
+        return Selection(PlanSnapshot(self._state.catalog.copy(), self._state.history, self.rig.now), _LARGEST_PLAN)
 
     def _submit(self, kind, plan, **terms):
         if not plan.steps:
@@ -169,10 +169,10 @@ class Operator:
 
     def exclude(self):
         """A backfill with its readers, less a workflow or a task that may lie between two of them."""
-        selection, day, versions = self._selection(), self._day(), self._world.catalog.online_versions()
+        selection, day, versions = self._selection(), self._day(), self._state.catalog.online_versions()
         between = self._one_of(each for each in versions if each.upstream_ids or len(each.nodes) > 2)
         is_whole = between.upstream_ids and self._chance(0.6)
-        source = self._world.catalog.online(self._one_of(sorted(between.upstream_ids))) if is_whole else between
+        source = self._state.catalog.online(self._one_of(sorted(between.upstream_ids))) if is_whole else between
         excluded = WorkflowPart(between, None if is_whole else self._one_of(between.nodes))
         select_backfill(
             selection,
@@ -191,7 +191,7 @@ class Operator:
         """Deal with one failure of an operation, and leave the operation as it is."""
         keys = (InstanceKey(step.definition_id, step.period) for step in self._failed_steps())
         self._focus = key = self._one_of(key for key in keys if key in self.rig.ledger.records)
-        instance = self._world.history.instance(self._world.catalog.by_id[key.workflow], key)
+        instance = self._state.history.instance(self._state.catalog.by_id[key.workflow], key)
         if self._chance(0.6):
             return self.rerun(self.random.choice(["resume", "resume", "rerun"]), instance)
         selection, tasks = self._selection(), frozenset([self._one_of(instance.tasks)]) if self._chance(0.3) else None
@@ -228,7 +228,7 @@ class Operator:
 
     def steer(self, verb=None, operation=None):
         verb = verb or self.random.choice(["pause", "resume", "resume", "kill"])
-        live, every = self._world.operations, range(1, self._world.counters.operation + 1)
+        live, every = self._state.operations, range(1, self._state.counters.operation + 1)
         operation = operation or self._one_of(live if live and self._chance(0.7) else every)
 
         def is_stored():
@@ -266,7 +266,7 @@ class Operator:
             told.frozen, told.frozen_tasks = told.frozen or not task, told.frozen_tasks | ({task} - {None})
 
         def freeze(core):
-            core.freeze([(core.world.catalog.by_id[version.workflow_id], task)], USER)
+            core.freeze([(core.state.catalog.by_id[version.workflow_id], task)], USER)
             return note
 
         return Command(f"freeze w{version.workflow_id} {task or ''}", freeze)
@@ -284,7 +284,7 @@ class Operator:
             told.frozen, told.frozen_tasks = (told.frozen, told.frozen_tasks - {task}) if task else (False, frozenset())
 
         def unfreeze(core):
-            core.unfreeze([(core.world.catalog.by_id[number], task)], USER, skip_held=skip_held)
+            core.unfreeze([(core.state.catalog.by_id[number], task)], USER, skip_held=skip_held)
             return note
 
         return Command(f"unfreeze w{number} {task or ''} {_given(skip_held=skip_held)}", unfreeze)
@@ -299,8 +299,8 @@ class Operator:
 
         def take_offline(core):
             if not force:
-                check_offline(core.world.catalog, [number])
-            core.take_offline([core.world.catalog.by_id[number]], USER)
+                check_offline(core.state.catalog, [number])
+            core.take_offline([core.state.catalog.by_id[number]], USER)
             return lambda: setattr(self.model.workflows[number], "online", False)
 
         return Command(f"offline w{number} {_given(force=force)}", take_offline)
@@ -309,7 +309,7 @@ class Operator:
         number = self._one_of(each for each, told in self.model.workflows.items() if not told.online)
 
         def put_online(core):
-            core.put_online([core.world.catalog.by_id[number].version], USER)
+            core.put_online([core.state.catalog.by_id[number].version], USER)
             return lambda: self.model.put_online(number, None, self.rig.now)
 
         return Command(f"online w{number}", put_online)
@@ -331,7 +331,7 @@ class Operator:
         definitions = {WorkflowName(*name_of(number)): Definition.model_validate({"workflow": keys})}
 
         def publish(core):
-            catalog = core.world.catalog
+            catalog = core.state.catalog
             versions = link(catalog, definitions, lambda id_: catalog.by_id[id_].version, task_type)
             publishing.add_versions(self.rig.connection, [(versions[0], "")], USER, self.rig.now)
             core.publish(versions, USER)

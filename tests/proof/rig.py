@@ -114,7 +114,7 @@ class Rig:
                 self.next_batch < float("inf"),
                 "nothing is stuck",
                 "attempts that nobody runs:",
-                *self.core.world.attempts,
+                *self.core.state.attempts,
             )
             self.now = self.next_batch
             self.batch()
@@ -137,9 +137,9 @@ class Rig:
         changes = core.finish()
         for attempt in changes.starts:
             attempt.worker = self.executor.name
-            values = values_of(attempt.task, core.world.spaces[attempt.task.instance.version.name.space], self.now)
+            values = values_of(attempt.task, core.state.spaces[attempt.task.instance.version.name.space], self.now)
             attempt.values = attempt.values or {name: (value.text, value.type) for name, value in values.items()}
-        core.world.history.save(changes, core.world.counters)
+        core.state.history.save(changes, core.state.counters)
         if crash == "before the commit":
             self._database.execute("ROLLBACK")
         else:
@@ -163,9 +163,9 @@ class Rig:
             return None
 
     def _all_that_can_change(self):
-        world = self.core.world
-        pending = {name: len(getattr(world.changes, name)) for name in ("events", "instances", "tasks", "operations")}
-        return memory.contents(world) | pending | {"rows written": self._database.total_changes}
+        state = self.core.state
+        pending = {name: len(getattr(state.changes, name)) for name in ("events", "instances", "tasks", "operations")}
+        return memory.contents(state) | pending | {"rows written": self._database.total_changes}
 
     def _audit(self, replies):
         self.ledger.refresh()
@@ -189,9 +189,9 @@ class Rig:
         self.batch()
         while self.next_batch <= self.now:
             self.batch()
-        live, twin = self.core.world, memory.Twin(self.core.world.history, self.model.workers, self.now)
+        live, twin = self.core.state, memory.Twin(self.core.state.history, self.model.workers, self.now)
         memory.check_usage(live)
-        memory.require_same("the store holds all of memory", memory.contents(live), memory.contents(twin.world, live))
+        memory.require_same("the store holds all of memory", memory.contents(live), memory.contents(twin.state, live))
         twin.require_nothing_to_do(live)
         self.auditor.check_no_flag_is_missing()
         self.warehouse.check()

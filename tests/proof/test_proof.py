@@ -43,9 +43,9 @@ def skip_the_recheck_of_needs_at_the_start(monkeypatch):
 def let_the_timer_ignore_an_existing_instance(monkeypatch):
     run = timer._run
 
-    def run_again(world, workflow, slot):
-        instance = world.find(timer.InstanceKey(workflow.id, slot.key))
-        return timer.reset(world, workflow.version, slot) if instance and instance.over else run(world, workflow, slot)
+    def run_again(state, workflow, slot):
+        instance = state.find(timer.InstanceKey(workflow.id, slot.key))
+        return timer.reset(state, workflow.version, slot) if instance and instance.over else run(state, workflow, slot)
 
     monkeypatch.setattr(timer, "_run", run_again)
 
@@ -87,9 +87,9 @@ def let_a_repair_forget_given_values(monkeypatch):
 def pass_over_an_excluded_instance_that_never_succeeded(monkeypatch):
     unmet_needs = readiness.unmet_needs
 
-    def pass_over(world, needs, item, **options):
+    def pass_over(state, needs, item, **options):
         kept = [need for need in needs if not (item and need.key in item.step.passed_over)]
-        return unmet_needs(world, kept, item, **options)
+        return unmet_needs(state, kept, item, **options)
 
     monkeypatch.setattr(readiness, "unmet_needs", pass_over)
     monkeypatch.setattr(PlanSnapshot, "suffices", lambda *_: True)

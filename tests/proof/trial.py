@@ -94,15 +94,15 @@ def _wind_down(rig, operator):
     """Drain; lift what the operator holds and drain; kill what is left. Nothing at all may remain."""
     rig.crash_rate, rig.executor.failure_rate, rig.executor.durations = 0, 0, [1]
     _drain(rig)
-    world = rig.core.world
-    paused = [id_ for id_, operation in world.operations.items() if operation.paused]
+    state = rig.core.state
+    paused = [id_ for id_, operation in state.operations.items() if operation.paused]
     rig.batch(*map(operator.unfreeze, rig.model.workflows), *(operator.steer("resume", id_) for id_ in paused))
     _drain(rig)
-    while world.active or world.operations:
-        kill_all = Command("kill every instance", lambda core: core.kill(list(world.active), None, USER))
-        rig.batch(kill_all, *(operator.steer("kill", id_) for id_ in world.operations))
+    while state.active or state.operations:
+        kill_all = Command("kill every instance", lambda core: core.kill(list(state.active), None, USER))
+        rig.batch(kill_all, *(operator.steer("kill", id_) for id_ in state.operations))
         _drain(rig)
-    require(not world.usage, "no limit leaks", dict(world.usage))
+    require(not state.usage, "no limit leaks", dict(state.usage))
     unended = rig.ledger.select("* FROM plan_item WHERE state IN ('pending', 'running')")
     require(not unended, "nothing is stuck", unended)
 
@@ -111,11 +111,11 @@ def _drain(rig):
     rig.trace.say(rig.now, "DRAIN")
     rig.drain()
     rig.check_memory()
-    world = rig.core.world
-    for id_, operation in world.operations.items():
-        _require_reason(f"operation {id_}", why_operation(world, operation))
-    for key, instance in world.active.items():
-        _require_reason(rig.ledger.records[key], why(world, WhyTarget(key, instance.slot)))
+    state = rig.core.state
+    for id_, operation in state.operations.items():
+        _require_reason(f"operation {id_}", why_operation(state, operation))
+    for key, instance in state.active.items():
+        _require_reason(rig.ledger.records[key], why(state, WhyTarget(key, instance.slot)))
 
 
 def _require_reason(subject, reasons):

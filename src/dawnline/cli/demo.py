@@ -65,16 +65,16 @@ def demo(
         raise InputError("--host and --port say where to serve; add --serve, or leave them out")
     _write_project(folder)
     ignored = _ignore_redirections()
-    site = CliContext(folder=folder)
-    setup = [f"cd {shlex.quote(str(site.root))}", *(f"unset {name}" for name in ignored)]
+    context = CliContext(folder=folder)
+    setup = [f"cd {shlex.quote(str(context.root))}", *(f"unset {name}" for name in ignored)]
     with _saying_where(setup):
-        built = _build(site, json=json)
-    summary = _summarise(site, built)
+        built = _build(context, json=json)
+    summary = _summarise(context, built)
     if not json:
         _print_summary(summary)
-        _print_suggestions(site.root, setup, serve=serve)
+        _print_suggestions(context.root, setup, serve=serve)
     if serve:
-        serve_site(site, host, port, json=json, summary=summary)
+        serve_site(context, host, port, json=json, summary=summary)
     elif json:
         print_json(summary)
 
@@ -139,25 +139,27 @@ def _saying_where(setup: list[str]) -> Iterator[None]:
         raise KeyboardInterrupt(f"{str(interrupt) or 'Interrupted.'}\n{hint}") from None
 
 
-def _build(site: CliContext, *, json: bool) -> Record:
+def _build(context: CliContext, *, json: bool) -> Record:
     """Publish the project and backfill it. Returns only if all of it succeeded."""
-    warn(f"Publishing the project in {site.root}")
-    apply_project(site)
+    warn(f"Publishing the project in {context.root}")
+    apply_project(context)
     request = {"name": "january", "workflows": _SOURCES, "from": _FIRST, "to": _LAST, "downstream": True}
-    launched = site.client.post("/backfills", {**request, "space": site.space, "request_id": os.urandom(16).hex()})
+    launched = context.client.post(
+        "/backfills", {**request, "space": context.space, "request_id": os.urandom(16).hex()}
+    )
     workflows = {instance["workflow"] for instance in launched["instances"]}
     warn(f"Backfilling {count(len(workflows), 'workflow')} from {_FIRST} to {_LAST}")
     # A failure ends as any backfill's does. Only the JSON of a success is the demo's own.
-    if not json or wait_for(site, launched["operation"])["state"] != "success":
-        follow_to_end(site, launched["operation"], json=json)
-    _wait_for_exports(site)
+    if not json or wait_for(context, launched["operation"])["state"] != "success":
+        follow_to_end(context, launched["operation"], json=json)
+    _wait_for_exports(context)
     return {**launched, "state": "success"}
 
 
-def _wait_for_exports(site: CliContext) -> None:
+def _wait_for_exports(context: CliContext) -> None:
     """Events have started them, so they are no part of the backfill."""
     while True:
-        exports = list(site.client.every("/instances", space=site.space, workflow=_EXPORT))
+        exports = list(context.client.every("/instances", space=context.space, workflow=_EXPORT))
         if not any(each["state"] in ("waiting", "running") for each in exports):
             break
         time.sleep(0.1)
@@ -166,10 +168,12 @@ def _wait_for_exports(site: CliContext) -> None:
         raise typer.Exit(FAILED)
 
 
-def _summarise(site: CliContext, built: Record) -> Record:
-    loaded, result = (site.client.post("/queries", {"space": site.space, "sql": sql}) for sql in (_LOADED, _BUSIEST))
+def _summarise(context: CliContext, built: Record) -> Record:
+    loaded, result = (
+        context.client.post("/queries", {"space": context.space, "sql": sql}) for sql in (_LOADED, _BUSIEST)
+    )
     [(flights, days)] = loaded["rows"]
-    return {"folder": str(site.root), "flights": flights, "days": days, "result": result, **built}
+    return {"folder": str(context.root), "flights": flights, "days": days, "result": result, **built}
 
 
 def _print_summary(summary: Record) -> None:

@@ -27,207 +27,207 @@ STARTS_PER_BATCH = 500
 class Scheduler:
     def __init__(self, history: History, workers: int, now: float) -> None:
         snapshot = history.snapshot()
-        self.world = SchedulerState(history, snapshot, workers, now)
-        self._obstacle = partial(capacity.obstacle, self.world)
+        self.state = SchedulerState(history, snapshot, workers, now)
+        self._obstacle = partial(capacity.obstacle, self.state)
         self._has_more = True
         self._restore(snapshot)
-        clock_jumps.notice(self.world, jumped=True)
+        clock_jumps.notice(self.state, jumped=True)
 
     def begin(self, now: float, *, jumped: bool = False) -> None:
         """`jumped` says that the clock has been set ahead, or that the machine has slept, since the last batch."""
-        before, self.world.now = self.world.now, now
-        for operation in self.world.operations.values() if now < before else ():
-            operation_control.watch_start(self.world, operation)  # Its start may lie ahead again.
-        clock_jumps.notice(self.world, jumped=jumped)
-        if self.world.may_release:
-            operation_control.release(self.world)
+        before, self.state.now = self.state.now, now
+        for operation in self.state.operations.values() if now < before else ():
+            operation_control.watch_start(self.state, operation)  # Its start may lie ahead again.
+        clock_jumps.notice(self.state, jumped=jumped)
+        if self.state.may_release:
+            operation_control.release(self.state)
 
     def finish(self) -> Changes:
         """Do all that is now due or ready, and hand over what the batch changed."""
-        world = self.world
-        for subject in world.alarms.due(world.now):
+        state = self.state
+        for subject in state.alarms.due(state.now):
             self._wake(subject)
-        timer.fire_due(world)
-        for operation in list(world.operations.values()):
-            admission.admit_page(world, operation)
+        timer.fire_due(state)
+        for operation in list(state.operations.values()):
+            admission.admit_page(state, operation)
         self._dispatch()
-        staleness.sweep(world)
-        return world.take_changes()
+        staleness.sweep(state)
+        return state.take_changes()
 
     @property
     def next_batch(self) -> float | None:
         """When another batch is needed even if nothing happens."""
-        world = self.world
+        state = self.state
         if (
             self._has_more
-            or world.sweeps
-            or world.due
-            or world.may_release
-            or any(admission.wants_page(world, each) for each in world.operations.values())
+            or state.sweeps
+            or state.due
+            or state.may_release
+            or any(admission.wants_page(state, each) for each in state.operations.values())
         ):
-            return world.now
-        return world.alarms.next
+            return state.now
+        return state.alarms.next
 
     @property
     def is_idle(self) -> bool:
         """Whether nothing would go on without a timer, an operator or a worker's report."""
-        world = self.world
-        if any(each.queue == LOCAL for each in world.attempts.values()) or self.next_batch == world.now:
+        state = self.state
+        if any(each.queue == LOCAL for each in state.attempts.values()) or self.next_batch == state.now:
             return False
         # A set time, or a retry.
-        return not any(isinstance(it, Operation) or (isinstance(it, TaskRun) and not it.attempt) for it in world.alarms)
+        return not any(isinstance(it, Operation) or (isinstance(it, TaskRun) and not it.attempt) for it in state.alarms)
 
     def attempt_ended(self, attempt_id: int, result: Result) -> None:
         """A result names its attempt, so one that comes twice or late changes nothing."""
-        if attempt := self.world.attempts.get(attempt_id):
-            attempts.finish(self.world, attempt, result)
+        if attempt := self.state.attempts.get(attempt_id):
+            attempts.finish(self.state, attempt, result)
             self._settle()
 
     def attempt_waits(self, attempt_id: int, wait: LockWait) -> None:
-        if attempt := self.world.attempts.get(attempt_id):
-            attempts.note_lock_wait(self.world, attempt, wait)
+        if attempt := self.state.attempts.get(attempt_id):
+            attempts.note_lock_wait(self.state, attempt, wait)
 
     def hand_over(self, attempt: Attempt, *, has_started: bool) -> None:
         """After a restart, give an unended attempt to the executor again. It starts only those that nobody has."""
-        changes = self.world.changes
+        changes = self.state.changes
         if not has_started:
-            attempts.start_clock(self.world, attempt)
+            attempts.start_clock(self.state, attempt)
         changes.starts.append(attempt)
         if attempt.stopping is not None:
             changes.kills.append(attempt)
 
     def claim(self, attempt: Attempt, worker: str, patience: float) -> None:
         attempt.worker, attempt.patience = worker, patience
-        attempts.start_clock(self.world, attempt)
+        attempts.start_clock(self.state, attempt)
 
     def extend_patience(self, attempt: Attempt, patience: float) -> None:
         attempt.patience = patience
-        self.world.changes.attempts[attempt] = None
+        self.state.changes.attempts[attempt] = None
 
     def set_workers(self, workers: Mapping[str, int], default_queue: str) -> None:
-        capacity.set_workers(self.world, workers, default_queue)
+        capacity.set_workers(self.state, workers, default_queue)
 
     def start_timer(self) -> None:
-        timer.start_timer(self.world)
+        timer.start_timer(self.state)
 
     def configure(self, space: Space) -> None:
-        lifecycle.configure(self.world, space)
+        lifecycle.configure(self.state, space)
 
     def publish(self, versions: Iterable[Version], user: str) -> None:
         for version in versions:
-            lifecycle.publish(self.world, version, user)
+            lifecycle.publish(self.state, version, user)
 
     def put_online(self, versions: Iterable[Version], user: str) -> None:
-        lifecycle.put_online(self.world, versions, user)
+        lifecycle.put_online(self.state, versions, user)
         self._settle()
 
     def take_offline(self, workflows: Iterable[LiveWorkflow], user: str) -> None:
-        lifecycle.take_offline(self.world, workflows, user)
+        lifecycle.take_offline(self.state, workflows, user)
         self._settle()
 
     def switch_timer(self, workflows: list[LiveWorkflow], user: str, *, on: bool) -> None:
-        lifecycle.switch_timer(self.world, workflows, user, on=on)
+        lifecycle.switch_timer(self.state, workflows, user, on=on)
         self._settle()
 
     def freeze(self, targets: list[Target], user: str) -> None:
-        freezing.freeze(self.world, targets, user)
+        freezing.freeze(self.state, targets, user)
         self._settle()
 
     def unfreeze(self, targets: list[Target], user: str, *, skip_held: bool = False) -> list[Instance]:
-        frozen = freezing.unfreeze(self.world, targets, user, skip_held=skip_held)
+        frozen = freezing.unfreeze(self.state, targets, user, skip_held=skip_held)
         self._settle()
         return frozen
 
     def release(self, keys: Iterable[InstanceKey], user: str, *, skip_held: bool = False) -> list[Instance]:
-        frozen = freezing.release(self.world, keys, user, skip_held=skip_held)
+        frozen = freezing.release(self.state, keys, user, skip_held=skip_held)
         self._settle()
         return frozen
 
     def reserve(self) -> int:
-        return operation_control.reserve(self.world)
+        return operation_control.reserve(self.state)
 
     def submit(self, operation: Operation, steps: Sequence[PlanStep]) -> None:
-        operation_control.submit(self.world, operation, steps)
+        operation_control.submit(self.state, operation, steps)
 
     def steer(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
         {"pause": operation_control.pause, "resume": operation_control.resume, "kill": operation_control.kill}[verb](
-            self.world, operation_id, user
+            self.state, operation_id, user
         )
         self._settle()
 
     def kill(self, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
-        killed = removal.kill(self.world, keys, task_key, user)
+        killed = removal.kill(self.state, keys, task_key, user)
         self._settle()
         return killed
 
     def delete(self, keys: Collection[InstanceKey], user: str) -> None:
-        removal.check_deletable(self.world, keys)
+        removal.check_deletable(self.state, keys)
         for key in keys:
-            removal.delete(self.world, key, user)
+            removal.delete(self.state, key, user)
         self._settle()
 
     def _wake(self, subject: LiveWorkflow | Instance | TaskRun | Operation) -> None:
         if isinstance(subject, TaskRun):
-            attempts.wake(self.world, subject)
+            attempts.wake(self.state, subject)
         elif isinstance(subject, Instance):
-            progress.pass_wait_limit(self.world, subject)
+            progress.pass_wait_limit(self.state, subject)
         elif isinstance(subject, Operation):
-            admission.recheck(self.world, subject)
+            admission.recheck(self.state, subject)
         else:
-            timer.ring(self.world, subject)
+            timer.ring(self.state, subject)
 
     def _dispatch(self) -> None:
         self._settle()
         for _ in range(STARTS_PER_BATCH):
-            work = self.world.ready.first(self._obstacle)
+            work = self.state.ready.first(self._obstacle)
             if work is None:
                 self._has_more = False
                 return
             if isinstance(work, TaskRun):
-                attempts.start(self.world, work)
+                attempts.start(self.state, work)
             else:
-                admission.open_item(self.world, work)
+                admission.open_item(self.state, work)
             self._settle()
         self._has_more = True
 
     def _settle(self) -> None:
         """Follow every consequence of what has happened, short of starting anything."""
-        world = self.world
-        while world.agenda or world.unsettled:
-            subject = world.agenda.popleft() if world.agenda else None
+        state = self.state
+        while state.agenda or state.unsettled:
+            subject = state.agenda.popleft() if state.agenda else None
             if isinstance(subject, TaskRun) and subject.state is TaskState.RUNNING and subject.node.is_call:
-                attempts.follow_call(world, subject)
+                attempts.follow_call(state, subject)
             elif isinstance(subject, TaskRun):
-                progress.examine_task(world, subject)
+                progress.examine_task(state, subject)
             elif isinstance(subject, PlanItem):
-                admission.examine_item(world, subject)
+                admission.examine_item(state, subject)
             elif subject is not None:
-                progress.examine_instance(world, subject)
+                progress.examine_instance(state, subject)
             else:
-                progress.settle_instance(world, world.unsettled.popitem()[0])
+                progress.settle_instance(state, state.unsettled.popitem()[0])
 
     def _restore(self, snapshot: SavedState) -> None:
-        world = self.world
+        state = self.state
         for operation in snapshot.operations:
-            operation_control.adopt(world, operation)
-            world.agenda.extend(operation.live.values())
-        items = {(item.operation.id, item.step.key): item for item in world.agenda if isinstance(item, PlanItem)}
+            operation_control.adopt(state, operation)
+            state.agenda.extend(operation.live.values())
+        items = {(item.operation.id, item.step.key): item for item in state.agenda if isinstance(item, PlanItem)}
         for instance in snapshot.instances:
             if owner := items.get((instance.run.operation or 0, instance.key)):
-                world.items[instance.key] = owner
-            activate(world, instance)
+                state.items[instance.key] = owner
+            activate(state, instance)
             instance.overdue = instance.state is InstanceState.NOT_TRIGGERED
             if instance.key in snapshot.turns:
-                capacity.take_turn(world, instance)
+                capacity.take_turn(state, instance)
             for task in instance.tasks.values():
                 if task.attempt is not None:
-                    attempts.hold_worker(world, task.attempt)
+                    attempts.hold_worker(state, task.attempt)
                 elif task.state is TaskState.RETRYING:
-                    world.alarms.set(task, task.retry_at or world.now)
+                    state.alarms.set(task, task.retry_at or state.now)
         # Callers are older than what they call, so each knows its own caller before its tasks are put in order.
         for task in (task for instance in snapshot.instances for task in instance.tasks.values()):
             if task.state is TaskState.QUEUED:
-                progress.enqueue_task(world, task)
+                progress.enqueue_task(state, task)
             elif task.state is TaskState.RUNNING and task.attempt is None:
-                sub_workflows.adopt(world, task)
+                sub_workflows.adopt(state, task)
         self._settle()

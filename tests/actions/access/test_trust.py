@@ -50,7 +50,7 @@ class Server:
         self.admin = AppContext(home, home.database, self.database, engine)
         self.dana = replace(self.admin, caller=DANA)
 
-    def apply(self, runtime, settings="", files=(), *, space="sales", folder=None, force=False, **workflows):
+    def apply(self, app, settings="", files=(), *, space="sales", folder=None, force=False, **workflows):
         root = self.root / (folder or space)
         texts = {"dawnline.yaml": f"space: {space}\n{settings}", **dict(files)}
         for path, text in (texts | {f"workflows/{name}.yaml": text for name, text in workflows.items()}).items():
@@ -63,7 +63,7 @@ class Server:
         sources = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in dict(files).items()}
         contents = [*project.contents.blobs.values(), *(text.encode() for text in dict(files).values())]
         keys = {"space": project.space, "workflows": uploads, "files": contents, "sources": sources, "force": force}
-        return publish(runtime, Publication.model_construct(**keys))
+        return publish(app, Publication.model_construct(**keys))
 
     def stored(self):
         with self.database.connect() as connection:
@@ -80,9 +80,9 @@ def server(tmp_path):
         yield server
 
 
-def save(runtime, path):
+def save(app, path):
     edit = drafts.DraftEdit.model_construct(space="sales", path=path, content=b"edited", replaces=None)
-    return drafts.save_draft(runtime, edit)
+    return drafts.save_draft(app, edit)
 
 
 def test_what_uses_the_server_s_account_is_refused_with_its_task_and_the_remedies(server):
@@ -312,8 +312,8 @@ def test_a_space_s_queue_takes_every_task(server):
     assert json.loads(launch(server.dana, RunRequest(workflow="w", date=DAY)))["operation"]
 
     def waiting(batch):
-        world = batch.core.world
-        return world.queue_of(world.catalog.by_id[1].version.nodes["t"], "sales"), len(world.attempts)
+        state = batch.core.state
+        return state.queue_of(state.catalog.by_id[1].version.nodes["t"], "sales"), len(state.attempts)
 
     assert server.admin.engine.call(waiting) == ("sales", 0)
     assert not server.admin.home.logs.exists()

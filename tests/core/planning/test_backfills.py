@@ -202,8 +202,8 @@ def test_a_long_plan_holds_only_a_window_in_memory_and_survives_restarts(night, 
     night.apply(up="start: 2026-01-01", down=WEEK + "\nmax_parallel: 2")
     night.behaviours["up.t.20"] = [FAILS]
     operation = night.submit("up", date(2026, 1, 1), date(2026, 1, 31), downstream=True, parallel=3)
-    while operation in night.world.operations:
-        assert len(night.world.operations[operation].live) <= 8 + 3
+    while operation in night.state.operations:
+        assert len(night.state.operations[operation].live) <= 8 + 3
         night.restart()
         night.wait(1)
     assert sorted(night.ran("up")) == list(range(1, 32))
@@ -223,15 +223,15 @@ def test_a_backfill_says_when_only_an_operator_can_move_it(night):
     night.apply(up="on_failure: suspend", down="depends_on: up")
     night.behaviours["up.t.5"] = SimulatedResult(100, "error")
     operation = night.submit("up", 5, 6, downstream=True)
-    assert not any(wait.needs_operator for wait in why_operation(night.world, night.world.operations[operation]))
+    assert not any(wait.needs_operator for wait in why_operation(night.state, night.state.operations[operation]))
     night.wait()
-    waits = why_operation(night.world, night.world.operations[operation])
+    waits = why_operation(night.state, night.state.operations[operation])
     assert [(wait.kind, wait.slot.bizdate.day, wait.needs_operator) for wait in waits] == [("suspended", 5, True)]
 
 
 def test_a_plan_past_the_limit_is_refused(night):
     night.apply(w="schedule: every 1 minutes")
-    selection = Selection(night.selection().scene, PlanLimits(instances=100))
+    selection = Selection(night.selection().snapshot, PlanLimits(instances=100))
     with pytest.raises(InputError, match="more than 100 instances"):
         select_backfill(selection, BackfillSelector(night.parts("w"), date(1950, 1, 1), date(2150, 1, 1)))
 

@@ -119,7 +119,7 @@ def test_skip_frozen_drops_what_is_frozen_and_its_downstream(night, frozen, ran)
     night.apply(top="", mid="depends_on: top\n" + CHAIN, low="depends_on: mid", other="depends_on: top")
     night.freeze(frozen)
     operation = night.backfill("top", 5, downstream=True, skip_frozen=True)
-    assert (tasks_run(night), operation in night.world.operations) == (ran, False)
+    assert (tasks_run(night), operation in night.state.operations) == (ran, False)
 
 
 @pytest.mark.parametrize(("sequence", "ran"), [("asc", [5, 6, 7]), ("desc", [7, 6, 5]), ("until_failure", [5, 6])])

@@ -53,7 +53,7 @@ def test_a_burst_during_its_run_is_one_more_run(night):
         night.wait(10)
     night.restart()
     night.wait(10_000)
-    assert (night.ran("load_a"), night.ran("reader"), night.world.updates) == ([5] * 5, [5, 5], {})
+    assert (night.ran("load_a"), night.ran("reader"), night.state.updates) == ([5] * 5, [5, 5], {})
 
 
 def test_a_failed_load_or_check_is_no_update_until_it_is_mended(night):
@@ -88,7 +88,7 @@ def test_an_earlier_update_does_not_deliver_rows_that_have_since_failed_their_ch
     assert (night.ran("reader"), night.why("reader", 5)) == ([], [("datasets", "reader", 5, None)])
     night.amend("resume", "load_a", 5)
     night.wait()
-    assert (night.ran("reader"), night.world.updates) == ([5], {})
+    assert (night.ran("reader"), night.state.updates) == ([5], {})
 
 
 def test_rows_that_are_loaded_again_have_to_be_checked_again(night):
@@ -142,7 +142,7 @@ def test_an_hour_runs_that_hour_and_a_day_the_month_that_holds_it(night):
     night.backfill("load_a", 5)
     night.backfill("load_b", date(2026, 2, 10))
     night.backfill("load_b", 5)
-    assert (night.ran("hours"), night.ran("months"), night.world.updates) == ([5] * 24, [28], {})
+    assert (night.ran("hours"), night.ran("months"), night.state.updates) == ([5] * 24, [28], {})
 
 
 def test_a_run_before_its_slot_is_no_update_until_the_timer_has_repeated_it(night):

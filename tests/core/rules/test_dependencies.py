@@ -112,7 +112,7 @@ def test_an_offset_that_selects_nothing_ends_the_instance(night):
     night.apply(up="schedule: weekly mon 02:00", down='depends_on: {workflow: up, offset: "(-1day,0]"}')
     night.backfill("up down", 7, 8)
     assert night.states("down") == {7: "not_triggered", 8: "success"}
-    assert not night.world.active
+    assert not night.state.active
 
 
 def test_an_instance_whose_offset_selects_nothing_can_be_marked_as_a_success(night):
@@ -120,7 +120,7 @@ def test_an_instance_whose_offset_selects_nothing_can_be_marked_as_a_success(nig
     night.backfill("down", 7, 7)
     night.mark("down", 6, 7)
     assert night.states("down") == {6: "success", 7: "success"}
-    assert not night.world.active
+    assert not night.state.active
 
 
 @pytest.mark.parametrize(("limit", "deadline"), [("", "12 05:00"), ("wait_limit: 1h", "11 06:00")])
@@ -264,7 +264,7 @@ def test_a_long_sweep_goes_on_after_a_restart(night, monkeypatch):
     night.restart()
     night.wait()
     assert night.stale("w") == [2, 3, 4, 5, 6, 7, 8, 9]
-    assert night.simulation.core.world.history.snapshot().sweeps == []
+    assert night.simulation.core.state.history.snapshot().sweeps == []
 
 
 def test_going_ahead_without_a_task_is_stale_as_soon_as_that_succeeds(night):
@@ -279,11 +279,11 @@ def test_a_stored_sweep_that_is_done_twice_in_a_batch_is_not_left_behind(night):
     night.apply(w="")
     key = night.key("w", 5)
     with patch.object(staleness, "SWEEPS_PER_BATCH", 0):
-        night.do(lambda core: staleness.schedule_sweep(core.world, key))
+        night.do(lambda core: staleness.schedule_sweep(core.state, key))
 
     def sweep_and_schedule_again(core):
-        staleness.sweep(core.world)
-        staleness.schedule_sweep(core.world, key)
+        staleness.sweep(core.state)
+        staleness.schedule_sweep(core.state, key)
 
     night.do(sweep_and_schedule_again)
     assert night.history.snapshot().sweeps == []

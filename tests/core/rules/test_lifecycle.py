@@ -106,8 +106,8 @@ def test_offline_names_its_readers_and_by_force_cuts_their_edges(night):
     night.serve()
     night.until("11 12:00")
     with pytest.raises(InputError, match="up is needed by default/down"):
-        check_offline(night.world.catalog, {night.workflow("up").id})
-    check_offline(night.world.catalog, {night.workflow("up").id, night.workflow("down").id})
+        check_offline(night.state.catalog, {night.workflow("up").id})
+    check_offline(night.state.catalog, {night.workflow("up").id, night.workflow("down").id})
     night.offline("up")
     night.until("12 12:00")
     assert night.ran() == [("down", 10), ("down", 11)]

@@ -168,6 +168,6 @@ def test_of_more_workflows_than_one_batch_fires_the_most_urgent_start_first(make
     night.serve()
     night.simulation.now = at("11 02:00")
     night.do(lambda _: None)
-    assert (len(night.world.active), night.why("w6", 10)) == (2, [("not_due", "w6", 10, None)])
+    assert (len(night.state.active), night.why("w6", 10)) == (2, [("not_due", "w6", 10, None)])
     night.until("11 03:00")
     assert [start.workflow for start in night.starts] == [f"w{each}" for each in sorted(priorities)]

@@ -15,9 +15,9 @@ TWO = "tasks: {a: {shell: x}, b: {shell: x, after: a}}"
 
 
 def notes(night, **workflows):
-    world, versions = night.world, night.draft(**workflows)[1]
-    foreseen = foresee(world.catalog, versions, world.history, world.now, lambda _: True)
-    return "\n".join([*foreseen, *held_by_edit(schedule_gaps(world, versions))])
+    state, versions = night.state, night.draft(**workflows)[1]
+    foreseen = foresee(state.catalog, versions, state.history, state.now, lambda _: True)
+    return "\n".join([*foreseen, *held_by_edit(schedule_gaps(state, versions))])
 
 
 def held(night, name):

@@ -96,7 +96,7 @@ def test_the_version_cannot_change_while_a_task_runs(night):
     night.apply(w="priority: 1\n" + CHAIN)
     with pytest.raises(InputError, match="the version cannot change"):
         night.amend("resume", "w", 5, latest=True)
-    assert len(night.world.operations) == 1
+    assert len(night.state.operations) == 1
 
 
 def test_a_rerun_keeps_the_values_given_and_a_backfill_does_not(night):
@@ -289,7 +289,7 @@ def test_the_number_of_a_success_that_is_deleted_at_once_is_not_given_out_again(
     night.until("11 02:00")
     night.simulation.now += 1
     night.delete("w", 10)
-    assert night.history.snapshot().counters == night.world.counters
+    assert night.history.snapshot().counters == night.state.counters
 
 
 def test_a_run_that_waited_for_a_deleted_instance_makes_a_new_one(night):

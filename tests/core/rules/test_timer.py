@@ -10,7 +10,7 @@ DAILY = "schedule: daily 02:00"
 
 def held(night):
     timetable = night.version("w").timetable
-    holds = workflow_lists.holds(night.connection, list(night.world.catalog.by_id))
+    holds = workflow_lists.holds(night.connection, list(night.state.catalog.by_id))
     return [
         tuple(timetable.by_key(key).bizdate.day for key in (hold.first, hold.last))
         for of_workflow in holds.values()
@@ -236,8 +236,8 @@ def test_going_offline_cancels_what_waits_and_going_online_fires_nothing(night):
 
 
 def warnings_for(night, **workflows):
-    world = night.world
-    return foresee(world.catalog, night.draft(**workflows)[1], world.history, world.now, lambda _: True)
+    state = night.state
+    return foresee(state.catalog, night.draft(**workflows)[1], state.history, state.now, lambda _: True)
 
 
 def test_a_change_of_schedule_is_reported_with_its_gap(night):

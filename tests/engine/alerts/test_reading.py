@@ -32,7 +32,7 @@ class Inbox:
     def harvest(self):
         night, reader = self.night, EventReader(self.home, "https://dl.example.com", None, timer=True)
         until = outbox.last_event(night.connection)
-        return reader.read(night.connection, night.world.catalog.copy(), until, night.now, calendars=True)
+        return reader.read(night.connection, night.state.catalog.copy(), until, night.now, calendars=True)
 
     def read(self):
         """The channel and title of each new message. `texts` has their bodies."""

@@ -13,9 +13,9 @@ def minutes(number):
 
 def forecaster(night):
     def forecast(subjects):
-        world = night.world
+        state = night.state
         return project(
-            night.connection, ForecastRequest(subjects, world.workers, "", world.timer_since, None), night.now
+            night.connection, ForecastRequest(subjects, state.workers, "", state.timer_since, None), night.now
         )
 
     return forecast
@@ -27,7 +27,7 @@ def foresee(night, name, number):
     forecast = forecaster(night)({key: night.slot(name, number)})
     outlook = forecast.outlooks[key]
     names = [
-        f"{night.world.catalog.by_id[leg.workflow].version.name.name}.{leg.task}" for leg in forecast.path(outlook)
+        f"{night.state.catalog.by_id[leg.workflow].version.name.name}.{leg.task}" for leg in forecast.path(outlook)
     ]
     night.forecast = forecast
     return outlook, names

@@ -11,11 +11,11 @@ def look(night):
 
     def look():
         watch, events = DeadlineMonitor(forecaster(night)), []
-        watch.follow(night.world.catalog)
+        watch.follow(night.state.catalog)
         watch.missed(night.connection, night.now, events.extend)
         if dues := watch.endangered(night.connection, night.now):
-            events += watch.late(night.connection, dues, watch.foresee(dues), night.world.catalog)
-        night.do(lambda core: core.world.changes.events.extend(events))
+            events += watch.late(night.connection, dues, watch.foresee(dues), night.state.catalog)
+        night.do(lambda core: core.state.changes.events.extend(events))
         return [(each.kind, each.detail) for each in events]
 
     return look

@@ -8,8 +8,8 @@ from dawnline.project.checks.incremental import survey_project
 
 
 def valid_receipt(path, root):
-    receipt = read_receipt(path, root)
-    return receipt if receipt and receipt.is_current() else None
+    cache = read_receipt(path, root)
+    return cache if cache and cache.is_current() else None
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def saved(folder, tmp_path_factory):
     folder.write("lib/deep/x.py", "x = 1")
     folder.add(w="tasks: {t: {shell: {file: scripts/a.sh}, files: [lib]}}")
     path = tmp_path_factory.mktemp("home") / "receipt.json"
-    survey_project(folder.root).receipt.save(path)
+    survey_project(folder.root).cache.save(path)
     return path
 
 
@@ -47,7 +47,7 @@ def test_an_edit_that_keeps_size_and_time_voids_it(folder, saved):
 
 def test_a_file_that_becomes_a_folder_of_workflows_voids_it(folder, saved):
     folder.write("workflows/notes", "")
-    survey_project(folder.root).receipt.save(saved)
+    survey_project(folder.root).cache.save(saved)
     (folder.root / "workflows/notes").unlink()
     folder.write("workflows/notes/new.yaml", "")
     assert valid_receipt(saved, folder.root) is None
@@ -55,7 +55,7 @@ def test_a_file_that_becomes_a_folder_of_workflows_voids_it(folder, saved):
 
 def test_files_that_do_not_load_are_never_current(folder, saved):
     folder.add(other="tasks: [")
-    survey_project(folder.root).receipt.save(saved)
+    survey_project(folder.root).cache.save(saved)
     assert valid_receipt(saved, folder.root) is None
 
 

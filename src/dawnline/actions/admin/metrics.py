@@ -32,10 +32,10 @@ class _Scrape:
         return self.metrics
 
 
-def scrape(runtime: AppContext) -> bytes:
+def scrape(app: AppContext) -> bytes:
     """Only the leader tells of the work, so that a sum over servers counts nothing twice."""
-    engine, metrics, is_up = runtime.engine, list(PROCESS_COLLECTOR.collect()), False
-    with suppress(OperationalError), runtime.database.begin() as connection:
+    engine, metrics, is_up = app.engine, list(PROCESS_COLLECTOR.collect()), False
+    with suppress(OperationalError), app.database.begin() as connection:
         spaces = gauges.space_names(connection)
         if engine.leads:
             metrics += _of_instances(spaces, gauges.unfinished(connection), gauges.unsound(connection))
@@ -43,8 +43,8 @@ def scrape(runtime: AppContext) -> bytes:
         is_up = True
     if engine.leads and not engine.fault:
         with suppress(UnavailableError):
-            metrics += _of_queues(runtime)
-    return generate_latest(_Scrape([*_of_server(runtime, is_up), *metrics]))
+            metrics += _of_queues(app)
+    return generate_latest(_Scrape([*_of_server(app, is_up), *metrics]))
 
 
 def _gauge(name: str, meaning: str, samples: Samples | float, labels: Sequence[str] = ()) -> Metric:
@@ -61,12 +61,12 @@ def _counter(name: str, meaning: str, samples: Samples, labels: Sequence[str] = 
     return metric
 
 
-def _of_server(runtime: AppContext, database_is_up: bool) -> Iterator[Metric]:
-    engine = runtime.engine
+def _of_server(app: AppContext, database_is_up: bool) -> Iterator[Metric]:
+    engine = app.engine
     yield _gauge("info", "The version.", {(__version__,): 1}, ["version"])
     yield _gauge("leader", "Whether this server runs the engine and the timer.", engine.leads and engine.timer)
     yield _gauge("database_up", "Whether the state database answers.", database_is_up)
-    yield _gauge("disk_free_bytes", "The room on the home's disk.", measure(runtime.home.root).free)
+    yield _gauge("disk_free_bytes", "The room on the home's disk.", measure(app.home.root).free)
     yield _gauge("disk_full", "Whether new work has stopped for lack of room.", engine.lack_of_room is not None)
     yield _gauge("engine_failing", "Whether the engine's last batch failed.", engine.fault is not None)
     yield _counter("engine_faults", "Batches that failed.", {(): engine.tally.faults})
@@ -102,8 +102,8 @@ def _of_events(spaces: Sequence[str], events: Counter[tuple[str, str]]) -> Itera
     )
 
 
-def _of_queues(runtime: AppContext) -> Iterator[Metric]:
-    force = list_workers(runtime)
+def _of_queues(app: AppContext) -> Iterator[Metric]:
+    force = list_workers(app)
     queues = {each.name or "(server)": each for each in force.queues}
     yield _gauge("queue_slots", "Tasks that can run at once.", {(k,): q.slots for k, q in queues.items()}, ["queue"])
     yield _gauge("tasks_running", "Tasks that are running.", {(k,): q.running for k, q in queues.items()}, ["queue"])
@@ -112,5 +112,5 @@ def _of_queues(runtime: AppContext) -> Iterator[Metric]:
     )
     workers: Samples = Counter((each.queue, each.state) for each in force.workers)
     yield _gauge("workers", "Workers that have reported lately.", workers, ["queue", "state"])
-    if runtime.engine.sender:
+    if app.engine.sender:
         yield _gauge("broker_up", "Whether the last offer to a worker was sent.", force.broker_problem is None)

@@ -58,11 +58,11 @@ class PurgeResult(View):
         return {name: number for name, number in self if name != "dry_run" and number}
 
 
-def purge(runtime: AppContext, request: PurgeRequest) -> PurgeResult:
-    runtime.caller.require_admin("purge")
-    purged = PurgeRound(runtime, request.applied_to(runtime.retention), dry_run=request.dry_run).run(is_requested=True)
+def purge(app: AppContext, request: PurgeRequest) -> PurgeResult:
+    app.caller.require_admin("purge")
+    purged = PurgeRound(app, request.applied_to(app.retention), dry_run=request.dry_run).run(is_requested=True)
     if not request.dry_run:
-        runtime.record("purge", **purged.counts)
+        app.record("purge", **purged.counts)
     return purged
 
 
@@ -70,10 +70,10 @@ class PurgeRound:
     """One round. Cut short at any point, it leaves nothing that the next does not finish."""
 
     def __init__(
-        self, runtime: AppContext, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
+        self, app: AppContext, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
     ) -> None:
-        self._runtime = runtime
-        self._database = runtime.database
+        self._app = app
+        self._database = app.database
         self._keep = keep
         self._stopping = stopping or threading.Event()
         self._done = PurgeResult(dry_run=dry_run)
@@ -84,12 +84,12 @@ class PurgeRound:
         logs, history = now - min(keep.logs, keep.history), now - keep.history
         # Files go first, which needs no room on the disk, and so that none outlasts the row that names it.
         if logs > 0:
-            remembered = self._runtime.engine.executor.remembered
-            purge_log_files(self._runtime.home, database, logs, remembered, done, self._stopping)
+            remembered = self._app.engine.executor.remembered
+            purge_log_files(self._app.home, database, logs, remembered, done, self._stopping)
             self._purge_log_pieces(logs)
             self._purge_copies(logs)
             if (done.logs or is_requested) and not done.dry_run:
-                self._runtime.engine.call(lambda batch: retention.note_logs_purged(batch.connection, logs))
+                self._app.engine.call(lambda batch: retention.note_logs_purged(batch.connection, logs))
         if history > 0:
             done.attempts = self._delete(t.attempt, retention.attempts(database, history))
             done.runs = self._delete(t.run, retention.runs(database, history))
@@ -105,7 +105,7 @@ class PurgeRound:
         count = 0
         for keys in self._until_stopped(batches):
             if not self._done.dry_run:
-                self._runtime.engine.call(partial(_delete, table, keys))
+                self._app.engine.call(partial(_delete, table, keys))
             count += len(keys)
         return count
 
@@ -122,11 +122,11 @@ class PurgeRound:
 
     def _purge_copies(self, before: float) -> None:
         """A copy is made again from the store whenever its version runs."""
-        home, engine = self._runtime.home, self._runtime.engine
+        home, engine = self._app.home, self._app.engine
         old = [each for each in home.files.glob("[!.]*") if _changed(each) < before]
         if old:
-            with self._runtime.desk() as desk:
-                online = {files_digest(version) for version in desk.catalog.online_versions()}
+            with self._app.read_context() as context:
+                online = {files_digest(version) for version in context.catalog.online_versions()}
             unused = [each for each in old if each.name not in online]
             for start in self._until_stopped(range(0, len(unused), retention.BATCH)):
                 self._done.file_copies += engine.look(partial(self._set_aside, unused[start : start + retention.BATCH]))
@@ -136,7 +136,7 @@ class PurgeRound:
 
     def _set_aside(self, folders: list[Path], batch: Batch) -> int:
         """On the engine's thread, so that no attempt starts from one meanwhile."""
-        in_use = {files_digest(version) for version in {each.version for each in batch.core.world.active.values()}}
+        in_use = {files_digest(version) for version in {each.version for each in batch.core.state.active.values()}}
         unused = [each for each in folders if each.name not in in_use]
         if not self._done.dry_run:
             batch.maker.forget_copies({each.name for each in unused})

@@ -29,12 +29,12 @@ class ServerId(ApiRequest):
     id: str
 
 
-def list_servers(runtime: AppContext) -> list[ServerView]:
+def list_servers(app: AppContext) -> list[ServerView]:
     """None, with SQLite."""
-    runtime.caller.require_admin("see or forget the servers")
-    if not is_postgresql(runtime.database):
+    app.caller.require_admin("see or forget the servers")
+    if not is_postgresql(app.database):
         return []
-    with runtime.database.connect() as connection:
+    with app.database.connect() as connection:
         return [
             ServerView(
                 id=each.id,
@@ -46,23 +46,21 @@ def list_servers(runtime: AppContext) -> list[ServerView]:
         ]
 
 
-def forget_server(runtime: AppContext, request: ServerId) -> list[ServerView]:
+def forget_server(app: AppContext, request: ServerId) -> list[ServerView]:
     """It needs no leader, as there may be none until this is done."""
-    server = next((each for each in list_servers(runtime) if each.id == request.id), None)
+    server = next((each for each in list_servers(app) if each.id == request.id), None)
     if server is None:
         raise NotFoundError(f"there is no server {quote(request.id)}; `dawnline servers` lists their ids")
     if server.state != "down":
         raise InputError(f"the server {server.id} is running, at {server.url}; stop it first")
-    with for_writing(runtime.database).begin() as connection:
+    with for_writing(app.database).begin() as connection:
         leases.forget(connection, server.id)
         tokens.revoke(connection, tokens.home_grant(server.id).name)
-        audit.append(
-            connection, Event(time.time(), "forget_server", user=runtime.caller.name, detail={"id": server.id})
-        )
-    return list_servers(runtime)
+        audit.append(connection, Event(time.time(), "forget_server", user=app.caller.name, detail={"id": server.id}))
+    return list_servers(app)
 
 
-def allow_stop(runtime: AppContext) -> None:
-    runtime.caller.require_admin("stop it")
+def allow_stop(app: AppContext) -> None:
+    app.caller.require_admin("stop it")
     with suppress(UnavailableError, DBAPIError):  # A server whose database is down must stop all the same.
-        runtime.record("stop_server")
+        app.record("stop_server")

@@ -61,43 +61,43 @@ class SpaceView(SpaceLimits):
     """Those in effect. Empty for a caller who has only grants in it."""
 
 
-def list_spaces(runtime: AppContext) -> list[SpaceView]:
-    with runtime.database.connect() as connection:
-        return [_view(runtime, each) for each in reads.spaces(connection).values() if runtime.caller.knows(each.name)]
+def list_spaces(app: AppContext) -> list[SpaceView]:
+    with app.database.connect() as connection:
+        return [_view(app, each) for each in reads.spaces(connection).values() if app.caller.knows(each.name)]
 
 
-def change_space(runtime: AppContext, request: SpaceChange) -> SpaceView:
+def change_space(app: AppContext, request: SpaceChange) -> SpaceView:
     given = {key: value for key in _WORDS if (value := getattr(request, key)) is not None}
 
     def save(batch: Batch) -> None:
         publishing.save_space(batch.connection, space)
         batch.core.configure(in_effect)
-        runtime.note(batch, "set_space", **request.model_dump(exclude_defaults=True) | {"space": space.name})
+        app.note(batch, "set_space", **request.model_dump(exclude_defaults=True) | {"space": space.name})
 
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            stored = desk.space(request.space, "admin")
+    with app.publishing:
+        with app.read_context() as context:
+            stored = context.space(request.space, "admin")
         if "priority" in (*given, *request.reset):
-            runtime.caller.require_admin("change a space's priority, which puts it before or behind the others")
+            app.caller.require_admin("change a space's priority, which puts it before or behind the others")
         if not (given or request.reset) or given.keys() & request.reset:
             raise InputError("give --priority, --tasks or --instances a value, or else name it with --reset")
         live = {key: value for key, value in stored.live.items() if key not in request.reset}
         live |= {key: None if value == "unlimited" else value for key, value in given.items()}
         space = stored.model_copy(update={"live": live})
-        in_effect = space.for_environment(runtime.engine.environment)
-        runtime.engine.call(save)
-    return _view(runtime, space)
+        in_effect = space.for_environment(app.engine.environment)
+        app.engine.call(save)
+    return _view(app, space)
 
 
-def settings_to_store(desk: ReadContext, stored: Space | None, sent: Space, *, force: bool) -> Space:
+def settings_to_store(context: ReadContext, stored: Space | None, sent: Space, *, force: bool) -> Space:
     """What `apply` makes of a space's settings, if the caller may."""
-    caller, space = desk.caller, sent.model_copy(update={"live": stored.live if stored else {}})
+    caller, space = context.caller, sent.model_copy(update={"live": stored.live if stored else {}})
     if stored is None:
         caller.require_admin("create a space")
     if stored is None or caller.is_admin:
-        return trust_checks.settle_space(desk, space, force=force)
+        return trust_checks.settle_space(context, space, force=force)
     # Their copy of the project is not where the server's tasks run.
-    space = trust_checks.settle_space(desk, space.rooted_at(stored.root))
+    space = trust_checks.settle_space(context, space.rooted_at(stored.root))
     if changed := changed_settings(stored, space):
         if barred := [key for key in changed if key not in _OF_ITS_ADMINS]:
             caller.require_admin(f"change {', '.join(barred)} in dawnline.yaml")
@@ -140,17 +140,17 @@ def _applied(space: Space, environment: str | None) -> SpaceLimits:
     return SpaceLimits(priority=plain.priority, **dict(plain.limits))
 
 
-def _view(runtime: AppContext, space: Space) -> SpaceView:
-    in_effect = space.for_environment(runtime.engine.environment)
+def _view(app: AppContext, space: Space) -> SpaceView:
+    in_effect = space.for_environment(app.engine.environment)
     trust = TrustKeys(run_as=in_effect.run_as, queue=in_effect.queue, trusted=in_effect.trusted)
     return SpaceView(
         name=space.name,
-        description=space.description if runtime.caller.sees(space.name) else "",
+        description=space.description if app.caller.sees(space.name) else "",
         timezone=space.timezone,
-        role=runtime.caller.role_in(space.name),
+        role=app.caller.role_in(space.name),
         priority=in_effect.priority,
         **dict(in_effect.limits),
-        applied=_applied(space, runtime.engine.environment),
+        applied=_applied(space, app.engine.environment),
         live=list(space.live),
-        trust=trust if runtime.caller.sees(space.name) else None,
+        trust=trust if app.caller.sees(space.name) else None,
     )

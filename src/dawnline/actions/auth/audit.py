@@ -49,20 +49,20 @@ class AuditEntry(View):
     detail: dict[str, JsonValue]
 
 
-def list_audit(runtime: AppContext, query: AuditQuery) -> Page[AuditEntry]:
+def list_audit(app: AppContext, query: AuditQuery) -> Page[AuditEntry]:
     """The newest first. Where little matches, a page may be short, or empty, and still have a `next`."""
     if query.space is None:
-        runtime.caller.require_admin("read the whole audit log; an admin of a space may read its part, with --space")
+        app.caller.require_admin("read the whole audit log; an admin of a space may read its part, with --space")
     else:
-        runtime.caller.require("admin", query.space)
+        app.caller.require("admin", query.space)
     since, until = (
         parse_time(text, parse_zone("UTC")).timestamp() if text else None for text in (query.since, query.until)
     )
     items, before, user = [], query.after, query.user and fold_name(query.user)
-    with runtime.desk() as desk:
-        workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
+    with app.read_context() as context:
+        workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
         for _ in range(_READS_PER_PAGE):
-            rows = audit.entries(desk.connection, before, _ROWS_PER_READ)
+            rows = audit.entries(context.connection, before, _ROWS_PER_READ)
             for row in rows:
                 before = row.sequence
                 is_wanted = (query.user in (None, row.actor) or user == row.actor) and row.kind in (
@@ -70,10 +70,10 @@ def list_audit(runtime: AppContext, query: AuditQuery) -> Page[AuditEntry]:
                 )
                 if not is_wanted or not (since or row.time) <= row.time <= (until or row.time):
                     continue
-                subjects = _subjects(desk, row)
+                subjects = _subjects(context, row)
                 if workflow in (None, *subjects) and query.space in (
                     None,
-                    *(entry := _entry(desk, row, subjects)).spaces,
+                    *(entry := _entry(context, row, subjects)).spaces,
                 ):
                     items.append(entry)
                 if len(items) == query.limit:
@@ -83,19 +83,19 @@ def list_audit(runtime: AppContext, query: AuditQuery) -> Page[AuditEntry]:
     return Page(items=items, next=before)
 
 
-def _subjects(desk: ReadContext, row: reads.AnyRow) -> list[int]:
+def _subjects(context: ReadContext, row: reads.AnyRow) -> list[int]:
     if row.definition_id is not None:
         return [row.definition_id]
-    return [] if row.operation_id is None else reads.subjects(desk.connection, row.operation_id)
+    return [] if row.operation_id is None else reads.subjects(context.connection, row.operation_id)
 
 
-def _entry(desk: ReadContext, row: reads.AnyRow, subjects: list[int]) -> AuditEntry:
-    detail, versions = from_json(row.detail), [desk.catalog.by_id[id_].version for id_ in subjects]
-    visible = [each for each in versions if desk.caller.sees(each)]
+def _entry(context: ReadContext, row: reads.AnyRow, subjects: list[int]) -> AuditEntry:
+    detail, versions = from_json(row.detail), [context.catalog.by_id[id_].version for id_ in subjects]
+    visible = [each for each in versions if context.caller.sees(each)]
     only = visible[0] if len(visible) == len(versions) == 1 else None
     slot = only.timetable.unbounded.by_key(row.period) if only and row.period is not None else None
     is_of_operation = row.definition_id is None and row.operation_id is not None
-    if is_of_operation and visible == versions and (operation := reads.operation(desk.connection, row.operation_id)):
+    if is_of_operation and visible == versions and (operation := reads.operation(context.connection, row.operation_id)):
         detail |= {"kind": operation.kind, "name": operation.name}
     return AuditEntry(
         id=row.sequence,

@@ -49,15 +49,15 @@ class GrantView(View):
     level: Level | None
 
 
-def list_members(runtime: AppContext, query: SpaceFilter) -> list[MemberView]:
-    with runtime.desk() as desk:
-        rows = user_accounts.members(desk.connection, space=desk.space(query.space, "viewer").name)
+def list_members(app: AppContext, query: SpaceFilter) -> list[MemberView]:
+    with app.read_context() as context:
+        rows = user_accounts.members(context.connection, space=context.space(query.space, "viewer").name)
     return [MemberView(space=row.space, user=row.account, role=row.role) for row in rows]
 
 
-def set_role(runtime: AppContext, request: RoleChange) -> MemberView:
-    with runtime.desk() as desk:
-        desk.space(request.space, "admin")
+def set_role(app: AppContext, request: RoleChange) -> MemberView:
+    with app.read_context() as context:
+        context.space(request.space, "admin")
 
     def change(batch: Batch) -> None:
         user = find_user(batch.connection, request.user).name
@@ -66,33 +66,33 @@ def set_role(runtime: AppContext, request: RoleChange) -> MemberView:
                 f"{user} is already a member of {request.space}, as {found[0].role}; change their role instead"
             )
         user_accounts.set_role(batch.connection, user, request.space, request.role)
-        runtime.note(batch, "set_role", **fields)
+        app.note(batch, "set_role", **fields)
 
     fields = request.model_dump(exclude={"only_new"})
-    runtime.engine.call(change)
+    app.engine.call(change)
     return MemberView(**fields)
 
 
-def list_grants(runtime: AppContext, query: SpaceFilter) -> list[GrantView]:
+def list_grants(app: AppContext, query: SpaceFilter) -> list[GrantView]:
     """Without a role in the space, those on what one has a grant on."""
-    with runtime.desk() as desk:
-        permits = user_accounts.permits(desk.connection, space=desk.space(query.space).name)
-        sees_all = desk.caller.sees(query.space)
-        return grant_views(desk, (each for each in permits if sees_all or _held(desk, each.space, *each[2:4])))
+    with app.read_context() as context:
+        permits = user_accounts.permits(context.connection, space=context.space(query.space).name)
+        sees_all = context.caller.sees(query.space)
+        return grant_views(context, (each for each in permits if sees_all or _held(context, each.space, *each[2:4])))
 
 
-def set_grant(runtime: AppContext, request: GrantChange) -> GrantView:
+def set_grant(app: AppContext, request: GrantChange) -> GrantView:
     space, kind = request.space, request.kind
-    with runtime.desk() as desk:
-        desk.space(space)
+    with app.read_context() as context:
+        context.space(space)
         if kind == "workflow":
-            subject = str(desk.workflow(f"{space}/{request.name}", None).id)
+            subject = str(context.workflow(f"{space}/{request.name}", None).id)
         else:
             subject = project_path(request.name.rstrip("/")) if kind == "folder" else check_name(request.name)
-        if not (desk.caller.may("admin", space) or includes(_held(desk, space, kind, subject), "developer")):
+        if not (context.caller.may("admin", space) or includes(_held(context, space, kind, subject), "developer")):
             raise ForbiddenError(f'only an owner of that {kind}, or an admin of space "{space}", may change its grants')
         if request.level and kind != "workflow":
-            _require_file(desk, space, kind, subject)
+            _require_file(context, space, kind, subject)
 
     def change(batch: Batch) -> None:
         user = find_user(batch.connection, request.user).name
@@ -107,19 +107,19 @@ def set_grant(runtime: AppContext, request: GrantChange) -> GrantView:
             user_accounts.remove_permit(batch.connection, found[0])
         else:
             raise NotFoundError(f"{user} has no grant on that {kind}; `dawnline grant list` shows them")
-        runtime.note(batch, "set_grant", **fields)
+        app.note(batch, "set_grant", **fields)
 
     fields = request.model_dump(exclude={"only_new"})
-    runtime.engine.call(change)
+    app.engine.call(change)
     return GrantView(**fields)
 
 
-def grant_views(desk: ReadContext, permits: Iterable[UserGrant]) -> list[GrantView]:
+def grant_views(context: ReadContext, permits: Iterable[UserGrant]) -> list[GrantView]:
     return [
         GrantView(
             space=space,
             kind=kind,
-            name=desk.catalog.by_id[int(subject)].version.name.name if kind == "workflow" else subject,
+            name=context.catalog.by_id[int(subject)].version.name.name if kind == "workflow" else subject,
             user=user,
             level=level,
         )
@@ -127,16 +127,16 @@ def grant_views(desk: ReadContext, permits: Iterable[UserGrant]) -> list[GrantVi
     ]
 
 
-def _held(desk: ReadContext, space: str, kind: GrantKind, subject: str) -> Role | None:
+def _held(context: ReadContext, space: str, kind: GrantKind, subject: str) -> Role | None:
     """What the caller's own grants give, apart from any role."""
     if kind == "workflow":
-        return desk.caller.workflows.get(int(subject))
-    return desk.caller.granted(space, f"{subject}/" if kind == "folder" else f"{kind}s/{subject}.yaml")
+        return context.caller.workflows.get(int(subject))
+    return context.caller.granted(space, f"{subject}/" if kind == "folder" else f"{kind}s/{subject}.yaml")
 
 
-def _require_file(desk: ReadContext, space: str, kind: GrantKind, subject: str) -> None:
+def _require_file(context: ReadContext, space: str, kind: GrantKind, subject: str) -> None:
     """A mistyped name would grant nothing, until somebody made a thing of that name."""
-    paths = (path for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space) if digest)
+    paths = (path for path, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest)
     if kind == "folder":
         exists = any(path.startswith(f"{subject}/") for path in paths)
     else:

@@ -84,17 +84,17 @@ class CurrentUser(View):
     """With a session: what to send as the header `Dawnline-Csrf`, in every request but GET."""
 
 
-def sign_in(runtime: AppContext, request: SignIn, address: str, browser: str | None) -> SignInSession:
+def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None) -> SignInSession:
     """Any server does this itself, as only the one that was asked knows the address."""
     now = time.time()
     if request.link is not None:
-        return _redeem(runtime, request.link, address, now)
+        return _redeem(app, request.link, address, now)
     name = fold_name(request.user or "")
-    with runtime.database.connect() as connection:
+    with app.database.connect() as connection:
         account = user_accounts.find(connection, name)
         is_known = browser is not None and sessions.holder(connection, "browser", browser, now) == name
     allowances = throttling.for_known(str(browser)) if is_known else throttling.for_stranger(name, address)
-    is_right = _try_password(runtime, account, request.password or "", allowances, now)
+    is_right = _try_password(app, account, request.password or "", allowances, now)
 
     def conclude(connection: Connection) -> SignInSession | None:
         # The password may have been changed, or the user disabled, while it was checked.
@@ -111,28 +111,28 @@ def sign_in(runtime: AppContext, request: SignIn, address: str, browser: str | N
         proof = sessions.issue(connection, "browser", name, now, BROWSER_SECONDS) if is_new else None
         return _open(connection, name, "password", address, now)._replace(browser=proof)
 
-    if (session := runtime.write(conclude)) is None:
+    if (session := app.write(conclude)) is None:
         raise UnauthenticatedError(_WRONG)
     return session
 
 
 def _try_password(
-    runtime: AppContext, account: Account | None, password: str, allowances: throttling.Allowances, now: float
+    app: AppContext, account: Account | None, password: str, allowances: throttling.Allowances, now: float
 ) -> bool:
-    with runtime.database.connect() as connection:  # So a flood costs neither hashes nor writes.
+    with app.database.connect() as connection:  # So a flood costs neither hashes nor writes.
         throttling.refuse_if_spent(connection, allowances, now)
-    runtime.write(lambda connection: throttling.spend(connection, allowances, now))
+    app.write(lambda connection: throttling.spend(connection, allowances, now))
     return passwords.matches(account.password if account else None, password)
 
 
-def _redeem(runtime: AppContext, link: str, address: str, now: float) -> SignInSession:
+def _redeem(app: AppContext, link: str, address: str, now: float) -> SignInSession:
     def redeem(connection: Connection) -> SignInSession | None:
         name = sessions.take(connection, "link", link, now)
         return _open(connection, name, "link", address, now) if name else None
 
-    with runtime.database.connect() as connection:  # A link cannot be guessed, and a wrong one is not worth a write.
+    with app.database.connect() as connection:  # A link cannot be guessed, and a wrong one is not worth a write.
         is_valid = sessions.holder(connection, "link", link, now)
-    if not is_valid or (session := runtime.write(redeem)) is None:
+    if not is_valid or (session := app.write(redeem)) is None:
         raise UnauthenticatedError("that link has been used or has expired; `dawnline user link` makes another")
     return session
 
@@ -143,19 +143,19 @@ def _open(connection: Connection, name: str, means: str, address: str, now: floa
     return SignInSession(name, secret, time_in(UTC, now + SESSION_SECONDS))
 
 
-def sign_out(runtime: AppContext, session: str | None) -> None:
+def sign_out(app: AppContext, session: str | None) -> None:
     if session is None:
         raise InputError("that is a token, and not a session; `dawnline token revoke` ends it")
 
     def end(batch: Batch) -> None:
         sessions.take(batch.connection, "session", session, batch.now)
-        runtime.note(batch, "sign_out")
+        app.note(batch, "sign_out")
 
-    runtime.engine.call(end)
+    app.engine.call(end)
 
 
-def make_link(runtime: AppContext, request: LinkRequest) -> SignInLink:
-    caller = runtime.caller
+def make_link(app: AppContext, request: LinkRequest) -> SignInLink:
+    caller = app.caller
     caller.require_admin("make a sign-in link")
     name = request.user or caller.name
     if name == LOCAL_ADMIN.name != caller.name:
@@ -169,28 +169,28 @@ def make_link(runtime: AppContext, request: LinkRequest) -> SignInLink:
         secret = sessions.issue(connection, "link", name, now, LINK_SECONDS)
         return SignInLink(user=name, path=f"/#/sign-in?link={secret}", expires=time_in(UTC, now + LINK_SECONDS))
 
-    return runtime.write(make)
+    return app.write(make)
 
 
-def first_link(runtime: AppContext) -> SignInLink | None:
+def first_link(app: AppContext) -> SignInLink | None:
     """None once there is a user, or a link has been made."""
     with suppress(UnavailableError, DBAPIError):  # A server on a full disk must start all the same.
-        with runtime.database.connect() as connection:
+        with app.database.connect() as connection:
             is_first = not (user_accounts.every(connection) or audit.has_kind(connection, "make_link"))
         if is_first:
-            return make_link(runtime, LinkRequest())
+            return make_link(app, LinkRequest())
     return None
 
 
-def change_password(runtime: AppContext, request: PasswordChange) -> None:
-    name = runtime.caller.name
-    with runtime.database.connect() as connection:
+def change_password(app: AppContext, request: PasswordChange) -> None:
+    name = app.caller.name
+    with app.database.connect() as connection:
         account = find_user(connection, name)
     allowances = throttling.for_known(f"user {name}")
-    if not _try_password(runtime, account, request.current, allowances, time.time()):
-        runtime.record("set_password_failed", user=name)
+    if not _try_password(app, account, request.current, allowances, time.time()):
+        app.record("set_password_failed", user=name)
         raise ForbiddenError("the current password is wrong; an administrator of the server can set a new one")
-    runtime.write(lambda connection: sessions.uncount_failure(connection, allowances))
+    app.write(lambda connection: sessions.uncount_failure(connection, allowances))
     password = passwords.hash_password(request.new)
 
     def change(batch: Batch) -> None:
@@ -198,16 +198,16 @@ def change_password(runtime: AppContext, request: PasswordChange) -> None:
             raise InputError("an administrator has just changed your account; try again")
         user_accounts.save(batch.connection, account._replace(password=password))
         sessions.end_all(batch.connection, name)
-        runtime.note(batch, "set_password", user=name)
+        app.note(batch, "set_password", user=name)
 
-    runtime.engine.call(change)
+    app.engine.call(change)
 
 
-def describe_caller(runtime: AppContext, session: str | None) -> CurrentUser:
-    caller = runtime.caller
-    with runtime.desk() as desk:
-        roles = {space: role for space in reads.spaces(desk.connection) if (role := caller.role_in(space))}
-        grants = grant_views(desk, user_accounts.permits(desk.connection, account=caller.name))
+def describe_caller(app: AppContext, session: str | None) -> CurrentUser:
+    caller = app.caller
+    with app.read_context() as context:
+        roles = {space: role for space in reads.spaces(context.connection) if (role := caller.role_in(space))}
+        grants = grant_views(context, user_accounts.permits(context.connection, account=caller.name))
     return CurrentUser(
         user=caller.name,
         is_admin=caller.is_admin,

@@ -70,11 +70,11 @@ class NewToken(TokenView):
     """It is shown only now."""
 
 
-def create_token(runtime: AppContext, credentials: Credentials, request: TokenRequest) -> NewToken:
-    grant, secret = _grant(runtime, credentials, request), secrets.token_urlsafe(32)
+def create_token(app: AppContext, credentials: Credentials, request: TokenRequest) -> NewToken:
+    grant, secret = _grant(app, credentials, request), secrets.token_urlsafe(32)
 
     def create(batch: Batch) -> NewToken:
-        known, catalog = tokens.every(batch.connection), batch.core.world.catalog
+        known, catalog = tokens.every(batch.connection), batch.core.state.catalog
         if grant.name in known:
             raise InputError(f'there is already a token "{grant.name}"; revoke it first, or choose another name')
         if grant.account:
@@ -82,16 +82,16 @@ def create_token(runtime: AppContext, credentials: Credentials, request: TokenRe
             if sum(each.grant.account == grant.account for each in known.values()) >= MAX_PER_USER:
                 raise InputError(f"a user may have {MAX_PER_USER} tokens; revoke one first")
         token = Token(
-            grant, batch.now, request.expires_in and batch.now + request.expires_in, created_by=runtime.caller.name
+            grant, batch.now, request.expires_in and batch.now + request.expires_in, created_by=app.caller.name
         )
         tokens.save(batch.connection, grant, secret, batch.now, token.expires, token.created_by)
-        return NewToken(**dict(_noted(runtime, batch, "create_token", _view(token, catalog))), token=secret)
+        return NewToken(**dict(_noted(app, batch, "create_token", _view(token, catalog))), token=secret)
 
-    return runtime.engine.call(create)
+    return app.engine.call(create)
 
 
-def _grant(runtime: AppContext, credentials: Credentials, request: TokenRequest) -> TokenGrant:
-    caller = runtime.caller
+def _grant(app: AppContext, credentials: Credentials, request: TokenRequest) -> TokenGrant:
+    caller = app.caller
     if request.queues:
         caller.require_admin("make a worker's token")
         return TokenGrant(request.name, "worker", tuple(dict.fromkeys(request.queues)))
@@ -99,8 +99,8 @@ def _grant(runtime: AppContext, credentials: Credentials, request: TokenRequest)
         caller.require_admin("make a token for the metrics")
         return TokenGrant(request.name, "metrics")
     if request.trigger is not None:
-        with runtime.desk() as desk:
-            workflow = desk.workflow(request.trigger, request.space, role="admin")
+        with app.read_context() as context:
+            workflow = context.workflow(request.trigger, request.space, role="admin")
         return TokenGrant(request.name, "trigger", workflow=workflow.id)
     user = request.user or caller.name
     if user == LOCAL_ADMIN.name:
@@ -112,27 +112,27 @@ def _grant(runtime: AppContext, credentials: Credentials, request: TokenRequest)
     return TokenGrant(f"{user}/{request.name}", "user", account=user)
 
 
-def list_tokens(runtime: AppContext) -> list[TokenView]:
-    with runtime.desk() as desk:
-        found = tokens.every(desk.connection).values()
-    return [_view(each, desk.catalog) for each in found if _manages(desk.caller, each.grant, desk.catalog)]
+def list_tokens(app: AppContext) -> list[TokenView]:
+    with app.read_context() as context:
+        found = tokens.every(context.connection).values()
+    return [_view(each, context.catalog) for each in found if _manages(context.caller, each.grant, context.catalog)]
 
 
-def revoke_token(runtime: AppContext, request: TokenName) -> TokenView:
+def revoke_token(app: AppContext, request: TokenName) -> TokenView:
     def revoke(batch: Batch) -> TokenView:
-        caller, catalog = runtime.caller, batch.core.world.catalog
+        caller, catalog = app.caller, batch.core.state.catalog
         every = tokens.every(batch.connection)
         known = {name: each for name, each in every.items() if _manages(caller, each.grant, catalog)}
         if (token := known.get(f"{caller.name}/{request.name}") or known.get(request.name)) is None:
             remedy = did_you_mean(request.name, known) or "; `dawnline token list` shows them"
             raise NotFoundError(f"there is no token {quote(request.name)}{remedy}")
         grant = token.grant
-        if any(grant == tokens.home_grant(each.id) for each in runtime.engine.leadership.servers):
+        if any(grant == tokens.home_grant(each.id) for each in app.engine.leadership.servers):
             raise InputError(f'"{grant.name}" is a server\'s; remove the file `token` from its home, and restart it')
         tokens.revoke(batch.connection, grant.name)
-        return _noted(runtime, batch, "revoke_token", _view(token, catalog))
+        return _noted(app, batch, "revoke_token", _view(token, catalog))
 
-    return runtime.engine.call(revoke)
+    return app.engine.call(revoke)
 
 
 def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
@@ -141,9 +141,9 @@ def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
     return caller.is_admin or grant.account == caller.name
 
 
-def _noted(runtime: AppContext, batch: Batch, kind: str, view: TokenView) -> TokenView:
+def _noted(app: AppContext, batch: Batch, kind: str, view: TokenView) -> TokenView:
     detail = {key: value for key, value in view if value and key not in ("created", "created_by", "used")}
-    runtime.note(batch, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
+    app.note(batch, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
     return view
 
 

@@ -61,14 +61,14 @@ class UserView(View):
     """By space."""
 
 
-def list_users(runtime: AppContext) -> list[UserView]:
-    runtime.caller.require_admin("list the users")
-    with runtime.database.connect() as connection:
+def list_users(app: AppContext) -> list[UserView]:
+    app.caller.require_admin("list the users")
+    with app.database.connect() as connection:
         return [_view(connection, each) for each in user_accounts.every(connection)]
 
 
-def add_user(runtime: AppContext, request: NewUser) -> UserView:
-    runtime.caller.require_admin("add a user")
+def add_user(app: AppContext, request: NewUser) -> UserView:
+    app.caller.require_admin("add a user")
     _refuse_local(request.name)
     password = hash_password(request.password)
 
@@ -78,14 +78,14 @@ def add_user(runtime: AppContext, request: NewUser) -> UserView:
         user_accounts.save(
             batch.connection, account := Account(request.name, password, request.is_admin, False, batch.now)
         )
-        runtime.note(batch, "add_user", user=request.name, is_admin=request.is_admin)
+        app.note(batch, "add_user", user=request.name, is_admin=request.is_admin)
         return _view(batch.connection, account)
 
-    return runtime.engine.call(add)
+    return app.engine.call(add)
 
 
-def set_password(runtime: AppContext, request: NewPassword) -> UserView:
-    runtime.caller.require_admin("set a password without knowing the current one")
+def set_password(app: AppContext, request: NewPassword) -> UserView:
+    app.caller.require_admin("set a password without knowing the current one")
     password = hash_password(request.password)
 
     def change(batch: Batch) -> UserView:
@@ -93,14 +93,14 @@ def set_password(runtime: AppContext, request: NewPassword) -> UserView:
             batch.connection, account := find_user(batch.connection, request.name)._replace(password=password)
         )
         sessions.end_all(batch.connection, account.name)
-        runtime.note(batch, "set_password", user=account.name)
+        app.note(batch, "set_password", user=account.name)
         return _view(batch.connection, account)
 
-    return runtime.engine.call(change)
+    return app.engine.call(change)
 
 
-def change_user(runtime: AppContext, request: UserChange) -> UserView:
-    runtime.caller.require_admin("change a user")
+def change_user(app: AppContext, request: UserChange) -> UserView:
+    app.caller.require_admin("change a user")
     if not (changes := request.model_dump(exclude={"name"}, exclude_none=True)):
         raise InputError("say what to change, with is_admin or disabled")
 
@@ -108,36 +108,36 @@ def change_user(runtime: AppContext, request: UserChange) -> UserView:
         user_accounts.save(batch.connection, account := find_user(batch.connection, request.name)._replace(**changes))
         if account.disabled:
             sessions.end_all(batch.connection, account.name)
-        runtime.note(batch, "change_user", user=account.name, **changes)
+        app.note(batch, "change_user", user=account.name, **changes)
         return _view(batch.connection, account)
 
-    return runtime.engine.call(change)
+    return app.engine.call(change)
 
 
-def remove_user(runtime: AppContext, request: UserRequest) -> UserView:
-    runtime.caller.require_admin("remove a user")
+def remove_user(app: AppContext, request: UserRequest) -> UserView:
+    app.caller.require_admin("remove a user")
 
     def remove(batch: Batch) -> UserView:
         view = _view(batch.connection, find_user(batch.connection, request.name))
         user_accounts.remove(batch.connection, view.name)
         sessions.end_all(batch.connection, view.name)
-        runtime.note(batch, "remove_user", user=view.name)
+        app.note(batch, "remove_user", user=view.name)
         return view
 
-    return runtime.engine.call(remove)
+    return app.engine.call(remove)
 
 
-def end_sessions(runtime: AppContext, request: UserRequest) -> None:
+def end_sessions(app: AppContext, request: UserRequest) -> None:
     """It is the only way to end those of `admin`, who has no password to change."""
-    runtime.caller.require_admin("sign a user out")
+    app.caller.require_admin("sign a user out")
 
     def end(batch: Batch) -> None:
         if request.name != LOCAL_ADMIN.name:
             find_user(batch.connection, request.name)
         sessions.end_all(batch.connection, request.name)
-        runtime.note(batch, "end_sessions", user=request.name)
+        app.note(batch, "end_sessions", user=request.name)
 
-    runtime.engine.call(end)
+    app.engine.call(end)
 
 
 def find_user(connection: Connection, name: str) -> Account:

@@ -58,25 +58,25 @@ class AppContext:
         return self.stopping.is_set() or self.client_has_left()
 
     @contextmanager
-    def desk(self, *, for_plan: bool = False) -> Iterator[ReadContext]:
+    def read_context(self, *, for_plan: bool = False) -> Iterator[ReadContext]:
         """A plan also needs the timer's place and the earliest instances, which change too often to be published."""
         engine = self.engine
-        catalog = engine.look(lambda batch: batch.core.world.catalog.copy()) if for_plan else None
+        catalog = engine.look(lambda batch: batch.core.state.catalog.copy()) if for_plan else None
         with self.database.begin() as connection:
             yield ReadContext(
                 connection, catalog or engine.catalog.read(connection), time.time(), engine.environment, self.caller
             )
 
-    def mirror(self, desk: ReadContext, space: str) -> AbstractContextManager[Mirror]:
+    def mirror(self, context: ReadContext, space: str) -> AbstractContextManager[Mirror]:
         """It has all of the space's drafts, whichever of them the caller may see."""
-        return self.mirrors.open(self.home.drafts, desk.connection, desk.space(space).name)
+        return self.mirrors.open(self.home.drafts, context.connection, context.space(space).name)
 
     def forecast(self, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         return self.forecaster.forecast(self.engine, self.location, subjects)
 
     def note(self, batch: Batch, kind: str, /, **detail: object) -> None:
         """Add to the audit log, in the commit of the change. With `space` in it, that space's admins see it."""
-        batch.core.world.changes.events.append(Event(batch.now, kind, user=self.caller.name, detail=detail))
+        batch.core.state.changes.events.append(Event(batch.now, kind, user=self.caller.name, detail=detail))
 
     def record(self, kind: str, /, **detail: object) -> None:
         """The same for what is not done in a batch."""

@@ -24,11 +24,11 @@ class Mirror:
         self.lock = threading.Lock()
         self.hashes: dict[str, str] = {}
         """Of the files in the folder, by path."""
-        self._receipt: ParseCache | None = None
+        self._cache: ParseCache | None = None
 
     def survey(self) -> IncrementalCheck:
-        project = survey_project(self.folder, self._receipt, is_copy=True)
-        self._receipt = project.receipt
+        project = survey_project(self.folder, self._cache, is_copy=True)
+        self._cache = project.cache
         return project
 
     def write(self, path: str, content: bytes | None) -> None:

@@ -21,14 +21,14 @@ _HINT = re.compile(r'; did you mean ".*"\?')
 
 
 def require_workflows(
-    desk: ReadContext, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
+    context: ReadContext, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
 ) -> None:
     """`paths` are those of the workflows that are published or moved, and `specs` the former's new content."""
-    caller = desk.caller
+    caller = context.caller
     if caller.may("developer", space):
         return
-    stored = workflow_lists.paths(desk.connection, space)
-    desk.workflows((f"{space}/{name}" for name in pruned), None, "developer")
+    stored = workflow_lists.paths(context.connection, space)
+    context.workflows((f"{space}/{name}" for name in pruned), None, "developer")
     for name, path in paths.items():
         if name_in(WORKFLOWS_FOLDER, path) != name:  # Or a grant on any file would let its owner make any workflow.
             raise InputError(
@@ -36,7 +36,7 @@ def require_workflows(
             )
         spec = specs.get(name)
         former = [each for each in (name, *(spec.renamed_from if spec else ())) if each in stored]
-        before = [desk.workflow(f"{space}/{each}", None, role="developer").version.spec for each in former]
+        before = [context.workflow(f"{space}/{each}", None, role="developer").version.spec for each in former]
         if not any(stored[each] == path for each in former):
             caller.require_file("developer", space, path)
         for role, file in set(_uses(spec) if spec else ()).difference(*map(_uses, before)):
@@ -57,35 +57,35 @@ def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
         yield "operator", f"{DATASETS_FOLDER}/{name}.yaml"
 
 
-def require_callees(desk: ReadContext, versions: Iterable[Version]) -> None:
+def require_callees(context: ReadContext, versions: Iterable[Version]) -> None:
     """To call a workflow is to run it, and to pass it a value of type `sql` is to edit it."""
-    for version in () if desk.caller.is_admin else versions:
+    for version in () if context.caller.is_admin else versions:
         for name, task in version.spec.tasks.items():
-            if task.calls and (callee := desk.catalog.by_id.get(version.callee(version.nodes[name]))):
+            if task.calls and (callee := context.catalog.by_id.get(version.callee(version.nodes[name]))):
                 passed = {key for key, param in version.spec.params_for(name).items() if param.type == "sql"}
                 role: Role = "developer" if passed & sql_names(callee.version.spec) else "operator"
-                desk.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
+                context.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
 
 
-def refuse_hidden(desk: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
+def refuse_hidden(context: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
     """For an owner without a role. Drafts are loaded all together, and must show or copy none that is not theirs."""
-    sees = partial(desk.caller.may_file, "viewer", space)
+    sees = partial(context.caller.may_file, "viewer", space)
     for name in names:
         if name not in project.workflows or not sees(project.workflows[name].path):
             raise NotFoundError(f"there is no workflow {quote(name)} among the drafts that you may see")
-        before = desk.catalog.by_name.get(WorkflowName(space, name))
+        before = context.catalog.by_name.get(WorkflowName(space, name))
         kept = before.version.definition.files if before else {}
         for path in project.published(name).files.keys() - kept.keys() - project.library_files:
-            desk.caller.require_file("viewer", space, path)
+            context.caller.require_file("viewer", space, path)
     if problems := project.problems_for(names):
-        if own := visible_problems(desk, space, problems):
+        if own := visible_problems(context, space, problems):
             raise ProjectError(own)
         raise InputError(f'a draft that you may not see has a problem; ask a developer of space "{space}"')
 
 
-def visible_problems(desk: ReadContext, space: str, problems: Iterable[Problem]) -> list[Problem]:
+def visible_problems(context: ReadContext, space: str, problems: Iterable[Problem]) -> list[Problem]:
     """A near name could be that of something hidden."""
-    if desk.caller.sees(space):
+    if context.caller.sees(space):
         return list(problems)
-    own = (each for each in problems if desk.caller.may_file("viewer", space, each.file))
+    own = (each for each in problems if context.caller.may_file("viewer", space, each.file))
     return [replace(each, message=_HINT.sub("", each.message)) for each in own]

@@ -51,7 +51,7 @@ class ReadContext:
         return StoredHistory(self.connection, task_type)
 
     @cached_property
-    def scene(self) -> PlanSnapshot:
+    def snapshot(self) -> PlanSnapshot:
         return PlanSnapshot(self.catalog, self.history, self.now)
 
     def space(self, name: str, role: Role | None = None) -> Space:

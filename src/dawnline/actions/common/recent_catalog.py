@@ -23,7 +23,7 @@ class RecentCatalog:
         with self._lock:
             published = engine.catalog.latest
             if published is not self._published or time.monotonic() - self._copied > _FRESH_SECONDS:
-                self._copy, self._copied = engine.look(lambda batch: batch.core.world.catalog.copy()), time.monotonic()
+                self._copy, self._copied = engine.look(lambda batch: batch.core.state.catalog.copy()), time.monotonic()
             if published is not self._published:
                 self._published, self._readers = published, readers_in(self._copy)
             return self._copy, self._readers

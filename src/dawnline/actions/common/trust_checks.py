@@ -22,72 +22,74 @@ from dawnline.store.services import streams
 _MOST_REASONS = 20
 
 
-def settle_space(desk: ReadContext, space: Space, *, force: bool = False) -> Space:
+def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> Space:
     """The settings to use for those that were sent, unless they are refused."""
-    spaces = reads.spaces(desk.connection)
+    spaces = reads.spaces(context.connection)
     stored = spaces.get(space.name)
-    before, after = stored and stored.for_environment(desk.environment), space.for_environment(desk.environment)
-    if desk.caller.is_admin:
+    before, after = stored and stored.for_environment(context.environment), space.for_environment(context.environment)
+    if context.caller.is_admin:
         if before and not force:
-            _refuse_unguarded(desk, before, after)
+            _refuse_unguarded(context, before, after)
         return space
     if reasons := list(trust_rules.judge_keys(stored, space)):
         raise ForbiddenError("\n".join(reasons))
-    _refuse(trust_rules.judge_space(before, after, _surroundings(desk, space.name, spaces)))
+    _refuse(trust_rules.judge_space(before, after, _surroundings(context, space.name, spaces)))
     if before:
-        _refuse(_judge_shared_values(desk, before, after, spaces))
+        _refuse(_judge_shared_values(context, before, after, spaces))
     return space
 
 
-def check_versions(desk: ReadContext, versions: Collection[Version]) -> None:
+def check_versions(context: ReadContext, versions: Collection[Version]) -> None:
     """For putting them online."""
-    versions = _coming(desk, versions)
-    if versions and not desk.caller.is_admin:
-        spaces = reads.spaces(desk.connection)
+    versions = _coming(context, versions)
+    if versions and not context.caller.is_admin:
+        spaces = reads.spaces(context.connection)
         for name in {each.name.space for each in versions}:
-            _check_versions(desk, [each for each in versions if each.name.space == name], spaces[name], spaces)
+            _check_versions(context, [each for each in versions if each.name.space == name], spaces[name], spaces)
 
 
 def check_publication(
-    desk: ReadContext,
+    context: ReadContext,
     space: Space,
     new: Collection[Version],
     online: Collection[Version],
     offline: Collection[int],
     drafts: Mapping[str, Draft],
 ) -> None:
-    if not desk.caller.is_admin:
-        _check_versions(desk, _coming(desk, [*new, *online]), space, reads.spaces(desk.connection))
-        stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space.name)}
+    if not context.caller.is_admin:
+        _check_versions(context, _coming(context, [*new, *online]), space, reads.spaces(context.connection))
+        stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space.name)}
         edited = [path for path, draft in drafts.items() if stored.get(path) != draft.hash]
         replaced = {each.workflow_id for each in set(new).intersection(online)}
-        check_drafts(desk, space, edited, replaced.union(offline))
+        check_drafts(context, space, edited, replaced.union(offline))
 
 
-def check_drafts(desk: ReadContext, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
-    if not desk.caller.is_admin:
-        space = space.for_environment(desk.environment)
-        _refuse(trust_rules.judge_files(paths, space, _online(desk, space.name, replaced)))
-        contents = streams.online_contents(desk.connection).items() if paths else ()
+def check_drafts(context: ReadContext, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
+    if not context.caller.is_admin:
+        space = space.for_environment(context.environment)
+        _refuse(trust_rules.judge_files(paths, space, _online(context, space.name, replaced)))
+        contents = streams.online_contents(context.connection).items() if paths else ()
         online = {
             it.path: StreamDefinition.model_validate_json(text) for it, text in contents if it.space == space.name
         }
         _refuse(trust_rules.judge_stream_files(paths, space, online))
 
 
-def check_stream(desk: ReadContext, space: Space, name: str, stream: Stream) -> None:
-    if not desk.caller.is_admin:
-        around = _surroundings(desk, space.name, reads.spaces(desk.connection))
-        _refuse(trust_rules.judge_stream(name, stream, space.for_environment(desk.environment), around))
+def check_stream(context: ReadContext, space: Space, name: str, stream: Stream) -> None:
+    if not context.caller.is_admin:
+        around = _surroundings(context, space.name, reads.spaces(context.connection))
+        _refuse(trust_rules.judge_stream(name, stream, space.for_environment(context.environment), around))
 
 
 def check_values(
-    desk: ReadContext, versions: Iterable[Version], spaces: Mapping[str, Space], given: Collection[str]
+    context: ReadContext, versions: Iterable[Version], spaces: Mapping[str, Space], given: Collection[str]
 ) -> None:
-    for each in versions if given and not desk.caller.is_admin else ():
-        space = spaces[each.name.space].for_environment(desk.environment)
+    for each in versions if given and not context.caller.is_admin else ():
+        space = spaces[each.name.space].for_environment(context.environment)
         _refuse(
-            trust_rules.judge_values(each.name.name, each.spec, space, given, partial(_takes_sql, desk, spaces, each))
+            trust_rules.judge_values(
+                each.name.name, each.spec, space, given, partial(_takes_sql, context, spaces, each)
+            )
         )
 
 
@@ -99,9 +101,9 @@ def check_query(name: str, space: Space, *, is_admin: bool) -> None:
         )
 
 
-def _coming(desk: ReadContext, versions: Iterable[Version]) -> list[Version]:
+def _coming(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
     """Not the version that a workflow had when it went offline: putting that back writes nothing."""
-    known = desk.catalog.by_id
+    known = context.catalog.by_id
     return [
         each
         for each in dict.fromkeys(versions)
@@ -109,37 +111,41 @@ def _coming(desk: ReadContext, versions: Iterable[Version]) -> list[Version]:
     ]
 
 
-def _check_versions(desk: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]) -> None:
-    around, effective = _surroundings(desk, space.name, spaces), space.for_environment(desk.environment)
+def _check_versions(
+    context: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]
+) -> None:
+    around, effective = _surroundings(context, space.name, spaces), space.for_environment(context.environment)
     judged = (
         trust_rules.judge_workflow(
-            each.name.name, each.spec, effective, around, partial(_takes_sql, desk, spaces, each)
+            each.name.name, each.spec, effective, around, partial(_takes_sql, context, spaces, each)
         )
         for each in versions
     )
     _refuse(chain.from_iterable(judged))
 
 
-def _judge_shared_values(desk: ReadContext, before: Space, after: Space, spaces: Mapping[str, Space]) -> Iterator[str]:
+def _judge_shared_values(
+    context: ReadContext, before: Space, after: Space, spaces: Mapping[str, Space]
+) -> Iterator[str]:
     """An environment's values are live. They reach what is put back online, and the old version of a rerun."""
     changed = {name for name, _ in before.params.items() ^ after.params.items()}
-    for id_, number, _ in publishing.authors(desk.connection, after.name) if changed else ():
-        version = desk.history.version(desk.catalog.by_id[id_], number)
-        takes_sql = partial(_takes_sql, desk, spaces, version)
+    for id_, number, _ in publishing.authors(context.connection, after.name) if changed else ():
+        version = context.history.version(context.catalog.by_id[id_], number)
+        takes_sql = partial(_takes_sql, context, spaces, version)
         yield from trust_rules.judge_values(
             f"{version.name.name}, version {number}", version.spec, after, changed, takes_sql
         )
 
 
-def _takes_sql(desk: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
+def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
     """It goes by the links, as a call may use a former name. A callee may gain a `sql` parameter later."""
     pending, seen = [caller.callee(caller.nodes[task])], set()
     while pending:
-        if (id_ := pending.pop()) in seen or id_ not in desk.catalog.by_id:
+        if (id_ := pending.pop()) in seen or id_ not in context.catalog.by_id:
             continue
         seen.add(id_)
-        callee = desk.catalog.by_id[id_].version
-        if not trust_rules.is_open(spaces[callee.name.space].for_environment(desk.environment)):
+        callee = context.catalog.by_id[id_].version
+        if not trust_rules.is_open(spaces[callee.name.space].for_environment(context.environment)):
             return True
         pending += (callee.callee(node) for node in callee.nodes.values() if node.spec.calls)
     return False
@@ -150,12 +156,12 @@ def _refuse(reasons: Iterable[str]) -> None:
         raise ForbiddenError("\n".join([*first, trust_rules.REMEDIES]))
 
 
-def _refuse_unguarded(desk: ReadContext, before: Space, after: Space) -> None:
+def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None:
     def of_others() -> Iterator[tuple[str, Workflow]]:
         """Old versions too: a rerun goes back to them."""
-        for id_, number, author in publishing.authors(desk.connection, after.name):
-            if author not in (desk.caller.name, LOCAL_ADMIN.name):
-                version = desk.history.version(desk.catalog.by_id[id_], number)
+        for id_, number, author in publishing.authors(context.connection, after.name):
+            if author not in (context.caller.name, LOCAL_ADMIN.name):
+                version = context.history.version(context.catalog.by_id[id_], number)
                 yield f"{version.name.name}, version {number} by {author}", version.spec
 
     if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
@@ -163,18 +169,20 @@ def _refuse_unguarded(desk: ReadContext, before: Space, after: Space) -> None:
         raise InputError("\n".join([*reasons, remedy]))
 
 
-def _online(desk: ReadContext, space: str, replaced: Collection[int] = ()) -> Iterator[trust_rules.AuthoredDefinition]:
-    for each in desk.catalog.online_versions():
+def _online(
+    context: ReadContext, space: str, replaced: Collection[int] = ()
+) -> Iterator[trust_rules.AuthoredDefinition]:
+    for each in context.catalog.online_versions():
         if each.name.space == space and each.workflow_id not in replaced:
             yield trust_rules.AuthoredDefinition(each.name.name, each.definition)
 
 
-def _surroundings(desk: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
+def _surroundings(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
     others = [each for each in spaces.values() if each.name != name]
     connections = (each for other in others for key in other.connection_names() for each in other.variants(key))
     # Another space's may be in the environment of a worker, or of another server.
     passwords = {each.password_env for each in connections if each.password_env}
-    own = {each.name for each in secrets.every(desk.connection) if each.space == name}
+    own = {each.name for each in secrets.every(context.connection) if each.space == name}
     variants = (other.for_environment(key) for other in others for key in (None, *other.environments))
     queues = {each.queue: each.name for each in variants if each.queue}
     return trust_rules.TrustContext({*os.environ, *(passwords - own)}, queues)

@@ -66,12 +66,12 @@ class ProjectFiles(View):
     may_edit: bool
 
 
-def list_resources(runtime: AppContext, query: SpaceFilter) -> ProjectFiles:
-    caller, name = runtime.caller, query.space
-    with runtime.desk() as desk:
-        space, rows = desk.space(name), workflow_lists.draft_hashes(desk.connection, name)
-        online = {path: is_online for _, path, _, is_online, *_ in workflow_lists.standings(desk.connection, name)}
-        online |= {each.path: each.online for each in streams.every(desk.connection, space=name)}
+def list_resources(app: AppContext, query: SpaceFilter) -> ProjectFiles:
+    caller, name = app.caller, query.space
+    with app.read_context() as context:
+        space, rows = context.space(name), workflow_lists.draft_hashes(context.connection, name)
+        online = {path: is_online for _, path, _, is_online, *_ in workflow_lists.standings(context.connection, name)}
+        online |= {each.path: each.online for each in streams.every(context.connection, space=name)}
     files = [
         ProjectFileView(
             path=path, edited=is_edited, state=None if path not in online else "online" if online[path] else "offline"
@@ -83,30 +83,32 @@ def list_resources(runtime: AppContext, query: SpaceFilter) -> ProjectFiles:
     return ProjectFiles(files=files, connections=connections, timezone=space.timezone, may_edit=caller.edits_in(name))
 
 
-def check_draft(runtime: AppContext, query: DraftQuery) -> DraftCheck:
+def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
     space, path = query.space, query.path
-    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
-        draft, content = find_draft(desk, space, path)
+    with app.read_context() as context, app.mirror(context, space) as mirror:
+        draft, content = find_draft(context, space, path)
         project, name = mirror.survey(), name_in(WORKFLOWS_FOLDER, path) or ""
         outline = project.workflows.get(name)
         problems = project.problems_for([name]) if outline else [each for each in project.problems if each.file == path]
         if (stream := name_in(STREAMS_FOLDER, path)) in project.streams:
             problems = project.problems_of_streams([str(stream)])
-        problems = sorted(dict.fromkeys(publish_rights.visible_problems(desk, space, problems)), key=lambda it: it.line)
+        problems = sorted(
+            dict.fromkeys(publish_rights.visible_problems(context, space, problems)), key=lambda it: it.line
+        )
         node = _node(path, content) if problems else None
         return DraftCheck(
             hash=draft.hash,
             problems=[_view(each, node if each.file == path else None) for each in problems[:_MOST_PROBLEMS]],
-            published=outline and _published(desk, space, name, outline),
-            used_by=[] if outline else _users(desk, space, project, path),
+            published=outline and _published(context, space, name, outline),
+            used_by=[] if outline else _users(context, space, project, path),
         )
 
 
-def _users(desk: ReadContext, space: str, project: IncrementalCheck, path: str) -> list[str]:
+def _users(context: ReadContext, space: str, project: IncrementalCheck, path: str) -> list[str]:
     users = (
         each for each in project.users_of({path}) if name_in(WORKFLOWS_FOLDER, each) or name_in(STREAMS_FOLDER, each)
     )
-    return sorted(each for each in users if desk.caller.may_file("viewer", space, each))
+    return sorted(each for each in users if context.caller.may_file("viewer", space, each))
 
 
 def _node(path: str, content: bytes) -> YamlNode | None:
@@ -120,9 +122,9 @@ def _view(problem: Problem, node: YamlNode | None) -> ProblemView:
     return ProblemView(file=problem.file, line=problem.line, message=problem.message, keys=keys)
 
 
-def _published(desk: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:
-    workflow = predecessor_named(desk.catalog, space, [name, *outline.renamed_from])
-    if workflow is None or workflow.version.is_draft or not desk.caller.sees(version := workflow.version):
+def _published(context: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:
+    workflow = predecessor_named(context.catalog, space, [name, *outline.renamed_from])
+    if workflow is None or workflow.version.is_draft or not context.caller.sees(version := workflow.version):
         return None
     return PublishedState(
         workflow=version.name.name,

@@ -31,11 +31,11 @@ class ColumnQuery(SpaceFilter):
     """The dataset that the query means by each of these names."""
 
 
-def column_query(runtime: AppContext, request: ColumnQuery) -> SqlRequest:
+def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
     """The SQL that gives them, and no rows. It is run as any user's query is."""
-    with runtime.desk() as desk:
-        space = desk.space(request.space, "developer").for_environment(desk.environment)
-        with runtime.mirror(desk, space.name) as mirror:
+    with app.read_context() as context:
+        space = context.space(request.space, "developer").for_environment(context.environment)
+        with app.mirror(context, space.name) as mirror:
             project = mirror.survey()
             text = project.contents.source(request.file, MAX_SCRIPT_BYTES).text if request.file else request.query
             own = _dataset(project, request.dataset) if request.dataset else None
@@ -49,7 +49,7 @@ def column_query(runtime: AppContext, request: ColumnQuery) -> SqlRequest:
         text = with_inputs(text, {name: TransformInput(table=each.table) for name, each in inputs.items()}, dialect)
     else:
         raise InputError("say where the columns are, with a dataset, a table or a query")
-    text = _filled(desk, project, text.rstrip().rstrip(";"), dialect)
+    text = _filled(context, project, text.rstrip().rstrip(";"), dialect)
     sql = f"SELECT * FROM (\n{text}\n) AS dawnline_columns WHERE 1 = 0"
     return SqlRequest(space=space.name, connection=connection, sql=sql, max_rows=1)
 
@@ -61,8 +61,8 @@ def _dataset(project: IncrementalCheck, name: str) -> DatasetFile:
     return dataset
 
 
-def _filled(desk: ReadContext, project: IncrementalCheck, text: str, dialect: str) -> str:
+def _filled(context: ReadContext, project: IncrementalCheck, text: str, dialect: str) -> str:
     """With yesterday's dates, and the space's constants."""
-    slot = Workflow(tasks={}, timezone=project.space.timezone).timetable.due(desk.now)
+    slot = Workflow(tasks={}, timezone=project.space.timezone).timetable.due(context.now)
     constants = {name: each for name, each in project.library.params.items() if each.value is not None}
-    return render_sql(text, dialect, resolve(constants, slot, desk.now, outputs={}, given={}), slot, desk.now)
+    return render_sql(text, dialect, resolve(constants, slot, context.now, outputs={}, given={}), slot, context.now)

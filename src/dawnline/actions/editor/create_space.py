@@ -17,16 +17,16 @@ class NewSpace(ApiRequest):
     timezone: ZoneName = "UTC"
 
 
-def create_space(runtime: AppContext, request: NewSpace) -> PublishResult:
+def create_space(app: AppContext, request: NewSpace) -> PublishResult:
     """Its tasks run in the folder that holds the server's home, until a project is applied to it."""
-    runtime.caller.require_admin("make a space")
-    with runtime.database.connect() as connection:
+    app.caller.require_admin("make a space")
+    with app.database.connect() as connection:
         if request.name in reads.spaces(connection):
             raise InputError(f'there is a space "{request.name}" already')
     content = rewrite(SourceFile(SPACE_FILE, ""), {"space": request.name, "timezone": request.timezone}).encode()
     publication = Publication.model_construct(
-        space=Space(name=request.name, timezone=request.timezone, workdir=str(runtime.home.root.parent)),
+        space=Space(name=request.name, timezone=request.timezone, workdir=str(app.home.root.parent)),
         workflows={},
     )
     # No project has this file yet, so it counts as an edit on the server: `apply` must not replace it unasked.
-    return publish(runtime, publication, ServerEdit(SPACE_FILE, content, None, {}, "save_draft", {"path": SPACE_FILE}))
+    return publish(app, publication, ServerEdit(SPACE_FILE, content, None, {}, "save_draft", {"path": SPACE_FILE}))

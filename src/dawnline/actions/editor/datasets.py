@@ -98,20 +98,20 @@ class _File(NamedTuple, Generic[_Form]):
         )
 
 
-def list_datasets(runtime: AppContext, query: LibraryQuery) -> NamedPage[DatasetView]:
-    with runtime.desk() as desk:
-        space = desk.space(query.space)
-        files, next_ = _page(desk, query, DATASETS_FOLDER, DatasetForm)
+def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView]:
+    with app.read_context() as context:
+        space = context.space(query.space)
+        files, next_ = _page(context, query, DATASETS_FOLDER, DatasetForm)
         if not files:
             return NamedPage(items=[], next=None)
-        online, params, spaces = _online(desk, space), _params(desk, space), reads.spaces(desk.connection)
+        online, params, spaces = _online(context, space), _params(context, space), reads.spaces(context.connection)
         owners = {name: each for each in online for task in each.spec.tasks.values() for name in task.updates}
         latest = {
-            file.name: dataset_updates.latest(desk.connection, owners[file.name].workflow_id, file.name)
+            file.name: dataset_updates.latest(context.connection, owners[file.name].workflow_id, file.name)
             for file in files
             if file.name in owners
         }
-    traces = runtime.tracer.read(runtime.location, online, spaces)
+    traces = app.tracer.read(app.location, online, spaces)
     reading: dict[TableRef | None, set[str]] = {}
     started: dict[str, set[str]] = {}
     for version in online:
@@ -141,11 +141,11 @@ def list_datasets(runtime: AppContext, query: LibraryQuery) -> NamedPage[Dataset
     return NamedPage(items=list(map(view, files)), next=next_)
 
 
-def list_transforms(runtime: AppContext, query: LibraryQuery) -> NamedPage[TransformView]:
-    with runtime.desk() as desk:
-        space = desk.space(query.space)
-        files, next_ = _page(desk, query, TRANSFORMS_FOLDER, TransformForm)
-    owners = {name: each for each in (_online(desk, space) if files else ()) for name in _transforms(each)}
+def list_transforms(app: AppContext, query: LibraryQuery) -> NamedPage[TransformView]:
+    with app.read_context() as context:
+        space = context.space(query.space)
+        files, next_ = _page(context, query, TRANSFORMS_FOLDER, TransformForm)
+    owners = {name: each for each in (_online(context, space) if files else ()) for name in _transforms(each)}
     items = [
         TransformView(
             **dict(file.view(owners.get(file.name))),
@@ -157,8 +157,8 @@ def list_transforms(runtime: AppContext, query: LibraryQuery) -> NamedPage[Trans
     return NamedPage(items=items, next=next_)
 
 
-def _online(desk: ReadContext, space: Space) -> list[Version]:
-    return [each.version for each in desk.visible(space.name) if each.online]
+def _online(context: ReadContext, space: Space) -> list[Version]:
+    return [each.version for each in context.visible(space.name) if each.online]
 
 
 def _transforms(version: Version) -> Iterator[str]:
@@ -167,25 +167,27 @@ def _transforms(version: Version) -> Iterator[str]:
             yield str(application.get("name"))
 
 
-def _params(desk: ReadContext, space: Space) -> dict[str, Param]:
+def _params(context: ReadContext, space: Space) -> dict[str, Param]:
     """A table's name may hold one of the space's."""
     with suppress(EditBlockedError):
-        return read_written(desk, space, workflow_lists.draft(desk.connection, space.name, SPACE_FILE)).file.form.params
+        return read_written(
+            context, space, workflow_lists.draft(context.connection, space.name, SPACE_FILE)
+        ).file.form.params
     return {}
 
 
 def _page(
-    desk: ReadContext, query: LibraryQuery, folder: str, model: type[_Form]
+    context: ReadContext, query: LibraryQuery, folder: str, model: type[_Form]
 ) -> tuple[list[_File[_Form]], str | None]:
     found = sorted(
         (path, bool(is_edited))
-        for path, digest, is_edited in workflow_lists.draft_hashes(desk.connection, query.space, f"{folder}/")
+        for path, digest, is_edited in workflow_lists.draft_hashes(context.connection, query.space, f"{folder}/")
         if digest and path > (query.after or "") and path.lower().endswith(YAML_SUFFIXES)
         if query.search.casefold() in workflow_name(path).casefold()
-        if desk.caller.may_file("viewer", query.space, path)
+        if context.caller.may_file("viewer", query.space, path)
     )
     edited = dict(found[: query.limit])
-    contents = sorted(read_contents(desk.connection, query.space, edited))
+    contents = sorted(read_contents(context.connection, query.space, edited))
     files = [_File(path, edited[path], *_load(model, path, content)) for path, _, content in contents]
     return files, max(edited) if len(found) > query.limit else None
 

@@ -39,34 +39,34 @@ class DraftText(DraftView):
     may_edit: bool
 
 
-def read_text(runtime: AppContext, query: DraftQuery) -> DraftText:
-    with runtime.desk() as desk:
-        return _view(runtime, query, *find_draft(desk, query.space, query.path))
+def read_text(app: AppContext, query: DraftQuery) -> DraftText:
+    with app.read_context() as context:
+        return _view(app, query, *find_draft(context, query.space, query.path))
 
 
-def save_text(runtime: AppContext, edit: TextEdit) -> DraftText:
-    runtime.caller.require_file("developer", edit.space, edit.path)
+def save_text(app: AppContext, edit: TextEdit) -> DraftText:
+    app.caller.require_file("developer", edit.space, edit.path)
     text = edit.text
     if edit.document is not None:
         renamed = rename_keys(SourceFile(edit.path, text), ("tasks",), edit.renames) if edit.renames else text
         text = rewrite(SourceFile(edit.path, renamed), as_plain(edit.document))
     own = FileEdit(edit.path, content := text.encode(), edit.replaces)
-    saved = change_drafts(runtime, edit.space, [own, *_follow_renamed_tasks(runtime, edit, text)])
-    return _view(runtime, edit, saved[edit.path], content)
+    saved = change_drafts(app, edit.space, [own, *_follow_renamed_tasks(app, edit, text)])
+    return _view(app, edit, saved[edit.path], content)
 
 
-def _follow_renamed_tasks(runtime: AppContext, edit: TextEdit, text: str) -> list[FileEdit]:
+def _follow_renamed_tasks(app: AppContext, edit: TextEdit, text: str) -> list[FileEdit]:
     """The edits of other workflows that depend on a task which this save renames."""
     space, path = edit.space, edit.path
     if not name_in(WORKFLOWS_FOLDER, path) or (after := document_of(path, text)) is None:
         return []
-    with runtime.desk() as desk:
-        stored = next((content for _, _, content in read_contents(desk.connection, space, [path])), b"")
+    with app.read_context() as context:
+        stored = next((content for _, _, content in read_contents(context.connection, space, [path])), b"")
         if not (renames := renamed_tasks(document_of(path, text_of(stored)) or {}, after, edit.renames)):
             return []
-        names = names_of(desk, space, path, after)
+        names = names_of(context, space, path, after)
         change = partial(with_upstream_tasks, space=space, names=names, renames=renames)
-        return rewrite_readers(desk, space, path, names, change)
+        return rewrite_readers(context, space, path, names, change)
 
 
 def as_plain(value: JsonValue, depth: int = 0) -> Plain:
@@ -96,11 +96,11 @@ def document_of(path: str, text: str | None) -> dict[str, Plain] | None:
     return document if isinstance(document, dict) else None
 
 
-def _view(runtime: AppContext, query: DraftQuery, draft: Draft, content: bytes) -> DraftText:
+def _view(app: AppContext, query: DraftQuery, draft: Draft, content: bytes) -> DraftText:
     return DraftText(
         **dict(draft_view(query.path, draft)),
         text=(text := text_of(content)),
         document=document_of(query.path, text),
         size=len(content),
-        may_edit=runtime.caller.may_file("developer", query.space, query.path),
+        may_edit=app.caller.may_file("developer", query.space, query.path),
     )

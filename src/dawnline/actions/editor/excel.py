@@ -70,16 +70,16 @@ class WorkbookImported(View):
     """The hash of each draft that it changes, as that was found; null for a new one."""
 
 
-def export_drafts(runtime: AppContext, query: WorkbookQuery) -> bytes:
-    runtime.caller.require_known(query.space)
-    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
-        sources = WorkflowSources(mirror.folder, _sight(runtime.caller, query.space))
+def export_drafts(app: AppContext, query: WorkbookQuery) -> bytes:
+    app.caller.require_known(query.space)
+    with app.read_context() as context, app.mirror(context, query.space) as mirror:
+        sources = WorkflowSources(mirror.folder, _sight(app.caller, query.space))
         return export_workbook(sources, query.language, query.workflow, query.folder).workbook
 
 
-def import_drafts(runtime: AppContext, request: WorkbookImport) -> WorkbookImported:
+def import_drafts(app: AppContext, request: WorkbookImport) -> WorkbookImported:
     """It saves drafts, and publishes nothing."""
-    plan = _plan(runtime, request)
+    plan = _plan(app, request)
     replaces = plan.replaces
     if not request.dry_run:
         if plan.problems:
@@ -92,10 +92,10 @@ def import_drafts(runtime: AppContext, request: WorkbookImport) -> WorkbookImpor
             for edit in edits:
                 keep_draft(batch, request.space, edit.path)
             names = [each.workflow for each in plan.changes if each.kind != "same"]
-            runtime.note(batch, "import", space=request.space, files=len(edits), workflows=names[:_MOST_AUDITED])
+            app.note(batch, "import", space=request.space, files=len(edits), workflows=names[:_MOST_AUDITED])
 
         if edits:
-            change_drafts(runtime, request.space, edits, note)
+            change_drafts(app, request.space, edits, note)
     changes = [
         WorkbookChange(workflow=each.workflow, path=each.path, change=each.kind, diff=each.diff)
         for each in plan.changes
@@ -105,17 +105,17 @@ def import_drafts(runtime: AppContext, request: WorkbookImport) -> WorkbookImpor
     )
 
 
-def _plan(runtime: AppContext, request: WorkbookImport) -> ImportPlan:
+def _plan(app: AppContext, request: WorkbookImport) -> ImportPlan:
     """A preview is refused for whatever rights the import itself would be."""
-    runtime.caller.require_editor(request.space)
-    with runtime.desk() as desk:
-        with runtime.mirror(desk, request.space) as mirror:
-            sources = WorkflowSources(mirror.folder, _sight(runtime.caller, request.space), mirror.survey().receipt)
+    app.caller.require_editor(request.space)
+    with app.read_context() as context:
+        with app.mirror(context, request.space) as mirror:
+            sources = WorkflowSources(mirror.folder, _sight(app.caller, request.space), mirror.survey().cache)
             plan = plan_import(sources, request.content, into=request.folder)
         paths = list(plan.files)
         for path in paths:
-            runtime.caller.require_file("developer", request.space, path)
-        trust_checks.check_drafts(desk, desk.space(request.space), paths)
+            app.caller.require_file("developer", request.space, path)
+        trust_checks.check_drafts(context, context.space(request.space), paths)
     return plan
 
 

@@ -60,25 +60,25 @@ class ChangedFiles(View):
 class _Changes:
     """Edits that are being put together."""
 
-    desk: ReadContext
+    context: ReadContext
     space: str
     hashes: dict[str, str]
     """Of all drafts, as they are stored."""
     contents: dict[str, bytes | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, desk: ReadContext, space: str) -> "_Changes":
-        rows = workflow_lists.draft_hashes(desk.connection, desk.space(space).name)
-        return cls(desk, space, {path: digest for path, digest, _ in rows if digest})
+    def of(cls, context: ReadContext, space: str) -> "_Changes":
+        rows = workflow_lists.draft_hashes(context.connection, context.space(space).name)
+        return cls(context, space, {path: digest for path, digest, _ in rows if digest})
 
     def under(self, path: str) -> list[str]:
         found = [each for each in self.hashes if each == path or each.startswith(f"{path}/")]
-        if not any(self.desk.caller.may_file("viewer", self.space, each) for each in found):
+        if not any(self.context.caller.may_file("viewer", self.space, each) for each in found):
             raise NotFoundError(f"there is no draft or folder {quote(path)}")
         if path in (SPACE_FILE, *DEFINITION_FOLDERS):
             raise InputError(f"every project has {path}; it stays as it is")
-        if not all(self.desk.caller.may_file("developer", self.space, each) for each in found):
-            self.desk.caller.require("developer", self.space, f"{quote(path)} is not among your grants, so that")
+        if not all(self.context.caller.may_file("developer", self.space, each) for each in found):
+            self.context.caller.require("developer", self.space, f"{quote(path)} is not among your grants, so that")
         return found
 
     def rewrite(self, path: str, content: bytes, change: Callable[[renames.Document], Plain]) -> None:
@@ -91,34 +91,34 @@ class _Changes:
     def rewrite_all(self, word: str, change: Callable[[str, renames.Document], Plain]) -> None:
         """The documents in which a word occurs."""
         stored = (path for path in self.hashes if path not in self.contents and (path == SPACE_FILE or kind_of(path)))
-        found = {path: content for path, _, content in read_contents(self.desk.connection, self.space, list(stored))}
+        found = {path: content for path, _, content in read_contents(self.context.connection, self.space, list(stored))}
         for path, content in (found | {path: each for path, each in self.contents.items() if kind_of(path)}).items():
             if content and word.encode() in content:
                 self.rewrite(path, content, partial(change, path))
 
     def named(self, paths: list[str]) -> str:
-        seen = sorted(path for path in paths if self.desk.caller.may_file("viewer", self.space, path))[:_MOST_NAMED]
+        seen = sorted(path for path in paths if self.context.caller.may_file("viewer", self.space, path))[:_MOST_NAMED]
         more = len(paths) - len(seen)
         return ", ".join(seen) + (f" and {more:,} more" if more else "") if seen else "a file that you may not see"
 
     @property
     def edits(self) -> list[FileEdit]:
-        if hidden := [each for each in self.contents if not self.desk.caller.may_file("viewer", self.space, each)]:
-            self.desk.caller.require("developer", self.space, f"{self.named(hidden)} would change, so that")
+        if hidden := [each for each in self.contents if not self.context.caller.may_file("viewer", self.space, each)]:
+            self.context.caller.require("developer", self.space, f"{self.named(hidden)} would change, so that")
         return [FileEdit(path, content, self.hashes.get(path)) for path, content in self.contents.items()]
 
 
-def move(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
+def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
     """A workflow has a new name from when it is next published, and its new folder at once."""
     space, old, new = request.space, request.path, request.to
-    runtime.caller.require_editor(space)
-    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
-        changes, project = _Changes.of(desk, space), mirror.survey()
+    app.caller.require_editor(space)
+    with app.read_context() as context, app.mirror(context, space) as mirror:
+        changes, project = _Changes.of(context, space), mirror.survey()
         moves = {path: new + path[len(old) :] for path in changes.under(old)}
         if new.startswith(f"{old}/") or new == old:
             raise InputError(f"{old} cannot be moved into itself")
         _check_places(changes, moves, leaving=moves)
-        for path, digest, content in list(read_contents(desk.connection, space, moves)):
+        for path, digest, content in list(read_contents(context.connection, space, moves)):
             changes.hashes[path], changes.contents[path], changes.contents[moves[path]] = digest, None, content
         published = _published(changes, project, moves)
         if old in moves and (kind := kind_of(old)):
@@ -140,9 +140,9 @@ def move(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
             if subject := _moved_subject(permit, old, new):
                 user_accounts.remove_permit(batch.connection, permit)
                 user_accounts.save_permit(batch.connection, permit._replace(subject=subject))
-        runtime.note(batch, "move_draft", space=space, path=old, to=new)
+        app.note(batch, "move_draft", space=space, path=old, to=new)
 
-    change_drafts(runtime, space, edits, follow)
+    change_drafts(app, space, edits, follow)
     return ChangedFiles(
         paths=sorted(moves.values()), updated=sorted(changes.contents.keys() - {*moves, *moves.values()})
     )
@@ -157,9 +157,9 @@ def _rename(
         return
     if kind == WORKFLOWS_FOLDER:
         _refuse_history(changes, new, but=workflow)
-        names = names_of(changes.desk, changes.space, request.path, document_of(request.to, text_of(content)) or {})
+        names = names_of(changes.context, changes.space, request.path, document_of(request.to, text_of(content)) or {})
         change = partial(renames.with_upstream, space=changes.space, names=names, new=new)
-        for edit in rewrite_readers(changes.desk, changes.space, request.path, names, change):
+        for edit in rewrite_readers(changes.context, changes.space, request.path, names, change):
             changes.hashes[edit.path], changes.contents[edit.path] = str(edit.replaces), edit.content
         is_published = workflow and workflow.version.name.name == old and not workflow.version.is_draft
         is_still_named = old in names and not changes.contents.keys() >= set(_readers(project, {old}))
@@ -183,12 +183,12 @@ def _moved_subject(permit: user_accounts.UserGrant, old: str, new: str) -> str |
     return name_in(folder, new) if permit.kind != "workflow" and name_in(folder, old) == permit.subject else None
 
 
-def copy(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
+def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:
     """Of one file. The copy of a workflow has neither its schedule nor its history, and names the same scripts."""
     space = request.space
-    runtime.caller.require_file("developer", space, request.to)
-    with runtime.desk() as desk:
-        changes, (_, content) = _Changes.of(desk, space), find_draft(desk, space, request.path)
+    app.caller.require_file("developer", space, request.to)
+    with app.read_context() as context:
+        changes, (_, content) = _Changes.of(context, space), find_draft(context, space, request.path)
         _check_places(changes, {request.path: request.to}, leaving={})
         changes.contents[request.to] = content
         if name := name_in(WORKFLOWS_FOLDER, request.to):
@@ -197,20 +197,22 @@ def copy(runtime: AppContext, request: MoveRequest) -> ChangedFiles:
         elif name := name_in(STREAMS_FOLDER, request.to):
             _refuse_stream_history(changes, name)
             changes.rewrite(request.to, content, renames.as_copy)
-    note = partial(runtime.note, space=space, path=request.path, to=request.to)
-    change_drafts(runtime, space, changes.edits, lambda batch: note(batch, "copy_draft"))
+    note = partial(app.note, space=space, path=request.path, to=request.to)
+    change_drafts(app, space, changes.edits, lambda batch: note(batch, "copy_draft"))
     return ChangedFiles(paths=[request.to])
 
 
-def remove(runtime: AppContext, request: RemoveRequest) -> ChangedFiles:
+def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
     """Versions, instances and revisions stay."""
     space = request.space
-    runtime.caller.require_editor(space)
-    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
-        changes, project = _Changes.of(desk, space), mirror.survey()
+    app.caller.require_editor(space)
+    with app.read_context() as context, app.mirror(context, space) as mirror:
+        changes, project = _Changes.of(context, space), mirror.survey()
         paths = changes.under(request.path)
         published = _published(changes, project, paths).values()
-        online = [each.name for each in streams.every(desk.connection, space=space, online=True) if each.path in paths]
+        online = [
+            each.name for each in streams.every(context.connection, space=space, online=True) if each.path in paths
+        ]
         if online := sorted([*online, *(each.version.name.name for each in published if each.online)]):
             raise InputError(f"{', '.join(online[:_MOST_NAMED])} is online; take it offline first")
         names = {name for path in paths if (name := name_in(WORKFLOWS_FOLDER, path))}
@@ -224,10 +226,10 @@ def remove(runtime: AppContext, request: RemoveRequest) -> ChangedFiles:
 
     def follow(batch: Batch) -> None:
         publishing.update_workflows(batch.connection, {each.id: {"path": ""} for each in published})
-        runtime.note(batch, "remove_draft", space=space, path=request.path, files=len(paths))
+        app.note(batch, "remove_draft", space=space, path=request.path, files=len(paths))
 
     if not request.dry_run:
-        change_drafts(runtime, space, changes.edits, follow)
+        change_drafts(app, space, changes.edits, follow)
     return ChangedFiles(paths=sorted(paths), digest=digest)
 
 
@@ -235,7 +237,7 @@ def _check_places(changes: _Changes, targets: Mapping[str, str], leaving: Mappin
     staying = (path for path in changes.hashes if path not in leaving)
     taken = {(kind, name_in(kind, path)): path for path in staying if (kind := kind_of(path))}
     for path, target in targets.items():
-        changes.desk.caller.require_file("developer", changes.space, target)
+        changes.context.caller.require_file("developer", changes.space, target)
         kind = kind_of(path)
         if target in changes.hashes:
             raise InputError(f"{target} exists already; choose another name")
@@ -247,7 +249,7 @@ def _check_places(changes: _Changes, targets: Mapping[str, str], leaving: Mappin
 
 
 def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = None) -> None:
-    known = changes.desk.catalog.by_name.get(WorkflowName(changes.space, name))
+    known = changes.context.catalog.by_name.get(WorkflowName(changes.space, name))
     if known is None or known is but:
         return
     if not known.version.is_draft:
@@ -258,7 +260,7 @@ def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = Non
 
 def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.StreamRow | None:
     """Returns the stream whose file is at `but`."""
-    known = streams.every(changes.desk.connection, space=changes.space)
+    known = streams.every(changes.context.connection, space=changes.space)
     if any(each.name == name and each.path != but for each in known):
         raise InputError(f"{quote(name)} is the name of a published stream, whose state it would take; use another")
     return next((each for each in known if each.path == but), None)
@@ -266,7 +268,7 @@ def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None)
 
 def _published(changes: _Changes, project: IncrementalCheck, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
     """The workflow that each of the files was published or tested as."""
-    stored, found = workflow_lists.paths(changes.desk.connection, changes.space), {}
+    stored, found = workflow_lists.paths(changes.context.connection, changes.space), {}
     for path in paths:
         name = name_in(WORKFLOWS_FOLDER, path) or ""
         if (outline := project.workflows.get(name)) is None:
@@ -276,7 +278,7 @@ def _published(changes: _Changes, project: IncrementalCheck, paths: Iterable[str
         is_its_file = path == (
             own if own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name else outline.path
         )
-        workflow = predecessor_named(changes.desk.catalog, changes.space, [name, *outline.renamed_from])
+        workflow = predecessor_named(changes.context.catalog, changes.space, [name, *outline.renamed_from])
         if workflow and is_its_file:
             found[path] = workflow
     return found

@@ -34,30 +34,30 @@ class OnlineSchedule(View):
     values: dict[ScheduleKey, JsonValue]
 
 
-def read_schedule(runtime: AppContext, query: VersionQuery) -> OnlineSchedule:
-    with runtime.desk() as desk:
-        version = desk.workflow(query.workflow, query.space).version
+def read_schedule(app: AppContext, query: VersionQuery) -> OnlineSchedule:
+    with app.read_context() as context:
+        version = context.workflow(query.workflow, query.space).version
     return OnlineSchedule.model_validate({"version": version.number, "values": as_plain(_written(version.spec))})
 
 
-def reschedule(runtime: AppContext, request: RescheduleRequest) -> PublishResult:
+def reschedule(app: AppContext, request: RescheduleRequest) -> PublishResult:
     """The draft takes these keys too, or publishing it would undo the change."""
-    with runtime.desk() as desk:
-        online = desk.workflow(request.workflow, request.space, online=True, role="operator").version
-        space, name = desk.space(online.name.space), online.name.name
+    with app.read_context() as context:
+        online = context.workflow(request.workflow, request.space, online=True, role="operator").version
+        space, name = context.space(online.name.space), online.name.name
         if online.number != request.version:
             raise ConflictError(f"version {online.number} of {name} has gone online meanwhile; read it again")
         changes = {str(key): value for key, value in request.values.items()}
-        timed, problems = read_timing(desk, space.name, _written(online.spec) | changes)
+        timed, problems = read_timing(context, space.name, _written(online.spec) | changes)
         if problems:
             raise InputError("\n".join(each.message for each in problems))
         content = online.spec.model_dump(by_alias=True, mode="json", exclude_defaults=True, exclude=set(changes))
         content |= timed.model_dump(by_alias=True, mode="json", exclude_defaults=True, include=set(changes))
         definition = Definition(workflow=Workflow.model_validate(content), files=online.definition.files)
-        path = workflow_lists.paths(desk.connection, space.name)[name]
-        edit, warnings = _edit(desk, online, path, changes)
-        files = [publishing.read_blob(desk.connection, digest) for digest in set(definition.files.values())]
-        if (latest := publishing.latest_numbers(desk.connection)[online.workflow_id]) != online.number:
+        path = workflow_lists.paths(context.connection, space.name)[name]
+        edit, warnings = _edit(context, online, path, changes)
+        files = [publishing.read_blob(context.connection, digest) for digest in set(definition.files.values())]
+        if (latest := publishing.latest_numbers(context.connection)[online.workflow_id]) != online.number:
             warnings.append(f"version {latest}, which is not online, keeps its own schedule")
     publication = Publication.model_construct(
         space=space,
@@ -67,16 +67,18 @@ def reschedule(runtime: AppContext, request: RescheduleRequest) -> PublishResult
         stop_catchup=request.stop_catchup,
     )
     # No code changes, so neither a developer's role nor an administrator's trust is called for.
-    applied = publish(replace(runtime, caller=replace(runtime.caller, is_admin=True)), publication, edit)
+    applied = publish(replace(app, caller=replace(app.caller, is_admin=True)), publication, edit)
     applied.warnings += warnings
     return applied
 
 
-def _edit(desk: ReadContext, online: Version, path: str, changes: dict[str, JsonValue]) -> tuple[ServerEdit, list[str]]:
+def _edit(
+    context: ReadContext, online: Version, path: str, changes: dict[str, JsonValue]
+) -> tuple[ServerEdit, list[str]]:
     detail = {"workflow": online.name.name, "keys": sorted(changes)}
     edit = ServerEdit(path, None, None, {online.name.name: online.definition.digest}, "reschedule", detail)
     try:
-        draft, content = find_draft(desk, online.name.space, path)
+        draft, content = find_draft(context, online.name.space, path)
         text = text_of(content)
         if text is None or (document := document_of(path, text)) is None:
             raise InputError("it does not read as YAML")

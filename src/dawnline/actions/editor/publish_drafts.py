@@ -49,11 +49,11 @@ class DraftDiff(View):
     """From the version that is online, or else from the latest."""
 
 
-def list_changes(runtime: AppContext, query: SpaceFilter) -> list[DraftChange]:
+def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
     """The workflows whose drafts are not what is online."""
-    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
+    with app.read_context() as context, app.mirror(context, query.space) as mirror:
         project = mirror.survey()
-        standings = {row[0]: row for row in workflow_lists.standings(desk.connection, query.space)}
+        standings = {row[0]: row for row in workflow_lists.standings(context.connection, query.space)}
     changes = []
     for name, outline in sorted(project.workflows.items()):
         known = next((standings[each] for each in (name, *outline.renamed_from) if each in standings), None)
@@ -63,7 +63,7 @@ def list_changes(runtime: AppContext, query: SpaceFilter) -> list[DraftChange]:
             if published_as == name and is_online and online == latest == outline.digest:
                 continue
             change = "not_online" if (published_as, latest) == (name, outline.digest) else "changed"
-        if runtime.caller.may_file("viewer", query.space, outline.path):
+        if app.caller.may_file("viewer", query.space, outline.path):
             changes.append(
                 DraftChange(
                     workflow=name, path=outline.path, digest=outline.digest, change=change, is_sound=outline.is_sound
@@ -72,38 +72,38 @@ def list_changes(runtime: AppContext, query: SpaceFilter) -> list[DraftChange]:
     return changes
 
 
-def diff_draft(runtime: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
-    with runtime.desk() as desk:
-        uploads, blobs = load_drafts(runtime, desk, query.space, [query.workflow])
+def diff_draft(app: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
+    with app.read_context() as context:
+        uploads, blobs = load_drafts(app, context, query.space, [query.workflow])
         definition = uploads[query.workflow].definition
         name = WorkflowName(query.space, query.workflow)
-        id_ = predecessor(desk.catalog, name, definition.workflow)
-        workflow = None if id_ is None else desk.catalog.by_id[id_]
+        id_ = predecessor(context.catalog, name, definition.workflow)
+        workflow = None if id_ is None else context.catalog.by_id[id_]
         if workflow:
-            desk.caller.require("viewer", workflow.version)
-        latest = find_version(desk, workflow, None) if workflow and not workflow.version.is_draft else None
+            context.caller.require("viewer", workflow.version)
+        latest = find_version(context, workflow, None) if workflow and not workflow.version.is_draft else None
         old = workflow.version if workflow and workflow.online else latest
 
         def read(digest: str) -> bytes:
-            return blobs[digest] if digest in blobs else publishing.read_blob(desk.connection, digest)
+            return blobs[digest] if digest in blobs else publishing.read_blob(context.connection, digest)
 
         titles = (f"version {old.number}" if old else "none", "draft")
         diff = diff_definitions(old.definition if old else None, definition, titles, read)
         if old and latest and old.links.upstreams:
             # If it needs other drafts, only the dry run of publishing them together can tell what its names mean.
             with suppress(InputError):
-                check_together(desk, desk.space(query.space), {name.name: definition}, read, {old.workflow_id})
-                (linked,) = link(desk.catalog, {name: definition}, lambda _: latest, task_type)
-                diff = diff_links(desk, old, linked, titles) + diff
+                check_together(context, context.space(query.space), {name.name: definition}, read, {old.workflow_id})
+                (linked,) = link(context.catalog, {name: definition}, lambda _: latest, task_type)
+                diff = diff_links(context, old, linked, titles) + diff
         return DraftDiff(diff=diff)
 
 
-def publish_drafts(runtime: AppContext, request: DraftPublication) -> PublishResult:
+def publish_drafts(app: AppContext, request: DraftPublication) -> PublishResult:
     """They are checked and published exactly as files are."""
-    runtime.caller.require_editor(request.space)
-    with runtime.desk() as desk:
-        space = desk.space(request.space)  # Its live settings come from the files alone.
-        uploads, blobs = load_drafts(runtime, desk, space.name, request.workflows)
+    app.caller.require_editor(request.space)
+    with app.read_context() as context:
+        space = context.space(request.space)  # Its live settings come from the files alone.
+        uploads, blobs = load_drafts(app, context, space.name, request.workflows)
     for name, digest in request.digests.items():
         if name in uploads and uploads[name].definition.digest != digest:
             raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
@@ -115,16 +115,16 @@ def publish_drafts(runtime: AppContext, request: DraftPublication) -> PublishRes
         dry_run=request.dry_run,
         stop_catchup=request.stop_catchup,
     )
-    return publish(runtime, publication)
+    return publish(app, publication)
 
 
 def load_drafts(
-    runtime: AppContext, desk: ReadContext, space: str, names: Collection[str]
+    app: AppContext, context: ReadContext, space: str, names: Collection[str]
 ) -> tuple[dict[str, WorkflowUpload], dict[str, bytes]]:
     """Some workflows, and their files by hash. Other people's unfinished drafts do not stand in the way."""
-    with runtime.mirror(desk, space) as mirror:
+    with app.mirror(context, space) as mirror:
         project = mirror.survey()
-        require_sound(desk, space, project, names)
+        require_sound(context, space, project, names)
         uploads = {
             name: WorkflowUpload(
                 path=project.find(name).path,
@@ -136,9 +136,9 @@ def load_drafts(
     return uploads, {digest: project.contents.blobs[digest] for digest in digests}
 
 
-def require_sound(desk: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
-    if not desk.caller.sees(space):
-        publish_rights.refuse_hidden(desk, space, project, names)
+def require_sound(context: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
+    if not context.caller.sees(space):
+        publish_rights.refuse_hidden(context, space, project, names)
     if problems := project.problems_for(names):
         raise ProjectError(problems)
     if project.space.name != space:

@@ -14,10 +14,10 @@ from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
 
 
-def names_of(desk: ReadContext, space: str, path: str, workflow: Document) -> set[str]:
+def names_of(context: ReadContext, space: str, path: str, workflow: Document) -> set[str]:
     """The names that mean the workflow at `path`: its own and its earlier ones, unless another draft has them."""
     names = {name_in(WORKFLOWS_FOLDER, path), *former_names(workflow)}
-    others = {name_in(WORKFLOWS_FOLDER, each) for each in _workflow_paths(desk, space) if each != path}
+    others = {name_in(WORKFLOWS_FOLDER, each) for each in _workflow_paths(context, space) if each != path}
     return {name for name in names - others if name}
 
 
@@ -26,16 +26,16 @@ def former_names(definition: Plain) -> set[str]:
 
 
 def rewrite_readers(
-    desk: ReadContext, space: str, path: str, names: Collection[str], change: Callable[[Document], Plain]
+    context: ReadContext, space: str, path: str, names: Collection[str], change: Callable[[Document], Plain]
 ) -> list[FileEdit]:
     """Applies `change` to the other workflows in which one of the `names` occurs.
 
     A draft that the caller may not edit, or that cannot be rewritten, keeps the old name. `renamed_from` covers it.
     """
-    paths = [each for each in _workflow_paths(desk, space) if each != path]
-    paths = [each for each in paths if desk.caller.may_file("developer", space, each)]
+    paths = [each for each in _workflow_paths(context, space) if each != path]
+    paths = [each for each in paths if context.caller.may_file("developer", space, each)]
     edits = []
-    for reader, digest, content in read_contents(desk.connection, space, paths):
+    for reader, digest, content in read_contents(context.connection, space, paths):
         if any(name.encode() in content for name in names):
             with suppress(InputError, UnicodeDecodeError):
                 source = SourceFile(reader, content.decode())
@@ -67,6 +67,6 @@ def renamed_tasks(before: Document, after: Document, declared: Mapping[str, str]
     return earlier | renames
 
 
-def _workflow_paths(desk: ReadContext, space: str) -> list[str]:
-    rows = workflow_lists.draft_hashes(desk.connection, space, f"{WORKFLOWS_FOLDER}/")
+def _workflow_paths(context: ReadContext, space: str) -> list[str]:
+    rows = workflow_lists.draft_hashes(context.connection, space, f"{WORKFLOWS_FOLDER}/")
     return [path for path, digest, _ in rows if digest and name_in(WORKFLOWS_FOLDER, path)]

@@ -62,53 +62,53 @@ class RevisionDiff(View):
     diff: str
 
 
-def list_revisions(runtime: AppContext, query: RevisionListing) -> Page[RevisionView]:
-    with runtime.desk() as desk:
-        find_draft(desk, query.space, query.path)
-        found = drafts.revisions(desk.connection, query.space, query.path, query.limit + 1, query.after)
+def list_revisions(app: AppContext, query: RevisionListing) -> Page[RevisionView]:
+    with app.read_context() as context:
+        find_draft(context, query.space, query.path)
+        found = drafts.revisions(context.connection, query.space, query.path, query.limit + 1, query.after)
     items = list(map(_view, found[: query.limit]))
     return Page(items=items, next=items[-1].number if len(found) > query.limit else None)
 
 
-def commit(runtime: AppContext, request: CommitRequest) -> RevisionView:
+def commit(app: AppContext, request: CommitRequest) -> RevisionView:
     space, path = request.space, request.path
-    runtime.caller.require_file("developer", space, path)
+    app.caller.require_file("developer", space, path)
 
     def store(batch: Batch) -> drafts.Revision:
-        revision = drafts.add_revision(batch.connection, space, path, request.message, batch.now, runtime.caller.name)
-        runtime.note(batch, "commit_draft", space=space, path=path, revision=revision.number)
+        revision = drafts.add_revision(batch.connection, space, path, request.message, batch.now, app.caller.name)
+        app.note(batch, "commit_draft", space=space, path=path, revision=revision.number)
         return revision
 
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            require_unchanged(path, find_draft(desk, space, path)[0], request.hash)
-        return _view(runtime.engine.call(store))
+    with app.publishing:
+        with app.read_context() as context:
+            require_unchanged(path, find_draft(context, space, path)[0], request.hash)
+        return _view(app.engine.call(store))
 
 
-def diff_revisions(runtime: AppContext, query: RevisionQuery) -> RevisionDiff:
-    with runtime.desk() as desk:
-        _, current = find_draft(desk, query.space, query.path)
-    contents = (current if each is None else _content(runtime, query, each) for each in (query.old, query.new))
+def diff_revisions(app: AppContext, query: RevisionQuery) -> RevisionDiff:
+    with app.read_context() as context:
+        _, current = find_draft(context, query.space, query.path)
+    contents = (current if each is None else _content(app, query, each) for each in (query.old, query.new))
     old, new = (f"(not text, {len(each):,} bytes)\n" if (text := text_of(each)) is None else text for each in contents)
     return RevisionDiff(diff=diff_texts(query.path, old, new, (str(query.old), str(query.new or "draft"))))
 
 
-def revert(runtime: AppContext, request: RevertRequest) -> DraftText:
+def revert(app: AppContext, request: RevertRequest) -> DraftText:
     """What the draft holds now is kept too, so that this can be taken back."""
     space, path = request.space, request.path
-    runtime.caller.require_file("developer", space, path)
-    edit = FileEdit(path, _content(runtime, request, request.number), request.replaces)
+    app.caller.require_file("developer", space, path)
+    edit = FileEdit(path, _content(app, request, request.number), request.replaces)
 
     def keep(batch: Batch) -> None:
         keep_draft(batch, space, path)
-        runtime.note(batch, "revert_draft", space=space, path=path, revision=request.number)
+        app.note(batch, "revert_draft", space=space, path=path, revision=request.number)
 
-    change_drafts(runtime, space, [edit], keep)
-    return read_text(runtime, request)
+    change_drafts(app, space, [edit], keep)
+    return read_text(app, request)
 
 
-def _content(runtime: AppContext, query: DraftQuery, number: int) -> bytes:
-    with runtime.database.connect() as connection:
+def _content(app: AppContext, query: DraftQuery, number: int) -> bytes:
+    with app.database.connect() as connection:
         for found in drafts.revisions(connection, query.space, query.path, 1, number + 1):
             if found.number == number:
                 return read_blob(connection, found.hash)

@@ -76,9 +76,9 @@ class DependencyPreview(View):
     """False if the offset selects no slot at all. A slot that only needs none runs at once."""
 
 
-def read_timing(desk: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
+def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
     """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
-    settings = read_contents(desk.connection, desk.space(space).name, [SPACE_FILE])
+    settings = read_contents(context.connection, context.space(space).name, [SPACE_FILE])
     with TemporaryDirectory() as folder:
         Path(folder, SPACE_FILE).write_bytes(next((content for _, _, content in settings), b""))
         Path(folder, WORKFLOWS_FOLDER).mkdir()
@@ -89,30 +89,32 @@ def read_timing(desk: ReadContext, space: str, values: Mapping[str, JsonValue]) 
     return workflow, [each for each in project.problems if each.file == _FILE]
 
 
-def preview_schedule(runtime: AppContext, request: ScheduleValues) -> SchedulePreview:
-    with runtime.desk() as desk:
-        spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
+def preview_schedule(app: AppContext, request: ScheduleValues) -> SchedulePreview:
+    with app.read_context() as context:
+        spec, problems = read_timing(context, request.space, {str(key): each for key, each in request.values.items()})
     if problems:
         views = (ProblemView(file="", line=0, message=each.message, keys=list(each.keys or ())) for each in problems)
         return SchedulePreview(problems=list(views))
 
     def previews(slots: Iterable[Slot]) -> list[SlotPreview]:
-        return [_preview(slot, _label(spec, slot, desk.now)) for slot in islice(slots, _SHOWN)]
+        return [_preview(slot, _label(spec, slot, context.now)) for slot in islice(slots, _SHOWN)]
 
-    latest = spec.timetable.latest(desk.now)
+    latest = spec.timetable.latest(context.now)
     past = [] if latest is None else [latest, *islice(spec.timetable.preceding(latest.key), _SHOWN - 1)]
-    return SchedulePreview(problems=[], past=previews(reversed(past)), coming=previews(spec.timetable.after(desk.now)))
+    return SchedulePreview(
+        problems=[], past=previews(reversed(past)), coming=previews(spec.timetable.after(context.now))
+    )
 
 
-def preview_dependency(runtime: AppContext, request: DependencyValues) -> DependencyPreview:
-    with runtime.desk() as desk:
-        spec, problems = read_timing(desk, request.space, {str(key): each for key, each in request.values.items()})
+def preview_dependency(app: AppContext, request: DependencyValues) -> DependencyPreview:
+    with app.read_context() as context:
+        spec, problems = read_timing(context, request.space, {str(key): each for key, each in request.values.items()})
         if problems:
             raise InputError(problems[0].message)
-        upstream = _timetable(runtime, desk, request.space, request.dependency)
+        upstream = _timetable(app, context, request.space, request.dependency)
     own, offset = spec.timetable, offset_of(request.dependency)
     check_offset(own, upstream, offset)
-    slot = next(own.after(desk.now), None) or own.due(desk.now)
+    slot = next(own.after(context.now), None) or own.due(context.now)
     selected = needed_slots(slot, own, upstream, offset)
     needs = selected or []
     shown = needs if len(needs) <= _NEEDS_SHOWN else [*needs[: _NEEDS_SHOWN // 2], *needs[-_NEEDS_SHOWN // 2 :]]
@@ -121,16 +123,16 @@ def preview_dependency(runtime: AppContext, request: DependencyValues) -> Depend
     )
 
 
-def _timetable(runtime: AppContext, desk: ReadContext, own_space: str, dependency: Dependency) -> Timetable:
+def _timetable(app: AppContext, context: ReadContext, own_space: str, dependency: Dependency) -> Timetable:
     """What is online decides. One that is not may be among the drafts."""
     space, name = dependency.target(own_space)
-    workflow = desk.catalog.by_name.get(WorkflowName(space, name))
-    if workflow and workflow.online and desk.caller.sees(workflow.version):
+    workflow = context.catalog.by_name.get(WorkflowName(space, name))
+    if workflow and workflow.online and context.caller.sees(workflow.version):
         return workflow.version.timetable
-    with runtime.mirror(desk, own_space) as mirror:
+    with app.mirror(context, own_space) as mirror:
         project = mirror.survey()
         outline = project.workflows.get(name) if space == own_space else None
-        if outline and outline.timing and desk.caller.may_file("viewer", space, outline.path):
+        if outline and outline.timing and context.caller.may_file("viewer", space, outline.path):
             return project.part(name).workflows[name].definition.workflow.timetable
     raise NotFoundError(f"there is no workflow {quote(dependency.workflow)} with a sound schedule")
 

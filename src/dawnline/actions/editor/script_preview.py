@@ -36,16 +36,16 @@ class ScriptPreview(View):
     problem: str | None = None
 
 
-def preview_script(runtime: AppContext, query: ScriptQuery) -> ScriptPreview:
+def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
     """Nothing is run: what only a run gives shows as `<name>`."""
-    with runtime.desk() as desk, runtime.mirror(desk, query.space) as mirror:
-        find_draft(desk, query.space, query.path)
+    with app.read_context() as context, app.mirror(context, query.space) as mirror:
+        find_draft(context, query.space, query.path)
         project = mirror.survey()
         paths = [query.path] if query.task else sorted(project.users_of({query.path}))
-        seen = (each for each in paths if runtime.caller.may_file("viewer", query.space, each))
+        seen = (each for each in paths if app.caller.may_file("viewer", query.space, each))
         workflow = next((name for each in seen if (name := name_in(WORKFLOWS_FOLDER, each))), None)
         if workflow is None:
-            return _of_stream(desk, query, project)
+            return _of_stream(context, query, project)
         part = project.part(workflow)
         spec = part.workflows[workflow].definition.workflow
         running = (name for name, task in spec.tasks.items() if task.settings.get(task.type) == {"file": query.path})
@@ -53,25 +53,27 @@ def preview_script(runtime: AppContext, query: ScriptQuery) -> ScriptPreview:
         if answer.task is None:
             return answer
         try:
-            slot = _slot(project, workflow, spec, query.date, desk.now)
-            answer.slot, answer.names = slot.at.isoformat(), system_values(slot, desk.now)
+            slot = _slot(project, workflow, spec, query.date, context.now)
+            answer.slot, answer.names = slot.at.isoformat(), system_values(slot, context.now)
             answer.names = _declared(spec, answer.task) | answer.names
-            require_sound(desk, query.space, project, [workflow])
-            answer.text, values = preview(part, workflow, answer.task, slot, desk.now, {}, desk.environment, runs=False)
+            require_sound(context, query.space, project, [workflow])
+            answer.text, values = preview(
+                part, workflow, answer.task, slot, context.now, {}, context.environment, runs=False
+            )
             answer.names |= values
         except InputError as error:
             answer.problem = str(error)
         return answer
 
 
-def _of_stream(desk: ReadContext, query: ScriptQuery, project: IncrementalCheck) -> ScriptPreview:
+def _of_stream(context: ReadContext, query: ScriptQuery, project: IncrementalCheck) -> ScriptPreview:
     for name, file in project.streams.items():
-        if query.path in (file.path, *file.inputs) and desk.caller.may_file("viewer", query.space, file.path):
+        if query.path in (file.path, *file.inputs) and context.caller.may_file("viewer", query.space, file.path):
             if file.definition is None or not all(
-                desk.caller.may_file("viewer", query.space, it) for it in file.inputs
+                context.caller.may_file("viewer", query.space, it) for it in file.inputs
             ):
                 return ScriptPreview(stream=name, problem=f"{file.path} has a problem, or a file that you may not see")
-            stream, overrides = file.definition.stream, project.space.for_environment(desk.environment).params
+            stream, overrides = file.definition.stream, project.space.for_environment(context.environment).params
             names = {key: each.value or "" for key, each in (file.definition.shared | stream.params).items()}
             sql = compile_stream(file.definition, project.contents.blobs.__getitem__, overrides).sql
             return ScriptPreview(stream=name, names=names | dict.fromkeys(stream.params_env, HIDDEN), text=sql)

@@ -35,21 +35,21 @@ class StreamDraft(View):
     online: bool = False
 
 
-def read_draft(runtime: AppContext, query: DraftQuery) -> StreamDraft:
-    with runtime.desk() as desk:
+def read_draft(app: AppContext, query: DraftQuery) -> StreamDraft:
+    with app.read_context() as context:
         try:
-            name, definition, blobs = _load(runtime, desk, query)
+            name, definition, blobs = _load(app, context, query)
         except ProjectError:
             return StreamDraft()
         names = (name, *definition.stream.renamed_from)
-        stored = (each for each in streams.every(desk.connection, space=query.space) if each.name in names)
-        stream = next((each for each in stored if desk.caller.may_file("viewer", each.space, each.path)), None)
-        old = stream and stored_definition(desk.connection, stream, stream.version)
+        stored = (each for each in streams.every(context.connection, space=query.space) if each.name in names)
+        stream = next((each for each in stored if context.caller.may_file("viewer", each.space, each.path)), None)
+        old = stream and stored_definition(context.connection, stream, stream.version)
 
         def read(digest: str) -> bytes:
-            return blobs[digest] if digest in blobs else publishing.read_blob(desk.connection, digest)
+            return blobs[digest] if digest in blobs else publishing.read_blob(context.connection, digest)
 
-        overrides = desk.space(query.space).for_environment(desk.environment).params
+        overrides = context.space(query.space).for_environment(context.environment).params
         return StreamDraft(
             digest=definition.digest,
             sql=compile_stream(definition, read, overrides).sql,
@@ -60,28 +60,28 @@ def read_draft(runtime: AppContext, query: DraftQuery) -> StreamDraft:
         )
 
 
-def publish_draft(runtime: AppContext, request: StreamPublication) -> PublishResult:
-    runtime.caller.require_file("developer", request.space, request.path)
-    with runtime.desk() as desk:
-        space, (name, definition, blobs) = desk.space(request.space), _load(runtime, desk, request)
+def publish_draft(app: AppContext, request: StreamPublication) -> PublishResult:
+    app.caller.require_file("developer", request.space, request.path)
+    with app.read_context() as context:
+        space, (name, definition, blobs) = context.space(request.space), _load(app, context, request)
     if definition.digest != request.digest:
         raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
     uploads = {name: StreamUpload(path=request.path, definition=definition)}
     files = list(blobs.values())
     return publish(
-        runtime,
+        app,
         Publication.model_construct(space=space, workflows={}, streams=uploads, files=files, online=request.online),
     )
 
 
-def _load(runtime: AppContext, desk: ReadContext, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
-    find_draft(desk, query.space, query.path)
-    with runtime.mirror(desk, query.space) as mirror:
+def _load(app: AppContext, context: ReadContext, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
+    find_draft(context, query.space, query.path)
+    with app.mirror(context, query.space) as mirror:
         project, name = mirror.survey(), name_in(STREAMS_FOLDER, query.path) or ""
         if (file := project.streams.get(name)) is None:
             raise InputError(f"{query.path} is not the file of a stream")
         for path in file.inputs:
-            desk.caller.require_file("viewer", query.space, path)
+            context.caller.require_file("viewer", query.space, path)
         if (problems := project.problems_of_streams([name])) or file.definition is None:
-            raise ProjectError(publish_rights.visible_problems(desk, query.space, problems))
+            raise ProjectError(publish_rights.visible_problems(context, query.space, problems))
         return name, file.definition, {each: project.contents.blobs[each] for each in file.definition.files.values()}

@@ -26,35 +26,35 @@ class TestRunRequest(SpaceFilter):
     params: dict[str, str] = {}
 
 
-def try_draft(runtime: AppContext, request: TestRunRequest) -> bytes:
+def try_draft(app: AppContext, request: TestRunRequest) -> bytes:
     """Returns a `Launched` as JSON. It waits for no other workflow."""
-    runtime.caller.require_editor(request.space)
-    with runtime.desk() as desk:
-        space = desk.space(request.space)
-        uploads, blobs = load_drafts(runtime, desk, space.name, [request.workflow])
+    app.caller.require_editor(request.space)
+    with app.read_context() as context:
+        space = context.space(request.space)
+        uploads, blobs = load_drafts(app, context, space.name, [request.workflow])
     name, upload = WorkflowName(space.name, request.workflow), uploads[request.workflow]
-    runtime.caller.require_file("developer", space.name, upload.path)
-    with runtime.publishing:
-        with runtime.desk() as desk:
+    app.caller.require_file("developer", space.name, upload.path)
+    with app.publishing:
+        with app.read_context() as context:
             publication = Publication.model_construct(space=space, workflows=uploads, online=False)
-            new, _ = check_publication(desk, publication, blobs, {})
-            known = desk.catalog.by_id.get(new[0].workflow_id) if new else desk.catalog.by_name[name]
+            new, _ = check_publication(context, publication, blobs, {})
+            known = context.catalog.by_id.get(new[0].workflow_id) if new else context.catalog.by_name[name]
             # Without a new one, the draft is the same as the latest version.
-            version = new[0] if new else find_version(desk, desk.catalog.by_name[name], None)
+            version = new[0] if new else find_version(context, context.catalog.by_name[name], None)
         published = known.version if known and not known.version.is_draft else None
 
         def store(batch: Batch) -> int:
             publishing.save_blobs(batch.connection, blobs)
             if not published:  # An instance has to be of some workflow.
                 publishing.save_unpublished(batch.connection, version, upload.path)
-            number = publishing.add_tested(batch.connection, version, runtime.caller.name, batch.now)
+            number = publishing.add_tested(batch.connection, version, app.caller.name, batch.now)
             if not published:
-                lifecycle.register_draft(batch.core.world, replace(version, number=number))
+                lifecycle.register_draft(batch.core.state, replace(version, number=number))
             return number
 
-        number = runtime.engine.call(store)
+        number = app.engine.call(store)
     if known is None:  # The caller's grants were read before it had an id.
-        granted: dict[int, Role] = {**runtime.caller.workflows, version.workflow_id: "developer"}
-        runtime = replace(runtime, caller=replace(runtime.caller, workflows=granted))
+        granted: dict[int, Role] = {**app.caller.workflows, version.workflow_id: "developer"}
+        app = replace(app, caller=replace(app.caller, workflows=granted))
     fields = dict(request) | {"workflow": (published or version).name.name}
-    return launch(runtime, DraftRun(**fields, version=number, adhoc=True, ignore_dependencies=True))
+    return launch(app, DraftRun(**fields, version=number, adhoc=True, ignore_dependencies=True))

@@ -27,17 +27,17 @@ class UpstreamView(View):
     online: bool
 
 
-def list_upstreams(runtime: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
+def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
     """The space's drafts, and what is online in other spaces. The nearest matches come first."""
-    space, caller = query.space, runtime.caller
-    with runtime.desk() as desk, runtime.mirror(desk, space) as mirror:
+    space, caller = query.space, app.caller
+    with app.read_context() as context, app.mirror(context, space) as mirror:
         project = mirror.survey()
-    online = {each.name: each for each in desk.catalog.online_versions()}
+    online = {each.name: each for each in context.catalog.online_versions()}
     tasks = {name: list(each.spec.tasks) for name, each in online.items() if name.space != space and caller.sees(each)}
     for name, outline in project.workflows.items():
         if caller.may_file("viewer", space, outline.path):
             tasks[WorkflowName(space, name)] = list(outline.tasks)
-    behind = _downstream(desk, project, WorkflowName(space, query.workflow))
+    behind = _downstream(context, project, WorkflowName(space, query.workflow))
     spelt = {name: name.name if name.space == space else "/".join(name) for name in tasks.keys() - behind}
     word = query.search.strip().casefold()
     found = [name for name, text in spelt.items() if word in text.casefold()]
@@ -50,9 +50,9 @@ def list_upstreams(runtime: AppContext, query: UpstreamQuery) -> list[UpstreamVi
     ]
 
 
-def _downstream(desk: ReadContext, project: IncrementalCheck, start: WorkflowName) -> set[WorkflowName]:
+def _downstream(context: ReadContext, project: IncrementalCheck, start: WorkflowName) -> set[WorkflowName]:
     """With itself. Both what is online and the drafts count, as either may be what it is published beside."""
-    space, known = start.space, desk.catalog.by_id
+    space, known = start.space, context.catalog.by_id
     renamed = {
         WorkflowName(space, old): WorkflowName(space, name)
         for name, outline in project.workflows.items()
@@ -60,7 +60,7 @@ def _downstream(desk: ReadContext, project: IncrementalCheck, start: WorkflowNam
         if old not in project.workflows
     }
     edges = [
-        (known[id_].version.name, each.name) for each in desk.catalog.online_versions() for id_ in each.upstream_ids
+        (known[id_].version.name, each.name) for each in context.catalog.online_versions() for id_ in each.upstream_ids
     ]
     for name, outline in project.workflows.items():
         targets = (WorkflowName(*find_target(each, space)) for each in outline.upstreams)

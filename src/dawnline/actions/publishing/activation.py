@@ -63,7 +63,7 @@ class Activation:
 
 
 def check_together(
-    desk: ReadContext,
+    context: ReadContext,
     space: Space,
     definitions: dict[str, Definition],
     read: Callable[[str], bytes],
@@ -78,10 +78,12 @@ def check_together(
         return check_definitions(space, definitions, read, specs, are_stored=are_stored)
 
     # Without definitions there is nothing to check, as the rest have been checked against each other.
-    online = [each for each in desk.catalog.online_versions() if definitions and each.workflow_id not in replaced]
-    visible = list(filter(desk.caller.sees, online))  # So nothing else can be depended on, or offered as a near name.
+    online = [each for each in context.catalog.online_versions() if definitions and each.workflow_id not in replaced]
+    visible = list(
+        filter(context.caller.sees, online)
+    )  # So nothing else can be depended on, or offered as a near name.
     if problems := check(visible):
-        raise InputError("\n".join([*problems, *dict.fromkeys(_offline_upstreams(desk, space.name, definitions))]))
+        raise InputError("\n".join([*problems, *dict.fromkeys(_offline_upstreams(context, space.name, definitions))]))
     if len(visible) < len(online) and check(online):
         raise InputError(
             "that would break a workflow that you may not see, make a cycle through one, or take a dataset from one; "
@@ -89,7 +91,7 @@ def check_together(
         )
 
 
-def _offline_upstreams(desk: ReadContext, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
+def _offline_upstreams(context: ReadContext, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
     """To the checks, a workflow that is not online is one that does not exist."""
     for spec in (each.workflow for each in definitions.values()):
         dependencies = (*spec.depends_on, *(each for task in spec.tasks.values() for each in task.depends_on))
@@ -97,46 +99,49 @@ def _offline_upstreams(desk: ReadContext, space: str, definitions: dict[str, Def
         ties |= {task.calls: "task that runs it" for task in spec.tasks.values() if task.calls}
         for name, tie in ties.items():
             target = WorkflowName(*find_target(name, space))
-            upstream, is_coming = desk.catalog.by_name.get(target), target.space == space and target.name in definitions
-            if upstream and desk.caller.sees(upstream.version) and not upstream.online and not is_coming:
+            upstream, is_coming = (
+                context.catalog.by_name.get(target),
+                target.space == space and target.name in definitions,
+            )
+            if upstream and context.caller.sees(upstream.version) and not upstream.online and not is_coming:
                 yield f"{name} is offline: put it online with `dawnline online {name}`, or remove the {tie}."
 
 
 def switch(
-    runtime: AppContext, change: Activation, request: ActivationRequest, first: Callable[[Batch], None] | None = None
+    app: AppContext, change: Activation, request: ActivationRequest, first: Callable[[Batch], None] | None = None
 ) -> ActivationResult:
     """Hold `runtime.publishing`. What `first` stores is committed with the switch."""
-    warnings = _foreseen(runtime, change.online) if change.online else []
+    warnings = _foreseen(app, change.online) if change.online else []
     for version in change.online:
         version.compile()
 
     def apply(batch: Batch) -> ActivationResult:
-        core, world = batch.core, batch.core.world
+        core, state = batch.core, batch.core.state
         changed = [
-            each for each in change.online if catchups.is_changed(world.catalog.by_id.get(each.workflow_id), each)
+            each for each in change.online if catchups.is_changed(state.catalog.by_id.get(each.workflow_id), each)
         ]
-        running = {operation: each for each in changed for operation in catchups.under_way(world, each.workflow_id)}
+        running = {operation: each for each in changed for operation in catchups.under_way(state, each.workflow_id)}
         views = [CatchupView(operation=operation.id, workflow=each.name.name) for operation, each in running.items()]
         answer = (
             ActivationResult(stopped_catchups=views)
             if request.stop_catchup
             else ActivationResult(running_catchups=views)
         )
-        answer.warnings += [*warnings, *held_by_edit(schedule_gaps(world, change.online))]
+        answer.warnings += [*warnings, *held_by_edit(schedule_gaps(state, change.online))]
         if request.dry_run:
             answer.warnings += _coming_catchups(changed)
             return answer
         if first:
             first(batch)
         for operation in running if request.stop_catchup else ():
-            catchups.stop(world, operation, runtime.caller.name)
-        publishing.note_online(batch.connection, change.online, runtime.caller.name, batch.now)
+            catchups.stop(state, operation, app.caller.name)
+        publishing.note_online(batch.connection, change.online, app.caller.name, batch.now)
         publishing.update_workflows(batch.connection, {each.workflow_id: {"owes_catchup": True} for each in changed})
-        core.put_online(change.online, runtime.caller.name)
-        core.take_offline([world.catalog.by_id[id_] for id_ in change.offline], runtime.caller.name)
+        core.put_online(change.online, app.caller.name)
+        core.take_offline([state.catalog.by_id[id_] for id_ in change.offline], app.caller.name)
         return answer
 
-    answer = runtime.engine.call(apply)
+    answer = app.engine.call(apply)
     answer.warnings += (
         f"the catch-up of {each.workflow} that was started under the old settings goes on; "
         f"`dawnline kill --operation {each.operation}` ends it"
@@ -144,14 +149,14 @@ def switch(
     )
     if not request.dry_run:
         for stopped in answer.stopped_catchups:
-            _wait_until_nothing_pends(runtime, stopped.operation)
-        start_catchups(runtime, answer)
+            _wait_until_nothing_pends(app, stopped.operation)
+        start_catchups(app, answer)
     return answer
 
 
-def _foreseen(runtime: AppContext, coming: Sequence[Version]) -> list[str]:
-    with runtime.desk(for_plan=True) as desk:
-        return foresee(desk.catalog, coming, desk.history, desk.now, desk.caller.sees)
+def _foreseen(app: AppContext, coming: Sequence[Version]) -> list[str]:
+    with app.read_context(for_plan=True) as context:
+        return foresee(context.catalog, coming, context.history, context.now, context.caller.sees)
 
 
 def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
@@ -160,38 +165,38 @@ def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
             yield f"{version.name.name} would catch up on its slots from {version.spec.start} that have never run"
 
 
-def refuse_needed(desk: ReadContext, change: Activation) -> None:
+def refuse_needed(context: ReadContext, change: Activation) -> None:
     """Refuse to take offline what a workflow would still depend on."""
     if change.offline:
-        after = desk.catalog.with_online(change.online)
-        if not all(desk.caller.sees(reader) for reader, _ in readers_of(after, change.offline)):
+        after = context.catalog.with_online(change.online)
+        if not all(context.caller.sees(reader) for reader, _ in readers_of(after, change.offline)):
             raise InputError("a workflow that you may not see needs that; an administrator who tries it is told which")
         check_offline(after, change.offline)
 
 
-def _wait_until_nothing_pends(runtime: AppContext, operation_id: int) -> None:
+def _wait_until_nothing_pends(app: AppContext, operation_id: int) -> None:
     def pends(batch: Batch) -> bool:
-        operation = batch.core.world.operations.get(operation_id)
+        operation = batch.core.state.operations.get(operation_id)
         return operation is not None and operation.counts[ItemState.PENDING] > 0
 
-    while runtime.engine.call(pends):
+    while app.engine.call(pends):
         time.sleep(_POLL_SECONDS)
 
 
-def start_catchups(runtime: AppContext, answer: ActivationResult) -> None:
+def start_catchups(app: AppContext, answer: ActivationResult) -> None:
     """Those that are owed, upstream first. A server calls it as it starts too, in case the last one died in between."""
     # Going online has been allowed, and a workflow that is new was not yet among the caller's.
-    runtime = replace(runtime, caller=replace(runtime.caller, is_admin=True))
-    with runtime.desk() as desk:
-        owing = reads.owing_catchup(desk.connection)
-        versions = [each for each in desk.scene.upstream_first if each.workflow_id in owing] if owing else []
+    app = replace(app, caller=replace(app.caller, is_admin=True))
+    with app.read_context() as context:
+        owing = reads.owing_catchup(context.connection)
+        versions = [each for each in context.snapshot.upstream_first if each.workflow_id in owing] if owing else []
     for version in versions:
         id_, name = version.workflow_id, version.name.name
         request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
         try:
-            launched = json.loads(launch(runtime, request, partial(_settle, id_)))
+            launched = json.loads(launch(app, request, partial(_settle, id_)))
         except InputError as error:
-            runtime.engine.call(partial(_settle, id_))
+            app.engine.call(partial(_settle, id_))
             answer.warnings.append(f"{name} is online, but its catch-up was refused: {error}")
             continue
         if operation := launched["operation"]:

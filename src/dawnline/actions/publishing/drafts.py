@@ -96,49 +96,51 @@ class DraftContent(DraftView):
     """In Base64."""
 
 
-def list_drafts(runtime: AppContext, query: DraftListing) -> NamedPage[DraftView]:
-    runtime.caller.require_known(query.space)
-    limit = query.limit + 1 if runtime.caller.sees(query.space) else None
-    with runtime.database.connect() as connection:
+def list_drafts(app: AppContext, query: DraftListing) -> NamedPage[DraftView]:
+    app.caller.require_known(query.space)
+    limit = query.limit + 1 if app.caller.sees(query.space) else None
+    with app.database.connect() as connection:
         drafts = workflow_lists.drafts(
             connection, query.space, query.after, limit, only_edited=query.edited, or_pulled=query.or_pulled
         )
-    drafts = [each for each in drafts if runtime.caller.may_file("viewer", query.space, each[0])]
+    drafts = [each for each in drafts if app.caller.may_file("viewer", query.space, each[0])]
     items = [draft_view(path, draft) for path, draft in drafts[: query.limit]]
     return NamedPage(items=items, next=items[-1].path if len(drafts) > query.limit else None)
 
 
-def find_draft(desk: ReadContext, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
+def find_draft(context: ReadContext, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
     """To the caller, one that they may not see does not exist."""
-    desk.caller.require_known(space)
-    sees = partial(desk.caller.may_file, "viewer", space)
-    draft = workflow_lists.draft(desk.connection, space, path) if sees(path) else None
-    for _, digest, content in read_contents(desk.connection, space, [path] if draft else []):
+    context.caller.require_known(space)
+    sees = partial(context.caller.may_file, "viewer", space)
+    draft = workflow_lists.draft(context.connection, space, path) if sees(path) else None
+    for _, digest, content in read_contents(context.connection, space, [path] if draft else []):
         if draft:
             return draft._replace(hash=digest), content  # It may have been saved between the two readings.
     if draft and or_removed:
         return draft._replace(hash=None), b""
-    paths = (each for each, digest, _ in workflow_lists.draft_hashes(desk.connection, space) if digest and sees(each))
+    paths = (
+        each for each, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest and sees(each)
+    )
     raise NotFoundError(f'there is no draft "{path}"{did_you_mean(path, paths)}')
 
 
-def read_draft(runtime: AppContext, query: DraftQuery) -> DraftContent:
-    with runtime.desk() as desk:
-        draft, content = find_draft(desk, query.space, query.path, or_removed=True)
+def read_draft(app: AppContext, query: DraftQuery) -> DraftContent:
+    with app.read_context() as context:
+        draft, content = find_draft(context, query.space, query.path, or_removed=True)
     return DraftContent(**dict(draft_view(query.path, draft)), content=draft.hash and b64encode(content).decode())
 
 
-def save_draft(runtime: AppContext, edit: DraftEdit) -> DraftView:
-    saved = change_drafts(runtime, edit.space, [FileEdit(edit.path, edit.content, edit.replaces)])
+def save_draft(app: AppContext, edit: DraftEdit) -> DraftView:
+    saved = change_drafts(app, edit.space, [FileEdit(edit.path, edit.content, edit.replaces)])
     return draft_view(edit.path, saved[edit.path])
 
 
 def change_drafts(
-    runtime: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
+    app: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
 ) -> dict[str, Draft]:
     """All or none, and nothing that runs changes. `alongside` comes first in the commit, and tells the audit log."""
     for edit in edits:
-        runtime.caller.require_file("developer", space, edit.path)
+        app.caller.require_file("developer", space, edit.path)
         _check_file(edit.path, edit.content)
     hashes = {edit.path: edit.hash for edit in edits}
     contents = {digest: edit.content for edit in edits if (digest := hashes[edit.path]) and edit.content is not None}
@@ -147,30 +149,30 @@ def change_drafts(
         saved = {}
         for path, digest in hashes.items():
             old = before.get(path)
-            saved[path] = new = edited(old, digest, batch.now, runtime.caller.name)
+            saved[path] = new = edited(old, digest, batch.now, app.caller.name)
             if old and old.hash not in (None, digest) and not _continues(old, new):
                 add_revision(batch.connection, space, path, "", old.edited_at, old.edited_by)
             if not (alongside or (old and _continues(old, new) and _sitting(old) == _sitting(new))):
-                runtime.note(batch, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
+                app.note(batch, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
         if alongside:
             alongside(batch)
         write_drafts(batch.connection, space, saved, contents)
         return saved
 
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            trust_checks.check_drafts(desk, desk.space(space), hashes)
-            before = read_drafts(desk.connection, space, hashes)
+    with app.publishing:
+        with app.read_context() as context:
+            trust_checks.check_drafts(context, context.space(space), hashes)
+            before = read_drafts(context.connection, space, hashes)
             for edit in edits:
                 if (old := before.get(edit.path)) is None or old.hash != hashes[edit.path]:
                     require_unchanged(edit.path, old, edit.replaces)
             if new := [
                 path for path, digest in hashes.items() if digest and not (path in before and before[path].hash)
             ]:
-                stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(desk.connection, space)}
+                stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space)}
                 _refuse_nesting(stored | hashes)
-                _check_names(desk, space, list(filter(kind_of, new)), stored | hashes)
-        return runtime.engine.call(save)
+                _check_names(context, space, list(filter(kind_of, new)), stored | hashes)
+        return app.engine.call(save)
 
 
 def keep_draft(batch: Batch, space: str, path: str) -> None:
@@ -216,7 +218,7 @@ def _refuse_nesting(hashes: Mapping[str, str | None]) -> None:
             raise InputError(f"{clash} cannot be both a file and a folder; choose another path")
 
 
-def _check_names(desk: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
+def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
     """A new workflow, dataset, transform or stream needs a valid name that no other of its kind has, in any folder."""
     if not new:
         return
@@ -225,8 +227,10 @@ def _check_names(desk: ReadContext, space: str, new: Sequence[str], hashes: Mapp
         (kind, name_in(kind, path)): path for path in hashes.keys() - added if hashes[path] and (kind := kind_of(path))
     }
     # One whose file has been renamed keeps its old name until it is published.
-    published = [(WORKFLOWS_FOLDER, *each) for each in workflow_lists.published_paths(desk.connection, space).items()]
-    published += ((STREAMS_FOLDER, each.name, each.path) for each in streams.every(desk.connection, space=space))
+    published = [
+        (WORKFLOWS_FOLDER, *each) for each in workflow_lists.published_paths(context.connection, space).items()
+    ]
+    published += ((STREAMS_FOLDER, each.name, each.path) for each in streams.every(context.connection, space=space))
     renamed = {(kind, name): path for kind, name, path in published if hashes.get(path) and path not in added}
     for path in new:
         kind = kind_of(path)
@@ -235,7 +239,7 @@ def _check_names(desk: ReadContext, space: str, new: Sequence[str], hashes: Mapp
             raise InputError(f"{path} would never be read, as names like {quote(ignored)} are ignored; choose another")
         other = owners.setdefault((kind, name), path)
         if other != path:
-            shown = other if desk.caller.may_file("viewer", space, other) else f"another {kind[:-1]}"
+            shown = other if context.caller.may_file("viewer", space, other) else f"another {kind[:-1]}"
             raise InputError(f"{shown} is named {quote(name)} already; choose another name, as folders do not count")
         if (kind, name) in renamed:
             raise InputError(
@@ -244,11 +248,11 @@ def _check_names(desk: ReadContext, space: str, new: Sequence[str], hashes: Mapp
             )
 
 
-def note_pulled(runtime: AppContext, request: PulledFiles) -> list[DraftView]:
+def note_pulled(app: AppContext, request: PulledFiles) -> list[DraftView]:
     """Returns the drafts that still differ from the files, as they were edited again meanwhile."""
-    runtime.caller.require_editor(request.space)
+    app.caller.require_editor(request.space)
     for path in request.files:
-        runtime.caller.require_file("developer", request.space, path)
+        app.caller.require_file("developer", request.space, path)
 
     def note(batch: Batch) -> None:
         drafts = read_drafts(batch.connection, request.space, request.files)
@@ -259,13 +263,13 @@ def note_pulled(runtime: AppContext, request: PulledFiles) -> list[DraftView]:
         }
         write_drafts(batch.connection, request.space, noted, {})
         if noted:
-            runtime.note(batch, "pull", space=request.space, files=len(noted))
+            app.note(batch, "pull", space=request.space, files=len(noted))
 
-    with runtime.publishing:
-        runtime.engine.call(note)
-    with runtime.database.connect() as connection:
+    with app.publishing:
+        app.engine.call(note)
+    with app.database.connect() as connection:
         left = workflow_lists.drafts(connection, request.space, None, None, only_edited=True)
-    return [draft_view(*each) for each in left if runtime.caller.may_file("viewer", request.space, each[0])]
+    return [draft_view(*each) for each in left if app.caller.may_file("viewer", request.space, each[0])]
 
 
 def draft_view(path: str, draft: Draft) -> DraftView:

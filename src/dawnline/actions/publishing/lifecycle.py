@@ -106,28 +106,28 @@ class FreezeResult(View):
     """Only a dry run has one. Its `instances` are those that are frozen."""
 
 
-def put_online(runtime: AppContext, request: OnlineRequest) -> LifecycleResult:
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            workflows = desk.workflows(request.workflows, request.space, "developer")
+def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
+    with app.publishing:
+        with app.read_context() as context:
+            workflows = context.workflows(request.workflows, request.space, "developer")
             if request.version is not None and len(workflows) > 1:
                 raise InputError("a version belongs to one workflow; name only that")
             numbers = (
-                _previous(desk, each, request.version) if request.previous else request.version for each in workflows
+                _previous(context, each, request.version) if request.previous else request.version for each in workflows
             )
-            wanted = (find_version(desk, each, number) for each, number in zip(workflows, numbers, strict=True))
+            wanted = (find_version(context, each, number) for each, number in zip(workflows, numbers, strict=True))
             versions = sorted(
-                (each for each in wanted if desk.catalog.online(each.workflow_id) is not each), key=_space
+                (each for each in wanted if context.catalog.online(each.workflow_id) is not each), key=_space
             )
             digest = settle(request, ((each.workflow_id, each.number) for each in versions))
-            trust_checks.check_versions(desk, versions)
-            spaces, after = reads.spaces(desk.connection), _after(desk, versions)
+            trust_checks.check_versions(context, versions)
+            spaces, after = reads.spaces(context.connection), _after(context, versions)
             for space, group in groupby(versions, _space):
                 own = list(group)
                 definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
-                read = partial(publishing.read_blob, desk.connection)
+                read = partial(publishing.read_blob, context.connection)
                 check_together(after, spaces[space], definitions, read, ids, are_stored=True)
-        answer = switch(runtime, Activation(online=versions), request)
+        answer = switch(app, Activation(online=versions), request)
     changes = [WorkflowChange(workflow=each.name.name, change="online", version=each.number) for each in versions]
     return LifecycleResult(**dict(answer), changes=changes, digest=digest)
 
@@ -136,11 +136,11 @@ def _space(version: Version) -> str:
     return version.name.space
 
 
-def _after(desk: ReadContext, versions: list[Version]) -> ReadContext:
-    return replace(desk, catalog=desk.catalog.with_online(versions))
+def _after(context: ReadContext, versions: list[Version]) -> ReadContext:
+    return replace(context, catalog=context.catalog.with_online(versions))
 
 
-def _previous(desk: ReadContext, workflow: LiveWorkflow, named: int | None) -> int:
+def _previous(context: ReadContext, workflow: LiveWorkflow, named: int | None) -> int:
     require_online(workflow)
     name, current = workflow.version.name.name, workflow.version.number
     if named is not None:
@@ -150,7 +150,7 @@ def _previous(desk: ReadContext, workflow: LiveWorkflow, named: int | None) -> i
                 "`dawnline online --version N` goes to any"
             )
         return named
-    earlier = [row for row in reads.versions(desk.connection, workflow.id) if row.number < current and row.online_at]
+    earlier = [row for row in reads.versions(context.connection, workflow.id) if row.number < current and row.online_at]
     if not earlier:
         remedy = "; name one with --version" if current > 1 else ""
         raise InputError(f"{name} is at version {current}, and no earlier one has been online{remedy}")
@@ -159,34 +159,34 @@ def _previous(desk: ReadContext, workflow: LiveWorkflow, named: int | None) -> i
     return number
 
 
-def take_offline(runtime: AppContext, request: OfflineRequest) -> LifecycleResult:
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            workflows = desk.workflows(request.workflows, request.space, "developer")
+def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
+    with app.publishing:
+        with app.read_context() as context:
+            workflows = context.workflows(request.workflows, request.space, "developer")
             change = Activation(offline=[each.id for each in workflows if each.online])
             if not request.force:
-                refuse_needed(desk, change)
-            elif not desk.may_all(
-                "developer", (each.workflow_id for each, _ in readers_of(desk.catalog, change.offline))
+                refuse_needed(context, change)
+            elif not context.may_all(
+                "developer", (each.workflow_id for each, _ in readers_of(context.catalog, change.offline))
             ):
                 raise ForbiddenError(
                     "that would cut the dependency of a workflow that you may not edit; ask an administrator"
                 )
-        edges = readers_of(desk.catalog, change.offline)
+        edges = readers_of(context.catalog, change.offline)
         warnings = [
             f"{'/'.join(reader.name)} does not wait for {upstream.name.name} while that is offline"
             for reader, upstream in edges
         ]
         ids = {each.id for each in workflows}
         guard = partial(_refuse_running, ids if request.delete else set())
-        doomed = _instance_keys(runtime, ids if request.delete else ())
+        doomed = _instance_keys(app, ids if request.delete else ())
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
         digest = settle(request, (*change.offline, *cut_ids, *sorted(doomed)))
-        runtime.engine.call(guard)
-        switch(runtime, change, ActivationRequest(dry_run=request.dry_run), guard)
-        keys = _instance_keys(runtime, ids if request.delete else ())  # The timer may just have made one more.
+        app.engine.call(guard)
+        switch(app, change, ActivationRequest(dry_run=request.dry_run), guard)
+        keys = _instance_keys(app, ids if request.delete else ())  # The timer may just have made one more.
         if not request.dry_run:
-            delete_with_logs(runtime, keys)
+            delete_with_logs(app, keys)
     changes = [
         WorkflowChange(workflow=each.version.name.name, change="offline", version=each.version.number)
         for each in workflows
@@ -196,23 +196,23 @@ def take_offline(runtime: AppContext, request: OfflineRequest) -> LifecycleResul
     return LifecycleResult(changes=changes, warnings=warnings, deleted=len(keys), cut=cut, digest=digest)
 
 
-def _instance_keys(runtime: AppContext, workflows: Iterable[int]) -> list[InstanceKey]:
-    with runtime.database.connect() as connection:
+def _instance_keys(app: AppContext, workflows: Iterable[int]) -> list[InstanceKey]:
+    with app.database.connect() as connection:
         return [key for id_ in sorted(workflows) for key in reads.instance_keys(connection, id_)]
 
 
 def _refuse_running(ids: set[int], batch: Batch) -> None:
-    world = batch.core.world
-    check_deletable(world, [key for key in world.active if key.workflow in ids])
+    state = batch.core.state
+    check_deletable(state, [key for key in state.active if key.workflow in ids])
 
 
-def switch_timer(runtime: AppContext, request: TimerRequest) -> list[TimerView]:
-    with runtime.desk() as desk:
-        ids = [each.id for each in desk.workflows(request.workflows, request.space, "operator")]
+def switch_timer(app: AppContext, request: TimerRequest) -> list[TimerView]:
+    with app.read_context() as context:
+        ids = [each.id for each in context.workflows(request.workflows, request.space, "operator")]
 
     def apply(batch: Batch) -> list[LiveWorkflow]:
-        workflows = [batch.core.world.catalog.by_id[id_] for id_ in ids]
-        batch.core.switch_timer(workflows, runtime.caller.name, on=request.on)
+        workflows = [batch.core.state.catalog.by_id[id_] for id_ in ids]
+        batch.core.switch_timer(workflows, app.caller.name, on=request.on)
         return [each.copy() for each in workflows]
 
     return [
@@ -220,29 +220,29 @@ def switch_timer(runtime: AppContext, request: TimerRequest) -> list[TimerView]:
             workflow=each.version.name.name,
             on=each.fires,
             switched=each.timer is not None,
-            next_slot=next_slot(each.version, desk.now) if each.online and each.fires else None,
+            next_slot=next_slot(each.version, context.now) if each.online and each.fires else None,
         )
-        for each in runtime.engine.call(apply)
+        for each in app.engine.call(apply)
     ]
 
 
-def freeze(runtime: AppContext, request: WorkflowsRequest) -> FreezeResult:
-    targets = _targets(runtime, request)
-    runtime.engine.call(lambda batch: batch.core.freeze(targets(batch), runtime.caller.name))
+def freeze(app: AppContext, request: WorkflowsRequest) -> FreezeResult:
+    targets = _targets(app, request)
+    app.engine.call(lambda batch: batch.core.freeze(targets(batch), app.caller.name))
     return FreezeResult(workflows=request.workflows)
 
 
-def unfreeze(runtime: AppContext, request: UnfreezeRequest) -> FreezeResult:
-    targets = _targets(runtime, request)
+def unfreeze(app: AppContext, request: UnfreezeRequest) -> FreezeResult:
+    targets = _targets(app, request)
 
     def apply(batch: Batch) -> FreezeResult:
         chosen = targets(batch)
         ids = {workflow.id for workflow, _ in chosen}
-        waiting = reads.pending_operations(batch.connection, ids, list(batch.core.world.operations))
-        held = frozen_instances(batch.core.world, chosen)
+        waiting = reads.pending_operations(batch.connection, ids, list(batch.core.state.operations))
+        held = frozen_instances(batch.core.state, chosen)
         digest = settle(request, sorted(each.key for each in held))
         if not request.dry_run:
-            held = batch.core.unfreeze(chosen, runtime.caller.name, skip_held=request.skip_held)
+            held = batch.core.unfreeze(chosen, app.caller.name, skip_held=request.skip_held)
         return FreezeResult(
             workflows=request.workflows,
             instances=[planned(each.workflow.version, each.slot, UnfrozenInstance, state=each.state) for each in held],
@@ -251,7 +251,7 @@ def unfreeze(runtime: AppContext, request: UnfreezeRequest) -> FreezeResult:
             digest=digest,
         )
 
-    return runtime.engine.call(apply)
+    return app.engine.call(apply)
 
 
 def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
@@ -259,7 +259,7 @@ def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
     return [name] if workflow.frozen else [f"{name}:{tasks[key]}" for key in tasks if key in workflow.frozen_tasks]
 
 
-def _targets(runtime: AppContext, request: WorkflowsRequest) -> Callable[[Batch], list[Target]]:
-    with runtime.desk() as desk:
-        parts = dict.fromkeys(desk.part(each, request.space, role="operator") for each in request.workflows)
-    return lambda batch: [(batch.core.world.catalog.by_id[version.workflow_id], task) for version, task in parts]
+def _targets(app: AppContext, request: WorkflowsRequest) -> Callable[[Batch], list[Target]]:
+    with app.read_context() as context:
+        parts = dict.fromkeys(context.part(each, request.space, role="operator") for each in request.workflows)
+    return lambda batch: [(batch.core.state.catalog.by_id[version.workflow_id], task) for version, task in parts]

@@ -100,22 +100,22 @@ class ServerEdit(NamedTuple):
     """The publication's streams, as they were stored then."""
 
 
-def publish(runtime: AppContext, request: Publication, edit: ServerEdit | None = None) -> PublishResult:
-    runtime.caller.require_editor(request.space.name)
-    request.space.for_environment(runtime.engine.environment)
+def publish(app: AppContext, request: Publication, edit: ServerEdit | None = None) -> PublishResult:
+    app.caller.require_editor(request.space.name)
+    request.space.for_environment(app.engine.environment)
     contents = (*request.files, *([] if edit is None or edit.content is None else [edit.content]))
     blobs = {hashlib.sha256(content).hexdigest(): content for content in contents}
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            stored = reads.spaces(desk.connection).get(request.space.name)
-            space = settings_to_store(desk, stored, request.space, force=request.force)
+    with app.publishing:
+        with app.read_context() as context:
+            stored = reads.spaces(context.connection).get(request.space.name)
+            space = settings_to_store(context, stored, request.space, force=request.force)
             request, space_changed = request.model_copy(update={"space": space}), stored != space
-            drafts = _edited(desk, space.name, edit) if edit else _drafts(desk, request, blobs)
-            new, change = check_publication(desk, request, blobs, drafts)
+            drafts = _edited(context, space.name, edit) if edit else _drafts(context, request, blobs)
+            new, change = check_publication(context, request, blobs, drafts)
             file = blobs.get(drafts[SPACE_FILE].hash or "") if SPACE_FILE in drafts else None
-            settings, relinks = setting_changes(desk, stored, space, file), list(link_warnings(desk, new))
-            moved = _moved(desk, space.name, paths := request.paths)
-            streams = StreamPlan(desk, space, blobs)
+            settings, relinks = setting_changes(context, stored, space, file), list(link_warnings(context, new))
+            moved = _moved(context, space.name, paths := request.paths)
+            streams = StreamPlan(context, space, blobs)
             streams.take(request.streams, request.prune_streams, online=request.online)
         added = set(new)
         for version in new:
@@ -127,7 +127,7 @@ def publish(runtime: AppContext, request: Publication, edit: ServerEdit | None =
             publishing.save_space(connection, space)
             publishing.save_blobs(connection, {digest: blobs[digest] for digest in used})
             publishing.add_versions(
-                connection, [(each, paths[each.name.name]) for each in new], runtime.caller.name, batch.now
+                connection, [(each, paths[each.name.name]) for each in new], app.caller.name, batch.now
             )
             placed = {
                 each.workflow_id: {"path": paths[each.name.name]}
@@ -136,44 +136,44 @@ def publish(runtime: AppContext, request: Publication, edit: ServerEdit | None =
             }
             publishing.update_workflows(connection, placed | {id_: {"path": ""} for id_ in change.offline})
             write_drafts(connection, space.name, drafts, blobs)
-            streams.store(runtime, batch)
+            streams.store(app, batch)
             if stored is None:
-                runtime.note(batch, "create_space", space=space.name)
+                app.note(batch, "create_space", space=space.name)
             elif space_changed:
-                runtime.note(batch, "change_space", space=space.name, keys=changed_settings(stored, space))
+                app.note(batch, "change_space", space=space.name, keys=changed_settings(stored, space))
             if edit:
-                runtime.note(batch, edit.kind, space=space.name, **edit.detail)
+                app.note(batch, edit.kind, space=space.name, **edit.detail)
             elif drafts or moved:
-                runtime.note(batch, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force)
-            batch.core.configure(space.for_environment(runtime.engine.environment))
-            batch.core.publish(new, runtime.caller.name)
+                app.note(batch, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force)
+            batch.core.configure(space.for_environment(app.engine.environment))
+            batch.core.publish(new, app.caller.name)
 
-        answer = switch(runtime, change, request, store)
-    answer.warnings += [*relinks, *overridden(space, runtime.engine.environment), *streams.warnings]
-    changes = list(_changes(desk, new, moved, change))
+        answer = switch(app, change, request, store)
+    answer.warnings += [*relinks, *overridden(space, app.engine.environment), *streams.warnings]
+    changes = list(_changes(context, new, moved, change))
     return PublishResult(
         **dict(answer), changes=changes, streams=streams.changes, space_changed=space_changed, settings=settings
     )
 
 
 def check_publication(
-    desk: ReadContext, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
+    context: ReadContext, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
 ) -> tuple[list[Version], Activation]:
     """The versions to add, and what goes online and offline, unless it is refused."""
     specs = {name: upload.definition.workflow for name, upload in request.workflows.items()}
-    publish_rights.require_workflows(desk, request.space.name, request.paths, specs, request.prune)
-    new, change = _plan(desk, request, blobs)
-    publish_rights.require_callees(desk, new)
-    trust_checks.check_publication(desk, request.space, new, change.online, change.offline, drafts)
+    publish_rights.require_workflows(context, request.space.name, request.paths, specs, request.prune)
+    new, change = _plan(context, request, blobs)
+    publish_rights.require_callees(context, new)
+    trust_checks.check_publication(context, request.space, new, change.online, change.offline, drafts)
     return new, change
 
 
-def _plan(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Activation]:
-    catalog, space = desk.catalog, request.space.name
-    numbers = publishing.latest_numbers(desk.connection)
+def _plan(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Activation]:
+    catalog, space = context.catalog, request.space.name
+    numbers = publishing.latest_numbers(context.connection)
 
     def latest(id_: int) -> Version:
-        return desk.history.version(catalog.by_id[id_], numbers[id_])
+        return context.history.version(catalog.by_id[id_], numbers[id_])
 
     definitions = {WorkflowName(space, name): upload.definition for name, upload in request.workflows.items()}
     ids = {name: predecessor(catalog, name, each.workflow) for name, each in definitions.items()}
@@ -187,7 +187,7 @@ def _plan(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -
         if version.definition.digest == definitions[name].digest
     }
     check_together(
-        desk,
+        context,
         request.space,
         {name.name: each for name, each in definitions.items()},
         blobs.__getitem__,
@@ -197,25 +197,25 @@ def _plan(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -
     new = [each for each in link(catalog, definitions, latest, task_type) if each.name not in unchanged]
     again = [each for each in unchanged.values() if catalog.online(each.workflow_id) is not each]
     change = Activation([*new, *again] if request.online else [], offline)
-    refuse_needed(desk, change)
+    refuse_needed(context, change)
     return new, change
 
 
-def _moved(desk: ReadContext, space: str, paths: Mapping[str, str]) -> list[Version]:
+def _moved(context: ReadContext, space: str, paths: Mapping[str, str]) -> list[Version]:
     """One that was pruned has no path until it is online again."""
-    stored = workflow_lists.published_paths(desk.connection, space) if paths else {}
+    stored = workflow_lists.published_paths(context.connection, space) if paths else {}
     moved = sorted(name for name, path in paths.items() if stored.get(name) and stored[name] != path)
-    return [desk.catalog.by_name[WorkflowName(space, name)].version for name in moved]
+    return [context.catalog.by_name[WorkflowName(space, name)].version for name in moved]
 
 
-def _drafts(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
+def _drafts(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
     """The drafts that change. An edit on the server is never overwritten unasked."""
-    stored = read_drafts(desk.connection, request.space.name) if request.sources else {}
+    stored = read_drafts(context.connection, request.space.name) if request.sources else {}
     changed, conflicts = {}, []
     for path, digest in request.sources.items():
         draft = stored.get(path)
         if draft is None or (draft.hash, draft.base) != (digest, digest):
-            desk.caller.require_file("developer", request.space.name, path)
+            context.caller.require_file("developer", request.space.name, path)
         if draft and draft.is_edited and draft.hash != digest:
             conflicts.append(f"{path} was edited on the server by {draft.edited_by}, and that has not been pulled")
         elif draft and digest != draft.hash and digest in draft.outdated_hashes:
@@ -223,7 +223,7 @@ def _drafts(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes])
         if digest is not None and digest not in blobs and not (draft and draft.hash == digest):
             raise InputError(f"the content of {path} was not sent")
         if draft is None or (draft.hash, draft.base) != (digest, digest):
-            changed[path] = Draft(digest, digest, desk.now, desk.caller.name)
+            changed[path] = Draft(digest, digest, context.now, context.caller.name)
     if conflicts and not request.force:
         raise InputError(
             "\n".join([*conflicts, "Run `dawnline pull` first, or add --force to discard the server's edits."])
@@ -231,27 +231,29 @@ def _drafts(desk: ReadContext, request: Publication, blobs: Mapping[str, bytes])
     return changed
 
 
-def _edited(desk: ReadContext, space: str, edit: ServerEdit) -> dict[str, Draft]:
+def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Draft]:
     """What it was worked out from, outside the lock, must still hold."""
-    draft = workflow_lists.draft(desk.connection, space, edit.path)
+    draft = workflow_lists.draft(context.connection, space, edit.path)
     if edit.content is not None:
         require_unchanged(edit.path, draft, edit.replaces)
-    for name, _, _, is_online, digest, _ in workflow_lists.standings(desk.connection, space) if edit.workflows else ():
+    for name, _, _, is_online, digest, _ in (
+        workflow_lists.standings(context.connection, space) if edit.workflows else ()
+    ):
         if name in edit.workflows and not (is_online and digest == edit.workflows[name]):
             raise ConflictError(f"{name} has been published or taken offline meanwhile; try again")
-    require_as_read(desk, edit.streams)
+    require_as_read(context, edit.streams)
     if edit.content is None:
         return {}
-    return {edit.path: edited(draft, hashlib.sha256(edit.content).hexdigest(), desk.now, desk.caller.name)}
+    return {edit.path: edited(draft, hashlib.sha256(edit.content).hexdigest(), context.now, context.caller.name)}
 
 
 def _changes(
-    desk: ReadContext, new: list[Version], moved: list[Version], change: Activation
+    context: ReadContext, new: list[Version], moved: list[Version], change: Activation
 ) -> Iterable[WorkflowChange]:
     added = set(new)
     changed = {version.workflow_id: version for version in (*new, *change.online)}
     for version in changed.values():
-        before = desk.catalog.by_id.get(version.workflow_id)
+        before = context.catalog.by_id.get(version.workflow_id)
         name, number = version.name.name, version.number
         if before is None or before.version.is_draft:
             yield WorkflowChange(workflow=name, change="new", version=number)
@@ -263,5 +265,5 @@ def _changes(
         if version.workflow_id not in changed:
             yield WorkflowChange(workflow=version.name.name, change="moved", version=version.number)
     for id_ in change.offline:
-        version = desk.catalog.by_id[id_].version
+        version = context.catalog.by_id[id_].version
         yield WorkflowChange(workflow=version.name.name, change="offline", version=version.number)

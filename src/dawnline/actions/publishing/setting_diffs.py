@@ -27,13 +27,15 @@ class SettingChange(View):
     new: str | None
 
 
-def setting_changes(desk: ReadContext, stored: Space | None, space: Space, file: bytes | None) -> list[SettingChange]:
+def setting_changes(
+    context: ReadContext, stored: Space | None, space: Space, file: bytes | None
+) -> list[SettingChange]:
     """`file` is the new dawnline.yaml, if that changes. A new space has no changes."""
     if stored is None:
         return []
     old, new = (each.model_dump(mode="json", by_alias=True, exclude=_NOT_SETTINGS) for each in (stored, space))
     if file is not None:
-        for _, _, content in read_contents(desk.connection, space.name, [SPACE_FILE]):
+        for _, _, content in read_contents(context.connection, space.name, [SPACE_FILE]):
             old, new = old | _only_in_file(content), new | _only_in_file(file)
     return list(_differences("", old, new))
 

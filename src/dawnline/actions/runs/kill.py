@@ -45,9 +45,9 @@ class AffectedInstances(View):
     """Only the dry run of a deletion has one."""
 
 
-def kill_instances(runtime: AppContext, request: KillRequest) -> AffectedInstances:
-    with runtime.desk() as desk:
-        named, chosen = desk.matching(request), desk.chosen_tasks(request)
+def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
+    with app.read_context() as context:
+        named, chosen = context.matching(request), context.chosen_tasks(request)
     requested: Sequence[str | None] = [request.task]
     victims = [
         (each.key, None if name is None else each.workflow.version.find_task(name))
@@ -60,9 +60,9 @@ def kill_instances(runtime: AppContext, request: KillRequest) -> AffectedInstanc
         groups: dict[str | None, list[InstanceKey]] = {}
         for key, task in chunk:
             groups.setdefault(task, []).append(key)
-        return [key for task, keys in groups.items() for key in batch.core.kill(keys, task, runtime.caller.name)]
+        return [key for task, keys in groups.items() for key in batch.core.kill(keys, task, app.caller.name)]
 
-    killed = {key for chunk in _chunks(victims) for key in runtime.engine.call(partial(kill, chunk))}
+    killed = {key for chunk in _chunks(victims) for key in app.engine.call(partial(kill, chunk))}
     if not killed:
         subject = " and ".join(request.workflows) or "what matches"
         subject = f'task "{request.task}" of {subject}' if request.task else subject
@@ -71,44 +71,44 @@ def kill_instances(runtime: AppContext, request: KillRequest) -> AffectedInstanc
     return _affected([each for each in named if each.key in killed], request)
 
 
-def release_instances(runtime: AppContext, request: ReleaseRequest) -> AffectedInstances:
+def release_instances(app: AppContext, request: ReleaseRequest) -> AffectedInstances:
     _refuse_tasks(request, "released")
-    with runtime.desk() as desk:
-        named = desk.matching(request)
+    with app.read_context() as context:
+        named = context.matching(request)
     keys = [each.key for each in named]
 
     def release(batch: Batch) -> set[InstanceKey]:
-        return {instance.key for instance in batch.core.release(keys, runtime.caller.name, skip_held=request.skip_held)}
+        return {instance.key for instance in batch.core.release(keys, app.caller.name, skip_held=request.skip_held)}
 
-    if not (released := runtime.engine.call(release)):
+    if not (released := app.engine.call(release)):
         raise InputError(
             "no frozen instance matches; without a date, `dawnline unfreeze` unfreezes the workflow itself"
         )
     return _affected([each for each in named if each.key in released], request)
 
 
-def delete_instances(runtime: AppContext, request: DeleteRequest) -> AffectedInstances:
+def delete_instances(app: AppContext, request: DeleteRequest) -> AffectedInstances:
     _refuse_tasks(request, "deleted")
-    with runtime.desk() as desk:
-        named = [each for each in desk.matching(request, "developer") if desk.history.outcome(each.key, None)]
+    with app.read_context() as context:
+        named = [each for each in context.matching(request, "developer") if context.history.outcome(each.key, None)]
     if not named:
         raise InputError("no stored instance matches, so there is nothing to delete")
     keys = [each.key for each in named]
     digest = settle(request, keys)
-    runtime.engine.call(lambda batch: check_deletable(batch.core.world, keys))
+    app.engine.call(lambda batch: check_deletable(batch.core.state, keys))
     if not request.dry_run:
-        delete_with_logs(runtime, keys)
+        delete_with_logs(app, keys)
     return _affected(named, request).model_copy(update={"digest": digest})
 
 
-def delete_with_logs(runtime: AppContext, keys: Sequence[InstanceKey]) -> None:
+def delete_with_logs(app: AppContext, keys: Sequence[InstanceKey]) -> None:
     def delete(chunk: Sequence[InstanceKey], batch: Batch) -> list[int]:
-        batch.core.delete(chunk, runtime.caller.name)
+        batch.core.delete(chunk, app.caller.name)
         return [attempt for key in chunk for attempt in reads.attempt_ids(batch.connection, key)]
 
     for chunk in _chunks(keys):
-        for attempt in runtime.engine.call(partial(delete, chunk)):
-            runtime.home.log(attempt).unlink(missing_ok=True)
+        for attempt in app.engine.call(partial(delete, chunk)):
+            app.home.log(attempt).unlink(missing_ok=True)
 
 
 def _refuse_tasks(request: InstanceSetRequest, done: str) -> None:

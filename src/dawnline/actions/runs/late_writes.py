@@ -18,46 +18,46 @@ from dawnline.store.scheduler import late_writes
 LATE_WRITES_SECONDS = 1
 
 
-def review_late_writes(runtime: AppContext, stopping: threading.Event) -> None:
-    while not stopping.is_set() and _review_some(runtime):
+def review_late_writes(app: AppContext, stopping: threading.Event) -> None:
+    while not stopping.is_set() and _review_some(app):
         pass
 
 
-def _review_some(runtime: AppContext) -> bool:
+def _review_some(app: AppContext) -> bool:
     """Returns whether there may be more."""
-    with runtime.desk() as desk:
-        writes, reads = late_writes.read(desk.connection)
+    with app.read_context() as context:
+        writes, reads = late_writes.read(context.connection)
         if not (writes or reads):
             return False
-        fills = ReplacedTables(desk, partial(runtime.tracer.read, runtime.location))
+        fills = ReplacedTables(context, partial(app.tracer.read, app.location))
         workflows = {each.workflow for each in writes} | {each.workflow for each in reads}
-        fills.trace([desk.catalog.by_id[id_].version for id_ in workflows])
-        lineage = LatestDates(desk, Selection(desk.scene), fills)
-        set_back = [it for it in writes if lineage.replaces_table(desk.catalog.by_id[it.workflow].version, it.task)]
-        misread = [each for each in reads if _has_read_another_date(desk, fills, each)]
+        fills.trace([context.catalog.by_id[id_].version for id_ in workflows])
+        lineage = LatestDates(context, Selection(context.snapshot), fills)
+        set_back = [it for it in writes if lineage.replaces_table(context.catalog.by_id[it.workflow].version, it.task)]
+        misread = [each for each in reads if _has_read_another_date(context, fills, each)]
 
     def mark(batch: Batch) -> None:
         for write in set_back:
-            mark_set_back(batch.core.world, write)
+            mark_set_back(batch.core.state, write)
         for read in misread:
-            mark_misread(batch.core.world, read)
+            mark_misread(batch.core.state, read)
         late_writes.forget(batch.connection, writes, reads)
 
-    runtime.engine.call(mark)
+    app.engine.call(mark)
     return late_writes.PER_READ in (len(writes), len(reads))
 
 
-def _has_read_another_date(desk: ReadContext, fills: ReplacedTables, read: LateRead) -> bool:
-    online = desk.catalog.by_id[read.workflow].version
+def _has_read_another_date(context: ReadContext, fills: ReplacedTables, read: LateRead) -> bool:
+    online = context.catalog.by_id[read.workflow].version
     if not (fills.one_date(online) or fills.writers_for(online)):
         return False
-    instance = desk.scene.instance(InstanceKey(read.workflow, read.period))
+    instance = context.snapshot.instance(InstanceKey(read.workflow, read.period))
     if instance is None or (task := instance.task(read.task)) is None:
         return False
     version, name = instance.version, task.node.name
     before = ancestors(version.spec.tasks, name)
     used = [(instance, each.writers & before) for each in fills.one_date(version) if name in each.users]
     for writer in fills.writers_for(version):
-        if (key := fills.expected(version, instance.slot, writer)) and (source := desk.scene.instance(key)):
+        if (key := fills.expected(version, instance.slot, writer)) and (source := context.snapshot.instance(key)):
             used += ((source, each.writers) for each in fills.tables_read(version, source.version, {name}))
     return any(fills.is_replaced(writer, tasks, read.last_attempt) for writer, tasks in used)

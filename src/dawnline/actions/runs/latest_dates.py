@@ -21,8 +21,8 @@ class _Replacing(NamedTuple):
 
 
 class LatestDates:
-    def __init__(self, desk: ReadContext, selection: Selection, fills: ReplacedTables) -> None:
-        self._desk, self._selection, self._fills = desk, selection, fills
+    def __init__(self, context: ReadContext, selection: Selection, fills: ReplacedTables) -> None:
+        self._context, self._selection, self._fills = context, selection, fills
         self._found: dict[Version, _Replacing] = {}
         self._latest: dict[int, InstanceKey] = {}
         self.added: set[InstanceKey] = set()
@@ -46,17 +46,17 @@ class LatestDates:
 
     def _has_old_date(self, version: Version) -> bool:
         first, *others = self._selection.of(version.workflow_id)
-        return bool(others) or self._desk.history.next_period(version.workflow_id, first.slot.key) is not None
+        return bool(others) or self._context.history.next_period(version.workflow_id, first.slot.key) is not None
 
     def _add_latest(self, version: Version, found: _Replacing, newest: SelectedSlot, *, own_version: bool) -> None:
-        id_, history = version.workflow_id, self._desk.history
+        id_, history = version.workflow_id, self._context.history
         stored = (history.last_success(id_, version.task_key(name)) for name in found.tasks)
         periods = [*filter(None, stored), *(() if newest.scope else [newest.slot.key])]
         key = self._latest[id_] = InstanceKey(id_, max(periods, default=newest.slot.key))
         if key.period == newest.slot.key or newest.scope or not found.is_repeatable:
             return
-        instance = self._desk.scene.instance(key)
-        version = instance.version if instance and own_version else self._desk.catalog.by_id[id_].version
+        instance = self._context.snapshot.instance(key)
+        version = instance.version if instance and own_version else self._context.catalog.by_id[id_].version
         slot, names = version.timetable.by_key(key.period), _with_checks(version, found.tasks & version.nodes.keys())
         if instance and slot and names and instance.covers(version, slot):
             self.added |= set() if self._selection.get(key) else {key}
@@ -93,7 +93,7 @@ class LatestDates:
             }
             for writer, found in self._found.items()
             if any(each.workflow_id == writer.workflow_id for each in versions)
-            for downstream in [self._desk.scene.downstream([writer.workflow_id]) - {writer.workflow_id}]
+            for downstream in [self._context.snapshot.downstream([writer.workflow_id]) - {writer.workflow_id}]
         }
 
     def _replacing(self, version: Version) -> _Replacing:
@@ -112,7 +112,7 @@ class LatestDates:
     @cached_property
     def _direct_readers(self) -> dict[int, list[Version]]:
         readers: dict[int, list[Version]] = {}
-        for version in self._desk.catalog.online_versions():
+        for version in self._context.catalog.online_versions():
             for upstream in version.upstream_ids:
                 readers.setdefault(upstream, []).append(version)
         return readers

@@ -26,16 +26,16 @@ PlannedValues = Mapping[InstanceKey, InstanceValues]
 
 
 def planned_values(
-    desk: ReadContext, selection: Selection, requested: Mapping[str, str], *, keeps: bool
+    context: ReadContext, selection: Selection, requested: Mapping[str, str], *, keeps: bool
 ) -> PlannedValues:
     """With `keeps`, each instance keeps the values that it was given, and those of each are returned."""
     if not selection:
         return {}
-    versions, spaces = {pick.version for pick in selection}, reads.spaces(desk.connection)
-    trust_checks.check_values(desk, versions, spaces, requested)
+    versions, spaces = {pick.version for pick in selection}, reads.spaces(context.connection)
+    trust_checks.check_values(context, versions, spaces, requested)
     shared: dict[str, str] = {}
     for name in {version.name.space for version in versions}:
-        shared |= spaces[name].for_environment(desk.environment).params
+        shared |= spaces[name].for_environment(context.environment).params
     workflows, slot = {"/".join(version.name): version.spec for version in versions}, next(iter(selection)).slot
     if not keeps:
         check_given(workflows, requested, slot, shared=shared)
@@ -44,7 +44,7 @@ def planned_values(
     check_given_values(workflows, requested, slot)
     found, checked = {}, set()
     for pick in selection:
-        version, instance = pick.version, desk.scene.instance(pick.key)
+        version, instance = pick.version, context.snapshot.instance(pick.key)
         try:
             values = next_values(instance, version, requested, pick.names, keeps=True)
             # A sub-workflow's values are data from its caller, which has no macros to check.

@@ -66,59 +66,59 @@ class ProposedPlan(NamedTuple):
     """For the same reason, a large plan's steps come packed, in place of `steps`."""
 
 
-def propose(desk: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
-    selection = Selection(desk.scene, limits)
+def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
+    selection = Selection(context.snapshot, limits)
     own_version = isinstance(request, RerunRequest | ResumeRequest) and not request.latest
-    fills = ReplacedTables(desk, read_lineage)
-    latest, refills = LatestDates(desk, selection, fills), TableRefills(selection, fills, own_version=own_version)
+    fills = ReplacedTables(context, read_lineage)
+    latest, refills = LatestDates(context, selection, fills), TableRefills(selection, fills, own_version=own_version)
     kind: OperationKind
     sequence, start_at = None, None
     match request:
         case CatchupRequest():
-            return _catchup(desk, selection, latest, request)
+            return _catchup(context, selection, latest, request)
         case MarkRequest():
-            rerun_selection.select_marks(desk, selection, request)
-            _stop_at_due(desk, selection, request)
-            _authorise(desk, selection, request.outputs)
+            rerun_selection.select_marks(context, selection, request)
+            _stop_at_due(context, selection, request)
+            _authorise(context, selection, request.outputs)
             _refuse_if_empty(selection)
             terms = OperationOptions(own_version=True, outputs=request.outputs)
-            operation = Operation("mark-success", _subject(selection), desk.caller.name, request.request_id, terms)
+            operation = Operation("mark-success", _subject(selection), context.caller.name, request.request_id, terms)
             plan = make_plan(selection, order_only=True)
             digest = settle(request, _plan_lines(plan, {}))
-            return _proposal(desk, selection, operation, plan, latest=None, digest=digest)
+            return _proposal(context, selection, operation, plan, latest=None, digest=digest)
         case DraftRun():
             kind = "run"
-            _select_draft(desk, selection, request)
+            _select_draft(context, selection, request)
         case RunRequest():
             kind = "run"
-            _select_run(desk, selection, request)
-            _stop_at_due(desk, selection, request)
+            _select_run(context, selection, request)
+            _stop_at_due(context, selection, request)
         case BackfillRequest():
             kind, sequence = "backfill", request.order
-            start_at = _select_backfill(desk, selection, request)
+            start_at = _select_backfill(context, selection, request)
         case RepairRequest():
             kind = "repair"
-            repair_selection.select(desk, selection, request, refills)
+            repair_selection.select(context, selection, request, refills)
         case RerunRequest() | ResumeRequest():
             kind = "resume" if isinstance(request, ResumeRequest) else "rerun"
-            rerun_selection.select_amendments(desk, selection, request)
+            rerun_selection.select_amendments(context, selection, request)
 
-    name = _name(desk, selection, request)
+    name = _name(context, selection, request)
     if request.upstream:
         add_upstream(selection)
     if kind != "repair" and not request.ignore_dependencies:
         excluded = request.exclude if isinstance(request, BackfillRequest) else ()
-        refills.add("all" if request.upstream else "harmless", {desk.part(each, request.space) for each in excluded})
+        refills.add("all" if request.upstream else "harmless", {context.part(each, request.space) for each in excluded})
     latest.add(own_version=own_version)
     for omission in request.omit if isinstance(request, BulkRequest) else ():
-        _omit(desk, selection, omission, request.space)
-    _authorise(desk, selection, request.params)
+        _omit(context, selection, omission, request.space)
+    _authorise(context, selection, request.params)
     if kind != "repair":
         _refuse_if_empty(selection)
     elif not request.ignore_dependencies:
         request_kinds.leave_out_unmet(selection)
         leave_out_futile(selection)
-    values = planned_values(desk, selection, request.params, keeps=kind in ("rerun", "resume", "repair"))
+    values = planned_values(context, selection, request.params, keeps=kind in ("rerun", "resume", "repair"))
     parallel = request.parallel if isinstance(request, BulkRequest) else None
     parallel = UNLIMITED if parallel == "unlimited" else parallel
     terms = OperationOptions(
@@ -130,7 +130,7 @@ def propose(desk: ReadContext, request: AnyLaunch, limits: PlanLimits, read_line
     if isinstance(request, DraftRun):
         terms = replace(terms, draft=request.version)
     if isinstance(request, TriggeredRun):
-        terms = replace(terms, counts_at_once=not desk.catalog.by_id[next(iter(selection)).key.workflow].fires)
+        terms = replace(terms, counts_at_once=not context.catalog.by_id[next(iter(selection)).key.workflow].fires)
     plan = make_plan(
         selection,
         ignore_dependencies=request.ignore_dependencies,
@@ -138,25 +138,26 @@ def propose(desk: ReadContext, request: AnyLaunch, limits: PlanLimits, read_line
         table_readers=latest.table_readers(),
         one_at_a_time=latest.staging,
     )
-    operation = Operation(kind, name, desk.caller.name, request.request_id, terms)
+    operation = Operation(kind, name, context.caller.name, request.request_id, terms)
     digest = settle(request, _plan_lines(plan, values))
-    return _proposal(desk, selection, operation, plan, digest=digest, values=values, latest=latest)
+    return _proposal(context, selection, operation, plan, digest=digest, values=values, latest=latest)
 
 
-def _stop_at_due(desk: ReadContext, selection: Selection, request: DueOnlyRequest) -> None:
+def _stop_at_due(context: ReadContext, selection: Selection, request: DueOnlyRequest) -> None:
     """Whoever lists coming slots, or names no others, means those. A trigger says that its whole date is ready."""
     is_listed = isinstance(request, MarkRequest) and bool(request.ids or request.instances)
     # With its upstream, a period in progress would take in hours that have not come.
     widens = isinstance(request, RunRequest) and request.upstream
     has_begun = not (is_listed or isinstance(request, TriggeredRun)) and any(
-        (min(pick.slot.start, pick.slot.at) if widens else pick.slot.at).timestamp() <= desk.now for pick in selection
+        (min(pick.slot.start, pick.slot.at) if widens else pick.slot.at).timestamp() <= context.now
+        for pick in selection
     )
     if has_begun if request.only_due is None else request.only_due:
-        request_kinds.leave_out_future(selection, desk.now)
+        request_kinds.leave_out_future(selection, context.now)
 
 
-def _omit(desk: ReadContext, selection: Selection, omission: OmittedPart, space: str | None) -> None:
-    version = desk.workflow(omission.workflow, space).version
+def _omit(context: ReadContext, selection: Selection, omission: OmittedPart, space: str | None) -> None:
+    version = context.workflow(omission.workflow, space).version
     periods = None if omission.slots is None else {version.timetable.at(time).key for time in omission.slots}
     names = None if omission.tasks is None else names_of(version, map(version.find_task, omission.tasks))
     request_kinds.omit(selection, version, periods, names)
@@ -169,9 +170,9 @@ def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:
         yield pick.version.workflow_id, pick.version.number, pick.slot.key, tasks, values.get(pick.key)
 
 
-def _authorise(desk: ReadContext, selection: Selection, values: Collection[str]) -> None:
+def _authorise(context: ReadContext, selection: Selection, values: Collection[str]) -> None:
     """All that a plan runs takes an operator. What it only passes the order through takes nothing."""
-    caller = desk.caller
+    caller = context.caller
     if caller.is_admin:
         return
     versions = dict.fromkeys(pick.version for pick in selection)
@@ -188,34 +189,36 @@ def _authorise(desk: ReadContext, selection: Selection, values: Collection[str])
         del selection.left_out[key]
 
 
-def _select_run(desk: ReadContext, selection: Selection, request: RunRequest) -> None:
-    workflow = desk.workflow(request.workflow, request.space, online=True, role="operator")
+def _select_run(context: ReadContext, selection: Selection, request: RunRequest) -> None:
+    workflow = context.workflow(request.workflow, request.space, online=True, role="operator")
     version, scope = workflow.version, f"run {request.request_id}" if request.adhoc else ""
     if request.id is not None:
         raise InputError("a run takes a date or a slot; `dawnline rerun` takes an id")
-    for named in desk.at(workflow, request, or_due=True):
+    for named in context.at(workflow, request, or_due=True):
         selection.add(SelectedSlot(version, named.slot, scope=scope))
 
 
-def _select_draft(desk: ReadContext, selection: Selection, request: DraftRun) -> None:
-    version = desk.history.version(desk.workflow(request.workflow, request.space, role="developer"), request.version)
+def _select_draft(context: ReadContext, selection: Selection, request: DraftRun) -> None:
+    version = context.history.version(
+        context.workflow(request.workflow, request.space, role="developer"), request.version
+    )
     tasks = frozenset(map(version.find_task, request.tasks)) or None
     # Of a date with many slots, one is enough for a test.
-    named = desk.at(LiveWorkflow(version, online=False, fired=0), request, or_due=True)[-1]
+    named = context.at(LiveWorkflow(version, online=False, fired=0), request, or_due=True)[-1]
     selection.add(SelectedSlot(version, named.slot, tasks, scope=f"test {request.request_id}"))
 
 
-def _select_backfill(desk: ReadContext, selection: Selection, request: BackfillRequest) -> float | None:
+def _select_backfill(context: ReadContext, selection: Selection, request: BackfillRequest) -> float | None:
     """Returns when it is to begin."""
-    named = [desk.part(each, request.space, online=True, role="operator") for each in request.workflows]
-    known_spaces = list(filter(desk.caller.knows, reads.spaces(desk.connection)))
+    named = [context.part(each, request.space, online=True, role="operator") for each in request.workflows]
+    known_spaces = list(filter(context.caller.knows, reads.spaces(context.connection)))
     for space in request.spaces:
         if space not in known_spaces:
             raise InputError(f'there is no space "{space}"{did_you_mean(space, known_spaces)}')
     if (request.spaces or request.types or request.range_only) and not request.downstream:
         raise InputError("--space, --type and --range-only choose among readers, so they need --downstream")
-    start_at = None if request.start_at is None else _start_time(desk, request.start_at, named[0].version.name.space)
-    begins = max(start_at or 0, desk.now)
+    start_at = None if request.start_at is None else _start_time(context, request.start_at, named[0].version.name.space)
+    begins = max(start_at or 0, context.now)
     has_begun = request.first <= datetime.fromtimestamp(begins, named[0].version.timetable.zone).date()
     backfill = request_kinds.BackfillSelector(
         named,
@@ -225,8 +228,8 @@ def _select_backfill(desk: ReadContext, selection: Selection, request: BackfillR
         range_only=request.range_only,
         spaces=request.spaces,
         types=[task_type(name.lower()).name for name in request.types],
-        include=[desk.part(each, request.space, online=True) for each in request.include],
-        exclude=[desk.part(each, request.space) for each in request.exclude],
+        include=[context.part(each, request.space, online=True) for each in request.include],
+        exclude=[context.part(each, request.space) for each in request.exclude],
         between=request.between,
         skip_frozen=request.skip_frozen,
         only_unsuccessful=request.only_unsuccessful,
@@ -238,10 +241,10 @@ def _select_backfill(desk: ReadContext, selection: Selection, request: BackfillR
     return start_at
 
 
-def _start_time(desk: ReadContext, text: str, space: str) -> float:
+def _start_time(context: ReadContext, text: str, space: str) -> float:
     """A mistyped date must not start at midday what was meant for the night."""
-    time = desk.time(text, space)
-    if time.timestamp() < desk.now - _JUST_PASSED:
+    time = context.time(text, space)
+    if time.timestamp() < context.now - _JUST_PASSED:
         raise InputError(f"the start time {time.isoformat()} has passed; give a later one, or none to start now")
     return time.timestamp()
 
@@ -255,19 +258,19 @@ def _refuse_empty_range(version: Version, request: BackfillRequest) -> None:
         ) from None
 
 
-def _catchup(desk: ReadContext, selection: Selection, latest: LatestDates, request: CatchupRequest) -> ProposedPlan:
-    workflow = desk.workflow(request.workflow, request.space)
+def _catchup(context: ReadContext, selection: Selection, latest: LatestDates, request: CatchupRequest) -> ProposedPlan:
+    workflow = context.workflow(request.workflow, request.space)
     version, terms, sequence = workflow.version, OperationOptions(), None
     if workflow.online and (catchup := version.spec.catchup):
         request_kinds.select_catchup(selection, workflow)
         latest.add(own_version=False)
         request_kinds.leave_out_unmet(selection)
-        planned_values(desk, selection, {}, keeps=False)
+        planned_values(context, selection, {}, keeps=False)
         terms = OperationOptions(parallel=catchup.parallel, start_at=version.spec.catchup_at, overwrites=latest.terms())
         sequence = _CATCHUP_SEQUENCES[catchup.order]
-    operation = Operation("catchup", version.name.name, desk.caller.name, request.request_id, terms)
+    operation = Operation("catchup", version.name.name, context.caller.name, request.request_id, terms)
     plan = make_plan(selection, sequence=sequence, table_readers=latest.table_readers(), one_at_a_time=latest.staging)
-    return _proposal(desk, selection, operation, plan, latest=latest)
+    return _proposal(context, selection, operation, plan, latest=latest)
 
 
 def _refuse_if_empty(selection: Selection) -> None:
@@ -288,13 +291,13 @@ def _subject(selection: Selection) -> str:
     return names.pop().name if len(names) == 1 else f"{len(names)} workflows"
 
 
-def _name(desk: ReadContext, selection: Selection, request: RunOptionsRequest) -> str:
+def _name(context: ReadContext, selection: Selection, request: RunOptionsRequest) -> str:
     if not isinstance(request, BackfillRequest | RepairRequest):
         return _subject(selection)
-    named = [desk.part(each, request.space).version for each in request.workflows]
+    named = [context.part(each, request.space).version for each in request.workflows]
     version = next(chain(named, (pick.version for pick in selection)), None)
-    now = datetime.fromtimestamp(desk.now, version.timetable.zone if version else UTC)
-    return request.name or f"P_{named[0].name.name if len(set(named)) == 1 else desk.caller.name}_{now:%Y%m%d%H%M%S}"
+    now = datetime.fromtimestamp(context.now, version.timetable.zone if version else UTC)
+    return request.name or f"P_{named[0].name.name if len(set(named)) == 1 else context.caller.name}_{now:%Y%m%d%H%M%S}"
 
 
 def _stale_within(selection: Selection) -> Iterator[InstanceKey]:
@@ -302,7 +305,7 @@ def _stale_within(selection: Selection) -> Iterator[InstanceKey]:
     for pick in selection:
         if (names := pick.names) is not None and not pick.scope:
             readers = map(pick.version.task_key, with_readers(pick.version, names) - names)
-            outcomes = (selection.scene.history.outcome(pick.key, task) for task in readers)
+            outcomes = (selection.snapshot.history.outcome(pick.key, task) for task in readers)
             if any(outcome and outcome.succeeded for outcome in outcomes):
                 yield pick.key
 
@@ -312,11 +315,11 @@ def _under_adhoc(selection: Selection) -> Iterator[InstanceKey]:
     for pick in selection:
         version = pick.version
         if pick.scope and not all(version.nodes[name].only_reads for name in pick.names or version.nodes):
-            yield from same_date(version, selection.scene.catalog.by_id[version.workflow_id].version, pick.slot)
+            yield from same_date(version, selection.snapshot.catalog.by_id[version.workflow_id].version, pick.slot)
 
 
 def _proposal(
-    desk: ReadContext,
+    context: ReadContext,
     selection: Selection,
     operation: Operation,
     plan: Plan,
@@ -326,12 +329,12 @@ def _proposal(
     values: PlannedValues = MappingProxyType({}),
 ) -> ProposedPlan:
     """`latest` is None for a plan that runs nothing, and so makes nothing stale."""
-    catalog, restoring = selection.scene.catalog, latest.added if latest else set()
+    catalog, restoring = selection.snapshot.catalog, latest.added if latest else set()
     overwritten = [*_under_adhoc(selection), *latest.overwritten()] if latest else []
     stale = []
     for key in sorted(chain(would_go_stale(selection, overwritten), _stale_within(selection))) if latest else ():
         version = catalog.by_id[key.workflow].version
-        if desk.caller.sees(version) and (slot := version.timetable.unbounded.by_key(key.period)):
+        if context.caller.sees(version) and (slot := version.timetable.unbounded.by_key(key.period)):
             stale.append(planned(version, slot))
     outline = PlanSummary(
         instances=[

@@ -17,16 +17,16 @@ from dawnline.subprocess_call import call_in_subprocess
 from dawnline.tasks.registry import task_type
 
 
-def propose_apart(runtime: AppContext, request: AnyLaunch) -> ProposedPlan:
+def propose_apart(app: AppContext, request: AnyLaunch) -> ProposedPlan:
     """Planning ends as soon as the client has gone, or the server is told to stop."""
-    arguments = (runtime.location, request, runtime.engine.environment, runtime.caller)
-    return call_in_subprocess("the planner", _propose, *arguments, is_unwanted=runtime.is_unwanted)
+    arguments = (app.location, request, app.engine.environment, app.caller)
+    return call_in_subprocess("the planner", _propose, *arguments, is_unwanted=app.is_unwanted)
 
 
 def _propose(database: Location, request: AnyLaunch, environment: str | None, caller: Caller) -> ProposedPlan:
     with connect(database).begin() as connection:
-        desk = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
-        proposal = propose(desk, request, LARGEST_PLAN, partial(LineageCache().read, database))
+        context = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
+        proposal = propose(context, request, LARGEST_PLAN, partial(LineageCache().read, database))
     if proposal.operation.amends:  # The steps of a rerun or the like are checked against running instances later.
         return proposal
     proposal.operation.measure(proposal.steps)

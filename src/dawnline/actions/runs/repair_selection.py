@@ -11,13 +11,13 @@ from dawnline.core.state.states import ItemState
 from dawnline.store.queries import needs_attention, reads
 
 
-def select(desk: ReadContext, selection: Selection, request: RepairRequest, refills: TableRefills) -> None:
+def select(context: ReadContext, selection: Selection, request: RepairRequest, refills: TableRefills) -> None:
     """With no names it is about a space, and about whatever reads that in other spaces."""
-    named = {desk.workflow(each, request.space, online=True, role="operator").id for each in request.workflows}
-    online = filter(desk.caller.sees, desk.catalog.online_versions())
+    named = {context.workflow(each, request.space, online=True, role="operator").id for each in request.workflows}
+    online = filter(context.caller.sees, context.catalog.online_versions())
     of_space = {each.workflow_id for each in online if request.space in (None, each.name.space)}
-    concerned = desk.scene.downstream(named or of_space)
-    in_doubt = needs_attention.may_have_succeeded(desk.connection)
+    concerned = context.snapshot.downstream(named or of_space)
+    in_doubt = needs_attention.may_have_succeeded(context.connection)
 
     def objection(pick: SelectedSlot) -> str | None:
         workflow, day = pick.version.workflow_id, pick.slot.bizdate
@@ -26,24 +26,28 @@ def select(desk: ReadContext, selection: Selection, request: RepairRequest, refi
         if named and workflow not in named:
             return "its workflow is not named; `dawnline repair` without names takes it in"
         if not named and workflow not in of_space:
-            outcome = desk.history.outcome(pick.key, None)
+            outcome = context.history.outcome(pick.key, None)
             return None if outcome and outcome.succeeded else ""  # Another space's failures are its own affair.
         if pick.key in in_doubt:
             return "its SQL may have committed; check the data, and then resume it or mark it a success"
         return None
 
-    select_repair(selection, reads.unsound(desk.connection), objection)
+    select_repair(selection, reads.unsound(context.connection), objection)
     while not request.ignore_dependencies and (added := refills.add("all" if request.upstream else "repair")):
         add_readers(selection, added, objection)
-    _note_unrun(desk, selection)
-    _note_held(desk, selection, objection)
+    _note_unrun(context, selection)
+    _note_held(context, selection, objection)
 
 
-def _note_held(desk: ReadContext, selection: Selection, objection: Scope) -> None:
+def _note_held(context: ReadContext, selection: Selection, objection: Scope) -> None:
     """Held slots have no record to repair, and are an operator's to decide on."""
-    for hold in needs_attention.holds(desk.connection):
-        version = desk.catalog.online(hold.workflow)
-        if version and desk.caller.sees(version) and (held := still_held(desk.history, version, hold.keys, desk.now)):
+    for hold in needs_attention.holds(context.connection):
+        version = context.catalog.online(hold.workflow)
+        if (
+            version
+            and context.caller.sees(version)
+            and (held := still_held(context.history, version, hold.keys, context.now))
+        ):
             picks, dates = (
                 [SelectedSlot(version, slot) for slot in held],
                 f"--from {held[0].bizdate} --to {held[1].bizdate}",
@@ -53,15 +57,15 @@ def _note_held(desk: ReadContext, selection: Selection, objection: Scope) -> Non
                 selection.leave_out(pick, reason)
 
 
-def _note_unrun(desk: ReadContext, selection: Selection) -> None:
+def _note_unrun(context: ReadContext, selection: Selection) -> None:
     """What a failure kept a backfill from has no record to repair, and that backfill has the terms to run it on."""
-    instances = (desk.scene.instance(pick.key) for pick in selection)
+    instances = (context.snapshot.instance(pick.key) for pick in selection)
     for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
         reason = f"it has never run; `dawnline resume --operation {operation}` runs it"
-        if desk.history.has_blocked_steps(operation):
+        if context.history.has_blocked_steps(operation):
             reason = f"it has never run; operation {operation} runs it once its upstream has succeeded"
-        for row in reads.items(desk.connection, operation, [ItemState.NOT_RUN], None, None):
-            key, version = InstanceKey(row.definition_id, row.period), desk.catalog.online(row.definition_id)
+        for row in reads.items(context.connection, operation, [ItemState.NOT_RUN], None, None):
+            key, version = InstanceKey(row.definition_id, row.period), context.catalog.online(row.definition_id)
             slot = version and version.timetable.by_key(key.period)
-            if version and slot and not row.scope and desk.history.outcome(key, None) is None:
+            if version and slot and not row.scope and context.history.outcome(key, None) is None:
                 selection.leave_out(SelectedSlot(version, slot), reason)

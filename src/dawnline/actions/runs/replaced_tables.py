@@ -23,15 +23,15 @@ ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, Ver
 
 
 class ReplacedTables:
-    def __init__(self, desk: ReadContext, read_lineage: ReadLineage) -> None:
-        self._desk, self._read_lineage = desk, read_lineage
+    def __init__(self, context: ReadContext, read_lineage: ReadLineage) -> None:
+        self._context, self._read_lineage = context, read_lineage
         self._traced: dict[int, VersionLineage] = {}
         self._writers: dict[Version, list[Version]] = {}
         self._downstream: dict[int, set[int]] = {}
 
     @cached_property
     def _spaces(self) -> Mapping[str, Space]:
-        return queries.spaces(self._desk.connection)
+        return queries.spaces(self._context.connection)
 
     def trace(self, versions: Collection[Version]) -> None:
         """Reading many at once is quicker than asking for each."""
@@ -71,7 +71,7 @@ class ReplacedTables:
             # Most tables are filled by a direct upstream, and then the rest of the graph need not be parsed.
             while unexplained and (ids := {id_ for each in layer for id_ in each.dated_upstream_ids} - seen):
                 seen |= ids
-                layer = list(filter(None, map(self._desk.catalog.online, sorted(ids))))
+                layer = list(filter(None, map(self._context.catalog.online, sorted(ids))))
                 self.trace(layer)
                 found += (each for each in layer if self.tables_read(reader, each, set(reader.nodes)))
                 unexplained -= {table for each in layer for table in self._targets(each)}
@@ -84,9 +84,9 @@ class ReplacedTables:
         There is none if the writer's next slot comes before the reader's, which then reads whatever is there.
         """
         if writer.workflow_id not in self._downstream:
-            self._downstream[writer.workflow_id] = self._desk.scene.downstream([writer.workflow_id])
+            self._downstream[writer.workflow_id] = self._context.snapshot.downstream([writer.workflow_id])
         between = self._downstream[writer.workflow_id]
-        needed = latest_needed(reader, slot, self._desk.catalog, between).get(writer.workflow_id)
+        needed = latest_needed(reader, slot, self._context.catalog, between).get(writer.workflow_id)
         if needed is None:
             return None
         following = next(writer.timetable.following(needed.key), None)
@@ -132,9 +132,9 @@ class ReplacedTables:
         done = [task for task in tasks if task.state is TaskState.SUCCESS]
         if any(task.cause is Cause.MARKED for task in done):
             return False  # An operator has vouched for it.
-        return late_writes.has_run_since(self._desk.connection, instance, [task.node.key for task in done], until)
+        return late_writes.has_run_since(self._context.connection, instance, [task.node.key for task in done], until)
 
     def _calls(self, version: Version) -> Iterator[tuple[str, Version]]:
         for name, node in version.nodes.items():
-            if node.is_call and (callee := self._desk.catalog.online(version.callee(node))):
+            if node.is_call and (callee := self._context.catalog.online(version.callee(node))):
                 yield name, callee

@@ -13,19 +13,19 @@ from dawnline.errors import InputError
 from dawnline.store.queries import reads
 
 
-def select_amendments(desk: ReadContext, selection: Selection, request: ExistingInstancesRequest) -> None:
+def select_amendments(context: ReadContext, selection: Selection, request: ExistingInstancesRequest) -> None:
     """Of a set, those to which it does not apply are left out. A version that is in doubt refuses all."""
     downstream = isinstance(request, RerunRequest) and request.downstream
-    chosen = desk.chosen_tasks(request)
+    chosen = context.chosen_tasks(request)
     if downstream and not (request.tasks or any(chosen.values())):
         raise InputError(
             "--downstream adds the tasks that follow a --task; for other workflows, use `dawnline backfill`"
         )
-    for named in desk.matching(request):
+    for named in context.matching(request):
         tasks = chosen.get(named.key) or request.tasks
         amendment = RerunSelector(isinstance(request, ResumeRequest), tasks, downstream, request.latest)
         whole = SelectedSlot(named.workflow.version, named.slot, scope=named.scope)
-        instance = desk.scene.instance(named.key)
+        instance = context.snapshot.instance(named.key)
         if not named.workflow.online:
             selection.leave_out(whole, "its workflow is offline")
         elif instance is None:
@@ -45,12 +45,12 @@ def _has_stopped_tasks(instance: Instance, amendment: RerunSelector) -> bool:
     return pick_amendment(instance, own).tasks != frozenset()
 
 
-def select_marks(desk: ReadContext, selection: Selection, request: MarkRequest) -> None:
+def select_marks(context: ReadContext, selection: Selection, request: MarkRequest) -> None:
     declared: set[str] = set()
-    chosen = desk.chosen_tasks(request)
-    for named in desk.matching(request):
+    chosen = context.chosen_tasks(request)
+    for named in context.matching(request):
         require_online(named.workflow)
-        instance = desk.scene.instance(named.key)
+        instance = context.snapshot.instance(named.key)
         pick = _pick_mark(named, instance, chosen.get(named.key) or request.tasks)
         names = pick.names or pick.version.nodes.keys()
         declared.update(output for name in names for output in pick.version.spec.tasks[name].outputs)
@@ -59,7 +59,7 @@ def select_marks(desk: ReadContext, selection: Selection, request: MarkRequest) 
         selection.add(pick)
     if request.outputs:
         trust_checks.check_values(
-            desk, {each.version for each in selection}, reads.spaces(desk.connection), request.outputs
+            context, {each.version for each in selection}, reads.spaces(context.connection), request.outputs
         )
     if selection and (unknown := request.outputs.keys() - declared):
         raise InputError(f'no task that is marked has the output "{min(unknown)}"')

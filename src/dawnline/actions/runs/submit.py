@@ -20,32 +20,32 @@ SMALL_PLAN = PlanLimits(instances=25_000, dependencies=100_000)
 """A plan of up to this size takes less time than starting a process to make it."""
 
 
-def launch(runtime: AppContext, request: AnyLaunch, alongside: Callable[[Batch], None] | None = None) -> bytes:
+def launch(app: AppContext, request: AnyLaunch, alongside: Callable[[Batch], None] | None = None) -> bytes:
     """Returns a `Launched` as JSON. What `alongside` changes is committed with the operation."""
     if not isinstance(
         request, TriggeredRun | CatchupRequest
     ):  # So nobody can give another's id, or one of those two's.
-        request = request.model_copy(update={"request_id": f"user {runtime.caller.name} {request.request_id}"})
-    with runtime.desk(for_plan=True) as desk:
-        if (known := reads.operation_for_request(desk.connection, request.request_id)) is not None:
-            rows = reads.items(desk.connection, known, (), None, None)
-            items = items_of(desk, [row for row in rows if desk.may_all("viewer", [row.definition_id])])
+        request = request.model_copy(update={"request_id": f"user {app.caller.name} {request.request_id}"})
+    with app.read_context(for_plan=True) as context:
+        if (known := reads.operation_for_request(context.connection, request.request_id)) is not None:
+            rows = reads.items(context.connection, known, (), None, None)
+            items = items_of(context, [row for row in rows if context.may_all("viewer", [row.definition_id])])
             outline = PlanSummary(instances=[SelectedInstance.model_validate(dict(item)) for item in items])
             return _answer(known, outline.model_dump_json().encode())
-        if runtime.engine.lack_of_room and not (request.dry_run or alongside):
-            raise UnavailableError(runtime.engine.lack_of_room)
+        if app.engine.lack_of_room and not (request.dry_run or alongside):
+            raise UnavailableError(app.engine.lack_of_room)
         try:
-            proposal = propose(desk, request, SMALL_PLAN, partial(runtime.tracer.read, runtime.location))
+            proposal = propose(context, request, SMALL_PLAN, partial(app.tracer.read, app.location))
         except PlanTooLargeError:
             proposal = None
-    proposal = proposal or propose_apart(runtime, request)
+    proposal = proposal or propose_apart(app, request)
     if request.dry_run:
         return _answer(None, proposal.outline)
     if proposal.pieces:
-        proposal.operation.id = runtime.engine.call(lambda batch: batch.core.reserve())
+        proposal.operation.id = app.engine.call(lambda batch: batch.core.reserve())
     for piece in proposal.pieces:
-        runtime.engine.call(partial(_store, proposal.operation.id, piece))
-    return _answer(runtime.engine.call(lambda batch: _submit(batch, proposal, alongside)), proposal.outline)
+        app.engine.call(partial(_store, proposal.operation.id, piece))
+    return _answer(app.engine.call(lambda batch: _submit(batch, proposal, alongside)), proposal.outline)
 
 
 def _store(operation_id: int, piece: bytes, batch: Batch) -> None:
@@ -55,7 +55,7 @@ def _store(operation_id: int, piece: bytes, batch: Batch) -> None:
 def _submit(batch: Batch, proposal: ProposedPlan, alongside: Callable[[Batch], None] | None) -> int | None:
     operation, request_id = proposal.operation, proposal.operation.request_id
     # The same request may have been sent again while this one was planned, even within this batch.
-    in_memory = (each.id for each in batch.core.world.operations.values() if each.request_id == request_id)
+    in_memory = (each.id for each in batch.core.state.operations.values() if each.request_id == request_id)
     if twin := next(in_memory, None) or reads.operation_for_request(batch.connection, request_id):
         return twin
     if proposal.steps or proposal.pieces:

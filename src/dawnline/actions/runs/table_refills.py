@@ -31,7 +31,7 @@ class _Refill(NamedTuple):
 
 class TableRefills:
     def __init__(self, selection: Selection, fills: ReplacedTables, *, own_version: bool) -> None:
-        self._selection, self._scene, self._fills = selection, selection.scene, fills
+        self._selection, self._snapshot, self._fills = selection, selection.snapshot, fills
         self._own_version = own_version
         self._added: dict[InstanceKey, set[str]] = {}
         self._given_up: set[InstanceKey] = set()
@@ -86,22 +86,26 @@ class TableRefills:
         if len(reader.dated_upstream_ids) == 1 or not any(map(may_use_data, reader.spec.tasks.values())):
             return False
         first = min(self._selection.of(reader.workflow_id), key=lambda pick: pick.slot.key)
-        needed = latest_needed(reader, first.slot, self._scene.catalog, reader.dated_upstream_ids)
+        needed = latest_needed(reader, first.slot, self._snapshot.catalog, reader.dated_upstream_ids)
         period = min((slot.key for slot in needed.values()), default=first.slot.key)
         seen = self._none_later.setdefault(period, set())
         layer = reader.dated_upstream_ids - {reader.workflow_id}
         visited: set[int] = set()
         while layer := layer - seen - visited:
-            if any(self._scene.history.next_period(id_, period) is not None for id_ in layer):
+            if any(self._snapshot.history.next_period(id_, period) is not None for id_ in layer):
                 return True
             visited |= layer
-            versions = filter(None, map(self._scene.catalog.online, layer))
+            versions = filter(None, map(self._snapshot.catalog.online, layer))
             layer = frozenset(id_ for each in versions for id_ in each.dated_upstream_ids)
         seen |= visited
         return False
 
     def _needed(self, pick: SelectedSlot) -> Iterator[_Refill]:
-        if pick.tasks and (tables := self._fills.refilled(pick.version)) and (instance := self._scene.record_of(pick)):
+        if (
+            pick.tasks
+            and (tables := self._fills.refilled(pick.version))
+            and (instance := self._snapshot.record_of(pick))
+        ):
             yield from filter(None, (self._within(pick, instance, each) for each in tables))
         for writer in self._writers_for(pick.version):
             yield from self._upstream(pick, writer)
@@ -130,7 +134,7 @@ class TableRefills:
         if (key := self._fills.expected(pick.version, pick.slot, writer)) is None:
             return
         source = self._selection.get(key)
-        instance = None if source and source.tasks is None else self._scene.instance(key)
+        instance = None if source and source.tasks is None else self._snapshot.instance(key)
         if instance is None or not instance.covers(writer, writer.timetable.by_key(key.period) or instance.slot):
             return
         source = source or SelectedSlot(instance.version if self._own_version else writer, instance.slot)

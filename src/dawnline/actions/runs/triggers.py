@@ -37,14 +37,14 @@ class TriggerRequest(ApiRequest):
 
 
 def trigger(
-    runtime: AppContext, grant: TokenGrant, space: str, name: str, request: TriggerRequest, key: str | None
+    app: AppContext, grant: TokenGrant, space: str, name: str, request: TriggerRequest, key: str | None
 ) -> SubmitResult:
     """`key` is the same as `idempotency_key`, from a header."""
     if key and request.idempotency_key not in (None, key):
         raise InputError("the header and the body give two different idempotency keys; keep one")
-    with runtime.desk() as desk:
-        workflow = _allowed(desk, grant, space, name)
-    runtime.caller.require("operator", workflow.version)  # Also to be told of a run under a key that is known.
+    with app.read_context() as context:
+        workflow = _allowed(context, grant, space, name)
+    app.caller.require("operator", workflow.version)  # Also to be told of a run under a key that is known.
     is_code = sql_names(workflow.version.spec)
     if grant.role == "trigger" and (refused := is_code & {each.rpartition(":")[2].strip() for each in request.params}):
         raise ForbiddenError(f'"{min(refused)}" has the type sql, so a trigger cannot set it')
@@ -55,27 +55,27 @@ def trigger(
         params=request.params,
         request_id=_prefix(workflow) + (key or request.idempotency_key or uuid4().hex),
     )
-    launched = SubmitResult.model_validate(json.loads(launch(runtime, run)))
+    launched = SubmitResult.model_validate(json.loads(launch(app, run)))
     return launched.model_copy(update={"stale": []})  # Those are other workflows'.
 
 
-def show_triggered(runtime: AppContext, grant: TokenGrant, space: str, name: str, operation_id: int) -> OperationView:
-    with runtime.desk() as desk:
-        workflow, row = _allowed(desk, grant, space, name), reads.operation(desk.connection, operation_id)
+def show_triggered(app: AppContext, grant: TokenGrant, space: str, name: str, operation_id: int) -> OperationView:
+    with app.read_context() as context:
+        workflow, row = _allowed(context, grant, space, name), reads.operation(context.connection, operation_id)
     if row is None or not row.request_id.startswith(_prefix(workflow)):
         raise NotFoundError(f"no trigger of {name} has started operation {operation_id}")
-    return operation_view(row, desk.now)
+    return operation_view(row, context.now)
 
 
 def _prefix(workflow: LiveWorkflow) -> str:
     return f"trigger {workflow.id} "
 
 
-def _allowed(desk: ReadContext, grant: TokenGrant, space: str, name: str) -> LiveWorkflow:
+def _allowed(context: ReadContext, grant: TokenGrant, space: str, name: str) -> LiveWorkflow:
     """A token's URL outlives a rename, and tells nothing of other workflows."""
     if grant.role != "trigger":
-        return desk.workflow(f"{space}/{name}", None)
-    workflow = desk.catalog.by_id[grant.workflow or 0]
+        return context.workflow(f"{space}/{name}", None)
+    workflow = context.catalog.by_id[grant.workflow or 0]
     own = workflow.version.name
     if space != own.space or name not in (own.name, *workflow.version.spec.renamed_from):
         raise ForbiddenError(f'the token "{grant.name}" is for {"/".join(own)} alone')

@@ -71,19 +71,19 @@ class AlertTestResult(View):
     error: str | None
 
 
-def list_alerts(runtime: AppContext, query: AlertQuery) -> Page[AlertView]:
+def list_alerts(app: AppContext, query: AlertQuery) -> Page[AlertView]:
     """The newest first. A message may quote any log of its space, so a grant on one workflow is not enough."""
-    runtime.caller.require("viewer", query.space)
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space).id if query.workflow else None
-        rows = outbox.listing(desk.connection, query.space, workflow, query.state, query.after, query.limit)
-        space = reads.spaces(desk.connection).get(query.space)
-        views = [_view(desk, row, parse_zone(space.timezone if space else "UTC")) for row in rows]
+    app.caller.require("viewer", query.space)
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space).id if query.workflow else None
+        rows = outbox.listing(context.connection, query.space, workflow, query.state, query.after, query.limit)
+        space = reads.spaces(context.connection).get(query.space)
+        views = [_view(context, row, parse_zone(space.timezone if space else "UTC")) for row in rows]
     return Page(items=views, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def _view(desk: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
-    message, workflow = AlertText.model_validate_json(row.content), desk.catalog.by_id.get(row.definition_id)
+def _view(context: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
+    message, workflow = AlertText.model_validate_json(row.content), context.catalog.by_id.get(row.definition_id)
     title, text = message.text("webhook")
     return AlertView(
         id=row.id,
@@ -103,14 +103,14 @@ def _view(desk: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
     )
 
 
-def try_alerts(runtime: AppContext, trial: AlertTestRequest) -> list[AlertTestResult]:
+def try_alerts(app: AppContext, trial: AlertTestRequest) -> list[AlertTestResult]:
     """One try for each channel, past the outbox."""
-    runtime.caller.require("operator", trial.space)
-    with runtime.desk() as desk:
-        rules = RuleFinder.read(desk.connection, desk.catalog, desk.environment)
+    app.caller.require("operator", trial.space)
+    with app.read_context() as context:
+        rules = RuleFinder.read(context.connection, context.catalog, context.environment)
         found: list[AlertRule] = []
         if trial.workflow:
-            found += rules.of(desk.workflow(trial.workflow, trial.space))
+            found += rules.of(context.workflow(trial.workflow, trial.space))
         elif trial.space in rules.spaces:
             found += rules.of_space(trial.space)
     channels = by_channel(found)
@@ -119,10 +119,10 @@ def try_alerts(runtime: AppContext, trial: AlertTestRequest) -> list[AlertTestRe
             remedy = did_you_mean(trial.channel, channels) or f"; the rules have {', '.join(channels) or 'none'}"
             raise NotFoundError(f"no rule has that channel{remedy}")
         channels = {trial.channel: channels[trial.channel]}
-    runtime.record("test_alerts", space=trial.space, channels=list(channels))
+    app.record("test_alerts", space=trial.space, channels=list(channels))
 
     def attempt(rule: AlertRule) -> AlertTestResult:
-        error = _try(runtime, trial.space, rule)
+        error = _try(app, trial.space, rule)
         kinds = dict.fromkeys(kind for each in found if each.channel == rule.channel for kind in each.on)
         return AlertTestResult(channel=rule.channel, on=list(kinds), sent=error is None, error=error)
 
@@ -130,13 +130,11 @@ def try_alerts(runtime: AppContext, trial: AlertTestRequest) -> list[AlertTestRe
         return list(pool.map(attempt, channels.values()))
 
 
-def _try(runtime: AppContext, space: str, rule: AlertRule) -> str | None:
+def _try(app: AppContext, space: str, rule: AlertRule) -> str | None:
     try:
-        with runtime.database.begin() as connection:
-            address = address_of(runtime.home, connection, space, rule)
+        with app.database.begin() as connection:
+            address = address_of(app.home, connection, space, rule)
     except InputError as error:
         return str(error)
     title = f"[{space}] {say(rule.language, phrases.HEADLINES['test'])}"
-    return try_once(
-        address, AlertText(title=title, lines=[say(rule.language, phrases.TEST, runtime.caller.name)])
-    ).error
+    return try_once(address, AlertText(title=title, lines=[say(rule.language, phrases.TEST, app.caller.name)])).error

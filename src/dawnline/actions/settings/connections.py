@@ -52,9 +52,9 @@ class ConnectionTestResult(View):
     """The database's version, or what went wrong."""
 
 
-def list_connections(runtime: AppContext, request: ConnectionRequest) -> list[ConnectionView]:
-    space = find_space(runtime, request)
-    with runtime.database.connect() as connection:
+def list_connections(app: AppContext, request: ConnectionRequest) -> list[ConnectionView]:
+    space = find_space(app, request)
+    with app.database.connect() as connection:
         stored = {each.name for each in secrets.every(connection) if each.space == space.name}
     connections = {WAREHOUSE: Connection()} | space.connections
     return [
@@ -72,35 +72,35 @@ def list_connections(runtime: AppContext, request: ConnectionRequest) -> list[Co
     ]
 
 
-def try_connections(runtime: AppContext, request: ConnectionTest) -> list[ConnectionTestResult]:
+def try_connections(app: AppContext, request: ConnectionTest) -> list[ConnectionTestResult]:
     """All at once, from the server's machine."""
-    space = find_space(runtime, request)
+    space = find_space(app, request)
     if unknown := [name for name in request.names if name not in space.connection_names()]:
         raise NotFoundError(space.no_connection(unknown[0]))
     names = request.names or [name for name, each in space.connections.items() if each.url] or [WAREHOUSE]
-    refused = [name for name in names if _is_refused(runtime, space, name)]
+    refused = [name for name in names if _is_refused(app, space, name)]
     allowed = [name for name in names if name not in refused]
-    runtime.record("test_connections", space=space.name, names=allowed, **({"refused": refused} if refused else {}))
+    app.record("test_connections", space=space.name, names=allowed, **({"refused": refused} if refused else {}))
     deadline = time.monotonic() + _TEST_SECONDS
-    results = [_start(runtime, space, name, deadline) for name in dict.fromkeys(names)]
+    results = [_start(app, space, name, deadline) for name in dict.fromkeys(names)]
     return [result() for result in results]
 
 
-def _is_refused(runtime: AppContext, space: Space, name: str) -> bool:
+def _is_refused(app: AppContext, space: Space, name: str) -> bool:
     try:
         if not (name in space.connections and space.connections[name].is_cluster):
-            trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
+            trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
     except InputError:
         return True
     return False
 
 
-def _start(runtime: AppContext, space: Space, name: str, deadline: float) -> Callable[[], ConnectionTestResult]:
+def _start(app: AppContext, space: Space, name: str, deadline: float) -> Callable[[], ConnectionTestResult]:
     if name in space.connections and space.connections[name].is_cluster:
-        return partial(_try_cluster, runtime, space, name)
+        return partial(_try_cluster, app, space, name)
     try:
         target = space.target(name)
-        trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
+        trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
         file = Path(target["url"])
         # With `run_as` this process must not look: it would tell of files that the space's user cannot see.
         is_own_file = target["kind"] in ("duckdb", "sqlite") and not space.run_as
@@ -108,7 +108,7 @@ def _start(runtime: AppContext, space: Space, name: str, deadline: float) -> Cal
             return lambda: ConnectionTestResult(
                 name=name, ok=True, message=f"{file} does not exist yet; a task will create it"
             )
-        query = runtime.engine.executor.query(prepare_query(runtime, space, name, _VERSION_QUERIES[target["kind"]], 1))
+        query = app.engine.executor.query(prepare_query(app, space, name, _VERSION_QUERIES[target["kind"]], 1))
     except InputError as error:
         refused = ConnectionTestResult(name=name, ok=False, message=str(error))
         return lambda: refused
@@ -126,10 +126,10 @@ def _start(runtime: AppContext, space: Space, name: str, deadline: float) -> Cal
     return finish
 
 
-def _try_cluster(runtime: AppContext, space: Space, name: str) -> ConnectionTestResult:
+def _try_cluster(app: AppContext, space: Space, name: str) -> ConnectionTestResult:
     try:
-        with runtime.database.connect() as connection:
-            cluster = open_cluster(runtime.home, connection, space.name, space.connections[name])
+        with app.database.connect() as connection:
+            cluster = open_cluster(app.home, connection, space.name, space.connections[name])
         with cluster:
             version, slots, free = cluster.overview()
     except (InputError, UnreachableError) as error:

@@ -63,26 +63,26 @@ class _Refolded(NamedTuple):
     streams: StreamUpdates
 
 
-def change_setting(runtime: AppContext, request: SettingEdit) -> SettingResult:
-    with runtime.desk() as desk:
-        stored = desk.space(request.space, request.needs)
-        draft = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE)
-        before = read_written(desk, stored, draft)
+def change_setting(app: AppContext, request: SettingEdit) -> SettingResult:
+    with app.read_context() as context:
+        stored = context.space(request.space, request.needs)
+        draft = workflow_lists.draft(context.connection, stored.name, SPACE_FILE)
+        before = read_written(context, stored, draft)
         require_unchanged(SPACE_FILE, draft, request.replaces)
         require_applied(stored, before)
         source = SourceFile(SPACE_FILE, before.text)
-        text = rewrite(source, request.applied_to(read_plain(source), before.file, desk.environment))
+        text = rewrite(source, request.applied_to(read_plain(source), before.file, context.environment))
         if text == before.text:
             return SettingResult(diff="", published=[], kept=[], warnings=[])
         _check_text(before.text, text)
         after = load_written(stored, text)
-        _refuse_used(desk, before, after)
+        _refuse_used(context, before, after)
         changed = _changed_values(before, after)
         refolded = _Refolded({}, {}, [], [], StreamUpdates({}, [], []))
         if _bears_on_workflows(before, after):
-            refolded = _refold(runtime, desk, after, changed)
-        streams, running = refolded.streams, sorted(running_with(desk, stored.name, changed))
-        of_jobs = {each for it in streams.seen for each in behind(desk, it._replace(version=it.latest + 1))}
+            refolded = _refold(app, context, after, changed)
+        streams, running = refolded.streams, sorted(running_with(context, stored.name, changed))
+        of_jobs = {each for it in streams.seen for each in behind(context, it._replace(version=it.latest + 1))}
     publication = Publication.model_construct(
         space=after.space,
         workflows=refolded.uploads,
@@ -90,12 +90,12 @@ def change_setting(runtime: AppContext, request: SettingEdit) -> SettingResult:
         files=refolded.files,
         dry_run=request.dry_run,
     )
-    detail = request.describe(before.file, desk.environment)
+    detail = request.describe(before.file, context.environment)
     edit = ServerEdit(
         SPACE_FILE, text.encode(), request.replaces, refolded.digests, "edit_settings", detail, streams.seen
     )
-    applied = publish(runtime, publication, edit)
-    of_limits = set(overridden(after.space, desk.environment))  # They are for whoever applies the whole file.
+    applied = publish(app, publication, edit)
+    of_limits = set(overridden(after.space, context.environment))  # They are for whoever applies the whole file.
     return SettingResult(
         diff="\n".join(list(unified_diff(before.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]),
         published=sorted(refolded.uploads),
@@ -123,10 +123,12 @@ def _check_text(before: str, after: str) -> None:
     refuse_tokens(added)
 
 
-def _refuse_used(desk: ReadContext, before: SavedSpaceFile, after: SavedSpaceFile) -> None:
+def _refuse_used(context: ReadContext, before: SavedSpaceFile, after: SavedSpaceFile) -> None:
     """By what is online, which the drafts may no longer show."""
     for name in set(before.space.connection_names()).difference(after.space.connection_names()):
-        if users := sorted(each for each, used in connections_in_use(desk, after.space.name).items() if name in used):
+        if users := sorted(
+            each for each, used in connections_in_use(context, after.space.name).items() if name in used
+        ):
             more = f" and {len(users) - _MOST_NAMED:,} more" if len(users) > _MOST_NAMED else ""
             raise InputError(
                 f'the connection "{name}" is used by {", ".join(users[:_MOST_NAMED])}{more}; '
@@ -145,22 +147,22 @@ def _bears_on_workflows(before: SavedSpaceFile, after: SavedSpaceFile) -> bool:
     return folded(before) != folded(after)
 
 
-def _refold(runtime: AppContext, desk: ReadContext, after: SavedSpaceFile, changed: ChangedValues) -> _Refolded:
+def _refold(app: AppContext, context: ReadContext, after: SavedSpaceFile, changed: ChangedValues) -> _Refolded:
     """A workflow is published only if its drafts, loaded without the change, are exactly what is online.
 
     So no unfinished edit goes along, be it in its file, in a script, in a dataset or in dawnline.yaml itself.
     """
     space = after.space.name
-    with runtime.mirror(desk, space) as mirror:
+    with app.mirror(context, space) as mirror:
         old = mirror.survey()
         mirror.write(SPACE_FILE, after.text.encode())
         new = mirror.survey()  # No receipt is for this file, so it loads all of them now.
     known = {(each.file, each.message) for each in old.problems}
     if problems := [each for each in new.problems if (each.file, each.message) not in known]:
         raise ProjectError(problems)
-    refolded = _Refolded({}, {}, [], [], stream_updates(desk, space, changed, old.streams, new.streams))
+    refolded = _Refolded({}, {}, [], [], stream_updates(context, space, changed, old.streams, new.streams))
     for name, path, latest, is_online, digest, _ in sorted(
-        map(tuple, workflow_lists.standings(desk.connection, space))
+        map(tuple, workflow_lists.standings(context.connection, space))
     ):
         was, now = old.workflows.get(name), new.workflows.get(name)
         if (was and now and was.digest == now.digest) or not (is_online or was):

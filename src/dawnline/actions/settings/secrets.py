@@ -47,57 +47,57 @@ class SecretView(View):
     """This server has the key that it was stored with."""
 
 
-def set_secret(runtime: AppContext, request: NewSecret) -> SecretView:
-    runtime.caller.require("admin", request.space)
+def set_secret(app: AppContext, request: NewSecret) -> SecretView:
+    app.caller.require("admin", request.space)
 
     def save(batch: Batch) -> SecretView:
-        key = secrets.read_key(runtime.home)
+        key = secrets.read_key(app.home)
         # With two keys in use, no server could read them all.
         for other in secrets.every(batch.connection):
             if (other.space, other.name) != (request.space, request.name) and secrets.unseal(other, key) is None:
-                if not runtime.caller.may("developer", other.space):
+                if not app.caller.may("developer", other.space):
                     raise InputError("this server lacks the key of the secrets that are stored; tell an administrator")
                 raise InputError(
                     f'the secret {other.name} of space "{other.space}" was stored with another key; {KEY_REMEDY}, '
                     "or remove the secrets that cannot be read"
                 )
-        if key is None and is_postgresql(runtime.database) and len(leases.servers(batch.connection)) > 1:
+        if key is None and is_postgresql(app.database) and len(leases.servers(batch.connection)) > 1:
             raise InputError(
                 f"several servers share this database, and all need one key; set {KEY_VARIABLE} on each to the same "
                 "value, such as one from `openssl rand -base64 32`"
             )
         try:
-            key = key or secrets.make_key(runtime.home)
+            key = key or secrets.make_key(app.home)
         except OSError as error:
             raise InputError(f"the key for secrets cannot be written: {error}") from None
         stored = secrets.save(batch.connection, key, request.space, request.name, request.value, batch.now)
-        runtime.note(batch, "set_secret", space=request.space, name=request.name)
+        app.note(batch, "set_secret", space=request.space, name=request.name)
         return _view(stored, key)
 
-    return runtime.engine.call(save)
+    return app.engine.call(save)
 
 
-def list_secrets(runtime: AppContext, query: SecretListing) -> list[SecretView]:
-    runtime.caller.require("developer", query.space)
-    key = secrets.read_key(runtime.home)
-    with runtime.database.connect() as connection:
+def list_secrets(app: AppContext, query: SecretListing) -> list[SecretView]:
+    app.caller.require("developer", query.space)
+    key = secrets.read_key(app.home)
+    with app.database.connect() as connection:
         return [_view(each, key) for each in secrets.every(connection) if each.space == query.space]
 
 
-def remove_secret(runtime: AppContext, request: SecretRequest) -> SecretView:
-    runtime.caller.require("admin", request.space)
+def remove_secret(app: AppContext, request: SecretRequest) -> SecretView:
+    app.caller.require("admin", request.space)
 
     def remove(batch: Batch) -> SecretView:
         known = {each.name: each for each in secrets.every(batch.connection) if each.space == request.space}
         if request.name not in known:
             remedy = did_you_mean(request.name, known) or "; `dawnline secret list` shows them"
             raise NotFoundError(f'space "{request.space}" has no secret {request.name}{remedy}')
-        view = _view(known[request.name], secrets.read_key(runtime.home))
+        view = _view(known[request.name], secrets.read_key(app.home))
         secrets.remove(batch.connection, request.space, request.name)
-        runtime.note(batch, "remove_secret", space=request.space, name=request.name)
+        app.note(batch, "remove_secret", space=request.space, name=request.name)
         return view
 
-    return runtime.engine.call(remove)
+    return app.engine.call(remove)
 
 
 def _view(secret: EncryptedSecret, key: str | None) -> SecretView:

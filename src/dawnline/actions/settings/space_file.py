@@ -88,25 +88,25 @@ class SavedSpaceFile(NamedTuple):
     """As it would be stored."""
 
 
-def read_settings(runtime: AppContext, query: SpaceFilter) -> SpaceSettings:
-    with runtime.desk() as desk:
-        stored = desk.space(query.space, "viewer")
-        draft, written, obstacle = workflow_lists.draft(desk.connection, stored.name, SPACE_FILE), None, None
+def read_settings(app: AppContext, query: SpaceFilter) -> SpaceSettings:
+    with app.read_context() as context:
+        stored = context.space(query.space, "viewer")
+        draft, written, obstacle = workflow_lists.draft(context.connection, stored.name, SPACE_FILE), None, None
         try:
-            written = read_written(desk, stored, draft)
+            written = read_written(context, stored, draft)
             require_applied(stored, written)
-            if desk.caller.may("developer", stored.name):
-                trust_checks.check_drafts(desk, stored, [SPACE_FILE])
+            if context.caller.may("developer", stored.name):
+                trust_checks.check_drafts(context, stored, [SPACE_FILE])
         except EditBlockedError as error:
             obstacle = EditBlocker(kind=error.kind, message=str(error))
         except ForbiddenError as error:
             obstacle = EditBlocker(kind="trust", message=str(error))
-        uses = Counter(name for names in connections_in_use(desk, stored.name).values() for name in names)
-    space = stored.for_environment(desk.environment)
+        uses = Counter(name for names in connections_in_use(context, stored.name).values() for name in names)
+    space = stored.for_environment(context.environment)
     return SpaceSettings(
         space=space.name,
         timezone=space.timezone,
-        environment=desk.environment if space.environments else None,
+        environment=context.environment if space.environments else None,
         run_as=space.run_as,
         queue=space.queue,
         trusted=space.trusted,
@@ -124,26 +124,26 @@ def read_settings(runtime: AppContext, query: SpaceFilter) -> SpaceSettings:
     )
 
 
-def connections_in_use(desk: ReadContext, space: str) -> dict[str, set[str]]:
+def connections_in_use(context: ReadContext, space: str) -> dict[str, set[str]]:
     """By online workflow or stream."""
-    contents = streams.online_contents(desk.connection)
+    contents = streams.online_contents(context.connection)
     return {
         f"the stream {each.name}": {StreamDefinition.model_validate_json(text).stream.connection}
         for each, text in contents.items()
         if each.space == space
     } | {
         each.name.name: {name for task in each.spec.tasks.values() for name in task.connections}
-        for each in desk.catalog.online_versions()
+        for each in context.catalog.online_versions()
         if each.name.space == space
     }
 
 
-def read_written(desk: ReadContext, stored: Space, draft: Draft | None) -> SavedSpaceFile:
+def read_written(context: ReadContext, stored: Space, draft: Draft | None) -> SavedSpaceFile:
     if draft is None or draft.hash is None:
         raise EditBlockedError(
             "no_file", f"the server has no copy of this space's {SPACE_FILE}; `dawnline apply` sends it"
         )
-    contents = (content for _, _, content in read_contents(desk.connection, stored.name, [SPACE_FILE]))
+    contents = (content for _, _, content in read_contents(context.connection, stored.name, [SPACE_FILE]))
     try:
         return load_written(stored, next(contents, b"").decode())
     except (ProjectError, UnicodeDecodeError) as error:

@@ -42,44 +42,44 @@ class SqlResult(View):
     """There were more than `max_rows` rows."""
 
 
-def start_query(runtime: AppContext, request: SqlRequest) -> PendingQuery:
-    space = find_space(runtime, request)
+def start_query(app: AppContext, request: SqlRequest) -> PendingQuery:
+    space = find_space(app, request)
     name = request.connection or space.default_connection
     detail = {"space": space.name, "connection": name, "sql": without_values(request.sql)}
     try:
-        query = prepare_query(runtime, space, name, request.sql, request.max_rows)
+        query = prepare_query(app, space, name, request.sql, request.max_rows)
     except InputError as error:
-        runtime.record("sql_refused", **detail, reason=str(error).partition("\n")[0][:_REASON_KEPT])
+        app.record("sql_refused", **detail, reason=str(error).partition("\n")[0][:_REASON_KEPT])
         raise
-    runtime.record("sql", **detail)
-    return runtime.engine.executor.query(query)
+    app.record("sql", **detail)
+    return app.engine.executor.query(query)
 
 
-def find_space(runtime: AppContext, request: ConnectionRequest) -> Space:
+def find_space(app: AppContext, request: ConnectionRequest) -> Space:
     """In the server's environment. One that has not been applied has only the embedded warehouse."""
-    space, caller = request.settings, runtime.caller
+    space, caller = request.settings, app.caller
     if space is None:
-        with runtime.database.connect() as connection:
+        with app.database.connect() as connection:
             spaces = {name: each for name, each in reads.spaces(connection).items() if caller.knows(name)}
         only = next(iter(spaces)) if len(spaces) == 1 else "default"
         caller.require("developer", request.space or only)
-        space = spaces.get(request.space or only) or Space(workdir=str(runtime.home.root.parent))
+        space = spaces.get(request.space or only) or Space(workdir=str(app.home.root.parent))
     elif problems := list(check_space(space)):
         raise InputError("\n".join(problems))
     else:  # Only settings that the caller could apply.
         caller.require("developer", space.name)
-        with runtime.desk() as desk:
-            space = settings_to_store(desk, reads.spaces(desk.connection).get(space.name), space, force=True)
-    return space.for_environment(runtime.engine.environment)
+        with app.read_context() as context:
+            space = settings_to_store(context, reads.spaces(context.connection).get(space.name), space, force=True)
+    return space.for_environment(app.engine.environment)
 
 
-def prepare_query(runtime: AppContext, space: Space, name: str, sql: str, max_rows: int) -> SqlQuery:
+def prepare_query(app: AppContext, space: Space, name: str, sql: str, max_rows: int) -> SqlQuery:
     """Raises `InputError` if the caller may not query the connection, or it cannot be used."""
-    trust_checks.check_query(name, space, is_admin=runtime.caller.is_admin)
-    if name == WAREHOUSE and runtime.engine.leadership.is_shared:
+    trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
+    if name == WAREHOUSE and app.engine.leadership.is_shared:
         raise InputError(WAREHOUSE_IS_NOT_SHARED)
-    with runtime.database.connect() as connection:
-        targets = {name: find_target(runtime.home, connection, space, name)}
+    with app.database.connect() as connection:
+        targets = {name: find_target(app.home, connection, space, name)}
     query = SqlQuery(targets=targets, text=sql, cwd=space.workdir, timezone=space.timezone, max_rows=max_rows)
     if space.run_as:
         query["run_as"] = RunAs(user=space.run_as, space=space.name, outputs=[])

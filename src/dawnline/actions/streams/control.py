@@ -67,66 +67,66 @@ class StreamRequestResult(View):
     warnings: list[str] = []
 
 
-def start(runtime: AppContext, request: StreamStartRequest) -> StreamRequestResult:
-    with runtime.desk() as desk:
-        stream = _find_to_run(desk, request)
-        if live := streams.unended(desk.connection, stream_id=stream.id):
+def start(app: AppContext, request: StreamStartRequest) -> StreamRequestResult:
+    with app.read_context() as context:
+        stream = _find_to_run(context, request)
+        if live := streams.unended(context.connection, stream_id=stream.id):
             raise InputError(
                 f"{stream.name} has been started already, as instance {live[-1].number}; "
                 "`dawnline stream restart` or `upgrade` replaces that"
             )
-    return _launch(runtime, "start", stream, stream.version, request, None)
+    return _launch(app, "start", stream, stream.version, request, None)
 
 
-def restart(runtime: AppContext, request: StreamStartRequest) -> StreamRequestResult:
+def restart(app: AppContext, request: StreamStartRequest) -> StreamRequestResult:
     """Through a savepoint, with the code that it has and the space's present values."""
-    with runtime.desk() as desk:
-        stream = _find_to_run(desk, request)
-        live = _replaceable(desk, stream)
-        number = restart_version(desk, stream, live)
-        warnings = [] if number == stream.version else list(behind(desk, stream))
-    return _launch(runtime, "restart", stream, number, request, live).model_copy(update={"warnings": warnings})
+    with app.read_context() as context:
+        stream = _find_to_run(context, request)
+        live = _replaceable(context, stream)
+        number = restart_version(context, stream, live)
+        warnings = [] if number == stream.version else list(behind(context, stream))
+    return _launch(app, "restart", stream, number, request, live).model_copy(update={"warnings": warnings})
 
 
-def upgrade(runtime: AppContext, request: StreamUpgradeRequest) -> StreamRequestResult:
+def upgrade(app: AppContext, request: StreamUpgradeRequest) -> StreamRequestResult:
     """The version goes online, and runs from a savepoint of the job that ran."""
-    with runtime.desk() as desk:
-        stream = _find_to_run(desk, request)
-        live = _replaceable(desk, stream)
+    with app.read_context() as context:
+        stream = _find_to_run(context, request)
+        live = _replaceable(context, stream)
         number = require_version(stream, request.version or upgrade_version(stream, live))
         if number != stream.version:
-            _check_online(desk, stream, number)
+            _check_online(context, stream, number)
         if live and live.version == number:
             raise InputError(f"{stream.name} runs version {number} already; publish another, or use `restart`")
-    return _launch(runtime, "upgrade", stream, number, request, live)
+    return _launch(app, "upgrade", stream, number, request, live)
 
 
-def _find_to_run(desk: ReadContext, request: StreamStartRequest) -> StreamRow:
+def _find_to_run(context: ReadContext, request: StreamStartRequest) -> StreamRow:
     """To choose its state is more than to operate it: Flink loads a savepoint as objects."""
     chooses_state = request.savepoint or request.drop_state or request.drop_unmatched
-    stream = find_stream(desk, request, "developer" if chooses_state else "operator")
+    stream = find_stream(context, request, "developer" if chooses_state else "operator")
     if not stream.online:
         raise InputError(f"{stream.name} is not online; `dawnline stream online {stream.name}` puts it online")
     if request.savepoint:
-        _check_online(desk, stream, stream.version)
+        _check_online(context, stream, stream.version)
     return stream
 
 
-def _replaceable(desk: ReadContext, stream: StreamRow) -> StreamJobRow | None:
-    jobs = streams.unended(desk.connection, stream_id=stream.id)
+def _replaceable(context: ReadContext, stream: StreamRow) -> StreamJobRow | None:
+    jobs = streams.unended(context.connection, stream_id=stream.id)
     if any(job.stop or job.state not in ("running", "restarting") or job.silent_since for job in jobs):
         raise InputError(f"{stream.name} is starting or stopping, or its cluster is silent; wait for that to end")
     return jobs[0] if jobs else None
 
 
-def _check_online(desk: ReadContext, stream: StreamRow, number: int) -> None:
-    desk.caller.require_file("developer", stream.space, stream.path)
-    spec = stored_definition(desk.connection, stream, number).stream
-    trust_checks.check_stream(desk, desk.space(stream.space), stream.name, spec)
+def _check_online(context: ReadContext, stream: StreamRow, number: int) -> None:
+    context.caller.require_file("developer", stream.space, stream.path)
+    spec = stored_definition(context.connection, stream, number).stream
+    trust_checks.check_stream(context, context.space(stream.space), stream.name, spec)
 
 
 def _launch(
-    runtime: AppContext,
+    app: AppContext,
     verb: str,
     stream: StreamRow,
     number: int,
@@ -138,8 +138,8 @@ def _launch(
     )
     if live is None:
         terms.origin(stream)
-    _check_first(runtime, stream, number, request.savepoint, is_replacing=live is not None)
-    user = runtime.caller.name
+    _check_first(app, stream, number, request.savepoint, is_replacing=live is not None)
+    user = app.caller.name
 
     def store(batch: Batch) -> int:
         connection = batch.connection
@@ -150,29 +150,27 @@ def _launch(
             streams.change_job(connection, live.flink_id, stop="savepoint", stop_id=uuid4().hex, message="")
         if verb == "upgrade" and number != stream.version:
             streams.put_online(connection, stream.id, number, user, batch.now)
-            batch.maker.vault.look_again()
+            batch.maker.job_secrets.look_again()
         ordinal = 1 + sum(each.number for each in streams.jobs(connection, stream.id, None, 1))
         streams.add_job(
             connection, StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, batch.now, terms.model_dump_json())
         )
         asked = terms.model_dump(exclude_defaults=True)
-        runtime.note(batch, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
+        app.note(batch, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
         return ordinal
 
-    with runtime.publishing:
+    with app.publishing:
         return StreamRequestResult(
-            space=stream.space, stream=stream.name, version=number, instance=runtime.engine.call(store)
+            space=stream.space, stream=stream.name, version=number, instance=app.engine.call(store)
         )
 
 
-def _check_first(
-    runtime: AppContext, stream: StreamRow, number: int, savepoint: str | None, *, is_replacing: bool
-) -> None:
+def _check_first(app: AppContext, stream: StreamRow, number: int, savepoint: str | None, *, is_replacing: bool) -> None:
     """Asks Flink about all that the new job needs, so that a running job is not stopped for one that cannot start."""
-    with runtime.database.connect() as connection:
-        package = pack(runtime.home, connection, runtime.engine.environment, stream, number)
-        secrets = secret_values(runtime.home, connection, stream, number)
-        cluster = open_cluster(runtime.home, connection, stream.space, package.target.connection, secrets)
+    with app.database.connect() as connection:
+        package = pack(app.home, connection, app.engine.environment, stream, number)
+        secrets = secret_values(app.home, connection, stream, number)
+        cluster = open_cluster(app.home, connection, stream.space, package.target.connection, secrets)
     with cluster:
         with _refusing(f'the connection "{package.program.definition.stream.connection}" cannot be used'):
             cluster.overview()
@@ -200,9 +198,9 @@ def _refusing(problem: str) -> Iterator[None]:
         raise InputError(f"{problem}: {error}\nNothing has changed.") from None
 
 
-def stop(runtime: AppContext, request: StreamStopRequest) -> StreamRequestResult:
-    with runtime.desk() as desk:
-        stream = find_stream(desk, request, "developer" if request.how == "forget" else "operator")
+def stop(app: AppContext, request: StreamStopRequest) -> StreamRequestResult:
+    with app.read_context() as context:
+        stream = find_stream(context, request, "developer" if request.how == "forget" else "operator")
 
     def store(batch: Batch) -> StreamJobRow:
         connection = batch.connection
@@ -215,40 +213,40 @@ def stop(runtime: AppContext, request: StreamStopRequest) -> StreamRequestResult
                 streams.change_job(connection, job.flink_id, state="cancelled", ended=batch.now)
             elif job.stop is None or request.how != "savepoint":
                 streams.change_job(connection, job.flink_id, stop=request.how, stop_id=job.stop_id or uuid4().hex)
-        runtime.note(batch, "stream_stop", **streams.subject(stream), instance=jobs[0].number, how=request.how)
+        app.note(batch, "stream_stop", **streams.subject(stream), instance=jobs[0].number, how=request.how)
         return jobs[0]
 
-    job = runtime.engine.call(store)
+    job = app.engine.call(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=job.version, instance=job.number)
 
 
-def put_online(runtime: AppContext, request: StreamOnlineRequest) -> StreamRequestResult:
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            stream = find_stream(desk, request, "developer")
+def put_online(app: AppContext, request: StreamOnlineRequest) -> StreamRequestResult:
+    with app.publishing:
+        with app.read_context() as context:
+            stream = find_stream(context, request, "developer")
             number = require_version(stream, request.version or stream.latest)
-            _check_online(desk, stream, number)
-            warnings = list(behind(desk, stream._replace(version=number)))
+            _check_online(context, stream, number)
+            warnings = list(behind(context, stream._replace(version=number)))
 
         def store(batch: Batch) -> None:
-            streams.put_online(batch.connection, stream.id, number, runtime.caller.name, batch.now)
-            batch.maker.vault.look_again()
-            runtime.note(batch, "stream_online", **streams.subject(stream), version=number)
+            streams.put_online(batch.connection, stream.id, number, app.caller.name, batch.now)
+            batch.maker.job_secrets.look_again()
+            app.note(batch, "stream_online", **streams.subject(stream), version=number)
 
-        runtime.engine.call(store)
+        app.engine.call(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=number, warnings=warnings)
 
 
-def take_offline(runtime: AppContext, request: StreamOfflineRequest) -> StreamRequestResult:
-    with runtime.publishing:
-        with runtime.desk() as desk:
-            require_stopped(desk, stream := find_stream(desk, request, "developer"))
+def take_offline(app: AppContext, request: StreamOfflineRequest) -> StreamRequestResult:
+    with app.publishing:
+        with app.read_context() as context:
+            require_stopped(context, stream := find_stream(context, request, "developer"))
 
         def store(batch: Batch) -> None:
             streams.change(batch.connection, stream.id, online=False)
             if request.delete:
                 streams.remove_jobs(batch.connection, stream.id)
-            runtime.note(batch, "stream_offline", **streams.subject(stream), deleted=request.delete)
+            app.note(batch, "stream_offline", **streams.subject(stream), deleted=request.delete)
 
-        runtime.engine.call(store)
+        app.engine.call(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=stream.version)

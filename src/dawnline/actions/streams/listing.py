@@ -117,50 +117,50 @@ class StreamEvent(View):
     detail: dict[str, JsonValue]
 
 
-def await_first_look(runtime: AppContext) -> None:
+def await_first_look(app: AppContext) -> None:
     """An engine that a command has just started would say "running" of a job that failed last night."""
-    if runtime.engine.leads and not runtime.engine.timer:
-        runtime.streams_seen.wait(_FIRST_LOOK_SECONDS)
+    if app.engine.leads and not app.engine.timer:
+        app.streams_seen.wait(_FIRST_LOOK_SECONDS)
 
 
-def list_streams(runtime: AppContext, query: SpaceRequest) -> list[StreamView]:
-    with runtime.desk() as desk:
-        return [_view(desk, each) for each in visible_streams(desk, query.space)]
+def list_streams(app: AppContext, query: SpaceRequest) -> list[StreamView]:
+    with app.read_context() as context:
+        return [_view(context, each) for each in visible_streams(context, query.space)]
 
 
-def read_stream(runtime: AppContext, query: StreamRequest) -> StreamView:
-    with runtime.desk() as desk:
-        return _view(desk, find_stream(desk, query))
+def read_stream(app: AppContext, query: StreamRequest) -> StreamView:
+    with app.read_context() as context:
+        return _view(context, find_stream(context, query))
 
 
-def list_instances(runtime: AppContext, query: StreamListing) -> Page[StreamInstance]:
-    with runtime.desk() as desk:
-        stream = find_stream(desk, query)
-        jobs, zone = streams.jobs(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
-    items = [_instance(job, zone, desk.now) for job in jobs[: query.limit]]
+def list_instances(app: AppContext, query: StreamListing) -> Page[StreamInstance]:
+    with app.read_context() as context:
+        stream = find_stream(context, query)
+        jobs, zone = streams.jobs(context.connection, stream.id, query.after, query.limit + 1), _zone(context, stream)
+    items = [_instance(job, zone, context.now) for job in jobs[: query.limit]]
     return Page(items=items, next=items[-1].number if len(jobs) > query.limit else None)
 
 
-def list_versions(runtime: AppContext, query: StreamRequest) -> list[StreamVersion]:
-    with runtime.desk() as desk:
-        stream = find_stream(desk, query)
-        return [_version(desk, stream, number, _zone(desk, stream)) for number in range(stream.latest, 0, -1)]
+def list_versions(app: AppContext, query: StreamRequest) -> list[StreamVersion]:
+    with app.read_context() as context:
+        stream = find_stream(context, query)
+        return [_version(context, stream, number, _zone(context, stream)) for number in range(stream.latest, 0, -1)]
 
 
-def read_code(runtime: AppContext, query: StreamCodeQuery) -> StreamCode:
-    with runtime.desk() as desk:
-        stream = find_stream(desk, query)
+def read_code(app: AppContext, query: StreamCodeQuery) -> StreamCode:
+    with app.read_context() as context:
+        stream = find_stream(context, query)
         number = require_version(stream, query.version or stream.version)
-        definition = stored_definition(desk.connection, stream, number)
-        overrides = desk.space(stream.space).for_environment(desk.environment).params
-        sql = compile_stream(definition, partial(publishing.read_blob, desk.connection), overrides).sql
+        definition = stored_definition(context.connection, stream, number)
+        overrides = context.space(stream.space).for_environment(context.environment).params
+        sql = compile_stream(definition, partial(publishing.read_blob, context.connection), overrides).sql
     return StreamCode(version=number, definition=definition_text(definition), sql=sql)
 
 
-def list_events(runtime: AppContext, query: StreamListing) -> Page[StreamEvent]:
-    with runtime.desk() as desk:
-        stream = find_stream(desk, query)
-        rows, zone = streams.events(desk.connection, stream.id, query.after, query.limit + 1), _zone(desk, stream)
+def list_events(app: AppContext, query: StreamListing) -> Page[StreamEvent]:
+    with app.read_context() as context:
+        stream = find_stream(context, query)
+        rows, zone = streams.events(context.connection, stream.id, query.after, query.limit + 1), _zone(context, stream)
     items = [
         StreamEvent(
             id=row.sequence,
@@ -174,15 +174,17 @@ def list_events(runtime: AppContext, query: StreamListing) -> Page[StreamEvent]:
     return Page(items=items, next=items[-1].id if len(rows) > query.limit else None)
 
 
-def _zone(desk: ReadContext, stream: StreamRow) -> tzinfo:
-    return parse_zone(stored_definition(desk.connection, stream, stream.version).timezone)
+def _zone(context: ReadContext, stream: StreamRow) -> tzinfo:
+    return parse_zone(stored_definition(context.connection, stream, stream.version).timezone)
 
 
-def _view(desk: ReadContext, stream: StreamRow) -> StreamView:
-    definition, caller = stored_definition(desk.connection, stream, stream.version), desk.caller
+def _view(context: ReadContext, stream: StreamRow) -> StreamView:
+    definition, caller = stored_definition(context.connection, stream, stream.version), context.caller
     spec, zone = definition.stream, parse_zone(definition.timezone)
-    jobs = streams.unended(desk.connection, stream_id=stream.id) or streams.jobs(desk.connection, stream.id, None, 1)
-    instance = _instance(jobs[0], zone, desk.now) if jobs else None
+    jobs = streams.unended(context.connection, stream_id=stream.id) or streams.jobs(
+        context.connection, stream.id, None, 1
+    )
+    instance = _instance(jobs[0], zone, context.now) if jobs else None
     is_idle, is_latest = not jobs or jobs[0].ended is not None, stream.version == stream.latest
     running = None if is_idle else jobs[-1]
     return StreamView(
@@ -195,10 +197,10 @@ def _view(desk: ReadContext, stream: StreamRow) -> StreamView:
         connection=spec.connection,
         status=("online" if is_latest else "online_with_new_version") if stream.online else "published",
         state=instance.state if instance else "stopped",
-        online=_version(desk, stream, stream.version, zone) if stream.online else None,
-        latest=_version(desk, stream, stream.latest, zone),
+        online=_version(context, stream, stream.version, zone) if stream.online else None,
+        latest=_version(context, stream, stream.latest, zone),
         instance=instance,
-        restart_version=restart_version(desk, stream, running),
+        restart_version=restart_version(context, stream, running),
         upgrade_version=upgrade_version(stream, running),
         savepoint=stream.savepoint if is_idle and not stream.no_state else None,
         no_state=stream.no_state if is_idle else None,
@@ -206,8 +208,8 @@ def _view(desk: ReadContext, stream: StreamRow) -> StreamView:
     )
 
 
-def _version(desk: ReadContext, stream: StreamRow, number: int, zone: tzinfo) -> StreamVersion:
-    row = streams.version(desk.connection, stream.id, number)
+def _version(context: ReadContext, stream: StreamRow, number: int, zone: tzinfo) -> StreamVersion:
+    row = streams.version(context.connection, stream.id, number)
     return StreamVersion(
         number=number,
         published_at=time_in(zone, row.published_at),

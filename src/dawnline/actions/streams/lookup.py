@@ -14,14 +14,14 @@ class StreamRequest(SpaceRequest):
     """`name`, or `space/name`."""
 
 
-def visible_streams(desk: ReadContext, space: str | None) -> list[StreamRow]:
-    within = (each for each in streams.every(desk.connection) if space in (None, each.space))
-    return [each for each in within if desk.caller.may_file("viewer", each.space, each.path)]
+def visible_streams(context: ReadContext, space: str | None) -> list[StreamRow]:
+    within = (each for each in streams.every(context.connection) if space in (None, each.space))
+    return [each for each in within if context.caller.may_file("viewer", each.space, each.path)]
 
 
-def find_stream(desk: ReadContext, request: StreamRequest, role: Role = "viewer") -> StreamRow:
+def find_stream(context: ReadContext, request: StreamRequest, role: Role = "viewer") -> StreamRow:
     space, _, name = request.stream.rpartition("/")
-    known = visible_streams(desk, space or request.space)
+    known = visible_streams(context, space or request.space)
     matches = [each for each in known if each.name == name]
     if not matches:
         remedy = did_you_mean(name, (each.name for each in known)) or "; `dawnline apply` publishes those in streams/"
@@ -29,7 +29,7 @@ def find_stream(desk: ReadContext, request: StreamRequest, role: Role = "viewer"
     if len(matches) > 1:
         spellings = " or ".join(f"{each.space}/{name}" for each in matches)
         raise InputError(f"several spaces have a stream {quote(name)}; write {spellings}")
-    desk.caller.require_file(role, matches[0].space, matches[0].path)
+    context.caller.require_file(role, matches[0].space, matches[0].path)
     return matches[0]
 
 

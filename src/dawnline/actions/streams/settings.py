@@ -35,13 +35,17 @@ class ChangedValues(NamedTuple):
 
 
 def stream_updates(
-    desk: ReadContext, space: str, changed: ChangedValues, old: Mapping[str, StreamFile], new: Mapping[str, StreamFile]
+    context: ReadContext,
+    space: str,
+    changed: ChangedValues,
+    old: Mapping[str, StreamFile],
+    new: Mapping[str, StreamFile],
 ) -> StreamUpdates:
     """`old` and `new` are the drafts, loaded without and with the change. No unfinished edit is published."""
     updates = StreamUpdates({}, [], [])
-    for stream in streams.every(desk.connection, space=space):
+    for stream in streams.every(context.connection, space=space):
         was, now = (files[stream.name].definition if stream.name in files else None for files in (old, new))
-        online = stored_definition(desk.connection, stream, stream.version)
+        online = stored_definition(context.connection, stream, stream.version)
         if not changed.affect(online) and (was and was.digest) == (now and now.digest):
             continue
         if not stream.online:
@@ -56,9 +60,9 @@ def stream_updates(
     return updates
 
 
-def running_with(desk: ReadContext, space: str, changed: ChangedValues) -> Iterator[str]:
+def running_with(context: ReadContext, space: str, changed: ChangedValues) -> Iterator[str]:
     """The streams whose running job was given one of the old values."""
-    for stream in streams.every(desk.connection, space=space):
-        for job in streams.unended(desk.connection, stream_id=stream.id)[-1:]:
-            if changed.affect(stored_definition(desk.connection, stream, job.version)):
+    for stream in streams.every(context.connection, space=space):
+        for job in streams.unended(context.connection, stream_id=stream.id)[-1:]:
+            if changed.affect(stored_definition(context.connection, stream, job.version)):
                 yield stream.name

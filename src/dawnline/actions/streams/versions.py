@@ -47,7 +47,7 @@ class StreamDiffQuery(StreamRequest):
 class StreamPlan:
     """What a publication does to a space's streams. No job is touched: one that runs keeps its version."""
 
-    desk: ReadContext
+    context: ReadContext
     space: Space
     blobs: Mapping[str, bytes]
     changes: list[StreamChange] = field(default_factory=list)
@@ -55,8 +55,8 @@ class StreamPlan:
     _rows: dict[int, tuple[StreamRow | None, StreamRow, StreamDefinition | None]] = field(default_factory=dict)
 
     def take(self, uploads: Mapping[str, StreamUpload], pruned: Collection[str], *, online: bool) -> None:
-        stored = {each.name: each for each in streams.every(self.desk.connection, space=self.space.name)}
-        fresh_id = streams.next_id(self.desk.connection)
+        stored = {each.name: each for each in streams.every(self.context.connection, space=self.space.name)}
+        fresh_id = streams.next_id(self.context.connection)
         for name, upload in uploads.items():
             known = [stored[each] for each in {name, *upload.definition.stream.renamed_from} if each in stored]
             if (
@@ -67,38 +67,38 @@ class StreamPlan:
                 raise InputError(f'stream {quote(name)}: "renamed_from" would give one state to two streams; remove it')
             self._take(name, upload, known[0] if known else None, fresh_id + len(self._rows), online=online)
         for stream in (stored[name] for name in pruned if name in stored and stored[name].id not in self._rows):
-            self.desk.caller.require_file("developer", stream.space, stream.path)
-            require_stopped(self.desk, stream)
+            self.context.caller.require_file("developer", stream.space, stream.path)
+            require_stopped(self.context, stream)
             self._rows[stream.id] = stream, stream._replace(online=False), None
             self.changes.append(StreamChange(stream=stream.name, change="offline", version=stream.version))
 
     def _take(self, name: str, upload: StreamUpload, old: StreamRow | None, fresh_id: int, *, online: bool) -> None:
-        desk, definition = self.desk, upload.definition
+        context, definition = self.context, upload.definition
         if name_in(STREAMS_FOLDER, upload.path) != name:
             raise InputError(f"{quote(upload.path)} cannot be the file of {name}, which is {name}.yaml in streams/")
         for path in {upload.path, old.path if old else upload.path}:
-            desk.caller.require_file("developer", self.space.name, path)
+            context.caller.require_file("developer", self.space.name, path)
         if missing := [path for path, digest in definition.files.items() if digest not in self.blobs]:
             raise InputError(f"the content of {missing[0]} was not sent")
         try:
             check_stream(definition, self.space, self.blobs.__getitem__)
         except (InputError, UnicodeDecodeError) as error:
             raise InputError(f"stream {quote(name)}: {error}") from None
-        is_new = old is None or streams.version(desk.connection, old.id, old.latest).digest != definition.digest
+        is_new = old is None or streams.version(context.connection, old.id, old.latest).digest != definition.digest
         new = (old or StreamRow(fresh_id, self.space.name, name, "", 0, 1, False))._replace(name=name, path=upload.path)
         new = new._replace(latest=new.latest + is_new)
         new = new._replace(version=new.latest, online=True) if online else new
         if new == old:
             return
-        trust_checks.check_stream(desk, self.space, name, definition.stream)
+        trust_checks.check_stream(context, self.space, name, definition.stream)
         self._rows[new.id] = old, new, definition if is_new else None
         self.changes.append(StreamChange(stream=name, change=_change(old, new), version=new.latest))
-        self.warnings += behind(desk, new)
+        self.warnings += behind(context, new)
 
-    def store(self, runtime: AppContext, batch: Batch) -> None:
-        connection, user = batch.connection, runtime.caller.name
+    def store(self, app: AppContext, batch: Batch) -> None:
+        connection, user = batch.connection, app.caller.name
         for old, new, definition in self._rows.values():
-            note = partial(runtime.note, batch, **streams.subject(new))
+            note = partial(app.note, batch, **streams.subject(new))
             if old is None:
                 streams.add(connection, new)
             else:
@@ -119,7 +119,7 @@ class StreamPlan:
                 note("stream_online", version=new.version)
             elif old and old.online and not new.online:
                 note("stream_offline")
-            batch.maker.vault.look_again()
+            batch.maker.job_secrets.look_again()
 
 
 def _change(old: StreamRow | None, new: StreamRow) -> Literal["new", "changed", "renamed", "moved", "online"]:
@@ -128,8 +128,8 @@ def _change(old: StreamRow | None, new: StreamRow) -> Literal["new", "changed", 
     return "changed" if old.latest != new.latest else "moved" if old.path != new.path else "online"
 
 
-def behind(desk: ReadContext, stream: StreamRow) -> Iterator[str]:
-    for job in streams.unended(desk.connection, stream_id=stream.id)[-1:]:
+def behind(context: ReadContext, stream: StreamRow) -> Iterator[str]:
+    for job in streams.unended(context.connection, stream_id=stream.id)[-1:]:
         if job.version != stream.version:
             yield (
                 f"the stream {stream.name} goes on running version {job.version}; "
@@ -142,31 +142,31 @@ def upgrade_version(stream: StreamRow, running: StreamJobRow | None) -> int:
     return stream.version if running and running.version != stream.version else stream.latest
 
 
-def restart_version(desk: ReadContext, stream: StreamRow, running: StreamJobRow | None) -> int:
+def restart_version(context: ReadContext, stream: StreamRow, running: StreamJobRow | None) -> int:
     """The job's own version, or the online one if that differs only in the space's parameters and time zone."""
     if running is None or running.version == stream.version:
         return stream.version
-    own, online = (stored_definition(desk.connection, stream, each) for each in (running.version, stream.version))
+    own, online = (stored_definition(context.connection, stream, each) for each in (running.version, stream.version))
     return stream.version if (own.stream, own.files) == (online.stream, online.files) else running.version
 
 
-def require_as_read(desk: ReadContext, seen: Iterable[StreamRow]) -> None:
+def require_as_read(context: ReadContext, seen: Iterable[StreamRow]) -> None:
     for was in seen:
-        (now,) = streams.every(desk.connection, id=was.id)
+        (now,) = streams.every(context.connection, id=was.id)
         if (now.online, now.version, now.latest) != (was.online, was.version, was.latest):
             raise ConflictError(f"the stream {was.name} has been published or taken offline meanwhile; try again")
 
 
-def require_stopped(desk: ReadContext, stream: StreamRow) -> None:
-    if streams.unended(desk.connection, stream_id=stream.id):
+def require_stopped(context: ReadContext, stream: StreamRow) -> None:
+    if streams.unended(context.connection, stream_id=stream.id):
         raise InputError(f"the stream {stream.name} is running; stop it first: `dawnline stream stop {stream.name}`")
 
 
-def diff_versions(runtime: AppContext, query: StreamDiffQuery) -> VersionDiff:
-    with runtime.desk() as desk:
-        stream, read = find_stream(desk, query), partial(publishing.read_blob, desk.connection)
+def diff_versions(app: AppContext, query: StreamDiffQuery) -> VersionDiff:
+    with app.read_context() as context:
+        stream, read = find_stream(context, query), partial(publishing.read_blob, context.connection)
         numbers = (require_version(stream, each) for each in (query.old, query.new))
-        old, new = (stored_definition(desk.connection, stream, number) for number in numbers)
+        old, new = (stored_definition(context.connection, stream, number) for number in numbers)
         diff = diff_definitions(old, new, (f"version {query.old}", f"version {query.new}"), read)
     return VersionDiff(old=query.old, new=query.new, diff=diff)
 

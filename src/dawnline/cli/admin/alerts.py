@@ -24,7 +24,7 @@ class AlertState(StrEnum):
 
 @app.callback(invoke_without_command=True)
 def list_alerts(
-    context: Context,
+    typer_context: Context,
     workflow: Annotated[
         str | None, Option("--workflow", metavar="NAME", help="Those that its rules asked for.")
     ] = None,
@@ -36,12 +36,12 @@ def list_alerts(
     json: Json = False,
 ) -> None:
     """List the alerts that were sent, are pending or were given up, and why."""
-    if context.invoked_subcommand:
-        context.default_map = {"test": {"workflow": workflow, "space": space, "server": server, "json": json}}
+    if typer_context.invoked_subcommand:
+        typer_context.default_map = {"test": {"workflow": workflow, "space": space, "server": server, "json": json}}
         return
-    site = CliContext(server)
+    context = CliContext(server)
     states = [each.value for each in state or ()]
-    page = site.client.get("/alerts", space=space or site.space, workflow=workflow, state=states, limit=limit)
+    page = context.client.get("/alerts", space=space or context.space, workflow=workflow, state=states, limit=limit)
     alerts = page["items"][::-1]
     if json:
         print_json(alerts)
@@ -70,9 +70,9 @@ def try_alerts(
     json: Json = False,
 ) -> None:
     """Send a test message to each address in the rules that have been applied, or in those that hold for WORKFLOW."""
-    site = CliContext(server)
-    trial = {"space": space or site.space, "workflow": workflow, "channel": channel}
-    results = site.client.post("/alerts/test", trial, repeatable=False)
+    context = CliContext(server)
+    trial = {"space": space or context.space, "workflow": workflow, "channel": channel}
+    results = context.client.post("/alerts/test", trial, repeatable=False)
     if not results:
         raise InputError('there are no rules to test; add "alerts" to dawnline.yaml or to a workflow, and apply it')
     if json:

@@ -62,11 +62,11 @@ def _servers(server: str | None) -> tuple[list[str], str]:
     """Within a project whose server is running, that one."""
     if server:
         return server_urls(server), server_token()
-    site = CliContext()
-    address = find_address(site.home) if site.in_project else None
+    context = CliContext()
+    address = find_address(context.home) if context.in_project else None
     if address is None or not address.timer:
         raise InputError("name the server with --server or DAWNLINE_SERVER; give several with commas")
-    return [address.url], server_token() if os.environ.get("DAWNLINE_TOKEN") else site.locate().token
+    return [address.url], server_token() if os.environ.get("DAWNLINE_TOKEN") else context.locate().token
 
 
 def workers(

@@ -59,21 +59,21 @@ def try_connections(
         raise Exit(FAILED)
 
 
-def ask_in_space(site: CliContext, path: str, request: Record) -> Any:
+def ask_in_space(context: CliContext, path: str, request: Record) -> Any:
     """A project's own engine uses the connections as its file has them, so that they can be tried before `apply`."""
-    settings = None if site.server or not site.in_project else _written_settings(site)
+    settings = None if context.server or not context.in_project else _written_settings(context)
     # Like a task, it may need a variable that the caller has only just exported.
-    with engine_in_use(site, starts_work=settings is not None):
-        return site.client.post(path, {**request, "space": site.space, "settings": settings}, repeatable=False)
+    with engine_in_use(context, starts_work=settings is not None):
+        return context.client.post(path, {**request, "space": context.space, "settings": settings}, repeatable=False)
 
 
-def _written_settings(site: CliContext) -> Record | None:
-    if b"://" not in (site.root / SPACE_FILE).read_bytes():  # Loading it would take as long as the rest.
+def _written_settings(context: CliContext) -> Record | None:
+    if b"://" not in (context.root / SPACE_FILE).read_bytes():  # Loading it would take as long as the rest.
         return None
     from dawnline.project.load.loader import Loader
     from dawnline.project.problems import ProjectError
 
-    loader = Loader(site.root)
+    loader = Loader(context.root)
     space = loader.space.space
     if loader.problems:
         raise ProjectError(loader.problems)

@@ -31,16 +31,16 @@ def add(
     json: Json = False,
 ) -> None:
     """Make a user an owner, user or viewer of one thing. A folder goes by its path, such as workflows/sales."""
-    site = CliContext(server)
-    request = {"space": space or site.space, "user": user, "kind": kind, "name": name, "level": level}
-    tell(site.client.post("/grants", request), f"{user} is now {level} of the {kind} {name}.", json=json)
+    context = CliContext(server)
+    request = {"space": space or context.space, "user": user, "kind": kind, "name": name, "level": level}
+    tell(context.client.post("/grants", request), f"{user} is now {level} of the {kind} {name}.", json=json)
 
 
 @app.command("list", cls=Command)
 def list_grants(space: SpaceName = None, server: Server = None, json: Json = False) -> None:
     """List a space's grants."""
-    site = CliContext(server)
-    found = site.client.get("/grants", space=space or site.space)
+    context = CliContext(server)
+    found = context.client.get("/grants", space=space or context.space)
     if json:
         print_json(found)
     else:
@@ -53,6 +53,6 @@ def remove(
     user: _User, kind: _Kind, name: _Name, space: SpaceName = None, server: Server = None, json: Json = False
 ) -> None:
     """Take a grant away."""
-    site = CliContext(server)
-    request = {"space": space or site.space, "user": user, "kind": kind, "name": name}
-    tell(site.client.post("/grants", request, repeatable=False), f"Removed {user}'s grant on {name}.", json=json)
+    context = CliContext(server)
+    request = {"space": space or context.space, "user": user, "kind": kind, "name": name}
+    tell(context.client.post("/grants", request, repeatable=False), f"Removed {user}'s grant on {name}.", json=json)

@@ -37,10 +37,10 @@ def purge(
     By default the server's DAWNLINE_KEEP_* settings say what is old. The states and outputs of instances and tasks
     stay, and so does all of unfinished work.
     """
-    site, request = CliContext(server), {"dry_run": dry_run, "logs": logs, "history": history}
-    offline = None if server else _make_room(site.home, request)
+    context, request = CliContext(server), {"dry_run": dry_run, "logs": logs, "history": history}
+    offline = None if server else _make_room(context.home, request)
     try:
-        purged = site.client.post("/purges", request)
+        purged = context.client.post("/purges", request)
     except UnavailableError as error:
         if not (offline and offline["logs"]):
             raise

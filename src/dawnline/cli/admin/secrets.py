@@ -32,8 +32,10 @@ def set_secret(
     """Store a value for the `*_env` keys that name NAME. It is asked for, or read from standard input."""
     if given or "=" in name:  # The parser's own refusal would repeat it.
         raise InputError("a value among the arguments stays in the shell's history; give the name alone, or pipe it in")
-    site = CliContext(server)
-    stored = site.client.post("/secrets", {"space": space or site.space, "name": name, "value": _read_value(name)})
+    context = CliContext(server)
+    stored = context.client.post(
+        "/secrets", {"space": space or context.space, "name": name, "value": _read_value(name)}
+    )
     if json:
         print_json(stored)
     else:
@@ -43,8 +45,8 @@ def set_secret(
 @app.command("list", cls=Command)
 def list_secrets(space: _Space = None, server: Server = None, json: Json = False) -> None:
     """List the secrets by name. Their values are never shown."""
-    site = CliContext(server)
-    found = site.client.get("/secrets", space=space or site.space)
+    context = CliContext(server)
+    found = context.client.get("/secrets", space=space or context.space)
     if json:
         print_json(found)
     else:
@@ -55,8 +57,8 @@ def list_secrets(space: _Space = None, server: Server = None, json: Json = False
 @app.command(cls=Command)
 def remove(name: _Name, space: _Space = None, server: Server = None, json: Json = False) -> None:
     """Remove a secret."""
-    site = CliContext(server)
-    removed = site.client.post("/secrets/remove", {"space": space or site.space, "name": name}, repeatable=False)
+    context = CliContext(server)
+    removed = context.client.post("/secrets/remove", {"space": space or context.space, "name": name}, repeatable=False)
     if json:
         print_json(removed)
     else:

@@ -31,7 +31,13 @@ def serve(
 
 
 def serve_site(
-    site: CliContext, host: str, port: int, advertise: str | None = None, *, json: bool, summary: Record | None = None
+    context: CliContext,
+    host: str,
+    port: int,
+    advertise: str | None = None,
+    *,
+    json: bool,
+    summary: Record | None = None,
 ) -> None:
     """`summary` is more for the line of JSON."""
     gc.disable()  # Until `serve` has loaded the modules.
@@ -39,28 +45,30 @@ def serve_site(
     from dawnline.actions.common.app_context import AppContext
     from dawnline.server.process.serve import serve_in_foreground
 
-    def announce(url: str, runtime: AppContext) -> None:
+    def announce(url: str, app: AppContext) -> None:
         # A file, or the socket of a journal, would keep the link.
         is_read = sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
-        link = first_link(runtime) if is_read else None
+        link = first_link(app) if is_read else None
         if json:
-            print_json({**(summary or {}), "url": url, "home": str(site.home.root), "link": link and url + link.path})
+            print_json(
+                {**(summary or {}), "url": url, "home": str(context.home.root), "link": link and url + link.path}
+            )
         else:
-            say(f"Dawnline is serving {site.home.root} at {url}")
-            say(f"The API is under /api/v1, and its token is in {site.home.token}")
+            say(f"Dawnline is serving {context.home.root} at {url}")
+            say(f"The API is under /api/v1, and its token is in {context.home.token}")
             say(f"Sign in once, within 15 minutes: {url}{link.path}" if link else "`dawnline user link` signs you in.")
 
-    serve_in_foreground(site.home, host, port, advertise, announce)
+    serve_in_foreground(context.home, host, port, advertise, announce)
 
 
 def stop(server: Server = None, json: Json = False) -> None:
     """End this home's engine. Running tasks go on, and the next one collects them."""
-    site = CliContext(server)
+    context = CliContext(server)
     if server and len(server_urls(server)) > 1:
         raise InputError("several servers are named; give --server the one to stop")
-    address = None if server else find_address(site.home)
-    status = site.client.post("/server/stop", repeatable=False) if server or address else None
-    while address and find_address(site.home) == address:
+    address = None if server else find_address(context.home)
+    status = context.client.post("/server/stop", repeatable=False) if server or address else None
+    while address and find_address(context.home) == address:
         time.sleep(0.02)
     if json:
         print_json({"stopped": status is not None, "running": status["running"] if status else 0})

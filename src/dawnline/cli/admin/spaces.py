@@ -39,9 +39,9 @@ def set_space(
     json: Json = False,
 ) -> None:
     """Change a priority or limit at once. It outlasts `apply`, until it is reset."""
-    site = CliContext(server)
+    context = CliContext(server)
     values = {"priority": priority, "tasks": _limit("--tasks", tasks), "instances": _limit("--instances", instances)}
-    space = site.client.post("/spaces", {"space": name or site.space, **values, "reset": listed(reset)})
+    space = context.client.post("/spaces", {"space": name or context.space, **values, "reset": listed(reset)})
     if json:
         print_json(space)
     else:
@@ -51,8 +51,8 @@ def set_space(
 @app.command(cls=Command)
 def members(name: _Name = None, server: Server = None, json: Json = False) -> None:
     """List who has a role in a space. `dawnline user role` changes that."""
-    site = CliContext(server)
-    found = site.client.get("/members", space=name or site.space)
+    context = CliContext(server)
+    found = context.client.get("/members", space=name or context.space)
     if json:
         print_json(found)
     else:

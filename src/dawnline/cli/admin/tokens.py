@@ -32,9 +32,9 @@ def create(
 
     With --queue it lets a worker serve some queues, with --trigger a caller start one workflow, and nothing else.
     """
-    site = CliContext(server)
-    request = {"name": name, "queues": listed(queue), "trigger": trigger, "metrics": metrics, "space": site.space}
-    made = site.client.post("/tokens", request | {"user": user, "expires_in": expires}, repeatable=False)
+    context = CliContext(server)
+    request = {"name": name, "queues": listed(queue), "trigger": trigger, "metrics": metrics, "space": context.space}
+    made = context.client.post("/tokens", request | {"user": user, "expires_in": expires}, repeatable=False)
     if json:
         print_json(made)
     else:

@@ -83,9 +83,9 @@ def role(
     json: Json = False,
 ) -> None:
     """Give a user their role in a space: viewer, operator, developer, admin or none."""
-    site = CliContext(server)
-    member = site.client.post(
-        "/members", {"space": space or site.space, "user": name, "role": None if role == "none" else role}
+    context = CliContext(server)
+    member = context.client.post(
+        "/members", {"space": space or context.space, "user": name, "role": None if role == "none" else role}
     )
     has = f"the role {role}" if member["role"] else "no role"
     tell(member, f"{member['user']} has {has} in {member['space']}.", json=json)
@@ -131,9 +131,9 @@ def remove(name: _Name, server: Server = None, json: Json = False) -> None:
     _end_access(CliContext(server), "/users/remove", {"name": name}, f"Removed {name}.", json=json)
 
 
-def _end_access(site: CliContext, path: str, request: Record, done: str, *, json: bool) -> None:
-    tokens = site.client.get("/tokens")  # First, as the user may be the caller.
-    user = site.client.post(path, request, repeatable=False)
+def _end_access(context: CliContext, path: str, request: Record, done: str, *, json: bool) -> None:
+    tokens = context.client.get("/tokens")  # First, as the user may be the caller.
+    user = context.client.post(path, request, repeatable=False)
     tell(user, done, json=json)
     if names := [each["name"] for each in tokens if each["created_by"] == user["name"] != each["user"]]:
         warn(f"These tokens that they made still work: {', '.join(names)}. `dawnline token revoke NAME` ends one.")
@@ -142,11 +142,11 @@ def _end_access(site: CliContext, path: str, request: Record, done: str, *, json
 @app.command(cls=Command)
 def link(name: _Own = None, server: Server = None, json: Json = False) -> None:
     """Print a link that signs you, or a user, in once within 15 minutes."""
-    site = CliContext(server)
-    if not (server or ((address := find_address(site.home)) and address.timer)):
+    context = CliContext(server)
+    if not (server or ((address := find_address(context.home)) and address.timer)):
         raise InputError("no server is running to sign in to; start one with `dawnline serve`")
-    made = site.client.post("/links", {"user": name})
-    url = site.locate().url.rstrip("/") + made["path"]
+    made = context.client.post("/links", {"user": name})
+    url = context.locate().url.rstrip("/") + made["path"]
     if json:
         print_json(made | {"url": url})
     else:

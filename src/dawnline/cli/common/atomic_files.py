@@ -10,13 +10,15 @@ from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
 
 
-def inside(site: CliContext, path: str) -> Path:
+def inside(context: CliContext, path: str) -> Path:
     """Where a path really leads. A server or a workbook chose it, so it is not trusted."""
     from dawnline.model.fields import project_path
     from dawnline.project.load.folders import Folders
 
-    file = Path(Folders(site.root).locate(project_path(path)))
-    if file.is_relative_to(site.home.root) or ".git" in (part.lower() for part in file.relative_to(site.root).parts):
+    file = Path(Folders(context.root).locate(project_path(path)))
+    if file.is_relative_to(context.home.root) or ".git" in (
+        part.lower() for part in file.relative_to(context.root).parts
+    ):
         raise InputError(f"{path} is among git's or Dawnline's own files; remove its draft on the server")
     return file
 

@@ -10,7 +10,7 @@ from dawnline.errors import ConflictError, InputError
 
 
 def post_confirmed(
-    site: CliContext,
+    context: CliContext,
     path: str,
     request: Record,
     describe: Callable[[Record], str],
@@ -23,10 +23,10 @@ def post_confirmed(
     """`describe` and `only_if` get the answer of a dry run. If that changes meanwhile, the user is asked again."""
 
     def post(**more: object) -> Record:
-        answer: Record = site.client.post(path, {**request, **more}, repeatable=repeatable)
+        answer: Record = context.client.post(path, {**request, **more}, repeatable=repeatable)
         return answer
 
-    preview = site.client.post(path, {**request, "dry_run": True}) if asks and can_ask() else None
+    preview = context.client.post(path, {**request, "dry_run": True}) if asks and can_ask() else None
     if preview is None or not only_if(preview):
         return post()
     while True:
@@ -37,4 +37,4 @@ def post_confirmed(
             return post(confirmed=preview["digest"])
         except ConflictError:
             warn("That changed while you were asked, so nothing has been done yet.")
-            preview = site.client.post(path, {**request, "dry_run": True})
+            preview = context.client.post(path, {**request, "dry_run": True})

@@ -17,51 +17,51 @@ from dawnline.server.process.address import ServerAddress, environment_digest, f
 
 
 @contextmanager
-def engine_in_use(site: CliContext, *, starts_work: bool = False) -> Iterator[None]:
+def engine_in_use(context: CliContext, *, starts_work: bool = False) -> Iterator[None]:
     """No other command restarts the engine meanwhile. Work that has been submitted then keeps it from being idle."""
-    if site.server or site.is_engine_in_use:
-        _check_environment(site, starts_work)
+    if context.server or context.is_engine_in_use:
+        _check_environment(context, starts_work)
         yield
         return
-    site.locate()
-    folder = os.open(site.home.root, os.O_RDONLY)
+    context.locate()
+    folder = os.open(context.home.root, os.O_RDONLY)
     try:
-        if starts_work and _foreign_engine(site):
+        if starts_work and _foreign_engine(context):
             with suppress(BlockingIOError):
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _restart_if_idle(site)
+                _restart_if_idle(context)
         fcntl.flock(folder, fcntl.LOCK_SH)
-        _check_environment(site, starts_work)
-        if starts_work and _foreign_engine(site):
+        _check_environment(context, starts_work)
+        if starts_work and _foreign_engine(context):
             warn("Note: tasks get the environment of the busy background engine, not yours; `dawnline stop` ends it.")
-        site.is_engine_in_use = True
+        context.is_engine_in_use = True
         yield
     finally:
-        site.is_engine_in_use = False
+        context.is_engine_in_use = False
         os.close(folder)
 
 
-def _check_environment(site: CliContext, starts_work: bool) -> None:
+def _check_environment(context: CliContext, starts_work: bool) -> None:
     wanted = os.environ.get("DAWNLINE_ENV")
-    if starts_work and wanted and (actual := site.client.get("/server")["environment"]) != wanted:
+    if starts_work and wanted and (actual := context.client.get("/server")["environment"]) != wanted:
         has = f'"{actual}"' if actual else "none"
         raise InputError(
             f'DAWNLINE_ENV is "{wanted}", but the engine that would run this has {has}; restart that, or unset it here'
         )
 
 
-def _foreign_engine(site: CliContext) -> ServerAddress | None:
-    address = find_address(site.home)
+def _foreign_engine(context: CliContext) -> ServerAddress | None:
+    address = find_address(context.home)
     return address if address and not address.timer and address.environment != environment_digest() else None
 
 
-def _restart_if_idle(site: CliContext) -> None:
-    status = site.client.get("/server")
-    address = _foreign_engine(site)
+def _restart_if_idle(context: CliContext) -> None:
+    status = context.client.get("/server")
+    address = _foreign_engine(context)
     if address and address.pid == status["pid"] and status["idle"]:
         # A request to stop might reach a `serve` that has just taken over.
         with suppress(ProcessLookupError):
             os.kill(address.pid, signal.SIGTERM)
-        while find_address(site.home) == address:
+        while find_address(context.home) == address:
             time.sleep(0.02)
-        site.locate()
+        context.locate()

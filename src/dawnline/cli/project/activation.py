@@ -22,16 +22,16 @@ def stops_catchup(stop: bool, keep: bool) -> bool | None:
     return stop if stop or keep else None
 
 
-def post_switch(site: CliContext, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
+def post_switch(context: CliContext, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
     if stop_catchup is None and request["workflows"] and not request.get("dry_run") and can_ask():
-        running = site.client.post(path, {**request, "dry_run": True})["running_catchups"]
+        running = context.client.post(path, {**request, "dry_run": True})["running_catchups"]
         for each in running:
             warn(f"The catch-up of {each['workflow']} (operation {each['operation']}) runs under the old settings.")
         stop_catchup = bool(running) and typer.confirm(f"Stop {'them' if len(running) > 1 else 'it'}?", err=True)
     # A rollback that arrived twice would go back two versions.
     is_repeatable = not request.get("previous")
-    with engine_in_use(site, starts_work=not request.get("dry_run")):  # It may start a catch-up.
-        answer: dict[str, Any] = site.client.post(
+    with engine_in_use(context, starts_work=not request.get("dry_run")):  # It may start a catch-up.
+        answer: dict[str, Any] = context.client.post(
             path, {**request, "stop_catchup": stop_catchup}, repeatable=is_repeatable
         )
     return answer

@@ -58,7 +58,7 @@ def apply(
 
 
 def apply_project(
-    site: CliContext,
+    context: CliContext,
     names: list[str] | None = None,
     *,
     wanted: Collection[str] = (),
@@ -68,7 +68,7 @@ def apply_project(
     **options: bool,
 ) -> Record:
     """Nothing is published unless the project has the workflows that are `wanted`. `options` go to the server."""
-    with surveyed(site, last_receipt(site)) as project:
+    with surveyed(context, last_receipt(context)) as project:
         streams = [name for name in names or () if name in project.streams]
         workflows = [
             name for name in names or () if name not in streams or (name in project.workflows and not streams_only)
@@ -79,11 +79,11 @@ def apply_project(
             )
         refuse_problems(project, workflows, streams)
         named = {name: project.find(name) for name in (*workflows, *wanted)}
-        inventory = site.client.get("/inventory", space=project.space.name)
+        inventory = context.client.get("/inventory", space=project.space.name)
         comparison = ProjectDiff(project, inventory, named, is_whole=not names, named_streams=streams)
         pruned = {"prune": comparison.gone, "prune_streams": comparison.gone_streams} if prune else {}
         request = {**comparison.publication(), **pruned, **options}
-        applied = post_switch(site, "/publications", request, stop_catchup=stop_catchup)
+        applied = post_switch(context, "/publications", request, stop_catchup=stop_catchup)
     applied["warnings"] += _left_as_they_are(comparison)
     if not prune and (gone := [*comparison.gone, *(f"the stream {name}" for name in comparison.gone_streams)]):
         applied["warnings"].append(f"still online, though their files are gone: {_some(gone)}; see --prune")
@@ -124,22 +124,22 @@ def _value(value: str | None) -> str:
     return "not set" if value is None else " ".join(value.split()) or '""'
 
 
-def require_online(site: CliContext, names: list[str], current: ParseCache | None = None) -> None:
+def require_online(context: CliContext, names: list[str], current: ParseCache | None = None) -> None:
     """Nobody runs yesterday's code in the belief that it is today's."""
-    receipt = current or _current_receipt(site)
-    inventory = site.client.get("/inventory", space=receipt.space["name"])
+    cache = current or _current_receipt(context)
+    inventory = context.client.get("/inventory", space=cache.space["name"])
     published = inventory["workflows"]
     for name in names:
-        if published.get(name, {}).get("online") and name not in receipt.workflows:
+        if published.get(name, {}).get("online") and name not in cache.workflows:
             raise InputError(f"{name} is online, but its file is gone; add --as-online to run it all the same")
     # That a named workflow is offline is for the server to say.
     named = {name for name in names if published.get(name, {}).get("online")}
     paths = [
         file.path
-        for name, file in receipt.workflows.items()
+        for name, file in cache.workflows.items()
         if differs(file.digest, published.get(name), is_named=name in named)
     ]
-    if receipt.space != inventory["space"] and not (site.server and _is_elsewhere(receipt.space, inventory["space"])):
+    if cache.space != inventory["space"] and not (context.server and _is_elsewhere(cache.space, inventory["space"])):
         paths.append(SPACE_FILE)
     if paths:
         raise InputError(
@@ -148,17 +148,17 @@ def require_online(site: CliContext, names: list[str], current: ParseCache | Non
         )
 
 
-def require_stream_online(site: CliContext, name: str, *, is_latest: bool) -> None:
+def require_stream_online(context: CliContext, name: str, *, is_latest: bool) -> None:
     """The same for a stream, of which an upgrade runs the latest version."""
-    with surveyed(site, last_receipt(site)) as project:
+    with surveyed(context, last_receipt(context)) as project:
         if (file := project.streams.get(name)) is None:
             return
         refuse_problems(project, (), [name])
-    inventory = site.client.get("/inventory", space=project.space.name)
-    published, settings = inventory["streams"].get(name), project.receipt.space
+    inventory = context.client.get("/inventory", space=project.space.name)
+    published, settings = inventory["streams"].get(name), project.cache.space
     digest = published and published["latest" if is_latest else "online"]
     paths = [file.path] if not published or (digest and file.definition and digest != file.definition.digest) else []
-    if settings != inventory["space"] and not (site.server and _is_elsewhere(settings, inventory["space"])):
+    if settings != inventory["space"] and not (context.server and _is_elsewhere(settings, inventory["space"])):
         paths += [SPACE_FILE] if inventory["space"] else []
     if paths:
         raise InputError(
@@ -174,16 +174,16 @@ def _is_elsewhere(own: Record, applied: Record | None) -> bool:
     return applied is not None and Space(**own).rooted_at(applied.get("root")) == Space(**applied)
 
 
-def _current_receipt(site: CliContext) -> ParseCache:
-    before = last_receipt(site)
+def _current_receipt(context: CliContext) -> ParseCache:
+    before = last_receipt(context)
     if before and before.is_current():
         return before
     from dawnline.project.problems import ProjectError
 
     try:
-        with surveyed(site, before) as project:
+        with surveyed(context, before) as project:
             if project.problems_of_form:
                 raise ProjectError(project.problems_of_form)
-            return project.receipt
+            return project.cache
     except InputError as error:
         raise InputError(f"{error}\nMend the files, or add --as-online to run what is online.") from None

@@ -43,14 +43,16 @@ def import_excel(
     from dawnline.project.excel.importer import plan_import
     from dawnline.project.excel.sources import WorkflowSources
 
-    site = CliContext()
+    context = CliContext()
     try:
         with file.open("rb") as opened:
             workbook = opened.read(MAX_WORKBOOK_BYTES + 1)
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}; name an .xlsx file") from None
-    plan = plan_import(WorkflowSources(site.root, receipt=last_receipt(site)), workbook, workflows or (), folder, into)
-    contents = _on_disk(site, plan)
+    plan = plan_import(
+        WorkflowSources(context.root, cache=last_receipt(context)), workbook, workflows or (), folder, into
+    )
+    contents = _on_disk(context, plan)
     if not dry_run:
         replace_files(contents)
     if json:
@@ -61,14 +63,14 @@ def import_excel(
         raise typer.Exit(REFUSED)
 
 
-def _on_disk(site: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None]:
+def _on_disk(context: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None]:
     contents: dict[Path, bytes | None] = {}
     replaces = plan.replaces
     for path, content in plan.files.items():
-        file = inside(site, path)
+        file = inside(context, path)
         check_free(path, file)
         if content is None:  # Removing a link leaves its target.
-            file = inside(site, posixpath.dirname(path)) / posixpath.basename(path)
+            file = inside(context, posixpath.dirname(path)) / posixpath.basename(path)
         # Through a link, or where names ignore letter case.
         if file in contents or (replaces[path] is None and file.exists()):
             raise InputError(f"{path} would overwrite the file of another workflow; rename one of them")

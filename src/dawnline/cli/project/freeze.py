@@ -22,8 +22,8 @@ def freeze(workflows: _Targets, task: _Tasks = None, server: Server = None, json
 
     Slots still become instances, and what depends on them waits.
     """
-    site, targets = CliContext(server), _targets(workflows, task)
-    answer = site.client.post("/workflows/freeze", {"space": site.space, "workflows": targets})
+    context, targets = CliContext(server), _targets(workflows, task)
+    answer = context.client.post("/workflows/freeze", {"space": context.space, "workflows": targets})
     if json:
         print_json(answer)
     else:
@@ -43,17 +43,19 @@ def unfreeze(
 
     With a date or a slot, release only that instance; the workflow stays frozen.
     """
-    site, targets = CliContext(server), _targets(workflows, task)
-    request = {"space": site.space, "workflows": targets, "skip_held": skip_held}
+    context, targets = CliContext(server), _targets(workflows, task)
+    request = {"space": context.space, "workflows": targets, "skip_held": skip_held}
     if (date, slot) == (None, None):
-        with engine_in_use(site, starts_work=True):
-            answer = site.client.post("/workflows/unfreeze", request, repeatable=False)
-        lines = [f"Unfroze {', '.join(targets)}.", *_outcomes(site, answer)]
+        with engine_in_use(context, starts_work=True):
+            answer = context.client.post("/workflows/unfreeze", request, repeatable=False)
+        lines = [f"Unfroze {', '.join(targets)}.", *_outcomes(context, answer)]
     elif any(":" in each for each in targets):
         raise InputError("a date or a slot releases a whole instance; leave out either that or the task")
     else:
-        with engine_in_use(site, starts_work=True):
-            answer = site.client.post("/instances/release", {**request, "date": date, "slot": slot}, repeatable=False)
+        with engine_in_use(context, starts_work=True):
+            answer = context.client.post(
+                "/instances/release", {**request, "date": date, "slot": slot}, repeatable=False
+            )
         lines = [_summary("Cancelled" if skip_held else "Released", answer["instances"]), "All else stays as it was."]
     if json:
         print_json(answer)
@@ -67,7 +69,7 @@ def _targets(workflows: list[str], tasks: list[str] | None) -> list[str]:
     return list(dict.fromkeys((f"{each}:{task}" for each in workflows for task in tasks) if tasks else workflows))
 
 
-def _outcomes(site: CliContext, answer: Record) -> Iterator[str]:
+def _outcomes(context: CliContext, answer: Record) -> Iterator[str]:
     groups: dict[str, list[Record]] = {"Released": [], "Cancelled": [], "Still holding": []}
     for each in answer["instances"]:
         groups[{"cancelled": "Cancelled", "frozen": "Still holding"}.get(each["state"], "Released")].append(each)
@@ -79,7 +81,7 @@ def _outcomes(site: CliContext, answer: Record) -> Iterator[str]:
     if answer["still_frozen"]:
         yield f"Still frozen: {', '.join(answer['still_frozen'])}."
     elif held := groups["Still holding"]:
-        command = f"dawnline unfreeze {site.reference(held[0]['space'], held[0]['workflow'])}"
+        command = f"dawnline unfreeze {context.reference(held[0]['space'], held[0]['workflow'])}"
         yield (
             f"They are too many or too old to run unasked. `{command}` again releases them, with --skip-held it "
             f"cancels them, and with {naming(held[0])} it releases one."

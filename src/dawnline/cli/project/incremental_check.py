@@ -15,25 +15,25 @@ if TYPE_CHECKING:
 _OBJECTS_PER_COLLECTION = 200_000
 
 
-def last_receipt(site: CliContext) -> ParseCache | None:
+def last_receipt(context: CliContext) -> ParseCache | None:
     # Nearly all that is made from here on is kept, so the usual search for cycles would cost a third of the time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    root = site.root
+    root = context.root
     with suppress(InputError):  # With --server, a command needs no home.
-        return read_receipt(site.home.receipt, root)
+        return read_receipt(context.home.cache, root)
     return None
 
 
 @contextmanager
-def surveyed(site: CliContext, before: ParseCache | None) -> Iterator["IncrementalCheck"]:
+def surveyed(context: CliContext, before: ParseCache | None) -> Iterator["IncrementalCheck"]:
     """The receipt is kept last, as starting an engine may make the home; and also after a refusal, as it is as true."""
     from dawnline.project.checks.incremental import survey_project
 
-    project = survey_project(site.root, before)
+    project = survey_project(context.root, before)
     try:
         yield project
     finally:
         with suppress(InputError, OSError):
-            if project.receipt != before and (site.server or site.home.root.exists()):
-                site.home.create()
-                project.receipt.save(site.home.receipt)
+            if project.cache != before and (context.server or context.home.root.exists()):
+                context.home.create()
+                project.cache.save(context.home.cache)

@@ -48,8 +48,10 @@ def timer(
 
     It holds through `apply`. Switching on fires nothing from the past.
     """
-    site = CliContext(server)
-    answer = site.client.post("/workflows/timer", {"space": site.space, "workflows": workflows, "on": position == "on"})
+    context = CliContext(server)
+    answer = context.client.post(
+        "/workflows/timer", {"space": context.space, "workflows": workflows, "on": position == "on"}
+    )
     if json:
         print_json(answer)
         return
@@ -77,8 +79,8 @@ def rollback(
     _put_online(CliContext(server), request, stops_catchup(stop_catchup, keep_catchup), json=json)
 
 
-def _put_online(site: CliContext, request: Record, stop_catchup: bool | None, *, json: bool) -> None:
-    answer = post_switch(site, "/workflows/online", {**request, "space": site.space}, stop_catchup=stop_catchup)
+def _put_online(context: CliContext, request: Record, stop_catchup: bool | None, *, json: bool) -> None:
+    answer = post_switch(context, "/workflows/online", {**request, "space": context.space}, stop_catchup=stop_catchup)
     lines = [f"{each['workflow']} is online at version {each['version']}." for each in answer["changes"]]
     text = "\n".join([*lines, *catchup_lines(answer)]) or "Nothing to do: that is online already."
     conclude(answer, text, json=json)
@@ -96,11 +98,11 @@ def offline(
 
     Waiting instances are cancelled and running ones finish. Versions and history stay.
     """
-    site = CliContext(server)
-    request = {"space": site.space, "workflows": workflows, "force": force, "delete": delete}
+    context = CliContext(server)
+    request = {"space": context.space, "workflows": workflows, "force": force, "delete": delete}
     names = ", ".join(workflows)
     answer = post_confirmed(
-        site,
+        context,
         "/workflows/offline",
         request,
         lambda found: f"This deletes {count(found['deleted'], 'instance')} of {names}, with their logs, for good.",

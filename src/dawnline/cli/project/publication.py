@@ -114,7 +114,7 @@ class ProjectDiff:
             if digest is not None and digest != self.inventory["sources"].get(path):
                 contents[digest] = project.contents.read(path)
         return {
-            "space": project.receipt.space,
+            "space": project.cache.space,
             "workflows": {
                 name: {"path": files[name].path, "definition": json.loads(each.canonical)}
                 for name, each in chosen.items()

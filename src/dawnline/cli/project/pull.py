@@ -59,14 +59,16 @@ def pull(
 
     A new folder gets all the files of the space.
     """
-    site = CliContext(server)
-    if not site.in_project and space is not None:
-        site.root, site.space = Path.cwd().resolve(), space
-    elif not site.in_project and (server or "DAWNLINE_HOME" in os.environ):
+    context = CliContext(server)
+    if not context.in_project and space is not None:
+        context.root, context.space = Path.cwd().resolve(), space
+    elif not context.in_project and (server or "DAWNLINE_HOME" in os.environ):
         raise InputError(f"there is no {SPACE_FILE} here or above; go to a project, or make one here with --space NAME")
-    elif space is not None and site.space not in (None, space):
-        raise InputError(f'{site.root} is the project of the space "{site.space}"; pull "{space}" into another folder')
-    edits = _find_edits(site)
+    elif space is not None and context.space not in (None, space):
+        raise InputError(
+            f'{context.root} is the project of the space "{context.space}"; pull "{space}" into another folder'
+        )
+    edits = _find_edits(context)
     if not force and (conflicts := [each.draft for each in edits if each.is_conflict]):
         lines = (
             f"{each['path']} has changed here, and {each['edited_by']} edited it on the server" for each in conflicts
@@ -76,7 +78,7 @@ def pull(
     if edits and not dry_run:
         replace_files({each.file: each.content for each in edits if each.change != "same"})
         pulled = {each.draft["path"]: each.draft["hash"] for each in edits if each.draft["edited"]}
-        for draft in site.client.post("/drafts/pulled", {"space": site.space, "files": pulled}) if pulled else ():
+        for draft in context.client.post("/drafts/pulled", {"space": context.space, "files": pulled}) if pulled else ():
             warn(f"Note: {draft['path']} was edited on the server meanwhile; pull again")
     if json:
         print_json({"files": [{"path": each.draft["path"], "change": each.change} for each in edits]})
@@ -92,34 +94,37 @@ def _is_outdated(draft: Record, local: str | None) -> bool:
     return local in draft["outdated"]
 
 
-def _find_edits(site: CliContext) -> list[_Edit]:
-    if site.root and site.space is None:
+def _find_edits(context: CliContext) -> list[_Edit]:
+    if context.root and context.space is None:
         raise InputError(f"the space's name cannot be read from {SPACE_FILE}; `dawnline check` says why")
     edits: dict[Path, _Edit] = {}
-    drafts, lacking = site.client.every("/drafts", space=site.space, edited=True, or_pulled=True), _lacking(site)
+    drafts, lacking = (
+        context.client.every("/drafts", space=context.space, edited=True, or_pulled=True),
+        _lacking(context),
+    )
     for path, listed in ({each["path"]: each for each in drafts} | lacking).items():
-        file = inside(site, path)
+        file = inside(context, path)
         local = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
         if not (listed["edited"] or _is_outdated(listed, local) or (path in lacking and local != listed["hash"])):
             continue
         check_free(path, file)
-        draft = loads(site.client.request("GET", "/draft", {"space": site.space, "path": path}).body)
+        draft = loads(context.client.request("GET", "/draft", {"space": context.space, "path": path}).body)
         if draft["hash"] is None:  # Removing a link leaves its target.
-            file = inside(site, posixpath.dirname(path) or ".") / posixpath.basename(path)
+            file = inside(context, posixpath.dirname(path) or ".") / posixpath.basename(path)
         if file in edits:
             raise InputError(f"{edits[file].draft['path']} and {path} are one file here, and both were edited")
         edits[file] = _Edit(draft, file, local, path in lacking)
     return list(edits.values())
 
 
-def _lacking(site: CliContext) -> dict[str, Record]:
+def _lacking(context: CliContext) -> dict[str, Record]:
     """The drafts to write even if they were not edited, by path.
 
     Those are dawnline.yaml, if it only names the space here, and then all others too if the folder has none of them.
     """
-    file = site.root / SPACE_FILE
+    file = context.root / SPACE_FILE
     if file.exists() and not _ONLY_NAME.fullmatch(file.read_bytes()):
         return {}
-    drafts = {each["path"]: each for each in site.client.every("/drafts", space=site.space) if each["hash"]}
-    is_new = not any(path != SPACE_FILE and os.path.lexists(site.root / path) for path in drafts)
+    drafts = {each["path"]: each for each in context.client.every("/drafts", space=context.space) if each["hash"]}
+    is_new = not any(path != SPACE_FILE and os.path.lexists(context.root / path) for path in drafts)
     return {path: each for path, each in drafts.items() if is_new or path == SPACE_FILE}

@@ -23,8 +23,8 @@ _DETAILS = {
 
 def versions(workflow: WorkflowName, server: Server = None, json: Json = False) -> None:
     """List a workflow's versions: who published each and put it online, and when."""
-    site = CliContext(server)
-    found = site.client.get("/versions", space=site.space, workflow=workflow)
+    context = CliContext(server)
+    found = context.client.get("/versions", space=context.space, workflow=workflow)
     if json:
         print_json(found)
         return
@@ -53,8 +53,8 @@ def diff(
 
     NEW is by default the latest. OLD is the online version or, if that is NEW, the one before it.
     """
-    site = CliContext(server)
-    found = site.client.get("/diff", space=site.space, workflow=workflow, old=old, new=new)
+    context = CliContext(server)
+    found = context.client.get("/diff", space=context.space, workflow=workflow, old=old, new=new)
     if json:
         print_json(found)
     else:
@@ -74,9 +74,9 @@ def history(
 
     With an instance, all that happened to that one.
     """
-    site = CliContext(server)
-    page = site.client.get(
-        "/events", space=site.space, workflow=workflow, date=date, slot=slot, id=instance, limit=limit
+    context = CliContext(server)
+    page = context.client.get(
+        "/events", space=context.space, workflow=workflow, date=date, slot=slot, id=instance, limit=limit
     )
     events = page["items"][::-1]
     if json:
@@ -115,8 +115,8 @@ def plan(
     json: Json = False,
 ) -> None:
     """Show a workflow's past and coming instances, and its backfills."""
-    site = CliContext(server)
-    found = site.client.get("/schedule", space=site.space, workflow=workflow, count=number)
+    context = CliContext(server)
+    found = context.client.get("/schedule", space=context.space, workflow=workflow, count=number)
     if json:
         print_json(found)
         return

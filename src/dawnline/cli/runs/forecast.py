@@ -25,9 +25,9 @@ def forecast(
 
     It goes by recent durations and today's limits, and supposes that no more tasks fail.
     """
-    site = CliContext(server)
+    context = CliContext(server)
     chosen = {"workflow": workflow, "tomorrow": tomorrow, "deadlines": deadlines}
-    answer = site.client.get("/forecast", space=site.space, limit=_ALL, **chosen)
+    answer = context.client.get("/forecast", space=context.space, limit=_ALL, **chosen)
     if json:
         print_json(answer)
         return

@@ -34,21 +34,21 @@ class HistoryOptions:
     # One more is asked for, to know whether there are more, and a sort cannot go on past its page.
     limit: Annotated[int, Option(min=1, max=_PAGE - 1, metavar="N", help="How many.")] = 50
 
-    def find(self, site: CliContext, path: str, sort: str | None, **more: object) -> list[Record]:
+    def find(self, context: CliContext, path: str, sort: str | None, **more: object) -> list[Record]:
         query = {
-            "space": site.space,
+            "space": context.space,
             "workflow": self.workflows,
             "state": state_names(self.state),
             "search": self.search,
             "owner": self.owner,
-            "since": _with_offset(site, self.since),
-            "until": _with_offset(site, self.until),
+            "since": _with_offset(context, self.since),
+            "until": _with_offset(context, self.until),
             "sort": sort and sort.replace("-", "_"),
             "ascending": self.ascending,
             **date_range(self.first, self.last, self.date),
         }
         wanted = self.limit + 1
-        every = site.client.every(path, wanted, **query, **more)
+        every = context.client.every(path, wanted, **query, **more)
         # The server sorts each stretch of the history by itself.
         found = nsmallest(wanted, every, key=lambda each: each["rank"]) if sort else list(islice(every, wanted))
         if len(found) > self.limit:
@@ -56,12 +56,12 @@ class HistoryOptions:
         return found[: self.limit]
 
 
-def _with_offset(site: CliContext, time: str | None) -> str | None:
+def _with_offset(context: CliContext, time: str | None) -> str | None:
     """The server takes a bare time for UTC, but one that is typed is in the space's zone."""
     if time is None:
         return None
-    zones = {each["name"]: each["timezone"] for each in site.client.get("/spaces")}
-    return parse_time(time, parse_zone(zones.get(site.space, "UTC"))).isoformat()
+    zones = {each["name"]: each["timezone"] for each in context.client.get("/spaces")}
+    return parse_time(time, parse_zone(zones.get(context.space, "UTC"))).isoformat()
 
 
 def runs(
@@ -76,14 +76,14 @@ def runs(
     json: Json = False,
 ) -> None:
     """Search the runs of instances, the newest first."""
-    site = CliContext(server)
+    context = CliContext(server)
     causes = [each.replace("_", "-") for each in state_names(cause)]
-    found = search.find(site, "/runs", sort, cause=causes, user=user, operation=operation)
+    found = search.find(context, "/runs", sort, cause=causes, user=user, operation=operation)
     if json:
         print_json(found)
     elif found:
         header = ("WORKFLOW", "BIZDATE", "SLOT", "RUN", "STATE", "STARTED", "TOOK", "CAUSE", "USER", "VERSION", "")
-        print_table(header, (_run_row(site, each) for each in found))
+        print_table(header, (_run_row(context, each) for each in found))
     else:
         say("No run matches.")
 
@@ -105,38 +105,38 @@ def attempts(
     json: Json = False,
 ) -> None:
     """Search the attempts of tasks, the newest first."""
-    site = CliContext(server)
+    context = CliContext(server)
     found = search.find(
-        site, "/attempts", sort, task=task, cause=state_names(cause), error=error, worker=worker, retried=retried
+        context, "/attempts", sort, task=task, cause=state_names(cause), error=error, worker=worker, retried=retried
     )
     if json:
         print_json(found)
     elif found:
         header = ("WORKFLOW", "BIZDATE", "SLOT", "TASK", "ATTEMPT", "STATE", "STARTED", "TOOK", "")
-        print_table(header, (_attempt_row(site, each) for each in found))
+        print_table(header, (_attempt_row(context, each) for each in found))
     else:
         say("No attempt matches.")
 
 
-def _run_row(site: CliContext, run: Record) -> tuple[object, ...]:
+def _run_row(context: CliContext, run: Record) -> tuple[object, ...]:
     failure = run["failure"] and f"task {run['failure']['task']}: {run['failure']['message']}"
     return (
-        *_instance(site, run),
+        *_instance(context, run),
         *_outcome(run),
         *(run[key] for key in ("cause", "user", "version")),
         _notes(run, "stale" if run["stale"] else "", failure),
     )
 
 
-def _attempt_row(site: CliContext, attempt: Record) -> tuple[object, ...]:
+def _attempt_row(context: CliContext, attempt: Record) -> tuple[object, ...]:
     rows = ", ".join(f"{attempt[key]:,} {key.removeprefix('rows_')}" for key in _ROWS if attempt[key] is not None)
     worker = attempt["queue"] and attempt["worker"] and f"on {attempt['worker']}"
     notes = _notes(attempt, worker, rows and f"rows: {rows}", attempt["message"])
-    return (*_instance(site, attempt), attempt["task"], *_outcome(attempt), notes)
+    return (*_instance(context, attempt), attempt["task"], *_outcome(attempt), notes)
 
 
-def _instance(site: CliContext, record: Record) -> tuple[object, ...]:
-    return site.reference(record["space"], record["workflow"]), record["bizdate"], record["slot"]
+def _instance(context: CliContext, record: Record) -> tuple[object, ...]:
+    return context.reference(record["space"], record["workflow"]), record["bizdate"], record["slot"]
 
 
 def _outcome(record: Record) -> tuple[object, ...]:

@@ -31,31 +31,31 @@ def kill(
 
     Returns when its processes are gone.
     """
-    site = CliContext(server)
+    context = CliContext(server)
     if operation is not None:
         if chosen != InstanceSetOptions() or task is not None:
             raise InputError("name either an instance or an --operation, not both")
-        answer = wait_for(site, steer(site, operation, "kill")["id"])
+        answer = wait_for(context, steer(context, operation, "kill")["id"])
         lines = [f"Killed {answer['kind']} {answer['name']}: {breakdown(answer)}."]
     elif chosen == InstanceSetOptions():
         raise InputError("name what to kill: WORKFLOW --date DATE, or --operation N")
     else:
-        request = {"space": site.space, **chosen.fields(), "task": task}
-        answer = site.client.post("/instances/kill", request, repeatable=False)
-        stopped = [_wait_until_stopped(site, instance) for instance in answer["instances"]]
+        request = {"space": context.space, **chosen.fields(), "task": task}
+        answer = context.client.post("/instances/kill", request, repeatable=False)
+        stopped = [_wait_until_stopped(context, instance) for instance in answer["instances"]]
         lines = [f"Killed {f'task {task} of ' if task else ''}{summary(stopped)}."]
         if task is None:
-            lines += _what_goes_on(site, stopped)
+            lines += _what_goes_on(context, stopped)
     if json:
         print_json(answer)
     else:
         say("\n".join(lines))
 
 
-def _wait_until_stopped(site: CliContext, instance: Record) -> Record:
+def _wait_until_stopped(context: CliContext, instance: Record) -> Record:
     while True:
         try:
-            now = look_up(site, instance)
+            now = look_up(context, instance)
         except NotFoundError:  # A plan had yet to reach it, so it has never run.
             return {**instance, "operation": None}
         if not any(
@@ -65,10 +65,10 @@ def _wait_until_stopped(site: CliContext, instance: Record) -> Record:
         time.sleep(_POLL_SECONDS)
 
 
-def _what_goes_on(site: CliContext, killed: list[Record]) -> Iterator[str]:
+def _what_goes_on(context: CliContext, killed: list[Record]) -> Iterator[str]:
     """The plan that an instance belonged to moves on to its next."""
     for number in sorted({each["operation"] for each in killed} - {None}):
-        operation = site.client.get(f"/operations/{number}")
+        operation = context.client.get(f"/operations/{number}")
         if not operation["ended"]:
             yield f"The rest of its {operation['kind']} goes on; `dawnline kill --operation {number}` ends that too."
 
@@ -84,10 +84,10 @@ def delete(
 
     They then count as never having run, and the timer does not make them again.
     """
-    site = CliContext(server)
-    request = {"space": site.space, **chosen.fields()}
+    context = CliContext(server)
+    request = {"space": context.space, **chosen.fields()}
     answer = post_confirmed(
-        site,
+        context,
         "/instances/delete",
         {**request, "dry_run": dry_run},
         lambda found: f"This deletes {summary(found['instances'])}, with all runs and logs. It cannot be undone.",
@@ -99,7 +99,9 @@ def delete(
     if json:
         print_json(answer)
     elif dry_run:
-        rows = ((site.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]) for each in instances)
+        rows = (
+            (context.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]) for each in instances
+        )
         print_table(("WORKFLOW", "BIZDATE", "SLOT"), rows)
         say(f"{summary(instances)}. Nothing was deleted.")
     else:

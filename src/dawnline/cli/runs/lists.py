@@ -41,28 +41,28 @@ def workflows(wanted: WorkflowFilterOptions, server: Server = None, json: Json =
 
     With TEXT, only those that have it in their name, or in a task's.
     """
-    site, filters = CliContext(server), wanted.fields()
-    found = list(site.client.every("/workflows", _WORKFLOWS_A_PAGE, space=site.space, **filters))
+    context, filters = CliContext(server), wanted.fields()
+    found = list(context.client.every("/workflows", _WORKFLOWS_A_PAGE, space=context.space, **filters))
     if json:
         print_json(found)
         return
     if not found:
         say("No workflow matches." if filters else "No workflow is published; `dawnline apply` publishes a project's.")
         return
-    rows = (_workflow_row(site, each) for each in found)
+    rows = (_workflow_row(context, each) for each in found)
     print_table(("WORKFLOW", "STATE", "VERSION", "TASKS", "SCHEDULE", "NEXT SLOT", ""), rows)
     for each in found:
-        name = site.reference(each["space"], each["name"])
+        name = context.reference(each["space"], each["name"])
         for held in each["held"]:
             command = f"dawnline backfill {name} --from {held['first']} --to {held['last']} --only-unsuccessful"
             warn(f"{name} {_HOLDS[held['cause']]}; `{command}` runs them.")
         for warning in each["warnings"]:
             warn(f"{name}: {warning}")
-    if not server and not ((address := find_address(site.home)) and address.timer):
+    if not server and not ((address := find_address(context.home)) and address.timer):
         warn("No server is running, so no schedule fires; `dawnline serve` starts one.")
 
 
-def _workflow_row(site: CliContext, workflow: Record) -> tuple[object, ...]:
+def _workflow_row(context: CliContext, workflow: Record) -> tuple[object, ...]:
     matches = ", ".join(task["name"] for task in workflow["matches"])
     notes = [
         f"version {workflow['latest_version']} is published"
@@ -75,7 +75,7 @@ def _workflow_row(site: CliContext, workflow: Record) -> tuple[object, ...]:
         f"matching tasks: {matches}" if matches else "",
     ]
     return (
-        site.reference(workflow["space"], workflow["name"]),
+        context.reference(workflow["space"], workflow["name"]),
         *(workflow[key] for key in ("state", "version", "tasks", "schedule", "next_slot")),
         "; ".join(filter(None, notes)),
     )
@@ -94,29 +94,29 @@ def instances(
     json: Json = False,
 ) -> None:
     """List instances, in the order of their slots."""
-    site = CliContext(server)
-    query = {"space": site.space, "workflow": workflow, "state": state_names(state), "stale": stale, "adhoc": adhoc}
+    context = CliContext(server)
+    query = {"space": context.space, "workflow": workflow, "state": state_names(state), "stale": stale, "adhoc": adhoc}
     query |= date_range(first, last, date)
     if json or every:
-        found = list(site.client.every("/instances", **query))
+        found = list(context.client.every("/instances", **query))
     else:
-        found = site.client.get("/instances", **query, newest_first=True, limit=_INSTANCES_SHOWN + 1)["items"][::-1]
+        found = context.client.get("/instances", **query, newest_first=True, limit=_INSTANCES_SHOWN + 1)["items"][::-1]
         if len(found) > _INSTANCES_SHOWN:
             found = found[1:]
             warn(f"These are the newest {_INSTANCES_SHOWN}; --all lists the rest.")
     if json:
         print_json(found)
     elif found:
-        rows = (_instance_row(site, each) for each in found)
+        rows = (_instance_row(context, each) for each in found)
         print_table(("WORKFLOW", "BIZDATE", "SLOT", "STATE", "STARTED", "TOOK", ""), rows)
     else:
         say("No instance matches.")
 
 
-def _instance_row(site: CliContext, instance: Record) -> tuple[object, ...]:
+def _instance_row(context: CliContext, instance: Record) -> tuple[object, ...]:
     notes = [f"--id {instance['id']}" if instance["adhoc"] else "", "stale" if instance["stale"] else ""]
     return (
-        site.reference(instance["space"], instance["workflow"]),
+        context.reference(instance["space"], instance["workflow"]),
         *(instance[key] for key in ("bizdate", "slot", "state")),
         short_time(instance["started"]),
         took(instance),
@@ -137,9 +137,9 @@ def sql(
     """Query a connection."""
     if not query.strip():
         raise InputError("the query is empty")
-    site = CliContext(server)
+    context = CliContext(server)
     limit = limit or (_ROWS_AS_JSON if json else _ROWS_SHOWN)
-    result = ask_in_space(site, "/queries", {"connection": connection, "sql": query, "max_rows": limit})
+    result = ask_in_space(context, "/queries", {"connection": connection, "sql": query, "max_rows": limit})
     if json:
         print_json(result)
     elif result["columns"]:

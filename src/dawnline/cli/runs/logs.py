@@ -32,10 +32,10 @@ def logs(
     """Print a task's log."""
     if follow and (json or limit):
         raise InputError("--follow goes with neither --json nor --limit")
-    site = CliContext(server)
+    context = CliContext(server)
 
     def look() -> Record:
-        tasks = site.client.get("/instance", space=site.space, workflow=workflow, **moment.fields())["tasks"]
+        tasks = context.client.get("/instance", space=context.space, workflow=workflow, **moment.fields())["tasks"]
         if task not in tasks:
             raise NotFoundError(f'{workflow} has no task "{task}"{did_you_mean(task, tasks)}')
         found: Record = tasks[task]
@@ -44,7 +44,7 @@ def logs(
     for chosen in (
         _attempts_as_they_come(task, look) if follow and attempt is None else [_choose(task, look(), attempt)]
     ):
-        reader = _Reader(site, chosen["id"], offset)
+        reader = _Reader(context, chosen["id"], offset)
         if json:
             text = b"".join(reader.pages(limit, follow=False)).decode(errors="replace")
             print_json({"attempt": chosen["number"], "text": text, "next_offset": reader.offset, "size": reader.size})
@@ -98,10 +98,10 @@ def _no_log(name: str, task: Record) -> NotFoundError:
 
 
 class _Reader:
-    def __init__(self, site: CliContext, attempt: int, offset: int) -> None:
+    def __init__(self, context: CliContext, attempt: int, offset: int) -> None:
         self.offset = offset
         self.size = 0
-        self._client = site.client
+        self._client = context.client
         self._path = f"/attempts/{attempt}/log"
 
     def pages(self, limit: int | None, *, follow: bool) -> Iterator[bytes]:

@@ -43,9 +43,9 @@ def backfills(listing: ListOptions) -> None:
 
 
 def _list(listing: ListOptions, kinds: Sequence[str]) -> None:
-    site = CliContext(listing.server)
-    query = {"space": site.space, "workflow": listing.workflow, "kind": kinds, "limit": listing.limit}
-    found = site.client.get("/operations", **query)["items"]
+    context = CliContext(listing.server)
+    query = {"space": context.space, "workflow": listing.workflow, "kind": kinds, "limit": listing.limit}
+    found = context.client.get("/operations", **query)["items"]
     if listing.json:
         print_json(found)
     elif found:
@@ -66,8 +66,8 @@ def _row(operation: Record) -> tuple[object, ...]:
 
 def follow(operation: Annotated[str, Argument(show_default=False)], server: Server = None, json: Json = False) -> None:
     """Show an operation's progress until it ends."""
-    site = CliContext(server)
-    follow_to_end(site, find_operation(site, operation), json=json)
+    context = CliContext(server)
+    follow_to_end(context, find_operation(context, operation), json=json)
 
 
 def pause(
@@ -80,36 +80,36 @@ def pause(
     given = [each for each in (named, operation) if each is not None]
     if len(given) != 1:
         raise InputError("name one operation, by its number or name; `dawnline operations` lists them")
-    site = CliContext(server)
-    paused = steer(site, given[0], "pause")
+    context = CliContext(server)
+    paused = steer(context, given[0], "pause")
     if json:
         print_json(paused)
     else:
         say(f"{title(paused)} is paused: {breakdown(paused)}. `dawnline resume --operation {paused['id']}` goes on.")
 
 
-def resume_operation(operation: str, manner: SubmitOptions) -> None:
-    site = CliContext(manner.server)
-    with engine_in_use(site, starts_work=True):
-        resumed = steer(site, operation, "resume")
-    if not manner.detach:
-        follow_to_end(site, resumed["id"], json=manner.json)
-    elif manner.json:
+def resume_operation(operation: str, submit_options: SubmitOptions) -> None:
+    context = CliContext(submit_options.server)
+    with engine_in_use(context, starts_work=True):
+        resumed = steer(context, operation, "resume")
+    if not submit_options.detach:
+        follow_to_end(context, resumed["id"], json=submit_options.json)
+    elif submit_options.json:
         print_json(resumed)
     else:
         say(f"{title(resumed)} is resumed. {how_to_follow(resumed['id'])}")
 
 
-def steer(site: CliContext, operation: str, verb: str) -> Record:
-    steered: Record = site.client.post(f"/operations/{find_operation(site, operation)}/{verb}", repeatable=False)
+def steer(context: CliContext, operation: str, verb: str) -> Record:
+    steered: Record = context.client.post(f"/operations/{find_operation(context, operation)}/{verb}", repeatable=False)
     return steered
 
 
-def find_operation(site: CliContext, text: str) -> int:
+def find_operation(context: CliContext, text: str) -> int:
     """Of several with one name, the only one that has not ended."""
     if re.fullmatch("[0-9]{1,18}", text.strip()):
         return int(text)
-    found = site.client.get("/operations", name=text, limit=_PAGE)["items"]
+    found = context.client.get("/operations", name=text, limit=_PAGE)["items"]
     numbers: list[int] = [each["id"] for each in found if not each["ended"]] or [each["id"] for each in found]
     if not numbers:
         raise NotFoundError(f'there is no operation "{text}"; `dawnline operations` lists them')

@@ -9,9 +9,9 @@ from dawnline.cli.common.output import Record, count, label, print_table, say
 _NAMED = 3
 
 
-def print_plan(site: CliContext, plan: Record) -> None:
+def print_plan(context: CliContext, plan: Record) -> None:
     def columns(each: Record) -> tuple[str, ...]:
-        return site.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]
+        return context.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]
 
     if instances := plan["instances"]:
         rows = ((order, *columns(each), ", ".join(each["tasks"] or ["all"])) for order, each in enumerate(instances, 1))

@@ -18,8 +18,8 @@ app = Typer(name="report", help="Totals, results by day, coming slots and durati
 @app.command(cls=Command)
 def totals(server: Server = None, json: Json = False) -> None:
     """Count workflows, tasks by type, and the instances that are unfinished or need mending."""
-    site = CliContext(server)
-    answer = site.client.get("/reports/totals", space=site.space)
+    context = CliContext(server)
+    answer = context.client.get("/reports/totals", space=context.space)
     if json:
         print_json(answer)
         return
@@ -35,8 +35,8 @@ def results(
     workflow: SomeWorkflow = None, first: First = None, last: Last = None, server: Server = None, json: Json = False
 ) -> None:
     """Count the instances of each business date by state; by default, of the last 14."""
-    site = CliContext(server)
-    days = site.client.get("/reports/results", space=site.space, workflow=workflow, **date_range(first, last))
+    context = CliContext(server)
+    days = context.client.get("/reports/results", space=context.space, workflow=workflow, **date_range(first, last))
     if json:
         print_json(days)
         return
@@ -53,11 +53,11 @@ def calendar(
     json: Json = False,
 ) -> None:
     """Count the slots that the timer will fire on each coming day, or list one day's."""
-    site = CliContext(server)
+    context = CliContext(server)
     if day is None:
-        rows = site.client.get("/reports/calendar", space=site.space, days=days)
+        rows = context.client.get("/reports/calendar", space=context.space, days=days)
     else:
-        rows = list(site.client.every("/reports/slots", space=site.space, day=iso_date(day)))
+        rows = list(context.client.every("/reports/slots", space=context.space, day=iso_date(day)))
     if json:
         print_json(rows)
     elif day is None:
@@ -76,8 +76,10 @@ def tasks(
     json: Json = False,
 ) -> None:
     """Show recent durations, queue times and rows, backfills included."""
-    site = CliContext(server)
-    reports = site.client.get("/reports/tasks", space=site.space, workflow=workflow, task=task, instances=instances)
+    context = CliContext(server)
+    reports = context.client.get(
+        "/reports/tasks", space=context.space, workflow=workflow, task=task, instances=instances
+    )
     if json:
         print_json(reports)
     elif task is None:

@@ -32,25 +32,29 @@ def rerun(
     chosen: InstanceSetOptions,
     amendment: RerunOptions,
     downstream: Annotated[bool, Option("--downstream", help="Also the tasks that follow --task.")] = False,
-    manner: SubmitOptions,
+    submit_options: SubmitOptions,
 ) -> None:
     """Run instances again, or some of their tasks."""
-    submit("/reruns", {**chosen.fields(), **amendment.fields(), "downstream": downstream}, manner)
+    submit("/reruns", {**chosen.fields(), **amendment.fields(), "downstream": downstream}, submit_options)
 
 
 def resume(
-    *, chosen: InstanceSetOptions, amendment: RerunOptions, operation: OperationOption = None, manner: SubmitOptions
+    *,
+    chosen: InstanceSetOptions,
+    amendment: RerunOptions,
+    operation: OperationOption = None,
+    submit_options: SubmitOptions,
 ) -> None:
     """Go on from a failure, a kill or a pause.
 
     Runs the tasks that are failed, blocked or cancelled, and what follows them. The others keep their outputs.
     """
     if operation is None:
-        submit("/resumptions", {**chosen.fields(), **amendment.fields()}, manner)
-    elif chosen != InstanceSetOptions() or amendment != RerunOptions() or manner.dry_run:
+        submit("/resumptions", {**chosen.fields(), **amendment.fields()}, submit_options)
+    elif chosen != InstanceSetOptions() or amendment != RerunOptions() or submit_options.dry_run:
         raise InputError("--operation resumes a whole operation as it was planned, and goes only with --detach")
     else:
-        resume_operation(operation, manner)
+        resume_operation(operation, submit_options)
 
 
 def mark_success(
@@ -61,11 +65,11 @@ def mark_success(
         list[str] | None, Option(metavar="NAME=VALUE", help="A value for an output of a marked task.")
     ] = None,
     include_future: IncludeFuture = False,
-    manner: SubmitOptions,
+    submit_options: SubmitOptions,
 ) -> None:
     """Record success without running, and resume what was blocked.
 
     Over a range of dates, it adopts history that exists already.
     """
     request = {**chosen.fields(), "tasks": listed(task), "outputs": given_values(output, "--output")}
-    submit("/marks", {**request, **due_fields(include_future)}, manner)
+    submit("/marks", {**request, **due_fields(include_future)}, submit_options)

@@ -19,8 +19,8 @@ _ORIGINS = {None: "the timer", "call": "its caller", "datasets": "updates of its
 
 def show(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
     """Show an instance: its tasks, its runs and what it waits for."""
-    site = CliContext(server)
-    instance = site.client.get("/instance", space=site.space, workflow=workflow, **moment.fields())
+    context = CliContext(server)
+    instance = context.client.get("/instance", space=context.space, workflow=workflow, **moment.fields())
     if json:
         print_json(instance)
         return
@@ -31,7 +31,7 @@ def show(workflow: WorkflowName, moment: SlotOptions, server: Server = None, jso
     if instance["halt"] in _HALTS:
         say(_HALTS[instance["halt"]])
     if instance["causes"]:
-        say("\n".join(["It waits because:", *describe_causes(site, instance["causes"])]))
+        say("\n".join(["It waits because:", *describe_causes(context, instance["causes"])]))
     say()
     rows = (_task_row(name, task) for name, task in instance["tasks"].items())
     print_table(("TASK", "STATE", "ATTEMPTS", "STARTED", "TOOK", ""), rows)

@@ -92,14 +92,14 @@ def run(
     include_future: IncludeFuture = False,
     terms: RunOptions,
     files: ApplyOptions,
-    manner: SubmitOptions,
+    submit_options: SubmitOptions,
 ) -> None:
     """Run one business date; by default the latest that is due."""
     if ":" in workflow:
         raise InputError(f"`run` takes a whole workflow; for one task, use `dawnline backfill {workflow}`")
     request = {"workflow": workflow, "date": iso_date(date), "slot": slot, "adhoc": adhoc, **terms.fields()}
     request |= due_fields(include_future)
-    submit("/runs", request, manner, partial(files.settle, parts=[workflow], dry_run=manner.dry_run))
+    submit("/runs", request, submit_options, partial(files.settle, parts=[workflow], dry_run=submit_options.dry_run))
 
 
 def backfill(
@@ -116,13 +116,13 @@ def backfill(
     include_future: IncludeFuture = False,
     terms: BulkOptions,
     files: ApplyOptions,
-    manner: SubmitOptions,
+    submit_options: SubmitOptions,
 ) -> None:
     """Run a range of business dates, in dependency order."""
     request = {"workflows": workflows, "order": order, "start_at": start_at, **due_fields(include_future)}
     request |= {**date_range(first, last), **reach.fields(), **terms.fields()}
     parts = [*workflows, *listed(reach.include)]
-    submit("/backfills", request, manner, partial(files.settle, parts=parts, dry_run=manner.dry_run))
+    submit("/backfills", request, submit_options, partial(files.settle, parts=parts, dry_run=submit_options.dry_run))
 
 
 def repair(
@@ -132,10 +132,14 @@ def repair(
     last: Last = None,
     space: SpaceName = None,
     terms: BulkOptions,
-    manner: SubmitOptions,
+    submit_options: SubmitOptions,
 ) -> None:
     """Rerun what is stale or failed, in dependency order.
 
     Also what was not triggered, but never what a user cancelled. With no workflow, all of the space.
     """
-    submit("/repairs", {"workflows": workflows, "space": space, **date_range(first, last), **terms.fields()}, manner)
+    submit(
+        "/repairs",
+        {"workflows": workflows, "space": space, **date_range(first, last), **terms.fields()},
+        submit_options,
+    )

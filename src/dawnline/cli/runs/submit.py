@@ -70,7 +70,7 @@ class ApplyOptions:
     apply: Annotated[bool, Option("--apply", help="Publish changed files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Run what is online, even if the files differ.")] = False
 
-    def settle(self, site: CliContext, *, parts: Iterable[str], dry_run: bool) -> None:
+    def settle(self, context: CliContext, *, parts: Iterable[str], dry_run: bool) -> None:
         names = [part.partition(":")[0] for part in parts]
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
@@ -79,64 +79,64 @@ class ApplyOptions:
                 "--dry-run changes nothing and --apply does; run `dawnline apply` first, or add --as-online"
             )
         if self.apply:
-            applied = applying.apply_project(site, wanted=[name for name in names if "/" not in name])
+            applied = applying.apply_project(context, wanted=[name for name in names if "/" not in name])
             warn("\n".join([applying.describe(applied), *(f"Note: {warning}" for warning in applied["warnings"])]))
-        elif site.in_project and not self.as_online:
-            applying.require_online(site, names)
+        elif context.in_project and not self.as_online:
+            applying.require_online(context, names)
 
 
 def due_fields(include_future: bool) -> Record:
     return {"only_due": False} if include_future else {}
 
 
-def note_edits(site: CliContext) -> None:
+def note_edits(context: CliContext) -> None:
     """For mending a night, which must not wait for many files to load, or need them to be sound."""
-    if site.server or not site.in_project or not (receipt := last_receipt(site)):
+    if context.server or not context.in_project or not (cache := last_receipt(context)):
         return
-    current = receipt if receipt.is_current() else None
-    if current or len(receipt.workflows) <= _FEW_WORKFLOWS:
+    current = cache if cache.is_current() else None
+    if current or len(cache.workflows) <= _FEW_WORKFLOWS:
         try:
-            applying.require_online(site, [], current)
+            applying.require_online(context, [], current)
         except InputError:
             warn("Note: the project's files differ from what is online; no edit runs until `dawnline apply`.")
 
 
 def submit(
-    path: str, request: Record, manner: SubmitOptions, prepare: Callable[[CliContext], None] = note_edits
+    path: str, request: Record, submit_options: SubmitOptions, prepare: Callable[[CliContext], None] = note_edits
 ) -> None:
-    site = CliContext(manner.server)
-    request = {**request, "space": request.get("space") or site.space, "request_id": os.urandom(16).hex()}
-    with engine_in_use(site, starts_work=not manner.dry_run):
-        prepare(site)
+    context = CliContext(submit_options.server)
+    request = {**request, "space": request.get("space") or context.space, "request_id": os.urandom(16).hex()}
+    with engine_in_use(context, starts_work=not submit_options.dry_run):
+        prepare(context)
         plan = (
-            site.client.post(path, {**request, "dry_run": True})
-            if manner.dry_run
-            else _start(site, path, request, manner)
+            context.client.post(path, {**request, "dry_run": True})
+            if submit_options.dry_run
+            else _start(context, path, request, submit_options)
         )
     operation = plan["operation"]
-    for note in () if manner.dry_run else side_notes(plan):
+    for note in () if submit_options.dry_run else side_notes(plan):
         warn(note)
-    if operation is not None and not manner.detach:
-        follow_to_end(site, operation, json=manner.json, plan=plan)
-    elif manner.json:
+    if operation is not None and not submit_options.detach:
+        follow_to_end(context, operation, json=submit_options.json, plan=plan)
+    elif submit_options.json:
         print_json(plan)
-    elif manner.dry_run:
-        print_plan(site, plan)
+    elif submit_options.dry_run:
+        print_plan(context, plan)
     elif operation is None:
         say("Nothing to do.")
     else:
         say(f"Submitted {count(len(plan['instances']), 'instance')}. {how_to_follow(operation)}")
 
 
-def _start(site: CliContext, path: str, request: Record, manner: SubmitOptions) -> Record:
+def _start(context: CliContext, path: str, request: Record, submit_options: SubmitOptions) -> Record:
     try:
         return post_confirmed(
-            site,
+            context,
             path,
             request,
             lambda plan: "\n".join([f"{summary(plan['instances'])}.", *side_notes(plan)]),
             declined="Nothing was started.",
-            asks=not manner.yes,
+            asks=not submit_options.yes,
             only_if=lambda plan: len(plan["instances"]) > LARGE_PLAN,
         )
     except KeyboardInterrupt:

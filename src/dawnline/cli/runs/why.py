@@ -24,34 +24,34 @@ def why(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json
 
     Follows waiting across tasks, workflows and spaces to the root causes. With no date, the latest that is due.
     """
-    site = CliContext(server)
-    answer = site.client.get("/why", space=site.space, workflow=workflow, **moment.fields())
+    context = CliContext(server)
+    answer = context.client.get("/why", space=context.space, workflow=workflow, **moment.fields())
     if json:
         print_json(answer)
         return
     first, *others = answer["instances"]
     subject = f"{first['workflow']} {first['bizdate']}" if others else label(first)
     if answer["causes"]:
-        say("\n".join([f"{subject}:", *describe_causes(site, answer["causes"])]))
+        say("\n".join([f"{subject}:", *describe_causes(context, answer["causes"])]))
     else:
         say(f"{subject} has succeeded, and is not stale.")
 
 
-def describe_causes(site: CliContext, causes: list[Record]) -> Iterator[str]:
+def describe_causes(context: CliContext, causes: list[Record]) -> Iterator[str]:
     groups: dict[tuple[str, ...], list[Record]] = {}
     for cause in causes:
         groups.setdefault(tuple(cause[key] for key in ("kind", "space", "workflow", "task")), []).append(cause)
     for group in groups.values():
-        for cause in group if len(group) <= _LISTED else [_summed_up(site, group)]:
+        for cause in group if len(group) <= _LISTED else [_summed_up(context, group)]:
             yield f"  {cause['message']}"
             yield f"    {cause['fix']}"
 
 
-def _summed_up(site: CliContext, group: list[Record]) -> Record:
+def _summed_up(context: CliContext, group: list[Record]) -> Record:
     first, *others = sorted(group, key=lambda cause: (cause["bizdate"], cause["slot"]))
     fix = first["fix"]
     if command := _MENDS_A_RANGE.get(first["kind"]):
-        workflow = shlex.quote(site.reference(first["space"], first["workflow"]))
+        workflow = shlex.quote(context.reference(first["space"], first["workflow"]))
         latest = " --latest" if any(cause["fix"].endswith(" --latest") for cause in group) else ""
         dates = f"{workflow} --from {first['bizdate']} --to {others[-1]['bizdate']}"
         fix = f"dawnline {command.format(dates)}{latest}"

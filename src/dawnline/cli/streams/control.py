@@ -42,13 +42,13 @@ class StreamApplyOptions:
     apply: Annotated[bool, Option("--apply", help="Publish its files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Do not look at its files.")] = False
 
-    def settle(self, site: CliContext, name: str, *, is_latest: bool) -> None:
+    def settle(self, context: CliContext, name: str, *, is_latest: bool) -> None:
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
         if self.apply:  # An upgrade puts it online itself, once Flink has accepted it.
-            warn(describe(apply_project(site, [name], streams_only=True, online=not is_latest)))
-        elif site.in_project and not self.as_online:
-            require_stream_online(site, name, is_latest=is_latest)
+            warn(describe(apply_project(context, [name], streams_only=True, online=not is_latest)))
+        elif context.in_project and not self.as_online:
+            require_stream_online(context, name, is_latest=is_latest)
 
 
 def start(
@@ -60,8 +60,8 @@ def start(
     json: Json = False,
 ) -> None:
     """Start the online version, from the state that the stream was left with."""
-    files.settle(site := CliContext(server), name, is_latest=False)
-    _carry_out(site, "start", name, vars(origin), detach=detach, json=json)
+    files.settle(context := CliContext(server), name, is_latest=False)
+    _carry_out(context, "start", name, vars(origin), detach=detach, json=json)
 
 
 def restart(
@@ -87,12 +87,12 @@ def upgrade(
     SQL that Flink refuses, or a wrong class, folder or savepoint, stops nothing. If the version cannot restore the
     state, the savepoint stays, and --version goes back.
     """
-    site = CliContext(server)
+    context = CliContext(server)
     if version is None or files.apply:
-        files.settle(site, name, is_latest=True)
+        files.settle(context, name, is_latest=True)
     if version is None and files.apply:
-        version = site.client.get("/stream", stream=name, space=site.space)["latest"]["number"]
-    _carry_out(site, "upgrade", name, {**vars(origin), "version": version}, detach=detach, json=json)
+        version = context.client.get("/stream", stream=name, space=context.space)["latest"]["number"]
+    _carry_out(context, "upgrade", name, {**vars(origin), "version": version}, detach=detach, json=json)
 
 
 def stop(
@@ -112,8 +112,8 @@ def stop(
 
 def online(name: StreamName, version: _Version = None, server: Server = None, json: Json = False) -> None:
     """Put a version online. A job that runs keeps its own until it is upgraded."""
-    site = CliContext(server)
-    done = site.client.post("/stream/online", {"stream": name, "space": site.space, "version": version})
+    context = CliContext(server)
+    done = context.client.post("/stream/online", {"stream": name, "space": context.space, "version": version})
     conclude(done, f"Version {done['version']} of {name} is online.", json=json)
 
 
@@ -125,33 +125,33 @@ def offline(
     json: Json = False,
 ) -> None:
     """Stop it with a savepoint if it runs, and take it offline. Its versions and its state stay."""
-    site = CliContext(server)
-    naming = {"stream": name, "space": site.space}
-    stream = site.client.get("/stream", **naming)
+    context = CliContext(server)
+    naming = {"stream": name, "space": context.space}
+    stream = context.client.get("/stream", **naming)
     if stream["role"] not in ("developer", "admin"):
         raise InputError(f"taking {name} offline needs the role developer")
     if delete and not yes and can_ask():
         typer.confirm(f"Take {name} offline and delete its instances?", abort=True, err=True)
     if stream["instance"] and not stream["instance"]["ended"]:
         warn(f"Stopping {name}…")
-        instance = _follow(site, site.client.post("/stream/stop", naming), is_stop=True)
+        instance = _follow(context, context.client.post("/stream/stop", naming), is_stop=True)
         if not instance["ended"]:
             warn(f"{name} stays online: {instance['message']}\nSee --cancel in `dawnline stream stop --help`.")
             raise typer.Exit(FAILED)
-    done = site.client.post("/stream/offline", {**naming, "delete": delete})
+    done = context.client.post("/stream/offline", {**naming, "delete": delete})
     tell(done, f"{name} is offline{', and its instances are deleted' * delete}.", json=json)
 
 
-def _carry_out(site: CliContext, verb: str, name: str, options: Record, *, detach: bool, json: bool) -> None:
-    naming = {"stream": name, "space": site.space}
-    with engine_in_use(site, starts_work=verb != "stop"):  # It may need a variable that has only just been exported.
-        accepted = site.client.post(f"/stream/{verb}", {**naming, **options}, repeatable=False)
+def _carry_out(context: CliContext, verb: str, name: str, options: Record, *, detach: bool, json: bool) -> None:
+    naming = {"stream": name, "space": context.space}
+    with engine_in_use(context, starts_work=verb != "stop"):  # It may need a variable that has only just been exported.
+        accepted = context.client.post(f"/stream/{verb}", {**naming, **options}, repeatable=False)
     for warning in accepted["warnings"]:
         warn(warning)
     if detach:
         return tell(accepted, f"Asked for; `dawnline stream status {name}` shows what comes of it.", json=json)
-    instance = _follow(site, accepted, is_stop=verb == "stop")
-    stream = site.client.get("/stream", **naming)
+    instance = _follow(context, accepted, is_stop=verb == "stop")
+    stream = context.client.get("/stream", **naming)
     lines = list(listing.describe(stream))
     if stream["instance"]["number"] != instance["number"]:
         lines.append(f"Instance {instance['number']} is {instance['state']}: {instance['message']}")
@@ -168,12 +168,12 @@ def _carry_out(site: CliContext, verb: str, name: str, options: Record, *, detac
     return None
 
 
-def _follow(site: CliContext, accepted: Record, *, is_stop: bool) -> Record:
+def _follow(context: CliContext, accepted: Record, *, is_stop: bool) -> Record:
     """The instance, once it is no longer on its way."""
     query = {"stream": accepted["stream"], "space": accepted["space"], "limit": 2}
     heard = told = time.monotonic()
     while True:
-        latest = site.client.get("/stream/instances", **query, after=accepted["instance"] + 1)["items"]
+        latest = context.client.get("/stream/instances", **query, after=accepted["instance"] + 1)["items"]
         instance: Record = latest[0]
         if all(each["state"] != "unknown" for each in latest):
             heard = time.monotonic()

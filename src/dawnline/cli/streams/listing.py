@@ -17,13 +17,13 @@ _Limit = Annotated[int, Option(min=1, max=1000, metavar="N", help="How many, fro
 
 def list_streams(server: Server = None, json: Json = False) -> None:
     """List the streams, and what each is doing."""
-    site = CliContext(server)
-    found = site.client.get("/streams", space=site.space)
+    context = CliContext(server)
+    found = context.client.get("/streams", space=context.space)
     if json:
         return print_json(found)
     rows = (
         (
-            site.reference(each["space"], each["name"]),
+            context.reference(each["space"], each["name"]),
             *(each["kind"], each["status"], (each["online"] or each["latest"])["number"], each["state"]),
             *(_figures(each["instance"]) if each["instance"] else ("", "", "")),
         )
@@ -38,8 +38,8 @@ def status(
     """Show a stream's state, checkpoints and exceptions."""
     if name is None:
         return list_streams(server, json)
-    site = CliContext(server)
-    stream = site.client.get("/stream", stream=name, space=site.space)
+    context = CliContext(server)
+    stream = context.client.get("/stream", stream=name, space=context.space)
     return tell(stream, "\n".join(describe(stream)), json=json)
 
 
@@ -71,8 +71,8 @@ def describe(stream: Record) -> Iterator[str]:
 
 def history(name: StreamName, limit: _Limit = 20, server: Server = None, json: Json = False) -> None:
     """List a stream's instances."""
-    site = CliContext(server)
-    found = site.client.get("/stream/instances", stream=name, space=site.space, limit=limit)["items"]
+    context = CliContext(server)
+    found = context.client.get("/stream/instances", stream=name, space=context.space, limit=limit)["items"]
     if json:
         return print_json(found)
     rows = (
@@ -87,8 +87,8 @@ def history(name: StreamName, limit: _Limit = 20, server: Server = None, json: J
 
 def versions(name: StreamName, server: Server = None, json: Json = False) -> None:
     """List a stream's versions."""
-    site = CliContext(server)
-    found = site.client.get("/stream/versions", stream=name, space=site.space)
+    context = CliContext(server)
+    found = context.client.get("/stream/versions", stream=name, space=context.space)
     if json:
         return print_json(found)
     rows = (
@@ -100,15 +100,15 @@ def versions(name: StreamName, server: Server = None, json: Json = False) -> Non
 
 def diff(name: StreamName, old: int, new: int, server: Server = None, json: Json = False) -> None:
     """Compare two versions of a stream."""
-    site = CliContext(server)
-    found = site.client.get("/stream/versions/diff", stream=name, space=site.space, old=old, new=new)
+    context = CliContext(server)
+    found = context.client.get("/stream/versions/diff", stream=name, space=context.space, old=old, new=new)
     tell(found, found["diff"].rstrip("\n") or "There is no difference.", json=json)
 
 
 def log(name: StreamName, limit: _Limit = 50, server: Server = None, json: Json = False) -> None:
     """Show who did what to a stream, and what came of it."""
-    site = CliContext(server)
-    found = list(islice(site.client.every("/stream/events", limit, stream=name, space=site.space), limit))
+    context = CliContext(server)
+    found = list(islice(context.client.every("/stream/events", limit, stream=name, space=context.space), limit))
     if json:
         print_json(found)
     elif found:

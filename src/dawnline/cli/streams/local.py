@@ -90,17 +90,17 @@ def example(port: _Port = 8081, json: Json = False) -> None:
     from dawnline.project.yaml.nodes import SourceFile
     from dawnline.project.yaml.patch import read_plain, rewrite
 
-    site, path = CliContext(), f"{STREAMS_FOLDER}/clicks.yaml"
-    if (site.root / path).exists():
+    context, path = CliContext(), f"{STREAMS_FOLDER}/clicks.yaml"
+    if (context.root / path).exists():
         raise InputError(f"{path} exists already")
-    source = SourceFile(SPACE_FILE, (site.root / SPACE_FILE).read_bytes().decode())
+    source = SourceFile(SPACE_FILE, (context.root / SPACE_FILE).read_bytes().decode())
     settings = entries(read_plain(source))
     connections = entries(settings.get("connections"))
-    folder = f"file://{site.home.root / 'flink'}".replace("\\", "\\\\").replace('"', '\\"')
+    folder = f"file://{context.home.root / 'flink'}".replace("\\", "\\\\").replace('"', '\\"')
     files = {path: _EXAMPLE.format(folder=folder)}
     if "flink" not in connections:
         connections["flink"] = {"url": f"flink://127.0.0.1:{port}"}
         files[SPACE_FILE] = rewrite(source, settings | {"connections": connections})
-    replace_files({site.root / name: text.encode() for name, text in files.items()})
+    replace_files({context.root / name: text.encode() for name, text in files.items()})
     written = "\n".join(f"Wrote {name}" for name in files)
     tell({"files": list(files)}, f"{written}\n\nNext:\n  dawnline stream start clicks --apply", json=json)

@@ -105,31 +105,31 @@ Trail = dict[Reason | WhyTarget | PlanItem, WhyTarget | PlanItem | None]
 """What the search had come from when it first met each."""
 
 
-def why(world: SchedulerState, *subjects: WhyTarget, trail: Trail | None = None) -> list[Reason]:
+def why(state: SchedulerState, *subjects: WhyTarget, trail: Trail | None = None) -> list[Reason]:
     """Nothing, if they have succeeded and are not stale. It fills in the `trail`, which starts empty."""
     trail = {} if trail is None else trail
-    if reasons := _roots(world, iter(subjects), trail):
+    if reasons := _roots(state, iter(subjects), trail):
         return reasons
     trail.clear()
-    return _first_stale(world, [subject.key for subject in subjects], trail)
+    return _first_stale(state, [subject.key for subject in subjects], trail)
 
 
-def why_nearby(world: SchedulerState, subject: WhyTarget, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
+def why_nearby(state: SchedulerState, subject: WhyTarget, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
     """Only the causes that are reached without passing certain instances, which the asker deals with separately."""
-    return _roots(world, iter([subject]), {}, lambda each: each != subject and stops_at(each))
+    return _roots(state, iter([subject]), {}, lambda each: each != subject and stops_at(each))
 
 
-def _first_stale(world: SchedulerState, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
+def _first_stale(state: SchedulerState, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
     """Upstream from some instances, the stale ones that have read nothing stale themselves."""
     reasons, seen = [], set(pending)
     readers: dict[InstanceKey, WhyTarget] = {}
     while pending:
-        if (instance := world.find(pending.pop())) and instance.stale:
+        if (instance := state.find(pending.pop())) and instance.stale:
             subject = WhyTarget(instance.key, instance.slot)
             trail[subject] = readers.get(instance.key)
             reads = {read for task in instance.tasks.values() if task.stale for read in task.inputs}
             stale = {
-                read.upstream for read in reads if (each := world.outcome(read.upstream, read.task)) and each.stale
+                read.upstream for read in reads if (each := state.outcome(read.upstream, read.task)) and each.stale
             }
             if not stale or len(seen) >= MAX_VISITED:
                 reasons.append(Reason(ReasonKind.STALE, instance.workflow, instance.slot, instance=instance))
@@ -141,9 +141,9 @@ def _first_stale(world: SchedulerState, pending: list[InstanceKey], trail: Trail
     return reasons
 
 
-def why_operation(world: SchedulerState, operation: Operation) -> list[Reason]:
+def why_operation(state: SchedulerState, operation: Operation) -> list[Reason]:
     """What holds the front of its plan."""
-    return _roots(world, front_of(operation), {})
+    return _roots(state, front_of(operation), {})
 
 
 def front_of(operation: Operation) -> Iterator[PlanItem]:
@@ -151,7 +151,7 @@ def front_of(operation: Operation) -> Iterator[PlanItem]:
 
 
 def _roots(
-    world: SchedulerState, start: _Step, trail: Trail, stops_at: Callable[[WhyTarget], bool] | None = None
+    state: SchedulerState, start: _Step, trail: Trail, stops_at: Callable[[WhyTarget], bool] | None = None
 ) -> list[Reason]:
     reasons: dict[Reason, None] = {}
     pending: list[tuple[WhyTarget | PlanItem | None, _Step]] = [(None, start)]
@@ -164,37 +164,37 @@ def _roots(
             reasons[each] = None
             trail.setdefault(each, source)
         elif len(trail) - len(reasons) >= MAX_VISITED and isinstance(each, WhyTarget):
-            return [*reasons, Reason(ReasonKind.TOO_DEEP, world.catalog.by_id[each.key.workflow], each.slot)]
+            return [*reasons, Reason(ReasonKind.TOO_DEEP, state.catalog.by_id[each.key.workflow], each.slot)]
         elif each not in trail:
             trail[each] = source
             if isinstance(each, PlanItem):
-                pending.append((each, _of_item(world, each)))
+                pending.append((each, _of_item(state, each)))
             elif not (stops_at and stops_at(each)):
-                pending.append((each, _of_subject(world, each)))
+                pending.append((each, _of_subject(state, each)))
     return list(reasons)
 
 
-def _of_subject(world: SchedulerState, subject: WhyTarget) -> _Step:
+def _of_subject(state: SchedulerState, subject: WhyTarget) -> _Step:
     key, slot, task = subject
-    workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
+    workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
     is_other = instance is not None and not key.scope and _is_of_other_period(instance)
     if instance is not None and not instance.over:
         # A task that is done and does not count runs again only after the whole run.
         is_done = all(each.is_done for each in _relevant(instance, task))
-        yield from _of_active(world, instance, None if is_done else task)
-    elif (step := next(world.pending_steps(key), None)) and (
+        yield from _of_active(state, instance, None if is_done else task)
+    elif (step := next(state.pending_steps(key), None)) and (
         is_other or not (instance and _counts_as_success(instance))
     ):
         operation, ordinal = step
         yield operation.live.get(ordinal) or _in_plan(operation, workflow, slot)
-        if ordinal not in operation.live and not is_waiting_to_begin(world, operation):
+        if ordinal not in operation.live and not is_waiting_to_begin(state, operation):
             yield from front_of(operation)
     elif instance is None:
-        yield from _of_absent(world, workflow, slot)
+        yield from _of_absent(state, workflow, slot)
     elif is_other:
-        yield _of_timer(world, workflow, slot, ReasonKind.OTHER_PERIOD)
+        yield _of_timer(state, workflow, slot, ReasonKind.OTHER_PERIOD)
     else:
-        yield from _of_ended(world, instance, task)
+        yield from _of_ended(state, instance, task)
 
 
 def _is_of_other_period(instance: Instance) -> bool:
@@ -207,11 +207,11 @@ def _counts_as_success(instance: Instance) -> bool:
     return instance.state is InstanceState.SUCCESS and instance.early_for is None
 
 
-def _upstream(world: SchedulerState, needs: list[Need], item: PlanItem | None) -> list[WhyTarget]:
-    return [WhyTarget(need.key, need.slot, need.task) for need, _ in unmet_needs(world, needs, item)]
+def _upstream(state: SchedulerState, needs: list[Need], item: PlanItem | None) -> list[WhyTarget]:
+    return [WhyTarget(need.key, need.slot, need.task) for need, _ in unmet_needs(state, needs, item)]
 
 
-def _of_absent(world: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
+def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
     """One that never ran is a root cause only if its own needs are met."""
     if not workflow.online:
         yield Reason(ReasonKind.OFFLINE, workflow, slot)
@@ -219,31 +219,31 @@ def _of_absent(world: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _St
     if workflow.version.timetable.unbounded.by_key(slot.key) is None:
         yield Reason(ReasonKind.CALENDAR, workflow, slot)
         return
-    upstream = _upstream(world, all_needs(world, workflow.version, slot), None)
+    upstream = _upstream(state, all_needs(state, workflow.version, slot), None)
     yield from upstream
     if workflow.frozen:
         yield Reason(ReasonKind.FROZEN, workflow, slot)
-    elif selects_nothing(workflow.version, slot, world.catalog):
+    elif selects_nothing(workflow.version, slot, state.catalog):
         yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot)
     elif not upstream:
         key = InstanceKey(workflow.id, slot.key)
         reason = Reason(ReasonKind.MISSING, workflow, slot)
-        reason = reason if world.history.was_deleted(key) else _of_timer(world, workflow, slot, ReasonKind.MISSING)
-        if reason.kind is ReasonKind.MISSING and (operation_id := world.history.left_unrun_by(key)):
-            reason = Reason(ReasonKind.NOT_RUN, workflow, slot, operation=world.history.operation(operation_id))
+        reason = reason if state.history.was_deleted(key) else _of_timer(state, workflow, slot, ReasonKind.MISSING)
+        if reason.kind is ReasonKind.MISSING and (operation_id := state.history.left_unrun_by(key)):
+            reason = Reason(ReasonKind.NOT_RUN, workflow, slot, operation=state.history.operation(operation_id))
         if reason.kind is ReasonKind.MISSING and (wanted := workflow.version.spec.on_datasets):
-            updates = world.updates.get(key, DatasetUpdates())
+            updates = state.updates.get(key, DatasetUpdates())
             lacking = updates.unchecked or set(wanted.datasets) - updates.written
             reason = Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(lacking)))
         yield reason
 
 
-def _of_timer(world: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
+def _of_timer(state: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
     """Whether the timer will run it."""
-    is_due = slot.at.timestamp() <= world.now
-    if not workflow.fires or slot.key <= workflow.fired or (is_due and not world.timer_has_run):
+    is_due = slot.at.timestamp() <= state.now
+    if not workflow.fires or slot.key <= workflow.fired or (is_due and not state.timer_has_run):
         return Reason(otherwise, workflow, slot)
-    return Reason(ReasonKind.NO_SERVER if is_due and world.timer_since is None else ReasonKind.NOT_DUE, workflow, slot)
+    return Reason(ReasonKind.NO_SERVER if is_due and state.timer_since is None else ReasonKind.NOT_DUE, workflow, slot)
 
 
 def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
@@ -255,7 +255,7 @@ def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
     return [each for name, each in instance.tasks.items() if name in names]
 
 
-def _of_ended(world: SchedulerState, instance: Instance, key: str | None) -> _Step:
+def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot = instance.workflow, instance.slot
     tasks = _relevant(instance, key)
     stopped = [
@@ -265,7 +265,7 @@ def _of_ended(world: SchedulerState, instance: Instance, key: str | None) -> _St
     if instance.halt is Halt.NOTHING_SELECTED:
         yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot, instance=instance)
     elif instance.early_for is not None and (not stopped or workflow.fires):
-        yield _of_timer(world, workflow, slot, ReasonKind.EARLY)
+        yield _of_timer(state, workflow, slot, ReasonKind.EARLY)
     elif stopped and not (workflow.online or instance.version.is_draft):
         yield Reason(ReasonKind.OFFLINE, workflow, slot, instance=instance)
     elif failed:
@@ -273,7 +273,7 @@ def _of_ended(world: SchedulerState, instance: Instance, key: str | None) -> _St
     elif any(task.state is TaskState.CANCELLED for task in stopped):
         yield Reason(ReasonKind.CANCELLED, workflow, slot, instance=instance)
     elif any(task.cause is not Cause.UNSELECTED for task in stopped):  # Blocked by another instance.
-        upstream = _upstream(world, all_needs(world, instance.version, slot, instance.key.scope), None)
+        upstream = _upstream(state, all_needs(state, instance.version, slot, instance.key.scope), None)
         yield from upstream
         if not upstream:
             yield Reason(ReasonKind.FAILED, workflow, slot, stopped[0].node.name, instance)
@@ -282,8 +282,8 @@ def _of_ended(world: SchedulerState, instance: Instance, key: str | None) -> _St
         yield Reason(ReasonKind.INCOMPLETE, workflow, slot, name, instance)
 
 
-def _of_active(world: SchedulerState, instance: Instance, key: str | None) -> _Step:
-    workflow, slot, item = instance.workflow, instance.slot, world.item_for(instance)
+def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
+    workflow, slot, item = instance.workflow, instance.slot, state.item_for(instance)
     if instance.halt is Halt.SUSPENDED:
         failed = (task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated)
         yield from (Reason(ReasonKind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
@@ -292,19 +292,19 @@ def _of_active(world: SchedulerState, instance: Instance, key: str | None) -> _S
         yield Reason(
             ReasonKind.HELD if instance.freeze is Freeze.HELD else ReasonKind.FROZEN, workflow, slot, instance=instance
         )
-    if not instance.begun and is_held(world, instance):
-        yield Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(world.updates[instance.key].unchecked)))
+    if not instance.begun and is_held(state, instance):
+        yield Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(state.updates[instance.key].unchecked)))
     if not instance.begun:
-        yield from _upstream(world, workflow_needs(world, instance), item)
+        yield from _upstream(state, workflow_needs(state, instance), item)
     frozen = [] if instance.is_frozen else instance.frozen_tasks()
     for task in _relevant(instance, key):
         name = task.node.name
         if task.state is TaskState.WAITING:
-            yield from _upstream(world, task_needs(world, task), item)
+            yield from _upstream(state, task_needs(state, task), item)
         if task in frozen:
             yield Reason(ReasonKind.FROZEN, workflow, slot, name, instance)
         elif task.state is TaskState.QUEUED:
-            yield from _of_capacity(world, workflow, slot, task, instance)
+            yield from _of_capacity(state, workflow, slot, task, instance)
         elif task.state is TaskState.RUNNING and task.node.is_call:
             yield WhyTarget(task.called, slot)
         elif task.state is TaskState.WAITING and task.is_between_looks:
@@ -317,20 +317,20 @@ def _of_active(world: SchedulerState, instance: Instance, key: str | None) -> _S
 
 
 def _of_capacity(
-    world: SchedulerState, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None
+    state: SchedulerState, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None
 ) -> _Step:
     limit = work.held_by
-    holders = [each.task.instance for each in world.attempts.values() if limit and each.counts_against(limit)]
+    holders = [each.task.instance for each in state.attempts.values() if limit and each.counts_against(limit)]
     if limit is None or limit.kind is LimitKind.WORKERS:
         node = work.node if isinstance(work, TaskRun) else work.first_node
-        space = world.spaces[workflow.version.name.space]
-        is_diverted = node is not None and world.queue_of(node, space.name) != (space.queue or node.spec.queue or LOCAL)
+        space = state.spaces[workflow.version.name.space]
+        is_diverted = node is not None and state.queue_of(node, space.name) != (space.queue or node.spec.queue or LOCAL)
         yield Reason(
             ReasonKind.NO_WORKER, workflow, slot, None, instance, None, limit, _distinct(holders), (), is_diverted
         )
         return
     if not holders:
-        holders = [each for each in world.active.values() if each.turn == limit]
+        holders = [each for each in state.active.values() if each.turn == limit]
     if holders and not any(holder.busy for holder in holders):  # They hold their turn and wait themselves.
         yield from (WhyTarget(holder.key, holder.slot) for holder in holders)
     else:
@@ -341,13 +341,13 @@ def _distinct(instances: list[Instance]) -> tuple[Instance, ...]:
     return tuple(dict.fromkeys(instances))
 
 
-def _of_item(world: SchedulerState, item: PlanItem) -> _Step:
+def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
     key, operation = item.step.key, item.operation
-    workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
+    workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
     version = instance.version if instance and operation.terms.own_version else workflow.version
     slot = version.timetable.by_key(key.period) or (instance.slot if instance else None)
     slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has lost it since it was planned.
-    if item.ahead and not is_waiting_to_begin(world, operation):
+    if item.ahead and not is_waiting_to_begin(state, operation):
         for ordinal, _ in item.step.after:
             if before := operation.live.get(ordinal):
                 yield before
@@ -355,14 +355,14 @@ def _of_item(world: SchedulerState, item: PlanItem) -> _Step:
         return
     elif item.state is ItemState.RUNNING:
         yield WhyTarget(key, slot)
-    elif is_waiting_to_begin(world, operation):
+    elif is_waiting_to_begin(state, operation):
         yield _in_plan(operation, workflow, slot)
     elif item.ticket is not None:
-        yield from _of_capacity(world, workflow, slot, item, None)
+        yield from _of_capacity(state, workflow, slot, item, None)
     elif workflow.frozen:
         yield Reason(ReasonKind.FROZEN, workflow, slot)
     else:
-        yield from _upstream(world, all_needs(world, version, slot, key.scope), item) or [WhyTarget(key, slot)]
+        yield from _upstream(state, all_needs(state, version, slot, key.scope), item) or [WhyTarget(key, slot)]
 
 
 def _in_plan(operation: Operation, workflow: LiveWorkflow, slot: Slot) -> Reason:

@@ -16,7 +16,7 @@ from dawnline.model.definitions.task import Dependency
 
 def add_downstream(selection: Selection, first: date, last: date, *, range_only: bool) -> None:
     """Take in the tasks that follow those selected, the instances that read them, and so on."""
-    scene = selection.scene
+    snapshot = selection.snapshot
     for pick in list(selection):
         if pick.names is not None:
             selection.put(pick.with_names(with_following(pick.version, pick.names)))
@@ -28,46 +28,46 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
         selection.add(pick)
         return True
 
-    for reader in scene.upstream_first:
+    for reader in snapshot.upstream_first:
         for slot in _readers(selection, reader):
             pick = SelectedSlot(reader, slot)
-            is_wanted = first <= slot.bizdate <= last or slot.at.timestamp() <= scene.now
-            if (is_wanted and _latest_is_selected(selection, pick)) or _has_succeeded(scene, pick.key):
+            is_wanted = first <= slot.bizdate <= last or slot.at.timestamp() <= snapshot.now
+            if (is_wanted and _latest_is_selected(selection, pick)) or _has_succeeded(snapshot, pick.key):
                 take(pick)
         for pick in selection.of(reader.workflow_id) if reader.spec.previous == "success" else ():
             for later in (SelectedSlot(reader, slot) for slot in reader.timetable.following(pick.slot.key)):
-                if selection.get(later.key) or not _has_succeeded(scene, later.key) or not take(later):
+                if selection.get(later.key) or not _has_succeeded(snapshot, later.key) or not take(later):
                     break
 
 
-def _has_succeeded(scene: PlanSnapshot, key: InstanceKey) -> bool:
+def _has_succeeded(snapshot: PlanSnapshot, key: InstanceKey) -> bool:
     """Such a reader would go stale."""
-    outcome = scene.history.outcome(key, None)
+    outcome = snapshot.history.outcome(key, None)
     return outcome is not None and outcome.succeeded
 
 
 def _readers(selection: Selection, reader: Version) -> Iterable[Slot]:
     """Those of a workflow's slots that need a selected instance, or task, of another."""
     found: dict[int, Slot] = {}
-    for dependency, upstream, task in upstreams(reader, reader.dependencies, selection.scene.catalog):
+    for dependency, upstream, task in upstreams(reader, reader.dependencies, selection.snapshot.catalog):
         picks = selection.of(upstream.workflow_id)
         picks = [read for read in picks if task is None or read.tasks is None or task in read.tasks]
         readers_of = partial(_reader_slots, reader, dependency)
         selection.check_dependencies(estimate(picks, readers_of))
         found |= {slot.key: slot for read in picks for slot in readers_of(read)}
         if dependency.once and picks:
-            keys = (key for key in _readers_once(selection.scene, upstream.workflow_id) if not key.scope)
+            keys = (key for key in _readers_once(selection.snapshot, upstream.workflow_id) if not key.scope)
             slots = (reader.timetable.by_key(key.period) for key in keys if key.workflow == reader.workflow_id)
             found |= {slot.key: slot for slot in slots if slot}
     return found.values()
 
 
-def _readers_once(scene: PlanSnapshot, workflow: int) -> Iterator[InstanceKey]:
+def _readers_once(snapshot: PlanSnapshot, workflow: int) -> Iterator[InstanceKey]:
     """The instances that a new success of a workflow makes stale, whatever its date."""
-    readers = {id_ for id_, each in scene.catalog.by_id.items() if workflow in each.version.once_upstream_ids}
-    for period in scene.runs(workflow) if readers else ():
+    readers = {id_ for id_, each in snapshot.catalog.by_id.items() if workflow in each.version.once_upstream_ids}
+    for period in snapshot.runs(workflow) if readers else ():
         yield from (
-            key for key, _ in scene.history.fresh_readers(InstanceKey(workflow, period)) if key.workflow in readers
+            key for key, _ in snapshot.history.fresh_readers(InstanceKey(workflow, period)) if key.workflow in readers
         )
 
 
@@ -78,7 +78,7 @@ def _reader_slots(reader: Version, dependency: Dependency, read: SelectedSlot) -
 def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
     """Whether, of some upstream workflow, the latest instance that a reader needs is selected."""
     needs = dependency_needs(
-        reader.version, reader.slot, reader.version.dependencies, selection.scene.catalog, selection.runs
+        reader.version, reader.slot, reader.version.dependencies, selection.snapshot.catalog, selection.runs
     )
     latest = {need.upstream: need.key for need in sorted(needs, key=lambda need: need.slot.key)}
     return any(map(selection.get, latest.values()))
@@ -86,11 +86,11 @@ def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
 
 def add_upstream(selection: Selection) -> None:
     """Take in what the selection needs and would not otherwise get, and what that needs."""
-    for version in reversed(selection.scene.upstream_first):
+    for version in reversed(selection.snapshot.upstream_first):
         pending = selection.of(version.workflow_id)
         selection.check_dependencies(estimate(pending, selection.needs))
         while pending:
-            pick = _with_lacking_tasks(selection.scene, pending.pop())
+            pick = _with_lacking_tasks(selection.snapshot, pending.pop())
             selection.put(pick)
             for need in list(selection.unmet_outside(pick)):
                 # Looking the slot up again refuses one in a year that the calendar does not know.
@@ -99,8 +99,8 @@ def add_upstream(selection: Selection) -> None:
                     pending.append(added)
 
 
-def _with_lacking_tasks(scene: PlanSnapshot, pick: SelectedSlot) -> SelectedSlot:
-    instance = None if pick.tasks is None else scene.record_of(pick)
+def _with_lacking_tasks(snapshot: PlanSnapshot, pick: SelectedSlot) -> SelectedSlot:
+    instance = None if pick.tasks is None else snapshot.record_of(pick)
     while (names := pick.names) is not None and (pairs := lacking(instance, pick.version, names)):
         pick = pick.with_names(names | {parent for _, parent in pairs})
     return pick
@@ -108,22 +108,22 @@ def _with_lacking_tasks(scene: PlanSnapshot, pick: SelectedSlot) -> SelectedSlot
 
 def would_go_stale(selection: Selection, overwritten: Iterable[InstanceKey] = ()) -> Iterator[InstanceKey]:
     """The instances outside a selection that it writes over or that have read it, and that are not stale yet."""
-    scene = selection.scene
+    snapshot = selection.snapshot
     pending = [
         (pick.key, None if pick.names is None else pick.with_names(with_readers(pick.version, pick.names)).tasks)
         for pick in selection
-        if not pick.scope and scene.catalog.by_id[pick.version.workflow_id].earliest is not None
+        if not pick.scope and snapshot.catalog.by_id[pick.version.workflow_id].earliest is not None
     ]
-    outcomes = ((key, scene.history.outcome(key, None)) for key in overwritten if not selection.get(key))
+    outcomes = ((key, snapshot.history.outcome(key, None)) for key in overwritten if not selection.get(key))
     seen = {key for key, outcome in outcomes if outcome and outcome.succeeded and not outcome.stale}
-    once = {id_ for version in scene.upstream_first for id_ in version.once_upstream_ids}
+    once = {id_ for version in snapshot.upstream_first for id_ in version.once_upstream_ids}
     for workflow in once.intersection(key.workflow for key, _ in pending):
-        seen.update(key for key in _readers_once(scene, workflow) if not selection.get(key))
+        seen.update(key for key in _readers_once(snapshot, workflow) if not selection.get(key))
     pending += ((key, None) for key in seen)
     yield from list(seen)
     while pending:
         upstream, tasks = pending.pop()
-        for key, read in scene.history.fresh_readers(upstream):
+        for key, read in snapshot.history.fresh_readers(upstream):
             if key not in seen and not selection.get(key) and (tasks is None or read.task in (None, *tasks)):
                 seen.add(key)
                 pending.append((key, None))

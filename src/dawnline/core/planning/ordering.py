@@ -66,11 +66,11 @@ def make_plan(
         (member.pick, need)
         for member in members.values()
         for need in member.needs
-        if not _link(selection.scene, members, member, need, is_unchecked=ignore_dependencies) and member.selected
+        if not _link(selection.snapshot, members, member, need, is_unchecked=ignore_dependencies) and member.selected
     ]
     if not (ignore_dependencies or order_only):
         _refuse_what_is_lacking(selection, outside)
-    for version in selection.scene.upstream_first if sequence or table_readers or one_at_a_time else ():
+    for version in selection.snapshot.upstream_first if sequence or table_readers or one_at_a_time else ():
         picks = sorted(selection.of(version.workflow_id), key=lambda pick: pick.slot.key)
         if (readers := table_readers.get(version.workflow_id)) is not None:
             _take_turns(selection, members, picks, readers, sequence)
@@ -85,7 +85,7 @@ def make_plan(
         after = sorted(
             (ordinals[before], StepLink.ORDER if order_only else link) for before, link in member.links.items()
         )
-        tasks = member.pick.tasks if order_only else _with_label(selection.scene, member.pick)
+        tasks = member.pick.tasks if order_only else _with_label(selection.snapshot, member.pick)
         ordinals[key] = ordinal = len(steps)
         passed_over = tuple(sorted(member.passed_over))
         steps.append(
@@ -100,7 +100,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
     """The selected instances, and the unselected ones that lie between two of them."""
     members = {pick.key: _Member(pick, True) for pick in selection}
     horizon = min(min(pick.slot.at, pick.slot.end) for pick in selection) - ZONES_AND_LAG
-    affected = selection.scene.downstream({key.workflow for key in members})
+    affected = selection.snapshot.downstream({key.workflow for key in members})
     readers: dict[InstanceKey, list[InstanceKey]] = {}
     pending, dependencies = list(members), 0
     while pending:  # Upstream from the selection, as far as it could lead back into it.
@@ -124,7 +124,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
 
 
 def _link(
-    scene: PlanSnapshot, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
+    snapshot: PlanSnapshot, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
 ) -> bool:
     """Put a reader after the member that it needs, if there is one. Returns whether the plan sees to the need."""
     key = need.key
@@ -134,7 +134,7 @@ def _link(
     pick = upstream.pick
     is_direct = upstream.selected and (pick.tasks is None or need.task in pick.tasks)
     if not is_direct:
-        if upstream.selected and not scene.follows_selected(pick, need):
+        if upstream.selected and not snapshot.follows_selected(pick, need):
             reader.link(key, StepLink.ORDER)
             return False
         reader.passed_over.add(key)
@@ -142,22 +142,22 @@ def _link(
         reader.link(key, StepLink.ORDER)
     else:  # Where the upstream's state will not be looked at, the plan's own result has to do.
         reader.link(key, StepLink.RAN if is_direct and reader.selected and not is_unchecked else StepLink.SUCCEEDED)
-    return upstream.selected and scene.sees_to(pick, need)
+    return upstream.selected and snapshot.sees_to(pick, need)
 
 
 def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSlot, Need]]) -> None:
-    scene = selection.scene
+    snapshot = selection.snapshot
     distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
-    unmet = [distinct[key] for key in sorted(distinct) if not scene.suffices(distinct[key][1])]
+    unmet = [distinct[key] for key in sorted(distinct) if not snapshot.suffices(distinct[key][1])]
     lines = [
-        f"{describe_instance(pick.version, pick.slot)} needs {scene.describe(need)}"
+        f"{describe_instance(pick.version, pick.slot)} needs {snapshot.describe(need)}"
         for pick, need in unmet[:_NAMED_IN_A_REFUSAL]
     ]
     task_lines = [
         f'task "{name}" of {describe_instance(pick.version, pick.slot)} follows "{parent}", which has not succeeded'
         for pick in selection
         if (names := pick.names) is not None
-        for name, parent in lacking(scene.record_of(pick), pick.version, names)
+        for name, parent in lacking(snapshot.record_of(pick), pick.version, names)
         if parent != LABEL_TASK and pick.version.spec.tasks[parent].type != PARAMS_TASK
     ]
     if lines or task_lines:
@@ -172,14 +172,14 @@ def refusal(lines: list[str], total: int) -> UnmetDependencyError:
     return UnmetDependencyError(*named)
 
 
-def _with_label(scene: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | None:
+def _with_label(snapshot: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | None:
     """What makes the label and the workflow's parameters runs if it has not. A task's own are read again."""
     if pick.names is None or pick.tasks is None:
         return None
     version = pick.version
     own = (name for name in map(params_task, pick.names) if name in version.nodes)
     unmade = (
-        name for name in (LABEL_TASK, PARAMS_TASK) if name in version.nodes and not scene.has_succeeded(pick, name)
+        name for name in (LABEL_TASK, PARAMS_TASK) if name in version.nodes and not snapshot.has_succeeded(pick, name)
     )
     return pick.tasks.union(map(version.task_key, (*own, *unmade)))
 

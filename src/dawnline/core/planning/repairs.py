@@ -28,10 +28,10 @@ def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: S
 
 def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
     """What the reruns of some picks would make stale."""
-    scene, pending = selection.scene, list(picks)
+    snapshot, pending = selection.snapshot, list(picks)
     while pending:
         upstream = pending.pop()
-        for key, read in scene.history.fresh_readers(upstream.key):
+        for key, read in snapshot.history.fresh_readers(upstream.key):
             if upstream.tasks is None or read.task in (None, *upstream.tasks):
                 pending += filter(None, [_take(selection, key, scope, partial(_readers_of, read))])
 
@@ -49,7 +49,7 @@ def _take(
     selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]
 ) -> SelectedSlot | None:
     """Returns the instance's pick if that has grown."""
-    version = selection.scene.catalog.online(key.workflow)
+    version = selection.snapshot.catalog.online(key.workflow)
     if version is None:
         return None
     if (slot := version.timetable.by_key(key.period)) is None:
@@ -57,13 +57,13 @@ def _take(
         return None
     if (objection := scope(pick := SelectedSlot(version, slot))) == "":
         return None
-    instance = selection.scene.instance(key)
+    instance = selection.snapshot.instance(key)
     if instance is None or instance.halt is Halt.NOTHING_SELECTED:
         return None
     if reason := objection or _LEFT_ALONE.get(instance.state):
         selection.leave_out(pick, reason)
         return None
-    if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.scene.now:
+    if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.snapshot.now:
         selection.leave_out(pick, "it ran while the clock was ahead, and runs again when it is due")
         return None
     # One that only waits has yet to run as a whole, and results of two versions are not mixed unasked.
@@ -78,7 +78,7 @@ def _take(
 
 
 def _note_unscheduled(selection: Selection, key: InstanceKey, scope: Scope) -> None:
-    if (instance := selection.scene.instance(key)) and scope(
+    if (instance := selection.snapshot.instance(key)) and scope(
         pick := SelectedSlot(instance.version, instance.slot)
     ) is None:
         selection.leave_out(pick, "its period is gone from the schedule; backfill the new ones, then mark it a success")
@@ -93,7 +93,7 @@ def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:
 
 def leave_out_futile(selection: Selection) -> None:
     """A success whose input stays stale would only end stale again."""
-    history = selection.scene.history
+    history = selection.snapshot.history
     for pick in selection.in_order():
         own = history.outcome(pick.key, None)
         for need in selection.needs(pick) if own and own.succeeded else ():

@@ -105,7 +105,7 @@ def _keep_times_of_day(selection: Selection, start: time, end: time) -> None:
 
 
 def _filter_readers(selection: Selection, request: BackfillSelector) -> None:
-    for version in selection.scene.upstream_first:
+    for version in selection.snapshot.upstream_first:
         if request.spaces and version.name.space not in request.spaces:
             _remove_tasks(selection, version, None, "it is in another space")
         elif request.types and selection.of(version.workflow_id):
@@ -135,8 +135,8 @@ def omit(selection: Selection, version: Version, periods: Collection[int] | None
 
 def _drop_frozen(selection: Selection) -> None:
     tainted: set[int] = set()
-    for version in selection.scene.upstream_first:
-        workflow = selection.scene.catalog.by_id[version.workflow_id]
+    for version in selection.snapshot.upstream_first:
+        workflow = selection.snapshot.catalog.by_id[version.workflow_id]
         is_selected = bool(selection.of(workflow.id))
         if version.upstream_ids & tainted:
             _remove_tasks(selection, version, None, "it is downstream of something frozen")
@@ -150,9 +150,9 @@ def _drop_frozen(selection: Selection) -> None:
 
 
 def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
-    scene = selection.scene
+    snapshot = selection.snapshot
     return all(
-        standing(Need(pick.version, pick.slot, task, "success"), scene.history.outcome(pick.key, task), None)
+        standing(Need(pick.version, pick.slot, task, "success"), snapshot.history.outcome(pick.key, task), None)
         is NeedStatus.MET
         for task in pick.tasks or [None]
     )
@@ -160,7 +160,7 @@ def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
 
 def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:
     """Its slots from `start` that the timer has passed, and that have never run and are in no other plan."""
-    history = selection.scene.history
+    history = selection.snapshot.history
     for slot in workflow.version.timetable.within(range(workflow.version.timetable.keys.start, workflow.fired + 1)):
         pick = SelectedSlot(workflow.version, slot)
         outcome = history.outcome(pick.key, None)
@@ -173,7 +173,7 @@ def leave_out_unmet(selection: Selection) -> None:
     """For requests that do what they can, rather than refuse."""
     for pick in selection.in_order():
         if need := next(selection.unmet_outside(pick), None):
-            selection.leave_out(pick, f"it needs {selection.scene.describe(need)}")
+            selection.leave_out(pick, f"it needs {selection.snapshot.describe(need)}")
 
 
 @dataclass(frozen=True)

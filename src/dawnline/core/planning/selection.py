@@ -144,8 +144,8 @@ def estimate(picks: Sequence[SelectedSlot], neighbours: Callable[[SelectedSlot],
 
 
 class Selection:
-    def __init__(self, scene: PlanSnapshot, limits: PlanLimits = LARGEST_PLAN) -> None:
-        self.scene = scene
+    def __init__(self, snapshot: PlanSnapshot, limits: PlanLimits = LARGEST_PLAN) -> None:
+        self.snapshot = snapshot
         self.left_out: dict[InstanceKey, tuple[SelectedSlot, str]] = {}
         """What was considered and not taken, and why."""
         self._picks: dict[int, dict[InstanceKey, SelectedSlot]] = {}
@@ -167,7 +167,7 @@ class Selection:
 
     def in_order(self) -> list[SelectedSlot]:
         """Each after all that it may need."""
-        workflows = (self.of(version.workflow_id) for version in self.scene.upstream_first)
+        workflows = (self.of(version.workflow_id) for version in self.snapshot.upstream_first)
         return [pick for picks in workflows for pick in sorted(picks, key=lambda pick: pick.slot.key)]
 
     def get(self, key: InstanceKey) -> SelectedSlot | None:
@@ -208,11 +208,11 @@ class Selection:
     def runs(self, workflow: int) -> list[int]:
         """A reader with `once` follows the last selected instance. All readers lack the same one if none has run."""
         selected = [key.period for key in self._picks.get(workflow, ()) if not key.scope]
-        return [max(selected)] if selected else self.scene.runs(workflow) or self._proposed.get(workflow, [])
+        return [max(selected)] if selected else self.snapshot.runs(workflow) or self._proposed.get(workflow, [])
 
     def needs(self, pick: SelectedSlot) -> list[Need]:
         version, slot = pick.version, pick.slot
-        needs = dependency_needs(version, slot, version.dependencies_of(pick.names), self.scene.catalog, self.runs)
+        needs = dependency_needs(version, slot, version.dependencies_of(pick.names), self.snapshot.catalog, self.runs)
         if version.once_upstream_ids:
             self._proposed |= {need.key.workflow: [need.key.period] for need in needs if need.once}
         if version.spec.previous is None or pick.scope:
@@ -220,12 +220,12 @@ class Selection:
         before = next(version.timetable.preceding(slot.key), None)
         if before and self.get(InstanceKey(version.workflow_id, before.key)):
             return [*needs, Need(version, before, None, version.spec.previous)]  # Even if it was cancelled as missed.
-        known = (self.scene.catalog.by_id[version.workflow_id].earliest, self._earliest.get(version.workflow_id))
+        known = (self.snapshot.catalog.by_id[version.workflow_id].earliest, self._earliest.get(version.workflow_id))
         earliest = min((key for key in known if key is not None), default=None)
-        return needs + previous_needs(version, slot, earliest, self.scene.history.outcome)
+        return needs + previous_needs(version, slot, earliest, self.snapshot.history.outcome)
 
     def unmet_outside(self, pick: SelectedSlot) -> Iterator[Need]:
         for need in self.needs(pick):
             upstream = self.get(need.key)
-            if not (upstream and self.scene.sees_to(upstream, need)) and not self.scene.suffices(need):
+            if not (upstream and self.snapshot.sees_to(upstream, need)) and not self.snapshot.suffices(need):
                 yield need

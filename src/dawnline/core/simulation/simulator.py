@@ -55,7 +55,7 @@ class Simulation:
 
     def adopt_attempts(self) -> None:
         """Take on those that were running before the simulation."""
-        for attempt in self.core.world.attempts.values():
+        for attempt in self.core.state.attempts.values():
             self._start(attempt)
 
     @property
@@ -90,7 +90,7 @@ class Simulation:
 
     def _commit(self) -> Changes:
         changes = self.core.finish()
-        self._history.save(changes, self.core.world.counters)
+        self._history.save(changes, self.core.state.counters)
         for attempt in changes.starts:
             self._start(attempt)
         for attempt in changes.kills:

@@ -51,11 +51,11 @@ class TimeRange(NamedTuple):
 class TimerPreview(NamedTuple):
     instances: list[Instance]
     """In the order of their slots, as they stand at the end."""
-    world: SchedulerState
+    state: SchedulerState
 
     def causes(self, instance: Instance) -> list[str]:
         """Why it has not succeeded. The remedies are left out, as they would act on real instances."""
-        reasons = why(self.world, WhyTarget(instance.key, instance.slot))
+        reasons = why(self.state, WhyTarget(instance.key, instance.slot))
         return [explain(reason, instance.version.name.space)[0] for reason in reasons]
 
 
@@ -118,7 +118,7 @@ def rehearse(
         (each for each in history.instances.values() if not each.key.scope),
         key=lambda each: (each.slot.at.timestamp(), each.version.name),
     )
-    return TimerPreview(instances, simulation.core.world)
+    return TimerPreview(instances, simulation.core.state)
 
 
 def _check_size(versions: Sequence[Version], span: TimeRange, assumptions: Assumptions) -> None:

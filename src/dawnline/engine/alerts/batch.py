@@ -15,9 +15,9 @@ from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessa
 
 
 class BatchBuilder:
-    def __init__(self, home: Home, base: str, inquiry: RootCauseFinder, rules: RuleFinder, harvest: AlertBatch) -> None:
-        connection = inquiry.connection
-        self.inquiry = inquiry
+    def __init__(self, home: Home, base: str, finder: RootCauseFinder, rules: RuleFinder, harvest: AlertBatch) -> None:
+        connection = finder.connection
+        self.finder = finder
         self.rules = rules
         self.harvest = harvest
         self._home = home
@@ -29,7 +29,7 @@ class BatchBuilder:
     def composer(self, recipient: Recipient) -> AlertComposer:
         space = recipient.channel.space
         return AlertComposer(
-            self.inquiry, self._home, self._base, partial(self._masker, space), space, recipient.language
+            self.finder, self._home, self._base, partial(self._masker, space), space, recipient.language
         )
 
     def has_told(self, channel: AlertChannel, topic: str, mark: str) -> bool:

@@ -33,7 +33,7 @@ _OWN_TEXT_BYTES = 200
 
 @dataclass(frozen=True)
 class AlertComposer:
-    inquiry: RootCauseFinder
+    finder: RootCauseFinder
     home: Home
     base: str
     """Of links."""
@@ -52,7 +52,7 @@ class AlertComposer:
         elif cause:
             self._add_cause(message, cause)
             message.lines += self._list(words.ALIKE, [self._name(each) for each in roots[1:]])
-            message.lines += self._held_up(self.inquiry.outermost(roots[0]))
+            message.lines += self._held_up(self.finder.outermost(roots[0]))
             message.ending = self._advice(cause, subject)
         told = {subject.key, *(each.key for each in roots)}
         others = [each for each in _distinct(trouble.subject for trouble in troubles) if each.key not in told]
@@ -64,17 +64,17 @@ class AlertComposer:
         message = self._message("operation", self.operation_name(operation))
         counts = from_json(operation.counts)
         states = [f"{counts[each]:,} {self._say(phrases.NAMES[each])}" for each in ItemState if counts.get(each)]
-        found = (self.inquiry.spot(workflow.id, *each) for workflow, failed in failures for each in failed.first)
-        spots = [spot for spot in found if spot]
+        found = (self.finder.ref(workflow.id, *each) for workflow, failed in failures for each in failed.first)
+        spots = [ref for ref in found if ref]
         message.lines = [
             self._say(words.NAMED, cut(operation.name, _OWN_TEXT_BYTES)),
             self._say(words.COUNTS if operation.ended else words.COUNTS_SO_FAR, ", ".join(states)),
             *self._list(words.FAILURES, [self._name(each) for each in spots], sum(each.count for _, each in failures)),
         ]
-        cause = next((each for spot in spots for each in self.inquiry.roots(spot) if each.needs_operator), None)
+        cause = next((each for ref in spots for each in self.finder.roots(ref) if each.needs_operator), None)
         if cause:
             self._add_cause(message, cause)
-            message.lines += self._held_up(self.inquiry.outermost(spot_of(cause)))
+            message.lines += self._held_up(self.finder.outermost(spot_of(cause)))
         is_own = self._may_open(operation.id)
         if is_own and operation.ended and operation.kind in ("backfill", "catchup"):
             message.ending = [self._say(words.FIX, f"dawnline resume --operation {operation.id}")]
@@ -88,11 +88,11 @@ class AlertComposer:
         return message
 
     def stale(self, keys: Sequence[InstanceKey]) -> AlertText:
-        counts, catalog = Counter(key.workflow for key in keys), self.inquiry.world.catalog
+        counts, catalog = Counter(key.workflow for key in keys), self.finder.state.catalog
         names = [f"{self.workflow_name(catalog.by_id[id_])} ({count:,})" for id_, count in counts.items()]
         firsts = {key.workflow: key.period for key in reversed(keys)}
-        spots = [spot for id_ in list(counts)[:_NAMED] if (spot := self.inquiry.spot(id_, firsts[id_]))]
-        changed = _distinct(each for spot in spots for each in self.inquiry.changed_under(spot))
+        spots = [ref for id_ in list(counts)[:_NAMED] if (ref := self.finder.ref(id_, firsts[id_]))]
+        changed = _distinct(each for ref in spots for each in self.finder.changed_under(ref))
         lines = [*self._list(words.CHANGED, [self._name(each) for each in changed]), *self._list(words.STALE, names)]
         ending = [self._say(words.FIX, self._repair_command)]
         return self._message("stale", count=len(keys), lines=lines, ending=ending, link=self._link(spots))
@@ -169,7 +169,7 @@ class AlertComposer:
 
     def _add_cause(self, message: AlertText, cause: Reason) -> None:
         root = spot_of(cause)
-        failure = self.inquiry.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
+        failure = self.finder.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
         is_within = failure is not None and failure.task.instance is not cause.instance
         task = failure.task.node.name if failure and not is_within else cause.task
         phrase = phrases.CAUSES.get(cause.kind, phrases.UNFINISHED)
@@ -184,12 +184,12 @@ class AlertComposer:
                 message.error = masker.line(failure.attempt.message)
                 message.lines += self._list(words.ERROR, [message.error] if message.error else [])
                 message.log_heading = self._say(words.LOG)
-                message.log = last_lines(self.home, self.inquiry.connection, failure.attempt, masker)
+                message.log = last_lines(self.home, self.finder.connection, failure.attempt, masker)
         if root.space == self.space and (owner := root.workflow.version.spec.owner):
             message.lines.append(self._say(words.OWNER, cut(owner, _OWN_TEXT_BYTES)))
 
     def _held_up(self, root: InstanceRef) -> Iterator[str]:
-        readers = self.inquiry.held_up(root)
+        readers = self.finder.held_up(root)
         own = [self._name(each) for each in readers if each.space == self.space]
         yield from self._list(words.HOLDS_UP, own)
         if len(own) < len(readers):
@@ -209,25 +209,25 @@ class AlertComposer:
 
     def _may_open(self, operation: int) -> bool:
         """An operation is hidden from those who may not see all of its workflows."""
-        by_id = self.inquiry.world.catalog.by_id
-        subjects = reads.subjects(self.inquiry.connection, operation)
+        by_id = self.finder.state.catalog.by_id
+        subjects = reads.subjects(self.finder.connection, operation)
         return all(id_ in by_id and by_id[id_].version.name.space == self.space for id_ in subjects)
 
     def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> Iterator[str]:
         """One for each workflow, in place of resuming the whole operation."""
         for workflow, failed in failures:
-            spots = [spot for each in failed.first if (spot := self.inquiry.spot(workflow.id, *each))]
-            ends = [spot.slot.bizdate for each in failed.span or () if (spot := self.inquiry.spot(workflow.id, each))]
-            if failed.count > 1 and ends and not any(spot.key.scope for spot in spots):
+            spots = [ref for each in failed.first if (ref := self.finder.ref(workflow.id, *each))]
+            ends = [ref.slot.bizdate for each in failed.span or () if (ref := self.finder.ref(workflow.id, each))]
+            if failed.count > 1 and ends and not any(ref.key.scope for ref in spots):
                 name = self._reference(workflow)
                 yield f"dawnline resume {name} --from {ends[0]} --to {ends[-1]} --state failed"
             else:
-                yield from (f"dawnline resume {self._arguments(spot)}" for spot in spots)
+                yield from (f"dawnline resume {self._arguments(ref)}" for ref in spots)
 
     @property
     def _implied_space(self) -> str:
         """The one that a command need not name. A recipient may be a member of several."""
-        return self.space if len(self.inquiry.world.catalog.spaces) <= 1 else ""
+        return self.space if len(self.finder.state.catalog.spaces) <= 1 else ""
 
     @property
     def _repair_command(self) -> str:
@@ -238,24 +238,24 @@ class AlertComposer:
         name = workflow.version.name
         return shlex.quote(name.name if name.space == self._implied_space else "/".join(name))
 
-    def _arguments(self, spot: InstanceRef) -> str:
+    def _arguments(self, ref: InstanceRef) -> str:
         """Those that name an instance in a command."""
-        name = self._reference(spot.workflow)
-        if spot.instance and spot.key.scope:
-            return f"{name} --id {spot.instance.id}"
-        if spot.workflow.version.timetable.grain is Grain.DAY:
-            return f"{name} --date {spot.slot.bizdate}"
-        return f"{name} --slot {spot.slot.at.isoformat()}"
+        name = self._reference(ref.workflow)
+        if ref.instance and ref.key.scope:
+            return f"{name} --id {ref.instance.id}"
+        if ref.workflow.version.timetable.grain is Grain.DAY:
+            return f"{name} --date {ref.slot.bizdate}"
+        return f"{name} --slot {ref.slot.at.isoformat()}"
 
     def _link(self, spots: Iterable[InstanceRef]) -> str:
         """To the first that is stored, and that the recipient may open."""
         instance = next((each.instance for each in spots if each.instance and each.space == self.space), None)
         return f"{self.base}/#/instances/{instance.id}" if instance else f"{self.base}/"
 
-    def _name(self, spot: InstanceRef, task: str | None = None) -> str:
-        is_daily = spot.workflow.version.timetable.grain is Grain.DAY
-        when = spot.slot.bizdate if is_daily else _clock(spot.slot.at)
-        name = f"{self.workflow_name(spot.workflow)} {when}"
+    def _name(self, ref: InstanceRef, task: str | None = None) -> str:
+        is_daily = ref.workflow.version.timetable.grain is Grain.DAY
+        when = ref.slot.bizdate if is_daily else _clock(ref.slot.at)
+        name = f"{self.workflow_name(ref.workflow)} {when}"
         return name if task is None else self._say(phrases.TASK, name, task=task)
 
     def _list(self, phrase: Phrase, names: Sequence[str], total: int = 0) -> list[str]:
@@ -271,7 +271,7 @@ class AlertComposer:
 
 
 def _distinct(spots: Iterable[InstanceRef]) -> list[InstanceRef]:
-    return list({spot.key: spot for spot in spots}.values())
+    return list({ref.key: ref for ref in spots}.values())
 
 
 def _time(workflow: LiveWorkflow, seconds: float) -> str:

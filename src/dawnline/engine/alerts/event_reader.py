@@ -97,36 +97,36 @@ def _find_troubles(
 def _troubles_of_event(
     post: BatchBuilder, event: AnyRow, gathered: PendingSummaries
 ) -> Iterator[tuple[Recipient, Incident]]:
-    inquiry, detail = post.inquiry, from_json(event.detail)
+    finder, detail = post.finder, from_json(event.detail)
     workflow, adhoc = post.rules.catalog.by_id.get(event.definition_id), detail.get("adhoc")
     if workflow is None or (adhoc is None and not post.rules.of(workflow)):
         return
-    spot = inquiry.spot(workflow.id, event.period, adhoc)
+    ref = finder.ref(workflow.id, event.period, adhoc)
     # A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it speaks for it.
-    if spot is None or (spot.key.is_called and event.kind != "suspended"):
+    if ref is None or (ref.key.is_called and event.kind != "suspended"):
         return
-    subject, kinds = inquiry.outermost(spot), kinds_of(inquiry, event.kind, spot)
+    subject, kinds = finder.outermost(ref), kinds_of(finder, event.kind, ref)
     if not (recipients := post.rules.recipients(subject.workflow, kinds)):
         return
     instance = subject.instance
     if instance and instance.version.is_draft:  # Its author is watching.
         return
-    if event.kind in ("failed", "suspended") and instance and (id_ := inquiry.summed_up_by(instance.run.operation)):
+    if event.kind in ("failed", "suspended") and instance and (id_ := finder.summed_up_by(instance.run.operation)):
         failing = gathered.operations.get(id_)
-        if failing is None or (event.kind == "suspended" and failing.told and _had_gone_on(inquiry, failing, subject)):
+        if failing is None or (event.kind == "suspended" and failing.told and _had_gone_on(finder, failing, subject)):
             failing = gathered.operations[id_] = FailingOperation(since=event.time)
         failures = failing.workflows.setdefault(subject.workflow.id, WorkflowFailures())
         failures.add(kinds, subject.key.period, instance.id if subject.key.scope else None)
         return
-    for trouble in troubles_of(inquiry, kinds[0], subject, detail):
+    for trouble in troubles_of(finder, kinds[0], subject, detail):
         yield from ((recipient, trouble) for recipient in recipients)
 
 
-def _had_gone_on(inquiry: RootCauseFinder, failing: FailingOperation, subject: InstanceRef) -> bool:
+def _had_gone_on(finder: RootCauseFinder, failing: FailingOperation, subject: InstanceRef) -> bool:
     """Whether all else that was told of has been seen to, so that nobody expects the operation to be stuck."""
-    told = (inquiry.spot(id_, *each) for id_, failures in failing.workflows.items() for each in failures.first)
-    others = (spot for spot in told if spot and spot.key != subject.key)
-    return all(root.kind is not ReasonKind.SUSPENDED for spot in others for root in inquiry.roots(spot))
+    told = (finder.ref(id_, *each) for id_, failures in failing.workflows.items() for each in failures.first)
+    others = (ref for ref in told if ref and ref.key != subject.key)
+    return all(root.kind is not ReasonKind.SUSPENDED for ref in others for root in finder.roots(ref))
 
 
 def _tell_of_troubles(post: BatchBuilder, troubles: Sequence[tuple[Recipient, Incident]]) -> None:
@@ -145,10 +145,10 @@ def _tell_of_troubles(post: BatchBuilder, troubles: Sequence[tuple[Recipient, In
 def _sum_up_operations(post: BatchBuilder, gathered: PendingSummaries, now: float) -> None:
     """At its end; or at once if an instance is suspended, as it then never ends unaided."""
     for id_, failing in list(gathered.operations.items()):
-        operation = reads.operation(post.inquiry.connection, id_)
+        operation = reads.operation(post.finder.connection, id_)
         if operation is None or operation.ended:
             del gathered.operations[id_]
-        if operation is None or (operation.ended and outbox.is_mended(post.inquiry.connection, id_)):
+        if operation is None or (operation.ended and outbox.is_mended(post.finder.connection, id_)):
             continue
         is_stuck = any("suspended" in each.kinds for each in failing.workflows.values())
         if operation.ended or is_stuck or now >= failing.since + LONGEST_GATHERING:
@@ -158,7 +158,7 @@ def _sum_up_operations(post: BatchBuilder, gathered: PendingSummaries, now: floa
 
 def _sum_up_staleness(post: BatchBuilder, gathered: PendingSummaries, events: Sequence[AnyRow], now: float) -> None:
     """Only what is still stale when the work that flagged it has ended: a backfill may be about to rerun it."""
-    connection, catalog = post.inquiry.connection, post.rules.catalog
+    connection, catalog = post.finder.connection, post.rules.catalog
     for event in events:
         if (workflow := catalog.by_id.get(event.definition_id)) and post.rules.recipients(workflow, ["stale"]):
             gathered.stale = gathered.stale or StaleSummary(

@@ -51,9 +51,9 @@ def operation_topic(operation: int) -> str:
     return f"operation {operation}"
 
 
-def kinds_of(inquiry: RootCauseFinder, event: AlertKind, spot: InstanceRef) -> list[AlertKind]:
+def kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> list[AlertKind]:
     """What an event counts as, the most telling first. Nothing, if it is over by now or was a user's own doing."""
-    instance = spot.instance
+    instance = ref.instance
     if event == "deadline":
         return [event]
     if event == "late":
@@ -63,7 +63,7 @@ def kinds_of(inquiry: RootCauseFinder, event: AlertKind, spot: InstanceRef) -> l
     if event == "not_triggered":  # One that is over had only some of its tasks asked for.
         return [] if instance.over and instance.halt is not Halt.NOTHING_SELECTED else [event]
     tasks = failed_tasks(instance)
-    if any(task.node.is_call for task in tasks) and (failure := inquiry.failure(instance)):
+    if any(task.node.is_call for task in tasks) and (failure := finder.failure(instance)):
         tasks.append(failure.task)
     if all(task.cause is not Cause.TIMEOUT for task in tasks):
         return [event]
@@ -71,17 +71,17 @@ def kinds_of(inquiry: RootCauseFinder, event: AlertKind, spot: InstanceRef) -> l
 
 
 def troubles_of(
-    inquiry: RootCauseFinder, kind: AlertKind, subject: InstanceRef, detail: Mapping[str, Any]
+    finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, detail: Mapping[str, Any]
 ) -> Iterator[Incident]:
-    roots = inquiry.roots(subject)
+    roots = finder.roots(subject)
     for cause in roots:
-        yield Incident(kind, subject, detail, cause, *_identity(inquiry, kind, subject, cause))
+        yield Incident(kind, subject, detail, cause, *_identity(finder, kind, subject, cause))
     if not roots:
         yield Incident(kind, subject, detail, None, _topic(subject), kind)
 
 
-def _identity(inquiry: RootCauseFinder, kind: AlertKind, subject: InstanceRef, cause: Reason) -> tuple[str, str]:
-    root = inquiry.outermost(spot_of(cause))
+def _identity(finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, cause: Reason) -> tuple[str, str]:
+    root = finder.outermost(spot_of(cause))
     if cause.kind in _OF_A_WORKFLOW:
         return workflow_topic(cause.workflow.id), cause.kind
     if (
@@ -92,13 +92,13 @@ def _identity(inquiry: RootCauseFinder, kind: AlertKind, subject: InstanceRef, c
         return _topic(root), kind
     run = root.instance.run if root.instance else None
     operation = cause.operation.id if cause.operation else run.operation if run and cause.kind in BROKEN else None
-    if summed_up := inquiry.summed_up_by(operation):
+    if summed_up := finder.summed_up_by(operation):
         return operation_topic(summed_up), SUMMED_UP
-    if cause.kind in BROKEN and cause.instance and (failure := inquiry.failure(cause.instance)):
+    if cause.kind in BROKEN and cause.instance and (failure := finder.failure(cause.instance)):
         return _topic(root), f"attempt {failure.attempt.id}"
     return _topic(root), f"{cause.kind} {run.number if run else 0}"
 
 
-def _topic(spot: InstanceRef) -> str:
-    key = spot.key
-    return instance_topic(key.workflow, key.period, spot.instance.id if spot.instance and key.scope else None)
+def _topic(ref: InstanceRef) -> str:
+    key = ref.key
+    return instance_topic(key.workflow, key.period, ref.instance.id if ref.instance and key.scope else None)

@@ -21,7 +21,7 @@ _Mended = InstanceRef | LiveWorkflow | AnyRow
 
 def tell_recoveries(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
     """A message that told of several troubles is answered once, when the last of them is over."""
-    connection = post.inquiry.connection
+    connection = post.finder.connection
     mended = dict(_mended(post, events))
     post.harvest.mended += mended
     # Of several messages about one topic, as when a rerun has failed too, the latest is answered.
@@ -38,14 +38,14 @@ def tell_recoveries(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
 
 
 def _mended(post: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tuple[SentNotice, _Mended]]:
-    inquiry, connection = post.inquiry, post.inquiry.connection
+    finder, connection = post.finder, post.finder.connection
     by_topic = {_topic(event): event for event in events}
     for notice in outbox.notices(connection, by_topic):
         event = by_topic[notice.topic]
         if event.kind == "success":
-            spot = inquiry.spot(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
-            if spot and spot.instance and spot.instance.state is InstanceState.SUCCESS:
-                yield notice, spot
+            ref = finder.ref(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
+            if ref and ref.instance and ref.instance.state is InstanceState.SUCCESS:
+                yield notice, ref
         elif (each := post.rules.catalog.by_id.get(event.definition_id)) and _can_run(each):
             yield notice, each
     for topic in outbox.topics_marked(connection, SUMMED_UP):

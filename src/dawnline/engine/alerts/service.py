@@ -105,4 +105,4 @@ class AlertService:
 
 
 def _catalog(batch: Batch) -> Catalog:
-    return batch.core.world.catalog.copy()
+    return batch.core.state.catalog.copy()

@@ -46,7 +46,7 @@ def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
 def _take_notices(post: BatchBuilder, topic: str) -> Sequence[SentNotice]:
     """With those of this reading, which are not stored yet."""
     harvest = post.harvest
-    stored = [each for each in outbox.notices(post.inquiry.connection, [topic]) if each not in harvest.mended]
+    stored = [each for each in outbox.notices(post.finder.connection, [topic]) if each not in harvest.mended]
     fresh = [each for each in harvest.told if each.topic == topic]
     harvest.mended += stored
     harvest.told = [each for each in harvest.told if each.topic != topic]

@@ -48,8 +48,8 @@ def tell_of_staleness(post: BatchBuilder, keys: Sequence[InstanceKey]) -> None:
 def tell_of_holds(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
     shares: dict[Recipient, list[tuple[InstanceRef, InstanceRef]]] = defaultdict(list)
     for event in events:
-        first = post.inquiry.spot(event.definition_id, event.period)
-        last = post.inquiry.spot(event.definition_id, from_json(event.detail)["last"])
+        first = post.finder.ref(event.definition_id, event.period)
+        last = post.finder.ref(event.definition_id, from_json(event.detail)["last"])
         if first and last:
             for recipient in post.rules.recipients(first.workflow, ["held"]):
                 shares[recipient].append((first, last))

@@ -84,33 +84,33 @@ class RootCauseFinder:
         self._history = StoredHistory(connection, task_type)
         spaces = list(queries.spaces(connection).values())
         snapshot = SavedState(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
-        self.world = SchedulerState(self._history, snapshot, 1, now)
-        self.world.timer_since = now if timer else None
-        self._waiting = WaitingReaders(connection, self.world)
+        self.state = SchedulerState(self._history, snapshot, 1, now)
+        self.state.timer_since = now if timer else None
+        self._waiting = WaitingReaders(connection, self.state)
         self._summed_up: dict[int, bool] = {}
 
-    def spot(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
+    def ref(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
         """None if it has been deleted, or its schedule has lost it."""
         if adhoc is not None:
             instance = self._by_id(adhoc)
             return spot_of(instance) if instance else None
-        if (workflow := self.world.catalog.by_id.get(workflow_id)) is None:
+        if (workflow := self.state.catalog.by_id.get(workflow_id)) is None:
             return None
-        instance = self.world.find(InstanceKey(workflow_id, period))
+        instance = self.state.find(InstanceKey(workflow_id, period))
         slot = workflow.version.timetable.unbounded.by_key(period) or (instance.slot if instance else None)
         return InstanceRef(workflow, slot, instance) if slot else None
 
     def _by_id(self, instance_id: int) -> Instance | None:
         row = queries.instance(self.connection, instance_id)
-        if row is None or row.definition_id not in self.world.catalog.by_id:
+        if row is None or row.definition_id not in self.state.catalog.by_id:
             return None
-        return self.world.find(InstanceKey(row.definition_id, row.period, row.scope))
+        return self.state.find(InstanceKey(row.definition_id, row.period, row.scope))
 
-    def outermost(self, spot: InstanceRef) -> InstanceRef:
+    def outermost(self, ref: InstanceRef) -> InstanceRef:
         """The instance on whose behalf it runs."""
-        while spot.key.is_called and (caller := self._by_id(int(spot.key.scope.split(" ")[2]))):
-            spot = spot_of(caller)
-        return spot
+        while ref.key.is_called and (caller := self._by_id(int(ref.key.scope.split(" ")[2]))):
+            ref = spot_of(caller)
+        return ref
 
     def summed_up_by(self, operation_id: int | None) -> int | None:
         """The operation, if its instances are told of together."""
@@ -119,17 +119,17 @@ class RootCauseFinder:
             self._summed_up[operation_id] = row is not None and (row.kind in _BULK or row.steps > 1)
         return operation_id if operation_id is not None and self._summed_up[operation_id] else None
 
-    def roots(self, spot: InstanceRef) -> list[Reason]:
+    def roots(self, ref: InstanceRef) -> list[Reason]:
         """Those that need an operator or, if there are none, the first that does not."""
-        if spot.instance and (failed := failed_tasks(spot.instance)):
-            kind = ReasonKind.SUSPENDED if spot.instance.halt == "suspended" else ReasonKind.FAILED
-            return [Reason(kind, spot.workflow, spot.slot, failed[0].node.name, spot.instance)]
-        found = why(self.world, WhyTarget(spot.key, spot.slot))
+        if ref.instance and (failed := failed_tasks(ref.instance)):
+            kind = ReasonKind.SUSPENDED if ref.instance.halt == "suspended" else ReasonKind.FAILED
+            return [Reason(kind, ref.workflow, ref.slot, failed[0].node.name, ref.instance)]
+        found = why(self.state, WhyTarget(ref.key, ref.slot))
         reasons = [self._unless_planned(each) for each in found if each.kind is not ReasonKind.STALE]
         return [each for each in reasons if each.needs_operator] or reasons[:1]
 
-    def roots_nearby(self, spot: InstanceRef, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
-        return [self._unless_planned(each) for each in why_nearby(self.world, WhyTarget(spot.key, spot.slot), stops_at)]
+    def roots_nearby(self, ref: InstanceRef, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
+        return [self._unless_planned(each) for each in why_nearby(self.state, WhyTarget(ref.key, ref.slot), stops_at)]
 
     def _unless_planned(self, reason: Reason) -> Reason:
         """This world holds no operations, so it takes what one has yet to reach for missing."""
@@ -143,13 +143,13 @@ class RootCauseFinder:
             return None
         attempt = min(last.values(), key=lambda row: (row.ended or 0, row.id))
         task = tasks[attempt.task]
-        called = self.world.find(task.called) if task.node.is_call else None
+        called = self.state.find(task.called) if task.node.is_call else None
         return (self.failure(called) if called else None) or FirstFailure(task, attempt)
 
     def held_up(self, *spots: InstanceRef, most: int = MOST_HELD_UP) -> list[InstanceRef]:
         """The instances that will run once these have succeeded, stored or not, nearest first."""
         found: dict[InstanceKey, InstanceRef] = {}
-        pending = deque(spot for spot in spots if not spot.key.scope)
+        pending = deque(ref for ref in spots if not ref.key.scope)
         while pending and len(found) < most:
             for reader in islice(self._waiting_for(pending.popleft()), most - len(found)):
                 if reader.key not in found:
@@ -157,41 +157,41 @@ class RootCauseFinder:
                     pending.append(reader)
         return list(found.values())
 
-    def _waiting_for(self, spot: InstanceRef) -> Iterator[InstanceRef]:
-        upstream = spot.workflow.version
+    def _waiting_for(self, ref: InstanceRef) -> Iterator[InstanceRef]:
+        upstream = ref.workflow.version
         for version, dependency, task in self.readers.get(upstream.workflow_id, ()):
-            outcome = self.world.outcome(spot.key, task)
+            outcome = self.state.outcome(ref.key, task)
             if outcome and (outcome.succeeded if dependency.when == "success" else outcome.finished):
                 continue
-            reader = self.world.catalog.by_id[version.workflow_id]
-            slots = iter_reader_slots(spot.slot, version.timetable, upstream.timetable, offset_of(dependency))
+            reader = self.state.catalog.by_id[version.workflow_id]
+            slots = iter_reader_slots(ref.slot, version.timetable, upstream.timetable, offset_of(dependency))
             if dependency.once:
-                slots = self._waiting_once(spot, version)
+                slots = self._waiting_once(ref, version)
             for slot in islice(slots, MOST_HELD_UP):
                 if self._waiting.includes(reader, slot):
                     yield InstanceRef(reader, slot)
 
-    def _waiting_once(self, spot: InstanceRef, reader: Version) -> Iterator[Slot]:
+    def _waiting_once(self, ref: InstanceRef, reader: Version) -> Iterator[Slot]:
         """The slots of a reader with `once`, newest first, if this is the instance that they wait for."""
-        if self.world.runs(spot.workflow.id)[:1] in ([], [spot.slot.key]):
+        if self.state.runs(ref.workflow.id)[:1] in ([], [ref.slot.key]):
             periods = sorted(self._history.periods(reader.workflow_id, ALL_PERIODS), reverse=True)
             yield from filter(None, map(reader.timetable.by_key, periods))
 
     @cached_property
     def readers(self) -> Readers:
-        return readers_in(self.world.catalog) if self._readers is None else self._readers
+        return readers_in(self.state.catalog) if self._readers is None else self._readers
 
-    def changed_under(self, spot: InstanceRef) -> list[InstanceRef]:
+    def changed_under(self, ref: InstanceRef) -> list[InstanceRef]:
         """What ran again, and so made an instance stale."""
         changed: dict[InstanceKey, InstanceRef] = {}
-        for reason in why(self.world, WhyTarget(spot.key, spot.slot)):
+        for reason in why(self.state, WhyTarget(ref.key, ref.slot)):
             if reason.kind is ReasonKind.STALE and reason.instance:
                 reads = (read for task in reason.instance.tasks.values() if task.stale for read in task.inputs)
                 keys = [
                     read.upstream
                     for read in reads
-                    if (outcome := self.world.outcome(read.upstream, read.task)) and outcome.success > read.success
+                    if (outcome := self.state.outcome(read.upstream, read.task)) and outcome.success > read.success
                 ]
-                spots = (self.spot(key.workflow, key.period) for key in keys or [reason.instance.key])
+                spots = (self.ref(key.workflow, key.period) for key in keys or [reason.instance.key])
                 changed |= {each.key: each for each in spots if each}
         return list(changed.values())

@@ -13,18 +13,18 @@ from dawnline.store.scheduler import blocked_steps
 
 
 class WaitingReaders:
-    def __init__(self, connection: Connection, world: SchedulerState) -> None:
-        self._connection, self._world = connection, world
+    def __init__(self, connection: Connection, state: SchedulerState) -> None:
+        self._connection, self._state = connection, state
 
     def includes(self, workflow: LiveWorkflow, slot: Slot) -> bool:
         key = InstanceKey(workflow.id, slot.key)
-        outcome = self._world.outcome(key, None)
+        outcome = self._state.outcome(key, None)
         if outcome is not None and outcome.instance_state not in FINISHED:
             return True
         if workflow.id in self._in_operations and blocked_steps.is_pending_or_blocked(self._connection, key):
             return True
         is_timer_s = outcome is None and workflow.fires and slot.key > workflow.fired
-        return is_timer_s and not self._world.history.was_deleted(key)
+        return is_timer_s and not self._state.history.was_deleted(key)
 
     @cached_property
     def _in_operations(self) -> set[int]:

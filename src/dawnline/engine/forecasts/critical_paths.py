@@ -11,9 +11,9 @@ from dawnline.engine.forecasts.simulated_history import SimulatedHistory
 
 
 class CriticalPaths:
-    def __init__(self, world: SchedulerState, overlay: SimulatedHistory, made: float) -> None:
+    def __init__(self, state: SchedulerState, overlay: SimulatedHistory, made: float) -> None:
         self.legs: list[CriticalTask] = []
-        self._world = world
+        self._state = state
         self._overlay = overlay
         self._made = made
         self._places: dict[TaskRun, int] = {}
@@ -66,7 +66,7 @@ class CriticalPaths:
     def _before(self, task: TaskRun) -> Iterator[TaskRun]:
         instance = task.instance
         yield from (instance.tasks[name] for name in task.edges)
-        for need in task_needs(self._world, task) + ([] if task.edges else workflow_needs(self._world, instance)):
+        for need in task_needs(self._state, task) + ([] if task.edges else workflow_needs(self._state, instance)):
             yield from self._tasks_of(need.key, need.task)
         if not task.edges and instance.run.origin is Origin.DATASETS and (wanted := instance.version.spec.on_datasets):
             for writer in self._writers:

@@ -30,10 +30,10 @@ class Forecaster:
         """The last one serves again while it is recent, and nothing has happened since it or the asking."""
 
         def ask(batch: "Batch") -> tuple[tuple[int, ...], ForecastRequest]:
-            world = batch.core.world
-            limits = dict(world.workers), world.default_queue
+            state = batch.core.state
+            limits = dict(state.workers), state.default_queue
             return durations.pulse(batch.connection), ForecastRequest(
-                subjects, *limits, world.timer_since, engine.environment
+                subjects, *limits, state.timer_since, engine.environment
             )
 
         asked = time.time()

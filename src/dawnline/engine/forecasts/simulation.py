@@ -39,50 +39,52 @@ _LEFT_OUT = ("Operation {id} is left out after {count:,} tasks.", "操作 {id} �
 
 
 def project(connection: Connection, question: ForecastRequest, now: float) -> Forecast:
-    overlay, habits = SimulatedHistory(connection, now), DurationStatistics(connection, now)
-    simulation = Simulation(overlay, habits.behave, question.workers.get(LOCAL, 0), now)
-    world = simulation.core.world
-    stored = world.counters.instance
+    overlay, durations = SimulatedHistory(connection, now), DurationStatistics(connection, now)
+    simulation = Simulation(overlay, durations.behave, question.workers.get(LOCAL, 0), now)
+    state = simulation.core.state
+    stored = state.counters.instance
     simulation.adopt_attempts()
     simulation.do(partial(_serve, question))
     # What has not ended a day after the last slot is taken for stuck, unless its deadline is later still.
     until = max([now, *(slot.at.timestamp() for slot in question.subjects.values())]) + DAY
-    for time, version, slot in _requests(world, habits, until):
+    for time, version, slot in _requests(state, durations, until):
         simulation.plan(max(time, now), partial(_request, version, slot))
     forecast = Forecast(now)
     is_whole = _run(simulation, overlay, question, until, forecast.notes)
-    paths = CriticalPaths(world, overlay, now)
+    paths = CriticalPaths(state, overlay, now)
     for key, slot in question.subjects.items():
-        deadline = world.catalog.by_id[key.workflow].version.deadline(slot) or until
-        forecast.outlooks[key] = _outlook(world, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored)
+        deadline = state.catalog.by_id[key.workflow].version.deadline(slot) or until
+        forecast.outlooks[key] = _outlook(state, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored)
     forecast.legs = paths.legs
-    forecast.untimed = Counter(workflow for workflow, _ in habits.unknown)
+    forecast.untimed = Counter(workflow for workflow, _ in durations.unknown)
     if question.timer_since is None:
         forecast.notes.append(ForecastNote(_NO_SERVER))
     return forecast
 
 
 def _serve(question: ForecastRequest, core: Scheduler) -> None:
-    for space in list(core.world.spaces.values()):
+    for space in list(core.state.spaces.values()):
         core.configure(space.for_environment(question.environment))
     core.set_workers(question.workers, question.default_queue)
     core.start_timer()
-    core.world.timer_since = question.timer_since or core.world.timer_since
+    core.state.timer_since = question.timer_since or core.state.timer_since
 
 
-def _requests(world: SchedulerState, habits: DurationStatistics, until: float) -> Iterator[tuple[float, Version, Slot]]:
+def _requests(
+    state: SchedulerState, durations: DurationStatistics, until: float
+) -> Iterator[tuple[float, Version, Slot]]:
     """When something outside, such as another scheduler, will start the workflows that the timer does not."""
-    for version in world.catalog.online_versions():
-        is_timed = world.catalog.by_id[version.workflow_id].fires
-        if is_timed or version.spec.on_datasets or (delay := habits.usual_delay(version)) is None:
+    for version in state.catalog.online_versions():
+        is_timed = state.catalog.by_id[version.workflow_id].fires
+        if is_timed or version.spec.on_datasets or (delay := durations.usual_delay(version)) is None:
             continue
-        for slot in takewhile(lambda slot: slot.at.timestamp() < until, version.timetable.after(world.now - DAY)):
+        for slot in takewhile(lambda slot: slot.at.timestamp() < until, version.timetable.after(state.now - DAY)):
             yield slot.at.timestamp() + max(delay, 0), version, slot
 
 
 def _request(version: Version, slot: Slot, core: Scheduler) -> None:
-    if core.world.find(InstanceKey(version.workflow_id, slot.key)) is None:
-        reset(core.world, version, slot)
+    if core.state.find(InstanceKey(version.workflow_id, slot.key)) is None:
+        reset(core.state, version, slot)
 
 
 def _run(
@@ -93,15 +95,15 @@ def _run(
     notes: list[ForecastNote],
 ) -> bool:
     """Until the subjects have ended. False if there was too much to simulate."""
-    world, first = simulation.core.world, simulation.core.world.counters.attempt
+    state, first = simulation.core.state, simulation.core.state.counters.attempt
     awaited = sorted(question.subjects, key=lambda key: question.subjects[key].at.timestamp())
     of_backfills = 0
     while True:
-        while awaited and _has_ended(world, awaited[-1]):
+        while awaited and _has_ended(state, awaited[-1]):
             awaited.pop()
         if not awaited or (soonest := simulation.next_time) is None or soonest > until:
             return True
-        if world.counters.attempt - first > MAX_ATTEMPTS:
+        if state.counters.attempt - first > MAX_ATTEMPTS:
             notes.append(ForecastNote(filled(_CUT_SHORT, count=MAX_ATTEMPTS)))
             return False
         overlay.now = simulation.now = max(simulation.now, soonest)
@@ -109,32 +111,32 @@ def _run(
         of_backfills += sum(len(each.tasks) for each in changes.instances if each.over and not each.run.scheduled)
         if of_backfills > MAX_BACKFILL_ATTEMPTS:
             of_backfills = 0
-            for operation in [each for each in world.operations.values() if each.is_bulk and not each.paused]:
+            for operation in [each for each in state.operations.values() if each.is_bulk and not each.paused]:
                 simulation.core.steer("pause", operation.id, "forecast")
                 notes.append(
                     ForecastNote(filled(_LEFT_OUT, id=operation.id, count=MAX_BACKFILL_ATTEMPTS), operation.id)
                 )
 
 
-def _has_ended(world: SchedulerState, key: InstanceKey) -> bool:
-    outcome = None if key in world.active else world.outcome(key, None)
-    return outcome is not None and outcome.early_for is None and not world.planned_by(key)
+def _has_ended(state: SchedulerState, key: InstanceKey) -> bool:
+    outcome = None if key in state.active else state.outcome(key, None)
+    return outcome is not None and outcome.early_for is None and not state.planned_by(key)
 
 
 def _outlook(
-    world: SchedulerState, paths: CriticalPaths, subject: WhyTarget, is_whole: bool, stored: int
+    state: SchedulerState, paths: CriticalPaths, subject: WhyTarget, is_whole: bool, stored: int
 ) -> InstanceForecast:
     """Instances with an id above `stored` are the forecast's own."""
-    instance = world.find(subject.key)
+    instance = state.find(subject.key)
     if instance and instance.state is InstanceState.SUCCESS and instance.early_for is None:
         return InstanceForecast(instance.run.ended, paths.to_end_of(instance))
-    reasons = why(world, subject)
+    reasons = why(state, subject)
     needing = [
         each for each in reasons if each.needs_operator or (each.kind is ReasonKind.NO_WORKER and not each.holders)
     ]
     # What the timer does not run may yet be asked for.
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
-    space = world.catalog.by_id[subject.key.workflow].version.name.space
+    space = state.catalog.by_id[subject.key.workflow].version.name.space
     shown = (certain or needing or reasons)[:_OBSTACLES_KEPT]
     findings = (finding_of(each, space) for each in shown)
     obstacles = tuple(each._replace(instance=None) if (each.instance or 0) > stored else each for each in findings)

@@ -60,7 +60,7 @@ class Batch(NamedTuple):
     core: Scheduler
     connection: Connection
     now: float
-    fleet: WorkerPool
+    worker_pool: WorkerPool
     maker: JobBuilder
     lack_of_room: str | None
 
@@ -225,17 +225,17 @@ class Engine:
             self.leadership.take_charge(connection, term)
             clock = SteadyClock()
             core = Scheduler(history, self.workers, clock.now)
-        for space in list(core.world.spaces.values()):
+        for space in list(core.state.spaces.values()):
             core.configure(space.for_environment(self.environment))
-        self.catalog.publish(core.world.catalog)
+        self.catalog.publish(core.state.catalog)
         if self.timer:
             core.start_timer()
-        if (behind := core.world.clock.latest - clock.now) > LATE:
+        if (behind := core.state.clock.latest - clock.now) > LATE:
             log.warning(_BEHIND, behind, extra={"event": "clock_behind"})
-        vault = JobSecrets(self._home, connection, core.world.spaces, self.catalog)
-        maker = JobBuilder(self._home, partial(read_blob, connection), vault)
-        fleet = WorkerPool(core, maker, time.monotonic())
-        self.executor.forget_all_but(core.world.attempts)
+        job_secrets = JobSecrets(self._home, connection, core.state.spaces, self.catalog)
+        maker = JobBuilder(self._home, partial(read_blob, connection), job_secrets)
+        worker_pool = WorkerPool(core, maker, time.monotonic())
+        self.executor.forget_all_but(core.state.attempts)
         messages: list[_Message] = [_Ended(*ended) for ended in recover(core, self.executor)]
         self._loaded()
         while True:
@@ -245,29 +245,29 @@ class Engine:
                     self.leadership.fence(cursor, term)
                     jumped = clock.advance()
                     core.begin(clock.now, jumped=jumped)
-                    fleet.advance(time.monotonic())
-                    batch = Batch(core, connection, core.world.now, fleet, maker, self.lack_of_room)
+                    worker_pool.advance(time.monotonic())
+                    batch = Batch(core, connection, core.state.now, worker_pool, maker, self.lack_of_room)
                     for message in filter(_only_looks, messages):
                         self._apply(message, batch)()
                     replies = [self._apply(message, batch) for message in filterfalse(_only_looks, messages)]
                     default_queue = DEFAULT_QUEUE if self.leadership.is_shared else LOCAL
-                    workers = {**fleet.review(is_reachable=self.timer), LOCAL: self.workers}
+                    workers = {**worker_pool.review(is_reachable=self.timer), LOCAL: self.workers}
                     core.set_workers({} if self.lack_of_room else workers, default_queue)
                     changes = core.finish()
                     jobs, unmade = self._make_jobs(core, changes.starts, maker)
-                    history.save(changes, core.world.counters)
+                    history.save(changes, core.state.counters)
             except Exception as error:
                 _refuse(messages, error, self.lack_of_room)
                 raise
             self._note_success()
             # Commit first: a crash after a spawn must find its attempt, and an answer means that it is on disk.
             try:
-                self._take_effect(changes, jobs, fleet)
+                self._take_effect(changes, jobs, worker_pool)
             finally:
                 self._announce(core, changes, replies)
             if self._stopping:
                 return
-            self.is_idle = not self.timer and core.is_idle and not (self.lack_of_room and core.world.active)
+            self.is_idle = not self.timer and core.is_idle and not (self.lack_of_room and core.state.active)
             due = clock.now if unmade else core.next_batch
             messages = unmade + self._take(_LONGEST_SLEEP if due is None else min(clock.until(due), _LONGEST_SLEEP))
 
@@ -301,17 +301,17 @@ class Engine:
         failures: list[_Message] = []
         for attempt in (each for each in attempts if each.queue == LOCAL):
             is_new, attempt.worker = not attempt.worker, self.executor.name
-            space = core.world.spaces[attempt.task.instance.version.name.space]
+            space = core.state.spaces[attempt.task.instance.version.name.space]
             try:
                 if is_new and self.leadership.is_shared and WAREHOUSE in attempt.task.node.spec.connections:
                     raise InputError(WAREHOUSE_IS_NOT_SHARED)
                 jobs.append((attempt.id, maker.job(attempt, space)))
             except InputError as error:
-                failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.world.now, message=str(error))))
+                failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.state.now, message=str(error))))
         return jobs, failures
 
-    def _take_effect(self, changes: Changes, jobs: list[tuple[int, Job]], fleet: WorkerPool) -> None:
-        offers = fleet.offer(attempt for attempt in changes.starts if attempt.queue != LOCAL)
+    def _take_effect(self, changes: Changes, jobs: list[tuple[int, Job]], worker_pool: WorkerPool) -> None:
+        offers = worker_pool.offer(attempt for attempt in changes.starts if attempt.queue != LOCAL)
         if jobs or offers:
             self.leadership.confirm()
         for attempt in changes.kills:
@@ -328,10 +328,10 @@ class Engine:
 
     def _announce(self, core: Scheduler, changes: Changes, replies: list[Callable[[], None]]) -> None:
         if changes.alters_catalog:
-            self.catalog.publish(core.world.catalog)
-        self.tally.committed(changes.events, core.world.now)
+            self.catalog.publish(core.state.catalog)
+        self.tally.committed(changes.events, core.state.now)
         if changes.tasks or changes.events or changes.instances or changes.operations or changes.attempts:
-            self.changed_at = core.world.now
+            self.changed_at = core.state.now
         for reply in replies:
             reply()
         if any(operation.ended is not None for operation in changes.operations):

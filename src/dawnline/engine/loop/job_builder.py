@@ -51,9 +51,9 @@ def files_digest(version: Version) -> str:
 class JobBuilder:
     """An attempt of which no job can be made gives an `InputError`."""
 
-    def __init__(self, home: Home, read_blob: Callable[[str], bytes], vault: JobSecrets) -> None:
+    def __init__(self, home: Home, read_blob: Callable[[str], bytes], job_secrets: JobSecrets) -> None:
         self._home = home
-        self.vault = vault
+        self.job_secrets = job_secrets
         self._read_blob = read_blob
         self._kits: WeakKeyDictionary[Version, _Kit] = WeakKeyDictionary()
 
@@ -65,7 +65,7 @@ class JobBuilder:
             ensure_copy(folder := self._home.files / kit.digest, version.definition.files, self._read_blob)
             kit.folder = str(folder)
         try:
-            return _job(attempt, space, self.vault, kit, space.workdir, kit.folder)
+            return _job(attempt, space, self.job_secrets, kit, space.workdir, kit.folder)
         except InputError:
             if attempt.task.node.spec.type in ("shell", "python") or not self._home.log(attempt.id).exists():
                 raise
@@ -79,7 +79,7 @@ class JobBuilder:
         version = attempt.task.instance.version
         kit = self._kit(version)
         folder, workdir = f"{place.files}/{kit.digest}", space.workdir_from(place.workdir)
-        job = _job(attempt, space, self.vault, kit, workdir, folder, place)
+        job = _job(attempt, space, self.job_secrets, kit, workdir, folder, place)
         return Assignment(job=dict(job), folder=folder, files=version.definition.files)
 
     def forget_copies(self, digests: set[str]) -> None:
@@ -99,7 +99,7 @@ class JobBuilder:
 def _job(
     attempt: Attempt,
     space: Space,
-    vault: JobSecrets,
+    job_secrets: JobSecrets,
     kit: _Kit,
     workdir: str,
     folder: str,
@@ -113,7 +113,7 @@ def _job(
         if node.name not in kit.tasks:
             kit.tasks[node.name] = task_type(node.spec.type).prepare(node.spec)
         values, names = _values(attempt, space), (*instance.version.name, node.name)
-        target, memo = partial(vault.target, space, workdir=workdir), attempt.task.memo
+        target, memo = partial(job_secrets.target, space, workdir=workdir), attempt.task.memo
         context = Context(
             instance.slot, attempt.started, values, workdir, folder, *names, kit.read, target=target, memo=memo
         )
@@ -121,7 +121,7 @@ def _job(
             context = replace(context, python=place.python, user_home=place.user_home)
         if space.run_as:
             context = replace(context, user_home=posixpath.expanduser(f"~{space.run_as}"))
-        job = vault.complete(kit.tasks[node.name].job(context), space, node.spec)
+        job = job_secrets.complete(kit.tasks[node.name].job(context), space, node.spec)
         if job["kind"] == "process":
             job["files"] = {"folder": folder, "names": list(instance.version.definition.files)}
         if space.run_as:

@@ -17,16 +17,16 @@ _ELSEWHERE = (
 
 def recover(core: Scheduler, executor: LocalExecutor) -> list[tuple[int, Result]]:
     """Returns the results of those that have ended. The others go to the executor again."""
-    ended, now = [], core.world.now
+    ended, now = [], core.state.now
     # In the order in which they began, which decides who has a scratch file first.
-    for attempt in (each for _, each in sorted(core.world.attempts.items()) if each.queue == LOCAL):
+    for attempt in (each for _, each in sorted(core.state.attempts.items()) if each.queue == LOCAL):
         if not executor.is_of_this_home(attempt.worker):
             ended.append((attempt.id, Result(outcome="lost", ended=now, message=_ELSEWHERE, may_be_running=True)))
         elif result := executor.result(attempt.id):
             ended.append((attempt.id, result))
         elif attempt.worker != executor.name:
             # A power cut can lose a claim, so that there is none does not show that the attempt never ran.
-            space = core.world.spaces[attempt.task.instance.version.name.space]
+            space = core.state.spaces[attempt.task.instance.version.name.space]
             in_doubt = space.reaches_server(attempt.task.node.spec.connections)
             message = _REBOOTED + _STATEMENT * in_doubt
             ended.append(

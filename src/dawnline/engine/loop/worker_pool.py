@@ -72,7 +72,7 @@ class WorkerPool:
         self._monotonic = monotonic
         self._clock = 0.0
         self._unclaimed: dict[int, Attempt] = {}
-        for attempt in core.world.attempts.values():
+        for attempt in core.state.attempts.values():
             if attempt.is_unclaimed:
                 self._unclaimed[attempt.id] = attempt
             elif attempt.queue:
@@ -100,7 +100,7 @@ class WorkerPool:
         worker.is_draining = report.state != "ready"
         for id_, progress in report.attempts.items():
             if progress.end and (attempt := worker.held.pop(id_, None)):
-                self._core.attempt_ended(id_, _result(attempt, progress.end, self._core.world.now))
+                self._core.attempt_ended(id_, _result(attempt, progress.end, self._core.state.now))
             elif progress.wait and id_ in worker.held:
                 self._core.attempt_waits(id_, progress.wait)
         for id_ in report.claims:
@@ -187,13 +187,13 @@ class WorkerPool:
             self._core.claim(attempt, key, patience)
 
     def _order(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
-        space = self._core.world.spaces[attempt.task.instance.version.name.space]
+        space = self._core.state.spaces[attempt.task.instance.version.name.space]
         assignment = self._maker.assignment(attempt, space, worker.place) if is_new else None
         return Instruction(kill=attempt.stopping is not None, assignment=assignment)
 
     def _give_up(self, attempt: Attempt, cause: str) -> None:
         """A worker that has died or is cut off has stopped its processes, but perhaps not a database's statement."""
-        space = self._core.world.spaces[attempt.task.instance.version.name.space]
+        space = self._core.state.spaces[attempt.task.instance.version.name.space]
         result = Result(outcome="lost", ended=0, message=f"{cause}, so its result is not known")
         if space.reaches_server(attempt.task.node.spec.connections):
             result["message"] += "; make sure that its statement is gone from the database, and then run it again"
@@ -203,7 +203,7 @@ class WorkerPool:
         self._end(attempt, result)
 
     def _end(self, attempt: Attempt, result: Result) -> None:
-        self._core.attempt_ended(attempt.id, {**result, "ended": self._core.world.now})
+        self._core.attempt_ended(attempt.id, {**result, "ended": self._core.state.now})
 
 
 def _surely_stopped(attempt: Attempt) -> float:

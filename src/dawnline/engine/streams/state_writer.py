@@ -74,4 +74,4 @@ class StreamStateWriter:
     def _tell(self, batch: Batch, job: StreamJobRow, what: str, message: object, *, is_asked: bool = False) -> None:
         detail = streams.subject(self.stream) | {"instance": job.number, "version": job.version}
         detail |= {key: value for key, value in {"message": message, "asked": is_asked}.items() if value}
-        batch.core.world.changes.events.append(Event(batch.now, f"stream_{what}", detail=detail))
+        batch.core.state.changes.events.append(Event(batch.now, f"stream_{what}", detail=detail))

@@ -68,7 +68,7 @@ class IncrementalCheck:
         self.problems[:0] = self.problems_of_form
         seen, folders = self.contents.seen, self.contents.folders.seen
         shelved, is_well_formed = loader.library.shelved, not self.problems_of_form
-        self.receipt = ParseCache(str(root), seen, folders, self._settings, self.workflows, shelved, is_well_formed)
+        self.cache = ParseCache(str(root), seen, folders, self._settings, self.workflows, shelved, is_well_formed)
 
     @property
     def loaded(self) -> Collection[str]:
@@ -136,7 +136,7 @@ class IncrementalCheck:
 
     def part(self, workflow: str) -> Project:
         """The project with one workflow, loaded whole."""
-        root = Path(self.receipt.root)
+        root = Path(self.cache.root)
         return Project(root, self.space, {workflow: self._again(workflow)}, self.contents, self.library)
 
     def _again(self, workflow: str) -> WorkflowFile:

@@ -23,8 +23,8 @@ _LONGEST_NAME_BYTES = 255
 class WorkflowSources:
     """A project's folder, as one caller sees it. With a receipt, a check loads only what has changed since."""
 
-    def __init__(self, root: Path, sees: Sees | None = None, receipt: ParseCache | None = None) -> None:
-        self._root, self._receipt = root, receipt
+    def __init__(self, root: Path, sees: Sees | None = None, cache: ParseCache | None = None) -> None:
+        self._root, self._cache = root, cache
         self.sees_all = sees is None
         self.sees: Sees = sees or (lambda _: True)
         self.loader = Loader(root, is_copy=True)
@@ -40,7 +40,7 @@ class WorkflowSources:
         return paths[0] if paths else None
 
     def problems(self, unsaved: Unsaved) -> list[Problem]:
-        return survey_project(self._root, self._receipt, is_copy=True, unsaved=unsaved).problems
+        return survey_project(self._root, self._cache, is_copy=True, unsaved=unsaved).problems
 
     def has_file(self, path: str) -> bool:
         try:

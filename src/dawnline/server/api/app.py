@@ -83,15 +83,15 @@ def describe_api() -> FastAPI:
     return app
 
 
-def create_app(runtime: AppContext, token: str, grant: TokenGrant, shut_down: Callable[[], None]) -> FastAPI:
-    app = describe_api()
-    add_console(app)
-    app.state.runtime, app.state.shut_down = runtime, shut_down
-    app.state.readiness = ReadinessCheck(runtime)
-    if is_postgresql(runtime.database):
+def create_app(app: AppContext, token: str, grant: TokenGrant, shut_down: Callable[[], None]) -> FastAPI:
+    api = describe_api()
+    add_console(api)
+    api.state.app, api.state.shut_down = app, shut_down
+    api.state.readiness = ReadinessCheck(app)
+    if is_postgresql(app.database):
         from dawnline.server.api.leader_proxy import LeaderProxy  # It needs the extra.
 
-        app.add_middleware(LeaderProxy, leadership=runtime.engine.leadership)
-    app.add_middleware(AuthMiddleware, token=token, grant=grant, runtime=runtime)
-    answer_errors(app)
-    return app
+        api.add_middleware(LeaderProxy, leadership=app.engine.leadership)
+    api.add_middleware(AuthMiddleware, token=token, grant=grant, context=app)
+    answer_errors(api)
+    return api

@@ -45,15 +45,15 @@ _UNKNOWN = (
 class AuthMiddleware:
     """`token` is the home's, which has the `grant`. Others are looked up each time, so that revoking holds at once."""
 
-    def __init__(self, app: ASGIApp, token: str, grant: TokenGrant, runtime: AppContext) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, token: str, grant: TokenGrant, context: AppContext) -> None:
+        self._next = app
         self._token = token.encode()
         self._home = Credentials(LOCAL_ADMIN, grant)
-        self._runtime = runtime
+        self._context = context
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refused = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
-        await (refused or self._app)(scope, receive, send)
+        await (refused or self._next)(scope, receive, send)
 
     async def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
         scope, headers = request.scope, request.headers
@@ -93,16 +93,16 @@ class AuthMiddleware:
         return await run_in_threadpool(self._of_token, token.strip())
 
     def _of_session(self, secret: str) -> Credentials | None:
-        with self._runtime.database.connect() as connection:
+        with self._context.database.connect() as connection:
             return callers.of_session(connection, secret, time.time())
 
     def _of_token(self, secret: str) -> Credentials | None:
         now = time.time()
-        with self._runtime.database.connect() as connection:
+        with self._context.database.connect() as connection:
             if (token := tokens.find(connection, secret)) is None:
                 return callers.of_session(connection, secret, now)
             credentials = None if (token.expires or now) < now else callers.of_grant(connection, token.grant)
         if credentials and (token.used or 0) < now - _USE_SECONDS:
             with suppress(UnavailableError, DBAPIError):  # A full disk must not keep anybody from looking.
-                self._runtime.write(lambda connection: tokens.note_use(connection, token.grant.name, now))
+                self._context.write(lambda connection: tokens.note_use(connection, token.grant.name, now))
         return credentials

@@ -18,11 +18,11 @@ class BytesResponse(Response):
     media_type = "application/octet-stream"
 
 
-async def _runtime(request: Request) -> AppContext:
-    runtime: AppContext = request.app.state.runtime
+async def _app(request: Request) -> AppContext:
+    app: AppContext = request.app.state.app
     is_chinese = request.headers.get("accept-language", "").lower().startswith("zh")
     return replace(
-        runtime,
+        app,
         caller=request.scope["credentials"].caller,
         language="zh" if is_chinese else "en",
         client_has_left=partial(from_thread.run, request.is_disconnected),
@@ -41,5 +41,5 @@ async def _credentials(request: Request) -> Credentials:
 
 Presented = Annotated[Credentials, Depends(_credentials)]
 Granted = Annotated[TokenGrant, Depends(_grant)]
-Running = Annotated[AppContext, Depends(_runtime)]
+Running = Annotated[AppContext, Depends(_app)]
 PathId = Annotated[int, Path(ge=0, lt=2**63)]

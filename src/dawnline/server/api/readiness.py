@@ -16,13 +16,13 @@ _WAIT_SECONDS = 1.5
 class ReadinessCheck:
     """One check runs at a time, on a thread of its own, so probes use up no threads while the database hangs."""
 
-    def __init__(self, runtime: AppContext) -> None:
-        self._runtime = runtime
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
         self._check: asyncio.Future[bool] | None = None
 
     async def problem(self) -> str | None:
         """Paths and the database's own words are not for callers without a token."""
-        engine = self._runtime.engine
+        engine = self._app.engine
         if engine.lack_of_room:
             return "not ready: the disk is full"
         if engine.fault:
@@ -36,12 +36,12 @@ class ReadinessCheck:
         return None if done.pop().result() else "not ready"
 
     def _run(self, result: Future[bool]) -> None:
-        engine, is_ready = self._runtime.engine, False
+        engine, is_ready = self._app.engine, False
         try:
             if engine.leadership.leader is None:
                 engine.call(lambda _: None)
             else:
-                with self._runtime.database.connect() as connection:
+                with self._app.database.connect() as connection:
                     reads.identity(connection)
             is_ready = True
         except (UnavailableError, SQLAlchemyError):

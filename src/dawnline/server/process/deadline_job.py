@@ -12,43 +12,43 @@ from dawnline.server.process.periodic_jobs import PeriodicJob
 from dawnline.store.queries import durations
 
 
-def deadline_duties(runtime: AppContext) -> list[PeriodicJob]:
+def deadline_duties(app: AppContext) -> list[PeriodicJob]:
     """Two, so that a long forecast does not delay word of a deadline that has passed."""
-    forecast = runtime.forecast
+    forecast = app.forecast
     return [
-        PeriodicJob("deadlines", ROUND_SECONDS, partial(_tell_missed, runtime, DeadlineMonitor(forecast))),
-        PeriodicJob("forecasts", ROUND_SECONDS, partial(_tell_late, runtime, DeadlineMonitor(forecast))),
+        PeriodicJob("deadlines", ROUND_SECONDS, partial(_tell_missed, app, DeadlineMonitor(forecast))),
+        PeriodicJob("forecasts", ROUND_SECONDS, partial(_tell_late, app, DeadlineMonitor(forecast))),
     ]
 
 
-def _tell_missed(runtime: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
-    if watch.follow(runtime.engine.catalog.latest):
+def _tell_missed(app: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
+    if watch.follow(app.engine.catalog.latest):
         now = time.time()
         if not watch.has_passed_any(now):
             return
-        runtime.engine.call(lambda _: None)  # Whatever ended before now is then stored.
-        with runtime.database.begin() as connection:
-            watch.missed(connection, now, partial(_record, runtime))
+        app.engine.call(lambda _: None)  # Whatever ended before now is then stored.
+        with app.database.begin() as connection:
+            watch.missed(connection, now, partial(_record, app))
 
 
-def _tell_late(runtime: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
-    if watch.follow(runtime.engine.catalog.latest):
-        with runtime.database.begin() as connection:
+def _tell_late(app: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
+    if watch.follow(app.engine.catalog.latest):
+        with app.database.begin() as connection:
             dues = watch.endangered(connection, time.time())
         if dues:
             forecast = watch.foresee(dues)
-            with runtime.database.begin() as connection:
-                events = watch.late(connection, dues, forecast, runtime.engine.catalog.latest)
-            _record(runtime, events)
+            with app.database.begin() as connection:
+                events = watch.late(connection, dues, forecast, app.engine.catalog.latest)
+            _record(app, events)
 
 
-def _record(runtime: AppContext, events: list[Event]) -> None:
+def _record(app: AppContext, events: list[Event]) -> None:
     def record(batch: Batch) -> None:
-        batch.core.world.changes.events += (
+        batch.core.state.changes.events += (
             each
             for each in events
             if not durations.has_event(batch.connection, each.workflow or 0, each.period or 0, each.kind)
         )
 
     if events:
-        runtime.engine.call(record)
+        app.engine.call(record)

@@ -64,17 +64,17 @@ _SHARED = (
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, runtime: AppContext, token: str, alerting: AlertService, reconciler: Reconciler) -> None:
-        app = create_app(runtime, token, tokens.home_grant(runtime.home.identify()), self.shut_down)
-        grace = _GRACE_SECONDS if runtime.engine.timer else _BACKGROUND_GRACE_SECONDS
+    def __init__(self, app: AppContext, token: str, alerting: AlertService, reconciler: Reconciler) -> None:
+        api = create_app(app, token, tokens.home_grant(app.home.identify()), self.shut_down)
+        grace = _GRACE_SECONDS if app.engine.timer else _BACKGROUND_GRACE_SECONDS
         options = uvicorn.Config(
-            app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=grace
+            api, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=grace
         )
         super().__init__(options)
-        self._home = runtime.home
-        self._stopping = runtime.stopping
-        self._lock = runtime.home.lock.stat()
-        self._engine = runtime.engine
+        self._home = app.home
+        self._stopping = app.stopping
+        self._lock = app.home.lock.stat()
+        self._engine = app.engine
         self._alerting = alerting
         self._reconciler = reconciler
         self._requests = 0
@@ -154,10 +154,10 @@ def serve(
             broker=broker,
             disk=disk,
         )
-        runtime = AppContext(home, location, database, engine, retention=settings.retention)
+        app = AppContext(home, location, database, engine, retention=settings.retention)
         alerting = AlertService(home, database, engine, settings.public_url or advertise or advertised_url(listener))
-        reconciler = Reconciler(home, database, engine, runtime.streams_seen)
-        server = _Server(runtime, token, alerting, reconciler)
+        reconciler = Reconciler(home, database, engine, app.streams_seen)
+        server = _Server(app, token, alerting, reconciler)
         # Uvicorn raises a signal again once it has shut down, and the engine has still to be stopped then.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.shut_down)
@@ -171,33 +171,33 @@ def serve(
         gc.set_threshold(*_COLLECTIONS)
         gc.freeze()
         gc.enable()
-        engine.start(lambda: threading.Thread(target=_start_owed_catchups, args=(runtime,), daemon=True).start())
+        engine.start(lambda: threading.Thread(target=_start_owed_catchups, args=(app,), daemon=True).start())
         # A request that computes for a while must not make each of the engine's statements wait 5 ms for its turn.
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()
         if timer and leadership.is_shared:
             log.warning(_SHARED, len(leadership.servers))
-        stack.enter_context(performing(_duties(runtime, alerting, reconciler), lambda: engine.leads))
+        stack.enter_context(performing(_duties(app, alerting, reconciler), lambda: engine.leads))
         url = own_url(listener)
         address.enter_context(announce(home, url, timer=timer))
         fields = {"event": "started", "version": __version__, "url": url, "pid": os.getpid(), "timer": timer}
         log.info("Dawnline %s has started at %s, on %s", __version__, url, describe(location), extra=fields)
         if on_ready:
-            on_ready(url, runtime)
+            on_ready(url, app)
         server.run([listener])
 
 
-def _duties(runtime: AppContext, alerting: AlertService, reconciler: Reconciler) -> Iterator[PeriodicJob]:
+def _duties(app: AppContext, alerting: AlertService, reconciler: Reconciler) -> Iterator[PeriodicJob]:
     yield PeriodicJob("streams", STREAM_ROUND_SECONDS, reconciler.work)
-    yield PeriodicJob("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, runtime))
+    yield PeriodicJob("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, app))
     yield PeriodicJob("alerts", ROUND_SECONDS, alerting.work)
-    yield from deadline_duties(runtime) if runtime.engine.timer else ()
-    if runtime.engine.timer:  # A command's engine has a terminal's settings, which may not be the server's.
-        yield PeriodicJob("purge", max(min(_PURGE_SECONDS, *runtime.retention), 1), partial(_purge, runtime))
+    yield from deadline_duties(app) if app.engine.timer else ()
+    if app.engine.timer:  # A command's engine has a terminal's settings, which may not be the server's.
+        yield PeriodicJob("purge", max(min(_PURGE_SECONDS, *app.retention), 1), partial(_purge, app))
 
 
-def _purge(runtime: AppContext, stopping: threading.Event) -> None:
-    if counts := PurgeRound(runtime, runtime.retention, stopping=stopping).run().counts:
+def _purge(app: AppContext, stopping: threading.Event) -> None:
+    if counts := PurgeRound(app, app.retention, stopping=stopping).run().counts:
         words = ", ".join(f"{name.replace('_', ' ')}: {number:,}" for name, number in counts.items())
         log.info("purged %s", words, extra={"event": "purged", **counts})
 
@@ -217,10 +217,10 @@ def _join(home: Home, database: Database, token: str, url: str, *, timer: bool) 
     return Lease(database, home.identify(), url, timer=timer)
 
 
-def _start_owed_catchups(runtime: AppContext) -> None:
+def _start_owed_catchups(app: AppContext) -> None:
     # If this fails, the engine loads its state again, and so calls this again.
-    with suppress(UnavailableError, DatabaseError), runtime.publishing:
-        start_catchups(runtime, ActivationResult())
+    with suppress(UnavailableError, DatabaseError), app.publishing:
+        start_catchups(app, ActivationResult())
 
 
 def _check_environment(location: Location, name: str | None) -> None:

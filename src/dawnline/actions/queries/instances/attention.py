@@ -94,17 +94,17 @@ class AttentionList(View):
     """Too much is waiting or wrong for all of it to have been looked at."""
 
 
-def needs_attention(runtime: AppContext, query: AttentionQuery) -> AttentionList:
-    catalog, readers = runtime.recent.read(runtime.engine)
-    seen = runtime.engine.look(glimpse)
-    with runtime.desk() as desk:
-        desk.catalog = catalog
-        inquiry = RootCauseFinder(desk.connection, catalog, desk.now, timer=runtime.engine.timer, readers=readers)
-        triage = CauseGrouper(desk, inquiry, query.space, seen)
+def needs_attention(app: AppContext, query: AttentionQuery) -> AttentionList:
+    catalog, readers = app.recent.read(app.engine)
+    seen = app.engine.look(glimpse)
+    with app.read_context() as context:
+        context.catalog = catalog
+        finder = RootCauseFinder(context.connection, catalog, context.now, timer=app.engine.timer, readers=readers)
+        triage = CauseGrouper(context, finder, query.space, seen)
         triage.sort()
         shown = nsmallest(query.limit, triage.groups.items(), key=lambda each: _rank(each[1]))
         most = max(_READERS_COUNTED // max(len(shown), 1), _FEWEST_READERS_COUNTED)
-        writer = _Writer(runtime, desk, inquiry, query.space, most)
+        writer = _Writer(app, context, finder, query.space, most)
         concerns = [concern for key, group in shown if (concern := writer.concern(str(key), group))]
     return AttentionList(
         total=len(triage.groups) - len(shown) + len(concerns), concerns=concerns, partial=triage.is_partial
@@ -117,23 +117,23 @@ def _rank(group: CauseGroup) -> tuple[int, float]:
 
 @dataclass
 class _Writer:
-    runtime: AppContext
-    desk: ReadContext
-    inquiry: RootCauseFinder
+    app: AppContext
+    context: ReadContext
+    finder: RootCauseFinder
     space: str | None
     most_held_up: int
 
     def concern(self, key: str, group: CauseGroup) -> AttentionItem | None:
         """None if its instance has gone."""
-        spot = spot_of(group.reason) if group.reason else self._spot(group.newest)
-        if spot is None:
+        ref = spot_of(group.reason) if group.reason else self._spot(group.newest)
+        if ref is None:
             return None
         days = sorted(date.fromisoformat(each.bizdate) for each in group.entries.values())
-        if reason := group.reason or self._reason(group, spot):
+        if reason := group.reason or self._reason(group, ref):
             finding = finding_of(reason, self.space or "default")
-            cause = cause_view(self.runtime.language, reason.workflow.version, finding)
+            cause = cause_view(self.app.language, reason.workflow.version, finding)
         else:
-            cause = hidden(self.runtime.language, phrases.HIDDEN_WORKFLOW, spot.workflow.version, spot.slot)
+            cause = hidden(self.app.language, phrases.HIDDEN_WORKFLOW, ref.workflow.version, ref.slot)
         concern = AttentionItem(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
         if reason:
             self._widen_remedy(concern, group)
@@ -144,19 +144,19 @@ class _Writer:
 
     def _spot(self, entry: AttentionRow) -> InstanceRef | None:
         if entry.scope:
-            instance = self.inquiry.world.find(entry.key)
+            instance = self.finder.state.find(entry.key)
             return spot_of(instance) if instance else None
-        return self.inquiry.spot(entry.workflow, entry.period)
+        return self.finder.ref(entry.workflow, entry.period)
 
-    def _reason(self, group: CauseGroup, spot: InstanceRef) -> Reason | None:
+    def _reason(self, group: CauseGroup, ref: InstanceRef) -> Reason | None:
         if group.kind is None:
             return None
-        instance, task = spot.instance, None
+        instance, task = ref.instance, None
         if instance and group.kind in BROKEN:
             task = instance.version.task_names.get(group.newest.task or "")
         elif instance and group.kind is ReasonKind.FROZEN and not instance.is_frozen:
             task = next((each.node.name for each in instance.frozen_tasks()), None)
-        return Reason(group.kind, spot.workflow, spot.slot, task, instance)
+        return Reason(group.kind, ref.workflow, ref.slot, task, instance)
 
     def _widen_remedy(self, concern: AttentionItem, group: CauseGroup) -> None:
         cause, remedy, dates = concern.cause, concern.cause.remedy, (concern.first, concern.last)
@@ -166,14 +166,14 @@ class _Writer:
             cause.remedy, cause.operation = FixView(action="resume_operation", operation=operation), operation
         elif remedy and remedy.action == "mark_success":
             # Others of those dates may be not triggered because what they need has failed.
-            instances = map(self.inquiry.world.find, group.entries) if len(group.entries) > 1 else ()
+            instances = map(self.finder.state.find, group.entries) if len(group.entries) > 1 else ()
             remedy.ids = sorted(each.id for each in instances if each)
         elif remedy and (len(group.entries) > 1 or remedy.action == "repair"):
             remedy.dates = dates
             if remedy.action == "run":
                 remedy.action = "backfill"
             elif remedy.action == "resume":
-                online = self.desk.catalog.by_id[group.newest.workflow].version.number
+                online = self.context.catalog.by_id[group.newest.workflow].version.number
                 remedy.latest = any(each.version not in (None, online) for each in group.entries.values())
 
     def _cut_short(self, group: CauseGroup) -> int | None:
@@ -185,14 +185,14 @@ class _Writer:
 
     def _operation(self, id_: int) -> reads.AnyRow | None:
         """If the caller may see it."""
-        desk = self.desk
-        subjects = set() if desk.caller.is_admin else set(reads.subjects(desk.connection, id_))
-        is_seen = subjects <= desk.catalog.by_id.keys() and desk.may_all("viewer", subjects)
-        return reads.operation(desk.connection, id_) if is_seen else None
+        context = self.context
+        subjects = set() if context.caller.is_admin else set(reads.subjects(context.connection, id_))
+        is_seen = subjects <= context.catalog.by_id.keys() and context.may_all("viewer", subjects)
+        return reads.operation(context.connection, id_) if is_seen else None
 
     def _sum_up(self, concern: AttentionItem, group: CauseGroup, reason: Reason) -> None:
         """Some causes are not one instance's, and are told as a whole."""
-        language, cause, version = self.runtime.language, concern.cause, reason.workflow.version
+        language, cause, version = self.app.language, concern.cause, reason.workflow.version
         if group.hold:
             cause.message, concern.instances = say(language, phrases.HOLDS[group.hold], version.name.name), None
             dates = f"--from {concern.first} --to {concern.last}"
@@ -205,8 +205,8 @@ class _Writer:
             cause.message = say(language, _PAUSED, name_operation(language, reason.operation))
             concern.instances = reason.operation.counts[ItemState.PENDING]
         elif reason.kind is ReasonKind.STALE:
-            changed = self.inquiry.changed_under(spot_of(reason))
-            if source := next((each for each in changed if self.desk.caller.sees(each.workflow.version)), None):
+            changed = self.finder.changed_under(spot_of(reason))
+            if source := next((each for each in changed if self.context.caller.sees(each.workflow.version)), None):
                 name = name_instance(language, source.workflow.version, source.slot)
                 cause.message = say(language, _STALE, name)
         elif reason.kind is ReasonKind.CALENDAR and (
@@ -216,10 +216,10 @@ class _Writer:
             concern.advice = say(language, phrases.NEW_CALENDAR)
 
     def _add_error(self, concern: AttentionItem, reason: Reason) -> None:
-        failure = self.inquiry.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
-        if failure and self.desk.caller.sees(failure.task.instance.workflow.version):
+        failure = self.finder.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
+        if failure and self.context.caller.sees(failure.task.instance.workflow.version):
             concern.error = self._masker.line(failure.attempt.message.strip().partition("\n")[0]) or None
-            lines = last_lines(self.runtime.home, self.desk.connection, failure.attempt, self._masker)
+            lines = last_lines(self.app.home, self.context.connection, failure.attempt, self._masker)
             own = [line for line in lines if not line.startswith("dawnline:") and line != concern.error]
             concern.last_line = own[-1] if own else None
 
@@ -235,11 +235,11 @@ class _Writer:
             return
         else:
             spots = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
-            readers = self.inquiry.held_up(*spots, most=self.most_held_up)
-            workflows = [each.workflow.id for each in readers if self.desk.caller.sees(each.workflow.version)]
+            readers = self.finder.held_up(*spots, most=self.most_held_up)
+            workflows = [each.workflow.id for each in readers if self.context.caller.sees(each.workflow.version)]
             concern.held_up = len(workflows)
             concern.holds_up_more = len(readers) >= self.most_held_up or len(group.entries) > _DATES_FOLLOWED
-        counts = Counter(self.desk.catalog.by_id[id_].version.name for id_ in workflows)
+        counts = Counter(self.context.catalog.by_id[id_].version.name for id_ in workflows)
         concern.workflows = len(counts)
         concern.affected = [
             AffectedWorkflow(space=space, workflow=name, instances=count) for (space, name), count in counts.items()
@@ -251,6 +251,6 @@ class _Writer:
 
     def _unread(self, entry: AttentionRow) -> InstanceRef | None:
         """Its place in the schedule is enough to find its readers. An ad hoc one has none."""
-        workflow = self.desk.catalog.by_id[entry.workflow]
+        workflow = self.context.catalog.by_id[entry.workflow]
         slot = None if entry.scope else workflow.version.timetable.unbounded.by_key(entry.period)
         return InstanceRef(workflow, slot) if slot else None

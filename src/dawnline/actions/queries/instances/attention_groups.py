@@ -48,14 +48,14 @@ class EngineSnapshot(NamedTuple):
 
 def glimpse(batch: Batch) -> EngineSnapshot:
     """It follows nothing, and copies a bounded amount."""
-    world = batch.core.world
+    state = batch.core.state
     unserved = {}
-    for limit in world.ready.limits(LimitKind.WORKERS):
-        if not world.workers.get(str(limit.scope)):
-            parked = islice(world.ready.parked_at(limit), MOST_READ)
+    for limit in state.ready.limits(LimitKind.WORKERS):
+        if not state.workers.get(str(limit.scope)):
+            parked = islice(state.ready.parked_at(limit), MOST_READ)
             keys = [each.instance.outermost.key if isinstance(each, TaskRun) else each.step.key for each in parked]
             unserved[str(limit.scope)] = keys
-    chosen = sorted(world.operations.values(), key=lambda each: (not each.paused, not each.is_bulk))
+    chosen = sorted(state.operations.values(), key=lambda each: (not each.paused, not each.is_bulk))
     operations = [
         (
             replace(each, counts=Counter(each.counts), live={}, unsuccessful={}),
@@ -86,16 +86,16 @@ class CauseGroup:
 
 
 class CauseGrouper:
-    def __init__(self, desk: ReadContext, inquiry: RootCauseFinder, space: str | None, seen: EngineSnapshot) -> None:
+    def __init__(self, context: ReadContext, finder: RootCauseFinder, space: str | None, seen: EngineSnapshot) -> None:
         self.groups: dict[Hashable, CauseGroup] = {}
         self.is_partial = False
-        self._desk, self._inquiry, self._seen = desk, inquiry, seen
-        self._workflows = {each.id: each for each in desk.visible(space) if each.online}
-        self._ids = None if len(self._workflows) == len(desk.catalog.by_id) else self._workflows.keys()
+        self._context, self._finder, self._seen = context, finder, seen
+        self._workflows = {each.id: each for each in context.visible(space) if each.online}
+        self._ids = None if len(self._workflows) == len(context.catalog.by_id) else self._workflows.keys()
         self._group_of: dict[InstanceKey, CauseGroup] = {}
 
     def sort(self) -> None:
-        connection, ids = self._desk.connection, self._ids
+        connection, ids = self._context.connection, self._ids
         waiting = self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.NOT_TRIGGERED))
         for entry in self._own(needs_attention.broken(connection, ids, MOST_READ)):
             if entry.task is None:  # Another instance has blocked it.
@@ -115,7 +115,7 @@ class CauseGrouper:
         self._sort_holds()
         for entry in self._own(needs_attention.stale(connection, ids, MOST_READ)):
             self._add(ReasonKind.STALE, entry, self._workflows[entry.workflow].version.name.space)
-        for workflow, unknown in unknown_years(self._workflows.values(), self._desk.now):
+        for workflow, unknown in unknown_years(self._workflows.values(), self._context.now):
             slot = next(workflow.version.timetable.possible.after(unknown.begins - 1))
             self._add_reason(Reason(ReasonKind.CALENDAR, workflow, slot), workflow.version.name.space, unknown.year)
 
@@ -146,7 +146,7 @@ class CauseGrouper:
     def _to_trace(self, waiting: list[AttentionRow]) -> list[AttentionRow]:
         """A cause that is not yet known lies just above a workflow that reads nothing else that is unfinished."""
         unfinished = {each.workflow for each in waiting} | {key.workflow for key in self._group_of}
-        readers = self._inquiry.readers
+        readers = self._finder.readers
         behind = {version.workflow_id for id_ in unfinished for version, _, _ in readers.get(id_, ())}
         turns = Counter[int]()
 
@@ -158,26 +158,26 @@ class CauseGrouper:
         return sorted(waiting, key=rank)[:MOST_TRACED]
 
     def _trace(self, entry: AttentionRow) -> None:
-        if (spot := self._inquiry.spot(entry.workflow, entry.period)) is None:
+        if (ref := self._finder.ref(entry.workflow, entry.period)) is None:
             return
         is_overdue, stops = entry.state == _S.NOT_TRIGGERED, []
 
         def stops_at(subject: WhyTarget) -> bool:
             """One that is overdue is followed through what is merely slow, which nothing else would report."""
-            outcome = self._inquiry.world.outcome(subject.key, None)
+            outcome = self._finder.state.outcome(subject.key, None)
             state = outcome.instance_state if outcome and subject.key.workflow in self._workflows else None
             if is_stop := state in _SELF_EXPLAINED or (state in ACTIVE and not is_overdue):
                 stops.append(subject.key)
             return is_stop
 
-        found = self._inquiry.roots_nearby(spot, stops_at)
+        found = self._finder.roots_nearby(ref, stops_at)
         reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_yet_come(each))]
         if is_overdue and not reasons and not stops:
             # The inquiry knows neither of workers nor of plans, and both will pass.
             reasons = [each for each in found if each.kind not in (ReasonKind.NO_WORKER, ReasonKind.PLANNED)][:1]
         groups = [self._group_of[key] for key in stops if key in self._group_of]
         for reason in reasons:
-            if self._desk.caller.sees(reason.workflow.version) and self._sees_operation(reason.operation):
+            if self._context.caller.sees(reason.workflow.version) and self._sees_operation(reason.operation):
                 groups.append(self._add_reason(reason, *_subject(reason)))
             else:
                 groups.append(self._add(None, entry, entry.workflow))
@@ -186,36 +186,36 @@ class CauseGrouper:
                 group.operations.add(entry.operation)
 
     def _sees_operation(self, operation: Operation | None) -> bool:
-        if operation is None or self._desk.caller.is_admin:
+        if operation is None or self._context.caller.is_admin:
             return True
-        subjects = reads.subjects(self._desk.connection, operation.id)
-        return self._desk.catalog.by_id.keys() >= set(subjects) and self._desk.may_all("viewer", subjects)
+        subjects = reads.subjects(self._context.connection, operation.id)
+        return self._context.catalog.by_id.keys() >= set(subjects) and self._context.may_all("viewer", subjects)
 
     def _sort_operations(self) -> None:
-        world = self._inquiry.world
+        state = self._finder.state
         for operation, front in self._seen.operations:
             is_seen = self._sees_operation(operation)
             if operation.paused:
-                rows = reads.items(self._desk.connection, operation.id, [ItemState.PENDING], None, 1)
+                rows = reads.items(self._context.connection, operation.id, [ItemState.PENDING], None, 1)
                 front = [*front, *(InstanceKey(row.definition_id, row.period) for row in rows)]
-            for place, spot in enumerate(self._spots(front)):
+            for place, ref in enumerate(self._spots(front)):
                 if operation.paused:
                     if is_seen and place == 0:
                         self._add_reason(
-                            Reason(ReasonKind.PAUSED, spot.workflow, spot.slot, operation=operation), operation.id
+                            Reason(ReasonKind.PAUSED, ref.workflow, ref.slot, operation=operation), operation.id
                         )
-                elif spot.workflow.frozen:
-                    reason = Reason(ReasonKind.FROZEN, spot.workflow, spot.slot)
+                elif ref.workflow.frozen:
+                    reason = Reason(ReasonKind.FROZEN, ref.workflow, ref.slot)
                     self._add_reason(reason, *_subject(reason)).operations.add(operation.id)
                 elif place == 0:
-                    for need in all_needs(world, spot.workflow.version, spot.slot):
+                    for need in all_needs(state, ref.workflow.version, ref.slot):
                         if group := self._group_of.get(need.key):
                             group.operations.add(operation.id)
 
     def _sort_unrun(self) -> None:
         """Mending a failure by itself leaves undone the rest of the backfill that it cut short."""
-        for id_, key in needs_attention.first_unrun(self._desk.connection, _MOST_OPERATIONS).items():
-            for reason in (each for spot in self._spots([key]) for each in self._inquiry.roots(spot)):
+        for id_, key in needs_attention.first_unrun(self._context.connection, _MOST_OPERATIONS).items():
+            for reason in (each for ref in self._spots([key]) for each in self._finder.roots(ref)):
                 is_left = reason.kind is ReasonKind.NOT_RUN and spot_of(reason).key == key
                 if (
                     is_left
@@ -232,16 +232,16 @@ class CauseGrouper:
             if kind is ReasonKind.NO_WORKER and queue == LOCAL:
                 continue
             limit = Limit(LimitKind.WORKERS, queue) if kind is ReasonKind.NO_WORKER else None
-            for spot in self._spots(keys):
-                self._add_reason(Reason(kind, spot.workflow, spot.slot, limit=limit), limit)
+            for ref in self._spots(keys):
+                self._add_reason(Reason(kind, ref.workflow, ref.slot, limit=limit), limit)
 
     def _sort_holds(self) -> None:
         """A restore holds slots of every workflow, so the oldest may have to wait for the newest to be dealt with."""
-        desk, found = self._desk, 0
-        holds = [each for each in needs_attention.holds(desk.connection) if each.workflow in self._workflows]
+        context, found = self._context, 0
+        holds = [each for each in needs_attention.holds(context.connection) if each.workflow in self._workflows]
         for hold in holds[:_MOST_HOLDS_READ]:
             workflow = self._workflows[hold.workflow]
-            held = still_held(desk.history, workflow.version, hold.keys, desk.now)
+            held = still_held(context.history, workflow.version, hold.keys, context.now)
             for slot in held or ():
                 reason = Reason(ReasonKind.HELD, workflow, slot)
                 self._add_reason(reason, hold.workflow, hold.first, "missed").hold = hold.cause
@@ -257,9 +257,9 @@ class CauseGrouper:
                 yield InstanceRef(workflow, slot)
 
 
-def _entry(spot: InstanceRef) -> AttentionRow:
-    version = spot.instance.version.number if spot.instance else None
-    return AttentionRow(*spot.key, spot.slot.at.timestamp(), spot.slot.bizdate.isoformat(), version=version)
+def _entry(ref: InstanceRef) -> AttentionRow:
+    version = ref.instance.version.number if ref.instance else None
+    return AttentionRow(*ref.key, ref.slot.at.timestamp(), ref.slot.bizdate.isoformat(), version=version)
 
 
 def _subject(reason: Reason) -> tuple[Hashable, ...]:

@@ -42,32 +42,32 @@ class CauseChains(View):
     has_more: bool
 
 
-def find_chains(runtime: AppContext, request: InstanceRequest) -> CauseChains:
-    with runtime.desk() as desk:
-        named, _ = find_instance(desk, request)
+def find_chains(app: AppContext, request: InstanceRequest) -> CauseChains:
+    with app.read_context() as context:
+        named, _ = find_instance(context, request)
 
     def ask(batch: Batch) -> CauseChains:
-        world, caller = batch.core.world, runtime.caller
+        state, caller = batch.core.state, app.caller
         trail: Trail = {}
         chains: dict[tuple[str, str], CauseChain] = {}
-        for reason in why(world, WhyTarget(named.key, named.slot), trail=trail):
-            [cause] = causes_of(batch, runtime, [reason], named, request.space)
+        for reason in why(state, WhyTarget(named.key, named.slot), trail=trail):
+            [cause] = causes_of(batch, app, [reason], named, request.space)
             if (words := (cause.message, cause.fix)) not in chains:
                 if len(chains) == CAUSES_SHOWN:
                     return CauseChains(chains=list(chains.values()), has_more=True)
-                chains[words] = CauseChain(steps=_steps(world, caller, _way(world, trail, reason)), cause=cause)
+                chains[words] = CauseChain(steps=_steps(state, caller, _way(state, trail, reason)), cause=cause)
         return CauseChains(chains=list(chains.values()), has_more=False)
 
-    return runtime.engine.look(ask)
+    return app.engine.look(ask)
 
 
-def _way(world: SchedulerState, trail: Trail, reason: Reason) -> list[WhyTarget]:
+def _way(state: SchedulerState, trail: Trail, reason: Reason) -> list[WhyTarget]:
     """An instance that was met both by itself and as a step of a plan is there once."""
     way: dict[InstanceKey, WhyTarget] = {}
     for each in reversed(list(_back(trail, reason))):
         if isinstance(each, WhyTarget):
             way.setdefault(each.key, each)
-        elif slot := world.catalog.by_id[each.step.key.workflow].version.timetable.by_key(each.step.key.period):
+        elif slot := state.catalog.by_id[each.step.key.workflow].version.timetable.by_key(each.step.key.period):
             way.setdefault(each.step.key, WhyTarget(each.step.key, slot))
     return list(way.values())
 
@@ -79,15 +79,15 @@ def _back(trail: Trail, reason: Reason) -> Iterator[WhyTarget | PlanItem]:
         source = trail[source]
 
 
-def _steps(world: SchedulerState, caller: Caller, way: list[WhyTarget]) -> list[ChainStep | int]:
+def _steps(state: SchedulerState, caller: Caller, way: list[WhyTarget]) -> list[ChainStep | int]:
     steps: list[ChainStep | int] = []
     for place, (key, slot, task) in enumerate(way):
-        version = world.catalog.by_id[key.workflow].version
+        version = state.catalog.by_id[key.workflow].version
         if caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(way) - _STEPS_AT_EACH_END:
-            instance = world.find(key)
-            id_, state, stale = (instance.id, instance.state, instance.stale) if instance else (None, None, False)
+            instance = state.find(key)
+            id_, new_state, stale = (instance.id, instance.state, instance.stale) if instance else (None, None, False)
             name = version.task_names.get(task or "")
-            steps.append(planned(version, slot, ChainStep, id=id_, state=state, stale=stale, task=name))
+            steps.append(planned(version, slot, ChainStep, id=id_, state=new_state, stale=stale, task=name))
         elif steps and isinstance(steps[-1], int):
             steps[-1] += 1
         else:

@@ -155,18 +155,20 @@ class AttemptRecord(HistoryRecord):
     params: dict[str, str]
 
 
-def list_runs(runtime: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
+def list_runs(app: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
     where = RunFilter(query.state, query.cause, query.user, query.version, query.operation, query.latest, query.stale)
-    with runtime.desk() as desk:
-        subjects = _subjects(desk, query)
-        found = _find(desk, query, run_history.RUNS, subjects, where, list(run_history.run_conditions(subjects, where)))
-        rows = run_history.runs(desk.connection, [hit.place for hit in found.hits])
-        failures = run_history.failures(desk.connection, {row.instance_id for row in rows if row.state in _STOPPED})
+    with app.read_context() as context:
+        subjects = _subjects(context, query)
+        found = _find(
+            context, query, run_history.RUNS, subjects, where, list(run_history.run_conditions(subjects, where))
+        )
+        rows = run_history.runs(context.connection, [hit.place for hit in found.hits])
+        failures = run_history.failures(context.connection, {row.instance_id for row in rows if row.state in _STOPPED})
         counted = {row.instance_id for row in rows if query.counts and row.number == row.latest}
-        counts = run_history.task_counts(desk.connection, counted)
+        counts = run_history.task_counts(context.connection, counted)
 
         def record(row: AnyRow, rank: float | None) -> RunRecord:
-            workflow, slot, _ = desk.of_row(row)
+            workflow, slot, _ = context.of_row(row)
             zone, is_latest = workflow.version.timetable.zone, row.number == row.latest
             failed = failures.get((row.instance_id, row.number)) if row.state in _STOPPED else None
             return planned(
@@ -180,24 +182,24 @@ def list_runs(runtime: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
                 operation=row.operation_id,
                 params=from_json(row.params),
                 created=time_in(zone, row.created),
-                failure=failure_of(desk, workflow, row.version, failed),
+                failure=failure_of(context, workflow, row.version, failed),
                 counts=counts.get(row.instance_id) if is_latest else None,
             )
 
         return _answer(found, rows, record)
 
 
-def list_attempts(runtime: AppContext, query: AttemptQuery) -> SearchPage[AttemptRecord]:
-    with runtime.desk() as desk:
-        subjects, renamed = _subjects(desk, query), _renamed(desk, query.task) if query.task else []
+def list_attempts(app: AppContext, query: AttemptQuery) -> SearchPage[AttemptRecord]:
+    with app.read_context() as context:
+        subjects, renamed = _subjects(context, query), _renamed(context, query.task) if query.task else []
         where = AttemptFilter(query.state, query.cause, query.task, renamed, query.worker, query.error, query.retried)
         found = _find(
-            desk, query, run_history.ATTEMPTS, subjects, where, list(run_history.attempt_conditions(subjects, where))
+            context, query, run_history.ATTEMPTS, subjects, where, list(run_history.attempt_conditions(subjects, where))
         )
 
         def record(row: AnyRow, rank: float | None) -> AttemptRecord:
-            workflow, slot, _ = desk.of_row(row)
-            task, kind = _task(desk, workflow, row.version, row.task)
+            workflow, slot, _ = context.of_row(row)
+            task, kind = _task(context, workflow, row.version, row.task)
             return planned(
                 workflow.version,
                 slot,
@@ -218,42 +220,42 @@ def list_attempts(runtime: AppContext, query: AttemptQuery) -> SearchPage[Attemp
                 params={name: text for name, (text, _) in from_json(row.resolved).items()},
             )
 
-        return _answer(found, run_history.attempts(desk.connection, [hit.place for hit in found.hits]), record)
+        return _answer(found, run_history.attempts(context.connection, [hit.place for hit in found.hits]), record)
 
 
-def _subjects(desk: ReadContext, query: HistoryQuery) -> HistoryScope:
-    if desk.caller.is_admin and not (query.workflow or query.space or query.search or query.owner):
+def _subjects(context: ReadContext, query: HistoryQuery) -> HistoryScope:
+    if context.caller.is_admin and not (query.workflow or query.space or query.search or query.owner):
         return HistoryScope(None, query.first, query.last, query.adhoc)
-    chosen = desk.workflows(query.workflow, query.space) or _visible(desk, query.space)
+    chosen = context.workflows(query.workflow, query.space) or _visible(context, query.space)
     if name := (query.search or "").strip().casefold():
         chosen = [each for each in chosen if name in each.version.name.name.casefold()]
     if owner := (query.owner or "").strip().casefold():
         chosen = [each for each in chosen if owner in each.version.spec.owner.casefold()]
-    ids = None if len(chosen) == len(desk.catalog.by_id) else [each.id for each in chosen]
+    ids = None if len(chosen) == len(context.catalog.by_id) else [each.id for each in chosen]
     return HistoryScope(ids, query.first, query.last, query.adhoc)
 
 
-def _visible(desk: ReadContext, space: str | None) -> list[LiveWorkflow]:
+def _visible(context: ReadContext, space: str | None) -> list[LiveWorkflow]:
     """As `ReadContext.visible`, without asking the caller about each of thousands."""
-    spaces, granted = desk.caller.scope or (desk.catalog.spaces, ())
+    spaces, granted = context.caller.scope or (context.catalog.spaces, ())
     return [
         each
-        for id_, each in desk.catalog.by_id.items()
+        for id_, each in context.catalog.by_id.items()
         if ((own := each.version.name.space) in spaces or id_ in granted) and space in (None, own)
     ]
 
 
-def _renamed(desk: ReadContext, fragment: str) -> list[tuple[int, str]]:
+def _renamed(context: ReadContext, fragment: str) -> list[tuple[int, str]]:
     return [
         (workflow.id, key)
-        for workflow in desk.catalog.by_id.values()
+        for workflow in context.catalog.by_id.values()
         for name, key in workflow.version.links.task_keys.items()
         if fragment.casefold() in name.casefold()
     ]
 
 
 def _find(
-    desk: ReadContext,
+    context: ReadContext,
     query: RunQuery | AttemptQuery,
     ledger: HistoryTable,
     subjects: HistoryScope,
@@ -263,10 +265,10 @@ def _find(
     since, until = (parse_time(text, _UTC).timestamp() if text else None for text in (query.since, query.until))
     if since is not None and until is not None and since > until:
         raise InputError(f"since {query.since} is after until {query.until}; swap them")
-    sort = None if query.sort is None else run_history.sort_value(ledger, query.sort, desk.now)
-    few = run_history.few_instances(desk.connection, subjects, where)
+    sort = None if query.sort is None else run_history.sort_value(ledger, query.sort, context.now)
+    few = run_history.few_instances(context.connection, subjects, where)
     search = HistorySearch(ledger, conditions, since, until, few, sort, query.ascending)
-    return find(desk.connection, search, _place(ledger, query.after), query.limit, time.time() - desk.now)
+    return find(context.connection, search, _place(ledger, query.after), query.limit, time.time() - context.now)
 
 
 def _place(ledger: HistoryTable, key: str | None) -> Place | None:
@@ -307,18 +309,18 @@ def _common(workflow: LiveWorkflow, row: AnyRow, rank: float | None) -> dict[str
 
 
 def failure_of(
-    desk: ReadContext, workflow: LiveWorkflow, version: int | None, attempt: AnyRow | None
+    context: ReadContext, workflow: LiveWorkflow, version: int | None, attempt: AnyRow | None
 ) -> FailureView | None:
     if attempt is None:
         return None
-    task, _ = _task(desk, workflow, version, attempt.task)
+    task, _ = _task(context, workflow, version, attempt.task)
     return FailureView(task=task, cause=attempt.cause, message=attempt.message[:_MESSAGE_SHOWN])
 
 
-def _task(desk: ReadContext, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:
+def _task(context: ReadContext, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:
     """The name and type that it has now, or else those that it had in that version."""
     version = workflow.version
     if key not in version.task_names and number is not None:
-        version = desk.history.version(workflow, number)
+        version = context.history.version(workflow, number)
     name = version.task_names.get(key)
     return (key, None) if name is None else (name, version.spec.tasks[name].type)

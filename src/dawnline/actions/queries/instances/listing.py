@@ -125,44 +125,44 @@ class InstanceDetail(InstanceView):
     tasks: dict[str, TaskView]
 
 
-def list_instances(runtime: AppContext, query: InstanceQuery) -> Page[InstanceView]:
-    with runtime.desk() as desk:
-        workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
+def list_instances(app: AppContext, query: InstanceQuery) -> Page[InstanceView]:
+    with app.read_context() as context:
+        workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
         space = query.space if workflow is None else None
         where = reads.InstanceFilter(
-            space, workflow, query.first, query.last, query.state, query.stale, query.adhoc, desk.caller.scope
+            space, workflow, query.first, query.last, query.state, query.stale, query.adhoc, context.caller.scope
         )
-        rows = reads.instances(desk.connection, where, query.after, query.limit, newest=query.newest_first)
-        items = [instance_view(desk, row) for row in rows]
+        rows = reads.instances(context.connection, where, query.after, query.limit, newest=query.newest_first)
+        items = [instance_view(context, row) for row in rows]
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def show_instance(runtime: AppContext, request: InstanceRequest) -> InstanceDetail:
-    with runtime.desk() as desk:
-        named, row = find_instance(desk, request)
+def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
+    with app.read_context() as context:
+        named, row = find_instance(context, request)
         if row is not None:
-            detail = instance_detail(desk, row)
-        elif is_to_come(desk, named):
+            detail = instance_detail(context, row)
+        elif is_to_come(context, named):
             detail = coming_detail(named)
         else:
             name = named.workflow.version.name.name
             raise NotFoundError(f"{name} has not run for {request.when}; `dawnline why` says why")
     if row is None or not row.over:
-        detail.causes = causes_for(runtime, [named], request.space)
+        detail.causes = causes_for(app, [named], request.space)
     return detail
 
 
-def find_instance(desk: ReadContext, request: InstanceRequest) -> tuple[NamedInstance, AnyRow | None]:
+def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[NamedInstance, AnyRow | None]:
     """With its row, if it is stored."""
-    named = desk.named_by(request)
+    named = context.named_by(request)
     workflow = named[0].workflow
-    rows = reads.instances_of(desk.connection, workflow.id, named[0].slot.key, named[-1].slot.key, named[0].scope)
-    if len(rows) > 1 or (not rows and len(named) > 1 and is_to_come(desk, named[-1])):
+    rows = reads.instances_of(context.connection, workflow.id, named[0].slot.key, named[-1].slot.key, named[0].scope)
+    if len(rows) > 1 or (not rows and len(named) > 1 and is_to_come(context, named[-1])):
         raise InputError(
             f"{workflow.version.name.name} has {len(rows) or len(named)} instances on {request.date}; "
-            f"name one with --slot, such as {(desk.of_row(rows[0]) if rows else named[0]).slot.at.isoformat()}"
+            f"name one with --slot, such as {(context.of_row(rows[0]) if rows else named[0]).slot.at.isoformat()}"
         )
-    return (desk.of_row(rows[0]), rows[0]) if rows else (named[0], None)
+    return (context.of_row(rows[0]), rows[0]) if rows else (named[0], None)
 
 
 def worker_name(attempt: AnyRow) -> str | None:
@@ -170,11 +170,11 @@ def worker_name(attempt: AnyRow) -> str | None:
     return name or None
 
 
-def is_to_come(desk: ReadContext, named: NamedInstance) -> bool:
+def is_to_come(context: ReadContext, named: NamedInstance) -> bool:
     """Whether the timer will make it."""
     workflow = named.workflow
-    will_fire = workflow.online and workflow.fires and named.slot.at.timestamp() > desk.now
-    return will_fire and not desk.history.was_deleted(named.key)
+    will_fire = workflow.online and workflow.fires and named.slot.at.timestamp() > context.now
+    return will_fire and not context.history.was_deleted(named.key)
 
 
 def coming_view(named: NamedInstance) -> InstanceView:
@@ -188,8 +188,8 @@ def coming_detail(named: NamedInstance) -> InstanceDetail:
     return InstanceDetail(**dict(coming_view(named)), tasks=tasks)
 
 
-def instance_view(desk: ReadContext, row: AnyRow) -> InstanceView:
-    workflow, slot, scope = desk.of_row(row)
+def instance_view(context: ReadContext, row: AnyRow) -> InstanceView:
+    workflow, slot, scope = context.of_row(row)
     zone = workflow.version.timetable.zone
     return planned(
         workflow.version,
@@ -215,22 +215,24 @@ def shown_names(own: Version, online: Version) -> dict[str, str]:
     return names if len(set(names.values())) == len(names) else own.task_names
 
 
-def instance_detail(desk: ReadContext, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
-    workflow = desk.catalog.by_id[row.definition_id]
+def instance_detail(context: ReadContext, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
+    workflow = context.catalog.by_id[row.definition_id]
     zone = workflow.version.timetable.zone
-    tasks = _tasks(desk, row.id, zone)
-    for key, called in _calls(desk, row).items():
+    tasks = _tasks(context, row.id, zone)
+    for key, called in _calls(context, row).items():
         tasks[key].called = called
     if with_inputs:
-        _add_inputs(desk, row.id, tasks)
-    names = shown_names(desk.history.version(workflow, row.version), workflow.version)
-    runs = [_run_view(desk, run, zone) for run in reads.runs(desk.connection, row.id)]
-    return InstanceDetail(**dict(instance_view(desk, row)), runs=runs, tasks={names[key]: tasks[key] for key in names})
+        _add_inputs(context, row.id, tasks)
+    names = shown_names(context.history.version(workflow, row.version), workflow.version)
+    runs = [_run_view(context, run, zone) for run in reads.runs(context.connection, row.id)]
+    return InstanceDetail(
+        **dict(instance_view(context, row)), runs=runs, tasks={names[key]: tasks[key] for key in names}
+    )
 
 
-def _run_view(desk: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
-    operation = None if run.operation_id is None else reads.operation(desk.connection, run.operation_id)
-    resumer = operation and find_resumer(desk.connection, operation.id, run.created)
+def _run_view(context: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
+    operation = None if run.operation_id is None else reads.operation(context.connection, run.operation_id)
+    resumer = operation and find_resumer(context.connection, operation.id, run.created)
     return RunView(
         number=run.number,
         version=run.version,
@@ -245,23 +247,23 @@ def _run_view(desk: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
     )
 
 
-def _calls(desk: ReadContext, row: AnyRow) -> dict[str, SubWorkflowInstance]:
+def _calls(context: ReadContext, row: AnyRow) -> dict[str, SubWorkflowInstance]:
     """By the calling task's key."""
-    workflow, calls = desk.catalog.by_id[row.definition_id], {}
-    if not any(node.is_call for node in desk.history.version(workflow, row.version).nodes.values()):
+    workflow, calls = context.catalog.by_id[row.definition_id], {}
+    if not any(node.is_call for node in context.history.version(workflow, row.version).nodes.values()):
         return {}
-    instance = desk.history.instance(workflow, InstanceKey(row.definition_id, row.period, row.scope))
+    instance = context.history.instance(workflow, InstanceKey(row.definition_id, row.period, row.scope))
     for task in (each for each in instance.tasks.values() if each.node.is_call) if instance else ():
         id_, period, scope = task.called
-        for each in reads.instances_of(desk.connection, id_, period, period, scope):
-            if desk.may_all("viewer", [id_]):
+        for each in reads.instances_of(context.connection, id_, period, period, scope):
+            if context.may_all("viewer", [id_]):
                 calls[task.node.key] = SubWorkflowInstance(
                     space=each.space, workflow=each.name, id=each.id, state=each.state
                 )
     return calls
 
 
-def _tasks(desk: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
+def _tasks(context: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
     """By key."""
     tasks = {
         row.task: TaskView(
@@ -278,19 +280,19 @@ def _tasks(desk: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskV
             else None,
             outputs=from_json(row.outputs),
         )
-        for row in reads.tasks(desk.connection, instance_id)
+        for row in reads.tasks(context.connection, instance_id)
     }
-    for row in reads.attempts(desk.connection, instance_id):
+    for row in reads.attempts(context.connection, instance_id):
         if row.task in tasks:
             tasks[row.task].history.append(_attempt_view(row, zone))
     return tasks
 
 
-def _add_inputs(desk: ReadContext, instance_id: int, tasks: dict[str, TaskView]) -> None:
-    for row in reads.inputs(desk.connection, instance_id):
-        upstream = desk.catalog.by_id[row.upstream_id].version
+def _add_inputs(context: ReadContext, instance_id: int, tasks: dict[str, TaskView]) -> None:
+    for row in reads.inputs(context.connection, instance_id):
+        upstream = context.catalog.by_id[row.upstream_id].version
         task = upstream.task_names.get(row.upstream_task, row.upstream_task or None)
-        if desk.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(row.upstream_period)):
+        if context.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(row.upstream_period)):
             tasks[row.task].inputs.append(planned(upstream, slot, InputView, task=task))
 
 

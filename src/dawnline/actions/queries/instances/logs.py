@@ -70,23 +70,23 @@ class _Opened(NamedTuple):
     absent: Absence | None = None
 
 
-def find_attempt(desk: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]:
+def find_attempt(context: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]:
     """With its instance."""
-    attempt = reads.attempt(desk.connection, attempt_id)
-    instance = None if attempt is None else reads.instance(desk.connection, attempt.instance_id)
-    if attempt is None or instance is None or not desk.may_all("viewer", [instance.definition_id]):
+    attempt = reads.attempt(context.connection, attempt_id)
+    instance = None if attempt is None else reads.instance(context.connection, attempt.instance_id)
+    if attempt is None or instance is None or not context.may_all("viewer", [instance.definition_id]):
         raise NotFoundError(f"there is no attempt {attempt_id}")
     return attempt, instance
 
 
-def read_log(runtime: AppContext, attempt_id: int, offset: int, limit: int) -> tuple[LogPage, bool]:
+def read_log(app: AppContext, attempt_id: int, offset: int, limit: int) -> tuple[LogPage, bool]:
     """A page of an attempt's log, and whether the attempt had ended before it was read."""
-    with _open(runtime, attempt_id) as opened:
+    with _open(app, attempt_id) as opened:
         return page_of(opened.log, offset, limit), opened.has_ended
 
 
-def read_lines(runtime: AppContext, attempt_id: int, query: LinesQuery) -> LogLines:
-    with _open(runtime, attempt_id) as (log, has_ended, absent):
+def read_lines(app: AppContext, attempt_id: int, query: LinesQuery) -> LogLines:
+    with _open(app, attempt_id) as (log, has_ended, absent):
         if absent:
             return LogLines(lines=[], size=0, ended=has_ended, absent=absent)
         if query.offset is None or query.backwards:
@@ -100,8 +100,8 @@ def read_lines(runtime: AppContext, attempt_id: int, query: LinesQuery) -> LogLi
     return LogLines(lines=lines, size=log.size, ended=has_ended, absent=None)
 
 
-def search_log(runtime: AppContext, attempt_id: int, query: LogSearch) -> LogMatch:
-    with _open(runtime, attempt_id) as (log, _, absent):
+def search_log(app: AppContext, attempt_id: int, query: LogSearch) -> LogMatch:
+    with _open(app, attempt_id) as (log, _, absent):
         if absent:
             return LogMatch(found=None, next=None)
         text = query.text.encode()
@@ -109,36 +109,36 @@ def search_log(runtime: AppContext, attempt_id: int, query: LogSearch) -> LogMat
     return LogMatch(found=step.found, next=step.next)
 
 
-def stream_log(runtime: AppContext, attempt_id: int) -> Iterator[bytes]:
+def stream_log(app: AppContext, attempt_id: int) -> Iterator[bytes]:
     """As long as it is now. A refusal comes at once, and a slow reader holds no transaction open."""
-    first, _ = read_log(runtime, attempt_id, 0, MAX_LOG_PAGE)
+    first, _ = read_log(app, attempt_id, 0, MAX_LOG_PAGE)
 
     def pages(page: LogPage) -> Iterator[bytes]:
         while page.data:
             yield page.data
             if page.next_offset >= first.size:
                 return
-            page, _ = read_log(runtime, attempt_id, page.next_offset, MAX_LOG_PAGE)
+            page, _ = read_log(app, attempt_id, page.next_offset, MAX_LOG_PAGE)
 
     return pages(first)
 
 
 @contextmanager
-def _open(runtime: AppContext, attempt_id: int) -> Iterator[_Opened]:
-    with runtime.desk() as desk, ExitStack() as files:
-        attempt, _ = find_attempt(desk, attempt_id)
-        has_ended, engine = attempt.ended is not None, runtime.engine
+def _open(app: AppContext, attempt_id: int) -> Iterator[_Opened]:
+    with app.read_context() as context, ExitStack() as files:
+        attempt, _ = find_attempt(context, attempt_id)
+        has_ended, engine = attempt.ended is not None, app.engine
         log: Log | None
         if attempt.queue:
-            log = stored if (stored := worker_logs.StoredLog(desk.connection, attempt_id)).size else None
+            log = stored if (stored := worker_logs.StoredLog(context.connection, attempt_id)).size else None
         else:
             try:
-                log = LogFile(files.enter_context(runtime.home.log(attempt_id).open("rb")).fileno())
+                log = LogFile(files.enter_context(app.home.log(attempt_id).open("rb")).fileno())
             except FileNotFoundError:
                 log = None
         if log is not None or not attempt.worker:
             yield _Opened(log or PlaceholderLog(b""), has_ended)
-        elif has_ended and attempt.ended < logs_purged_before(desk.connection):
+        elif has_ended and attempt.ended < logs_purged_before(context.connection):
             yield _Opened(PlaceholderLog(_PURGED), has_ended, "purged")
         elif not attempt.queue and engine.leadership.is_shared and not engine.executor.is_of_this_home(attempt.worker):
             note = f"dawnline: the log is in the home of {worker_name(attempt)}, which ran it; ask that server\n"

@@ -129,85 +129,85 @@ class ListedItem(ItemView):
     """If it failed, the task that did so first in its instance's latest run."""
 
 
-def list_operations(runtime: AppContext, query: OperationQuery) -> Page[OperationSummary]:
+def list_operations(app: AppContext, query: OperationQuery) -> Page[OperationSummary]:
     """The newest first."""
     where = reads.OperationFilter(query.kind, query.name, query.search, query.user, query.within, query.unended)
-    with runtime.desk() as desk:
-        workflow = None if query.workflow is None else desk.workflow(query.workflow, query.space).id
-        rows = reads.operations(desk.connection, query.after, query.limit, workflow, desk.caller.scope, where)
-        items = _summaries(desk, rows)
+    with app.read_context() as context:
+        workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
+        rows = reads.operations(context.connection, query.after, query.limit, workflow, context.caller.scope, where)
+        items = _summaries(context, rows)
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def _summaries(desk: ReadContext, rows: reads.Rows) -> list[OperationSummary]:
-    reaches, summaries = plan_items.reaches(desk.connection, [row.id for row in rows]), []
+def _summaries(context: ReadContext, rows: reads.Rows) -> list[OperationSummary]:
+    reaches, summaries = plan_items.reaches(context.connection, [row.id for row in rows]), []
     for row in rows:
         terms = from_json(row.terms)
         parallel = "unlimited" if terms["parallel"] == UNLIMITED else terms["parallel"]
         summary = OperationSummary(
-            **dict(operation_view(row, desk.now)),
+            **dict(operation_view(row, context.now)),
             terms=OperationTerms.model_validate(terms | {"parallel": parallel}),
-            workflows=["/".join(desk.catalog.by_id[id_].version.name) for id_ in reaches[row.id].first],
+            workflows=["/".join(context.catalog.by_id[id_].version.name) for id_ in reaches[row.id].first],
             workflow_count=reaches[row.id].total,
         )
         summaries.append(summary)
     return summaries
 
 
-def show_operation(
-    runtime: AppContext, operation_id: int, wait: float = 0, space: str | None = None
-) -> OperationDetail:
+def show_operation(app: AppContext, operation_id: int, wait: float = 0, space: str | None = None) -> OperationDetail:
     """Waits up to `wait` seconds for it to end first."""
-    if not runtime.engine.leads:  # Or both this server and the leader would wait.
+    if not app.engine.leads:  # Or both this server and the leader would wait.
         raise NotLeadingError
-    with runtime.engine.operation_ended:
-        runtime.engine.operation_ended.wait_for(lambda: _find(runtime, operation_id).ended is not None, wait)
-    activity = runtime.engine.look(lambda batch: _activity(batch, runtime, operation_id, space))
-    with runtime.desk() as desk:
-        row = reads.operation(desk.connection, operation_id)
+    with app.engine.operation_ended:
+        app.engine.operation_ended.wait_for(lambda: _find(app, operation_id).ended is not None, wait)
+    activity = app.engine.look(lambda batch: _activity(batch, app, operation_id, space))
+    with app.read_context() as context:
+        row = reads.operation(context.connection, operation_id)
         assert row is not None
-        may_steer = desk.caller.is_admin or desk.may_all("operator", reads.subjects(desk.connection, operation_id))
+        may_steer = context.caller.is_admin or context.may_all(
+            "operator", reads.subjects(context.connection, operation_id)
+        )
         events = [
             OperationEvent(time=time_in(UTC, each.time), user=each.actor, kind=each.kind)
-            for each in operation_events.of_operation(desk.connection, operation_id, _EVENTS_SHOWN)
+            for each in operation_events.of_operation(context.connection, operation_id, _EVENTS_SHOWN)
         ]
-        return OperationDetail(**dict(_summaries(desk, [row])[0]), **dict(activity), events=events, may_steer=may_steer)
+        return OperationDetail(
+            **dict(_summaries(context, [row])[0]), **dict(activity), events=events, may_steer=may_steer
+        )
 
 
-def list_items(runtime: AppContext, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
-    _find(runtime, operation_id)
-    with runtime.desk() as desk:
-        rows = reads.items(desk.connection, operation_id, query.state, query.after, query.limit)
-        stored = plan_items.instances(desk.connection, operation_id, [row.ordinal for row in rows])
+def list_items(app: AppContext, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
+    _find(app, operation_id)
+    with app.read_context() as context:
+        rows = reads.items(context.connection, operation_id, query.state, query.after, query.limit)
+        stored = plan_items.instances(context.connection, operation_id, [row.ordinal for row in rows])
         failed = {row.ordinal for row in rows if row.state == ItemState.FAILED} & stored.keys()
-        failures, items = run_history.failures(desk.connection, [stored[each].id for each in failed]), []
+        failures, items = run_history.failures(context.connection, [stored[each].id for each in failed]), []
         for row in rows:
             id_, run, state = stored.get(row.ordinal, (None, None, None))
             attempt = failures.get((id_, run)) if id_ and run and row.ordinal in failed else None
-            failure = failure_of(desk, desk.catalog.by_id[row.definition_id], None, attempt)
-            for item in items_of(desk, [row]):
+            failure = failure_of(context, context.catalog.by_id[row.definition_id], None, attempt)
+            for item in items_of(context, [row]):
                 items.append(ListedItem(**dict(item), instance=id_, instance_state=state, failure=failure))
         return Page(items=items, next=rows[-1].ordinal if len(rows) == query.limit else None)
 
 
-def steer_operation(
-    runtime: AppContext, operation_id: int, verb: Literal["pause", "resume", "kill"]
-) -> OperationDetail:
-    _find(runtime, operation_id, "operator")
-    runtime.engine.call(lambda batch: batch.core.steer(verb, operation_id, runtime.caller.name))
-    return show_operation(runtime, operation_id)
+def steer_operation(app: AppContext, operation_id: int, verb: Literal["pause", "resume", "kill"]) -> OperationDetail:
+    _find(app, operation_id, "operator")
+    app.engine.call(lambda batch: batch.core.steer(verb, operation_id, app.caller.name))
+    return show_operation(app, operation_id)
 
 
-def _find(runtime: AppContext, operation_id: int, role: Role = "viewer") -> OperationView:
+def _find(app: AppContext, operation_id: int, role: Role = "viewer") -> OperationView:
     """It takes the role for each of its workflows."""
-    with runtime.desk() as desk:
-        row = reads.operation(desk.connection, operation_id)
-        subjects = [] if desk.caller.is_admin else reads.subjects(desk.connection, operation_id)
-    if row is None or not (desk.caller.is_admin or (subjects and desk.may_all("viewer", subjects))):
+    with app.read_context() as context:
+        row = reads.operation(context.connection, operation_id)
+        subjects = [] if context.caller.is_admin else reads.subjects(context.connection, operation_id)
+    if row is None or not (context.caller.is_admin or (subjects and context.may_all("viewer", subjects))):
         raise NotFoundError(f"there is no operation {operation_id}; `dawnline operations` lists them")
     for id_ in subjects:
-        desk.caller.require(role, desk.catalog.by_id[id_].version)
-    return operation_view(row, desk.now)
+        context.caller.require(role, context.catalog.by_id[id_].version)
+    return operation_view(row, context.now)
 
 
 def operation_view(row: reads.AnyRow, now: float) -> OperationView:
@@ -232,47 +232,49 @@ def operation_view(row: reads.AnyRow, now: float) -> OperationView:
     )
 
 
-def items_of(desk: ReadContext, rows: reads.Rows) -> list[ItemView]:
+def items_of(context: ReadContext, rows: reads.Rows) -> list[ItemView]:
     """An item whose period the online schedule no longer has cannot be named, and is left out."""
     items = []
     for row in rows:
-        version = desk.catalog.by_id[row.definition_id].version
-        adhoc = row.scope and reads.instances_of(desk.connection, row.definition_id, row.period, row.period, row.scope)
-        if slot := desk.of_row(adhoc[0]).slot if adhoc else version.timetable.unbounded.by_key(row.period):
+        version = context.catalog.by_id[row.definition_id].version
+        adhoc = row.scope and reads.instances_of(
+            context.connection, row.definition_id, row.period, row.period, row.scope
+        )
+        if slot := context.of_row(adhoc[0]).slot if adhoc else version.timetable.unbounded.by_key(row.period):
             items.append(
                 planned(version, slot, ItemView, id=adhoc[0].id if adhoc else None, state=row.state, note=row.note)
             )
     return items
 
 
-def _activity(batch: Batch, runtime: AppContext, operation_id: int, space: str | None) -> OperationActivity:
-    world, caller = batch.core.world, runtime.caller
-    if (operation := world.operations.get(operation_id)) is None:
+def _activity(batch: Batch, app: AppContext, operation_id: int, space: str | None) -> OperationActivity:
+    state, caller = batch.core.state, app.caller
+    if (operation := state.operations.get(operation_id)) is None:
         return OperationActivity()
     keys = {item.step.key for item in operation.live.values() if item.state is ItemState.RUNNING}
-    if tasks := [each.task for each in world.attempts.values() if each.task.instance.outermost.key in keys]:
+    if tasks := [each.task for each in state.attempts.values() if each.task.instance.outermost.key in keys]:
         running = [
             planned(task.instance.workflow.version, task.instance.slot, RunningTask, task=task.node.name)
             for task in tasks[:_RUNNING_SHOWN]
             if caller.sees(task.instance.workflow.version)  # A sub-workflow may be another space's.
         ]
         return OperationActivity(running=running)
-    if batch.core.next_batch == world.now:  # It may be all `noop` tasks, or not have been read yet.
+    if batch.core.next_batch == state.now:  # It may be all `noop` tasks, or not have been read yet.
         return OperationActivity()
-    reasons = why_operation(world, operation)
+    reasons = why_operation(state, operation)
     needs_operator = bool(reasons) and all(reason.needs_operator for reason in reasons)
     if not reasons:
         return OperationActivity()
-    asked = next(_waiting(world, operation), NamedInstance(reasons[0].workflow, reasons[0].slot))
+    asked = next(_waiting(state, operation), NamedInstance(reasons[0].workflow, reasons[0].slot))
     causes = (
-        causes_of(batch, runtime, reasons[:_RUNNING_SHOWN], asked, space) if caller.sees(asked.workflow.version) else []
+        causes_of(batch, app, reasons[:_RUNNING_SHOWN], asked, space) if caller.sees(asked.workflow.version) else []
     )
     return OperationActivity(causes=causes, needs_operator=needs_operator)
 
 
-def _waiting(world: SchedulerState, operation: Operation) -> Iterator[NamedInstance]:
+def _waiting(state: SchedulerState, operation: Operation) -> Iterator[NamedInstance]:
     """Its instances that have not ended."""
     for item in operation.live.values():
-        workflow = world.catalog.by_id[item.step.key.workflow]
+        workflow = state.catalog.by_id[item.step.key.workflow]
         if item.step.runs and (slot := workflow.version.timetable.unbounded.by_key(item.step.key.period)):
             yield NamedInstance(workflow, slot)

@@ -68,15 +68,18 @@ class InputRead(PlannedInstance):
     """What has become of it since it was read."""
 
 
-def show_overview(runtime: AppContext, request: InstanceRequest) -> InstanceOverview:
-    with runtime.desk() as desk:
-        named, row = find_instance(desk, request)
+def show_overview(app: AppContext, request: InstanceRequest) -> InstanceOverview:
+    with app.read_context() as context:
+        named, row = find_instance(context, request)
         workflow, slot, scope = named
         online = version = workflow.version
         if row is None:
-            detail = coming_detail(named) if is_to_come(desk, named) else None
+            detail = coming_detail(named) if is_to_come(context, named) else None
         else:
-            detail, version = instance_detail(desk, row, with_inputs=False), desk.history.version(workflow, row.version)
+            detail, version = (
+                instance_detail(context, row, with_inputs=False),
+                context.history.version(workflow, row.version),
+            )
         before = None if scope else next(online.timetable.preceding(slot.key), None)
         after = None if scope else next(online.timetable.following(slot.key), None)
         return planned(
@@ -90,9 +93,9 @@ def show_overview(runtime: AppContext, request: InstanceRequest) -> InstanceOver
             deadline=None if scope else optional_time(online.deadline(slot), online.timetable.zone),
             previous=before and planned(online, before),
             next=after and planned(online, after),
-            called_by=_calling_task(desk, named),
+            called_by=_calling_task(context, named),
             online_version=online.number if workflow.online else None,
-            role=desk.caller.role_on(online),
+            role=context.caller.role_on(online),
         )
 
 
@@ -111,32 +114,32 @@ def _shapes(workflow: LiveWorkflow, version: Version) -> dict[str, TaskShape]:
     }
 
 
-def _calling_task(desk: ReadContext, named: NamedInstance) -> CallingTask | None:
+def _calling_task(context: ReadContext, named: NamedInstance) -> CallingTask | None:
     if not named.key.is_called:
         return None
     _, _, instance_id, key = named.scope.split(" ", 3)
-    row = queries.instance(desk.connection, int(instance_id))
-    if row is None or not desk.may_all("viewer", [row.definition_id]):
+    row = queries.instance(context.connection, int(instance_id))
+    if row is None or not context.may_all("viewer", [row.definition_id]):
         return None
-    workflow, slot, _ = desk.of_row(row)
-    names = shown_names(desk.history.version(workflow, row.version), workflow.version)
+    workflow, slot, _ = context.of_row(row)
+    names = shown_names(context.history.version(workflow, row.version), workflow.version)
     return planned(workflow.version, slot, CallingTask, id=row.id, task=names.get(key, key))
 
 
-def list_reads(runtime: AppContext, request: InstanceRequest) -> list[InputRead]:
-    with runtime.desk() as desk:
-        named, row = find_instance(desk, request)
+def list_reads(app: AppContext, request: InstanceRequest) -> list[InputRead]:
+    with app.read_context() as context:
+        named, row = find_instance(context, request)
         if row is None:
             return []
-        names = shown_names(desk.history.version(named.workflow, row.version), named.workflow.version)
+        names = shown_names(context.history.version(named.workflow, row.version), named.workflow.version)
         readers = defaultdict(list)
-        for each in queries.inputs(desk.connection, row.id):
+        for each in queries.inputs(context.connection, row.id):
             readers[each.upstream_id, each.upstream_period, each.upstream_task, each.success].append(names[each.task])
         reads = []
         for (id_, period, key, success), tasks in sorted(readers.items()):
-            upstream = desk.catalog.by_id[id_].version
-            if desk.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(period)):
-                now = desk.history.outcome(InstanceKey(id_, period), key or None)
+            upstream = context.catalog.by_id[id_].version
+            if context.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(period)):
+                now = context.history.outcome(InstanceKey(id_, period), key or None)
                 task, state = upstream.task_names.get(key, key or None), now and now.instance_state
                 change = _change(now, success)
                 reads.append(planned(upstream, slot, InputRead, task=task, readers=tasks, state=state, change=change))

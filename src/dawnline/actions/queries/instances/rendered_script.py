@@ -24,17 +24,17 @@ class RenderedScript(View):
     """Why there is no text, such as that the attempt failed for the lack of a value."""
 
 
-def render_attempt(runtime: AppContext, attempt_id: int) -> RenderedScript:
+def render_attempt(app: AppContext, attempt_id: int) -> RenderedScript:
     """From what is stored with it. No secret is read, and a connection gives only its dialect."""
-    with runtime.desk() as desk:
-        attempt, row = find_attempt(desk, attempt_id)
-        version = desk.history.version(desk.catalog.by_id[row.definition_id], attempt.version)
+    with app.read_context() as context:
+        attempt, row = find_attempt(context, attempt_id)
+        version = context.history.version(context.catalog.by_id[row.definition_id], attempt.version)
         name = version.task_names[attempt.task]
         task = version.spec.tasks[name]
-        space = reads.spaces(desk.connection)[version.name.space].for_environment(desk.environment)
+        space = reads.spaces(context.connection)[version.name.space].for_environment(context.environment)
         zone = InstanceKey(row.definition_id, row.period, row.scope).zone
         times = row.period, row.slot, row.data_start, row.data_end, row.bizdate
-        context = Context(
+        job_context = Context(
             slot=stored_slot(parse_zone(zone) if zone else version.timetable.zone, *times),
             now=attempt.started,
             values={key: Value(*value) for key, value in from_json(attempt.resolved).items()},
@@ -43,11 +43,11 @@ def render_attempt(runtime: AppContext, attempt_id: int) -> RenderedScript:
             space=space.name,
             workflow=version.name.name,
             task=name,
-            read=lambda path: read_blob(desk.connection, version.definition.files[path]).decode(),
+            read=lambda path: read_blob(context.connection, version.definition.files[path]).decode(),
             target=lambda connection: Target(kind=space.target(connection)["kind"], url="", password=None),
         )
         try:
-            text = task_type(task.type).prepare(task).render(context)
+            text = task_type(task.type).prepare(task).render(job_context)
         except InputError as error:
             return RenderedScript(type=task.type, version=version.number, text="", problem=str(error))
     return RenderedScript(type=task.type, version=version.number, text=text)

@@ -45,9 +45,9 @@ class TaskGrid(View):
     """What to send as `until` for the instances before these, or after, if there are any."""
 
 
-def task_grid(runtime: AppContext, query: GridQuery) -> TaskGrid:
-    with runtime.desk() as desk:
-        workflow, connection = desk.workflow(query.workflow, query.space), desk.connection
+def task_grid(app: AppContext, query: GridQuery) -> TaskGrid:
+    with app.read_context() as context:
+        workflow, connection = context.workflow(query.workflow, query.space), context.connection
         version = workflow.version
         names = list(topological_order(version.spec.tasks))
         count = max(min(query.count, _MAX_CELLS // len(names)), 1)
@@ -59,7 +59,7 @@ def task_grid(runtime: AppContext, query: GridQuery) -> TaskGrid:
         for row in rows:
             expected = None if before is None else next(version.timetable.following(before), None)
             columns[row.id] = GridColumn(
-                instance=instance_view(desk, row),
+                instance=instance_view(context, row),
                 follows_gap=expected is not None and expected.key < row.period,
                 states=[None] * len(names),
                 stale=[],

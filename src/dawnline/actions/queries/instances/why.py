@@ -60,32 +60,32 @@ class RootCauses(View):
     """Root causes only. There are none if it has succeeded and is not stale."""
 
 
-def find_causes(runtime: AppContext, occasion: WorkflowSlotRequest) -> RootCauses:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(occasion.workflow, occasion.space)
-        instances = desk.at(workflow, occasion, or_due=True, or_unknown=True)
+def find_causes(app: AppContext, occasion: WorkflowSlotRequest) -> RootCauses:
+    with app.read_context() as context:
+        workflow = context.workflow(occasion.workflow, occasion.space)
+        instances = context.at(workflow, occasion, or_due=True, or_unknown=True)
     asked = [planned(each.workflow.version, each.slot) for each in instances]
-    return RootCauses(instances=asked, causes=causes_for(runtime, instances, occasion.space))
+    return RootCauses(instances=asked, causes=causes_for(app, instances, occasion.space))
 
 
-def causes_for(runtime: AppContext, instances: list[NamedInstance], space: str | None) -> list[RootCause]:
+def causes_for(app: AppContext, instances: list[NamedInstance], space: str | None) -> list[RootCause]:
     def ask(batch: Batch) -> list[RootCause]:
-        reasons = why(batch.core.world, *(WhyTarget(each.key, each.slot) for each in instances))
-        return causes_of(batch, runtime, reasons, instances[0], space)
+        reasons = why(batch.core.state, *(WhyTarget(each.key, each.slot) for each in instances))
+        return causes_of(batch, app, reasons, instances[0], space)
 
-    return runtime.engine.look(ask)
+    return app.engine.look(ask)
 
 
 def causes_of(
-    batch: Batch, runtime: AppContext, reasons: Iterable[Reason], asked: NamedInstance, space: str | None
+    batch: Batch, app: AppContext, reasons: Iterable[Reason], asked: NamedInstance, space: str | None
 ) -> list[RootCause]:
     """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
 
-    caller, language = runtime.caller, runtime.language
+    caller, language = app.caller, app.language
 
     @cache
     def sees_operation(operation: int) -> bool:
-        known = batch.core.world.catalog.by_id
+        known = batch.core.state.catalog.by_id
         return all(caller.sees(known[id_].version) for id_ in reads.subjects(batch.connection, operation))
 
     causes: dict[str, RootCause] = {}

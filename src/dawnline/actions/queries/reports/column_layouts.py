@@ -26,12 +26,12 @@ class ColumnLayout(View):
     """Empty for the default."""
 
 
-def show_layout(runtime: AppContext, query: LayoutQuery) -> ColumnLayout:
-    with runtime.database.begin() as connection:
-        return ColumnLayout(columns=column_layouts.columns(connection, runtime.caller.name, query.of))
+def show_layout(app: AppContext, query: LayoutQuery) -> ColumnLayout:
+    with app.database.begin() as connection:
+        return ColumnLayout(columns=column_layouts.columns(connection, app.caller.name, query.of))
 
 
-def save_layout(runtime: AppContext, request: LayoutRequest) -> ColumnLayout:
+def save_layout(app: AppContext, request: LayoutRequest) -> ColumnLayout:
     columns = None if request.columns is None else list(dict.fromkeys(request.columns))
-    runtime.write(lambda connection: column_layouts.save(connection, runtime.caller.name, request.of, columns))
+    app.write(lambda connection: column_layouts.save(connection, app.caller.name, request.of, columns))
     return ColumnLayout(columns=columns)

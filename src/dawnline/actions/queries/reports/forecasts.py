@@ -82,14 +82,14 @@ class ForecastView(View):
     notes: list[str]
 
 
-def forecast(runtime: AppContext, query: ForecastQuery) -> ForecastView:
-    with runtime.desk() as desk:
-        subjects = {each.key: each for each in islice(_subjects(desk, query), MAX_INSTANCES + 1)}
+def forecast(app: AppContext, query: ForecastQuery) -> ForecastView:
+    with app.read_context() as context:
+        subjects = {each.key: each for each in islice(_subjects(context, query), MAX_INSTANCES + 1)}
         if len(subjects) > MAX_INSTANCES:
             raise InputError(f"that is more than {MAX_INSTANCES:,} instances; name a workflow, or add --deadlines")
-    made = runtime.forecast({key: each.slot for key, each in subjects.items()}) if subjects else Forecast(desk.now)
-    with runtime.desk() as desk:
-        judged = [(each, _verdict(desk, each, made.outlooks[key])) for key, each in subjects.items()]
+    made = app.forecast({key: each.slot for key, each in subjects.items()}) if subjects else Forecast(context.now)
+    with app.read_context() as context:
+        judged = [(each, _verdict(context, each, made.outlooks[key])) for key, each in subjects.items()]
         judged.sort(key=lambda it: (_SEVERITY[it[1]], it[0].slot.at.timestamp(), it[0].workflow.version.name))
         last = max(
             (it for it in judged if made.outlooks[it[0].key].last is not None),
@@ -97,56 +97,56 @@ def forecast(runtime: AppContext, query: ForecastQuery) -> ForecastView:
             key=lambda it: made.outlooks[it[0].key].ended or 0,
         )
         notes = made.notes_for(
-            lambda workflow: desk.may_all("viewer", [workflow]),
-            lambda operation: desk.may_all("viewer", reads.subjects(desk.connection, operation)),
+            lambda workflow: context.may_all("viewer", [workflow]),
+            lambda operation: context.may_all("viewer", reads.subjects(context.connection, operation)),
         )
         return ForecastView(
             made=time_in(UTC, made.made),
             total=len(judged),
-            instances=[_view(desk, runtime.language, made, *each) for each in judged[: query.limit]],
-            last=_view(desk, runtime.language, made, *last) if last else None,
-            notes=[pick(runtime.language, each) for each in notes],
+            instances=[_view(context, app.language, made, *each) for each in judged[: query.limit]],
+            last=_view(context, app.language, made, *last) if last else None,
+            notes=[pick(app.language, each) for each in notes],
         )
 
 
-def _subjects(desk: ReadContext, query: ForecastQuery) -> Iterator[NamedInstance]:
-    named = desk.workflow(query.workflow, query.space, online=True) if query.workflow else None
-    workflows = [named] if named else desk.visible(query.space)
+def _subjects(context: ReadContext, query: ForecastQuery) -> Iterator[NamedInstance]:
+    named = context.workflow(query.workflow, query.space, online=True) if query.workflow else None
+    workflows = [named] if named else context.visible(query.space)
     wanted = {
         each.id: each for each in workflows if each.online and (each.version.spec.deadline or not query.deadlines)
     }
     for workflow in wanted.values():
         spec = workflow.version.spec
         if named or workflow.fires or spec.deadline or spec.on_datasets:
-            today = datetime.fromtimestamp(desk.now, workflow.version.timetable.zone).date()
-            yield from _of_day(workflow, today + timedelta(days=query.tomorrow), desk)
+            today = datetime.fromtimestamp(context.now, workflow.version.timetable.zone).date()
+            yield from _of_day(workflow, today + timedelta(days=query.tomorrow), context)
     where = reads.InstanceFilter(workflow=named.id if named else None, states=[*ACTIVE, InstanceState.NOT_TRIGGERED])
-    for row in () if query.tomorrow else reads.instances(desk.connection, where, None, MAX_INSTANCES):
+    for row in () if query.tomorrow else reads.instances(context.connection, where, None, MAX_INSTANCES):
         if row.definition_id in wanted and not row.over:
-            yield desk.of_row(row)
+            yield context.of_row(row)
 
 
-def _of_day(workflow: LiveWorkflow, day: date, desk: ReadContext) -> Iterator[NamedInstance]:
+def _of_day(workflow: LiveWorkflow, day: date, context: ReadContext) -> Iterator[NamedInstance]:
     """Past slots count only if they have an instance, or may yet be asked for."""
     timetable = workflow.version.timetable
     first, end = (day_start(to_day(day) + more, timetable.zone) for more in (0, 1))
-    coming = takewhile(lambda slot: slot.at.timestamp() < end, timetable.after(max(desk.now, first - 1)))
+    coming = takewhile(lambda slot: slot.at.timestamp() < end, timetable.after(max(context.now, first - 1)))
     yield from (NamedInstance(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
-    latest = timetable.latest(desk.now)
+    latest = timetable.latest(context.now)
     past = takewhile(lambda slot: slot.at.timestamp() >= first, timetable.preceding(latest.key + 1) if latest else ())
     for each in (NamedInstance(workflow, slot) for slot in islice(past, _SLOTS_AHEAD)):
-        if not workflow.fires or desk.history.outcome(each.key, None):
+        if not workflow.fires or context.history.outcome(each.key, None):
             yield each
 
 
-def _verdict(desk: ReadContext, named: NamedInstance, outlook: InstanceForecast) -> Verdict | None:
+def _verdict(context: ReadContext, named: NamedInstance, outlook: InstanceForecast) -> Verdict | None:
     deadline = named.workflow.version.deadline(named.slot)
     if deadline is not None:
-        succeeded = durations.first_success(desk.connection, named.key.workflow, named.key.period)
+        succeeded = durations.first_success(context.connection, named.key.workflow, named.key.period)
         if succeeded is not None and succeeded <= deadline:
             return "met"
-    if deadline is not None and _is_held_to(desk, named, deadline):
-        if deadline <= desk.now:
+    if deadline is not None and _is_held_to(context, named, deadline):
+        if deadline <= context.now:
             return "missed"
         if outlook.ended is not None:
             return "late" if outlook.ended > deadline else "on_time"
@@ -155,24 +155,24 @@ def _verdict(desk: ReadContext, named: NamedInstance, outlook: InstanceForecast)
     return None
 
 
-def _is_held_to(desk: ReadContext, named: NamedInstance, deadline: float) -> bool:
+def _is_held_to(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
     """As by the alerts. One that was told as missed stays so under a later version."""
     due = DueDeadline(named.workflow.version, named.slot, deadline)
-    return counts(desk.connection, due) or durations.has_event(desk.connection, *due.key[:2], "deadline")
+    return counts(context.connection, due) or durations.has_event(context.connection, *due.key[:2], "deadline")
 
 
 def _view(
-    desk: ReadContext, language: Language, made: Forecast, named: NamedInstance, verdict: Verdict | None
+    context: ReadContext, language: Language, made: Forecast, named: NamedInstance, verdict: Verdict | None
 ) -> InstanceForecastView:
     version, outlook = named.workflow.version, made.outlooks[named.key]
-    zone, outcome = version.timetable.zone, desk.history.outcome(named.key, None)
+    zone, outcome = version.timetable.zone, context.history.outcome(named.key, None)
     deadline = version.deadline(named.slot)
-    if deadline is not None and verdict != "met" and not _is_held_to(desk, named, deadline):
+    if deadline is not None and verdict != "met" and not _is_held_to(context, named, deadline):
         deadline = None
 
     def leg_view(leg: CriticalTask) -> CriticalTaskView:
-        owner = desk.catalog.by_id[leg.workflow].version
-        is_seen = desk.caller.sees(owner)
+        owner = context.catalog.by_id[leg.workflow].version
+        is_seen = context.caller.sees(owner)
         return CriticalTaskView(
             instance=planned(owner, leg.slot) if is_seen else None,
             task=leg.task if is_seen else None,
@@ -189,13 +189,13 @@ def _view(
         expected=optional_time(outlook.ended, zone),
         deadline=optional_time(deadline, zone),
         verdict=verdict,
-        obstacles=[_obstacle_view(desk, language, named, each) for each in outlook.obstacles],
+        obstacles=[_obstacle_view(context, language, named, each) for each in outlook.obstacles],
         path=[leg_view(leg) for leg in made.path(outlook)],
     )
 
 
-def _obstacle_view(desk: ReadContext, language: Language, named: NamedInstance, obstacle: Explanation) -> RootCause:
-    planned_with = [] if obstacle.operation is None else reads.subjects(desk.connection, obstacle.operation)
-    if desk.may_all("viewer", [*obstacle.workflows, *planned_with]):
-        return cause_view(language, desk.catalog.by_id[obstacle.workflows[0]].version, obstacle)
+def _obstacle_view(context: ReadContext, language: Language, named: NamedInstance, obstacle: Explanation) -> RootCause:
+    planned_with = [] if obstacle.operation is None else reads.subjects(context.connection, obstacle.operation)
+    if context.may_all("viewer", [*obstacle.workflows, *planned_with]):
+        return cause_view(language, context.catalog.by_id[obstacle.workflows[0]].version, obstacle)
     return hidden(language, HIDDEN_WORK, named.workflow.version, named.slot)

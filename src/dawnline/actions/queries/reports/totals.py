@@ -83,10 +83,10 @@ class TaskReport(View):
     """The oldest first."""
 
 
-def totals(runtime: AppContext, query: SpaceRequest) -> Totals:
-    with runtime.desk() as desk:
-        workflows = desk.visible(query.space)
-        counts = instance_counts.unsettled(desk.connection, {each.id for each in workflows})
+def totals(app: AppContext, query: SpaceRequest) -> Totals:
+    with app.read_context() as context:
+        workflows = context.visible(query.space)
+        counts = instance_counts.unsettled(context.connection, {each.id for each in workflows})
     online = [each for each in workflows if each.online]
     # A task whose name starts with "_" is one that loading makes.
     types = Counter(task.type for each in online for name, task in each.version.spec.tasks.items() if name[0] != "_")
@@ -101,17 +101,19 @@ def totals(runtime: AppContext, query: SpaceRequest) -> Totals:
     )
 
 
-def results_by_day(runtime: AppContext, query: ResultQuery) -> list[DayResults]:
-    with runtime.desk() as desk:
-        workflows = [desk.workflow(query.workflow, query.space)] if query.workflow else desk.visible(query.space)
-        ids = None if len(workflows) == len(desk.catalog.by_id) > 1 else [each.id for each in workflows]
-        today = max(datetime.fromtimestamp(desk.now, zone).date() for zone in zones_of(desk, query.space))
-        latest = instance_counts.latest_date(desk.connection, ids, today) if query.latest and not query.last else None
+def results_by_day(app: AppContext, query: ResultQuery) -> list[DayResults]:
+    with app.read_context() as context:
+        workflows = [context.workflow(query.workflow, query.space)] if query.workflow else context.visible(query.space)
+        ids = None if len(workflows) == len(context.catalog.by_id) > 1 else [each.id for each in workflows]
+        today = max(datetime.fromtimestamp(context.now, zone).date() for zone in zones_of(context, query.space))
+        latest = (
+            instance_counts.latest_date(context.connection, ids, today) if query.latest and not query.last else None
+        )
         days = _days(query, latest or today)
         states: dict[str, Counter[InstanceState]] = defaultdict(Counter)
         stale = Counter[str]()
         for day, state, is_stale, number in instance_counts.results(
-            desk.connection, ids, days[0], days[-1], _lag(workflows)
+            context.connection, ids, days[0], days[-1], _lag(workflows)
         ):
             states[day][InstanceState(state)] += number
             stale[day] += number * is_stale
@@ -121,10 +123,10 @@ def results_by_day(runtime: AppContext, query: ResultQuery) -> list[DayResults]:
     ]
 
 
-def zones_of(desk: ReadContext, space: str | None) -> set[tzinfo]:
+def zones_of(context: ReadContext, space: str | None) -> set[tzinfo]:
     """The time zone of a space, or of each space that the caller knows. Never empty."""
-    spaces = reads.spaces(desk.connection)
-    zones = {each.timezone for name, each in spaces.items() if space in (None, name) and desk.caller.knows(name)}
+    spaces = reads.spaces(context.connection)
+    zones = {each.timezone for name, each in spaces.items() if space in (None, name) and context.caller.knows(name)}
     return set(map(parse_zone, zones)) or {UTC}
 
 
@@ -141,20 +143,20 @@ def _lag(workflows: list[LiveWorkflow]) -> int:
     return max([1, *(each.version.spec.lag or 0 for each in workflows)])
 
 
-def task_reports(runtime: AppContext, query: TaskQuery) -> list[TaskReport]:
-    with runtime.desk() as desk:
-        version = desk.workflow(query.workflow, query.space).version
+def task_reports(app: AppContext, query: TaskQuery) -> list[TaskReport]:
+    with app.read_context() as context:
+        version = context.workflow(query.workflow, query.space).version
         attempts: dict[str, list[TaskAttempt]] = defaultdict(list)
         wanted = version.find_task(query.task) if query.task else None
-        for row in durations.recent_attempts(desk.connection, version.workflow_id, query.instances, wanted):
+        for row in durations.recent_attempts(context.connection, version.workflow_id, query.instances, wanted):
             if row.cause != Cause.NOT_YET:
-                attempts[row.task].append(_attempt(desk, row))
+                attempts[row.task].append(_attempt(context, row))
     nodes = (node for node in version.nodes.values() if wanted in (None, node.key))
     return [_report(node.name, node.spec.type, attempts[node.key]) for node in nodes]
 
 
-def _attempt(desk: ReadContext, row: reads.AnyRow) -> TaskAttempt:
-    workflow, slot, _ = desk.of_row(row)
+def _attempt(context: ReadContext, row: reads.AnyRow) -> TaskAttempt:
+    workflow, slot, _ = context.of_row(row)
     return planned(
         workflow.version,
         slot,

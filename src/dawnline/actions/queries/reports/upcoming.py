@@ -41,26 +41,26 @@ class DayQuery(SpaceRequest):
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-def calendar(runtime: AppContext, query: CalendarQuery) -> list[CalendarDay]:
-    with runtime.desk() as desk:
-        groups = _by_timing(desk, query.space)
-        zones = {group[0].timetable.zone for group in groups} or zones_of(desk, query.space)
-    first = query.first or min(datetime.fromtimestamp(desk.now, zone).date() for zone in zones)
+def calendar(app: AppContext, query: CalendarQuery) -> list[CalendarDay]:
+    with app.read_context() as context:
+        groups = _by_timing(context, query.space)
+        zones = {group[0].timetable.zone for group in groups} or zones_of(context, query.space)
+    first = query.first or min(datetime.fromtimestamp(context.now, zone).date() for zone in zones)
     days = []
     for day in (first + timedelta(days=more) for more in range(query.days)):
-        counts = [sum(1 for _ in islice(_slots(each[0], day, desk.now), COUNTED_A_DAY + 1)) for each in groups]
+        counts = [sum(1 for _ in islice(_slots(each[0], day, context.now), COUNTED_A_DAY + 1)) for each in groups]
         sizes = [(count, len(group)) for count, group in zip(counts, groups, strict=True) if count]
         slots, workflows = sum(min(count, COUNTED_A_DAY) * size for count, size in sizes), sum(it[1] for it in sizes)
         days.append(CalendarDay(day=day, workflows=workflows, slots=slots, more=COUNTED_A_DAY + 1 in counts))
     return days
 
 
-def slots_of_day(runtime: AppContext, query: DayQuery) -> Page[PlannedInstance]:
-    with runtime.desk() as desk:
-        groups = _by_timing(desk, query.space)
+def slots_of_day(app: AppContext, query: DayQuery) -> Page[PlannedInstance]:
+    with app.read_context() as context:
+        groups = _by_timing(context, query.space)
 
     def of_group(group: list[Version]) -> Iterator[tuple[Version, Slot]]:
-        return ((version, slot) for slot in _slots(group[0], query.day, desk.now) for version in group)
+        return ((version, slot) for slot in _slots(group[0], query.day, context.now) for version in group)
 
     merged = merge(*map(of_group, groups), key=lambda each: (each[1].at.timestamp(), each[0].name))
     end = query.after + query.limit
@@ -68,10 +68,10 @@ def slots_of_day(runtime: AppContext, query: DayQuery) -> Page[PlannedInstance]:
     return Page(items=items[: query.limit], next=end if len(items) > query.limit else None)
 
 
-def _by_timing(desk: ReadContext, space: str | None) -> list[list[Version]]:
+def _by_timing(context: ReadContext, space: str | None) -> list[list[Version]]:
     """Thousands of workflows share a few schedules."""
     groups: dict[str, list[Version]] = defaultdict(list)
-    for workflow in sorted(desk.visible(space), key=lambda each: each.version.name):
+    for workflow in sorted(context.visible(space), key=lambda each: each.version.name):
         if workflow.online and workflow.fires:
             groups[workflow.version.spec.timing].append(workflow.version)
     return list(groups.values())

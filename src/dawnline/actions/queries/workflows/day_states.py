@@ -26,10 +26,10 @@ def severity(day: DayState | StateGroup) -> int:
     return _WORST_FIRST.index(day.state)
 
 
-def day_states(desk: ReadContext, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
+def day_states(context: ReadContext, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
     """By workflow. One that has no stored instance on that date is left out."""
     found: dict[int, DayState] = {}
-    for group in sorted(groups_on(desk.connection, versions, day), key=severity) if day else ():
+    for group in sorted(groups_on(context.connection, versions, day), key=severity) if day else ():
         whole = found.setdefault(
             group.workflow, DayState(state=group.state, instance=group.first_id, stale=False, counts={})
         )

@@ -65,10 +65,10 @@ class WorkflowDetail(View):
     params: list[WorkflowParam]
 
 
-def workflow_facets(runtime: AppContext, query: SpaceRequest) -> WorkflowFacets:
-    with runtime.desk() as desk:
-        workflows, paths = desk.visible(query.space), workflow_lists.paths_by_id(desk.connection)
-        drafted, _ = drafted_workflows(desk, query.space)
+def workflow_facets(app: AppContext, query: SpaceRequest) -> WorkflowFacets:
+    with app.read_context() as context:
+        workflows, paths = context.visible(query.space), workflow_lists.paths_by_id(context.connection)
+        drafted, _ = drafted_workflows(context, query.space)
     files = [(each.version.name.space, paths[each.id]) for each in workflows]
     files += ((name.space, path) for name, path in drafted.items())
     folders = Counter((space, path.rpartition("/")[0]) for space, path in files)
@@ -80,20 +80,20 @@ def workflow_facets(runtime: AppContext, query: SpaceRequest) -> WorkflowFacets:
     )
 
 
-def workflow_detail(runtime: AppContext, query: VersionQuery) -> WorkflowDetail:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
+def workflow_detail(app: AppContext, query: VersionQuery) -> WorkflowDetail:
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
         version, ids = workflow.version, [workflow.id]
         if version.is_draft:
-            view = unpublished_view(desk, version.name, workflow_lists.paths_by_id(desk.connection)[workflow.id])
+            view = unpublished_view(context, version.name, workflow_lists.paths_by_id(context.connection)[workflow.id])
         else:
             row, holds = (
-                workflow_lists.workflows(desk.connection, ids)[workflow.id],
-                workflow_lists.holds(desk.connection, ids),
+                workflow_lists.workflows(context.connection, ids)[workflow.id],
+                workflow_lists.holds(context.connection, ids),
             )
-            view = workflow_view(desk, workflow, row, holds.get(workflow.id, []))
-        draft = workflow_lists.draft(desk.connection, version.name.space, view.path)
-        shared = desk.space(version.name.space).for_environment(desk.environment).params
+            view = workflow_view(context, workflow, row, holds.get(workflow.id, []))
+        draft = workflow_lists.draft(context.connection, version.name.space, view.path)
+        shared = context.space(version.name.space).for_environment(context.environment).params
     view.edited = draft is not None and draft.is_edited
     return WorkflowDetail(
         workflow=view,
@@ -104,9 +104,9 @@ def workflow_detail(runtime: AppContext, query: VersionQuery) -> WorkflowDetail:
     )
 
 
-def slots_of_date(runtime: AppContext, query: SlotQuery) -> list[PlannedInstance]:
-    with runtime.desk() as desk:
-        version = desk.workflow(query.workflow, query.space).version
+def slots_of_date(app: AppContext, query: SlotQuery) -> list[PlannedInstance]:
+    with app.read_context() as context:
+        version = context.workflow(query.workflow, query.space).version
     return [planned(version, slot) for slot in islice(version.timetable.between(query.date, query.date), _MAX_SLOTS)]
 
 

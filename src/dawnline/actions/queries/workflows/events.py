@@ -56,17 +56,17 @@ class SchedulePlan(View):
     """The latest whose plan has an instance of it."""
 
 
-def list_events(runtime: AppContext, query: EventQuery) -> Page[EventView]:
+def list_events(app: AppContext, query: EventQuery) -> Page[EventView]:
     """The newest first."""
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
-        named = [] if query.when is None else desk.at(workflow, query)
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
+        named = [] if query.when is None else context.at(workflow, query)
         periods = (named[0].slot.key, named[-1].slot.key) if named else None
-        rows = reads.events(desk.connection, workflow.id, periods, query.after, query.limit)
+        rows = reads.events(context.connection, workflow.id, periods, query.after, query.limit)
         if not named:
-            steered = operation_events.of_workflow(desk.connection, workflow.id, query.after, query.limit)
+            steered = operation_events.of_workflow(context.connection, workflow.id, query.after, query.limit)
             rows = nlargest(query.limit, [*rows, *steered], key=lambda row: row.sequence)
-        resumers = {row.sequence: _resumer(desk, row) for row in rows}
+        resumers = {row.sequence: _resumer(context, row) for row in rows}
     timetable, views = workflow.version.timetable, []
     for row in rows:
         detail = from_json(row.detail)
@@ -74,7 +74,7 @@ def list_events(runtime: AppContext, query: EventQuery) -> Page[EventView]:
             detail |= {"by": row.operation_id, "operation_kind": row.operation_kind}
         elif resumers[row.sequence]:
             detail["resumed"] = True
-        if not desk.caller.sees(workflow.version.name.space):
+        if not context.caller.sees(workflow.version.name.space):
             detail.pop("path", None)  # A late forecast's names the space's other workflows.
         if named and detail.get("adhoc") != (query.id if named[0].scope else None):
             continue
@@ -92,25 +92,25 @@ def list_events(runtime: AppContext, query: EventQuery) -> Page[EventView]:
     return Page(items=views, next=rows[-1].sequence if len(rows) == query.limit else None)
 
 
-def _resumer(desk: ReadContext, row: reads.AnyRow) -> str | None:
+def _resumer(context: ReadContext, row: reads.AnyRow) -> str | None:
     """An operation records each of its steps under the user who submitted it, even if another has resumed it."""
     operation = from_json(row.detail).get("by") if row.kind in get_args(OperationKind) else None
-    return operation_events.find_resumer(desk.connection, operation, row.time) if operation else None
+    return operation_events.find_resumer(context.connection, operation, row.time) if operation else None
 
 
-def schedule_plan(runtime: AppContext, query: ScheduleQuery) -> SchedulePlan:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
+def schedule_plan(app: AppContext, query: ScheduleQuery) -> SchedulePlan:
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
         timetable = workflow.version.timetable
-        latest = timetable.latest(desk.now)
+        latest = timetable.latest(context.now)
         past = list(islice(timetable.preceding(latest.key + 1), query.count))[::-1] if latest else []
-        slots = past + list(islice(timetable.after(desk.now), query.count))
-        rows = reads.instances_of(desk.connection, workflow.id, slots[0].key, slots[-1].key) if slots else []
-        views = {row.period: instance_view(desk, row) for row in rows}
+        slots = past + list(islice(timetable.after(context.now), query.count))
+        rows = reads.instances_of(context.connection, workflow.id, slots[0].key, slots[-1].key) if slots else []
+        views = {row.period: instance_view(context, row) for row in rows}
         for named in (NamedInstance(workflow, slot) for slot in slots if slot.key not in views):
-            if is_to_come(desk, named):
+            if is_to_come(context, named):
                 views[named.slot.key] = coming_view(named)
         entries = [planned(workflow.version, slot, ScheduleEntry, instance=views.get(slot.key)) for slot in slots]
-        operations = reads.operations(desk.connection, None, _BACKFILLS_SHOWN, workflow.id, desk.caller.scope)
-    views_of_operations = [operation_view(row, desk.now) for row in operations]
+        operations = reads.operations(context.connection, None, _BACKFILLS_SHOWN, workflow.id, context.caller.scope)
+    views_of_operations = [operation_view(row, context.now) for row in operations]
     return SchedulePlan(past=entries[: len(past)], coming=entries[len(past) :], operations=views_of_operations)

@@ -69,22 +69,22 @@ class _Tie(NamedTuple):
     dataset: str | None = None
 
 
-def workflow_graph(runtime: AppContext, query: GraphQuery) -> WorkflowGraph:
-    with runtime.desk() as desk:
-        by_id, by_name = desk.catalog.by_id, desk.catalog.by_name
-        ties, network = _ties(desk.catalog)
-        sight = VisibleGraph(network, lambda id_: desk.caller.sees(by_id[id_].version))
+def workflow_graph(app: AppContext, query: GraphQuery) -> WorkflowGraph:
+    with app.read_context() as context:
+        by_id, by_name = context.catalog.by_id, context.catalog.by_name
+        ties, network = _ties(context.catalog)
+        sight = VisibleGraph(network, lambda id_: context.caller.sees(by_id[id_].version))
         names = (WorkflowName(*each.partition("/")[::2]) for each in query.also)
         also = [by_name[name].id for name in names if name in by_name]
-        focus = None if query.workflow is None else desk.workflow(query.workflow, query.space)
+        focus = None if query.workflow is None else context.workflow(query.workflow, query.space)
         if focus:
             part = sight.around(focus.id, query, also)
         else:
-            part = sight.among((each.id for each in desk.visible(query.space) if each.online), query, also)
-        days = day_states(desk, [by_id[id_].version for id_ in part.nodes], query.date)
+            part = sight.among((each.id for each in context.visible(query.space) if each.online), query, also)
+        days = day_states(context, [by_id[id_].version for id_ in part.nodes], query.date)
         return WorkflowGraph(
             focus=_reference(focus.version) if focus else None,
-            nodes=[_node(desk, by_id[id_], days.get(id_), sight.beyond(id_, part.nodes)) for id_ in part.nodes],
+            nodes=[_node(context, by_id[id_], days.get(id_), sight.beyond(id_, part.nodes)) for id_ in part.nodes],
             edges=[
                 _edge(by_id[tie.source].version, by_id[id_].version, tie)
                 for id_ in part.nodes
@@ -121,7 +121,9 @@ def _reference(version: Version) -> str:
     return "/".join(version.name)
 
 
-def _node(desk: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]) -> WorkflowNode:
+def _node(
+    context: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]
+) -> WorkflowNode:
     version, spec = workflow.version, workflow.version.spec
     schedule = spec.schedule
     return WorkflowNode(
@@ -134,7 +136,7 @@ def _node(desk: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyon
         tasks=len(spec.tasks),
         online=workflow.online,
         frozen=workflow.frozen,
-        role=desk.caller.role_on(version),
+        role=context.caller.role_on(version),
         day=day,
         **beyond,
     )
@@ -186,12 +188,12 @@ class TaskGraph(View):
     """The tasks' states are those of its `instance`."""
 
 
-def inner_graph(runtime: AppContext, query: TaskGraphQuery) -> TaskGraph:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
+def inner_graph(app: AppContext, query: TaskGraphQuery) -> TaskGraph:
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
         version = workflow.version
-        day = day_states(desk, [version], query.date).get(workflow.id)
-        rows = {row.task: row for row in reads.tasks(desk.connection, day.instance)} if day else {}
+        day = day_states(context, [version], query.date).get(workflow.id)
+        rows = {row.task: row for row in reads.tasks(context.connection, day.instance)} if day else {}
     tasks = [
         TaskGraphNode(
             name=name,
@@ -205,7 +207,7 @@ def inner_graph(runtime: AppContext, query: TaskGraphQuery) -> TaskGraph:
         )
         for name, node in version.nodes.items()
     ]
-    role = runtime.caller.role_on(version)
+    role = app.caller.role_on(version)
     return TaskGraph(role=role, online=workflow.online, params=_params(version.spec.params), tasks=tasks, day=day)
 
 

@@ -105,11 +105,11 @@ class _Flows:
             self.moves.setdefault((start, end), []).append(use)
 
 
-def _flows(runtime: AppContext, space: str | None) -> _Flows:
-    with runtime.desk() as desk:
-        online, spaces = [each for each in desk.visible(space) if each.online], reads.spaces(desk.connection)
+def _flows(app: AppContext, space: str | None) -> _Flows:
+    with app.read_context() as context:
+        online, spaces = [each for each in context.visible(space) if each.online], reads.spaces(context.connection)
     # With no transaction open, as it may take seconds.
-    traces = runtime.tracer.read(runtime.location, [each.version for each in online], spaces)
+    traces = app.tracer.read(app.location, [each.version for each in online], spaces)
     flows = _Flows(pending=len(online) - len(traces))
     for workflow in online:
         if traced := traces.get(workflow.id):
@@ -119,16 +119,16 @@ def _flows(runtime: AppContext, space: str | None) -> _Flows:
     return flows
 
 
-def find_tables(runtime: AppContext, query: TableQuery) -> list[TableView]:
+def find_tables(app: AppContext, query: TableQuery) -> list[TableView]:
     """The shortest names first, which puts an exact match at the top."""
     wanted = query.search.casefold()
-    names = ((id_.split("/", 2)[2], id_) for id_ in _flows(runtime, query.space).tables)
+    names = ((id_.split("/", 2)[2], id_) for id_ in _flows(app, query.space).tables)
     matches = ((len(name) if wanted else 0, name, id_) for name, id_ in names if wanted in name.casefold())
     return [_named(id_) for *_, id_ in nsmallest(_MOST_MATCHES, matches)]
 
 
-def lineage(runtime: AppContext, query: LineageQuery) -> LineageGraph:
-    flows = _flows(runtime, query.space if query.table is None else query.table.partition("/")[0])
+def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
+    flows = _flows(app, query.space if query.table is None else query.table.partition("/")[0])
     sight = VisibleGraph(FullGraph(flows.moves), lambda _: True)
     if query.table is None:
         part = sight.among(flows.tables, query, query.also)
@@ -140,8 +140,8 @@ def lineage(runtime: AppContext, query: LineageQuery) -> LineageGraph:
         raise NotFoundError(f"no online task that you may see reads or writes {quote(query.table)}")
 
     uses = {id_: (list(flows.writers.get(id_, ())), list(flows.readers.get(id_, ()))) for id_ in part.nodes}
-    with runtime.desk() as desk:
-        days = day_states(desk, {each.version for writers, _ in uses.values() for each, _ in writers}, query.date)
+    with app.read_context() as context:
+        days = day_states(context, {each.version for writers, _ in uses.values() for each, _ in writers}, query.date)
 
     def view(use: _Use) -> TableUse:
         workflow, task = use
@@ -150,7 +150,7 @@ def lineage(runtime: AppContext, query: LineageQuery) -> LineageGraph:
             workflow=workflow.version.name.name,
             task=task,
             frozen=workflow.version.task_key(task) in workflow.frozen_tasks,
-            role=runtime.caller.role_on(workflow.version),
+            role=app.caller.role_on(workflow.version),
             day=days.get(workflow.id),
         )
 

@@ -10,43 +10,43 @@ from dawnline.store.scheduler import publishing
 _Link = tuple[int, str | None]
 
 
-def relinked(desk: ReadContext, old: Version, new: Version) -> list[tuple[str, str, str]]:
+def relinked(context: ReadContext, old: Version, new: Version) -> list[tuple[str, str, str]]:
     """Each name that both versions use for different things, with what it means in each."""
-    return _relinked(desk, old, new, {})
+    return _relinked(context, old, new, {})
 
 
-def link_warnings(desk: ReadContext, new: Sequence[Version]) -> Iterator[str]:
+def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]:
     """For the versions that are being published, and for the online readers whose names those take."""
     coming = {each.workflow_id: each for each in new}
-    numbers = publishing.latest_numbers(desk.connection) if new else {}
+    numbers = publishing.latest_numbers(context.connection) if new else {}
     for version in new:
         if numbers.get(version.workflow_id) and version.links.upstreams:
-            workflow = desk.catalog.by_id[version.workflow_id]
-            old = workflow.version if workflow.online else desk.history.version(workflow, numbers[workflow.id])
-            for written, before, after in _relinked(desk, old, version, coming):
+            workflow = context.catalog.by_id[version.workflow_id]
+            old = workflow.version if workflow.online else context.history.version(workflow, numbers[workflow.id])
+            for written, before, after in _relinked(context, old, version, coming):
                 yield (
                     f'in {version.name.name}, "{written}" meant {before} until now, and means {after} in this version; '
                     f"if it still needs {before}, write that name"
                 )
     by_name = {each.name: each for each in new}
-    for reader in desk.catalog.online_versions() if new else ():
+    for reader in context.catalog.online_versions() if new else ():
         for key, link in () if reader.workflow_id in coming else reader.links.upstreams.items():
             target, _, task = key.partition(":")
             named = by_name.get(WorkflowName(*find_target(target, reader.name.space)))
-            if named is None or (task and task not in named.spec.tasks) or not desk.caller.sees(reader):
+            if named is None or (task and task not in named.spec.tasks) or not context.caller.sees(reader):
                 continue
             meant = (named.workflow_id, named.task_key(task) if task else None)
-            if meant != link and _is_news(desk, named, task):
-                kept = _shown(desk, link, reader.name.space, coming)
+            if meant != link and _is_news(context, named, task):
+                kept = _shown(context, link, reader.name.space, coming)
                 yield (
                     f'in {"/".join(reader.name)}, "{key.rstrip(":")}" means {kept} only until its next version, '
                     f"as something else now has that name; if it still needs {kept}, write that name"
                 )
 
 
-def _is_news(desk: ReadContext, version: Version, task: str) -> bool:
+def _is_news(context: ReadContext, version: Version, task: str) -> bool:
     """Whether this version is the one that takes the name."""
-    known = desk.catalog.by_id.get(version.workflow_id)
+    known = context.catalog.by_id.get(version.workflow_id)
     if known is None or not known.online or known.version.name != version.name:
         return True
     return bool(task) and (
@@ -55,21 +55,21 @@ def _is_news(desk: ReadContext, version: Version, task: str) -> bool:
 
 
 def _relinked(
-    desk: ReadContext, old: Version, new: Version, coming: Mapping[int, Version]
+    context: ReadContext, old: Version, new: Version, coming: Mapping[int, Version]
 ) -> list[tuple[str, str, str]]:
     space = new.name.space
     return [
-        (key.rstrip(":"), _shown(desk, before, space, coming), _shown(desk, link, space, coming))
+        (key.rstrip(":"), _shown(context, before, space, coming), _shown(context, link, space, coming))
         for key, link in new.links.upstreams.items()
         if (before := old.links.upstreams.get(key, link)) != link
     ]
 
 
-def _shown(desk: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
+def _shown(context: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
     """By its present name, as `workflow` or `workflow:task`."""
     id_, key = link
-    version = coming.get(id_) or desk.catalog.by_id[id_].version
-    if id_ not in coming and not desk.caller.sees(version):
+    version = coming.get(id_) or context.catalog.by_id[id_].version
+    if id_ not in coming and not context.caller.sees(version):
         return "a hidden workflow"
     name = version.name.name if version.name.space == space else "/".join(version.name)
     return f"{name}:{version.task_names.get(key, key)}" if key else name

@@ -120,10 +120,10 @@ class SpaceInventory(View):
     edited: list[str]
 
 
-def take_inventory(runtime: AppContext, space: str) -> SpaceInventory:
-    caller = runtime.caller
+def take_inventory(app: AppContext, space: str) -> SpaceInventory:
+    caller = app.caller
     caller.require_known(space)
-    with runtime.database.begin() as connection:
+    with app.database.begin() as connection:
         rows, drafts = workflow_lists.standings(connection, space), workflow_lists.draft_hashes(connection, space)
         settings = reads.spaces(connection).get(space)
         visible = (
@@ -151,12 +151,12 @@ def _stream_standing(connection: Connection, stream: streams.StreamRow) -> Publi
     )
 
 
-def list_workflows(runtime: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowView]:
+def list_workflows(app: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowView]:
     """By space and name."""
-    with runtime.desk() as desk:
-        known = {each.version.name: each for each in desk.visible(query.space)}
-        drafted, edited = drafted_workflows(desk, query.space)
-        finder = WorkflowMatcher(desk, query)
+    with app.read_context() as context:
+        known = {each.version.name: each for each in context.visible(query.space)}
+        drafted, edited = drafted_workflows(context, query.space)
+        finder = WorkflowMatcher(context, query)
         names = sorted([*known, *drafted])
         space, _, last = (query.after or "").partition("/")
         found = (
@@ -167,32 +167,32 @@ def list_workflows(runtime: AppContext, query: WorkflowQuery) -> NamedPage[Workf
         page = list(islice(found, query.limit))
         has_more = next(found, None) is not None
         ids = [known[name].id for name in page if name in known]
-        rows, holds = workflow_lists.workflows(desk.connection, ids), workflow_lists.holds(desk.connection, ids)
-        latest = reads.latest_instances(desk.connection, ids) if query.with_latest else []
-        instances = {row.definition_id: instance_view(desk, row) for row in latest}
+        rows, holds = workflow_lists.workflows(context.connection, ids), workflow_lists.holds(context.connection, ids)
+        latest = reads.latest_instances(context.connection, ids) if query.with_latest else []
+        instances = {row.definition_id: instance_view(context, row) for row in latest}
         views = []
         for name in page:
             if each := known.get(name):
-                view = workflow_view(desk, each, rows[each.id], holds.get(each.id, []))
+                view = workflow_view(context, each, rows[each.id], holds.get(each.id, []))
                 view.matches = [task_view(each, task) for task in islice(finder.tasks(each), _MATCHES_SHOWN)]
                 view.latest_instance = instances.get(each.id)
             else:
-                view = unpublished_view(desk, name, drafted[name])
+                view = unpublished_view(context, name, drafted[name])
             view.edited = name in edited
             views.append(view)
     return NamedPage(items=views, next="/".join(page[-1]) if has_more else None)
 
 
-def drafted_workflows(desk: ReadContext, space: str | None) -> tuple[dict[WorkflowName, str], set[WorkflowName]]:
+def drafted_workflows(context: ReadContext, space: str | None) -> tuple[dict[WorkflowName, str], set[WorkflowName]]:
     """The path of each workflow that is only a draft, and the workflows whose file has been edited on the server."""
     drafted: dict[WorkflowName, str] = {}
     edited = set()
     for its_space, path, digest, is_edited in workflow_lists.loose_drafts(
-        desk.connection, space, f"{WORKFLOWS_FOLDER}/"
+        context.connection, space, f"{WORKFLOWS_FOLDER}/"
     ):
-        if path.lower().endswith(YAML_SUFFIXES) and desk.caller.may_file("viewer", its_space, path):
+        if path.lower().endswith(YAML_SUFFIXES) and context.caller.may_file("viewer", its_space, path):
             name = WorkflowName(its_space, workflow_name(path))
-            known = desk.catalog.by_name.get(name)
+            known = context.catalog.by_name.get(name)
             if digest and (known is None or known.version.is_draft):
                 drafted.setdefault(name, path)
             if is_edited:
@@ -200,8 +200,8 @@ def drafted_workflows(desk: ReadContext, space: str | None) -> tuple[dict[Workfl
     return drafted, edited
 
 
-def unpublished_view(desk: ReadContext, name: WorkflowName, path: str) -> WorkflowView:
-    role = highest(desk.caller.role_in(name.space), desk.caller.granted(name.space, path))
+def unpublished_view(context: ReadContext, name: WorkflowName, path: str) -> WorkflowView:
+    role = highest(context.caller.role_in(name.space), context.caller.granted(name.space, path))
     return WorkflowView(space=name.space, name=name.name, path=path, state="draft", role=role)
 
 
@@ -213,19 +213,19 @@ def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
 
 
 def workflow_view(
-    desk: ReadContext, workflow: LiveWorkflow, row: workflow_lists.WorkflowRow, holds: list[Hold]
+    context: ReadContext, workflow: LiveWorkflow, row: workflow_lists.WorkflowRow, holds: list[Hold]
 ) -> WorkflowView:
     version = workflow.version
     spec, zone = version.spec, version.timetable.zone
     fires = row.online and workflow.fires
-    cut = (desk.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not desk.catalog.online(id_))
+    cut = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
     warnings = [f"it does not wait for {each.version.name.name} while that is offline" for each in cut if row.online]
     return WorkflowView(
         space=version.name.space,
         name=version.name.name,
         path=row.path,
         state=state_of(row),
-        role=desk.caller.role_on(version),
+        role=context.caller.role_on(version),
         frozen=workflow.frozen,
         frozen_tasks=sorted(version.task_names[key] for key in workflow.frozen_tasks if key in version.task_names),
         description=spec.description,
@@ -241,11 +241,11 @@ def workflow_view(
         timer=workflow.fires,
         timer_switched=workflow.fires != spec.fires,
         timezone=spec.timezone,
-        next_slot=next_slot(version, desk.now) if fires else None,
+        next_slot=next_slot(version, context.now) if fires else None,
         tasks=len(spec.tasks),
         depends_on=list(dict.fromkeys(dependency.workflow for dependency in version.dependencies)),
-        held=list(filter(None, (_held_view(desk, workflow, hold) for hold in holds))),
-        warnings=warnings + (list(calendar_warning(version.timetable, desk.now)) if fires else []),
+        held=list(filter(None, (_held_view(context, workflow, hold) for hold in holds))),
+        warnings=warnings + (list(calendar_warning(version.timetable, context.now)) if fires else []),
     )
 
 
@@ -260,6 +260,6 @@ def _schedule_text(schedule: str | Interval | None) -> str | None:
     return schedule
 
 
-def _held_view(desk: ReadContext, workflow: LiveWorkflow, hold: Hold) -> HeldSlots | None:
-    held = still_held(desk.history, workflow.version, hold.keys, desk.now)
+def _held_view(context: ReadContext, workflow: LiveWorkflow, hold: Hold) -> HeldSlots | None:
+    held = still_held(context.history, workflow.version, hold.keys, context.now)
     return held and HeldSlots(first=held[0].bizdate, last=held[1].bizdate, cause=hold.cause)

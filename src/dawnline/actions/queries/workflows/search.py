@@ -52,8 +52,8 @@ class WorkflowFilter(ApiRequest):
 
 
 class WorkflowMatcher:
-    def __init__(self, desk: ReadContext, wanted: WorkflowFilter) -> None:
-        self._desk, self._wanted = desk, wanted
+    def __init__(self, context: ReadContext, wanted: WorkflowFilter) -> None:
+        self._context, self._wanted = context, wanted
         self._text = wanted.search.strip().casefold()
         self._first_word = self._text.split()[0] if self._text else ""
         self._fits = _comparison(self._text, wanted.match)
@@ -99,7 +99,7 @@ class WorkflowMatcher:
         return not self._text or self._fits(("/".join(name) if "/" in self._text else name.name).casefold())
 
     def _has_record(self, workflow: LiveWorkflow) -> bool:
-        wanted, version, caller = self._wanted, workflow.version, self._desk.caller
+        wanted, version, caller = self._wanted, workflow.version, self._context.caller
         if not (self._folder or wanted.state or wanted.mine or self._asks_time):
             return True
         if (record := self._records.get(workflow.id)) is None:
@@ -114,7 +114,7 @@ class WorkflowMatcher:
         wanted, zone = self._wanted, version.timetable.zone
         published, changed, today = (
             datetime.fromtimestamp(time, zone).date()
-            for time in (published_at, max(published_at, online_at or 0), self._desk.now)
+            for time in (published_at, max(published_at, online_at or 0), self._context.now)
         )
         is_within = (wanted.published_from or date.min) <= published <= (wanted.published_to or date.max)
         return is_within and (changed == today or not wanted.changed_today)
@@ -128,9 +128,9 @@ class WorkflowMatcher:
             wanted.state,
             published_after=_midnight(wanted.published_from) - DAY if wanted.published_from else None,
             published_before=_midnight(wanted.published_to) + 2 * DAY if wanted.published_to else None,
-            changed_after=self._desk.now - 2 * DAY if wanted.changed_today else None,
+            changed_after=self._context.now - 2 * DAY if wanted.changed_today else None,
         )
-        return {row[0]: row[1:] for row in workflow_lists.records(self._desk.connection, where)}
+        return {row[0]: row[1:] for row in workflow_lists.records(self._context.connection, where)}
 
 
 def _midnight(day: date) -> float:

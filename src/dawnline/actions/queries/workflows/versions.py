@@ -78,10 +78,10 @@ class VersionDiff(View):
     """In unified form: the definition, with its space's defaults folded in, and then each file."""
 
 
-def list_versions(runtime: AppContext, query: VersionQuery) -> list[VersionView]:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
-        rows = reads.versions(desk.connection, workflow.id)
+def list_versions(app: AppContext, query: VersionQuery) -> list[VersionView]:
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
+        rows = reads.versions(context.connection, workflow.id)
     zone = workflow.version.timetable.zone
     return [
         VersionView(
@@ -97,34 +97,34 @@ def list_versions(runtime: AppContext, query: VersionQuery) -> list[VersionView]
     ]
 
 
-def find_version(desk: ReadContext, workflow: LiveWorkflow, number: int | None) -> Version:
+def find_version(context: ReadContext, workflow: LiveWorkflow, number: int | None) -> Version:
     """By default the latest."""
     require_published(workflow)
-    latest = len(reads.versions(desk.connection, workflow.id))
+    latest = len(reads.versions(context.connection, workflow.id))
     if number is not None and number > latest:
         raise NotFoundError(f"{workflow.version.name.name} has no version {number}; its latest is {latest}")
-    return desk.history.version(workflow, number or latest)
+    return context.history.version(workflow, number or latest)
 
 
-def diff_versions(runtime: AppContext, query: DiffQuery) -> VersionDiff:
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
-        new = find_version(desk, workflow, query.new)
+def diff_versions(app: AppContext, query: DiffQuery) -> VersionDiff:
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
+        new = find_version(context, workflow, query.new)
         number = query.old or (new.number - 1 if workflow.version.number == new.number else workflow.version.number)
         if not number:
             raise InputError(f"{workflow.version.name.name} has no version before 1 to compare that with")
-        old = find_version(desk, workflow, number)
+        old = find_version(context, workflow, number)
         titles, read = (
             (f"version {old.number}", f"version {new.number}"),
-            partial(publishing.read_blob, desk.connection),
+            partial(publishing.read_blob, context.connection),
         )
-        diff = diff_links(desk, old, new, titles) + diff_definitions(old.definition, new.definition, titles, read)
+        diff = diff_links(context, old, new, titles) + diff_definitions(old.definition, new.definition, titles, read)
         return VersionDiff(old=old.number, new=new.number, diff=diff)
 
 
-def diff_links(desk: ReadContext, old: Version, new: Version, titles: tuple[str, str]) -> str:
+def diff_links(context: ReadContext, old: Version, new: Version, titles: tuple[str, str]) -> str:
     """The names that are written alike in both versions, and mean different workflows or tasks."""
-    changed = relinked(desk, old, new)
+    changed = relinked(context, old, new)
     before = "".join(f'"{written}" means {meant}\n' for written, meant, _ in changed)
     after = "".join(f'"{written}" means {meant}\n' for written, _, meant in changed)
     return diff_texts("dependencies", before, after, titles)
@@ -150,21 +150,21 @@ def diff_files(
     return "".join(parts)
 
 
-def version_code(runtime: AppContext, query: CodeQuery) -> VersionCode:
+def version_code(app: AppContext, query: CodeQuery) -> VersionCode:
     if query.task is not None and query.file is not None:
         raise InputError("ask for either a task or a file, not both")
-    with runtime.desk() as desk:
-        workflow = desk.workflow(query.workflow, query.space)
-        version = find_version(desk, workflow, query.version or workflow.version.number)
+    with app.read_context() as context:
+        workflow = context.workflow(query.workflow, query.space)
+        version = find_version(context, workflow, query.version or workflow.version.number)
         definition, source = None, None
         if query.file is not None:
-            source = _source(desk, version, query.file)
+            source = _source(context, version, query.file)
         elif query.task is not None:
             version.find_task(query.task)
             task = version.spec.tasks[query.task]
             definition, script = as_yaml({query.task: _written(task)}), task.settings.get(task.type)
             if isinstance(script, dict) and isinstance(path := script.get("file"), str):
-                source = _source(desk, version, path) if path in version.definition.files else None
+                source = _source(context, version, path) if path in version.definition.files else None
             elif isinstance(script, str) and task.type in _SCRIPTED:
                 source = SourceText(name=task.type, text=script)
         else:
@@ -173,11 +173,11 @@ def version_code(runtime: AppContext, query: CodeQuery) -> VersionCode:
     return VersionCode(version=version.number, tasks=tasks, files=files, definition=definition, source=source)
 
 
-def _source(desk: ReadContext, version: Version, path: str) -> SourceText:
+def _source(context: ReadContext, version: Version, path: str) -> SourceText:
     if path not in version.definition.files:
         hint = did_you_mean(path, version.definition.files)
         raise NotFoundError(f"version {version.number} of {version.name.name} has no file {quote(path)}{hint}")
-    text = _file_text(version.definition.files[path], partial(publishing.read_blob, desk.connection))
+    text = _file_text(version.definition.files[path], partial(publishing.read_blob, context.connection))
     return SourceText(name=path, text=text[:_CHARACTERS_SHOWN], truncated=len(text) > _CHARACTERS_SHOWN)
 
 

@@ -21,37 +21,37 @@ WINDOW = 1000
 """How many unfinished steps of a plan are held in memory. Each follows only lower ones, so the first can always go."""
 
 
-def wants_page(world: SchedulerState, operation: Operation) -> bool:
-    room = max(WINDOW, 2 * min(operation.terms.parallel or 0, sum(world.workers.values()))) - len(operation.live)
+def wants_page(state: SchedulerState, operation: Operation) -> bool:
+    room = max(WINDOW, 2 * min(operation.terms.parallel or 0, sum(state.workers.values()))) - len(operation.live)
     return operation.admitted < operation.steps and room >= PAGE
 
 
-def admit_page(world: SchedulerState, operation: Operation) -> None:
-    changes = world.changes
+def admit_page(state: SchedulerState, operation: Operation) -> None:
+    changes = state.changes
     if operation in changes.plans or operation in (*changes.reopened, *changes.released):
         return  # A plan can be read only once it is committed.
-    if not wants_page(world, operation):
+    if not wants_page(state, operation):
         return
-    for step, state in world.history.steps(operation.id, operation.admitted, PAGE):
+    for step, new_state in state.history.steps(operation.id, operation.admitted, PAGE):
         # An older date that is tried again replaces the tables once more.
-        restores_again = state is ItemState.SUCCESS and operation.resumed and overwrites.restores(operation, step)
-        if state not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
-            operation.unsuccessful[step.ordinal] = state
-        elif restores_again or (state is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
-            operation.live[step.ordinal] = item = PlanItem(operation, step, state)
+        restores_again = new_state is ItemState.SUCCESS and operation.resumed and overwrites.restores(operation, step)
+        if new_state not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
+            operation.unsuccessful[step.ordinal] = new_state
+        elif restores_again or (new_state is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
+            operation.live[step.ordinal] = item = PlanItem(operation, step, new_state)
             if restores_again:
-                _move(world, item, ItemState.PENDING)
+                _move(state, item, ItemState.PENDING)
             for before in _live_before(operation, (ordinal for ordinal, _ in step.after)):
                 before.followers.append(item)
                 item.ahead += 1
-            world.agenda.append(item)
+            state.agenda.append(item)
         if operation.resumed and step.ordinal not in operation.live:
             ordered = (ordinal for ordinal, link in step.after if link is StepLink.ORDER)
             if earlier := _live_before(operation, ordered):
                 operation.ended_after[step.ordinal] = [each.step.ordinal for each in earlier]
     operation.admitted = min(operation.admitted + PAGE, operation.steps)
-    world.may_release |= operation.admitted == operation.steps and bool(world.blockers)
-    _end_if_done(world, operation)
+    state.may_release |= operation.admitted == operation.steps and bool(state.blockers)
+    _end_if_done(state, operation)
 
 
 def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[PlanItem]:
@@ -62,70 +62,70 @@ def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[PlanItem
     return list(filter(None, map(operation.live.get, ordinals)))
 
 
-def read_again(world: SchedulerState, operation: Operation) -> None:
+def read_again(state: SchedulerState, operation: Operation) -> None:
     """Forget its pending items, as a restart does, because steps before them are pending again."""
     for ordinal, item in list(operation.live.items()):
         if item.state is ItemState.PENDING:
-            world.dequeue(item)
+            state.dequeue(item)
             item.state = ItemState.NOT_RUN  # It may still be on the agenda, which passes over an item that has ended.
             del operation.live[ordinal]
     operation.admitted, operation.unsuccessful, operation.ended_after = 0, {}, {}
 
 
-def withdraw(world: SchedulerState, operation: Operation, ordinal: int) -> None:
+def withdraw(state: SchedulerState, operation: Operation, ordinal: int) -> None:
     """End a pending step unrun, whether or not it has been admitted yet."""
     if ordinal not in operation.live:
-        ((step, _),) = world.history.steps(operation.id, ordinal, 1)
+        ((step, _),) = state.history.steps(operation.id, ordinal, 1)
         operation.live[ordinal] = PlanItem(operation, step)
-    world.dequeue(item := operation.live[ordinal])
-    _end(world, item, ItemState.NOT_RUN, "it was killed before its turn")
+    state.dequeue(item := operation.live[ordinal])
+    _end(state, item, ItemState.NOT_RUN, "it was killed before its turn")
 
 
-def recheck(world: SchedulerState, operation: Operation) -> None:
+def recheck(state: SchedulerState, operation: Operation) -> None:
     """Look again at all its pending items, after a change that is not one of their needs."""
     for item in operation.live.values():
         if item.state is ItemState.PENDING:
-            world.dequeue(item)
-            world.agenda.append(item)
+            state.dequeue(item)
+            state.agenda.append(item)
 
 
-def examine_item(world: SchedulerState, item: PlanItem) -> None:
+def examine_item(state: SchedulerState, item: PlanItem) -> None:
     if item.state is ItemState.RUNNING:
-        _follow(world, item)
-    elif item.state is ItemState.PENDING and item.ticket is None and (intent := _intent_if_ready(world, item)):
-        is_frozen = world.catalog.by_id[item.step.key.workflow].frozen
-        if item.step.key in world.active or item.operation.kind == "mark-success" or is_frozen:
+        _follow(state, item)
+    elif item.state is ItemState.PENDING and item.ticket is None and (intent := _intent_if_ready(state, item)):
+        is_frozen = state.catalog.by_id[item.step.key.workflow].frozen
+        if item.step.key in state.active or item.operation.kind == "mark-success" or is_frozen:
             # It needs no turn now. And were it queued, a waiting run of the timer's would start first.
-            _open(world, item, intent)
+            _open(state, item, intent)
         else:
             first = item.first_node = intent.version.first_node
-            order = world.order(intent.version, intent.slot, first, is_backfill=item.operation.is_bulk)
+            order = state.order(intent.version, intent.slot, first, is_backfill=item.operation.is_bulk)
             # It goes behind tasks of the same order, so no instance is reset while the last one has yet to start.
-            world.enqueue(item, (*order, 1))
+            state.enqueue(item, (*order, 1))
 
 
-def open_item(world: SchedulerState, item: PlanItem) -> None:
+def open_item(state: SchedulerState, item: PlanItem) -> None:
     """Its turn has come: reset its instance, if all is still as it was when it was queued."""
-    world.dequeue(item)
-    if (intent := _intent_if_ready(world, item)) and (instance := _open(world, item, intent)).turn is None:
-        capacity.take_turn(world, instance)
+    state.dequeue(item)
+    if (intent := _intent_if_ready(state, item)) and (instance := _open(state, item, intent)).turn is None:
+        capacity.take_turn(state, instance)
 
 
-def _open(world: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instance:
+def _open(state: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instance:
     operation, key = item.operation, item.step.key
-    active = world.active.get(key)
+    active = state.active.get(key)
     was_suspended = active is not None and active.state is InstanceState.SUSPENDED
-    as_owner = active is None or _may_take_over(world, active, intent)
-    instance = carry_out(world, intent, operation, key.scope, as_owner=as_owner)
-    world.record(operation.kind, instance, operation.user, **_detail(item, intent))
-    _move(world, item, ItemState.RUNNING)
+    as_owner = active is None or _may_take_over(state, active, intent)
+    instance = carry_out(state, intent, operation, key.scope, as_owner=as_owner)
+    state.record(operation.kind, instance, operation.user, **_detail(item, intent))
+    _move(state, item, ItemState.RUNNING)
     if operation.kind == "mark-success" and intent.tasks in (None, intent.marked) and not was_suspended:
-        _end(world, item, ItemState.SUCCESS)  # It has set nothing going.
+        _end(state, item, ItemState.SUCCESS)  # It has set nothing going.
     elif as_owner:
-        world.alarms.cancel(instance)
-        world.items[key] = item
+        state.alarms.cancel(instance)
+        state.items[key] = item
     else:
-        world.agenda.append(item)
+        state.agenda.append(item)
     return instance
 
 
@@ -136,70 +136,70 @@ def _detail(item: PlanItem, intent: ResetRequest) -> dict[str, object]:
     return detail
 
 
-def _follow(world: SchedulerState, item: PlanItem) -> None:
+def _follow(state: SchedulerState, item: PlanItem) -> None:
     """End a running item with its run. One that does not own that run hears of its end as any waiter does."""
     key = item.step.key
-    if item.result is None and world.items.get(key) is not item:
-        instance = world.find(key)
+    if item.result is None and state.items.get(key) is not item:
+        instance = state.find(key)
         if instance is not None and instance.state in ACTIVE:
-            world.watch(key, None, item)
+            state.watch(key, None, item)
         else:
             item.result = result_of(instance, item.tasks) if instance else InstanceState.CANCELLED
     if item.result is not None:
-        _end(world, item, ItemState(item.result))
+        _end(state, item, ItemState(item.result))
 
 
-def _intent_if_ready(world: SchedulerState, item: PlanItem) -> ResetRequest | None:
+def _intent_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
     """What the item is to do, if it may open now. Otherwise it is left waiting for something, or ended."""
     operation = item.operation
     if operation.killed:
-        _end(world, item, ItemState.CANCELLED)
-    elif item.ahead or is_waiting_to_begin(world, operation):
+        _end(state, item, ItemState.CANCELLED)
+    elif item.ahead or is_waiting_to_begin(state, operation):
         pass
-    elif operation.resumed and not overwrites.restores(operation, item.step) and is_done(world, operation, item.step):
-        _end(world, item, ItemState.SUCCESS)
-    elif failed := _failure_before(world, item):
-        _block(world, item, failed, "an instance before it did not succeed in this plan")
+    elif operation.resumed and not overwrites.restores(operation, item.step) and is_done(state, operation, item.step):
+        _end(state, item, ItemState.SUCCESS)
+    elif failed := _failure_before(state, item):
+        _block(state, item, failed, "an instance before it did not succeed in this plan")
     elif not item.step.runs:
-        _end(world, item, ItemState.SUCCESS)
+        _end(state, item, ItemState.SUCCESS)
     else:
         try:
-            return _check(world, item)
+            return _check(state, item)
         except InputError as error:
-            _end(world, item, ItemState.NOT_RUN, str(error))
+            _end(state, item, ItemState.NOT_RUN, str(error))
     return None
 
 
-def is_waiting_to_begin(world: SchedulerState, operation: Operation) -> bool:
-    return operation.paused or (operation.terms.start_at or 0) > world.now
+def is_waiting_to_begin(state: SchedulerState, operation: Operation) -> bool:
+    return operation.paused or (operation.terms.start_at or 0) > state.now
 
 
-def _check(world: SchedulerState, item: PlanItem) -> ResetRequest | None:
+def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
     key, operation = item.step.key, item.operation
-    workflow, instance = world.catalog.by_id[key.workflow], world.find(key)
-    intent = intent_of(world, instance, operation, item.step)
-    active = world.active.get(key)
+    workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
+    intent = intent_of(state, instance, operation, item.step)
+    active = state.active.get(key)
     if operation.kind != "mark-success":
         has_nothing_left = intent.tasks is not None and not intent.tasks
         is_success = instance is not None and instance.state is InstanceState.SUCCESS
         is_settled = is_success or operation.kind != "resume" or overwrites.only_restores(operation, item.step)
-        if (has_nothing_left and is_settled) or (instance and is_success and _timer_did_it(world, item, instance)):
-            _end(world, item, ItemState.SUCCESS)
+        if (has_nothing_left and is_settled) or (instance and is_success and _timer_did_it(state, item, instance)):
+            _end(state, item, ItemState.SUCCESS)
             return None
         if has_nothing_left:
             raise InputError("it has nothing left to run")
         # A plan leaves a frozen workflow's record alone. A lone run is like a slot, and becomes a frozen instance.
         if workflow.frozen and operation.kind != "run" and not (active and active.freeze is Freeze.RELEASED):
             return None
-        if unmet := first_unmet(world, all_needs(world, intent.version, intent.slot, key.scope, intent.tasks), item):
-            _wait(world, item, unmet)
+        if unmet := first_unmet(state, all_needs(state, intent.version, intent.slot, key.scope, intent.tasks), item):
+            _wait(state, item, unmet)
             return None
         if parent := _lacks_passed_task(instance, item, intent):
-            _block(world, item, key, f'it follows the task "{parent}", which has not succeeded')
+            _block(state, item, key, f'it follows the task "{parent}", which has not succeeded')
             return None
-    if active is not None and not _may_take_over(world, active, intent):
+    if active is not None and not _may_take_over(state, active, intent):
         if not operation.amends and active.state is not InstanceState.NOT_TRIGGERED:
-            world.watch(key, None, item)  # A run under way finishes first.
+            state.watch(key, None, item)  # A run under way finishes first.
             return None
         refuse_if_running(active, intent.version, intent.tasks)
     return intent
@@ -218,95 +218,95 @@ def _lacks_passed_task(instance: Instance | None, item: PlanItem, intent: ResetR
     )
 
 
-def _timer_did_it(world: SchedulerState, item: PlanItem, instance: Instance) -> bool:
+def _timer_did_it(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
     """Whether a scheduled run, woken by the plan's earlier steps, has since done just what the item would."""
     run, operation = instance.run, item.operation
     if not item.step.after or item.step.passed_over or operation.terms.params:
         return False
     is_same = run.operation is None and run.version == instance.workflow.version.number
     is_same &= not overwrites.restores(operation, item.step)
-    return is_same and (run.started or 0) > operation.created and is_current(world, instance)
+    return is_same and (run.started or 0) > operation.created and is_current(state, instance)
 
 
-def _wait(world: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
+def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
     need = unmet.need
     if not unmet.is_under_way:
-        lacks = describe_need(need, unmet.standing, world.outcome(need.key, need.task))
-        _block(world, item, need.key, f"it needs {lacks}")
+        lacks = describe_need(need, unmet.standing, state.outcome(need.key, need.task))
+        _block(state, item, need.key, f"it needs {lacks}")
         return
-    world.watch(need.key, need.task, item)
+    state.watch(need.key, need.task, item)
     if item.operation.amends:  # Another run may leave it nothing to do, or give it another version's needs.
-        world.watch(item.step.key, None, item)
+        state.watch(item.step.key, None, item)
 
 
-def _failure_before(world: SchedulerState, item: PlanItem) -> InstanceKey | None:
+def _failure_before(state: SchedulerState, item: PlanItem) -> InstanceKey | None:
     """The step for which the plan alone rules it out. An upstream that was not run may well show an old success."""
     for ordinal, link in item.step.after:
         result = item.operation.unsuccessful.get(ordinal)
         rules_out = result and (link is StepLink.SUCCEEDED or (link and result is ItemState.NOT_RUN))
-        if rules_out and (key := _unless_fixed(world, item.operation, ordinal)):
+        if rules_out and (key := _unless_fixed(state, item.operation, ordinal)):
             return key
     return None
 
 
-def _unless_fixed(world: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
+def _unless_fixed(state: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
     """The instance of an unsuccessful step. If somebody has done its work since, the step becomes a success instead."""
-    ((step, _),) = world.history.steps(operation.id, ordinal, 1)
+    ((step, _),) = state.history.steps(operation.id, ordinal, 1)
     # One that was not run is left to its own release, which counts on it.
-    if operation.unsuccessful[ordinal] is ItemState.NOT_RUN or not is_done(world, operation, step):
+    if operation.unsuccessful[ordinal] is ItemState.NOT_RUN or not is_done(state, operation, step):
         return step.key
-    _move(world, PlanItem(operation, step, operation.unsuccessful.pop(ordinal)), ItemState.SUCCESS)
+    _move(state, PlanItem(operation, step, operation.unsuccessful.pop(ordinal)), ItemState.SUCCESS)
     return None
 
 
-def _block(world: SchedulerState, item: PlanItem, cause: InstanceKey, note: str) -> None:
+def _block(state: SchedulerState, item: PlanItem, cause: InstanceKey, note: str) -> None:
     """End a step unrun. It runs after all once `cause` has succeeded, unless it only amends."""
     if not (item.operation.amends or item.step.key.scope):
-        world.changes.blocked[item] = cause
-        world.blockers.add(cause.workflow)
-    _end(world, item, ItemState.NOT_RUN, note)
+        state.changes.blocked[item] = cause
+        state.blockers.add(cause.workflow)
+    _end(state, item, ItemState.NOT_RUN, note)
 
 
-def _may_take_over(world: SchedulerState, instance: Instance, intent: ResetRequest) -> bool:
+def _may_take_over(state: SchedulerState, instance: Instance, intent: ResetRequest) -> bool:
     """Whether the run is the timer's and only waits, and the item would do all that it has to."""
-    if instance.key in world.items or intent.marked or intent.tasks is not None:
+    if instance.key in state.items or intent.marked or intent.tasks is not None:
         return False
     return not instance.begun or instance.state is InstanceState.NOT_TRIGGERED
 
 
-def _move(world: SchedulerState, item: PlanItem, state: ItemState) -> None:
+def _move(state: SchedulerState, item: PlanItem, new_state: ItemState) -> None:
     if item.step.runs:
         item.operation.counts[item.state] -= 1
-        item.operation.counts[state] += 1
-        world.changes.operations[item.operation] = None
-    item.state = state
-    world.changes.items[item] = None
+        item.operation.counts[new_state] += 1
+        state.changes.operations[item.operation] = None
+    item.state = new_state
+    state.changes.items[item] = None
 
 
-def _end(world: SchedulerState, item: PlanItem, state: ItemState, note: str = "") -> None:
+def _end(state: SchedulerState, item: PlanItem, new_state: ItemState, note: str = "") -> None:
     operation = item.operation
     if item.state is ItemState.PENDING:
-        world.notify(item.step.key)  # Later operations may have counted on it.
-    _move(world, item, state)
+        state.notify(item.step.key)  # Later operations may have counted on it.
+    _move(state, item, new_state)
     item.note = note
     del operation.live[item.step.ordinal]
-    if state is not ItemState.SUCCESS:
-        operation.unsuccessful[item.step.ordinal] = state
+    if new_state is not ItemState.SUCCESS:
+        operation.unsuccessful[item.step.ordinal] = new_state
     for follower in item.followers:
         follower.ahead -= 1
         if not follower.ahead:
-            world.agenda.append(follower)
-    datasets.deliver(world, item.step.key)  # Updates may have been left to this step.
-    _end_if_done(world, operation)
+            state.agenda.append(follower)
+    datasets.deliver(state, item.step.key)  # Updates may have been left to this step.
+    _end_if_done(state, operation)
 
 
-def _end_if_done(world: SchedulerState, operation: Operation) -> None:
+def _end_if_done(state: SchedulerState, operation: Operation) -> None:
     if not operation.live and operation.admitted == operation.steps:
-        tried = [ordinal for ordinal, state in operation.unsuccessful.items() if state is not ItemState.NOT_RUN]
+        tried = [ordinal for ordinal, new_state in operation.unsuccessful.items() if new_state is not ItemState.NOT_RUN]
         for ordinal in tried if operation.resumed and not operation.killed else ():
-            _unless_fixed(world, operation, ordinal)
-        world.may_release |= bool(world.blockers)  # A release may have waited for it.
-        operation.ended = world.now
-        world.changes.operations[operation] = None
-        world.alarms.cancel(operation)
-        del world.operations[operation.id]
+            _unless_fixed(state, operation, ordinal)
+        state.may_release |= bool(state.blockers)  # A release may have waited for it.
+        operation.ended = state.now
+        state.changes.operations[operation] = None
+        state.alarms.cancel(operation)
+        del state.operations[operation.id]

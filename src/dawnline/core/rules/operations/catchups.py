@@ -19,14 +19,14 @@ def is_changed(before: LiveWorkflow | None, version: Version) -> bool:
     return old.catchup != new.catchup or (new.catchup is not None and old.start != new.start)
 
 
-def under_way(world: SchedulerState, workflow_id: int) -> list[Operation]:
+def under_way(state: SchedulerState, workflow_id: int) -> list[Operation]:
     prefix = request_prefix(workflow_id)
-    return [each for each in world.operations.values() if each.request_id.startswith(prefix) and not each.killed]
+    return [each for each in state.operations.values() if each.request_id.startswith(prefix) and not each.killed]
 
 
-def stop(world: SchedulerState, operation: Operation, user: str) -> None:
+def stop(state: SchedulerState, operation: Operation, user: str) -> None:
     """Unlike a kill, this lets its running instances finish: the next catch-up takes only what has never run."""
     operation.killed = True
-    recheck(world, operation)
-    world.changes.operations[operation] = None
-    world.changes.events.append(Event(world.now, "stop", operation=operation.id, user=user))
+    recheck(state, operation)
+    state.changes.operations[operation] = None
+    state.changes.events.append(Event(state.now, "stop", operation=operation.id, user=user))

@@ -14,7 +14,7 @@ from dawnline.core.state.states import ENDED, Halt
 from dawnline.errors import InputError
 
 
-def kill(world: SchedulerState, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
+def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
     """Kill those of some instances, or of one task in each, that have not ended. Returns them.
 
     An instance that the timer has yet to run is stored as cancelled, and the timer then leaves it alone. One that
@@ -22,69 +22,69 @@ def kill(world: SchedulerState, keys: Iterable[InstanceKey], task_key: str | Non
     """
     killed = []
     for key in keys:
-        instance = world.active.get(key)
+        instance = state.active.get(key)
         if task_key is not None:
             task = instance.task(task_key) if instance else None
             if task is not None and task.state not in ENDED:
-                world.record("kill", task.instance, user, tasks=[task.node.name])
-                cancel(world, task)
+                state.record("kill", task.instance, user, tasks=[task.node.name])
+                cancel(state, task)
                 killed.append(key)
-        elif instance := instance or _pre_empt(world, key):
-            world.record("kill", instance, user)
-            halt(world, instance, Halt.KILLED)
+        elif instance := instance or _pre_empt(state, key):
+            state.record("kill", instance, user)
+            halt(state, instance, Halt.KILLED)
             killed.append(key)
-        elif steps := list(world.pending_steps(key)):
+        elif steps := list(state.pending_steps(key)):
             for operation, ordinal in steps:
-                world.changes.events.append(Event(world.now, "kill", *key[:2], user=user, detail={"by": operation.id}))
-                withdraw(world, operation, ordinal)
+                state.changes.events.append(Event(state.now, "kill", *key[:2], user=user, detail={"by": operation.id}))
+                withdraw(state, operation, ordinal)
             killed.append(key)
     return killed
 
 
-def _pre_empt(world: SchedulerState, key: InstanceKey) -> Instance | None:
-    workflow = world.catalog.by_id[key.workflow]
+def _pre_empt(state: SchedulerState, key: InstanceKey) -> Instance | None:
+    workflow = state.catalog.by_id[key.workflow]
     slot = workflow.version.timetable.by_key(key.period)  # The schedule may have been edited since the request.
     if key.scope or not (slot and workflow.online and workflow.fires and slot.key > workflow.fired):
         return None
-    outcome = world.outcome(key, None)
+    outcome = state.outcome(key, None)
     if outcome is not None and outcome.early_for is None:
         return None
-    instance = reset(world, workflow.version, slot)
+    instance = reset(state, workflow.version, slot)
     instance.early_for = None
     return instance
 
 
-def check_deletable(world: SchedulerState, keys: Iterable[InstanceKey]) -> None:
+def check_deletable(state: SchedulerState, keys: Iterable[InstanceKey]) -> None:
     for key in keys:
-        if (instance := world.active.get(key)) and instance.running:
+        if (instance := state.active.get(key)) and instance.running:
             name = describe_instance(instance.workflow.version, instance.slot)
             raise InputError(f"{name} is running; wait for its end, or kill it first")
 
 
-def delete(world: SchedulerState, key: InstanceKey, user: str) -> None:
+def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:
     """An instance in which nothing runs comes to count as one that never ran."""
-    instance = world.find(key)
+    instance = state.find(key)
     if instance is None:
         return
-    if world.is_active(instance):
+    if state.is_active(instance):
         # Closed here and now: once the agenda is worked, a step that waits for it could open it again.
-        halt(world, instance, Halt.KILLED)
-        settle_instance(world, instance)
-        del world.unsettled[instance]
-    note_deletion(world, instance)
-    world.record("delete", instance, user)
-    world.at_rest[key] = None
-    world.changes.forget(instance)
+        halt(state, instance, Halt.KILLED)
+        settle_instance(state, instance)
+        del state.unsettled[instance]
+    note_deletion(state, instance)
+    state.record("delete", instance, user)
+    state.at_rest[key] = None
+    state.changes.forget(instance)
     if key == InstanceKey(key.workflow, instance.workflow.earliest or 0):
-        instance.workflow.earliest = _earliest_after(world, key)
-    world.notify_all()  # Not only its readers: this can change which slot is the previous one of another.
+        instance.workflow.earliest = _earliest_after(state, key)
+    state.notify_all()  # Not only its readers: this can change which slot is the previous one of another.
 
 
-def _earliest_after(world: SchedulerState, key: InstanceKey) -> int | None:
+def _earliest_after(state: SchedulerState, key: InstanceKey) -> int | None:
     """History knows neither what this batch has deleted nor what it has made."""
-    stored = world.history.next_period(key.workflow, key.period)
-    while stored is not None and world.at_rest.get(InstanceKey(key.workflow, stored), ...) is None:
-        stored = world.history.next_period(key.workflow, stored)
-    made = (each.key for each in world.changes.instances if each.key.workflow == key.workflow)
+    stored = state.history.next_period(key.workflow, key.period)
+    while stored is not None and state.at_rest.get(InstanceKey(key.workflow, stored), ...) is None:
+        stored = state.history.next_period(key.workflow, stored)
+    made = (each.key for each in state.changes.instances if each.key.workflow == key.workflow)
     periods = [each.period for each in made if not each.scope]
     return min(periods if stored is None else [stored, *periods], default=None)

@@ -35,9 +35,9 @@ class ResetRequest(NamedTuple):
     """The given parameter values of its run."""
 
 
-def intent_of(world: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep) -> ResetRequest:
+def intent_of(state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep) -> ResetRequest:
     """Raises `InputError`, saying why, if the step cannot be carried out."""
-    workflow, draft = world.catalog.by_id[step.key.workflow], operation.terms.draft
+    workflow, draft = state.catalog.by_id[step.key.workflow], operation.terms.draft
     if not workflow.online and draft is None:
         raise InputError("its workflow has gone offline")
     if instance is None and operation.kind in ("rerun", "resume"):
@@ -45,7 +45,7 @@ def intent_of(world: SchedulerState, instance: Instance | None, operation: Opera
     version = instance.version if instance and operation.terms.own_version else workflow.version
     if instance and operation.kind == "mark-success":
         version = version_to_mark(instance)
-    version = version if draft is None else world.history.version(workflow, draft)
+    version = version if draft is None else state.history.version(workflow, draft)
     slot = instance.slot if instance and step.key.is_called else version.timetable.by_key(step.key.period)
     if slot is None:
         raise InputError("its schedule no longer has this period")
@@ -54,7 +54,7 @@ def intent_of(world: SchedulerState, instance: Instance | None, operation: Opera
         raise InputError(f"version {version.number} has none of the selected tasks")
     intent = ResetRequest(version, slot, set())
     if not overwrites.only_restores(operation, step):
-        intent = _with_tasks(world, instance, operation, step, ResetRequest(version, slot, names))
+        intent = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))
     requested, keeps = operation.terms.params, operation.keeps_values
     if intent.tasks is not None and overwrites.restores(operation, step):
         requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # It is to be as it was.
@@ -70,7 +70,7 @@ def version_to_mark(instance: Instance) -> Version:
 
 
 def _with_tasks(
-    world: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep, asked: ResetRequest
+    state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep, asked: ResetRequest
 ) -> ResetRequest:
     version, slot, names = asked[:3]
     record = instance if instance and instance.covers(version, slot) else None
@@ -83,7 +83,7 @@ def _with_tasks(
         return ResetRequest(version, slot, resumable(record, version, names) | names_of(version, refills), resumes=True)
     if not operation.resumed:
         return asked
-    left = set() if is_done(world, operation, step) else tasks_left(world, record, operation, version, names)
+    left = set() if is_done(state, operation, step) else tasks_left(state, record, operation, version, names)
     has_begun = (record.run.operation or 0) >= operation.id  # So its sub-workflows go on where they stopped.
     return ResetRequest(version, slot, None if len(left) == len(version.nodes) else left, resumes=has_begun)
 
@@ -104,15 +104,15 @@ def _marking(instance: Instance | None, version: Version, slot: Slot, names: set
 
 
 def carry_out(
-    world: SchedulerState, intent: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
+    state: SchedulerState, intent: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
 ) -> Instance:
     """Reset the instance. If another request owns its run, or the timer does, that goes on owning it."""
     version, slot, names, marked, resumes, values = intent
-    before = world.find(InstanceKey(version.workflow_id, slot.key, scope))
+    before = state.find(InstanceKey(version.workflow_id, slot.key, scope))
     kept = {name: task.outputs for name, task in before.tasks.items() if task.succeeded} if before and marked else {}
     if not as_owner and names is None:
         names = set(version.nodes)
-    instance = reset(world, version, slot, operation if as_owner else None, names, scope, resumes=resumes)
+    instance = reset(state, version, slot, operation if as_owner else None, names, scope, resumes=resumes)
     instance.run.params = values
     for name in topological_order(version.spec.tasks) if marked else ():
         if name in marked:
@@ -120,8 +120,8 @@ def carry_out(
             given = {key: value for key, value in operation.terms.outputs.items() if key in task.node.spec.outputs}
             task.cause = Cause.MARKED
             task.outputs = {**task.node.spec.measure(succeeded=True, seconds=0), **kept.get(name, {}), **given}
-            staleness.record_inputs(world, task, read_by(world, task))
-            end_task(world, task, TaskState.SUCCESS, is_new=name not in kept and task.attempts > 0)
+            staleness.record_inputs(state, task, read_by(state, task))
+            end_task(state, task, TaskState.SUCCESS, is_new=name not in kept and task.attempts > 0)
     if operation.kind == "mark-success" and (before is None or not instance.unended):
         instance.early_for, instance.owed = None, False  # This pre-empts the timer.
     return instance

@@ -15,7 +15,7 @@ from dawnline.model.definitions.param_keys import parse_address
 
 
 def tasks_left(
-    world: SchedulerState, instance: Instance, operation: Operation, version: Version, names: set[str] | None
+    state: SchedulerState, instance: Instance, operation: Operation, version: Version, names: set[str] | None
 ) -> set[str]:
     """Those of the selected tasks that nobody has run or marked since, and those that follow them."""
     selected = set(version.nodes if names is None else names)
@@ -25,16 +25,16 @@ def tasks_left(
         instance.run.params
     )
     tasks = {name: instance.task(version.task_key(name)) for name in selected}
-    left = {name for name, task in tasks.items() if not (task and _is_done(world, task, operation, has_values))}
+    left = {name for name, task in tasks.items() if not (task and _is_done(state, task, operation, has_values))}
     if left:
         left |= resumable(instance, version, selected)
         left |= {name for name, task in tasks.items() if task and _has_changed(task, version, name)}
     return with_following(version, left) & selected
 
 
-def is_done(world: SchedulerState, operation: Operation, step: PlanStep) -> bool:
+def is_done(state: SchedulerState, operation: Operation, step: PlanStep) -> bool:
     """Whether somebody has done all of a step's work since the request."""
-    instance = world.find(step.key) if step.runs else None
+    instance = state.find(step.key) if step.runs else None
     if instance is None:
         return False
     version = instance.version if operation.terms.own_version else instance.workflow.version
@@ -43,20 +43,20 @@ def is_done(world: SchedulerState, operation: Operation, step: PlanStep) -> bool
         return False
     # A version that was published after the success asks for nothing more.
     names = None if step.tasks is None else names_of(instance.version, step.tasks)
-    return names != set() and not tasks_left(world, instance, operation, instance.version, names)
+    return names != set() and not tasks_left(state, instance, operation, instance.version, names)
 
 
 def _names(values: Iterable[str]) -> set[str]:
     return {parse_address(key).name for key in values}
 
 
-def _is_done(world: SchedulerState, task: TaskRun, operation: Operation, has_values: bool) -> bool:
+def _is_done(state: SchedulerState, task: TaskRun, operation: Operation, has_values: bool) -> bool:
     """A value that somebody gave later wins over the operation's. A default does not."""
     if task.state is TaskState.NOT_TAKEN:
         return task.is_done
     if not task.succeeded or task.seen < operation.since:
         return False
-    return task.cause is Cause.MARKED or (has_values and not has_newer_input(world, task))
+    return task.cause is Cause.MARKED or (has_values and not has_newer_input(state, task))
 
 
 def _has_changed(task: TaskRun, new: Version, name: str) -> bool:

@@ -23,122 +23,122 @@ _CANNOT_RUN = (None, 126, 127)
 """The exit statuses of a command that will not come right by waiting."""
 
 
-def start(world: SchedulerState, task: TaskRun) -> None:
+def start(state: SchedulerState, task: TaskRun) -> None:
     """Start a queued task that no limit holds back, unless what it needs has changed while it was queued."""
     instance, spec = task.instance, task.node.spec
     if not instance.begun and (
-        datasets.is_held(world, instance) or unmet_by(world, instance, workflow_needs(world, instance))
+        datasets.is_held(state, instance) or unmet_by(state, instance, workflow_needs(state, instance))
     ):
         instance.cleared = False
-        world.move(task, TaskState.WAITING)
-        world.agenda.append(instance)
+        state.move(task, TaskState.WAITING)
+        state.agenda.append(instance)
         return
-    if spec.depends_on and not task.is_between_looks and unmet_by(world, instance, task_needs(world, task)):
-        world.move(task, TaskState.WAITING)
-        world.agenda.append(task)
+    if spec.depends_on and not task.is_between_looks and unmet_by(state, instance, task_needs(state, task)):
+        state.move(task, TaskState.WAITING)
+        state.agenda.append(task)
         return
 
-    world.dequeue(task)
+    state.dequeue(task)
     if instance.turn is None:
-        capacity.take_turn(world, instance)
+        capacity.take_turn(state, instance)
     if not instance.begun:
-        instance.run.started = world.now
-        world.changes.runs[instance.run] = None
-        datasets.run_begins(world, instance)
+        instance.run.started = state.now
+        state.changes.runs[instance.run] = None
+        datasets.run_begins(state, instance)
     if not task.is_between_looks:
-        staleness.record_inputs(world, task, read_by(world, task))
-    if (found := objection(world, task)) is None:
-        _attempt(world, task)
+        staleness.record_inputs(state, task, read_by(state, task))
+    if (found := objection(state, task)) is None:
+        _attempt(state, task)
     elif found.fails:
-        world.move(task, TaskState.RUNNING)
-        attempt = world.new_attempt(task, started=world.now)
-        attempt.ended, attempt.cause, attempt.message = world.now, found.cause, found.message
+        state.move(task, TaskState.RUNNING)
+        attempt = state.new_attempt(task, started=state.now)
+        attempt.ended, attempt.cause, attempt.message = state.now, found.cause, found.message
         task.cause, task.outputs = found.cause, _measures(attempt, succeeded=False)
-        end_task(world, task, TaskState.FAILED)
+        end_task(state, task, TaskState.FAILED)
     else:
         task.cause = found.cause
-        end_task(world, task, TaskState.SKIPPED)
+        end_task(state, task, TaskState.SKIPPED)
 
 
-def _attempt(world: SchedulerState, task: TaskRun) -> None:
+def _attempt(state: SchedulerState, task: TaskRun) -> None:
     if task.node.is_call:
-        sub_workflows.begin(world, task)
+        sub_workflows.begin(state, task)
         return
-    world.move(task, TaskState.RUNNING)
+    state.move(task, TaskState.RUNNING)
     if task.vigil and task.vigil.look:  # A night of looks would be thousands of attempts that all say the same.
-        world.changes.superseded.append(task.vigil.look)
+        state.changes.superseded.append(task.vigil.look)
         task.attempts -= 1
         task.vigil = task.vigil._replace(look=0)
-    attempt = world.new_attempt(task, started=world.now)
+    attempt = state.new_attempt(task, started=state.now)
     if task.node.needs_worker:
-        task.attempt, attempt.queue = attempt, world.queue_of(task.node, task.instance.version.name.space)
-        hold_worker(world, attempt)
-        world.changes.starts.append(attempt)
-        overwrites.note_attempt(world, task)
+        task.attempt, attempt.queue = attempt, state.queue_of(task.node, task.instance.version.name.space)
+        hold_worker(state, attempt)
+        state.changes.starts.append(attempt)
+        overwrites.note_attempt(state, task)
     else:
-        attempt.ended = world.now
+        attempt.ended = state.now
         task.outputs = _measures(attempt, succeeded=True)
-        end_task(world, task, TaskState.SUCCESS)
+        end_task(state, task, TaskState.SUCCESS)
 
 
-def follow_call(world: SchedulerState, task: TaskRun) -> None:
-    if ended := sub_workflows.follow(world, task):
-        _conclude(world, *ended)
+def follow_call(state: SchedulerState, task: TaskRun) -> None:
+    if ended := sub_workflows.follow(state, task):
+        _conclude(state, *ended)
 
 
-def hold_worker(world: SchedulerState, attempt: Attempt) -> None:
-    capacity.take_worker(world, attempt)
+def hold_worker(state: SchedulerState, attempt: Attempt) -> None:
+    capacity.take_worker(state, attempt)
     # After a restart, only a worker's next report tells how long its attempt has waited for locks.
     awaits_report = attempt.queue != LOCAL and bool(attempt.task.node.spec.connections)
-    _watch_timeout(world, attempt, not_before=world.now + _REPORT_SECONDS if awaits_report else 0)
+    _watch_timeout(state, attempt, not_before=state.now + _REPORT_SECONDS if awaits_report else 0)
 
 
-def start_clock(world: SchedulerState, attempt: Attempt) -> None:
+def start_clock(state: SchedulerState, attempt: Attempt) -> None:
     """It starts only now. The time that it has waited to be run does not count towards its timeout."""
-    attempt.started = world.now
-    world.changes.attempts[attempt] = None
-    _watch_timeout(world, attempt)
+    attempt.started = state.now
+    state.changes.attempts[attempt] = None
+    _watch_timeout(state, attempt)
 
 
-def note_lock_wait(world: SchedulerState, attempt: Attempt, wait: LockWait) -> None:
+def note_lock_wait(state: SchedulerState, attempt: Attempt, wait: LockWait) -> None:
     if wait == attempt.lock_wait:
         return
     attempt.lock_wait = wait
     if wait.is_waiting:
-        capacity.lend_worker(world, attempt)
-        world.alarms.cancel(attempt.task)
+        capacity.lend_worker(state, attempt)
+        state.alarms.cancel(attempt.task)
     else:
-        capacity.reclaim_worker(world, attempt)
-        _watch_timeout(world, attempt)
+        capacity.reclaim_worker(state, attempt)
+        _watch_timeout(state, attempt)
 
 
-def _watch_timeout(world: SchedulerState, attempt: Attempt, not_before: float = 0) -> None:
+def _watch_timeout(state: SchedulerState, attempt: Attempt, not_before: float = 0) -> None:
     task = attempt.task
     if (timeout := _timeout(task)) is not None and attempt.stopping is None and not attempt.is_unclaimed:
         since = task.vigil.since if task.vigil else attempt.started
         due = max(since + timeout, attempt.started + min(timeout, _LAST_LOOK_SECONDS))
-        world.alarms.set(task, max(due + attempt.lock_wait.seconds, not_before))
+        state.alarms.set(task, max(due + attempt.lock_wait.seconds, not_before))
 
 
 def _timeout(task: TaskRun) -> float | None:
     return task.node.spec.timeout or (LONGEST_VIGIL if task.node.polling else None)
 
 
-def wake(world: SchedulerState, task: TaskRun) -> None:
+def wake(state: SchedulerState, task: TaskRun) -> None:
     """A task's alarm: its timeout if it is running, or else the end of its delay before a retry or another look."""
     if task.state is TaskState.RUNNING:
-        stop(world, task, Cause.TIMEOUT)
+        stop(state, task, Cause.TIMEOUT)
     else:
         task.retry_at = None
-        world.move(task, TaskState.WAITING)
-        world.agenda.append(task)
+        state.move(task, TaskState.WAITING)
+        state.agenda.append(task)
 
 
-def finish(world: SchedulerState, attempt: Attempt, result: Result) -> None:
+def finish(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     task, polling = attempt.task, attempt.task.node.polling
-    capacity.free_worker(world, attempt)
+    capacity.free_worker(state, attempt)
     task.attempt = None
-    overwrites.note_attempt(world, task)
+    overwrites.note_attempt(state, task)
     if (
         polling
         and polling.until_success
@@ -146,21 +146,21 @@ def finish(world: SchedulerState, attempt: Attempt, result: Result) -> None:
         and result.get("exit_code") not in _CANNOT_RUN
     ):
         result = {**result, "outcome": "not_yet"}
-    _conclude(world, attempt, result)
+    _conclude(state, attempt, result)
 
 
-def _conclude(world: SchedulerState, attempt: Attempt, result: Result) -> None:
+def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     task = attempt.task
     attempt.ended = max(result["ended"], attempt.started)
     attempt.exit_code, attempt.rows = result.get("exit_code"), result.get("rows")
-    world.changes.attempts[attempt] = None
+    state.changes.attempts[attempt] = None
     if result["outcome"] == "success":
         task.cause, task.outputs = None, result.get("outputs", {}) | _measures(attempt, succeeded=True)
         task.vigil = None
         if task.node.spec.updates:
-            datasets.written(world, task)
-        end_task(world, task, TaskState.SUCCESS)
-        overwrites.note_read(world, task)
+            datasets.written(state, task)
+        end_task(state, task, TaskState.SUCCESS)
+        overwrites.note_read(state, task)
         return
 
     attempt.cause, attempt.message = _CAUSES[result["outcome"]], result.get("message", "")
@@ -168,9 +168,9 @@ def _conclude(world: SchedulerState, attempt: Attempt, result: Result) -> None:
     if attempt.stopping is Cause.KILLED:
         attempt.message += MAY_BE_COMMITTED * may_have_committed
         task.cause = Cause.KILLED if attempt.cause is Cause.NOT_YET else attempt.cause
-        end_task(world, task, TaskState.CANCELLED)
+        end_task(state, task, TaskState.CANCELLED)
         return
-    if attempt.cause is Cause.NOT_YET and _look_again(world, attempt, result.get("memo", "")):
+    if attempt.cause is Cause.NOT_YET and _look_again(state, attempt, result.get("memo", "")):
         return
     if attempt.cause is Cause.NOT_YET or (attempt.cause is Cause.KILLED and attempt.stopping is Cause.TIMEOUT):
         last_look = f": {attempt.message}" if attempt.cause is Cause.NOT_YET else ""
@@ -180,49 +180,49 @@ def _conclude(world: SchedulerState, attempt: Attempt, result: Result) -> None:
     if is_unsafe and (task.node.spec.retry.times or attempt.cause is not Cause.ERROR):
         attempt.message += MAY_BE_COMMITTED + _NOT_RETRIED * bool(task.node.spec.retry.times)
     if is_unsafe or result.get("may_be_running"):
-        _forbid_callers_to_retry(world, task)
-        _fail(world, attempt, "")
+        _forbid_callers_to_retry(state, task)
+        _fail(state, attempt, "")
     else:
-        _fail(world, attempt, f"{attempt.message}\n{result.get('error_output', '')}")
+        _fail(state, attempt, f"{attempt.message}\n{result.get('error_output', '')}")
 
 
-def _forbid_callers_to_retry(world: SchedulerState, task: TaskRun) -> None:
+def _forbid_callers_to_retry(state: SchedulerState, task: TaskRun) -> None:
     """The retry of a sub-workflow call would run this task again."""
     while caller := task.instance.caller:
         caller.failures = max(caller.failures, caller.node.spec.retry.times)
-        world.changes.tasks[caller] = None
+        state.changes.tasks[caller] = None
         task = caller
 
 
-def _look_again(world: SchedulerState, attempt: Attempt, memo: str) -> bool:
+def _look_again(state: SchedulerState, attempt: Attempt, memo: str) -> bool:
     """False if its time is up."""
     task, polling = attempt.task, attempt.task.node.polling
     since = task.vigil.since if task.vigil else attempt.started
     limit = since + (_timeout(task) or 0)
-    if polling is None or world.now >= limit:
+    if polling is None or state.now >= limit:
         return False
-    world.move(task, TaskState.WAITING)
+    state.move(task, TaskState.WAITING)
     task.vigil = Deferral(since, memo, attempt.message, attempt.id if task.vigil else 0)
-    task.cause, task.retry_at = None, min(world.now + polling.every, limit)
-    world.alarms.set(task, task.retry_at)
+    task.cause, task.retry_at = None, min(state.now + polling.every, limit)
+    state.alarms.set(task, task.retry_at)
     return True
 
 
-def _fail(world: SchedulerState, attempt: Attempt, error_output: str) -> None:
+def _fail(state: SchedulerState, attempt: Attempt, error_output: str) -> None:
     """With no `error_output`, it is not retried."""
     task = attempt.task
     task.cause = attempt.cause
     task.failures += 1
-    retries = bool(error_output) and _may_retry(world, task, error_output)
+    retries = bool(error_output) and _may_retry(state, task, error_output)
     if not task.node.is_call and not (retries and attempt.cause is Cause.LOST):  # Or a job would be submitted twice.
         task.vigil = None
     if retries:
-        world.move(task, TaskState.RETRYING)
-        task.retry_at = world.now + retry_delay(task.node.spec.retry, task.failures)
-        world.alarms.set(task, task.retry_at)
+        state.move(task, TaskState.RETRYING)
+        task.retry_at = state.now + retry_delay(task.node.spec.retry, task.failures)
+        state.alarms.set(task, task.retry_at)
     else:
         task.outputs = _measures(attempt, succeeded=False)
-        end_task(world, task, TaskState.FAILED)
+        end_task(state, task, TaskState.FAILED)
 
 
 def _measures(attempt: Attempt, *, succeeded: bool) -> dict[str, str]:
@@ -230,8 +230,8 @@ def _measures(attempt: Attempt, *, succeeded: bool) -> dict[str, str]:
     return attempt.task.node.spec.measure(succeeded=succeeded, seconds=(attempt.ended or since) - since)
 
 
-def _may_retry(world: SchedulerState, task: TaskRun, error_output: str) -> bool:
-    retry, operation = task.node.spec.retry, world.operation_of(task.instance.outermost)
+def _may_retry(state: SchedulerState, task: TaskRun, error_output: str) -> bool:
+    retry, operation = task.node.spec.retry, state.operation_of(task.instance.outermost)
     if operation is not None and operation.terms.no_retry:
         return False
     if task.failures > retry.times or task.instance.halt not in (None, Halt.SUSPENDED):

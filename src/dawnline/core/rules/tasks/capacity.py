@@ -16,39 +16,39 @@ MAX_WAITING_SESSIONS = 32
 """Of a queue's attempts that wait without a worker. Each of these has a process, or a connection to a server."""
 
 
-def obstacle(world: SchedulerState, work: Work) -> Limit | None:
+def obstacle(state: SchedulerState, work: Work) -> Limit | None:
     if isinstance(work, PlanItem):
-        workflow, node = world.catalog.by_id[work.step.key.workflow], work.first_node
-        turn = _full_turn(world, workflow, work.operation)
-        return turn or (_full_queue(world, node, workflow.version.name.space) if node and node.needs_worker else None)
+        workflow, node = state.catalog.by_id[work.step.key.workflow], work.first_node
+        turn = _full_turn(state, workflow, work.operation)
+        return turn or (_full_queue(state, node, workflow.version.name.space) if node and node.needs_worker else None)
     instance = work.instance
-    if instance.turn is None and (turn := _full_turn(world, instance.workflow, world.operation_of(instance))):
+    if instance.turn is None and (turn := _full_turn(state, instance.workflow, state.operation_of(instance))):
         return turn
-    if not work.node.needs_worker or objection(world, work):
+    if not work.node.needs_worker or objection(state, work):
         return None
-    for limit, size in _task_limits(world, work):
-        if size is not None and world.usage[limit] >= size:
+    for limit, size in _task_limits(state, work):
+        if size is not None and state.usage[limit] >= size:
             return limit
-    space = world.spaces[instance.version.name.space]
+    space = state.spaces[instance.version.name.space]
     if space.limits.instances is not None and not instance.running:
         limit = Limit(LimitKind.SPACE_INSTANCES, space.name)
-        if world.usage[limit] >= space.limits.instances:
+        if state.usage[limit] >= space.limits.instances:
             return limit
-    if WAREHOUSE in work.node.spec.connections and _file_is_taken(world, work):
+    if WAREHOUSE in work.node.spec.connections and _file_is_taken(state, work):
         return WAREHOUSE_FILE
-    return _full_queue(world, work.node, space.name)
+    return _full_queue(state, work.node, space.name)
 
 
-def set_workers(world: SchedulerState, workers: Mapping[str, int], default_queue: str) -> None:
-    if (workers, default_queue) != (world.workers, world.default_queue):
-        world.workers, world.default_queue = dict(workers), default_queue
-        world.ready.release_all()
+def set_workers(state: SchedulerState, workers: Mapping[str, int], default_queue: str) -> None:
+    if (workers, default_queue) != (state.workers, state.default_queue):
+        state.workers, state.default_queue = dict(workers), default_queue
+        state.ready.release_all()
 
 
-def _full_queue(world: SchedulerState, node: TaskNode, space: str) -> Limit | None:
-    queue = world.queue_of(node, space)
+def _full_queue(state: SchedulerState, node: TaskNode, space: str) -> Limit | None:
+    queue = state.queue_of(node, space)
     limit = Limit(LimitKind.WORKERS, queue)
-    return limit if world.usage[limit] >= world.workers.get(queue, 0) else None
+    return limit if state.usage[limit] >= state.workers.get(queue, 0) else None
 
 
 def _turn(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, int]:
@@ -57,15 +57,15 @@ def _turn(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, i
     return Limit(LimitKind.MAX_PARALLEL, workflow.id), workflow.version.spec.max_parallel
 
 
-def _full_turn(world: SchedulerState, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
+def _full_turn(state: SchedulerState, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
     limit, size = _turn(workflow, operation)
-    return limit if world.usage[limit] >= size else None
+    return limit if state.usage[limit] >= size else None
 
 
-def _task_limits(world: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, int | None]]:
+def _task_limits(state: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, int | None]]:
     """What a running task counts against. Limits without a size are counted too, as they may be given one."""
     instance = task.instance
-    space = world.spaces[instance.version.name.space]
+    space = state.spaces[instance.version.name.space]
     yield Limit(LimitKind.TASK_LIMIT, instance.id), instance.workflow.version.spec.task_limit
     yield Limit(LimitKind.SPACE_TASKS, space.name), space.limits.tasks
     for name in task.node.spec.connections:
@@ -73,70 +73,70 @@ def _task_limits(world: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, 
         yield Limit(LimitKind.CONNECTION, f"{space.name}/{name}"), connection.limit if connection else None
 
 
-def _file_is_taken(world: SchedulerState, task: TaskRun) -> bool:
-    if world.usage[WAREHOUSE_FILE if task.node.takes_warehouse_file else WAREHOUSE_FILE_ALONE]:
+def _file_is_taken(state: SchedulerState, task: TaskRun) -> bool:
+    if state.usage[WAREHOUSE_FILE if task.node.takes_warehouse_file else WAREHOUSE_FILE_ALONE]:
         return True
     # Were SQL to pass a script that waits for the file, a stream of it would keep the script out for ever.
-    return task.ticket is not None and world.ready.is_behind(task.ticket, WAREHOUSE_FILE)
+    return task.ticket is not None and state.ready.is_behind(task.ticket, WAREHOUSE_FILE)
 
 
-def take_turn(world: SchedulerState, instance: Instance) -> None:
-    instance.turn, _ = _turn(instance.workflow, world.operation_of(instance))
-    world.usage[instance.turn] += 1
-    world.changes.instances[instance] = None
-    _unpark(world, instance)
+def take_turn(state: SchedulerState, instance: Instance) -> None:
+    instance.turn, _ = _turn(instance.workflow, state.operation_of(instance))
+    state.usage[instance.turn] += 1
+    state.changes.instances[instance] = None
+    _unpark(state, instance)
 
 
-def take_worker(world: SchedulerState, attempt: Attempt) -> None:
+def take_worker(state: SchedulerState, attempt: Attempt) -> None:
     task, instance = attempt.task, attempt.task.instance
-    holds = [Limit(LimitKind.WORKERS, attempt.queue), *(limit for limit, _ in _task_limits(world, task))]
+    holds = [Limit(LimitKind.WORKERS, attempt.queue), *(limit for limit, _ in _task_limits(state, task))]
     if WAREHOUSE in task.node.spec.connections:
         holds += [WAREHOUSE_FILE, WAREHOUSE_FILE_ALONE] if task.node.takes_warehouse_file else [WAREHOUSE_FILE]
-    if not _has_worker(world, instance):
-        space = world.spaces[instance.version.name.space]
-        world.usage[Limit(LimitKind.SPACE_INSTANCES, space.name)] += 1
+    if not _has_worker(state, instance):
+        space = state.spaces[instance.version.name.space]
+        state.usage[Limit(LimitKind.SPACE_INSTANCES, space.name)] += 1
         if space.limits.instances is not None:
-            _unpark(world, instance)
+            _unpark(state, instance)
     for limit in holds:
-        world.usage[limit] += 1
+        state.usage[limit] += 1
     attempt.holds = tuple(holds)
-    world.attempts[attempt.id] = attempt
+    state.attempts[attempt.id] = attempt
 
 
-def lend_worker(world: SchedulerState, attempt: Attempt) -> None:
+def lend_worker(state: SchedulerState, attempt: Attempt) -> None:
     """While it waits for a lock, another task may have its worker. It keeps its place in the other limits."""
     task = attempt.task
-    is_thread = WAREHOUSE in task.node.spec.connections and not world.spaces[task.instance.version.name.space].run_as
-    lent = sum(each.queue == attempt.queue and not each.holds_worker for each in world.attempts.values())
+    is_thread = WAREHOUSE in task.node.spec.connections and not state.spaces[task.instance.version.name.space].run_as
+    lent = sum(each.queue == attempt.queue and not each.holds_worker for each in state.attempts.values())
     if attempt.holds_worker and lent < (MAX_WAITING_THREADS if is_thread else MAX_WAITING_SESSIONS):
         worker = Limit(LimitKind.WORKERS, attempt.queue)
         attempt.holds = tuple(limit for limit in attempt.holds if limit != worker)
-        world.release(worker)
+        state.release(worker)
 
 
-def reclaim_worker(world: SchedulerState, attempt: Attempt) -> None:
+def reclaim_worker(state: SchedulerState, attempt: Attempt) -> None:
     """It has its lock, so it goes on even if all workers are busy. No other task starts until one is free again."""
     if not attempt.holds_worker:
         worker = Limit(LimitKind.WORKERS, attempt.queue)
         attempt.holds += (worker,)
-        world.usage[worker] += 1
+        state.usage[worker] += 1
 
 
-def free_worker(world: SchedulerState, attempt: Attempt) -> None:
-    del world.attempts[attempt.id]
+def free_worker(state: SchedulerState, attempt: Attempt) -> None:
+    del state.attempts[attempt.id]
     for limit in attempt.holds:
-        world.release(limit)
-    if not _has_worker(world, attempt.task.instance):
-        world.release(Limit(LimitKind.SPACE_INSTANCES, attempt.task.instance.version.name.space))
+        state.release(limit)
+    if not _has_worker(state, attempt.task.instance):
+        state.release(Limit(LimitKind.SPACE_INSTANCES, attempt.task.instance.version.name.space))
 
 
-def _has_worker(world: SchedulerState, instance: Instance) -> bool:
-    return Limit(LimitKind.TASK_LIMIT, instance.id) in world.usage
+def _has_worker(state: SchedulerState, instance: Instance) -> bool:
+    return Limit(LimitKind.TASK_LIMIT, instance.id) in state.usage
 
 
-def _unpark(world: SchedulerState, instance: Instance) -> None:
+def _unpark(state: SchedulerState, instance: Instance) -> None:
     """An instance has got a place that its other tasks may be parked for, behind those of other instances."""
     for task in instance.tasks.values():
         if task.held_by is not None and task.held_by.kind is not LimitKind.WORKERS:
-            world.dequeue(task)
-            enqueue_task(world, task)
+            state.dequeue(task)
+            enqueue_task(state, task)

@@ -23,52 +23,52 @@ from dawnline.model.dates.wall_clock import LAST_DATE
 _NONE = DatasetUpdates()
 
 
-def written(world: SchedulerState, task: TaskRun) -> None:
+def written(state: SchedulerState, task: TaskRun) -> None:
     """A run before its slot counts only for its own request, where the timer's is still to come. So does a test."""
     outermost = task.instance.outermost
     is_early = outermost.early_for is not None and outermost.version.fires_with(outermost.workflow.timer)
     task.owes_events = not (is_early or outermost.version.is_draft)
-    for key, dataset in _readers(world, task) if task.owes_events else ():
-        before = world.updates.get(key, _NONE)
-        _store(world, key, replace(before, unchecked=before.unchecked | {dataset}))
+    for key, dataset in _readers(state, task) if task.owes_events else ():
+        before = state.updates.get(key, _NONE)
+        _store(state, key, replace(before, unchecked=before.unchecked | {dataset}))
 
 
-def is_held(world: SchedulerState, instance: Instance) -> bool:
+def is_held(state: SchedulerState, instance: Instance) -> bool:
     """Whether it would read what has yet to pass its checks. A request, or the timer, goes ahead."""
-    is_of_events = instance.run.origin is Origin.DATASETS and instance.key not in world.items
-    return is_of_events and bool(world.updates.get(instance.key, _NONE).unchecked)
+    is_of_events = instance.run.origin is Origin.DATASETS and instance.key not in state.items
+    return is_of_events and bool(state.updates.get(instance.key, _NONE).unchecked)
 
 
-def run_begins(world: SchedulerState, instance: Instance) -> None:
-    updates = world.updates.get(instance.key)
+def run_begins(state: SchedulerState, instance: Instance) -> None:
+    updates = state.updates.get(instance.key)
     if updates and instance.unended == len(instance.tasks) and _are_enough(updates, instance.version):
-        _store(world, instance.key, replace(updates, written=frozenset()))
+        _store(state, instance.key, replace(updates, written=frozenset()))
 
 
-def instance_ended(world: SchedulerState, instance: Instance) -> None:
+def instance_ended(state: SchedulerState, instance: Instance) -> None:
     """Whoever kills a reader, or deletes it, does not want it to run again at once."""
-    if instance.halt is Halt.KILLED and (updates := world.updates.get(instance.key)):
-        _store(world, instance.key, replace(updates, written=frozenset()))
+    if instance.halt is Halt.KILLED and (updates := state.updates.get(instance.key)):
+        _store(state, instance.key, replace(updates, written=frozenset()))
     elif instance.run.origin is Origin.DATASETS and not instance.begun:  # It could not begin, and would not again.
-        _store(world, instance.key, replace(world.updates.get(instance.key, _NONE), written=frozenset()))
-    deliver(world, instance.key)
+        _store(state, instance.key, replace(state.updates.get(instance.key, _NONE), written=frozenset()))
+    deliver(state, instance.key)
     if instance.caller is None and instance.version.may_write_datasets:
-        for key in dict.fromkeys(key for task in _vouched_for(world, instance) for key in _announce(world, task)):
-            deliver(world, key)
+        for key in dict.fromkeys(key for task in _vouched_for(state, instance) for key in _announce(state, task)):
+            deliver(state, key)
 
 
-def deliver(world: SchedulerState, key: InstanceKey) -> None:
+def deliver(state: SchedulerState, key: InstanceKey) -> None:
     """Open a run if the stored updates are enough, and none is under way or planned."""
-    if (updates := world.updates.get(key)) is None:
+    if (updates := state.updates.get(key)) is None:
         return
-    version = world.catalog.online(key.workflow)
+    version = state.catalog.online(key.workflow)
     slot = version and version.spec.on_datasets and version.timetable.by_key(key.period)
     if not (version and slot):
-        _store(world, key, _NONE)
-    elif active := world.active.get(key):
-        world.agenda.append(active)
-    elif not updates.unchecked and _are_enough(updates, version) and not world.planned_by(key):
-        reset(world, version, slot, origin=Origin.DATASETS)
+        _store(state, key, _NONE)
+    elif active := state.active.get(key):
+        state.agenda.append(active)
+    elif not updates.unchecked and _are_enough(updates, version) and not state.planned_by(key):
+        reset(state, version, slot, origin=Origin.DATASETS)
 
 
 def _are_enough(updates: DatasetUpdates, reader: Version) -> bool:
@@ -77,58 +77,58 @@ def _are_enough(updates: DatasetUpdates, reader: Version) -> bool:
     return all(found) if wanted and wanted.when == "all" else any(found)
 
 
-def _announce(world: SchedulerState, task: TaskRun) -> Iterator[InstanceKey]:
+def _announce(state: SchedulerState, task: TaskRun) -> Iterator[InstanceKey]:
     task.owes_events = False
-    world.changes.tasks[task] = None
+    state.changes.tasks[task] = None
     for dataset in task.node.spec.updates:
-        world.record("dataset", task.instance, dataset=dataset, bizdate=task.instance.slot.bizdate.isoformat())
-    for key, dataset in _readers(world, task):
-        before = world.updates.get(key, _NONE)
-        counts = {dataset} if _is_ripe(world, key, task.instance.slot) else set()
-        _store(world, key, DatasetUpdates(before.written | counts, before.unchecked - {dataset}))
-        if reader := world.find(key):
-            staleness.mark_whole(world, reader)
+        state.record("dataset", task.instance, dataset=dataset, bizdate=task.instance.slot.bizdate.isoformat())
+    for key, dataset in _readers(state, task):
+        before = state.updates.get(key, _NONE)
+        counts = {dataset} if _is_ripe(state, key, task.instance.slot) else set()
+        _store(state, key, DatasetUpdates(before.written | counts, before.unchecked - {dataset}))
+        if reader := state.find(key):
+            staleness.mark_whole(state, reader)
         yield key
 
 
-def _is_ripe(world: SchedulerState, key: InstanceKey, written: Slot) -> bool:
+def _is_ripe(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
     """A slot that is not due is left to the timer. Without one, it is run only if its period ends with that date."""
-    reader = world.catalog.by_id[key.workflow]
+    reader = state.catalog.by_id[key.workflow]
     slot = reader.version.timetable.by_key(key.period)
-    is_due = slot is not None and slot.at.timestamp() <= world.now
+    is_due = slot is not None and slot.at.timestamp() <= state.now
     return is_due or (slot is not None and not reader.fires and slot.bizdate == written.bizdate)
 
 
-def _vouched_for(world: SchedulerState, instance: Instance) -> list[TaskRun]:
+def _vouched_for(state: SchedulerState, instance: Instance) -> list[TaskRun]:
     """Its tasks, and those of its sub-workflows, that owe events and have passed the checks after them."""
     found = []
     for task in instance.tasks.values():
-        if task.owes_events and task.state is TaskState.SUCCESS and _has_passed(world, task):
+        if task.owes_events and task.state is TaskState.SUCCESS and _has_passed(state, task):
             found.append(task)
-        elif task.node.is_call and (called := world.find(task.called)) and called.over and _has_passed(world, task):
-            found += _vouched_for(world, called)
+        elif task.node.is_call and (called := state.find(task.called)) and called.over and _has_passed(state, task):
+            found += _vouched_for(state, called)
     return found
 
 
-def _has_passed(world: SchedulerState, task: TaskRun) -> bool:
+def _has_passed(state: SchedulerState, task: TaskRun) -> bool:
     version, tasks = task.instance.version, task.instance.tasks
     following = (tasks[name] for name in with_following(version, [task.node.name]) - {task.node.name})
-    guards = (each for each in following if _guards(world, version, each.node))
+    guards = (each for each in following if _guards(state, version, each.node))
     return all(each.is_done and (each.seen >= task.success or not each.succeeded) for each in guards)
 
 
-def _guards(world: SchedulerState, version: Version, node: TaskNode) -> bool:
-    callee = world.catalog.by_id[version.callee(node)] if node.is_call else None
+def _guards(state: SchedulerState, version: Version, node: TaskNode) -> bool:
+    callee = state.catalog.by_id[version.callee(node)] if node.is_call else None
     if callee is None or not callee.online:
         return node.guards_data or node.is_call
-    return any(_guards(world, callee.version, each) for each in callee.version.nodes.values())
+    return any(_guards(state, callee.version, each) for each in callee.version.nodes.values())
 
 
-def _readers(world: SchedulerState, task: TaskRun) -> Iterator[tuple[InstanceKey, str]]:
+def _readers(state: SchedulerState, task: TaskRun) -> Iterator[tuple[InstanceKey, str]]:
     instance = task.instance
     for dataset in task.node.spec.updates:
-        for reader in world.listeners(instance.version.name.space, dataset):
-            version = world.catalog.by_id[reader].version
+        for reader in state.listeners(instance.version.name.space, dataset):
+            version = state.catalog.by_id[reader].version
             for slot in _slots(version, instance.slot):
                 yield InstanceKey(reader, slot.key), dataset
 
@@ -144,8 +144,8 @@ def _slots(reader: Version, written: Slot) -> list[Slot]:
     return [slot for slot in timetable.between(day, day) if is_whole_day or start < slot.end.timestamp() <= end]
 
 
-def _store(world: SchedulerState, key: InstanceKey, updates: DatasetUpdates) -> None:
-    if updates != world.updates.get(key, _NONE):
-        world.changes.updates[key] = world.updates[key] = updates
+def _store(state: SchedulerState, key: InstanceKey, updates: DatasetUpdates) -> None:
+    if updates != state.updates.get(key, _NONE):
+        state.changes.updates[key] = state.updates[key] = updates
         if updates == _NONE:
-            del world.updates[key]
+            del state.updates[key]

@@ -12,64 +12,64 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.script_mentions import may_use_data
 
 
-def note_attempt(world: SchedulerState, task: TaskRun) -> None:
+def note_attempt(state: SchedulerState, task: TaskRun) -> None:
     """Called when an attempt starts and when it ends. Even one that fails may have written."""
     if task.node.only_reads:
         return
     outermost = task.instance.outermost
     if outermost.key.scope:
-        _mark_same_date(world, task)
+        _mark_same_date(state, task)
     has_ended = task.attempt is None
     while task.instance.caller is not None:
         task = task.instance.caller
-    operation, (workflow, period, _), key = world.operation_of(outermost), outermost.key, task.node.key
+    operation, (workflow, period, _), key = state.operation_of(outermost), outermost.key, task.node.key
     overwrite = operation.terms.overwrites.get(str(workflow)) if operation else None
     is_foreseen = overwrite is not None and key in overwrite["tasks"]
     if not (is_foreseen or (has_ended and may_use_data(task.node.spec))):
         return
     # It is looked up now, as a later date may have run since the plan was made.
-    latest = world.history.last_success(workflow, key)
+    latest = state.history.last_success(workflow, key)
     if latest is None or latest == period or (latest < period and not outermost.key.scope):
         return
-    write = LateWrite(workflow, key, world.counters.success)
+    write = LateWrite(workflow, key, state.counters.success)
     if is_foreseen:
-        mark_set_back(world, write)
+        mark_set_back(state, write)
     else:  # Only lineage can tell whether it replaces a table, and that is not read on the engine's thread.
-        world.changes.late_writes.append(write)
+        state.changes.late_writes.append(write)
 
 
-def note_deletion(world: SchedulerState, instance: Instance) -> None:
+def note_deletion(state: SchedulerState, instance: Instance) -> None:
     """A table that holds one date keeps the deleted instance's rows, and an earlier date becomes the latest."""
     workflow, period, scope = instance.key
     for task in () if scope else instance.tasks.values():
         if task.attempts and not task.node.only_reads and may_use_data(task.node.spec):
-            latest = world.history.last_success(workflow, task.node.key)
+            latest = state.history.last_success(workflow, task.node.key)
             if latest is not None and latest <= period:
-                world.changes.late_writes.append(LateWrite(workflow, task.node.key, world.counters.success))
+                state.changes.late_writes.append(LateWrite(workflow, task.node.key, state.counters.success))
 
 
-def note_read(world: SchedulerState, task: TaskRun) -> None:
+def note_read(state: SchedulerState, task: TaskRun) -> None:
     """Called when a task has succeeded. Only lineage can tell whether it has read a table that holds one date."""
     instance, spec = task.instance, task.node.spec
     (workflow, period, scope), version = instance.key, instance.version
     if scope or not may_use_data(spec):
         return
-    operation = world.operation_of(instance)
+    operation = state.operation_of(instance)
     if operation and operation.terms.ignore_dependencies:
         return
     # An earlier date may have run in between if dates overlap, or if this one was begun some time ago.
     is_in_doubt = spec.after and (version.spec.max_parallel > 1 or (operation and operation.resumed))
     sources = version.dated_upstream_ids - (set() if spec.after else {workflow})
-    if is_in_doubt or any(world.history.next_period(source, period) is not None for source in sources):
-        world.changes.late_reads.append(LateRead(workflow, period, task.node.key, task.success, world.counters.attempt))
+    if is_in_doubt or any(state.history.next_period(source, period) is not None for source in sources):
+        state.changes.late_reads.append(LateRead(workflow, period, task.node.key, task.success, state.counters.attempt))
 
 
-def mark_misread(world: SchedulerState, read: LateRead) -> None:
+def mark_misread(state: SchedulerState, read: LateRead) -> None:
     """That task did read another date's rows. It is stale, unless it has run again since."""
-    instance = world.find(InstanceKey(read.workflow, read.period))
+    instance = state.find(InstanceKey(read.workflow, read.period))
     task = instance and instance.task(read.task)
     if task and task.state is TaskState.SUCCESS and task.success == read.success:
-        mark_overwritten(world, task)
+        mark_overwritten(state, task)
 
 
 def same_date(version: Version, online: Version, slot: Slot) -> list[InstanceKey]:
@@ -85,26 +85,26 @@ def _has_period(version: Version, slot: Slot) -> bool:
     return own is not None and version.timetable.is_period_of(own, slot.seconds)
 
 
-def _mark_same_date(world: SchedulerState, task: TaskRun | None) -> None:
+def _mark_same_date(state: SchedulerState, task: TaskRun | None) -> None:
     while task is not None:
         adhoc = task.instance
         workflow, keys = adhoc.key.workflow, same_date(adhoc.version, adhoc.workflow.version, adhoc.slot)
-        if workflow in world.once_upstreams:  # Its table has no dates.
-            keys += (InstanceKey(workflow, period) for period in world.runs(workflow)[:1])
-        for instance in filter(None, map(world.find, keys)):
+        if workflow in state.once_upstreams:  # Its table has no dates.
+            keys += (InstanceKey(workflow, period) for period in state.runs(workflow)[:1])
+        for instance in filter(None, map(state.find, keys)):
             same = instance.task(task.node.key)
             # Other code may write what any of the instance's tasks wrote.
             for each in [same] if same and same.node.spec == task.node.spec else instance.tasks.values():
-                mark_overwritten(world, each)
+                mark_overwritten(state, each)
         task = adhoc.caller
 
 
-def mark_set_back(world: SchedulerState, write: LateWrite) -> None:
+def mark_set_back(state: SchedulerState, write: LateWrite) -> None:
     """That task does replace a table. Its latest date is stale, unless that has run again since."""
-    period = world.history.last_success(write.workflow, write.task)
-    instance = None if period is None else world.find(InstanceKey(write.workflow, period))
+    period = state.history.last_success(write.workflow, write.task)
+    instance = None if period is None else state.find(InstanceKey(write.workflow, period))
     if (latest := instance and instance.task(write.task)) and latest.seen <= write.seen:
-        mark_overwritten(world, latest)
+        mark_overwritten(state, latest)
 
 
 def restores(operation: Operation, step: PlanStep) -> bool:

@@ -23,111 +23,111 @@ class SkipReason(NamedTuple):
     message: str = ""
 
 
-def examine_instance(world: SchedulerState, instance: Instance) -> None:
+def examine_instance(state: SchedulerState, instance: Instance) -> None:
     """Let its tasks go ahead if what the workflow as a whole needs is there."""
-    if instance.cleared or instance.halt is not None or not world.is_active(instance):
+    if instance.cleared or instance.halt is not None or not state.is_active(instance):
         return
-    if not instance.begun and not _may_begin(world, instance):
+    if not instance.begun and not _may_begin(state, instance):
         return
     instance.cleared = True
-    world.agenda.extend(task for task in instance.tasks.values() if task.state is TaskState.WAITING)
+    state.agenda.extend(task for task in instance.tasks.values() if task.state is TaskState.WAITING)
 
 
-def _may_begin(world: SchedulerState, instance: Instance) -> bool:
+def _may_begin(state: SchedulerState, instance: Instance) -> bool:
     # Only marks can have done all the tasks of one that has not begun.
     is_marked = not instance.unended and all(task.is_done for task in instance.tasks.values())
-    if not is_marked and selects_nothing(instance.version, instance.slot, world.catalog):
-        halt(world, instance, Halt.NOTHING_SELECTED)
+    if not is_marked and selects_nothing(instance.version, instance.slot, state.catalog):
+        halt(state, instance, Halt.NOTHING_SELECTED)
         return False
-    if datasets.is_held(world, instance):
-        _step_back(world, instance)
+    if datasets.is_held(state, instance):
+        _step_back(state, instance)
         return False
-    if unmet := unmet_by(world, instance, workflow_needs(world, instance)):
-        _step_back(world, instance)
-        if not _wait(world, instance, instance, unmet):
+    if unmet := unmet_by(state, instance, workflow_needs(state, instance)):
+        _step_back(state, instance)
+        if not _wait(state, instance, instance, unmet):
             for task in instance.tasks.values():
                 if task.state is TaskState.WAITING:
-                    end_task(world, task, TaskState.BLOCKED)
+                    end_task(state, task, TaskState.BLOCKED)
         return False
-    if instance.overdue and not instance.is_frozen and is_too_late(world, instance):
-        halt(world, instance, Halt.MISSED)
+    if instance.overdue and not instance.is_frozen and is_too_late(state, instance):
+        halt(state, instance, Halt.MISSED)
         return False
     return True
 
 
-def _step_back(world: SchedulerState, instance: Instance) -> None:
+def _step_back(state: SchedulerState, instance: Instance) -> None:
     """It may have been ready before. What it now waits for, such as its previous slot, may need its turn."""
-    world.give_up_turn(instance)
+    state.give_up_turn(instance)
     for task in instance.tasks.values():
         if task.state is TaskState.QUEUED:
-            world.move(task, TaskState.WAITING)
+            state.move(task, TaskState.WAITING)
 
 
-def is_too_late(world: SchedulerState, instance: Instance) -> bool:
+def is_too_late(state: SchedulerState, instance: Instance) -> bool:
     """An instance that wakes from `not_triggered`, or is unfrozen, is treated as a missed slot."""
     policy = instance.version.spec.missed
-    is_dropped = policy == "none" or (policy == "latest" and is_superseded(world, instance))
+    is_dropped = policy == "none" or (policy == "latest" and is_superseded(state, instance))
     return is_dropped and not instance.key.is_called
 
 
-def is_superseded(world: SchedulerState, instance: Instance) -> bool:
+def is_superseded(state: SchedulerState, instance: Instance) -> bool:
     """Whether a later slot of its workflow is due, or of the one that called it."""
     instance = instance.outermost
     later = next(instance.workflow.version.timetable.following(instance.slot.key), None)
-    return later is not None and later.at.timestamp() <= world.now
+    return later is not None and later.at.timestamp() <= state.now
 
 
-def examine_task(world: SchedulerState, task: TaskRun) -> None:
+def examine_task(state: SchedulerState, task: TaskRun) -> None:
     """Queue a waiting task if it is ready, or end it if it never will be."""
     instance = task.instance
     if task.state is not TaskState.WAITING or not instance.cleared:
         return
     if task.retry_at is not None:  # It is between two looks.
-        world.alarms.set(task, task.retry_at)
+        state.alarms.set(task, task.retry_at)
         return
-    state = verdict(task)
-    if state in ENDED:
-        end_task(world, task, state)
-    elif state is TaskState.QUEUED and instance.halt is None and _may_start(world, task):
-        world.move(task, TaskState.QUEUED)
-        enqueue_task(world, task)
+    new_state = verdict(task)
+    if new_state in ENDED:
+        end_task(state, task, new_state)
+    elif new_state is TaskState.QUEUED and instance.halt is None and _may_start(state, task):
+        state.move(task, TaskState.QUEUED)
+        enqueue_task(state, task)
 
 
-def _may_start(world: SchedulerState, task: TaskRun) -> bool:
+def _may_start(state: SchedulerState, task: TaskRun) -> bool:
     if task.is_frozen:
-        world.unsettled[task.instance] = None
+        state.unsettled[task.instance] = None
         return False
     if not task.node.spec.depends_on or task.is_between_looks:
         return True
-    unmet = unmet_by(world, task.instance, task_needs(world, task))
-    if unmet and not _wait(world, task.instance, task, unmet):
-        end_task(world, task, TaskState.BLOCKED)
-    elif not unmet and _wakes_too_late(world, task.instance):
-        halt(world, task.instance, Halt.MISSED)
+    unmet = unmet_by(state, task.instance, task_needs(state, task))
+    if unmet and not _wait(state, task.instance, task, unmet):
+        end_task(state, task, TaskState.BLOCKED)
+    elif not unmet and _wakes_too_late(state, task.instance):
+        halt(state, task.instance, Halt.MISSED)
         return False
     return unmet is None
 
 
-def _wakes_too_late(world: SchedulerState, instance: Instance) -> bool:
-    return instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(world, instance)
+def _wakes_too_late(state: SchedulerState, instance: Instance) -> bool:
+    return instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(state, instance)
 
 
-def enqueue_task(world: SchedulerState, task: TaskRun) -> None:
+def enqueue_task(state: SchedulerState, task: TaskRun) -> None:
     instance = task.instance.outermost
-    operation = world.operation_of(instance)
+    operation = state.operation_of(instance)
     is_backfill = operation is not None and operation.is_bulk and not instance.run.scheduled
-    order = world.order(instance.version, instance.slot, task.node, is_backfill=is_backfill)
-    world.enqueue(task, (*order, 0))
+    order = state.order(instance.version, instance.slot, task.node, is_backfill=is_backfill)
+    state.enqueue(task, (*order, 0))
 
 
-def objection(world: SchedulerState, task: TaskRun) -> SkipReason | None:
+def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
     """A retry or a further look is never skipped: that would make a success of what was none."""
     spec = task.node.spec
     if spec.disabled:
         return SkipReason()
     if not (spec.latest_only or spec.precondition) or task.failures or task.is_between_looks:
         return None
-    if spec.latest_only and is_superseded(world, task.instance):
+    if spec.latest_only and is_superseded(state, task.instance):
         return SkipReason()
     if spec.precondition is None:
         return None
@@ -139,128 +139,128 @@ def objection(world: SchedulerState, task: TaskRun) -> SkipReason | None:
     return SkipReason(Cause.PRECONDITION, fails, f"its precondition is unmet: {unmet}") if unmet else None
 
 
-def _wait(world: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
+def _wait(state: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
     """Wait for a need, if there is any point. The timer's runs always wait; a user's request has to end."""
-    if world.item_for(instance):
+    if state.item_for(instance):
         if not unmet.is_under_way:
             return False
     elif not instance.overdue:
-        limit = _wait_limit(world, instance)
-        if limit <= world.now:
-            pass_wait_limit(world, instance)
+        limit = _wait_limit(state, instance)
+        if limit <= state.now:
+            pass_wait_limit(state, instance)
         else:
-            world.alarms.set(instance, limit)
-    world.watch(unmet.need.key, unmet.need.task, waiter)
+            state.alarms.set(instance, limit)
+    state.watch(unmet.need.key, unmet.need.task, waiter)
     return True
 
 
-def _wait_limit(world: SchedulerState, instance: Instance) -> float:
+def _wait_limit(state: SchedulerState, instance: Instance) -> float:
     version, slot = instance.version, instance.slot
     patience = version.spec.wait_limit
     if patience is None:
         later = next(version.timetable.unbounded.following(slot.key), None)
         begin, end = (slot.at, later.at) if later else (slot.start, slot.end)
         patience = end.timestamp() - begin.timestamp()
-    needed = (need.slot.at.timestamp() for need in all_needs(world, version, slot))
+    needed = (need.slot.at.timestamp() for need in all_needs(state, version, slot))
     return max([instance.run.created, *needed]) + patience
 
 
-def pass_wait_limit(world: SchedulerState, instance: Instance) -> None:
+def pass_wait_limit(state: SchedulerState, instance: Instance) -> None:
     instance.overdue = True
-    world.unsettled[instance] = None
+    state.unsettled[instance] = None
 
 
-def end_task(world: SchedulerState, task: TaskRun, state: TaskState, *, is_new: bool = True) -> None:
+def end_task(state: SchedulerState, task: TaskRun, new_state: TaskState, *, is_new: bool = True) -> None:
     instance = task.instance
-    world.move(task, state)
-    if state is TaskState.SUCCESS or state is TaskState.SKIPPED:
-        staleness.task_succeeded(world, task, is_new=is_new)
+    state.move(task, new_state)
+    if new_state is TaskState.SUCCESS or new_state is TaskState.SKIPPED:
+        staleness.task_succeeded(state, task, is_new=is_new)
     for name, edge in task.children:
         child = instance.tasks[name]
         child.open_edges -= 1
         # Looking only when this edge can decide keeps a join of a thousand tasks linear.
         if not child.open_edges or edge == "trigger" or child.node.spec.join == "any":
-            world.agenda.append(child)
-    world.notify_task(task)
+            state.agenda.append(child)
+    state.notify_task(task)
     if task.succeeded:
-        world.note_success(instance.key)
-    if state is TaskState.FAILED and not task.tolerated and instance.halt is None:
+        state.note_success(instance.key)
+    if new_state is TaskState.FAILED and not task.tolerated and instance.halt is None:
         policy = instance.version.spec.on_failure
         if policy == "suspend":
-            halt(world, instance, Halt.SUSPENDED)
+            halt(state, instance, Halt.SUSPENDED)
         elif policy == "terminate":
-            halt(world, instance, Halt.TERMINATED)
+            halt(state, instance, Halt.TERMINATED)
 
 
-def halt(world: SchedulerState, instance: Instance, reason: Halt) -> None:
+def halt(state: SchedulerState, instance: Instance, reason: Halt) -> None:
     """Start nothing more in an instance and, unless it is only suspended, end what it has."""
     instance.halt = reason
     if reason is Halt.KILLED and instance.owed:  # Its slot is due, so this cancels the timer's run as well.
         instance.owed, instance.early_for = False, None
-    world.changes.instances[instance] = None
-    world.unsettled[instance] = None
+    state.changes.instances[instance] = None
+    state.unsettled[instance] = None
     for task in instance.tasks.values():
         if reason is not Halt.SUSPENDED:
-            cancel(world, task)
+            cancel(state, task)
         elif task.state is TaskState.QUEUED:
-            world.move(task, TaskState.WAITING)
+            state.move(task, TaskState.WAITING)
 
 
-def cancel(world: SchedulerState, task: TaskRun) -> None:
+def cancel(state: SchedulerState, task: TaskRun) -> None:
     """A running task is asked to stop, and is cancelled when it has. Any other that has not ended is at once."""
     if task.state is TaskState.RUNNING:
-        stop(world, task, Cause.KILLED)
+        stop(state, task, Cause.KILLED)
     elif task.state not in ENDED:
-        end_task(world, task, TaskState.CANCELLED)
+        end_task(state, task, TaskState.CANCELLED)
 
 
-def stop(world: SchedulerState, task: TaskRun, cause: Cause) -> None:
+def stop(state: SchedulerState, task: TaskRun, cause: Cause) -> None:
     attempt = task.attempt
     if attempt is not None and attempt.stopping is not Cause.KILLED:
         attempt.stopping = cause
-        world.changes.attempts[attempt] = None
-        world.changes.kills.append(attempt)
+        state.changes.attempts[attempt] = None
+        state.changes.kills.append(attempt)
     elif task.node.is_call and task.vigil and task.vigil.stopping is not Cause.KILLED:
         task.vigil = task.vigil._replace(stopping=cause)
-        world.changes.tasks[task] = None
-        world.agenda.append(task)
-        if (called := world.active.get(task.called)) and called.caller is task:
-            halt(world, called, Halt.KILLED)
+        state.changes.tasks[task] = None
+        state.agenda.append(task)
+        if (called := state.active.get(task.called)) and called.caller is task:
+            halt(state, called, Halt.KILLED)
 
 
-def settle_instance(world: SchedulerState, instance: Instance) -> None:
+def settle_instance(state: SchedulerState, instance: Instance) -> None:
     """Bring an instance's state in line with its tasks, and act on what follows from it."""
-    state = instance_state(instance)
-    if state is instance.state and not instance.over:
+    new_state = instance_state(instance)
+    if new_state is instance.state and not instance.over:
         return
-    instance.state = state
-    world.changes.instances[instance] = None
-    world.note_run(instance.key)
-    if state is InstanceState.SUCCESS:
-        staleness.instance_succeeded(world, instance)
-        world.note_success(instance.key)
-    if state not in (InstanceState.WAITING, InstanceState.FROZEN, InstanceState.RUNNING):
-        world.record(state, instance, **({"halt": instance.halt} if instance.halt else {}))
-    if state not in ACTIVE:
-        world.give_up_turn(instance)
-        world.notify(instance.key)
+    instance.state = new_state
+    state.changes.instances[instance] = None
+    state.note_run(instance.key)
+    if new_state is InstanceState.SUCCESS:
+        staleness.instance_succeeded(state, instance)
+        state.note_success(instance.key)
+    if new_state not in (InstanceState.WAITING, InstanceState.FROZEN, InstanceState.RUNNING):
+        state.record(new_state, instance, **({"halt": instance.halt} if instance.halt else {}))
+    if new_state not in ACTIVE:
+        state.give_up_turn(instance)
+        state.notify(instance.key)
     if instance.over:
-        _close(world, instance)
+        _close(state, instance)
 
 
-def _close(world: SchedulerState, instance: Instance) -> None:
-    instance.run.ended, instance.run.state = world.now, instance.state
-    world.changes.runs[instance.run] = None
-    world.alarms.cancel(instance)
-    world.at_rest[instance.key] = world.active.pop(instance.key)
-    staleness.schedule_sweep(world, instance.key)
-    if item := world.items.pop(instance.key, None):
+def _close(state: SchedulerState, instance: Instance) -> None:
+    instance.run.ended, instance.run.state = state.now, instance.state
+    state.changes.runs[instance.run] = None
+    state.alarms.cancel(instance)
+    state.at_rest[instance.key] = state.active.pop(instance.key)
+    staleness.schedule_sweep(state, instance.key)
+    if item := state.items.pop(instance.key, None):
         item.result = result_of(instance, item.tasks)
-        world.agenda.append(item)
+        state.agenda.append(item)
     instance.freeze = None
     if instance.owed:
         instance.owed = False
         online = instance.workflow.version
         if instance.workflow.online and (slot := online.timetable.by_key(instance.key.period)):
-            run_owed(world, instance, slot)
-    datasets.instance_ended(world, instance)
+            run_owed(state, instance, slot)
+    datasets.instance_ended(state, instance)

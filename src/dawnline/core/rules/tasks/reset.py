@@ -16,7 +16,7 @@ from dawnline.model.definitions.task import Edge
 
 
 def reset(
-    world: SchedulerState,
+    state: SchedulerState,
     version: Version,
     slot: Slot,
     operation: Operation | None = None,
@@ -32,21 +32,21 @@ def reset(
     which passes to `operation` if that is given. If it `resumes`, so do the sub-workflows at which it had stopped.
     """
     key = InstanceKey(version.workflow_id, slot.key, scope)
-    instance = world.find(key)
-    opens, scheduled = key not in world.active, operation is None and origin is None
+    instance = state.find(key)
+    opens, scheduled = key not in state.active, operation is None and origin is None
     is_new = instance is None or not instance.covers(version, slot)  # Results for another period count for nothing.
     values: Mapping[str, str] = version.scheduled_values
     if instance is not None and scheduled and not is_new:
         values = timer_values(instance, version, tasks if opens else ())
     if instance is None:
-        instance = _create(world, key, version, slot, scheduled=scheduled)
+        instance = _create(state, key, version, slot, scheduled=scheduled)
     else:
         refuse_if_running(instance, version, tasks)
         if instance.halt is Halt.MISSED:  # Later slots have passed over it, and wait for the one before it instead.
-            for need in previous_needs(instance.workflow.version, slot, instance.workflow.earliest, world.outcome):
-                world.notify(need.key)
+            for need in previous_needs(instance.workflow.version, slot, instance.workflow.earliest, state.outcome):
+                state.notify(need.key)
         if opens:
-            instance.run = Run(instance.id, instance.run.number + 1, version.number, world.now, scheduled)
+            instance.run = Run(instance.id, instance.run.number + 1, version.number, state.now, scheduled)
     run = instance.run
     if opens:
         run.origin = origin
@@ -56,7 +56,7 @@ def reset(
     if operation is not None:
         instance.run.operation = operation.id
         if is_whole or is_new or instance.early_for is not None:
-            is_early = slot.at.timestamp() > world.now and slot.key > instance.workflow.fired and not scope
+            is_early = slot.at.timestamp() > state.now and slot.key > instance.workflow.fired and not scope
             is_early &= not operation.terms.counts_at_once
             instance.early_for = operation.id if is_early or (instance.early_for and not is_whole) else None
     if tasks is None:
@@ -66,34 +66,34 @@ def reset(
     instance.slot, instance.run.version = slot, version.number
     instance.halt, instance.cleared, instance.overdue = None, False, False
 
-    _adopt(world, instance, version)
-    _reset_tasks(world, instance, instance.tasks if tasks is None else tasks, is_new=is_new, resumes=resumes)
+    _adopt(state, instance, version)
+    _reset_tasks(state, instance, instance.tasks if tasks is None else tasks, is_new=is_new, resumes=resumes)
     if tasks is not None and not is_whole:
         alone = operation is not None and operation.terms.ignore_dependencies
         for name, edges in rewire(version, tasks, alone=alone).items():
             instance.tasks[name].rewired = edges
     instance.stale = any(task.stale for task in instance.tasks.values())
-    activate(world, instance)
+    activate(state, instance)
     if operation is None:
-        world.recall_steps(key)
+        state.recall_steps(key)
     instance.state = instance_state(instance)  # At once, so that no reader sees the old success.
-    world.changes.runs[instance.run] = None
-    world.changes.instances[instance] = None
+    state.changes.runs[instance.run] = None
+    state.changes.instances[instance] = None
     return instance
 
 
-def run_owed(world: SchedulerState, instance: Instance, slot: Slot) -> Instance:
+def run_owed(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
     """The timer's run of an instance that was run before its slot, for another period, or only in part."""
     version = instance.workflow.version
     tasks = never_asked_for(instance) if instance.early_for is None and instance.covers(version, slot) else None
     instance.early_for = None
-    return reset(world, version, slot, tasks=None if tasks is None else tasks & version.nodes.keys())
+    return reset(state, version, slot, tasks=None if tasks is None else tasks & version.nodes.keys())
 
 
-def activate(world: SchedulerState, instance: Instance) -> None:
+def activate(state: SchedulerState, instance: Instance) -> None:
     """Take an instance into memory, and look at what it can do."""
-    world.at_rest.pop(instance.key, None)
-    world.active[instance.key] = instance
+    state.at_rest.pop(instance.key, None)
+    state.active[instance.key] = instance
     tasks = instance.tasks
     children: dict[str, list[tuple[str, Edge]]] | None = None
     if any(task.rewired is not None for task in tasks.values()):
@@ -104,8 +104,8 @@ def activate(world: SchedulerState, instance: Instance) -> None:
     for name, task in tasks.items():
         task.children = task.node.children if children is None else children[name]
         task.open_edges = sum(tasks[parent].state not in ENDED for parent in task.edges)
-    world.unsettled[instance] = None
-    world.agenda.append(instance)
+    state.unsettled[instance] = None
+    state.agenda.append(instance)
 
 
 def refuse_if_running(instance: Instance, version: Version, tasks: Collection[str] | None) -> None:
@@ -116,16 +116,16 @@ def refuse_if_running(instance: Instance, version: Version, tasks: Collection[st
             raise InputError(f'task "{name}" is running; wait for its end, or kill it first')
 
 
-def _create(world: SchedulerState, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:
-    workflow = world.catalog.by_id[key.workflow]
+def _create(state: SchedulerState, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:
+    workflow = state.catalog.by_id[key.workflow]
     if not key.scope and (workflow.earliest is None or key.period < workflow.earliest):
         workflow.earliest = key.period
-    world.counters.instance += 1
-    run = Run(world.counters.instance, 1, version.number, world.now, scheduled)
+    state.counters.instance += 1
+    run = Run(state.counters.instance, 1, version.number, state.now, scheduled)
     return Instance(run.instance_id, key, workflow, version, slot, run)
 
 
-def _adopt(world: SchedulerState, instance: Instance, version: Version) -> None:
+def _adopt(state: SchedulerState, instance: Instance, version: Version) -> None:
     """Match the instance's tasks to those of a version. A task that the version adds is run."""
     is_same = version.number == instance.version.number
     old = {task.node.key: task for task in instance.tasks.values()}
@@ -134,36 +134,36 @@ def _adopt(world: SchedulerState, instance: Instance, version: Version) -> None:
         if task := old.pop(node.key, None):
             if task.vigil and task.node.spec != node.spec:
                 task.vigil = None
-                world.changes.tasks[task] = None
+                state.changes.tasks[task] = None
             task.node, instance.tasks[name] = node, task
         else:
             instance.add(task := TaskRun(instance, node))
-            world.changes.tasks[task] = None
+            state.changes.tasks[task] = None
         if task.rewired is not None and (not is_same or task.state in ENDED):
             task.rewired = None
-            world.changes.tasks[task] = None
+            state.changes.tasks[task] = None
     for task in old.values():
         if task.state not in ENDED:
-            world.move(task, TaskState.CANCELLED)
-        world.changes.tasks.pop(task, None)
-        world.changes.inputs.pop(task, None)
-        world.changes.dropped.append(task)
+            state.move(task, TaskState.CANCELLED)
+        state.changes.tasks.pop(task, None)
+        state.changes.inputs.pop(task, None)
+        state.changes.dropped.append(task)
 
 
 def _reset_tasks(
-    world: SchedulerState, instance: Instance, names: Collection[str], *, is_new: bool, resumes: bool
+    state: SchedulerState, instance: Instance, names: Collection[str], *, is_new: bool, resumes: bool
 ) -> None:
     for name, task in instance.tasks.items():
         if name in names:
-            world.move(task, TaskState.WAITING)
+            state.move(task, TaskState.WAITING)
             task.cause, task.failures, task.retry_at, task.outputs, task.stale = None, 0, None, {}, False
             task.rewired = None
             if not (resumes and task.node.is_call) or any(parent in names for parent in task.node.spec.after):
                 task.vigil = None
         elif is_new:
             if task.state is not TaskState.WAITING:
-                world.move(task, TaskState.WAITING)
-            world.move(task, TaskState.NOT_TAKEN)
+                state.move(task, TaskState.WAITING)
+            state.move(task, TaskState.NOT_TAKEN)
             task.cause, task.outputs, task.stale, task.retry_at, task.vigil = Cause.UNSELECTED, {}, False, None, None
         elif task.state is TaskState.QUEUED:
-            world.move(task, TaskState.WAITING)  # Its edges may lead from a task that has just been reset.
+            state.move(task, TaskState.WAITING)  # Its edges may lead from a task that has just been reset.

@@ -17,121 +17,121 @@ _OVERWRITTEN = -1
 """As a task's `seen`."""
 
 
-def record_inputs(world: SchedulerState, task: TaskRun, needs: Iterable[Need]) -> None:
+def record_inputs(state: SchedulerState, task: TaskRun, needs: Iterable[Need]) -> None:
     """Note what a task that starts now is reading."""
-    task.seen = world.counters.success
+    task.seen = state.counters.success
     before = task.edges if task.open_edges else ()
     task.unread = tuple(name for name in before if task.instance.tasks[name].state not in ENDED)
-    read = {(need.key, need.task): world.outcome(need.key, need.task) for need in needs}
+    read = {(need.key, need.task): state.outcome(need.key, need.task) for need in needs}
     inputs = tuple(Input(*source, outcome.success if outcome else 0) for source, outcome in read.items())
     if inputs != task.inputs:
         task.inputs = inputs
-        world.changes.inputs[task] = None
+        state.changes.inputs[task] = None
 
 
-def add_inputs(world: SchedulerState, task: TaskRun, inputs: Iterable[Input]) -> None:
+def add_inputs(state: SchedulerState, task: TaskRun, inputs: Iterable[Input]) -> None:
     """What a sub-workflow has read, its caller has. Of two reads of one thing, the older counts."""
     newest_first = sorted({*task.inputs, *inputs}, key=lambda read: -read.success)
     task.inputs = tuple({read[:2]: read for read in newest_first}.values())
-    world.changes.inputs[task] = None
+    state.changes.inputs[task] = None
 
 
-def mark_whole(world: SchedulerState, instance: Instance) -> None:
+def mark_whole(state: SchedulerState, instance: Instance) -> None:
     for task in instance.tasks.values():
-        _mark(world, task)
+        _mark(state, task)
 
 
-def mark_overwritten(world: SchedulerState, task: TaskRun) -> None:
+def mark_overwritten(state: SchedulerState, task: TaskRun) -> None:
     """Something else may have written what it writes. If it is running, its success will be stale."""
     if task.state is TaskState.RUNNING:
         task.seen = _OVERWRITTEN
-        world.changes.tasks[task] = None
-    _mark(world, task)
+        state.changes.tasks[task] = None
+    _mark(state, task)
 
 
-def task_succeeded(world: SchedulerState, task: TaskRun, *, is_new: bool) -> None:
+def task_succeeded(state: SchedulerState, task: TaskRun, *, is_new: bool) -> None:
     """A success is not new if an operator only accepts what is there, so that adopting history makes nothing stale."""
     instance = task.instance
     if is_new:
-        schedule_sweep(world, instance.key)  # Even a first success: a reader may have gone ahead without it.
-        world.counters.success += 1
-        task.success = world.counters.success
+        schedule_sweep(state, instance.key)  # Even a first success: a reader may have gone ahead without it.
+        state.counters.success += 1
+        task.success = state.counters.success
         for child in _readers_within(task):
-            _mark(world, child)
+            _mark(state, child)
     for read in task.inputs if not instance.key.scope else ():
-        world.new_readers.setdefault(read.upstream, []).append((instance.key, read))
+        state.new_readers.setdefault(read.upstream, []).append((instance.key, read))
     parents = (instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
     if (
         task.seen == _OVERWRITTEN
         or (instance.early_for == WRONG_CLOCK and task.cause is not Cause.MARKED)
         or any(parent.stale or parent.success > task.seen for parent in parents)
-        or any(_is_outdated(world, instance.key, read) for read in task.inputs)
+        or any(_is_outdated(state, instance.key, read) for read in task.inputs)
     ):
-        _mark(world, task)
+        _mark(state, task)
 
 
-def instance_succeeded(world: SchedulerState, instance: Instance) -> None:
+def instance_succeeded(state: SchedulerState, instance: Instance) -> None:
     instance.success = max(task.success for task in instance.tasks.values())
-    if instance.key.workflow in world.once_upstreams and not instance.key.scope:
-        for period in world.runs(instance.key.workflow):  # Readers have read, or failed on, another date.
-            schedule_sweep(world, other := InstanceKey(instance.key.workflow, period))
-            world.note_success(other)
+    if instance.key.workflow in state.once_upstreams and not instance.key.scope:
+        for period in state.runs(instance.key.workflow):  # Readers have read, or failed on, another date.
+            schedule_sweep(state, other := InstanceKey(instance.key.workflow, period))
+            state.note_success(other)
 
 
-def schedule_sweep(world: SchedulerState, key: InstanceKey) -> None:
-    if key not in world.sweeps and not key.scope:
-        world.sweeps[key] = None
-        if world.changes.sweeps.pop(key, None) is None:  # Or else it was swept in this batch, and its row stays.
-            world.changes.sweeps[key] = True
+def schedule_sweep(state: SchedulerState, key: InstanceKey) -> None:
+    if key not in state.sweeps and not key.scope:
+        state.sweeps[key] = None
+        if state.changes.sweeps.pop(key, None) is None:  # Or else it was swept in this batch, and its row stays.
+            state.changes.sweeps[key] = True
 
 
-def sweep(world: SchedulerState) -> None:
+def sweep(state: SchedulerState) -> None:
     """Mark the readers of some instances that have changed. The rest are stored, and wait for the next batch."""
     left = SWEEPS_PER_BATCH
-    while upstreams := [world.sweeps.popitem()[0] for _ in range(min(left, len(world.sweeps)))]:
+    while upstreams := [state.sweeps.popitem()[0] for _ in range(min(left, len(state.sweeps)))]:
         left -= len(upstreams)
-        readers = list(world.history.fresh_readers(*upstreams))
+        readers = list(state.history.fresh_readers(*upstreams))
         for upstream in upstreams:
-            readers += world.new_readers.get(upstream, ())
-            if not world.changes.sweeps.pop(upstream, False):
-                world.changes.sweeps[upstream] = False
+            readers += state.new_readers.get(upstream, ())
+            if not state.changes.sweeps.pop(upstream, False):
+                state.changes.sweeps[upstream] = False
         for key, read in readers:
-            if _is_outdated(world, key, read) and (reader := world.find(key)):
+            if _is_outdated(state, key, read) and (reader := state.find(key)):
                 for task in reader.tasks.values():
                     if read in task.inputs:
-                        _mark(world, task)
+                        _mark(state, task)
 
 
-def is_current(world: SchedulerState, instance: Instance) -> bool:
+def is_current(state: SchedulerState, instance: Instance) -> bool:
     """Whether nothing that it read has changed, even if no sweep has got to it yet."""
     inputs = (read for task in instance.tasks.values() for read in task.inputs)
-    return not instance.stale and not any(_is_outdated(world, instance.key, read) for read in inputs)
+    return not instance.stale and not any(_is_outdated(state, instance.key, read) for read in inputs)
 
 
-def has_newer_input(world: SchedulerState, task: TaskRun) -> bool:
+def has_newer_input(state: SchedulerState, task: TaskRun) -> bool:
     """Whether running it again now would read something newer."""
     parents = (task.instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
-    outcomes = ((read, _outcome_now(world, task.instance.key, read)) for read in task.inputs)
+    outcomes = ((read, _outcome_now(state, task.instance.key, read)) for read in task.inputs)
     return any(parent.success > task.seen for parent in parents) or any(
         outcome and outcome.success > read.success for read, outcome in outcomes
     )
 
 
-def _outcome_now(world: SchedulerState, reader: InstanceKey, read: Input) -> UpstreamState | None:
+def _outcome_now(state: SchedulerState, reader: InstanceKey, read: Input) -> UpstreamState | None:
     """That of what was read. For a dependency with `once`, that of its workflow's newest success."""
     workflow = read.upstream.workflow
     if (
-        workflow in world.once_upstreams
-        and workflow not in world.catalog.by_id[reader.workflow].version.dated_upstream_ids
+        workflow in state.once_upstreams
+        and workflow not in state.catalog.by_id[reader.workflow].version.dated_upstream_ids
     ):
-        for period in world.runs(workflow):
-            if (outcome := world.outcome(InstanceKey(workflow, period), read.task)) and outcome.succeeded:
+        for period in state.runs(workflow):
+            if (outcome := state.outcome(InstanceKey(workflow, period), read.task)) and outcome.succeeded:
                 return outcome
-    return world.outcome(read.upstream, read.task)
+    return state.outcome(read.upstream, read.task)
 
 
-def _is_outdated(world: SchedulerState, reader: InstanceKey, read: Input) -> bool:
-    outcome = _outcome_now(world, reader, read)
+def _is_outdated(state: SchedulerState, reader: InstanceKey, read: Input) -> bool:
+    outcome = _outcome_now(state, reader, read)
     return outcome is not None and (outcome.stale or outcome.success > read.success)
 
 
@@ -144,16 +144,16 @@ def _readers_within(task: TaskRun) -> list[TaskRun]:
     return [child for child in children if child.state in _COUNTS_AS_SUCCESS and _reads(child, task.node.name)]
 
 
-def _mark(world: SchedulerState, first: TaskRun) -> None:
+def _mark(state: SchedulerState, first: TaskRun) -> None:
     pending = [first]
     while pending:
         task = pending.pop()
         if task.stale or task.state not in _COUNTS_AS_SUCCESS:
             continue
         if not task.instance.stale and not task.instance.key.scope:
-            world.record("stale", task.instance)
+            state.record("stale", task.instance)
         task.stale = task.instance.stale = True
-        world.changes.tasks[task] = None
-        world.changes.instances[task.instance] = None
-        schedule_sweep(world, task.instance.key)
+        state.changes.tasks[task] = None
+        state.changes.instances[task.instance] = None
+        schedule_sweep(state, task.instance.key)
         pending += _readers_within(task)

@@ -14,69 +14,69 @@ from dawnline.model.jobs import Result
 _BEGIN, _GO_ON, _OPEN, _STOPPED = "begin", "go on", "open", "stopped"
 
 
-def begin(world: SchedulerState, task: TaskRun) -> None:
-    world.move(task, TaskState.RUNNING)
-    task.vigil = Deferral(world.now, _GO_ON if task.memo == _STOPPED else _BEGIN)
-    adopt(world, task)
+def begin(state: SchedulerState, task: TaskRun) -> None:
+    state.move(task, TaskState.RUNNING)
+    task.vigil = Deferral(state.now, _GO_ON if task.memo == _STOPPED else _BEGIN)
+    adopt(state, task)
 
 
-def adopt(world: SchedulerState, task: TaskRun) -> None:
+def adopt(state: SchedulerState, task: TaskRun) -> None:
     """Also after a restart."""
     assert task.vigil is not None
     if task.node.spec.timeout is not None and task.vigil.stopping is None:
-        world.alarms.set(task, task.vigil.since + task.node.spec.timeout)
-    if task.memo == _OPEN and (called := world.active.get(task.called)):
+        state.alarms.set(task, task.vigil.since + task.node.spec.timeout)
+    if task.memo == _OPEN and (called := state.active.get(task.called)):
         called.caller = task
-    world.agenda.append(task)
+    state.agenda.append(task)
 
 
-def follow(world: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | None:
+def follow(state: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | None:
     """The call's one attempt and its result, once it has ended."""
     vigil, key = task.vigil, task.called
     assert vigil is not None
     try:
-        if vigil.memo != _OPEN and not vigil.stopping and key not in world.active:  # An operator may be rerunning it.
-            _open(world, task, key)
-        if key in world.active and (task.memo == _OPEN or not vigil.stopping):
-            world.watch(key, None, task)
+        if vigil.memo != _OPEN and not vigil.stopping and key not in state.active:  # An operator may be rerunning it.
+            _open(state, task, key)
+        if key in state.active and (task.memo == _OPEN or not vigil.stopping):
+            state.watch(key, None, task)
             return None
-        result = _result(world, task, world.find(key) if task.memo == _OPEN else None)
+        result = _result(state, task, state.find(key) if task.memo == _OPEN else None)
     except InputError as error:
-        result = Result(outcome="error", ended=world.now, message=str(error))
+        result = Result(outcome="error", ended=state.now, message=str(error))
     has_stopped = result["outcome"] != "success" and task.memo != _BEGIN
     task.vigil = Deferral(vigil.since, _STOPPED) if has_stopped else None
-    attempt = world.new_attempt(task, started=vigil.since)
+    attempt = state.new_attempt(task, started=vigil.since)
     attempt.stopping = vigil.stopping
     return attempt, result
 
 
-def _open(world: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
+def _open(state: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
     """Always with the callee's online version, so that nobody reruns the bug that they have just fixed."""
     assert task.vigil is not None
     caller = task.instance
-    callee = world.catalog.online(key.workflow)
+    callee = state.catalog.online(key.workflow)
     if callee is None:
         raise InputError(f"{task.node.spec.calls} is offline; `dawnline online {task.node.spec.calls}` puts it online")
     traits = caller.version.traits(task.node.spec.type)
-    values = traits.pass_on(task, callee, world.spaces[caller.version.name.space], world.now)
-    before = world.find(key)
+    values = traits.pass_on(task, callee, state.spaces[caller.version.name.space], state.now)
+    before = state.find(key)
     goes_on = before is not None and task.memo == _GO_ON and before.run.params == values
     names = resumable(before, callee) if before and goes_on else None
     if names is None or names:
-        called = reset(world, callee, caller.slot, None, names, key.scope, Origin.CALL, resumes=goes_on)
+        called = reset(state, callee, caller.slot, None, names, key.scope, Origin.CALL, resumes=goes_on)
         called.caller, called.run.params = task, values
     task.vigil = task.vigil._replace(memo=_OPEN)
-    world.changes.tasks[task] = None
+    state.changes.tasks[task] = None
 
 
-def _result(world: SchedulerState, task: TaskRun, called: Instance | None) -> Result:
+def _result(state: SchedulerState, task: TaskRun, called: Instance | None) -> Result:
     assert task.vigil is not None
     name = task.node.spec.calls
     if called is not None:
         called.caller = None
     if called is None or called.state is not InstanceState.SUCCESS:
         if task.vigil.stopping:
-            return Result(outcome="killed", ended=world.now, message="killed")
+            return Result(outcome="killed", ended=state.now, message="killed")
         if called is None:
             raise InputError(f"its instance of {name} was deleted")
         failed = (each for each in called.tasks.values() if each.state is TaskState.FAILED and not each.tolerated)
@@ -89,6 +89,6 @@ def _result(world: SchedulerState, task: TaskRun, called: Instance | None) -> Re
         given |= called.tasks[each].outputs
     if missing := [each for each in task.node.spec.own_outputs if each not in given]:
         raise InputError(f'no task of {name} (id {called.id}) gave the output "{missing[0]}"')
-    staleness.add_inputs(world, task, (read for each in called.tasks.values() for read in each.inputs))
+    staleness.add_inputs(state, task, (read for each in called.tasks.values() for read in each.inputs))
     outputs = {each: given[each] for each in task.node.spec.own_outputs}
-    return Result(outcome="success", ended=world.now, outputs=outputs)
+    return Result(outcome="success", ended=state.now, outputs=outputs)

@@ -20,19 +20,19 @@ _SAME_SIZE = 60
 """Two jumps whose sizes differ by less than this many seconds cancel out."""
 
 
-def notice(world: SchedulerState, *, jumped: bool) -> None:
+def notice(state: SchedulerState, *, jumped: bool) -> None:
     """Compare `world.now` with the last reading. `jumped` says that a step ahead did not pass in real time."""
-    clock, now = world.clock, world.now
+    clock, now = state.clock, state.now
     before, clock.last_read = clock.last_read, now
     if now < before - TOLERANCE:  # Stored, so that a restart does not judge this step a second time.
-        world.changes.clock = clock
+        state.changes.clock = clock
     if jumped and now > clock.latest + TOLERANCE and clock.latest:
         clock.jumps = [*clock.jumps, (clock.latest, now)][-_JUMPS_KEPT:]
     elif now < before - TOLERANCE and _is_correction(clock.jumps, before, now):
         clock.latest, clock.jumps = now, [(start, min(end, now)) for start, end in clock.jumps if start < now]
-        world.timer_since = world.timer_since and min(world.timer_since, now)
-        for workflow in world.catalog.by_id.values():
-            _rewind(world, workflow)
+        state.timer_since = state.timer_since and min(state.timer_since, now)
+        for workflow in state.catalog.by_id.values():
+            _rewind(state, workflow)
     clock.latest = max(clock.latest, now)
 
 
@@ -46,22 +46,22 @@ def _is_correction(jumps: list[tuple[float, float]], before: float, now: float) 
     return False
 
 
-def _rewind(world: SchedulerState, workflow: LiveWorkflow) -> None:
-    fired, due = workflow.fired, timer.last_due(workflow.version.timetable, world.now)
+def _rewind(state: SchedulerState, workflow: LiveWorkflow) -> None:
+    fired, due = workflow.fired, timer.last_due(workflow.version.timetable, state.now)
     if fired <= due:
         return
-    timer.advance(world, workflow, due)
-    if world.timer_since is not None:
-        timer.set_alarm(world, workflow)
-    for period in world.history.periods(workflow.id, range(due + 1, fired + 1)):
-        instance = world.find(InstanceKey(workflow.id, period))
+    timer.advance(state, workflow, due)
+    if state.timer_since is not None:
+        timer.set_alarm(state, workflow)
+    for period in state.history.periods(workflow.id, range(due + 1, fired + 1)):
+        instance = state.find(InstanceKey(workflow.id, period))
         if instance is None:
             continue
         instance.owed = False
-        world.changes.instances[instance] = None
+        state.changes.instances[instance] = None
         # What an operator ran, marked or killed ahead of its slot was meant so.
         if instance.early_for is None and instance.run.created >= instance.slot.at.timestamp():
             instance.early_for = WRONG_CLOCK
-            mark_whole(world, instance)
-            if world.is_active(instance) and not instance.begun and instance.key not in world.items:
-                halt(world, instance, Halt.MISSED)
+            mark_whole(state, instance)
+            if state.is_active(instance) and not instance.begun and instance.key not in state.items:
+                halt(state, instance, Halt.MISSED)

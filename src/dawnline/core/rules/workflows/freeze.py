@@ -15,60 +15,60 @@ Target = tuple[LiveWorkflow, str | None]
 """A workflow, and the key of one of its tasks or None for all of it."""
 
 
-def freeze(world: SchedulerState, targets: list[Target], user: str) -> None:
+def freeze(state: SchedulerState, targets: list[Target], user: str) -> None:
     for workflow, task in targets:
         if task is None:
             workflow.frozen = True
         else:
             workflow.frozen_tasks |= {task}
-        _note(world, "freeze", workflow, task, user)
-    for instances in _instances_of(world, targets).values():
+        _note(state, "freeze", workflow, task, user)
+    for instances in _instances_of(state, targets).values():
         for instance in instances:
-            _refresh(world, instance, None if instance.freeze is Freeze.RELEASED else instance.freeze)
-    _recheck_plans(world)
+            _refresh(state, instance, None if instance.freeze is Freeze.RELEASED else instance.freeze)
+    _recheck_plans(state)
 
 
-def frozen_instances(world: SchedulerState, targets: list[Target]) -> list[Instance]:
-    groups = _instances_of(world, targets).values()
+def frozen_instances(state: SchedulerState, targets: list[Target]) -> list[Instance]:
+    groups = _instances_of(state, targets).values()
     return [each for group in groups for each in group if each.state is InstanceState.FROZEN]
 
 
-def unfreeze(world: SchedulerState, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
+def unfreeze(state: SchedulerState, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
     """Returns the instances that were frozen. They now go on, are cancelled, or stay held as too many missed slots."""
-    by_workflow = _instances_of(world, targets)
+    by_workflow = _instances_of(state, targets)
     for workflow, task in targets:
         _check_frozen(workflow, task, by_workflow[workflow])
-    frozen = {each.key: each for each in frozen_instances(world, targets)}
+    frozen = {each.key: each for each in frozen_instances(state, targets)}
     were_frozen = {workflow for workflow in by_workflow if workflow.frozen}
     for workflow, task in targets:
         workflow.frozen &= task is not None
         workflow.frozen_tasks = frozenset() if task is None else workflow.frozen_tasks - {task}
-        _note(world, "unfreeze", workflow, task, user)
+        _note(state, "unfreeze", workflow, task, user)
     for workflow, instances in by_workflow.items():
         for instance in instances:
-            _refresh(world, instance, instance.freeze if (workflow, None) not in targets else None)
+            _refresh(state, instance, instance.freeze if (workflow, None) not in targets else None)
         freed = [each for each in instances if each.key in frozen and not each.is_frozen and not each.frozen_tasks()]
         if skip_held:
             for instance in freed:
-                _skip(world, instance, user)
+                _skip(state, instance, user)
         elif workflow in were_frozen:
             _treat_as_missed(
-                world, [each for each in freed if not (each.begun or each.key.scope or each.key in world.items)]
+                state, [each for each in freed if not (each.begun or each.key.scope or each.key in state.items)]
             )
-    _recheck_plans(world)
+    _recheck_plans(state)
     return list(frozen.values())
 
 
-def release(world: SchedulerState, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
+def release(state: SchedulerState, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
     """Let some frozen instances go on, or cancel them, while their workflow stays as it is."""
-    frozen = {key: each for key in keys if (each := world.active.get(key)) and each.state is InstanceState.FROZEN}
+    frozen = {key: each for key in keys if (each := state.active.get(key)) and each.state is InstanceState.FROZEN}
     for instance in frozen.values():
         if skip_held:
-            _skip(world, instance, user)
+            _skip(state, instance, user)
         else:
-            world.record("unfreeze", instance, user)
-            _refresh(world, instance, Freeze.RELEASED)
-    _recheck_plans(world)
+            state.record("unfreeze", instance, user)
+            _refresh(state, instance, Freeze.RELEASED)
+    _recheck_plans(state)
     return list(frozen.values())
 
 
@@ -80,47 +80,47 @@ def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Inst
         raise InputError(f"{name} is not frozen")
 
 
-def _treat_as_missed(world: SchedulerState, instances: list[Instance]) -> None:
+def _treat_as_missed(state: SchedulerState, instances: list[Instance]) -> None:
     for instance in instances:
-        if is_too_late(world, instance):
-            halt(world, instance, Halt.MISSED)
+        if is_too_late(state, instance):
+            halt(state, instance, Halt.MISSED)
     owed = [instance for instance in instances if instance.halt is None]
     if timer.needs_operator([instance.slot for instance in owed]):
-        world.record("held", owed[0], last=owed[-1].key.period)
+        state.record("held", owed[0], last=owed[-1].key.period)
         for instance in owed:
-            _refresh(world, instance, Freeze.HELD)
+            _refresh(state, instance, Freeze.HELD)
 
 
-def _skip(world: SchedulerState, instance: Instance, user: str) -> None:
-    world.record("kill", instance, user)
-    halt(world, instance, Halt.KILLED)
+def _skip(state: SchedulerState, instance: Instance, user: str) -> None:
+    state.record("kill", instance, user)
+    halt(state, instance, Halt.KILLED)
 
 
-def _refresh(world: SchedulerState, instance: Instance, freeze: Freeze | None) -> None:
+def _refresh(state: SchedulerState, instance: Instance, freeze: Freeze | None) -> None:
     instance.freeze = freeze
-    world.changes.instances[instance] = None
-    world.unsettled[instance] = None
+    state.changes.instances[instance] = None
+    state.unsettled[instance] = None
     if not instance.begun:
         instance.overdue = False  # Its wait is judged afresh, and not as a missed slot's.
         instance.cleared = False
-        world.agenda.append(instance)
+        state.agenda.append(instance)
     for task in instance.tasks.values():
         if task.state is TaskState.QUEUED and task.is_frozen:
-            world.move(task, TaskState.WAITING)
+            state.move(task, TaskState.WAITING)
         elif task.state is TaskState.WAITING:
-            world.agenda.append(task)
+            state.agenda.append(task)
 
 
-def _instances_of(world: SchedulerState, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
+def _instances_of(state: SchedulerState, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
     """Oldest first."""
     groups: dict[LiveWorkflow, list[Instance]] = {workflow: [] for workflow, _ in targets}
-    for key in sorted(key for key, instance in world.active.items() if instance.workflow in groups):
-        groups[world.active[key].workflow].append(world.active[key])
+    for key in sorted(key for key, instance in state.active.items() if instance.workflow in groups):
+        groups[state.active[key].workflow].append(state.active[key])
     return groups
 
 
-def _note(world: SchedulerState, kind: str, workflow: LiveWorkflow, task: str | None, user: str) -> None:
-    world.note(kind, workflow, user, **({} if task is None else {"tasks": [_name_of(workflow, task)]}))
+def _note(state: SchedulerState, kind: str, workflow: LiveWorkflow, task: str | None, user: str) -> None:
+    state.note(kind, workflow, user, **({} if task is None else {"tasks": [_name_of(workflow, task)]}))
 
 
 def _name_of(workflow: LiveWorkflow, task: str) -> str:
@@ -128,6 +128,6 @@ def _name_of(workflow: LiveWorkflow, task: str) -> str:
     return workflow.version.task_names.get(task, task)
 
 
-def _recheck_plans(world: SchedulerState) -> None:
-    for operation in world.operations.values():
-        recheck(world, operation)
+def _recheck_plans(state: SchedulerState) -> None:
+    for operation in state.operations.values():
+        recheck(state, operation)

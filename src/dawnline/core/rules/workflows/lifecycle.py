@@ -16,79 +16,79 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 
 
-def configure(world: SchedulerState, space: Space) -> None:
-    world.spaces[space.name] = space
-    world.ready.release_all()
+def configure(state: SchedulerState, space: Space) -> None:
+    state.spaces[space.name] = space
+    state.ready.release_all()
 
 
-def publish(world: SchedulerState, version: Version, user: str) -> None:
+def publish(state: SchedulerState, version: Version, user: str) -> None:
     """Make a new version known. A new name holds at once; all else waits until the version is online."""
-    workflow = world.catalog.by_id.get(version.workflow_id)
+    workflow = state.catalog.by_id.get(version.workflow_id)
     if workflow is None or workflow.version.is_draft:
-        workflow = _introduce(world, version)
+        workflow = _introduce(state, version)
     elif workflow.version.name != version.name:
-        world.note("rename", workflow, user, was=workflow.version.name.name)
-        world.catalog.rename(workflow, version.name)
-    world.note("publish", workflow, user, version=version.number)
+        state.note("rename", workflow, user, was=workflow.version.name.name)
+        state.catalog.rename(workflow, version.name)
+    state.note("publish", workflow, user, version=version.number)
 
 
-def register_draft(world: SchedulerState, version: Version) -> None:
+def register_draft(state: SchedulerState, version: Version) -> None:
     """A draft that was never published is about to be tested. Until it is published, this stands for its workflow."""
-    world.changes.workflows[_introduce(world, version)] = None
-    world.changes.draft_registered = True
+    state.changes.workflows[_introduce(state, version)] = None
+    state.changes.draft_registered = True
 
 
-def _introduce(world: SchedulerState, version: Version) -> LiveWorkflow:
-    workflow = world.catalog.by_id.get(version.workflow_id)
+def _introduce(state: SchedulerState, version: Version) -> LiveWorkflow:
+    workflow = state.catalog.by_id.get(version.workflow_id)
     if workflow is None:
-        world.catalog.add(workflow := LiveWorkflow(version, online=False, fired=timer.NEVER))
+        state.catalog.add(workflow := LiveWorkflow(version, online=False, fired=timer.NEVER))
     else:
-        world.catalog.rename(workflow, version.name)
+        state.catalog.rename(workflow, version.name)
         workflow.version = version
     return workflow
 
 
-def put_online(world: SchedulerState, versions: Iterable[Version], user: str) -> None:
+def put_online(state: SchedulerState, versions: Iterable[Version], user: str) -> None:
     """All go online before any fires, as they may depend on each other."""
     versions = list(versions)
-    gaps = schedule_gaps(world, versions)
-    changed = dict.fromkeys(_replace(world, version, user) for version in versions)
-    for instance in _instances_of(world, changed):
-        if _only_waits(world, instance):
-            _rebind(world, instance)
+    gaps = schedule_gaps(state, versions)
+    changed = dict.fromkeys(_replace(state, version, user) for version in versions)
+    for instance in _instances_of(state, changed):
+        if _only_waits(state, instance):
+            _rebind(state, instance)
     for version, found in gaps.items():
-        world.changes.dropped_holds.append(version.workflow_id)
+        state.changes.dropped_holds.append(version.workflow_id)
         for gap in found:
-            timer.hold(world, world.catalog.by_id[version.workflow_id], *gap)
+            timer.hold(state, state.catalog.by_id[version.workflow_id], *gap)
     for workflow in changed:
-        timer.fire(world, workflow, just_edited=True)
-    _recheck_all(world)
+        timer.fire(state, workflow, just_edited=True)
+    _recheck_all(state)
 
 
-def schedule_gaps(world: SchedulerState, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
+def schedule_gaps(state: SchedulerState, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
     """For each version that changes an online workflow's schedule: all the slots that will then be held."""
     edited = {
         before: version
         for version in coming
-        if (before := world.catalog.by_id.get(version.workflow_id))
+        if (before := state.catalog.by_id.get(version.workflow_id))
         and before.online
         and before.version.spec.timing != version.spec.timing
     }
     unrun: dict[LiveWorkflow, list[Slot]] = {workflow: [] for workflow in edited}
-    for instance in _instances_of(world, edited) if edited else ():
+    for instance in _instances_of(state, edited) if edited else ():
         version = edited[instance.workflow]
         slot = version.timetable.by_key(instance.key.period)
-        if _only_waits(world, instance) and not (slot and instance.covers(version, slot)):
+        if _only_waits(state, instance) and not (slot and instance.covers(version, slot)):
             unrun[instance.workflow].append(instance.slot)
     gaps = {}
     for before, version in edited.items():
-        after = LiveWorkflow(version, True, fired_after_edit(before, version, world.now), timer=before.timer)
-        gaps[version] = list(gaps_after_edit(world, before, after, unrun[before]))
+        after = LiveWorkflow(version, True, fired_after_edit(before, version, state.now), timer=before.timer)
+        gaps[version] = list(gaps_after_edit(state, before, after, unrun[before]))
     return gaps
 
 
-def _only_waits(world: SchedulerState, instance: Instance) -> bool:
-    return not (instance.begun or instance.key.scope or instance.key in world.items)
+def _only_waits(state: SchedulerState, instance: Instance) -> bool:
+    return not (instance.begun or instance.key.scope or instance.key in state.items)
 
 
 def readers_of(catalog: Catalog, leaving: Collection[int]) -> list[tuple[Version, Version]]:
@@ -110,21 +110,21 @@ def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
         )
 
 
-def take_offline(world: SchedulerState, workflows: Iterable[LiveWorkflow], user: str) -> None:
+def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user: str) -> None:
     """Dependencies on them are cut for as long as they are offline."""
     changed = dict.fromkeys(workflows)
-    for reader, upstream in readers_of(world.catalog, {workflow.id for workflow in changed}):
-        world.note("cut", world.catalog.by_id[reader.workflow_id], user, upstream="/".join(upstream.name))
+    for reader, upstream in readers_of(state.catalog, {workflow.id for workflow in changed}):
+        state.note("cut", state.catalog.by_id[reader.workflow_id], user, upstream="/".join(upstream.name))
     for workflow in changed:
         workflow.online = False
-        world.note("offline", workflow, user)
-    for instance in _instances_of(world, changed):
+        state.note("offline", workflow, user)
+    for instance in _instances_of(state, changed):
         if instance.state is not InstanceState.RUNNING and not instance.running:
-            halt(world, instance, Halt.WITHDRAWN)
-    _recheck_all(world)
+            halt(state, instance, Halt.WITHDRAWN)
+    _recheck_all(state)
 
 
-def switch_timer(world: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
+def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
     """Switching it to what the version says hands it back to the versions."""
     for workflow in workflows:
         if on and workflow.version.spec.schedule is None:
@@ -134,11 +134,11 @@ def switch_timer(world: SchedulerState, workflows: Collection[LiveWorkflow], use
         if wanted == workflow.timer:
             continue
         if not workflow.fires:
-            workflow.fired = timer.last_due(workflow.version.timetable, world.now)
+            workflow.fired = timer.last_due(workflow.version.timetable, state.now)
         workflow.timer = wanted
-        world.note("timer_on" if on else "timer_off", workflow, user)
-        timer.fire(world, workflow)
-    _recheck_all(world)
+        state.note("timer_on" if on else "timer_off", workflow, user)
+        timer.fire(state, workflow)
+    _recheck_all(state)
 
 
 def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float) -> int:
@@ -158,32 +158,32 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     return from_now
 
 
-def _replace(world: SchedulerState, version: Version, user: str) -> LiveWorkflow:
-    workflow = world.catalog.by_id[version.workflow_id]
-    workflow.fired = fired_after_edit(workflow, version, world.now)
+def _replace(state: SchedulerState, version: Version, user: str) -> LiveWorkflow:
+    workflow = state.catalog.by_id[version.workflow_id]
+    workflow.fired = fired_after_edit(workflow, version, state.now)
     workflow.version, workflow.online = version, True
-    world.note("online", workflow, user, version=version.number)
+    state.note("online", workflow, user, version=version.number)
     return workflow
 
 
-def _rebind(world: SchedulerState, instance: Instance) -> None:
+def _rebind(state: SchedulerState, instance: Instance) -> None:
     """Only the online version runs, so an instance that has not begun moves to it."""
     online = instance.workflow.version
     slot = online.timetable.by_key(instance.key.period)
     if slot is None:
-        halt(world, instance, Halt.WITHDRAWN)
+        halt(state, instance, Halt.WITHDRAWN)
     elif instance.unended == len(instance.tasks) or not instance.covers(online, slot):
-        reset(world, online, slot)
+        reset(state, online, slot)
     else:  # An operator has killed or marked some of its tasks.
-        reset(world, online, slot, tasks=())
+        reset(state, online, slot, tasks=())
 
 
-def _instances_of(world: SchedulerState, workflows: Collection[LiveWorkflow]) -> list[Instance]:
-    return [instance for instance in world.active.values() if instance.workflow in workflows]
+def _instances_of(state: SchedulerState, workflows: Collection[LiveWorkflow]) -> list[Instance]:
+    return [instance for instance in state.active.values() if instance.workflow in workflows]
 
 
-def _recheck_all(world: SchedulerState) -> None:
-    world.notify_all()  # What a reader needs may have changed.
-    for operation in world.operations.values():
-        recheck(world, operation)
-    world.ready.release_all()
+def _recheck_all(state: SchedulerState) -> None:
+    state.notify_all()  # What a reader needs may have changed.
+    for operation in state.operations.values():
+        recheck(state, operation)
+    state.ready.release_all()

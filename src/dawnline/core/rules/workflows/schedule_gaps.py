@@ -27,20 +27,20 @@ def still_held(history: History, version: Version, keys: range, now: float) -> t
 
 
 def gaps_after_edit(
-    world: SchedulerState, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]
+    state: SchedulerState, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]
 ) -> Iterator[Gap]:
     """`unrun` are the old schedule's slots whose instances have not begun, and that the new schedule does not have."""
-    history, ends = world.history, timer_ends(before, after) if world.timer_has_run else None
+    history, ends = state.history, timer_ends(before, after) if state.timer_has_run else None
     stretches: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]
     if ends and ends[0].end.timestamp() < ends[1].end.timestamp():
         stretches.append((ends[0].end, ends[1].end, "schedule"))
     for hold in history.holds(before.id):
-        if held := still_held(history, before.version, hold.keys, world.now):
+        if held := still_held(history, before.version, hold.keys, state.now):
             stretches.append((held[0].start, held[1].end, hold.cause))
     for start, end, cause in _joined(stretches):
         keys = after.version.timetable.overlapping(start, end)
         keys = range(keys.start, min(keys.stop, after.fired + 1))  # The timer runs the later ones.
-        if held := still_held(history, after.version, keys, world.now):
+        if held := still_held(history, after.version, keys, state.now):
             yield *held, cause
 
 

@@ -30,71 +30,71 @@ def last_due(timetable: Timetable, now: float) -> int:
     return slot.key if slot else NEVER
 
 
-def start_timer(world: SchedulerState) -> None:
-    world.timer_since = world.now
-    for workflow in world.catalog.by_id.values():
-        if not world.timer_has_run or world.restored:
-            _pass_over_the_past(world, workflow)
-        set_alarm(world, workflow)
-    world.changes.timer_started = world.restored or not world.timer_has_run
-    world.timer_has_run, world.restored = True, False
+def start_timer(state: SchedulerState) -> None:
+    state.timer_since = state.now
+    for workflow in state.catalog.by_id.values():
+        if not state.timer_has_run or state.restored:
+            _pass_over_the_past(state, workflow)
+        set_alarm(state, workflow)
+    state.changes.timer_started = state.restored or not state.timer_has_run
+    state.timer_has_run, state.restored = True, False
 
 
-def _pass_over_the_past(world: SchedulerState, workflow: LiveWorkflow) -> None:
+def _pass_over_the_past(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Slots from before the first server are not missed. Those since a restored backup may have run already."""
     timetable = workflow.version.timetable
-    first, last = next(timetable.following(workflow.fired), None), timetable.latest(world.now)
-    if world.timer_has_run and _fires(workflow) and first and last and first.key <= last.key:
-        hold(world, workflow, first, last, "restore")
-    advance(world, workflow, max(workflow.fired, last_due(timetable, world.now)))
+    first, last = next(timetable.following(workflow.fired), None), timetable.latest(state.now)
+    if state.timer_has_run and _fires(workflow) and first and last and first.key <= last.key:
+        hold(state, workflow, first, last, "restore")
+    advance(state, workflow, max(workflow.fired, last_due(timetable, state.now)))
 
 
-def ring(world: SchedulerState, workflow: LiveWorkflow) -> None:
+def ring(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Put it in line in the order in which its tasks would start. Of equals, one that needs nothing goes first."""
-    version, urgency = workflow.version, world.urgency
-    priorities = world.spaces[version.name.space].priority, version.spec.priority
+    version, urgency = workflow.version, state.urgency
+    priorities = state.spaces[version.name.space].priority, version.spec.priority
     slot = next(version.timetable.following(workflow.fired), None) if urgency.is_pressed(workflow.id) else None
     deadline = urgency.deadline(workflow.id, slot) if slot else math.inf
     path = version.first_node.path + urgency.tail(workflow.id)
-    heappush(world.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
+    heappush(state.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
 
 
-def fire_due(world: SchedulerState) -> None:
-    for _ in range(min(len(world.due), FIRINGS_PER_BATCH)):
-        fire(world, world.catalog.by_id[heappop(world.due)[1]])
+def fire_due(state: SchedulerState) -> None:
+    for _ in range(min(len(state.due), FIRINGS_PER_BATCH)):
+        fire(state, state.catalog.by_id[heappop(state.due)[1]])
 
 
-def fire(world: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
+def fire(state: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
     """Deal with the slots that are due. One that an edit has moved into the past was not missed, however far."""
-    if world.timer_since is None or not _fires(workflow):
+    if state.timer_since is None or not _fires(workflow):
         return
     timetable, policy = workflow.version.timetable, workflow.version.spec.missed
     coming = timetable.following(workflow.fired)
-    due = list(islice(takewhile(lambda slot: slot.at.timestamp() <= world.now, coming), MAX_MISSED + 1))
+    due = list(islice(takewhile(lambda slot: slot.at.timestamp() <= state.now, coming), MAX_MISSED + 1))
     if len(due) > MAX_MISSED:
-        newest = timetable.latest(world.now) or due[-1]
-        hold(world, workflow, due[0], newest, "missed")
+        newest = timetable.latest(state.now) or due[-1]
+        hold(state, workflow, due[0], newest, "missed")
         if policy == "latest":
-            _run(world, workflow, newest)
-        advance(world, workflow, newest.key)
+            _run(state, workflow, newest)
+        advance(state, workflow, newest.key)
     elif due:
-        on_time = world.timer_since if just_edited else max(world.timer_since, world.now - LATE)
+        on_time = state.timer_since if just_edited else max(state.timer_since, state.now - LATE)
         missed = [slot for slot in due[: -1 if policy == "latest" else None] if slot.at.timestamp() < on_time]
-        _catch_up(world, workflow, missed)
+        _catch_up(state, workflow, missed)
         for slot in due[len(missed) :]:
-            _run(world, workflow, slot)
-        advance(world, workflow, due[-1].key)
-    set_alarm(world, workflow)
+            _run(state, workflow, slot)
+        advance(state, workflow, due[-1].key)
+    set_alarm(state, workflow)
 
 
-def _catch_up(world: SchedulerState, workflow: LiveWorkflow, missed: list[Slot]) -> None:
+def _catch_up(state: SchedulerState, workflow: LiveWorkflow, missed: list[Slot]) -> None:
     runs_them = workflow.version.spec.missed == "all"
     if runs_them and needs_operator(missed):
-        hold(world, workflow, missed[0], missed[-1], "missed")
+        hold(state, workflow, missed[0], missed[-1], "missed")
         return
     for slot in missed:
-        if (instance := _run(world, workflow, slot)) and not runs_them:
-            halt(world, instance, Halt.MISSED)
+        if (instance := _run(state, workflow, slot)) and not runs_them:
+            halt(state, instance, Halt.MISSED)
 
 
 def needs_operator(missed: list[Slot]) -> bool:
@@ -103,38 +103,38 @@ def needs_operator(missed: list[Slot]) -> bool:
     return len(missed) > MAX_MISSED or span >= MAX_MISSED_SPAN
 
 
-def hold(world: SchedulerState, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
-    world.changes.holds.append(Hold(workflow.id, first.key, last.key, cause))
-    world.changes.events.append(
-        Event(world.now, "held", workflow.id, first.key, detail={"last": last.key, "cause": cause})
+def hold(state: SchedulerState, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
+    state.changes.holds.append(Hold(workflow.id, first.key, last.key, cause))
+    state.changes.events.append(
+        Event(state.now, "held", workflow.id, first.key, detail={"last": last.key, "cause": cause})
     )
 
 
-def _run(world: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
+def _run(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
     """Open the timer's run of a slot, and return its instance unless that is not needed or has to wait."""
     key = InstanceKey(workflow.id, slot.key)
-    instance = world.find(key)
+    instance = state.find(key)
     if instance is None:
-        return None if key in world.at_rest or world.history.was_deleted(key) else reset(world, workflow.version, slot)
+        return None if key in state.at_rest or state.history.was_deleted(key) else reset(state, workflow.version, slot)
     if instance.early_for is None and not never_asked_for(instance) and instance.covers(workflow.version, slot):
         return None  # Somebody has run, cancelled or marked it since it fell due, or has pre-empted the timer.
-    if not world.is_active(instance):
-        return run_owed(world, instance, slot)
+    if not state.is_active(instance):
+        return run_owed(state, instance, slot)
     instance.owed = True
-    world.changes.instances[instance] = None
+    state.changes.instances[instance] = None
     return None
 
 
-def advance(world: SchedulerState, workflow: LiveWorkflow, fired: int) -> None:
+def advance(state: SchedulerState, workflow: LiveWorkflow, fired: int) -> None:
     if fired != workflow.fired:
         workflow.fired = fired
-        world.changes.workflows[workflow] = None
+        state.changes.workflows[workflow] = None
 
 
 def _fires(workflow: LiveWorkflow) -> bool:
     return workflow.online and workflow.fires
 
 
-def set_alarm(world: SchedulerState, workflow: LiveWorkflow) -> None:
+def set_alarm(state: SchedulerState, workflow: LiveWorkflow) -> None:
     if _fires(workflow) and (slot := next(workflow.version.timetable.following(workflow.fired), None)):
-        world.alarms.set(workflow, slot.at.timestamp())
+        state.alarms.set(workflow, slot.at.timestamp())

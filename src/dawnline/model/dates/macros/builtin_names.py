@@ -36,7 +36,7 @@ SYSTEM_NAMES = DAY_BEFORE_NAMES | {
 def system_values(slot: Slot, now: float) -> dict[str, str]:
     zone = slot.at.tzinfo
     # Equal slots can read differently: datetimes compare equal across zones, and across the passes of a repeated hour.
-    return {**_slot_values(slot, zone, slot.at.fold), RUNTIME: _runtime(int(now), zone)}
+    return {**_slot_values(slot, zone, slot.at.fold), RUNTIME: _app(int(now), zone)}
 
 
 def is_day_before(timetable: Timetable) -> bool:
@@ -73,7 +73,7 @@ def _slot_values(slot: Slot, _zone: tzinfo | None, _fold: int) -> dict[str, str]
 
 
 @lru_cache(maxsize=16)
-def _runtime(now: int, zone: tzinfo | None) -> str:
+def _app(now: int, zone: tzinfo | None) -> str:
     return f"{datetime.fromtimestamp(now, zone):%Y%m%d%H%M%S}"
 
 

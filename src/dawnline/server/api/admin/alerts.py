@@ -12,12 +12,12 @@ router = APIRouter(tags=["alerts"])
 
 
 @router.get("/alerts")
-def list_alerts(runtime: Running, query: Annotated[alerts.AlertQuery, Query()]) -> Page[alerts.AlertView]:
+def list_alerts(app: Running, query: Annotated[alerts.AlertQuery, Query()]) -> Page[alerts.AlertView]:
     """The newest first."""
-    return alerts.list_alerts(runtime, query)
+    return alerts.list_alerts(app, query)
 
 
 @router.post("/alerts/test")
-def test_alerts(runtime: Running, trial: alerts.AlertTestRequest) -> list[alerts.AlertTestResult]:
+def test_alerts(app: Running, trial: alerts.AlertTestRequest) -> list[alerts.AlertTestResult]:
     """Sends one message to each channel, and waits for the results."""
-    return alerts.try_alerts(runtime, trial)
+    return alerts.try_alerts(app, trial)

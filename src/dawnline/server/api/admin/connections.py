@@ -10,11 +10,11 @@ router = APIRouter(tags=["connections"])
 
 
 @router.post("/connections/list")
-def list_connections(runtime: Running, request: ConnectionRequest) -> list[connections.ConnectionView]:
-    return connections.list_connections(runtime, request)
+def list_connections(app: Running, request: ConnectionRequest) -> list[connections.ConnectionView]:
+    return connections.list_connections(app, request)
 
 
 @router.post("/connections/test")
-def try_connections(runtime: Running, request: connections.ConnectionTest) -> list[connections.ConnectionTestResult]:
+def try_connections(app: Running, request: connections.ConnectionTest) -> list[connections.ConnectionTestResult]:
     """Open each from the server's machine, and ask for its version."""
-    return connections.try_connections(runtime, request)
+    return connections.try_connections(app, request)

@@ -16,14 +16,14 @@ class MetricsResponse(Response):
 
 
 @router.post("/purges")
-def purge(runtime: Running, request: purging.PurgeRequest) -> purging.PurgeResult:
+def purge(app: Running, request: purging.PurgeRequest) -> purging.PurgeResult:
     """Remove the logs and the history that are past their time. It answers when it has finished."""
-    return purging.purge(runtime, request)
+    return purging.purge(app, request)
 
 
 @at_root.get("/metrics", response_class=MetricsResponse)
-def read_metrics(runtime: Running, grant: Granted) -> MetricsResponse:
+def read_metrics(app: Running, grant: Granted) -> MetricsResponse:
     """This server's own, in Prometheus's text format."""
     if grant.role != "metrics":  # They name every space and queue.
-        runtime.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
-    return MetricsResponse(metrics.scrape(runtime))
+        app.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
+    return MetricsResponse(metrics.scrape(app))

@@ -11,16 +11,16 @@ router = APIRouter(tags=["secrets"])
 
 
 @router.get("/secrets")
-def list_secrets(runtime: Running, query: Annotated[secrets.SecretListing, Query()]) -> list[secrets.SecretView]:
-    return secrets.list_secrets(runtime, query)
+def list_secrets(app: Running, query: Annotated[secrets.SecretListing, Query()]) -> list[secrets.SecretView]:
+    return secrets.list_secrets(app, query)
 
 
 @router.post("/secrets")
-def set_secret(runtime: Running, request: secrets.NewSecret) -> secrets.SecretView:
+def set_secret(app: Running, request: secrets.NewSecret) -> secrets.SecretView:
     """Attempts that start from now on get the new value."""
-    return secrets.set_secret(runtime, request)
+    return secrets.set_secret(app, request)
 
 
 @router.post("/secrets/remove")
-def remove_secret(runtime: Running, request: secrets.SecretRequest) -> secrets.SecretView:
-    return secrets.remove_secret(runtime, request)
+def remove_secret(app: Running, request: secrets.SecretRequest) -> secrets.SecretView:
+    return secrets.remove_secret(app, request)

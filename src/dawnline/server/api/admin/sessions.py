@@ -34,13 +34,13 @@ class EmptyResponse(View):
 
 
 @entrance.post("/sign-in")
-async def sign_in(runtime: Running, request: signing.SignIn, http: Request, response: Response) -> SignedIn:
+async def sign_in(app: Running, request: signing.SignIn, http: Request, response: Response) -> SignedIn:
     """Needs no credentials. Too many wrong passwords are answered with 429 and `Retry-After`."""
     if not http.headers.get("content-type", "").startswith("application/json"):  # Another site's page cannot send it.
         raise InputError("send the body with Content-Type: application/json")
     origin = (http.client.host if http.client else "", http.cookies.get(_BROWSER_COOKIE))
     try:
-        session = await to_thread.run_sync(signing.sign_in, runtime, request, *origin, limiter=_TURNS)
+        session = await to_thread.run_sync(signing.sign_in, app, request, *origin, limiter=_TURNS)
     except (OperationalError, UnavailableError):  # The causes are not for strangers.
         raise UnavailableError("the server cannot sign anybody in just now; try again") from None
     if not request.bearer:
@@ -53,30 +53,30 @@ async def sign_in(runtime: Running, request: signing.SignIn, http: Request, resp
 
 
 @router.post("/sign-out")
-def sign_out(runtime: Running, credentials: Presented, http: Request, response: Response) -> EmptyResponse:
-    signing.sign_out(runtime, credentials.session)
+def sign_out(app: Running, credentials: Presented, http: Request, response: Response) -> EmptyResponse:
+    signing.sign_out(app, credentials.session)
     _set_cookie(http, response, SESSION_COOKIE, "", 0)
     return EmptyResponse()
 
 
 @router.get("/me")
-def describe_caller(runtime: Running, credentials: Presented, response: Response) -> signing.CurrentUser:
+def describe_caller(app: Running, credentials: Presented, response: Response) -> signing.CurrentUser:
     """Who the caller is, and what they may do."""
     response.headers["Cache-Control"] = "no-store"
-    return signing.describe_caller(runtime, credentials.session)
+    return signing.describe_caller(app, credentials.session)
 
 
 @router.post("/me/password")
-def change_password(runtime: Running, request: signing.PasswordChange) -> EmptyResponse:
+def change_password(app: Running, request: signing.PasswordChange) -> EmptyResponse:
     """All of the caller's sessions end, this one too."""
-    signing.change_password(runtime, request)
+    signing.change_password(app, request)
     return EmptyResponse()
 
 
 @router.post("/links")
-def make_link(runtime: Running, request: signing.LinkRequest) -> signing.SignInLink:
+def make_link(app: Running, request: signing.LinkRequest) -> signing.SignInLink:
     """A link that signs a user in once, within 15 minutes."""
-    return signing.make_link(runtime, request)
+    return signing.make_link(app, request)
 
 
 def _set_cookie(http: Request, response: Response, name: str, value: str, seconds: int) -> None:

@@ -15,42 +15,40 @@ router = APIRouter(tags=["settings"])
 
 
 @router.get("/settings")
-def read_settings(runtime: Running, query: Annotated[SpaceFilter, Query()]) -> space_file.SpaceSettings:
-    return space_file.read_settings(runtime, query)
+def read_settings(app: Running, query: Annotated[SpaceFilter, Query()]) -> space_file.SpaceSettings:
+    return space_file.read_settings(app, query)
 
 
 @router.post("/settings/connection")
-def change_connection(runtime: Running, edit: edits.ConnectionEdit) -> SettingResult:
+def change_connection(app: Running, edit: edits.ConnectionEdit) -> SettingResult:
     """Add, change or remove one."""
-    return change_setting(runtime, edit)
+    return change_setting(app, edit)
 
 
 @router.post("/settings/parameter")
-def change_parameter(runtime: Running, edit: edits.ParameterEdit) -> SettingResult:
+def change_parameter(app: Running, edit: edits.ParameterEdit) -> SettingResult:
     """Add, change or remove one. Online workflows get a version with it, unless their drafts have been edited."""
-    return change_setting(runtime, edit)
+    return change_setting(app, edit)
 
 
 @router.post("/settings/alert")
-def change_alert(runtime: Running, edit: edits.AlertEdit) -> SettingResult:
+def change_alert(app: Running, edit: edits.AlertEdit) -> SettingResult:
     """Add, change or remove a rule."""
-    return change_setting(runtime, edit)
+    return change_setting(app, edit)
 
 
 @router.post("/settings/timezone")
-def change_timezone(runtime: Running, edit: edits.ZoneEdit) -> SettingResult:
-    return change_setting(runtime, edit)
+def change_timezone(app: Running, edit: edits.ZoneEdit) -> SettingResult:
+    return change_setting(app, edit)
 
 
 @router.get("/datasets")
-def list_datasets(
-    runtime: Running, query: Annotated[datasets.LibraryQuery, Query()]
-) -> NamedPage[datasets.DatasetView]:
-    return datasets.list_datasets(runtime, query)
+def list_datasets(app: Running, query: Annotated[datasets.LibraryQuery, Query()]) -> NamedPage[datasets.DatasetView]:
+    return datasets.list_datasets(app, query)
 
 
 @router.get("/transforms")
 def list_transforms(
-    runtime: Running, query: Annotated[datasets.LibraryQuery, Query()]
+    app: Running, query: Annotated[datasets.LibraryQuery, Query()]
 ) -> NamedPage[datasets.TransformView]:
-    return datasets.list_transforms(runtime, query)
+    return datasets.list_transforms(app, query)

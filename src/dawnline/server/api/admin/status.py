@@ -48,10 +48,10 @@ async def readyz(request: Request) -> str:
 
 
 @router.get("/server")
-def status(runtime: Running) -> ServerStatus:
-    engine, running = runtime.engine, 0
+def status(app: Running) -> ServerStatus:
+    engine, running = app.engine, 0
     with suppress(UnavailableError):
-        running = engine.look(lambda batch: len(batch.core.world.attempts))
+        running = engine.look(lambda batch: len(batch.core.state.attempts))
     return ServerStatus(
         version=__version__,
         pid=os.getpid(),
@@ -66,30 +66,30 @@ def status(runtime: Running) -> ServerStatus:
 
 
 @router.get("/pulse")
-async def pulse(runtime: Running) -> float:
+async def pulse(app: Running) -> float:
     """A number that changes whenever anything has happened. It costs next to nothing, so it may be asked for often."""
-    if not runtime.engine.leads:
+    if not app.engine.leads:
         raise NotLeadingError
-    return runtime.engine.changed_at
+    return app.engine.changed_at
 
 
 @router.get("/servers")
-def list_servers(runtime: Running) -> list[servers.ServerView]:
+def list_servers(app: Running) -> list[servers.ServerView]:
     """Those that share the PostgreSQL database."""
-    return servers.list_servers(runtime)
+    return servers.list_servers(app)
 
 
 @router.post("/servers/forget")
-def forget_server(runtime: Running, request: servers.ServerId) -> list[servers.ServerView]:
+def forget_server(app: Running, request: servers.ServerId) -> list[servers.ServerView]:
     """Strike off a server that is gone for good. When only one is left, it runs tasks itself again."""
-    return servers.forget_server(runtime, request)
+    return servers.forget_server(app, request)
 
 
 @router.post("/server/stop")
-def stop(runtime: Running, request: Request) -> ServerStatus:
+def stop(app: Running, request: Request) -> ServerStatus:
     """End the server. Running tasks go on, and the next one collects their results."""
-    servers.allow_stop(runtime)
+    servers.allow_stop(app)
     try:
-        return status(runtime)
+        return status(app)
     finally:
         request.app.state.shut_down()

@@ -9,17 +9,17 @@ router = APIRouter(tags=["tokens"])
 
 
 @router.get("/tokens")
-def list_tokens(runtime: Running) -> list[tokens.TokenView]:
+def list_tokens(app: Running) -> list[tokens.TokenView]:
     """Those that the caller may revoke."""
-    return tokens.list_tokens(runtime)
+    return tokens.list_tokens(app)
 
 
 @router.post("/tokens")
-def create_token(runtime: Running, credentials: Presented, request: tokens.TokenRequest) -> tokens.NewToken:
-    return tokens.create_token(runtime, credentials, request)
+def create_token(app: Running, credentials: Presented, request: tokens.TokenRequest) -> tokens.NewToken:
+    return tokens.create_token(app, credentials, request)
 
 
 @router.post("/tokens/revoke")
-def revoke_token(runtime: Running, request: tokens.TokenName) -> tokens.TokenView:
+def revoke_token(app: Running, request: tokens.TokenName) -> tokens.TokenView:
     """Workers that use it stop their tasks, and exit."""
-    return tokens.revoke_token(runtime, request)
+    return tokens.revoke_token(app, request)

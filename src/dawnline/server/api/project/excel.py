@@ -17,11 +17,11 @@ class WorkbookResponse(Response):
 
 
 @router.get("/workbook", response_class=WorkbookResponse)
-def export_workbook(runtime: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> WorkbookResponse:
+def export_workbook(app: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> WorkbookResponse:
     """The drafts of a space, a folder or some workflows."""
     folder = (query.folder or "").rstrip("/").rpartition("/")[2]
     name = query.workflow[0] if len(query.workflow) == 1 else folder or query.space
-    return _download(excel.export_drafts(runtime, query), name)
+    return _download(excel.export_drafts(app, query), name)
 
 
 @router.get("/workbook/template", response_class=WorkbookResponse)
@@ -30,9 +30,9 @@ def read_template(query: Annotated[excel.TemplateQuery, Query()]) -> WorkbookRes
 
 
 @router.post("/workbook")
-def import_workbook(runtime: Running, request: excel.WorkbookImport) -> excel.WorkbookImported:
+def import_workbook(app: Running, request: excel.WorkbookImport) -> excel.WorkbookImported:
     """Save a workbook's workflows as drafts: all, or none. Nothing that runs changes until they are published."""
-    return excel.import_drafts(runtime, request)
+    return excel.import_drafts(app, request)
 
 
 def _download(content: bytes, name: str) -> WorkbookResponse:

@@ -14,9 +14,9 @@ router = APIRouter(tags=["sql"])
 
 
 @router.post("/queries")
-async def query(runtime: Running, request: sql_queries.SqlRequest, http: Request) -> sql_queries.SqlResult:
+async def query(app: Running, request: sql_queries.SqlRequest, http: Request) -> sql_queries.SqlResult:
     """Run SQL, and give the rows of its last statement. Closing the connection cancels it."""
-    running = await run_in_threadpool(sql_queries.start_query, runtime, request)
+    running = await run_in_threadpool(sql_queries.start_query, app, request)
     rows = asyncio.wrap_future(running.future)
     # The body has been read, so the next message is the disconnect.
     gone: asyncio.Future[Any] = asyncio.ensure_future(http.receive())

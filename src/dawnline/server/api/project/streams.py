@@ -15,8 +15,8 @@ from dawnline.actions.streams.lookup import StreamRequest
 from dawnline.server.api.context import Running
 
 
-def _await_first_look(runtime: Running) -> None:
-    listing.await_first_look(runtime)
+def _await_first_look(app: Running) -> None:
+    listing.await_first_look(app)
 
 
 router = APIRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
@@ -26,76 +26,76 @@ _Paged = Annotated[listing.StreamListing, Query()]
 
 
 @router.get("/streams")
-def list_streams(runtime: Running, query: Annotated[SpaceRequest, Query()]) -> list[listing.StreamView]:
-    return listing.list_streams(runtime, query)
+def list_streams(app: Running, query: Annotated[SpaceRequest, Query()]) -> list[listing.StreamView]:
+    return listing.list_streams(app, query)
 
 
 @router.get("/stream")
-def read_stream(runtime: Running, query: _Named) -> listing.StreamView:
-    return listing.read_stream(runtime, query)
+def read_stream(app: Running, query: _Named) -> listing.StreamView:
+    return listing.read_stream(app, query)
 
 
 @router.get("/stream/instances")
-def list_stream_instances(runtime: Running, query: _Paged) -> Page[listing.StreamInstance]:
-    return listing.list_instances(runtime, query)
+def list_stream_instances(app: Running, query: _Paged) -> Page[listing.StreamInstance]:
+    return listing.list_instances(app, query)
 
 
 @router.get("/stream/events")
-def list_stream_events(runtime: Running, query: _Paged) -> Page[listing.StreamEvent]:
-    return listing.list_events(runtime, query)
+def list_stream_events(app: Running, query: _Paged) -> Page[listing.StreamEvent]:
+    return listing.list_events(app, query)
 
 
 @router.get("/stream/versions")
-def list_stream_versions(runtime: Running, query: _Named) -> list[listing.StreamVersion]:
-    return listing.list_versions(runtime, query)
+def list_stream_versions(app: Running, query: _Named) -> list[listing.StreamVersion]:
+    return listing.list_versions(app, query)
 
 
 @router.get("/stream/versions/diff")
-def diff_stream_versions(runtime: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> VersionDiff:
-    return versions.diff_versions(runtime, query)
+def diff_stream_versions(app: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> VersionDiff:
+    return versions.diff_versions(app, query)
 
 
 @router.get("/stream/code")
-def read_stream_code(runtime: Running, query: Annotated[listing.StreamCodeQuery, Query()]) -> listing.StreamCode:
-    return listing.read_code(runtime, query)
+def read_stream_code(app: Running, query: Annotated[listing.StreamCodeQuery, Query()]) -> listing.StreamCode:
+    return listing.read_code(app, query)
 
 
 @router.get("/stream/draft")
-def read_stream_draft(runtime: Running, query: Annotated[DraftQuery, Query()]) -> stream_drafts.StreamDraft:
-    return stream_drafts.read_draft(runtime, query)
+def read_stream_draft(app: Running, query: Annotated[DraftQuery, Query()]) -> stream_drafts.StreamDraft:
+    return stream_drafts.read_draft(app, query)
 
 
 @router.post("/stream/publish")
-def publish_stream(runtime: Running, request: stream_drafts.StreamPublication) -> PublishResult:
-    return stream_drafts.publish_draft(runtime, request)
+def publish_stream(app: Running, request: stream_drafts.StreamPublication) -> PublishResult:
+    return stream_drafts.publish_draft(app, request)
 
 
 @router.post("/stream/start")
-def start_stream(runtime: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
+def start_stream(app: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
     """It answers once the request is on disk. The instance then shows what comes of it."""
-    return control.start(runtime, request)
+    return control.start(app, request)
 
 
 @router.post("/stream/stop")
-def stop_stream(runtime: Running, request: control.StreamStopRequest) -> control.StreamRequestResult:
-    return control.stop(runtime, request)
+def stop_stream(app: Running, request: control.StreamStopRequest) -> control.StreamRequestResult:
+    return control.stop(app, request)
 
 
 @router.post("/stream/restart")
-def restart_stream(runtime: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
-    return control.restart(runtime, request)
+def restart_stream(app: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
+    return control.restart(app, request)
 
 
 @router.post("/stream/upgrade")
-def upgrade_stream(runtime: Running, request: control.StreamUpgradeRequest) -> control.StreamRequestResult:
-    return control.upgrade(runtime, request)
+def upgrade_stream(app: Running, request: control.StreamUpgradeRequest) -> control.StreamRequestResult:
+    return control.upgrade(app, request)
 
 
 @router.post("/stream/online")
-def put_stream_online(runtime: Running, request: control.StreamOnlineRequest) -> control.StreamRequestResult:
-    return control.put_online(runtime, request)
+def put_stream_online(app: Running, request: control.StreamOnlineRequest) -> control.StreamRequestResult:
+    return control.put_online(app, request)
 
 
 @router.post("/stream/offline")
-def take_stream_offline(runtime: Running, request: control.StreamOfflineRequest) -> control.StreamRequestResult:
-    return control.take_offline(runtime, request)
+def take_stream_offline(app: Running, request: control.StreamOfflineRequest) -> control.StreamRequestResult:
+    return control.take_offline(app, request)

@@ -12,26 +12,24 @@ router = APIRouter(tags=["history"])
 
 
 @router.get("/runs")
-def search_runs(runtime: Running, query: Annotated[history.RunQuery, Query()]) -> history.SearchPage[history.RunRecord]:
+def search_runs(app: Running, query: Annotated[history.RunQuery, Query()]) -> history.SearchPage[history.RunRecord]:
     """The newest first. A page may be short, or empty, and still have a `next`."""
-    return history.list_runs(runtime, query)
+    return history.list_runs(app, query)
 
 
 @router.get("/attempts")
 def search_attempts(
-    runtime: Running, query: Annotated[history.AttemptQuery, Query()]
+    app: Running, query: Annotated[history.AttemptQuery, Query()]
 ) -> history.SearchPage[history.AttemptRecord]:
     """The newest first. A page may be short, or empty, and still have a `next`."""
-    return history.list_attempts(runtime, query)
+    return history.list_attempts(app, query)
 
 
 @router.get("/me/columns")
-def show_columns(
-    runtime: Running, query: Annotated[column_layouts.LayoutQuery, Query()]
-) -> column_layouts.ColumnLayout:
-    return column_layouts.show_layout(runtime, query)
+def show_columns(app: Running, query: Annotated[column_layouts.LayoutQuery, Query()]) -> column_layouts.ColumnLayout:
+    return column_layouts.show_layout(app, query)
 
 
 @router.post("/me/columns")
-def save_columns(runtime: Running, request: column_layouts.LayoutRequest) -> column_layouts.ColumnLayout:
-    return column_layouts.save_layout(runtime, request)
+def save_columns(app: Running, request: column_layouts.LayoutRequest) -> column_layouts.ColumnLayout:
+    return column_layouts.save_layout(app, request)

@@ -14,44 +14,44 @@ router = APIRouter(tags=["instances"])
 
 
 @router.get("/instances")
-def list_instances(runtime: Running, query: Annotated[listing.InstanceQuery, Query()]) -> Page[listing.InstanceView]:
+def list_instances(app: Running, query: Annotated[listing.InstanceQuery, Query()]) -> Page[listing.InstanceView]:
     """In the order of their slots."""
-    return listing.list_instances(runtime, query)
+    return listing.list_instances(app, query)
 
 
 @router.get("/instance")
-def show_instance(runtime: Running, request: Annotated[InstanceRequest, Query()]) -> listing.InstanceDetail:
+def show_instance(app: Running, request: Annotated[InstanceRequest, Query()]) -> listing.InstanceDetail:
     """One instance, with its tasks and their attempts."""
-    return listing.show_instance(runtime, request)
+    return listing.show_instance(app, request)
 
 
 @router.post("/instances/kill")
-def kill_instances(runtime: Running, request: kill.KillRequest) -> kill.AffectedInstances:
+def kill_instances(app: Running, request: kill.KillRequest) -> kill.AffectedInstances:
     """Answers once the request is on disk. A running task is cancelled when its processes are gone."""
-    return kill.kill_instances(runtime, request)
+    return kill.kill_instances(app, request)
 
 
 @router.post("/instances/release")
-def release_instances(runtime: Running, request: kill.ReleaseRequest) -> kill.AffectedInstances:
+def release_instances(app: Running, request: kill.ReleaseRequest) -> kill.AffectedInstances:
     """Let frozen instances go on while their workflow stays frozen."""
-    return kill.release_instances(runtime, request)
+    return kill.release_instances(app, request)
 
 
 @router.post("/instances/delete")
-def delete_instances(runtime: Running, request: kill.DeleteRequest) -> kill.AffectedInstances:
+def delete_instances(app: Running, request: kill.DeleteRequest) -> kill.AffectedInstances:
     """They then count as never having run, and the timer does not make them again."""
-    return kill.delete_instances(runtime, request)
+    return kill.delete_instances(app, request)
 
 
 @router.get("/why")
-def find_causes(runtime: Running, occasion: Annotated[WorkflowSlotRequest, Query()]) -> why.RootCauses:
+def find_causes(app: Running, occasion: Annotated[WorkflowSlotRequest, Query()]) -> why.RootCauses:
     """The root causes for which an instance has not succeeded. With no date, the latest that is due."""
-    return why.find_causes(runtime, occasion)
+    return why.find_causes(app, occasion)
 
 
 @router.get("/attempts/{attempt}/log", response_class=BytesResponse)
 def read_log(
-    runtime: Running,
+    app: Running,
     attempt: PathId,
     offset: Annotated[int, Query(description="A negative one counts from the end.")] = 0,
     limit: Annotated[int, Query(ge=1, le=logs.MAX_LOG_PAGE)] = logs.MAX_LOG_PAGE,
@@ -61,6 +61,6 @@ def read_log(
     The headers `Log-Next-Offset`, `Log-Size` and `Log-Ended` say where the next page starts, how long the log is and
     whether the attempt has ended.
     """
-    page, ended = logs.read_log(runtime, attempt, offset, limit)
+    page, ended = logs.read_log(app, attempt, offset, limit)
     headers = {"Log-Next-Offset": page.next_offset, "Log-Size": page.size, "Log-Ended": ended}
     return BytesResponse(page.data, headers={name: str(value).lower() for name, value in headers.items()})

@@ -13,43 +13,43 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/operations")
 def list_operations(
-    runtime: Running, query: Annotated[operations.OperationQuery, Query()]
+    app: Running, query: Annotated[operations.OperationQuery, Query()]
 ) -> Page[operations.OperationSummary]:
     """The newest first."""
-    return operations.list_operations(runtime, query)
+    return operations.list_operations(app, query)
 
 
 @router.get("/operations/{operation}")
 def show_operation(
-    runtime: Running,
+    app: Running,
     operation: PathId,
     wait: Annotated[float, Query(ge=0, le=2, description="Wait up to this many seconds for it to end.")] = 0,
     space: Annotated[str | None, Query(description="Where the commands in its causes will be typed.")] = None,
 ) -> operations.OperationDetail:
-    return operations.show_operation(runtime, operation, wait, space)
+    return operations.show_operation(app, operation, wait, space)
 
 
 @router.get("/operations/{operation}/items")
 def list_items(
-    runtime: Running, operation: PathId, query: Annotated[operations.ItemQuery, Query()]
+    app: Running, operation: PathId, query: Annotated[operations.ItemQuery, Query()]
 ) -> Page[operations.ListedItem]:
     """The instances of its plan, and what has become of each."""
-    return operations.list_items(runtime, operation, query)
+    return operations.list_items(app, operation, query)
 
 
 @router.post("/operations/{operation}/kill")
-def kill_operation(runtime: Running, operation: PathId) -> operations.OperationDetail:
+def kill_operation(app: Running, operation: PathId) -> operations.OperationDetail:
     """Kill its running instances, and leave those that it has not reached as they are."""
-    return operations.steer_operation(runtime, operation, "kill")
+    return operations.steer_operation(app, operation, "kill")
 
 
 @router.post("/operations/{operation}/pause")
-def pause_operation(runtime: Running, operation: PathId) -> operations.OperationDetail:
+def pause_operation(app: Running, operation: PathId) -> operations.OperationDetail:
     """Let its running instances finish, and start no more."""
-    return operations.steer_operation(runtime, operation, "pause")
+    return operations.steer_operation(app, operation, "pause")
 
 
 @router.post("/operations/{operation}/resume")
-def resume_operation(runtime: Running, operation: PathId) -> operations.OperationDetail:
+def resume_operation(app: Running, operation: PathId) -> operations.OperationDetail:
     """Let a paused one go on, or try again whatever an ended one did not achieve."""
-    return operations.steer_operation(runtime, operation, "resume")
+    return operations.steer_operation(app, operation, "resume")

@@ -15,40 +15,40 @@ router = APIRouter(tags=["reports"])
 
 
 @router.get("/attention")
-def needs_attention(runtime: Running, query: Annotated[attention.AttentionQuery, Query()]) -> attention.AttentionList:
+def needs_attention(app: Running, query: Annotated[attention.AttentionQuery, Query()]) -> attention.AttentionList:
     """What needs an operator now, by root cause, the gravest first."""
-    return attention.needs_attention(runtime, query)
+    return attention.needs_attention(app, query)
 
 
 @router.get("/forecast")
-def forecast(runtime: Running, query: Annotated[forecasts.ForecastQuery, Query()]) -> forecasts.ForecastView:
+def forecast(app: Running, query: Annotated[forecasts.ForecastQuery, Query()]) -> forecasts.ForecastView:
     """When today's instances will have succeeded. It takes a second or more, unless one has just been made."""
-    return forecasts.forecast(runtime, query)
+    return forecasts.forecast(app, query)
 
 
 @router.get("/reports/totals")
-def totals(runtime: Running, query: Annotated[SpaceRequest, Query()]) -> reports.Totals:
-    return reports.totals(runtime, query)
+def totals(app: Running, query: Annotated[SpaceRequest, Query()]) -> reports.Totals:
+    return reports.totals(app, query)
 
 
 @router.get("/reports/results")
-def results_by_day(runtime: Running, query: Annotated[reports.ResultQuery, Query()]) -> list[reports.DayResults]:
+def results_by_day(app: Running, query: Annotated[reports.ResultQuery, Query()]) -> list[reports.DayResults]:
     """The latest states of the instances of each business date; by default, of the last 14."""
-    return reports.results_by_day(runtime, query)
+    return reports.results_by_day(app, query)
 
 
 @router.get("/reports/tasks")
-def task_reports(runtime: Running, query: Annotated[reports.TaskQuery, Query()]) -> list[reports.TaskReport]:
+def task_reports(app: Running, query: Annotated[reports.TaskQuery, Query()]) -> list[reports.TaskReport]:
     """Each task's recent durations, queue times and rows, backfills included."""
-    return reports.task_reports(runtime, query)
+    return reports.task_reports(app, query)
 
 
 @router.get("/reports/calendar")
-def calendar(runtime: Running, query: Annotated[upcoming.CalendarQuery, Query()]) -> list[upcoming.CalendarDay]:
-    return upcoming.calendar(runtime, query)
+def calendar(app: Running, query: Annotated[upcoming.CalendarQuery, Query()]) -> list[upcoming.CalendarDay]:
+    return upcoming.calendar(app, query)
 
 
 @router.get("/reports/slots")
-def slots_of_day(runtime: Running, query: Annotated[upcoming.DayQuery, Query()]) -> Page[PlannedInstance]:
+def slots_of_day(app: Running, query: Annotated[upcoming.DayQuery, Query()]) -> Page[PlannedInstance]:
     """Those that have yet to fire on one day of the calendar, in order."""
-    return upcoming.slots_of_day(runtime, query)
+    return upcoming.slots_of_day(app, query)

@@ -14,33 +14,33 @@ class Encoded(Response):
 
 
 @router.post("/runs", response_model=requests.SubmitResult)
-def run(runtime: Running, request: requests.RunRequest) -> Response:
-    return Encoded(launch(runtime, request))
+def run(app: Running, request: requests.RunRequest) -> Response:
+    return Encoded(launch(app, request))
 
 
 @router.post("/backfills", response_model=requests.SubmitResult)
-def backfill(runtime: Running, request: requests.BackfillRequest) -> Response:
-    return Encoded(launch(runtime, request))
+def backfill(app: Running, request: requests.BackfillRequest) -> Response:
+    return Encoded(launch(app, request))
 
 
 @router.post("/repairs", response_model=requests.SubmitResult)
-def repair(runtime: Running, request: requests.RepairRequest) -> Response:
+def repair(app: Running, request: requests.RepairRequest) -> Response:
     """Rerun what is stale, failed or not triggered, in dependency order, and never what a user cancelled."""
-    return Encoded(launch(runtime, request))
+    return Encoded(launch(app, request))
 
 
 @router.post("/reruns", response_model=requests.SubmitResult)
-def rerun(runtime: Running, request: requests.RerunRequest) -> Response:
-    return Encoded(launch(runtime, request))
+def rerun(app: Running, request: requests.RerunRequest) -> Response:
+    return Encoded(launch(app, request))
 
 
 @router.post("/resumptions", response_model=requests.SubmitResult)
-def resume(runtime: Running, request: requests.ResumeRequest) -> Response:
+def resume(app: Running, request: requests.ResumeRequest) -> Response:
     """Run what is failed, blocked or cancelled, and what follows it."""
-    return Encoded(launch(runtime, request))
+    return Encoded(launch(app, request))
 
 
 @router.post("/marks", response_model=requests.SubmitResult)
-def mark_success(runtime: Running, request: requests.MarkRequest) -> Response:
+def mark_success(app: Running, request: requests.MarkRequest) -> Response:
     """Record success without running, and resume what that had blocked."""
-    return Encoded(launch(runtime, request))
+    return Encoded(launch(app, request))

@@ -14,7 +14,7 @@ router = APIRouter(tags=["triggers"])
 
 @router.post("/triggers/{space}/{workflow}")
 def trigger(
-    runtime: Running,
+    app: Running,
     grant: Granted,
     space: str,
     workflow: str,
@@ -22,10 +22,10 @@ def trigger(
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=triggers.MAX_KEY_CHARACTERS)] = None,
 ) -> SubmitResult:
     """Start a workflow. It answers once the request is on disk."""
-    return triggers.trigger(runtime, grant, space, workflow, request or triggers.TriggerRequest(), idempotency_key)
+    return triggers.trigger(app, grant, space, workflow, request or triggers.TriggerRequest(), idempotency_key)
 
 
 @router.get("/triggers/{space}/{workflow}/{operation}")
-def show_triggered(runtime: Running, grant: Granted, space: str, workflow: str, operation: PathId) -> OperationView:
+def show_triggered(app: Running, grant: Granted, space: str, workflow: str, operation: PathId) -> OperationView:
     """How a run that was triggered stands."""
-    return triggers.show_triggered(runtime, grant, space, workflow, operation)
+    return triggers.show_triggered(app, grant, space, workflow, operation)
