@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from dawnline.messages import Message, join
+
 
 class InputError(ValueError):
     """The request was wrong or is refused. The message names the cause, and nothing has changed."""
@@ -33,8 +35,7 @@ class UnmetDependencyError(InputError):
     """A plan needs something outside it. Each argument is a line that says what."""
 
     def __str__(self) -> str:
-        remedies = "Add --upstream to run what is needed as well, or --ignore-dependencies to go ahead without it."
-        return "\n".join([*self.args, remedies])
+        return join("\n", [*self.args, Message("errors.unmet_dependency_advice")])
 
 
 class PlanChangedError(InputError):
@@ -49,7 +50,7 @@ class NewerVersionError(InputError):
     """Its argument is what cannot be opened."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]} was written by a newer version of Dawnline; upgrade Dawnline to open it"
+        return Message("errors.newer_version", subject=self.args[0])
 
 
 class UnavailableError(Exception):
@@ -65,5 +66,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     meant = by_folded[nearest[0]]
     # A letter of another alphabet can make the two names look the same.
     odd = next((char for char in name if not char.isascii()), "") if meant.isascii() and len(meant) == len(name) else ""
-    note = f" Yours has U+{ord(odd):04X} {unicodedata.name(odd, '').lower()}" if odd else ""
-    return f'; did you mean "{meant}"?{note}'
+    hint = Message("errors.did_you_mean", name=meant)
+    if not odd:
+        return hint
+    character = f"U+{ord(odd):04X} {unicodedata.name(odd, '').lower()}"
+    return hint + Message("errors.lookalike_character", character=character)

@@ -21,8 +21,8 @@ from dawnline.engine.forecasts.forecaster import Forecaster
 from dawnline.engine.forecasts.models import Forecast
 from dawnline.engine.loop.engine import Batch, Engine
 from dawnline.home import Home
+from dawnline.messages import Language
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.alert_rule import Language
 from dawnline.model.definitions.retention import Retention
 from dawnline.store.database import Location, for_writing, is_postgresql
 from dawnline.store.queries import audit

@@ -3,13 +3,16 @@
 from datetime import date, datetime, tzinfo
 from typing import Annotated, Any, Generic, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SkipValidation
 
 from dawnline.core.state.workflows import Version
+from dawnline.messages import localize
 from dawnline.model.dates.slots import Grain, Slot
 
 T = TypeVar("T")
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+Localized = Annotated[str, SkipValidation, PlainSerializer(lambda text: localize(text), str, when_used="json")]
+"""A message that is sent in the caller's language. Validation is skipped because it would drop the message's code."""
 
 
 class View(BaseModel):

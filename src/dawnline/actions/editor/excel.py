@@ -13,7 +13,7 @@ from dawnline.actions.common.responses import View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ConflictError, InputError
-from dawnline.model.definitions.alert_rule import Language
+from dawnline.messages import Language
 from dawnline.model.fields import Name, Text
 from dawnline.project.excel.diagnostics import Remark
 from dawnline.project.excel.exporter import export_workbook

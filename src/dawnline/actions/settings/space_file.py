@@ -11,7 +11,8 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Time, View, optional_time
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.errors import ForbiddenError, InputError
-from dawnline.model.definitions.alert_rule import AlertKind, Language
+from dawnline.messages import Language
+from dawnline.model.definitions.alert_rule import AlertKind
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ParamType
 from dawnline.project.load.space_file import SpaceFile, read_space

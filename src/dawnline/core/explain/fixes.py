@@ -11,8 +11,8 @@ from dawnline.core.explain.root_causes import MAX_VISITED, Reason, ReasonKind
 from dawnline.core.state.limits import LOCAL, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ItemState
+from dawnline.messages import Language
 from dawnline.model.dates.slots import Grain, Slot
-from dawnline.model.definitions.alert_rule import Language
 
 Action = Literal["resume", "run", "backfill", "mark_success", "repair", "unfreeze", "online", "resume_operation"]
 

@@ -6,8 +6,8 @@ from dawnline.core.state.history import HoldCause
 from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.states import Cause, Halt
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Language
 from dawnline.model.dates.slots import Grain, Slot
-from dawnline.model.definitions.alert_rule import Language
 
 Phrase = tuple[str, str]
 

@@ -20,9 +20,9 @@ from dawnline.engine.alerts.log_excerpts import Masker, last_lines
 from dawnline.engine.alerts.pending_summaries import WorkflowFailures
 from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, spot_of
 from dawnline.home import Home
+from dawnline.messages import Language
 from dawnline.model.dates.schedules.timetable import UnknownYear
 from dawnline.model.dates.slots import Grain
-from dawnline.model.definitions.alert_rule import Language
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from dawnline.errors import InputError
+from dawnline.messages import Language
 from dawnline.model.connections import SecretName
 from dawnline.model.definitions.alert_addresses import read_address
 from dawnline.model.fields import AnyCase, Model
@@ -15,7 +16,6 @@ AlertKind = Literal[
     "failed", "timeout", "unreachable", "not_triggered", "held", "calendar",
     "suspended", "stale", "late", "deadline", "recovered",
 ]  # fmt: skip
-Language = Literal["en", "zh"]
 
 _USUAL: tuple[AlertKind, ...] = ("failed", "not_triggered", "suspended", "late", "deadline", "recovered")
 _REMEDY = (

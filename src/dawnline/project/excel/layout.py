@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dawnline.model.definitions.alert_rule import Language
+from dawnline.messages import Language
 
 
 def folded(text: str) -> str:

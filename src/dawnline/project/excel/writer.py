@@ -7,7 +7,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from dawnline.errors import InputError
-from dawnline.model.definitions.alert_rule import Language
+from dawnline.messages import Language
 from dawnline.project.excel.archive import MAX_CELLS, Archive
 from dawnline.project.excel.layout import SHEETS, Record, Records, Sheet, SheetColumn
 

@@ -15,9 +15,10 @@ from dawnline.actions.access.callers import Credentials
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
 from dawnline.actions.common.app_context import AppContext
 from dawnline.errors import UnavailableError
+from dawnline.messages import using_locale
 from dawnline.server.api.body_limits import ANONYMOUS, body_limit
 from dawnline.server.api.console import is_static
-from dawnline.server.api.context import PREFIX
+from dawnline.server.api.context import PREFIX, locale_of
 from dawnline.server.api.errors import refusal
 from dawnline.store.accounts import tokens
 from dawnline.store.accounts.tokens import TokenGrant
@@ -52,8 +53,9 @@ class AuthMiddleware:
         self._context = context
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refused = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
-        await (refused or self._next)(scope, receive, send)
+        request = HTTPConnection(scope)
+        with using_locale(locale_of(request)):
+            await (await self._refusal(request) or self._next)(scope, receive, send)
 
     async def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
         scope, headers = request.scope, request.headers

@@ -6,9 +6,11 @@ from typing import Annotated
 
 from anyio import from_thread
 from fastapi import Depends, Path, Request, Response
+from starlette.requests import HTTPConnection
 
 from dawnline.actions.access.callers import Credentials
 from dawnline.actions.common.app_context import AppContext
+from dawnline.messages import Locale, current_locale
 from dawnline.store.accounts.tokens import TokenGrant
 
 PREFIX = "/api/v1"
@@ -18,13 +20,18 @@ class BytesResponse(Response):
     media_type = "application/octet-stream"
 
 
+def locale_of(request: HTTPConnection) -> Locale:
+    """The console names its language. A caller that names none gets the wording for the command line."""
+    language = request.headers.get("accept-language", "").lower()
+    return "zh" if language.startswith("zh") else "en" if language else "cli"
+
+
 async def _app(request: Request) -> AppContext:
     app: AppContext = request.app.state.app
-    is_chinese = request.headers.get("accept-language", "").lower().startswith("zh")
     return replace(
         app,
         caller=request.scope["credentials"].caller,
-        language="zh" if is_chinese else "en",
+        language="zh" if current_locale() == "zh" else "en",
         client_has_left=partial(from_thread.run, request.is_disconnected),
     )
 

@@ -23,6 +23,7 @@ from dawnline.errors import (
     UnavailableError,
     UnmetDependencyError,
 )
+from dawnline.messages import Message, code_of, join, localize
 from dawnline.model.fields import quote
 from dawnline.store.database import first_line
 
@@ -33,14 +34,16 @@ _LONG_LINE = re.compile(r"^(.{1000}).{100,}(.{500})$", re.MULTILINE)
 class ErrorResponse(View):
     error: str
     """The cause, in words. Nothing has changed."""
+    code: str | None = None
+    """Identifies the message in every language, such as `fields.not_a_name`."""
     lacking: list[str] | None = None
     """What a plan needs from outside it, if that is the cause. `upstream` and `ignore_dependencies` mend that."""
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     # The message may quote text of any length, or that was not UTF-8. A line's end says how to fix it.
-    message = _LONG_LINE.sub(r"\1 … \2", message)
-    return JSONResponse({"error": message.encode(errors="backslashreplace").decode()}, status, headers)
+    text = _LONG_LINE.sub(r"\1 … \2", localize(message)).encode(errors="backslashreplace").decode()
+    return JSONResponse({"error": text, "code": code_of(message)}, status, headers)
 
 
 def answer_errors(app: FastAPI) -> None:
@@ -67,15 +70,17 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         case NotFoundError():
             return refusal(404, str(error))
         case UnmetDependencyError():
-            return JSONResponse({"error": str(error), "lacking": error.args}, 400)
+            lacking = [localize(line) for line in error.args]
+            return JSONResponse({"error": localize(str(error)), "code": code_of(str(error)), "lacking": lacking}, 400)
         case PlanChangedError() | ConflictError():
             return refusal(409, str(error))
         case InputError():
             return refusal(400, str(error))
         case RequestValidationError():
             problems = error.errors()
-            more = [f"and {len(problems) - _MOST_PROBLEMS} more"] if len(problems) > _MOST_PROBLEMS else []
-            return refusal(400, "\n".join([*map(_describe, problems[:_MOST_PROBLEMS]), *more]))
+            hidden = len(problems) - _MOST_PROBLEMS
+            more = [Message("errors.and_more", count=hidden)] if hidden > 0 else []
+            return refusal(400, join("\n", [*map(_describe, problems[:_MOST_PROBLEMS]), *more]))
         case UnicodeEncodeError():  # JSON can spell half of a surrogate pair.
             return refusal(400, f"the request holds text that is not UTF-8: {quote(error.object)}")
         case HTTPException(status_code=400):

@@ -17,8 +17,8 @@ from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, why
 from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.engine.loop.engine import Batch
+from dawnline.messages import Language
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.alert_rule import Language
 from dawnline.store.queries import reads
 
 

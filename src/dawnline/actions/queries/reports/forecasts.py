@@ -19,8 +19,8 @@ from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
+from dawnline.messages import Language
 from dawnline.model.dates.wall_clock import day_start, to_day
-from dawnline.model.definitions.alert_rule import Language
 from dawnline.store.queries import durations, reads
 
 MAX_INSTANCES = 100_000

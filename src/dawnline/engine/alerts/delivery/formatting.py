@@ -6,8 +6,8 @@ import unicodedata
 from pydantic import BaseModel
 
 from dawnline.engine.alerts.delivery.outcomes import Answers
+from dawnline.messages import Language
 from dawnline.model.definitions.alert_addresses import Service
-from dawnline.model.definitions.alert_rule import Language
 
 _MOST_BYTES: dict[Service, int] = {
     "wecom": 2048,
