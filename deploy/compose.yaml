@@ -1,4 +1,4 @@
-# PostgreSQL, Redis, two servers and a worker. docs/deployment.md has the commands.
+# PostgreSQL, Redis, two servers and a worker. docs/how-to/deployment.md has the commands.
 name: dawnline
 
 x-dawnline: &dawnline

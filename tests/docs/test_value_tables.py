@@ -135,7 +135,7 @@ def dates(project, spelt):
     assert {project.render("--date", each)["bizdate"] for each in spelt} == {"2026-03-05"}
 
 
-@checks("commands.md", "What", "Spelling")
+@checks("cli.md", "What", "Spelling")
 def arguments(project, rows):
     spelt = {what.partition(",")[0]: code(cell) for what, cell in rows}
     dates(project, spelt["A date"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.e2e.harness import COMMAND
 
-TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
+TUTORIAL = Path(__file__).parents[2] / "docs/tutorial/first-project.md"
 
 
 def test_each_command_prints_what_the_page_shows(project):
