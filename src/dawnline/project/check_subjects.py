@@ -10,7 +10,6 @@ from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.task import Param, SharedParam
 from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.model.fields import Keys
 from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature
 from dawnline.project.problems import InvalidKeys
 
@@ -176,20 +175,6 @@ class CheckedWorkflow:
 def _lacks_value(param: Param) -> bool:
     """One of the space's may have its value from the server's environment."""
     return param.value is None and param.query is None and not isinstance(param, SharedParam)
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    subject: WorkflowSummary
-    keys: Keys
-    """The way to the value in the workflow, with a task's settings among its other keys, as in a file."""
-    message: str
-    offset: int | None = None
-    """In the value's text, or in that of `script`."""
-    script: str | None = None
-    """The path of the script file that the finding is in."""
-    is_suspicion: bool = False
-    """It would run, but probably not as was meant. That refuses a new version, and not one that is stored already."""
 
 
 def cycle_path(names: list[str]) -> str:

@@ -1,37 +1,32 @@
 """What is wrong with a project's files, gathered so that all of it is told at once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from typing import Self
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import join
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 
 _HINT_COMPARISONS = 50_000
 _LONGEST_HINTED = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
-    file: str
-    """Its path in the project."""
-    line: int
-    message: str
-    keys: Keys | None = field(default=None, compare=False)
-    """The way to the value that is wrong, where that is known better than by its line."""
-
-    def __post_init__(self) -> None:
-        # A file's name need not be UTF-8, and must be printed all the same.
-        object.__setattr__(self, "file", self.file.encode(errors="backslashreplace").decode())
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.message}"
+def in_file_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Sorts by file and line, and drops repeats: a default or a script is checked once for each task that uses it."""
+    unique: dict[tuple[str, int, str], Diagnostic] = {}
+    for each in diagnostics:
+        unique.setdefault((each.file, each.line, each.message), each)
+    return sorted(unique.values(), key=lambda each: (each.file, each.line))
 
 
 class ProjectError(InputError):
-    def __init__(self, problems: Iterable[Problem]) -> None:
-        # A default or a script that many tasks share is found wrong once for each of them.
-        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line))
-        super().__init__("\n".join(map(str, self.problems)))
+    def __init__(self, problems: Iterable[Diagnostic]) -> None:
+        self.problems = in_file_order(problems)
+        super().__init__(join("\n", self.problems))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[list[Diagnostic]]]:
+        return type(self), (self.problems,)
 
 
 class InvalidKeys:

@@ -14,6 +14,7 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Param, Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model
 from dawnline.model.jobs import Job, Target
 from dawnline.model.params.values import Value
@@ -113,19 +114,6 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
-    """Something wrong with the value at `keys`, or at `offset` in its text."""
-
-    keys: Keys
-    message: str
-    offset: int | None = None
-
-
-class SuspectText(Flaw):
-    """Text that would run, but probably not as was meant. A version that is stored already may keep it."""
-
-
-@dataclass(frozen=True, slots=True)
 class Use:
     """A name that is filled in at `offset` in the text at `keys`, so it must have a value."""
 
@@ -134,10 +122,12 @@ class Use:
     offset: int
 
 
-def check_not_a_path(key: str, script: str | ScriptFile) -> Iterator[Flaw]:
+def check_not_a_path(key: str, script: str | ScriptFile) -> Iterator[Diagnostic]:
     """For a language in which a file's name alone is never a program."""
     if isinstance(script, str) and _SCRIPT_PATH.fullmatch(path := script.strip()):
-        yield Flaw((key,), f"this would run the text {path} itself; to run that file, write {key}: {{file: {path}}}")
+        yield Diagnostic(
+            (key,), f"this would run the text {path} itself; to run that file, write {key}: {{file: {path}}}"
+        )
 
 
 class TaskType(ABC):
@@ -167,6 +157,6 @@ class TaskType(ABC):
         """The values for a workflow that the task calls."""
         return {}
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
-        """What the settings' model cannot see: the flaws in the task's texts, and the names that they use."""
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
+        """What the settings' model cannot see: the problems in the task's texts, and the names that they use."""
         return iter(())

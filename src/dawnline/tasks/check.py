@@ -12,10 +12,11 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.comparison import check_comparison, holds
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Text
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.script_binding import environment, fill_argument
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.process import check_argument
 from dawnline.tasks.common.routines import routine_job
 from dawnline.tasks.common.templates import check_sql, fill_sql
@@ -162,10 +163,10 @@ class Check(TaskType):
     def prepare(self, task: Task) -> PreparedCheck:
         return PreparedCheck(task.connection or WAREHOUSE, CheckSettings.model_validate(task.settings).check)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         prepared = self.prepare(task)
         if task.own_outputs:
-            yield Flaw(("outputs",), "a check has no outputs of its own; use {name: result}, or a sql task")
+            yield Diagnostic(("outputs",), "a check has no outputs of its own; use {name: result}, or a sql task")
         for keys, text in prepared.assertions.fragments():
             yield from check_sql((self.name, *keys), text, scope.dialect(prepared.connection), scope)
         for key in ("rows", "expect"):
@@ -174,4 +175,4 @@ class Check(TaskType):
                 try:
                     check_comparison("0" if "$" in text else text)
                 except InputError as error:
-                    yield Flaw((self.name, key), str(error))
+                    yield Diagnostic((self.name, key), str(error))

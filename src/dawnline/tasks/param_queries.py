@@ -10,10 +10,11 @@ from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_date
 from dawnline.model.definitions.task import ParamType, Task
 from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, Name, Text, check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, RoutineJob
 from dawnline.model.params.values import NUMBER
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.routines import routine_job
 from dawnline.tasks.common.templates import check_sql, fill_sql
 
@@ -64,14 +65,14 @@ class ParamQueries(TaskType):
     def prepare(self, task: Task) -> PreparedParamQueries:
         return PreparedParamQueries(ParamQuerySettings.model_validate(task.settings).queries)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         queries = self.prepare(task).queries
         for name, each in queries.items():
             keys = ("queries", name, "query")
             for remark in check_sql(keys, each.query, scope.dialect(each.connection), scope):
                 if isinstance(remark, Use) and remark.name in queries:
                     message = f'a query cannot use "{remark.name}", which is read beside it; use a subquery instead'
-                    yield Flaw(keys, message, remark.offset)
+                    yield Diagnostic(keys, message, remark.offset)
                 else:
                     yield remark
 

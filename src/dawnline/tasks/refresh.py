@@ -6,8 +6,9 @@ from dataclasses import replace
 from pydantic.json_schema import SkipJsonSchema
 
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Name
-from dawnline.tasks.base import Flaw, Scope, TaskType, Use
+from dawnline.tasks.base import Scope, TaskType, Use
 from dawnline.tasks.sync import PreparedSync, Sync, SyncSettings, Transfer
 
 
@@ -24,7 +25,7 @@ class Refresh(TaskType):
     def prepare(self, task: Task) -> PreparedSync:
         return PreparedSync(task, RefreshSettings.model_validate(task.settings).sync)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         alone = task.model_copy(update={"settings": {Sync.name: task.settings[Sync.name]}})
         for remark in Sync().check(alone, scope):
             # What is found under the type's own key is shown in the script's file.

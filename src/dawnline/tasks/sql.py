@@ -12,11 +12,12 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob
 from dawnline.model.params.script_binding import refused_macros
 from dawnline.sql.binding.pasted_characters import pasted_in_sql
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, SuspectText, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use, check_not_a_path
 
 
 class SqlSettings(Settings):
@@ -81,7 +82,7 @@ class Sql(TaskType):
         settings = SqlSettings.model_validate(task.settings)
         return PreparedSql(task, settings, None if settings.dialect is None else check_dialect(settings.dialect))
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         from dawnline.sql.binding.placeholders import check_readable
         from dawnline.sql.binding.render import sql_names, unfilled_in_sql
         from dawnline.sql.tokens.tokenizer import UnreadableSqlError
@@ -91,7 +92,7 @@ class Sql(TaskType):
         try:
             dialect = self.prepare(task).dialect or scope.dialect(task.connection or WAREHOUSE)
         except InputError as error:
-            yield Flaw(("dialect",), str(error))
+            yield Diagnostic(("dialect",), str(error))
             return
         text, refused = _set_aside_refused_macros(scope.script or "", scope.slot)
         try:
@@ -100,11 +101,15 @@ class Sql(TaskType):
             names = sql_names(text, dialect, scope.declared)
             unfilled = [*unfilled_in_sql(text, dialect, scope.declared), *pasted_in_sql(text, dialect)]
         except InputError as error:
-            yield Flaw((self.name,), str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
+            yield Diagnostic((self.name,), str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
             return
-        yield from (SuspectText((self.name,), problem, offset) for offset, problem in unfilled)
+        yield from (Diagnostic((self.name,), problem, offset, "suspect") for offset, problem in unfilled)
         for offset, name in names:
-            yield Flaw((self.name,), refused[offset], offset) if offset in refused else Use((self.name,), name, offset)
+            yield (
+                Diagnostic((self.name,), refused[offset], offset)
+                if offset in refused
+                else Use((self.name,), name, offset)
+            )
 
 
 def _set_aside_refused_macros(text: str, slot: Slot) -> tuple[str, dict[int, str]]:

@@ -23,9 +23,10 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common import templates
 from dawnline.tasks.common.process import check_local_path
 from dawnline.tasks.common.routines import routine_job
@@ -195,12 +196,12 @@ class Sync(TaskType):
     def prepare(self, task: Task) -> PreparedSync:
         return PreparedSync(task, SyncSettings.model_validate(task.settings).sync)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         transfer = self.prepare(task).transfer
         for output in task.own_outputs:
             if output not in OUTPUTS:
-                yield Flaw(("outputs",), f"a sync has no output {quote(output)}; it gives {', '.join(OUTPUTS)}")
-        yield from (Flaw(("sync", *keys), message) for keys, message in _contradictions(transfer))
+                yield Diagnostic(("outputs",), f"a sync has no output {quote(output)}; it gives {', '.join(OUTPUTS)}")
+        yield from (Diagnostic(("sync", *keys), message) for keys, message in _contradictions(transfer))
         for name, end in transfer.ends.items():
             yield from templates.check_text(("sync", name, "file"), end.file or "", scope)
             yield from check_local_path(("sync", name, "file"), end.file or "", scope)
@@ -212,7 +213,7 @@ class Sync(TaskType):
         if transfer.target.table:
             dialect = scope.dialect(_connection(transfer.target, task))
             if dialect == "hive":
-                yield Flaw(
+                yield Diagnostic(
                     ("sync", "to"),
                     "a sync cannot write through HiveServer2, which has neither transactions nor a bulk load; sync to "
                     "a Parquet file that the cluster can read, and take that in with a sql task",
@@ -220,11 +221,11 @@ class Sync(TaskType):
             elif transfer.pre_clean:
                 yield from templates.check_condition(("sync", "pre_clean"), transfer.pre_clean, dialect, scope)
 
-    def _check_query(self, source: SyncSource, connection: str, scope: Scope) -> Iterator[Flaw | Use]:
+    def _check_query(self, source: SyncSource, connection: str, scope: Scope) -> Iterator[Diagnostic | Use]:
         try:
             dialect = templates.known_dialect(source.dialect) or scope.dialect(connection)
         except InputError as error:
-            yield Flaw(("sync", "from", "dialect"), str(error))
+            yield Diagnostic(("sync", "from", "dialect"), str(error))
             return
         # What is found under the type's own key is shown in the script's file.
         keys = ("sync",) if isinstance(source.query, ScriptFile) else ("sync", "from", "query")

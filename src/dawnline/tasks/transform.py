@@ -12,9 +12,10 @@ from dawnline.connectors.base.stage import Done, Stage
 from dawnline.connectors.transfer.plan import OUTPUTS, Filled, WriteOptions
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
 from dawnline.model.jobs import RoutineJob, RowCounts
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common import templates
 from dawnline.tasks.sync import PreparedSync, Sync, Transfer
 
@@ -155,11 +156,11 @@ class Transform(TaskType):
     def prepare(self, task: Task) -> PreparedTransform:
         return PreparedTransform(task, TransformSettings.model_validate(task.settings).sync)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = TransformSettings.model_validate(task.settings)
         syncs = settings.sync
         if not syncs.outputs:
-            yield Flaw((self.name,), "the transform has no outputs; give it one")
+            yield Diagnostic((self.name,), "the transform has no outputs; give it one")
             return
         for name, transfer in syncs.outputs.items():
             alone = task.model_copy(update={"settings": {Sync.name: transfer}})
@@ -173,7 +174,7 @@ class Transform(TaskType):
         dialect = dialect or scope.dialect(str(transfer.source.connection))
         for name in _unread(settings.transform.inputs, syncs, dialect):
             message = f"this would change nothing, as the SQL has no FROM {name}; make it read the input by that name"
-            yield Flaw((self.name, "inputs", name), message)
+            yield Diagnostic((self.name, "inputs", name), message)
         for name, each in syncs.inputs.items():
             yield from templates.check_table(("sync", "inputs", name, "table"), each.table, scope)
             if each.where:

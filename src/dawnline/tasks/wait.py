@@ -15,10 +15,11 @@ from dawnline.core.state.workflows import Polling
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, Seconds, Text, local_path
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.script_binding import environment, fill_argument
-from dawnline.tasks.base import Context, Flaw, Prepared, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Prepared, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.process import check_argument, check_local_path, check_script, check_shell, from_workdir
 from dawnline.tasks.common.routines import routine_job
 from dawnline.tasks.common.templates import check_sql, fill_sql
@@ -146,7 +147,7 @@ class Wait(TaskType):
         wanted = WaitSettings.model_validate(task.settings).wait
         return Polling(wanted.every, until_success=wanted.command is not None)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         wanted = WaitSettings.model_validate(task.settings).wait
         yield from check_argument((self.name, "file"), wanted.file or "", scope)
         yield from check_local_path((self.name, "file"), wanted.file or "", scope)
@@ -155,4 +156,4 @@ class Wait(TaskType):
         if wanted.query is not None:
             yield from check_sql((self.name, "query"), wanted.query, scope.dialect(task.connection or WAREHOUSE), scope)
         if task.own_outputs and wanted.command is None:
-            yield Flaw(("outputs",), "only a wait for a command has outputs; use a task that follows this one")
+            yield Diagnostic(("outputs",), "only a wait for a command has outputs; use a task that follows this one")

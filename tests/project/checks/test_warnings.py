@@ -3,7 +3,7 @@
 import pytest
 
 from dawnline.project.checks.checker import check_project
-from dawnline.project.checks.warnings import find_cautions
+from dawnline.project.checks.warnings import find_warnings
 
 DAILY = "schedule: daily 02:00\n"
 EXPORT = '{sync: {from: {query: "select ${bizdate} as ds"}, to: {file: a.csv}, mode: replace}}'
@@ -19,7 +19,7 @@ def copying(source, target, head=DAILY):
 
 def cautions(folder, **files):
     folder.expect(**files)
-    return find_cautions(check_project(folder.root))
+    return find_warnings(check_project(folder.root))
 
 
 def kinds(folder, **files):
@@ -35,7 +35,7 @@ def needs(folder, name, **files):
 def test_the_line_that_is_given_mends_a_missing_dependency(folder):
     head = DAILY + "depends_on: {workflow: c, offset: '(-2day,0]'}\n"
     (found,) = cautions(folder, a=copying("x", "ta"), c=copying("x", "tc"), b=copying("ta, tc", "tb", head))
-    assert found[:4] == ("workflows/b.yaml", 6, "missing_dependency", "b")
+    assert (found.file, found.line, found.kind, found.workflow) == ("workflows/b.yaml", 6, "missing_dependency", "b")
     line = found.message.partition("b.yaml: ")[2]
     assert line == 'depends_on: [{workflow: "c", offset: "(-2day,0]"}, a]'
     assert kinds(folder, b=copying("ta, tc", "tb", f"{DAILY}{line}\n")) == []

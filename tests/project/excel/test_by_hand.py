@@ -189,7 +189,7 @@ def test_what_is_not_read_or_not_shown_is_told(site, typed):
         workbook.get_worksheet_by_name("任务").set_row(2, options={"hidden": True})
         workbook.get_worksheet_by_name("任务依赖").hide()
 
-    assert {str(note.place) for note in site.take(book(typed, hide)).notes} == {
+    assert {str(note.cell) for note in site.take(book(typed, hide)).notes} == {
         "sheet 说明",
         "sheet 作业, row 1, column L (审批人)",
         "sheet 作业, row 2, column M",

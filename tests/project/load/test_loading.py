@@ -7,7 +7,8 @@ import pytest
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Dependency, Param, Retry
 from dawnline.model.definitions.workflow import MAX_TASKS, Definition
-from dawnline.project.problems import Problem, ProjectError
+from dawnline.model.diagnostics import Diagnostic
+from dawnline.project.problems import ProjectError
 from dawnline.project.root import find_root
 
 TASKS = "tasks: {a: {noop: true}}\n"
@@ -175,7 +176,7 @@ def test_a_misnamed_file_is_not_ignored(folder, path, problem):
 
 
 def test_a_file_name_that_is_not_utf8_can_be_printed():
-    assert str(Problem("workflows/a\udcff.yaml", 1, "wrong")).encode() == b"workflows/a\\udcff.yaml:1: wrong"
+    assert str(Diagnostic.at_line("workflows/a\udcff.yaml", 1, "wrong")).encode() == b"workflows/a\\udcff.yaml:1: wrong"
 
 
 def test_a_misnamed_workflows_folder_is_not_ignored(folder):

@@ -10,9 +10,10 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
 from dawnline.project.checks.incremental import IncrementalCheck
-from dawnline.project.problems import Problem, ProjectError
+from dawnline.project.problems import ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.store.queries import workflow_lists
 from dawnline.tasks.transform import TransformSettings
@@ -83,7 +84,7 @@ def refuse_hidden(context: ReadContext, space: str, project: IncrementalCheck, n
         raise InputError(f'a draft that you may not see has a problem; ask a developer of space "{space}"')
 
 
-def visible_problems(context: ReadContext, space: str, problems: Iterable[Problem]) -> list[Problem]:
+def visible_problems(context: ReadContext, space: str, problems: Iterable[Diagnostic]) -> list[Diagnostic]:
     """A near name could be that of something hidden."""
     if context.caller.sees(space):
         return list(problems)

@@ -7,14 +7,16 @@ from dawnline.actions.common import publish_rights
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.editor.draft_text import text_of
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
 from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.errors import InputError
+from dawnline.messages import code_of
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.cache.parse_cache import WorkflowOutline
 from dawnline.project.checks.incremental import IncrementalCheck
-from dawnline.project.problems import InvalidKeys, Problem
+from dawnline.project.problems import InvalidKeys, in_file_order
 from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
@@ -27,7 +29,9 @@ _MOST_PROBLEMS = 200
 class ProblemView(View):
     file: str
     line: int
-    message: str
+    message: Localized
+    code: str | None
+    """The code of the message, which is the same in every language."""
     keys: list[str | int] | None
     """The way to the value, for a problem of the file that was asked about."""
 
@@ -92,9 +96,8 @@ def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
         problems = project.problems_for([name]) if outline else [each for each in project.problems if each.file == path]
         if (stream := name_in(STREAMS_FOLDER, path)) in project.streams:
             problems = project.problems_of_streams([str(stream)])
-        problems = sorted(
-            dict.fromkeys(publish_rights.visible_problems(context, space, problems)), key=lambda it: it.line
-        )
+        problems = in_file_order(publish_rights.visible_problems(context, space, problems))
+        problems.sort(key=lambda each: each.line)
         node = _node(path, content) if problems else None
         return DraftCheck(
             hash=draft.hash,
@@ -117,9 +120,11 @@ def _node(path: str, content: bytes) -> YamlNode | None:
     return None
 
 
-def _view(problem: Problem, node: YamlNode | None) -> ProblemView:
-    keys = node and list(node.keys_at(problem.line) if problem.keys is None else problem.keys)
-    return ProblemView(file=problem.file, line=problem.line, message=problem.message, keys=keys)
+def _view(problem: Diagnostic, node: YamlNode | None) -> ProblemView:
+    keys = node and list(problem.keys or node.keys_at(problem.line))
+    return ProblemView(
+        file=problem.file, line=problem.line, message=problem.message, code=code_of(problem.message), keys=keys
+    )
 
 
 def _published(context: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:

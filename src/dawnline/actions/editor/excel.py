@@ -9,13 +9,13 @@ from dawnline.actions.access.rights import Caller
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest, SpaceFilter
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ConflictError, InputError
-from dawnline.messages import Language
+from dawnline.messages import Language, join
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Name, Text
-from dawnline.project.excel.diagnostics import Remark
 from dawnline.project.excel.exporter import export_workbook
 from dawnline.project.excel.importer import ChangeKind, ImportPlan, plan_import
 from dawnline.project.excel.sources import Sees, WorkflowSources
@@ -51,7 +51,7 @@ class WorkbookRemark(View):
     column: str | None
     """Its letters."""
     header: str | None
-    message: str
+    message: Localized
 
 
 class WorkbookChange(View):
@@ -83,7 +83,7 @@ def import_drafts(app: AppContext, request: WorkbookImport) -> WorkbookImported:
     replaces = plan.replaces
     if not request.dry_run:
         if plan.problems:
-            raise InputError("\n".join(map(str, plan.problems)))
+            raise InputError(join("\n", plan.problems))
         if changed := [path for path, digest in replaces.items() if request.replaces.get(path) != digest]:
             raise ConflictError(f"{changed[0]} is not as a preview has shown it; preview the import again")
         edits = [FileEdit(path, content, replaces[path]) for path, content in plan.files.items()]
@@ -123,5 +123,5 @@ def _sight(caller: Caller, space: str) -> Sees | None:
     return None if caller.sees(space) else partial(caller.may_file, "viewer", space)
 
 
-def _views(remarks: list[Remark]) -> list[WorkbookRemark]:
-    return [WorkbookRemark(**asdict(each.place), message=each.message) for each in remarks]
+def _views(remarks: list[Diagnostic]) -> list[WorkbookRemark]:
+    return [WorkbookRemark(**asdict(each.cell), message=each.message) for each in remarks]

@@ -18,6 +18,7 @@ from dawnline.actions.editor.draft_text import as_plain
 from dawnline.core.state.dependencies import offset_of
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import InputError, NotFoundError
+from dawnline.messages import code_of
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.offsets.selection import check_offset, needed_slots
 from dawnline.model.dates.schedules.timetable import Timetable
@@ -25,10 +26,10 @@ from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_NAME, ShellLabel
 from dawnline.model.definitions.task import Dependency
 from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
 from dawnline.model.params.labels import format_label
 from dawnline.project.checks.incremental import survey_project
-from dawnline.project.problems import Problem
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
@@ -76,7 +77,7 @@ class DependencyPreview(View):
     """False if the offset selects no slot at all. A slot that only needs none runs at once."""
 
 
-def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Problem]]:
+def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Diagnostic]]:
     """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
     settings = read_contents(context.connection, context.space(space).name, [SPACE_FILE])
     with TemporaryDirectory() as folder:
@@ -93,7 +94,10 @@ def preview_schedule(app: AppContext, request: ScheduleValues) -> SchedulePrevie
     with app.read_context() as context:
         spec, problems = read_timing(context, request.space, {str(key): each for key, each in request.values.items()})
     if problems:
-        views = (ProblemView(file="", line=0, message=each.message, keys=list(each.keys or ())) for each in problems)
+        views = (
+            ProblemView(file="", line=0, message=each.message, code=code_of(each.message), keys=list(each.keys))
+            for each in problems
+        )
         return SchedulePreview(problems=list(views))
 
     def previews(slots: Iterable[Slot]) -> list[SlotPreview]:

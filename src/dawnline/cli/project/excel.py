@@ -17,7 +17,7 @@ from dawnline.cli.project.incremental_check import last_receipt
 from dawnline.errors import InputError
 
 if TYPE_CHECKING:
-    from dawnline.project.excel.diagnostics import Remark
+    from dawnline.model.diagnostics import Diagnostic
     from dawnline.project.excel.importer import ImportPlan
 
 VERBS = ("excel",)
@@ -79,8 +79,8 @@ def _on_disk(context: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None
 
 
 def _as_json(plan: "ImportPlan") -> Record:
-    def remarks(found: list["Remark"]) -> list[Record]:
-        return [asdict(each.place) | {"message": each.message} for each in found]
+    def remarks(found: list["Diagnostic"]) -> list[Record]:
+        return [asdict(each.cell) | {"message": each.message} for each in found]
 
     changes = [
         {"workflow": each.workflow, "path": each.path, "change": each.kind, "diff": each.diff} for each in plan.changes

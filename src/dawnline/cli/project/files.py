@@ -16,12 +16,14 @@ from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Date, Json, Params, Slot, TaskName, WorkflowName, given_values
 from dawnline.cli.common.output import REFUSED, count, print_json, print_table, say, warn
 from dawnline.errors import InputError
+from dawnline.messages import code_of
 from dawnline.model.dates.parsing import parse_date, parse_time, parse_zone
 
 if TYPE_CHECKING:
     from dawnline.model.dates import slots as dates
     from dawnline.model.dates.schedules.timetable import Timetable
     from dawnline.model.definitions.workflow import Definition
+    from dawnline.model.diagnostics import Diagnostic
     from dawnline.project.load.loader import Project
 
 
@@ -50,33 +52,39 @@ def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path(), json: Json
 
 def check(json: Json = False) -> None:
     """Validate the files, and list every problem and warning."""
-    from dataclasses import asdict
-
     from dawnline.project.checks.checker import check_project
-    from dawnline.project.checks.warnings import find_cautions
+    from dawnline.project.checks.warnings import find_warnings
     from dawnline.project.problems import ProjectError
 
-    problems, cautions, notes, found = [], [], [], ""
+    problems, warnings, notes, found = [], [], [], ""
     try:
         project = check_project(CliContext().root)
         notes, found = list(_calendar_notes(project)), count(len(project.workflows), "workflow")
         found += f", {count(len(project.streams), 'stream')}" if project.streams else ""
-        cautions = find_cautions(project)
+        warnings = find_warnings(project)
     except ProjectError as error:
         problems = error.problems
     if json:
-        warnings = [caution._asdict() for caution in cautions]
-        print_json({"problems": [asdict(problem) for problem in problems], "warnings": warnings, "notes": notes})
+        print_json(
+            {"problems": list(map(_as_json, problems)), "warnings": list(map(_as_json, warnings)), "notes": notes}
+        )
     elif problems:
         say("\n".join(map(str, problems)))
         warn(count(len(problems), "problem"))
     else:
-        for caution in cautions:
-            say(f"{caution.file}:{caution.line}: warning: {caution.message}")
-        say(f"{found}, no problems" + (f", {count(len(cautions), 'warning')}" if cautions else ""))
+        for warning in warnings:
+            say(str(warning))
+        say(f"{found}, no problems" + (f", {count(len(warnings), 'warning')}" if warnings else ""))
     for note in notes:
         warn(f"Note: {note}")
     raise typer.Exit(REFUSED if problems else 0)
+
+
+def _as_json(found: "Diagnostic") -> dict[str, object]:
+    is_warning = found.severity == "warning"
+    details = {"kind": found.kind, "workflow": found.workflow} if is_warning else {"keys": found.keys or None}
+    place = {"file": found.file, "line": found.line}
+    return {**place, "message": found.message, **details, "code": code_of(found.message), "severity": found.severity}
 
 
 def _calendar_notes(project: "Project") -> Iterator[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Container, Iterator, Mapping
 
 from dawnline.model.definitions.task_graph import find_cycles
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.check_subjects import Address, Finding, WorkflowSummary, cycle_path, seen_from
+from dawnline.project.check_subjects import Address, WorkflowSummary, cycle_path, seen_from
 
 _Thing = tuple[str, str, str]
 """A space, a kind and a name."""
@@ -15,7 +16,7 @@ _REMEDIES = {
 }
 
 
-def check_owners(peers: Mapping[Address, WorkflowSummary], changed: Container[Address]) -> Iterator[Finding]:
+def check_owners(peers: Mapping[Address, WorkflowSummary], changed: Container[Address]) -> Iterator[Diagnostic]:
     """Among files neither came first, so each is told of the other."""
     claimants: dict[_Thing, dict[Address, Keys]] = {}
     for address, peer in peers.items():
@@ -30,7 +31,7 @@ def check_owners(peers: Mapping[Address, WorkflowSummary], changed: Container[Ad
                 owner = online or next(other for other in places if other != address)
                 freeing = f'; if "{owner[1]}" is gone, `dawnline apply --prune` frees it' if online else ""
                 message = f'{kind} "{name}" is owned by workflow "{owner[1]}", and has one owner; {_REMEDIES[kind]}'
-                yield Finding(peers[address], place, message + freeing)
+                yield Diagnostic(place, message + freeing, workflow=peers[address].name)
 
 
 def check_loops(
@@ -38,7 +39,7 @@ def check_loops(
     changed: Container[Address],
     callees: Mapping[Address, list[Address]],
     space: str,
-) -> Iterator[Finding]:
+) -> Iterator[Diagnostic]:
     starts: dict[_Thing, list[_Thing]] = {}
     for address, peer in peers.items():
         for name in peer.started_by:
@@ -59,7 +60,7 @@ def check_loops(
             [f"dataset {each[2]}" if each[1] == "dataset" else seen_from(space, peers[each[::2]]) for each in loop]
         )
         message = f'updates would start workflows in a loop: {path}; take a dataset out of one "on_datasets"'
-        yield Finding(peers[loop[0][::2]], ("on_datasets",), message)
+        yield Diagnostic(("on_datasets",), message, workflow=seen_from(space, peers[loop[0][::2]]))
 
 
 def _workflow(address: Address) -> _Thing:

@@ -1,14 +1,16 @@
 """The checks between workflows: that what each depends on or calls exists, fits, and leads to no cycle."""
 
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from dawnline.errors import InputError
 from dawnline.model.dates.offsets.selection import check_offset, parse_offset
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.task_graph import find_cycles
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.cache.parse_cache import Call, Need
-from dawnline.project.check_subjects import Address, Finding, WorkflowSummary, cycle_path, seen_from
+from dawnline.project.check_subjects import Address, WorkflowSummary, cycle_path, seen_from
 from dawnline.project.checks.datasets import check_loops, check_owners
 from dawnline.project.checks.sub_workflows import check_call
 from dawnline.project.problems import NameSuggestions
@@ -43,7 +45,7 @@ class DependencyChecks:
         self._knows_other_spaces = others is not None
         self._hints = hints
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Diagnostic]:
         yield from self._renames()
         ties: _Ties = {}
         callees: dict[Address, list[Address]] = {}
@@ -54,17 +56,20 @@ class DependencyChecks:
                 target = self._current(written)
                 ties[address].setdefault(target, need)
                 if self._is_open(address, written, target):
-                    yield from self._dependency(subject, need, target)
+                    yield from self._about(subject, self._dependency(subject, need, target))
             for call in subject.calls:
                 written = find_target(call[1], subject.space)
                 target = self._current(written)
                 ties[address].setdefault(target, call)
                 callees.setdefault(address, []).append(target)
                 if self._is_open(address, written, target):
-                    yield from self._call(subject, call, target)
+                    yield from self._about(subject, self._call(subject, call, target))
         yield from self._cycles(ties)
         yield from check_owners(self._all, self._changed)
         yield from check_loops(self._all, self._changed, callees, self._space)
+
+    def _about(self, subject: WorkflowSummary, findings: Iterator[Diagnostic]) -> Iterator[Diagnostic]:
+        return (replace(each, workflow=seen_from(self._space, subject)) for each in findings)
 
     def _is_open(self, address: Address, written: Address, target: Address) -> bool:
         # An old name may have come to mean another workflow, so only the name that one has now is settled.
@@ -74,7 +79,7 @@ class DependencyChecks:
     def _current(self, address: Address) -> Address:
         return address if address in self._changed else self._heirs.get(address, address)
 
-    def _renames(self) -> Iterator[Finding]:
+    def _renames(self) -> Iterator[Diagnostic]:
         for address, subject in self._all.items():
             for index, old in enumerate(subject.renamed_from):
                 former = (subject.space, old)
@@ -91,29 +96,29 @@ class DependencyChecks:
                 else:
                     continue
                 if not self._changed.keys().isdisjoint((address, former, heir)):
-                    yield Finding(subject, ("renamed_from", index), message)
+                    yield Diagnostic(("renamed_from", index), message, workflow=seen_from(self._space, subject))
 
-    def _dependency(self, subject: WorkflowSummary, need: Need, target: Address) -> Iterator[Finding]:
+    def _dependency(self, subject: WorkflowSummary, need: Need, target: Address) -> Iterator[Diagnostic]:
         keys, reference, task, written_offset = need
         upstream = self._all.get(target)
         if upstream is None and (self._knows_other_spaces or target[0] == self._space):
-            yield Finding(subject, (*keys, "workflow"), self._no_workflow(subject, reference, "depend on"))
+            yield Diagnostic((*keys, "workflow"), self._no_workflow(subject, reference, "depend on"))
         if upstream and task and not upstream.answers_to(task) and not upstream.doubts.cover("tasks", task):
             remedy = self._hints.nearest(task, upstream.tasks) or "; add it there, or name another"
             message = f'workflow "{reference}" has no task "{task}" to depend on{remedy}'
-            yield Finding(subject, (*keys, "task"), message)
+            yield Diagnostic((*keys, "task"), message)
         try:
             offset = None if written_offset is None else parse_offset(written_offset)
             if upstream and upstream.timetable and subject.timetable:
                 check_offset(subject.timetable, upstream.timetable, offset)
         except InputError as error:
-            yield Finding(subject, (*keys, "offset"), str(error))
+            yield Diagnostic((*keys, "offset"), str(error))
 
-    def _call(self, subject: WorkflowSummary, call: Call, target: Address) -> Iterator[Finding]:
+    def _call(self, subject: WorkflowSummary, call: Call, target: Address) -> Iterator[Diagnostic]:
         if callee := self._all.get(target):
             yield from check_call(subject, call, callee, self._hints)
         elif self._knows_other_spaces or target[0] == self._space:
-            yield Finding(subject, tuple(call[0]), self._no_workflow(subject, call[1], "run"))
+            yield Diagnostic(tuple(call[0]), self._no_workflow(subject, call[1], "run"))
 
     def _no_workflow(self, reader: WorkflowSummary, reference: str, purpose: str) -> str:
         if reference in reader.tasks and purpose != "run":
@@ -128,7 +133,7 @@ class DependencyChecks:
     def _references(self) -> list[str]:
         return [seen_from(self._space, subject) for subject in self._all.values()]
 
-    def _cycles(self, ties: _Ties) -> Iterator[Finding]:
+    def _cycles(self, ties: _Ties) -> Iterator[Diagnostic]:
         for found in find_cycles(ties):
             # Told from a workflow that is being changed, as that is where it can be mended.
             first = next((index for index, address in enumerate(found) if address in self._changed), 0)
@@ -137,7 +142,8 @@ class DependencyChecks:
             keys = [tuple(ties[one][other][0]) for one, other in zip(cycle, [*cycle[1:], cycle[0]], strict=True)]
             # The keys of a dependency end in its place in a list.
             calls = sum(isinstance(each[-1], str) for each in keys)
-            yield Finding(self._all[cycle[0]], keys[0], _cycle_message(path, len(cycle), calls))
+            workflow = seen_from(self._space, self._all[cycle[0]])
+            yield Diagnostic(keys[0], _cycle_message(path, len(cycle), calls), workflow=workflow)
 
 
 def _cycle_message(path: str, length: int, calls: int) -> str:

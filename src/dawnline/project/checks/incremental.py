@@ -16,6 +16,7 @@ from typing import NamedTuple
 from dawnline.errors import InputError
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.cache.parse_cache import Call, Claim, Need, ParseCache, Signature, Tables, WorkflowOutline
 from dawnline.project.checks.checker import LineLocator, WorkflowChecks
 from dawnline.project.checks.dependencies import DependencyChecks
@@ -23,7 +24,7 @@ from dawnline.project.load.datasets import DatasetLibrary
 from dawnline.project.load.file_reader import TooLargeError, Unsaved
 from dawnline.project.load.loader import Loader, Project, WorkflowFile, no_workflow, workflow_name
 from dawnline.project.load.table_producers import TableProducers, tables_of
-from dawnline.project.problems import InvalidKeys, NameSuggestions, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
 
@@ -49,7 +50,7 @@ class IncrementalCheck:
         self._manifests: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {}
         self.contents = loader.contents
         self.workflows: dict[str, WorkflowOutline] = {}
-        self.problems: list[Problem] = []
+        self.problems: list[Diagnostic] = []
         try:
             self.space = loader.space.space
             self._own_checks = WorkflowChecks(self.space, loader.contents.blobs.get, self._hints)
@@ -99,7 +100,7 @@ class IncrementalCheck:
         """The paths of the datasets and transforms, and of their SQL. Any may bear on any workflow."""
         return self._loader.library.files
 
-    def problems_for(self, names: Collection[str]) -> list[Problem]:
+    def problems_for(self, names: Collection[str]) -> list[Diagnostic]:
         """With names, not those that are only others', unless they could hide what `auto` stands for."""
         if not (self.problems and names) or any(self.find(name).auto is not None for name in names):
             return self.problems
@@ -113,7 +114,7 @@ class IncrementalCheck:
 
         return [problem for problem in self.problems if not is_unrelated(problem.file)]
 
-    def problems_of_streams(self, names: Collection[str]) -> list[Problem]:
+    def problems_of_streams(self, names: Collection[str]) -> list[Diagnostic]:
         own = {path for name in names for path in (SPACE_FILE, self.streams[name].path, *self.streams[name].inputs)}
         return [each for each in self.problems if each.file in own or name_in(STREAMS_FOLDER, each.file) in names]
 
@@ -240,9 +241,9 @@ class IncrementalCheck:
         settled = {(space, name) for name in self.workflows if name not in self._published}
         load = lru_cache(maxsize=1)(self._again)
         for finding in DependencyChecks(space, peers, None, self._hints, settled).findings():
-            outline = self.workflows[finding.subject.name]
-            self.problems.append(self._locator.locate(finding, load(finding.subject.name)))
-            self.workflows[finding.subject.name] = outline._replace(is_sound=False)
+            outline = self.workflows[finding.workflow]
+            self.problems.append(self._locator.locate(finding, load(finding.workflow)))
+            self.workflows[finding.workflow] = outline._replace(is_sound=False)
 
 
 def _tables(file: WorkflowFile) -> Tables:

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 from itertools import chain
@@ -17,16 +18,17 @@ from dawnline.model.definitions.label import LABEL_PLACEHOLDER, ShellLabel
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import WAREHOUSE, Environment, Space, misplaced
 from dawnline.model.definitions.task import Param, SharedParam, Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, check_text, quote
 from dawnline.model.params.labels import format_label
 from dawnline.model.params.script_binding import argument_names, looks_like_system_name
 from dawnline.model.params.unresolved import unfilled_in_value, uses_parameter
 from dawnline.model.params.unresolved_shell import unfilled_in_shell
 from dawnline.model.params.values import check_value
-from dawnline.project.check_subjects import CheckedWorkflow, Finding
+from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.problems import NameSuggestions
 from dawnline.project.yaml.error_messages import describe
-from dawnline.tasks.base import Flaw, Scope, SuspectText, TaskType, Use
+from dawnline.tasks.base import Scope, TaskType, Use
 from dawnline.tasks.registry import task_type
 
 _UTC = ZoneInfo("UTC")
@@ -51,7 +53,7 @@ class TaskChecks:
         self._hints = hints
         self._routable = not isinstance(subject.output_routes, InputError)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Diagnostic]:
         yield from self._label_findings
         yield from self._params(("params",), self._workflow.params)
         for name, environment in self._space.environments.items():
@@ -60,37 +62,34 @@ class TaskChecks:
             yield from self._params(("tasks", name, "params"), task.params)
             own = self._space.queue
             if own and (problem := misplaced(own, task.queue, task.connections)):
-                yield Finding(self._subject, ("tasks", name), problem)
+                yield Diagnostic(("tasks", name), problem)
             elif task.queue and WAREHOUSE in task.connections:
                 message = (
                     f'a task that uses "{WAREHOUSE}" cannot run on the queue "{task.queue}", as that is a file of the '
                     'server\'s; remove "queue", or move it from "defaults" to the other tasks'
                 )
-                yield Finding(self._subject, ("tasks", name, "queue"), message)
+                yield Diagnostic(("tasks", name, "queue"), message)
             yield from self._settings(name, task)
 
-    def _connection(self, keys: Keys, name: str | None) -> Iterator[Finding]:
+    def _connection(self, keys: Keys, name: str | None) -> Iterator[Diagnostic]:
         if name and not self._space.is_database(name) and not self._subject.doubts.cover("connections", name):
-            yield Finding(self._subject, keys, self._space.no_connection(name))
+            yield Diagnostic(keys, self._space.no_connection(name))
 
     @cached_property
-    def _label_findings(self) -> list[Finding]:
+    def _label_findings(self) -> list[Diagnostic]:
         """A shell line is also checked as the task that it has become."""
         label = self._workflow.label
         if isinstance(label, ShellLabel):
             unfilled = unfilled_in_shell(label.shell, self._workflow.params)
-            return [
-                Finding(self._subject, ("label", "shell"), problem, offset, is_suspicion=True)
-                for offset, problem in unfilled
-            ]
+            return [Diagnostic(("label", "shell"), problem, offset, "suspect") for offset, problem in unfilled]
         if label is None:
             return []
         try:
             format_label(label, _SLOT, _MIDNIGHT.timestamp())
         except InputError as error:
-            return [Finding(self._subject, ("label",), str(error))]
+            return [Diagnostic(("label",), str(error))]
         problems = (self._system_name_problem(used) for _, used in argument_names(label, (), _SLOT))
-        return [Finding(self._subject, ("label",), problem) for problem in problems if problem]
+        return [Diagnostic(("label",), problem) for problem in problems if problem]
 
     def _overridden(self, environment: Environment) -> dict[str, Param]:
         return {
@@ -99,20 +98,20 @@ class TaskChecks:
             if isinstance(param := self._workflow.params.get(name), SharedParam)
         }
 
-    def _params(self, at: Keys, params: Mapping[str, Param]) -> Iterator[Finding]:
+    def _params(self, at: Keys, params: Mapping[str, Param]) -> Iterator[Diagnostic]:
         label_is_lost = bool(self._label_findings) or self._subject.doubts.cover("label")
         declared = {*self._workflow.params, *params} if params else set()
         for name, param in params.items():
             yield from self._connection((*at, name, "connection"), param.connection)
             for offset, problem in unfilled_in_value(param.scheduled or "", declared):
-                yield Finding(self._subject, (*at, name, "scheduled"), problem, offset, is_suspicion=True)
+                yield Diagnostic((*at, name, "scheduled"), problem, offset, "suspect")
             if param.value is None or (label_is_lost and LABEL_PLACEHOLDER in param.value):
                 continue
             keys = (*at, name, "value")
             try:
                 check_value(name, param.type, param.value, _SLOT, None if label_is_lost else self._workflow.label)
             except InputError as error:
-                yield Finding(self._subject, keys, str(error))
+                yield Diagnostic(keys, str(error))
                 continue
             problems = dict(unfilled_in_value(param.value, declared))
             for offset, used in argument_names(param.value, (), _SLOT):
@@ -120,37 +119,36 @@ class TaskChecks:
                     problems[offset] = uses_parameter(used, f"${{{used}}}")
                 elif mistake := self._system_name_problem(used):
                     problems[offset] = mistake
-            yield from (
-                Finding(self._subject, keys, problem, offset, is_suspicion=True) for offset, problem in problems.items()
-            )
+            yield from (Diagnostic(keys, problem, offset, "suspect") for offset, problem in problems.items())
 
-    def _settings(self, name: str, task: Task) -> Iterator[Finding]:
+    def _settings(self, name: str, task: Task) -> Iterator[Diagnostic]:
         at = ("tasks", name)
         yield from self._connection((*at, "connection"), task.connection)
         try:
             kind = task_type(task.type)
             settings = kind.settings.model_validate(task.settings)
         except InputError as error:
-            yield Finding(self._subject, at, str(error))
+            yield Diagnostic(at, str(error))
         except ValidationError as failure:
             for detail in failure.errors(include_url=False):
-                yield Finding(self._subject, at, describe(detail, detail["loc"], kind.settings, self._hints))
+                yield Diagnostic(at, describe(detail, detail["loc"], kind.settings, self._hints))
         else:
             for keys, connection in settings.named_connections.items():
                 yield from self._connection((*at, *keys), connection)
             yield from self._texts(name, task, kind, settings.script)
 
-    def _texts(self, name: str, task: Task, kind: TaskType, script: str | ScriptFile | None) -> Iterator[Finding]:
+    def _texts(self, name: str, task: Task, kind: TaskType, script: str | ScriptFile | None) -> Iterator[Diagnostic]:
         path = script.file if isinstance(script, ScriptFile) else None
         text = self._script_file(script.file) if isinstance(script, ScriptFile) else script
         declared = ChainMap[str, Any](self._workflow.params, task.params, self._outputs_reaching(name))
         scope = Scope(text, declared, _SLOT, self._space.dialect, ChainMap(task.params, self._workflow.params))
-        for remark in (*_check_characters(kind.name, text or ""), *kind.check(task, scope)):
-            message = remark.message if isinstance(remark, Flaw) else self._name_problem(name, remark, declared, path)
-            if message:
-                in_file = path if remark.keys == (kind.name,) else None
-                keys, is_suspicion = ("tasks", name, *remark.keys), isinstance(remark, SuspectText)
-                yield Finding(self._subject, keys, message, remark.offset, in_file, is_suspicion)
+        for found in (*_check_characters(kind.name, text or ""), *kind.check(task, scope)):
+            if isinstance(found, Use):
+                if not (message := self._name_problem(name, found, declared, path)):
+                    continue
+                found = Diagnostic(found.keys, message, found.offset)
+            file = path if path and found.keys == (kind.name,) else ""
+            yield replace(found, keys=("tasks", name, *found.keys), file=file)
 
     def _script_file(self, path: str) -> str | None:
         digest = self._subject.files.get(path)
@@ -207,8 +205,8 @@ class TaskChecks:
         )
 
 
-def _check_characters(key: str, text: str) -> Iterator[Flaw]:
+def _check_characters(key: str, text: str) -> Iterator[Diagnostic]:
     try:
         check_text(text)
     except InputError as error:
-        yield Flaw((key,), str(error), text.find("\0"))
+        yield Diagnostic((key,), str(error), text.find("\0"))

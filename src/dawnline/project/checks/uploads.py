@@ -14,8 +14,9 @@ from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import LABEL_TASK
 from dawnline.model.definitions.workflow import Workflow, check_task_count
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name, project_path, quote
-from dawnline.project.check_subjects import CheckedWorkflow, Finding
+from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.load.file_reader import MAX_LISTED_BYTES
 from dawnline.project.load.space_file import connection_problems
 from dawnline.tasks.registry import task_type
@@ -32,11 +33,11 @@ def check_space(space: Space) -> Iterator[str]:
     yield from (message for _, message in connection_problems(space))
 
 
-def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Finding]:
+def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Diagnostic]:
     """`blob` gives a file's content by its digest, if the server has it."""
     scripts = set(_script_files(subject))
     for path in sorted(scripts - subject.files.keys()):
-        yield Finding(subject, (), f"the script {quote(path)} is not among its files; publish it with the workflow")
+        yield Diagnostic((), f"the script {quote(path)} is not among its files; publish it with the workflow")
     checks: list[Callable[[], object]] = [
         partial(check_name, subject.name),
         partial(check_task_count, len(subject.workflow.tasks.keys() - {LABEL_TASK})),
@@ -48,7 +49,7 @@ def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Finding]:
         try:
             check()
         except InputError as error:
-            yield Finding(subject, (), str(error))
+            yield Diagnostic((), str(error))
 
 
 def _script_files(subject: CheckedWorkflow) -> Iterator[str]:

@@ -3,11 +3,12 @@
 import json
 import posixpath
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import Literal
 
 from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.project.check_subjects import Finding
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.checks.checker import LineLocator
 from dawnline.project.checks.task_order import Step, TaskOrder
 from dawnline.project.load.loader import Project
@@ -21,19 +22,16 @@ from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef
 Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
 
 
-class Caution(NamedTuple):
-    file: str
-    line: int
-    kind: Kind
-    workflow: str
-    message: str
+def find_warnings(project: Project) -> list[Diagnostic]:
+    found = {_identity(each): each for each in _WarningFinder(project).all()}
+    return sorted(found.values(), key=_identity)
 
 
-def find_cautions(project: Project) -> list[Caution]:
-    return sorted(dict.fromkeys(_Cautions(project).all()))
+def _identity(warning: Diagnostic) -> tuple[str, int, str, str, str]:
+    return warning.file, warning.line, warning.kind, warning.workflow, warning.message
 
 
-class _Cautions:
+class _WarningFinder:
     def __init__(self, project: Project) -> None:
         self._files = files = project.workflows
         self._locator = LineLocator(project.blobs)
@@ -47,7 +45,7 @@ class _Cautions:
         scheduled = (name for name, file in files.items() if file.subject.is_scheduled)
         self._repeated = {member for name in scheduled for member in self._suppliers.family(name)}
 
-    def all(self) -> Iterator[Caution]:
+    def all(self) -> Iterator[Diagnostic]:
         for name, file in self._files.items():
             workflow = file.definition.workflow
             if not self._suppliers.is_only_called(name):
@@ -56,7 +54,7 @@ class _Cautions:
             for dataset in file.subject.started_by:
                 if not self._precedence.is_updated(dataset):
                     message = f'no workflow updates the dataset "{dataset}", so that will never start this one'
-                    yield self._caution("never_updated", name, Finding(file.subject, ("on_datasets",), message))
+                    yield self._warning("never_updated", name, Diagnostic(("on_datasets",), message))
             yield from self._unparsed(name, workflow)
             if name in self._repeated:
                 yield from self._reruns(name, workflow)
@@ -80,7 +78,7 @@ class _Cautions:
                 return False
         return True
 
-    def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+    def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         missing: dict[str, TableRef] = {}
         for writer, table in sorted(self._suppliers.supplies(name), key=lambda supply: supply[0]):
             # One that reads from its own downstream means an earlier date's rows, and cannot wait for them.
@@ -103,9 +101,9 @@ class _Cautions:
             if place := next(reading, None):
                 yield self._at("missing_dependency", name, *place, message)
             else:  # A sub-workflow of it does.
-                yield self._caution("missing_dependency", name, Finding(file.subject, ("depends_on",), message))
+                yield self._warning("missing_dependency", name, Diagnostic(("depends_on",), message))
 
-    def _untraced_calls(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+    def _untraced_calls(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         for task, spec in workflow.tasks.items():
             tables = () if spec.disabled else self._renamed_by_call((name, task), {}, {name})
             if names := ", ".join(dict.fromkeys(map(str, tables))):
@@ -113,7 +111,7 @@ class _Cautions:
                     f'the values that task "{task}" passes make its sub-workflow use {names}, but lineage knows only '
                     'the tables of its defaults; write out the "depends_on" that these need'
                 )
-                yield self._caution("unknown_sql", name, Finding(self._files[name].subject, ("tasks", task), message))
+                yield self._warning("unknown_sql", name, Diagnostic(("tasks", task), message))
 
     def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[TableRef]:
         """The tables that a task's sub-workflows use with its values, and not with their own."""
@@ -130,14 +128,14 @@ class _Cautions:
             for task in workflow.tasks:
                 yield from self._renamed_by_call((callee, task), passed, callers | {callee})
 
-    def _unparsed(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+    def _unparsed(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         message = "cannot be parsed here, so the tables that it reads and writes are unknown; it still runs"
         for task, effects in self._files[name].trace.items():
             for effect in () if workflow.tasks[task].disabled else effects:
                 if effect.is_unknown:
                     yield self._at("unknown_sql", name, task, effect, f'this SQL of task "{task}" {message}')
 
-    def _reruns(self, name: str, workflow: Workflow) -> Iterator[Caution]:
+    def _reruns(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         effects = self._files[name].trace
         for task, index, table in duplicating_writes(workflow, effects):
             message = _duplicating(task, workflow.tasks[task], table)
@@ -155,16 +153,15 @@ class _Cautions:
         guessed = with_guesses(file.definition, file.library.contents.blobs, file.trace)
         return {each.table for each in whole_tables(file.definition.workflow, guessed) if each.is_passed_on}
 
-    def _at(self, kind: Kind, name: str, task: str, effect: TableEffect, message: str) -> Caution:
+    def _at(self, kind: Kind, name: str, task: str, effect: TableEffect, message: str) -> Diagnostic:
         file = self._files[name]
         keys = ("tasks", task, *effect.keys)
         script = file.node.find(keys)[0].child("file").value if effect.keys == ("sql",) else None
-        path = posixpath.normpath(script) if isinstance(script, str) else None
-        return self._caution(kind, name, Finding(file.subject, keys, message, effect.offset, path))
+        path = posixpath.normpath(script) if isinstance(script, str) else ""
+        return self._warning(kind, name, Diagnostic(keys, message, effect.offset, file=path))
 
-    def _caution(self, kind: Kind, name: str, finding: Finding) -> Caution:
-        problem = self._locator.locate(finding, self._files[name])
-        return Caution(problem.file, problem.line, kind, name, problem.message)
+    def _warning(self, kind: Kind, name: str, finding: Diagnostic) -> Diagnostic:
+        return self._locator.locate(replace(finding, severity="warning", workflow=name, kind=kind), self._files[name])
 
 
 def _as_written(dependency: Dependency) -> str:

@@ -7,21 +7,22 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.task import LABEL_TASK, Param
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.model.params.values import check_value
-from dawnline.project.check_subjects import CheckedWorkflow, Finding, cycle_path
+from dawnline.project.check_subjects import CheckedWorkflow, cycle_path
 from dawnline.project.problems import NameSuggestions
 
 _ANY_START = date(2026, 1, 1)
 
 
-def check_schedule(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     if subject.timetable:
         return
     workflow = subject.workflow
     start, end = workflow.start, workflow.end
     if start and end and start > end:
-        yield Finding(subject, ("start",), f"start {start} is after end {end}; swap them, or remove one")
+        yield Diagnostic(("start",), f"start {start} is after end {end}; swap them, or remove one")
     if subject.doubts.damage("calendar"):
         return  # what a schedule means can depend on it
     # The schedule is tried by itself, so that a problem of its bounds neither hides its own nor is blamed on it.
@@ -37,10 +38,10 @@ def check_schedule(subject: CheckedWorkflow) -> Iterator[Finding]:
     try:
         _ = alone.timetable
     except InputError as error:
-        yield Finding(subject, ("schedule",), str(error))
+        yield Diagnostic(("schedule",), str(error))
 
 
-def check_days_off(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     """Without an answer, a monthly workflow would silently lose every month that starts on a day off."""
     workflow = subject.workflow
     calendar = workflow.calendar
@@ -56,52 +57,50 @@ def check_days_off(subject: CheckedWorkflow) -> Iterator[Finding]:
             'the schedule is rarer than daily, so its calendar needs "on_day_off". Does a slot on a non-working day '
             f'move to the "next" working day, to the "previous" one, or is it a "skip"? Write it like {example}'
         )
-        yield Finding(subject, ("calendar",), message, is_suspicion=True)
+        yield Diagnostic(("calendar",), message, severity="suspect")
 
 
-def check_catchup(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     workflow = subject.workflow
     if workflow.catchup is None:
         return
     for key, value in (("schedule", workflow.schedule), ("start", workflow.start)):
         if value is None and not subject.doubts.cover(key):
-            yield Finding(subject, ("catchup",), f'"catchup" runs the schedule\'s slots from "start"; add "{key}"')
+            yield Diagnostic(("catchup",), f'"catchup" runs the schedule\'s slots from "start"; add "{key}"')
     try:
         _ = workflow.catchup_at
     except InputError as error:
-        yield Finding(subject, ("catchup", "at"), str(error))
+        yield Diagnostic(("catchup", "at"), str(error))
 
 
-def check_task_renames(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     heirs: dict[str, str] = {}
     for name, task in subject.workflow.tasks.items():
         for index, old in enumerate(task.renamed_from):
             keys = ("tasks", name, "renamed_from", index)
             if old in (name, LABEL_TASK):
-                yield Finding(subject, keys, f'task "{name}" cannot be renamed from "{old}"; give its earlier name')
+                yield Diagnostic(keys, f'task "{name}" cannot be renamed from "{old}"; give its earlier name')
             elif heirs.setdefault(old, name) != name:
-                yield Finding(
-                    subject, keys, f'tasks "{heirs[old]}" and "{name}" are both renamed from "{old}"; keep one'
-                )
+                yield Diagnostic(keys, f'tasks "{heirs[old]}" and "{name}" are both renamed from "{old}"; keep one')
 
 
-def check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Finding]:
+def check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
     tasks = subject.workflow.tasks
     for name, task in tasks.items():
         for earlier in task.after:
             if earlier not in tasks and not subject.doubts.cover("tasks", earlier):
                 remedy = hints.nearest(earlier, tasks) or '; add it, or use "depends_on" for another workflow'
                 message = f'task "{name}" comes after "{earlier}", which does not exist{remedy}'
-                yield Finding(subject, ("tasks", name, "after", earlier), message)
+                yield Diagnostic(("tasks", name, "after", earlier), message)
     for cycle in find_cycles({name: task.after for name, task in tasks.items()}):
         message = f'tasks wait for each other in a cycle: {cycle_path(cycle)}; remove one "after"'
-        yield Finding(subject, ("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
+        yield Diagnostic(("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
 
 
-def check_outputs(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     routes = subject.output_routes
     if isinstance(routes, InputError):
-        yield Finding(subject, ("tasks",), str(routes))
+        yield Diagnostic(("tasks",), str(routes))
         return
     for tie in routes.ties:
         first, second = tie.sources
@@ -109,10 +108,10 @@ def check_outputs(subject: CheckedWorkflow) -> Iterator[Finding]:
             f'output "{tie.output}" reaches task "{tie.task}" from both "{first}" and "{second}", which are equally '
             "near; rename one, or put one of the two after the other"
         )
-        yield Finding(subject, ("tasks", tie.task, "after"), message)
+        yield Diagnostic(("tasks", tie.task, "after"), message)
 
 
-def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Finding]:
+def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
     for name, task in subject.workflow.tasks.items():
         if task.precondition is None or isinstance(routes := subject.output_routes, InputError):
             continue
@@ -121,10 +120,10 @@ def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Ite
             if output not in reaching and not subject.doubts.damage("tasks"):
                 remedy = hints.nearest(output, reaching) or '; put it under "outputs" of a task that this one follows'
                 message = f'no output "{output}" reaches task "{name}"{remedy}'
-                yield Finding(subject, ("tasks", name, "precondition", "outputs", output), message)
+                yield Diagnostic(("tasks", name, "precondition", "outputs", output), message)
 
 
-def check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Finding]:
+def check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     workflow = subject.workflow
     owners: dict[Keys, Mapping[str, Param]] = {("tasks", name): task.params for name, task in workflow.tasks.items()}
     for at, params in ({(): workflow.params} | owners).items():
@@ -134,4 +133,4 @@ def check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Finding]:
             try:
                 check_value(name, param.type, param.scheduled, slot, workflow.label)
             except InputError as error:
-                yield Finding(subject, (*at, "params", name, "scheduled"), str(error))
+                yield Diagnostic((*at, "params", name, "scheduled"), str(error))

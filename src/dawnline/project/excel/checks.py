@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dawnline.model.diagnostics import CellLocation, Diagnostic
 from dawnline.model.fields import Keys, quote
 from dawnline.project.excel.cells import to_yaml
-from dawnline.project.excel.diagnostics import CellLocation, Remark
 from dawnline.project.excel.sources import WorkflowSources
 from dawnline.project.excel.workflow_builder import WorkflowBuilder
-from dawnline.project.problems import InvalidKeys, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
@@ -42,14 +42,14 @@ class _Candidate:
         texts = ((keys, value) for keys, value in reversed(self.values.values()) if isinstance(value, str))
         return {value.removeprefix("./"): self.sketch.origin(keys) for keys, value in texts}
 
-    def remark(self, problem: Problem) -> Remark:
+    def remark(self, problem: Diagnostic) -> Diagnostic:
         keys, _ = self.values.get(problem.line, ((), None))
         message, place = problem.message, self.sketch.origin(keys)
         if keys in self.sketch.name_origins and _is_of_name(quote(str(keys[-1])), message):
             place = self.sketch.name_origins[keys]
         if keys[2:] == ("shell", "file") and message.startswith("there is no file") and not _HINT.search(message):
             message += '; if the cell is the command itself, write false under "是否文件" or "Is file"'
-        return Remark(place, message)
+        return Diagnostic.at_cell(place, message)
 
 
 def _is_of_name(key: str, message: str) -> bool:
@@ -65,7 +65,7 @@ def _walk(node: YamlNode, keys: Keys) -> Iterator[tuple[Keys, YamlNode]]:
 
 def check_import(
     sources: WorkflowSources, sketches: Mapping[str, WorkflowBuilder], removed: Collection[str]
-) -> Iterator[Remark]:
+) -> Iterator[Diagnostic]:
     """`sketches` are by path. A problem that another file has without the import is not the workbook's."""
     candidates = {path: _Candidate(sketch) for path, sketch in sketches.items()}
     unsaved: dict[str, bytes | None] = dict.fromkeys(removed)
@@ -84,10 +84,10 @@ def check_import(
         elif are_whole and (problem.file, bare) not in before:
             hidden = "this would break a file that you may not see; ask a developer of the space"
             told = f"{problem.file}:{problem.line}: {message}" if sources.sees(problem.file) else hidden
-            yield Remark(_cause(problem, candidates.values()), told)
+            yield Diagnostic.at_cell(_cause(problem, candidates.values()), told)
 
 
-def _cause(problem: Problem, candidates: Collection[_Candidate]) -> CellLocation:
+def _cause(problem: Diagnostic, candidates: Collection[_Candidate]) -> CellLocation:
     """For a problem in another file: the cell that names that file, or the workflow that the problem names."""
     words = {*_QUOTED.findall(problem.message), *re.findall(r"[\w.-]+", problem.message)}
     named = [each for each in candidates if each.sketch.name in words]

@@ -8,8 +8,9 @@ from difflib import unified_diff
 from typing import Literal
 
 from dawnline.errors import InputError
+from dawnline.model.diagnostics import CellLocation, Diagnostic
 from dawnline.project.excel.checks import check_import
-from dawnline.project.excel.diagnostics import CellLocation, Remark, Remarks, in_order
+from dawnline.project.excel.diagnostics import Remarks, in_order
 from dawnline.project.excel.merge import merged_text
 from dawnline.project.excel.reader import read_rows
 from dawnline.project.excel.rows_to_workflows import Decoder
@@ -55,8 +56,8 @@ def _lines(text: str) -> list[str]:
 class ImportPlan:
     changes: list[ImportChange] = field(default_factory=list)
     """One for each workflow, unless there are problems."""
-    problems: list[Remark] = field(default_factory=list)
-    notes: list[Remark] = field(default_factory=list)
+    problems: list[Diagnostic] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
 
     @property
     def files(self) -> dict[str, bytes | None]:
@@ -79,7 +80,7 @@ def plan_import(
     try:
         rows = read_rows(workbook, remarks)
     except InputError as error:
-        return ImportPlan(problems=[Remark(CellLocation(), str(error))])
+        return ImportPlan(problems=[Diagnostic.at_cell(CellLocation(), str(error))])
     changes: list[ImportChange] = []
     # Without a sheet, a column or a cell, most of what is left would look wrong too.
     if not remarks.problems:

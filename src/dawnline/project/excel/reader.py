@@ -9,10 +9,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from xlsxwriter.utility import xl_col_to_name
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.model.diagnostics import CellLocation
 from dawnline.model.fields import quote
 from dawnline.project.excel.archive import MAX_CELLS, Archive, SheetFeatures
 from dawnline.project.excel.cells import CELL_CHARACTERS, text_of, trimmed
-from dawnline.project.excel.diagnostics import CellLocation, Remarks
+from dawnline.project.excel.diagnostics import Remarks
 from dawnline.project.excel.layout import SHEETS, TASKS, WORKFLOWS, Record, Sheet, SheetColumn, folded
 from dawnline.project.excel.rows import Heading, Rows, SheetRow
 

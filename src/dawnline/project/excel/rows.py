@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.model.diagnostics import CellLocation
 from dawnline.model.fields import quote
 from dawnline.project.excel.cells import trimmed
-from dawnline.project.excel.diagnostics import CellError, CellLocation
+from dawnline.project.excel.diagnostics import CellError
 from dawnline.project.excel.layout import Choices, Record, Records, Sheet
 
 

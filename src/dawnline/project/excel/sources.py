@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.cache.parse_cache import ParseCache
 from dawnline.project.checks.incremental import survey_project
 from dawnline.project.load.file_reader import Unsaved
 from dawnline.project.load.folders import is_ignored
 from dawnline.project.load.loader import Loader, workflow_name
-from dawnline.project.problems import Problem
 from dawnline.project.root import WORKFLOWS_FOLDER
 
 Sees = Callable[[str], bool]
@@ -39,7 +39,7 @@ class WorkflowSources:
             raise InputError(f"{paths[0]} and {paths[1]} have one name; rename one, as folders do not count")
         return paths[0] if paths else None
 
-    def problems(self, unsaved: Unsaved) -> list[Problem]:
+    def problems(self, unsaved: Unsaved) -> list[Diagnostic]:
         return survey_project(self._root, self._cache, is_copy=True, unsaved=unsaved).problems
 
     def has_file(self, path: str) -> bool:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from dawnline.model.diagnostics import CellLocation
 from dawnline.model.fields import Keys, quote
-from dawnline.project.excel.diagnostics import CellError, CellLocation
+from dawnline.project.excel.diagnostics import CellError
 from dawnline.project.excel.rows import SheetRow
 from dawnline.project.load.file_models import WorkflowForm
 from dawnline.project.yaml.patch import Plain

@@ -11,13 +11,14 @@ from typing import TypeVar
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, check_name, quote
 from dawnline.project.cache.parse_cache import Answers, CachedEntry
 from dawnline.project.load.dataset_models import DatasetForm, TransformForm
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.load.task_lineage import table_of
-from dawnline.project.problems import NameSuggestions, Problem, ProjectError
+from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
 from dawnline.project.yaml.nodes import YamlNode
@@ -80,9 +81,9 @@ class DatasetLibrary:
         """The paths of all that answers have been read from."""
         self._datasets: dict[str, DatasetFile | None] = {}
         self._transforms: dict[str, TransformFile | None] = {}
-        self._problems: dict[str, list[Problem]] = {}
+        self._problems: dict[str, list[Diagnostic]] = {}
 
-    def read(self, found: Mapping[str, list[str]], before: Mapping[str, CachedEntry]) -> list[Problem]:
+    def read(self, found: Mapping[str, list[str]], before: Mapping[str, CachedEntry]) -> list[Diagnostic]:
         """Take in the files that were found in each folder, and return their problems."""
         problems = [
             problem for folder, paths in found.items() for path in paths if (problem := self._add(folder, path))
@@ -99,7 +100,7 @@ class DatasetLibrary:
                     self.shelved[path] = shelved
                 if shelved.table and (first := self.tables.setdefault(TableRef(*shelved.table), name)) != name:
                     message = f'datasets "{first}" and "{name}" are both {TableRef(*shelved.table)}; keep one'
-                    problems.append(Problem(path, 1, message))
+                    problems.append(Diagnostic.at_line(path, 1, message))
         return problems
 
     def has_same(self, answers: Answers) -> bool:
@@ -143,14 +144,14 @@ class DatasetLibrary:
             self._transforms[name] = TransformFile(form, node) if form and form.outputs else None
         return self._transforms[name]
 
-    def _add(self, folder: str, path: str) -> Problem | None:
+    def _add(self, folder: str, path: str) -> Diagnostic | None:
         name = posixpath.basename(path).rpartition(".")[0]
         try:
             check_name(name)
         except InputError as error:
-            return Problem(path, 1, f"a {folder[:-1]} is named by its file, and {error}")
+            return Diagnostic.at_line(path, 1, f"a {folder[:-1]} is named by its file, and {error}")
         if (first := self.paths[folder].setdefault(name, path)) != path:
-            return Problem(path, 1, f'{first} is also named "{name}"; rename one, as folders do not count')
+            return Diagnostic.at_line(path, 1, f'{first} is also named "{name}"; rename one, as folders do not count')
         return None
 
     def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
@@ -171,7 +172,7 @@ class DatasetLibrary:
             return None
         return DatasetFile(name, form, node, connection, form.table or name.replace("-", "_"))
 
-    def _check(self, folder: str, name: str, problems: list[Problem]) -> CachedEntry:
+    def _check(self, folder: str, name: str, problems: list[Diagnostic]) -> CachedEntry:
         """What a file names is looked for even if no task uses it."""
         lookup = DatasetLookup(self, Validator(problems, self._hints))
         lookup.ask(f"{folder}/{name}")

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.load.folders import Folders
-from dawnline.project.problems import NameSuggestions, Problem, ProjectError
+from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.yaml.nodes import SourceFile
 
 MAX_LISTED_BYTES = 32 * 2**20
@@ -27,7 +28,7 @@ class TooLargeError(Exception):
     """The project as a whole is past its limit. Unlike an InputError, this ends the reading."""
 
     def __init__(self, path: str) -> None:
-        self.problem = Problem(
+        self.problem = Diagnostic.at_line(
             path,
             1,
             f"with this file the project is over {MAX_PROJECT_BYTES // 2**20} MiB, aliases and defaults expanded; "
@@ -56,7 +57,9 @@ class FileReader:
             return SourceFile(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
-            raise ProjectError([Problem(path, line, "this is not UTF-8; save the file in that encoding")]) from None
+            raise ProjectError(
+                [Diagnostic.at_line(path, line, "this is not UTF-8; save the file in that encoding")]
+            ) from None
 
     def script(self, path: str) -> str:
         """Publish a script, and return its digest."""

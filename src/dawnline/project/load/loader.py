@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name
 from dawnline.model.params.values import Value
 from dawnline.project.cache.parse_cache import Auto, CachedEntry
@@ -18,7 +19,7 @@ from dawnline.project.load.file_reader import FileReader, TooLargeError, Unsaved
 from dawnline.project.load.space_file import SpaceFile, read_space
 from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.workflow_file import WorkflowFile, read_workflow
-from dawnline.project.problems import NameSuggestions, Problem, ProjectError
+from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import (
     DATASETS_FOLDER,
     SPACE_FILE,
@@ -87,7 +88,7 @@ def load_project(root: Path) -> Project:
     return project
 
 
-def salvage_project(root: Path) -> tuple[Project, list[Problem]]:
+def salvage_project(root: Path) -> tuple[Project, list[Diagnostic]]:
     """The problems of form, and what is left of the project without them. With any, that is only fit to be checked."""
     loader = Loader(root)
     workflows: dict[str, WorkflowFile] = {}
@@ -122,7 +123,7 @@ class Loader:
         self._is_copy = is_copy
         self._root = root
         self._hints = NameSuggestions()
-        self.problems: list[Problem] = []
+        self.problems: list[Diagnostic] = []
         self.contents = FileReader(root, self._hints, unsaved)
 
     @cached_property
@@ -172,7 +173,7 @@ class Loader:
                     self._report(name, f'only the folder "{folder}" is read; use that name, in lower case')
             paths = self.contents.folders.match(f"{folder}/**")
         except InputError as error:
-            raise ProjectError([*self.problems, Problem(folder, 1, str(error))]) from None
+            raise ProjectError([*self.problems, Diagnostic.at_line(folder, 1, str(error))]) from None
         if unsaved := self.contents.unsaved:
             added = (path for path in unsaved if path.startswith(f"{folder}/"))
             paths = sorted(path for path in {*paths, *added} if unsaved.get(path, b"") is not None)
@@ -205,7 +206,7 @@ class Loader:
         except ProjectError as error:
             validator.problems += error.problems
         except InputError as error:
-            validator.problems.append(Problem(path, 1, str(error)))
+            validator.problems.append(Diagnostic.at_line(path, 1, str(error)))
         else:
             charge(path, node.size)
             return node
@@ -213,4 +214,4 @@ class Loader:
         return YamlNode(SourceFile(path, ""), 1, {})
 
     def _report(self, path: str, message: str) -> None:
-        self.problems.append(Problem(path, 1, message))
+        self.problems.append(Diagnostic.at_line(path, 1, message))

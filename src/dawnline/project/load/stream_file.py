@@ -9,10 +9,11 @@ from dawnline.connectors.flink.programs import Read, StreamError, compile_stream
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
-from dawnline.project.problems import Problem, ProjectError
+from dawnline.project.problems import ProjectError
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.binding.render import unfilled_in_sql
@@ -88,9 +89,9 @@ def _fold(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -
     return StreamDefinition(stream=stream, timezone=space.space.timezone, shared=shared, files=files)
 
 
-def _locate(error: StreamError, stream: Stream, node: YamlNode) -> Problem:
+def _locate(error: StreamError, stream: Stream, node: YamlNode) -> Diagnostic:
     if error.keys == ("flink_sql",) and isinstance(stream.flink_sql, ScriptFile):
-        return Problem(stream.flink_sql.file, error.line or 1, str(error))
+        return Diagnostic.at_line(stream.flink_sql.file, error.line or 1, str(error))
     found = node.find(error.keys)[0]
     line = found.start[0] + error.line if error.line and error.keys == ("flink_sql",) else found.line
-    return Problem(node.source.path, line, str(error), error.keys)
+    return Diagnostic.at_line(node.source.path, line, str(error), error.keys)

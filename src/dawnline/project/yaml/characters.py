@@ -11,8 +11,8 @@ from dawnline.model.characters import (
     LINE_BREAKS,
     describe_character,
 )
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.problems import Problem
 from dawnline.project.yaml.nodes import SourceFile
 
 _FREE_TEXT = (("description",), ("owner",))
@@ -30,13 +30,13 @@ _IN_PLAIN_TEXT = re.compile(
 _IN_FLOW_TEXT = re.compile(r"[!-~]([\uff0c\u3001]) ?[!-~]|\A[\w.-]+(\uff1a) ?[!-~]", re.ASCII)
 
 
-def line_break_problem(source: SourceFile) -> Problem | None:
+def line_break_problem(source: SourceFile) -> Diagnostic | None:
     """YAML ends a line or a comment at these, and editors do not show that."""
     match = _LINE_BREAK.search(source.text)
     return _problem(source, source.text.count("\n", 0, match.start()), match[0]) if match else None
 
 
-def syntax_problem(source: SourceFile, lines: Iterable[int]) -> Problem | None:
+def syntax_problem(source: SourceFile, lines: Iterable[int]) -> Diagnostic | None:
     """For a file that cannot be parsed: the first of some lines, from 0, that has such a character in its syntax."""
     for number in lines:
         if match := _IN_SYNTAX.search(source.lines[number]):
@@ -44,7 +44,7 @@ def syntax_problem(source: SourceFile, lines: Iterable[int]) -> Problem | None:
     return None
 
 
-def plain_text_problem(source: SourceFile, text: str, keys: Keys, line: int, *, is_in_flow: bool) -> Problem | None:
+def plain_text_problem(source: SourceFile, text: str, keys: Keys, line: int, *, is_in_flow: bool) -> Diagnostic | None:
     """For a key or a value without quotes, which starts on a line that is counted from 0."""
     match = _IN_PLAIN_TEXT.search(text) or (_IN_FLOW_TEXT.search(text) if is_in_flow else None)
     if match is None or keys[-1:] in _FREE_TEXT:
@@ -58,8 +58,8 @@ def _found(match: re.Match[str]) -> str:
     return match[match.lastindex or 0]
 
 
-def _problem(source: SourceFile, line: int, char: str, alternative: str = "") -> Problem:
+def _problem(source: SourceFile, line: int, char: str, alternative: str = "") -> Diagnostic:
     message = f"column {source.lines[line].find(char) + 1} has {describe_character(char)}{alternative}"
     if (count := source.text.count(char)) > 1:
         message += f" (the file has {count:,} of them)"
-    return Problem(source.path, line + 1, message)
+    return Diagnostic.at_line(source.path, line + 1, message)

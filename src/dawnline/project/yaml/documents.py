@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 
 import yaml
 
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
-from dawnline.project.problems import InvalidKeys, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml import characters
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
@@ -27,7 +28,7 @@ _QUOTE_IT = 'put quotes around text that holds ": " or " #", or starts with one 
 _Event = Any
 
 
-def read_document(source: SourceFile, problems: list[Problem], doubts: InvalidKeys) -> YamlNode:
+def read_document(source: SourceFile, problems: list[Diagnostic], doubts: InvalidKeys) -> YamlNode:
     """A repeated key is added to `problems` and `doubts`. What makes the whole file unreadable is raised."""
     if problem := characters.line_break_problem(source):
         raise ProjectError([problem])
@@ -38,7 +39,7 @@ def read_document(source: SourceFile, problems: list[Problem], doubts: InvalidKe
     except yaml.reader.ReaderError as error:
         line = source.text.encode().count(b"\n", 0, error.position) + 1
         message = f"YAML does not allow the control character U+{error.character:04X}; remove it"
-        raise ProjectError([Problem(source.path, line, message)]) from None
+        raise ProjectError([Diagnostic.at_line(source.path, line, message)]) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ class _Anchored:
 
 
 class _Composer:
-    def __init__(self, source: SourceFile, problems: list[Problem], doubts: InvalidKeys) -> None:
+    def __init__(self, source: SourceFile, problems: list[Diagnostic], doubts: InvalidKeys) -> None:
         self._source = source
         self._problems = problems
         self._doubts = doubts
@@ -170,10 +171,10 @@ class _Composer:
             self._refuse(event, f"with its aliases expanded, the file holds more than {limits}; split it")
 
     def _refuse(self, event: _Event, message: str) -> NoReturn:
-        raise ProjectError([Problem(self._source.path, event.start_mark.line + 1, message)])
+        raise ProjectError([Diagnostic.at_line(self._source.path, event.start_mark.line + 1, message)])
 
 
-def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Problem:
+def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Diagnostic:
     context = error.context or ""
     # An unclosed quote or bracket is only noticed further down.
     unfinished = any(word in context for word in ("quoted scalar", "simple key", "flow mapping", "flow sequence"))
@@ -196,4 +197,4 @@ def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Problem:
         message = 'the "[" or "{" is not closed; close it, and inside it put quotes around text with , : [ ] { }'
     else:
         message = f"this is not valid YAML ({error.problem}); check the indentation, and {_QUOTE_IT}"
-    return Problem(source.path, number + 1, message)
+    return Diagnostic.at_line(source.path, number + 1, message)

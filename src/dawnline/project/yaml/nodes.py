@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.problems import Problem
 
 _SPACES = re.compile(r"\s*")
 
@@ -46,8 +46,8 @@ class YamlNode:
         """A mapping in the same place."""
         return YamlNode(self.source, self.line, entries, self.size)
 
-    def problem(self, message: str, keys: Keys | None = None) -> Problem:
-        return Problem(self.source.path, self.line, message, keys)
+    def problem(self, message: str, keys: Keys = ()) -> Diagnostic:
+        return Diagnostic.at_line(self.source.path, self.line, message, keys)
 
     def plain(self) -> object:
         value = self.value

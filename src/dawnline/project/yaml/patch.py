@@ -12,8 +12,9 @@ from collections.abc import Mapping
 from typing import TypeAlias, cast
 
 from dawnline.errors import InputError
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.problems import InvalidKeys, Problem, ProjectError
+from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.spans import TextSpan, read_spans
@@ -28,7 +29,7 @@ _LINE_TAIL = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(#.*)?\r?\n")
 
 
 def read_plain(source: SourceFile) -> Plain:
-    problems: list[Problem] = []
+    problems: list[Diagnostic] = []
     node = read_document(SourceFile(source.path, source.text.removeprefix(_MARK)), problems, InvalidKeys())
     if problems:
         raise ProjectError(problems)

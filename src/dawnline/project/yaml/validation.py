@@ -6,8 +6,9 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.problems import InvalidKeys, NameSuggestions, Problem
+from dawnline.project.problems import InvalidKeys, NameSuggestions
 from dawnline.project.yaml.error_messages import describe, known_keys
 from dawnline.project.yaml.nodes import YamlNode
 
@@ -18,7 +19,7 @@ _M = TypeVar("_M", bound=BaseModel)
 class Validator:
     """Validates the parts of one file."""
 
-    problems: list[Problem]
+    problems: list[Diagnostic]
     hints: NameSuggestions
     doubts: InvalidKeys = field(default_factory=InvalidKeys)
 

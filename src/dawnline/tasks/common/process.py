@@ -17,6 +17,7 @@ from dawnline.model.definitions.script_mentions import FileUse, named_files
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.variable_names import VariableName
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, OneOrMany, ProjectPath, Text, local_path, quote
 from dawnline.model.jobs import ProcessJob
 from dawnline.model.params.script_binding import (
@@ -30,7 +31,7 @@ from dawnline.model.params.script_binding import (
 from dawnline.model.params.unresolved import unfilled_in_argument
 from dawnline.model.params.unresolved_shell import unfilled_in_shell
 from dawnline.sql.binding.pasted_characters import pasted_in_shell
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, SuspectText, Use
+from dawnline.tasks.base import Context, Scope, Settings, Use
 
 _JOB_VARIABLES = ("DAWNLINE_FILES", "DAWNLINE_SPACE", "DAWNLINE_WORKFLOW", "DAWNLINE_TASK")
 _PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
@@ -149,7 +150,7 @@ def from_workdir(context: Context, path: str) -> str:
     return posixpath.join(context.workdir, posixpath.expanduser(path))
 
 
-def check_process(key: str, settings: ProcessSettings, scope: Scope) -> Iterator[Flaw | Use]:
+def check_process(key: str, settings: ProcessSettings, scope: Scope) -> Iterator[Diagnostic | Use]:
     """`key` is the one that holds the script."""
     yield from check_script((key,), scope.script or "", scope)
     yield from check_script(("on_kill",), settings.on_kill or "", scope)
@@ -161,12 +162,14 @@ def check_process(key: str, settings: ProcessSettings, scope: Scope) -> Iterator
         yield from check_argument(("args", index), text, scope)
     for name, text in settings.env.items():
         if name not in scope.declared and re.search(rf"(?<!\$)\$\{{?{name}\b", text):
-            yield Flaw(("env", name), f'"env" cannot read the server\'s own ${name}; extend it in the script instead')
+            yield Diagnostic(
+                ("env", name), f'"env" cannot read the server\'s own ${name}; extend it in the script instead'
+            )
         else:
             yield from check_argument(("env", name), text, scope)
 
 
-def check_local_path(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw]:
+def check_local_path(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic]:
     """Checks the path as it is written, and with the values that the project gives its parameters."""
 
     def filled(key: str) -> str:
@@ -176,30 +179,31 @@ def check_local_path(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw]:
         for path in (text, filled("value"), filled("scheduled")):
             local_path(path)
     except InputError as error:
-        yield Flaw(keys, str(error))
+        yield Diagnostic(keys, str(error))
 
 
-def check_script(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_script(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     for offset, name in script_names(text):
         yield Use(keys, name, offset)
     for start, _, reason in refused_macros(text, scope.slot):
-        yield Flaw(keys, reason, start)
+        yield Diagnostic(keys, reason, start)
 
 
-def check_shell(keys: Keys, text: str, variables: Collection[str]) -> Iterator[Flaw]:
+def check_shell(keys: Keys, text: str, variables: Collection[str]) -> Iterator[Diagnostic]:
     for offset, problem in (*unfilled_in_shell(text, variables), *pasted_in_shell(text)):
-        yield SuspectText(keys, problem, offset)
+        yield Diagnostic(keys, problem, offset, "suspect")
 
 
-def check_argument(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_argument(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     if "$" not in text:
         return
     try:
         yield from (
-            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared)
+            Diagnostic(keys, problem, offset, "suspect")
+            for offset, problem in unfilled_in_argument(text, scope.declared)
         )
         names = argument_names(text, scope.declared, scope.slot)
         yield from (Use(keys, name, offset) for offset, name in names if name not in _JOB_VARIABLES)
         fill_argument(text, {name: "" for _, name in names}, scope.slot, 0)
     except InputError as error:
-        yield Flaw(keys, str(error))
+        yield Diagnostic(keys, str(error))

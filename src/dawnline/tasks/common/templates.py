@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from dawnline.connectors.transfer.names import table_parts
 from dawnline.errors import InputError
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, local_path, quote
 from dawnline.model.params.script_binding import argument_names, environment, fill_argument, refused_macros
 from dawnline.model.params.unresolved import jinja_fields, unfilled_in_argument
 from dawnline.sql.binding.pasted_characters import pasted_in_sql
-from dawnline.tasks.base import Context, Flaw, Scope, SuspectText, Use
+from dawnline.tasks.base import Context, Scope, Use
 
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$\[[^\]]*\]|\[DYNAMIC_PARAMS\.\w+\]|[:$]\w+")
 _SCRIPT_PATH = re.compile(r"[\w./-]+\.(sql|hql)")
@@ -52,49 +53,52 @@ def fill_sql(text: str, dialect: str, context: Context) -> str:
     return render_sql(text, dialect, context.values, context.slot, context.now)
 
 
-def check_text(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_text(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     for field in jinja_fields(text, scope.declared):
         offset, problem = field.refusal("a name", "${%s}")
-        yield SuspectText(keys, problem, offset)
+        yield Diagnostic(keys, problem, offset, "suspect")
     if "$" not in text:
         return
     try:
         yield from (
-            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_argument(text, scope.declared)
+            Diagnostic(keys, problem, offset, "suspect")
+            for offset, problem in unfilled_in_argument(text, scope.declared)
         )
         names = argument_names(text, scope.declared, scope.slot)
         yield from (Use(keys, name, offset) for offset, name in names)
         fill_argument(text, {name: "" for _, name in names}, scope.slot, 0)
     except InputError as error:
-        yield Flaw(keys, str(error))
+        yield Diagnostic(keys, str(error))
 
 
-def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     try:
         table_parts(_PLACEHOLDER.sub("x", text))
     except InputError as error:
-        yield Flaw(keys, str(error))
+        yield Diagnostic(keys, str(error))
         return
     if _PLACEHOLDER.search(text):
         yield from check_sql(keys, text, "duckdb", scope)
 
 
-def check_query(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_query(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     if _SCRIPT_PATH.fullmatch(path := text.strip()):
-        yield Flaw(keys, f"this would run the text {path} itself; to run that file, write query: {{file: {path}}}")
+        yield Diagnostic(
+            keys, f"this would run the text {path} itself; to run that file, write query: {{file: {path}}}"
+        )
     yield from check_sql(keys, text, dialect, scope, is_one_statement=True)
 
 
-def check_condition(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Flaw | Use]:
+def check_condition(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     if _STATEMENT.match(text):
-        yield Flaw(keys, "\"pre_clean\" is only what follows WHERE; write it like ds = '${bizdate}'")
+        yield Diagnostic(keys, "\"pre_clean\" is only what follows WHERE; write it like ds = '${bizdate}'")
     else:
         yield from check_sql(keys, text, dialect, scope, is_one_statement=True)
 
 
 def check_sql(
     keys: Keys, text: str, dialect: str, scope: Scope, *, is_one_statement: bool = False
-) -> Iterator[Flaw | Use]:
+) -> Iterator[Diagnostic | Use]:
     from dawnline.connectors.transfer.statements import only_statement
     from dawnline.sql.binding.placeholders import check_readable
     from dawnline.sql.binding.render import sql_names, unfilled_in_sql
@@ -109,13 +113,14 @@ def check_sql(
         check_readable(text, dialect)
         names = sql_names(text, dialect, scope.declared)
         yield from (
-            SuspectText(keys, problem, offset) for offset, problem in unfilled_in_sql(text, dialect, scope.declared)
+            Diagnostic(keys, problem, offset, "suspect")
+            for offset, problem in unfilled_in_sql(text, dialect, scope.declared)
         )
-        yield from (SuspectText(keys, problem, offset) for offset, problem in pasted_in_sql(text, dialect))
+        yield from (Diagnostic(keys, problem, offset, "suspect") for offset, problem in pasted_in_sql(text, dialect))
         if is_one_statement:
             only_statement(re.sub(r"\$+\{[\w.: -]+\}", "x", text), dialect)
     except InputError as error:
-        yield Flaw(keys, str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
+        yield Diagnostic(keys, str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
         return
     for offset, name in names:
-        yield Flaw(keys, refused[offset], offset) if offset in refused else Use(keys, name, offset)
+        yield Diagnostic(keys, refused[offset], offset) if offset in refused else Use(keys, name, offset)

@@ -13,11 +13,12 @@ from dawnline.errors import InputError
 from dawnline.model.connections import SecretName
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.http_binding import fill_json, fill_url
 from dawnline.model.params.script_binding import argument_names, environment, fill_argument
-from dawnline.tasks.base import Context, Flaw, Scope, Settings, TaskType, Use
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.process import check_argument
 from dawnline.tasks.common.routines import routine_job
 
@@ -142,7 +143,7 @@ class Http(TaskType):
         poll = self.prepare(task).call.poll
         return Polling(poll.every) if poll else None
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         call = self.prepare(task).call
         texts: dict[Keys, str | None] = {("url",): call.url, ("body",): call.body, ("json",): call.json_text}
         texts.update((("headers", name), text) for name, text in call.headers.items())
@@ -151,18 +152,18 @@ class Http(TaskType):
         urls: dict[Keys, str] = {("url",): call.url} | ({("poll", "url"): call.poll.url} if call.poll else {})
         for keys, url in urls.items():
             if call.base_env and not url.startswith("/"):
-                yield Flaw((self.name, *keys), 'with "base_env", a URL is a path that begins with /')
+                yield Diagnostic((self.name, *keys), 'with "base_env", a URL is a path that begins with /')
             elif not (call.base_env or url.lower().startswith(("http://", "https://", "${"))):
-                yield Flaw((self.name, *keys), "a URL begins with http:// or https://")
+                yield Diagnostic((self.name, *keys), "a URL begins with http:// or https://")
         if call.headers_env and not call.base_env and not _FIXED_HOST.match(call.url):
             message = 'a value could send the secret headers to another host; write the host out, or use "base_env"'
-            yield Flaw((self.name, "url"), message)
+            yield Diagnostic((self.name, "url"), message)
         for remark in check_argument((self.name, "poll", "url"), call.poll.url if call.poll else "", scope):
             if not (isinstance(remark, Use) and remark.name in call.take):
                 yield remark
         for name in task.own_outputs:
             if name not in call.take and name not in (call.poll.take if call.poll else ()):
-                yield Flaw(
+                yield Diagnostic(
                     ("outputs",), f'say where the output "{name}" is in the answer, as take: {{{name}: data.id}}'
                 )
         try:
@@ -171,4 +172,4 @@ class Http(TaskType):
                 call.json_text or "0", dict.fromkeys((*scope.declared, *dict(names).values()), "0"), scope.slot, 0
             )
         except InputError as error:
-            yield Flaw((self.name, "json"), str(error))
+            yield Diagnostic((self.name, "json"), str(error))

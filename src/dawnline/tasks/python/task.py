@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
+from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.params.unresolved_python import unfilled_in_python
-from dawnline.tasks.base import Flaw, Scope, SuspectText, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import Scope, TaskType, Use, check_not_a_path
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
 from dawnline.tasks.python.exports import with_exports
 
@@ -33,9 +34,9 @@ class Python(TaskType):
         command = with_exports(settings.command(""), task.own_outputs)
         return PreparedProcess(task, settings, settings.python, command, "inline.py", env=_LIVE_UTF8_LOG)
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = PythonSettings.model_validate(task.settings)
         yield from check_not_a_path(self.name, settings.python)
         yield from check_process(self.name, settings, scope)
         for offset, problem in unfilled_in_python(scope.script or "", {*scope.declared, *settings.env}):
-            yield SuspectText((self.name,), problem, offset)
+            yield Diagnostic((self.name,), problem, offset, "suspect")

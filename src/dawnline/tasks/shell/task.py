@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
-from dawnline.tasks.base import Flaw, Scope, TaskType, Use
+from dawnline.model.diagnostics import Diagnostic
+from dawnline.tasks.base import Scope, TaskType, Use
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process, check_shell
 
 _PIPEFAIL = ("-eo", "pipefail")
@@ -47,7 +48,7 @@ class Shell(TaskType):
             is_strict_bash=is_bash and settings.strict,
         )
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Flaw | Use]:
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = ShellSettings.model_validate(task.settings)
         yield from check_process(self.name, settings, scope)
         if LABEL_NAME not in task.outputs:  # A label's line is checked as it was written.
@@ -55,4 +56,4 @@ class Shell(TaskType):
         for match in _COMMENT_OR_VARIABLE.finditer(scope.script or ""):
             if (name := match["name"]) and not name.isascii() and name in scope.declared:
                 message = f'bash cannot expand "{name}", as the name is not ASCII; read it with "$(printenv {name})"'
-                yield Flaw((self.name,), message, match.start())
+                yield Diagnostic((self.name,), message, match.start())
