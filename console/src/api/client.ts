@@ -17,7 +17,7 @@ type Part<C, Where extends string> = C extends { parameters: { [W in Where]?: in
     ? unknown
     : NonNullable<P>
   : unknown;
-type Answer<C> = C extends { responses: { 200: { content: { "application/json": infer A } } } } ? A : never;
+type JsonResponse<C> = C extends { responses: { 200: { content: { "application/json": infer A } } } } ? A : never;
 type Body<C> = C extends { requestBody?: { content: { "application/json": infer B } } } ? B : unknown;
 
 export type GetRoute = Route<"get">;
@@ -25,8 +25,8 @@ export type PostRoute = Route<"post">;
 /** The path's parameters together with the query, or with the body. */
 export type GetFields<R extends GetRoute> = Part<Call<"get", R>, "path"> & Part<Call<"get", R>, "query">;
 export type PostFields<R extends PostRoute> = Part<Call<"post", R>, "path"> & Body<Call<"post", R>>;
-export type Got<R extends GetRoute> = Answer<Call<"get", R>>;
-export type Posted<R extends PostRoute> = Answer<Call<"post", R>>;
+export type GetResponse<R extends GetRoute> = JsonResponse<Call<"get", R>>;
+export type PostResponse<R extends PostRoute> = JsonResponse<Call<"post", R>>;
 
 export class ApiError extends Error {
   /** 0 if the server did not answer. */
@@ -47,23 +47,27 @@ export function setCsrf(token: string | null | undefined): void {
   csrf = token ?? "";
 }
 
-export async function get<R extends GetRoute>(route: R, fields?: GetFields<R>, signal?: AbortSignal): Promise<Got<R>> {
+export async function get<R extends GetRoute>(
+  route: R,
+  fields?: GetFields<R>,
+  signal?: AbortSignal,
+): Promise<GetResponse<R>> {
   return (await getRaw(route, fields, signal)).json();
 }
 
 /** For an answer that is not JSON. */
 export function getRaw<R extends GetRoute>(route: R, fields?: GetFields<R>, signal?: AbortSignal): Promise<Response> {
-  return send(address(route, fields), { signal });
+  return send(apiUrl(route, fields), { signal });
 }
 
-export async function post<R extends PostRoute>(route: R, fields?: PostFields<R>): Promise<Posted<R>> {
-  const [path, rest] = fill(route, fields);
+export async function post<R extends PostRoute>(route: R, fields?: PostFields<R>): Promise<PostResponse<R>> {
+  const [path, rest] = fillPath(route, fields);
   const headers = { "Content-Type": "application/json", "Dawnline-Csrf": csrf };
   return (await send(path, { method: "POST", headers, body: JSON.stringify(rest) })).json();
 }
 
-export function address<R extends GetRoute>(route: R, fields?: GetFields<R>): string {
-  const [path, rest] = fill(route, fields);
+export function apiUrl<R extends GetRoute>(route: R, fields?: GetFields<R>): string {
+  const [path, rest] = fillPath(route, fields);
   const pairs = Object.entries(rest).flatMap(([name, value]) =>
     [value ?? []].flat().map((each) => [name, String(each)]),
   );
@@ -75,7 +79,7 @@ export function newRequestId(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
-function fill(route: string, fields: unknown): [string, Record<string, unknown>] {
+function fillPath(route: string, fields: unknown): [string, Record<string, unknown>] {
   const given = new Map(Object.entries(fields ?? {}));
   const path = route.replace(/\{(\w+)\}/g, (_, name: string) => {
     const value = given.get(name);

@@ -2,7 +2,7 @@
 
 import { keepPreviousData, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { language } from "@/shared/preferences";
-import { get, type GetFields, type GetRoute, type Got } from "./client";
+import { get, type GetFields, type GetRoute, type GetResponse } from "./client";
 
 const AT_LEAST_EVERY_MS = 60_000;
 
@@ -11,7 +11,7 @@ export const queryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
 });
 
-export interface ReadOptions {
+export interface QueryOptions {
   enabled?: boolean;
   /** For what is dear to compute: read it at this interval, and not whenever something has happened. */
   everyMs?: number;
@@ -19,7 +19,7 @@ export interface ReadOptions {
   keep?: boolean;
 }
 
-function settings({ enabled, everyMs, keep }: ReadOptions) {
+function querySettings({ enabled, everyMs, keep }: QueryOptions) {
   return {
     enabled,
     meta: { live: everyMs === undefined },
@@ -29,18 +29,18 @@ function settings({ enabled, everyMs, keep }: ReadOptions) {
   };
 }
 
-export function useGet<R extends GetRoute>(route: R, fields?: GetFields<R>, options: ReadOptions = {}) {
-  return useQuery<Got<R>>({
+export function useGet<R extends GetRoute>(route: R, fields?: GetFields<R>, options: QueryOptions = {}) {
+  return useQuery<GetResponse<R>>({
     queryKey: [route, fields, language.use()],
     queryFn: ({ signal }) => get(route, fields, signal),
-    ...settings(options),
+    ...querySettings(options),
   });
 }
 
-type Item<R extends GetRoute> = Got<R> extends { items: (infer T)[] } ? T : never;
+type Item<R extends GetRoute> = GetResponse<R> extends { items: (infer T)[] } ? T : never;
 
 /** A list that is paged by `after` and `next`. Its `data` is the items of all pages so far. */
-export function usePages<R extends GetRoute>(route: R, fields?: GetFields<R>, options: ReadOptions = {}) {
+export function usePages<R extends GetRoute>(route: R, fields?: GetFields<R>, options: QueryOptions = {}) {
   return useInfiniteQuery({
     queryKey: [route, fields, language.use(), "pages"],
     queryFn: async ({ signal, pageParam }) => {
@@ -50,7 +50,7 @@ export function usePages<R extends GetRoute>(route: R, fields?: GetFields<R>, op
     initialPageParam: undefined as unknown,
     getNextPageParam: (page) => page.next,
     select: (data) => data.pages.flatMap((page) => page.items),
-    ...settings(options),
+    ...querySettings(options),
   });
 }
 

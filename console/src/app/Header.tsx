@@ -4,12 +4,12 @@ import { useEffect, useState } from "react";
 import { Link, NavLink, useLocation } from "react-router";
 import { post } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useActing } from "@/shared/acting";
+import { useAction } from "@/shared/useAction";
 import { chosenSpace } from "@/shared/preferences";
-import { useMe, useSpace } from "@/shared/session";
-import { Switches } from "@/shared/Switches";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { useCurrentUser, useSpace } from "@/shared/session";
+import { PreferenceButtons } from "@/shared/ui/PreferenceButtons";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import mark from "./mark.svg";
 
 const useText = defineText({
@@ -52,9 +52,9 @@ function useLastQueries(): Record<string, string> {
 
 export function Header() {
   const text = useText();
-  const words = useWords();
-  const me = useMe();
-  const { act } = useActing();
+  const words = useCommonText();
+  const me = useCurrentUser();
+  const { act } = useAction();
   const queries = useLastQueries();
   const space = useSpace();
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
@@ -90,7 +90,7 @@ export function Header() {
             style={{ width: 150 }}
           />
         )}
-        <Switches />
+        <PreferenceButtons />
         <Dropdown menu={{ items: menu }} trigger={["click"]}>
           <Button type="text" icon={<UserOutlined aria-hidden />}>
             {me.user}

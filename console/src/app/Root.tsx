@@ -13,16 +13,16 @@ import { THEMES } from "./themes";
 
 export function Root() {
   const isChinese = language.use() === "zh";
-  const shade = theme.use();
+  const themeName = theme.use();
   useLayoutEffect(() => {
     document.documentElement.lang = isChinese ? "zh-CN" : "en";
-    document.documentElement.dataset.theme = shade;
+    document.documentElement.dataset.theme = themeName;
     dayjs.locale(isChinese ? "zh-cn" : "en");
-  }, [isChinese, shade]);
+  }, [isChinese, themeName]);
   return (
     <ConfigProvider
       locale={isChinese ? chinese : english}
-      theme={THEMES[shade]}
+      theme={THEMES[themeName]}
       button={{ autoInsertSpace: false }}
       wave={{ disabled: true }}
     >

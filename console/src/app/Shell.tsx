@@ -2,12 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { Alert, Modal } from "antd";
 import { Navigate, Outlet, useLocation } from "react-router";
 import { ApiError, get, setCsrf } from "@/api/client";
-import { usePulse } from "@/api/pulse";
+import { useLiveUpdates } from "@/api/liveUpdates";
 import { queryClient, useGet } from "@/api/queries";
 import { SignInForm } from "@/pages/sign-in/SignInForm";
-import { Loaded } from "@/shared/Loaded";
-import { MeContext, useMe } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { CurrentUserContext, useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
 import { Header } from "./Header";
 
 const useText = defineText({
@@ -23,7 +23,7 @@ const useText = defineText({
   stopped: ["No new work starts", "新任务暂时无法启动"],
 });
 
-async function identify() {
+async function loadCurrentUser() {
   const me = await get("/me");
   setCsrf(me.csrf);
   return me;
@@ -33,40 +33,47 @@ export function Shell() {
   const { pathname, search } = useLocation();
   const me = useQuery({
     queryKey: ["me"],
-    queryFn: identify,
+    queryFn: loadCurrentUser,
     refetchInterval: (query) => (query.state.data ? 30_000 : 2000),
   });
   if (!me.data && me.error instanceof ApiError && me.error.status === 401) {
     return <Navigate to={`/sign-in?${new URLSearchParams({ next: pathname + search })}`} replace />;
   }
   return (
-    <Loaded query={me}>
+    <QueryResult query={me}>
       {(data) => (
-        <MeContext value={data}>
+        <CurrentUserContext value={data}>
           <Header />
           <main>
             <Notices />
             <Outlet />
           </main>
-        </MeContext>
+        </CurrentUserContext>
       )}
-    </Loaded>
+    </QueryResult>
   );
 }
 
 function Notices() {
   const text = useText();
-  const me = useMe();
-  const link = usePulse();
+  const me = useCurrentUser();
+  const connection = useLiveUpdates();
   const server = useGet("/server", undefined, { everyMs: 10_000 }).data;
   // The page stays as it is beneath, unless somebody else signs in.
   const signedIn = (user: string) => (user === me.user ? void queryClient.invalidateQueries() : location.reload());
   return (
     <>
-      {link === "lost" && <Alert banner type="error" title={text.lost} />}
+      {connection === "lost" && <Alert banner type="error" title={text.lost} />}
       {server?.problem && <Alert banner type="error" title={text.stopped} description={server.problem} />}
       {server?.timer === false && <Alert banner title={text.noTimer} />}
-      <Modal open={link === "expired"} title={text.expired} closable={false} footer={null} width={380} destroyOnHidden>
+      <Modal
+        open={connection === "expired"}
+        title={text.expired}
+        closable={false}
+        footer={null}
+        width={380}
+        destroyOnHidden
+      >
         <SignInForm user={me.user} onSignedIn={signedIn} />
       </Modal>
     </>

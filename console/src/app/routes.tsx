@@ -1,6 +1,6 @@
 import type { ComponentType } from "react";
 import { createHashRouter } from "react-router";
-import { Broken, NoSuchPage } from "./Broken";
+import { CrashPage, NotFoundPage } from "./ErrorPages";
 import { Shell } from "./Shell";
 
 function page(path: string, load: () => Promise<{ default: ComponentType }>) {
@@ -14,7 +14,7 @@ export const router = createHashRouter([
     HydrateFallback: () => null,
     children: [
       {
-        ErrorBoundary: Broken,
+        ErrorBoundary: CrashPage,
         children: [
           page("/", () => import("@/pages/dashboard/Dashboard")),
           page("/workflows", () => import("@/pages/workflows/Workflows")),
@@ -30,7 +30,7 @@ export const router = createHashRouter([
           page("/operations", () => import("@/pages/operations/Operations")),
           page("/operations/:id", () => import("@/pages/operations/Operation")),
           page("/settings/:tab?", () => import("@/pages/settings/Settings")),
-          { path: "*", Component: NoSuchPage },
+          { path: "*", Component: NotFoundPage },
         ],
       },
     ],

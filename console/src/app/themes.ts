@@ -4,7 +4,7 @@ import { theme, type ThemeConfig } from "antd";
 
 const COMMON = { fontSize: 13, controlHeight: 30, borderRadius: 5, motion: false };
 
-function quiet(colour: string) {
+function secondaryText(colour: string) {
   return {
     colorTextSecondary: colour,
     colorTextTertiary: colour,
@@ -17,7 +17,7 @@ export const THEMES: Record<"light" | "dark", ThemeConfig> = {
   light: {
     token: {
       ...COMMON,
-      ...quiet("#5b6572"),
+      ...secondaryText("#5b6572"),
       colorPrimary: "#1a5fb4",
       colorPrimaryBg: "#e7f0fb",
       colorPrimaryBgHover: "#d8e7f9",
@@ -33,7 +33,7 @@ export const THEMES: Record<"light" | "dark", ThemeConfig> = {
     algorithm: theme.darkAlgorithm,
     token: {
       ...COMMON,
-      ...quiet("#a0abb9"),
+      ...secondaryText("#a0abb9"),
       colorPrimary: "#8cc2ff",
       colorLink: "#8cc2ff",
       colorLinkHover: "#b5d8ff",

@@ -8,26 +8,26 @@ import { chosenSpace } from "./preferences";
 export const ROLES = ["viewer", "operator", "developer", "admin"] as const;
 export type Role = (typeof ROLES)[number];
 
-export const MeContext = createContext<Schema<"CurrentUser"> | null>(null);
+export const CurrentUserContext = createContext<Schema<"CurrentUser"> | null>(null);
 
-export function useMe(): Schema<"CurrentUser"> {
-  const me = useContext(MeContext);
+export function useCurrentUser(): Schema<"CurrentUser"> {
+  const me = useContext(CurrentUserContext);
   if (!me) throw new Error("nobody is signed in");
   return me;
 }
 
-export function includes(held: Role | null | undefined, needed: Role): boolean {
+export function hasRole(held: Role | null | undefined, needed: Role): boolean {
   return held != null && ROLES.indexOf(held) >= ROLES.indexOf(needed);
 }
 
 /** Whether the user has a role in a space, or may have it on one of its workflows by a grant. */
-export function useMay(): (role: Role, space: string) => boolean {
-  const me = useMe();
+export function useHasRole(): (role: Role, space: string) => boolean {
+  const me = useCurrentUser();
   const granted = { viewer: "viewer", user: "operator", owner: "developer" } as const;
   return (role, space) =>
     me.is_admin ||
-    includes(me.roles[space], role) ||
-    me.grants.some((grant) => grant.space === space && grant.level && includes(granted[grant.level], role));
+    hasRole(me.roles[space], role) ||
+    me.grants.some((grant) => grant.space === space && grant.level && hasRole(granted[grant.level], role));
 }
 
 /** The space that is chosen in the header, which lists keep to; undefined for all. */

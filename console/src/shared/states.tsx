@@ -1,10 +1,10 @@
 /** A state is shown by colour and by word. */
 
-import { defineText } from "./text";
+import { defineText } from "./i18n/defineText";
 
 export type Tone = "good" | "bad" | "busy" | "warn" | "cold" | "idle";
 
-export const useStateWords = defineText({
+export const useStateLabels = defineText({
   waiting: ["Waiting", "等待中"],
   queued: ["Queued", "排队中"],
   running: ["Running", "运行中"],
@@ -36,7 +36,7 @@ export const useStateWords = defineText({
   online_with_new_version: ["Online, new version", "已上线有新版本"],
 });
 
-export type State = keyof ReturnType<typeof useStateWords>;
+export type State = keyof ReturnType<typeof useStateLabels>;
 
 export const TONES: Record<State, Tone> = {
   waiting: "idle",
@@ -81,7 +81,7 @@ export const TONE_COLOURS: Record<Tone, string> = {
 };
 
 export function StateTag({ state, stale }: { state: State; stale?: boolean }) {
-  const words = useStateWords();
+  const words = useStateLabels();
   return (
     <span className="tags">
       <span className={`tag ${TONES[state]}`}>{words[state]}</span>

@@ -1,4 +1,4 @@
-import { defineText } from "./text";
+import { defineText } from "./i18n/defineText";
 
 export const STREAM_KINDS = ["flink_sql", "pipeline", "flink_jar"] as const;
 

@@ -24,6 +24,6 @@ export function elapsed(started: string | null | undefined, ended: string | null
 }
 
 /** What names an instance among those of its workflow. */
-export function when(instance: { grain: string; bizdate: string; slot: string }): string {
+export function instanceLabel(instance: { grain: string; bizdate: string; slot: string }): string {
   return instance.grain === "day" ? instance.bizdate : shortTime(instance.slot).replace(/:00$/, "");
 }

@@ -3,19 +3,19 @@ import { Button } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { CauseActions, CauseLink, CauseTag, toneOf } from "@/shared/Causes";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { CauseActions, CauseLink, CauseTag, toneOf } from "@/shared/causes/RootCauses";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Panel } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
 import { StateTag, TONES } from "@/shared/states";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 
-type Concern = Schema<"AttentionItem">;
+type AttentionItem = Schema<"AttentionItem">;
 
-const AT_FIRST = 8;
-const AT_MOST = 200;
+const INITIAL_LIMIT = 8;
+const MAX_LIMIT = 200;
 const LISTED_BY_STATE = ["failed", "suspended", "cancelled"];
 
 const useText = defineText({
@@ -39,9 +39,9 @@ const useText = defineText({
   stuck: ["Blocks the operation", "受阻的操作"],
 });
 
-function Extent({ concern }: { concern: Concern }) {
+function AffectedRange({ item }: { item: AttentionItem }) {
   const text = useText();
-  const { cause, instances, first, last } = concern;
+  const { cause, instances, first, last } = item;
   const dates = first === last ? first : first + text.to + last;
   const extent =
     instances == null
@@ -66,14 +66,14 @@ function Extent({ concern }: { concern: Concern }) {
   );
 }
 
-function Effects({ concern }: { concern: Concern }) {
+function Effects({ item }: { item: AttentionItem }) {
   const text = useText();
-  const { cause, affected = [], operations = [], workflows = 0, held_up: heldUp = 0 } = concern;
+  const { cause, affected = [], operations = [], workflows = 0, held_up: heldUp = 0 } = item;
   return (
     <>
       {affected.length > 0 && (
         <span className="concern-names">
-          <span className="muted">{heldUp ? text.holdsUp(heldUp, concern.holds_up_more ?? false) : text.affects}</span>
+          <span className="muted">{heldUp ? text.holdsUp(heldUp, item.holds_up_more ?? false) : text.affects}</span>
           {affected.map(({ space, workflow, instances }) => (
             <Link key={`${space}/${workflow}`} className="chip" to={links.workflow(space, workflow)}>
               {space === cause.space ? workflow : `${space}/${workflow}`}
@@ -97,8 +97,8 @@ function Effects({ concern }: { concern: Concern }) {
   );
 }
 
-function ConcernRow({ concern }: { concern: Concern }) {
-  const { cause, error, last_line: line, advice } = concern;
+function AttentionRow({ item }: { item: AttentionItem }) {
+  const { cause, error, last_line: line, advice } = item;
   return (
     <li className={`concern ${toneOf(cause)}`}>
       <div className="concern-head">
@@ -116,14 +116,14 @@ function ConcernRow({ concern }: { concern: Concern }) {
         <span>{advice.split("`").map((part, place) => (place % 2 ? <code key={place}>{part}</code> : part))}</span>
       )}
       <div className="concern-facts">
-        <Extent concern={concern} />
-        <Effects concern={concern} />
+        <AffectedRange item={item} />
+        <Effects item={item} />
       </div>
     </li>
   );
 }
 
-function isTroubled({ online, state, instance }: Schema<"StreamView">): boolean {
+function needsAttention({ online, state, instance }: Schema<"StreamView">): boolean {
   // One that was cancelled has a message only if nobody asked for that here.
   const isWrong = TONES[state] === "bad" || TONES[state] === "warn" || (state === "cancelled" && !!instance?.message);
   return !!online && isWrong;
@@ -144,18 +144,18 @@ function StreamRow({ stream: { space, name, state, instance } }: { stream: Schem
 
 export function Attention({ space }: { space?: string }) {
   const text = useText();
-  const words = useWords();
-  const [address, change] = useAddress();
-  const limit = Math.min(Math.max(Math.trunc(Number(address.get("causes"))) || 0, AT_FIRST), AT_MOST);
+  const words = useCommonText();
+  const [urlParams, change] = useUrlParams();
+  const limit = Math.min(Math.max(Math.trunc(Number(urlParams.get("causes"))) || 0, INITIAL_LIMIT), MAX_LIMIT);
   const query = useGet("/attention", { space, limit }, { keep: true });
   const total = query.data?.total ?? 0;
-  const streams = (useGet("/streams", { space }, { everyMs: 10_000 }).data ?? []).filter(isTroubled);
+  const streams = (useGet("/streams", { space }, { everyMs: 10_000 }).data ?? []).filter(needsAttention);
   return (
     <Panel
       title={text.title}
       extra={total + streams.length > 0 && <span className="muted">{text.causes(total + streams.length)}</span>}
     >
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {({ concerns, partial }) => (
           <>
             {concerns.length || streams.length ? (
@@ -163,8 +163,8 @@ export function Attention({ space }: { space?: string }) {
                 {streams.map((stream) => (
                   <StreamRow key={`${stream.space}/${stream.name}`} stream={stream} />
                 ))}
-                {concerns.map((concern) => (
-                  <ConcernRow key={concern.key} concern={concern} />
+                {concerns.map((item) => (
+                  <AttentionRow key={item.key} item={item} />
                 ))}
               </ul>
             ) : (
@@ -174,7 +174,7 @@ export function Attention({ space }: { space?: string }) {
                 {!partial && <span>{text.calmDetail}</span>}
               </div>
             )}
-            {total > concerns.length && limit < AT_MOST && (
+            {total > concerns.length && limit < MAX_LIMIT && (
               <Button className="more" loading={query.isPlaceholderData} onClick={() => change({ causes: limit * 3 })}>
                 {words.more}
               </Button>
@@ -182,7 +182,7 @@ export function Attention({ space }: { space?: string }) {
             {partial && <p className="footnote">{text.partial}</p>}
           </>
         )}
-      </Loaded>
+      </QueryResult>
     </Panel>
   );
 }

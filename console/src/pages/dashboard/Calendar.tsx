@@ -4,14 +4,14 @@ import type { CSSProperties } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { Loaded, More } from "@/shared/Loaded";
-import { Panel } from "@/shared/Page";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
 import { language } from "@/shared/preferences";
-import { counted, defineText } from "@/shared/text";
+import { counted, defineText } from "@/shared/i18n/defineText";
 import { clockTime } from "@/shared/times";
-import { addDays, asDay, mondayOf, spell } from "./days";
+import { addDays, asDay, mondayOf, formatDay } from "./days";
 
 type Day = Schema<"CalendarDay">;
 
@@ -37,7 +37,7 @@ function Slots({ space, day }: { space?: string; day: string }) {
   const text = useText();
   const query = usePages("/reports/slots", { space, day, limit: 50 }, { everyMs: EVERY_MS, keep: true });
   return (
-    <Loaded query={query}>
+    <QueryResult query={query}>
       {(slots) => (
         <div className="slots">
           <ul>
@@ -54,31 +54,31 @@ function Slots({ space, day }: { space?: string; day: string }) {
               </li>
             ))}
           </ul>
-          <More query={query} />
+          <LoadMore query={query} />
         </div>
       )}
-    </Loaded>
+    </QueryResult>
   );
 }
 
 function Weeks({ space, days, today }: { space?: string; days: Day[]; today?: string }) {
   const text = useText();
-  const tongue = language.use();
-  const [address, change] = useAddress();
+  const locale = language.use();
+  const [urlParams, change] = useUrlParams();
   if (!days[0]) return null;
   const monday = mondayOf(days[0].day);
   const dates = Array.from({ length: DAYS }, (_, more) => addDays(monday, more));
   const known = new Map(days.filter(({ day }) => dates.includes(day)).map((each) => [each.day, each]));
   const busiest = Math.max(...[...known.values()].map((each) => each.slots));
-  const chosen = known.get(address.get("day") ?? "") ?? [...known.values()].find((each) => each.slots);
-  const nameOf = (date: string) => spell(date, tongue, { month: "short", day: "numeric" });
+  const chosen = known.get(urlParams.get("day") ?? "") ?? [...known.values()].find((each) => each.slots);
+  const nameOf = (date: string) => formatDay(date, locale, { month: "short", day: "numeric" });
   const describe = (day: Day) => `${nameOf(day.day)} · ${day.slots ? text.slots(day) : text.none}`;
   return (
     <>
       <div className="weeks">
         {dates.slice(0, 7).map((date) => (
           <span key={date} className="muted">
-            {spell(date, tongue, { weekday: "short" })}
+            {formatDay(date, locale, { weekday: "short" })}
           </span>
         ))}
         {dates.map((date) => {
@@ -111,9 +111,9 @@ function Weeks({ space, days, today }: { space?: string; days: Day[]; today?: st
 
 export function Calendar({ space }: { space?: string }) {
   const text = useText();
-  const tongue = language.use();
-  const [address, change] = useAddress();
-  const from = asDay(address.get("weeks"));
+  const locale = language.use();
+  const [urlParams, change] = useUrlParams();
+  const from = asDay(urlParams.get("weeks"));
   const options = { everyMs: EVERY_MS, keep: true };
   // Today is the server's to say, as it depends on the workflows' zones.
   const today = useGet("/reports/calendar", { space, days: from ? 1 : DAYS }, options).data?.[0]?.day;
@@ -127,7 +127,7 @@ export function Calendar({ space }: { space?: string }) {
 
   const extra = (
     <>
-      <span className="muted">{first && spell(first, tongue, { year: "numeric", month: "long" })}</span>
+      <span className="muted">{first && formatDay(first, locale, { year: "numeric", month: "long" })}</span>
       <Button
         size="small"
         type="text"
@@ -149,7 +149,7 @@ export function Calendar({ space }: { space?: string }) {
   );
   return (
     <Panel title={text.title} extra={extra}>
-      <Loaded query={query}>{(days) => <Weeks space={space} days={days} today={today} />}</Loaded>
+      <QueryResult query={query}>{(days) => <Weeks space={space} days={days} today={today} />}</QueryResult>
     </Panel>
   );
 }

@@ -1,10 +1,10 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { links } from "@/shared/links";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { clockTime, duration } from "@/shared/times";
 
-type Leg = Schema<"CriticalTaskView">;
+type CriticalTask = Schema<"CriticalTaskView">;
 
 const useText = defineText({
   title: ["Critical path", "关键路径"],
@@ -13,35 +13,35 @@ const useText = defineText({
 });
 
 /** The chain of tasks that decides when an instance ends, each with its share of the time. */
-export function CriticalPath({ path }: { path: Leg[] }) {
+export function CriticalPath({ path }: { path: CriticalTask[] }) {
   const text = useText();
-  const begin = Math.min(...path.map((leg) => Date.parse(leg.started) - leg.queued * 1000));
-  const whole = Math.max(...path.map((leg) => Date.parse(leg.ended) - begin), 1);
+  const begin = Math.min(...path.map((step) => Date.parse(step.started) - step.queued * 1000));
+  const whole = Math.max(...path.map((step) => Date.parse(step.ended) - begin), 1);
   const share = (milliseconds: number) => `${(100 * milliseconds) / whole}%`;
   return (
     <div>
       <h3>{text.title}</h3>
       <ol className="legs">
-        {path.map((leg, place) => {
-          const started = Date.parse(leg.started);
-          const took = Date.parse(leg.ended) - started;
+        {path.map((step, place) => {
+          const started = Date.parse(step.started);
+          const took = Date.parse(step.ended) - started;
           return (
             <li key={place}>
-              <span className="muted">{clockTime(leg.started)}</span>
+              <span className="muted">{clockTime(step.started)}</span>
               <span className="leg-name">
-                {leg.instance ? (
-                  <Link to={links.instance(leg.instance)}>
-                    {leg.instance.workflow} · {leg.task}
+                {step.instance ? (
+                  <Link to={links.instance(step.instance)}>
+                    {step.instance.workflow} · {step.task}
                   </Link>
                 ) : (
                   text.hidden
                 )}
-                {leg.queued >= 1 && <span className="muted"> {text.queued(duration(leg.queued))}</span>}
+                {step.queued >= 1 && <span className="muted"> {text.queued(duration(step.queued))}</span>}
               </span>
               <span className="leg-track" aria-hidden>
                 <i
                   className="warn"
-                  style={{ left: share(started - leg.queued * 1000 - begin), width: share(leg.queued * 1000) }}
+                  style={{ left: share(started - step.queued * 1000 - begin), width: share(step.queued * 1000) }}
                 />
                 <i className="busy" style={{ left: share(started - begin), width: share(took) }} />
               </span>

@@ -1,12 +1,12 @@
 import { useGet } from "@/api/queries";
-import { Page } from "@/shared/Page";
+import { Page } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { Attention } from "./Attention";
-import { Beginning } from "./Beginning";
+import { GettingStarted } from "./GettingStarted";
 import { Calendar } from "./Calendar";
 import { Forecast } from "./Forecast";
-import { Latest } from "./Latest";
+import { LatestInstances } from "./LatestInstances";
 import { Results } from "./Results";
 import { TaskTypes } from "./TaskTypes";
 import { Totals } from "./Totals";
@@ -22,9 +22,9 @@ export default function Dashboard() {
   const hasNoWorkflows = totals.data?.workflows === 0;
   const streams = useGet("/streams", { space }, { everyMs: 10_000, enabled: hasNoWorkflows });
   return (
-    <Page title={text.title} trail={space}>
+    <Page title={text.title} breadcrumb={space}>
       {hasNoWorkflows && !streams.data?.length ? (
-        <Beginning />
+        <GettingStarted />
       ) : (
         <>
           <Totals query={totals} />
@@ -32,7 +32,7 @@ export default function Dashboard() {
             <div className="stack">
               <Attention space={space} />
               <Results space={space} />
-              <Latest space={space} />
+              <LatestInstances space={space} />
             </div>
             <div className="stack">
               <Forecast space={space} />

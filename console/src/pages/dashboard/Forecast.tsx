@@ -3,25 +3,25 @@ import { Button, Segmented } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Causes } from "@/shared/Causes";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { RootCauses } from "@/shared/causes/RootCauses";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Panel } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Panel } from "@/shared/ui/Page";
 import { StateTag, type Tone } from "@/shared/states";
-import { defineText } from "@/shared/text";
-import { duration, when } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { defineText } from "@/shared/i18n/defineText";
+import { duration, instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { CriticalPath } from "./CriticalPath";
 import { timeNear } from "./days";
 
-type Expected = Schema<"InstanceForecastView">;
+type InstanceForecast = Schema<"InstanceForecastView">;
 
 const VIEWS = ["deadlines", "today", "tomorrow"] as const;
 const EVERY_MS = 30_000;
-const AT_FIRST = 5;
-const AT_MOST = 200;
-const TONES: Record<NonNullable<Expected["verdict"]>, Tone> = {
+const INITIAL_LIMIT = 5;
+const MAX_LIMIT = 200;
+const TONES: Record<NonNullable<InstanceForecast["verdict"]>, Tone> = {
   missed: "bad",
   stuck: "bad",
   late: "warn",
@@ -61,11 +61,11 @@ const useText = defineText({
   open: ["Open the instance", "查看实例"],
 });
 
-function Outlook({ it, isOpen }: { it: Expected; isOpen: boolean }) {
+function ForecastRow({ it, isOpen }: { it: InstanceForecast; isOpen: boolean }) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const margin = it.deadline && it.expected ? (Date.parse(it.deadline) - Date.parse(it.expected)) / 1000 : undefined;
-  const facts = [
+  const items = [
     it.expected && `${it.state === "success" ? text.ended : text.ends} ${timeNear(it.expected)}`,
     it.verdict === "stuck" && text.needsYou,
     it.deadline && `${words.deadline} ${timeNear(it.deadline)}`,
@@ -75,17 +75,17 @@ function Outlook({ it, isOpen }: { it: Expected; isOpen: boolean }) {
     <details className="outlook" open={isOpen}>
       <summary>
         <span className="outlook-name">
-          <b>{it.workflow}</b> <span className="muted">{when(it)}</span>
+          <b>{it.workflow}</b> <span className="muted">{instanceLabel(it)}</span>
         </span>
         {it.verdict ? (
           <span className={`tag ${TONES[it.verdict]}`}>{text[it.verdict]}</span>
         ) : (
           <StateTag state={it.state ?? "pending"} />
         )}
-        <span className="muted outlook-facts">{facts.filter(Boolean).join(" · ")}</span>
+        <span className="muted outlook-facts">{items.filter(Boolean).join(" · ")}</span>
       </summary>
       <div className="outlook-detail">
-        {it.obstacles.length > 0 && <Causes causes={it.obstacles} />}
+        {it.obstacles.length > 0 && <RootCauses causes={it.obstacles} />}
         {it.path.length > 0 && <CriticalPath path={it.path} />}
         <Link to={it.state ? links.instance(it) : links.workflow(it.space, it.workflow, "plan")}>
           {it.state ? text.open : `${it.space}/${it.workflow}`}
@@ -97,11 +97,11 @@ function Outlook({ it, isOpen }: { it: Expected; isOpen: boolean }) {
 
 export function Forecast({ space }: { space?: string }) {
   const text = useText();
-  const words = useWords();
-  const [address, change] = useAddress();
-  const view = VIEWS.find((each) => each === address.get("forecast")) ?? "deadlines";
-  const shown = Math.max(Number(address.get("forecasts")) || 0, AT_FIRST);
-  const fields = { space, deadlines: view === "deadlines", tomorrow: view === "tomorrow", limit: AT_MOST };
+  const words = useCommonText();
+  const [urlParams, change] = useUrlParams();
+  const view = VIEWS.find((each) => each === urlParams.get("forecast")) ?? "deadlines";
+  const shown = Math.max(Number(urlParams.get("forecasts")) || 0, INITIAL_LIMIT);
+  const fields = { space, deadlines: view === "deadlines", tomorrow: view === "tomorrow", limit: MAX_LIMIT };
   const asked = useGet("/forecast", fields, { everyMs: EVERY_MS });
   // Once today's deadlines are behind it, the next ones are what matters.
   const looksAhead = view === "deadlines" && asked.data?.instances.every((it) => it.verdict === "met") === true;
@@ -131,17 +131,19 @@ export function Forecast({ space }: { space?: string }) {
   return (
     <Panel title={text.title} extra={extra}>
       {query.isPending ? (
-        <Nothing>{text.working}</Nothing>
+        <EmptyState>{text.working}</EmptyState>
       ) : (
-        <Loaded query={query}>
+        <QueryResult query={query}>
           {({ instances, last, notes }) => (
             <>
-              {instances.length === 0 && <Nothing>{view === "deadlines" ? text.noDeadlines : text.noSlots}</Nothing>}
+              {instances.length === 0 && (
+                <EmptyState>{view === "deadlines" ? text.noDeadlines : text.noSlots}</EmptyState>
+              )}
               {query === ahead && instances.length > 0 && (
                 <p className="muted ahead">{text.ahead(asked.data?.total ?? 0)}</p>
               )}
               {instances.slice(0, shown).map((it, place) => (
-                <Outlook
+                <ForecastRow
                   key={`${it.space}/${it.workflow} ${it.slot}`}
                   it={it}
                   isOpen={place === 0 && it.path.length + it.obstacles.length > 0}
@@ -164,7 +166,7 @@ export function Forecast({ space }: { space?: string }) {
               ))}
             </>
           )}
-        </Loaded>
+        </QueryResult>
       )}
     </Panel>
   );

@@ -4,14 +4,14 @@ import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Chart } from "@/shared/Chart";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Chart } from "@/shared/ui/Chart";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Panel } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Panel } from "@/shared/ui/Page";
 import { theme } from "@/shared/preferences";
-import { TONE_COLOURS, TONES, useStateWords } from "@/shared/states";
-import { counted, defineText } from "@/shared/text";
+import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
+import { counted, defineText } from "@/shared/i18n/defineText";
 import { addDays, asDay } from "./days";
 
 type Day = Schema<"DayResults">;
@@ -50,7 +50,7 @@ function colourOf(state: (typeof STATES)[number]): string {
 
 function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
   const text = useText();
-  const words = useStateWords();
+  const words = useStateLabels();
   const navigate = useNavigate();
   const axes = AXES[theme.use()];
   const sums = useMemo(
@@ -119,7 +119,7 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
           onPick={({ name, seriesId }) => navigate(links.runs({ state: seriesId, from: name, to: name }))}
         />
       ) : (
-        <Nothing>{text.none}</Nothing>
+        <EmptyState>{text.none}</EmptyState>
       )}
     </>
   );
@@ -127,9 +127,9 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
 
 export function Results({ space }: { space?: string }) {
   const text = useText();
-  const [address, change] = useAddress();
-  const span = SPANS.find((each) => String(each) === address.get("days")) ?? 14;
-  const until = asDay(address.get("until"));
+  const [urlParams, change] = useUrlParams();
+  const span = SPANS.find((each) => String(each) === urlParams.get("days")) ?? 14;
+  const until = asDay(urlParams.get("until"));
   const query = useGet(
     "/reports/results",
     { space, days: span, to: until, latest: true },
@@ -171,9 +171,9 @@ export function Results({ space }: { space?: string }) {
   );
   return (
     <Panel title={text.title} extra={extra}>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(days) => <Bars days={days} from={days[0]?.bizdate ?? ""} to={days.at(-1)?.bizdate ?? ""} />}
-      </Loaded>
+      </QueryResult>
     </Panel>
   );
 }

@@ -2,9 +2,9 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { TONES, useStateWords, type Tone } from "@/shared/states";
-import { counted, defineText } from "@/shared/text";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { TONES, useStateLabels, type Tone } from "@/shared/states";
+import { counted, defineText } from "@/shared/i18n/defineText";
 
 const STATES = ["running", "waiting", "failed", "suspended", "not_triggered", "frozen"] as const;
 
@@ -39,10 +39,10 @@ function Tile({ to, label, count, note, tone }: TileProps) {
 
 export function Totals({ query }: { query: UseQueryResult<Schema<"Totals">> }) {
   const text = useText();
-  const states = useStateWords();
+  const states = useStateLabels();
   return (
     <section className="panel totals" aria-label={text.totals}>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {({ online, workflows, tasks, instances, stale }) => (
           <>
             <Tile to="/workflows" label={text.online} count={online} note={text.among(workflows, tasks)} tone="good" />
@@ -61,7 +61,7 @@ export function Totals({ query }: { query: UseQueryResult<Schema<"Totals">> }) {
             })}
           </>
         )}
-      </Loaded>
+      </QueryResult>
     </section>
   );
 }

@@ -15,7 +15,7 @@ export function mondayOf(day: string): string {
   return addDays(day, -((new Date(day).getUTCDay() + 6) % 7));
 }
 
-export function spell(day: string, language: string, parts: Intl.DateTimeFormatOptions): string {
+export function formatDay(day: string, language: string, parts: Intl.DateTimeFormatOptions): string {
   return new Date(day).toLocaleDateString(language, { ...parts, timeZone: "UTC" });
 }
 

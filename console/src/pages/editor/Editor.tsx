@@ -1,14 +1,14 @@
 import { Navigate, useParams } from "react-router";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import "./editor.css";
 import { OpenFile } from "./files/OpenFile";
-import { StrandedDrafts } from "./files/Saving";
+import { UnsavedDrafts } from "./drafts/SaveStatus";
 import { Overview } from "./Overview";
 import { ProjectContext, useProjectQuery } from "./project";
 import { NewSpaceButton } from "./tree/NewSpace";
@@ -30,30 +30,30 @@ function FirstSpace() {
   if (space) return <Navigate to={links.editor(space)} replace />;
   return (
     <Page title={text.title}>
-      <Loaded query={spaces}>
+      <QueryResult query={spaces}>
         {() => (
-          <Nothing>
+          <EmptyState>
             {text.noSpace} <NewSpaceButton />
-          </Nothing>
+          </EmptyState>
         )}
-      </Loaded>
+      </QueryResult>
     </Page>
   );
 }
 
 function Workspace({ space }: { space: string }) {
-  const path = useAddress()[0].get("path");
+  const path = useUrlParams()[0].get("path");
   return (
     <div className="editor">
-      <Loaded query={useProjectQuery(space)}>
+      <QueryResult query={useProjectQuery(space)}>
         {(project) => (
           <ProjectContext value={project}>
             <ResourceTree open={path} />
             {path ? <OpenFile key={path} path={path} /> : <Overview />}
-            <StrandedDrafts space={space} />
+            <UnsavedDrafts space={space} />
           </ProjectContext>
         )}
-      </Loaded>
+      </QueryResult>
     </div>
   );
 }

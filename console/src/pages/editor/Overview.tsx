@@ -3,10 +3,10 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { useGet } from "@/api/queries";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useProject } from "./project";
 import { ChangeTag, PublishDialog } from "./PublishDialog";
 
@@ -26,7 +26,7 @@ const useText = defineText({
 });
 
 export function Overview() {
-  const [text, words, { space, files, may_edit }] = [useText(), useWords(), useProject()];
+  const [text, words, { space, files, may_edit }] = [useText(), useCommonText(), useProject()];
   const query = useGet("/drafts/changes", { space }, { everyMs: 30_000 });
   const [isPublishing, setPublishing] = useState(false);
   const edited = files.filter((file) => file.edited).length;
@@ -34,9 +34,9 @@ export function Overview() {
     <Button onClick={() => setPublishing(true)}>{text.publish}</Button>
   );
   return (
-    <Page title={text.title} trail={space}>
+    <Page title={text.title} breadcrumb={space}>
       <Panel title={text.waiting} extra={publish}>
-        <Loaded query={query}>
+        <QueryResult query={query}>
           {(changes) =>
             changes.length ? (
               <Table
@@ -54,10 +54,10 @@ export function Overview() {
                 ]}
               />
             ) : (
-              <Nothing>{text.none}</Nothing>
+              <EmptyState>{text.none}</EmptyState>
             )
           }
-        </Loaded>
+        </QueryResult>
       </Panel>
       {edited > 0 && <span className="muted">{text.unpulled(edited)}</span>}
       {isPublishing && <PublishDialog workflows={[]} onClose={() => setPublishing(false)} />}

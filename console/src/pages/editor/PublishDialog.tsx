@@ -3,12 +3,12 @@ import { Alert, App, Button, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { Diff } from "@/shared/Diff";
-import { Loaded, Problem } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { saveAll } from "./draft";
+import { Diff } from "@/shared/ui/Diff";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { saveAll } from "./drafts/Draft";
 import { useProject } from "./project";
 
 const useText = defineText({
@@ -29,7 +29,7 @@ const useText = defineText({
 
 /** Once it is read, it stays as it is: what is published is what was shown. */
 const ONCE = { gcTime: 0, staleTime: Infinity };
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 
 type Change = Schema<"DraftChange">;
 
@@ -51,17 +51,17 @@ export function PublishDialog({ workflows, onClose }: { workflows: string[]; onC
   });
   return (
     <Modal open title={text.title} onCancel={onClose} footer={null} width={940} mask={{ closable: false }}>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(changes) =>
-          changes.length ? <Choice {...{ changes, workflows, onClose }} /> : <Nothing>{text.none}</Nothing>
+          changes.length ? <PublishForm {...{ changes, workflows, onClose }} /> : <EmptyState>{text.none}</EmptyState>
         }
-      </Loaded>
+      </QueryResult>
     </Modal>
   );
 }
 
-function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows: string[]; onClose: () => void }) {
-  const [text, words, { space }, { message }] = [useText(), useWords(), useProject(), App.useApp()];
+function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workflows: string[]; onClose: () => void }) {
+  const [text, words, { space }, { message }] = [useText(), useCommonText(), useProject(), App.useApp()];
   const own = changes.filter((each) => workflows.includes(each.workflow));
   const [chosen, setChosen] = useState(own.map((each) => each.workflow));
   const [shown, setShown] = useState(chosen[0]);
@@ -70,7 +70,7 @@ function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows:
     changes.filter((it) => chosen.includes(it.workflow)).map((it) => [it.workflow, it.digest]),
   );
   const request = { space, workflows: chosen, digests, ...options };
-  const trial = useQuery({
+  const dryRun = useQuery({
     queryKey: ["publishing", request],
     queryFn: () => post("/drafts/publish", { ...request, dry_run: true }),
     enabled: chosen.length > 0,
@@ -90,12 +90,12 @@ function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows:
     if (isChosen) setShown(workflow);
   }
 
-  const error = publishing.error ?? trial.error;
+  const error = publishing.error ?? dryRun.error;
   return (
     <div className="stack">
       <div className="editor-choice">
         <ul>
-          {[...new Set([...own, ...changes])].slice(0, Math.max(own.length, MOST_LISTED)).map((change) => (
+          {[...new Set([...own, ...changes])].slice(0, Math.max(own.length, MAX_LISTED)).map((change) => (
             <li key={change.workflow} aria-current={change.workflow === shown}>
               <Checkbox
                 checked={chosen.includes(change.workflow)}
@@ -109,10 +109,10 @@ function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows:
             </li>
           ))}
         </ul>
-        {shown ? <Changes workflow={shown} /> : <Nothing>{text.choose}</Nothing>}
+        {shown ? <Changes workflow={shown} /> : <EmptyState>{text.choose}</EmptyState>}
       </div>
-      {error && <Problem error={error} />}
-      {trial.data?.warnings?.map((warning) => (
+      {error && <ErrorAlert error={error} />}
+      {dryRun.data?.warnings?.map((warning) => (
         <Alert key={warning} type="warning" showIcon title={warning} />
       ))}
       <div className="toolbar">
@@ -122,7 +122,7 @@ function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows:
         >
           {text.online}
         </Checkbox>
-        {(options.stop_catchup || !!trial.data?.running_catchups?.length) && (
+        {(options.stop_catchup || !!dryRun.data?.running_catchups?.length) && (
           <Checkbox
             checked={options.stop_catchup}
             onChange={({ target }) => setOptions({ ...options, stop_catchup: target.checked })}
@@ -135,7 +135,7 @@ function Choice({ changes, workflows, onClose }: { changes: Change[]; workflows:
         </Button>
         <Button
           type="primary"
-          disabled={!trial.data}
+          disabled={!dryRun.data}
           loading={publishing.isPending}
           onClick={() => publishing.mutate()}
         >
@@ -155,7 +155,7 @@ function Changes({ workflow }: { workflow: string }) {
   });
   return (
     <div>
-      <Loaded query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</Loaded>
+      <QueryResult query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</QueryResult>
     </div>
   );
 }

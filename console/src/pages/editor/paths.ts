@@ -8,7 +8,7 @@ export const FOLDERS = {
 } as const;
 export const SPACE_FILE = "dawnline.yaml";
 /** What keeps a folder that is empty, on the server and in git. */
-export const KEEPER = ".gitkeep";
+export const KEEP_FILE = ".gitkeep";
 
 export type Kind = keyof typeof FOLDERS;
 export const KINDS = Object.keys(FOLDERS) as Kind[];
@@ -34,7 +34,7 @@ export function nameOf(path: string): string {
   return kindOf(path) ? fileName(path).replace(/\.\w+$/, "") : fileName(path);
 }
 
-export function joined(folder: string, name: string): string {
+export function joinPath(folder: string, name: string): string {
   return folder ? `${folder}/${name}` : name;
 }
 

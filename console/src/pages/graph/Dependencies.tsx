@@ -1,6 +1,6 @@
 import { Radio } from "antd";
-import { useAddress } from "@/shared/address";
-import { Page } from "@/shared/Page";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Page } from "@/shared/ui/Page";
 import "./dependencies.css";
 import { TableView } from "./TableView";
 import { useText } from "./text";
@@ -8,8 +8,8 @@ import { WorkflowView } from "./WorkflowView";
 
 export default function Dependencies() {
   const text = useText();
-  const [address, change] = useAddress();
-  const isTables = address.get("view") === "tables";
+  const [urlParams, change] = useUrlParams();
+  const isTables = urlParams.get("view") === "tables";
   const views = (
     <Radio.Group
       aria-label={text.view}

@@ -3,7 +3,7 @@ import type { GraphNode } from "@/shared/graph/Graph";
 import { StateTag, TONES, type State } from "@/shared/states";
 import { useText } from "./text";
 
-const MOST_LISTED = 20;
+const MAX_LISTED = 20;
 
 interface OverviewProps {
   nodes: GraphNode[];
@@ -40,13 +40,13 @@ export function Overview({ nodes, date, onChoose }: OverviewProps) {
       {troubled.length > 0 && (
         <section className="node-list">
           <h3>{text.troubled}</h3>
-          {troubled.slice(0, MOST_LISTED).map(({ id, title, state, stale }) => (
+          {troubled.slice(0, MAX_LISTED).map(({ id, title, state, stale }) => (
             <div key={id} className="node-head">
               <button onClick={() => onChoose(id)}>{title}</button>
               {state && <StateTag state={state} stale={stale} />}
             </div>
           ))}
-          {troubled.length > MOST_LISTED && <div className="muted">+{troubled.length - MOST_LISTED}</div>}
+          {troubled.length > MAX_LISTED && <div className="muted">+{troubled.length - MAX_LISTED}</div>}
         </section>
       )}
       <div className="muted">{text.hint}</div>

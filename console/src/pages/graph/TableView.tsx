@@ -5,15 +5,15 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { Graph, type GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { useWords } from "@/shared/words";
-import { asMenu, Buttons, useChoices } from "./choices";
-import { Bound, Controls, Facts, Side } from "./Frame";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { asMenu, ActionButtons, useNodeActions } from "./nodeActions";
+import { NodeLimitAlert, Controls, PropertyList, NodePanel } from "./layout";
 import { Overview } from "./Overview";
-import { useReach, type Reach } from "./reach";
+import { useGraphScope, type GraphScope } from "./useGraphScope";
 import { useText } from "./text";
 
 type Node = Schema<"TableNode">;
@@ -24,8 +24,8 @@ const REFRESH_MS = 15_000;
 const nameOf = (use: Use) => `${use.workflow}:${use.task}`;
 
 export function TableView() {
-  const [text, reach] = [useText(), useReach("table")];
-  const query = useGet("/lineage", { ...reach.fields, table: reach.focus }, { keep: true, everyMs: REFRESH_MS });
+  const [text, scope] = [useText(), useGraphScope("table")];
+  const query = useGet("/lineage", { ...scope.fields, table: scope.focus }, { keep: true, everyMs: REFRESH_MS });
   const { data, dataUpdatedAt, refetch } = query;
   useEffect(() => {
     // Each request has the server read some more.
@@ -33,27 +33,27 @@ export function TableView() {
   }, [data?.pending, dataUpdatedAt, refetch]);
   return (
     <>
-      <Controls reach={reach}>
-        <TableSelect reach={reach} />
+      <Controls scope={scope}>
+        <TableSelect scope={scope} />
       </Controls>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(graph) => (
           <>
             {graph.pending > 0 && <Alert type="info" showIcon title={text.reading(graph.pending)} />}
             {graph.unknown.length > 0 && (
               <Alert type="warning" showIcon closable title={text.unknown(graph.unknown.map(nameOf).join(", "))} />
             )}
-            {graph.nodes.length > 0 && <Drawing graph={graph} reach={reach} isBusy={query.isPlaceholderData} />}
-            {!graph.nodes.length && !graph.pending && <Nothing>{text.noTables}</Nothing>}
+            {graph.nodes.length > 0 && <Drawing graph={graph} scope={scope} isBusy={query.isPlaceholderData} />}
+            {!graph.nodes.length && !graph.pending && <EmptyState>{text.noTables}</EmptyState>}
           </>
         )}
-      </Loaded>
+      </QueryResult>
     </>
   );
 }
 
-function TableSelect({ reach }: { reach: Reach }) {
-  const [text, words] = [useText(), useWords()];
+function TableSelect({ scope }: { scope: GraphScope }) {
+  const [text, words] = [useText(), useCommonText()];
   const [typed, setTyped] = useState("");
   const [isOpen, setOpen] = useState(false);
   const fields = { space: useSpace(), search: typed.trim() };
@@ -77,23 +77,23 @@ function TableSelect({ reach }: { reach: Reach }) {
       options={found.data?.map((table) => ({ value: table.id, label: label(table.id) }))}
       labelRender={({ value }) => label(value)}
       notFoundContent={found.error?.message ?? (found.isFetching ? words.loading : text.noSuchTable)}
-      value={reach.focus}
-      onChange={reach.startFrom}
+      value={scope.focus}
+      onChange={scope.startFrom}
       onOpenChange={(open) => (setOpen(open), setTyped((typed) => (open ? typed : "")))}
     />
   );
 }
 
-function Drawing({ graph, reach, isBusy }: { graph: Schema<"LineageGraph">; reach: Reach; isBusy: boolean }) {
-  const [text, words, choices] = [useText(), useWords(), useChoices(reach)];
+function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scope: GraphScope; isBusy: boolean }) {
+  const [text, words, nodeActions] = [useText(), useCommonText(), useNodeActions(scope)];
   const [locate, setLocate] = useState<{ id: string }>();
   const show = (id: string) => {
-    reach.select(id);
+    scope.select(id);
     setLocate({ id });
   };
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
   const hasSpaces = new Set(graph.nodes.map((node) => node.space)).size > 1;
-  const chosen = byId.get(reach.selected ?? "");
+  const chosen = byId.get(scope.selected ?? "");
 
   const nodes = graph.nodes.map((node): GraphNode => ({
     id: node.id,
@@ -110,9 +110,12 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"LineageGraph">; reac
   });
 
   /** A table is mended through the tasks that write it. */
-  const groups = (use: Use) => [choices.toOperate({ ...use, online: true }), choices.toLook({ ...use, online: true })];
+  const groups = (use: Use) => [
+    nodeActions.toOperate({ ...use, online: true }),
+    nodeActions.toLook({ ...use, online: true }),
+  ];
   const menu = (node: Node) => [
-    ...asMenu([choices.toExpand(node)]),
+    ...asMenu([nodeActions.toExpand(node)]),
     ...node.writers.map((use) => {
       const [key, label] = [nameOf(use), `${text.writers} ${nameOf(use)}`];
       const children = asMenu(groups(use), key);
@@ -126,7 +129,7 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"LineageGraph">; reac
       {own.map((use) => (
         <div key={nameOf(use)} className="node-list">
           <Link to={links.workflow(use.space, use.workflow, "code", use.task)}>{nameOf(use)}</Link>
-          {withChoices && <Buttons choices={groups(use).flat()} />}
+          {withChoices && <ActionButtons nodeActions={groups(use).flat()} />}
         </div>
       ))}
       {!own.length && <div className="muted">{text.nobody}</div>}
@@ -135,35 +138,35 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"LineageGraph">; reac
 
   return (
     <>
-      <Bound reach={reach} shown={nodes.length} omitted={graph.omitted} />
+      <NodeLimitAlert scope={scope} shown={nodes.length} omitted={graph.omitted} />
       <div className="graph-stage" aria-busy={isBusy}>
         <Graph
           label={text.tables}
           height="auto"
           {...{ nodes, edges, locate }}
-          selected={reach.selected}
-          onSelect={reach.select}
-          onOpen={reach.addNeighbours}
+          selected={scope.selected}
+          onSelect={scope.select}
+          onOpen={scope.addNeighbours}
           menu={(id) => menu(byId.get(id) as Node)}
         />
-        {!chosen && <Overview nodes={nodes} date={reach.fields.date} onChoose={show} />}
+        {!chosen && <Overview nodes={nodes} date={scope.fields.date} onChoose={show} />}
         {chosen && (
-          <Side label={chosen.name} title={chosen.name} onClose={() => reach.select(null)}>
-            <Facts
-              facts={[
-                [reach.fields.date, chosen.day && <StateTag state={chosen.day.state} stale={chosen.day.stale} />],
+          <NodePanel label={chosen.name} title={chosen.name} onClose={() => scope.select(null)}>
+            <PropertyList
+              items={[
+                [scope.fields.date, chosen.day && <StateTag state={chosen.day.state} stale={chosen.day.stale} />],
                 [words.space, chosen.space],
                 [text.connection, chosen.connection || text.file],
               ]}
             />
-            <Buttons choices={choices.toExpand(chosen)} />
+            <ActionButtons nodeActions={nodeActions.toExpand(chosen)} />
             {uses(text.writers, chosen.writers, true)}
             {uses(text.readers, chosen.readers, false)}
             {chosen.more_uses > 0 && <div className="muted">{text.moreUses(chosen.more_uses)}</div>}
-          </Side>
+          </NodePanel>
         )}
       </div>
-      {choices.dialog}
+      {nodeActions.dialog}
     </>
   );
 }

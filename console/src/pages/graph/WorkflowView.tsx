@@ -4,63 +4,63 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { Graph, type GraphEdge, type GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { StateTag, useStateWords, type State } from "@/shared/states";
-import { useWords } from "@/shared/words";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { StateTag, useStateLabels, type State } from "@/shared/states";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { asMenu, Buttons, useChoices } from "./choices";
-import { Bound, Controls, Facts, Side } from "./Frame";
-import { InnerTasks } from "./InnerTasks";
+import { asMenu, ActionButtons, useNodeActions } from "./nodeActions";
+import { NodeLimitAlert, Controls, PropertyList, NodePanel } from "./layout";
+import { TaskGraphDialog } from "./TaskGraphDialog";
 import { Overview } from "./Overview";
-import { useReach, type Reach } from "./reach";
+import { useGraphScope, type GraphScope } from "./useGraphScope";
 import { useText } from "./text";
 
 type Node = Schema<"WorkflowNode">;
 type Edge = Schema<"WorkflowEdge">;
 
-const MOST_LISTED = 12;
+const MAX_LISTED = 12;
 
 const detail = (edge: Edge) => [edge.task, edge.offset, edge.dataset].filter(Boolean).join(" ");
 
 export function WorkflowView() {
-  const [text, reach] = [useText(), useReach("workflow")];
-  const query = useGet("/graph", { ...reach.fields, workflow: reach.focus }, { keep: true });
+  const [text, scope] = [useText(), useGraphScope("workflow")];
+  const query = useGet("/graph", { ...scope.fields, workflow: scope.focus }, { keep: true });
   return (
     <>
-      <Controls reach={reach}>
+      <Controls scope={scope}>
         <WorkflowSelect
           label={text.findWorkflow}
-          value={reach.focus}
-          onChange={reach.startFrom}
+          value={scope.focus}
+          onChange={scope.startFrom}
           style={{ width: 300 }}
         />
       </Controls>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(graph) =>
           graph.nodes.length ? (
-            <Drawing graph={graph} reach={reach} isBusy={query.isPlaceholderData} />
+            <Drawing graph={graph} scope={scope} isBusy={query.isPlaceholderData} />
           ) : (
-            <Nothing>{text.noWorkflows}</Nothing>
+            <EmptyState>{text.noWorkflows}</EmptyState>
           )
         }
-      </Loaded>
-      {reach.inside && <InnerTasks workflow={reach.inside} reach={reach} />}
+      </QueryResult>
+      {scope.inside && <TaskGraphDialog workflow={scope.inside} scope={scope} />}
     </>
   );
 }
 
-function Drawing({ graph, reach, isBusy }: { graph: Schema<"WorkflowGraph">; reach: Reach; isBusy: boolean }) {
-  const [text, words, states, choices] = [useText(), useWords(), useStateWords(), useChoices(reach)];
+function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; scope: GraphScope; isBusy: boolean }) {
+  const [text, words, states, nodeActions] = [useText(), useCommonText(), useStateLabels(), useNodeActions(scope)];
   const [locate, setLocate] = useState<{ id: string }>();
   const show = (id: string) => {
-    reach.select(id);
+    scope.select(id);
     setLocate({ id });
   };
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
   const hasSpaces = new Set(graph.nodes.map((node) => node.space)).size > 1;
-  const chosen = byId.get(reach.selected ?? "");
-  const open = (inside: string) => reach.change({ inside });
+  const chosen = byId.get(scope.selected ?? "");
+  const open = (inside: string) => scope.change({ inside });
 
   const nodes = graph.nodes.map((node): GraphNode => {
     const total = Object.values(node.day?.counts ?? {}).reduce((sum, count) => sum + count, 0);
@@ -87,16 +87,16 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"WorkflowGraph">; rea
   function groups(node: Node) {
     const work = { ...node, workflow: node.name };
     const inside = { label: text.inside, onClick: () => open(node.id) };
-    return [[...choices.toExpand(node), inside], choices.toOperate(work), choices.toLook(work)];
+    return [[...nodeActions.toExpand(node), inside], nodeActions.toOperate(work), nodeActions.toLook(work)];
   }
 
   function neighbours(title: string, side: "source" | "target", own: Edge[], hidden: number) {
-    const rest = own.length - MOST_LISTED;
+    const rest = own.length - MAX_LISTED;
     return (
       own.length + hidden > 0 && (
         <section className="node-list">
           <h3>{title}</h3>
-          {own.slice(0, MOST_LISTED).map((edge, place) => (
+          {own.slice(0, MAX_LISTED).map((edge, place) => (
             <div key={place}>
               <button onClick={() => show(edge[side])}>{edge[side]}</button>{" "}
               <span className="muted">{detail(edge)}</span>
@@ -111,35 +111,37 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"WorkflowGraph">; rea
 
   return (
     <>
-      <Bound reach={reach} shown={nodes.length} omitted={graph.omitted} />
+      <NodeLimitAlert scope={scope} shown={nodes.length} omitted={graph.omitted} />
       <div className="graph-stage" aria-busy={isBusy}>
         <Graph
           label={text.workflows}
           height="auto"
           {...{ nodes, edges, locate }}
-          selected={reach.selected}
-          onSelect={reach.select}
+          selected={scope.selected}
+          onSelect={scope.select}
           onOpen={open}
           menu={(id) => asMenu(groups(byId.get(id) as Node))}
         />
-        {!chosen && <Overview nodes={nodes} date={reach.fields.date} onChoose={show} />}
+        {!chosen && <Overview nodes={nodes} date={scope.fields.date} onChoose={show} />}
         {chosen && (
-          <Side
+          <NodePanel
             label={chosen.id}
             title={<Link to={links.workflow(chosen.space, chosen.name)}>{chosen.name}</Link>}
-            onClose={() => reach.select(null)}
+            onClose={() => scope.select(null)}
           >
             {chosen.description && <div className="lines muted">{chosen.description}</div>}
-            <Facts
-              facts={[
-                [reach.fields.date, chosen.day ? <Counts day={chosen.day} /> : text.noInstance],
+            <PropertyList
+              items={[
+                [scope.fields.date, chosen.day ? <Counts day={chosen.day} /> : text.noInstance],
                 [words.space, chosen.space],
                 [text.schedule, chosen.schedule ?? text.manual],
                 [words.owner, chosen.owner],
                 [text.tasks, chosen.tasks],
               ]}
             />
-            {groups(chosen).map((group, place) => group.length > 0 && <Buttons key={place} choices={group} />)}
+            {groups(chosen).map(
+              (group, place) => group.length > 0 && <ActionButtons key={place} nodeActions={group} />,
+            )}
             {neighbours(
               text.needs,
               "source",
@@ -152,10 +154,10 @@ function Drawing({ graph, reach, isBusy }: { graph: Schema<"WorkflowGraph">; rea
               graph.edges.filter((edge) => edge.source === chosen.id),
               chosen.more_down,
             )}
-          </Side>
+          </NodePanel>
         )}
       </div>
-      {choices.dialog}
+      {nodeActions.dialog}
     </>
   );
 }

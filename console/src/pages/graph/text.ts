@@ -1,4 +1,4 @@
-import { counted, defineText } from "@/shared/text";
+import { counted, defineText } from "@/shared/i18n/defineText";
 
 const n = (count: number) => count.toLocaleString("en");
 

@@ -2,18 +2,18 @@ import { HolderOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Modal } from "antd";
 import { useRef, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
-import { useWords } from "@/shared/words";
-import type { Layout } from "./layout";
-import { useHistoryText } from "./phrases";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { ColumnLayout } from "./useColumnLayout";
+import { useHistoryText } from "./text";
 
 interface Props {
   columns: { key: string; title: string; name?: string }[];
-  layout: Layout;
+  layout: ColumnLayout;
   onClose: () => void;
 }
 
 export function ColumnsDialog({ columns, layout, onClose }: Props) {
-  const [text, words] = [useHistoryText(), useWords()];
+  const [text, words] = [useHistoryText(), useCommonText()];
   const [keys, setKeys] = useState(layout.keys);
   const [isSaving, setSaving] = useState(false);
   const [moved, setMoved] = useState<string>();

@@ -3,17 +3,17 @@
 import { DownOutlined, TableOutlined, UpOutlined } from "@ant-design/icons";
 import { Button, Table, type TableProps } from "antd";
 import { useState, type ReactNode } from "react";
-import { useAddress } from "@/shared/address";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
-import { useMay } from "@/shared/session";
-import { when } from "@/shared/times";
-import { Bulk } from "./Bulk";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { useHasRole } from "@/shared/session";
+import { instanceLabel } from "@/shared/times";
+import { BulkActions } from "./BulkActions";
 import { ColumnsDialog } from "./ColumnsDialog";
-import type { Column, Layout } from "./layout";
-import { useHistoryText } from "./phrases";
-import { Reach } from "./Reach";
-import type { Route, Row, Search } from "./searching";
+import type { Column, ColumnLayout } from "./useColumnLayout";
+import { useHistoryText } from "./text";
+import { SearchProgress } from "./SearchProgress";
+import type { Route, Row, Search } from "./useSearch";
 import "./history.css";
 
 const ORDERING = ["sort", "ascending"];
@@ -22,11 +22,11 @@ interface Props<R extends Route> {
   title: string;
   search: Search<R>;
   columns: Column<Row<R>>[];
-  layout: Layout;
+  layout: ColumnLayout;
   filters: ReactNode;
   /** Those that are folded away while none of `rareNames` is in the address. */
-  rareFilters: ReactNode;
-  rareNames: string[];
+  moreFilters: ReactNode;
+  moreFilterNames: string[];
   count: (rows: number) => string;
   /** What to say of a history that has nothing. */
   empty: string;
@@ -39,14 +39,14 @@ function keyOf(row: Row<Route>): string {
 export function History<R extends Route>(props: Props<R>) {
   const { search, columns, layout } = props;
   const text = useHistoryText();
-  const may = useMay();
-  const [address, change] = useAddress();
-  const rareCount = props.rareNames.filter((name) => address.has(name)).length;
-  const [showsRare, setShowsRare] = useState(rareCount > 0);
+  const may = useHasRole();
+  const [urlParams, change] = useUrlParams();
+  const moreFilterCount = props.moreFilterNames.filter((name) => urlParams.has(name)).length;
+  const [showsMore, setShowsMore] = useState(moreFilterCount > 0);
   const [isChoosing, setChoosing] = useState(false);
   const [selected, setSelected] = useState<string[]>([]);
-  const filtered = [...address.keys()].filter((name) => !ORDERING.includes(name));
-  const sort = address.get("sort") ?? "";
+  const filtered = [...urlParams.keys()].filter((name) => !ORDERING.includes(name));
+  const sort = urlParams.get("sort") ?? "";
 
   const shown: TableProps<Row<R>>["columns"] = layout.keys
     .flatMap((key) => columns.filter((each) => each.key === key))
@@ -58,7 +58,7 @@ export function History<R extends Route>(props: Props<R>) {
       sorter: column.sort !== undefined,
       // The list's own order has no third state, as it is what the others go back to.
       sortDirections: column.sort === "" ? ["descend", "ascend", "descend"] : ["descend", "ascend"],
-      sortOrder: column.sort !== sort ? null : address.get("ascending") === "true" ? "ascend" : "descend",
+      sortOrder: column.sort !== sort ? null : urlParams.get("ascending") === "true" ? "ascend" : "descend",
     }));
 
   const reorder: TableProps<Row<R>>["onChange"] = (_, __, sorter) => {
@@ -68,7 +68,7 @@ export function History<R extends Route>(props: Props<R>) {
 
   function done() {
     setSelected([]);
-    if (!search.isLive) void search.reading.refetch();
+    if (!search.isLive) void search.query.refetch();
   }
 
   function table(rows: Row<R>[]) {
@@ -78,11 +78,11 @@ export function History<R extends Route>(props: Props<R>) {
       onChange: (keys) => setSelected(keys as string[]),
       getTitleCheckboxProps: () => ({ "aria-label": text.selectAll }),
       getCheckboxProps: (row) => ({
-        "aria-label": text.select([row.workflow, when(row), "task" in row ? row.task : ""].join(" ").trim()),
+        "aria-label": text.select([row.workflow, instanceLabel(row), "task" in row ? row.task : ""].join(" ").trim()),
         disabled: !may("operator", row.space),
       }),
     };
-    const reach = <Reach search={search} ascending={address.has("ascending")} />;
+    const reach = <SearchProgress search={search} ascending={urlParams.has("ascending")} />;
     // Then the first rows may be the wrong ones, which must not be left to the foot to say.
     const isProvisional = search.isSorted && search.isUnfinished;
     return (
@@ -91,10 +91,10 @@ export function History<R extends Route>(props: Props<R>) {
         {rows.length > 0 ? (
           <>
             <div className="panel-head">
-              {mayAct && <Bulk rows={rows.filter((row) => selected.includes(keyOf(row)))} onDone={done} />}
+              {mayAct && <BulkActions rows={rows.filter((row) => selected.includes(keyOf(row)))} onDone={done} />}
               <span className="muted end">{props.count(rows.length)}</span>
               {!search.isLive && (
-                <Button size="small" title={text.notLive} onClick={() => void search.reading.refetch()}>
+                <Button size="small" title={text.notLive} onClick={() => void search.query.refetch()}>
                   {text.refresh}
                 </Button>
               )}
@@ -113,7 +113,9 @@ export function History<R extends Route>(props: Props<R>) {
             />
           </>
         ) : (
-          <Nothing>{search.isUnfinished ? text.noMatchYet : filtered.length ? text.noMatch : props.empty}</Nothing>
+          <EmptyState>
+            {search.isUnfinished ? text.noMatchYet : filtered.length ? text.noMatch : props.empty}
+          </EmptyState>
         )}
         {!isProvisional && (rows.length > 0 || search.isUnfinished) && reach}
       </div>
@@ -131,11 +133,11 @@ export function History<R extends Route>(props: Props<R>) {
         {props.filters}
         <Button
           type="text"
-          aria-expanded={showsRare}
-          icon={showsRare ? <UpOutlined aria-hidden /> : <DownOutlined aria-hidden />}
-          onClick={() => setShowsRare(!showsRare)}
+          aria-expanded={showsMore}
+          icon={showsMore ? <UpOutlined aria-hidden /> : <DownOutlined aria-hidden />}
+          onClick={() => setShowsMore(!showsMore)}
         >
-          {rareCount ? `${text.moreFilters} (${rareCount})` : text.moreFilters}
+          {moreFilterCount ? `${text.moreFilters} (${moreFilterCount})` : text.moreFilters}
         </Button>
         {filtered.length > 0 && (
           <Button type="text" onClick={() => change(Object.fromEntries(filtered.map((name) => [name, null])))}>
@@ -143,9 +145,9 @@ export function History<R extends Route>(props: Props<R>) {
           </Button>
         )}
       </div>
-      {showsRare && <div className="toolbar">{props.rareFilters}</div>}
+      {showsMore && <div className="toolbar">{props.moreFilters}</div>}
       <Panel>
-        <Loaded query={search.reading}>{table}</Loaded>
+        <QueryResult query={search.query}>{table}</QueryResult>
       </Panel>
       {isChoosing && <ColumnsDialog columns={columns} layout={layout} onClose={() => setChoosing(false)} />}
     </Page>

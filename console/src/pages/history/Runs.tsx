@@ -1,19 +1,19 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { useAddress } from "@/shared/address";
-import { ChoiceFilter, chosen, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { Remembered } from "@/shared/filters/Remembered";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
+import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/actions";
 import { links } from "@/shared/links";
 import { useSpace } from "@/shared/session";
-import { StateTag, TONES, useStateWords } from "@/shared/states";
+import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { FailedTask, instanceLink, useCommonColumns } from "./cells";
 import { History } from "./History";
-import { useLayout, type Column } from "./layout";
-import { useHistoryText } from "./phrases";
-import { commonFields, useSearch } from "./searching";
+import { useColumnLayout, type Column } from "./useColumnLayout";
+import { useHistoryText } from "./text";
+import { commonFields, useSearch } from "./useSearch";
 import { WorkflowFilter } from "./WorkflowFilter";
 
 type Run = Schema<"RunRecord">;
@@ -74,26 +74,26 @@ const PRESETS = {
 
 export default function Runs() {
   return (
-    <Remembered>
+    <RememberFilters>
       <RunHistory />
-    </Remembered>
+    </RememberFilters>
   );
 }
 
 function RunHistory() {
-  const [text, words, states] = [useHistoryText(), useWords(), useStateWords()];
-  const [address] = useAddress();
+  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
+  const [urlParams] = useUrlParams();
   const columns = useColumns();
-  const layout = useLayout("runs", PRESETS, columns);
+  const layout = useColumnLayout("runs", PRESETS, columns);
   const fields = {
-    ...commonFields(address, useSpace(), SORTS),
-    state: chosen(address, "state", STATES),
-    cause: chosen(address, "cause", CAUSES),
-    user: address.get("user")?.trim() || undefined,
-    version: Number(address.get("version")) || undefined,
-    operation: Number(address.get("operation")) || undefined,
-    latest: address.get("latest") === "true",
-    stale: address.get("stale") === "true",
+    ...commonFields(urlParams, useSpace(), SORTS),
+    state: knownValues(urlParams, "state", STATES),
+    cause: knownValues(urlParams, "cause", CAUSES),
+    user: urlParams.get("user")?.trim() || undefined,
+    version: Number(urlParams.get("version")) || undefined,
+    operation: Number(urlParams.get("operation")) || undefined,
+    latest: urlParams.get("latest") === "true",
+    stale: urlParams.get("stale") === "true",
     counts: layout.keys.some((key) => COUNTS.includes(key)),
   };
   const search = useSearch("/runs", fields, layout.isKnown);
@@ -119,8 +119,8 @@ function RunHistory() {
           <SwitchFilter name="latest" label={text.latestOnly} />
         </>
       }
-      rareNames={["workflow", "owner", "user", "version", "operation", "since", "until", "stale", "adhoc"]}
-      rareFilters={
+      moreFilterNames={["workflow", "owner", "user", "version", "operation", "since", "until", "stale", "adhoc"]}
+      moreFilters={
         <>
           <WorkflowFilter />
           <TextFilter name="owner" label={words.owner} width={130} />
@@ -137,7 +137,7 @@ function RunHistory() {
 }
 
 function useColumns(): Column<Run>[] {
-  const [text, words, states] = [useHistoryText(), useWords(), useStateWords()];
+  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
   const uncounted = (
     <span className="muted" title={text.countsGone}>
       –

@@ -1,18 +1,18 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { useAddress } from "@/shared/address";
-import { ChoiceFilter, chosen, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { Remembered } from "@/shared/filters/Remembered";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
+import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/actions";
 import { useSpace } from "@/shared/session";
-import { StateTag, useStateWords } from "@/shared/states";
+import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Clipped, instanceLink, useCommonColumns } from "./cells";
 import { History } from "./History";
-import { useLayout, type Column } from "./layout";
-import { useHistoryText } from "./phrases";
-import { commonFields, useSearch } from "./searching";
+import { useColumnLayout, type Column } from "./useColumnLayout";
+import { useHistoryText } from "./text";
+import { commonFields, useSearch } from "./useSearch";
 import { WorkflowFilter } from "./WorkflowFilter";
 
 type Attempt = Schema<"AttemptRecord">;
@@ -53,26 +53,26 @@ const PRESETS = {
 
 export default function Tasks() {
   return (
-    <Remembered>
+    <RememberFilters>
       <TaskHistory />
-    </Remembered>
+    </RememberFilters>
   );
 }
 
 function TaskHistory() {
-  const [text, words, states] = [useHistoryText(), useWords(), useStateWords()];
-  const [address] = useAddress();
+  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
+  const [urlParams] = useUrlParams();
   const columns = useColumns();
-  const layout = useLayout("attempts", PRESETS, columns);
-  const part = (name: string) => address.get(name)?.trim() || undefined;
+  const layout = useColumnLayout("attempts", PRESETS, columns);
+  const part = (name: string) => urlParams.get(name)?.trim() || undefined;
   const fields = {
-    ...commonFields(address, useSpace(), SORTS),
-    state: chosen(address, "state", STATES),
-    cause: chosen(address, "cause", CAUSES),
+    ...commonFields(urlParams, useSpace(), SORTS),
+    state: knownValues(urlParams, "state", STATES),
+    cause: knownValues(urlParams, "cause", CAUSES),
     task: part("task"),
     worker: part("worker"),
     error: part("error"),
-    retried: address.get("retried") === "true",
+    retried: urlParams.get("retried") === "true",
   };
   const search = useSearch("/attempts", fields, layout.isKnown);
   return (
@@ -97,8 +97,8 @@ function TaskHistory() {
           <RangeFilter names={["from", "to"]} labels={[text.from, text.to]} />
         </>
       }
-      rareNames={["workflow", "error", "worker", "owner", "since", "until", "retried", "adhoc"]}
-      rareFilters={
+      moreFilterNames={["workflow", "error", "worker", "owner", "since", "until", "retried", "adhoc"]}
+      moreFilters={
         <>
           <WorkflowFilter />
           <TextFilter name="error" label={text.errorText} width={160} />
@@ -114,7 +114,7 @@ function TaskHistory() {
 }
 
 function useColumns(): Column<Attempt>[] {
-  const [text, words] = [useHistoryText(), useWords()];
+  const [text, words] = [useHistoryText(), useCommonText()];
   const logOf = (attempt: Attempt) => `${instanceLink(attempt, attempt.task)}&attempt=${attempt.id}`;
   return [
     {

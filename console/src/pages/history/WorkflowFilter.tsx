@@ -1,11 +1,11 @@
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { useHistoryText } from "./phrases";
+import { useHistoryText } from "./text";
 
 export function WorkflowFilter() {
   const text = useHistoryText();
-  const [address, change] = useAddress();
-  const chosen = address.getAll("workflow");
+  const [urlParams, change] = useUrlParams();
+  const chosen = urlParams.getAll("workflow");
   return (
     <WorkflowSelect multiple label={text.exactWorkflows} value={chosen} onChange={(workflow) => change({ workflow })} />
   );

@@ -5,10 +5,10 @@ import type { Schema } from "@/api/client";
 import { CauseIcon } from "@/shared/instances/actions";
 import { links } from "@/shared/links";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useWords, versionName } from "@/shared/words";
-import type { Column } from "./layout";
-import { useHistoryText } from "./phrases";
-import type { Route, Row } from "./searching";
+import { useCommonText, versionName } from "@/shared/i18n/commonText";
+import type { Column } from "./useColumnLayout";
+import { useHistoryText } from "./text";
+import type { Route, Row } from "./useSearch";
 import "./history.css";
 
 export function instanceLink(row: Row<Route>, task?: string): string {
@@ -42,7 +42,7 @@ export function FailedTask({ failure, to }: { failure: Schema<"FailureView">; to
 }
 
 export function useCommonColumns() {
-  const [text, words] = [useHistoryText(), useWords()];
+  const [text, words] = [useHistoryText(), useCommonText()];
   const columns = {
     workflow: {
       title: words.workflow,

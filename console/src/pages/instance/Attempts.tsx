@@ -1,11 +1,11 @@
 import { Table, type TableColumnsType } from "antd";
-import { Nothing } from "@/shared/Page";
+import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import { useCauseText, useText } from "./phrases";
-import { PAGES, TaskName } from "./TaskList";
-import { resultOf, took, type Attempt, type Task } from "./tasks";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { useEndCauseLabels, useText } from "./text";
+import { PAGES, TaskName } from "./views/TaskList";
+import { resultOf, secondsOf, type Attempt, type Task } from "./tasks";
 
 type Row = Attempt & { task: string };
 
@@ -18,13 +18,13 @@ interface Props {
 
 export function Attempts({ tasks, run, onSelect }: Props) {
   const text = useText();
-  const words = useWords();
-  const causes = useCauseText();
+  const words = useCommonText();
+  const causes = useEndCauseLabels();
   const rows = tasks
     .flatMap((task) => task.attempts.map((attempt) => ({ ...attempt, task: task.name })))
     .filter((row) => run === undefined || row.run === run)
     .sort((a, b) => a.id - b.id);
-  if (rows.length === 0) return <Nothing>{run === undefined ? text.notRun : text.noAttempts}</Nothing>;
+  if (rows.length === 0) return <EmptyState>{run === undefined ? text.notRun : text.noAttempts}</EmptyState>;
 
   const figure = (title: string, field: "rows_read" | "rows_written" | "rows_dirty" | "exit_code") => ({
     title,
@@ -51,7 +51,7 @@ export function Attempts({ tasks, run, onSelect }: Props) {
     },
     { title: words.started, render: (_, row) => shortTime(row.started) },
     { title: text.queueTime, align: "right", render: (_, row) => duration(elapsed(row.queued, row.started)) },
-    { title: words.duration, align: "right", render: (_, row) => duration(took(row)) },
+    { title: words.duration, align: "right", render: (_, row) => duration(secondsOf(row)) },
     figure(text.exitCode, "exit_code"),
     figure(text.rowsRead, "rows_read"),
     figure(text.rowsWritten, "rows_written"),

@@ -1,17 +1,17 @@
 import { Link } from "react-router";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { TONE_COLOURS, TONES, useStateWords } from "@/shared/states";
+import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useWords, versionName } from "@/shared/words";
-import { Facts } from "@/shared/Facts";
-import { useText } from "./phrases";
-import { Opener } from "./Runs";
-import { BY_CONCERN, took, type Overview, type Task } from "./tasks";
+import { useCommonText, versionName } from "@/shared/i18n/commonText";
+import { PropertyList } from "@/shared/ui/PropertyList";
+import { useText } from "./text";
+import { RunTrigger } from "./views/Runs";
+import { STATES_BY_URGENCY, secondsOf, type Overview, type Task } from "./tasks";
 
 export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[] }) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const { instance, online_version: online } = overview;
   const run = instance?.runs?.at(-1);
   const minute = (time: string | null) => shortTime(time).replace(/:00$/, "");
@@ -25,15 +25,15 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
   );
   return (
     <section className="panel instance-summary">
-      <Facts
-        facts={[
+      <PropertyList
+        items={[
           [words.slot, <span title={overview.slot}>{minute(overview.slot)}</span>],
           [text.period, `${minute(overview.data_start)} – ${minute(overview.data_end)}`],
           [words.started, shortTime(instance?.started)],
-          [words.duration, duration(took(instance ?? undefined))],
+          [words.duration, duration(secondsOf(instance ?? undefined))],
           [words.deadline, minute(overview.deadline)],
           [words.version, version],
-          [text.openedBy, run && <Opener run={run} />],
+          [text.openedBy, run && <RunTrigger run={run} />],
         ]}
       />
       <Progress tasks={tasks} />
@@ -42,9 +42,9 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
 }
 
 function Progress({ tasks }: { tasks: Task[] }) {
-  const states = useStateWords();
-  const [, change] = useAddress();
-  const counts = BY_CONCERN.map((state) => ({
+  const states = useStateLabels();
+  const [, change] = useUrlParams();
+  const counts = STATES_BY_URGENCY.map((state) => ({
     state,
     count: tasks.filter((task) => task.state === state).length,
     background: TONE_COLOURS[TONES[state]],

@@ -1,16 +1,16 @@
 import { useGet } from "@/api/queries";
-import { Code, grammarOf } from "@/shared/Code";
-import { Loaded, Problem } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
+import { Code, grammarOf } from "@/shared/ui/Code";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import { Facts } from "@/shared/Facts";
-import { useText } from "./phrases";
-import { Reads } from "./Reads";
-import { TaskName } from "./TaskList";
-import { took, type Attempt, type Task, type ViewProps } from "./tasks";
-import { rowsOf, ValueTable } from "./Values";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { PropertyList } from "@/shared/ui/PropertyList";
+import { useText } from "./text";
+import { Inputs } from "./views/Inputs";
+import { TaskName } from "./views/TaskList";
+import { secondsOf, type Attempt, type Task, type ViewProps } from "./tasks";
+import { rowsOf, ValueTable } from "./views/Values";
 
 const SQL_TYPES = ["check", "transform", "refresh"];
 const SELDOM_MS = 60_000;
@@ -19,10 +19,10 @@ export function TaskCode({ attempt }: { attempt: number }) {
   const text = useText();
   const rendered = useGet("/attempts/{attempt}/text", { attempt }, { everyMs: SELDOM_MS });
   return (
-    <Loaded query={rendered}>
+    <QueryResult query={rendered}>
       {({ type, version, text: code, problem }) => {
-        if (problem) return <Problem error={new Error(problem)} title={text.notRendered} />;
-        if (!code) return <Nothing>{text.noCode}</Nothing>;
+        if (problem) return <ErrorAlert error={new Error(problem)} title={text.notRendered} />;
+        if (!code) return <EmptyState>{text.noCode}</EmptyState>;
         const note = type === "shell" || type === "python" ? text.scriptFrom : text.renderedFrom;
         return (
           <div className="filling">
@@ -36,7 +36,7 @@ export function TaskCode({ attempt }: { attempt: number }) {
           </div>
         );
       }}
-    </Loaded>
+    </QueryResult>
   );
 }
 
@@ -48,19 +48,19 @@ export function TaskDetails({
   onSelect,
 }: ViewProps & { task: Task; attempt?: Attempt }) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const parents = tasks.filter(({ name }) => Object.hasOwn(task.after, name));
   return (
     <div className="scrolling stack" tabIndex={0}>
       {task.description && <span className="lines">{task.description}</span>}
-      <Facts
-        facts={[
+      <PropertyList
+        items={[
           [words.type, task.type],
           [text.group, task.group],
           [words.started, shortTime(attempt?.started)],
           [words.ended, shortTime(attempt?.ended)],
           [text.queueTime, attempt && duration(elapsed(attempt.queued, attempt.started))],
-          [words.duration, duration(took(attempt))],
+          [words.duration, duration(secondsOf(attempt))],
           [text.worker, attempt?.worker],
           [text.exitCode, attempt?.exit_code],
           [text.rowsRead, attempt?.rows_read?.toLocaleString("en")],
@@ -85,7 +85,7 @@ export function TaskDetails({
       )}
       <section className="values">
         <h3>{text.reads}</h3>
-        <Reads overview={overview} task={task.name} />
+        <Inputs overview={overview} task={task.name} />
       </section>
     </div>
   );

@@ -1,16 +1,16 @@
 import { AimOutlined, CloseOutlined, FullscreenExitOutlined, FullscreenOutlined } from "@ant-design/icons";
 import { Button, Select, Tabs } from "antd";
 import { Link } from "react-router";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { Nothing } from "@/shared/Page";
-import { StateTag, TONES, useStateWords } from "@/shared/states";
+import { EmptyState } from "@/shared/ui/Page";
+import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Attempts } from "./Attempts";
 import { LogView } from "./log/LogView";
-import { useOffers } from "./offers";
-import { useCauseText, useText } from "./phrases";
+import { useAvailableActions } from "./useAvailableActions";
+import { useEndCauseLabels, useText } from "./text";
 import { TaskCode, TaskDetails } from "./TaskDetails";
 import { resultOf, type Attempt, type Task, type ViewProps } from "./tasks";
 
@@ -19,11 +19,11 @@ const TABS = ["log", "code", "details", "attempts"] as const;
 export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task: string) => void }) {
   const { overview, tasks, selected, onLocate } = props;
   const text = useText();
-  const words = useWords();
-  const offers = useOffers(overview);
-  const [address, change] = useAddress();
+  const words = useCommonText();
+  const actions = useAvailableActions(overview);
+  const [urlParams, change] = useUrlParams();
   const task = tasks.find((each) => each.name === selected);
-  const isWide = address.get("panel") === "wide";
+  const isWide = urlParams.get("panel") === "wide";
   const tools = [
     [text.locate, AimOutlined, () => onLocate(selected)],
     isWide
@@ -38,7 +38,7 @@ export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task
         {task && <StateTag state={task.state} stale={task.view.stale} />}
         <div className="toolbar end">
           {task &&
-            offers.forTask(task).map(({ key, label, ...rest }) => (
+            actions.forTask(task).map(({ key, label, ...rest }) => (
               <Button key={key} size="small" {...rest}>
                 {label}
               </Button>
@@ -58,30 +58,30 @@ export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task
           </span>
         </div>
       </div>
-      {task ? <Body {...props} task={task} /> : <Nothing>{text.noSuchTask(selected)}</Nothing>}
+      {task ? <Body {...props} task={task} /> : <EmptyState>{text.noSuchTask(selected)}</EmptyState>}
     </section>
   );
 }
 
 function Body({ task, ...props }: ViewProps & { task: Task }) {
   const text = useText();
-  const labels = { ...text, log: useWords().log };
-  const states = useStateWords();
-  const [address, change] = useAddress();
-  const tab = TABS.find((each) => each === address.get("tab")) ?? "log";
-  const attempt = task.attempts.find(({ id }) => String(id) === address.get("attempt")) ?? task.last;
+  const labels = { ...text, log: useCommonText().log };
+  const states = useStateLabels();
+  const [urlParams, change] = useUrlParams();
+  const tab = TABS.find((each) => each === urlParams.get("tab")) ?? "log";
+  const attempt = task.attempts.find(({ id }) => String(id) === urlParams.get("attempt")) ?? task.last;
   const called = task.view.called;
   // The latest is not named, so that a newer one takes its place.
   const choose = (id: number) => change({ task: task.name, attempt: id !== task.last?.id && id });
-  const notRun = <Nothing>{text.notRun}</Nothing>;
+  const notRun = <EmptyState>{text.notRun}</EmptyState>;
   const content = {
     log: called ? (
-      <Nothing>
+      <EmptyState>
         <Link to={links.instance({ ...called, slot: props.overview.slot })}>
           {text.openCalled}: {called.workflow}
         </Link>{" "}
         <StateTag state={called.state} />
-      </Nothing>
+      </EmptyState>
     ) : attempt ? (
       <LogView key={attempt.id} attempt={attempt} name={`${props.overview.workflow}.${task.name}`} />
     ) : (
@@ -126,7 +126,7 @@ function Body({ task, ...props }: ViewProps & { task: Task }) {
 /** How an attempt went wrong, or what the task waits for. */
 function Notice({ task: { view, state, last }, attempt }: { task: Task; attempt: Attempt | undefined }) {
   const text = useText();
-  const causes = useCauseText();
+  const causes = useEndCauseLabels();
   const isLatest = attempt === last;
   const cause = isLatest && view.cause ? view.cause : attempt?.cause;
   const isOfAttempt = cause != null && cause === attempt?.cause;

@@ -35,7 +35,7 @@ export function fieldsOf(overview: Overview) {
 }
 
 /** The one that most wants attention comes first. */
-export const BY_CONCERN: State[] = [
+export const STATES_BY_URGENCY: State[] = [
   "failed",
   "retrying",
   "running",
@@ -49,7 +49,7 @@ export const BY_CONCERN: State[] = [
   "not_taken",
 ];
 
-export function isUnended(task: Task): boolean {
+export function isActive(task: Task): boolean {
   return ["waiting", "queued", "running", "retrying"].includes(task.state);
 }
 
@@ -57,7 +57,7 @@ export function isStopped(task: Task): boolean {
   return ["failed", "blocked", "cancelled", "not_run"].includes(task.state);
 }
 
-export function took(span: { started?: string | null; ended?: string | null } | undefined): number | undefined {
+export function secondsOf(span: { started?: string | null; ended?: string | null } | undefined): number | undefined {
   return elapsed(span?.started, span?.ended);
 }
 

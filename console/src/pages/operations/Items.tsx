@@ -3,26 +3,26 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
 import { FailedTask } from "@/pages/history/cells";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { useReason } from "@/shared/backfill/reasons";
-import { chosen } from "@/shared/filters/fields";
+import { knownValues } from "@/shared/filters/fields";
 import { links } from "@/shared/links";
-import { Loaded, More } from "@/shared/Loaded";
-import { Nothing, Panel } from "@/shared/Page";
-import { StateTag, useStateWords } from "@/shared/states";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { StateTag, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { ITEM_STATES, type Summary } from "./parts";
-import { useOperationText } from "./phrases";
+import { useOperationText } from "./text";
 
 type Item = Schema<"ListedItem">;
 
 /** In the order of the plan. */
 export function Items({ operation }: { operation: Summary }) {
-  const [text, words, states] = [useOperationText(), useWords(), useStateWords()];
-  const [address, change] = useAddress();
+  const [text, words, states] = [useOperationText(), useCommonText(), useStateLabels()];
+  const [urlParams, change] = useUrlParams();
   const reason = useReason();
-  const state = chosen(address, "state", ITEM_STATES).slice(0, 1);
+  const state = knownValues(urlParams, "state", ITEM_STATES).slice(0, 1);
   const items = usePages("/operations/{operation}/items", { operation: operation.id, state }, { keep: true });
   const linkTo = (item: Item, task?: string) => links.instance({ ...item, id: item.instance }, task);
 
@@ -78,7 +78,7 @@ export function Items({ operation }: { operation: Summary }) {
   );
   return (
     <Panel title={text.instances} extra={filter}>
-      <Loaded query={items}>
+      <QueryResult query={items}>
         {(rows) =>
           rows.length ? (
             <Table
@@ -89,11 +89,11 @@ export function Items({ operation }: { operation: Summary }) {
               pagination={false}
             />
           ) : (
-            <Nothing>{state[0] && !operation.counts[state[0]] ? text.noItems : text.purged}</Nothing>
+            <EmptyState>{state[0] && !operation.counts[state[0]] ? text.noItems : text.purged}</EmptyState>
           )
         }
-      </Loaded>
-      <More query={items} />
+      </QueryResult>
+      <LoadMore query={items} />
     </Panel>
   );
 }

@@ -2,18 +2,18 @@ import { Alert, Descriptions } from "antd";
 import { Link, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Causes } from "@/shared/Causes";
+import { RootCauses } from "@/shared/causes/RootCauses";
 import { CauseIcon } from "@/shared/instances/actions";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Page, Panel } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
-import { when } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Items } from "./Items";
-import { datesOf, ITEM_STATES, LocalTime, OperationState, ProgressBar, tally, WorkflowLinks } from "./parts";
-import { useOperationText } from "./phrases";
-import { Steering } from "./Steering";
+import { datesOf, ITEM_STATES, LocalTime, OperationState, ProgressBar, countInstances, WorkflowLinks } from "./parts";
+import { useOperationText } from "./text";
+import { Controls } from "./Controls";
 
 type Detail = Schema<"OperationDetail">;
 
@@ -33,11 +33,11 @@ export default function Operation() {
   return (
     <Page
       title={known?.name ?? `#${id}`}
-      trail={<Link to="/operations">{text.title}</Link>}
+      breadcrumb={<Link to="/operations">{text.title}</Link>}
       tags={tags}
-      actions={known?.may_steer && <Steering operation={known} />}
+      actions={known?.may_steer && <Controls operation={known} />}
     >
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(operation) => (
           <div className="operation">
             <div className="stack">
@@ -47,26 +47,26 @@ export default function Operation() {
                   title={text.heldUp}
                   extra={operation.needs_operator && <span className="tag warn">{text.needsOperator}</span>}
                 >
-                  <Causes causes={operation.causes ?? []} />
+                  <RootCauses causes={operation.causes ?? []} />
                 </Panel>
               )}
               <Items operation={operation} />
             </div>
             <div className="stack">
               <Running tasks={operation.running ?? []} />
-              <Terms operation={operation} />
+              <Options operation={operation} />
               <Events events={operation.events} />
             </div>
           </div>
         )}
-      </Loaded>
+      </QueryResult>
     </Page>
   );
 }
 
 function Progress({ operation }: { operation: Detail }) {
   const text = useOperationText();
-  const { ended, all } = tally(operation);
+  const { ended, all } = countInstances(operation);
   return (
     <Panel title={text.progress} extra={<span className="muted">{text.endedOf(ended, all)}</span>}>
       <div className="stack">
@@ -95,7 +95,7 @@ function Running({ tasks }: { tasks: Schema<"RunningTask">[] }) {
             <Link to={links.instance(each, each.task)}>
               {each.workflow} · {each.task}
             </Link>
-            <span className="muted nowrap">{when(each)}</span>
+            <span className="muted nowrap">{instanceLabel(each)}</span>
           </li>
         ))}
       </ul>
@@ -122,8 +122,8 @@ function Events({ events }: { events: Detail["events"] }) {
   );
 }
 
-function Terms({ operation }: { operation: Detail }) {
-  const [text, words] = [useOperationText(), useWords()];
+function Options({ operation }: { operation: Detail }) {
+  const [text, words] = [useOperationText(), useCommonText()];
   const { terms, start_at, ended } = operation;
   const lines = (texts: (string | false)[]) =>
     texts.some(Boolean) && <span className="lines">{texts.filter(Boolean).join("\n")}</span>;

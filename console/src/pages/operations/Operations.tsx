@@ -2,47 +2,47 @@ import { Button, Select, Table, type TableProps } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useGet, usePages } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
-import { chosen, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { Remembered } from "@/shared/filters/Remembered";
+import { knownValues, SwitchFilter, TextFilter } from "@/shared/filters/fields";
+import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/actions";
 import { links } from "@/shared/links";
-import { Loaded, More } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
-import { useMay, useSpace } from "@/shared/session";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { useHasRole, useSpace } from "@/shared/session";
 import { duration, elapsed } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { datesOf, LocalTime, OperationState, ProgressBar, tally, WorkflowLinks, type Summary } from "./parts";
-import { useOperationText } from "./phrases";
+import { datesOf, LocalTime, OperationState, ProgressBar, countInstances, WorkflowLinks, type Summary } from "./parts";
+import { useOperationText } from "./text";
 
 const KINDS = ["backfill", "repair", "catchup", "run", "rerun", "resume", "mark-success"] as const;
 
 export default function Operations() {
   return (
-    <Remembered>
+    <RememberFilters>
       <OperationList />
-    </Remembered>
+    </RememberFilters>
   );
 }
 
 function OperationList() {
-  const [text, words] = [useOperationText(), useWords()];
-  const [address, change] = useAddress();
+  const [text, words] = [useOperationText(), useCommonText()];
+  const [urlParams, change] = useUrlParams();
   const [dialog, setDialog] = useState<"backfill" | "repair">();
-  const [space, may, columns] = [useSpace(), useMay(), useColumns()];
+  const [space, may, columns] = [useSpace(), useHasRole(), useColumns()];
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
-  const kind = chosen(address, "kind", [...KINDS, "all"])[0] ?? "backfill";
-  const workflow = address.get("workflow") ?? undefined;
+  const kind = knownValues(urlParams, "kind", [...KINDS, "all"])[0] ?? "backfill";
+  const workflow = urlParams.get("workflow") ?? undefined;
   const fields = {
     within: space,
     kind: kind === "all" ? [] : [kind],
     workflow,
-    search: address.get("search")?.trim() || undefined,
-    user: address.get("user")?.trim() || undefined,
-    unended: address.get("unended") === "true",
+    search: urlParams.get("search")?.trim() || undefined,
+    user: urlParams.get("user")?.trim() || undefined,
+    unended: urlParams.get("unended") === "true",
   };
   const operations = usePages("/operations", fields, { keep: true });
 
@@ -77,7 +77,7 @@ function OperationList() {
         <SwitchFilter name="unended" label={text.unended} />
       </div>
       <Panel>
-        <Loaded query={operations}>
+        <QueryResult query={operations}>
           {(rows) =>
             rows.length ? (
               <Table
@@ -89,11 +89,11 @@ function OperationList() {
                 scroll={{ x: 1000 }}
               />
             ) : (
-              <Nothing>{address.size ? text.noMatch : text.none}</Nothing>
+              <EmptyState>{urlParams.size ? text.noMatch : text.none}</EmptyState>
             )
           }
-        </Loaded>
-        <More query={operations} />
+        </QueryResult>
+        <LoadMore query={operations} />
       </Panel>
       {dialog === "backfill" && <BackfillDialog {...start} />}
       {dialog === "repair" && <RepairDialog {...start} />}
@@ -102,7 +102,7 @@ function OperationList() {
 }
 
 function useColumns(): TableProps<Summary>["columns"] {
-  const [text, words] = [useOperationText(), useWords()];
+  const [text, words] = [useOperationText(), useCommonText()];
   return [
     {
       title: text.name,
@@ -117,9 +117,9 @@ function useColumns(): TableProps<Summary>["columns"] {
     {
       title: text.progress,
       render: (_, row) => (
-        <div className="operation-progress" title={text.endedOf(tally(row).ended, tally(row).all)}>
+        <div className="operation-progress" title={text.endedOf(countInstances(row).ended, countInstances(row).all)}>
           <ProgressBar operation={row} />
-          {tally(row).ended} / {tally(row).all}
+          {countInstances(row).ended} / {countInstances(row).all}
         </div>
       ),
     },

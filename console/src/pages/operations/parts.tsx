@@ -4,8 +4,8 @@ import dayjs from "dayjs";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { links } from "@/shared/links";
-import { StateTag, TONE_COLOURS, TONES, useStateWords } from "@/shared/states";
-import { useOperationText } from "./phrases";
+import { StateTag, TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
+import { useOperationText } from "./text";
 import "./operations.css";
 
 export type Summary = Schema<"OperationSummary">;
@@ -20,7 +20,7 @@ export const ITEM_STATES = [
   "pending",
 ] as const;
 
-export function tally({ counts }: Summary) {
+export function countInstances({ counts }: Summary) {
   const all = Object.values(counts).reduce((sum, each) => sum + each, 0);
   return { all, ended: all - (counts.running ?? 0) - (counts.pending ?? 0) };
 }
@@ -44,7 +44,7 @@ export function LocalTime({ time }: { time: string }) {
 }
 
 export function ProgressBar({ operation }: { operation: Summary }) {
-  const states = useStateWords();
+  const states = useStateLabels();
   const present = ITEM_STATES.filter((state) => operation.counts[state]);
   const label = present.map((state) => `${states[state]} ${operation.counts[state]}`).join(", ");
   return (

@@ -1,14 +1,14 @@
 import { Button, Form, Input } from "antd";
 import { useState } from "react";
 import { post } from "@/api/client";
-import { Panel } from "@/shared/Page";
-import { useMe } from "@/shared/session";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { FormDialog } from "@/shared/FormDialog";
-import { Subject } from "./Grants";
+import { Panel } from "@/shared/ui/Page";
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { GrantTarget } from "./space/Grants";
 import { Hint, List, Tag } from "./parts";
-import { useGrantWords, useRoleMeanings, useRoleWords } from "./roles";
+import { useGrantLabels, useRoleDescriptions, useRoleLabels } from "./roles";
 
 const useText = defineText({
   signedIn: ["Signed in as", "当前用户"],
@@ -37,11 +37,11 @@ const useText = defineText({
 
 export function Account() {
   const text = useText();
-  const words = useWords();
-  const roles = useRoleWords();
-  const meanings = useRoleMeanings();
-  const grants = useGrantWords();
-  const me = useMe();
+  const words = useCommonText();
+  const roles = useRoleLabels();
+  const descriptions = useRoleDescriptions();
+  const grants = useGrantLabels();
+  const me = useCurrentUser();
   const [changing, setChanging] = useState(false);
   return (
     <>
@@ -67,7 +67,7 @@ export function Account() {
           columns={[
             { title: words.space, width: "25%", dataIndex: "space" },
             { title: roles.role, width: "20%", render: (_, { role }) => roles[role] },
-            { title: text.may, render: (_, { role }) => <span className="muted">{meanings[role]}</span> },
+            { title: text.may, render: (_, { role }) => <span className="muted">{descriptions[role]}</span> },
           ]}
         />
       </Panel>
@@ -80,7 +80,7 @@ export function Account() {
             columns={[
               { title: words.space, width: "25%", dataIndex: "space" },
               { title: grants.level, width: "20%", render: (_, { level }) => level && grants[level] },
-              { title: grants.on, render: (_, grant) => <Subject grant={grant} /> },
+              { title: grants.on, render: (_, grant) => <GrantTarget grant={grant} /> },
             ]}
           />
         </Panel>
@@ -95,7 +95,7 @@ function PasswordDialog({ onClose }: { onClose: () => void }) {
   return (
     <FormDialog<{ current: string; new: string; again: string }>
       title={text.change}
-      places={{ current: /current password/, new: /password has|characters/ }}
+      fieldPatterns={{ current: /current password/, new: /password has|characters/ }}
       submit={(values) => post("/me/password", { current: values.current, new: values.new })}
       onClose={onClose}
     >

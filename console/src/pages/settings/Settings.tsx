@@ -16,26 +16,26 @@ import { useEffect, useRef, type ComponentType } from "react";
 import { Navigate, NavLink, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { chosenSpace } from "@/shared/preferences";
-import { includes, useMe, useSpace, type Role } from "@/shared/session";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { hasRole, useCurrentUser, useSpace, type Role } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Account } from "./Account";
-import { Alerts } from "./Alerts";
-import { Audit } from "./Audit";
-import { Connections } from "./Connections";
-import { Datasets } from "./Datasets";
-import { Members } from "./Members";
-import { Parameters } from "./Parameters";
-import type { InSpace } from "./parts";
+import { Alerts } from "./space/Alerts";
+import { Audit } from "./server/Audit";
+import { Connections } from "./space/Connections";
+import { Datasets } from "./space/Datasets";
+import { Members } from "./space/Members";
+import { Parameters } from "./space/Parameters";
+import type { SpaceTabProps } from "./parts";
 import "./settings.css";
-import { Spaces } from "./Spaces";
-import { Tokens } from "./Tokens";
-import { Users } from "./Users";
-import { Workers } from "./Workers";
+import { Spaces } from "./server/Spaces";
+import { Tokens } from "./server/Tokens";
+import { Users } from "./server/Users";
+import { Workers } from "./server/Workers";
 
 const useText = defineText({
   settings: ["Settings", "设置"],
@@ -61,7 +61,7 @@ const useText = defineText({
 interface Tab {
   name: keyof typeof ICONS;
   group: "server" | "space" | "personal";
-  Content: ComponentType<InSpace>;
+  Content: ComponentType<SpaceTabProps>;
   /** In the space, for a tab of one. */
   needs?: Role;
   isFor?: (me: Schema<"CurrentUser">) => boolean;
@@ -104,31 +104,31 @@ export default function Settings() {
   const { tab } = useParams();
   const spaces = useGet("/spaces");
   if (!tab) return <Navigate to="/settings/spaces" replace />;
-  return <Loaded query={spaces}>{(data) => <Layout name={tab} spaces={data} />}</Loaded>;
+  return <QueryResult query={spaces}>{(data) => <Layout name={tab} spaces={data} />}</QueryResult>;
 }
 
 /** The space that the address names, until another is chosen in the header. */
 function useAskedSpace(): [string | null, (space: string) => void] {
-  const [fields, change] = useAddress();
+  const [urlParams, change] = useUrlParams();
   const chosen = chosenSpace.use();
   const last = useRef(chosen);
   useEffect(() => {
     if (last.current !== chosen) change({ space: null });
     last.current = chosen;
   }, [chosen, change]);
-  return [fields.get("space"), (space) => change({ space })];
+  return [urlParams.get("space"), (space) => change({ space })];
 }
 
 function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] }) {
   const text = useText();
-  const words = useWords();
-  const me = useMe();
+  const words = useCommonText();
+  const me = useCurrentUser();
   const inHeader = useSpace();
   const [asked, ask] = useAskedSpace();
   const wanted = asked ?? inHeader ?? spaces[0]?.name;
   const space = spaces.find((each) => each.name === wanted);
   const isOpen = ({ group, needs, isFor }: Tab) =>
-    group === "space" ? space !== undefined && (!needs || includes(space.role, needs)) : (isFor?.(me) ?? true);
+    group === "space" ? space !== undefined && (!needs || hasRole(space.role, needs)) : (isFor?.(me) ?? true);
   const tab = TABS.find((each) => each.name === name);
   const query = asked ? `?${new URLSearchParams({ space: asked })}` : "";
   const groups = { server: text.server, space: text.inSpace(wanted ?? ""), personal: text.personal };
@@ -176,7 +176,9 @@ function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] 
           <tab.Content key={space?.name} space={space?.name ?? ""} role={space?.role ?? null} />
         ) : (
           <Panel>
-            <Nothing>{!tab ? text.missing : tab.group === "space" && !space ? text.noSpace : text.barred}</Nothing>
+            <EmptyState>
+              {!tab ? text.missing : tab.group === "space" && !space ? text.noSpace : text.barred}
+            </EmptyState>
           </Panel>
         )}
       </Page>

@@ -1,12 +1,12 @@
 import { AutoComplete, type AutoCompleteProps } from "antd";
 import { useGet } from "@/api/queries";
-import { useMe } from "@/shared/session";
+import { useCurrentUser } from "@/shared/session";
 
-export const USER_PLACES = { user: /there is no user|has no account| is already / };
+export const USER_FIELD_PATTERNS = { user: /there is no user|has no account| is already / };
 
 /** Only an administrator of the server may list the users, so the others type a name in full. */
 export function UserInput(props: AutoCompleteProps) {
-  const users = useGet("/users", undefined, { enabled: useMe().is_admin }).data ?? [];
+  const users = useGet("/users", undefined, { enabled: useCurrentUser().is_admin }).data ?? [];
   const typed = String(props.value ?? "").toLowerCase();
   const near = users.filter(({ name }) => name.includes(typed) && name !== typed);
   return <AutoComplete {...props} options={near.map(({ name }) => ({ value: name }))} />;

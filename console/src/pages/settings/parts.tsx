@@ -3,12 +3,12 @@
 import { PlusOutlined } from "@ant-design/icons";
 import { Button, Table, Typography, type ButtonProps, type TableProps } from "antd";
 import type { ReactNode } from "react";
-import { Nothing } from "@/shared/Page";
+import { EmptyState } from "@/shared/ui/Page";
 import type { Role } from "@/shared/session";
 import type { Tone } from "@/shared/states";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 
 export const useCommon = defineText({
   name: ["Name", "名称"],
@@ -22,7 +22,7 @@ export const useCommon = defineText({
   done: ["Done", "完成"],
 });
 
-export interface InSpace {
+export interface SpaceTabProps {
   space: string;
   /** Null for one who has only grants in it. */
   role: Role | null;
@@ -38,8 +38,8 @@ interface ListProps<T> extends TableProps<T> {
 }
 
 export function List<T extends object>({ empty, actions, columns = [], ...rest }: ListProps<T>) {
-  const words = useWords();
-  if (!rest.dataSource?.length) return <Nothing>{empty}</Nothing>;
+  const words = useCommonText();
+  if (!rest.dataSource?.length) return <EmptyState>{empty}</EmptyState>;
   const last = actions && {
     title: words.actions,
     align: "right" as const,

@@ -1,8 +1,8 @@
 import { Select, type SelectProps } from "antd";
 import { ROLES, type Role } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 
-export const useRoleWords = defineText({
+export const useRoleLabels = defineText({
   role: ["Role", "角色"],
   user: ["User", "用户"],
   viewer: ["Viewer", "访客"],
@@ -13,7 +13,7 @@ export const useRoleWords = defineText({
   guest: ["Grants only", "仅有单项授权"],
 });
 
-export const useRoleMeanings = defineText({
+export const useRoleDescriptions = defineText({
   viewer: ["Sees workflows, instances, logs and settings", "查看工作流、实例、日志和配置"],
   operator: [
     "A viewer who also runs, reruns, backfills, kills and freezes",
@@ -26,7 +26,7 @@ export const useRoleMeanings = defineText({
   ],
 });
 
-export const useGrantWords = defineText({
+export const useGrantLabels = defineText({
   grants: ["Grants", "单项授权"],
   on: ["On", "对象"],
   level: ["Level", "权限"],
@@ -41,8 +41,8 @@ export const useGrantWords = defineText({
 });
 
 export function RoleSelect(props: SelectProps<Role>) {
-  const words = useRoleWords();
-  const meanings = useRoleMeanings();
+  const words = useRoleLabels();
+  const descriptions = useRoleDescriptions();
   return (
     <Select
       {...props}
@@ -50,7 +50,7 @@ export function RoleSelect(props: SelectProps<Role>) {
       popupMatchSelectWidth={false}
       optionRender={({ label, value }) => (
         <>
-          {label} <div className="muted">{meanings[value as Role]}</div>
+          {label} <div className="muted">{descriptions[value as Role]}</div>
         </>
       )}
     />

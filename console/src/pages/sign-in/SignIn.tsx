@@ -4,9 +4,9 @@ import { useNavigate, useSearchParams } from "react-router";
 import { post } from "@/api/client";
 import { queryClient } from "@/api/queries";
 import mark from "@/app/mark.svg";
-import { Problem } from "@/shared/Loaded";
-import { Switches } from "@/shared/Switches";
-import { defineText } from "@/shared/text";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { PreferenceButtons } from "@/shared/ui/PreferenceButtons";
+import { defineText } from "@/shared/i18n/defineText";
 import { SignInForm } from "./SignInForm";
 import "./sign-in.css";
 
@@ -44,10 +44,10 @@ export default function SignIn() {
             Dawnline
           </h1>
           <div className="toolbar end">
-            <Switches />
+            <PreferenceButtons />
           </div>
         </div>
-        {redeemed.error && <Problem error={redeemed.error} title={text.badLink} />}
+        {redeemed.error && <ErrorAlert error={redeemed.error} title={text.badLink} />}
         {(!link || redeemed.error) && <SignInForm onSignedIn={enter} />}
       </div>
     </main>

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { Button, Form, Input } from "antd";
 import { ApiError, post, setCsrf } from "@/api/client";
-import { Problem } from "@/shared/Loaded";
-import { defineText } from "@/shared/text";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/defineText";
 
 const useText = defineText({
   user: ["User name", "用户名"],
@@ -28,7 +28,7 @@ export function SignInForm({ user, onSignedIn }: { user?: string; onSignedIn: (u
   const status = signing.error instanceof ApiError ? signing.error.status : 0;
   return (
     <Form layout="vertical" requiredMark={false} initialValues={{ user }} onFinish={signing.mutate} className="stack">
-      {signing.error && <Problem error={signing.error} title={{ 401: text.wrong, 429: text.throttled }[status]} />}
+      {signing.error && <ErrorAlert error={signing.error} title={{ 401: text.wrong, 429: text.throttled }[status]} />}
       <div>
         <Form.Item name="user" label={text.user} rules={[{ required: true }]}>
           <Input autoComplete="username" autoFocus={!user} />

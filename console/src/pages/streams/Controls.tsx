@@ -4,11 +4,11 @@ import { EllipsisOutlined } from "@ant-design/icons";
 import { Button, Dropdown } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
-import { useActing } from "@/shared/acting";
-import { includes } from "@/shared/session";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { LaunchDialog, useLaunchWords, type Launch } from "./LaunchDialog";
+import { useAction } from "@/shared/useAction";
+import { hasRole } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { LaunchDialog, useLaunchLabels, type Launch } from "./LaunchDialog";
 
 const useText = defineText({
   stop: ["Stop", "停止"],
@@ -37,11 +37,11 @@ const useText = defineText({
 });
 
 export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?: "small" }) {
-  const [text, words, verbs, { act, confirm }] = [useText(), useWords(), useLaunchWords(), useActing()];
+  const [text, words, verbs, { act, confirm }] = [useText(), useCommonText(), useLaunchLabels(), useAction()];
   const [launch, setLaunch] = useState<Launch>();
   const { space, name, instance, state, online, upgrade_version, role } = stream;
-  if (!includes(role, "operator")) return null;
-  const [naming, develops] = [{ space, stream: name }, includes(role, "developer")];
+  if (!hasRole(role, "operator")) return null;
+  const [naming, develops] = [{ space, stream: name }, hasRole(role, "developer")];
   const [isLive, isSteady] = [!!instance && !instance.ended, state === "running" || state === "restarting"];
 
   const asking = (verb: string, content: string, work: () => Promise<unknown>, danger?: boolean) => async () => {

@@ -1,10 +1,10 @@
 import { Alert, Checkbox, Form, Input, Radio } from "antd";
 import { post, type Schema } from "@/api/client";
-import { FormDialog } from "@/shared/FormDialog";
-import { includes } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { hasRole } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
 
-export const useLaunchWords = defineText({
+export const useLaunchLabels = defineText({
   start: ["Start", "启动"],
   restart: ["Restart", "重启"],
   upgrade: ["Upgrade", "升级"],
@@ -26,7 +26,7 @@ const useText = defineText({
   unmatched: ["Leave out the state of operators that are gone", "忽略已不存在的算子的状态"],
 });
 
-export type Launch = keyof ReturnType<typeof useLaunchWords>;
+export type Launch = keyof ReturnType<typeof useLaunchLabels>;
 
 interface Values {
   origin: "own" | "named" | "drop";
@@ -35,9 +35,9 @@ interface Values {
 }
 
 export function LaunchDialog(props: { stream: Schema<"StreamView">; launch: Launch; onClose: () => void }) {
-  const [text, verbs, { stream, launch, onClose }] = [useText(), useLaunchWords(), props];
+  const [text, verbs, { stream, launch, onClose }] = [useText(), useLaunchLabels(), props];
   const version = { start: stream.online?.number, restart: stream.restart_version, upgrade: stream.upgrade_version };
-  const develops = includes(stream.role, "developer");
+  const develops = hasRole(stream.role, "developer");
   const required = [{ required: true, message: text.needed }];
 
   function submit({ origin, savepoint, drop_unmatched }: Values) {

@@ -2,17 +2,17 @@ import { Alert, Button, Tabs } from "antd";
 import { Link, useHref, useNavigate, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Facts } from "@/shared/Facts";
+import { PropertyList } from "@/shared/ui/PropertyList";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Page, Panel } from "@/shared/Page";
-import { includes } from "@/shared/session";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { useStreamKinds } from "@/shared/streamKinds";
 import { duration, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Controls } from "./Controls";
-import { WATCHED } from "./parts";
+import { POLLING } from "./parts";
 import { CodeTab, InstancesTab, LogTab, VersionsTab } from "./tabs";
 import { useText } from "./text";
 
@@ -20,20 +20,20 @@ const TABS = { instances: InstancesTab, versions: VersionsTab, code: CodeTab, lo
 
 export default function Stream() {
   const { space = "", name = "" } = useParams();
-  const query = useGet("/stream", { space, stream: name }, WATCHED);
-  const loaded = <Loaded query={query}>{(stream) => <Shown stream={stream} />}</Loaded>;
+  const query = useGet("/stream", { space, stream: name }, POLLING);
+  const loaded = <QueryResult query={query}>{(stream) => <StreamPage stream={stream} />}</QueryResult>;
   return query.data ? loaded : <Page title={name}>{loaded}</Page>;
 }
 
-function Shown({ stream }: { stream: Schema<"StreamView"> }) {
-  const [text, words, kinds, navigate] = [useText(), useWords(), useStreamKinds(), useNavigate()];
+function StreamPage({ stream }: { stream: Schema<"StreamView"> }) {
+  const [text, words, kinds, navigate] = [useText(), useCommonText(), useStreamKinds(), useNavigate()];
   const { tab = "instances" } = useParams();
   const { space, name, instance, state, online, latest } = stream;
   const editor = useHref(links.editor(space, stream.path));
   const isLive = !!instance && !instance.ended;
   const actions = (
     <>
-      {includes(stream.role, "developer") && <Button href={editor}>{text.edit}</Button>}
+      {hasRole(stream.role, "developer") && <Button href={editor}>{text.edit}</Button>}
       <Controls stream={stream} />
     </>
   );
@@ -45,9 +45,9 @@ function Shown({ stream }: { stream: Schema<"StreamView"> }) {
       </span>
     </>
   );
-  const trail = <Link to="/streams">{text.title}</Link>;
+  const breadcrumb = <Link to="/streams">{text.title}</Link>;
   return (
-    <Page title={name} {...{ trail, tags, actions }}>
+    <Page title={name} {...{ breadcrumb, tags, actions }}>
       {state === "unknown" ? (
         <Alert type="warning" showIcon title={text.silent} description={instance?.message} />
       ) : (
@@ -63,8 +63,8 @@ function Shown({ stream }: { stream: Schema<"StreamView"> }) {
       <Panel>
         <div className="stack">
           {stream.description && <span className="lines">{stream.description}</span>}
-          <Facts
-            facts={[
+          <PropertyList
+            items={[
               [words.type, kinds[stream.kind]],
               [words.space, space],
               [text.cluster, stream.connection],

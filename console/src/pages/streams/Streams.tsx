@@ -2,28 +2,28 @@ import { Input, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { useStreamKinds } from "@/shared/streamKinds";
 import { duration } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Controls } from "./Controls";
-import { Stamp, WATCHED } from "./parts";
+import { VersionStamp, POLLING } from "./parts";
 import { useText } from "./text";
 
 export default function Streams() {
-  const [text, words, kinds, space, [fields, change]] = [
+  const [text, words, kinds, space, [urlParams, change]] = [
     useText(),
-    useWords(),
+    useCommonText(),
     useStreamKinds(),
     useSpace(),
-    useAddress(),
+    useUrlParams(),
   ];
-  const search = fields.get("search") ?? "";
+  const search = urlParams.get("search") ?? "";
   const finder = (
     <Input
       aria-label={text.find}
@@ -37,13 +37,13 @@ export default function Streams() {
   return (
     <Page title={text.title} actions={finder}>
       <Panel>
-        <Loaded query={useGet("/streams", { space }, WATCHED)}>
+        <QueryResult query={useGet("/streams", { space }, POLLING)}>
           {(streams) => (
             <Table<Schema<"StreamView">>
               size="small"
               rowKey={(it) => `${it.space}/${it.name}`}
               dataSource={streams.filter(({ name }) => name.toLowerCase().includes(search.toLowerCase()))}
-              locale={{ emptyText: <Nothing>{streams.length ? text.noMatch : text.none}</Nothing> }}
+              locale={{ emptyText: <EmptyState>{streams.length ? text.noMatch : text.none}</EmptyState> }}
               pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
               columns={[
                 {
@@ -60,8 +60,11 @@ export default function Streams() {
                 { title: text.running, render: (_, it) => <StateTag state={it.state} /> },
                 { title: text.uptime, className: "nowrap", render: (_, it) => duration(it.instance?.uptime) },
                 { title: text.restarts, render: (_, it) => it.instance?.restarts },
-                { title: text.published, render: (_, it) => <Stamp version={it.latest} of="published" /> },
-                { title: text.putOnline, render: (_, it) => it.online && <Stamp version={it.online} of="online" /> },
+                { title: text.published, render: (_, it) => <VersionStamp version={it.latest} of="published" /> },
+                {
+                  title: text.putOnline,
+                  render: (_, it) => it.online && <VersionStamp version={it.online} of="online" />,
+                },
                 {
                   title: words.actions,
                   render: (_, it) => (
@@ -73,7 +76,7 @@ export default function Streams() {
               ]}
             />
           )}
-        </Loaded>
+        </QueryResult>
       </Panel>
     </Page>
   );

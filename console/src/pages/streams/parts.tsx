@@ -2,14 +2,14 @@ import type { Schema } from "@/api/client";
 import { shortTime } from "@/shared/times";
 
 /** A checkpoint is no event, so these are read again by the clock. */
-export const WATCHED = { everyMs: 2000 };
+export const POLLING = { everyMs: 2000 };
 
 /** What names a stream in a request. */
-export function naming({ space, name }: Schema<"StreamView">) {
+export function streamFields({ space, name }: Schema<"StreamView">) {
   return { space, stream: name };
 }
 
-export function Stamp({ version, of }: { version: Schema<"StreamVersion">; of: "published" | "online" }) {
+export function VersionStamp({ version, of }: { version: Schema<"StreamVersion">; of: "published" | "online" }) {
   const time = version[`${of}_at`];
   return (
     time && (

@@ -2,30 +2,34 @@ import { Button, Table } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useActing } from "@/shared/acting";
-import { Code } from "@/shared/Code";
-import { Diff } from "@/shared/Diff";
-import { Facts } from "@/shared/Facts";
-import { Loaded, More } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { includes } from "@/shared/session";
-import { StateTag, useStateWords } from "@/shared/states";
+import { useAction } from "@/shared/useAction";
+import { Code } from "@/shared/ui/Code";
+import { Diff } from "@/shared/ui/Diff";
+import { PropertyList } from "@/shared/ui/PropertyList";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
+import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import { naming, Stamp, WATCHED } from "./parts";
-import { useEventWords, useText } from "./text";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { streamFields, VersionStamp, POLLING } from "./parts";
+import { useEventLabels, useText } from "./text";
 
 interface TabProps {
   stream: Schema<"StreamView">;
 }
 
 export function InstancesTab({ stream }: TabProps) {
-  const [text, words, query] = [useText(), useWords(), usePages("/stream/instances", naming(stream), WATCHED)];
+  const [text, words, query] = [
+    useText(),
+    useCommonText(),
+    usePages("/stream/instances", streamFields(stream), POLLING),
+  ];
   const code = (value: string | null) => value && <code>{value}</code>;
   const details = (it: Schema<"StreamInstance">) => (
     <div className="stack">
-      <Facts
-        facts={[
+      <PropertyList
+        items={[
           [text.job, code(it.job)],
           [words.started, shortTime(it.started)],
           [words.ended, shortTime(it.ended)],
@@ -43,14 +47,14 @@ export function InstancesTab({ stream }: TabProps) {
   );
   return (
     <>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(instances) => (
           <Table<Schema<"StreamInstance">>
             size="small"
             rowKey="number"
             dataSource={instances}
             pagination={false}
-            locale={{ emptyText: <Nothing>{text.never}</Nothing> }}
+            locale={{ emptyText: <EmptyState>{text.never}</EmptyState> }}
             expandable={{ expandedRowRender: details }}
             columns={[
               { title: words.instance, render: (_, it) => `#${it.number}` },
@@ -70,14 +74,14 @@ export function InstancesTab({ stream }: TabProps) {
             ]}
           />
         )}
-      </Loaded>
-      <More query={query} />
+      </QueryResult>
+      <LoadMore query={query} />
     </>
   );
 }
 
 export function VersionsTab({ stream }: TabProps) {
-  const [text, words, { act }] = [useText(), useWords(), useActing()];
+  const [text, words, { act }] = [useText(), useCommonText(), useAction()];
   const [shown, setShown] = useState(stream.latest.number);
   const actions = ({ number }: Schema<"StreamVersion">) => (
     <div className="toolbar">
@@ -89,10 +93,10 @@ export function VersionsTab({ stream }: TabProps) {
       {number === stream.online?.number ? (
         <StateTag state="online" />
       ) : (
-        includes(stream.role, "developer") && (
+        hasRole(stream.role, "developer") && (
           <Button
             size="small"
-            onClick={() => act(() => post("/stream/online", { ...naming(stream), version: number }))}
+            onClick={() => act(() => post("/stream/online", { ...streamFields(stream), version: number }))}
           >
             {words.online}
           </Button>
@@ -102,7 +106,7 @@ export function VersionsTab({ stream }: TabProps) {
   );
   return (
     <div className="stack">
-      <Loaded query={useGet("/stream/versions", naming(stream))}>
+      <QueryResult query={useGet("/stream/versions", streamFields(stream))}>
         {(versions) => (
           <Table<Schema<"StreamVersion">>
             size="small"
@@ -110,13 +114,13 @@ export function VersionsTab({ stream }: TabProps) {
             dataSource={versions}
             pagination={{ pageSize: 10, hideOnSinglePage: true, showSizeChanger: false }}
             columns={[
-              { title: text.published, render: (_, it) => <Stamp version={it} of="published" /> },
-              { title: text.putOnline, render: (_, it) => <Stamp version={it} of="online" /> },
+              { title: text.published, render: (_, it) => <VersionStamp version={it} of="published" /> },
+              { title: text.putOnline, render: (_, it) => <VersionStamp version={it} of="online" /> },
               { title: words.actions, render: (_, it) => actions(it) },
             ]}
           />
         )}
-      </Loaded>
+      </QueryResult>
       {shown > 1 && <Changes stream={stream} number={shown} />}
     </div>
   );
@@ -125,9 +129,9 @@ export function VersionsTab({ stream }: TabProps) {
 function Changes({ stream, number }: TabProps & { number: number }) {
   const text = useText();
   return (
-    <Loaded query={useGet("/stream/versions/diff", { ...naming(stream), old: number - 1, new: number })}>
+    <QueryResult query={useGet("/stream/versions/diff", { ...streamFields(stream), old: number - 1, new: number })}>
       {({ diff }) => <Diff label={text.changes} diff={diff} />}
-    </Loaded>
+    </QueryResult>
   );
 }
 
@@ -135,7 +139,7 @@ export function CodeTab({ stream }: TabProps) {
   const [text, { instance }] = [useText(), stream];
   const version = instance && !instance.ended ? instance.version : undefined;
   return (
-    <Loaded query={useGet("/stream/code", { ...naming(stream), version })}>
+    <QueryResult query={useGet("/stream/code", { ...streamFields(stream), version })}>
       {(code) => (
         <div className="stack">
           <h3>
@@ -146,7 +150,7 @@ export function CodeTab({ stream }: TabProps) {
           {code.sql && <Code label="Flink SQL" text={code.sql} grammar="sql" />}
         </div>
       )}
-    </Loaded>
+    </QueryResult>
   );
 }
 
@@ -155,8 +159,8 @@ const eventName = ({ kind, detail }: Schema<"StreamEvent">) =>
   kind === "stop" && detail.how !== "savepoint" ? `stop_${String(detail.how)}` : kind;
 
 export function LogTab({ stream }: TabProps) {
-  const [text, query] = [useText(), usePages("/stream/events", naming(stream))];
-  const names: Record<string, string> = { ...useStateWords(), ...useEventWords() };
+  const [text, query] = [useText(), usePages("/stream/events", streamFields(stream))];
+  const names: Record<string, string> = { ...useStateLabels(), ...useEventLabels() };
 
   function details({ detail: { instance, version, was, savepoint, message } }: Schema<"StreamEvent">) {
     return [instance && `#${instance}`, version && `v${version}`, was, savepoint, message].filter(Boolean).join(" · ");
@@ -164,7 +168,7 @@ export function LogTab({ stream }: TabProps) {
 
   return (
     <>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(events) => (
           <Table<Schema<"StreamEvent">>
             size="small"
@@ -179,8 +183,8 @@ export function LogTab({ stream }: TabProps) {
             ]}
           />
         )}
-      </Loaded>
-      <More query={query} />
+      </QueryResult>
+      <LoadMore query={query} />
     </>
   );
 }

@@ -1,4 +1,4 @@
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 
 export const useText = defineText({
   title: ["Streams", "实时作业"],
@@ -54,7 +54,7 @@ export const useText = defineText({
   ],
 });
 
-export const useEventWords = defineText({
+export const useEventLabels = defineText({
   publish: ["Published", "发布"],
   online: ["Put online", "上线"],
   offline: ["Taken offline", "下线"],

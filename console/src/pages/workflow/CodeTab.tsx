@@ -1,11 +1,11 @@
 import { Alert, Button, Select } from "antd";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Code, grammarOf } from "@/shared/Code";
-import { Loaded } from "@/shared/Loaded";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import type { Subject } from "./subject";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Code, grammarOf } from "@/shared/ui/Code";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
 
 const useText = defineText({
@@ -19,12 +19,12 @@ const useText = defineText({
   truncated: ["Only the beginning of this file is shown.", "文件较大，仅显示开头部分。"],
 });
 
-export function CodeTab({ workflow, detail: { workflow: view } }: Subject) {
-  const [text, words, [fields, change]] = [useText(), useWords(), useAddress()];
+export function CodeTab({ workflow, detail: { workflow: view } }: TabProps) {
+  const [text, words, [urlParams, change]] = [useText(), useCommonText(), useUrlParams()];
   const latest = view.latest_version ?? 1;
-  const version = Number(fields.get("version")) || (view.version ?? latest);
-  const file = fields.get("file") ?? undefined;
-  const task = file ? undefined : (fields.get("task") ?? undefined);
+  const version = Number(urlParams.get("version")) || (view.version ?? latest);
+  const file = urlParams.get("file") ?? undefined;
+  const task = file ? undefined : (urlParams.get("task") ?? undefined);
   // A version never changes.
   const query = useGet("/workflows/code", { workflow, version, task, file }, { everyMs: 3_600_000, keep: true });
   const { tasks = [], files = [] } = query.data ?? {};
@@ -57,7 +57,7 @@ export function CodeTab({ workflow, detail: { workflow: view } }: Subject) {
         )}
         {(task ?? file) && <Button onClick={() => change({ task: null, file: null })}>{text.whole}</Button>}
       </div>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {({ definition, source }) => (
           <div className="halves">
             {source && (
@@ -78,7 +78,7 @@ export function CodeTab({ workflow, detail: { workflow: view } }: Subject) {
             )}
           </div>
         )}
-      </Loaded>
+      </QueryResult>
     </div>
   );
 }

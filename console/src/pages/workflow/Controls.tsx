@@ -5,13 +5,13 @@ import { useHref } from "react-router";
 import type { Schema } from "@/api/client";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
 import { links } from "@/shared/links";
-import { includes } from "@/shared/session";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { hasRole } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
-import type { Subject } from "./subject";
+import type { TabProps } from "./tabProps";
 
 const RescheduleDialog = lazy(() => import("@/pages/editor/schedule/RescheduleDialog"));
 
@@ -26,12 +26,12 @@ const useText = defineText({
   offlineAndDelete: ["Take offline and delete", "下线并删除"],
 });
 
-export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; onBackfill: Subject["onBackfill"] }) {
-  const [text, words, actions] = [useText(), useWords(), useWorkflowActions()];
+export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; onBackfill: TabProps["onBackfill"] }) {
+  const [text, words, actions] = [useText(), useCommonText(), useWorkflowActions()];
   const [dialog, setDialog] = useState<"run" | "repair" | "schedule">();
   const workflow = fullName(view);
   const workflows = [workflow];
-  const [operates, develops] = [includes(view.role, "operator"), includes(view.role, "developer")];
+  const [operates, develops] = [hasRole(view.role, "operator"), hasRole(view.role, "developer")];
   const isOffline = !view.version;
   const more = [
     { label: text.schedule, disabled: isOffline, onClick: () => setDialog("schedule") },

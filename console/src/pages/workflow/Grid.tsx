@@ -3,12 +3,12 @@ import { useEffect, useEffectEvent, useId, useRef, type KeyboardEvent, type Mous
 import { useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { links } from "@/shared/links";
-import { StateTag, useStateWords } from "@/shared/states";
-import { defineText } from "@/shared/text";
-import { clockTime, when } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import { Mark } from "./Mark";
-import type { Column, Range, Row, Spot } from "./range";
+import { StateTag, useStateLabels } from "@/shared/states";
+import { defineText } from "@/shared/i18n/defineText";
+import { clockTime, instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { StateMark } from "./StateMark";
+import type { Column, Range, Row, Cell } from "./useRange";
 
 const useText = defineText({
   label: ["Tasks by business date", "各业务日期的任务状态"],
@@ -33,9 +33,9 @@ interface GridProps {
 }
 
 export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: GridProps) {
-  const [text, words, states, navigate, id] = [useText(), useWords(), useStateWords(), useNavigate(), useId()];
+  const [text, words, states, navigate, id] = [useText(), useCommonText(), useStateLabels(), useNavigate(), useId()];
   const element = useRef<HTMLDivElement>(null);
-  const pressed = useRef<Spot>(undefined);
+  const pressed = useRef<Cell>(undefined);
   const virtual = useVirtualizer({
     count: rows.length - 1,
     getScrollElement: () => element.current,
@@ -54,8 +54,8 @@ export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: Gri
     element.current?.scrollTo({ left: element.current.scrollWidth });
   }, []);
 
-  const idOf = ({ row, column }: Spot) => `${id}-${row}-${column}`;
-  const linkOf = ({ row, column }: Spot) => links.instance((columns[column] as Column).instance, rows[row]?.task);
+  const idOf = ({ row, column }: Cell) => `${id}-${row}-${column}`;
+  const linkOf = ({ row, column }: Cell) => links.instance((columns[column] as Column).instance, rows[row]?.task);
 
   function onKeyDown(event: KeyboardEvent) {
     const [lastRow, lastColumn] = [rows.length - 1, columns.length - 1];
@@ -86,41 +86,46 @@ export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: Gri
     event.preventDefault();
   }
 
-  function press(event: MouseEvent, spot: Spot) {
+  function press(event: MouseEvent, position: Cell) {
     if (event.button !== 0) return;
     event.preventDefault();
     element.current?.focus({ preventScroll: true });
-    pressed.current = event.shiftKey ? (range.anchor ?? spot) : spot;
-    if (event.shiftKey) range.choose(spot, pressed.current);
+    pressed.current = event.shiftKey ? (range.anchor ?? position) : position;
+    if (event.shiftKey) range.choose(position, pressed.current);
     addEventListener("mouseup", () => (pressed.current = undefined), { once: true });
   }
 
-  function cell(spot: Spot, { task, place }: Row, { instance, states: own, stale, follows_gap }: Column) {
+  function cell(position: Cell, { task, place }: Row, { instance, states: own, stale, follows_gap }: Column) {
     const state = task === undefined ? instance.state : own[place];
     const isStale = task === undefined ? instance.stale : stale.includes(place);
-    const told = [task ?? text.whole, when(instance), state ? states[state] : text.absent, isStale && states.stale];
+    const told = [
+      task ?? text.whole,
+      instanceLabel(instance),
+      state ? states[state] : text.absent,
+      isStale && states.stale,
+    ];
     const label = told.filter(Boolean).join(", ");
-    const isCursor = range.cursor?.row === spot.row && range.cursor.column === spot.column;
+    const isCursor = range.cursor?.row === position.row && range.cursor.column === position.column;
     return (
       <div
         key={instance.id}
-        id={idOf(spot)}
+        id={idOf(position)}
         role="gridcell"
         aria-label={label}
         title={label}
-        aria-selected={range.has(spot)}
+        aria-selected={range.has(position)}
         className={`${follows_gap ? "gap" : ""} ${isCursor ? "cursor" : ""}`}
-        onMouseDown={(event) => press(event, spot)}
-        onMouseEnter={() => pressed.current && range.choose(spot, pressed.current)}
+        onMouseDown={(event) => press(event, position)}
+        onMouseEnter={() => pressed.current && range.choose(position, pressed.current)}
       >
         {state && (
           <a
             aria-hidden
             tabIndex={-1}
-            href={`#${linkOf(spot)}`}
+            href={`#${linkOf(position)}`}
             onClick={(event) => event.shiftKey && event.preventDefault()}
           >
-            <Mark state={state} stale={isStale} />
+            <StateMark state={state} stale={isStale} />
           </a>
         )}
       </div>
@@ -170,8 +175,8 @@ export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: Gri
             <div
               key={instance.id}
               role="columnheader"
-              aria-label={when(instance)}
-              title={`${when(instance)}${follows_gap ? `\n${text.gap}` : ""}`}
+              aria-label={instanceLabel(instance)}
+              title={`${instanceLabel(instance)}${follows_gap ? `\n${text.gap}` : ""}`}
               className={follows_gap ? "gap" : ""}
             >
               <Heading columns={columns} column={column} />

@@ -3,21 +3,21 @@ import { Button, Checkbox, Space } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { DateFilter } from "@/shared/dates/DateFilter";
 import { useInstanceActions } from "@/shared/instances/actions";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { includes } from "@/shared/session";
-import { useStateWords } from "@/shared/states";
-import { counted, defineText } from "@/shared/text";
-import { when } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
+import { useStateLabels } from "@/shared/states";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { Grid } from "./Grid";
-import { Mark } from "./Mark";
-import { useRange, type Column, type Row } from "./range";
-import type { Subject } from "./subject";
+import { StateMark } from "./StateMark";
+import { useRange, type Column, type Row } from "./useRange";
+import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
 
 const useText = defineText({
@@ -48,16 +48,21 @@ const useText = defineText({
   clear: ["Clear", "取消选择"],
 });
 
-const TROUBLES: unknown[] = ["failed", "blocked", "retrying", "cancelled"];
+const PROBLEM_STATES: unknown[] = ["failed", "blocked", "retrying", "cancelled"];
 /** Beside the names of the tasks, and no fewer than the hours of a day. */
 const COLUMNS = Math.min(Math.max(Math.floor((innerWidth - 330) / 42), 24), 200);
 
-export function GridTab(subject: Subject) {
-  const { workflow, detail, onBackfill } = subject;
-  const [text, words, actions, [fields, change]] = [useText(), useWords(), useWorkflowActions(), useAddress()];
-  const [to, until] = [fields.get("to"), fields.has("until") ? Number(fields.get("until")) : undefined];
+export function GridTab(props: TabProps) {
+  const { workflow, detail, onBackfill } = props;
+  const [text, words, actions, [urlParams, change]] = [
+    useText(),
+    useCommonText(),
+    useWorkflowActions(),
+    useUrlParams(),
+  ];
+  const [to, until] = [urlParams.get("to"), urlParams.has("until") ? Number(urlParams.get("until")) : undefined];
   const query = useGet("/workflows/grid", { workflow, to, until, count: COLUMNS }, { keep: true });
-  const task = detail.tasks.find((each) => each.name === fields.get("task"));
+  const task = detail.tasks.find((each) => each.name === urlParams.get("task"));
   const part = [`${workflow}:${task?.name}`];
   const { earlier, later } = query.data ?? {};
   const go = (until?: number | null) => () => change({ until, to: null });
@@ -65,7 +70,7 @@ export function GridTab(subject: Subject) {
     <div className="stack">
       <div className="toolbar">
         <TaskSelect tasks={detail.tasks.map((each) => each.name)} value={task?.name} />
-        {task && includes(detail.workflow.role, "operator") && (
+        {task && hasRole(detail.workflow.role, "operator") && (
           <>
             <Button onClick={() => actions[task.frozen ? "unfreeze" : "freeze"](part)}>
               {task.frozen ? text.unfreezeTask : text.freezeTask}
@@ -75,7 +80,7 @@ export function GridTab(subject: Subject) {
             </Button>
           </>
         )}
-        <Checkbox checked={fields.has("troubled")} onChange={(event) => change({ troubled: event.target.checked })}>
+        <Checkbox checked={urlParams.has("troubled")} onChange={(event) => change({ troubled: event.target.checked })}>
           {text.troubled}
         </Checkbox>
         <DateFilter
@@ -106,25 +111,36 @@ export function GridTab(subject: Subject) {
           </Button>
         </Space.Compact>
       </div>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(grid) =>
           grid.columns.length ? (
-            <Choosing {...subject} grid={grid} task={task?.name} />
+            <SelectableGrid {...props} grid={grid} task={task?.name} />
           ) : (
-            <Nothing>{later == null ? text.never : text.noneBefore}</Nothing>
+            <EmptyState>{later == null ? text.never : text.noneBefore}</EmptyState>
           )
         }
-      </Loaded>
+      </QueryResult>
     </div>
   );
 }
 
-function Choosing({ workflow, detail, onBackfill, grid, task }: Subject & { grid: Schema<"TaskGrid">; task?: string }) {
-  const [text, words, actions, [fields, change]] = [useText(), useWords(), useInstanceActions(), useAddress()];
-  const onlyTroubled = fields.has("troubled");
+function SelectableGrid({
+  workflow,
+  detail,
+  onBackfill,
+  grid,
+  task,
+}: TabProps & { grid: Schema<"TaskGrid">; task?: string }) {
+  const [text, words, actions, [urlParams, change]] = [
+    useText(),
+    useCommonText(),
+    useInstanceActions(),
+    useUrlParams(),
+  ];
+  const onlyTroubled = urlParams.has("troubled");
   const rows = useMemo((): Row[] => {
     const isTroubled = ({ place }: Row) =>
-      grid.columns.some(({ states, stale }) => TROUBLES.includes(states[place]) || stale.includes(place));
+      grid.columns.some(({ states, stale }) => PROBLEM_STATES.includes(states[place]) || stale.includes(place));
     const all = grid.tasks.map((task, place) => ({ task, place }));
     return [{ place: -1 }, ...(onlyTroubled ? all.filter(isTroubled) : all)];
   }, [grid, onlyTroubled]);
@@ -133,8 +149,8 @@ function Choosing({ workflow, detail, onBackfill, grid, task }: Subject & { grid
   const { instances } = range;
   const tasks = range.tasks?.length === grid.tasks.length ? undefined : range.tasks;
   const [first, last] = [instances[0], instances.at(-1)];
-  const mayAct = includes(detail.workflow.role, "operator") && !!detail.workflow.version;
-  const doing = (verb: "rerun" | "resume" | "markSuccess") => async () =>
+  const mayAct = hasRole(detail.workflow.role, "operator") && !!detail.workflow.version;
+  const handlerFor = (verb: "rerun" | "resume" | "markSuccess") => async () =>
     (await actions[verb](instances, tasks)) && range.clear();
   const parts = tasks?.map((each) => `${workflow}:${each}`) ?? [workflow];
   return (
@@ -143,11 +159,18 @@ function Choosing({ workflow, detail, onBackfill, grid, task }: Subject & { grid
         {first && last ? (
           <>
             <b>{text.chosen(instances.length, tasks?.length)}</b>
-            <span className="muted">{first === last ? when(first) : `${when(first)} – ${when(last)}`}</span>
+            <span className="muted">
+              {first === last ? instanceLabel(first) : `${instanceLabel(first)} – ${instanceLabel(last)}`}
+            </span>
             {mayAct && (
               <>
                 {(["rerun", "resume", "markSuccess"] as const).map((verb) => (
-                  <Button key={verb} size="small" type={verb === "rerun" ? "primary" : "default"} onClick={doing(verb)}>
+                  <Button
+                    key={verb}
+                    size="small"
+                    type={verb === "rerun" ? "primary" : "default"}
+                    onClick={handlerFor(verb)}
+                  >
                     {words[verb]}
                   </Button>
                 ))}
@@ -172,7 +195,7 @@ function Choosing({ workflow, detail, onBackfill, grid, task }: Subject & { grid
         columns={grid.columns}
         tasks={known}
         onTask={(task) => change({ task })}
-        onRerun={mayAct ? doing("rerun") : undefined}
+        onRerun={mayAct ? handlerFor("rerun") : undefined}
       />
       <Legend columns={grid.columns} />
     </>
@@ -180,7 +203,7 @@ function Choosing({ workflow, detail, onBackfill, grid, task }: Subject & { grid
 }
 
 function Legend({ columns }: { columns: Column[] }) {
-  const [text, words] = [useText(), useStateWords()];
+  const [text, words] = [useText(), useStateLabels()];
   const states = useMemo(() => new Set(columns.flatMap((each) => [each.instance.state, ...each.states])), [columns]);
   return (
     <div className="toolbar legend muted">
@@ -188,13 +211,13 @@ function Legend({ columns }: { columns: Column[] }) {
         (state) =>
           state && (
             <span key={state}>
-              <Mark state={state} /> {words[state]}
+              <StateMark state={state} /> {words[state]}
             </span>
           ),
       )}
       {columns.some((each) => each.instance.stale || each.stale.length) && (
         <span>
-          <Mark state="success" stale /> {words.stale}
+          <StateMark state="success" stale /> {words.stale}
         </span>
       )}
       <span className="end">{text.keys}</span>

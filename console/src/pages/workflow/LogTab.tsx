@@ -3,11 +3,11 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
 import { links } from "@/shared/links";
-import { Loaded, More } from "@/shared/Loaded";
-import { defineText } from "@/shared/text";
-import { shortTime, when } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import type { Subject } from "./subject";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/defineText";
+import { shortTime, instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { TabProps } from "./tabProps";
 
 interface Detail {
   version?: number;
@@ -26,7 +26,7 @@ function listed(tasks: string[], comma: string): string {
 }
 
 /** A verb, with what it was done to. */
-function deed(english: (object: string) => string, chinese: (object: string) => string) {
+function actionText(english: (object: string) => string, chinese: (object: string) => string) {
   return [
     ({ tasks, isOfInstance }: Detail) =>
       english(
@@ -53,54 +53,54 @@ const useSentences = defineText({
   timer_on: ["Switched the timer on", "开启了定时"],
   timer_off: ["Switched the timer off", "关闭了定时"],
   held: ["Held slots from this one on, for an operator", "自该周期起的若干周期未自动运行，已留待人工处理"],
-  freeze: deed(
+  freeze: actionText(
     (it) => `Froze ${it}`,
     (it) => `冻结了${it}`,
   ),
-  unfreeze: deed(
+  unfreeze: actionText(
     (it) => `Unfroze ${it}`,
     (it) => `解冻了${it}`,
   ),
-  run: deed(
+  run: actionText(
     (it) => `Ran ${it} by hand`,
     (it) => `手动运行了${it}`,
   ),
-  backfill: deed(
+  backfill: actionText(
     (it) => `Backfilled ${it}`,
     (it) => `对${it}执行了补数据`,
   ),
-  catchup: deed(
+  catchup: actionText(
     (it) => `Caught up on ${it}`,
     (it) => `追补了${it}`,
   ),
-  repair: deed(
+  repair: actionText(
     (it) => `Repaired ${it}`,
     (it) => `修复了${it}`,
   ),
-  rerun: deed(
+  rerun: actionText(
     (it) => `Reran ${it}`,
     (it) => `重跑了${it}`,
   ),
-  resume: deed(
+  resume: actionText(
     (it) => `Resumed ${it}`,
     (it) => `恢复运行了${it}`,
   ),
-  "mark-success": deed(
+  "mark-success": actionText(
     (it) => `Marked ${it} as a success`,
     (it) => `将${it}置为成功`,
   ),
-  kill: deed(
+  kill: actionText(
     (it) => `Killed ${it}`,
     (it) => `终止了${it}`,
   ),
-  delete: deed(
+  delete: actionText(
     (it) => `Deleted ${it}`,
     (it) => `删除了${it}`,
   ),
 });
 
 /** What was done to a whole operation. */
-const useSteering = defineText({
+const useOperationLabels = defineText({
   pause: ["Paused the operation", "暂停了该操作"],
   resume: ["Resumed the operation", "继续运行了该操作"],
   kill: ["Killed the operation", "终止了该操作"],
@@ -119,13 +119,13 @@ const useText = defineText({
 
 type Event = Schema<"EventView">;
 
-export function LogTab({ workflow, detail: { workflow: view, grain } }: Subject) {
-  const [text, words, sentences] = [useText(), useWords(), useSentences()];
-  const steering: Record<string, string> = useSteering();
+export function LogTab({ workflow, detail: { workflow: view, grain } }: TabProps) {
+  const [text, words, sentences] = [useText(), useCommonText(), useSentences()];
+  const operationLabels: Record<string, string> = useOperationLabels();
   const query = usePages("/events", { workflow, limit: 50 });
 
-  function tell({ kind, detail, slot }: Event): string {
-    if (detail.operation_kind) return steering[kind] ?? kind;
+  function describe({ kind, detail, slot }: Event): string {
+    if (detail.operation_kind) return operationLabels[kind] ?? kind;
     const sentence = sentences[kind as keyof typeof sentences] ?? kind;
     const said = typeof sentence === "string" ? sentence : sentence({ ...detail, isOfInstance: slot != null });
     return detail.resumed ? said + text.resumed : said;
@@ -137,7 +137,7 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: Subject)
     return (
       <>
         <Link to={links.instance({ id, space: view.space, workflow: view.name, slot })}>
-          {when({ grain, bizdate, slot })}
+          {instanceLabel({ grain, bizdate, slot })}
         </Link>{" "}
         {id && <span className="tag idle">{text.adhoc}</span>}
       </>
@@ -145,7 +145,7 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: Subject)
   }
 
   return (
-    <Loaded query={query}>
+    <QueryResult query={query}>
       {(events) => (
         <>
           <Table<Event>
@@ -159,7 +159,7 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: Subject)
                 width: 150,
                 render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span>,
               },
-              { title: text.what, className: "lines", render: (_, it) => tell(it) },
+              { title: text.what, className: "lines", render: (_, it) => describe(it) },
               { title: words.instance, width: 220, render: (_, it) => instance(it) },
               {
                 title: text.operation,
@@ -168,9 +168,9 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: Subject)
               },
             ]}
           />
-          <More query={query} />
+          <LoadMore query={query} />
         </>
       )}
-    </Loaded>
+    </QueryResult>
   );
 }

@@ -1,14 +1,14 @@
 import { Button, Form, Input, Select, Table } from "antd";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useRoleWords } from "@/pages/settings/roles";
-import { useActing } from "@/shared/acting";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { useMe } from "@/shared/session";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import type { Subject } from "./subject";
+import { useRoleLabels } from "@/pages/settings/roles";
+import { useAction } from "@/shared/useAction";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { TabProps } from "./tabProps";
 
 const useText = defineText({
   grants: ["Grants", "单独授权"],
@@ -48,8 +48,14 @@ const useLevels = defineText({
 type Grant = Schema<"GrantView">;
 type Level = NonNullable<Grant["level"]>;
 
-export function PermissionsTab({ detail: { workflow: view } }: Subject) {
-  const [text, words, levels, me, { act, confirm }] = [useText(), useWords(), useLevels(), useMe(), useActing()];
+export function PermissionsTab({ detail: { workflow: view } }: TabProps) {
+  const [text, words, levels, me, { act, confirm }] = [
+    useText(),
+    useCommonText(),
+    useLevels(),
+    useCurrentUser(),
+    useAction(),
+  ];
   const { space, name, path } = view;
   const [form] = Form.useForm();
   const query = useGet("/grants", { space });
@@ -94,7 +100,7 @@ export function PermissionsTab({ detail: { workflow: view } }: Subject) {
             </Button>
           </Form>
         )}
-        <Loaded query={query}>
+        <QueryResult query={query}>
           {(grants) =>
             grants.some(covers) ? (
               <Table<Grant>
@@ -119,10 +125,10 @@ export function PermissionsTab({ detail: { workflow: view } }: Subject) {
                 ]}
               />
             ) : (
-              <Nothing>{text.noGrants}</Nothing>
+              <EmptyState>{text.noGrants}</EmptyState>
             )
           }
-        </Loaded>
+        </QueryResult>
       </section>
       {(me.is_admin || me.roles[space]) && <Members space={space} />}
     </div>
@@ -130,12 +136,12 @@ export function PermissionsTab({ detail: { workflow: view } }: Subject) {
 }
 
 function Members({ space }: { space: string }) {
-  const [text, roles] = [useText(), useRoleWords()];
+  const [text, roles] = [useText(), useRoleLabels()];
   const query = useGet("/members", { space });
   return (
     <section className="stack">
       <h2>{text.members}</h2>
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(members) =>
           members.length ? (
             <Table<Schema<"MemberView">>
@@ -149,10 +155,10 @@ function Members({ space }: { space: string }) {
               ]}
             />
           ) : (
-            <Nothing>{text.noMembers}</Nothing>
+            <EmptyState>{text.noMembers}</EmptyState>
           )
         }
-      </Loaded>
+      </QueryResult>
     </section>
   );
 }

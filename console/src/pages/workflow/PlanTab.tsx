@@ -2,16 +2,16 @@ import { Button, Select, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { includes } from "@/shared/session";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import type { Subject } from "./subject";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { TabProps } from "./tabProps";
 
 const useText = defineText({
   slots: ["Coming and past slots", "未来与历史的调度实例"],
@@ -33,12 +33,12 @@ const COUNTS = [5, 10, 30, 100];
 
 type Entry = Schema<"SchedulePlan">["past"][number] & { isComing: boolean };
 
-export function PlanTab(subject: Subject) {
-  const [text, [fields, change]] = [useText(), useAddress()];
-  const count = COUNTS.find((each) => `${each}` === fields.get("count")) ?? 5;
-  const query = useGet("/schedule", { workflow: subject.workflow, count }, { keep: true });
+export function PlanTab(props: TabProps) {
+  const [text, [urlParams, change]] = [useText(), useUrlParams()];
+  const count = COUNTS.find((each) => `${each}` === urlParams.get("count")) ?? 5;
+  const query = useGet("/schedule", { workflow: props.workflow, count }, { keep: true });
   return (
-    <Loaded query={query}>
+    <QueryResult query={query}>
       {({ past, coming, operations }) => (
         <div className="halves">
           <section>
@@ -55,7 +55,7 @@ export function PlanTab(subject: Subject) {
               />
             </div>
             <Slots
-              {...subject}
+              {...props}
               entries={[...past, ...coming].map((it, place) => ({ ...it, isComing: place >= past.length })).reverse()}
             />
           </section>
@@ -63,18 +63,18 @@ export function PlanTab(subject: Subject) {
             <div className="panel-head">
               <h2>{text.operations}</h2>
             </div>
-            <Operations operations={operations} zone={subject.detail.workflow.timezone ?? "UTC"} />
+            <Operations operations={operations} zone={props.detail.workflow.timezone ?? "UTC"} />
           </section>
         </div>
       )}
-    </Loaded>
+    </QueryResult>
   );
 }
 
-function Slots({ entries, workflow, detail, onBackfill }: Subject & { entries: Entry[] }) {
-  const [text, words] = [useText(), useWords()];
-  const mayAct = includes(detail.workflow.role, "operator") && !!detail.workflow.version;
-  if (entries.length === 0) return <Nothing>{text.noSlots}</Nothing>;
+function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: Entry[] }) {
+  const [text, words] = [useText(), useCommonText()];
+  const mayAct = hasRole(detail.workflow.role, "operator") && !!detail.workflow.version;
+  if (entries.length === 0) return <EmptyState>{text.noSlots}</EmptyState>;
 
   function state({ instance, isComing, bizdate }: Entry) {
     if (instance) return <StateTag state={instance.state} stale={instance.stale} />;
@@ -116,9 +116,9 @@ function Slots({ entries, workflow, detail, onBackfill }: Subject & { entries: E
 }
 
 function Operations({ operations, zone }: { operations: Schema<"OperationView">[]; zone: string }) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const kinds = { ...words, catchup: text.catchup, "mark-success": words.markSuccess };
-  if (operations.length === 0) return <Nothing>{text.noOperations}</Nothing>;
+  if (operations.length === 0) return <EmptyState>{text.noOperations}</EmptyState>;
   return (
     <Table<Schema<"OperationView">>
       size="small"

@@ -3,16 +3,16 @@ import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Chart } from "@/shared/Chart";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Chart } from "@/shared/ui/Chart";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
 import { TONE_COLOURS } from "@/shared/states";
-import { defineText } from "@/shared/text";
-import { duration, when } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import type { Subject } from "./subject";
+import { defineText } from "@/shared/i18n/defineText";
+import { duration, instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
 
 const useText = defineText({
@@ -44,14 +44,14 @@ const EVERY = { everyMs: 10_000, keep: true };
 
 type Report = Schema<"TaskReport">;
 
-export function ReportTab({ workflow, detail }: Subject) {
-  const [text, [fields, change]] = [useText(), useAddress()];
-  const count = COUNTS.find((each) => `${each}` === fields.get("count")) ?? 20;
+export function ReportTab({ workflow, detail }: TabProps) {
+  const [text, [urlParams, change]] = [useText(), useUrlParams()];
+  const count = COUNTS.find((each) => `${each}` === urlParams.get("count")) ?? 20;
   const names = detail.tasks.map((each) => each.name);
   const ofAll = Math.min(count, Math.ceil(MAX_ATTEMPTS / names.length));
   const all = useGet("/reports/tasks", { workflow, instances: ofAll }, EVERY);
   const slowest = all.data?.toSorted((one, other) => (other.median_seconds ?? -1) - (one.median_seconds ?? -1))[0];
-  const task = names.find((each) => each === fields.get("task")) ?? slowest?.task;
+  const task = names.find((each) => each === urlParams.get("task")) ?? slowest?.task;
   const one = useGet("/reports/tasks", { workflow, task, instances: count }, { ...EVERY, enabled: !!task });
   return (
     <div className="stack">
@@ -67,12 +67,12 @@ export function ReportTab({ workflow, detail }: Subject) {
         <span className="muted">{text.hint}</span>
       </div>
       {task && (
-        <Loaded query={one}>
-          {([report]) => (report?.attempts.length ? <Charts report={report} /> : <Nothing>{text.none}</Nothing>)}
-        </Loaded>
+        <QueryResult query={one}>
+          {([report]) => (report?.attempts.length ? <Charts report={report} /> : <EmptyState>{text.none}</EmptyState>)}
+        </QueryResult>
       )}
       <h2>{text.all(ofAll)}</h2>
-      <Loaded query={all}>{(reports) => <Summary reports={reports} />}</Loaded>
+      <QueryResult query={all}>{(reports) => <Summary reports={reports} />}</QueryResult>
     </div>
   );
 }
@@ -84,7 +84,7 @@ function Charts({ report: { task, attempts } }: { report: Report }) {
       grid: { left: 8, right: 8, top: 36, bottom: 4 },
       legend: { top: 0 },
       tooltip: { valueFormatter: (value?: number) => (value == null ? "–" : format(value)) },
-      xAxis: { type: "category", data: attempts.map(when) },
+      xAxis: { type: "category", data: attempts.map(instanceLabel) },
       yAxis: { type: "value", axisLabel: { formatter: format } },
       series: series.map((each) => ({ type: "bar", barMaxWidth: 28, ...each })),
     });
@@ -133,7 +133,7 @@ function Charts({ report: { task, attempts } }: { report: Report }) {
 }
 
 function Summary({ reports }: { reports: Report[] }) {
-  const [text, words, [fields]] = [useText(), useWords(), useAddress()];
+  const [text, words, [urlParams]] = [useText(), useCommonText(), useUrlParams()];
   const figure = (
     title: string,
     of: (it: Report) => number | null,
@@ -156,7 +156,7 @@ function Summary({ reports }: { reports: Report[] }) {
         {
           title: words.task,
           render: (_, { task }) => (
-            <Link replace to={`?${new URLSearchParams({ ...Object.fromEntries(fields), task })}`}>
+            <Link replace to={`?${new URLSearchParams({ ...Object.fromEntries(urlParams), task })}`}>
               {task}
             </Link>
           ),

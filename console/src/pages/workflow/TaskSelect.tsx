@@ -1,10 +1,10 @@
 import { Select } from "antd";
-import { useAddress } from "@/shared/address";
-import { useWords } from "@/shared/words";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { useCommonText } from "@/shared/i18n/commonText";
 
 /** It keeps the task in the address, where the grid, the report and the code all read it. */
 export function TaskSelect({ tasks, value }: { tasks: string[]; value: string | undefined }) {
-  const [words, [, change]] = [useWords(), useAddress()];
+  const [words, [, change]] = [useCommonText(), useUrlParams()];
   return (
     <Select
       aria-label={words.task}

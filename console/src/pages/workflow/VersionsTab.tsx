@@ -3,18 +3,18 @@ import { Button, Select, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
-import { Diff } from "@/shared/Diff";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Diff } from "@/shared/ui/Diff";
 import { links } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { includes } from "@/shared/session";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
-import type { Subject } from "./subject";
+import type { TabProps } from "./tabProps";
 
 const useText = defineText({
   published: ["Published", "发布"],
@@ -28,12 +28,18 @@ const useText = defineText({
   only: ["There is only one version, so there is nothing to compare.", "只有一个版本，暂无可对比的内容。"],
 });
 
-export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
-  const [text, words, actions, [fields, change]] = [useText(), useWords(), useWorkflowActions(), useAddress()];
+export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) {
+  const [text, words, actions, [urlParams, change]] = [
+    useText(),
+    useCommonText(),
+    useWorkflowActions(),
+    useUrlParams(),
+  ];
   const query = useGet("/versions", { workflow });
   const latest = view.latest_version ?? 1;
-  const newer = Number(fields.get("new")) || latest;
-  const older = Number(fields.get("old")) || (view.version && view.version !== newer ? view.version : newer - 1) || 1;
+  const newer = Number(urlParams.get("new")) || latest;
+  const older =
+    Number(urlParams.get("old")) || (view.version && view.version !== newer ? view.version : newer - 1) || 1;
   const options = query.data?.map(({ version }) => ({ value: version, label: `v${version}` })).reverse();
   const stamp = (time: string | null, user: string | null) =>
     time && (
@@ -42,7 +48,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
       </>
     );
 
-  function deeds({ version, online }: Schema<"VersionView">) {
+  function rowActions({ version, online }: Schema<"VersionView">) {
     const isEarlier = version < (view.version ?? 0);
     return (
       <span className="toolbar">
@@ -52,7 +58,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
             {text.changes}
           </Link>
         )}
-        {!online && includes(view.role, "developer") && (
+        {!online && hasRole(view.role, "developer") && (
           <Button
             size="small"
             onClick={() => (isEarlier ? actions.rollback(workflow, version) : actions.online([workflow], version))}
@@ -66,7 +72,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
 
   return (
     <div className="halves">
-      <Loaded query={query}>
+      <QueryResult query={query}>
         {(versions) => (
           <Table<Schema<"VersionView">>
             size="small"
@@ -85,13 +91,13 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
               },
               { title: text.published, render: (_, it) => stamp(it.published_at, it.published_by) },
               { title: text.online, render: (_, it) => stamp(it.online_at, it.online_by) },
-              { title: words.actions, render: (_, it) => deeds(it) },
+              { title: words.actions, render: (_, it) => rowActions(it) },
             ]}
           />
         )}
-      </Loaded>
+      </QueryResult>
       {latest === 1 ? (
-        <Nothing>{text.only}</Nothing>
+        <EmptyState>{text.only}</EmptyState>
       ) : (
         <section className="stack">
           <div className="toolbar">
@@ -122,5 +128,5 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: Subject) {
 function Comparison(fields: { workflow: string; old: number; new: number }) {
   const text = useText();
   const query = useGet("/diff", fields, { everyMs: 3_600_000 });
-  return <Loaded query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</Loaded>;
+  return <QueryResult query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</QueryResult>;
 }

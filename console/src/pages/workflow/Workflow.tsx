@@ -2,25 +2,25 @@ import { Alert, Button, Tabs } from "antd";
 import { useState, type ComponentType } from "react";
 import { Link, Navigate, useNavigate, useParams } from "react-router";
 import { useGet } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { links, type WorkflowTab } from "@/shared/links";
-import { Loaded } from "@/shared/Loaded";
-import { Page, Panel } from "@/shared/Page";
-import { includes } from "@/shared/session";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Flags } from "@/shared/workflows/Flags";
 import { CodeTab } from "./CodeTab";
 import { Controls } from "./Controls";
-import { Facts } from "./Facts";
+import { Summary } from "./Summary";
 import { GridTab } from "./GridTab";
 import { LogTab } from "./LogTab";
 import { PermissionsTab } from "./PermissionsTab";
 import { PlanTab } from "./PlanTab";
 import { ReportTab } from "./ReportTab";
-import type { Backfill, Subject } from "./subject";
+import type { Backfill, TabProps } from "./tabProps";
 import { VersionsTab } from "./VersionsTab";
 import "./workflow.css";
 
@@ -47,7 +47,7 @@ const useText = defineText({
   ],
 });
 
-const TABS: Record<WorkflowTab, ComponentType<Subject>> = {
+const TABS: Record<WorkflowTab, ComponentType<TabProps>> = {
   grid: GridTab,
   plan: PlanTab,
   report: ReportTab,
@@ -59,7 +59,7 @@ const TABS: Record<WorkflowTab, ComponentType<Subject>> = {
 const NAMES = Object.keys(TABS) as WorkflowTab[];
 
 export default function Workflow() {
-  const [text, navigate, [fields]] = [useText(), useNavigate(), useAddress()];
+  const [text, navigate, [urlParams]] = [useText(), useNavigate(), useUrlParams()];
   const { space = "", name = "", tab: wanted = "grid" } = useParams();
   const workflow = `${space}/${name}`;
   const query = useGet("/workflows/detail", { workflow });
@@ -70,7 +70,7 @@ export default function Workflow() {
   const [Tab, view] = [TABS[tab], query.data?.workflow];
   // It has only been tested, so its draft is all there is to show.
   if (view?.state === "draft") return <Navigate to={links.editor(space, view.path)} replace />;
-  const trail = (
+  const breadcrumb = (
     <>
       <Link to="/workflows">{text.workflows}</Link> /{" "}
       <Link to={`/workflows?${new URLSearchParams({ folder: space })}`}>{space}</Link>
@@ -83,19 +83,24 @@ export default function Workflow() {
     </>
   );
   return (
-    <Page title={name} trail={trail} tags={tags} actions={view && <Controls view={view} onBackfill={onBackfill} />}>
-      <Loaded query={query}>
+    <Page
+      title={name}
+      breadcrumb={breadcrumb}
+      tags={tags}
+      actions={view && <Controls view={view} onBackfill={onBackfill} />}
+    >
+      <QueryResult query={query}>
         {(detail) => (
           <div key={workflow} className="stack workflow">
             <Notices {...{ workflow, detail, onBackfill }} />
-            <Facts detail={detail} />
+            <Summary detail={detail} />
             <Panel>
               <Tabs
                 size="small"
                 activeKey={tab}
                 destroyOnHidden
                 onChange={(key) =>
-                  navigate(links.workflow(space, name, key as WorkflowTab, fields.get("task") ?? undefined))
+                  navigate(links.workflow(space, name, key as WorkflowTab, urlParams.get("task") ?? undefined))
                 }
                 items={NAMES.map((key) => ({
                   key,
@@ -106,14 +111,14 @@ export default function Workflow() {
             </Panel>
           </div>
         )}
-      </Loaded>
+      </QueryResult>
       {backfill && <BackfillDialog {...backfill} onClose={() => onBackfill(undefined)} />}
     </Page>
   );
 }
 
-function Notices({ workflow, detail, onBackfill }: Subject) {
-  const [text, words] = [useText(), useWords()];
+function Notices({ workflow, detail, onBackfill }: TabProps) {
+  const [text, words] = [useText(), useCommonText()];
   const { held = [], warnings = [], role } = detail.workflow;
   return (
     <>
@@ -126,7 +131,7 @@ function Notices({ workflow, detail, onBackfill }: Subject) {
             {words.backfill}
           </Button>
         );
-        const action = includes(role, "operator") && remedy;
+        const action = hasRole(role, "operator") && remedy;
         return <Alert key={first} type="warning" showIcon title={text[cause](first, last)} action={action} />;
       })}
       {warnings.map((warning) => (

@@ -2,18 +2,18 @@ import { SearchOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Input, Select, Space } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
 import type { Schema } from "@/api/client";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { DateRangeFilter } from "@/shared/dates/DateFilter";
-import { useStateWords } from "@/shared/states";
-import { useWords } from "@/shared/words";
+import { useStateLabels } from "@/shared/states";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { CYCLES, MATCHES, STATES, SWITCHES, type Filters } from "./filters";
 import { useText } from "./text";
 
 const TYPING_MS = 200;
 
 export function FilterBar({ filters, facets }: { filters: Filters; facets?: Schema<"WorkflowFacets"> }) {
-  const [text, words, states] = [useText(), useWords(), useStateWords()];
-  const [fields, change] = useAddress();
+  const [text, words, states] = [useText(), useCommonText(), useStateLabels()];
+  const [urlParams, change] = useUrlParams();
   const choices = [
     ["state", words.state, STATES.map((value) => ({ value, label: states[value] }))],
     ["owner", words.owner, facets?.owners.map((value) => ({ value, label: value }))],
@@ -38,10 +38,10 @@ export function FilterBar({ filters, facets }: { filters: Filters; facets?: Sche
             {text[name]}
           </Checkbox>
         ))}
-        {fields.size > 0 && (
+        {urlParams.size > 0 && (
           <Button
             type="link"
-            onClick={() => change(Object.fromEntries([...fields.keys()].map((name) => [name, null])))}
+            onClick={() => change(Object.fromEntries([...urlParams.keys()].map((name) => [name, null])))}
           >
             {text.clear}
           </Button>

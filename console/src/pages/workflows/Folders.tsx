@@ -1,7 +1,7 @@
 import { Tree } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { useText } from "./text";
 
 const ALL = "/";
@@ -35,10 +35,10 @@ function treeOf(folders: Schema<"WorkflowFolder">[]): Folder[] {
 
 export function Folders({ folders }: { folders: Schema<"WorkflowFolder">[] }) {
   const text = useText();
-  const [fields, change] = useAddress();
+  const [urlParams, change] = useUrlParams();
   const spaces = useMemo(() => treeOf(folders), [folders]);
   const all = { key: ALL, name: text.all, count: spaces.reduce((sum, each) => sum + each.count, 0), children: [] };
-  const chosen = fields.get("folder") ?? ALL;
+  const chosen = urlParams.get("folder") ?? ALL;
   return (
     <Tree<Folder>
       aria-label={text.folders}

@@ -1,49 +1,49 @@
 import { Button, Table } from "antd";
 import { useState } from "react";
 import { useGet, usePages } from "@/api/queries";
-import { useAddress } from "@/shared/address";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
-import { Loaded, More } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
-import { includes, useSpace } from "@/shared/session";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { hasRole, useSpace } from "@/shared/session";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
 import { useColumns } from "./columns";
-import { useDeeds, type Deed, type Workflow } from "./deeds";
+import { useListActions, type ListAction, type Workflow } from "./useListActions";
 import { FilterBar } from "./FilterBar";
 import { filtersOf } from "./filters";
 import { Folders } from "./Folders";
-import { InnerTasks } from "./InnerTasks";
+import { TaskRows } from "./TaskRows";
 import { useText } from "./text";
 import "./workflows.css";
 
 export default function Workflows() {
   const text = useText();
-  const [fields] = useAddress();
+  const [urlParams] = useUrlParams();
   const space = useSpace();
-  const filters = filtersOf(fields, space);
+  const filters = filtersOf(urlParams, space);
   const facets = useGet("/workflows/facets", { space }, { everyMs: 15_000 });
   const list = usePages("/workflows", { ...filters, with_latest: true, limit: 50 }, { keep: true });
   return (
     <Page title={text.title}>
       <div className="workflows">
         <Panel title={text.folders}>
-          <Loaded query={facets}>{({ folders }) => <Folders key={space} folders={folders} />}</Loaded>
+          <QueryResult query={facets}>{({ folders }) => <Folders key={space} folders={folders} />}</QueryResult>
         </Panel>
         <Panel>
           <div className="stack">
             <FilterBar filters={filters} facets={facets.data} />
-            <Loaded query={list}>
+            <QueryResult query={list}>
               {(workflows) =>
                 workflows.length ? (
-                  <List workflows={workflows} view={`${space}?${fields}`} />
+                  <List workflows={workflows} view={`${space}?${urlParams}`} />
                 ) : (
-                  <Nothing>{fields.size ? text.noMatch : text.noneYet}</Nothing>
+                  <EmptyState>{urlParams.size ? text.noMatch : text.noneYet}</EmptyState>
                 )
               }
-            </Loaded>
+            </QueryResult>
           </div>
-          <More query={list} />
+          <LoadMore query={list} />
         </Panel>
       </div>
     </Page>
@@ -57,9 +57,9 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
   const [toggled, setToggled] = useState<Record<string, boolean>>({});
   const [running, setRunning] = useState<string>();
   const [backfilling, setBackfilling] = useState<string[]>();
-  const deeds = useDeeds(setBackfilling);
-  const columns = useColumns(deeds, setRunning);
-  const mayAct = (it: Workflow) => it.state !== "draft" && includes(it.role, "operator");
+  const listActions = useListActions(setBackfilling);
+  const columns = useColumns(listActions, setRunning);
+  const mayAct = (it: Workflow) => it.state !== "draft" && hasRole(it.role, "operator");
   // Only what is in sight is acted on, whatever was ticked under other filters.
   const chosen = workflows.filter((it) => ticked.includes(fullName(it)));
   const opened = workflows.filter((it) => toggled[`${view} ${fullName(it)}`] ?? it.matches?.length);
@@ -72,7 +72,7 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
   };
   return (
     <>
-      {actsOnAny && <BulkBar deeds={deeds} chosen={chosen} />}
+      {actsOnAny && <BulkBar listActions={listActions} chosen={chosen} />}
       <Table<Workflow>
         size="small"
         pagination={false}
@@ -86,7 +86,7 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
           onExpand: (isOpen, it) => setToggled({ ...toggled, [`${view} ${fullName(it)}`]: isOpen }),
           rowExpandable: (it) => it.state !== "draft",
           expandedRowRender: (it, _place, _indent, isOpen) =>
-            isOpen && <InnerTasks key={view} workflow={it} onBackfill={setBackfilling} />,
+            isOpen && <TaskRows key={view} workflow={it} onBackfill={setBackfilling} />,
         }}
       />
       {running && <RunDialog workflow={running} onClose={() => setRunning(undefined)} />}
@@ -95,12 +95,12 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
   );
 }
 
-function BulkBar({ deeds, chosen }: { deeds: Deed[]; chosen: Workflow[] }) {
+function BulkBar({ listActions, chosen }: { listActions: ListAction[]; chosen: Workflow[] }) {
   const text = useText();
   return (
     <div className="toolbar bulk" role="group" aria-label={text.chooseSome}>
       <span className="muted">{chosen.length ? text.chosen(chosen.length) : text.chooseSome}</span>
-      {(chosen.length ? deeds : []).map(({ label, danger, among, run }) => {
+      {(chosen.length ? listActions : []).map(({ label, danger, among, run }) => {
         const names = among(chosen);
         return (
           <Button key={label} size="small" danger={danger} disabled={!names.length} onClick={() => run(names)}>

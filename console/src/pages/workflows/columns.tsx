@@ -3,12 +3,12 @@ import { Button, Dropdown, type TableColumnsType } from "antd";
 import type { ReactNode } from "react";
 import { Link, useNavigate } from "react-router";
 import { links } from "@/shared/links";
-import { includes } from "@/shared/session";
+import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { shortTime, when } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { shortTime, instanceLabel } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { Flags, fullName } from "@/shared/workflows/Flags";
-import type { Deed, Workflow } from "./deeds";
+import type { ListAction, Workflow } from "./useListActions";
 import { useText } from "./text";
 
 function twoLines(first: ReactNode, second: ReactNode) {
@@ -24,15 +24,19 @@ function minute(time?: string | null): string {
   return shortTime(time).slice(0, 16);
 }
 
-export function useColumns(deeds: Deed[], onRun: (name: string) => void): TableColumnsType<Workflow> {
-  const [text, words] = [useText(), useWords()];
+export function useColumns(listActions: ListAction[], onRun: (name: string) => void): TableColumnsType<Workflow> {
+  const [text, words] = [useText(), useCommonText()];
   return [
     { title: words.workflow, onCell: () => ({ className: "name" }), render: (_, it) => <Name workflow={it} /> },
     { title: words.state, render: (_, it) => <StateTag state={it.state} /> },
     {
       title: text.latest,
       render: (_, { latest_instance: it }) =>
-        it && <Link to={links.instance(it)}>{twoLines(<StateTag state={it.state} stale={it.stale} />, when(it))}</Link>,
+        it && (
+          <Link to={links.instance(it)}>
+            {twoLines(<StateTag state={it.state} stale={it.stale} />, instanceLabel(it))}
+          </Link>
+        ),
     },
     {
       title: text.schedule,
@@ -60,7 +64,7 @@ export function useColumns(deeds: Deed[], onRun: (name: string) => void): TableC
       title: words.actions,
       width: 70,
       className: "actions",
-      render: (_, it) => it.state !== "draft" && <RowActions workflow={it} deeds={deeds} onRun={onRun} />,
+      render: (_, it) => it.state !== "draft" && <RowActions workflow={it} listActions={listActions} onRun={onRun} />,
     },
   ];
 }
@@ -83,8 +87,16 @@ function Name({ workflow }: { workflow: Workflow }) {
   );
 }
 
-function RowActions({ workflow, deeds, onRun }: { workflow: Workflow; deeds: Deed[]; onRun: (name: string) => void }) {
-  const [text, words, navigate] = [useText(), useWords(), useNavigate()];
+function RowActions({
+  workflow,
+  listActions,
+  onRun,
+}: {
+  workflow: Workflow;
+  listActions: ListAction[];
+  onRun: (name: string) => void;
+}) {
+  const [text, words, navigate] = [useText(), useCommonText(), useNavigate()];
   const { space, name } = workflow;
   const places = [
     [text.instances, links.runs({ workflow: fullName(workflow) })],
@@ -92,8 +104,8 @@ function RowActions({ workflow, deeds, onRun }: { workflow: Workflow; deeds: Dee
     [text.plan, links.workflow(space, name, "plan")],
     [text.report, links.workflow(space, name, "report")],
   ] as const;
-  const offered = deeds
-    .filter((deed) => deed.among([workflow]).length)
+  const offered = listActions
+    .filter((action) => action.among([workflow]).length)
     .map(({ label, danger, run }) => ({ key: label, label, danger, onClick: () => run([fullName(workflow)]) }));
   const items = [
     ...places.map(([label, to]) => ({ key: to, label, onClick: () => navigate(to) })),
@@ -101,7 +113,7 @@ function RowActions({ workflow, deeds, onRun }: { workflow: Workflow; deeds: Dee
   ];
   return (
     <span className="nowrap">
-      {includes(workflow.role, "operator") && (
+      {hasRole(workflow.role, "operator") && (
         <Button
           type="text"
           size="small"

@@ -2,13 +2,13 @@ import { Form, Radio, Select } from "antd";
 import dayjs from "dayjs";
 import { useGet } from "@/api/queries";
 import { DateInput, DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
-import { readClock, readTime } from "../dates/spelling";
-import { useWords } from "../words";
-import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, RareFields, Tick } from "./fields";
+import { parseClock, parseTime } from "../dates/parse";
+import { useCommonText } from "../i18n/commonText";
+import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, AdvancedFields, Tick } from "./fields";
 import type { Choices } from "./fields";
 import { LaunchDialog } from "./LaunchDialog";
-import { PartSelect } from "./PartSelect";
-import type { Fields } from "./planning";
+import { WorkflowTaskSelect } from "./WorkflowTaskSelect";
+import type { Fields } from "./usePlans";
 import { useText } from "./text";
 
 /** Another package's can be typed. */
@@ -43,13 +43,13 @@ function toFields(choices: BackfillChoices): Fields {
     ...(downstream && { downstream, range_only, spaces, types }),
     only_due: choices.future ? false : undefined,
     order: choices.order === "any" ? undefined : choices.order,
-    between: choices.between?.some(readClock) ? choices.between.map(readClock).join("-") : undefined,
-    start_at: readTime(choices.start_at),
+    between: choices.between?.some(parseClock) ? choices.between.map(parseClock).join("-") : undefined,
+    start_at: parseTime(choices.start_at),
   };
 }
 
 export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessful, onClose }: BackfillDialogProps) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const last = to ?? from ?? dayjs().subtract(1, "day").format("YYYY-MM-DD");
   const initial: BackfillChoices = {
     ...initialChoices(workflows, from ?? last, last),
@@ -59,7 +59,7 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
   };
   const startRules = useDateRules("time");
   const betweenRules = useDateRules<DateRange>("clock", (times) =>
-    !readClock(times?.[0]) === !readClock(times?.[1]) ? undefined : text.bothTimes,
+    !parseClock(times?.[0]) === !parseClock(times?.[1]) ? undefined : text.bothTimes,
   );
   const orders = [
     { value: "any", label: text.anyOrder },
@@ -69,7 +69,7 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
   return (
     <LaunchDialog title={words.backfill} route="/backfills" {...{ initial, toFields, onClose }}>
       <Form.Item name="workflows" label={text.workflows} rules={[{ required: true, message: text.chooseWorkflow }]}>
-        <PartSelect label={text.workflows} />
+        <WorkflowTaskSelect label={text.workflows} />
       </Form.Item>
       <DatesField />
       <Form.Item label={text.scope}>
@@ -78,18 +78,18 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
         <Tick name="skip_frozen">{text.skipFrozen}</Tick>
         <Tick name="future">{text.future}</Tick>
       </Form.Item>
-      <ReaderFields />
+      <DownstreamFields />
       <Form.Item name="order" label={text.order}>
         <Radio.Group aria-label={text.order} options={orders} />
       </Form.Item>
       <ParallelField />
       <ParamsField />
-      <RareFields otherwise={text.refuse}>
+      <AdvancedFields otherwise={text.refuse}>
         <Form.Item name="include" label={text.include}>
-          <PartSelect label={text.include} />
+          <WorkflowTaskSelect label={text.include} />
         </Form.Item>
         <Form.Item name="exclude" label={text.exclude}>
-          <PartSelect label={text.exclude} />
+          <WorkflowTaskSelect label={text.exclude} />
         </Form.Item>
         <Form.Item name="between" label={text.between} extra={text.betweenHint} {...betweenRules}>
           <DateRangeInput kind="clock" labels={[text.firstTime, text.lastTime]} />
@@ -97,12 +97,12 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
         <Form.Item name="start_at" label={text.startAt} extra={text.startAtHint} {...startRules}>
           <DateInput kind="time" style={{ maxWidth: 240 }} />
         </Form.Item>
-      </RareFields>
+      </AdvancedFields>
     </LaunchDialog>
   );
 }
 
-function ReaderFields() {
+function DownstreamFields() {
   const text = useText();
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
   return (

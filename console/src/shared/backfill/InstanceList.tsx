@@ -1,9 +1,9 @@
 import { Checkbox, Input } from "antd";
 import { useDeferredValue, useMemo, useState } from "react";
-import { when } from "../times";
-import { useWords } from "../words";
+import { instanceLabel } from "../times";
+import { useCommonText } from "../i18n/commonText";
 import { isTicked, keyOf, withTicks, workflowOf, type Edits, type Entry } from "./edits";
-import { Rows } from "./Rows";
+import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
 
 interface InstanceListProps {
@@ -16,12 +16,14 @@ interface InstanceListProps {
 }
 
 export function InstanceList({ listed, running, edits, onEdit, isBusy }: InstanceListProps) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const [typed, setTyped] = useState("");
   const filter = useDeferredValue(typed.trim().toLowerCase());
   const shown = useMemo(
     () =>
-      filter ? listed.filter((each) => `${workflowOf(each)} ${when(each)}`.toLowerCase().includes(filter)) : listed,
+      filter
+        ? listed.filter((each) => `${workflowOf(each)} ${instanceLabel(each)}`.toLowerCase().includes(filter))
+        : listed,
     [listed, filter],
   );
   const places = useMemo(() => {
@@ -37,13 +39,13 @@ export function InstanceList({ listed, running, edits, onEdit, isBusy }: Instanc
     const tasks = (running[place ?? -1] ?? entry).tasks?.join(", ") ?? text.allTasks;
     return [
       <Checkbox
-        aria-label={`${workflowOf(entry)} ${when(entry)}`}
+        aria-label={`${workflowOf(entry)} ${instanceLabel(entry)}`}
         checked={isOn}
         onChange={() => onEdit(withTicks(edits, [entry], !isOn))}
       />,
       place === undefined ? "" : (place + 1).toLocaleString("en"),
       workflowOf(entry),
-      when(entry),
+      instanceLabel(entry),
       place !== undefined || (isOn && isBusy) ? (
         tasks
       ) : (
@@ -72,7 +74,7 @@ export function InstanceList({ listed, running, edits, onEdit, isBusy }: Instanc
         />
         <span className="muted">{text.untickHint}</span>
       </div>
-      <Rows
+      <VirtualTable
         label={text.inOrder}
         items={shown}
         widths="20px 64px 3fr 150px 3fr"

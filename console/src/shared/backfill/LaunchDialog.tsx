@@ -1,10 +1,10 @@
 import { Button, Form, Modal, Steps } from "antd";
 import { useState, type ReactNode } from "react";
-import { useWords } from "../words";
+import { useCommonText } from "../i18n/commonText";
 import "./backfill.css";
 import { NO_EDITS } from "./edits";
 import type { Choices } from "./fields";
-import type { Fields, Route } from "./planning";
+import type { Fields, Route } from "./usePlans";
 import { PlanStep } from "./PlanStep";
 import { useText } from "./text";
 
@@ -24,7 +24,7 @@ interface LaunchDialogProps<C> {
 /** Options first, and then their plan. Nothing starts before that is confirmed. */
 export function LaunchDialog<C extends Choices>(props: LaunchDialogProps<C>) {
   const { title, about, route, initial, toFields, startsPlanned, onClose, children } = props;
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const [form] = Form.useForm();
   const [options, setOptions] = useState(startsPlanned ? toFields(initial) : undefined);
   const [edits, setEdits] = useState(NO_EDITS);
@@ -74,7 +74,7 @@ export function LaunchDialog<C extends Choices>(props: LaunchDialogProps<C>) {
           {...{ route, options, edits, onClose }}
           onEdit={setEdits}
           onBack={() => setOptions(undefined)}
-          onRemedy={(missing) => {
+          onFix={(missing) => {
             form.setFieldValue("missing", missing);
             plan();
           }}

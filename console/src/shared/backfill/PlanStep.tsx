@@ -4,18 +4,18 @@ import { useNavigate } from "react-router";
 import { ApiError, newRequestId } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { links } from "../links";
-import { Problem } from "../Loaded";
-import { ConfirmRefusal, isPlanChanged } from "../plans/ConfirmRefusal";
+import { ErrorAlert } from "../ui/QueryResult";
+import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { GivenValues } from "../plans/GivenValues";
 import { PlanNotes } from "../plans/PlanNotes";
-import { when } from "../times";
-import { useWords } from "../words";
+import { instanceLabel } from "../times";
+import { useCommonText } from "../i18n/commonText";
 import { NO_EDITS, workflowOf, type Edits } from "./edits";
-import type { Missing } from "./fields";
+import type { MissingUpstream } from "./fields";
 import { InstanceList } from "./InstanceList";
-import { send, usePlans, type Fields, type Plan, type Route } from "./planning";
+import { send, usePlans, type Fields, type Plan, type Route } from "./usePlans";
 import { useReason } from "./reasons";
-import { Rows } from "./Rows";
+import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
 import { WorkflowList } from "./WorkflowList";
 
@@ -24,13 +24,13 @@ interface PlanStepProps {
   options: Fields;
   edits: Edits;
   onEdit: (edits: Edits) => void;
-  onRemedy: (missing: Missing) => void;
+  onFix: (missing: MissingUpstream) => void;
   onBack: () => void;
   onClose: () => void;
 }
 
-export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onClose }: PlanStepProps) {
-  const [text, words, reason, navigate] = [useText(), useWords(), useReason(), useNavigate()];
+export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose }: PlanStepProps) {
+  const [text, words, reason, navigate] = [useText(), useCommonText(), useReason(), useNavigate()];
   const plans = usePlans(route, options, edits);
   const { listed, shown, settled, error, isBusy } = plans;
   const [isSending, setSending] = useState(false);
@@ -58,15 +58,15 @@ export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onCl
 
   const lacking = error instanceof ApiError ? error.lacking : undefined;
   const tickAgain = () => onEdit({ ...NO_EDITS, values: edits.values });
-  const remedies = (
+  const fixes = (
     <div className="toolbar plan-remedies">
       {/* What was unticked stays out whatever `upstream` adds, so only a tick brings it back. */}
       {plans.isErrorOfEdits ? (
         <Button onClick={tickAgain}>{text.tickAgain}</Button>
       ) : (
-        <Button onClick={() => onRemedy("upstream")}>{text.upstream}</Button>
+        <Button onClick={() => onFix("upstream")}>{text.upstream}</Button>
       )}
-      <Button onClick={() => onRemedy("ignore")}>{text.ignore}</Button>
+      <Button onClick={() => onFix("ignore")}>{text.ignore}</Button>
     </div>
   );
 
@@ -89,12 +89,12 @@ export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onCl
       label: tab(text.leftOut, leftOut.length),
       children: (
         <div className="plan-pane">
-          <Rows
+          <VirtualTable
             label={text.leftOut}
             items={leftOut}
             widths="2fr 150px 4fr"
             head={[words.workflow, words.bizdate, text.reason]}
-            cells={(each) => [workflowOf(each), when(each), reason(each.reason)]}
+            cells={(each) => [workflowOf(each), instanceLabel(each), reason(each.reason)]}
             empty={text.noneLeftOut}
           />
         </div>
@@ -106,12 +106,12 @@ export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onCl
       children: (
         <div className="plan-pane">
           {stale.length > 0 && <span className="muted">{text.staleHint}</span>}
-          <Rows
+          <VirtualTable
             label={text.stale}
             items={stale}
             widths="2fr 3fr"
             head={[words.workflow, words.bizdate]}
-            cells={(each) => [workflowOf(each), when(each)]}
+            cells={(each) => [workflowOf(each), instanceLabel(each)]}
             empty={text.noneStale}
           />
         </div>
@@ -121,7 +121,7 @@ export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onCl
 
   return (
     <div className="stack">
-      {refusal && (isPlanChanged(refusal) || !error) && <ConfirmRefusal error={refusal} />}
+      {refusal && (isPlanChanged(refusal) || !error) && <ConfirmError error={refusal} />}
       {!tabs && isBusy && <Skeleton active title={false} paragraph={{ rows: 6 }} />}
       <PlanNotes instances={running} leftOut={leftOut} />
       {tabs && <Tabs size="small" items={tabs} destroyOnHidden />}
@@ -140,13 +140,13 @@ export function PlanStep({ route, options, edits, onEdit, onRemedy, onBack, onCl
           description={
             <>
               <div className="lines">{lacking.map(reason).join("\n")}</div>
-              {remedies}
+              {fixes}
             </>
           }
         />
       ) : (
         error && (
-          <Problem error={error} title={text.noPlan} action={<Button onClick={plans.again}>{words.retry}</Button>} />
+          <ErrorAlert error={error} title={text.noPlan} action={<Button onClick={plans.again}>{words.retry}</Button>} />
         )
       )}
       <div className="toolbar">

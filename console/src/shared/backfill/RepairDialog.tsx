@@ -1,12 +1,12 @@
 import { Form, Select } from "antd";
 import { useGet } from "@/api/queries";
 import { useSpace } from "../session";
-import { useWords } from "../words";
+import { useCommonText } from "../i18n/commonText";
 import { WorkflowSelect } from "../workflows/WorkflowSelect";
-import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, RareFields } from "./fields";
+import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, AdvancedFields } from "./fields";
 import type { Choices } from "./fields";
 import { LaunchDialog } from "./LaunchDialog";
-import { workflowsOf } from "./PartSelect";
+import { workflowsOf } from "./WorkflowTaskSelect";
 import { useText } from "./text";
 
 interface RepairDialogProps {
@@ -24,7 +24,7 @@ type RepairChoices = Choices & { space?: string };
 const toFields = (choices: RepairChoices) => ({ ...commonFields(choices), space: choices.space });
 
 export function RepairDialog({ workflows = [], space, from, to, onClose }: RepairDialogProps) {
-  const [text, words, chosenSpace] = [useText(), useWords(), useSpace()];
+  const [text, words, chosenSpace] = [useText(), useCommonText(), useSpace()];
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
   const initial: RepairChoices = { ...initialChoices(workflowsOf(workflows), from, to), space: space ?? chosenSpace };
   return (
@@ -44,7 +44,7 @@ export function RepairDialog({ workflows = [], space, from, to, onClose }: Repai
       <DatesField isOptional />
       <ParallelField />
       <ParamsField />
-      <RareFields otherwise={text.leaveOut} />
+      <AdvancedFields otherwise={text.leaveOut} />
     </LaunchDialog>
   );
 }

@@ -2,15 +2,15 @@ import { Checkbox, Input } from "antd";
 import { useMemo, useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Loaded } from "../Loaded";
-import { Nothing } from "../Page";
-import { includes } from "../session";
-import { useWords } from "../words";
+import { QueryResult } from "../ui/QueryResult";
+import { EmptyState } from "../ui/Page";
+import { hasRole } from "../session";
+import { useCommonText } from "../i18n/commonText";
 import { isTicked, withTicks, type Edits, type Entry } from "./edits";
-import { Rows } from "./Rows";
+import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
 
-const MOST_TASKS = 100;
+const MAX_TASKS = 100;
 
 interface Editing {
   /** The values that the options give to all workflows. */
@@ -21,11 +21,11 @@ interface Editing {
 
 /** A plan's workflows, and beside them the tasks and parameters of one. */
 export function WorkflowList({ groups, given, edits, onEdit }: Editing & { groups: Map<string, Entry[]> }) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const items = useMemo(() => [...groups], [groups]);
   const [picked, setPicked] = useState("");
   const chosen = groups.has(picked) ? picked : items[0]?.[0];
-  if (!chosen) return <Nothing>{text.nothingToDo}</Nothing>;
+  if (!chosen) return <EmptyState>{text.nothingToDo}</EmptyState>;
 
   function cells([workflow, entries]: [string, Entry[]]) {
     const ticked = edits.slots.has(workflow) ? entries.filter((each) => isTicked(edits, each)).length : entries.length;
@@ -50,7 +50,7 @@ export function WorkflowList({ groups, given, edits, onEdit }: Editing & { group
 
   return (
     <div className="plan-pane plan-split">
-      <Rows
+      <VirtualTable
         label={text.workflows}
         items={items}
         widths="20px 1fr 80px"
@@ -89,7 +89,7 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
           <Input
             size="small"
             placeholder={edits.values[`${workflow}:*:${name}`] || unchanged}
-            disabled={param.type === "sql" && !includes(inner.data?.role, "developer")}
+            disabled={param.type === "sql" && !hasRole(inner.data?.role, "developer")}
             value={edits.values[key] ?? ""}
             onChange={(event) => give(event.target.value)}
           />
@@ -118,7 +118,7 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
             onChange={(event) => setTyped(event.target.value)}
           />
         )}
-        {found.slice(0, MOST_TASKS).map((task) => (
+        {found.slice(0, MAX_TASKS).map((task) => (
           <div key={task.name} className="plan-task" role="group" aria-label={task.name}>
             <Checkbox checked={!unticked.includes(task.name)} onChange={() => toggle(task.name)}>
               {task.name} <span className="muted">{task.type}</span>
@@ -126,14 +126,14 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
             {!unticked.includes(task.name) && values(task.name, task.params)}
           </div>
         ))}
-        {found.length > MOST_TASKS && <span className="muted">{text.moreTasks(found.length - MOST_TASKS)}</span>}
+        {found.length > MAX_TASKS && <span className="muted">{text.moreTasks(found.length - MAX_TASKS)}</span>}
       </>
     );
   }
 
   return (
     <section className="plan-details" aria-label={workflow}>
-      <Loaded query={inner}>{content}</Loaded>
+      <QueryResult query={inner}>{content}</QueryResult>
     </section>
   );
 }

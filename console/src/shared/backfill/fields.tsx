@@ -5,13 +5,13 @@ import { AutoComplete, Button, Checkbox, Collapse, Form, Input, InputNumber, Rad
 import dayjs, { type Dayjs } from "dayjs";
 import type { ReactNode } from "react";
 import { DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
-import { readDate } from "../dates/spelling";
-import { useWords } from "../words";
-import { useInnerGraphs } from "./PartSelect";
-import type { Fields } from "./planning";
+import { parseDate } from "../dates/parse";
+import { useCommonText } from "../i18n/commonText";
+import { useTaskGraphs } from "./WorkflowTaskSelect";
+import type { Fields } from "./usePlans";
 import { useText } from "./text";
 
-export type Missing = "refuse" | "upstream" | "ignore";
+export type MissingUpstream = "refuse" | "upstream" | "ignore";
 
 export interface Choices {
   workflows: string[];
@@ -19,7 +19,7 @@ export interface Choices {
   name?: string;
   limit: "own" | "some" | "unlimited";
   parallel: number | null;
-  missing: Missing;
+  missing: MissingUpstream;
   no_retry?: boolean;
   params: { name?: string; value?: string }[];
 }
@@ -36,7 +36,7 @@ export function initialChoices(workflows: string[], from?: string | null, to?: s
 }
 
 export function commonFields(choices: Choices): Fields {
-  const [from, to] = (choices.dates ?? []).map(readDate);
+  const [from, to] = (choices.dates ?? []).map(parseDate);
   return {
     workflows: choices.workflows,
     from,
@@ -72,7 +72,7 @@ export function DatesField({ isOptional = false }) {
     preset(text.lastMonth, lastMonth.startOf("month"), lastMonth.endOf("month")),
   ];
   const rules = useDateRules<DateRange>("date", (dates) =>
-    isOptional || (readDate(dates?.[0]) && readDate(dates?.[1])) ? undefined : text.chooseDates,
+    isOptional || (parseDate(dates?.[0]) && parseDate(dates?.[1])) ? undefined : text.chooseDates,
   );
   return (
     <Form.Item name="dates" label={text.dates} {...rules} extra={!isOptional && text.datesHint}>
@@ -104,9 +104,9 @@ export function ParallelField() {
 }
 
 export function ParamsField() {
-  const [text, words, form] = [useText(), useWords(), Form.useFormInstance<Choices>()];
+  const [text, words, form] = [useText(), useCommonText(), Form.useFormInstance<Choices>()];
   const given = Form.useWatch("params", form) ?? [];
-  const graphs = useInnerGraphs(Form.useWatch("workflows", form) ?? [], given.length > 0);
+  const graphs = useTaskGraphs(Form.useWatch("workflows", form) ?? [], given.length > 0);
   const declared = graphs.flatMap(({ graph }) => [graph, ...graph.tasks].flatMap((each) => Object.keys(each.params)));
   const options = [...new Set(declared)].map((value) => ({ value }));
   const isOnce = (_: unknown, name?: string) =>
@@ -141,9 +141,9 @@ export function ParamsField() {
 }
 
 /** `otherwise` says what happens about a missing upstream unless a remedy is chosen. */
-export function RareFields({ otherwise, children }: { otherwise: string; children?: ReactNode }) {
+export function AdvancedFields({ otherwise, children }: { otherwise: string; children?: ReactNode }) {
   const text = useText();
-  const remedies = [
+  const fixes = [
     { value: "refuse", label: otherwise },
     { value: "upstream", label: text.upstream },
     { value: "ignore", label: text.ignore },
@@ -155,7 +155,7 @@ export function RareFields({ otherwise, children }: { otherwise: string; childre
       </Form.Item>
       {children}
       <Form.Item name="missing" label={text.missing}>
-        <Radio.Group aria-label={text.missing} options={remedies} />
+        <Radio.Group aria-label={text.missing} options={fixes} />
       </Form.Item>
       <Form.Item label={text.retries}>
         <Tick name="no_retry">{text.noRetry}</Tick>

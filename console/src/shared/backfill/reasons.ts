@@ -1,7 +1,7 @@
 /** The server says in English why an instance is left out, and names options as the commands have them. */
 
 import { language } from "../preferences";
-import { useStateWords, type State } from "../states";
+import { useStateLabels, type State } from "../states";
 
 const WORDINGS: [said: RegExp, english: string, chinese: string][] = [
   [/^it is omitted$/, "it is unticked", "已取消勾选"],
@@ -69,7 +69,7 @@ const NEEDS: [said: RegExp, chinese: string][] = [
 ];
 
 export function useReason(): (reason: string) => string {
-  const [isChinese, states] = [language.use() === "zh", useStateWords()];
+  const [isChinese, states] = [language.use() === "zh", useStateLabels()];
   return (reason) => {
     const wording = WORDINGS.find(([said]) => said.test(reason));
     const worded = wording ? reason.replace(wording[0], wording[isChinese ? 2 : 1]) : reason;

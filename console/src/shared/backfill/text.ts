@@ -1,4 +1,4 @@
-import { counted, defineText } from "../text";
+import { counted, defineText } from "../i18n/defineText";
 
 const n = (count: number) => count.toLocaleString("en");
 

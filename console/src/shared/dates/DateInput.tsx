@@ -4,11 +4,11 @@ import { CalendarOutlined, DownOutlined } from "@ant-design/icons";
 import { Button, Calendar, Dropdown, Input, Popover, type InputProps } from "antd";
 import dayjs from "dayjs";
 import { useRef, useState, type ReactNode } from "react";
-import { defineText } from "../text";
+import { defineText } from "../i18n/defineText";
 import "./dates.css";
-import { readClock, readDate, readTime } from "./spelling";
+import { parseClock, parseDate, parseTime } from "./parse";
 
-const READERS = { date: readDate, time: readTime, clock: readClock };
+const READERS = { date: parseDate, time: parseTime, clock: parseClock };
 
 export type DateKind = keyof typeof READERS;
 export type DateRange = [from?: string, to?: string];
@@ -74,7 +74,7 @@ export function DateInput({ kind = "date", value = "", onChange, onFinish, isCom
     onFinish?.(written);
   }
 
-  const time = readTime(value);
+  const time = parseTime(value);
   const calendar = (
     <Calendar
       key={time}

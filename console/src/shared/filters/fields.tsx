@@ -4,10 +4,10 @@ import { SearchOutlined } from "@ant-design/icons";
 import { Input, Select, Switch } from "antd";
 import dayjs from "dayjs";
 import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
-import { useAddress } from "../address";
+import { useUrlParams } from "../useUrlParams";
 import { DateRangeFilter } from "../dates/DateFilter";
 import type { DateRange } from "../dates/DateInput";
-import { defineText } from "../text";
+import { defineText } from "../i18n/defineText";
 
 const PAUSE_MS = 300;
 
@@ -28,14 +28,14 @@ interface Field {
 }
 
 /** Those of a field's values that are among the known ones. An address may have been typed. */
-export function chosen<T extends string>(fields: URLSearchParams, name: string, known: readonly T[]): T[] {
+export function knownValues<T extends string>(fields: URLSearchParams, name: string, known: readonly T[]): T[] {
   return known.filter((each) => fields.getAll(name).includes(each));
 }
 
 /** It takes effect after a pause in the typing. */
 export function TextFilter({ name, label, width = 170, digits }: Field & { digits?: boolean }) {
-  const [fields, change] = useAddress();
-  const value = fields.get(name) ?? "";
+  const [urlParams, change] = useUrlParams();
+  const value = urlParams.get(name) ?? "";
   const [typed, setTyped] = useState(value);
   const [seen, setSeen] = useState(value);
   if (value !== seen) {
@@ -72,7 +72,7 @@ export function ChoiceFilter<T extends string>({
   values,
   show,
 }: Field & { values: readonly T[]; show: (value: T) => ReactNode }) {
-  const [fields, change] = useAddress();
+  const [urlParams, change] = useUrlParams();
   return (
     <Select<T[]>
       aria-label={label}
@@ -85,7 +85,7 @@ export function ChoiceFilter<T extends string>({
       maxTagCount={2}
       popupMatchSelectWidth={false}
       style={{ minWidth: width }}
-      value={chosen(fields, name, values)}
+      value={knownValues(urlParams, name, values)}
       onChange={(picked) => change({ [name]: picked })}
       options={values.map((value) => ({ value, label: show(value) }))}
     />
@@ -93,10 +93,10 @@ export function ChoiceFilter<T extends string>({
 }
 
 export function SwitchFilter({ name, label }: Field) {
-  const [fields, change] = useAddress();
+  const [urlParams, change] = useUrlParams();
   return (
     <label className="toolbar nowrap" style={{ marginInline: 4, gap: 6 }}>
-      <Switch size="small" checked={fields.get(name) === "true"} onChange={(on) => change({ [name]: on })} /> {label}
+      <Switch size="small" checked={urlParams.get(name) === "true"} onChange={(on) => change({ [name]: on })} /> {label}
     </label>
   );
 }
@@ -112,9 +112,9 @@ export function RangeFilter({
   times?: boolean;
 }) {
   const text = useText();
-  const [fields, change] = useAddress();
+  const [urlParams, change] = useUrlParams();
   function read(name: string) {
-    const given = fields.get(name) ?? undefined;
+    const given = urlParams.get(name) ?? undefined;
     if (!times || !given || !dayjs(given).isValid()) return given;
     return dayjs(given).format(TIME).replace(/:00$/, "");
   }

@@ -1,12 +1,12 @@
 import { memo } from "react";
-import { defineText } from "../text";
+import { defineText } from "../i18n/defineText";
 import type { Route } from "./layout";
-import { CONDITIONS, type Condition } from "./shapes";
+import { CONDITIONS, type Condition } from "./types";
 
-const MOST_LABELS = 100;
+const MAX_LABELS = 100;
 const LONGEST_LABEL = 28;
 
-export const useConditionWords = defineText({
+export const useConditionLabels = defineText({
   success: ["On success", "成功后"],
   failure: ["On failure", "失败后"],
   finished: ["When finished", "完成后（不论成败）"],
@@ -48,7 +48,7 @@ export const Edges = memo(function Edges({ lines, className }: { lines: Line[]; 
 
 /** Of all edges if they are few, and otherwise of the selected node's. */
 export const Labels = memo(function Labels({ lines, chosen }: { lines: Line[]; chosen: Line[] }) {
-  const shown = [lines, chosen].map((some) => some.filter((line) => line.label)).find((some) => !some[MOST_LABELS]);
+  const shown = [lines, chosen].map((some) => some.filter((line) => line.label)).find((some) => !some[MAX_LABELS]);
   return shown?.map(({ label, middle }, index) => (
     <span key={index} className="graph-label" style={{ left: middle.x, top: middle.y }}>
       {label}
@@ -58,7 +58,7 @@ export const Labels = memo(function Labels({ lines, chosen }: { lines: Line[]; c
 
 /** Of the conditions that occur, unless all are the usual one. */
 export const Legend = memo(function Legend({ lines }: { lines: Line[] }) {
-  const text = useConditionWords();
+  const text = useConditionLabels();
   const shown = CONDITIONS.filter((condition) => lines.some((line) => line.condition === condition));
   return (
     shown.some((condition) => condition !== "success") && (

@@ -4,14 +4,14 @@ import "@xyflow/react/dist/base.css";
 import { Button, Dropdown, Space, type MenuProps } from "antd";
 import { useEffect, useEffectEvent, useId, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent, SyntheticEvent } from "react";
-import { defineText } from "../text";
-import { LEAST_ZOOM, useCamera } from "./camera";
+import { defineText } from "../i18n/defineText";
+import { MIN_ZOOM, useViewport } from "./useViewport";
 import { Edges, Labels, Legend, shortLabel, type Line } from "./Edges";
 import "./graph.css";
 import { layOut, type Point, type Route } from "./layout";
 import { NodeBox } from "./NodeBox";
-import type { Condition, GraphEdge, GraphNode } from "./shapes";
-import { step } from "./steps";
+import type { Condition, GraphEdge, GraphNode } from "./types";
+import { nodeAfterKey } from "./keyboard";
 
 export type { Condition, GraphEdge, GraphNode };
 
@@ -80,7 +80,7 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
   const hint = useId();
   const frame = useRef<HTMLDivElement>(null);
   const { layout, lines, indexes } = useDrawing(nodes, edges);
-  const camera = useCamera(frame, layout);
+  const viewport = useViewport(frame, layout);
   const [isReady, setReady] = useState(false);
   const [hasSize, setHasSize] = useState(false);
   const [focused, setFocused] = useState<string>();
@@ -97,10 +97,10 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
     [lines, chosen],
   );
 
-  const reset = () => camera.reset(layout.places[home]);
+  const reset = () => viewport.reset(layout.places[home]);
   const onResize = useEffectEvent(() => {
     setHasSize(true);
-    if (camera.isUntouched()) reset();
+    if (viewport.isUntouched()) reset();
   });
   useEffect(() => {
     // In a dialog or a tab it has no size at first.
@@ -110,7 +110,7 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
   }, []);
 
   const showNew = useEffectEvent(reset);
-  const showLocated = useEffectEvent(() => located !== undefined && camera.locate(layout.places[located] as Point));
+  const showLocated = useEffectEvent(() => located !== undefined && viewport.locate(layout.places[located] as Point));
   useEffect(() => {
     if (isReady && hasSize) showNew();
   }, [isReady, hasSize, layout]);
@@ -131,13 +131,13 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
   const onFocus = onNode((id, _, box) => {
     setFocused(id);
     // Moving under a pressed pointer would lose the click.
-    if (box.matches(":focus-visible")) camera.reveal(layout.places[indexOf(id) as number] as Point);
+    if (box.matches(":focus-visible")) viewport.reveal(layout.places[indexOf(id) as number] as Point);
   });
 
   const onKeyDown = onNode((id, event: KeyboardEvent) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const move = { "+": camera.zoomIn, "=": camera.zoomIn, "-": camera.zoomOut, "0": reset }[event.key];
-    const next = step(event.key, indexOf(id) as number, layout.places, lines);
+    const move = { "+": viewport.zoomIn, "=": viewport.zoomIn, "-": viewport.zoomOut, "0": reset }[event.key];
+    const next = nodeAfterKey(event.key, indexOf(id) as number, layout.places, lines);
     if (move || next !== undefined) event.preventDefault();
     if (move) move();
     else focus(next);
@@ -156,9 +156,9 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
   }
 
   const buttons = [
-    [text.zoomIn, <PlusOutlined aria-hidden />, camera.zoomIn],
-    [text.zoomOut, <MinusOutlined aria-hidden />, camera.zoomOut],
-    [text.fit, <ExpandOutlined aria-hidden />, camera.fit],
+    [text.zoomIn, <PlusOutlined aria-hidden />, viewport.zoomIn],
+    [text.zoomOut, <MinusOutlined aria-hidden />, viewport.zoomOut],
+    [text.fit, <ExpandOutlined aria-hidden />, viewport.fit],
     [text.reset, <AimOutlined aria-hidden />, reset],
   ] as const;
 
@@ -169,7 +169,7 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
       </span>
       <ReactFlow
         aria-label={label}
-        minZoom={LEAST_ZOOM}
+        minZoom={MIN_ZOOM}
         maxZoom={2}
         zoomOnDoubleClick={false}
         disableKeyboardA11y

@@ -1,8 +1,8 @@
 import { memo } from "react";
-import { TONES, useStateWords } from "../states";
-import { defineText } from "../text";
+import { TONES, useStateLabels } from "../states";
+import { defineText } from "../i18n/defineText";
 import { HEIGHT, WIDTH, type Point } from "./layout";
-import type { GraphNode } from "./shapes";
+import type { GraphNode } from "./types";
 
 const useText = defineText({
   before: [(count: number) => `${count} more upstream`, (count: number) => `还有 ${count} 个上游`],
@@ -17,7 +17,7 @@ interface NodeBoxProps extends GraphNode, Point {
 
 /** It takes plain values, so that one node's change draws only that node again. The graph handles its events. */
 export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
-  const words = useStateWords();
+  const words = useStateLabels();
   const text = useText();
   const { title, subtitle, state, stale, badge, moreBefore, moreAfter } = node;
   const more = [moreBefore && text.before(moreBefore), moreAfter && text.after(moreAfter)];

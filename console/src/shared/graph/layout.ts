@@ -9,7 +9,7 @@ const STEP_X = WIDTH + 64;
 const STEP_Y = HEIGHT + 14;
 
 /** Dagre takes seconds over a thousand nodes in layers. Its work grows with the columns that edges cross. */
-const MOST_FOR_DAGRE = 400;
+const MAX_FOR_DAGRE = 400;
 const TALLEST_FOR_DAGRE = 24;
 const SHORTEST_FOLD = 16;
 
@@ -44,7 +44,7 @@ export function layOut(count: number, links: Link[]): Layout {
   const columnOf = new Map(columns.flatMap((column, index) => column.map((node) => [node, index] as const)));
   const span = ([source, target]: Link) => Math.abs((columnOf.get(target) ?? 0) - (columnOf.get(source) ?? 0));
   const isSmall =
-    links.reduce((sum, link) => sum + span(link), linked.size) <= MOST_FOR_DAGRE &&
+    links.reduce((sum, link) => sum + span(link), linked.size) <= MAX_FOR_DAGRE &&
     columns.length <= SHORTEST_FOLD &&
     columns.every((column) => column.length <= TALLEST_FOR_DAGRE);
 

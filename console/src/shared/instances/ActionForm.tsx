@@ -2,18 +2,18 @@ import { App, Button, Checkbox, Form, Input, Radio, Select } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Loaded, Problem } from "../Loaded";
-import { ConfirmRefusal } from "../plans/ConfirmRefusal";
+import { QueryResult, ErrorAlert } from "../ui/QueryResult";
+import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
-import { usePreview } from "../plans/preview";
-import { useWords, versionName } from "../words";
+import { usePreview } from "../plans/usePreview";
+import { useCommonText, versionName } from "../i18n/commonText";
 import { Effects } from "./Effects";
-import { useActionText } from "./phrases";
-import { nameOf, send, type Choices, type Target, type Verb } from "./requests";
+import { useActionText } from "./text";
+import { nameOf, send, type Choices, type Target, type InstanceAction } from "./requests";
 import "./actions.css";
 
 interface Props {
-  verb: Verb;
+  verb: InstanceAction;
   targets: Target[];
   onClose: (isDone: boolean) => void;
 }
@@ -21,16 +21,16 @@ interface Props {
 export function ActionForm(props: Props) {
   const only = props.targets.length === 1 ? props.targets[0] : undefined;
   const overview = useGet("/instance/overview", only && nameOf(only), { enabled: only !== undefined });
-  if (!only) return <Questions {...props} />;
-  return <Loaded query={overview}>{(data) => <Questions {...props} overview={data} />}</Loaded>;
+  if (!only) return <ActionOptions {...props} />;
+  return <QueryResult query={overview}>{(data) => <ActionOptions {...props} overview={data} />}</QueryResult>;
 }
 
 const UNENDED = ["waiting", "queued", "running", "retrying"];
 
 /** With an `overview`, there is one instance, whose tasks and versions are known. */
-function Questions({ verb, targets, onClose, overview }: Props & { overview?: Schema<"InstanceOverview"> }) {
+function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?: Schema<"InstanceOverview"> }) {
   const text = useActionText();
-  const words = useWords();
+  const words = useCommonText();
   const { message } = App.useApp();
   const [tasks, setTasks] = useState(targets[0]?.only ?? []);
   const [choices, setChoices] = useState<Choices>({
@@ -53,7 +53,7 @@ function Questions({ verb, targets, onClose, overview }: Props & { overview?: Sc
   const given = Object.entries(choices.outputs).filter(([name, value]) => value && outputs.includes(name));
   const request = { ...choices, outputs: Object.fromEntries(given) };
 
-  const { plan, unedited, values, added, doing, isReady } = usePreview({
+  const { plan, unedited, values, added, mutation, isReady } = usePreview({
     // An output's value changes nothing about the plan, so typing one does not ask again.
     subject: [tasks, { ...request, outputs: Object.keys(request.outputs) }],
     send: (sending) => send(verb, chosen, request, sending),
@@ -67,12 +67,12 @@ function Questions({ verb, targets, onClose, overview }: Props & { overview?: Sc
   const states = Object.entries(overview?.instance?.tasks ?? {});
   const unended = states.filter(([, task]) => UNENDED.includes(task.state ?? "waiting")).map(([name]) => name);
   const hit = verb === "kill" && overview && !hasTasks ? chosen.map((each) => ({ ...each, only: unended })) : undefined;
-  const says = verb === "release" ? text.releaseSays : verb === "kill" && hasTasks ? text.killTask : text[verb];
+  const explanation = verb === "release" ? text.releaseSays : verb === "kill" && hasTasks ? text.killTask : text[verb];
   const numbered = (name: string, version?: number | null) => (version ? `${name} (${versionName(version)})` : name);
 
   return (
     <div className="stack">
-      <p>{says}</p>
+      <p>{explanation}</p>
       <Form className="choices" colon={false} labelAlign="left" labelCol={{ flex: "130px" }} labelWrap>
         {overview && (runs || verb === "markSuccess") && (
           <Form.Item label={text.tasks} htmlFor="action-tasks">
@@ -144,21 +144,21 @@ function Questions({ verb, targets, onClose, overview }: Props & { overview?: Sc
       {isUndecided ? (
         <p className="effects">{text.chooseVersion}</p>
       ) : plan.error ? (
-        <Problem error={plan.error} title={text.cannot} />
+        <ErrorAlert error={plan.error} title={text.cannot} />
       ) : (
-        <Loaded query={plan}>
+        <QueryResult query={plan}>
           {(effect) => <Effects effect={{ ...effect, instances: hit ?? effect.instances }} tellsStale={runs} />}
-        </Loaded>
+        </QueryResult>
       )}
-      {doing.error && <ConfirmRefusal error={doing.error} />}
+      {mutation.error && <ConfirmError error={mutation.error} />}
       <div className="toolbar end">
         <Button onClick={() => onClose(false)}>{words.cancel}</Button>
         <Button
           type="primary"
           danger={verb === "kill" || verb === "delete" || choices.skipHeld}
           disabled={!isReady}
-          loading={doing.isPending}
-          onClick={() => doing.mutate()}
+          loading={mutation.isPending}
+          onClick={() => mutation.mutate()}
         >
           {verb === "release" ? text.release : words[verb]}
         </Button>

@@ -18,7 +18,7 @@ import {
   StopOutlined,
   ToolOutlined,
 } from "@ant-design/icons";
-import { defineText } from "../text";
+import { defineText } from "../i18n/defineText";
 
 const ICONS = {
   timer: ClockCircleOutlined,
@@ -47,7 +47,7 @@ const ENDINGS = {
 /** What opened a run: the timer, an operation by its kind, or an origin. */
 export type RunCause = keyof typeof ICONS;
 
-export const useCauseWords = defineText({
+export const useCauseLabels = defineText({
   timer: ["Timer", "定时调度"],
   run: ["Manual run", "手动运行"],
   backfill: ["Backfill", "补数据"],
@@ -71,7 +71,7 @@ export const useCauseWords = defineText({
 
 /** Of a run, or of a task that did not simply succeed. With `named`, its word stands beside it. */
 export function CauseIcon({ cause, named }: { cause: RunCause | keyof typeof ENDINGS; named?: boolean }) {
-  const word = useCauseWords()[cause];
+  const word = useCauseLabels()[cause];
   const Icon = { ...ICONS, ...ENDINGS }[cause];
   if (!named) return <Icon aria-label={word} title={word} />;
   return (

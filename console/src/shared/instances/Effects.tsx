@@ -1,7 +1,7 @@
 import { useReason } from "../backfill/reasons";
 import { PlanNotes } from "../plans/PlanNotes";
-import { shortTime, when } from "../times";
-import { useActionText } from "./phrases";
+import { shortTime, instanceLabel } from "../times";
+import { useActionText } from "./text";
 import type { Effect, Target } from "./requests";
 
 const INSTANCES_SHOWN = 100;
@@ -40,7 +40,9 @@ function Listed({ title, instances, tone }: ListedProps) {
             <span>
               {space}/{workflow}
             </span>
-            <span className="nowrap">{bizdate && grain ? when({ bizdate, grain, slot }) : shortTime(slot)}</span>
+            <span className="nowrap">
+              {bizdate && grain ? instanceLabel({ bizdate, grain, slot }) : shortTime(slot)}
+            </span>
             <span className="muted">
               {reason ? worded(reason) : [...only.slice(0, TASKS_SHOWN), ...rest(only, TASKS_SHOWN)].join(", ")}
             </span>

@@ -1,10 +1,10 @@
 /** Operating on instances. Each asks what it needs, and says what it will affect, before it does anything. */
 
 import { App } from "antd";
-import { useWords } from "../words";
+import { useCommonText } from "../i18n/commonText";
 import { ActionForm } from "./ActionForm";
-import { useActionText } from "./phrases";
-import type { Target, Verb } from "./requests";
+import { useActionText } from "./text";
+import type { Target, InstanceAction } from "./requests";
 
 export { CauseIcon } from "./CauseIcon";
 export type { Target };
@@ -12,9 +12,9 @@ export type { Target };
 /** Each takes one instance or several, and the tasks to keep to, if any. It gives whether anything was done. */
 export function useInstanceActions() {
   const { modal } = App.useApp();
-  const names = { ...useWords(), release: useActionText().release };
+  const names = { ...useCommonText(), release: useActionText().release };
 
-  const action = (verb: Verb) => (which: Target | Target[], tasks?: string[]) =>
+  const action = (verb: InstanceAction) => (which: Target | Target[], tasks?: string[]) =>
     new Promise<boolean>((resolve) => {
       const targets = [which].flat().map((each) => ({ ...each, only: each.only ?? tasks }));
       if (targets.length === 0) return resolve(false);

@@ -1,9 +1,9 @@
 /** The calls behind each action. */
 
 import { post, type Schema } from "@/api/client";
-import type { Sending } from "../plans/preview";
+import type { SubmitOptions } from "../plans/usePreview";
 
-export type Verb = "kill" | "rerun" | "resume" | "markSuccess" | "delete" | "release";
+export type InstanceAction = "kill" | "rerun" | "resume" | "markSuccess" | "delete" | "release";
 
 export interface Target {
   /** One that is not stored has none. */
@@ -38,7 +38,12 @@ export function nameOf(target: Target) {
 }
 
 /** All targets go in one request, so that one plan puts them in dependency order. A dry run changes nothing. */
-export async function send(verb: Verb, targets: Target[], choices: Choices, sending: Sending): Promise<Effect> {
+export async function send(
+  verb: InstanceAction,
+  targets: Target[],
+  choices: Choices,
+  sending: SubmitOptions,
+): Promise<Effect> {
   const { dry_run, confirmed, request_id, params } = sending;
   const isWhole = verb === "delete" || verb === "release";
   const instances = targets.map((each) => ({ ...nameOf(each), tasks: isWhole ? undefined : each.only }));

@@ -4,11 +4,11 @@ import { CloseOutlined, PlusOutlined } from "@ant-design/icons";
 import { Button, Input } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
-import { counted, defineText } from "../text";
+import { counted, defineText } from "../i18n/defineText";
 import "./plans.css";
 
-const MOST_FIELDS = 50;
-const MOST_VALUES = 3;
+const MAX_FIELDS = 50;
+const MAX_VALUES = 3;
 
 const useText = defineText({
   title: ["Parameter values", "参数值"],
@@ -74,10 +74,10 @@ export function GivenValues({ entries, typed, onType }: GivenValuesProps) {
   return (
     <section className="given-values" aria-label={text.title}>
       {fields.length > 0 && <span className="muted">{text.hint}</span>}
-      {fields.slice(0, MOST_FIELDS).map(([key, { workflow, given, counts }]) => {
+      {fields.slice(0, MAX_FIELDS).map(([key, { workflow, given, counts }]) => {
         const kept = [...counts];
         const shared = kept.find(([, count]) => count === sizes.get(workflow))?.[0];
-        const each = kept.slice(0, MOST_VALUES).map(([value, count]) => text.keeps(value, count));
+        const each = kept.slice(0, MAX_VALUES).map(([value, count]) => text.keeps(value, count));
         // A new value for the whole workflow also replaces those of its tasks.
         const ofWorkflow = typed[`${workflow}:*:${given.slice(given.indexOf(":") + 1)}`] || undefined;
         return (
@@ -88,14 +88,14 @@ export function GivenValues({ entries, typed, onType }: GivenValuesProps) {
             <Input
               size="small"
               value={typed[key] ?? ofWorkflow ?? shared ?? ""}
-              placeholder={ofWorkflow ?? shared ?? `${each.join(", ")}${kept.length > MOST_VALUES ? ", …" : ""}`}
+              placeholder={ofWorkflow ?? shared ?? `${each.join(", ")}${kept.length > MAX_VALUES ? ", …" : ""}`}
               onChange={(event) => onType({ ...typed, [key]: event.target.value })}
             />
           </label>
         );
       })}
-      {fields.length > MOST_FIELDS && <span className="muted">{text.more(fields.length - MOST_FIELDS)}</span>}
-      {dropped.slice(0, MOST_FIELDS).map(([key, [workflow, name]]) => (
+      {fields.length > MAX_FIELDS && <span className="muted">{text.more(fields.length - MAX_FIELDS)}</span>}
+      {dropped.slice(0, MAX_FIELDS).map(([key, [workflow, name]]) => (
         <span key={key} className="given-dropped warn">
           {text.dropped(workflow, name)}
         </span>

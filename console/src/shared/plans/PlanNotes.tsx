@@ -1,7 +1,7 @@
 import { Alert } from "antd";
 import type { Schema } from "@/api/client";
-import { defineText } from "../text";
-import { when } from "../times";
+import { defineText } from "../i18n/defineText";
+import { instanceLabel } from "../times";
 
 const NAMED = 3;
 
@@ -25,7 +25,7 @@ interface PlanNotesProps {
 export function PlanNotes({ instances, leftOut = [] }: PlanNotesProps) {
   const text = useText();
   const restoring = instances.filter((each): each is Schema<"SelectedInstance"> => !!each.restores);
-  const names = restoring.slice(0, NAMED).map((each) => `${each.workflow} ${when(each)}`);
+  const names = restoring.slice(0, NAMED).map((each) => `${each.workflow} ${instanceLabel(each)}`);
   const notDue = leftOut.filter((each) => each.reason === "it is not due yet").length;
   return (
     <>

@@ -1,6 +1,6 @@
 import type { Schema } from "@/api/client";
 import { StateTag } from "../states";
-import { counted, defineText } from "../text";
+import { counted, defineText } from "../i18n/defineText";
 
 const useText = defineText({
   tasks: [(count: number) => `${counted(count, "task")} frozen`, (count: number) => `${count} 个任务已冻结`],

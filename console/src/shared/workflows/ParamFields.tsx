@@ -1,7 +1,7 @@
 import { Form, Input } from "antd";
 import type { Schema } from "@/api/client";
 import { DateInput, useDateRules } from "../dates/DateInput";
-import { defineText } from "../text";
+import { defineText } from "../i18n/defineText";
 
 const useText = defineText({
   text: ["text", "文本"],

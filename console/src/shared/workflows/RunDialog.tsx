@@ -5,17 +5,17 @@ import { useNavigate } from "react-router";
 import { newRequestId, post, type Schema } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateRules } from "../dates/DateInput";
-import { readDate } from "../dates/spelling";
+import { parseDate } from "../dates/parse";
 import { links } from "../links";
-import { Loaded } from "../Loaded";
-import { ConfirmRefusal, isPlanChanged } from "../plans/ConfirmRefusal";
+import { QueryResult } from "../ui/QueryResult";
+import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { PlanNotes } from "../plans/PlanNotes";
-import { includes } from "../session";
-import { counted, defineText } from "../text";
-import { shortTime, when } from "../times";
-import { useWords } from "../words";
+import { hasRole } from "../session";
+import { counted, defineText } from "../i18n/defineText";
+import { shortTime, instanceLabel } from "../times";
+import { useCommonText } from "../i18n/commonText";
 import { keyOf, ParamFields } from "./ParamFields";
-import { Lines } from "./questions";
+import { ShortList } from "./confirmations";
 
 const useText = defineText({
   title: [(name: string) => `Run ${name}`, (name: string) => `手动运行 ${name}`],
@@ -62,21 +62,23 @@ export function RunDialog({ workflow, onClose }: RunProps) {
   const detail = useGet("/workflows/detail", { workflow });
   return (
     <Modal open title={text.title(workflow)} onCancel={onClose} footer={null} width={620} mask={{ closable: false }}>
-      <Loaded query={detail}>{(data) => <RunForm detail={data} workflow={workflow} onClose={onClose} />}</Loaded>
+      <QueryResult query={detail}>
+        {(data) => <RunForm detail={data} workflow={workflow} onClose={onClose} />}
+      </QueryResult>
     </Modal>
   );
 }
 
 function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"WorkflowDetail"> }) {
-  const [text, words, navigate, { message }] = [useText(), useWords(), useNavigate(), App.useApp()];
+  const [text, words, navigate, { message }] = [useText(), useCommonText(), useNavigate(), App.useApp()];
   const [form] = Form.useForm<Values>();
   const [requestId] = useState(newRequestId);
   const [unmet, setUnmet] = useState<string>();
   const [plan, setPlan] = useState<Schema<"SubmitResult">>();
   const ofTasks = detail.params.filter((each) => each.task);
   const [showsTasks, setShowsTasks] = useState(ofTasks.length <= 4);
-  const maySetSql = includes(detail.workflow.role, "developer");
-  const date = readDate(Form.useWatch("date", form));
+  const maySetSql = hasRole(detail.workflow.role, "developer");
+  const date = parseDate(Form.useWatch("date", form));
   const dateRules = useDateRules();
   const due = useGet("/schedule", { workflow, count: 1 }, { everyMs: 30_000 }).data?.past[0];
   const slots = useGet(
@@ -90,7 +92,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
       const given = detail.params.map((each) => [keyOf(each), values.params?.[keyOf(each)]]);
       const request = {
         workflow,
-        ...(values.slot ? { slot: values.slot } : { date: readDate(values.date) }),
+        ...(values.slot ? { slot: values.slot } : { date: parseDate(values.date) }),
         adhoc: !!values.adhoc,
         upstream: values.unmet === "upstream",
         ignore_dependencies: values.unmet === "ignore",
@@ -121,7 +123,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
   }
 
   const named = (instances: Schema<"PlannedInstance">[]) => (
-    <Lines lines={instances.map((it) => `${it.workflow} ${when(it)}`)} />
+    <ShortList lines={instances.map((it) => `${it.workflow} ${instanceLabel(it)}`)} />
   );
   return (
     <Form
@@ -139,7 +141,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
       onFinish={(values) => running.mutate(values)}
     >
       <Form.Item name="date" label={words.bizdate} {...dateRules}>
-        <DateInput placeholder={due ? text.latestOn(when(due)) : text.latest} />
+        <DateInput placeholder={due ? text.latestOn(instanceLabel(due)) : text.latest} />
       </Form.Item>
       {date && detail.grain !== "day" && (
         <Form.Item name="slot" label={words.slot}>
@@ -168,7 +170,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
             </Form.Item>
           </>
         )}
-        {running.error && !ADVICE.test(running.error.message) && <ConfirmRefusal error={running.error} />}
+        {running.error && !ADVICE.test(running.error.message) && <ConfirmError error={running.error} />}
         {plan && <PlanNotes instances={plan.instances} leftOut={plan.left_out} />}
         {plan && <Alert type="info" title={text.willRun(plan.instances.length)} description={named(plan.instances)} />}
         {!!plan?.stale?.length && (

@@ -2,8 +2,8 @@ import { Select } from "antd";
 import { useState, type CSSProperties } from "react";
 import { useGet } from "@/api/queries";
 import { useSpace } from "../session";
-import { defineText } from "../text";
-import { useWords } from "../words";
+import { defineText } from "../i18n/defineText";
+import { useCommonText } from "../i18n/commonText";
 
 const useText = defineText({
   none: ["No workflow has such a name", "没有匹配的工作流"],
@@ -18,7 +18,7 @@ type SelectProps = Choice & { id?: string; label?: string; placeholder?: string;
 
 /** Its values are `space/name`. It offers the published workflows of the header's space. */
 export function WorkflowSelect({ multiple, value, onChange, id, label, placeholder, style }: SelectProps) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const [typed, setTyped] = useState("");
   const [isOpen, setOpen] = useState(false);
   const fields = { space: useSpace(), search: typed.trim() || undefined, search_tasks: false, limit: 50 };

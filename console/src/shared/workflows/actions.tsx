@@ -1,17 +1,17 @@
 import { App } from "antd";
 import type { ReactNode } from "react";
 import { post } from "@/api/client";
-import { useActing } from "../acting";
-import { useWords } from "../words";
-import { Lines, Offline, Online, Unfreeze, type Question } from "./questions";
+import { useAction } from "../useAction";
+import { useCommonText } from "../i18n/commonText";
+import { ShortList, ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, type ConfirmationProps } from "./confirmations";
 import { useText } from "./text";
 
 /** Each takes names as `space/name`, asks first, and gives whether it was done. Freezing takes `space/name:task` too. */
 export function useWorkflowActions() {
   const { modal } = App.useApp();
-  const [text, words, { act, confirm }] = [useText(), useWords(), useActing()];
+  const [text, words, { act, confirm }] = [useText(), useCommonText(), useAction()];
 
-  function ask(title: string, question: (onEnd: Question["onEnd"]) => ReactNode): Promise<boolean> {
+  function ask(title: string, question: (onEnd: ConfirmationProps["onEnd"]) => ReactNode): Promise<boolean> {
     return new Promise((resolve) => {
       const close = (isDone: boolean) => {
         resolve(isDone);
@@ -27,21 +27,23 @@ export function useWorkflowActions() {
   return {
     /** By default, the latest version. */
     online: (workflows: string[], version?: number) =>
-      ask(text.askOnline(workflows), (onEnd) => <Online {...{ workflows, version, onEnd }} verb={words.online} />),
+      ask(text.askOnline(workflows), (onEnd) => (
+        <ConfirmOnline {...{ workflows, version, onEnd }} verb={words.online} />
+      )),
 
     rollback: (workflow: string, version: number) =>
       ask(text.askRollback([workflow]), (onEnd) => (
-        <Online workflows={[workflow]} {...{ version, onEnd }} verb={text.rollback} />
+        <ConfirmOnline workflows={[workflow]} {...{ version, onEnd }} verb={text.rollback} />
       )),
 
     offline: (workflows: string[], deleting = false) =>
-      ask(text.askOffline(workflows), (onEnd) => <Offline {...{ workflows, deleting, onEnd }} />),
+      ask(text.askOffline(workflows), (onEnd) => <ConfirmOffline {...{ workflows, deleting, onEnd }} />),
 
     async freeze(workflows: string[]): Promise<boolean> {
       const content = (
         <div className="stack">
           {text.freezeEffect}
-          {workflows.length > 1 && <Lines lines={workflows} />}
+          {workflows.length > 1 && <ShortList lines={workflows} />}
         </div>
       );
       if (!(await confirm({ title: text.askFreeze(workflows), content, verb: words.freeze }))) return false;
@@ -58,6 +60,6 @@ export function useWorkflowActions() {
     },
 
     unfreeze: (workflows: string[]) =>
-      ask(text.askUnfreeze(workflows), (onEnd) => <Unfreeze {...{ workflows, onEnd }} />),
+      ask(text.askUnfreeze(workflows), (onEnd) => <ConfirmUnfreeze {...{ workflows, onEnd }} />),
   };
 }

@@ -1,4 +1,4 @@
-import { counted, defineText } from "../text";
+import { counted, defineText } from "../i18n/defineText";
 
 function some(names: string[]): string {
   return names.length === 1 ? `${names[0]}` : counted(names.length, "workflow");

@@ -6,16 +6,16 @@ import { Alert, App, Button, Modal, Skeleton } from "antd";
 import { useRef, useState, type DragEvent } from "react";
 import { ApiError, post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { Problem } from "@/shared/Loaded";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { language } from "@/shared/preferences";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { base64Of } from "../base64";
-import { templateAddress } from "./addresses";
+import { templateUrl } from "./urls";
 import "./excel.css";
 import { changesOf, Preview } from "./Preview";
 import { useText } from "./text";
 
-const MOST_BYTES = 16 * 2 ** 20;
+const MAX_BYTES = 16 * 2 ** 20;
 
 interface ImportDialogProps {
   space: string;
@@ -26,20 +26,20 @@ interface ImportDialogProps {
 
 export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const { message } = App.useApp();
   const [name, setName] = useState<string>();
 
   // What is imported is the bytes that were previewed, even if the file has been saved again since.
-  const trial = useMutation({
+  const dryRun = useMutation({
     mutationFn: async (source: File | string) => {
-      if (source instanceof File && source.size > MOST_BYTES) throw new Error(text.tooLarge);
+      if (source instanceof File && source.size > MAX_BYTES) throw new Error(text.tooLarge);
       const content = source instanceof File ? await base64Of(source) : source;
       return { content, preview: await post("/workbook", { space, folder, content, dry_run: true }) };
     },
   });
   const change = useMutation({
-    mutationFn: ({ content, preview }: NonNullable<typeof trial.data>) =>
+    mutationFn: ({ content, preview }: NonNullable<typeof dryRun.data>) =>
       post("/workbook", { space, folder, content, replaces: preview.replaces }),
     onSuccess: async (answer) => {
       await refresh("all");
@@ -47,18 +47,18 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
       onClose();
     },
     onError: (error, { content }) => {
-      if (isConflict(error)) trial.mutate(content);
+      if (isConflict(error)) dryRun.mutate(content);
     },
   });
 
   function take(file: File) {
     setName(file.name);
     change.reset();
-    trial.mutate(file);
+    dryRun.mutate(file);
   }
 
-  const count = changesOf(trial.data?.preview).length;
-  const failure = trial.error ?? (isConflict(change.error) ? null : change.error);
+  const count = changesOf(dryRun.data?.preview).length;
+  const failure = dryRun.error ?? (isConflict(change.error) ? null : change.error);
   return (
     <Modal
       open
@@ -70,7 +70,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
       okButtonProps={{ disabled: !count }}
       cancelText={words.cancel}
       confirmLoading={change.isPending}
-      onOk={() => trial.data && change.mutate(trial.data)}
+      onOk={() => dryRun.data && change.mutate(dryRun.data)}
     >
       <div className="stack">
         <FileChoice name={name} onChoose={take} />
@@ -78,18 +78,18 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
           <span className="muted">
             {text.drafts} {folder && text.into(folder)}
           </span>
-          <a className="end" href={templateAddress(language.use())} download>
+          <a className="end" href={templateUrl(language.use())} download>
             {text.template}
           </a>
         </div>
-        {trial.isPending && (
+        {dryRun.isPending && (
           <div role="status" aria-busy aria-label={words.loading}>
             <Skeleton active title={false} />
           </div>
         )}
         {isConflict(change.error) && <Alert type="warning" showIcon title={text.overtaken} />}
-        {failure && <Problem error={failure} />}
-        {trial.data && <Preview preview={trial.data.preview} />}
+        {failure && <ErrorAlert error={failure} />}
+        {dryRun.data && <Preview preview={dryRun.data.preview} />}
       </div>
     </Modal>
   );

@@ -3,13 +3,13 @@
 import { Alert, Button, Collapse, Table } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { Diff } from "@/shared/Diff";
-import { useWords } from "@/shared/words";
+import { Diff } from "@/shared/ui/Diff";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useText } from "./text";
 
 const TONES = { new: "good", changed: "busy", moved: "cold" };
 const PAGE = 50;
-const MOST_OPEN = 3;
+const MAX_OPEN = 3;
 
 type Change = Schema<"WorkbookChange"> & { change: keyof typeof TONES };
 
@@ -26,13 +26,13 @@ export function Preview({ preview }: { preview: Schema<"WorkbookImported"> }) {
       {preview.problems.length > 0 && (
         <>
           <Alert type="error" showIcon title={text.problems(preview.problems.length)} />
-          <Remarks remarks={preview.problems} title={text.problem} />
+          <DiagnosticTable diagnostics={preview.problems} title={text.problem} />
         </>
       )}
       {preview.notes.length > 0 && (
         <>
           <h3>{text.notes}</h3>
-          <Remarks remarks={preview.notes} title={text.note} />
+          <DiagnosticTable diagnostics={preview.notes} title={text.note} />
         </>
       )}
       {changes.length > 0 && <Changes changes={changes} />}
@@ -46,12 +46,12 @@ export function Preview({ preview }: { preview: Schema<"WorkbookImported"> }) {
   );
 }
 
-function Remarks({ remarks, title }: { remarks: Schema<"WorkbookRemark">[]; title: string }) {
+function DiagnosticTable({ diagnostics, title }: { diagnostics: Schema<"WorkbookRemark">[]; title: string }) {
   const text = useText();
   return (
     <Table
       size="small"
-      dataSource={remarks.map((each, key) => ({ ...each, key }))}
+      dataSource={diagnostics.map((each, key) => ({ ...each, key }))}
       pagination={{ pageSize: 10, hideOnSinglePage: true, showSizeChanger: false }}
       columns={[
         { title: text.sheet, dataIndex: "sheet", className: "nowrap" },
@@ -73,7 +73,7 @@ function Remarks({ remarks, title }: { remarks: Schema<"WorkbookRemark">[]; titl
 
 function Changes({ changes }: { changes: Change[] }) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const [shown, setShown] = useState(PAGE);
   const items = changes.slice(0, shown).map(({ path, change, diff }) => ({
     key: path,
@@ -86,7 +86,7 @@ function Changes({ changes }: { changes: Change[] }) {
     showArrow: diff !== "",
     collapsible: diff ? undefined : ("icon" as const),
   }));
-  const open = changes.length > MOST_OPEN ? [] : changes.filter((each) => each.diff).map((each) => each.path);
+  const open = changes.length > MAX_OPEN ? [] : changes.filter((each) => each.diff).map((each) => each.path);
   return (
     <div>
       <Collapse size="small" items={items} defaultActiveKey={open} />

@@ -1,4 +1,4 @@
-import { counted, defineText } from "@/shared/text";
+import { counted, defineText } from "@/shared/i18n/defineText";
 
 export const useText = defineText({
   title: ["Import from Excel", "从 Excel 导入"],

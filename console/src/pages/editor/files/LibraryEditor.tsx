@@ -1,15 +1,15 @@
 import { Segmented } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { defineText } from "@/shared/text";
-import { flawsOf } from "../document";
-import { useDraft } from "../draft";
+import { defineText } from "@/shared/i18n/defineText";
+import { fieldErrorsOf } from "../document";
+import { useDraft } from "../drafts/Draft";
 import { Fields } from "../forms/Field";
 import { FormScope } from "../forms/scope";
 import { useCheck, useProject } from "../project";
-import { Frame } from "./Frame";
+import { EditorFrame } from "./EditorFrame";
 import { useMode } from "./mode";
-import { Catching, YamlMode } from "./YamlMode";
+import { Loading, YamlMode } from "./YamlMode";
 
 const useText = defineText({ mode: ["Mode", "模式"], form: ["Form", "表单"] });
 
@@ -21,33 +21,33 @@ export function LibraryEditor({ kind, stored }: { kind: "dataset" | "transform";
   const [draft, state] = useDraft(space, stored);
   const [mode, setMode] = useMode(["form", "yaml"], state);
   const [goTo, setGoTo] = useState<{ line: number }>();
-  const flaws = flawsOf(useCheck(path)?.problems);
+  const errors = fieldErrorsOf(useCheck(path)?.problems);
   const options = [
     { value: "form" as const, label: text.form },
     { value: "yaml" as const, label: "YAML" },
   ];
   const views = <Segmented aria-label={text.mode} value={mode} options={options} onChange={setMode} />;
   return (
-    <Frame {...{ draft, state, views }} onProblem={({ line }) => setGoTo({ line })}>
+    <EditorFrame {...{ draft, state, views }} onProblem={({ line }) => setGoTo({ line })}>
       {mode === "yaml" ? (
         <YamlMode {...{ draft, state, goTo }} />
       ) : state.document ? (
-        <div key={state.reading} className="editor-body">
+        <div key={state.loadCount} className="editor-body">
           <div className="panel editor-sheet">
             <FormScope value={{ path, document: state.document, disabled: !state.mayEdit }}>
               <Fields
                 shapes={shapes[kind]}
                 only={[...new Set([...FIRST, ...Object.keys(shapes[kind])])]}
                 value={state.document}
-                flaws={flaws}
+                errors={errors}
                 onChange={(next, field) => draft.edit(() => next, { field })}
               />
             </FormScope>
           </div>
         </div>
       ) : (
-        <Catching />
+        <Loading />
       )}
-    </Frame>
+    </EditorFrame>
   );
 }

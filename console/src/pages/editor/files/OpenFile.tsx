@@ -2,11 +2,11 @@ import { Button } from "antd";
 import { Link } from "react-router";
 import { ApiError, get, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useActing } from "@/shared/acting";
-import { Code } from "@/shared/Code";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Page, Panel } from "@/shared/Page";
-import { defineText } from "@/shared/text";
+import { useAction } from "@/shared/useAction";
+import { Code } from "@/shared/ui/Code";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/defineText";
 import { fileName, kindOf, nameOf, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
 import { StreamEditor } from "../stream/StreamEditor";
@@ -25,13 +25,13 @@ const useText = defineText({
 
 export function OpenFile({ path }: { path: string }) {
   const query = useGet("/draft/text", { space: useProject().space, path });
-  const loaded = <Loaded query={query}>{(stored) => <ByKind stored={stored} />}</Loaded>;
+  const loaded = <QueryResult query={query}>{(stored) => <ByKind stored={stored} />}</QueryResult>;
   const isRefused = query.error instanceof ApiError && query.error.status >= 400 && query.error.status < 500;
   return query.data && !isRefused ? loaded : <Page title={nameOf(path)}>{loaded}</Page>;
 }
 
 function ByKind({ stored }: { stored: Schema<"DraftText"> }) {
-  const [text, { space }, { act }] = [useText(), useProject(), useActing()];
+  const [text, { space }, { act }] = [useText(), useProject(), useAction()];
   const { path } = stored;
   const kind = kindOf(path);
 
@@ -45,7 +45,7 @@ function ByKind({ stored }: { stored: Schema<"DraftText"> }) {
     return (
       <Page title={nameOf(path)} actions={<Button onClick={() => act(download)}>{text.download}</Button>}>
         <Panel>
-          <Nothing>{text.opaque(stored.size)}</Nothing>
+          <EmptyState>{text.opaque(stored.size)}</EmptyState>
         </Panel>
       </Page>
     );

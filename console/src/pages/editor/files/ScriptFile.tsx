@@ -1,9 +1,9 @@
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { grammarOf } from "@/shared/Code";
-import { useDraft } from "../draft";
+import { grammarOf } from "@/shared/ui/Code";
+import { useDraft } from "../drafts/Draft";
 import { useCheck, useProject } from "../project";
-import { Frame } from "./Frame";
+import { EditorFrame } from "./EditorFrame";
 import { ScriptPane } from "./ScriptPane";
 
 export function ScriptFile({ stored }: { stored: Schema<"DraftText"> }) {
@@ -11,9 +11,9 @@ export function ScriptFile({ stored }: { stored: Schema<"DraftText"> }) {
   const [draft, state] = useDraft(useProject().space, stored);
   const [goTo, setGoTo] = useState<{ line: number }>();
   return (
-    <Frame draft={draft} state={state} onProblem={({ line }) => setGoTo({ line })}>
+    <EditorFrame draft={draft} state={state} onProblem={({ line }) => setGoTo({ line })}>
       <ScriptPane
-        key={state.reading}
+        key={state.loadCount}
         place={{ path }}
         label={path}
         text={state.text}
@@ -22,6 +22,6 @@ export function ScriptFile({ stored }: { stored: Schema<"DraftText"> }) {
         marks={useCheck(path)?.problems}
         goTo={goTo}
       />
-    </Frame>
+    </EditorFrame>
   );
 }

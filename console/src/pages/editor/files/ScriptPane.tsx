@@ -1,12 +1,12 @@
 import { useState, type ComponentProps } from "react";
 import { useGet } from "@/api/queries";
-import { Code } from "@/shared/Code";
+import { Code } from "@/shared/ui/Code";
 import { DateFilter } from "@/shared/dates/DateFilter";
-import { Loaded } from "@/shared/Loaded";
-import { Nothing, Panel } from "@/shared/Page";
-import { defineText } from "@/shared/text";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useProject } from "../project";
 import { TextEditor } from "./TextEditor";
 
@@ -31,7 +31,7 @@ export function useScriptPreview(place: ScriptPlace, date?: string) {
 
 /** An editor, and beside it what would run. */
 export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & ComponentProps<typeof TextEditor>) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   const [date, setDate] = useState<string>();
   const query = useScriptPreview(place, date);
   const picker = <DateFilter size="small" label={words.bizdate} value={date} onChange={setDate} />;
@@ -40,7 +40,7 @@ export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & Compon
       <TextEditor {...editor} names={query.data?.names} />
       <aside className="editor-side">
         <Panel title={text.preview} extra={picker}>
-          <Loaded query={query}>
+          <QueryResult query={query}>
             {({ workflow, task, stream, slot, names = {}, text: rendered, problem }) =>
               task || stream ? (
                 <div className="stack">
@@ -58,10 +58,10 @@ export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & Compon
                   </dl>
                 </div>
               ) : (
-                <Nothing>{text.unused}</Nothing>
+                <EmptyState>{text.unused}</EmptyState>
               )
             }
-          </Loaded>
+          </QueryResult>
         </Panel>
       </aside>
     </div>

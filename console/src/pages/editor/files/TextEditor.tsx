@@ -3,7 +3,7 @@ import { acceptCompletion, autocompletion, type CompletionContext } from "@codem
 import { indentService } from "@codemirror/language";
 import CodeMirror, { EditorState, EditorView, keymap, Prec } from "@uiw/react-codemirror";
 import { useEffect, useMemo, useState } from "react";
-import { reading, type Grammar } from "@/shared/Code";
+import { baseExtensions, type Grammar } from "@/shared/ui/Code";
 
 const SETUP = { foldGutter: false, highlightActiveLineGutter: false, closeBrackets: false, autocompletion: false };
 const TAB_COMPLETES = Prec.highest(keymap.of([{ key: "Tab", run: acceptCompletion }]));
@@ -32,7 +32,7 @@ export function TextEditor({ label, text, grammar, onChange, names, marks, goTo,
     const override = [(context: CompletionContext) => complete(context, names ?? {}, grammar)];
     // Nothing is chosen until an arrow key chooses it, so Enter and Tab never replace what was typed.
     const completion = [autocompletion({ override, selectOnOpen: false }), TAB_COMPLETES];
-    return [reading(grammar, label), completion, grammar === "python" ? [] : SAME_INDENT];
+    return [baseExtensions(grammar, label), completion, grammar === "python" ? [] : SAME_INDENT];
   }, [grammar, label, names]);
   const lineAt = (state: EditorState, line: number) => state.doc.line(Math.min(Math.max(line, 1), state.doc.lines));
 

@@ -1,8 +1,8 @@
 import { Alert, Skeleton } from "antd";
 import { useMemo } from "react";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import type { Draft, DraftState } from "../draft";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { Draft, DraftState } from "../drafts/Draft";
 import { useCheck } from "../project";
 import { TextEditor } from "./TextEditor";
 
@@ -18,13 +18,13 @@ export function YamlMode({ draft, state, goTo }: { draft: Draft; state: DraftSta
   const problems = useCheck(path)?.problems;
   const marks = useMemo(() => problems?.filter((each) => each.file === path), [problems, path]);
   // The text lacks the last edits until they are saved, and typing in it would lose them.
-  if (state.ahead === "document") return state.error ? null : <Catching />;
+  if (state.edited === "document") return state.error ? null : <Loading />;
   return (
     <>
-      {!state.document && !state.ahead && <Alert type="warning" showIcon title={text.unreadable} />}
+      {!state.document && !state.edited && <Alert type="warning" showIcon title={text.unreadable} />}
       <div className="editor-body">
         <TextEditor
-          key={state.reading}
+          key={state.loadCount}
           label="YAML"
           grammar="yaml"
           text={state.text}
@@ -37,9 +37,9 @@ export function YamlMode({ draft, state, goTo }: { draft: Draft; state: DraftSta
 }
 
 /** While the server works the edits of one mode into another. */
-export function Catching() {
+export function Loading() {
   return (
-    <div role="status" aria-label={useWords().loading}>
+    <div role="status" aria-label={useCommonText().loading}>
       <Skeleton active title={false} />
     </div>
   );

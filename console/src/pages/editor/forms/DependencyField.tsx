@@ -1,9 +1,9 @@
 import { AutoComplete, Checkbox, Select } from "antd";
-import { defineText } from "@/shared/text";
-import { child, entries, textOf, withChild, type Value } from "../document";
-import { NeedsPreview } from "../schedule/previews";
+import { defineText } from "@/shared/i18n/defineText";
+import { child, asMap, textOf, withChild, type Value } from "../document";
+import { DependencyPreview } from "../schedule/previews";
 import { UpstreamSelect, useUpstreams } from "./inputs";
-import { useChoiceWords, useLabel } from "./labels";
+import { useChoiceLabel, useLabel } from "./labels";
 import { useScope, type ControlProps } from "./scope";
 
 const OFFSETS = ["(-7day,0]", "(-1month,0]", "(-24hour,0]", "{-1day}", "{-24hour,-12hour}"];
@@ -16,8 +16,8 @@ const useText = defineText({
 });
 
 export function DependencyField({ label, value, onChange }: ControlProps) {
-  const [text, labelOf, choices, { disabled }] = [useText(), useLabel(), useChoiceWords(), useScope()];
-  const whole = typeof value === "string" ? { workflow: value } : entries(value);
+  const [text, labelOf, choices, { disabled }] = [useText(), useLabel(), useChoiceLabel(), useScope()];
+  const whole = typeof value === "string" ? { workflow: value } : asMap(value);
   const part = (key: string) => textOf(child(whole, key)) || undefined;
   const workflow = part("workflow");
   const once = /^(true|yes|on)$/i.test(part("once") ?? "");
@@ -82,7 +82,7 @@ export function DependencyField({ label, value, onChange }: ControlProps) {
           <div>{control}</div>
         </div>
       ))}
-      {workflow && !once && <NeedsPreview workflow={workflow} offset={part("offset")} />}
+      {workflow && !once && <DependencyPreview workflow={workflow} offset={part("offset")} />}
     </div>
   );
 }

@@ -1,14 +1,14 @@
 import { CloseOutlined } from "@ant-design/icons";
 import { Button, Select } from "antd";
 import { useState } from "react";
-import { useConditionWords } from "@/shared/graph/Edges";
-import { EDGES, edgesOf, following, tasksOf, writtenEdges, type Edge } from "../workflow/tasks";
-import { useFormWords } from "./labels";
+import { useConditionLabels } from "@/shared/graph/Edges";
+import { EDGES, edgesOf, downstreamOf, tasksOf, writtenEdges, type Edge } from "../workflow/tasks";
+import { useFormText } from "./labels";
 import { useScope, type ControlProps } from "./scope";
 
 /** The tasks that one follows, each with its condition. It offers none that would make a cycle. */
 export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label" | "value" | "onChange">) {
-  const [words, conditions, { document, task = "", disabled }] = [useFormWords(), useConditionWords(), useScope()];
+  const [words, conditions, { document, task = "", disabled }] = [useFormText(), useConditionLabels(), useScope()];
   const [offered, setOffered] = useState<string[]>([]);
   const edges = edgesOf(value);
 
@@ -20,7 +20,7 @@ export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label
   }
 
   function offer() {
-    const behind = following(document, task);
+    const behind = downstreamOf(document, task);
     setOffered(Object.keys(tasksOf(document)).filter((name) => !behind.has(name)));
   }
 

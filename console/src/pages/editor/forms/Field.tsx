@@ -3,12 +3,12 @@
 import { CloseOutlined, PlusOutlined, QuestionCircleOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Radio, Tooltip } from "antd";
 import { useState, type ReactNode } from "react";
-import { child, entries, flawsUnder, isEntries, keyed, listed, truthOf, withChild, withKey } from "../document";
-import type { Entries, Flaw, Plain, Value } from "../document";
+import { child, asMap, errorsUnder, isMap, keyed, asList, asBoolean, withChild, withKey } from "../document";
+import type { YamlMap, FieldError, YamlValue, Value } from "../document";
 import { DependencyField } from "./DependencyField";
 import { EdgesField } from "./EdgesField";
 import { NameInput, Scalar } from "./inputs";
-import { useFormWords, useHelp, useLabel } from "./labels";
+import { useFormText, useHelp, useLabel } from "./labels";
 import { MappingField } from "./MappingField";
 import { useScope, type ControlProps, type Shape } from "./scope";
 import { ScriptField } from "./ScriptField";
@@ -33,15 +33,23 @@ interface FieldsProps {
   shapes: Record<string, Shape>;
   /** If not all, and in this order. */
   only?: string[];
-  value: Entries;
-  flaws: Flaw[];
+  value: YamlMap;
+  errors: FieldError[];
   /** The label of the record, and its key. */
   within?: string;
   holderKey?: string;
-  onChange: (value: Entries, field?: string) => void;
+  onChange: (value: YamlMap, field?: string) => void;
 }
 
-export function Fields({ shapes, only = Object.keys(shapes), value, flaws, within, holderKey, onChange }: FieldsProps) {
+export function Fields({
+  shapes,
+  only = Object.keys(shapes),
+  value,
+  errors,
+  within,
+  holderKey,
+  onChange,
+}: FieldsProps) {
   const labelOf = useLabel();
   const isOfUse = (name: string) =>
     !FILE_KEYS.includes(name) || !shapes.file || [name, "file"].some((key) => child(value, key) != null);
@@ -54,7 +62,7 @@ export function Fields({ shapes, only = Object.keys(shapes), value, flaws, withi
           {...{ name, shape, holderKey }}
           label={within ? `${within}: ${labelOf(name)}` : labelOf(name)}
           value={child(value, name)}
-          flaws={flawsUnder(flaws, name)}
+          errors={errorsUnder(errors, name)}
           holder={value}
           onChange={(next, field) => onChange(withChild(value, name, next), field)}
         />
@@ -64,13 +72,13 @@ export function Fields({ shapes, only = Object.keys(shapes), value, flaws, withi
 }
 
 function Field(props: ControlProps) {
-  const { name, shape, value, flaws } = props;
+  const { name, shape, value, errors } = props;
   const [title, help] = [useLabel()(name), useHelp()(name, shape)];
   const [wasSet] = useState(value != null || shape.required);
   const [isOpen, setOpen] = useState<boolean>();
   const caption = <Caption title={title} help={`${name}${help && `: ${help}`}`} required={shape.required} />;
   if (shape.kind === "record" && !shape.is_switch) {
-    const open = isOpen ?? (wasSet || flaws.length > 0);
+    const open = isOpen ?? (wasSet || errors.length > 0);
     return (
       <details className="editor-record" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>{caption}</summary>
@@ -105,8 +113,8 @@ export function Caption({ title, help, required }: { title: string; help?: strin
   );
 }
 
-export function Flaws({ flaws }: { flaws: Flaw[] }) {
-  return flaws.map(({ message }, index) => (
+export function FieldErrors({ errors }: { errors: FieldError[] }) {
+  return errors.map(({ message }, index) => (
     <div key={index} className="editor-flaw" role="alert">
       {message}
     </div>
@@ -114,17 +122,17 @@ export function Flaws({ flaws }: { flaws: Flaw[] }) {
 }
 
 function Control(props: ControlProps) {
-  const { name, shape, flaws } = props;
-  const told = (control: ReactNode) => (
+  const { name, shape, errors } = props;
+  const withErrors = (control: ReactNode) => (
     <>
       {control}
-      <Flaws flaws={flaws} />
+      <FieldErrors errors={errors} />
     </>
   );
-  if (name === "after") return told(<EdgesField {...props} />);
-  if (name === "mapping" && shape.kind === "mapping") return told(<MappingField {...props} />);
+  if (name === "after") return withErrors(<EdgesField {...props} />);
+  if (name === "mapping" && shape.kind === "mapping") return withErrors(<MappingField {...props} />);
   if (name === "position" && Array.isArray(props.value)) return <Pair {...props} />;
-  if (name === "depends_on" && shape.kind === "record") return told(<DependencyField {...props} />);
+  if (name === "depends_on" && shape.kind === "record") return withErrors(<DependencyField {...props} />);
   switch (shape.kind) {
     case "record":
       return <RecordControl {...props} />;
@@ -135,23 +143,23 @@ function Control(props: ControlProps) {
     case "mapping":
       return <Mapping {...props} />;
     case "script":
-      return told(<ScriptField {...props} />);
+      return withErrors(<ScriptField {...props} />);
     default:
-      return told(<Scalar {...props} />);
+      return withErrors(<Scalar {...props} />);
   }
 }
 
-function RecordControl({ name, label, shape, value, flaws, holderKey, onChange }: ControlProps) {
-  const [words, { disabled }] = [useFormWords(), useScope()];
+function RecordControl({ name, label, shape, value, errors, holderKey, onChange }: ControlProps) {
+  const [words, { disabled }] = [useFormText(), useScope()];
   const { short, fields = {}, is_switch: isSwitch } = shape;
-  const truth = isSwitch ? truthOf(value) : undefined;
-  const isFile = fields[short ?? ""]?.kind === "script" && Object.keys(entries(value)).join() === "file";
-  const isShort = !!short && (isFile || !isEntries(value));
-  const whole = isShort && value != null && truth === undefined ? { [short]: value } : entries(value);
+  const truth = isSwitch ? asBoolean(value) : undefined;
+  const isFile = fields[short ?? ""]?.kind === "script" && Object.keys(asMap(value)).join() === "file";
+  const isShort = !!short && (isFile || !isMap(value));
+  const whole = isShort && value != null && truth === undefined ? { [short]: value } : asMap(value);
   const isOn = !isSwitch || (value != null && truth !== false);
-  const isPlaced = ({ keys }: Flaw) => isOn && Object.hasOwn(fields, keys[0] ?? "");
+  const isPlaced = ({ keys }: FieldError) => isOn && Object.hasOwn(fields, keys[0] ?? "");
 
-  function write(next: Entries, field?: string) {
+  function write(next: YamlMap, field?: string) {
     const keys = Object.keys(next);
     if (!keys.length) onChange(isSwitch ? "true" : undefined, field);
     else onChange(isShort && keys.join() === short ? next[short] : next, field);
@@ -169,13 +177,13 @@ function RecordControl({ name, label, shape, value, flaws, holderKey, onChange }
           {words.on}
         </Checkbox>
       )}
-      <Flaws flaws={flaws.filter((flaw) => !isPlaced(flaw))} />
+      <FieldErrors errors={errors.filter((error) => !isPlaced(error))} />
       {isOn && (
         <div className="editor-nested">
           <Fields
             shapes={fields}
             value={whole}
-            flaws={flaws}
+            errors={errors}
             within={label}
             holderKey={holderKey ?? name}
             onChange={write}
@@ -188,7 +196,7 @@ function RecordControl({ name, label, shape, value, flaws, holderKey, onChange }
 
 /** A record that is written as the list of its values, and stays so. */
 function Pair(props: ControlProps) {
-  const [keys, items] = [Object.keys(props.shape.fields ?? {}), listed(props.value)];
+  const [keys, items] = [Object.keys(props.shape.fields ?? {}), asList(props.value)];
   return (
     <RecordControl
       {...props}
@@ -200,8 +208,8 @@ function Pair(props: ControlProps) {
 
 function Either(props: ControlProps) {
   const { label, shape, value, onChange } = props;
-  const [words, labelOf, { disabled }] = [useFormWords(), useLabel(), useScope()];
-  const isRecord = isEntries(value);
+  const [words, labelOf, { disabled }] = [useFormText(), useLabel(), useScope()];
+  const isRecord = isMap(value);
   return (
     <>
       <Radio.Group
@@ -223,20 +231,20 @@ function Either(props: ControlProps) {
 }
 
 function List(props: ControlProps) {
-  const { name, label, shape, value, flaws, onChange } = props;
-  const [words, { disabled }] = [useFormWords(), useScope()];
-  const [items, of] = [listed(value), shape.of as Shape];
+  const { name, label, shape, value, errors, onChange } = props;
+  const [words, { disabled }] = [useFormText(), useScope()];
+  const [items, of] = [asList(value), shape.of as Shape];
   // A list of lists, of which one alone may be written flat, would mean something else with its items bare.
   const rows = of.kind === "list" && items.length && !items.some(Array.isArray) ? [items] : items;
   const blank = of.kind === "record" ? {} : of.kind === "list" ? [] : "";
   const isLone = value != null && !Array.isArray(value);
 
-  function write(next: Plain[], field?: string) {
+  function write(next: YamlValue[], field?: string) {
     const isBare = isLone && next.length === 1 && !Array.isArray(next[0]);
     onChange(isBare ? next[0] : next.length ? next : undefined, field);
   }
 
-  const isPlaced = ({ keys }: Flaw) => isLone || (typeof keys[0] === "number" && keys[0] < rows.length);
+  const isPlaced = ({ keys }: FieldError) => isLone || (typeof keys[0] === "number" && keys[0] < rows.length);
   return (
     <div className="editor-rows">
       {rows.map((item, index) => (
@@ -247,12 +255,12 @@ function List(props: ControlProps) {
             label={`${label} ${index + 1}`}
             shape={of}
             value={item}
-            flaws={isLone && !flawsUnder(flaws, 0).length ? flaws : flawsUnder(flaws, index)}
+            errors={isLone && !errorsUnder(errors, 0).length ? errors : errorsUnder(errors, index)}
             onChange={(next, field) => write(rows.with(index, next ?? blank), field)}
           />
         </Row>
       ))}
-      <Flaws flaws={flaws.filter((flaw) => !isPlaced(flaw))} />
+      <FieldErrors errors={errors.filter((error) => !isPlaced(error))} />
       {!disabled && (
         <Button
           size="small"
@@ -268,8 +276,8 @@ function List(props: ControlProps) {
 }
 
 function Mapping(props: ControlProps) {
-  const { label, shape, value, flaws, onChange } = props;
-  const [words, { disabled }] = [useFormWords(), useScope()];
+  const { label, shape, value, errors, onChange } = props;
+  const [words, { disabled }] = [useFormText(), useScope()];
   const [rows, of] = [keyed(value), shape.of as Shape];
   const [ids] = useState(new Map<string, number>());
   const idOf = (key: string) => ids.get(key) ?? ids.set(key, ids.size).size - 1;
@@ -281,7 +289,7 @@ function Mapping(props: ControlProps) {
     write(withKey(rows, key, name));
   }
 
-  function write(next: Entries, field?: string) {
+  function write(next: YamlMap, field?: string) {
     const pairs = Object.entries(next);
     if (!pairs.length) return onChange(undefined, field);
     if (!shape.is_listed) return onChange(next, field);
@@ -313,14 +321,14 @@ function Mapping(props: ControlProps) {
               label={`${label} ${key}`}
               shape={of}
               value={item}
-              flaws={flawsUnder(flaws, key)}
+              errors={errorsUnder(errors, key)}
               holderKey={key}
               onChange={(next, field) => write(withChild(rows, key, next ?? blankOf(shape)), field)}
             />
           </div>
         </Row>
       ))}
-      <Flaws flaws={flaws.filter(({ keys }) => !isTaken(String(keys[0])))} />
+      <FieldErrors errors={errors.filter(({ keys }) => !isTaken(String(keys[0])))} />
       {!disabled && (
         <NameInput
           label={words.addTo(label)}
@@ -339,7 +347,7 @@ function blankOf({ of, is_listed }: Shape): Value {
 }
 
 function Row(props: { label: string; isPair?: boolean; onRemove: () => void; children: ReactNode }) {
-  const [words, { disabled }] = [useFormWords(), useScope()];
+  const [words, { disabled }] = [useFormText(), useScope()];
   return (
     <div className="editor-row">
       <div className={props.isPair ? "pair" : ""}>{props.children}</div>

@@ -4,13 +4,13 @@ import { ArrowRightOutlined } from "@ant-design/icons";
 import { useMutation } from "@tanstack/react-query";
 import { AutoComplete, Button } from "antd";
 import { post, type Schema } from "@/api/client";
-import { defineText } from "@/shared/text";
-import { child, entries, keyed, listed, textOf, withChild, type Entries, type Value } from "../document";
-import { saveAll } from "../draft";
+import { defineText } from "@/shared/i18n/defineText";
+import { child, asMap, keyed, asList, textOf, withChild, type YamlMap, type Value } from "../document";
+import { saveAll } from "../drafts/Draft";
 import { kindOf, nameOf } from "../paths";
 import { useProject } from "../project";
 import { NameInput } from "./inputs";
-import { useFormWords } from "./labels";
+import { useFormText } from "./labels";
 import { useScope, type ControlProps, type Scope } from "./scope";
 
 type End = Omit<Schema<"ColumnQuery">, "space">;
@@ -26,17 +26,17 @@ const useText = defineText({
 });
 
 export function MappingField({ label, value, holder, holderKey, onChange }: ControlProps) {
-  const [text, words, { space }, scope] = [useText(), useFormWords(), useProject(), useScope()];
-  const [mapping, ends] = [entries(value), endsOf(scope, holder, holderKey)];
-  const reading = useMutation({
+  const [text, words, { space }, scope] = [useText(), useFormText(), useProject(), useScope()];
+  const [mapping, ends] = [asMap(value), endsOf(scope, holder, holderKey)];
+  const columns = useMutation({
     async mutationFn() {
       await saveAll(space);
       return Promise.allSettled(ends.map((end) => end && post("/previews/columns", { space, ...end })));
     },
   });
-  const read = (reading.data ?? []).map((each) => (each.status === "fulfilled" ? each.value : undefined));
+  const read = (columns.data ?? []).map((each) => (each.status === "fulfilled" ? each.value : undefined));
   const [sources, targets] = holder.sink === undefined ? read : [holder.source, holder.sink].map(declared);
-  const ignored = listed(child(holder, "ignore"));
+  const ignored = asList(child(holder, "ignore"));
 
   function set(source: string, target: Value) {
     const next = withChild(mapping, source, target);
@@ -68,7 +68,7 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
           />
         </div>
       ))}
-      {reading.data?.map(
+      {columns.data?.map(
         (each, index) =>
           each.status === "rejected" && (
             <div key={index} className="editor-flaw lines">
@@ -76,7 +76,7 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
             </div>
           ),
       )}
-      {reading.error && <div className="editor-flaw">{reading.error.message}</div>}
+      {columns.error && <div className="editor-flaw">{columns.error.message}</div>}
       {!scope.disabled && (
         <div className="toolbar">
           <NameInput
@@ -87,7 +87,7 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
             onName={(name) => set(name, name)}
           />
           {ends.some(Boolean) && (
-            <Button size="small" loading={reading.isPending} onClick={() => reading.mutate()}>
+            <Button size="small" loading={columns.isPending} onClick={() => columns.mutate()}>
               {text.read}
             </Button>
           )}
@@ -100,20 +100,19 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
 
 /** The columns of a pipeline's source or sink. */
 function declared(table: Value): string[] | undefined {
-  const names = Object.keys(entries(child(table, "columns")));
+  const names = Object.keys(asMap(child(table, "columns")));
   return names.length ? names : undefined;
 }
 
 /** Where the source's and the target's columns can be read. A file's cannot: only a task sees that. */
-function endsOf({ path, document }: Scope, holder: Entries, holderKey?: string): (End | undefined)[] {
+function endsOf({ path, document }: Scope, holder: YamlMap, holderKey?: string): (End | undefined)[] {
   if (kindOf(path) === "dataset") {
     return [
-      endOf({ connection: child(document, "connection") ?? null, ...entries(holder.from) }),
+      endOf({ connection: child(document, "connection") ?? null, ...asMap(holder.from) }),
       { dataset: nameOf(path) },
     ];
   }
-  if (kindOf(path) !== "transform")
-    return [endOf(entries(holder.from)), endOf(holder.to ? entries(holder.to) : holder)];
+  if (kindOf(path) !== "transform") return [endOf(asMap(holder.from)), endOf(holder.to ? asMap(holder.to) : holder)];
   const named = Object.entries(keyed(child(document, "inputs"))).map(([name, dataset]) => [
     name,
     textOf(dataset) || name,
@@ -122,7 +121,7 @@ function endsOf({ path, document }: Scope, holder: Entries, holderKey?: string):
   return [source && { ...source, inputs: Object.fromEntries(named) }, { dataset: textOf(holder.dataset) || holderKey }];
 }
 
-function endOf(end: Entries): End | undefined {
+function endOf(end: YamlMap): End | undefined {
   const [dataset, table, query, connection] = ["dataset", "table", "query", "connection"].map(
     (key) => textOf(end[key]) || undefined,
   );

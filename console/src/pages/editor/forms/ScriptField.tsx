@@ -3,14 +3,14 @@ import { useReducer } from "react";
 import { Link } from "react-router";
 import { post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { useActing } from "@/shared/acting";
-import { grammarOf } from "@/shared/Code";
+import { useAction } from "@/shared/useAction";
+import { grammarOf } from "@/shared/ui/Code";
 import { links } from "@/shared/links";
-import { defineText } from "@/shared/text";
-import { isEntries, textOf } from "../document";
+import { defineText } from "@/shared/i18n/defineText";
+import { isMap, textOf } from "../document";
 import { useScriptPreview } from "../files/ScriptPane";
 import { TextEditor } from "../files/TextEditor";
-import { KEEPER, kindOf, SPACE_FILE } from "../paths";
+import { KEEP_FILE, kindOf, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
 import { useScope, type ControlProps } from "./scope";
 
@@ -32,26 +32,26 @@ const useText = defineText({
 const switched = new Map<string, { script: string; file: string; isFile: boolean }>();
 
 export function ScriptField({ name, label, value, onChange }: ControlProps) {
-  const [text, { space, files }, { act }] = [useText(), useProject(), useActing()];
+  const [text, { space, files }, { act }] = [useText(), useProject(), useAction()];
   const { path, task, disabled, onExpand } = useScope();
   const names = useScriptPreview({ path, task }).data?.names;
   const scripts = files
     .map((each) => each.path)
-    .filter((it) => !kindOf(it) && it !== SPACE_FILE && !it.endsWith(KEEPER));
+    .filter((it) => !kindOf(it) && it !== SPACE_FILE && !it.endsWith(KEEP_FILE));
   const key = JSON.stringify([space, path, task, label]);
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   const kept = switched.get(key);
   const isPending = !!textOf(value) && !!kept?.isFile && !scripts.includes(kept.file);
-  const isFile = isPending || isEntries(value);
-  const file = isEntries(value) ? textOf(value.file) : (kept?.file ?? "");
-  const script = isEntries(value) ? (kept?.file === file ? kept.script : "") : textOf(value);
+  const isFile = isPending || isMap(value);
+  const file = isMap(value) ? textOf(value.file) : (kept?.file ?? "");
+  const script = isMap(value) ? (kept?.file === file ? kept.script : "") : textOf(value);
 
   /** A script leaves the draft only for a file that exists, so no way of leaving the page loses it. */
   function write(toFile: boolean, named: string, exists = scripts.includes(named)) {
     switched.set(key, { script, file: named, isFile: toFile });
     redraw();
     if (toFile && (exists || !script)) onChange({ file: named }, label);
-    else if (isEntries(value)) onChange(script || undefined, label);
+    else if (isMap(value)) onChange(script || undefined, label);
   }
 
   async function create() {

@@ -3,10 +3,10 @@
 import { AutoComplete, Input, Select } from "antd";
 import { useState } from "react";
 import { useGet } from "@/api/queries";
-import { textOf, truthOf, type Value } from "../document";
+import { textOf, asBoolean, type Value } from "../document";
 import { nameOf } from "../paths";
 import { namesOf, useProject, type Project } from "../project";
-import { useChoiceWords, useFormWords } from "./labels";
+import { useChoiceLabel, useFormText } from "./labels";
 import { useScope, type ControlProps } from "./scope";
 
 const LONG = ["description", "query", "where", "pre_clean", "body", "command", "on_kill", "json", "shell"];
@@ -18,12 +18,12 @@ const EXAMPLES: Record<string, string> = {
   label: "yyyy-MM-dd",
 };
 
-export function Scalar({ name, label, shape, value, flaws, holderKey, onChange }: ControlProps) {
-  const [words, choices, project, { disabled }] = [useFormWords(), useChoiceWords(), useProject(), useScope()];
-  const shared = { "aria-label": label, size: "small", disabled, status: flaws.length ? "error" : undefined } as const;
+export function Scalar({ name, label, shape, value, errors, holderKey, onChange }: ControlProps) {
+  const [words, choices, project, { disabled }] = [useFormText(), useChoiceLabel(), useProject(), useScope()];
+  const shared = { "aria-label": label, size: "small", disabled, status: errors.length ? "error" : undefined } as const;
   const type = (typed: string | undefined) => onChange(typed || undefined, label);
   if (shape.kind === "flag" || shape.kind === "choice") {
-    const truth = shape.kind === "flag" ? truthOf(value) : undefined;
+    const truth = shape.kind === "flag" ? asBoolean(value) : undefined;
     const values = shape.kind === "flag" ? ["true", "false"] : (shape.choices ?? []);
     return (
       <Select
@@ -94,7 +94,7 @@ export function UpstreamSelect({
   value: Value;
   onChange: (value: Value) => void;
 }) {
-  const [words, { disabled }] = [useFormWords(), useScope()];
+  const [words, { disabled }] = [useFormText(), useScope()];
   const [search, setSearch] = useState("");
   const options = useUpstreams(search)?.map(({ workflow, online }) => ({
     value: workflow,
@@ -122,7 +122,7 @@ interface NameInputProps {
 
 /** A key changes when it is complete, as one that is half typed may be another's. */
 export function NameInput({ label, name, placeholder, isTaken, onName }: NameInputProps) {
-  const [words, { disabled }] = [useFormWords(), useScope()];
+  const [words, { disabled }] = [useFormText(), useScope()];
   const [typed, setTyped] = useState<string>();
   const wanted = typed?.trim() || name;
   const clashes = wanted !== name && isTaken(wanted);

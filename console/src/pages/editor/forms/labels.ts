@@ -1,7 +1,7 @@
 /** What each key of the files is called. One that a package adds goes by its key. */
 
 import { language } from "@/shared/preferences";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import type { Shape } from "./scope";
 
 const useLabels = defineText({
@@ -206,7 +206,7 @@ const useChoices = defineText({
   local: ["Local times", "本地时间"],
 });
 
-export const useFormWords = defineText({
+export const useFormText = defineText({
   on: ["On", "启用"],
   text: ["Text", "文本"],
   byDefault: [
@@ -265,7 +265,7 @@ export function useLabel(): (key: string) => string {
   return (key) => lookUp(labels, key);
 }
 
-export function useChoiceWords(): (choice: string) => string {
+export function useChoiceLabel(): (choice: string) => string {
   const choices = useChoices();
   return (choice) => lookUp(choices, choice);
 }

@@ -2,14 +2,14 @@
 
 import { createContext, useContext } from "react";
 import type { Schema } from "@/api/client";
-import type { Entries, Flaw, Value } from "../document";
+import type { YamlMap, FieldError, Value } from "../document";
 
 export type Shape = Schema<"FormField">;
 
 export interface Scope {
   /** Of the file that is edited. */
   path: string;
-  document: Entries;
+  document: YamlMap;
   task?: string;
   disabled: boolean;
   /** Opens the task's own script in the whole page. */
@@ -29,9 +29,9 @@ export interface ControlProps {
   label: string;
   shape: Shape;
   value: Value;
-  flaws: Flaw[];
+  errors: FieldError[];
   /** The record that holds it, and the key that that has. */
-  holder: Entries;
+  holder: YamlMap;
   holderKey?: string;
   /** Undefined removes it. `field` tells which was typed in, for undoing. */
   onChange: (value: Value, field?: string) => void;

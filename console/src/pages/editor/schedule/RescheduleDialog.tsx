@@ -3,10 +3,10 @@ import { Alert, App, Button, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { Loaded, Problem } from "@/shared/Loaded";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { flawsOf, type Entries } from "../document";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { fieldErrorsOf, type YamlMap } from "../document";
 import "../editor.css";
 import { FormScope } from "../forms/scope";
 import { ProjectContext, useProjectQuery } from "../project";
@@ -39,20 +39,20 @@ export default function RescheduleDialog(props: RescheduleProps) {
   });
   return (
     <Modal open title={text.title(workflow)} onCancel={onClose} footer={null} width={900} mask={{ closable: false }}>
-      <Loaded query={useProjectQuery(space)}>
+      <QueryResult query={useProjectQuery(space)}>
         {(project) => (
           <ProjectContext value={project}>
-            <Loaded query={online}>{(read) => <Change {...props} online={read} />}</Loaded>
+            <QueryResult query={online}>{(read) => <RescheduleForm {...props} online={read} />}</QueryResult>
           </ProjectContext>
         )}
-      </Loaded>
+      </QueryResult>
     </Modal>
   );
 }
 
-function Change({ space, workflow, online, onClose }: RescheduleProps & { online: Schema<"OnlineSchedule"> }) {
-  const [text, words, { message }] = [useText(), useWords(), App.useApp()];
-  const before = online.values as Entries;
+function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & { online: Schema<"OnlineSchedule"> }) {
+  const [text, words, { message }] = [useText(), useCommonText(), App.useApp()];
+  const before = online.values as YamlMap;
   const [value, setValue] = useState(before);
   const [stops, setStops] = useState(false);
   const preview = useSchedulePreview(value);
@@ -61,11 +61,11 @@ function Change({ space, workflow, online, onClose }: RescheduleProps & { online
   );
   const values = Object.fromEntries(changed.map((key) => [key, value[key] ?? null]));
   const request = { space, workflow, version: online.version, values, stop_catchup: stops };
-  const isSound = changed.length > 0 && !preview.isPlaceholderData && preview.data?.problems.length === 0;
-  const trial = useQuery({
+  const isValid = changed.length > 0 && !preview.isPlaceholderData && preview.data?.problems.length === 0;
+  const dryRun = useQuery({
     queryKey: ["rescheduling", request],
     queryFn: () => post("/workflows/schedule", { ...request, dry_run: true }),
-    enabled: isSound,
+    enabled: isValid,
     gcTime: 0,
     placeholderData: keepPreviousData,
   });
@@ -77,7 +77,7 @@ function Change({ space, workflow, online, onClose }: RescheduleProps & { online
       void refresh();
     },
   });
-  const error = saving.error ?? trial.error;
+  const error = saving.error ?? dryRun.error;
   return (
     <div className="stack">
       <div className="editor-halves">
@@ -85,7 +85,7 @@ function Change({ space, workflow, online, onClose }: RescheduleProps & { online
           <FormScope value={{ path: "", document: value, disabled: false }}>
             <ScheduleForm
               value={value}
-              flaws={flawsOf(preview.data?.problems)}
+              errors={fieldErrorsOf(preview.data?.problems)}
               keys={SCHEDULE_KEYS}
               onChange={setValue}
             />
@@ -95,10 +95,10 @@ function Change({ space, workflow, online, onClose }: RescheduleProps & { online
           <SlotsPreview preview={preview.data} />
         </div>
       </div>
-      {error && <Problem error={error} />}
-      {isSound &&
-        trial.data?.warnings?.map((warning) => <Alert key={warning} type="warning" showIcon title={warning} />)}
-      {(stops || !!trial.data?.running_catchups?.length) && (
+      {error && <ErrorAlert error={error} />}
+      {isValid &&
+        dryRun.data?.warnings?.map((warning) => <Alert key={warning} type="warning" showIcon title={warning} />)}
+      {(stops || !!dryRun.data?.running_catchups?.length) && (
         <Checkbox checked={stops} onChange={({ target }) => setStops(target.checked)}>
           {text.stop}
         </Checkbox>
@@ -110,7 +110,7 @@ function Change({ space, workflow, online, onClose }: RescheduleProps & { online
         </Button>
         <Button
           type="primary"
-          disabled={!isSound || !trial.data || trial.isPlaceholderData}
+          disabled={!isValid || !dryRun.data || dryRun.isPlaceholderData}
           loading={saving.isPending}
           onClick={() => saving.mutate()}
         >

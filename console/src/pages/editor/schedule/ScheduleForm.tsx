@@ -1,13 +1,13 @@
 import { Input, Select } from "antd";
 import dayjs from "dayjs";
 import { useState, type ReactNode } from "react";
-import { readClock } from "@/shared/dates/spelling";
-import { defineText } from "@/shared/text";
-import { child, flawsUnder, textOf, withChild, type Entries, type Flaw, type Value } from "../document";
-import { Caption, Fields, Flaws } from "../forms/Field";
+import { parseClock } from "@/shared/dates/parse";
+import { defineText } from "@/shared/i18n/defineText";
+import { child, errorsUnder, textOf, withChild, type YamlMap, type FieldError, type Value } from "../document";
+import { Caption, Fields, FieldErrors } from "../forms/Field";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
-import { CYCLES, firstOf, putTogether, takeApart, type Cycle, type Parts } from "./cycles";
+import { CYCLES, defaultSchedule, formatSchedule, parseSchedule, type Cycle, type Parts } from "./cycles";
 
 const useText = defineText({
   cycle: ["Cycle", "调度周期"],
@@ -44,20 +44,20 @@ const ENDS = ["last", "first workday", "last workday"] as const;
 export const SCHEDULE_KEYS = ["timer", "timezone", "start", "end", "lag", "missed", "catchup", "calendar"];
 
 interface ScheduleFormProps {
-  value: Entries;
-  flaws: Flaw[];
+  value: YamlMap;
+  errors: FieldError[];
   /** Beside `schedule`. */
   keys: string[];
-  onChange: (value: Entries, field?: string) => void;
+  onChange: (value: YamlMap, field?: string) => void;
 }
 
-export function ScheduleForm({ value, flaws, keys, onChange }: ScheduleFormProps) {
+export function ScheduleForm({ value, errors, keys, onChange }: ScheduleFormProps) {
   const set = (schedule: Value) => onChange(withChild(value, "schedule", schedule), "schedule");
   return (
     <>
       <CycleFields schedule={child(value, "schedule")} onChange={set} />
-      <Flaws flaws={flawsUnder(flaws, "schedule")} />
-      <Fields shapes={useProject().shapes.workflow} only={keys} {...{ value, flaws, onChange }} />
+      <FieldErrors errors={errorsUnder(errors, "schedule")} />
+      <Fields shapes={useProject().shapes.workflow} only={keys} {...{ value, errors, onChange }} />
     </>
   );
 }
@@ -67,16 +67,16 @@ function CycleFields({ schedule, onChange }: { schedule: Value; onChange: (sched
   // What is being typed may look like another cycle on the way, or like none. It goes into the schedule as it is, so
   // the server reads every spelling that a file may have, and reports what it cannot read.
   const [edit, setEdit] = useState<{ schedule: Value; cycle: Cycle; parts: Parts }>();
-  const [cycle, parts] = edit && edit.schedule === schedule ? [edit.cycle, edit.parts] : takeApart(schedule);
+  const [cycle, parts] = edit && edit.schedule === schedule ? [edit.cycle, edit.parts] : parseSchedule(schedule);
 
-  function write(next: Value, as: Cycle, typedParts = takeApart(next)[1]) {
+  function write(next: Value, as: Cycle, typedParts = parseSchedule(next)[1]) {
     setEdit({ schedule: next, cycle: as, parts: typedParts });
     onChange(next);
   }
 
   function set(change: Partial<Parts>) {
     const next = { ...parts, ...change };
-    write(putTogether(cycle, { ...next, time: readClock(next.time) ?? next.time }), cycle, next);
+    write(formatSchedule(cycle, { ...next, time: parseClock(next.time) ?? next.time }), cycle, next);
   }
 
   const shared = (label: string) => ({ "aria-label": label, size: "small" as const, disabled });
@@ -113,7 +113,7 @@ function CycleFields({ schedule, onChange }: { schedule: Value; onChange: (sched
           listHeight={320}
           value={cycle}
           options={options}
-          onChange={(chosen) => write(firstOf(chosen, schedule), chosen)}
+          onChange={(chosen) => write(defaultSchedule(chosen, schedule), chosen)}
         />,
       )}
       {["minute", "hour", "day"].includes(cycle) && part(text.every, "every", text[cycle].toLowerCase())}

@@ -1,6 +1,6 @@
 /** A schedule in words, taken apart for a form and put together again. */
 
-import { isEntries, textOf, type Value } from "../document";
+import { isMap, textOf, type Value } from "../document";
 
 export const CYCLES = ["none", "minute", "hour", "day", "week", "month", "year", "cron", "interval"] as const;
 export type Cycle = (typeof CYCLES)[number];
@@ -37,9 +37,9 @@ const FIRST: Record<Cycle, Value> = {
 };
 
 /** What the forms cannot show is edited as text, like a cron line. */
-export function takeApart(schedule: Value): [Cycle, Parts] {
+export function parseSchedule(schedule: Value): [Cycle, Parts] {
   const parts = { every: "1", minute: "00", time: "00:00", days: "" };
-  if (schedule == null || isEntries(schedule)) return [schedule ? "interval" : "none", parts];
+  if (schedule == null || isMap(schedule)) return [schedule ? "interval" : "none", parts];
   for (const [cycle, pattern] of PATTERNS) {
     const found = pattern.exec(textOf(schedule).trim().toLowerCase());
     const given = Object.entries(found?.groups ?? {}).filter(([, part]) => part !== undefined);
@@ -49,13 +49,13 @@ export function takeApart(schedule: Value): [Cycle, Parts] {
 }
 
 /** At the time of day of the schedule `before`, if both have one. */
-export function firstOf(cycle: Cycle, before: Value): Value {
-  const [first, [old, { time }]] = [FIRST[cycle], takeApart(before)];
+export function defaultSchedule(cycle: Cycle, before: Value): Value {
+  const [first, [old, { time }]] = [FIRST[cycle], parseSchedule(before)];
   return TIMED.includes(cycle) && TIMED.includes(old) ? textOf(first).replace(/\S+$/, time) : first;
 }
 
 /** A part that is empty gives a schedule that the server refuses, not one that runs at some default. */
-export function putTogether(cycle: Cycle, parts: Parts): string {
+export function formatSchedule(cycle: Cycle, parts: Parts): string {
   const [every, time, { minute, days }] = [parts.every.trim() || "?", parts.time.trim() || "?", parts];
   if (cycle === "minute") return `every ${every} minutes`;
   if (cycle === "hour") return `every ${every} hours at :${minute && minute.padStart(2, "0")}`;

@@ -2,10 +2,10 @@
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { post, type Schema } from "@/api/client";
-import { counted, defineText } from "@/shared/text";
+import { counted, defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useWords } from "@/shared/words";
-import type { Entries } from "../document";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { YamlMap } from "../document";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
 
@@ -30,7 +30,7 @@ const useText = defineText({
   ],
 });
 
-function timingOf(document: Entries): Entries {
+function timingOf(document: YamlMap): YamlMap {
   return Object.fromEntries(Object.entries(document).filter(([key]) => TIMING.includes(key)));
 }
 
@@ -38,7 +38,7 @@ function minute(time: string): string {
   return shortTime(time).replace(/:00$/, "");
 }
 
-export function useSchedulePreview(document: Entries) {
+export function useSchedulePreview(document: YamlMap) {
   const request = { space: useProject().space, values: timingOf(document) };
   return useQuery({
     queryKey: ["/previews/schedule", request],
@@ -48,7 +48,7 @@ export function useSchedulePreview(document: Entries) {
 }
 
 export function SlotsPreview({ preview }: { preview?: Schema<"SchedulePreview"> }) {
-  const [text, words] = [useText(), useWords()];
+  const [text, words] = [useText(), useCommonText()];
   if (!preview || preview.problems.length) return null;
   const { past = [], coming = [] } = preview;
   if (!past.length && !coming.length) return <span className="muted">{text.none}</span>;
@@ -74,7 +74,7 @@ export function SlotsPreview({ preview }: { preview?: Schema<"SchedulePreview"> 
   );
 }
 
-export function NeedsPreview(dependency: { workflow: string; offset?: string }) {
+export function DependencyPreview(dependency: { workflow: string; offset?: string }) {
   const text = useText();
   const request = { space: useProject().space, values: timingOf(useScope().document), dependency };
   const { data } = useQuery({

@@ -3,10 +3,10 @@ import { Alert, App, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { Diff } from "@/shared/Diff";
-import { Loaded, Problem } from "@/shared/Loaded";
-import { defineText } from "@/shared/text";
-import { saveAll } from "../draft";
+import { Diff } from "@/shared/ui/Diff";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/defineText";
+import { saveAll } from "../drafts/Draft";
 
 const useText = defineText({
   title: ["Publish the stream", "发布实时作业"],
@@ -49,12 +49,12 @@ export function PublishStream({ place, onClose }: { place: { space: string; path
       onCancel={onClose}
     >
       <div className="stack">
-        <Loaded query={query}>
+        <QueryResult query={query}>
           {({ diff = "" }) =>
             digest ? <Diff label={text.diff} diff={diff} /> : <Alert type="error" showIcon title={text.unsound} />
           }
-        </Loaded>
-        {publishing.error && <Problem error={publishing.error} />}
+        </QueryResult>
+        {publishing.error && <ErrorAlert error={publishing.error} />}
         <div className="toolbar">
           <Checkbox checked={online} onChange={({ target }) => setOnline(target.checked)}>
             {text.online}

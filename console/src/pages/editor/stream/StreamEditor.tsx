@@ -3,17 +3,17 @@ import { useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Code } from "@/shared/Code";
+import { Code } from "@/shared/ui/Code";
 import { links } from "@/shared/links";
-import { Nothing, Panel } from "@/shared/Page";
+import { EmptyState, Panel } from "@/shared/ui/Page";
 import { STREAM_KINDS, useStreamKinds } from "@/shared/streamKinds";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { child, flawsOf, type Entries, type Plain } from "../document";
-import { useDraft } from "../draft";
-import { Frame } from "../files/Frame";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { child, fieldErrorsOf, type YamlMap, type YamlValue } from "../document";
+import { useDraft } from "../drafts/Draft";
+import { EditorFrame } from "../files/EditorFrame";
 import { useMode } from "../files/mode";
-import { Catching, YamlMode } from "../files/YamlMode";
+import { Loading, YamlMode } from "../files/YamlMode";
 import { Caption, Fields } from "../forms/Field";
 import { FormScope } from "../forms/scope";
 import { useCheck, useProject } from "../project";
@@ -33,23 +33,23 @@ const useText = defineText({
 
 type Kind = (typeof STREAM_KINDS)[number];
 
-const FIRST: Record<Kind, Plain> = { flink_sql: "", pipeline: { source: {}, sink: {} }, flink_jar: {} };
+const FIRST: Record<Kind, YamlValue> = { flink_sql: "", pipeline: { source: {}, sink: {} }, flink_jar: {} };
 
 export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
-  const [text, words, kinds] = [useText(), useWords(), useStreamKinds()];
+  const [text, words, kinds] = [useText(), useCommonText(), useStreamKinds()];
   const [{ space, shapes }, { path }] = [useProject(), stored];
   const [draft, state] = useDraft(space, stored);
   const [mode, setMode] = useMode(["form", "yaml"], state);
   const [goTo, setGoTo] = useState<{ line: number }>();
   const [isPublishing, setPublishing] = useState(false);
-  const flaws = flawsOf(useCheck(path)?.problems);
+  const errors = fieldErrorsOf(useCheck(path)?.problems);
   const compiled = useGet("/stream/draft", draft.place, { everyMs: 30_000 }).data;
   const { document } = state;
   const kind = STREAM_KINDS.find((each) => child(document, each) !== undefined) ?? "flink_sql";
   const isKind = (key: string) => STREAM_KINDS.some((each) => each === key);
 
   // The key of its kind stays when it is emptied, as that is what says which kind it is.
-  const onChange = (next: Entries, field?: string) =>
+  const onChange = (next: YamlMap, field?: string) =>
     draft.edit(() => (next[kind] === undefined ? { ...next, [kind]: FIRST[kind] } : next), { field });
   const retype = (chosen: Kind) =>
     draft.edit((old) => ({
@@ -61,7 +61,7 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
     { value: "form" as const, label: text.form },
     { value: "yaml" as const, label: "YAML" },
   ];
-  const standing = compiled?.published_as && compiled.version && (
+  const statusTags = compiled?.published_as && compiled.version && (
     <>
       <Link to={links.stream(space, compiled.published_as)}>
         <span className={`tag ${compiled.online ? "good" : "idle"}`}>
@@ -71,10 +71,10 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
       {compiled.diff && <span className="tag busy">{text.differs}</span>}
     </>
   );
-  const form = document && { shapes: shapes.stream, value: document, flaws, onChange };
+  const form = document && { shapes: shapes.stream, value: document, errors, onChange };
   return (
-    <Frame
-      {...{ draft, state, standing }}
+    <EditorFrame
+      {...{ draft, state, statusTags }}
       views={<Segmented aria-label={text.mode} value={mode} options={options} onChange={setMode} />}
       actions={
         <Button type="primary" onClick={() => setPublishing(true)}>
@@ -86,7 +86,7 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
       {mode === "yaml" ? (
         <YamlMode {...{ draft, state, goTo }} />
       ) : form ? (
-        <div key={state.reading} className="editor-body">
+        <div key={state.loadCount} className="editor-body">
           <div className="panel editor-sheet">
             <FormScope value={{ path, document: form.value, disabled: !state.mayEdit }}>
               <div className="editor-field">
@@ -112,16 +112,16 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
                 {compiled?.sql ? (
                   <Code label={text.preview} text={compiled.sql} grammar="sql" />
                 ) : (
-                  <Nothing>{text.unsound}</Nothing>
+                  <EmptyState>{text.unsound}</EmptyState>
                 )}
               </Panel>
             </aside>
           )}
         </div>
       ) : (
-        <Catching />
+        <Loading />
       )}
       {isPublishing && <PublishStream place={draft.place} onClose={() => setPublishing(false)} />}
-    </Frame>
+    </EditorFrame>
   );
 }

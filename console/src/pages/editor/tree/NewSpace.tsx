@@ -3,10 +3,10 @@ import { Button, Form, Input, Select } from "antd";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { post } from "@/api/client";
-import { FormDialog } from "@/shared/FormDialog";
+import { FormDialog } from "@/shared/ui/FormDialog";
 import { links } from "@/shared/links";
-import { useMe } from "@/shared/session";
-import { defineText } from "@/shared/text";
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
 
 const useText = defineText({
   title: ["New space", "新建作业空间"],
@@ -15,7 +15,7 @@ const useText = defineText({
 });
 
 export function NewSpaceButton() {
-  const [text, navigate, me] = [useText(), useNavigate(), useMe()];
+  const [text, navigate, me] = [useText(), useNavigate(), useCurrentUser()];
   const [isOpen, setOpen] = useState(false);
   if (!me.is_admin) return null;
   return (

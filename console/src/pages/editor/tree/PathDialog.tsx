@@ -1,7 +1,7 @@
 import { AutoComplete, Form, Input } from "antd";
-import { FormDialog } from "@/shared/FormDialog";
-import { defineText } from "@/shared/text";
-import { FOLDERS, joined, kindOf, type Kind } from "../paths";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { defineText } from "@/shared/i18n/defineText";
+import { FOLDERS, joinPath, kindOf, type Kind } from "../paths";
 
 const useText = defineText({
   name: ["Name", "名称"],
@@ -16,7 +16,7 @@ const useText = defineText({
   ok: ["OK", "确定"],
 });
 
-export interface PathQuestion {
+export interface PathPrompt {
   title: string;
   folder: string;
   name: string;
@@ -29,15 +29,15 @@ export interface PathQuestion {
 }
 
 export function PathDialog({
-  question,
+  prompt,
   folders,
   onClose,
 }: {
-  question: PathQuestion;
+  prompt: PathPrompt;
   folders: string[];
   onClose: () => void;
 }) {
-  const [text, { title, folder, name, ending = "", kind, note, submit }] = [useText(), question];
+  const [text, { title, folder, name, ending = "", kind, note, submit }] = [useText(), prompt];
   const isInPlace = (_: unknown, typed: string) =>
     !kind || (kindOf(`${typed.trim()}/name.yaml`) === kind && !typed.split("/").includes(".."))
       ? Promise.resolve()
@@ -48,7 +48,7 @@ export function PathDialog({
       quiet
       verb={text.ok}
       initial={{ folder, name }}
-      submit={(given) => submit(joined(given.folder.trim().replace(/\/+$/, ""), given.name.trim()) + ending)}
+      submit={(given) => submit(joinPath(given.folder.trim().replace(/\/+$/, ""), given.name.trim()) + ending)}
     >
       <Form.Item
         name="name"

@@ -14,22 +14,22 @@ import { Button, Dropdown, Input, Select, Space, Tree } from "antd";
 import { useEffect, useMemo, useRef, useState, type DragEvent } from "react";
 import { useNavigate } from "react-router";
 import { useGet } from "@/api/queries";
-import { useActing } from "@/shared/acting";
-import { useAddress } from "@/shared/address";
+import { useAction } from "@/shared/useAction";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import type { Entries } from "../document";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import type { YamlMap } from "../document";
 import { ImportDialog } from "../excel/ImportDialog";
-import { fileName, folderOf, FOLDERS, joined, kindOf, SPACE_FILE } from "../paths";
+import { fileName, folderOf, FOLDERS, joinPath, kindOf, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
 import { scriptOf } from "../workflow/scripts";
 import { tasksOf } from "../workflow/tasks";
-import { useDeeds } from "./deeds";
+import { useFileActions } from "./useFileActions";
 import { useMenus } from "./menus";
 import { NewSpaceButton } from "./NewSpace";
-import { above, foldersIn, treeOf, withScripts, type TreeNode } from "./nodes";
-import { PathDialog, type PathQuestion } from "./PathDialog";
+import { ancestorsOf, foldersIn, treeOf, withScripts, type TreeNode } from "./nodes";
+import { PathDialog, type PathPrompt } from "./PathDialog";
 
 const DRAGGED = "application/x-dawnline-path";
 const FIXED: string[] = [SPACE_FILE, ...Object.values(FOLDERS)];
@@ -52,33 +52,39 @@ const useText = defineText({
 });
 
 export function ResourceTree({ open }: { open: string | null }) {
-  const [text, words, navigate, { act }, [fields]] = [useText(), useWords(), useNavigate(), useActing(), useAddress()];
+  const [text, words, navigate, { act }, [urlParams]] = [
+    useText(),
+    useCommonText(),
+    useNavigate(),
+    useAction(),
+    useUrlParams(),
+  ];
   const { space, files, shapes, may_edit: mayEdit } = useProject();
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
   const [search, setSearch] = useState("");
   const [expanded, setExpanded] = useState<string[]>([FOLDERS.workflow]);
-  const [question, ask] = useState<PathQuestion>();
+  const [prompt, ask] = useState<PathPrompt>();
   const [importing, setImporting] = useState<{ folder?: string }>();
   const [over, setOver] = useState<string>();
   const [picker, destination] = [useRef<HTMLInputElement>(null), useRef("")];
   const [frame, height] = useHeight();
-  const deeds = useDeeds(open);
+  const fileActions = useFileActions(open);
   const menus = useMenus({
-    deeds,
+    fileActions,
     ask,
-    bringIn: (folder) => setImporting({ folder }),
+    importExcel: (folder) => setImporting({ folder }),
     upload(folder) {
       destination.current = folder;
       picker.current?.click();
     },
   });
   // A workflow's own scripts may be hundreds, and are shown only on request.
-  const shown = fields.get("mode") === "script" ? (open ?? "") : folderOf(open ?? "");
-  useEffect(() => setExpanded((old) => [...new Set([...old, ...above(shown)])]), [shown]);
+  const shown = urlParams.get("mode") === "script" ? (open ?? "") : folderOf(open ?? "");
+  useEffect(() => setExpanded((old) => [...new Set([...old, ...ancestorsOf(shown)])]), [shown]);
 
   const isWorkflow = kindOf(open ?? "") === "workflow";
   const document = useGet("/draft/text", { space, path: open ?? "" }, { enabled: isWorkflow }).data?.document;
-  const tasks = Object.entries(tasksOf(((isWorkflow && document) || {}) as Entries));
+  const tasks = Object.entries(tasksOf(((isWorkflow && document) || {}) as YamlMap));
   const scripts = tasks.filter(([, task]) => scriptOf(task, shapes)?.text !== undefined).map(([name]) => name);
   const nodes = useMemo(() => treeOf(files, search), [files, search]);
   const folders = useMemo(() => foldersIn(nodes), [nodes]);
@@ -92,9 +98,9 @@ export function ResourceTree({ open }: { open: string | null }) {
   function dragging({ key, path, file, task }: TreeNode) {
     function onDrop(event: DragEvent) {
       const moved = event.dataTransfer.getData(DRAGGED);
-      const to = joined(file || task ? folderOf(path) : path, fileName(moved));
+      const to = joinPath(file || task ? folderOf(path) : path, fileName(moved));
       setOver(undefined);
-      if (moved && moved !== path && to !== moved) void act(() => deeds.move(moved, to));
+      if (moved && moved !== path && to !== moved) void act(() => fileActions.move(moved, to));
     }
     function onDragOver(event: DragEvent) {
       if (!event.dataTransfer.types.includes(DRAGGED)) return;
@@ -138,7 +144,7 @@ export function ResourceTree({ open }: { open: string | null }) {
     );
   }
 
-  const selected = fields.get("mode") === "script" ? `${open}\n${fields.get("task")}` : open;
+  const selected = urlParams.get("mode") === "script" ? `${open}\n${urlParams.get("task")}` : open;
   return (
     <nav className="editor-tree" aria-label={text.files}>
       <Space.Compact>
@@ -153,7 +159,7 @@ export function ResourceTree({ open }: { open: string | null }) {
       </Space.Compact>
       <div className="toolbar">
         {mayEdit && (
-          <Dropdown menu={{ items: menus.making() }} trigger={["click"]}>
+          <Dropdown menu={{ items: menus.createItems() }} trigger={["click"]}>
             <Button icon={<DownOutlined aria-hidden />} iconPlacement="end">
               {text.new}
             </Button>
@@ -191,11 +197,11 @@ export function ResourceTree({ open }: { open: string | null }) {
         hidden
         aria-label={text.upload}
         onChange={({ target }) => {
-          void deeds.upload(destination.current, [...(target.files ?? [])]);
+          void fileActions.upload(destination.current, [...(target.files ?? [])]);
           target.value = "";
         }}
       />
-      {question && <PathDialog {...{ question, folders }} onClose={() => ask(undefined)} />}
+      {prompt && <PathDialog {...{ prompt, folders }} onClose={() => ask(undefined)} />}
       {importing && <ImportDialog {...importing} space={space} onClose={() => setImporting(undefined)} />}
     </nav>
   );

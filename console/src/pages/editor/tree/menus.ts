@@ -1,14 +1,14 @@
 /** What can be done at each place in the tree. */
 
 import { language } from "@/shared/preferences";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { exportAddress } from "../excel/addresses";
-import { fileName, folderOf, FOLDERS, KEEPER, kindOf, kindOfFolder, KINDS, SPACE_FILE } from "../paths";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { exportUrl } from "../excel/urls";
+import { fileName, folderOf, FOLDERS, KEEP_FILE, kindOf, kindOfFolder, KINDS, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
-import type { useDeeds } from "./deeds";
+import type { useFileActions } from "./useFileActions";
 import type { TreeNode } from "./nodes";
-import type { PathQuestion } from "./PathDialog";
+import type { PathPrompt } from "./PathDialog";
 
 const useText = defineText({
   workflow: ["New workflow", "新建工作流"],
@@ -27,30 +27,30 @@ const useText = defineText({
   export: ["Export to Excel", "导出为 Excel"],
 });
 
-interface Hands {
-  deeds: ReturnType<typeof useDeeds>;
-  ask: (question: PathQuestion) => void;
+interface MenuHandlers {
+  fileActions: ReturnType<typeof useFileActions>;
+  ask: (prompt: PathPrompt) => void;
   upload: (folder: string) => void;
   /** Into a folder of workflows, as a workbook names it. */
-  bringIn: (folder?: string) => void;
+  importExcel: (folder?: string) => void;
 }
 
-export function useMenus({ deeds, ask, upload, bringIn }: Hands) {
-  const [text, words, { space, may_edit: mayEdit }] = [useText(), useWords(), useProject()];
-  const spoken = language.use();
+export function useMenus({ fileActions, ask, upload, importExcel }: MenuHandlers) {
+  const [text, words, { space, may_edit: mayEdit }] = [useText(), useCommonText(), useProject()];
+  const locale = language.use();
   const item = (label: string, onClick: () => void, danger?: boolean) => ({ key: label, label, onClick, danger });
 
   /** In a folder, or anywhere. */
-  function making(folder?: string) {
+  function createItems(folder?: string) {
     const own = folder === undefined ? undefined : kindOfFolder(folder);
-    const make = (title: string, otherwise: string, more: Partial<PathQuestion>) =>
-      item(title, () => ask({ title, folder: folder ?? otherwise, name: "", submit: deeds.create, ...more }));
+    const make = (title: string, otherwise: string, more: Partial<PathPrompt>) =>
+      item(title, () => ask({ title, folder: folder ?? otherwise, name: "", submit: fileActions.create, ...more }));
     return [
       ...KINDS.filter((kind) => folder === undefined || kind === own).map((kind) =>
         make(text[kind], FOLDERS[kind], { ending: ".yaml", kind }),
       ),
       make(text.script, "scripts", { note: text.suffix }),
-      make(text.folder, FOLDERS.workflow, { ending: `/${KEEPER}` }),
+      make(text.folder, FOLDERS.workflow, { ending: `/${KEEP_FILE}` }),
       item(text.upload, () => upload(folder ?? "scripts")),
     ];
   }
@@ -58,9 +58,9 @@ export function useMenus({ deeds, ask, upload, bringIn }: Hands) {
   function ofExcel({ path, name, file }: TreeNode) {
     if ((file ? kindOf(path) : kindOfFolder(path)) !== "workflow") return [];
     const folder = file || path === FOLDERS.workflow ? undefined : path;
-    const href = exportAddress({ space, folder, workflow: file && name }, spoken);
+    const href = exportUrl({ space, folder, workflow: file && name }, locale);
     return [
-      ...(mayEdit && !file ? [item(text.import, () => bringIn(folder))] : []),
+      ...(mayEdit && !file ? [item(text.import, () => importExcel(folder))] : []),
       item(text.export, () => Object.assign(document.createElement("a"), { href, download: "" }).click()),
     ];
   }
@@ -74,17 +74,17 @@ export function useMenus({ deeds, ask, upload, bringIn }: Hands) {
     const note = kindOf(path) === "workflow" ? text.fresh : undefined;
     const changing = [
       item(text.move, () =>
-        ask({ ...place, title: text.move, name, note: text.follows, submit: (to) => deeds.move(path, to) }),
+        ask({ ...place, title: text.move, name, note: text.follows, submit: (to) => fileActions.move(path, to) }),
       ),
-      ...(file ? [item(text.copy, () => ask({ ...copy, note, submit: (to) => deeds.copy(path, to) }))] : []),
-      item(words.delete, () => deeds.remove(path), true),
+      ...(file ? [item(text.copy, () => ask({ ...copy, note, submit: (to) => fileActions.copy(path, to) }))] : []),
+      item(words.delete, () => fileActions.remove(path), true),
     ];
     return [
-      ...(file ? [] : making(path)),
+      ...(file ? [] : createItems(path)),
       ...ofExcel(node),
       ...(KINDS.some((kind) => FOLDERS[kind] === path) ? [] : changing),
     ];
   }
 
-  return { making, of };
+  return { createItems, of };
 }

@@ -1,7 +1,7 @@
 /** A space's paths as a tree. */
 
 import type { Schema } from "@/api/client";
-import { fileName, folderOf, FOLDERS, KEEPER, nameOf } from "../paths";
+import { fileName, folderOf, FOLDERS, KEEP_FILE, nameOf } from "../paths";
 
 export interface TreeNode {
   /** A task's is its workflow's path, a line end and its name. */
@@ -33,7 +33,7 @@ export function treeOf(files: Schema<"ProjectFileView">[], search: string): Tree
   if (!search) FIRST.forEach(within);
   for (const file of files.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase()))) {
     const [{ path }, siblings] = [file, within(folderOf(file.path))];
-    if (fileName(path) !== KEEPER) siblings.push({ key: path, path, name: nameOf(path), file, isLeaf: true });
+    if (fileName(path) !== KEEP_FILE) siblings.push({ key: path, path, name: nameOf(path), file, isLeaf: true });
   }
   const rank = ({ path, file }: TreeNode) => (FIRST.includes(path) ? FIRST.indexOf(path) : file ? 9 : 8);
   for (const nodes of folders.values())
@@ -45,8 +45,8 @@ export function foldersIn(nodes: TreeNode[]): string[] {
   return nodes.flatMap((node) => (node.file ? [] : [node.path, ...foldersIn(node.children ?? [])]));
 }
 
-export function above(path: string): string[] {
-  return path ? [path, ...above(folderOf(path))] : [];
+export function ancestorsOf(path: string): string[] {
+  return path ? [path, ...ancestorsOf(folderOf(path))] : [];
 }
 
 /** With the scripts that stand in one workflow's file as its children. */

@@ -4,16 +4,16 @@ import type { Edge, NodeChangeset } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
 import { Button, Space } from "antd";
 import { useEffect, useEffectEvent, useMemo, useState, type DragEvent } from "react";
-import { useConditionWords } from "@/shared/graph/Edges";
+import { useConditionLabels } from "@/shared/graph/Edges";
 import "@/shared/graph/graph.css";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
-import { defineText } from "@/shared/text";
-import { child, flawsUnder, truthOf } from "../document";
+import { defineText } from "@/shared/i18n/defineText";
+import { child, errorsUnder, asBoolean } from "../document";
 import { useProject } from "../project";
-import type { Bench } from "./bench";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { Groups, NODE_TYPES, type TaskNode } from "./nodes";
-import { usePlaces } from "./places";
-import { following, linksOf, tasksOf, typeOf, withEdge, withPositions, type Link } from "./tasks";
+import { usePositions } from "./usePositions";
+import { downstreamOf, linksOf, tasksOf, typeOf, withEdge, withPositions, type Link } from "./tasks";
 import { TaskType } from "./types";
 
 const DRAGGED = "application/x-dawnline-task";
@@ -38,11 +38,11 @@ const useText = defineText({
   fit: ["Show all", "显示全图"],
 });
 
-export function Canvas({ bench }: { bench: Bench }) {
+export function Canvas({ editor }: { editor: WorkflowEditorState }) {
   const [text, { shapes }] = [useText(), useProject()];
   return (
     <div className="editor-canvas">
-      {bench.mayEdit && (
+      {editor.mayEdit && (
         <div className="editor-palette" role="group" aria-label={text.palette}>
           {Object.keys(shapes.types).map((type) => (
             <button
@@ -50,7 +50,7 @@ export function Canvas({ bench }: { bench: Bench }) {
               type="button"
               draggable
               onDragStart={(event) => event.dataTransfer.setData(DRAGGED, type)}
-              onClick={() => bench.add(type)}
+              onClick={() => editor.add(type)}
             >
               <TaskType type={type} />
             </button>
@@ -58,25 +58,30 @@ export function Canvas({ bench }: { bench: Bench }) {
         </div>
       )}
       <ReactFlowProvider>
-        <Drawing bench={bench} />
+        <Drawing editor={editor} />
       </ReactFlowProvider>
     </div>
   );
 }
 
-function Drawing({ bench }: { bench: Bench }) {
-  const [text, conditions, { shapes }, flow] = [useText(), useConditionWords(), useProject(), useReactFlow()];
-  const { document, draft, selected, mayEdit, located, arranged } = bench;
-  const settled = usePlaces(document, arranged);
+function Drawing({ editor }: { editor: WorkflowEditorState }) {
+  const [text, conditions, { shapes }, flow] = [useText(), useConditionLabels(), useProject(), useReactFlow()];
+  const { document, draft, selected, mayEdit, located, arranged } = editor;
+  const settled = usePositions(document, arranged);
   const [dragged, setDragged] = useState(new Map<string, Point>());
   const [fitsAtFirst] = useState(settled.size > 0);
   const places = useMemo(() => new Map([...settled, ...dragged]), [settled, dragged]);
-  const [tasks, flaws] = [tasksOf(document), flawsUnder(bench.flaws, "tasks")];
+  const [tasks, errors] = [tasksOf(document), errorsUnder(editor.errors, "tasks")];
   const [kept] = useState(new Map<string, [string, TaskNode]>());
 
   const nodes = Object.entries(tasks).map(([name, task]): TaskNode => {
     const type = typeOf(task, Object.keys(shapes.types));
-    const data = { name, type, problems: flawsUnder(flaws, name).length, isOff: !!truthOf(child(task, "disabled")) };
+    const data = {
+      name,
+      type,
+      problems: errorsUnder(errors, name).length,
+      isOff: !!asBoolean(child(task, "disabled")),
+    };
     const node = { id: name, data, position: places.get(name) as Point, selected: selected.has(name), ariaLabel: name };
     // One that is the same object is not drawn again.
     const signature = JSON.stringify(node);
@@ -84,7 +89,7 @@ function Drawing({ bench }: { bench: Bench }) {
       kept.set(name, [signature, { ...node, type: "task", ...SIZE, measured: SIZE }]);
     return kept.get(name)?.[1] as TaskNode;
   });
-  const { source: from, target: to } = bench.link ?? {};
+  const { source: from, target: to } = editor.link ?? {};
   const edges = useMemo(
     () =>
       linksOf(document).map(({ source, target, edge }): Edge => ({
@@ -114,7 +119,7 @@ function Drawing({ bench }: { bench: Bench }) {
       if (change.type === "position" && change.position)
         (change.dragging ? moving : moved).set(change.id, change.position);
     }
-    if (changes.some(({ type }) => type === "select")) bench.select(chosen);
+    if (changes.some(({ type }) => type === "select")) editor.select(chosen);
     if (moving.size || moved.size) setDragged(moving);
     if (moved.size) draft.edit((old) => withPositions(old, moved));
   }
@@ -123,14 +128,14 @@ function Drawing({ bench }: { bench: Bench }) {
     const type = event.dataTransfer.getData(DRAGGED);
     const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
     event.preventDefault();
-    if (type) bench.add(type, { x: x - WIDTH / 2, y: y - HEIGHT / 2 });
+    if (type) editor.add(type, { x: x - WIDTH / 2, y: y - HEIGHT / 2 });
   }
 
-  const mayLink = ({ source, target }: Link) => !following(document, target).has(source);
+  const mayLink = ({ source, target }: Link) => !downstreamOf(document, target).has(source);
   const link = ({ source, target }: Link) => {
     const isThere = edges.some((edge) => edge.source === source && edge.target === target);
     if (!isThere) draft.edit((old) => withEdge(old, { source, target }, "success"));
-    bench.selectLink({ source, target });
+    editor.selectLink({ source, target });
   };
 
   const show = useEffectEvent((name: string) => {
@@ -171,12 +176,12 @@ function Drawing({ bench }: { bench: Bench }) {
         edgesFocusable={false}
         isValidConnection={mayLink}
         onConnect={link}
-        onEdgeClick={(_, edge) => bench.selectLink({ source: edge.source, target: edge.target })}
-        onPaneClick={() => bench.selectLink(undefined)}
+        onEdgeClick={(_, edge) => editor.selectLink({ source: edge.source, target: edge.target })}
+        onPaneClick={() => editor.selectLink(undefined)}
         proOptions={{ hideAttribution: true }}
       >
         <Background gap={16} color="var(--line)" />
-        <Groups tasks={tasks} places={places} onSelect={bench.select} />
+        <Groups tasks={tasks} places={places} onSelect={editor.select} />
       </ReactFlow>
       <Space.Compact className="graph-controls">
         {buttons.map(([name, icon, onClick]) => (

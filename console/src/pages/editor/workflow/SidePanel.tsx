@@ -2,17 +2,17 @@
 
 import { CloseOutlined } from "@ant-design/icons";
 import { Badge, Button, Radio, Select, Tabs } from "antd";
-import { useConditionWords } from "@/shared/graph/Edges";
-import { defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { child, entries, flawsUnder, type Entries, type Flaw } from "../document";
-import { Caption, Fields, Flaws } from "../forms/Field";
+import { useConditionLabels } from "@/shared/graph/Edges";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { child, asMap, errorsUnder, type YamlMap, type FieldError } from "../document";
+import { Caption, Fields, FieldErrors } from "../forms/Field";
 import { NameInput } from "../forms/inputs";
 import { FormScope, useScope } from "../forms/scope";
 import { useProject } from "../project";
 import { SlotsPreview, useSchedulePreview } from "../schedule/previews";
 import { SCHEDULE_KEYS, ScheduleForm } from "../schedule/ScheduleForm";
-import type { Bench } from "./bench";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { EDGES, firstSettings, tasksOf, typeOf, withEdge, withTask } from "./tasks";
 import { TaskType } from "./types";
 
@@ -52,23 +52,23 @@ export function tabOf(key: string): Tab {
 }
 
 interface SidePanelProps {
-  bench: Bench;
+  editor: WorkflowEditorState;
   tab: Tab;
   onTab: (tab: Tab) => void;
   onExpand: () => void;
 }
 
-export function SidePanel({ bench, tab, onTab, onExpand }: SidePanelProps) {
-  const { document, draft, one, link } = bench;
+export function SidePanel({ editor, tab, onTab, onExpand }: SidePanelProps) {
+  const { document, draft, selectedTask, link } = editor;
   return (
     <aside className="panel editor-side">
-      <FormScope value={{ path: draft.place.path, document, task: one, disabled: !bench.mayEdit, onExpand }}>
-        {one ? (
-          <TaskSettings key={bench.openings} bench={bench} name={one} />
+      <FormScope value={{ path: draft.place.path, document, task: selectedTask, disabled: !editor.mayEdit, onExpand }}>
+        {selectedTask ? (
+          <TaskSettings key={editor.openings} editor={editor} name={selectedTask} />
         ) : link ? (
-          <EdgeSettings bench={bench} link={link} />
+          <EdgeSettings editor={editor} link={link} />
         ) : (
-          <WorkflowSettings {...{ bench, tab, onTab }} />
+          <WorkflowSettings {...{ editor, tab, onTab }} />
         )}
       </FormScope>
     </aside>
@@ -84,25 +84,25 @@ function Head({ title, onClose }: { title: string; onClose: () => void }) {
         size="small"
         type="text"
         icon={<CloseOutlined />}
-        aria-label={useWords().close}
+        aria-label={useCommonText().close}
         onClick={onClose}
       />
     </div>
   );
 }
 
-function WorkflowSettings({ bench, tab, onTab }: Omit<SidePanelProps, "onExpand">) {
-  const [text, { shapes }, { document, flaws }] = [useText(), useProject(), bench];
+function WorkflowSettings({ editor, tab, onTab }: Omit<SidePanelProps, "onExpand">) {
+  const [text, { shapes }, { document, errors }] = [useText(), useProject(), editor];
   const preview = useSchedulePreview(document).data;
   // New keys go before the tasks, as people write them.
-  const onChange = ({ tasks = {}, ...keys }: Entries, field?: string) =>
-    bench.draft.edit(() => ({ ...keys, tasks }), { field });
-  const form = { value: document, flaws, onChange };
+  const onChange = ({ tasks = {}, ...keys }: YamlMap, field?: string) =>
+    editor.draft.edit(() => ({ ...keys, tasks }), { field });
+  const form = { value: document, errors, onChange };
   const items = (Object.keys(TABS) as Tab[]).map((key) => ({
     key,
     label: (
       <Badge
-        dot={flaws.some(({ keys }) => keys.length && keys[0] !== "tasks" && tabOf(String(keys[0])) === key)}
+        dot={errors.some(({ keys }) => keys.length && keys[0] !== "tasks" && tabOf(String(keys[0])) === key)}
         offset={[4, 0]}
       >
         {text[key]}
@@ -137,19 +137,19 @@ function WorkflowSettings({ bench, tab, onTab }: Omit<SidePanelProps, "onExpand"
   );
 }
 
-function TaskSettings({ bench, name }: { bench: Bench; name: string }) {
-  const [text, words, { shapes }, { disabled }] = [useText(), useWords(), useProject(), useScope()];
-  const all = tasksOf(bench.document);
-  const [task, types] = [entries(child(all, name)), Object.keys(shapes.types)];
+function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: string }) {
+  const [text, words, { shapes }, { disabled }] = [useText(), useCommonText(), useProject(), useScope()];
+  const all = tasksOf(editor.document);
+  const [task, types] = [asMap(child(all, name)), Object.keys(shapes.types)];
   const type = typeOf(task, types);
   const own = shapes.types[type ?? ""] ?? {};
-  const flaws = flawsUnder(flawsUnder(bench.flaws, "tasks"), name);
-  const write = (next: Entries, field?: string) =>
-    bench.draft.edit((old) => withTask(old, name, next), { field: field && `${name} ${field}` });
+  const errors = errorsUnder(errorsUnder(editor.errors, "tasks"), name);
+  const write = (next: YamlMap, field?: string) =>
+    editor.draft.edit((old) => withTask(old, name, next), { field: field && `${name} ${field}` });
   // The key with the type's name is what makes it one of that type, so it stays when it is emptied.
-  const onChange = (next: Entries, field?: string) =>
+  const onChange = (next: YamlMap, field?: string) =>
     write(type && next[type] === undefined ? { [type]: firstSettings(type), ...next } : next, field);
-  const form = { value: task, flaws, onChange };
+  const form = { value: task, errors, onChange };
 
   function retype(chosen: string) {
     const kept = Object.entries(task).filter(
@@ -164,19 +164,19 @@ function TaskSettings({ bench, name }: { bench: Bench; name: string }) {
 
   const placed = ["connection", ...Object.values(SECTIONS).flat()];
   const sections = { ...SECTIONS, other: Object.keys(shapes.task).filter((key) => !placed.includes(key)) };
-  const hasField = ({ keys: [key = ""] }: Flaw) =>
+  const hasField = ({ keys: [key = ""] }: FieldError) =>
     Object.hasOwn(shapes.task, key) || (Object.hasOwn(own, key) && key !== "noop");
   return (
     <div className="editor-form">
-      <Head title={name} onClose={() => bench.select([])} />
-      <Flaws flaws={flaws.filter((flaw) => !hasField(flaw))} />
+      <Head title={name} onClose={() => editor.select([])} />
+      <FieldErrors errors={errors.filter((error) => !hasField(error))} />
       <div className="editor-field">
         <Caption title={text.name} />
         <NameInput
           label={text.name}
           name={name}
           isTaken={(it) => Object.hasOwn(all, it)}
-          onName={(it) => bench.rename(name, it)}
+          onName={(it) => editor.rename(name, it)}
         />
       </div>
       <div className="editor-field">
@@ -202,17 +202,23 @@ function TaskSettings({ bench, name }: { bench: Bench; name: string }) {
   );
 }
 
-function EdgeSettings({ bench, link }: { bench: Bench; link: NonNullable<Bench["link"]> }) {
-  const [text, conditions] = [useText(), useConditionWords()];
+function EdgeSettings({
+  editor,
+  link,
+}: {
+  editor: WorkflowEditorState;
+  link: NonNullable<WorkflowEditorState["link"]>;
+}) {
+  const [text, conditions] = [useText(), useConditionLabels()];
   return (
     <div className="editor-form">
-      <Head title={`${link.source} → ${link.target}`} onClose={() => bench.selectLink(undefined)} />
+      <Head title={`${link.source} → ${link.target}`} onClose={() => editor.selectLink(undefined)} />
       <Radio.Group
         vertical
         aria-label={text.condition}
-        disabled={!bench.mayEdit}
+        disabled={!editor.mayEdit}
         value={link.edge}
-        onChange={({ target }) => bench.draft.edit((old) => withEdge(old, link, target.value))}
+        onChange={({ target }) => editor.draft.edit((old) => withEdge(old, link, target.value))}
       >
         {EDGES.map((edge) => (
           <Radio key={edge} value={edge}>

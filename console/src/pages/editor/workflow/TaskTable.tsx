@@ -1,14 +1,14 @@
 import { Button, Input, Table } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
-import { Nothing } from "@/shared/Page";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { child, flawsUnder, textOf, withChild, type Plain, type Value } from "../document";
+import { EmptyState } from "@/shared/ui/Page";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { child, errorsUnder, textOf, withChild, type YamlValue, type Value } from "../document";
 import { EdgesField } from "../forms/EdgesField";
 import { useLabel } from "../forms/labels";
 import { FormScope } from "../forms/scope";
 import { useProject } from "../project";
-import type { Bench } from "./bench";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { matching, typeOf, withTask } from "./tasks";
 import { TaskType } from "./types";
 
@@ -22,14 +22,14 @@ const useText = defineText({
 
 interface Row {
   name: string;
-  task: Plain;
+  task: YamlValue;
 }
 
-export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
-  const [text, words, labelOf, { shapes }] = [useText(), useWords(), useLabel(), useProject()];
-  const { document, draft, located } = bench;
+export function TaskTable({ editor, search }: { editor: WorkflowEditorState; search: string }) {
+  const [text, words, labelOf, { shapes }] = [useText(), useCommonText(), useLabel(), useProject()];
+  const { document, draft, located } = editor;
   const [page, setPage] = useState(1);
-  const flaws = flawsUnder(bench.flaws, "tasks");
+  const errors = errorsUnder(editor.errors, "tasks");
   const rows = matching(document, search).map(([name, task]) => ({ name, task }));
 
   const show = useEffectEvent((name: string) =>
@@ -48,10 +48,10 @@ export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
     draft.edit((old) => withTask(old, name, withChild(task, key, value)), { field });
 
   function title({ name }: Row) {
-    const count = flawsUnder(flaws, name).length;
+    const count = errorsUnder(errors, name).length;
     return (
       <>
-        <Button type="link" size="small" onClick={() => bench.select([name])}>
+        <Button type="link" size="small" onClick={() => editor.select([name])}>
           {name}
         </Button>
         {count > 0 && <span className="tag bad">{text.problems(count)}</span>}
@@ -60,7 +60,7 @@ export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
   }
 
   const edges = (row: Row) => (
-    <FormScope value={{ path: draft.place.path, document, task: row.name, disabled: !bench.mayEdit }}>
+    <FormScope value={{ path: draft.place.path, document, task: row.name, disabled: !editor.mayEdit }}>
       <EdgesField
         label={`${row.name}: ${labelOf("after")}`}
         value={child(row.task, "after")}
@@ -72,7 +72,7 @@ export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
     <Input
       size="small"
       aria-label={`${row.name}: ${labelOf("group")}`}
-      disabled={!bench.mayEdit}
+      disabled={!editor.mayEdit}
       value={textOf(child(row.task, "group"))}
       onChange={({ target }) => set(row, "group", target.value || undefined, `${row.name} group`)}
     />
@@ -83,7 +83,7 @@ export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
         size="small"
         rowKey="name"
         dataSource={rows}
-        locale={{ emptyText: <Nothing>{text.none}</Nothing> }}
+        locale={{ emptyText: <EmptyState>{text.none}</EmptyState> }}
         pagination={{
           current: page,
           pageSize: PAGE,
@@ -92,9 +92,9 @@ export function TaskTable({ bench, search }: { bench: Bench; search: string }) {
           showSizeChanger: false,
         }}
         rowSelection={{
-          selectedRowKeys: [...bench.selected],
+          selectedRowKeys: [...editor.selected],
           preserveSelectedRowKeys: true,
-          onChange: (names) => bench.select(names as string[]),
+          onChange: (names) => editor.select(names as string[]),
           getCheckboxProps: ({ name }) => ({ "aria-label": text.select(name) }),
         }}
         columns={[

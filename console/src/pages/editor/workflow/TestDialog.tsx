@@ -5,17 +5,17 @@ import { Link } from "react-router";
 import { post } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateError } from "@/shared/dates/DateInput";
-import { readDate } from "@/shared/dates/spelling";
+import { parseDate } from "@/shared/dates/parse";
 import { links } from "@/shared/links";
-import { Loaded, Problem } from "@/shared/Loaded";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
 import { StateTag } from "@/shared/states";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
-import { child, entries, textOf } from "../document";
-import { rederive, saveAll } from "../draft";
-import { Caption, Flaws } from "../forms/Field";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { child, asMap, textOf } from "../document";
+import { refreshDraftQueries, saveAll } from "../drafts/Draft";
+import { Caption, FieldErrors } from "../forms/Field";
 import { nameOf } from "../paths";
-import type { Bench } from "./bench";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 
 const useText = defineText({
   title: ["Test the draft", "试运行草稿"],
@@ -32,8 +32,8 @@ const useText = defineText({
   open: ["Open its graph and logs", "查看运行图和日志"],
 });
 
-export function TestDialog({ bench, onClose }: { bench: Bench; onClose: () => void }) {
-  const [text, words, { space, path }] = [useText(), useWords(), bench.draft.place];
+export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; onClose: () => void }) {
+  const [text, words, { space, path }] = [useText(), useCommonText(), editor.draft.place];
   const [date, setDate] = useState("");
   const [isFinished, setFinished] = useState(false);
   const dateError = useDateError()(date);
@@ -47,12 +47,12 @@ export function TestDialog({ bench, onClose }: { bench: Bench; onClose: () => vo
       return post("/drafts/test", {
         space,
         workflow: nameOf(path),
-        date: readDate(date),
+        date: parseDate(date),
         params,
-        tasks: isPartial ? [...bench.selected] : [],
+        tasks: isPartial ? [...editor.selected] : [],
       });
     },
-    onSuccess: () => refresh().then(rederive),
+    onSuccess: () => refresh().then(refreshDraftQueries),
   });
   return (
     <Modal open title={text.title} onCancel={onClose} footer={null} width={560}>
@@ -73,10 +73,10 @@ export function TestDialog({ bench, onClose }: { bench: Bench; onClose: () => vo
               }}
               onFinish={() => setFinished(true)}
             />
-            {shownError && <Flaws flaws={[{ keys: [], message: shownError }]} />}
+            {shownError && <FieldErrors errors={[{ keys: [], message: shownError }]} />}
           </div>
         </div>
-        {Object.entries(entries(child(bench.document, "params"))).map(([name, param]) => (
+        {Object.entries(asMap(child(editor.document, "params"))).map(([name, param]) => (
           <div key={name} className="editor-field">
             <Caption title={name} />
             <Input
@@ -87,12 +87,12 @@ export function TestDialog({ bench, onClose }: { bench: Bench; onClose: () => vo
             />
           </div>
         ))}
-        {bench.selected.size > 0 && (
+        {editor.selected.size > 0 && (
           <Checkbox checked={isPartial} onChange={({ target }) => setPartial(target.checked)}>
-            {text.only(bench.selected.size)}
+            {text.only(editor.selected.size)}
           </Checkbox>
         )}
-        {testing.error && <Problem error={testing.error} />}
+        {testing.error && <ErrorAlert error={testing.error} />}
         <div className="toolbar">
           {testing.data?.operation != null && <Result operation={testing.data.operation} />}
           <Button className="end" onClick={onClose}>
@@ -114,7 +114,7 @@ export function TestDialog({ bench, onClose }: { bench: Bench; onClose: () => vo
 function Result({ operation }: { operation: number }) {
   const text = useText();
   return (
-    <Loaded query={useGet("/operations/{operation}/items", { operation })}>
+    <QueryResult query={useGet("/operations/{operation}/items", { operation })}>
       {({ items: [item] }) =>
         item && (
           <span role="status" className="toolbar">
@@ -123,6 +123,6 @@ function Result({ operation }: { operation: number }) {
           </span>
         )
       }
-    </Loaded>
+    </QueryResult>
   );
 }

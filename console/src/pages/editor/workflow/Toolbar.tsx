@@ -8,10 +8,10 @@ import {
 } from "@ant-design/icons";
 import { Button, Dropdown, Input, Popover, Select, Space } from "antd";
 import { useState, type ReactNode } from "react";
-import { counted, defineText } from "@/shared/text";
-import { useWords } from "@/shared/words";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
 import { useProject } from "../project";
-import type { Bench } from "./bench";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { tasksOf } from "./tasks";
 import { TaskType } from "./types";
 
@@ -28,16 +28,16 @@ const useText = defineText({
 });
 
 interface ToolbarProps {
-  bench: Bench;
+  editor: WorkflowEditorState;
   isTable: boolean;
   search: string;
   onSearch: (search: string) => void;
 }
 
-export function Toolbar({ bench, isTable, search, onSearch }: ToolbarProps) {
-  const [text, words, { shapes }] = [useText(), useWords(), useProject()];
+export function Toolbar({ editor, isTable, search, onSearch }: ToolbarProps) {
+  const [text, words, { shapes }] = [useText(), useCommonText(), useProject()];
   const [isGrouping, setGrouping] = useState(false);
-  const [names, count] = [Object.keys(tasksOf(bench.document)), bench.selected.size];
+  const [names, count] = [Object.keys(tasksOf(editor.document)), editor.selected.size];
   const button = (label: string, icon: ReactNode, isAble: boolean, onClick?: () => void) => (
     <Button aria-label={label} title={label} icon={icon} disabled={!isAble} onClick={onClick} />
   );
@@ -50,27 +50,27 @@ export function Toolbar({ bench, isTable, search, onSearch }: ToolbarProps) {
       style={{ width: 260 }}
       onPressEnter={(event) => {
         if (event.nativeEvent.isComposing) return;
-        bench.group(event.currentTarget.value.trim());
+        editor.group(event.currentTarget.value.trim());
         setGrouping(false);
       }}
     />
   );
   return (
     <div className="toolbar">
-      {bench.mayEdit && isTable && (
-        <Dropdown trigger={["click"]} menu={{ items: types, onClick: ({ key }) => bench.add(key) }}>
+      {editor.mayEdit && isTable && (
+        <Dropdown trigger={["click"]} menu={{ items: types, onClick: ({ key }) => editor.add(key) }}>
           <Button icon={<PlusOutlined aria-hidden />}>{text.add}</Button>
         </Dropdown>
       )}
-      {bench.mayEdit && (
+      {editor.mayEdit && (
         <Space.Compact>
-          {button(text.copy, <CopyOutlined />, count > 0, bench.copy)}
-          {button(text.paste, <SnippetsOutlined />, bench.canPaste, bench.paste)}
+          {button(text.copy, <CopyOutlined />, count > 0, editor.copy)}
+          {button(text.paste, <SnippetsOutlined />, editor.canPaste, editor.paste)}
           <Popover trigger="click" open={isGrouping} onOpenChange={setGrouping} content={naming} destroyOnHidden>
             {button(text.group, <GroupOutlined />, count > 0)}
           </Popover>
-          {button(words.delete, <DeleteOutlined />, count > 0 || !!bench.link, bench.remove)}
-          {!isTable && button(text.arrange, <PartitionOutlined />, names.length > 0, bench.arrange)}
+          {button(words.delete, <DeleteOutlined />, count > 0 || !!editor.link, editor.remove)}
+          {!isTable && button(text.arrange, <PartitionOutlined />, names.length > 0, editor.arrange)}
         </Space.Compact>
       )}
       {isTable ? (
@@ -90,7 +90,7 @@ export function Toolbar({ bench, isTable, search, onSearch }: ToolbarProps) {
           style={{ width: 180 }}
           value={null}
           options={names.map((value) => ({ value }))}
-          onChange={(name) => name && bench.locate(name)}
+          onChange={(name) => name && editor.locate(name)}
         />
       )}
       <span className="muted end">{count > 1 ? text.selected(count) : text.count(names.length)}</span>

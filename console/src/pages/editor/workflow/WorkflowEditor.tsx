@@ -1,16 +1,16 @@
 import { Button, Segmented } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { grammarOf } from "@/shared/Code";
-import { defineText } from "@/shared/text";
-import { child, flawsOf, withChild } from "../document";
-import { useDraft } from "../draft";
-import { Frame } from "../files/Frame";
+import { grammarOf } from "@/shared/ui/Code";
+import { defineText } from "@/shared/i18n/defineText";
+import { child, fieldErrorsOf, withChild } from "../document";
+import { useDraft } from "../drafts/Draft";
+import { EditorFrame } from "../files/EditorFrame";
 import { useMode } from "../files/mode";
 import { ScriptPane } from "../files/ScriptPane";
-import { Catching, YamlMode } from "../files/YamlMode";
+import { Loading, YamlMode } from "../files/YamlMode";
 import { useCheck, useProject } from "../project";
-import { useBench, useShortcuts, type Bench } from "./bench";
+import { useWorkflowEditor, useShortcuts, type WorkflowEditorState } from "./useWorkflowEditor";
 import { Canvas } from "./Canvas";
 import { scriptOf } from "./scripts";
 import { SidePanel, tabOf, type Tab } from "./SidePanel";
@@ -34,7 +34,12 @@ export function WorkflowEditor({ stored }: { stored: Schema<"DraftText"> }) {
   const [text, { space, shapes }, { path }] = [useText(), useProject(), stored];
   const [draft, state] = useDraft(space, stored);
   const check = useCheck(path);
-  const bench = useBench(draft, state.document ?? NO_VALUES, flawsOf(check?.problems), check?.published?.tasks);
+  const editor = useWorkflowEditor(
+    draft,
+    state.document ?? NO_VALUES,
+    fieldErrorsOf(check?.problems),
+    check?.published?.tasks,
+  );
   const [wanted, setMode] = useMode<"canvas" | "table" | "yaml" | "script">(
     ["canvas", "table", "yaml", "script"],
     state,
@@ -42,21 +47,23 @@ export function WorkflowEditor({ stored }: { stored: Schema<"DraftText"> }) {
   const [tab, setTab] = useState<Tab>("schedule");
   const [goTo, setGoTo] = useState<{ line: number }>();
   const [isTesting, setTesting] = useState(false);
-  const script = bench.one ? scriptOf(child(tasksOf(bench.document), bench.one), shapes) : undefined;
+  const script = editor.selectedTask
+    ? scriptOf(child(tasksOf(editor.document), editor.selectedTask), shapes)
+    : undefined;
   const mode = wanted === "script" && script?.text === undefined ? "canvas" : wanted;
   const modes = ["canvas", "table", "yaml", ...(mode === "script" ? [mode] : [])] as const;
 
   function show({ keys, line }: Schema<"ProblemView">) {
     const [key, task] = keys ?? [];
     if (mode === "yaml") return setGoTo({ line });
-    if (key === "tasks" && task !== undefined) return bench.locate(String(task));
-    bench.select([]);
-    bench.selectLink(undefined);
+    if (key === "tasks" && task !== undefined) return editor.locate(String(task));
+    editor.select([]);
+    editor.selectLink(undefined);
     setTab(tabOf(String(key)));
   }
 
   return (
-    <Frame
+    <EditorFrame
       {...{ draft, state }}
       views={
         <Segmented
@@ -72,42 +79,58 @@ export function WorkflowEditor({ stored }: { stored: Schema<"DraftText"> }) {
       {mode === "yaml" ? (
         <YamlMode {...{ draft, state, goTo }} />
       ) : !state.document ? (
-        <Catching />
-      ) : mode === "script" && script && bench.one ? (
-        <TaskScript key={state.reading} bench={bench} task={bench.one} type={script.type} text={script.text ?? ""} />
+        <Loading />
+      ) : mode === "script" && script && editor.selectedTask ? (
+        <TaskScript
+          key={state.loadCount}
+          editor={editor}
+          task={editor.selectedTask}
+          type={script.type}
+          text={script.text ?? ""}
+        />
       ) : (
         <div className="editor-body">
-          <Tasks bench={bench} isTable={mode === "table"} />
-          <SidePanel key={state.reading} {...{ bench, tab }} onTab={setTab} onExpand={() => setMode("script")} />
+          <Tasks editor={editor} isTable={mode === "table"} />
+          <SidePanel key={state.loadCount} {...{ editor, tab }} onTab={setTab} onExpand={() => setMode("script")} />
         </div>
       )}
-      {isTesting && <TestDialog bench={bench} onClose={() => setTesting(false)} />}
-    </Frame>
+      {isTesting && <TestDialog editor={editor} onClose={() => setTesting(false)} />}
+    </EditorFrame>
   );
 }
 
-function Tasks({ bench, isTable }: { bench: Bench; isTable: boolean }) {
+function Tasks({ editor, isTable }: { editor: WorkflowEditorState; isTable: boolean }) {
   const [search, setSearch] = useState("");
-  useShortcuts(bench, isTable ? search : "");
+  useShortcuts(editor, isTable ? search : "");
   return (
     <div className="editor-tasks">
-      <Toolbar {...{ bench, isTable, search }} onSearch={setSearch} />
-      {isTable ? <TaskTable {...{ bench, search }} /> : <Canvas bench={bench} />}
+      <Toolbar {...{ editor, isTable, search }} onSearch={setSearch} />
+      {isTable ? <TaskTable {...{ editor, search }} /> : <Canvas editor={editor} />}
     </div>
   );
 }
 
-function TaskScript({ bench, task, type, text }: { bench: Bench; task: string; type: string; text: string }) {
+function TaskScript({
+  editor,
+  task,
+  type,
+  text,
+}: {
+  editor: WorkflowEditorState;
+  task: string;
+  type: string;
+  text: string;
+}) {
   const write = (typed: string) =>
-    bench.draft.edit((old) => withTask(old, task, withChild(child(tasksOf(old), task), type, typed)), { field: task });
+    editor.draft.edit((old) => withTask(old, task, withChild(child(tasksOf(old), task), type, typed)), { field: task });
   return (
     <ScriptPane
       key={task}
-      place={{ path: bench.draft.place.path, task }}
+      place={{ path: editor.draft.place.path, task }}
       label={task}
       text={text}
       grammar={grammarOf(type)}
-      onChange={bench.mayEdit ? write : undefined}
+      onChange={editor.mayEdit ? write : undefined}
     />
   );
 }

@@ -3,8 +3,8 @@
 import { Handle, Position, useConnection, ViewportPortal, type Node, type NodeProps } from "@xyflow/react";
 import { memo } from "react";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
-import { counted, defineText } from "@/shared/text";
-import { child, textOf, type Entries } from "../document";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { child, textOf, type YamlMap } from "../document";
 import { TaskType } from "./types";
 
 const MARGIN = 12;
@@ -41,7 +41,7 @@ const Task = memo(function Task({ data: { name, type, problems, isOff } }: NodeP
 export const NODE_TYPES = { task: Task };
 
 /** A frame around the tasks of each group. Its title selects them. */
-export function Groups(props: { tasks: Entries; places: Map<string, Point>; onSelect: (names: string[]) => void }) {
+export function Groups(props: { tasks: YamlMap; places: Map<string, Point>; onSelect: (names: string[]) => void }) {
   const groups = new Map<string, string[]>();
   for (const [name, task] of Object.entries(props.tasks)) {
     const group = textOf(child(task, "group"));

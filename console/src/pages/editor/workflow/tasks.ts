@@ -1,8 +1,8 @@
 /** Reading and changing the tasks of a workflow's document. The canvas and the table share these. */
 
 import { layOut, HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
-import { child, entries, isEntries, listed, pairsOf, textOf, withChild, withKey } from "../document";
-import type { Entries, Plain, Value } from "../document";
+import { child, asMap, isMap, asList, pairsOf, textOf, withChild, withKey } from "../document";
+import type { YamlMap, YamlValue, Value } from "../document";
 
 export const EDGES = ["success", "failure", "finished", "trigger"] as const;
 export type Edge = (typeof EDGES)[number];
@@ -13,19 +13,19 @@ export interface Link {
   target: string;
 }
 
-const FIRST_SETTINGS: Record<string, Plain> = {
+const FIRST_SETTINGS: Record<string, YamlValue> = {
   noop: "true",
   check: {},
   wait: {},
   sync: { from: {}, to: {}, mode: "replace" },
 };
 
-export function tasksOf(document: Entries): Entries {
-  return entries(child(document, "tasks"));
+export function tasksOf(document: YamlMap): YamlMap {
+  return asMap(child(document, "tasks"));
 }
 
 /** By name or by group. */
-export function matching(document: Entries, search: string): [string, Plain][] {
+export function matching(document: YamlMap, search: string): [string, YamlValue][] {
   return Object.entries(tasksOf(document)).filter(([name, task]) =>
     `${name}\n${textOf(child(task, "group"))}`.toLowerCase().includes(search.toLowerCase()),
   );
@@ -35,23 +35,23 @@ export function typeOf(task: Value, types: string[]): string | undefined {
   return types.find((type) => child(task, type) !== undefined);
 }
 
-export function firstSettings(type: string): Plain {
+export function firstSettings(type: string): YamlValue {
   return FIRST_SETTINGS[type] ?? "";
 }
 
 export function edgesOf(after: Value): Edges {
-  const edgeOf = (written: Plain) => (textOf(written).trim().toLowerCase() || "success") as Edge;
+  const edgeOf = (written: YamlValue) => (textOf(written).trim().toLowerCase() || "success") as Edge;
   return new Map(pairsOf(after).map(([source, written]) => [source, edgeOf(written)]));
 }
 
 /** In the form that it had `before`, where that can say it. */
 export function writtenEdges(edges: Edges, before: Value): Value {
   if (!edges.size) return undefined;
-  if (isEntries(before) || [...edges.values()].some((edge) => edge !== "success")) return Object.fromEntries(edges);
+  if (isMap(before) || [...edges.values()].some((edge) => edge !== "success")) return Object.fromEntries(edges);
   return edges.size === 1 && !Array.isArray(before) ? [...edges.keys()][0] : [...edges.keys()];
 }
 
-export function linksOf(document: Entries): (Link & { edge: Edge })[] {
+export function linksOf(document: YamlMap): (Link & { edge: Edge })[] {
   const tasks = tasksOf(document);
   return Object.entries(tasks).flatMap(([target, task]) =>
     [...edgesOf(child(task, "after"))].flatMap(([source, edge]) =>
@@ -61,7 +61,7 @@ export function linksOf(document: Entries): (Link & { edge: Edge })[] {
 }
 
 /** With the task itself. */
-export function following(document: Entries, name: string): Set<string> {
+export function downstreamOf(document: YamlMap, name: string): Set<string> {
   const children = new Map<string, string[]>();
   for (const { source, target } of linksOf(document)) children.set(source, [...(children.get(source) ?? []), target]);
   const found = new Set([name]);
@@ -78,7 +78,7 @@ export function positionOf(task: Value): Point | undefined {
 }
 
 /** The top left corner of each. */
-export function laidOut(document: Entries): Map<string, Point> {
+export function laidOut(document: YamlMap): Map<string, Point> {
   const names = Object.keys(tasksOf(document));
   const indexes = new Map(names.map((name, index) => [name, index]));
   const links = linksOf(document).filter(({ source, target }) => source !== target);
@@ -93,17 +93,17 @@ export function laidOut(document: Entries): Map<string, Point> {
   return new Map(places.map(({ x, y }, index) => [names[index] as string, { x: x - WIDTH / 2, y: y - HEIGHT / 2 }]));
 }
 
-function withTasks(document: Entries, change: (task: Plain, name: string) => Value): Entries {
+function withTasks(document: YamlMap, change: (task: YamlValue, name: string) => Value): YamlMap {
   const changed = Object.entries(tasksOf(document)).map(([name, task]) => [name, change(task, name)]);
   return { ...document, tasks: Object.fromEntries(changed.filter(([, task]) => task !== undefined)) };
 }
 
-export function withTask(document: Entries, name: string, task: Plain): Entries {
+export function withTask(document: YamlMap, name: string, task: YamlValue): YamlMap {
   return { ...document, tasks: withChild(tasksOf(document), name, task) };
 }
 
 /** A task whose edges stay the same is left as it is written. */
-function rewired(task: Plain, change: (edges: [string, Edge][]) => [string, Edge][]): Plain {
+function rewired(task: YamlValue, change: (edges: [string, Edge][]) => [string, Edge][]): YamlValue {
   const after = child(task, "after");
   const old = [...edgesOf(after)];
   const edges = change(old);
@@ -112,25 +112,25 @@ function rewired(task: Plain, change: (edges: [string, Edge][]) => [string, Edge
     : withChild(task, "after", writtenEdges(new Map(edges), after));
 }
 
-export function withEdge(document: Entries, { source, target }: Link, edge?: Edge): Entries {
+export function withEdge(document: YamlMap, { source, target }: Link, edge?: Edge): YamlMap {
   const change = (edges: [string, Edge][]) =>
     edge ? [...new Map(edges).set(source, edge)] : edges.filter(([name]) => name !== source);
   return withTasks(document, (task, name) => (name === target ? rewired(task, change) : task));
 }
 
-export function without(document: Entries, names: Set<string>): Entries {
+export function without(document: YamlMap, names: Set<string>): YamlMap {
   return withTasks(document, (task, name) =>
     names.has(name) ? undefined : rewired(task, (edges) => edges.filter(([source]) => !names.has(source))),
   );
 }
 
 /** A name that has been published is kept in `renamed_from`, and with it the task's history and its readers. */
-export function renamed(document: Entries, old: string, name: string, isPublished: boolean): Entries {
+export function renamed(document: YamlMap, old: string, name: string, isPublished: boolean): YamlMap {
   const next = withTasks(document, (task, each) => {
     if (each !== old)
       return rewired(task, (edges) => edges.map(([source, edge]) => [source === old ? name : source, edge]));
     const former = [
-      ...listed(child(task, "renamed_from")).filter((it) => it !== name && it !== old),
+      ...asList(child(task, "renamed_from")).filter((it) => it !== name && it !== old),
       ...(isPublished ? [old] : []),
     ];
     return withChild(task, "renamed_from", former.length > 1 ? former : former[0]);
@@ -138,20 +138,20 @@ export function renamed(document: Entries, old: string, name: string, isPublishe
   return { ...next, tasks: withKey(tasksOf(next), old, name) };
 }
 
-function placed(task: Plain, { x, y }: Point): Plain {
+function placed(task: YamlValue, { x, y }: Point): YamlValue {
   const [across, down] = [String(Math.round(x)), String(Math.round(y))];
-  return withChild(task, "position", isEntries(child(task, "position")) ? { x: across, y: down } : [across, down]);
+  return withChild(task, "position", isMap(child(task, "position")) ? { x: across, y: down } : [across, down]);
 }
 
-export function withPositions(document: Entries, positions: Map<string, Point>): Entries {
+export function withPositions(document: YamlMap, positions: Map<string, Point>): YamlMap {
   return withTasks(document, (task, name) => (positions.has(name) ? placed(task, positions.get(name) as Point) : task));
 }
 
-export function withoutPositions(document: Entries): Entries {
+export function withoutPositions(document: YamlMap): YamlMap {
   return withTasks(document, (task) => (child(task, "position") ? withChild(task, "position", undefined) : task));
 }
 
-export function grouped(document: Entries, names: Set<string>, group: string): Entries {
+export function grouped(document: YamlMap, names: Set<string>, group: string): YamlMap {
   return withTasks(document, (task, name) => (names.has(name) ? withChild(task, "group", group || undefined) : task));
 }
 
@@ -162,7 +162,7 @@ export function freeName(stem: string, taken: Set<string>): string {
 }
 
 /** The copies follow each other as the originals do, and otherwise what is here of what those followed. */
-export function pasted(document: Entries, copied: Entries): [Entries, string[]] {
+export function pasted(document: YamlMap, copied: YamlMap): [YamlMap, string[]] {
   const present = new Set(Object.keys(tasksOf(document)));
   const taken = new Set(present);
   const names = new Map<string, string>();

@@ -14,7 +14,7 @@ import {
   SafetyOutlined,
   SwapOutlined,
 } from "@ant-design/icons";
-import { defineText } from "@/shared/text";
+import { defineText } from "@/shared/i18n/defineText";
 import { useLabel } from "../forms/labels";
 
 const ICONS: Record<string, typeof CodeOutlined> = {

@@ -8,15 +8,15 @@ import {
 } from "@ant-design/icons";
 import { Button, Input, Slider, Space, type ButtonProps } from "antd";
 import { useEffect, useState, useSyncExternalStore } from "react";
-import { address } from "@/api/client";
-import { Loaded, Problem } from "@/shared/Loaded";
-import { Nothing } from "@/shared/Page";
-import { useWords } from "@/shared/words";
+import { apiUrl } from "@/api/client";
+import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
+import { EmptyState } from "@/shared/ui/Page";
+import { useCommonText } from "@/shared/i18n/commonText";
 import type { Attempt } from "../tasks";
-import { Lines } from "./Lines";
+import { LogLines } from "./LogLines";
 import { LogWindow, reachesEnd } from "./LogWindow";
-import { sizeOf, useText } from "./phrases";
-import { useLogSearch } from "./searching";
+import { sizeOf, useText } from "./text";
+import { useLogSearch } from "./useLogSearch";
 import "./log.css";
 
 const POLL_MS = 1000;
@@ -29,9 +29,9 @@ function Tool({ label, ...props }: ButtonProps & { label: string }) {
 /** Give it the attempt's id as its key. */
 export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
   const text = useText();
-  const words = useWords();
+  const words = useCommonText();
   const [log] = useState(() => new LogWindow(attempt.id));
-  const held = useSyncExternalStore(log.subscribe, log.snapshot);
+  const state = useSyncExternalStore(log.subscribe, log.snapshot);
   const search = useLogSearch(attempt.id, (offset) => void log.showAt(offset));
   const [top, setTop] = useState(0);
   const [dragged, setDragged] = useState<number>();
@@ -41,14 +41,16 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
     return () => clearInterval(timer);
   }, [log]);
 
-  const { page, error, isFollowing } = held;
+  const { page, error, isFollowing } = state;
   if (!page)
     return (
-      <Loaded query={{ data: undefined, error: error ?? null, refetch: () => log.showEnd() }}>{() => null}</Loaded>
+      <QueryResult query={{ data: undefined, error: error ?? null, refetch: () => log.showEnd() }}>
+        {() => null}
+      </QueryResult>
     );
   if (page.absent)
-    return <Nothing>{page.absent === "purged" ? text.purged : text.elsewhere(attempt.worker ?? "")}</Nothing>;
-  if (page.size === 0) return <Nothing>{page.ended ? text.empty : text.silent}</Nothing>;
+    return <EmptyState>{page.absent === "purged" ? text.purged : text.elsewhere(attempt.worker ?? "")}</EmptyState>;
+  if (page.size === 0) return <EmptyState>{page.ended ? text.empty : text.silent}</EmptyState>;
 
   const { progress, wanted } = search;
   const problem = error ?? (progress.is === "failed" ? progress.error : undefined);
@@ -100,14 +102,14 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
             <Tool
               label={text.download}
               icon={<DownloadOutlined />}
-              href={address("/attempts/{attempt}/log/download", { attempt: attempt.id })}
+              href={apiUrl("/attempts/{attempt}/log/download", { attempt: attempt.id })}
               download={`${name}.${attempt.number}.log`}
             />
           </Space.Compact>
         </div>
       </div>
-      {problem && <Problem error={problem} title={words.notLoaded} />}
-      <Lines log={log} held={held} pattern={search.pattern} match={search.match} onMove={setTop} />
+      {problem && <ErrorAlert error={problem} title={words.notLoaded} />}
+      <LogLines log={log} state={state} pattern={search.pattern} match={search.match} onMove={setTop} />
       {!isWhole && (
         <Slider
           className="log-position"

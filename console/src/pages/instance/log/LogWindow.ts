@@ -2,13 +2,13 @@
 
 import { ApiError, get, type Schema } from "@/api/client";
 
-const MOST_LINES = 1500;
-const MOST_BYTES = 2 ** 18;
+const MAX_LINES = 1500;
+const MAX_BYTES = 2 ** 18;
 
 export type Line = Schema<"LogLine">;
 type Page = Schema<"LogLines">;
 
-export interface Held {
+export interface LogState {
   page?: Page;
   error?: Error;
   isFollowing: boolean;
@@ -21,7 +21,7 @@ export function reachesEnd(page: Page): boolean {
 }
 
 export class LogWindow {
-  #held: Held = { isFollowing: true };
+  #held: LogState = { isFollowing: true };
   #listeners = new Set<() => void>();
   #attempt: number;
   #reading?: AbortController;
@@ -82,7 +82,7 @@ export class LogWindow {
   }
 
   /** A newer reading takes the place of one that is under way. */
-  async #load(work: (read: Read) => Promise<Partial<Held>>): Promise<void> {
+  async #load(work: (read: Read) => Promise<Partial<LogState>>): Promise<void> {
     this.#reading?.abort();
     const { signal } = (this.#reading = new AbortController());
     const read: Read = (offset, backwards) =>
@@ -93,7 +93,7 @@ export class LogWindow {
     this.#change({ error: undefined, ...changes });
   }
 
-  #change(changes: Partial<Held>): void {
+  #change(changes: Partial<LogState>): void {
     this.#held = { ...this.#held, ...changes };
     this.#listeners.forEach((listener) => listener());
   }
@@ -111,6 +111,6 @@ async function extended({ lines }: Page, read: Read): Promise<Page> {
 function bounded(lines: Line[]): Line[] {
   let bytes = 0;
   return lines
-    .slice(0, MOST_LINES)
-    .filter(({ start, end, text }) => (bytes += text == null ? 0 : end - start) <= MOST_BYTES);
+    .slice(0, MAX_LINES)
+    .filter(({ start, end, text }) => (bytes += text == null ? 0 : end - start) <= MAX_BYTES);
 }

@@ -1,0 +1,49 @@
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+
+const useText = defineText({
+  title: ["There are no workflows here yet", "这里还没有工作流"],
+  lead: [
+    "A workflow is a YAML file in a project. Once one is published, this page shows what runs and what needs you.",
+    "工作流是项目中的一个 YAML 文件。发布之后，这里会显示运行情况和需要处理的问题。",
+  ],
+  init: ["Make a project, with an example workflow", "创建项目，其中带有一个示例工作流"],
+  apply: ["Publish the project's workflows and put them online", "发布项目中的工作流并上线"],
+  elsewhere: [
+    "If this server was not started in that project, sign in to it",
+    "如果本服务不是在该项目中启动的，请先登录到本服务",
+  ],
+  demo: [
+    "Or look round a month of real flight data, on a server of its own",
+    "也可以另起一个演示服务，体验一个月的真实航班数据",
+  ],
+  rights: [
+    "If there should be some, ask an administrator for a role in their space.",
+    "如果这里本应有工作流，请联系管理员将你加入相应的作业空间。",
+  ],
+});
+
+export function GettingStarted() {
+  const text = useText();
+  const me = useCurrentUser();
+  const server = new URL(".", location.href).href.replace(/\/$/, "");
+  const steps = [
+    [text.init, "dawnline init"],
+    [text.elsewhere, `export DAWNLINE_SERVER=${server}\ndawnline login ${me.is_admin ? "USER" : me.user}`],
+    [text.apply, "dawnline apply"],
+    [text.demo, "dawnline demo --serve"],
+  ];
+  return (
+    <section className="panel stack beginning">
+      <h2>{text.title}</h2>
+      <p className="muted">{text.lead}</p>
+      {steps.map(([words, command]) => (
+        <div key={command}>
+          <h3>{words}</h3>
+          <pre className="lines">{command}</pre>
+        </div>
+      ))}
+      {!me.is_admin && <p className="muted">{text.rights}</p>}
+    </section>
+  );
+}

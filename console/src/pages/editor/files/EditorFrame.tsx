@@ -1,0 +1,138 @@
+/** What every editor has around it: the file's name and standing, its history, its problems, and publishing. */
+
+import { HistoryOutlined, RedoOutlined, UndoOutlined } from "@ant-design/icons";
+import { Button, Space } from "antd";
+import { useState, type ReactNode } from "react";
+import { Link } from "react-router";
+import type { Schema } from "@/api/client";
+import { links } from "@/shared/links";
+import { Page } from "@/shared/ui/Page";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import type { Draft, DraftState } from "../drafts/Draft";
+import { folderOf, kindOf, nameOf } from "../paths";
+import { useCheck, useProject } from "../project";
+import { PublishDialog } from "../PublishDialog";
+import { RevisionHistory } from "../drafts/RevisionHistory";
+import { SaveStatus, SaveError } from "../drafts/SaveStatus";
+
+const useText = defineText({
+  undo: ["Undo", "撤销"],
+  redo: ["Redo", "重做"],
+  history: ["History", "修订历史"],
+  publish: ["Publish…", "发布…"],
+  never: ["Never published", "未发布"],
+  online: [(version: number) => `v${version} online`, (version: number) => `v${version} 已上线`],
+  offline: [(version: number) => `v${version} offline`, (version: number) => `v${version} 未上线`],
+  differs: ["Draft differs", "草稿有改动"],
+  problems: [(count: number) => counted(count, "problem"), (count: number) => `${count} 个问题`],
+  usedBy: ["Used by", "被引用于"],
+});
+
+const USERS_SHOWN = 6;
+
+interface EditorFrameProps {
+  draft: Draft;
+  state: DraftState;
+  /** Beside the name, such as a choice of modes. */
+  views?: ReactNode;
+  /** How it stands to what is online, if it is no workflow. */
+  statusTags?: ReactNode;
+  actions?: ReactNode;
+  onProblem?: (problem: Schema<"ProblemView">) => void;
+  children: ReactNode;
+}
+
+export function EditorFrame({ draft, state, views, statusTags, actions, onProblem, children }: EditorFrameProps) {
+  const [text, { space }, { path }] = [useText(), useProject(), draft.place];
+  const check = useCheck(path);
+  const [dialog, setDialog] = useState<"history" | "publish">();
+  const isWorkflow = kindOf(path) === "workflow";
+  const { published, used_by: users = [], problems = [] } = check ?? {};
+  const workflows = (isWorkflow ? [path] : users).filter((each) => kindOf(each) === "workflow").map(nameOf);
+  const close = () => setDialog(undefined);
+  const tags = (
+    <>
+      {isWorkflow && check && !published && <span className="tag idle">{text.never}</span>}
+      {published && (
+        <Link to={links.workflow(space, published.workflow)}>
+          <span className={`tag ${published.online ? "good" : "idle"}`}>
+            {text[published.online ? "online" : "offline"](published.version)}
+          </span>
+        </Link>
+      )}
+      {published && !published.is_same && <span className="tag busy">{text.differs}</span>}
+      {statusTags}
+      <SaveStatus state={state} />
+    </>
+  );
+  const buttons = (
+    <>
+      {views}
+      {state.mayEdit && (
+        <Space.Compact>
+          <Button
+            icon={<UndoOutlined />}
+            aria-label={text.undo}
+            title={text.undo}
+            disabled={!state.canUndo}
+            onClick={draft.undo}
+          />
+          <Button
+            icon={<RedoOutlined />}
+            aria-label={text.redo}
+            title={text.redo}
+            disabled={!state.canRedo}
+            onClick={draft.redo}
+          />
+        </Space.Compact>
+      )}
+      <Button icon={<HistoryOutlined aria-hidden />} onClick={() => setDialog("history")}>
+        {text.history}
+      </Button>
+      {state.mayEdit && actions}
+      {state.mayEdit && workflows.length > 0 && (
+        <Button type="primary" onClick={() => setDialog("publish")}>
+          {text.publish}
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Page title={nameOf(path)} breadcrumb={folderOf(path)} tags={tags} actions={buttons}>
+      <SaveError draft={draft} state={state} />
+      {users.length > 0 && (
+        <div className="toolbar muted">
+          {text.usedBy}
+          {users.slice(0, USERS_SHOWN).map((user) => (
+            <Link key={user} to={links.editor(space, user)}>
+              {nameOf(user)}
+            </Link>
+          ))}
+          {users.length > USERS_SHOWN && `+${users.length - USERS_SHOWN}`}
+        </div>
+      )}
+      {children}
+      {problems.length > 0 && (
+        <section className="editor-problems" aria-label={text.problems(problems.length)}>
+          <span className="tag bad">{text.problems(problems.length)}</span>
+          <ul tabIndex={0}>
+            {problems.map((problem, index) => (
+              <li key={index}>
+                {problem.file === path ? (
+                  <button type="button" onClick={() => onProblem?.(problem)}>
+                    {problem.keys?.join(" › ") || `${problem.file}:${problem.line}`}
+                  </button>
+                ) : (
+                  <Link to={links.editor(space, problem.file)}>{`${problem.file}:${problem.line}`}</Link>
+                )}{" "}
+                {problem.message}
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
+      {dialog === "history" && <RevisionHistory draft={draft} state={state} onClose={close} />}
+      {dialog === "publish" && <PublishDialog workflows={workflows} onClose={close} />}
+    </Page>
+  );
+}

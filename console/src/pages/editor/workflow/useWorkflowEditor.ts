@@ -1,0 +1,134 @@
+/** What is selected in a workflow's editor, and the commands that act on it in every mode. */
+
+import { useEffect, useEffectEvent, useState } from "react";
+import { useLocation, useNavigationType } from "react-router";
+import { useUrlParams } from "@/shared/useUrlParams";
+import type { Point } from "@/shared/graph/layout";
+import { child, type YamlMap, type FieldError } from "../document";
+import type { Draft } from "../drafts/Draft";
+import * as tasks from "./tasks";
+
+/** It outlives the page, so that tasks can be pasted in another workflow. */
+let clipboard: YamlMap = {};
+
+export type WorkflowEditorState = ReturnType<typeof useWorkflowEditor>;
+
+export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: FieldError[], published: string[] = []) {
+  const [urlParams, change] = useUrlParams();
+  const inAddress = urlParams.get("task");
+  const [chosen, setChosen] = useState(new Set(inAddress ? [inAddress] : []));
+  const [openings, setOpenings] = useState(0);
+  const [link, setLink] = useState<tasks.Link>();
+  const [located, setLocated] = useState<{ name: string }>();
+  const [arranged, setArranged] = useState(0);
+  const [, setCopied] = useState(clipboard);
+  const all = tasks.tasksOf(document);
+  const selected = new Set([...chosen].filter((name) => Object.hasOwn(all, name)));
+  const selectedTask = selected.size === 1 ? [...selected][0] : undefined;
+  const edge = link && tasks.edgesOf(child(child(all, link.target), "after")).get(link.source);
+
+  // What replaces the address is `select` itself, which may have moved on since.
+  const [arrival, { key: visit }] = [useNavigationType(), useLocation()];
+  const follow = useEffectEvent(() => {
+    if (arrival === "REPLACE" || !inAddress) return;
+    setChosen(new Set([inAddress]));
+    if (inAddress !== selectedTask) setOpenings((count) => count + 1);
+  });
+  useEffect(() => follow(), [visit]);
+
+  function select(names: Iterable<string>) {
+    const next = new Set(names);
+    setChosen(next);
+    if (next.size) setLink(undefined);
+    const task = next.size === 1 ? [...next][0] : undefined;
+    if (task === selectedTask) return;
+    change({ task });
+    setOpenings((count) => count + 1);
+  }
+
+  function locate(name: string) {
+    select([name]);
+    setLocated({ name });
+  }
+
+  return {
+    draft,
+    document,
+    errors,
+    mayEdit: draft.state.mayEdit,
+    selected,
+    selectedTask,
+    /** It changes with `one`, unless that is renamed: its form has to stay, with the field that has the focus. */
+    openings,
+    link: link && edge ? { ...link, edge } : undefined,
+    located,
+    arranged,
+    canPaste: Object.keys(clipboard).length > 0,
+    select,
+    locate,
+    selectLink(next?: tasks.Link) {
+      if (next) select([]);
+      setLink(next);
+    },
+    add(type: string, at?: Point) {
+      const name = tasks.freeName(type, new Set(Object.keys(all)));
+      draft.edit((old) => {
+        const next = tasks.withTask(old, name, { [type]: tasks.firstSettings(type) });
+        return at ? tasks.withPositions(next, new Map([[name, at]])) : next;
+      });
+      if (at) select([name]);
+      else locate(name);
+    },
+    rename(old: string, name: string) {
+      draft.edit((before) => tasks.renamed(before, old, name, published.includes(old)), { rename: [old, name] });
+      setChosen(new Set([name]));
+      change({ task: name });
+    },
+    copy() {
+      if (selected.size)
+        setCopied((clipboard = Object.fromEntries(Object.entries(all).filter(([name]) => selected.has(name)))));
+    },
+    paste() {
+      const [next, names] = tasks.pasted(document, clipboard);
+      if (!names.length) return;
+      draft.edit(() => next);
+      select(names);
+    },
+    remove() {
+      if (selected.size) draft.edit((old) => tasks.without(old, selected));
+      else if (link && edge) draft.edit((old) => tasks.withEdge(old, link));
+    },
+    group: (name: string) => draft.edit((old) => tasks.grouped(old, selected, name)),
+    /** A task without a position is laid out when it is drawn, and needs no line in the file. */
+    arrange() {
+      draft.edit(tasks.withoutPositions);
+      setArranged(arranged + 1);
+    },
+  };
+}
+
+export function useShortcuts(editor: WorkflowEditorState, search: string): void {
+  const onKey = useEffectEvent((event: KeyboardEvent) => {
+    const typing = "input:not([type=checkbox], [type=radio]), textarea, [contenteditable], [role=dialog], .editor-tree";
+    if ((event.target as Element).closest(typing)) return;
+    const key = `${event.ctrlKey || event.metaKey ? "^" : ""}${event.shiftKey ? "+" : ""}${event.key.toLowerCase()}`;
+    if (key === "^c" && getSelection()?.toString()) return;
+    const commands: Record<string, () => void> = {
+      "^z": editor.draft.undo,
+      "^+z": editor.draft.redo,
+      "^y": editor.draft.redo,
+      "^c": editor.copy,
+      "^v": editor.paste,
+      "^a": () => editor.select(tasks.matching(editor.document, search).map(([name]) => name)),
+      delete: editor.remove,
+      backspace: editor.remove,
+    };
+    if (commands[key]) event.preventDefault();
+    commands[key]?.();
+  });
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => onKey(event);
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, []);
+}

@@ -1,0 +1,31 @@
+import { Button } from "antd";
+import dayjs from "dayjs";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { useHistoryText } from "./text";
+import type { Route, Search } from "./useSearch";
+
+/** The foot of a list: whether that is all, and if not, how far it has searched and how to go on. */
+export function SearchProgress<R extends Route>({ search, ascending }: { search: Search<R>; ascending: boolean }) {
+  const [text, words] = [useHistoryText(), useCommonText()];
+  const { isUnfinished, isSorted, isCut, isBusy, reached, more } = search;
+  const upTo = ascending && !isSorted ? text.upTo : text.backTo;
+  const sentences = isUnfinished
+    ? [reached && upTo(dayjs(reached).format("YYYY-MM-DD HH:mm Z")), isSorted && text.sortedSoFar]
+    : isCut
+      ? [text.firstOnly(search.query.data?.length ?? 0), !more && text.narrow]
+      : [!more && text.all];
+  return (
+    <div className="toolbar reach">
+      <span className="muted" role="status">
+        {sentences.filter(Boolean).join(" ")}
+      </span>
+      {isUnfinished ? (
+        <Button loading={isBusy} onClick={search.goOn}>
+          {isBusy ? text.searching : text.goOn}
+        </Button>
+      ) : (
+        more && <Button onClick={more}>{words.more}</Button>
+      )}
+    </div>
+  );
+}

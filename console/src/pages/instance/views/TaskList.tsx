@@ -1,0 +1,108 @@
+import { AimOutlined, SearchOutlined } from "@ant-design/icons";
+import { Button, Input, Select, Table, type TableColumnsType } from "antd";
+import { useState } from "react";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { EmptyState } from "@/shared/ui/Page";
+import { StateTag, useStateLabels } from "@/shared/states";
+import { duration, shortTime } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { useText } from "../text";
+import { STATES_BY_URGENCY, secondsOf, type Task, type ViewProps } from "../tasks";
+
+export const PAGES = { defaultPageSize: 50, hideOnSinglePage: true, showSizeChanger: false };
+
+export function TaskName({ name, onClick }: { name: string; onClick: () => void }) {
+  return (
+    <button type="button" className="task-name" title={name} onClick={onClick}>
+      {name}
+    </button>
+  );
+}
+
+export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { onLocate: (task: string) => void }) {
+  const text = useText();
+  const words = useCommonText();
+  const states = useStateLabels();
+  const [urlParams, change] = useUrlParams();
+  const [search, setSearch] = useState(urlParams.get("search") ?? "");
+  const state = urlParams.get("state");
+  const shown = tasks.filter(
+    (task) =>
+      (!state || task.state === state) && `${task.name} ${task.group}`.toLowerCase().includes(search.toLowerCase()),
+  );
+  const by = (measure: (task: Task) => number | undefined) => (a: Task, b: Task) =>
+    (measure(a) ?? -1) - (measure(b) ?? -1);
+  const columns: TableColumnsType<Task> = [
+    {
+      title: words.task,
+      sorter: (a, b) => a.name.localeCompare(b.name),
+      render: (_, { name }) => <TaskName name={name} onClick={() => onSelect(name)} />,
+    },
+    { title: text.group, dataIndex: "group", hidden: !tasks.some((task) => task.group) },
+    { title: words.type, dataIndex: "type" },
+    {
+      title: words.state,
+      sorter: by((task) => STATES_BY_URGENCY.indexOf(task.state)),
+      render: (_, task) => <StateTag state={task.state} stale={task.view.stale} />,
+    },
+    { title: words.started, sorter: by((task) => task.last?.id), render: (_, task) => shortTime(task.last?.started) },
+    {
+      title: words.duration,
+      align: "right",
+      sorter: by((task) => secondsOf(task.last)),
+      render: (_, task) => duration(secondsOf(task.last)),
+    },
+    { title: text.attemptCount, align: "right", render: (_, task) => task.attempts.length || "" },
+    {
+      title: words.actions,
+      width: 1,
+      render: (_, { name }) => (
+        <Button
+          type="text"
+          size="small"
+          aria-label={`${text.locate}: ${name}`}
+          title={text.locate}
+          icon={<AimOutlined />}
+          onClick={() => onLocate(name)}
+        />
+      ),
+    },
+  ];
+  return (
+    <div className="filling">
+      <div className="toolbar">
+        <Input
+          className="finder"
+          aria-label={text.find}
+          placeholder={text.find}
+          prefix={<SearchOutlined aria-hidden />}
+          value={search}
+          onChange={({ target }) => (setSearch(target.value), change({ search: target.value }))}
+        />
+        <Select
+          aria-label={words.state}
+          popupMatchSelectWidth={false}
+          value={state ?? ""}
+          onChange={(chosen) => change({ state: chosen })}
+          options={[
+            { value: "", label: text.anyState },
+            ...STATES_BY_URGENCY.map((value) => ({ value, label: states[value] })),
+          ]}
+        />
+        <span className="muted end">{text.tasks(shown.length)}</span>
+      </div>
+      <div className="scrolling">
+        <Table
+          size="small"
+          rowKey="name"
+          columns={columns}
+          dataSource={shown}
+          pagination={PAGES}
+          showSorterTooltip={false}
+          rowClassName={(task) => (task.name === selected ? "chosen" : "")}
+          locale={{ emptyText: <EmptyState>{text.noMatch}</EmptyState> }}
+        />
+      </div>
+    </div>
+  );
+}

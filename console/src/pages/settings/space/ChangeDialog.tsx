@@ -1,0 +1,248 @@
+/** A change to dawnline.yaml: a form, then what it would affect, and only then the change. */
+
+import { useMutation } from "@tanstack/react-query";
+import { Alert, App, Button, Form, Modal, Skeleton } from "antd";
+import { useEffect, useEffectEvent, useId, useState, type ReactNode } from "react";
+import type { Schema } from "@/api/client";
+import { refresh } from "@/api/queries";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { counted, defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { useServerErrors, type FieldPatterns } from "@/shared/ui/FormDialog";
+import { Tag, useCommon } from "../parts";
+import type { Settings } from "./SpaceFile";
+
+const useText = defineText({
+  review: ["Review", "预览变更"],
+  back: ["Back", "返回修改"],
+  publish: ["Publish", "发布"],
+  published: ["Published", "已发布"],
+  same: ["dawnline.yaml says this already.", "dawnline.yaml 中已是这样的配置，无需变更。"],
+  live: ["It holds at once. No workflow gets a new version.", "发布后立即生效，不会产生新的工作流版本。"],
+  versions: [
+    (count: number) => `A new version goes online for ${counted(count, "workflow")}, with only this change`,
+    (count: number) => `${count} 个工作流将上线新版本，新版本只包含此项变更`,
+  ],
+  begun: ["Instances that have begun keep their version.", "已开始运行的实例仍使用原版本。"],
+  kept: [
+    (count: number) => `Left as before until next published: ${counted(count, "workflow")}`,
+    (count: number) => `${count} 个工作流暂不变更，下次发布时才会生效`,
+  ],
+  streamVersions: [
+    (count: number) => `A new version goes online for ${counted(count, "stream")}, with only this change`,
+    (count: number) => `${count} 个实时作业将上线新版本，新版本只包含此项变更`,
+  ],
+  keptStreams: [
+    (count: number) => `Left as before until next published: ${counted(count, "stream")}`,
+    (count: number) => `${count} 个实时作业暂不变更，下次发布时才会生效`,
+  ],
+  runningStreams: [
+    (count: number) => `Still running with the old value: ${counted(count, "stream")}`,
+    (count: number) => `${count} 个实时作业仍以原值运行`,
+  ],
+  upgradeStreams: [
+    "A running job is not changed. Upgrade it on the Streams page once its new version is online.",
+    "正在运行的作业不受影响。新版本上线后，请在“实时作业”页面升级。",
+  ],
+  nextApply: [
+    "The next dawnline apply publishes them and puts them online, as after any edit of dawnline.yaml.",
+    "与直接修改 dawnline.yaml 一样，下次 dawnline apply 会发布并上线这些工作流。",
+  ],
+  draft: ["has unpublished changes", "有未发布的修改"],
+  offline: ["is offline", "未上线"],
+  other_version: ["its latest version is not online", "线上不是最新版本"],
+  more: [(count: number) => `and ${count} more`, (count: number) => `另有 ${count} 个`],
+  conflict: [
+    (user: string) => `${user} has changed dawnline.yaml since you opened this`,
+    (user: string) => `打开此窗口后，${user} 修改了 dawnline.yaml`,
+  ],
+  startOver: [
+    "Nothing of theirs will be overwritten. Close this, look at the settings as they are now, and edit again.",
+    "为避免覆盖对方的修改，请关闭窗口，查看最新配置后重新编辑。",
+  ],
+});
+
+const MAX_NAMED = 200;
+
+export interface ChangeOptions {
+  space: string;
+  replaces: string;
+  dry_run: boolean;
+}
+
+interface ChangeDialogProps<Values> {
+  title: string;
+  settings: Settings;
+  initial?: Partial<Values>;
+  fieldPatterns?: FieldPatterns;
+  send: (options: ChangeOptions, values: Values) => Promise<Schema<"SettingResult">>;
+  /** What else follows from it. */
+  note?: string;
+  onClose: () => void;
+  /** The fields. Without any, it removes something. */
+  children?: (values: Partial<Values>) => ReactNode;
+}
+
+export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Values>) {
+  const { title, settings, initial, fieldPatterns, send, note, onClose, children } = props;
+  const text = useText();
+  const words = useCommonText();
+  const common = useCommon();
+  const { message } = App.useApp();
+  const id = useId();
+  const [form] = Form.useForm<Values>();
+  const values = Form.useWatch([], form) ?? initial ?? {};
+  const serverErrors = useServerErrors(form, fieldPatterns);
+  const [replaces] = useState(settings.hash ?? "");
+  const sending = (dry_run: boolean) => ({
+    mutationFn: (given: Values) => send({ space: settings.space, replaces, dry_run }, given),
+    onMutate: serverErrors.clear,
+    onError: (error: Error) => {
+      serverErrors.show(error);
+      void refresh("all");
+    },
+  });
+  const dryRun = useMutation(sending(true));
+  const change = useMutation({
+    ...sending(false),
+    onSuccess: async () => {
+      await refresh("all");
+      void message.success(text.published);
+      onClose();
+    },
+  });
+  const begin = useEffectEvent(() => children ?? dryRun.mutate({} as Values));
+  useEffect(() => void begin(), []);
+
+  const hasConflict = settings.hash !== replaces && !change.isPending && !change.isSuccess;
+  const footer = [
+    dryRun.data && children ? (
+      <Button key="back" onClick={dryRun.reset}>
+        {text.back}
+      </Button>
+    ) : (
+      <Button key="cancel" onClick={onClose}>
+        {words.cancel}
+      </Button>
+    ),
+    children && !dryRun.data ? (
+      <Button key="review" type="primary" htmlType="submit" form={id} loading={dryRun.isPending} disabled={hasConflict}>
+        {text.review}
+      </Button>
+    ) : (
+      <Button
+        key="publish"
+        type="primary"
+        danger={!children}
+        loading={change.isPending}
+        disabled={hasConflict || !dryRun.data?.diff}
+        onClick={() => dryRun.variables && change.mutate(dryRun.variables)}
+      >
+        {children ? text.publish : common.remove}
+      </Button>
+    ),
+  ];
+  return (
+    <Modal open title={title} footer={footer} onCancel={onClose} mask={{ closable: false }} width={640}>
+      <div className="stack">
+        <Form
+          form={form}
+          name={id}
+          layout="vertical"
+          className="dialog-form"
+          style={{ display: children && !dryRun.data ? undefined : "none" }}
+          requiredMark={false}
+          initialValues={initial}
+          onFinish={(given) => dryRun.mutate(given)}
+        >
+          {children?.(values)}
+        </Form>
+        {!children && dryRun.isPending && (
+          <div role="status" aria-busy aria-label={words.loading}>
+            <Skeleton active title={false} />
+          </div>
+        )}
+        {dryRun.data && <Review effect={dryRun.data} note={note} />}
+        {hasConflict ? (
+          <Alert type="warning" showIcon title={text.conflict(settings.edited_by ?? "")} description={text.startOver} />
+        ) : (
+          serverErrors.problem && <ErrorAlert error={serverErrors.problem} />
+        )}
+      </div>
+    </Modal>
+  );
+}
+
+function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: string }) {
+  const text = useText();
+  if (!effect.diff) return <span>{text.same}</span>;
+  const { published_streams: streams = [], kept_streams: keptStreams = [], running_streams: running = [] } = effect;
+  const lines = effect.diff.split("\n").slice(1);
+  return (
+    <>
+      <div>
+        <code className="muted">dawnline.yaml</code>
+        <div className="settings-box settings-diff mono">
+          {lines.map((line, index) => (
+            <div key={index} className={{ "+": "good", "-": "bad" }[line.charAt(0)]}>
+              {line.startsWith("@@") ? "…" : line}
+            </div>
+          ))}
+        </div>
+      </div>
+      {effect.published.length ? (
+        <div>
+          <h3>{text.versions(effect.published.length)}</h3>
+          <span className="muted">{text.begun}</span>
+          <Names names={effect.published} />
+        </div>
+      ) : (
+        ![effect.kept, streams, keptStreams, running].some((each) => each.length) && <span>{text.live}</span>
+      )}
+      {effect.kept.length > 0 && (
+        <div>
+          <h3>{text.kept(effect.kept.length)}</h3>
+          <span className="muted">{text.nextApply}</span>
+          <Names tone="warn" names={effect.kept.map((each) => `${each.workflow}: ${text[each.reason]}`)} />
+        </div>
+      )}
+      {streams.length > 0 && (
+        <div>
+          <h3>{text.streamVersions(streams.length)}</h3>
+          <Names names={streams} />
+        </div>
+      )}
+      {keptStreams.length > 0 && (
+        <div>
+          <h3>{text.keptStreams(keptStreams.length)}</h3>
+          <Names tone="warn" names={keptStreams.map((each) => `${each.stream}: ${text[each.reason]}`)} />
+        </div>
+      )}
+      {running.length > 0 && (
+        <div>
+          <h3>{text.runningStreams(running.length)}</h3>
+          <span className="muted">{text.upgradeStreams}</span>
+          <Names tone="warn" names={running} />
+        </div>
+      )}
+      {note && <span>{note}</span>}
+      {effect.warnings.length > 0 && (
+        <Alert type="warning" showIcon title={<span className="lines">{effect.warnings.join("\n")}</span>} />
+      )}
+    </>
+  );
+}
+
+function Names({ names, tone }: { names: string[]; tone?: "warn" }) {
+  const text = useText();
+  return (
+    <div className="settings-list settings-names" tabIndex={0}>
+      {names.slice(0, MAX_NAMED).map((name) => (
+        <Tag key={name} tone={tone}>
+          {name}
+        </Tag>
+      ))}
+      {names.length > MAX_NAMED && text.more(names.length - MAX_NAMED)}
+    </div>
+  );
+}

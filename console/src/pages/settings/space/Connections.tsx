@@ -1,0 +1,230 @@
+import { useQuery } from "@tanstack/react-query";
+import { Checkbox, Form, Input, InputNumber } from "antd";
+import { useState } from "react";
+import { post, type Schema } from "@/api/client";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { ChangeDialog } from "./ChangeDialog";
+import { AddButton, Dash, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
+import { SecretDialog, Secrets } from "./Secrets";
+import { SpaceFile, type Settings } from "./SpaceFile";
+import { TestResult, useConnectionTests } from "./connectionTests";
+
+const useText = defineText({
+  databases: ["Databases", "数据库"],
+  hint: [
+    "A change holds for every attempt that starts afterwards. A test connects from the server's machine.",
+    "修改对之后启动的所有任务生效。连通性测试从服务器所在机器发起。",
+  ],
+  add: ["Add connection", "添加数据源"],
+  edit: [(name: string) => `Connection ${name}`, (name: string) => `编辑数据源 ${name}`],
+  remove: [(name: string) => `Remove the connection ${name}?`, (name: string) => `移除数据源 ${name}？`],
+  removes: ["The database, and the secret with its password, stay.", "数据库本身和保存密码的密钥不受影响。"],
+  url: ["URL", "连接地址"],
+  urlForms: [
+    "postgresql://, mysql:// or hive://user@host:port/database; duckdb:///file or sqlite:///file. No password.",
+    "postgresql://、mysql:// 或 hive://用户@主机:端口/库名；也可以是 duckdb:///文件 或 sqlite:///文件。请勿包含密码。",
+  ],
+  embedded: ["The embedded DuckDB", "内置 DuckDB"],
+  password: ["Password", "密码"],
+  secretName: ["Name of the password's secret", "密码所在的密钥名"],
+  secretHint: ["Such as DW_PASSWORD. Its value is set afterwards.", "例如 DW_PASSWORD，密码的值稍后设置。"],
+  environment: ["from the environment", "来自环境变量"],
+  missing: ["not set", "未设置"],
+  set: ["Set password", "设置密码"],
+  limit: ["Tasks at once", "任务并发数"],
+  users: ["Workflows", "在用工作流"],
+  default: ["default", "默认"],
+  isDefault: ["Use it for SQL tasks that name no connection", "作为默认数据源（未指定数据源的 SQL 任务使用）"],
+  taken: ["There is a connection of that name already", "已有同名数据源"],
+  affects: [
+    (count: number) => `Online workflows that use it from their next attempt: ${count}.`,
+    (count: number) => `有 ${count} 个已上线的工作流使用此数据源，之后启动的任务将采用新配置。`,
+  ],
+  works: ["Connected", "连接成功"],
+  fails: ["Not connected", "连接失败"],
+});
+
+type Connection = Schema<"ConnectionView">;
+const PRODUCTS = {
+  warehouse: "DuckDB",
+  duckdb: "DuckDB",
+  sqlite: "SQLite",
+  postgres: "PostgreSQL",
+  mysql: "MySQL",
+  hive: "Hive",
+  flink: "Flink",
+};
+
+export function Connections({ space, role }: SpaceTabProps) {
+  return (
+    <>
+      <SpaceFile space={space} mayChange={role === "admin"}>
+        {(settings, canChange) => <Databases settings={settings} canChange={canChange} isAdmin={role === "admin"} />}
+      </SpaceFile>
+      <Secrets space={space} role={role} />
+    </>
+  );
+}
+
+function Databases({ settings, canChange, isAdmin }: { settings: Settings; canChange: boolean; isAdmin: boolean }) {
+  const { space } = settings;
+  const text = useText();
+  const words = useCommonText();
+  const common = useCommon();
+  const me = useCurrentUser();
+  const [editing, setEditing] = useState<Connection | "new">();
+  const [removing, setRemoving] = useState<string>();
+  const [secret, setSecret] = useState<string>();
+  // By the file's hash, so that a form never begins from values that are older than it.
+  const query = useQuery({
+    queryKey: ["connections", space, settings.hash],
+    queryFn: () => post("/connections/list", { space }),
+    meta: { live: true },
+  });
+  const tests = useConnectionTests(settings.hash, async (name) => {
+    const [result] = await post("/connections/test", { space, names: [name] });
+    return { ok: !!result?.ok, message: result?.message };
+  });
+  // SQL on a file runs inside the server, which is kept to administrators unless the space has a user or is trusted.
+  const mayTest = ({ kind }: Connection) =>
+    me.is_admin || settings.trusted || !!settings.run_as || ["postgres", "mysql", "hive", "flink"].includes(kind);
+
+  const add = canChange && <AddButton onClick={() => setEditing("new")}>{text.add}</AddButton>;
+  return (
+    <Panel title={text.databases} extra={add}>
+      <Hint>{text.hint}</Hint>
+      <QueryResult query={query}>
+        {(connections) => (
+          <List
+            rowKey="name"
+            dataSource={connections}
+            empty={null}
+            columns={[
+              {
+                title: common.name,
+                render: (_, each) => (
+                  <span className="nowrap">
+                    {each.name} {each.default && <Tag tone="busy">{text.default}</Tag>}
+                  </span>
+                ),
+              },
+              { title: words.type, render: (_, { kind }) => PRODUCTS[kind] },
+              {
+                title: text.url,
+                render: (_, { name, url }) => (
+                  <div className="settings-wrap">
+                    {url ? <code>{url}</code> : <span className="muted">{text.embedded}</span>}
+                    <TestResult result={tests.of(name)} good={text.works} bad={text.fails} />
+                  </div>
+                ),
+              },
+              {
+                title: text.password,
+                render: (_, { password, password_env }) =>
+                  password_env ? (
+                    <span className="settings-list">
+                      <code>{password_env}</code>
+                      {password === "missing" && <Tag tone="bad">{text.missing}</Tag>}
+                      {password === "environment" && <Tag>{text.environment}</Tag>}
+                    </span>
+                  ) : (
+                    <Dash />
+                  ),
+              },
+              { title: text.limit, className: "nowrap", render: (_, { limit }) => limit ?? common.unlimited },
+              { title: text.users, className: "nowrap", render: (_, { name }) => settings.connections[name] },
+            ]}
+            actions={(each) => (
+              <>
+                {isAdmin && each.password === "missing" && (
+                  <RowButton onClick={() => setSecret(each.password_env ?? "")}>{text.set}</RowButton>
+                )}
+                {mayTest(each) && (
+                  <RowButton loading={tests.of(each.name) === "running"} onClick={() => tests.start(each.name)}>
+                    {common.test}
+                  </RowButton>
+                )}
+                {canChange && <RowButton onClick={() => setEditing(each)}>{common.edit}</RowButton>}
+                {canChange && (
+                  <RowButton danger disabled={!each.url} onClick={() => setRemoving(each.name)}>
+                    {common.remove}
+                  </RowButton>
+                )}
+              </>
+            )}
+          />
+        )}
+      </QueryResult>
+      {editing && (
+        <ConnectionDialog
+          settings={settings}
+          old={editing === "new" ? undefined : editing}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
+      {removing && (
+        <ChangeDialog
+          title={text.remove(removing)}
+          settings={settings}
+          send={(options) => post("/settings/connection", { ...options, name: removing, connection: null })}
+          note={text.removes}
+          onClose={() => setRemoving(undefined)}
+        />
+      )}
+      {secret && <SecretDialog space={space} name={secret} onClose={() => setSecret(undefined)} />}
+    </Panel>
+  );
+}
+
+function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?: Connection; onClose: () => void }) {
+  const text = useText();
+  const common = useCommon();
+  const isEmbedded = old?.kind === "warehouse";
+  const users = old && settings.connections[old.name];
+  const isFree = async (_: unknown, name: string) => {
+    if (!old && Object.hasOwn(settings.connections, name)) throw new Error(text.taken);
+  };
+  return (
+    <ChangeDialog<Connection>
+      title={old ? text.edit(old.name) : text.add}
+      settings={settings}
+      initial={old}
+      send={(options, { name, url, password_env, limit, default: isDefault }) => {
+        const connection = { url: url || null, password_env: password_env || null, limit };
+        return post("/settings/connection", { ...options, name, connection, default: isDefault });
+      }}
+      note={users ? text.affects(users) : undefined}
+      onClose={onClose}
+    >
+      {() => (
+        <>
+          <Form.Item name="name" label={common.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
+            <Input autoComplete="off" />
+          </Form.Item>
+          {!isEmbedded && (
+            <Form.Item name="url" label={text.url} rules={[{ required: true }]} extra={text.urlForms}>
+              <Input className="mono" autoComplete="off" />
+            </Form.Item>
+          )}
+          <div className="settings-pair">
+            {!isEmbedded && (
+              <Form.Item name="password_env" label={text.secretName} extra={text.secretHint}>
+                <Input className="mono" autoComplete="off" />
+              </Form.Item>
+            )}
+            <Form.Item name="limit" label={text.limit}>
+              <InputNumber min={1} max={1_000_000} precision={0} placeholder={common.unlimited} />
+            </Form.Item>
+          </div>
+          <Form.Item name="default" valuePropName="checked">
+            <Checkbox disabled={isEmbedded && old.default}>{text.isDefault}</Checkbox>
+          </Form.Item>
+        </>
+      )}
+    </ChangeDialog>
+  );
+}

@@ -1,0 +1,140 @@
+import { Form, Input, Radio, Select } from "antd";
+import { useState } from "react";
+import { Link } from "react-router";
+import { post, type Schema } from "@/api/client";
+import { useGet } from "@/api/queries";
+import { useAction } from "@/shared/useAction";
+import { links } from "@/shared/links";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { useCurrentUser } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { AddButton, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
+import { useGrantLabels, useRoleLabels } from "../roles";
+import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+
+const useText = defineText({
+  hint: [
+    "A grant adds rights on one workflow, stream, folder, dataset or transform, with or without a role. It never takes any away.",
+    "单项授权针对某个工作流、文件夹、数据集或数据转换追加权限，不要求对方是空间成员，也不会减少已有权限。",
+  ],
+  empty: ["There are no grants in this space.", "此空间没有单项授权。"],
+  add: ["Add grant", "添加授权"],
+  change: ["Change grant", "修改授权"],
+  folder: ["Its path in the project, such as workflows/sales.", "填写项目中的路径，例如 workflows/sales。"],
+  viewer: ["Sees it.", "可以查看。"],
+  user: ["Also runs it, or uses it in a workflow.", "还可以运行，或在工作流中使用。"],
+  owner: ["Also edits and publishes it, and changes its grants.", "还可以编辑、发布和管理它的授权。"],
+  removeTitle: [(user: string) => `Take this grant from ${user}?`, (user: string) => `收回 ${user} 的这项授权？`],
+  removes: [
+    (name: string) => `For ${name} they keep only what their role and other grants give them.`,
+    (name: string) => `对于 ${name}，该用户将只保留角色和其他授权带来的权限。`,
+  ],
+});
+
+type Grant = Schema<"GrantView">;
+const KINDS = ["workflow", "folder", "dataset", "transform", "stream"] as const;
+const LEVELS = ["viewer", "user", "owner"] as const;
+const FIELD_PATTERNS = {
+  ...USER_FIELD_PATTERNS,
+  name: /no (workflow|folder|dataset|transform|stream)|not a name|project|only an owner/,
+};
+
+export function Grants({ space, role }: SpaceTabProps) {
+  const text = useText();
+  const common = useCommon();
+  const roles = useRoleLabels();
+  const words = useGrantLabels();
+  const { act, confirm } = useAction();
+  const [editing, setEditing] = useState<Partial<Grant>>();
+  const owned = useCurrentUser().grants.filter((each) => each.space === space && each.level === "owner");
+  const mayAdd = role === "admin" || owned.length > 0;
+  // Which folder holds a workflow or a dataset is for the server to say.
+  const mayChange = (grant: Grant) =>
+    role === "admin" ||
+    owned.some(({ kind, name }) => kind === "folder" || (kind === grant.kind && name === grant.name));
+
+  async function remove({ user, kind, name }: Grant) {
+    if (
+      await confirm({ title: text.removeTitle(user), content: text.removes(name), verb: common.remove, danger: true })
+    ) {
+      await act(() => post("/grants", { space, user, kind, name }), common.removed);
+    }
+  }
+
+  return (
+    <Panel title={words.grants} extra={mayAdd && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>}>
+      <Hint>{text.hint}</Hint>
+      <QueryResult query={useGet("/grants", { space })}>
+        {(grants) => (
+          <List
+            rowKey={(each) => `${each.user} ${each.kind} ${each.name}`}
+            dataSource={grants}
+            empty={text.empty}
+            columns={[
+              { title: roles.user, dataIndex: "user", width: "25%" },
+              { title: words.level, width: "20%", render: (_, { level }) => level && words[level] },
+              { title: words.on, render: (_, grant) => <GrantTarget grant={grant} /> },
+            ]}
+            actions={
+              mayAdd &&
+              ((grant) =>
+                mayChange(grant) && (
+                  <>
+                    <RowButton onClick={() => setEditing(grant)}>{common.edit}</RowButton>
+                    <RowButton danger onClick={() => remove(grant)}>
+                      {common.remove}
+                    </RowButton>
+                  </>
+                ))
+            }
+          />
+        )}
+      </QueryResult>
+      {editing && (
+        <FormDialog<Omit<Grant, "space">>
+          title={editing.user ? text.change : text.add}
+          initial={{ kind: "workflow", level: "viewer", ...editing }}
+          fieldPatterns={FIELD_PATTERNS}
+          submit={(values) => post("/grants", { ...values, space, only_new: !editing.user })}
+          onClose={() => setEditing(undefined)}
+        >
+          {({ kind, level }) => (
+            <>
+              <Form.Item name="user" label={roles.user} rules={[{ required: true }]}>
+                <UserInput disabled={!!editing.user} />
+              </Form.Item>
+              <div className="settings-pair">
+                <Form.Item name="kind" label={words.on}>
+                  <Select disabled={!!editing.user} options={KINDS.map((value) => ({ value, label: words[value] }))} />
+                </Form.Item>
+                <Form.Item
+                  name="name"
+                  label={common.name}
+                  rules={[{ required: true }]}
+                  extra={kind === "folder" && text.folder}
+                >
+                  <Input disabled={!!editing.user} />
+                </Form.Item>
+              </div>
+              <Form.Item name="level" label={words.level} extra={level && text[level]}>
+                <Radio.Group options={LEVELS.map((value) => ({ value, label: words[value] }))} />
+              </Form.Item>
+            </>
+          )}
+        </FormDialog>
+      )}
+    </Panel>
+  );
+}
+
+export function GrantTarget({ grant: { space, kind, name } }: { grant: Grant }) {
+  const words = useGrantLabels();
+  return (
+    <span className="settings-list">
+      <Tag>{words[kind]}</Tag>
+      {kind === "workflow" ? <Link to={links.workflow(space, name)}>{name}</Link> : name}
+    </span>
+  );
+}

@@ -1,0 +1,122 @@
+import { Form } from "antd";
+import { useState } from "react";
+import { post, type Schema } from "@/api/client";
+import { useGet } from "@/api/queries";
+import { useAction } from "@/shared/useAction";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { useCurrentUser, type Role } from "@/shared/session";
+import { defineText } from "@/shared/i18n/defineText";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { Grants } from "./Grants";
+import { AddButton, Hint, List, RowButton, useCommon, type SpaceTabProps } from "../parts";
+import { RoleSelect, useRoleDescriptions, useRoleLabels } from "../roles";
+import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+
+const useText = defineText({
+  roles: ["Roles", "成员角色"],
+  hint: [
+    "A change holds from the user's next request. Server administrators may do everything in every space.",
+    "角色变更从该用户的下一次请求起生效。系统管理员在所有空间拥有全部权限。",
+  ],
+  empty: ["Nobody has a role in this space yet.", "此空间还没有成员。"],
+  add: ["Add member", "添加成员"],
+  change: ["Change role", "修改角色"],
+  roleOf: [(user: string) => `Role of ${user}`, (user: string) => `${user} 的角色`],
+  may: ["May", "权限"],
+  removeTitle: [(user: string) => `Remove ${user}?`, (user: string) => `移除 ${user}？`],
+  removes: [
+    (space: string) => `They lose their role in ${space} at once. Their grants, and what they published, stay.`,
+    (space: string) => `该用户将立即失去在 ${space} 中的角色；其单项授权和已发布的内容不受影响。`,
+  ],
+  yourself: [
+    "This is your own role. Without it you cannot undo the change.",
+    "这是你自己的角色，降级或移除后你将无法撤销此操作。",
+  ],
+});
+
+export function Members({ space, role }: SpaceTabProps) {
+  return (
+    <>
+      {role && <Roles space={space} role={role} />}
+      <Grants space={space} role={role} />
+    </>
+  );
+}
+
+function Roles({ space, role }: SpaceTabProps) {
+  const text = useText();
+  const common = useCommon();
+  const words = useRoleLabels();
+  const descriptions = useRoleDescriptions();
+  const me = useCurrentUser();
+  const { act, confirm } = useAction();
+  const [editing, setEditing] = useState<Partial<Schema<"MemberView">>>();
+  const isOwn = (user?: string) => user === me.user && !me.is_admin;
+
+  async function remove({ user }: Schema<"MemberView">) {
+    const content = `${text.removes(space)} ${isOwn(user) ? text.yourself : ""}`;
+    if (await confirm({ title: text.removeTitle(user), content, verb: common.remove, danger: true })) {
+      await act(() => post("/members", { space, user }), common.removed);
+    }
+  }
+
+  const add = role === "admin" && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>;
+  return (
+    <Panel title={text.roles} extra={add}>
+      <Hint>{text.hint}</Hint>
+      <QueryResult query={useGet("/members", { space })}>
+        {(members) => (
+          <List
+            rowKey="user"
+            dataSource={members}
+            empty={text.empty}
+            columns={[
+              { title: words.user, dataIndex: "user", width: "25%" },
+              { title: words.role, width: "20%", render: (_, each) => each.role && words[each.role] },
+              {
+                title: text.may,
+                render: (_, each) => <span className="muted">{each.role && descriptions[each.role]}</span>,
+              },
+            ]}
+            actions={
+              role === "admin" &&
+              ((member) => (
+                <>
+                  <RowButton onClick={() => setEditing(member)}>{text.change}</RowButton>
+                  <RowButton danger onClick={() => remove(member)}>
+                    {common.remove}
+                  </RowButton>
+                </>
+              ))
+            }
+          />
+        )}
+      </QueryResult>
+      {editing && (
+        <FormDialog<{ user: string; role: Role }>
+          title={editing.user ? text.roleOf(editing.user) : text.add}
+          initial={{ user: editing.user, role: editing.role ?? "viewer" }}
+          fieldPatterns={USER_FIELD_PATTERNS}
+          submit={(values) => post("/members", { space, ...values, only_new: !editing.user })}
+          onClose={() => setEditing(undefined)}
+        >
+          {(values) => (
+            <>
+              <Form.Item name="user" label={words.user} rules={[{ required: true }]} hidden={!!editing.user}>
+                <UserInput />
+              </Form.Item>
+              <Form.Item
+                name="role"
+                label={words.role}
+                extra={isOwn(values.user) ? text.yourself : values.role && descriptions[values.role]}
+              >
+                <RoleSelect />
+              </Form.Item>
+            </>
+          )}
+        </FormDialog>
+      )}
+    </Panel>
+  );
+}

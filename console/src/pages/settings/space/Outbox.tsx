@@ -1,0 +1,99 @@
+import { Segmented } from "antd";
+import { Link } from "react-router";
+import type { Schema } from "@/api/client";
+import { usePages } from "@/api/queries";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { links } from "@/shared/links";
+import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import type { Tone } from "@/shared/states";
+import { defineText } from "@/shared/i18n/defineText";
+import { clockTime, shortTime } from "@/shared/times";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { useAlertKinds } from "./alertKinds";
+import { Dash, List, Tag } from "../parts";
+
+const useText = defineText({
+  title: ["Messages", "告警记录"],
+  all: ["All", "全部"],
+  pending: ["Waiting", "待发送"],
+  sent: ["Sent", "已发送"],
+  given_up: ["Given up", "已放弃"],
+  empty: ["No alert has been raised in this space.", "此空间还没有产生过告警。"],
+  noMatch: ["No message is in that state.", "没有处于该状态的告警。"],
+  time: ["Time", "时间"],
+  message: ["Message", "内容"],
+  open: ["Open what it tells of", "查看详情"],
+  to: ["To", "通知渠道"],
+  tries: [(count: number) => `Tries: ${count}.`, (count: number) => `已尝试 ${count} 次。`],
+  next: [(time: string) => `Next at ${time}.`, (time: string) => `${time} 重试。`],
+});
+
+type State = Schema<"AlertView">["state"];
+const TONES: Record<State, Tone> = { pending: "warn", sent: "good", given_up: "bad" };
+const STATES = Object.keys(TONES) as State[];
+
+export function Outbox({ space }: { space: string }) {
+  const text = useText();
+  const words = useCommonText();
+  const kinds = useAlertKinds();
+  const [urlParams, change] = useUrlParams();
+  const state = STATES.find((each) => each === urlParams.get("state"));
+  // A delivery is no event, so the pulse does not tell of it.
+  const query = usePages("/alerts", { space, state: state && [state], limit: 50 }, { keep: true, everyMs: 3000 });
+  const filter = (
+    <Segmented
+      aria-label={words.state}
+      value={state ?? ""}
+      onChange={(chosen) => change({ state: chosen })}
+      options={[{ value: "", label: text.all }, ...STATES.map((value) => ({ value, label: text[value] }))]}
+    />
+  );
+  return (
+    <Panel title={text.title} extra={filter}>
+      <QueryResult query={query}>
+        {(alerts) => (
+          <List
+            rowKey="id"
+            dataSource={alerts}
+            pagination={false}
+            empty={state ? text.noMatch : text.empty}
+            columns={[
+              { title: text.time, className: "nowrap", render: (_, { created }) => shortTime(created) },
+              { title: words.type, className: "nowrap", render: (_, { kind }) => kinds[kind] },
+              { title: text.message, width: "50%", render: (_, alert) => <Message alert={alert} /> },
+              {
+                title: words.workflow,
+                render: (_, { workflow }) =>
+                  workflow ? <Link to={links.workflow(space, workflow)}>{workflow}</Link> : <Dash />,
+              },
+              { title: text.to, render: (_, { channel }) => <code>{channel}</code> },
+              { title: words.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
+            ]}
+          />
+        )}
+      </QueryResult>
+      <LoadMore query={query} />
+    </Panel>
+  );
+}
+
+function Message({ alert }: { alert: Schema<"AlertView"> }) {
+  const text = useText();
+  // Its link begins with the server's public address, which need not be the one in use here.
+  const route = alert.link.split("#")[1];
+  return (
+    <>
+      <details>
+        <summary className="settings-wrap">{alert.title}</summary>
+        <pre className="settings-box">{alert.text}</pre>
+        {route?.startsWith("/") && <Link to={route}>{text.open}</Link>}
+      </details>
+      {alert.state !== "sent" && alert.error && (
+        <div className="muted lines">
+          {text.tries(alert.tries)} {alert.next_try && text.next(clockTime(alert.next_try))} {alert.error}
+        </div>
+      )}
+    </>
+  );
+}

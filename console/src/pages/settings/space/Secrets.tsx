@@ -1,0 +1,125 @@
+import { Form, Input } from "antd";
+import { useState } from "react";
+import { post } from "@/api/client";
+import { useGet } from "@/api/queries";
+import { useAction } from "@/shared/useAction";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/commonText";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { AddButton, Hint, List, RowButton, Tag, useCommon, UtcTime, type SpaceTabProps } from "../parts";
+
+const useText = defineText({
+  secrets: ["Secrets", "密钥"],
+  hint: [
+    "Passwords and alert addresses, stored encrypted. A value can be replaced, and is never shown again.",
+    "加密保存的密码和告警地址。值只能替换，不会再次显示。",
+  ],
+  empty: ["This space has no secrets.", "此空间还没有密钥。"],
+  add: ["Add secret", "添加密钥"],
+  set: [(name: string) => `Set ${name}`, (name: string) => `设置 ${name}`],
+  replace: ["Replace", "替换"],
+  value: ["Value", "值"],
+  holds: ["Attempts that start from now on get it.", "之后启动的任务将使用此值。"],
+  replaces: ["This replaces the value of the secret of that name.", "已有同名密钥，保存后将替换它的值。"],
+  updated: ["Set", "更新时间"],
+  stored: ["Stored", "已保存"],
+  unreadable: ["Stored with another key; set it again", "加密所用的主密钥已变更，请重新设置"],
+  removeTitle: [(name: string) => `Remove the secret ${name}?`, (name: string) => `移除密钥 ${name}？`],
+  removes: [
+    "Its value cannot be recovered. Every connection, alert rule and task that names it fails until it is set again.",
+    "移除后无法找回。引用它的数据源、告警规则和任务都会失败，直到重新设置。",
+  ],
+  namedBy: [
+    (names: string) => `The connections that name it: ${names}.`,
+    (names: string) => `引用它的数据源：${names}。`,
+  ],
+});
+
+export function Secrets({ space, role }: SpaceTabProps) {
+  const text = useText();
+  const words = useCommonText();
+  const common = useCommon();
+  const { act, confirm } = useAction();
+  const [setting, setSetting] = useState<{ name?: string }>();
+
+  async function remove(name: string) {
+    const connections = await act(() => post("/connections/list", { space }));
+    const users = connections?.filter((each) => each.password_env === name).map((each) => each.name);
+    if (!users) return;
+    const content = `${text.removes} ${users.length ? text.namedBy(users.join(", ")) : ""}`;
+    if (await confirm({ title: text.removeTitle(name), content, verb: common.remove, danger: true })) {
+      await act(() => post("/secrets/remove", { space, name }), common.removed);
+    }
+  }
+
+  const add = role === "admin" && <AddButton onClick={() => setSetting({})}>{text.add}</AddButton>;
+  return (
+    <Panel title={text.secrets} extra={add}>
+      <Hint>{text.hint}</Hint>
+      <QueryResult query={useGet("/secrets", { space })}>
+        {(secrets) => (
+          <List
+            rowKey="name"
+            dataSource={secrets}
+            empty={text.empty}
+            columns={[
+              { title: common.name, render: (_, { name }) => <code>{name}</code> },
+              {
+                title: words.state,
+                render: (_, { readable }) => (
+                  <Tag tone={readable ? "good" : "bad"}>{readable ? text.stored : text.unreadable}</Tag>
+                ),
+              },
+              { title: text.updated, render: (_, { updated }) => <UtcTime time={updated} /> },
+            ]}
+            actions={
+              role === "admin" &&
+              (({ name }) => (
+                <>
+                  <RowButton onClick={() => setSetting({ name })}>{text.replace}</RowButton>
+                  <RowButton danger onClick={() => remove(name)}>
+                    {common.remove}
+                  </RowButton>
+                </>
+              ))
+            }
+          />
+        )}
+      </QueryResult>
+      {setting && <SecretDialog space={space} name={setting.name} onClose={() => setSetting(undefined)} />}
+    </Panel>
+  );
+}
+
+export function SecretDialog({ space, name, onClose }: { space: string; name?: string; onClose: () => void }) {
+  const text = useText();
+  const common = useCommon();
+  const secrets = useGet("/secrets", { space }).data;
+  return (
+    <FormDialog<{ name: string; value: string }>
+      title={name ? text.set(name) : text.add}
+      initial={{ name }}
+      submit={(values) => post("/secrets", { space, ...values })}
+      onClose={onClose}
+    >
+      {(values) => (
+        <>
+          <Form.Item
+            name="name"
+            label={common.name}
+            rules={[{ required: true }]}
+            hidden={!!name}
+            extra={secrets?.some((each) => each.name === values.name) && text.replaces}
+          >
+            <Input className="mono" autoComplete="off" />
+          </Form.Item>
+          <Form.Item name="value" label={text.value} rules={[{ required: true }]} extra={text.holds}>
+            <Input type="password" autoComplete="new-password" />
+          </Form.Item>
+        </>
+      )}
+    </FormDialog>
+  );
+}

@@ -1,0 +1,74 @@
+/** Carries out the remedy of a root cause, having said what it will affect. */
+
+import { App, Button } from "antd";
+import { useState } from "react";
+import type { Schema } from "@/api/client";
+import { FixDialog } from "./FixDialog";
+import { useResumeOperation } from "../plans/useResumeOperation";
+import { useHasRole } from "../session";
+import { defineText } from "../i18n/defineText";
+import { useCommonText } from "../i18n/commonText";
+import { useWorkflowActions } from "../workflows/actions";
+
+type Cause = Schema<"RootCause">;
+type Fix = Schema<"FixView">;
+
+const useText = defineText({
+  resumeOperation: ["Resume backfill", "继续补数据"],
+  resumePaused: ["Resume", "继续运行"],
+});
+
+export function FixButton({ cause }: { cause: Cause }) {
+  const words = useCommonText();
+  const text = useText();
+  const may = useHasRole();
+  const resumeOperation = useResumeOperation();
+  const { modal } = App.useApp();
+  const workflows = useWorkflowActions();
+  const [isBusy, setBusy] = useState(false);
+  const { remedy } = cause;
+  if (!remedy || !may(remedy.action === "online" ? "developer" : "operator", cause.space)) return null;
+
+  const verb = {
+    resume: words.resume,
+    run: words.run,
+    backfill: words.backfill,
+    mark_success: words.markSuccess,
+    repair: words.repair,
+    unfreeze: words.unfreeze,
+    online: words.online,
+    resume_operation: cause.kind === "paused" ? text.resumePaused : text.resumeOperation,
+  }[remedy.action];
+
+  async function applyFix(remedy: Fix) {
+    const name = `${cause.space}/${cause.workflow}${remedy.task ? `:${remedy.task}` : ""}`;
+    if (remedy.action === "unfreeze") {
+      await workflows.unfreeze([name]);
+    } else if (remedy.action === "online") {
+      await workflows.online([name]);
+    } else if (remedy.operation != null) {
+      await resumeOperation(remedy.operation, verb);
+    } else {
+      // The dialog outlives this button, which goes when its cause does.
+      const close = () => dialog.destroy();
+      const content = <FixDialog {...{ cause, remedy, verb }} onClose={close} />;
+      const dialog = modal.confirm({ title: verb, content, footer: null, width: 560 });
+      addEventListener("popstate", close, { once: true });
+    }
+  }
+
+  return (
+    <Button
+      size="small"
+      color="primary"
+      variant="outlined"
+      loading={isBusy}
+      onClick={() => {
+        setBusy(true);
+        void applyFix(remedy).finally(() => setBusy(false));
+      }}
+    >
+      {verb}
+    </Button>
+  );
+}

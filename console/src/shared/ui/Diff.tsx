@@ -1,0 +1,30 @@
+import { EmptyState } from "./Page";
+import { counted, defineText } from "../i18n/defineText";
+
+const LINES_SHOWN = 5000;
+const TONES: Record<string, string> = { "+": "good", "-": "bad", "@": "busy" };
+
+const useText = defineText({
+  same: ["There is no difference.", "内容相同。"],
+  rest: [(count: number) => `${counted(count, "more line")} not shown`, (count: number) => `另有 ${count} 行未显示`],
+});
+
+/** Of a unified diff. */
+export function Diff({ label, diff }: { label: string; diff: string }) {
+  const text = useText();
+  if (!diff) return <EmptyState>{text.same}</EmptyState>;
+  const lines = diff.trimEnd().split("\n");
+  const toneOf = (line: string) => (/^(---|\+\+\+) .* \([\w ]+\)$/.test(line) ? "idle" : TONES[line.charAt(0)]);
+  return (
+    <>
+      <pre className="diff" role="region" tabIndex={0} aria-label={label}>
+        {lines.slice(0, LINES_SHOWN).map((line, place) => (
+          <span key={place} className={toneOf(line)}>
+            {line}
+          </span>
+        ))}
+      </pre>
+      {lines.length > LINES_SHOWN && <span className="muted">{text.rest(lines.length - LINES_SHOWN)}</span>}
+    </>
+  );
+}

@@ -1,0 +1,47 @@
+import { useEffect, type ReactNode } from "react";
+
+interface PageProps {
+  title: string;
+  /** Links to where it belongs, before the title. */
+  breadcrumb?: ReactNode;
+  /** States and the like, after the title. */
+  tags?: ReactNode;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Page({ title, breadcrumb, tags, actions, children }: PageProps) {
+  useEffect(() => {
+    document.title = `${title} · Dawnline`;
+  }, [title]);
+  return (
+    <div className="page">
+      <div className="page-head">
+        {breadcrumb && <span className="trail">{breadcrumb} /</span>}
+        <h1>{title}</h1>
+        {tags}
+        <div className="toolbar end">{actions}</div>
+      </div>
+      {children}
+    </div>
+  );
+}
+
+export function Panel({ title, extra, children }: { title?: string; extra?: ReactNode; children: ReactNode }) {
+  return (
+    <section className="panel">
+      {title && (
+        <div className="panel-head">
+          <h2>{title}</h2>
+          <div className="toolbar end">{extra}</div>
+        </div>
+      )}
+      {children}
+    </section>
+  );
+}
+
+/** What is shown in the place of a list that has nothing: why, and what to do. */
+export function EmptyState({ children }: { children: ReactNode }) {
+  return <p className="nothing">{children}</p>;
+}

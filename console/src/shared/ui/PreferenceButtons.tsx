@@ -1,0 +1,31 @@
+import { MoonOutlined, SunOutlined } from "@ant-design/icons";
+import { Button } from "antd";
+import { language, theme } from "../preferences";
+import { defineText } from "../i18n/defineText";
+
+const useText = defineText({
+  other: ["中文", "English"],
+  dark: ["Dark theme", "深色主题"],
+  light: ["Light theme", "浅色主题"],
+});
+
+/** Of language and theme. */
+export function PreferenceButtons() {
+  const text = useText();
+  const otherLanguage = language.use() === "zh" ? "en" : "zh";
+  const otherTheme = theme.use() === "dark" ? "light" : "dark";
+  return (
+    <>
+      <Button type="text" lang={otherLanguage} onClick={() => language.set(otherLanguage)}>
+        {text.other}
+      </Button>
+      <Button
+        type="text"
+        aria-label={text[otherTheme]}
+        title={text[otherTheme]}
+        icon={otherTheme === "dark" ? <MoonOutlined /> : <SunOutlined />}
+        onClick={() => theme.set(otherTheme)}
+      />
+    </>
+  );
+}

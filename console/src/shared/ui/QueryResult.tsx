@@ -1,0 +1,56 @@
+import { Alert, Button, Skeleton } from "antd";
+import type { ReactNode } from "react";
+import { ApiError } from "@/api/client";
+import { useCommonText } from "../i18n/commonText";
+
+interface QueryState<T> {
+  data: T | undefined;
+  error: Error | null;
+  refetch: () => unknown;
+}
+
+/** Loading, failed or there. What was there stays through a lost connection, which the header shows. */
+export function QueryResult<T>({ query, children }: { query: QueryState<T>; children: (data: T) => ReactNode }) {
+  const words = useCommonText();
+  const isRefused = query.error instanceof ApiError && [400, 403, 404].includes(query.error.status);
+  if (query.data !== undefined && !isRefused) return children(query.data);
+  if (query.error) {
+    const again = <Button onClick={() => query.refetch()}>{words.retry}</Button>;
+    return <ErrorAlert error={query.error} title={words.notLoaded} action={again} />;
+  }
+  return (
+    <div role="status" aria-busy aria-label={words.loading}>
+      <Skeleton active title={false} />
+    </div>
+  );
+}
+
+export function ErrorAlert({ error, title, action }: { error: Error; title?: string; action?: ReactNode }) {
+  const words = useCommonText();
+  const isSilent = error instanceof ApiError && error.status === 0;
+  return (
+    <Alert
+      type="error"
+      showIcon
+      title={isSilent ? words.unanswered : (title ?? words.refused)}
+      description={isSilent ? undefined : <span className="lines">{error.message}</span>}
+      action={action}
+    />
+  );
+}
+
+/** The foot of a list from `usePages`. */
+export function LoadMore({
+  query,
+}: {
+  query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
+}) {
+  const words = useCommonText();
+  return (
+    query.hasNextPage && (
+      <Button className="more" loading={query.isFetchingNextPage} onClick={() => query.fetchNextPage()}>
+        {words.more}
+      </Button>
+    )
+  );
+}
