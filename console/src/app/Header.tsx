@@ -4,12 +4,11 @@ import { useEffect, useState } from "react";
 import { Link, NavLink, useLocation } from "react-router";
 import { post } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
+import { defineText } from "@/shared/i18n/text";
 import { chosenSpace } from "@/shared/preferences";
 import { useCurrentUser, useSpace } from "@/shared/session";
 import { PreferenceButtons } from "@/shared/ui/PreferenceButtons";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useAction } from "@/shared/useAction";
 import mark from "./mark.svg";
 
 const useText = defineText({
@@ -52,7 +51,6 @@ function useLastQueries(): Record<string, string> {
 
 export function Header() {
   const text = useText();
-  const words = useCommonText();
   const me = useCurrentUser();
   const { act } = useAction();
   const queries = useLastQueries();
@@ -79,7 +77,7 @@ export function Header() {
       <div className="toolbar end">
         {spaces.length > 1 && (
           <Select
-            aria-label={words.space}
+            aria-label={text.space}
             showSearch
             value={space ?? ""}
             onChange={chosenSpace.set}

@@ -5,9 +5,9 @@ import { ApiError, get, setCsrf } from "@/api/client";
 import { useLiveUpdates } from "@/api/liveUpdates";
 import { queryClient, useGet } from "@/api/queries";
 import { SignInForm } from "@/pages/sign-in/SignInForm";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/text";
 import { CurrentUserContext, useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { Header } from "./Header";
 
 const useText = defineText({

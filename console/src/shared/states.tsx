@@ -1,10 +1,10 @@
 /** A state is shown by colour and by word. */
 
-import { defineText } from "./i18n/defineText";
+import { defineLabels } from "./i18n/defineLabels";
 
 export type Tone = "good" | "bad" | "busy" | "warn" | "cold" | "idle";
 
-export const useStateLabels = defineText({
+export const useStateLabels = defineLabels({
   waiting: ["Waiting", "等待中"],
   queued: ["Queued", "排队中"],
   running: ["Running", "运行中"],
@@ -81,11 +81,11 @@ export const TONE_COLOURS: Record<Tone, string> = {
 };
 
 export function StateTag({ state, stale }: { state: State; stale?: boolean }) {
-  const words = useStateLabels();
+  const stateLabels = useStateLabels();
   return (
     <span className="tags">
-      <span className={`tag ${TONES[state]}`}>{words[state]}</span>
-      {stale && <span className="tag warn">{words.stale}</span>}
+      <span className={`tag ${TONES[state]}`}>{stateLabels[state]}</span>
+      {stale && <span className="tag warn">{stateLabels.stale}</span>}
     </span>
   );
 }

@@ -4,7 +4,7 @@ import { App } from "antd";
 import type { ReactNode } from "react";
 import { ApiError } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { useCommonText } from "./i18n/commonText";
+import { useCommonText } from "./i18n/text";
 
 export interface Confirmation {
   title: string;
@@ -16,7 +16,7 @@ export interface Confirmation {
 
 export function useAction() {
   const { message, modal, notification } = App.useApp();
-  const words = useCommonText();
+  const text = useCommonText();
 
   /** Gives the answer, or undefined if it was refused, which is then shown. */
   async function act<T>(work: () => Promise<T>, done?: string | ((answer: T) => string)): Promise<T | undefined> {
@@ -28,7 +28,7 @@ export function useAction() {
     } catch (error) {
       const isSilent = error instanceof ApiError && error.status === 0;
       const description = <span className="lines">{(error as Error).message}</span>;
-      notification.error({ title: isSilent ? words.unanswered : words.refused, description, duration: false });
+      notification.error({ title: isSilent ? text.unanswered : text.refused, description, duration: false });
       return undefined;
     }
   }

@@ -3,14 +3,14 @@ import { Button } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { CauseActions, CauseLink, CauseTag, toneOf } from "@/shared/causes/RootCauses";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import { StateTag, TONES } from "@/shared/states";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 
 type AttentionItem = Schema<"AttentionItem">;
 
@@ -20,22 +20,22 @@ const LISTED_BY_STATE = ["failed", "suspended", "cancelled"];
 
 const useText = defineText({
   title: ["Needs attention", "待处理"],
-  causes: [(count: number) => counted(count, "root cause"), (count: number) => `${count} 个根因`],
+  causes: (count: number) => [counted(count, "root cause"), `${count} 个根因`],
   calm: ["Nothing needs attention", "没有需要处理的问题"],
   calmDetail: ["Nothing has failed, is held back or is out of date.", "没有失败、受阻或数据过期的实例。"],
   partial: [
     "So much is unfinished that only a part of it has been traced. Further causes may show as these are mended.",
     "未完成的实例很多，目前只追查了其中一部分。处理之后可能还会显示其他根因。",
   ],
-  instances: [(count: number) => counted(count, "instance"), (count: number) => `${count} 个实例`],
+  instances: (count: number) => [counted(count, "instance"), `${count} 个实例`],
   to: [" to ", " 至 "],
-  holdsUp: [
-    (count: number, more: boolean) => `Holds up ${more ? "at least " : ""}${count.toLocaleString("en")}`,
-    (count: number, more: boolean) => `阻塞下游${more ? "至少" : ""} ${count} 个`,
+  holdsUp: (count: number, more: boolean) => [
+    `Holds up ${more ? "at least " : ""}${count.toLocaleString("en")}`,
+    `阻塞下游${more ? "至少" : ""} ${count} 个`,
   ],
-  stream: [(name: string) => `The stream ${name}`, (name: string) => `实时作业 ${name}`],
+  stream: (name: string) => [`The stream ${name}`, `实时作业 ${name}`],
   affects: ["Affects", "涉及"],
-  others: [(count: number) => `and ${counted(count, "more workflow")}`, (count: number) => `及另外 ${count} 个工作流`],
+  others: (count: number) => [`and ${counted(count, "more workflow")}`, `及另外 ${count} 个工作流`],
   stuck: ["Blocks the operation", "受阻的操作"],
 });
 
@@ -144,7 +144,6 @@ function StreamRow({ stream: { space, name, state, instance } }: { stream: Schem
 
 export function Attention({ space }: { space?: string }) {
   const text = useText();
-  const words = useCommonText();
   const [urlParams, change] = useUrlParams();
   const limit = Math.min(Math.max(Math.trunc(Number(urlParams.get("causes"))) || 0, INITIAL_LIMIT), MAX_LIMIT);
   const query = useGet("/attention", { space, limit }, { keep: true });
@@ -176,7 +175,7 @@ export function Attention({ space }: { space?: string }) {
             )}
             {total > concerns.length && limit < MAX_LIMIT && (
               <Button className="more" loading={query.isPlaceholderData} onClick={() => change({ causes: limit * 3 })}>
-                {words.more}
+                {text.more}
               </Button>
             )}
             {partial && <p className="footnote">{text.partial}</p>}

@@ -4,14 +4,15 @@ import type { CSSProperties } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import { language } from "@/shared/preferences";
-import { counted, defineText } from "@/shared/i18n/defineText";
 import { clockTime } from "@/shared/times";
-import { addDays, asDay, mondayOf, formatDay } from "./days";
+import { Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { addDays, asDay, formatDay, mondayOf } from "./days";
 
 type Day = Schema<"CalendarDay">;
 
@@ -22,13 +23,13 @@ const useText = defineText({
   title: ["Coming slots", "定时日历"],
   earlier: ["Earlier weeks", "前几周"],
   later: ["Later weeks", "后几周"],
-  slots: [
-    (day: Day) => `${day.more ? "over " : ""}${counted(day.slots, "slot")} of ${counted(day.workflows, "workflow")}`,
-    (day: Day) => `${day.workflows} 个工作流，${day.more ? "超过" : "共"} ${day.slots} 次调度`,
+  slots: (day: Day) => [
+    `${day.more ? "over " : ""}${counted(day.slots, "slot")} of ${counted(day.workflows, "workflow")}`,
+    `${day.workflows} 个工作流，${day.more ? "超过" : "共"} ${day.slots} 次调度`,
   ],
   none: ["nothing more fires", "没有待触发的调度"],
   quiet: ["No online workflow has a slot in these weeks.", "已上线的工作流在这几周都没有定时调度。"],
-  bizdate: [(day: string) => `for ${day}`, (day: string) => `业务日期 ${day}`],
+  bizdate: (day: string) => [`for ${day}`, `业务日期 ${day}`],
 });
 
 const offsetOf = ({ slot }: Schema<"PlannedInstance">) => slot.slice(-6);

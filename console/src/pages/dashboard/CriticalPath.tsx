@@ -1,7 +1,7 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { defineText } from "@/shared/i18n/defineText";
 import { clockTime, duration } from "@/shared/times";
 
 type CriticalTask = Schema<"CriticalTaskView">;
@@ -9,7 +9,7 @@ type CriticalTask = Schema<"CriticalTaskView">;
 const useText = defineText({
   title: ["Critical path", "关键路径"],
   hidden: ["Work that you may not see", "你无权查看的任务"],
-  queued: [(time: string) => `queued for ${time}`, (time: string) => `排队 ${time}`],
+  queued: (time: string) => [`queued for ${time}`, `排队 ${time}`],
 });
 
 /** The chain of tasks that decides when an instance ends, each with its share of the time. */

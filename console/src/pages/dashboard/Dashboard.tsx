@@ -1,11 +1,11 @@
 import { useGet } from "@/api/queries";
-import { Page } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { useSpace } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
+import { Page } from "@/shared/ui/Page";
 import { Attention } from "./Attention";
-import { GettingStarted } from "./GettingStarted";
 import { Calendar } from "./Calendar";
 import { Forecast } from "./Forecast";
+import { GettingStarted } from "./GettingStarted";
 import { LatestInstances } from "./LatestInstances";
 import { Results } from "./Results";
 import { TaskTypes } from "./TaskTypes";

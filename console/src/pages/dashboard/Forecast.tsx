@@ -3,15 +3,14 @@ import { Button, Segmented } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { RootCauses } from "@/shared/causes/RootCauses";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Panel } from "@/shared/ui/Page";
 import { StateTag, type Tone } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { duration, instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { CriticalPath } from "./CriticalPath";
 import { timeNear } from "./days";
 
@@ -33,7 +32,6 @@ const TONES: Record<NonNullable<InstanceForecast["verdict"]>, Tone> = {
 const useText = defineText({
   title: ["Forecast", "完成预测"],
   deadlines: ["Deadlines", "截止时间"],
-  today: ["Today", "今天"],
   tomorrow: ["Tomorrow", "明天"],
   again: ["Forecast again", "重新预测"],
   working: ["Working out when things will end…", "正在推算完成时间…"],
@@ -41,9 +39,9 @@ const useText = defineText({
     "No deadline is open. Give a workflow a deadline, and the risk of missing it shows here.",
     "当前没有待达成的截止时间。为工作流设置 deadline 后，这里会提前显示超时风险。",
   ],
-  ahead: [
-    (met: number) => `${met ? `Today's are all met (${met})` : "None is open today"}. These are tomorrow's.`,
-    (met: number) => `${met ? `今天的 ${met} 个均已准时完成` : "今天没有待达成的截止时间"}，以下是明天的。`,
+  ahead: (met: number) => [
+    `${met ? `Today's are all met (${met})` : "None is open today"}. These are tomorrow's.`,
+    `${met ? `今天的 ${met} 个均已准时完成` : "今天没有待达成的截止时间"}，以下是明天的。`,
   ],
   noSlots: ["Nothing is due on that day.", "当天没有要运行的实例。"],
   missed: ["Missed", "已超时"],
@@ -55,20 +53,19 @@ const useText = defineText({
   ends: ["Ends", "预计完成"],
   ended: ["Ended", "完成于"],
   needsYou: ["Will not end unaided", "需人工处理才能完成"],
-  spare: [(time: string) => `${time} to spare`, (time: string) => `余量 ${time}`],
-  over: [(time: string) => `${time} over`, (time: string) => `超出 ${time}`],
+  spare: (time: string) => [`${time} to spare`, `余量 ${time}`],
+  over: (time: string) => [`${time} over`, `超出 ${time}`],
   last: ["Last to end:", "最晚完成："],
   open: ["Open the instance", "查看实例"],
 });
 
 function ForecastRow({ it, isOpen }: { it: InstanceForecast; isOpen: boolean }) {
   const text = useText();
-  const words = useCommonText();
   const margin = it.deadline && it.expected ? (Date.parse(it.deadline) - Date.parse(it.expected)) / 1000 : undefined;
   const items = [
     it.expected && `${it.state === "success" ? text.ended : text.ends} ${timeNear(it.expected)}`,
     it.verdict === "stuck" && text.needsYou,
-    it.deadline && `${words.deadline} ${timeNear(it.deadline)}`,
+    it.deadline && `${text.deadline} ${timeNear(it.deadline)}`,
     margin !== undefined && it.verdict !== "met" && text[margin < 0 ? "over" : "spare"](duration(Math.abs(margin))),
   ];
   return (
@@ -97,7 +94,6 @@ function ForecastRow({ it, isOpen }: { it: InstanceForecast; isOpen: boolean }) 
 
 export function Forecast({ space }: { space?: string }) {
   const text = useText();
-  const words = useCommonText();
   const [urlParams, change] = useUrlParams();
   const view = VIEWS.find((each) => each === urlParams.get("forecast")) ?? "deadlines";
   const shown = Math.max(Number(urlParams.get("forecasts")) || 0, INITIAL_LIMIT);
@@ -151,7 +147,7 @@ export function Forecast({ space }: { space?: string }) {
               ))}
               {instances.length > shown && (
                 <Button className="more" size="small" onClick={() => change({ forecasts: shown * 3 })}>
-                  {words.more}
+                  {text.more}
                 </Button>
               )}
               {last?.expected && instances.length > 1 && (

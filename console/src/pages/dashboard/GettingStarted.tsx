@@ -1,5 +1,5 @@
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 
 const useText = defineText({
   title: ["There are no workflows here yet", "这里还没有工作流"],

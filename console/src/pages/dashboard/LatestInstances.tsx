@@ -2,13 +2,12 @@ import { Table, type TableColumnsType } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Panel } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
 
 const SHOWN = 7;
 
@@ -23,11 +22,10 @@ const useText = defineText({
 
 export function LatestInstances({ space }: { space?: string }) {
   const text = useText();
-  const words = useCommonText();
   const query = useGet("/instances", { space, newest_first: true, limit: SHOWN });
   const columns: TableColumnsType<Schema<"InstanceView">> = [
     {
-      title: words.workflow,
+      title: text.workflow,
       render: (_, it) => (
         <Link to={links.instance(it)}>
           {!space && <span className="muted">{it.space} / </span>}
@@ -35,11 +33,11 @@ export function LatestInstances({ space }: { space?: string }) {
         </Link>
       ),
     },
-    { title: words.bizdate, dataIndex: "bizdate" },
-    { title: words.slot, render: (_, it) => shortTime(it.slot).replace(/:00$/, "") },
-    { title: words.state, render: (_, it) => <StateTag state={it.state} stale={it.stale} /> },
-    { title: words.started, render: (_, it) => shortTime(it.started) },
-    { title: words.duration, align: "right", render: (_, it) => duration(elapsed(it.started, it.ended)) },
+    { title: text.bizdate, dataIndex: "bizdate" },
+    { title: text.slot, render: (_, it) => shortTime(it.slot).replace(/:00$/, "") },
+    { title: text.state, render: (_, it) => <StateTag state={it.state} stale={it.stale} /> },
+    { title: text.started, render: (_, it) => shortTime(it.started) },
+    { title: text.duration, align: "right", render: (_, it) => duration(elapsed(it.started, it.ended)) },
   ];
   return (
     <Panel title={text.title} extra={<Link to={links.runs()}>{text.all}</Link>}>

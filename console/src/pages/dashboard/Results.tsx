@@ -4,14 +4,15 @@ import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { Chart } from "@/shared/ui/Chart";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Panel } from "@/shared/ui/Page";
 import { theme } from "@/shared/preferences";
 import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { Chart } from "@/shared/ui/Chart";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { addDays, asDay } from "./days";
 
 type Day = Schema<"DayResults">;
@@ -34,13 +35,13 @@ const AXES = { light: { text: "#5b6572", line: "#e9ecf1" }, dark: { text: "#a0ab
 
 const useText = defineText({
   title: ["Results by business date", "各业务日期的运行结果"],
-  days: [(count: number) => `${count} days`, (count: number) => `${count} 天`],
+  days: (count: number) => [`${count} days`, `${count} 天`],
   earlier: ["Earlier dates", "更早的日期"],
   later: ["Later dates", "更晚的日期"],
   latest: ["Latest", "最新"],
-  range: [(from: string, to: string) => `${from} to ${to}`, (from: string, to: string) => `${from} 至 ${to}`],
-  instances: [(count: number) => counted(count, "instance"), (count: number) => `${count} 个实例`],
-  rate: [(share: string) => `${share}% succeeded`, (share: string) => `成功率 ${share}%`],
+  range: (from: string, to: string) => [`${from} to ${to}`, `${from} 至 ${to}`],
+  instances: (count: number) => [counted(count, "instance"), `${count} 个实例`],
+  rate: (share: string) => [`${share}% succeeded`, `成功率 ${share}%`],
   none: ["Nothing has run for these dates.", "这些业务日期还没有实例。"],
 });
 
@@ -50,7 +51,7 @@ function colourOf(state: (typeof STATES)[number]): string {
 
 function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
   const text = useText();
-  const words = useStateLabels();
+  const stateLabels = useStateLabels();
   const navigate = useNavigate();
   const axes = AXES[theme.use()];
   const sums = useMemo(
@@ -82,13 +83,13 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
         type: "bar",
         stack: "all",
         id: state,
-        name: words[state],
+        name: stateLabels[state],
         color: colourOf(state),
         barMaxWidth: 26,
         data: days.map((day) => day.states[state] ?? null),
       })),
     }),
-    [days, sums, words, axes],
+    [days, sums, stateLabels, axes],
   );
   const total = days.reduce((sum, day) => sum + day.total, 0);
   const successes = sums.find((each) => each.state === "success")?.sum ?? 0;
@@ -106,7 +107,7 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
           {sums.map(({ state, sum }) => (
             <Link key={state} to={links.runs({ state, from, to })}>
               <i className="swatch" style={{ background: colourOf(state) }} />
-              {words[state]} <b>{sum.toLocaleString("en")}</b>
+              {stateLabels[state]} <b>{sum.toLocaleString("en")}</b>
             </Link>
           ))}
         </span>

@@ -1,10 +1,10 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { Chart } from "@/shared/ui/Chart";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { EmptyState, Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
+import { QueryResult } from "@/shared/ui/QueryResult";
 
 /** No red or green, which mean states. */
 const COLOURS = ["#3584e4", "#2bb0b8", "#8a6fdf", "#e0a93f", "#d774ad", "#7fb5f0", "#a9825a", "#5560b8", "#97a1ad"];

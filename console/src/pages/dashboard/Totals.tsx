@@ -1,21 +1,22 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { TONES, useStateLabels, type Tone } from "@/shared/states";
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { QueryResult } from "@/shared/ui/QueryResult";
 
 const STATES = ["running", "waiting", "failed", "suspended", "not_triggered", "frozen"] as const;
 
 const useText = defineText({
   totals: ["Totals", "总计"],
   online: ["Workflows online", "已上线工作流"],
-  among: [
-    (all: number, tasks: number) => `of ${all.toLocaleString("en")} · ${counted(tasks, "task")}`,
-    (all: number, tasks: number) => `共 ${all} 个 · ${tasks} 个任务`,
+  among: (all: number, tasks: number) => [
+    `of ${all.toLocaleString("en")} · ${counted(tasks, "task")}`,
+    `共 ${all} 个 · ${tasks} 个任务`,
   ],
-  instances: [(count: number): string => (count === 1 ? "instance" : "instances"), () => "个实例"],
+  instances: (count: number) => [count === 1 ? "instance" : "instances", "个实例"],
 });
 
 interface TileProps {

@@ -1,18 +1,18 @@
 import { Navigate, useParams } from "react-router";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Page } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import "./editor.css";
-import { OpenFile } from "./files/OpenFile";
+import { EmptyState, Page } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { UnsavedDrafts } from "./drafts/SaveStatus";
+import { OpenFile } from "./files/OpenFile";
 import { Overview } from "./Overview";
 import { ProjectContext, useProjectQuery } from "./project";
 import { NewSpaceButton } from "./tree/NewSpace";
 import { ResourceTree } from "./tree/ResourceTree";
+import "./editor.css";
 
 const useText = defineText({
   title: ["Editor", "开发"],

@@ -2,11 +2,11 @@ import { Button, Table } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useGet } from "@/api/queries";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { useProject } from "./project";
 import { ChangeTag, PublishDialog } from "./PublishDialog";
 
@@ -17,16 +17,14 @@ const useText = defineText({
     "Every workflow is online as it is drafted. Choose a file in the tree, or make one with New.",
     "所有工作流的草稿都已上线。请在左侧选择文件，或点击“新建”。",
   ],
-  file: ["File", "文件"],
-  publish: ["Publish…", "发布…"],
-  unpulled: [
-    (count: number) => `${counted(count, "file")} edited here. “dawnline pull” writes the edits to your project.`,
-    (count: number) => `有 ${count} 个文件在线修改过，可用 dawnline pull 同步回本地项目。`,
+  unpulled: (count: number) => [
+    `${counted(count, "file")} edited here. “dawnline pull” writes the edits to your project.`,
+    `有 ${count} 个文件在线修改过，可用 dawnline pull 同步回本地项目。`,
   ],
 });
 
 export function Overview() {
-  const [text, words, { space, files, may_edit }] = [useText(), useCommonText(), useProject()];
+  const [text, { space, files, may_edit }] = [useText(), useProject()];
   const query = useGet("/drafts/changes", { space }, { everyMs: 30_000 });
   const [isPublishing, setPublishing] = useState(false);
   const edited = files.filter((file) => file.edited).length;
@@ -46,11 +44,11 @@ export function Overview() {
                 pagination={{ hideOnSinglePage: true, pageSize: 15, showSizeChanger: false }}
                 columns={[
                   {
-                    title: words.workflow,
+                    title: text.workflow,
                     render: (_, it) => <Link to={links.editor(space, it.path)}>{it.workflow}</Link>,
                   },
                   { title: text.file, dataIndex: "path" },
-                  { title: words.state, render: (_, it) => <ChangeTag change={it} /> },
+                  { title: text.state, render: (_, it) => <ChangeTag change={it} /> },
                 ]}
               />
             ) : (

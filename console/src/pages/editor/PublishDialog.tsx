@@ -3,11 +3,11 @@ import { Alert, App, Button, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { Diff } from "@/shared/ui/Diff";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
 import { EmptyState } from "@/shared/ui/Page";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { saveAll } from "./drafts/Draft";
 import { useProject } from "./project";
 
@@ -22,9 +22,8 @@ const useText = defineText({
   online: ["Put online at once", "发布后立即上线"],
   stop: ["Stop the catch-up that is running under the old settings", "停止按旧配置运行的历史补跑"],
   publish: ["Publish", "发布"],
-  show: [(name: string) => `Show the changes of ${name}`, (name: string) => `查看 ${name} 的改动`],
-  diff: ["Changes", "改动"],
-  done: [(count: number) => `Published ${counted(count, "workflow")}`, (count: number) => `已发布 ${count} 个工作流`],
+  show: (name: string) => [`Show the changes of ${name}`, `查看 ${name} 的改动`],
+  done: (count: number) => [`Published ${counted(count, "workflow")}`, `已发布 ${count} 个工作流`],
 });
 
 /** Once it is read, it stays as it is: what is published is what was shown. */
@@ -61,7 +60,7 @@ export function PublishDialog({ workflows, onClose }: { workflows: string[]; onC
 }
 
 function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workflows: string[]; onClose: () => void }) {
-  const [text, words, { space }, { message }] = [useText(), useCommonText(), useProject(), App.useApp()];
+  const [text, { space }, { message }] = [useText(), useProject(), App.useApp()];
   const own = changes.filter((each) => workflows.includes(each.workflow));
   const [chosen, setChosen] = useState(own.map((each) => each.workflow));
   const [shown, setShown] = useState(chosen[0]);
@@ -131,7 +130,7 @@ function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workf
           </Checkbox>
         )}
         <Button className="end" onClick={onClose}>
-          {words.cancel}
+          {text.cancel}
         </Button>
         <Button
           type="primary"

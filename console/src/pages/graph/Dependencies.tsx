@@ -1,10 +1,10 @@
 import { Radio } from "antd";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { Page } from "@/shared/ui/Page";
-import "./dependencies.css";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { TableView } from "./TableView";
 import { useText } from "./text";
 import { WorkflowView } from "./WorkflowView";
+import "./dependencies.css";
 
 export default function Dependencies() {
   const text = useText();

@@ -5,16 +5,15 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { Graph, type GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { asMenu, ActionButtons, useNodeActions } from "./nodeActions";
-import { NodeLimitAlert, Controls, PropertyList, NodePanel } from "./layout";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Controls, NodeLimitAlert, NodePanel, PropertyList } from "./layout";
+import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
 import { Overview } from "./Overview";
-import { useGraphScope, type GraphScope } from "./useGraphScope";
 import { useText } from "./text";
+import { useGraphScope, type GraphScope } from "./useGraphScope";
 
 type Node = Schema<"TableNode">;
 type Use = Schema<"TableUse">;
@@ -53,7 +52,7 @@ export function TableView() {
 }
 
 function TableSelect({ scope }: { scope: GraphScope }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [typed, setTyped] = useState("");
   const [isOpen, setOpen] = useState(false);
   const fields = { space: useSpace(), search: typed.trim() };
@@ -76,7 +75,7 @@ function TableSelect({ scope }: { scope: GraphScope }) {
       popupMatchSelectWidth={false}
       options={found.data?.map((table) => ({ value: table.id, label: label(table.id) }))}
       labelRender={({ value }) => label(value)}
-      notFoundContent={found.error?.message ?? (found.isFetching ? words.loading : text.noSuchTable)}
+      notFoundContent={found.error?.message ?? (found.isFetching ? text.loading : text.noSuchTable)}
       value={scope.focus}
       onChange={scope.startFrom}
       onOpenChange={(open) => (setOpen(open), setTyped((typed) => (open ? typed : "")))}
@@ -85,7 +84,7 @@ function TableSelect({ scope }: { scope: GraphScope }) {
 }
 
 function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scope: GraphScope; isBusy: boolean }) {
-  const [text, words, nodeActions] = [useText(), useCommonText(), useNodeActions(scope)];
+  const [text, nodeActions] = [useText(), useNodeActions(scope)];
   const [locate, setLocate] = useState<{ id: string }>();
   const show = (id: string) => {
     scope.select(id);
@@ -155,7 +154,7 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scop
             <PropertyList
               items={[
                 [scope.fields.date, chosen.day && <StateTag state={chosen.day.state} stale={chosen.day.stale} />],
-                [words.space, chosen.space],
+                [text.space, chosen.space],
                 [text.connection, chosen.connection || text.file],
               ]}
             />

@@ -3,11 +3,11 @@ import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { Graph } from "@/shared/graph/Graph";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { useStateLabels } from "@/shared/states";
-import { asMenu, ActionButtons, useNodeActions } from "./nodeActions";
-import type { GraphScope } from "./useGraphScope";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
 import { useText } from "./text";
+import type { GraphScope } from "./useGraphScope";
 
 /** `workflow` is `space/name`. */
 export function TaskGraphDialog({ workflow, scope }: { workflow: string; scope: GraphScope }) {

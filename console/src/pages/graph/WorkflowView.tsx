@@ -4,17 +4,16 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { Graph, type GraphEdge, type GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag, useStateLabels, type State } from "@/shared/states";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { asMenu, ActionButtons, useNodeActions } from "./nodeActions";
-import { NodeLimitAlert, Controls, PropertyList, NodePanel } from "./layout";
-import { TaskGraphDialog } from "./TaskGraphDialog";
+import { Controls, NodeLimitAlert, NodePanel, PropertyList } from "./layout";
+import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
 import { Overview } from "./Overview";
-import { useGraphScope, type GraphScope } from "./useGraphScope";
+import { TaskGraphDialog } from "./TaskGraphDialog";
 import { useText } from "./text";
+import { useGraphScope, type GraphScope } from "./useGraphScope";
 
 type Node = Schema<"WorkflowNode">;
 type Edge = Schema<"WorkflowEdge">;
@@ -51,7 +50,7 @@ export function WorkflowView() {
 }
 
 function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; scope: GraphScope; isBusy: boolean }) {
-  const [text, words, states, nodeActions] = [useText(), useCommonText(), useStateLabels(), useNodeActions(scope)];
+  const [text, states, nodeActions] = [useText(), useStateLabels(), useNodeActions(scope)];
   const [locate, setLocate] = useState<{ id: string }>();
   const show = (id: string) => {
     scope.select(id);
@@ -133,9 +132,9 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; sco
             <PropertyList
               items={[
                 [scope.fields.date, chosen.day ? <Counts day={chosen.day} /> : text.noInstance],
-                [words.space, chosen.space],
+                [text.space, chosen.space],
                 [text.schedule, chosen.schedule ?? text.manual],
-                [words.owner, chosen.owner],
+                [text.owner, chosen.owner],
                 [text.tasks, chosen.tasks],
               ]}
             />

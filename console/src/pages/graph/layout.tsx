@@ -4,13 +4,12 @@ import { CloseOutlined } from "@ant-design/icons";
 import { Alert, Button, Select } from "antd";
 import type { ReactNode } from "react";
 import { DateFilter } from "@/shared/dates/DateFilter";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { MAX_LEVELS, MAX_NODES, type GraphScope } from "./useGraphScope";
 import { useText } from "./text";
+import { MAX_LEVELS, MAX_NODES, type GraphScope } from "./useGraphScope";
 
 /** Its children choose the node to start from. */
 export function Controls({ scope, children }: { scope: GraphScope; children: ReactNode }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const levels = Array.from({ length: MAX_LEVELS + 1 }, (_, value) => ({ value, label: text.levels(value) }));
   return (
     <div className="toolbar graph-toolbar">
@@ -29,8 +28,8 @@ export function Controls({ scope, children }: { scope: GraphScope; children: Rea
         ))}
       <DateFilter
         style={{ width: 240 }}
-        label={words.bizdate}
-        prefix={<span className="muted nowrap">{words.bizdate}</span>}
+        label={text.bizdate}
+        prefix={<span className="muted nowrap">{text.bizdate}</span>}
         allowClear={false}
         value={scope.fields.date}
         onChange={(date) => scope.change({ date })}
@@ -59,12 +58,12 @@ interface NodePanelProps {
 }
 
 export function NodePanel({ title, label, onClose, children }: NodePanelProps) {
-  const words = useCommonText();
+  const text = useText();
   return (
     <aside className="panel stack node-side" aria-label={label}>
       <div className="node-head">
         <h2>{title}</h2>
-        <Button size="small" type="text" aria-label={words.close} icon={<CloseOutlined />} onClick={onClose} />
+        <Button size="small" type="text" aria-label={text.close} icon={<CloseOutlined />} onClick={onClose} />
       </div>
       {children}
     </aside>

@@ -7,10 +7,9 @@ import type { Schema } from "@/api/client";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { links } from "@/shared/links";
 import { hasRole, type Role } from "@/shared/session";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
-import type { GraphScope } from "./useGraphScope";
 import { useText } from "./text";
+import type { GraphScope } from "./useGraphScope";
 
 export interface NodeAction {
   label: string;
@@ -29,7 +28,7 @@ interface Target {
 }
 
 export function useNodeActions(scope: GraphScope) {
-  const [text, words, navigate, actions] = [useText(), useCommonText(), useNavigate(), useWorkflowActions()];
+  const [text, navigate, actions] = [useText(), useNavigate(), useWorkflowActions()];
   const [backfill, setBackfill] = useState<string>();
   const { date } = scope.fields;
   const link = (label: string, to: string) => ({ label, onClick: () => navigate(to) });
@@ -46,10 +45,10 @@ export function useNodeActions(scope: GraphScope) {
   function toOperate({ space, workflow, task, role, online, frozen }: Target): NodeAction[] {
     const part = `${space}/${workflow}${task ? `:${task}` : ""}`;
     const nodeActions = [
-      { label: words.backfill, onClick: () => setBackfill(part) },
+      { label: text.backfill, onClick: () => setBackfill(part) },
       frozen
-        ? { label: words.unfreeze, onClick: () => actions.unfreeze([part]) }
-        : { label: words.freeze, onClick: () => actions.freeze([part]) },
+        ? { label: text.unfreeze, onClick: () => actions.unfreeze([part]) }
+        : { label: text.freeze, onClick: () => actions.freeze([part]) },
     ];
     return online && hasRole(role, "operator") ? nodeActions : [];
   }

@@ -1,8 +1,8 @@
 /** How much of a graph is asked for. All of it lives in the address. */
 
 import dayjs from "dayjs";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { useSpace } from "@/shared/session";
+import { useUrlParams } from "@/shared/useUrlParams";
 
 export const MAX_LEVELS = 6;
 export const MAX_NODES = 1000;

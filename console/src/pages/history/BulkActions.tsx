@@ -1,6 +1,7 @@
 import { Button } from "antd";
-import { useInstanceActions, type Target } from "@/shared/instances/actions";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useCommonText } from "@/shared/i18n/text";
+import { useInstanceActions } from "@/shared/instances/actions";
+import type { Target } from "@/shared/instances/requests";
 import { useHistoryText } from "./text";
 import type { Route, Row } from "./useSearch";
 
@@ -26,7 +27,7 @@ function targetsOf(rows: Row<Route>[]): Target[] {
 }
 
 export function BulkActions({ rows, onDone }: { rows: Row<Route>[]; onDone: () => void }) {
-  const [text, words] = [useHistoryText(), useCommonText()];
+  const [text, common] = [useHistoryText(), useCommonText()];
   const actions = useInstanceActions();
   return (
     <>
@@ -40,7 +41,7 @@ export function BulkActions({ rows, onDone }: { rows: Row<Route>[]; onDone: () =
             disabled={targets.length === 0}
             onClick={async () => (await actions[verb](targets)) && onDone()}
           >
-            {words[verb]}
+            {common[verb]}
           </Button>
         );
       })}

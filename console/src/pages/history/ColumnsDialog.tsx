@@ -2,9 +2,8 @@ import { HolderOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Modal } from "antd";
 import { useRef, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
-import { useCommonText } from "@/shared/i18n/commonText";
-import type { ColumnLayout } from "./useColumnLayout";
 import { useHistoryText } from "./text";
+import type { ColumnLayout } from "./useColumnLayout";
 
 interface Props {
   columns: { key: string; title: string; name?: string }[];
@@ -13,7 +12,7 @@ interface Props {
 }
 
 export function ColumnsDialog({ columns, layout, onClose }: Props) {
-  const [text, words] = [useHistoryText(), useCommonText()];
+  const text = useHistoryText();
   const [keys, setKeys] = useState(layout.keys);
   const [isSaving, setSaving] = useState(false);
   const [moved, setMoved] = useState<string>();
@@ -48,7 +47,7 @@ export function ColumnsDialog({ columns, layout, onClose }: Props) {
       open
       title={text.columns}
       width={780}
-      okText={words.save}
+      okText={text.save}
       okButtonProps={{ disabled: keys.length === 0 }}
       confirmLoading={isSaving}
       onOk={() => void save()}

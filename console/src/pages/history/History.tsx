@@ -3,16 +3,16 @@
 import { DownOutlined, TableOutlined, UpOutlined } from "@ant-design/icons";
 import { Button, Table, type TableProps } from "antd";
 import { useState, type ReactNode } from "react";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { useHasRole } from "@/shared/session";
 import { instanceLabel } from "@/shared/times";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { BulkActions } from "./BulkActions";
 import { ColumnsDialog } from "./ColumnsDialog";
-import type { Column, ColumnLayout } from "./useColumnLayout";
-import { useHistoryText } from "./text";
 import { SearchProgress } from "./SearchProgress";
+import { useHistoryText } from "./text";
+import type { Column, ColumnLayout } from "./useColumnLayout";
 import type { Route, Row, Search } from "./useSearch";
 import "./history.css";
 

@@ -1,18 +1,17 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
 import { RememberFilters } from "@/shared/filters/RememberFilters";
-import { CauseIcon } from "@/shared/instances/actions";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
 import { useSpace } from "@/shared/session";
 import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { FailedTask, instanceLink, useCommonColumns } from "./cells";
 import { History } from "./History";
-import { useColumnLayout, type Column } from "./useColumnLayout";
 import { useHistoryText } from "./text";
+import { useColumnLayout, type Column } from "./useColumnLayout";
 import { commonFields, useSearch } from "./useSearch";
 import { WorkflowFilter } from "./WorkflowFilter";
 
@@ -81,7 +80,7 @@ export default function Runs() {
 }
 
 function RunHistory() {
-  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
+  const [text, states] = [useHistoryText(), useStateLabels()];
   const [urlParams] = useUrlParams();
   const columns = useColumns();
   const layout = useColumnLayout("runs", PRESETS, columns);
@@ -108,7 +107,7 @@ function RunHistory() {
       filters={
         <>
           <TextFilter name="search" label={text.workflowName} width={200} />
-          <ChoiceFilter name="state" label={words.state} values={STATES} show={(state) => states[state]} />
+          <ChoiceFilter name="state" label={text.state} values={STATES} show={(state) => states[state]} />
           <ChoiceFilter
             name="cause"
             label={text.cause}
@@ -123,9 +122,9 @@ function RunHistory() {
       moreFilters={
         <>
           <WorkflowFilter />
-          <TextFilter name="owner" label={words.owner} width={130} />
+          <TextFilter name="owner" label={text.owner} width={130} />
           <TextFilter name="user" label={text.user} width={130} />
-          <TextFilter name="version" label={words.version} width={90} digits />
+          <TextFilter name="version" label={text.version} width={90} digits />
           <TextFilter name="operation" label={text.operation} width={110} digits />
           <RangeFilter times names={["since", "until"]} labels={[text.createdSince, text.until]} />
           <SwitchFilter name="stale" label={text.staleOnly} />
@@ -137,7 +136,7 @@ function RunHistory() {
 }
 
 function useColumns(): Column<Run>[] {
-  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
+  const [text, states] = [useHistoryText(), useStateLabels()];
   const uncounted = (
     <span className="muted" title={text.countsGone}>
       –
@@ -147,7 +146,7 @@ function useColumns(): Column<Run>[] {
     ...useCommonColumns(),
     {
       key: "state",
-      title: words.state,
+      title: text.state,
       show: (run) => (
         <>
           {run.state && <StateTag state={run.state} stale={run.stale} />}{" "}

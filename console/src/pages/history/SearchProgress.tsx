@@ -1,12 +1,11 @@
 import { Button } from "antd";
 import dayjs from "dayjs";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { useHistoryText } from "./text";
 import type { Route, Search } from "./useSearch";
 
 /** The foot of a list: whether that is all, and if not, how far it has searched and how to go on. */
 export function SearchProgress<R extends Route>({ search, ascending }: { search: Search<R>; ascending: boolean }) {
-  const [text, words] = [useHistoryText(), useCommonText()];
+  const text = useHistoryText();
   const { isUnfinished, isSorted, isCut, isBusy, reached, more } = search;
   const upTo = ascending && !isSorted ? text.upTo : text.backTo;
   const sentences = isUnfinished
@@ -24,7 +23,7 @@ export function SearchProgress<R extends Route>({ search, ascending }: { search:
           {isBusy ? text.searching : text.goOn}
         </Button>
       ) : (
-        more && <Button onClick={more}>{words.more}</Button>
+        more && <Button onClick={more}>{text.more}</Button>
       )}
     </div>
   );

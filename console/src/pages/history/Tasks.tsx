@@ -1,17 +1,16 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
 import { RememberFilters } from "@/shared/filters/RememberFilters";
-import { CauseIcon } from "@/shared/instances/actions";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { useSpace } from "@/shared/session";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Clipped, instanceLink, useCommonColumns } from "./cells";
 import { History } from "./History";
-import { useColumnLayout, type Column } from "./useColumnLayout";
 import { useHistoryText } from "./text";
+import { useColumnLayout, type Column } from "./useColumnLayout";
 import { commonFields, useSearch } from "./useSearch";
 import { WorkflowFilter } from "./WorkflowFilter";
 
@@ -60,7 +59,7 @@ export default function Tasks() {
 }
 
 function TaskHistory() {
-  const [text, words, states] = [useHistoryText(), useCommonText(), useStateLabels()];
+  const [text, states] = [useHistoryText(), useStateLabels()];
   const [urlParams] = useUrlParams();
   const columns = useColumns();
   const layout = useColumnLayout("attempts", PRESETS, columns);
@@ -87,7 +86,7 @@ function TaskHistory() {
         <>
           <TextFilter name="task" label={text.taskName} />
           <TextFilter name="search" label={text.workflowName} />
-          <ChoiceFilter name="state" label={words.state} values={STATES} show={(state) => states[state]} />
+          <ChoiceFilter name="state" label={text.state} values={STATES} show={(state) => states[state]} />
           <ChoiceFilter
             name="cause"
             label={text.ending}
@@ -103,7 +102,7 @@ function TaskHistory() {
           <WorkflowFilter />
           <TextFilter name="error" label={text.errorText} width={160} />
           <TextFilter name="worker" label={text.worker} width={130} />
-          <TextFilter name="owner" label={words.owner} width={130} />
+          <TextFilter name="owner" label={text.owner} width={130} />
           <RangeFilter times names={["since", "until"]} labels={[text.startedSince, text.until]} />
           <SwitchFilter name="retried" label={text.retriedOnly} />
           <SwitchFilter name="adhoc" label={text.adhocOnly} />
@@ -114,12 +113,12 @@ function TaskHistory() {
 }
 
 function useColumns(): Column<Attempt>[] {
-  const [text, words] = [useHistoryText(), useCommonText()];
+  const text = useHistoryText();
   const logOf = (attempt: Attempt) => `${instanceLink(attempt, attempt.task)}&attempt=${attempt.id}`;
   return [
     {
       key: "task",
-      title: words.task,
+      title: text.task,
       show: (each) => (
         <Link to={logOf(each)}>
           <Clipped>{each.task}</Clipped>
@@ -127,8 +126,8 @@ function useColumns(): Column<Attempt>[] {
       ),
     },
     ...useCommonColumns(),
-    { key: "type", title: words.type, show: (each) => each.type },
-    { key: "state", title: words.state, show: (each) => <StateTag state={each.state} /> },
+    { key: "type", title: text.type, show: (each) => each.type },
+    { key: "state", title: text.state, show: (each) => <StateTag state={each.state} /> },
     { key: "instance_state", title: text.instanceState, show: (each) => <StateTag state={each.instance_state} /> },
     { key: "cause", title: text.ending, show: (each) => each.cause && <CauseIcon cause={each.cause} named /> },
     { key: "number", title: text.attempt, sort: "number", isNumber: true, show: (each) => each.number },
@@ -165,6 +164,6 @@ function useColumns(): Column<Attempt>[] {
           </span>
         ),
     },
-    { key: "log", title: words.log, show: (each) => <Link to={logOf(each)}>{words.log}</Link> },
+    { key: "log", title: text.log, show: (each) => <Link to={logOf(each)}>{text.log}</Link> },
   ];
 }

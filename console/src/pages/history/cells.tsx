@@ -2,12 +2,12 @@
 
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { CauseIcon } from "@/shared/instances/actions";
+import { versionName } from "@/shared/i18n/text";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText, versionName } from "@/shared/i18n/commonText";
-import type { Column } from "./useColumnLayout";
 import { useHistoryText } from "./text";
+import type { Column } from "./useColumnLayout";
 import type { Route, Row } from "./useSearch";
 import "./history.css";
 
@@ -42,10 +42,10 @@ export function FailedTask({ failure, to }: { failure: Schema<"FailureView">; to
 }
 
 export function useCommonColumns() {
-  const [text, words] = [useHistoryText(), useCommonText()];
+  const text = useHistoryText();
   const columns = {
     workflow: {
-      title: words.workflow,
+      title: text.workflow,
       show: (row) => (
         <Link to={links.workflow(row.space, row.workflow)}>
           <Clipped>{row.workflow}</Clipped>
@@ -53,31 +53,31 @@ export function useCommonColumns() {
       ),
     },
     bizdate: {
-      title: words.bizdate,
+      title: text.bizdate,
       sort: "bizdate",
       show: (row) => (
         <>
-          <Link to={instanceLink(row)} title={words.instance}>
+          <Link to={instanceLink(row)} title={text.instance}>
             {row.grain === "day" ? row.bizdate : `${row.bizdate} · ${timeOfSlot(row)}`}
           </Link>{" "}
           {row.adhoc && <span className="tag idle">{text.adhoc}</span>}
         </>
       ),
     },
-    space: { title: words.space, show: (row) => row.space },
-    owner: { title: words.owner, show: (row) => <Clipped>{row.owner}</Clipped> },
-    slot: { title: words.slot, sort: "slot", show: (row) => shortTime(row.slot) },
-    started: { title: words.started, sort: "started", show: (row) => shortTime(row.started) },
-    ended: { title: words.ended, sort: "ended", show: (row) => shortTime(row.ended) },
+    space: { title: text.space, show: (row) => row.space },
+    owner: { title: text.owner, show: (row) => <Clipped>{row.owner}</Clipped> },
+    slot: { title: text.slot, sort: "slot", show: (row) => shortTime(row.slot) },
+    started: { title: text.started, sort: "started", show: (row) => shortTime(row.started) },
+    ended: { title: text.ended, sort: "ended", show: (row) => shortTime(row.ended) },
     duration: {
-      title: words.duration,
+      title: text.duration,
       sort: "duration",
       isNumber: true,
       show: (row) => duration(elapsed(row.started, row.ended)),
     },
-    version: { title: words.version, show: (row) => row.version && versionName(row.version) },
+    version: { title: text.version, show: (row) => row.version && versionName(row.version) },
     params: {
-      title: words.parameters,
+      title: text.parameters,
       show: (row) => (
         <Clipped>
           {Object.entries(row.params)

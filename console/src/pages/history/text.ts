@@ -1,10 +1,11 @@
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useHistoryText = defineText({
   runs: ["Run history", "运行历史"],
   tasks: ["Task history", "任务历史"],
-  runCount: [(count: number) => `${counted(count, "run")} shown`, (count: number) => `已显示 ${count} 条`],
-  attemptCount: [(count: number) => `${counted(count, "attempt")} shown`, (count: number) => `已显示 ${count} 条`],
+  runCount: (count: number) => [`${counted(count, "run")} shown`, `已显示 ${count} 条`],
+  attemptCount: (count: number) => [`${counted(count, "attempt")} shown`, `已显示 ${count} 条`],
   noRuns: [
     "Nothing has run yet. Put a workflow online, or run one by hand, and its runs appear here.",
     "还没有运行记录。上线工作流或手动运行后，记录会显示在这里。",
@@ -30,12 +31,9 @@ export const useHistoryText = defineText({
   adhocOnly: ["Ad hoc only", "仅临时实例"],
   retriedOnly: ["Second and later attempts only", "仅再次执行"],
   moreFilters: ["More filters", "更多筛选"],
-  clear: ["Clear filters", "清除筛选"],
 
   cause: ["Cause", "触发方式"],
   ending: ["Cause", "原因"],
-  user: ["User", "操作人"],
-  created: ["Created", "创建时间"],
   run: ["Run no.", "运行序号"],
   attempt: ["Attempt", "执行次数"],
   operation: ["Operation", "操作编号"],
@@ -43,37 +41,27 @@ export const useHistoryText = defineText({
   instanceState: ["Instance now", "实例当前状态"],
   failure: ["Failed task", "失败任务"],
   taskTotal: ["Tasks", "任务数"],
-  tasksIn: [(state: string) => `Tasks: ${state}`, (state: string) => `${state}任务数`],
+  tasksIn: (state: string) => [`Tasks: ${state}`, `${state}任务数`],
   queued: ["Queued", "入队时间"],
   queueTime: ["Queue time", "排队耗时"],
-  queue: ["Queue", "队列"],
-  worker: ["Worker", "执行节点"],
   exitCode: ["Exit code", "退出码"],
-  rowsRead: ["Rows read", "读取行数"],
-  rowsWritten: ["Rows written", "写入行数"],
-  rowsDirty: ["Dirty rows", "脏数据行数"],
   error: ["Error", "错误信息"],
-  adhoc: ["Ad hoc", "临时"],
   superseded: ["Run again since", "已再次运行"],
   countsGone: ["Tasks are counted only for an instance's latest run", "仅统计实例最新一次运行的任务"],
 
   selectAll: ["Select all that are shown", "全选当前列表"],
-  select: [(name: string) => `Select ${name}`, (name: string) => `选择 ${name}`],
-  selected: [(count: number) => `${count} selected`, (count: number) => `已选 ${count} 项`],
+  selected: (count: number) => [`${count} selected`, `已选 ${count} 项`],
   selectHint: ["Select rows to act on their instances", "勾选记录后可批量操作对应实例"],
 
   all: ["That is all.", "已显示全部。"],
   searching: ["Searching on…", "正在继续搜索…"],
-  backTo: [(time: string) => `Searched back to ${time}.`, (time: string) => `已向前搜索至 ${time}。`],
-  upTo: [(time: string) => `Searched up to ${time}.`, (time: string) => `已向后搜索至 ${time}。`],
+  backTo: (time: string) => [`Searched back to ${time}.`, `已向前搜索至 ${time}。`],
+  upTo: (time: string) => [`Searched up to ${time}.`, `已向后搜索至 ${time}。`],
   sortedSoFar: ["Older records are not in this order yet.", "更早的记录尚未参与排序。"],
   refresh: ["Refresh", "刷新"],
   notLive: ["A search this long is repeated only once a minute", "搜索范围较大，每分钟自动刷新一次"],
   goOn: ["Search further", "继续搜索"],
-  firstOnly: [
-    (count: number) => `The first ${count} in this order.`,
-    (count: number) => `按当前排序显示前 ${count} 条。`,
-  ],
+  firstOnly: (count: number) => [`The first ${count} in this order.`, `按当前排序显示前 ${count} 条。`],
   narrow: ["Narrow the filters to see others.", "如需查看其余记录，请缩小筛选范围。"],
 
   columns: ["Columns", "字段配置"],
@@ -86,8 +74,8 @@ export const useHistoryText = defineText({
     "Drag a column, or focus it and press the up and down keys. Only you see this choice, in any browser.",
     "拖动字段，或选中后按上下方向键调整顺序。配置仅对你本人生效，更换浏览器后仍会保留。",
   ],
-  place: [
-    (name: string, place: number, of: number) => `${name}, ${place} of ${of}`,
-    (name: string, place: number, of: number) => `${name}，第 ${place} 列，共 ${of} 列`,
+  place: (name: string, place: number, of: number) => [
+    `${name}, ${place} of ${of}`,
+    `${name}，第 ${place} 列，共 ${of} 列`,
   ],
 });

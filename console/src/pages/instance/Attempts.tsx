@@ -1,11 +1,10 @@
 import { Table, type TableColumnsType } from "antd";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { resultOf, secondsOf, type Attempt, type Task } from "./tasks";
 import { useEndCauseLabels, useText } from "./text";
 import { PAGES, TaskName } from "./views/TaskList";
-import { resultOf, secondsOf, type Attempt, type Task } from "./tasks";
 
 type Row = Attempt & { task: string };
 
@@ -18,7 +17,6 @@ interface Props {
 
 export function Attempts({ tasks, run, onSelect }: Props) {
   const text = useText();
-  const words = useCommonText();
   const causes = useEndCauseLabels();
   const rows = tasks
     .flatMap((task) => task.attempts.map((attempt) => ({ ...attempt, task: task.name })))
@@ -40,18 +38,18 @@ export function Attempts({ tasks, run, onSelect }: Props) {
       ),
     },
     { title: text.run, dataIndex: "run", hidden: run !== undefined },
-    { title: words.version, dataIndex: "version", hidden: new Set(rows.map((row) => row.version)).size < 2 },
+    { title: text.version, dataIndex: "version", hidden: new Set(rows.map((row) => row.version)).size < 2 },
     {
-      title: words.state,
+      title: text.state,
       render: (_, row) => (
         <span title={row.message}>
           <StateTag state={resultOf(row)} /> {row.cause && row.cause !== "error" && causes[row.cause]}
         </span>
       ),
     },
-    { title: words.started, render: (_, row) => shortTime(row.started) },
+    { title: text.started, render: (_, row) => shortTime(row.started) },
     { title: text.queueTime, align: "right", render: (_, row) => duration(elapsed(row.queued, row.started)) },
-    { title: words.duration, align: "right", render: (_, row) => duration(secondsOf(row)) },
+    { title: text.duration, align: "right", render: (_, row) => duration(secondsOf(row)) },
     figure(text.exitCode, "exit_code"),
     figure(text.rowsRead, "rows_read"),
     figure(text.rowsWritten, "rows_written"),

@@ -3,11 +3,11 @@ import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { RootCauses } from "@/shared/causes/RootCauses";
 import { links } from "@/shared/links";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { StateTag } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
-import { useText } from "./text";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { fieldsOf, type Overview } from "./tasks";
+import { useText } from "./text";
 
 export function Diagnosis({ overview }: { overview: Overview }) {
   const text = useText();

@@ -1,18 +1,18 @@
 import { useParams } from "react-router";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { useCommonText } from "@/shared/i18n/text";
 import { Page } from "@/shared/ui/Page";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { Actions, InstanceStatus, Breadcrumb } from "./header";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Diagnosis } from "./Diagnosis";
+import { Actions, Breadcrumb, InstanceStatus } from "./header";
+import { InstanceViews } from "./InstanceViews";
 import { Summary } from "./Summary";
 import { tasksOf, useNow, type Overview } from "./tasks";
-import { Diagnosis } from "./Diagnosis";
-import { InstanceViews } from "./InstanceViews";
 import "./instance.css";
 
 export default function Instance() {
-  const words = useCommonText();
+  const text = useCommonText();
   const { id, space, name } = useParams();
   const [urlParams] = useUrlParams();
   const moment = { slot: urlParams.get("slot"), date: urlParams.get("date") };
@@ -22,7 +22,7 @@ export default function Instance() {
   const isRefused = overview.error && "status" in overview.error && overview.error.status === 404;
   if (overview.data && !isRefused) return <InstancePage key={JSON.stringify(fields)} overview={overview.data} />;
   return (
-    <Page title={name ?? words.instance}>
+    <Page title={name ?? text.instance}>
       <QueryResult query={overview}>{() => null}</QueryResult>
     </Page>
   );

@@ -1,15 +1,15 @@
 import { Tabs } from "antd";
 import { useState } from "react";
 import { useUrlParams } from "@/shared/useUrlParams";
+import { TaskPanel } from "./TaskPanel";
+import type { Overview, Task } from "./tasks";
+import { useText } from "./text";
 import { Events } from "./views/Events";
 import { Gantt } from "./views/Gantt";
-import { useText } from "./text";
 import { Inputs } from "./views/Inputs";
 import { Runs } from "./views/Runs";
 import { TaskGraph } from "./views/TaskGraph";
 import { TaskList } from "./views/TaskList";
-import { TaskPanel } from "./TaskPanel";
-import type { Overview, Task } from "./tasks";
 import { Values } from "./views/Values";
 
 const VIEWS = ["graph", "list", "gantt", "runs", "values", "reads", "events"] as const;

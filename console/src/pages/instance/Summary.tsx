@@ -1,17 +1,16 @@
 import { Link } from "react-router";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { versionName } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useCommonText, versionName } from "@/shared/i18n/commonText";
 import { PropertyList } from "@/shared/ui/PropertyList";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { secondsOf, STATES_BY_URGENCY, type Overview, type Task } from "./tasks";
 import { useText } from "./text";
 import { RunTrigger } from "./views/Runs";
-import { STATES_BY_URGENCY, secondsOf, type Overview, type Task } from "./tasks";
 
 export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[] }) {
   const text = useText();
-  const words = useCommonText();
   const { instance, online_version: online } = overview;
   const run = instance?.runs?.at(-1);
   const minute = (time: string | null) => shortTime(time).replace(/:00$/, "");
@@ -27,12 +26,12 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
     <section className="panel instance-summary">
       <PropertyList
         items={[
-          [words.slot, <span title={overview.slot}>{minute(overview.slot)}</span>],
+          [text.slot, <span title={overview.slot}>{minute(overview.slot)}</span>],
           [text.period, `${minute(overview.data_start)} – ${minute(overview.data_end)}`],
-          [words.started, shortTime(instance?.started)],
-          [words.duration, duration(secondsOf(instance ?? undefined))],
-          [words.deadline, minute(overview.deadline)],
-          [words.version, version],
+          [text.started, shortTime(instance?.started)],
+          [text.duration, duration(secondsOf(instance ?? undefined))],
+          [text.deadline, minute(overview.deadline)],
+          [text.version, version],
           [text.openedBy, run && <RunTrigger run={run} />],
         ]}
       />

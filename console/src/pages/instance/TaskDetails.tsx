@@ -1,15 +1,14 @@
 import { useGet } from "@/api/queries";
-import { Code, grammarOf } from "@/shared/ui/Code";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Code, grammarOf } from "@/shared/ui/Code";
+import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
+import { secondsOf, type Attempt, type Task, type ViewProps } from "./tasks";
 import { useText } from "./text";
 import { Inputs } from "./views/Inputs";
 import { TaskName } from "./views/TaskList";
-import { secondsOf, type Attempt, type Task, type ViewProps } from "./tasks";
 import { rowsOf, ValueTable } from "./views/Values";
 
 const SQL_TYPES = ["check", "transform", "refresh"];
@@ -48,19 +47,18 @@ export function TaskDetails({
   onSelect,
 }: ViewProps & { task: Task; attempt?: Attempt }) {
   const text = useText();
-  const words = useCommonText();
   const parents = tasks.filter(({ name }) => Object.hasOwn(task.after, name));
   return (
     <div className="scrolling stack" tabIndex={0}>
       {task.description && <span className="lines">{task.description}</span>}
       <PropertyList
         items={[
-          [words.type, task.type],
+          [text.type, task.type],
           [text.group, task.group],
-          [words.started, shortTime(attempt?.started)],
-          [words.ended, shortTime(attempt?.ended)],
+          [text.started, shortTime(attempt?.started)],
+          [text.ended, shortTime(attempt?.ended)],
           [text.queueTime, attempt && duration(elapsed(attempt.queued, attempt.started))],
-          [words.duration, duration(secondsOf(attempt))],
+          [text.duration, duration(secondsOf(attempt))],
           [text.worker, attempt?.worker],
           [text.exitCode, attempt?.exit_code],
           [text.rowsRead, attempt?.rows_read?.toLocaleString("en")],
@@ -68,7 +66,7 @@ export function TaskDetails({
           [text.rowsDirty, attempt?.rows_dirty?.toLocaleString("en")],
         ]}
       />
-      <ValueTable title={words.parameters} rows={rowsOf(attempt?.params)} />
+      <ValueTable title={text.parameters} rows={rowsOf(attempt?.params)} />
       <ValueTable title={text.outputs} rows={rowsOf(task.view.outputs)} />
       {parents.length > 0 && (
         <section className="values">

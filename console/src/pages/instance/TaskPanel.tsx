@@ -1,25 +1,24 @@
 import { AimOutlined, CloseOutlined, FullscreenExitOutlined, FullscreenOutlined } from "@ant-design/icons";
 import { Button, Select, Tabs } from "antd";
 import { Link } from "react-router";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { useCommonText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Attempts } from "./Attempts";
 import { LogView } from "./log/LogView";
-import { useAvailableActions } from "./useAvailableActions";
-import { useEndCauseLabels, useText } from "./text";
 import { TaskCode, TaskDetails } from "./TaskDetails";
 import { resultOf, type Attempt, type Task, type ViewProps } from "./tasks";
+import { useEndCauseLabels, useText } from "./text";
+import { useAvailableActions } from "./useAvailableActions";
 
 const TABS = ["log", "code", "details", "attempts"] as const;
 
 export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task: string) => void }) {
   const { overview, tasks, selected, onLocate } = props;
   const text = useText();
-  const words = useCommonText();
   const actions = useAvailableActions(overview);
   const [urlParams, change] = useUrlParams();
   const task = tasks.find((each) => each.name === selected);
@@ -29,10 +28,10 @@ export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task
     isWide
       ? ([text.narrow, FullscreenExitOutlined, () => change({ panel: null })] as const)
       : ([text.widen, FullscreenOutlined, () => change({ panel: "wide" })] as const),
-    [words.close, CloseOutlined, () => change({ task: null, attempt: null, panel: "closed" })],
+    [text.close, CloseOutlined, () => change({ task: null, attempt: null, panel: "closed" })],
   ] as const;
   return (
-    <section className="panel task-panel" aria-label={`${words.task} ${selected}`}>
+    <section className="panel task-panel" aria-label={`${text.task} ${selected}`}>
       <div className="toolbar">
         <h2>{selected}</h2>
         {task && <StateTag state={task.state} stale={task.view.stale} />}

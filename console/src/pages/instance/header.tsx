@@ -3,16 +3,15 @@ import { Button, Dropdown } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { useAvailableActions } from "./useAvailableActions";
-import { useText } from "./text";
+import { useUrlParams } from "@/shared/useUrlParams";
 import type { Overview, Task } from "./tasks";
+import { useText } from "./text";
+import { useAvailableActions } from "./useAvailableActions";
 
 export function Breadcrumb({ overview: { space, called_by: caller } }: { overview: Overview }) {
   const text = useText();
@@ -59,7 +58,6 @@ function Step({ to, label, icon }: { to: Schema<"PlannedInstance"> | null; label
 
 export function Actions({ overview, tasks }: { overview: Overview; tasks: Task[] }) {
   const text = useText();
-  const words = useCommonText();
   const [isBackfilling, setBackfilling] = useState(false);
   const { space, workflow, bizdate } = overview;
   const reference = `${space}/${workflow}`;
@@ -74,7 +72,7 @@ export function Actions({ overview, tasks }: { overview: Overview; tasks: Task[]
   return (
     <>
       <Link className="to-workflow" to={links.workflow(space, workflow)}>
-        {words.workflow}
+        {text.workflow}
       </Link>
       {actions
         .filter(({ key }) => key !== "delete")

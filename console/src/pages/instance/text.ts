@@ -1,4 +1,5 @@
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted, defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   previous: ["Previous date", "上一周期"],
@@ -14,8 +15,8 @@ export const useText = defineText({
   allRuns: ["Run history", "运行历史"],
   period: ["Data period", "数据区间"],
   openedBy: ["Opened by", "触发方式"],
-  nowOnline: [(n: number) => `v${n} is online`, (n: number) => `当前上线 v${n}`],
-  tasks: [(n: number) => counted(n, "task"), (n: number) => `${n} 个任务`],
+  nowOnline: (n: number) => [`v${n} is online`, `当前上线 v${n}`],
+  tasks: (n: number) => [counted(n, "task"), `${n} 个任务`],
 
   graph: ["Graph", "运行图"],
   list: ["Tasks", "任务列表"],
@@ -35,68 +36,56 @@ export const useText = defineText({
   attempts: ["Attempts", "尝试记录"],
   attemptCount: ["Attempts", "尝试次数"],
   attempt: ["Attempt", "尝试"],
-  attemptNumber: [(n: number) => `Attempt ${n}`, (n: number) => `第 ${n} 次尝试`],
+  attemptNumber: (n: number) => [`Attempt ${n}`, `第 ${n} 次尝试`],
   run: ["Run", "运行"],
-  runNumber: [(n: number) => `Run ${n}`, (n: number) => `第 ${n} 次运行`],
+  runNumber: (n: number) => [`Run ${n}`, `第 ${n} 次运行`],
   everyRun: ["All runs", "全部运行"],
-  user: ["User", "操作人"],
   queueTime: ["Queued", "排队"],
-  worker: ["Worker", "执行节点"],
   exitCode: ["Exit status", "退出码"],
-  rowsRead: ["Rows read", "读取行数"],
-  rowsWritten: ["Rows written", "写入行数"],
-  rowsDirty: ["Dirty rows", "脏数据行数"],
   nothingRan: ["No task has run yet.", "还没有任务运行过。"],
   noAttempts: ["No task ran in this run.", "本次运行没有执行任何任务。"],
-
-  code: ["Code", "代码"],
-  details: ["Details", "详情"],
   widen: ["Widen", "展开"],
   narrow: ["Narrow", "收起"],
-  noSuchTask: [(name: string) => `This instance has no task “${name}”.`, (name: string) => `该实例没有任务“${name}”。`],
+  noSuchTask: (name: string) => [`This instance has no task “${name}”.`, `该实例没有任务“${name}”。`],
   notRun: ["This task has not run.", "该任务尚未运行。"],
   noCode: ["This type of task has no code.", "该类型的任务没有代码。"],
   notRendered: ["Its text could not be rendered", "无法生成该任务的代码"],
-  renderedFrom: [
-    (n: number) => `Version ${n}, with this attempt's dates and values.`,
-    (n: number) => `版本 ${n}，已代入本次尝试的日期和参数。`,
+  renderedFrom: (n: number) => [
+    `Version ${n}, with this attempt's dates and values.`,
+    `版本 ${n}，已代入本次尝试的日期和参数。`,
   ],
-  scriptFrom: [
-    (n: number) => `Version ${n}, with this attempt's dates. Parameters reach a script as environment variables.`,
-    (n: number) => `版本 ${n}，已代入本次尝试的日期；参数以环境变量的形式传入脚本。`,
+  scriptFrom: (n: number) => [
+    `Version ${n}, with this attempt's dates. Parameters reach a script as environment variables.`,
+    `版本 ${n}，已代入本次尝试的日期；参数以环境变量的形式传入脚本。`,
   ],
   after: ["Comes after", "上游任务"],
-  retryAt: [(time: string) => `Tries again at ${time}`, (time: string) => `将于 ${time} 再次尝试`],
+  retryAt: (time: string) => [`Tries again at ${time}`, `将于 ${time} 再次尝试`],
   stopping: ["It has been told to stop.", "正在终止。"],
   outputs: ["Outputs", "输出"],
   given: ["Given for this run", "本次运行指定的参数"],
-  name: ["Name", "名称"],
-  value: ["Value", "值"],
   none: ["None", "无"],
 
   upstream: ["Upstream instance", "上游实例"],
   readBy: ["Read by", "读取任务"],
   since: ["Since it was read", "读取之后"],
   noReads: ["It has read no other instance.", "该实例没有读取其他实例的数据。"],
-
-  time: ["Time", "时间"],
   event: ["Event", "事件"],
   scheduler: ["Scheduler", "调度器"],
   noEvents: ["Nothing has happened to this instance yet.", "该实例还没有任何操作记录。"],
-  operation: [(id: number) => `Operation ${id}`, (id: number) => `操作 ${id}`],
+  operation: (id: number) => [`Operation ${id}`, `操作 ${id}`],
 
   why: ["Why it has not succeeded", "未成功的原因"],
   whyStale: ["Why it is stale", "数据过期的原因"],
   way: ["The way to the cause", "通往根因的依赖链"],
   itself: ["This instance", "本实例"],
-  others: [(n: number) => `${n} more`, (n: number) => `另外 ${n} 个实例`],
+  others: (n: number) => [`${n} more`, `另外 ${n} 个实例`],
   moreCauses: [
     "There are more causes. Mend these, and the next are shown.",
     "还有更多原因，处理完以上问题后会继续显示。",
   ],
 });
 
-export const useEndCauseLabels = defineText({
+export const useEndCauseLabels = defineLabels({
   error: ["Error", "运行出错"],
   timeout: ["Timed out", "运行超时"],
   lost: ["Lost", "结果丢失"],

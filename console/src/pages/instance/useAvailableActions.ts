@@ -1,13 +1,13 @@
 /** What can be done just now, by this user, to an instance or to one of its tasks. */
 
 import { useNavigate } from "react-router";
+import { useCommonText } from "@/shared/i18n/text";
 import { useInstanceActions } from "@/shared/instances/actions";
 import type { InstanceAction } from "@/shared/instances/requests";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { isActive, isStopped, targetOf, type Overview, type Task } from "./tasks";
 import { useText } from "./text";
-import { isStopped, isActive, targetOf, type Overview, type Task } from "./tasks";
 
 type AvailableAction = {
   key: InstanceAction;

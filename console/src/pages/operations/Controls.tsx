@@ -1,8 +1,7 @@
 import { Button } from "antd";
 import { post } from "@/api/client";
-import { useAction } from "@/shared/useAction";
 import { useResumeOperation } from "@/shared/plans/useResumeOperation";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useAction } from "@/shared/useAction";
 import type { Summary } from "./parts";
 import { useOperationText } from "./text";
 
@@ -11,18 +10,18 @@ const RERUN_KINDS = ["rerun", "resume", "mark-success"];
 
 /** Pause, resume and kill, as far as each applies. */
 export function Controls({ operation }: { operation: Summary }) {
-  const [text, words] = [useOperationText(), useCommonText()];
+  const text = useOperationText();
   const { act, confirm } = useAction();
   const { id, name, state, counts, ended, kind } = operation;
   const send = (verb: "pause" | "resume" | "kill", done: string) =>
     act(() => post(`/operations/{operation}/${verb}`, { operation: id }), done);
 
   const resumeOperation = useResumeOperation();
-  const resume = () => (ended ? resumeOperation(id, words.resume) : send("resume", text.resumed));
+  const resume = () => (ended ? resumeOperation(id, text.resume) : send("resume", text.resumed));
 
   async function kill() {
     const content = text.killSays(counts.running ?? 0, counts.pending ?? 0);
-    if (await confirm({ title: text.killTitle(name), content, verb: words.kill, danger: true })) {
+    if (await confirm({ title: text.killTitle(name), content, verb: text.kill, danger: true })) {
       await send("kill", text.killed);
     }
   }
@@ -33,12 +32,12 @@ export function Controls({ operation }: { operation: Summary }) {
       {!ended && !resumes && <Button onClick={() => void send("pause", text.paused)}>{text.pause}</Button>}
       {resumes && (
         <Button type="primary" onClick={() => void resume()}>
-          {words.resume}
+          {text.resume}
         </Button>
       )}
       {!ended && (
         <Button danger onClick={() => void kill()}>
-          {words.kill}
+          {text.kill}
         </Button>
       )}
     </>

@@ -3,15 +3,14 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
 import { FailedTask } from "@/pages/history/cells";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { useReason } from "@/shared/backfill/reasons";
 import { knownValues } from "@/shared/filters/fields";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState, Panel } from "@/shared/ui/Page";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { ITEM_STATES, type Summary } from "./parts";
 import { useOperationText } from "./text";
 
@@ -19,7 +18,7 @@ type Item = Schema<"ListedItem">;
 
 /** In the order of the plan. */
 export function Items({ operation }: { operation: Summary }) {
-  const [text, words, states] = [useOperationText(), useCommonText(), useStateLabels()];
+  const [text, states] = [useOperationText(), useStateLabels()];
   const [urlParams, change] = useUrlParams();
   const reason = useReason();
   const state = knownValues(urlParams, "state", ITEM_STATES).slice(0, 1);
@@ -28,7 +27,7 @@ export function Items({ operation }: { operation: Summary }) {
 
   const columns: TableProps<Item>["columns"] = [
     {
-      title: words.workflow,
+      title: text.workflow,
       render: (_, { space, workflow }) => (
         <Link to={links.workflow(space, workflow)} title={`${space}/${workflow}`}>
           {workflow}
@@ -36,13 +35,13 @@ export function Items({ operation }: { operation: Summary }) {
       ),
     },
     {
-      title: words.bizdate,
+      title: text.bizdate,
       className: "nowrap",
       render: (_, item) => (item.instance == null ? item.bizdate : <Link to={linkTo(item)}>{item.bizdate}</Link>),
     },
-    { title: words.slot, className: "nowrap", render: (_, item) => shortTime(item.slot) },
+    { title: text.slot, className: "nowrap", render: (_, item) => shortTime(item.slot) },
     {
-      title: words.state,
+      title: text.state,
       // To the plan, an instance that is frozen or suspended is still running.
       render: (_, { state, instance_state: now }) => (
         <span className="tags">
@@ -67,7 +66,7 @@ export function Items({ operation }: { operation: Summary }) {
     <>
       <Link to={`/runs?operation=${operation.id}`}>{text.itsRuns}</Link>
       <Radio.Group
-        aria-label={words.state}
+        aria-label={text.state}
         size="small"
         optionType="button"
         value={state[0] ?? ""}

@@ -3,17 +3,16 @@ import { Link, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { RootCauses } from "@/shared/causes/RootCauses";
-import { CauseIcon } from "@/shared/instances/actions";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Page, Panel } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { Items } from "./Items";
-import { datesOf, ITEM_STATES, LocalTime, OperationState, ProgressBar, countInstances, WorkflowLinks } from "./parts";
-import { useOperationText } from "./text";
+import { Page, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { Controls } from "./Controls";
+import { Items } from "./Items";
+import { countInstances, datesOf, ITEM_STATES, LocalTime, OperationState, ProgressBar, WorkflowLinks } from "./parts";
+import { useOperationText } from "./text";
 
 type Detail = Schema<"OperationDetail">;
 
@@ -123,7 +122,7 @@ function Events({ events }: { events: Detail["events"] }) {
 }
 
 function Options({ operation }: { operation: Detail }) {
-  const [text, words] = [useOperationText(), useCommonText()];
+  const text = useOperationText();
   const { terms, start_at, ended } = operation;
   const lines = (texts: (string | false)[]) =>
     texts.some(Boolean) && <span className="lines">{texts.filter(Boolean).join("\n")}</span>;
@@ -134,12 +133,12 @@ function Options({ operation }: { operation: Detail }) {
     [text.user, operation.user],
     [text.created, <LocalTime key="created" time={operation.created} />],
     [text.startAt, start_at && <LocalTime time={start_at} />],
-    [words.ended, ended && <LocalTime time={ended} />],
-    [words.version, terms.own_version ? text.ownVersion : text.onlineVersion],
+    [text.ended, ended && <LocalTime time={ended} />],
+    [text.version, terms.own_version ? text.ownVersion : text.onlineVersion],
     [text.order, text[terms.order ?? "byNeeds"]],
     [text.parallel, terms.parallel === "unlimited" ? text.unlimited : (terms.parallel ?? text.ownLimit)],
     [text.options, lines([terms.ignore_dependencies && text.ignoresNeeds, terms.no_retry && text.noRetry])],
-    [words.parameters, values(terms.params)],
+    [text.parameters, values(terms.params)],
     [text.outputs, values(terms.outputs)],
   ];
   const items = rows.flatMap(([label, children], key) => (children ? [{ key, label, children }] : []));

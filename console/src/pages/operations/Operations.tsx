@@ -2,20 +2,19 @@ import { Button, Select, Table, type TableProps } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useGet, usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
 import { knownValues, SwitchFilter, TextFilter } from "@/shared/filters/fields";
 import { RememberFilters } from "@/shared/filters/RememberFilters";
-import { CauseIcon } from "@/shared/instances/actions";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { useHasRole, useSpace } from "@/shared/session";
 import { duration, elapsed } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { datesOf, LocalTime, OperationState, ProgressBar, countInstances, WorkflowLinks, type Summary } from "./parts";
+import { countInstances, datesOf, LocalTime, OperationState, ProgressBar, WorkflowLinks, type Summary } from "./parts";
 import { useOperationText } from "./text";
 
 const KINDS = ["backfill", "repair", "catchup", "run", "rerun", "resume", "mark-success"] as const;
@@ -29,7 +28,7 @@ export default function Operations() {
 }
 
 function OperationList() {
-  const [text, words] = [useOperationText(), useCommonText()];
+  const text = useOperationText();
   const [urlParams, change] = useUrlParams();
   const [dialog, setDialog] = useState<"backfill" | "repair">();
   const [space, may, columns] = [useSpace(), useHasRole(), useColumns()];
@@ -50,7 +49,7 @@ function OperationList() {
   const start = { workflows: workflow ? [workflow] : [], onClose: () => setDialog(undefined) };
   const actions = mayStart && (
     <>
-      <Button onClick={() => setDialog("repair")}>{words.repair}</Button>
+      <Button onClick={() => setDialog("repair")}>{text.repair}</Button>
       <Button type="primary" onClick={() => setDialog("backfill")}>
         {text.newBackfill}
       </Button>
@@ -102,7 +101,7 @@ function OperationList() {
 }
 
 function useColumns(): TableProps<Summary>["columns"] {
-  const [text, words] = [useOperationText(), useCommonText()];
+  const text = useOperationText();
   return [
     {
       title: text.name,
@@ -113,7 +112,7 @@ function useColumns(): TableProps<Summary>["columns"] {
       ),
     },
     { title: text.kind, render: (_, row) => <CauseIcon cause={row.kind} named /> },
-    { title: words.state, render: (_, row) => <OperationState state={row.state} /> },
+    { title: text.state, render: (_, row) => <OperationState state={row.state} /> },
     {
       title: text.progress,
       render: (_, row) => (
@@ -128,7 +127,7 @@ function useColumns(): TableProps<Summary>["columns"] {
     { title: text.user, dataIndex: "user" },
     { title: text.created, render: (_, row) => <LocalTime time={row.created} /> },
     {
-      title: words.duration,
+      title: text.duration,
       align: "right",
       className: "nowrap",
       render: (_, row) => row.state !== "scheduled" && duration(elapsed(row.start_at ?? row.created, row.ended)),

@@ -1,23 +1,19 @@
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useOperationText = defineText({
   title: ["Backfills", "补数据"],
   newBackfill: ["New backfill", "新建补数据"],
-  name: ["Name", "名称"],
   kind: ["Kind", "类型"],
   allKinds: ["All kinds", "全部类型"],
-  user: ["User", "操作人"],
   range: ["Business dates", "业务日期"],
-  workflows: ["Workflows", "工作流"],
-  others: [(count: number) => `and ${count.toLocaleString("en")} more`, (count: number) => `另有 ${count} 个`],
+  others: (count: number) => [`and ${count.toLocaleString("en")} more`, `另有 ${count} 个`],
   progress: ["Progress", "进度"],
-  endedOf: [
-    (ended: number, all: number) => `${ended.toLocaleString("en")} of ${counted(all, "instance")} ended`,
-    (ended: number, all: number) => `共 ${all} 个实例，已结束 ${ended} 个`,
+  endedOf: (ended: number, all: number) => [
+    `${ended.toLocaleString("en")} of ${counted(all, "instance")} ended`,
+    `共 ${all} 个实例，已结束 ${ended} 个`,
   ],
-  created: ["Created", "创建时间"],
   unended: ["Not ended only", "仅未结束"],
-  scheduled: ["Scheduled", "等待开始"],
   none: [
     "There is no backfill yet. A backfill runs workflows for a range of business dates.",
     "还没有补数据记录。补数据会按指定的业务日期范围运行工作流。",
@@ -25,10 +21,10 @@ export const useOperationText = defineText({
   noMatch: ["No operation matches these filters.", "没有符合筛选条件的记录。"],
 
   log: ["Operation log", "操作日志"],
-  pauseBy: [(user: string) => `Paused by ${user}`, (user: string) => `${user} 暂停`],
-  resumeBy: [(user: string) => `Resumed by ${user}`, (user: string) => `${user} 继续运行`],
-  killBy: [(user: string) => `Killed by ${user}`, (user: string) => `${user} 终止`],
-  stopBy: [(user: string) => `Stopped by ${user}`, (user: string) => `${user} 停止`],
+  pauseBy: (user: string) => [`Paused by ${user}`, `${user} 暂停`],
+  resumeBy: (user: string) => [`Resumed by ${user}`, `${user} 继续运行`],
+  killBy: (user: string) => [`Killed by ${user}`, `${user} 终止`],
+  stopBy: (user: string) => [`Stopped by ${user}`, `${user} 停止`],
   wentOn: ["Went on after its upstream was fixed", "上游修复后自动继续"],
 
   terms: ["Terms", "运行设置"],
@@ -55,7 +51,6 @@ export const useOperationText = defineText({
     "已暂停：运行中的实例会继续完成，不再启动新实例。",
   ],
   instances: ["Instances", "实例"],
-  all: ["All", "全部"],
   note: ["Note", "说明"],
   itsRuns: ["Show in run history", "在运行历史中查看"],
   noItems: ["No instance is in that state.", "没有处于该状态的实例。"],
@@ -68,11 +63,9 @@ export const useOperationText = defineText({
   paused: ["Paused. What runs now will finish.", "已暂停，运行中的实例会继续完成。"],
   resumed: ["Resumed", "已恢复运行"],
   killed: ["It is being killed", "正在终止"],
-  killTitle: [(name: string) => `Kill ${name}?`, (name: string) => `终止 ${name}？`],
-  killSays: [
-    (running: number, pending: number) =>
-      `This kills ${counted(running, "running instance")}, and leaves ${pending.toLocaleString("en")} not yet reached as they are. What has ended keeps its result.`,
-    (running: number, pending: number) =>
-      `将终止 ${running} 个运行中的实例；${pending} 个尚未开始的实例不再运行，保持原状。已结束实例的结果会保留。`,
+  killTitle: (name: string) => [`Kill ${name}?`, `终止 ${name}？`],
+  killSays: (running: number, pending: number) => [
+    `This kills ${counted(running, "running instance")}, and leaves ${pending.toLocaleString("en")} not yet reached as they are. What has ended keeps its result.`,
+    `将终止 ${running} 个运行中的实例；${pending} 个尚未开始的实例不再运行，保持原状。已结束实例的结果会保留。`,
   ],
 });

@@ -1,14 +1,13 @@
 import { Button, Form, Input } from "antd";
 import { useState } from "react";
 import { post } from "@/api/client";
-import { Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { GrantTarget } from "./space/Grants";
+import { Panel } from "@/shared/ui/Page";
 import { Hint, List, Tag } from "./parts";
 import { useGrantLabels, useRoleDescriptions, useRoleLabels } from "./roles";
+import { GrantTarget } from "./space/Grants";
 
 const useText = defineText({
   signedIn: ["Signed in as", "当前用户"],
@@ -37,7 +36,6 @@ const useText = defineText({
 
 export function Account() {
   const text = useText();
-  const words = useCommonText();
   const roles = useRoleLabels();
   const descriptions = useRoleDescriptions();
   const grants = useGrantLabels();
@@ -65,7 +63,7 @@ export function Account() {
           dataSource={me.is_admin ? [] : Object.entries(me.roles).map(([space, role]) => ({ space, role }))}
           empty={me.is_admin ? text.everything : text.noRoles}
           columns={[
-            { title: words.space, width: "25%", dataIndex: "space" },
+            { title: text.space, width: "25%", dataIndex: "space" },
             { title: roles.role, width: "20%", render: (_, { role }) => roles[role] },
             { title: text.may, render: (_, { role }) => <span className="muted">{descriptions[role]}</span> },
           ]}
@@ -78,7 +76,7 @@ export function Account() {
             dataSource={me.grants}
             empty={null}
             columns={[
-              { title: words.space, width: "25%", dataIndex: "space" },
+              { title: text.space, width: "25%", dataIndex: "space" },
               { title: grants.level, width: "20%", render: (_, { level }) => level && grants[level] },
               { title: grants.on, render: (_, grant) => <GrantTarget grant={grant} /> },
             ]}

@@ -16,36 +16,34 @@ import { useEffect, useRef, type ComponentType } from "react";
 import { Navigate, NavLink, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { chosenSpace } from "@/shared/preferences";
 import { hasRole, useCurrentUser, useSpace, type Role } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Account } from "./Account";
-import { Alerts } from "./space/Alerts";
-import { Audit } from "./server/Audit";
-import { Connections } from "./space/Connections";
-import { Datasets } from "./space/Datasets";
-import { Members } from "./space/Members";
-import { Parameters } from "./space/Parameters";
 import type { SpaceTabProps } from "./parts";
-import "./settings.css";
+import { Audit } from "./server/Audit";
 import { Spaces } from "./server/Spaces";
 import { Tokens } from "./server/Tokens";
 import { Users } from "./server/Users";
 import { Workers } from "./server/Workers";
+import { Alerts } from "./space/Alerts";
+import { Connections } from "./space/Connections";
+import { Datasets } from "./space/Datasets";
+import { Members } from "./space/Members";
+import { Parameters } from "./space/Parameters";
+import "./settings.css";
 
 const useText = defineText({
   settings: ["Settings", "设置"],
-  inSpace: [(space: string) => `Space ${space}`, (space: string) => `作业空间 ${space}`],
+  inSpace: (space: string) => [`Space ${space}`, `作业空间 ${space}`],
   server: ["Server", "系统"],
   personal: ["Personal", "个人"],
   spaces: ["Spaces", "作业空间"],
   members: ["Members", "成员与授权"],
   connections: ["Connections", "数据源"],
-  parameters: ["Parameters", "参数"],
   alerts: ["Alerts", "告警"],
   datasets: ["Datasets", "数据集"],
   users: ["Users", "用户"],
@@ -121,7 +119,6 @@ function useAskedSpace(): [string | null, (space: string) => void] {
 
 function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] }) {
   const text = useText();
-  const words = useCommonText();
   const me = useCurrentUser();
   const inHeader = useSpace();
   const [asked, ask] = useAskedSpace();
@@ -135,8 +132,8 @@ function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] 
 
   const chooser = tab?.group === "space" && spaces.length > 0 && wanted !== inHeader && (
     <Select
-      aria-label={words.space}
-      prefix={<span className="muted">{words.space}</span>}
+      aria-label={text.space}
+      prefix={<span className="muted">{text.space}</span>}
       showSearch
       value={wanted}
       onChange={ask}

@@ -3,24 +3,11 @@
 import { PlusOutlined } from "@ant-design/icons";
 import { Button, Table, Typography, type ButtonProps, type TableProps } from "antd";
 import type { ReactNode } from "react";
-import { EmptyState } from "@/shared/ui/Page";
+import { useCommonText } from "@/shared/i18n/text";
 import type { Role } from "@/shared/session";
 import type { Tone } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-
-export const useCommon = defineText({
-  name: ["Name", "名称"],
-  description: ["Description", "描述"],
-  add: ["Add", "添加"],
-  edit: ["Edit", "编辑"],
-  remove: ["Remove", "移除"],
-  test: ["Test", "测试"],
-  removed: ["Removed", "已移除"],
-  unlimited: ["No limit", "不限"],
-  done: ["Done", "完成"],
-});
+import { EmptyState } from "@/shared/ui/Page";
 
 export interface SpaceTabProps {
   space: string;
@@ -38,10 +25,10 @@ interface ListProps<T> extends TableProps<T> {
 }
 
 export function List<T extends object>({ empty, actions, columns = [], ...rest }: ListProps<T>) {
-  const words = useCommonText();
+  const text = useCommonText();
   if (!rest.dataSource?.length) return <EmptyState>{empty}</EmptyState>;
   const last = actions && {
-    title: words.actions,
+    title: text.actions,
     align: "right" as const,
     className: "nowrap",
     render: (_: unknown, row: T, index: number) => actions(row, index),

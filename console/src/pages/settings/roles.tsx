@@ -1,8 +1,8 @@
 import { Select, type SelectProps } from "antd";
+import { defineLabels } from "@/shared/i18n/defineLabels";
 import { ROLES, type Role } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 
-export const useRoleLabels = defineText({
+export const useRoleLabels = defineLabels({
   role: ["Role", "角色"],
   user: ["User", "用户"],
   viewer: ["Viewer", "访客"],
@@ -13,7 +13,7 @@ export const useRoleLabels = defineText({
   guest: ["Grants only", "仅有单项授权"],
 });
 
-export const useRoleDescriptions = defineText({
+export const useRoleDescriptions = defineLabels({
   viewer: ["Sees workflows, instances, logs and settings", "查看工作流、实例、日志和配置"],
   operator: [
     "A viewer who also runs, reruns, backfills, kills and freezes",
@@ -26,7 +26,7 @@ export const useRoleDescriptions = defineText({
   ],
 });
 
-export const useGrantLabels = defineText({
+export const useGrantLabels = defineLabels({
   grants: ["Grants", "单项授权"],
   on: ["On", "对象"],
   level: ["Level", "权限"],
@@ -41,12 +41,12 @@ export const useGrantLabels = defineText({
 });
 
 export function RoleSelect(props: SelectProps<Role>) {
-  const words = useRoleLabels();
+  const labels = useRoleLabels();
   const descriptions = useRoleDescriptions();
   return (
     <Select
       {...props}
-      options={ROLES.map((role) => ({ value: role, label: words[role] }))}
+      options={ROLES.map((role) => ({ value: role, label: labels[role] }))}
       popupMatchSelectWidth={false}
       optionRender={({ label, value }) => (
         <>

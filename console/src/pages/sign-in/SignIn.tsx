@@ -4,9 +4,9 @@ import { useNavigate, useSearchParams } from "react-router";
 import { post } from "@/api/client";
 import { queryClient } from "@/api/queries";
 import mark from "@/app/mark.svg";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { defineText } from "@/shared/i18n/text";
 import { PreferenceButtons } from "@/shared/ui/PreferenceButtons";
-import { defineText } from "@/shared/i18n/defineText";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { SignInForm } from "./SignInForm";
 import "./sign-in.css";
 

@@ -1,12 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { Button, Form, Input } from "antd";
 import { ApiError, post, setCsrf } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { ErrorAlert } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
 
 const useText = defineText({
   user: ["User name", "用户名"],
-  password: ["Password", "密码"],
   signIn: ["Sign in", "登录"],
   wrong: ["The user name or the password is wrong", "用户名或密码错误"],
   throttled: ["Too many wrong passwords; try again later", "密码错误次数过多，请稍后再试"],

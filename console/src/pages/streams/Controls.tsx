@@ -4,10 +4,9 @@ import { EllipsisOutlined } from "@ant-design/icons";
 import { Button, Dropdown } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
-import { useAction } from "@/shared/useAction";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useAction } from "@/shared/useAction";
 import { LaunchDialog, useLaunchLabels, type Launch } from "./LaunchDialog";
 
 const useText = defineText({
@@ -15,7 +14,7 @@ const useText = defineText({
   cancel: ["Cancel the job", "取消作业"],
   forget: ["Give up the job", "放弃作业"],
   delete: ["Take offline and delete", "下线并删除"],
-  more: [(name: string) => `More actions on ${name}`, (name: string) => `${name} 的更多操作`],
+  more: (name: string) => [`More actions on ${name}`, `${name} 的更多操作`],
   savepoint: [
     "It takes a savepoint and stops. Its next start goes on from there.",
     "创建保存点后停止，下次启动时从该保存点继续。",
@@ -37,7 +36,7 @@ const useText = defineText({
 });
 
 export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?: "small" }) {
-  const [text, words, verbs, { act, confirm }] = [useText(), useCommonText(), useLaunchLabels(), useAction()];
+  const [text, common, verbs, { act, confirm }] = [useText(), useCommonText(), useLaunchLabels(), useAction()];
   const [launch, setLaunch] = useState<Launch>();
   const { space, name, instance, state, online, upgrade_version, role } = stream;
   if (!hasRole(role, "operator")) return null;
@@ -59,9 +58,9 @@ export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?
         onClick: asking(text.forget, text.gone, stop("forget"), true),
       },
     develops && {
-      label: words.offline,
+      label: common.offline,
       disabled: isLive || !online,
-      onClick: asking(words.offline, text.offline, offline(false)),
+      onClick: asking(common.offline, text.offline, offline(false)),
     },
     develops && {
       label: text.delete,
@@ -80,7 +79,7 @@ export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?
       {develops &&
         !isLive &&
         stream.status !== "online" &&
-        button(words.online, () => act(() => post("/stream/online", naming)))}
+        button(common.online, () => act(() => post("/stream/online", naming)))}
       {isSteady &&
         instance?.version !== upgrade_version &&
         (develops || upgrade_version === online?.number) &&

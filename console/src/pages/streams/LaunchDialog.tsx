@@ -1,17 +1,17 @@
 import { Alert, Checkbox, Form, Input, Radio } from "antd";
 import { post, type Schema } from "@/api/client";
-import { FormDialog } from "@/shared/ui/FormDialog";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
+import { FormDialog } from "@/shared/ui/FormDialog";
 
-export const useLaunchLabels = defineText({
+export const useLaunchLabels = defineLabels({
   start: ["Start", "启动"],
   restart: ["Restart", "重启"],
   upgrade: ["Upgrade", "升级"],
 });
 
 const useText = defineText({
-  state: ["State", "状态"],
   first: ["None: it has not run yet", "无：尚未运行过"],
   kept: ["Go on from where it was left", "从上次结束的位置继续"],
   through: ["Stop it with a savepoint, and go on from that", "创建保存点并停止，再从该保存点继续"],

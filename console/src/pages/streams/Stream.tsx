@@ -2,15 +2,14 @@ import { Alert, Button, Tabs } from "antd";
 import { Link, useHref, useNavigate, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { PropertyList } from "@/shared/ui/PropertyList";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Page, Panel } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { useStreamKinds } from "@/shared/streamKinds";
 import { duration, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Page, Panel } from "@/shared/ui/Page";
+import { PropertyList } from "@/shared/ui/PropertyList";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { Controls } from "./Controls";
 import { POLLING } from "./parts";
 import { CodeTab, InstancesTab, LogTab, VersionsTab } from "./tabs";
@@ -26,7 +25,7 @@ export default function Stream() {
 }
 
 function StreamPage({ stream }: { stream: Schema<"StreamView"> }) {
-  const [text, words, kinds, navigate] = [useText(), useCommonText(), useStreamKinds(), useNavigate()];
+  const [text, kinds, navigate] = [useText(), useStreamKinds(), useNavigate()];
   const { tab = "instances" } = useParams();
   const { space, name, instance, state, online, latest } = stream;
   const editor = useHref(links.editor(space, stream.path));
@@ -65,11 +64,11 @@ function StreamPage({ stream }: { stream: Schema<"StreamView"> }) {
           {stream.description && <span className="lines">{stream.description}</span>}
           <PropertyList
             items={[
-              [words.type, kinds[stream.kind]],
-              [words.space, space],
+              [text.type, kinds[stream.kind]],
+              [text.space, space],
               [text.cluster, stream.connection],
-              [words.owner, stream.owner],
-              [words.version, `v${(isLive ? instance.version : online?.number) ?? latest.number}`],
+              [text.owner, stream.owner],
+              [text.version, `v${(isLive ? instance.version : online?.number) ?? latest.number}`],
               [text.uptime, isLive && duration(instance.uptime)],
               [text.restarts, isLive && instance.restarts],
               [text.checkpoints, isLive && instance.checkpoints],

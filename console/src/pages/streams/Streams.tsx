@@ -2,27 +2,20 @@ import { Input, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { useStreamKinds } from "@/shared/streamKinds";
 import { duration } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Controls } from "./Controls";
-import { VersionStamp, POLLING } from "./parts";
+import { POLLING, VersionStamp } from "./parts";
 import { useText } from "./text";
 
 export default function Streams() {
-  const [text, words, kinds, space, [urlParams, change]] = [
-    useText(),
-    useCommonText(),
-    useStreamKinds(),
-    useSpace(),
-    useUrlParams(),
-  ];
+  const [text, kinds, space, [urlParams, change]] = [useText(), useStreamKinds(), useSpace(), useUrlParams()];
   const search = urlParams.get("search") ?? "";
   const finder = (
     <Input
@@ -55,7 +48,7 @@ export default function Streams() {
                     </>
                   ),
                 },
-                { title: words.type, className: "nowrap", render: (_, it) => kinds[it.kind] },
+                { title: text.type, className: "nowrap", render: (_, it) => kinds[it.kind] },
                 { title: text.status, render: (_, it) => <StateTag state={it.status} /> },
                 { title: text.running, render: (_, it) => <StateTag state={it.state} /> },
                 { title: text.uptime, className: "nowrap", render: (_, it) => duration(it.instance?.uptime) },
@@ -66,7 +59,7 @@ export default function Streams() {
                   render: (_, it) => it.online && <VersionStamp version={it.online} of="online" />,
                 },
                 {
-                  title: words.actions,
+                  title: text.actions,
                   render: (_, it) => (
                     <div className="toolbar">
                       <Controls stream={it} size="small" />

@@ -2,17 +2,16 @@ import { Button, Table } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { Code } from "@/shared/ui/Code";
-import { Diff } from "@/shared/ui/Diff";
-import { PropertyList } from "@/shared/ui/PropertyList";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { streamFields, VersionStamp, POLLING } from "./parts";
+import { Code } from "@/shared/ui/Code";
+import { Diff } from "@/shared/ui/Diff";
+import { EmptyState } from "@/shared/ui/Page";
+import { PropertyList } from "@/shared/ui/PropertyList";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { POLLING, streamFields, VersionStamp } from "./parts";
 import { useEventLabels, useText } from "./text";
 
 interface TabProps {
@@ -20,19 +19,15 @@ interface TabProps {
 }
 
 export function InstancesTab({ stream }: TabProps) {
-  const [text, words, query] = [
-    useText(),
-    useCommonText(),
-    usePages("/stream/instances", streamFields(stream), POLLING),
-  ];
+  const [text, query] = [useText(), usePages("/stream/instances", streamFields(stream), POLLING)];
   const code = (value: string | null) => value && <code>{value}</code>;
   const details = (it: Schema<"StreamInstance">) => (
     <div className="stack">
       <PropertyList
         items={[
           [text.job, code(it.job)],
-          [words.started, shortTime(it.started)],
-          [words.ended, shortTime(it.ended)],
+          [text.started, shortTime(it.started)],
+          [text.ended, shortTime(it.ended)],
           [text.restored, code(it.restored_from)],
           [text.savepoint, code(it.savepoint)],
         ]}
@@ -57,9 +52,9 @@ export function InstancesTab({ stream }: TabProps) {
             locale={{ emptyText: <EmptyState>{text.never}</EmptyState> }}
             expandable={{ expandedRowRender: details }}
             columns={[
-              { title: words.instance, render: (_, it) => `#${it.number}` },
-              { title: words.version, render: (_, it) => `v${it.version}` },
-              { title: words.state, render: (_, it) => <StateTag state={it.state} /> },
+              { title: text.instance, render: (_, it) => `#${it.number}` },
+              { title: text.version, render: (_, it) => `v${it.version}` },
+              { title: text.state, render: (_, it) => <StateTag state={it.state} /> },
               { title: text.created, className: "nowrap", render: (_, it) => shortTime(it.created) },
               { title: text.user, dataIndex: "requested_by" },
               { title: text.uptime, className: "nowrap", render: (_, it) => duration(it.uptime) },
@@ -81,7 +76,7 @@ export function InstancesTab({ stream }: TabProps) {
 }
 
 export function VersionsTab({ stream }: TabProps) {
-  const [text, words, { act }] = [useText(), useCommonText(), useAction()];
+  const [text, { act }] = [useText(), useAction()];
   const [shown, setShown] = useState(stream.latest.number);
   const actions = ({ number }: Schema<"StreamVersion">) => (
     <div className="toolbar">
@@ -98,7 +93,7 @@ export function VersionsTab({ stream }: TabProps) {
             size="small"
             onClick={() => act(() => post("/stream/online", { ...streamFields(stream), version: number }))}
           >
-            {words.online}
+            {text.online}
           </Button>
         )
       )}
@@ -116,7 +111,7 @@ export function VersionsTab({ stream }: TabProps) {
             columns={[
               { title: text.published, render: (_, it) => <VersionStamp version={it} of="published" /> },
               { title: text.putOnline, render: (_, it) => <VersionStamp version={it} of="online" /> },
-              { title: words.actions, render: (_, it) => actions(it) },
+              { title: text.actions, render: (_, it) => actions(it) },
             ]}
           />
         )}

@@ -1,4 +1,5 @@
-import { defineText } from "@/shared/i18n/defineText";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   title: ["Streams", "实时作业"],
@@ -18,17 +19,13 @@ export const useText = defineText({
   savepoint: ["Its state is in", "状态保存在"],
   cluster: ["Cluster", "集群"],
   exceptions: ["Exceptions", "异常"],
-  time: ["Time", "时间"],
-  user: ["User", "操作人"],
   what: ["What", "操作"],
   detail: ["Detail", "详情"],
   instances: ["Instances", "实例"],
   versions: ["Versions", "版本"],
-  code: ["Code", "代码"],
   log: ["Operation log", "操作日志"],
   definition: ["Definition", "定义"],
   changes: ["Changes", "改动"],
-  edit: ["Edit", "编辑"],
   find: ["Find a stream", "查找实时作业"],
   none: [
     "There are no streams. Make one in the Editor, or put a file in streams/ and apply it.",
@@ -40,13 +37,13 @@ export const useText = defineText({
     "Its cluster does not answer, so nothing is known of the job. It may well be running.",
     "集群无响应，作业状态未知，可能仍在运行。",
   ],
-  notOnline: [
-    (runs: number, online: number) => `It runs v${runs}, but v${online} is online.`,
-    (runs: number, online: number) => `正在运行 v${runs}，但线上版本是 v${online}。`,
+  notOnline: (runs: number, online: number) => [
+    `It runs v${runs}, but v${online} is online.`,
+    `正在运行 v${runs}，但线上版本是 v${online}。`,
   ],
-  behind: [
-    (runs: number, latest: number) => `It runs v${runs}, and v${latest} has been published.`,
-    (runs: number, latest: number) => `正在运行 v${runs}，已发布的最新版本是 v${latest}。`,
+  behind: (runs: number, latest: number) => [
+    `It runs v${runs}, and v${latest} has been published.`,
+    `正在运行 v${runs}，已发布的最新版本是 v${latest}。`,
   ],
   noState: [
     "It has no state to go on from. Starting it takes a savepoint, or your word to read its sources anew.",
@@ -54,7 +51,7 @@ export const useText = defineText({
   ],
 });
 
-export const useEventLabels = defineText({
+export const useEventLabels = defineLabels({
   publish: ["Published", "发布"],
   online: ["Put online", "上线"],
   offline: ["Taken offline", "下线"],

@@ -1,26 +1,23 @@
 import { Alert, Button, Select } from "antd";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { defineText } from "@/shared/i18n/text";
 import { Code, grammarOf } from "@/shared/ui/Code";
 import { QueryResult } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useUrlParams } from "@/shared/useUrlParams";
 import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
 
 const useText = defineText({
   online: ["online", "线上"],
-  file: ["File", "文件"],
-  files: [(count: number) => `Files (${count})`, (count: number) => `文件（${count}）`],
+  files: (count: number) => [`Files (${count})`, `文件（${count}）`],
   whole: ["Whole definition", "完整定义"],
   definition: ["Definition", "定义"],
   folded: ["With the defaults of its space filled in", "已合并作业空间的默认配置"],
-  script: ["Script", "脚本"],
   truncated: ["Only the beginning of this file is shown.", "文件较大，仅显示开头部分。"],
 });
 
 export function CodeTab({ workflow, detail: { workflow: view } }: TabProps) {
-  const [text, words, [urlParams, change]] = [useText(), useCommonText(), useUrlParams()];
+  const [text, [urlParams, change]] = [useText(), useUrlParams()];
   const latest = view.latest_version ?? 1;
   const version = Number(urlParams.get("version")) || (view.version ?? latest);
   const file = urlParams.get("file") ?? undefined;
@@ -33,7 +30,7 @@ export function CodeTab({ workflow, detail: { workflow: view } }: TabProps) {
     <div className="stack">
       <div className="toolbar">
         <Select
-          aria-label={words.version}
+          aria-label={text.version}
           value={version}
           onChange={(version) => change({ version })}
           options={versions.map((value) => ({

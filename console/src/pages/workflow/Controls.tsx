@@ -4,10 +4,9 @@ import { lazy, Suspense, useState } from "react";
 import { useHref } from "react-router";
 import type { Schema } from "@/api/client";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
@@ -18,16 +17,14 @@ const RescheduleDialog = lazy(() => import("@/pages/editor/schedule/RescheduleDi
 const useText = defineText({
   timer: ["Timer", "定时"],
   switched: ["Switched by an operator; its file says otherwise", "由运维人员切换，与文件中的配置不同"],
-  edit: ["Edit", "编辑"],
   schedule: ["Change the schedule", "修改调度配置"],
   graph: ["Dependencies", "依赖视图"],
   instances: ["Instances", "查看实例"],
   more: ["More actions", "更多操作"],
-  offlineAndDelete: ["Take offline and delete", "下线并删除"],
 });
 
 export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; onBackfill: TabProps["onBackfill"] }) {
-  const [text, words, actions] = [useText(), useCommonText(), useWorkflowActions()];
+  const [text, actions] = [useText(), useWorkflowActions()];
   const [dialog, setDialog] = useState<"run" | "repair" | "schedule">();
   const workflow = fullName(view);
   const workflows = [workflow];
@@ -35,8 +32,8 @@ export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; o
   const isOffline = !view.version;
   const more = [
     { label: text.schedule, disabled: isOffline, onClick: () => setDialog("schedule") },
-    { label: words.repair, disabled: isOffline, onClick: () => setDialog("repair") },
-    develops && { label: words.offline, danger: true, disabled: isOffline, onClick: () => actions.offline(workflows) },
+    { label: text.repair, disabled: isOffline, onClick: () => setDialog("repair") },
+    develops && { label: text.offline, danger: true, disabled: isOffline, onClick: () => actions.offline(workflows) },
     develops && { label: text.offlineAndDelete, danger: true, onClick: () => actions.offline(workflows, true) },
   ].flatMap((item) => (item ? [{ ...item, key: item.label }] : []));
   const editor = useHref(links.editor(view.space, view.path));
@@ -57,17 +54,17 @@ export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; o
       {develops && view.path && <Button href={editor}>{text.edit}</Button>}
       <Button href={useHref(links.graph(view.space, view.name))}>{text.graph}</Button>
       <Button href={useHref(links.runs({ workflow }))}>{text.instances}</Button>
-      {develops && view.state !== "online" && <Button onClick={() => actions.online(workflows)}>{words.online}</Button>}
+      {develops && view.state !== "online" && <Button onClick={() => actions.online(workflows)}>{text.online}</Button>}
       {operates && (
         <>
           <Button onClick={() => actions[view.frozen ? "unfreeze" : "freeze"](workflows)}>
-            {view.frozen ? words.unfreeze : words.freeze}
+            {view.frozen ? text.unfreeze : text.freeze}
           </Button>
           <Button disabled={isOffline} onClick={() => onBackfill({ workflows })}>
-            {words.backfill}
+            {text.backfill}
           </Button>
           <Button type="primary" disabled={isOffline} onClick={() => setDialog("run")}>
-            {words.run}
+            {text.run}
           </Button>
           <Dropdown menu={{ items: more }} trigger={["click"]} autoFocus>
             <Button icon={<EllipsisOutlined />} aria-label={text.more} />

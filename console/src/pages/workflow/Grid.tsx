@@ -2,13 +2,12 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { useEffect, useEffectEvent, useId, useRef, type KeyboardEvent, type MouseEvent } from "react";
 import { useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { clockTime, instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { StateMark } from "./StateMark";
-import type { Column, Range, Row, Cell } from "./useRange";
+import type { Cell, Column, Range, Row } from "./useRange";
 
 const useText = defineText({
   label: ["Tasks by business date", "各业务日期的任务状态"],
@@ -33,7 +32,7 @@ interface GridProps {
 }
 
 export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: GridProps) {
-  const [text, words, states, navigate, id] = [useText(), useCommonText(), useStateLabels(), useNavigate(), useId()];
+  const [text, states, navigate, id] = [useText(), useStateLabels(), useNavigate(), useId()];
   const element = useRef<HTMLDivElement>(null);
   const pressed = useRef<Cell>(undefined);
   const virtual = useVirtualizer({
@@ -170,7 +169,7 @@ export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: Gri
     >
       <div role="rowgroup" className="head">
         <div role="row" aria-rowindex={1} className="dates">
-          <div role="columnheader">{words.bizdate}</div>
+          <div role="columnheader">{text.bizdate}</div>
           {columns.map(({ instance, follows_gap }, column) => (
             <div
               key={instance.id}

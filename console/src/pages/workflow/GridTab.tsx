@@ -3,22 +3,22 @@ import { Button, Checkbox, Space } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { DateFilter } from "@/shared/dates/DateFilter";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { useInstanceActions } from "@/shared/instances/actions";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { useStateLabels } from "@/shared/states";
-import { counted, defineText } from "@/shared/i18n/defineText";
 import { instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { Grid } from "./Grid";
 import { StateMark } from "./StateMark";
-import { useRange, type Column, type Row } from "./useRange";
 import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
+import { useRange, type Column, type Row } from "./useRange";
 
 const useText = defineText({
   freezeTask: ["Freeze task", "冻结任务"],
@@ -39,10 +39,9 @@ const useText = defineText({
     "Arrows move · Shift + arrows or Space chooses · Enter opens the log · R reruns",
     "方向键移动 · Shift+方向键或空格选择 · Enter 查看日志 · R 重跑",
   ],
-  chosen: [
-    (instances: number, tasks?: number) =>
-      `${tasks ? counted(tasks, "task") : "All tasks"} of ${counted(instances, "instance")}`,
-    (instances: number, tasks?: number) => `${instances} 个实例的${tasks ? ` ${tasks} 个` : "全部"}任务`,
+  chosen: (instances: number, tasks?: number) => [
+    `${tasks ? counted(tasks, "task") : "All tasks"} of ${counted(instances, "instance")}`,
+    `${instances} 个实例的${tasks ? ` ${tasks} 个` : "全部"}任务`,
   ],
   range: ["The chosen range", "所选范围"],
   clear: ["Clear", "取消选择"],
@@ -54,12 +53,7 @@ const COLUMNS = Math.min(Math.max(Math.floor((innerWidth - 330) / 42), 24), 200)
 
 export function GridTab(props: TabProps) {
   const { workflow, detail, onBackfill } = props;
-  const [text, words, actions, [urlParams, change]] = [
-    useText(),
-    useCommonText(),
-    useWorkflowActions(),
-    useUrlParams(),
-  ];
+  const [text, actions, [urlParams, change]] = [useText(), useWorkflowActions(), useUrlParams()];
   const [to, until] = [urlParams.get("to"), urlParams.has("until") ? Number(urlParams.get("until")) : undefined];
   const query = useGet("/workflows/grid", { workflow, to, until, count: COLUMNS }, { keep: true });
   const task = detail.tasks.find((each) => each.name === urlParams.get("task"));
@@ -85,7 +79,7 @@ export function GridTab(props: TabProps) {
         </Checkbox>
         <DateFilter
           className="end"
-          label={words.bizdate}
+          label={text.bizdate}
           placeholder={text.upTo}
           value={to}
           onChange={(day) => change({ to: day, until: null })}
@@ -131,12 +125,7 @@ function SelectableGrid({
   grid,
   task,
 }: TabProps & { grid: Schema<"TaskGrid">; task?: string }) {
-  const [text, words, actions, [urlParams, change]] = [
-    useText(),
-    useCommonText(),
-    useInstanceActions(),
-    useUrlParams(),
-  ];
+  const [text, actions, [urlParams, change]] = [useText(), useInstanceActions(), useUrlParams()];
   const onlyTroubled = urlParams.has("troubled");
   const rows = useMemo((): Row[] => {
     const isTroubled = ({ place }: Row) =>
@@ -171,14 +160,14 @@ function SelectableGrid({
                     type={verb === "rerun" ? "primary" : "default"}
                     onClick={handlerFor(verb)}
                   >
-                    {words[verb]}
+                    {text[verb]}
                   </Button>
                 ))}
                 <Button
                   size="small"
                   onClick={() => onBackfill({ workflows: parts, from: first.bizdate, to: last.bizdate })}
                 >
-                  {words.backfill}
+                  {text.backfill}
                 </Button>
               </>
             )}
@@ -203,7 +192,7 @@ function SelectableGrid({
 }
 
 function Legend({ columns }: { columns: Column[] }) {
-  const [text, words] = [useText(), useStateLabels()];
+  const [text, stateLabels] = [useText(), useStateLabels()];
   const states = useMemo(() => new Set(columns.flatMap((each) => [each.instance.state, ...each.states])), [columns]);
   return (
     <div className="toolbar legend muted">
@@ -211,13 +200,13 @@ function Legend({ columns }: { columns: Column[] }) {
         (state) =>
           state && (
             <span key={state}>
-              <StateMark state={state} /> {words[state]}
+              <StateMark state={state} /> {stateLabels[state]}
             </span>
           ),
       )}
       {columns.some((each) => each.instance.stale || each.stale.length) && (
         <span>
-          <StateMark state="success" stale /> {words.stale}
+          <StateMark state="success" stale /> {stateLabels.stale}
         </span>
       )}
       <span className="end">{text.keys}</span>

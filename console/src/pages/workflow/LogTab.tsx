@@ -2,11 +2,11 @@ import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
-import { shortTime, instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { instanceLabel, shortTime } from "@/shared/times";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
 import type { TabProps } from "./tabProps";
 
 interface Detail {
@@ -25,82 +25,45 @@ function listed(tasks: string[], comma: string): string {
   return tasks.slice(0, TASKS_NAMED).join(comma) + (tasks.length > TASKS_NAMED ? ` … (${tasks.length})` : "");
 }
 
-/** A verb, with what it was done to. */
-function actionText(english: (object: string) => string, chinese: (object: string) => string) {
-  return [
-    ({ tasks, isOfInstance }: Detail) =>
-      english(
-        tasks
-          ? `${tasks.length === 1 ? "task" : "tasks"} ${listed(tasks, ", ")}`
-          : isOfInstance
-            ? "the instance"
-            : "the workflow",
-      ),
-    ({ tasks, isOfInstance }: Detail) =>
-      chinese(tasks ? `任务「${listed(tasks, "、")}」` : isOfInstance ? "实例" : "工作流"),
-  ] as const;
+/** A sentence in which `{}` stands for the target: some tasks, the instance or the workflow. */
+function actionText(english: string, chinese: string) {
+  return ({ tasks, isOfInstance }: Detail): [string, string] => {
+    const target: [string, string] = tasks
+      ? [`${tasks.length === 1 ? "task" : "tasks"} ${listed(tasks, ", ")}`, `任务「${listed(tasks, "、")}」`]
+      : isOfInstance
+        ? ["the instance", "实例"]
+        : ["the workflow", "工作流"];
+    return [english.replace("{}", () => target[0]), chinese.replace("{}", () => target[1])];
+  };
 }
 
-const useSentences = defineText({
-  publish: [(it: Detail) => `Published version ${it.version}`, (it: Detail) => `发布了版本 ${it.version}`],
-  online: [(it: Detail) => `Put version ${it.version} online`, (it: Detail) => `上线了版本 ${it.version}`],
+const useSentences = defineLabels({
+  publish: (it: Detail) => [`Published version ${it.version}`, `发布了版本 ${it.version}`],
+  online: (it: Detail) => [`Put version ${it.version} online`, `上线了版本 ${it.version}`],
   offline: ["Took the workflow offline", "下线了工作流"],
-  rename: [(it: Detail) => `Renamed it from ${it.was}`, (it: Detail) => `重命名了工作流，原名 ${it.was}`],
-  cut: [
-    (it: Detail) => `Forced ${it.upstream} offline, which is not waited for until it is online again`,
-    (it: Detail) => `强制下线了上游 ${it.upstream}，重新上线前不再等待它`,
+  rename: (it: Detail) => [`Renamed it from ${it.was}`, `重命名了工作流，原名 ${it.was}`],
+  cut: (it: Detail) => [
+    `Forced ${it.upstream} offline, which is not waited for until it is online again`,
+    `强制下线了上游 ${it.upstream}，重新上线前不再等待它`,
   ],
   timer_on: ["Switched the timer on", "开启了定时"],
   timer_off: ["Switched the timer off", "关闭了定时"],
   held: ["Held slots from this one on, for an operator", "自该周期起的若干周期未自动运行，已留待人工处理"],
-  freeze: actionText(
-    (it) => `Froze ${it}`,
-    (it) => `冻结了${it}`,
-  ),
-  unfreeze: actionText(
-    (it) => `Unfroze ${it}`,
-    (it) => `解冻了${it}`,
-  ),
-  run: actionText(
-    (it) => `Ran ${it} by hand`,
-    (it) => `手动运行了${it}`,
-  ),
-  backfill: actionText(
-    (it) => `Backfilled ${it}`,
-    (it) => `对${it}执行了补数据`,
-  ),
-  catchup: actionText(
-    (it) => `Caught up on ${it}`,
-    (it) => `追补了${it}`,
-  ),
-  repair: actionText(
-    (it) => `Repaired ${it}`,
-    (it) => `修复了${it}`,
-  ),
-  rerun: actionText(
-    (it) => `Reran ${it}`,
-    (it) => `重跑了${it}`,
-  ),
-  resume: actionText(
-    (it) => `Resumed ${it}`,
-    (it) => `恢复运行了${it}`,
-  ),
-  "mark-success": actionText(
-    (it) => `Marked ${it} as a success`,
-    (it) => `将${it}置为成功`,
-  ),
-  kill: actionText(
-    (it) => `Killed ${it}`,
-    (it) => `终止了${it}`,
-  ),
-  delete: actionText(
-    (it) => `Deleted ${it}`,
-    (it) => `删除了${it}`,
-  ),
+  freeze: actionText("Froze {}", "冻结了{}"),
+  unfreeze: actionText("Unfroze {}", "解冻了{}"),
+  run: actionText("Ran {} by hand", "手动运行了{}"),
+  backfill: actionText("Backfilled {}", "对{}执行了补数据"),
+  catchup: actionText("Caught up on {}", "追补了{}"),
+  repair: actionText("Repaired {}", "修复了{}"),
+  rerun: actionText("Reran {}", "重跑了{}"),
+  resume: actionText("Resumed {}", "恢复运行了{}"),
+  "mark-success": actionText("Marked {} as a success", "将{}置为成功"),
+  kill: actionText("Killed {}", "终止了{}"),
+  delete: actionText("Deleted {}", "删除了{}"),
 });
 
 /** What was done to a whole operation. */
-const useOperationLabels = defineText({
+const useOperationLabels = defineLabels({
   pause: ["Paused the operation", "暂停了该操作"],
   resume: ["Resumed the operation", "继续运行了该操作"],
   kill: ["Killed the operation", "终止了该操作"],
@@ -109,18 +72,16 @@ const useOperationLabels = defineText({
 
 const useText = defineText({
   resumed: [", by resuming the operation", "（通过继续运行该操作）"],
-  time: ["Time", "时间"],
   who: ["Who", "操作人"],
   what: ["What", "操作内容"],
   operation: ["Operation", "操作编号"],
   scheduler: ["The scheduler", "调度器"],
-  adhoc: ["Ad hoc", "临时"],
 });
 
 type Event = Schema<"EventView">;
 
 export function LogTab({ workflow, detail: { workflow: view, grain } }: TabProps) {
-  const [text, words, sentences] = [useText(), useCommonText(), useSentences()];
+  const [text, sentences] = [useText(), useSentences()];
   const operationLabels: Record<string, string> = useOperationLabels();
   const query = usePages("/events", { workflow, limit: 50 });
 
@@ -160,7 +121,7 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: TabProps
                 render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span>,
               },
               { title: text.what, className: "lines", render: (_, it) => describe(it) },
-              { title: words.instance, width: 220, render: (_, it) => instance(it) },
+              { title: text.instance, width: 220, render: (_, it) => instance(it) },
               {
                 title: text.operation,
                 width: 110,

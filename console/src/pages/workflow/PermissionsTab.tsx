@@ -2,12 +2,12 @@ import { Button, Form, Input, Select, Table } from "antd";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { useRoleLabels } from "@/pages/settings/roles";
-import { useAction } from "@/shared/useAction";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
 import type { TabProps } from "./tabProps";
 
 const useText = defineText({
@@ -18,13 +18,13 @@ const useText = defineText({
   role: ["Role", "角色"],
   on: ["Given on", "授权对象"],
   itself: ["This workflow", "本工作流"],
-  folder: [(path: string) => `Folder ${path}`, (path: string) => `文件夹 ${path}`],
+  folder: (path: string) => [`Folder ${path}`, `文件夹 ${path}`],
   grant: ["Grant", "授权"],
   granted: ["Granted", "已授权"],
   name: ["Give a user's name", "请输入用户名"],
   revoke: ["Revoke", "撤销"],
   revoked: ["Revoked", "已撤销"],
-  askRevoke: [(user: string) => `Revoke the grant of ${user}?`, (user: string) => `撤销 ${user} 的授权？`],
+  askRevoke: (user: string) => [`Revoke the grant of ${user}?`, `撤销 ${user} 的授权？`],
   revokeEffect: [
     "They keep only what their role in the space, or a grant on a folder, gives them on this workflow.",
     "撤销后，该用户对本工作流只保留作业空间角色或文件夹授权带来的权限。",
@@ -39,7 +39,7 @@ const useText = defineText({
   ],
 });
 
-const useLevels = defineText({
+const useLevels = defineLabels({
   viewer: ["Viewer: may look", "查看者：可查看"],
   user: ["User: may also run and freeze", "使用者：还可运行和冻结"],
   owner: ["Owner: may also edit and grant", "所有者：还可编辑和授权"],
@@ -49,13 +49,7 @@ type Grant = Schema<"GrantView">;
 type Level = NonNullable<Grant["level"]>;
 
 export function PermissionsTab({ detail: { workflow: view } }: TabProps) {
-  const [text, words, levels, me, { act, confirm }] = [
-    useText(),
-    useCommonText(),
-    useLevels(),
-    useCurrentUser(),
-    useAction(),
-  ];
+  const [text, levels, me, { act, confirm }] = [useText(), useLevels(), useCurrentUser(), useAction()];
   const { space, name, path } = view;
   const [form] = Form.useForm();
   const query = useGet("/grants", { space });
@@ -113,7 +107,7 @@ export function PermissionsTab({ detail: { workflow: view } }: TabProps) {
                   { title: text.level, render: (_, it) => it.level && levels[it.level] },
                   { title: text.on, render: (_, it) => (it.kind === "folder" ? text.folder(it.name) : text.itself) },
                   {
-                    title: words.actions,
+                    title: text.actions,
                     hidden: !mayGrant,
                     render: (_, it) =>
                       it.kind === "workflow" && (

@@ -2,30 +2,27 @@ import { Button, Select, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import type { TabProps } from "./tabProps";
 
 const useText = defineText({
   slots: ["Coming and past slots", "未来与历史的调度实例"],
   count: ["How many slots", "周期数量"],
-  each: [(count: number) => `${count} each way`, (count: number) => `前后各 ${count} 个`],
+  each: (count: number) => [`${count} each way`, `前后各 ${count} 个`],
   operations: ["Backfills and runs", "补数据与手动运行"],
-  name: ["Name", "名称"],
   by: ["By", "操作人"],
   done: ["Succeeded", "成功数"],
   notRun: ["Has not run", "未运行"],
   willNot: ["The timer will not run it", "不会被定时触发"],
   noSlots: ["Its schedule has no slots between its start and its end.", "在起止日期之间没有调度周期。"],
   noOperations: ["Nobody has backfilled it or run it by hand.", "还没有补数据或手动运行的记录。"],
-  scheduled: ["Scheduled", "等待开始"],
   catchup: ["Catch-up", "追补"],
 });
 
@@ -72,7 +69,7 @@ export function PlanTab(props: TabProps) {
 }
 
 function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: Entry[] }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const mayAct = hasRole(detail.workflow.role, "operator") && !!detail.workflow.version;
   if (entries.length === 0) return <EmptyState>{text.noSlots}</EmptyState>;
 
@@ -87,7 +84,7 @@ function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: 
             size="small"
             onClick={() => onBackfill({ workflows: [workflow], from: bizdate, to: bizdate })}
           >
-            {words.backfill}
+            {text.backfill}
           </Button>
         )}
       </>
@@ -103,21 +100,21 @@ function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: 
       rowClassName={(it) => (it.isComing ? "coming" : "past")}
       columns={[
         {
-          title: words.slot,
+          title: text.slot,
           render: (_, it) => <Link to={links.instance(it.instance ?? it)}>{shortTime(it.slot)}</Link>,
         },
-        { title: words.bizdate, dataIndex: "bizdate" },
-        { title: words.state, render: (_, it) => state(it) },
-        { title: words.started, render: (_, it) => shortTime(it.instance?.started) },
-        { title: words.duration, render: (_, { instance: it }) => duration(elapsed(it?.started, it?.ended)) },
+        { title: text.bizdate, dataIndex: "bizdate" },
+        { title: text.state, render: (_, it) => state(it) },
+        { title: text.started, render: (_, it) => shortTime(it.instance?.started) },
+        { title: text.duration, render: (_, { instance: it }) => duration(elapsed(it?.started, it?.ended)) },
       ]}
     />
   );
 }
 
 function Operations({ operations, zone }: { operations: Schema<"OperationView">[]; zone: string }) {
-  const [text, words] = [useText(), useCommonText()];
-  const kinds = { ...words, catchup: text.catchup, "mark-success": words.markSuccess };
+  const text = useText();
+  const kinds = { ...text, catchup: text.catchup, "mark-success": text.markSuccess };
   if (operations.length === 0) return <EmptyState>{text.noOperations}</EmptyState>;
   return (
     <Table<Schema<"OperationView">>
@@ -127,9 +124,9 @@ function Operations({ operations, zone }: { operations: Schema<"OperationView">[
       dataSource={operations}
       columns={[
         { title: text.name, className: "lines", render: (_, it) => <Link to={links.operation(it.id)}>{it.name}</Link> },
-        { title: words.type, className: "nowrap", render: (_, it) => kinds[it.kind] },
+        { title: text.type, className: "nowrap", render: (_, it) => kinds[it.kind] },
         {
-          title: words.state,
+          title: text.state,
           render: (_, { state }) =>
             state === "scheduled" ? <span className="tag idle">{text.scheduled}</span> : <StateTag state={state} />,
         },
@@ -141,7 +138,7 @@ function Operations({ operations, zone }: { operations: Schema<"OperationView">[
         },
         { title: text.by, dataIndex: "user" },
         {
-          title: words.started,
+          title: text.started,
           className: "nowrap",
           // An operation's times come in UTC, and those beside it are in the workflow's zone.
           render: (_, it) => new Date(it.start_at ?? it.created).toLocaleString("sv", { timeZone: zone }),

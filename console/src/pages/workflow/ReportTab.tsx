@@ -3,27 +3,23 @@ import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { Chart } from "@/shared/ui/Chart";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { TONE_COLOURS } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { duration, instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Chart } from "@/shared/ui/Chart";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
 
 const useText = defineText({
   count: ["How many instances", "实例数量"],
-  last: [(count: number) => `The last ${count} instances`, (count: number) => `最近 ${count} 个实例`],
-  durations: [(task: string) => `Durations of ${task}`, (task: string) => `${task} 的执行时长`],
-  rows: [(task: string) => `Rows of ${task}`, (task: string) => `${task} 的数据量`],
-  all: [
-    (count: number) => `All tasks, over the last ${count} instances`,
-    (count: number) => `全部任务（最近 ${count} 个实例）`,
-  ],
+  last: (count: number) => [`The last ${count} instances`, `最近 ${count} 个实例`],
+  durations: (task: string) => [`Durations of ${task}`, `${task} 的执行时长`],
+  rows: (task: string) => [`Rows of ${task}`, `${task} 的数据量`],
+  all: (count: number) => [`All tasks, over the last ${count} instances`, `全部任务（最近 ${count} 个实例）`],
   queued: ["Queued", "排队"],
   succeeded: ["Succeeded", "成功"],
   failed: ["Did not succeed", "未成功"],
@@ -133,7 +129,7 @@ function Charts({ report: { task, attempts } }: { report: Report }) {
 }
 
 function Summary({ reports }: { reports: Report[] }) {
-  const [text, words, [urlParams]] = [useText(), useCommonText(), useUrlParams()];
+  const [text, [urlParams]] = [useText(), useUrlParams()];
   const figure = (
     title: string,
     of: (it: Report) => number | null,
@@ -154,14 +150,14 @@ function Summary({ reports }: { reports: Report[] }) {
       pagination={{ hideOnSinglePage: true, pageSize: 20, showSizeChanger: false }}
       columns={[
         {
-          title: words.task,
+          title: text.task,
           render: (_, { task }) => (
             <Link replace to={`?${new URLSearchParams({ ...Object.fromEntries(urlParams), task })}`}>
               {task}
             </Link>
           ),
         },
-        { title: words.type, dataIndex: "type" },
+        { title: text.type, dataIndex: "type" },
         figure(text.attempts, (it) => it.attempts.length, String),
         figure(text.failed, (it) => it.attempts.filter((each) => each.cause).length, String),
         figure(text.median, (it) => it.median_seconds, duration),

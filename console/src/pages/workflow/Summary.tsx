@@ -1,11 +1,10 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Panel } from "@/shared/ui/Page";
 
 const useText = defineText({
   schedule: ["Schedule", "调度"],
@@ -20,7 +19,7 @@ const useText = defineText({
 const UPSTREAMS_SHOWN = 6;
 
 export function Summary({ detail: { workflow: it, deadline } }: { detail: Schema<"WorkflowDetail"> }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const { depends_on: needed = [] } = it;
   const stamp = (version?: number | null, user?: string | null, time?: string | null) =>
     version && `v${version} · ${user} · ${shortTime(time).slice(0, 16)}`;
@@ -42,8 +41,8 @@ export function Summary({ detail: { workflow: it, deadline } }: { detail: Schema
   const items: [string, ReactNode][] = [
     [text.schedule, `${it.schedule ?? text.noSchedule} · ${it.timezone}`],
     [text.next, shortTime(it.next_slot) || (it.version && it.timer && text.ended)],
-    [words.deadline, deadline],
-    [words.owner, it.owner],
+    [text.deadline, deadline],
+    [text.owner, it.owner],
     [text.online, stamp(it.version, it.online_by, it.online_at)],
     [text.published, stamp(it.latest_version, it.published_by, it.published_at)],
     [text.dependsOn, needed.length > 0 && upstreams],

@@ -1,14 +1,14 @@
 import { Select } from "antd";
+import { useCommonText } from "@/shared/i18n/text";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { useCommonText } from "@/shared/i18n/commonText";
 
 /** It keeps the task in the address, where the grid, the report and the code all read it. */
 export function TaskSelect({ tasks, value }: { tasks: string[]; value: string | undefined }) {
-  const [words, [, change]] = [useCommonText(), useUrlParams()];
+  const [text, [, change]] = [useCommonText(), useUrlParams()];
   return (
     <Select
-      aria-label={words.task}
-      placeholder={words.task}
+      aria-label={text.task}
+      placeholder={text.task}
       showSearch
       allowClear
       value={value}

@@ -3,25 +3,22 @@ import { Button, Select, Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { Diff } from "@/shared/ui/Diff";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Diff } from "@/shared/ui/Diff";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import type { TabProps } from "./tabProps";
 
 const useText = defineText({
   published: ["Published", "发布"],
   online: ["Last put online", "最近上线"],
-  code: ["Code", "代码"],
   changes: ["Changes", "变更"],
-  rollback: ["Roll back", "回滚"],
   diff: ["Differences", "版本对比"],
   old: ["Old version", "旧版本"],
   new: ["New version", "新版本"],
@@ -29,7 +26,7 @@ const useText = defineText({
 });
 
 export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) {
-  const [text, words, actions, [urlParams, change]] = [
+  const [text, common, actions, [urlParams, change]] = [
     useText(),
     useCommonText(),
     useWorkflowActions(),
@@ -63,7 +60,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
             size="small"
             onClick={() => (isEarlier ? actions.rollback(workflow, version) : actions.online([workflow], version))}
           >
-            {isEarlier ? text.rollback : words.online}
+            {isEarlier ? text.rollback : common.online}
           </Button>
         )}
       </span>
@@ -81,7 +78,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
             pagination={{ hideOnSinglePage: true, pageSize: 15, showSizeChanger: false }}
             columns={[
               {
-                title: words.version,
+                title: common.version,
                 className: "nowrap",
                 render: (_, it) => (
                   <>
@@ -91,7 +88,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
               },
               { title: text.published, render: (_, it) => stamp(it.published_at, it.published_by) },
               { title: text.online, render: (_, it) => stamp(it.online_at, it.online_by) },
-              { title: words.actions, render: (_, it) => rowActions(it) },
+              { title: common.actions, render: (_, it) => rowActions(it) },
             ]}
           />
         )}

@@ -2,48 +2,43 @@ import { Alert, Button, Tabs } from "antd";
 import { useState, type ComponentType } from "react";
 import { Link, Navigate, useNavigate, useParams } from "react-router";
 import { useGet } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
+import { defineText } from "@/shared/i18n/text";
 import { links, type WorkflowTab } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Page, Panel } from "@/shared/ui/Page";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Page, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Flags } from "@/shared/workflows/Flags";
 import { CodeTab } from "./CodeTab";
 import { Controls } from "./Controls";
-import { Summary } from "./Summary";
 import { GridTab } from "./GridTab";
 import { LogTab } from "./LogTab";
 import { PermissionsTab } from "./PermissionsTab";
 import { PlanTab } from "./PlanTab";
 import { ReportTab } from "./ReportTab";
+import { Summary } from "./Summary";
 import type { Backfill, TabProps } from "./tabProps";
 import { VersionsTab } from "./VersionsTab";
 import "./workflow.css";
 
 const useText = defineText({
-  workflows: ["Workflows", "工作流"],
   grid: ["Grid", "任务矩阵"],
-  plan: ["Schedule plan", "调度计划"],
-  report: ["Run report", "运行报告"],
   versions: ["Versions", "版本"],
   log: ["Operation log", "操作日志"],
-  code: ["Code", "代码"],
   permissions: ["Permissions", "权限"],
-  schedule: [
-    (first: string, last: string) => `The slots of ${first} to ${last} were left out when the schedule changed.`,
-    (first: string, last: string) => `调度周期变更后，${first} 至 ${last} 的周期没有运行。`,
+  schedule: (first: string, last: string) => [
+    `The slots of ${first} to ${last} were left out when the schedule changed.`,
+    `调度周期变更后，${first} 至 ${last} 的周期没有运行。`,
   ],
-  restore: [
-    (first: string, last: string) => `The slots of ${first} to ${last} may have run after the restored backup.`,
-    (first: string, last: string) => `${first} 至 ${last} 的周期可能在所恢复的备份之后已经运行过，因此未自动运行。`,
+  restore: (first: string, last: string) => [
+    `The slots of ${first} to ${last} may have run after the restored backup.`,
+    `${first} 至 ${last} 的周期可能在所恢复的备份之后已经运行过，因此未自动运行。`,
   ],
-  missed: [
-    (first: string, last: string) => `The slots of ${first} to ${last} were missed, and are too many to run unasked.`,
-    (first: string, last: string) => `${first} 至 ${last} 的周期已错过，因数量过多未自动运行。`,
+  missed: (first: string, last: string) => [
+    `The slots of ${first} to ${last} were missed, and are too many to run unasked.`,
+    `${first} 至 ${last} 的周期已错过，因数量过多未自动运行。`,
   ],
 });
 
@@ -118,7 +113,7 @@ export default function Workflow() {
 }
 
 function Notices({ workflow, detail, onBackfill }: TabProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const { held = [], warnings = [], role } = detail.workflow;
   return (
     <>
@@ -128,7 +123,7 @@ function Notices({ workflow, detail, onBackfill }: TabProps) {
             size="small"
             onClick={() => onBackfill({ workflows: [workflow], from: first, to: last, onlyUnsuccessful: true })}
           >
-            {words.backfill}
+            {text.backfill}
           </Button>
         );
         const action = hasRole(role, "operator") && remedy;

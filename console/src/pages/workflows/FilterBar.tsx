@@ -2,21 +2,20 @@ import { SearchOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Input, Select, Space } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
 import type { Schema } from "@/api/client";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { DateRangeFilter } from "@/shared/dates/DateFilter";
 import { useStateLabels } from "@/shared/states";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { CYCLES, MATCHES, STATES, SWITCHES, type Filters } from "./filters";
 import { useText } from "./text";
 
 const TYPING_MS = 200;
 
 export function FilterBar({ filters, facets }: { filters: Filters; facets?: Schema<"WorkflowFacets"> }) {
-  const [text, words, states] = [useText(), useCommonText(), useStateLabels()];
+  const [text, states] = [useText(), useStateLabels()];
   const [urlParams, change] = useUrlParams();
   const choices = [
-    ["state", words.state, STATES.map((value) => ({ value, label: states[value] }))],
-    ["owner", words.owner, facets?.owners.map((value) => ({ value, label: value }))],
+    ["state", text.state, STATES.map((value) => ({ value, label: states[value] }))],
+    ["owner", text.owner, facets?.owners.map((value) => ({ value, label: value }))],
     ["type", text.type, facets?.types.map((value) => ({ value, label: value }))],
     ["cycle", text.cycle, CYCLES.map((value) => ({ value, label: text[value] }))],
   ] as const;

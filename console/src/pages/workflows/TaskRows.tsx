@@ -4,14 +4,13 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
-import type { Workflow } from "./useListActions";
 import { useText } from "./text";
+import type { Workflow } from "./useListActions";
 
 const PER_PAGE = 20;
 
@@ -41,7 +40,7 @@ export function TaskRows(props: TaskRowsProps) {
 }
 
 function Rows({ workflow, tasks, onBackfill }: TaskRowsProps & { tasks: Schema<"WorkflowTask">[] }) {
-  const [text, words, actions] = [useText(), useCommonText(), useWorkflowActions()];
+  const [text, actions] = [useText(), useWorkflowActions()];
   const [page, setPage] = useState(1);
   const { space, name, role, version } = workflow;
   return (
@@ -63,10 +62,10 @@ function Rows({ workflow, tasks, onBackfill }: TaskRowsProps & { tasks: Schema<"
                 {hasRole(role, "operator") && (
                   <>
                     <Button type="link" size="small" disabled={!version} onClick={() => onBackfill(part)}>
-                      {words.backfill}
+                      {text.backfill}
                     </Button>
                     <Button type="link" size="small" onClick={() => actions[task.frozen ? "unfreeze" : "freeze"](part)}>
-                      {task.frozen ? words.unfreeze : words.freeze}
+                      {task.frozen ? text.unfreeze : text.freeze}
                     </Button>
                   </>
                 )}

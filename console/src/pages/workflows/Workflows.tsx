@@ -1,20 +1,20 @@
 import { Button, Table } from "antd";
 import { useState } from "react";
 import { useGet, usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { hasRole, useSpace } from "@/shared/session";
+import { EmptyState, Page, Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
 import { useColumns } from "./columns";
-import { useListActions, type ListAction, type Workflow } from "./useListActions";
 import { FilterBar } from "./FilterBar";
 import { filtersOf } from "./filters";
 import { Folders } from "./Folders";
 import { TaskRows } from "./TaskRows";
 import { useText } from "./text";
+import { useListActions, type ListAction, type Workflow } from "./useListActions";
 import "./workflows.css";
 
 export default function Workflows() {

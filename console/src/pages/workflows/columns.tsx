@@ -5,11 +5,10 @@ import { Link, useNavigate } from "react-router";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { shortTime, instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { instanceLabel, shortTime } from "@/shared/times";
 import { Flags, fullName } from "@/shared/workflows/Flags";
-import type { ListAction, Workflow } from "./useListActions";
 import { useText } from "./text";
+import type { ListAction, Workflow } from "./useListActions";
 
 function twoLines(first: ReactNode, second: ReactNode) {
   return (
@@ -25,10 +24,10 @@ function minute(time?: string | null): string {
 }
 
 export function useColumns(listActions: ListAction[], onRun: (name: string) => void): TableColumnsType<Workflow> {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   return [
-    { title: words.workflow, onCell: () => ({ className: "name" }), render: (_, it) => <Name workflow={it} /> },
-    { title: words.state, render: (_, it) => <StateTag state={it.state} /> },
+    { title: text.workflow, onCell: () => ({ className: "name" }), render: (_, it) => <Name workflow={it} /> },
+    { title: text.state, render: (_, it) => <StateTag state={it.state} /> },
     {
       title: text.latest,
       render: (_, { latest_instance: it }) =>
@@ -50,7 +49,7 @@ export function useColumns(listActions: ListAction[], onRun: (name: string) => v
         ),
     },
     { title: text.tasks, align: "right", render: (_, it) => it.tasks || "" },
-    { title: words.owner, render: (_, it) => <span className="nowrap">{it.owner}</span> },
+    { title: text.owner, render: (_, it) => <span className="nowrap">{it.owner}</span> },
     {
       title: text.published,
       render: (_, it) =>
@@ -61,7 +60,7 @@ export function useColumns(listActions: ListAction[], onRun: (name: string) => v
       render: (_, it) => it.version && twoLines(`v${it.version} · ${it.online_by}`, minute(it.online_at)),
     },
     {
-      title: words.actions,
+      title: text.actions,
       width: 70,
       className: "actions",
       render: (_, it) => it.state !== "draft" && <RowActions workflow={it} listActions={listActions} onRun={onRun} />,
@@ -96,7 +95,7 @@ function RowActions({
   listActions: ListAction[];
   onRun: (name: string) => void;
 }) {
-  const [text, words, navigate] = [useText(), useCommonText(), useNavigate()];
+  const [text, navigate] = [useText(), useNavigate()];
   const { space, name } = workflow;
   const places = [
     [text.instances, links.runs({ workflow: fullName(workflow) })],
@@ -119,7 +118,7 @@ function RowActions({
           size="small"
           icon={<CaretRightOutlined />}
           aria-label={text.runOf(name)}
-          title={words.run}
+          title={text.run}
           disabled={!workflow.version}
           onClick={() => onRun(fullName(workflow))}
         />

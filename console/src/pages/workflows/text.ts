@@ -1,4 +1,5 @@
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   title: ["Workflows", "工作流"],
@@ -22,9 +23,7 @@ export const useText = defineText({
   none: ["No schedule", "无定时调度"],
   publishedFrom: ["Published from", "发布起始日"],
   publishedTo: ["Published to", "发布截止日"],
-  clear: ["Clear filters", "清除筛选"],
   folders: ["Folders", "文件夹"],
-  all: ["All", "全部"],
   tasks: ["Tasks", "任务数"],
   schedule: ["Schedule", "调度与下次触发"],
   latest: ["Latest instance", "最近实例"],
@@ -32,19 +31,15 @@ export const useText = defineText({
   online: ["Online", "上线版本"],
   graph: ["Dependencies", "依赖视图"],
   instances: ["Instances", "查看实例"],
-  plan: ["Schedule plan", "调度计划"],
-  report: ["Run report", "运行报告"],
-  code: ["Code", "代码"],
   timerOn: ["Switch timer on", "开启定时"],
   timerOff: ["Switch timer off", "关闭定时"],
-  offlineAndDelete: ["Take offline and delete", "下线并删除"],
   disabled: ["Disabled", "已禁用"],
-  allTasks: [(count: number) => `Show all ${counted(count, "task")}`, (count: number) => `显示全部 ${count} 个任务`],
-  moreFor: [(name: string) => `More for ${name}`, (name: string) => `${name} 的更多操作`],
-  runOf: [(name: string) => `Run ${name}`, (name: string) => `手动运行 ${name}`],
-  choose: [(name: string) => `Choose ${name}`, (name: string) => `选择 ${name}`],
+  allTasks: (count: number) => [`Show all ${counted(count, "task")}`, `显示全部 ${count} 个任务`],
+  moreFor: (name: string) => [`More for ${name}`, `${name} 的更多操作`],
+  runOf: (name: string) => [`Run ${name}`, `手动运行 ${name}`],
+  choose: (name: string) => [`Choose ${name}`, `选择 ${name}`],
   chooseAll: ["Choose all that are shown", "选择当前显示的全部"],
-  chosen: [(count: number) => `${count.toLocaleString("en")} chosen`, (count: number) => `已选 ${count} 个`],
+  chosen: (count: number) => [`${count.toLocaleString("en")} chosen`, `已选 ${count} 个`],
   chooseSome: ["Tick workflows to act on several", "勾选工作流后可批量操作"],
   noMatch: ["No workflow matches these filters.", "没有符合筛选条件的工作流。"],
   noneYet: [

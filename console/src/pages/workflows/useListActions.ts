@@ -1,8 +1,8 @@
 /** What can be done to workflows, and to which of them. The rows' menus and the bulk bar both offer these. */
 
 import type { Schema } from "@/api/client";
+import { useCommonText } from "@/shared/i18n/text";
 import { hasRole, type Role } from "@/shared/session";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
 import { useText } from "./text";
@@ -18,15 +18,15 @@ export interface ListAction {
 }
 
 export function useListActions(backfill: (names: string[]) => void): ListAction[] {
-  const [text, words, actions] = [useText(), useCommonText(), useWorkflowActions()];
+  const [text, common, actions] = [useText(), useCommonText(), useWorkflowActions()];
   const where = (role: Role, applies: (it: Workflow) => unknown) => (workflows: Workflow[]) =>
     workflows.filter((it) => it.state !== "draft" && hasRole(it.role, role) && applies(it)).map(fullName);
   return [
-    { label: words.backfill, among: where("operator", (it) => it.version), run: backfill },
-    { label: words.online, among: where("developer", (it) => it.state !== "online"), run: actions.online },
-    { label: words.freeze, among: where("operator", (it) => !it.frozen), run: actions.freeze },
+    { label: common.backfill, among: where("operator", (it) => it.version), run: backfill },
+    { label: common.online, among: where("developer", (it) => it.state !== "online"), run: actions.online },
+    { label: common.freeze, among: where("operator", (it) => !it.frozen), run: actions.freeze },
     {
-      label: words.unfreeze,
+      label: common.unfreeze,
       among: where("operator", (it) => it.frozen || it.frozen_tasks?.length),
       run: actions.unfreeze,
     },
@@ -36,7 +36,7 @@ export function useListActions(backfill: (names: string[]) => void): ListAction[
       run: (names) => actions.timer(names, true),
     },
     { label: text.timerOff, among: where("operator", (it) => it.timer), run: (names) => actions.timer(names, false) },
-    { label: words.offline, danger: true, among: where("developer", (it) => it.version), run: actions.offline },
+    { label: common.offline, danger: true, among: where("developer", (it) => it.version), run: actions.offline },
     {
       label: text.offlineAndDelete,
       danger: true,

@@ -3,13 +3,12 @@ import dayjs from "dayjs";
 import { useGet } from "@/api/queries";
 import { DateInput, DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
 import { parseClock, parseTime } from "../dates/parse";
-import { useCommonText } from "../i18n/commonText";
-import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, AdvancedFields, Tick } from "./fields";
+import { AdvancedFields, commonFields, DatesField, initialChoices, ParallelField, ParamsField, Tick } from "./fields";
 import type { Choices } from "./fields";
 import { LaunchDialog } from "./LaunchDialog";
-import { WorkflowTaskSelect } from "./WorkflowTaskSelect";
-import type { Fields } from "./usePlans";
 import { useText } from "./text";
+import type { Fields } from "./usePlans";
+import { WorkflowTaskSelect } from "./WorkflowTaskSelect";
 
 /** Another package's can be typed. */
 const TYPES = ["sql", "shell", "python", "sync", "refresh", "transform", "check", "wait", "http", "workflow", "noop"];
@@ -49,7 +48,7 @@ function toFields(choices: BackfillChoices): Fields {
 }
 
 export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessful, onClose }: BackfillDialogProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const last = to ?? from ?? dayjs().subtract(1, "day").format("YYYY-MM-DD");
   const initial: BackfillChoices = {
     ...initialChoices(workflows, from ?? last, last),
@@ -67,7 +66,7 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
     { value: "desc", label: text.desc },
   ];
   return (
-    <LaunchDialog title={words.backfill} route="/backfills" {...{ initial, toFields, onClose }}>
+    <LaunchDialog title={text.backfill} route="/backfills" {...{ initial, toFields, onClose }}>
       <Form.Item name="workflows" label={text.workflows} rules={[{ required: true, message: text.chooseWorkflow }]}>
         <WorkflowTaskSelect label={text.workflows} />
       </Form.Item>

@@ -1,10 +1,9 @@
 import { Checkbox, Input } from "antd";
 import { useDeferredValue, useMemo, useState } from "react";
 import { instanceLabel } from "../times";
-import { useCommonText } from "../i18n/commonText";
 import { isTicked, keyOf, withTicks, workflowOf, type Edits, type Entry } from "./edits";
-import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
+import { VirtualTable } from "./VirtualTable";
 
 interface InstanceListProps {
   listed: Entry[];
@@ -16,7 +15,7 @@ interface InstanceListProps {
 }
 
 export function InstanceList({ listed, running, edits, onEdit, isBusy }: InstanceListProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [typed, setTyped] = useState("");
   const filter = useDeferredValue(typed.trim().toLowerCase());
   const shown = useMemo(
@@ -78,7 +77,7 @@ export function InstanceList({ listed, running, edits, onEdit, isBusy }: Instanc
         label={text.inOrder}
         items={shown}
         widths="20px 64px 3fr 150px 3fr"
-        head={[all, text.order, words.workflow, words.bizdate, text.tasks]}
+        head={[all, text.order, text.workflow, text.bizdate, text.tasks]}
         cells={cells}
         empty={listed.length ? text.noMatch : text.nothingToDo}
       />

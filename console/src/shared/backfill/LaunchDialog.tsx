@@ -1,12 +1,11 @@
 import { Button, Form, Modal, Steps } from "antd";
 import { useState, type ReactNode } from "react";
-import { useCommonText } from "../i18n/commonText";
-import "./backfill.css";
 import { NO_EDITS } from "./edits";
 import type { Choices } from "./fields";
-import type { Fields, Route } from "./usePlans";
 import { PlanStep } from "./PlanStep";
 import { useText } from "./text";
+import type { Fields, Route } from "./usePlans";
+import "./backfill.css";
 
 interface LaunchDialogProps<C> {
   title: string;
@@ -24,7 +23,7 @@ interface LaunchDialogProps<C> {
 /** Options first, and then their plan. Nothing starts before that is confirmed. */
 export function LaunchDialog<C extends Choices>(props: LaunchDialogProps<C>) {
   const { title, about, route, initial, toFields, startsPlanned, onClose, children } = props;
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [form] = Form.useForm();
   const [options, setOptions] = useState(startsPlanned ? toFields(initial) : undefined);
   const [edits, setEdits] = useState(NO_EDITS);
@@ -61,7 +60,7 @@ export function LaunchDialog<C extends Choices>(props: LaunchDialogProps<C>) {
         >
           {children}
           <div className="toolbar launch-foot">
-            <Button onClick={onClose}>{words.cancel}</Button>
+            <Button onClick={onClose}>{text.cancel}</Button>
             {/* Not a submit button, or the Enter that ends a typed date would leave the form. */}
             <Button type="primary" onClick={form.submit}>
               {text.showPlan}

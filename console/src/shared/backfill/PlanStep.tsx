@@ -4,19 +4,18 @@ import { useNavigate } from "react-router";
 import { ApiError, newRequestId } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { links } from "../links";
-import { ErrorAlert } from "../ui/QueryResult";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { GivenValues } from "../plans/GivenValues";
 import { PlanNotes } from "../plans/PlanNotes";
 import { instanceLabel } from "../times";
-import { useCommonText } from "../i18n/commonText";
+import { ErrorAlert } from "../ui/QueryResult";
 import { NO_EDITS, workflowOf, type Edits } from "./edits";
 import type { MissingUpstream } from "./fields";
 import { InstanceList } from "./InstanceList";
-import { send, usePlans, type Fields, type Plan, type Route } from "./usePlans";
 import { useReason } from "./reasons";
-import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
+import { send, usePlans, type Fields, type Plan, type Route } from "./usePlans";
+import { VirtualTable } from "./VirtualTable";
 import { WorkflowList } from "./WorkflowList";
 
 interface PlanStepProps {
@@ -30,7 +29,7 @@ interface PlanStepProps {
 }
 
 export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose }: PlanStepProps) {
-  const [text, words, reason, navigate] = [useText(), useCommonText(), useReason(), useNavigate()];
+  const [text, reason, navigate] = [useText(), useReason(), useNavigate()];
   const plans = usePlans(route, options, edits);
   const { listed, shown, settled, error, isBusy } = plans;
   const [isSending, setSending] = useState(false);
@@ -93,7 +92,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
             label={text.leftOut}
             items={leftOut}
             widths="2fr 150px 4fr"
-            head={[words.workflow, words.bizdate, text.reason]}
+            head={[text.workflow, text.bizdate, text.reason]}
             cells={(each) => [workflowOf(each), instanceLabel(each), reason(each.reason)]}
             empty={text.noneLeftOut}
           />
@@ -110,7 +109,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
             label={text.stale}
             items={stale}
             widths="2fr 3fr"
-            head={[words.workflow, words.bizdate]}
+            head={[text.workflow, text.bizdate]}
             cells={(each) => [workflowOf(each), instanceLabel(each)]}
             empty={text.noneStale}
           />
@@ -146,7 +145,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
         />
       ) : (
         error && (
-          <ErrorAlert error={error} title={text.noPlan} action={<Button onClick={plans.again}>{words.retry}</Button>} />
+          <ErrorAlert error={error} title={text.noPlan} action={<Button onClick={plans.again}>{text.retry}</Button>} />
         )
       )}
       <div className="toolbar">

@@ -1,13 +1,12 @@
 import { Form, Select } from "antd";
 import { useGet } from "@/api/queries";
 import { useSpace } from "../session";
-import { useCommonText } from "../i18n/commonText";
 import { WorkflowSelect } from "../workflows/WorkflowSelect";
-import { commonFields, DatesField, initialChoices, ParallelField, ParamsField, AdvancedFields } from "./fields";
+import { AdvancedFields, commonFields, DatesField, initialChoices, ParallelField, ParamsField } from "./fields";
 import type { Choices } from "./fields";
 import { LaunchDialog } from "./LaunchDialog";
-import { workflowsOf } from "./WorkflowTaskSelect";
 import { useText } from "./text";
+import { workflowsOf } from "./WorkflowTaskSelect";
 
 interface RepairDialogProps {
   /** With none, all of the space. A task stands for its workflow. */
@@ -24,18 +23,18 @@ type RepairChoices = Choices & { space?: string };
 const toFields = (choices: RepairChoices) => ({ ...commonFields(choices), space: choices.space });
 
 export function RepairDialog({ workflows = [], space, from, to, onClose }: RepairDialogProps) {
-  const [text, words, chosenSpace] = [useText(), useCommonText(), useSpace()];
+  const [text, chosenSpace] = [useText(), useSpace()];
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
   const initial: RepairChoices = { ...initialChoices(workflowsOf(workflows), from, to), space: space ?? chosenSpace };
   return (
     <LaunchDialog
-      title={words.repair}
+      title={text.repair}
       route="/repairs"
       about={text.repairAbout}
       startsPlanned
       {...{ initial, toFields, onClose }}
     >
-      <Form.Item name="space" label={words.space}>
+      <Form.Item name="space" label={text.space}>
         <Select allowClear placeholder={text.anySpace} options={spaces.map((each) => ({ value: each.name }))} />
       </Form.Item>
       <Form.Item name="workflows" label={text.workflows}>

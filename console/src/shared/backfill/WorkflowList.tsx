@@ -2,13 +2,12 @@ import { Checkbox, Input } from "antd";
 import { useMemo, useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { QueryResult } from "../ui/QueryResult";
-import { EmptyState } from "../ui/Page";
 import { hasRole } from "../session";
-import { useCommonText } from "../i18n/commonText";
+import { EmptyState } from "../ui/Page";
+import { QueryResult } from "../ui/QueryResult";
 import { isTicked, withTicks, type Edits, type Entry } from "./edits";
-import { VirtualTable } from "./VirtualTable";
 import { useText } from "./text";
+import { VirtualTable } from "./VirtualTable";
 
 const MAX_TASKS = 100;
 
@@ -21,7 +20,7 @@ interface Editing {
 
 /** A plan's workflows, and beside them the tasks and parameters of one. */
 export function WorkflowList({ groups, given, edits, onEdit }: Editing & { groups: Map<string, Entry[]> }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const items = useMemo(() => [...groups], [groups]);
   const [picked, setPicked] = useState("");
   const chosen = groups.has(picked) ? picked : items[0]?.[0];
@@ -54,7 +53,7 @@ export function WorkflowList({ groups, given, edits, onEdit }: Editing & { group
         label={text.workflows}
         items={items}
         widths="20px 1fr 80px"
-        head={["", words.workflow, text.instances]}
+        head={["", text.workflow, text.instances]}
         cells={cells}
       />
       <Details key={chosen} workflow={chosen} entries={groups.get(chosen) ?? []} {...{ given, edits, onEdit }} />

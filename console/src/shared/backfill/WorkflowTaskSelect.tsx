@@ -2,7 +2,6 @@ import { useQueries } from "@tanstack/react-query";
 import { Select } from "antd";
 import { useState } from "react";
 import { get } from "@/api/client";
-import { useCommonText } from "../i18n/commonText";
 import { WorkflowSelect } from "../workflows/WorkflowSelect";
 import { useText } from "./text";
 
@@ -34,7 +33,7 @@ interface WorkflowTaskSelectProps {
 
 /** Workflows, and beside them the tasks that are meant if not all are. */
 export function WorkflowTaskSelect({ id, label, value = [], onChange }: WorkflowTaskSelectProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [isOpen, setOpen] = useState(false);
   const workflows = workflowsOf(value);
   const tasks = value.filter((part) => part.includes(":") && !value.includes(part.split(":")[0] as string));
@@ -57,7 +56,7 @@ export function WorkflowTaskSelect({ id, label, value = [], onChange }: Workflow
         multiple
         id={id}
         label={label}
-        placeholder={words.workflow}
+        placeholder={text.workflow}
         value={workflows}
         onChange={(chosen) => change(chosen, tasks)}
       />

@@ -6,10 +6,9 @@ import dayjs, { type Dayjs } from "dayjs";
 import type { ReactNode } from "react";
 import { DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
 import { parseDate } from "../dates/parse";
-import { useCommonText } from "../i18n/commonText";
-import { useTaskGraphs } from "./WorkflowTaskSelect";
-import type { Fields } from "./usePlans";
 import { useText } from "./text";
+import type { Fields } from "./usePlans";
+import { useTaskGraphs } from "./WorkflowTaskSelect";
 
 export type MissingUpstream = "refuse" | "upstream" | "ignore";
 
@@ -104,7 +103,7 @@ export function ParallelField() {
 }
 
 export function ParamsField() {
-  const [text, words, form] = [useText(), useCommonText(), Form.useFormInstance<Choices>()];
+  const [text, form] = [useText(), Form.useFormInstance<Choices>()];
   const given = Form.useWatch("params", form) ?? [];
   const graphs = useTaskGraphs(Form.useWatch("workflows", form) ?? [], given.length > 0);
   const declared = graphs.flatMap(({ graph }) => [graph, ...graph.tasks].flatMap((each) => Object.keys(each.params)));
@@ -115,7 +114,7 @@ export function ParamsField() {
       : Promise.resolve();
   const rules = [{ required: true, whitespace: true, message: text.giveName }, { validator: isOnce }];
   return (
-    <Form.Item label={words.parameters} extra={given.length > 0 && text.paramsHint}>
+    <Form.Item label={text.parameters} extra={given.length > 0 && text.paramsHint}>
       <Form.List name="params">
         {(rows, { add, remove }) => (
           <>

@@ -1,4 +1,5 @@
-import { counted, defineText } from "../i18n/defineText";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 
 const n = (count: number) => count.toLocaleString("en");
 
@@ -7,20 +8,16 @@ export const useText = defineText({
   plan: ["Plan", "确认计划"],
   showPlan: ["Show the plan", "预览计划"],
   back: ["Change the options", "修改设置"],
-  start: [(count: number) => `Run ${counted(count, "instance")}`, (count: number) => `运行 ${n(count)} 个实例`],
+  start: (count: number) => [`Run ${counted(count, "instance")}`, `运行 ${n(count)} 个实例`],
   startIdle: ["Run", "运行"],
-
-  workflows: ["Workflows", "工作流"],
   tasks: ["Tasks", "任务"],
-  allTasks: ["All tasks", "全部任务"],
   chooseWorkflow: ["Choose a workflow", "请选择工作流"],
   chooseDates: ["Choose the first and the last date", "请选择起止日期"],
   dates: ["Business dates", "业务日期"],
   datesHint: ["Both ends are included.", "包含起止两天。"],
   from: ["From", "开始日期"],
   to: ["To", "结束日期"],
-  lastDays: [(days: number) => `Last ${days} days`, (days: number) => `最近 ${days} 天`],
-  yesterday: ["Yesterday", "昨天"],
+  lastDays: (days: number) => [`Last ${days} days`, `最近 ${days} 天`],
   lastMonth: ["Last month", "上个月"],
   scope: ["Scope", "范围"],
   downstream: ["Also run what is downstream", "同时补下游"],
@@ -42,7 +39,6 @@ export const useText = defineText({
   atMost: ["At most", "自定义"],
   unlimited: ["No limit", "无限制"],
   moreOptions: ["More options", "更多设置"],
-  name: ["Name", "名称"],
   nameHint: ["By default, the workflow's name and the time", "默认由工作流名称和当前时间生成"],
   between: ["Time of day", "具体时间"],
   firstTime: ["Earliest time of day", "最早时刻"],
@@ -69,7 +65,6 @@ export const useText = defineText({
   giveName: ["Give a name", "请填写参数名"],
   nameTwice: ["This name is given twice", "参数名重复"],
   addParam: ["Give a value", "参数赋值"],
-  remove: ["Remove", "移除"],
 
   repairAbout: [
     "Reruns what is stale, failed or not triggered, in dependency order. What someone cancelled is left alone.",
@@ -78,21 +73,17 @@ export const useText = defineText({
   wholeSpace: ["All of the space", "作业空间内全部工作流"],
 
   planning: ["Making the plan", "正在生成计划"],
-  summary: [
-    (instances: number, workflows: number) =>
-      `${counted(instances, "instance")} of ${counted(workflows, "workflow")} will run.`,
-    (instances: number, workflows: number) => `将运行 ${n(workflows)} 个工作流的 ${n(instances)} 个实例。`,
+  summary: (instances: number, workflows: number) => [
+    `${counted(instances, "instance")} of ${counted(workflows, "workflow")} will run.`,
+    `将运行 ${n(workflows)} 个工作流的 ${n(instances)} 个实例。`,
   ],
-  staleAfter: [
-    (count: number) => `${counted(count, "other instance")} will become stale.`,
-    (count: number) => `另有 ${n(count)} 个实例的数据将过期。`,
+  staleAfter: (count: number) => [
+    `${counted(count, "other instance")} will become stale.`,
+    `另有 ${n(count)} 个实例的数据将过期。`,
   ],
-  valuesGiven: [
-    (count: number) => `${counted(count, "value")} given.`,
-    (count: number) => `已为 ${count} 个参数赋值。`,
-  ],
+  valuesGiven: (count: number) => [`${counted(count, "value")} given.`, `已为 ${count} 个参数赋值。`],
   ignoring: ["Dependencies outside the plan are ignored.", "计划之外的依赖将被忽略。"],
-  beginsAt: [(time: string) => `It begins at ${time}.`, (time: string) => `将于 ${time} 开始。`],
+  beginsAt: (time: string) => [`It begins at ${time}.`, `将于 ${time} 开始。`],
   nothingTicked: ["Nothing is ticked.", "尚未勾选任何实例。"],
   nothingToDo: ["There is nothing to run.", "没有需要运行的实例。"],
   inOrder: ["Instances in order", "实例及顺序"],
@@ -119,10 +110,7 @@ export const useText = defineText({
   ofWorkflow: ["For the whole workflow", "工作流参数"],
   noParams: ["It declares no parameters.", "该工作流没有声明参数。"],
   findTask: ["Find a task", "搜索任务"],
-  moreTasks: [
-    (count: number) => `${n(count)} more; find them by name.`,
-    (count: number) => `还有 ${n(count)} 个任务，请按名称搜索。`,
-  ],
+  moreTasks: (count: number) => [`${n(count)} more; find them by name.`, `还有 ${n(count)} 个任务，请按名称搜索。`],
 
   noPlan: ["No plan could be made", "无法生成计划"],
   lacking: ["Something that it needs has not succeeded", "所依赖的上游尚未成功"],

@@ -3,12 +3,11 @@
 import { App, Button } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { FixDialog } from "./FixDialog";
+import { defineText } from "../i18n/text";
 import { useResumeOperation } from "../plans/useResumeOperation";
 import { useHasRole } from "../session";
-import { defineText } from "../i18n/defineText";
-import { useCommonText } from "../i18n/commonText";
 import { useWorkflowActions } from "../workflows/actions";
+import { FixDialog } from "./FixDialog";
 
 type Cause = Schema<"RootCause">;
 type Fix = Schema<"FixView">;
@@ -19,7 +18,6 @@ const useText = defineText({
 });
 
 export function FixButton({ cause }: { cause: Cause }) {
-  const words = useCommonText();
   const text = useText();
   const may = useHasRole();
   const resumeOperation = useResumeOperation();
@@ -30,13 +28,13 @@ export function FixButton({ cause }: { cause: Cause }) {
   if (!remedy || !may(remedy.action === "online" ? "developer" : "operator", cause.space)) return null;
 
   const verb = {
-    resume: words.resume,
-    run: words.run,
-    backfill: words.backfill,
-    mark_success: words.markSuccess,
-    repair: words.repair,
-    unfreeze: words.unfreeze,
-    online: words.online,
+    resume: text.resume,
+    run: text.run,
+    backfill: text.backfill,
+    mark_success: text.markSuccess,
+    repair: text.repair,
+    unfreeze: text.unfreeze,
+    online: text.online,
     resume_operation: cause.kind === "paused" ? text.resumePaused : text.resumeOperation,
   }[remedy.action];
 

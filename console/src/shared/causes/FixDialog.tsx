@@ -3,14 +3,14 @@
 import { App, Button } from "antd";
 import { post, type Schema } from "@/api/client";
 import { useReason } from "../backfill/reasons";
-import { QueryResult, ErrorAlert } from "../ui/QueryResult";
-import { counted, defineText } from "../i18n/defineText";
-import { instanceLabel } from "../times";
-import { useCommonText } from "../i18n/commonText";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { PlanNotes } from "../plans/PlanNotes";
 import { usePreview, type SubmitOptions } from "../plans/usePreview";
+import { instanceLabel } from "../times";
+import { ErrorAlert, QueryResult } from "../ui/QueryResult";
 
 type Cause = Schema<"RootCause">;
 type Fix = Schema<"FixView">;
@@ -19,24 +19,18 @@ type Plan = Schema<"SubmitResult">;
 const LISTED = 8;
 
 const useText = defineText({
-  affects: [
-    (count: number) => `This affects ${counted(count, "instance")}:`,
-    (count: number) => `将影响 ${count} 个实例：`,
-  ],
-  more: [(count: number) => `and ${count.toLocaleString("en")} more`, (count: number) => `及另外 ${count} 个`],
+  affects: (count: number) => [`This affects ${counted(count, "instance")}:`, `将影响 ${count} 个实例：`],
+  more: (count: number) => [`and ${count.toLocaleString("en")} more`, `及另外 ${count} 个`],
   latest: [
     "They move to the online version, which is not the one that they ran with.",
     "将改用当前上线的版本，而不是实例原来的版本。",
   ],
   marks: ["Success is recorded without running anything.", "只记录为成功，不会实际运行。"],
-  stales: [
-    (count: number) => `${counted(count, "instance")} that read them will become stale.`,
-    (count: number) => `读取过它们的 ${count} 个实例将变为数据过期。`,
+  stales: (count: number) => [
+    `${counted(count, "instance")} that read them will become stale.`,
+    `读取过它们的 ${count} 个实例将变为数据过期。`,
   ],
-  leftOut: [
-    (count: number) => `Left out: ${count.toLocaleString("en")}.`,
-    (count: number) => `另有 ${count} 个不运行。`,
-  ],
+  leftOut: (count: number) => [`Left out: ${count.toLocaleString("en")}.`, `另有 ${count} 个不运行。`],
   nothing: ["There is nothing to run.", "没有需要运行的实例。"],
   started: ["Started", "已开始运行"],
 });
@@ -49,7 +43,7 @@ interface FixDialogProps {
 }
 
 export function FixDialog({ cause, remedy, verb, onClose }: FixDialogProps) {
-  const [text, words, { message }] = [useText(), useCommonText(), App.useApp()];
+  const [text, { message }] = [useText(), App.useApp()];
   const { plan, unedited, values, added, mutation, isReady } = usePreview({
     subject: remedy,
     send: (sending) => launch(cause, remedy, sending),
@@ -69,7 +63,7 @@ export function FixDialog({ cause, remedy, verb, onClose }: FixDialogProps) {
       {remedy.action !== "mark_success" && <AddedValues {...added} />}
       {mutation.error && <ConfirmError error={mutation.error} />}
       <div className="toolbar end">
-        <Button onClick={onClose}>{words.cancel}</Button>
+        <Button onClick={onClose}>{text.cancel}</Button>
         <Button
           type="primary"
           disabled={!isReady || !plan.data?.instances.length}

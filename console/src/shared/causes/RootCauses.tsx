@@ -3,17 +3,17 @@
 import { FileTextOutlined } from "@ant-design/icons";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
+import { defineLabels } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { links } from "../links";
-import { FixButton } from "./FixButton";
 import type { Tone } from "../states";
-import { defineText } from "../i18n/defineText";
-import { useCommonText } from "../i18n/commonText";
+import { FixButton } from "./FixButton";
 import "./causes.css";
 
 type Cause = Schema<"RootCause">;
 type Kind = Cause["kind"];
 
-const useKindLabels = defineText({
+const useKindLabels = defineLabels({
   failed: ["Failed", "失败"],
   suspended: ["Suspended", "已挂起"],
   cancelled: ["Cancelled", "已取消"],
@@ -78,7 +78,6 @@ export function CauseTag({ cause }: { cause: Cause }) {
 
 /** Where to read more, and the button that mends it. */
 export function CauseActions({ cause }: { cause: Cause }) {
-  const words = useCommonText();
   const text = useText();
   const isQueue = cause.fix.startsWith("dawnline worker");
   return (
@@ -90,7 +89,7 @@ export function CauseActions({ cause }: { cause: Cause }) {
       {cause.operation != null && <Link to={links.operation(cause.operation)}>{text.operation}</Link>}
       {cause.id != null && cause.task && KINDS_WITH_LOG.includes(cause.kind) && (
         <Link to={links.instance(cause, cause.task)}>
-          <FileTextOutlined aria-hidden /> {words.log}
+          <FileTextOutlined aria-hidden /> {text.log}
         </Link>
       )}
       <FixButton cause={cause} />

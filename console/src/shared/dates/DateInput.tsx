@@ -4,9 +4,9 @@ import { CalendarOutlined, DownOutlined } from "@ant-design/icons";
 import { Button, Calendar, Dropdown, Input, Popover, type InputProps } from "antd";
 import dayjs from "dayjs";
 import { useRef, useState, type ReactNode } from "react";
-import { defineText } from "../i18n/defineText";
-import "./dates.css";
+import { defineText } from "../i18n/text";
 import { parseClock, parseDate, parseTime } from "./parse";
+import "./dates.css";
 
 const READERS = { date: parseDate, time: parseTime, clock: parseClock };
 
@@ -14,17 +14,17 @@ export type DateKind = keyof typeof READERS;
 export type DateRange = [from?: string, to?: string];
 
 const useText = defineText({
-  date: [
-    (typed: string) => `“${typed}” is not a date. Write it like 2026-03-05 or 20260305.`,
-    (typed: string) => `“${typed}”不是有效日期，请写成 2026-03-05 或 20260305。`,
+  date: (typed: string) => [
+    `“${typed}” is not a date. Write it like 2026-03-05 or 20260305.`,
+    `“${typed}”不是有效日期，请写成 2026-03-05 或 20260305。`,
   ],
-  time: [
-    (typed: string) => `“${typed}” is not a time. Write it like 2026-03-05 02:00.`,
-    (typed: string) => `“${typed}”不是有效时间，请写成 2026-03-05 02:00。`,
+  time: (typed: string) => [
+    `“${typed}” is not a time. Write it like 2026-03-05 02:00.`,
+    `“${typed}”不是有效时间，请写成 2026-03-05 02:00。`,
   ],
-  clock: [
-    (typed: string) => `“${typed}” is not a time of day. Write it like 08:30.`,
-    (typed: string) => `“${typed}”不是有效时刻，请写成 08:30。`,
+  clock: (typed: string) => [
+    `“${typed}” is not a time of day. Write it like 08:30.`,
+    `“${typed}”不是有效时刻，请写成 08:30。`,
   ],
   calendar: ["Open the calendar", "打开日历"],
   presets: ["Common ranges", "常用范围"],

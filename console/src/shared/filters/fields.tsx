@@ -4,18 +4,16 @@ import { SearchOutlined } from "@ant-design/icons";
 import { Input, Select, Switch } from "antd";
 import dayjs from "dayjs";
 import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
-import { useUrlParams } from "../useUrlParams";
 import { DateRangeFilter } from "../dates/DateFilter";
 import type { DateRange } from "../dates/DateInput";
-import { defineText } from "../i18n/defineText";
+import { defineText } from "../i18n/text";
+import { useUrlParams } from "../useUrlParams";
 
 const PAUSE_MS = 300;
 
 const TIME = "YYYY-MM-DD HH:mm:ss";
 
 const useText = defineText({
-  today: ["Today", "今天"],
-  yesterday: ["Yesterday", "昨天"],
   hour: ["Last hour", "最近 1 小时"],
   day: ["Last 24 hours", "最近 24 小时"],
   week: ["Last 7 days", "最近 7 天"],

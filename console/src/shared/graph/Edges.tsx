@@ -1,12 +1,12 @@
 import { memo } from "react";
-import { defineText } from "../i18n/defineText";
+import { defineLabels } from "../i18n/defineLabels";
 import type { Route } from "./layout";
 import { CONDITIONS, type Condition } from "./types";
 
 const MAX_LABELS = 100;
 const LONGEST_LABEL = 28;
 
-export const useConditionLabels = defineText({
+export const useConditionLabels = defineLabels({
   success: ["On success", "成功后"],
   failure: ["On failure", "失败后"],
   finished: ["When finished", "完成后（不论成败）"],

@@ -1,26 +1,23 @@
 import { AimOutlined, ExpandOutlined, MinusOutlined, PlusOutlined } from "@ant-design/icons";
 import { ReactFlow, ReactFlowProvider, ViewportPortal } from "@xyflow/react";
-import "@xyflow/react/dist/base.css";
 import { Button, Dropdown, Space, type MenuProps } from "antd";
 import { useEffect, useEffectEvent, useId, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent, SyntheticEvent } from "react";
-import { defineText } from "../i18n/defineText";
-import { MIN_ZOOM, useViewport } from "./useViewport";
+import "@xyflow/react/dist/base.css";
+import { defineText } from "../i18n/text";
 import { Edges, Labels, Legend, shortLabel, type Line } from "./Edges";
-import "./graph.css";
+import { nodeAfterKey } from "./keyboard";
 import { layOut, type Point, type Route } from "./layout";
 import { NodeBox } from "./NodeBox";
 import type { Condition, GraphEdge, GraphNode } from "./types";
-import { nodeAfterKey } from "./keyboard";
+import { MIN_ZOOM, useViewport } from "./useViewport";
+import "./graph.css";
 
 export type { Condition, GraphEdge, GraphNode };
 
 const MANY_EDGES = 300;
 
 const useText = defineText({
-  zoomIn: ["Zoom in", "放大"],
-  zoomOut: ["Zoom out", "缩小"],
-  fit: ["Show all", "显示全图"],
   reset: ["Reset the view", "重置视图"],
   keys: [
     "Arrow keys move between nodes and Enter selects one. Plus and minus zoom, and 0 resets the view.",

@@ -1,12 +1,12 @@
 import { memo } from "react";
+import { defineText } from "../i18n/text";
 import { TONES, useStateLabels } from "../states";
-import { defineText } from "../i18n/defineText";
 import { HEIGHT, WIDTH, type Point } from "./layout";
 import type { GraphNode } from "./types";
 
 const useText = defineText({
-  before: [(count: number) => `${count} more upstream`, (count: number) => `还有 ${count} 个上游`],
-  after: [(count: number) => `${count} more downstream`, (count: number) => `还有 ${count} 个下游`],
+  before: (count: number) => [`${count} more upstream`, `还有 ${count} 个上游`],
+  after: (count: number) => [`${count} more downstream`, `还有 ${count} 个下游`],
 });
 
 interface NodeBoxProps extends GraphNode, Point {
@@ -17,11 +17,11 @@ interface NodeBoxProps extends GraphNode, Point {
 
 /** It takes plain values, so that one node's change draws only that node again. The graph handles its events. */
 export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
-  const words = useStateLabels();
+  const stateLabels = useStateLabels();
   const text = useText();
   const { title, subtitle, state, stale, badge, moreBefore, moreAfter } = node;
   const more = [moreBefore && text.before(moreBefore), moreAfter && text.after(moreAfter)];
-  const name = [title, state && words[state], stale && words.stale, badge, subtitle, ...more]
+  const name = [title, state && stateLabels[state], stale && stateLabels.stale, badge, subtitle, ...more]
     .filter(Boolean)
     .join(", ");
   return (
@@ -38,8 +38,8 @@ export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
     >
       <span className="graph-title">{title}</span>{" "}
       <span className="graph-facts">
-        {state && <span className="graph-state">{words[state]} </span>}
-        {stale && <span className="graph-state warn">{words.stale} </span>}
+        {state && <span className="graph-state">{stateLabels[state]} </span>}
+        {stale && <span className="graph-state warn">{stateLabels.stale} </span>}
         {badge && <span className="graph-state cold">{badge} </span>}
         <span className="graph-subtitle">{subtitle}</span>
       </span>

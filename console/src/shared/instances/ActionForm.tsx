@@ -2,14 +2,14 @@ import { App, Button, Checkbox, Form, Input, Radio, Select } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { QueryResult, ErrorAlert } from "../ui/QueryResult";
+import { useCommonText, versionName } from "../i18n/text";
 import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { usePreview } from "../plans/usePreview";
-import { useCommonText, versionName } from "../i18n/commonText";
+import { ErrorAlert, QueryResult } from "../ui/QueryResult";
 import { Effects } from "./Effects";
+import { nameOf, send, type Choices, type InstanceAction, type Target } from "./requests";
 import { useActionText } from "./text";
-import { nameOf, send, type Choices, type Target, type InstanceAction } from "./requests";
 import "./actions.css";
 
 interface Props {
@@ -30,7 +30,7 @@ const UNENDED = ["waiting", "queued", "running", "retrying"];
 /** With an `overview`, there is one instance, whose tasks and versions are known. */
 function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?: Schema<"InstanceOverview"> }) {
   const text = useActionText();
-  const words = useCommonText();
+  const common = useCommonText();
   const { message } = App.useApp();
   const [tasks, setTasks] = useState(targets[0]?.only ?? []);
   const [choices, setChoices] = useState<Choices>({
@@ -89,9 +89,9 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
           </Form.Item>
         )}
         {asksVersion && (
-          <Form.Item label={words.version}>
+          <Form.Item label={common.version}>
             <Radio.Group
-              aria-label={words.version}
+              aria-label={common.version}
               value={choices.latest}
               onChange={(event) => choose({ latest: event.target.value })}
               options={[
@@ -152,7 +152,7 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
       )}
       {mutation.error && <ConfirmError error={mutation.error} />}
       <div className="toolbar end">
-        <Button onClick={() => onClose(false)}>{words.cancel}</Button>
+        <Button onClick={() => onClose(false)}>{common.cancel}</Button>
         <Button
           type="primary"
           danger={verb === "kill" || verb === "delete" || choices.skipHeld}
@@ -160,7 +160,7 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
           loading={mutation.isPending}
           onClick={() => mutation.mutate()}
         >
-          {verb === "release" ? text.release : words[verb]}
+          {verb === "release" ? text.release : common[verb]}
         </Button>
       </div>
     </div>

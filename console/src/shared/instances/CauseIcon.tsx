@@ -18,7 +18,7 @@ import {
   StopOutlined,
   ToolOutlined,
 } from "@ant-design/icons";
-import { defineText } from "../i18n/defineText";
+import { defineLabels } from "../i18n/defineLabels";
 
 const ICONS = {
   timer: ClockCircleOutlined,
@@ -47,7 +47,7 @@ const ENDINGS = {
 /** What opened a run: the timer, an operation by its kind, or an origin. */
 export type RunCause = keyof typeof ICONS;
 
-export const useCauseLabels = defineText({
+export const useCauseLabels = defineLabels({
   timer: ["Timer", "定时调度"],
   run: ["Manual run", "手动运行"],
   backfill: ["Backfill", "补数据"],

@@ -1,8 +1,8 @@
 import { useReason } from "../backfill/reasons";
 import { PlanNotes } from "../plans/PlanNotes";
-import { shortTime, instanceLabel } from "../times";
-import { useActionText } from "./text";
+import { instanceLabel, shortTime } from "../times";
 import type { Effect, Target } from "./requests";
+import { useActionText } from "./text";
 
 const INSTANCES_SHOWN = 100;
 const TASKS_SHOWN = 12;

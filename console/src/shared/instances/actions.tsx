@@ -1,13 +1,10 @@
 /** Operating on instances. Each asks what it needs, and says what it will affect, before it does anything. */
 
 import { App } from "antd";
-import { useCommonText } from "../i18n/commonText";
+import { useCommonText } from "../i18n/text";
 import { ActionForm } from "./ActionForm";
+import type { InstanceAction, Target } from "./requests";
 import { useActionText } from "./text";
-import type { Target, InstanceAction } from "./requests";
-
-export { CauseIcon } from "./CauseIcon";
-export type { Target };
 
 /** Each takes one instance or several, and the tasks to keep to, if any. It gives whether anything was done. */
 export function useInstanceActions() {

@@ -1,4 +1,5 @@
-import { counted, defineText } from "../i18n/defineText";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 
 export const useActionText = defineText({
   release: ["Release", "解冻实例"],
@@ -29,7 +30,6 @@ export const useActionText = defineText({
   releaseSays: ["It goes on, while its workflow stays frozen.", "实例将继续运行，所属工作流仍保持冻结。"],
   skipHeld: ["Cancel it instead of running it", "不再运行，直接取消"],
   tasks: ["Tasks", "任务"],
-  allTasks: ["All tasks", "全部任务"],
   unsuccessful: ["All that have not succeeded", "所有未成功的任务"],
   downstream: ["Also the tasks that follow", "同时重跑下游任务"],
   latest: ["Online version", "最新上线版本"],
@@ -43,12 +43,12 @@ export const useActionText = defineText({
   upstream: ["Run it too", "一并运行上游"],
   ignore: ["Go ahead without it", "忽略依赖"],
   noRetry: ["Do not retry on failure", "失败后不重试"],
-  output: [(name: string) => `Output ${name}`, (name: string) => `输出 ${name}`],
-  affects: [(n: number) => `Affects ${counted(n, "instance")}`, (n: number) => `将影响 ${n} 个实例`],
-  stale: [(n: number) => `${counted(n, "instance")} will become stale`, (n: number) => `${n} 个实例的数据将过期`],
+  output: (name: string) => [`Output ${name}`, `输出 ${name}`],
+  affects: (n: number) => [`Affects ${counted(n, "instance")}`, `将影响 ${n} 个实例`],
+  stale: (n: number) => [`${counted(n, "instance")} will become stale`, `${n} 个实例的数据将过期`],
   noneStale: ["Nothing will become stale.", "不会有实例因此数据过期。"],
-  leftOut: [(n: number) => `${counted(n, "instance")} left out`, (n: number) => `${n} 个实例不会处理`],
-  andMore: [(n: number) => `and ${n} more`, (n: number) => `另有 ${n} 个`],
+  leftOut: (n: number) => [`${counted(n, "instance")} left out`, `${n} 个实例不会处理`],
+  andMore: (n: number) => [`and ${n} more`, `另有 ${n} 个`],
   cannot: ["This cannot be done as it is", "暂时无法执行"],
-  done: [(n: number) => `Accepted for ${counted(n, "instance")}`, (n: number) => `已提交，共 ${n} 个实例`],
+  done: (n: number) => [`Accepted for ${counted(n, "instance")}`, `已提交，共 ${n} 个实例`],
 });

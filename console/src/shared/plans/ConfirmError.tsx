@@ -1,7 +1,7 @@
 import { Alert } from "antd";
 import { ApiError } from "@/api/client";
+import { defineText } from "../i18n/text";
 import { ErrorAlert } from "../ui/QueryResult";
-import { defineText } from "../i18n/defineText";
 
 const useText = defineText({
   changed: [

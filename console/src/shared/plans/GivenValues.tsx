@@ -4,7 +4,8 @@ import { CloseOutlined, PlusOutlined } from "@ant-design/icons";
 import { Button, Input } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
-import { counted, defineText } from "../i18n/defineText";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import "./plans.css";
 
 const MAX_FIELDS = 50;
@@ -16,19 +17,15 @@ const useText = defineText({
     "Each instance keeps the values that it was given, unless you change them here.",
     "每个实例沿用之前指定的参数值，也可以在此修改。",
   ],
-  keeps: [
-    (value: string, count: number) => `${value} (${counted(count, "instance")})`,
-    (value: string, count: number) => `${value}（${count} 个实例）`,
+  keeps: (value: string, count: number) => [`${value} (${counted(count, "instance")})`, `${value}（${count} 个实例）`],
+  dropped: (workflow: string, name: string) => [
+    `The new version of ${workflow} does not take the value given for ${name}.`,
+    `${workflow} 的新版本不再使用之前为 ${name} 指定的值。`,
   ],
-  dropped: [
-    (workflow: string, name: string) => `The new version of ${workflow} does not take the value given for ${name}.`,
-    (workflow: string, name: string) => `${workflow} 的新版本不再使用之前为 ${name} 指定的值。`,
-  ],
-  more: [(count: number) => `${count} more are kept as they are.`, (count: number) => `另有 ${count} 个参数保持不变。`],
+  more: (count: number) => [`${count} more are kept as they are.`, `另有 ${count} 个参数保持不变。`],
   add: ["Give a value", "参数赋值"],
   name: ["Parameter's name", "参数名"],
   value: ["Value", "参数值"],
-  remove: ["Remove", "移除"],
 });
 
 type Entry = Pick<Schema<"SelectedInstance">, "space" | "workflow" | "params" | "dropped_params">;

@@ -1,18 +1,18 @@
 import { Alert } from "antd";
 import type { Schema } from "@/api/client";
-import { defineText } from "../i18n/defineText";
+import { defineText } from "../i18n/text";
 import { instanceLabel } from "../times";
 
 const NAMED = 3;
 
 const useText = defineText({
-  restores: [
-    (names: string) => `An old date replaces a whole table, so the plan ends by restoring the latest date: ${names}`,
-    (names: string) => `运行旧日期会覆盖整张表，因此计划最后会重新运行最新日期：${names}`,
+  restores: (names: string) => [
+    `An old date replaces a whole table, so the plan ends by restoring the latest date: ${names}`,
+    `运行旧日期会覆盖整张表，因此计划最后会重新运行最新日期：${names}`,
   ],
-  notDue: [
-    (count: number) => `The plan stops at what is due. Slots that are left out because they are not due yet: ${count}`,
-    (count: number) => `计划只包含已到时间的周期，另有 ${count} 个周期未到计划时间，不会运行`,
+  notDue: (count: number) => [
+    `The plan stops at what is due. Slots that are left out because they are not due yet: ${count}`,
+    `计划只包含已到时间的周期，另有 ${count} 个周期未到计划时间，不会运行`,
   ],
 });
 

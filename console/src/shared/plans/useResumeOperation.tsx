@@ -2,14 +2,14 @@
 
 import { Alert } from "antd";
 import { get, post, type Schema } from "@/api/client";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { useAction } from "../useAction";
-import { counted, defineText } from "../i18n/defineText";
 
 const useText = defineText({
-  goesOn: [
-    (name: string, count: number) =>
-      `"${name}" goes on with ${counted(count, "instance")}. What has succeeded since it began is not run again.`,
-    (name: string, count: number) => `“${name}”将继续运行 ${count} 个实例；发起之后已经成功的部分不会重跑。`,
+  goesOn: (name: string, count: number) => [
+    `"${name}" goes on with ${counted(count, "instance")}. What has succeeded since it began is not run again.`,
+    `“${name}”将继续运行 ${count} 个实例；发起之后已经成功的部分不会重跑。`,
   ],
   values: ["It keeps the values that it was given:", "沿用发起时指定的参数值："],
   changed: [

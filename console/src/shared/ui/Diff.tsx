@@ -1,12 +1,13 @@
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { EmptyState } from "./Page";
-import { counted, defineText } from "../i18n/defineText";
 
 const LINES_SHOWN = 5000;
 const TONES: Record<string, string> = { "+": "good", "-": "bad", "@": "busy" };
 
 const useText = defineText({
   same: ["There is no difference.", "内容相同。"],
-  rest: [(count: number) => `${counted(count, "more line")} not shown`, (count: number) => `另有 ${count} 行未显示`],
+  rest: (count: number) => [`${counted(count, "more line")} not shown`, `另有 ${count} 行未显示`],
 });
 
 /** Of a unified diff. */

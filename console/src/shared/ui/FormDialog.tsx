@@ -2,8 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { App, Form, Modal, type FormInstance } from "antd";
 import { useId, useState, type ReactNode } from "react";
 import { refresh } from "@/api/queries";
+import { useCommonText } from "../i18n/text";
 import { ErrorAlert } from "./QueryResult";
-import { useCommonText } from "../i18n/commonText";
 
 /** By field, the refusals that are about it and do not start with its name. */
 export type FieldPatterns = Record<string, RegExp>;
@@ -43,7 +43,7 @@ interface FormDialogProps<Values> {
 /** Mounted when it is wanted. It stays open, with what was typed, until the server has taken it. */
 export function FormDialog<Values extends object>(props: FormDialogProps<Values>) {
   const { title, verb, initial, fieldPatterns, submit, quiet, danger, onClose, children } = props;
-  const words = useCommonText();
+  const text = useCommonText();
   const { message } = App.useApp();
   const id = useId();
   const [form] = Form.useForm<Values>();
@@ -54,7 +54,7 @@ export function FormDialog<Values extends object>(props: FormDialogProps<Values>
     onMutate: serverErrors.clear,
     onError: serverErrors.show,
     onSuccess: () => {
-      if (!quiet) void message.success(words.saved);
+      if (!quiet) void message.success(text.saved);
       void refresh("all");
       onClose();
     },
@@ -63,7 +63,7 @@ export function FormDialog<Values extends object>(props: FormDialogProps<Values>
     <Modal
       open
       title={title}
-      okText={verb ?? words.save}
+      okText={verb ?? text.save}
       okButtonProps={{ htmlType: "submit", form: id, danger }}
       confirmLoading={sending.isPending}
       onCancel={onClose}

@@ -1,7 +1,7 @@
 import { MoonOutlined, SunOutlined } from "@ant-design/icons";
 import { Button } from "antd";
+import { defineText } from "../i18n/text";
 import { language, theme } from "../preferences";
-import { defineText } from "../i18n/defineText";
 
 const useText = defineText({
   other: ["中文", "English"],

@@ -1,7 +1,7 @@
 import { Alert, Button, Skeleton } from "antd";
 import type { ReactNode } from "react";
 import { ApiError } from "@/api/client";
-import { useCommonText } from "../i18n/commonText";
+import { useCommonText } from "../i18n/text";
 
 interface QueryState<T> {
   data: T | undefined;
@@ -11,28 +11,28 @@ interface QueryState<T> {
 
 /** Loading, failed or there. What was there stays through a lost connection, which the header shows. */
 export function QueryResult<T>({ query, children }: { query: QueryState<T>; children: (data: T) => ReactNode }) {
-  const words = useCommonText();
+  const text = useCommonText();
   const isRefused = query.error instanceof ApiError && [400, 403, 404].includes(query.error.status);
   if (query.data !== undefined && !isRefused) return children(query.data);
   if (query.error) {
-    const again = <Button onClick={() => query.refetch()}>{words.retry}</Button>;
-    return <ErrorAlert error={query.error} title={words.notLoaded} action={again} />;
+    const again = <Button onClick={() => query.refetch()}>{text.retry}</Button>;
+    return <ErrorAlert error={query.error} title={text.notLoaded} action={again} />;
   }
   return (
-    <div role="status" aria-busy aria-label={words.loading}>
+    <div role="status" aria-busy aria-label={text.loading}>
       <Skeleton active title={false} />
     </div>
   );
 }
 
 export function ErrorAlert({ error, title, action }: { error: Error; title?: string; action?: ReactNode }) {
-  const words = useCommonText();
+  const text = useCommonText();
   const isSilent = error instanceof ApiError && error.status === 0;
   return (
     <Alert
       type="error"
       showIcon
-      title={isSilent ? words.unanswered : (title ?? words.refused)}
+      title={isSilent ? text.unanswered : (title ?? text.refused)}
       description={isSilent ? undefined : <span className="lines">{error.message}</span>}
       action={action}
     />
@@ -45,11 +45,11 @@ export function LoadMore({
 }: {
   query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
 }) {
-  const words = useCommonText();
+  const text = useCommonText();
   return (
     query.hasNextPage && (
       <Button className="more" loading={query.isFetchingNextPage} onClick={() => query.fetchNextPage()}>
-        {words.more}
+        {text.more}
       </Button>
     )
   );

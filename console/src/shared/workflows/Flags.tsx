@@ -1,9 +1,10 @@
 import type { Schema } from "@/api/client";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { StateTag } from "../states";
-import { counted, defineText } from "../i18n/defineText";
 
 const useText = defineText({
-  tasks: [(count: number) => `${counted(count, "task")} frozen`, (count: number) => `${count} 个任务已冻结`],
+  tasks: (count: number) => [`${counted(count, "task")} frozen`, `${count} 个任务已冻结`],
   timerOff: ["Timer off", "定时已关闭"],
   edited: ["Draft edited", "草稿有改动"],
   held: ["Held slots", "有暂缓的周期"],

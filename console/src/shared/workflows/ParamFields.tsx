@@ -1,14 +1,14 @@
 import { Form, Input } from "antd";
 import type { Schema } from "@/api/client";
 import { DateInput, useDateRules } from "../dates/DateInput";
-import { defineText } from "../i18n/defineText";
+import { defineText } from "../i18n/text";
 
 const useText = defineText({
   text: ["text", "文本"],
   number: ["number", "数值"],
   date: ["date", "日期"],
   sql: ["SQL", "SQL"],
-  otherwise: [(value: string) => `Default: ${value}`, (value: string) => `默认：${value}`],
+  otherwise: (value: string) => [`Default: ${value}`, `默认：${value}`],
   queried: ["Default: the result of its query", "默认：取查询结果"],
   missing: ["It has no default; give a value", "该参数没有默认值，请填写"],
   locked: ["Only a developer may set a value of type SQL.", "只有开发者可以设置 SQL 类型的参数。"],

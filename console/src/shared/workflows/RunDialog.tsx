@@ -6,35 +6,32 @@ import { newRequestId, post, type Schema } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateRules } from "../dates/DateInput";
 import { parseDate } from "../dates/parse";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 import { links } from "../links";
-import { QueryResult } from "../ui/QueryResult";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { PlanNotes } from "../plans/PlanNotes";
 import { hasRole } from "../session";
-import { counted, defineText } from "../i18n/defineText";
-import { shortTime, instanceLabel } from "../times";
-import { useCommonText } from "../i18n/commonText";
-import { keyOf, ParamFields } from "./ParamFields";
+import { instanceLabel, shortTime } from "../times";
+import { QueryResult } from "../ui/QueryResult";
 import { ShortList } from "./confirmations";
+import { keyOf, ParamFields } from "./ParamFields";
 
 const useText = defineText({
-  title: [(name: string) => `Run ${name}`, (name: string) => `手动运行 ${name}`],
+  title: (name: string) => [`Run ${name}`, `手动运行 ${name}`],
   latest: ["The latest that is due", "最近一个已到期的周期"],
-  latestOn: [(date: string) => `The latest that is due: ${date}`, (date: string) => `最近一个已到期的周期：${date}`],
+  latestOn: (date: string) => [`The latest that is due: ${date}`, `最近一个已到期的周期：${date}`],
   allSlots: ["All of that date", "该日期的全部周期"],
   adhoc: [
     "Ad hoc: nothing depends on it. It writes real data, so that date's instance becomes stale",
     "临时运行：不被下游依赖。它会写入真实数据，该日期的已有实例将标记为数据过期",
   ],
-  ofTasks: [(count: number) => `Parameters of single tasks (${count})`, (count: number) => `任务级参数（${count}）`],
+  ofTasks: (count: number) => [`Parameters of single tasks (${count})`, `任务级参数（${count}）`],
   unmet: ["What it depends on has not succeeded", "上游依赖尚未成功"],
   upstream: ["Run what it needs first", "先运行缺失的上游"],
   ignore: ["Go ahead without it", "忽略依赖，直接运行"],
-  willRun: [(count: number) => `${counted(count, "instance")} will run`, (count: number) => `将运行 ${count} 个实例`],
-  willStale: [
-    (count: number) => `${counted(count, "instance")} will become stale`,
-    (count: number) => `${count} 个实例的数据将会过期`,
-  ],
+  willRun: (count: number) => [`${counted(count, "instance")} will run`, `将运行 ${count} 个实例`],
+  willStale: (count: number) => [`${counted(count, "instance")} will become stale`, `${count} 个实例的数据将会过期`],
   run: ["Run", "运行"],
   confirm: ["Confirm and run", "确认运行"],
   started: ["The run has been started", "已提交运行"],
@@ -70,7 +67,7 @@ export function RunDialog({ workflow, onClose }: RunProps) {
 }
 
 function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"WorkflowDetail"> }) {
-  const [text, words, navigate, { message }] = [useText(), useCommonText(), useNavigate(), App.useApp()];
+  const [text, navigate, { message }] = [useText(), useNavigate(), App.useApp()];
   const [form] = Form.useForm<Values>();
   const [requestId] = useState(newRequestId);
   const [unmet, setUnmet] = useState<string>();
@@ -140,11 +137,11 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
       onValuesChange={changed}
       onFinish={(values) => running.mutate(values)}
     >
-      <Form.Item name="date" label={words.bizdate} {...dateRules}>
+      <Form.Item name="date" label={text.bizdate} {...dateRules}>
         <DateInput placeholder={due ? text.latestOn(instanceLabel(due)) : text.latest} />
       </Form.Item>
       {date && detail.grain !== "day" && (
-        <Form.Item name="slot" label={words.slot}>
+        <Form.Item name="slot" label={text.slot}>
           <Select
             allowClear
             showSearch={{ optionFilterProp: "label" }}
@@ -177,7 +174,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
           <Alert type="warning" title={text.willStale(plan.stale.length)} description={named(plan.stale)} />
         )}
         <div className="toolbar end">
-          <Button onClick={onClose}>{words.cancel}</Button>
+          <Button onClick={onClose}>{text.cancel}</Button>
           <Button type="primary" htmlType="submit" loading={running.isPending}>
             {plan ? text.confirm : text.run}
           </Button>

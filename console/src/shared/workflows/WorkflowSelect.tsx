@@ -1,9 +1,8 @@
 import { Select } from "antd";
 import { useState, type CSSProperties } from "react";
 import { useGet } from "@/api/queries";
+import { defineText } from "../i18n/text";
 import { useSpace } from "../session";
-import { defineText } from "../i18n/defineText";
-import { useCommonText } from "../i18n/commonText";
 
 const useText = defineText({
   none: ["No workflow has such a name", "没有匹配的工作流"],
@@ -18,7 +17,7 @@ type SelectProps = Choice & { id?: string; label?: string; placeholder?: string;
 
 /** Its values are `space/name`. It offers the published workflows of the header's space. */
 export function WorkflowSelect({ multiple, value, onChange, id, label, placeholder, style }: SelectProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [typed, setTyped] = useState("");
   const [isOpen, setOpen] = useState(false);
   const fields = { space: useSpace(), search: typed.trim() || undefined, search_tasks: false, limit: 50 };
@@ -29,8 +28,8 @@ export function WorkflowSelect({ multiple, value, onChange, id, label, placehold
   return (
     <Select<string | string[]>
       id={id}
-      aria-label={label ?? words.workflow}
-      placeholder={placeholder ?? label ?? words.workflow}
+      aria-label={label ?? text.workflow}
+      placeholder={placeholder ?? label ?? text.workflow}
       style={{ minWidth: 220, ...style }}
       mode={multiple ? "multiple" : undefined}
       value={value ?? undefined}
@@ -44,7 +43,7 @@ export function WorkflowSelect({ multiple, value, onChange, id, label, placehold
       }}
       popupMatchSelectWidth={false}
       options={names.map((name) => ({ value: name, label: name }))}
-      notFoundContent={found.error?.message ?? (found.isFetching ? words.loading : text.none)}
+      notFoundContent={found.error?.message ?? (found.isFetching ? text.loading : text.none)}
       popupRender={(menu) => (
         <>
           {menu}

@@ -2,14 +2,13 @@ import { App } from "antd";
 import type { ReactNode } from "react";
 import { post } from "@/api/client";
 import { useAction } from "../useAction";
-import { useCommonText } from "../i18n/commonText";
-import { ShortList, ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, type ConfirmationProps } from "./confirmations";
+import { ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, ShortList, type ConfirmationProps } from "./confirmations";
 import { useText } from "./text";
 
 /** Each takes names as `space/name`, asks first, and gives whether it was done. Freezing takes `space/name:task` too. */
 export function useWorkflowActions() {
   const { modal } = App.useApp();
-  const [text, words, { act, confirm }] = [useText(), useCommonText(), useAction()];
+  const [text, { act, confirm }] = [useText(), useAction()];
 
   function ask(title: string, question: (onEnd: ConfirmationProps["onEnd"]) => ReactNode): Promise<boolean> {
     return new Promise((resolve) => {
@@ -28,7 +27,7 @@ export function useWorkflowActions() {
     /** By default, the latest version. */
     online: (workflows: string[], version?: number) =>
       ask(text.askOnline(workflows), (onEnd) => (
-        <ConfirmOnline {...{ workflows, version, onEnd }} verb={words.online} />
+        <ConfirmOnline {...{ workflows, version, onEnd }} verb={text.online} />
       )),
 
     rollback: (workflow: string, version: number) =>
@@ -46,7 +45,7 @@ export function useWorkflowActions() {
           {workflows.length > 1 && <ShortList lines={workflows} />}
         </div>
       );
-      if (!(await confirm({ title: text.askFreeze(workflows), content, verb: words.freeze }))) return false;
+      if (!(await confirm({ title: text.askFreeze(workflows), content, verb: text.freeze }))) return false;
       return (await act(() => post("/workflows/freeze", { workflows }), text.frozen)) !== undefined;
     },
 

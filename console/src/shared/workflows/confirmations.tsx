@@ -5,10 +5,9 @@ import { Alert, App, Button, Checkbox, Radio } from "antd";
 import { useState, type ReactNode } from "react";
 import { post, type PostFields, type PostRoute, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { QueryResult } from "../ui/QueryResult";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { instanceLabel } from "../times";
-import { useCommonText } from "../i18n/commonText";
+import { QueryResult } from "../ui/QueryResult";
 import { useText } from "./text";
 
 const SHOWN = 8;
@@ -51,7 +50,7 @@ interface ConfirmFormProps extends Pick<ConfirmationProps, "onEnd"> {
 }
 
 function ConfirmForm({ verb, danger, isReady, plan, work, onEnd, children }: ConfirmFormProps) {
-  const [words, { message }] = [useCommonText(), App.useApp()];
+  const [text, { message }] = [useText(), App.useApp()];
   const mutation = useMutation({
     mutationFn: () => work(plan.data?.digest),
     onSuccess(done) {
@@ -66,7 +65,7 @@ function ConfirmForm({ verb, danger, isReady, plan, work, onEnd, children }: Con
       {children}
       {mutation.error && <ConfirmError error={mutation.error} />}
       <div className="toolbar end">
-        <Button onClick={() => onEnd(false)}>{words.cancel}</Button>
+        <Button onClick={() => onEnd(false)}>{text.cancel}</Button>
         <Button
           type="primary"
           danger={danger}
@@ -113,7 +112,7 @@ export function ConfirmOnline({
 }
 
 export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps & { deleting: boolean }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [force, setForce] = useState(false);
   const [deletes, setDeletes] = useState(deleting);
   // Forced, so that it names the readers and is not refused for them.
@@ -123,7 +122,7 @@ export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps
   const isReady = !!plan.data && (force || !plan.data.cut?.length);
   return (
     <ConfirmForm
-      verb={deletes ? text.offlineAndDelete : words.offline}
+      verb={deletes ? text.offlineAndDelete : text.offline}
       danger
       isReady={isReady}
       {...{ plan, work, onEnd }}
@@ -158,7 +157,7 @@ export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps
 }
 
 export function ConfirmUnfreeze({ workflows, onEnd }: ConfirmationProps) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [skips, setSkips] = useState(false);
   const plan = useDryRun("/workflows/unfreeze", { workflows });
   function outcome({ instances = [] }: Schema<"FreezeResult">) {
@@ -168,7 +167,7 @@ export function ConfirmUnfreeze({ workflows, onEnd }: ConfirmationProps) {
   const work = (confirmed?: string | null) =>
     post("/workflows/unfreeze", { workflows, skip_held: skips, confirmed }).then(outcome);
   return (
-    <ConfirmForm verb={words.unfreeze} danger={skips} isReady={!!plan.data} {...{ plan, work, onEnd }}>
+    <ConfirmForm verb={text.unfreeze} danger={skips} isReady={!!plan.data} {...{ plan, work, onEnd }}>
       {workflows.length > 1 && <ShortList lines={workflows} />}
       <QueryResult query={plan}>
         {({ instances = [], operations = [] }) => (

@@ -1,4 +1,5 @@
-import { counted, defineText } from "../i18n/defineText";
+import { counted } from "../i18n/defineLabels";
+import { defineText } from "../i18n/text";
 
 function some(names: string[]): string {
   return names.length === 1 ? `${names[0]}` : counted(names.length, "workflow");
@@ -9,19 +10,13 @@ function several(names: string[]): string {
 }
 
 export const useText = defineText({
-  askOnline: [(names: string[]) => `Put ${some(names)} online?`, (names: string[]) => `上线 ${several(names)}？`],
-  askRollback: [(names: string[]) => `Roll back ${some(names)}?`, (names: string[]) => `回滚 ${several(names)}？`],
-  askOffline: [(names: string[]) => `Take ${some(names)} offline?`, (names: string[]) => `下线 ${several(names)}？`],
-  askFreeze: [(names: string[]) => `Freeze ${some(names)}?`, (names: string[]) => `冻结 ${several(names)}？`],
-  askUnfreeze: [(names: string[]) => `Unfreeze ${some(names)}?`, (names: string[]) => `解冻 ${several(names)}？`],
-  askTimerOn: [
-    (names: string[]) => `Switch on the timer of ${some(names)}?`,
-    (names: string[]) => `开启 ${several(names)} 的定时？`,
-  ],
-  askTimerOff: [
-    (names: string[]) => `Switch off the timer of ${some(names)}?`,
-    (names: string[]) => `关闭 ${several(names)} 的定时？`,
-  ],
+  askOnline: (names: string[]) => [`Put ${some(names)} online?`, `上线 ${several(names)}？`],
+  askRollback: (names: string[]) => [`Roll back ${some(names)}?`, `回滚 ${several(names)}？`],
+  askOffline: (names: string[]) => [`Take ${some(names)} offline?`, `下线 ${several(names)}？`],
+  askFreeze: (names: string[]) => [`Freeze ${some(names)}?`, `冻结 ${several(names)}？`],
+  askUnfreeze: (names: string[]) => [`Unfreeze ${some(names)}?`, `解冻 ${several(names)}？`],
+  askTimerOn: (names: string[]) => [`Switch on the timer of ${some(names)}?`, `开启 ${several(names)} 的定时？`],
+  askTimerOff: (names: string[]) => [`Switch off the timer of ${some(names)}?`, `关闭 ${several(names)} 的定时？`],
   timerOnEffect: [
     "It fires from the next slot. Slots that have passed do not run; a backfill runs them.",
     "从下一个计划时间开始触发。已经过去的周期不会运行，如有需要请补数据。",
@@ -34,36 +29,28 @@ export const useText = defineText({
   switchOff: ["Switch off", "关闭定时"],
   timerIsOn: ["The timer is on", "定时已开启"],
   timerIsOff: ["The timer is off", "定时已关闭"],
-  rollback: ["Roll back", "回滚"],
   onlineEffect: [
     "Instances that have not begun move to the version below. Nothing from the past fires, unless the workflow asks to catch up.",
     "尚未开始的实例将改用下列版本。除非工作流配置了追补，否则不会触发过去的周期。",
   ],
   alreadyOnline: ["That is online already.", "所选版本已经在线上。"],
-  stopCatchup: [
-    (names: string) => `Stop the catch-up that is running for ${names}`,
-    (names: string) => `停止 ${names} 正在进行的追补`,
-  ],
+  stopCatchup: (names: string) => [`Stop the catch-up that is running for ${names}`, `停止 ${names} 正在进行的追补`],
   wentOnline: ["Put online", "已上线"],
   offlineEffect: [
     "No new instances are made, waiting ones are cancelled and running ones finish. Nothing can be rerun while it is offline. Versions stay.",
     "不再生成新实例，等待中的实例将被取消，运行中的实例会继续到结束。下线期间无法重跑，版本仍会保留。",
   ],
   needed: ["Online workflows depend on it", "仍有线上工作流依赖于此"],
-  needs: [
-    (reader: string, upstream: string) => `${reader} needs ${upstream}`,
-    (reader: string, upstream: string) => `${reader} 依赖 ${upstream}`,
-  ],
+  needs: (reader: string, upstream: string) => [`${reader} needs ${upstream}`, `${reader} 依赖 ${upstream}`],
   force: [
     "Force: they run without waiting for it while it is offline",
     "强制下线：下线期间，这些下游不再等待而直接运行",
   ],
   alsoDelete: ["Also delete all instances and their logs", "同时删除全部实例及其日志"],
-  willDelete: [
-    (count: number) => `${counted(count, "instance")} will be deleted. This cannot be undone.`,
-    (count: number) => `将删除 ${count} 个实例，且无法恢复。`,
+  willDelete: (count: number) => [
+    `${counted(count, "instance")} will be deleted. This cannot be undone.`,
+    `将删除 ${count} 个实例，且无法恢复。`,
   ],
-  offlineAndDelete: ["Take offline and delete", "下线并删除"],
   wentOffline: ["Taken offline", "已下线"],
   freezeEffect: [
     "Tasks that have not started are held at once, and what depends on them waits. Running tasks finish. Slots still become instances.",
@@ -71,17 +58,14 @@ export const useText = defineText({
   ],
   frozen: ["Frozen", "已冻结"],
   noneHeld: ["No instance is being held.", "当前没有被冻结的实例。"],
-  held: [
-    (count: number) => `The freeze is holding ${counted(count, "instance")}:`,
-    (count: number) => `当前有 ${count} 个实例被冻结：`,
-  ],
+  held: (count: number) => [`The freeze is holding ${counted(count, "instance")}:`, `当前有 ${count} 个实例被冻结：`],
   runHeld: ["Let them go on", "继续运行这些实例"],
   skipHeld: ["Skip them, as cancelled", "跳过，记为已取消"],
   backfillsGoOn: ["Backfills that are waiting go on either way.", "等待中的补数据无论如何都会继续。"],
   unfrozen: ["Unfrozen", "已解冻"],
-  stillHeld: [
-    (count: number) => `Unfrozen. Still held: ${counted(count, "instance")}`,
-    (count: number) => `已解冻，仍有 ${count} 个实例处于冻结状态`,
+  stillHeld: (count: number) => [
+    `Unfrozen. Still held: ${counted(count, "instance")}`,
+    `已解冻，仍有 ${count} 个实例处于冻结状态`,
   ],
-  others: [(count: number) => `and ${count.toLocaleString("en")} more`, (count: number) => `另有 ${count} 项`],
+  others: (count: number) => [`and ${count.toLocaleString("en")} more`, `另有 ${count} 项`],
 });

@@ -2,16 +2,16 @@ import { Button, Drawer, Input, Select, Space } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { Diff } from "@/shared/ui/Diff";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
+import { Diff } from "@/shared/ui/Diff";
+import { EmptyState } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
 import { refreshDraftQueries, saveAll, type Draft, type DraftState } from "./Draft";
 
 const useText = defineText({
-  title: [(path: string) => `History of ${path}`, (path: string) => `${path} 的修订历史`],
+  title: (path: string) => [`History of ${path}`, `${path} 的修订历史`],
   message: ["What has changed", "修改说明"],
   commit: ["Commit", "提交"],
   committed: ["Committed", "已提交"],
@@ -20,7 +20,7 @@ const useText = defineText({
   current: ["Same as the draft", "与草稿相同"],
   against: ["Compared with", "对比"],
   draft: ["The draft", "当前草稿"],
-  revert: [(number: number) => `Revert to #${number}`, (number: number) => `还原到 #${number}`],
+  revert: (number: number) => [`Revert to #${number}`, `还原到 #${number}`],
   reverted: ["Reverted. The draft as it was is in the history.", "已还原，原草稿保留在修订历史中。"],
   diff: ["Differences", "差异"],
 });

@@ -2,16 +2,14 @@ import { Alert, Button, Modal } from "antd";
 import { useState } from "react";
 import { ApiError } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { Code, grammarOf } from "@/shared/ui/Code";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Code, grammarOf } from "@/shared/ui/Code";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
 import { isTemporary, refreshDraftQueries, useUnsavedDrafts, type Draft, type DraftState } from "./Draft";
 
 const useText = defineText({
-  saved: ["Saved", "已保存"],
   saving: ["Saving…", "保存中…"],
   failed: ["Not saved", "未保存"],
   conflict: ["Not saved", "未保存"],
@@ -21,13 +19,10 @@ const useText = defineText({
     "其他人修改了这个文件。你的修改尚未保存，对方的修改也未被覆盖。",
   ],
   revertToSaved: ["Discard what is not saved", "放弃未保存的修改"],
-  stranded: [(path: string) => `${path} is not saved`, (path: string) => `${path} 尚未保存`],
+  stranded: (path: string) => [`${path} is not saved`, `${path} 尚未保存`],
   resolve: ["Resolve…", "处理冲突…"],
   title: ["Which version is to stay?", "保留哪个版本？"],
-  theirs: [
-    (user: string, time: string) => `As ${user} saved it at ${time} UTC`,
-    (user: string, time: string) => `${user} 于 ${time} UTC 保存的内容`,
-  ],
+  theirs: (user: string, time: string) => [`As ${user} saved it at ${time} UTC`, `${user} 于 ${time} UTC 保存的内容`],
   gone: ["It has been moved or deleted.", "该文件已被移动或删除。"],
   kept: ["If you keep yours, theirs stays in the history.", "若保留你的版本，对方的版本会留在修订历史中。"],
   remade: ["If you keep yours, it is made again where it was.", "若保留你的版本，将在原位置重新创建该文件。"],
@@ -45,13 +40,13 @@ export function SaveStatus({ state: { status, mayEdit, error } }: { state: Draft
 }
 
 export function SaveError({ draft, state }: { draft: Draft; state: DraftState }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [isOpen, setOpen] = useState(false);
   if (!state.error) return null;
   if (state.status !== "conflict") {
     const ways = (
       <div className="toolbar">
-        <Button onClick={() => draft.flush()}>{words.retry}</Button>
+        <Button onClick={() => draft.flush()}>{text.retry}</Button>
         {!isTemporary(state.error) && <Button onClick={draft.revertToSaved}>{text.revertToSaved}</Button>}
       </div>
     );

@@ -6,14 +6,13 @@ import { Alert, App, Button, Modal, Skeleton } from "antd";
 import { useRef, useState, type DragEvent } from "react";
 import { ApiError, post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { language } from "@/shared/preferences";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
 import { base64Of } from "../base64";
-import { templateUrl } from "./urls";
-import "./excel.css";
 import { changesOf, Preview } from "./Preview";
 import { useText } from "./text";
+import { templateUrl } from "./urls";
+import "./excel.css";
 
 const MAX_BYTES = 16 * 2 ** 20;
 
@@ -26,7 +25,6 @@ interface ImportDialogProps {
 
 export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
   const text = useText();
-  const words = useCommonText();
   const { message } = App.useApp();
   const [name, setName] = useState<string>();
 
@@ -68,7 +66,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
       onCancel={onClose}
       okText={count ? text.confirm(count) : text.import}
       okButtonProps={{ disabled: !count }}
-      cancelText={words.cancel}
+      cancelText={text.cancel}
       confirmLoading={change.isPending}
       onOk={() => dryRun.data && change.mutate(dryRun.data)}
     >
@@ -83,7 +81,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
           </a>
         </div>
         {dryRun.isPending && (
-          <div role="status" aria-busy aria-label={words.loading}>
+          <div role="status" aria-busy aria-label={text.loading}>
             <Skeleton active title={false} />
           </div>
         )}

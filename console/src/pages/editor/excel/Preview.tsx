@@ -4,7 +4,6 @@ import { Alert, Button, Collapse, Table } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { Diff } from "@/shared/ui/Diff";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { useText } from "./text";
 
 const TONES = { new: "good", changed: "busy", moved: "cold" };
@@ -73,7 +72,6 @@ function DiagnosticTable({ diagnostics, title }: { diagnostics: Schema<"Workbook
 
 function Changes({ changes }: { changes: Change[] }) {
   const text = useText();
-  const words = useCommonText();
   const [shown, setShown] = useState(PAGE);
   const items = changes.slice(0, shown).map(({ path, change, diff }) => ({
     key: path,
@@ -92,7 +90,7 @@ function Changes({ changes }: { changes: Change[] }) {
       <Collapse size="small" items={items} defaultActiveKey={open} />
       {changes.length > shown && (
         <Button className="more" onClick={() => setShown(shown + PAGE)}>
-          {words.more}
+          {text.more}
         </Button>
       )}
     </div>

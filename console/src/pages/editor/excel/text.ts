@@ -1,4 +1,5 @@
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   title: ["Import from Excel", "从 Excel 导入"],
@@ -7,24 +8,24 @@ export const useText = defineText({
   drop: ["or drop an .xlsx file here", "或将 .xlsx 文件拖到此处"],
   template: ["Download the template", "下载模板"],
   drafts: ["Workflows are saved as drafts. Nothing is published.", "工作流只保存为草稿，不会发布或上线。"],
-  into: [
-    (folder: string) => `New ones that name no folder go to ${folder}.`,
-    (folder: string) => `未填写文件夹的新工作流将放入 ${folder}。`,
+  into: (folder: string) => [
+    `New ones that name no folder go to ${folder}.`,
+    `未填写文件夹的新工作流将放入 ${folder}。`,
   ],
   tooLarge: ["The workbook is over 16 MiB. Split it into several.", "文件超过 16 MiB，请拆分为多个文件。"],
-  confirm: [(count: number) => `Import ${counted(count, "workflow")}`, (count: number) => `导入 ${count} 个工作流`],
+  confirm: (count: number) => [`Import ${counted(count, "workflow")}`, `导入 ${count} 个工作流`],
   import: ["Import", "导入"],
-  imported: [
-    (count: number) => `Imported ${counted(count, "workflow")}, not yet published`,
-    (count: number) => `已导入 ${count} 个工作流，尚未发布`,
+  imported: (count: number) => [
+    `Imported ${counted(count, "workflow")}, not yet published`,
+    `已导入 ${count} 个工作流，尚未发布`,
   ],
   overtaken: [
     "A draft has changed since the preview, so nothing was imported. This is what the import would do now.",
     "预览之后有草稿被修改，本次未导入任何内容。以下是最新的预览。",
   ],
-  problems: [
-    (count: number) => `${counted(count, "problem")} to mend. Nothing has been imported.`,
-    (count: number) => `有 ${count} 处问题需要修改，未导入任何内容。`,
+  problems: (count: number) => [
+    `${counted(count, "problem")} to mend. Nothing has been imported.`,
+    `有 ${count} 处问题需要修改，未导入任何内容。`,
   ],
   notes: ["Notes", "提示"],
   sheet: ["Sheet", "工作表"],
@@ -35,6 +36,6 @@ export const useText = defineText({
   new: ["New", "新建"],
   changed: ["Changed", "修改"],
   moved: ["Moved", "移动"],
-  same: [(count: number) => `${counted(count, "workflow")} unchanged`, (count: number) => `${count} 个工作流没有变化`],
+  same: (count: number) => [`${counted(count, "workflow")} unchanged`, `${count} 个工作流没有变化`],
   nothing: ["The drafts say all this already.", "草稿与文件内容一致，无需导入。"],
 });

@@ -5,26 +5,23 @@ import { Button, Space } from "antd";
 import { useState, type ReactNode } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { Page } from "@/shared/ui/Page";
-import { counted, defineText } from "@/shared/i18n/defineText";
 import type { Draft, DraftState } from "../drafts/Draft";
+import { RevisionHistory } from "../drafts/RevisionHistory";
+import { SaveError, SaveStatus } from "../drafts/SaveStatus";
 import { folderOf, kindOf, nameOf } from "../paths";
 import { useCheck, useProject } from "../project";
 import { PublishDialog } from "../PublishDialog";
-import { RevisionHistory } from "../drafts/RevisionHistory";
-import { SaveStatus, SaveError } from "../drafts/SaveStatus";
 
 const useText = defineText({
   undo: ["Undo", "撤销"],
   redo: ["Redo", "重做"],
   history: ["History", "修订历史"],
-  publish: ["Publish…", "发布…"],
   never: ["Never published", "未发布"],
-  online: [(version: number) => `v${version} online`, (version: number) => `v${version} 已上线`],
-  offline: [(version: number) => `v${version} offline`, (version: number) => `v${version} 未上线`],
-  differs: ["Draft differs", "草稿有改动"],
-  problems: [(count: number) => counted(count, "problem"), (count: number) => `${count} 个问题`],
+  online: (version: number) => [`v${version} online`, `v${version} 已上线`],
+  offline: (version: number) => [`v${version} offline`, `v${version} 未上线`],
   usedBy: ["Used by", "被引用于"],
 });
 

@@ -1,7 +1,7 @@
 import { Segmented } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
-import { defineText } from "@/shared/i18n/defineText";
+import { useCommonText } from "@/shared/i18n/text";
 import { fieldErrorsOf } from "../document";
 import { useDraft } from "../drafts/Draft";
 import { Fields } from "../forms/Field";
@@ -11,13 +11,11 @@ import { EditorFrame } from "./EditorFrame";
 import { useMode } from "./mode";
 import { Loading, YamlMode } from "./YamlMode";
 
-const useText = defineText({ mode: ["Mode", "模式"], form: ["Form", "表单"] });
-
 const FIRST = ["description", "inputs"];
 
 /** Of a dataset or a transform. */
 export function LibraryEditor({ kind, stored }: { kind: "dataset" | "transform"; stored: Schema<"DraftText"> }) {
-  const [text, { space, shapes }, { path }] = [useText(), useProject(), stored];
+  const [text, { space, shapes }, { path }] = [useCommonText(), useProject(), stored];
   const [draft, state] = useDraft(space, stored);
   const [mode, setMode] = useMode(["form", "yaml"], state);
   const [goTo, setGoTo] = useState<{ line: number }>();

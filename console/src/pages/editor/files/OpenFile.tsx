@@ -2,11 +2,11 @@ import { Button } from "antd";
 import { Link } from "react-router";
 import { ApiError, get, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
+import { defineText } from "@/shared/i18n/text";
 import { Code } from "@/shared/ui/Code";
-import { QueryResult } from "@/shared/ui/QueryResult";
 import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
 import { fileName, kindOf, nameOf, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
 import { StreamEditor } from "../stream/StreamEditor";
@@ -16,11 +16,10 @@ import { ScriptFile } from "./ScriptFile";
 
 const useText = defineText({
   settings: ["Change it in Settings", "在“设置”中修改"],
-  opaque: [
-    (size: number) => `This file of ${size.toLocaleString("en")} bytes is too large to edit, or is not UTF-8 text.`,
-    (size: number) => `该文件（${size} 字节）过大或不是 UTF-8 文本，无法在线编辑。`,
+  opaque: (size: number) => [
+    `This file of ${size.toLocaleString("en")} bytes is too large to edit, or is not UTF-8 text.`,
+    `该文件（${size} 字节）过大或不是 UTF-8 文本，无法在线编辑。`,
   ],
-  download: ["Download", "下载"],
 });
 
 export function OpenFile({ path }: { path: string }) {

@@ -1,12 +1,11 @@
 import { useState, type ComponentProps } from "react";
 import { useGet } from "@/api/queries";
-import { Code } from "@/shared/ui/Code";
 import { DateFilter } from "@/shared/dates/DateFilter";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Code } from "@/shared/ui/Code";
+import { EmptyState, Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { useProject } from "../project";
 import { TextEditor } from "./TextEditor";
 
@@ -31,10 +30,10 @@ export function useScriptPreview(place: ScriptPlace, date?: string) {
 
 /** An editor, and beside it what would run. */
 export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & ComponentProps<typeof TextEditor>) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   const [date, setDate] = useState<string>();
   const query = useScriptPreview(place, date);
-  const picker = <DateFilter size="small" label={words.bizdate} value={date} onChange={setDate} />;
+  const picker = <DateFilter size="small" label={text.bizdate} value={date} onChange={setDate} />;
   return (
     <div className="editor-body">
       <TextEditor {...editor} names={query.data?.names} />
@@ -44,7 +43,7 @@ export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & Compon
             {({ workflow, task, stream, slot, names = {}, text: rendered, problem }) =>
               task || stream ? (
                 <div className="stack">
-                  <span className="muted">{stream ?? `${workflow} · ${task} · ${words.slot} ${shortTime(slot)}`}</span>
+                  <span className="muted">{stream ?? `${workflow} · ${task} · ${text.slot} ${shortTime(slot)}`}</span>
                   {problem && <span className="editor-flaw lines">{problem}</span>}
                   {rendered && <Code label={text.preview} text={rendered} grammar={editor.grammar} maxHeight="40vh" />}
                   <h3>{text.names}</h3>

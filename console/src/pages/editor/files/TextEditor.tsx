@@ -1,6 +1,6 @@
-import { setDiagnostics } from "@codemirror/lint";
 import { acceptCompletion, autocompletion, type CompletionContext } from "@codemirror/autocomplete";
 import { indentService } from "@codemirror/language";
+import { setDiagnostics } from "@codemirror/lint";
 import CodeMirror, { EditorState, EditorView, keymap, Prec } from "@uiw/react-codemirror";
 import { useEffect, useMemo, useState } from "react";
 import { baseExtensions, type Grammar } from "@/shared/ui/Code";

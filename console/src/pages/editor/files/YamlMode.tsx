@@ -1,7 +1,6 @@
 import { Alert, Skeleton } from "antd";
 import { useMemo } from "react";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import type { Draft, DraftState } from "../drafts/Draft";
 import { useCheck } from "../project";
 import { TextEditor } from "./TextEditor";

@@ -1,6 +1,6 @@
 import { AutoComplete, Checkbox, Select } from "antd";
-import { defineText } from "@/shared/i18n/defineText";
-import { child, asMap, textOf, withChild, type Value } from "../document";
+import { defineText } from "@/shared/i18n/text";
+import { asMap, child, textOf, withChild, type Value } from "../document";
 import { DependencyPreview } from "../schedule/previews";
 import { UpstreamSelect, useUpstreams } from "./inputs";
 import { useChoiceLabel, useLabel } from "./labels";

@@ -8,7 +8,7 @@ import { useScope, type ControlProps } from "./scope";
 
 /** The tasks that one follows, each with its condition. It offers none that would make a cycle. */
 export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label" | "value" | "onChange">) {
-  const [words, conditions, { document, task = "", disabled }] = [useFormText(), useConditionLabels(), useScope()];
+  const [text, conditions, { document, task = "", disabled }] = [useFormText(), useConditionLabels(), useScope()];
   const [offered, setOffered] = useState<string[]>([]);
   const edges = edgesOf(value);
 
@@ -45,7 +45,7 @@ export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label
               size="small"
               type="text"
               icon={<CloseOutlined />}
-              aria-label={words.remove(`${label} ${source}`)}
+              aria-label={text.remove(`${label} ${source}`)}
               onClick={() => set(source)}
             />
           )}
@@ -53,10 +53,10 @@ export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label
       ))}
       {!disabled && (
         <Select<string | null>
-          aria-label={words.addTo(label)}
+          aria-label={text.addTo(label)}
           size="small"
           showSearch
-          placeholder={words.addTask}
+          placeholder={text.addTask}
           value={null}
           options={offered.filter((name) => !edges.has(name)).map((name) => ({ value: name }))}
           onOpenChange={offer}

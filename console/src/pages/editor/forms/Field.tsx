@@ -150,7 +150,7 @@ function Control(props: ControlProps) {
 }
 
 function RecordControl({ name, label, shape, value, errors, holderKey, onChange }: ControlProps) {
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   const { short, fields = {}, is_switch: isSwitch } = shape;
   const truth = isSwitch ? asBoolean(value) : undefined;
   const isFile = fields[short ?? ""]?.kind === "script" && Object.keys(asMap(value)).join() === "file";
@@ -174,7 +174,7 @@ function RecordControl({ name, label, shape, value, errors, holderKey, onChange 
           checked={isOn}
           onChange={({ target }) => onChange(target.checked ? "true" : undefined)}
         >
-          {words.on}
+          {text.on}
         </Checkbox>
       )}
       <FieldErrors errors={errors.filter((error) => !isPlaced(error))} />
@@ -208,7 +208,7 @@ function Pair(props: ControlProps) {
 
 function Either(props: ControlProps) {
   const { label, shape, value, onChange } = props;
-  const [words, labelOf, { disabled }] = [useFormText(), useLabel(), useScope()];
+  const [text, labelOf, { disabled }] = [useFormText(), useLabel(), useScope()];
   const isRecord = isMap(value);
   return (
     <>
@@ -218,7 +218,7 @@ function Either(props: ControlProps) {
         value={isRecord}
         onChange={({ target }) => onChange(target.value ? {} : undefined)}
       >
-        <Radio value={false}>{words.text}</Radio>
+        <Radio value={false}>{text.text}</Radio>
         <Radio value={true}>{labelOf(Object.keys(shape.fields ?? {})[0] ?? "")}</Radio>
       </Radio.Group>
       <Control
@@ -232,7 +232,7 @@ function Either(props: ControlProps) {
 
 function List(props: ControlProps) {
   const { name, label, shape, value, errors, onChange } = props;
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   const [items, of] = [asList(value), shape.of as Shape];
   // A list of lists, of which one alone may be written flat, would mean something else with its items bare.
   const rows = of.kind === "list" && items.length && !items.some(Array.isArray) ? [items] : items;
@@ -265,10 +265,10 @@ function List(props: ControlProps) {
         <Button
           size="small"
           icon={<PlusOutlined aria-hidden />}
-          aria-label={words.addTo(label)}
+          aria-label={text.addTo(label)}
           onClick={() => write([...rows, blank])}
         >
-          {words.add}
+          {text.add}
         </Button>
       )}
     </div>
@@ -277,7 +277,7 @@ function List(props: ControlProps) {
 
 function Mapping(props: ControlProps) {
   const { label, shape, value, errors, onChange } = props;
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   const [rows, of] = [keyed(value), shape.of as Shape];
   const [ids] = useState(new Map<string, number>());
   const idOf = (key: string) => ids.get(key) ?? ids.set(key, ids.size).size - 1;
@@ -310,7 +310,7 @@ function Mapping(props: ControlProps) {
           onRemove={() => write(withChild(rows, key, undefined))}
         >
           <NameInput
-            label={words.nameOf(`${label} ${key}`)}
+            label={text.nameOf(`${label} ${key}`)}
             name={key}
             isTaken={isTaken}
             onName={(name) => rename(key, name)}
@@ -331,8 +331,8 @@ function Mapping(props: ControlProps) {
       <FieldErrors errors={errors.filter(({ keys }) => !isTaken(String(keys[0])))} />
       {!disabled && (
         <NameInput
-          label={words.addTo(label)}
-          placeholder={words.addName}
+          label={text.addTo(label)}
+          placeholder={text.addName}
           name=""
           isTaken={isTaken}
           onName={(name) => write(withChild(rows, name, blankOf(shape)))}
@@ -347,7 +347,7 @@ function blankOf({ of, is_listed }: Shape): Value {
 }
 
 function Row(props: { label: string; isPair?: boolean; onRemove: () => void; children: ReactNode }) {
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   return (
     <div className="editor-row">
       <div className={props.isPair ? "pair" : ""}>{props.children}</div>
@@ -356,7 +356,7 @@ function Row(props: { label: string; isPair?: boolean; onRemove: () => void; chi
           size="small"
           type="text"
           icon={<CloseOutlined />}
-          aria-label={words.remove(props.label)}
+          aria-label={text.remove(props.label)}
           onClick={props.onRemove}
         />
       )}

@@ -4,8 +4,8 @@ import { ArrowRightOutlined } from "@ant-design/icons";
 import { useMutation } from "@tanstack/react-query";
 import { AutoComplete, Button } from "antd";
 import { post, type Schema } from "@/api/client";
-import { defineText } from "@/shared/i18n/defineText";
-import { child, asMap, keyed, asList, textOf, withChild, type YamlMap, type Value } from "../document";
+import { defineText } from "@/shared/i18n/text";
+import { asList, asMap, child, keyed, textOf, withChild, type Value, type YamlMap } from "../document";
 import { saveAll } from "../drafts/Draft";
 import { kindOf, nameOf } from "../paths";
 import { useProject } from "../project";
@@ -26,7 +26,7 @@ const useText = defineText({
 });
 
 export function MappingField({ label, value, holder, holderKey, onChange }: ControlProps) {
-  const [text, words, { space }, scope] = [useText(), useFormText(), useProject(), useScope()];
+  const [text, formText, { space }, scope] = [useText(), useFormText(), useProject(), useScope()];
   const [mapping, ends] = [asMap(value), endsOf(scope, holder, holderKey)];
   const columns = useMutation({
     async mutationFn() {
@@ -80,7 +80,7 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
       {!scope.disabled && (
         <div className="toolbar">
           <NameInput
-            label={words.addTo(label)}
+            label={formText.addTo(label)}
             placeholder={text.add}
             name=""
             isTaken={(name) => Object.hasOwn(mapping, name)}

@@ -3,10 +3,10 @@ import { useReducer } from "react";
 import { Link } from "react-router";
 import { post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { grammarOf } from "@/shared/ui/Code";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { defineText } from "@/shared/i18n/defineText";
+import { grammarOf } from "@/shared/ui/Code";
+import { useAction } from "@/shared/useAction";
 import { isMap, textOf } from "../document";
 import { useScriptPreview } from "../files/ScriptPane";
 import { TextEditor } from "../files/TextEditor";
@@ -24,8 +24,8 @@ const useText = defineText({
     "The task keeps its script until the file exists. “Create it” moves the script there.",
     "创建文件（脚本会写入其中）或选择已有文件之前，任务仍使用直接编写的脚本。",
   ],
-  where: [(label: string) => `Where ${label} is written`, (label: string) => `${label} 的位置`],
-  path: [(label: string) => `${label}: file`, (label: string) => `${label}：文件`],
+  where: (label: string) => [`Where ${label} is written`, `${label} 的位置`],
+  path: (label: string) => [`${label}: file`, `${label}：文件`],
 });
 
 /** Both forms of a script whose form was switched. Kept here, because its field is gone while another task is shown. */

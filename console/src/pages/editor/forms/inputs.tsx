@@ -19,7 +19,7 @@ const EXAMPLES: Record<string, string> = {
 };
 
 export function Scalar({ name, label, shape, value, errors, holderKey, onChange }: ControlProps) {
-  const [words, choices, project, { disabled }] = [useFormText(), useChoiceLabel(), useProject(), useScope()];
+  const [formText, choices, project, { disabled }] = [useFormText(), useChoiceLabel(), useProject(), useScope()];
   const shared = { "aria-label": label, size: "small", disabled, status: errors.length ? "error" : undefined } as const;
   const type = (typed: string | undefined) => onChange(typed || undefined, label);
   if (shape.kind === "flag" || shape.kind === "choice") {
@@ -29,7 +29,7 @@ export function Scalar({ name, label, shape, value, errors, holderKey, onChange 
       <Select
         {...shared}
         allowClear
-        placeholder={shape.required ? undefined : words.byDefault(shape.preset && choices(shape.preset))}
+        placeholder={shape.required ? undefined : formText.byDefault(shape.preset && choices(shape.preset))}
         value={truth === undefined ? textOf(value) || undefined : String(truth)}
         options={values.map((each) => ({ value: each, label: choices(each) }))}
         onChange={(chosen) => onChange(chosen)}
@@ -64,7 +64,7 @@ export function Scalar({ name, label, shape, value, errors, holderKey, onChange 
     );
   }
   const example = shape.kind === "duration" ? "1h30m" : EXAMPLES[name];
-  const placeholder = shape.preset ? words.byDefault(shape.preset) : example && words.example(example);
+  const placeholder = shape.preset ? formText.byDefault(shape.preset) : example && formText.example(example);
   return <Input {...shared} placeholder={placeholder} value={text} onChange={({ target }) => type(target.value)} />;
 }
 
@@ -94,11 +94,11 @@ export function UpstreamSelect({
   value: Value;
   onChange: (value: Value) => void;
 }) {
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   const [search, setSearch] = useState("");
   const options = useUpstreams(search)?.map(({ workflow, online }) => ({
     value: workflow,
-    label: online ? workflow : `${workflow} (${words.notOnline})`,
+    label: online ? workflow : `${workflow} (${text.notOnline})`,
   }));
   return (
     <Select
@@ -122,7 +122,7 @@ interface NameInputProps {
 
 /** A key changes when it is complete, as one that is half typed may be another's. */
 export function NameInput({ label, name, placeholder, isTaken, onName }: NameInputProps) {
-  const [words, { disabled }] = [useFormText(), useScope()];
+  const [text, { disabled }] = [useFormText(), useScope()];
   const [typed, setTyped] = useState<string>();
   const wanted = typed?.trim() || name;
   const clashes = wanted !== name && isTaken(wanted);
@@ -145,7 +145,7 @@ export function NameInput({ label, name, placeholder, isTaken, onName }: NameInp
         onBlur={finish}
         onPressEnter={(event) => !event.nativeEvent.isComposing && finish()}
       />
-      {clashes && <div className="editor-flaw">{words.taken}</div>}
+      {clashes && <div className="editor-flaw">{text.taken}</div>}
     </div>
   );
 }

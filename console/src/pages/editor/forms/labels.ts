@@ -1,10 +1,11 @@
 /** What each key of the files is called. One that a package adds goes by its key. */
 
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { language } from "@/shared/preferences";
-import { defineText } from "@/shared/i18n/defineText";
 import type { Shape } from "./scope";
 
-const useLabels = defineText({
+const useLabels = defineLabels({
   after: ["After", "前置任务"],
   alerts: ["Alerts", "告警规则"],
   allow_empty: ["Allow empty", "允许空数据"],
@@ -168,7 +169,7 @@ const useLabels = defineText({
   years: ["Years", "适用年份"],
 });
 
-const useChoices = defineText({
+const useChoices = defineLabels({
   true: ["Yes", "是"],
   false: ["No", "否"],
   all: ["All", "全部"],
@@ -209,17 +210,13 @@ const useChoices = defineText({
 export const useFormText = defineText({
   on: ["On", "启用"],
   text: ["Text", "文本"],
-  byDefault: [
-    (value?: string) => (value ? `Default: ${value}` : "Default"),
-    (value?: string) => (value ? `默认：${value}` : "默认"),
-  ],
-  example: [(value: string) => `Such as ${value}`, (value: string) => `如 ${value}`],
-  add: ["Add", "添加"],
+  byDefault: (value?: string) => [value ? `Default: ${value}` : "Default", value ? `默认：${value}` : "默认"],
+  example: (value: string) => [`Such as ${value}`, `如 ${value}`],
   addName: ["Type a name to add it", "输入名称以添加"],
   addTask: ["Add a task", "添加前置任务"],
-  addTo: [(label: string) => `Add to ${label}`, (label: string) => `添加${label}`],
-  remove: [(label: string) => `Remove ${label}`, (label: string) => `移除${label}`],
-  nameOf: [(label: string) => `Name of ${label}`, (label: string) => `${label} 的名称`],
+  addTo: (label: string) => [`Add to ${label}`, `添加${label}`],
+  remove: (label: string) => [`Remove ${label}`, `移除${label}`],
+  nameOf: (label: string) => [`Name of ${label}`, `${label} 的名称`],
   taken: ["That name is taken.", "该名称已存在。"],
   notOnline: ["not online", "未上线"],
 });

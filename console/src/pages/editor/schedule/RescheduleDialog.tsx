@@ -3,18 +3,17 @@ import { Alert, App, Button, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { defineText } from "@/shared/i18n/text";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { fieldErrorsOf, type YamlMap } from "../document";
-import "../editor.css";
 import { FormScope } from "../forms/scope";
 import { ProjectContext, useProjectQuery } from "../project";
 import { SlotsPreview, useSchedulePreview } from "./previews";
 import { SCHEDULE_KEYS, ScheduleForm } from "./ScheduleForm";
+import "../editor.css";
 
 const useText = defineText({
-  title: [(name: string) => `Change the schedule of ${name}`, (name: string) => `修改 ${name} 的调度配置`],
+  title: (name: string) => [`Change the schedule of ${name}`, `修改 ${name} 的调度配置`],
   alone: [
     "A version goes online that differs in its schedule alone. No draft is published.",
     "将上线一个仅调度配置不同的新版本，不会发布任何草稿。",
@@ -51,7 +50,7 @@ export default function RescheduleDialog(props: RescheduleProps) {
 }
 
 function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & { online: Schema<"OnlineSchedule"> }) {
-  const [text, words, { message }] = [useText(), useCommonText(), App.useApp()];
+  const [text, { message }] = [useText(), App.useApp()];
   const before = online.values as YamlMap;
   const [value, setValue] = useState(before);
   const [stops, setStops] = useState(false);
@@ -106,7 +105,7 @@ function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & 
       <div className="toolbar">
         <span className="muted">{text.alone}</span>
         <Button className="end" onClick={onClose}>
-          {words.cancel}
+          {text.cancel}
         </Button>
         <Button
           type="primary"
@@ -114,7 +113,7 @@ function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & 
           loading={saving.isPending}
           onClick={() => saving.mutate()}
         >
-          {words.online}
+          {text.online}
         </Button>
       </div>
     </div>

@@ -2,9 +2,9 @@ import { Input, Select } from "antd";
 import dayjs from "dayjs";
 import { useState, type ReactNode } from "react";
 import { parseClock } from "@/shared/dates/parse";
-import { defineText } from "@/shared/i18n/defineText";
-import { child, errorsUnder, textOf, withChild, type YamlMap, type FieldError, type Value } from "../document";
-import { Caption, Fields, FieldErrors } from "../forms/Field";
+import { defineText } from "@/shared/i18n/text";
+import { child, errorsUnder, textOf, withChild, type FieldError, type Value, type YamlMap } from "../document";
+import { Caption, FieldErrors, Fields } from "../forms/Field";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
 import { CYCLES, defaultSchedule, formatSchedule, parseSchedule, type Cycle, type Parts } from "./cycles";
@@ -41,6 +41,8 @@ const useText = defineText({
 
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"] as const;
 const ENDS = ["last", "first workday", "last workday"] as const;
+type Day = (typeof WEEKDAYS | typeof ENDS)[number];
+
 export const SCHEDULE_KEYS = ["timer", "timezone", "start", "end", "lag", "missed", "catchup", "calendar"];
 
 interface ScheduleFormProps {
@@ -100,7 +102,7 @@ function CycleFields({ schedule, onChange }: { schedule: Value; onChange: (sched
     typed(label, parts[key], (next) => set({ [key]: next }), suffix);
   const ofInterval = (label: string, key: string) =>
     typed(label, child(schedule, key), (next) => onChange(withChild(schedule, key, next)));
-  const days = DAYS[cycle]?.().map((value) => ({ value, label: (text as Record<string, string>)[value] ?? value }));
+  const days = DAYS[cycle]?.().map((value) => ({ value, label: text[value as Day] ?? value }));
 
   const options = CYCLES.map((value) => ({ value, label: text[value] }));
   return (

@@ -2,9 +2,9 @@
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { post, type Schema } from "@/api/client";
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
 import type { YamlMap } from "../document";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
@@ -16,17 +16,17 @@ const useText = defineText({
   label: ["Label", "批次标签"],
   byShell: ["made by its shell line", "运行时由 Shell 生成"],
   none: ["It has no slots.", "没有任何计划时间。"],
-  untriggered: [
-    (slot: string) => `The slot ${slot} would not be triggered: the offset selects no slot of that workflow`,
-    (slot: string) => `计划时间为 ${slot} 的实例不会被触发：该偏移没有选中上游的任何周期`,
+  untriggered: (slot: string) => [
+    `The slot ${slot} would not be triggered: the offset selects no slot of that workflow`,
+    `计划时间为 ${slot} 的实例不会被触发：该偏移没有选中上游的任何周期`,
   ],
-  needless: [
-    (slot: string) => `The slot ${slot} waits for nothing: what it selects is outside that workflow's dates`,
-    (slot: string) => `计划时间为 ${slot} 的实例无需等待：所选周期不在上游的生效日期内`,
+  needless: (slot: string) => [
+    `The slot ${slot} waits for nothing: what it selects is outside that workflow's dates`,
+    `计划时间为 ${slot} 的实例无需等待：所选周期不在上游的生效日期内`,
   ],
-  needs: [
-    (slot: string, count: number) => `The slot ${slot} waits for ${counted(count, "instance")}`,
-    (slot: string, count: number) => `计划时间为 ${slot} 的实例等待 ${count} 个上游实例`,
+  needs: (slot: string, count: number) => [
+    `The slot ${slot} waits for ${counted(count, "instance")}`,
+    `计划时间为 ${slot} 的实例等待 ${count} 个上游实例`,
   ],
 });
 
@@ -48,7 +48,7 @@ export function useSchedulePreview(document: YamlMap) {
 }
 
 export function SlotsPreview({ preview }: { preview?: Schema<"SchedulePreview"> }) {
-  const [text, words] = [useText(), useCommonText()];
+  const text = useText();
   if (!preview || preview.problems.length) return null;
   const { past = [], coming = [] } = preview;
   if (!past.length && !coming.length) return <span className="muted">{text.none}</span>;
@@ -56,8 +56,8 @@ export function SlotsPreview({ preview }: { preview?: Schema<"SchedulePreview"> 
     <table className="editor-slots" aria-label={text.title}>
       <thead>
         <tr>
-          <th>{words.slot}</th>
-          <th>{words.bizdate}</th>
+          <th>{text.slot}</th>
+          <th>{text.bizdate}</th>
           <th>{text.label}</th>
         </tr>
       </thead>

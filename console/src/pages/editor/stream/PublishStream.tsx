@@ -3,9 +3,9 @@ import { Alert, App, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
+import { defineText } from "@/shared/i18n/text";
 import { Diff } from "@/shared/ui/Diff";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { saveAll } from "../drafts/Draft";
 
 const useText = defineText({
@@ -14,7 +14,6 @@ const useText = defineText({
   online: ["Put online at once", "发布后立即上线"],
   kept: ["A job that runs keeps its version until it is upgraded.", "正在运行的作业在升级前仍使用原版本。"],
   unsound: ["It has problems. Mend them first.", "存在问题，请先修正。"],
-  diff: ["Changes", "改动"],
   done: ["Published", "已发布"],
 });
 

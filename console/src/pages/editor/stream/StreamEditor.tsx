@@ -3,12 +3,11 @@ import { useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Code } from "@/shared/ui/Code";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { EmptyState, Panel } from "@/shared/ui/Page";
 import { STREAM_KINDS, useStreamKinds } from "@/shared/streamKinds";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Code } from "@/shared/ui/Code";
+import { EmptyState, Panel } from "@/shared/ui/Page";
 import { child, fieldErrorsOf, type YamlMap, type YamlValue } from "../document";
 import { useDraft } from "../drafts/Draft";
 import { EditorFrame } from "../files/EditorFrame";
@@ -20,15 +19,11 @@ import { useCheck, useProject } from "../project";
 import { PublishStream } from "./PublishStream";
 
 const useText = defineText({
-  mode: ["Mode", "模式"],
-  form: ["Form", "表单"],
-  publish: ["Publish…", "发布…"],
   preview: ["As Flink gets it", "提交给 Flink 的 SQL"],
   unsound: ["It is shown once the stream has no problems.", "修正全部问题后即可预览。"],
   running: ["How it runs", "运行配置"],
-  online: [(version: number) => `v${version} online`, (version: number) => `v${version} 已上线`],
-  offline: [(version: number) => `v${version} offline`, (version: number) => `v${version} 未上线`],
-  differs: ["Draft differs", "草稿有改动"],
+  online: (version: number) => [`v${version} online`, `v${version} 已上线`],
+  offline: (version: number) => [`v${version} offline`, `v${version} 未上线`],
 });
 
 type Kind = (typeof STREAM_KINDS)[number];
@@ -36,7 +31,7 @@ type Kind = (typeof STREAM_KINDS)[number];
 const FIRST: Record<Kind, YamlValue> = { flink_sql: "", pipeline: { source: {}, sink: {} }, flink_jar: {} };
 
 export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
-  const [text, words, kinds] = [useText(), useCommonText(), useStreamKinds()];
+  const [text, kinds] = [useText(), useStreamKinds()];
   const [{ space, shapes }, { path }] = [useProject(), stored];
   const [draft, state] = useDraft(space, stored);
   const [mode, setMode] = useMode(["form", "yaml"], state);
@@ -90,10 +85,10 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
           <div className="panel editor-sheet">
             <FormScope value={{ path, document: form.value, disabled: !state.mayEdit }}>
               <div className="editor-field">
-                <Caption title={words.type} />
+                <Caption title={text.type} />
                 <div>
                   <Segmented<Kind>
-                    aria-label={words.type}
+                    aria-label={text.type}
                     disabled={!state.mayEdit}
                     value={kind}
                     options={STREAM_KINDS.map((value) => ({ value, label: kinds[value] }))}

@@ -3,15 +3,13 @@ import { Button, Form, Input, Select } from "antd";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { post } from "@/api/client";
-import { FormDialog } from "@/shared/ui/FormDialog";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
+import { FormDialog } from "@/shared/ui/FormDialog";
 
 const useText = defineText({
   title: ["New space", "新建作业空间"],
-  name: ["Name", "名称"],
-  timezone: ["Time zone", "时区"],
 });
 
 export function NewSpaceButton() {

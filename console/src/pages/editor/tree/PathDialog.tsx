@@ -1,17 +1,16 @@
 import { AutoComplete, Form, Input } from "antd";
+import { defineText } from "@/shared/i18n/text";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { defineText } from "@/shared/i18n/defineText";
 import { FOLDERS, joinPath, kindOf, type Kind } from "../paths";
 
 const useText = defineText({
-  name: ["Name", "名称"],
   folder: ["Folder", "目录"],
   top: ["The top of the project", "项目根目录"],
   needed: ["Give it a name", "请输入名称"],
   slash: ["A name cannot hold a slash. Give the folder below.", "名称不能包含斜杠，请在下方填写目录。"],
-  outside: [
-    (folder: string) => `It must be in ${folder}, or in a folder within that`,
-    (folder: string) => `必须位于 ${folder} 或其子目录中`,
+  outside: (folder: string) => [
+    `It must be in ${folder}, or in a folder within that`,
+    `必须位于 ${folder} 或其子目录中`,
   ],
   ok: ["OK", "确定"],
 });

@@ -14,22 +14,21 @@ import { Button, Dropdown, Input, Select, Space, Tree } from "antd";
 import { useEffect, useMemo, useRef, useState, type DragEvent } from "react";
 import { useNavigate } from "react-router";
 import { useGet } from "@/api/queries";
+import { defineText } from "@/shared/i18n/text";
+import { links } from "@/shared/links";
 import { useAction } from "@/shared/useAction";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { links } from "@/shared/links";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
 import type { YamlMap } from "../document";
 import { ImportDialog } from "../excel/ImportDialog";
 import { fileName, folderOf, FOLDERS, joinPath, kindOf, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
 import { scriptOf } from "../workflow/scripts";
 import { tasksOf } from "../workflow/tasks";
-import { useFileActions } from "./useFileActions";
 import { useMenus } from "./menus";
 import { NewSpaceButton } from "./NewSpace";
 import { ancestorsOf, foldersIn, treeOf, withScripts, type TreeNode } from "./nodes";
 import { PathDialog, type PathPrompt } from "./PathDialog";
+import { useFileActions } from "./useFileActions";
 
 const DRAGGED = "application/x-dawnline-path";
 const FIXED: string[] = [SPACE_FILE, ...Object.values(FOLDERS)];
@@ -43,22 +42,15 @@ const ICONS = {
 const useText = defineText({
   files: ["Files", "文件"],
   new: ["New", "新建"],
-  import: ["Import from Excel", "从 Excel 导入"],
   shortImport: ["Import", "从 Excel 导入"],
   find: ["Find a file", "查找文件"],
   upload: ["Files to upload", "要上传的文件"],
   edited: ["Edited here, and not pulled", "在线修改过，尚未同步回项目"],
-  menu: [(name: string) => `Actions on ${name}`, (name: string) => `${name} 的操作`],
+  menu: (name: string) => [`Actions on ${name}`, `${name} 的操作`],
 });
 
 export function ResourceTree({ open }: { open: string | null }) {
-  const [text, words, navigate, { act }, [urlParams]] = [
-    useText(),
-    useCommonText(),
-    useNavigate(),
-    useAction(),
-    useUrlParams(),
-  ];
+  const [text, navigate, { act }, [urlParams]] = [useText(), useNavigate(), useAction(), useUrlParams()];
   const { space, files, shapes, may_edit: mayEdit } = useProject();
   const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
   const [search, setSearch] = useState("");
@@ -149,7 +141,7 @@ export function ResourceTree({ open }: { open: string | null }) {
     <nav className="editor-tree" aria-label={text.files}>
       <Space.Compact>
         <Select
-          aria-label={words.space}
+          aria-label={text.space}
           showSearch
           value={space}
           options={spaces.map(({ name }) => ({ value: name }))}

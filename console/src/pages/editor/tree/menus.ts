@@ -1,14 +1,13 @@
 /** What can be done at each place in the tree. */
 
+import { defineText } from "@/shared/i18n/text";
 import { language } from "@/shared/preferences";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
 import { exportUrl } from "../excel/urls";
 import { fileName, folderOf, FOLDERS, KEEP_FILE, kindOf, kindOfFolder, KINDS, SPACE_FILE } from "../paths";
 import { useProject } from "../project";
-import type { useFileActions } from "./useFileActions";
 import type { TreeNode } from "./nodes";
 import type { PathPrompt } from "./PathDialog";
+import type { useFileActions } from "./useFileActions";
 
 const useText = defineText({
   workflow: ["New workflow", "新建工作流"],
@@ -19,11 +18,9 @@ const useText = defineText({
   folder: ["New folder", "新建目录"],
   upload: ["Upload files", "上传文件"],
   move: ["Rename or move", "重命名或移动"],
-  copy: ["Copy", "复制"],
   suffix: ["With its suffix, such as load.sql or export.py.", "请带上后缀，如 load.sql 或 export.py。"],
   follows: ["Its history and what refers to it follow.", "历史记录和对它的引用会随之更新。"],
   fresh: ["The copy has no schedule and no history.", "副本不含调度配置和历史记录。"],
-  import: ["Import from Excel", "从 Excel 导入"],
   export: ["Export to Excel", "导出为 Excel"],
 });
 
@@ -36,7 +33,7 @@ interface MenuHandlers {
 }
 
 export function useMenus({ fileActions, ask, upload, importExcel }: MenuHandlers) {
-  const [text, words, { space, may_edit: mayEdit }] = [useText(), useCommonText(), useProject()];
+  const [text, { space, may_edit: mayEdit }] = [useText(), useProject()];
   const locale = language.use();
   const item = (label: string, onClick: () => void, danger?: boolean) => ({ key: label, label, onClick, danger });
 
@@ -77,7 +74,7 @@ export function useMenus({ fileActions, ask, upload, importExcel }: MenuHandlers
         ask({ ...place, title: text.move, name, note: text.follows, submit: (to) => fileActions.move(path, to) }),
       ),
       ...(file ? [item(text.copy, () => ask({ ...copy, note, submit: (to) => fileActions.copy(path, to) }))] : []),
-      item(words.delete, () => fileActions.remove(path), true),
+      item(text.delete, () => fileActions.remove(path), true),
     ];
     return [
       ...(file ? [] : createItems(path)),

@@ -3,10 +3,10 @@
 import { useNavigate } from "react-router";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { useAction } from "@/shared/useAction";
 import { ShortList } from "@/shared/workflows/confirmations";
 import { base64Of } from "../base64";
 import { forgetDrafts, saveAll } from "../drafts/Draft";
@@ -22,20 +22,20 @@ const FIRST_TEXTS: Record<keyof typeof FOLDERS, string> = {
 };
 
 const useText = defineText({
-  removing: [(path: string) => `Delete ${path}?`, (path: string) => `删除 ${path}？`],
+  removing: (path: string) => [`Delete ${path}?`, `删除 ${path}？`],
   stays: [
     "Published versions and their instances stay. “dawnline pull” deletes these files from the project:",
     "已发布的版本及其实例会保留。执行 dawnline pull 时将从项目中删除以下文件：",
   ],
-  replacing: [(path: string) => `Replace ${path}?`, (path: string) => `覆盖 ${path}？`],
+  replacing: (path: string) => [`Replace ${path}?`, `覆盖 ${path}？`],
   kept: ["What it holds now stays in its history.", "当前内容会保留在修订历史中。"],
   replace: ["Replace", "覆盖"],
-  large: [(name: string) => `${name} is over 32 MiB`, (name: string) => `${name} 超过 32 MiB`],
-  uploaded: [(count: number) => `Uploaded ${counted(count, "file")}`, (count: number) => `已上传 ${count} 个文件`],
+  large: (name: string) => [`${name} is over 32 MiB`, `${name} 超过 32 MiB`],
+  uploaded: (count: number) => [`Uploaded ${counted(count, "file")}`, `已上传 ${count} 个文件`],
 });
 
 export function useFileActions(open: string | null) {
-  const [text, words, navigate, { space, files }] = [useText(), useCommonText(), useNavigate(), useProject()];
+  const [text, navigate, { space, files }] = [useText(), useNavigate(), useProject()];
   const { act, confirm } = useAction();
 
   async function openAndRefresh(path?: string | null) {
@@ -79,7 +79,7 @@ export function useFileActions(open: string | null) {
           {text.stays} <ShortList lines={plan?.paths ?? []} />
         </>
       );
-      if (!plan || !(await confirm({ title: text.removing(path), content, verb: words.delete, danger: true }))) return;
+      if (!plan || !(await confirm({ title: text.removing(path), content, verb: text.delete, danger: true }))) return;
       if (!(await act(() => post("/draft/remove", { space, path, confirmed: plan.digest })))) return;
       await openAndRefresh(open && isWithin(open, path) ? null : open);
       forgetDrafts(space, path);

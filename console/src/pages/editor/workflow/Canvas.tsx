@@ -1,20 +1,20 @@
 import { ExpandOutlined, MinusOutlined, PlusOutlined } from "@ant-design/icons";
 import { Background, MarkerType, ReactFlow, ReactFlowProvider, SelectionMode, useReactFlow } from "@xyflow/react";
 import type { Edge, NodeChangeset } from "@xyflow/react";
-import "@xyflow/react/dist/base.css";
 import { Button, Space } from "antd";
 import { useEffect, useEffectEvent, useMemo, useState, type DragEvent } from "react";
+import "@xyflow/react/dist/base.css";
 import { useConditionLabels } from "@/shared/graph/Edges";
-import "@/shared/graph/graph.css";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
-import { defineText } from "@/shared/i18n/defineText";
-import { child, errorsUnder, asBoolean } from "../document";
+import { defineText } from "@/shared/i18n/text";
+import { asBoolean, child, errorsUnder } from "../document";
 import { useProject } from "../project";
-import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { Groups, NODE_TYPES, type TaskNode } from "./nodes";
-import { usePositions } from "./usePositions";
 import { downstreamOf, linksOf, tasksOf, typeOf, withEdge, withPositions, type Link } from "./tasks";
 import { TaskType } from "./types";
+import { usePositions } from "./usePositions";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
+import "@/shared/graph/graph.css";
 
 const DRAGGED = "application/x-dawnline-task";
 const COLOURS = { success: "--muted", failure: "--bad", finished: "--warn", trigger: "--busy" };
@@ -33,9 +33,6 @@ const useText = defineText({
     "将任务类型拖到这里，再从任务右侧的圆点连线到另一个任务。",
   ],
   hint: ["Drag to select · scroll or right-drag to pan", "拖动框选 · 滚动或右键拖动平移"],
-  zoomIn: ["Zoom in", "放大"],
-  zoomOut: ["Zoom out", "缩小"],
-  fit: ["Show all", "显示全图"],
 });
 
 export function Canvas({ editor }: { editor: WorkflowEditorState }) {

@@ -3,18 +3,17 @@
 import { CloseOutlined } from "@ant-design/icons";
 import { Badge, Button, Radio, Select, Tabs } from "antd";
 import { useConditionLabels } from "@/shared/graph/Edges";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { child, asMap, errorsUnder, type YamlMap, type FieldError } from "../document";
-import { Caption, Fields, FieldErrors } from "../forms/Field";
+import { defineText, useCommonText } from "@/shared/i18n/text";
+import { asMap, child, errorsUnder, type FieldError, type YamlMap } from "../document";
+import { Caption, FieldErrors, Fields } from "../forms/Field";
 import { NameInput } from "../forms/inputs";
 import { FormScope, useScope } from "../forms/scope";
 import { useProject } from "../project";
 import { SlotsPreview, useSchedulePreview } from "../schedule/previews";
 import { SCHEDULE_KEYS, ScheduleForm } from "../schedule/ScheduleForm";
-import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { EDGES, firstSettings, tasksOf, typeOf, withEdge, withTask } from "./tasks";
 import { TaskType } from "./types";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 
 const useText = defineText({
   schedule: ["Schedule", "调度"],
@@ -138,7 +137,7 @@ function WorkflowSettings({ editor, tab, onTab }: Omit<SidePanelProps, "onExpand
 }
 
 function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: string }) {
-  const [text, words, { shapes }, { disabled }] = [useText(), useCommonText(), useProject(), useScope()];
+  const [text, { shapes }, { disabled }] = [useText(), useProject(), useScope()];
   const all = tasksOf(editor.document);
   const [task, types] = [asMap(child(all, name)), Object.keys(shapes.types)];
   const type = typeOf(task, types);
@@ -180,9 +179,9 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
         />
       </div>
       <div className="editor-field">
-        <Caption title={words.type} />
+        <Caption title={text.type} />
         <Select
-          aria-label={words.type}
+          aria-label={text.type}
           size="small"
           {...{ disabled }}
           value={type}

@@ -1,23 +1,20 @@
 import { Button, Input, Table } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
+import { defineText } from "@/shared/i18n/text";
 import { EmptyState } from "@/shared/ui/Page";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { child, errorsUnder, textOf, withChild, type YamlValue, type Value } from "../document";
+import { child, errorsUnder, textOf, withChild, type Value, type YamlValue } from "../document";
 import { EdgesField } from "../forms/EdgesField";
 import { useLabel } from "../forms/labels";
 import { FormScope } from "../forms/scope";
 import { useProject } from "../project";
-import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { matching, typeOf, withTask } from "./tasks";
 import { TaskType } from "./types";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 
 const PAGE = 25;
 
 const useText = defineText({
   none: ["No tasks.", "没有任务。"],
-  problems: [(count: number) => counted(count, "problem"), (count: number) => `${count} 个问题`],
-  select: [(name: string) => `Select ${name}`, (name: string) => `选择 ${name}`],
 });
 
 interface Row {
@@ -26,7 +23,7 @@ interface Row {
 }
 
 export function TaskTable({ editor, search }: { editor: WorkflowEditorState; search: string }) {
-  const [text, words, labelOf, { shapes }] = [useText(), useCommonText(), useLabel(), useProject()];
+  const [text, labelOf, { shapes }] = [useText(), useLabel(), useProject()];
   const { document, draft, located } = editor;
   const [page, setPage] = useState(1);
   const errors = errorsUnder(editor.errors, "tasks");
@@ -98,9 +95,9 @@ export function TaskTable({ editor, search }: { editor: WorkflowEditorState; sea
           getCheckboxProps: ({ name }) => ({ "aria-label": text.select(name) }),
         }}
         columns={[
-          { title: words.task, render: (_, row) => title(row) },
+          { title: text.task, render: (_, row) => title(row) },
           {
-            title: words.type,
+            title: text.type,
             width: 120,
             render: (_, row) => <TaskType type={typeOf(row.task, Object.keys(shapes.types))} />,
           },

@@ -6,12 +6,12 @@ import { post } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateError } from "@/shared/dates/DateInput";
 import { parseDate } from "@/shared/dates/parse";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
 import { StateTag } from "@/shared/states";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { child, asMap, textOf } from "../document";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
+import { asMap, child, textOf } from "../document";
 import { refreshDraftQueries, saveAll } from "../drafts/Draft";
 import { Caption, FieldErrors } from "../forms/Field";
 import { nameOf } from "../paths";
@@ -24,16 +24,13 @@ const useText = defineText({
     "试运行不等待上游、不被下游依赖、不发送告警，但其中的 SQL 和脚本会在真实数据源上执行。",
   ],
   latest: ["The latest that is due", "最近一个已到期的周期"],
-  only: [
-    (count: number) => `Only the ${counted(count, "selected task")}`,
-    (count: number) => `仅运行选中的 ${count} 个任务`,
-  ],
+  only: (count: number) => [`Only the ${counted(count, "selected task")}`, `仅运行选中的 ${count} 个任务`],
   run: ["Run the test", "开始试运行"],
   open: ["Open its graph and logs", "查看运行图和日志"],
 });
 
 export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; onClose: () => void }) {
-  const [text, words, { space, path }] = [useText(), useCommonText(), editor.draft.place];
+  const [text, { space, path }] = [useText(), editor.draft.place];
   const [date, setDate] = useState("");
   const [isFinished, setFinished] = useState(false);
   const dateError = useDateError()(date);
@@ -59,11 +56,11 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
       <div className="stack editor-form">
         <Alert type="info" showIcon title={text.real} />
         <div className="editor-field">
-          <Caption title={words.bizdate} />
+          <Caption title={text.bizdate} />
           <div>
             <DateInput
               size="small"
-              aria-label={words.bizdate}
+              aria-label={text.bizdate}
               placeholder={text.latest}
               status={shownError ? "error" : undefined}
               value={date}
@@ -96,7 +93,7 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
         <div className="toolbar">
           {testing.data?.operation != null && <Result operation={testing.data.operation} />}
           <Button className="end" onClick={onClose}>
-            {words.close}
+            {text.close}
           </Button>
           <Button
             type="primary"

@@ -8,23 +8,22 @@ import {
 } from "@ant-design/icons";
 import { Button, Dropdown, Input, Popover, Select, Space } from "antd";
 import { useState, type ReactNode } from "react";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { useProject } from "../project";
-import type { WorkflowEditorState } from "./useWorkflowEditor";
 import { tasksOf } from "./tasks";
 import { TaskType } from "./types";
+import type { WorkflowEditorState } from "./useWorkflowEditor";
 
 const useText = defineText({
   add: ["Add a task", "添加任务"],
-  copy: ["Copy", "复制"],
   paste: ["Paste", "粘贴"],
   group: ["Group", "分组"],
   groupName: ["The group's name; empty to ungroup", "任务组名称，留空则取消分组"],
   arrange: ["Lay out", "自动布局"],
   find: ["Find a task", "查找任务"],
-  count: [(count: number) => counted(count, "task"), (count: number) => `${count} 个任务`],
-  selected: [(count: number) => `${count} selected`, (count: number) => `已选 ${count} 个`],
+  count: (count: number) => [counted(count, "task"), `${count} 个任务`],
+  selected: (count: number) => [`${count} selected`, `已选 ${count} 个`],
 });
 
 interface ToolbarProps {
@@ -35,7 +34,7 @@ interface ToolbarProps {
 }
 
 export function Toolbar({ editor, isTable, search, onSearch }: ToolbarProps) {
-  const [text, words, { shapes }] = [useText(), useCommonText(), useProject()];
+  const [text, { shapes }] = [useText(), useProject()];
   const [isGrouping, setGrouping] = useState(false);
   const [names, count] = [Object.keys(tasksOf(editor.document)), editor.selected.size];
   const button = (label: string, icon: ReactNode, isAble: boolean, onClick?: () => void) => (
@@ -69,7 +68,7 @@ export function Toolbar({ editor, isTable, search, onSearch }: ToolbarProps) {
           <Popover trigger="click" open={isGrouping} onOpenChange={setGrouping} content={naming} destroyOnHidden>
             {button(text.group, <GroupOutlined />, count > 0)}
           </Popover>
-          {button(words.delete, <DeleteOutlined />, count > 0 || !!editor.link, editor.remove)}
+          {button(text.delete, <DeleteOutlined />, count > 0 || !!editor.link, editor.remove)}
           {!isTable && button(text.arrange, <PartitionOutlined />, names.length > 0, editor.arrange)}
         </Space.Compact>
       )}

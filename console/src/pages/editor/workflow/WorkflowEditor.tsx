@@ -1,8 +1,8 @@
 import { Button, Segmented } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { grammarOf } from "@/shared/ui/Code";
-import { defineText } from "@/shared/i18n/defineText";
 import { child, fieldErrorsOf, withChild } from "../document";
 import { useDraft } from "../drafts/Draft";
 import { EditorFrame } from "../files/EditorFrame";
@@ -10,7 +10,6 @@ import { useMode } from "../files/mode";
 import { ScriptPane } from "../files/ScriptPane";
 import { Loading, YamlMode } from "../files/YamlMode";
 import { useCheck, useProject } from "../project";
-import { useWorkflowEditor, useShortcuts, type WorkflowEditorState } from "./useWorkflowEditor";
 import { Canvas } from "./Canvas";
 import { scriptOf } from "./scripts";
 import { SidePanel, tabOf, type Tab } from "./SidePanel";
@@ -18,12 +17,11 @@ import { tasksOf, withTask } from "./tasks";
 import { TaskTable } from "./TaskTable";
 import { TestDialog } from "./TestDialog";
 import { Toolbar } from "./Toolbar";
+import { useShortcuts, useWorkflowEditor, type WorkflowEditorState } from "./useWorkflowEditor";
 
 const useText = defineText({
-  mode: ["Mode", "模式"],
   canvas: ["Canvas", "画布"],
   table: ["Table", "表格"],
-  script: ["Script", "脚本"],
   yaml: ["YAML", "YAML"],
   test: ["Test…", "试运行…"],
 });

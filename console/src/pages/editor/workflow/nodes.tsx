@@ -3,7 +3,7 @@
 import { Handle, Position, useConnection, ViewportPortal, type Node, type NodeProps } from "@xyflow/react";
 import { memo } from "react";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
-import { counted, defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { child, textOf, type YamlMap } from "../document";
 import { TaskType } from "./types";
 
@@ -11,7 +11,6 @@ const MARGIN = 12;
 const TITLE = 22;
 
 const useText = defineText({
-  problems: [(count: number) => counted(count, "problem"), (count: number) => `${count} 个问题`],
   off: ["Disabled", "已禁用"],
 });
 

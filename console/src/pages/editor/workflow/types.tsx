@@ -14,7 +14,7 @@ import {
   SafetyOutlined,
   SwapOutlined,
 } from "@ant-design/icons";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { useLabel } from "../forms/labels";
 
 const ICONS: Record<string, typeof CodeOutlined> = {

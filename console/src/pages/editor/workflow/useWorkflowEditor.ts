@@ -2,9 +2,9 @@
 
 import { useEffect, useEffectEvent, useState } from "react";
 import { useLocation, useNavigationType } from "react-router";
-import { useUrlParams } from "@/shared/useUrlParams";
 import type { Point } from "@/shared/graph/layout";
-import { child, type YamlMap, type FieldError } from "../document";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { child, type FieldError, type YamlMap } from "../document";
 import type { Draft } from "../drafts/Draft";
 import * as tasks from "./tasks";
 

@@ -1,8 +1,7 @@
 import { memo, useEffectEvent, useLayoutEffect, useRef } from "react";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { reachesEnd, type LogState, type Line, type LogWindow } from "./LogWindow";
-import { sizeOf, useText } from "./text";
 import { piecesOf } from "./ansi";
+import { reachesEnd, type Line, type LogState, type LogWindow } from "./LogWindow";
+import { sizeOf, useText } from "./text";
 
 /** How near an edge of what is held, in pixels, the reader gets before more is read. */
 const NEAR = 600;
@@ -18,7 +17,7 @@ interface Props {
 }
 
 export function LogLines({ log, state, pattern, match, onMove }: Props) {
-  const words = useCommonText();
+  const text = useText();
   const box = useRef<HTMLDivElement>(null);
   // The line at the top keeps its place on screen while others come and go.
   const anchor = useRef({ offset: 0, above: 0, scrollTop: 0, goal: state.goal });
@@ -69,7 +68,7 @@ export function LogLines({ log, state, pattern, match, onMove }: Props) {
       className="log-lines"
       role="log"
       aria-live="off"
-      aria-label={words.log}
+      aria-label={text.log}
       tabIndex={0}
       onScroll={onScroll}
     >

@@ -9,9 +9,8 @@ import {
 import { Button, Input, Slider, Space, type ButtonProps } from "antd";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { apiUrl } from "@/api/client";
-import { QueryResult, ErrorAlert } from "@/shared/ui/QueryResult";
 import { EmptyState } from "@/shared/ui/Page";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import type { Attempt } from "../tasks";
 import { LogLines } from "./LogLines";
 import { LogWindow, reachesEnd } from "./LogWindow";
@@ -29,7 +28,6 @@ function Tool({ label, ...props }: ButtonProps & { label: string }) {
 /** Give it the attempt's id as its key. */
 export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
   const text = useText();
-  const words = useCommonText();
   const [log] = useState(() => new LogWindow(attempt.id));
   const state = useSyncExternalStore(log.subscribe, log.snapshot);
   const search = useLogSearch(attempt.id, (offset) => void log.showAt(offset));
@@ -108,7 +106,7 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
           </Space.Compact>
         </div>
       </div>
-      {problem && <ErrorAlert error={problem} title={words.notLoaded} />}
+      {problem && <ErrorAlert error={problem} title={text.notLoaded} />}
       <LogLines log={log} state={state} pattern={search.pattern} match={search.match} onMove={setTop} />
       {!isWhole && (
         <Slider

@@ -1,4 +1,4 @@
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   search: ["Search the whole log", "搜索整个日志"],
@@ -7,23 +7,22 @@ export const useText = defineText({
   next: ["Next match", "下一个匹配"],
   none: ["No match", "没有匹配"],
   noMore: ["No more matches", "没有更多匹配"],
-  searching: [(percent: number) => `Searching, ${percent}%`, (percent: number) => `搜索中 ${percent}%`],
+  searching: (percent: number) => [`Searching, ${percent}%`, `搜索中 ${percent}%`],
   start: ["Go to the start", "跳到开头"],
   end: ["Go to the end", "跳到末尾"],
   position: ["Position in the log", "日志位置"],
-  download: ["Download", "下载"],
   following: ["Following", "实时跟随"],
   paused: ["Not following", "已暂停跟随"],
-  gap: [
-    (size: string) => `${size} left out here, as the log is over its limit`,
-    (size: string) => `日志超出大小上限，此处省略了 ${size}`,
+  gap: (size: string) => [
+    `${size} left out here, as the log is over its limit`,
+    `日志超出大小上限，此处省略了 ${size}`,
   ],
   empty: ["This attempt wrote nothing.", "本次尝试没有任何输出。"],
   silent: ["It has written nothing yet.", "暂时还没有输出。"],
   purged: ["This log has been purged, as it was older than logs are kept.", "该日志已超过保留期限，已被清理。"],
-  elsewhere: [
-    (server: string) => `This log is on ${server}, which ran the task. Open that server's console.`,
-    (server: string) => `该日志保存在运行此任务的服务器 ${server} 上，请到那台服务器的控制台查看。`,
+  elsewhere: (server: string) => [
+    `This log is on ${server}, which ran the task. Open that server's console.`,
+    `该日志保存在运行此任务的服务器 ${server} 上，请到那台服务器的控制台查看。`,
   ],
 });
 

@@ -2,21 +2,21 @@ import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { versionName } from "@/shared/i18n/text";
 import { useCauseLabels } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag, TONES, type State } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { versionName } from "@/shared/i18n/commonText";
-import { useText } from "../text";
+import { EmptyState } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
 import { fieldsOf, type Overview } from "../tasks";
+import { useText } from "../text";
 import { useTaskNames } from "./Values";
 
 type Event = Schema<"EventView">;
 
-const useEventLabels = defineText({
+const useEventLabels = defineLabels({
   kill: ["Kill", "终止"],
   delete: ["Delete", "删除"],
   unfreeze: ["Release", "解冻实例"],

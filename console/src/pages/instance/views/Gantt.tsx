@@ -1,13 +1,13 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { Select } from "antd";
 import { useRef } from "react";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { EmptyState } from "@/shared/ui/Page";
 import { TONE_COLOURS, TONES, useStateLabels, type State } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
+import { EmptyState } from "@/shared/ui/Page";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { resultOf, type Task, type ViewProps } from "../tasks";
 import { useText } from "../text";
 import { TaskName } from "./TaskList";
-import { resultOf, type Task, type ViewProps } from "../tasks";
 
 const ROW_HEIGHT = 30;
 const MAX_TICKS = 5;

@@ -2,19 +2,18 @@ import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
+import { defineLabels } from "@/shared/i18n/defineLabels";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { instanceLabel } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { fieldsOf, type Overview } from "../tasks";
 import { useText } from "../text";
 import { PAGES } from "./TaskList";
-import { fieldsOf, type Overview } from "../tasks";
 import { useTaskNames } from "./Values";
 
-const useChangeText = defineText({
+const useChangeText = defineLabels({
   none: ["Unchanged", "没有变化"],
   superseded: ["It has run again", "上游已重跑"],
   stale: ["It has become stale", "上游数据已过期"],
@@ -43,7 +42,6 @@ export function Inputs({ overview, task }: { overview: Overview; task?: string }
 
 function InputTable({ rows, namesReaders }: { rows: Schema<"InputRead">[]; namesReaders: boolean }) {
   const text = useText();
-  const words = useCommonText();
   const changes = useChangeText();
   const taskNames = useTaskNames();
   return (
@@ -62,8 +60,8 @@ function InputTable({ rows, namesReaders }: { rows: Schema<"InputRead">[]; names
             </Link>
           ),
         },
-        { title: words.bizdate, render: (_, read) => instanceLabel(read) },
-        { title: words.state, render: (_, read) => <StateTag state={read.state ?? "not_run"} /> },
+        { title: text.bizdate, render: (_, read) => instanceLabel(read) },
+        { title: text.state, render: (_, read) => <StateTag state={read.state ?? "not_run"} /> },
         {
           title: text.since,
           render: (_, { change }) => (

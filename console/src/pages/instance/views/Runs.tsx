@@ -1,16 +1,16 @@
 import { Collapse } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { CauseIcon } from "@/shared/instances/actions";
+import { versionName } from "@/shared/i18n/text";
+import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useCommonText, versionName } from "@/shared/i18n/commonText";
-import { Attempts } from "../Attempts";
+import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
-import { useText } from "../text";
+import { Attempts } from "../Attempts";
 import { secondsOf, type ViewProps } from "../tasks";
+import { useText } from "../text";
 
 export function RunTrigger({ run }: { run: Schema<"RunView"> }) {
   const cause = <CauseIcon named cause={run.kind ?? run.origin ?? (run.operation == null ? "timer" : "run")} />;
@@ -24,7 +24,6 @@ export function RunTrigger({ run }: { run: Schema<"RunView"> }) {
 
 export function Runs({ overview: { instance }, tasks, onSelect }: ViewProps) {
   const text = useText();
-  const words = useCommonText();
   if (!instance?.runs?.length) return <EmptyState>{text.nothingRan}</EmptyState>;
   const items = instance.runs.map((run) => ({
     key: run.number,
@@ -40,11 +39,11 @@ export function Runs({ overview: { instance }, tasks, onSelect }: ViewProps) {
         <PropertyList
           items={[
             [text.openedBy, <RunTrigger run={run} />],
-            [words.version, versionName(run.version)],
-            [words.ended, shortTime(run.ended)],
-            [words.duration, duration(secondsOf(run))],
+            [text.version, versionName(run.version)],
+            [text.ended, shortTime(run.ended)],
+            [text.duration, duration(secondsOf(run))],
             [
-              words.parameters,
+              text.parameters,
               Object.entries(run.params)
                 .map((pair) => pair.join("="))
                 .join(", "),

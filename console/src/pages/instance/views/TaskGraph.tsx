@@ -1,15 +1,14 @@
 import { SearchOutlined } from "@ant-design/icons";
 import { Checkbox, Select } from "antd";
 import { useNavigate } from "react-router";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { Graph } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels } from "@/shared/states";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { drawTasks, GROUP } from "./taskGroups";
-import { useAvailableActions } from "../useAvailableActions";
-import { useText } from "../text";
+import { useUrlParams } from "@/shared/useUrlParams";
 import type { ViewProps } from "../tasks";
+import { useText } from "../text";
+import { useAvailableActions } from "../useAvailableActions";
+import { drawTasks, GROUP } from "./taskGroups";
 
 interface Props extends ViewProps {
   located: { id: string } | undefined;
@@ -18,7 +17,6 @@ interface Props extends ViewProps {
 
 export function TaskGraph({ overview, tasks, selected, onSelect, located, onLocate }: Props) {
   const text = useText();
-  const words = useCommonText();
   const { frozen } = useStateLabels();
   const navigate = useNavigate();
   const actions = useAvailableActions(overview);
@@ -43,7 +41,7 @@ export function TaskGraph({ overview, tasks, selected, onSelect, located, onLoca
     if (!task) return [];
     const show = (tab: string) => () => (onSelect(id), change({ tab }));
     return [
-      { key: "log", label: words.log, onClick: show("log") },
+      { key: "log", label: text.log, onClick: show("log") },
       { key: "code", label: text.code, onClick: show("code") },
       ...(task.view.called ? [{ key: "called", label: text.openCalled, onClick: () => enter(id) }] : []),
       ...actions.forTask(task),

@@ -1,13 +1,12 @@
 import { AimOutlined, SearchOutlined } from "@ant-design/icons";
 import { Button, Input, Select, Table, type TableColumnsType } from "antd";
 import { useState } from "react";
-import { useUrlParams } from "@/shared/useUrlParams";
-import { EmptyState } from "@/shared/ui/Page";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { EmptyState } from "@/shared/ui/Page";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { secondsOf, STATES_BY_URGENCY, type Task, type ViewProps } from "../tasks";
 import { useText } from "../text";
-import { STATES_BY_URGENCY, secondsOf, type Task, type ViewProps } from "../tasks";
 
 export const PAGES = { defaultPageSize: 50, hideOnSinglePage: true, showSizeChanger: false };
 
@@ -21,7 +20,6 @@ export function TaskName({ name, onClick }: { name: string; onClick: () => void 
 
 export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { onLocate: (task: string) => void }) {
   const text = useText();
-  const words = useCommonText();
   const states = useStateLabels();
   const [urlParams, change] = useUrlParams();
   const [search, setSearch] = useState(urlParams.get("search") ?? "");
@@ -34,27 +32,27 @@ export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { 
     (measure(a) ?? -1) - (measure(b) ?? -1);
   const columns: TableColumnsType<Task> = [
     {
-      title: words.task,
+      title: text.task,
       sorter: (a, b) => a.name.localeCompare(b.name),
       render: (_, { name }) => <TaskName name={name} onClick={() => onSelect(name)} />,
     },
     { title: text.group, dataIndex: "group", hidden: !tasks.some((task) => task.group) },
-    { title: words.type, dataIndex: "type" },
+    { title: text.type, dataIndex: "type" },
     {
-      title: words.state,
+      title: text.state,
       sorter: by((task) => STATES_BY_URGENCY.indexOf(task.state)),
       render: (_, task) => <StateTag state={task.state} stale={task.view.stale} />,
     },
-    { title: words.started, sorter: by((task) => task.last?.id), render: (_, task) => shortTime(task.last?.started) },
+    { title: text.started, sorter: by((task) => task.last?.id), render: (_, task) => shortTime(task.last?.started) },
     {
-      title: words.duration,
+      title: text.duration,
       align: "right",
       sorter: by((task) => secondsOf(task.last)),
       render: (_, task) => duration(secondsOf(task.last)),
     },
     { title: text.attemptCount, align: "right", render: (_, task) => task.attempts.length || "" },
     {
-      title: words.actions,
+      title: text.actions,
       width: 1,
       render: (_, { name }) => (
         <Button
@@ -80,7 +78,7 @@ export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { 
           onChange={({ target }) => (setSearch(target.value), change({ search: target.value }))}
         />
         <Select
-          aria-label={words.state}
+          aria-label={text.state}
           popupMatchSelectWidth={false}
           value={state ?? ""}
           onChange={(chosen) => change({ state: chosen })}

@@ -1,8 +1,7 @@
 import { Table } from "antd";
-import { useCommonText } from "@/shared/i18n/commonText";
+import type { Task, ViewProps } from "../tasks";
 import { useText } from "../text";
 import { PAGES } from "./TaskList";
-import type { Task, ViewProps } from "../tasks";
 
 const TASKS_NAMED = 3;
 
@@ -36,7 +35,6 @@ export function useTaskNames() {
 
 export function ValueTable({ title, rows }: { title: string; rows: Row[] }) {
   const text = useText();
-  const words = useCommonText();
   const taskNames = useTaskNames();
   return (
     <section className="values">
@@ -54,7 +52,7 @@ export function ValueTable({ title, rows }: { title: string; rows: Row[] }) {
             { title: text.name, dataIndex: "name", width: "28%", className: "lines" },
             { title: text.value, render: (_, row) => <code className="lines">{row.value}</code> },
             {
-              title: words.task,
+              title: text.task,
               width: "28%",
               className: "lines",
               hidden: !rows[0]?.tasks,
@@ -69,12 +67,11 @@ export function ValueTable({ title, rows }: { title: string; rows: Row[] }) {
 
 export function Values({ overview, tasks }: ViewProps) {
   const text = useText();
-  const words = useCommonText();
   const given = rowsOf(overview.instance?.runs?.at(-1)?.params);
   return (
     <div className="scrolling stack" tabIndex={0}>
       {given.length > 0 && <ValueTable title={text.given} rows={given} />}
-      <ValueTable title={words.parameters} rows={merged(tasks, (task) => task.last?.params)} />
+      <ValueTable title={text.parameters} rows={merged(tasks, (task) => task.last?.params)} />
       <ValueTable title={text.outputs} rows={merged(tasks, (task) => task.view.outputs)} />
     </div>
   );

@@ -3,18 +3,17 @@ import dayjs from "dayjs";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
 import { DateRangeFilter } from "@/shared/dates/DateFilter";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import { useCurrentUser, useSpace } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { TOPICS, useAuditText } from "./auditText";
 import { Dash, List, Tag } from "../parts";
+import { TOPICS, useAuditText } from "./auditText";
 
 const useText = defineText({
   time: ["Time (UTC)", "时间（UTC）"],
@@ -24,9 +23,8 @@ const useText = defineText({
   whole: ["Whole server", "整个系统"],
   from: ["From (UTC)", "开始日期"],
   to: ["To", "结束日期"],
-  clear: ["Clear filters", "清除筛选"],
   unknown: ["unknown", "未知用户"],
-  operation: [(id: number) => `Operation ${id}`, (id: number) => `操作 ${id}`],
+  operation: (id: number) => [`Operation ${id}`, `操作 ${id}`],
   empty: ["Nothing that was recorded matches.", "没有符合条件的记录。"],
   further: [
     "Nothing among the newest entries matches. There are older ones.",
@@ -37,7 +35,6 @@ const useText = defineText({
   rights: ["Rights", "权限"],
   spaces: ["Spaces", "空间配置"],
   files: ["Files", "文件"],
-  workflows: ["Workflows", "工作流"],
   streams: ["Streams", "实时作业"],
   work: ["Runs", "运行"],
   tests: ["Queries and tests", "查询与测试"],
@@ -50,7 +47,6 @@ const FILTERS = ["in", "user", "about", "workflow", "from", "to"];
 
 export function Audit() {
   const text = useText();
-  const words = useCommonText();
   const me = useCurrentUser();
   const describe = useAuditText();
   const [urlParams, change] = useUrlParams();
@@ -78,7 +74,7 @@ export function Audit() {
     <Panel>
       <div className="panel-head">
         <Select
-          aria-label={words.space}
+          aria-label={text.space}
           showSearch
           value={scope}
           onChange={(chosen) => change({ in: chosen })}
@@ -132,8 +128,8 @@ export function Audit() {
                 width: "12%",
                 render: (_, entry) => entry.user || <span className="muted">{text.unknown}</span>,
               },
-              { title: words.space, width: "11%", render: (_, { spaces }) => spaces.join(", ") || <Dash /> },
-              { title: words.workflow, width: "16%", render: (_, entry) => <Workflow entry={entry} /> },
+              { title: text.space, width: "11%", render: (_, { spaces }) => spaces.join(", ") || <Dash /> },
+              { title: text.workflow, width: "16%", render: (_, entry) => <Workflow entry={entry} /> },
               {
                 title: text.describe,
                 render: (_, entry) => (

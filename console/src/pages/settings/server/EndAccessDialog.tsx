@@ -1,14 +1,14 @@
 import { Alert, Checkbox, Form } from "antd";
 import { post, type Schema } from "@/api/client";
+import { defineText } from "@/shared/i18n/text";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { defineText } from "@/shared/i18n/defineText";
 
 const useText = defineText({
   stay: [
     "They also made these tokens, which are not their own. Each goes on working unless you tick it to revoke it.",
     "该用户还创建了以下不属于其个人的令牌。这些令牌会继续有效，勾选后将一并吊销。",
   ],
-  revoke: [(name: string) => `Revoke ${name}`, (name: string) => `吊销 ${name}`],
+  revoke: (name: string) => [`Revoke ${name}`, `吊销 ${name}`],
 });
 
 interface EndAccessDialogProps {

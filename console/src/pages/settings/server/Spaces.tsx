@@ -3,15 +3,14 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { post, type PostFields, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { ChangeDialog } from "../space/ChangeDialog";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { Dash, Hint, List, RowButton, Tag, useCommon } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { Dash, Hint, List, RowButton, Tag } from "../parts";
 import { useRoleLabels } from "../roles";
+import { ChangeDialog } from "../space/ChangeDialog";
 import { useSettings } from "../space/SpaceFile";
 
 const useText = defineText({
@@ -27,14 +26,13 @@ const useText = defineText({
     "There is no space yet. Run dawnline apply in a project.",
     "还没有作业空间。请在项目目录中运行 dawnline apply。",
   ],
-  timezone: ["Time zone", "时区"],
   priority: ["Priority", "优先级"],
   tasks: ["Tasks at once", "任务并发数"],
   instances: ["Instances at once", "实例并发数"],
   lowerFirst: ["Lower goes first, among spaces.", "数字越小，在各空间之间越优先。"],
   runs: ["Tasks run", "任务运行方式"],
-  runAs: [(user: string) => `As OS user ${user}`, (user: string) => `以系统用户 ${user} 运行`],
-  queue: [(queue: string) => `On queue ${queue}`, (queue: string) => `在队列 ${queue} 上运行`],
+  runAs: (user: string) => [`As OS user ${user}`, `以系统用户 ${user} 运行`],
+  queue: (queue: string) => [`On queue ${queue}`, `在队列 ${queue} 上运行`],
   trusted: ["Trusted", "受信任"],
   trustedMeans: [
     "Its developers may write what runs under the server's own account",
@@ -47,12 +45,12 @@ const useText = defineText({
   ],
   yourRole: ["Your role", "我的角色"],
   live: ["set here", "在线设置"],
-  inFile: [(value: string) => `dawnline.yaml has: ${value}`, (value: string) => `dawnline.yaml 中的值：${value}`],
-  follow: [(value: string) => `As in dawnline.yaml (${value})`, (value: string) => `沿用 dawnline.yaml（${value}）`],
+  inFile: (value: string) => [`dawnline.yaml has: ${value}`, `dawnline.yaml 中的值：${value}`],
+  follow: (value: string) => [`As in dawnline.yaml (${value})`, `沿用 dawnline.yaml（${value}）`],
   limits: ["Limits", "并发设置"],
-  limitsOf: [(space: string) => `Limits of ${space}`, (space: string) => `${space} 的并发设置`],
+  limitsOf: (space: string) => [`Limits of ${space}`, `${space} 的并发设置`],
   running: ["Running tasks finish, whatever the new limit.", "调低并发数不会中断正在运行的任务。"],
-  zoneOf: [(space: string) => `Time zone of ${space}`, (space: string) => `${space} 的时区`],
+  zoneOf: (space: string) => [`Time zone of ${space}`, `${space} 的时区`],
   zoneNote: [
     "Schedules keep their clock times and follow the new zone, unless a workflow names its own.",
     "调度的钟点不变，改按新时区计算；单独设置了时区的工作流不受影响。",
@@ -65,13 +63,11 @@ const KEYS: Key[] = ["priority", "tasks", "instances"];
 
 export function Spaces() {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const roles = useRoleLabels();
   const me = useCurrentUser();
   const [limiting, setLimiting] = useState<Space>();
   const [zoning, setZoning] = useState<string>();
-  const shown = (value: number | null) => String(value ?? common.unlimited);
+  const shown = (value: number | null) => String(value ?? text.unlimited);
   return (
     <Panel>
       <QueryResult query={useGet("/spaces")}>
@@ -86,7 +82,7 @@ export function Spaces() {
               empty={me.is_admin ? text.none : text.empty}
               columns={[
                 {
-                  title: words.space,
+                  title: text.space,
                   render: (_, { name, description }) => (
                     <>
                       <Link to={`/settings/members?${new URLSearchParams({ space: name })}`}>{name}</Link>
@@ -155,7 +151,6 @@ type Limits = Record<Key, number | null> & Record<`${Key}Follows`, boolean>;
 
 function LimitsDialog({ space, onClose }: { space: Space; onClose: () => void }) {
   const text = useText();
-  const common = useCommon();
   const keys = useCurrentUser().is_admin ? KEYS : KEYS.filter((key) => key !== "priority");
   const initial = Object.fromEntries(
     keys.flatMap((key) => [
@@ -192,11 +187,11 @@ function LimitsDialog({ space, onClose }: { space: Space; onClose: () => void })
                   precision={0}
                   min={key === "priority" ? -1_000_000 : 1}
                   max={1_000_000}
-                  placeholder={key === "priority" ? "" : common.unlimited}
+                  placeholder={key === "priority" ? "" : text.unlimited}
                 />
               </Form.Item>
               <Form.Item name={`${key}Follows`} valuePropName="checked" style={{ paddingTop: 29 }}>
-                <Checkbox>{text.follow(String(space.applied[key] ?? common.unlimited))}</Checkbox>
+                <Checkbox>{text.follow(String(space.applied[key] ?? text.unlimited))}</Checkbox>
               </Form.Item>
             </div>
           ))}

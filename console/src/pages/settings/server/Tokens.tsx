@@ -3,16 +3,15 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { AddButton, Copyable, Dash, List, RowButton, Tag, useCommon, UtcTime } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
+import { AddButton, Copyable, Dash, List, RowButton, Tag, UtcTime } from "../parts";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
 
 const useText = defineText({
@@ -32,9 +31,8 @@ const useText = defineText({
   never: ["Never", "永久有效"],
   unused: ["Not yet", "从未使用"],
   expired: ["Expired", "已过期"],
-  days: [(count: number) => `In ${count} days`, (count: number) => `${count} 天`],
+  days: (count: number) => [`In ${count} days`, `${count} 天`],
   user: ["Personal", "个人"],
-  worker: ["Worker", "执行节点"],
   trigger: ["Trigger", "触发器"],
   metrics: ["Metrics", "监控指标"],
   admin: ["Server", "服务器"],
@@ -46,13 +44,13 @@ const useText = defineText({
   queues: ["Queues", "队列"],
   revoke: ["Revoke", "吊销"],
   revoked: ["Revoked", "已吊销"],
-  revokeTitle: [(name: string) => `Revoke the token ${name}?`, (name: string) => `吊销令牌 ${name}？`],
+  revokeTitle: (name: string) => [`Revoke the token ${name}?`, `吊销令牌 ${name}？`],
   revokes: ["Whatever uses it is refused from its next request.", "使用此令牌的程序从下一次请求起将被拒绝。"],
   revokesWorker: [
     "Workers that use it stop their running tasks, and exit.",
     "使用此令牌的执行节点将终止正在运行的任务并退出。",
   ],
-  made: [(name: string) => `Token ${name}`, (name: string) => `令牌 ${name}`],
+  made: (name: string) => [`Token ${name}`, `令牌 ${name}`],
   once: ["Copy it now. It is not shown again.", "请立即复制保存，关闭后无法再次查看。"],
   usage: ["With it in DAWNLINE_TOKEN:", "将令牌存入 DAWNLINE_TOKEN 后，可以这样使用："],
 });
@@ -64,7 +62,6 @@ const FIELD_PATTERNS = { ...USER_FIELD_PATTERNS, name: /already a token/, trigge
 
 export function Tokens() {
   const text = useText();
-  const common = useCommon();
   const { act, confirm } = useAction();
   const [adding, setAdding] = useState(false);
   const [made, setMade] = useState<Schema<"NewToken">>();
@@ -92,7 +89,7 @@ export function Tokens() {
             dataSource={tokens}
             empty={text.empty}
             columns={[
-              { title: common.name, className: "settings-wrap", dataIndex: "name" },
+              { title: text.name, className: "settings-wrap", dataIndex: "name" },
               { title: text.purpose, render: (_, { role }) => <Tag>{text[role]}</Tag> },
               { title: text.scope, render: (_, token) => <Scope token={token} /> },
               { title: text.createdBy, render: (_, token) => token.created_by ?? <Dash /> },
@@ -144,8 +141,6 @@ interface Values {
 
 function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) => void; onClose: () => void }) {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const me = useCurrentUser();
   const queues = useGet("/workers", undefined, { enabled: me.is_admin, everyMs: 60_000 }).data?.queues ?? [];
   const purposes: Purpose[] = me.is_admin
@@ -172,7 +167,7 @@ function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) 
             <Radio.Group options={purposes.map((value) => ({ value, label: text[value] }))} />
           </Form.Item>
           <div className="settings-pair">
-            <Form.Item name="name" label={common.name} rules={[{ required: true }]}>
+            <Form.Item name="name" label={text.name} rules={[{ required: true }]}>
               <Input autoComplete="off" />
             </Form.Item>
             <Form.Item name="days" label={text.expires}>
@@ -199,7 +194,7 @@ function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) 
             </Form.Item>
           )}
           {purpose === "trigger" && (
-            <Form.Item name="trigger" label={words.workflow} rules={[{ required: true }]}>
+            <Form.Item name="trigger" label={text.workflow} rules={[{ required: true }]}>
               <WorkflowSelect />
             </Form.Item>
           )}
@@ -211,7 +206,6 @@ function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) 
 
 function ShownOnce({ token, onClose }: { token: Schema<"NewToken">; onClose: () => void }) {
   const text = useText();
-  const common = useCommon();
   const server = new URL(".", location.href).href.replace(/\/$/, "");
   const curl = 'curl -H "Authorization: Bearer $DAWNLINE_TOKEN"';
   const usage = {
@@ -223,7 +217,7 @@ function ShownOnce({ token, onClose }: { token: Schema<"NewToken">; onClose: () 
   };
   const done = (
     <Button type="primary" onClick={onClose}>
-      {common.done}
+      {text.done}
     </Button>
   );
   return (

@@ -3,17 +3,16 @@ import { Checkbox, Dropdown, Form, Input, Modal } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
+import { defineText, useCommonText } from "@/shared/i18n/text";
+import { useCurrentUser } from "@/shared/session";
+import { FormDialog } from "@/shared/ui/FormDialog";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
 import { useAction } from "@/shared/useAction";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
-import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { FormDialog } from "@/shared/ui/FormDialog";
-import { EndAccessDialog } from "./EndAccessDialog";
-import { AddButton, Copyable, Dash, List, RowButton, Tag, useCommon, UtcTime } from "../parts";
+import { AddButton, Copyable, Dash, List, RowButton, Tag, UtcTime } from "../parts";
 import { useRoleLabels } from "../roles";
+import { EndAccessDialog } from "./EndAccessDialog";
 
 const useText = defineText({
   empty: [
@@ -22,7 +21,6 @@ const useText = defineText({
   ],
   noMatch: ["No user has that in their name.", "没有名称匹配的用户。"],
   add: ["Add user", "添加用户"],
-  password: ["Password", "密码"],
   length: ["At least 8 characters.", "至少 8 个字符。"],
   isAdmin: ["Server administrator, who may do everything in every space", "设为系统管理员（在所有空间拥有全部权限）"],
   roles: ["Roles", "角色"],
@@ -31,10 +29,10 @@ const useText = defineText({
   disabled: ["Disabled", "已停用"],
   more: ["More", "更多"],
   reset: ["Set password", "重置密码"],
-  resetFor: [(user: string) => `Set a password for ${user}`, (user: string) => `重置 ${user} 的密码`],
+  resetFor: (user: string) => [`Set a password for ${user}`, `重置 ${user} 的密码`],
   resets: ["At least 8 characters. They are signed out everywhere.", "至少 8 个字符。该用户的所有登录会话将结束。"],
   link: ["Make a sign-in link", "生成登录链接"],
-  linkFor: [(user: string) => `Sign-in link for ${user}`, (user: string) => `${user} 的登录链接`],
+  linkFor: (user: string) => [`Sign-in link for ${user}`, `${user} 的登录链接`],
   linkLasts: [
     "Whoever opens it is signed in as this user. It works once, within 15 minutes.",
     "打开链接即以该用户身份登录。链接 15 分钟内有效，只能使用一次。",
@@ -79,8 +77,7 @@ const USER_ACTIONS = {
 
 export function Users() {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
+  const common = useCommonText();
   const roles = useRoleLabels();
   const me = useCurrentUser();
   const { act, confirm } = useAction();
@@ -125,8 +122,8 @@ export function Users() {
     <Panel>
       <div className="panel-head">
         <Input
-          aria-label={words.search}
-          placeholder={words.search}
+          aria-label={text.search}
+          placeholder={text.search}
           value={search}
           onChange={({ target }) => {
             setSearch(target.value);
@@ -147,7 +144,7 @@ export function Users() {
             columns={[
               { title: roles.user, dataIndex: "name" },
               {
-                title: words.state,
+                title: text.state,
                 render: (_, { disabled }) => (
                   <Tag tone={disabled ? "warn" : "good"}>{disabled ? text.disabled : text.active}</Tag>
                 ),
@@ -220,15 +217,15 @@ export function Users() {
 }
 
 function RolesOf({ user }: { user: User }) {
-  const words = useRoleLabels();
+  const labels = useRoleLabels();
   const roles = Object.entries(user.roles);
   if (!user.is_admin && !roles.length) return <Dash />;
   return (
     <span className="settings-list">
-      {user.is_admin && <Tag tone="cold">{words.serverAdmin}</Tag>}
+      {user.is_admin && <Tag tone="cold">{labels.serverAdmin}</Tag>}
       {roles.map(([space, role]) => (
         <Tag key={space}>
-          {space} · {words[role]}
+          {space} · {labels[role]}
         </Tag>
       ))}
     </span>

@@ -1,18 +1,16 @@
 import { Alert, Descriptions } from "antd";
 import { post, type Schema } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 import { duration } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { Dash, List, RowButton, Tag, useCommon } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { Dash, List, RowButton, Tag } from "../parts";
 
 const useText = defineText({
   queues: ["Queues", "队列"],
-  queue: ["Queue", "队列"],
   local: ["The server itself", "服务器本机"],
   busy: ["Slots in use", "槽位占用"],
   waiting: ["Waiting for a slot", "等待槽位"],
@@ -28,7 +26,7 @@ const useText = defineText({
   silent: ["Silent", "失联"],
   misses: ["Gets no tasks; check its broker", "收不到任务，请检查消息队列"],
   heard: ["Last heard", "最近心跳"],
-  ago: [(time: string) => `${time} ago`, (time: string) => `${time} 前`],
+  ago: (time: string) => [`${time} ago`, `${time} 前`],
   servers: ["Servers", "服务器"],
   timer: ["Timer", "定时调度"],
   on: ["On", "运行中"],
@@ -40,7 +38,7 @@ const useText = defineText({
   follower: ["Follower", "备节点"],
   down: ["Down", "已离线"],
   forget: ["Forget", "移除记录"],
-  forgetTitle: [(url: string) => `Forget the server at ${url}?`, (url: string) => `移除服务器 ${url} 的记录？`],
+  forgetTitle: (url: string) => [`Forget the server at ${url}?`, `移除服务器 ${url} 的记录？`],
   forgets: [
     "Its token is revoked, and it no longer counts as sharing the database. Do this only if it will not come back.",
     "它的令牌将被吊销，也不再算作共用数据库的服务器。请仅在确定它不会再启动时操作。",
@@ -60,8 +58,6 @@ const TONES = {
 
 export function Workers() {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   return (
     <>
       <QueryResult query={useGet("/workers", undefined, OFTEN)}>
@@ -90,10 +86,10 @@ export function Workers() {
                 dataSource={workers}
                 empty={text.noWorkers}
                 columns={[
-                  { title: common.name, dataIndex: "name" },
+                  { title: text.name, dataIndex: "name" },
                   { title: text.queue, dataIndex: "queue" },
                   {
-                    title: words.state,
+                    title: text.state,
                     render: (_, { state, misses_offers }) => (
                       <span className="settings-list">
                         <Tag tone={TONES[state]}>{text[state]}</Tag>
@@ -128,14 +124,12 @@ function Load({ running, slots }: { running: number; slots: number }) {
 
 function Servers() {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const { act, confirm } = useAction();
   const shared = useGet("/servers", undefined, { ...OFTEN, enabled: useCurrentUser().is_admin }).data ?? [];
 
   async function forget({ id, url }: Schema<"ServerView">) {
     if (await confirm({ title: text.forgetTitle(url), content: text.forgets, verb: text.forget, danger: true })) {
-      await act(() => post("/servers/forget", { id }).then(() => refresh("all")), common.done);
+      await act(() => post("/servers/forget", { id }).then(() => refresh("all")), text.done);
     }
   }
 
@@ -148,7 +142,7 @@ function Servers() {
               size="small"
               column={4}
               items={[
-                { label: words.version, children: version },
+                { label: text.version, children: version },
                 { label: text.timer, children: <Tag tone={timer ? "good" : "warn"}>{timer ? text.on : text.off}</Tag> },
                 { label: text.environment, children: environment ?? <Dash /> },
                 { label: text.process, children: pid },
@@ -164,7 +158,7 @@ function Servers() {
             columns={[
               { title: "ID", render: (_, { id }) => <code>{id}</code> },
               { title: text.address, dataIndex: "url" },
-              { title: words.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
+              { title: text.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
               { title: text.heard, render: (_, { silent_for }) => text.ago(duration(silent_for)) },
             ]}
             actions={

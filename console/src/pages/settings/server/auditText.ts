@@ -1,7 +1,7 @@
 /** The entries of the audit log, in words. */
 
 import type { Schema } from "@/api/client";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineLabels } from "@/shared/i18n/defineLabels";
 import { useGrantLabels, useRoleLabels } from "../roles";
 
 /** The kinds that each choice of the filter stands for. */
@@ -39,7 +39,7 @@ export const TOPICS = {
 };
 
 /** `{name}` is a detail of the entry. A part in brackets is left out unless the entry has all of its details. */
-const useSentences = defineText({
+const useSentences = defineLabels({
   sign_in: ["Signed in with a {with}[ from {from}]", "通过{with}登录[，来自 {from}]"],
   sign_in_failed: ["Failed to sign in[ from {from}]", "登录失败[，来自 {from}]"],
   sign_out: ["Signed out", "退出登录"],
@@ -147,7 +147,7 @@ const useSentences = defineText({
   forget_server: ["Forgot the server {id}", "移除服务器 {id} 的记录"],
 });
 
-const useTerms = defineText({
+const useTerms = defineLabels({
   password: ["password", "密码"],
   link: ["link", "登录链接"],
   added: ["Added", "添加"],
@@ -180,7 +180,7 @@ export function useAuditText(): (entry: Schema<"AuditEntry">) => string {
     const sentence = sentences[kind === "stream_stop" ? `${kind}_${String(detail.how)}` : kind];
     if (!sentence) return [kind, ...Object.entries(detail).map(([key, value]) => `${key}: ${value}`)].join(" · ");
     const details: Record<string, unknown> = { ...detail, ...(bizdate && { bizdate }) };
-    const words: Record<string, string> = kind === "set_role" ? roles : kind === "set_grant" ? grants : terms;
+    const labels: Record<string, string> = kind === "set_role" ? roles : kind === "set_grant" ? grants : terms;
 
     /** Undefined if the entry lacks it. A truth value is only a condition, and `!name` is its opposite. */
     function shown(key: string): string | undefined {
@@ -188,7 +188,7 @@ export function useAuditText(): (entry: Schema<"AuditEntry">) => string {
       if (key.startsWith("!")) return value === false || value === null ? "" : undefined;
       if (typeof value === "boolean") return value ? "" : undefined;
       const text = [value ?? []].flat().join(", ");
-      const word = TRANSLATED_DETAILS.includes(key) || text === "unlimited" ? words[text] : undefined;
+      const word = TRANSLATED_DETAILS.includes(key) || text === "unlimited" ? labels[text] : undefined;
       return (kind.startsWith("set_") ? word?.toLowerCase() : word) ?? (text || undefined);
     }
 

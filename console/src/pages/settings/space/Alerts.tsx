@@ -2,16 +2,16 @@ import { Checkbox, Form, Input, Radio } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Panel } from "@/shared/ui/Page";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
+import { Panel } from "@/shared/ui/Page";
+import { AddButton, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
 import { useAlertKinds, type AlertKind } from "./alertKinds";
 import { ChangeDialog } from "./ChangeDialog";
+import { TestResult, useConnectionTests } from "./connectionTests";
 import { Outbox } from "./Outbox";
-import { AddButton, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
 import { SecretDialog } from "./Secrets";
 import { SpaceFile, type Settings } from "./SpaceFile";
-import { TestResult, useConnectionTests } from "./connectionTests";
 
 const useText = defineText({
   rules: ["Rules", "告警规则"],
@@ -78,7 +78,7 @@ export function Alerts({ space, role }: SpaceTabProps) {
 function Rules({ settings, canChange, role }: { settings: Settings; canChange: boolean; role: SpaceTabProps["role"] }) {
   const { space } = settings;
   const text = useText();
-  const common = useCommon();
+  const common = useCommonText();
   const kinds = useAlertKinds();
   const [editing, setEditing] = useState<{ index?: number; rule?: Rule }>();
   const [removing, setRemoving] = useState<number>();

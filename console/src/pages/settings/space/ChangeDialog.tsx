@@ -5,11 +5,11 @@ import { Alert, App, Button, Form, Modal, Skeleton } from "antd";
 import { useEffect, useEffectEvent, useId, useState, type ReactNode } from "react";
 import type { Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
-import { counted, defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { counted } from "@/shared/i18n/defineLabels";
+import { defineText } from "@/shared/i18n/text";
 import { useServerErrors, type FieldPatterns } from "@/shared/ui/FormDialog";
-import { Tag, useCommon } from "../parts";
+import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { Tag } from "../parts";
 import type { Settings } from "./SpaceFile";
 
 const useText = defineText({
@@ -19,26 +19,26 @@ const useText = defineText({
   published: ["Published", "已发布"],
   same: ["dawnline.yaml says this already.", "dawnline.yaml 中已是这样的配置，无需变更。"],
   live: ["It holds at once. No workflow gets a new version.", "发布后立即生效，不会产生新的工作流版本。"],
-  versions: [
-    (count: number) => `A new version goes online for ${counted(count, "workflow")}, with only this change`,
-    (count: number) => `${count} 个工作流将上线新版本，新版本只包含此项变更`,
+  versions: (count: number) => [
+    `A new version goes online for ${counted(count, "workflow")}, with only this change`,
+    `${count} 个工作流将上线新版本，新版本只包含此项变更`,
   ],
   begun: ["Instances that have begun keep their version.", "已开始运行的实例仍使用原版本。"],
-  kept: [
-    (count: number) => `Left as before until next published: ${counted(count, "workflow")}`,
-    (count: number) => `${count} 个工作流暂不变更，下次发布时才会生效`,
+  kept: (count: number) => [
+    `Left as before until next published: ${counted(count, "workflow")}`,
+    `${count} 个工作流暂不变更，下次发布时才会生效`,
   ],
-  streamVersions: [
-    (count: number) => `A new version goes online for ${counted(count, "stream")}, with only this change`,
-    (count: number) => `${count} 个实时作业将上线新版本，新版本只包含此项变更`,
+  streamVersions: (count: number) => [
+    `A new version goes online for ${counted(count, "stream")}, with only this change`,
+    `${count} 个实时作业将上线新版本，新版本只包含此项变更`,
   ],
-  keptStreams: [
-    (count: number) => `Left as before until next published: ${counted(count, "stream")}`,
-    (count: number) => `${count} 个实时作业暂不变更，下次发布时才会生效`,
+  keptStreams: (count: number) => [
+    `Left as before until next published: ${counted(count, "stream")}`,
+    `${count} 个实时作业暂不变更，下次发布时才会生效`,
   ],
-  runningStreams: [
-    (count: number) => `Still running with the old value: ${counted(count, "stream")}`,
-    (count: number) => `${count} 个实时作业仍以原值运行`,
+  runningStreams: (count: number) => [
+    `Still running with the old value: ${counted(count, "stream")}`,
+    `${count} 个实时作业仍以原值运行`,
   ],
   upgradeStreams: [
     "A running job is not changed. Upgrade it on the Streams page once its new version is online.",
@@ -51,10 +51,10 @@ const useText = defineText({
   draft: ["has unpublished changes", "有未发布的修改"],
   offline: ["is offline", "未上线"],
   other_version: ["its latest version is not online", "线上不是最新版本"],
-  more: [(count: number) => `and ${count} more`, (count: number) => `另有 ${count} 个`],
-  conflict: [
-    (user: string) => `${user} has changed dawnline.yaml since you opened this`,
-    (user: string) => `打开此窗口后，${user} 修改了 dawnline.yaml`,
+  more: (count: number) => [`and ${count} more`, `另有 ${count} 个`],
+  conflict: (user: string) => [
+    `${user} has changed dawnline.yaml since you opened this`,
+    `打开此窗口后，${user} 修改了 dawnline.yaml`,
   ],
   startOver: [
     "Nothing of theirs will be overwritten. Close this, look at the settings as they are now, and edit again.",
@@ -86,8 +86,6 @@ interface ChangeDialogProps<Values> {
 export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Values>) {
   const { title, settings, initial, fieldPatterns, send, note, onClose, children } = props;
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const { message } = App.useApp();
   const id = useId();
   const [form] = Form.useForm<Values>();
@@ -122,7 +120,7 @@ export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Val
       </Button>
     ) : (
       <Button key="cancel" onClick={onClose}>
-        {words.cancel}
+        {text.cancel}
       </Button>
     ),
     children && !dryRun.data ? (
@@ -138,7 +136,7 @@ export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Val
         disabled={hasConflict || !dryRun.data?.diff}
         onClick={() => dryRun.variables && change.mutate(dryRun.variables)}
       >
-        {children ? text.publish : common.remove}
+        {children ? text.publish : text.remove}
       </Button>
     ),
   ];
@@ -158,7 +156,7 @@ export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Val
           {children?.(values)}
         </Form>
         {!children && dryRun.isPending && (
-          <div role="status" aria-busy aria-label={words.loading}>
+          <div role="status" aria-busy aria-label={text.loading}>
             <Skeleton active title={false} />
           </div>
         )}

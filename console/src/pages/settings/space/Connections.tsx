@@ -2,16 +2,15 @@ import { useQuery } from "@tanstack/react-query";
 import { Checkbox, Form, Input, InputNumber } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { AddButton, Dash, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
 import { ChangeDialog } from "./ChangeDialog";
-import { AddButton, Dash, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
+import { TestResult, useConnectionTests } from "./connectionTests";
 import { SecretDialog, Secrets } from "./Secrets";
 import { SpaceFile, type Settings } from "./SpaceFile";
-import { TestResult, useConnectionTests } from "./connectionTests";
 
 const useText = defineText({
   databases: ["Databases", "数据库"],
@@ -20,8 +19,8 @@ const useText = defineText({
     "修改对之后启动的所有任务生效。连通性测试从服务器所在机器发起。",
   ],
   add: ["Add connection", "添加数据源"],
-  edit: [(name: string) => `Connection ${name}`, (name: string) => `编辑数据源 ${name}`],
-  remove: [(name: string) => `Remove the connection ${name}?`, (name: string) => `移除数据源 ${name}？`],
+  edit: (name: string) => [`Connection ${name}`, `编辑数据源 ${name}`],
+  remove: (name: string) => [`Remove the connection ${name}?`, `移除数据源 ${name}？`],
   removes: ["The database, and the secret with its password, stay.", "数据库本身和保存密码的密钥不受影响。"],
   url: ["URL", "连接地址"],
   urlForms: [
@@ -29,7 +28,6 @@ const useText = defineText({
     "postgresql://、mysql:// 或 hive://用户@主机:端口/库名；也可以是 duckdb:///文件 或 sqlite:///文件。请勿包含密码。",
   ],
   embedded: ["The embedded DuckDB", "内置 DuckDB"],
-  password: ["Password", "密码"],
   secretName: ["Name of the password's secret", "密码所在的密钥名"],
   secretHint: ["Such as DW_PASSWORD. Its value is set afterwards.", "例如 DW_PASSWORD，密码的值稍后设置。"],
   environment: ["from the environment", "来自环境变量"],
@@ -40,9 +38,9 @@ const useText = defineText({
   default: ["default", "默认"],
   isDefault: ["Use it for SQL tasks that name no connection", "作为默认数据源（未指定数据源的 SQL 任务使用）"],
   taken: ["There is a connection of that name already", "已有同名数据源"],
-  affects: [
-    (count: number) => `Online workflows that use it from their next attempt: ${count}.`,
-    (count: number) => `有 ${count} 个已上线的工作流使用此数据源，之后启动的任务将采用新配置。`,
+  affects: (count: number) => [
+    `Online workflows that use it from their next attempt: ${count}.`,
+    `有 ${count} 个已上线的工作流使用此数据源，之后启动的任务将采用新配置。`,
   ],
   works: ["Connected", "连接成功"],
   fails: ["Not connected", "连接失败"],
@@ -73,8 +71,7 @@ export function Connections({ space, role }: SpaceTabProps) {
 function Databases({ settings, canChange, isAdmin }: { settings: Settings; canChange: boolean; isAdmin: boolean }) {
   const { space } = settings;
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
+  const common = useCommonText();
   const me = useCurrentUser();
   const [editing, setEditing] = useState<Connection | "new">();
   const [removing, setRemoving] = useState<string>();
@@ -112,7 +109,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
                   </span>
                 ),
               },
-              { title: words.type, render: (_, { kind }) => PRODUCTS[kind] },
+              { title: text.type, render: (_, { kind }) => PRODUCTS[kind] },
               {
                 title: text.url,
                 render: (_, { name, url }) => (
@@ -182,7 +179,6 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
 
 function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?: Connection; onClose: () => void }) {
   const text = useText();
-  const common = useCommon();
   const isEmbedded = old?.kind === "warehouse";
   const users = old && settings.connections[old.name];
   const isFree = async (_: unknown, name: string) => {
@@ -202,7 +198,7 @@ function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?
     >
       {() => (
         <>
-          <Form.Item name="name" label={common.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
+          <Form.Item name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
             <Input autoComplete="off" />
           </Form.Item>
           {!isEmbedded && (
@@ -217,7 +213,7 @@ function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?
               </Form.Item>
             )}
             <Form.Item name="limit" label={text.limit}>
-              <InputNumber min={1} max={1_000_000} precision={0} placeholder={common.unlimited} />
+              <InputNumber min={1} max={1_000_000} precision={0} placeholder={text.unlimited} />
             </Form.Item>
           </div>
           <Form.Item name="default" valuePropName="checked">

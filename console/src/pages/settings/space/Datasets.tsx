@@ -2,14 +2,13 @@ import { Input } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
 import { shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { Dash, Hint, List, Tag, useCommon, type SpaceTabProps } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
+import { Dash, Hint, List, Tag, type SpaceTabProps } from "../parts";
 
 const useText = defineText({
   datasets: ["Datasets", "数据集"],
@@ -27,7 +26,7 @@ const useText = defineText({
   owner: ["Updated by", "产出工作流"],
   readers: ["Read by", "下游工作流"],
   started: ["started by it", "由它触发"],
-  more: [(count: number) => `and ${count} more`, (count: number) => `另有 ${count} 个`],
+  more: (count: number) => [`and ${count} more`, `另有 ${count} 个`],
   updated: ["Last update", "最近更新"],
   never: ["None yet", "尚未更新"],
   transforms: ["Transforms", "数据转换"],
@@ -46,8 +45,6 @@ const SELDOM = { keep: true, everyMs: 15_000 };
 
 export function Datasets({ space }: SpaceTabProps) {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const [urlParams, change] = useUrlParams();
   const search = urlParams.get("search") ?? "";
   const datasets = usePages("/datasets", { space, search }, SELDOM);
@@ -55,8 +52,8 @@ export function Datasets({ space }: SpaceTabProps) {
   const workflow = (name: string | null) => (name ? <Link to={links.workflow(space, name)}>{name}</Link> : <Dash />);
   const finder = (
     <Input.Search
-      aria-label={words.search}
-      placeholder={words.search}
+      aria-label={text.search}
+      placeholder={text.search}
       defaultValue={search}
       onSearch={(typed) => change({ search: typed.trim() })}
       style={{ width: 240 }}
@@ -74,7 +71,7 @@ export function Datasets({ space }: SpaceTabProps) {
               pagination={false}
               empty={search ? text.noMatch : text.empty}
               columns={[
-                { title: common.name, width: "24%", render: (_, each) => <Named item={each} /> },
+                { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
                 {
                   title: text.table,
                   render: (_, { table, connection }) => (
@@ -109,7 +106,7 @@ export function Datasets({ space }: SpaceTabProps) {
                       <>
                         {shortTime(updated)}
                         <div className="muted">
-                          {words.bizdate} {bizdate}
+                          {text.bizdate} {bizdate}
                         </div>
                       </>
                     ) : (
@@ -131,7 +128,7 @@ export function Datasets({ space }: SpaceTabProps) {
               pagination={false}
               empty={search ? text.noMatch : text.noTransforms}
               columns={[
-                { title: common.name, width: "24%", render: (_, each) => <Named item={each} /> },
+                { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
                 { title: text.inputs, render: (_, { inputs }) => inputs.join(", ") || <Dash /> },
                 { title: text.outputs, render: (_, { outputs }) => outputs.join(", ") || <Dash /> },
                 { title: text.user, render: (_, { owner }) => workflow(owner) },

@@ -3,14 +3,14 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import { useCurrentUser } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { AddButton, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { AddButton, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
 import { useGrantLabels, useRoleLabels } from "../roles";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
 
@@ -26,10 +26,10 @@ const useText = defineText({
   viewer: ["Sees it.", "可以查看。"],
   user: ["Also runs it, or uses it in a workflow.", "还可以运行，或在工作流中使用。"],
   owner: ["Also edits and publishes it, and changes its grants.", "还可以编辑、发布和管理它的授权。"],
-  removeTitle: [(user: string) => `Take this grant from ${user}?`, (user: string) => `收回 ${user} 的这项授权？`],
-  removes: [
-    (name: string) => `For ${name} they keep only what their role and other grants give them.`,
-    (name: string) => `对于 ${name}，该用户将只保留角色和其他授权带来的权限。`,
+  removeTitle: (user: string) => [`Take this grant from ${user}?`, `收回 ${user} 的这项授权？`],
+  removes: (name: string) => [
+    `For ${name} they keep only what their role and other grants give them.`,
+    `对于 ${name}，该用户将只保留角色和其他授权带来的权限。`,
   ],
 });
 
@@ -43,9 +43,8 @@ const FIELD_PATTERNS = {
 
 export function Grants({ space, role }: SpaceTabProps) {
   const text = useText();
-  const common = useCommon();
   const roles = useRoleLabels();
-  const words = useGrantLabels();
+  const labels = useGrantLabels();
   const { act, confirm } = useAction();
   const [editing, setEditing] = useState<Partial<Grant>>();
   const owned = useCurrentUser().grants.filter((each) => each.space === space && each.level === "owner");
@@ -57,14 +56,14 @@ export function Grants({ space, role }: SpaceTabProps) {
 
   async function remove({ user, kind, name }: Grant) {
     if (
-      await confirm({ title: text.removeTitle(user), content: text.removes(name), verb: common.remove, danger: true })
+      await confirm({ title: text.removeTitle(user), content: text.removes(name), verb: text.remove, danger: true })
     ) {
-      await act(() => post("/grants", { space, user, kind, name }), common.removed);
+      await act(() => post("/grants", { space, user, kind, name }), text.removed);
     }
   }
 
   return (
-    <Panel title={words.grants} extra={mayAdd && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>}>
+    <Panel title={labels.grants} extra={mayAdd && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>}>
       <Hint>{text.hint}</Hint>
       <QueryResult query={useGet("/grants", { space })}>
         {(grants) => (
@@ -74,17 +73,17 @@ export function Grants({ space, role }: SpaceTabProps) {
             empty={text.empty}
             columns={[
               { title: roles.user, dataIndex: "user", width: "25%" },
-              { title: words.level, width: "20%", render: (_, { level }) => level && words[level] },
-              { title: words.on, render: (_, grant) => <GrantTarget grant={grant} /> },
+              { title: labels.level, width: "20%", render: (_, { level }) => level && labels[level] },
+              { title: labels.on, render: (_, grant) => <GrantTarget grant={grant} /> },
             ]}
             actions={
               mayAdd &&
               ((grant) =>
                 mayChange(grant) && (
                   <>
-                    <RowButton onClick={() => setEditing(grant)}>{common.edit}</RowButton>
+                    <RowButton onClick={() => setEditing(grant)}>{text.edit}</RowButton>
                     <RowButton danger onClick={() => remove(grant)}>
-                      {common.remove}
+                      {text.remove}
                     </RowButton>
                   </>
                 ))
@@ -106,20 +105,20 @@ export function Grants({ space, role }: SpaceTabProps) {
                 <UserInput disabled={!!editing.user} />
               </Form.Item>
               <div className="settings-pair">
-                <Form.Item name="kind" label={words.on}>
-                  <Select disabled={!!editing.user} options={KINDS.map((value) => ({ value, label: words[value] }))} />
+                <Form.Item name="kind" label={labels.on}>
+                  <Select disabled={!!editing.user} options={KINDS.map((value) => ({ value, label: labels[value] }))} />
                 </Form.Item>
                 <Form.Item
                   name="name"
-                  label={common.name}
+                  label={text.name}
                   rules={[{ required: true }]}
                   extra={kind === "folder" && text.folder}
                 >
                   <Input disabled={!!editing.user} />
                 </Form.Item>
               </div>
-              <Form.Item name="level" label={words.level} extra={level && text[level]}>
-                <Radio.Group options={LEVELS.map((value) => ({ value, label: words[value] }))} />
+              <Form.Item name="level" label={labels.level} extra={level && text[level]}>
+                <Radio.Group options={LEVELS.map((value) => ({ value, label: labels[value] }))} />
               </Form.Item>
             </>
           )}
@@ -130,10 +129,10 @@ export function Grants({ space, role }: SpaceTabProps) {
 }
 
 export function GrantTarget({ grant: { space, kind, name } }: { grant: Grant }) {
-  const words = useGrantLabels();
+  const labels = useGrantLabels();
   return (
     <span className="settings-list">
-      <Tag>{words[kind]}</Tag>
+      <Tag>{labels[kind]}</Tag>
       {kind === "workflow" ? <Link to={links.workflow(space, name)}>{name}</Link> : name}
     </span>
   );

@@ -2,16 +2,16 @@ import { Form } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
+import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser, type Role } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { Grants } from "./Grants";
-import { AddButton, Hint, List, RowButton, useCommon, type SpaceTabProps } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { AddButton, Hint, List, RowButton, type SpaceTabProps } from "../parts";
 import { RoleSelect, useRoleDescriptions, useRoleLabels } from "../roles";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+import { Grants } from "./Grants";
 
 const useText = defineText({
   roles: ["Roles", "成员角色"],
@@ -22,12 +22,12 @@ const useText = defineText({
   empty: ["Nobody has a role in this space yet.", "此空间还没有成员。"],
   add: ["Add member", "添加成员"],
   change: ["Change role", "修改角色"],
-  roleOf: [(user: string) => `Role of ${user}`, (user: string) => `${user} 的角色`],
+  roleOf: (user: string) => [`Role of ${user}`, `${user} 的角色`],
   may: ["May", "权限"],
-  removeTitle: [(user: string) => `Remove ${user}?`, (user: string) => `移除 ${user}？`],
-  removes: [
-    (space: string) => `They lose their role in ${space} at once. Their grants, and what they published, stay.`,
-    (space: string) => `该用户将立即失去在 ${space} 中的角色；其单项授权和已发布的内容不受影响。`,
+  removeTitle: (user: string) => [`Remove ${user}?`, `移除 ${user}？`],
+  removes: (space: string) => [
+    `They lose their role in ${space} at once. Their grants, and what they published, stay.`,
+    `该用户将立即失去在 ${space} 中的角色；其单项授权和已发布的内容不受影响。`,
   ],
   yourself: [
     "This is your own role. Without it you cannot undo the change.",
@@ -46,8 +46,7 @@ export function Members({ space, role }: SpaceTabProps) {
 
 function Roles({ space, role }: SpaceTabProps) {
   const text = useText();
-  const common = useCommon();
-  const words = useRoleLabels();
+  const labels = useRoleLabels();
   const descriptions = useRoleDescriptions();
   const me = useCurrentUser();
   const { act, confirm } = useAction();
@@ -56,8 +55,8 @@ function Roles({ space, role }: SpaceTabProps) {
 
   async function remove({ user }: Schema<"MemberView">) {
     const content = `${text.removes(space)} ${isOwn(user) ? text.yourself : ""}`;
-    if (await confirm({ title: text.removeTitle(user), content, verb: common.remove, danger: true })) {
-      await act(() => post("/members", { space, user }), common.removed);
+    if (await confirm({ title: text.removeTitle(user), content, verb: text.remove, danger: true })) {
+      await act(() => post("/members", { space, user }), text.removed);
     }
   }
 
@@ -72,8 +71,8 @@ function Roles({ space, role }: SpaceTabProps) {
             dataSource={members}
             empty={text.empty}
             columns={[
-              { title: words.user, dataIndex: "user", width: "25%" },
-              { title: words.role, width: "20%", render: (_, each) => each.role && words[each.role] },
+              { title: labels.user, dataIndex: "user", width: "25%" },
+              { title: labels.role, width: "20%", render: (_, each) => each.role && labels[each.role] },
               {
                 title: text.may,
                 render: (_, each) => <span className="muted">{each.role && descriptions[each.role]}</span>,
@@ -85,7 +84,7 @@ function Roles({ space, role }: SpaceTabProps) {
                 <>
                   <RowButton onClick={() => setEditing(member)}>{text.change}</RowButton>
                   <RowButton danger onClick={() => remove(member)}>
-                    {common.remove}
+                    {text.remove}
                   </RowButton>
                 </>
               ))
@@ -103,12 +102,12 @@ function Roles({ space, role }: SpaceTabProps) {
         >
           {(values) => (
             <>
-              <Form.Item name="user" label={words.user} rules={[{ required: true }]} hidden={!!editing.user}>
+              <Form.Item name="user" label={labels.user} rules={[{ required: true }]} hidden={!!editing.user}>
                 <UserInput />
               </Form.Item>
               <Form.Item
                 name="role"
-                label={words.role}
+                label={labels.role}
                 extra={isOwn(values.user) ? text.yourself : values.role && descriptions[values.role]}
               >
                 <RoleSelect />

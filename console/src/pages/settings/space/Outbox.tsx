@@ -2,31 +2,28 @@ import { Segmented } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
-import { useUrlParams } from "@/shared/useUrlParams";
+import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { QueryResult, LoadMore } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
 import type { Tone } from "@/shared/states";
-import { defineText } from "@/shared/i18n/defineText";
 import { clockTime, shortTime } from "@/shared/times";
-import { useCommonText } from "@/shared/i18n/commonText";
-import { useAlertKinds } from "./alertKinds";
+import { Panel } from "@/shared/ui/Page";
+import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { useUrlParams } from "@/shared/useUrlParams";
 import { Dash, List, Tag } from "../parts";
+import { useAlertKinds } from "./alertKinds";
 
 const useText = defineText({
   title: ["Messages", "告警记录"],
-  all: ["All", "全部"],
   pending: ["Waiting", "待发送"],
   sent: ["Sent", "已发送"],
   given_up: ["Given up", "已放弃"],
   empty: ["No alert has been raised in this space.", "此空间还没有产生过告警。"],
   noMatch: ["No message is in that state.", "没有处于该状态的告警。"],
-  time: ["Time", "时间"],
   message: ["Message", "内容"],
   open: ["Open what it tells of", "查看详情"],
   to: ["To", "通知渠道"],
-  tries: [(count: number) => `Tries: ${count}.`, (count: number) => `已尝试 ${count} 次。`],
-  next: [(time: string) => `Next at ${time}.`, (time: string) => `${time} 重试。`],
+  tries: (count: number) => [`Tries: ${count}.`, `已尝试 ${count} 次。`],
+  next: (time: string) => [`Next at ${time}.`, `${time} 重试。`],
 });
 
 type State = Schema<"AlertView">["state"];
@@ -35,7 +32,6 @@ const STATES = Object.keys(TONES) as State[];
 
 export function Outbox({ space }: { space: string }) {
   const text = useText();
-  const words = useCommonText();
   const kinds = useAlertKinds();
   const [urlParams, change] = useUrlParams();
   const state = STATES.find((each) => each === urlParams.get("state"));
@@ -43,7 +39,7 @@ export function Outbox({ space }: { space: string }) {
   const query = usePages("/alerts", { space, state: state && [state], limit: 50 }, { keep: true, everyMs: 3000 });
   const filter = (
     <Segmented
-      aria-label={words.state}
+      aria-label={text.state}
       value={state ?? ""}
       onChange={(chosen) => change({ state: chosen })}
       options={[{ value: "", label: text.all }, ...STATES.map((value) => ({ value, label: text[value] }))]}
@@ -60,15 +56,15 @@ export function Outbox({ space }: { space: string }) {
             empty={state ? text.noMatch : text.empty}
             columns={[
               { title: text.time, className: "nowrap", render: (_, { created }) => shortTime(created) },
-              { title: words.type, className: "nowrap", render: (_, { kind }) => kinds[kind] },
+              { title: text.type, className: "nowrap", render: (_, { kind }) => kinds[kind] },
               { title: text.message, width: "50%", render: (_, alert) => <Message alert={alert} /> },
               {
-                title: words.workflow,
+                title: text.workflow,
                 render: (_, { workflow }) =>
                   workflow ? <Link to={links.workflow(space, workflow)}>{workflow}</Link> : <Dash />,
               },
               { title: text.to, render: (_, { channel }) => <code>{channel}</code> },
-              { title: words.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
+              { title: text.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
             ]}
           />
         )}

@@ -1,12 +1,11 @@
 import { Form, Input, Radio, Select } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
-import { Panel } from "@/shared/ui/Page";
+import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { Panel } from "@/shared/ui/Page";
+import { AddButton, Dash, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
 import { ChangeDialog } from "./ChangeDialog";
-import { AddButton, Dash, Hint, List, RowButton, Tag, useCommon, type SpaceTabProps } from "../parts";
 import { SpaceFile, type Settings } from "./SpaceFile";
 
 const useText = defineText({
@@ -17,8 +16,8 @@ const useText = defineText({
   ],
   empty: ["This space has no parameters.", "此空间还没有参数。"],
   add: ["Add parameter", "添加参数"],
-  edit: [(name: string) => `Parameter ${name}`, (name: string) => `编辑参数 ${name}`],
-  remove: [(name: string) => `Remove the parameter ${name}?`, (name: string) => `移除参数 ${name}？`],
+  edit: (name: string) => [`Parameter ${name}`, `编辑参数 ${name}`],
+  remove: (name: string) => [`Remove the parameter ${name}?`, `移除参数 ${name}？`],
   removes: [
     "A script that reads it as an environment variable will find none; that cannot be checked beforehand.",
     "以环境变量方式读取它的脚本将取不到值，这一点无法提前检查。",
@@ -40,11 +39,10 @@ const useText = defineText({
   forTimer: ["timer", "定时调度"],
   statement: ["Query", "查询语句"],
   firstCell: ["Its first cell is the value. It is read once in a run.", "取结果的第一行第一列，每次运行查询一次。"],
-  connection: ["Connection", "数据源"],
   byDefault: ["The default", "默认数据源"],
-  overridden: [
-    (name: string) => `On this server the environment "${name}" gives it another value, which stays.`,
-    (name: string) => `本服务器所用的环境“${name}”为它指定了另一个值，该值保持不变。`,
+  overridden: (name: string) => [
+    `On this server the environment "${name}" gives it another value, which stays.`,
+    `本服务器所用的环境“${name}”为它指定了另一个值，该值保持不变。`,
   ],
 });
 
@@ -55,8 +53,7 @@ const SOURCES = ["constant", "query", "given"] as const;
 
 export function Parameters({ space, role }: SpaceTabProps) {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
+  const common = useCommonText();
   const [editing, setEditing] = useState<Parameter | "new">();
   const [removing, setRemoving] = useState<string>();
   return (
@@ -73,7 +70,7 @@ export function Parameters({ space, role }: SpaceTabProps) {
             empty={text.empty}
             columns={[
               { title: common.name, render: (_, { name }) => <code>{name}</code> },
-              { title: words.type, className: "nowrap", render: (_, { type }) => text[type] },
+              { title: text.type, className: "nowrap", render: (_, { type }) => text[type] },
               {
                 title: text.value,
                 width: "36%",
@@ -141,8 +138,6 @@ function Value({ parameter, environment }: { parameter: Parameter; environment: 
 
 function ParameterDialog({ settings, old, onClose }: { settings: Settings; old?: Parameter; onClose: () => void }) {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const isFree = async (_: unknown, name: string) => {
     if (!old && settings.parameters.some((each) => each.name === name)) throw new Error(text.taken);
   };
@@ -165,15 +160,10 @@ function ParameterDialog({ settings, old, onClose }: { settings: Settings; old?:
       {(values) => (
         <>
           <div className="settings-pair">
-            <Form.Item
-              name="name"
-              label={common.name}
-              rules={[{ required: true }, { validator: isFree }]}
-              hidden={!!old}
-            >
+            <Form.Item name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
               <Input className="mono" autoComplete="off" />
             </Form.Item>
-            <Form.Item name="type" label={words.type} extra={values.type === "sql" && text.unescaped}>
+            <Form.Item name="type" label={text.type} extra={values.type === "sql" && text.unescaped}>
               <Select options={TYPES.map((value) => ({ value, label: text[value] }))} />
             </Form.Item>
           </div>
@@ -203,7 +193,7 @@ function ParameterDialog({ settings, old, onClose }: { settings: Settings; old?:
               <Input className="mono" placeholder={values.source === "constant" ? text.sameValue : ""} />
             </Form.Item>
           )}
-          <Form.Item name="description" label={common.description}>
+          <Form.Item name="description" label={text.description}>
             <Input.TextArea rows={2} />
           </Form.Item>
         </>

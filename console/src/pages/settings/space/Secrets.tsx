@@ -2,13 +2,12 @@ import { Form, Input } from "antd";
 import { useState } from "react";
 import { post } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { useAction } from "@/shared/useAction";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { Panel } from "@/shared/ui/Page";
-import { defineText } from "@/shared/i18n/defineText";
-import { useCommonText } from "@/shared/i18n/commonText";
+import { defineText } from "@/shared/i18n/text";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { AddButton, Hint, List, RowButton, Tag, useCommon, UtcTime, type SpaceTabProps } from "../parts";
+import { Panel } from "@/shared/ui/Page";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { useAction } from "@/shared/useAction";
+import { AddButton, Hint, List, RowButton, Tag, UtcTime, type SpaceTabProps } from "../parts";
 
 const useText = defineText({
   secrets: ["Secrets", "密钥"],
@@ -18,29 +17,23 @@ const useText = defineText({
   ],
   empty: ["This space has no secrets.", "此空间还没有密钥。"],
   add: ["Add secret", "添加密钥"],
-  set: [(name: string) => `Set ${name}`, (name: string) => `设置 ${name}`],
+  set: (name: string) => [`Set ${name}`, `设置 ${name}`],
   replace: ["Replace", "替换"],
-  value: ["Value", "值"],
   holds: ["Attempts that start from now on get it.", "之后启动的任务将使用此值。"],
   replaces: ["This replaces the value of the secret of that name.", "已有同名密钥，保存后将替换它的值。"],
   updated: ["Set", "更新时间"],
   stored: ["Stored", "已保存"],
   unreadable: ["Stored with another key; set it again", "加密所用的主密钥已变更，请重新设置"],
-  removeTitle: [(name: string) => `Remove the secret ${name}?`, (name: string) => `移除密钥 ${name}？`],
+  removeTitle: (name: string) => [`Remove the secret ${name}?`, `移除密钥 ${name}？`],
   removes: [
     "Its value cannot be recovered. Every connection, alert rule and task that names it fails until it is set again.",
     "移除后无法找回。引用它的数据源、告警规则和任务都会失败，直到重新设置。",
   ],
-  namedBy: [
-    (names: string) => `The connections that name it: ${names}.`,
-    (names: string) => `引用它的数据源：${names}。`,
-  ],
+  namedBy: (names: string) => [`The connections that name it: ${names}.`, `引用它的数据源：${names}。`],
 });
 
 export function Secrets({ space, role }: SpaceTabProps) {
   const text = useText();
-  const words = useCommonText();
-  const common = useCommon();
   const { act, confirm } = useAction();
   const [setting, setSetting] = useState<{ name?: string }>();
 
@@ -49,8 +42,8 @@ export function Secrets({ space, role }: SpaceTabProps) {
     const users = connections?.filter((each) => each.password_env === name).map((each) => each.name);
     if (!users) return;
     const content = `${text.removes} ${users.length ? text.namedBy(users.join(", ")) : ""}`;
-    if (await confirm({ title: text.removeTitle(name), content, verb: common.remove, danger: true })) {
-      await act(() => post("/secrets/remove", { space, name }), common.removed);
+    if (await confirm({ title: text.removeTitle(name), content, verb: text.remove, danger: true })) {
+      await act(() => post("/secrets/remove", { space, name }), text.removed);
     }
   }
 
@@ -65,9 +58,9 @@ export function Secrets({ space, role }: SpaceTabProps) {
             dataSource={secrets}
             empty={text.empty}
             columns={[
-              { title: common.name, render: (_, { name }) => <code>{name}</code> },
+              { title: text.name, render: (_, { name }) => <code>{name}</code> },
               {
-                title: words.state,
+                title: text.state,
                 render: (_, { readable }) => (
                   <Tag tone={readable ? "good" : "bad"}>{readable ? text.stored : text.unreadable}</Tag>
                 ),
@@ -80,7 +73,7 @@ export function Secrets({ space, role }: SpaceTabProps) {
                 <>
                   <RowButton onClick={() => setSetting({ name })}>{text.replace}</RowButton>
                   <RowButton danger onClick={() => remove(name)}>
-                    {common.remove}
+                    {text.remove}
                   </RowButton>
                 </>
               ))
@@ -95,7 +88,6 @@ export function Secrets({ space, role }: SpaceTabProps) {
 
 export function SecretDialog({ space, name, onClose }: { space: string; name?: string; onClose: () => void }) {
   const text = useText();
-  const common = useCommon();
   const secrets = useGet("/secrets", { space }).data;
   return (
     <FormDialog<{ name: string; value: string }>
@@ -108,7 +100,7 @@ export function SecretDialog({ space, name, onClose }: { space: string; name?: s
         <>
           <Form.Item
             name="name"
-            label={common.name}
+            label={text.name}
             rules={[{ required: true }]}
             hidden={!!name}
             extra={secrets?.some((each) => each.name === values.name) && text.replaces}

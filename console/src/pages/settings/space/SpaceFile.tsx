@@ -4,9 +4,9 @@ import { Alert } from "antd";
 import type { ReactNode } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { defineText } from "@/shared/i18n/defineText";
+import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
+import { QueryResult } from "@/shared/ui/QueryResult";
 
 export type Settings = Schema<"SpaceSettings">;
 
@@ -27,12 +27,9 @@ const useText = defineText({
     "Only a server administrator can change these, as this space's tasks run under the server's own account",
     "此空间的任务以服务器自身的账号运行，因此只有系统管理员可以修改这些配置",
   ],
-  details: ["Details", "详情"],
-  edited: [
-    (user: string, time: string) =>
-      `${user} changed dawnline.yaml here at ${time} UTC. Before the next apply, write that back to the project with`,
-    (user: string, time: string) =>
-      `${user} 于 ${time} UTC 在线修改了 dawnline.yaml。下次 apply 之前，请先同步回项目：`,
+  edited: (user: string, time: string) => [
+    `${user} changed dawnline.yaml here at ${time} UTC. Before the next apply, write that back to the project with`,
+    `${user} 于 ${time} UTC 在线修改了 dawnline.yaml。下次 apply 之前，请先同步回项目：`,
   ],
 });
 

@@ -1,6 +1,6 @@
-import { defineText } from "@/shared/i18n/defineText";
+import { defineLabels } from "@/shared/i18n/defineLabels";
 
-export const useAlertKinds = defineText({
+export const useAlertKinds = defineLabels({
   failed: ["Failed", "运行失败"],
   timeout: ["Timed out", "运行超时"],
   unreachable: ["Flink unreachable", "Flink 集群无响应"],
