@@ -1,4 +1,4 @@
-"""The API, put together."""
+"""Builds the FastAPI application from the routers and the middleware."""
 
 from collections.abc import Callable
 
@@ -23,16 +23,16 @@ from dawnline.server.api.admin import (
 from dawnline.server.api.authentication import SESSION_COOKIE, AuthMiddleware
 from dawnline.server.api.console import add_console
 from dawnline.server.api.context import PREFIX
-from dawnline.server.api.errors import ErrorResponse, answer_errors
-from dawnline.server.api.project import drafts, editor, excel, graphs, sql, streams, workflow_details, workflows
+from dawnline.server.api.errors import ErrorResponse, add_error_handlers
+from dawnline.server.api.project import drafts, editor, excel, graphs, sql, streams, workflows
 from dawnline.server.api.readiness import ReadinessCheck
-from dawnline.server.api.runs import history, instances, operations, overview, reports, submit, triggers
+from dawnline.server.api.runs import history, instances, operations, reports, submit, triggers
 from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.database import is_postgresql
 
 
 def describe_api() -> FastAPI:
-    """The routes alone, which is all that the OpenAPI description needs."""
+    """Builds an application with only the routes, which is enough for the OpenAPI description."""
     app = FastAPI(
         title="Dawnline",
         version=__version__,
@@ -42,21 +42,19 @@ def describe_api() -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    # The guard checks the credentials; these only tell the description of them.
-    means = (HTTPBearer(auto_error=False), APIKeyCookie(name=SESSION_COOKIE, auto_error=False))
+    # `AuthMiddleware` checks the credentials. These schemes only describe them in OpenAPI.
+    schemes = (HTTPBearer(auto_error=False), APIKeyCookie(name=SESSION_COOKIE, auto_error=False))
     api = APIRouter(
-        prefix=PREFIX, dependencies=[Depends(each) for each in means], responses={"4XX": {"model": ErrorResponse}}
+        prefix=PREFIX, dependencies=[Depends(each) for each in schemes], responses={"4XX": {"model": ErrorResponse}}
     )
     for resource in (
-        workers,  # Routes are tried in turn, and each task on a worker costs two requests.
+        workers,  # Routes are tried in order, and each task on a worker costs two requests.
         workflows,
-        workflow_details,
         drafts,
         editor,
         excel,
         streams,
         instances,
-        overview,
         history,
         submit,
         operations,
@@ -77,9 +75,9 @@ def describe_api() -> FastAPI:
     ):
         api.include_router(resource.router)
     app.include_router(api)
-    app.include_router(sessions.entrance)
-    app.include_router(status.health)
-    app.include_router(maintenance.at_root, dependencies=api.dependencies, responses=api.responses)
+    app.include_router(sessions.public_router)
+    app.include_router(status.health_router)
+    app.include_router(maintenance.root_router, dependencies=api.dependencies, responses=api.responses)
     return app
 
 
@@ -89,9 +87,9 @@ def create_app(app: AppContext, token: str, grant: TokenGrant, shut_down: Callab
     api.state.app, api.state.shut_down = app, shut_down
     api.state.readiness = ReadinessCheck(app)
     if is_postgresql(app.database):
-        from dawnline.server.api.leader_proxy import LeaderProxy  # It needs the extra.
+        from dawnline.server.api.leader_proxy import LeaderProxy  # It imports an optional dependency.
 
         api.add_middleware(LeaderProxy, leadership=app.engine.leadership)
     api.add_middleware(AuthMiddleware, token=token, grant=grant, context=app)
-    answer_errors(api)
+    add_error_handlers(api)
     return api

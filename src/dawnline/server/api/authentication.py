@@ -1,4 +1,4 @@
-"""The gate in front of every route, so that a new one cannot be left open."""
+"""Checks the credentials of every request in one middleware, so that a new route cannot be left open by mistake."""
 
 import hmac
 import time
@@ -15,7 +15,7 @@ from dawnline.actions.access.callers import Credentials
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
 from dawnline.actions.common.app_context import AppContext
 from dawnline.errors import UnavailableError
-from dawnline.messages import using_locale
+from dawnline.messages import Message, using_locale
 from dawnline.server.api.body_limits import ANONYMOUS, body_limit
 from dawnline.server.api.console import is_static
 from dawnline.server.api.context import PREFIX, locale_of
@@ -35,16 +35,12 @@ _PATHS_OF_ROLE = {
     "trigger": f"{PREFIX}/triggers/",
     "metrics": "/metrics",
 }
-_NOBODY = Credentials(Caller(""), TokenGrant("", "user"))
-_USE_SECONDS = 60
-_UNKNOWN = (
-    "the token or session is missing, wrong or has ended; sign in with `dawnline login`, "
-    "or use the token in the file `token` in the server's home"
-)
+_ANONYMOUS_CALLER = Credentials(Caller(""), TokenGrant("", "user"))
+_RECORD_USE_SECONDS = 60
 
 
 class AuthMiddleware:
-    """`token` is the home's, which has the `grant`. Others are looked up each time, so that revoking holds at once."""
+    """`token` and `grant` are the home's. Other tokens are read for each request, so a revocation applies at once."""
 
     def __init__(self, app: ASGIApp, token: str, grant: TokenGrant, context: AppContext) -> None:
         self._next = app
@@ -61,25 +57,24 @@ class AuthMiddleware:
         scope, headers = request.scope, request.headers
         try:
             is_open = scope["path"] in OPEN_PATHS or is_static(scope["path"])
-            credentials = _NOBODY if is_open else await self._identify(request)
-        except OperationalError:  # Its words name the database's host and user, and this caller is unknown.
-            return refusal(503, "the token cannot be checked until the state database answers; try again")
+            credentials = _ANONYMOUS_CALLER if is_open else await self._identify(request)
+        except OperationalError:  # Its text names the database's host and user, which an unknown caller must not see.
+            return refusal(503, Message("api.token_not_checked"))
         if credentials is None:
-            return refusal(401, _UNKNOWN, {"WWW-Authenticate": "Bearer"})
+            return refusal(401, Message("api.unauthenticated"), {"WWW-Authenticate": "Bearer"})
         grant = credentials.grant
         if not scope["path"].startswith(_PATHS_OF_ROLE[grant.role]):
-            deed = "read only /metrics" if grant.role == "metrics" else f"do only a {grant.role}'s work"
-            return refusal(403, f'the token "{grant.name}" can {deed}')
+            return refusal(403, Message(f"api.only_{grant.role}", name=grant.name))
         if credentials.session and "authorization" not in headers and scope["method"] != "GET":
             proof = callers.csrf_token(credentials.session)
             if not hmac.compare_digest(headers.get(CSRF_HEADER, "").encode(), proof.encode()):
-                return refusal(403, "a request with the cookie needs the header Dawnline-Csrf, as GET /me gives it")
+                return refusal(403, Message("api.csrf_missing"))
         if "transfer-encoding" in headers:
-            return refusal(411, "a request with a body needs a Content-Length")
+            return refusal(411, Message("api.length_missing"))
         limit = ANONYMOUS if is_open else body_limit(scope["path"], grant.role, credentials.caller)
         if int(headers.get("content-length", 0)) > limit:
             size = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
-            return refusal(413, f"the request is over {size}, the most that you may send to this route; send less")
+            return refusal(413, Message("api.too_large", size=size))
         scope["credentials"] = credentials
         return None
 
@@ -104,7 +99,7 @@ class AuthMiddleware:
             if (token := tokens.find(connection, secret)) is None:
                 return callers.of_session(connection, secret, now)
             credentials = None if (token.expires or now) < now else callers.of_grant(connection, token.grant)
-        if credentials and (token.used or 0) < now - _USE_SECONDS:
-            with suppress(UnavailableError, DBAPIError):  # A full disk must not keep anybody from looking.
+        if credentials and (token.used or 0) < now - _RECORD_USE_SECONDS:
+            with suppress(UnavailableError, DBAPIError):  # A full disk must not block requests that only read.
                 self._context.write(lambda connection: tokens.note_use(connection, token.grant.name, now))
         return credentials

@@ -1,4 +1,4 @@
-"""How large a request's body may be. The guard checks this before any of it is read."""
+"""The size limits of request bodies. `AuthMiddleware` checks them before it reads the body."""
 
 from dawnline.actions.access.rights import Caller
 from dawnline.server.api.context import PREFIX
@@ -12,7 +12,7 @@ _WORKER = 512 * _MIB
 
 # The console lists each slot that is unticked in a plan.
 _PLANS = {"/backfills": 8 * _MIB, "/repairs": 8 * _MIB}
-# Each has room for the largest content that the route takes, with its Base64 or JSON escapes.
+# Each limit allows the largest content that the route accepts, including Base64 or JSON escapes.
 _EDITS = {
     "/publications": 512 * _MIB,
     "/drafts": 48 * _MIB,
@@ -26,7 +26,7 @@ _EDITS = {
 
 
 def body_limit(path: str, role: str, caller: Caller) -> int:
-    """`role` is that of the token. A route's larger limit is only for those who may use it somewhere."""
+    """`role` is the token's. A caller gets a route's larger limit only if they may use that route in some space."""
     route = path.removeprefix(PREFIX)
     if role == "worker":
         return _WORKER

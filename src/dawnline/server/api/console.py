@@ -8,11 +8,12 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from dawnline.errors import NotFoundError
+from dawnline.messages import Message
 
 _FOLDER = Path(__file__).with_name("static")
 _ASSETS = "/assets"
 _HEADERS = {
-    # Were a name or a log ever taken for markup, it could still run nothing and send nothing anywhere.
+    # Even if a name or a log were treated as HTML, it could not run scripts or send data anywhere.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
@@ -33,5 +34,5 @@ def add_console(app: FastAPI) -> None:
 
 def _page() -> Response:
     if not _FOLDER.is_dir():
-        raise NotFoundError("the console has not been built in this checkout; run `make console`, and serve again")
+        raise NotFoundError(Message("api.console_not_built"))
     return FileResponse(_FOLDER / "index.html", headers=_HEADERS)

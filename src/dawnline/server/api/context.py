@@ -1,4 +1,4 @@
-"""How a route gets at the running server."""
+"""The FastAPI dependencies that give a route the running server and the caller's credentials."""
 
 from dataclasses import replace
 from functools import partial
@@ -46,7 +46,7 @@ async def _credentials(request: Request) -> Credentials:
     return credentials
 
 
-Presented = Annotated[Credentials, Depends(_credentials)]
-Granted = Annotated[TokenGrant, Depends(_grant)]
-Running = Annotated[AppContext, Depends(_app)]
+CurrentCredentials = Annotated[Credentials, Depends(_credentials)]
+CurrentGrant = Annotated[TokenGrant, Depends(_grant)]
+CurrentApp = Annotated[AppContext, Depends(_app)]
 PathId = Annotated[int, Path(ge=0, lt=2**63)]

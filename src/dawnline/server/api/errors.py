@@ -1,4 +1,4 @@
-"""Every request that is not carried out is answered in one form."""
+"""Turns every exception into an error response of the same shape."""
 
 import re
 from collections.abc import Mapping
@@ -23,11 +23,12 @@ from dawnline.errors import (
     UnavailableError,
     UnmetDependencyError,
 )
-from dawnline.messages import Message, code_of, join, localize
+from dawnline.messages import Message, code_of, join, localize, using_locale
 from dawnline.model.fields import quote
+from dawnline.server.api.context import locale_of
 from dawnline.store.database import first_line
 
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
 _LONG_LINE = re.compile(r"^(.{1000}).{100,}(.{500})$", re.MULTILINE)
 
 
@@ -37,26 +38,31 @@ class ErrorResponse(View):
     code: str | None = None
     """Identifies the message in every language, such as `fields.not_a_name`."""
     lacking: list[str] | None = None
-    """What a plan needs from outside it, if that is the cause. `upstream` and `ignore_dependencies` mend that."""
+    """The unmet dependencies of a plan, if they are the cause. Send `upstream` or `ignore_dependencies` to proceed."""
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    # The message may quote text of any length, or that was not UTF-8. A line's end says how to fix it.
+    # The message may quote text of any length, or that is not UTF-8. Keep the end of a line: it has the fix.
     text = _LONG_LINE.sub(r"\1 … \2", localize(message)).encode(errors="backslashreplace").decode()
     return JSONResponse({"error": text, "code": code_of(message)}, status, headers)
 
 
-def answer_errors(app: FastAPI) -> None:
-    # Starlette logs what only the handler of `Exception` takes, so the expected kinds are named.
+def add_error_handlers(app: FastAPI) -> None:
+    # Starlette logs an error that only the handler of `Exception` catches, so name the expected kinds too.
     refused = (InputError, RequestValidationError, HTTPException, UnicodeEncodeError, DataError)
     for kind in (*refused, UnavailableError, OperationalError, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, _handle_error)
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def _handle_error(request: Request, error: Exception) -> JSONResponse:
+    with using_locale(locale_of(request)):  # The handler of `Exception` runs outside the middleware that sets this.
+        return _error_response(request, error)
+
+
+def _error_response(request: Request, error: Exception) -> JSONResponse:
     match error:
         case NotLeadingError():
-            raise error  # For the relay.
+            raise error  # `LeaderProxy` handles it.
         case UnauthenticatedError():
             return refusal(401, str(error), {"WWW-Authenticate": "Bearer"})
         case ThrottledError():
@@ -64,9 +70,9 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         case ForbiddenError():
             return refusal(403, str(error))
         case DataError():
-            return refusal(400, f"the request holds a value that the database does not take: {first_line(error)}")
+            return refusal(400, Message("api.value_refused", cause=first_line(error)))
         case OperationalError():
-            return refusal(503, f"the state database does not answer: {first_line(error)}")
+            return refusal(503, Message("api.database_down", cause=first_line(error)))
         case NotFoundError():
             return refusal(404, str(error))
         case UnmetDependencyError():
@@ -78,33 +84,37 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
             return refusal(400, str(error))
         case RequestValidationError():
             problems = error.errors()
-            hidden = len(problems) - _MOST_PROBLEMS
+            hidden = len(problems) - _MAX_PROBLEMS
             more = [Message("errors.and_more", count=hidden)] if hidden > 0 else []
-            return refusal(400, join("\n", [*map(_describe, problems[:_MOST_PROBLEMS]), *more]))
+            return refusal(400, join("\n", [*map(_describe, problems[:_MAX_PROBLEMS]), *more]))
         case UnicodeEncodeError():  # JSON can spell half of a surrogate pair.
-            return refusal(400, f"the request holds text that is not UTF-8: {quote(error.object)}")
+            return refusal(400, Message("api.not_utf8", text=quote(error.object)))
         case HTTPException(status_code=400):
-            return refusal(400, "the body is not JSON in UTF-8, or it nests too deeply or holds too long a number")
+            return refusal(400, Message("api.unreadable_body"))
         case HTTPException():
-            message = f"{request.method} {request.url.path}: {error.detail.lower()}"
+            message = Message(
+                "api.http_error", method=request.method, path=request.url.path, detail=error.detail.lower()
+            )
             return refusal(error.status_code, message, error.headers)
         case UnavailableError():
             return refusal(503, str(error))
-    return refusal(500, f"the server has a fault ({type(error).__name__}); see its log")
+    return refusal(500, Message("api.internal_error", kind=type(error).__name__))
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
     where, kind, given = ".".join(map(str, problem["loc"][1:])), problem["type"], problem.get("input")
     if kind == "json_invalid":
-        return f"the body is not JSON: {problem['ctx']['error'].lower()} at character {where}"
+        return Message("api.invalid_json", cause=problem["ctx"]["error"].lower(), position=where)
     if kind == "value_error":
-        return f"{where}: {problem['ctx']['error']}" if where else str(problem["ctx"]["error"])
+        cause = str(problem["ctx"]["error"])
+        return Message("api.field_invalid", field=where, cause=cause) if where else cause
     if not where:
-        return "the body must be a JSON object in UTF-8, sent with Content-Type: application/json"
+        return Message("api.not_an_object")
     if kind == "missing":
-        return f"{where} is missing"
+        return Message("api.field_missing", field=where)
     if kind == "extra_forbidden":
-        return f"{where} is not a field of this request"
+        return Message("api.field_unknown", field=where)
     field = ".".join(part for part in problem["loc"][1:] if isinstance(part, str))
-    shown = f" is {quote(str(given))}" if isinstance(given, str | int | float) else ""
-    return f"{field}{shown}: {problem['msg']}"
+    if isinstance(given, str | int | float):
+        return Message("api.value_invalid", field=field, value=quote(str(given)), cause=problem["msg"])
+    return Message("api.field_invalid", field=field, cause=problem["msg"])

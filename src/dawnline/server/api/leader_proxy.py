@@ -1,4 +1,4 @@
-"""A server that does not lead passes commands on to the one that does, and the reads that need the engine's memory."""
+"""Forwards requests from a follower to the leader: all commands, and the reads that need the engine's memory."""
 
 import asyncio
 import time
@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dawnline.engine.loop.leadership import Leadership, NotLeadingError
+from dawnline.messages import Message
 from dawnline.server.api.authentication import CSRF_HEADER, OPEN_PATHS
 from dawnline.server.api.context import PREFIX
 from dawnline.server.api.errors import refusal
@@ -22,7 +23,7 @@ _OWN_PATHS = frozenset({*OPEN_PATHS, f"{PREFIX}/server/stop", f"{PREFIX}/servers
 _REQUEST_HEADERS = ("authorization", "cookie", CSRF_HEADER, "content-type", "idempotency-key", "accept-language")
 _CONNECTION_HEADERS = ("connection", "keep-alive", "transfer-encoding", "content-length", "date", "server")
 _POLL_SECONDS = 0.1
-_PATIENCE_SECONDS = LEASE_SECONDS + 4
+_LEADER_WAIT_SECONDS = LEASE_SECONDS + 4
 
 
 class LeaderProxy:
@@ -32,7 +33,7 @@ class LeaderProxy:
         self._app = app
         self._leadership = leadership
         limits = httpx.Limits(max_connections=None, keepalive_expiry=2)  # Sooner than the leader closes them.
-        no_jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # Or one caller's would be sent for the next.
+        no_jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # Never send one caller's cookie for another.
         self._http = httpx.AsyncClient(
             cookies=no_jar,
             timeout=httpx.Timeout(None, connect=2),
@@ -55,26 +56,26 @@ class LeaderProxy:
                     await refusal(503, str(error))(scope, receive, send)
                     return
         with suppress(ClientDisconnect):
-            await (await self._answerer(request) or self._app)(scope, receive, send)
+            await (await self._leader_response(request) or self._app)(scope, receive, send)
 
-    async def _answerer(self, request: Request) -> Response | None:
+    async def _leader_response(self, request: Request) -> Response | None:
         """The leader's answer, or None if this server has become the leader before it read the request."""
-        deadline, was_sent = time.monotonic() + _PATIENCE_SECONDS, False
+        deadline, was_sent = time.monotonic() + _LEADER_WAIT_SECONDS, False
         while _RELAYED not in request.headers and time.monotonic() < deadline:
             if self._leadership.term is not None:
-                return refusal(503, "the leader has changed; try again") if was_sent else None
+                return refusal(503, Message("api.leader_changed")) if was_sent else None
             if leader := self._leadership.leader:
                 was_sent = True
-                if response := await self._pass_on(request, leader):
+                if response := await self._forward(request, leader):
                     return response
             elif not any(server.is_up for server in self._leadership.servers):
-                return refusal(503, "no server that shares this database is running; `dawnline serve` starts one")
+                return refusal(503, Message("api.no_server"))
             await asyncio.sleep(_POLL_SECONDS)
-        where = f" at {leader.url}" if (leader := self._leadership.leader) else ""
-        return refusal(503, f"this server does not lead, and cannot reach the leader{where}; try again")
+        leader = self._leadership.leader
+        return refusal(503, Message("api.leader_unreachable", url=leader.url) if leader else Message("api.no_leader"))
 
-    async def _pass_on(self, request: Request, leader: Server) -> Response | None:
-        """None if it never got there. A leader that is paused never answers, so the wait ends with its lease."""
+    async def _forward(self, request: Request, leader: Server) -> Response | None:
+        """Returns None if it cannot connect. A paused leader never answers, so the wait ends when its lease does."""
         headers = {
             name: request.headers[name].encode("latin-1") for name in _REQUEST_HEADERS if name in request.headers
         }
@@ -100,4 +101,4 @@ class LeaderProxy:
             pass
         finally:
             sending.cancel()
-        return refusal(503, "the leader went away before it answered, and may not have carried out the request")
+        return refusal(503, Message("api.leader_lost"))

@@ -8,6 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.errors import UnavailableError
+from dawnline.messages import Message
 from dawnline.store.queries import reads
 
 _WAIT_SECONDS = 1.5
@@ -21,19 +22,19 @@ class ReadinessCheck:
         self._check: asyncio.Future[bool] | None = None
 
     async def problem(self) -> str | None:
-        """Paths and the database's own words are not for callers without a token."""
+        """Says why the server is not ready. The caller has no token, so it names no path and no database error."""
         engine = self._app.engine
         if engine.lack_of_room:
-            return "not ready: the disk is full"
+            return Message("api.not_ready_disk")
         if engine.fault:
-            return "not ready: the state cannot be read or written"
+            return Message("api.not_ready_state")
         if self._check is None or self._check.done():
             self._check = asyncio.wrap_future(result := Future[bool]())
             threading.Thread(target=self._run, args=(result,), name="readiness", daemon=True).start()
         done, _ = await asyncio.wait([self._check], timeout=_WAIT_SECONDS)
         if not done:
-            return f"not ready: the state could not be read or written within {_WAIT_SECONDS:g} seconds"
-        return None if done.pop().result() else "not ready"
+            return Message("api.not_ready_timeout", seconds=_WAIT_SECONDS)
+        return None if done.pop().result() else Message("api.not_ready")
 
     def _run(self, result: Future[bool]) -> None:
         engine, is_ready = self._app.engine, False

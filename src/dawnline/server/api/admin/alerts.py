@@ -1,23 +1,14 @@
-"""What has been sent, and trying the rules."""
+"""Listing alerts, and testing the alert rules."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
-
-from dawnline.actions.common.responses import Page
 from dawnline.actions.settings import alerts
-from dawnline.server.api.context import Running
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.admin import ALERTS
 
-router = APIRouter(tags=["alerts"])
-
-
-@router.get("/alerts")
-def list_alerts(app: Running, query: Annotated[alerts.AlertQuery, Query()]) -> Page[alerts.AlertView]:
-    """The newest first."""
-    return alerts.list_alerts(app, query)
-
-
-@router.post("/alerts/test")
-def test_alerts(app: Running, trial: alerts.AlertTestRequest) -> list[alerts.AlertTestResult]:
-    """Sends one message to each channel, and waits for the results."""
-    return alerts.try_alerts(app, trial)
+router = ActionRouter(tags=["alerts"])
+router.add_list(ALERTS, alerts.list_alerts)
+router.add_post(
+    "/alerts/test",
+    alerts.try_alerts,
+    "Send a test message to each channel, and wait for the results.",
+    name="test_alerts",
+)

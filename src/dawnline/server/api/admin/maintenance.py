@@ -3,27 +3,22 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from dawnline.actions.admin import metrics
-from dawnline.actions.admin import purge as purging
-from dawnline.server.api.context import Granted, Running
+from dawnline.actions.admin import metrics, purge
+from dawnline.server.api.context import CurrentApp, CurrentGrant
+from dawnline.server.api.routing import ActionRouter
 
-router = APIRouter(tags=["server"])
-at_root = APIRouter(tags=["server"])
+router = ActionRouter(tags=["server"])
+root_router = APIRouter(tags=["server"])
+router.add_post("/purges", purge.purge, "Remove expired logs and history. The answer comes when that is done.")
 
 
 class MetricsResponse(Response):
     media_type = CONTENT_TYPE_PLAIN_0_0_4
 
 
-@router.post("/purges")
-def purge(app: Running, request: purging.PurgeRequest) -> purging.PurgeResult:
-    """Remove the logs and the history that are past their time. It answers when it has finished."""
-    return purging.purge(app, request)
-
-
-@at_root.get("/metrics", response_class=MetricsResponse)
-def read_metrics(app: Running, grant: Granted) -> MetricsResponse:
-    """This server's own, in Prometheus's text format."""
-    if grant.role != "metrics":  # They name every space and queue.
+@root_router.get("/metrics", response_class=MetricsResponse)
+def read_metrics(app: CurrentApp, grant: CurrentGrant) -> MetricsResponse:
+    """Get this server's metrics in the Prometheus text format."""
+    if grant.role != "metrics":  # The metrics name every space and queue.
         app.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
     return MetricsResponse(metrics.scrape(app))

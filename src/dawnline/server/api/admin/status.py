@@ -1,4 +1,4 @@
-"""The server itself."""
+"""The state and health of the server."""
 
 import os
 from contextlib import suppress
@@ -10,10 +10,18 @@ from dawnline.actions.admin import servers
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import UnavailableError
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.admin import SERVERS
 
-router = APIRouter(tags=["server"])
-health = APIRouter(tags=["server"])
+router = ActionRouter(tags=["server"])
+health_router = APIRouter(tags=["server"])
+router.add_list(SERVERS, servers.list_servers)
+router.add_post(
+    "/servers/forget",
+    servers.forget_server,
+    "Remove a server that is permanently gone. If only one is left, that one runs tasks itself again.",
+)
 
 
 class ServerStatus(View):
@@ -22,33 +30,34 @@ class ServerStatus(View):
     timer: bool
     """False for an engine that a command started in the background."""
     leads: bool
-    """False for one that passes commands on to another."""
+    """False for a follower, which forwards commands to the leader."""
     workers: int
     running: int
     """How many tasks are running."""
     idle: bool
-    """It has no timer, and nothing would go on without an operator."""
+    """The engine has no timer, and no work can continue without an operator."""
     environment: str | None
     problem: str | None
-    """Why no new work starts, if none does."""
+    """The reason, if the engine starts no new work."""
 
 
-@health.get("/healthz")
+@health_router.get("/healthz")
 async def healthz() -> str:
-    """The process answers."""
+    """Check that the process answers."""
     return "ok"
 
 
-@health.get("/readyz")
+@health_router.get("/readyz")
 async def readyz(request: Request) -> str:
-    """The engine takes commands, or there is a leader to pass them to. It answers within two seconds."""
+    """Check that the engine, or the leader, accepts commands. The answer comes within two seconds."""
     if problem := await request.app.state.readiness.problem():
         raise UnavailableError(problem)
     return "ok"
 
 
 @router.get("/server")
-def status(app: Running) -> ServerStatus:
+def status(app: CurrentApp) -> ServerStatus:
+    """Get this server's version and state."""
     engine, running = app.engine, 0
     with suppress(UnavailableError):
         running = engine.look(lambda batch: len(batch.core.state.attempts))
@@ -66,28 +75,16 @@ def status(app: Running) -> ServerStatus:
 
 
 @router.get("/pulse")
-async def pulse(app: Running) -> float:
-    """A number that changes whenever anything has happened. It costs next to nothing, so it may be asked for often."""
+async def pulse(app: CurrentApp) -> float:
+    """Get a number that changes whenever the state changes. It is cheap enough to poll."""
     if not app.engine.leads:
         raise NotLeadingError
     return app.engine.changed_at
 
 
-@router.get("/servers")
-def list_servers(app: Running) -> list[servers.ServerView]:
-    """Those that share the PostgreSQL database."""
-    return servers.list_servers(app)
-
-
-@router.post("/servers/forget")
-def forget_server(app: Running, request: servers.ServerId) -> list[servers.ServerView]:
-    """Strike off a server that is gone for good. When only one is left, it runs tasks itself again."""
-    return servers.forget_server(app, request)
-
-
 @router.post("/server/stop")
-def stop(app: Running, request: Request) -> ServerStatus:
-    """End the server. Running tasks go on, and the next one collects their results."""
+def stop(app: CurrentApp, request: Request) -> ServerStatus:
+    """Stop the server. Running tasks continue, and the next server collects their results."""
     servers.allow_stop(app)
     try:
         return status(app)

@@ -1,25 +1,16 @@
 """The tokens of users, workers and triggers."""
 
-from fastapi import APIRouter
-
 from dawnline.actions.auth import tokens
-from dawnline.server.api.context import Presented, Running
+from dawnline.server.api.context import CurrentApp, CurrentCredentials
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.admin import TOKENS
 
-router = APIRouter(tags=["tokens"])
-
-
-@router.get("/tokens")
-def list_tokens(app: Running) -> list[tokens.TokenView]:
-    """Those that the caller may revoke."""
-    return tokens.list_tokens(app)
+router = ActionRouter(tags=["tokens"])
+router.add_list(TOKENS, tokens.list_tokens)
+router.add_post("/tokens/revoke", tokens.revoke_token, "Revoke a token. Workers that use it stop their tasks and exit.")
 
 
 @router.post("/tokens")
-def create_token(app: Running, credentials: Presented, request: tokens.TokenRequest) -> tokens.NewToken:
+def create_token(app: CurrentApp, credentials: CurrentCredentials, request: tokens.TokenRequest) -> tokens.NewToken:
+    """Create a token. Only this answer contains its secret."""
     return tokens.create_token(app, credentials, request)
-
-
-@router.post("/tokens/revoke")
-def revoke_token(app: Running, request: tokens.TokenName) -> tokens.TokenView:
-    """Workers that use it stop their tasks, and exit."""
-    return tokens.revoke_token(app, request)

@@ -1,52 +1,26 @@
 """Users, and the audit log."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
-
 from dawnline.actions.auth import audit, users
-from dawnline.actions.common.responses import Page
 from dawnline.server.api.admin.sessions import EmptyResponse
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.admin import AUDIT, USERS
 
-router = APIRouter(tags=["access"])
-
-
-@router.get("/users")
-def list_users(app: Running) -> list[users.UserView]:
-    return users.list_users(app)
-
-
-@router.post("/users")
-def add_user(app: Running, request: users.NewUser) -> users.UserView:
-    return users.add_user(app, request)
-
-
-@router.post("/users/password")
-def set_password(app: Running, request: users.NewPassword) -> users.UserView:
-    """Their sessions end."""
-    return users.set_password(app, request)
-
-
-@router.post("/users/change")
-def change_user(app: Running, request: users.UserChange) -> users.UserView:
-    return users.change_user(app, request)
+router = ActionRouter(tags=["access"])
+router.add_list(USERS, users.list_users)
+router.add_post("/users", users.add_user, "Add a user.")
+router.add_post("/users/password", users.set_password, "Set a user's password, and end their sessions.")
+router.add_post("/users/change", users.change_user, "Disable or enable a user, or set their administrator rights.")
+router.add_post(
+    "/users/remove",
+    users.remove_user,
+    "Remove a user with their roles, grants, sessions and personal tokens. Their other tokens and work stay.",
+)
+router.add_list(AUDIT, audit.list_audit)
 
 
 @router.post("/users/sign-out")
-def end_sessions(app: Running, request: users.UserRequest) -> EmptyResponse:
-    """End all of a user's sessions, and their unused links."""
+def end_sessions(app: CurrentApp, request: users.UserRequest) -> EmptyResponse:
+    """End all sessions and unused sign-in links of a user."""
     users.end_sessions(app, request)
     return EmptyResponse()
-
-
-@router.post("/users/remove")
-def remove_user(app: Running, request: users.UserRequest) -> users.UserView:
-    """With their roles, grants, sessions and personal tokens. Other tokens that they made stay, as does their work."""
-    return users.remove_user(app, request)
-
-
-@router.get("/audit")
-def list_audit(app: Running, query: Annotated[audit.AuditQuery, Query()]) -> Page[audit.AuditEntry]:
-    """Who changed what, the newest first. A short or empty page may still have a `next`."""
-    return audit.list_audit(app, query)

@@ -1,15 +1,12 @@
-"""What the console's editors call."""
+"""Routes for the console's editors."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from dawnline.actions.common.requests import SpaceFilter
-from dawnline.actions.common.responses import Page
 from dawnline.actions.editor import (
     checks,
     columns,
+    create_space,
     draft_text,
     files,
     online_schedule,
@@ -20,135 +17,71 @@ from dawnline.actions.editor import (
     test_runs,
     upstreams,
 )
-from dawnline.actions.editor import create_space as founding
-from dawnline.actions.publishing.drafts import DraftQuery
-from dawnline.actions.publishing.publish import PublishResult
-from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.actions.runs.requests import SubmitResult
 from dawnline.project.editing.form_fields import FormFields, shapes
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.project import sql
+from dawnline.server.api.routing import ActionRouter
 
-router = APIRouter(tags=["editing"])
+router = ActionRouter(tags=["editing"])
+router.add_post("/spaces/create", create_space.create_space, "Create a space.")
+router.add_get("/drafts/tree", checks.list_resources, "List the files of a space for the editor's tree.")
+router.add_get("/draft/text", draft_text.read_text, "Get a draft as text.")
+router.add_post(
+    "/draft/text",
+    draft_text.save_text,
+    "Save a draft from text or from values. Gives 409 if someone else has changed it.",
+)
+router.add_get("/draft/check", checks.check_draft, "Check a draft, and list its problems.")
+router.add_post(
+    "/draft/move",
+    files.move,
+    "Rename or move a file or folder, with its history, grants and references.",
+    name="move_draft",
+)
+router.add_post("/draft/copy", files.copy, "Copy a draft.", name="copy_draft")
+router.add_post("/draft/remove", files.remove, "Remove a draft, unless it is online or in use.", name="remove_draft")
+router.add_get("/draft/revisions", revisions.list_revisions, "List the revisions of a draft.")
+router.add_post("/draft/revisions", revisions.commit, "Save a draft as a new revision.", name="commit_draft")
+router.add_get("/draft/revisions/diff", revisions.diff_revisions, "Compare two revisions of a draft.")
+router.add_post("/draft/revert", revisions.revert, "Restore an earlier revision of a draft.", name="revert_draft")
+router.add_get("/draft/script", script_preview.preview_script, "Preview a script with its values.")
+router.add_get("/drafts/changes", publish_drafts.list_changes, "List the drafts that are not published.")
+router.add_get("/drafts/diff", publish_drafts.diff_draft, "Compare a draft with its published version.")
+router.add_get("/drafts/upstreams", upstreams.list_upstreams, "Search the workflows that a draft can depend on.")
+router.add_post("/previews/schedule", schedule_preview.preview_schedule, "Preview the slots of a schedule.")
+router.add_post(
+    "/previews/dependency",
+    schedule_preview.preview_dependency,
+    "Preview the upstream instances that a dependency selects.",
+)
+router.add_get(
+    "/workflows/schedule",
+    online_schedule.read_schedule,
+    "Get the schedule of a workflow's online version.",
+    name="read_online_schedule",
+)
+router.add_post(
+    "/workflows/schedule",
+    online_schedule.reschedule,
+    "Put online a copy of the online version with a new schedule. No draft is published.",
+)
 
 
 @router.get("/forms")
 def read_forms() -> FormFields:
-    """The keys of each kind of file and of each type of task."""
+    """Get the keys of each kind of file and of each task type."""
     return shapes()
 
 
-@router.post("/spaces/create")
-def create_space(app: Running, request: founding.NewSpace) -> PublishResult:
-    return founding.create_space(app, request)
-
-
-@router.get("/drafts/tree")
-def list_resources(app: Running, query: Annotated[SpaceFilter, Query()]) -> checks.ProjectFiles:
-    return checks.list_resources(app, query)
-
-
-@router.get("/draft/text")
-def read_text(app: Running, query: Annotated[DraftQuery, Query()]) -> draft_text.DraftText:
-    return draft_text.read_text(app, query)
-
-
-@router.post("/draft/text")
-def save_text(app: Running, edit: draft_text.TextEdit) -> draft_text.DraftText:
-    """Save a draft as text, or as the values that it is to hold. Another's edit in between is answered with 409."""
-    return draft_text.save_text(app, edit)
-
-
-@router.get("/draft/check")
-def check_draft(app: Running, query: Annotated[DraftQuery, Query()]) -> checks.DraftCheck:
-    return checks.check_draft(app, query)
-
-
-@router.post("/draft/move")
-def move_draft(app: Running, request: files.MoveRequest) -> files.ChangedFiles:
-    """Rename or move a file or a folder. History, grants and references follow."""
-    return files.move(app, request)
-
-
-@router.post("/draft/copy")
-def copy_draft(app: Running, request: files.MoveRequest) -> files.ChangedFiles:
-    return files.copy(app, request)
-
-
-@router.post("/draft/remove")
-def remove_draft(app: Running, request: files.RemoveRequest) -> files.ChangedFiles:
-    """It is refused for what is online or in use."""
-    return files.remove(app, request)
-
-
-@router.get("/draft/revisions")
-def list_revisions(app: Running, query: Annotated[revisions.RevisionListing, Query()]) -> Page[revisions.RevisionView]:
-    return revisions.list_revisions(app, query)
-
-
-@router.post("/draft/revisions")
-def commit_draft(app: Running, request: revisions.CommitRequest) -> revisions.RevisionView:
-    return revisions.commit(app, request)
-
-
-@router.get("/draft/revisions/diff")
-def diff_revisions(app: Running, query: Annotated[revisions.RevisionQuery, Query()]) -> revisions.RevisionDiff:
-    return revisions.diff_revisions(app, query)
-
-
-@router.post("/draft/revert")
-def revert_draft(app: Running, request: revisions.RevertRequest) -> draft_text.DraftText:
-    return revisions.revert(app, request)
-
-
-@router.get("/draft/script")
-def preview_script(app: Running, query: Annotated[script_preview.ScriptQuery, Query()]) -> script_preview.ScriptPreview:
-    return script_preview.preview_script(app, query)
-
-
-@router.get("/drafts/changes")
-def list_changes(app: Running, query: Annotated[SpaceFilter, Query()]) -> list[publish_drafts.DraftChange]:
-    return publish_drafts.list_changes(app, query)
-
-
-@router.get("/drafts/diff")
-def diff_draft(app: Running, query: Annotated[publish_drafts.DraftWorkflowQuery, Query()]) -> publish_drafts.DraftDiff:
-    return publish_drafts.diff_draft(app, query)
-
-
-@router.get("/drafts/upstreams")
-def list_upstreams(app: Running, query: Annotated[upstreams.UpstreamQuery, Query()]) -> list[upstreams.UpstreamView]:
-    return upstreams.list_upstreams(app, query)
-
-
 @router.post("/drafts/test", response_model=SubmitResult)
-def try_draft(app: Running, request: test_runs.TestRunRequest) -> Response:
+def try_draft(app: CurrentApp, request: test_runs.TestRunRequest) -> Response:
     """Run a workflow's drafts as an ad hoc instance, which satisfies no dependency and sends no alert."""
     return Response(test_runs.try_draft(app, request), media_type="application/json")
 
 
-@router.post("/previews/schedule")
-def preview_schedule(app: Running, request: schedule_preview.ScheduleValues) -> schedule_preview.SchedulePreview:
-    return schedule_preview.preview_schedule(app, request)
-
-
-@router.post("/previews/dependency")
-def preview_dependency(app: Running, request: schedule_preview.DependencyValues) -> schedule_preview.DependencyPreview:
-    return schedule_preview.preview_dependency(app, request)
-
-
 @router.post("/previews/columns")
-async def preview_columns(app: Running, request: columns.ColumnQuery, http: Request) -> list[str]:
+async def preview_columns(app: CurrentApp, request: columns.ColumnQuery, http: Request) -> list[str]:
+    """Get the column names of a table or query."""
     query = await run_in_threadpool(columns.column_query, app, request)
     return (await sql.query(app, query, http)).columns
-
-
-@router.get("/workflows/schedule")
-def read_online_schedule(app: Running, query: Annotated[VersionQuery, Query()]) -> online_schedule.OnlineSchedule:
-    return online_schedule.read_schedule(app, query)
-
-
-@router.post("/workflows/schedule")
-def reschedule(app: Running, request: online_schedule.RescheduleRequest) -> PublishResult:
-    """Put a version online that differs from the online one in its schedule alone. No draft is published."""
-    return online_schedule.reschedule(app, request)

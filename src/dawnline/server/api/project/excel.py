@@ -3,13 +3,20 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from dawnline.actions.editor import excel
 from dawnline.project.excel.exporter import template
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.routing import ActionRouter
 
-router = APIRouter(tags=["workbooks"])
+router = ActionRouter(tags=["workbooks"])
+router.add_post(
+    "/workbook",
+    excel.import_drafts,
+    "Save a workbook's workflows as drafts: all or none. Nothing is published.",
+    name="import_workbook",
+)
 
 
 class WorkbookResponse(Response):
@@ -17,8 +24,8 @@ class WorkbookResponse(Response):
 
 
 @router.get("/workbook", response_class=WorkbookResponse)
-def export_workbook(app: Running, query: Annotated[excel.WorkbookQuery, Query()]) -> WorkbookResponse:
-    """The drafts of a space, a folder or some workflows."""
+def export_workbook(app: CurrentApp, query: Annotated[excel.WorkbookQuery, Query()]) -> WorkbookResponse:
+    """Download the drafts of a space, a folder or some workflows as a workbook."""
     folder = (query.folder or "").rstrip("/").rpartition("/")[2]
     name = query.workflow[0] if len(query.workflow) == 1 else folder or query.space
     return _download(excel.export_drafts(app, query), name)
@@ -26,13 +33,8 @@ def export_workbook(app: Running, query: Annotated[excel.WorkbookQuery, Query()]
 
 @router.get("/workbook/template", response_class=WorkbookResponse)
 def read_template(query: Annotated[excel.TemplateQuery, Query()]) -> WorkbookResponse:
+    """Download a workbook with one example, to fill in."""
     return _download(template(query.language), "dawnline-template")
-
-
-@router.post("/workbook")
-def import_workbook(app: Running, request: excel.WorkbookImport) -> excel.WorkbookImported:
-    """Save a workbook's workflows as drafts: all, or none. Nothing that runs changes until they are published."""
-    return excel.import_drafts(app, request)
 
 
 def _download(content: bytes, name: str) -> WorkbookResponse:

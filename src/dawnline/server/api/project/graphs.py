@@ -1,32 +1,15 @@
 """Graphs of workflows, tasks and tables. Each has only what the caller may see."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
-
 from dawnline.actions.queries.workflows import graphs, lineage
-from dawnline.server.api.context import Running
+from dawnline.server.api.routing import ActionRouter
 
-router = APIRouter(tags=["graphs"])
-
-
-@router.get("/graph")
-def workflow_graph(app: Running, query: Annotated[graphs.GraphQuery, Query()]) -> graphs.WorkflowGraph:
-    """Dependencies, calls and dataset events."""
-    return graphs.workflow_graph(app, query)
-
-
-@router.get("/graph/tasks")
-def inner_graph(app: Running, query: Annotated[graphs.TaskGraphQuery, Query()]) -> graphs.TaskGraph:
-    return graphs.inner_graph(app, query)
-
-
-@router.get("/lineage")
-def table_lineage(app: Running, query: Annotated[lineage.LineageQuery, Query()]) -> lineage.LineageGraph:
-    """It takes a second or more where a version has not been read before."""
-    return lineage.lineage(app, query)
-
-
-@router.get("/lineage/tables")
-def find_tables(app: Running, query: Annotated[lineage.TableQuery, Query()]) -> list[lineage.TableView]:
-    return lineage.find_tables(app, query)
+router = ActionRouter(tags=["graphs"])
+router.add_get("/graph", graphs.workflow_graph, "Get the graph of dependencies, calls and dataset events.")
+router.add_get("/graph/tasks", graphs.inner_graph, "Get the graph of a workflow's tasks.")
+router.add_get(
+    "/lineage",
+    lineage.lineage,
+    "Get a table's lineage. The first request for a version can take a second or more.",
+    name="table_lineage",
+)
+router.add_get("/lineage/tables", lineage.find_tables, "Search the tables that tasks read or write.")

@@ -8,14 +8,15 @@ from fastapi.concurrency import run_in_threadpool
 
 from dawnline.actions.settings import sql_queries
 from dawnline.errors import UnavailableError
-from dawnline.server.api.context import Running
+from dawnline.messages import Message
+from dawnline.server.api.context import CurrentApp
 
 router = APIRouter(tags=["sql"])
 
 
 @router.post("/queries")
-async def query(app: Running, request: sql_queries.SqlRequest, http: Request) -> sql_queries.SqlResult:
-    """Run SQL, and give the rows of its last statement. Closing the connection cancels it."""
+async def query(app: CurrentApp, request: sql_queries.SqlRequest, http: Request) -> sql_queries.SqlResult:
+    """Run SQL, and return the rows of its last statement. Closing the HTTP connection cancels the query."""
     running = await run_in_threadpool(sql_queries.start_query, app, request)
     rows = asyncio.wrap_future(running.future)
     # The body has been read, so the next message is the disconnect.
@@ -23,12 +24,12 @@ async def query(app: Running, request: sql_queries.SqlRequest, http: Request) ->
     try:
         await asyncio.wait([rows, gone], return_when=asyncio.FIRST_COMPLETED)
         if not rows.done():
-            raise UnavailableError("the query was cancelled")
+            raise UnavailableError(Message("api.query_cancelled"))
         return sql_queries.SqlResult(**rows.result())
     except asyncio.CancelledError:
-        raise UnavailableError("the query was cancelled, because the server is stopping") from None
+        raise UnavailableError(Message("api.query_cancelled_by_stop")) from None
     finally:
         gone.cancel()
         if not rows.done():
-            rows.add_done_callback(lambda future: future.exception())  # Nobody is left to tell.
+            rows.add_done_callback(lambda future: future.exception())  # Discard the error: the caller has left.
             running.cancel()

@@ -1,101 +1,38 @@
 """Real-time jobs on Flink."""
 
-from typing import Annotated
+from fastapi import Depends
 
-from fastapi import APIRouter, Depends, Query
-
-from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import Page
 from dawnline.actions.editor import stream_drafts
-from dawnline.actions.publishing.drafts import DraftQuery
-from dawnline.actions.publishing.publish import PublishResult
-from dawnline.actions.queries.workflows.versions import VersionDiff
 from dawnline.actions.streams import control, listing, versions
-from dawnline.actions.streams.lookup import StreamRequest
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.project import STREAM_EVENTS, STREAM_INSTANCES, STREAM_VERSIONS, STREAMS
 
 
-def _await_first_look(app: Running) -> None:
+def _await_first_look(app: CurrentApp) -> None:
     listing.await_first_look(app)
 
 
-router = APIRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
-
-_Named = Annotated[StreamRequest, Query()]
-_Paged = Annotated[listing.StreamListing, Query()]
-
-
-@router.get("/streams")
-def list_streams(app: Running, query: Annotated[SpaceRequest, Query()]) -> list[listing.StreamView]:
-    return listing.list_streams(app, query)
-
-
-@router.get("/stream")
-def read_stream(app: Running, query: _Named) -> listing.StreamView:
-    return listing.read_stream(app, query)
-
-
-@router.get("/stream/instances")
-def list_stream_instances(app: Running, query: _Paged) -> Page[listing.StreamInstance]:
-    return listing.list_instances(app, query)
-
-
-@router.get("/stream/events")
-def list_stream_events(app: Running, query: _Paged) -> Page[listing.StreamEvent]:
-    return listing.list_events(app, query)
-
-
-@router.get("/stream/versions")
-def list_stream_versions(app: Running, query: _Named) -> list[listing.StreamVersion]:
-    return listing.list_versions(app, query)
-
-
-@router.get("/stream/versions/diff")
-def diff_stream_versions(app: Running, query: Annotated[versions.StreamDiffQuery, Query()]) -> VersionDiff:
-    return versions.diff_versions(app, query)
-
-
-@router.get("/stream/code")
-def read_stream_code(app: Running, query: Annotated[listing.StreamCodeQuery, Query()]) -> listing.StreamCode:
-    return listing.read_code(app, query)
-
-
-@router.get("/stream/draft")
-def read_stream_draft(app: Running, query: Annotated[DraftQuery, Query()]) -> stream_drafts.StreamDraft:
-    return stream_drafts.read_draft(app, query)
-
-
-@router.post("/stream/publish")
-def publish_stream(app: Running, request: stream_drafts.StreamPublication) -> PublishResult:
-    return stream_drafts.publish_draft(app, request)
-
-
-@router.post("/stream/start")
-def start_stream(app: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
-    """It answers once the request is on disk. The instance then shows what comes of it."""
-    return control.start(app, request)
-
-
-@router.post("/stream/stop")
-def stop_stream(app: Running, request: control.StreamStopRequest) -> control.StreamRequestResult:
-    return control.stop(app, request)
-
-
-@router.post("/stream/restart")
-def restart_stream(app: Running, request: control.StreamStartRequest) -> control.StreamRequestResult:
-    return control.restart(app, request)
-
-
-@router.post("/stream/upgrade")
-def upgrade_stream(app: Running, request: control.StreamUpgradeRequest) -> control.StreamRequestResult:
-    return control.upgrade(app, request)
-
-
-@router.post("/stream/online")
-def put_stream_online(app: Running, request: control.StreamOnlineRequest) -> control.StreamRequestResult:
-    return control.put_online(app, request)
-
-
-@router.post("/stream/offline")
-def take_stream_offline(app: Running, request: control.StreamOfflineRequest) -> control.StreamRequestResult:
-    return control.take_offline(app, request)
+router = ActionRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
+router.add_list(STREAMS, listing.list_streams)
+router.add_get("/stream", listing.read_stream, "Get a stream with its current instance.")
+router.add_list(STREAM_INSTANCES, listing.list_instances)
+router.add_list(STREAM_EVENTS, listing.list_events)
+router.add_list(STREAM_VERSIONS, listing.list_versions)
+router.add_get(
+    "/stream/versions/diff", versions.diff_versions, "Compare two versions of a stream.", name="diff_stream_versions"
+)
+router.add_get("/stream/code", listing.read_code, "Get the definition and SQL of a version.", name="read_stream_code")
+router.add_get("/stream/draft", stream_drafts.read_draft, "Get the draft of a stream.", name="read_stream_draft")
+router.add_post("/stream/publish", stream_drafts.publish_draft, "Publish the draft of a stream.", name="publish_stream")
+router.add_post(
+    "/stream/start",
+    control.start,
+    "Start a stream. The answer comes once the request is stored; the instance shows the result.",
+    name="start_stream",
+)
+router.add_post("/stream/stop", control.stop, "Stop a stream.", name="stop_stream")
+router.add_post("/stream/restart", control.restart, "Restart a stream from a new savepoint.", name="restart_stream")
+router.add_post("/stream/upgrade", control.upgrade, "Move a stream to another version.", name="upgrade_stream")
+router.add_post("/stream/online", control.put_online, "Put a version of a stream online.", name="put_stream_online")
+router.add_post("/stream/offline", control.take_offline, "Take a stream offline.", name="take_stream_offline")

@@ -2,94 +2,64 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import SkipValidation, ValidationError
 
-from dawnline.actions.common.responses import NamedPage, Page
 from dawnline.actions.publishing import lifecycle
-from dawnline.actions.publishing import publish as publishing
-from dawnline.actions.queries.workflows import events, listing, versions
+from dawnline.actions.publishing.publish import Publication, PublishResult, publish
+from dawnline.actions.queries.instances import task_grid
+from dawnline.actions.queries.workflows import details, events, listing, versions
 from dawnline.gc_tuning import lasting
-from dawnline.server.api.context import Running
+from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.project import EVENTS, VERSIONS, WORKFLOWS
 
-router = APIRouter(tags=["workflows"])
-
-
-@router.get("/workflows")
-def list_workflows(app: Running, query: Annotated[listing.WorkflowQuery, Query()]) -> NamedPage[listing.WorkflowView]:
-    return listing.list_workflows(app, query)
+router = ActionRouter(tags=["workflows"])
+router.add_list(WORKFLOWS, listing.list_workflows)
+router.add_post("/workflows/online", lifecycle.put_online, "Put versions online. Past slots run only with `catchup`.")
+router.add_post(
+    "/workflows/offline",
+    lifecycle.take_offline,
+    "Take workflows offline. Waiting instances are cancelled, and running ones finish.",
+)
+router.add_post(
+    "/workflows/freeze", lifecycle.freeze, "Hold the unstarted tasks of each `WORKFLOW` or `WORKFLOW:TASK`."
+)
+router.add_post("/workflows/unfreeze", lifecycle.unfreeze, "Unfreeze workflows or tasks, and release held instances.")
+router.add_post(
+    "/workflows/timer",
+    lifecycle.switch_timer,
+    "Switch timers on or off, overriding the key `timer`. Past slots do not run.",
+)
+router.add_list(VERSIONS, versions.list_versions)
+router.add_get("/diff", versions.diff_versions, "Compare two versions of a workflow.")
+router.add_list(EVENTS, events.list_events)
+router.add_get("/schedule", events.schedule_plan, "Get a workflow's past and future instances, and its backfills.")
+router.add_get("/workflows/facets", details.workflow_facets, "List the folders, owners and task types to filter by.")
+router.add_get("/workflows/detail", details.workflow_detail, "Get a workflow with its tasks and run parameters.")
+router.add_get("/workflows/grid", task_grid.task_grid, "Get the state of each task in the latest instances.")
+router.add_get("/workflows/slots", details.slots_of_date, "List the slots of one business date, up to 1,500.")
+router.add_get("/workflows/code", versions.version_code, "Get a version's definition, or one of its tasks or files.")
 
 
 @router.get("/inventory")
-def take_inventory(app: Running, space: str) -> listing.SpaceInventory:
-    """The digests of what is published in a space, to compare a project with."""
+def take_inventory(app: CurrentApp, space: str) -> listing.SpaceInventory:
+    """Get the digests of everything published in a space, to compare with a project."""
     return listing.take_inventory(app, space)
 
 
-@router.post("/publications")
-def publish(app: Running, publication: Annotated[publishing.Publication, SkipValidation]) -> publishing.PublishResult:
-    """Publish workflows and put them online: all of them, or none."""
+@router.post("/publications", name="publish")
+def publish_project(app: CurrentApp, publication: Annotated[Publication, SkipValidation]) -> PublishResult:
+    """Publish workflows and put them online: all or none."""
     body: object = publication
     uploads = body.get("workflows") if isinstance(body, dict) else None
     with lasting(len(uploads) if isinstance(uploads, dict) else 0):
-        return publishing.publish(app, _validated(body))
+        return publish(app, _validated(body))
 
 
-def _validated(body: object) -> publishing.Publication:
+def _validated(body: object) -> Publication:
     """FastAPI would do this in the event loop, where thousands of workflows keep every other request waiting."""
     try:
-        return publishing.Publication.model_validate(body)
+        return Publication.model_validate(body)
     except ValidationError as failure:
         raise RequestValidationError([{**each, "loc": ("body", *each["loc"])} for each in failure.errors()]) from None
-
-
-@router.post("/workflows/online")
-def put_online(app: Running, request: lifecycle.OnlineRequest) -> lifecycle.LifecycleResult:
-    """Put a published version online. Nothing from the past fires, unless `catchup` asks for it."""
-    return lifecycle.put_online(app, request)
-
-
-@router.post("/workflows/offline")
-def take_offline(app: Running, request: lifecycle.OfflineRequest) -> lifecycle.LifecycleResult:
-    """Stop new instances, cancel waiting ones and let running ones finish."""
-    return lifecycle.take_offline(app, request)
-
-
-@router.post("/workflows/freeze")
-def freeze(app: Running, request: lifecycle.WorkflowsRequest) -> lifecycle.FreezeResult:
-    """Hold every task that has not started, of each `WORKFLOW` or `WORKFLOW:TASK`."""
-    return lifecycle.freeze(app, request)
-
-
-@router.post("/workflows/unfreeze")
-def unfreeze(app: Running, request: lifecycle.UnfreezeRequest) -> lifecycle.FreezeResult:
-    return lifecycle.unfreeze(app, request)
-
-
-@router.post("/workflows/timer")
-def switch_timer(app: Running, request: lifecycle.TimerRequest) -> list[lifecycle.TimerView]:
-    """It holds over the versions' `timer`. Switching it on fires nothing from the past."""
-    return lifecycle.switch_timer(app, request)
-
-
-@router.get("/versions")
-def list_versions(app: Running, query: Annotated[versions.VersionQuery, Query()]) -> list[versions.VersionView]:
-    return versions.list_versions(app, query)
-
-
-@router.get("/diff")
-def diff_versions(app: Running, query: Annotated[versions.DiffQuery, Query()]) -> versions.VersionDiff:
-    return versions.diff_versions(app, query)
-
-
-@router.get("/events")
-def list_events(app: Running, query: Annotated[events.EventQuery, Query()]) -> Page[events.EventView]:
-    """The operation log of a workflow or of an instance, the newest first."""
-    return events.list_events(app, query)
-
-
-@router.get("/schedule")
-def schedule_plan(app: Running, query: Annotated[events.ScheduleQuery, Query()]) -> events.SchedulePlan:
-    """A workflow's past and coming instances, and its backfills."""
-    return events.schedule_plan(app, query)

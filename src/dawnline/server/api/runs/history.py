@@ -1,35 +1,16 @@
-"""The histories of runs and of attempts, and the columns that a user shows of them."""
-
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+"""The histories of runs and of attempts, and each user's choice of columns."""
 
 from dawnline.actions.queries.instances import history
 from dawnline.actions.queries.reports import column_layouts
-from dawnline.server.api.context import Running
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.runs import ATTEMPTS, RUNS
 
-router = APIRouter(tags=["history"])
-
-
-@router.get("/runs")
-def search_runs(app: Running, query: Annotated[history.RunQuery, Query()]) -> history.SearchPage[history.RunRecord]:
-    """The newest first. A page may be short, or empty, and still have a `next`."""
-    return history.list_runs(app, query)
-
-
-@router.get("/attempts")
-def search_attempts(
-    app: Running, query: Annotated[history.AttemptQuery, Query()]
-) -> history.SearchPage[history.AttemptRecord]:
-    """The newest first. A page may be short, or empty, and still have a `next`."""
-    return history.list_attempts(app, query)
-
-
-@router.get("/me/columns")
-def show_columns(app: Running, query: Annotated[column_layouts.LayoutQuery, Query()]) -> column_layouts.ColumnLayout:
-    return column_layouts.show_layout(app, query)
-
-
-@router.post("/me/columns")
-def save_columns(app: Running, request: column_layouts.LayoutRequest) -> column_layouts.ColumnLayout:
-    return column_layouts.save_layout(app, request)
+router = ActionRouter(tags=["history"])
+router.add_list(RUNS, history.list_runs)
+router.add_list(ATTEMPTS, history.list_attempts)
+router.add_get(
+    "/me/columns", column_layouts.show_layout, "Get the columns that the caller shows in a table.", name="show_columns"
+)
+router.add_post(
+    "/me/columns", column_layouts.save_layout, "Save the columns that the caller shows in a table.", name="save_columns"
+)

@@ -2,61 +2,51 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
+from fastapi.responses import StreamingResponse
 
-from dawnline.actions.common.requests import InstanceRequest, WorkflowSlotRequest
-from dawnline.actions.common.responses import Page
-from dawnline.actions.queries.instances import listing, logs, why
+from dawnline.actions.queries.instances import cause_chains, listing, logs, overview, rendered_script, why
 from dawnline.actions.runs import kill
-from dawnline.server.api.context import BytesResponse, PathId, Running
+from dawnline.server.api.context import BytesResponse, CurrentApp, PathId
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.runs import INSTANCES
 
-router = APIRouter(tags=["instances"])
-
-
-@router.get("/instances")
-def list_instances(app: Running, query: Annotated[listing.InstanceQuery, Query()]) -> Page[listing.InstanceView]:
-    """In the order of their slots."""
-    return listing.list_instances(app, query)
-
-
-@router.get("/instance")
-def show_instance(app: Running, request: Annotated[InstanceRequest, Query()]) -> listing.InstanceDetail:
-    """One instance, with its tasks and their attempts."""
-    return listing.show_instance(app, request)
-
-
-@router.post("/instances/kill")
-def kill_instances(app: Running, request: kill.KillRequest) -> kill.AffectedInstances:
-    """Answers once the request is on disk. A running task is cancelled when its processes are gone."""
-    return kill.kill_instances(app, request)
-
-
-@router.post("/instances/release")
-def release_instances(app: Running, request: kill.ReleaseRequest) -> kill.AffectedInstances:
-    """Let frozen instances go on while their workflow stays frozen."""
-    return kill.release_instances(app, request)
-
-
-@router.post("/instances/delete")
-def delete_instances(app: Running, request: kill.DeleteRequest) -> kill.AffectedInstances:
-    """They then count as never having run, and the timer does not make them again."""
-    return kill.delete_instances(app, request)
-
-
-@router.get("/why")
-def find_causes(app: Running, occasion: Annotated[WorkflowSlotRequest, Query()]) -> why.RootCauses:
-    """The root causes for which an instance has not succeeded. With no date, the latest that is due."""
-    return why.find_causes(app, occasion)
+router = ActionRouter(tags=["instances"])
+router.add_list(INSTANCES, listing.list_instances)
+router.add_get("/instance", listing.show_instance, "Get an instance with its tasks and their attempts.")
+router.add_post(
+    "/instances/kill",
+    kill.kill_instances,
+    "Kill instances. The answer comes at once; a task is cancelled when its processes have ended.",
+)
+router.add_post("/instances/release", kill.release_instances, "Release instances of a workflow that stays frozen.")
+router.add_post(
+    "/instances/delete",
+    kill.delete_instances,
+    "Delete instances. They count as never run, and the timer does not create them again.",
+)
+router.add_get(
+    "/why", why.find_causes, "Find why an instance has not succeeded. The default is the latest that is due."
+)
+router.add_get(
+    "/instance/overview",
+    overview.show_overview,
+    "Get an instance with its graph and neighbours, even for a slot that has never run.",
+)
+router.add_get("/instance/why", cause_chains.find_chains, "Get an instance's root causes, with the path to each.")
+router.add_get(
+    "/instance/reads", overview.list_reads, "List the upstream data that an instance read, and later changes to it."
+)
 
 
 @router.get("/attempts/{attempt}/log", response_class=BytesResponse)
 def read_log(
-    app: Running,
+    app: CurrentApp,
     attempt: PathId,
-    offset: Annotated[int, Query(description="A negative one counts from the end.")] = 0,
+    offset: Annotated[int, Query(description="A negative offset counts from the end.")] = 0,
     limit: Annotated[int, Query(ge=1, le=logs.MAX_LOG_PAGE)] = logs.MAX_LOG_PAGE,
 ) -> BytesResponse:
-    """A page of a log, as the bytes that were written.
+    """Read a page of a log as raw bytes.
 
     The headers `Log-Next-Offset`, `Log-Size` and `Log-Ended` say where the next page starts, how long the log is and
     whether the attempt has ended.
@@ -64,3 +54,31 @@ def read_log(
     page, ended = logs.read_log(app, attempt, offset, limit)
     headers = {"Log-Next-Offset": page.next_offset, "Log-Size": page.size, "Log-Ended": ended}
     return BytesResponse(page.data, headers={name: str(value).lower() for name, value in headers.items()})
+
+
+@router.get("/attempts/{attempt}/text")
+def render_attempt(app: CurrentApp, attempt: PathId) -> rendered_script.RenderedScript:
+    """Get an attempt's SQL or script, with its values filled in."""
+    return rendered_script.render_attempt(app, attempt)
+
+
+@router.get("/attempts/{attempt}/log/lines")
+def read_log_lines(app: CurrentApp, attempt: PathId, query: Annotated[logs.LinesQuery, Query()]) -> logs.LogLines:
+    """Read lines of a log. The last line can still grow, so continue from the start of that line."""
+    return logs.read_lines(app, attempt, query)
+
+
+@router.get("/attempts/{attempt}/log/search")
+def search_log(app: CurrentApp, attempt: PathId, query: Annotated[logs.LogSearch, Query()]) -> logs.LogMatch:
+    """Run one step of a search in a log."""
+    return logs.search_log(app, attempt, query)
+
+
+@router.get("/attempts/{attempt}/log/download", response_class=BytesResponse)
+def download_log(app: CurrentApp, attempt: PathId) -> StreamingResponse:
+    """Download a whole log."""
+    headers = {
+        "Content-Disposition": "attachment",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(logs.stream_log(app, attempt), headers=headers, media_type=BytesResponse.media_type)

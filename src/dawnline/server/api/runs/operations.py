@@ -1,55 +1,51 @@
-"""Following and steering runs, backfills and the like."""
+"""Following, pausing, resuming and killing operations, such as runs and backfills."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from dawnline.actions.common.responses import Page
 from dawnline.actions.queries.instances import operations
-from dawnline.server.api.context import PathId, Running
+from dawnline.server.api.context import CurrentApp, PathId
+from dawnline.server.api.routing import ActionRouter
+from dawnline.server.lists.runs import OPERATIONS
 
-router = APIRouter(tags=["operations"])
-
-
-@router.get("/operations")
-def list_operations(
-    app: Running, query: Annotated[operations.OperationQuery, Query()]
-) -> Page[operations.OperationSummary]:
-    """The newest first."""
-    return operations.list_operations(app, query)
+router = ActionRouter(tags=["operations"])
+router.add_list(OPERATIONS, operations.list_operations)
 
 
 @router.get("/operations/{operation}")
 def show_operation(
-    app: Running,
+    app: CurrentApp,
     operation: PathId,
     wait: Annotated[float, Query(ge=0, le=2, description="Wait up to this many seconds for it to end.")] = 0,
-    space: Annotated[str | None, Query(description="Where the commands in its causes will be typed.")] = None,
+    space: Annotated[str | None, Query(description="The space in which suggested commands will be run.")] = None,
 ) -> operations.OperationDetail:
+    """Get an operation and its progress."""
     return operations.show_operation(app, operation, wait, space)
 
 
 @router.get("/operations/{operation}/items")
 def list_items(
-    app: Running, operation: PathId, query: Annotated[operations.ItemQuery, Query()]
+    app: CurrentApp, operation: PathId, query: Annotated[operations.ItemQuery, Query()]
 ) -> Page[operations.ListedItem]:
-    """The instances of its plan, and what has become of each."""
+    """List the instances in an operation's plan, with the state of each."""
     return operations.list_items(app, operation, query)
 
 
 @router.post("/operations/{operation}/kill")
-def kill_operation(app: Running, operation: PathId) -> operations.OperationDetail:
-    """Kill its running instances, and leave those that it has not reached as they are."""
+def kill_operation(app: CurrentApp, operation: PathId) -> operations.OperationDetail:
+    """Kill an operation's running instances. Instances that it has not reached stay as they are."""
     return operations.steer_operation(app, operation, "kill")
 
 
 @router.post("/operations/{operation}/pause")
-def pause_operation(app: Running, operation: PathId) -> operations.OperationDetail:
-    """Let its running instances finish, and start no more."""
+def pause_operation(app: CurrentApp, operation: PathId) -> operations.OperationDetail:
+    """Pause an operation. Its running instances finish, and no more start."""
     return operations.steer_operation(app, operation, "pause")
 
 
 @router.post("/operations/{operation}/resume")
-def resume_operation(app: Running, operation: PathId) -> operations.OperationDetail:
-    """Let a paused one go on, or try again whatever an ended one did not achieve."""
+def resume_operation(app: CurrentApp, operation: PathId) -> operations.OperationDetail:
+    """Resume a paused operation, or retry the unsuccessful instances of one that has ended."""
     return operations.steer_operation(app, operation, "resume")
