@@ -1,6 +1,7 @@
 /** Typed calls of the API. The types are generated from its OpenAPI description. */
 
 import { language } from "@/shared/preferences";
+import { ApiError } from "./errors";
 import type { components, paths } from "./schema";
 
 const PREFIX = "/api/v1";
@@ -27,19 +28,6 @@ export type GetFields<R extends GetRoute> = Part<Call<"get", R>, "path"> & Part<
 export type PostFields<R extends PostRoute> = Part<Call<"post", R>, "path"> & Body<Call<"post", R>>;
 export type GetResponse<R extends GetRoute> = JsonResponse<Call<"get", R>>;
 export type PostResponse<R extends PostRoute> = JsonResponse<Call<"post", R>>;
-
-export class ApiError extends Error {
-  /** 0 if the server did not answer. */
-  readonly status: number;
-  /** What a plan needs from outside it, if that is why it was refused. */
-  readonly lacking?: string[];
-
-  constructor(status: number, message: string, lacking?: string[]) {
-    super(message);
-    this.status = status;
-    this.lacking = lacking;
-  }
-}
 
 let csrf = "";
 

@@ -1,7 +1,8 @@
 /** Live updates: ask each second whether anything has happened, and if so read again what is on screen. */
 
 import { useEffect, useState } from "react";
-import { ApiError, get } from "./client";
+import { get } from "./client";
+import { hasStatus } from "./errors";
 import { refresh } from "./queries";
 
 const EVERY_MS = 1000;
@@ -21,7 +22,7 @@ export function useLiveUpdates(): ConnectionState {
       const started = performance.now();
       if (!document.hidden) {
         last = await get("/pulse", undefined, AbortSignal.timeout(TIMEOUT_MS)).catch((error) =>
-          error instanceof ApiError && error.status === 401 ? "expired" : "lost",
+          hasStatus(error, 401) ? "expired" : "lost",
         );
         setConnection(typeof last === "number" ? "live" : last);
       }

@@ -3,10 +3,9 @@ import { Button, Dropdown, Select } from "antd";
 import { useEffect, useState } from "react";
 import { Link, NavLink, useLocation } from "react-router";
 import { post } from "@/api/client";
-import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { chosenSpace } from "@/shared/preferences";
-import { useCurrentUser, useSpace } from "@/shared/session";
+import { useCurrentUser, useSpace, useSpaces } from "@/shared/session";
 import { PreferenceButtons } from "@/shared/ui/PreferenceButtons";
 import { useAction } from "@/shared/useAction";
 import mark from "./mark.svg";
@@ -55,7 +54,7 @@ export function Header() {
   const { act } = useAction();
   const queries = useLastQueries();
   const space = useSpace();
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
+  const spaces = useSpaces() ?? [];
   const signOut = () => act(() => post("/sign-out").then(() => location.replace(location.pathname)));
   const menu = [
     { key: "account", label: <Link to="/settings/account">{text.account}</Link> },

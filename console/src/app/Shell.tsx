@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { Alert, Modal } from "antd";
 import { Navigate, Outlet, useLocation } from "react-router";
-import { ApiError, get, setCsrf } from "@/api/client";
+import { get, setCsrf } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { useLiveUpdates } from "@/api/liveUpdates";
 import { queryClient, useGet } from "@/api/queries";
 import { SignInForm } from "@/pages/sign-in/SignInForm";
@@ -36,7 +37,7 @@ export function Shell() {
     queryFn: loadCurrentUser,
     refetchInterval: (query) => (query.state.data ? 30_000 : 2000),
   });
-  if (!me.data && me.error instanceof ApiError && me.error.status === 401) {
+  if (!me.data && hasStatus(me.error, 401)) {
     return <Navigate to={`/sign-in?${new URLSearchParams({ next: pathname + search })}`} replace />;
   }
   return (

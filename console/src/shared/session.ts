@@ -33,6 +33,10 @@ export function useHasRole(): (role: Role, space: string) => boolean {
 /** The space that is chosen in the header, which lists keep to; undefined for all. */
 export function useSpace(): string | undefined {
   const chosen = chosenSpace.use();
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data;
+  const spaces = useSpaces();
   return chosen && (!spaces || spaces.some((each) => each.name === chosen)) ? chosen : undefined;
+}
+
+export function useSpaces() {
+  return useGet("/spaces", undefined, { everyMs: 30_000 }).data;
 }

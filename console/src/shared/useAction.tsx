@@ -2,7 +2,7 @@
 
 import { App } from "antd";
 import type { ReactNode } from "react";
-import { ApiError } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { refresh } from "@/api/queries";
 import { useCommonText } from "./i18n/text";
 
@@ -26,7 +26,7 @@ export function useAction() {
       void refresh();
       return answer;
     } catch (error) {
-      const isSilent = error instanceof ApiError && error.status === 0;
+      const isSilent = hasStatus(error, 0);
       const description = <span className="lines">{(error as Error).message}</span>;
       notification.error({ title: isSilent ? text.unanswered : text.refused, description, duration: false });
       return undefined;
@@ -38,5 +38,10 @@ export function useAction() {
     return await modal.confirm({ title, content, okText: verb, okButtonProps: { danger }, width: 560, focusable });
   }
 
-  return { act, confirm };
+  /** Asks before a destructive action, and runs it if the user agrees. */
+  async function actIfConfirmed(confirmation: Confirmation, work: () => Promise<unknown>, done: string) {
+    if (await confirm({ danger: true, ...confirmation })) await act(work, done);
+  }
+
+  return { act, confirm, actIfConfirmed };
 }

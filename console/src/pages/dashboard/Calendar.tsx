@@ -1,5 +1,4 @@
 import { LeftOutlined, RightOutlined } from "@ant-design/icons";
-import { Button } from "antd";
 import type { CSSProperties } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
@@ -9,6 +8,7 @@ import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { language } from "@/shared/preferences";
 import { clockTime } from "@/shared/times";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { Panel } from "@/shared/ui/Page";
 import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
@@ -129,23 +129,8 @@ export function Calendar({ space }: { space?: string }) {
   const extra = (
     <>
       <span className="muted">{first && formatDay(first, locale, { year: "numeric", month: "long" })}</span>
-      <Button
-        size="small"
-        type="text"
-        aria-label={text.earlier}
-        title={text.earlier}
-        icon={<LeftOutlined />}
-        disabled={!from}
-        onClick={() => move(-DAYS)}
-      />
-      <Button
-        size="small"
-        type="text"
-        aria-label={text.later}
-        title={text.later}
-        icon={<RightOutlined />}
-        onClick={() => move(DAYS)}
-      />
+      <SmallIconButton label={text.earlier} icon={<LeftOutlined />} disabled={!from} onClick={() => move(-DAYS)} />
+      <SmallIconButton label={text.later} icon={<RightOutlined />} onClick={() => move(DAYS)} />
     </>
   );
   return (

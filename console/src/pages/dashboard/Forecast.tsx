@@ -8,6 +8,7 @@ import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag, type Tone } from "@/shared/states";
 import { duration, instanceLabel } from "@/shared/times";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { EmptyState, Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
@@ -112,11 +113,8 @@ export function Forecast({ space }: { space?: string }) {
         options={VIEWS.map((value) => ({ value, label: text[value] }))}
         onChange={(value) => change({ forecast: value !== "deadlines" && value, forecasts: null })}
       />
-      <Button
-        size="small"
-        type="text"
-        title={text.again}
-        aria-label={text.again}
+      <SmallIconButton
+        label={text.again}
         icon={<ReloadOutlined spin={query.isFetching} />}
         onClick={() =>
           [asked, ...(looksAhead ? [ahead] : [])].forEach((each) => void each.refetch({ cancelRefetch: false }))

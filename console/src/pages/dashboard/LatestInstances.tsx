@@ -1,4 +1,4 @@
-import { Table, type TableColumnsType } from "antd";
+import type { TableColumnsType } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -6,8 +6,9 @@ import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { EmptyState, Panel } from "@/shared/ui/Page";
+import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 
 const SHOWN = 7;
 
@@ -42,13 +43,7 @@ export function LatestInstances({ space }: { space?: string }) {
   return (
     <Panel title={text.title} extra={<Link to={links.runs()}>{text.all}</Link>}>
       <QueryResult query={query}>
-        {({ items }) =>
-          items.length ? (
-            <Table size="small" rowKey="id" columns={columns} dataSource={items} pagination={false} />
-          ) : (
-            <EmptyState>{text.none}</EmptyState>
-          )
-        }
+        {({ items }) => <DataTable rowKey="id" columns={columns} dataSource={items} empty={text.none} />}
       </QueryResult>
     </Panel>
   );

@@ -1,5 +1,5 @@
 import { LeftOutlined, RightOutlined } from "@ant-design/icons";
-import { Button, Segmented } from "antd";
+import { Segmented } from "antd";
 import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
@@ -9,6 +9,7 @@ import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { theme } from "@/shared/preferences";
 import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
+import { LinkButton, SmallIconButton } from "@/shared/ui/buttons";
 import { Chart } from "@/shared/ui/Chart";
 import { EmptyState, Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
@@ -140,27 +141,9 @@ export function Results({ space }: { space?: string }) {
   const move = (more: number) => last && change({ until: addDays(last, more) });
   const extra = (
     <>
-      {until && (
-        <Button size="small" type="link" onClick={() => change({ until: null })}>
-          {text.latest}
-        </Button>
-      )}
-      <Button
-        size="small"
-        type="text"
-        aria-label={text.earlier}
-        title={text.earlier}
-        icon={<LeftOutlined />}
-        onClick={() => move(-span)}
-      />
-      <Button
-        size="small"
-        type="text"
-        aria-label={text.later}
-        title={text.later}
-        icon={<RightOutlined />}
-        onClick={() => move(span)}
-      />
+      {until && <LinkButton onClick={() => change({ until: null })}>{text.latest}</LinkButton>}
+      <SmallIconButton label={text.earlier} icon={<LeftOutlined />} onClick={() => move(-span)} />
+      <SmallIconButton label={text.later} icon={<RightOutlined />} onClick={() => move(span)} />
       <Segmented
         size="small"
         aria-label={text.title}

@@ -1,12 +1,12 @@
-import { Button, Table } from "antd";
+import { Button } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useGet } from "@/api/queries";
 import { counted } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { QueryTable } from "@/shared/ui/tables";
 import { useProject } from "./project";
 import { ChangeTag, PublishDialog } from "./PublishDialog";
 
@@ -34,28 +34,20 @@ export function Overview() {
   return (
     <Page title={text.title} breadcrumb={space}>
       <Panel title={text.waiting} extra={publish}>
-        <QueryResult query={query}>
-          {(changes) =>
-            changes.length ? (
-              <Table
-                size="small"
-                rowKey="workflow"
-                dataSource={changes}
-                pagination={{ hideOnSinglePage: true, pageSize: 15, showSizeChanger: false }}
-                columns={[
-                  {
-                    title: text.workflow,
-                    render: (_, it) => <Link to={links.editor(space, it.path)}>{it.workflow}</Link>,
-                  },
-                  { title: text.file, dataIndex: "path" },
-                  { title: text.state, render: (_, it) => <ChangeTag change={it} /> },
-                ]}
-              />
-            ) : (
-              <EmptyState>{text.none}</EmptyState>
-            )
-          }
-        </QueryResult>
+        <QueryTable
+          query={query}
+          empty={text.none}
+          rowKey="workflow"
+          pageSize={15}
+          columns={[
+            {
+              title: text.workflow,
+              render: (_, it) => <Link to={links.editor(space, it.path)}>{it.workflow}</Link>,
+            },
+            { title: text.file, dataIndex: "path" },
+            { title: text.state, render: (_, it) => <ChangeTag change={it} /> },
+          ]}
+        />
       </Panel>
       {edited > 0 && <span className="muted">{text.unpulled(edited)}</span>}
       {isPublishing && <PublishDialog workflows={[]} onClose={() => setPublishing(false)} />}

@@ -1,14 +1,15 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Button, Checkbox, Modal } from "antd";
+import { Alert, App, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { counted } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
+import { DialogFooter } from "@/shared/ui/buttons";
 import { Diff } from "@/shared/ui/Diff";
 import { EmptyState } from "@/shared/ui/Page";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
-import { saveAll } from "./drafts/Draft";
+import { saveAll } from "./drafts/openDrafts";
 import { useProject } from "./project";
 
 const useText = defineText({
@@ -114,7 +115,13 @@ function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workf
       {dryRun.data?.warnings?.map((warning) => (
         <Alert key={warning} type="warning" showIcon title={warning} />
       ))}
-      <div className="toolbar">
+      <DialogFooter
+        verb={text.publish}
+        disabled={!dryRun.data}
+        loading={publishing.isPending}
+        onClick={() => publishing.mutate()}
+        onCancel={onClose}
+      >
         <Checkbox
           checked={options.online}
           onChange={({ target }) => setOptions({ ...options, online: target.checked })}
@@ -129,18 +136,7 @@ function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workf
             {text.stop}
           </Checkbox>
         )}
-        <Button className="end" onClick={onClose}>
-          {text.cancel}
-        </Button>
-        <Button
-          type="primary"
-          disabled={!dryRun.data}
-          loading={publishing.isPending}
-          onClick={() => publishing.mutate()}
-        >
-          {text.publish}
-        </Button>
-      </div>
+      </DialogFooter>
     </div>
   );
 }

@@ -3,15 +3,15 @@ import { useEffect, useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Graph, type GraphNode } from "@/shared/graph/Graph";
+import type { GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { EmptyState } from "@/shared/ui/Page";
+import { PropertyList } from "@/shared/ui/PropertyList";
 import { QueryResult } from "@/shared/ui/QueryResult";
-import { Controls, NodeLimitAlert, NodePanel, PropertyList } from "./layout";
+import { Controls, GraphWithPanel, NodePanel } from "./layout";
 import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
-import { Overview } from "./Overview";
 import { useText } from "./text";
 import { useGraphScope, type GraphScope } from "./useGraphScope";
 
@@ -85,11 +85,7 @@ function TableSelect({ scope }: { scope: GraphScope }) {
 
 function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scope: GraphScope; isBusy: boolean }) {
   const [text, nodeActions] = [useText(), useNodeActions(scope)];
-  const [locate, setLocate] = useState<{ id: string }>();
-  const show = (id: string) => {
-    scope.select(id);
-    setLocate({ id });
-  };
+
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
   const hasSpaces = new Set(graph.nodes.map((node) => node.space)).size > 1;
   const chosen = byId.get(scope.selected ?? "");
@@ -137,34 +133,32 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scop
 
   return (
     <>
-      <NodeLimitAlert scope={scope} shown={nodes.length} omitted={graph.omitted} />
-      <div className="graph-stage" aria-busy={isBusy}>
-        <Graph
-          label={text.tables}
-          height="auto"
-          {...{ nodes, edges, locate }}
-          selected={scope.selected}
-          onSelect={scope.select}
-          onOpen={scope.addNeighbours}
-          menu={(id) => menu(byId.get(id) as Node)}
-        />
-        {!chosen && <Overview nodes={nodes} date={scope.fields.date} onChoose={show} />}
-        {chosen && (
-          <NodePanel label={chosen.name} title={chosen.name} onClose={() => scope.select(null)}>
-            <PropertyList
-              items={[
-                [scope.fields.date, chosen.day && <StateTag state={chosen.day.state} stale={chosen.day.stale} />],
-                [text.space, chosen.space],
-                [text.connection, chosen.connection || text.file],
-              ]}
-            />
-            <ActionButtons nodeActions={nodeActions.toExpand(chosen)} />
-            {uses(text.writers, chosen.writers, true)}
-            {uses(text.readers, chosen.readers, false)}
-            {chosen.more_uses > 0 && <div className="muted">{text.moreUses(chosen.more_uses)}</div>}
-          </NodePanel>
-        )}
-      </div>
+      <GraphWithPanel
+        label={text.tables}
+        {...{ scope, nodes, edges, isBusy }}
+        omitted={graph.omitted}
+        onOpen={scope.addNeighbours}
+        menu={(id) => menu(byId.get(id) as Node)}
+      >
+        {() =>
+          chosen && (
+            <NodePanel label={chosen.name} title={chosen.name} onClose={() => scope.select(null)}>
+              <PropertyList
+                className="node-facts"
+                items={[
+                  [scope.fields.date, chosen.day && <StateTag state={chosen.day.state} stale={chosen.day.stale} />],
+                  [text.space, chosen.space],
+                  [text.connection, chosen.connection || text.file],
+                ]}
+              />
+              <ActionButtons nodeActions={nodeActions.toExpand(chosen)} />
+              {uses(text.writers, chosen.writers, true)}
+              {uses(text.readers, chosen.readers, false)}
+              {chosen.more_uses > 0 && <div className="muted">{text.moreUses(chosen.more_uses)}</div>}
+            </NodePanel>
+          )
+        }
+      </GraphWithPanel>
       {nodeActions.dialog}
     </>
   );

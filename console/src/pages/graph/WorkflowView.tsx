@@ -1,16 +1,15 @@
-import { useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { Graph, type GraphEdge, type GraphNode } from "@/shared/graph/Graph";
+import type { GraphEdge, GraphNode } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels, type State } from "@/shared/states";
 import { EmptyState } from "@/shared/ui/Page";
+import { PropertyList } from "@/shared/ui/PropertyList";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { Controls, NodeLimitAlert, NodePanel, PropertyList } from "./layout";
+import { Controls, GraphWithPanel, NodePanel } from "./layout";
 import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
-import { Overview } from "./Overview";
 import { TaskGraphDialog } from "./TaskGraphDialog";
 import { useText } from "./text";
 import { useGraphScope, type GraphScope } from "./useGraphScope";
@@ -51,11 +50,7 @@ export function WorkflowView() {
 
 function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; scope: GraphScope; isBusy: boolean }) {
   const [text, states, nodeActions] = [useText(), useStateLabels(), useNodeActions(scope)];
-  const [locate, setLocate] = useState<{ id: string }>();
-  const show = (id: string) => {
-    scope.select(id);
-    setLocate({ id });
-  };
+
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
   const hasSpaces = new Set(graph.nodes.map((node) => node.space)).size > 1;
   const chosen = byId.get(scope.selected ?? "");
@@ -89,7 +84,9 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; sco
     return [[...nodeActions.toExpand(node), inside], nodeActions.toOperate(work), nodeActions.toLook(work)];
   }
 
-  function neighbours(title: string, side: "source" | "target", own: Edge[], hidden: number) {
+  function neighbours(node: Node, side: "source" | "target", show: (id: string) => void) {
+    const [title, hidden] = side === "source" ? [text.needs, node.more_up] : [text.neededBy, node.more_down];
+    const own = graph.edges.filter((edge) => edge[side === "source" ? "target" : "source"] === node.id);
     const rest = own.length - MAX_LISTED;
     return (
       own.length + hidden > 0 && (
@@ -110,52 +107,40 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; sco
 
   return (
     <>
-      <NodeLimitAlert scope={scope} shown={nodes.length} omitted={graph.omitted} />
-      <div className="graph-stage" aria-busy={isBusy}>
-        <Graph
-          label={text.workflows}
-          height="auto"
-          {...{ nodes, edges, locate }}
-          selected={scope.selected}
-          onSelect={scope.select}
-          onOpen={open}
-          menu={(id) => asMenu(groups(byId.get(id) as Node))}
-        />
-        {!chosen && <Overview nodes={nodes} date={scope.fields.date} onChoose={show} />}
-        {chosen && (
-          <NodePanel
-            label={chosen.id}
-            title={<Link to={links.workflow(chosen.space, chosen.name)}>{chosen.name}</Link>}
-            onClose={() => scope.select(null)}
-          >
-            {chosen.description && <div className="lines muted">{chosen.description}</div>}
-            <PropertyList
-              items={[
-                [scope.fields.date, chosen.day ? <Counts day={chosen.day} /> : text.noInstance],
-                [text.space, chosen.space],
-                [text.schedule, chosen.schedule ?? text.manual],
-                [text.owner, chosen.owner],
-                [text.tasks, chosen.tasks],
-              ]}
-            />
-            {groups(chosen).map(
-              (group, place) => group.length > 0 && <ActionButtons key={place} nodeActions={group} />,
-            )}
-            {neighbours(
-              text.needs,
-              "source",
-              graph.edges.filter((edge) => edge.target === chosen.id),
-              chosen.more_up,
-            )}
-            {neighbours(
-              text.neededBy,
-              "target",
-              graph.edges.filter((edge) => edge.source === chosen.id),
-              chosen.more_down,
-            )}
-          </NodePanel>
-        )}
-      </div>
+      <GraphWithPanel
+        label={text.workflows}
+        {...{ scope, nodes, edges, isBusy }}
+        omitted={graph.omitted}
+        onOpen={open}
+        menu={(id) => asMenu(groups(byId.get(id) as Node))}
+      >
+        {(show) =>
+          chosen && (
+            <NodePanel
+              label={chosen.id}
+              title={<Link to={links.workflow(chosen.space, chosen.name)}>{chosen.name}</Link>}
+              onClose={() => scope.select(null)}
+            >
+              {chosen.description && <div className="lines muted">{chosen.description}</div>}
+              <PropertyList
+                className="node-facts"
+                items={[
+                  [scope.fields.date, chosen.day ? <Counts day={chosen.day} /> : text.noInstance],
+                  [text.space, chosen.space],
+                  [text.schedule, chosen.schedule ?? text.manual],
+                  [text.owner, chosen.owner],
+                  [text.tasks, chosen.tasks],
+                ]}
+              />
+              {groups(chosen).map(
+                (group, place) => group.length > 0 && <ActionButtons key={place} nodeActions={group} />,
+              )}
+              {neighbours(chosen, "source", show)}
+              {neighbours(chosen, "target", show)}
+            </NodePanel>
+          )
+        }
+      </GraphWithPanel>
       {nodeActions.dialog}
     </>
   );

@@ -2,8 +2,11 @@
 
 import { CloseOutlined } from "@ant-design/icons";
 import { Alert, Button, Select } from "antd";
-import type { ReactNode } from "react";
+import { useState, type ComponentProps, type ReactNode } from "react";
 import { DateFilter } from "@/shared/dates/DateFilter";
+import { Graph } from "@/shared/graph/Graph";
+import { SmallIconButton } from "@/shared/ui/buttons";
+import { Overview } from "./Overview";
 import { useText } from "./text";
 import { MAX_LEVELS, MAX_NODES, type GraphScope } from "./useGraphScope";
 
@@ -39,7 +42,7 @@ export function Controls({ scope, children }: { scope: GraphScope; children: Rea
   );
 }
 
-export function NodeLimitAlert({ scope, shown, omitted }: { scope: GraphScope; shown: number; omitted: number }) {
+function NodeLimitAlert({ scope, shown, omitted }: { scope: GraphScope; shown: number; omitted: number }) {
   const text = useText();
   const more = shown < MAX_NODES && (
     <Button size="small" onClick={() => scope.change({ many: true })}>
@@ -63,26 +66,38 @@ export function NodePanel({ title, label, onClose, children }: NodePanelProps) {
     <aside className="panel stack node-side" aria-label={label}>
       <div className="node-head">
         <h2>{title}</h2>
-        <Button size="small" type="text" aria-label={text.close} icon={<CloseOutlined />} onClick={onClose} />
+        <SmallIconButton label={text.close} icon={<CloseOutlined />} onClick={onClose} />
       </div>
       {children}
     </aside>
   );
 }
 
-/** Those without a value are left out. */
-export function PropertyList({ items }: { items: [name: string, value: ReactNode][] }) {
+interface GraphWithPanelProps extends Pick<
+  ComponentProps<typeof Graph>,
+  "label" | "nodes" | "edges" | "onOpen" | "menu"
+> {
+  scope: GraphScope;
+  omitted: number;
+  isBusy: boolean;
+  /** Returns the selected node's panel, if a node is selected. `show` selects another node and brings it into view. */
+  children: (show: (id: string) => void) => ReactNode;
+}
+
+/** The graph, and beside it the panel of the selected node or an overview. */
+export function GraphWithPanel({ scope, omitted, isBusy, children, ...graph }: GraphWithPanelProps) {
+  const [locate, setLocate] = useState<{ id: string }>();
+  function show(id: string) {
+    scope.select(id);
+    setLocate({ id });
+  }
   return (
-    <dl className="node-facts">
-      {items.map(
-        ([name, value]) =>
-          value && (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
+    <>
+      <NodeLimitAlert scope={scope} shown={graph.nodes.length} omitted={omitted} />
+      <div className="graph-stage" aria-busy={isBusy}>
+        <Graph {...graph} height="auto" locate={locate} selected={scope.selected} onSelect={scope.select} />
+        {children(show) ?? <Overview nodes={graph.nodes} date={scope.fields.date} onChoose={show} />}
+      </div>
+    </>
   );
 }

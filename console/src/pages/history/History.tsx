@@ -1,12 +1,13 @@
 /** What the two histories share: filters, a table of the user's columns, and how far the search has got. */
 
 import { DownOutlined, TableOutlined, UpOutlined } from "@ant-design/icons";
-import { Button, Table, type TableProps } from "antd";
+import { Button, type TableProps } from "antd";
 import { useState, type ReactNode } from "react";
 import { useHasRole } from "@/shared/session";
 import { instanceLabel } from "@/shared/times";
 import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { BulkActions } from "./BulkActions";
 import { ColumnsDialog } from "./ColumnsDialog";
@@ -99,9 +100,8 @@ export function History<R extends Route>(props: Props<R>) {
                 </Button>
               )}
             </div>
-            <Table<Row<R>>
+            <DataTable<Row<R>>
               className="history"
-              size="small"
               rowKey={keyOf}
               dataSource={rows}
               columns={shown}

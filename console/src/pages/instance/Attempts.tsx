@@ -1,10 +1,11 @@
-import { Table, type TableColumnsType } from "antd";
+import type { TableColumnsType } from "antd";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
 import { EmptyState } from "@/shared/ui/Page";
+import { DataTable } from "@/shared/ui/tables";
 import { resultOf, secondsOf, type Attempt, type Task } from "./tasks";
 import { useEndCauseLabels, useText } from "./text";
-import { PAGES, TaskName } from "./views/TaskList";
+import { TaskName } from "./views/TaskList";
 
 type Row = Attempt & { task: string };
 
@@ -56,5 +57,5 @@ export function Attempts({ tasks, run, onSelect }: Props) {
     figure(text.rowsDirty, "rows_dirty"),
     { title: text.worker, dataIndex: "worker", hidden: rows.every((row) => !row.queue) },
   ];
-  return <Table size="small" rowKey="id" columns={columns} dataSource={rows} pagination={PAGES} />;
+  return <DataTable rowKey="id" columns={columns} dataSource={rows} />;
 }

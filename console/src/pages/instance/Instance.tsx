@@ -1,4 +1,5 @@
 import { useParams } from "react-router";
+import { hasStatus } from "@/api/errors";
 import { useGet } from "@/api/queries";
 import { useCommonText } from "@/shared/i18n/text";
 import { Page } from "@/shared/ui/Page";
@@ -19,7 +20,7 @@ export default function Instance() {
   // The server says what is wrong with an id that is not a number.
   const fields = id ? { id: id as unknown as number } : { workflow: `${space}/${name}`, ...moment };
   const overview = useGet("/instance/overview", fields);
-  const isRefused = overview.error && "status" in overview.error && overview.error.status === 404;
+  const isRefused = hasStatus(overview.error, 404);
   if (overview.data && !isRefused) return <InstancePage key={JSON.stringify(fields)} overview={overview.data} />;
   return (
     <Page title={name ?? text.instance}>

@@ -5,6 +5,7 @@ import { useCommonText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { EmptyState } from "@/shared/ui/Page";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { Attempts } from "./Attempts";
@@ -44,15 +45,7 @@ export function TaskPanel(props: ViewProps & { selected: string; onLocate: (task
             ))}
           <span>
             {tools.map(([label, Icon, onClick], place) => (
-              <Button
-                key={place}
-                size="small"
-                type="text"
-                aria-label={label}
-                title={label}
-                icon={<Icon />}
-                onClick={onClick}
-              />
+              <SmallIconButton key={place} label={label} icon={<Icon />} onClick={onClick} />
             ))}
           </span>
         </div>

@@ -8,6 +8,7 @@ import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
+import { IconButton } from "@/shared/ui/buttons";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { Overview, Task } from "./tasks";
 import { useText } from "./text";
@@ -82,7 +83,7 @@ export function Actions({ overview, tasks }: { overview: Overview; tasks: Task[]
           </Button>
         ))}
       <Dropdown trigger={["click"]} menu={{ items: more }}>
-        <Button aria-label={text.moreActions} icon={<EllipsisOutlined />} />
+        <IconButton label={text.moreActions} icon={<EllipsisOutlined />} />
       </Dropdown>
       {isBackfilling && (
         <BackfillDialog

@@ -1,4 +1,4 @@
-import { Radio, Table, type TableProps } from "antd";
+import { Radio, type TableProps } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
@@ -8,8 +8,8 @@ import { knownValues } from "@/shared/filters/fields";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { QueryTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { ITEM_STATES, type Summary } from "./parts";
 import { useOperationText } from "./text";
@@ -77,22 +77,12 @@ export function Items({ operation }: { operation: Summary }) {
   );
   return (
     <Panel title={text.instances} extra={filter}>
-      <QueryResult query={items}>
-        {(rows) =>
-          rows.length ? (
-            <Table
-              size="small"
-              rowKey={(item) => `${item.space}/${item.workflow} ${item.slot} ${item.id}`}
-              dataSource={rows}
-              columns={columns}
-              pagination={false}
-            />
-          ) : (
-            <EmptyState>{state[0] && !operation.counts[state[0]] ? text.noItems : text.purged}</EmptyState>
-          )
-        }
-      </QueryResult>
-      <LoadMore query={items} />
+      <QueryTable
+        query={items}
+        empty={state[0] && !operation.counts[state[0]] ? text.noItems : text.purged}
+        rowKey={(item) => `${item.space}/${item.workflow} ${item.slot} ${item.id}`}
+        columns={columns}
+      />
     </Panel>
   );
 }

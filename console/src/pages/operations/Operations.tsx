@@ -1,17 +1,17 @@
-import { Button, Select, Table, type TableProps } from "antd";
+import { Button, Select, type TableProps } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
-import { useGet, usePages } from "@/api/queries";
+import { usePages } from "@/api/queries";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
 import { knownValues, SwitchFilter, TextFilter } from "@/shared/filters/fields";
 import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
-import { useHasRole, useSpace } from "@/shared/session";
+import { useHasRole, useSpace, useSpaces } from "@/shared/session";
 import { duration, elapsed } from "@/shared/times";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { QueryTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
 import { countInstances, datesOf, LocalTime, OperationState, ProgressBar, WorkflowLinks, type Summary } from "./parts";
@@ -32,7 +32,7 @@ function OperationList() {
   const [urlParams, change] = useUrlParams();
   const [dialog, setDialog] = useState<"backfill" | "repair">();
   const [space, may, columns] = [useSpace(), useHasRole(), useColumns()];
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
+  const spaces = useSpaces() ?? [];
   const kind = knownValues(urlParams, "kind", [...KINDS, "all"])[0] ?? "backfill";
   const workflow = urlParams.get("workflow") ?? undefined;
   const fields = {
@@ -76,23 +76,13 @@ function OperationList() {
         <SwitchFilter name="unended" label={text.unended} />
       </div>
       <Panel>
-        <QueryResult query={operations}>
-          {(rows) =>
-            rows.length ? (
-              <Table
-                size="small"
-                rowKey="id"
-                dataSource={rows}
-                columns={columns}
-                pagination={false}
-                scroll={{ x: 1000 }}
-              />
-            ) : (
-              <EmptyState>{urlParams.size ? text.noMatch : text.none}</EmptyState>
-            )
-          }
-        </QueryResult>
-        <LoadMore query={operations} />
+        <QueryTable
+          query={operations}
+          empty={urlParams.size ? text.noMatch : text.none}
+          rowKey="id"
+          columns={columns}
+          scroll={{ x: 1000 }}
+        />
       </Panel>
       {dialog === "backfill" && <BackfillDialog {...start} />}
       {dialog === "repair" && <RepairDialog {...start} />}

@@ -4,8 +4,10 @@ import { post } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { NewPasswordField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { Hint, List, Tag } from "./parts";
+import { DataTable } from "@/shared/ui/tables";
+import { Hint, Tag } from "./parts";
 import { useGrantLabels, useRoleDescriptions, useRoleLabels } from "./roles";
 import { GrantTarget } from "./space/Grants";
 
@@ -58,7 +60,7 @@ export function Account() {
         </div>
       </Panel>
       <Panel title={text.roles}>
-        <List
+        <DataTable
           rowKey="space"
           dataSource={me.is_admin ? [] : Object.entries(me.roles).map(([space, role]) => ({ space, role }))}
           empty={me.is_admin ? text.everything : text.noRoles}
@@ -71,10 +73,9 @@ export function Account() {
       </Panel>
       {me.grants.length > 0 && (
         <Panel title={grants.grants}>
-          <List
+          <DataTable
             rowKey={(each) => `${each.space} ${each.kind} ${each.name}`}
             dataSource={me.grants}
-            empty={null}
             columns={[
               { title: text.space, width: "25%", dataIndex: "space" },
               { title: grants.level, width: "20%", render: (_, { level }) => level && grants[level] },
@@ -101,9 +102,7 @@ function PasswordDialog({ onClose }: { onClose: () => void }) {
       <Form.Item name="current" label={text.current} rules={[{ required: true }]}>
         <Input type="password" autoComplete="current-password" />
       </Form.Item>
-      <Form.Item name="new" label={text.new} rules={[{ required: true }]} extra={text.length}>
-        <Input type="password" autoComplete="new-password" />
-      </Form.Item>
+      <NewPasswordField name="new" label={text.new} extra={text.length} />
       <Form.Item
         name="again"
         label={text.again}

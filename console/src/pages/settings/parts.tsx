@@ -1,13 +1,13 @@
 /** The pieces that the tabs are built from. */
 
 import { PlusOutlined } from "@ant-design/icons";
-import { Button, Table, Typography, type ButtonProps, type TableProps } from "antd";
+import { Button, Typography, type ButtonProps } from "antd";
 import type { ReactNode } from "react";
 import { useCommonText } from "@/shared/i18n/text";
 import type { Role } from "@/shared/session";
 import type { Tone } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { EmptyState } from "@/shared/ui/Page";
+import { LinkButton } from "@/shared/ui/buttons";
 
 export interface SpaceTabProps {
   space: string;
@@ -15,30 +15,12 @@ export interface SpaceTabProps {
   role: Role | null;
 }
 
-const PAGE_SIZE = 50;
-
-interface ListProps<T> extends TableProps<T> {
-  /** Why there is nothing, and what to do. */
-  empty: ReactNode;
-  /** Each row's buttons; false for a user who may use none. */
-  actions?: false | ((row: T, index: number) => ReactNode);
-}
-
-export function List<T extends object>({ empty, actions, columns = [], ...rest }: ListProps<T>) {
-  const text = useCommonText();
-  if (!rest.dataSource?.length) return <EmptyState>{empty}</EmptyState>;
-  const last = actions && {
-    title: text.actions,
-    align: "right" as const,
-    className: "nowrap",
-    render: (_: unknown, row: T, index: number) => actions(row, index),
-  };
-  const pagination = { pageSize: PAGE_SIZE, hideOnSinglePage: true, showSizeChanger: false };
-  return <Table size="small" pagination={pagination} columns={last ? [...columns, last] : columns} {...rest} />;
-}
-
-export function RowButton(props: ButtonProps) {
-  return <Button type="link" size="small" {...props} />;
+export function RemoveButton(props: ButtonProps) {
+  return (
+    <LinkButton danger {...props}>
+      {useCommonText().remove}
+    </LinkButton>
+  );
 }
 
 export function AddButton(props: ButtonProps) {

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Button, Form, Input } from "antd";
-import { ApiError, post, setCsrf } from "@/api/client";
+import { post, setCsrf } from "@/api/client";
+import { ApiError } from "@/api/errors";
 import { defineText } from "@/shared/i18n/text";
 import { ErrorAlert } from "@/shared/ui/QueryResult";
 

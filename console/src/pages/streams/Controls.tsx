@@ -6,6 +6,7 @@ import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
+import { IconButton } from "@/shared/ui/buttons";
 import { useAction } from "@/shared/useAction";
 import { LaunchDialog, useLaunchLabels, type Launch } from "./LaunchDialog";
 
@@ -88,7 +89,7 @@ export function Controls({ stream, size }: { stream: Schema<"StreamView">; size?
       {isLive && state !== "stopping" && button(text.stop, asking(text.stop, text.savepoint, stop("savepoint")))}
       {more.length > 0 && (
         <Dropdown menu={{ items: more }} trigger={["click"]}>
-          <Button size={size} icon={<EllipsisOutlined />} aria-label={text.more(name)} />
+          <IconButton label={text.more(name)} size={size} icon={<EllipsisOutlined />} />
         </Dropdown>
       )}
       {launch && <LaunchDialog {...{ stream, launch }} onClose={() => setLaunch(undefined)} />}

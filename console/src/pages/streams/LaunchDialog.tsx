@@ -1,9 +1,10 @@
-import { Alert, Checkbox, Form, Input, Radio } from "antd";
+import { Alert, Form, Input, Radio } from "antd";
 import { post, type Schema } from "@/api/client";
 import { defineLabels } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { CheckboxField } from "@/shared/ui/formFields";
 
 export const useLaunchLabels = defineLabels({
   start: ["Start", "启动"],
@@ -86,9 +87,9 @@ export function LaunchDialog(props: { stream: Schema<"StreamView">; launch: Laun
           {origin === "drop" ? (
             <Alert type="warning" showIcon title={text.dropping} />
           ) : (
-            <Form.Item name="drop_unmatched" valuePropName="checked" hidden={!develops}>
-              <Checkbox>{text.unmatched}</Checkbox>
-            </Form.Item>
+            <CheckboxField name="drop_unmatched" hidden={!develops}>
+              {text.unmatched}
+            </CheckboxField>
           )}
         </>
       )}

@@ -1,4 +1,4 @@
-import { Input, Table } from "antd";
+import { Input } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -9,6 +9,7 @@ import { useStreamKinds } from "@/shared/streamKinds";
 import { duration } from "@/shared/times";
 import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { Controls } from "./Controls";
 import { POLLING, VersionStamp } from "./parts";
@@ -32,12 +33,10 @@ export default function Streams() {
       <Panel>
         <QueryResult query={useGet("/streams", { space }, POLLING)}>
           {(streams) => (
-            <Table<Schema<"StreamView">>
-              size="small"
+            <DataTable<Schema<"StreamView">>
               rowKey={(it) => `${it.space}/${it.name}`}
               dataSource={streams.filter(({ name }) => name.toLowerCase().includes(search.toLowerCase()))}
               locale={{ emptyText: <EmptyState>{streams.length ? text.noMatch : text.none}</EmptyState> }}
-              pagination={{ pageSize: 50, hideOnSinglePage: true, showSizeChanger: false }}
               columns={[
                 {
                   title: text.name,

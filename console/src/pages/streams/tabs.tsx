@@ -1,4 +1,4 @@
-import { Button, Table } from "antd";
+import { Button } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
@@ -9,7 +9,8 @@ import { Code } from "@/shared/ui/Code";
 import { Diff } from "@/shared/ui/Diff";
 import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { POLLING, streamFields, VersionStamp } from "./parts";
 import { useEventLabels, useText } from "./text";
@@ -41,37 +42,28 @@ export function InstancesTab({ stream }: TabProps) {
     </div>
   );
   return (
-    <>
-      <QueryResult query={query}>
-        {(instances) => (
-          <Table<Schema<"StreamInstance">>
-            size="small"
-            rowKey="number"
-            dataSource={instances}
-            pagination={false}
-            locale={{ emptyText: <EmptyState>{text.never}</EmptyState> }}
-            expandable={{ expandedRowRender: details }}
-            columns={[
-              { title: text.instance, render: (_, it) => `#${it.number}` },
-              { title: text.version, render: (_, it) => `v${it.version}` },
-              { title: text.state, render: (_, it) => <StateTag state={it.state} /> },
-              { title: text.created, className: "nowrap", render: (_, it) => shortTime(it.created) },
-              { title: text.user, dataIndex: "requested_by" },
-              { title: text.uptime, className: "nowrap", render: (_, it) => duration(it.uptime) },
-              { title: text.restarts, dataIndex: "restarts" },
-              { title: text.checkpoints, dataIndex: "checkpoints" },
-              {
-                title: text.reason,
-                width: "36%",
-                className: "lines",
-                render: (_, it) => it.message || it.exceptions[0]?.reason,
-              },
-            ]}
-          />
-        )}
-      </QueryResult>
-      <LoadMore query={query} />
-    </>
+    <QueryTable
+      query={query}
+      rowKey="number"
+      locale={{ emptyText: <EmptyState>{text.never}</EmptyState> }}
+      expandable={{ expandedRowRender: details }}
+      columns={[
+        { title: text.instance, render: (_, it) => `#${it.number}` },
+        { title: text.version, render: (_, it) => `v${it.version}` },
+        { title: text.state, render: (_, it) => <StateTag state={it.state} /> },
+        { title: text.created, className: "nowrap", render: (_, it) => shortTime(it.created) },
+        { title: text.user, dataIndex: "requested_by" },
+        { title: text.uptime, className: "nowrap", render: (_, it) => duration(it.uptime) },
+        { title: text.restarts, dataIndex: "restarts" },
+        { title: text.checkpoints, dataIndex: "checkpoints" },
+        {
+          title: text.reason,
+          width: "36%",
+          className: "lines",
+          render: (_, it) => it.message || it.exceptions[0]?.reason,
+        },
+      ]}
+    />
   );
 }
 
@@ -101,21 +93,16 @@ export function VersionsTab({ stream }: TabProps) {
   );
   return (
     <div className="stack">
-      <QueryResult query={useGet("/stream/versions", streamFields(stream))}>
-        {(versions) => (
-          <Table<Schema<"StreamVersion">>
-            size="small"
-            rowKey="number"
-            dataSource={versions}
-            pagination={{ pageSize: 10, hideOnSinglePage: true, showSizeChanger: false }}
-            columns={[
-              { title: text.published, render: (_, it) => <VersionStamp version={it} of="published" /> },
-              { title: text.putOnline, render: (_, it) => <VersionStamp version={it} of="online" /> },
-              { title: text.actions, render: (_, it) => actions(it) },
-            ]}
-          />
-        )}
-      </QueryResult>
+      <QueryTable
+        query={useGet("/stream/versions", streamFields(stream))}
+        rowKey="number"
+        pageSize={10}
+        columns={[
+          { title: text.published, render: (_, it) => <VersionStamp version={it} of="published" /> },
+          { title: text.putOnline, render: (_, it) => <VersionStamp version={it} of="online" /> },
+          { title: text.actions, render: (_, it) => actions(it) },
+        ]}
+      />
       {shown > 1 && <Changes stream={stream} number={shown} />}
     </div>
   );
@@ -162,24 +149,15 @@ export function LogTab({ stream }: TabProps) {
   }
 
   return (
-    <>
-      <QueryResult query={query}>
-        {(events) => (
-          <Table<Schema<"StreamEvent">>
-            size="small"
-            rowKey="id"
-            dataSource={events}
-            pagination={false}
-            columns={[
-              { title: text.time, className: "nowrap", render: (_, it) => shortTime(it.time) },
-              { title: text.user, dataIndex: "user" },
-              { title: text.what, className: "nowrap", render: (_, it) => names[eventName(it)] ?? it.kind },
-              { title: text.detail, width: "55%", className: "lines", render: (_, it) => details(it) },
-            ]}
-          />
-        )}
-      </QueryResult>
-      <LoadMore query={query} />
-    </>
+    <QueryTable
+      query={query}
+      rowKey="id"
+      columns={[
+        { title: text.time, className: "nowrap", render: (_, it) => shortTime(it.time) },
+        { title: text.user, dataIndex: "user" },
+        { title: text.what, className: "nowrap", render: (_, it) => names[eventName(it)] ?? it.kind },
+        { title: text.detail, width: "55%", className: "lines", render: (_, it) => details(it) },
+      ]}
+    />
   );
 }

@@ -7,6 +7,7 @@ import { RepairDialog } from "@/shared/backfill/RepairDialog";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
+import { IconButton } from "@/shared/ui/buttons";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
@@ -67,7 +68,7 @@ export function Controls({ view, onBackfill }: { view: Schema<"WorkflowView">; o
             {text.run}
           </Button>
           <Dropdown menu={{ items: more }} trigger={["click"]} autoFocus>
-            <Button icon={<EllipsisOutlined />} aria-label={text.more} />
+            <IconButton label={text.more} icon={<EllipsisOutlined />} />
           </Dropdown>
         </>
       )}

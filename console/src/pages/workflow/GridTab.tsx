@@ -10,6 +10,7 @@ import { useInstanceActions } from "@/shared/instances/actions";
 import { hasRole } from "@/shared/session";
 import { useStateLabels } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
+import { IconButton } from "@/shared/ui/buttons";
 import { EmptyState } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
@@ -86,20 +87,8 @@ export function GridTab(props: TabProps) {
           style={{ width: 180 }}
         />
         <Space.Compact>
-          <Button
-            icon={<LeftOutlined />}
-            aria-label={text.earlier}
-            title={text.earlier}
-            disabled={earlier == null}
-            onClick={go(earlier)}
-          />
-          <Button
-            icon={<RightOutlined />}
-            aria-label={text.later}
-            title={text.later}
-            disabled={later == null}
-            onClick={go(later)}
-          />
+          <IconButton label={text.earlier} icon={<LeftOutlined />} disabled={earlier == null} onClick={go(earlier)} />
+          <IconButton label={text.later} icon={<RightOutlined />} disabled={later == null} onClick={go(later)} />
           <Button disabled={!to && until === undefined} onClick={go(null)}>
             {text.latest}
           </Button>

@@ -1,4 +1,3 @@
-import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
@@ -6,7 +5,7 @@ import { defineLabels } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { instanceLabel, shortTime } from "@/shared/times";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import type { TabProps } from "./tabProps";
 
 interface Detail {
@@ -106,32 +105,23 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: TabProps
   }
 
   return (
-    <QueryResult query={query}>
-      {(events) => (
-        <>
-          <Table<Event>
-            size="small"
-            pagination={false}
-            dataSource={events.map((event, key) => ({ ...event, key }))}
-            columns={[
-              { title: text.time, width: 180, render: (_, it) => shortTime(it.time) },
-              {
-                title: text.who,
-                width: 150,
-                render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span>,
-              },
-              { title: text.what, className: "lines", render: (_, it) => describe(it) },
-              { title: text.instance, width: 220, render: (_, it) => instance(it) },
-              {
-                title: text.operation,
-                width: 110,
-                render: (_, { operation }) => operation && <Link to={links.operation(operation)}>#{operation}</Link>,
-              },
-            ]}
-          />
-          <LoadMore query={query} />
-        </>
-      )}
-    </QueryResult>
+    <QueryTable
+      query={query}
+      columns={[
+        { title: text.time, width: 180, render: (_, it) => shortTime(it.time) },
+        {
+          title: text.who,
+          width: 150,
+          render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span>,
+        },
+        { title: text.what, className: "lines", render: (_, it) => describe(it) },
+        { title: text.instance, width: 220, render: (_, it) => instance(it) },
+        {
+          title: text.operation,
+          width: 110,
+          render: (_, { operation }) => operation && <Link to={links.operation(operation)}>#{operation}</Link>,
+        },
+      ]}
+    />
   );
 }

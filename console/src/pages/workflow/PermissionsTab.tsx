@@ -1,12 +1,12 @@
-import { Button, Form, Input, Select, Table } from "antd";
+import { Button, Form, Input, Select } from "antd";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { useRoleLabels } from "@/pages/settings/roles";
 import { defineLabels } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
-import { EmptyState } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable, QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import type { TabProps } from "./tabProps";
 
@@ -95,33 +95,29 @@ export function PermissionsTab({ detail: { workflow: view } }: TabProps) {
           </Form>
         )}
         <QueryResult query={query}>
-          {(grants) =>
-            grants.some(covers) ? (
-              <Table<Grant>
-                size="small"
-                pagination={false}
-                rowKey={(it) => `${it.user} ${it.kind} ${it.name}`}
-                dataSource={grants.filter(covers)}
-                columns={[
-                  { title: text.user, dataIndex: "user" },
-                  { title: text.level, render: (_, it) => it.level && levels[it.level] },
-                  { title: text.on, render: (_, it) => (it.kind === "folder" ? text.folder(it.name) : text.itself) },
-                  {
-                    title: text.actions,
-                    hidden: !mayGrant,
-                    render: (_, it) =>
-                      it.kind === "workflow" && (
-                        <Button size="small" danger onClick={() => revoke(it)}>
-                          {text.revoke}
-                        </Button>
-                      ),
-                  },
-                ]}
-              />
-            ) : (
-              <EmptyState>{text.noGrants}</EmptyState>
-            )
-          }
+          {(grants) => (
+            <DataTable<Grant>
+              empty={text.noGrants}
+              pagination={false}
+              rowKey={(it) => `${it.user} ${it.kind} ${it.name}`}
+              dataSource={grants.filter(covers)}
+              columns={[
+                { title: text.user, dataIndex: "user" },
+                { title: text.level, render: (_, it) => it.level && levels[it.level] },
+                { title: text.on, render: (_, it) => (it.kind === "folder" ? text.folder(it.name) : text.itself) },
+                {
+                  title: text.actions,
+                  hidden: !mayGrant,
+                  render: (_, it) =>
+                    it.kind === "workflow" && (
+                      <Button size="small" danger onClick={() => revoke(it)}>
+                        {text.revoke}
+                      </Button>
+                    ),
+                },
+              ]}
+            />
+          )}
         </QueryResult>
       </section>
       {(me.is_admin || me.roles[space]) && <Members space={space} />}
@@ -135,24 +131,16 @@ function Members({ space }: { space: string }) {
   return (
     <section className="stack">
       <h2>{text.members}</h2>
-      <QueryResult query={query}>
-        {(members) =>
-          members.length ? (
-            <Table<Schema<"MemberView">>
-              size="small"
-              rowKey="user"
-              dataSource={members}
-              pagination={{ hideOnSinglePage: true, pageSize: 15, showSizeChanger: false }}
-              columns={[
-                { title: text.user, dataIndex: "user" },
-                { title: text.role, render: (_, it) => it.role && roles[it.role] },
-              ]}
-            />
-          ) : (
-            <EmptyState>{text.noMembers}</EmptyState>
-          )
-        }
-      </QueryResult>
+      <QueryTable
+        query={query}
+        empty={text.noMembers}
+        rowKey="user"
+        pageSize={15}
+        columns={[
+          { title: text.user, dataIndex: "user" },
+          { title: text.role, render: (_, it) => it.role && roles[it.role] },
+        ]}
+      />
     </section>
   );
 }

@@ -1,4 +1,4 @@
-import { Button, Select, Table } from "antd";
+import { Select } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -7,8 +7,9 @@ import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { EmptyState } from "@/shared/ui/Page";
+import { LinkButton } from "@/shared/ui/buttons";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { TabProps } from "./tabProps";
 
@@ -71,7 +72,6 @@ export function PlanTab(props: TabProps) {
 function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: Entry[] }) {
   const text = useText();
   const mayAct = hasRole(detail.workflow.role, "operator") && !!detail.workflow.version;
-  if (entries.length === 0) return <EmptyState>{text.noSlots}</EmptyState>;
 
   function state({ instance, isComing, bizdate }: Entry) {
     if (instance) return <StateTag state={instance.state} stale={instance.stale} />;
@@ -79,24 +79,20 @@ function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: 
       <>
         <span className="muted">{isComing ? text.willNot : text.notRun}</span>
         {mayAct && !isComing && (
-          <Button
-            type="link"
-            size="small"
-            onClick={() => onBackfill({ workflows: [workflow], from: bizdate, to: bizdate })}
-          >
+          <LinkButton onClick={() => onBackfill({ workflows: [workflow], from: bizdate, to: bizdate })}>
             {text.backfill}
-          </Button>
+          </LinkButton>
         )}
       </>
     );
   }
 
   return (
-    <Table<Entry>
-      size="small"
+    <DataTable<Entry>
       pagination={false}
       rowKey="slot"
       dataSource={entries}
+      empty={text.noSlots}
       rowClassName={(it) => (it.isComing ? "coming" : "past")}
       columns={[
         {
@@ -115,13 +111,13 @@ function Slots({ entries, workflow, detail, onBackfill }: TabProps & { entries: 
 function Operations({ operations, zone }: { operations: Schema<"OperationView">[]; zone: string }) {
   const text = useText();
   const kinds = { ...text, catchup: text.catchup, "mark-success": text.markSuccess };
-  if (operations.length === 0) return <EmptyState>{text.noOperations}</EmptyState>;
+
   return (
-    <Table<Schema<"OperationView">>
-      size="small"
+    <DataTable<Schema<"OperationView">>
       pagination={false}
       rowKey="id"
       dataSource={operations}
+      empty={text.noOperations}
       columns={[
         { title: text.name, className: "lines", render: (_, it) => <Link to={links.operation(it.id)}>{it.name}</Link> },
         { title: text.type, className: "nowrap", render: (_, it) => kinds[it.kind] },

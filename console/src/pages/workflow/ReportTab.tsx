@@ -1,4 +1,4 @@
-import { Select, Table } from "antd";
+import { Select } from "antd";
 import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
@@ -10,6 +10,7 @@ import { duration, instanceLabel } from "@/shared/times";
 import { Chart } from "@/shared/ui/Chart";
 import { EmptyState } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { TabProps } from "./tabProps";
 import { TaskSelect } from "./TaskSelect";
@@ -141,13 +142,12 @@ function Summary({ reports }: { reports: Report[] }) {
     render: (_: unknown, it: Report) => show(of(it)),
   });
   return (
-    <Table<Report>
-      size="small"
+    <DataTable<Report>
       rowKey="task"
       dataSource={reports}
       showSorterTooltip={false}
       sortDirections={["descend", "ascend"]}
-      pagination={{ hideOnSinglePage: true, pageSize: 20, showSizeChanger: false }}
+      pageSize={20}
       columns={[
         {
           title: text.task,

@@ -1,10 +1,10 @@
-import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
+import { PropertyList, type Property } from "@/shared/ui/PropertyList";
 
 const useText = defineText({
   schedule: ["Schedule", "调度"],
@@ -38,7 +38,7 @@ export function Summary({ detail: { workflow: it, deadline } }: { detail: Schema
       )}
     </span>
   );
-  const items: [string, ReactNode][] = [
+  const items: Property[] = [
     [text.schedule, `${it.schedule ?? text.noSchedule} · ${it.timezone}`],
     [text.next, shortTime(it.next_slot) || (it.version && it.timer && text.ended)],
     [text.deadline, deadline],
@@ -50,16 +50,7 @@ export function Summary({ detail: { workflow: it, deadline } }: { detail: Schema
   return (
     <Panel>
       {it.description && <p className="lines description">{it.description}</p>}
-      <dl className="workflow-facts">
-        {items
-          .filter(([, value]) => value)
-          .map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ))}
-      </dl>
+      <PropertyList items={items} />
     </Panel>
   );
 }

@@ -1,5 +1,5 @@
 import { ArrowRightOutlined } from "@ant-design/icons";
-import { Button, Select, Table } from "antd";
+import { Button, Select } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -11,6 +11,7 @@ import { shortTime } from "@/shared/times";
 import { Diff } from "@/shared/ui/Diff";
 import { EmptyState } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import type { TabProps } from "./tabProps";
@@ -26,12 +27,10 @@ const useText = defineText({
 });
 
 export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) {
-  const [text, common, actions, [urlParams, change]] = [
-    useText(),
-    useCommonText(),
-    useWorkflowActions(),
-    useUrlParams(),
-  ];
+  const text = useText();
+  const common = useCommonText();
+  const actions = useWorkflowActions();
+  const [urlParams, change] = useUrlParams();
   const query = useGet("/versions", { workflow });
   const latest = view.latest_version ?? 1;
   const newer = Number(urlParams.get("new")) || latest;
@@ -71,11 +70,10 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
     <div className="halves">
       <QueryResult query={query}>
         {(versions) => (
-          <Table<Schema<"VersionView">>
-            size="small"
+          <DataTable<Schema<"VersionView">>
             rowKey="version"
             dataSource={versions.toReversed()}
-            pagination={{ hideOnSinglePage: true, pageSize: 15, showSizeChanger: false }}
+            pageSize={15}
             columns={[
               {
                 title: common.version,

@@ -1,4 +1,4 @@
-import { Button, Pagination } from "antd";
+import { Pagination } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
@@ -6,6 +6,7 @@ import { useGet } from "@/api/queries";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
+import { LinkButton } from "@/shared/ui/buttons";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { fullName } from "@/shared/workflows/Flags";
@@ -31,9 +32,9 @@ export function TaskRows(props: TaskRowsProps) {
     <>
       <Rows {...props} tasks={matches} />
       {tasks > matches.length && (
-        <Button type="link" size="small" className="all-tasks" onClick={() => setWantsAll(true)}>
+        <LinkButton className="all-tasks" onClick={() => setWantsAll(true)}>
           {text.allTasks(tasks)}
-        </Button>
+        </LinkButton>
       )}
     </>
   );
@@ -61,12 +62,12 @@ function Rows({ workflow, tasks, onBackfill }: TaskRowsProps & { tasks: Schema<"
                 <Link to={links.workflow(space, name, "report", task.name)}>{text.report}</Link>
                 {hasRole(role, "operator") && (
                   <>
-                    <Button type="link" size="small" disabled={!version} onClick={() => onBackfill(part)}>
+                    <LinkButton disabled={!version} onClick={() => onBackfill(part)}>
                       {text.backfill}
-                    </Button>
-                    <Button type="link" size="small" onClick={() => actions[task.frozen ? "unfreeze" : "freeze"](part)}>
+                    </LinkButton>
+                    <LinkButton onClick={() => actions[task.frozen ? "unfreeze" : "freeze"](part)}>
                       {task.frozen ? text.unfreeze : text.freeze}
-                    </Button>
+                    </LinkButton>
                   </>
                 )}
               </span>

@@ -1,10 +1,11 @@
-import { Button, Table } from "antd";
+import { Button } from "antd";
 import { useState } from "react";
 import { useGet, usePages } from "@/api/queries";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { hasRole, useSpace } from "@/shared/session";
 import { EmptyState, Page, Panel } from "@/shared/ui/Page";
 import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { fullName } from "@/shared/workflows/Flags";
 import { RunDialog } from "@/shared/workflows/RunDialog";
@@ -73,8 +74,7 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
   return (
     <>
       {actsOnAny && <BulkBar listActions={listActions} chosen={chosen} />}
-      <Table<Workflow>
-        size="small"
+      <DataTable<Workflow>
         pagination={false}
         rowKey={fullName}
         dataSource={workflows}

@@ -1,11 +1,12 @@
 import { CaretRightOutlined, EllipsisOutlined, WarningOutlined } from "@ant-design/icons";
-import { Button, Dropdown, type TableColumnsType } from "antd";
+import { Dropdown, type TableColumnsType } from "antd";
 import type { ReactNode } from "react";
 import { Link, useNavigate } from "react-router";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { instanceLabel, shortTime } from "@/shared/times";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { Flags, fullName } from "@/shared/workflows/Flags";
 import { useText } from "./text";
 import type { ListAction, Workflow } from "./useListActions";
@@ -113,18 +114,16 @@ function RowActions({
   return (
     <span className="nowrap">
       {hasRole(workflow.role, "operator") && (
-        <Button
-          type="text"
-          size="small"
+        <SmallIconButton
+          label={text.runOf(name)}
           icon={<CaretRightOutlined />}
-          aria-label={text.runOf(name)}
           title={text.run}
           disabled={!workflow.version}
           onClick={() => onRun(fullName(workflow))}
         />
       )}
       <Dropdown menu={{ items }} trigger={["click"]} autoFocus>
-        <Button type="text" size="small" icon={<EllipsisOutlined />} aria-label={text.moreFor(name)} />
+        <SmallIconButton label={text.moreFor(name)} icon={<EllipsisOutlined />} />
       </Dropdown>
     </span>
   );

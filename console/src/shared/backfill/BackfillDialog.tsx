@@ -1,9 +1,10 @@
 import { Form, Radio, Select } from "antd";
 import dayjs from "dayjs";
-import { useGet } from "@/api/queries";
 import { DateInput, DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
 import { parseClock, parseTime } from "../dates/parse";
-import { AdvancedFields, commonFields, DatesField, initialChoices, ParallelField, ParamsField, Tick } from "./fields";
+import { useSpaces } from "../session";
+import { CheckboxField } from "../ui/formFields";
+import { AdvancedFields, commonFields, DatesField, initialChoices, ParallelField, ParamsField } from "./fields";
 import type { Choices } from "./fields";
 import { LaunchDialog } from "./LaunchDialog";
 import { useText } from "./text";
@@ -72,10 +73,18 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
       </Form.Item>
       <DatesField />
       <Form.Item label={text.scope}>
-        <Tick name="downstream">{text.downstream}</Tick>
-        <Tick name="only_unsuccessful">{text.onlyUnsuccessful}</Tick>
-        <Tick name="skip_frozen">{text.skipFrozen}</Tick>
-        <Tick name="future">{text.future}</Tick>
+        <CheckboxField name="downstream" noStyle>
+          {text.downstream}
+        </CheckboxField>
+        <CheckboxField name="only_unsuccessful" noStyle>
+          {text.onlyUnsuccessful}
+        </CheckboxField>
+        <CheckboxField name="skip_frozen" noStyle>
+          {text.skipFrozen}
+        </CheckboxField>
+        <CheckboxField name="future" noStyle>
+          {text.future}
+        </CheckboxField>
       </Form.Item>
       <DownstreamFields />
       <Form.Item name="order" label={text.order}>
@@ -103,7 +112,7 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
 
 function DownstreamFields() {
   const text = useText();
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
+  const spaces = useSpaces() ?? [];
   return (
     Form.useWatch("downstream") && (
       <Form.Item label={text.readers}>
@@ -124,7 +133,9 @@ function DownstreamFields() {
               options={TYPES.map((value) => ({ value }))}
             />
           </Form.Item>
-          <Tick name="range_only">{text.rangeOnly}</Tick>
+          <CheckboxField name="range_only" noStyle>
+            {text.rangeOnly}
+          </CheckboxField>
         </div>
       </Form.Item>
     )

@@ -1,7 +1,8 @@
 import { Alert, Button, Skeleton, Spin, Tabs } from "antd";
 import { useRef, useState } from "react";
 import { useNavigate } from "react-router";
-import { ApiError, newRequestId } from "@/api/client";
+import { newRequestId } from "@/api/client";
+import { ApiError, hasStatus } from "@/api/errors";
 import { refresh } from "@/api/queries";
 import { links } from "../links";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
@@ -50,7 +51,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
       if (operation != null) void navigate(links.operation(operation));
     } catch (failure) {
       setRefusal(failure as Error);
-      if (failure instanceof ApiError && [400, 409].includes(failure.status)) void plans.again();
+      if (hasStatus(failure, 400, 409)) void plans.again();
       setSending(false);
     }
   }

@@ -1,6 +1,5 @@
 import { Form, Select } from "antd";
-import { useGet } from "@/api/queries";
-import { useSpace } from "../session";
+import { useSpace, useSpaces } from "../session";
 import { WorkflowSelect } from "../workflows/WorkflowSelect";
 import { AdvancedFields, commonFields, DatesField, initialChoices, ParallelField, ParamsField } from "./fields";
 import type { Choices } from "./fields";
@@ -24,7 +23,7 @@ const toFields = (choices: RepairChoices) => ({ ...commonFields(choices), space:
 
 export function RepairDialog({ workflows = [], space, from, to, onClose }: RepairDialogProps) {
   const [text, chosenSpace] = [useText(), useSpace()];
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
+  const spaces = useSpaces() ?? [];
   const initial: RepairChoices = { ...initialChoices(workflowsOf(workflows), from, to), space: space ?? chosenSpace };
   return (
     <LaunchDialog

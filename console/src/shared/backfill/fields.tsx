@@ -1,11 +1,13 @@
 /** The options that a backfill and a repair share. */
 
 import { CloseOutlined, PlusOutlined } from "@ant-design/icons";
-import { AutoComplete, Button, Checkbox, Collapse, Form, Input, InputNumber, Radio } from "antd";
+import { AutoComplete, Button, Collapse, Form, Input, InputNumber, Radio } from "antd";
 import dayjs, { type Dayjs } from "dayjs";
 import type { ReactNode } from "react";
 import { DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
 import { parseDate } from "../dates/parse";
+import { IconButton } from "../ui/buttons";
+import { CheckboxField } from "../ui/formFields";
 import { useText } from "./text";
 import type { Fields } from "./usePlans";
 import { useTaskGraphs } from "./WorkflowTaskSelect";
@@ -47,14 +49,6 @@ export function commonFields(choices: Choices): Fields {
     no_retry: choices.no_retry,
     params: Object.fromEntries(choices.params.map(({ name, value }) => [name?.trim(), value ?? ""])),
   };
-}
-
-export function Tick({ name, children }: { name: string; children: ReactNode }) {
-  return (
-    <Form.Item name={name} valuePropName="checked" noStyle>
-      <Checkbox>{children}</Checkbox>
-    </Form.Item>
-  );
 }
 
 export function DatesField({ isOptional = false }) {
@@ -126,7 +120,7 @@ export function ParamsField() {
                 <Form.Item name={[name, "value"]}>
                   <Input aria-label={text.paramValue} placeholder={text.paramValue} />
                 </Form.Item>
-                <Button type="text" aria-label={text.remove} icon={<CloseOutlined />} onClick={() => remove(name)} />
+                <IconButton label={text.remove} type="text" icon={<CloseOutlined />} onClick={() => remove(name)} />
               </div>
             ))}
             <Button size="small" icon={<PlusOutlined aria-hidden />} onClick={() => add({})}>
@@ -157,7 +151,9 @@ export function AdvancedFields({ otherwise, children }: { otherwise: string; chi
         <Radio.Group aria-label={text.missing} options={fixes} />
       </Form.Item>
       <Form.Item label={text.retries}>
-        <Tick name="no_retry">{text.noRetry}</Tick>
+        <CheckboxField name="no_retry" noStyle>
+          {text.noRetry}
+        </CheckboxField>
       </Form.Item>
     </>
   );

@@ -1,6 +1,6 @@
 /** Shows the plan of a remedy that starts work, and starts it. */
 
-import { App, Button } from "antd";
+import { App } from "antd";
 import { post, type Schema } from "@/api/client";
 import { useReason } from "../backfill/reasons";
 import { counted } from "../i18n/defineLabels";
@@ -10,6 +10,7 @@ import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { PlanNotes } from "../plans/PlanNotes";
 import { usePreview, type SubmitOptions } from "../plans/usePreview";
 import { instanceLabel } from "../times";
+import { DialogFooter } from "../ui/buttons";
 import { ErrorAlert, QueryResult } from "../ui/QueryResult";
 
 type Cause = Schema<"RootCause">;
@@ -62,17 +63,13 @@ export function FixDialog({ cause, remedy, verb, onClose }: FixDialogProps) {
       <GivenValues entries={unedited?.instances ?? []} {...values} />
       {remedy.action !== "mark_success" && <AddedValues {...added} />}
       {mutation.error && <ConfirmError error={mutation.error} />}
-      <div className="toolbar end">
-        <Button onClick={onClose}>{text.cancel}</Button>
-        <Button
-          type="primary"
-          disabled={!isReady || !plan.data?.instances.length}
-          loading={mutation.isPending}
-          onClick={() => mutation.mutate()}
-        >
-          {verb}
-        </Button>
-      </div>
+      <DialogFooter
+        verb={verb}
+        disabled={!isReady || !plan.data?.instances.length}
+        loading={mutation.isPending}
+        onClick={() => mutation.mutate()}
+        onCancel={onClose}
+      />
     </div>
   );
 }

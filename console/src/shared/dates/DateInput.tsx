@@ -1,10 +1,11 @@
 /** Fields for dates and times. They hold text, because Ant Design's pickers drop what they cannot read. */
 
 import { CalendarOutlined, DownOutlined } from "@ant-design/icons";
-import { Button, Calendar, Dropdown, Input, Popover, type InputProps } from "antd";
+import { Calendar, Dropdown, Input, Popover, type InputProps } from "antd";
 import dayjs from "dayjs";
 import { useRef, useState, type ReactNode } from "react";
 import { defineText } from "../i18n/text";
+import { IconButton } from "../ui/buttons";
 import { parseClock, parseDate, parseTime } from "./parse";
 import "./dates.css";
 
@@ -141,7 +142,7 @@ export function RangeRow(props: Pick<RangeProps, "presets" | "onChange"> & { chi
       {children[1]}
       {items && (
         <Dropdown menu={{ items }} trigger={["click"]}>
-          <Button aria-label={text.presets} title={text.presets} icon={<DownOutlined aria-hidden />} />
+          <IconButton label={text.presets} icon={<DownOutlined aria-hidden />} />
         </Dropdown>
       )}
     </div>

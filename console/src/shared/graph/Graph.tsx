@@ -1,6 +1,5 @@
-import { AimOutlined, ExpandOutlined, MinusOutlined, PlusOutlined } from "@ant-design/icons";
 import { ReactFlow, ReactFlowProvider, ViewportPortal } from "@xyflow/react";
-import { Button, Dropdown, Space, type MenuProps } from "antd";
+import { Dropdown, type MenuProps } from "antd";
 import { useEffect, useEffectEvent, useId, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent, SyntheticEvent } from "react";
 import "@xyflow/react/dist/base.css";
@@ -11,6 +10,7 @@ import { layOut, type Point, type Route } from "./layout";
 import { NodeBox } from "./NodeBox";
 import type { Condition, GraphEdge, GraphNode } from "./types";
 import { MIN_ZOOM, useViewport } from "./useViewport";
+import { ZoomControls } from "./ZoomControls";
 import "./graph.css";
 
 export type { Condition, GraphEdge, GraphNode };
@@ -18,7 +18,6 @@ export type { Condition, GraphEdge, GraphNode };
 const MANY_EDGES = 300;
 
 const useText = defineText({
-  reset: ["Reset the view", "重置视图"],
   keys: [
     "Arrow keys move between nodes and Enter selects one. Plus and minus zoom, and 0 resets the view.",
     "方向键在节点间移动，回车键选中节点；加号、减号缩放，0 重置视图。",
@@ -152,13 +151,6 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
     setOpened(undefined);
   }
 
-  const buttons = [
-    [text.zoomIn, <PlusOutlined aria-hidden />, viewport.zoomIn],
-    [text.zoomOut, <MinusOutlined aria-hidden />, viewport.zoomOut],
-    [text.fit, <ExpandOutlined aria-hidden />, viewport.fit],
-    [text.reset, <AimOutlined aria-hidden />, reset],
-  ] as const;
-
   return (
     <div ref={frame} className="graph" style={{ height }} role="group" aria-label={label} aria-describedby={hint}>
       <span id={hint} hidden>
@@ -198,11 +190,7 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
           </div>
         </ViewportPortal>
       </ReactFlow>
-      <Space.Compact className="graph-controls">
-        {buttons.map(([name, icon, onClick]) => (
-          <Button key={name} size="small" aria-label={name} title={name} icon={icon} onClick={onClick} />
-        ))}
-      </Space.Compact>
+      <ZoomControls {...viewport} reset={reset} />
       <Legend lines={lines} />
       {opened && indexes.has(opened.id) && (
         <Dropdown

@@ -90,9 +90,7 @@ const COMMON = {
   report: ["Run report", "运行报告"],
   allTasks: ["All tasks", "全部任务"],
   yesterday: ["Yesterday", "昨天"],
-  zoomIn: ["Zoom in", "放大"],
-  zoomOut: ["Zoom out", "缩小"],
-  fit: ["Show all", "显示全图"],
+
   differs: ["Draft differs", "草稿有改动"],
   form: ["Form", "表单"],
   download: ["Download", "下载"],

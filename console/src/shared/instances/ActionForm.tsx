@@ -1,4 +1,4 @@
-import { App, Button, Checkbox, Form, Input, Radio, Select } from "antd";
+import { App, Checkbox, Form, Input, Radio, Select } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -6,6 +6,7 @@ import { useCommonText, versionName } from "../i18n/text";
 import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { usePreview } from "../plans/usePreview";
+import { DialogFooter } from "../ui/buttons";
 import { ErrorAlert, QueryResult } from "../ui/QueryResult";
 import { Effects } from "./Effects";
 import { nameOf, send, type Choices, type InstanceAction, type Target } from "./requests";
@@ -151,18 +152,14 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
         </QueryResult>
       )}
       {mutation.error && <ConfirmError error={mutation.error} />}
-      <div className="toolbar end">
-        <Button onClick={() => onClose(false)}>{common.cancel}</Button>
-        <Button
-          type="primary"
-          danger={verb === "kill" || verb === "delete" || choices.skipHeld}
-          disabled={!isReady}
-          loading={mutation.isPending}
-          onClick={() => mutation.mutate()}
-        >
-          {verb === "release" ? text.release : common[verb]}
-        </Button>
-      </div>
+      <DialogFooter
+        verb={verb === "release" ? text.release : common[verb]}
+        danger={verb === "kill" || verb === "delete" || choices.skipHeld}
+        disabled={!isReady}
+        loading={mutation.isPending}
+        onClick={() => mutation.mutate()}
+        onCancel={() => onClose(false)}
+      />
     </div>
   );
 }

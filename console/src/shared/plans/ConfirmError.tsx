@@ -1,5 +1,5 @@
 import { Alert } from "antd";
-import { ApiError } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { defineText } from "../i18n/text";
 import { ErrorAlert } from "../ui/QueryResult";
 
@@ -10,7 +10,7 @@ const useText = defineText({
   ],
 });
 
-export const isPlanChanged = (error: unknown) => error instanceof ApiError && error.status === 409;
+export const isPlanChanged = (error: unknown) => hasStatus(error, 409);
 
 /** Why a confirmed request was refused. The caller shows the new plan if it has changed. */
 export function ConfirmError({ error }: { error: Error }) {

@@ -6,6 +6,7 @@ import { useMemo } from "react";
 import type { Schema } from "@/api/client";
 import { counted } from "../i18n/defineLabels";
 import { defineText } from "../i18n/text";
+import { SmallIconButton } from "../ui/buttons";
 import "./plans.css";
 
 const MAX_FIELDS = 50;
@@ -120,10 +121,8 @@ export function AddedValues({ added, onChange }: { added: AddedValue[]; onChange
               onChange={(event) => change(place, { [part]: event.target.value })}
             />
           ))}
-          <Button
-            type="text"
-            size="small"
-            aria-label={text.remove}
+          <SmallIconButton
+            label={text.remove}
             icon={<CloseOutlined />}
             onClick={() => onChange(added.filter((_, at) => at !== place))}
           />

@@ -2,6 +2,7 @@ import { MoonOutlined, SunOutlined } from "@ant-design/icons";
 import { Button } from "antd";
 import { defineText } from "../i18n/text";
 import { language, theme } from "../preferences";
+import { IconButton } from "./buttons";
 
 const useText = defineText({
   other: ["中文", "English"],
@@ -19,10 +20,9 @@ export function PreferenceButtons() {
       <Button type="text" lang={otherLanguage} onClick={() => language.set(otherLanguage)}>
         {text.other}
       </Button>
-      <Button
+      <IconButton
+        label={text[otherTheme]}
         type="text"
-        aria-label={text[otherTheme]}
-        title={text[otherTheme]}
         icon={otherTheme === "dark" ? <MoonOutlined /> : <SunOutlined />}
         onClick={() => theme.set(otherTheme)}
       />

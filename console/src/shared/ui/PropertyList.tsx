@@ -1,9 +1,11 @@
 import type { ReactNode } from "react";
 
+export type Property = [name: string, value: ReactNode];
+
 /** Those without a value are left out. */
-export function PropertyList({ items }: { items: [name: string, value: ReactNode][] }) {
+export function PropertyList({ items, className = "properties" }: { items: Property[]; className?: string }) {
   return (
-    <dl className="facts">
+    <dl className={className}>
       {items
         .filter(([, value]) => value || value === 0)
         .map(([name, value]) => (

@@ -1,9 +1,9 @@
 import { Alert, Button, Skeleton } from "antd";
 import type { ReactNode } from "react";
-import { ApiError } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { useCommonText } from "../i18n/text";
 
-interface QueryState<T> {
+export interface QueryState<T> {
   data: T | undefined;
   error: Error | null;
   refetch: () => unknown;
@@ -12,22 +12,18 @@ interface QueryState<T> {
 /** Loading, failed or there. What was there stays through a lost connection, which the header shows. */
 export function QueryResult<T>({ query, children }: { query: QueryState<T>; children: (data: T) => ReactNode }) {
   const text = useCommonText();
-  const isRefused = query.error instanceof ApiError && [400, 403, 404].includes(query.error.status);
+  const isRefused = hasStatus(query.error, 400, 403, 404);
   if (query.data !== undefined && !isRefused) return children(query.data);
   if (query.error) {
     const again = <Button onClick={() => query.refetch()}>{text.retry}</Button>;
     return <ErrorAlert error={query.error} title={text.notLoaded} action={again} />;
   }
-  return (
-    <div role="status" aria-busy aria-label={text.loading}>
-      <Skeleton active title={false} />
-    </div>
-  );
+  return <Loading />;
 }
 
 export function ErrorAlert({ error, title, action }: { error: Error; title?: string; action?: ReactNode }) {
   const text = useCommonText();
-  const isSilent = error instanceof ApiError && error.status === 0;
+  const isSilent = hasStatus(error, 0);
   return (
     <Alert
       type="error"
@@ -39,12 +35,10 @@ export function ErrorAlert({ error, title, action }: { error: Error; title?: str
   );
 }
 
+export type PagedQuery = { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
+
 /** The foot of a list from `usePages`. */
-export function LoadMore({
-  query,
-}: {
-  query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
-}) {
+export function LoadMore({ query }: { query: PagedQuery }) {
   const text = useCommonText();
   return (
     query.hasNextPage && (
@@ -52,5 +46,13 @@ export function LoadMore({
         {text.more}
       </Button>
     )
+  );
+}
+
+export function Loading() {
+  return (
+    <div role="status" aria-busy aria-label={useCommonText().loading}>
+      <Skeleton active title={false} />
+    </div>
   );
 }

@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Alert, App, Button, Checkbox, Form, Modal, Radio, Select } from "antd";
+import { Alert, App, Button, Form, Modal, Radio, Select } from "antd";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { newRequestId, post, type Schema } from "@/api/client";
@@ -13,6 +13,8 @@ import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { PlanNotes } from "../plans/PlanNotes";
 import { hasRole } from "../session";
 import { instanceLabel, shortTime } from "../times";
+import { DialogFooter } from "../ui/buttons";
+import { CheckboxField } from "../ui/formFields";
 import { QueryResult } from "../ui/QueryResult";
 import { ShortList } from "./confirmations";
 import { keyOf, ParamFields } from "./ParamFields";
@@ -153,9 +155,9 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
       <ParamFields params={detail.params.filter((it) => !it.task || it.required || showsTasks)} maySetSql={maySetSql} />
       <div className="stack">
         {!showsTasks && <Button onClick={() => setShowsTasks(true)}>{text.ofTasks(ofTasks.length)}</Button>}
-        <Form.Item name="adhoc" valuePropName="checked" noStyle>
-          <Checkbox>{text.adhoc}</Checkbox>
-        </Form.Item>
+        <CheckboxField name="adhoc" noStyle>
+          {text.adhoc}
+        </CheckboxField>
         {unmet && (
           <>
             <Alert type="warning" showIcon title={text.unmet} description={<span className="lines">{unmet}</span>} />
@@ -173,12 +175,12 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
         {!!plan?.stale?.length && (
           <Alert type="warning" title={text.willStale(plan.stale.length)} description={named(plan.stale)} />
         )}
-        <div className="toolbar end">
-          <Button onClick={onClose}>{text.cancel}</Button>
-          <Button type="primary" htmlType="submit" loading={running.isPending}>
-            {plan ? text.confirm : text.run}
-          </Button>
-        </div>
+        <DialogFooter
+          verb={plan ? text.confirm : text.run}
+          htmlType="submit"
+          loading={running.isPending}
+          onCancel={onClose}
+        />
       </div>
     </Form>
   );

@@ -1,12 +1,13 @@
 /** What is asked before a workflow's standing changes. Each shows a dry run of what it would do. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Button, Checkbox, Radio } from "antd";
+import { Alert, App, Checkbox, Radio } from "antd";
 import { useState, type ReactNode } from "react";
 import { post, type PostFields, type PostRoute, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { instanceLabel } from "../times";
+import { DialogFooter } from "../ui/buttons";
 import { QueryResult } from "../ui/QueryResult";
 import { useText } from "./text";
 
@@ -50,7 +51,7 @@ interface ConfirmFormProps extends Pick<ConfirmationProps, "onEnd"> {
 }
 
 function ConfirmForm({ verb, danger, isReady, plan, work, onEnd, children }: ConfirmFormProps) {
-  const [text, { message }] = [useText(), App.useApp()];
+  const { message } = App.useApp();
   const mutation = useMutation({
     mutationFn: () => work(plan.data?.digest),
     onSuccess(done) {
@@ -64,18 +65,14 @@ function ConfirmForm({ verb, danger, isReady, plan, work, onEnd, children }: Con
     <div className="stack">
       {children}
       {mutation.error && <ConfirmError error={mutation.error} />}
-      <div className="toolbar end">
-        <Button onClick={() => onEnd(false)}>{text.cancel}</Button>
-        <Button
-          type="primary"
-          danger={danger}
-          disabled={!isReady}
-          loading={mutation.isPending}
-          onClick={() => mutation.mutate()}
-        >
-          {verb}
-        </Button>
-      </div>
+      <DialogFooter
+        verb={verb}
+        danger={danger}
+        disabled={!isReady}
+        loading={mutation.isPending}
+        onClick={() => mutation.mutate()}
+        onCancel={() => onEnd(false)}
+      />
     </div>
   );
 }

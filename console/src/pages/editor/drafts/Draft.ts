@@ -1,26 +1,15 @@
 /** A file that is being edited. It saves itself, and outlives its page, so that leaving that loses nothing. */
 
-import { useEffect, useSyncExternalStore } from "react";
-import { ApiError, post, type Schema } from "@/api/client";
-import { queryClient } from "@/api/queries";
+import type { PostFields, Schema } from "@/api/client";
+import { ApiError, hasStatus } from "@/api/errors";
 import type { YamlMap } from "../document";
-import { isWithin } from "../paths";
 
 const SAVE_DELAY_MS = 600;
 const RETRY_MS = 3000;
 const MERGE_EDITS_MS = 1500;
 const MAX_STEPS = 200;
-const DEPENDENT_QUERIES = [
-  "/draft/text",
-  "/draft/check",
-  "/draft/script",
-  "/draft/revisions",
-  "/draft/revisions/diff",
-  "/drafts/changes",
-  "/stream/draft",
-];
 
-type Stored = Schema<"DraftText">;
+export type Stored = Schema<"DraftText">;
 
 /** All that it takes to save one state, so that undoing is saving an earlier one: deleted comments come back too. */
 interface Snapshot {
@@ -49,6 +38,16 @@ export interface EditOptions {
   rename?: [old: string, name: string];
 }
 
+/** Everything outside a draft that it calls. */
+export interface DraftHost {
+  save(edit: PostFields<"/draft/text">): Promise<Stored>;
+  keepRevision(revision: PostFields<"/draft/revisions">): Promise<unknown>;
+  /** The file has changed on the server. */
+  onStoredChange(): void;
+  /** `hasUnseenError` may have changed. */
+  onStatusChange(): void;
+}
+
 export class Draft {
   state!: DraftState;
   readonly place: { space: string; path: string };
@@ -62,21 +61,25 @@ export class Draft {
   private done: Snapshot[] = [];
   private error?: Error;
   private last = { field: "", time: 0 };
-  private timer?: number;
+  private timer?: ReturnType<typeof setTimeout>;
   private saving?: Promise<void>;
   private readonly listeners = new Set<() => void>();
 
-  constructor(space: string, stored: Stored) {
+  constructor(
+    space: string,
+    stored: Stored,
+    private readonly host: DraftHost,
+  ) {
     this.place = { space, path: stored.path };
     this.take(stored);
   }
 
   subscribe = (listener: () => void) => {
     this.listeners.add(listener);
-    findStranded();
+    this.host.onStatusChange();
     return () => {
       this.listeners.delete(listener);
-      findStranded();
+      this.host.onStatusChange();
     };
   };
 
@@ -103,7 +106,7 @@ export class Draft {
     const isNews = stored.hash !== this.stored.hash && stored.edited_at > this.stored.edited_at;
     if (!isNews || !this.isSaved || this.saving) return;
     this.take(stored);
-    refreshDraftQueries();
+    this.host.onStoredChange();
   }
 
   edit = (change: (document: YamlMap) => YamlMap, { field, rename }: EditOptions = {}): void => {
@@ -127,7 +130,7 @@ export class Draft {
 
   /** After a conflict. What this replaces becomes a revision, even if it is the same user's from another window. */
   async overwrite(theirs: Stored | undefined): Promise<void> {
-    if (theirs?.hash) await post("/draft/revisions", { ...this.place, hash: theirs.hash, message: "" });
+    if (theirs?.hash) await this.host.keepRevision({ ...this.place, hash: theirs.hash, message: "" });
     this.stored = theirs ?? { ...this.stored, hash: null };
     this.error = undefined;
     await this.flush();
@@ -169,17 +172,17 @@ export class Draft {
 
   private later(delay: number): void {
     clearTimeout(this.timer);
-    this.timer = window.setTimeout(() => void this.flush(), delay);
+    this.timer = setTimeout(() => void this.flush(), delay);
   }
 
   private async save(): Promise<void> {
-    while (!this.isSaved && !isConflict(this.error)) {
+    while (!this.isSaved && !hasStatus(this.error, 409)) {
       const sent = this.unanswered ?? this.step;
       this.unanswered = undefined;
       const values = { document: sent.document, renames: Object.fromEntries(sent.renames ?? []) };
       const edit = { ...this.place, replaces: this.stored.hash, text: sent.text };
       try {
-        this.stored = await post("/draft/text", sent.edited === "document" ? { ...edit, ...values } : edit);
+        this.stored = await this.host.save(sent.edited === "document" ? { ...edit, ...values } : edit);
       } catch (error) {
         this.error = error as Error;
         if (error instanceof ApiError && (error.status === 0 || error.status > 500)) this.unanswered = sent;
@@ -189,7 +192,7 @@ export class Draft {
       const document = sent.edited === "document" ? sent.document : (this.stored.document as YamlMap | null);
       [this.saved, this.error] = [{ text: this.stored.text ?? sent.text, document }, undefined];
       if (this.step === sent) this.step = this.saved;
-      refreshDraftQueries();
+      this.host.onStoredChange();
     }
     this.announce();
   }
@@ -199,7 +202,7 @@ export class Draft {
     this.state = {
       ...this.step,
       hash: this.stored.hash,
-      status: isConflict(error) ? "conflict" : error ? "failed" : this.isSaved ? "saved" : "saving",
+      status: hasStatus(error, 409) ? "conflict" : error ? "failed" : this.isSaved ? "saved" : "saving",
       error,
       mayEdit: this.stored.may_edit,
       canUndo: this.done.length > 0,
@@ -207,78 +210,11 @@ export class Draft {
       loadCount: this.loadCount,
     };
     this.listeners.forEach((listener) => listener());
-    findStranded();
+    this.host.onStatusChange();
   }
-}
-
-function isConflict(error: Error | undefined): boolean {
-  return error instanceof ApiError && error.status === 409;
 }
 
 /** The same save may succeed later. */
 export function isTemporary(error: Error): boolean {
   return error instanceof ApiError && (error.status === 0 || error.status === 401 || error.status >= 500);
-}
-
-/** Read again what is worked out from the drafts. */
-export function refreshDraftQueries(): void {
-  void queryClient.invalidateQueries({
-    predicate: ({ queryKey }) => DEPENDENT_QUERIES.includes(queryKey[0] as string),
-  });
-}
-
-const drafts = new Map<string, Draft>();
-const watchers = new Set<() => void>();
-let stranded: Draft[] = [];
-
-function findStranded(): void {
-  const found = [...drafts.values()].filter((draft) => draft.hasUnseenError);
-  if (!found.length && !stranded.length) return;
-  stranded = found;
-  watchers.forEach((watcher) => watcher());
-}
-
-function watch(watcher: () => void) {
-  watchers.add(watcher);
-  return () => watchers.delete(watcher);
-}
-
-export function useUnsavedDrafts(): Draft[] {
-  return useSyncExternalStore(watch, () => stranded);
-}
-
-addEventListener("beforeunload", (event) => {
-  if ([...drafts.values()].some((draft) => !draft.isSaved)) event.preventDefault();
-});
-
-function draftOf(space: string, stored: Stored): Draft {
-  const key = joinedKey(space, stored.path);
-  const draft = drafts.get(key) ?? new Draft(space, stored);
-  drafts.set(key, draft);
-  return draft;
-}
-
-export function useDraft(space: string, stored: Stored): [Draft, DraftState] {
-  const draft = draftOf(space, stored);
-  useEffect(() => draft.notice(stored), [draft, stored]);
-  return [draft, useSyncExternalStore(draft.subscribe, () => draft.state)];
-}
-
-/** Before anything that reads the drafts on the server. It throws if one cannot be saved. */
-export async function saveAll(space: string): Promise<void> {
-  for (const draft of drafts.values()) {
-    if (draft.place.space === space && !(await draft.flush())) {
-      throw new ApiError(409, `${draft.place.path}: ${draft.state.error?.message}`);
-    }
-  }
-}
-
-/** Once a file or a folder is gone from its path. */
-export function forgetDrafts(space: string, path: string): void {
-  for (const key of drafts.keys()) if (isWithin(key, joinedKey(space, path))) drafts.delete(key);
-  findStranded();
-}
-
-function joinedKey(space: string, path: string): string {
-  return `${space}/${path}`;
 }

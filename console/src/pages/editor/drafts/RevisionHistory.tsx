@@ -8,7 +8,8 @@ import { Diff } from "@/shared/ui/Diff";
 import { EmptyState } from "@/shared/ui/Page";
 import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
 import { useAction } from "@/shared/useAction";
-import { refreshDraftQueries, saveAll, type Draft, type DraftState } from "./Draft";
+import type { Draft, DraftState } from "./Draft";
+import { refreshDraftQueries, saveAll } from "./openDrafts";
 
 const useText = defineText({
   title: (path: string) => [`History of ${path}`, `${path} 的修订历史`],

@@ -1,13 +1,14 @@
 import { Alert, Button, Modal } from "antd";
 import { useState } from "react";
-import { ApiError } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
 import { Code, grammarOf } from "@/shared/ui/Code";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { useAction } from "@/shared/useAction";
-import { isTemporary, refreshDraftQueries, useUnsavedDrafts, type Draft, type DraftState } from "./Draft";
+import { isTemporary, type Draft, type DraftState } from "./Draft";
+import { refreshDraftQueries, useUnsavedDrafts } from "./openDrafts";
 
 const useText = defineText({
   saving: ["Saving…", "保存中…"],
@@ -80,7 +81,7 @@ export function UnsavedDrafts({ space }: { space: string }) {
 function ConflictDialog({ draft, onClose }: { draft: Draft; onClose: () => void }) {
   const [text, { act }] = [useText(), useAction()];
   const query = useGet("/draft/text", draft.place);
-  const isGone = query.error instanceof ApiError && query.error.status === 404;
+  const isGone = hasStatus(query.error, 404);
   const theirs = isGone ? undefined : query.data;
   const isKnown = isGone || query.isFetchedAfterMount;
 

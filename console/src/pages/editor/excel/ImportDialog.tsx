@@ -2,12 +2,13 @@
 
 import { FileExcelOutlined } from "@ant-design/icons";
 import { useMutation } from "@tanstack/react-query";
-import { Alert, App, Button, Modal, Skeleton } from "antd";
+import { Alert, App, Button, Modal } from "antd";
 import { useRef, useState, type DragEvent } from "react";
-import { ApiError, post } from "@/api/client";
+import { post } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 import { refresh } from "@/api/queries";
 import { language } from "@/shared/preferences";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { ErrorAlert, Loading } from "@/shared/ui/QueryResult";
 import { base64Of } from "../base64";
 import { changesOf, Preview } from "./Preview";
 import { useText } from "./text";
@@ -45,7 +46,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
       onClose();
     },
     onError: (error, { content }) => {
-      if (isConflict(error)) dryRun.mutate(content);
+      if (hasStatus(error, 409)) dryRun.mutate(content);
     },
   });
 
@@ -56,7 +57,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
   }
 
   const count = changesOf(dryRun.data?.preview).length;
-  const failure = dryRun.error ?? (isConflict(change.error) ? null : change.error);
+  const failure = dryRun.error ?? (hasStatus(change.error, 409) ? null : change.error);
   return (
     <Modal
       open
@@ -80,12 +81,8 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
             {text.template}
           </a>
         </div>
-        {dryRun.isPending && (
-          <div role="status" aria-busy aria-label={text.loading}>
-            <Skeleton active title={false} />
-          </div>
-        )}
-        {isConflict(change.error) && <Alert type="warning" showIcon title={text.overtaken} />}
+        {dryRun.isPending && <Loading />}
+        {hasStatus(change.error, 409) && <Alert type="warning" showIcon title={text.overtaken} />}
         {failure && <ErrorAlert error={failure} />}
         {dryRun.data && <Preview preview={dryRun.data.preview} />}
       </div>
@@ -124,8 +121,4 @@ function FileChoice({ name, onChoose }: { name?: string; onChoose: (file: File) 
       />
     </div>
   );
-}
-
-function isConflict(error: Error | null): boolean {
-  return error instanceof ApiError && error.status === 409;
 }

@@ -1,9 +1,10 @@
 /** What an import would change, or what stands in its way. */
 
-import { Alert, Button, Collapse, Table } from "antd";
+import { Alert, Button, Collapse } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { Diff } from "@/shared/ui/Diff";
+import { DataTable } from "@/shared/ui/tables";
 import { useText } from "./text";
 
 const TONES = { new: "good", changed: "busy", moved: "cold" };
@@ -48,10 +49,9 @@ export function Preview({ preview }: { preview: Schema<"WorkbookImported"> }) {
 function DiagnosticTable({ diagnostics, title }: { diagnostics: Schema<"WorkbookRemark">[]; title: string }) {
   const text = useText();
   return (
-    <Table
-      size="small"
-      dataSource={diagnostics.map((each, key) => ({ ...each, key }))}
-      pagination={{ pageSize: 10, hideOnSinglePage: true, showSizeChanger: false }}
+    <DataTable
+      dataSource={diagnostics}
+      pageSize={10}
       columns={[
         { title: text.sheet, dataIndex: "sheet", className: "nowrap" },
         { title: text.row, dataIndex: "row", align: "right", className: "nowrap" },

@@ -7,6 +7,7 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
+import { IconButton } from "@/shared/ui/buttons";
 import { Page } from "@/shared/ui/Page";
 import type { Draft, DraftState } from "../drafts/Draft";
 import { RevisionHistory } from "../drafts/RevisionHistory";
@@ -27,7 +28,7 @@ const useText = defineText({
 
 const USERS_SHOWN = 6;
 
-interface EditorFrameProps {
+export interface EditorFrameProps {
   draft: Draft;
   state: DraftState;
   /** Beside the name, such as a choice of modes. */
@@ -51,13 +52,8 @@ export function EditorFrame({ draft, state, views, statusTags, actions, onProble
     <>
       {isWorkflow && check && !published && <span className="tag idle">{text.never}</span>}
       {published && (
-        <Link to={links.workflow(space, published.workflow)}>
-          <span className={`tag ${published.online ? "good" : "idle"}`}>
-            {text[published.online ? "online" : "offline"](published.version)}
-          </span>
-        </Link>
+        <PublishedTags {...published} to={links.workflow(space, published.workflow)} differs={!published.is_same} />
       )}
-      {published && !published.is_same && <span className="tag busy">{text.differs}</span>}
       {statusTags}
       <SaveStatus state={state} />
     </>
@@ -67,20 +63,8 @@ export function EditorFrame({ draft, state, views, statusTags, actions, onProble
       {views}
       {state.mayEdit && (
         <Space.Compact>
-          <Button
-            icon={<UndoOutlined />}
-            aria-label={text.undo}
-            title={text.undo}
-            disabled={!state.canUndo}
-            onClick={draft.undo}
-          />
-          <Button
-            icon={<RedoOutlined />}
-            aria-label={text.redo}
-            title={text.redo}
-            disabled={!state.canRedo}
-            onClick={draft.redo}
-          />
+          <IconButton label={text.undo} icon={<UndoOutlined />} disabled={!state.canUndo} onClick={draft.undo} />
+          <IconButton label={text.redo} icon={<RedoOutlined />} disabled={!state.canRedo} onClick={draft.redo} />
         </Space.Compact>
       )}
       <Button icon={<HistoryOutlined aria-hidden />} onClick={() => setDialog("history")}>
@@ -131,5 +115,19 @@ export function EditorFrame({ draft, state, views, statusTags, actions, onProble
       {dialog === "history" && <RevisionHistory draft={draft} state={state} onClose={close} />}
       {dialog === "publish" && <PublishDialog workflows={workflows} onClose={close} />}
     </Page>
+  );
+}
+
+/** The published version of a file, and whether the draft differs from it. */
+export function PublishedTags(props: { to: string; version: number; online?: boolean; differs: boolean }) {
+  const { to, version, online, differs } = props;
+  const text = useText();
+  return (
+    <>
+      <Link to={to}>
+        <span className={`tag ${online ? "good" : "idle"}`}>{text[online ? "online" : "offline"](version)}</span>
+      </Link>
+      {differs && <span className="tag busy">{text.differs}</span>}
+    </>
   );
 }

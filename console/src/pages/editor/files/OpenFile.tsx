@@ -1,6 +1,7 @@
 import { Button } from "antd";
 import { Link } from "react-router";
-import { ApiError, get, type Schema } from "@/api/client";
+import { get, type Schema } from "@/api/client";
+import { ApiError } from "@/api/errors";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { Code } from "@/shared/ui/Code";

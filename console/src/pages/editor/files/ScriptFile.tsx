@@ -1,7 +1,7 @@
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { grammarOf } from "@/shared/ui/Code";
-import { useDraft } from "../drafts/Draft";
+import { useDraft } from "../drafts/openDrafts";
 import { useCheck, useProject } from "../project";
 import { EditorFrame } from "./EditorFrame";
 import { ScriptPane } from "./ScriptPane";

@@ -1,6 +1,7 @@
-import { Alert, Skeleton } from "antd";
+import { Alert } from "antd";
 import { useMemo } from "react";
-import { defineText, useCommonText } from "@/shared/i18n/text";
+import { defineText } from "@/shared/i18n/text";
+import { Loading } from "@/shared/ui/QueryResult";
 import type { Draft, DraftState } from "../drafts/Draft";
 import { useCheck } from "../project";
 import { TextEditor } from "./TextEditor";
@@ -32,14 +33,5 @@ export function YamlMode({ draft, state, goTo }: { draft: Draft; state: DraftSta
         />
       </div>
     </>
-  );
-}
-
-/** While the server works the edits of one mode into another. */
-export function Loading() {
-  return (
-    <div role="status" aria-label={useCommonText().loading}>
-      <Skeleton active title={false} />
-    </div>
   );
 }

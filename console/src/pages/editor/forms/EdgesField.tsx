@@ -1,8 +1,8 @@
-import { CloseOutlined } from "@ant-design/icons";
-import { Button, Select } from "antd";
+import { Select } from "antd";
 import { useState } from "react";
 import { useConditionLabels } from "@/shared/graph/Edges";
-import { EDGES, edgesOf, downstreamOf, tasksOf, writtenEdges, type Edge } from "../workflow/tasks";
+import { downstreamOf, EDGES, edgesOf, tasksOf, writtenEdges, type Edge } from "../workflow/tasks";
+import { RemovableRow } from "./Field";
 import { useFormText } from "./labels";
 import { useScope, type ControlProps } from "./scope";
 
@@ -27,29 +27,18 @@ export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label
   return (
     <div className="editor-rows">
       {[...edges].map(([source, edge]) => (
-        <div key={source} className="editor-row">
-          <div className="pair">
-            <span className="lines">{source}</span>
-            <Select
-              aria-label={`${label} ${source}`}
-              size="small"
-              {...{ disabled }}
-              value={edge}
-              popupMatchSelectWidth={false}
-              options={EDGES.map((each) => ({ value: each, label: conditions[each] }))}
-              onChange={(chosen) => set(source, chosen)}
-            />
-          </div>
-          {!disabled && (
-            <Button
-              size="small"
-              type="text"
-              icon={<CloseOutlined />}
-              aria-label={text.remove(`${label} ${source}`)}
-              onClick={() => set(source)}
-            />
-          )}
-        </div>
+        <RemovableRow key={source} label={`${label} ${source}`} isPair onRemove={() => set(source)}>
+          <span className="lines">{source}</span>
+          <Select
+            aria-label={`${label} ${source}`}
+            size="small"
+            {...{ disabled }}
+            value={edge}
+            popupMatchSelectWidth={false}
+            options={EDGES.map((each) => ({ value: each, label: conditions[each] }))}
+            onChange={(chosen) => set(source, chosen)}
+          />
+        </RemovableRow>
       ))}
       {!disabled && (
         <Select<string | null>

@@ -3,8 +3,9 @@
 import { CloseOutlined, PlusOutlined, QuestionCircleOutlined } from "@ant-design/icons";
 import { Button, Checkbox, Radio, Tooltip } from "antd";
 import { useState, type ReactNode } from "react";
-import { child, asMap, errorsUnder, isMap, keyed, asList, asBoolean, withChild, withKey } from "../document";
-import type { YamlMap, FieldError, YamlValue, Value } from "../document";
+import { SmallIconButton } from "@/shared/ui/buttons";
+import { asBoolean, asList, asMap, child, errorsUnder, isMap, keyed, withChild, withKey } from "../document";
+import type { FieldError, Value, YamlMap, YamlValue } from "../document";
 import { DependencyField } from "./DependencyField";
 import { EdgesField } from "./EdgesField";
 import { NameInput, Scalar } from "./inputs";
@@ -100,7 +101,16 @@ function Field(props: ControlProps) {
   );
 }
 
-export function Caption({ title, help, required }: { title: string; help?: string; required?: boolean }) {
+export function FieldRow({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <div className="editor-field">
+      <Caption title={title} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+function Caption({ title, help, required }: { title: string; help?: string; required?: boolean }) {
   return (
     <span className={required ? "editor-caption required" : "editor-caption"}>
       {title}{" "}
@@ -248,7 +258,7 @@ function List(props: ControlProps) {
   return (
     <div className="editor-rows">
       {rows.map((item, index) => (
-        <Row key={index} label={`${label} ${index + 1}`} onRemove={() => write(rows.toSpliced(index, 1))}>
+        <RemovableRow key={index} label={`${label} ${index + 1}`} onRemove={() => write(rows.toSpliced(index, 1))}>
           <Control
             {...props}
             name={name}
@@ -258,7 +268,7 @@ function List(props: ControlProps) {
             errors={isLone && !errorsUnder(errors, 0).length ? errors : errorsUnder(errors, index)}
             onChange={(next, field) => write(rows.with(index, next ?? blank), field)}
           />
-        </Row>
+        </RemovableRow>
       ))}
       <FieldErrors errors={errors.filter((error) => !isPlaced(error))} />
       {!disabled && (
@@ -303,7 +313,7 @@ function Mapping(props: ControlProps) {
   return (
     <div className="editor-rows">
       {Object.entries(rows).map(([key, item]) => (
-        <Row
+        <RemovableRow
           key={idOf(key)}
           label={`${label} ${key}`}
           isPair={!isLarge}
@@ -326,7 +336,7 @@ function Mapping(props: ControlProps) {
               onChange={(next, field) => write(withChild(rows, key, next ?? blankOf(shape)), field)}
             />
           </div>
-        </Row>
+        </RemovableRow>
       ))}
       <FieldErrors errors={errors.filter(({ keys }) => !isTaken(String(keys[0])))} />
       {!disabled && (
@@ -346,19 +356,13 @@ function blankOf({ of, is_listed }: Shape): Value {
   return of?.kind === "text" && !is_listed ? "" : null;
 }
 
-function Row(props: { label: string; isPair?: boolean; onRemove: () => void; children: ReactNode }) {
+export function RemovableRow(props: { label: string; isPair?: boolean; onRemove: () => void; children: ReactNode }) {
   const [text, { disabled }] = [useFormText(), useScope()];
   return (
     <div className="editor-row">
       <div className={props.isPair ? "pair" : ""}>{props.children}</div>
       {!disabled && (
-        <Button
-          size="small"
-          type="text"
-          icon={<CloseOutlined />}
-          aria-label={text.remove(props.label)}
-          onClick={props.onRemove}
-        />
+        <SmallIconButton label={text.remove(props.label)} icon={<CloseOutlined />} onClick={props.onRemove} />
       )}
     </div>
   );

@@ -6,7 +6,7 @@ import { AutoComplete, Button } from "antd";
 import { post, type Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { asList, asMap, child, keyed, textOf, withChild, type Value, type YamlMap } from "../document";
-import { saveAll } from "../drafts/Draft";
+import { saveAll } from "../drafts/openDrafts";
 import { kindOf, nameOf } from "../paths";
 import { useProject } from "../project";
 import { NameInput } from "./inputs";

@@ -1,10 +1,11 @@
-import { AutoComplete, Button, Radio } from "antd";
+import { AutoComplete, Radio } from "antd";
 import { useReducer } from "react";
 import { Link } from "react-router";
 import { post } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
+import { LinkButton } from "@/shared/ui/buttons";
 import { grammarOf } from "@/shared/ui/Code";
 import { useAction } from "@/shared/useAction";
 import { isMap, textOf } from "../document";
@@ -73,16 +74,10 @@ export function ScriptField({ name, label, value, onChange }: ControlProps) {
           <Radio value={true}>{text.file}</Radio>
         </Radio.Group>
         <span className="end">
-          {!isFile && name !== "query" && onExpand && (
-            <Button size="small" type="link" onClick={onExpand}>
-              {text.expand}
-            </Button>
-          )}
+          {!isFile && name !== "query" && onExpand && <LinkButton onClick={onExpand}>{text.expand}</LinkButton>}
           {isFile && scripts.includes(file) && <Link to={links.editor(space, file)}>{text.open}</Link>}
           {isFile && file && !scripts.includes(file) && !disabled && (
-            <Button size="small" type="link" onClick={() => act(create)}>
-              {text.create}
-            </Button>
+            <LinkButton onClick={() => act(create)}>{text.create}</LinkButton>
           )}
         </span>
       </div>

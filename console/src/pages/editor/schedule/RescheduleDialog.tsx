@@ -1,9 +1,10 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Button, Checkbox, Modal } from "antd";
+import { Alert, App, Checkbox, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
+import { DialogFooter } from "@/shared/ui/buttons";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { fieldErrorsOf, type YamlMap } from "../document";
 import { FormScope } from "../forms/scope";
@@ -102,20 +103,15 @@ function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & 
           {text.stop}
         </Checkbox>
       )}
-      <div className="toolbar">
+      <DialogFooter
+        verb={text.online}
+        disabled={!isValid || !dryRun.data || dryRun.isPlaceholderData}
+        loading={saving.isPending}
+        onClick={() => saving.mutate()}
+        onCancel={onClose}
+      >
         <span className="muted">{text.alone}</span>
-        <Button className="end" onClick={onClose}>
-          {text.cancel}
-        </Button>
-        <Button
-          type="primary"
-          disabled={!isValid || !dryRun.data || dryRun.isPlaceholderData}
-          loading={saving.isPending}
-          onClick={() => saving.mutate()}
-        >
-          {text.online}
-        </Button>
-      </div>
+      </DialogFooter>
     </div>
   );
 }

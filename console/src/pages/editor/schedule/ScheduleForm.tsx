@@ -4,7 +4,7 @@ import { useState, type ReactNode } from "react";
 import { parseClock } from "@/shared/dates/parse";
 import { defineText } from "@/shared/i18n/text";
 import { child, errorsUnder, textOf, withChild, type FieldError, type Value, type YamlMap } from "../document";
-import { Caption, FieldErrors, Fields } from "../forms/Field";
+import { FieldErrors, FieldRow, Fields } from "../forms/Field";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
 import { CYCLES, defaultSchedule, formatSchedule, parseSchedule, type Cycle, type Parts } from "./cycles";
@@ -82,12 +82,7 @@ function CycleFields({ schedule, onChange }: { schedule: Value; onChange: (sched
   }
 
   const shared = (label: string) => ({ "aria-label": label, size: "small" as const, disabled });
-  const row = (title: string, control: ReactNode) => (
-    <div className="editor-field">
-      <Caption title={title} />
-      <div>{control}</div>
-    </div>
-  );
+  const row = (title: string, control: ReactNode) => <FieldRow title={title}>{control}</FieldRow>;
   const typed = (label: string, value: Value, change: (text: string) => void, suffix?: string) =>
     row(
       label,

@@ -6,7 +6,7 @@ import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { Diff } from "@/shared/ui/Diff";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
-import { saveAll } from "../drafts/Draft";
+import { saveAll } from "../drafts/openDrafts";
 
 const useText = defineText({
   title: ["Publish the stream", "发布实时作业"],

@@ -1,11 +1,12 @@
 import { PlusOutlined } from "@ant-design/icons";
-import { Button, Form, Input, Select } from "antd";
+import { Form, Input, Select } from "antd";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { post } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useCurrentUser } from "@/shared/session";
+import { IconButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
 
 const useText = defineText({
@@ -18,7 +19,7 @@ export function NewSpaceButton() {
   if (!me.is_admin) return null;
   return (
     <>
-      <Button icon={<PlusOutlined />} aria-label={text.title} title={text.title} onClick={() => setOpen(true)} />
+      <IconButton label={text.title} icon={<PlusOutlined />} onClick={() => setOpen(true)} />
       {isOpen && (
         <FormDialog<{ name: string; timezone: string }>
           title={text.title}

@@ -16,6 +16,8 @@ import { useNavigate } from "react-router";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
+import { useSpaces } from "@/shared/session";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { useAction } from "@/shared/useAction";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { YamlMap } from "../document";
@@ -52,7 +54,7 @@ const useText = defineText({
 export function ResourceTree({ open }: { open: string | null }) {
   const [text, navigate, { act }, [urlParams]] = [useText(), useNavigate(), useAction(), useUrlParams()];
   const { space, files, shapes, may_edit: mayEdit } = useProject();
-  const spaces = useGet("/spaces", undefined, { everyMs: 30_000 }).data ?? [];
+  const spaces = useSpaces() ?? [];
   const [search, setSearch] = useState("");
   const [expanded, setExpanded] = useState<string[]>([FOLDERS.workflow]);
   const [prompt, ask] = useState<PathPrompt>();
@@ -122,11 +124,9 @@ export function ResourceTree({ open }: { open: string | null }) {
           {node.file?.edited && <i title={text.edited} />}
           {items.length > 0 && (
             <Dropdown menu={menu} trigger={["click"]}>
-              <Button
-                size="small"
-                type="text"
+              <SmallIconButton
+                label={text.menu(node.name)}
                 icon={<EllipsisOutlined />}
-                aria-label={text.menu(node.name)}
                 onClick={(event) => event.stopPropagation()}
               />
             </Dropdown>

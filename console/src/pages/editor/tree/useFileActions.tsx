@@ -9,7 +9,7 @@ import { links } from "@/shared/links";
 import { useAction } from "@/shared/useAction";
 import { ShortList } from "@/shared/workflows/confirmations";
 import { base64Of } from "../base64";
-import { forgetDrafts, saveAll } from "../drafts/Draft";
+import { forgetDrafts, saveAll } from "../drafts/openDrafts";
 import { FOLDERS, isWithin, joinPath, KEEP_FILE, kindOf } from "../paths";
 import { useProject } from "../project";
 

@@ -1,11 +1,10 @@
-import { ExpandOutlined, MinusOutlined, PlusOutlined } from "@ant-design/icons";
 import { Background, MarkerType, ReactFlow, ReactFlowProvider, SelectionMode, useReactFlow } from "@xyflow/react";
 import type { Edge, NodeChangeset } from "@xyflow/react";
-import { Button, Space } from "antd";
 import { useEffect, useEffectEvent, useMemo, useState, type DragEvent } from "react";
 import "@xyflow/react/dist/base.css";
 import { useConditionLabels } from "@/shared/graph/Edges";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
+import { ZoomControls } from "@/shared/graph/ZoomControls";
 import { defineText } from "@/shared/i18n/text";
 import { asBoolean, child, errorsUnder } from "../document";
 import { useProject } from "../project";
@@ -143,11 +142,6 @@ function Drawing({ editor }: { editor: WorkflowEditorState }) {
   const fit = useEffectEvent(() => void flow.fitView(FIT));
   useEffect(() => (arranged ? fit() : undefined), [arranged]);
 
-  const buttons = [
-    [text.zoomIn, <PlusOutlined aria-hidden />, () => flow.zoomIn()],
-    [text.zoomOut, <MinusOutlined aria-hidden />, () => flow.zoomOut()],
-    [text.fit, <ExpandOutlined aria-hidden />, () => flow.fitView(FIT)],
-  ] as const;
   return (
     <div className="graph" onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
       <ReactFlow
@@ -180,11 +174,7 @@ function Drawing({ editor }: { editor: WorkflowEditorState }) {
         <Background gap={16} color="var(--line)" />
         <Groups tasks={tasks} places={places} onSelect={editor.select} />
       </ReactFlow>
-      <Space.Compact className="graph-controls">
-        {buttons.map(([name, icon, onClick]) => (
-          <Button key={name} size="small" aria-label={name} title={name} icon={icon} onClick={onClick} />
-        ))}
-      </Space.Compact>
+      <ZoomControls zoomIn={flow.zoomIn} zoomOut={flow.zoomOut} fit={() => flow.fitView(FIT)} />
       <span className={nodes.length ? "graph-legend" : "editor-empty"}>{nodes.length ? text.hint : text.empty}</span>
     </div>
   );

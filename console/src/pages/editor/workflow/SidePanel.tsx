@@ -1,11 +1,12 @@
 /** The settings of what is selected: a task, an edge, or else the workflow. */
 
 import { CloseOutlined } from "@ant-design/icons";
-import { Badge, Button, Radio, Select, Tabs } from "antd";
+import { Badge, Radio, Select, Tabs } from "antd";
 import { useConditionLabels } from "@/shared/graph/Edges";
 import { defineText, useCommonText } from "@/shared/i18n/text";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { asMap, child, errorsUnder, type FieldError, type YamlMap } from "../document";
-import { Caption, FieldErrors, Fields } from "../forms/Field";
+import { FieldErrors, FieldRow, Fields } from "../forms/Field";
 import { NameInput } from "../forms/inputs";
 import { FormScope, useScope } from "../forms/scope";
 import { useProject } from "../project";
@@ -78,14 +79,7 @@ function Head({ title, onClose }: { title: string; onClose: () => void }) {
   return (
     <div className="panel-head">
       <h2 className="lines">{title}</h2>
-      <Button
-        className="end"
-        size="small"
-        type="text"
-        icon={<CloseOutlined />}
-        aria-label={useCommonText().close}
-        onClick={onClose}
-      />
+      <SmallIconButton label={useCommonText().close} className="end" icon={<CloseOutlined />} onClick={onClose} />
     </div>
   );
 }
@@ -169,17 +163,15 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
     <div className="editor-form">
       <Head title={name} onClose={() => editor.select([])} />
       <FieldErrors errors={errors.filter((error) => !hasField(error))} />
-      <div className="editor-field">
-        <Caption title={text.name} />
+      <FieldRow title={text.name}>
         <NameInput
           label={text.name}
           name={name}
           isTaken={(it) => Object.hasOwn(all, it)}
           onName={(it) => editor.rename(name, it)}
         />
-      </div>
-      <div className="editor-field">
-        <Caption title={text.type} />
+      </FieldRow>
+      <FieldRow title={text.type}>
         <Select
           aria-label={text.type}
           size="small"
@@ -188,7 +180,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
           options={types.map((value) => ({ value, label: <TaskType type={value} /> }))}
           onChange={retype}
         />
-      </div>
+      </FieldRow>
       <Fields key={type} {...form} shapes={own} only={Object.keys(own).filter((key) => key !== "noop")} />
       <Fields {...form} shapes={shapes.task} only={["connection"]} />
       {Object.entries(sections).map(([section, only]) => (

@@ -1,7 +1,9 @@
-import { Button, Input, Table } from "antd";
+import { Input } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
 import { defineText } from "@/shared/i18n/text";
+import { LinkButton } from "@/shared/ui/buttons";
 import { EmptyState } from "@/shared/ui/Page";
+import { DataTable } from "@/shared/ui/tables";
 import { child, errorsUnder, textOf, withChild, type Value, type YamlValue } from "../document";
 import { EdgesField } from "../forms/EdgesField";
 import { useLabel } from "../forms/labels";
@@ -29,16 +31,10 @@ export function TaskTable({ editor, search }: { editor: WorkflowEditorState; sea
   const errors = errorsUnder(editor.errors, "tasks");
   const rows = matching(document, search).map(([name, task]) => ({ name, task }));
 
-  const show = useEffectEvent((name: string) =>
-    setPage(
-      Math.floor(
-        Math.max(
-          rows.findIndex((row) => row.name === name),
-          0,
-        ) / PAGE,
-      ) + 1,
-    ),
-  );
+  const show = useEffectEvent((name: string) => {
+    const index = rows.findIndex((row) => row.name === name);
+    setPage(Math.floor(Math.max(index, 0) / PAGE) + 1);
+  });
   useEffect(() => located && show(located.name), [located]);
 
   const set = ({ name, task }: Row, key: string, value: Value, field?: string) =>
@@ -48,9 +44,7 @@ export function TaskTable({ editor, search }: { editor: WorkflowEditorState; sea
     const count = errorsUnder(errors, name).length;
     return (
       <>
-        <Button type="link" size="small" onClick={() => editor.select([name])}>
-          {name}
-        </Button>
+        <LinkButton onClick={() => editor.select([name])}>{name}</LinkButton>
         {count > 0 && <span className="tag bad">{text.problems(count)}</span>}
       </>
     );
@@ -76,8 +70,7 @@ export function TaskTable({ editor, search }: { editor: WorkflowEditorState; sea
   );
   return (
     <div className="panel editor-table">
-      <Table<Row>
-        size="small"
+      <DataTable<Row>
         rowKey="name"
         dataSource={rows}
         locale={{ emptyText: <EmptyState>{text.none}</EmptyState> }}

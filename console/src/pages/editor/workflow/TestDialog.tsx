@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Alert, Button, Checkbox, Input, Modal } from "antd";
+import { Alert, Checkbox, Input, Modal } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { post } from "@/api/client";
@@ -10,10 +10,11 @@ import { counted } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag } from "@/shared/states";
+import { DialogFooter } from "@/shared/ui/buttons";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { asMap, child, textOf } from "../document";
-import { refreshDraftQueries, saveAll } from "../drafts/Draft";
-import { Caption, FieldErrors } from "../forms/Field";
+import { refreshDraftQueries, saveAll } from "../drafts/openDrafts";
+import { FieldErrors, FieldRow } from "../forms/Field";
 import { nameOf } from "../paths";
 import type { WorkflowEditorState } from "./useWorkflowEditor";
 
@@ -55,34 +56,30 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
     <Modal open title={text.title} onCancel={onClose} footer={null} width={560}>
       <div className="stack editor-form">
         <Alert type="info" showIcon title={text.real} />
-        <div className="editor-field">
-          <Caption title={text.bizdate} />
-          <div>
-            <DateInput
-              size="small"
-              aria-label={text.bizdate}
-              placeholder={text.latest}
-              status={shownError ? "error" : undefined}
-              value={date}
-              onChange={(typed) => {
-                setDate(typed);
-                setFinished(false);
-              }}
-              onFinish={() => setFinished(true)}
-            />
-            {shownError && <FieldErrors errors={[{ keys: [], message: shownError }]} />}
-          </div>
-        </div>
+        <FieldRow title={text.bizdate}>
+          <DateInput
+            size="small"
+            aria-label={text.bizdate}
+            placeholder={text.latest}
+            status={shownError ? "error" : undefined}
+            value={date}
+            onChange={(typed) => {
+              setDate(typed);
+              setFinished(false);
+            }}
+            onFinish={() => setFinished(true)}
+          />
+          {shownError && <FieldErrors errors={[{ keys: [], message: shownError }]} />}
+        </FieldRow>
         {Object.entries(asMap(child(editor.document, "params"))).map(([name, param]) => (
-          <div key={name} className="editor-field">
-            <Caption title={name} />
+          <FieldRow key={name} title={name}>
             <Input
               size="small"
               aria-label={name}
               placeholder={textOf(child(param, "value") ?? param)}
               onChange={({ target }) => setGiven({ ...given, [name]: target.value })}
             />
-          </div>
+          </FieldRow>
         ))}
         {editor.selected.size > 0 && (
           <Checkbox checked={isPartial} onChange={({ target }) => setPartial(target.checked)}>
@@ -90,19 +87,15 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
           </Checkbox>
         )}
         {testing.error && <ErrorAlert error={testing.error} />}
-        <div className="toolbar">
+        <DialogFooter
+          verb={text.run}
+          loading={testing.isPending}
+          onClick={() => (dateError ? setFinished(true) : testing.mutate())}
+          cancelText={text.close}
+          onCancel={onClose}
+        >
           {testing.data?.operation != null && <Result operation={testing.data.operation} />}
-          <Button className="end" onClick={onClose}>
-            {text.close}
-          </Button>
-          <Button
-            type="primary"
-            loading={testing.isPending}
-            onClick={() => (dateError ? setFinished(true) : testing.mutate())}
-          >
-            {text.run}
-          </Button>
-        </div>
+        </DialogFooter>
       </div>
     </Modal>
   );

@@ -10,6 +10,7 @@ import { Button, Dropdown, Input, Popover, Select, Space } from "antd";
 import { useState, type ReactNode } from "react";
 import { counted } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
+import { IconButton } from "@/shared/ui/buttons";
 import { useProject } from "../project";
 import { tasksOf } from "./tasks";
 import { TaskType } from "./types";
@@ -38,7 +39,7 @@ export function Toolbar({ editor, isTable, search, onSearch }: ToolbarProps) {
   const [isGrouping, setGrouping] = useState(false);
   const [names, count] = [Object.keys(tasksOf(editor.document)), editor.selected.size];
   const button = (label: string, icon: ReactNode, isAble: boolean, onClick?: () => void) => (
-    <Button aria-label={label} title={label} icon={icon} disabled={!isAble} onClick={onClick} />
+    <IconButton label={label} icon={icon} disabled={!isAble} onClick={onClick} />
   );
   const types = Object.keys(shapes.types).map((key) => ({ key, label: <TaskType type={key} /> }));
   const naming = (

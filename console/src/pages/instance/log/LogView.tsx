@@ -6,9 +6,10 @@ import {
   VerticalAlignBottomOutlined,
   VerticalAlignTopOutlined,
 } from "@ant-design/icons";
-import { Button, Input, Slider, Space, type ButtonProps } from "antd";
+import { Input, Slider, Space } from "antd";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { apiUrl } from "@/api/client";
+import { IconButton } from "@/shared/ui/buttons";
 import { EmptyState } from "@/shared/ui/Page";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import type { Attempt } from "../tasks";
@@ -20,10 +21,6 @@ import "./log.css";
 
 const POLL_MS = 1000;
 const SLIDER_STEPS = 1000;
-
-function Tool({ label, ...props }: ButtonProps & { label: string }) {
-  return <Button size="small" aria-label={label} title={label} {...props} />;
-}
 
 /** Give it the attempt's id as its key. */
 export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
@@ -62,7 +59,7 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
   return (
     <div className="filling">
       <div className="toolbar">
-        <Space.Compact>
+        <Space.Compact size="small">
           <Input
             size="small"
             className="log-search"
@@ -74,16 +71,26 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
             onChange={(event) => search.want({ text: event.target.value })}
             onPressEnter={(event) => event.nativeEvent.isComposing || void search.find(event.shiftKey)}
           />
-          <Tool
+          <IconButton
             label={text.matchCase}
             aria-pressed={wanted.match_case}
             type={wanted.match_case ? "primary" : "default"}
             onClick={() => search.want({ match_case: !wanted.match_case })}
           >
             Aa
-          </Tool>
-          <Tool label={text.previous} icon={<UpOutlined />} disabled={!wanted.text} onClick={() => search.find(true)} />
-          <Tool label={text.next} icon={<DownOutlined />} disabled={!wanted.text} onClick={() => search.find(false)} />
+          </IconButton>
+          <IconButton
+            label={text.previous}
+            icon={<UpOutlined />}
+            disabled={!wanted.text}
+            onClick={() => search.find(true)}
+          />
+          <IconButton
+            label={text.next}
+            icon={<DownOutlined />}
+            disabled={!wanted.text}
+            onClick={() => search.find(false)}
+          />
         </Space.Compact>
         <span className="muted" role="status">
           {progress.is === "searching" && text.searching(Math.round((100 * progress.at) / page.size))}
@@ -94,10 +101,10 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
             <span className={`tag ${isFollowing ? "busy" : "idle"}`}>{isFollowing ? text.following : text.paused}</span>
           )}
           <span className="muted">{sizeOf(page.size)}</span>
-          <Space.Compact>
-            <Tool label={text.start} icon={<VerticalAlignTopOutlined />} onClick={() => log.showAt(0)} />
-            <Tool label={text.end} icon={<VerticalAlignBottomOutlined />} onClick={() => log.showEnd()} />
-            <Tool
+          <Space.Compact size="small">
+            <IconButton label={text.start} icon={<VerticalAlignTopOutlined />} onClick={() => log.showAt(0)} />
+            <IconButton label={text.end} icon={<VerticalAlignBottomOutlined />} onClick={() => log.showEnd()} />
+            <IconButton
               label={text.download}
               icon={<DownloadOutlined />}
               href={apiUrl("/attempts/{attempt}/log/download", { attempt: attempt.id })}

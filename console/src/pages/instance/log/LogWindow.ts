@@ -1,6 +1,7 @@
 /** The part of a log that is in memory. It is never more than a few pages, however long the log. */
 
-import { ApiError, get, type Schema } from "@/api/client";
+import { get, type Schema } from "@/api/client";
+import { hasStatus } from "@/api/errors";
 
 const MAX_LINES = 1500;
 const MAX_BYTES = 2 ** 18;
@@ -70,7 +71,7 @@ export class LogWindow {
   /** Called each second. While the reader is elsewhere, only the log's size is brought up to date. */
   async poll(): Promise<void> {
     const { page, error, isFollowing } = this.#held;
-    const isRefused = error instanceof ApiError && [400, 403, 404].includes(error.status);
+    const isRefused = hasStatus(error, 400, 403, 404);
     if (this.#reading || isRefused || (page?.ended && !error && (!isFollowing || reachesEnd(page)))) return;
     if (!page) return this.showEnd();
     await this.#load(async (read) => {

@@ -1,4 +1,3 @@
-import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
@@ -8,8 +7,7 @@ import { useCauseLabels } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
 import { StateTag, TONES, type State } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { EmptyState } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { fieldsOf, type Overview } from "../tasks";
 import { useText } from "../text";
 import { useTaskNames } from "./Values";
@@ -55,40 +53,30 @@ export function Events({ overview }: { overview: Overview }) {
   }
 
   return (
-    <QueryResult query={events}>
-      {(rows) =>
-        rows.length === 0 && !events.hasNextPage ? (
-          <EmptyState>{text.noEvents}</EmptyState>
-        ) : (
-          <div className="scrolling" tabIndex={0}>
-            <Table<Event>
-              size="small"
-              dataSource={rows.map((event, key) => ({ ...event, key }))}
-              pagination={false}
-              columns={[
-                { title: text.time, render: (_, event) => shortTime(event.time) },
-                { title: text.user, render: (_, { user }) => user ?? <span className="muted">{text.scheduler}</span> },
-                {
-                  title: text.event,
-                  render: (_, { kind }) => (kind in TONES ? <StateTag state={kind as State} /> : (names[kind] ?? kind)),
-                },
-                {
-                  title: text.details,
-                  render: (_, event) => (
-                    <span className="toolbar">
-                      {event.operation != null && (
-                        <Link to={links.operation(event.operation)}>{text.operation(event.operation)}</Link>
-                      )}
-                      <span className="muted">{details(event)}</span>
-                    </span>
-                  ),
-                },
-              ]}
-            />
-            <LoadMore query={events} />
-          </div>
-        )
-      }
-    </QueryResult>
+    <div className="scrolling" tabIndex={0}>
+      <QueryTable
+        query={events}
+        empty={events.hasNextPage ? undefined : text.noEvents}
+        columns={[
+          { title: text.time, render: (_, event) => shortTime(event.time) },
+          { title: text.user, render: (_, { user }) => user ?? <span className="muted">{text.scheduler}</span> },
+          {
+            title: text.event,
+            render: (_, { kind }) => (kind in TONES ? <StateTag state={kind as State} /> : (names[kind] ?? kind)),
+          },
+          {
+            title: text.details,
+            render: (_, event) => (
+              <span className="toolbar">
+                {event.operation != null && (
+                  <Link to={links.operation(event.operation)}>{text.operation(event.operation)}</Link>
+                )}
+                <span className="muted">{details(event)}</span>
+              </span>
+            ),
+          },
+        ]}
+      />
+    </div>
   );
 }

@@ -1,4 +1,3 @@
-import { Table } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -8,9 +7,9 @@ import { StateTag } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
 import { EmptyState } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { fieldsOf, type Overview } from "../tasks";
 import { useText } from "../text";
-import { PAGES } from "./TaskList";
 import { useTaskNames } from "./Values";
 
 const useChangeText = defineLabels({
@@ -45,11 +44,9 @@ function InputTable({ rows, namesReaders }: { rows: Schema<"InputRead">[]; names
   const changes = useChangeText();
   const taskNames = useTaskNames();
   return (
-    <Table<Schema<"InputRead">>
-      size="small"
+    <DataTable<Schema<"InputRead">>
       rowKey={(read) => links.instance(read, read.task) + read.readers[0]}
       dataSource={rows}
-      pagination={PAGES}
       columns={[
         {
           title: text.upstream,

@@ -1,14 +1,14 @@
 import { AimOutlined, SearchOutlined } from "@ant-design/icons";
-import { Button, Input, Select, Table, type TableColumnsType } from "antd";
+import { Input, Select, type TableColumnsType } from "antd";
 import { useState } from "react";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
+import { SmallIconButton } from "@/shared/ui/buttons";
 import { EmptyState } from "@/shared/ui/Page";
+import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { secondsOf, STATES_BY_URGENCY, type Task, type ViewProps } from "../tasks";
 import { useText } from "../text";
-
-export const PAGES = { defaultPageSize: 50, hideOnSinglePage: true, showSizeChanger: false };
 
 export function TaskName({ name, onClick }: { name: string; onClick: () => void }) {
   return (
@@ -55,10 +55,8 @@ export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { 
       title: text.actions,
       width: 1,
       render: (_, { name }) => (
-        <Button
-          type="text"
-          size="small"
-          aria-label={`${text.locate}: ${name}`}
+        <SmallIconButton
+          label={`${text.locate}: ${name}`}
           title={text.locate}
           icon={<AimOutlined />}
           onClick={() => onLocate(name)}
@@ -90,12 +88,10 @@ export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { 
         <span className="muted end">{text.tasks(shown.length)}</span>
       </div>
       <div className="scrolling">
-        <Table
-          size="small"
+        <DataTable
           rowKey="name"
           columns={columns}
           dataSource={shown}
-          pagination={PAGES}
           showSorterTooltip={false}
           rowClassName={(task) => (task.name === selected ? "chosen" : "")}
           locale={{ emptyText: <EmptyState>{text.noMatch}</EmptyState> }}

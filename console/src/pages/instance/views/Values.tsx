@@ -1,7 +1,6 @@
-import { Table } from "antd";
+import { DataTable } from "@/shared/ui/tables";
 import type { Task, ViewProps } from "../tasks";
 import { useText } from "../text";
-import { PAGES } from "./TaskList";
 
 const TASKS_NAMED = 3;
 
@@ -42,12 +41,10 @@ export function ValueTable({ title, rows }: { title: string; rows: Row[] }) {
       {rows.length === 0 ? (
         <span className="muted">{text.none}</span>
       ) : (
-        <Table<Row>
-          size="small"
+        <DataTable<Row>
           tableLayout="fixed"
           rowKey={(row) => `${row.name}=${row.value}`}
           dataSource={rows}
-          pagination={PAGES}
           columns={[
             { title: text.name, dataIndex: "name", width: "28%", className: "lines" },
             { title: text.value, render: (_, row) => <code className="lines">{row.value}</code> },

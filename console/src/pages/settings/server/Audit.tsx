@@ -9,10 +9,10 @@ import { links } from "@/shared/links";
 import { useCurrentUser, useSpace } from "@/shared/session";
 import { shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { Dash, List, Tag } from "../parts";
+import { Dash, Tag } from "../parts";
 import { TOPICS, useAuditText } from "./auditText";
 
 const useText = defineText({
@@ -114,42 +114,36 @@ export function Audit() {
           </Button>
         )}
       </div>
-      <QueryResult query={query}>
-        {(entries) => (
-          <List
-            rowKey="id"
-            dataSource={entries}
-            pagination={false}
-            empty={query.hasNextPage ? text.further : text.empty}
-            columns={[
-              { title: text.time, width: 160, className: "nowrap", render: (_, { time }) => shortTime(time) },
-              {
-                title: text.user,
-                width: "12%",
-                render: (_, entry) => entry.user || <span className="muted">{text.unknown}</span>,
-              },
-              { title: text.space, width: "11%", render: (_, { spaces }) => spaces.join(", ") || <Dash /> },
-              { title: text.workflow, width: "16%", render: (_, entry) => <Workflow entry={entry} /> },
-              {
-                title: text.describe,
-                render: (_, entry) => (
-                  <span className="settings-list settings-wrap">
-                    {/_(failed|refused)$/.test(entry.kind) ? (
-                      <Tag tone="bad">{describe(entry)}</Tag>
-                    ) : (
-                      <span>{describe(entry)}</span>
-                    )}
-                    {entry.operation !== null && (
-                      <Link to={links.operation(entry.operation)}>{text.operation(entry.operation)}</Link>
-                    )}
-                  </span>
-                ),
-              },
-            ]}
-          />
-        )}
-      </QueryResult>
-      <LoadMore query={query} />
+      <QueryTable
+        query={query}
+        rowKey="id"
+        empty={query.hasNextPage ? text.further : text.empty}
+        columns={[
+          { title: text.time, width: 160, className: "nowrap", render: (_, { time }) => shortTime(time) },
+          {
+            title: text.user,
+            width: "12%",
+            render: (_, entry) => entry.user || <span className="muted">{text.unknown}</span>,
+          },
+          { title: text.space, width: "11%", render: (_, { spaces }) => spaces.join(", ") || <Dash /> },
+          { title: text.workflow, width: "16%", render: (_, entry) => <Workflow entry={entry} /> },
+          {
+            title: text.describe,
+            render: (_, entry) => (
+              <span className="settings-list settings-wrap">
+                {/_(failed|refused)$/.test(entry.kind) ? (
+                  <Tag tone="bad">{describe(entry)}</Tag>
+                ) : (
+                  <span>{describe(entry)}</span>
+                )}
+                {entry.operation !== null && (
+                  <Link to={links.operation(entry.operation)}>{text.operation(entry.operation)}</Link>
+                )}
+              </span>
+            ),
+          },
+        ]}
+      />
     </Panel>
   );
 }

@@ -1,14 +1,17 @@
-import { Checkbox, Form, InputNumber, Select } from "antd";
+import { Form, InputNumber, Select } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { post, type PostFields, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { CheckboxField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
-import { Dash, Hint, List, RowButton, Tag } from "../parts";
+import { DataTable } from "@/shared/ui/tables";
+import { Dash, Hint, Tag } from "../parts";
 import { useRoleLabels } from "../roles";
 import { ChangeDialog } from "../space/ChangeDialog";
 import { useSettings } from "../space/SpaceFile";
@@ -76,7 +79,7 @@ export function Spaces() {
             <p className="muted" style={{ margin: "0 0 10px" }}>
               {text.hint}
             </p>
-            <List
+            <DataTable
               rowKey="name"
               dataSource={spaces}
               empty={me.is_admin ? text.none : text.empty}
@@ -115,8 +118,8 @@ export function Spaces() {
                 ((space) =>
                   space.role === "admin" && (
                     <>
-                      <RowButton onClick={() => setLimiting(space)}>{text.limits}</RowButton>
-                      <RowButton onClick={() => setZoning(space.name)}>{text.timezone}</RowButton>
+                      <LinkButton onClick={() => setLimiting(space)}>{text.limits}</LinkButton>
+                      <LinkButton onClick={() => setZoning(space.name)}>{text.timezone}</LinkButton>
                     </>
                   ))
               }
@@ -190,9 +193,9 @@ function LimitsDialog({ space, onClose }: { space: Space; onClose: () => void })
                   placeholder={key === "priority" ? "" : text.unlimited}
                 />
               </Form.Item>
-              <Form.Item name={`${key}Follows`} valuePropName="checked" style={{ paddingTop: 29 }}>
-                <Checkbox>{text.follow(String(space.applied[key] ?? text.unlimited))}</Checkbox>
-              </Form.Item>
+              <CheckboxField name={`${key}Follows`} style={{ paddingTop: 29 }}>
+                {text.follow(String(space.applied[key] ?? text.unlimited))}
+              </CheckboxField>
             </div>
           ))}
         </>

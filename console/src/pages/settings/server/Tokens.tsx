@@ -1,4 +1,4 @@
-import { Alert, Button, Form, Input, Modal, Radio, Select } from "antd";
+import { Alert, Button, Form, Modal, Radio, Select } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { post, type Schema } from "@/api/client";
@@ -6,12 +6,14 @@ import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useCurrentUser } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
-import { AddButton, Copyable, Dash, List, RowButton, Tag, UtcTime } from "../parts";
+import { AddButton, Copyable, Dash, Tag, UtcTime } from "../parts";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
 
 const useText = defineText({
@@ -62,16 +64,18 @@ const FIELD_PATTERNS = { ...USER_FIELD_PATTERNS, name: /already a token/, trigge
 
 export function Tokens() {
   const text = useText();
-  const { act, confirm } = useAction();
+  const { actIfConfirmed } = useAction();
   const [adding, setAdding] = useState(false);
   const [made, setMade] = useState<Schema<"NewToken">>();
   const query = useGet("/tokens");
 
   async function revoke({ name, role }: Token) {
     const content = role === "worker" ? text.revokesWorker : text.revokes;
-    if (await confirm({ title: text.revokeTitle(name), content, verb: text.revoke, danger: true })) {
-      await act(() => post("/tokens/revoke", { name }), text.revoked);
-    }
+    await actIfConfirmed(
+      { title: text.revokeTitle(name), content, verb: text.revoke },
+      () => post("/tokens/revoke", { name }),
+      text.revoked,
+    );
   }
 
   return (
@@ -82,43 +86,38 @@ export function Tokens() {
           {text.add}
         </AddButton>
       </div>
-      <QueryResult query={query}>
-        {(tokens) => (
-          <List
-            rowKey="name"
-            dataSource={tokens}
-            empty={text.empty}
-            columns={[
-              { title: text.name, className: "settings-wrap", dataIndex: "name" },
-              { title: text.purpose, render: (_, { role }) => <Tag>{text[role]}</Tag> },
-              { title: text.scope, render: (_, token) => <Scope token={token} /> },
-              { title: text.createdBy, render: (_, token) => token.created_by ?? <Dash /> },
-              { title: text.created, render: (_, { created }) => <UtcTime time={created} /> },
-              {
-                title: text.expires,
-                render: (_, { expires }) =>
-                  !expires ? (
-                    text.never
-                  ) : Date.parse(expires) < query.dataUpdatedAt ? (
-                    <Tag tone="warn">{text.expired}</Tag>
-                  ) : (
-                    <UtcTime time={expires} />
-                  ),
-              },
-              {
-                title: text.used,
-                render: (_, { used }) =>
-                  used ? <UtcTime time={used} /> : <span className="muted">{text.unused}</span>,
-              },
-            ]}
-            actions={(token) => (
-              <RowButton danger onClick={() => revoke(token)}>
-                {text.revoke}
-              </RowButton>
-            )}
-          />
+      <QueryTable
+        query={query}
+        rowKey="name"
+        empty={text.empty}
+        columns={[
+          { title: text.name, className: "settings-wrap", dataIndex: "name" },
+          { title: text.purpose, render: (_, { role }) => <Tag>{text[role]}</Tag> },
+          { title: text.scope, render: (_, token) => <Scope token={token} /> },
+          { title: text.createdBy, render: (_, token) => token.created_by ?? <Dash /> },
+          { title: text.created, render: (_, { created }) => <UtcTime time={created} /> },
+          {
+            title: text.expires,
+            render: (_, { expires }) =>
+              !expires ? (
+                text.never
+              ) : Date.parse(expires) < query.dataUpdatedAt ? (
+                <Tag tone="warn">{text.expired}</Tag>
+              ) : (
+                <UtcTime time={expires} />
+              ),
+          },
+          {
+            title: text.used,
+            render: (_, { used }) => (used ? <UtcTime time={used} /> : <span className="muted">{text.unused}</span>),
+          },
+        ]}
+        actions={(token) => (
+          <LinkButton danger onClick={() => revoke(token)}>
+            {text.revoke}
+          </LinkButton>
         )}
-      </QueryResult>
+      />
       {adding && <TokenDialog onMade={setMade} onClose={() => setAdding(false)} />}
       {made && <ShownOnce token={made} onClose={() => setMade(undefined)} />}
     </Panel>
@@ -167,9 +166,7 @@ function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) 
             <Radio.Group options={purposes.map((value) => ({ value, label: text[value] }))} />
           </Form.Item>
           <div className="settings-pair">
-            <Form.Item name="name" label={text.name} rules={[{ required: true }]}>
-              <Input autoComplete="off" />
-            </Form.Item>
+            <TextField name="name" label={text.name} required />
             <Form.Item name="days" label={text.expires}>
               <Select
                 options={[

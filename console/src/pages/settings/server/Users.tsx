@@ -1,16 +1,19 @@
 import { DownOutlined } from "@ant-design/icons";
-import { Checkbox, Dropdown, Form, Input, Modal } from "antd";
+import { Dropdown, Input, Modal } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText, useCommonText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { CheckboxField, NewPasswordField, TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { AddButton, Copyable, Dash, List, RowButton, Tag, UtcTime } from "../parts";
+import { AddButton, Copyable, Dash, Tag, UtcTime } from "../parts";
 import { useRoleLabels } from "../roles";
 import { EndAccessDialog } from "./EndAccessDialog";
 
@@ -137,7 +140,7 @@ export function Users() {
       </div>
       <QueryResult query={useGet("/users")}>
         {(users) => (
-          <List
+          <DataTable
             rowKey="name"
             dataSource={users.filter(({ name }) => name.includes(search.trim().toLowerCase()))}
             empty={users.length ? text.noMatch : text.empty}
@@ -154,11 +157,11 @@ export function Users() {
             ]}
             actions={(user) => (
               <>
-                <RowButton onClick={() => setResetting(user.name)}>{text.reset}</RowButton>
+                <LinkButton onClick={() => setResetting(user.name)}>{text.reset}</LinkButton>
                 <Dropdown menu={{ items: menu(user) }} trigger={["click"]}>
-                  <RowButton>
+                  <LinkButton>
                     {text.more} <DownOutlined aria-hidden />
-                  </RowButton>
+                  </LinkButton>
                 </Dropdown>
               </>
             )}
@@ -173,15 +176,9 @@ export function Users() {
           submit={(values) => post("/users", values)}
           onClose={() => setAdding(false)}
         >
-          <Form.Item name="name" label={common.name} rules={[{ required: true }]}>
-            <Input autoComplete="off" />
-          </Form.Item>
-          <Form.Item name="password" label={text.password} rules={[{ required: true }]} extra={text.length}>
-            <Input type="password" autoComplete="new-password" />
-          </Form.Item>
-          <Form.Item name="is_admin" valuePropName="checked">
-            <Checkbox>{text.isAdmin}</Checkbox>
-          </Form.Item>
+          <TextField name="name" label={common.name} required />
+          <NewPasswordField name="password" label={text.password} extra={text.length} />
+          <CheckboxField name="is_admin">{text.isAdmin}</CheckboxField>
         </FormDialog>
       )}
       {resetting && (
@@ -191,9 +188,7 @@ export function Users() {
           submit={({ password }) => post("/users/password", { name: resetting, password })}
           onClose={() => setResetting(undefined)}
         >
-          <Form.Item name="password" label={text.password} rules={[{ required: true }]} extra={text.resets}>
-            <Input type="password" autoComplete="new-password" />
-          </Form.Item>
+          <NewPasswordField name="password" label={text.password} extra={text.resets} />
         </FormDialog>
       )}
       {ending && tokens.data && (

@@ -4,10 +4,12 @@ import { refresh, useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
 import { duration } from "@/shared/times";
+import { LinkButton } from "@/shared/ui/buttons";
 import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
+import { DataTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
-import { Dash, List, RowButton, Tag } from "../parts";
+import { Dash, Tag } from "../parts";
 
 const useText = defineText({
   queues: ["Queues", "队列"],
@@ -65,10 +67,9 @@ export function Workers() {
           <>
             {broker_problem && <Alert type="error" showIcon title={text.broker} description={broker_problem} />}
             <Panel title={text.queues}>
-              <List
+              <DataTable
                 rowKey="name"
                 dataSource={queues}
-                empty={null}
                 columns={[
                   { title: text.queue, width: "30%", render: (_, { name }) => name || text.local },
                   {
@@ -81,7 +82,7 @@ export function Workers() {
               />
             </Panel>
             <Panel title={text.workers}>
-              <List
+              <DataTable
                 rowKey="id"
                 dataSource={workers}
                 empty={text.noWorkers}
@@ -124,13 +125,15 @@ function Load({ running, slots }: { running: number; slots: number }) {
 
 function Servers() {
   const text = useText();
-  const { act, confirm } = useAction();
+  const { actIfConfirmed } = useAction();
   const shared = useGet("/servers", undefined, { ...OFTEN, enabled: useCurrentUser().is_admin }).data ?? [];
 
   async function forget({ id, url }: Schema<"ServerView">) {
-    if (await confirm({ title: text.forgetTitle(url), content: text.forgets, verb: text.forget, danger: true })) {
-      await act(() => post("/servers/forget", { id }).then(() => refresh("all")), text.done);
-    }
+    await actIfConfirmed(
+      { title: text.forgetTitle(url), content: text.forgets, verb: text.forget },
+      () => post("/servers/forget", { id }).then(() => refresh("all")),
+      text.done,
+    );
   }
 
   return (
@@ -151,10 +154,9 @@ function Servers() {
           )}
         </QueryResult>
         {shared.length > 0 && (
-          <List
+          <DataTable
             rowKey="id"
             dataSource={shared}
-            empty={null}
             columns={[
               { title: "ID", render: (_, { id }) => <code>{id}</code> },
               { title: text.address, dataIndex: "url" },
@@ -165,9 +167,9 @@ function Servers() {
               shared.some(({ state }) => state === "down") &&
               ((server) =>
                 server.state === "down" && (
-                  <RowButton danger onClick={() => forget(server)}>
+                  <LinkButton danger onClick={() => forget(server)}>
                     {text.forget}
-                  </RowButton>
+                  </LinkButton>
                 ))
             }
           />

@@ -1,11 +1,14 @@
-import { Checkbox, Form, Input, Radio } from "antd";
+import { Checkbox, Form, Radio } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
+import { TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { AddButton, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
+import { DataTable } from "@/shared/ui/tables";
+import { AddButton, Hint, RemoveButton, Tag, type SpaceTabProps } from "../parts";
 import { useAlertKinds, type AlertKind } from "./alertKinds";
 import { ChangeDialog } from "./ChangeDialog";
 import { TestResult, useConnectionTests } from "./connectionTests";
@@ -92,7 +95,7 @@ function Rules({ settings, canChange, role }: { settings: Settings; canChange: b
   return (
     <Panel title={text.rules} extra={canChange && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>}>
       <Hint>{text.hint}</Hint>
-      <List
+      <DataTable
         rowKey="index"
         dataSource={settings.alerts.map((rule, index) => ({ ...rule, index }))}
         empty={text.empty}
@@ -129,19 +132,15 @@ function Rules({ settings, canChange, role }: { settings: Settings; canChange: b
           ((rule) => (
             <>
               {role === "admin" && lacksSecret(rule) && (
-                <RowButton onClick={() => setSecret(rule.to_env ?? "")}>{text.set}</RowButton>
+                <LinkButton onClick={() => setSecret(rule.to_env ?? "")}>{text.set}</LinkButton>
               )}
-              <RowButton loading={tests.of(rule.channel) === "running"} onClick={() => tests.start(rule.channel)}>
+              <LinkButton loading={tests.of(rule.channel) === "running"} onClick={() => tests.start(rule.channel)}>
                 {text.test}
-              </RowButton>
+              </LinkButton>
               {canChange && (
-                <RowButton onClick={() => setEditing({ index: rule.index, rule })}>{common.edit}</RowButton>
+                <LinkButton onClick={() => setEditing({ index: rule.index, rule })}>{common.edit}</LinkButton>
               )}
-              {canChange && (
-                <RowButton danger onClick={() => setRemoving(rule.index)}>
-                  {common.remove}
-                </RowButton>
-              )}
+              {canChange && <RemoveButton onClick={() => setRemoving(rule.index)} />}
             </>
           ))
         }
@@ -195,19 +194,9 @@ function RuleDialog({ settings, index, rule: old, onClose }: RuleDialogProps) {
             />
           </Form.Item>
           {isSecret ? (
-            <Form.Item
-              key="to_env"
-              name="to_env"
-              label={text.secret}
-              rules={[{ required: true }]}
-              extra={text.secretHint}
-            >
-              <Input className="mono" autoComplete="off" />
-            </Form.Item>
+            <TextField key="to_env" name="to_env" label={text.secret} required extra={text.secretHint} mono />
           ) : (
-            <Form.Item key="to" name="to" label={text.to} rules={[{ required: true }]} extra={text.plainHint}>
-              <Input className="mono" autoComplete="off" />
-            </Form.Item>
+            <TextField key="to" name="to" label={text.to} required extra={text.plainHint} mono />
           )}
           <Form.Item label={text.on} extra={text.includes}>
             <Form.Item name="on" noStyle rules={[{ type: "array", min: 1 }]} messageVariables={{ label: text.on }}>

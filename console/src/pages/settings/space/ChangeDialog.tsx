@@ -1,14 +1,14 @@
 /** A change to dawnline.yaml: a form, then what it would affect, and only then the change. */
 
 import { useMutation } from "@tanstack/react-query";
-import { Alert, App, Button, Form, Modal, Skeleton } from "antd";
+import { Alert, App, Button, Form, Modal } from "antd";
 import { useEffect, useEffectEvent, useId, useState, type ReactNode } from "react";
 import type { Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { counted } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { useServerErrors, type FieldPatterns } from "@/shared/ui/FormDialog";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { ErrorAlert, Loading } from "@/shared/ui/QueryResult";
 import { Tag } from "../parts";
 import type { Settings } from "./SpaceFile";
 
@@ -155,11 +155,7 @@ export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Val
         >
           {children?.(values)}
         </Form>
-        {!children && dryRun.isPending && (
-          <div role="status" aria-busy aria-label={text.loading}>
-            <Skeleton active title={false} />
-          </div>
-        )}
+        {!children && dryRun.isPending && <Loading />}
         {dryRun.data && <Review effect={dryRun.data} note={note} />}
         {hasConflict ? (
           <Alert type="warning" showIcon title={text.conflict(settings.edited_by ?? "")} description={text.startOver} />
@@ -175,6 +171,8 @@ function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: stri
   const text = useText();
   if (!effect.diff) return <span>{text.same}</span>;
   const { published_streams: streams = [], kept_streams: keptStreams = [], running_streams: running = [] } = effect;
+  const keptNames = effect.kept.map((each) => `${each.workflow}: ${text[each.reason]}`);
+  const keptStreamNames = keptStreams.map((each) => `${each.stream}: ${text[each.reason]}`);
   const lines = effect.diff.split("\n").slice(1);
   return (
     <>
@@ -188,41 +186,14 @@ function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: stri
           ))}
         </div>
       </div>
-      {effect.published.length ? (
-        <div>
-          <h3>{text.versions(effect.published.length)}</h3>
-          <span className="muted">{text.begun}</span>
-          <Names names={effect.published} />
-        </div>
-      ) : (
-        ![effect.kept, streams, keptStreams, running].some((each) => each.length) && <span>{text.live}</span>
+      <Affected title={text.versions} hint={text.begun} names={effect.published} />
+      {![effect.published, effect.kept, streams, keptStreams, running].some((each) => each.length) && (
+        <span>{text.live}</span>
       )}
-      {effect.kept.length > 0 && (
-        <div>
-          <h3>{text.kept(effect.kept.length)}</h3>
-          <span className="muted">{text.nextApply}</span>
-          <Names tone="warn" names={effect.kept.map((each) => `${each.workflow}: ${text[each.reason]}`)} />
-        </div>
-      )}
-      {streams.length > 0 && (
-        <div>
-          <h3>{text.streamVersions(streams.length)}</h3>
-          <Names names={streams} />
-        </div>
-      )}
-      {keptStreams.length > 0 && (
-        <div>
-          <h3>{text.keptStreams(keptStreams.length)}</h3>
-          <Names tone="warn" names={keptStreams.map((each) => `${each.stream}: ${text[each.reason]}`)} />
-        </div>
-      )}
-      {running.length > 0 && (
-        <div>
-          <h3>{text.runningStreams(running.length)}</h3>
-          <span className="muted">{text.upgradeStreams}</span>
-          <Names tone="warn" names={running} />
-        </div>
-      )}
+      <Affected title={text.kept} hint={text.nextApply} tone="warn" names={keptNames} />
+      <Affected title={text.streamVersions} names={streams} />
+      <Affected title={text.keptStreams} tone="warn" names={keptStreamNames} />
+      <Affected title={text.runningStreams} hint={text.upgradeStreams} tone="warn" names={running} />
       {note && <span>{note}</span>}
       {effect.warnings.length > 0 && (
         <Alert type="warning" showIcon title={<span className="lines">{effect.warnings.join("\n")}</span>} />
@@ -231,16 +202,22 @@ function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: stri
   );
 }
 
-function Names({ names, tone }: { names: string[]; tone?: "warn" }) {
+function Affected(props: { title: (count: number) => string; hint?: string; names: string[]; tone?: "warn" }) {
+  const { title, hint, names, tone } = props;
   const text = useText();
+  if (!names.length) return null;
   return (
-    <div className="settings-list settings-names" tabIndex={0}>
-      {names.slice(0, MAX_NAMED).map((name) => (
-        <Tag key={name} tone={tone}>
-          {name}
-        </Tag>
-      ))}
-      {names.length > MAX_NAMED && text.more(names.length - MAX_NAMED)}
+    <div>
+      <h3>{title(names.length)}</h3>
+      {hint && <span className="muted">{hint}</span>}
+      <div className="settings-list settings-names" tabIndex={0}>
+        {names.slice(0, MAX_NAMED).map((name) => (
+          <Tag key={name} tone={tone}>
+            {name}
+          </Tag>
+        ))}
+        {names.length > MAX_NAMED && text.more(names.length - MAX_NAMED)}
+      </div>
     </div>
   );
 }

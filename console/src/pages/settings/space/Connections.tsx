@@ -1,12 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
-import { Checkbox, Form, Input, InputNumber } from "antd";
+import { Checkbox, Form, InputNumber } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { defineText, useCommonText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
+import { TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
-import { AddButton, Dash, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
+import { QueryTable } from "@/shared/ui/tables";
+import { AddButton, Dash, Hint, RemoveButton, Tag, type SpaceTabProps } from "../parts";
 import { ChangeDialog } from "./ChangeDialog";
 import { TestResult, useConnectionTests } from "./connectionTests";
 import { SecretDialog, Secrets } from "./Secrets";
@@ -94,68 +96,59 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
   return (
     <Panel title={text.databases} extra={add}>
       <Hint>{text.hint}</Hint>
-      <QueryResult query={query}>
-        {(connections) => (
-          <List
-            rowKey="name"
-            dataSource={connections}
-            empty={null}
-            columns={[
-              {
-                title: common.name,
-                render: (_, each) => (
-                  <span className="nowrap">
-                    {each.name} {each.default && <Tag tone="busy">{text.default}</Tag>}
-                  </span>
-                ),
-              },
-              { title: text.type, render: (_, { kind }) => PRODUCTS[kind] },
-              {
-                title: text.url,
-                render: (_, { name, url }) => (
-                  <div className="settings-wrap">
-                    {url ? <code>{url}</code> : <span className="muted">{text.embedded}</span>}
-                    <TestResult result={tests.of(name)} good={text.works} bad={text.fails} />
-                  </div>
-                ),
-              },
-              {
-                title: text.password,
-                render: (_, { password, password_env }) =>
-                  password_env ? (
-                    <span className="settings-list">
-                      <code>{password_env}</code>
-                      {password === "missing" && <Tag tone="bad">{text.missing}</Tag>}
-                      {password === "environment" && <Tag>{text.environment}</Tag>}
-                    </span>
-                  ) : (
-                    <Dash />
-                  ),
-              },
-              { title: text.limit, className: "nowrap", render: (_, { limit }) => limit ?? common.unlimited },
-              { title: text.users, className: "nowrap", render: (_, { name }) => settings.connections[name] },
-            ]}
-            actions={(each) => (
-              <>
-                {isAdmin && each.password === "missing" && (
-                  <RowButton onClick={() => setSecret(each.password_env ?? "")}>{text.set}</RowButton>
-                )}
-                {mayTest(each) && (
-                  <RowButton loading={tests.of(each.name) === "running"} onClick={() => tests.start(each.name)}>
-                    {common.test}
-                  </RowButton>
-                )}
-                {canChange && <RowButton onClick={() => setEditing(each)}>{common.edit}</RowButton>}
-                {canChange && (
-                  <RowButton danger disabled={!each.url} onClick={() => setRemoving(each.name)}>
-                    {common.remove}
-                  </RowButton>
-                )}
-              </>
+      <QueryTable
+        query={query}
+        rowKey="name"
+        columns={[
+          {
+            title: common.name,
+            render: (_, each) => (
+              <span className="nowrap">
+                {each.name} {each.default && <Tag tone="busy">{text.default}</Tag>}
+              </span>
+            ),
+          },
+          { title: text.type, render: (_, { kind }) => PRODUCTS[kind] },
+          {
+            title: text.url,
+            render: (_, { name, url }) => (
+              <div className="settings-wrap">
+                {url ? <code>{url}</code> : <span className="muted">{text.embedded}</span>}
+                <TestResult result={tests.of(name)} good={text.works} bad={text.fails} />
+              </div>
+            ),
+          },
+          {
+            title: text.password,
+            render: (_, { password, password_env }) =>
+              password_env ? (
+                <span className="settings-list">
+                  <code>{password_env}</code>
+                  {password === "missing" && <Tag tone="bad">{text.missing}</Tag>}
+                  {password === "environment" && <Tag>{text.environment}</Tag>}
+                </span>
+              ) : (
+                <Dash />
+              ),
+          },
+          { title: text.limit, className: "nowrap", render: (_, { limit }) => limit ?? common.unlimited },
+          { title: text.users, className: "nowrap", render: (_, { name }) => settings.connections[name] },
+        ]}
+        actions={(each) => (
+          <>
+            {isAdmin && each.password === "missing" && (
+              <LinkButton onClick={() => setSecret(each.password_env ?? "")}>{text.set}</LinkButton>
             )}
-          />
+            {mayTest(each) && (
+              <LinkButton loading={tests.of(each.name) === "running"} onClick={() => tests.start(each.name)}>
+                {common.test}
+              </LinkButton>
+            )}
+            {canChange && <LinkButton onClick={() => setEditing(each)}>{common.edit}</LinkButton>}
+            {canChange && <RemoveButton disabled={!each.url} onClick={() => setRemoving(each.name)} />}
+          </>
         )}
-      </QueryResult>
+      />
       {editing && (
         <ConnectionDialog
           settings={settings}
@@ -198,20 +191,10 @@ function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?
     >
       {() => (
         <>
-          <Form.Item name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
-            <Input autoComplete="off" />
-          </Form.Item>
-          {!isEmbedded && (
-            <Form.Item name="url" label={text.url} rules={[{ required: true }]} extra={text.urlForms}>
-              <Input className="mono" autoComplete="off" />
-            </Form.Item>
-          )}
+          <TextField name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old} />
+          {!isEmbedded && <TextField name="url" label={text.url} required extra={text.urlForms} mono />}
           <div className="settings-pair">
-            {!isEmbedded && (
-              <Form.Item name="password_env" label={text.secretName} extra={text.secretHint}>
-                <Input className="mono" autoComplete="off" />
-              </Form.Item>
-            )}
+            {!isEmbedded && <TextField name="password_env" label={text.secretName} extra={text.secretHint} mono />}
             <Form.Item name="limit" label={text.limit}>
               <InputNumber min={1} max={1_000_000} precision={0} placeholder={text.unlimited} />
             </Form.Item>

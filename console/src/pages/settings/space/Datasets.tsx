@@ -6,9 +6,9 @@ import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { Dash, Hint, List, Tag, type SpaceTabProps } from "../parts";
+import { Dash, Hint, Tag, type SpaceTabProps } from "../parts";
 
 const useText = defineText({
   datasets: ["Datasets", "数据集"],
@@ -63,80 +63,68 @@ export function Datasets({ space }: SpaceTabProps) {
     <>
       <Panel title={text.datasets} extra={finder}>
         <Hint>{text.hint}</Hint>
-        <QueryResult query={datasets}>
-          {(items) => (
-            <List
-              rowKey="path"
-              dataSource={items}
-              pagination={false}
-              empty={search ? text.noMatch : text.empty}
-              columns={[
-                { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
-                {
-                  title: text.table,
-                  render: (_, { table, connection }) => (
-                    <>
-                      <code>{table}</code>
-                      <div className="muted">{connection}</div>
-                    </>
-                  ),
-                },
-                { title: text.key, render: (_, { key }) => (key.length ? <code>{key.join(", ")}</code> : <Dash />) },
-                { title: text.owner, render: (_, { owner }) => workflow(owner) },
-                {
-                  title: text.readers,
-                  render: (_, { readers, more_readers }) => (
-                    <>
-                      {readers.map((each) => (
-                        <div key={each.workflow} className="settings-list">
-                          {workflow(each.workflow)}
-                          {each.is_started && <Tag tone="busy">{text.started}</Tag>}
-                        </div>
-                      ))}
-                      {more_readers > 0 && <span className="muted">{text.more(more_readers)}</span>}
-                      {!readers.length && <Dash />}
-                    </>
-                  ),
-                },
-                {
-                  title: text.updated,
-                  className: "nowrap",
-                  render: (_, { updated, bizdate }) =>
-                    updated ? (
-                      <>
-                        {shortTime(updated)}
-                        <div className="muted">
-                          {text.bizdate} {bizdate}
-                        </div>
-                      </>
-                    ) : (
-                      <span className="muted">{text.never}</span>
-                    ),
-                },
-              ]}
-            />
-          )}
-        </QueryResult>
-        <LoadMore query={datasets} />
+        <QueryTable
+          query={datasets}
+          rowKey="path"
+          empty={search ? text.noMatch : text.empty}
+          columns={[
+            { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
+            {
+              title: text.table,
+              render: (_, { table, connection }) => (
+                <>
+                  <code>{table}</code>
+                  <div className="muted">{connection}</div>
+                </>
+              ),
+            },
+            { title: text.key, render: (_, { key }) => (key.length ? <code>{key.join(", ")}</code> : <Dash />) },
+            { title: text.owner, render: (_, { owner }) => workflow(owner) },
+            {
+              title: text.readers,
+              render: (_, { readers, more_readers }) => (
+                <>
+                  {readers.map((each) => (
+                    <div key={each.workflow} className="settings-list">
+                      {workflow(each.workflow)}
+                      {each.is_started && <Tag tone="busy">{text.started}</Tag>}
+                    </div>
+                  ))}
+                  {more_readers > 0 && <span className="muted">{text.more(more_readers)}</span>}
+                  {!readers.length && <Dash />}
+                </>
+              ),
+            },
+            {
+              title: text.updated,
+              className: "nowrap",
+              render: (_, { updated, bizdate }) =>
+                updated ? (
+                  <>
+                    {shortTime(updated)}
+                    <div className="muted">
+                      {text.bizdate} {bizdate}
+                    </div>
+                  </>
+                ) : (
+                  <span className="muted">{text.never}</span>
+                ),
+            },
+          ]}
+        />
       </Panel>
       <Panel title={text.transforms}>
-        <QueryResult query={transforms}>
-          {(items) => (
-            <List
-              rowKey="path"
-              dataSource={items}
-              pagination={false}
-              empty={search ? text.noMatch : text.noTransforms}
-              columns={[
-                { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
-                { title: text.inputs, render: (_, { inputs }) => inputs.join(", ") || <Dash /> },
-                { title: text.outputs, render: (_, { outputs }) => outputs.join(", ") || <Dash /> },
-                { title: text.user, render: (_, { owner }) => workflow(owner) },
-              ]}
-            />
-          )}
-        </QueryResult>
-        <LoadMore query={transforms} />
+        <QueryTable
+          query={transforms}
+          rowKey="path"
+          empty={search ? text.noMatch : text.noTransforms}
+          columns={[
+            { title: text.name, width: "24%", render: (_, each) => <Named item={each} /> },
+            { title: text.inputs, render: (_, { inputs }) => inputs.join(", ") || <Dash /> },
+            { title: text.outputs, render: (_, { outputs }) => outputs.join(", ") || <Dash /> },
+            { title: text.user, render: (_, { owner }) => workflow(owner) },
+          ]}
+        />
       </Panel>
     </>
   );

@@ -6,11 +6,12 @@ import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useCurrentUser } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
 import { Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
-import { AddButton, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
+import { AddButton, Hint, RemoveButton, Tag, type SpaceTabProps } from "../parts";
 import { useGrantLabels, useRoleLabels } from "../roles";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
 
@@ -45,7 +46,7 @@ export function Grants({ space, role }: SpaceTabProps) {
   const text = useText();
   const roles = useRoleLabels();
   const labels = useGrantLabels();
-  const { act, confirm } = useAction();
+  const { actIfConfirmed } = useAction();
   const [editing, setEditing] = useState<Partial<Grant>>();
   const owned = useCurrentUser().grants.filter((each) => each.space === space && each.level === "owner");
   const mayAdd = role === "admin" || owned.length > 0;
@@ -55,42 +56,36 @@ export function Grants({ space, role }: SpaceTabProps) {
     owned.some(({ kind, name }) => kind === "folder" || (kind === grant.kind && name === grant.name));
 
   async function remove({ user, kind, name }: Grant) {
-    if (
-      await confirm({ title: text.removeTitle(user), content: text.removes(name), verb: text.remove, danger: true })
-    ) {
-      await act(() => post("/grants", { space, user, kind, name }), text.removed);
-    }
+    await actIfConfirmed(
+      { title: text.removeTitle(user), content: text.removes(name), verb: text.remove },
+      () => post("/grants", { space, user, kind, name }),
+      text.removed,
+    );
   }
 
   return (
     <Panel title={labels.grants} extra={mayAdd && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>}>
       <Hint>{text.hint}</Hint>
-      <QueryResult query={useGet("/grants", { space })}>
-        {(grants) => (
-          <List
-            rowKey={(each) => `${each.user} ${each.kind} ${each.name}`}
-            dataSource={grants}
-            empty={text.empty}
-            columns={[
-              { title: roles.user, dataIndex: "user", width: "25%" },
-              { title: labels.level, width: "20%", render: (_, { level }) => level && labels[level] },
-              { title: labels.on, render: (_, grant) => <GrantTarget grant={grant} /> },
-            ]}
-            actions={
-              mayAdd &&
-              ((grant) =>
-                mayChange(grant) && (
-                  <>
-                    <RowButton onClick={() => setEditing(grant)}>{text.edit}</RowButton>
-                    <RowButton danger onClick={() => remove(grant)}>
-                      {text.remove}
-                    </RowButton>
-                  </>
-                ))
-            }
-          />
-        )}
-      </QueryResult>
+      <QueryTable
+        query={useGet("/grants", { space })}
+        rowKey={(each) => `${each.user} ${each.kind} ${each.name}`}
+        empty={text.empty}
+        columns={[
+          { title: roles.user, dataIndex: "user", width: "25%" },
+          { title: labels.level, width: "20%", render: (_, { level }) => level && labels[level] },
+          { title: labels.on, render: (_, grant) => <GrantTarget grant={grant} /> },
+        ]}
+        actions={
+          mayAdd &&
+          ((grant) =>
+            mayChange(grant) && (
+              <>
+                <LinkButton onClick={() => setEditing(grant)}>{text.edit}</LinkButton>
+                <RemoveButton onClick={() => remove(grant)} />
+              </>
+            ))
+        }
+      />
       {editing && (
         <FormDialog<Omit<Grant, "space">>
           title={editing.user ? text.change : text.add}

@@ -4,11 +4,12 @@ import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { useCurrentUser, type Role } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
 import { Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
-import { AddButton, Hint, List, RowButton, type SpaceTabProps } from "../parts";
+import { AddButton, Hint, RemoveButton, type SpaceTabProps } from "../parts";
 import { RoleSelect, useRoleDescriptions, useRoleLabels } from "../roles";
 import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
 import { Grants } from "./Grants";
@@ -49,49 +50,45 @@ function Roles({ space, role }: SpaceTabProps) {
   const labels = useRoleLabels();
   const descriptions = useRoleDescriptions();
   const me = useCurrentUser();
-  const { act, confirm } = useAction();
+  const { actIfConfirmed } = useAction();
   const [editing, setEditing] = useState<Partial<Schema<"MemberView">>>();
   const isOwn = (user?: string) => user === me.user && !me.is_admin;
 
   async function remove({ user }: Schema<"MemberView">) {
     const content = `${text.removes(space)} ${isOwn(user) ? text.yourself : ""}`;
-    if (await confirm({ title: text.removeTitle(user), content, verb: text.remove, danger: true })) {
-      await act(() => post("/members", { space, user }), text.removed);
-    }
+    await actIfConfirmed(
+      { title: text.removeTitle(user), content, verb: text.remove },
+      () => post("/members", { space, user }),
+      text.removed,
+    );
   }
 
   const add = role === "admin" && <AddButton onClick={() => setEditing({})}>{text.add}</AddButton>;
   return (
     <Panel title={text.roles} extra={add}>
       <Hint>{text.hint}</Hint>
-      <QueryResult query={useGet("/members", { space })}>
-        {(members) => (
-          <List
-            rowKey="user"
-            dataSource={members}
-            empty={text.empty}
-            columns={[
-              { title: labels.user, dataIndex: "user", width: "25%" },
-              { title: labels.role, width: "20%", render: (_, each) => each.role && labels[each.role] },
-              {
-                title: text.may,
-                render: (_, each) => <span className="muted">{each.role && descriptions[each.role]}</span>,
-              },
-            ]}
-            actions={
-              role === "admin" &&
-              ((member) => (
-                <>
-                  <RowButton onClick={() => setEditing(member)}>{text.change}</RowButton>
-                  <RowButton danger onClick={() => remove(member)}>
-                    {text.remove}
-                  </RowButton>
-                </>
-              ))
-            }
-          />
-        )}
-      </QueryResult>
+      <QueryTable
+        query={useGet("/members", { space })}
+        rowKey="user"
+        empty={text.empty}
+        columns={[
+          { title: labels.user, dataIndex: "user", width: "25%" },
+          { title: labels.role, width: "20%", render: (_, each) => each.role && labels[each.role] },
+          {
+            title: text.may,
+            render: (_, each) => <span className="muted">{each.role && descriptions[each.role]}</span>,
+          },
+        ]}
+        actions={
+          role === "admin" &&
+          ((member) => (
+            <>
+              <LinkButton onClick={() => setEditing(member)}>{text.change}</LinkButton>
+              <RemoveButton onClick={() => remove(member)} />
+            </>
+          ))
+        }
+      />
       {editing && (
         <FormDialog<{ user: string; role: Role }>
           title={editing.user ? text.roleOf(editing.user) : text.add}

@@ -7,9 +7,9 @@ import { links } from "@/shared/links";
 import type { Tone } from "@/shared/states";
 import { clockTime, shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
-import { Dash, List, Tag } from "../parts";
+import { Dash, Tag } from "../parts";
 import { useAlertKinds } from "./alertKinds";
 
 const useText = defineText({
@@ -47,29 +47,23 @@ export function Outbox({ space }: { space: string }) {
   );
   return (
     <Panel title={text.title} extra={filter}>
-      <QueryResult query={query}>
-        {(alerts) => (
-          <List
-            rowKey="id"
-            dataSource={alerts}
-            pagination={false}
-            empty={state ? text.noMatch : text.empty}
-            columns={[
-              { title: text.time, className: "nowrap", render: (_, { created }) => shortTime(created) },
-              { title: text.type, className: "nowrap", render: (_, { kind }) => kinds[kind] },
-              { title: text.message, width: "50%", render: (_, alert) => <Message alert={alert} /> },
-              {
-                title: text.workflow,
-                render: (_, { workflow }) =>
-                  workflow ? <Link to={links.workflow(space, workflow)}>{workflow}</Link> : <Dash />,
-              },
-              { title: text.to, render: (_, { channel }) => <code>{channel}</code> },
-              { title: text.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
-            ]}
-          />
-        )}
-      </QueryResult>
-      <LoadMore query={query} />
+      <QueryTable
+        query={query}
+        rowKey="id"
+        empty={state ? text.noMatch : text.empty}
+        columns={[
+          { title: text.time, className: "nowrap", render: (_, { created }) => shortTime(created) },
+          { title: text.type, className: "nowrap", render: (_, { kind }) => kinds[kind] },
+          { title: text.message, width: "50%", render: (_, alert) => <Message alert={alert} /> },
+          {
+            title: text.workflow,
+            render: (_, { workflow }) =>
+              workflow ? <Link to={links.workflow(space, workflow)}>{workflow}</Link> : <Dash />,
+          },
+          { title: text.to, render: (_, { channel }) => <code>{channel}</code> },
+          { title: text.state, render: (_, { state }) => <Tag tone={TONES[state]}>{text[state]}</Tag> },
+        ]}
+      />
     </Panel>
   );
 }

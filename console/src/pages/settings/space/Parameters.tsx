@@ -3,8 +3,11 @@ import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { defineText, useCommonText } from "@/shared/i18n/text";
 import { hasRole } from "@/shared/session";
+import { LinkButton } from "@/shared/ui/buttons";
+import { TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { AddButton, Dash, Hint, List, RowButton, Tag, type SpaceTabProps } from "../parts";
+import { DataTable } from "@/shared/ui/tables";
+import { AddButton, Dash, Hint, RemoveButton, Tag, type SpaceTabProps } from "../parts";
 import { ChangeDialog } from "./ChangeDialog";
 import { SpaceFile, type Settings } from "./SpaceFile";
 
@@ -64,7 +67,7 @@ export function Parameters({ space, role }: SpaceTabProps) {
           extra={canChange && <AddButton onClick={() => setEditing("new")}>{text.add}</AddButton>}
         >
           <Hint>{text.hint}</Hint>
-          <List
+          <DataTable
             rowKey="name"
             dataSource={settings.parameters}
             empty={text.empty}
@@ -86,10 +89,8 @@ export function Parameters({ space, role }: SpaceTabProps) {
               canChange &&
               ((each) => (
                 <>
-                  <RowButton onClick={() => setEditing(each)}>{common.edit}</RowButton>
-                  <RowButton danger onClick={() => setRemoving(each.name)}>
-                    {common.remove}
-                  </RowButton>
+                  <LinkButton onClick={() => setEditing(each)}>{common.edit}</LinkButton>
+                  <RemoveButton onClick={() => setRemoving(each.name)} />
                 </>
               ))
             }
@@ -160,9 +161,13 @@ function ParameterDialog({ settings, old, onClose }: { settings: Settings; old?:
       {(values) => (
         <>
           <div className="settings-pair">
-            <Form.Item name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old}>
-              <Input className="mono" autoComplete="off" />
-            </Form.Item>
+            <TextField
+              name="name"
+              label={text.name}
+              rules={[{ required: true }, { validator: isFree }]}
+              hidden={!!old}
+              mono
+            />
             <Form.Item name="type" label={text.type} extra={values.type === "sql" && text.unescaped}>
               <Select options={TYPES.map((value) => ({ value, label: text[value] }))} />
             </Form.Item>

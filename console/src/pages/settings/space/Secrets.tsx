@@ -1,13 +1,14 @@
-import { Form, Input } from "antd";
 import { useState } from "react";
 import { post } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
+import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
+import { NewPasswordField, TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
-import { AddButton, Hint, List, RowButton, Tag, UtcTime, type SpaceTabProps } from "../parts";
+import { AddButton, Hint, RemoveButton, Tag, UtcTime, type SpaceTabProps } from "../parts";
 
 const useText = defineText({
   secrets: ["Secrets", "密钥"],
@@ -34,7 +35,7 @@ const useText = defineText({
 
 export function Secrets({ space, role }: SpaceTabProps) {
   const text = useText();
-  const { act, confirm } = useAction();
+  const { act, actIfConfirmed } = useAction();
   const [setting, setSetting] = useState<{ name?: string }>();
 
   async function remove(name: string) {
@@ -42,45 +43,41 @@ export function Secrets({ space, role }: SpaceTabProps) {
     const users = connections?.filter((each) => each.password_env === name).map((each) => each.name);
     if (!users) return;
     const content = `${text.removes} ${users.length ? text.namedBy(users.join(", ")) : ""}`;
-    if (await confirm({ title: text.removeTitle(name), content, verb: text.remove, danger: true })) {
-      await act(() => post("/secrets/remove", { space, name }), text.removed);
-    }
+    await actIfConfirmed(
+      { title: text.removeTitle(name), content, verb: text.remove },
+      () => post("/secrets/remove", { space, name }),
+      text.removed,
+    );
   }
 
   const add = role === "admin" && <AddButton onClick={() => setSetting({})}>{text.add}</AddButton>;
   return (
     <Panel title={text.secrets} extra={add}>
       <Hint>{text.hint}</Hint>
-      <QueryResult query={useGet("/secrets", { space })}>
-        {(secrets) => (
-          <List
-            rowKey="name"
-            dataSource={secrets}
-            empty={text.empty}
-            columns={[
-              { title: text.name, render: (_, { name }) => <code>{name}</code> },
-              {
-                title: text.state,
-                render: (_, { readable }) => (
-                  <Tag tone={readable ? "good" : "bad"}>{readable ? text.stored : text.unreadable}</Tag>
-                ),
-              },
-              { title: text.updated, render: (_, { updated }) => <UtcTime time={updated} /> },
-            ]}
-            actions={
-              role === "admin" &&
-              (({ name }) => (
-                <>
-                  <RowButton onClick={() => setSetting({ name })}>{text.replace}</RowButton>
-                  <RowButton danger onClick={() => remove(name)}>
-                    {text.remove}
-                  </RowButton>
-                </>
-              ))
-            }
-          />
-        )}
-      </QueryResult>
+      <QueryTable
+        query={useGet("/secrets", { space })}
+        rowKey="name"
+        empty={text.empty}
+        columns={[
+          { title: text.name, render: (_, { name }) => <code>{name}</code> },
+          {
+            title: text.state,
+            render: (_, { readable }) => (
+              <Tag tone={readable ? "good" : "bad"}>{readable ? text.stored : text.unreadable}</Tag>
+            ),
+          },
+          { title: text.updated, render: (_, { updated }) => <UtcTime time={updated} /> },
+        ]}
+        actions={
+          role === "admin" &&
+          (({ name }) => (
+            <>
+              <LinkButton onClick={() => setSetting({ name })}>{text.replace}</LinkButton>
+              <RemoveButton onClick={() => remove(name)} />
+            </>
+          ))
+        }
+      />
       {setting && <SecretDialog space={space} name={setting.name} onClose={() => setSetting(undefined)} />}
     </Panel>
   );
@@ -98,18 +95,15 @@ export function SecretDialog({ space, name, onClose }: { space: string; name?: s
     >
       {(values) => (
         <>
-          <Form.Item
+          <TextField
             name="name"
             label={text.name}
-            rules={[{ required: true }]}
+            required
             hidden={!!name}
             extra={secrets?.some((each) => each.name === values.name) && text.replaces}
-          >
-            <Input className="mono" autoComplete="off" />
-          </Form.Item>
-          <Form.Item name="value" label={text.value} rules={[{ required: true }]} extra={text.holds}>
-            <Input type="password" autoComplete="new-password" />
-          </Form.Item>
+            mono
+          />
+          <NewPasswordField name="value" label={text.value} extra={text.holds} />
         </>
       )}
     </FormDialog>

@@ -1,0 +1,16 @@
+export class ApiError extends Error {
+  /** 0 if the server did not answer. */
+  readonly status: number;
+  /** What a plan needs from outside it, if that is why it was refused. */
+  readonly lacking?: string[];
+
+  constructor(status: number, message: string, lacking?: string[]) {
+    super(message);
+    this.status = status;
+    this.lacking = lacking;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
