@@ -80,7 +80,7 @@ def targets_of(folder, **urls):
 def real_stage(folder, timezone="UTC", secrets=None, **urls):
     """The runner's own `Stage`, in this process, with the warehouse in `folder`. Its log is the list `lines`."""
     from dawnline.connectors.duckdb.warehouse import Warehouses
-    from dawnline.connectors.sessions.job_context import JobContext
+    from dawnline.connectors.jobs.job_context import JobContext
 
     folder, before, lines = folder.absolute(), Path.cwd(), []
     job = {"targets": targets_of(folder, **urls), "cwd": str(folder), "timezone": timezone, "secrets": secrets or {}}

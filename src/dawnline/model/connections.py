@@ -1,7 +1,7 @@
 """A connection to a database, as dawnline.yaml describes it. It never holds a password."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -29,13 +29,7 @@ _FORMS = (
     "postgresql://user@host:5432/database, mysql://user@host:3306/database, hive://user@host:10000/database, "
     "duckdb:///file or sqlite:///file; or, for streams, flink://host:8081"
 )
-_OPTIONS = {
-    "mysql": ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "time_zone"),
-    "hive": ("auth", "ssl", "ssl_ca"),
-    "flink": ("ssl",),
-}
-_CHOICES = {"auth": ("plain", "ldap", "nosasl"), "ssl": ("true", "false")}
-_SCHEME = re.compile(r"(?P<name>[a-z0-9]+)(\+\w+)?://", re.IGNORECASE)
+_SCHEME = re.compile(r"(?P<name>[a-z0-9]+)(\+\w+)*://", re.IGNORECASE)
 # Wider than the grammar of URLs, as a password that is typed in may hold a bare "/", "?" or "#".
 _PASSWORD_AFTER_USER = re.compile(r"[^:/?\[]*:(?!\d+/[^@]*[?&]\w+=[^@]*@).*@", re.DOTALL)
 _PASSWORD_OPTION = re.compile(r"[?&;]\w*(password|passwd|pwd)=", re.IGNORECASE)
@@ -77,9 +71,16 @@ def read_url(url: str) -> tuple[DatabaseKind, str]:
         return kind, rest[1:]
     _refuse_password(url)
     plain = f"{'postgresql' if kind == 'postgres' else kind}://{rest}"
-    if kind != "postgres":  # That is libpq's to read, with its several hosts and its many options.
-        _check_address(kind, plain)
+    if kind == "mysql":
+        check_address(kind, plain, dict.fromkeys(("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "time_zone"), ()))
+    elif kind == "hive":
+        check_address(kind, plain, {"auth": ("plain", "ldap", "nosasl"), "ssl": ("true", "false"), "ssl_ca": ()})
     return kind, plain
+
+
+def scheme_of(url: str) -> str:
+    """Returns the scheme in lower case and without a driver: `mysql` for `MySQL+pymysql://db`."""
+    return match["name"].lower() if (match := _SCHEME.match(url)) else ""
 
 
 def address_of(url: str) -> DatabaseAddress:
@@ -125,25 +126,26 @@ def _is_flink(url: str) -> bool:
     return url.lower().startswith("flink://")
 
 
-def _check_address(kind: str, url: str) -> None:
+def check_address(scheme: str, url: str, options: Mapping[str, tuple[str, ...]]) -> None:
+    """`options` has the allowed values of each option. An empty tuple allows any value."""
     try:
         address = address_of(url)
     except ValueError:
-        raise InputError(f"the URL's host or port is mistyped; write {kind}://user@host:port/database") from None
+        raise InputError(f"the URL's host or port is mistyped; write {scheme}://user@host:port/database") from None
     if not address.host and "unix_socket" not in address.options:
-        raise InputError(f"the URL has no host; write {kind}://user@host:port/database")
+        raise InputError(f"the URL has no host; write {scheme}://user@host:port/database")
     for name, value in address.options.items():
-        if name not in _OPTIONS[kind]:
-            remedy = did_you_mean(name, _OPTIONS[kind]) or f"; it takes {', '.join(_OPTIONS[kind])}"
-            raise InputError(f"a {kind} URL has no option {quote(name)}{remedy}")
-        if name in _CHOICES and value.lower() not in _CHOICES[name]:
-            raise InputError(f'the option "{name}" must be one of {", ".join(_CHOICES[name])}')
+        if name not in options:
+            remedy = did_you_mean(name, options) or f"; it takes {', '.join(options)}"
+            raise InputError(f"a {scheme} URL has no option {quote(name)}{remedy}")
+        if options[name] and value.lower() not in options[name]:
+            raise InputError(f'the option "{name}" must be one of {", ".join(options[name])}')
 
 
 def _check_url(url: str) -> str:
     if _is_flink(url := url.strip()):
         _refuse_password(url)
-        _check_address("flink", url)
+        check_address("flink", url, {"ssl": ("true", "false")})
     else:
         read_url(url)
     return url

@@ -6,7 +6,8 @@ MAX_OUTPUT_BYTES = 64 * 1024
 ERROR_OUTPUT_BYTES = 256 * 1024
 
 
-DatabaseKind = Literal["warehouse", "postgres", "mysql", "hive", "duckdb", "sqlite"]
+DatabaseKind = str
+"""The name of a connector, such as `postgres`."""
 
 
 class Target(TypedDict):

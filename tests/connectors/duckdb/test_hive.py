@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.connectors.duckdb.warehouse import StatementError
+from dawnline.connectors.base.errors import StatementError
 
 A1, A2, B1, NOWHERE = (1, "a", 1), (2, "a", 2), (3, "b", 1), (4, None, 1)
 BEFORE = [A1, A2, B1, NOWHERE]

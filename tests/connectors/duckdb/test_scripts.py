@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from dawnline.connectors.duckdb.warehouse import StatementError, StoppedError
+from dawnline.connectors.base.errors import StatementError, StoppedError
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from dawnline.connectors.base.errors import StatementError, StoppedError
 from dawnline.connectors.base.file_lock import claim_file, is_wanted
-from dawnline.connectors.duckdb.warehouse import StatementError, StoppedError
 
 TABLES = """
     CREATE SCHEMA s; CREATE SCHEMA r;

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from dawnline.connectors.duckdb.warehouse import Warehouses
-from dawnline.connectors.sessions.job_context import JobContext
+from dawnline.connectors.jobs.job_context import JobContext
 from tests.connectors.duckdb.conftest import Log, Running
 from tests.services import connection_url, targets_of
 

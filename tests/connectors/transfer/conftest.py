@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from dawnline.connectors.duckdb.warehouse import Warehouses
-from dawnline.connectors.sessions.job_context import JobContext
+from dawnline.connectors.jobs.job_context import JobContext
 from dawnline.connectors.transfer.routine import transfer
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task

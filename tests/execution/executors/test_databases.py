@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from dawnline.connectors.sessions import orphan_sessions
+from dawnline.connectors.jobs import orphan_sessions
 from dawnline.execution.runner import worker_lease
 from dawnline.model.jobs import SessionRef
 from tests.cluster.machines import Wire, free_port

@@ -1,1 +1,1 @@
-"""The interface that each database implements, and the types that all of them share."""
+"""The types and locks that all connectors share."""

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from dawnline.model.jobs import DatabaseKind, Result
+from dawnline.model.jobs import Result
 
 _MARK_NANOSECONDS = 24 * 3600 * 10**9
 
@@ -13,7 +13,8 @@ _MARK_NANOSECONDS = 24 * 3600 * 10**9
 class PendingCommit(NamedTuple):
     """A commit that may have been sent, and whose answer has not come."""
 
-    kind: DatabaseKind | Literal["file"]
+    kind: str
+    """The name of a connector, or "file" for a rename."""
     url: str
     mark: str = ""
     """Lets the database tell later whether the commit took effect. Empty if it cannot."""
@@ -40,6 +41,7 @@ class CommitLog:
         """The stored state has a pending commit, so its mark must stay in the database."""
         self._record = record
         self._result: Result | None = None
+        self._is_pending_whole = True
 
     @property
     def tracks_next_commit(self) -> bool:
@@ -51,14 +53,13 @@ class CommitLog:
         self._result = result
 
     def expect(self, pending: PendingCommit, *, is_whole: bool = True) -> None:
-        """Call it before the commit is sent. `is_whole` is off if this commit cannot be the last."""
+        """Call this before the commit is sent. Without `is_whole` it is no COMMIT, only a write that may persist."""
         if self._record is not None and self.tracks_next_commit:
-            # A script that goes on after an error may have left one in doubt. A mark of MySQL's is not a commit.
-            earlier = self.state.pending
-            is_in_doubt = earlier is not None and not (earlier.kind == "mysql" and earlier.mark)
+            # A script that continues after an error may have left an earlier commit in doubt.
+            is_in_doubt = self.state.pending is not None and self._is_pending_whole
             state = CommitState(self.state.has_committed or is_in_doubt, pending, self._result if is_whole else None)
             self._record(state)
-            self.state, self.needs_mark = state, True
+            self.state, self.needs_mark, self._is_pending_whole = state, True, is_whole
 
     def settle(self, *, committed: bool) -> None:
         """Say what became of the pending commit, if there is one."""

@@ -4,32 +4,23 @@ import os
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from decimal import Decimal
 from itertools import islice
-from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
 from dawnline.connectors.base.results import ResultPreview, StatementResult
 from dawnline.errors import InputError
-from dawnline.extras import require_extra
-from dawnline.model.jobs import DatabaseKind, Target
+from dawnline.model.jobs import Target
+
+if TYPE_CHECKING:
+    from dawnline.connectors.connector import Connector
 
 CONNECT_SECONDS = 10
+_PLAIN_TYPES = (str, int, float, Decimal, list, dict, type(None))
 
 Log = Callable[[str], None]
-
-_CLASSES = {
-    "postgres": "PostgresConnection",
-    "mysql": "MysqlConnection",
-    "hive": "HiveConnection",
-    "sqlite": "SqliteConnection",
-}
-_EXTRAS: dict[DatabaseKind, Literal["postgres", "mysql", "hive"]] = {
-    "postgres": "postgres",
-    "mysql": "mysql",
-    "hive": "hive",
-}
 
 
 class DbConnection(ABC):
@@ -38,9 +29,9 @@ class DbConnection(ABC):
     errors: ClassVar[tuple[type[Exception], ...]]
     """Those of its driver."""
     driver: Any
-    is_spark = False
 
-    def __init__(self, target: Target, log: Log) -> None:
+    def __init__(self, connector: "Connector", target: Target, log: Log) -> None:
+        self.connector = connector
         self.target = target
         self.log = log
         self._socket: socket.socket | None = None
@@ -48,19 +39,22 @@ class DbConnection(ABC):
 
     @abstractmethod
     def connect(self, *, loads_files: bool) -> None:
-        """`loads_files` lets the server ask for a file of this machine."""
+        """Sets `driver` to a connection in autocommit mode. `loads_files` lets the server ask for local files."""
 
-    @abstractmethod
     def prepare(self, timezone: str) -> str | None:
-        """Make the session ready for a task. Returns what `end` finds it by, if it is on a server."""
+        """Sets up the session for a task. On a server, returns the id by which `end` finds the session."""
+        return None
 
-    @abstractmethod
     def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
-        """Keep the first rows. Unless it is to run `to_the_end`, a query may be left once it has given more."""
+        """Runs a statement and keeps its first rows. Without `to_the_end`, the other rows need not be fetched."""
+        with closing(self.driver.cursor()) as cursor:
+            cursor.execute(sql)
+            if cursor.description:
+                return gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
+            return StatementResult(cursor.rowcount if cursor.rowcount >= 0 else None)
 
-    @abstractmethod
-    def cancel(self) -> None:
-        """Ask for the end of the statement that is running, if one is."""
+    def cancel(self) -> None:  # noqa: B027
+        """Cancels the running statement, if there is one."""
 
     def end(self, session: str) -> bool:
         """Ask for the end of another session, and say whether it is gone."""
@@ -129,18 +123,6 @@ class DbConnection(ABC):
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
 
 
-def open_connection(target: Target, log: Log = lambda line: None, *, loads_files: bool = False) -> DbConnection:
-    kind = target["kind"]
-    if kind in _EXTRAS:
-        require_extra(_EXTRAS[kind], f"a {kind} connection")
-    link: DbConnection = resolve_name(f"dawnline.connectors.{kind}.connection:{_CLASSES[kind]}")(target, log)
-    try:
-        link.connect(loads_files=loads_files)
-    except link.errors as error:
-        raise InputError(" ".join(link.explain(error).split())) from None
-    return link
-
-
 def with_password(target: Target) -> Target:
     """A worker may have a variable that the server lacks."""
     if target["password"] is None and "password_env" in target:
@@ -169,4 +151,4 @@ def _plain(value: object) -> object:
     """Bytes are written as DuckDB writes them."""
     if isinstance(value, bytes):
         return "".join(chr(byte) if 32 <= byte < 127 and byte != 92 else f"\\x{byte:02X}" for byte in value)
-    return value
+    return value if isinstance(value, _PLAIN_TYPES) else str(value)

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import cast
 
-from duckdb.sqltypes import DuckDBPyType
 from pydantic import JsonValue
 
 from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
-from dawnline.sql.tokens.quoting import identifier
 
 PREVIEW_ROWS = 10
 _PREVIEW_COLUMNS = 20
@@ -21,7 +19,6 @@ _PREVIEW_CHARACTERS = 60
 INTEGER_TYPES = frozenset(
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 )
-_EXACT_IN_PYTHON = INTEGER_TYPES | {"BOOLEAN", "DECIMAL", "DOUBLE", "FLOAT"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +37,6 @@ class StatementResult:
     """The query has more rows than were counted."""
     table: ResultPreview | None = None
     note: str = ""
-
-
-def exact_type(kind: DuckDBPyType) -> str:
-    """The type to fetch a column as. Times come as text: Python's types have no nanoseconds, months or infinity."""
-    if kind.id in ("list", "array"):
-        return f"{exact_type(_children(kind)[0][1])}[]"
-    if kind.id == "map":
-        return f"MAP(VARCHAR, {exact_type(_children(kind)[1][1])})"
-    if kind.id == "struct" and _children(kind):
-        return f"STRUCT({', '.join(f'{identifier(name)} {exact_type(field)}' for name, field in _children(kind))})"
-    return str(kind) if kind.id.upper() in _EXACT_IN_PYTHON else "VARCHAR"
 
 
 def as_rows(outcome: StatementResult) -> Rows:
@@ -81,10 +67,6 @@ def shorten(text: str, limit: int) -> str:
     """On one line, and no longer than the limit."""
     line = " ".join(text.split(maxsplit=limit))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def _children(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
-    return cast("list[tuple[str, DuckDBPyType]]", kind.children)
 
 
 def _shown(value: object) -> str:

@@ -4,18 +4,25 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dawnline.connectors.base.rows import Rows
-from dawnline.model.jobs import DatabaseKind, RowCounts
+from dawnline.model.jobs import RowCounts
+
+if TYPE_CHECKING:
+    from dawnline.connectors.connector import Connector
 
 
 class Handle(NamedTuple):
-    kind: DatabaseKind
+    connector: "Connector"
     driver: Any
     """The driver's own connection, in autocommit mode and the job's time zone. Closing undoes an open transaction."""
     committing: Callable[[], AbstractContextManager[None]] = nullcontext
     """Wrap a COMMIT in it. The attempt is then not retried if that commit may have taken effect."""
+
+    @property
+    def kind(self) -> str:
+        return self.connector.name
 
 
 class Stage(Protocol):

@@ -31,7 +31,7 @@ def with_text_leaves(kind: Any) -> str:
     if kind.id == "map":
         return f"MAP({', '.join(with_text_leaves(child) for _, child in kind.children)})"
     if kind.id == "struct":
-        fields = (f"{quoted(name, 'duckdb')} {with_text_leaves(child)}" for name, child in kind.children)
+        fields = (f"{quoted(name)} {with_text_leaves(child)}" for name, child in kind.children)
         return f"STRUCT({', '.join(fields)})"
     return str(kind) if kind.id in ("union", "variant", "varchar") else "VARCHAR"
 
@@ -43,7 +43,7 @@ def leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
     elif kind.id == "map":
         parts = [(f"unnest(map_{name}s(v))", child) for name, child in kind.children]
     elif kind.id == "struct":
-        parts = [(f"(v).{quoted(name, 'duckdb')}", child) for name, child in kind.children]
+        parts = [(f"(v).{quoted(name)}", child) for name, child in kind.children]
     else:
         if (leaf := declared_type(str(kind))).kind in (*NUMBERS, *MOMENTS, "time"):
             yield query, leaf

@@ -3,23 +3,24 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import duckdb
+from duckdb.sqltypes import DuckDBPyType
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.base.results import PREVIEW_ROWS, ResultPreview, StatementResult, exact_type
+from dawnline.connectors.base.results import INTEGER_TYPES, PREVIEW_ROWS, ResultPreview, StatementResult
+from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
+from dawnline.sql.tokens.quoting import identifier
 from dawnline.sql.tokens.side_effects import SideEffect
-
-if TYPE_CHECKING:
-    from dawnline.connectors.sessions.script_parser import ScriptStatement
 
 COUNTED_ROWS = 100_000
 """A query's rows are counted this far. The rest are computed but not fetched, which is a hundred times faster."""
 _BATCH_ROWS = 2048
+_EXACT_IN_PYTHON = INTEGER_TYPES | {"BOOLEAN", "DECIMAL", "DOUBLE", "FLOAT"}
 _WITHOUT_MARK = PendingCommit("duckdb", "")
 
 
@@ -34,6 +35,9 @@ class DuckDbSession:
         self._stop = stop
         self._in_transaction = False
         self._has_changes = False
+
+    def is_statement_error(self, error: Exception) -> bool:
+        return isinstance(error, duckdb.Error | InputError) and not isinstance(error, duckdb.FatalException)
 
     def execute(self, sql: str) -> int | None:
         """Run a statement, and return the number of rows that it wrote, if it writes rows."""
@@ -59,7 +63,7 @@ class DuckDbSession:
         relation: duckdb.DuckDBPyRelation | None = self.cursor.sql(sql)
         if relation is None:
             return StatementResult()
-        casts = (f"CAST(#{position} AS {exact_type(kind)})" for position, kind in enumerate(relation.types, 1))
+        casts = (f"CAST(#{position} AS {_exact_type(kind)})" for position, kind in enumerate(relation.types, 1))
         rows = relation.project(", ".join(casts)).limit(limit + 1).fetchall()
         return StatementResult(min(len(rows), limit), len(rows) > limit, ResultPreview(relation.columns, rows[:limit]))
 
@@ -78,7 +82,7 @@ class DuckDbSession:
             yield
 
     @contextmanager
-    def tracking(self, statement: "ScriptStatement") -> Iterator[None]:
+    def tracking(self, statement: ScriptStatement) -> Iterator[None]:
         effect = statement.effect
         if not effect.changes_data:
             yield
@@ -132,3 +136,18 @@ class DuckDbSession:
         while not done.wait(POLL_SECONDS):
             if self._stop.is_set():
                 self.cursor.interrupt()
+
+
+def _exact_type(kind: DuckDBPyType) -> str:
+    """The type to fetch a column as. Times come as text: Python's types have no nanoseconds, months or infinity."""
+    if kind.id in ("list", "array"):
+        return f"{_exact_type(_children(kind)[0][1])}[]"
+    if kind.id == "map":
+        return f"MAP(VARCHAR, {_exact_type(_children(kind)[1][1])})"
+    if kind.id == "struct" and _children(kind):
+        return f"STRUCT({', '.join(f'{identifier(name)} {_exact_type(field)}' for name, field in _children(kind))})"
+    return str(kind) if kind.id.upper() in _EXACT_IN_PYTHON else "VARCHAR"
+
+
+def _children(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
+    return cast("list[tuple[str, DuckDBPyType]]", kind.children)

@@ -5,34 +5,36 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from dawnline.connectors.base.commits import CommitLog
-from dawnline.connectors.base.errors import StatementError, StoppedError
+from dawnline.connectors.base.errors import StatementError
 from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.results import as_rows
 from dawnline.connectors.base.rows import Rows
-from dawnline.connectors.base.steps import SqlStep
+from dawnline.connectors.base.steps import SqlStep, Step
 from dawnline.connectors.duckdb.database import DuckDbFile
 from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.connectors.duckdb.write_set import WriteSet, locks_conflict
+from dawnline.connectors.hiveql.script import HiveScript
 from dawnline.connectors.sessions.script_parser import (
     ScriptStatement,
     check_script,
     has_transactions,
     merge_transactions,
-    read_script,
+    read_statements,
     read_unsplit,
+    translated,
 )
 from dawnline.connectors.sessions.script_runner import ScriptRunner, source_of_outputs, source_of_rows
+from dawnline.errors import InputError
 from dawnline.model.jobs import SqlJob, SqlQuery
 from dawnline.sql.tokens.quoting import literal
-from dawnline.sql.tokens.tokenizer import OWN_DIALECT
-
-__all__ = ["StatementError", "StoppedError", "Warehouse", "Warehouses", "visit"]
+from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
 
 Cursor = duckdb.DuckDBPyConnection
 
@@ -80,9 +82,9 @@ class Warehouse:
     def query(self, query: SqlQuery, stop: threading.Event, within: Cursor | None = None) -> Rows:
         """Run a script, as one transaction unless it has its own, and return the rows of its last query.
 
-        `within` is from `visit`, for a caller that is making one.
+        `within` is from `open_files`, for a caller that is making one.
         """
-        statements = read_script(query["text"], None, self._catalog)
+        statements = _read_script(query["text"], None, self._catalog)
         check_script(statements, stop_on_error=True)
         answer = source_of_rows(statements)
         atomic = not has_transactions(statements)
@@ -92,7 +94,7 @@ class Warehouse:
             )
 
     @contextmanager
-    def lend(
+    def routine_session(
         self,
         within: Cursor,
         writes: Collection[str],
@@ -101,9 +103,12 @@ class Warehouse:
         stop: threading.Event,
         commits: CommitLog,
     ) -> Iterator[DuckDbSession]:
-        """A session for a routine, during its `visit`."""
-        footprint = WriteSet((SqlStep(f"TRUNCATE {table}") for table in writes), self._catalog)
-        with self._turn(within.cursor(), footprint, timezone, log, stop, commits) as session, session.interruptible():
+        """A session for a routine, during its `open_files`."""
+        write_set = WriteSet((SqlStep(f"TRUNCATE {table}") for table in writes), self._catalog)
+        with (
+            self._locked_session(within.cursor(), write_set, timezone, log, stop, commits) as session,
+            session.interruptible(),
+        ):
             yield session
 
     def close(self) -> None:
@@ -113,7 +118,7 @@ class Warehouse:
     def _read(self, job: SqlJob, *, atomic: bool) -> list[ScriptStatement]:
         if not job["split"] and job["dialect"] in (None, OWN_DIALECT):
             return read_unsplit(job["text"], in_transaction=atomic)
-        statements = read_script(job["text"], job["dialect"], self._catalog)
+        statements = _read_script(job["text"], job["dialect"], self._catalog)
         check_script(statements, stop_on_error=job["stop_on_error"])
         return merge_transactions(statements) if atomic else statements
 
@@ -130,15 +135,17 @@ class Warehouse:
         within: Cursor | None = None,
     ) -> Iterator[DuckDbSession]:
         """Every script takes the same things in the same order, and its transaction sees what it waited for."""
-        footprint = WriteSet((statement.step for statement in statements), self._catalog)
+        write_set = WriteSet((statement.step for statement in statements), self._catalog)
         try:
             with ExitStack() as stack:
                 if within is None:
-                    within = stack.enter_context(visit([self], work["cwd"], log, stop, alone=footprint.is_whole))[self]
-                    if footprint.is_whole:  # It may export or copy the database.
+                    within = stack.enter_context(open_files([self], work["cwd"], log, stop, alone=write_set.is_whole))[
+                        self
+                    ]
+                    if write_set.is_whole:  # It may export or copy the database.
                         self.database.marks.remove(within)
                 session = stack.enter_context(
-                    self._turn(within.cursor(), footprint, work["timezone"], log, stop, commits)
+                    self._locked_session(within.cursor(), write_set, work["timezone"], log, stop, commits)
                 )
                 with session.transaction() if atomic else nullcontext():
                     yield session
@@ -146,10 +153,10 @@ class Warehouse:
             raise StatementError(f"the warehouse could not run the script: {' '.join(str(error).split())}") from None
 
     @contextmanager
-    def _turn(
+    def _locked_session(
         self,
         cursor: Cursor,
-        footprint: WriteSet,
+        write_set: WriteSet,
         timezone: str,
         log: Callable[[str], None],
         stop: threading.Event,
@@ -158,12 +165,12 @@ class Warehouse:
         with closing(cursor):
             cursor.execute(f"SET SESSION TimeZone = {literal(timezone)}")
             session = DuckDbSession(cursor, stop, commits)
-            locks = footprint.locks(session)
+            locks = write_set.locks(session)
             message = f"Waiting for a turn to write {', '.join(sorted(locks))}."
             # Closing undoes a script's own open transaction before the next writer can meet it.
             marks = self.database.marks
             with self._writers.take(locks, stop, log, message), marks.reserve(commits) as name, closing(cursor):
-                session.write_mark = partial(marks.write, cursor, name, may_have_attached=footprint.is_whole)
+                session.write_mark = partial(marks.write, cursor, name, may_have_attached=write_set.is_whole)
                 yield session
 
 
@@ -188,7 +195,7 @@ class Warehouses:
 
 
 @contextmanager
-def visit(
+def open_files(
     warehouses: Collection[Warehouse], cwd: str, log: Callable[[str], None], stop: threading.Event, *, alone: bool
 ) -> Iterator[dict[Warehouse, Cursor]]:
     """Have some files open. A job takes all of its own at once and in order, or two jobs could wait for each other."""
@@ -198,6 +205,21 @@ def visit(
         os.chdir(cwd)
         ordered = sorted(warehouses, key=lambda each: each.path)
         yield {each: stack.enter_context(each.database.connect(log, stop, then_close=alone)) for each in ordered}
+
+
+def _read_script(text: str, dialect: str | None, catalog: str) -> list[ScriptStatement]:
+    if dialect is None or dialect == OWN_DIALECT:
+        return read_statements(text, None, _untranslated)
+    if is_hive(dialect):
+        return read_statements(text, dialect, HiveScript(dialect, catalog).step)
+    return read_statements(text, dialect, lambda statement: translated(statement, dialect, OWN_DIALECT))
+
+
+def _untranslated(text: str) -> Step:
+    step = SqlStep(text)
+    if ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words):
+        raise InputError('DuckDB has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
+    return step
 
 
 def _catalog_of(path: Path) -> str:

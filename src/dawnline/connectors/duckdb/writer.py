@@ -15,7 +15,6 @@ from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.duckdb.nested_values import altered, leaves, with_quoted_numbers, with_text_leaves
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, numbered
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.names import table_sql
 from dawnline.connectors.transfer.table_writer import LINE, TableWriter
 from dawnline.connectors.transfer.types import MOST_DIGITS, ColumnType, TargetColumn
 from dawnline.errors import InputError
@@ -33,11 +32,11 @@ class DuckDbWriter(TableWriter):
 
     def begin(self) -> None:
         self._full_name = self._resolved()
-        self.staging = table_sql((*self._full_name[:2], f"_dawnline_{uuid4().hex}"), self.kind)
+        self.staging = self.qualified((*self._full_name[:2], f"_dawnline_{uuid4().hex}"))
         # Outside the transaction: the loads of two tables may both find it missing, and one would lose.
         while not self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE {_NAMED}", *self._full_name[:2]):
             try:
-                self.run(f"CREATE SCHEMA IF NOT EXISTS {table_sql(self._full_name[:2], self.kind)}")
+                self.run(f"CREATE SCHEMA IF NOT EXISTS {self.qualified(self._full_name[:2])}")
             except duckdb.TransactionException:
                 if self.stop.wait(POLL_SECONDS):
                     raise StoppedError from None

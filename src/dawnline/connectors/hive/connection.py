@@ -13,7 +13,7 @@ from impala._thrift_gen.TCLIService.ttypes import TGetInfoReq, TGetInfoType, THa
 from impala.error import Error, HiveServer2Error, OperationalError
 from thrift.Thrift import TException
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather, open_connection
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather
 from dawnline.connectors.base.results import StatementResult
 from dawnline.model.connections import address_of
 
@@ -43,6 +43,7 @@ class _SharedSession(hiveserver2.HS2Session):  # type: ignore[misc]
 
 class HiveConnection(DbConnection):
     errors = (Error, TException, OSError, EOFError)
+    is_spark = False
 
     def connect(self, *, loads_files: bool) -> None:
         address = self._address = address_of(self.target["url"])
@@ -108,7 +109,7 @@ class HiveConnection(DbConnection):
     def cancel(self) -> None:
         """The driver is not for two threads. The end of a session is that of its statements, and anyone may ask."""
         if self._trace:
-            with closing(open_connection(self.target)) as other:
+            with closing(self.connector.open_connection(self.target)) as other:
                 other.end(self._trace)
 
     def end(self, session: str) -> bool:

@@ -11,7 +11,7 @@ import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE
 from pymysql.cursors import SSCursor
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather, open_connection
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather
 from dawnline.connectors.base.results import StatementResult
 from dawnline.errors import InputError
 from dawnline.model.connections import address_of
@@ -89,7 +89,7 @@ class MysqlConnection(DbConnection):
         return answer
 
     def cancel(self) -> None:
-        with closing(open_connection(self.target)) as other:
+        with closing(self.connector.open_connection(self.target)) as other:
             assert isinstance(other, MysqlConnection)
             other._kill("QUERY", self._session)
 

@@ -85,7 +85,7 @@ def _with_exact_numbers(sql: str, fields: list[SourceColumn], floats: list[bool]
     if is_ordered_without_limit(sql, "mysql"):
         sql += f" LIMIT {2**63 - 1}"  # Or the order of a subquery is ignored.
     values = (
-        quoted(field.name, "mysql") + " * 1e0" * is_float + " | 0" * field.type.is_bits
+        quoted(field.name, "`") + " * 1e0" * is_float + " | 0" * field.type.is_bits
         for field, is_float in zip(fields, floats, strict=True)
     )
     return f"SELECT {', '.join(values)} FROM ({sql}) AS source"

@@ -13,7 +13,6 @@ import pymysql
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, as_bytes, holds, joined
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.names import table_sql
 from dawnline.connectors.transfer.table_writer import LINE, SelfReference, TableWriter
 from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches
@@ -51,7 +50,7 @@ class MysqlWriter(TableWriter):
         if self._place[0] is None:
             raise InputError(f"the connection names no database; write the table as database.{self.written}")
         self.rows("SET sql_mode = %s", ",".join(set(mode.split(",")) - _LAX | _STRICT))
-        self.staging = table_sql((self._place[0], self.staging), self.kind)
+        self.staging = self.qualified((self._place[0], self.staging))
         self._own_name = f"_dawnline_{sha256(repr(self._place).lower().encode()).hexdigest()[:32]}"
         if not self.rows("SELECT get_lock(%s, 0)", self._own_name)[0][0]:
             with self.waiting():
@@ -90,7 +89,7 @@ class MysqlWriter(TableWriter):
 
     def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         self._place = (self._place[0], self._own_name)
-        self._published_as, self.sql = self.sql, table_sql(self._place, self.kind)
+        self._published_as, self.sql = self.sql, self.qualified(self._place)
         # By default "a", "A" and "a " would be one key.
         collation = "utf8mb4_nopad_bin" if "MariaDB" in self._version else "utf8mb4_0900_bin"
         if self._version.startswith("5.") and "MariaDB" not in self._version:
@@ -147,7 +146,7 @@ class MysqlWriter(TableWriter):
             if not (key := self.listed([name for name, _ in self._key_columns("PRIMARY")])):
                 return super().delete(condition)
             # The condition may be about the very columns that are emptied.
-            going = table_sql((self._place[0], "_dawnline_going"), self.kind)
+            going = self.qualified((self._place[0], "_dawnline_going"))
             chosen = f"SELECT {key} FROM {self.sql} WHERE ({condition})"
             self.run(f"CREATE TEMPORARY TABLE {going} (PRIMARY KEY ({key})) {chosen}")
             condition = f"({key}) IN (SELECT {key} FROM {going})"
@@ -230,7 +229,7 @@ class MysqlWriter(TableWriter):
         if not key:
             return 0
         # One statement may not name a temporary table twice.
-        last = table_sql((self._place[0], "_dawnline_last"), self.kind)
+        last = self.qualified((self._place[0], "_dawnline_last"))
         self.run(
             f"CREATE TEMPORARY TABLE {last} (PRIMARY KEY ({LINE})) SELECT max({LINE}) AS {LINE} FROM {self.staging} "
             f"GROUP BY {', '.join(map(self.name, key))}"

@@ -1,1 +1,1 @@
-"""Runs scripts and routines on any connection, and recovers after a crash."""
+"""Parses SQL scripts, and runs their statements in a session."""

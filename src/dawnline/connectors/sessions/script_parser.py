@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from dawnline.connectors.base.errors import StatementError
 from dawnline.connectors.base.results import shorten
@@ -16,11 +15,9 @@ from dawnline.connectors.base.steps import (
     TransactionStep,
     WholeScriptStep,
 )
-from dawnline.connectors.hiveql.script import HiveScript
 from dawnline.errors import InputError
 from dawnline.sql.tokens.side_effects import SideEffect, effect_of
 from dawnline.sql.tokens.splitter import split
-from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
 from dawnline.sql.tokens.words import WordReader, read_words
 from dawnline.sql.translation import translate
 
@@ -47,14 +44,6 @@ class ScriptStatement:
     def failure(self, reason: object) -> StatementError:
         brief = shorten(_EXCERPT.sub("", str(reason)), _REASON_CHARACTERS)
         return StatementError(f"statement {self.number} ({self.title}) failed: {brief}")
-
-
-def read_script(text: str, dialect: str | None, catalog: str) -> list[ScriptStatement]:
-    if dialect is None or dialect == OWN_DIALECT:
-        return read_statements(text, None, _untranslated)
-    if is_hive(dialect):
-        return read_statements(text, dialect, HiveScript(dialect, catalog).step)
-    return read_statements(text, dialect, lambda statement: translated(statement, dialect, OWN_DIALECT))
 
 
 def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool) -> list[ScriptStatement]:
@@ -157,13 +146,6 @@ def _native_control(statement: WordReader) -> TransactionStep | None:
     if _VERBS[first] != "BEGIN":
         statement.finish()
     return TransactionStep(_VERBS[first], None if statement.done else text)
-
-
-def _untranslated(text: str) -> Step:
-    step = SqlStep(text)
-    if ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words):
-        raise InputError('DuckDB has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
-    return step
 
 
 def translated(text: str, dialect: str, own: str) -> Step:

@@ -3,9 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Protocol
-
-import duckdb
+from typing import Any, Protocol
 
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.errors import StatementError
@@ -35,7 +33,12 @@ class AnySession(Protocol):
     @property
     def is_usable(self) -> bool: ...
 
+    def is_statement_error(self, error: Exception) -> bool:
+        """Whether the error is the statement's fault. Any other error ends the session."""
+
     def execute(self, sql: str) -> int | None: ...
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
 
     def preview(self, sql: str) -> StatementResult: ...
 
@@ -140,9 +143,9 @@ class ScriptRunner:
         try:
             with self._session.tracking(statement):
                 outcome = self._perform(statement.step, limit)
-        except duckdb.FatalException:
-            raise  # Not the statement's fault, and the end of the session.
-        except (duckdb.Error, InputError) as error:
+        except Exception as error:
+            if not self._session.is_statement_error(error):
+                raise
             self._log(f"  failed after {time.monotonic() - started:.3f}s: {_clipped(str(error))}")
             raise statement.failure(error) from None
         for line in preview(outcome.table) if outcome.table else ():

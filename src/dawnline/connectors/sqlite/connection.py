@@ -5,7 +5,7 @@ import time
 from uuid import uuid4
 
 from dawnline.connectors.base.commits import is_expired
-from dawnline.connectors.base.connection import DbConnection, gather
+from dawnline.connectors.base.connection import DbConnection
 from dawnline.connectors.base.results import StatementResult
 from dawnline.sql.tokens.quoting import identifier
 
@@ -23,22 +23,12 @@ class SqliteConnection(DbConnection):
             self.target["url"], timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
 
-    def prepare(self, timezone: str) -> None:
-        """It has no zone."""
-
     def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         self.driver.text_factory = lambda data: data.decode(errors="replace")
         changes = self.driver.total_changes
-        cursor = self.driver.execute(sql)
-        try:
-            if cursor.description:
-                return gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
-            # The driver counts nothing for a statement that starts with WITH or a comment.
-            return StatementResult(
-                cursor.rowcount if cursor.rowcount >= 0 else self.driver.total_changes - changes or None
-            )
-        finally:
-            cursor.close()
+        result = super().run(sql, keep, to_the_end=to_the_end)
+        # The driver counts nothing for a statement that starts with WITH or a comment.
+        return StatementResult(self.driver.total_changes - changes or None) if result.count is None else result
 
     def cancel(self) -> None:
         self.driver.interrupt()

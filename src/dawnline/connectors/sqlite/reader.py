@@ -1,61 +1,15 @@
-"""Reads SQLite, where a value has a type and a column may not."""
+"""Reads SQLite, where every value has a type but a column may have none."""
 
-from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 
+from dawnline.connectors.dbapi.reader import read_cursor
 from dawnline.connectors.sqlite.writer import columns_of, when_free
-from dawnline.connectors.transfer.batches import SourceColumn, Spool, in_batches
+from dawnline.connectors.transfer.batches import SourceColumn, Spool
 from dawnline.connectors.transfer.names import table_parts
 from dawnline.connectors.transfer.plan import TransferPlan
-from dawnline.connectors.transfer.types import BIGINT, DOUBLE, TEXT, ColumnType
-from dawnline.errors import InputError
-
-_BY_VALUE: dict[type, ColumnType] = {int: BIGINT, float: DOUBLE, bytes: ColumnType("binary")}
 
 
 def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
     cursor = when_free(driver, sql, spool.stop)
-    if not cursor.description:
-        raise InputError("the query gives no rows; write a SELECT")
-    names = [column[0] for column in cursor.description]
-    table = columns_of(driver, table_parts(plan.source.table)) if plan.source.table else []
-    types = {column.name: column.type for column in table}
-    declared = [types.get(name, ColumnType("other")) for name in names]
-    found: list[set[type]] = [set() for _ in names]
-
-    def rows() -> Iterator[list[str | None]]:
-        for row in cursor:
-            for kinds, value in zip(found, row, strict=True):
-                kinds.add(type(value))
-            yield list(map(_text, row, declared))
-
-    spool.extend(in_batches(rows(), len(names)))
-    return [_field(name, kind, kinds - {type(None)}) for name, kind, kinds in zip(names, declared, found, strict=True)]
-
-
-def _text(value: object, declared: ColumnType) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, bytes):
-        return rf"\x{value.hex()}"
-    if declared.kind == "boolean" and value in (0, 1):
-        return "true" if value else "false"
-    return f"{Decimal(repr(value)):f}" if declared.kind == "decimal" else repr(value)
-
-
-def _field(name: str, declared: ColumnType, kinds: set[type]) -> SourceColumn:
-    """What is declared counts only as far as the values bear it out."""
-    if not kinds:
-        return SourceColumn(
-            name, ColumnType(declared.kind, declared.size, declared.scale) if declared.kind != "other" else TEXT
-        )
-    if kinds == {str} and declared.kind in ("date", "time", "timestamp", "timestamptz"):
-        return SourceColumn(name, guesses=(declared.kind, "timestamp", "timestamptz"))
-    if kinds == {int} and declared.kind == "boolean":
-        return SourceColumn(name, guesses=("boolean",))
-    if kinds <= {int, float} and declared.kind == "decimal":
-        return SourceColumn(name, ColumnType("decimal"), ("decimal",))
-    if kinds == {int, float}:
-        return SourceColumn(name, guesses=("float", "decimal"))
-    return SourceColumn(name, _BY_VALUE.get(kinds.pop(), TEXT) if len(kinds) == 1 else TEXT)
+    columns = columns_of(driver, table_parts(plan.source.table)) if plan.source.table else []
+    return read_cursor(cursor, {column.name: column.type for column in columns}, spool)

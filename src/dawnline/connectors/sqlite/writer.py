@@ -12,17 +12,17 @@ from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.dbapi.writer import DbApiWriter
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.table_writer import LINE, SelfReference, TableWriter
+from dawnline.connectors.transfer.table_writer import LINE, SelfReference
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn
-from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
+from dawnline.connectors.transfer.values.conversion import matches
 from dawnline.model.fields import quote
 
 _EXACT_DIGITS = 15
@@ -59,7 +59,7 @@ def when_free(
         raise StoppedError
 
 
-class SqliteWriter(TableWriter):
+class SqliteWriter(DbApiWriter):
     def begin(self) -> None:
         when_free(self.driver, "BEGIN IMMEDIATE", self.stop, self.waiting)
 
@@ -114,17 +114,9 @@ class SqliteWriter(TableWriter):
                     reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which SQLite would alter as {kind}"
         return reasons
 
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
-        columns = [_typed(texts, link) for texts, link in zip(batch.columns, links, strict=True)]
-        return pa.record_batch(columns, [str(place) for place in range(len(links))])
-
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
-        columns = [column.to_pylist() for column in rows.columns]
-        for place, link in enumerate(links):
-            if link.column.type.kind == "decimal":
-                columns[place] = [text and _number(text) for text in columns[place]]
-        values = ", ".join("?" * len(links))
-        self.driver.executemany(f"{self.insertion(table, links)} VALUES ({values})", zip(*columns, strict=True))
+    def parameters(self, values: Array, kind: ColumnType) -> list[Any]:
+        plain = super().parameters(values, kind)
+        return [text and _number(text) for text in plain] if kind.kind == "decimal" else plain
 
     def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
         # Whatever the table says should happen on a conflict, such as dropping the row.
@@ -212,14 +204,3 @@ def _number(text: str) -> int | float:
     """As a column of numeric affinity keeps it."""
     number = Decimal(text)
     return int(number) if number.is_finite() and abs(number) < 2**63 and number == int(number) else float(number)
-
-
-def _typed(texts: Array, link: ColumnMapping) -> Array:
-    kind = link.column.type if link.column.type.native else link.field.type
-    if kind.kind == "binary":
-        return pa.array([text and bytes.fromhex(text[2:]) for text in texts.to_pylist()], pa.binary())
-    if kind.kind == "timestamptz":
-        return with_full_offsets(texts)
-    if kind.kind == "integer" and (kind.size or 64) + kind.unsigned <= 64:
-        return texts.cast(pa.int64())
-    return texts.cast({"float": pa.float64(), "boolean": pa.bool_()}.get(kind.kind, pa.string()))

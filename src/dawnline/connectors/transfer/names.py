@@ -6,33 +6,30 @@ from collections.abc import Iterable
 
 from dawnline.errors import InputError
 from dawnline.model.fields import quote
-from dawnline.model.jobs import DatabaseKind
 
 _PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|(\w[\w$]*)')
 _TABLE = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern})){{0,2}}")
 
 
-def table_parts(written: str, kind: DatabaseKind | None = None) -> tuple[str, ...]:
-    """The names in `schema.table`, as a database of that kind would read them in SQL."""
+def table_parts(written: str, *, lowercase: bool = False) -> tuple[str, ...]:
+    """Splits `schema.table` into its names. `lowercase` applies to the names without quotes."""
     if not _TABLE.fullmatch(written.strip()):
         raise InputError(
             f"{quote(written)} does not name a table; write name or schema.name, with double quotes round a part "
             'that holds more than letters, digits and "_"'
         )
     return tuple(
-        double.replace('""', '"') or back.replace("``", "`") or (_ascii_lower(bare) if kind == "postgres" else bare)
+        double.replace('""', '"') or back.replace("``", "`") or (_ascii_lower(bare) if lowercase else bare)
         for double, back, bare in _PART.findall(written)
     )
 
 
-def quoted(name: str, kind: DatabaseKind) -> str:
-    # SQLite takes an unknown name in double quotes for a string.
-    mark = "`" if kind in ("mysql", "hive", "sqlite") else '"'
+def quoted(name: str, mark: str = '"') -> str:
     return mark + name.replace(mark, mark * 2) + mark
 
 
-def table_sql(parts: Iterable[str], kind: DatabaseKind) -> str:
-    return ".".join(quoted(part, kind) for part in parts)
+def table_sql(parts: Iterable[str], mark: str = '"') -> str:
+    return ".".join(quoted(part, mark) for part in parts)
 
 
 def find_name(name: str, names: Iterable[str]) -> str | None:

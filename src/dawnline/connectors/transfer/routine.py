@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dawnline.connectors.base.stage import Done, Handle, Stage
+from dawnline.connectors.base.stage import Done, Stage
 from dawnline.connectors.transfer.base import TransferBase
 from dawnline.connectors.transfer.batches import RowSource, Spool
 from dawnline.connectors.transfer.names import table_parts, table_sql
@@ -14,8 +14,8 @@ from dawnline.connectors.transfer.plan import OUTPUTS, TransferPlan
 from dawnline.connectors.transfer.row_counts import RowCounter
 from dawnline.connectors.transfer.sources import open_file, read_database
 from dawnline.connectors.transfer.table_loader import TableLoader
-from dawnline.connectors.transfer.table_writer import TableWriter
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import RowCounts
 
 
@@ -71,8 +71,10 @@ def _move(
         save(work(source))
         return
     written = target.table or ""
-    with stage.open(target.connection or "", writes=[table_sql(table_parts(written), "duckdb")]) as handle:
-        table = _table_class(handle)(handle, written, stage)
+    with stage.open(target.connection or "", writes=[table_sql(table_parts(written))]) as handle:
+        if not handle.connector.can_be_sync_target:
+            raise InputError(Message("sync.not_a_target", database=handle.connector.title))
+        table = handle.connector.writer_class()(handle, written, stage)
         table.begin()
         try:
             if file:
@@ -82,26 +84,3 @@ def _move(
         except Exception:
             table.abandon()
             raise
-
-
-def _table_class(handle: Handle) -> type[TableWriter]:
-    """Drivers are extras, so each is imported only when it is needed."""
-    match handle.kind:
-        case "postgres":
-            from dawnline.connectors.postgres.writer import PostgresWriter
-
-            return PostgresWriter
-        case "mysql":
-            from dawnline.connectors.mysql.writer import MysqlWriter
-
-            return MysqlWriter
-        case "sqlite":
-            from dawnline.connectors.sqlite.writer import SqliteWriter
-
-            return SqliteWriter
-        case "warehouse" | "duckdb":
-            from dawnline.connectors.duckdb.writer import DuckDbWriter
-
-            return DuckDbWriter
-        case "hive":
-            raise InputError("a sync cannot write through HiveServer2; sync to a Parquet file that the cluster reads")

@@ -8,9 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,16 +50,15 @@ def open_file(plan: TransferPlan, stage: Stage, spool: Spool) -> SourceFor:
 
 
 def read_database(handle: Handle, plan: TransferPlan, spool: Spool) -> RowSource:
-    origin = plan.source
-    dialect = "duckdb" if handle.kind == "warehouse" else handle.kind
+    origin, connector = plan.source, handle.connector
     if origin.query is None:
-        sql = f"SELECT * FROM {table_sql(table_parts(origin.table or '', handle.kind), handle.kind)}"
+        parts = table_parts(origin.table or "", lowercase=connector.lowercases_names)
+        sql = f"SELECT * FROM {table_sql(parts, connector.quote_mark)}"
     else:
         from dawnline.connectors.transfer.statements import own_query
 
-        sql = own_query(origin.query, origin.dialect, dialect)
-    reader: Any = import_module(f"dawnline.connectors.{dialect}.reader")
-    fields = reader.read(handle.driver, sql, plan, spool)
+        sql = own_query(origin.query, origin.dialect, connector.dialect)
+    fields = connector.reader()(handle.driver, sql, plan, spool)
     if not plan.is_same_kind:
         fields = [field._replace(type=replace(field.type, native="")) for field in fields]
     return _with_nulls(RowSource(fields, spool.batches), origin.nulls)

@@ -86,7 +86,7 @@ class TableLoader:
         return False
 
     def _create(self, links: Sequence[ColumnMapping]) -> list[TargetColumn]:
-        if self._table.kind != "postgres":
+        if not self._table.connector.lowercases_names:
             check_letter_case(links)
         elif self._work.source.is_typed_by_hand:
             links = in_lower_case(links, self._plan)
@@ -121,7 +121,7 @@ class TableLoader:
             return None
         from dawnline.connectors.transfer.statements import only_statement
 
-        return only_statement(self._plan.pre_clean, "duckdb" if self._table.kind == "warehouse" else self._table.kind)
+        return only_statement(self._plan.pre_clean, self._table.connector.dialect)
 
     def _copy(
         self, cleaner: RowCleaner, into: str, links: Sequence[ColumnMapping], before: Callable[[], object]

@@ -13,7 +13,6 @@ from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch
 from dawnline.connectors.transfer.names import quoted, table_parts, table_sql
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
-from dawnline.model.jobs import DatabaseKind
 
 LINE = "_dawnline_line"
 """The column of a staging table that has each row's place in the source."""
@@ -38,12 +37,12 @@ class TableWriter(ABC):
     indexes_key: ClassVar[bool] = True
 
     def __init__(self, handle: Handle, written: str, stage: Stage) -> None:
-        self.kind: DatabaseKind = handle.kind
+        self.connector = handle.connector
         self.driver = handle.driver
         self.committing = handle.committing
         self.written = written
-        self.parts = table_parts(written, handle.kind)
-        self.sql = table_sql(self.parts, handle.kind)
+        self.parts = table_parts(written, lowercase=self.connector.lowercases_names)
+        self.sql = self.qualified(self.parts)
         self.staging = "_dawnline_staging"
         self.stop: threading.Event = stage.stop
         self.log = stage.log
@@ -99,14 +98,20 @@ class TableWriter(ABC):
 
     def run(self, sql: str) -> int:
         """Returns the number of rows that it changed."""
-        count: int = self.driver.execute(sql).rowcount
+        count: int = self._execute(sql).rowcount
         return count
 
     def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
-        return list((self.driver.execute(sql, values) if values else self.driver.execute(sql)).fetchall())
+        return list(self._execute(sql, values).fetchall())
+
+    def _execute(self, sql: str, values: Sequence[object] = ()) -> Any:
+        return self.driver.execute(sql, values) if values else self.driver.execute(sql)
 
     def name(self, column: str) -> str:
-        return quoted(column, self.kind)
+        return quoted(column, self.connector.quote_mark)
+
+    def qualified(self, parts: Sequence[str]) -> str:
+        return table_sql(parts, self.connector.quote_mark)
 
     def listed(self, columns: Sequence[str]) -> str:
         return ", ".join(map(self.name, columns))

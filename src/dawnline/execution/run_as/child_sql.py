@@ -1,5 +1,6 @@
 """What a deputy does on databases: a job, a query, or the ending of the sessions that another deputy has left."""
 
+import encodings
 import json
 import os
 import signal
@@ -11,18 +12,23 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
+from dawnline import sql
+from dawnline.connectors import transfer
 from dawnline.connectors.duckdb.warehouse import Warehouses
-from dawnline.connectors.sessions.commit_recovery import settle_commit
-from dawnline.connectors.sessions.orphan_sessions import end_sessions
+from dawnline.connectors.jobs.job_context import settle_commit
+from dawnline.connectors.jobs.orphan_sessions import end_sessions
+from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt
 from dawnline.execution.attempts.commit_results import COMMITS_NOTE, commit_log, with_commits
 from dawnline.execution.attempts.state_file import AttemptState, read_state, write_note, write_result, write_trace
+from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
-from dawnline.model.connections import dialect_of
-from dawnline.model.jobs import LockWait, Result, SessionRef, Target
+from dawnline.messages import LOCALES_FOLDER, read_topic
+from dawnline.model.jobs import LockWait, Result, RoutineJob, SessionRef
 from dawnline.tls import client_context
 
 _LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
@@ -62,7 +68,13 @@ class _Proxy(RunningAttempt):
 
 def load(job: dict[str, Any]) -> None:
     """Import what the job needs while that is allowed: Python may be installed where only root can read."""
-    for name in _modules(job):
+    is_transfer = job.get("kind") == "routine" and may_use_much_memory(cast("RoutineJob", job))
+    for kind in {each["kind"] for each in job.get("targets", {}).values()} or {EMBEDDED.name}:
+        with suppress(ImportError, InputError):  # The job will say what to install.
+            connector_named(kind).preload(for_transfer=is_transfer)
+    for catalog in LOCALES_FOLDER.glob("*.toml"):
+        read_topic(catalog.stem)
+    for name in _modules(job, [encodings, sql, transfer] if is_transfer else [encodings]):
         with suppress(ImportError, InputError):  # If it is needed, the job says what to install.
             import_module(name)
     import zoneinfo
@@ -72,26 +84,24 @@ def load(job: dict[str, Any]) -> None:
         client_context()  # A Python may keep its trusted certificates in its own folder.
 
 
-def _modules(job: dict[str, Any]) -> Iterator[str]:
-    kinds = {each["kind"] for each in job.get("targets", {}).values()}
+def _modules(job: dict[str, Any], packages: list[ModuleType]) -> Iterator[str]:
     yield from _LOADED_LATE
     yield from ("importlib.readers", "importlib.resources._adapters")
-    yield from (f"sqlglot.dialects.{each}" for each in {"duckdb", job.get("dialect"), *map(dialect_of, kinds)} if each)
-    packages = ["encodings", "dawnline.sql", "dawnline.connectors"]
+    yield from (f"sqlglot.dialects.{each}" for each in {"duckdb", job.get("dialect")} if each)
     if routine := job.get("routine"):
         yield routine.partition(":")[0]
         if routine.startswith("dawnline.tasks.http"):
             yield from ("httpcore", "h11", "anyio._backends._asyncio", "anyio.streams.tls")
     for package in packages:
-        yield from (each.name for each in walk_packages(import_module(package).__path__, f"{package}."))
+        yield from (each.name for each in walk_packages(package.__path__, f"{package.__name__}."))
 
 
-def _clear(attempt: RunningAttempt, state: AttemptState, targets: dict[str, Target], warehouses: Warehouses) -> Result:
+def _clear(attempt: RunningAttempt, state: AttemptState, job: Any, warehouses: Warehouses) -> Result:
     """End the sessions of a deputy that died, and find out what it committed."""
-    if doubt := end_sessions(state.traces, targets, attempt.write):
+    if doubt := end_sessions(state.traces, job.get("targets", {}), attempt.write):
         return Result(outcome="lost", ended=0, message=doubt, may_be_running=True)
     commits = commit_log(attempt, state.notes.get(COMMITS_NOTE))
-    settle_commit(commits, targets, warehouses)
+    settle_commit(commits, job, warehouses)
     return with_commits(Result(outcome="lost", ended=0), commits.state, attempt.write)
 
 
@@ -108,7 +118,7 @@ def serve(order: dict[str, Any], answer: int) -> None:
             with os.fdopen(os.dup(answer), "w") as file:
                 json.dump({"rows" if verb == "rows" else "message": content}, file)
         else:
-            write_result(answer, _clear(attempt, read_state(answer), job.get("targets", {}), warehouses))
+            write_result(answer, _clear(attempt, read_state(answer), job, warehouses))
 
     # On a thread, as a signal's handler would otherwise wait for the statement that it is to stop.
     thread = threading.Thread(target=work)

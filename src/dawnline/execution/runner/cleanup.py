@@ -57,9 +57,7 @@ def recover(
         return _lost()
     state = attempt.files.read(attempt.id)
     if state.traces:
-        from dawnline.connectors.sessions.orphan_sessions import (
-            end_sessions,  # Only the SQL runner is to import drivers.
-        )
+        from dawnline.connectors.jobs.orphan_sessions import end_sessions  # Only the SQL runner may import drivers.
 
         if doubt := end_sessions(state.traces, job.get("targets", {}), attempt.write):
             return {"outcome": "lost", "ended": time.time(), "message": doubt, "may_be_running": True}

@@ -1,5 +1,6 @@
 """What a job for a SQL runner can do to the jobs beside it, and whether it may be started again."""
 
+from dawnline.errors import InputError
 from dawnline.model.jobs import RoutineJob, SqlJob, SqlQuery
 
 _READERS = ("dawnline.tasks.check:", "dawnline.tasks.wait:", "dawnline.tasks.param_queries:")
@@ -8,7 +9,13 @@ _HTTP = "dawnline.tasks.http.calls:"
 
 def uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
     """Only one process can have a DuckDB file open, so these jobs share one."""
-    return "targets" not in job or any(each["kind"] in ("warehouse", "duckdb") for each in job["targets"].values())
+    from dawnline.connectors.registry import connector_named  # The process runner starts without pydantic.
+
+    try:
+        kinds = (each["kind"] for each in job.get("targets", {}).values())
+        return "targets" not in job or any(connector_named(kind).needs_single_process for kind in kinds)
+    except InputError:  # A connector is not installed, and the job will say so.
+        return False
 
 
 def may_use_much_memory(job: SqlJob | RoutineJob) -> bool:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import partial
 from pkgutil import resolve_name
 
+from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.lock_waits import wait_listener
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.stage import Routine
-from dawnline.connectors.duckdb.warehouse import StoppedError, Warehouses
-from dawnline.connectors.sessions.commit_recovery import settle_commit
-from dawnline.connectors.sessions.job_context import JobContext
+from dawnline.connectors.duckdb.warehouse import Warehouses
+from dawnline.connectors.jobs.job_context import JobContext, settle_commit
 from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import RunningAttempt, killed
 from dawnline.execution.attempts.commit_results import commit_log, with_commits
@@ -50,7 +50,7 @@ class SqlJobs:
     def recover(self, attempt: RunningAttempt, job: Job, grace: float) -> Result:
         """The end of an attempt whose runner died."""
         assert job["kind"] != "process"
-        settle = partial(settle_commit, targets=job.get("targets", {}), warehouses=self._warehouses)
+        settle = partial(settle_commit, job=job, warehouses=self._warehouses)
         result = cleanup.recover(attempt, job, grace, settle)
         if not (job.get("shared_a_crash") and _may_restart(attempt, job, result)):
             return result
@@ -96,7 +96,7 @@ class SqlJobs:
             result["outcome"] = "lost"
         if bench.was_cut_off and not records_commits(job):
             result["may_have_committed"] = True
-        settle_commit(commits, job.get("targets", {}), self._warehouses)
+        settle_commit(commits, job, self._warehouses)
         return with_commits(result, commits.state, attempt.write)
 
 

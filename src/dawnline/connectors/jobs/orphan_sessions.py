@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 
-from dawnline.connectors.base.connection import Log, open_connection, with_password
+from dawnline.connectors.base.connection import Log, with_password
+from dawnline.connectors.registry import connector_named
 from dawnline.errors import InputError
 from dawnline.model.jobs import SessionRef, Target
 
@@ -13,20 +14,20 @@ PATIENCE_SECONDS = 60.0
 _LONGEST_PAUSE = 2.0
 
 
-def end_sessions(traces: Iterable[SessionRef], targets: Mapping[str, Target], log: Log) -> str | None:
+def end_sessions(sessions: Iterable[SessionRef], targets: Mapping[str, Target], log: Log) -> str | None:
     """Returns what to tell the operator, unless all are gone."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    for trace in traces:
-        log(f'dawnline: making sure that its session on "{trace.connection}" is gone')
+    for session in sessions:
+        log(f'dawnline: making sure that its session on "{session.connection}" is gone')
         # The connection may have been changed since. Its password is not for the server that it named then.
-        target = targets.get(trace.connection)
-        if target is None or target["url"] != trace.url:
-            target = Target(kind=trace.kind, url=trace.url, password=None)
+        target = targets.get(session.connection)
+        if target is None or target["url"] != session.url:
+            target = Target(kind=session.kind, url=session.url, password=None)
         pause = 0.02
-        while obstacle := _end(target, trace.session):
+        while obstacle := _end(target, session.session):
             if time.monotonic() > deadline:
                 doubt = (
-                    f'its statement may still be running on "{trace.connection}"; make sure that it is not, and then '
+                    f'its statement may still be running on "{session.connection}"; make sure that it is not, and then '
                     f"run it again. Dawnline could not, because {obstacle}"
                 )
                 log(f"dawnline: {doubt}")
@@ -38,10 +39,10 @@ def end_sessions(traces: Iterable[SessionRef], targets: Mapping[str, Target], lo
 def _end(target: Target, session: str) -> str | None:
     try:
         target = with_password(target)
-        with closing(open_connection(target)) as link:
+        with closing(connector_named(target["kind"]).open_connection(target)) as connection:
             try:
-                return None if link.end(session) else "the server has not ended it"
-            except link.errors as error:
-                raise InputError(link.explain(error)) from None
+                return None if connection.end(session) else "the server has not ended it"
+            except connection.errors as error:
+                raise InputError(connection.explain(error)) from None
     except InputError as error:
         return str(error).replace(target["password"], "***") if target["password"] else str(error)

@@ -1,4 +1,4 @@
-"""A script for PostgreSQL, MySQL, HiveServer2 or a SQLite file: reading it, and running it in a session."""
+"""Parses a script for a database that has a `DbConnection`, and runs it in a session."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.connection import DbConnection
@@ -26,8 +27,11 @@ from dawnline.connectors.sessions.script_parser import (
 from dawnline.connectors.sessions.script_runner import ScriptRunner, source_of_outputs, source_of_rows
 from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
-from dawnline.model.jobs import DatabaseKind, SqlJob
+from dawnline.model.jobs import SqlJob
 from dawnline.sql.tokens.tokenizer import is_hive
+
+if TYPE_CHECKING:
+    from dawnline.connectors.connector import Connector
 
 Mask = Callable[[str], str]
 
@@ -46,7 +50,7 @@ class ServerScript:
 
     def outputs(
         self,
-        link: DbConnection,
+        connection: DbConnection,
         stop: threading.Event,
         mask: Mask,
         mask_output: Mask,
@@ -54,57 +58,59 @@ class ServerScript:
         names: list[str],
     ) -> dict[str, str]:
         answer = source_of_outputs(self.statements, names)
-        with self._session(link, stop, mask, commits) as session:
-            return ScriptRunner(session, link.log).run_task(
+        with self._session(connection, stop, mask, commits) as session:
+            return ScriptRunner(session, connection.log).run_task(
                 self.statements, answer, names, mask_output, stop_on_error=self.stop_on_error, is_atomic=self.is_atomic
             )
 
-    def rows(self, link: DbConnection, stop: threading.Event, mask: Mask, limit: int) -> Rows:
+    def rows(self, connection: DbConnection, stop: threading.Event, mask: Mask, limit: int) -> Rows:
         answer = source_of_rows(self.statements)
-        with self._session(link, stop, mask, CommitLog()) as session:
+        with self._session(connection, stop, mask, CommitLog()) as session:
             return as_rows(
                 ScriptRunner(session, lambda _: None).run(self.statements, answer, limit, stop_on_error=True)
             )
 
     @contextmanager
     def _session(
-        self, link: DbConnection, stop: threading.Event, mask: Mask, commits: CommitLog
+        self, connection: DbConnection, stop: threading.Event, mask: Mask, commits: CommitLog
     ) -> Iterator[ServerSession]:
-        session = ServerSession(link, stop, mask, commits, writes=self.writes)
+        session = connection.connector.session_class()(connection, stop, mask, commits, writes=self.writes)
         steps = (statement.step for statement in self.statements)
         take_turns(session, [table for step in steps if isinstance(step, FunctionStep) for table in step.writes])
         with session.transaction() if self.is_atomic else nullcontext():
             yield session
 
 
-def for_task(job: SqlJob, kind: DatabaseKind) -> ServerScript:
-    # An error ends a transaction, so a script that goes on cannot be one. Hive has none.
-    atomic = job["transaction"] and job["stop_on_error"] and kind != "hive"
-    dialect = job["dialect"] or kind
-    if not job["split"] and _is_own(dialect, kind) and kind != "sqlite":  # Its driver takes one statement at a time.
+def for_task(job: SqlJob, connector: "Connector") -> ServerScript:
+    # An error ends a transaction, so a script that goes on cannot be one.
+    atomic = job["transaction"] and job["stop_on_error"] and connector.has_transactions
+    dialect = job["dialect"] or connector.dialect
+    if not job["split"] and _is_own(dialect, connector) and connector.takes_whole_scripts:
         return ServerScript(read_unsplit(job["text"], dialect, in_transaction=atomic), atomic, job["stop_on_error"])
-    statements = _read(job["text"], dialect, kind)
+    statements = _read(job["text"], dialect, connector)
     check_script(statements, stop_on_error=job["stop_on_error"])
     return ServerScript(merge_transactions(statements) if atomic else statements, atomic, job["stop_on_error"])
 
 
-def for_query(text: str, kind: DatabaseKind) -> ServerScript:
+def for_query(text: str, connector: "Connector") -> ServerScript:
     """One transaction, unless it has its own. A lone statement needs none, and some allow none."""
-    statements = _read(text, kind, kind)
+    statements = _read(text, connector.dialect, connector)
     check_script(statements, stop_on_error=True)
-    return ServerScript(statements, kind != "hive" and len(statements) > 1 and not has_transactions(statements))
+    return ServerScript(
+        statements, connector.has_transactions and len(statements) > 1 and not has_transactions(statements)
+    )
 
 
-def _read(text: str, dialect: str, kind: DatabaseKind) -> list[ScriptStatement]:
-    if _is_own(dialect, kind):
+def _read(text: str, dialect: str, connector: "Connector") -> list[ScriptStatement]:
+    if _is_own(dialect, connector):
         return read_statements(text, dialect, partial(_as_written, dialect), is_native=True)
-    if is_hive(dialect):
-        return read_statements(text, dialect, PortableScript(dialect, kind).step)
-    return read_statements(text, dialect, partial(translated, dialect=dialect, own=kind))
+    if is_hive(dialect) and connector.emulates_hive:
+        return read_statements(text, dialect, PortableScript(dialect, connector.dialect).step)
+    return read_statements(text, dialect, partial(translated, dialect=dialect, own=connector.dialect))
 
 
-def _is_own(dialect: str, kind: DatabaseKind) -> bool:
-    return dialect == kind or (kind == "hive" and is_hive(dialect))
+def _is_own(dialect: str, connector: "Connector") -> bool:
+    return dialect == connector.dialect or (is_hive(connector.dialect) and is_hive(dialect))
 
 
 def _as_written(dialect: str, text: str) -> Step:

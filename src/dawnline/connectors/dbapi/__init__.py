@@ -1,0 +1,1 @@
+"""The defaults of a `Connector`, which suit any database with a DB-API driver."""

@@ -1,0 +1,40 @@
+"""The connectors for DuckDB files and for the embedded warehouse."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from dawnline.connectors.connector import Connector, Reader
+
+if TYPE_CHECKING:
+    from dawnline.connectors.base.job_sessions import JobSessions
+    from dawnline.connectors.transfer.table_writer import TableWriter
+
+
+class DuckDbConnector(Connector):
+    name = dialect = "duckdb"
+    title = "DuckDB"
+    schemes: ClassVar[tuple[str, ...]] = ("duckdb",)
+    default_schema = "main"
+    version_query = "SELECT 'DuckDB ' || version()"
+    is_file = needs_single_process = can_cancel = takes_whole_scripts = emulates_hive = True
+
+    def job_sessions_class(self) -> "type[JobSessions]":
+        from dawnline.connectors.duckdb.job_sessions import DuckDbJobSessions
+
+        return DuckDbJobSessions
+
+    def reader(self) -> Reader:
+        from dawnline.connectors.duckdb.reader import read
+
+        return read
+
+    def writer_class(self) -> "type[TableWriter]":
+        from dawnline.connectors.duckdb.writer import DuckDbWriter
+
+        return DuckDbWriter
+
+
+class WarehouseConnector(DuckDbConnector):
+    """The embedded warehouse has no URL: each runner knows the path of its file."""
+
+    name = "warehouse"
+    schemes = ()

@@ -1,0 +1,1 @@
+"""Gives a job its connections, and cleans up after a job whose runner crashed."""
