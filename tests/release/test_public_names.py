@@ -143,9 +143,8 @@ def test_json_of_commands_with_metrics_and_the_variables_of_a_script(versions):
 
 
 _PLUGIN = """
-    from dawnline.connectors.base.stage import Done, Stage
     from dawnline.model.connections import SecretName
-    from dawnline.tasks.base import Settings, TaskType
+    from dawnline.tasks.base import Done, Settings, Stage, TaskType
 
     class MeasureSettings(Settings):
         measure: str

@@ -132,6 +132,10 @@ class RoutineJob(TypedDict):
     """The values that the server has for what the task's `*_env` keys name. The engine adds them."""
     cwd: str
     timezone: str
+    uses_little_memory: NotRequired[bool]
+    """The routine reads no files and no whole results, so it may share a runner with other jobs."""
+    can_restart: NotRequired[bool]
+    """The routine has had no effect as long as it has committed nothing."""
     run_as: NotRequired[RunAs]
     shared_a_crash: NotRequired[bool]
     """Its runner died with other work in it. If it has committed nothing, the next runner starts it again."""

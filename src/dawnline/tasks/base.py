@@ -1,162 +1,188 @@
-"""What a task type is: its settings, its checks and its job."""
+"""What a task type is. A package that adds a type can import all that it needs from this module."""
 
-import posixpath
-import re
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, Protocol, get_args
 
+from pydantic import JsonValue
+
+from dawnline.connectors.base.stage import Done as Done
+from dawnline.connectors.base.stage import Stage as Stage
 from dawnline.core.state.instances import TaskRun
-from dawnline.core.state.workflows import Polling, Version
-from dawnline.model.dates.slots import Slot
+from dawnline.core.state.workflows import Polling as Polling
+from dawnline.core.state.workflows import Version
+from dawnline.errors import InputError as InputError
+from dawnline.messages import Language, Message
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.task import Param, Task
-from dawnline.model.diagnostics import Diagnostic
+from dawnline.model.definitions.task import Task as Task
+from dawnline.model.diagnostics import Diagnostic as Diagnostic
 from dawnline.model.fields import Keys, Model
-from dawnline.model.jobs import Job, Target
-from dawnline.model.params.values import Value
+from dawnline.model.jobs import Job as Job
+from dawnline.sql.lineage.effects import TableEffect as TableEffect
+from dawnline.sql.lineage.effects import Write as Write
+from dawnline.tasks.common.context import Context as Context
+from dawnline.tasks.common.context import dialect_of as dialect_of
+from dawnline.tasks.common.lineage import LineageScope as LineageScope
+from dawnline.tasks.common.scope import Scope as Scope
+from dawnline.tasks.common.scope import Use as Use
 
-_SCRIPT_PATH = re.compile(r"[\w./-]{1,1000}\.(py|sql|hql)")
+ScriptLanguage = Literal["sql", "shell", "python", "text"]
+Icon = Literal["app", "api", "box", "clock", "code", "formula", "python", "reload", "shield", "sql", "swap", "tree"]
 
 
 class Settings(Model):
-    """The keys that a type adds to a task. One of them has the type's name, and selects it."""
+    """The keys that a type adds to a task, and so its form. The key with the type's name selects the type."""
 
     @property
     def script(self) -> str | ScriptFile | None:
-        """What the key with the type's name holds, if that is a script."""
+        """The task's script, if it has one. A script file is published with the workflow."""
         return None
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        """What the key `files` holds, if there is one: further files to publish."""
+        """The value of the key `files`: more files to publish."""
         return ()
 
     @property
     def named_connections(self) -> Mapping[Keys, str]:
-        """The connections that these keys name, by where."""
+        """The connections that the settings name, by the path of the key."""
         return {}
 
     @property
     def needs_connection(self) -> bool:
-        """False where these keys make a task of a type that needs one do without."""
+        """False if this task needs no connection, although its type usually does."""
         return True
 
     @property
     def callee(self) -> str | None:
-        """The workflow that they run."""
+        """The workflow that the task runs."""
         return None
 
 
-def dialect_of(target: Target) -> str:
-    """A connection's own, as sqlglot names it."""
-    return "duckdb" if target["kind"] == "warehouse" else target["kind"]
+class TaskDisplay(Model):
+    """How the console shows a task type."""
+
+    label: dict[Language, str] = {}
+    """The type's name is shown for a language that has no label."""
+    icon: Icon = "app"
+    language: ScriptLanguage = "text"
+    """The language of the task's script and of its rendered text."""
+    initial: JsonValue = ""
+    """The value of the type's own key in a new task."""
 
 
-def _only_the_warehouse(connection: str) -> Target:
-    return Target(kind="warehouse", url="", password=None)
+class ExcelForm(NamedTuple):
+    """How a workbook holds a task. Keys that have no column go to the sheet of task settings."""
+
+    word: str = ""
+    """The text in the type column, if that is not the type's name."""
+    other_words: str = ""
+    """More spellings that an import accepts, separated by commas."""
+    columns: Mapping[Literal["command", "method"], str] = {}
+    """The key under the type's own key that each column holds. By default `command` holds the type's own key."""
+    type_with_command: str = ""
+    """The type that a row becomes if it has a command, if that is another type."""
+    example_setting: str = ""
+    """For a type that needs task settings instead of a command: the setting that an error suggests."""
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
-    """All that one attempt's job is made from."""
+class SqlOn(NamedTuple):
+    """A task runs SQL on this connection. That is a privilege if the database runs inside Dawnline's process."""
 
-    slot: Slot
-    now: float
-    values: Mapping[str, Value]
-    workdir: str
-    files: str
-    """The folder of the published files."""
-    space: str
-    workflow: str
-    task: str
-    read: Callable[[str], str]
-    """The text of a published file, by its path in the project."""
-    python: str = sys.executable
-    """This and the paths above are those of the machine that runs it."""
-    user_home: str = posixpath.expanduser("~")
-    target: Callable[[str], Target] = _only_the_warehouse
-    """A connection of the space, by its name."""
-    memo: str = ""
-    """What the last look of a task that waits has left for this one."""
-
-    def dialect(self, connection: str) -> str:
-        return dialect_of(self.target(connection))
-
-    def text(self, script: str | ScriptFile) -> str:
-        return script if isinstance(script, str) else self.read(script.file)
+    connection: str
 
 
 class Prepared(Protocol):
     def render(self, context: Context) -> str:
-        """The task's text with its values filled in."""
+        """Returns the task's text with its values filled in."""
 
     def job(self, context: Context) -> Job:
-        """What a runner needs for one attempt."""
-
-
-@dataclass(frozen=True, slots=True)
-class Scope:
-    """What a task's checks know of its surroundings."""
-
-    script: str | None
-    """The text of its script, unless it has none or the file cannot be read."""
-    declared: Collection[str]
-    """Its parameters, and the outputs that reach it."""
-    slot: Slot
-    """A slot to try date macros on."""
-    dialect: Callable[[str], str] = lambda connection: "duckdb"
-    """That of a connection, as sqlglot names it."""
-    params: Mapping[str, Param] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Use:
-    """A name that is filled in at `offset` in the text at `keys`, so it must have a value."""
-
-    keys: Keys
-    name: str
-    offset: int
-
-
-def check_not_a_path(key: str, script: str | ScriptFile) -> Iterator[Diagnostic]:
-    """For a language in which a file's name alone is never a program."""
-    if isinstance(script, str) and _SCRIPT_PATH.fullmatch(path := script.strip()):
-        yield Diagnostic(
-            (key,), f"this would run the text {path} itself; to run that file, write {key}: {{file: {path}}}"
-        )
+        """Returns what a runner needs for one attempt."""
 
 
 class TaskType(ABC):
+    """A subclass must give `name`, `settings` and `prepare`. All other members have a safe default."""
+
     name: ClassVar[str]
     settings: ClassVar[type[Settings]]
+    display: ClassVar[TaskDisplay] = TaskDisplay()
+    excel: ClassVar[ExcelForm] = ExcelForm()
     inherits: ClassVar[tuple[str, ...]] = ()
     """The settings that `defaults` may supply."""
+    refers_to: ClassVar[Literal["workflow", "dataset", "transform"] | None] = None
+    """What the type's own key names. The editor suggests such names, and a rename updates them."""
+    expands_datasets: ClassVar[bool] = False
+    """The loader writes out the datasets and the transform that a task names, under the task's key `sync`."""
     needs_worker: ClassVar[bool] = True
     needs_connection: ClassVar[bool] = False
     """A task that names no connection gets the space's default."""
+    names_secrets: ClassVar[bool] = True
+    """The settings may have `*_env` keys. False saves the engine from searching each task for them."""
+    runs_nothing: ClassVar[bool] = False
+    runs_process: ClassVar[bool] = False
+    """The job is always a script in its own process, which gets the parameters as environment variables."""
     takes_warehouse_file: ClassVar[bool] = False
-    """With `connection: warehouse`, a task gets the file to itself."""
+    """With `connection: warehouse`, a task gets exclusive use of the warehouse's file."""
     guards_data: ClassVar[bool] = False
-    """An update of a dataset counts only once the tasks of this type that follow it have passed."""
+    """An update of a dataset counts only after its downstream tasks of this type have passed."""
     only_reads: ClassVar[bool] = False
-    """It writes no data, so an ad hoc run of it makes nothing stale."""
+    """A task writes no data, so it is safe to repeat, and an ad hoc run of it makes nothing stale."""
+    writes_files: ClassVar[bool] = False
+    """A task without a connection may still commit a change, so a lost attempt is not simply retried."""
+    awaits_event: ClassVar[bool] = False
+    """A task polls for something that it did not start, so forecasts expect that at its usual time of day."""
+
+    def __init_subclass__(cls) -> None:
+        if "privileges" not in vars(cls):  # A subclass adds code, so it is not as harmless as its base class.
+            cls.privileges = TaskType.privileges  # type: ignore[method-assign]
 
     @abstractmethod
     def prepare(self, task: Task) -> Prepared:
-        """Do once what all of a task's attempts share."""
+        """Does the work that all attempts of a task share."""
+
+    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
+        """Yields the problems that the settings' model cannot find, and the names that the task's texts use."""
+        return iter(())
+
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        """Yields the tables and files that a task reads and writes, in order.
+
+        `lineage`, `depends_on: auto`, dataset updates and the rules for safe reruns all follow from these effects.
+        """
+        return iter(())
+
+    def rerun_advice(self, how: Literal["append", "overwrite"]) -> str:
+        """Tells how to fix a task that only appends to a table, or overwrites all of it with one date's rows."""
+        return Message("tasks.replace_only_that_date")
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        """Yields what a task does with the OS account that it runs under. A text is a phrase after the task's name."""
+        yield Message("tasks.runs_own_code", type=task.type)
+
+    def transform(self, task: Task) -> str | None:
+        """Returns the name of the transform that a task applies."""
+        return None
+
+    def chosen_datasets(self, task: Task) -> list[str]:
+        """Returns the input datasets that the task itself chooses. To publish it takes the right to use them."""
+        return []
 
     def polling(self, task: Task) -> Polling | None:
-        """For a task whose job may answer "not yet"."""
+        """Returns how to poll, for a task whose job may answer "not yet"."""
         return None
 
     def pass_on(self, task: TaskRun, callee: Version, space: Space, now: float) -> dict[str, str]:
-        """The values for a workflow that the task calls."""
+        """Returns the parameter values for the workflow that a task calls."""
         return {}
 
-    def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
-        """What the settings' model cannot see: the problems in the task's texts, and the names that they use."""
-        return iter(())
+    @cached_property
+    def has_lineage(self) -> bool:
+        return type(self).lineage is not TaskType.lineage
+
+    @cached_property
+    def key_is_script(self) -> bool:
+        """Whether the type's own key holds a script: text, or `{file: path}`."""
+        field = self.settings.model_fields.get(self.name)
+        return field is not None and ScriptFile in get_args(field.annotation)

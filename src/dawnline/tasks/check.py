@@ -1,4 +1,4 @@
-"""`check`: asserts on data. It fails if any assertion does, and so stops what follows."""
+"""`check`: tests data. The task fails if any assertion fails, which stops its downstream tasks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,17 +9,25 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.comparison import check_comparison, holds
-from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Text
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.params.script_binding import environment, fill_argument
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
-from dawnline.tasks.common.process import check_argument
-from dawnline.tasks.common.routines import routine_job
-from dawnline.tasks.common.templates import check_sql, fill_sql
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    LineageScope,
+    Scope,
+    Settings,
+    SqlOn,
+    TableEffect,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.context import reading_job
 
 _ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 300
@@ -54,15 +62,15 @@ class Assertions(Model):
     def _check_complete(self) -> Self:
         of_table = self.rows or self.not_null or self.unique
         if not (of_table or self.query):
-            raise InputError('it asserts nothing; give "rows", "not_null", "unique" or "query"')
+            raise InputError(Message("tasks.check_is_empty"))
         if bool(of_table) != bool(self.table) or (self.where and not self.table):
-            raise InputError('"table" and "where" go with "rows", "not_null" or "unique"; add what is missing')
+            raise InputError(Message("tasks.check_is_incomplete"))
         if self.expect and not self.query:
-            raise InputError('"expect" is for the first cell of a "query"; add one, or use "rows"')
+            raise InputError(Message("tasks.expect_without_query"))
         return self
 
     def fragments(self) -> Iterator[tuple[Keys, str]]:
-        """Its pieces of SQL."""
+        """Yields each piece of SQL, with its keys."""
         yield from (((key,), text) for key in ("table", "where", "query") if (text := getattr(self, key)))
         yield from ((("not_null", index), text) for index, text in enumerate(self.not_null))
         yield from ((("unique",), text) for key in self.unique for text in key)
@@ -77,7 +85,7 @@ class _Probe(TypedDict):
     subject: str
     sql: str
     expect: list[str]
-    """Of its first cell. With none, it must give no row."""
+    """The comparisons for the first cell. If there are none, the query must give no row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,16 +98,16 @@ class PreparedCheck:
 
     def job(self, context: Context) -> RoutineJob:
         arguments = {"connection": self.connection, "probes": list(self._probes(context))}
-        return routine_job(f"{__name__}:run", arguments, context, [self.connection])
+        return reading_job(context.routine_job(run, arguments, [self.connection]))
 
     def _probes(self, context: Context) -> Iterator[_Probe]:
-        wanted, variables = self.assertions, environment(context.values, context.slot, context.now)
+        wanted = self.assertions
 
         def sql(text: str) -> str:
-            return fill_sql(text, context.dialect(self.connection), context)
+            return context.fill_sql(text, context.dialect(self.connection))
 
         def expected(texts: tuple[str, ...]) -> list[str]:
-            return [check_comparison(fill_argument(text, variables, context.slot, context.now)) for text in texts]
+            return [check_comparison(context.fill_text(text)) for text in texts]
 
         if wanted.table:
             table = sql(wanted.table)
@@ -119,7 +127,7 @@ class PreparedCheck:
 
 
 def run(arguments: Mapping[str, Any], stage: Stage) -> Done:
-    """All assertions are tried, so that one failure does not hide another."""
+    """Tests all assertions, so that one failure does not hide another."""
     failures = []
     for probe in arguments["probes"]:
         found = stage.query(arguments["connection"], probe["sql"], _ROWS_SHOWN)
@@ -155,24 +163,36 @@ def _judge(probe: _Probe, columns: list[str], rows: list[list[JsonValue]]) -> tu
 
 class Check(TaskType):
     name = "check"
-    only_reads = True
     settings = CheckSettings
+    display = TaskDisplay(label={"en": "Check", "zh": "质量检查"}, icon="shield", language="sql", initial={})
+    excel = ExcelForm(example_setting="check.query")
+    only_reads = True
     needs_connection = True
     guards_data = True
 
     def prepare(self, task: Task) -> PreparedCheck:
-        return PreparedCheck(task.connection or WAREHOUSE, CheckSettings.model_validate(task.settings).check)
+        return PreparedCheck(task.sql_connection, CheckSettings.model_validate(task.settings).check)
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         prepared = self.prepare(task)
         if task.own_outputs:
-            yield Diagnostic(("outputs",), "a check has no outputs of its own; use {name: result}, or a sql task")
+            yield Diagnostic(("outputs",), Message("tasks.check_has_no_outputs"))
         for keys, text in prepared.assertions.fragments():
-            yield from check_sql((self.name, *keys), text, scope.dialect(prepared.connection), scope)
+            yield from scope.check_sql((self.name, *keys), text, scope.dialect(prepared.connection))
         for key in ("rows", "expect"):
             for text in getattr(prepared.assertions, key):
-                yield from check_argument((self.name, key), text, scope)
+                yield from scope.check_text((self.name, key), text)
                 try:
                     check_comparison("0" if "$" in text else text)
                 except InputError as error:
                     yield Diagnostic((self.name, key), str(error))
+
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        wanted = self.prepare(task).assertions
+        if wanted.table:
+            yield TableEffect([scope.table(task.sql_connection, wanted.table)], keys=(self.name, "table"))
+        if wanted.query:
+            yield from scope.sql((self.name, "query"), wanted.query, task.sql_connection)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        yield SqlOn(task.sql_connection)

@@ -1,12 +1,21 @@
 """`noop`: a task that does nothing and succeeds, to join or to name a point in the graph."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, NoReturn
 
 from pydantic import WithJsonSchema, field_validator
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
-from dawnline.tasks.base import Context, Settings, TaskType
+from dawnline.tasks.base import (
+    Context,
+    Settings,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+)
 
 
 class NoopSettings(Settings):
@@ -17,24 +26,35 @@ class NoopSettings(Settings):
     @classmethod
     def _check_true(cls, noop: bool) -> bool:
         if not noop:
-            raise InputError('"noop" can only be true; for a task that does something, use another type instead')
+            raise InputError(Message("tasks.noop_not_true"))
         return noop
 
 
+@dataclass(frozen=True, slots=True)
 class PreparedNoop:
+    """For any task that needs no worker."""
+
+    text: str = ""
+
     def render(self, context: Context) -> str:
-        return ""
+        return self.text
 
     def job(self, context: Context) -> NoReturn:
-        raise TypeError("a noop task needs no worker, so it has no job")
+        raise TypeError("the task needs no worker, so it has no job")
 
 
 class Noop(TaskType):
     name = "noop"
-    only_reads = True
     settings = NoopSettings
+    display = TaskDisplay(label={"en": "No-op", "zh": "空任务"}, icon="box", initial="true")
+    runs_nothing = True
+    only_reads = True
+    names_secrets = False
     needs_worker = False
 
     def prepare(self, task: Task) -> PreparedNoop:
         NoopSettings.model_validate(task.settings)
         return PreparedNoop()
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        return iter(())

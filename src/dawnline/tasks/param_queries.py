@@ -1,4 +1,4 @@
-"""The task that parameters with a `query` become, since no user's code runs in the engine."""
+"""The task that reads the parameters that have a `query`. It exists because the engine runs no user code."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,19 +7,28 @@ from typing import Any
 
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_date
-from dawnline.model.definitions.task import ParamType, Task
+from dawnline.model.definitions.task import PARAMS_TASK, ParamType, Task
 from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, Name, Text, check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, RoutineJob
 from dawnline.model.params.values import NUMBER
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
-from dawnline.tasks.common.routines import routine_job
-from dawnline.tasks.common.templates import check_sql, fill_sql
+from dawnline.tasks.base import (
+    Context,
+    LineageScope,
+    Scope,
+    Settings,
+    SqlOn,
+    TableEffect,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.context import reading_job
 
 NOT_GIVEN = "(from its query)"
-"""The value that the task itself declares for each of them. Any other was given for the run, and beats the query."""
+"""The task's own default for each such parameter. Any other value was given for the run, and replaces the query."""
 
 
 class ParamQuery(Model):
@@ -47,18 +56,18 @@ class PreparedParamQueries:
         asked = self._asked(context)
         given = {name: context.values[name].text for name in self.queries if name not in asked}
         connections = (each["connection"] for each in asked.values())
-        return routine_job(f"{__name__}:read_values", {"asked": asked, "given": given}, context, connections)
+        return reading_job(context.routine_job(read_values, {"asked": asked, "given": given}, connections))
 
     def _asked(self, context: Context) -> dict[str, dict[str, str]]:
         return {
-            name: dict(each) | {"query": fill_sql(each.query, context.dialect(each.connection), context)}
+            name: dict(each) | {"query": context.fill_sql(each.query, context.dialect(each.connection))}
             for name, each in self.queries.items()
             if context.values[name].text == NOT_GIVEN
         }
 
 
 class ParamQueries(TaskType):
-    name = "_params"
+    name = PARAMS_TASK
     only_reads = True
     settings = ParamQuerySettings
 
@@ -69,12 +78,18 @@ class ParamQueries(TaskType):
         queries = self.prepare(task).queries
         for name, each in queries.items():
             keys = ("queries", name, "query")
-            for remark in check_sql(keys, each.query, scope.dialect(each.connection), scope):
-                if isinstance(remark, Use) and remark.name in queries:
-                    message = f'a query cannot use "{remark.name}", which is read beside it; use a subquery instead'
-                    yield Diagnostic(keys, message, remark.offset)
+            for found in scope.check_sql(keys, each.query, scope.dialect(each.connection)):
+                if isinstance(found, Use) and found.name in queries:
+                    yield Diagnostic(keys, Message("tasks.query_uses_query", name=found.name), found.offset)
                 else:
-                    yield remark
+                    yield found
+
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        for name, each in self.prepare(task).queries.items():
+            yield from scope.sql(("queries", name, "query"), each.query, each.connection)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        return (SqlOn(each.connection) for each in self.prepare(task).queries.values())
 
 
 def read_values(arguments: Mapping[str, Any], stage: Stage) -> Done:
@@ -85,21 +100,21 @@ def read_values(arguments: Mapping[str, Any], stage: Stage) -> Done:
         try:
             values[name] = _first_cell(stage.query(each["connection"], each["query"], 1)["rows"], each["type"])
         except InputError as error:
-            raise InputError(f'the query of parameter "{name}" failed: {error}') from None
+            raise InputError(Message("tasks.param_query_failed", name=name, error=error)) from None
         stage.log(f"{name} = {quote(values[name])}")
     return Done(outputs=values)
 
 
 def _first_cell(rows: list[list[Any]], kind: ParamType) -> str:
     if not rows or not rows[0]:
-        raise InputError("it gave no row; make it give one, or give the value with -p")
+        raise InputError(Message("tasks.param_no_row"))
     if (cell := rows[0][0]) is None:
-        raise InputError("its first cell is NULL; say what that should be with coalesce")
+        raise InputError(Message("tasks.param_is_null"))
     text = check_text(cell) if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
     if len(text.encode()) > MAX_OUTPUT_BYTES:
-        raise InputError(f"its first cell is over {MAX_OUTPUT_BYTES // 1024} KiB; pass that in a table")
+        raise InputError(Message("tasks.param_too_long", size=MAX_OUTPUT_BYTES // 1024))
     if kind == "number" and not NUMBER.fullmatch(text.strip()):
-        raise InputError(f'it gave {quote(text)}, which is not a number; mend it, or the parameter\'s "type"')
+        raise InputError(Message("tasks.param_not_a_number", value=quote(text)))
     if kind == "date":
         parse_date(text.strip())
     return text

@@ -5,8 +5,12 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
+from dawnline.model.definitions.task import Task
 from dawnline.model.fields import quote
-from dawnline.tasks.base import TaskType
+from dawnline.tasks.base import (
+    TaskType,
+)
 from dawnline.tasks.check import Check
 from dawnline.tasks.http.task import Http
 from dawnline.tasks.noop import Noop
@@ -23,46 +27,53 @@ from dawnline.tasks.workflow import SubWorkflow
 ENTRY_POINTS = "dawnline.tasks"
 """The group in which a package names its subclasses of `TaskType`."""
 
-
-_BUILT_IN: list[TaskType] = [
-    Sql(),
-    Shell(),
-    Python(),
-    Noop(),
-    SubWorkflow(),
-    Check(),
-    Wait(),
-    Http(),
-    Sync(),
-    Refresh(),
-    Transform(),
-    ParamQueries(),
+_BUILT_IN: list[type[TaskType]] = [
+    Sql,
+    Shell,
+    Python,
+    Noop,
+    SubWorkflow,
+    Check,
+    Wait,
+    Http,
+    Sync,
+    Refresh,
+    Transform,
+    ParamQueries,
 ]
 
 
 @cache
 def task_types() -> Mapping[str, TaskType]:
-    types: dict[str, TaskType] = {kind.name: kind for kind in _BUILT_IN}
+    types: dict[str, TaskType] = {kind.name: kind() for kind in _BUILT_IN}
     for point in entry_points(group=ENTRY_POINTS):
         kind = _load(point)
         if types.setdefault(kind.name, kind) is not kind:
-            raise InputError(f'{point.value} adds the task type "{kind.name}", which exists; uninstall its package')
+            raise InputError(Message("tasks.duplicate_type", source=point.value, name=kind.name))
     return types
 
 
 def task_type(name: str) -> TaskType:
     types = task_types()
     if name not in types:
-        remedy = did_you_mean(name, types) or f"; install the package that adds it, or use {', '.join(types)}"
-        raise InputError(f"there is no task type {quote(name)}{remedy}")
+        remedy = did_you_mean(name, types) or Message("tasks.install_type", types=list(types))
+        raise InputError(Message("tasks.unknown_type", name=quote(name), remedy=remedy))
     return types[name]
+
+
+def has_lineage(task: Task) -> bool:
+    kind = task_types().get(task.type)
+    return kind is not None and kind.has_lineage
+
+
+def applied_transform(task: Task) -> str | None:
+    kind = task_types().get(task.type)
+    return kind.transform(task) if kind else None
 
 
 def _load(point: EntryPoint) -> TaskType:
     try:
         kind: TaskType = point.load()()
     except Exception as error:
-        raise InputError(
-            f"the task type {point.value} does not load ({error}); mend or uninstall its package"
-        ) from error
+        raise InputError(Message("tasks.type_does_not_load", source=point.value, error=error)) from error
     return kind

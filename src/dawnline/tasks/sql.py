@@ -1,23 +1,29 @@
-"""`sql`: statements for a database.
-
-sqlglot is slow to import and most commands only load a project, so what needs it is imported where it is used.
-"""
+"""`sql`: statements for a database."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from dawnline.errors import InputError
-from dawnline.model.dates.slots import Slot
+from dawnline.messages import Message
 from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob
-from dawnline.model.params.script_binding import refused_macros
-from dawnline.sql.binding.pasted_characters import pasted_in_sql
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    LineageScope,
+    Scope,
+    Settings,
+    SqlOn,
+    TableEffect,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.scope import check_not_a_path, known_dialect
 
 
 class SqlSettings(Settings):
@@ -45,20 +51,14 @@ class PreparedSql:
     settings: SqlSettings
     dialect: str | None
 
-    @property
-    def connection(self) -> str:
-        return self.task.connection or WAREHOUSE
-
     def render(self, context: Context) -> str:
-        from dawnline.sql.binding.render import render_sql
-
-        dialect = self.dialect or context.dialect(self.connection)
-        return render_sql(context.text(self.settings.sql), dialect, context.values, context.slot, context.now)
+        dialect = self.dialect or context.dialect(self.task.sql_connection)
+        return context.fill_sql(context.text(self.settings.sql), dialect)
 
     def job(self, context: Context) -> SqlJob:
         return {
             "kind": "sql",
-            "targets": {self.connection: context.target(self.connection)},
+            "targets": {self.task.sql_connection: context.target(self.task.sql_connection)},
             "text": self.render(context),
             "dialect": self.dialect,
             "transaction": self.settings.transaction,
@@ -73,52 +73,32 @@ class PreparedSql:
 class Sql(TaskType):
     name = "sql"
     settings = SqlSettings
+    display = TaskDisplay(label={"en": "SQL", "zh": "SQL"}, icon="sql", language="sql")
+    excel = ExcelForm(other_words="sql任务")
     inherits = ("dialect", "transaction", "stop_on_error", "split", "idempotent")
     needs_connection = True
+    names_secrets = False
 
     def prepare(self, task: Task) -> PreparedSql:
-        from dawnline.sql.dialects import check_dialect
-
         settings = SqlSettings.model_validate(task.settings)
-        return PreparedSql(task, settings, None if settings.dialect is None else check_dialect(settings.dialect))
+        return PreparedSql(task, settings, known_dialect(settings.dialect))
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
-        from dawnline.sql.binding.placeholders import check_readable
-        from dawnline.sql.binding.render import sql_names, unfilled_in_sql
-        from dawnline.sql.tokens.tokenizer import UnreadableSqlError
-
         settings = SqlSettings.model_validate(task.settings)
-        yield from check_not_a_path(self.name, settings.sql)
+        yield from check_not_a_path((self.name,), self.name, settings.sql)
         try:
-            dialect = self.prepare(task).dialect or scope.dialect(task.connection or WAREHOUSE)
+            dialect = known_dialect(settings.dialect) or scope.dialect(task.sql_connection)
         except InputError as error:
             yield Diagnostic(("dialect",), str(error))
-            return
-        text, refused = _set_aside_refused_macros(scope.script or "", scope.slot)
-        try:
-            if settings.split:
-                check_readable(text, dialect)
-            names = sql_names(text, dialect, scope.declared)
-            unfilled = [*unfilled_in_sql(text, dialect, scope.declared), *pasted_in_sql(text, dialect)]
-        except InputError as error:
-            yield Diagnostic((self.name,), str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
-            return
-        yield from (Diagnostic((self.name,), problem, offset, "suspect") for offset, problem in unfilled)
-        for offset, name in names:
-            yield (
-                Diagnostic((self.name,), refused[offset], offset)
-                if offset in refused
-                else Use((self.name,), name, offset)
-            )
+        else:
+            yield from scope.check_sql((self.name,), scope.script or "", dialect, is_split=settings.split)
 
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        settings = SqlSettings.model_validate(task.settings)
+        yield from scope.sql((self.name,), settings.sql, task.sql_connection, settings.dialect)
 
-def _set_aside_refused_macros(text: str, slot: Slot) -> tuple[str, dict[int, str]]:
-    """Put a name of the same length in the place of each. The scan then finds all that are outside comments."""
-    pieces: list[str] = []
-    reasons = {}
-    position = 0
-    for start, end, reason in refused_macros(text, slot):
-        pieces += (text[position:start], "${", "_" * (end - start - len("${}")), "}")
-        reasons[start] = reason
-        position = end
-    return "".join(pieces) + text[position:], reasons
+    def rerun_advice(self, how: Literal["append", "overwrite"]) -> str:
+        return Message("tasks.delete_that_date") if how == "append" else super().rerun_advice(how)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        yield SqlOn(task.sql_connection)

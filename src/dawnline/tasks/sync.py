@@ -1,14 +1,13 @@
-"""`sync`: rows from a table, a query or a file into a table or a file.
+"""`sync`: copies rows from a table, a query or a file into a table or a file."""
 
-sqlglot is slow to import and most commands only load a project, so what needs it is imported where it is used.
-"""
-
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from dawnline.connectors.transfer.names import table_parts
 from dawnline.connectors.transfer.plan import (
     OUTPUTS,
     Encoding,
@@ -20,17 +19,32 @@ from dawnline.connectors.transfer.plan import (
     WriteOptions,
 )
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
-from dawnline.tasks.common import templates
-from dawnline.tasks.common.process import check_local_path
-from dawnline.tasks.common.routines import routine_job
+from dawnline.model.params.unresolved import jinja_fields
+from dawnline.sql.lineage.effects import How, TableRef
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    LineageScope,
+    Scope,
+    Settings,
+    SqlOn,
+    TableEffect,
+    TaskDisplay,
+    TaskType,
+    Use,
+    Write,
+)
+from dawnline.tasks.common.scope import check_not_a_path, known_dialect, suspects
+from dawnline.tasks.common.transfer_routine import run_transfer
 
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$\[[^\]]*\]|\[DYNAMIC_PARAMS\.\w+\]|[:$]\w+")
+_STATEMENT = re.compile(r"\s*(delete\s+from|where)\s", re.IGNORECASE)
 _FILE_KEYS: dict[str, tuple[Format, ...]] = {
     "format": ("csv", "parquet", "excel", "jsonl"),
     "encoding": ("csv", "jsonl"),
@@ -47,17 +61,18 @@ _FILE_KEYS: dict[str, tuple[Format, ...]] = {
 
 def _check_end(end: TransferEnd, name: str, choices: tuple[str, ...]) -> None:
     given = [key for key in choices if getattr(end, key) is not None]
-    if len(given) != 1:
-        found = f"has both {given[0]} and {given[1]}" if given else "does not say where the rows are"
-        raise InputError(f'"{name}" {found}; give it one of {", ".join(choices)}')
+    if not given:
+        raise InputError(Message("tasks.end_is_missing", end=name, choices=choices))
+    if len(given) > 1:
+        raise InputError(Message("tasks.end_has_both", end=name, given=given[:2], choices=choices))
     if end.connection and given[0] in ("file", "dataset"):
-        raise InputError(f'a {given[0]} takes no "connection"; remove that from "{name}"')
+        raise InputError(Message("tasks.end_takes_no_connection", key=given[0], end=name))
     if end.file and end.file_format is None and "$" not in end.file.rpartition(".")[2]:
         local_path(end.file)
         end.required_format()
     for key, formats in _FILE_KEYS.items():
         if getattr(end, key, None) not in (None, ()) and not (end.file and end.file_format in (None, *formats)):
-            raise InputError(f'"{key}" is only for {" and ".join(formats)} files; remove it from "{name}"')
+            raise InputError(Message("tasks.key_of_other_format", key=key, formats=formats, end=name))
 
 
 class SyncSource(ReadOptions):
@@ -74,9 +89,9 @@ class SyncSource(ReadOptions):
     def _check(self) -> Self:
         _check_end(self, "from", ("file", "table", "query", "dataset"))
         if self.dialect and self.query is None:
-            raise InputError('"dialect" is that of a "query"; remove it')
+            raise InputError(Message("tasks.dialect_without_query"))
         if self.header == 0 and not self.columns:
-            raise InputError('a file without a header needs "columns", such as [id, name]; add that')
+            raise InputError(Message("tasks.columns_needed"))
         return self
 
 
@@ -129,7 +144,7 @@ class SyncSettings(Settings):
 
 
 def _connection(end: TransferEnd, task: Task) -> str:
-    return end.connection or task.connection or WAREHOUSE
+    return end.connection or task.sql_connection
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,20 +165,20 @@ class PreparedSync:
         plan = self.plan(context)
         arguments = plan.model_dump(mode="json", exclude_defaults=True)
         connections = filter(None, (plan.source.connection, plan.target.connection))
-        return routine_job("dawnline.connectors.transfer.routine:transfer", arguments, context, connections)
+        return {**context.routine_job(run_transfer, arguments, connections), "can_restart": True}
 
     def plan(self, context: Context) -> TransferPlan:
         transfer = self.transfer
         source, target = self._filled("from", context), self._filled("to", context)
         rules = {key: getattr(transfer, key) for key in WriteOptions.model_fields}
         if (query := transfer.source.query) is not None:
-            source["dialect"] = templates.known_dialect(transfer.source.dialect)
+            source["dialect"] = known_dialect(transfer.source.dialect)
             dialect = source["dialect"] or context.dialect(source["connection"])
-            source["query"] = templates.fill_sql(context.text(query), dialect, context)
+            source["query"] = context.fill_sql(context.text(query), dialect)
         if transfer.pre_clean and target.get("connection"):
-            rules["pre_clean"] = templates.fill_sql(transfer.pre_clean, context.dialect(target["connection"]), context)
+            rules["pre_clean"] = context.fill_sql(transfer.pre_clean, context.dialect(target["connection"]))
         dialects = [context.dialect(end["connection"]) for end in (source, target) if end["connection"]]
-        # The runner validates it.
+        # The runner validates the plan.
         return TransferPlan.model_construct(
             source=TransferSource.model_construct(**source),
             target=TransferEnd.model_construct(**target),
@@ -176,67 +191,147 @@ class PreparedSync:
         end = self.transfer.ends[name]
         keys = end.model_dump(exclude={"dataset", "query"})
         if end.file:
-            keys["file"] = templates.fill_path(end.file, context)
+            keys["file"] = _fill_path(end.file, context)
         else:
             keys["connection"] = _connection(end, self.task)
         if end.table:
-            keys["table"] = templates.fill_table(end.table, context)
+            # The name is split and quoted again for its database, so any dialect will do.
+            keys["table"] = context.fill_sql(end.table, "duckdb") if _PLACEHOLDER.search(end.table) else end.table
+            table_parts(keys["table"])
         if end.sheet:
-            keys["sheet"] = templates.fill_text(end.sheet, context)
+            keys["sheet"] = context.fill_text(end.sheet)
         if name == self.transfer.text_end:
             keys["encoding"] = end.encoding or self.transfer.encoding
         return keys
 
 
+def _fill_path(text: str, context: Context) -> str:
+    path = local_path(context.fill_text(text))
+    if path.split("/").count("..") > text.split("/").count(".."):
+        raise InputError(Message("tasks.path_leaves_folder", path=quote(path)))
+    if not path.strip():
+        raise InputError(Message("tasks.path_is_empty", path=quote(text)))
+    return context.user_home + path[1:] if text.startswith("~/") else path
+
+
 class Sync(TaskType):
     name = "sync"
-    settings = SyncSettings
+    settings: ClassVar[type[SyncSettings]] = SyncSettings
+    display = TaskDisplay(
+        label={"en": "Sync", "zh": "数据同步"}, icon="swap", initial={"from": {}, "to": {}, "mode": "replace"}
+    )
+    excel = ExcelForm(
+        "etl", "sync,数据同步,数据同步任务", type_with_command="refresh", example_setting="sync.from.table"
+    )
+    expands_datasets = True
     needs_connection = True
+    writes_files = True
 
     def prepare(self, task: Task) -> PreparedSync:
-        return PreparedSync(task, SyncSettings.model_validate(task.settings).sync)
+        return PreparedSync(task, self.settings.model_validate(task.settings).sync)
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
-        transfer = self.prepare(task).transfer
-        for output in task.own_outputs:
-            if output not in OUTPUTS:
-                yield Diagnostic(("outputs",), f"a sync has no output {quote(output)}; it gives {', '.join(OUTPUTS)}")
-        yield from (Diagnostic(("sync", *keys), message) for keys, message in _contradictions(transfer))
-        for name, end in transfer.ends.items():
-            yield from templates.check_text(("sync", name, "file"), end.file or "", scope)
-            yield from check_local_path(("sync", name, "file"), end.file or "", scope)
-            yield from templates.check_text(("sync", name, "sheet"), end.sheet or "", scope)
-            if end.table:
-                yield from templates.check_table(("sync", name, "table"), end.table, scope)
-        if transfer.source.query is not None:
-            yield from self._check_query(transfer.source, _connection(transfer.source, task), scope)
-        if transfer.target.table:
-            dialect = scope.dialect(_connection(transfer.target, task))
-            if dialect == "hive":
-                yield Diagnostic(
-                    ("sync", "to"),
-                    "a sync cannot write through HiveServer2, which has neither transactions nor a bulk load; sync to "
-                    "a Parquet file that the cluster can read, and take that in with a sql task",
-                )
-            elif transfer.pre_clean:
-                yield from templates.check_condition(("sync", "pre_clean"), transfer.pre_clean, dialect, scope)
+        return check_transfer(("sync",), self.prepare(task).transfer, task, scope)
 
-    def _check_query(self, source: SyncSource, connection: str, scope: Scope) -> Iterator[Diagnostic | Use]:
-        try:
-            dialect = templates.known_dialect(source.dialect) or scope.dialect(connection)
-        except InputError as error:
-            yield Diagnostic(("sync", "from", "dialect"), str(error))
-            return
-        # What is found under the type's own key is shown in the script's file.
-        keys = ("sync",) if isinstance(source.query, ScriptFile) else ("sync", "from", "query")
-        if scope.script is not None:
-            yield from templates.check_query(keys, scope.script, dialect, scope)
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        transfer = self.prepare(task).transfer
+        yield transfer_effect(transfer, transfer.source.query, task, scope)
+
+    def rerun_advice(self, how: Literal["append", "overwrite"]) -> str:
+        return transfer_advice(how, is_of_dataset=self.refers_to is not None)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        return transfer_privileges(self.prepare(task).transfer, task)
+
+
+def transfer_effect(transfer: Transfer, query: str | ScriptFile | None, task: Task, scope: LineageScope) -> TableEffect:
+    def table_at(end: TransferEnd) -> TableRef:
+        return scope.file(end.file) if end.file else scope.table(_connection(end, task), end.table or "")
+
+    source, target, keys = transfer.source, table_at(transfer.target), (task.type,)
+    if query is None:
+        parts = [TableEffect([table_at(source)])]
+    else:
+        parts = scope.sql(keys, query, _connection(source, task), source.dialect)
+    reads = list(dict.fromkeys(table for part in parts for table in part.reads))
+    how: How = "merge" if transfer.mode == "upsert" or target in reads else "append"
+    if transfer.pre_clean or transfer.mode == "replace":
+        how = "replace" if transfer.pre_clean else "overwrite"
+    is_dated = scope.is_dated(query or source.file or source.table or "")
+    return TableEffect(reads, [Write(target, how)], keys, None, is_dated, any(part.is_unknown for part in parts))
+
+
+def transfer_advice(how: How, *, is_of_dataset: bool) -> str:
+    if how == "append":
+        return Message("tasks.pre_clean_or_key")
+    return Message("tasks.use_incremental" if is_of_dataset else "tasks.pre_clean_that_date")
+
+
+def transfer_privileges(transfer: Transfer, task: Task) -> Iterator[str | SqlOn]:
+    for name, end in transfer.ends.items():
+        yield Message(f"tasks.syncs_{name}_file") if end.file else SqlOn(_connection(end, task))
+
+
+def check_transfer(at: Keys, transfer: Transfer, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
+    """`at` is the path to the transfer in the task."""
+    for output in task.own_outputs:
+        if output not in OUTPUTS:
+            yield Diagnostic(("outputs",), Message("tasks.unknown_sync_output", name=quote(output), outputs=[*OUTPUTS]))
+    yield from (Diagnostic((*at, *keys), message) for keys, message in _contradictions(transfer))
+    for name, end in transfer.ends.items():
+        yield from _check_name((*at, name, "file"), end.file, scope)
+        yield from scope.check_local_path((*at, name, "file"), end.file)
+        yield from _check_name((*at, name, "sheet"), end.sheet, scope)
+        if end.table:
+            yield from check_table((*at, name, "table"), end.table, scope)
+    if transfer.source.query is not None:
+        yield from _check_source_query(at, transfer.source, task, scope)
+    if transfer.target.table:
+        dialect = scope.dialect(_connection(transfer.target, task))
+        if dialect == "hive":
+            yield Diagnostic((*at, "to"), Message("tasks.cannot_write_hive"))
+        elif transfer.pre_clean and _STATEMENT.match(transfer.pre_clean):
+            yield Diagnostic((*at, "pre_clean"), Message("tasks.pre_clean_is_statement"))
+        elif transfer.pre_clean:
+            yield from scope.check_sql((*at, "pre_clean"), transfer.pre_clean, dialect, is_one_statement=True)
+
+
+def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
+    try:
+        table_parts(_PLACEHOLDER.sub("x", text))
+    except InputError as error:
+        yield Diagnostic(keys, str(error))
+        return
+    if _PLACEHOLDER.search(text):
+        yield from scope.check_sql(keys, text, "duckdb")
+
+
+def check_query(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Diagnostic | Use]:
+    yield from check_not_a_path(keys, "query", text)
+    yield from scope.check_sql(keys, text, dialect, is_one_statement=True)
+
+
+def _check_name(keys: Keys, text: str | None, scope: Scope) -> Iterator[Diagnostic | Use]:
+    yield from suspects(keys, (field.refusal("a name", "${%s}") for field in jinja_fields(text or "", scope.declared)))
+    yield from scope.check_text(keys, text, provided=())
+
+
+def _check_source_query(at: Keys, source: SyncSource, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
+    try:
+        dialect = known_dialect(source.dialect) or scope.dialect(_connection(source, task))
+    except InputError as error:
+        yield Diagnostic((*at, "from", "dialect"), str(error))
+        return
+    if isinstance(source.query, str):
+        yield from check_query((*at, "from", "query"), source.query, dialect, scope)
+    elif scope.script is not None:  # A problem at the type's own key is shown in the script's file.
+        yield from check_query((task.type,), scope.script, dialect, scope)
 
 
 def _contradictions(transfer: Transfer) -> Iterator[tuple[Keys, str]]:
     target, mode = transfer.target, transfer.mode
     if transfer.encoding and transfer.text_end is None:
-        yield ("encoding",), '"encoding" is for a CSV or JSON Lines file, and this sync has none; remove it'
+        yield ("encoding",), Message("tasks.encoding_without_text")
     for name, end in transfer.ends.items():
         try:
             if end.format:
@@ -245,15 +340,11 @@ def _contradictions(transfer: Transfer) -> Iterator[tuple[Keys, str]]:
             yield (name, "file"), str(error)
     if not target.file:
         if mode == "upsert" and not transfer.key and not target.dataset:
-            yield ("mode",), 'an upsert needs the columns that identify a row; add them, such as "key: [id]"'
+            yield ("mode",), Message("tasks.upsert_without_key")
         return
     if transfer.pre_clean:
-        yield ("pre_clean",), '"pre_clean" deletes from a table; for a file, remove it and put the date in the name'
+        yield ("pre_clean",), Message("tasks.pre_clean_of_file")
     if mode == "upsert" or (mode == "append" and (transfer.key or target.file_format in ("parquet", "excel"))):
-        yield (
-            ("mode",),
-            'a file can be replaced, and a CSV or JSON Lines file appended to without a key; use "mode: replace", or '
-            "keep the rows in a table and sync that to the file",
-        )
+        yield ("mode",), Message("tasks.mode_of_file")
     if target.file_format == "excel" and target.file.lower().endswith((".xls", ".xlsb", ".xlsm", ".ods")):
-        yield ("to", "file"), "a workbook is written as .xlsx; give the file that extension"
+        yield ("to", "file"), Message("tasks.workbook_extension")

@@ -1,8 +1,8 @@
-"""`transform`: runs a transform's SQL into datasets. Loading puts that in the task, as a sync for each output."""
+"""`transform`: runs a transform's SQL into datasets. The loader copies it into the task, as a sync for each output."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -11,13 +11,26 @@ from pydantic.json_schema import SkipJsonSchema
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.connectors.transfer.plan import OUTPUTS, Filled, WriteOptions
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
 from dawnline.model.jobs import RoutineJob, RowCounts
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
-from dawnline.tasks.common import templates
-from dawnline.tasks.sync import PreparedSync, Sync, Transfer
+from dawnline.tasks import sync
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    LineageScope,
+    Scope,
+    Settings,
+    SqlOn,
+    TableEffect,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.scope import known_dialect
+from dawnline.tasks.sync import PreparedSync, Transfer
 
 _WITH = re.compile(r"(?P<comments>(?:\s|--[^\n]*\n|/\*.*?\*/)*+)WITH\b(?P<recursive>\s+RECURSIVE\b)?", re.I | re.DOTALL)
 
@@ -72,14 +85,14 @@ class TransformInput(Model):
 class Syncs(Model):
     inputs: dict[str, TransformInput] = Field(default_factory=dict)
     outputs: dict[str, Transfer]
-    """The query of each is the SQL as it was written."""
+    """Each query is the SQL as it was written, without the inputs."""
 
     def query(self, output: str, dialect: str) -> str:
         return with_inputs(str(self.outputs[output].source.query), self.inputs, dialect)
 
 
 def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) -> str:
-    """A query, after a WITH clause that gives each input's name its meaning."""
+    """Returns the query with a WITH clause that defines the name of each input."""
     inputs = {
         name: each
         for name, each in named.items()
@@ -87,7 +100,7 @@ def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) ->
     }
     if not inputs:
         return text
-    # In two steps, as one input's name may be that of another's table, or of its own.
+    # Two steps are needed, because an input may have the same name as its own table or another input's table.
     reading = [f"dawnline_input_{number} AS ({_select(each, dialect)})" for number, each in enumerate(inputs.values())]
     naming = [f"{name} AS (SELECT * FROM dawnline_input_{number})" for number, name in enumerate(inputs)]
     clause = "WITH " + ",\n".join([*reading, *naming])
@@ -101,7 +114,7 @@ def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) ->
 
 
 def _select(source: TransformInput, dialect: str) -> str:
-    # SQLite sees the later names of a clause too, unless the table's has a schema.
+    # SQLite sees the later names of a clause too, unless the table's name has a schema.
     table = f"main.{source.table}" if dialect == "sqlite" and "." not in source.table else source.table
     return f"SELECT * FROM {table}" + (f" WHERE {source.where}\n" if source.where else "")
 
@@ -133,12 +146,9 @@ class PreparedTransform:
 
     def job(self, context: Context) -> RoutineJob:
         jobs = {name: each.job(context) for name, each in self._each(context).items()}
-        return {
-            **next(iter(jobs.values())),
-            "routine": f"{__name__}:{write_outputs.__name__}",
-            "arguments": {"plans": [[name, job["arguments"]] for name, job in jobs.items()]},
-            "targets": {name: target for job in jobs.values() for name, target in job["targets"].items()},
-        }
+        arguments = {"plans": [[name, job["arguments"]] for name, job in jobs.items()]}
+        connections = (name for job in jobs.values() for name in job["targets"])
+        return {**context.routine_job(write_outputs, arguments, connections), "can_restart": True}
 
     def _each(self, context: Context) -> dict[str, PreparedSync]:
         syncs = {}
@@ -152,6 +162,10 @@ class PreparedTransform:
 class Transform(TaskType):
     name = "transform"
     settings = TransformSettings
+    display = TaskDisplay(label={"en": "Transform", "zh": "数据转换"}, icon="formula", language="sql")
+    excel = ExcelForm(columns={"command": "name"})
+    refers_to = "transform"
+    expands_datasets = True
 
     def prepare(self, task: Task) -> PreparedTransform:
         return PreparedTransform(task, TransformSettings.model_validate(task.settings).sync)
@@ -160,25 +174,45 @@ class Transform(TaskType):
         settings = TransformSettings.model_validate(task.settings)
         syncs = settings.sync
         if not syncs.outputs:
-            yield Diagnostic((self.name,), "the transform has no outputs; give it one")
+            yield Diagnostic((self.name,), Message("tasks.transform_without_outputs"))
             return
         for name, transfer in syncs.outputs.items():
-            alone = task.model_copy(update={"settings": {Sync.name: transfer}})
-            for remark in Sync().check(alone, replace(scope, script=str(transfer.source.query))):
-                is_of_output = remark.keys[0] == Sync.name
-                yield replace(remark, keys=("sync", "outputs", name, *remark.keys[1:])) if is_of_output else remark
+            yield from sync.check_transfer(("sync", "outputs", name), transfer, task, scope)
         try:
-            dialect = templates.known_dialect(transfer.source.dialect)
+            dialect = known_dialect(transfer.source.dialect)
         except InputError:
-            return  # As the sync has said.
+            return  # `check_transfer` has reported it.
         dialect = dialect or scope.dialect(str(transfer.source.connection))
         for name in _unread(settings.transform.inputs, syncs, dialect):
-            message = f"this would change nothing, as the SQL has no FROM {name}; make it read the input by that name"
-            yield Diagnostic((self.name, "inputs", name), message)
+            yield Diagnostic((self.name, "inputs", name), Message("tasks.input_is_unread", name=name))
         for name, each in syncs.inputs.items():
-            yield from templates.check_table(("sync", "inputs", name, "table"), each.table, scope)
+            yield from sync.check_table(("sync", "inputs", name, "table"), each.table, scope)
             if each.where:
-                yield from templates.check_query(("sync", "inputs", name, "where"), each.where, dialect, scope)
+                yield from sync.check_query(("sync", "inputs", name, "where"), each.where, dialect, scope)
+
+    def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
+        syncs = self.prepare(task).syncs
+        for name, transfer in syncs.outputs.items():
+            effect = sync.transfer_effect(transfer, syncs.query(name, ""), task, scope)
+            if effect.is_unknown:  # The SQL cannot be parsed, but its inputs are still known.
+                inputs = [scope.table(str(transfer.source.connection), each.table) for each in syncs.inputs.values()]
+                effect = effect._replace(reads=inputs)
+            yield effect
+
+    def rerun_advice(self, how: Literal["append", "overwrite"]) -> str:
+        return sync.transfer_advice(how, is_of_dataset=True)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        for transfer in self.prepare(task).syncs.outputs.values():
+            yield from sync.transfer_privileges(transfer, task)
+
+    def transform(self, task: Task) -> str | None:
+        call = task.settings.get(self.name)
+        return str(call.get("name") if isinstance(call, dict) else call)
+
+    def chosen_datasets(self, task: Task) -> list[str]:
+        changes = TransformSettings.model_validate(task.settings).transform.inputs.values()
+        return [each.dataset for each in changes if each.dataset]
 
 
 def _unread(names: Collection[str], syncs: Syncs, dialect: str) -> list[str]:
@@ -191,7 +225,7 @@ def _unread(names: Collection[str], syncs: Syncs, dialect: str) -> list[str]:
 
 
 def write_outputs(arguments: Mapping[str, Any], stage: Stage) -> Done:
-    """One after another, each whole or not at all. The counts are those of all together."""
+    """Writes the outputs in order, each in its own transaction. The row counts are the totals of all outputs."""
     from dawnline.connectors.transfer.routine import transfer
 
     *earlier, (last_name, last_plan) = arguments["plans"]

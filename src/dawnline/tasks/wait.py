@@ -1,4 +1,4 @@
-"""`wait`: looks for a file, or tries a query or a command, again and again. Between looks it holds no worker."""
+"""`wait`: polls for a file, a query's result or a command's success. Between polls the task holds no worker."""
 
 import glob
 import hashlib
@@ -13,16 +13,23 @@ from pydantic import Field, model_validator
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.core.state.workflows import Polling
 from dawnline.errors import InputError
-from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, Seconds, Text, local_path
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.params.script_binding import environment, fill_argument
-from dawnline.tasks.base import Context, Prepared, Scope, Settings, TaskType, Use
-from dawnline.tasks.common.process import check_argument, check_local_path, check_script, check_shell, from_workdir
-from dawnline.tasks.common.routines import routine_job
-from dawnline.tasks.common.templates import check_sql, fill_sql
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    Prepared,
+    Scope,
+    Settings,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.context import reading_job
 from dawnline.tasks.shell.task import Shell
 
 _FALSE = (None, False, 0, "", "0", "f", "false")
@@ -36,16 +43,16 @@ class WaitCondition(Model):
     command: Text | None = Field(default=None, min_length=1)
     """Shell that must exit with 0."""
     every: Seconds = Field(default=10.0, ge=0.1)
-    """The time between looks. The task's `timeout` limits the whole wait, by default to a day."""
+    """The time between polls. The task's `timeout` limits the whole wait, by default to a day."""
     stable: Seconds | None = Field(default=None, ge=0)
-    """How long a file must stay as it is; by default from one look to the next. With 0, that it exists is enough."""
+    """How long a file must stay as it is; by default from one poll to the next. With 0, that it exists is enough."""
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
         if [self.file, self.query, self.command].count(None) != 2:
-            raise InputError('it waits for one thing; give "file", "query" or "command"')
+            raise InputError(Message("tasks.wait_for_one"))
         if self.stable is not None and self.file is None:
-            raise InputError('"stable" is for a "file"; remove it')
+            raise InputError(Message("tasks.stable_without_file"))
         return self
 
 
@@ -64,19 +71,15 @@ class _ForFile:
     stable: float
 
     def render(self, context: Context) -> str:
-        return from_workdir(context, self._filled(self.written, context))
+        return context.from_workdir(context.fill_text(self.written))
 
     def job(self, context: Context) -> RoutineJob:
-        local_path(self._filled(self.written, context))
-        # Only a star that was written is a pattern, and none in a value or in the folder's name.
-        first, *rest = self.written.split("*")
-        pieces = [from_workdir(context, self._filled(first, context)), *(self._filled(each, context) for each in rest)]
+        local_path(context.fill_text(self.written))
+        # Only a star in the written text is a wildcard, not a star in a value or in the working directory.
+        first, *rest = map(context.fill_text, self.written.split("*"))
+        pieces = [context.from_workdir(first), *rest]
         arguments = {"path": "*".join(pieces), "pattern": "*".join(map(glob.escape, pieces)), "stable": self.stable}
-        return routine_job(f"{__name__}:look_for_file", arguments | {"memo": context.memo}, context)
-
-    @staticmethod
-    def _filled(text: str, context: Context) -> str:
-        return fill_argument(text, environment(context.values, context.slot, context.now), context.slot, context.now)
+        return reading_job(context.routine_job(look_for_file, arguments | {"memo": context.memo}))
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,20 +88,20 @@ class _ForQuery:
     query: str
 
     def render(self, context: Context) -> str:
-        return fill_sql(self.query, context.dialect(self.connection), context)
+        return context.fill_sql(self.query, context.dialect(self.connection))
 
     def job(self, context: Context) -> RoutineJob:
         arguments = {"connection": self.connection, "sql": self.render(context)}
-        return routine_job(f"{__name__}:try_query", arguments, context, [self.connection])
+        return reading_job(context.routine_job(try_query, arguments, [self.connection]))
 
 
 def look_for_file(arguments: Mapping[str, Any], stage: Stage) -> Done:
-    """The memo has what the files were like, and since when."""
+    """The poll state is a hash of the files' sizes and times, and the time when that hash was first seen."""
     path, now = arguments["path"], time.time()
     matches = [Path(each) for each in sorted(glob.glob(arguments["pattern"]))]  # noqa: PTH207 - it is absolute
     try:
         files = {each: each.stat() for match in matches for each in (match, *sorted(match.rglob("*")))}
-    except FileNotFoundError:  # A broken link, or one that was renamed just now.
+    except FileNotFoundError:  # A broken link, or a file that was renamed just now.
         files = {}
     if not files:
         return _not_yet(stage, f"{path} does not exist")
@@ -113,7 +116,7 @@ def look_for_file(arguments: Mapping[str, Any], stage: Stage) -> Done:
 
 
 def try_query(arguments: Mapping[str, Any], stage: Stage) -> Done:
-    """An error counts as not yet, since the table may be what is awaited."""
+    """An error means "not yet", because the task may be waiting for the table to be created."""
     try:
         rows = stage.query(arguments["connection"], arguments["sql"], 1)["rows"]
     except InputError as error:
@@ -124,15 +127,18 @@ def try_query(arguments: Mapping[str, Any], stage: Stage) -> Done:
     return Done()
 
 
-def _not_yet(stage: Stage, reason: str, memo: str = "") -> Done:
+def _not_yet(stage: Stage, reason: str, poll_state: str = "") -> Done:
     stage.log(f"Not yet: {reason}")
-    return Done(not_yet=reason, memo=memo)
+    return Done(not_yet=reason, memo=poll_state)
 
 
 class Wait(TaskType):
     name = "wait"
-    only_reads = True
     settings = WaitSettings
+    display = TaskDisplay(label={"en": "Wait", "zh": "等待"}, icon="clock", initial={})
+    excel = ExcelForm(example_setting="wait.file")
+    only_reads = True
+    awaits_event = True
     needs_connection = True
 
     def prepare(self, task: Task) -> Prepared:
@@ -140,7 +146,7 @@ class Wait(TaskType):
         if wanted.file is not None:
             return _ForFile(wanted.file, wanted.every / 2 if wanted.stable is None else wanted.stable)
         if wanted.query is not None:
-            return _ForQuery(task.connection or WAREHOUSE, wanted.query)
+            return _ForQuery(task.sql_connection, wanted.query)
         return Shell().prepare(task.model_copy(update={"settings": {Shell.name: wanted.command}}))
 
     def polling(self, task: Task) -> Polling:
@@ -149,11 +155,18 @@ class Wait(TaskType):
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         wanted = WaitSettings.model_validate(task.settings).wait
-        yield from check_argument((self.name, "file"), wanted.file or "", scope)
-        yield from check_local_path((self.name, "file"), wanted.file or "", scope)
-        yield from check_script((self.name, "command"), wanted.command or "", scope)
-        yield from check_shell((self.name, "command"), wanted.command or "", scope.declared)
+        yield from scope.check_text((self.name, "file"), wanted.file)
+        yield from scope.check_local_path((self.name, "file"), wanted.file)
+        yield from scope.check_script((self.name, "command"), wanted.command)
+        yield from scope.check_shell((self.name, "command"), wanted.command)
         if wanted.query is not None:
-            yield from check_sql((self.name, "query"), wanted.query, scope.dialect(task.connection or WAREHOUSE), scope)
+            yield from scope.check_sql((self.name, "query"), wanted.query, scope.dialect(task.sql_connection))
         if task.own_outputs and wanted.command is None:
-            yield Diagnostic(("outputs",), "only a wait for a command has outputs; use a task that follows this one")
+            yield Diagnostic(("outputs",), Message("tasks.wait_has_no_outputs"))
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        wanted = WaitSettings.model_validate(task.settings).wait
+        if wanted.query is not None:
+            yield SqlOn(task.sql_connection)
+        else:
+            yield Message("tasks.runs_command" if wanted.file is None else "tasks.looks_for_file")

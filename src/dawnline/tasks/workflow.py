@@ -1,17 +1,25 @@
-"""`workflow`: runs another workflow, for its own dates. The core makes the call, and this says what goes with it."""
+"""`workflow`: runs another workflow for the same dates. The core makes the call, and this type gives the values."""
 
-from typing import NoReturn
+from collections.abc import Iterator
 
 from pydantic import field_validator
 
 from dawnline.core.state.instances import TaskRun
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Dependency, SharedParam, Task
 from dawnline.model.params.values import given_for
-from dawnline.tasks.base import Context, Settings, TaskType
+from dawnline.tasks.base import (
+    ExcelForm,
+    Settings,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+)
 from dawnline.tasks.common.param_values import values_of
+from dawnline.tasks.noop import PreparedNoop
 
 
 class WorkflowSettings(Settings):
@@ -28,27 +36,22 @@ class WorkflowSettings(Settings):
         return self.workflow
 
 
-class PreparedCall:
-    def __init__(self, callee: str) -> None:
-        self._callee = callee
-
-    def render(self, context: Context) -> str:
-        return self._callee
-
-    def job(self, context: Context) -> NoReturn:
-        raise TypeError("a sub-workflow needs no worker, so it has no job")
-
-
 class SubWorkflow(TaskType):
     name = "workflow"
     settings = WorkflowSettings
+    display = TaskDisplay(label={"en": "Sub-workflow", "zh": "子工作流"}, icon="tree")
+    excel = ExcelForm("job", "workflow,作业引用,作业引用任务,引用作业")
+    refers_to = "workflow"
     needs_worker = False
 
-    def prepare(self, task: Task) -> PreparedCall:
-        return PreparedCall(WorkflowSettings.model_validate(task.settings).workflow)
+    def prepare(self, task: Task) -> PreparedNoop:
+        return PreparedNoop(WorkflowSettings.model_validate(task.settings).workflow)
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        return iter(())
 
     def pass_on(self, task: TaskRun, callee: Version, space: Space, now: float) -> dict[str, str]:
-        """Every value of the calling task whose name the callee declares, but for what it merely has from its space."""
+        """Returns the calling task's values that the callee declares, except those that only come from the space."""
         version, name = task.instance.version, task.node.name
         declared = version.spec.params_for(name)
         chosen = {*given_for(task.instance.run.params, "/".join(version.name), name), *task.upstream_outputs}
@@ -60,7 +63,5 @@ class SubWorkflow(TaskType):
         }
         for key, param in wanted:
             if key in values and param.type == "sql" and values[key].type != "sql":
-                raise InputError(
-                    f'"{key}" enters the SQL of {callee.name.name} unescaped; give it the type sql here too'
-                )
+                raise InputError(Message("tasks.unescaped_in_callee", name=key, workflow=callee.name.name))
         return {key: values[key].text for key, _ in wanted if key in values}

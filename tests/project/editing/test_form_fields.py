@@ -51,4 +51,5 @@ def test_a_default_is_given_as_it_would_be_written():
 
 def test_the_console_has_a_label_for_every_key():
     labelled = set(re.findall(r"^  (\w+): \[", LABELS.read_text(), re.MULTILINE))
-    assert {keys[-1] for keys, _ in everything()} - labelled == set()
+    assert {keys[-1] for keys, _ in everything()} - labelled - shapes().displays.keys() == set()
+    assert all(each.label.keys() == {"en", "zh"} for each in shapes().displays.values())

@@ -1,7 +1,7 @@
 import { useGet } from "@/api/queries";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { Code, grammarOf } from "@/shared/ui/Code";
+import { Code } from "@/shared/ui/Code";
 import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
@@ -11,7 +11,6 @@ import { Inputs } from "./views/Inputs";
 import { TaskName } from "./views/TaskList";
 import { rowsOf, ValueTable } from "./views/Values";
 
-const SQL_TYPES = ["check", "transform", "refresh"];
 const SELDOM_MS = 60_000;
 
 export function TaskCode({ attempt }: { attempt: number }) {
@@ -19,19 +18,14 @@ export function TaskCode({ attempt }: { attempt: number }) {
   const rendered = useGet("/attempts/{attempt}/text", { attempt }, { everyMs: SELDOM_MS });
   return (
     <QueryResult query={rendered}>
-      {({ type, version, text: code, problem }) => {
+      {({ language, is_process, version, text: code, problem }) => {
         if (problem) return <ErrorAlert error={new Error(problem)} title={text.notRendered} />;
         if (!code) return <EmptyState>{text.noCode}</EmptyState>;
-        const note = type === "shell" || type === "python" ? text.scriptFrom : text.renderedFrom;
+        const note = is_process ? text.scriptFrom : text.renderedFrom;
         return (
           <div className="filling">
             <span className="muted">{note(version)}</span>
-            <Code
-              label={text.code}
-              text={code}
-              grammar={SQL_TYPES.includes(type) ? "sql" : grammarOf(type)}
-              maxHeight="100%"
-            />
+            <Code label={text.code} text={code} grammar={language} maxHeight="100%" />
           </div>
         );
       }}

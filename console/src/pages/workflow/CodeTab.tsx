@@ -61,7 +61,7 @@ export function CodeTab({ workflow, detail: { workflow: view } }: TabProps) {
               <section className="stack">
                 <h2>{files.includes(source.name) ? source.name : text.script}</h2>
                 {source.truncated && <Alert type="warning" showIcon title={text.truncated} />}
-                <Code label={text.script} text={source.text} grammar={grammarOf(source.name)} />
+                <Code label={text.script} text={source.text} grammar={source.language ?? grammarOf(source.name)} />
               </section>
             )}
             {definition != null && (

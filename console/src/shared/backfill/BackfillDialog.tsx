@@ -1,5 +1,6 @@
 import { Form, Radio, Select } from "antd";
 import dayjs from "dayjs";
+import { useGet } from "@/api/queries";
 import { DateInput, DateRangeInput, useDateRules, type DateRange } from "../dates/DateInput";
 import { parseClock, parseTime } from "../dates/parse";
 import { useSpaces } from "../session";
@@ -10,9 +11,6 @@ import { LaunchDialog } from "./LaunchDialog";
 import { useText } from "./text";
 import type { Fields } from "./usePlans";
 import { WorkflowTaskSelect } from "./WorkflowTaskSelect";
-
-/** Another package's can be typed. */
-const TYPES = ["sql", "shell", "python", "sync", "refresh", "transform", "check", "wait", "http", "workflow", "noop"];
 
 export interface BackfillDialogProps {
   /** Each is `space/name` or `space/name:task`. */
@@ -113,6 +111,7 @@ export function BackfillDialog({ workflows, from, to, downstream, onlyUnsuccessf
 function DownstreamFields() {
   const text = useText();
   const spaces = useSpaces() ?? [];
+  const types = Object.keys(useGet("/forms", undefined, { everyMs: 3_600_000 }).data?.types ?? {});
   return (
     Form.useWatch("downstream") && (
       <Form.Item label={text.readers}>
@@ -130,7 +129,7 @@ function DownstreamFields() {
               mode="tags"
               aria-label={text.types}
               placeholder={text.anyType}
-              options={TYPES.map((value) => ({ value }))}
+              options={types.map((value) => ({ value }))}
             />
           </Form.Item>
           <CheckboxField name="range_only" noStyle>

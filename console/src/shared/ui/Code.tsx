@@ -21,13 +21,13 @@ const COLOURS = syntaxHighlighting(
 export type Grammar = keyof typeof GRAMMARS;
 
 const NAMES: [Grammar, RegExp][] = [
-  ["sql", /(^|\.|^flink_)(sql|hql)$/i],
-  ["python", /^python$|\.py$/i],
-  ["shell", /^shell$|\.(ba)?sh$/i],
+  ["sql", /\.(sql|hql)$/i],
+  ["python", /\.py$/i],
+  ["shell", /\.(ba)?sh$/i],
   ["yaml", /\.ya?ml$/i],
 ];
 
-/** Of a file by its name, or of a task by its type. */
+/** The grammar of a file, by its name. */
 export function grammarOf(name: string): Grammar {
   return NAMES.find(([, pattern]) => pattern.test(name))?.[0] ?? "text";
 }

@@ -1,19 +1,14 @@
 """What a task or a connection does with the account that it runs under. Whatever is not known to be harmless counts."""
 
 import re
-from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
 from dawnline.model.connections import SERVER_KINDS, Connection, read_url
 from dawnline.model.definitions.space import WAREHOUSE, Space
-from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, Task
-from dawnline.tasks.param_queries import ParamQuerySettings
+from dawnline.model.definitions.task import LABEL_TASK, Task
+from dawnline.tasks.base import SqlOn
 from dawnline.tasks.registry import task_type
-from dawnline.tasks.sync import SyncSettings, Transfer
-from dawnline.tasks.transform import TransformSettings
-from dawnline.tasks.wait import WaitSettings
 
-_ALWAYS = {"shell": "runs a shell script", "python": "runs a Python script", "http": "calls an address"}
 _HARMLESS_OPTIONS = frozenset({"sslmode", "connect_timeout", "options", "target_session_attrs", "auth", "ssl"})
 _HOST = re.compile(r"(?:[^@]*@)?(?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?", re.IGNORECASE)
 
@@ -22,39 +17,9 @@ def task_hazard(name: str, task: Task, space: Space) -> str | None:
     """A phrase that follows the task's name. It goes by the settings, as an upload may understate `connections`."""
     if name == LABEL_TASK:
         return "runs the label's shell line"
-    return next(filter(None, _hazards(task, space)), None)
-
-
-def _hazards(task: Task, space: Space) -> Iterator[str | None]:
-    own = task.connection or WAREHOUSE
-    if task.type in ("noop", "workflow"):
-        return
-    if task.type in ("sql", "check"):
-        yield sql_hazard(own, space)
-        return
-    if task.type in _ALWAYS:
-        yield _ALWAYS[task.type]
-        return
-    settings = task_type(task.type).settings.model_validate(task.settings)
-    if task.type == "wait" and isinstance(settings, WaitSettings):
-        if settings.wait.query is not None:
-            yield sql_hazard(own, space)
-        else:
-            yield "runs a command" if settings.wait.file is None else "looks for a file"
-    elif task.type == PARAMS_TASK and isinstance(settings, ParamQuerySettings):
-        yield from (sql_hazard(each.connection, space) for each in settings.queries.values())
-    elif task.type in ("sync", "refresh") and isinstance(settings, SyncSettings):
-        yield from _of_transfer(settings.sync, own, space)
-    elif task.type == "transform" and isinstance(settings, TransformSettings):
-        for transfer in settings.sync.outputs.values():
-            yield from _of_transfer(transfer, own, space)
-    else:
-        yield f'runs the code of the task type "{task.type}"'
-
-
-def _of_transfer(transfer: Transfer, own: str, space: Space) -> Iterator[str | None]:
-    for name, end in transfer.ends.items():
-        yield f"syncs {name} a file" if end.file else sql_hazard(end.connection or own, space)
+    privileges = task_type(task.type).privileges(task)
+    hazards = (sql_hazard(each.connection, space) if isinstance(each, SqlOn) else each for each in privileges)
+    return next(filter(None, hazards), None)
 
 
 def sql_hazard(connection: str, space: Space) -> str | None:

@@ -17,6 +17,7 @@ from dawnline.model.definitions.alert_rule import AlertRule
 from dawnline.model.definitions.space import Connection, Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER
+from dawnline.tasks.registry import applied_transform
 
 REMEDIES = (
     'An administrator of the server may do this, or may give the space an OS user ("run_as") or a worker queue '
@@ -204,7 +205,7 @@ def _inputs_of(workflow: AuthoredDefinition) -> Callable[[str], bool]:
     listed = (task.settings.get("files") or [] for task in tasks)
     patterns = (str(each) for files in listed for each in (files if isinstance(files, list) else [files]))
     starts = tuple("" if each == "." else re.split(r"[*?\[]", each)[0] for each in patterns)
-    has_transform = any(task.type == "transform" for task in tasks)  # Its inputs' datasets are not named in it.
+    has_transform = any(map(applied_transform, tasks))  # Its inputs' datasets are not named in it.
 
     def is_input(path: str) -> bool:
         if path == SPACE_FILE or path in definition.files or path.startswith(starts):

@@ -14,6 +14,7 @@ from dawnline.core.state.states import Cause
 from dawnline.core.state.workflows import Version
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.store.queries import durations
+from dawnline.tasks.registry import task_type
 
 RECENT_INSTANCES = 10
 _OVERRUN = 1.25
@@ -80,7 +81,7 @@ class DurationStatistics:
 def _arrival(attempt: Attempt, samples: list[_Sample]) -> float:
     """When a last look would begin. A file comes at its usual time, and a job that was started takes its usual time."""
     task = attempt.task
-    if task.node.spec.type == "wait":
+    if task_type(task.node.spec.type).awaits_event:
         times = [each.after_slot - each.seconds for each in samples if each.after_slot is not None]
         return task.instance.slot.at.timestamp() + median(times) if times else 0
     since = task.vigil.since if task.vigil else attempt.started

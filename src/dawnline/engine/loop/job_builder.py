@@ -67,7 +67,7 @@ class JobBuilder:
         try:
             return _job(attempt, space, self.job_secrets, kit, space.workdir, kit.folder)
         except InputError:
-            if attempt.task.node.spec.type in ("shell", "python") or not self._home.log(attempt.id).exists():
+            if task_type(attempt.task.node.spec.type).runs_process or not self._home.log(attempt.id).exists():
                 raise
             if space.run_as:
                 outputs = attempt.task.node.spec.own_outputs

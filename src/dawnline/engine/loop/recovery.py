@@ -52,4 +52,4 @@ def writes(attempt: Attempt) -> bool:
     """Whether it may have committed, where its runner's record of that is lost or out of reach."""
     spec = attempt.task.node.spec
     kind = task_type(spec.type)
-    return not (kind.only_reads or kind.takes_warehouse_file) and (spec.type == "sync" or bool(spec.connections))
+    return not (kind.only_reads or kind.takes_warehouse_file) and (kind.writes_files or bool(spec.connections))

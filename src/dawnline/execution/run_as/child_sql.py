@@ -29,7 +29,6 @@ from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
 from dawnline.messages import LOCALES_FOLDER, read_topic
 from dawnline.model.jobs import LockWait, Result, RoutineJob, SessionRef
-from dawnline.tls import client_context
 
 _LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
 """What libraries import only when they first need it."""
@@ -80,8 +79,11 @@ def load(job: dict[str, Any]) -> None:
     import zoneinfo
 
     zoneinfo.ZoneInfo(job["timezone"])
-    if job.get("routine", "").startswith("dawnline.tasks.http"):
-        client_context()  # A Python may keep its trusted certificates in its own folder.
+    if routine := job.get("routine"):
+        read_topic("tasks")
+        module = sys.modules.get(routine.partition(":")[0])
+        if preload := getattr(module, "preload", None):
+            preload()
 
 
 def _modules(job: dict[str, Any], packages: list[ModuleType]) -> Iterator[str]:
@@ -90,8 +92,6 @@ def _modules(job: dict[str, Any], packages: list[ModuleType]) -> Iterator[str]:
     yield from (f"sqlglot.dialects.{each}" for each in {"duckdb", job.get("dialect")} if each)
     if routine := job.get("routine"):
         yield routine.partition(":")[0]
-        if routine.startswith("dawnline.tasks.http"):
-            yield from ("httpcore", "h11", "anyio._backends._asyncio", "anyio.streams.tls")
     for package in packages:
         yield from (each.name for each in walk_packages(package.__path__, f"{package.__name__}."))
 

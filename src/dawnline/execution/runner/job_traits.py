@@ -3,9 +3,6 @@
 from dawnline.errors import InputError
 from dawnline.model.jobs import RoutineJob, SqlJob, SqlQuery
 
-_READERS = ("dawnline.tasks.check:", "dawnline.tasks.wait:", "dawnline.tasks.param_queries:")
-_HTTP = "dawnline.tasks.http.calls:"
-
 
 def uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
     """Only one process can have a DuckDB file open, so these jobs share one."""
@@ -19,8 +16,8 @@ def uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
 
 
 def may_use_much_memory(job: SqlJob | RoutineJob) -> bool:
-    """It reads files or whole results, as `sync` does, or its code is another package's."""
-    return job["kind"] == "routine" and not job["routine"].startswith((*_READERS, _HTTP))
+    """Any routine may, unless its task type says that it does not."""
+    return job["kind"] == "routine" and not job.get("uses_little_memory")
 
 
 def records_commits(job: SqlJob | RoutineJob) -> bool:
@@ -30,4 +27,4 @@ def records_commits(job: SqlJob | RoutineJob) -> bool:
 
 def can_restart(job: SqlJob | RoutineJob) -> bool:
     """Whether it has had no effect as long as it has committed nothing."""
-    return records_commits(job) and not (job["kind"] == "routine" and job["routine"] == f"{_HTTP}call")
+    return records_commits(job) and (job["kind"] == "sql" or job.get("can_restart", False))

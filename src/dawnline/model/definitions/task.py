@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_v
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.precondition import Precondition
+from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.fields import AnyCase, Model, Name, OneOrMany, Seconds, Text, check_name, quote
 
@@ -222,6 +223,15 @@ class Task(TaskKeys):
     @property
     def connections(self) -> tuple[str, ...]:
         return self.also_uses if self.connection is None else (self.connection, *self.also_uses)
+
+    @property
+    def sql_connection(self) -> str:
+        return self.connection or WAREHOUSE
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether the task has a type that only the loader uses, such as the type that reads parameters."""
+        return self.type.startswith("_")
 
     @property
     def own_outputs(self) -> list[str]:

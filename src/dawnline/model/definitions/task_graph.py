@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from dawnline.errors import InputError
-from dawnline.model.definitions.task import PARAMS_TASK, Task
+from dawnline.model.definitions.task import Task
 
 MAX_OUTPUT_STEPS = 1_000_000
 """The edges that a workflow's outputs travel along, added up over their names."""
@@ -92,7 +92,7 @@ def route_outputs(tasks: Mapping[str, Task]) -> OutputRoutes:
     givers: dict[str, dict[str, str]] = {}
     for name, task in tasks.items():
         # What a query gives is a declared value, so it neither beats a task's own nor ties with an output.
-        for output in task.outputs if task.type != PARAMS_TASK else ():
+        for output in () if task.is_internal else task.outputs:
             givers.setdefault(output, {})[name] = name
     routes = OutputRoutes({}, [])
     followers = _followers(tasks) if givers else {}

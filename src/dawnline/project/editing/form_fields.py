@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from dawnline.project.editing.json_schema import json_schema
 from dawnline.project.load.file_models import TaskForm, task_form, written_types
+from dawnline.tasks.base import TaskDisplay
 
 _Schema = dict[str, Any]
 _SHORTHANDS = {"Param": "value", "OutputChange": "dataset"}
@@ -38,6 +39,13 @@ class FormField(BaseModel):
     """A mapping whose keys may be written as a list."""
 
 
+class TaskTypeView(TaskDisplay):
+    refers_to: Literal["workflow", "dataset", "transform"] | None = None
+    """What the type's own key names."""
+    runs_nothing: bool
+    """The type's own key needs no input."""
+
+
 class FormFields(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
@@ -47,6 +55,7 @@ class FormFields(BaseModel):
     """What a task of any type may say."""
     types: dict[str, dict[str, FormField]]
     """What each type adds."""
+    displays: dict[str, TaskTypeView]
     dataset: dict[str, FormField]
     transform: dict[str, FormField]
     stream: dict[str, FormField]
@@ -65,6 +74,10 @@ def shapes() -> FormFields:
         types={
             name: {name: fields[name]} | {key: each for key, each in fields.items() if key not in common}
             for name, fields in tasks.items()
+        },
+        displays={
+            name: TaskTypeView(**dict(kind.display), refers_to=kind.refers_to, runs_nothing=kind.runs_nothing)
+            for name, kind in written_types().items()
         },
         dataset=_fields(dataset, dataset["$defs"]),
         transform=_fields(transform, transform["$defs"]),

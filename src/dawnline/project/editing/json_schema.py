@@ -23,7 +23,8 @@ def json_schema(kind: Literal["workflow", "space", "dataset", "transform", "stre
         schema["type"] = ["object", "null"]  # the file may be empty
     elif kind == "workflow":
         for name in written_types():
-            schema["$defs"][task_form(name).__name__]["required"] = [name]
+            task = schema["$defs"][task_form(name).__name__]
+            task["required"] = list(dict.fromkeys([name, *task.get("required", ())]))
     return schema
 
 

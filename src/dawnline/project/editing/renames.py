@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from dawnline.model.definitions.task import find_target
 from dawnline.project.yaml.patch import Plain
+from dawnline.tasks.registry import task_types
 
 Document = dict[str, Plain]
 _KeyChanges = Mapping[str, Callable[[Plain], Plain]]
@@ -67,7 +68,9 @@ def with_upstream(reader: Document, space: str, names: Collection[str], new: str
             return dependency
         return {"workflow": new} if (changed := renamed(dependency)) == "auto" else changed
 
-    return _with_keys(reader, {"depends_on": _each(of_workflow)}, {"depends_on": _each(renamed), "workflow": renamed})
+    return _with_keys(
+        reader, {"depends_on": _each(of_workflow)}, {"depends_on": _each(renamed)} | _type_keys("workflow", renamed)
+    )
 
 
 def with_upstream_tasks(reader: Document, space: str, names: Collection[str], renames: Mapping[str, str]) -> Document:
@@ -125,9 +128,14 @@ def with_dataset(document: Plain, folder: str, old: str, new: str) -> Plain:
         changes = {key: each for key in ("inputs", "outputs") if (each := entries(entries(value).get(key)))}
         return entries(value) | {key: _values(each, renamed) for key, each in changes.items()} if changes else value
 
-    keys = {"dataset": renamed, "refresh": renamed, "on_datasets": _each(renamed), "datasets": _each(renamed)}
-    document = _changing(document, keys | {"transform": applied})
+    keys = {"dataset": renamed, "on_datasets": _each(renamed), "datasets": _each(renamed)}
+    document = _changing(document, keys | _type_keys("dataset", renamed) | _type_keys("transform", applied))
     return _transform_with(entries(document), old, new) if folder == "transforms" else document
+
+
+def _type_keys(subject: str, change: Callable[[Plain], Plain]) -> dict[str, Callable[[Plain], Plain]]:
+    """Returns `change` for the key of each task type that names a workflow, a dataset or a transform."""
+    return {name: change for name, kind in task_types().items() if kind.refers_to == subject}
 
 
 def _transform_with(transform: Document, old: str, new: str) -> Document:
@@ -150,7 +158,7 @@ def with_transform(workflow: Plain, old: str, new: str) -> Plain:
     def renamed(value: Plain) -> Plain:
         return entries(value) | {"name": new} if entries(value).get("name") == old else new if value == old else value
 
-    return _changing(workflow, {"transform": renamed})
+    return _changing(workflow, _type_keys("transform", renamed))
 
 
 def _changing(value: Plain, changes: _KeyChanges, *, is_named: bool = False) -> Plain:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dawnline.messages import Language
+from dawnline.project.load.file_models import written_types
+from dawnline.tasks.noop import Noop
 
 
 def folded(text: str) -> str:
@@ -33,17 +35,10 @@ UNITS = Choices(
     {"Hours": "hour,h,小时,时", "Minutes": "minute,min,m,分钟,分", "Seconds": "second,sec,s,秒", "Days": "day,d,天"}
 )
 STATES = Choices({"published": "已发布", "unpublished": "未发布"})
+_TYPES = {kind.excel.word or name: kind for name, kind in written_types().items()}
 TASK_TYPES = Choices(
-    {
-        "command": "shell,shell任务",
-        "python": "python任务",
-        "sql": "sql任务",
-        "etl": "sync,数据同步,数据同步任务",
-        "job": "workflow,作业引用,作业引用任务,引用作业",
-        "merge": "合并,合并任务",
-        "trigger": "触发,触发任务",
-    }
-    | dict.fromkeys(("noop", "refresh", "transform", "check", "wait", "http"), "")
+    {word: kind.excel.other_words for word, kind in _TYPES.items()}
+    | {"merge": "合并,合并任务", "trigger": "触发,触发任务"}
 )
 EDGES = Choices({"strong": "success,强,强依赖", "weak": "finished,弱,弱依赖", "failure": "失败", "trigger": "触发"})
 SOURCES = Choices(
@@ -332,7 +327,6 @@ Record = dict[str, str]
 """The texts of a row, by the keys of their columns."""
 Records = dict[Sheet, list[Record]]
 
-TYPE_OF_WORD = {"command": "shell", "etl": "sync", "job": "workflow"}
+TYPE_OF_WORD = _TYPES | dict.fromkeys(("merge", "trigger"), written_types()[Noop.name])
 EDGE_OF_WORD = {"strong": "success", "weak": "finished"}
-SCRIPT_TYPES = ("shell", "python", "sql")
 TIME_UNITS = ("month", "day", "weekday", "hour", "minute")

@@ -14,8 +14,8 @@ from dawnline.project.excel.sources import clean_folder
 from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.load.file_models import written_types
 from dawnline.project.problems import NameSuggestions
+from dawnline.tasks.shell.task import Shell
 
-_LONG_FORMS = {"http": "url", "transform": "name"}
 _WITHOUT_EFFECT = {
     "workspace": "it is not imported: tasks run in the space's workdir, or in the setting cwd",
     "hdfs_workspace": "it is not imported: scripts are files of the project",
@@ -102,7 +102,7 @@ class Decoder:
         sketch.put(at := ("tasks", name), {}, row.place("task"))
         self._copy(sketch, at, row, "description")
         written = row.required("kind")
-        word = written if written in written_types().keys() - layout.TYPE_OF_WORD.values() else str(row.word("kind"))
+        word = written if written in layout.TYPE_OF_WORD else str(row.word("kind"))
         self._read_command(sketch, at, row, word)
         self._kinds[sketch.name, name] = word
         self._copy(sketch, at, row, "group")
@@ -111,42 +111,42 @@ class Decoder:
             if len(numbers) not in (2, 4):  # Four give a width and a height too, which a task does not have.
                 raise row.error("position", f"{quote(row['position'])} is not a position; write x and y, as in 298, 45")
             sketch.put((*at, "position"), [*numbers[:2]], row.place("position"))
-        if row["method"] and word == "http":
-            sketch.put((*at, "http", "method"), row["method"], row.place("method"))
+        kind = layout.TYPE_OF_WORD[word]
+        if row["method"] and "method" in kind.excel.columns:
+            sketch.put((*at, kind.name, kind.excel.columns["method"]), row["method"], row.place("method"))
         elif row["method"]:
             self._remarks.note(row.place("method"), "it is not imported: only an http task has a method")
         for column in filter(row.__getitem__, _WITHOUT_EFFECT):
             self._remarks.note(row.place(column), _WITHOUT_EFFECT[column])
 
     def _read_command(self, sketch: WorkflowBuilder, at: tuple[str, str], row: SheetRow, word: str) -> None:
-        kind, command, place = layout.TYPE_OF_WORD.get(word, word), row["command"], row.place("command")
+        kind, command, place = layout.TYPE_OF_WORD[word], row["command"], row.place("command")
         if word == "merge":
             sketch.put((*at, "join"), "any", row.place("kind"))
         if not command:
             return
-        if word in ("merge", "noop"):
+        if word == "trigger":
+            kind = written_types()[Shell.name]
+        if kind.runs_nothing:
             raise row.error("command", f"a {word} task runs nothing; empty the cell, or choose another type")
-        if kind in layout.SCRIPT_TYPES or word == "trigger":
-            kind = "shell" if word == "trigger" else kind
-            sketch.put((*at, kind), read_script(row, kind, self._exists, self._remarks), place)
-        elif kind in _LONG_FORMS:
-            sketch.put((*at, kind, _LONG_FORMS[kind]), command, place)
+        if kind.key_is_script:
+            sketch.put((*at, kind.name), read_script(row, kind.display.language, self._exists, self._remarks), place)
+        elif key := kind.excel.columns.get("command"):
+            sketch.put((*at, kind.name, key), command, place)
         else:
-            # A load that is defined elsewhere, and named here, is a dataset's.
-            sketch.put((*at, "refresh" if kind == "sync" else kind), command, place)
+            sketch.put((*at, kind.excel.type_with_command or kind.name), command, place)
 
     def _complete_task(self, row: SheetRow) -> None:
         """Its settings may have given what its row did not."""
         if (word := self._kinds.pop((row["workflow"], row["task"]), None)) is None:
             return
         sketch, at = self._sketch(row), self._task(row)
-        kind = "noop" if word in ("merge", "trigger") else layout.TYPE_OF_WORD.get(word, word)
-        if row["command"] or (*at, kind) in sketch.origins:
+        kind = layout.TYPE_OF_WORD[word]
+        if row["command"] or (*at, kind.name) in sketch.origins:
             return
-        if kind == "noop":
-            sketch.put((*at, kind), "true", row.place("kind"))
-        elif kind in ("sync", "check", "wait"):
-            example = {"sync": "sync.from.table", "check": "check.query", "wait": "wait.file"}[kind]
+        if kind.runs_nothing:
+            sketch.put((*at, kind.name), "true", row.place("kind"))
+        elif example := kind.excel.example_setting:
             raise row.error("kind", f"nothing says what this task does; add task settings such as {example}")
         else:
             row.required("command")

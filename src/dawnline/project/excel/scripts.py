@@ -29,7 +29,7 @@ def is_script_path(text: str) -> bool:
     return is_plain and may_be_path(text) and bool(_WORD.fullmatch(text))
 
 
-def read_script(row: SheetRow, kind: str, exists: Exists, remarks: Remarks) -> Plain:
+def read_script(row: SheetRow, language: str, exists: Exists, remarks: Remarks) -> Plain:
     """A path that leads nowhere is kept, for the check of the project to name."""
     text, is_file = row["command"], row.word("is_file")
     script = trimmed(row.texts["command"], is_script=True)
@@ -47,8 +47,13 @@ def read_script(row: SheetRow, kind: str, exists: Exists, remarks: Remarks) -> P
     if _WORD.fullmatch(text) and (may_be_path(text) or "/" in written):
         return {"file": paths[0]}
     # Elsewhere a name with a space in it could as well be a command with an argument.
-    if may_be_path(text) and kind != "shell" and _WORD.fullmatch(text.replace(" ", "")) and not text.startswith("--"):
+    if (
+        may_be_path(text)
+        and language != "shell"
+        and _WORD.fullmatch(text.replace(" ", ""))
+        and not text.startswith("--")
+    ):
         return {"file": paths[0]}
-    if "/" in written.split()[0] and kind == "shell":
+    if "/" in written.split()[0] and language == "shell":
         remarks.note(row.place("command"), "the project has no file of this name, so it is taken as a line of shell")
     return script

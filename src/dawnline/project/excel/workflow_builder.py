@@ -6,7 +6,7 @@ from dawnline.model.diagnostics import CellLocation
 from dawnline.model.fields import Keys, quote
 from dawnline.project.excel.diagnostics import CellError
 from dawnline.project.excel.rows import SheetRow
-from dawnline.project.load.file_models import WorkflowForm
+from dawnline.project.load.file_models import WorkflowForm, written_types
 from dawnline.project.yaml.patch import Plain
 
 _KEY_ORDER = {key: index for index, key in enumerate(WorkflowForm.model_fields)}
@@ -73,8 +73,9 @@ class WorkflowBuilder:
 
 def _shortened(keys: dict[str, Plain]) -> dict[str, Plain]:
     short = dict(keys)
-    for key, only in (("retry", "times"), ("http", "url"), ("transform", "name")):
-        if key in keys:
+    commands = ((name, kind.excel.columns.get("command")) for name, kind in written_types().items())
+    for key, only in (("retry", "times"), *commands):
+        if only and key in keys:
             short[key] = _alone(keys[key], only)
     if isinstance(params := keys.get("params"), dict):
         short["params"] = {name: None if each == {} else _alone(each, "value") for name, each in params.items()}

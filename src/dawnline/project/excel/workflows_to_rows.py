@@ -18,7 +18,6 @@ from dawnline.project.yaml.patch import Plain
 
 _Keys = dict[str, Plain]
 
-_WORD_OF_TYPE = {name: word for word, name in layout.TYPE_OF_WORD.items()}
 _WORD_OF_EDGE = {name: word for word, name in layout.EDGE_OF_WORD.items()}
 _UNIT_OF_LETTER = {unit[0].lower(): unit for unit in layout.UNITS.choices}
 _INTERVAL = re.compile(r"([1-9][0-9]*)([hmsd])")
@@ -108,9 +107,11 @@ def _take_task(name: str, keys: _Keys, only_triggers: bool) -> Record:
     if len(types) != 1:
         raise InputError(f"task {quote(name)} has {'several types' if types else 'no type'}")
     (kind,) = types
-    row = {"kind": _WORD_OF_TYPE.get(kind, kind)} | _take_texts(keys, "description", "group") | _take_position(keys)
+    task_type = written_types()[kind]
+    form = task_type.excel
+    row = {"kind": form.word or kind} | _take_texts(keys, "description", "group") | _take_position(keys)
     value = keys[kind]
-    if kind == "noop":
+    if task_type.runs_nothing:
         if str(value).lower() in ("true", "yes", "on"):
             del keys[kind]
             if keys.get("join") == "any":
@@ -118,15 +119,15 @@ def _take_task(name: str, keys: _Keys, only_triggers: bool) -> Record:
                 row["kind"] = "merge"
             elif only_triggers:
                 row["kind"] = "trigger"
-    elif kind in layout.SCRIPT_TYPES:
+    elif task_type.key_is_script:
         row |= _take_script(keys, kind)
-    elif kind != "sync" and isinstance(value, str) and fits(value):
+    elif not form.type_with_command and isinstance(value, str) and fits(value):
         row["command"] = value
         del keys[kind]
-    elif kind == "http" and isinstance(value, dict) and all(map(_is_step, value)):
+    elif (key := form.columns.get("command")) and isinstance(value, dict) and all(map(_is_step, value)):
         rest = dict(value)
-        if url := _take_texts(rest, "url"):
-            row["command"] = url["url"]
+        if taken := _take_texts(rest, key):
+            row["command"] = taken[key]
             _leave(keys, kind, rest)
     return row
 

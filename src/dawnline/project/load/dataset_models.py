@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from dawnline.connectors.transfer.plan import ColumnNames, Filled
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import Script
 from dawnline.model.definitions.task import Retry
 from dawnline.model.fields import AnyCase, Model, Name, Text, quote
@@ -58,7 +59,7 @@ def _inputs(value: object) -> object:
 
 def _check_input(name: str) -> str:
     if not name.isidentifier():
-        raise InputError(f"SQL cannot read an input as {quote(name)}; give it a name of its own: {{source: {name}}}")
+        raise InputError(Message("datasets.bad_input_name", quoted=quote(name), name=name))
     return name
 
 

@@ -1,29 +1,29 @@
-"""Spelling out, as a sync, what a task says by naming a dataset or a transform.
+"""Expands the datasets and the transform that a task names into the keys of a sync.
 
-It is done to the nodes, so that what is later found wrong with the sync is told at the line that it came from.
+This works on YAML nodes, so a later problem with the sync is reported at the line that its value came from.
 """
 
 from collections.abc import Mapping
+from functools import cache
 
 from pydantic import create_model
 
 from dawnline.connectors.transfer.plan import WriteOptions
+from dawnline.messages import Message
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.fields import Keys, Model, quote
-from dawnline.project.load.datasets import ONLY_INCREMENTAL, DatasetFile, DatasetLookup, TransformFile
+from dawnline.project.load.datasets import DatasetFile, DatasetLookup, TransformFile
 from dawnline.project.yaml.nodes import YamlNode
-from dawnline.tasks.refresh import Refresh, RefreshSettings
+from dawnline.tasks.base import TaskType
 from dawnline.tasks.sync import Sync
-from dawnline.tasks.transform import Transform, TransformCall, TransformSettings
+from dawnline.tasks.transform import TransformCall
 
 
-def _written(settings: type[Model], key: str) -> type[Model]:
-    field = settings.model_fields[key]
-    return create_model(key, __base__=Model, **{key: (field.annotation, field)})  # type: ignore[call-overload,no-any-return]
-
-
-_REFRESH = _written(RefreshSettings, Refresh.name)
-_TRANSFORM = _written(TransformSettings, Transform.name)
+@cache
+def _own_key_model(kind: TaskType) -> type[Model]:
+    """Returns a model of only the type's own key, because the other keys are not there before the expansion."""
+    field = kind.settings.model_fields[kind.name]
+    return create_model(kind.name, __base__=Model, **{kind.name: (field.annotation, field)})  # type: ignore[call-overload,no-any-return]
 
 
 class DatasetTasks:
@@ -32,24 +32,29 @@ class DatasetTasks:
         self._validator = lookup.validator
         self._written: list[str] = []
 
-    def spell_out(self, kind: str, node: YamlNode, at: Keys) -> tuple[YamlNode | None, tuple[str, ...]]:
-        """The task with its `sync`, unless a problem has been reported; and the datasets that it writes by name."""
-        self._written = []
-        if kind == Sync.name:
-            entries = self._sync(node.child(kind))
-        elif kind == Refresh.name:
-            entries = self._refresh(node, at)
-        elif kind == Transform.name:
-            entries = self._transform(node, at)
-        else:
+    def expand(self, kind: TaskType, node: YamlNode, at: Keys) -> tuple[YamlNode | None, tuple[str, ...]]:
+        """Returns the task with its `sync`, or None after a problem, and the datasets that the task writes by name."""
+        if not kind.expands_datasets:
             return node, ()
+        self._written = []
+        entries = self._named(kind, node, at) if kind.refers_to else self._sync(node.child(kind.name))
         return (None if entries is None else node.holding(node.entries | entries)), tuple(self._written)
+
+    def _named(self, kind: TaskType, task: YamlNode, at: Keys) -> dict[str, YamlNode] | None:
+        """Expands a task whose own key names a dataset or a transform."""
+        node, reported = task.child(kind.name), len(self._validator.problems)
+        form, _ = self._validator.validate(_own_key_model(kind), task.holding({kind.name: node}), at)
+        if form is None or self._validator.problems[reported:]:
+            return None
+        if kind.refers_to == "dataset":
+            return self._refresh(task, node)
+        return self._transform(getattr(form, kind.name), node)
 
     def _sync(self, sync: YamlNode) -> dict[str, YamlNode] | None:
         entries = _given(sync)
         for key, end in (("from", sync.child("from")), ("to", sync.child("to"))):
             named = end.child("dataset")
-            # Any other mixture is for the sync's own model to refuse.
+            # The sync's own model refuses any other mixture of keys.
             if isinstance(named.value, str) and _given(end).keys().isdisjoint(("file", "table", "query", "connection")):
                 if (dataset := self._lookup.dataset(named.value, named)) is None:
                     return None
@@ -66,29 +71,24 @@ class DatasetTasks:
     def _update(
         self, dataset: DatasetFile, place: YamlNode, written: Mapping[str, YamlNode]
     ) -> dict[str, YamlNode] | None:
-        """The keys of a sync that updates a dataset in full or incrementally."""
+        """Returns the keys of a sync that updates a dataset in full or incrementally."""
         entries = self._into(dataset) | {key: node for key, node in written.items() if key in WriteOptions.model_fields}
         mode = written.get("mode", place)
         if _is_incremental(written):
             word = "upsert" if "key" in entries and entries["key"].value else "append"
         elif "pre_clean" in written:
-            self._validator.report(written["pre_clean"], ONLY_INCREMENTAL)
+            self._validator.report(written["pre_clean"], Message("datasets.pre_clean_of_full_load"))
             return None
         else:
             word = "replace"
         return entries | {"mode": YamlNode(mode.source, mode.line, word)}
 
-    def _refresh(self, task: YamlNode, at: Keys) -> dict[str, YamlNode] | None:
-        named = task.child(Refresh.name)
-        if self._validator.validate(_REFRESH, task.holding({Refresh.name: named}), at)[0] is None:
-            return None
+    def _refresh(self, task: YamlNode, named: YamlNode) -> dict[str, YamlNode] | None:
         if (dataset := self._lookup.dataset(str(named.value), named)) is None:
             return None
         if dataset.form.refresh is None:
             path = dataset.node.source.path
-            self._validator.report(
-                named, f'dataset "{dataset.name}" does not say how it refreshes; add "refresh" to {path}'
-            )
+            self._validator.report(named, Message("datasets.cannot_refresh", name=dataset.name, path=path))
             return None
         refresh, source = dataset.node.child("refresh"), dataset.form.refresh.source
         origin = refresh.child("from")
@@ -102,28 +102,19 @@ class DatasetTasks:
             entries["retry"] = refresh.child("retry")
         return entries
 
-    def _transform(self, task: YamlNode, at: Keys) -> dict[str, YamlNode] | None:
-        node, reported = task.child(Transform.name), len(self._validator.problems)
-        form, _ = self._validator.validate(_TRANSFORM, task.holding({Transform.name: node}), at)
-        if form is None or self._validator.problems[reported:]:
+    def _transform(self, call: TransformCall, node: YamlNode) -> dict[str, YamlNode] | None:
+        transform = self._lookup.transform(call.name, node.entries.get("name", node))
+        if transform is None or not self._has_all(call, transform, node):
             return None
-        application: TransformCall = getattr(form, Transform.name)
-        transform = self._lookup.transform(application.name, node.entries.get("name", node))
-        if transform is None or not self._has_all(application, transform, node):
-            return None
-        inputs = self._inputs(application, transform, node)
+        inputs = self._inputs(call, transform, node)
         if inputs is None:
             return None
         connection = self._connection({name: dataset for name, (dataset, _) in inputs.items()}, node)
-        outputs = {
-            name: self._output(application, transform, name, node, connection) for name in transform.form.outputs
-        }
+        outputs = {name: self._output(call, transform, name, node, connection) for name in transform.form.outputs}
         if (inputs and connection is None) or not all(outputs.values()):
             return None
         if twice := next((name for name in self._written if self._written.count(name) > 1), None):
-            self._validator.report(
-                node, f'two outputs write the dataset "{twice}"; redirect one, or make them one query'
-            )
+            self._validator.report(node, Message("datasets.written_twice", name=twice))
             return None
         syncs = {
             "inputs": node.holding({name: each for name, (_, each) in inputs.items()}),
@@ -131,23 +122,24 @@ class DatasetTasks:
         }
         return {Sync.name: node.holding(syncs)}
 
-    def _has_all(self, application: TransformCall, transform: TransformFile, node: YamlNode) -> bool:
+    def _has_all(self, call: TransformCall, transform: TransformFile, node: YamlNode) -> bool:
         reported = len(self._validator.problems)
         for key in ("inputs", "outputs"):
             known = getattr(transform.form, key)
-            for name in getattr(application, key):
+            listing = Message("datasets.it_has", names=list(known)) if known else Message("datasets.it_has_none")
+            for name in getattr(call, key):
                 if name not in known:
-                    remedy = self._validator.hints.nearest(name, known) or f"; it has {', '.join(known) or 'none'}"
-                    message = f'transform "{application.name}" has no {key[:-1]} {quote(name)}{remedy}'
+                    remedy = self._validator.hints.nearest(name, known) or listing
+                    message = Message(f"datasets.not_among_{key}", transform=call.name, name=quote(name), remedy=remedy)
                     self._validator.report(node.child(key).child(name), message)
         return not self._validator.problems[reported:]
 
     def _inputs(
-        self, application: TransformCall, transform: TransformFile, node: YamlNode
+        self, call: TransformCall, transform: TransformFile, node: YamlNode
     ) -> dict[str, tuple[DatasetFile, YamlNode]] | None:
         inputs = {}
         for name, own in transform.form.inputs.items():
-            change, place = application.inputs.get(name), node.child("inputs").child(name)
+            change, place = call.inputs.get(name), node.child("inputs").child(name)
             if change and change.dataset:
                 dataset = self._lookup.dataset(change.dataset, place.entries.get("dataset", place))
             else:
@@ -157,24 +149,24 @@ class DatasetTasks:
         return inputs if len(inputs) == len(transform.form.inputs) else None
 
     def _connection(self, inputs: Mapping[str, DatasetFile], node: YamlNode) -> YamlNode | None:
-        """The SQL runs where its inputs are."""
+        """Returns the connection of the inputs, which is where the SQL runs."""
         by_connection = {dataset.connection: dataset for dataset in inputs.values()}
         if len(by_connection) > 1:
-            places = " and ".join(f'"{each.name}" is on {connection}' for connection, each in by_connection.items())
-            self._validator.report(node, f"one query cannot read two connections: {places}; sync one across first")
+            places = [Message("datasets.is_on", name=each.name, connection=key) for key, each in by_connection.items()]
+            self._validator.report(node, Message("datasets.two_connections", places=places))
             return None
         return next((dataset.end["connection"] for dataset in inputs.values()), None)
 
     def _output(
         self,
-        application: TransformCall,
+        call: TransformCall,
         transform: TransformFile,
         name: str,
         node: YamlNode,
         connection: YamlNode | None,
     ) -> YamlNode | None:
         form, own = transform.form.outputs[name], transform.node.child("outputs").child(name)
-        change, place = application.outputs.get(name), node.child("outputs").child(name)
+        change, place = call.outputs.get(name), node.child("outputs").child(name)
         if change and change.dataset:
             dataset = self._lookup.dataset(change.dataset, place.entries.get("dataset", place))
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.workflow import OnDatasets, Workflow
 from dawnline.project.load.datasets import DatasetLookup
@@ -24,19 +25,18 @@ def with_datasets(
                 lookup.validator.doubts.add(("on_datasets",))
         starts = OnDatasets(datasets=tuple(dict.fromkeys(names)), when=starts.when)
     elif starts:
-        # What it writes itself would start it again for ever.
+        # A dataset that the workflow writes would start the workflow again and again.
         own = {name for task in tasks.values() for name in task.updates}
         read = (lookup.dataset_of(table) for name in first for each in trace.get(name, ()) for table in each.reads)
         names = tuple(name for name in dict.fromkeys(read) if name and name not in own)
         if not names and not lookup.validator.doubts.damage("tasks"):
-            message = 'the first tasks read no dataset to wait for; name some, as in "on_datasets: [orders]"'
-            lookup.validator.report(node, message)
+            lookup.validator.report(node, Message("datasets.nothing_to_wait_for"))
         starts = OnDatasets(datasets=names, when=starts.when) if names else None
     return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})
 
 
 def _updating(task: Task, trace: Trace, name: str, lookup: DatasetLookup) -> Task:
-    """To delete rows is not to update: the task that follows, and puts the new ones in, does that."""
+    """Adds the datasets that the task fills. Only deleting rows is not an update."""
     filled = (lookup.dataset_of(write.table) for effect in trace[name] for write in effect.writes if write.fills)
     updates = tuple(dict.fromkeys([*task.updates, *filter(None, filled)]))
     return task if updates == task.updates else task.model_copy(update={"updates": updates})

@@ -1,7 +1,7 @@
 """A project's datasets and transforms.
 
-Whatever is made from them asks questions, and the answers are kept in the receipt. While each question has the answer
-that it had, and the asker's own file is unchanged, there is no need to load either.
+A file that uses them looks them up with questions, and the parse cache keeps the answers. The file need not be loaded
+again while it is unchanged and each question still has the same answer.
 """
 
 import posixpath
@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, check_name, quote
@@ -27,7 +28,7 @@ from dawnline.sql.lineage.effects import TableRef
 
 _Form = TypeVar("_Form", bound=Model)
 
-# A question is one of these or a folder, a slash, and what it is about.
+# A question is `topic/subject`. The topic is one of these, or a folder.
 _FILE, _TABLE, _ANY = "file", "table", "any"
 
 
@@ -41,7 +42,7 @@ class DatasetFile:
 
     @property
     def end(self) -> dict[str, YamlNode]:
-        """What stands for it in a sync's `from` or `to`."""
+        """The keys that replace the dataset's name in a sync's `from` or `to`."""
         values = {"connection": self.connection, "table": self.table}
         return {key: self.node.entries[key] if getattr(self.form, key) else self._at(values[key]) for key in values}
 
@@ -74,32 +75,32 @@ class DatasetLibrary:
         self.paths: dict[str, dict[str, str]] = {DATASETS_FOLDER: {}, TRANSFORMS_FOLDER: {}}
         """By folder and name."""
         self.tables: dict[TableRef, str] = {}
-        """The dataset that each table is."""
+        """The name of each table's dataset."""
         self.shelved: dict[str, CachedEntry] = {}
-        """The sound files, by path."""
+        """The valid files, by path."""
         self.files: set[str] = set()
-        """The paths of all that answers have been read from."""
+        """The paths of all files that answers were read from."""
         self._datasets: dict[str, DatasetFile | None] = {}
         self._transforms: dict[str, TransformFile | None] = {}
         self._problems: dict[str, list[Diagnostic]] = {}
 
     def read(self, found: Mapping[str, list[str]], before: Mapping[str, CachedEntry]) -> list[Diagnostic]:
-        """Take in the files that were found in each folder, and return their problems."""
+        """Registers the files that were found in each folder, and returns their problems."""
         problems = [
             problem for folder, paths in found.items() for path in paths if (problem := self._add(folder, path))
         ]
         for folder, paths in self.paths.items():
             for name, path in paths.items():
-                shelved = before.get(path)
-                if shelved is None or not self.has_same(shelved.answers):
-                    shelved = self._check(folder, name, own := self._problems.setdefault(path, []))
+                cached = before.get(path)
+                if cached is None or not self.has_same(cached.answers):
+                    cached = self._check(folder, name, own := self._problems.setdefault(path, []))
                     problems += own
                 else:
-                    self.contents.charge(path, shelved.size)
+                    self.contents.charge(path, cached.size)
                 if not self._problems.get(path):
-                    self.shelved[path] = shelved
-                if shelved.table and (first := self.tables.setdefault(TableRef(*shelved.table), name)) != name:
-                    message = f'datasets "{first}" and "{name}" are both {TableRef(*shelved.table)}; keep one'
+                    self.shelved[path] = cached
+                if cached.table and (first := self.tables.setdefault(TableRef(*cached.table), name)) != name:
+                    message = Message("datasets.same_table", first=first, second=name, table=cached.table[1])
                     problems.append(Diagnostic.at_line(path, 1, message))
         return problems
 
@@ -123,24 +124,24 @@ class DatasetLibrary:
         return f"{path} {self.contents.seen[path]}"
 
     def files_named(self, answers: Answers) -> set[str]:
-        """Those that were asked for, by name or by path."""
+        """Returns the files that the questions ask for, by name or by path."""
         asked = (question.partition("/") for question in answers)
         found = (name if topic == _FILE else self.paths.get(topic, {}).get(name) for topic, _, name in asked)
         return set(filter(None, found))
 
     def dataset(self, name: str) -> DatasetFile | None:
-        """None if its own file has a problem."""
+        """Returns None if the file has a problem."""
         if name not in self._datasets:
             form, node, validator = self._load(DatasetForm, self.paths[DATASETS_FOLDER][name])
             self._datasets[name] = None if form is None else self._dataset(name, form, node, validator)
         return self._datasets[name]
 
     def transform(self, name: str) -> TransformFile | None:
-        """None if its own file has a problem."""
+        """Returns None if the file has a problem."""
         if name not in self._transforms:
             form, node, validator = self._load(TransformForm, self.paths[TRANSFORMS_FOLDER][name])
             if form and not form.outputs:
-                validator.report(node.child("outputs"), "the transform has no outputs; give it one")
+                validator.report(node.child("outputs"), Message("tasks.transform_without_outputs"))
             self._transforms[name] = TransformFile(form, node) if form and form.outputs else None
         return self._transforms[name]
 
@@ -149,9 +150,9 @@ class DatasetLibrary:
         try:
             check_name(name)
         except InputError as error:
-            return Diagnostic.at_line(path, 1, f"a {folder[:-1]} is named by its file, and {error}")
+            return Diagnostic.at_line(path, 1, Message(f"datasets.bad_name_of_{folder[:-1]}", error=error))
         if (first := self.paths[folder].setdefault(name, path)) != path:
-            return Diagnostic.at_line(path, 1, f'{first} is also named "{name}"; rename one, as folders do not count')
+            return Diagnostic.at_line(path, 1, Message("datasets.same_name", path=first, name=name))
         return None
 
     def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
@@ -168,12 +169,12 @@ class DatasetLibrary:
                 validator.report(node.child("connection"), space.space.no_connection(connection))
             return None
         if form.refresh and form.refresh.pre_clean and form.refresh.mode == "full":
-            validator.report(node.child("refresh").child("pre_clean"), ONLY_INCREMENTAL)
+            validator.report(node.child("refresh").child("pre_clean"), Message("datasets.pre_clean_of_full_load"))
             return None
         return DatasetFile(name, form, node, connection, form.table or name.replace("-", "_"))
 
     def _check(self, folder: str, name: str, problems: list[Diagnostic]) -> CachedEntry:
-        """What a file names is looked for even if no task uses it."""
+        """Checks that the datasets and scripts that a file names exist, even if no task uses the file."""
         lookup = DatasetLookup(self, Validator(problems, self._hints))
         lookup.ask(f"{folder}/{name}")
         table, size = None, 0
@@ -198,12 +199,9 @@ class DatasetLibrary:
         return CachedEntry(table, size, lookup.answers)
 
 
-ONLY_INCREMENTAL = 'a full load removes all rows, so it has no "pre_clean"; add "mode: incremental", or remove it'
-
-
 @dataclass
 class DatasetLookup:
-    """The library as one file sees it. What is not found is reported, and None."""
+    """Looks up datasets for one file and records the answers. A failed lookup is reported, and returns None."""
 
     library: DatasetLibrary
     validator: Validator
@@ -222,8 +220,9 @@ class DatasetLookup:
     def exists(self, folder: str, name: str, node: YamlNode) -> bool:
         if self.ask(f"{folder}/{name}"):
             return True
-        remedy = self.validator.hints.nearest(name, self.library.paths[folder]) or f"; add {folder}/{name}.yaml"
-        self.validator.report(node, f"there is no {folder[:-1]} {quote(name)}{remedy}")
+        hint = self.validator.hints.nearest(name, self.library.paths[folder])
+        remedy = hint or Message("datasets.add_file", path=f"{folder}/{name}.yaml")
+        self.validator.report(node, Message(f"datasets.no_{folder[:-1]}", name=quote(name), remedy=remedy))
         return False
 
     def dataset(self, name: str, node: YamlNode) -> DatasetFile | None:
@@ -233,7 +232,7 @@ class DatasetLookup:
         return self.library.transform(name) if self.exists(TRANSFORMS_FOLDER, name, node) else None
 
     def script(self, path: str, node: YamlNode) -> YamlNode | None:
-        """Its text, as a value that was written in that file."""
+        """Returns the script's text as a node, so that its problems are reported in the script's file."""
         self.ask(f"{_FILE}/{path}")
         try:
             source = self.library.contents.source(path, MAX_SCRIPT_BYTES)

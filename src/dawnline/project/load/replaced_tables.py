@@ -1,7 +1,7 @@
-"""Finds the tables that each run fills anew, and so the tasks that are only right if they run together.
+"""Finds the tables that each run refills, and so the tasks that are only correct if they run together.
 
-A task that replaces a whole table with one date's rows leaves it with the date that ran last. A task that appends to
-what an earlier task has cleared adds its rows twice if it runs alone.
+If a task replaces a whole table with one date's rows, the table holds the date that ran last. If a task appends to a
+table that an earlier task has cleared, running it alone adds its rows twice.
 """
 
 from collections.abc import Iterator
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from dawnline.model.definitions.task_graph import ancestors, topological_order
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.project.load.task_lineage import Trace, has_tables
+from dawnline.project.load.task_lineage import Trace
 from dawnline.sql.lineage.effects import FILES, How, TableEffect, TableRef
+from dawnline.tasks.registry import has_lineage
 
 _KEEPS_ROWS: set[How] = {"append", "merge"}
 
@@ -19,9 +20,9 @@ class WholeTable(NamedTuple):
     table: TableRef
     task: str
     statement: int
-    """The place of the effect among its task's."""
+    """The index of the effect in its task."""
     is_passed_on: bool
-    """The workflow fills another table from it. If no other workflow reads it, it only stages rows.
+    """The workflow fills another table from it. If no other workflow reads it, it is a staging table.
 
     A file counts as passed on if the workflow reads it at all, or if a script writes it.
     """
@@ -33,15 +34,15 @@ class RefilledTable(NamedTuple):
     table: TableRef
     writers: frozenset[str]
     users: frozenset[str]
-    """The tasks that count on what an earlier task has left in it."""
+    """The tasks that need the rows that an earlier task has left in the table."""
     appenders: frozenset[str]
-    """Those of them that would add their rows twice without the earlier task."""
+    """The users that would add their rows twice without the earlier task."""
     holds_one_date: bool
     is_passed_on: bool
 
 
 def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
-    """A table that is named for its date is not one. A copy of one is, and so is a file."""
+    """Returns the tables and files that hold only one date, and their copies. A name with the date is not included."""
     found: list[WholeTable] = []
     for task in topological_order(workflow.tasks):
         spec = workflow.tasks[task]
@@ -50,12 +51,12 @@ def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
             for table, how in effect.writes if is_dated else ():
                 if "$" in table.name or not (
                     how == "overwrite"
-                    or (how == "append" and "empty" in _done_before(workflow, trace, task, index, table))
+                    or (how == "append" and "empty" in _earlier_modes(workflow, trace, task, index, table))
                 ):
                     continue
                 readers = [each for effects in trace.values() for each in effects if table in each.reads]
                 if table.connection == FILES:
-                    is_passed_on = bool(readers) or not has_tables(spec)
+                    is_passed_on = bool(readers) or not has_lineage(spec)
                 else:
                     is_passed_on = any(_passes_on(each, table) for each in readers)
                 found.append(WholeTable(table, task, index, is_passed_on))
@@ -63,7 +64,7 @@ def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
 
 
 def _passes_on(reader: TableEffect, table: TableRef) -> bool:
-    """A table that is only counted or exported is there for its own sake."""
+    """A table that is only counted or exported is a result, not a staging table."""
     return not reader.is_total and any(each != table and each.connection != FILES for each, _ in reader.writes)
 
 
@@ -76,8 +77,8 @@ def refilled_tables(workflow: Workflow, trace: Trace) -> list[RefilledTable]:
         for index, effect in enumerate(effects):
             for table, how in effect.writes:
                 writers.setdefault(table, set()).add(task)
-                is_alone = how == "append" and _hows(effects[:index], table) <= _KEEPS_ROWS
-                if is_alone and _done_before(workflow, trace, task, index, table) - _KEEPS_ROWS:
+                is_alone = how == "append" and _write_modes(effects[:index], table) <= _KEEPS_ROWS
+                if is_alone and _earlier_modes(workflow, trace, task, index, table) - _KEEPS_ROWS:
                     appenders.setdefault(table, set()).add(task)
     return [
         RefilledTable(
@@ -86,7 +87,7 @@ def refilled_tables(workflow: Workflow, trace: Trace) -> list[RefilledTable]:
             frozenset(
                 task
                 for task, effects in trace.items()
-                if _counts_on(effects, table) and tasks & ancestors(workflow.tasks, task)
+                if _needs_rows(effects, table) and tasks & ancestors(workflow.tasks, task)
             ),
             frozenset(appenders.get(table, ())),
             holds_one_date=table in whole,
@@ -97,29 +98,29 @@ def refilled_tables(workflow: Workflow, trace: Trace) -> list[RefilledTable]:
     ]
 
 
-def _counts_on(effects: list[TableEffect], table: TableRef) -> bool:
+def _needs_rows(effects: list[TableEffect], table: TableRef) -> bool:
     """Whether a task reads a table or changes its rows, before it has replaced them all."""
     for effect in effects:
-        hows = _hows([effect], table)
+        hows = _write_modes([effect], table)
         if hows or table in effect.reads:
             return table in effect.reads or not hows & {"overwrite", "empty"}
     return False
 
 
 def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, int, TableRef]]:
-    """The task, the place and the table of each statement that would add its rows again at a rerun."""
+    """Yields the task, the index and the table of each statement that a rerun would make add its rows again."""
     for task, effects in trace.items():
         for index, effect in enumerate(() if workflow.tasks[task].disabled else effects):
             for table, how in effect.writes:
-                if how == "append" and _done_before(workflow, trace, task, index, table) <= _KEEPS_ROWS:
+                if how == "append" and _earlier_modes(workflow, trace, task, index, table) <= _KEEPS_ROWS:
                     yield task, index, table
 
 
-def _done_before(workflow: Workflow, trace: Trace, task: str, index: int, table: TableRef) -> set[How]:
-    """To a table, by the time of a statement: by its own task, and by those that this follows."""
+def _earlier_modes(workflow: Workflow, trace: Trace, task: str, index: int, table: TableRef) -> set[How]:
+    """Returns how a table is written before a statement, by the same task and by its upstream tasks."""
     earlier = [effect for each in ancestors(workflow.tasks, task) for effect in trace.get(each, ())]
-    return _hows([*earlier, *trace[task][:index]], table)
+    return _write_modes([*earlier, *trace[task][:index]], table)
 
 
-def _hows(effects: list[TableEffect], table: TableRef) -> set[How]:
+def _write_modes(effects: list[TableEffect], table: TableRef) -> set[How]:
     return {write.how for effect in effects for write in effect.writes if write.table == table}

@@ -1,6 +1,6 @@
 """Adds to a workflow's lineage the files and tables that its scripts name, and the files that its SQL names.
 
-These guesses only serve to keep one date from reading another date's rows. Lineage does not show them, and
+These guesses are only used to keep one date from reading another date's rows. Lineage does not show them, and
 `depends_on: auto` does not follow them.
 """
 
@@ -12,8 +12,9 @@ from dawnline.model.dates.macros.builtin_names import RUNTIME, SYSTEM_NAMES
 from dawnline.model.definitions.script_mentions import FileUse, may_use_data, named_files, named_tables
 from dawnline.model.definitions.task_graph import ancestors
 from dawnline.model.definitions.workflow import Definition
-from dawnline.project.load.task_lineage import Trace, has_tables
+from dawnline.project.load.task_lineage import Trace
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef, Write
+from dawnline.tasks.registry import has_lineage
 
 _ANY_CONNECTION = "*"
 
@@ -32,7 +33,7 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
     for name, task in tasks.items():
         uses = _file_uses(texts[name], task.settings.get("cwd"))
         is_dated = _uses_date(definition, name, texts[name])
-        if has_tables(task):
+        if has_lineage(task):
             found[name] = _with_sql_files(trace.get(name, []), uses, is_dated=is_dated)
             continue
         tables = {TableRef(_ANY_CONNECTION, each) for each in named_tables(texts[name])}
@@ -55,7 +56,7 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
 
 
 def _file_uses(text: str, cwd: object) -> dict[TableRef, FileUse]:
-    """A file that a script overwrites anywhere counts as overwritten. A folder that varies may be each date's own."""
+    """A file that a script overwrites anywhere counts as overwritten. A `cwd` with a parameter is skipped."""
     folder = cwd if isinstance(cwd, str) else ""
     uses = (each for each in named_files(text) if "$" not in folder or posixpath.isabs(each[0]))
     ranked = sorted(uses, key=lambda each: ("read", "append", "overwrite").index(each[1]))
@@ -65,7 +66,7 @@ def _file_uses(text: str, cwd: object) -> dict[TableRef, FileUse]:
 def _with_sql_files(
     effects: list[TableEffect], uses: Mapping[TableRef, FileUse], *, is_dated: bool
 ) -> list[TableEffect]:
-    """For the files of `read_csv` and `COPY`. It is not known which statement names each."""
+    """Adds the files of `read_csv` and `COPY`. Which statement names a file is not known."""
     known = {table for effect in effects for table in (*effect.reads, *(write.table for write in effect.writes))}
     reads = [file for file, use in uses.items() if use == "read" and file not in known]
     writes = [Write(file, "overwrite") for file, use in uses.items() if use == "overwrite" and file not in known]
@@ -77,7 +78,7 @@ def _with_sql_files(
 
 
 def _texts(value: object, scripts: Mapping[str, bytes]) -> Iterator[str]:
-    """Each text in a task's settings. The path of a script stands for its content."""
+    """Yields each text in a task's settings. The path of a script is replaced by the script."""
     if isinstance(value, str):
         yield scripts[value].decode(errors="replace") if value in scripts else value
     elif isinstance(value, Mapping | list):

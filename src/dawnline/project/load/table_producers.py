@@ -1,4 +1,4 @@
-"""Which workflows fill the tables that a workflow reads: what `depends_on: auto` adds, and `check` misses."""
+"""Finds the workflows that fill the tables that a workflow reads, for `depends_on: auto` and for `check`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -20,7 +20,7 @@ def tables_of(workflow: Workflow, trace: Trace) -> Tables:
 
 
 def _written_by_date(effect: TableEffect) -> Iterator[TableRef]:
-    """Those of which each date has its own part: a partition, rows that are deleted first, a file or a whole table."""
+    """Yields the tables in which each date has its own part: a partition, some rows, a file or the whole table."""
     has_dated_source = any("$" in table.name for table in effect.reads)
     for table, how in effect.writes if effect.is_dated else ():
         if how in ("replace", "delete") or "$" in table.name or (has_dated_source and how != "overwrite"):
@@ -28,20 +28,20 @@ def _written_by_date(effect: TableEffect) -> Iterator[TableRef]:
 
 
 class TableProducers:
-    """Of one space. A workflow answers for what its sub-workflows read and write, as nothing can depend on a call."""
+    """For one space. A sub-workflow's tables count as its caller's, because nothing can depend on a call."""
 
     def __init__(self, peers: Mapping[str, WorkflowSummary], tables: Mapping[str, Tables]) -> None:
         self._peers = peers
         self._tables = tables
-        self._heirs = {old: name for name, peer in peers.items() for old in peer.renamed_from}
+        self._new_names = {old: name for name, peer in peers.items() for old in peer.renamed_from}
         self.callees = {name: self.named(peer, (call[1] for call in peer.calls)) for name, peer in peers.items()}
         self._called = {callee for callees in self.callees.values() for callee in callees}
 
     def named(self, peer: WorkflowSummary, references: Iterable[str]) -> list[str]:
-        """The workflows of the space that these mean, by the names that they have now."""
+        """Returns the current names of the workflows in this space that the references mean."""
         targets = (find_target(reference, peer.space) for reference in references)
         names = (
-            name if name in self._peers else self._heirs.get(name) for space, name in targets if space == peer.space
+            name if name in self._peers else self._new_names.get(name) for space, name in targets if space == peer.space
         )
         return [name for name in names if name]
 
@@ -49,14 +49,14 @@ class TableProducers:
         return name in self._called and not self._peers[name].is_scheduled
 
     def of(self, reader: str) -> dict[str, TableRef]:
-        """Each with the first table that it fills for the reader. One that the reader fills too is its own."""
+        """Returns each producer, with the first table that it fills for the reader."""
         found: dict[str, TableRef] = {}
         for writer, table in self.supplies(reader):
             found.setdefault(writer, table)
         return dict(sorted(found.items()))
 
     def supplies(self, reader: str) -> Iterator[tuple[str, TableRef]]:
-        """Each table that it reads and does not fill, with each workflow that does."""
+        """Yields each table that the reader reads but does not fill, with each workflow that fills it."""
         family = list(self.family(reader))
         own = {TableRef(*table) for member in family for table in self._tables[member][1]}
         for table in (TableRef(*each) for member in family for each in self._tables[member][0]):
@@ -65,7 +65,7 @@ class TableProducers:
                     yield writer, table
 
     def auto(self, reader: str, added: Iterable[str]) -> Auto:
-        """What `auto` stands for. `added` is what it stood for in the peer, whose other dependencies were written."""
+        """Returns the dependencies that `auto` adds. `added` are those that it added to the reader's summary before."""
         peer = self._peers[reader]
         written = self.named(peer, {need[1] for need in peer.needs}.difference(added))
         return {name: self.is_seed(name, reader) for name in self.of(reader) if name not in written}
@@ -73,7 +73,7 @@ class TableProducers:
     def is_seed(self, writer: str, reader: str) -> bool:
         """Whether one success of a writer that is never scheduled is all that a scheduled reader can wait for.
 
-        Not if a table gets each date's rows from that writer alone: then somebody starts it for every date.
+        False if a table gets each date's rows only from that writer, because then somebody starts it for every date.
         """
         if self._is_scheduled(writer) or not self._is_scheduled(reader):
             return False
@@ -85,7 +85,7 @@ class TableProducers:
         return any(self._peers[each].is_scheduled for each in (name, *self._callers_of(name)))
 
     def family(self, name: str) -> Iterator[str]:
-        """It, and all that it runs."""
+        """Yields the workflow and all its sub-workflows."""
         pending, seen = [name], {name}
         while pending:
             yield (member := pending.pop())

@@ -49,12 +49,12 @@ class TaskReader:
         if kind is None:
             common, node = self._validator.validate(TaskForm, _common_part(node), at)
             return _assemble(common or TaskForm(), Noop.name, {}), node
-        spelt_out, updates = self._datasets.spell_out(kind.name, self._without_foreign_keys(node, kind), at)
-        if spelt_out is None:
+        expanded, updates = self._datasets.expand(kind, self._without_foreign_keys(node, kind), at)
+        if expanded is None:
             self._validator.doubts.add((*at, kind.name))
             common, node = self._validator.validate(TaskForm, _common_part(node), at)
             return _assemble(common or TaskForm(), Noop.name, {}), node
-        node = self._with_defaults(spelt_out, kind)
+        node = self._with_defaults(expanded, kind)
         form, node = self._validator.validate(task_form(kind.name), node, at)
         if not isinstance(form, Settings):
             common, node = self._validator.salvage(TaskForm, _common_part(node), at)

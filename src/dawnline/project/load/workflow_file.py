@@ -17,10 +17,11 @@ from dawnline.project.load.named_calendars import with_named_calendar
 from dawnline.project.load.query_params import QueriedParams, unread
 from dawnline.project.load.space_file import SpaceFile, read_defaults
 from dawnline.project.load.task_entries import TaskReader
-from dawnline.project.load.task_lineage import Trace, has_tables, trace
+from dawnline.project.load.task_lineage import Trace, trace
 from dawnline.project.problems import InvalidKeys
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
+from dawnline.tasks.registry import has_lineage
 from dawnline.tasks.shell.label import label_task
 
 AUTO = "auto"
@@ -103,7 +104,7 @@ def read_workflow(
     definition = Definition(workflow=_fold(form, space, tasks), files=contents.manifest(scripts, patterns))
     effects: Trace | None = None
     # SQL is slow to parse, and unless there are datasets the definition is the same without.
-    if not any(map(has_tables, tasks.values())):
+    if not any(map(has_lineage, tasks.values())):
         effects = {}
     elif lookup.has_datasets():
         effects = trace(space.space, definition, contents.blobs)

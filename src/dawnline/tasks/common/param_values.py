@@ -1,4 +1,4 @@
-"""The values of a task's parameters in the run that its instance is in."""
+"""The values of a task's parameters in the current run of its instance."""
 
 from dawnline.core.state.instances import TaskRun
 from dawnline.model.definitions.space import Space

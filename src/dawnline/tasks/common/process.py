@@ -1,9 +1,9 @@
-"""What shell and Python tasks share: both are a script, run as a process."""
+"""What shell and Python tasks share: each runs a script in its own process."""
 
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Annotated
@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DECLARABLE_NAMES
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.script_mentions import FileUse, named_files
@@ -18,32 +19,25 @@ from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.variable_names import VariableName
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import Keys, OneOrMany, ProjectPath, Text, local_path, quote
+from dawnline.model.fields import OneOrMany, ProjectPath, Text, quote
 from dawnline.model.jobs import ProcessJob
-from dawnline.model.params.script_binding import (
-    argument_names,
-    environment,
-    fill_argument,
-    refused_macros,
-    render_script,
-    script_names,
+from dawnline.model.params.script_binding import fill_argument, render_script
+from dawnline.tasks.base import (
+    Context,
+    Scope,
+    Settings,
+    Use,
 )
-from dawnline.model.params.unresolved import unfilled_in_argument
-from dawnline.model.params.unresolved_shell import unfilled_in_shell
-from dawnline.sql.binding.pasted_characters import pasted_in_shell
-from dawnline.tasks.base import Context, Scope, Settings, Use
-
-_JOB_VARIABLES = ("DAWNLINE_FILES", "DAWNLINE_SPACE", "DAWNLINE_WORKFLOW", "DAWNLINE_TASK")
-_PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+from dawnline.tasks.common.scope import JOB_VARIABLES
 
 
 def _check_command(text: str) -> str:
     try:
         words = shlex.split(text)
     except ValueError:
-        raise InputError(f"{quote(text)} has an unclosed quote or ends in a backslash; complete it") from None
+        raise InputError(Message("tasks.unclosed_command", command=quote(text))) from None
     if not words:
-        raise InputError('"interpreter" is empty; name a program, or remove the key')
+        raise InputError(Message("tasks.empty_interpreter"))
     return text
 
 
@@ -77,33 +71,33 @@ class PreparedProcess:
     settings: ProcessSettings
     script: str | ScriptFile
     command: list[str]
-    """An empty program is the Python of the machine that runs it."""
+    """An empty program name means the Python of the machine that runs the task."""
     inline_name: str
     exports: bool = False
     is_strict_bash: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
-    """What the type sets, and the task's own `env` may override."""
+    """The variables that the type sets. The task's own `env` may override them."""
 
     def render(self, context: Context) -> str:
         return render_script(context.text(self.script), context.slot, context.now)
 
     def job(self, context: Context) -> ProcessJob:
         settings, slot, now = self.settings, context.slot, context.now
-        variables = environment(context.values, slot, now)
+        variables = context.variables()
         for name in DECLARABLE_NAMES.intersection(self.task.outputs).difference(context.values):
-            del variables[name]  # The system's value must not pass for an output that the script did not set.
+            del variables[name]  # Or the built-in value would count as an output that the script set.
         variables.update(
-            zip(_JOB_VARIABLES, (context.files, context.space, context.workflow, context.task), strict=True)
+            zip(JOB_VARIABLES, (context.files, context.space, context.workflow, context.task), strict=True)
         )
         own = {name: fill_argument(text, variables, slot, now) for name, text in settings.env.items()}
         cwd = context.workdir
         if settings.cwd is not None:
-            cwd = from_workdir(context, fill_argument(settings.cwd, variables, slot, now))
+            cwd = context.from_workdir(fill_argument(settings.cwd, variables, slot, now))
         program, *options = self.command
         path, text = self._runnable(context)
         return {
             "kind": "process",
-            "command": [from_workdir(context, program) if "/" in program else program or context.python, *options],
+            "command": [context.from_workdir(program) if "/" in program else program or context.python, *options],
             "script": f"{context.files}/{path}",
             "text": text,
             "args": [fill_argument(argument, variables, slot, now) for argument in settings.args],
@@ -118,7 +112,7 @@ class PreparedProcess:
         }
 
     def _runnable(self, context: Context) -> tuple[str, str | None]:
-        """The script's path among the published files, and its text unless that file can run as it is."""
+        """Returns the script's path among the published files, and its text unless the file can run unchanged."""
         written = context.text(self.script)
         text = render_script(written, context.slot, context.now)
         if isinstance(self.script, str):
@@ -128,7 +122,7 @@ class PreparedProcess:
 
 @lru_cache(maxsize=256)
 def _may_substitute(script: str) -> bool:
-    """The check slows every command a little, so a script without substitutions, even in other files, runs without."""
+    """Whether a script, or a file that it sources, may substitute commands. Only then is the slow check needed."""
     return bool(re.search(r"[$<]\(|`|\b(source|eval)\b|(?<![\w.])\.\s", script))
 
 
@@ -144,66 +138,18 @@ def _file_uses(script: str) -> frozenset[tuple[str, FileUse]]:
     return frozenset(named_files(script))
 
 
-def from_workdir(context: Context, path: str) -> str:
-    if local_path(path).partition("/")[0] == "~":
-        return context.user_home + path[1:]
-    return posixpath.join(context.workdir, posixpath.expanduser(path))
-
-
 def check_process(key: str, settings: ProcessSettings, scope: Scope) -> Iterator[Diagnostic | Use]:
-    """`key` is the one that holds the script."""
-    yield from check_script((key,), scope.script or "", scope)
-    yield from check_script(("on_kill",), settings.on_kill or "", scope)
-    yield from check_shell(("on_kill",), settings.on_kill or "", {*scope.declared, *settings.env})
-    yield from check_argument(("cwd",), settings.cwd or "", scope)
-    yield from check_local_path(("cwd",), settings.cwd or "", scope)
-    yield from check_local_path(("interpreter",), settings.command("")[0], scope)
+    """`key` is the key that holds the script."""
+    yield from scope.check_script((key,), scope.script)
+    yield from scope.check_script(("on_kill",), settings.on_kill)
+    yield from scope.check_shell(("on_kill",), settings.on_kill, settings.env)
+    yield from scope.check_text(("cwd",), settings.cwd)
+    yield from scope.check_local_path(("cwd",), settings.cwd)
+    yield from scope.check_local_path(("interpreter",), settings.command("")[0])
     for index, text in enumerate(settings.args):
-        yield from check_argument(("args", index), text, scope)
+        yield from scope.check_text(("args", index), text)
     for name, text in settings.env.items():
         if name not in scope.declared and re.search(rf"(?<!\$)\$\{{?{name}\b", text):
-            yield Diagnostic(
-                ("env", name), f'"env" cannot read the server\'s own ${name}; extend it in the script instead'
-            )
+            yield Diagnostic(("env", name), Message("tasks.env_reads_server", name=name))
         else:
-            yield from check_argument(("env", name), text, scope)
-
-
-def check_local_path(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic]:
-    """Checks the path as it is written, and with the values that the project gives its parameters."""
-
-    def filled(key: str) -> str:
-        return _PARAMETER.sub(lambda use: getattr(scope.params.get(use[1] or use[2]), key, None) or use[0], text)
-
-    try:
-        for path in (text, filled("value"), filled("scheduled")):
-            local_path(path)
-    except InputError as error:
-        yield Diagnostic(keys, str(error))
-
-
-def check_script(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
-    for offset, name in script_names(text):
-        yield Use(keys, name, offset)
-    for start, _, reason in refused_macros(text, scope.slot):
-        yield Diagnostic(keys, reason, start)
-
-
-def check_shell(keys: Keys, text: str, variables: Collection[str]) -> Iterator[Diagnostic]:
-    for offset, problem in (*unfilled_in_shell(text, variables), *pasted_in_shell(text)):
-        yield Diagnostic(keys, problem, offset, "suspect")
-
-
-def check_argument(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
-    if "$" not in text:
-        return
-    try:
-        yield from (
-            Diagnostic(keys, problem, offset, "suspect")
-            for offset, problem in unfilled_in_argument(text, scope.declared)
-        )
-        names = argument_names(text, scope.declared, scope.slot)
-        yield from (Use(keys, name, offset) for offset, name in names if name not in _JOB_VARIABLES)
-        fill_argument(text, {name: "" for _, name in names}, scope.slot, 0)
-    except InputError as error:
-        yield Diagnostic(keys, str(error))
+            yield from scope.check_text(("env", name), text)

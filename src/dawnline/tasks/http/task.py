@@ -1,4 +1,4 @@
-"""`http`: calls a service, and can poll it until its job ends. Between polls it holds no worker."""
+"""`http`: calls a service, and can poll it until its job ends. Between polls the task holds no worker."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from dawnline.core.state.workflows import Polling
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import SecretName
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.variable_names import ParamName
@@ -17,10 +18,18 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.http_binding import fill_json, fill_url
-from dawnline.model.params.script_binding import argument_names, environment, fill_argument
-from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
-from dawnline.tasks.common.process import check_argument
-from dawnline.tasks.common.routines import routine_job
+from dawnline.model.params.script_binding import argument_names
+from dawnline.tasks.base import (
+    Context,
+    ExcelForm,
+    Scope,
+    Settings,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.context import reading_job
 
 _FIXED_HOST = re.compile(r"[^/$]*//[^/$]+(/|$)")
 
@@ -70,7 +79,7 @@ class HttpCall(Model):
     @model_validator(mode="after")
     def _check_body(self) -> Self:
         if self.body is not None and self.json_body is not None:
-            raise InputError('a request has one body; keep "body" or "json"')
+            raise InputError(Message("tasks.http_two_bodies"))
         return self
 
     @property
@@ -99,21 +108,23 @@ class PreparedHttp:
         return "\n".join([f"{request['method']} {request['url']}", *headers, "", request["body"] or ""]).rstrip()
 
     def job(self, context: Context) -> RoutineJob:
-        """After the first answer, the memo has what was taken from it."""
+        """The poll state holds the values that were taken from the first answer."""
+        from dawnline.tasks.http import calls  # httpx is slow to import.
+
         call, request = self.call, self._request(context)
         arguments = {"outputs": self.outputs, "polls": call.poll is not None, "origin": request["url"]}
         arguments |= call.model_dump(include={"headers_env", "base_env"})
         if context.memo and call.poll:
             taken = json.loads(context.memo)
-            url = fill_url(call.poll.url, _variables(context) | taken, context.slot, context.now)
+            url = fill_url(call.poll.url, context.variables() | taken, context.slot, context.now)
             arguments |= {**call.poll.model_dump(), "url": url, "headers": self._headers(context), "taken": taken}
-            return routine_job("dawnline.tasks.http.calls:poll", arguments, context)
+            return reading_job(context.routine_job(calls.poll, arguments))
         arguments |= request | call.model_dump(include={"status", "expect", "take"})
-        return routine_job("dawnline.tasks.http.calls:call", arguments, context)
+        return {**context.routine_job(calls.call, arguments), "uses_little_memory": True}
 
     def _request(self, context: Context) -> dict[str, Any]:
-        call, filling = self.call, (_variables(context), context.slot, context.now)
-        headers, body = self._headers(context), call.body and fill_argument(call.body, *filling)
+        call, filling = self.call, (context.variables(), context.slot, context.now)
+        headers, body = self._headers(context), call.body and context.fill_text(call.body)
         if call.json_text is not None:
             body = fill_json(call.json_text, *filling)
             if "content-type" not in map(str.lower, headers):
@@ -122,19 +133,14 @@ class PreparedHttp:
         return {"method": method, "url": fill_url(call.url, *filling), "headers": headers, "body": body}
 
     def _headers(self, context: Context) -> dict[str, str]:
-        variables = _variables(context)
-        return {
-            name: fill_argument(text, variables, context.slot, context.now) for name, text in self.call.headers.items()
-        }
-
-
-def _variables(context: Context) -> dict[str, str]:
-    return environment(context.values, context.slot, context.now)
+        return {name: context.fill_text(text) for name, text in self.call.headers.items()}
 
 
 class Http(TaskType):
     name = "http"
     settings = HttpSettings
+    display = TaskDisplay(label={"en": "HTTP", "zh": "HTTP 请求"}, icon="api")
+    excel = ExcelForm(columns={"command": "url", "method": "method"})
 
     def prepare(self, task: Task) -> PreparedHttp:
         return PreparedHttp(HttpSettings.model_validate(task.settings).http, task.own_outputs)
@@ -148,28 +154,26 @@ class Http(TaskType):
         texts: dict[Keys, str | None] = {("url",): call.url, ("body",): call.body, ("json",): call.json_text}
         texts.update((("headers", name), text) for name, text in call.headers.items())
         for keys, text in texts.items():
-            yield from check_argument((self.name, *keys), text or "", scope)
+            yield from scope.check_text((self.name, *keys), text)
         urls: dict[Keys, str] = {("url",): call.url} | ({("poll", "url"): call.poll.url} if call.poll else {})
         for keys, url in urls.items():
             if call.base_env and not url.startswith("/"):
-                yield Diagnostic((self.name, *keys), 'with "base_env", a URL is a path that begins with /')
+                yield Diagnostic((self.name, *keys), Message("tasks.http_url_is_path"))
             elif not (call.base_env or url.lower().startswith(("http://", "https://", "${"))):
-                yield Diagnostic((self.name, *keys), "a URL begins with http:// or https://")
+                yield Diagnostic((self.name, *keys), Message("tasks.http_url_scheme"))
         if call.headers_env and not call.base_env and not _FIXED_HOST.match(call.url):
-            message = 'a value could send the secret headers to another host; write the host out, or use "base_env"'
-            yield Diagnostic((self.name, "url"), message)
-        for remark in check_argument((self.name, "poll", "url"), call.poll.url if call.poll else "", scope):
-            if not (isinstance(remark, Use) and remark.name in call.take):
-                yield remark
+            yield Diagnostic((self.name, "url"), Message("tasks.http_host_varies"))
+        for found in scope.check_text((self.name, "poll", "url"), call.poll.url if call.poll else None):
+            if not (isinstance(found, Use) and found.name in call.take):
+                yield found
         for name in task.own_outputs:
             if name not in call.take and name not in (call.poll.take if call.poll else ()):
-                yield Diagnostic(
-                    ("outputs",), f'say where the output "{name}" is in the answer, as take: {{{name}: data.id}}'
-                )
+                yield Diagnostic(("outputs",), Message("tasks.http_output_not_taken", name=name))
         try:
-            names = argument_names(call.json_text or "", scope.declared, scope.slot)
-            fill_json(
-                call.json_text or "0", dict.fromkeys((*scope.declared, *dict(names).values()), "0"), scope.slot, 0
-            )
+            used = dict(argument_names(call.json_text or "", scope.declared, scope.slot)).values()
+            fill_json(call.json_text or "0", dict.fromkeys((*scope.declared, *used), "0"), scope.slot, 0)
         except InputError as error:
             yield Diagnostic((self.name, "json"), str(error))
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        yield Message("tasks.calls_address")

@@ -51,7 +51,7 @@ _PLAIN_OPTIONS = re.compile(r"-[bBEIOPsSu]+")
 
 
 def with_exports(command: Sequence[str], outputs: Sequence[str]) -> list[str]:
-    """A command that does not end in a Python, such as `spark-submit`, would not take `-c`, and stays as it is."""
+    """Adds the prologue to a Python command. Another program, such as `spark-submit`, has no `-c` and is unchanged."""
     program = next((word for word in reversed(command) if not _PLAIN_OPTIONS.fullmatch(word)), "-")
     if not (outputs and _PYTHON.fullmatch(posixpath.basename(program))):
         return list(command)

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator
 
+from dawnline.messages import Message
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.params.unresolved_python import unfilled_in_python
-from dawnline.tasks.base import Scope, TaskType, Use, check_not_a_path
+from dawnline.tasks.base import (
+    ExcelForm,
+    Scope,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
+from dawnline.tasks.common.scope import check_not_a_path, suspects
 from dawnline.tasks.python.exports import with_exports
 
 # Variables rather than options, so that they also pass through a launcher such as `uv run`.
@@ -26,8 +35,12 @@ class PythonSettings(ProcessSettings):
 class Python(TaskType):
     name = "python"
     settings = PythonSettings
+    display = TaskDisplay(label={"en": "Python", "zh": "Python"}, icon="python", language="python")
+    excel = ExcelForm(other_words="python任务")
     inherits = ("files", "env", "cwd", "interpreter", "on_kill")
+    runs_process = True
     takes_warehouse_file = True
+    names_secrets = False
 
     def prepare(self, task: Task) -> PreparedProcess:
         settings = PythonSettings.model_validate(task.settings)
@@ -36,7 +49,9 @@ class Python(TaskType):
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = PythonSettings.model_validate(task.settings)
-        yield from check_not_a_path(self.name, settings.python)
+        yield from check_not_a_path((self.name,), self.name, settings.python)
         yield from check_process(self.name, settings, scope)
-        for offset, problem in unfilled_in_python(scope.script or "", {*scope.declared, *settings.env}):
-            yield Diagnostic((self.name,), problem, offset, "suspect")
+        yield from suspects((self.name,), unfilled_in_python(scope.script or "", {*scope.declared, *settings.env}))
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        yield Message("tasks.runs_script", language="Python")

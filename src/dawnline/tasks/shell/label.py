@@ -1,4 +1,4 @@
-"""The shell task that a `label` with a shell line becomes, since no user's code runs in the engine."""
+"""The task that runs the shell line of a `label`. It exists because the engine runs no user code."""
 
 from dawnline.model.definitions.label import LABEL_NAME, ShellLabel
 from dawnline.model.definitions.task import Task
@@ -22,7 +22,7 @@ printf '%s\\n' "${name}"
 
 
 def label_task(label: ShellLabel) -> Task:
-    """It has the label as its output, and prints it as one line."""
+    """Returns a task that prints the label and gives it as an output."""
     end = "END_OF_LABEL"
     while end in label.shell:
         end += "_"

@@ -4,12 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from dawnline.messages import Message
 from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.tasks.base import Scope, TaskType, Use
-from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process, check_shell
+from dawnline.tasks.base import (
+    ExcelForm,
+    Scope,
+    SqlOn,
+    TaskDisplay,
+    TaskType,
+    Use,
+)
+from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
 
 _PIPEFAIL = ("-eo", "pipefail")
 _STRICT_OPTIONS = {"bash": _PIPEFAIL, "ksh": _PIPEFAIL, "zsh": _PIPEFAIL, "dash": ("-e",), "sh": ("-e",)}
@@ -28,8 +36,12 @@ class ShellSettings(ProcessSettings):
 class Shell(TaskType):
     name = "shell"
     settings = ShellSettings
+    display = TaskDisplay(label={"en": "Shell", "zh": "Shell"}, icon="code", language="shell")
+    excel = ExcelForm("command", "shell,shell任务")
     inherits = ("files", "env", "cwd", "strict", "on_kill")
+    runs_process = True
     takes_warehouse_file = True
+    names_secrets = False
 
     def prepare(self, task: Task) -> PreparedProcess:
         settings = ShellSettings.model_validate(task.settings)
@@ -52,8 +64,10 @@ class Shell(TaskType):
         settings = ShellSettings.model_validate(task.settings)
         yield from check_process(self.name, settings, scope)
         if LABEL_NAME not in task.outputs:  # A label's line is checked as it was written.
-            yield from check_shell((self.name,), scope.script or "", {*scope.declared, *settings.env})
+            yield from scope.check_shell((self.name,), scope.script, settings.env)
         for match in _COMMENT_OR_VARIABLE.finditer(scope.script or ""):
             if (name := match["name"]) and not name.isascii() and name in scope.declared:
-                message = f'bash cannot expand "{name}", as the name is not ASCII; read it with "$(printenv {name})"'
-                yield Diagnostic((self.name,), message, match.start())
+                yield Diagnostic((self.name,), Message("tasks.name_not_ascii", name=name), match.start())
+
+    def privileges(self, task: Task) -> Iterator[str | SqlOn]:
+        yield Message("tasks.runs_script", language="shell")

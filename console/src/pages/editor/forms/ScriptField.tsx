@@ -6,7 +6,6 @@ import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { LinkButton } from "@/shared/ui/buttons";
-import { grammarOf } from "@/shared/ui/Code";
 import { useAction } from "@/shared/useAction";
 import { isMap, textOf } from "../document";
 import { useScriptPreview } from "../files/ScriptPane";
@@ -33,7 +32,7 @@ const useText = defineText({
 const switched = new Map<string, { script: string; file: string; isFile: boolean }>();
 
 export function ScriptField({ name, label, value, onChange }: ControlProps) {
-  const [text, { space, files }, { act }] = [useText(), useProject(), useAction()];
+  const [text, { space, files, shapes }, { act }] = [useText(), useProject(), useAction()];
   const { path, task, disabled, onExpand } = useScope();
   const names = useScriptPreview({ path, task }).data?.names;
   const scripts = files
@@ -94,7 +93,7 @@ export function ScriptField({ name, label, value, onChange }: ControlProps) {
         <TextEditor
           {...{ label, names }}
           text={textOf(value)}
-          grammar={grammarOf(name === "query" ? "sql" : name)}
+          grammar={shapes.displays[name]?.language ?? "sql"}
           maxHeight="260px"
           onChange={disabled ? undefined : (typed) => onChange(typed || undefined, label)}
         />

@@ -36,7 +36,8 @@ export function Scalar({ name, label, shape, value, errors, holderKey, onChange 
       />
     );
   }
-  if (name === "workflow") return <UpstreamSelect {...{ label, value, onChange }} />;
+  if (project.shapes.displays[name]?.refers_to === "workflow")
+    return <UpstreamSelect {...{ label, value, onChange }} />;
   const offered = suggestions(project, name === "name" || name === "file" ? (holderKey ?? "") : name);
   if (offered) {
     const found = offered.filter((each) => each.toLowerCase().includes(textOf(value).toLowerCase()));
@@ -70,8 +71,9 @@ export function Scalar({ name, label, shape, value, errors, holderKey, onChange 
 
 function suggestions(project: Project, name: string): string[] | undefined {
   if (name === "connection") return project.connections;
-  if (["dataset", "datasets", "refresh", "inputs"].includes(name)) return namesOf(project, "dataset");
-  if (name === "transform") return namesOf(project, "transform");
+  if (["dataset", "datasets", "inputs"].includes(name)) return namesOf(project, "dataset");
+  const subject = project.shapes.displays[name]?.refers_to;
+  if (subject) return namesOf(project, subject);
   if (name === "connector") return ["kafka", "upsert-kafka", "jdbc", "filesystem", "datagen", "print"];
   if (name === "jars" || name === "flink_jar")
     return project.files.map(({ path }) => path).filter((it) => it.endsWith(".jar"));

@@ -1,8 +1,9 @@
-/** What each key of the files is called. One that a package adds goes by its key. */
+/** The label of each key of the files. A task type's own key gets the type's label, and an unknown key its name. */
 
 import { defineLabels } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { language } from "@/shared/preferences";
+import { useProject } from "../project";
 import type { Shape } from "./scope";
 
 const useLabels = defineLabels({
@@ -17,7 +18,6 @@ const useLabels = defineLabels({
   body: ["Body", "请求体"],
   calendar: ["Calendar", "工作日历"],
   catchup: ["Catch up", "历史补跑"],
-  check: ["Check", "质量检查"],
   checkpoints: ["Checkpoints", "检查点"],
   class: ["Main class", "主类"],
   columns: ["Columns", "列名"],
@@ -60,7 +60,6 @@ const useLabels = defineLabels({
   headers_env: ["Secret headers", "密钥请求头"],
   holidays: ["Holidays", "休息日"],
   hour: ["Hour", "时"],
-  http: ["HTTP", "HTTP 请求"],
   idempotent: ["Safe to run twice", "可重复执行（幂等）"],
   ignore: ["Ignore columns", "忽略字段"],
   inputs: ["Inputs", "输入"],
@@ -87,7 +86,6 @@ const useLabels = defineLabels({
   mode: ["Mode", "写入方式"],
   month: ["Month", "月"],
   name: ["Name", "名称"],
-  noop: ["No-op", "空任务"],
   not_null: ["Not null", "非空字段"],
   nulls: ["Read as NULL", "视为空值"],
   offset: ["Offset", "依赖偏移"],
@@ -113,7 +111,6 @@ const useLabels = defineLabels({
   precondition: ["Precondition", "前置条件"],
   previous: ["Previous slot", "自依赖"],
   priority: ["Priority", "优先级"],
-  python: ["Python", "Python"],
   query: ["Query", "查询"],
   queue: ["Queue", "执行队列"],
   refresh: ["Refresh", "数据集更新"],
@@ -137,7 +134,6 @@ const useLabels = defineLabels({
   stop_on_error: ["Stop on error", "出错即停"],
   strict: ["Strict", "严格模式"],
   success: ["Success values", "成功取值"],
-  sync: ["Sync", "数据同步"],
   table: ["Table", "表"],
   take: ["Take outputs", "提取输出"],
   task: ["Task", "任务"],
@@ -149,14 +145,12 @@ const useLabels = defineLabels({
   to: ["To", "目标"],
   to_env: ["To (variable)", "目标（变量）"],
   transaction: ["Transaction", "事务"],
-  transform: ["Transform", "数据转换"],
   type: ["Type", "类型"],
   types: ["Column types", "字段类型"],
   unaligned: ["Unaligned", "非对齐"],
   unique: ["Unique", "唯一字段"],
   url: ["URL", "地址"],
   value: ["Value", "值"],
-  wait: ["Wait", "等待"],
   wait_limit: ["Wait limit", "最长等待"],
   weekday: ["Weekday", "星期"],
   weekend: ["Weekend", "周末"],
@@ -258,8 +252,8 @@ function lookUp(words: Record<string, string>, key: string): string {
 }
 
 export function useLabel(): (key: string) => string {
-  const labels = useLabels();
-  return (key) => lookUp(labels, key);
+  const [labels, chosen, { displays }] = [useLabels(), language.use(), useProject().shapes];
+  return (key) => (Object.hasOwn(labels, key) ? lookUp(labels, key) : (displays[key]?.label?.[chosen] ?? key));
 }
 
 export function useChoiceLabel(): (choice: string) => string {

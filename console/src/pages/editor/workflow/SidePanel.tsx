@@ -136,12 +136,13 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
   const [task, types] = [asMap(child(all, name)), Object.keys(shapes.types)];
   const type = typeOf(task, types);
   const own = shapes.types[type ?? ""] ?? {};
+  const inputs = Object.keys(own).filter((key) => key !== type || !shapes.displays[key]?.runs_nothing);
   const errors = errorsUnder(errorsUnder(editor.errors, "tasks"), name);
   const write = (next: YamlMap, field?: string) =>
     editor.draft.edit((old) => withTask(old, name, next), { field: field && `${name} ${field}` });
   // The key with the type's name is what makes it one of that type, so it stays when it is emptied.
   const onChange = (next: YamlMap, field?: string) =>
-    write(type && next[type] === undefined ? { [type]: firstSettings(type), ...next } : next, field);
+    write(type && next[type] === undefined ? { [type]: firstSettings(type, shapes), ...next } : next, field);
   const form = { value: task, errors, onChange };
 
   function retype(chosen: string) {
@@ -150,7 +151,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
     );
     const isScript = (each = "") => shapes.types[each]?.[each]?.kind === "script";
     write({
-      [chosen]: (isScript(type) && isScript(chosen) && task[type ?? ""]) || firstSettings(chosen),
+      [chosen]: (isScript(type) && isScript(chosen) && task[type ?? ""]) || firstSettings(chosen, shapes),
       ...Object.fromEntries(kept),
     });
   }
@@ -158,7 +159,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
   const placed = ["connection", ...Object.values(SECTIONS).flat()];
   const sections = { ...SECTIONS, other: Object.keys(shapes.task).filter((key) => !placed.includes(key)) };
   const hasField = ({ keys: [key = ""] }: FieldError) =>
-    Object.hasOwn(shapes.task, key) || (Object.hasOwn(own, key) && key !== "noop");
+    Object.hasOwn(shapes.task, key) || inputs.includes(String(key));
   return (
     <div className="editor-form">
       <Head title={name} onClose={() => editor.select([])} />
@@ -181,7 +182,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
           onChange={retype}
         />
       </FieldRow>
-      <Fields key={type} {...form} shapes={own} only={Object.keys(own).filter((key) => key !== "noop")} />
+      <Fields key={type} {...form} shapes={own} only={inputs} />
       <Fields {...form} shapes={shapes.task} only={["connection"]} />
       {Object.entries(sections).map(([section, only]) => (
         <section key={section} className="editor-form">

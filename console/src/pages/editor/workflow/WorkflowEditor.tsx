@@ -2,7 +2,6 @@ import { Button, Segmented } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
-import { grammarOf } from "@/shared/ui/Code";
 import { Loading } from "@/shared/ui/QueryResult";
 import { child, fieldErrorsOf, withChild } from "../document";
 import { useDraft } from "../drafts/openDrafts";
@@ -120,6 +119,7 @@ function TaskScript({
   type: string;
   text: string;
 }) {
+  const { shapes } = useProject();
   const write = (typed: string) =>
     editor.draft.edit((old) => withTask(old, task, withChild(child(tasksOf(old), task), type, typed)), { field: task });
   return (
@@ -128,7 +128,7 @@ function TaskScript({
       place={{ path: editor.draft.place.path, task }}
       label={task}
       text={text}
-      grammar={grammarOf(type)}
+      grammar={shapes.displays[type]?.language ?? "text"}
       onChange={editor.mayEdit ? write : undefined}
     />
   );

@@ -1,5 +1,6 @@
 /** Reading and changing the tasks of a workflow's document. The canvas and the table share these. */
 
+import type { Schema } from "@/api/client";
 import { layOut, HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";
 import { child, asMap, isMap, asList, pairsOf, textOf, withChild, withKey } from "../document";
 import type { YamlMap, YamlValue, Value } from "../document";
@@ -12,13 +13,6 @@ export interface Link {
   source: string;
   target: string;
 }
-
-const FIRST_SETTINGS: Record<string, YamlValue> = {
-  noop: "true",
-  check: {},
-  wait: {},
-  sync: { from: {}, to: {}, mode: "replace" },
-};
 
 export function tasksOf(document: YamlMap): YamlMap {
   return asMap(child(document, "tasks"));
@@ -35,8 +29,8 @@ export function typeOf(task: Value, types: string[]): string | undefined {
   return types.find((type) => child(task, type) !== undefined);
 }
 
-export function firstSettings(type: string): YamlValue {
-  return FIRST_SETTINGS[type] ?? "";
+export function firstSettings(type: string, shapes: Schema<"FormFields">): YamlValue {
+  return (shapes.displays[type]?.initial ?? "") as YamlValue;
 }
 
 export function edgesOf(after: Value): Edges {

@@ -1,4 +1,4 @@
-/** How each type of task is shown. */
+/** Shows a task type as the server describes it. */
 
 import {
   ApartmentOutlined,
@@ -15,30 +15,32 @@ import {
   SwapOutlined,
 } from "@ant-design/icons";
 import { defineText } from "@/shared/i18n/text";
-import { useLabel } from "../forms/labels";
+import { language } from "@/shared/preferences";
+import { useProject } from "../project";
 
-const ICONS: Record<string, typeof CodeOutlined> = {
-  sql: ConsoleSqlOutlined,
-  shell: CodeOutlined,
+const ICONS = {
+  api: ApiOutlined,
+  app: AppstoreOutlined,
+  box: BorderOutlined,
+  clock: ClockCircleOutlined,
+  code: CodeOutlined,
+  formula: FunctionOutlined,
   python: PythonOutlined,
-  noop: BorderOutlined,
-  workflow: ApartmentOutlined,
-  check: SafetyOutlined,
-  wait: ClockCircleOutlined,
-  http: ApiOutlined,
-  sync: SwapOutlined,
-  refresh: ReloadOutlined,
-  transform: FunctionOutlined,
+  reload: ReloadOutlined,
+  shield: SafetyOutlined,
+  sql: ConsoleSqlOutlined,
+  swap: SwapOutlined,
+  tree: ApartmentOutlined,
 };
 
-const useText = defineText({ workflow: ["Sub-workflow", "子工作流"], none: ["No type", "未指定类型"] });
+const useText = defineText({ none: ["No type", "未指定类型"] });
 
 export function TaskType({ type }: { type?: string }) {
-  const [text, labelOf] = [useText(), useLabel()];
-  const Icon = ICONS[type ?? ""] ?? AppstoreOutlined;
+  const [text, chosen, display] = [useText(), language.use(), useProject().shapes.displays[type ?? ""]];
+  const Icon = ICONS[display?.icon ?? "app"];
   return (
     <span className="nowrap">
-      <Icon aria-hidden /> {!type ? text.none : type === "workflow" ? text.workflow : labelOf(type)}
+      <Icon aria-hidden /> {display?.label?.[chosen] ?? type ?? text.none}
     </span>
   );
 }

@@ -6,6 +6,7 @@ import type { Point } from "@/shared/graph/layout";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { child, type FieldError, type YamlMap } from "../document";
 import type { Draft } from "../drafts/Draft";
+import { useProject } from "../project";
 import * as tasks from "./tasks";
 
 /** It outlives the page, so that tasks can be pasted in another workflow. */
@@ -14,6 +15,7 @@ let clipboard: YamlMap = {};
 export type WorkflowEditorState = ReturnType<typeof useWorkflowEditor>;
 
 export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: FieldError[], published: string[] = []) {
+  const { shapes } = useProject();
   const [urlParams, change] = useUrlParams();
   const inAddress = urlParams.get("task");
   const [chosen, setChosen] = useState(new Set(inAddress ? [inAddress] : []));
@@ -73,7 +75,7 @@ export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: Field
     add(type: string, at?: Point) {
       const name = tasks.freeName(type, new Set(Object.keys(all)));
       draft.edit((old) => {
-        const next = tasks.withTask(old, name, { [type]: tasks.firstSettings(type) });
+        const next = tasks.withTask(old, name, { [type]: tasks.firstSettings(type, shapes) });
         return at ? tasks.withPositions(next, new Map([[name, at]])) : next;
       });
       if (at) select([name]);

@@ -1,7 +1,7 @@
 """An attempt's SQL or script, as it was rendered."""
 
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.queries.instances.logs import find_attempt
 from dawnline.core.state.instances import InstanceKey
 from dawnline.errors import InputError
@@ -12,7 +12,7 @@ from dawnline.store.lookups import stored_slot
 from dawnline.store.queries import reads
 from dawnline.store.scheduler.publishing import read_blob
 from dawnline.store.schema.statements import from_json
-from dawnline.tasks.base import Context
+from dawnline.tasks.base import Context, ScriptLanguage
 from dawnline.tasks.registry import task_type
 
 
@@ -20,7 +20,10 @@ class RenderedScript(View):
     type: str
     version: int
     text: str
-    problem: str | None = None
+    language: ScriptLanguage
+    is_process: bool
+    """The script gets its parameters as environment variables, so the text does not show their values."""
+    problem: Localized | None = None
     """Why there is no text, such as that the attempt failed for the lack of a value."""
 
 
@@ -46,8 +49,16 @@ def render_attempt(app: AppContext, attempt_id: int) -> RenderedScript:
             read=lambda path: read_blob(context.connection, version.definition.files[path]).decode(),
             target=lambda connection: Target(kind=space.target(connection)["kind"], url="", password=None),
         )
+        kind, text, problem = task_type(task.type), "", None
         try:
-            text = task_type(task.type).prepare(task).render(job_context)
+            text = kind.prepare(task).render(job_context)
         except InputError as error:
-            return RenderedScript(type=task.type, version=version.number, text="", problem=str(error))
-    return RenderedScript(type=task.type, version=version.number, text=text)
+            problem = str(error)
+    return RenderedScript(
+        type=task.type,
+        version=version.number,
+        text=text,
+        problem=problem,
+        language=kind.display.language,
+        is_process=kind.runs_process,
+    )

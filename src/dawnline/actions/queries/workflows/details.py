@@ -17,7 +17,7 @@ from dawnline.actions.queries.workflows.listing import (
 )
 from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.model.dates.slots import Grain
-from dawnline.model.definitions.task import PARAMS_TASK, Param, ParamType, SharedParam
+from dawnline.model.definitions.task import Param, ParamType, SharedParam
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Date
 from dawnline.store.queries import workflow_lists
@@ -76,7 +76,7 @@ def workflow_facets(app: AppContext, query: SpaceRequest) -> WorkflowFacets:
     return WorkflowFacets(
         folders=[WorkflowFolder(space=key[0], path=key[1], workflows=folders[key]) for key in sorted(folders)],
         owners=sorted({spec.owner for spec in specs} - {""}),
-        types=sorted({task.type for spec in specs for task in spec.tasks.values()} - {PARAMS_TASK}),
+        types=sorted({task.type for spec in specs for task in spec.tasks.values() if not task.is_internal}),
     )
 
 
@@ -127,5 +127,5 @@ def _params(spec: Workflow, shared: Mapping[str, str]) -> Iterator[WorkflowParam
 
     yield from (view(name, param, None) for name, param in spec.params.items())
     for task, its in spec.tasks.items():
-        if its.type != PARAMS_TASK:
+        if not its.is_internal:
             yield from (view(name, param, task) for name, param in its.params.items())

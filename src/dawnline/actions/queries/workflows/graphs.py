@@ -14,7 +14,7 @@ from dawnline.actions.queries.workflows.subgraphs import FullGraph, SubgraphNode
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
 from dawnline.model.dates.parsing import format_duration
-from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, Edge, Param, ParamType, SharedParam
+from dawnline.model.definitions.task import LABEL_TASK, Edge, Param, ParamType, SharedParam
 from dawnline.model.definitions.workflow import Interval
 from dawnline.model.fields import Date
 from dawnline.store.queries import reads
@@ -201,7 +201,7 @@ def inner_graph(app: AppContext, query: TaskGraphQuery) -> TaskGraph:
             after=node.spec.after,
             params=_params(node.spec.params),
             frozen=node.key in workflow.frozen_tasks,
-            is_implied=name == LABEL_TASK or node.spec.type == PARAMS_TASK,
+            is_implied=name == LABEL_TASK or node.spec.is_internal,
             state=rows[node.key].state if node.key in rows else None,
             stale=node.key in rows and rows[node.key].stale,
         )

@@ -19,9 +19,10 @@ from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.fields import quote
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
+from dawnline.tasks.base import ScriptLanguage
+from dawnline.tasks.registry import task_types
 
 _CHARACTERS_SHOWN = 2**20
-_SCRIPTED = ("sql", "shell", "python")
 
 
 class VersionQuery(SpaceRequest):
@@ -49,6 +50,8 @@ class SourceText(View):
     """A file's path; or, for a script that stands in the definition, its task's type."""
     text: str
     truncated: bool = False
+    language: ScriptLanguage | None = None
+    """Only for a script in the definition. A file's language follows from its name."""
 
 
 class VersionCode(View):
@@ -165,8 +168,8 @@ def version_code(app: AppContext, query: CodeQuery) -> VersionCode:
             definition, script = as_yaml({query.task: _written(task)}), task.settings.get(task.type)
             if isinstance(script, dict) and isinstance(path := script.get("file"), str):
                 source = _source(context, version, path) if path in version.definition.files else None
-            elif isinstance(script, str) and task.type in _SCRIPTED:
-                source = SourceText(name=task.type, text=script)
+            elif isinstance(script, str) and (kind := task_types().get(task.type)) and kind.key_is_script:
+                source = SourceText(name=task.type, text=script, language=kind.display.language)
         else:
             definition = _definition_text(version.spec)
     tasks, files = list(version.spec.tasks), sorted(version.definition.files)

@@ -1,0 +1,135 @@
+"""Checks of the texts of a task that take parameters.
+
+sqlglot is slow to import and most commands only load a project, so it is imported where it is used.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from dawnline.errors import InputError
+from dawnline.messages import Message
+from dawnline.model.dates.slots import Slot
+from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.task import Param
+from dawnline.model.diagnostics import Diagnostic
+from dawnline.model.fields import Keys, local_path
+from dawnline.model.params.script_binding import argument_names, fill_argument, refused_macros, script_names
+from dawnline.model.params.unresolved import unfilled_in_argument
+from dawnline.model.params.unresolved_shell import unfilled_in_shell
+from dawnline.sql.binding.pasted_characters import pasted_in_shell, pasted_in_sql
+
+JOB_VARIABLES = ("DAWNLINE_FILES", "DAWNLINE_SPACE", "DAWNLINE_WORKFLOW", "DAWNLINE_TASK")
+_PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_SCRIPT_PATH = re.compile(r"[\w./-]{1,1000}\.(py|sql|hql)")
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A name that is filled in at `offset` in the text at `keys`, so it must have a value."""
+
+    keys: Keys
+    name: str
+    offset: int
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What the checks of a task know about its workflow and space."""
+
+    script: str | None
+    """The text of the task's script. None if it has no script, or if the file cannot be read."""
+    declared: Collection[str]
+    """The task's parameters, and the outputs that reach it."""
+    slot: Slot
+    """A slot to try date macros on."""
+    dialect: Callable[[str], str] = lambda connection: "duckdb"
+    """Returns the dialect of a connection, as sqlglot names it."""
+    params: Mapping[str, Param] = field(default_factory=dict)
+
+    def check_text(
+        self, keys: Keys, text: str | None, provided: Collection[str] = JOB_VARIABLES
+    ) -> Iterator[Diagnostic | Use]:
+        """Checks a text for `Context.fill_text`. The names in `provided` need no declaration."""
+        if not text or "$" not in text:
+            return
+        try:
+            yield from suspects(keys, unfilled_in_argument(text, self.declared))
+            names = argument_names(text, self.declared, self.slot)
+            yield from (Use(keys, name, offset) for offset, name in names if name not in provided)
+            fill_argument(text, {name: "" for _, name in names}, self.slot, 0)
+        except InputError as error:
+            yield Diagnostic(keys, str(error))
+
+    def check_local_path(self, keys: Keys, text: str | None) -> Iterator[Diagnostic]:
+        """Checks a path as it is written, and with the values that the project gives to its parameters."""
+
+        def filled(path: str, key: str) -> str:
+            return _PARAMETER.sub(lambda use: getattr(self.params.get(use[1] or use[2]), key, None) or use[0], path)
+
+        try:
+            for path in (text, filled(text, "value"), filled(text, "scheduled")) if text else ():
+                local_path(path)
+        except InputError as error:
+            yield Diagnostic(keys, str(error))
+
+    def check_script(self, keys: Keys, text: str | None) -> Iterator[Diagnostic | Use]:
+        yield from (Use(keys, name, offset) for offset, name in script_names(text or ""))
+        yield from (Diagnostic(keys, reason, start) for start, _, reason in refused_macros(text or "", self.slot))
+
+    def check_shell(self, keys: Keys, text: str | None, variables: Iterable[str] = ()) -> Iterator[Diagnostic]:
+        if text:
+            yield from suspects(keys, (*unfilled_in_shell(text, {*self.declared, *variables}), *pasted_in_shell(text)))
+
+    def check_sql(
+        self, keys: Keys, text: str, dialect: str, *, is_split: bool = True, is_one_statement: bool = False
+    ) -> Iterator[Diagnostic | Use]:
+        """Checks a text for `Context.fill_sql`."""
+        from dawnline.sql.binding.placeholders import check_readable
+        from dawnline.sql.binding.render import sql_names, unfilled_in_sql
+        from dawnline.sql.tokens.tokenizer import UnreadableSqlError
+
+        text, refused = self._hide_refused_macros(text)
+        try:
+            if is_split:
+                check_readable(text, dialect)
+            names = sql_names(text, dialect, self.declared)
+            yield from suspects(keys, [*unfilled_in_sql(text, dialect, self.declared), *pasted_in_sql(text, dialect)])
+            if is_one_statement:
+                from dawnline.connectors.transfer.statements import only_statement
+
+                only_statement(re.sub(r"\$+\{[\w.: -]+\}", "x", text), dialect)
+        except InputError as error:
+            yield Diagnostic(keys, str(error), error.offset if isinstance(error, UnreadableSqlError) else 0)
+            return
+        for offset, name in names:
+            yield Diagnostic(keys, refused[offset], offset) if offset in refused else Use(keys, name, offset)
+
+    def _hide_refused_macros(self, text: str) -> tuple[str, dict[int, str]]:
+        """Replaces each with a name of the same length. The scan for names then finds those outside comments."""
+        pieces: list[str] = []
+        reasons = {}
+        position = 0
+        for start, end, reason in refused_macros(text, self.slot):
+            pieces += (text[position:start], "${", "_" * (end - start - len("${}")), "}")
+            reasons[start] = reason
+            position = end
+        return "".join(pieces) + text[position:], reasons
+
+
+def suspects(keys: Keys, found: Iterable[tuple[int, str]]) -> Iterator[Diagnostic]:
+    return (Diagnostic(keys, problem, offset, "suspect") for offset, problem in found)
+
+
+def check_not_a_path(keys: Keys, key: str, script: str | ScriptFile) -> Iterator[Diagnostic]:
+    """For a language in which a file name alone is never a program. `key` is the key that holds the script."""
+    if isinstance(script, str) and _SCRIPT_PATH.fullmatch(path := script.strip()):
+        yield Diagnostic(keys, Message("tasks.script_is_a_path", path=path, key=key))
+
+
+def known_dialect(name: str | None) -> str | None:
+    if name is None:
+        return None
+    from dawnline.sql.dialects import check_dialect
+
+    return check_dialect(name)
