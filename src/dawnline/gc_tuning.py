@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 MANY_WORKFLOWS = 500
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 @contextmanager
@@ -26,3 +27,14 @@ def lasting(workflows: int) -> Iterator[None]:
         gc.freeze()  # Not after an error, whose traceback may hold them all in a cycle.
     finally:
         gc.enable()
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For a command that loads a project. Almost all new objects stay alive, so collections would be wasted time."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

@@ -98,11 +98,6 @@ class Home:
         return self.root / "files"
 
     @property
-    def drafts(self) -> Path:
-        """Copies of the spaces' drafts, for checking them. The database has the originals."""
-        return self.root / "drafts"
-
-    @property
     def spaces(self) -> Path:
         """What the users of `run_as` must reach, and so cannot be inside. Workers' homes lie two deep in another."""
         outermost = self.root.parents[1] if self.tether.exists() else self.root

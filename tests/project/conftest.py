@@ -2,11 +2,11 @@ from textwrap import dedent
 
 import pytest
 
-from dawnline.project.cache.parse_cache import read_receipt
-from dawnline.project.checks.checker import check_project
-from dawnline.project.checks.incremental import survey_project
-from dawnline.project.load.loader import load_project, salvage_project
+from dawnline.project.cache.parse_cache import read_cache
+from dawnline.project.checks.checker import check_project, check_source
+from dawnline.project.load.file_sources import FolderSource
 from dawnline.project.problems import ProjectError
+from tests.project.loading import load_project
 
 
 class Folder:
@@ -43,24 +43,24 @@ class Folder:
             problems = str(error).splitlines()
         else:
             problems = []
-        assert self.surveyed_problems() == problems
+        assert self.incremental_problems() == problems
         return problems
 
-    def surveyed_problems(self):
-        """What `apply` finds, with the receipt of the last time."""
+    def incremental_problems(self):
+        """What `apply` finds, with the cache of the last time."""
         path = self.root.with_name("receipt.json")
         try:
-            self.survey = survey_project(self.root, read_receipt(path, self.root))
+            self.incremental = check_source(FolderSource(self.root), read_cache(path, self.root))
         except ProjectError as error:
             return str(error).splitlines()
-        self.survey.cache.save(path)
-        return str(ProjectError(self.survey.problems)).splitlines()
+        self.incremental.cache.save(path)
+        return str(ProjectError(self.incremental.problems)).splitlines()
 
     def digests(self):
-        return {name: file.definition.digest for name, file in salvage_project(self.root)[0].workflows.items()}
+        return {name: each.digest for name, each in check_source(FolderSource(self.root)).workflows.items()}
 
-    def surveyed_digests(self):
-        return {name: outline.digest for name, outline in self.survey.workflows.items()}
+    def incremental_digests(self):
+        return {name: outline.digest for name, outline in self.incremental.workflows.items()}
 
     def expect(self, *expected, **files):
         """The problems are exactly these, each given by its place and a part of its message."""

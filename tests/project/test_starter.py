@@ -9,8 +9,8 @@ from jsonschema import validate
 from dawnline.errors import InputError
 from dawnline.project.checks.checker import check_project
 from dawnline.project.editing.json_schema import json_schema
-from dawnline.project.load.loader import load_project
 from dawnline.project.starter import create_project
+from tests.project.loading import load_project
 
 
 def test_the_starter_passes_every_check(tmp_path):

@@ -1,8 +1,9 @@
 """What the deeper checks look at and what they find. They know no files, so the server runs them too."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from dawnline.errors import InputError
@@ -10,7 +11,7 @@ from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.task import Param, SharedParam
 from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature
+from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature, WorkflowOutline
 from dawnline.project.problems import InvalidKeys
 
 Address = tuple[str, str]
@@ -38,7 +39,7 @@ class WorkflowSummary(Protocol):
     def tasks(self) -> Collection[str]: ...
 
     @property
-    def needs(self) -> Iterator[Need]: ...
+    def needs(self) -> Iterable[Need]: ...
 
     @property
     def calls(self) -> Sequence[Call]: ...
@@ -170,6 +171,33 @@ class CheckedWorkflow:
 
     def answers_to(self, task: str) -> bool:
         return task in self.workflow.current_names
+
+
+class OutlinedWorkflow:
+    """A workflow's cached outline, as the checks between workflows see it."""
+
+    def __init__(self, space: str, name: str, outline: WorkflowOutline, doubts: InvalidKeys) -> None:
+        self.space, self.name, self.doubts = space, name, doubts
+        self.renamed_from, self.tasks, self.signature = outline.renamed_from, outline.tasks, outline.signature
+        self.needs, self.calls, self.claims = outline.needs, outline.calls, outline.claims
+        self.started_by, self.is_scheduled = outline.started_by, outline.is_scheduled
+        self._outline = outline
+
+    @property
+    def timetable(self) -> Timetable | None:
+        return None if self._outline.timing is None else _timetable(self._outline.timing)
+
+    @cached_property
+    def _task_names(self) -> set[str]:
+        return {*self.tasks, *self._outline.former_tasks}
+
+    def answers_to(self, task: str) -> bool:
+        return task in self._task_names
+
+
+@lru_cache(maxsize=2048)
+def _timetable(timing: str) -> Timetable:
+    return Workflow.model_validate(json.loads(timing) | {"tasks": {}}).timetable
 
 
 def _lacks_value(param: Param) -> bool:

@@ -12,7 +12,7 @@ STREAMS_FOLDER = "streams"
 DEFINITION_FOLDERS = (WORKFLOWS_FOLDER, DATASETS_FOLDER, TRANSFORMS_FOLDER, STREAMS_FOLDER)
 YAML_SUFFIXES = (".yaml", ".yml")
 
-_MISSPELLINGS = ("dawnline.yml", "dawnline.YAML", "dawnline.YML", "Dawnline.yaml", "Dawnline.yml")
+SPACE_FILE_MISSPELLINGS = ("dawnline.yml", "dawnline.YAML", "dawnline.YML", "Dawnline.yaml", "Dawnline.yml")
 
 
 def name_in(folder: str, path: str) -> str | None:
@@ -40,7 +40,7 @@ def find_root(start: Path) -> Path:
 def misspelt_space_file(folder: Path) -> str | None:
     """The name of a file that was surely meant to be the space's, if the folder has one."""
     proper = folder / SPACE_FILE
-    for name in _MISSPELLINGS:
+    for name in SPACE_FILE_MISSPELLINGS:
         # Where names ignore letter case, another spelling finds the proper file.
         if (folder / name).exists() and not (proper.exists() and proper.samefile(folder / name)):
             return name

@@ -23,7 +23,8 @@ from dawnline.home import Home
 from dawnline.model.definitions.space import Connection, Space
 from dawnline.model.definitions.task import Task
 from dawnline.model.definitions.workflow import Definition
-from dawnline.project.checks.incremental import survey_project
+from dawnline.project.checks.checker import check_source
+from dawnline.project.load.file_sources import FolderSource
 from dawnline.server.process.serve import _join
 from dawnline.server.process.state_database import open_state
 from dawnline.store.queries import reads
@@ -56,7 +57,7 @@ class Server:
         for path, text in (texts | {f"workflows/{name}.yaml": text for name, text in workflows.items()}).items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(dedent(text))
-        project = survey_project(root, is_copy=False)
+        project = check_source(FolderSource(root))
         assert not project.problems
         definitions = {name: Definition.model_validate_json(project.published(name).canonical) for name in workflows}
         uploads = {name: WorkflowUpload(path=f"workflows/{name}.yaml", definition=d) for name, d in definitions.items()}
@@ -319,4 +320,4 @@ def test_a_space_s_queue_takes_every_task(server):
     assert not server.admin.home.logs.exists()
     for task, words in (("shell: id, queue: gpu", 'none can name "gpu"'), ("sql: select 1", "a file of the server's")):
         (server.root / "sales/workflows/w.yaml").write_text(f"tasks: {{t: {{{task}}}}}")
-        assert words in survey_project(server.root / "sales", is_copy=False).problems[0].message
+        assert words in check_source(FolderSource(server.root / "sales")).problems[0].message

@@ -3,12 +3,13 @@ import os
 import pytest
 
 from dawnline.project.cache import parse_cache
-from dawnline.project.cache.parse_cache import read_receipt
-from dawnline.project.checks.incremental import survey_project
+from dawnline.project.cache.parse_cache import read_cache
+from dawnline.project.checks.checker import check_source
+from dawnline.project.load.file_sources import FolderSource
 
 
-def valid_receipt(path, root):
-    cache = read_receipt(path, root)
+def valid_cache(path, root):
+    cache = read_cache(path, root)
     return cache if cache and cache.is_current() else None
 
 
@@ -18,13 +19,13 @@ def saved(folder, tmp_path_factory):
     folder.write("lib/deep/x.py", "x = 1")
     folder.add(w="tasks: {t: {shell: {file: scripts/a.sh}, files: [lib]}}")
     path = tmp_path_factory.mktemp("home") / "receipt.json"
-    survey_project(folder.root).cache.save(path)
+    check_source(FolderSource(folder.root)).cache.save(path)
     return path
 
 
-def test_a_receipt_stands_for_unchanged_files(folder, saved):
+def test_a_cache_stands_for_unchanged_files(folder, saved):
     digest = folder.load().workflows["w"].definition.digest
-    outlines = valid_receipt(saved, folder.root).workflows
+    outlines = valid_cache(saved, folder.root).workflows
     assert {name: (each.path, each.digest) for name, each in outlines.items()} == {"w": ("workflows/w.yaml", digest)}
 
 
@@ -34,7 +35,7 @@ def test_a_receipt_stands_for_unchanged_files(folder, saved):
 )
 def test_any_change_that_loading_would_see_voids_it(folder, saved, path):
     folder.write(path, "# edit")
-    assert valid_receipt(saved, folder.root) is None
+    assert valid_cache(saved, folder.root) is None
 
 
 def test_an_edit_that_keeps_size_and_time_voids_it(folder, saved):
@@ -42,35 +43,35 @@ def test_an_edit_that_keeps_size_and_time_voids_it(folder, saved):
     before = script.stat()
     script.write_text("echo 2")
     os.utime(script, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert valid_receipt(saved, folder.root) is None
+    assert valid_cache(saved, folder.root) is None
 
 
 def test_a_file_that_becomes_a_folder_of_workflows_voids_it(folder, saved):
     folder.write("workflows/notes", "")
-    survey_project(folder.root).cache.save(saved)
+    check_source(FolderSource(folder.root)).cache.save(saved)
     (folder.root / "workflows/notes").unlink()
     folder.write("workflows/notes/new.yaml", "")
-    assert valid_receipt(saved, folder.root) is None
+    assert valid_cache(saved, folder.root) is None
 
 
 def test_files_that_do_not_load_are_never_current(folder, saved):
     folder.add(other="tasks: [")
-    survey_project(folder.root).cache.save(saved)
-    assert valid_receipt(saved, folder.root) is None
+    check_source(FolderSource(folder.root)).cache.save(saved)
+    assert valid_cache(saved, folder.root) is None
 
 
 def test_it_is_only_for_its_own_folder_and_installation(folder, saved, tmp_path, monkeypatch):
-    assert read_receipt(saved, tmp_path) is None
+    assert read_cache(saved, tmp_path) is None
     (tmp_path / "a_task_type-1.0.dist-info").mkdir()
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(parse_cache, "installation", parse_cache.installation.__wrapped__)
-    assert read_receipt(saved, folder.root) is None
+    assert read_cache(saved, folder.root) is None
 
 
-def test_a_removed_file_or_a_torn_receipt_is_no_receipt(folder, saved):
+def test_a_removed_file_or_a_torn_cache_is_no_cache(folder, saved):
     whole = saved.read_bytes()
     saved.write_bytes(whole[:-1])
-    assert valid_receipt(saved, folder.root) is None
+    assert valid_cache(saved, folder.root) is None
     saved.write_bytes(whole)
     (folder.root / "scripts/a.sh").unlink()
-    assert valid_receipt(saved, folder.root) is None
+    assert valid_cache(saved, folder.root) is None

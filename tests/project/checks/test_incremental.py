@@ -1,4 +1,4 @@
-"""A receipt never hides a change or a problem. `folder.problems` also holds each survey against a full check."""
+"""A cache never hides a change or a problem. `folder.problems` also holds each check against a full check."""
 
 import os
 from random import Random
@@ -26,11 +26,11 @@ def known(folder):
 def loaded(folder, **files):
     """Which workflows a sound project has to load. All come to what a full load gives."""
     folder.expect(**files)
-    names, survey = set(folder.survey.loaded), folder.survey
+    names, check = set(folder.incremental.loaded), folder.incremental
     project = folder.load()
     expected = {name: (file.path, file.definition.digest) for name, file in project.workflows.items()}
-    assert {name: (each.path, each.digest) for name, each in survey.workflows.items()} == expected
-    assert (survey.contents.seen, survey.contents.blobs) == (project.contents.seen, project.blobs)
+    assert {name: (each.path, each.digest) for name, each in check.workflows.items()} == expected
+    assert (check.contents.seen, check.contents.blobs) == (project.contents.seen, project.blobs)
     return names
 
 
@@ -67,7 +67,7 @@ def test_a_workflow_that_was_not_loaded_can_be_published_as_it_was_checked(known
     assert loaded(known) == set()
     known.add(scripted="tasks: [")
     known.write("a.sql", "later")
-    assert known.survey.published("scripted") == (definition.canonical, definition.files)
+    assert known.incremental.published("scripted") == (definition.canonical, definition.files)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def kinds(folder, **files):
 
 def needs(folder, name, **files):
     folder.expect(**files)
-    assert folder.surveyed_digests() == folder.digests()
+    assert folder.incremental_digests() == folder.digests()
     return [each.workflow for each in folder.load().workflows[name].definition.workflow.depends_on]
 
 
@@ -116,7 +116,7 @@ def test_auto_follows_other_files_and_yields_to_what_is_written(folder):
     assert needs(folder, "r", b=copying("x", "tb")) == ["a", "b"]
     assert needs(folder, "r", a=copying("x", "elsewhere")) == ["b"]
     assert needs(folder, "r", c=copying("x", "y")) == ["b"]
-    assert set(folder.survey.loaded) == {"c"}
+    assert set(folder.incremental.loaded) == {"c"}
     assert needs(folder, "r", r=copying("tb, y", "tr", "depends_on: [auto, {workflow: c, when: finished}]\n")) == [
         "c",
         "b",
@@ -165,7 +165,7 @@ def test_what_a_rerun_or_a_backfill_would_spoil(folder, workflow, expected):
 def test_a_warning_points_into_the_script(folder):
     folder.write("sql/a.sql", "select 1;\n\ninsert into t\nselect 1")
     (found,) = cautions(folder, w=DAILY + "tasks: {t: {sql: {file: ./sql/a.sql}}}")
-    assert found[:2] == ("sql/a.sql", 3)
+    assert (found.file, found.line) == ("sql/a.sql", 3)
 
 
 def test_a_dataset_that_nothing_updates_starts_nothing(folder):
@@ -197,7 +197,7 @@ def test_a_table_is_one_of_a_connection(folder):
 def test_auto_needs_a_seed_once(folder, writer, others, once):
     folder.expect(r=sql("select * from t", f"{DAILY}depends_on: auto\n"), w=writer, **others)
     assert folder.load().workflows["r"].definition.workflow.depends_on[-1].once is once
-    assert folder.surveyed_digests() == folder.digests()
+    assert folder.incremental_digests() == folder.digests()
 
 
 def test_a_schedule_for_the_seed_changes_its_readers_and_the_warning_says_once(folder):
@@ -205,5 +205,5 @@ def test_a_schedule_for_the_seed_changes_its_readers_and_the_warning_says_once(f
     assert warning.message.endswith('depends_on: [{workflow: "w", once: true}]')
     folder.expect(r=sql("select * from t", f"{DAILY}depends_on: auto\n"))
     folder.expect(w=copying("s", "t"))
-    assert folder.surveyed_digests() == folder.digests()
+    assert folder.incremental_digests() == folder.digests()
     folder.expect('r.yaml:1: remove "task"', r=sql("select 1", "depends_on: {workflow: w, once: true, task: t}\n"))

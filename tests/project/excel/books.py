@@ -10,6 +10,7 @@ from dawnline.project.checks.checker import check_project
 from dawnline.project.excel.exporter import export_workbook
 from dawnline.project.excel.importer import plan_import
 from dawnline.project.excel.sources import WorkflowSources
+from dawnline.project.load.file_sources import FolderSource
 from tests.project.conftest import Folder
 
 _FORMATS = {date: "yyyy/m/d", datetime: "yyyy/m/d h:mm", time: "h:mm"}
@@ -44,11 +45,13 @@ def set_cell(rows, header, value, **where):
 
 class Site(Folder):
     def export(self, *names, language="en", **options):
-        return export_workbook(WorkflowSources(self.root), language, names, **options).workbook
+        return export_workbook(WorkflowSources(FolderSource(self.root)), language, names, **options).workbook
 
     def plan(self, workbook, **options):
         return plan_import(
-            WorkflowSources(self.root), workbook if isinstance(workbook, bytes) else book(workbook), **options
+            WorkflowSources(FolderSource(self.root)),
+            workbook if isinstance(workbook, bytes) else book(workbook),
+            **options,
         )
 
     def take(self, workbook, **options):

@@ -14,6 +14,7 @@ from dawnline.project.excel.cells import to_yaml
 from dawnline.project.excel.exporter import export_workbook, template
 from dawnline.project.excel.sources import WorkflowSources
 from dawnline.project.load.file_models import WorkflowForm, task_form, written_types
+from dawnline.project.load.file_sources import FolderSource
 from tests.project.excel.books import Site, sheets_of
 from tests.project.excel.designs import FILES, Designer
 
@@ -132,8 +133,8 @@ def test_workflows_are_chosen_by_name_and_by_folder(site):
     for path in ("a", "sales/b", "sales/daily/c", "salesmen/d"):
         site.write(f"workflows/{path}.yaml", "tasks: {t: {noop: true}}")
     for folder in ("sales", "sales/", "workflows/sales"):
-        assert export_workbook(WorkflowSources(site.root), "en", folder=folder).workflows == ["b", "c"]
-    assert export_workbook(WorkflowSources(site.root), "en", ["a"], "sales/daily").workflows == ["a", "c"]
+        assert export_workbook(WorkflowSources(FolderSource(site.root)), "en", folder=folder).workflows == ["b", "c"]
+    assert export_workbook(WorkflowSources(FolderSource(site.root)), "en", ["a"], "sales/daily").workflows == ["a", "c"]
     with pytest.raises(InputError, match='no workflow in "sale"; did you mean "sales"'):
         site.export(folder="sale")
     with pytest.raises(InputError, match='no workflow "e"'):
@@ -146,14 +147,14 @@ def test_secrets_stay_out_of_an_export(site, monkeypatch):
         space="params: {key: s3cret-param}\nconnections: {dw: {url: 'postgresql://s3cret@db/dw'}}",
         w="tasks: {t: {http: {url: 'https://example.com', headers_env: {Authorization: ML_TOKEN}}}}",
     )
-    export = export_workbook(WorkflowSources(site.root), "en")
+    export = export_workbook(WorkflowSources(FolderSource(site.root)), "en")
     assert "ML_TOKEN" in str(sheets_of(export.workbook))
     assert "s3cret" not in str(sheets_of(export.workbook))
     assert export.notes == []
 
     site.add(w="tasks:\n  t: {shell: 'psql postgresql://etl:hunter2@db/dw'}")
     assert (
-        export_workbook(WorkflowSources(site.root), "en")
+        export_workbook(WorkflowSources(FolderSource(site.root)), "en")
         .notes[0]
         .startswith("workflows/w.yaml:2 looks like a password")
     )

@@ -1,4 +1,4 @@
-"""Datasets and transforms, as they are loaded and checked. `folder.expect` holds each survey against a full check."""
+"""Datasets and transforms, as they are loaded and checked. `folder.expect` holds each check against a full check."""
 
 from random import Random
 
@@ -161,7 +161,7 @@ def test_only_the_workflows_that_a_file_touches_are_loaded_again(shop):
     def loaded(path, text):
         shop.write(path, text)
         shop.expect()
-        return set(shop.survey.loaded)
+        return set(shop.incremental.loaded)
 
     shop.expect(
         a="tasks: {t: {refresh: orders}}",
@@ -202,7 +202,7 @@ def test_any_series_of_edits_gives_what_a_full_load_would(folder, seed):
         else:
             folder.write(path, text)
         folder.problems()
-        assert folder.surveyed_digests() == folder.digests()
+        assert folder.incremental_digests() == folder.digests()
 
 
 def test_a_filter_that_the_sql_would_pass_by_is_refused(shop):

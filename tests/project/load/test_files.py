@@ -6,8 +6,9 @@ import pytest
 
 from dawnline.home import Home
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
-from dawnline.project.load.file_reader import MAX_LISTED_BYTES
-from dawnline.project.load.loader import load_project
+from dawnline.project.checks.checker import check_source
+from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FolderSource, MemorySource
+from tests.project.loading import load_project
 
 
 def script(path):
@@ -165,3 +166,18 @@ def test_the_total_size_is_limited(folder):
     for number in range(50):
         sparse(folder.root / f"{number:02}.bin", MAX_LISTED_BYTES)
     folder.expect("03.bin:1: the project is over 128 MiB", w=listing("*.bin"))
+
+
+def test_files_in_memory_replace_add_to_and_remove_those_of_a_folder(folder):
+    folder.add(kept="tasks: {t: {noop: true}}", gone="tasks: [", changed="tasks: [")
+    folder.write("lib/old.py", "")
+    unsaved = {
+        "workflows/gone.yaml": None,
+        "workflows/changed.yaml": b"tasks: {t: {shell: 'true', files: [lib]}}",
+        "workflows/deep/new.yaml": b"depends_on: kept\ntasks: {t: {noop: true}}",
+        "lib/new.py": b"",
+    }
+    check = check_source(MemorySource(unsaved, FolderSource(folder.root)))
+    assert (check.problems, sorted(check.workflows)) == ([], ["changed", "kept", "new"])
+    assert list(check.published("changed").files) == ["lib/new.py", "lib/old.py"]
+    assert not (folder.root / "lib/new.py").exists()

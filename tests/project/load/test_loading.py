@@ -184,7 +184,7 @@ def test_a_misnamed_workflows_folder_is_not_ignored(folder):
     folder.expect('Workflows:1: only the folder "workflows" is read')
 
 
-def test_loading_refuses_problems_of_form_in_all_files(folder):
+def test_loading_refuses_load_problems_in_all_files(folder):
     with pytest.raises(ProjectError) as refusal:
         folder.load(a=f"lag: x\n{TASKS}", b=f"{TASKS}colour: red")
     assert [(each.file, each.line) for each in refusal.value.problems] == [
@@ -218,7 +218,8 @@ def test_the_root_is_the_nearest_folder_with_a_space_file(folder, tmp_path):
 def test_loading_imports_no_database_library(folder):
     folder.add(w="tasks: {a: {sql: select 1, dialect: hive}}")
     script = (
-        "import sys, pathlib; from dawnline.project.load.loader import load_project; load_project(pathlib.Path());"
+        "import sys, pathlib; from dawnline.project.checks.checker import FolderSource, Loader;"
+        "Loader(FolderSource(pathlib.Path())).workflow('workflows/w.yaml');"
         "print(sorted({'sqlglot', 'duckdb', 'sqlalchemy'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=folder.root, text=True) == "[]\n"

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import count
 from textwrap import dedent
 
-from dawnline.project.load.loader import load_project
 from tests.e2e.harness import DAY, eventually
 from tests.project.excel.books import book
+from tests.project.loading import load_project
 
 PASSWORD = "correct horse"
 NOOP = "tasks: {t: {noop: true}}"

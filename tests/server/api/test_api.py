@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from dawnline.project.load.loader import load_project
 from dawnline.server.api.app import describe_api
 from tests.e2e.harness import DAY
+from tests.project.loading import load_project
 from tests.services import ON_BOTH_DATABASES
 
 pytestmark = ON_BOTH_DATABASES

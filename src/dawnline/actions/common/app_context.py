@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from sqlalchemy import Engine as Database
 
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
-from dawnline.actions.common.draft_folders import Mirror, Mirrors
+from dawnline.actions.common.draft_checks import DraftChecker
 from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.recent_catalog import RecentCatalog
@@ -24,6 +24,7 @@ from dawnline.home import Home
 from dawnline.messages import Language
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.retention import Retention
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.store.database import Location, for_writing, is_postgresql
 from dawnline.store.queries import audit
 
@@ -41,7 +42,7 @@ class AppContext:
     forecaster: Forecaster = field(default_factory=Forecaster)
     tracer: LineageCache = field(default_factory=LineageCache)
     recent: RecentCatalog = field(default_factory=RecentCatalog)
-    mirrors: Mirrors = field(default_factory=Mirrors)
+    draft_checker: DraftChecker = field(default_factory=DraftChecker)
     streams_seen: threading.Event = field(default_factory=threading.Event)
     """Set once this engine has asked Flink about each job. Until then, their rows are as the last engine left them."""
     retention: Retention = field(default_factory=Retention)
@@ -67,9 +68,11 @@ class AppContext:
                 connection, catalog or engine.catalog.read(connection), time.time(), engine.environment, self.caller
             )
 
-    def mirror(self, context: ReadContext, space: str) -> AbstractContextManager[Mirror]:
-        """It has all of the space's drafts, whichever of them the caller may see."""
-        return self.mirrors.open(self.home.drafts, context.connection, context.space(space).name)
+    def check_drafts(
+        self, context: ReadContext, space: str, unsaved: Mapping[str, bytes] | None = None
+    ) -> ProjectCheck:
+        """Checks all of a space's drafts, also those that the caller may not see. `unsaved` files replace theirs."""
+        return self.draft_checker.check(context.connection, context.space(space).name, unsaved)
 
     def forecast(self, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         return self.forecaster.forecast(self.engine, self.location, subjects)

@@ -12,7 +12,7 @@ from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.store.queries import workflow_lists
@@ -68,7 +68,7 @@ def require_callees(context: ReadContext, versions: Iterable[Version]) -> None:
                 context.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
 
 
-def refuse_hidden(context: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
+def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
     """For an owner without a role. Drafts are loaded all together, and must show or copy none that is not theirs."""
     sees = partial(context.caller.may_file, "viewer", space)
     for name in names:

@@ -15,7 +15,7 @@ from dawnline.errors import InputError
 from dawnline.messages import code_of
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.cache.parse_cache import WorkflowOutline
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.problems import InvalidKeys, in_file_order
 from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import read_document
@@ -89,9 +89,10 @@ def list_resources(app: AppContext, query: SpaceFilter) -> ProjectFiles:
 
 def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
     space, path = query.space, query.path
-    with app.read_context() as context, app.mirror(context, space) as mirror:
+    with app.read_context() as context:
         draft, content = find_draft(context, space, path)
-        project, name = mirror.survey(), name_in(WORKFLOWS_FOLDER, path) or ""
+        project = app.check_drafts(context, space)
+        name = name_in(WORKFLOWS_FOLDER, path) or ""
         outline = project.workflows.get(name)
         problems = project.problems_for([name]) if outline else [each for each in project.problems if each.file == path]
         if (stream := name_in(STREAMS_FOLDER, path)) in project.streams:
@@ -107,7 +108,7 @@ def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
         )
 
 
-def _users(context: ReadContext, space: str, project: IncrementalCheck, path: str) -> list[str]:
+def _users(context: ReadContext, space: str, project: ProjectCheck, path: str) -> list[str]:
     users = (
         each for each in project.users_of({path}) if name_in(WORKFLOWS_FOLDER, each) or name_in(STREAMS_FOLDER, each)
     )

@@ -11,7 +11,7 @@ from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Name, ProjectPath, Text, quote
 from dawnline.model.params.values import resolve
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.load.datasets import DatasetFile
 from dawnline.project.root import DATASETS_FOLDER
 from dawnline.sql.binding.render import render_sql
@@ -35,11 +35,10 @@ def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
     """The SQL that gives them, and no rows. It is run as any user's query is."""
     with app.read_context() as context:
         space = context.space(request.space, "developer").for_environment(context.environment)
-        with app.mirror(context, space.name) as mirror:
-            project = mirror.survey()
-            text = project.contents.source(request.file, MAX_SCRIPT_BYTES).text if request.file else request.query
-            own = _dataset(project, request.dataset) if request.dataset else None
-            inputs = {name: _dataset(project, each) for name, each in request.inputs.items()}
+        project = app.check_drafts(context, space.name)
+        text = project.contents.source(request.file, MAX_SCRIPT_BYTES).text if request.file else request.query
+        own = _dataset(project, request.dataset) if request.dataset else None
+        inputs = {name: _dataset(project, each) for name, each in request.inputs.items()}
     first = own or next(iter(inputs.values()), None)
     connection = first.connection if first else request.connection or space.default_connection
     dialect = dialect_of(space.target(connection))
@@ -54,14 +53,14 @@ def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
     return SqlRequest(space=space.name, connection=connection, sql=sql, max_rows=1)
 
 
-def _dataset(project: IncrementalCheck, name: str) -> DatasetFile:
+def _dataset(project: ProjectCheck, name: str) -> DatasetFile:
     library = project.library
     if name not in library.paths[DATASETS_FOLDER] or (dataset := library.dataset(name)) is None:
         raise NotFoundError(f"there is no dataset {quote(name)}, or its file has a problem")
     return dataset
 
 
-def _filled(context: ReadContext, project: IncrementalCheck, text: str, dialect: str) -> str:
+def _filled(context: ReadContext, project: ProjectCheck, text: str, dialect: str) -> str:
     """With yesterday's dates, and the space's constants."""
     slot = Workflow(tasks={}, timezone=project.space.timezone).timetable.due(context.now)
     constants = {name: each for name, each in project.library.params.items() if each.value is not None}

@@ -8,6 +8,7 @@ from pydantic import Base64Bytes
 from dawnline.actions.access.rights import Caller
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.draft_checks import DraftSource
 from dawnline.actions.common.requests import ApiRequest, SpaceFilter
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
@@ -72,8 +73,9 @@ class WorkbookImported(View):
 
 def export_drafts(app: AppContext, query: WorkbookQuery) -> bytes:
     app.caller.require_known(query.space)
-    with app.read_context() as context, app.mirror(context, query.space) as mirror:
-        sources = WorkflowSources(mirror.folder, _sight(app.caller, query.space))
+    with app.read_context() as context:
+        drafts = DraftSource(context.connection, context.space(query.space).name)
+        sources = WorkflowSources(drafts, _sight(app.caller, query.space))
         return export_workbook(sources, query.language, query.workflow, query.folder).workbook
 
 
@@ -109,9 +111,9 @@ def _plan(app: AppContext, request: WorkbookImport) -> ImportPlan:
     """A preview is refused for whatever rights the import itself would be."""
     app.caller.require_editor(request.space)
     with app.read_context() as context:
-        with app.mirror(context, request.space) as mirror:
-            sources = WorkflowSources(mirror.folder, _sight(app.caller, request.space), mirror.survey().cache)
-            plan = plan_import(sources, request.content, into=request.folder)
+        project = app.check_drafts(context, request.space)
+        sources = WorkflowSources(project.source, _sight(app.caller, request.space), project.cache)
+        plan = plan_import(sources, request.content, into=request.folder)
         paths = list(plan.files)
         for path in paths:
             app.caller.require_file("developer", request.space, path)

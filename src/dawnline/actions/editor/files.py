@@ -17,7 +17,7 @@ from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import ProjectPath, check_name, quote
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.editing import renames
 from dawnline.project.root import (
     DATASETS_FOLDER,
@@ -112,8 +112,8 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
     """A workflow has a new name from when it is next published, and its new folder at once."""
     space, old, new = request.space, request.path, request.to
     app.caller.require_editor(space)
-    with app.read_context() as context, app.mirror(context, space) as mirror:
-        changes, project = _Changes.of(context, space), mirror.survey()
+    with app.read_context() as context:
+        changes, project = _Changes.of(context, space), app.check_drafts(context, space)
         moves = {path: new + path[len(old) :] for path in changes.under(old)}
         if new.startswith(f"{old}/") or new == old:
             raise InputError(f"{old} cannot be moved into itself")
@@ -149,7 +149,7 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
 
 
 def _rename(
-    changes: _Changes, project: IncrementalCheck, kind: str, request: MoveRequest, workflow: LiveWorkflow | None
+    changes: _Changes, project: ProjectCheck, kind: str, request: MoveRequest, workflow: LiveWorkflow | None
 ) -> None:
     old, new = str(name_in(kind, request.path)), str(name_in(kind, request.to))
     content = changes.contents[request.to] or b""
@@ -206,8 +206,8 @@ def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
     """Versions, instances and revisions stay."""
     space = request.space
     app.caller.require_editor(space)
-    with app.read_context() as context, app.mirror(context, space) as mirror:
-        changes, project = _Changes.of(context, space), mirror.survey()
+    with app.read_context() as context:
+        changes, project = _Changes.of(context, space), app.check_drafts(context, space)
         paths = changes.under(request.path)
         published = _published(changes, project, paths).values()
         online = [
@@ -266,7 +266,7 @@ def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None)
     return next((each for each in known if each.path == but), None)
 
 
-def _published(changes: _Changes, project: IncrementalCheck, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
+def _published(changes: _Changes, project: ProjectCheck, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
     """The workflow that each of the files was published or tested as."""
     stored, found = workflow_lists.paths(changes.context.connection, changes.space), {}
     for path in paths:
@@ -284,7 +284,7 @@ def _published(changes: _Changes, project: IncrementalCheck, paths: Iterable[str
     return found
 
 
-def _readers(project: IncrementalCheck, names: set[str]) -> Iterator[str]:
+def _readers(project: ProjectCheck, names: set[str]) -> Iterator[str]:
     """The files of the workflows that depend on one of these, or call it."""
     space = project.space.name
     for outline in project.workflows.values():

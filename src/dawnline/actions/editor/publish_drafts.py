@@ -17,7 +17,7 @@ from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.problems import ProjectError
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler import publishing
@@ -51,8 +51,8 @@ class DraftDiff(View):
 
 def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
     """The workflows whose drafts are not what is online."""
-    with app.read_context() as context, app.mirror(context, query.space) as mirror:
-        project = mirror.survey()
+    with app.read_context() as context:
+        project = app.check_drafts(context, query.space)
         standings = {row[0]: row for row in workflow_lists.standings(context.connection, query.space)}
     changes = []
     for name, outline in sorted(project.workflows.items()):
@@ -122,21 +122,20 @@ def load_drafts(
     app: AppContext, context: ReadContext, space: str, names: Collection[str]
 ) -> tuple[dict[str, WorkflowUpload], dict[str, bytes]]:
     """Some workflows, and their files by hash. Other people's unfinished drafts do not stand in the way."""
-    with app.mirror(context, space) as mirror:
-        project = mirror.survey()
-        require_sound(context, space, project, names)
-        uploads = {
-            name: WorkflowUpload(
-                path=project.find(name).path,
-                definition=Definition.model_validate_json(project.published(name).canonical),
-            )
-            for name in names
-        }
+    project = app.check_drafts(context, space)
+    require_sound(context, space, project, names)
+    uploads = {
+        name: WorkflowUpload(
+            path=project.find(name).path,
+            definition=Definition.model_validate_json(project.published(name).canonical),
+        )
+        for name in names
+    }
     digests = {digest for each in uploads.values() for digest in each.definition.files.values()}
     return uploads, {digest: project.contents.blobs[digest] for digest in digests}
 
 
-def require_sound(context: ReadContext, space: str, project: IncrementalCheck, names: Collection[str]) -> None:
+def require_sound(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
     if not context.caller.sees(space):
         publish_rights.refuse_hidden(context, space, project, names)
     if problems := project.problems_for(names):

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
 from pydantic import JsonValue
@@ -29,7 +27,8 @@ from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
 from dawnline.model.params.labels import format_label
-from dawnline.project.checks.incremental import survey_project
+from dawnline.project.checks.checker import ProjectCheck
+from dawnline.project.load.file_sources import MemorySource
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
@@ -80,13 +79,13 @@ class DependencyPreview(View):
 def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Diagnostic]]:
     """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
     settings = read_contents(context.connection, context.space(space).name, [SPACE_FILE])
-    with TemporaryDirectory() as folder:
-        Path(folder, SPACE_FILE).write_bytes(next((content for _, _, content in settings), b""))
-        Path(folder, WORKFLOWS_FOLDER).mkdir()
-        document = as_plain({**values, "tasks": {"t": {"noop": "true"}}})
-        Path(folder, _FILE).write_bytes(rewrite(SourceFile(_FILE, ""), document).encode())
-        project = survey_project(Path(folder), is_copy=True)
-        workflow = project.part("this").workflows["this"].definition.workflow
+    document = as_plain({**values, "tasks": {"t": {"noop": "true"}}})
+    files = {
+        SPACE_FILE: next((content for _, _, content in settings), b""),
+        _FILE: rewrite(SourceFile(_FILE, ""), document).encode(),
+    }
+    project = ProjectCheck(MemorySource(files), keeps_files=True)
+    workflow = project.load(["this"]).workflows["this"].definition.workflow
     return workflow, [each for each in project.problems if each.file == _FILE]
 
 
@@ -133,11 +132,10 @@ def _timetable(app: AppContext, context: ReadContext, own_space: str, dependency
     workflow = context.catalog.by_name.get(WorkflowName(space, name))
     if workflow and workflow.online and context.caller.sees(workflow.version):
         return workflow.version.timetable
-    with app.mirror(context, own_space) as mirror:
-        project = mirror.survey()
-        outline = project.workflows.get(name) if space == own_space else None
-        if outline and outline.timing and context.caller.may_file("viewer", space, outline.path):
-            return project.part(name).workflows[name].definition.workflow.timetable
+    project = app.check_drafts(context, own_space)
+    outline = project.workflows.get(name) if space == own_space else None
+    if outline and outline.timing and context.caller.may_file("viewer", space, outline.path):
+        return project.load([name]).workflows[name].definition.workflow.timetable
     raise NotFoundError(f"there is no workflow {quote(dependency.workflow)} with a sound schedule")
 
 

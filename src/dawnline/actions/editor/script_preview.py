@@ -12,7 +12,7 @@ from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Date, Name
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.editing.script_preview import preview
 from dawnline.project.root import WORKFLOWS_FOLDER, name_in
 
@@ -38,15 +38,15 @@ class ScriptPreview(View):
 
 def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
     """Nothing is run: what only a run gives shows as `<name>`."""
-    with app.read_context() as context, app.mirror(context, query.space) as mirror:
+    with app.read_context() as context:
         find_draft(context, query.space, query.path)
-        project = mirror.survey()
+        project = app.check_drafts(context, query.space)
         paths = [query.path] if query.task else sorted(project.users_of({query.path}))
         seen = (each for each in paths if app.caller.may_file("viewer", query.space, each))
         workflow = next((name for each in seen if (name := name_in(WORKFLOWS_FOLDER, each))), None)
         if workflow is None:
             return _of_stream(context, query, project)
-        part = project.part(workflow)
+        part = project.load([workflow])
         spec = part.workflows[workflow].definition.workflow
         running = (name for name, task in spec.tasks.items() if task.settings.get(task.type) == {"file": query.path})
         answer = ScriptPreview(workflow=workflow, task=query.task or next(running, None))
@@ -66,7 +66,7 @@ def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
         return answer
 
 
-def _of_stream(context: ReadContext, query: ScriptQuery, project: IncrementalCheck) -> ScriptPreview:
+def _of_stream(context: ReadContext, query: ScriptQuery, project: ProjectCheck) -> ScriptPreview:
     for name, file in project.streams.items():
         if query.path in (file.path, *file.inputs) and context.caller.may_file("viewer", query.space, file.path):
             if file.definition is None or not all(
@@ -80,7 +80,7 @@ def _of_stream(context: ReadContext, query: ScriptQuery, project: IncrementalChe
     return ScriptPreview()
 
 
-def _slot(project: IncrementalCheck, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
+def _slot(project: ProjectCheck, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
     if project.find(workflow).timing is None:
         raise InputError(f"the schedule of {workflow} has a problem; mend that first")
     timetable = spec.timetable

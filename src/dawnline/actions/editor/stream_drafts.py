@@ -76,12 +76,11 @@ def publish_draft(app: AppContext, request: StreamPublication) -> PublishResult:
 
 def _load(app: AppContext, context: ReadContext, query: DraftQuery) -> tuple[str, StreamDefinition, dict[str, bytes]]:
     find_draft(context, query.space, query.path)
-    with app.mirror(context, query.space) as mirror:
-        project, name = mirror.survey(), name_in(STREAMS_FOLDER, query.path) or ""
-        if (file := project.streams.get(name)) is None:
-            raise InputError(f"{query.path} is not the file of a stream")
-        for path in file.inputs:
-            context.caller.require_file("viewer", query.space, path)
-        if (problems := project.problems_of_streams([name])) or file.definition is None:
-            raise ProjectError(publish_rights.visible_problems(context, query.space, problems))
-        return name, file.definition, {each: project.contents.blobs[each] for each in file.definition.files.values()}
+    project, name = app.check_drafts(context, query.space), name_in(STREAMS_FOLDER, query.path) or ""
+    if (file := project.streams.get(name)) is None:
+        raise InputError(f"{query.path} is not the file of a stream")
+    for path in file.inputs:
+        context.caller.require_file("viewer", query.space, path)
+    if (problems := project.problems_of_streams([name])) or file.definition is None:
+        raise ProjectError(publish_rights.visible_problems(context, query.space, problems))
+    return name, file.definition, {each: project.contents.blobs[each] for each in file.definition.files.values()}

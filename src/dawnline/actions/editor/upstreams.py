@@ -11,7 +11,7 @@ from dawnline.actions.editor.publish_drafts import DraftWorkflowQuery
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import Text
-from dawnline.project.checks.incremental import IncrementalCheck
+from dawnline.project.checks.checker import ProjectCheck
 
 _MOST = 50
 
@@ -30,8 +30,8 @@ class UpstreamView(View):
 def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
     """The space's drafts, and what is online in other spaces. The nearest matches come first."""
     space, caller = query.space, app.caller
-    with app.read_context() as context, app.mirror(context, space) as mirror:
-        project = mirror.survey()
+    with app.read_context() as context:
+        project = app.check_drafts(context, space)
     online = {each.name: each for each in context.catalog.online_versions()}
     tasks = {name: list(each.spec.tasks) for name, each in online.items() if name.space != space and caller.sees(each)}
     for name, outline in project.workflows.items():
@@ -50,7 +50,7 @@ def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
     ]
 
 
-def _downstream(context: ReadContext, project: IncrementalCheck, start: WorkflowName) -> set[WorkflowName]:
+def _downstream(context: ReadContext, project: ProjectCheck, start: WorkflowName) -> set[WorkflowName]:
     """With itself. Both what is online and the drafts count, as either may be what it is published beside."""
     space, known = start.space, context.catalog.by_id
     renamed = {

@@ -20,8 +20,7 @@ from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_me
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.alert_rule import refuse_tokens
 from dawnline.model.fields import ProjectPath, Text, check_name, quote
-from dawnline.project.load.file_reader import MAX_LISTED_BYTES
-from dawnline.project.load.folders import is_ignored
+from dawnline.project.load.file_sources import MAX_LISTED_BYTES, is_ignored
 from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, YAML_SUFFIXES, kind_of, name_in
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import (

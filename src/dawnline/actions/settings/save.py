@@ -153,10 +153,8 @@ def _refold(app: AppContext, context: ReadContext, after: SavedSpaceFile, change
     So no unfinished edit goes along, be it in its file, in a script, in a dataset or in dawnline.yaml itself.
     """
     space = after.space.name
-    with app.mirror(context, space) as mirror:
-        old = mirror.survey()
-        mirror.write(SPACE_FILE, after.text.encode())
-        new = mirror.survey()  # No receipt is for this file, so it loads all of them now.
+    old = app.check_drafts(context, space)
+    new = app.check_drafts(context, space, {SPACE_FILE: after.text.encode()})  # This loads every workflow again.
     known = {(each.file, each.message) for each in old.problems}
     if problems := [each for each in new.problems if (each.file, each.message) not in known]:
         raise ProjectError(problems)

@@ -70,10 +70,11 @@ def ask_in_space(context: CliContext, path: str, request: Record) -> Any:
 def _written_settings(context: CliContext) -> Record | None:
     if b"://" not in (context.root / SPACE_FILE).read_bytes():  # Loading it would take as long as the rest.
         return None
+    from dawnline.project.load.file_sources import FolderSource
     from dawnline.project.load.loader import Loader
     from dawnline.project.problems import ProjectError
 
-    loader = Loader(context.root)
+    loader = Loader(FolderSource(context.root))
     space = loader.space.space
     if loader.problems:
         raise ProjectError(loader.problems)

@@ -13,9 +13,9 @@ from dawnline.errors import InputError
 def inside(context: CliContext, path: str) -> Path:
     """Where a path really leads. A server or a workbook chose it, so it is not trusted."""
     from dawnline.model.fields import project_path
-    from dawnline.project.load.folders import Folders
+    from dawnline.project.load.file_sources import FolderSource
 
-    file = Path(Folders(context.root).locate(project_path(path)))
+    file = Path(FolderSource(context.root).locate(project_path(path)))
     if file.is_relative_to(context.home.root) or ".git" in (
         part.lower() for part in file.relative_to(context.root).parts
     ):

@@ -16,7 +16,7 @@ from dawnline.cli.project.activation import (
     post_switch,
     stops_catchup,
 )
-from dawnline.cli.project.incremental_check import last_receipt, surveyed
+from dawnline.cli.project.incremental_check import checked_project, saved_cache
 from dawnline.cli.project.publication import ProjectDiff, differs, refuse_problems
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.project.cache.parse_cache import ParseCache
@@ -68,7 +68,7 @@ def apply_project(
     **options: bool,
 ) -> Record:
     """Nothing is published unless the project has the workflows that are `wanted`. `options` go to the server."""
-    with surveyed(context, last_receipt(context)) as project:
+    with checked_project(context, saved_cache(context)) as project:
         streams = [name for name in names or () if name in project.streams]
         workflows = [
             name for name in names or () if name not in streams or (name in project.workflows and not streams_only)
@@ -126,7 +126,7 @@ def _value(value: str | None) -> str:
 
 def require_online(context: CliContext, names: list[str], current: ParseCache | None = None) -> None:
     """Nobody runs yesterday's code in the belief that it is today's."""
-    cache = current or _current_receipt(context)
+    cache = current or _current_cache(context)
     inventory = context.client.get("/inventory", space=cache.space["name"])
     published = inventory["workflows"]
     for name in names:
@@ -150,7 +150,7 @@ def require_online(context: CliContext, names: list[str], current: ParseCache | 
 
 def require_stream_online(context: CliContext, name: str, *, is_latest: bool) -> None:
     """The same for a stream, of which an upgrade runs the latest version."""
-    with surveyed(context, last_receipt(context)) as project:
+    with checked_project(context, saved_cache(context)) as project:
         if (file := project.streams.get(name)) is None:
             return
         refuse_problems(project, (), [name])
@@ -174,16 +174,16 @@ def _is_elsewhere(own: Record, applied: Record | None) -> bool:
     return applied is not None and Space(**own).rooted_at(applied.get("root")) == Space(**applied)
 
 
-def _current_receipt(context: CliContext) -> ParseCache:
-    before = last_receipt(context)
+def _current_cache(context: CliContext) -> ParseCache:
+    before = saved_cache(context)
     if before and before.is_current():
         return before
     from dawnline.project.problems import ProjectError
 
     try:
-        with surveyed(context, before) as project:
-            if project.problems_of_form:
-                raise ProjectError(project.problems_of_form)
+        with checked_project(context, before) as project:
+            if project.load_problems:
+                raise ProjectError(project.load_problems)
             return project.cache
     except InputError as error:
         raise InputError(f"{error}\nMend the files, or add --as-online to run what is online.") from None

@@ -13,7 +13,7 @@ from dawnline.cli.common.command import Command
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, SomeWorkflows
 from dawnline.cli.common.output import REFUSED, Record, count, print_json, say, tell, warn
-from dawnline.cli.project.incremental_check import last_receipt
+from dawnline.cli.project.incremental_check import saved_cache
 from dawnline.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def import_excel(
     from dawnline.project.excel.archive import MAX_WORKBOOK_BYTES
     from dawnline.project.excel.importer import plan_import
     from dawnline.project.excel.sources import WorkflowSources
+    from dawnline.project.load.file_sources import FolderSource
 
     context = CliContext()
     try:
@@ -50,7 +51,7 @@ def import_excel(
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}; name an .xlsx file") from None
     plan = plan_import(
-        WorkflowSources(context.root, cache=last_receipt(context)), workbook, workflows or (), folder, into
+        WorkflowSources(FolderSource(context.root), cache=saved_cache(context)), workbook, workflows or (), folder, into
     )
     contents = _on_disk(context, plan)
     if not dry_run:
@@ -121,6 +122,7 @@ def export_excel(
     from dawnline.model.fields import local_path
     from dawnline.project.excel import exporter
     from dawnline.project.excel.sources import WorkflowSources
+    from dawnline.project.load.file_sources import FolderSource
 
     local_path(str(file))
     if file.suffix.lower() != ".xlsx":
@@ -132,7 +134,9 @@ def export_excel(
     if template:
         export = exporter.Export(exporter.template(language), [], [])
     else:
-        export = exporter.export_workbook(WorkflowSources(CliContext().root), language, workflows or (), folder)
+        export = exporter.export_workbook(
+            WorkflowSources(FolderSource(CliContext().root)), language, workflows or (), folder
+        )
     check_free(str(file), target := file.resolve())
     if not dry_run:
         replace_files({target: export.workbook})

@@ -1,39 +1,37 @@
-"""Surveying the project that a command is run in, and keeping the receipt for the next command."""
+"""Checks the project that a command runs in, and saves the parse cache for the next command."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
-from dawnline.project.cache.parse_cache import ParseCache, read_receipt
+from dawnline.gc_tuning import collecting_rarely
+from dawnline.project.cache.parse_cache import ParseCache, read_cache
 
 if TYPE_CHECKING:
-    from dawnline.project.checks.incremental import IncrementalCheck
-
-_OBJECTS_PER_COLLECTION = 200_000
+    from dawnline.project.checks.checker import ProjectCheck
 
 
-def last_receipt(context: CliContext) -> ParseCache | None:
-    # Nearly all that is made from here on is kept, so the usual search for cycles would cost a third of the time.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+def saved_cache(context: CliContext) -> ParseCache | None:
     root = context.root
-    with suppress(InputError):  # With --server, a command needs no home.
-        return read_receipt(context.home.cache, root)
+    with collecting_rarely(), suppress(InputError):  # With --server, a command needs no home.
+        return read_cache(context.home.cache, root)
     return None
 
 
 @contextmanager
-def surveyed(context: CliContext, before: ParseCache | None) -> Iterator["IncrementalCheck"]:
-    """The receipt is kept last, as starting an engine may make the home; and also after a refusal, as it is as true."""
-    from dawnline.project.checks.incremental import survey_project
+def checked_project(context: CliContext, before: ParseCache | None) -> Iterator["ProjectCheck"]:
+    """Saves the cache last, because starting an engine may create the home. It stays valid after a refusal."""
+    from dawnline.project.checks.checker import check_source
+    from dawnline.project.load.file_sources import FolderSource
 
-    project = survey_project(context.root, before)
-    try:
-        yield project
-    finally:
-        with suppress(InputError, OSError):
-            if project.cache != before and (context.server or context.home.root.exists()):
-                context.home.create()
-                project.cache.save(context.home.cache)
+    with collecting_rarely():
+        project = check_source(FolderSource(context.root), before)
+        try:
+            yield project
+        finally:
+            with suppress(InputError, OSError):
+                if project.cache != before and (context.server or context.home.root.exists()):
+                    context.home.create()
+                    project.cache.save(context.home.cache)

@@ -6,7 +6,6 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dawnline.cli.common.output import Record
@@ -23,11 +22,11 @@ from dawnline.project.root import (
 
 if TYPE_CHECKING:
     from dawnline.connectors.flink.definition import StreamDefinition
-    from dawnline.project.checks.incremental import IncrementalCheck
+    from dawnline.project.checks.checker import ProjectCheck
     from dawnline.project.load.stream_file import StreamFile
 
 
-def refuse_problems(project: "IncrementalCheck", names: Collection[str], streams: Collection[str] = ()) -> None:
+def refuse_problems(project: "ProjectCheck", names: Collection[str], streams: Collection[str] = ()) -> None:
     """With no names of either kind, all of them."""
     from dawnline.project.problems import ProjectError
 
@@ -45,7 +44,7 @@ def differs(digest: str, published: Record | None, *, is_named: bool) -> bool:
 
 @dataclass
 class ProjectDiff:
-    project: "IncrementalCheck"
+    project: "ProjectCheck"
     inventory: Record
     named: Mapping[str, WorkflowOutline]
     is_whole: bool
@@ -152,8 +151,7 @@ class ProjectDiff:
 
     def _has(self, path: str, digest: str | None) -> bool:
         try:
-            with Path(self.project.contents.folders.locate(path)).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == digest
+            return hashlib.sha256(self.project.source.read(path)).hexdigest() == digest
         except (InputError, OSError):
             return False
 

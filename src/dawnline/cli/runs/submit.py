@@ -13,7 +13,7 @@ from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import Json, Server, given_values
 from dawnline.cli.common.output import Record, count, print_json, say, warn
 from dawnline.cli.project import apply as applying
-from dawnline.cli.project.incremental_check import last_receipt
+from dawnline.cli.project.incremental_check import saved_cache
 from dawnline.cli.runs.follow import follow_to_end, how_to_follow
 from dawnline.cli.runs.plans import print_plan, side_notes, summary
 from dawnline.errors import InputError
@@ -91,7 +91,7 @@ def due_fields(include_future: bool) -> Record:
 
 def note_edits(context: CliContext) -> None:
     """For mending a night, which must not wait for many files to load, or need them to be sound."""
-    if context.server or not context.in_project or not (cache := last_receipt(context)):
+    if context.server or not context.in_project or not (cache := saved_cache(context)):
         return
     current = cache if cache.is_current() else None
     if current or len(cache.workflows) <= _FEW_WORKFLOWS:

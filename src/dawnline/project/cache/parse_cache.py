@@ -96,12 +96,12 @@ class ParseCache:
     root: str
     files: dict[str, str]
     """The SHA-256 of every file that was read, as it is on disk."""
-    folders: dict[str, Mapping[str, bool]]
+    folders: Mapping[str, Mapping[str, bool]]
     """The names in every folder that was searched, and whether each is a folder."""
     space: dict[str, Any]
     workflows: dict[str, WorkflowOutline]
-    shelved: dict[str, CachedEntry]
-    """By path."""
+    library: dict[str, CachedEntry]
+    """The valid datasets and transforms, by path."""
     is_well_formed: bool
     """Or else some of the digests are of what was left of a file without its problems."""
     installation: str = field(default_factory=installation)
@@ -128,15 +128,15 @@ class ParseCache:
             return False
 
 
-def read_receipt(path: Path, root: Path) -> ParseCache | None:
+def read_cache(path: Path, root: Path) -> ParseCache | None:
     """The receipt in a file, if this installation wrote it for this project. The files may have changed since."""
     try:
         fields = json.loads(path.read_bytes())
         if (fields["root"], fields["installation"]) != (str(root), installation()):
             return None
         workflows = {name: WorkflowOutline(*each) for name, each in fields["workflows"].items()}
-        shelved = {path: CachedEntry(*each) for path, each in fields["shelved"].items()}
-        return ParseCache(**fields | {"workflows": workflows, "shelved": shelved})
+        library = {path: CachedEntry(*each) for path, each in fields["library"].items()}
+        return ParseCache(**fields | {"workflows": workflows, "library": library})
     except (OSError, ValueError, TypeError, KeyError):
         return None
 

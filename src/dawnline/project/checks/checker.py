@@ -1,46 +1,298 @@
-"""Every check of a project, run on its files or on definitions that were sent to the server."""
+"""The project checker. It reads any `FileSource`, and loads only the workflows that the parse cache does not cover.
 
-import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping
+A workflow is built from its own file, dawnline.yaml, the files that it names, and the datasets and transforms that it
+looks up. If none of these has changed since the workflow was found valid, it is still valid by itself. Then only
+`depends_on: auto` can change it, and only the checks between workflows can refuse it.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from dawnline.errors import InputError
+from dawnline.gc_tuning import collecting_rarely
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
-from dawnline.project.check_subjects import CheckedWorkflow
+from dawnline.project.cache.parse_cache import ParseCache, Tables, WorkflowOutline
+from dawnline.project.check_subjects import CheckedWorkflow, OutlinedWorkflow, WorkflowSummary
 from dawnline.project.checks.dependencies import DependencyChecks
-from dawnline.project.checks.tasks import TaskChecks
-from dawnline.project.checks.uploads import Blobs, check_space, check_upload
-from dawnline.project.checks.workflows import (
-    check_catchup,
-    check_days_off,
-    check_edges,
-    check_outputs,
-    check_preconditions,
-    check_schedule,
-    check_scheduled_values,
-    check_task_renames,
-)
-from dawnline.project.load.loader import Project, WorkflowFile, salvage_project
+from dawnline.project.checks.line_locator import LineLocator
+from dawnline.project.checks.uploads import check_space, check_upload
+from dawnline.project.checks.workflows import WorkflowChecks
+from dawnline.project.load.datasets import DatasetLibrary
+from dawnline.project.load.file_reader import TooLargeError
+from dawnline.project.load.file_sources import FileSource, FolderSource
+from dawnline.project.load.loader import Loader, Project, no_workflow, workflow_name
+from dawnline.project.load.table_producers import TableProducers, tables_of
+from dawnline.project.load.workflow_file import WorkflowFile
 from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
-from dawnline.project.yaml.nodes import YamlNode
+from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
+from dawnline.project.yaml.documents import MAX_YAML_BYTES
+
+_NO_DOUBTS = InvalidKeys()
+
+
+class PublishedWorkflow(NamedTuple):
+    """What a server is sent of a workflow."""
+
+    canonical: str
+    files: dict[str, str]
+
+
+class ProjectCheck:
+    """The result of checking a source. Of each workflow it keeps only the outline and the JSON, to save memory."""
+
+    def __init__(self, source: FileSource, before: ParseCache | None = None, *, keeps_files: bool = False) -> None:
+        """With `keeps_files` it keeps the loaded workflows instead, for a caller that will `load` them all.
+
+        It then skips the digests and signatures that only the cache needs, so `cache` must not be used.
+        """
+        self.source = source
+        self._loader = loader = Loader(source)
+        self._keeps_files = keeps_files
+        self._files: dict[str, WorkflowFile] = {}
+        self._hints = NameSuggestions()
+        self._locator = LineLocator(loader.contents.blobs)
+        self._published: dict[str, PublishedWorkflow] = {}
+        self._doubts: dict[str, InvalidKeys] = {}
+        self._manifests: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {}
+        self.contents = loader.contents
+        self.workflows: dict[str, WorkflowOutline] = {}
+        self.loaded: set[str] = set()
+        """The workflows that the cache did not cover."""
+        self.problems: list[Diagnostic] = []
+        try:
+            self.space = loader.space.space
+            self._own_checks = WorkflowChecks(self.space, loader.contents.blobs.get, self._hints)
+            self._settings = self.space.model_dump(mode="json", by_alias=True)
+            usable = before if before and self._has_same_space(before) else None
+            loader.read_library(usable.library if usable else {})
+            self._take_workflows(usable)
+            self.streams = loader.streams()
+        except TooLargeError as error:
+            if before:  # Which file goes past the limit depends on the order of reading, which a receipt changes.
+                raise
+            raise ProjectError([*loader.problems, error.problem]) from None
+        self.load_problems = list(loader.problems)
+        self._settle_auto()
+        self._check_together()
+        self.problems[:0] = self.load_problems
+        self.cache = ParseCache(
+            root=str(source.root),
+            files=self.contents.seen,
+            folders=dict(source.listings),
+            space=self._settings,
+            workflows=self.workflows,
+            library=loader.library.shelved,
+            is_well_formed=not self.load_problems,
+        )
+
+    def find(self, workflow: str) -> WorkflowOutline:
+        if workflow not in self.workflows:
+            raise no_workflow(workflow, self.workflows)
+        return self.workflows[workflow]
+
+    def published(self, workflow: str) -> PublishedWorkflow:
+        if workflow not in self._published:
+            definition = self._file(workflow).definition
+            self._published[workflow] = PublishedWorkflow(definition.canonical, definition.files)
+        return self._published[workflow]
+
+    def files_of(self, outline: WorkflowOutline) -> dict[str, str]:
+        """The digest of each script and listed file that a workflow names."""
+        return self.contents.manifest(outline.scripts, outline.patterns)
+
+    @property
+    def library(self) -> DatasetLibrary:
+        return self._loader.library
+
+    @property
+    def library_files(self) -> set[str]:
+        """The paths of the datasets and transforms, and of their SQL. Any may bear on any workflow."""
+        return self._loader.library.files
+
+    def problems_for(self, names: Collection[str]) -> list[Diagnostic]:
+        """With names, not those that are only others', unless they could hide what `auto` stands for."""
+        if not (self.problems and names) or any(self.find(name).auto is not None for name in names):
+            return self.problems
+        used = {path for outline in self.workflows.values() for path in self.files_of(outline)} | self.library_files
+        used.update(path for each in self.streams.values() for path in (each.path, *each.inputs))
+        own = set[str]().union(*(self.inputs_of(self.find(name)) for name in names))
+
+        def is_unrelated(path: str) -> bool:
+            name = name_in(WORKFLOWS_FOLDER, path)
+            return path not in own and (path in used if name is None else name not in names)
+
+        return [problem for problem in self.problems if not is_unrelated(problem.file)]
+
+    def problems_of_streams(self, names: Collection[str]) -> list[Diagnostic]:
+        own = {path for name in names for path in (SPACE_FILE, self.streams[name].path, *self.streams[name].inputs)}
+        return [each for each in self.problems if each.file in own or name_in(STREAMS_FOLDER, each.file) in names]
+
+    def inputs_of(self, outline: WorkflowOutline) -> set[str]:
+        """The paths of all that a workflow is made from, but for its own file and the space's."""
+        named = {*self.files_of(outline), *self.library.files_named(outline.answers)}
+        # Any dataset that has a problem may be that of a table which it writes.
+        return named.union(self.library.paths[DATASETS_FOLDER].values() if outline.answers else ())
+
+    def users_of(self, paths: set[str]) -> Iterator[str]:
+        """The files of the workflows, streams, datasets and transforms that name one of these."""
+        yield from (each.path for each in self.streams.values() if paths.intersection(each.inputs))
+        library = self.library
+        for outline in self.workflows.values():
+            if paths & {*self.files_of(outline), *library.files_named(outline.answers)}:
+                yield outline.path
+        for path, shelved in library.shelved.items():
+            if path not in paths and paths & library.files_named(shelved.answers):
+                yield path
+
+    def load(self, names: Collection[str]) -> Project:
+        """Returns the project with these workflows fully loaded."""
+        files = {name: self._file(name) for name in names}
+        return Project(self.source.root or Path(), self.space, files, self.contents, self.library, self.streams)
+
+    def _file(self, workflow: str) -> WorkflowFile:
+        outline = self.workflows[workflow]
+        return self._files.get(workflow) or self._loader.workflow_again(outline.path, outline.auto)
+
+    def _keep(self, file: WorkflowFile) -> str:
+        """Returns the digest for the workflow's outline."""
+        self.loaded.add(file.name)
+        if self._keeps_files:
+            self._files[file.name] = file
+            return ""
+        self._published[file.name] = PublishedWorkflow(file.definition.canonical, file.definition.files)
+        return file.definition.digest
+
+    def _has_same_space(self, before: ParseCache) -> bool:
+        digest = self.contents.seen.get(SPACE_FILE)
+        return digest is not None and (digest, self._settings) == (before.files.get(SPACE_FILE), before.space)
+
+    def _take_workflows(self, before: ParseCache | None) -> None:
+        for path in self._loader.workflow_paths():
+            name = workflow_name(path)
+            if first := self.workflows.get(name):
+                self._loader.workflow(path)
+                self._loader.report_namesake(path, first.path)
+            else:
+                self.workflows[name] = (before and self._recall(before, name, path)) or self._load(path)
+
+    def _recall(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
+        outline = before.workflows.get(name)
+        if outline is None or not outline.is_sound or outline.path != path:
+            return None
+        try:
+            self.contents.read(path, MAX_YAML_BYTES)
+            if self.contents.seen[path] != before.files.get(path):
+                return None
+            if self._manifest(outline.scripts, outline.patterns) != outline.manifest:
+                return None
+        except InputError:  # Loading it says where and why.
+            return None
+        if outline.answers and not self._loader.library.has_same(outline.answers):
+            return None
+        self.contents.charge(path, outline.size)
+        return outline
+
+    def _manifest(self, scripts: Sequence[str], patterns: Sequence[str]) -> str:
+        key = tuple(scripts), tuple(patterns)
+        if key not in self._manifests:
+            files = self.contents.manifest(scripts, patterns)
+            self._manifests[key] = hashlib.sha256(json.dumps(files).encode()).hexdigest() if files else ""
+        return self._manifests[key]
+
+    def _load(self, path: str) -> WorkflowOutline:
+        reported = len(self._loader.problems)
+        file = self._loader.workflow(path)
+        subject, definition = file.subject, file.definition
+        problems = [self._locator.locate(each, file) for each in self._own_checks.findings(subject)]
+        self.problems += problems
+        if file.doubts.lost:
+            self._doubts[file.name] = file.doubts
+        return WorkflowOutline(
+            path=path,
+            digest=self._keep(file),
+            is_sound=not (problems or file.doubts.lost or self._loader.problems[reported:]),
+            size=file.size,
+            scripts=file.scripts,
+            patterns=file.patterns,
+            manifest=self._manifest(file.scripts, file.patterns),
+            renamed_from=subject.renamed_from,
+            tasks=list(subject.tasks),
+            former_tasks=[name for name in definition.workflow.current_names if name not in subject.tasks],
+            timing=definition.workflow.timing if subject.timetable else None,
+            needs=list(subject.needs),
+            calls=subject.calls,
+            signature=((), (), ()) if self._keeps_files else subject.signature,
+            claims=subject.claims,
+            started_by=subject.started_by,
+            is_scheduled=subject.is_scheduled,
+            answers=file.answers,
+            tables=None if file.early_trace is None and file.auto is None else _tables(file),
+            auto=file.auto,
+        )
+
+    def _settle_auto(self) -> None:
+        automatic = {name: each.auto for name, each in self.workflows.items() if each.auto is not None}
+        if not automatic:
+            return
+        tables = {name: each.tables or self._trace(name) for name, each in self.workflows.items()}
+        suppliers = TableProducers({peer.name: peer for peer in self._summaries()}, tables)
+        for name, before in automatic.items():
+            if (auto := suppliers.auto(name, before)) != before:
+                outline = self.workflows[name]
+                file = self._loader.workflow_again(outline.path, auto)
+                digest, needs = self._keep(file), list(file.subject.needs)
+                self.workflows[name] = outline._replace(digest=digest, needs=needs, auto=auto)
+
+    def _trace(self, workflow: str) -> Tables:
+        tables = _tables(self._file(workflow))
+        self.workflows[workflow] = self.workflows[workflow]._replace(tables=tables)
+        return tables
+
+    def _summaries(self) -> list[WorkflowSummary]:
+        if self._keeps_files:
+            return [file.subject for file in self._files.values()]
+        space, doubts = self.space.name, self._doubts
+        return [
+            OutlinedWorkflow(space, name, each, doubts.get(name, _NO_DOUBTS)) for name, each in self.workflows.items()
+        ]
+
+    def _check_together(self) -> None:
+        space, peers = self.space.name, self._summaries()
+        settled = {(space, name) for name in self.workflows if name not in self.loaded}
+        load = lru_cache(maxsize=1)(self._file)
+        for finding in DependencyChecks(space, peers, None, self._hints, settled).findings():
+            outline = self.workflows[finding.workflow]
+            self.problems.append(self._locator.locate(finding, load(finding.workflow)))
+            self.workflows[finding.workflow] = outline._replace(is_sound=False)
+
+
+def _tables(file: WorkflowFile) -> Tables:
+    return tables_of(file.definition.workflow, file.trace)
+
+
+def check_source(source: FileSource, before: ParseCache | None = None) -> ProjectCheck:
+    """Raises only a problem that stops the reading. The other problems are in the result."""
+    try:
+        return ProjectCheck(source, before)
+    except TooLargeError:
+        return ProjectCheck(source)
 
 
 def check_project(root: Path) -> Project:
-    """The project, unless it has problems of any kind. Dependencies on other spaces are left to the server."""
-    project, problems = salvage_project(root)
-    subjects = [file.subject for file in project.workflows.values()]
-    locator = LineLocator(project.blobs)
-    for finding in _findings(project.space, subjects, project.blobs.get, None):
-        problems.append(locator.locate(finding, project.workflows[finding.workflow]))
-    if problems:
-        raise ProjectError(problems)
-    return project
+    """Loads a whole project, or raises all its problems. Dependencies on other spaces are left to the server."""
+    with collecting_rarely():
+        check = ProjectCheck(FolderSource(root), keeps_files=True)
+    if check.problems:
+        raise ProjectError(check.problems)
+    return check.load(check.workflows)
 
 
 def check_definitions(
@@ -64,51 +316,15 @@ def check_definitions(
             return None
 
     subjects = [CheckedWorkflow(space.name, name, each.workflow, each.files) for name, each in definitions.items()]
-    no_doubts = InvalidKeys()
-    online = [CheckedWorkflow(*address, workflow, doubts=no_doubts) for address, workflow in others.items()]
+    online = [CheckedWorkflow(*address, workflow, doubts=_NO_DOUBTS) for address, workflow in others.items()]
     findings = [replace(each, workflow=subject.name) for subject in subjects for each in check_upload(subject, blob)]
-    findings += (
-        each for each in _findings(space, subjects, blob, online) if not (are_stored and each.severity == "suspect")
-    )
-    sentences = (_sentence(each, each.workflow in definitions) for each in findings)
-    return list(dict.fromkeys([*check_space(space), *sentences]))
-
-
-def _findings(
-    space: Space, subjects: list[CheckedWorkflow], blob: Blobs, others: list[CheckedWorkflow] | None
-) -> Iterator[Diagnostic]:
     hints = NameSuggestions()
     own_checks = WorkflowChecks(space, blob, hints)
-    for subject in subjects:
-        yield from (replace(each, workflow=subject.name) for each in own_checks.findings(subject))
-    yield from DependencyChecks(space.name, subjects, others, hints).findings()
-
-
-class WorkflowChecks:
-    """The checks of a workflow that no other workflow has a part in."""
-
-    def __init__(self, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
-        @cache
-        def script(digest: str) -> str | None:
-            data = blob(digest)
-            return None if data is None else data.decode(errors="replace")
-
-        self._space = space
-        self._script = script
-        self._hints = hints
-
-    def findings(self, subject: CheckedWorkflow) -> Iterator[Diagnostic]:
-        if subject.workflow.on_datasets and not subject.started_by:
-            yield Diagnostic(("on_datasets",), '"on_datasets" has no dataset to wait for; name one')
-        # The answer about days off also settles a schedule of which the calendar leaves nothing.
-        yield from list(check_days_off(subject)) or check_schedule(subject)
-        yield from check_catchup(subject)
-        yield from check_task_renames(subject)
-        yield from check_edges(subject, self._hints)
-        yield from check_outputs(subject)
-        yield from check_preconditions(subject, self._hints)
-        yield from check_scheduled_values(subject)
-        yield from TaskChecks(subject, self._space, self._script, self._hints).findings()
+    findings += (replace(each, workflow=subject.name) for subject in subjects for each in own_checks.findings(subject))
+    findings += DependencyChecks(space.name, subjects, online, hints).findings()
+    refusing = (each for each in findings if not (are_stored and each.severity == "suspect"))
+    sentences = (_sentence(each, each.workflow in definitions) for each in refusing)
+    return list(dict.fromkeys([*check_space(space), *sentences]))
 
 
 def _sentence(finding: Diagnostic, is_changed: bool) -> str:
@@ -120,25 +336,3 @@ def _sentence(finding: Diagnostic, is_changed: bool) -> str:
     if finding.file:
         place += f", {finding.file}"
     return f"{place}: {finding.message}" if is_changed else f"this would break the online {place}: {finding.message}"
-
-
-class LineLocator:
-    """Finds the file and the line of a finding."""
-
-    def __init__(self, blobs: Mapping[str, bytes]) -> None:
-        self._blobs = blobs
-        self._script_starts = cache(self._find_script_starts)
-        self._node_starts = cache(YamlNode.line_starts)
-
-    def locate(self, finding: Diagnostic, file: WorkflowFile) -> Diagnostic:
-        if finding.file:
-            starts = self._script_starts(file.definition.files[finding.file])
-            return replace(finding, keys=(), line=bisect_right(starts, finding.offset or 0))
-        node, _ = file.node.find(finding.keys)
-        if finding.offset is None or not isinstance(node.value, str):
-            return replace(finding, file=node.source.path, line=node.line)
-        line = node.start[0] + bisect_right(self._node_starts(node), finding.offset)
-        return replace(finding, file=node.source.path, line=line)
-
-    def _find_script_starts(self, digest: str) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self._blobs[digest].decode()))]

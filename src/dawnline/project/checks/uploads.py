@@ -17,7 +17,7 @@ from dawnline.model.definitions.workflow import Workflow, check_task_count
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name, project_path, quote
 from dawnline.project.check_subjects import CheckedWorkflow
-from dawnline.project.load.file_reader import MAX_LISTED_BYTES
+from dawnline.project.load.file_sources import MAX_LISTED_BYTES, check_size
 from dawnline.project.load.space_file import connection_problems
 from dawnline.tasks.registry import task_type
 
@@ -78,9 +78,7 @@ def _check_content(path: str, digest: str, blob: Blobs, is_script: bool) -> None
     data = blob(digest) if _DIGEST.fullmatch(digest) else None
     if data is None:
         raise InputError(f"the content of {quote(path)} was not sent; publish it with the workflow")
-    limit = MAX_SCRIPT_BYTES if is_script else MAX_LISTED_BYTES
-    if len(data) > limit:
-        raise InputError(f"{quote(path)} is over {limit // 2**20} MiB, the limit for such a file; split it")
+    check_size(path, len(data), MAX_SCRIPT_BYTES if is_script else MAX_LISTED_BYTES)
     if is_script:
         try:
             data.decode()

@@ -9,7 +9,7 @@ from typing import Literal
 from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.project.checks.checker import LineLocator
+from dawnline.project.checks.line_locator import LineLocator
 from dawnline.project.checks.task_order import Step, TaskOrder
 from dawnline.project.load.loader import Project
 from dawnline.project.load.replaced_tables import duplicating_writes, whole_tables

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date
+from functools import cache
 
 from dawnline.errors import InputError
+from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import LABEL_TASK, Param
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.definitions.workflow import Workflow
@@ -11,12 +13,41 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.model.params.values import check_value
 from dawnline.project.check_subjects import CheckedWorkflow, cycle_path
+from dawnline.project.checks.tasks import TaskChecks
+from dawnline.project.checks.uploads import Blobs
 from dawnline.project.problems import NameSuggestions
 
 _ANY_START = date(2026, 1, 1)
 
 
-def check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+class WorkflowChecks:
+    """The checks of a workflow that no other workflow has a part in."""
+
+    def __init__(self, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
+        @cache
+        def script(digest: str) -> str | None:
+            data = blob(digest)
+            return None if data is None else data.decode(errors="replace")
+
+        self._space = space
+        self._script = script
+        self._hints = hints
+
+    def findings(self, subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+        if subject.workflow.on_datasets and not subject.started_by:
+            yield Diagnostic(("on_datasets",), '"on_datasets" has no dataset to wait for; name one')
+        # The answer about days off also settles a schedule of which the calendar leaves nothing.
+        yield from list(_check_days_off(subject)) or _check_schedule(subject)
+        yield from _check_catchup(subject)
+        yield from _check_task_renames(subject)
+        yield from _check_edges(subject, self._hints)
+        yield from _check_outputs(subject)
+        yield from _check_preconditions(subject, self._hints)
+        yield from _check_scheduled_values(subject)
+        yield from TaskChecks(subject, self._space, self._script, self._hints).findings()
+
+
+def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     if subject.timetable:
         return
     workflow = subject.workflow
@@ -41,7 +72,7 @@ def check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         yield Diagnostic(("schedule",), str(error))
 
 
-def check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     """Without an answer, a monthly workflow would silently lose every month that starts on a day off."""
     workflow = subject.workflow
     calendar = workflow.calendar
@@ -49,7 +80,7 @@ def check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         return
     try:
         schedule = workflow.plain_schedule
-    except InputError:  # `check_schedule` reports it.
+    except InputError:  # `_check_schedule` reports it.
         return
     if schedule.is_rarer_than_daily and not schedule.names_working_days:
         example = f"{{name: {calendar.name}, on_day_off: next}}" if calendar.name else "on_day_off: next"
@@ -60,7 +91,7 @@ def check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         yield Diagnostic(("calendar",), message, severity="suspect")
 
 
-def check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     workflow = subject.workflow
     if workflow.catchup is None:
         return
@@ -73,7 +104,7 @@ def check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         yield Diagnostic(("catchup", "at"), str(error))
 
 
-def check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     heirs: dict[str, str] = {}
     for name, task in subject.workflow.tasks.items():
         for index, old in enumerate(task.renamed_from):
@@ -84,7 +115,7 @@ def check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
                 yield Diagnostic(keys, f'tasks "{heirs[old]}" and "{name}" are both renamed from "{old}"; keep one')
 
 
-def check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
+def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
     tasks = subject.workflow.tasks
     for name, task in tasks.items():
         for earlier in task.after:
@@ -97,7 +128,7 @@ def check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Di
         yield Diagnostic(("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
 
 
-def check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     routes = subject.output_routes
     if isinstance(routes, InputError):
         yield Diagnostic(("tasks",), str(routes))
@@ -111,7 +142,7 @@ def check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         yield Diagnostic(("tasks", tie.task, "after"), message)
 
 
-def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
+def _check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
     for name, task in subject.workflow.tasks.items():
         if task.precondition is None or isinstance(routes := subject.output_routes, InputError):
             continue
@@ -123,7 +154,7 @@ def check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Ite
                 yield Diagnostic(("tasks", name, "precondition", "outputs", output), message)
 
 
-def check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     workflow = subject.workflow
     owners: dict[Keys, Mapping[str, Param]] = {("tasks", name): task.params for name, task in workflow.tasks.items()}
     for at, params in ({(): workflow.params} | owners).items():

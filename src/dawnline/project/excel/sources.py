@@ -2,15 +2,13 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.cache.parse_cache import ParseCache
-from dawnline.project.checks.incremental import survey_project
-from dawnline.project.load.file_reader import Unsaved
-from dawnline.project.load.folders import is_ignored
+from dawnline.project.checks.checker import check_source
+from dawnline.project.load.file_sources import FileSource, MemorySource, is_ignored
 from dawnline.project.load.loader import Loader, workflow_name
 from dawnline.project.root import WORKFLOWS_FOLDER
 
@@ -21,13 +19,13 @@ _LONGEST_NAME_BYTES = 255
 
 
 class WorkflowSources:
-    """A project's folder, as one caller sees it. With a receipt, a check loads only what has changed since."""
+    """A project's files, as one caller sees them. With a cache, a check loads only what has changed since."""
 
-    def __init__(self, root: Path, sees: Sees | None = None, cache: ParseCache | None = None) -> None:
-        self._root, self._cache = root, cache
+    def __init__(self, source: FileSource, sees: Sees | None = None, cache: ParseCache | None = None) -> None:
+        self._source, self._cache = source, cache
         self.sees_all = sees is None
         self.sees: Sees = sees or (lambda _: True)
-        self.loader = Loader(root, is_copy=True)
+        self.loader = Loader(source)
         self.paths: dict[str, list[str]] = {}
         """By the workflow's name. More than one is a problem of the project's."""
         for path in filter(self.sees, self.loader.workflow_paths()):
@@ -39,12 +37,12 @@ class WorkflowSources:
             raise InputError(f"{paths[0]} and {paths[1]} have one name; rename one, as folders do not count")
         return paths[0] if paths else None
 
-    def problems(self, unsaved: Unsaved) -> list[Diagnostic]:
-        return survey_project(self._root, self._cache, is_copy=True, unsaved=unsaved).problems
+    def problems(self, unsaved: Mapping[str, bytes | None]) -> list[Diagnostic]:
+        return check_source(MemorySource(unsaved, self._source), self._cache).problems
 
     def has_file(self, path: str) -> bool:
         try:
-            return self.sees(path := project_path(path)) and Path(self.loader.contents.folders.locate(path)).is_file()
+            return self.sees(path := project_path(path)) and self._source.is_file(path)
         except (InputError, OSError):
             return False
 

@@ -1,27 +1,20 @@
 """Reading a project's files within the limits, and keeping those that are published."""
 
 import hashlib
-import os
 import posixpath
-import stat
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
-from dawnline.project.load.folders import Folders
+from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FileSource, check_size
 from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.yaml.nodes import SourceFile
 
-MAX_LISTED_BYTES = 32 * 2**20
 MAX_PROJECT_BYTES = 128 * 2**20
 
 _SHELL_SUFFIXES = (".sh", ".bash")
-
-Unsaved = Mapping[str, bytes | None]
-"""YAML files to read as if they held this, by path. None stands for one that is removed."""
 
 
 class TooLargeError(Exception):
@@ -37,9 +30,8 @@ class TooLargeError(Exception):
 
 
 class FileReader:
-    def __init__(self, root: Path, hints: NameSuggestions, unsaved: Unsaved | None = None) -> None:
-        self.unsaved = unsaved or {}
-        self.folders = Folders(root)
+    def __init__(self, files: FileSource, hints: NameSuggestions) -> None:
+        self.files = files
         self.blobs: dict[str, bytes] = {}
         self.seen: dict[str, str] = {}
         """The SHA-256 of every file that has been read, as it is on disk."""
@@ -70,7 +62,7 @@ class FileReader:
     def matching(self, pattern: str) -> dict[str, str]:
         """Publish the files that a pattern names, and return the digest of each."""
         if pattern not in self._patterns:
-            paths = self.folders.match(pattern)
+            paths = self.files.match(pattern)
             if not paths:
                 raise InputError(f"{quote(pattern)} matches no file{self._remedy(pattern)}")
             self._patterns[pattern] = {project_path(path): self.listed_file(path) for path in paths}
@@ -84,10 +76,12 @@ class FileReader:
     def read(self, path: str, limit: int = MAX_LISTED_BYTES) -> bytes:
         """Each file is read once, so what is checked is what is published, even if it is edited meanwhile."""
         if path not in self._bytes:
-            unsaved = self.unsaved.get(path)
-            self._bytes[path] = self._from_disk(path, limit) if unsaved is None else unsaved
+            try:
+                self._bytes[path] = self.files.read(path, limit)
+            except FileNotFoundError:
+                raise InputError(f"there is no file {quote(path)}{self._remedy(path)}") from None
             self.seen[path] = hashlib.sha256(self._bytes[path]).hexdigest()
-        _check_size(path, len(self._bytes[path]), limit)
+        check_size(path, len(self._bytes[path]), limit)
         return self._bytes[path]
 
     def charge(self, path: str, size: int) -> None:
@@ -109,27 +103,7 @@ class FileReader:
         self.blobs[digest] = data
         return digest
 
-    def _from_disk(self, path: str, limit: int) -> bytes:
-        real = self.folders.locate(path)
-        try:
-            status = os.stat(real)  # noqa: PTH116  # A Path would double the time for a small file.
-            # Opening a pipe would wait for ever.
-            if not stat.S_ISREG(status.st_mode):
-                raise InputError(f"{quote(path)} is not an ordinary file; name one that is")
-            _check_size(path, status.st_size, limit)
-            with open(real, "rb", buffering=0) as file:  # noqa: PTH123
-                return file.read()
-        except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"there is no file {quote(path)}{self._remedy(path)}") from None
-        except OSError as error:
-            raise InputError(f"{quote(path)} cannot be read: {error.strerror}") from None
-
     def _remedy(self, path: str) -> str:
         folder, name = posixpath.split(path)
-        others = (other for other in self.folders.listing(folder) if other != name)
+        others = (other for other in self.files.listing(folder) if other != name)
         return self._hints.nearest(name, others) or "; paths start at the folder of dawnline.yaml"
-
-
-def _check_size(path: str, size: int, limit: int) -> None:
-    if size > limit:
-        raise InputError(f"{quote(path)} is over {limit // 2**20} MiB, the limit for such a file; split it")

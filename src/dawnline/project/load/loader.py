@@ -15,14 +15,15 @@ from dawnline.model.fields import check_name
 from dawnline.model.params.values import Value
 from dawnline.project.cache.parse_cache import Auto, CachedEntry
 from dawnline.project.load.datasets import DatasetLibrary
-from dawnline.project.load.file_reader import FileReader, TooLargeError, Unsaved
+from dawnline.project.load.file_reader import FileReader
+from dawnline.project.load.file_sources import FileSource
 from dawnline.project.load.space_file import SpaceFile, read_space
-from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.workflow_file import WorkflowFile, read_workflow
 from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import (
     DATASETS_FOLDER,
     SPACE_FILE,
+    SPACE_FILE_MISSPELLINGS,
     STREAMS_FOLDER,
     TRANSFORMS_FOLDER,
     WORKFLOWS_FOLDER,
@@ -36,8 +37,6 @@ from dawnline.tasks.base import Context
 
 if TYPE_CHECKING:
     from dawnline.project.load.stream_file import StreamFile
-
-__all__ = ["Loader", "Project", "WorkflowFile", "load_project", "no_workflow", "salvage_project", "workflow_name"]
 
 
 @dataclass(frozen=True)
@@ -80,37 +79,6 @@ def workflow_name(path: str) -> str:
     return posixpath.basename(path).rpartition(".")[0]
 
 
-def load_project(root: Path) -> Project:
-    """Refuses a project with every problem of form. What its values mean together is left to `check_project`."""
-    project, problems = salvage_project(root)
-    if problems:
-        raise ProjectError(problems)
-    return project
-
-
-def salvage_project(root: Path) -> tuple[Project, list[Diagnostic]]:
-    """The problems of form, and what is left of the project without them. With any, that is only fit to be checked."""
-    loader = Loader(root)
-    workflows: dict[str, WorkflowFile] = {}
-    try:
-        space = loader.space.space
-        loader.read_library({})
-        for path in loader.workflow_paths():
-            workflow = loader.workflow(path)
-            if (first := workflows.setdefault(workflow.name, workflow)) is not workflow:
-                loader.report_namesake(path, first.path)
-        streams = loader.streams()
-    except TooLargeError as error:
-        raise ProjectError([*loader.problems, error.problem]) from None
-    if automatic := [file for file in workflows.values() if file.auto is not None]:
-        tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in workflows.items()}
-        suppliers = TableProducers({name: file.subject for name, file in workflows.items()}, tables)
-        for file in automatic:
-            if auto := suppliers.auto(file.name, ()):
-                workflows[file.name] = loader.workflow_again(file.path, auto)
-    return Project(root, space, workflows, loader.contents, loader.library, streams), loader.problems
-
-
 def _free(_path: str, _size: int) -> None:
     """In the place of a charge, for what is counted elsewhere."""
 
@@ -118,21 +86,21 @@ def _free(_path: str, _size: int) -> None:
 class Loader:
     """Reads a project's files one at a time, and gathers their problems of form."""
 
-    def __init__(self, root: Path, is_copy: bool = False, unsaved: Unsaved | None = None) -> None:
-        """A copy has only the files that are published, so its working directory is not looked for."""
-        self._is_copy = is_copy
-        self._root = root
+    def __init__(self, source: FileSource) -> None:
+        self._source = source
         self._hints = NameSuggestions()
         self.problems: list[Diagnostic] = []
-        self.contents = FileReader(root, self._hints, unsaved)
+        self.contents = FileReader(source, self._hints)
 
     @cached_property
     def space(self) -> SpaceFile:
-        if name := misspelt_space_file(self._root):
+        root = self._source.root
+        misspelt = filter(self._source.is_file, SPACE_FILE_MISSPELLINGS)
+        if name := misspelt_space_file(root) if root else next(misspelt, None):
             self._report(name, f"only {SPACE_FILE} is read; move what this file says there, and remove it")
         validator = Validator(self.problems, self._hints)
         document = self._document(SPACE_FILE, validator, self.contents.charge)
-        return read_space(None if self._is_copy else self._root, document, validator)
+        return read_space(root, document, validator)
 
     @cached_property
     def library(self) -> DatasetLibrary:
@@ -168,15 +136,12 @@ class Loader:
 
     def _paths(self, folder: str) -> list[str]:
         try:
-            for name, is_folder in self.contents.folders.listing("").items():
+            for name, is_folder in self._source.listing("").items():
                 if is_folder and name != folder and name.lower() == folder:
                     self._report(name, f'only the folder "{folder}" is read; use that name, in lower case')
-            paths = self.contents.folders.match(f"{folder}/**")
+            paths = self._source.match(f"{folder}/**")
         except InputError as error:
             raise ProjectError([*self.problems, Diagnostic.at_line(folder, 1, str(error))]) from None
-        if unsaved := self.contents.unsaved:
-            added = (path for path in unsaved if path.startswith(f"{folder}/"))
-            paths = sorted(path for path in {*paths, *added} if unsaved.get(path, b"") is not None)
         return [path for path in paths if path.lower().endswith(YAML_SUFFIXES)]
 
     def workflow(self, path: str) -> WorkflowFile:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.bulk_reads import read_at_once
@@ -66,6 +66,19 @@ def read_contents(connection: Connection, space: str, paths: Collection[str]) ->
     wanted = list(paths)
     for start in range(0, len(wanted), _PATHS_PER_READ):
         yield from connection.execute(query.where(t.draft.c.path.in_(wanted[start : start + _PATHS_PER_READ]))).tuples()
+
+
+def read_sizes(connection: Connection, space: str) -> dict[str, int]:
+    """The size in bytes of each draft that exists, by path."""
+    query = select(t.draft.c.path, func.length(t.draft.c.content).label("size"))
+    rows = read_at_once(connection, query.where(t.draft.c.space == space, t.draft.c.hash.is_not(None)))
+    return {row[0]: row[1] for row in rows}
+
+
+def read_smaller_than(connection: Connection, space: str, size: int) -> dict[str, bytes]:
+    """The content of each draft that has fewer than `size` bytes, by path."""
+    query = select(*t.draft.c["path", "content"]).where(t.draft.c.space == space, func.length(t.draft.c.content) < size)
+    return dict(connection.execute(query).tuples().all())
 
 
 def write_drafts(
