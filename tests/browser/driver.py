@@ -1,6 +1,6 @@
 """Chromium, on the console of a real server."""
 
-import asyncio
+import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,15 +43,21 @@ def type_code(editor, text):
 def type_buffered(field, text):
     """Like `type_in`, but all keys are queued at once, as they are when a slow machine falls behind the typist."""
     type_in(field, "")
-    keyboard = field.page.keyboard
-
-    async def press_all():
-        await asyncio.gather(*(keyboard._impl_obj.down(key) for key in text))
-
-    # Playwright's public synchronous API waits for the page after each key, which often lets the page catch up.
-    keyboard._sync(press_all())
-    for key in set(text):
-        keyboard.up(key)
+    page, replies = field.page, []
+    target = page.context.new_cdp_session(page).send("Target.getTargetInfo")["targetInfo"]["targetId"]
+    # Playwright's keyboard waits for the page after each key. A message relayed by the browser waits for nothing.
+    relay = page.context.browser.new_browser_cdp_session()
+    relay.on("Target.receivedMessageFromTarget", lambda reply: replies.append(reply))
+    session = relay.send("Target.attachToTarget", {"targetId": target})["sessionId"]
+    stall = "for (const end = Date.now() + 2000; Date.now() < end; );"
+    calls = [("Runtime.evaluate", {"expression": stall})]
+    calls += [("Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "text": key}) for key in text]
+    for number, (method, params) in enumerate(calls):
+        message = json.dumps({"id": number, "method": method, "params": params})
+        relay.send("Target.sendMessageToTarget", {"sessionId": session, "message": message})
+    while len(replies) < len(calls):
+        page.evaluate("new Promise(requestAnimationFrame)")
+    relay.detach()
 
 
 class Console:
