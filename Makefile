@@ -9,7 +9,7 @@ READY := $(VENV)/.ready
 setup: console
 	@$(BIN)/python -m compileall -q src
 
-# It does nothing if the bundle is up to date.
+# Does nothing if the bundle is up to date.
 console: $(READY)
 	@$(BIN)/python console/bundle.py
 
@@ -24,10 +24,12 @@ demo: setup
 	$(BIN)/dawnline demo
 
 test: setup
+	$(BIN)/python console/bundle.py run --silent test
 	$(BIN)/pytest --numprocesses 2 -m 'not slow'
 
+# Everything that `make test` leaves out. `make test-slow LANE=browser` runs one lane of .ci/lanes.
 test-slow: setup
-	$(BIN)/pytest --numprocesses 2 -m slow
+	$(BIN)/pytest --numprocesses 2 -m slow $(if $(LANE),--lane $(LANE))
 
 # The stream tests on older versions of Flink. Each downloads about 350 MB and takes several minutes, so CI leaves it out.
 FLINK_VERSIONS ?= 1.18.1 1.19.3 1.20.5 2.0.2
@@ -56,7 +58,7 @@ lint: console
 	$(BIN)/python console/bundle.py run lint
 
 bench: setup
-	.ci/with-services --without-spark $(BIN)/python -m bench
+	.ci/with-services postgres mysql redis rabbitmq -- $(BIN)/python -m bench
 
 wheel: $(READY)
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .

@@ -158,6 +158,7 @@ def test_a_home_of_the_release_carries_on_where_it_stopped(old):
 
 
 @ON_BOTH_DATABASES
+@pytest.mark.needs("postgres")
 def test_a_backup_of_the_release_is_restored_into_the_other_database(old, backend, tmp_path):
     other = "postgresql" if backend == "sqlite" else "sqlite"
     with database_of_kind(other) as url, closing(Project(tmp_path, url)) as project:

@@ -66,6 +66,7 @@ def test_every_commit_on_sqlite_is_durable(tmp_path):
 
 
 @pytest.mark.parametrize(("given", "in_effect"), [("off", "on"), ("remote_apply", "remote_apply")])
+@pytest.mark.needs("postgres")
 def test_every_commit_on_postgresql_is_durable(given, in_effect):
     with postgresql_schema() as text:
         url = postgresql_url(text).update_query_dict({"options": f"-csynchronous_commit={given}"})
@@ -80,6 +81,7 @@ def test_a_state_from_a_newer_version_is_refused(location):
         open_database(location)
 
 
+@pytest.mark.needs("postgres")
 def test_many_rows_with_chinese_names_are_stored_in_a_database_without_an_encoding(tmp_path):
     url, name = setting("TEST_POSTGRES_URL"), f"test_{uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as admin:
@@ -94,6 +96,7 @@ def test_many_rows_with_chinese_names_are_stored_in_a_database_without_an_encodi
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+@pytest.mark.needs("postgres")
 def test_another_program_s_table_is_named_and_left_alone():
     with postgresql_schema() as url, psycopg.connect(url, autocommit=True) as other:
         other.execute("CREATE TABLE event AS SELECT 'precious' AS kind")

@@ -66,6 +66,7 @@ DATABASES = {
 
 
 @pytest.mark.parametrize("dialect", DATABASES)
+@pytest.mark.needs("mysql", "postgres")
 def test_an_input_means_what_the_task_says(dialect):
     with DATABASES[dialect]() as connection:
         cursor = connection.cursor()

@@ -106,6 +106,7 @@ def test_a_broker_is_verified(contexts, service):
 
 
 @pytest.mark.slow
+@pytest.mark.needs("postgres", "redis")
 def test_a_command_goes_through_a_follower_to_a_worker_with_tls_on_every_link(company, tmp_path):
     context = company.server_context()
     with (

@@ -56,6 +56,7 @@ def spark_gives(tmp_path_factory):
 
 
 @on(*LEAST_ANSWERED)
+@pytest.mark.needs("spark")
 def test_an_expression_gives_what_spark_does_or_an_error(db, spark_gives):
     db.run(SOURCE, dialect="spark")
     answers = {}

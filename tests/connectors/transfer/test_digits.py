@@ -7,6 +7,7 @@ import pytest
 LONG = [str(2**256 - 1), str(2**128 + 1), str(2**124), f"0.{2**128}", "0.5" + "0" * 40, "1" + "0" * 130]
 
 
+@pytest.mark.needs("mysql")
 def test_a_mysql_float_keeps_its_digits_and_a_query_its_order(site):
     site.sql("mysql", "CREATE TABLE t (x FLOAT)", "INSERT INTO t VALUES (1234567), (116.40739), (16777216), (NULL)")
     site.sync({"connection": "mysql", "table": "t"}, {"file": "a.jsonl"})
@@ -19,6 +20,7 @@ def test_a_mysql_float_keeps_its_digits_and_a_query_its_order(site):
 
 
 @pytest.mark.parametrize("number", [*LONG, "18446744073709551617", "999999999999999999"])
+@pytest.mark.needs("postgres")
 def test_a_long_number_reaches_postgresql(site, number):
     site.sql("postgres", "CREATE TABLE t (x numeric)", "CREATE TABLE u (x numeric)")
     site.sync(site.write("a.csv", f"x\n{number}\n"), {"connection": "postgres", "table": "t"})

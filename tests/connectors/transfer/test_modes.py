@@ -27,6 +27,7 @@ def test_views_indexes_and_defaults_outlast_replace(site, db):
     assert db.rows("id") == [(1,), (2,)]
 
 
+@pytest.mark.needs("postgres")
 def test_grants_outlast_replace(site):
     site.sql("postgres", ORDERS, "GRANT SELECT ON t TO PUBLIC")
     site.sync(site.write("a.csv", "id\n1\n"), {"connection": "postgres", "table": "t"})
@@ -199,6 +200,7 @@ def test_replace_does_not_empty_another_table_through_its_foreign_key(site, kind
     assert site.sql(kind, "SELECT n FROM t JOIN child USING (id)") == [(2,)]
 
 
+@pytest.mark.needs("mysql")
 def test_a_table_without_transactions_is_refused(site):
     site.sql("mysql", f"{ORDERS} ENGINE = MyISAM")
     assert "cannot undo" in site.refusal(site.write("a.csv", "id\n1\n"), {"connection": "mysql", "table": "t"})

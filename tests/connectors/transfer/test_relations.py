@@ -69,6 +69,7 @@ def test_repeated_keys_that_are_refused_wipe_nothing(site, db, keys):
     assert db.rows() == [(7, 7)]
 
 
+@pytest.mark.needs("postgres")
 def test_a_generated_column_is_left_to_the_target(site, db):
     stored = "STORED" if db.kind == "postgres" else "VIRTUAL"
     columns = f"(a INTEGER, ab INTEGER GENERATED ALWAYS AS (a * 2) {stored}, b INTEGER DEFAULT 1)"

@@ -51,6 +51,7 @@ def test_a_killed_load_leaves_the_target_as_it_was(site, db):
     assert db.rows() == [(-1, "old")]
 
 
+@pytest.mark.needs("mysql", "postgres")
 def test_a_kill_ends_a_query_without_an_end(site, db):
     endless = {
         "warehouse": "SELECT range AS id FROM range(1000000000000000)",

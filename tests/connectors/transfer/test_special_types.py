@@ -11,6 +11,7 @@ BIT_SOURCES = {"postgres": "B'00001010'::bit(8)", "warehouse": "'00001010'::BIT"
 
 
 @pytest.mark.parametrize("kind", BIT_SOURCES)
+@pytest.mark.needs("mysql")
 def test_binary_digits_become_the_same_number(site, kind):
     source = {"connection": kind, "query": f"SELECT b, b AS n, b AS raw FROM (SELECT {BIT_SOURCES[kind]} AS b) s"}
     site.sql("mysql", "CREATE TABLE t (b BIT(12), n INT, raw BLOB)")
@@ -29,6 +30,7 @@ def test_binary_digits_become_the_same_number(site, kind):
         ("sqlite", "BIT", "10"),
     ],
 )
+@pytest.mark.needs("mysql")
 def test_mysql_bits_become_the_same_binary_digits(site, kind, column, stored):
     site.sql("mysql", "CREATE TABLE s (b BIT(8))", "INSERT INTO s VALUES (10)")
     site.sql(kind, f"CREATE TABLE t (b {column})")
@@ -37,6 +39,7 @@ def test_mysql_bits_become_the_same_binary_digits(site, kind, column, stored):
         assert site.sql(kind, "SELECT CAST(b AS TEXT) FROM t") == [(stored,)]
 
 
+@pytest.mark.needs("mysql", "postgres")
 def test_bits_that_do_not_fit_are_dirty(site):
     site.sql("mysql", "CREATE TABLE t (b BIT(3))", "CREATE TABLE s (b BIT(64))", "INSERT INTO s VALUES (~0), (1)")
     site.sql("postgres", "CREATE TABLE t (b BIT(3))")
@@ -47,6 +50,7 @@ def test_bits_that_do_not_fit_are_dirty(site):
     assert site.sql("mysql", "SELECT b FROM copy ORDER BY b DESC") == [(b"\xff" * 8,), (bytes(7) + b"\1",)]
 
 
+@pytest.mark.needs("mysql")
 def test_a_file_gives_mysql_bits_as_binary_digits_or_as_a_number(site):
     site.sql("mysql", "CREATE TABLE t (id INT, b BIT(4))")
     site.sync(site.write("a.csv", "id,b\n1,0011\n2,1010\n3,11\n4,\n"), table("mysql"))
@@ -66,6 +70,7 @@ def test_infinity_crosses_databases(site, first, second):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.xlsx"])
+@pytest.mark.needs("postgres")
 def test_infinity_crosses_files(site, name):
     site.sync({"connection": "postgres", "query": ENDLESS}, {"file": name})
     site.sql("warehouse", "CREATE TABLE t (d DATE, ts TIMESTAMP_NS, tz TIMESTAMPTZ)")
@@ -78,12 +83,14 @@ def test_infinity_is_dirty_where_no_date_stands_for_it(site, target):
     assert '"-infinity", which the target has no date for' in site.refusal({"query": ENDLESS}, target)
 
 
+@pytest.mark.needs("postgres")
 def test_a_year_out_of_range_is_named(site):
     source = {"connection": "postgres", "query": "SELECT unnest('{0044-03-15 BC, 12000-01-01}'::date[]) AS d"}
     site.refusal(source, table("warehouse"))
     assert site.log.count("which is outside the years 1 to 9999") == 2
 
 
+@pytest.mark.needs("postgres")
 def test_a_decimal_that_is_no_number_goes_where_it_can_be_held(site):
     source = {"connection": "postgres", "query": "SELECT 'NaN'::numeric(5,2) AS n"}
     site.sql("postgres", "CREATE TABLE t (n numeric(9,3))")
@@ -93,6 +100,7 @@ def test_a_decimal_that_is_no_number_goes_where_it_can_be_held(site):
     assert "is not a number" in site.refusal(source, table("warehouse"))
 
 
+@pytest.mark.needs("mysql", "postgres")
 def test_zerofill_numbers_stay_numbers(site):
     columns = "i INT(5) ZEROFILL, z TINYINT ZEROFILL, d DECIMAL(6,2) ZEROFILL, f FLOAT ZEROFILL, g DOUBLE ZEROFILL"
     site.sql("mysql", f"CREATE TABLE s ({columns})", "INSERT INTO s VALUES (42, 0, 0.5, 1.5, 2.25)")
@@ -102,6 +110,7 @@ def test_zerofill_numbers_stay_numbers(site):
         assert site.read("a.jsonl") == '{"i":42,"z":0,"d":0.50,"f":1.5,"g":2.25}\n'
 
 
+@pytest.mark.needs("mysql")
 def test_a_zerofill_key_keeps_its_zeros_in_a_column_of_text(site):
     site.sql("mysql", "CREATE TABLE s (zip INT(5) ZEROFILL)", "INSERT INTO s VALUES (2134)")
     site.sql("warehouse", "CREATE TABLE t AS SELECT '02134' AS zip")

@@ -76,6 +76,7 @@ def test_values_cross_each_format(site, name):
     assert_intact(site, {"table": "u"})
 
 
+@pytest.mark.needs("mysql", "postgres")
 def test_bytes_cross(site):
     ends = [{"connection": kind, "table": "t"} for kind in ("postgres", "mysql", "sqlite", "duckdb")]
     way = [
@@ -107,6 +108,7 @@ def test_a_database_s_own_types_are_kept_within_it(site, kind, values):
     assert site.sql(kind, f"SELECT count(*) FROM (SELECT * FROM t INTERSECT SELECT {values}) same") == [(1,)]
 
 
+@pytest.mark.needs("postgres")
 def test_what_is_nested_travels_as_json(site):
     site.sync({"query": "SELECT [1, NULL] AS a, {'x': '中\"'} AS s"}, {"connection": "postgres", "table": "t"})
     assert site.sql("postgres", "SELECT * FROM t") == [([1, None], {"x": '中"'})]
@@ -174,6 +176,7 @@ def test_what_one_database_would_alter_is_dirty(site, kind, column, value):
     assert site.sql(kind, "SELECT * FROM t") == [(2, None)]
 
 
+@pytest.mark.needs("postgres")
 def test_text_that_is_no_json_is_dirty_unless_its_source_says_that_it_is_a_string(site):
     site.sql("postgres", "CREATE TABLE t (id INTEGER, c JSONB)")
     target = {"connection": "postgres", "table": "t"}
@@ -210,6 +213,7 @@ def test_postgresql_gets_what_it_would_read_from_the_text_itself(site, rows):
     assert site.sql("postgres", "SELECT t::text FROM t ORDER BY n") == site.sql("postgres", own)
 
 
+@pytest.mark.needs("mysql")
 def test_mysql_keeps_a_zero_in_a_counter(site):
     site.sql("mysql", "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, ok BOOLEAN, b BIT(3))")
     site.sync(site.write("a.csv", "id,ok,b\n0,true,5\n"), {"connection": "mysql", "table": "t"})
@@ -235,6 +239,7 @@ def test_a_time_that_the_clocks_skip_or_repeat_is_dirty(site):
     assert site.sync(source, {"table": "t"}, dirty_limit=2) == (3, 1, 2)
 
 
+@pytest.mark.needs("mysql")
 def test_mysql_gives_the_instant_of_a_timestamp_whatever_the_season(site):
     site.timezone = "America/New_York"
     site.target("mysql")["url"] += "?time_zone=-05:00"
@@ -279,6 +284,7 @@ def test_the_last_row_of_a_long_file_counts_for_its_type(site):
     assert site.sql("warehouse", "SELECT min(zip) FROM t") == [("01234",)]
 
 
+@pytest.mark.needs("spark")
 def test_hive_is_a_source(site):
     query = """SELECT 9007199254740993L AS big, CAST('0.00000001' AS DECIMAL(20, 8)) AS `金额`, '' AS blank, true AS ok,
         CAST(NULL AS STRING) AS absent, DATE '2024-02-29' AS day, TIMESTAMP '2024-01-02 03:04:05.000006' AS at,

@@ -1,5 +1,7 @@
 """Datasets, transforms, lineage and parameters' queries, through the real command."""
 
+import pytest
+
 from tests.e2e.harness import DAY, eventually
 from tests.services import postgresql_schema
 
@@ -132,6 +134,7 @@ def test_applying_one_workflow_loses_nothing_to_a_broken_file(project):
     assert "workflows/writer.yaml:1" in project.refused("apply", "reader")
 
 
+@pytest.mark.needs("postgres")
 def test_datasets_on_other_connections(project):
     with postgresql_schema() as url:
         project.write("dawnline.yaml", f"connections: {{pg: {{url: '{url}'}}, lite: {{url: 'sqlite:///l.db'}}}}")

@@ -43,6 +43,7 @@ def holders(project, text):
     return [path for path in project.home.root.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
+@pytest.mark.needs("mysql")
 def test_a_stored_password_is_used_never_shown_and_restored(project, guarded, tmp_path):
     project.write(
         "dawnline.yaml", f"default_connection: dw\nconnections: {{dw: {{url: '{guarded}', password_env: DW}}}}"
@@ -75,6 +76,7 @@ def test_a_stored_password_is_used_never_shown_and_restored(project, guarded, tm
 
 
 @pytest.mark.parametrize(("password", "inherited"), [(None, "[]"), ("in-the-url", "[secret]")])
+@pytest.mark.needs("postgres")
 def test_scripts_do_not_inherit_the_password_of_the_state(tmp_path, password, inherited):
     with postgresql_schema() as url:
         own = make_url(url)._replace(password=password).render_as_string(hide_password=False)
@@ -85,6 +87,7 @@ def test_scripts_do_not_inherit_the_password_of_the_state(tmp_path, password, in
             assert project.api.log("w") == f"{inherited}\n"
 
 
+@pytest.mark.needs("mysql")
 def test_a_secret_of_the_space_comes_before_the_environment_that_all_share(project, guarded):
     project.env["DW"] = "that of another space"
     project.write("dawnline.yaml", f"connections: {{dw: {{url: '{guarded}', password_env: DW}}}}")
@@ -94,6 +97,7 @@ def test_a_secret_of_the_space_comes_before_the_environment_that_all_share(proje
     assert [each["password"] for each in project.json("connections")] == [None, "secret"]
 
 
+@pytest.mark.needs("postgres")
 def test_scripts_do_not_inherit_passwords_and_a_timeout_cancels_sql(project):
     with postgresql_schema() as url:
         space = {
@@ -134,6 +138,7 @@ def test_a_value_is_not_taken_as_an_argument_nor_repeated(project):
         assert (reply.status_code, "hunter2" in reply.text) == (400, False)
 
 
+@pytest.mark.needs("postgres")
 def test_sql_that_is_running_outlives_a_restart_without_the_key(project):
     project.env["DAWNLINE_SECRET_KEY"] = "k" * 32
     with postgresql_schema() as url, psycopg.connect(url, autocommit=True) as holder:
@@ -169,6 +174,7 @@ def test_connections_are_used_from_the_files_and_a_draft_takes_no_password(proje
     assert holders(project, "hunter2") == []
 
 
+@pytest.mark.needs("postgres")
 def test_sql_is_not_retried_after_a_restart_of_its_machine(project):
     with postgresql_schema() as url, psycopg.connect(url, autocommit=True) as holder:
         lock = uuid4().int % 2**31

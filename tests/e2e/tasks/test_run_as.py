@@ -49,6 +49,7 @@ def test_a_space_runs_as_its_user_through_a_crash_of_the_server(project):
     assert "Permission denied" in project.run("logs", "mine", "who", "--date", DAY).stdout
 
 
+@pytest.mark.needs("postgres")
 def test_the_user_ends_the_statement_that_its_dead_process_has_left(project):
     with postgresql_schema() as url, psycopg.connect(url, autocommit=True) as database:
         address = make_url(url)

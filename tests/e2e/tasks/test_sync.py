@@ -22,6 +22,7 @@ def site(shared, tmp_path, dw):
     return site
 
 
+@pytest.mark.needs("postgres")
 def test_a_file_is_loaded_and_exported_and_its_dirty_rows_are_in_the_log(site, dw):
     dw.execute("CREATE TABLE orders (id int PRIMARY KEY, 客户 text, amount numeric(8,2))")
     site.write("sql/export.sql", "SELECT *, '${bizdate}' AS ds FROM orders ORDER BY id;")
@@ -57,6 +58,7 @@ def test_a_file_is_loaded_and_exported_and_its_dirty_rows_are_in_the_log(site, d
     assert site.lines("out/1.csv") == ["id,客户,amount,ds", f"1,乙,2.50,{ds}"]
 
 
+@pytest.mark.needs("postgres")
 def test_a_kill_ends_the_source_s_query_and_keeps_the_target(site, dw):
     dw.execute("CREATE TABLE t AS SELECT 1 AS id")
     query = f"SELECT 2 AS id FROM pg_sleep(600) {site.space}"

@@ -198,6 +198,7 @@ def test_logout_ends_a_session_that_the_server_has_ended_already(team, tmp_path)
     assert not list(tmp_path.glob("dawnline/logins/*"))
 
 
+@pytest.mark.needs("postgres")
 def test_sessions_and_throttling_hold_across_servers(tmp_path):
     with postgresql_schema() as url, closing(Cluster(tmp_path, url)) as cluster:
         leader, follower = cluster.server("a").up(), cluster.server("b").up()

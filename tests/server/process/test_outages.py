@@ -141,6 +141,7 @@ def test_purge_makes_room_on_a_disk_too_full_for_an_engine(project, disk, ending
     assert project.api.task("w")["state"] == "success"
 
 
+@pytest.mark.needs("redis")
 def test_a_worker_with_a_full_disk_takes_no_task_until_it_has_room(tmp_path, monkeypatch):
     with closing(Cluster(tmp_path, None, setting("TEST_REDIS_URL"))) as cluster:
         server = cluster.server("server").up()
@@ -157,6 +158,7 @@ def test_a_worker_with_a_full_disk_takes_no_task_until_it_has_room(tmp_path, mon
             assert (server.causes("w"), server.api.log("w")) == ([None], "ran\n")
 
 
+@pytest.mark.needs("postgres")
 def test_a_database_that_is_down_stops_new_work_says_so_and_passes(tmp_path):
     with closing(OwnPostgresql()) as database, closing(Project(tmp_path, database.url)) as project:  # noqa: SIM117
         with held_chain(project) as server:

@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from tests.cluster.machines import Cluster, OwnPostgresql
 from tests.e2e.harness import eventually
 
@@ -8,6 +10,7 @@ PROBES = 50
 """More than the server has threads for requests."""
 
 
+@pytest.mark.needs("postgres")
 def test_leader_and_follower_are_not_ready_while_the_database_is_paused(tmp_path):
     with closing(OwnPostgresql()) as database, closing(Cluster(tmp_path, database.url)) as cluster:
         servers = [cluster.server(name).up() for name in "ab"]
