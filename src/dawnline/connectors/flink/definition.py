@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import SecretName
 from dawnline.model.definitions.alert_rule import AlertRules
 from dawnline.model.definitions.script import Script
@@ -18,52 +19,52 @@ from dawnline.model.fields import Model, Name, OneOrMany, ProjectPath, Seconds, 
 StreamKind = Literal["flink_sql", "flink_jar", "pipeline"]
 KINDS: tuple[StreamKind, ...] = ("flink_sql", "flink_jar", "pipeline")
 
-_Filled = Annotated[Text, Field(min_length=1)]
+_NonEmpty = Annotated[Text, Field(min_length=1)]
 
 
 def _check_folder(text: str) -> str:
     if not re.match(r"[a-z][a-z0-9+.-]*://.|\$\{", text):
-        raise InputError(f"{quote(text)} is not a URL; write one such as file:///data/savepoints or s3://bucket/state")
+        raise InputError(Message("flink.not_a_url", text=quote(text)))
     return text.rstrip("/")
 
 
 class Checkpoints(Model):
     interval: Seconds = Field(default=60.0, ge=0.1)
-    """How often its state is saved. An exactly-once sink shows new records this often."""
+    """How often the job's state is saved. An exactly-once sink shows new records this often."""
     timeout: Seconds = Field(default=600.0, ge=0.1)
-    """One that takes longer fails. So does a stop."""
+    """A checkpoint or a stop that takes longer fails."""
     min_pause: Seconds = Field(default=0.0, ge=0)
-    """From the end of one to the start of the next."""
+    """The minimum time from the end of one checkpoint to the start of the next."""
     unaligned: bool = False
-    """Let them overtake the records that wait under back pressure."""
+    """Lets checkpoints overtake the records that wait under back pressure."""
 
 
 class FlinkJar(Model):
     file: ProjectPath
     """The jar, by its path in the project."""
-    entry: _Filled | None = Field(default=None, alias="class")
-    """The main class, if not the one that its manifest names."""
+    entry: _NonEmpty | None = Field(default=None, alias="class")
+    """The main class. The default is the class in the jar's manifest."""
     args: Annotated[tuple[Text, ...], OneOrMany] = ()
-    """`${name}` in one is a parameter's value."""
+    """The program's arguments. `${name}` is replaced with a parameter's value."""
 
 
 class FlinkTable(Model):
-    connector: _Filled
+    connector: _NonEmpty
     """Such as kafka, jdbc or filesystem."""
-    options: dict[_Filled, Text] = Field(default_factory=dict)
-    """The connector's own."""
-    columns: dict[_Filled, _Filled] = Field(default_factory=dict)
-    """Each with its type in Flink SQL. A sink has by default those of the source, as `mapping` names them."""
-    key: Annotated[tuple[_Filled, ...], OneOrMany] = ()
+    options: dict[_NonEmpty, Text] = Field(default_factory=dict)
+    """The options of the connector."""
+    columns: dict[_NonEmpty, _NonEmpty] = Field(default_factory=dict)
+    """The columns with their Flink SQL types. By default a sink has the source's columns, renamed by `mapping`."""
+    key: Annotated[tuple[_NonEmpty, ...], OneOrMany] = ()
     """The columns that identify a row."""
 
 
 class Pipeline(Model):
     source: FlinkTable
-    filter: _Filled | None = None
+    filter: _NonEmpty | None = None
     """A condition on the source's columns, in Flink SQL."""
-    mapping: dict[_Filled, _Filled] = Field(default_factory=dict)
-    """From a column of the source, or an expression, to a column of the sink. The rest match by name."""
+    mapping: dict[_NonEmpty, _NonEmpty] = Field(default_factory=dict)
+    """Maps a source column or an expression to a sink column. Other columns are matched by name."""
     sink: FlinkTable
 
 
@@ -73,34 +74,34 @@ class Stream(Model):
     connection: Name = "flink"
     """The cluster, which has a flink:// URL in dawnline.yaml."""
     savepoints: Annotated[Text, AfterValidator(_check_folder)]
-    """The folder for its savepoints and checkpoints, as a URL that all machines of the cluster can write."""
+    """The folder for savepoints and checkpoints, as a URL to which all machines of the cluster can write."""
     flink_sql: Script | None = None
     """Tables, views, `SET` and `INSERT` statements. All of its inserts are one job."""
     flink_jar: FlinkJar | None = None
     """A program that starts one job."""
     pipeline: Pipeline | None = None
-    """From one source to one sink."""
+    """Copies rows from one source to one sink."""
     parallelism: int = Field(default=1, ge=1, le=32768)
     checkpoints: Checkpoints = Checkpoints()
     jars: Annotated[tuple[ProjectPath, ...], OneOrMany] = ()
     """Connectors, formats and functions that the cluster does not have, by their paths in the project."""
     params: Params = Field(default_factory=dict)
-    """Constants for `${name}`, beside those of the space."""
+    """Constants for `${name}`, in addition to the space's parameters."""
     params_env: dict[ParamName, SecretName] = Field(default_factory=dict)
-    """Parameters of its SQL whose values are variables of the server, or secrets."""
-    settings: dict[_Filled, Text] = Field(default_factory=dict)
-    """Flink's own, such as table.exec.state.ttl."""
+    """SQL parameters whose values come from the server's environment variables or from secrets."""
+    settings: dict[_NonEmpty, Text] = Field(default_factory=dict)
+    """Flink settings, such as table.exec.state.ttl."""
     alerts: AlertRules = ()
-    """Who hears of its troubles, beside those whom the space names."""
+    """Alert rules for this stream, in addition to the space's rules."""
     description: Text = ""
     owner: Text = ""
     renamed_from: Annotated[tuple[Name, ...], OneOrMany] = ()
-    """Its former names, whose state and history it keeps."""
+    """The stream's former names. It keeps their state and history."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
-            raise InputError('a stream has exactly one of "flink_sql", "flink_jar" and "pipeline"')
+            raise InputError(Message("flink.one_kind"))
         return self
 
     @property
@@ -109,15 +110,15 @@ class Stream(Model):
 
 
 class StreamDefinition(Model):
-    """What one version holds."""
+    """One published version of a stream."""
 
     format: Literal[1] = 1
     stream: Stream
     timezone: ZoneName = "UTC"
     shared: Params = Field(default_factory=dict)
-    """The space's parameters that it uses. An environment may override their values."""
+    """The space's parameters that the stream uses. An environment may override their values."""
     files: dict[str, str] = Field(default_factory=dict)
-    """The SHA-256 of its script and jars, by their paths in the project."""
+    """The SHA-256 of the script and of each jar, by path in the project."""
 
     @cached_property
     def canonical(self) -> str:

@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from dawnline.connectors.flink.rest_client import FlinkCluster, UnreachableError
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 VERSION = "2.3.0"
 _LOOPBACK = "127.0.0.1"
@@ -27,9 +28,9 @@ def installation(version: str = VERSION) -> Path:
 
 
 def install(version: str) -> None:
-    """Only its jars and scripts are used, so none of the Python packages that it depends on come along."""
+    """Installs Flink without its Python dependencies, because only its jars and scripts are used."""
     if shutil.which("java") is None:
-        raise InputError("Flink needs Java; install a JDK of version 17 or 21, such as default-jdk-headless")
+        raise InputError(Message("flink.no_java"))
     target = installation(version).parent
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
@@ -48,16 +49,16 @@ def install(version: str) -> None:
 def _pip_install(target: Path, *args: str) -> None:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", str(target)]
     if (done := subprocess.run([*pip, *args], capture_output=True, text=True, check=False)).returncode:
-        raise InputError(f"pip could not install Flink: {done.stderr.strip()[-2000:]}")
+        raise InputError(Message("flink.install_failed", error=done.stderr.strip()[-2000:]))
 
 
 @contextmanager
 def running(version: str, folder: Path, port: int, slots: int) -> Iterator[list[subprocess.Popen[bytes]]]:
-    """Gives its processes once it has its slots. `folder` gets its settings, logs and uploads."""
+    """Starts a cluster, and yields its processes once it has slots. Its settings, logs and uploads go in `folder`."""
     try:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:
-        raise InputError(f"port {port} cannot be used ({error.strerror}); choose another with --port") from None
+        raise InputError(Message("flink.port_in_use", port=port, error=error.strerror)) from None
     home = installation(version)
     _configure(home, folder, port, slots)
     environment = os.environ | {f"FLINK_{name}_DIR": str(folder) for name in ("CONF", "LOG", "PID")}
@@ -72,7 +73,7 @@ def running(version: str, folder: Path, port: int, slots: int) -> Iterator[list[
         deadline = time.monotonic() + _START_SECONDS
         while not _has_slots(port):
             if time.monotonic() > deadline or any(each.poll() is not None for each in processes):
-                raise InputError(f"Flink did not start; its logs are in {folder}")
+                raise InputError(Message("flink.did_not_start", folder=folder))
             time.sleep(0.3)
         yield processes
 

@@ -1,4 +1,4 @@
-"""What a stream's version comes to: the statements or arguments, and the settings, that Flink is given."""
+"""Compiles a version of a stream to the statements or arguments, and the settings, that Flink is given."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +13,7 @@ from dawnline.connectors.flink.scripts import FlinkStatementError, read_script, 
 from dawnline.connectors.flink.stack_traces import HIDDEN
 from dawnline.connectors.flink.versions import OLD_KEYS
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.expansion import find_macros
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.fields import Keys, quote
@@ -21,21 +22,21 @@ from dawnline.model.params.values import Value, constant, unknown_constant
 Read = Callable[[str], bytes]
 """Gives a file's content by its SHA-256."""
 
-_NAMED = re.compile(r"\$(\$?)\{(\w+)\}")
-_KEPT = {
-    r"execution\.checkpointing\.interval=(?![0\s]*[1-9])": "a stream needs checkpoints; write a time such as 10 s",
-    r"execution\.runtime-mode=(?!(?i:streaming)$)": "a stream runs in the mode streaming; remove it",
-    r"pipeline\.name": "its job is found by the name SPACE/NAME; remove it",
-    r"execution\.(savepoint\.|state-recovery\.(path|ignore|claim))": "remove it, and start with --savepoint",
+_PARAMETER = re.compile(r"\$(\$?)\{(\w+)\}")
+_RESERVED_SETTINGS = {
+    r"execution\.checkpointing\.interval=(?![0\s]*[1-9])": "checkpoints",
+    r"execution\.runtime-mode=(?!(?i:streaming)$)": "mode",
+    r"pipeline\.name": "name",
+    r"execution\.(savepoint\.|state-recovery\.(path|ignore|claim))": "savepoint",
     r"execution\.checkpointing\.(dir|savepoint-dir|storage|create-subdir|externalized)"
-    r"|state\.(checkpoints\.dir|savepoints\.dir|checkpoint-storage)": 'state is kept under "savepoints"; remove it',
-    r"\$internal\.|execution\.(target|attached)": "remove it",
+    r"|state\.(checkpoints\.dir|savepoints\.dir|checkpoint-storage)": "state",
+    r"\$internal\.|execution\.(target|attached)": "other",
 }
-"""The settings that Dawnline relies on, as patterns of `key=value`, and what to tell one who sets them."""
+"""The settings that Dawnline relies on, as patterns of `key=value`, each with the end of its refusal's code."""
 
 
 class StreamError(InputError):
-    """With the keys that lead to what is wrong, and its line if that is in a script."""
+    """Has the YAML keys that lead to the problem, and the line if the problem is in a script."""
 
     def __init__(self, message: str, keys: Keys, line: int | None = None) -> None:
         super().__init__(message)
@@ -68,21 +69,21 @@ def compile_stream(
     overrides: Mapping[str, str] | None = None,
     secrets: Mapping[str, str] | None = None,
 ) -> FlinkProgram:
-    """`overrides` are the environment's values for the space's parameters. Without `secrets`, it is fit to be shown."""
+    """`overrides` are the environment's values for the space's parameters. Without `secrets`, it is safe to show."""
     stream = definition.stream
     values = _values(definition, overrides or {})
-    with _about("savepoints"):
-        savepoints = _filled(stream.savepoints, values)
-    with _about("settings"):
-        settings = _allowed({key: _filled(value, values) for key, value in stream.settings.items()})
+    with _errors_at("savepoints"):
+        savepoints = _substitute(stream.savepoints, values)
+    with _errors_at("settings"):
+        settings = _check_settings({key: _substitute(value, values) for key, value in stream.settings.items()})
     _check_jars(definition, read)
     if stream.flink_jar:
         if stream.params_env:
-            raise StreamError("Flink logs a jar's arguments, so they can hold no secret; remove this", ("params_env",))
-        with _about("flink_jar", "args"):
-            args = [_filled(each, values) for each in stream.flink_jar.args]
-        return FlinkProgram(definition, None, [], args, _own_settings(definition) | settings, savepoints)
-    with _about(stream.kind):
+            raise StreamError(Message("flink.secret_in_arguments"), ("params_env",))
+        with _errors_at("flink_jar", "args"):
+            args = [_substitute(each, values) for each in stream.flink_jar.args]
+        return FlinkProgram(definition, None, [], args, _default_settings(definition) | settings, savepoints)
+    with _errors_at(stream.kind):
         written, hidden = written_sql(stream, definition.files, read), dict.fromkeys(stream.params_env, Value(HIDDEN))
         script = read_script(sql := render(written, values | hidden))
         if secrets:
@@ -90,9 +91,11 @@ def compile_stream(
             try:
                 script = read_script(sql := render(written, values))
             except InputError:  # Its message would quote the secret.
-                raise InputError('a value of "params_env" breaks the SQL, as */ does in a hint; change it') from None
-        settings |= _allowed(script.settings)
-    return FlinkProgram(definition, sql, script.statements, ["run"], _own_settings(definition) | settings, savepoints)
+                raise InputError(Message("flink.secret_breaks_sql")) from None
+        settings |= _check_settings(script.settings)
+    return FlinkProgram(
+        definition, sql, script.statements, ["run"], _default_settings(definition) | settings, savepoints
+    )
 
 
 def written_sql(stream: Stream, files: Mapping[str, str], read: Read) -> str:
@@ -106,14 +109,14 @@ def _values(definition: StreamDefinition, overrides: Mapping[str, str]) -> dict[
     values, own = {}, definition.stream.params
     for name, param in (definition.shared | own).items():
         text = param.value if name in own else overrides.get(name, param.value)
-        with _about("params", name):
+        with _errors_at("params", name):
             if text is None or param.query or param.scheduled or "${" in text or find_macros(text):
-                raise InputError(f'a stream has no business date or run, so "{name}" must be a constant; give it one')
+                raise InputError(Message("flink.parameter_not_constant", name=name))
             values[name] = constant(name, param.type, text)
     return values
 
 
-def _own_settings(definition: StreamDefinition) -> dict[str, str]:
+def _default_settings(definition: StreamDefinition) -> dict[str, str]:
     stream, checkpoints = definition.stream, definition.stream.checkpoints
     durations = {"interval": checkpoints.interval, "timeout": checkpoints.timeout, "min-pause": checkpoints.min_pause}
     settings = {f"execution.checkpointing.{key}": f"{round(each * 1000)} ms" for key, each in durations.items()} | {
@@ -122,49 +125,49 @@ def _own_settings(definition: StreamDefinition) -> dict[str, str]:
         "execution.checkpointing.storage": "filesystem",
         "execution.checkpointing.create-subdir": "true",
         "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
-        "execution.state-recovery.claim-mode": "NO_CLAIM",  # Or Flink could delete what it restores from.
+        "execution.state-recovery.claim-mode": "NO_CLAIM",  # Otherwise Flink could delete the savepoint.
         "parallelism.default": str(stream.parallelism),
         "table.local-time-zone": definition.timezone,
     }
-    if stream.pipeline:  # Its operators are then known by their kind, and a filter may come or go in an upgrade.
+    if stream.pipeline:  # Identify operators by their type, so that an upgrade can add or remove a filter.
         settings |= {"table.exec.uid.generation": "ALWAYS", "table.exec.uid.format": "<type>_<transformation>"}
     return settings
 
 
-def _allowed(settings: dict[str, str]) -> dict[str, str]:
-    for (key, value), (pattern, remedy) in product(settings.items(), _KEPT.items()):
+def _check_settings(settings: dict[str, str]) -> dict[str, str]:
+    for (key, value), (pattern, reason) in product(settings.items(), _RESERVED_SETTINGS.items()):
         if re.match(pattern, f"{key}={value}"):
-            raise InputError(f"Dawnline sets {quote(key)}: {remedy}")
+            raise InputError(Message(f"flink.reserved_{reason}", key=quote(key)))
     return settings
 
 
 def refuse_old_keys(program: FlinkProgram) -> None:
-    """Only when publishing: a stored version may have such a key, and then Dawnline's own value replaces it."""
+    """Called only when publishing. If a stored version has such a key, Dawnline's own value replaces it."""
     for key in sorted(program.settings.keys() & {*OLD_KEYS.values(), "state.backend.fs.checkpointdir"}):
         stream = program.definition.stream
         place = "settings" if key in stream.settings else stream.kind
-        raise StreamError(f'Dawnline sets {quote(key)}: state is kept under "savepoints"; remove it', (place,))
+        raise StreamError(Message("flink.reserved_state", key=quote(key)), (place,))
 
 
 def _check_jars(definition: StreamDefinition, read: Read) -> None:
     stream = definition.stream
     places: dict[Keys, str] = {("jars", index): path for index, path in enumerate(stream.jars)}
     for keys, path in (places | ({("flink_jar", "file"): stream.flink_jar.file} if stream.flink_jar else {})).items():
-        with _about(*keys):
+        with _errors_at(*keys):
             jars.check_jar(read(definition.files[path]))
 
 
-def _filled(text: str, values: Mapping[str, Value]) -> str:
+def _substitute(text: str, values: Mapping[str, Value]) -> str:
     def value(match: re.Match[str]) -> str:
         if not match[1] and match[2] not in values:
             raise unknown_constant(match[2], values)
         return match[0][1:] if match[1] else values[match[2]].text
 
-    return _NAMED.sub(value, text)
+    return _PARAMETER.sub(value, text)
 
 
 @contextmanager
-def _about(*keys: str | int) -> Iterator[None]:
+def _errors_at(*keys: str | int) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""A JobManager's REST API."""
+"""A client for a JobManager's REST API."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +12,7 @@ from dawnline.connectors.flink.jars import ONE_JOB_LISTENER, class_path, main_cl
 from dawnline.connectors.flink.stack_traces import HIDDEN, reason
 from dawnline.connectors.flink.versions import require_supported, with_old_keys
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import address_of
 from dawnline.tls import client_context
 
@@ -19,19 +20,19 @@ ENDED = ("FINISHED", "FAILED", "CANCELED")
 CACHE_SECONDS = 3
 _ANSWER = re.compile(r"dawnline-answer<(.*)>")
 _SECONDS, _SUBMISSION_SECONDS = 10, 300
-_MOST_FAULTS = 10
+_MAX_FAILURES = 10
 _LISTENERS = "execution.job-listeners"
 
 
 class UnreachableError(Exception):
-    """There was no answer, or none of Flink's. What was asked for may or may not have happened."""
+    """There was no response, or it did not come from Flink. The request may or may not have taken effect."""
 
 
 class RefusedError(InputError):
     def __init__(self, message: str, trace: str) -> None:
         super().__init__(message)
         self.trace = trace
-        """Not to be shown: it has the secrets, as a path or a name in it may have the same letters."""
+        """Never show it: its secrets are not masked, because masking could also change a path or a name in it."""
 
 
 class ClusterOverview(NamedTuple):
@@ -54,7 +55,7 @@ class JobSnapshot(NamedTuple):
 
 
 class StopResult(NamedTuple):
-    """It has neither while it is under way."""
+    """Both fields are None while the stop is in progress."""
 
     savepoint: str | None
     failure: str | None
@@ -62,21 +63,21 @@ class StopResult(NamedTuple):
 
 class JobStatus(NamedTuple):
     state: str
-    """Flink's own word."""
+    """The state as Flink names it."""
     is_working: bool
-    """All its tasks have restored their state, and run."""
+    """All tasks of the job have restored their state and are running."""
     ended: float | None
     restarts: int
     checkpoints: int
     snapshot: JobSnapshot | None
-    """The latest of its own."""
+    """The latest checkpoint or stop savepoint of this job."""
     faults: list[JobFailure]
     """The newest first."""
 
 
 class FlinkCluster:
     def __init__(self, url: str, password: str | None = None, secrets: Collection[str] | None = ()) -> None:
-        """`secrets` are hidden in all that it reports. None stands for some that are not known."""
+        """`secrets` are masked in every error. None means that the job has secrets whose values are not known."""
         self._secrets = None if secrets is None else sorted(secrets, key=len, reverse=True)
         address = address_of(url)
         scheme = "https" if address.options.get("ssl", "").lower() == "true" else "http"
@@ -94,90 +95,92 @@ class FlinkCluster:
         self._client.close()
 
     def overview(self) -> ClusterOverview:
-        """Refuses a version that is not supported. A job that runs on one can still be followed and stopped."""
-        found = self._ask("GET", "overview")
+        """Refuses an unsupported Flink version. A job that already runs there can still be polled and stopped."""
+        found = self._request("GET", "overview")
         require_supported(found["flink-version"])
         return ClusterOverview(found["flink-version"], found["slots-total"], found["slots-available"])
 
     def jobs(self) -> dict[str, tuple[str, str]]:
-        """The name and state of each that it remembers, by id."""
-        return {each["jid"]: (each["name"], each["state"]) for each in self._ask("GET", "jobs/overview")["jobs"]}
+        """Returns the name and state of each job that the cluster remembers, by job id."""
+        return {each["jid"]: (each["name"], each["state"]) for each in self._request("GET", "jobs/overview")["jobs"]}
 
     def report(self, job: str) -> JobStatus | None:
-        """None if it does not know the job. Each part may be `CACHE_SECONDS` old, even once the job has ended."""
+        """Returns None for an unknown job. Each part may be `CACHE_SECONDS` old, even after the job has ended."""
         try:
-            found = self._ask("GET", f"jobs/{job}")
+            found = self._request("GET", f"jobs/{job}")
         except RefusedError as error:
             if job in self.jobs():
-                raise UnreachableError(f"Flink does not report on the job: {error}") from None
+                raise UnreachableError(Message("flink.no_job_report", error=error)) from None
             return None
-        tally = self._ask("GET", f"jobs/{job}/checkpoints", unless="Checkpointing has not been enabled")
-        history = self._ask("GET", f"jobs/{job}/exceptions", params={"maxExceptions": _MOST_FAULTS})
+        checkpoints = self._request("GET", f"jobs/{job}/checkpoints", unless="Checkpointing has not been enabled")
+        history = self._request("GET", f"jobs/{job}/exceptions", params={"maxExceptions": _MAX_FAILURES})
         faults = [
             JobFailure(each["timestamp"] / 1000, self._reason(each["stacktrace"]))
             for each in history["exceptionHistory"]["entries"]
         ]
         has_ended, states = found["state"] in ENDED, {each["status"] for each in found["vertices"]}
-        metrics = [] if has_ended else self._ask("GET", f"jobs/{job}/metrics", params={"get": "numRestarts"})
+        metrics = [] if has_ended else self._request("GET", f"jobs/{job}/metrics", params={"get": "numRestarts"})
         return JobStatus(
             state=found["state"],
             is_working=found["state"] == "RUNNING" and states <= {"RUNNING", "FINISHED"},
             ended=found["end-time"] / 1000 if has_ended else None,
             restarts=max([len(faults) - (found["state"] == "FAILED"), *(int(each["value"]) for each in metrics)]),
-            checkpoints=tally["counts"]["completed"] if tally else 0,
-            snapshot=_latest(tally["latest"]) if tally else None,
+            checkpoints=checkpoints["counts"]["completed"] if checkpoints else 0,
+            snapshot=_latest(checkpoints["latest"]) if checkpoints else None,
             faults=faults,
         )
 
     def run(self, jar: bytes, job: str, args: Sequence[str], settings: Mapping[str, str], **options: object) -> None:
-        """Flink refuses an id that it knows, so this may be repeated. The jar may hold secrets, and does not stay."""
+        """Safe to repeat, because Flink refuses a known job id. The jar may hold secrets, so it is deleted after."""
         files = {"jarfile": (f"dawnline-{job}.jar", jar, "application/x-java-archive")}
         request = {"jobId": job, "programArgsList": args, "flinkConfiguration": with_old_keys(settings), **options}
-        name = self._ask("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)["filename"].rpartition("/")[2]
+        name = self._request("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)["filename"].rpartition(
+            "/"
+        )[2]
         try:
-            self._ask("POST", f"jars/{name}/run", json=request, timeout=_SUBMISSION_SECONDS)
+            self._request("POST", f"jars/{name}/run", json=request, timeout=_SUBMISSION_SECONDS)
         finally:
             with suppress(RefusedError, UnreachableError):
-                self._ask("DELETE", f"jars/{name}")
+                self._request("DELETE", f"jars/{name}")
 
     def with_one_job_listener(self, settings: Mapping[str, str]) -> dict[str, str]:
-        """A job's list of listeners replaces the cluster's, so it has to repeat those."""
-        own = {each["key"]: each["value"] for each in self._ask("GET", "jobmanager/config")}
+        """Adds Dawnline's listener. A job's list of listeners replaces the cluster's, so it must repeat that list."""
+        own = {each["key"]: each["value"] for each in self._request("GET", "jobmanager/config")}
         listeners = re.findall(r"[\w.$]+", settings.get(_LISTENERS, own.get(_LISTENERS, "")))
         return {**settings, _LISTENERS: ";".join([*listeners, ONE_JOB_LISTENER])}
 
     def remove_jars(self, job: str) -> None:
-        """Those that a crash has left."""
-        for each in self._ask("GET", "jars")["files"]:
+        """Deletes the job's uploaded jars that a crash has left behind."""
+        for each in self._request("GET", "jars")["files"]:
             if job in each["name"]:
-                self._ask("DELETE", f"jars/{each['id']}")
+                self._request("DELETE", f"jars/{each['id']}")
 
     def consult(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
-        """Run the runner for its answer. It starts no job."""
+        """Runs the runner jar to get an answer from the cluster. It starts no job."""
         try:
             self.run(runner, uuid4().hex, args, settings)
         except RefusedError as error:
             if answer := _ANSWER.search(error.trace):
                 return answer[1]
             raise
-        raise UnreachableError("Flink ran a jar and did not say what came of it")
+        raise UnreachableError(Message("flink.no_answer_from_jar"))
 
     def stop(self, job: str, trigger: str, folder: str) -> None:
-        """With a savepoint. Draining would close the windows that are open, which a later start must go on with."""
+        """Stops with a savepoint. It does not drain: that would close open windows, which a later start continues."""
         request = {"targetDirectory": folder, "drain": False, "triggerId": trigger}
-        self._ask("POST", f"jobs/{job}/stop", json=request)
+        self._request("POST", f"jobs/{job}/stop", json=request)
 
     def stop_result(self, job: str, trigger: str) -> StopResult | None:
-        """None if it knows of no such stop: it was never asked, or has forgotten."""
+        """Returns None if the cluster does not know this stop: it never got the request, or has forgotten it."""
         try:
-            operation = self._ask("GET", f"jobs/{job}/savepoints/{trigger}").get("operation") or {}
+            operation = self._request("GET", f"jobs/{job}/savepoints/{trigger}").get("operation") or {}
         except RefusedError:
             return None
         cause = operation.get("failure-cause")
         return StopResult(operation.get("location"), cause and self._reason(cause["stack-trace"]))
 
     def newest_snapshot(self, folder: str) -> JobSnapshot | None:
-        """By what is on the cluster's file system, which is never out of date and outlasts the JobManager."""
+        """Lists the cluster's file system, which is never out of date and survives a restart of the JobManager."""
         entries = (each.split(" ", 1) for each in self.consult(runner_jar(), ["list", folder], {}).split("\t") if each)
         found = [
             JobSnapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries
@@ -196,36 +199,34 @@ class FlinkCluster:
         self.consult(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
 
     def cancel(self, job: str) -> None:
-        self._ask("PATCH", f"jobs/{job}", params={"mode": "cancel"})
+        self._request("PATCH", f"jobs/{job}", params={"mode": "cancel"})
 
-    def _ask(self, method: str, path: str, unless: str | None = None, **options: Any) -> Any:
+    def _request(self, method: str, path: str, unless: str | None = None, **options: Any) -> Any:
         try:
             response = self._client.request(method, path, **options)
         except httpx.HTTPError as error:
-            raise UnreachableError(f"{self._url} does not answer: {error or type(error).__name__}") from None
+            raise UnreachableError(Message("flink.no_response", url=self._url, error=error)) from None
         try:
             answer = response.json()
             trace = "\n".join(answer["errors"]) if response.is_error else None
         except (ValueError, KeyError, TypeError):
-            raise UnreachableError(
-                f"{self._url} answers with status {response.status_code}, and not as Flink"
-            ) from None
+            raise UnreachableError(Message("flink.not_flink", url=self._url, status=response.status_code)) from None
         if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
-            raise UnreachableError(f"{self._url} is not ready: {self._reason(trace or '')}")
+            raise UnreachableError(Message("flink.not_ready", url=self._url, error=self._reason(trace or "")))
         if trace is None or (unless and unless in trace):
             return None if trace else answer
         raise RefusedError(self._reason(trace), trace)
 
     def _reason(self, trace: str) -> str:
         if self._secrets is None:
-            return f"{reason(trace).partition(' ')[0]} see Flink, as the text may hold a secret that has changed since"
+            return Message("flink.reason_hidden", exception=reason(trace).partition(" ")[0])
         for secret in self._secrets:
             trace = trace.replace(secret, HIDDEN).replace(secret.replace("'", "''"), HIDDEN)
         return reason(trace)
 
 
 def _latest(latest: Mapping[str, Any]) -> JobSnapshot | None:
-    """Not a savepoint that somebody took on the way, which is theirs to delete."""
+    """Ignores a savepoint that a user took while the job ran, because that user may delete it."""
     savepoint = latest["savepoint"]
     found = [latest["completed"], savepoint if savepoint and savepoint["checkpoint_type"] == "SYNC_SAVEPOINT" else None]
     if (newest := max(filter(None, found), key=lambda each: each["id"], default=None)) is None:

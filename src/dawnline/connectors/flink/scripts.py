@@ -1,4 +1,4 @@
-"""Reading a script of Flink SQL into what the runner takes: its statements, and its settings."""
+"""Parses a Flink SQL script into the statements and settings that the runner takes."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -9,6 +9,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.params.values import Value
 from dawnline.sql.binding.render import render_constants
 from dawnline.sql.tokens.tokenizer import tokenize
@@ -39,12 +40,12 @@ class FlinkStatementError(InputError):
 
 class FlinkScript(NamedTuple):
     statements: list[str]
-    """Each is on the lines that it has in the script, so that Flink's messages name those."""
+    """Each is padded to its position in the script, so that Flink's errors give the script's line numbers."""
     settings: dict[str, str]
 
 
 def render(text: str, values: Mapping[str, Value]) -> str:
-    """A hint is no comment: `/*+ OPTIONS('topic' = '${topic}') */` is filled in too."""
+    """Fills in the parameters, also inside a hint such as `/*+ OPTIONS('topic' = '${topic}') */`."""
     return render_constants(text.replace(_HINT, _HIDDEN_HINT), _DIALECT, values).replace(_HIDDEN_HINT, _HINT)
 
 
@@ -55,24 +56,20 @@ def read_script(text: str) -> FlinkScript:
         line = text.count("\n", 0, start) + 1
         if words[0] == "SET":
             if [each.token_type for each in tokens[1:]] != [TokenType.STRING, TokenType.EQ, TokenType.STRING]:
-                raise FlinkStatementError("write a setting with quotes: SET 'key' = 'value'", line)
+                raise FlinkStatementError(Message("flink.unquoted_setting"), line)
             script.settings[tokens[1].text] = tokens[3].text
             continue
         if words[0] != "INSERT" and (words[0] not in _DECLARING or _starts_job(words)):
-            raise FlinkStatementError(
-                "a stream's script has declarations, SET and INSERT, and this statement is none of them or would "
-                'start a job of its own; write CREATE TABLE and INSERT INTO, and list jars under "jars"',
-                line,
-            )
+            raise FlinkStatementError(Message("flink.statement_not_allowed"), line)
         inserts += words[0] == "INSERT"
         script.statements.append("\n" * (line - 1) + " " * (start - text.rfind("\n", 0, start) - 1) + text[start:end])
     if not inserts:
-        raise FlinkStatementError("the script has no INSERT, so there is nothing to run; add one", 1)
+        raise FlinkStatementError(Message("flink.no_insert"), 1)
     return script
 
 
 def _statements(text: str) -> Iterator[tuple[list[Token], int]]:
-    """Each with the offset of its end. A statement set is taken apart, as all inserts become one."""
+    """Yields each statement's tokens and end offset. A statement set is split, as all INSERTs become one job."""
     tokens = tokenize(text, _DIALECT)
     ends = [each.start for each in tokens if each.token_type == TokenType.SEMICOLON] + [len(text)]
     for is_end, group in groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON):
@@ -83,7 +80,7 @@ def _statements(text: str) -> Iterator[tuple[list[Token], int]]:
 
 
 def _outer_words(text: str, tokens: list[Token]) -> list[str]:
-    """As they are written, so a name in quotes is no keyword."""
+    """Returns the words outside parentheses. They keep their quotes, so a quoted name is not a keyword."""
     words, depth = [], 0
     for token in tokens:
         if depth == 0:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _OLDEST, _NEWEST_MAJOR = (1, 18), 2
 
@@ -17,11 +18,11 @@ OLD_KEYS = {
 
 
 def require_supported(version: str) -> None:
-    """A vendor's version may go on in any way, as in `1.20-vvr-11.1`."""
+    """A vendor's version may have any suffix, as in `1.20-vvr-11.1`."""
     match = re.match(r"(\d+)\.(\d+)", version)
     numbers = (int(match[1]), int(match[2])) if match else (0, 0)
     if numbers < _OLDEST or numbers[0] > _NEWEST_MAJOR:
-        raise InputError(f"Flink {version} is not supported; streams need a cluster of Flink 1.18 to 2.x")
+        raise InputError(Message("flink.unsupported_version", version=version))
 
 
 def with_old_keys(settings: Mapping[str, str]) -> dict[str, str]:

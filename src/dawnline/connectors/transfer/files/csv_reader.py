@@ -1,12 +1,12 @@
-"""Reads CSV. Arrow parses a block whose every line is one regular row; Python's parser takes any other block.
+"""Reads CSV. Arrow parses a block in which every line is one regular row, and Python parses all other blocks.
 
-That keeps the line of each row known, and lets one bad row be dirty while the rest are loaded.
+So the line number of each row is always known, and a bad row can be rejected while the others are loaded.
 """
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -25,23 +25,25 @@ from dawnline.connectors.transfer.batches import (
     numbered,
 )
 from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, CellGrid, blank_rows
-from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
+from dawnline.connectors.transfer.files.decimal_marks import with_decimal_check
+from dawnline.connectors.transfer.files.header_scoring import VALUE
 from dawnline.connectors.transfer.files.headers import Cells, FileRow, usual_width
-from dawnline.connectors.transfer.files.separators import refuse_other_separator
 from dawnline.connectors.transfer.files.text_file import TextFile, open_text
 from dawnline.connectors.transfer.names import find_name
 from dawnline.connectors.transfer.plan import ReadOptions, TransferSource
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 HIVE_SEPARATOR = "\x01"
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^\w"])"?\s*')
-_MOST_CHARACTERS = 32 * 2**20
-"""In one value. A quote that is never closed would otherwise take the rest of the file into memory."""
+_MAY_SEPARATE = re.compile(r"""[^\w\s"'().\-/（）%@]|[\x1c-\x1f]""")
+_MAX_CHARACTERS = 32 * 2**20
+"""The limit for one value. Without it, an unclosed quote would read the rest of the file into memory."""
 _UNQUOTED = "\udfff"
-"""No decoded text holds this. It is put in each empty field, since Python's parser cannot tell one from ""."""
+"""Marks an empty field, which Python's parser cannot tell from "". Decoded text never has this character."""
 
-csv.field_size_limit(_MOST_CHARACTERS)
+csv.field_size_limit(_MAX_CHARACTERS)
 
 
 class _Record(NamedTuple):
@@ -57,7 +59,7 @@ class _Syntax(NamedTuple):
     is_spaced: bool = False
     """A space follows each separator."""
     quotes: Literal["enclose", "text"] | None = "enclose"
-    """Without a choice, it goes by the separator, and a row that could be read both ways stops the load."""
+    """If None, the separator decides, and a row that could be read both ways stops the load."""
 
     @property
     def is_quoted(self) -> bool:
@@ -67,15 +69,12 @@ class _Syntax(NamedTuple):
         if self.quotes is not None or record.cells is None or '"' not in record.text:
             return
         if not self.is_quoted:
-            is_in_doubt = any(cell and len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in record.cells)
-        else:  # Programs that write tabs seldom quote. Each of these lines would be a whole row.
+            is_ambiguous = any(cell and len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in record.cells)
+        else:  # Tab-separated files seldom use quotes. Check whether each of these lines could be a whole row.
             widths = {line.count(self.separator) + 1 for line in record.text.splitlines()}
-            is_in_doubt = self.separator == "\t" and record.last_line > record.line and widths == {len(record.cells)}
-        if is_in_doubt:
-            raise InputError(
-                f'the quotes on its line {record.line} may enclose a value or be part of it; add "quotes: enclose" or '
-                '"quotes: text" to "from"'
-            )
+            is_ambiguous = self.separator == "\t" and record.last_line > record.line and widths == {len(record.cells)}
+        if is_ambiguous:
+            raise InputError(Message("files.ambiguous_quotes", line=record.line))
 
     def records(self, lines: Iterable[str], first: int) -> Iterator[_Record]:
         between = re.escape(self.separator)
@@ -110,44 +109,44 @@ class _Syntax(NamedTuple):
 
     @property
     def regular_block(self) -> str:
-        """Arrow reads past a stray quote without a word, so it gets no block that has one."""
+        """A pattern for a block without stray quotes. Arrow would silently accept a stray quote."""
         between = rf"\x{ord(self.separator):02x}"
         quoted = r'"(?:[^"\r\n]|"")*"|' if self.is_quoted else ""
         field = rf'(?:{quoted}[^"{between}\r\n][^{between}\r\n]*|)'
         return rf"^(?:{field}(?:{between}{field})*\r?\n)*$"
 
 
-def read_csv(path: Path, reading: ReadOptions, log: Callable[[str], None], expected: Collection[str] = ()) -> RowSource:
-    with open_text(path, reading.encoding) as file:
-        lines = list(islice(file, SAMPLE_ROWS + (reading.header or 0)))
-    separator = reading.separator
+def read_csv(path: Path, options: ReadOptions, log: Callable[[str], None], expected: Collection[str] = ()) -> RowSource:
+    with open_text(path, options.encoding) as file:
+        lines = list(islice(file, SAMPLE_ROWS + (options.header or 0)))
+    separator = options.separator
     if lines and (declared := _DECLARED.fullmatch(lines[0])):
         separator, lines[0] = separator or declared[1], "\n"
     else:
         declared = None
     syntax = _Syntax(
-        separator or _likeliest_separator(lines[max((reading.header or 1) - 1, 0) :], reading), quotes=reading.quotes
+        separator or _likeliest_separator(lines[max((options.header or 1) - 1, 0) :], options), quotes=options.quotes
     )
     sample = syntax.sample(lines)
-    if separator is None and isinstance(reading, TransferSource) and len(reading.columns) != 1:
-        _check_one_column(sample, reading, expected)
-    grid = CellGrid(sample, reading, "line", log, expected)
+    if separator is None and isinstance(options, TransferSource) and len(options.columns) != 1:
+        _check_one_column(sample, options, expected)
+    grid = CellGrid(sample, options, "line", log, expected)
     header = lines[grid.header_line - 1] if grid.header_line else ""
     if 0 < header.count(syntax.separator) == header.count(f"{syntax.separator} ") and '"' not in header[:1]:
         syntax = syntax._replace(is_spaced=syntax.separator != " ")
-        grid = CellGrid(syntax.sample(lines), reading, "line", lambda line: None, expected)
+        grid = CellGrid(syntax.sample(lines), options, "line", lambda line: None, expected)
     if not grid.fields and any(line.strip(f'{syntax.separator}" \r\n') for line in lines):
-        raise InputError("its first lines have no header that can be read; close the quote that is open there")
-    reader = _Reader(path, reading, syntax, grid, grid.header_line or int(bool(declared)))
+        raise InputError(Message("files.unreadable_header"))
+    reader = _Reader(path, options, syntax, grid, grid.header_line or int(bool(declared)))
     source = RowSource(grid.fields, lambda: grid.rows(reader.batches()), "line", True, syntax.separator)
-    return with_marks_checked(source, reading)
+    return with_decimal_check(source, options)
 
 
-def _likeliest_separator(lines: list[str], reading: ReadOptions) -> str:
-    """The one that makes rows of one width out of the most lines, of which a quoted value may span several."""
+def _likeliest_separator(lines: list[str], options: ReadOptions) -> str:
+    """Returns the separator that splits the most lines into rows of one width. A row may span several lines."""
 
-    def merit(separator: str) -> tuple[int, int]:
-        records = [each for each in _Syntax(separator, quotes=reading.quotes).records(lines, 1) if each.text.strip()]
+    def score(separator: str) -> tuple[int, int]:
+        records = [each for each in _Syntax(separator, quotes=options.quotes).records(lines, 1) if each.text.strip()]
         lines_by_width: Counter[int] = Counter()
         for record in records:
             lines_by_width[len(record.cells or ())] += record.last_line - record.line + 1
@@ -157,26 +156,49 @@ def _likeliest_separator(lines: list[str], reading: ReadOptions) -> str:
         return (count, width) if is_table else (0, 0)
 
     # Hive does not quote the commas in its values, so they may look like separators too.
-    return HIVE_SEPARATOR if any(merit(HIVE_SEPARATOR)) else max(_SEPARATORS, key=merit)
+    return HIVE_SEPARATOR if any(score(HIVE_SEPARATOR)) else max(_SEPARATORS, key=score)
 
 
-def _check_one_column(sample: list[FileRow], reading: ReadOptions, expected: Collection[str]) -> None:
-    rows = [row for row in sample if row.filled and row.line >= (reading.header or 0)]
+def _check_one_column(sample: list[FileRow], options: ReadOptions, expected: Collection[str]) -> None:
+    rows = [row for row in sample if row.filled and row.line >= (options.header or 0)]
     if rows and usual_width(rows) == 1 and not find_name(rows[0].at(0), expected):
-        refuse_other_separator([row.at(0) for row in rows if len(row.cells) == 1], rows[0].line)
+        _refuse_other_separator([row.at(0) for row in rows if len(row.cells) == 1], rows[0].line)
+
+
+def _refuse_other_separator(lines: Sequence[str], first_line: int) -> None:
+    """Refuses a file that was read as one column because its separator is unusual. `lines` start at the header."""
+    if len(lines) < 2:
+        return
+    header = lines[0].strip(" ")
+    marks = [mark for mark in _MAY_SEPARATE.findall(header[1:-1]) if all(mark in line for line in lines)]
+    if not marks and not _is_split_by_spaces(lines):
+        return
+    mark = marks[0] if marks else " "
+    shown = mark if mark.isprintable() and mark != "\\" else rf"\x{ord(mark):02x}"
+    code = "files.other_separator" if mark.isascii() else "files.non_ascii_separator"
+    raise InputError(Message(code, line=first_line, separator=shown))
+
+
+def _is_split_by_spaces(lines: Sequence[str]) -> bool:
+    """Two-word names are common, so one of the split columns must also be numbers or dates."""
+    header, *rows = (line.split() for line in lines)
+    if len(header) < 2 or any(len(row) != len(header) for row in rows):
+        return False
+    is_one_value = all(VALUE.fullmatch(line) and ":" in line for line in lines[1:])  # A date and its time.
+    return not is_one_value and any(all(map(VALUE.fullmatch, column)) for column in zip(*rows, strict=True))
 
 
 class _Reader:
-    def __init__(self, path: Path, reading: ReadOptions, syntax: _Syntax, grid: CellGrid, header_line: int) -> None:
+    def __init__(self, path: Path, options: ReadOptions, syntax: _Syntax, grid: CellGrid, header_line: int) -> None:
         self._path = path
-        self._encoding = reading.encoding
+        self._encoding = options.encoding
         self._syntax = syntax
         self._grid = grid
         self._header_line = header_line
 
     def batches(self) -> Iterator[RowBatch]:
         with open_text(self._path, self._encoding) as file:
-            line = self._pass_header(file)
+            line = self._skip_header(file)
             while block := file.block(BATCH_BYTES):
                 if batch := self._regular(block, line):
                     line += len(batch.lines) + batch.passed_over
@@ -184,7 +206,7 @@ class _Reader:
                     batch, line = self._irregular(block, file, line)
                 yield batch
 
-    def _pass_header(self, file: TextFile) -> int:
+    def _skip_header(self, file: TextFile) -> int:
         """Returns the number of the next line."""
         if not self._header_line:
             return 1
@@ -198,7 +220,7 @@ class _Reader:
             return None
         if b'"' in data and not pc.match_substring_regex(pa.scalar(data), self._syntax.regular_block).as_py():
             return None
-        names = [str(place) for place in range(self._grid.width)]
+        names = [str(position) for position in range(self._grid.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
@@ -217,7 +239,7 @@ class _Reader:
         return batch
 
     def _irregular(self, block: bytes, file: TextFile, first: int) -> tuple[RowBatch, int]:
-        """The last row may go on past the block. Also returns the number of the line after it."""
+        """Returns the rows and the number of the next line. The last row may continue past the block."""
         own_lines = [line.decode() for line in block.splitlines(keepends=True)]
         grid, end = self._grid, first + len(own_lines)
         rows: list[Cells] = []
@@ -228,22 +250,20 @@ class _Reader:
             self._syntax.check_quotes(record)
             line, last_line, text, cells = record
             if cells is None and last_line > line:
-                # There is no telling how many rows it has swallowed.
-                raise InputError(
-                    f'the quote that opens on its line {line} is not closed; close it, or write "" for one'
-                )
+                # The unclosed value may contain any number of rows, so rejecting one row is not enough.
+                raise InputError(Message("files.unclosed_quote", line=line))
             if cells is None:
-                rejects.append(DirtyRow(line, 'its quotes do not pair up; write "" for one within a value', text))
-            elif grid.least_width <= len(cells) <= grid.width and ('"' in text or FileRow(line, cells).filled):
+                rejects.append(DirtyRow(line, Message("files.unpaired_quotes"), text))
+            elif grid.min_width <= len(cells) <= grid.width and ('"' in text or FileRow(line, cells).filled):
                 rows.append([*cells, *[None] * (grid.width - len(cells))])
                 lines.append(line)
             elif not FileRow(line, cells).filled or text == "\x1a":
                 passed_over += 1
             elif not grid.width:
-                raise InputError(f'it is empty down to its line {line}; add "header: {line}" to "from"')
+                raise InputError(Message("files.starts_late", line=line))
             else:
-                remedy = '; if it is one value, add a "separator" that no line has' if grid.width == 1 else ""
-                rejects.append(DirtyRow(line, f"it has {len(cells)} fields, not {grid.width}{remedy}", text))
+                code = "files.wrong_width_of_one_column" if grid.width == 1 else "files.wrong_width"
+                rejects.append(DirtyRow(line, Message(code, found=len(cells), width=grid.width), text))
             if last_line + 1 >= end:
                 end = last_line + 1
                 break
@@ -251,7 +271,7 @@ class _Reader:
 
 
 def texts_of(names: list[str]) -> object:
-    """Arrow's options for reading every column as text, with NULL for nothing and empty text for ""."""
+    """Returns Arrow's options to read every column as text. An empty field is NULL, and "" is an empty text."""
     return pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()),
         null_values=[""],

@@ -16,11 +16,12 @@ from zipfile import BadZipFile, ZipFile
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _TOO_LARGE = 3
 _BASE_BYTES = 256 * 2**20
 _BYTES_PER_STORED_BYTE = 32
-"""A full sheet needs up to about 20, in the most compact format."""
+"""A full sheet in the most compact format needs up to about 20."""
 
 
 def sheets_to_load(workbook: CalamineWorkbook, name: str | None) -> list[str]:
@@ -40,11 +41,8 @@ def check_size(path: Path, name: str | None) -> None:
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if child.returncode < 0 or child.returncode == _TOO_LARGE:
         started = child.stdout.splitlines()
-        sheet = f'its sheet "{json.loads(started[-1])}"' if started else "one of its sheets"
-        raise InputError(
-            f"{sheet} is too large for what it holds, and would need over {limit // 2**20:,} MiB of memory; a stray "
-            "cell far below or beside the table does that, so find it with Ctrl+End and delete its row and column"
-        )
+        sheet = Message("files.named_sheet", name=json.loads(started[-1])) if started else Message("files.some_sheet")
+        raise InputError(Message("files.sheet_too_large", sheet=sheet, limit=limit // 2**20))
 
 
 def _unpacked_size(path: Path) -> int:
@@ -56,7 +54,7 @@ def _unpacked_size(path: Path) -> int:
 
 
 def _load_within(arguments: Sequence[str]) -> None:
-    """Prints the name of each sheet before it is loaded. The parent finds any other error when it loads them itself."""
+    """Runs in the child. Prints each sheet's name before loading it. The parent reports other errors when it loads."""
     limit, path, *name = arguments
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # The limit is lower already.
@@ -68,7 +66,7 @@ def _load_within(arguments: Sequence[str]) -> None:
                 sys.stdout.flush()
                 workbook.get_sheet_by_name(each, load_merged_cells=False)
     except CalamineError as error:
-        if "Cell limit exceeded" in str(error):  # Its own limit is 100 million cells, or 3 GiB.
+        if "Cell limit exceeded" in str(error):  # calamine's own limit is 100 million cells, or 3 GiB.
             sys.exit(_TOO_LARGE)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 VALUE = re.compile(r"[-+]?[0-9][-0-9.,/: T]*")
 MISSING = re.compile(r"n/?a|nan|null|none|unknown|tb[acd]|未知|待定|暂无|\\n|#.*[!?a]|\W*", re.IGNORECASE)
-"""What stands for a missing number."""
+"""The texts that people write for a missing number."""
 
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/.]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _NOT_A_WORD = re.compile(r".*(?:\d|\w@\w|://).*|true|false", re.IGNORECASE | re.DOTALL)
@@ -23,7 +23,7 @@ Columns = Sequence[Sequence[str]]
 
 
 def looks_like_data(cells: Sequence[str], columns: Columns) -> bool:
-    """Whether it has at least as many numbers, dates and codes like those below as it has words above such values."""
+    """Whether at least as many cells resemble the numbers, dates or codes below them as are words above such values."""
     periods = {cell for cell, column in zip(cells, columns, strict=True) if _is_period_name(cell, column)}
     alike = sum(
         _resembles(cell, column)
@@ -55,7 +55,7 @@ def likely_names(cells: Sequence[str], columns: Columns) -> int:
 
 
 def mostly_values(column: Sequence[str]) -> bool:
-    """It begins with a number or a date, and most are: a note or a total may end the column."""
+    """Whether the first cell and most others are numbers or dates. A note or a total may end the column."""
     found = [bool(VALUE.fullmatch(cell)) for cell in column if not MISSING.fullmatch(cell)]
     return bool(found) and found[0] and sum(found) * 2 > len(found)
 
@@ -81,7 +81,7 @@ def _resembles(cell: str, column: Sequence[str]) -> bool:
 
 
 def _shape(text: str) -> str:
-    """A001 and XY12 have the same, and so have any two email addresses."""
+    """Reduces a text to a pattern. A001 and XY12 have the same shape, and so do any two email addresses."""
     if mark := re.search(r"@|://", text):
         return mark[0]
     return re.sub(r"[\d.,]*\d", "9", re.sub(r"[^\W\d]+", "a", text))

@@ -1,4 +1,4 @@
-"""Which row of a CSV file or a sheet has the names of its columns."""
+"""Finds the row of a CSV file or a sheet that has the column names."""
 
 import re
 from collections import Counter
@@ -17,11 +17,12 @@ from dawnline.connectors.transfer.files.header_scoring import (
 from dawnline.connectors.transfer.names import folded
 from dawnline.connectors.transfer.plan import ReadOptions, TransferSource
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 Cells = Sequence[str | None]
 
-_MOST_TITLES = 5
+_MAX_TITLES = 5
 _LABEL = re.compile(r"：|:( |$)")
 
 
@@ -39,17 +40,17 @@ class FileRow(NamedTuple):
 
     @property
     def is_caption(self) -> bool:
-        """Such as "Unit: kg", or a label and its date."""
+        """Whether the row is like "Unit: kg", or a label with a date."""
         return not self.is_words or any(":" in cell or "：" in cell for cell in self.filled)
 
-    def at(self, place: int) -> str:
-        return (self.cells[place] or "").strip() if place < len(self.cells) else ""
+    def at(self, position: int) -> str:
+        return (self.cells[position] or "").strip() if position < len(self.cells) else ""
 
     def compared_with(self, below: Sequence["FileRow"]) -> tuple[list[str], Columns]:
-        """Its cells, and the values below each. A repeat of this row is left out."""
-        places = range(len(self.cells))
+        """Returns this row's cells, and the values below each cell. Repeats of this row are left out."""
+        positions = range(len(self.cells))
         others = [row for row in below if row.filled != self.filled]
-        return [self.at(place) for place in places], [_column(others, place) for place in places]
+        return [self.at(position) for position in positions], [_column(others, position) for position in positions]
 
 
 def usual_width(rows: Sequence[FileRow]) -> int:
@@ -57,45 +58,38 @@ def usual_width(rows: Sequence[FileRow]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_header(rows: Sequence[FileRow], reading: ReadOptions, unit: str, expected: Collection[str]) -> FileRow | None:
-    """Among the first rows that hold anything. `expected` has the names that the target and the task know."""
-    if reading.header == 0 or not rows:
+def find_header(rows: Sequence[FileRow], options: ReadOptions, unit: str, expected: Collection[str]) -> FileRow | None:
+    """`rows` are the first rows that are not empty. `expected` has the names that the target and the task know."""
+    if options.header == 0 or not rows:
         return None
-    if reading.header is not None:
-        if given := next((row for row in rows if row.line == reading.header), None):
+    if options.header is not None:
+        if given := next((row for row in rows if row.line == options.header), None):
             return given
-        raise InputError(f'its {unit} {reading.header} is empty or missing, so it is no header; mend "header"')
-    known = set(map(folded, (*expected, *reading.columns)))
+        raise InputError(Message("files.empty_header", unit=unit, line=options.header))
+    known = set(map(folded, (*expected, *options.columns)))
     if named := _with_known_names(rows, known, unit):
         return named
     index = next(index for index, row in enumerate(rows) if not _is_title(row, rows[index + 1 :]))
     header, below = rows[index], rows[index + 1 :]
     if VALUE.fullmatch(header.filled[0]) and header.cells[0]:
-        raise _no_header(header, reading, unit)
-    # A file that is appended to takes no "header". Its names are checked against the source's instead.
-    if isinstance(reading, TransferSource):
-        rival = _rival_below(header, below, reading.nulls)
-        if not rival and index and _may_be_header(rows[index - 1], header, below):
-            rival = rows[index - 1]
-        rival = rival or _rival_among_text(header, below)
-        if rival:
-            first, second = sorted((header.line, rival.line))
-            raise InputError(
-                f'its header may be {unit} {first} or {unit} {second}; add "header: {first}" or "header: {second}" '
-                'to "from"'
-            )
+        raise _no_header(header, options, unit)
+    # A target file has no "header" option. An append checks its names against the source's names instead.
+    if isinstance(options, TransferSource):
+        alternative = _alternative_below(header, below, options.nulls)
+        if not alternative and index and _may_be_header(rows[index - 1], header, below):
+            alternative = rows[index - 1]
+        alternative = alternative or _alternative_in_text(header, below)
+        if alternative:
+            first, second = sorted((header.line, alternative.line))
+            raise InputError(Message("files.ambiguous_header", unit=unit, first=first, second=second))
         if not (_count_known(header, known) or _looks_like_names(header, below)):
-            raise _no_header(header, reading, unit)
+            raise _no_header(header, options, unit)
     return header
 
 
-def _no_header(row: FileRow, reading: ReadOptions, unit: str) -> InputError:
-    columns = "" if reading.columns else ' and "columns: [a, b]"'
-    return InputError(
-        f"its {unit} {row.line}, which begins with {quote(row.filled[0])}, looks like data and not like a header; "
-        f'add "header: 0"{columns} to "from" if the file has no header, or else "header: {row.line}" or the number '
-        f"of the {unit} that has the names"
-    )
+def _no_header(row: FileRow, options: ReadOptions, unit: str) -> InputError:
+    code = "files.header_like_data" if options.columns else "files.header_like_data_without_columns"
+    return InputError(Message(code, unit=unit, line=row.line, cell=quote(row.filled[0])))
 
 
 def _count_known(row: FileRow, known: Collection[str]) -> int:
@@ -103,27 +97,24 @@ def _count_known(row: FileRow, known: Collection[str]) -> int:
 
 
 def _with_known_names(rows: Sequence[FileRow], known: Collection[str], unit: str) -> FileRow | None:
-    """The first row with the most known names, if most of its cells are such and only titles are above it."""
+    """Returns the first row with the most known names, if most of its cells are known and only titles are above it."""
     index = max(range(len(rows)), key=lambda index: _count_known(rows[index], known))
     best, below = rows[index], rows[index + 1 :]
-    if _count_known(best, known) * 2 <= len(best.filled) or len(best.filled) * 2 <= _fullness(below):
+    if _count_known(best, known) * 2 <= len(best.filled) or len(best.filled) * 2 <= _filled_width(below):
         return None
     wide = [row for row in rows[:index] if len(row.filled) >= len(best.filled)]
-    if len(wide) > _MOST_TITLES or any(_is_row_of(row, below) for row in wide):
+    if len(wide) > _MAX_TITLES or any(_is_row_of(row, below) for row in wide):
         return None
     # One title may be as wide as the table. Several such lines right above the header may be rows that were sorted.
     is_adjacent = bool(wide) and wide[-1].line + 1 == best.line
     plain = [row for row in wide if is_adjacent and not any(map(_LABEL.search, row.filled))]
     if len(plain) > 1 or any(not below or all(map(VALUE.fullmatch, row.filled)) for row in plain):
-        raise InputError(
-            f"its header seems to be {unit} {best.line}, but {unit} {plain[0].line} above it looks like data; move the "
-            f'header to the top, or add "header: {best.line}" to "from" to leave out all that is above it'
-        )
+        raise InputError(Message("files.data_above_header", unit=unit, line=best.line, above=plain[0].line))
     return best
 
 
 def _is_row_of(row: FileRow, table: Sequence[FileRow]) -> bool:
-    """Whether it has numbers or dates in just the columns in which the table has."""
+    """Whether the row has numbers or dates in exactly the same columns as the table."""
     cells, columns = row.compared_with(table)
     pairs = [(bool(VALUE.fullmatch(cell)), mostly_values(column)) for cell, column in zip(cells, columns, strict=True)]
     return (True, True) in pairs and all(own == theirs for own, theirs in pairs)
@@ -138,12 +129,12 @@ def _looks_like_names(header: FileRow, below: Sequence[FileRow]) -> bool:
     return bool(are_letters or is_alone or words_above_values(*compared) or likely_names(*compared))
 
 
-def _rival_among_text(header: FileRow, below: Sequence[FileRow]) -> FileRow | None:
-    """In a table of only text, a row near the top that is at least as much like names as the header is."""
+def _alternative_in_text(header: FileRow, below: Sequence[FileRow]) -> FileRow | None:
+    """In a table of only text, returns a row near the top that looks at least as much like names as the header."""
     if words_above_values(*header.compared_with(below)):
         return None
     others = [row for row in below if row.filled != header.filled]
-    for index, row in enumerate(others[:_MOST_TITLES]):
+    for index, row in enumerate(others[:_MAX_TITLES]):
         rest = others[index + 1 :]
         names = likely_names(*row.compared_with(rest if len(rest) > 1 else ()))
         if rest and names * 2 >= len(row.cells) and names >= likely_names(*header.compared_with(rest)):
@@ -151,13 +142,13 @@ def _rival_among_text(header: FileRow, below: Sequence[FileRow]) -> FileRow | No
     return None
 
 
-def _fullness(rows: Sequence[FileRow]) -> int:
+def _filled_width(rows: Sequence[FileRow]) -> int:
     width = usual_width(rows)
     return max((len(row.filled) for row in rows if len(row.cells) == width), default=0)
 
 
 def _is_title(row: FileRow, below: Sequence[FileRow]) -> bool:
-    width, usual, filled = usual_width(below), _fullness(below), len(row.filled)
+    width, usual, filled = usual_width(below), _filled_width(below), len(row.filled)
     if not below or (filled >= usual and not (row.filled[0].startswith("#") and len(row.cells) != width)):
         return False
     if not row.cells[0] and below[0].cells[0] and filled == usual - 1:
@@ -166,55 +157,55 @@ def _is_title(row: FileRow, below: Sequence[FileRow]) -> bool:
         return True
     if row.is_caption and _names_over_values(below, ()):
         return True
-    stands_apart = len(row.cells) != width or below[0].line > row.line + 1
+    is_separate = len(row.cells) != width or below[0].line > row.line + 1
     return (
-        stands_apart
-        and any(each.is_words and len(each.filled) == usual for each in below[:_MOST_TITLES])
+        is_separate
+        and any(each.is_words and len(each.filled) == usual for each in below[:_MAX_TITLES])
         and not below[-1].is_words
     )
 
 
 def _names_over_values(rows: Sequence[FileRow], nulls: Collection[str]) -> FileRow | None:
-    """A full row of words near the top, below which a column turns to numbers or dates for good."""
-    usual = _fullness(rows)
-    for index, row in enumerate(rows[:_MOST_TITLES]):
+    """Returns a full row of words near the top, below which a column has only numbers or dates."""
+    usual = _filled_width(rows)
+    for index, row in enumerate(rows[:_MAX_TITLES]):
         if not row.is_words or len(row.filled) < usual:
             continue
         if any(cell in nulls or MISSING.fullmatch(cell) for cell in row.filled):
             continue
-        for place in range(len(row.cells)):
-            if _has_values(rows[index + 1 :], place) and not any(
-                VALUE.fullmatch(each.at(place)) for each in rows[:index]
+        for position in range(len(row.cells)):
+            if _has_values(rows[index + 1 :], position) and not any(
+                VALUE.fullmatch(each.at(position)) for each in rows[:index]
             ):
                 return row
     return None
 
 
-def _has_values(rows: Sequence[FileRow], place: int) -> bool:
-    return mostly_values(_column(rows, place))
+def _has_values(rows: Sequence[FileRow], position: int) -> bool:
+    return mostly_values(_column(rows, position))
 
 
-def _column(rows: Sequence[FileRow], place: int) -> list[str]:
-    return [cell for row in rows if (cell := row.at(place))]
+def _column(rows: Sequence[FileRow], position: int) -> list[str]:
+    return [cell for row in rows if (cell := row.at(position))]
 
 
-def _rival_below(header: FileRow, below: Sequence[FileRow], nulls: Collection[str]) -> FileRow | None:
-    """The row that has the names, if what was taken for the header is a title as wide as the table."""
+def _alternative_below(header: FileRow, below: Sequence[FileRow], nulls: Collection[str]) -> FileRow | None:
+    """Returns the row with the real names, if `header` is only a title as wide as the table."""
     others = [row for row in below if row.filled != header.filled]
-    if rival := _names_over_values(others, nulls):
-        return rival
-    if len(others) < 2 or not others[0].is_words or len(others[0].filled) < _fullness(others):
+    if alternative := _names_over_values(others, nulls):
+        return alternative
+    if len(others) < 2 or not others[0].is_words or len(others[0].filled) < _filled_width(others):
         return None
     first, second = others[:2]
-    stands_apart = below[0].line > header.line + 1 and second.line == first.line + 1
+    is_separate = below[0].line > header.line + 1 and second.line == first.line + 1
     is_short_caption = header.is_caption and len(header.filled) < len(first.filled) and header.cells[0]
-    return first if stands_apart or is_short_caption or not header.is_words else None
+    return first if is_separate or is_short_caption or not header.is_words else None
 
 
 def _may_be_header(title: FileRow, header: FileRow, below: Sequence[FileRow]) -> bool:
-    """Whether the title may as well be a header, over values that have the separator in them."""
+    """Whether the title could also be a header, above values that contain the separator."""
     if title.filled[0].startswith("#") or title.is_caption or header.line > title.line + 1:
         return False
     if len(title.cells) == len(header.cells) > 2:
         return False
-    return not (header.is_words and any(_has_values(below, place) for place in range(len(header.cells))))
+    return not (header.is_words and any(_has_values(below, position) for position in range(len(header.cells))))

@@ -18,19 +18,20 @@ from dawnline.connectors.transfer.batches import (
     Spool,
     from_rows,
 )
-from dawnline.connectors.transfer.files.decimal_marks import with_marks_checked
+from dawnline.connectors.transfer.files.decimal_marks import with_decimal_check
 from dawnline.connectors.transfer.files.text_file import TextFile, open_text
 from dawnline.connectors.transfer.names import folded
 from dawnline.connectors.transfer.plan import ReadOptions
 from dawnline.connectors.transfer.types import MOMENTS, ColumnType
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
-_MOST_KEYS = 4096
+_MAX_KEYS = 4096
 
 
 class _Number(str):
-    """Its digits as they are written, which a float would round."""
+    """A number kept as it was written, because a float would round it."""
 
     __slots__ = ()
 
@@ -54,56 +55,58 @@ _DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_consta
 
 
 def open_json_lines(
-    path: Path, reading: ReadOptions, spool: Spool, log: Callable[[str], None]
+    path: Path, options: ReadOptions, spool: Spool, log: Callable[[str], None]
 ) -> Callable[[Collection[str]], RowSource]:
-    """Any line may have a new key, so all are read before the first is loaded."""
+    """Reads the whole file before any row is loaded, because any line may add a key."""
     keys: dict[str, _Key] = {}
-    with open_text(path, reading.encoding) as file:
+    with open_text(path, options.encoding) as file:
         spool.extend(_batches(file, keys))
-    return partial(_source, path, reading, spool, log, keys)
+    return partial(_source, path, options, spool, log, keys)
 
 
 def _source(
     path: Path,
-    reading: ReadOptions,
+    options: ReadOptions,
     spool: Spool,
     log: Callable[[str], None],
     keys: dict[str, _Key],
     expected: Collection[str],
 ) -> RowSource:
-    spellings = _spellings(list(keys), spool, expected)
-    for first, *others in filter(lambda names: len(names) > 1, spellings.values()):
+    keys_by_column = _group_keys(list(keys), spool, expected)
+    for first, *others in filter(lambda names: len(names) > 1, keys_by_column.values()):
         log(f"The keys {', '.join(map(quote, (first, *others)))} are read as one column.")
-    kinds = {name: set().union(*(keys[each].kinds for each in names)) for name, names in spellings.items()}
+    kinds = {name: set().union(*(keys[each].kinds for each in names)) for name, names in keys_by_column.items()}
     fields = [_field(name, seen - {type(None)})._replace(line=keys[name].first_line) for name, seen in kinds.items()]
     as_json = {field.name for field in fields if field.type.kind == "json"}
-    if reading.decimal == "comma" and (mixed := [name for name, seen in kinds.items() if {str, _Number} <= seen]):
-        raise InputError(f"{quote(mixed[0])} has both numbers and strings, so a decimal comma cannot be told apart")
+    if options.decimal == "comma" and (mixed := [name for name, seen in kinds.items() if {str, _Number} <= seen]):
+        raise InputError(Message("files.numbers_and_strings", column=quote(mixed[0])))
 
     def by_key() -> Iterator[RowBatch]:
         if not any(str in kinds[name] for name in as_json):
             yield from spool.batches(len(keys))
             return
-        with open_text(path, reading.encoding) as file:  # Strings were spooled without their quotes.
-            yield from _batches(file, keys, {each for name in as_json for each in spellings[name]})
+        with open_text(path, options.encoding) as file:  # Strings were spooled without their quotes.
+            yield from _batches(file, keys, {each for name in as_json for each in keys_by_column[name]})
 
     def batches() -> Iterator[RowBatch]:
         for batch in by_key():
             columns = dict(zip(keys, batch.columns, strict=True))
-            yield batch._replace(columns=[reduce(pc.coalesce, map(columns.get, names)) for names in spellings.values()])
+            yield batch._replace(
+                columns=[reduce(pc.coalesce, map(columns.get, names)) for names in keys_by_column.values()]
+            )
 
     def strings() -> Iterator[RowBatch]:
         for batch in batches():
             columns = zip(fields, batch.columns, strict=True)
             yield batch._replace(columns=[column[:0] if field.has_point else column for field, column in columns])
 
-    return with_marks_checked(RowSource(fields, batches, "line", keep_as_json=as_json.add), reading, strings)
+    return with_decimal_check(RowSource(fields, batches, "line", keep_as_json=as_json.add), options, strings)
 
 
-def _spellings(names: list[str], spool: Spool, expected: Collection[str]) -> Mapping[str, list[str]]:
-    """The keys of each column. Those that differ only in letter case or spacing are one, like a header's names.
+def _group_keys(names: list[str], spool: Spool, expected: Collection[str]) -> Mapping[str, list[str]]:
+    """Returns the keys of each column. As in a header, keys that differ only in case or spacing are one column.
 
-    They stay apart if a line has values for two of them, or if the target or the task names two of them.
+    They stay separate if a line has values for two of them, or if the target or the task names two of them.
     """
     groups = defaultdict(list)
     for name in names:
@@ -131,7 +134,7 @@ def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = (
             if not (text := line.decode().strip()):
                 continue
             if not (keys or rejects) and (text == "{" or text.startswith(("[{", "[ ")) or text in ("[", "[]")):
-                raise InputError("it is one JSON document, not JSON Lines; write one object on each line")
+                raise InputError(Message("files.json_document"))
             try:
                 members = _members(text)
             except InputError as error:
@@ -143,10 +146,8 @@ def _batches(file: TextFile, keys: dict[str, _Key], as_json: Collection[str] = (
                 if name not in keys:
                     keys[name] = _Key(number, set())
                 keys[name].kinds.add(type(value))
-            if len(keys) > _MOST_KEYS:
-                raise InputError(
-                    f"it has over {_MOST_KEYS:,} different keys by its line {number}; nest those that vary"
-                )
+            if len(keys) > _MAX_KEYS:
+                raise InputError(Message("files.too_many_keys", limit=_MAX_KEYS, line=number))
             objects.append(members)
             lines.append(number)
         rows = [[_text(members.get(name), name in as_json) for name in keys] for members in objects]
@@ -160,15 +161,17 @@ def _members(text: str) -> dict[str, Any]:
         if "\\ud" in text or "\\uD" in text:
             _nested(members).encode()
     except json.JSONDecodeError as error:
-        raise InputError(f"it is not JSON at {quote(text[error.pos :][:20])}: {error.msg.lower()}") from None
+        raise InputError(
+            Message("files.bad_json", text=quote(text[error.pos :][:20]), error=error.msg.lower())
+        ) from None
     except UnicodeError:
-        raise InputError("it has half of a surrogate pair, which is no character") from None
+        raise InputError(Message("files.lone_surrogate")) from None
     except _RepeatedKeyError:
-        raise InputError("it has a key twice") from None
+        raise InputError(Message("files.repeated_key")) from None
     except RecursionError:
-        raise InputError("it is nested too deeply") from None
+        raise InputError(Message("files.nested_too_deeply")) from None
     if not isinstance(members, dict):
-        raise InputError("it is not a JSON object")
+        raise InputError(Message("files.not_an_object"))
     return members
 
 

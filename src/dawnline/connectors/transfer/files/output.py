@@ -1,4 +1,4 @@
-"""What a format needs in order to be written, and the file that appears whole or not at all."""
+"""The base class of the file writers, and the atomic replacement of a file."""
 
 import fcntl
 import os
@@ -15,42 +15,49 @@ from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.stage import Stage
-from dawnline.connectors.transfer.batches import RowBatch
+from dawnline.connectors.transfer.batches import Array, RowBatch
 from dawnline.connectors.transfer.plan import TransferEnd
 from dawnline.connectors.transfer.types import TEXT, ColumnType, TargetColumn
+from dawnline.connectors.transfer.values.conversion import with_full_offsets
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 
 class FileOutput(ABC):
     @staticmethod
     def holding(kind: ColumnType) -> ColumnType:
-        """The type in which this format keeps values of that one."""
+        """Returns the type in which this format stores values of type `kind`."""
         return TEXT if kind.kind in ("text", "other") else replace(kind, native="", has_infinity=True)
 
     @abstractmethod
     def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None: ...
 
     def vet(self, batch: RowBatch) -> dict[int, str]:
-        """Why it cannot hold some rows, by their position."""
+        """Returns the reason for each row that the format cannot store, by the row's position."""
         return {}
 
     @abstractmethod
     def write(self, batch: RowBatch) -> None: ...
 
     def finish(self) -> None:  # noqa: B027
-        """After the last batch of a load that succeeds."""
+        """Called after the last batch of a successful load."""
 
     def close(self) -> None:  # noqa: B027
-        """After that, or after a failure."""
+        """Called after `finish`, or after a failure."""
+
+
+def output_texts(batch: RowBatch, columns: Sequence[TargetColumn]) -> list[Array]:
+    pairs = zip(batch.columns, columns, strict=True)
+    return [with_full_offsets(texts) if each.type.kind == "timestamptz" else texts for texts, each in pairs]
 
 
 @contextmanager
 def replacing(path: Path, stage: Stage) -> Iterator[BinaryIO]:
-    """A hidden file beside the path, which takes its place if all goes well. Writers of one path take turns."""
+    """Yields a hidden file beside `path`, which replaces it on success. Only one writer of a path runs at a time."""
     if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder or a device; name a file")
+        raise InputError(Message("files.not_a_file", path=path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Always the same name, so the next load reuses what a crash has left.
+    # The name is fixed, so the next load reuses a file that a crash has left behind.
     draft = path.with_name(f".dawnline-{sha256(os.fsencode(path.name)).hexdigest()[:16]}.tmp")
     with _locked(draft, stage) as file:
         try:
@@ -83,7 +90,7 @@ def _try_lock(path: Path) -> BinaryIO | None:
     file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b")
     with suppress(BlockingIOError, FileNotFoundError):
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # Whoever had it may have renamed it since it was opened.
+        # The previous owner of the lock may have renamed the file after we opened it.
         if os.path.samestat(os.fstat(file.fileno()), path.stat()):
             return file
     file.close()

@@ -30,8 +30,9 @@ from dawnline.connectors.transfer.batches import (
 from dawnline.connectors.transfer.names import find_name
 from dawnline.connectors.transfer.plan import Int96Times, ReadOptions
 from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, TEXT, ColumnType
-from dawnline.connectors.transfer.values.conversion import without_idle_zeros
+from dawnline.connectors.transfer.values.conversion import without_trailing_zeros
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _SECOND_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
@@ -40,17 +41,18 @@ _HIVE_ZONE = b"writer.time.zone"
 _SPARK_KEYS = b"org.apache.spark."
 
 
-def read_parquet(path: Path, reading: ReadOptions, ignored: tuple[str, ...]) -> RowSource:
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def read_parquet(path: Path, options: ReadOptions, ignored: tuple[str, ...]) -> RowSource:
     with _open(path, "us") as file, _open(path, "ns") as in_nanos:
         schema, metadata = file.schema_arrow, file.metadata
         int96 = [each.name for each, other in zip(schema, in_nanos.schema_arrow, strict=True) if each != other]
-    times = reading.int96 or _int96_times(metadata)
+    times = options.int96 or _int96_times(metadata)
     skipped = {find_name(name, schema.names) for name in ignored}
     if times is None and (needed := [name for name in int96 if name not in skipped]):
-        raise InputError(
-            f'{quote(needed[0])} has INT96 times, and the file does not say what they mean; add to "from" either '
-            '"int96: utc" for instants, as Spark and Hive write them, or "int96: local" for times without a zone'
-        )
+        raise InputError(Message("files.ambiguous_int96", column=quote(needed[0])))
     is_utc = times == "utc"
 
     def field(column: Any) -> SourceColumn:
@@ -62,19 +64,21 @@ def read_parquet(path: Path, reading: ReadOptions, ignored: tuple[str, ...]) -> 
         for name, values in zip(schema.names, batch.columns, strict=True):
             try:
                 yield _texts(values, nanos[name] if name in int96 else values, is_utc)
-            except InputError as error:
+            except _RepeatedKeyError:
                 if name not in skipped:
-                    raise InputError(f"its column {quote(name)} {error}") from None
+                    raise InputError(Message("files.repeated_map_key", column=quote(name))) from None
                 yield pa.nulls(len(values), pa.string())
 
     def batches() -> Iterator[RowBatch]:
         first = 1
         with _open(path, "us") as file, _open(path, "ns") as in_nanos:
-            # A reader of the whole file would keep what it has read of every row group.
+            # Read one row group at a time: a reader of the whole file would keep every group in memory.
             for group in range(file.num_row_groups):
-                again = in_nanos.iter_batches(BATCH_ROWS, [group], int96, use_threads=False)
+                nano_batches = in_nanos.iter_batches(BATCH_ROWS, [group], int96, use_threads=False)
                 for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False):
-                    yield RowBatch(list(texts(batch, next(again) if int96 else batch)), numbered(first, batch.num_rows))
+                    yield RowBatch(
+                        list(texts(batch, next(nano_batches) if int96 else batch)), numbered(first, batch.num_rows)
+                    )
                     first += batch.num_rows
 
     return RowSource(list(map(field, schema)), batches)
@@ -84,7 +88,7 @@ def _open(path: Path, int96_unit: str) -> Any:
     try:
         return pq.ParquetFile(path, buffer_size=BATCH_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
     except pa.ArrowInvalid:
-        raise InputError('it is not a whole Parquet file; wait until it is written, or fix "format"') from None
+        raise InputError(Message("files.incomplete_parquet")) from None
 
 
 def _int96_times(metadata: Any) -> Int96Times | None:
@@ -150,19 +154,19 @@ def _texts(values: Array, nanos: Array, int96_is_utc: bool) -> Array:
         return _int96_texts(values, nanos, "Z" if int96_is_utc else "")
     if kind == "timestamptz":
         values = values.cast(pa.timestamp(values.type.unit, "UTC"))
-    texts = _moment_texts(values) if kind in MOMENTS else values.cast(pa.string())
+    texts = _datetime_texts(values) if kind in MOMENTS else values.cast(pa.string())
     if kind == "decimal" and holds(texts, "E"):
         return _each(values, lambda number: f"{number:f}")
-    return without_idle_zeros(texts) if kind.startswith("time") else texts
+    return without_trailing_zeros(texts) if kind.startswith("time") else texts
 
 
-def _moment_texts(values: Array) -> Array:
+def _datetime_texts(values: Array) -> Array:
     texts, bits = values.cast(pa.string()), values.type.bit_width
     largest = 2 ** (bits - 1) - 1
     numbers = values.view(pa.type_for_alias(f"int{bits}"))
     if holds(texts, "<"):  # Arrow writes a note in place of a year beyond 32767.
         is_far = pc.starts_with(texts, "<").fill_null(False)
-        far = _each(numbers.filter(is_far), lambda number: _far_moment(number, values.type))
+        far = _each(numbers.filter(is_far), lambda number: _far_datetime(number, values.type))
         texts = pc.replace_with_mask(texts, is_far, far)
     # DuckDB writes infinity as the largest number of the type.
     for number, word in ((largest, "infinity"), (-largest, "-infinity")):
@@ -171,7 +175,7 @@ def _moment_texts(values: Array) -> Array:
     return texts
 
 
-def _far_moment(number: int, kind: Any) -> str:
+def _far_datetime(number: int, kind: Any) -> str:
     """The calendar repeats every 400 years."""
     per_day = 1 if pa.types.is_date(kind) else 86_400 * 10 ** _SECOND_DIGITS[kind.unit]
     cycles, rest = divmod(number, _DAYS_IN_400_YEARS * per_day)
@@ -182,15 +186,15 @@ def _far_moment(number: int, kind: Any) -> str:
 def _int96_texts(micros: Array, nanos: Array, zone: str) -> Array:
     rest = pc.subtract(nanos.view(pa.int64()), pc.multiply(micros.view(pa.int64()), 1000))
     last_digits = pc.ascii_lpad(rest.cast(pa.string()), 3, "0")
-    return without_idle_zeros(pc.binary_join_element_wise(_moment_texts(micros), last_digits, zone, ""))
+    return without_trailing_zeros(pc.binary_join_element_wise(_datetime_texts(micros), last_digits, zone, ""))
 
 
-def _each(values: Array, spell: Callable[[Any], str]) -> Array:
-    return pa.array([None if value is None else spell(value) for value in values.to_pylist()], pa.string())
+def _each(values: Array, to_text: Callable[[Any], str]) -> Array:
+    return pa.array([None if value is None else to_text(value) for value in values.to_pylist()], pa.string())
 
 
 def _nested(values: Array, nanos: Array, int96_is_utc: bool) -> list[str | None]:
-    """Lists, structs or maps as JSON. A value inside one is spelt as it is in a column of its own."""
+    """Converts lists, structs or maps to JSON. A nested value is written as it would be in a column of its own."""
     if pa.types.is_struct(values.type):
         names = [_string(each.name) for each in values.type]
         members = [_json(*pair, int96_is_utc) for pair in zip(values.flatten(), nanos.flatten(), strict=True)]
@@ -207,15 +211,15 @@ def _nested(values: Array, nanos: Array, int96_is_utc: bool) -> list[str | None]
 
 
 def _json(values: Array, nanos: Array, int96_is_utc: bool) -> list[str]:
-    kind, spelt = _type(values.type).kind, _texts(values, nanos, int96_is_utc)
+    kind, texts = _type(values.type).kind, _texts(values, nanos, int96_is_utc)
     if kind in MOMENTS:
-        spelt = pc.replace_substring(spelt, "Z", "+00:00")
+        texts = pc.replace_substring(texts, "Z", "+00:00")
 
     def value(text: str) -> str:
         # JSON has no NaN or infinity.
         return text if kind in ("json", "boolean") or (kind in NUMBERS and text[-1].isdigit()) else _string(text)
 
-    return ["null" if text is None else value(text) for text in spelt.to_pylist()]
+    return ["null" if text is None else value(text) for text in texts.to_pylist()]
 
 
 def _as_list(maps: Array) -> Array:
@@ -233,7 +237,7 @@ def _lengths(lists: Array) -> list[int]:
 
 def _object(members: list[tuple[str, str]]) -> str:
     if len(dict(members)) < len(members):
-        raise InputError("has a map with a key twice; write it as a list instead")
+        raise _RepeatedKeyError
     return "{" + ",".join(f"{name}:{value}" for name, value in members) + "}"
 
 

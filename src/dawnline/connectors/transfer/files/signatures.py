@@ -1,10 +1,11 @@
-"""Names a file that is compressed or of another format. Its reader would blame the encoding or the separator."""
+"""Recognizes a file that is compressed or has another format. Its reader would blame the encoding or separator."""
 
 import re
 from pathlib import Path
 
 from dawnline.connectors.transfer.plan import Format
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
@@ -16,12 +17,12 @@ _COMPRESSIONS = {
     "7-Zip": rb"7z\xbc\xaf\x27\x1c",
     "RAR": rb"Rar!\x1a\x07",
 }
-_FORMATS: list[tuple[bytes, Format | None, str]] = [
-    (rb"PAR1[\x00-\x08\x15]", "parquet", 'a Parquet file; add "format: parquet"'),
-    (rb"PK\x03\x04", "excel", 'a zip archive or a workbook; unzip it first, or add "format: excel"'),
-    (rb"\xd0\xcf\x11\xe0", "excel", 'a workbook; add "format: excel"'),
-    (rb"Obj\x01", None, "an Avro file, which a sync does not read; convert it to Parquet"),
-]
+_FORMATS: dict[str, tuple[bytes, Format | None]] = {
+    "parquet": (rb"PAR1[\x00-\x08\x15]", "parquet"),
+    "zip": (rb"PK\x03\x04", "excel"),
+    "workbook": (rb"\xd0\xcf\x11\xe0", "excel"),
+    "avro": (rb"Obj\x01", None),
+}
 
 
 def check_signature(path: Path, expected: Format) -> None:
@@ -29,7 +30,7 @@ def check_signature(path: Path, expected: Format) -> None:
         start = file.read(16)
     for name, signature in _COMPRESSIONS.items():
         if re.match(signature, start):
-            raise InputError(f"it is compressed with {name}; decompress it in a shell task before this one")
-    for signature, found, problem in _FORMATS:
+            raise InputError(Message("files.compressed", compression=name))
+    for name, (signature, found) in _FORMATS.items():
         if found != expected and re.match(signature, start):
-            raise InputError(f"it is {problem}")
+            raise InputError(Message(f"files.looks_like_{name}"))

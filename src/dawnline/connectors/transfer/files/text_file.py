@@ -1,4 +1,4 @@
-"""Files of text, in the encoding that they are said to have."""
+"""Reads text files in a given encoding, and explains decoding errors."""
 
 import codecs
 import io
@@ -7,28 +7,29 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
-_LARGER = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "ascii": "utf-8"}
-"""Files that are said to have one of these often have the larger encoding that extends it."""
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "ascii": "utf-8"}
+"""A file that is declared in one of these encodings often uses the larger encoding that extends it."""
 
 
 class TextFile:
-    """Gives lines as text, and blocks of lines as UTF-8, with their ends as they are."""
+    """Gives lines as text, and blocks of lines as UTF-8. Line endings are not changed."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        # Latin-1 carries UTF-8's bytes as they are. Decoding and encoding them would take a quarter of a load's time.
-        self._is_carried = encoding in ("utf-8", "utf-8-sig")
-        self._file = path.open(encoding="latin-1" if self._is_carried else encoding, newline="")
-        if self._is_carried and self._file.read(3).encode("latin-1") != codecs.BOM_UTF8:
+        # Latin-1 passes UTF-8 bytes through. Decoding and encoding them would take a quarter of a load's time.
+        self._is_utf8 = encoding in ("utf-8", "utf-8-sig")
+        self._file = path.open(encoding="latin-1" if self._is_utf8 else encoding, newline="")
+        if self._is_utf8 and self._file.read(3).encode("latin-1") != codecs.BOM_UTF8:
             self._file.seek(0)
 
     def __iter__(self) -> Iterator[str]:
         while line := self._file.readline():
-            yield line.encode("latin-1").decode() if self._is_carried else line
+            yield line.encode("latin-1").decode() if self._is_utf8 else line
 
     def block(self, size: int) -> bytes:
-        """Whoever parses it finds out whether it is valid."""
-        return (self._file.read(size) + self._file.readline()).encode("latin-1" if self._is_carried else "utf-8")
+        """Returns about `size` bytes of whole lines. They may be invalid UTF-8, which the caller's parser detects."""
+        return (self._file.read(size) + self._file.readline()).encode("latin-1" if self._is_utf8 else "utf-8")
 
     def close(self) -> None:
         self._file.close()
@@ -40,22 +41,19 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextFile]:
     try:
         with closing(TextFile(path, name)) as file:
             if "\0" in next(iter(file), ""):
-                raise InputError(
-                    'it begins with NUL characters, as UTF-16 text does; add "encoding: utf-16-le", or "format"'
-                )
+                raise InputError(Message("files.starts_with_nul"))
         with closing(TextFile(path, name)) as file:
             yield file
     except UnicodeError:
-        problem = f"{_first_bad_bytes(path, name)}, so it is not {name} text"
+        problem = _first_bad_bytes(path, name)
         if encoding is None:
-            remedy = 'add "encoding" with the one that it has, such as gb18030, utf-16 or cp1252'
-            raise InputError(f"{problem}; {remedy}") from None
-        example = f", such as {_LARGER[name]}" if name in _LARGER else ""
-        raise InputError(f'{problem}; fix the file, or give another "encoding"{example}') from None
+            raise InputError(Message("files.not_utf8", problem=problem)) from None
+        hint = Message("files.larger_encoding", encoding=_SUPERSETS[name]) if name in _SUPERSETS else ""
+        raise InputError(Message("files.wrong_encoding", problem=problem, encoding=name) + hint) from None
 
 
 def _first_bad_bytes(path: Path, encoding: str) -> str:
-    """Says where they are. Text is decoded in blocks, so the first error does not tell the line."""
+    """Describes the first invalid bytes. Text is decoded in blocks, so the original error has no line number."""
     decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     lines = io.IncrementalNewlineDecoder(None, translate=True)
     with path.open("rb") as file:
@@ -72,9 +70,11 @@ def _first_bad_bytes(path: Path, encoding: str) -> str:
                     size = 1
                     continue
                 if not isinstance(error, UnicodeDecodeError):
-                    return "it has no byte order mark"
+                    return Message("files.no_byte_order_mark")
                 line += lines.decode("", final=True).count("\n")
                 found = " ".join(f"0x{byte:02X}" for byte in error.object[error.start : error.end])
-                return f"its line {line} has the byte{'s' * (error.end - error.start > 1)} {found}"
+                return Message(
+                    "files.bad_bytes" if error.end - error.start > 1 else "files.bad_byte", line=line, found=found
+                )
             line += lines.decode(text).count("\n")
-    return "it has bytes that cannot be decoded"
+    return Message("files.undecodable")

@@ -11,22 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dawnline.connectors.transfer.batches import Array, RowBatch, as_bytes, holds, joined
-from dawnline.connectors.transfer.files.output import FileOutput
+from dawnline.connectors.transfer.files.output import FileOutput, output_texts
 from dawnline.connectors.transfer.plan import TransferEnd
 from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
-from dawnline.connectors.transfer.values.conversion import matches, with_full_offsets
+from dawnline.connectors.transfer.values.conversion import matches
+from dawnline.messages import Message
 
 
 class _TextOutput(FileOutput):
     def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
-        """The file may have rows already, and is then at its end."""
+        """If the file already has rows, its position must be at the end."""
         self._file = file
         self._columns = columns
         self._encoding = codecs.lookup(target.encoding or "utf-8").name
         self._encoder = codecs.getincrementalencoder(self._encoding)()
         self.is_new = file.tell() == 0
         if not self.is_new:
-            self._encoder.encode("")  # Its byte order mark, if it has one.
+            self._encoder.encode("")  # Discard the byte order mark, if the encoding has one.
             line_end = self._encoder.encode("\n")
             file.seek(-len(line_end), os.SEEK_END)
             if file.read() != line_end:
@@ -38,16 +39,11 @@ class _TextOutput(FileOutput):
             if not self._can_encode(str(as_bytes(texts), "utf-8")):
                 for position, text in enumerate(texts.to_pylist()):
                     if text and not self._can_encode(text):
-                        faults[position] = f'"{column.name}" has a character that {self._encoding} lacks'
+                        faults[position] = Message("files.cannot_encode", column=column.name, encoding=self._encoding)
         return faults
 
     def write(self, batch: RowBatch) -> None:
-        pairs = zip(batch.columns, self._columns, strict=True)
-        self._put(
-            self._lines(
-                [with_full_offsets(texts) if each.type.kind == "timestamptz" else texts for texts, each in pairs]
-            )
-        )
+        self._put(self._lines(output_texts(batch, self._columns)))
 
     @abstractmethod
     def _lines(self, columns: list[Array]) -> Array: ...
@@ -64,7 +60,7 @@ class _TextOutput(FileOutput):
 
 
 class CsvOutput(_TextOutput):
-    """NULL is nothing, and empty text is ""."""
+    """Writes NULL as an empty field, and an empty text as ""."""
 
     @staticmethod
     def holding(kind: ColumnType) -> ColumnType:
@@ -80,7 +76,7 @@ class CsvOutput(_TextOutput):
         return joined([self._quoted(texts) for texts in columns], self._separator, "\n")
 
     def _quoted(self, texts: Array) -> Array:
-        # With the other separators too, so that no reader takes one of them for this file's.
+        # Quote the other common separators too, so that no reader mistakes one of them for this file's separator.
         needs_quotes = pc.match_substring_regex(texts, rf'^$|^\s|["\r\n\t,;|\x{ord(self._separator):02x}]')
         if not needs_quotes.true_count:
             return texts
@@ -90,8 +86,8 @@ class CsvOutput(_TextOutput):
 class JsonLinesOutput(_TextOutput):
     def _lines(self, columns: list[Array]) -> Array:
         members = []
-        for place, (texts, column) in enumerate(zip(columns, self._columns, strict=True)):
-            name = f"{'' if place else '{'}{json.dumps(column.name, ensure_ascii=False)}:"
+        for position, (texts, column) in enumerate(zip(columns, self._columns, strict=True)):
+            name = f"{'' if position else '{'}{json.dumps(column.name, ensure_ascii=False)}:"
             members.append(pc.binary_join_element_wise(name, _json(texts, column.type).fill_null("null"), ""))
         return joined(members, ",", "}\n")
 

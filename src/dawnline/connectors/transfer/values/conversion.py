@@ -1,6 +1,6 @@
-"""Makes a column of texts into the plain spelling of a type, and finds the values that the type cannot hold.
+"""Converts a column of texts to the standard form of a type, and finds the values that the type cannot hold.
 
-One pattern, matched by Arrow, passes what is plain already and surely fits. Only the rest is read in Python.
+Arrow matches one pattern to accept the values that already have that form and surely fit. Python parses the rest.
 """
 
 import json
@@ -19,6 +19,7 @@ from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
 from dawnline.connectors.transfer.values import bits, numbers
 from dawnline.connectors.transfer.values.datetimes import DateTimeParser, second_digits
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
+from dawnline.messages import Message
 
 # 29 February is left to Python.
 _DATE = r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -26,47 +27,47 @@ _TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
 _OFFSET = r"(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)"
 _YEARS_THAT_ARROW_KNOWS = r"(?:19[89]\d|20[0-2]\d|203[0-6])"
 _HEX = re.compile(r"\\x(?:[0-9a-fA-F]{2})*")
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), "true") | dict.fromkeys(
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), "true") | dict.fromkeys(
     ("false", "f", "no", "n", "0", "否"), "false"
 )
 
 Faults = dict[int, ValueDoesNotFitError]
-"""By the row's position."""
+"""The errors by row position."""
 
 
 def matches(values: Array, pattern: str) -> Array:
     return pc.match_substring_regex(values, f"^(?:{pattern})$")
 
 
-def without_idle_zeros(moments: Array) -> Array:
-    """Arrow writes every digit of a second that a type has."""
-    return pc.replace_substring_regex(moments, r"(?:\.0*|(\.\d*[1-9])0*)(Z?)$", r"\1\2", max_replacements=1)
+def without_trailing_zeros(times: Array) -> Array:
+    """Removes trailing zeros from fractions of a second. Arrow writes all the digits that the type has."""
+    return pc.replace_substring_regex(times, r"(?:\.0*|(\.\d*[1-9])0*)(Z?)$", r"\1\2", max_replacements=1)
 
 
-def with_full_offsets(moments: Array) -> Array:
-    """+08:00 for +08, which fewer programs read."""
-    return pc.replace_substring_regex(moments, r"(:[\d.]+[+-]\d\d)$", r"\1:00", max_replacements=1)
+def with_full_offsets(times: Array) -> Array:
+    """Writes +08 as +08:00, which more programs can read."""
+    return pc.replace_substring_regex(times, r"(:[\d.]+[+-]\d\d)$", r"\1:00", max_replacements=1)
 
 
 class Converter:
-    def __init__(self, field: SourceColumn, kind: ColumnType, spelling: ValueFormat) -> None:
+    def __init__(self, field: SourceColumn, kind: ColumnType, value_format: ValueFormat) -> None:
         if field.type.kind in NUMBERS or field.has_point:
-            spelling = replace(spelling, decimal="point", keeps_codes=False)
+            value_format = replace(value_format, decimal="point", keeps_codes=False)
         if field.zone:
-            spelling = replace(spelling, zone=ZoneInfo(field.zone))
+            value_format = replace(value_format, zone=ZoneInfo(field.zone))
         self._field = field
         self._converts_bits = bits.needs_conversion(field.type, kind)
         self._from = field.type
         self._type = kind
-        self._spelling = spelling
-        self._numbers = numbers.NumberParser(field.name, spelling)
-        self._moments = DateTimeParser(field.name, spelling)
+        self._format = value_format
+        self._numbers = numbers.NumberParser(field.name, value_format)
+        self._datetimes = DateTimeParser(field.name, value_format)
 
     def convert(self, values: Array) -> tuple[Array, Faults]:
-        """A value with a fault becomes NULL. A guess ends at its first."""
+        """A value that does not fit becomes NULL. During type inference, conversion stops at the first such value."""
         kind = self._type.kind
-        if kind in ("timestamp", "timestamptz") and not self._spelling.is_guess:
-            values = self._shifted(values)
+        if kind in ("timestamp", "timestamptz") and not self._format.is_guess:
+            values = self._convert_zone(values)
         if self._field.zero_fill and kind == "text" and self._type.native:
             values = pc.ascii_lpad(values, self._field.zero_fill, "0")
         fits = pc.is_null(values) if self._converts_bits else self._surely_fit(values)
@@ -78,21 +79,21 @@ class Converter:
         return values, faults
 
     def _surely_fit(self, values: Array) -> Array | None:
-        """None if all do."""
+        """Returns a mask of the values that need no parsing, or None if no value needs it."""
         kind = self._type
         if kind.kind == "text":
             return None if kind.size is None else pc.less_equal(pc.utf8_length(values), kind.size)
         if kind.kind == "json" and self._from.kind != "json":
             return pc.is_null(values)
         if kind.kind in ("json", "other"):
-            return pc.not_equal(values, "") if self._spelling.blank_is_null else None
+            return pc.not_equal(values, "") if self._format.blank_is_null else None
         if kind.kind == "binary":
             fits = pc.is_valid(values) if self._from.kind == "binary" else matches(values, _HEX.pattern)
             return pc.and_(fits, pc.less_equal(pc.binary_length(values), 2 + 2 * (kind.size or 2**30)))
         fits = matches(values, self._pattern())
         if kind.kind == "float" and not self._is_float_that_fits():
             fits = pc.and_(fits, pc.less_equal(pc.binary_length(values), 6 if kind.size == 32 else 15))
-        if kind.kind in NUMBERS and self._spelling.separator == ";" and self._numbers.mark != "point":
+        if kind.kind in NUMBERS and self._format.separator == ";" and self._numbers.mark != "point":
             fits = pc.and_not(fits, matches(values, numbers.POINT_OR_THOUSAND))
         return fits
 
@@ -101,69 +102,69 @@ class Converter:
 
     def _pattern(self) -> str:
         kind = self._type
-        has_point = self._spelling.decimal != "comma"
+        has_point = self._format.decimal != "comma"
         if kind.kind == "integer":
-            return _whole(len(str(numbers.bounds(kind)[1])) - 1, kind)
+            return _integer_pattern(len(str(numbers.bounds(kind)[1])) - 1, kind)
         if kind.kind == "decimal" and (kind.scale or 0) < 0:
             return "0"
         if kind.kind == "decimal":
-            whole = _whole(None if kind.size is None else kind.size - (kind.scale or 0), kind)
-            return whole + (_fraction(kind.scale) if has_point else "")
+            whole = _integer_pattern(None if kind.size is None else kind.size - (kind.scale or 0), kind)
+            return whole + (_fraction_pattern(kind.scale) if has_point else "")
         if kind.kind == "float":
             exponent = r"(?:[eE][+-]?\d+)?" if self._is_float_that_fits() else ""
-            return _whole(None, kind) + (_fraction(None) if has_point else "") + exponent
+            return _integer_pattern(None, kind) + (_fraction_pattern(None) if has_point else "") + exponent
         if kind.kind == "boolean":
             return "true|false"
         if kind.kind == "date":
             return _DATE
-        clock = _TIME + _fraction(second_digits(kind))
+        clock = _TIME + _fraction_pattern(second_digits(kind))
         if kind.kind == "time":
             return clock
         offset = _OFFSET if kind.kind == "timestamptz" else ""
-        if self._spelling.is_guess:  # It asks only whether they can be read, and keeps none.
+        if self._format.is_guess:  # Type inference only checks that the values can be read, and keeps none.
             return f"{_DATE}(?:[ T]{clock}(?:{offset})?)?"
         return f"{_DATE}[ T]{clock}{offset}"
 
-    def _shifted(self, values: Array) -> Array:
-        """A whole batch into or out of the job's zone at once. What Arrow cannot do so is left as it is."""
-        gains_zone, zone = self._type.kind == "timestamptz", self._spelling.zone.key
-        pattern = rf"{_YEARS_THAT_ARROW_KNOWS}-\d\d-\d\d[ T]{_TIME}{_fraction(6)}{'' if gains_zone else _OFFSET}"
+    def _convert_zone(self, values: Array) -> Array:
+        """Converts a whole batch to or from the job's time zone. If Arrow cannot, the batch is returned unchanged."""
+        adds_zone, zone = self._type.kind == "timestamptz", self._format.zone.key
+        pattern = rf"{_YEARS_THAT_ARROW_KNOWS}-\d\d-\d\d[ T]{_TIME}{_fraction_pattern(6)}{'' if adds_zone else _OFFSET}"
         if not all(pc.all(matches(part, pattern)).as_py() is not False for part in (values[:8], values)):
             return values
         if values.null_count < len(values):
             with suppress(pa.ArrowInvalid):
-                if gains_zone:
-                    moments = pc.assume_timezone(values.cast(pa.timestamp("us")), zone).cast(pa.timestamp("us", "UTC"))
+                if adds_zone:
+                    times = pc.assume_timezone(values.cast(pa.timestamp("us")), zone).cast(pa.timestamp("us", "UTC"))
                 else:
-                    moments = pc.local_timestamp(values.cast(pa.timestamp("us", zone)))
-                self._moments.note_zone(self._type)
-                return without_idle_zeros(moments.cast(pa.string()))
+                    times = pc.local_timestamp(values.cast(pa.timestamp("us", zone)))
+                self._datetimes.note_zone(self._type)
+                return without_trailing_zeros(times.cast(pa.string()))
         return values
 
-    def _read_each(self, values: Array, is_odd: Array) -> tuple[Array, Faults]:
-        odd = values.filter(is_odd).dictionary_encode()
-        texts = odd.dictionary.to_pylist()
+    def _read_each(self, values: Array, needs_parsing: Array) -> tuple[Array, Faults]:
+        unparsed = values.filter(needs_parsing).dictionary_encode()
+        texts = unparsed.dictionary.to_pylist()
         if self._type.kind in NUMBERS and self._numbers.mark is None:
             self._numbers.learn(pc.unique(values).drop_null().to_pylist())
         elif self._type.kind in MOMENTS:
-            self._moments.learn(texts)
+            self._datetimes.learn(texts)
         read = self._bits if self._converts_bits else self._reader()
         results: list[str | None] = []
         failures: Faults = {}
         for index, text in enumerate(texts):
             try:
-                is_blank = self._spelling.blank_is_null and self._type.kind != "text" and not text.strip()
+                is_blank = self._format.blank_is_null and self._type.kind != "text" and not text.strip()
                 results.append(None if is_blank else read(text))
             except ValueDoesNotFitError as error:
-                if self._spelling.is_guess and not isinstance(error, AmbiguousError):
+                if self._format.is_guess and not isinstance(error, AmbiguousError):
                     return values, {pc.index(values, text).as_py(): error}
                 results.append(None)
                 failures[index] = error.with_traceback(None)
-        values = pc.replace_with_mask(values, is_odd, pa.array(results, pa.string()).take(odd.indices))
+        values = pc.replace_with_mask(values, needs_parsing, pa.array(results, pa.string()).take(unparsed.indices))
         if not failures:
             return values, {}
-        places = zip(pc.indices_nonzero(is_odd).to_pylist(), odd.indices.to_pylist(), strict=True)
-        return values, {position: failures[index] for position, index in places if index in failures}
+        positions = zip(pc.indices_nonzero(needs_parsing).to_pylist(), unparsed.indices.to_pylist(), strict=True)
+        return values, {position: failures[index] for position, index in positions if index in failures}
 
     def _reader(self) -> Callable[[str], str]:
         kind = self._type
@@ -172,10 +173,10 @@ class Converter:
             "decimal": self._decimal,
             "float": self._float,
             "boolean": self._boolean,
-            "date": lambda text: self._moments.as_date(text, kind),
-            "time": lambda text: self._moments.as_time(text, kind),
-            "timestamp": lambda text: self._moments.as_timestamp(text, kind),
-            "timestamptz": lambda text: self._moments.as_timestamp(text, kind),
+            "date": lambda text: self._datetimes.as_date(text, kind),
+            "time": lambda text: self._datetimes.as_time(text, kind),
+            "timestamp": lambda text: self._datetimes.as_timestamp(text, kind),
+            "timestamptz": lambda text: self._datetimes.as_timestamp(text, kind),
             "binary": self._binary,
             "json": _json,
         }
@@ -184,12 +185,12 @@ class Converter:
     def _number(self, text: str) -> Decimal:
         # MySQL's BOOLEAN is a TINYINT(1).
         if self._from.kind == "boolean" or self._type.native == "tinyint(1)":
-            text = {"true": "1", "false": "0"}.get(_TRUTHS.get(text.strip().lower(), ""), text)
+            text = {"true": "1", "false": "0"}.get(_BOOLEANS.get(text.strip().lower(), ""), text)
         return self._numbers.read(text, is_exact=self._type.kind != "float")
 
     def _bits(self, text: str) -> str:
-        spelt = bits.respelt(text, self._field, self._type)
-        return spelt if self._type.kind == "other" else self._reader()(spelt)
+        converted = bits.convert(text, self._field, self._type)
+        return converted if self._type.kind == "other" else self._reader()(converted)
 
     def _decimal(self, text: str) -> str:
         # In a file without types, NaN more often stands for a missing value.
@@ -202,26 +203,26 @@ class Converter:
 
     def _boolean(self, text: str) -> str:
         word = plain(text).lower()
-        if word not in _TRUTHS or (self._spelling.is_guess and _TRUTHS[word] != word):
-            raise ValueDoesNotFitError("is neither true nor false")
-        return _TRUTHS[word]
+        if word not in _BOOLEANS or (self._format.is_guess and _BOOLEANS[word] != word):
+            raise ValueDoesNotFitError(Message("files.value_not_boolean"))
+        return _BOOLEANS[word]
 
     def _binary(self, text: str) -> str:
-        spelt = text if _HEX.fullmatch(text) else rf"\x{text.encode().hex()}"
-        return self._too_long(spelt) if self._type.size and len(spelt) > 2 + 2 * self._type.size else spelt
+        converted = text if _HEX.fullmatch(text) else rf"\x{text.encode().hex()}"
+        return self._too_long(converted) if self._type.size and len(converted) > 2 + 2 * self._type.size else converted
 
     def _too_long(self, text: str) -> str:
-        raise ValueDoesNotFitError(f"is longer than {self._type} allows")
+        raise ValueDoesNotFitError(Message("files.value_too_long", type=self._type))
 
 
-def _whole(digits: int | None, kind: ColumnType) -> str:
+def _integer_pattern(digits: int | None, kind: ColumnType) -> str:
     sign = "" if kind.unsigned else "-?"
     if digits is not None and digits < 1:
         return "0"
     return rf"{sign}(?:0|[1-9]\d{'*' if digits is None else f'{{0,{min(digits, 100) - 1}}}'})"
 
 
-def _fraction(digits: int | None) -> str:
+def _fraction_pattern(digits: int | None) -> str:
     if digits == 0:
         return ""
     return r"(?:\.\d+)?" if digits is None else rf"(?:\.\d{{1,{min(digits, 100)}}})?"
@@ -229,11 +230,11 @@ def _fraction(digits: int | None) -> str:
 
 def _json(text: str) -> str:
     try:
-        json.loads(text, parse_int=str, parse_constant=_json_lacks)
+        json.loads(text, parse_int=str, parse_constant=_refuse_constant)
     except (ValueError, RecursionError):
-        raise ValueDoesNotFitError("is not JSON") from None
+        raise ValueDoesNotFitError(Message("files.value_not_json")) from None
     return text
 
 
-def _json_lacks(word: str) -> None:
+def _refuse_constant(word: str) -> None:
     raise ValueError(word)

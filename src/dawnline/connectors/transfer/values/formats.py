@@ -1,4 +1,4 @@
-"""What is known of how a source spells its values, and the two ways in which a value can fail to be read."""
+"""Describes how a source writes its values, and the two errors that parsing a value can raise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,29 +10,29 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord(
 
 
 class ValueDoesNotFitError(Exception):
-    """The column cannot hold the value as it is. The message goes on from the value."""
+    """The column cannot hold the value unchanged. The message continues a sentence whose subject is the value."""
 
 
 class AmbiguousError(ValueDoesNotFitError):
-    """The value has two meanings. That is the file's fault, not the row's, so it stops the load."""
+    """The value has two meanings. This is a problem of the whole file, not of one row, so it stops the load."""
 
 
 @dataclass(frozen=True, slots=True)
 class ValueFormat:
     zone: ZoneInfo
-    """That of a time that names none."""
+    """The zone of a time that has no offset."""
     note: Callable[[str], None]
-    """Says in the log, once, how something was read."""
+    """Logs, only once, how some values were read."""
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     separator: str = ""
     blank_is_null: bool = False
     is_guess: bool = False
-    """No column has the type yet, so only what can hardly be meant as text is taken for it."""
+    """The type is being inferred, so a value that could be meant as text does not fit."""
     keeps_codes: bool = False
-    """The column's type may have been guessed from earlier rows, so a code such as 007 is not taken for a number."""
+    """The column's type may have been inferred from earlier rows, so a code such as 007 is not read as a number."""
 
 
 def plain(text: str) -> str:
-    """Trimmed, and without the full-width forms of a Chinese keyboard. NFKC would also make 102 of 10²."""
+    """Trims a text and converts full-width characters to ASCII. NFKC would also turn 10² into 102."""
     return text.strip() if text.isascii() else text.translate(_PLAIN).strip()

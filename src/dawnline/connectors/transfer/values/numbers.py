@@ -1,4 +1,4 @@
-"""Numbers as people and programs write them, and whether a column holds one exactly."""
+"""Parses numbers in the forms that people and programs write, and checks that a column holds them exactly."""
 
 import math
 import re
@@ -9,12 +9,13 @@ from decimal import Decimal
 from dawnline.connectors.transfer.plan import DecimalMark
 from dawnline.connectors.transfer.types import ColumnType
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
+from dawnline.messages import Message
 
 POINT_OR_THOUSAND = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-"""A fraction in most places, but a thousand and more where spreadsheets separate columns by semicolons."""
+"""Such as 1.234: a fraction in most countries, but 1234 where spreadsheets separate columns with semicolons."""
 BOTH_MARKS = r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+,[0-9]+"
 COMMA_FRACTION = rf"{BOTH_MARKS}|[0-9][0-9'\pZ]*,(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0|[0-9]{{4,}}),[0-9]{{3}}"
-"""For Arrow: a number whose comma cannot stand between thousands."""
+"""A pattern for Arrow: a number whose comma cannot be a thousands separator."""
 
 _GROUPING = " '\xa0\u202f\u2009"
 
@@ -39,72 +40,69 @@ _SPREADSHEET_DIGITS = 11
 
 
 class NumberParser:
-    """Reads those of one column."""
+    """Parses the numbers of one column."""
 
-    def __init__(self, name: str, spelling: ValueFormat) -> None:
+    def __init__(self, name: str, value_format: ValueFormat) -> None:
         self._name = name
-        self._spelling = spelling
-        self.mark = spelling.decimal
+        self._format = value_format
+        self.mark = value_format.decimal
 
     def learn(self, texts: Iterable[str]) -> None:
-        """Values that have one reading settle those that have two, unless they disagree."""
-        marks = {next(iter(found)) for text in texts if len(found := _readings(plain(text))) == 1}
+        """Learns the decimal mark from the unambiguous values, if they all agree."""
+        marks = {next(iter(found)) for text in texts if len(found := _interpretations(plain(text))) == 1}
         if self.mark is None and len(marks) == 1:
             (self.mark,) = marks
 
     def read(self, written: str, *, is_exact: bool) -> Decimal:
-        text, spelling = plain(written), self._spelling
+        text, value_format = plain(written), self._format
         if (negative := _ACCOUNTANTS_NEGATIVE.fullmatch(text)) and not (
-            spelling.is_guess and negative[0].strip("()-").isdigit()
+            value_format.is_guess and negative[0].strip("()-").isdigit()
         ):
             text = f"-{negative[1] or negative[2]}"
-        found = _readings(text)
-        if spelling.decimal:
-            found = {mark: number for mark, number in found.items() if mark == spelling.decimal}
-        elif "point" in found and "," not in text and spelling.separator != ";":
+        found = _interpretations(text)
+        if value_format.decimal:
+            found = {mark: number for mark, number in found.items() if mark == value_format.decimal}
+        elif "point" in found and "," not in text and value_format.separator != ";":
             found = {"point": found["point"]}
         if not found:
-            raise ValueDoesNotFitError("is not a number")
-        if spelling.keeps_codes and (loss := _loss_as_number(text, is_exact=is_exact)):
-            raise ValueDoesNotFitError(
-                f"would lose {loss} in a column of numbers; change the column to text, or give it a number type under "
-                '"types" if it is a number'
-            )
+            raise ValueDoesNotFitError(Message("files.value_not_number"))
+        if value_format.keeps_codes and (loss := _loss_as_number(text, is_exact=is_exact)):
+            raise ValueDoesNotFitError(Message("files.value_may_be_code", loss=loss))
         if _LEADING_ZERO.match(text):
-            if spelling.is_guess:
-                raise ValueDoesNotFitError("has leading zeros")
-            spelling.note(f'"{self._name}" is a column of numbers, so the leading zeros of its values are not kept.')
-        is_list = "point" not in found and spelling.separator == "," and not spelling.decimal
-        if spelling.is_guess and (_CODE.fullmatch(text) or is_list or (is_exact and "e" in text.lower())):
-            raise ValueDoesNotFitError("may be text")
-        if is_exact and spelling.blank_is_null and _is_shortened(text):
-            raise ValueDoesNotFitError("has lost its last digits in a spreadsheet; save that column as text")
-        if "point" not in found and "," not in text and not spelling.decimal and spelling.separator != ";":
-            # The column's 1.234 would be taken for a fraction.
-            raise AmbiguousError('has points between its thousands; add "decimal: comma" to "from"')
+            if value_format.is_guess:
+                raise ValueDoesNotFitError(Message("files.value_may_be_text"))
+            value_format.note(
+                f'"{self._name}" is a column of numbers, so the leading zeros of its values are not kept.'
+            )
+        is_list = "point" not in found and value_format.separator == "," and not value_format.decimal
+        if value_format.is_guess and (_CODE.fullmatch(text) or is_list or (is_exact and "e" in text.lower())):
+            raise ValueDoesNotFitError(Message("files.value_may_be_text"))
+        if is_exact and value_format.blank_is_null and _is_shortened(text):
+            raise ValueDoesNotFitError(Message("files.value_shortened"))
+        if "point" not in found and "," not in text and not value_format.decimal and value_format.separator != ";":
+            # Otherwise a 1.234 in the same column would be read as a fraction.
+            raise AmbiguousError(Message("files.value_thousands_points"))
         if len(set(found.values())) > 1:
             if self.mark is None:
-                raise AmbiguousError(
-                    f'may be {found["point"]:f} or {found["comma"]:f}; add "decimal: point" or "decimal: comma" to '
-                    '"from", for what stands before a fraction'
-                )
+                point, comma = f"{found['point']:f}", f"{found['comma']:f}"
+                raise AmbiguousError(Message("files.value_ambiguous_number", point=point, comma=comma))
             found = {self.mark: found[self.mark]}
         if "point" not in found:
-            spelling.note(f'"{self._name}" is read with a comma before the fraction.')
+            value_format.note(f'"{self._name}" is read with a comma before the fraction.')
         return next(iter(found.values()))
 
 
-def _readings(text: str) -> dict[DecimalMark, Decimal]:
+def _interpretations(text: str) -> dict[DecimalMark, Decimal]:
     return {mark: Decimal(text.translate(_DIGITS[mark])) for mark, form in _PATTERNS.items() if form.fullmatch(text)}
 
 
 def _loss_as_number(text: str, *, is_exact: bool) -> str | None:
-    """For what may be a postcode, a phone number or a part number."""
+    """Returns what a postcode, phone number or part number would lose if it were stored as a number."""
     if _LEADING_ZERO.match(text):
-        return "its leading zeros"
+        return Message("files.loss_zeros")
     if re.fullmatch(r"\+[0-9 ]+", text):
-        return 'its "+"'
-    return "its letter" if is_exact and re.fullmatch(r"[0-9]+[eE][0-9]+", text) else None
+        return Message("files.loss_plus")
+    return Message("files.loss_letter") if is_exact and re.fullmatch(r"[0-9]+[eE][0-9]+", text) else None
 
 
 def _is_shortened(text: str) -> bool:
@@ -127,10 +125,10 @@ def bounds(kind: ColumnType) -> tuple[int, int]:
 def as_integer(number: Decimal, kind: ColumnType) -> str:
     whole = int(number)
     if whole != number:
-        raise ValueDoesNotFitError("is not a whole number")
-    least, most = bounds(kind)
-    if not least <= whole <= most:
-        raise ValueDoesNotFitError(f"is outside the range of {kind}")
+        raise ValueDoesNotFitError(Message("files.value_not_integer"))
+    lowest, highest = bounds(kind)
+    if not lowest <= whole <= highest:
+        raise ValueDoesNotFitError(Message("files.value_out_of_range", type=kind))
     return str(whole)
 
 
@@ -138,15 +136,15 @@ def as_decimal(number: Decimal, kind: ColumnType) -> str:
     whole, _, fraction = f"{number:f}".partition(".")
     if kind.scale is not None:
         if fraction[max(kind.scale, 0) :].strip("0") or (kind.scale < 0 and int(whole) % 10**-kind.scale):
-            raise ValueDoesNotFitError(f"would be rounded by {kind}")
+            raise ValueDoesNotFitError(Message("files.value_rounded", type=kind))
         fraction = fraction[: max(kind.scale, 0)]
     if kind.size is not None and len(whole.lstrip("-0")) > kind.size - (kind.scale or 0):
-        raise ValueDoesNotFitError(f"is outside the range of {kind}")
+        raise ValueDoesNotFitError(Message("files.value_out_of_range", type=kind))
     return f"{whole}.{fraction}" if fraction else whole
 
 
 def as_float(number: Decimal, kind: ColumnType) -> str:
-    """It fits if the nearest float, written with as many digits, is the number again."""
+    """A number fits if the nearest float, written with the same number of digits, equals it."""
     nearest = float(number)
     if kind.size == 32:
         try:
@@ -156,5 +154,5 @@ def as_float(number: Decimal, kind: ColumnType) -> str:
     digits = len(bytes(number.as_tuple().digits).rstrip(b"\0")) or 1
     is_shortest = kind.size != 32 and Decimal(repr(nearest)) == number
     if not is_shortest and Decimal(f"{nearest:.{digits - 1}e}") != number:
-        raise ValueDoesNotFitError(f"has more digits than {kind} keeps")
+        raise ValueDoesNotFitError(Message("files.value_too_many_digits", type=kind))
     return repr(float(number))

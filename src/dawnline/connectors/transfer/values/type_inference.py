@@ -1,4 +1,4 @@
-"""The type for a new column whose source declares none: the first that holds every one of its values exactly."""
+"""Infers the type of a new column whose source declares none: the first type that holds all its values exactly."""
 
 from dataclasses import replace
 
@@ -11,17 +11,17 @@ from dawnline.connectors.transfer.values.conversion import Converter, matches
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueFormat
 from dawnline.model.fields import quote
 
-_RESEMBLANCES: dict[Kind, str] = {
+_LOOKS_LIKE: dict[Kind, str] = {
     "timestamptz": r"\d+[-/]\d+[-/]\d+(?:[ T].*)?",
     "float": r"[-$€£¥￥(]{0,2}\d[\d.,]*(?:[%)]| ?[€元])?",
 }
 
 
 class TypeInference:
-    def __init__(self, field: SourceColumn, spelling: ValueFormat) -> None:
+    def __init__(self, field: SourceColumn, value_format: ValueFormat) -> None:
         self._field = field
-        self._note = spelling.note
-        guessing = replace(spelling, is_guess=True, note=lambda line: None)
+        self._note = value_format.note
+        guessing = replace(value_format, is_guess=True, note=lambda line: None)
         self._candidates = {kind: Converter(field, _widest(kind), guessing) for kind in field.guesses}
         self._has_values = False
         self._is_bigint = field.type.kind != "decimal"
@@ -33,28 +33,28 @@ class TypeInference:
         return bool(self._candidates)
 
     def see(self, values: Array) -> None:
-        misfits: dict[Kind, str] = {}
+        mismatches: dict[Kind, str] = {}
         for kind, converter in list(self._candidates.items()):
             converted, faults = converter.convert(values)
-            # What is ambiguous does not make the column text. The load then stops at it, and says what to add.
-            if unfit := [place for place, fault in faults.items() if not isinstance(fault, AmbiguousError)]:
+            # An ambiguous value does not make the column text. The load stops there later, and names the fix.
+            if unfit := [position for position, fault in faults.items() if not isinstance(fault, AmbiguousError)]:
                 del self._candidates[kind]
-                misfits[kind] = values[unfit[0]].as_py()
+                mismatches[kind] = values[unfit[0]].as_py()
             elif faults or converted.null_count < len(converted):
                 self._has_values = True
                 if kind == "decimal":
                     self._measure(converted.drop_null())
-        if misfits and not self._candidates:
-            self._explain(values, misfits)
+        if mismatches and not self._candidates:
+            self._explain(values, mismatches)
 
-    def _explain(self, values: Array, misfits: dict[Kind, str]) -> None:
-        """A column that is nearly numbers or dates was seldom meant as text."""
-        for kind, pattern in _RESEMBLANCES.items():
-            misfit = misfits.get(kind)
+    def _explain(self, values: Array, mismatches: dict[Kind, str]) -> None:
+        """Logs why a column that is almost all numbers or dates became text, which is seldom intended."""
+        for kind, pattern in _LOOKS_LIKE.items():
+            mismatch = mismatches.get(kind)
             alike = matches(values, pattern)
-            if misfit and not misfit.isdigit() and alike.true_count >= max(alike.false_count, 1):
+            if mismatch and not mismatch.isdigit() and alike.true_count >= max(alike.false_count, 1):
                 self._note(
-                    f"{quote(self._field.name)} becomes text because of {quote(misfit)}; if it should not, drop the "
+                    f"{quote(self._field.name)} becomes text because of {quote(mismatch)}; if it should not, drop the "
                     'target and add "nulls" or "types".'
                 )
                 return
