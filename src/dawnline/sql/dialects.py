@@ -3,6 +3,7 @@
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _DIALECTS = frozenset(DIALECT_MODULE_NAMES)
@@ -10,10 +11,10 @@ _OTHER_SPELLINGS = {"hiveql": "hive", "postgresql": "postgres", "sparksql": "spa
 
 
 def check_dialect(name: str) -> str:
-    """The name by which sqlglot knows the dialect."""
+    """Returns sqlglot's name for the dialect, and refuses an unknown dialect."""
     folded = "".join(name.lower().split())
     dialect = _OTHER_SPELLINGS.get(folded, folded)
     if dialect not in _DIALECTS:
-        remedy = did_you_mean(dialect, _DIALECTS) or "; use one such as duckdb, hive, spark, postgres or mysql"
-        raise InputError(f"{quote(name)} is not a SQL dialect{remedy}")
+        remedy = did_you_mean(dialect, _DIALECTS) or Message("sql.dialect_examples")
+        raise InputError(Message("sql.unknown_dialect", name=quote(name)) + remedy)
     return dialect

@@ -1,4 +1,4 @@
-"""One dialect into another, by sqlglot. What it knows that it cannot translate is refused."""
+"""Translates SQL between dialects with sqlglot, and refuses whatever sqlglot reports as unsupported."""
 
 import logging
 from collections.abc import Iterator
@@ -12,10 +12,11 @@ from sqlglot.generators.duckdb import DuckDBGenerator
 from sqlglot.parser import Parser
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.sql.tokens.tokenizer import OWN_DIALECT, tokenize
 
-# It warns on standard error of each statement that it cannot parse, all of which are refused here.
+# sqlglot warns on standard error about each statement that it cannot parse. This module refuses those instead.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
@@ -23,8 +24,8 @@ def translate(text: str, dialect: str, own: str) -> str:
     tree = parse(text, dialect, Dialect.get_or_raise(dialect).parser_class)
     if own != OWN_DIALECT:
         return generate(tree, Dialect.get_or_raise(own).generator_class, own)
-    with _refusing():
-        # sqlglot keeps a division whole only where it can see that both sides are integers. `//` looks as it runs.
+    with _as_input_errors():
+        # sqlglot keeps integer division only if it can see that both sides are integers. `//` decides at run time.
         for division in reversed(list(tree.find_all(exp.Div))):
             if division.args.get("typed") and not division.find(exp.Interval):
                 division.replace(exp.IntDiv(this=division.this, expression=division.expression))
@@ -32,33 +33,36 @@ def translate(text: str, dialect: str, own: str) -> str:
 
 
 def parse(text: str, dialect: str, parser_class: type[Parser]) -> exp.Expr:
-    with _refusing():
+    with _as_input_errors():
         trees = parser_class(dialect=dialect).parse(tokenize(text, dialect), text)
     if len(trees) != 1 or trees[0] is None or trees[0].find(exp.Command):
-        raise InputError(f"this kind of {dialect} statement has no translation for this database")
+        raise InputError(Message("sql.untranslatable_statement", dialect=dialect))
     return trees[0]
 
 
 def generate(tree: exp.Expr, generator_class: type[Generator], own: str = OWN_DIALECT) -> str:
-    with _refusing():
+    with _as_input_errors():
         generator = generator_class(dialect=own, unsupported_level=ErrorLevel.RAISE, comments=False)
         return generator.generate(tree)
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _as_input_errors() -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except ParseError as error:
         detail = error.errors[0] if error.errors else {}
-        place = f", at {quote(detail['highlight'] + detail['end_context'])}" if detail.get("highlight") else ""
-        raise InputError(f"it cannot be parsed{place}: {detail.get('description', error)}") from None
+        reason = detail.get("description", error)
+        if not detail.get("highlight"):
+            raise InputError(Message("sql.unparsable", reason=reason)) from None
+        text = quote(detail["highlight"] + detail["end_context"])
+        raise InputError(Message("sql.unparsable_at", text=text, reason=reason)) from None
     except UnsupportedError as error:
-        raise InputError(f"it has no translation for this database: {error}") from None
+        raise InputError(Message("sql.unsupported", reason=error)) from None
     except RecursionError:
-        raise InputError("it is nested too deeply to translate; move a part into a WITH clause") from None
+        raise InputError(Message("sql.nested_too_deeply")) from None
     except Exception as error:
-        # Such as a function without its arguments, on which sqlglot trips in any number of ways.
-        raise InputError(f"it cannot be translated ({error!r}); check the arguments of its functions") from None
+        # sqlglot raises many kinds of error for bad input, such as a function without its arguments.
+        raise InputError(Message("sql.translation_failed", error=repr(error))) from None

@@ -1,15 +1,16 @@
-"""The places in SQL where a value may stand, and how it is written in each so that it stays data."""
+"""The contexts in SQL where a value may appear, and how it is escaped in each so that it stays data."""
 
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.params.values import NUMBER, Value
 from dawnline.sql.tokens.tokenizer import tokenize
 
-NEIGHBOURS = 128
-"""How much text a place sees on each side, at least: more than any delimiter, and even, as escapes come in pairs."""
+CONTEXT_CHARACTERS = 128
+"""How much text a context sees on each side: more than any delimiter, and even, because escapes come in pairs."""
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 _WORD = re.compile(r"\w+")
@@ -23,7 +24,7 @@ _QUOTES = ("'", '"', "`", "$", ":'")
 class SqlContext(ABC):
     @abstractmethod
     def write(self, value: Value, before: str, after: str) -> str:
-        """The value's text between these neighbours. An InputError's message goes on from the value."""
+        """Returns the SQL for a value between `before` and `after`. An error continues a sentence about the value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,25 +50,23 @@ class CodeContext(SqlContext):
         if _DATE_OR_TIME.fullmatch(text):
             if self.is_setting:
                 return text
-            raise InputError("is a date or a time, which outside quotes would be read as arithmetic; put it in quotes")
+            raise InputError(Message("sql.value_unquoted_date"))
         if continues_word:
-            raise InputError('cannot go on the name or number before it; use only letters, digits and "_" there')
-        raise InputError(
-            "is neither a number nor an identifier; put the placeholder in quotes, or give the parameter the type sql"
-        )
+            raise InputError(Message("sql.value_after_word"))
+        raise InputError(Message("sql.value_not_a_word"))
 
     def _fragment(self, text: str) -> str:
         try:
             tokens = tokenize(text, self.dialect)
         except InputError:
-            raise InputError("leaves a quote or a comment open; close it") from None
+            raise InputError(Message("sql.value_left_open")) from None
         ends_in_comment = text[tokens[-1].end + 1 if tokens else 0 :].strip()
         return f"{text}\n" if ends_in_comment else text
 
 
 @dataclass(frozen=True, slots=True)
 class QuotedContext(SqlContext):
-    """In a string or a quoted identifier that has a way to hold any character."""
+    """In a string or a quoted identifier, where any character can be escaped."""
 
     quote: str
     doubles_quote: bool
@@ -79,18 +78,18 @@ class QuotedContext(SqlContext):
         text = value.text
         if self.has_backslashes:
             if (len(before) - len(before.rstrip("\\"))) % 2:
-                raise InputError("would be escaped by the backslash before it; write that backslash twice")
+                raise InputError(Message("sql.value_after_backslash"))
             text = text.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
         if self.has_variables and "${" in before[-1:] + text:
             if not self.has_backslashes:
-                raise InputError('holds "${", which Hive would fill in; use it in a string')
+                raise InputError(Message("sql.value_variable_in_name"))
             text = text.replace("{", "\\{")
         return text.replace(self.quote, (self.quote if self.doubles_quote else "\\") + self.quote)
 
 
 @dataclass(frozen=True, slots=True)
 class RawStringContext(SqlContext):
-    """In a raw or dollar-quoted string, which cannot hold its own end."""
+    """In a raw or dollar-quoted string, which cannot contain its closing delimiter."""
 
     closer: str
     has_variables: bool
@@ -101,9 +100,9 @@ class RawStringContext(SqlContext):
         # Dialects differ on whether a backslash hides the quote that ends a raw string.
         hides_end = self.closer[0] != "$" and (before + value.text).endswith("\\") and after[:1] in self.closer
         if self.closer in surrounded or hides_end:
-            raise InputError(f"would move the {self.closer} that ends its string; use an ordinary string there")
+            raise InputError(Message("sql.value_ends_raw_string", delimiter=self.closer))
         if self.has_variables and "${" in before[-1:] + value.text:
-            raise InputError('holds "${", which Hive would fill in; use an ordinary string there')
+            raise InputError(Message("sql.value_variable_in_raw_string"))
         return value.text
 
 
@@ -114,4 +113,4 @@ class FunctionBodyContext(SqlContext):
     def write(self, value: Value, before: str, after: str) -> str:
         if value.type == "sql" or (_PLAIN.fullmatch(value.text) and "--" not in before[-1:] + value.text[:1]):
             return value.text
-        raise InputError("cannot be kept as data in the body of a function; pass it as an argument")
+        raise InputError(Message("sql.value_in_function_body"))

@@ -1,8 +1,9 @@
-"""Finds pasted characters in the code of a script. The shell and the databases take them for part of a word."""
+"""Finds characters that were pasted into a script's code, which a shell or database would read as part of a word."""
 
 import re
 from collections.abc import Iterator
 
+from dawnline.messages import Message
 from dawnline.model.characters import CURLY_QUOTES, DASHES, HIDDEN, ODD_SPACES, describe_character
 from dawnline.model.params.shell_regions import find_regions, region_at
 
@@ -15,14 +16,14 @@ _WITHOUT_ODD_SPACES = ("postgres", "mysql", "sqlite")
 
 
 def pasted_in_shell(text: str) -> Iterator[tuple[int, str]]:
-    """The offset and the message for the first of each such character."""
+    """Yields the offset and a message for the first occurrence of each such character."""
     if matches := [] if text.isascii() else list(_IN_SHELL.finditer(text)):
         regions = find_regions(text)
         yield from _first_of_each([match for match in matches if region_at(regions, match.start()) is None])
 
 
 def pasted_in_sql(text: str, dialect: str | None) -> Iterator[tuple[int, str]]:
-    from dawnline.sql.binding.placeholders import is_code  # With sqlglot, which is slow to import.
+    from dawnline.sql.binding.placeholders import is_code  # It imports sqlglot, which is slow.
 
     if text.isascii():
         return
@@ -34,7 +35,4 @@ def pasted_in_sql(text: str, dialect: str | None) -> Iterator[tuple[int, str]]:
 
 def _first_of_each(matches: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
     for char, offset in {match[0]: match.start() for match in reversed(matches)}.items():
-        yield (
-            offset,
-            f"outside quotes, this line has {describe_character(char)}, or put it in straight quotes to keep it",
-        )
+        yield offset, Message("sql.pasted_character", character=describe_character(char))

@@ -1,4 +1,4 @@
-"""Finds the placeholders of a SQL text, and the place in which each one stands."""
+"""Finds the placeholders of a SQL text, and the context of each."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,7 @@ from dawnline.errors import InputError
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES
 from dawnline.model.dates.macros.expansion import Macro, Reference, find_macros, find_references
 from dawnline.sql.binding.contexts import (
-    NEIGHBOURS,
+    CONTEXT_CHARACTERS,
     CodeContext,
     FunctionBodyContext,
     QuotedContext,
@@ -30,7 +30,7 @@ _MARKED = re.compile(
     # Beside another `$`, it is part of a dollar quote or is escaped.
     rf"|(?<!\$)\$(?P<bare>{'|'.join(BARE_NAMES)})(?![A-Za-z0-9_$])"
 )
-# Straight after an operand, a colon is that of a cast, a slice or a field.
+# Directly after an operand, a colon belongs to a cast, a slice or a field.
 _COLON = re.compile(r"(?<![\w:'\"`)\]]):(?P<quote>'?)(?P<name>[^\W\d]\w*)(?P=quote)")
 _QUOTED_COLON = re.compile(r"':(\w+)'")
 _DOLLAR_QUOTE = re.compile(r"\$[^$]*\$")
@@ -45,7 +45,7 @@ class PlaceholderKind(Enum):
     REQUIRED = auto()
     """`${name}`, `[DYNAMIC_PARAMS.name]`, a date macro and `$bizdate`."""
     OPTIONAL = auto()
-    """`:name` and `${hivevar:name}`, which are the database's own unless the name is declared."""
+    """`:name` and `${hivevar:name}`, which are left for the database unless the name is a declared parameter."""
     QUOTED = auto()
     """`:'name'`: optional, and a string of its own."""
     LITERAL = auto()
@@ -57,10 +57,10 @@ class Placeholder:
     start: int
     end: int
     source: str | Macro
-    form: PlaceholderKind
-    place: SqlContext
-    place_start: int
-    """Where the inside of its string begins; 0 outside quotes."""
+    kind: PlaceholderKind
+    context: SqlContext
+    context_start: int
+    """The offset at which the content of the enclosing string begins, or 0 outside quotes."""
     after: str
 
 
@@ -76,7 +76,7 @@ def scan(text: str, dialect: str | None) -> tuple[Placeholder, ...]:
 
 
 def other_references(text: str, dialect: str | None, declared: Collection[str]) -> list[Reference]:
-    """What looks like a placeholder and is none, outside comments. One is escaped only inside quotes."""
+    """Returns the texts outside comments that look like placeholders but are not. Escapes count only in quotes."""
     found = list(find_references(text, declared))
     marks = _marks(text) if found else []
     starts = {mark.start() for mark in marks} | {mark.start() - 1 for mark in marks if mark["bracketed"]}
@@ -122,7 +122,7 @@ def _is_placeholder(mark: re.Match[str]) -> bool:
 
 
 def _mask(text: str, marks: list[re.Match[str]]) -> str:
-    """Digits in place of placeholders, whose own `$`, quotes and brackets would mislead the tokenizer."""
+    """Replaces placeholders with digits, because their `$`, quotes and brackets would mislead the tokenizer."""
     pieces: list[str] = []
     position = 0
     for mark in marks:
@@ -148,14 +148,14 @@ class _Scanner:
             start, end = mark.span()
             if (index := self._token_at(start)) is None:
                 continue
-            place, inside = self._place(index)
+            context, inside = self._context(index)
             name = (mark["braced"] or mark["bracketed"] or mark["bare"] or "").strip()
             if not mark["bracketed"] and start > inside and self._text[start - 1] == "$":
-                yield Placeholder(start - 1, start, name, PlaceholderKind.LITERAL, place, inside, "")
+                yield Placeholder(start - 1, start, name, PlaceholderKind.LITERAL, context, inside, "")
             else:
                 source = name or find_macros(mark[0])[0]
-                form = PlaceholderKind.OPTIONAL if mark["namespace"] else PlaceholderKind.REQUIRED
-                yield Placeholder(start, end, source, form, place, inside, self._text[end : end + NEIGHBOURS])
+                kind = PlaceholderKind.OPTIONAL if mark["namespace"] else PlaceholderKind.REQUIRED
+                yield Placeholder(start, end, source, kind, context, inside, self._text[end : end + CONTEXT_CHARACTERS])
 
     def colons(self, colons: list[re.Match[str]]) -> Iterator[Placeholder]:
         free = self._free_colons()
@@ -164,13 +164,19 @@ class _Scanner:
             if (index := free.get(start)) is None or self._text[start:end] != colon[0]:
                 continue
             if not colon["quote"]:
-                place, _ = self._place(index)
+                context, _ = self._context(index)
                 yield Placeholder(
-                    start, end, colon["name"], PlaceholderKind.OPTIONAL, place, 0, self._text[end : end + NEIGHBOURS]
+                    start,
+                    end,
+                    colon["name"],
+                    PlaceholderKind.OPTIONAL,
+                    context,
+                    0,
+                    self._text[end : end + CONTEXT_CHARACTERS],
                 )
             elif self._tokens[index + 1].end + 1 == end:
-                place, inside = self._place(index + 1)
-                yield Placeholder(start, end, colon["name"], PlaceholderKind.QUOTED, place, inside, "'")
+                context, inside = self._context(index + 1)
+                yield Placeholder(start, end, colon["name"], PlaceholderKind.QUOTED, context, inside, "'")
 
     def is_content(self, offset: int) -> bool:
         if (index := self._token_at(offset)) is None:
@@ -188,7 +194,7 @@ class _Scanner:
         return index is not None and (self._tokens[index].start, self._tokens[index].end + 1) == (start, end)
 
     def _free_colons(self) -> dict[int, int]:
-        """The index of each colon token by its offset, but for those of `a[1 :n]` and `{'key' :value}`."""
+        """Maps the offset of each colon to its token's index, except in `a[1 :n]` and `{'key' :value}`."""
         free = {}
         brackets: list[TokenType] = []
         for index, token in enumerate(self._tokens):
@@ -206,8 +212,8 @@ class _Scanner:
         index = bisect_right(self._starts, offset) - 1
         return index if index >= 0 and offset <= self._tokens[index].end else None
 
-    def _place(self, index: int) -> tuple[SqlContext, int]:
-        """The place inside a token, and the offset at which it begins."""
+    def _context(self, index: int) -> tuple[SqlContext, int]:
+        """Returns the context inside a token, and the offset at which that context begins."""
         token = self._tokens[index]
         hive = is_hive(self._dialect)
         delimiters = self._delimiters(token)

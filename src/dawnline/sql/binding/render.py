@@ -1,9 +1,10 @@
-"""How values reach SQL: each is written for the place in which it stands, so that it stays data."""
+"""Fills values into SQL. Each value is escaped for its context, so that it stays data."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_NAME
@@ -11,7 +12,7 @@ from dawnline.model.fields import quote
 from dawnline.model.params.labels import required
 from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
 from dawnline.model.params.values import Value, unknown_constant
-from dawnline.sql.binding.contexts import NEIGHBOURS, FunctionBodyContext
+from dawnline.sql.binding.contexts import CONTEXT_CHARACTERS, FunctionBodyContext
 from dawnline.sql.binding.placeholders import (
     Placeholder,
     PlaceholderKind,
@@ -23,12 +24,12 @@ from dawnline.sql.binding.placeholders import (
 
 
 def render_sql(text: str, dialect: str | None, values: Mapping[str, Value], slot: Slot, now: float) -> str:
-    """The text with its parameters, system names and date macros filled in. What is filled in is not read again."""
+    """Fills in parameters, system names and date macros. Filled-in values are not scanned again."""
     return _render(text, dialect, values, lambda found: _value(found, values, slot, now))
 
 
 def render_constants(text: str, dialect: str | None, values: Mapping[str, Value]) -> str:
-    """For what has no slot."""
+    """Fills in parameters for SQL that has no slot, such as a stream's."""
 
     def value(found: Placeholder) -> Value:
         if isinstance(found.source, str) and found.source in values:
@@ -43,14 +44,14 @@ def _render(text: str, dialect: str | None, declared: Collection[str], value: Ca
     position = 0
     before = ""
     for found in _with_escapes(text, dialect, declared) if "$$" in text else scan(text, dialect):
-        if found.form is not PlaceholderKind.LITERAL and not _is_filled(found, declared):
+        if found.kind is not PlaceholderKind.LITERAL and not _is_filled(found, declared):
             continue
         lead = text[position : found.start]
-        before = before + lead if found.place_start <= position else text[found.place_start : found.start]
-        filling = "" if found.form is PlaceholderKind.LITERAL else _write(text, found, value(found), before)
-        pieces += (lead, filling)
+        before = before + lead if found.context_start <= position else text[found.context_start : found.start]
+        filled = "" if found.kind is PlaceholderKind.LITERAL else _write(text, found, value(found), before)
+        pieces += (lead, filled)
         position = found.end
-        before = (before + filling)[-NEIGHBOURS:]
+        before = (before + filled)[-CONTEXT_CHARACTERS:]
     return "".join(pieces) + text[position:]
 
 
@@ -65,15 +66,12 @@ def _with_escapes(text: str, dialect: str | None, declared: Collection[str]) -> 
 
 
 def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
-    """What looks like a date macro or a parameter, and would reach the database as text."""
+    """Finds the texts that look like a date macro or a parameter, but would reach the database unchanged."""
     for each in other_references(text, dialect, declared):
         if not each.is_escaped:
             yield each.start, not_filled(each, "SQL", "${%s}", f"${each.text} inside quotes")
     for offset, name in quoted_colons(text, dialect, declared):
-        yield (
-            offset,
-            f"':{name}' is not filled in inside quotes; write :'{name}', or concat(':', '{name}') for the text itself",
-        )
+        yield offset, Message("sql.colon_in_quotes", name=name)
     yield from _unset_hive_variables(text, dialect, declared)
     yield from _jinja_fields(text, dialect, declared)
 
@@ -81,9 +79,9 @@ def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -
 def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
     for found in scan(text, dialect):
         name, written = found.source, text[found.start : found.end]
-        is_hive_variable = found.form is PlaceholderKind.OPTIONAL and written.startswith("$") and name not in declared
+        is_hive_variable = found.kind is PlaceholderKind.OPTIONAL and written.startswith("$") and name not in declared
         if is_hive_variable and name in SYSTEM_NAMES and not re.search(rf"(?i:set)\s+(\w+:)?{name}\s*=", text):
-            yield found.start, f"no SET gives {written} a value; write ${{{name}}}, or ${written} for the text itself"
+            yield found.start, Message("sql.unset_hive_variable", written=written, name=name)
 
 
 def _jinja_fields(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
@@ -102,10 +100,10 @@ def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list
 
 
 def _is_filled(found: Placeholder, declared: Collection[str]) -> bool:
-    if found.form is PlaceholderKind.REQUIRED:
+    if found.kind is PlaceholderKind.REQUIRED:
         return True
     # The label stays a system name, so that having one does not change which parts of a text are filled in.
-    return found.form is not PlaceholderKind.LITERAL and found.source in declared and found.source != LABEL_NAME
+    return found.kind is not PlaceholderKind.LITERAL and found.source in declared and found.source != LABEL_NAME
 
 
 def _value(found: Placeholder, values: Mapping[str, Value], slot: Slot, now: float) -> Value:
@@ -116,13 +114,16 @@ def _value(found: Placeholder, values: Mapping[str, Value], slot: Slot, now: flo
         return Value(required(values[name].text)) if name == LABEL_NAME else values[name]
     if name in SYSTEM_NAMES:
         return Value(system_values(slot, now)[name])
-    remedy = did_you_mean(name, [*values, *SYSTEM_NAMES]) or f'; declare it under "params", or write $${{{name}}}'
-    raise InputError(f'the SQL uses "{name}", which is neither a parameter nor an output that reached it{remedy}')
+    remedy = did_you_mean(name, [*values, *SYSTEM_NAMES]) or Message("sql.declare_parameter", name=name)
+    raise InputError(Message("sql.unknown_parameter", name=name) + remedy)
 
 
 def _write(text: str, found: Placeholder, value: Value, before: str) -> str:
     try:
-        written = found.place.write(value, before, found.after)
+        written = found.context.write(value, before, found.after)
     except InputError as error:
-        raise InputError(f"the value of {text[found.start : found.end]}, {quote(value.text)}, {error}") from None
-    return f"'{written}'" if found.form is PlaceholderKind.QUOTED else written
+        placeholder = text[found.start : found.end]
+        raise InputError(
+            Message("sql.unsafe_value", placeholder=placeholder, value=quote(value.text), reason=error)
+        ) from None
+    return f"'{written}'" if found.kind is PlaceholderKind.QUOTED else written

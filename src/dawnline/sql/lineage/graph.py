@@ -1,4 +1,4 @@
-"""Following rows from table to table."""
+"""Follows lineage from table to table."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from dawnline.sql.lineage.effects import TableEffect, TableRef
 
 
 class LineageEdge(NamedTuple):
-    """A task's part in one table's rows: it takes them from `source` to `target`, either of which may be none."""
+    """A task moves rows from `source` to `target`. A task that only reads or only writes has None for the other."""
 
     workflow: str
     task: str
@@ -23,27 +23,27 @@ def steps_of(workflow: str, task: str, effects: Iterable[TableEffect]) -> Iterat
             yield from (LineageEdge(workflow, task, source, target) for source in sources or [None] if source or target)
 
 
-def follow(steps: Iterable[LineageEdge], start: TableRef, *, upstream: bool) -> list[tuple[int, LineageEdge]]:
-    """The steps that lead to a table or from it, nearest first, each with its distance from 1."""
+def follow(edges: Iterable[LineageEdge], start: TableRef, *, upstream: bool) -> list[tuple[int, LineageEdge]]:
+    """Returns the edges upstream or downstream of a table, nearest first. Each has its distance, starting at 1."""
 
-    def ends(step: LineageEdge) -> tuple[TableRef | None, TableRef | None]:
-        return (step.target, step.source) if upstream else (step.source, step.target)
+    def ends(edge: LineageEdge) -> tuple[TableRef | None, TableRef | None]:
+        return (edge.target, edge.source) if upstream else (edge.source, edge.target)
 
     by_table: dict[TableRef | None, list[LineageEdge]] = {}
-    for step in dict.fromkeys(steps):
-        by_table.setdefault(ends(step)[0], []).append(step)
+    for edge in dict.fromkeys(edges):
+        by_table.setdefault(ends(edge)[0], []).append(edge)
     found: list[tuple[int, LineageEdge]] = []
     seen, tables, depth = {start}, [start], 1
     while tables:
-        reached = [step for table in tables for step in _without_loose_ends(by_table.get(table, []))]
-        found += ((depth, step) for step in reached)
-        tables = list(dict.fromkeys(table for step in reached if (table := ends(step)[1]) and table not in seen))
+        reached = [edge for table in tables for edge in _without_partial_edges(by_table.get(table, []))]
+        found += ((depth, edge) for edge in reached)
+        tables = list(dict.fromkeys(table for edge in reached if (table := ends(edge)[1]) and table not in seen))
         seen.update(tables)
         depth += 1
     return found
 
 
-def _without_loose_ends(steps: list[LineageEdge]) -> list[LineageEdge]:
+def _without_partial_edges(edges: list[LineageEdge]) -> list[LineageEdge]:
     """A task that moves a table's rows need not be listed again for clearing or counting them."""
-    moving = {step[:2] for step in steps if step.source and step.target}
-    return [step for step in steps if (step.source and step.target) or step[:2] not in moving]
+    moving = {edge[:2] for edge in edges if edge.source and edge.target}
+    return [edge for edge in edges if (edge.source and edge.target) or edge[:2] not in moving]

@@ -1,4 +1,4 @@
-"""Making a text with placeholders fit to be parsed, before their values are known."""
+"""Makes a text with placeholders parsable before the values are known."""
 
 import re
 from collections.abc import Mapping
@@ -15,22 +15,22 @@ _PLACEHOLDER = re.compile(
     r"|(?<![\w:'\"`)\]]):(?P<quote>'?)(?P<colon>[^\W\d]\w*)(?P=quote)"
 )
 _NAME = re.compile(r"[\w.]+")
-_STAND_IN = re.compile(r"__dawnline_(\d+)__")
+_DUMMY_WORD = re.compile(r"__dawnline_(\d+)__")
 
 
 class FilledText(NamedTuple):
     text: str
-    """A constant that can be part of a name is filled in. Any other placeholder has become a word."""
+    """Constants that can be part of a name are filled in. Every other placeholder is replaced with a dummy word."""
     placeholders: list[str]
     is_dated: bool
 
     def restore(self, name: str) -> str:
-        """A name from the text, with the placeholders that it was written with."""
-        return _STAND_IN.sub(lambda word: self.placeholders[int(word[1])], name)
+        """Puts the original placeholders back into a name from `text`."""
+        return _DUMMY_WORD.sub(lambda word: self.placeholders[int(word[1])], name)
 
 
 def fill(text: str, params: Mapping[str, Param]) -> FilledText:
-    """Each line stays the line that it was."""
+    """Replaces the placeholders without changing any line number."""
     placeholders: dict[str, int] = {}
     dated = False
 
@@ -47,8 +47,8 @@ def fill(text: str, params: Mapping[str, Param]) -> FilledText:
             return " ".join(value.split())
         if _NAME.fullmatch(value) and not match["quote"]:
             return value
-        spelt = match[0] if name is None else f"${{{name}}}"
-        return f"__dawnline_{placeholders.setdefault(spelt, len(placeholders))}__"
+        written = match[0] if name is None else f"${{{name}}}"
+        return f"__dawnline_{placeholders.setdefault(written, len(placeholders))}__"
 
     filled = _PLACEHOLDER.sub(replacement, text)
     return FilledText(filled, list(placeholders), dated)

@@ -1,4 +1,4 @@
-"""The effects of a SQL script, a statement at a time. It never fails: what cannot be parsed is unknown."""
+"""Finds the tables that each statement of a script reads and writes. An unparsable statement is marked unknown."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,7 @@ _LIFECYCLE = re.compile(r"\bLIFECYCLE\s+\d+", re.IGNORECASE)
 def script_effects(
     text: str, dialect: str, params: Mapping[str, Param], connection: str, default_schema: str
 ) -> list[TableEffect]:
-    """A temporary table is not among them: what reads one reads what that was made from."""
+    """Temporary tables are left out: reading one counts as reading the tables that filled it."""
     script = _Script(text, params, connection, default_schema)
     try:
         return list(script.effects(check_dialect(dialect)))
@@ -87,7 +87,7 @@ class _Script:
             if is_temporary(node) or table in self._temporaries:
                 self._temporaries[table] = [*self._temporaries.get(table, ()), *reads]
             elif how:
-                # One that looks at its own table is taken to be looking for what is there already.
+                # Assume that an append which reads its own table checks for rows that already exist.
                 writes.append(Write(table, "merge" if how == "append" and table in reads else how))
         return TableEffect(reads, writes, is_total=is_total(tree))
 

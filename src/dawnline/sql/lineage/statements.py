@@ -13,7 +13,7 @@ _FILE = re.compile(r".*(/.*|\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|gz|zst))",
 _RELATIONS = ("TABLE", "VIEW")
 
 Target = tuple[exp.Table, How | None]
-"""Without a `How`, it is only named, as when it is created empty."""
+"""`How` is None if the statement writes no rows, as when it creates an empty table."""
 
 
 def targets(tree: exp.Expr) -> list[Target]:
@@ -35,7 +35,7 @@ def sources(tree: exp.Expr, written: list[Target]) -> list[exp.Table]:
 
 
 def is_temporary(table: exp.Table) -> bool:
-    """Whether this is where a temporary table is made."""
+    """Whether this node creates a temporary table."""
     maker = table.find_ancestor(exp.Into, exp.Create)
     return maker is not None and bool(maker.args.get("temporary") or maker.find(exp.TemporaryProperty))
 
@@ -76,7 +76,7 @@ def _targets(node: exp.Expr) -> Iterator[tuple[exp.Expr | None, How | None]]:
 
 
 def _filters(where: exp.Where | None) -> bool:
-    """`WHERE 1 = 1` does not."""
+    """Whether the clause can exclude rows. `WHERE 1 = 1` cannot."""
     return where is not None and bool(
         where.find(exp.Column, exp.Select) or not always_true(simplify(where.this.copy()))
     )
@@ -96,7 +96,7 @@ def _creating(node: exp.Create) -> How | None:
 
 
 def _deleted_from(node: exp.Delete) -> list[exp.Expr]:
-    """MySQL's `DELETE a FROM t AS a JOIN ...` names them by their aliases."""
+    """Returns the tables that lose rows. MySQL's `DELETE a FROM t AS a JOIN ...` names them by their aliases."""
     named = {table.name for table in node.args.get("tables") or ()}
     if not named or not node.this:
         return [node.this] if node.this else node.args.get("tables") or []
@@ -109,12 +109,12 @@ def _table(target: exp.Expr | None) -> exp.Table | None:
 
 
 def _is_named(table: exp.Table) -> bool:
-    """A function that returns rows is not, nor is a file."""
+    """Whether the node names a table, and not a table function or a file."""
     return isinstance(table.this, exp.Identifier) and not _FILE.fullmatch(table.name)
 
 
 def _is_cte(table: exp.Table) -> bool:
-    """A name in a WITH clause hides a table from the clauses after it, and from its own only if that is recursive."""
+    """A name in a WITH clause hides a table in the later clauses, and in its own clause only if it is recursive."""
     if table.db:
         return False
     child: exp.Expr = table

@@ -1,4 +1,4 @@
-"""Names and texts, written as DuckDB reads them."""
+"""Quotes names and strings in standard SQL, as DuckDB reads them."""
 
 from typing import NamedTuple
 

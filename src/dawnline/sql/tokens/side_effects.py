@@ -7,9 +7,9 @@ from dawnline.sql.tokens.words import Word
 
 class SideEffect(Enum):
     NONE = auto()
-    """Only its own session."""
+    """The statement changes only its own session."""
     QUERY = auto()
-    """Nothing, unless it calls a function that writes."""
+    """It changes nothing, unless it calls a function that writes."""
     REPEATABLE = auto()
     """Running it again does no harm, as with CREATE TABLE IF NOT EXISTS."""
     ROWS = auto()

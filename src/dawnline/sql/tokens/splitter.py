@@ -1,19 +1,171 @@
-"""Cuts a script into its statements."""
+"""Splits a script into statements. A compound statement, such as a stored procedure, has semicolons inside it.
 
-from dawnline.sql.tokens.compound_statements import end_of_statement
-from dawnline.sql.tokens.words import read_words
+BEGIN, END, IF and the like are also names of columns and functions. They open or close a block only where a statement
+may start, so the scanner follows the grammar instead of counting words.
+"""
+
+from collections.abc import Collection
+
+from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
+from dawnline.sql.tokens.words import Word, WordReader, read_words
+
+_ROUTINES = ("PROCEDURE", "FUNCTION", "TRIGGER", "EVENT")
+_OPENING_WORDS = 16
+"""Enough to get past `CREATE OR REPLACE DEFINER = user@host`."""
+_BODY_AFTER = {"IF": "THEN", "CASE": "THEN", "WHILE": "DO", "FOR": "DO"}
+_FUNCTION_BODIES = frozenset({"BEGIN", "LOOP", "REPEAT", "RETURN", "AS", *_BODY_AFTER})
+_CHARACTERISTICS = frozenset(
+    {"", "COMMENT", "LANGUAGE", "SQL", "NOT", "DETERMINISTIC", "CONTAINS", "NO", "READS", "MODIFIES", "DATA"}
+    | {"SECURITY", "DEFINER", "INVOKER", "AS", "IS"}
+)
+_BEFORE_OPERAND = frozenset({"CASE", "WHEN", "THEN", "ELSE", "AND", "OR", "XOR", "NOT", "BETWEEN", "LIKE"})
 
 
 def split(text: str, dialect: str | None) -> list[str]:
-    """Each statement as it was written, with the comments before it and without its semicolon."""
+    """Returns each statement as written, with the comments before it and without its semicolon."""
     words = read_words(text, dialect)
     statements = []
     first = start = 0
     while first <= len(words):
-        last = end_of_statement(words, first, dialect)
+        last = _end_of_statement(words, first, dialect)
         written = text[start : words[last].start] if last < len(words) else text[start:]
         runs_comments = dialect == "mysql" and ("/*!" in written or "/*M!" in written)
         if last > first or runs_comments:
             statements.append(written.strip())
         first, start = last + 1, words[last].end if last < len(words) else len(text)
     return statements
+
+
+def _end_of_statement(words: list[Word], first: int, dialect: str | None) -> int:
+    """The index of the semicolon that ends the statement which starts at `first`, or else the number of words."""
+    scanner = _Scanner(words, first)
+    if dialect == "postgres":
+        scanner.skip_postgres()
+    elif dialect == "sqlite":
+        scanner.skip_sqlite()
+    elif (dialect or OWN_DIALECT) != OWN_DIALECT:
+        scanner.skip_compound(has_bare_blocks=is_hive(dialect))
+    scanner.find(())
+    return min(scanner.index, len(words))
+
+
+class _Scanner(WordReader):
+    def __init__(self, words: list[Word], index: int) -> None:
+        super().__init__("", words)
+        self.index = index
+        self._depth = words[index - 1].depth if index else 0
+        """An earlier statement may have left a parenthesis open."""
+
+    def skip_postgres(self) -> None:
+        kind = self._created(("RULE", "FUNCTION", "PROCEDURE"))
+        if kind == "RULE":  # DO ALSO (first; second)
+            while not self.done and not (self.peek() == ";" and self._words[self.index].depth <= self._depth):
+                self.index += 1
+        while kind and self.find(("BEGIN",)):
+            if self.accept("ATOMIC"):
+                self._skip_to_end()
+                return
+
+    def skip_sqlite(self) -> None:
+        self.accept("EXPLAIN QUERY PLAN", "EXPLAIN")
+        if self._created(("TRIGGER",)) and self.find(("BEGIN",)):
+            self._skip_to_end()
+
+    def skip_compound(self, *, has_bare_blocks: bool) -> None:
+        """Skips a stored program of MySQL, MariaDB or Spark. With `has_bare_blocks`, BEGIN may open a block."""
+        if self.accept("EXECUTE STATEMENT SET BEGIN"):  # Flink's statement set.
+            self._skip_to_end()
+            return
+        is_block = self._skip_routine_header() or self.peek(1) == "NOT"
+        is_block |= has_bare_blocks and self.peek(1) not in (";", None, "TRANSACTION", "WORK", "STATEMENT")
+        if self.peek() == "BEGIN" and not is_block:
+            return
+        blocks = 0 if self.peek() == ";" else self._enter_statement()
+        while blocks > 0 and not self.done:
+            blocks += self._enter_statement()
+
+    def find(self, keys: Collection[str]) -> str | None:
+        """Move past the first of these keywords that is outside parentheses. Stop at a semicolon if none comes."""
+        cases = 0
+        while (key := self.peek()) not in (";", None):
+            word, before = self._words[self.index], self._words[self.index - 1]
+            self.index += 1
+            if not keys or word.depth > self._depth or before.key in (".", "@"):
+                continue
+            if not cases and key in keys:
+                return key
+            if key == "CASE":
+                cases += 1
+            elif key == "END" and cases and (before.is_name or before.key == ")") and before.key not in _BEFORE_OPERAND:
+                cases -= 1
+        return None
+
+    def _enter_statement(self) -> int:
+        """Move from the start of a statement to the start of the next. Returns the blocks opened, or -1 for an end."""
+        if self.peek(1) == ":":  # A label.
+            self.index += 2
+        key = self.peek()
+        if key in ("BEGIN", "LOOP", "REPEAT"):
+            self.index += 1
+            self.accept("NOT ATOMIC", "ATOMIC")
+            return 1
+        if key in ("END", "UNTIL"):
+            self.find(())
+            return -1
+        if key in ("CREATE", "ALTER") and self._skip_routine_header():
+            return 0
+        self.index += 1
+        if key in _BODY_AFTER:
+            return 1 if self.find((_BODY_AFTER[key],)) else 0
+        if key in ("ELSEIF", "WHEN"):
+            self.find(("THEN",))
+        elif key == "DECLARE" and self.peek(1) == "HANDLER" and self.peek(2) == "FOR":
+            self.index += 3
+            self._skip_conditions()
+        elif key not in ("ELSE", ";"):
+            self.find(())
+        return 0
+
+    def _skip_conditions(self) -> None:
+        """Skips the conditions of a handler, up to the handler's statement."""
+        while True:
+            self.accept("NOT", "SQLSTATE VALUE", "SQLSTATE")
+            self.index += 1
+            if not self.accept(","):
+                return
+
+    def _skip_routine_header(self) -> bool:
+        """Move to the body, if this statement defines a routine."""
+        kind = self._created(_ROUTINES)
+        if kind == "EVENT":
+            self.find(("DO",))
+        elif kind == "TRIGGER":
+            if self.find(("EACH", "AS")) == "EACH":
+                self.index += 1
+            if self.accept("FOLLOWS", "PRECEDES"):
+                self.index += 1
+        elif kind:
+            self.find((")", "AS"))
+            if kind == "FUNCTION" and self.find(_FUNCTION_BODIES):  # Its type may be any number of words.
+                self.index -= 1
+            while self.peek() in _CHARACTERISTICS and self.peek(1) != ":":
+                self.index += 1
+        return kind is not None
+
+    def _created(self, kinds: Collection[str]) -> str | None:
+        """If the statement creates or alters one of these, move past that word."""
+        if self.peek() in ("CREATE", "ALTER"):
+            for ahead in range(1, _OPENING_WORDS):
+                key, is_account = self.peek(ahead), self.peek(ahead - 1) in ("=", "@", ".")
+                if key in kinds and not is_account:
+                    self.index += ahead + 1
+                    return key
+                if key in (";", None) or (key in ("TABLE", "VIEW", "INDEX", "AS") and not is_account):
+                    break
+        return None
+
+    def _skip_to_end(self) -> None:
+        """Move past a body without nested blocks, to its END."""
+        while not self.done and self.peek() != "END":
+            self.find(())
+            self.index += 1

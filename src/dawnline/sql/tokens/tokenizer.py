@@ -1,4 +1,4 @@
-"""The tokens of a SQL text, with true offsets. Splitting and rendering both tell code from strings by them."""
+"""Tokenizes SQL with exact offsets. Splitting and rendering use the tokens to tell code from strings."""
 
 import re
 from functools import cache
@@ -10,10 +10,11 @@ from sqlglot.tokenizer_core import Token
 from sqlglot.tokens import Tokenizer
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 OWN_DIALECT = "duckdb"
-"""The dialect of a text that names none."""
+"""The default dialect."""
 
 _ADDED_PATHS = re.compile(
     r"\badd\s+(?:jar|file|archive)s?\s[^;'\"`\n]*|\bdfs\s+-[^;'\"`\n]*|\bset\s+[\w.:]+\s*=\s*\w*:?/[^;'\"`\s]*",
@@ -24,9 +25,7 @@ _ADDED_PATHS = re.compile(
 class UnreadableSqlError(InputError):
     def __init__(self, text: str, offset: int) -> None:
         line, rest = text.count("\n", 0, offset) + 1, quote(text[offset:])
-        super().__init__(
-            f"the SQL cannot be read from its line {line} on, at {rest}; close the quote or the comment there"
-        )
+        super().__init__(Message("sql.unreadable", line=line, text=rest))
         self.offset = offset
 
 
@@ -55,5 +54,5 @@ def tokenizer_class(dialect: str | None) -> type[Tokenizer]:
 
 @cache
 def is_hive(dialect: str | None) -> bool:
-    """Whether it is Hive's dialect or one that grew out of it, such as Spark's."""
+    """Whether the dialect is Hive's or is derived from it, as Spark's is."""
     return isinstance(Dialect.get_or_raise(dialect or OWN_DIALECT), Hive)

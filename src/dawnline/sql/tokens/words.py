@@ -1,4 +1,4 @@
-"""Reads a statement word by word, where its outline matters and a full parse would be slower and know less."""
+"""Reads a statement word by word. This is faster than a full parse, and accepts syntax that sqlglot does not."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlglot.tokenizer_core import TokenType
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.sql.tokens.tokenizer import tokenize
 
@@ -20,9 +21,9 @@ class Word(NamedTuple):
     kind: TokenType
     start: int
     end: int
-    """Excluded."""
+    """The offset after the last character."""
     depth: int
-    """The parentheses around it. A parenthesis does not count its own pair."""
+    """The number of parentheses around the word. A parenthesis does not count its own pair."""
 
     @property
     def is_name(self) -> bool:
@@ -45,38 +46,38 @@ def read_words(text: str, dialect: str | None) -> list[Word]:
 
 
 class WordReader:
-    """A position in some words of a text. What is expected and not there raises InputError."""
+    """A cursor over some words of a text. It raises `InputError` if an expected word is missing."""
 
     def __init__(self, text: str, words: list[Word]) -> None:
         self._text = text
         self._words = words
-        self._index = 0
+        self.index = 0
 
     @property
     def done(self) -> bool:
-        return self._index >= len(self._words)
+        return self.index >= len(self._words)
 
     @property
     def rest(self) -> str:
         """The text from here to the last word."""
-        return "" if self.done else self._text[self._words[self._index].start : self._words[-1].end]
+        return "" if self.done else self._text[self._words[self.index].start : self._words[-1].end]
 
     def peek(self, ahead: int = 0) -> str | None:
-        index = self._index + ahead
+        index = self.index + ahead
         return self._words[index].key if index < len(self._words) else None
 
     def take(self) -> Word:
         if self.done:
             raise self.unexpected()
-        self._index += 1
-        return self._words[self._index - 1]
+        self.index += 1
+        return self._words[self.index - 1]
 
     def accept(self, *phrases: str) -> bool:
         """Move past one of the phrases, if it comes next."""
         for phrase in phrases:
             keys = phrase.split()
             if all(self.peek(ahead) == key for ahead, key in enumerate(keys)):
-                self._index += len(keys)
+                self.index += len(keys)
                 return True
         return False
 
@@ -89,7 +90,7 @@ class WordReader:
             raise self.unexpected()
 
     def identifier(self) -> str:
-        if self.done or not self._words[self._index].is_name:
+        if self.done or not self._words[self.index].is_name:
             raise self.unexpected()
         return self.take().text
 
@@ -107,11 +108,11 @@ class WordReader:
 
     def until(self, keys: Collection[str]) -> "WordReader":
         """Take the words before the first of these keys that is not in parentheses, or all that are left."""
-        first = self._index
+        first = self.index
         outer = 0 if self.done else self._words[first].depth
-        while not self.done and not (self.peek() in keys and self._words[self._index].depth <= outer):
-            self._index += 1
-        return WordReader(self._text, self._words[first : self._index])
+        while not self.done and not (self.peek() in keys and self._words[self.index].depth <= outer):
+            self.index += 1
+        return WordReader(self._text, self._words[first : self.index])
 
     def group(self) -> "WordReader":
         """Take a pair of parentheses, and return what is between them."""
@@ -128,12 +129,12 @@ class WordReader:
 
     def unexpected(self) -> InputError:
         if self.done:
-            return InputError("a part of it is missing, or it ends too soon")
-        return InputError(f"it is mistyped, or has no equivalent in this database, at {quote(self.rest)}")
+            return InputError(Message("sql.incomplete"))
+        return InputError(Message("sql.unexpected", text=quote(self.rest)))
 
     def _inside(self) -> "WordReader":
-        first = self._index
+        first = self.index
         depth = self._words[first - 1].depth
-        while not self.done and self._words[self._index].depth > depth:
-            self._index += 1
-        return WordReader(self._text, self._words[first : self._index])
+        while not self.done and self._words[self.index].depth > depth:
+            self.index += 1
+        return WordReader(self._text, self._words[first : self.index])
