@@ -45,7 +45,7 @@ class WorkbookOutput(FileOutput):
         self._sheet.freeze_panes(1, 0)
 
     def vet(self, batch: RowBatch) -> dict[int, str]:
-        faults = {}
+        faults: dict[int, str] = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             for position in pc.indices_nonzero(pc.greater(pc.binary_length(texts), _MAX_CHARACTERS)).to_pylist():
                 if len(texts[position].as_py().encode("utf-16-le")) > 2 * _MAX_CHARACTERS:

@@ -34,7 +34,7 @@ class _TextOutput(FileOutput):
                 file.write(line_end)
 
     def vet(self, batch: RowBatch) -> dict[int, str]:
-        faults = {}
+        faults: dict[int, str] = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             if not self._can_encode(str(as_bytes(texts), "utf-8")):
                 for position, text in enumerate(texts.to_pylist()):
