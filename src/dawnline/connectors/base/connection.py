@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
 from dawnline.connectors.base.results import ResultPreview, StatementResult
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import Target
 
 if TYPE_CHECKING:
@@ -132,9 +133,7 @@ def with_password(target: Target) -> Target:
 
 def own_variable(name: str) -> str:
     if name not in os.environ:
-        raise InputError(
-            f"{name} has no value; set it in the server's environment, or store it with `dawnline secret set {name}`"
-        )
+        raise InputError(Message("connectors.no_secret", name=name))
     return os.environ[name]
 
 

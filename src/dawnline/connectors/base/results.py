@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
 
 PREVIEW_ROWS = 10
@@ -50,7 +51,7 @@ def as_rows(outcome: StatementResult) -> Rows:
 def as_outputs(table: ResultPreview | None, names: list[str]) -> dict[str, str]:
     """The named columns of the first row."""
     if table is None or not table.rows:
-        raise InputError(f'it gave no row to take the output "{names[0]}" from')
+        raise InputError(Message("connectors.output_no_row", name=names[0]))
     return {name: _output(table, name) for name in names}
 
 
@@ -78,16 +79,16 @@ def _output(table: ResultPreview, name: str) -> str:
         i for i, column in enumerate(table.columns) if column.lower() == name.lower()
     ]
     if not positions:
-        remedy = did_you_mean(name, table.columns) or f"; name one with AS {name}"
-        raise InputError(f'it has no column for the output "{name}"{remedy}')
+        remedy = did_you_mean(name, table.columns) or Message("connectors.output_alias_hint", name=name)
+        raise InputError(Message("connectors.output_no_column", name=name, hint=remedy))
     if len(positions) > 1:
-        raise InputError(f'it has several columns for the output "{name}"; rename all but one')
+        raise InputError(Message("connectors.output_ambiguous", name=name))
     value = table.rows[0][positions[0]]
     if value is None:
-        raise InputError(f'the output "{name}" is NULL; say what that should be with coalesce')
+        raise InputError(Message("connectors.output_null", name=name))
     text = _as_text(value)
     if len(text.encode()) > MAX_OUTPUT_BYTES:
-        raise InputError(f'the output "{name}" is over {MAX_OUTPUT_BYTES // 1024} KiB; pass it in a table')
+        raise InputError(Message("connectors.output_too_large", name=name, size=MAX_OUTPUT_BYTES // 1024))
     return text
 
 

@@ -10,6 +10,7 @@ from dawnline.connectors.transfer.batches import SourceColumn, Spool, in_batches
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, TEXT, ColumnType, Kind
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _BY_VALUE: dict[type, ColumnType] = {int: BIGINT, float: DOUBLE, bytes: ColumnType("binary")}
 _GUESSES: dict[type, tuple[Kind, ...]] = {
@@ -30,7 +31,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
 def read_cursor(cursor: Any, types: Mapping[str, ColumnType], spool: Spool) -> list[SourceColumn]:
     """`types` has the declared types of the columns, where they are known."""
     if not cursor.description:
-        raise InputError("the query gives no rows; write a SELECT")
+        raise InputError(Message("sync.not_a_query"))
     names = [column[0] for column in cursor.description]
     declared = [types.get(name, ColumnType("other")) for name in names]
     found: list[set[type]] = [set() for _ in names]

@@ -27,6 +27,7 @@ from dawnline.connectors.sessions.script_parser import (
 from dawnline.connectors.sessions.script_runner import ScriptRunner, source_of_outputs, source_of_rows
 from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import SqlJob
 from dawnline.sql.tokens.tokenizer import is_hive
 
@@ -116,7 +117,7 @@ def _is_own(dialect: str, connector: "Connector") -> bool:
 def _as_written(dialect: str, text: str) -> Step:
     step = SqlStep(text, dialect)
     if not is_hive(dialect) and ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words[:2]):
-        raise InputError('this database has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
+        raise InputError(Message("connectors.no_insert_overwrite"))
     return step
 
 

@@ -13,6 +13,7 @@ from dawnline.connectors.transfer.names import quoted
 from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
 from dawnline.connectors.transfer.values.conversion import Converter, matches
 from dawnline.connectors.transfer.values.formats import ValueFormat
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
@@ -58,6 +59,9 @@ def altered(found: Any, leaf: ColumnType, zone: ZoneInfo) -> Iterator[tuple[int,
     _, unfit = Converter(SourceColumn("v"), leaf, ValueFormat(zone, lambda _: None, decimal="point")).convert(texts)
     faults = {position: str(fault) for position, fault in unfit.items()}
     if leaf.kind in ("date", "timestamp"):
-        faults |= dict.fromkeys(pc.indices_nonzero(matches(texts, _WITH_ZONE)).to_pylist(), "would lose its zone")
+        faults |= dict.fromkeys(pc.indices_nonzero(matches(texts, _WITH_ZONE)).to_pylist(), Message("sync.loses_zone"))
     for position, fault in faults.items():
-        yield found["place"][position].as_py(), f"in which {quote(texts[position].as_py())} {fault}"
+        yield (
+            found["place"][position].as_py(),
+            Message("sync.bad_element", value=quote(texts[position].as_py()), reason=fault),
+        )

@@ -32,6 +32,7 @@ from dawnline.connectors.sessions.script_parser import (
 )
 from dawnline.connectors.sessions.script_runner import ScriptRunner, source_of_outputs, source_of_rows
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import SqlJob, SqlQuery
 from dawnline.sql.tokens.quoting import literal
 from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
@@ -150,7 +151,7 @@ class Warehouse:
                 with session.transaction() if atomic else nullcontext():
                     yield session
         except (duckdb.Error, OSError) as error:
-            raise StatementError(f"the warehouse could not run the script: {' '.join(str(error).split())}") from None
+            raise StatementError(Message("connectors.warehouse_failed", reason=" ".join(str(error).split()))) from None
 
     @contextmanager
     def _locked_session(
@@ -218,7 +219,7 @@ def _read_script(text: str, dialect: str | None, catalog: str) -> list[ScriptSta
 def _untranslated(text: str) -> Step:
     step = SqlStep(text)
     if ("INSERT", "OVERWRITE") in pairwise(word.key for word in step.words):
-        raise InputError('DuckDB has no INSERT OVERWRITE; run it in a task that says "dialect: hive"')
+        raise InputError(Message("connectors.no_insert_overwrite"))
     return step
 
 

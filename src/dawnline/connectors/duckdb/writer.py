@@ -18,6 +18,7 @@ from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import LINE, TableWriter
 from dawnline.connectors.transfer.types import MOST_DIGITS, ColumnType, TargetColumn
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _BATCH = "_dawnline_batch"
@@ -98,7 +99,12 @@ class DuckDbWriter(TableWriter):
         for link, texts in zip(links, batch.columns, strict=True):
             if link.column.type.kind == "other" and link.field.type != link.column.type:
                 for place, fault in self._faults(link, texts):
-                    reasons[place] = f"{quote(link.field.name)} is {quote(texts[place].as_py())}, {fault}"
+                    reasons[place] = Message(
+                        "sync.bad_nested_value",
+                        column=quote(link.field.name),
+                        value=quote(texts[place].as_py()),
+                        reason=fault,
+                    )
         return reasons
 
     def _faults(self, link: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
@@ -112,7 +118,7 @@ class DuckDbWriter(TableWriter):
         for (place,) in self.rows(
             f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(link, 'c0')}) IS NULL"
         ):
-            yield place, f"which is no {link.column.type}"
+            yield place, Message("sync.not_of_type", type=link.column.type)
 
     def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
         self._offer(rows)
@@ -126,10 +132,7 @@ class DuckDbWriter(TableWriter):
             yield
         except duckdb.ConstraintException as error:
             reason = " ".join(str(error).split()).rstrip(".")
-            raise InputError(
-                f'{self.written} refuses a row, so nothing was written: {reason}; mend the source, or give "key" if '
-                "rows repeat"
-            ) from None
+            raise InputError(Message("sync.row_refused", table=self.written, reason=reason)) from None
 
     def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Beyond this, its sorts and joins use the disk.

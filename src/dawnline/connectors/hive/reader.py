@@ -9,6 +9,7 @@ from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import DOUBLE, TEXT, ColumnType
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 
 def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
@@ -17,7 +18,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
     cursor.arraysize = BATCH_ROWS
     cursor.execute(sql)
     if not cursor.description:
-        raise InputError("the query gives no rows; write a SELECT")
+        raise InputError(Message("sync.not_a_query"))
     # Hive puts the table's name before each column of SELECT *.
     names = [column[0] for column in cursor.description]
     if all("." in name for name in names):
@@ -52,7 +53,7 @@ def _text(value: Any, kind: ColumnType) -> str | None:
         try:
             return value.decode()  # An array, a map or a struct, as the server writes it.
         except UnicodeError:
-            raise InputError(f"the source has the text {value[:40]!r}, which is not UTF-8; cast it to BINARY") from None
+            raise InputError(Message("sync.not_utf8", text=repr(value[:40]))) from None
     if kind.kind == "decimal":
         return f"{Decimal(value):f}"
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -22,6 +22,7 @@ from dawnline.connectors.jobs import orphan_sessions
 from dawnline.connectors.jobs.renames import RENAME, pending_rename, settle_rename
 from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, Result, RoutineJob, SessionRef, SqlJob, SqlQuery, Target
 
@@ -89,7 +90,7 @@ class JobContext:
         """What a routine has returned, checked and without secrets."""
         for name, text in (*done.outputs.items(), ("memo", done.memo)):
             if len(text.encode()) > MAX_OUTPUT_BYTES or "\0" in text:
-                raise InputError(f'"{name}" is over {MAX_OUTPUT_BYTES // 1024} KiB or holds a NUL; pass it in a table')
+                raise InputError(Message("connectors.result_too_large", name=name, size=MAX_OUTPUT_BYTES // 1024))
         result = Result(outcome="success", ended=time.time())
         if done.not_yet is not None:
             result |= Result(outcome="not_yet", ended=time.time(), message=self.mask(done.not_yet), memo=done.memo)
@@ -146,20 +147,17 @@ class JobContext:
         if self.stop.is_set():
             raise StoppedError
         if connection not in self.targets:
-            raise InputError(f'the task does not name the connection "{connection}"')
+            raise InputError(Message("connectors.not_named_by_task", name=connection))
         target = with_password(self.targets[connection])
         self._hide(target["password"])
         if self.connector(target).is_file and target["url"] and not Path(target["url"]).parent.is_dir():
-            raise InputError(f'the connection "{connection}" is the file {target["url"]}; create its folder first')
+            raise InputError(Message("connectors.no_folder", name=connection, path=target["url"]))
         return target
 
     def mask_output(self, text: str) -> str:
         if (masked := self.mask(text)) != text:
             if any(re.search(rf"\w(?={each})|{each}\w", text) for each in map(re.escape, self._masked)):
-                raise InputError(
-                    "an output has the value of a secret inside a longer word or number, which masking would change; "
-                    "choose a password that does not occur in your data"
-                )
+                raise InputError(Message("connectors.secret_in_output"))
             self.log(f"dawnline: an output holds the value of a secret, so later tasks get {MASK} in its place")
         return masked
 

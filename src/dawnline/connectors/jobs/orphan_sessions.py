@@ -7,6 +7,7 @@ from contextlib import closing
 from dawnline.connectors.base.connection import Log, with_password
 from dawnline.connectors.registry import connector_named
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import SessionRef, Target
 
 PATIENCE_SECONDS = 60.0
@@ -26,10 +27,7 @@ def end_sessions(sessions: Iterable[SessionRef], targets: Mapping[str, Target], 
         pause = 0.02
         while obstacle := _end(target, session.session):
             if time.monotonic() > deadline:
-                doubt = (
-                    f'its statement may still be running on "{session.connection}"; make sure that it is not, and then '
-                    f"run it again. Dawnline could not, because {obstacle}"
-                )
+                doubt = Message("connectors.may_be_running", name=session.connection, reason=obstacle)
                 log(f"dawnline: {doubt}")
                 return doubt
             time.sleep(pause := min(pause * 2, _LONGEST_PAUSE))
@@ -41,7 +39,7 @@ def _end(target: Target, session: str) -> str | None:
         target = with_password(target)
         with closing(connector_named(target["kind"]).open_connection(target)) as connection:
             try:
-                return None if connection.end(session) else "the server has not ended it"
+                return None if connection.end(session) else Message("connectors.session_not_ended")
             except connection.errors as error:
                 raise InputError(connection.explain(error)) from None
     except InputError as error:

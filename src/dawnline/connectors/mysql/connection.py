@@ -14,6 +14,7 @@ from pymysql.cursors import SSCursor
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather
 from dawnline.connectors.base.results import StatementResult
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import address_of
 
 _NUMBERS: dict[int, Any] = {
@@ -143,8 +144,5 @@ class MysqlConnection(DbConnection):
 def _steady_offset(timezone: str) -> str:
     now = datetime.now(ZoneInfo(timezone))
     if any((now + timedelta(days=days)).utcoffset() != now.utcoffset() for days in range(0, 366, 14)):
-        raise InputError(
-            f"the MySQL server does not know the zone {timezone}, whose offset changes during the year; load its "
-            "time zone tables with mysql_tzinfo_to_sql, or add ?time_zone=+00:00 or another offset to the URL"
-        )
+        raise InputError(Message("connectors.mysql_unknown_zone", zone=timezone))
     return f"{now:%z}"[:3] + ":" + f"{now:%z}"[3:5]

@@ -13,6 +13,7 @@ from dawnline.connectors.transfer.names import quoted
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, NUMBERS, TEXT, ColumnType, Kind
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _BINARY_CHARSET = 63
 _NO_FIXED_SCALE = 31
@@ -39,7 +40,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         cursor.execute("SET time_zone = %s", [reading_zone])
     rows = _started(driver, sql if plan.source.query else f"{sql} LIMIT 0")
     if not rows.description:
-        raise InputError("the query gives no rows; write a SELECT")
+        raise InputError(Message("sync.not_a_query"))
     described = rows._result.fields  # `description` tells neither bytes from text nor signed from unsigned.
     fields = [_field(each) for each in described]
     floats = [each.type_code == FIELD_TYPE.FLOAT and each.scale >= _NO_FIXED_SCALE for each in described]

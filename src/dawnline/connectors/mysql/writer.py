@@ -17,6 +17,7 @@ from dawnline.connectors.transfer.table_writer import LINE, SelfReference, Table
 from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _STRICT = {"STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"}
@@ -48,7 +49,7 @@ class MysqlWriter(TableWriter):
         )
         self._place = (database, *self.parts)[-2:]
         if self._place[0] is None:
-            raise InputError(f"the connection names no database; write the table as database.{self.written}")
+            raise InputError(Message("sync.no_database", table=self.written))
         self.rows("SET sql_mode = %s", ",".join(set(mode.split(",")) - _LAX | _STRICT))
         self.staging = self.qualified((self._place[0], self.staging))
         self._own_name = f"_dawnline_{sha256(repr(self._place).lower().encode()).hexdigest()[:32]}"
@@ -71,10 +72,7 @@ class MysqlWriter(TableWriter):
         if "VIEW" in kind:
             raise self.not_a_table()
         if has_transactions != "YES":
-            raise InputError(
-                f"{self.written} is a table of {engine}, which cannot undo a load that fails; convert it with "
-                f"ALTER TABLE {self.written} ENGINE = InnoDB"
-            )
+            raise InputError(Message("sync.engine_without_transactions", table=self.written, engine=engine))
         rows = self.rows(
             "SELECT column_name, column_type, is_nullable = 'YES', column_default IS NOT NULL, extra "
             f"FROM information_schema.columns WHERE {_NAMED} ORDER BY ordinal_position",
@@ -178,13 +176,15 @@ class MysqlWriter(TableWriter):
         sizes = pc.binary_length(joined(batch.columns, "','", ""))
         # Escaping may double a text. A statement over the limit would end the session.
         for position in pc.indices_nonzero(pc.greater(sizes, self._packet // 2 - 2**16)).to_pylist():
-            reasons[position] = "it is too long for the server's max_allowed_packet"
+            reasons[position] = Message("sync.row_too_long")
         for link, texts in zip(links, batch.columns, strict=True):
             kind = link.column.type
             if pattern := _taken_for_another(kind.native):
                 for position in pc.indices_nonzero(matches(texts, pattern)).to_pylist():
                     if f"'{(text := texts[position].as_py())}'" not in kind.native:
-                        reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which {kind} would alter"
+                        reasons[position] = Message(
+                            "sync.value_altered", column=quote(link.field.name), value=quote(text), type=kind
+                        )
         return reasons
 
     def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Array:
@@ -204,7 +204,7 @@ class MysqlWriter(TableWriter):
             return None
         reason = " ".join(str(error.args[1]).removesuffix(" at row 1").split())
         if "datetime value" in reason:
-            reason += ' (a TIMESTAMP lasts from 1970 to 2038; "timestamp" under "types" makes a DATETIME)'
+            reason += Message("sync.timestamp_range_hint")
         return reason
 
     def needs_staging(self, links: Sequence[ColumnMapping]) -> bool:

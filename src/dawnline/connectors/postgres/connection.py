@@ -13,6 +13,7 @@ from psycopg.pq.abc import PGresult
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection
 from dawnline.connectors.base.results import ResultPreview, StatementResult
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 # A host that vanishes sends no reset, and the system would take hours to give up on it.
 _DEFAULTS = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 10}
@@ -124,7 +125,7 @@ class PostgresConnection(DbConnection):
                     failure = failure or psycopg.errors.error_from_result(result)
                 elif result.status in _COPYING:
                     self.sever()
-                    raise InputError("a script has no STDIN or STDOUT to COPY with; use a sync task")
+                    raise InputError(Message("connectors.copy_in_script"))
                 else:
                     yield result
         except psycopg.OperationalError as error:

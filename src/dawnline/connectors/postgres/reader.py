@@ -13,6 +13,7 @@ from dawnline.connectors.transfer.files.csv_reader import texts_of
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import TEXT
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 # A role or a database may have other settings, under which a value is written another way or with fewer digits.
 _EXACT_OUTPUT = (
@@ -26,7 +27,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
     driver.execute(_EXACT_OUTPUT)
     cursor = driver.execute(f"SELECT * FROM ({sql}) AS source LIMIT 0")
     if not cursor.description:
-        raise InputError("the source has no columns; select at least one")
+        raise InputError(Message("sync.no_columns"))
     described = cursor.pgresult
     fields = [
         _field(driver, column.name, column.type_code, described.fmod(place), plan)

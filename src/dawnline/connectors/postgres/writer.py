@@ -17,6 +17,7 @@ from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import SelfReference, TableWriter
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _LONGEST_NAME = 63
@@ -71,10 +72,7 @@ class PostgresWriter(TableWriter):
     def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         for name in (*self.parts, *(column.name for column in columns)):
             if len(name.encode()) > _LONGEST_NAME:
-                raise InputError(
-                    f"PostgreSQL would cut the name {quote(name)} to {_LONGEST_NAME} bytes; give a shorter one, with "
-                    '"mapping" for a column'
-                )
+                raise InputError(Message("sync.name_too_long", name=quote(name), size=_LONGEST_NAME))
         if len(self.parts) > 1 and not self._has_schema():
             self._take_turn(self.parts[-2])
             self.run(f"CREATE SCHEMA IF NOT EXISTS {self.name(self.parts[-2])}")

@@ -16,6 +16,7 @@ from dawnline.connectors.base.steps import (
     WholeScriptStep,
 )
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.sql.tokens.side_effects import SideEffect, effect_of
 from dawnline.sql.tokens.splitter import split
 from dawnline.sql.tokens.words import WordReader, read_words
@@ -43,7 +44,10 @@ class ScriptStatement:
 
     def failure(self, reason: object) -> StatementError:
         brief = shorten(_EXCERPT.sub("", str(reason)), _REASON_CHARACTERS)
-        return StatementError(f"statement {self.number} ({self.title}) failed: {brief}")
+        brief = str(reason) if brief == str(reason) else brief  # An unchanged `Message` keeps its code.
+        return StatementError(
+            Message("connectors.statement_failed", number=self.number, title=self.title, reason=brief)
+        )
 
 
 def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool) -> list[ScriptStatement]:
@@ -57,7 +61,7 @@ def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool)
         whole = [replace(whole[0], effect=SideEffect.QUERY)]
     if controls := _controls(statements):
         if in_transaction:
-            raise controls[0][0].failure('with "split: false", a script\'s own transactions need "transaction: false"')
+            raise controls[0][0].failure(Message("connectors.unsplit_transactions"))
         check_transactions(statements, stop_on_error=True)
     return whole if statements else []
 
@@ -78,21 +82,21 @@ def check_transactions(statements: list[ScriptStatement], *, stop_on_error: bool
     opened: ScriptStatement | None = None
     for statement, verb in _controls(statements):
         if verb == "BEGIN" and not stop_on_error:
-            raise statement.failure('a transaction cannot go on after an error; remove it, or "stop_on_error: false"')
+            raise statement.failure(Message("connectors.transaction_after_error"))
         if verb == "BEGIN" and opened:
-            raise statement.failure(f"the transaction of statement {opened.number} is still open; COMMIT it first")
+            raise statement.failure(Message("connectors.transaction_open", number=opened.number))
         opened = statement if verb == "BEGIN" else None
     if opened:
-        raise opened.failure("this transaction is never ended, so its work would be lost; add COMMIT")
+        raise opened.failure(Message("connectors.transaction_not_ended"))
 
 
 def merge_transactions(statements: list[ScriptStatement]) -> list[ScriptStatement]:
     """The script with its own transactions made part of the task's."""
     for statement, verb in _controls(statements):
         if verb == "ROLLBACK":
-            raise statement.failure('it would undo the whole task, which is one transaction; set "transaction: false"')
+            raise statement.failure(Message("connectors.rollback_in_task"))
         if isinstance(statement.step, TransactionStep) and statement.step.text:
-            raise statement.failure('its options would be lost in the task\'s transaction; set "transaction: false"')
+            raise statement.failure(Message("connectors.transaction_options"))
     merged = SkippedStep("the whole task is one transaction")
     return [replace(each, step=merged) if isinstance(each.step, TransactionStep) else each for each in statements]
 
@@ -151,5 +155,5 @@ def _native_control(statement: WordReader) -> TransactionStep | None:
 def translated(text: str, dialect: str, own: str) -> Step:
     step = SqlStep(translate(text, dialect, own), own)
     if not step.words:
-        raise InputError(f"this kind of {dialect} statement has no translation for this database")
+        raise InputError(Message("connectors.no_translation", dialect=dialect))
     return step

@@ -19,6 +19,7 @@ from dawnline.connectors.base.steps import (
 )
 from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import Result
 
 _LOGGED_CHARACTERS = 10_000
@@ -57,13 +58,13 @@ class AnySession(Protocol):
 def source_of_outputs(statements: list[ScriptStatement], names: list[str]) -> ScriptStatement | None:
     answer = _last_query(statements) if names else None
     if names and answer is None:
-        raise StatementError(f'the script has no query to take the output "{names[0]}" from; add a SELECT')
+        raise StatementError(Message("connectors.output_no_query", name=names[0]))
     return answer
 
 
 def source_of_rows(statements: list[ScriptStatement]) -> ScriptStatement:
     if not statements:
-        raise StatementError("there is no statement to run; give one such as SELECT 1")
+        raise StatementError(Message("connectors.no_statement"))
     return _last_query(statements) or statements[-1]
 
 
@@ -188,5 +189,5 @@ def _summary(failures: dict[int, StatementError], total: int) -> StatementError:
     numbers = ", ".join(map(str, list(failures)[:_NAMED_FAILURES])) + ", …" * (len(failures) > _NAMED_FAILURES)
     first = next(iter(failures.values()))
     return StatementError(
-        f"{len(failures)} of {total} statements failed ({numbers}) and the rest are committed; {first}"
+        Message("connectors.statements_failed", count=len(failures), total=total, numbers=numbers, first=first)
     )

@@ -23,6 +23,7 @@ from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import LINE, SelfReference
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn
 from dawnline.connectors.transfer.values.conversion import matches
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _EXACT_DIGITS = 15
@@ -111,7 +112,9 @@ class SqliteWriter(DbApiWriter):
                 text = texts[position].as_py()
                 kept = repr(_number(text))
                 if not (Decimal(kept) == Decimal(text) if kind.kind == "decimal" else kept == text):
-                    reasons[position] = f"{quote(link.field.name)} is {quote(text)}, which SQLite would alter as {kind}"
+                    reasons[position] = Message(
+                        "sync.value_altered_by_sqlite", column=quote(link.field.name), value=quote(text), type=kind
+                    )
         return reasons
 
     def parameters(self, values: Array, kind: ColumnType) -> list[Any]:

@@ -15,6 +15,7 @@ from dawnline.connectors.transfer.row_counts import RowCounter
 from dawnline.connectors.transfer.types import NUMBERS, parse_type
 from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +50,7 @@ class TransferBase:
     def refuse_emptying(self, target: str) -> None:
         """For a load that has nothing to write, and would remove what is there."""
         if not self.plan.allow_empty:
-            cause = "all of the source's rows are dirty" if self.tally.dirty else "the source is empty"
-            raise InputError(f'{cause}, so {target} is kept as it was; if no rows is right, add "allow_empty: true"')
+            raise InputError(Message("sync.all_dirty" if self.tally.dirty else "sync.empty_source", target=target))
 
     def _spelling(self) -> ValueFormat:
         return ValueFormat(

@@ -11,6 +11,7 @@ from dawnline.connectors.transfer.types import TargetColumn, parse_type
 from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.connectors.transfer.values.type_inference import TypeInference
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _MOST_LISTED = 12
@@ -21,7 +22,7 @@ def proposed_links(
 ) -> list[ColumnMapping]:
     """Each column that is not left out, with the name that it is to have and its own type."""
     names = [field.name for field in fields]
-    renamed = {_required(name, names, "mapping", "the source"): to for name, to in rules.mapping.items()}
+    renamed = {_required(name, names, "mapping"): to for name, to in rules.mapping.items()}
     ignored = {find_name(name, dict.fromkeys(names)) for name in rules.ignore}
     links = []
     for position, field in enumerate(fields):
@@ -32,7 +33,7 @@ def proposed_links(
             continue
         links.append(ColumnMapping(position, field, TargetColumn(renamed.get(field.name, field.name), field.type)))
     if fields and not links:
-        raise InputError('"ignore" leaves none of the source\'s columns; remove some from it')
+        raise InputError(Message("sync.all_ignored"))
     _check_distinct(links)
     return links
 
@@ -42,7 +43,7 @@ def typed_links(
 ) -> list[ColumnMapping]:
     """With the types for a new target. Where one must be guessed, all of the source is read for that."""
     names = [link.column.name for link in links]
-    types = {_required(name, names, "types", "the target"): parse_type(kind) for name, kind in rules.types.items()}
+    types = {_required(name, names, "types"): parse_type(kind) for name, kind in rules.types.items()}
     guesses = {
         link: TypeInference(link.field, spelling)
         for link in links
@@ -87,9 +88,7 @@ def links_to(
     filled = {link.column.name for link in found}
     needed = [each.name for each in columns if not (each.nullable or each.has_default or each.name in filled)]
     if needed and plan.mode != "upsert":
-        raise InputError(
-            f'{table} needs a value for {_listed(needed)}, which the source lacks; add it, or use "mapping"'
-        )
+        raise InputError(Message("sync.required_columns", table=table, columns=_listed(needed)))
     return found
 
 
@@ -99,20 +98,16 @@ def _no_column(
     filled = {find_name(each.column.name, columns) for each in links} - {None}
     free = [name for name in columns if name not in filled]
     origin, name = plan.source, quote(link.column.name)
-    unit = "row" if origin.file_format == "excel" else "line"
-    where = (
-        f"{unit} {link.field.line} of {origin.file}" if link.field.line else origin.file or origin.table or "the query"
-    )
+    where = origin.file or origin.table or Message("sync.the_query")
+    if link.field.line:
+        code = "sync.row_of_file" if origin.file_format == "excel" else "sync.line_of_file"
+        where = Message(code, number=link.field.line, file=origin.file)
     if not filled and link.field.line and origin.file_format != "jsonl" and not origin.columns:
         return InputError(
-            f"{table} has no column {name} to write, only {_listed(columns)}; if {where} is not a header, add "
-            '"header: 0" and "columns", or "header: N", to "from", or else name the columns in "mapping"'
+            Message("sync.no_matching_column", table=table, name=name, columns=_listed(columns), place=where)
         )
     hint = did_you_mean(link.column.name, free) or ";"
-    return InputError(
-        f"{where} has a new or renamed column: {table} has no column {name} to write{hint} add it to {table}, name its "
-        'column in "mapping", or leave it out with "ignore"'
-    )
+    return InputError(Message("sync.new_column", place=where, table=table, name=name, hint=hint))
 
 
 def check_letter_case(links: Sequence[ColumnMapping]) -> None:
@@ -121,23 +116,20 @@ def check_letter_case(links: Sequence[ColumnMapping]) -> None:
     for link in links:
         name = link.column.name
         if (first := seen.setdefault(name.lower(), name)) != name:
-            raise InputError(
-                f"two of the source's columns, {quote(first)} and {quote(name)}, differ only in letter case; rename "
-                'one with "mapping", or leave it out with "ignore"'
-            )
+            raise InputError(Message("sync.columns_differ_in_case", first=quote(first), second=quote(name)))
 
 
 def key_of(links: Sequence[ColumnMapping], rules: WriteOptions) -> list[str]:
     """In the target's spelling."""
     names = [link.column.name for link in links]
     mapped = (name if find_name(name, names) else rules.mapping.get(name, name) for name in rules.key)
-    return list(dict.fromkeys(_required(name, names, "key", "what is loaded") for name in mapped))
+    return list(dict.fromkeys(_required(name, names, "key") for name in mapped))
 
 
-def _required(name: str, names: Sequence[str], key: str, owner: str) -> str:
+def _required(name: str, names: Sequence[str], key: str) -> str:
     if (found := find_name(name, names)) is None:
-        remedy = did_you_mean(name, names) or f"; use one of {_listed(names)}"
-        raise InputError(f'"{key}" names {quote(name)}, which is no column of {owner}{remedy}')
+        remedy = did_you_mean(name, names) or Message("sync.use_one_of", names=_listed(names))
+        raise InputError(Message(f"sync.unknown_column_in_{key}", name=quote(name), hint=remedy))
     return found
 
 
@@ -145,10 +137,11 @@ def _check_distinct(links: Iterable[ColumnMapping]) -> None:
     seen = set()
     for link in links:
         if link.column.name in seen:
-            raise InputError(f"two of the source's columns go to {quote(link.column.name)}; rename one in the source")
+            raise InputError(Message("sync.duplicate_target_column", name=quote(link.column.name)))
         seen.add(link.column.name)
 
 
 def _listed(names: Iterable[str]) -> str:
     every = list(names)
-    return ", ".join(map(quote, every[:_MOST_LISTED])) + (" and more" if len(every) > _MOST_LISTED else "")
+    listed = ", ".join(map(quote, every[:_MOST_LISTED]))
+    return Message("sync.and_more", names=listed) if len(every) > _MOST_LISTED else listed

@@ -19,6 +19,7 @@ from dawnline.connectors.transfer.plan import Format, ReadOptions, TransferEnd
 from dawnline.connectors.transfer.row_cleaner import RowCleaner, count
 from dawnline.connectors.transfer.types import TargetColumn
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 
@@ -28,7 +29,7 @@ def save(work: TransferBase) -> None:
     path = (stage.cwd / name).resolve()
     appends = plan.mode != "replace"
     if appends and (plan.key or file_format not in ("csv", "jsonl")):
-        raise InputError(f'{name} can only be replaced; use "mode: replace"')
+        raise InputError(Message("sync.only_replace", file=name))
     links = work.proposed_links()
     # CSV has no types, so what it gets from another file stays as it was written.
     links = work.typed(links) if file_format != "csv" else links
@@ -48,7 +49,9 @@ def save(work: TransferBase) -> None:
                 work.refuse_emptying(name)
             work.before_commit(written)
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{name} cannot be written: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(
+            Message("sync.cannot_write", file=name, reason=getattr(error, "strerror", None) or error)
+        ) from None
     work.tally.written = written
 
 
@@ -75,8 +78,12 @@ def _as_it_is(path: Path, target: TransferEnd, links: list[ColumnMapping]) -> tu
     given = [link.column.name for link in links]
     if sorted(names) != sorted(given):
         raise InputError(
-            f"{target.file} has the columns {', '.join(map(quote, names))}, and the source has others: "
-            f'{", ".join(map(quote, given))}; use "mapping" and "ignore", or write another file'
+            Message(
+                "sync.other_columns",
+                file=target.file,
+                existing=", ".join(map(quote, names)),
+                given=", ".join(map(quote, given)),
+            )
         )
     ordered = sorted(links, key=lambda link: names.index(link.column.name))
     return target.model_copy(update={"separator": earlier.separator}), ordered

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|(\w[\w$]*)')
@@ -14,10 +15,7 @@ _TABLE = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern})){{0,2}}")
 def table_parts(written: str, *, lowercase: bool = False) -> tuple[str, ...]:
     """Splits `schema.table` into its names. `lowercase` applies to the names without quotes."""
     if not _TABLE.fullmatch(written.strip()):
-        raise InputError(
-            f"{quote(written)} does not name a table; write name or schema.name, with double quotes round a part "
-            'that holds more than letters, digits and "_"'
-        )
+        raise InputError(Message("sync.bad_table_name", name=quote(written)))
     return tuple(
         double.replace('""', '"') or back.replace("``", "`") or (_ascii_lower(bare) if lowercase else bare)
         for double, back, bare in _PART.findall(written)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from dawnline.connectors.transfer.types import parse_type
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import AnyCase, Model, Name, OneOrMany, Text, quote
 
 Mode = Literal["replace", "append", "upsert"]
@@ -33,7 +34,7 @@ def _encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
-        raise InputError(f"{quote(name)} is not an encoding; use one such as utf-8, gb18030 or utf-16") from None
+        raise InputError(Message("sync.bad_encoding", name=quote(name))) from None
     return name
 
 
@@ -42,7 +43,7 @@ def _separator(text: str) -> str:
     if code := _ESCAPE.fullmatch(text):
         separator = chr(int(code[1], 16) if code[1] else int(code[2], 8))
     if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
-        raise InputError(f'{quote(text)} cannot separate columns; give one character such as ";" or "|", or tab')
+        raise InputError(Message("sync.bad_separator", text=quote(text)))
     return separator
 
 
@@ -86,15 +87,9 @@ class TransferEnd(Model):
         # Parquet compresses its own pages, and some programs add the method to its name.
         if extension in _COMPRESSED and self.format != "parquet":
             method = "gzip" if extension in (".gz", ".tgz") else extension[1:]
-            raise InputError(
-                f"{quote(self.file or '')} names a file compressed with {method}, which a sync neither reads nor "
-                "writes; decompress or compress it in a shell task"
-            )
+            raise InputError(Message("sync.compressed_file", file=quote(self.file or ""), method=method))
         if self.file_format is None:
-            raise InputError(
-                f'the extension of {quote(self.file or "")} does not tell its format; add "format" with csv, parquet, '
-                "excel or jsonl"
-            )
+            raise InputError(Message("sync.unknown_format", file=quote(self.file or "")))
         return self.file_format
 
 

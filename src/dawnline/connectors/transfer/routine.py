@@ -31,7 +31,7 @@ def transfer(arguments: Mapping[str, Any], stage: Stage, before_commit: Callable
         plan = TransferPlan.model_validate(arguments)
     except ValidationError as error:
         key = error.errors()[0]["loc"][-1]
-        raise InputError(f'"{key}" is empty with these values; give its parameter another') from None
+        raise InputError(Message("sync.empty_key", key=key)) from None
     tally = RowCounter(plan.dirty_limit, stage.log)
     stage.log(f"From {plan.source} to {plan.target}, by {plan.mode}.")
     try:

@@ -13,6 +13,7 @@ from dawnline.connectors.transfer.row_counts import RowCounter, shown
 from dawnline.connectors.transfer.values.conversion import Converter
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueFormat
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 
@@ -52,14 +53,17 @@ class RowCleaner(NamedTuple):
             name, written = quote(link.field.name), batch.columns[link.position]
             values, faults = converter.convert(written) if converter else (written, {})
             for position, fault in faults.items():
-                reason = f"{name} is {quote(written[position].as_py())}, which {fault}"
+                reason = Message("sync.bad_value", column=name, value=quote(written[position].as_py()), reason=fault)
                 if isinstance(fault, AmbiguousError):
-                    raise InputError(f"in {self.source.unit} {batch.lines[position].as_py()} of the source, {reason}")
+                    place = Message(f"sync.place_{self.source.unit}", number=batch.lines[position].as_py())
+                    raise InputError(Message("sync.ambiguous_value", place=place, reason=reason))
                 reasons.setdefault(position, reason)
             if values.null_count and (link.column.name in self.key or not link.column.nullable):
-                need = "is part of the key" if link.column.name in self.key else "the target takes no NULL there"
+                reason = Message(
+                    "sync.null_in_key" if link.column.name in self.key else "sync.null_refused", column=name
+                )
                 for position in pc.indices_nonzero(values.is_null()).to_pylist():
-                    reasons.setdefault(position, f"{name} has no value, and {need}")
+                    reasons.setdefault(position, reason)
             columns.append(values)
         return _without(batch._replace(columns=columns), reasons, batch, [field.name for field in self.source.fields])
 

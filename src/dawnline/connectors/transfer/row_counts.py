@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from dawnline.connectors.transfer.batches import DirtyRow
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import RowCounts
 
 COUNTED_PAST_LIMIT = 1000
@@ -17,7 +18,7 @@ class RowCounter:
         self.unit = "row"
         self._limit = limit
         self._log = log
-        self._first = ""
+        self._first: DirtyRow | None = None
 
     @property
     def counts(self) -> RowCounts:
@@ -33,23 +34,27 @@ class RowCounter:
         if not found:
             return
         self._log("\n".join(self._entry(each) for each in found[: most - self.dirty]))
-        self._first = self._first or f"{self.unit} {found[0].line}: {found[0].reason}"
+        self._first = self._first or found[0]
         self.dirty += len(found)
         if self.dirty >= most:
-            raise self._failure(f"at least {self.dirty:,} rows are")
+            raise self._failure("sync.dirty_at_least")
 
     def check(self) -> None:
         if self.is_over:
-            raise self._failure("1 row is" if self.dirty == 1 else f"{self.dirty:,} rows are")
+            raise self._failure("sync.dirty_exactly")
 
     def _entry(self, reject: DirtyRow) -> str:
         row = reject.row.replace("\r", "\\r").replace("\n", "\\n")
         return f"Dirty {self.unit} {reject.line}: {reject.reason} | {row}"
 
-    def _failure(self, count: str) -> InputError:
+    def _failure(self, count_code: str) -> InputError:
+        assert self._first is not None
+        count, place = (
+            Message(count_code, count=self.dirty),
+            Message(f"sync.place_{self.unit}", number=self._first.line),
+        )
         return InputError(
-            f"{count} dirty and dirty_limit is {self._limit:,}, so nothing was written; mend those that the log "
-            f"lists, or raise dirty_limit. The first is {self._first}"
+            Message("sync.too_dirty", count=count, limit=self._limit, place=place, reason=self._first.reason)
         )
 
 

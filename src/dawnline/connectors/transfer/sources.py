@@ -20,6 +20,7 @@ from dawnline.connectors.transfer.files.signatures import check_signature
 from dawnline.connectors.transfer.names import table_parts, table_sql
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 SourceFor = Callable[[Collection[str]], RowSource]
 """Takes the names of the target's columns, if it has any yet. They tell which line of a file is its header."""
@@ -89,9 +90,11 @@ def _reading(name: str, path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise InputError(f"there is no file {path}; mend its name, or wait for it with a wait task") from None
+        raise InputError(Message("sync.no_file", path=path)) from None
     except (InputError, OSError, pa.ArrowException) as error:
-        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(
+            Message("sync.cannot_read", file=name, reason=getattr(error, "strerror", None) or error)
+        ) from None
 
 
 def _with_nulls(source: RowSource, texts: tuple[str, ...]) -> RowSource:

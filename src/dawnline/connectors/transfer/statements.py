@@ -3,6 +3,7 @@
 from sqlglot.tokenizer_core import TokenType
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.sql.tokens.tokenizer import tokenize
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE")
@@ -14,11 +15,11 @@ def only_statement(text: str, dialect: str) -> str:
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
     if not tokens:
-        raise InputError("the SQL has nothing but comments; write it, or remove its key")
+        raise InputError(Message("sync.only_comments"))
     if any(token.token_type == TokenType.SEMICOLON for token in tokens):
-        raise InputError("a sync takes one statement here; run the others in a sql task before it, or use WITH")
+        raise InputError(Message("sync.one_statement"))
     if (verb := text[tokens[0].start : tokens[0].end + 1].upper()) in _WRITES:
-        raise InputError(f"a sync runs no {verb} of yours; give it a SELECT or a condition, and the rest to a sql task")
+        raise InputError(Message("sync.writing_statement", verb=verb))
     return text[: tokens[-1].end + 1]
 
 

@@ -22,6 +22,7 @@ from dawnline.connectors.transfer.row_counts import shown
 from dawnline.connectors.transfer.table_writer import LINE, RowRefusedError, TableWriter
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _BATCHES_AHEAD = 8
 _LINE = ColumnMapping(-1, SourceColumn(LINE), TargetColumn(LINE, ColumnType("integer", 64, native="BIGINT")))
@@ -46,10 +47,7 @@ class TableLoader:
                 return
             columns = self._create(self._work.typed(links))
         elif (self._replaces_all or self._plan.pre_clean) and (dependants := table.dependants()):
-            raise InputError(
-                f"deleting rows of {table.written} would also delete or change those of {dependants[0]}, through its "
-                'foreign key; use "mode: upsert" without "pre_clean", or delete them in a sql task'
-            )
+            raise InputError(Message("sync.delete_cascades", table=table.written, other=dependants[0]))
         links = self._without_generated(links, columns)
         cleaner = self._work.cleaner(links_to(links, columns, table.written, self._plan) if links else [])
         refers_to_itself = bool(links and table.own_references())
@@ -109,10 +107,7 @@ class TableLoader:
         if self._deleted is None:
             condition = self._condition()
             if condition and self._table.cascades_beyond(condition):
-                raise InputError(
-                    f'"pre_clean" would also delete or change rows of {self._table.written} that it does not name, '
-                    'through the table\'s foreign key to itself; widen it, or use "mode: upsert" without it'
-                )
+                raise InputError(Message("sync.pre_clean_cascades", table=self._table.written))
             self._deleted = self._table.delete(condition) if self._replaces_all or condition else 0
         return self._deleted
 

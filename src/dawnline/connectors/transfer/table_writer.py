@@ -13,6 +13,7 @@ from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch
 from dawnline.connectors.transfer.names import quoted, table_parts, table_sql
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 LINE = "_dawnline_line"
 """The column of a staging table that has each row's place in the source."""
@@ -132,7 +133,7 @@ class TableWriter(ABC):
         return waiting(self.log, f"Waiting for a turn to write {self.written}.")
 
     def not_a_table(self) -> InputError:
-        return InputError(f"{self.written} is a view or the like, and only a table can be loaded; name a table")
+        return InputError(Message("sync.not_a_table", table=self.written))
 
     def delete(self, condition: str | None) -> int:
         return self.run(f"DELETE FROM {self.sql}" + (f" WHERE ({condition})" if condition else ""))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 Kind = Literal[
@@ -99,4 +100,4 @@ def parse_type(written: str) -> ColumnType:
         return ColumnType("decimal", int(match[1]), int(match[2] or 0))
     if found := _WORDS.get(_SYNONYMS.get(word, word)):
         return found
-    raise InputError(f'{quote(written)} is not a type; use {", ".join(_WORDS)}, or "decimal(12,2)" in quotes')
+    raise InputError(Message("sync.bad_type", name=quote(written), types=", ".join(_WORDS)))
