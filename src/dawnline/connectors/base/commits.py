@@ -33,7 +33,7 @@ class CommitState(NamedTuple):
 
 
 class CommitLog:
-    """`record` stores a state where it survives this process. Without it, as for a query, nothing is tracked."""
+    """`record` saves the state so that it survives this process. Without `record`, nothing is tracked."""
 
     def __init__(self, record: Callable[[CommitState], None] | None = None, state: CommitState | None = None) -> None:
         self.state = state or CommitState()
@@ -62,7 +62,7 @@ class CommitLog:
             self.state, self.needs_mark, self._is_pending_whole = state, True, is_whole
 
     def settle(self, *, committed: bool) -> None:
-        """Say what became of the pending commit, if there is one."""
+        """Records whether the pending commit, if there is one, took effect."""
         if self._record is None or self.state.pending is None:
             return
         self.state = CommitState(committed or self.state.has_committed, None, self.state.result if committed else None)
@@ -79,5 +79,5 @@ class CommitLog:
 
 
 def is_expired(nanoseconds: int) -> bool:
-    """Whether a mark of that time may have been cleaned up, so that its absence proves nothing."""
+    """Whether a mark of this age may have been cleaned up. Its absence then proves nothing."""
     return time.time_ns() - nanoseconds > _MARK_NANOSECONDS

@@ -1,4 +1,4 @@
-"""One session on a database other than DuckDB. Each kind says how it runs a statement and how that is stopped."""
+"""A connection through a DB-API driver: how it runs and cancels a statement, and how it marks a commit."""
 
 import os
 import socket
@@ -25,10 +25,10 @@ Log = Callable[[str], None]
 
 
 class DbConnection(ABC):
-    """It belongs to one thread, but for `cancel` and `sever`."""
+    """Only `cancel` and `disconnect` may be called from another thread. A subclass needs `errors` and `connect`."""
 
     errors: ClassVar[tuple[type[Exception], ...]]
-    """Those of its driver."""
+    """The exceptions that the driver raises."""
     driver: Any
 
     def __init__(self, connector: "Connector", target: Target, log: Log) -> None:
@@ -36,7 +36,7 @@ class DbConnection(ABC):
         self.target = target
         self.log = log
         self._socket: socket.socket | None = None
-        self._is_severed = False
+        self._is_disconnected = False
 
     @abstractmethod
     def connect(self, *, loads_files: bool) -> None:
@@ -51,18 +51,18 @@ class DbConnection(ABC):
         with closing(self.driver.cursor()) as cursor:
             cursor.execute(sql)
             if cursor.description:
-                return gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
+                return first_rows([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
             return StatementResult(cursor.rowcount if cursor.rowcount >= 0 else None)
 
     def cancel(self) -> None:  # noqa: B027
         """Cancels the running statement, if there is one."""
 
     def end(self, session: str) -> bool:
-        """Ask for the end of another session, and say whether it is gone."""
+        """Asks the server to end another session. Returns whether that session is gone."""
         return True
 
     def write_mark(self, *, has_changes: bool) -> str | None:
-        """Call it just before COMMIT. Returns what `is_committed` takes, which is empty if the database cannot tell.
+        """Call this just before COMMIT. Returns the mark for `is_committed`, or "" if the database has no marks.
 
         Returns None if there is nothing to commit. Without `has_changes`, only queries have run.
         """
@@ -73,7 +73,7 @@ class DbConnection(ABC):
         return None
 
     def remove_mark(self, mark: str) -> None:  # noqa: B027
-        """Nobody will ask for it any more."""
+        """Deletes a mark that is no longer needed."""
 
     def is_undone(self, error: Exception) -> bool:
         """Whether a single statement that failed in this way is known to have changed nothing."""
@@ -102,13 +102,13 @@ class DbConnection(ABC):
 
     @property
     def is_broken(self) -> bool:
-        """The server may not have heard that the session is over."""
-        return self._is_severed
+        """Whether the connection was lost, so that its session may still exist on the server."""
+        return self._is_disconnected
 
-    def sever(self) -> None:
-        """Free the thread that waits for an answer."""
+    def disconnect(self) -> None:
+        """Shuts down the socket, which frees the thread that waits for an answer."""
         if self._socket is not None:
-            self._is_severed = True
+            self._is_disconnected = True
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
@@ -119,26 +119,26 @@ class DbConnection(ABC):
             self._socket.close()
 
     def _hold_socket(self, descriptor: int) -> None:
-        """A copy, as the number of the driver's own may be another file's by the time that it is severed."""
+        """Keeps a copy of the descriptor. The driver may close its own, and another file may get that number."""
         self._socket = socket.socket(fileno=os.dup(descriptor))
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
 
 
 def with_password(target: Target) -> Target:
-    """A worker may have a variable that the server lacks."""
+    """Fills in the password from this process's environment: a worker may have a variable that the server lacks."""
     if target["password"] is None and "password_env" in target:
-        return {**target, "password": own_variable(target["password_env"])}
+        return {**target, "password": environment_value(target["password_env"])}
     return target
 
 
-def own_variable(name: str) -> str:
+def environment_value(name: str) -> str:
     if name not in os.environ:
         raise InputError(Message("connectors.no_secret", name=name))
     return os.environ[name]
 
 
-def gather(columns: list[str], rows: Iterable[Sequence[object]], keep: int, *, to_the_end: bool) -> StatementResult:
-    """The first rows, and the count of all or whether there are more."""
+def first_rows(columns: list[str], rows: Iterable[Sequence[object]], keep: int, *, to_the_end: bool) -> StatementResult:
+    """Keeps the first rows. Counts all rows if `to_the_end`, or else only checks whether there are more."""
     remaining = iter(rows)
     table = ResultPreview(columns, [tuple(map(_plain, row)) for row in islice(remaining, keep)])
     if to_the_end:
@@ -147,7 +147,7 @@ def gather(columns: list[str], rows: Iterable[Sequence[object]], keep: int, *, t
 
 
 def _plain(value: object) -> object:
-    """Bytes are written as DuckDB writes them."""
+    """Converts a driver's value for JSON. Bytes are shown as DuckDB shows them."""
     if isinstance(value, bytes):
         return "".join(chr(byte) if 32 <= byte < 127 and byte != 92 else f"\\x{byte:02X}" for byte in value)
     return value if isinstance(value, _PLAIN_TYPES) else str(value)

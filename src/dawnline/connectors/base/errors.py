@@ -1,4 +1,4 @@
-"""How a script on the warehouse ends, other than well."""
+"""The errors that end a script."""
 
 from dawnline.errors import InputError
 
@@ -8,4 +8,4 @@ class StatementError(InputError):
 
 
 class StoppedError(Exception):
-    """The script was told to stop, and what it had not committed is undone."""
+    """The script was asked to stop, and its uncommitted changes are rolled back."""

@@ -1,7 +1,7 @@
-"""Who has the warehouse's file. DuckDB lets one process open it, and fails any other at once.
+"""Locks a DuckDB file between processes. DuckDB lets one process open a file, and fails any other at once.
 
-Two lock files lie beside it. Whoever holds the first has the file. Whoever is next holds the second, the doorstep:
-that tells the holder to let go, and keeps it from coming straight back in.
+Two lock files are beside the database. The process that uses the database holds `.lock`. The next process in line
+holds `.next`, which asks the current user to close the database and keeps that user from reopening it at once.
 """
 
 import fcntl
@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 POLL_SECONDS = 0.01
-"""How often a wait looks again. A blocking `flock` could not be stopped from another thread."""
+"""How often a wait polls. Another thread could not stop a blocking `flock`."""
 
 
 def claim_file(path: Path, stop: threading.Event, log: Callable[[str], None] | None = None) -> int | None:
@@ -20,13 +20,13 @@ def claim_file(path: Path, stop: threading.Event, log: Callable[[str], None] | N
 
     Returns None if `stop` is set first.
     """
-    doorstep = _wait_for_lock(_doorstep(path), stop)
-    if doorstep is None:
+    next_lock = _wait_for_lock(_next_lock_path(path), stop)
+    if next_lock is None:
         return None
     try:
         descriptor = _wait_for_lock(path.with_name(f"{path.name}.lock"), stop)
     finally:
-        os.close(doorstep)
+        os.close(next_lock)
     if descriptor is None:
         return None
     with ExitStack() as unless_claimed:
@@ -42,13 +42,13 @@ def claim_file(path: Path, stop: threading.Event, log: Callable[[str], None] | N
 
 def is_wanted(path: Path) -> bool:
     """Whether somebody waits in `claim_file`."""
-    doorstep = _try_lock(_doorstep(path))
-    if doorstep is not None:
-        os.close(doorstep)
-    return doorstep is None
+    next_lock = _try_lock(_next_lock_path(path))
+    if next_lock is not None:
+        os.close(next_lock)
+    return next_lock is None
 
 
-def _doorstep(path: Path) -> Path:
+def _next_lock_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.next")
 
 
@@ -71,7 +71,7 @@ def _try_lock(path: Path) -> int | None:
 
 
 def _has_client(path: Path) -> bool:
-    """Whether a DuckDB that knows nothing of these locks, such as the user's own, holds its lock on the file."""
+    """Whether a program that ignores these lock files, such as the user's own DuckDB, has the file open."""
     try:
         with path.open("r+b") as file:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

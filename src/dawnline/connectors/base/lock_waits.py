@@ -1,4 +1,4 @@
-"""Waits for a lock. The runner is told of the long ones, as they hold no worker and do not count toward a timeout."""
+"""Reports long lock waits to the runner. A waiting attempt frees its worker, and its timeout is paused."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Protocol
 
 _SHORT_SECONDS = 0.2
-"""Small tasks on one table wait for each other all the time. Starting more of them meanwhile would gain nothing."""
+"""Shorter waits are not reported. Small tasks on one table often wait briefly, and starting more would not help."""
 
 
 class WaitListener(Protocol):
@@ -18,7 +18,7 @@ class WaitListener(Protocol):
 
 
 wait_listener: ContextVar[WaitListener | None] = ContextVar("wait_listener", default=None)
-"""That of the attempt which this thread runs."""
+"""The listener of the attempt that this thread runs."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Lets threads whose claims conflict go one after another, in the order in which they came."""
+"""A first-come, first-served lock for threads whose claims may conflict."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ Claim = TypeVar("Claim")
 
 
 class LockQueue(Generic[Claim]):
-    """A claim waits for every earlier one that it conflicts with, granted or not. So none starves or deadlocks."""
+    """A claim waits for every earlier conflicting claim, granted or not. This prevents starvation and deadlock."""
 
     def __init__(self, conflict: Callable[[Claim, Claim], bool]) -> None:
         self._conflict = conflict

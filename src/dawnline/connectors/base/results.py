@@ -1,4 +1,4 @@
-"""What a statement gives back, and its forms for the log, for JSON and for a task's outputs."""
+"""The result of a statement, and its formats for the log, for JSON and for a task's outputs."""
 
 import json
 import math
@@ -40,12 +40,12 @@ class StatementResult:
     note: str = ""
 
 
-def as_rows(outcome: StatementResult) -> Rows:
-    table = outcome.table or (
-        ResultPreview([], []) if outcome.count is None else ResultPreview(["Count"], [(outcome.count,)])
+def as_rows(result: StatementResult) -> Rows:
+    table = result.table or (
+        ResultPreview([], []) if result.count is None else ResultPreview(["Count"], [(result.count,)])
     )
     rows = [[_as_json(value) for value in row] for row in table.rows]
-    return {"columns": table.columns, "rows": rows, "truncated": outcome.has_more}
+    return {"columns": table.columns, "rows": rows, "truncated": result.has_more}
 
 
 def as_outputs(table: ResultPreview | None, names: list[str]) -> dict[str, str]:
@@ -56,7 +56,7 @@ def as_outputs(table: ResultPreview | None, names: list[str]) -> dict[str, str]:
 
 
 def preview(table: ResultPreview) -> list[str]:
-    """Lines for the log, few and short whatever the size of the result."""
+    """Formats the first rows as a few short lines for the log."""
     rows = [table.columns, *table.rows[:PREVIEW_ROWS]]
     cells = [[shorten(_shown(value), _PREVIEW_CHARACTERS) for value in row[:_PREVIEW_COLUMNS]] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -65,7 +65,7 @@ def preview(table: ResultPreview) -> list[str]:
 
 
 def shorten(text: str, limit: int) -> str:
-    """On one line, and no longer than the limit."""
+    """Puts the text on one line, and cuts it to the limit."""
     line = " ".join(text.split(maxsplit=limit))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 

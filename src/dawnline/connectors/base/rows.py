@@ -1,4 +1,4 @@
-"""A query's answer. It stands apart from `results`, so that naming it does not load DuckDB."""
+"""The rows that a query returns, as JSON values."""
 
 from typing import TypedDict
 

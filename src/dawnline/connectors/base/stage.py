@@ -1,4 +1,4 @@
-"""What a routine works with. A routine is the part of a task type that runs in a runner's thread."""
+"""The interface for routines. A routine is the part of a task type that runs in a runner's thread."""
 
 import threading
 from collections.abc import Callable, Collection, Mapping
@@ -26,7 +26,7 @@ class Handle(NamedTuple):
 
 
 class Stage(Protocol):
-    """Its errors are `InputError`, without passwords, and `Stopped` once `stop` is set."""
+    """Its methods raise `InputError`, with passwords masked, or `StoppedError` once `stop` is set."""
 
     @property
     def stop(self) -> threading.Event: ...
@@ -41,13 +41,13 @@ class Stage(Protocol):
     def log(self, line: str) -> None: ...
 
     def secret(self, name: str) -> str:
-        """The value of what one of the task's `*_env` keys names. It is masked in the log, errors and outputs."""
+        """Returns the secret that one of the task's `*_env` keys names. It is masked in the log, errors and outputs."""
 
     def open(self, connection: str, *, writes: Collection[str] = ()) -> AbstractContextManager[Handle]:
-        """A session on one of the job's connections, whose statement `stop` cancels.
+        """Opens a session on one of the job's connections. `stop` cancels its running statement.
 
-        On DuckDB it first waits for its turn at the tables that it `writes`, which are spelt as in SQL. On
-        SQLite it waits for the file's other writers. On MySQL only a session that writes may LOAD DATA LOCAL.
+        `writes` names the tables to be written, as in SQL. DuckDB first locks them, and any other file database locks
+        the whole file. On MySQL only a session that writes may use LOAD DATA LOCAL.
         """
 
     def renaming(self, draft: Path, path: Path) -> AbstractContextManager[None]:
@@ -64,9 +64,9 @@ class Done(NamedTuple):
     outputs: Mapping[str, str] = {}
     rows: RowCounts | None = None
     not_yet: str | None = None
-    """What it is waiting for has not happened, for this reason. It is to look again later."""
+    """The reason why the awaited condition does not hold yet. The routine will be polled again."""
     memo: str = ""
-    """For its next look."""
+    """State to pass to the next poll."""
 
 
 Routine = Callable[[Mapping[str, Any], Stage], Done]

@@ -1,4 +1,4 @@
-"""What a statement comes to on its database, whichever dialect it was written in."""
+"""The steps that a statement is translated to, whichever dialect it was written in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class WholeScriptStep:
 
 @dataclass(frozen=True)
 class FunctionStep:
-    """Work that needs several statements, or a look at the catalog. It is all or nothing."""
+    """Work that needs several statements or reads the catalog. It runs in one transaction."""
 
     run: Callable[[Any], StatementResult]
     """Takes a session on the database that it was made for."""

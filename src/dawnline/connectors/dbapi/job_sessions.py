@@ -123,7 +123,7 @@ def _cancelling_on_stop(connection: DbConnection, stop: threading.Event) -> Iter
             with suppress(InputError, *connection.errors):
                 connection.cancel()
             if not done.wait(_REPEAT_SECONDS) and time.monotonic() > deadline:
-                connection.sever()
+                connection.disconnect()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

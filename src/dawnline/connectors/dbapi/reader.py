@@ -59,7 +59,7 @@ def _text(value: object, declared: ColumnType) -> str | None:
 
 
 def _field(name: str, declared: ColumnType, kinds: set[type]) -> SourceColumn:
-    """What is declared counts only as far as the values bear it out."""
+    """Chooses a column's type. The declared type is used only if the values agree with it."""
     if not kinds:
         return SourceColumn(
             name, ColumnType(declared.kind, declared.size, declared.scale) if declared.kind != "other" else TEXT

@@ -45,7 +45,7 @@ class ServerScript:
 
     @property
     def writes(self) -> bool:
-        """In doubt, it does."""
+        """Whether the script may write. True if that is not known."""
         steps = (statement.step for statement in self.statements)
         return not all(isinstance(step, SqlStep) and step.is_query and not _has(step, "RETURNING") for step in steps)
 
@@ -94,7 +94,7 @@ def for_task(job: SqlJob, connector: "Connector") -> ServerScript:
 
 
 def for_query(text: str, connector: "Connector") -> ServerScript:
-    """One transaction, unless it has its own. A lone statement needs none, and some allow none."""
+    """The script is one transaction, unless it has its own or is a single statement, which may not allow one."""
     statements = _read(text, connector.dialect, connector)
     check_script(statements, stop_on_error=True)
     return ServerScript(

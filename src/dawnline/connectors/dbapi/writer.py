@@ -29,25 +29,25 @@ class DbApiWriter(TableWriter):
         rows = self.rows(query, self.parts[-1], (None, *self.parts)[-2])
         return [TargetColumn(name, declared_type(kind), *map(bool, flags)) for name, kind, *flags in rows] or None
 
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "decimal" and kind.size:
             return "DECIMAL({},{})".format(*kind.roomy())
         return _TYPE_NAMES.get(kind.kind, kind.kind.upper())
 
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
-        columns = [_typed(texts, link) for texts, link in zip(batch.columns, links, strict=True)]
-        return pa.record_batch(columns, [str(place) for place in range(len(links))])
+    def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
+        columns = [_typed(texts, mapping) for texts, mapping in zip(batch.columns, mappings, strict=True)]
+        return pa.record_batch(columns, [str(place) for place in range(len(mappings))])
 
     def parameters(self, values: Array, kind: ColumnType) -> list[Any]:
         """Converts one encoded column to the values that the driver takes."""
         return list(values.to_pylist())
 
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
-        columns = map(self.parameters, rows.columns, (link.column.type for link in links))
-        head, placeholder = self.insertion(table, links), self.connector.placeholder
+    def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None:
+        columns = map(self.parameters, rows.columns, (mapping.column.type for mapping in mappings))
+        head, placeholder = self.insertion(table, mappings), self.connector.placeholder
         if "%" in placeholder:
             head = head.replace("%", "%%")
-        statement = f"{head} VALUES ({', '.join([placeholder] * len(links))})"
+        statement = f"{head} VALUES ({', '.join([placeholder] * len(mappings))})"
         self.driver.cursor().executemany(statement, list(zip(*columns, strict=True)))
 
     def refusal(self, error: Exception) -> str | None:
@@ -61,8 +61,8 @@ class DbApiWriter(TableWriter):
         return cursor
 
 
-def _typed(texts: Array, link: ColumnMapping) -> Array:
-    kind = link.column.type if link.column.type.native else link.field.type
+def _typed(texts: Array, mapping: ColumnMapping) -> Array:
+    kind = mapping.column.type if mapping.column.type.native else mapping.field.type
     if kind.kind == "binary":
         return pa.array([text and bytes.fromhex(text[2:]) for text in texts.to_pylist()], pa.binary())
     if kind.kind == "timestamptz":

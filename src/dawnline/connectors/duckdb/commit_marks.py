@@ -28,7 +28,7 @@ class CommitMarks:
 
     @contextmanager
     def reserve(self, commits: CommitLog) -> Iterator[str]:
-        """A name for one session. Take it before BEGIN, so that the transaction sees the name's last use."""
+        """Reserves a mark's name for one session. Call this before BEGIN, so that the transaction sees its last use."""
         try:
             name = self._free.pop()
         except IndexError:
@@ -56,13 +56,13 @@ class CommitMarks:
         return None if is_expired(int(written)) else False
 
     def release(self, mark: str) -> None:
-        """Its answer is stored, so `remove` may drop it."""
+        """Lets `remove` drop a mark whose answer has been stored."""
         name = mark.split()[0]
         self._written.add(name)
         self._free.append(name)
 
     def remove(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        """Drop the marks that nobody will ask for. No other session may be running."""
+        """Drops the marks that are no longer needed. No other session may be running."""
         if not self._written:
             return
         free, self._free, self._written = set(self._free), [], set()

@@ -1,4 +1,4 @@
-"""Keeps the warehouse's file open while it is in use, and no longer: others can have it only when it is closed."""
+"""Keeps a DuckDB file open only while it is in use, because no other process can open it meanwhile."""
 
 import os
 import resource
@@ -21,7 +21,7 @@ IDLE_SECONDS = 0.1
 
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
-    # Or a table that does not exist would be looked for among this process's Python variables.
+    # Otherwise DuckDB looks for a missing table condition this process's Python variables.
     "python_enable_replacements": False,
     # DuckDB would take both from the machine.
     "TimeZone": "UTC",
@@ -36,7 +36,7 @@ class DuckDbFile:
     def __init__(self, path: Path, catalog: str) -> None:
         self.marks = CommitMarks(path, catalog)
         self._path = path
-        self._entrance: LockQueue[None] = LockQueue(lambda _, __: True)
+        self._open_lock: LockQueue[None] = LockQueue(lambda _, __: True)
         self._changed = threading.Condition()
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._users = 0
@@ -47,8 +47,8 @@ class DuckDbFile:
     def connect(
         self, log: Callable[[str], None], stop: threading.Event, *, then_close: bool
     ) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A session of its own. `then_close` undoes what it may do to all sessions, such as SET GLOBAL or ATTACH."""
-        with self._entrance.take(None, stop, log):
+        """Opens a session. `then_close` closes the file afterwards, to undo statements such as SET GLOBAL or ATTACH."""
+        with self._open_lock.take(None, stop, log):
             connection = self._join(log, stop) or self._open(log, stop)
         try:
             with connection.cursor() as cursor:
@@ -62,7 +62,7 @@ class DuckDbFile:
                 self._last_used = time.monotonic()
                 self._closing |= then_close
                 self._changed.notify_all()
-                if then_close and not self._users:  # So that a file which it attached is free when it has ended.
+                if then_close and not self._users:  # An attached file must be free when the script ends.
                     self._changed.wait_for(lambda: self._connection is not connection or self._users)
 
     def working_memory(self) -> int:
@@ -82,7 +82,7 @@ class DuckDbFile:
                 self._changed.wait_for(lambda: self._connection is not connection)
 
     def _join(self, log: Callable[[str], None], stop: threading.Event) -> duckdb.DuckDBPyConnection | None:
-        """The open connection, unless it has to close first."""
+        """Returns the open connection. If that must close first, waits for that and returns None."""
         with self._changed:
             if self._connection is None or not self._must_close():
                 self._users += self._connection is not None
@@ -106,7 +106,7 @@ class DuckDbFile:
                 except duckdb.IOException as error:
                     if "Conflicting lock" not in str(error):
                         raise
-                    stop.wait(POLL_SECONDS)  # Another program slipped in after the claim.
+                    stop.wait(POLL_SECONDS)  # Another program opened the file after the claim.
                     continue
                 held.callback(self.marks.remove, connection)
                 with self._changed:
@@ -129,7 +129,7 @@ class DuckDbFile:
 
 
 def _memory_limit() -> dict[str, str]:
-    """DuckDB heeds a cgroup's limit but not `ulimit`. Within its own limit it uses the disk, or fails one statement."""
+    """DuckDB respects a cgroup's limit but not `ulimit`. At its own limit it spills to disk or fails a statement."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     lower = [limit for limit in limits if 0 <= limit < physical]

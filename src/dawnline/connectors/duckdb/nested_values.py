@@ -1,4 +1,4 @@
-"""The values inside DuckDB's lists, structs and maps. Its casts round them, so each is checked as a column's is."""
+"""Checks the values inside DuckDB's lists, structs and maps like column values, because its casts would round them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,12 +21,12 @@ _WITH_ZONE = r".*:[\d.]+ ?(?:Z|[+-][\d:]+)"
 
 
 def with_quoted_numbers(documents: Array) -> Array:
-    """Those that are too long for a float, which is what DuckDB reads a number of JSON as."""
+    """Quotes the JSON numbers that are too long for a float, because DuckDB reads JSON numbers as floats."""
     return pc.replace_substring_regex(documents, _STRING_OR_LONG_NUMBER, r'"\1\2"')
 
 
 def with_text_leaves(kind: Any) -> str:
-    """The spelling of a type of the same shape."""
+    """Returns the SQL for a type of the same shape, with text for every value inside."""
     if kind.id in ("list", "array"):
         return f"{with_text_leaves(kind.children[0][1])}[]"
     if kind.id == "map":
@@ -38,7 +38,7 @@ def with_text_leaves(kind: Any) -> str:
 
 
 def leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
-    """From a query of `place` and a value `v`, one for each number or time within that."""
+    """Takes a query of `place` and a nested value `v`. Yields a query for each number or time inside that value."""
     if kind.id in ("list", "array"):
         parts = [("unnest(v)", kind.children[0][1])]
     elif kind.id == "map":
@@ -54,7 +54,7 @@ def leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
 
 
 def altered(found: Any, leaf: ColumnType, zone: ZoneInfo) -> Iterator[tuple[int, str]]:
-    """Of what a query of `leaves` found, the places of the values that would not be kept as they are, and why."""
+    """Takes the rows of a query from `leaves`. Yields the place of each value that would change, and the reason."""
     texts = found["v"].combine_chunks().cast(pa.string())
     _, unfit = Converter(SourceColumn("v"), leaf, ValueFormat(zone, lambda _: None, decimal="point")).convert(texts)
     faults = {position: str(fault) for position, fault in unfit.items()}

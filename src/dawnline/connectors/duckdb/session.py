@@ -26,7 +26,7 @@ _WITHOUT_MARK = PendingCommit("duckdb", "")
 
 class DuckDbSession:
     is_usable = True
-    """An error that ends it is not a statement's."""
+    """Always true: an error that ends this session is not treated as a statement's error."""
 
     def __init__(self, cursor: duckdb.DuckDBPyConnection, stop: threading.Event, commits: CommitLog) -> None:
         self.cursor = cursor
@@ -59,7 +59,7 @@ class DuckDbSession:
         return StatementResult(min(count, COUNTED_ROWS), count > COUNTED_ROWS, ResultPreview(columns, rows))
 
     def fetch(self, sql: str, limit: int) -> StatementResult:
-        """The first rows of a query, with their exact values. No more of it is computed than they need."""
+        """Returns the first rows of a query with their exact values. The other rows are not computed."""
         relation: duckdb.DuckDBPyRelation | None = self.cursor.sql(sql)
         if relation is None:
             return StatementResult()
@@ -101,7 +101,7 @@ class DuckDbSession:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, as part of the open transaction if there is one."""
+        """Opens a transaction, or joins the one that is open."""
         if self._in_transaction:
             yield
             return
@@ -115,7 +115,7 @@ class DuckDbSession:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Let `stop` cut short what runs in here. Commits stay outside, so that their result is always known."""
+        """Lets `stop` interrupt the enclosed code. Commits stay outside, so that their result is always known."""
         if self._stop.is_set():
             raise StoppedError
         done = threading.Event()
@@ -132,7 +132,7 @@ class DuckDbSession:
             watcher.join()
 
     def _interrupt_on_stop(self, done: threading.Event) -> None:
-        # Again and again: an interrupt that comes between two queries is lost.
+        # Repeated, because an interrupt that arrives between two queries is lost.
         while not done.wait(POLL_SECONDS):
             if self._stop.is_set():
                 self.cursor.interrupt()

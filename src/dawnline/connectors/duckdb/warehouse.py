@@ -40,21 +40,21 @@ from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
 Cursor = duckdb.DuckDBPyConnection
 
 
-class _Admission(NamedTuple):
+class _FileClaim(NamedTuple):
     cwd: str
     """DuckDB starts relative names at the process's working directory, so scripts that run together share it."""
     files: frozenset[Path]
     is_whole: bool
 
-    def conflicts(self, other: "_Admission") -> bool:
+    def conflicts(self, other: "_FileClaim") -> bool:
         return self.cwd != other.cwd or ((self.is_whole or other.is_whole) and not self.files.isdisjoint(other.files))
 
 
-_admissions = LockQueue(_Admission.conflicts)
+_file_claims = LockQueue(_FileClaim.conflicts)
 
 
 class Warehouse:
-    """One for a file in a process, for any number of threads. It changes the process's working directory."""
+    """A process has one object for each file, shared by all threads. It changes the process's working directory."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -104,7 +104,7 @@ class Warehouse:
         stop: threading.Event,
         commits: CommitLog,
     ) -> Iterator[DuckDbSession]:
-        """A session for a routine, during its `open_files`."""
+        """Opens a session for a routine. `within` comes from `open_files`."""
         write_set = WriteSet((SqlStep(f"TRUNCATE {table}") for table in writes), self._catalog)
         with (
             self._locked_session(within.cursor(), write_set, timezone, log, stop, commits) as session,
@@ -135,7 +135,7 @@ class Warehouse:
         atomic: bool,
         within: Cursor | None = None,
     ) -> Iterator[DuckDbSession]:
-        """Every script takes the same things in the same order, and its transaction sees what it waited for."""
+        """Opens a session. All scripts take their locks in the same order, and begin their transaction afterwards."""
         write_set = WriteSet((statement.step for statement in statements), self._catalog)
         try:
             with ExitStack() as stack:
@@ -168,7 +168,7 @@ class Warehouse:
             session = DuckDbSession(cursor, stop, commits)
             locks = write_set.locks(session)
             message = f"Waiting for a turn to write {', '.join(sorted(locks))}."
-            # Closing undoes a script's own open transaction before the next writer can meet it.
+            # Closing rolls back a script's own open transaction before the next writer gets the lock.
             marks = self.database.marks
             with self._writers.take(locks, stop, log, message), marks.reserve(commits) as name, closing(cursor):
                 session.write_mark = partial(marks.write, cursor, name, may_have_attached=write_set.is_whole)
@@ -199,10 +199,10 @@ class Warehouses:
 def open_files(
     warehouses: Collection[Warehouse], cwd: str, log: Callable[[str], None], stop: threading.Event, *, alone: bool
 ) -> Iterator[dict[Warehouse, Cursor]]:
-    """Have some files open. A job takes all of its own at once and in order, or two jobs could wait for each other."""
-    admission = _Admission(cwd, frozenset(each.path for each in warehouses), alone)
+    """Opens some files. A job opens all its files at once and in order, so that two jobs cannot deadlock."""
+    claim = _FileClaim(cwd, frozenset(each.path for each in warehouses), alone)
     with ExitStack() as stack:
-        stack.enter_context(_admissions.take(admission, stop, log, "Waiting for other tasks on the warehouse."))
+        stack.enter_context(_file_claims.take(claim, stop, log, "Waiting for other tasks on the warehouse."))
         os.chdir(cwd)
         ordered = sorted(warehouses, key=lambda each: each.path)
         yield {each: stack.enter_context(each.database.connect(log, stop, then_close=alone)) for each in ordered}
@@ -224,7 +224,7 @@ def _untranslated(text: str) -> Step:
 
 
 def _catalog_of(path: Path) -> str:
-    """What DuckDB calls a file's database."""
+    """Returns the catalog name that DuckDB gives to a file."""
     name = path.name.lstrip(".").partition(".")[0]
     return f"{name}_db" if name.lower() in ("main", "temp", "system") else name
 

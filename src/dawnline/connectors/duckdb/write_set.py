@@ -1,4 +1,4 @@
-"""What a script writes, so that writers of one table can take turns. In doubt, it is too much and never too little."""
+"""Finds the tables that a script writes, so that they can be locked. In doubt, it finds too many, never too few."""
 
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +22,7 @@ _NAMED_KINDS = ("TABLE", "VIEW", "MACRO", "FUNCTION", "SEQUENCE")
 # A foreign key changes its other table too. An index cannot be built while a reader still needs a row's old value.
 _NEEDS_ALL = frozenset({"REFERENCES", "PRIMARY", "UNIQUE"})
 
-# Writing to one of these reads or writes other tables, behind the statement's back.
+# A write to one of these tables also reads or writes tables that the statement does not name.
 _LINKED_TABLES = """
     SELECT lower(schema_name || '.' || table_name) FROM duckdb_triggers()
     UNION ALL
@@ -38,7 +38,7 @@ def locks_conflict(ours: Locks, theirs: Locks) -> bool:
 class WriteSet:
     def __init__(self, steps: Iterable[Step], catalog: str) -> None:
         self.is_whole = False
-        """Its targets cannot be known, or it changes something that all sessions share."""
+        """The script needs the whole file: its targets are unknown, or it changes something that sessions share."""
         self._catalog = catalog.lower()
         self._tables: set[str] = set()
         self._new_schemas: set[str] = set()
@@ -48,12 +48,12 @@ class WriteSet:
             self._add(step)
 
     def locks(self, session: DuckDbSession) -> Locks:
-        """What is read here stays true: only a script that has the whole warehouse drops a schema or links tables."""
+        """Returns the locks to take. They stay valid: only a script with the whole file drops schemas or adds keys."""
         if self.is_whole:
             return frozenset()
         if self._tables and any(table in self._tables for (table,) in session.rows(_LINKED_TABLES)):
             return frozenset({_EVERY_TABLE})
-        # Scripts that all begin with CREATE SCHEMA IF NOT EXISTS need take turns only while it does not.
+        # CREATE SCHEMA IF NOT EXISTS needs a lock only while the schema does not exist.
         return frozenset(self._tables | {name for name in self._new_schemas if not _schema_exists(session, name)})
 
     def _add(self, step: Step) -> None:
@@ -89,7 +89,7 @@ class WriteSet:
         """Any part of a statement may write, as in `WITH moved AS (DELETE FROM ...)`."""
         while not statement.done:
             if statement.peek() in _WRITING_WORDS and statement.accept(*_BEFORE_TARGET):
-                # Not so in the clauses of MERGE and ON CONFLICT, or where the word is a column's name.
+                # No table follows in the clauses of MERGE and ON CONFLICT, or where the word is a column's name.
                 if statement.peek() not in (None, "SET", "BY", "FROM", ",", ")"):
                     self._write(statement.name())
             elif statement.take().key == "REFERENCES":

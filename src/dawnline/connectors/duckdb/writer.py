@@ -1,4 +1,4 @@
-"""Loads DuckDB from Arrow batches. The session has had its turn at the table before it is opened."""
+"""Loads DuckDB from Arrow batches. The session has locked the table before the writer starts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ from dawnline.model.fields import quote
 
 _BATCH = "_dawnline_batch"
 _WORKING_MEMORY = "256MB"
-_SPELLINGS = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary": "BLOB"}
+_TYPE_NAMES = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary": "BLOB"}
 _NAMED = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
 
 
@@ -34,7 +34,7 @@ class DuckDbWriter(TableWriter):
     def begin(self) -> None:
         self._full_name = self._resolved()
         self.staging = self.qualified((*self._full_name[:2], f"_dawnline_{uuid4().hex}"))
-        # Outside the transaction: the loads of two tables may both find it missing, and one would lose.
+        # Outside the transaction, because two loads may both create the schema and one would then fail.
         while not self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE {_NAMED}", *self._full_name[:2]):
             try:
                 self.run(f"CREATE SCHEMA IF NOT EXISTS {self.qualified(self._full_name[:2])}")
@@ -70,7 +70,7 @@ class DuckDbWriter(TableWriter):
             if name not in self.generated
         ]
 
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.native:
             return kind.native
         if kind.kind == "integer":
@@ -83,50 +83,50 @@ class DuckDbWriter(TableWriter):
             return f"DECIMAL({size},{scale})"
         if kind.kind == "timestamp" and (kind.scale or 0) > 6:
             return "TIMESTAMP_NS"
-        return _SPELLINGS.get(kind.kind, kind.kind.upper())
+        return _TYPE_NAMES.get(kind.kind, kind.kind.upper())
 
     def run(self, sql: str) -> int:
         count: int = self.driver.execute(sql).rowcount
         self.driver.complete()
         return count
 
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
-        return pa.table(list(map(_exact, links, batch.columns)), [f"c{place}" for place in range(len(links))])
+    def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
+        return pa.table(list(map(_exact, mappings, batch.columns)), [f"c{place}" for place in range(len(mappings))])
 
-    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
-        """A cast that fails would end the transaction."""
+    def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
+        """Tries each cast first, because a cast that fails would end the transaction."""
         reasons = {}
-        for link, texts in zip(links, batch.columns, strict=True):
-            if link.column.type.kind == "other" and link.field.type != link.column.type:
-                for place, fault in self._faults(link, texts):
+        for mapping, texts in zip(mappings, batch.columns, strict=True):
+            if mapping.column.type.kind == "other" and mapping.field.type != mapping.column.type:
+                for place, fault in self._faults(mapping, texts):
                     reasons[place] = Message(
                         "sync.bad_nested_value",
-                        column=quote(link.field.name),
+                        column=quote(mapping.field.name),
                         value=quote(texts[place].as_py()),
                         reason=fault,
                     )
         return reasons
 
-    def _faults(self, link: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
-        values = pa.table({"c0": _exact(link, texts), "place": numbered(0, len(texts))})
-        if _is_nested(link):
-            whole = f"SELECT place, TRY({self._as_texts(link, 'c0')}) AS v FROM {_BATCH}"
-            for query, leaf in leaves(whole, self._shape(link)):
-                self._offer(values)
+    def _faults(self, mapping: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
+        values = pa.table({"c0": _exact(mapping, texts), "place": numbered(0, len(texts))})
+        if _is_nested(mapping):
+            whole = f"SELECT place, TRY({self._as_texts(mapping, 'c0')}) AS v FROM {_BATCH}"
+            for query, leaf in leaves(whole, self._shape(mapping)):
+                self._register(values)
                 yield from altered(self.driver.sql(query).to_arrow_table(), leaf, ZoneInfo(self.timezone))
-        self._offer(values)
+        self._register(values)
         for (place,) in self.rows(
-            f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(link, 'c0')}) IS NULL"
+            f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(mapping, 'c0')}) IS NULL"
         ):
-            yield place, Message("sync.not_of_type", type=link.column.type)
+            yield place, Message("sync.not_of_type", type=mapping.column.type)
 
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
-        self._offer(rows)
-        values = ", ".join(self._cast(link, f"c{place}") for place, link in enumerate(links))
-        self.run(f"{self.insertion(table, links)} SELECT {values} FROM {_BATCH}")
+    def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None:
+        self._register(rows)
+        values = ", ".join(self._cast(mapping, f"c{place}") for place, mapping in enumerate(mappings))
+        self.run(f"{self.insertion(table, mappings)} SELECT {values} FROM {_BATCH}")
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
+    def savepoint(self) -> Iterator[None]:
         """DuckDB has no savepoints, so a row that it refuses cannot be set aside."""
         try:
             yield
@@ -134,31 +134,31 @@ class DuckDbWriter(TableWriter):
             reason = " ".join(str(error).split()).rstrip(".")
             raise InputError(Message("sync.row_refused", table=self.written, reason=reason)) from None
 
-    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
+    def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Beyond this, its sorts and joins use the disk.
         self.run(f"SET SESSION operator_memory_limit = '{_WORKING_MEMORY}'")
         # A temporary table would be held in memory. Nobody sees this one, as it is dropped before the commit.
-        columns = f"{self.names(links)}, CAST(0 AS BIGINT) AS {LINE}"
+        columns = f"{self.names(mappings)}, CAST(0 AS BIGINT) AS {LINE}"
         self.run(f"CREATE TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
 
-    def _cast(self, link: ColumnMapping, value: str) -> str:
-        if link.column.type.kind == "binary":
+    def _cast(self, mapping: ColumnMapping, value: str) -> str:
+        if mapping.column.type.kind == "binary":
             return f"unhex({value}[3:])"
-        if _is_from_json(link):  # Its own casts of JSON go by way of floats, and of UTC.
-            value = self._as_texts(link, value)
-        return f"CAST({value} AS {link.column.type.native})"
+        if _is_from_json(mapping):  # DuckDB's own casts from JSON go through floats and UTC.
+            value = self._as_texts(mapping, value)
+        return f"CAST({value} AS {mapping.column.type.native})"
 
-    def _as_texts(self, link: ColumnMapping, value: str) -> str:
-        """A nested value in its column's shape, with text for all that is in it."""
-        if link.field.type.kind == "json":
+    def _as_texts(self, mapping: ColumnMapping, value: str) -> str:
+        """Casts a nested value to its column's shape, with text for every value inside."""
+        if mapping.field.type.kind == "json":
             value = f"CAST({value} AS JSON)"
-        return f"CAST({value} AS {with_text_leaves(self._shape(link))})"
+        return f"CAST({value} AS {with_text_leaves(self._shape(mapping))})"
 
-    def _shape(self, link: ColumnMapping) -> Any:
-        return self.driver.sql(f"SELECT CAST(NULL AS {link.column.type.native})").types[0]
+    def _shape(self, mapping: ColumnMapping) -> Any:
+        return self.driver.sql(f"SELECT CAST(NULL AS {mapping.column.type.native})").types[0]
 
-    def _offer(self, rows: Any) -> None:
-        """A transaction holds on to all that was ever registered in it. A reader lets go of what has been read."""
+    def _register(self, rows: Any) -> None:
+        """Registers rows as a reader, which frees them once read. A table would stay until the transaction ends."""
         self.driver.register(_BATCH, pa.RecordBatchReader.from_batches(rows.schema, iter(rows.to_batches())))
 
     def _resolved(self) -> tuple[str, ...]:
@@ -169,15 +169,15 @@ class DuckDbWriter(TableWriter):
         return (self.parts[0], "main", self.parts[1]) if is_catalog else (catalog, *self.parts)
 
 
-def _is_nested(link: ColumnMapping) -> bool:
-    native = link.column.type.native
+def _is_nested(mapping: ColumnMapping) -> bool:
+    native = mapping.column.type.native
     return native.endswith("]") or native.startswith(("STRUCT", "MAP"))
 
 
-def _is_from_json(link: ColumnMapping) -> bool:
-    return _is_nested(link) and link.field.type.kind == "json"
+def _is_from_json(mapping: ColumnMapping) -> bool:
+    return _is_nested(mapping) and mapping.field.type.kind == "json"
 
 
-def _exact(link: ColumnMapping, texts: Array) -> Array:
-    keeps_json = re.search(r"\b(?:JSON|VARIANT|UNION)\b", link.column.type.native)
-    return with_quoted_numbers(texts) if _is_from_json(link) and not keeps_json else texts
+def _exact(mapping: ColumnMapping, texts: Array) -> Array:
+    keeps_json = re.search(r"\b(?:JSON|VARIANT|UNION)\b", mapping.column.type.native)
+    return with_quoted_numbers(texts) if _is_from_json(mapping) and not keeps_json else texts

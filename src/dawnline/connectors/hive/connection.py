@@ -13,11 +13,11 @@ from impala._thrift_gen.TCLIService.ttypes import TGetInfoReq, TGetInfoType, THa
 from impala.error import Error, HiveServer2Error, OperationalError
 from thrift.Thrift import TException
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, first_rows
 from dawnline.connectors.base.results import StatementResult
 from dawnline.model.connections import address_of
 
-# They would write each failure to standard error, with its traceback, and it is reported anyway.
+# These loggers would print each failure with a traceback, and Dawnline reports it anyway.
 for _name in ("impala", "thrift"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
@@ -35,7 +35,7 @@ _TIMED_OUT = 8
 
 
 class _SharedSession(hiveserver2.HS2Session):  # type: ignore[misc]
-    """The driver opens a session for each cursor and closes it with that. Here all have the link's one."""
+    """The driver opens and closes a session for each cursor. With this class all cursors share one session."""
 
     def close(self) -> None:
         pass
@@ -49,7 +49,7 @@ class HiveConnection(DbConnection):
         address = self._address = address_of(self.target["url"])
         self._user = address.user or getpass.getuser()
         self._session: Any = None
-        self._trace: str | None = None
+        self._session_id: str | None = None
         self._has_failed = self._has_finished = False
         service = hiveserver2.connect(
             address.host,
@@ -65,12 +65,12 @@ class HiveConnection(DbConnection):
         )
         self.driver = hiveserver2.HiveServer2Connection(service)
         transport = service.client._iprot.trans
-        self._wire = getattr(transport, "_trans", None) or transport._TBufferedTransport__trans
-        self._hold_socket(self._wire.handle.fileno())
+        self._transport = getattr(transport, "_trans", None) or transport._TBufferedTransport__trans
+        self._hold_socket(self._transport.handle.fileno())
 
     def prepare(self, timezone: str) -> str:
         service = self.driver.service
-        self._wire.setTimeout(None)  # A busy server may take long to open a session, or to plan a statement.
+        self._transport.setTimeout(None)  # A busy server may take long to open a session, or to plan a statement.
         own = self._session = service.open_session(self._user)
         shared = _SharedSession(service, own.handle, own.config, own.hs2_protocol_version, retries=1)
         service.open_session = lambda user, configuration: shared
@@ -81,11 +81,11 @@ class HiveConnection(DbConnection):
         for setting in _ZONE_SETTINGS:
             with suppress(HiveServer2Error, OperationalError):  # Each server knows one of them, and Hive 2 neither.
                 self.run(f"SET {setting}={timezone}", 0, to_the_end=False)
-        self._trace = f"{own.handle.sessionId.guid.hex()} {own.handle.sessionId.secret.hex()}"
-        return self._trace
+        self._session_id = f"{own.handle.sessionId.guid.hex()} {own.handle.sessionId.secret.hex()}"
+        return self._session_id
 
     def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
-        """`to_the_end` counts no rows, as that would take them all across the network. The server has them ready."""
+        """Ignores `to_the_end`: the server has computed all rows, and counting them would fetch them all."""
         cursor = self.driver.cursor(self._user, convert_types=False, close_finished_queries=False)
         cursor.arraysize = min(keep + 1, _BATCH_ROWS)
         self._has_finished = False
@@ -97,7 +97,7 @@ class HiveConnection(DbConnection):
                     self.log(f"  {line}")
             columns = [column[0] for column in cursor.description or ()]
             try:
-                return gather(columns, _rows(cursor), keep, to_the_end=False) if columns else StatementResult()
+                return first_rows(columns, _rows(cursor), keep, to_the_end=False) if columns else StatementResult()
             except IndexError:  # For a statement without a result Spark describes one column, and then sends none.
                 if columns != ["Result"]:
                     raise
@@ -107,10 +107,10 @@ class HiveConnection(DbConnection):
                 cursor.close()
 
     def cancel(self) -> None:
-        """The driver is not for two threads. The end of a session is that of its statements, and anyone may ask."""
-        if self._trace:
+        """Ends the session from a second connection, because the driver is not thread-safe."""
+        if self._session_id:
             with closing(self.connector.open_connection(self.target)) as other:
-                other.end(self._trace)
+                other.end(self._session_id)
 
     def end(self, session: str) -> bool:
         handle = TSessionHandle(THandleIdentifier(*map(bytes.fromhex, session.split())))
@@ -138,7 +138,7 @@ class HiveConnection(DbConnection):
     def close(self) -> None:
         if self._session is not None and not self.is_broken:
             try:
-                self._wire.setTimeout(CONNECT_SECONDS * 1000)
+                self._transport.setTimeout(CONNECT_SECONDS * 1000)
                 self._session.close()
             except self.errors as error:
                 self._has_failed = not _GONE.search(str(error))
@@ -146,7 +146,7 @@ class HiveConnection(DbConnection):
 
 
 def _finish(cursor: Any, sql: str) -> None:
-    """The driver fails only a statement that ended in an error. One that the server gave up would pass for done."""
+    """Runs a statement and checks its final state. The driver treats one that the server cancelled as finished."""
     try:
         cursor.execute(sql)
     except KeyError as error:

@@ -1,4 +1,4 @@
-"""The `Stage` of one job: its connections, its log, and the secrets that must stay out of that."""
+"""The `Stage` of one job: its connections, its log, and the secrets to mask in that log."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import cast
 from urllib.parse import quote
 
 from dawnline.connectors.base.commits import CommitLog
-from dawnline.connectors.base.connection import Log, own_variable, with_password
+from dawnline.connectors.base.connection import Log, environment_value, with_password
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.rows import Rows
@@ -29,7 +29,7 @@ from dawnline.model.jobs import MAX_OUTPUT_BYTES, Result, RoutineJob, SessionRef
 MASK = "***"
 
 _CUT = "…"
-_TELLING_CHARACTERS = 4
+_SECRET_PREFIX_CHARACTERS = 4
 
 
 class JobContext:
@@ -47,9 +47,9 @@ class JobContext:
         self.cwd = Path(job["cwd"])
         self.timezone = job["timezone"]
         self.was_cut_off = False
-        """A session broke, so what became of its last statement is not known."""
+        """A connection was lost, so the result of its last statement is not known."""
         self.doubt: str | None = None
-        """Nor could it be made sure that the statement is gone."""
+        """A warning for the operator, if that statement may still be running."""
         self.targets = job.get("targets", {WAREHOUSE: Target(kind=EMBEDDED.name, url="", password=None)})
         self._secrets = cast("dict[str, str]", job.get("secrets", {}))
         self.warehouses = warehouses
@@ -62,7 +62,7 @@ class JobContext:
 
     @property
     def connection(self) -> str:
-        """The only one of a script."""
+        """The name of a SQL job's only connection."""
         (name,) = self.targets
         return name
 
@@ -78,7 +78,7 @@ class JobContext:
         return text if masked == text else masked  # An unchanged `Message` keeps its code.
 
     def secret(self, name: str) -> str:
-        value = self._secrets[name] if name in self._secrets else own_variable(name)
+        value = self._secrets[name] if name in self._secrets else environment_value(name)
         self._hide(value)
         return value
 
@@ -87,7 +87,7 @@ class JobContext:
         return self._sessions_for(self.target(self.connection)).run(self.connection, job)
 
     def result_of(self, done: Done) -> Result:
-        """What a routine has returned, checked and without secrets."""
+        """Validates a routine's return value, and masks the secrets in it."""
         for name, text in (*done.outputs.items(), ("memo", done.memo)):
             if len(text.encode()) > MAX_OUTPUT_BYTES or "\0" in text:
                 raise InputError(Message("connectors.result_too_large", name=name, size=MAX_OUTPUT_BYTES // 1024))
@@ -164,9 +164,9 @@ class JobContext:
     def _mask_end(self, text: str) -> str:
         """Previews and messages cut a long text short, which may leave the start of a secret."""
         for value in self._masked:
-            start = text.find(value[:_TELLING_CHARACTERS], max(len(text) - len(value), 0))
+            start = text.find(value[:_SECRET_PREFIX_CHARACTERS], max(len(text) - len(value), 0))
             while start >= 0 and not value.startswith(text[start:]):
-                start = text.find(value[:_TELLING_CHARACTERS], start + 1)
+                start = text.find(value[:_SECRET_PREFIX_CHARACTERS], start + 1)
             if start >= 0:
                 return text[:start] + MASK
         return text

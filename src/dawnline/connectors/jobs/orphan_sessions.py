@@ -1,4 +1,4 @@
-"""Making sure that sessions are gone from their servers, when whoever had them could not say goodbye."""
+"""Ends the sessions that are left on a database server after a runner died or a connection was lost."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -16,18 +16,18 @@ _LONGEST_PAUSE = 2.0
 
 
 def end_sessions(sessions: Iterable[SessionRef], targets: Mapping[str, Target], log: Log) -> str | None:
-    """Returns what to tell the operator, unless all are gone."""
+    """Returns a warning for the operator if a session may still exist."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     for session in sessions:
         log(f'dawnline: making sure that its session on "{session.connection}" is gone')
-        # The connection may have been changed since. Its password is not for the server that it named then.
+        # The connection may have been edited since then. Its new password must not go to the old server.
         target = targets.get(session.connection)
         if target is None or target["url"] != session.url:
             target = Target(kind=session.kind, url=session.url, password=None)
         pause = 0.02
-        while obstacle := _end(target, session.session):
+        while reason := _end(target, session.session):
             if time.monotonic() > deadline:
-                doubt = Message("connectors.may_be_running", name=session.connection, reason=obstacle)
+                doubt = Message("connectors.may_be_running", name=session.connection, reason=reason)
                 log(f"dawnline: {doubt}")
                 return doubt
             time.sleep(pause := min(pause * 2, _LONGEST_PAUSE))

@@ -11,7 +11,7 @@ import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE
 from pymysql.cursors import SSCursor
 
-from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, gather
+from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, first_rows
 from dawnline.connectors.base.results import StatementResult
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -22,7 +22,7 @@ _NUMBERS: dict[int, Any] = {
     **dict.fromkeys((FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE), float),
     **dict.fromkeys((FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL), Decimal),
 }
-"""All that a script's rows are converted to. The rest stay the server's own text."""
+"""The only conversions for a script's rows. Other values stay text."""
 _LOGGED_WARNINGS = 20
 
 
@@ -39,7 +39,7 @@ class MysqlConnection(DbConnection):
             host=address.host,
             port=address.port or 3306,
             user=address.user,
-            password=(self.target["password"] or "").encode(),  # It would take a text for Latin-1.
+            password=(self.target["password"] or "").encode(),  # The driver would encode a str as Latin-1.
             database=address.database,
             charset="utf8mb4",
             autocommit=True,
@@ -62,9 +62,9 @@ class MysqlConnection(DbConnection):
         except pymysql.OperationalError as error:
             if error.args[0] != ER.UNKNOWN_TIME_ZONE or self._zone:
                 raise
-            self._rows("SET time_zone = %s", _steady_offset(timezone))
+            self._rows("SET time_zone = %s", _fixed_offset(timezone))
         ((id_, host),) = self._rows("SELECT id, host FROM information_schema.processlist WHERE id = connection_id()")
-        self.driver._read_timeout = None  # It was for the greeting, which another kind of server never sends.
+        self.driver._read_timeout = None  # The timeout was for the greeting, which another kind of server never sends.
         self._session = f"{id_} {host}"
         return self._session
 
@@ -75,7 +75,9 @@ class MysqlConnection(DbConnection):
             count = cursor.execute(sql)
             while True:
                 if cursor.description:
-                    answer = gather([column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end)
+                    answer = first_rows(
+                        [column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end
+                    )
                     for _ in cursor:  # A late row may fail it.
                         pass
                 elif answer.table is None:
@@ -102,7 +104,7 @@ class MysqlConnection(DbConnection):
         return ""
 
     def is_committed(self, mark: str) -> bool | None:
-        """Here the mark has the names in a transaction that never came to its COMMIT. MyISAM undoes nothing."""
+        """The mark lists the names in a transaction that never reached COMMIT. MyISAM tables do not roll back."""
         lasting = self._rows(
             "SELECT lower(t.table_name) FROM information_schema.tables t JOIN information_schema.engines e"
             " ON e.engine = t.engine WHERE e.transactions <> 'YES'"
@@ -124,7 +126,7 @@ class MysqlConnection(DbConnection):
         super().close()
 
     def _kill(self, what: str, session: str) -> bool:
-        """Whether it was there. A server that restarts gives out the same ids again, hence the client's port."""
+        """Returns whether the session existed. The client's port is checked too: a restarted server reuses ids."""
         id_, host = session.split(" ", 1)
         if not self._rows("SELECT 1 FROM information_schema.processlist WHERE id = %s AND host = %s", int(id_), host):
             return False
@@ -141,7 +143,7 @@ class MysqlConnection(DbConnection):
             return tuple(cursor.fetchall())
 
 
-def _steady_offset(timezone: str) -> str:
+def _fixed_offset(timezone: str) -> str:
     now = datetime.now(ZoneInfo(timezone))
     if any((now + timedelta(days=days)).utcoffset() != now.utcoffset() for days in range(0, 366, 14)):
         raise InputError(Message("connectors.mysql_unknown_zone", zone=timezone))

@@ -49,17 +49,17 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         rows.close()
         rows = _started(driver, _with_exact_numbers(sql, fields, floats) if is_inexact else sql)
     offset = reading_zone if re.fullmatch(r"[+-]\d\d:\d\d", reading_zone) else ""
-    spellers = [(place, spell) for place, each in enumerate(described) if (spell := _speller(each, offset))]
+    formatters = [(place, formatter) for place, each in enumerate(described) if (formatter := _formatter(each, offset))]
 
     def spelt(row: tuple[Any, ...]) -> list[Any]:
         values = list(row)
-        for place, spell in spellers:
+        for place, formatter in formatters:
             if values[place] is not None:
-                values[place] = spell(values[place])
+                values[place] = formatter(values[place])
         return values
 
     try:
-        batches = in_batches(map(spelt, rows) if spellers else rows, len(fields))
+        batches = in_batches(map(spelt, rows) if formatters else rows, len(fields))
         spool.extend(_with_floats(batch, floats) for batch in batches)
     finally:
         # After a failure the driver would fetch all the remaining rows. The session's end discards them.
@@ -84,7 +84,7 @@ def _with_exact_numbers(sql: str, fields: list[SourceColumn], floats: list[bool]
     from dawnline.connectors.transfer.statements import is_ordered_without_limit
 
     if is_ordered_without_limit(sql, "mysql"):
-        sql += f" LIMIT {2**63 - 1}"  # Or the order of a subquery is ignored.
+        sql += f" LIMIT {2**63 - 1}"  # Without a LIMIT, the server ignores the order of a subquery.
     values = (
         quoted(field.name, "`") + " * 1e0" * is_float + " | 0" * field.type.is_bits
         for field, is_float in zip(fields, floats, strict=True)
@@ -93,7 +93,7 @@ def _with_exact_numbers(sql: str, fields: list[SourceColumn], floats: list[bool]
 
 
 def _with_floats(batch: RowBatch, floats: list[bool]) -> RowBatch:
-    """Each in the fewest digits that tell it from every other FLOAT."""
+    """Writes each FLOAT with the fewest digits that identify it."""
     columns = [
         texts.cast(pa.float64()).cast(pa.float32()).cast(pa.string()) if is_float else texts
         for texts, is_float in zip(batch.columns, floats, strict=True)
@@ -122,7 +122,7 @@ def _type(column: Any) -> ColumnType:
     return _TYPES.get(code) or (ColumnType("binary") if column.charsetnr == _BINARY_CHARSET else TEXT)
 
 
-def _speller(column: Any, offset: str) -> Callable[[Any], str] | None:
+def _formatter(column: Any, offset: str) -> Callable[[Any], str] | None:
     if _field(column).zero_fill:
         return lambda number: _PADDING.sub("", number)
     if column.type_code == FIELD_TYPE.TIMESTAMP:

@@ -24,11 +24,11 @@ _STRICT = {"STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "NO_AUTO_VALU
 _LAX = {"", "NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL", "ALLOW_INVALID_DATES"}
 _ALTERED = {1264, 1265, 1292, 1366}
 """Warnings that a value was not stored as it was given."""
-_ABOUT_A_ROW = _ALTERED | {1048, 1062, 1364, 1367, 1406, 1452, 1526, 3140, 3819, 4025}
+_ROW_ERRORS = _ALTERED | {1048, 1062, 1364, 1367, 1406, 1452, 1526, 3140, 3819, 4025}
 _KEY_CHARACTERS = 700
-"""Under what InnoDB indexes, at four bytes each."""
+"""Fits InnoDB's longest index key, at four bytes for each character."""
 _STATEMENT_BYTES = 2**20
-_SPELLINGS = {
+_TYPE_NAMES = {
     "float": "DOUBLE",
     "time": "TIME(6)",
     "timestamp": "DATETIME(6)",
@@ -41,7 +41,7 @@ _NAMED = "table_schema = %s AND table_name = %s"
 
 class MysqlWriter(TableWriter):
     _published_as: str | None = None
-    """The name that a new table gets once it is full. CREATE TABLE cannot be undone, so it has another until then."""
+    """The final name of a new table. CREATE TABLE cannot be rolled back, so it is loaded under another name."""
 
     def begin(self) -> None:
         ((database, mode, self._zone, self._packet, self._version),) = self.rows(
@@ -96,7 +96,7 @@ class MysqlWriter(TableWriter):
         self.run(f"CREATE TABLE {self.sql} ({self.definition(columns, key)}) ENGINE = InnoDB COLLATE = {collation}")
         self.run("BEGIN")
 
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "integer":
             if kind.is_bits:
                 return f"BIT({kind.size})"
@@ -109,12 +109,12 @@ class MysqlWriter(TableWriter):
         if kind.kind == "timestamptz":
             # With a default, so that an old server does not set it anew at each UPDATE.
             return "TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)" if key_columns else "TIMESTAMP(6) NULL"
-        spelt = _SPELLINGS.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
+        spelt = _TYPE_NAMES.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
         if key_columns and spelt.startswith("LONG"):
             return f"{'VARCHAR' if spelt == 'LONGTEXT' else 'VARBINARY'}({_KEY_CHARACTERS // key_columns})"
         return spelt
 
-    def dependants(self) -> list[str]:
+    def cascading_tables(self) -> list[str]:
         query = (
             "SELECT table_name FROM information_schema.referential_constraints WHERE unique_constraint_schema = %s "
             "AND referenced_table_name = %s "
@@ -123,7 +123,7 @@ class MysqlWriter(TableWriter):
         )
         return [name for (name,) in self.rows(query, *self._place)]
 
-    def own_references(self) -> list[SelfReference]:
+    def self_references(self) -> list[SelfReference]:
         rules = self.rows(
             "SELECT constraint_name, delete_rule NOT IN ('RESTRICT', 'NO ACTION') "
             "FROM information_schema.referential_constraints WHERE constraint_schema = %s AND table_name = %s "
@@ -134,8 +134,8 @@ class MysqlWriter(TableWriter):
         return [SelfReference([a for a, _ in each], [b for _, b in each], bool(cascades)) for each, cascades in pairs]
 
     def delete(self, condition: str | None) -> int:
-        """InnoDB checks a foreign key row by row, so the rows that are to go first let go of each other."""
-        own = self.own_references()
+        """InnoDB checks a foreign key row by row, so the references between the deleted rows are cleared first."""
+        own = self.self_references()
         ties = {name for each in own for name in each.columns} - {name for each in own for name in each.referenced}
         loosened = [each.name for each in self.columns() or () if each.name in ties and each.nullable] if ties else []
         if not loosened:
@@ -153,7 +153,7 @@ class MysqlWriter(TableWriter):
         return super().delete(condition)
 
     def _key_columns(self, constraint: str) -> list[tuple[Any, ...]]:
-        """Each with the column that it refers to, if any."""
+        """Returns the constraint's columns, each with the column that it refers to, if any."""
         query = "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage"
         return self.rows(f"{query} WHERE {_NAMED} AND constraint_name = %s", *self._place, constraint)
 
@@ -171,60 +171,60 @@ class MysqlWriter(TableWriter):
             cursor.execute(sql, values or None)
             return list(cursor.fetchall())
 
-    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
+    def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         reasons = {}
         sizes = pc.binary_length(joined(batch.columns, "','", ""))
         # Escaping may double a text. A statement over the limit would end the session.
         for position in pc.indices_nonzero(pc.greater(sizes, self._packet // 2 - 2**16)).to_pylist():
             reasons[position] = Message("sync.row_too_long")
-        for link, texts in zip(links, batch.columns, strict=True):
-            kind = link.column.type
-            if pattern := _taken_for_another(kind.native):
+        for mapping, texts in zip(mappings, batch.columns, strict=True):
+            kind = mapping.column.type
+            if pattern := _silently_changed(kind.native):
                 for position in pc.indices_nonzero(matches(texts, pattern)).to_pylist():
                     if f"'{(text := texts[position].as_py())}'" not in kind.native:
                         reasons[position] = Message(
-                            "sync.value_altered", column=quote(link.field.name), value=quote(text), type=kind
+                            "sync.value_altered", column=quote(mapping.field.name), value=quote(text), type=kind
                         )
         return reasons
 
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Array:
-        values = [_literals(texts, link.column.type) for texts, link in zip(batch.columns, links, strict=True)]
+    def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Array:
+        values = [_literals(texts, mapping.column.type) for texts, mapping in zip(batch.columns, mappings, strict=True)]
         return pc.binary_join_element_wise(",(", joined(values, ",", ")", "NULL"), "")
 
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
+    def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None:
         values = as_bytes(rows)
         if len(values) > _STATEMENT_BYTES and len(rows) > 1:
-            self.insert(table, links, rows[: len(rows) // 2])
-            self.insert(table, links, rows[len(rows) // 2 :])
+            self.insert(table, mappings, rows[: len(rows) // 2])
+            self.insert(table, mappings, rows[len(rows) // 2 :])
         else:
-            self.run(f"{self.insertion(table, links)} VALUES ".encode() + values[1:])
+            self.run(f"{self.insertion(table, mappings)} VALUES ".encode() + values[1:])
 
     def refusal(self, error: Exception) -> str | None:
-        if not isinstance(error, pymysql.MySQLError) or error.args[0] not in _ABOUT_A_ROW:
+        if not isinstance(error, pymysql.MySQLError) or error.args[0] not in _ROW_ERRORS:
             return None
         reason = " ".join(str(error.args[1]).removesuffix(" at row 1").split())
         if "datetime value" in reason:
             reason += Message("sync.timestamp_range_hint")
         return reason
 
-    def needs_staging(self, links: Sequence[ColumnMapping]) -> bool:
+    def needs_staging(self, mappings: Sequence[ColumnMapping]) -> bool:
         """Instants are sent in UTC, while defaults, triggers and `pre_clean` are to have the job's zone."""
-        return any(link.column.type.kind == "timestamptz" for link in links)
+        return any(mapping.column.type.kind == "timestamptz" for mapping in mappings)
 
-    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
+    def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Indexes are made now, as a later CREATE INDEX would commit.
         indexes = [f"PRIMARY KEY ({LINE})"]
         if key:
-            types = {link.column.name: link.column.type for link in links}
+            types = {mapping.column.name: mapping.column.type for mapping in mappings}
             parts = (self.name(name) + _prefix(types[name], len(key)) for name in key)
             indexes.append(f"KEY ({', '.join(parts)})")
         self.run(
             f"CREATE TEMPORARY TABLE {self.staging} ({LINE} BIGINT, {', '.join(indexes)}) ENGINE = InnoDB "
-            f"SELECT {self.names(links)}, 0 AS {LINE} FROM {self.sql} LIMIT 0"
+            f"SELECT {self.names(mappings)}, 0 AS {LINE} FROM {self.sql} LIMIT 0"
         )
         self.run("SET time_zone = '+00:00'")
 
-    def settle_staging(self, key: Sequence[str]) -> int:
+    def finish_staging(self, key: Sequence[str]) -> int:
         self.rows("SET time_zone = %s", self._zone)
         if not key:
             return 0
@@ -237,17 +237,17 @@ class MysqlWriter(TableWriter):
         return self.run(f"DELETE s FROM {self.staging} s LEFT JOIN {last} l USING ({LINE}) WHERE l.{LINE} IS NULL")
 
     def index_lines(self) -> None:
-        """They are its primary key."""
+        """Does nothing, because the line is the staging table's primary key."""
 
-    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
-        changes = ", ".join(f"t.{name} = s.{name}" for name in (self.name(link.column.name) for link in links))
-        self.run(f"UPDATE {self.sql} t JOIN {self.staging} s ON {self.same(key)} SET {changes} WHERE {among}")
+    def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
+        changes = ", ".join(f"t.{name} = s.{name}" for name in (self.name(mapping.column.name) for mapping in mappings))
+        self.run(f"UPDATE {self.sql} t JOIN {self.staging} s ON {self.same(key)} SET {changes} WHERE {condition}")
 
-    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
+    def insert_unmatched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> int:
         if key:
             # An outer join would compare every pair of rows if the table has no index on the key.
-            self.run(f"DELETE s FROM {self.staging} s JOIN {self.sql} t ON {self.same(key)} WHERE {among}")
-        return super().insert_unmatched(links, (), among)
+            self.run(f"DELETE s FROM {self.staging} s JOIN {self.sql} t ON {self.same(key)} WHERE {condition}")
+        return super().insert_unmatched(mappings, (), condition)
 
     def end_staging(self) -> None:
         self.run(f"DROP TEMPORARY TABLE {self.staging}")
@@ -276,10 +276,10 @@ def _type(native: str) -> ColumnType:
     return replace(kind, kind="timestamptz") if native.startswith("timestamp") else kind
 
 
-def _taken_for_another(native: str) -> str | None:
-    """The values that a column changes without a warning, even in strict mode."""
+def _silently_changed(native: str) -> str | None:
+    """Returns a pattern for the values that a column changes without a warning, even in strict mode."""
     if native.startswith(("enum(", "set(")):
-        return r"\s*\d+\s*"  # A place in its list.
+        return r"\s*\d+\s*"  # MySQL reads a number as a position in the list.
     if native.startswith("year"):
         return r"\s*\d\d?\s*"
     if native == "time" or native.startswith("time("):

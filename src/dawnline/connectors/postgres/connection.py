@@ -23,11 +23,11 @@ _READERS: dict[int, Callable[[str], object]] = {
     **dict.fromkeys((700, 701), float),
     1700: Decimal,
 }
-"""By the type's OID. The rest stay the server's own text: Python's times have no months or infinity."""
+"""Converters by type OID. Other values stay text, because Python's times have no months or infinity."""
 _COPYING = (ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH)
 _CANCEL_SECONDS = 2
-_SERVER_LIFE = "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text"
-"""It changes with a crash or a failover, after which the id of a lost transaction may be given to another."""
+_SERVER_EPOCH = "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text"
+"""This value changes after a crash or failover, when the id of a lost transaction may be reused."""
 
 
 class PostgresConnection(DbConnection):
@@ -55,7 +55,7 @@ class PostgresConnection(DbConnection):
         return f"{row[0]} {row[1]} {self._name}"
 
     def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
-        """Row by row. A cursor would hold the whole result, and `stream` refuses what gives no rows."""
+        """Fetches row by row. A cursor would hold the whole result, and `stream` refuses statements without rows."""
         answer, table, count = StatementResult(), None, 0
         for result in self._results(sql):
             if result.nfields and table is None:
@@ -79,7 +79,7 @@ class PostgresConnection(DbConnection):
         self.driver.cancel_safe(timeout=_CANCEL_SECONDS)
 
     def end(self, session: str) -> bool:
-        """Only what still bears its name is ended: behind a pooler, its process may serve somebody else by now."""
+        """Ends only a session with the same name: behind a pooler, its process may now serve another client."""
         return not self.driver.execute(
             "SELECT CASE WHEN application_name = %(name)s THEN pg_terminate_backend(pid) END FROM pg_stat_activity"
             " WHERE application_name = %(name)s"
@@ -90,17 +90,17 @@ class PostgresConnection(DbConnection):
     def write_mark(self, *, has_changes: bool) -> str | None:
         if not self._knows_commits:
             return ""
-        table = self.run(f"SELECT txid_current_if_assigned(), {_SERVER_LIFE}", 1, to_the_end=True).table
+        table = self.run(f"SELECT txid_current_if_assigned(), {_SERVER_EPOCH}", 1, to_the_end=True).table
         assert table is not None
-        transaction, life = table.rows[0]
+        transaction, epoch = table.rows[0]
         # A write to a foreign table takes no id here.
-        return super().write_mark(has_changes=has_changes) if transaction is None else f"{transaction} {life}"
+        return super().write_mark(has_changes=has_changes) if transaction is None else f"{transaction} {epoch}"
 
     def is_committed(self, mark: str) -> bool | None:
         transaction, then = mark.split()
-        query = f"SELECT txid_status({int(transaction)}), {_SERVER_LIFE}"
-        ((status, life),) = self.driver.execute(query).fetchall()
-        if status == "committed" and str(life) == then:
+        query = f"SELECT txid_status({int(transaction)}), {_SERVER_EPOCH}"
+        ((status, epoch),) = self.driver.execute(query).fetchall()
+        if status == "committed" and str(epoch) == then:
             return True
         return False if status == "aborted" else None
 
@@ -124,7 +124,7 @@ class PostgresConnection(DbConnection):
                 if result.status == ExecStatus.FATAL_ERROR:
                     failure = failure or psycopg.errors.error_from_result(result)
                 elif result.status in _COPYING:
-                    self.sever()
+                    self.disconnect()
                     raise InputError(Message("connectors.copy_in_script"))
                 else:
                     yield result

@@ -20,7 +20,7 @@ _EXACT_OUTPUT = (
     "SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex'"
 )
 _FIRST_OWN_TYPE = 16384
-"""Those from here on, such as enums, are one database's own."""
+"""Types from this OID on, such as enums, are user-defined."""
 
 
 def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:

@@ -21,7 +21,7 @@ from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _LONGEST_NAME = 63
-_SPELLINGS = {"float": "double precision", "binary": "bytea", "other": "text"}
+_TYPE_NAMES = {"float": "double precision", "binary": "bytea", "other": "text"}
 # As JSON, because older servers lack the last two.
 _COLUMNS = """
     SELECT a.attname,
@@ -35,7 +35,7 @@ _COLUMNS = """
     WHERE a.attrelid = to_regclass(%s) AND a.attnum > 0 AND NOT a.attisdropped
     ORDER BY a.attnum
 """
-_OWN_REFERENCES = """
+_SELF_REFERENCES = """
     SELECT array_agg(a.attname::text), array_agg(b.attname::text), c.confdeltype IN ('c', 'n', 'd')
     FROM pg_constraint c CROSS JOIN unnest(c.conkey, c.confkey) AS k (own, referenced)
     JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.conrelid, k.own)
@@ -52,7 +52,7 @@ class PostgresWriter(TableWriter):
         self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
         # By name, since the table may not exist yet.
         ((schema,),) = [self.parts[-2:-1]] if len(self.parts) > 1 else self.rows("SELECT current_schema()")
-        self._take_turn(f"{schema}.{self.parts[-1]}")
+        self._lock(f"{schema}.{self.parts[-1]}")
 
     def columns(self) -> list[TargetColumn] | None:
         found = self.rows("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", self.sql)
@@ -74,11 +74,11 @@ class PostgresWriter(TableWriter):
             if len(name.encode()) > _LONGEST_NAME:
                 raise InputError(Message("sync.name_too_long", name=quote(name), size=_LONGEST_NAME))
         if len(self.parts) > 1 and not self._has_schema():
-            self._take_turn(self.parts[-2])
+            self._lock(self.parts[-2])
             self.run(f"CREATE SCHEMA IF NOT EXISTS {self.name(self.parts[-2])}")
         super().create(columns, key)
 
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.native:
             return kind.native
         if kind.kind == "integer":
@@ -86,32 +86,32 @@ class PostgresWriter(TableWriter):
             return "integer" if bits <= 32 else "bigint" if bits <= 64 else "numeric(39,0)"
         if kind.kind == "decimal":
             return "numeric" if kind.measured or kind.size is None else f"numeric({kind.size},{kind.scale})"
-        return _SPELLINGS.get(kind.kind, kind.kind)
+        return _TYPE_NAMES.get(kind.kind, kind.kind)
 
-    def dependants(self) -> list[str]:
+    def cascading_tables(self) -> list[str]:
         query = (
             "SELECT conrelid::regclass::text FROM pg_constraint WHERE contype = 'f' AND confrelid = to_regclass(%s) "
             "AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')"
         )
         return [name for (name,) in self.rows(query, self.sql)]
 
-    def own_references(self) -> list[SelfReference]:
-        return [SelfReference(*row) for row in self.rows(_OWN_REFERENCES, self.sql)]
+    def self_references(self) -> list[SelfReference]:
+        return [SelfReference(*row) for row in self.rows(_SELF_REFERENCES, self.sql)]
 
     def cascades_beyond(self, condition: str) -> bool:
-        self._keep_writers_out()
+        self._block_writers()
         return super().cascades_beyond(condition)
 
     def delete(self, condition: str | None) -> int:
-        self._keep_writers_out()
+        self._block_writers()
         return super().delete(condition)
 
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Array:
-        return encoded(batch.columns, [link.column.type for link in links])
+    def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Array:
+        return encoded(batch.columns, [mapping.column.type for mapping in mappings])
 
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None:
+    def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None:
         is_binary = rows.type == pa.binary()
-        statement = f"COPY {table} ({self.names(links)}) FROM STDIN{' BINARY' if is_binary else ''}"
+        statement = f"COPY {table} ({self.names(mappings)}) FROM STDIN{' BINARY' if is_binary else ''}"
         with self.driver.cursor().copy(statement) as copy:
             for data in (BINARY_START, as_bytes(rows), BINARY_END) if is_binary else (as_bytes(rows),):
                 copy.write(data)
@@ -122,25 +122,25 @@ class PostgresWriter(TableWriter):
         detail = error.diag.message_detail or ""
         return " ".join(f"{error.diag.message_primary}{f': {detail}' if detail.startswith('Key') else ''}".split())
 
-    def settle_staging(self, key: Sequence[str]) -> int:
+    def finish_staging(self, key: Sequence[str]) -> int:
         self.run(f"ANALYZE {self.staging}")  # Nothing else analyzes a temporary table.
-        return super().settle_staging(key)
+        return super().finish_staging(key)
 
-    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
-        self._keep_writers_out()
-        super().update_matched(links, key, among)
+    def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
+        self._block_writers()
+        super().update_matched(mappings, key, condition)
 
-    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
-        return super().insertion(table, links) + (" OVERRIDING SYSTEM VALUE" if self._has_identity else "")
+    def insertion(self, table: str, mappings: Sequence[ColumnMapping]) -> str:
+        return super().insertion(table, mappings) + (" OVERRIDING SYSTEM VALUE" if self._has_identity else "")
 
-    def _keep_writers_out(self) -> None:
-        """Those that are no loads. Readers pass. A role that may only insert cannot ask for this."""
+    def _block_writers(self) -> None:
+        """Blocks writers that are not syncs, but not readers. A role that may only insert cannot take this lock."""
         self.run(f"LOCK TABLE {self.sql} IN SHARE ROW EXCLUSIVE MODE")
 
     def _has_schema(self) -> bool:
         return bool(self.rows("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.parts[-2]))
 
-    def _take_turn(self, name: str) -> None:
+    def _lock(self, name: str) -> None:
         lock = "advisory_xact_lock(hashtext('dawnline sync'), hashtext(%s))"
         if not self.rows(f"SELECT pg_try_{lock}", name)[0][0]:
             with self.waiting():

@@ -1,4 +1,4 @@
-"""Turns a script into the steps that will run, and refuses before any of them what is sure to go wrong."""
+"""Parses a script into steps. A script that is sure to fail is refused before any step runs."""
 
 import re
 from collections.abc import Callable
@@ -56,7 +56,7 @@ def read_unsplit(text: str, dialect: str | None = None, *, in_transaction: bool)
     try:
         statements = read_statements(text, dialect, SqlStep, is_native=dialect is not None)
     except StatementError:
-        return whole  # That the tokenizer cannot read a script is the usual reason not to split it.
+        return whole  # Users often turn off splitting because the tokenizer cannot read the script.
     if not any(statement.effect.changes_data for statement in statements):
         whole = [replace(whole[0], effect=SideEffect.QUERY)]
     if controls := _controls(statements):
@@ -78,7 +78,7 @@ def check_script(statements: list[ScriptStatement], *, stop_on_error: bool) -> N
 
 
 def check_transactions(statements: list[ScriptStatement], *, stop_on_error: bool) -> None:
-    """Refuse a script whose own transactions would lose work without a word."""
+    """Refuses a script whose own transactions would silently lose work."""
     opened: ScriptStatement | None = None
     for statement, verb in _controls(statements):
         if verb == "BEGIN" and not stop_on_error:
@@ -91,7 +91,7 @@ def check_transactions(statements: list[ScriptStatement], *, stop_on_error: bool
 
 
 def merge_transactions(statements: list[ScriptStatement]) -> list[ScriptStatement]:
-    """The script with its own transactions made part of the task's."""
+    """Turns the script's BEGIN and COMMIT into no-ops, because the whole task is one transaction."""
     for statement, verb in _controls(statements):
         if verb == "ROLLBACK":
             raise statement.failure(Message("connectors.rollback_in_task"))
@@ -143,7 +143,7 @@ def _native_control(statement: WordReader) -> TransactionStep | None:
     if first not in _VERBS or (first == "START" and statement.peek(1) != "TRANSACTION"):
         return None
     statement.take()
-    statement.accept("DEFERRED", "IMMEDIATE", "EXCLUSIVE")  # SQLite's. A writer there has the file from the start.
+    statement.accept("DEFERRED", "IMMEDIATE", "EXCLUSIVE")  # SQLite's modes. A writer always locks at BEGIN.
     statement.accept("TRANSACTION", "WORK")
     if statement.accept("TO", "NOT ATOMIC", "PREPARED"):
         return None

@@ -1,4 +1,4 @@
-"""Runs a script's statements in a session, and tells the log of each."""
+"""Runs a script's statements in a session, and logs each statement."""
 
 import time
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _NAMED_FAILURES = 20
 
 
 class AnySession(Protocol):
-    """On a DuckDB file, or on another database."""
+    """A session on any database, as `ScriptRunner` needs it."""
 
     commits: CommitLog
 
@@ -68,15 +68,15 @@ def source_of_rows(statements: list[ScriptStatement]) -> ScriptStatement:
     return _last_query(statements) or statements[-1]
 
 
-def _outputs_of(answer: ScriptStatement, outcome: StatementResult, names: list[str]) -> dict[str, str]:
+def _outputs_of(answer: ScriptStatement, result: StatementResult, names: list[str]) -> dict[str, str]:
     try:
-        return as_outputs(outcome.table, names)
+        return as_outputs(result.table, names)
     except InputError as error:
         raise answer.failure(error) from None
 
 
 def _last_query(statements: list[ScriptStatement]) -> ScriptStatement | None:
-    """The statement whose rows are the script's answer."""
+    """Finds the statement whose rows are the script's result."""
     for statement in reversed(statements):
         step = statement.step
         if isinstance(step, WholeScriptStep) or (isinstance(step, SqlStep) and step.is_query):
@@ -101,9 +101,9 @@ class ScriptRunner:
     ) -> dict[str, str]:
         """Run a task's script, and return its outputs. The caller opens and commits the transaction, if it has one."""
         last = statements[-1] if statements and not is_atomic and not answer else None
-        outcome = self.run(statements, answer, PREVIEW_ROWS, stop_on_error=stop_on_error, last=last)
-        # Before the commit, so that a task that fails for want of an output has changed nothing.
-        outputs = _outputs_of(answer, outcome, names) if answer else {}
+        result = self.run(statements, answer, PREVIEW_ROWS, stop_on_error=stop_on_error, last=last)
+        # Before the commit, so that a task that fails on a missing output has changed nothing.
+        outputs = _outputs_of(answer, result, names) if answer else {}
         outputs = {name: mask(value) for name, value in outputs.items()}
         self._session.commits.finish_with(Result(outcome="success", ended=0, outputs=outputs))
         return outputs
@@ -117,7 +117,7 @@ class ScriptRunner:
         stop_on_error: bool,
         last: ScriptStatement | None = None,
     ) -> StatementResult:
-        """Return the outcome of `answer`, with the exact values of up to `limit` rows.
+        """Return the result of `answer`, with the exact values of up to `limit` rows.
 
         Once `last` has committed, the task has succeeded.
         """
@@ -128,13 +128,13 @@ class ScriptRunner:
             if statement is last and not failures:
                 self._session.commits.finish_with(Result(outcome="success", ended=0))
             try:
-                outcome = self._run_logged(statement, limit if statement is answer else None)
+                result = self._run_logged(statement, limit if statement is answer else None)
             except StatementError as error:
                 if stop_on_error or not self._session.is_usable:
                     raise
                 failures[statement.number] = error
             else:
-                kept = outcome if statement is answer else kept
+                kept = result if statement is answer else kept
         if failures:
             raise _summary(failures, len(statements))
         return kept
@@ -143,17 +143,17 @@ class ScriptRunner:
         started = time.monotonic()
         try:
             with self._session.tracking(statement):
-                outcome = self._perform(statement.step, limit)
+                result = self._perform(statement.step, limit)
         except Exception as error:
             if not self._session.is_statement_error(error):
                 raise
             self._log(f"  failed after {time.monotonic() - started:.3f}s: {_clipped(str(error))}")
             raise statement.failure(error) from None
-        for line in preview(outcome.table) if outcome.table else ():
+        for line in preview(result.table) if result.table else ():
             self._log(f"  {line}")
-        note = f"; {outcome.note}" if outcome.note else ""
-        self._log(f"  {_count(outcome)} in {time.monotonic() - started:.3f}s{note}")
-        return outcome
+        note = f"; {result.note}" if result.note else ""
+        self._log(f"  {_count(result)} in {time.monotonic() - started:.3f}s{note}")
+        return result
 
     def _perform(self, step: Step, limit: int | None) -> StatementResult:
         session = self._session
@@ -174,10 +174,10 @@ class ScriptRunner:
             return session.preview(step.text) if limit is None else session.fetch(step.text, limit)
 
 
-def _count(outcome: StatementResult) -> str:
-    if outcome.count is None:
+def _count(result: StatementResult) -> str:
+    if result.count is None:
         return "done"
-    return f"{'more than ' * outcome.has_more}{outcome.count:,} row{'s' * (outcome.count != 1)}"
+    return f"{'more than ' * result.has_more}{result.count:,} row{'s' * (result.count != 1)}"
 
 
 def _clipped(text: str) -> str:

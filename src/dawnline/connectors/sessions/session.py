@@ -22,7 +22,7 @@ _NOT_ONLY_READING = frozenset({"INTO", "INSERT", "UPDATE", "DELETE", "MERGE", ";
 
 
 class ServerSession:
-    """Its errors are `InputError`, and `StoppedError`."""
+    """Raises only `InputError` and `StoppedError`. A database's subclass overrides the hooks from `_configure` on."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class ServerSession:
         self._writes = writes
         self._in_transaction = False
         self._effects: set[SideEffect] = set()
-        """Those of the statements in the open transaction."""
+        """The side effects of the statements in the open transaction."""
         self._is_undone = True
         """Whether the last failure is known to have changed nothing."""
         self._configure()
@@ -55,9 +55,9 @@ class ServerSession:
         return not self._connection.is_broken
 
     def execute(self, sql: str) -> int | None:
-        """The number of rows that it wrote, if it writes rows."""
-        outcome = self._run(sql, PREVIEW_ROWS, to_the_end=True)
-        return None if outcome.table else outcome.count
+        """Runs a statement. Returns the number of rows written, if the statement writes rows."""
+        result = self._run(sql, PREVIEW_ROWS, to_the_end=True)
+        return None if result.table else result.count
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         table = self._run(sql, _ALL_ROWS, to_the_end=False).table
@@ -105,7 +105,7 @@ class ServerSession:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, as part of the open transaction if there is one."""
+        """Opens a transaction, or joins the one that is open."""
         if self._in_transaction:
             yield
             return
@@ -120,7 +120,7 @@ class ServerSession:
             raise
 
     def interruptible(self) -> nullcontext[None]:
-        """Whoever opened the connection watches all of it."""
+        """Does nothing, because the caller handles cancellation."""
         return nullcontext()
 
     @property
@@ -178,11 +178,11 @@ class ServerSession:
 
     def _run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
         with self._explaining():
-            outcome = self._send(sql, keep, to_the_end=to_the_end)
-        if outcome.table and self._stop.is_set():  # MySQL's SLEEP answers as usual when it is cancelled.
+            result = self._send(sql, keep, to_the_end=to_the_end)
+        if result.table and self._stop.is_set():  # MySQL's SLEEP answers as usual when it is cancelled.
             self._is_undone = False
             raise StoppedError
-        return outcome if outcome.count or outcome.table or _WRITES_ROWS.search(sql) else replace(outcome, count=None)
+        return result if result.count or result.table or _WRITES_ROWS.search(sql) else replace(result, count=None)
 
     def _is_plain_query(self, sql: str) -> bool:
         keys = self._keys(sql)
@@ -195,7 +195,7 @@ class ServerSession:
             return []
 
     def _undo(self, sql: str) -> None:
-        """Also after a stop. If it fails, so has the session, whose end undoes the same."""
+        """Runs a cleanup statement, even after a stop. If it fails, closing the session has the same effect."""
         with suppress(*self._connection.errors):
             if self.is_usable:
                 self._connection.run(sql, 0, to_the_end=True)

@@ -1,4 +1,4 @@
-"""Loads SQLite, which takes any value in any column and quietly makes numbers of what looks like one."""
+"""Loads SQLite, which accepts any value in any column and silently converts text that looks like a number."""
 
 import re
 import sqlite3
@@ -30,7 +30,7 @@ _EXACT_DIGITS = 15
 """A decimal is kept as a float."""
 _MATCHES = "_dawnline_matches"
 _BEYOND_MICROSECONDS = re.compile(r"\.\d{6}(\d*[1-9])")
-_SPELLINGS = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT", "decimal": "TEXT"}
+_TYPE_NAMES = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT", "decimal": "TEXT"}
 _LIKE_A_NUMBER = r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*"
 
 
@@ -71,14 +71,14 @@ class SqliteWriter(DbApiWriter):
         self.generated = [name for (name,) in self.rows(query, self.parts[-1], ("main", *self.parts)[-2])]
         return columns_of(self.driver, self.parts) or None
 
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "integer":
             return "BIGINT" if (kind.size or 64) + kind.unsigned <= 64 else "TEXT"
         if kind.kind == "decimal" and kind.size and 0 <= (kind.scale or 0) <= kind.size <= _EXACT_DIGITS:
             return "DECIMAL" if kind.measured else f"DECIMAL({kind.size},{kind.scale})"
-        return _SPELLINGS.get(kind.kind, kind.kind.upper())
+        return _TYPE_NAMES.get(kind.kind, kind.kind.upper())
 
-    def dependants(self) -> list[str]:
+    def cascading_tables(self) -> list[str]:
         query = (
             "SELECT m.name FROM sqlite_master m, pragma_foreign_key_list(m.name) k, pragma_foreign_keys "
             "WHERE foreign_keys AND k.`table` = ?1 COLLATE NOCASE AND m.name <> ?1 COLLATE NOCASE "
@@ -86,7 +86,7 @@ class SqliteWriter(DbApiWriter):
         )
         return [name for (name,) in self.rows(query, self.parts[-1])]
 
-    def own_references(self) -> list[SelfReference]:
+    def self_references(self) -> list[SelfReference]:
         query = (
             "SELECT k.id, k.`from`, coalesce(k.`to`, (SELECT name FROM pragma_table_info(?1) WHERE pk = k.seq + 1)), "
             "k.on_delete NOT IN ('RESTRICT', 'NO ACTION') FROM pragma_foreign_key_list(?1) k, pragma_foreign_keys "
@@ -96,10 +96,10 @@ class SqliteWriter(DbApiWriter):
         keys = ([row for row in rows if row[0] == number] for number in {row[0] for row in rows})
         return [SelfReference([row[1] for row in key], [row[2] for row in key], bool(key[0][3])) for key in keys]
 
-    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
+    def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         reasons = {}
-        for link, texts in zip(links, batch.columns, strict=True):
-            kind = link.column.type
+        for mapping, texts in zip(mappings, batch.columns, strict=True):
+            kind = mapping.column.type
             if kind.kind == "float":
                 doubtful = pc.equal(texts, "NaN")
             elif kind.kind == "decimal":
@@ -113,7 +113,7 @@ class SqliteWriter(DbApiWriter):
                 kept = repr(_number(text))
                 if not (Decimal(kept) == Decimal(text) if kind.kind == "decimal" else kept == text):
                     reasons[position] = Message(
-                        "sync.value_altered_by_sqlite", column=quote(link.field.name), value=quote(text), type=kind
+                        "sync.value_altered_by_sqlite", column=quote(mapping.field.name), value=quote(text), type=kind
                     )
         return reasons
 
@@ -121,22 +121,24 @@ class SqliteWriter(DbApiWriter):
         plain = super().parameters(values, kind)
         return [text and _number(text) for text in plain] if kind.kind == "decimal" else plain
 
-    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
+    def insertion(self, table: str, mappings: Sequence[ColumnMapping]) -> str:
         # Whatever the table says should happen on a conflict, such as dropping the row.
-        return f"INSERT OR ABORT INTO {table} ({self.names(links)})"
+        return f"INSERT OR ABORT INTO {table} ({self.names(mappings)})"
 
     def refusal(self, error: Exception) -> str | None:
         return str(error) if isinstance(error, sqlite3.IntegrityError) else None
 
-    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
-        super().start_staging(links, key)
-        self._moments = {link.column.name for link in links if link.column.type.kind in (*MOMENTS, "time")} & {*key}
+    def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
+        super().start_staging(mappings, key)
+        self._moments = {
+            mapping.column.name for mapping in mappings if mapping.column.type.kind in (*MOMENTS, "time")
+        } & {*key}
         self.driver.create_function("dawnline_moment", 1, partial(_moment, ZoneInfo(self.timezone)), deterministic=True)
 
-    def settle_staging(self, key: Sequence[str]) -> int:
+    def finish_staging(self, key: Sequence[str]) -> int:
         if key:
             self.run(f"CREATE INDEX _dawnline_key ON {self.staging} ({self.compared(key)})")
-        return super().settle_staging(key)
+        return super().finish_staging(key)
 
     def compared(self, key: Sequence[str]) -> str:
         return ", ".join(self._comparable(name) for name in key)
@@ -150,18 +152,18 @@ class SqliteWriter(DbApiWriter):
             self.run(f"CREATE TEMPORARY TABLE {_MATCHES} AS SELECT s.{LINE} AS {LINE}, {stored} FROM {pairs}")
             self.run(f"CREATE INDEX _dawnline_matched ON {_MATCHES} ({LINE})")
 
-    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
+    def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
         if not self._moments:
-            super().update_matched(links, key, among)
+            super().update_matched(mappings, key, condition)
             return
         stored = ", ".join(f"m.{name}" for name in map(self.name, key))
-        rows = f"SELECT {LINE}, {stored}, {self.names(links, 'n.')} FROM {self.staging} n JOIN {_MATCHES} m"
-        self.update_from(f"({rows} USING ({LINE}))", links, key, among)
+        rows = f"SELECT {LINE}, {stored}, {self.names(mappings, 'n.')} FROM {self.staging} n JOIN {_MATCHES} m"
+        self.update_from(f"({rows} USING ({LINE}))", mappings, key, condition)
 
-    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
+    def insert_unmatched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> int:
         if key and self._moments:
-            key, among = (), f"{among} AND s.{LINE} NOT IN (SELECT {LINE} FROM {_MATCHES})"
-        return super().insert_unmatched(links, key, among)
+            key, condition = (), f"{condition} AND s.{LINE} NOT IN (SELECT {LINE} FROM {_MATCHES})"
+        return super().insert_unmatched(mappings, key, condition)
 
     def _comparable(self, column: str, prefix: str = "") -> str:
         value = prefix + self.name(column)
@@ -174,7 +176,7 @@ class SqliteWriter(DbApiWriter):
 
 
 def _type(native: str) -> ColumnType:
-    """By SQLite's own rules of affinity, and then by what the name means elsewhere."""
+    """Maps a declared type by SQLite's affinity rules first, and then by the name's usual meaning."""
     name, kind = native.lower(), declared_type(native)
     if "int" in name:
         return replace(BIGINT, native=native)
@@ -190,7 +192,7 @@ def _type(native: str) -> ColumnType:
 
 
 def _moment(zone: ZoneInfo, value: object) -> object:
-    """One text for all the ISO spellings of a date or a time. Any other value stands for itself."""
+    """Normalizes the ISO formats of a date or time to one text. Other values are returned unchanged."""
     if not isinstance(value, str):
         return value
     try:
@@ -204,6 +206,6 @@ def _moment(zone: ZoneInfo, value: object) -> object:
 
 
 def _number(text: str) -> int | float:
-    """As a column of numeric affinity keeps it."""
+    """Converts a number as a column with numeric affinity stores it."""
     number = Decimal(text)
     return int(number) if number.is_finite() and abs(number) < 2**63 and number == int(number) else float(number)

@@ -1,7 +1,7 @@
-"""Rows on their way: a few thousand at a time, each column as Arrow text.
+"""Batches of a few thousand rows, with each column as Arrow text.
 
-A value has one plain spelling for each kind: `true`, `-1.50`, `2026-03-05 14:30:00.5+08:00`, `\\x00ff`, JSON for
-what is nested. Readers of typed sources give that, and conversion makes it of everything else.
+Each type has one standard text format: `true`, `-1.50`, `2026-03-05 14:30:00.5+08:00`, `\\x00ff`, and JSON for nested
+values. Readers of typed sources produce that format, and conversion produces it from other text.
 """
 
 import pickle
@@ -19,7 +19,7 @@ from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.transfer.types import TEXT, ColumnType, Kind, TargetColumn
 
 Array: TypeAlias = Any
-"""Arrow's, which has no type annotations."""
+"""An Arrow array. Arrow has no type annotations."""
 
 BATCH_BYTES = 2 * 2**20
 BATCH_ROWS = 8192
@@ -54,7 +54,7 @@ class ColumnMapping(NamedTuple):
 
 
 class DirtyRow(NamedTuple):
-    """A dirty row."""
+    """A row that the target cannot hold unchanged."""
 
     line: int
     reason: str
@@ -66,7 +66,7 @@ class RowBatch(NamedTuple):
     lines: Array
     """Each row's line in its file, or its number in its query."""
     rejects: Sequence[DirtyRow] = ()
-    """Those that are not among the rows."""
+    """The dirty rows, which are not in `columns`."""
     passed_over: int = 0
     """Empty rows and repeated headers."""
 
@@ -78,14 +78,14 @@ class RowBatch(NamedTuple):
 class RowSource:
     fields: list[SourceColumn]
     batches: Callable[[], Iterator[RowBatch]]
-    """From the start, each time."""
+    """Each call reads the source from its start."""
     unit: str = "row"
-    """What `lines` counts."""
+    """What the numbers in `RowBatch.lines` count: "row" or "line"."""
     is_typed_by_hand: bool = False
-    """A file without types, in which an empty text is all that there is to write for a missing number."""
+    """The source is a file without types, so an empty text can mean a missing number."""
     separator: str = ""
     keep_as_json: Callable[[str], None] = lambda _: None
-    """Says that a field goes to a JSON column. A source that tells strings from numbers then keeps their quotes."""
+    """Declares that a field goes to a JSON column. A source that has typed strings then keeps their quotes."""
 
 
 def numbered(first: int, count: int) -> Array:
@@ -98,7 +98,7 @@ def from_rows(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width:
 
 
 def in_batches(rows: Iterable[Sequence[str | None]], width: int) -> Iterator[RowBatch]:
-    """For a driver that gives one row at a time. Wide rows make short batches."""
+    """Groups single rows into batches. Wide rows make short batches."""
     held: list[Sequence[str | None]] = []
     first, size = 1, 0
     for row in rows:
@@ -111,14 +111,14 @@ def in_batches(rows: Iterable[Sequence[str | None]], width: int) -> Iterator[Row
 
 
 def joined(columns: Sequence[Array], separator: str, end: str, null: str = "") -> Array:
-    """One text for each row."""
+    """Joins the columns into one text for each row."""
     options = {"null_handling": "replace", "null_replacement": null}
     last = pc.binary_join_element_wise(columns[-1], end, "", **options)
     return pc.binary_join_element_wise(*columns[:-1], last, separator, **options)
 
 
 def as_bytes(texts: Array) -> memoryview:
-    """All the texts one after another, as Arrow holds them."""
+    """Returns Arrow's buffer of all the texts, one after another."""
     if not len(texts):
         return memoryview(b"")
     _, offsets, data = texts.buffers()
@@ -137,7 +137,7 @@ def mask_without(positions: Iterable[int], count: int) -> Array:
 
 
 class Spool:
-    """Batches kept on disk, in a file without a name: nobody else can open it, and a crash leaves nothing behind."""
+    """Keeps batches on disk in an unnamed file, which nobody else can open and a crash does not leave behind."""
 
     def __init__(self, stop: threading.Event) -> None:
         self.stop = stop

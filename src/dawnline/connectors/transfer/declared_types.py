@@ -1,4 +1,4 @@
-"""Types as PostgreSQL, DuckDB, MySQL and SQLite spell them, read into the terms that all share."""
+"""Parses the type names of the common databases into `ColumnType`."""
 
 import re
 
@@ -38,7 +38,7 @@ _SHARED: dict[str, tuple[Kind, int | None]] = {
 
 
 def declared_type(native: str) -> ColumnType:
-    """What only one of them means by a name is for its own module to correct."""
+    """A connector corrects the result where its database gives a name another meaning."""
     words = _ARGUMENTS.sub("", native.lower()).removesuffix(" zerofill")
     name = words.removesuffix(" unsigned")
     unsigned = name != words

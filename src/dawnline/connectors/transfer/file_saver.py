@@ -30,21 +30,23 @@ def save(work: TransferBase) -> None:
     appends = plan.mode != "replace"
     if appends and (plan.key or file_format not in ("csv", "jsonl")):
         raise InputError(Message("sync.only_replace", file=name))
-    links = work.proposed_links()
+    mappings = work.propose_mappings()
     # CSV has no types, so what it gets from another file stays as it was written.
-    links = work.typed(links) if file_format != "csv" else links
+    mappings = work.typed(mappings) if file_format != "csv" else mappings
     holding = _output_class(file_format).holding
-    links = [link._replace(column=TargetColumn(link.column.name, holding(link.column.type))) for link in links]
+    mappings = [
+        mapping._replace(column=TargetColumn(mapping.column.name, holding(mapping.column.type))) for mapping in mappings
+    ]
     try:
         with replacing(path, stage) as file:
             target = plan.target
             if appends and path.exists():
-                if file_format == "csv" and links:
-                    target, links = _as_it_is(path, target, links)
+                if file_format == "csv" and mappings:
+                    target, mappings = _match_existing_file(path, target, mappings)
                 with path.open("rb") as earlier:
                     shutil.copyfileobj(earlier, file)
-            written = _write(work, work.cleaner(links), file, target)
-            work.tally.check()
+            written = _write(work, work.cleaner(mappings), file, target)
+            work.counter.check()
             if not (written or appends):
                 work.refuse_emptying(name)
             work.before_commit(written)
@@ -52,7 +54,7 @@ def save(work: TransferBase) -> None:
         raise InputError(
             Message("sync.cannot_write", file=name, reason=getattr(error, "strerror", None) or error)
         ) from None
-    work.tally.written = written
+    work.counter.written = written
 
 
 def _output_class(file_format: Format) -> type[FileOutput]:
@@ -67,15 +69,17 @@ def _output_class(file_format: Format) -> type[FileOutput]:
     return CsvOutput if file_format == "csv" else JsonLinesOutput
 
 
-def _as_it_is(path: Path, target: TransferEnd, links: list[ColumnMapping]) -> tuple[TransferEnd, list[ColumnMapping]]:
-    """The separator and the order of columns of the file that is added to."""
+def _match_existing_file(
+    path: Path, target: TransferEnd, mappings: list[ColumnMapping]
+) -> tuple[TransferEnd, list[ColumnMapping]]:
+    """Adopts the separator and the column order of the existing file."""
     earlier = read_csv(
         path, ReadOptions(encoding=target.encoding, separator=target.separator, quotes="enclose"), lambda line: None
     )
     names = [field.name for field in earlier.fields]
     if not names:
-        return target, links
-    given = [link.column.name for link in links]
+        return target, mappings
+    given = [mapping.column.name for mapping in mappings]
     if sorted(names) != sorted(given):
         raise InputError(
             Message(
@@ -85,29 +89,29 @@ def _as_it_is(path: Path, target: TransferEnd, links: list[ColumnMapping]) -> tu
                 given=", ".join(map(quote, given)),
             )
         )
-    ordered = sorted(links, key=lambda link: names.index(link.column.name))
+    ordered = sorted(mappings, key=lambda mapping: names.index(mapping.column.name))
     return target.model_copy(update={"separator": earlier.separator}), ordered
 
 
 def _write(work: TransferBase, cleaner: RowCleaner, file: BinaryIO, target: TransferEnd) -> int:
-    columns = [link.column for link in cleaner.links]
+    columns = [mapping.column for mapping in cleaner.mappings]
     written = 0
     with closing(_output_class(target.required_format())(file, columns, target)) as output:
         vetted = (cleaner.without(batch, output.vet(batch)) for batch in cleaner.batches())
-        batches = (batch for batch in vetted if count(batch, work.tally))
+        batches = (batch for batch in vetted if count(batch, work.counter))
         places = [place for place, column in enumerate(columns) if column.name in cleaner.key]
         for batch in _last_of_each_key(batches, places, work) if places else batches:
             if work.stage.stop.is_set():
                 raise StoppedError
             output.write(batch)
             written += len(batch.lines)
-        work.tally.check()
+        work.counter.check()
         output.finish()
     return written
 
 
 def _last_of_each_key(batches: Iterator[RowBatch], places: Sequence[int], work: TransferBase) -> Iterator[RowBatch]:
-    """The keys are kept in a database without a name, which SQLite puts on disk as it grows."""
+    """Keeps the last row of each key. The keys go to a temporary SQLite database, which spills to disk."""
     key = ", ".join(f"k{place}" for place in places)
     with closing(Spool(work.stage.stop)) as spool, closing(sqlite3.connect("")) as keys:
         keys.execute(f"CREATE TABLE last (line INTEGER PRIMARY KEY, {key}, UNIQUE ({key}))")

@@ -1,4 +1,4 @@
-"""The names of tables, as people write them, and of columns, as they are matched."""
+"""Parses and quotes table names, and matches column names."""
 
 import re
 import unicodedata
@@ -31,7 +31,7 @@ def table_sql(parts: Iterable[str], mark: str = '"') -> str:
 
 
 def find_name(name: str, names: Iterable[str]) -> str | None:
-    """The one that is spelt the same, or else the only one that differs in no more than case, width and spacing."""
+    """Finds the exact name, or else the only name that differs just in letter case, width or spacing."""
     known = list(names)
     if name in known:
         return name

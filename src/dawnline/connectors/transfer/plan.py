@@ -1,4 +1,4 @@
-"""What one transfer is to do. A project is loaded with these, so they import no driver and no Arrow."""
+"""The settings of one transfer. Loading a project imports this module, so it imports no driver and no Arrow."""
 
 import posixpath
 import re
@@ -67,11 +67,11 @@ class TransferEnd(Model):
     table: Filled | None = None
     """`name` or `schema.name`, spelt as in SQL."""
     format: Annotated[Format, AnyCase] | None = None
-    """The file's, where its extension does not tell."""
+    """The file's format, if its extension does not tell."""
     encoding: Encoding | None = None
-    """That of a CSV or JSON Lines file, if not UTF-8."""
+    """The encoding of a CSV or JSON Lines file, if not UTF-8."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None
-    """What stands between the columns of a CSV file."""
+    """The character between the columns of a CSV file."""
     sheet: Filled | None = None
     """The sheet of a workbook."""
 
@@ -97,7 +97,7 @@ class ReadOptions(TransferEnd):
     header: int | None = Field(default=None, ge=0)
     """The line that has the names of the columns, or 0 if none has. Without it, title lines are passed over."""
     footer: int | None = Field(default=None, ge=0, le=1000)
-    """How many rows at the end are no data, such as a total."""
+    """The number of rows at the end that are not data, such as a total."""
     columns: ColumnNames = ()
     """The names of the columns of a file that has no header."""
     nulls: Annotated[tuple[Text, ...], OneOrMany] = ()
@@ -105,7 +105,7 @@ class ReadOptions(TransferEnd):
     date_order: Annotated[DateOrder, AnyCase] | None = None
     """Whether 01/02/2024 has the day or the month first."""
     decimal: Annotated[DecimalMark, AnyCase] | None = None
-    """What stands before the fraction of a number."""
+    """The decimal mark in numbers."""
     quotes: Annotated[Literal["enclose", "text"], AnyCase] | None = None
     """Whether double quotes `enclose` values, as in CSV, or are `text` like any other, as in Hive's files."""
     int96: Annotated[Int96Times, AnyCase] | None = None
@@ -137,7 +137,7 @@ class TransferSource(ReadOptions):
 
 
 class TransferPlan(WriteOptions):
-    """With all values filled in, and a connection for each end that is not a file."""
+    """A transfer with all values filled in, and a connection for each end that is not a file."""
 
     source: TransferSource
     target: TransferEnd

@@ -26,23 +26,23 @@ class TransferError(InputError):
 
 
 def transfer(arguments: Mapping[str, Any], stage: Stage, before_commit: Callable[[Done], None] | None = None) -> Done:
-    """`before_commit` is for a caller whose own result is not this one."""
+    """Runs a transfer. A caller that reports a different result passes `before_commit`."""
     try:
         plan = TransferPlan.model_validate(arguments)
     except ValidationError as error:
         key = error.errors()[0]["loc"][-1]
         raise InputError(Message("sync.empty_key", key=key)) from None
-    tally = RowCounter(plan.dirty_limit, stage.log)
+    counter = RowCounter(plan.dirty_limit, stage.log)
     stage.log(f"From {plan.source} to {plan.target}, by {plan.mode}.")
     try:
         with closing(Spool(stage.stop)) as spool:
-            _move(plan, stage, spool, tally, before_commit or stage.finish_with)
+            _move(plan, stage, spool, counter, before_commit or stage.finish_with)
     except (InputError, OSError) as error:
-        raise TransferError(str(error), tally.counts) from None
+        raise TransferError(str(error), counter.counts) from None
     finally:
-        empty = f" Empty rows and repeated headers passed over: {tally.passed_over:,}." if tally.passed_over else ""
-        stage.log(f"Rows: {tally.read:,} read, {tally.written:,} written, {tally.dirty:,} dirty.{empty}")
-    return _done(plan, tally.counts)
+        empty = f" Empty rows and repeated headers passed over: {counter.passed_over:,}." if counter.passed_over else ""
+        stage.log(f"Rows: {counter.read:,} read, {counter.written:,} written, {counter.dirty:,} dirty.{empty}")
+    return _done(plan, counter.counts)
 
 
 def _done(plan: TransferPlan, counts: RowCounts) -> Done:
@@ -50,14 +50,14 @@ def _done(plan: TransferPlan, counts: RowCounts) -> Done:
 
 
 def _move(
-    plan: TransferPlan, stage: Stage, spool: Spool, tally: RowCounter, before_commit: Callable[[Done], None]
+    plan: TransferPlan, stage: Stage, spool: Spool, counter: RowCounter, before_commit: Callable[[Done], None]
 ) -> None:
     origin, target = plan.source, plan.target
 
     def work(source: RowSource) -> TransferBase:
-        tally.unit = source.unit
+        counter.unit = source.unit
         return TransferBase(
-            plan, stage, source, tally, lambda rows: before_commit(_done(plan, {**tally.counts, "written": rows}))
+            plan, stage, source, counter, lambda rows: before_commit(_done(plan, {**counter.counts, "written": rows}))
         )
 
     file = open_file(plan, stage, spool) if origin.connection is None else None
@@ -79,7 +79,7 @@ def _move(
         try:
             if file:
                 source = file([*(column.name for column in table.columns() or ()), *table.generated])
-            # A query on the same connection may read the target, so it runs once this load has its turn.
+            # A query on the same connection may read the target, so it runs after the target is locked.
             TableLoader(work(source or read_database(handle, plan, spool)), table).run()
         except Exception:
             table.abandon()

@@ -19,7 +19,7 @@ from dawnline.model.fields import quote
 
 class RowCleaner(NamedTuple):
     source: RowSource
-    links: Sequence[ColumnMapping]
+    mappings: Sequence[ColumnMapping]
     key: Collection[str]
     spelling: ValueFormat
     stop: threading.Event
@@ -27,10 +27,12 @@ class RowCleaner(NamedTuple):
     """The columns to which the task gives a number type."""
 
     def batches(self) -> Iterator[RowBatch]:
-        # Between equal types of one kind of database even its oddest values, such as infinity, go as they are.
+        # Between equal native types, values are copied unconverted, including special ones such as infinity.
         converters = [
-            None if link.field.type.native and link.field.type == link.column.type else self._converter(link)
-            for link in self.links
+            None
+            if mapping.field.type.native and mapping.field.type == mapping.column.type
+            else self._converter(mapping)
+            for mapping in self.mappings
         ]
         for batch in self.source.batches():
             if self.stop.is_set():
@@ -38,19 +40,19 @@ class RowCleaner(NamedTuple):
             yield self._cleaned(batch, converters)
 
     def without(self, batch: RowBatch, reasons: Mapping[int, str]) -> RowBatch:
-        """For rows, by position, that are found dirty after they were converted."""
-        return _without(batch, reasons, batch, [link.column.name for link in self.links])
+        """Removes rows, given by position, that were found to be dirty after conversion."""
+        return _without(batch, reasons, batch, [mapping.column.name for mapping in self.mappings])
 
-    def _converter(self, link: ColumnMapping) -> Converter:
-        kind = link.column.type
-        is_guessed = bool(kind.native) and kind.may_be_guessed and link.column.name not in self.declared_numbers
-        return Converter(link.field, kind, replace(self.spelling, keeps_codes=is_guessed))
+    def _converter(self, mapping: ColumnMapping) -> Converter:
+        kind = mapping.column.type
+        is_guessed = bool(kind.native) and kind.may_be_guessed and mapping.column.name not in self.declared_numbers
+        return Converter(mapping.field, kind, replace(self.spelling, keeps_codes=is_guessed))
 
     def _cleaned(self, batch: RowBatch, converters: Sequence[Converter | None]) -> RowBatch:
         columns = []
         reasons: dict[int, str] = {}
-        for link, converter in zip(self.links, converters, strict=True):
-            name, written = quote(link.field.name), batch.columns[link.position]
+        for mapping, converter in zip(self.mappings, converters, strict=True):
+            name, written = quote(mapping.field.name), batch.columns[mapping.position]
             values, faults = converter.convert(written) if converter else (written, {})
             for position, fault in faults.items():
                 reason = Message("sync.bad_value", column=name, value=quote(written[position].as_py()), reason=fault)
@@ -58,9 +60,9 @@ class RowCleaner(NamedTuple):
                     place = Message(f"sync.place_{self.source.unit}", number=batch.lines[position].as_py())
                     raise InputError(Message("sync.ambiguous_value", place=place, reason=reason))
                 reasons.setdefault(position, reason)
-            if values.null_count and (link.column.name in self.key or not link.column.nullable):
+            if values.null_count and (mapping.column.name in self.key or not mapping.column.nullable):
                 reason = Message(
-                    "sync.null_in_key" if link.column.name in self.key else "sync.null_refused", column=name
+                    "sync.null_in_key" if mapping.column.name in self.key else "sync.null_refused", column=name
                 )
                 for position in pc.indices_nonzero(values.is_null()).to_pylist():
                     reasons.setdefault(position, reason)
@@ -81,9 +83,9 @@ def _without(batch: RowBatch, reasons: Mapping[int, str], original: RowBatch, na
     return batch.keeping(mask_without(positions, len(batch.lines)))._replace(rejects=[*batch.rejects, *rejects])
 
 
-def count(batch: RowBatch, tally: RowCounter) -> bool:
-    """Returns whether the batch has rows that are worth writing."""
-    tally.read += len(batch.lines) + len(batch.rejects)
-    tally.passed_over += batch.passed_over
-    tally.reject(batch.rejects)
-    return len(batch.lines) > 0 and not tally.is_over
+def count(batch: RowBatch, counter: RowCounter) -> bool:
+    """Counts a batch's rows. Returns whether it has rows and the load is still within its dirty limit."""
+    counter.read += len(batch.lines) + len(batch.rejects)
+    counter.passed_over += batch.passed_over
+    counter.reject(batch.rejects)
+    return len(batch.lines) > 0 and not counter.is_over

@@ -1,4 +1,4 @@
-"""The counts of a load, and its dirty rows. Those go in the log, which reaches the user from any worker."""
+"""Counts the rows of a load. Dirty rows go to the log, which reaches the user from any worker."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +9,7 @@ from dawnline.messages import Message
 from dawnline.model.jobs import RowCounts
 
 COUNTED_PAST_LIMIT = 1000
-"""A load that must fail reads on this far, so that one run shows all that there is to mend."""
+"""A load that is over its limit reads this many more dirty rows, so that one run shows most of what to fix."""
 
 
 class RowCounter:
@@ -59,5 +59,5 @@ class RowCounter:
 
 
 def shown(names: Sequence[str], values: Iterable[object]) -> str:
-    """A row for the log, whole, and so that NULL and empty text differ."""
+    """Formats a whole row for the log, so that NULL and empty text differ."""
     return json.dumps(dict(zip(names, values, strict=True)), ensure_ascii=False, default=str)

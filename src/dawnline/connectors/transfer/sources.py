@@ -1,7 +1,7 @@
-"""Opens what a transfer reads.
+"""Opens the source of a transfer.
 
-A query's rows are first copied to disk. So no transfer holds two sessions at once, which two files of DuckDB or
-SQLite could deadlock on, and a slow source keeps no lock on the target.
+A query's rows are first copied to disk. So a transfer never holds two sessions at once, which could deadlock on two
+database files, and a slow source does not keep the target locked.
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -1,4 +1,4 @@
-"""The SQL that a user gives a transfer, made fit to stand inside other statements."""
+"""Validates the SQL that a user gives a transfer, so that it can be embedded in other statements."""
 
 from sqlglot.tokenizer_core import TokenType
 
@@ -10,7 +10,7 @@ _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TR
 
 
 def only_statement(text: str, dialect: str) -> str:
-    """Without the semicolons and comments after it."""
+    """Returns the only statement, without the semicolons and comments after it."""
     tokens = tokenize(text, dialect)
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
@@ -33,7 +33,7 @@ def is_ordered_without_limit(query: str, dialect: str) -> bool:
 
 
 def own_query(text: str, dialect: str | None, own_dialect: str) -> str:
-    """The query as its database takes it."""
+    """Returns the query in the dialect of its database."""
     query = only_statement(text, dialect or own_dialect)
     if dialect in (None, own_dialect):
         return query

@@ -1,4 +1,4 @@
-"""What loading needs of a table, and the SQL for it that most databases share."""
+"""The interface for loading a table, with the SQL that most databases share."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -20,7 +20,7 @@ LINE = "_dawnline_line"
 
 
 class RowRefusedError(Exception):
-    """The database will not have one of the rows that it was given, and has taken none."""
+    """The database refused one of the rows, and wrote none of them."""
 
 
 class SelfReference(NamedTuple):
@@ -33,7 +33,7 @@ class SelfReference(NamedTuple):
 
 
 class TableWriter(ABC):
-    """All that is done to it between `begin` and `commit` takes effect at once. Closing the session undoes it."""
+    """Everything between `begin` and `commit` is one transaction. Closing the session rolls it back."""
 
     indexes_key: ClassVar[bool] = True
 
@@ -57,44 +57,44 @@ class TableWriter(ABC):
 
     @abstractmethod
     def columns(self) -> list[TargetColumn] | None:
-        """Those that can be written, or None if there is no such table."""
+        """Returns the columns that can be written, or None if there is no such table."""
 
     @abstractmethod
-    def spell(self, kind: ColumnType, key_columns: int) -> str:
-        """A type for a new column. `key_columns` counts those of the key, if this is one of them."""
+    def type_sql(self, kind: ColumnType, key_columns: int) -> str:
+        """Returns the SQL type for a new column. For a key column, `key_columns` is the size of the key; else 0."""
 
     @abstractmethod
-    def encode(self, links: Sequence[ColumnMapping], batch: RowBatch) -> Any:
-        """The rows as `insert` takes them, in something that Arrow can slice. It runs on another thread."""
+    def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
+        """Encodes rows for `insert`, as a value with Arrow's `slice`. This runs on another thread."""
 
     @abstractmethod
-    def insert(self, table: str, links: Sequence[ColumnMapping], rows: Any) -> None: ...
+    def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None: ...
 
-    def vet(self, links: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
-        """Rows, by position, that fit their types and that this database would yet alter or trip on."""
+    def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
+        """Finds the rows that fit their types but that this database would change or fail on, with the reasons."""
         return {}
 
     def refusal(self, error: Exception) -> str | None:
-        """Its reason, if the error is about the values of a row."""
+        """Returns the reason if the error is about a row's values, or else None."""
         return None
 
-    def dependants(self) -> list[str]:
-        """The other tables whose rows change or go when this one's are deleted."""
+    def cascading_tables(self) -> list[str]:
+        """Returns the other tables that a DELETE on this table cascades to."""
         return []
 
-    def own_references(self) -> list[SelfReference]:
+    def self_references(self) -> list[SelfReference]:
         return []
 
     def cascades_beyond(self, condition: str) -> bool:
         """Whether deleting these rows would delete or change others of this table."""
-        for columns, referenced, cascades in self.own_references():
+        for columns, referenced, cascades in self.self_references():
             parents = f"SELECT {self.listed(referenced)} FROM {self.sql} WHERE ({condition})"
             others = f"SELECT 1 FROM {self.sql} WHERE ({condition}) IS NOT TRUE"
             if cascades and self.rows(f"{others} AND ({self.listed(columns)}) IN ({parents}) LIMIT 1"):
                 return True
         return False
 
-    def needs_staging(self, links: Sequence[ColumnMapping]) -> bool:
+    def needs_staging(self, mappings: Sequence[ColumnMapping]) -> bool:
         return False
 
     def run(self, sql: str) -> int:
@@ -117,14 +117,16 @@ class TableWriter(ABC):
     def listed(self, columns: Sequence[str]) -> str:
         return ", ".join(map(self.name, columns))
 
-    def names(self, links: Sequence[ColumnMapping], prefix: str = "") -> str:
-        return ", ".join(prefix + self.name(link.column.name) for link in links)
+    def names(self, mappings: Sequence[ColumnMapping], prefix: str = "") -> str:
+        return ", ".join(prefix + self.name(mapping.column.name) for mapping in mappings)
 
     def create(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> None:
         self.run(f"CREATE TABLE {self.sql} ({self.definition(columns, key)})")
 
     def definition(self, columns: Sequence[TargetColumn], key: Sequence[str]) -> str:
-        parts = [f"{self.name(each.name)} {self.spell(each.type, len(key) * (each.name in key))}" for each in columns]
+        parts = [
+            f"{self.name(each.name)} {self.type_sql(each.type, len(key) * (each.name in key))}" for each in columns
+        ]
         if key and self.indexes_key:
             parts.append(f"PRIMARY KEY ({', '.join(map(self.name, key))})")
         return ", ".join(parts)
@@ -139,8 +141,8 @@ class TableWriter(ABC):
         return self.run(f"DELETE FROM {self.sql}" + (f" WHERE ({condition})" if condition else ""))
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Raises `RowRefusedError`, having undone what was done in here and nothing else."""
+    def savepoint(self) -> Iterator[None]:
+        """If the database refuses a row, rolls back only the enclosed statements and raises `RowRefusedError`."""
         self.run("SAVEPOINT dawnline")
         try:
             yield
@@ -152,13 +154,13 @@ class TableWriter(ABC):
             raise RowRefusedError(reason) from None
         self.run("RELEASE SAVEPOINT dawnline")
 
-    def start_staging(self, links: Sequence[ColumnMapping], key: Sequence[str]) -> None:
-        """Its columns have the table's own types, so keys compare there as they do here."""
-        columns = f"{self.names(links)}, CAST(0 AS BIGINT) AS {LINE}"
+    def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
+        """Creates the staging table with the target's column types, so that keys compare in the same way."""
+        columns = f"{self.names(mappings)}, CAST(0 AS BIGINT) AS {LINE}"
         self.run(f"CREATE TEMPORARY TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
 
-    def settle_staging(self, key: Sequence[str]) -> int:
-        """Keep the last row of each key, and return how many went."""
+    def finish_staging(self, key: Sequence[str]) -> int:
+        """Keeps the last row of each key, and returns the number of rows removed."""
         if not key:
             return 0
         place = f"row_number() OVER (PARTITION BY {self.compared(key)} ORDER BY {LINE} DESC)"
@@ -170,29 +172,31 @@ class TableWriter(ABC):
         return self.listed(key)
 
     def start_matching(self, key: Sequence[str]) -> None:  # noqa: B027
-        """Before the staged rows are looked up in the table, and after all that is deleted from it."""
+        """Called after the load's DELETE, and before the staged rows are looked up in the table."""
 
     def index_lines(self) -> None:
-        """Before a search of the staging table for rows that are refused."""
+        """Indexes the staging table, before it is searched for refused rows."""
         self.run(f"CREATE INDEX IF NOT EXISTS _dawnline_lines ON {self.staging} ({LINE})")
 
-    def update_matched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
-        self.update_from(self.staging, links, key, among)
+    def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
+        self.update_from(self.staging, mappings, key, condition)
 
-    def update_from(self, rows: str, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> None:
-        changes = ", ".join(f"{self.name(link.column.name)} = s.{self.name(link.column.name)}" for link in links)
-        self.run(f"UPDATE {self.sql} AS t SET {changes} FROM {rows} AS s WHERE {self.same(key)} AND {among}")
+    def update_from(self, rows: str, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
+        changes = ", ".join(
+            f"{self.name(mapping.column.name)} = s.{self.name(mapping.column.name)}" for mapping in mappings
+        )
+        self.run(f"UPDATE {self.sql} AS t SET {changes} FROM {rows} AS s WHERE {self.same(key)} AND {condition}")
 
-    def insert_unmatched(self, links: Sequence[ColumnMapping], key: Sequence[str], among: str) -> int:
-        """Without a key, all are."""
-        rows = f"SELECT {self.names(links, 's.')} FROM {self.staging} AS s"
+    def insert_unmatched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> int:
+        """Inserts the staged rows whose key is not in the table. Without a key, inserts all."""
+        rows = f"SELECT {self.names(mappings, 's.')} FROM {self.staging} AS s"
         if key:
             rows += f" LEFT JOIN {self.sql} AS t ON {self.same(key)}"
-            among += f" AND t.{self.name(key[0])} IS NULL"
-        return self.run(f"{self.insertion(self.sql, links)} {rows} WHERE {among} ORDER BY s.{LINE}")
+            condition += f" AND t.{self.name(key[0])} IS NULL"
+        return self.run(f"{self.insertion(self.sql, mappings)} {rows} WHERE {condition} ORDER BY s.{LINE}")
 
-    def insertion(self, table: str, links: Sequence[ColumnMapping]) -> str:
-        return f"INSERT INTO {table} ({self.names(links)})"
+    def insertion(self, table: str, mappings: Sequence[ColumnMapping]) -> str:
+        return f"INSERT INTO {table} ({self.names(mappings)})"
 
     def same(self, key: Sequence[str]) -> str:
         return " AND ".join(f"t.{name} = s.{name}" for name in map(self.name, key))
@@ -206,4 +210,4 @@ class TableWriter(ABC):
         self.run("COMMIT")
 
     def abandon(self) -> None:  # noqa: B027
-        """Remove what closing the session would leave."""
+        """After a failure, removes what closing the session would leave behind."""

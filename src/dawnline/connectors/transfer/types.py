@@ -1,4 +1,4 @@
-"""What a column can hold, in terms that all databases and files share."""
+"""The column types that all databases and files share."""
 
 import re
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ Kind = Literal[
 ]
 
 MOST_DIGITS = 38
-"""Of a decimal in DuckDB, and in what reads Parquet."""
+"""The most digits of a decimal in DuckDB and in most Parquet readers."""
 
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "float")
 MOMENTS: tuple[Kind, ...] = ("date", "timestamp", "timestamptz")
@@ -41,11 +41,11 @@ class ColumnType:
     measured: bool = False
     """Size and scale are only what this load needs, so a new column gets more room."""
     native: str = ""
-    """How its own database spells it."""
+    """The type's name in its own database."""
     is_bits: bool = False
     """A string of `size` bits. Its values are numbers if the kind is `integer`, and otherwise binary digits."""
     has_infinity: bool = field(default=False, compare=False)
-    """Of a date, timestamp or decimal: it also holds infinity, and a decimal NaN."""
+    """A date, timestamp or decimal type also holds infinity. A decimal type then also holds NaN."""
 
     def __str__(self) -> str:
         return self.native or self.kind
@@ -58,11 +58,11 @@ class ColumnType:
         return self.native.lower() in ("bigint", "bigint(20)", "double", "double precision") or self.native == "REAL"
 
     def roomy(self) -> tuple[int, int]:
-        """The digits and the scale for a new column of this decimal, in a database that wants both."""
+        """Returns the precision and scale for a new decimal column, with room to grow if they were measured."""
         size, scale = self.size or MOST_DIGITS, self.scale or 0
         if not self.measured:
             return size, scale
-        # Today's 1.5 is tomorrow's 1.25.
+        # A column with one decimal place today, as in 1.5, often gets two later.
         return MOST_DIGITS, 2 if scale == 1 and size < MOST_DIGITS else scale
 
 
@@ -94,7 +94,7 @@ _DECIMAL = re.compile(r"(?:decimal|numeric)\(([1-9][0-9]?)(?:,([0-9]{1,2}))?\)")
 
 
 def parse_type(written: str) -> ColumnType:
-    """A type as the key `types` takes it."""
+    """Parses a type as it is written under the key `types`."""
     word = "".join(written.lower().split())
     if (match := _DECIMAL.fullmatch(word)) and int(match[2] or 0) <= int(match[1]):
         return ColumnType("decimal", int(match[1]), int(match[2] or 0))
