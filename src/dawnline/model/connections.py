@@ -8,15 +8,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic import AfterValidator, JsonValue, model_validator
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.fields import Count, Model, Text, quote
 from dawnline.model.jobs import DatabaseKind
 
 SERVER_KINDS: tuple[DatabaseKind, ...] = ("postgres", "mysql", "hive")
 """Their statements run in another process, and may outlive whoever sent them."""
-PASSWORD_REMEDY = (
-    'take it out, add "password_env: NAME", and give NAME its value in the environment of the server or with '
-    "`dawnline secret set NAME`"
-)
 
 _KINDS: dict[str, DatabaseKind] = {
     **dict.fromkeys(("postgresql", "postgres", "greenplum"), "postgres"),
@@ -25,10 +22,6 @@ _KINDS: dict[str, DatabaseKind] = {
     "duckdb": "duckdb",
     "sqlite": "sqlite",
 }
-_FORMS = (
-    "postgresql://user@host:5432/database, mysql://user@host:3306/database, hive://user@host:10000/database, "
-    "duckdb:///file or sqlite:///file; or, for streams, flink://host:8081"
-)
 _SCHEME = re.compile(r"(?P<name>[a-z0-9]+)(\+\w+)*://", re.IGNORECASE)
 # Wider than the grammar of URLs, as a password that is typed in may hold a bare "/", "?" or "#".
 _PASSWORD_AFTER_USER = re.compile(r"[^:/?\[]*:(?!\d+/[^@]*[?&]\w+=[^@]*@).*@", re.DOTALL)
@@ -56,14 +49,16 @@ def refuse_passwords(text: str) -> None:
     for number, line in enumerate(text.splitlines(), 1):
         urls = (match[0] for match in _URL_IN_TEXT.finditer(line))
         if any(map(holds_password, urls)) or (_PASSWORD_KEY.search(line) and not line.lstrip().startswith("#")):
-            raise InputError(f"line {number} holds a password, which anyone who reads it would see; {PASSWORD_REMEDY}")
+            raise InputError(
+                Message("connectors.password_in_line", number=number, remedy=Message("connectors.password_remedy"))
+            )
 
 
 def read_url(url: str) -> tuple[DatabaseKind, str]:
     """The kind, and a file's path or a server's URL. No message quotes the text, which may hold a password."""
     scheme = _SCHEME.match(url)
     if scheme is None or scheme["name"].lower() not in _KINDS:
-        raise InputError(f"this is not the URL of a database that Dawnline knows; write {_FORMS}")
+        raise InputError(Message("connectors.not_a_url"))
     kind, rest = _KINDS[scheme["name"].lower()], url[scheme.end() :]
     if kind not in SERVER_KINDS:
         if not rest.startswith("/") or rest.strip("/") in ("", ":memory:") or "?" in rest:
@@ -97,9 +92,9 @@ def dialect_of(kind: DatabaseKind) -> str:
 def check_secret_name(name: str) -> str:
     """It is not quoted, since the usual mistake is to write the password itself."""
     if not _VARIABLE.fullmatch(name):
-        raise InputError('give the name of a variable or a secret, not its value: letters, digits and "_"')
+        raise InputError(Message("connectors.bad_secret_name"))
     if name.startswith("DAWNLINE_") or name in ("PATH", "HOME"):
-        raise InputError(f"{name} is a variable that Dawnline or its tasks rely on; choose another name")
+        raise InputError(Message("connectors.reserved_secret_name", name=name))
     return name
 
 
@@ -119,7 +114,7 @@ def named_secrets(settings: JsonValue) -> Iterator[str]:
 
 def _refuse_password(url: str) -> None:
     if holds_password(url):
-        raise InputError(f"the URL holds a password, which anyone who reads the project would see; {PASSWORD_REMEDY}")
+        raise InputError(Message("connectors.password_in_url", remedy=Message("connectors.password_remedy")))
 
 
 def _is_flink(url: str) -> bool:
@@ -131,15 +126,15 @@ def check_address(scheme: str, url: str, options: Mapping[str, tuple[str, ...]])
     try:
         address = address_of(url)
     except ValueError:
-        raise InputError(f"the URL's host or port is mistyped; write {scheme}://user@host:port/database") from None
+        raise InputError(Message("connectors.bad_host", scheme=scheme)) from None
     if not address.host and "unix_socket" not in address.options:
-        raise InputError(f"the URL has no host; write {scheme}://user@host:port/database")
+        raise InputError(Message("connectors.no_host", scheme=scheme))
     for name, value in address.options.items():
         if name not in options:
-            remedy = did_you_mean(name, options) or f"; it takes {', '.join(options)}"
-            raise InputError(f"a {scheme} URL has no option {quote(name)}{remedy}")
+            remedy = did_you_mean(name, options) or Message("connectors.known_options", names=", ".join(options))
+            raise InputError(Message("connectors.unknown_option", scheme=scheme, name=quote(name), hint=remedy))
         if options[name] and value.lower() not in options[name]:
-            raise InputError(f'the option "{name}" must be one of {", ".join(options[name])}')
+            raise InputError(Message("connectors.bad_option_value", name=name, values=", ".join(options[name])))
 
 
 def _check_url(url: str) -> str:
@@ -177,5 +172,5 @@ class Connection(Model):
     def _refuse_bare_url(cls, data: object) -> object:
         """The usual message would quote it, with any password."""
         if isinstance(data, str):
-            raise InputError('a connection is a mapping; write {url: "postgresql://user@host/database"}')
+            raise InputError(Message("connectors.bare_url"))
         return data

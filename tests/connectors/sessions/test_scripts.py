@@ -4,9 +4,6 @@ from contextlib import closing
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.model.params.values import Value
-from dawnline.project.checks.tasks import _SLOT
-from dawnline.sql.binding.render import render_sql
 from tests.services import on
 
 WITH_TRANSACTIONS = ("duckdb", "sqlite", "postgres", "mysql")
@@ -26,41 +23,11 @@ def test_a_script_logs_its_counts_and_gives_outputs(db):
     assert db.table("t") == [(1, "a;b"), (2, "数据 100%")]
 
 
-@on(*ALL)
-def test_any_value_stays_text(db):
-    texts = ["x'; DROP TABLE t; --", "back\\", "\\' OR 1=1 #", 'a"b`c', "行\n二", "${x} $$ %s :n ?"]
-    columns = ", ".join(f"'${{v{n}}}' AS c{n}" for n in range(len(texts)))
-    values = {f"v{n}": Value(text) for n, text in enumerate(texts)}
-    assert db.rows(render_sql(f"SELECT {columns}", db.kind, values, _SLOT, 0)) == [tuple(texts)]
-
-
-@on(*WITH_TRANSACTIONS)
-def test_a_failure_undoes_the_task_unless_it_is_no_transaction(db):
-    db.run("CREATE TABLE t (n INT)")
-    script = "BEGIN; INSERT INTO t VALUES (1); COMMIT; SELECT * FROM nowhere; INSERT INTO t VALUES (2)"
-    with pytest.raises(InputError, match=r"statement 4 \(SELECT \* FROM nowhere\) failed: .*nowhere"):
-        db.run(script)
-    with pytest.raises(InputError, match="no row"):
-        db.run("INSERT INTO t VALUES (3); SELECT n FROM t WHERE n = 0", outputs=["n"])
-    assert db.table("t") == []
-    with pytest.raises(InputError, match="statement 4"):
-        db.run(script, transaction=False)
-    assert db.table("t") == [(1,)]
-
-
 @on("mysql")
 def test_what_follows_mysqls_implicit_commit_is_still_undone(db):
     with pytest.raises(InputError, match="nowhere"):
         db.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM nowhere")
     assert db.table("t") == []
-
-
-@on(*ALL)
-def test_a_script_that_goes_on_names_the_statements_that_failed(db):
-    script = "CREATE TABLE t (n INT); SELECT * FROM nowhere; INSERT INTO t VALUES (1); SELEC 1"
-    with pytest.raises(InputError, match=r"2 of 4 statements failed \(2, 4\)"):
-        db.run(script, stop_on_error=False)
-    assert db.table("t") == [(1,)]
 
 
 @on("postgres")

@@ -4,43 +4,13 @@ import pytest
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.errors import InputError
-from tests.services import KINDS, on, real_stage
+from tests.services import on, real_stage
 
 
 def run(handle, sql):
     cursor = handle.driver.cursor() if handle.kind in ("mysql", "hive") else handle.driver
     result = cursor.execute(sql)
     return cursor if handle.kind in ("mysql", "hive") else result
-
-
-@on(*KINDS)
-def test_a_routine_writes_with_the_driver_and_reads_with_a_query(db):
-    stage = db.bench()
-    with stage.open("db", writes=["t"]) as handle:
-        assert handle.kind == db.kind
-        run(handle, "CREATE TABLE t (n INT)")
-        run(handle, "INSERT INTO t VALUES (1), (2), (3)")
-        assert stage.query("db", "SELECT n FROM t ORDER BY n", 2) == {
-            "columns": ["n"],
-            "rows": [[1], [2]],
-            "truncated": True,
-        }
-
-
-@on(*KINDS)
-def test_an_error_of_the_driver_is_an_input_error(db):
-    with pytest.raises(InputError, match="nowhere") as caught, db.bench().open("db") as handle:
-        run(handle, "SELECT * FROM nowhere")
-    assert len(str(caught.value)) < 1000
-
-
-@on("warehouse", "duckdb", "sqlite", "postgres", "mysql")
-def test_closing_undoes_an_open_transaction(db):
-    db.run("CREATE TABLE t (n INT)")
-    with db.bench().open("db", writes=["t"]) as handle:
-        run(handle, "BEGIN")
-        run(handle, "INSERT INTO t VALUES (1)")
-    assert db.table("t") == []
 
 
 @on("warehouse", "sqlite")

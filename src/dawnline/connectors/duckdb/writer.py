@@ -95,7 +95,7 @@ class DuckDbWriter(TableWriter):
 
     def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         """Tries each cast first, because a cast that fails would end the transaction."""
-        reasons = {}
+        reasons: dict[int, str] = {}
         for mapping, texts in zip(mappings, batch.columns, strict=True):
             if mapping.column.type.kind == "other" and mapping.field.type != mapping.column.type:
                 for place, fault in self._faults(mapping, texts):

@@ -172,7 +172,7 @@ class MysqlWriter(TableWriter):
             return list(cursor.fetchall())
 
     def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
-        reasons = {}
+        reasons: dict[int, str] = {}
         sizes = pc.binary_length(joined(batch.columns, "','", ""))
         # Escaping may double a text. A statement over the limit would end the session.
         for position in pc.indices_nonzero(pc.greater(sizes, self._packet // 2 - 2**16)).to_pylist():

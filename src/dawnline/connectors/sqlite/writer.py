@@ -97,7 +97,7 @@ class SqliteWriter(DbApiWriter):
         return [SelfReference([row[1] for row in key], [row[2] for row in key], bool(key[0][3])) for key in keys]
 
     def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
-        reasons = {}
+        reasons: dict[int, str] = {}
         for mapping, texts in zip(mappings, batch.columns, strict=True):
             kind = mapping.column.type
             if kind.kind == "float":
