@@ -71,6 +71,11 @@ def test_help_and_version(project):
     assert project.run("backfill", "-h").stdout.startswith("Usage: dawnline backfill [OPTIONS] WORKFLOW[:TASK]...\n")
 
 
+def test_help_groups_the_commands_by_job_and_lists_arguments(project):
+    assert "\nStart work:\n  run " in project.run("--help").stdout
+    assert "\nArguments:\n  WORKFLOW " in project.run("logs", "--help").stdout
+
+
 def test_help_imports_nothing_slow():
     slow = "{'duckdb', 'fastapi', 'sqlalchemy', 'sqlglot', 'uvicorn', 'yaml'}"
     code = f"import sys, dawnline.cli.main; print({slow} & sys.modules.keys())"

@@ -13,15 +13,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from dawnline.cli.admin.server import DEFAULT_PORT, serve_site
+from dawnline.cli.admin.server import DEFAULT_PORT, serve_home
 from dawnline.cli.common.context import CliContext
+from dawnline.cli.common.lists import fetch_rows
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import FAILED, Record, count, print_json, say, warn
 from dawnline.cli.project.apply import apply_project
 from dawnline.cli.runs.follow import follow_to_end, wait_for
-from dawnline.cli.runs.lists import print_rows
+from dawnline.cli.runs.sql import print_rows
 from dawnline.errors import InputError
 from dawnline.home import Home
+from dawnline.server.lists.runs import INSTANCES
 from dawnline.server.process.address import find_address
 
 _ORIGINAL = Path(__file__).with_name("demo_project")
@@ -46,15 +48,15 @@ _SUGGESTIONS = {
 
 
 def demo(
-    folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("dawnline-demo"),
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Default: dawnline-demo.")] = Path("dawnline-demo"),
     serve: Annotated[bool, Option("--serve", help="Then run the timer and the console, as `serve` does.")] = False,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="For --serve; 0 takes any.")] = DEFAULT_PORT,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="For --serve: the port, or 0.")] = DEFAULT_PORT,
     host: Annotated[str, Option(metavar="ADDRESS", help="For --serve: the address to listen on.")] = _HOST,
     json: Json = False,
 ) -> None:
-    """Build a warehouse from a month of real flights, and query it.
+    """Build and query a warehouse of one month of real flights.
 
-    DIR must be new, empty or an earlier demo's. By default it is dawnline-demo.
+    DIR must be new, empty, or the folder of an earlier demo.
     """
     from dawnline.model.fields import local_path
 
@@ -65,22 +67,23 @@ def demo(
         raise InputError("--host and --port say where to serve; add --serve, or leave them out")
     _write_project(folder)
     ignored = _ignore_redirections()
-    context = CliContext(folder=folder)
+    context = CliContext(json=json)
+    context.folder = folder
     setup = [f"cd {shlex.quote(str(context.root))}", *(f"unset {name}" for name in ignored)]
-    with _saying_where(setup):
-        built = _build(context, json=json)
+    with _with_folder_hint(setup):
+        built = _build(context)
     summary = _summarise(context, built)
     if not json:
         _print_summary(summary)
         _print_suggestions(context.root, setup, serve=serve)
     if serve:
-        serve_site(context, host, port, json=json, summary=summary)
+        serve_home(context, host, port, summary=summary)
     elif json:
         print_json(summary)
 
 
 def _check_can_serve(folder: Path, host: str, port: int) -> None:
-    """Now, rather than after the whole build."""
+    """Checks the home and the port now, so that a problem does not appear only after the build."""
     from dawnline.server.process.home_lock import refuse_second_server
     from dawnline.server.process.sockets import listen
 
@@ -94,7 +97,7 @@ def _write_project(folder: Path) -> None:
         raise InputError(f"{folder} holds something other than the demo; name a new folder: dawnline demo DIR")
     originals = _originals()
     present = [path for path in originals if os.path.lexists(folder / path)]
-    if edited := [str(path) for path in present if not _holds(folder / path, originals[path])]:
+    if edited := [str(path) for path in present if not _has_content(folder / path, originals[path])]:
         raise InputError(
             f"these files in {folder.absolute()} were edited, or are from another version: {', '.join(edited)}\n"
             "Nothing was changed. Delete them to get the originals back, or name a new folder: dawnline demo DIR\n"
@@ -108,18 +111,18 @@ def _write_project(folder: Path) -> None:
 
 
 def _originals() -> dict[Path, bytes]:
-    """The mark comes first, so that a folder whose writing was cut short is known for the demo's."""
+    """Reads the demo's files. The marker comes first, so that a half-written folder is recognised as the demo's."""
     paths = (file.relative_to(_ORIGINAL) for file in sorted(_ORIGINAL.rglob("*")) if file.is_file())
     # An installer compiles the scripts, as it does every Python file in a package.
     return {path: (_ORIGINAL / path).read_bytes() for path in (_MARK, *paths) if "__pycache__" not in path.parts}
 
 
-def _holds(file: Path, content: bytes) -> bool:
+def _has_content(file: Path, content: bytes) -> bool:
     return file.is_file() and file.stat().st_size == len(content) and file.read_bytes() == content
 
 
 def _ignore_redirections() -> list[str]:
-    """They name somebody's real state, which the demo must stay out of. Returns those that were set."""
+    """Unsets the variables that point to real state, which the demo must not touch. Returns those that were set."""
     ignored = [name for name in _REDIRECTIONS if os.environ.pop(name, "")]
     if ignored:
         warn(f"Ignoring {' and '.join(ignored)}: the demo keeps its state in its own folder.")
@@ -127,8 +130,8 @@ def _ignore_redirections() -> list[str]:
 
 
 @contextmanager
-def _saying_where(setup: list[str]) -> Iterator[None]:
-    """A failure and Ctrl-C both offer commands, which work only in the demo's folder."""
+def _with_folder_hint(setup: list[str]) -> Iterator[None]:
+    """Says where the demo is after a failure or Ctrl-C. Both suggest commands, which work only in the demo's folder."""
     hint = f"Commands on the demo need this first: {'; '.join(setup)}"
     try:
         yield
@@ -139,7 +142,7 @@ def _saying_where(setup: list[str]) -> Iterator[None]:
         raise KeyboardInterrupt(f"{str(interrupt) or 'Interrupted.'}\n{hint}") from None
 
 
-def _build(context: CliContext, *, json: bool) -> Record:
+def _build(context: CliContext) -> Record:
     """Publish the project and backfill it. Returns only if all of it succeeded."""
     warn(f"Publishing the project in {context.root}")
     apply_project(context)
@@ -150,21 +153,21 @@ def _build(context: CliContext, *, json: bool) -> Record:
     workflows = {instance["workflow"] for instance in launched["instances"]}
     warn(f"Backfilling {count(len(workflows), 'workflow')} from {_FIRST} to {_LAST}")
     # A failure ends as any backfill's does. Only the JSON of a success is the demo's own.
-    if not json or wait_for(context, launched["operation"])["state"] != "success":
-        follow_to_end(context, launched["operation"], json=json)
+    if not context.json or wait_for(context, launched["operation"])["state"] != "success":
+        follow_to_end(context, launched["operation"])
     _wait_for_exports(context)
     return {**launched, "state": "success"}
 
 
 def _wait_for_exports(context: CliContext) -> None:
-    """Events have started them, so they are no part of the backfill."""
+    """Waits for the exports. Dataset events start them, so they are not part of the backfill."""
     while True:
-        exports = list(context.client.every("/instances", space=context.space, workflow=_EXPORT))
-        if not any(each["state"] in ("waiting", "running") for each in exports):
+        exports = list(fetch_rows(context, INSTANCES, space=context.space, workflow=_EXPORT))
+        if not any(each.state in ("waiting", "running") for each in exports):
             break
         time.sleep(0.1)
-    if unsuccessful := [each for each in exports if each["state"] != "success"]:
-        warn(f"{_EXPORT} did not succeed; see `dawnline why {_EXPORT} --date {unsuccessful[0]['bizdate']}`.")
+    if unsuccessful := [each for each in exports if each.state != "success"]:
+        warn(f"{_EXPORT} did not succeed; see `dawnline why {_EXPORT} --date {unsuccessful[0].bizdate}`.")
         raise typer.Exit(FAILED)
 
 
@@ -191,7 +194,7 @@ def _print_suggestions(root: Path, setup: list[str], *, serve: bool) -> None:
 
 
 def _program(root: Path) -> list[str]:
-    """What starts this same Dawnline from the demo's folder. It need not be on PATH, as `make demo` shows."""
+    """The command that starts this Dawnline from the demo's folder. It need not be on PATH, as `make demo` shows."""
     script = Path(sys.argv[0]).absolute()
     if script.name != "dawnline":
         return [sys.executable, "-m", "dawnline"]

@@ -1,19 +1,21 @@
-"""`dawnline alerts`: what has been sent, and whether the addresses work."""
+"""`dawnline alerts`: listing alerts, and testing their addresses."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Argument, Context, Exit, Option
 
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server
-from dawnline.cli.common.output import FAILED, Record, print_json, print_table, say, short_time, warn
+from dawnline.cli.common.lists import fetch_page, print_list
+from dawnline.cli.common.options import Json, Server, SpaceName
+from dawnline.cli.common.output import FAILED, print_json, print_table, say, warn
 from dawnline.errors import InputError
+from dawnline.server.lists.admin import ALERTS, delivery_note
+from dawnline.server.lists.declaration import short_time
 
-app = Typer(name="alerts", rich_markup_mode=None)
-
-_Space = Annotated[str | None, Option("--space", metavar="NAME", help="By default, the project's.")]
+if TYPE_CHECKING:
+    from dawnline.actions.settings.alerts import AlertView
 
 
 class AlertState(StrEnum):
@@ -22,16 +24,15 @@ class AlertState(StrEnum):
     GIVEN_UP = "given_up"
 
 
-@app.callback(invoke_without_command=True)
 def list_alerts(
     typer_context: Context,
-    workflow: Annotated[
-        str | None, Option("--workflow", metavar="NAME", help="Those that its rules asked for.")
+    workflow: Annotated[str | None, Option("--workflow", metavar="NAME", help="Only this workflow's alerts.")] = None,
+    state: Annotated[
+        list[AlertState] | None, Option("--state", metavar="S", help="Filter by state: pending, sent or given_up.")
     ] = None,
-    state: Annotated[list[AlertState] | None, Option("--state", metavar="S", help="pending, sent or given_up.")] = None,
-    limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many of the newest.")] = 50,
-    full: Annotated[bool, Option("--full", help="With each message's text.")] = False,
-    space: _Space = None,
+    limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="Show the newest N.")] = 50,
+    full: Annotated[bool, Option("--full", help="Also print each message's text.")] = False,
+    space: SpaceName = None,
     server: Server = None,
     json: Json = False,
 ) -> None:
@@ -39,43 +40,33 @@ def list_alerts(
     if typer_context.invoked_subcommand:
         typer_context.default_map = {"test": {"workflow": workflow, "space": space, "server": server, "json": json}}
         return
-    context = CliContext(server)
+    context = CliContext(server, json)
     states = [each.value for each in state or ()]
-    page = context.client.get("/alerts", space=space or context.space, workflow=workflow, state=states, limit=limit)
-    alerts = page["items"][::-1]
-    if json:
-        print_json(alerts)
-    elif not alerts:
-        say("There are no such alerts." if workflow or state else "No alert has been raised.")
-    elif full:
-        say("\n\n".join(map(_in_full, alerts)))
+    space = space or context.space
+    alerts, has_more = fetch_page(context, ALERTS, space=space, workflow=workflow, state=states, limit=limit)
+    if full and alerts and not json:
+        say("\n\n".join(map(_full_text, alerts[::-1])))
     else:
-        columns = ("channel", "state", "tries", "title")
-        rows = (
-            (each["id"], short_time(each["created"]), *(each[key] for key in columns), _note(each)) for each in alerts
-        )
-        print_table(("ID", "TIME", "CHANNEL", "STATE", "TRIES", "ALERT", "WHY"), rows)
-    if page["next"] is not None:
+        if_empty = "There are no such alerts." if workflow or state else "No alert has been raised."
+        print_list(context, ALERTS, alerts[::-1], if_empty=if_empty)
+    if has_more:
         warn("There may be older alerts; see --limit.")
 
 
-@app.command("test", cls=Command)
 def try_alerts(
-    workflow: Annotated[str | None, Argument(metavar="[WORKFLOW]", show_default=False)] = None,
+    context: CliContext,
+    workflow: Annotated[str | None, Argument(metavar="[WORKFLOW]", help="Test only this workflow's rules.")] = None,
     channel: Annotated[
-        str | None, Option("--channel", metavar="NAME", help="Only this one, such as ONCALL_URL.")
+        str | None, Option("--channel", metavar="NAME", help="Only this channel, such as ONCALL_URL.")
     ] = None,
-    space: _Space = None,
-    server: Server = None,
-    json: Json = False,
+    space: SpaceName = None,
 ) -> None:
-    """Send a test message to each address in the rules that have been applied, or in those that hold for WORKFLOW."""
-    context = CliContext(server)
+    """Send a test message to each address in the applied alert rules."""
     trial = {"space": space or context.space, "workflow": workflow, "channel": channel}
     results = context.client.post("/alerts/test", trial, repeatable=False)
     if not results:
         raise InputError('there are no rules to test; add "alerts" to dawnline.yaml or to a workflow, and apply it')
-    if json:
+    if context.json:
         print_json(results)
     else:
         rows = (
@@ -87,11 +78,11 @@ def try_alerts(
         raise Exit(FAILED)
 
 
-def _note(alert: Record) -> str:
-    next_try = f"next try at {short_time(alert['next_try'])}" if alert["next_try"] and alert["error"] else None
-    return "; ".join(filter(None, (alert["error"], next_try)))
+def _full_text(alert: "AlertView") -> str:
+    heading = f"{alert.id}  {short_time(alert.created)}  {alert.channel}  {alert.state}  {delivery_note(alert)}"
+    return f"{heading.rstrip()}\n{alert.title}\n{alert.text}"
 
 
-def _in_full(alert: Record) -> str:
-    heading = f"{alert['id']}  {short_time(alert['created'])}  {alert['channel']}  {alert['state']}  {_note(alert)}"
-    return f"{heading.rstrip()}\n{alert['title']}\n{alert['text']}"
+GROUP = CommandGroup(
+    "alerts", "List the alerts and their delivery state, or send a test.", {"test": try_alerts}, list_alerts
+)

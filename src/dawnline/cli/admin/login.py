@@ -1,4 +1,4 @@
-"""Signing in to a server, and asking who one is there."""
+"""Signing in to a server, signing out, and showing the current user."""
 
 import os
 from contextlib import suppress
@@ -9,18 +9,18 @@ from typer import Argument
 
 from dawnline.cli.common.context import CliContext, server_urls
 from dawnline.cli.common.logins import login_file, save_login, saved_login
-from dawnline.cli.common.options import Json, Server
-from dawnline.cli.common.output import print_json, say, short_time, warn
-from dawnline.cli.common.passwords import Stray, read_password, refuse_stray
+from dawnline.cli.common.output import print_json, say, warn
+from dawnline.cli.common.passwords import ExtraArguments, read_password, refuse_extra_arguments
 from dawnline.errors import InputError, UnauthenticatedError
+from dawnline.server.lists.declaration import short_time
 
 if TYPE_CHECKING:
     from dawnline.cli.common.client import ApiClient, Endpoint
 
 
 @dataclass(frozen=True)
-class _Door:
-    """A server, whatever DAWNLINE_TOKEN says."""
+class _LoginServer:
+    """Locates a server for signing in or out. It ignores DAWNLINE_TOKEN."""
 
     server: str
     token: str = ""
@@ -39,43 +39,42 @@ class _Door:
 
 
 def login(
-    user: Annotated[str, Argument(metavar="USER", show_default=False)],
-    stray: Stray = None,
-    server: Server = None,
-    json: Json = False,
+    context: CliContext,
+    user: Annotated[str, Argument(metavar="USER", help="Your user name.")],
+    extra: ExtraArguments = None,
 ) -> None:
-    """Sign in to --server, so that commands to it need no token for a week. The password is asked for, or piped in."""
-    refuse_stray(stray)
-    door = _Door(_named(server))
+    """Sign in to --server for a week.
+
+    Commands then need no token. The password is asked for, or read from standard input.
+    """
+    refuse_extra_arguments(extra)
+    target = _LoginServer(_named(context.server))
     request = {"user": user, "password": read_password(f"Password of {user}"), "bearer": True}
-    session = door.client.post("/sign-in", request, repeatable=False)
-    save_login(door.server, session["token"])
-    if json:
-        print_json({"user": session["user"], "expires": session["expires"]})
-    else:
-        say(f"Signed in as {session['user']} until {short_time(session['expires'])} UTC.")
+    session = target.client.post("/sign-in", request, repeatable=False)
+    save_login(target.server, session["token"])
+    context.print_result(
+        {"user": session["user"], "expires": session["expires"]},
+        f"Signed in as {session['user']} until {short_time(session['expires'])} UTC.",
+    )
     if os.environ.get("DAWNLINE_TOKEN"):
         warn("DAWNLINE_TOKEN is set, and is used instead until you unset it.")
 
 
-def logout(server: Server = None, json: Json = False) -> None:
+def logout(context: CliContext) -> None:
     """End the session that `login` began."""
-    server = _named(server)
-    if token := saved_login(server):
-        login_file(server).unlink()
+    url = _named(context.server)
+    if token := saved_login(url):
+        login_file(url).unlink()
         with suppress(UnauthenticatedError):  # It has expired, or been ended on the server.
-            _Door(server, token).client.post("/sign-out", repeatable=False)
-    if json:
-        print_json({"signed_out": bool(token)})
-    else:
-        say("Signed out." if token else "You were not signed in.")
+            _LoginServer(url, token).client.post("/sign-out", repeatable=False)
+    context.print_result({"signed_out": bool(token)}, "Signed out." if token else "You were not signed in.")
 
 
-def whoami(server: Server = None, json: Json = False) -> None:
-    """Show who you are to the server, with your roles and grants."""
-    me = CliContext(server).client.get("/me")
+def whoami(context: CliContext) -> None:
+    """Show your user name, roles and grants."""
+    me = context.client.get("/me")
     del me["csrf"]
-    if json:
+    if context.json:
         print_json(me)
     elif me["is_admin"]:
         say(f"{me['user']}, an administrator of the server")

@@ -1,11 +1,10 @@
-"""`purge`."""
+"""`dawnline purge`: removing old logs and history."""
 
 from typing import Annotated
 
 from typer import Option
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, say, warn
 from dawnline.errors import UnavailableError
 from dawnline.execution.attempts.disk_space import is_full, measure
@@ -24,21 +23,20 @@ _NOUNS = {
 
 
 def purge(
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be removed.")] = False,
+    context: CliContext,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be removed.")] = False,
     logs: Annotated[str | None, Option(metavar="AGE", help="Remove logs older than this, such as 7d.")] = None,
     history: Annotated[
-        str | None, Option(metavar="AGE", help="The same for attempts with their logs, earlier runs, plans and events.")
+        str | None, Option(metavar="AGE", help="Remove older attempts with their logs, earlier runs, plans and events.")
     ] = None,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Remove old logs and history now. A running server also does so by itself.
+    """Remove old logs and history now.
 
-    By default the server's DAWNLINE_KEEP_* settings say what is old. The states and outputs of instances and tasks
-    stay, and so does all of unfinished work.
+    A running server also does this by itself. The default ages are the server's `DAWNLINE_KEEP_*` settings. The states
+    and outputs of instances and tasks are kept, and so is all unfinished work.
     """
-    context, request = CliContext(server), {"dry_run": dry_run, "logs": logs, "history": history}
-    offline = None if server else _make_room(context.home, request)
+    request = {"dry_run": dry_run, "logs": logs, "history": history}
+    offline = None if context.server else _free_disk_space(context.home, request)
     try:
         purged = context.client.post("/purges", request)
     except UnavailableError as error:
@@ -49,7 +47,7 @@ def purge(
     else:
         if offline and not dry_run:
             purged |= {name: purged[name] + offline[name] for name in ("logs", "log_bytes")}
-    if json:
+    if context.json:
         print_json(purged)
         return
     parts = {name: count(purged[name], noun) for name, noun in _NOUNS.items() if purged[name]}
@@ -59,8 +57,8 @@ def purge(
     say(f"{verb} {', '.join(parts.values())}." if parts else "Nothing is old enough to be removed.")
 
 
-def _make_room(home: Home, request: Record) -> Record | None:
-    """On a full disk, remove log files first: the engine that does the rest needs some room to start."""
+def _free_disk_space(home: Home, request: Record) -> Record | None:
+    """On a full disk, remove log files first: the engine that does the rest needs free space to start."""
     if find_address(home) or not is_full(home.root, measure(home.root).floor()):
         return None
     from dawnline.actions.admin.purge import PurgeRequest

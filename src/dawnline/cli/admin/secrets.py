@@ -4,65 +4,42 @@ import sys
 from getpass import getpass
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument
 
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server
-from dawnline.cli.common.output import Record, print_json, print_table, say, short_time
+from dawnline.cli.common.lists import fetch_and_print
+from dawnline.cli.common.options import SpaceName
+from dawnline.cli.common.passwords import ExtraArguments
 from dawnline.errors import InputError
+from dawnline.server.lists.admin import SECRETS
 
-VERBS = ("set", "list", "remove")
-
-app = Typer(name="secret", help="Store, list and remove passwords and other secrets.", rich_markup_mode=None)
-
-_Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
-_Space = Annotated[str | None, Option("--space", metavar="NAME", help="By default, the project's.")]
+_Name = Annotated[str, Argument(metavar="NAME", help="The secret's name.")]
 _READ_BYTES = 2**17
 
 
-@app.command("set", cls=Command)
-def set_secret(
-    name: _Name,
-    given: Annotated[list[str] | None, Argument(hidden=True, metavar=" ")] = None,
-    space: _Space = None,
-    server: Server = None,
-    json: Json = False,
-) -> None:
-    """Store a value for the `*_env` keys that name NAME. It is asked for, or read from standard input."""
-    if given or "=" in name:  # The parser's own refusal would repeat it.
+def set_secret(context: CliContext, name: _Name, given: ExtraArguments = None, space: SpaceName = None) -> None:
+    """Store a secret, for the `*_env` keys that name it.
+
+    The value is asked for, or read from standard input.
+    """
+    if given or "=" in name:  # The parser's own error would print the secret.
         raise InputError("a value among the arguments stays in the shell's history; give the name alone, or pipe it in")
-    context = CliContext(server)
     stored = context.client.post(
         "/secrets", {"space": space or context.space, "name": name, "value": _read_value(name)}
     )
-    if json:
-        print_json(stored)
-    else:
-        say(f"Stored {name} for the space {stored['space']}.")
+    context.print_result(stored, f"Stored {name} for the space {stored['space']}.")
 
 
-@app.command("list", cls=Command)
-def list_secrets(space: _Space = None, server: Server = None, json: Json = False) -> None:
+def list_secrets(context: CliContext, space: SpaceName = None) -> None:
     """List the secrets by name. Their values are never shown."""
-    context = CliContext(server)
-    found = context.client.get("/secrets", space=space or context.space)
-    if json:
-        print_json(found)
-    else:
-        rows = ((each["name"], short_time(each["updated"]), _note(each)) for each in found)
-        print_table(("NAME", "UPDATED (UTC)", "NOTE"), rows)
+    fetch_and_print(context, SECRETS, space=space or context.space)
 
 
-@app.command(cls=Command)
-def remove(name: _Name, space: _Space = None, server: Server = None, json: Json = False) -> None:
+def remove(context: CliContext, name: _Name, space: SpaceName = None) -> None:
     """Remove a secret."""
-    context = CliContext(server)
     removed = context.client.post("/secrets/remove", {"space": space or context.space, "name": name}, repeatable=False)
-    if json:
-        print_json(removed)
-    else:
-        say(f"Removed {name}.")
+    context.print_result(removed, f"Removed {name}.")
 
 
 def _read_value(name: str) -> str:
@@ -77,5 +54,8 @@ def _read_value(name: str) -> str:
         raise InputError("the value is not UTF-8; give it in that encoding") from None
 
 
-def _note(secret: Record) -> str:
-    return "" if secret["readable"] else "stored with another key than this server's"
+GROUP = CommandGroup(
+    "secret",
+    "Store, list and remove passwords and other secrets.",
+    {"set": set_secret, "list": list_secrets, "remove": remove},
+)

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.context import CliContext, server_url, server_urls
-from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import Record, count, print_json, say
 from dawnline.errors import InputError
 from dawnline.server.process.address import find_address
@@ -19,37 +19,29 @@ DEFAULT_PORT = 8420
 
 
 def serve(
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = DEFAULT_PORT,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The port. 0 picks a free one.")] = DEFAULT_PORT,
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
-    advertise: Annotated[
-        str | None, Option(metavar="URL", help="Where other servers reach this one, if not where it listens.")
-    ] = None,
+    advertise: Annotated[str | None, Option(metavar="URL", help="The URL for other servers.")] = None,
     json: Json = False,
 ) -> None:
-    """Run the timer, the API and the console, until Ctrl-C or `dawnline stop`."""
-    serve_site(CliContext(), host, port, advertise and server_url(advertise).rstrip("/"), json=json)
+    """Run the timer, the API and the console until stopped."""
+    serve_home(CliContext(json=json), host, port, advertise and server_url(advertise).rstrip("/"))
 
 
-def serve_site(
-    context: CliContext,
-    host: str,
-    port: int,
-    advertise: str | None = None,
-    *,
-    json: bool,
-    summary: Record | None = None,
+def serve_home(
+    context: CliContext, host: str, port: int, advertise: str | None = None, summary: Record | None = None
 ) -> None:
-    """`summary` is more for the line of JSON."""
+    """`summary` holds extra fields for the JSON output."""
     gc.disable()  # Until `serve` has loaded the modules.
     from dawnline.actions.auth.sign_in import first_link
     from dawnline.actions.common.app_context import AppContext
     from dawnline.server.process.serve import serve_in_foreground
 
     def announce(url: str, app: AppContext) -> None:
-        # A file, or the socket of a journal, would keep the link.
+        # A file, or the socket of a journal, would store the secret link.
         is_read = sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
         link = first_link(app) if is_read else None
-        if json:
+        if context.json:
             print_json(
                 {**(summary or {}), "url": url, "home": str(context.home.root), "link": link and url + link.path}
             )
@@ -61,16 +53,18 @@ def serve_site(
     serve_in_foreground(context.home, host, port, advertise, announce)
 
 
-def stop(server: Server = None, json: Json = False) -> None:
-    """End this home's engine. Running tasks go on, and the next one collects them."""
-    context = CliContext(server)
-    if server and len(server_urls(server)) > 1:
+def stop(context: CliContext) -> None:
+    """Stop this home's engine.
+
+    Running tasks continue, and the next engine collects their results.
+    """
+    if context.server and len(server_urls(context.server)) > 1:
         raise InputError("several servers are named; give --server the one to stop")
-    address = None if server else find_address(context.home)
-    status = context.client.post("/server/stop", repeatable=False) if server or address else None
+    address = None if context.server else find_address(context.home)
+    status = context.client.post("/server/stop", repeatable=False) if context.server or address else None
     while address and find_address(context.home) == address:
         time.sleep(0.02)
-    if json:
+    if context.json:
         print_json({"stopped": status is not None, "running": status["running"] if status else 0})
     elif status is None:
         say("No engine is running.")

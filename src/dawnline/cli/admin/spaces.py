@@ -1,62 +1,52 @@
 """`dawnline space`: spaces, their live limits and their members."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, listed
-from dawnline.cli.common.output import Record, print_json, print_table, say
+from dawnline.cli.common.lists import fetch_and_print, fetch_rows, print_columns, with_attributes
+from dawnline.cli.common.options import listed
+from dawnline.cli.common.output import print_json, say
 from dawnline.errors import InputError
+from dawnline.server.lists.admin import MEMBERS, SPACES
 
-VERBS = ("list", "set", "members")
+if TYPE_CHECKING:
+    from dawnline.actions.admin.spaces import SpaceView
 
-app = Typer(name="space", help="See spaces, and change their priority and limits.", rich_markup_mode=None)
-
-_Name = Annotated[str | None, Argument(metavar="[SPACE]")]
-_KEYS = ("priority", "tasks", "instances")
+_Name = Annotated[str | None, Argument(metavar="[SPACE]", help="Default: the project's space.")]
 
 
-@app.command("list", cls=Command)
-def list_spaces(server: Server = None, json: Json = False) -> None:
+def list_spaces(context: CliContext) -> None:
     """List the spaces, with the priority and limits in effect."""
-    found = CliContext(server).client.get("/spaces")
-    if json:
+    found = list(fetch_rows(context, SPACES))
+    if context.json:
         print_json(found)
     else:
-        _show(found)
+        _print_spaces(context, found)
 
 
-@app.command("set", cls=Command)
 def set_space(
+    context: CliContext,
     name: _Name = None,
-    priority: Annotated[int | None, Option(metavar="N", help="Lower goes first, among spaces.")] = None,
-    tasks: Annotated[str | None, Option(metavar="N|unlimited", help="Tasks that run at once.")] = None,
-    instances: Annotated[str | None, Option(metavar="N|unlimited", help="Instances with a task running.")] = None,
-    reset: Annotated[list[str] | None, Option(metavar="KEY", help="Go back to dawnline.yaml for one of these.")] = None,
-    server: Server = None,
-    json: Json = False,
+    priority: Annotated[int | None, Option(metavar="N", help="Priority among spaces. Lower runs first.")] = None,
+    tasks: Annotated[str | None, Option(metavar="N|unlimited", help="The limit on running tasks.")] = None,
+    instances: Annotated[str | None, Option(metavar="N|unlimited", help="The limit on running instances.")] = None,
+    reset: Annotated[list[str] | None, Option(metavar="KEY", help="Use dawnline.yaml's value again.")] = None,
 ) -> None:
-    """Change a priority or limit at once. It outlasts `apply`, until it is reset."""
-    context = CliContext(server)
+    """Change a priority or limit now. It overrides `apply` until it is reset."""
     values = {"priority": priority, "tasks": _limit("--tasks", tasks), "instances": _limit("--instances", instances)}
     space = context.client.post("/spaces", {"space": name or context.space, **values, "reset": listed(reset)})
-    if json:
+    if context.json:
         print_json(space)
     else:
-        _show([space])
+        _print_spaces(context, with_attributes([space]))
 
 
-@app.command(cls=Command)
-def members(name: _Name = None, server: Server = None, json: Json = False) -> None:
+def members(context: CliContext, name: _Name = None) -> None:
     """List who has a role in a space. `dawnline user role` changes that."""
-    context = CliContext(server)
-    found = context.client.get("/members", space=name or context.space)
-    if json:
-        print_json(found)
-    else:
-        print_table(("USER", "ROLE"), ((each["user"], each["role"]) for each in found))
+    fetch_and_print(context, MEMBERS, space=name or context.space)
 
 
 def _limit(option: str, text: str | None) -> str | None:
@@ -65,15 +55,14 @@ def _limit(option: str, text: str | None) -> str | None:
     return text
 
 
-def _show(spaces: list[Record]) -> None:
-    rows = (
-        (each["name"], *(_value(each, key) for key in _KEYS), each["timezone"], each["role"], each["description"])
-        for each in spaces
-    )
-    print_table(("SPACE", "PRIORITY", "TASKS", "INSTANCES", "TIME ZONE", "YOUR ROLE", ""), rows)
-    if any(each["live"] for each in spaces):
-        say("* Set on the server. It holds over dawnline.yaml until `dawnline space set --reset KEY`.")
+def _print_spaces(context: CliContext, spaces: list["SpaceView"]) -> None:
+    print_columns(context, SPACES.columns, spaces)
+    if any(space.live for space in spaces):
+        say("* Set on the server. It overrides dawnline.yaml until `dawnline space set --reset KEY`.")
 
 
-def _value(space: Record, key: str) -> str:
-    return f"{'unlimited' if space[key] is None else space[key]}{'*' if key in space['live'] else ''}"
+GROUP = CommandGroup(
+    "space",
+    "List spaces, and change their priority and limits.",
+    {"list": list_spaces, "set": set_space, "members": members},
+)

@@ -2,153 +2,134 @@
 
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, SpaceName
-from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, tell, warn
-from dawnline.cli.common.passwords import Stray, read_password, refuse_stray
+from dawnline.cli.common.lists import fetch_and_print, fetch_rows
+from dawnline.cli.common.options import SpaceName
+from dawnline.cli.common.output import Record, print_json, say, warn
+from dawnline.cli.common.passwords import ExtraArguments, read_password, refuse_extra_arguments
 from dawnline.errors import InputError
+from dawnline.server.lists.admin import TOKENS, USERS
+from dawnline.server.lists.declaration import short_time
 from dawnline.server.process.address import find_address
 
-VERBS = ("add", "list", "passwd", "role", "admin", "disable", "enable", "sign-out", "remove", "link")
-
-app = Typer(name="user", help="Manage users, their passwords and their roles.", rich_markup_mode=None)
-
-_Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
-_Own = Annotated[str | None, Argument(metavar="[NAME]")]
+_Name = Annotated[str, Argument(metavar="NAME", help="The user's name.")]
+_OptionalName = Annotated[str | None, Argument(metavar="[NAME]", help="The user's name. Default: you.")]
 
 
-@app.command(cls=Command)
 def add(
+    context: CliContext,
     name: _Name,
-    stray: Stray = None,
-    admin: Annotated[bool, Option("--admin", help="Make them an administrator of the server.")] = False,
-    server: Server = None,
-    json: Json = False,
+    extra: ExtraArguments = None,
+    admin: Annotated[bool, Option("--admin", help="Make the user an administrator of the server.")] = False,
 ) -> None:
     """Add a user. Their password is asked for, or read from standard input."""
-    refuse_stray(stray)
+    refuse_extra_arguments(extra)
     request = {"name": name, "password": read_password(f"Password for {name}", twice=True), "is_admin": admin}
-    user = CliContext(server).client.post("/users", request, repeatable=False)
+    user = context.client.post("/users", request, repeatable=False)
     hint = "" if admin else f" `dawnline user role {user['name']} ROLE` lets them into a space."
-    tell(user, f"Added {user['name']}.{hint}", json=json)
+    context.print_result(user, f"Added {user['name']}.{hint}")
 
 
-@app.command("list", cls=Command)
-def list_users(server: Server = None, json: Json = False) -> None:
+def list_users(context: CliContext) -> None:
     """List the users, with their roles."""
-    found = CliContext(server).client.get("/users")
-    if json:
-        print_json(found)
-        return
-    rows = (
-        (
-            each["name"],
-            "disabled" if each["disabled"] else "active",
-            "administrator"
-            if each["is_admin"]
-            else ", ".join(f"{role} in {key}" for key, role in each["roles"].items()),
-            short_time(each["created"]),
-        )
-        for each in found
-    )
-    print_table(("NAME", "STATE", "ROLES", "CREATED (UTC)"), rows)
+    fetch_and_print(context, USERS)
 
 
-@app.command(cls=Command)
-def passwd(name: _Own = None, stray: Stray = None, server: Server = None, json: Json = False) -> None:
+def passwd(context: CliContext, name: _OptionalName = None, extra: ExtraArguments = None) -> None:
     """Set a user's password, and end their sessions.
 
-    Without a name it changes your own, and reads the current one first.
+    Without a name, change your own password. That asks for the current password first.
     """
-    refuse_stray(stray)
+    refuse_extra_arguments(extra)
     if name is None:
         request = {"current": read_password("Current password"), "new": read_password("New password", twice=True)}
     else:
         request = {"name": name, "password": read_password(f"New password for {name}", twice=True)}
-    answer = CliContext(server).client.post(
-        "/me/password" if name is None else "/users/password", request, repeatable=False
-    )
-    tell(answer, "Changed the password. The sessions that began with the old one have ended.", json=json)
+    answer = context.client.post("/me/password" if name is None else "/users/password", request, repeatable=False)
+    context.print_result(answer, "Changed the password. The sessions that began with the old one have ended.")
 
 
-@app.command(cls=Command)
 def role(
+    context: CliContext,
     name: _Name,
-    role: Annotated[str, Argument(metavar="ROLE", show_default=False)],
+    role: Annotated[str, Argument(metavar="ROLE", help="viewer, operator, developer, admin or none.")],
     space: SpaceName = None,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Give a user their role in a space: viewer, operator, developer, admin or none."""
-    context = CliContext(server)
+    """Set a user's role in a space."""
     member = context.client.post(
         "/members", {"space": space or context.space, "user": name, "role": None if role == "none" else role}
     )
     has = f"the role {role}" if member["role"] else "no role"
-    tell(member, f"{member['user']} has {has} in {member['space']}.", json=json)
+    context.print_result(member, f"{member['user']} has {has} in {member['space']}.")
 
 
-@app.command(cls=Command)
 def admin(
+    context: CliContext,
     name: _Name,
-    revoke: Annotated[bool, Option("--revoke", help="Take it away.")] = False,
-    server: Server = None,
-    json: Json = False,
+    revoke: Annotated[bool, Option("--revoke", help="Remove the administrator rights.")] = False,
 ) -> None:
     """Make a user an administrator of the server, who may do everything."""
-    user = CliContext(server).client.post("/users/change", {"name": name, "is_admin": not revoke})
-    tell(user, f"{user['name']} is {'not ' if revoke else ''}an administrator of the server.", json=json)
+    user = context.client.post("/users/change", {"name": name, "is_admin": not revoke})
+    context.print_result(user, f"{user['name']} is {'not ' if revoke else ''}an administrator of the server.")
 
 
-@app.command(cls=Command)
-def disable(name: _Name, server: Server = None, json: Json = False) -> None:
+def disable(context: CliContext, name: _Name) -> None:
     """End a user's sessions, and refuse their password and personal tokens."""
-    _end_access(CliContext(server), "/users/change", {"name": name, "disabled": True}, f"Disabled {name}.", json=json)
+    _end_access(context, "/users/change", {"name": name, "disabled": True}, f"Disabled {name}.")
 
 
-@app.command(cls=Command)
-def enable(name: _Name, server: Server = None, json: Json = False) -> None:
-    """Let a disabled user in again."""
-    tell(
-        CliContext(server).client.post("/users/change", {"name": name, "disabled": False}),
-        f"Enabled {name}.",
-        json=json,
-    )
+def enable(context: CliContext, name: _Name) -> None:
+    """Enable a disabled user."""
+    context.print_result(context.client.post("/users/change", {"name": name, "disabled": False}), f"Enabled {name}.")
 
 
-@app.command("sign-out", cls=Command)
-def sign_out(name: _Name, server: Server = None, json: Json = False) -> None:
+def sign_out(context: CliContext, name: _Name) -> None:
     """End a user's sessions and unused links."""
-    tell(CliContext(server).client.post("/users/sign-out", {"name": name}), f"Signed {name} out everywhere.", json=json)
+    context.print_result(context.client.post("/users/sign-out", {"name": name}), f"Signed {name} out everywhere.")
 
 
-@app.command(cls=Command)
-def remove(name: _Name, server: Server = None, json: Json = False) -> None:
+def remove(context: CliContext, name: _Name) -> None:
     """Remove a user, with their roles, grants and personal tokens."""
-    _end_access(CliContext(server), "/users/remove", {"name": name}, f"Removed {name}.", json=json)
+    _end_access(context, "/users/remove", {"name": name}, f"Removed {name}.")
 
 
-def _end_access(context: CliContext, path: str, request: Record, done: str, *, json: bool) -> None:
-    tokens = context.client.get("/tokens")  # First, as the user may be the caller.
+def _end_access(context: CliContext, path: str, request: Record, done: str) -> None:
+    tokens = list(fetch_rows(context, TOKENS))  # Read them first: the user may be the caller.
     user = context.client.post(path, request, repeatable=False)
-    tell(user, done, json=json)
-    if names := [each["name"] for each in tokens if each["created_by"] == user["name"] != each["user"]]:
+    context.print_result(user, done)
+    if names := [token.name for token in tokens if token.created_by == user["name"] != token.user]:
         warn(f"These tokens that they made still work: {', '.join(names)}. `dawnline token revoke NAME` ends one.")
 
 
-@app.command(cls=Command)
-def link(name: _Own = None, server: Server = None, json: Json = False) -> None:
-    """Print a link that signs you, or a user, in once within 15 minutes."""
-    context = CliContext(server)
-    if not (server or ((address := find_address(context.home)) and address.timer)):
+def link(context: CliContext, name: _OptionalName = None) -> None:
+    """Print a sign-in link that works once, within 15 minutes."""
+    if not (context.server or ((address := find_address(context.home)) and address.timer)):
         raise InputError("no server is running to sign in to; start one with `dawnline serve`")
     made = context.client.post("/links", {"user": name})
     url = context.locate().url.rstrip("/") + made["path"]
-    if json:
+    if context.json:
         print_json(made | {"url": url})
     else:
         say(url)
         warn(f"It signs {made['user']} in once, until {short_time(made['expires'])} UTC.")
+
+
+GROUP = CommandGroup(
+    "user",
+    "Manage users, their passwords and their roles.",
+    {
+        "add": add,
+        "list": list_users,
+        "passwd": passwd,
+        "role": role,
+        "admin": admin,
+        "disable": disable,
+        "enable": enable,
+        "sign-out": sign_out,
+        "remove": remove,
+        "link": link,
+    },
+)

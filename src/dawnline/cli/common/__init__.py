@@ -1,1 +1,1 @@
-"""What all commands share: the API client, options and output."""
+"""Code that all commands share: the API client, options and output."""

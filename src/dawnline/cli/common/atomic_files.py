@@ -1,4 +1,4 @@
-"""Replacing several of a project's files: all, or none."""
+"""Replaces several of a project's files: all or none."""
 
 import os
 import shutil
@@ -10,8 +10,8 @@ from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
 
 
-def inside(context: CliContext, path: str) -> Path:
-    """Where a path really leads. A server or a workbook chose it, so it is not trusted."""
+def resolve_in_project(context: CliContext, path: str) -> Path:
+    """Resolves a path, and checks that it is in the project. It comes from a server or workbook, so is untrusted."""
     from dawnline.model.fields import project_path
     from dawnline.project.load.file_sources import FolderSource
 

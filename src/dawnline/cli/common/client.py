@@ -1,4 +1,4 @@
-"""The API's client. It uses the standard library's, as importing httpx would double the time of a command."""
+"""The API's client. It uses `http.client`, because importing httpx would double the time of a command."""
 
 import json
 import select
@@ -27,7 +27,7 @@ class Endpoint(NamedTuple):
 
 class ServerLocator(Protocol):
     def locate(self, failures: int, /) -> Endpoint:
-        """Where the server is now. Of several, it is another after each failure."""
+        """Finds the server. If there are several, each failure moves on to the next."""
 
 
 class Reply(NamedTuple):
@@ -60,7 +60,7 @@ class ApiClient:
     def request(
         self, method: str, path: str, query: Mapping[str, object], body: bytes | None = None, *, repeatable: bool = True
     ) -> Reply:
-        """Rides out a restart of the server. What is not `repeatable` is sent again only if it never got there."""
+        """Retries while the server restarts. A request that is not `repeatable` is retried only if it never arrived."""
         given = {name: value for name, value in query.items() if value is not None}
         target = f"{_PREFIX}{path}?{urlencode(given, doseq=True)}"
         for attempt in range(_TRIES):
@@ -90,7 +90,7 @@ def _exchange(endpoint: Endpoint, method: str, target: str, body: bytes | None) 
     headers = {"Authorization": f"Bearer {endpoint.token}", "Content-Type": "application/json"}
     try:
         connection.connect()
-        connection.sock.settimeout(None)  # A query or a large plan takes as long as it takes.
+        connection.sock.settimeout(None)  # A query or a large plan has no time limit.
         connection.request(method, root + target, body, headers)
         while endpoint.has_alternatives and not select.select([connection.sock], [], [], _PROBE_SECONDS)[0]:
             _probe(endpoint)
@@ -101,14 +101,14 @@ def _exchange(endpoint: Endpoint, method: str, target: str, body: bytes | None) 
 
 
 def _connection(endpoint: Endpoint, timeout: float) -> tuple[HTTPConnection, str]:
-    """Also the path that the server is under."""
+    """Returns a connection, and the path prefix of the server's URL."""
     url = urlsplit(endpoint.url)
     kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
     return kind(url.netloc, timeout=timeout), url.path.rstrip("/")
 
 
 def _probe(endpoint: Endpoint) -> None:
-    """Tells a server that hangs, by raising, from one that is only working on a long request."""
+    """Raises if the server hangs. A server that is only busy with a long request still answers this."""
     connection, root = _connection(endpoint, _PROBE_SECONDS)
     with closing(connection):
         connection.request("GET", f"{root}/healthz")

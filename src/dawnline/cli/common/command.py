@@ -1,4 +1,4 @@
-"""What all commands do alike: how they read their arguments, show their help and end early."""
+"""The behaviour that all commands share: parsing arguments, formatting help and exiting early."""
 
 import inspect
 import os
@@ -6,10 +6,10 @@ import re
 import signal
 import sys
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
 from functools import wraps
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import typer
 from typer.core import TyperCommand
@@ -22,7 +22,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """The parser keeps the last of an option's values, so `--date A --date B` would quietly leave out A."""
+        """Refuses a repeated option. The parser would silently drop A from `--date A --date B`."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for param, times in Counter(given).items():
             if times > 1 and not (param.multiple or getattr(param, "is_flag", False)):
@@ -31,46 +31,77 @@ class Command(TyperCommand):
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = (param for param in self.params if param.param_type_name == "argument")
-        return ["[OPTIONS]", *(param.metavar or str(param.name).upper() for param in arguments)]
+        return ["[OPTIONS]", *map(argument_name, arguments)]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The usage line has the arguments, which Typer would list again with their Python types."""
-        options = (param for param in self.get_params(ctx) if param.param_type_name == "option")
+        """Lists the arguments without the Python types that Typer would add."""
+        visible = [param for param in self.get_params(ctx) if not getattr(param, "hidden", False)]
+        arguments = [param for param in visible if param.param_type_name == "argument"]
+        if arguments:
+            with formatter.section("Arguments"):
+                formatter.write_dl([(argument_name(each), getattr(each, "help", "")) for each in arguments])
         with formatter.section("Options"):
-            formatter.write_dl([record for option in options if (record := option.get_help_record(ctx))])
+            formatter.write_dl([each.get_help_record(ctx) for each in visible if each not in arguments])
 
     def invoke(self, ctx: Any) -> Any:
-        """Typer would take these before `main` saw them, and call a closed pipe a failure of the work."""
+        """Handles Ctrl-C and a closed pipe. Typer would catch them before `main`, and report the pipe as a failure."""
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, typer.Abort) as interruption:
             if sys.stderr.isatty():
                 warn("")  # Leave the line on which the terminal echoed ^C.
-            give_up(str(interruption) or "Interrupted.", INTERRUPTED)
+            exit_with_error(str(interruption) or "Interrupted.", INTERRUPTED)
         except BrokenPipeError:
-            os._exit(128 + signal.SIGPIPE)  # The reader has all that it wants, as after `| head`.
+            os._exit(128 + signal.SIGPIPE)  # The reader has closed the pipe, as `| head` does.
 
 
 class SqlCommand(Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """A query that opens with a comment is not an option."""
+        """A query that starts with a `--` comment is not an option."""
         return super().parse_args(ctx, [f" {arg}" if re.match(r"--.*\n", arg) else arg for arg in args])
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets a parameter that is a dataclass stand for a group of options. Typer sees the fields in its place."""
+class CommandGroup(NamedTuple):
+    """A command with subcommands, such as `dawnline user`."""
+
+    name: str
+    help: str
+    commands: Mapping[str, Callable[..., None]]
+    callback: Callable[..., None] | None = None
+    """Runs before a subcommand, or alone if none is named."""
+
+    def build(self) -> typer.Typer:
+        app = typer.Typer(name=self.name, help=self.help, rich_markup_mode=None)
+        if self.callback:
+            app.callback(invoke_without_command=True)(self.callback)
+        for name, command in self.commands.items():
+            app.command(name, cls=Command)(flatten_options(command))
+        return app
+
+
+def argument_name(argument: Any) -> str:
+    return str(argument.metavar or argument.name.upper())
+
+
+def summary_of(command: Any) -> str:
+    return str(command.help).partition("\n")[0]
+
+
+def flatten_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a group of options as one dataclass. Typer sees the dataclass's fields as parameters."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    names = [name for name, each in own.items() if is_dataclass(each.annotation)]
+    groups = {name: inspect.signature(own[name].annotation).parameters for name in names}
     flat = [
         member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, each in own.items()
-        for member in (inspect.signature(each.annotation).parameters.values() if name in groups else [each])
+        for name in sorted(own, key=lambda name: name == "context")  # The help lists --server and --json last.
+        for member in (groups[name].values() if name in groups else [own[name]])
     ]
 
     @wraps(command)
     def call(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = own[name].annotation(**{field.name: values.pop(field.name) for field in fields(group)})
+            values[name] = own[name].annotation(**{field: values.pop(field) for field in group})
         command(**values)
 
     vars(call)["__signature__"] = inspect.Signature(flat)
@@ -78,7 +109,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def give_up(message: str, status: int) -> NoReturn:
+def exit_with_error(message: str, status: int) -> NoReturn:
     if "--json" in sys.argv:
         print_json({"error": message})
     warn(message)

@@ -1,17 +1,19 @@
-"""Where a command is run: its project, its home and its server."""
+"""The context of a command: its project, its home and its server."""
 
 import os
 import re
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from dawnline.cli.common.logins import saved_login
+from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.output import print_result
 from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.attempts.disk_space import check_room_to_start
 from dawnline.home import Home
@@ -28,9 +30,12 @@ _SERVER_URL = re.compile(r"https?://(?P<host>[\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1
 
 @dataclass
 class CliContext:
-    server: str | None = None
-    folder: Path = Path()
-    is_engine_in_use: bool = False
+    """A command that takes this as a parameter gets the options --server and --json."""
+
+    server: Server = None
+    json: Json = False
+    folder: Path = field(default=Path(), init=False)
+    is_engine_in_use: bool = field(default=False, init=False)
     """The command holds the lock that keeps others from restarting the engine."""
 
     @cached_property
@@ -39,7 +44,7 @@ class CliContext:
 
     @cached_property
     def in_project(self) -> bool:
-        """A command that needs no files also works outside one, given a server or a home."""
+        """A command that needs no files also works outside a project, given a server or a home."""
         try:
             return bool(self.root)
         except InputError:
@@ -52,7 +57,7 @@ class CliContext:
 
     @cached_property
     def space(self) -> str | None:
-        """The project's space. Looking at a stuck night must not depend on the files being sound."""
+        """The project's space. It skips validation, so that a broken file does not stop anyone inspecting a failure."""
         import yaml
 
         if not self.in_project:
@@ -70,6 +75,9 @@ class CliContext:
         from dawnline.cli.common.client import ApiClient
 
         return ApiClient(self)
+
+    def print_result(self, answer: object, text: str) -> None:
+        print_result(answer, text, json=self.json)
 
     def reference(self, space: str, workflow: str) -> str:
         """How a command that is run here names a workflow."""
@@ -114,7 +122,7 @@ def _is_host(text: str) -> bool:
 
 
 def server_token(server: str | None = None) -> str:
-    """With a server, the session that `dawnline login` keeps for it will do too."""
+    """Returns DAWNLINE_TOKEN, or else the session that `dawnline login` saved for `server`."""
     token = os.environ.get("DAWNLINE_TOKEN", "").strip() or (saved_login(server) if server else "")
     if not re.fullmatch(r"[!-~]+", token):
         login = ", or sign in with `dawnline login USER`" if server else ""
@@ -123,13 +131,13 @@ def server_token(server: str | None = None) -> str:
 
 
 def _start_engine(home: Home) -> str:
-    """Start an engine in the background, and wait until this home has one: that, or another that was quicker."""
+    """Starts an engine in the background, and returns the URL of whichever engine takes this home first."""
     home.create()
     deadline = time.monotonic() + _START_SECONDS
     with home.engine_log.open("a+b") as log:
         start, engine = log.tell(), None
         while (address := find_address(home)) is None:
-            if engine is None or engine.poll() == 0:  # The holder of the lock may have been on its way out.
+            if engine is None or engine.poll() == 0:  # The holder of the lock may have been exiting.
                 command = [sys.executable, "-P", "-m", "dawnline.server", str(home.root)]
                 engine = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/", start_new_session=True

@@ -1,6 +1,6 @@
-"""Tasks inherit the environment of the engine, so a background one should have that of whoever starts the work.
+"""Restarts an idle background engine so that it has the user's environment, which its tasks inherit.
 
-Commands that use the engine share a lock on the home's folder, and only one that has it alone restarts the engine.
+Commands that use the engine share a lock on the home's folder, and a restart needs that lock exclusively.
 """
 
 import fcntl
@@ -18,7 +18,7 @@ from dawnline.server.process.address import ServerAddress, environment_digest, f
 
 @contextmanager
 def engine_in_use(context: CliContext, *, starts_work: bool = False) -> Iterator[None]:
-    """No other command restarts the engine meanwhile. Work that has been submitted then keeps it from being idle."""
+    """Stops other commands from restarting the engine. After that, the submitted work keeps the engine busy."""
     if context.server or context.is_engine_in_use:
         _check_environment(context, starts_work)
         yield
@@ -26,13 +26,13 @@ def engine_in_use(context: CliContext, *, starts_work: bool = False) -> Iterator
     context.locate()
     folder = os.open(context.home.root, os.O_RDONLY)
     try:
-        if starts_work and _foreign_engine(context):
+        if starts_work and _engine_with_other_environment(context):
             with suppress(BlockingIOError):
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _restart_if_idle(context)
         fcntl.flock(folder, fcntl.LOCK_SH)
         _check_environment(context, starts_work)
-        if starts_work and _foreign_engine(context):
+        if starts_work and _engine_with_other_environment(context):
             warn("Note: tasks get the environment of the busy background engine, not yours; `dawnline stop` ends it.")
         context.is_engine_in_use = True
         yield
@@ -50,14 +50,14 @@ def _check_environment(context: CliContext, starts_work: bool) -> None:
         )
 
 
-def _foreign_engine(context: CliContext) -> ServerAddress | None:
+def _engine_with_other_environment(context: CliContext) -> ServerAddress | None:
     address = find_address(context.home)
     return address if address and not address.timer and address.environment != environment_digest() else None
 
 
 def _restart_if_idle(context: CliContext) -> None:
     status = context.client.get("/server")
-    address = _foreign_engine(context)
+    address = _engine_with_other_environment(context)
     if address and address.pid == status["pid"] and status["idle"]:
         # A request to stop might reach a `serve` that has just taken over.
         with suppress(ProcessLookupError):

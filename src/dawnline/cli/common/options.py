@@ -15,18 +15,18 @@ Server = Annotated[
     str | None,
     Option(envvar="DAWNLINE_SERVER", metavar="URL", help="Use this server, with the token in DAWNLINE_TOKEN."),
 ]
-SpaceName = Annotated[str | None, Option("--space", metavar="NAME", help="By default, the project's.")]
-WorkflowName = Annotated[str, Argument(metavar="WORKFLOW", show_default=False)]
-TaskName = Annotated[str, Argument(metavar="TASK", show_default=False)]
+SpaceName = Annotated[str | None, Option("--space", metavar="NAME", help="The space. Default: the project's.")]
+WorkflowName = Annotated[str, Argument(metavar="WORKFLOW", help="A workflow, as NAME or SPACE/NAME.")]
+TaskName = Annotated[str, Argument(metavar="TASK", help="A task of that workflow.")]
 Date = Annotated[str | None, Option("--date", metavar="DATE", help="A business date, such as 2026-03-05.")]
 Slot = Annotated[str | None, Option("--slot", metavar="TIME", help="A slot, such as 2026-03-06T02:00.")]
-Id = Annotated[int | None, Option("--id", min=1, metavar="N", help="An instance's id, which names an ad hoc one.")]
+Id = Annotated[int | None, Option("--id", min=1, metavar="N", help="An instance's id, such as that of an ad hoc one.")]
 First = Annotated[str | None, Option("--from", metavar="DATE", help="The first business date.")]
-Last = Annotated[str | None, Option("--to", metavar="DATE", help="The last, which is included.")]
-States = Annotated[list[str] | None, Option("--state", metavar="STATE", help="Only those in this state.")]
-Stale = Annotated[bool, Option("--stale", help="Only those that are stale.")]
-SomeWorkflow = Annotated[str | None, Argument(metavar="[WORKFLOW]")]
-SomeWorkflows = Annotated[list[str] | None, Argument(metavar="[WORKFLOW]...")]
+Last = Annotated[str | None, Option("--to", metavar="DATE", help="The last business date, inclusive.")]
+States = Annotated[list[str] | None, Option("--state", metavar="STATE", help="Filter by state. Repeat it for more.")]
+Stale = Annotated[bool, Option("--stale", help="Only stale instances.")]
+SomeWorkflow = Annotated[str | None, Argument(metavar="[WORKFLOW]", help="Only this workflow.")]
+SomeWorkflows = Annotated[list[str] | None, Argument(metavar="[WORKFLOW]...", help="Only these workflows.")]
 Params = Annotated[
     list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="A value for a declared parameter.")
 ]
@@ -64,7 +64,7 @@ def iso_date(text: str | None) -> str | None:
 
 
 def date_range(first: str | None, last: str | None, date: str | None = None) -> Record:
-    """The server would refuse a bad one too, but only after --apply had published."""
+    """Checks the range here, because the server would refuse it only after --apply had published."""
     if date is not None:
         if (first, last) != (None, None):
             raise InputError("give either --date or a range with --from and --to, not both")
@@ -77,7 +77,7 @@ def date_range(first: str | None, last: str | None, date: str | None = None) -> 
 def listed(values: list[str] | None) -> list[str]:
     """The values of an option that may be repeated, or hold several with commas."""
     names = [name.strip() for value in values or () for name in re.split("[,，]", value)]
-    if not all(names):  # As from an unset shell variable. To drop it would widen a filter to everything.
+    if not all(names):  # Perhaps an unset shell variable. Ignoring it would make a filter match everything.
         raise InputError("an option is given an empty name; remove it, or a stray comma")
     return names
 

@@ -1,15 +1,12 @@
-"""Writing to the terminal. Results go to standard output, and all else to standard error."""
+"""Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
 import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 import typer
-
-from dawnline.model.dates.parsing import format_duration
 
 FAILED = 1
 REFUSED = 2
@@ -35,7 +32,7 @@ _COLOURS = {
 
 
 def plain(text: str) -> str:
-    """Users' text stays text: it cannot move the cursor or recolour the terminal."""
+    """Escapes control characters, so that text from users cannot move the cursor or change colours."""
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
@@ -48,25 +45,25 @@ def warn(text: str) -> None:
 
 
 def can_ask() -> bool:
-    """Only a terminal is asked to confirm."""
+    """Whether the user is at a terminal, and so can confirm."""
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def print_json(value: object) -> None:
-    # Outside a string JSON has no such characters, and inside one this is their escape.
+    # JSON has control characters only inside strings, where this escape is valid.
     text = json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
     typer.echo(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())  # UTF-8 in every locale
 
 
-def tell(answer: object, words: str, *, json: bool) -> None:
+def print_result(answer: object, text: str, *, json: bool) -> None:
     if json:
         print_json(answer)
     else:
-        say(words)
+        say(text)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """One line a row, however wide, so that `grep` works on it."""
+    """Prints each row on one line, however wide, so that `grep` works."""
     from rich.cells import cell_len
 
     table = [[_cell(value) for value in row] for row in (header, *rows)]
@@ -90,22 +87,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def short_time(time: str | None) -> str:
-    return time[:19].replace("T", " ") if time else ""
-
-
-def took(record: Record) -> str:
-    if not (record["started"] and record["ended"]):
-        return ""
-    seconds = (datetime.fromisoformat(record["ended"]) - datetime.fromisoformat(record["started"])).total_seconds()
-    return format_duration(round(seconds, 3 if seconds < 1 else 0))
-
-
 def label(instance: Record) -> str:
     return f"{instance['workflow']} {instance['bizdate'] if instance['grain'] == 'day' else instance['slot']}"
 
 
-def naming(instance: Record) -> str:
+def instance_option(instance: Record) -> str:
     """The option that names an instance in a command."""
     if instance.get("adhoc"):
         return f"--id {instance['id']}"

@@ -8,17 +8,17 @@ from typer import Argument
 
 from dawnline.errors import InputError
 
-Stray = Annotated[list[str] | None, Argument(hidden=True, metavar=" ")]
+ExtraArguments = Annotated[list[str] | None, Argument(hidden=True, metavar=" ")]
 _READ_BYTES = 2**12
 
 
-def refuse_stray(arguments: list[str] | None) -> None:
-    if arguments:  # The parser's own refusal would repeat it.
+def refuse_extra_arguments(arguments: list[str] | None) -> None:
+    if arguments:  # The parser's own error would print the secret.
         raise InputError("a password among the arguments stays in the shell's history; leave it out, or pipe it in")
 
 
 def read_password(prompt: str, *, twice: bool = False) -> str:
-    """From a terminal, or else one line of standard input."""
+    """Asks at a terminal, or else reads one line of standard input."""
     try:
         if not sys.stdin.isatty():
             password = sys.stdin.buffer.readline(_READ_BYTES).decode().removesuffix("\n").removesuffix("\r")

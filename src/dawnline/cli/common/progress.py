@@ -1,4 +1,4 @@
-"""Showing how an operation is getting on."""
+"""Shows the progress of an operation."""
 
 import sys
 import time
@@ -6,20 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dawnline.cli.common.output import Record, label, plain, warn
+from dawnline.server.lists.declaration import state_counts
 
 _SECONDS_BETWEEN_LINES = 2
 _LINES_OF_ACTIVITY = 8
-_UNENDED = ("pending", "running")
+_UNFINISHED = ("pending", "running")
 
 
-def tally(operation: Record) -> tuple[int, int]:
-    """How many of its instances have ended, and how many there are."""
+def count_ended(operation: Record) -> tuple[int, int]:
+    """Returns the number of the operation's instances that have ended, and the total."""
     counts = operation["counts"]
-    return sum(number for state, number in counts.items() if state not in _UNENDED), sum(counts.values())
-
-
-def breakdown(operation: Record) -> str:
-    return ", ".join(f"{number:,} {state.replace('_', ' ')}" for state, number in operation["counts"].items())
+    return sum(number for state, number in counts.items() if state not in _UNFINISHED), sum(counts.values())
 
 
 def activity(operation: Record) -> list[str]:
@@ -29,7 +26,7 @@ def activity(operation: Record) -> list[str]:
 
 @contextmanager
 def progress_display() -> Iterator[Callable[[Record], None]]:
-    """A live display on a terminal; elsewhere a line now and then, when there is news."""
+    """Shows a live display on a terminal. Elsewhere it prints a line when the progress changes, at intervals."""
     with (_live if sys.stderr.isatty() else _lines)() as show:
         yield show
 
@@ -43,9 +40,9 @@ def _live() -> Iterator[Callable[[Record], None]]:
     from rich.text import Text
 
     def show(operation: Record) -> None:
-        ended, total = tally(operation)
+        ended, total = count_ended(operation)
         heading = Table.grid(padding=(0, 2))
-        heading.add_row(ProgressBar(total, ended, width=30), f"{ended:,}/{total:,}", breakdown(operation))
+        heading.add_row(ProgressBar(total, ended, width=30), f"{ended:,}/{total:,}", state_counts(operation["counts"]))
         lines = (Text(f"  {plain(line)}", style="dim") for line in activity(operation)[:_LINES_OF_ACTIVITY])
         live.update(Group(heading, *lines), refresh=True)
 
@@ -59,8 +56,8 @@ def _lines() -> Iterator[Callable[[Record], None]]:
 
     def show(operation: Record) -> None:
         nonlocal last_text, last_time
-        ended, total = tally(operation)
-        text = "; ".join([f"[{ended:,}/{total:,}] {breakdown(operation)}", *activity(operation)[:1]])
+        ended, total = count_ended(operation)
+        text = "; ".join([f"[{ended:,}/{total:,}] {state_counts(operation['counts'])}", *activity(operation)[:1]])
         if text != last_text and time.monotonic() - last_time >= _SECONDS_BETWEEN_LINES:
             last_text, last_time = text, time.monotonic()
             warn(text)

@@ -1,4 +1,4 @@
-"""What the commands that change what is online do alike: ask about running catch-ups, and tell what came of it."""
+"""Shared steps of the commands that put versions online: asking about running catch-ups, and reporting."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -8,11 +8,12 @@ from typer import Option
 
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
-from dawnline.cli.common.output import Record, can_ask, count, print_json, say, short_time, warn
+from dawnline.cli.common.output import Record, can_ask, count, warn
 from dawnline.errors import InputError
+from dawnline.server.lists.declaration import short_time
 
 StopCatchup = Annotated[bool, Option("--stop-catchup", help="Stop a running catch-up whose settings change.")]
-KeepCatchup = Annotated[bool, Option("--keep-catchup", help="Let it go on. With neither, a terminal is asked.")]
+KeepCatchup = Annotated[bool, Option("--keep-catchup", help="Keep that catch-up running. Default: ask.")]
 
 
 def stops_catchup(stop: bool, keep: bool) -> bool | None:
@@ -22,7 +23,7 @@ def stops_catchup(stop: bool, keep: bool) -> bool | None:
     return stop if stop or keep else None
 
 
-def post_switch(context: CliContext, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
+def post_activation(context: CliContext, path: str, request: Record, *, stop_catchup: bool | None) -> dict[str, Any]:
     if stop_catchup is None and request["workflows"] and not request.get("dry_run") and can_ask():
         running = context.client.post(path, {**request, "dry_run": True})["running_catchups"]
         for each in running:
@@ -49,10 +50,7 @@ def catchup_lines(answer: Record, *, dry_run: bool = False) -> Iterator[str]:
         )
 
 
-def conclude(answer: Record, text: str, *, json: bool) -> None:
-    if json:
-        print_json(answer)
-    else:
-        say(text)
+def print_with_warnings(context: CliContext, answer: Record, text: str) -> None:
+    context.print_result(answer, text)
     for warning in answer["warnings"]:
         warn(f"Note: {warning}")

@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterator
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server
+from dawnline.cli.common.options import SomeWorkflows
 from dawnline.cli.common.output import Record, count
 from dawnline.cli.project.activation import (
     KeepCatchup,
     StopCatchup,
     catchup_lines,
-    conclude,
-    post_switch,
+    post_activation,
+    print_with_warnings,
     stops_catchup,
 )
 from dawnline.cli.project.incremental_check import checked_project, saved_cache
@@ -26,27 +26,26 @@ _NAMED = 10
 
 
 def apply(
-    workflows: Annotated[list[str] | None, Argument(metavar="[WORKFLOW]...")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change.")] = False,
-    no_online: Annotated[bool, Option("--no-online", help="Publish, and leave what is online as it is.")] = False,
+    context: CliContext,
+    workflows: SomeWorkflows = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
+    no_online: Annotated[bool, Option("--no-online", help="Publish, but do not put online.")] = False,
     prune: Annotated[
         bool, Option("--prune", help="Take offline the workflows and streams whose file is gone.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Discard edits on the server that were not pulled.")] = False,
     stop_catchup: StopCatchup = False,
     keep_catchup: KeepCatchup = False,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Publish changed files and put them online: all, or none.
+    """Publish changed files and put them online: all or none.
 
-    With names, only those workflows and streams. One that was rolled back or taken offline stays so, unless it is named
-    or its file has changed.
+    With names, it applies only those workflows and streams. A workflow that was rolled back or taken offline stays so,
+    unless you name it or its file has changed.
     """
     if prune and workflows:
         raise InputError("--prune is for the whole project; leave out the names, or use `dawnline offline WORKFLOW`")
     applied = apply_project(
-        CliContext(server),
+        context,
         workflows,
         prune=prune,
         stop_catchup=stops_catchup(stop_catchup, keep_catchup),
@@ -54,7 +53,7 @@ def apply(
         dry_run=dry_run,
         force=force,
     )
-    conclude(applied, describe(applied, dry_run=dry_run, online=not no_online), json=json)
+    print_with_warnings(context, applied, describe(applied, dry_run=dry_run, online=not no_online))
 
 
 def apply_project(
@@ -83,22 +82,22 @@ def apply_project(
         comparison = ProjectDiff(project, inventory, named, is_whole=not names, named_streams=streams)
         pruned = {"prune": comparison.gone, "prune_streams": comparison.gone_streams} if prune else {}
         request = {**comparison.publication(), **pruned, **options}
-        applied = post_switch(context, "/publications", request, stop_catchup=stop_catchup)
-    applied["warnings"] += _left_as_they_are(comparison)
+        applied = post_activation(context, "/publications", request, stop_catchup=stop_catchup)
+    applied["warnings"] += _kept_back_warnings(comparison)
     if not prune and (gone := [*comparison.gone, *(f"the stream {name}" for name in comparison.gone_streams)]):
-        applied["warnings"].append(f"still online, though their files are gone: {_some(gone)}; see --prune")
+        applied["warnings"].append(f"still online, though their files are gone: {_abbreviate(gone)}; see --prune")
     return applied
 
 
-def _left_as_they_are(comparison: ProjectDiff) -> Iterator[str]:
+def _kept_back_warnings(comparison: ProjectDiff) -> Iterator[str]:
     kept = comparison.kept_back
     for state, is_online in (("rolled back", True), ("offline", False)):
         if names := [name for name, standing in kept.items() if bool(standing["online"]) is is_online]:
             command = f"dawnline online {names[0] if len(names) == 1 else 'WORKFLOW'}"
-            yield f"left {state}: {_some(names)}; `{command}` puts the latest version online"
+            yield f"left {state}: {_abbreviate(names)}; `{command}` puts the latest version online"
 
 
-def _some(names: list[str]) -> str:
+def _abbreviate(names: list[str]) -> str:
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
@@ -125,31 +124,33 @@ def _value(value: str | None) -> str:
 
 
 def require_online(context: CliContext, names: list[str], current: ParseCache | None = None) -> None:
-    """Nobody runs yesterday's code in the belief that it is today's."""
+    """Refuses if the files differ from what is online, so that nobody runs old code by mistake."""
     cache = current or _current_cache(context)
     inventory = context.client.get("/inventory", space=cache.space["name"])
     published = inventory["workflows"]
     for name in names:
         if published.get(name, {}).get("online") and name not in cache.workflows:
             raise InputError(f"{name} is online, but its file is gone; add --as-online to run it all the same")
-    # That a named workflow is offline is for the server to say.
+    # The server itself refuses a named workflow that is offline.
     named = {name for name in names if published.get(name, {}).get("online")}
     paths = [
         file.path
         for name, file in cache.workflows.items()
         if differs(file.digest, published.get(name), is_named=name in named)
     ]
-    if cache.space != inventory["space"] and not (context.server and _is_elsewhere(cache.space, inventory["space"])):
+    if cache.space != inventory["space"] and not (
+        context.server and _differ_only_in_root(cache.space, inventory["space"])
+    ):
         paths.append(SPACE_FILE)
     if paths:
         raise InputError(
-            f"these files, or scripts that they name, differ from what is online: {_some(paths)}\n"
+            f"these files, or scripts that they name, differ from what is online: {_abbreviate(paths)}\n"
             "Add --apply to publish the files first, or --as-online to run what is online."
         )
 
 
 def require_stream_online(context: CliContext, name: str, *, is_latest: bool) -> None:
-    """The same for a stream, of which an upgrade runs the latest version."""
+    """Like `require_online`, for a stream. An upgrade runs the latest version, so it sets `is_latest`."""
     with checked_project(context, saved_cache(context)) as project:
         if (file := project.streams.get(name)) is None:
             return
@@ -158,16 +159,16 @@ def require_stream_online(context: CliContext, name: str, *, is_latest: bool) ->
     published, settings = inventory["streams"].get(name), project.cache.space
     digest = published and published["latest" if is_latest else "online"]
     paths = [file.path] if not published or (digest and file.definition and digest != file.definition.digest) else []
-    if settings != inventory["space"] and not (context.server and _is_elsewhere(settings, inventory["space"])):
+    if settings != inventory["space"] and not (context.server and _differ_only_in_root(settings, inventory["space"])):
         paths += [SPACE_FILE] if inventory["space"] else []
     if paths:
         raise InputError(
-            f"these files, or those that they name, differ from what would run: {_some(paths)}\n"
+            f"these files, or those that they name, differ from what would run: {_abbreviate(paths)}\n"
             "Add --apply to publish them first, or --as-online to run what the server has."
         )
 
 
-def _is_elsewhere(own: Record, applied: Record | None) -> bool:
+def _differ_only_in_root(own: Record, applied: Record | None) -> bool:
     """Whether they differ only by the project's folder, which a developer's `apply` may leave as it is."""
     from dawnline.model.definitions.space import Space
 
@@ -186,4 +187,4 @@ def _current_cache(context: CliContext) -> ParseCache:
                 raise ProjectError(project.load_problems)
             return project.cache
     except InputError as error:
-        raise InputError(f"{error}\nMend the files, or add --as-online to run what is online.") from None
+        raise InputError(f"{error}\nFix the files, or add --as-online to run what is online.") from None

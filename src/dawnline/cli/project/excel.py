@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from dawnline.cli.common.atomic_files import check_free, inside, replace_files
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.atomic_files import check_free, replace_files, resolve_in_project
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json, SomeWorkflows
-from dawnline.cli.common.output import REFUSED, Record, count, print_json, say, tell, warn
+from dawnline.cli.common.output import REFUSED, Record, count, print_json, print_result, say, warn
 from dawnline.cli.project.incremental_check import saved_cache
 from dawnline.errors import InputError
 
@@ -20,25 +20,20 @@ if TYPE_CHECKING:
     from dawnline.model.diagnostics import Diagnostic
     from dawnline.project.excel.importer import ImportPlan
 
-VERBS = ("excel",)
 
-import_app = Typer(name="import", help="Write workflow files from a workbook.", rich_markup_mode=None)
-export_app = Typer(name="export", help="Write workflows to a workbook.", rich_markup_mode=None)
-
-_File = Annotated[Path, Argument(metavar="FILE", show_default=False)]
-_Folder = Annotated[str | None, Option("--folder", metavar="FOLDER", help="The workflows in this folder and below.")]
+_File = Annotated[Path, Argument(metavar="FILE", help="The .xlsx workbook.")]
+_Folder = Annotated[str | None, Option("--folder", metavar="FOLDER", help="Only workflows under this folder.")]
 
 
-@import_app.command("excel", cls=Command)
 def import_excel(
     file: _File,
     workflows: SomeWorkflows = None,
     folder: _Folder = None,
-    into: Annotated[str, Option(metavar="FOLDER", help="Where new workflows go that name no folder.")] = "",
+    into: Annotated[str, Option(metavar="FOLDER", help="The default folder for new workflows.")] = "",
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would change.")] = False,
     json: Json = False,
 ) -> None:
-    """Write a workbook's workflows to the project's files: all, or none. Nothing is published."""
+    """Write a workbook's workflows to the project's files: all or none. Nothing is published."""
     from dawnline.project.excel.archive import MAX_WORKBOOK_BYTES
     from dawnline.project.excel.importer import plan_import
     from dawnline.project.excel.sources import WorkflowSources
@@ -68,10 +63,10 @@ def _on_disk(context: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None
     contents: dict[Path, bytes | None] = {}
     replaces = plan.replaces
     for path, content in plan.files.items():
-        file = inside(context, path)
+        file = resolve_in_project(context, path)
         check_free(path, file)
         if content is None:  # Removing a link leaves its target.
-            file = inside(context, posixpath.dirname(path)) / posixpath.basename(path)
+            file = resolve_in_project(context, posixpath.dirname(path)) / posixpath.basename(path)
         # Through a link, or where names ignore letter case.
         if file in contents or (replaces[path] is None and file.exists()):
             raise InputError(f"{path} would overwrite the file of another workflow; rename one of them")
@@ -108,14 +103,15 @@ def _show(plan: "ImportPlan", dry_run: bool) -> None:
         say(f"Imported {count(len(changes), 'workflow')}{same}. Nothing is online until `dawnline apply`.")
 
 
-@export_app.command("excel", cls=Command)
 def export_excel(
     file: _File,
     workflows: SomeWorkflows = None,
     folder: _Folder = None,
-    language: Annotated[Literal["zh", "en"], Option(help="That of the sheets' names and headers.")] = "zh",
+    language: Annotated[
+        Literal["zh", "en"], Option(metavar="zh|en", help="The language of sheet names and headers.")
+    ] = "zh",
     template: Annotated[bool, Option("--template", help="Write a workbook with one example, to fill in.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be exported.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be exported.")] = False,
     json: Json = False,
 ) -> None:
     """Write the project's workflows, or some of them, to a workbook."""
@@ -144,4 +140,10 @@ def export_excel(
         warn(f"Note: {note}")
     what = "the template" if template else count(len(export.workflows), "workflow")
     answer = {"file": str(file), "workflows": export.workflows, "notes": export.notes}
-    tell(answer, f"{'Would write' if dry_run else 'Wrote'} {what} to {file}.", json=json)
+    print_result(answer, f"{'Would write' if dry_run else 'Wrote'} {what} to {file}.", json=json)
+
+
+IMPORT = CommandGroup("import", "Write workflow files from a workbook.", {"excel": import_excel})
+
+
+EXPORT = CommandGroup("export", "Write workflows to a workbook.", {"excel": export_excel})

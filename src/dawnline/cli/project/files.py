@@ -35,7 +35,9 @@ class FileKind(StrEnum):
     STREAM = "stream"
 
 
-def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path(), json: Json = False) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Default: the current folder.")] = Path(), json: Json = False
+) -> None:
     """Write a starter project."""
     from dawnline.model.fields import local_path
     from dawnline.project.starter import create_project
@@ -51,7 +53,7 @@ def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path(), json: Json
 
 
 def check(json: Json = False) -> None:
-    """Validate the files, and list every problem and warning."""
+    """Check the files, and list every problem and warning."""
     from dawnline.project.checks.checker import check_project
     from dawnline.project.checks.warnings import find_warnings
     from dawnline.project.problems import ProjectError
@@ -97,13 +99,13 @@ def _calendar_notes(project: "Project") -> Iterator[str]:
 def slots(
     workflow: WorkflowName,
     after: Annotated[str | None, Option(metavar="TIME", help="Start strictly after this time, not now.")] = None,
-    number: Annotated[int, Option("--count", min=1, max=100_000, metavar="N", help="How many.")] = 10,
+    number: Annotated[int, Option("--count", min=1, max=100_000, metavar="N", help="Show at most N.")] = 10,
     json: Json = False,
 ) -> None:
-    """List a workflow's coming slots, with their business dates."""
+    """List a workflow's next slots, with their business dates."""
     project, definition = _read(workflow)
     start = parse_time(after, parse_zone(project.space.timezone)).timestamp() if after is not None else time.time()
-    coming = _coming(workflow, definition.workflow.timetable, start, number)
+    coming = _future_slots(workflow, definition.workflow.timetable, start, number)
     found = [
         {
             "slot": slot.at.isoformat(),
@@ -121,8 +123,8 @@ def slots(
         say(f"{workflow} has no more slots")
 
 
-def _coming(workflow: str, timetable: "Timetable", start: float, number: int) -> list["dates.Slot"]:
-    """With a note if an unknown year cuts the list short, or leaves a gap in it."""
+def _future_slots(workflow: str, timetable: "Timetable", start: float, number: int) -> list["dates.Slot"]:
+    """Lists slots, and prints a note if an unknown year cuts the list short, or leaves a gap in it."""
     found = list(islice(timetable.after(start), number))
     unknown = timetable.unknown_from(start)
     if unknown and (len(found) < number or unknown.begins < found[-1].at.timestamp()):
@@ -133,12 +135,12 @@ def _coming(workflow: str, timetable: "Timetable", start: float, number: int) ->
 def labels(
     workflow: WorkflowName,
     number: Annotated[
-        int, Option("--count", min=1, max=1000, metavar="N", help="How many past values, and how many coming ones.")
+        int, Option("--count", min=1, max=1000, metavar="N", help="Show N past and N future values.")
     ] = 10,
     param: Params = None,
     json: Json = False,
 ) -> None:
-    """Preview flow_batch_date at past and coming slots.
+    """Preview flow_batch_date at past and future slots.
 
     A label's shell line runs on this machine, once for each slot.
     """
@@ -149,7 +151,7 @@ def labels(
     timetable, now, given = definition.workflow.timetable, time.time(), given_values(param)
     latest = timetable.latest(now)
     past = list(islice(timetable.preceding(latest.key + 1), number))[::-1] if latest else []
-    chosen = past + _coming(workflow, timetable, now, number)
+    chosen = past + _future_slots(workflow, timetable, now, number)
     if given and chosen:
         shared = project.space.for_environment(_environment()).params
         check_given({workflow: definition.workflow}, given, chosen[0], shared=shared)
@@ -198,10 +200,12 @@ def render(
 
 
 def schema(
-    kind: Annotated[FileKind, Argument(metavar="[workflow|space|dataset|transform|stream]")] = FileKind.WORKFLOW,
+    kind: Annotated[
+        FileKind, Argument(metavar="[workflow|space|dataset|transform|stream]", help="Default: workflow.")
+    ] = FileKind.WORKFLOW,
     json: Json = False,
 ) -> None:
-    """Print the JSON Schema of a workflow, a dataset, a transform, a stream or dawnline.yaml."""
+    """Print the JSON Schema of one kind of file."""
     from dawnline.project.editing.json_schema import json_schema
 
     print_json(json_schema(kind.value))

@@ -1,4 +1,4 @@
-"""Freezing workflows and tasks, and releasing what that has held."""
+"""Freezing workflows and tasks, and releasing the held instances."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -7,43 +7,41 @@ from typer import Argument, Option
 
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
-from dawnline.cli.common.options import Date, Json, Server, Slot
-from dawnline.cli.common.output import Record, count, label, naming, print_json, say
+from dawnline.cli.common.options import Date, Slot
+from dawnline.cli.common.output import Record, count, instance_option, label
 from dawnline.errors import InputError
 
 _NAMED = 5
 
-_Targets = Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", show_default=False)]
+_Targets = Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", help="Workflows, or single tasks of them.")]
 _Tasks = Annotated[list[str] | None, Option("--task", metavar="TASK", help="Only this task, of each workflow.")]
 
 
-def freeze(workflows: _Targets, task: _Tasks = None, server: Server = None, json: Json = False) -> None:
-    """Hold every task that has not started, of workflows or single tasks.
+def freeze(context: CliContext, workflows: _Targets, task: _Tasks = None) -> None:
+    """Freeze workflows or tasks, so that no new task starts.
 
-    Slots still become instances, and what depends on them waits.
+    Slots still become instances, and their downstream instances wait.
     """
-    context, targets = CliContext(server), _targets(workflows, task)
+    targets = _targets(workflows, task)
     answer = context.client.post("/workflows/freeze", {"space": context.space, "workflows": targets})
-    if json:
-        print_json(answer)
-    else:
-        say(f"Froze {', '.join(targets)}. What is running finishes; the rest waits for `dawnline unfreeze`.")
+    context.print_result(
+        answer, f"Froze {', '.join(targets)}. What is running finishes; the rest waits for `dawnline unfreeze`."
+    )
 
 
 def unfreeze(
+    context: CliContext,
     workflows: _Targets,
     task: _Tasks = None,
     skip_held: Annotated[bool, Option("--skip-held", help="Cancel the instances that were held.")] = False,
     date: Date = None,
     slot: Slot = None,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Unfreeze workflows or tasks, and release the instances that they held.
+    """Unfreeze workflows or tasks, and release held instances.
 
     With a date or a slot, release only that instance; the workflow stays frozen.
     """
-    context, targets = CliContext(server), _targets(workflows, task)
+    targets = _targets(workflows, task)
     request = {"space": context.space, "workflows": targets, "skip_held": skip_held}
     if (date, slot) == (None, None):
         with engine_in_use(context, starts_work=True):
@@ -57,10 +55,7 @@ def unfreeze(
                 "/instances/release", {**request, "date": date, "slot": slot}, repeatable=False
             )
         lines = [_summary("Cancelled" if skip_held else "Released", answer["instances"]), "All else stays as it was."]
-    if json:
-        print_json(answer)
-    else:
-        say("\n".join(lines))
+    context.print_result(answer, "\n".join(lines))
 
 
 def _targets(workflows: list[str], tasks: list[str] | None) -> list[str]:
@@ -83,8 +78,8 @@ def _outcomes(context: CliContext, answer: Record) -> Iterator[str]:
     elif held := groups["Still holding"]:
         command = f"dawnline unfreeze {context.reference(held[0]['space'], held[0]['workflow'])}"
         yield (
-            f"They are too many or too old to run unasked. `{command}` again releases them, with --skip-held it "
-            f"cancels them, and with {naming(held[0])} it releases one."
+            f"They are too many or too old to run automatically. `{command}` again releases them, with --skip-held it "
+            f"cancels them, and with {instance_option(held[0])} it releases one."
         )
 
 

@@ -19,10 +19,12 @@ _UNKNOWN_NAMED = 10
 
 def lineage(
     table: Annotated[str, Argument(metavar="TABLE", help="A table, a dataset, or a file of a sync.")],
-    connection: Annotated[str | None, Option(metavar="NAME", help="Where several have a table of that name.")] = None,
+    connection: Annotated[
+        str | None, Option(metavar="NAME", help="The connection, if several have that table.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Show what a table is made from, and what is made from it."""
+    """Show the upstream and downstream tables of a table."""
     from dawnline.project.checks.checker import check_project
     from dawnline.sql.lineage.graph import follow, steps_of
 
@@ -88,7 +90,7 @@ def _row(side: str, record: Record, own_connection: str) -> list[object]:
 
 
 def datasets(json: Json = False) -> None:
-    """List the project's datasets, with the workflow that owns each and those that it starts."""
+    """List the datasets, with the workflows that own and use them."""
     from dawnline.project.checks.checker import check_project
 
     project = check_project(CliContext().root)

@@ -1,4 +1,4 @@
-"""Working out what `apply` sends: the difference between a project's files and what the server has."""
+"""Computes the request of `apply`: the difference between a project's files and what the server has."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def refuse_problems(project: "ProjectCheck", names: Collection[str], streams: Collection[str] = ()) -> None:
-    """With no names of either kind, all of them."""
+    """Raises the problems of the named workflows and streams, or of all if none is named."""
     from dawnline.project.problems import ProjectError
 
     problems = project.problems_for(names) if names or not streams else []
@@ -48,7 +48,7 @@ class ProjectDiff:
     inventory: Record
     named: Mapping[str, WorkflowOutline]
     is_whole: bool
-    """Or else only those that are named are applied."""
+    """Whether the whole project is applied, not only the named workflows and streams."""
     named_streams: Collection[str] = ()
 
     @property
@@ -93,7 +93,7 @@ class ProjectDiff:
 
     @property
     def kept_back(self) -> dict[str, Record]:
-        """Those that stay rolled back or offline."""
+        """The workflows that stay rolled back or offline."""
         return {name: each for name, each in self._unchanged.items() if each["online"] != each["latest"]}
 
     @cached_property
@@ -130,7 +130,7 @@ class ProjectDiff:
         }
 
     def _sources(self) -> dict[str, str | None]:
-        """The files with which to bring the server's drafts in line."""
+        """The hashes of the files whose drafts on the server must be updated."""
         seen, drafts, edited = self.project.contents.seen, self.inventory["sources"], set(self.inventory["edited"])
         if self.is_whole:
             # A file that no workflow names yet stays, once it has been pulled. Its content is never sent from here.

@@ -12,9 +12,8 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.atomic_files import check_free, inside, replace_files
+from dawnline.cli.common.atomic_files import check_free, replace_files, resolve_in_project
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import Record, count, print_json, say, warn
 from dawnline.errors import InputError
 from dawnline.project.root import SPACE_FILE
@@ -49,20 +48,20 @@ class _Edit:
 
 
 def pull(
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change.")] = False,
+    context: CliContext,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
     force: Annotated[bool, Option("--force", help="Overwrite files that have changed here too.")] = False,
-    space: Annotated[str | None, Option(help="Outside a project: the space to pull into this folder.")] = None,
-    server: Server = None,
-    json: Json = False,
+    space: Annotated[
+        str | None, Option(metavar="NAME", help="Outside a project: the space to pull into this folder.")
+    ] = None,
 ) -> None:
-    """Write edits that were made on the server to the files: all, or none.
+    """Write edits made on the server to the files: all or none.
 
     A new folder gets all the files of the space.
     """
-    context = CliContext(server)
     if not context.in_project and space is not None:
         context.root, context.space = Path.cwd().resolve(), space
-    elif not context.in_project and (server or "DAWNLINE_HOME" in os.environ):
+    elif not context.in_project and (context.server or "DAWNLINE_HOME" in os.environ):
         raise InputError(f"there is no {SPACE_FILE} here or above; go to a project, or make one here with --space NAME")
     elif space is not None and context.space not in (None, space):
         raise InputError(
@@ -80,7 +79,7 @@ def pull(
         pulled = {each.draft["path"]: each.draft["hash"] for each in edits if each.draft["edited"]}
         for draft in context.client.post("/drafts/pulled", {"space": context.space, "files": pulled}) if pulled else ():
             warn(f"Note: {draft['path']} was edited on the server meanwhile; pull again")
-    if json:
+    if context.json:
         print_json({"files": [{"path": each.draft["path"], "change": each.change} for each in edits]})
     elif edits:
         say("\n".join(f"{each.change:8} {each.draft['path']}" for each in edits))
@@ -90,7 +89,7 @@ def pull(
 
 
 def _is_outdated(draft: Record, local: str | None) -> bool:
-    """Whether it lacks only an edit that has been pulled into another checkout."""
+    """Whether the local file lacks only an edit that has been pulled into another checkout."""
     return local in draft["outdated"]
 
 
@@ -98,26 +97,26 @@ def _find_edits(context: CliContext) -> list[_Edit]:
     if context.root and context.space is None:
         raise InputError(f"the space's name cannot be read from {SPACE_FILE}; `dawnline check` says why")
     edits: dict[Path, _Edit] = {}
-    drafts, lacking = (
+    drafts, missing = (
         context.client.every("/drafts", space=context.space, edited=True, or_pulled=True),
-        _lacking(context),
+        _missing_drafts(context),
     )
-    for path, listed in ({each["path"]: each for each in drafts} | lacking).items():
-        file = inside(context, path)
+    for path, listed in ({each["path"]: each for each in drafts} | missing).items():
+        file = resolve_in_project(context, path)
         local = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
-        if not (listed["edited"] or _is_outdated(listed, local) or (path in lacking and local != listed["hash"])):
+        if not (listed["edited"] or _is_outdated(listed, local) or (path in missing and local != listed["hash"])):
             continue
         check_free(path, file)
         draft = loads(context.client.request("GET", "/draft", {"space": context.space, "path": path}).body)
         if draft["hash"] is None:  # Removing a link leaves its target.
-            file = inside(context, posixpath.dirname(path) or ".") / posixpath.basename(path)
+            file = resolve_in_project(context, posixpath.dirname(path) or ".") / posixpath.basename(path)
         if file in edits:
             raise InputError(f"{edits[file].draft['path']} and {path} are one file here, and both were edited")
-        edits[file] = _Edit(draft, file, local, path in lacking)
+        edits[file] = _Edit(draft, file, local, path in missing)
     return list(edits.values())
 
 
-def _lacking(context: CliContext) -> dict[str, Record]:
+def _missing_drafts(context: CliContext) -> dict[str, Record]:
     """The drafts to write even if they were not edited, by path.
 
     Those are dawnline.yaml, if it only names the space here, and then all others too if the folder has none of them.

@@ -8,9 +8,10 @@ from typer import Option
 
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
-from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time, took, warn
+from dawnline.cli.common.output import Record, count, print_json, print_table, say, warn
 from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_duration, parse_time, parse_zone
+from dawnline.server.lists.declaration import elapsed, short_time
 
 if TYPE_CHECKING:
     from dawnline.core.simulation.timer_preview import TimerPreview
@@ -23,18 +24,18 @@ _CAUSES_SHOWN = 3
 def simulate(
     start: Annotated[str, Option("--from", metavar="TIME", help="Start here. A date alone means 00:00.")],
     end: Annotated[str, Option("--to", metavar="TIME", help="Stop just before this time.")],
-    fail: Annotated[list[str] | None, Option(metavar="WF[:TASK]", help="Make every attempt of it fail.")] = None,
+    fail: Annotated[list[str] | None, Option(metavar="WF[:TASK]", help="Make this workflow or task fail.")] = None,
     duration: Annotated[
-        list[str] | None, Option(metavar="WF[:TASK]=10m", help="How long each attempt takes, if not 1s.")
+        list[str] | None, Option(metavar="WF[:TASK]=10m", help="The duration of each attempt. Default: 1s.")
     ] = None,
     workers: Annotated[
-        int | None, Option(min=1, max=4096, metavar="N", help="Tasks at once, if not DAWNLINE_WORKERS or 8.")
+        int | None, Option(min=1, max=4096, metavar="N", help="Concurrent tasks. Default: DAWNLINE_WORKERS, or 8.")
     ] = None,
     json: Json = False,
 ) -> None:
     """Show what the timer would do with these files.
 
-    It runs nothing. Whatever was due before --from counts as done.
+    It runs nothing. Slots that were due before --from count as successful.
     """
     from dawnline.core.simulation.assumptions import Assumptions
     from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, rehearse
@@ -96,7 +97,12 @@ def _record(instance: "Instance") -> Record:
 
 def _row(record: Record) -> list[str]:
     named = [record[key] for key in ("workflow", "slot", "bizdate", "state")]
-    return [*named, short_time(record["started"]), short_time(record["ended"]), took(record)]
+    return [
+        *named,
+        short_time(record["started"]),
+        short_time(record["ended"]),
+        elapsed(record["started"], record["ended"]),
+    ]
 
 
 def _summarise(result: "TimerPreview") -> None:

@@ -1,11 +1,12 @@
-"""Waiting for an operation's end, and saying what came of it."""
+"""Waits for an operation to end, and reports the result."""
 
 import typer
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.output import FAILED, Record, count, label, naming, print_json, say, took
-from dawnline.cli.common.progress import activity, breakdown, progress_display, tally
+from dawnline.cli.common.output import FAILED, Record, count, instance_option, label, print_json, say
+from dawnline.cli.common.progress import activity, count_ended, progress_display
 from dawnline.cli.runs.why import describe_causes
+from dawnline.server.lists.declaration import elapsed, state_counts
 
 _POLL_SECONDS = 0.25
 _UNSUCCESSFUL = ("failed", "cancelled", "not_triggered", "not_run")
@@ -22,16 +23,16 @@ def title(operation: Record) -> str:
     return f"{operation['kind'].capitalize()} {operation['name']} (operation {operation['id']})"
 
 
-def look_up(context: CliContext, item: Record) -> Record:
-    """An instance in full. Of those that a plan lists, only an ad hoc one has an id."""
+def fetch_instance(context: CliContext, item: Record) -> Record:
+    """Fetches the details of an instance. In a plan, only ad hoc instances have an id."""
     which = {"slot": item["slot"]} if item["id"] is None else {"id": item["id"]}
     instance: Record = context.client.get("/instance", workflow=f"{item['space']}/{item['workflow']}", **which)
     return instance
 
 
-def follow_to_end(context: CliContext, operation_id: int, *, json: bool, plan: Record | None = None) -> None:
+def follow_to_end(context: CliContext, operation_id: int, *, plan: Record | None = None) -> None:
     operation = wait_for(context, operation_id)
-    if json:
+    if context.json:
         instances = list(context.client.every(f"/operations/{operation_id}/items"))
         result = {"state": operation["state"], "instances": instances, "causes": operation["causes"]}
         print_json({"operation": operation_id, **(plan or {}), **result})
@@ -42,7 +43,7 @@ def follow_to_end(context: CliContext, operation_id: int, *, json: bool, plan: R
 
 
 def wait_for(context: CliContext, operation_id: int) -> Record:
-    """Until it ends, or can go no further without an operator. Ctrl-C ends only the waiting."""
+    """Waits until the operation ends or needs an operator. Ctrl-C stops the waiting, but not the operation."""
     path = f"/operations/{operation_id}"
     try:
         with progress_display() as show:
@@ -55,7 +56,7 @@ def wait_for(context: CliContext, operation_id: int) -> Record:
         latest: Record = context.client.get(path)
         if latest["ended"]:
             return latest
-        heading = f"Stopped waiting; the {latest['kind']} is still running: {breakdown(latest)}."
+        heading = f"Stopped waiting; the {latest['kind']} is still running: {state_counts(latest['counts'])}."
         lines = [heading, *(f"  {line}" for line in activity(latest)), how_to_follow(operation_id)]
         raise KeyboardInterrupt("\n".join(lines)) from None
 
@@ -70,10 +71,11 @@ def report(context: CliContext, operation: Record) -> None:
     if operation["kind"] == "run":
         _name_adhoc(context, operation)
     if operation["ended"]:
-        duration = took({"started": operation["created"], "ended": operation["ended"]})
-        say(f"{title(operation)}: {count(tally(operation)[1], 'instance')} in {duration}: {breakdown(operation)}.")
+        duration = elapsed(operation["created"], operation["ended"])
+        instances = count(count_ended(operation)[1], "instance")
+        say(f"{title(operation)}: {instances} in {duration}: {state_counts(operation['counts'])}.")
     else:
-        say(f"{title(operation)} is held up: {breakdown(operation)}.")
+        say(f"{title(operation)} is held up: {state_counts(operation['counts'])}.")
         say("\n".join([*describe_causes(context, operation["causes"]), how_to_follow(operation["id"])]))
 
 
@@ -85,7 +87,7 @@ def _name_adhoc(context: CliContext, operation: Record) -> None:
 
 
 def _explain(context: CliContext, operation: Record) -> None:
-    """The first few that went wrong, failures before what followed from them."""
+    """Explains the first few unsuccessful instances. Failures come before their consequences."""
     path, left = f"/operations/{operation['id']}/items", _EXPLAINED
     for state in ("running", *_UNSUCCESSFUL):
         if left and state in operation["counts"] and not (state == "cancelled" and operation["state"] == "cancelled"):
@@ -98,7 +100,7 @@ def _explain(context: CliContext, operation: Record) -> None:
 
 
 def _explain_instance(context: CliContext, item: Record) -> None:
-    instance = look_up(context, item)
+    instance = fetch_instance(context, item)
     reason = "; one of its offsets selects no instance" if instance["halt"] == "nothing_selected" else ""
     say(f"{label(item)}: {instance['state']}{reason}")
     failed = [(name, task) for name, task in instance["tasks"].items() if task["state"] == "failed"]
@@ -112,4 +114,6 @@ def _explain_instance(context: CliContext, item: Record) -> None:
         tail = context.client.request("GET", f"/attempts/{attempt['id']}/log", {"offset": -_LOG_BYTES}).body
         for line in tail.decode(errors="replace").splitlines()[-_LOG_LINES:]:
             say(f"    | {line}")
-        say(f"    dawnline logs {context.reference(item['space'], item['workflow'])} {name} {naming(instance)}")
+        say(
+            f"    dawnline logs {context.reference(item['space'], item['workflow'])} {name} {instance_option(instance)}"
+        )

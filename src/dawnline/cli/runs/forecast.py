@@ -1,4 +1,4 @@
-"""`forecast`: when the night will end, and what decides that."""
+"""`forecast`: when today's instances will end, and the critical path."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -6,29 +6,28 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, SomeWorkflow
-from dawnline.cli.common.output import Record, count, label, print_json, print_table, say, short_time
+from dawnline.cli.common.options import SomeWorkflow
+from dawnline.cli.common.output import Record, count, label, print_json, print_table, say
 from dawnline.model.dates.parsing import format_duration
+from dawnline.server.lists.declaration import short_time
 
 _EXPLAINED = 3
 _ALL = 100_000
 
 
 def forecast(
+    context: CliContext,
     workflow: SomeWorkflow = None,
-    tomorrow: Annotated[bool, Option("--tomorrow", help="Tomorrow's slots.")] = False,
+    tomorrow: Annotated[bool, Option("--tomorrow", help="Forecast tomorrow's slots instead.")] = False,
     deadlines: Annotated[bool, Option("--deadlines", help="Only workflows that have a deadline.")] = False,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Say when each of today's instances will have succeeded, with the critical path.
+    """Forecast when today's instances end, with the critical path.
 
-    It goes by recent durations and today's limits, and supposes that no more tasks fail.
+    The forecast uses recent durations and today's limits, and assumes that no more tasks fail.
     """
-    context = CliContext(server)
     chosen = {"workflow": workflow, "tomorrow": tomorrow, "deadlines": deadlines}
     answer = context.client.get("/forecast", space=context.space, limit=_ALL, **chosen)
-    if json:
+    if context.json:
         print_json(answer)
         return
     instances, last = answer["instances"], answer["last"]

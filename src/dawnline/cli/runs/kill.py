@@ -8,35 +8,35 @@ from typer import Option
 
 from dawnline.cli.common.confirmation import post_confirmed
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import InstanceSetOptions, Json, Server
-from dawnline.cli.common.output import Record, print_json, print_table, say
-from dawnline.cli.common.progress import breakdown
-from dawnline.cli.runs.follow import look_up, wait_for
-from dawnline.cli.runs.operations import OperationOption, steer
+from dawnline.cli.common.lists import print_columns, with_attributes
+from dawnline.cli.common.options import InstanceSetOptions
+from dawnline.cli.common.output import Record, print_json, say
+from dawnline.cli.runs.follow import fetch_instance, wait_for
+from dawnline.cli.runs.operations import OperationOption, control_operation
 from dawnline.cli.runs.plans import summary
 from dawnline.cli.runs.submit import DryRun
 from dawnline.errors import InputError, NotFoundError
+from dawnline.server.lists.declaration import state_counts
+from dawnline.server.lists.runs import SLOT_COLUMNS
 
 _POLL_SECONDS = 0.05
 
 
 def kill(
+    context: CliContext,
     chosen: InstanceSetOptions,
-    task: Annotated[str | None, Option("--task", metavar="TASK", help="Only this task, and what follows it.")] = None,
+    task: Annotated[str | None, Option("--task", metavar="TASK", help="Only this task and its downstream.")] = None,
     operation: OperationOption = None,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
     """Kill instances, a task or a whole operation.
 
-    Returns when its processes are gone.
+    The command returns when the processes have ended.
     """
-    context = CliContext(server)
     if operation is not None:
         if chosen != InstanceSetOptions() or task is not None:
             raise InputError("name either an instance or an --operation, not both")
-        answer = wait_for(context, steer(context, operation, "kill")["id"])
-        lines = [f"Killed {answer['kind']} {answer['name']}: {breakdown(answer)}."]
+        answer = wait_for(context, control_operation(context, operation, "kill")["id"])
+        lines = [f"Killed {answer['kind']} {answer['name']}: {state_counts(answer['counts'])}."]
     elif chosen == InstanceSetOptions():
         raise InputError("name what to kill: WORKFLOW --date DATE, or --operation N")
     else:
@@ -45,18 +45,15 @@ def kill(
         stopped = [_wait_until_stopped(context, instance) for instance in answer["instances"]]
         lines = [f"Killed {f'task {task} of ' if task else ''}{summary(stopped)}."]
         if task is None:
-            lines += _what_goes_on(context, stopped)
-    if json:
-        print_json(answer)
-    else:
-        say("\n".join(lines))
+            lines += _continuing_operations(context, stopped)
+    context.print_result(answer, "\n".join(lines))
 
 
 def _wait_until_stopped(context: CliContext, instance: Record) -> Record:
     while True:
         try:
-            now = look_up(context, instance)
-        except NotFoundError:  # A plan had yet to reach it, so it has never run.
+            now = fetch_instance(context, instance)
+        except NotFoundError:  # Its operation had not reached it, so it has never run.
             return {**instance, "operation": None}
         if not any(
             each["stopping"] and not each["ended"] for task in now["tasks"].values() for each in task["history"]
@@ -65,8 +62,8 @@ def _wait_until_stopped(context: CliContext, instance: Record) -> Record:
         time.sleep(_POLL_SECONDS)
 
 
-def _what_goes_on(context: CliContext, killed: list[Record]) -> Iterator[str]:
-    """The plan that an instance belonged to moves on to its next."""
+def _continuing_operations(context: CliContext, killed: list[Record]) -> Iterator[str]:
+    """Says which operations continue with their other instances."""
     for number in sorted({each["operation"] for each in killed} - {None}):
         operation = context.client.get(f"/operations/{number}")
         if not operation["ended"]:
@@ -74,17 +71,15 @@ def _what_goes_on(context: CliContext, killed: list[Record]) -> Iterator[str]:
 
 
 def delete(
+    context: CliContext,
     chosen: InstanceSetOptions,
     dry_run: DryRun = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
-    server: Server = None,
-    json: Json = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Delete instances, with their runs and logs.
 
-    They then count as never having run, and the timer does not make them again.
+    They then count as never having run, and the timer does not create them again.
     """
-    context = CliContext(server)
     request = {"space": context.space, **chosen.fields()}
     answer = post_confirmed(
         context,
@@ -96,13 +91,10 @@ def delete(
         repeatable=dry_run,
     )
     instances = answer["instances"]
-    if json:
+    if context.json:
         print_json(answer)
     elif dry_run:
-        rows = (
-            (context.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]) for each in instances
-        )
-        print_table(("WORKFLOW", "BIZDATE", "SLOT"), rows)
+        print_columns(context, SLOT_COLUMNS, with_attributes(instances))
         say(f"{summary(instances)}. Nothing was deleted.")
     else:
         say(f"Deleted {summary(instances)}.")

@@ -9,47 +9,47 @@ from typing import Annotated
 from typer import Option
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, SlotOptions, TaskName, WorkflowName
+from dawnline.cli.common.options import SlotOptions, TaskName, WorkflowName
 from dawnline.cli.common.output import Record, count, print_json, warn
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 
 _POLL_SECONDS = 0.2
 _PAGE_BYTES = 2**20
-_TO_COME = ("waiting", "queued", "retrying")
+_PENDING_STATES = ("waiting", "queued", "retrying")
 
 
 def logs(
+    context: CliContext,
     workflow: WorkflowName,
     task: TaskName,
-    moment: SlotOptions,
+    slot_options: SlotOptions,
     follow: Annotated[bool, Option("--follow", "-f", help="Keep printing until the task ends.")] = False,
-    attempt: Annotated[int | None, Option(min=1, metavar="N", help="This attempt, not the latest.")] = None,
-    offset: Annotated[int, Option(metavar="BYTES", help="Start here; a negative one counts from the end.")] = 0,
-    limit: Annotated[int | None, Option(min=1, metavar="BYTES", help="Print no more than this.")] = None,
-    server: Server = None,
-    json: Json = False,
+    attempt: Annotated[int | None, Option(min=1, metavar="N", help="Print this attempt, not the latest.")] = None,
+    offset: Annotated[int, Option(metavar="BYTES", help="Start at this byte. Negative counts from the end.")] = 0,
+    limit: Annotated[int | None, Option(min=1, metavar="BYTES", help="Print at most this many bytes.")] = None,
 ) -> None:
     """Print a task's log."""
-    if follow and (json or limit):
+    if follow and (context.json or limit):
         raise InputError("--follow goes with neither --json nor --limit")
-    context = CliContext(server)
 
-    def look() -> Record:
-        tasks = context.client.get("/instance", space=context.space, workflow=workflow, **moment.fields())["tasks"]
+    def fetch_task() -> Record:
+        tasks = context.client.get("/instance", space=context.space, workflow=workflow, **slot_options.fields())[
+            "tasks"
+        ]
         if task not in tasks:
             raise NotFoundError(f'{workflow} has no task "{task}"{did_you_mean(task, tasks)}')
         found: Record = tasks[task]
         return found
 
     for chosen in (
-        _attempts_as_they_come(task, look) if follow and attempt is None else [_choose(task, look(), attempt)]
+        _follow_attempts(task, fetch_task) if follow and attempt is None else [_choose(task, fetch_task(), attempt)]
     ):
         reader = _Reader(context, chosen["id"], offset)
-        if json:
+        if context.json:
             text = b"".join(reader.pages(limit, follow=False)).decode(errors="replace")
             print_json({"attempt": chosen["number"], "text": text, "next_offset": reader.offset, "size": reader.size})
             continue
-        with suppress(NotFoundError):  # It was a look, and the next has replaced it.
+        with suppress(NotFoundError):  # The attempt was a poll, and the next poll has replaced it.
             for page in reader.pages(limit, follow=follow):
                 sys.stdout.buffer.write(page)
                 sys.stdout.buffer.flush()
@@ -69,13 +69,13 @@ def _choose(name: str, task: Record, number: int | None) -> Record:
     return history[-1 if number is None else number - purged - 1]
 
 
-def _attempts_as_they_come(name: str, look: Callable[[], Record]) -> Iterator[Record]:
-    """The one that is running or ran last or, if the task is yet to start, the next; and then its retries."""
-    task = look()
-    # By id, since a task that waits replaces its latest look.
-    seen = max((each["id"] for each in task["history"][: None if task["state"] in _TO_COME else -1]), default=0)
+def _follow_attempts(name: str, fetch_task: Callable[[], Record]) -> Iterator[Record]:
+    """Yields the current or last attempt, or the next if the task has not started. Then yields its retries."""
+    task = fetch_task()
+    # By id, since a task that waits replaces its latest poll.
+    seen = max((each["id"] for each in task["history"][: None if task["state"] in _PENDING_STATES else -1]), default=0)
     while (unseen := [each for each in task["history"] if each["id"] > seen]) or task["state"] in (
-        *_TO_COME,
+        *_PENDING_STATES,
         "running",
     ):
         if unseen:
@@ -83,7 +83,7 @@ def _attempts_as_they_come(name: str, look: Callable[[], Record]) -> Iterator[Re
             yield unseen[0]
         else:
             time.sleep(_POLL_SECONDS)
-        task = look()
+        task = fetch_task()
     if not seen:
         raise _no_log(name, task)
 
@@ -112,7 +112,7 @@ class _Reader:
             yield reply.body
             # A short last page ends between characters; asking for its remainder would cut one.
             left = left - len(reply.body) if left > _PAGE_BYTES else 0
-            end = self.size if follow or end is None else end  # Or a task that prints without end would be followed.
+            end = self.size if follow or end is None else end  # Without --follow, stop at the first size.
             if self.offset >= end:
                 if not follow or reply.headers["Log-Ended"] == "true":
                     return

@@ -1,119 +1,88 @@
-"""Commands on whole operations: runs, backfills, repairs and the like."""
+"""Commands on whole operations: runs, backfills, repairs and others."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Argument, Option
 
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
-from dawnline.cli.common.options import Json, Server, SomeWorkflow
-from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took
-from dawnline.cli.common.progress import breakdown
+from dawnline.cli.common.lists import fetch_page, print_list
+from dawnline.cli.common.options import SomeWorkflow
+from dawnline.cli.common.output import Record
 from dawnline.cli.runs.follow import follow_to_end, how_to_follow, title
 from dawnline.cli.runs.submit import SubmitOptions
 from dawnline.errors import InputError, NotFoundError
+from dawnline.server.lists.declaration import state_counts
+from dawnline.server.lists.runs import OPERATIONS
 
 _PAGE = 1000
-_NAMESAKES_NAMED = 5
+_MATCHES_SHOWN = 5
 
 OperationOption = Annotated[
     str | None, Option("--operation", metavar="N", help="A whole run or backfill, by its number or name.")
 ]
+_Limit = Annotated[int, Option(min=1, max=_PAGE, metavar="N", help="Show at most N.")]
 
 
-@dataclass(frozen=True)
-class ListOptions:
-    workflow: SomeWorkflow = None
-    limit: Annotated[int, Option(min=1, max=_PAGE, metavar="N", help="How many.")] = 20
-    server: Server = None
-    json: Json = False
+def operations(context: CliContext, workflow: SomeWorkflow = None, limit: _Limit = 20) -> None:
+    """List runs, backfills and other operations, newest first."""
+    _list(context, workflow, limit, kinds=())
 
 
-def operations(listing: ListOptions) -> None:
-    """List runs, backfills, reruns and the like, the newest first."""
-    _list(listing, kinds=())
+def backfills(context: CliContext, workflow: SomeWorkflow = None, limit: _Limit = 20) -> None:
+    """List backfills, catch-ups and repairs, newest first."""
+    _list(context, workflow, limit, kinds=("backfill", "catchup", "repair"))
 
 
-def backfills(listing: ListOptions) -> None:
-    """List backfills, catch-ups and repairs, the newest first."""
-    _list(listing, kinds=("backfill", "catchup", "repair"))
+def _list(context: CliContext, workflow: str | None, limit: int, kinds: Sequence[str]) -> None:
+    found, _ = fetch_page(context, OPERATIONS, space=context.space, workflow=workflow, kind=kinds, limit=limit)
+    print_list(context, OPERATIONS, found, if_empty="There are none yet.")
 
 
-def _list(listing: ListOptions, kinds: Sequence[str]) -> None:
-    context = CliContext(listing.server)
-    query = {"space": context.space, "workflow": listing.workflow, "kind": kinds, "limit": listing.limit}
-    found = context.client.get("/operations", **query)["items"]
-    if listing.json:
-        print_json(found)
-    elif found:
-        print_table(("OPERATION", "KIND", "NAME", "STATE", "CREATED (UTC)", "TOOK", "INSTANCES"), map(_row, found))
-    else:
-        say("There are none yet.")
-
-
-def _row(operation: Record) -> tuple[object, ...]:
-    start = f"; starts at {short_time(operation['start_at'])} UTC" if operation["state"] == "scheduled" else ""
-    return (
-        *(operation[key] for key in ("id", "kind", "name", "state")),
-        short_time(operation["created"]),
-        took({"started": operation["created"], "ended": operation["ended"]}),
-        breakdown(operation) + start,
-    )
-
-
-def follow(operation: Annotated[str, Argument(show_default=False)], server: Server = None, json: Json = False) -> None:
+def follow(context: CliContext, operation: Annotated[str, Argument(help="An operation's number or name.")]) -> None:
     """Show an operation's progress until it ends."""
-    context = CliContext(server)
-    follow_to_end(context, find_operation(context, operation), json=json)
+    follow_to_end(context, find_operation(context, operation))
 
 
 def pause(
-    named: Annotated[str | None, Argument(metavar="OPERATION")] = None,
+    context: CliContext,
+    named: Annotated[str | None, Argument(metavar="OPERATION", help="An operation's number or name.")] = None,
     operation: OperationOption = None,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Let an operation's running instances finish, and start no more."""
+    """Pause an operation. Its running instances still finish."""
     given = [each for each in (named, operation) if each is not None]
     if len(given) != 1:
         raise InputError("name one operation, by its number or name; `dawnline operations` lists them")
-    context = CliContext(server)
-    paused = steer(context, given[0], "pause")
-    if json:
-        print_json(paused)
-    else:
-        say(f"{title(paused)} is paused: {breakdown(paused)}. `dawnline resume --operation {paused['id']}` goes on.")
+    paused = control_operation(context, given[0], "pause")
+    advice = f"`dawnline resume --operation {paused['id']}` resumes it."
+    context.print_result(paused, f"{title(paused)} is paused: {state_counts(paused['counts'])}. {advice}")
 
 
-def resume_operation(operation: str, submit_options: SubmitOptions) -> None:
-    context = CliContext(submit_options.server)
+def resume_operation(context: CliContext, operation: str, submit_options: SubmitOptions) -> None:
     with engine_in_use(context, starts_work=True):
-        resumed = steer(context, operation, "resume")
-    if not submit_options.detach:
-        follow_to_end(context, resumed["id"], json=submit_options.json)
-    elif submit_options.json:
-        print_json(resumed)
+        resumed = control_operation(context, operation, "resume")
+    if submit_options.detach:
+        context.print_result(resumed, f"{title(resumed)} is resumed. {how_to_follow(resumed['id'])}")
     else:
-        say(f"{title(resumed)} is resumed. {how_to_follow(resumed['id'])}")
+        follow_to_end(context, resumed["id"])
 
 
-def steer(context: CliContext, operation: str, verb: str) -> Record:
-    steered: Record = context.client.post(f"/operations/{find_operation(context, operation)}/{verb}", repeatable=False)
-    return steered
+def control_operation(context: CliContext, operation: str, verb: str) -> Record:
+    answer: Record = context.client.post(f"/operations/{find_operation(context, operation)}/{verb}", repeatable=False)
+    return answer
 
 
 def find_operation(context: CliContext, text: str) -> int:
-    """Of several with one name, the only one that has not ended."""
+    """Finds an operation by number or name. If several have the name, it prefers the unfinished one."""
     if re.fullmatch("[0-9]{1,18}", text.strip()):
         return int(text)
-    found = context.client.get("/operations", name=text, limit=_PAGE)["items"]
-    numbers: list[int] = [each["id"] for each in found if not each["ended"]] or [each["id"] for each in found]
+    found, _ = fetch_page(context, OPERATIONS, name=text, limit=_PAGE)
+    numbers = [each.id for each in found if not each.ended] or [each.id for each in found]
     if not numbers:
         raise NotFoundError(f'there is no operation "{text}"; `dawnline operations` lists them')
     if len(numbers) > 1:
-        newest = ", ".join(map(str, numbers[:_NAMESAKES_NAMED]))
+        newest = ", ".join(map(str, numbers[:_MATCHES_SHOWN]))
         raise InputError(f'several operations are named "{text}"; give the number of one, such as {newest}')
     return numbers[0]

@@ -2,25 +2,22 @@
 
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from dawnline.cli.common.command import Command
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import First, Json, Last, Server, SomeWorkflow, WorkflowName, date_range, iso_date
-from dawnline.cli.common.output import Record, count, print_json, print_table, say, short_time
+from dawnline.cli.common.lists import fetch_and_print
+from dawnline.cli.common.options import First, Last, SomeWorkflow, WorkflowName, date_range, iso_date
+from dawnline.cli.common.output import Record, count, print_json, print_table, say
 from dawnline.model.dates.parsing import format_duration
-
-VERBS = ("totals", "results", "calendar", "tasks")
-
-app = Typer(name="report", help="Totals, results by day, coming slots and durations.", rich_markup_mode=None)
+from dawnline.server.lists.declaration import short_time
+from dawnline.server.lists.runs import CALENDAR, SLOTS_OF_DAY
 
 
-@app.command(cls=Command)
-def totals(server: Server = None, json: Json = False) -> None:
-    """Count workflows, tasks by type, and the instances that are unfinished or need mending."""
-    context = CliContext(server)
+def totals(context: CliContext) -> None:
+    """Count workflows, tasks by type, and the instances that are unfinished or need a fix."""
     answer = context.client.get("/reports/totals", space=context.space)
-    if json:
+    if context.json:
         print_json(answer)
         return
     say(f"{count(answer['workflows'], 'workflow')}: {answer['online']:,} online, {answer['frozen']:,} frozen")
@@ -30,14 +27,10 @@ def totals(server: Server = None, json: Json = False) -> None:
     print_table(("TYPE", "TASKS", "SHARE"), shares)
 
 
-@app.command(cls=Command)
-def results(
-    workflow: SomeWorkflow = None, first: First = None, last: Last = None, server: Server = None, json: Json = False
-) -> None:
-    """Count the instances of each business date by state; by default, of the last 14."""
-    context = CliContext(server)
+def results(context: CliContext, workflow: SomeWorkflow = None, first: First = None, last: Last = None) -> None:
+    """Count instances by business date and state. Default: the last 14 dates."""
     days = context.client.get("/reports/results", space=context.space, workflow=workflow, **date_range(first, last))
-    if json:
+    if context.json:
         print_json(days)
         return
     states = list(dict.fromkeys(["success", "failed", *(state for day in days for state in day["states"])]))
@@ -45,42 +38,29 @@ def results(
     print_table(("BIZDATE", "TOTAL", *map(str.upper, states), "STALE"), rows)
 
 
-@app.command(cls=Command)
 def calendar(
+    context: CliContext,
     day: Annotated[str | None, Argument(metavar="[DAY]", help="List the slots of this day.")] = None,
     days: Annotated[int, Option(metavar="N", help="How many days to count.")] = 14,
-    server: Server = None,
-    json: Json = False,
 ) -> None:
-    """Count the slots that the timer will fire on each coming day, or list one day's."""
-    context = CliContext(server)
+    """Count the slots that the timer will fire on each of the next days, or list one day's."""
     if day is None:
-        rows = context.client.get("/reports/calendar", space=context.space, days=days)
+        fetch_and_print(context, CALENDAR, space=context.space, days=days)
     else:
-        rows = list(context.client.every("/reports/slots", space=context.space, day=iso_date(day)))
-    if json:
-        print_json(rows)
-    elif day is None:
-        cells = ((it["day"], f"{it['workflows']:,}", f"{it['slots']:,}{'+' * it['more']}") for it in rows)
-        print_table(("DAY", "WORKFLOWS", "SLOTS"), cells)
-    else:
-        print_table(("SLOT", "WORKFLOW", "BIZDATE"), ((it["slot"], it["workflow"], it["bizdate"]) for it in rows))
+        fetch_and_print(context, SLOTS_OF_DAY, space=context.space, day=iso_date(day))
 
 
-@app.command(cls=Command)
 def tasks(
+    context: CliContext,
     workflow: WorkflowName,
     task: Annotated[str | None, Argument(metavar="[TASK]", help="List this task's attempts.")] = None,
-    instances: Annotated[int, Option(metavar="N", help="Of the latest N instances that have run.")] = 20,
-    server: Server = None,
-    json: Json = False,
+    instances: Annotated[int, Option(metavar="N", help="Use the latest N instances that have run.")] = 20,
 ) -> None:
     """Show recent durations, queue times and rows, backfills included."""
-    context = CliContext(server)
     reports = context.client.get(
         "/reports/tasks", space=context.space, workflow=workflow, task=task, instances=instances
     )
-    if json:
+    if context.json:
         print_json(reports)
     elif task is None:
         header = ("TASK", "TYPE", "ATTEMPTS", "FAILED", "MEDIAN", "LONGEST", "QUEUED", "READ", "WRITTEN", "DIRTY")
@@ -91,7 +71,7 @@ def tasks(
 
 
 def _summary(report: Record) -> list[object]:
-    """With the rows of the latest attempt."""
+    """The row counts are those of the latest attempt."""
     attempts = report["attempts"]
     times = (_seconds(report[key]) for key in ("median_seconds", "longest_seconds", "median_queued"))
     failed = sum(each["cause"] is not None for each in attempts)
@@ -110,3 +90,10 @@ def _seconds(seconds: float | None) -> str:
 def _rows(attempt: Record) -> list[str]:
     numbers = (attempt.get(f"rows_{kind}") for kind in ("read", "written", "dirty"))
     return ["" if number is None else f"{number:,}" for number in numbers]
+
+
+GROUP = CommandGroup(
+    "report",
+    "Show totals, results by day, future slots and durations.",
+    {"totals": totals, "results": results, "calendar": calendar, "tasks": tasks},
+)

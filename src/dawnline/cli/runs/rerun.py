@@ -1,10 +1,11 @@
-"""Commands that act on instances as they are: rerun, resume and mark-success."""
+"""Commands on existing instances: rerun, resume and mark-success."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
 
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import InstanceSetOptions, given_values, listed
 from dawnline.cli.common.output import Record
 from dawnline.cli.runs.operations import OperationOption, resume_operation
@@ -28,36 +29,39 @@ class RerunOptions(RunOptions):
 
 
 def rerun(
+    context: CliContext,
     *,
     chosen: InstanceSetOptions,
-    amendment: RerunOptions,
-    downstream: Annotated[bool, Option("--downstream", help="Also the tasks that follow --task.")] = False,
+    rerun_options: RerunOptions,
+    downstream: Annotated[bool, Option("--downstream", help="Also rerun the tasks downstream of --task.")] = False,
     submit_options: SubmitOptions,
 ) -> None:
     """Run instances again, or some of their tasks."""
-    submit("/reruns", {**chosen.fields(), **amendment.fields(), "downstream": downstream}, submit_options)
+    submit(context, "/reruns", {**chosen.fields(), **rerun_options.fields(), "downstream": downstream}, submit_options)
 
 
 def resume(
+    context: CliContext,
     *,
     chosen: InstanceSetOptions,
-    amendment: RerunOptions,
+    rerun_options: RerunOptions,
     operation: OperationOption = None,
     submit_options: SubmitOptions,
 ) -> None:
-    """Go on from a failure, a kill or a pause.
+    """Continue after a failure, a kill or a pause.
 
-    Runs the tasks that are failed, blocked or cancelled, and what follows them. The others keep their outputs.
+    Runs the tasks that are failed, blocked or cancelled, and their downstream tasks. Other tasks keep their outputs.
     """
     if operation is None:
-        submit("/resumptions", {**chosen.fields(), **amendment.fields()}, submit_options)
-    elif chosen != InstanceSetOptions() or amendment != RerunOptions() or submit_options.dry_run:
+        submit(context, "/resumptions", {**chosen.fields(), **rerun_options.fields()}, submit_options)
+    elif chosen != InstanceSetOptions() or rerun_options != RerunOptions() or submit_options.dry_run:
         raise InputError("--operation resumes a whole operation as it was planned, and goes only with --detach")
     else:
-        resume_operation(operation, submit_options)
+        resume_operation(context, operation, submit_options)
 
 
 def mark_success(
+    context: CliContext,
     *,
     chosen: InstanceSetOptions,
     task: Tasks = None,
@@ -67,9 +71,9 @@ def mark_success(
     include_future: IncludeFuture = False,
     submit_options: SubmitOptions,
 ) -> None:
-    """Record success without running, and resume what was blocked.
+    """Record success without running, and resume blocked work.
 
-    Over a range of dates, it adopts history that exists already.
+    Use a range of dates to adopt data that another system has already built.
     """
     request = {**chosen.fields(), "tasks": listed(task), "outputs": given_values(output, "--output")}
-    submit("/marks", {**request, **due_fields(include_future)}, submit_options)
+    submit(context, "/marks", {**request, **due_fields(include_future)}, submit_options)

@@ -1,9 +1,10 @@
 """Showing one instance."""
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, SlotOptions, WorkflowName
-from dawnline.cli.common.output import Record, print_json, print_table, say, short_time, took
+from dawnline.cli.common.options import SlotOptions, WorkflowName
+from dawnline.cli.common.output import Record, print_json, print_table, say
 from dawnline.cli.runs.why import describe_causes
+from dawnline.server.lists.declaration import elapsed, join_notes, short_time
 
 _VALUE_SHOWN = 60
 _HALTS = {
@@ -17,16 +18,15 @@ _WITHOUT_RUNNING = {"marked": "marked by an operator", "unselected": "not select
 _ORIGINS = {None: "the timer", "call": "its caller", "datasets": "updates of its datasets"}
 
 
-def show(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
-    """Show an instance: its tasks, its runs and what it waits for."""
-    context = CliContext(server)
-    instance = context.client.get("/instance", space=context.space, workflow=workflow, **moment.fields())
-    if json:
+def show(context: CliContext, workflow: WorkflowName, slot_options: SlotOptions) -> None:
+    """Show an instance's tasks, its runs and why it waits."""
+    instance = context.client.get("/instance", space=context.space, workflow=workflow, **slot_options.fields())
+    if context.json:
         print_json(instance)
         return
     flags = "".join(f", {word}" for key, word in (("stale", "stale"), ("adhoc", "ad hoc")) if instance[key])
     say(f"{instance['workflow']} for {instance['bizdate']}: {instance['state']}{flags}")
-    origin = f"id {instance['id']}, run {instance['run']}, opened by {_opener(instance)}"
+    origin = f"id {instance['id']}, run {instance['run']}, opened by {_run_origin(instance)}"
     say(f"Slot {instance['slot']}, version {instance['version']}, {origin if instance['id'] else 'still to come'}.")
     if instance["halt"] in _HALTS:
         say(_HALTS[instance["halt"]])
@@ -40,7 +40,7 @@ def show(workflow: WorkflowName, moment: SlotOptions, server: Server = None, jso
         print_table(("RUN", "STATE", "VERSION", "OPENED BY", "STARTED", "TOOK", ""), map(_run_row, instance["runs"]))
 
 
-def _opener(run: Record) -> str:
+def _run_origin(run: Record) -> str:
     return f"operation {run['operation']}" if run["operation"] else _ORIGINS[run["origin"]]
 
 
@@ -59,8 +59,8 @@ def _task_row(name: str, task: Record) -> tuple[object, ...]:
         f"next try at {short_time(task['retry_at'])}" if task["retry_at"] else "",
         _values(task["outputs"]),
     ]
-    times = short_time(attempt["started"]), took(attempt)
-    return name, task["state"], task["attempts"], *times, "; ".join(filter(None, notes))
+    times = short_time(attempt["started"]), elapsed(attempt["started"], attempt["ended"])
+    return name, task["state"], task["attempts"], *times, join_notes(*notes)
 
 
 def _rows(attempt: Record) -> str:
@@ -70,8 +70,8 @@ def _rows(attempt: Record) -> str:
 
 
 def _run_row(run: Record) -> tuple[object, ...]:
-    times = short_time(run["started"]), took(run)
-    return run["number"], run["state"], run["version"], _opener(run), *times, _values(run["params"])
+    times = short_time(run["started"]), elapsed(run["started"], run["ended"])
+    return run["number"], run["state"], run["version"], _run_origin(run), *times, _values(run["params"])
 
 
 def _values(values: Record) -> str:

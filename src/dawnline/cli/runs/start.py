@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import (
     Date,
     First,
@@ -31,11 +31,9 @@ _MAX_PARALLEL = 1_000_000
 class BulkOptions(RunOptions):
     parallel: Annotated[
         str | None,
-        Option(metavar="N|unlimited", help="Instances at once, in place of each workflow's max_parallel."),
+        Option(metavar="N|unlimited", help="Instances to run at once. Overrides each workflow's max_parallel."),
     ] = None
-    name: Annotated[str | None, Option("--name", metavar="TEXT", help="What to call it in `dawnline operations`.")] = (
-        None
-    )
+    name: Annotated[str | None, Option("--name", metavar="TEXT", help="A name for the operation.")] = None
 
     def fields(self) -> Record:
         parallel = None if self.parallel is None else _parallel(self.parallel)
@@ -53,19 +51,19 @@ def _parallel(text: str) -> int | str:
 
 @dataclass(frozen=True)
 class BackfillScopeOptions:
-    """What a backfill takes in and leaves out, beside what it names."""
+    """Options that add workflows and slots to a backfill, or remove them."""
 
-    downstream: Annotated[bool, Option("--downstream", help="Also run what reads them, and so on.")] = False
-    space: Annotated[list[str] | None, Option("--space", metavar="SPACE", help="Only readers in this space.")] = None
+    downstream: Annotated[bool, Option("--downstream", help="Also run all downstream workflows.")] = False
+    space: Annotated[list[str] | None, Option("--space", metavar="SPACE", help="Only downstream in this space.")] = None
     types: Annotated[
-        list[str] | None, Option("--type", metavar="TYPE", help="Only readers' tasks of this type, such as sql.")
+        list[str] | None, Option("--type", metavar="TYPE", help="Only downstream tasks of this type, such as sql.")
     ] = None
-    range_only: Annotated[bool, Option("--range-only", help="Take in no reader outside the range.")] = False
-    include: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Add this.")] = None
-    exclude: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Leave this out.")] = None
+    range_only: Annotated[bool, Option("--range-only", help="Add no downstream outside the range.")] = False
+    include: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Add this workflow or task.")] = None
+    exclude: Annotated[list[str] | None, Option(metavar="WORKFLOW[:TASK]", help="Skip this workflow or task.")] = None
     between: Annotated[str | None, Option(metavar="HH:MM-HH:MM", help="Only slots in this time of day.")] = None
-    skip_frozen: Annotated[bool, Option("--skip-frozen", help="Leave out what is frozen, and its readers.")] = False
-    only_unsuccessful: Annotated[bool, Option("--only-unsuccessful", help="Leave successes alone.")] = False
+    skip_frozen: Annotated[bool, Option("--skip-frozen", help="Skip frozen work and its downstream.")] = False
+    only_unsuccessful: Annotated[bool, Option("--only-unsuccessful", help="Skip successful instances.")] = False
 
     def fields(self) -> Record:
         if self.between is not None:
@@ -84,62 +82,62 @@ class BackfillScopeOptions:
 
 
 def run(
+    context: CliContext,
     *,
     workflow: WorkflowName,
     date: Date = None,
     slot: Slot = None,
-    adhoc: Annotated[bool, Option("--adhoc", help="Run it apart from the record that dependencies read.")] = False,
+    adhoc: Annotated[bool, Option("--adhoc", help="Run an ad hoc instance, which dependencies ignore.")] = False,
     include_future: IncludeFuture = False,
-    terms: RunOptions,
+    run_options: RunOptions,
     files: ApplyOptions,
     submit_options: SubmitOptions,
 ) -> None:
-    """Run one business date; by default the latest that is due."""
+    """Run one business date, by default the latest that is due."""
     if ":" in workflow:
         raise InputError(f"`run` takes a whole workflow; for one task, use `dawnline backfill {workflow}`")
-    request = {"workflow": workflow, "date": iso_date(date), "slot": slot, "adhoc": adhoc, **terms.fields()}
+    request = {"workflow": workflow, "date": iso_date(date), "slot": slot, "adhoc": adhoc, **run_options.fields()}
     request |= due_fields(include_future)
-    submit("/runs", request, submit_options, partial(files.settle, parts=[workflow], dry_run=submit_options.dry_run))
+    submit(context, "/runs", request, submit_options, files, [workflow])
 
 
 def backfill(
+    context: CliContext,
     *,
-    workflows: Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", show_default=False)],
+    workflows: Annotated[list[str], Argument(metavar="WORKFLOW[:TASK]...", help="Workflows, or single tasks of them.")],
     first: First,
     last: Last,
-    reach: BackfillScopeOptions,
+    scope: BackfillScopeOptions,
     order: Annotated[
         Literal["asc", "desc"] | None,
         Option(case_sensitive=False, metavar="asc|desc", help="Run each workflow's slots one at a time."),
     ] = None,
     start_at: Annotated[str | None, Option("--at", "--start-at", metavar="TIME", help="Begin at this time.")] = None,
     include_future: IncludeFuture = False,
-    terms: BulkOptions,
+    run_options: BulkOptions,
     files: ApplyOptions,
     submit_options: SubmitOptions,
 ) -> None:
     """Run a range of business dates, in dependency order."""
     request = {"workflows": workflows, "order": order, "start_at": start_at, **due_fields(include_future)}
-    request |= {**date_range(first, last), **reach.fields(), **terms.fields()}
-    parts = [*workflows, *listed(reach.include)]
-    submit("/backfills", request, submit_options, partial(files.settle, parts=parts, dry_run=submit_options.dry_run))
+    request |= {**date_range(first, last), **scope.fields(), **run_options.fields()}
+    parts = [*workflows, *listed(scope.include)]
+    submit(context, "/backfills", request, submit_options, files, parts)
 
 
 def repair(
+    context: CliContext,
     *,
     workflows: SomeWorkflows = None,
     first: First = None,
     last: Last = None,
     space: SpaceName = None,
-    terms: BulkOptions,
+    run_options: BulkOptions,
     submit_options: SubmitOptions,
 ) -> None:
-    """Rerun what is stale or failed, in dependency order.
+    """Rerun stale and failed instances, in dependency order.
 
-    Also what was not triggered, but never what a user cancelled. With no workflow, all of the space.
+    It includes instances that were not triggered, but not those that a user cancelled. The default is the whole space.
     """
-    submit(
-        "/repairs",
-        {"workflows": workflows, "space": space, **date_range(first, last), **terms.fields()},
-        submit_options,
-    )
+    request = {"workflows": workflows, "space": space, **date_range(first, last), **run_options.fields()}
+    submit(context, "/repairs", request, submit_options)

@@ -1,7 +1,7 @@
-"""What all commands that start work do: settle the files, plan, ask, submit and follow."""
+"""The steps of every command that starts work: check the files, plan, ask, submit and follow."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,9 +10,9 @@ from typer import Option
 from dawnline.cli.common.confirmation import post_confirmed
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
-from dawnline.cli.common.options import Json, Server, given_values
+from dawnline.cli.common.options import given_values
 from dawnline.cli.common.output import Record, count, print_json, say, warn
-from dawnline.cli.project import apply as applying
+from dawnline.cli.project.apply import apply_project, describe, require_online
 from dawnline.cli.project.incremental_check import saved_cache
 from dawnline.cli.runs.follow import follow_to_end, how_to_follow
 from dawnline.cli.runs.plans import print_plan, side_notes, summary
@@ -21,10 +21,10 @@ from dawnline.errors import InputError
 LARGE_PLAN = 500
 """A terminal is asked before a plan of more instances than this."""
 _FEW_WORKFLOWS = 300
-"""So many load in a moment."""
+"""A project of up to this many workflows loads quickly."""
 
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and change nothing.")]
-IncludeFuture = Annotated[bool, Option("--include-future", help="Also the slots that are not due yet.")]
+IncludeFuture = Annotated[bool, Option("--include-future", help="Include slots that are not due yet.")]
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class RunOptions:
         bool, Option("--upstream", help="Also run upstream instances that are missing or unsuccessful.")
     ] = False
     ignore_dependencies: Annotated[
-        bool, Option("--ignore-dependencies", help="Go ahead whatever the state of other instances.")
+        bool, Option("--ignore-dependencies", help="Run even if upstream instances have not succeeded.")
     ] = False
-    no_retry: Annotated[bool, Option("--no-retry", help="Give each task one try.")] = False
+    no_retry: Annotated[bool, Option("--no-retry", help="Do not retry failed tasks.")] = False
 
     def fields(self) -> Record:
         return {
@@ -57,10 +57,8 @@ class SubmitOptions:
     """How the command behaves."""
 
     dry_run: DryRun = False
-    detach: Annotated[bool, Option("--detach", help="Do not wait for the end.")] = False
+    detach: Annotated[bool, Option("--detach", help="Do not wait for the work to end.")] = False
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before a large plan.")] = False
-    server: Server = None
-    json: Json = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class ApplyOptions:
     apply: Annotated[bool, Option("--apply", help="Publish changed files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Run what is online, even if the files differ.")] = False
 
-    def settle(self, context: CliContext, *, parts: Iterable[str], dry_run: bool) -> None:
+    def apply_or_check(self, context: CliContext, *, parts: Iterable[str], dry_run: bool) -> None:
         names = [part.partition(":")[0] for part in parts]
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
@@ -79,10 +77,10 @@ class ApplyOptions:
                 "--dry-run changes nothing and --apply does; run `dawnline apply` first, or add --as-online"
             )
         if self.apply:
-            applied = applying.apply_project(context, wanted=[name for name in names if "/" not in name])
-            warn("\n".join([applying.describe(applied), *(f"Note: {warning}" for warning in applied["warnings"])]))
+            applied = apply_project(context, wanted=[name for name in names if "/" not in name])
+            warn("\n".join([describe(applied), *(f"Note: {warning}" for warning in applied["warnings"])]))
         elif context.in_project and not self.as_online:
-            applying.require_online(context, names)
+            require_online(context, names)
 
 
 def due_fields(include_future: bool) -> Record:
@@ -90,24 +88,31 @@ def due_fields(include_future: bool) -> Record:
 
 
 def note_edits(context: CliContext) -> None:
-    """For mending a night, which must not wait for many files to load, or need them to be sound."""
+    """Warns if files differ from what is online. It skips slow checks and never refuses, as a fix may be urgent."""
     if context.server or not context.in_project or not (cache := saved_cache(context)):
         return
     current = cache if cache.is_current() else None
     if current or len(cache.workflows) <= _FEW_WORKFLOWS:
         try:
-            applying.require_online(context, [], current)
+            require_online(context, [], current)
         except InputError:
             warn("Note: the project's files differ from what is online; no edit runs until `dawnline apply`.")
 
 
 def submit(
-    path: str, request: Record, submit_options: SubmitOptions, prepare: Callable[[CliContext], None] = note_edits
+    context: CliContext,
+    path: str,
+    request: Record,
+    submit_options: SubmitOptions,
+    files: ApplyOptions | None = None,
+    parts: Iterable[str] = (),
 ) -> None:
-    context = CliContext(submit_options.server)
     request = {**request, "space": request.get("space") or context.space, "request_id": os.urandom(16).hex()}
     with engine_in_use(context, starts_work=not submit_options.dry_run):
-        prepare(context)
+        if files:
+            files.apply_or_check(context, parts=parts, dry_run=submit_options.dry_run)
+        else:
+            note_edits(context)
         plan = (
             context.client.post(path, {**request, "dry_run": True})
             if submit_options.dry_run
@@ -117,8 +122,8 @@ def submit(
     for note in () if submit_options.dry_run else side_notes(plan):
         warn(note)
     if operation is not None and not submit_options.detach:
-        follow_to_end(context, operation, json=submit_options.json, plan=plan)
-    elif submit_options.json:
+        follow_to_end(context, operation, plan=plan)
+    elif context.json:
         print_json(plan)
     elif submit_options.dry_run:
         print_plan(context, plan)

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from typer import Typer
-
-from dawnline.cli.common.command import Command, with_groups
+from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.streams import control, listing, local
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -24,8 +22,4 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "cluster": local.cluster,
     "example": local.example,
 }
-VERBS = tuple(_COMMANDS)
-
-app = Typer(name="stream", help="Start, stop, upgrade and watch real-time jobs on Flink.", rich_markup_mode=None)
-for _verb, _command in _COMMANDS.items():
-    app.command(_verb, cls=Command)(with_groups(_command))
+GROUP = CommandGroup("stream", "Start, stop, upgrade and watch real-time jobs on Flink.", _COMMANDS)

@@ -1,4 +1,4 @@
-"""What needs no server: a stream's SQL, an example, and a Flink on this machine."""
+"""Stream commands that need no server: rendering SQL, adding an example, and running a local Flink."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from typer import Option
 
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import Json
-from dawnline.cli.common.output import FAILED, tell, warn
+from dawnline.cli.common.output import FAILED, print_result, warn
 from dawnline.cli.streams.listing import StreamName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER
 
-_Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="That of Flink's REST API and web page.")]
+_Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="The port of Flink's REST API and web page.")]
 _EXAMPLE = """\
 description: Made-up clicks, of which those above a price are written to files
 savepoints: "{folder}/state"
@@ -42,7 +42,7 @@ pipeline:
 
 
 def render(name: StreamName, json: Json = False) -> None:
-    """Print a stream's SQL as Flink would get it, but for secrets. Needs only the files."""
+    """Print a stream's SQL as Flink would get it, without secrets. It needs no server."""
     from dawnline.connectors.flink.programs import compile_stream
     from dawnline.project.checks.checker import check_project
 
@@ -52,16 +52,16 @@ def render(name: StreamName, json: Json = False) -> None:
     overrides = project.space.for_environment(os.environ.get("DAWNLINE_ENV")).params
     program = compile_stream(definition, project.blobs.__getitem__, overrides)
     shown = {"sql": program.sql, "args": None if program.sql else program.args, "settings": program.settings}
-    tell(shown, (program.sql or "\n".join(program.args)).rstrip("\n"), json=json)
+    print_result(shown, (program.sql or "\n".join(program.args)).rstrip("\n"), json=json)
 
 
 def cluster(
     port: _Port = 8081,
-    slots: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many tasks it runs at once.")] = 4,
-    version: Annotated[str | None, Option(metavar="X.Y.Z", help="Of Flink, from 1.18.0 on. Default: 2.3.0.")] = None,
+    slots: Annotated[int, Option(min=1, max=1000, metavar="N", help="The number of Flink task slots.")] = 4,
+    version: Annotated[str | None, Option(metavar="X.Y.Z", help="Flink 1.18.0 or newer. Default: 2.3.0.")] = None,
     json: Json = False,
 ) -> None:
-    """Run a Flink on this machine's loopback, until Ctrl+C. The first time, install it."""
+    """Run Flink on this machine's loopback until Ctrl+C, installing it if needed."""
     from dawnline.connectors.flink import local_cluster
     from dawnline.connectors.flink.versions import require_supported
 
@@ -76,7 +76,7 @@ def cluster(
     with local_cluster.running(version, folder, port, slots) as processes:
         answer = {"url": f"flink://127.0.0.1:{port}", "logs": str(folder)}
         words = f"Flink is at {answer['url']}, with its logs in {folder}. Any user of this machine can run code on it."
-        tell(answer, f"{words}\n`dawnline stream example` adds a stream to a project.", json=json)
+        print_result(answer, f"{words}\n`dawnline stream example` adds a stream to a project.", json=json)
         while all(each.poll() is None for each in processes):
             time.sleep(1)
     warn(f"Flink has ended; see {folder}")
@@ -103,4 +103,4 @@ def example(port: _Port = 8081, json: Json = False) -> None:
         files[SPACE_FILE] = rewrite(source, settings | {"connections": connections})
     replace_files({context.root / name: text.encode() for name, text in files.items()})
     written = "\n".join(f"Wrote {name}" for name in files)
-    tell({"files": list(files)}, f"{written}\n\nNext:\n  dawnline stream start clicks --apply", json=json)
+    print_result({"files": list(files)}, f"{written}\n\nNext:\n  dawnline stream start clicks --apply", json=json)
