@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: setup console demo test test-slow test-flink test-pythons proof lint bench wheel lock
+.PHONY: setup console demo test test-slow test-flink test-pythons proof lint docs bench wheel lock
 
 # Bytecode is made here, as installing a wheel does, for environments that forbid Python to write it.
 setup: console
@@ -56,6 +56,10 @@ lint: console
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python console/bundle.py run lint
+
+# The reference pages for commands, keys and routes. A test fails if they are out of date.
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 bench: setup
 	.ci/with-services postgres mysql redis rabbitmq -- $(BIN)/python -m bench
