@@ -17,12 +17,13 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
 from dawnline.project.load.replaced_tables import RefilledTable, duplicating_writes, refilled_tables
 from dawnline.project.load.script_lineage import with_guesses
-from dawnline.project.load.task_lineage import has_tables, trace
+from dawnline.project.load.task_lineage import trace
 from dawnline.sql.lineage.effects import TableRef
 from dawnline.sql.lineage.graph import LineageEdge, steps_of
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.publishing import read_blob
 from dawnline.subprocess_call import call_in_subprocess
+from dawnline.tasks.registry import has_lineage
 
 BATCH = 500
 """How many workflows one call reads, so that it answers within seconds."""
@@ -70,7 +71,7 @@ class LineageCache:
 
 def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[str, Space]) -> dict[int, VersionLineage]:
     work = {each.workflow_id: (spaces[each.name.space], each.definition.canonical) for each in versions}
-    if any(has_tables(task) for each in versions for task in each.spec.tasks.values()):
+    if any(has_lineage(task) for each in versions for task in each.spec.tasks.values()):
         return call_in_subprocess("reading the lineage", _trace_apart, database, work, patience=_PATIENCE_SECONDS)
     return _trace_all(database, work)
 

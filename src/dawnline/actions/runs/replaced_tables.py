@@ -117,7 +117,7 @@ class ReplacedTables:
         known = {step.task for step in self._of(version).steps} - set(self._of(version).unknown)
         known = known.union(*(each.writers for each in self.refilled(version))) - self.duplicating(version)
         nodes = (version.nodes[name] for name in names if name not in known)
-        return all(node.only_reads or node.spec.disabled or node.spec.type == "noop" for node in nodes)
+        return all(node.only_reads or node.spec.disabled for node in nodes)
 
     def with_their_input(self, version: Version, names: set[str]) -> set[str]:
         """Some tasks, the writers of the one-date tables that they use, and the tasks between those."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
+from dawnline.tasks.registry import task_types
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.errors import InputError
@@ -19,8 +20,6 @@ from dawnline.store.database import is_postgresql
 from dawnline.store.queries import reads
 from dawnline.store.services import streams
 
-_SCRIPT_TYPES = frozenset({"shell", "python", "sql", "noop"})
-"""They have no `*_env` key, and are nearly all of a large project's tasks."""
 
 
 def read_secret(home: Home, connection: Connection, space: str, name: str) -> str | None:
@@ -85,10 +84,11 @@ class JobSecrets:
                 names.add("PGPASSWORD")  # It is then that of the state, which holds every space's work.
             for content in streams.online_contents(self._connection).values():
                 names.update(named_secrets(json.loads(content)))
+            without_secrets = {name for name, kind in task_types().items() if not kind.names_secrets}
             for workflow in self._catalog.latest.by_id.values():
                 names.update(rule.to_env for rule in workflow.version.spec.alerts if rule.to_env)
                 for task in workflow.version.spec.tasks.values():
-                    if task.type not in _SCRIPT_TYPES:
+                    if task.type not in without_secrets:
                         names.update(named_secrets(task.settings))
             self._hidden, self._seen = sorted(names), now
         return self._hidden

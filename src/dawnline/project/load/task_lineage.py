@@ -41,7 +41,3 @@ def with_given(params: Mapping[str, Param], given: Mapping[str, Param]) -> dict[
 
 def table_of(space: Space, connection: str, written: str, params: Mapping[str, Param]) -> TableRef:
     return LineageScope(space, params).table(connection, written)
-
-
-def has_tables(task: Task) -> bool:
-    return has_lineage(task)

@@ -22,6 +22,7 @@ from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.model.definitions.task import Edge
 from dawnline.store.queries import reads as queries
+from dawnline.tasks.registry import task_type
 
 Change = Literal["none", "superseded", "stale", "deleted"]
 
@@ -30,6 +31,7 @@ class TaskShape(View):
     """A task as its version defines it."""
 
     type: str
+    runs_nothing: bool
     description: str
     group: str
     after: dict[str, Edge]
@@ -104,6 +106,7 @@ def _shapes(workflow: LiveWorkflow, version: Version) -> dict[str, TaskShape]:
     return {
         names[node.key]: TaskShape(
             type=node.spec.type,
+            runs_nothing=task_type(node.spec.type).runs_nothing,
             description=node.spec.description,
             group=node.spec.group,
             after={names[version.task_key(parent)]: edge for parent, edge in node.spec.after.items()},
