@@ -15,18 +15,8 @@ from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Text
 from dawnline.model.jobs import RoutineJob
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    LineageScope,
-    Scope,
-    Settings,
-    SqlOn,
-    TableEffect,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
+from dawnline.sql.lineage.effects import TableEffect
+from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.context import reading_job
 
 _ROWS_SHOWN = 5

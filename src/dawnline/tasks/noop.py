@@ -9,13 +9,7 @@ from pydantic import WithJsonSchema, field_validator
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
-from dawnline.tasks.base import (
-    Context,
-    Settings,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-)
+from dawnline.tasks.base import Context, Settings, SqlOn, TaskDisplay, TaskType
 
 
 class NoopSettings(Settings):

@@ -15,16 +15,8 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, Name, Text, check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, RoutineJob
 from dawnline.model.params.values import NUMBER
-from dawnline.tasks.base import (
-    Context,
-    LineageScope,
-    Scope,
-    Settings,
-    SqlOn,
-    TableEffect,
-    TaskType,
-    Use,
-)
+from dawnline.sql.lineage.effects import TableEffect
+from dawnline.tasks.base import Context, LineageScope, Scope, Settings, SqlOn, TaskType, Use
 from dawnline.tasks.common.context import reading_job
 
 NOT_GIVEN = "(from its query)"

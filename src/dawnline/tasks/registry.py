@@ -8,9 +8,7 @@ from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 from dawnline.model.fields import quote
-from dawnline.tasks.base import (
-    TaskType,
-)
+from dawnline.tasks.base import TaskType
 from dawnline.tasks.check import Check
 from dawnline.tasks.http.task import Http
 from dawnline.tasks.noop import Noop

@@ -11,18 +11,8 @@ from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    LineageScope,
-    Scope,
-    Settings,
-    SqlOn,
-    TableEffect,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
+from dawnline.sql.lineage.effects import TableEffect
+from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.scope import check_not_a_path, known_dialect
 
 

@@ -26,20 +26,8 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.unresolved import jinja_fields
-from dawnline.sql.lineage.effects import How, TableRef
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    LineageScope,
-    Scope,
-    Settings,
-    SqlOn,
-    TableEffect,
-    TaskDisplay,
-    TaskType,
-    Use,
-    Write,
-)
+from dawnline.sql.lineage.effects import How, TableEffect, TableRef, Write
+from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.scope import check_not_a_path, known_dialect, suspects
 from dawnline.tasks.common.transfer_routine import run_transfer
 

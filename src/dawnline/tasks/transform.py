@@ -16,19 +16,9 @@ from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
 from dawnline.model.jobs import RoutineJob, RowCounts
+from dawnline.sql.lineage.effects import TableEffect
 from dawnline.tasks import sync
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    LineageScope,
-    Scope,
-    Settings,
-    SqlOn,
-    TableEffect,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
+from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.scope import known_dialect
 from dawnline.tasks.sync import PreparedSync, Transfer
 

@@ -18,17 +18,7 @@ from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, Seconds, Text, local_path
 from dawnline.model.jobs import RoutineJob
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    Prepared,
-    Scope,
-    Settings,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
+from dawnline.tasks.base import Context, ExcelForm, Prepared, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.context import reading_job
 from dawnline.tasks.shell.task import Shell
 

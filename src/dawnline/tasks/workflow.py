@@ -11,13 +11,7 @@ from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Dependency, SharedParam, Task
 from dawnline.model.params.values import given_for
-from dawnline.tasks.base import (
-    ExcelForm,
-    Settings,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-)
+from dawnline.tasks.base import ExcelForm, Settings, SqlOn, TaskDisplay, TaskType
 from dawnline.tasks.common.param_values import values_of
 from dawnline.tasks.noop import PreparedNoop
 

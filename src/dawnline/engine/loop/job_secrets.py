@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from dawnline.tasks.registry import task_types
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.errors import InputError
@@ -19,7 +18,7 @@ from dawnline.store.accounts import secrets
 from dawnline.store.database import is_postgresql
 from dawnline.store.queries import reads
 from dawnline.store.services import streams
-
+from dawnline.tasks.registry import task_types
 
 
 def read_secret(home: Home, connection: Connection, space: str, name: str) -> str | None:

@@ -79,11 +79,9 @@ def load(job: dict[str, Any]) -> None:
     import zoneinfo
 
     zoneinfo.ZoneInfo(job["timezone"])
-    if routine := job.get("routine"):
-        read_topic("tasks")
-        module = sys.modules.get(routine.partition(":")[0])
-        if preload := getattr(module, "preload", None):
-            preload()
+    routine_module = sys.modules.get(job.get("routine", "").partition(":")[0])
+    if preload := getattr(routine_module, "preload", None):
+        preload()
 
 
 def _modules(job: dict[str, Any], packages: list[ModuleType]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.task import Param, Task
+from dawnline.model.definitions.task import Param
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.sql.lineage.effects import TableEffect, TableRef
 from dawnline.tasks.base import LineageScope

@@ -22,12 +22,7 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import OneOrMany, ProjectPath, Text, quote
 from dawnline.model.jobs import ProcessJob
 from dawnline.model.params.script_binding import fill_argument, render_script
-from dawnline.tasks.base import (
-    Context,
-    Scope,
-    Settings,
-    Use,
-)
+from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.scope import JOB_VARIABLES
 
 
@@ -138,18 +133,22 @@ def _file_uses(script: str) -> frozenset[tuple[str, FileUse]]:
     return frozenset(named_files(script))
 
 
-def check_process(key: str, settings: ProcessSettings, scope: Scope) -> Iterator[Diagnostic | Use]:
-    """`key` is the key that holds the script."""
-    yield from scope.check_script((key,), scope.script)
-    yield from scope.check_script(("on_kill",), settings.on_kill)
-    yield from scope.check_shell(("on_kill",), settings.on_kill, settings.env)
-    yield from scope.check_text(("cwd",), settings.cwd)
-    yield from scope.check_local_path(("cwd",), settings.cwd)
-    yield from scope.check_local_path(("interpreter",), settings.command("")[0])
-    for index, text in enumerate(settings.args):
-        yield from scope.check_text(("args", index), text)
-    for name, text in settings.env.items():
-        if name not in scope.declared and re.search(rf"(?<!\$)\$\{{?{name}\b", text):
-            yield Diagnostic(("env", name), Message("tasks.env_reads_server", name=name))
-        else:
-            yield from scope.check_text(("env", name), text)
+class ProcessTaskType(TaskType):
+    runs_process = True
+    takes_warehouse_file = True
+    names_secrets = False
+
+    def check_process(self, settings: ProcessSettings, scope: Scope) -> Iterator[Diagnostic | Use]:
+        yield from scope.check_script((self.name,), scope.script)
+        yield from scope.check_script(("on_kill",), settings.on_kill)
+        yield from scope.check_shell(("on_kill",), settings.on_kill, settings.env)
+        yield from scope.check_text(("cwd",), settings.cwd)
+        yield from scope.check_local_path(("cwd",), settings.cwd)
+        yield from scope.check_local_path(("interpreter",), settings.command("")[0])
+        for index, text in enumerate(settings.args):
+            yield from scope.check_text(("args", index), text)
+        for name, text in settings.env.items():
+            if name not in scope.declared and re.search(rf"(?<!\$)\$\{{?{name}\b", text):
+                yield Diagnostic(("env", name), Message("tasks.env_reads_server", name=name))
+            else:
+                yield from scope.check_text(("env", name), text)

@@ -19,16 +19,7 @@ from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.http_binding import fill_json, fill_url
 from dawnline.model.params.script_binding import argument_names
-from dawnline.tasks.base import (
-    Context,
-    ExcelForm,
-    Scope,
-    Settings,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
+from dawnline.tasks.base import Context, ExcelForm, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.context import reading_job
 
 _FIXED_HOST = re.compile(r"[^/$]*//[^/$]+(/|$)")

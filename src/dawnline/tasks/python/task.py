@@ -7,15 +7,8 @@ from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.params.unresolved_python import unfilled_in_python
-from dawnline.tasks.base import (
-    ExcelForm,
-    Scope,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
-from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
+from dawnline.tasks.base import ExcelForm, Scope, SqlOn, TaskDisplay, Use
+from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, ProcessTaskType
 from dawnline.tasks.common.scope import check_not_a_path, suspects
 from dawnline.tasks.python.exports import with_exports
 
@@ -32,15 +25,12 @@ class PythonSettings(ProcessSettings):
         return self.python
 
 
-class Python(TaskType):
+class Python(ProcessTaskType):
     name = "python"
     settings = PythonSettings
     display = TaskDisplay(label={"en": "Python", "zh": "Python"}, icon="python", language="python")
     excel = ExcelForm(other_words="python任务")
     inherits = ("files", "env", "cwd", "interpreter", "on_kill")
-    runs_process = True
-    takes_warehouse_file = True
-    names_secrets = False
 
     def prepare(self, task: Task) -> PreparedProcess:
         settings = PythonSettings.model_validate(task.settings)
@@ -50,7 +40,7 @@ class Python(TaskType):
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = PythonSettings.model_validate(task.settings)
         yield from check_not_a_path((self.name,), self.name, settings.python)
-        yield from check_process(self.name, settings, scope)
+        yield from self.check_process(settings, scope)
         yield from suspects((self.name,), unfilled_in_python(scope.script or "", {*scope.declared, *settings.env}))
 
     def privileges(self, task: Task) -> Iterator[str | SqlOn]:

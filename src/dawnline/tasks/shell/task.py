@@ -9,15 +9,8 @@ from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.script import Script, ScriptFile
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.tasks.base import (
-    ExcelForm,
-    Scope,
-    SqlOn,
-    TaskDisplay,
-    TaskType,
-    Use,
-)
-from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, check_process
+from dawnline.tasks.base import ExcelForm, Scope, SqlOn, TaskDisplay, Use
+from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, ProcessTaskType
 
 _PIPEFAIL = ("-eo", "pipefail")
 _STRICT_OPTIONS = {"bash": _PIPEFAIL, "ksh": _PIPEFAIL, "zsh": _PIPEFAIL, "dash": ("-e",), "sh": ("-e",)}
@@ -33,15 +26,12 @@ class ShellSettings(ProcessSettings):
         return self.shell
 
 
-class Shell(TaskType):
+class Shell(ProcessTaskType):
     name = "shell"
     settings = ShellSettings
     display = TaskDisplay(label={"en": "Shell", "zh": "Shell"}, icon="code", language="shell")
     excel = ExcelForm("command", "shell,shell任务")
     inherits = ("files", "env", "cwd", "strict", "on_kill")
-    runs_process = True
-    takes_warehouse_file = True
-    names_secrets = False
 
     def prepare(self, task: Task) -> PreparedProcess:
         settings = ShellSettings.model_validate(task.settings)
@@ -50,19 +40,12 @@ class Shell(TaskType):
         if shell and settings.strict:
             command += _STRICT_OPTIONS[shell]
         is_bash = shell == "bash"
-        return PreparedProcess(
-            task,
-            settings,
-            settings.shell,
-            command,
-            "inline.sh",
-            exports=is_bash,
-            is_strict_bash=is_bash and settings.strict,
-        )
+        is_strict = is_bash and settings.strict
+        return PreparedProcess(task, settings, settings.shell, command, "inline.sh", is_bash, is_strict)
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = ShellSettings.model_validate(task.settings)
-        yield from check_process(self.name, settings, scope)
+        yield from self.check_process(settings, scope)
         if LABEL_NAME not in task.outputs:  # A label's line is checked as it was written.
             yield from scope.check_shell((self.name,), scope.script, settings.env)
         for match in _COMMENT_OR_VARIABLE.finditer(scope.script or ""):
