@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar, TypeVarTuple
 
 from dawnline.errors import InputError, UnavailableError
+from dawnline.messages import current_locale, using_locale
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -34,7 +35,7 @@ def call_in_subprocess(
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/") as process,
         ThreadPoolExecutor(1) as pool,
     ):
-        exchange = pool.submit(process.communicate, pickle.dumps((function, arguments)))
+        exchange = pool.submit(process.communicate, pickle.dumps((function, arguments, current_locale())))
         try:
             while not wait([exchange], _CHECK_SECONDS).done:
                 if time.monotonic() > deadline:
@@ -61,9 +62,10 @@ def _end_with_server() -> None:
 def _main() -> None:
     threading.Thread(target=_end_with_server, daemon=True).start()
     gc.disable()  # Little here is garbage before the end, and looking for it takes a quarter of the time.
-    function, arguments = pickle.load(sys.stdin.buffer)
+    function, arguments, locale = pickle.load(sys.stdin.buffer)
     try:
-        answer = function(*arguments)
+        with using_locale(locale):
+            answer = function(*arguments)
     except InputError as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)

@@ -17,6 +17,7 @@ WORKFLOWS = {
     "middle": f"depends_on: {{workflow: first, task: t}}\n{NOOP}",
     "last": f"depends_on: middle\n{NOOP}",
     "source": NOOP,
+    "done": NOOP,
     "reader": f"depends_on: source\n{NOOP}",
     "flaky": "tasks: {t: {shell: test -e mended}}",
     "whole": "tasks: {t: {sql: \"CREATE OR REPLACE TABLE whole AS SELECT '${bizdate_iso}'\"}}",
@@ -92,7 +93,8 @@ def test_a_missing_upstream_has_remedies_and_a_changed_plan_is_shown_again(make_
     console.refusals = {400, 409}
     dialog = open_dialog(console, site, "reader", "补数据")
     dialog.get_by_role("button", name="预览计划").click()
-    expect(dialog.get_by_role("alert")).to_contain_text(f"reader（{DAY}）依赖 source（{DAY}），但它从未运行")
+    expect(dialog.get_by_role("alert")).to_contain_text(f"reader {DAY} 依赖 source {DAY}，但它从未运行")
+    expect(dialog).not_to_contain_text(re.compile(r"--[a-z]|dawnline [a-z]|needs"))
     expect(dialog.get_by_role("button", name="忽略依赖")).to_be_visible()
     console.check_access()
     dialog.get_by_role("button", name="同时补上游").click()
@@ -103,6 +105,18 @@ def test_a_missing_upstream_has_remedies_and_a_changed_plan_is_shown_again(make_
     expect(dialog.get_by_role("alert")).to_contain_text("计划发生了变化")
     dialog.get_by_role("button", name="运行 1 个实例").click()
     assert launched(console) == ["reader"]
+
+
+def test_the_chinese_dialog_gives_reasons_in_chinese_and_no_command_line_advice(make_console, site):
+    console = make_console(language="zh-CN").sign_in()
+    console.refusals = {400}
+    site.api.finish(site.api.run(f"{site.root.name}/done"))
+    dialog = open_dialog(console, site, "done", "补数据")
+    dialog.get_by_label("跳过已成功的实例").check()
+    dialog.get_by_role("button", name="预览计划").click()
+    dialog.get_by_role("tab", name="不运行").click()
+    expect(dialog.get_by_role("row").filter(has_text="done")).to_contain_text("已经成功")
+    expect(dialog).not_to_contain_text(re.compile(r"--[a-z]|dawnline [a-z]|it has"))
 
 
 def test_a_long_plan_draws_only_what_is_in_view_and_is_unticked_by_a_filter(console, site):

@@ -237,7 +237,7 @@ class Night:
     def why(self, name, number):
         """The kind, workflow, day and task of each root cause."""
         reasons = why(self.state, WhyTarget(self.key(name, number), self.slot(name, number)))
-        self.explained = [explain(reason, "default") for reason in reasons]
+        self.explained = [(each.message, each.fix) for each in (explain(reason, "default") for reason in reasons)]
         return [(each.kind, each.workflow.version.name.name, each.slot.bizdate.day, each.task) for each in reasons]
 
     def rows(self, name):

@@ -74,7 +74,7 @@ def test_one_root_cause_gives_one_message_and_one_recovery(night, inbox):
     assert "Owner: data team" in text
     assert ("| line 99" in text, "| line 84" in text) == (True, False)
     link = f"https://dl.example.com/#/instances/{night.instance('source', 10).id}"
-    assert text.endswith(f"To mend it: dawnline resume source --date 2026-03-10\n{link}")
+    assert text.endswith(f"To fix it: dawnline resume source --date 2026-03-10\n{link}")
 
     night.until("11 08:00")
     assert night.states("r29") == {10: "not_triggered"}
@@ -285,7 +285,7 @@ def test_a_slow_source_gives_one_forecast_and_one_missed_deadline(night, inbox):
     assert inbox.read() == [("ALL", "[default] a 2026-03-10 is expected to miss its deadline")]
     assert inbox.texts[0].startswith(
         "Deadline: 2026-03-11 07:00 UTC\nExpected to end: 2026-03-11 08:00 UTC\nCritical path: source → a\n"
-        'Cause: task "t" of source 2026-03-10 is still running\nHolds up: a 2026-03-10, b 2026-03-10\n'
+        'Cause: task "t" of source 2026-03-10 is running\nHolds up: a 2026-03-10, b 2026-03-10\n'
     )
     inbox.event("late", "b", 10)
     assert inbox.read() == []

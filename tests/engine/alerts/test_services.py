@@ -22,7 +22,7 @@ MESSAGE = AlertText(
     lines=["Cause: it broke"],
     log_heading="Log:",
     log=ODD,
-    ending=["To mend it: dawnline resume orders"],
+    ending=["To fix it: dawnline resume orders"],
     link="https://dl.example.com/#/instances/7",
 )
 ROBOTS = {

@@ -1,6 +1,7 @@
 from sqlalchemy import select
 
 from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.messages import localize
 from dawnline.store.schema import tables
 from tests.core.night import FAILS, at
 from tests.engine.forecasts.harness import DAILY, foresee, minutes
@@ -66,9 +67,9 @@ def test_a_task_without_a_past_is_said_to_be_a_guess(night):
     night.apply(w=DAILY)
     night.serve()
     assert foresee(night, "w", 10)[0].ended == at("11 02:00") + 1
-    ((english, chinese),) = night.forecast.notes_for(lambda _: True, lambda _: True)
-    assert english == "Tasks without a recent success, which count as a second each: 1."
-    assert "有 1 个任务" in chinese
+    (note,) = night.forecast.notes_for(lambda _: True, lambda _: True)
+    assert note == "Tasks without a recent success, which count as a second each: 1."
+    assert "有 1 个任务" in localize(note, "zh")
 
 
 def test_a_file_comes_at_its_usual_time(night):
@@ -121,7 +122,7 @@ def test_a_backfill_under_way_is_foreseen_and_a_huge_one_is_cut_short(night, mon
     assert foresee(night, "w", 9)[0].ended == at("10 13:30")
     monkeypatch.setattr("dawnline.engine.forecasts.simulation.MAX_BACKFILL_ATTEMPTS", 2)
     assert foresee(night, "daily", 10)[0].ended == at("11 02:00") + 1
-    assert f"Operation {operation} is left out" in next(night.forecast.notes_for(lambda _: False, lambda _: True))[0]
+    assert f"Operation {operation} is left out" in next(night.forecast.notes_for(lambda _: False, lambda _: True))
     assert list(night.forecast.notes_for(lambda _: False, lambda _: False)) == []
 
 

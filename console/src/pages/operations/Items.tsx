@@ -3,7 +3,6 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { usePages } from "@/api/queries";
 import { FailedTask } from "@/pages/history/cells";
-import { useReason } from "@/shared/backfill/reasons";
 import { knownValues } from "@/shared/filters/fields";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels } from "@/shared/states";
@@ -20,7 +19,6 @@ type Item = Schema<"ListedItem">;
 export function Items({ operation }: { operation: Summary }) {
   const [text, states] = [useOperationText(), useStateLabels()];
   const [urlParams, change] = useUrlParams();
-  const reason = useReason();
   const state = knownValues(urlParams, "state", ITEM_STATES).slice(0, 1);
   const items = usePages("/operations/{operation}/items", { operation: operation.id, state }, { keep: true });
   const linkTo = (item: Item, task?: string) => links.instance({ ...item, id: item.instance }, task);
@@ -57,7 +55,7 @@ export function Items({ operation }: { operation: Summary }) {
         item.failure ? (
           <FailedTask failure={item.failure} to={linkTo(item, item.failure.task)} />
         ) : (
-          <span className="lines">{reason(item.note)}</span>
+          <span className="lines">{item.note}</span>
         ),
     },
   ];

@@ -13,7 +13,6 @@ import { ErrorAlert } from "../ui/QueryResult";
 import { NO_EDITS, workflowOf, type Edits } from "./edits";
 import type { MissingUpstream } from "./fields";
 import { InstanceList } from "./InstanceList";
-import { useReason } from "./reasons";
 import { useText } from "./text";
 import { send, usePlans, type Fields, type Plan, type Route } from "./usePlans";
 import { VirtualTable } from "./VirtualTable";
@@ -30,7 +29,7 @@ interface PlanStepProps {
 }
 
 export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose }: PlanStepProps) {
-  const [text, reason, navigate] = [useText(), useReason(), useNavigate()];
+  const [text, navigate] = [useText(), useNavigate()];
   const plans = usePlans(route, options, edits);
   const { listed, shown, settled, error, isBusy } = plans;
   const [isSending, setSending] = useState(false);
@@ -94,7 +93,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
             items={leftOut}
             widths="2fr 150px 4fr"
             head={[text.workflow, text.bizdate, text.reason]}
-            cells={(each) => [workflowOf(each), instanceLabel(each), reason(each.reason)]}
+            cells={(each) => [workflowOf(each), instanceLabel(each), each.reason]}
             empty={text.noneLeftOut}
           />
         </div>
@@ -139,7 +138,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
           title={text.lacking}
           description={
             <>
-              <div className="lines">{lacking.map(reason).join("\n")}</div>
+              <div className="lines">{lacking.join("\n")}</div>
               {fixes}
             </>
           }

@@ -2,7 +2,6 @@
 
 import { App } from "antd";
 import { post, type Schema } from "@/api/client";
-import { useReason } from "../backfill/reasons";
 import { counted } from "../i18n/defineLabels";
 import { defineText } from "../i18n/text";
 import { ConfirmError } from "../plans/ConfirmError";
@@ -105,7 +104,6 @@ function launch(cause: Cause, remedy: Fix, options: SubmitOptions): Promise<Plan
 
 function PlanSummary({ plan, remedy }: { plan: Plan; remedy: Fix }) {
   const text = useText();
-  const reason = useReason();
   const { instances, stale = [], left_out: leftOut = [] } = plan;
   return (
     <div className="stack">
@@ -126,7 +124,7 @@ function PlanSummary({ plan, remedy }: { plan: Plan; remedy: Fix }) {
       {stale.length > 0 && <span>{text.stales(stale.length)}</span>}
       {leftOut[0] && (
         <span className="muted">
-          {text.leftOut(leftOut.length)} {leftOut[0].workflow} {instanceLabel(leftOut[0])}: {reason(leftOut[0].reason)}
+          {text.leftOut(leftOut.length)} {leftOut[0].workflow} {instanceLabel(leftOut[0])}: {leftOut[0].reason}
         </span>
       )}
     </div>

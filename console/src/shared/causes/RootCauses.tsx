@@ -79,13 +79,10 @@ export function CauseTag({ cause }: { cause: Cause }) {
 /** Where to read more, and the button that mends it. */
 export function CauseActions({ cause }: { cause: Cause }) {
   const text = useText();
-  const isQueue = cause.fix.startsWith("dawnline worker");
   return (
     <div className="cause-actions">
-      {(KINDS_FIXED_IN_TERMINAL.includes(cause.kind) || (isQueue && cause.fix.includes("--queue"))) && (
-        <code>{cause.fix}</code>
-      )}
-      {isQueue && <Link to="/settings/workers">{text.workers}</Link>}
+      {(KINDS_FIXED_IN_TERMINAL.includes(cause.kind) || cause.is_queue_unserved) && <code>{cause.fix}</code>}
+      {cause.queue && <Link to="/settings/workers">{text.workers}</Link>}
       {cause.operation != null && <Link to={links.operation(cause.operation)}>{text.operation}</Link>}
       {cause.id != null && cause.task && KINDS_WITH_LOG.includes(cause.kind) && (
         <Link to={links.instance(cause, cause.task)}>

@@ -1,4 +1,3 @@
-import { useReason } from "../backfill/reasons";
 import { PlanNotes } from "../plans/PlanNotes";
 import { instanceLabel, shortTime } from "../times";
 import type { Effect, Target } from "./requests";
@@ -29,7 +28,6 @@ interface ListedProps {
 
 function Listed({ title, instances, tone }: ListedProps) {
   const text = useActionText();
-  const worded = useReason();
   const rest = (all: unknown[], shown: number) => (all.length > shown ? [text.andMore(all.length - shown)] : []);
   return (
     <section className={tone}>
@@ -44,7 +42,7 @@ function Listed({ title, instances, tone }: ListedProps) {
               {bizdate && grain ? instanceLabel({ bizdate, grain, slot }) : shortTime(slot)}
             </span>
             <span className="muted">
-              {reason ? worded(reason) : [...only.slice(0, TASKS_SHOWN), ...rest(only, TASKS_SHOWN)].join(", ")}
+              {reason ?? [...only.slice(0, TASKS_SHOWN), ...rest(only, TASKS_SHOWN)].join(", ")}
             </span>
           </li>
         ))}

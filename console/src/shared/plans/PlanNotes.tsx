@@ -26,7 +26,7 @@ export function PlanNotes({ instances, leftOut = [] }: PlanNotesProps) {
   const text = useText();
   const restoring = instances.filter((each): each is Schema<"SelectedInstance"> => !!each.restores);
   const names = restoring.slice(0, NAMED).map((each) => `${each.workflow} ${instanceLabel(each)}`);
-  const notDue = leftOut.filter((each) => each.reason === "it is not due yet").length;
+  const notDue = leftOut.filter((each) => each.code === "plans.not_due").length;
   return (
     <>
       {names.length > 0 && (

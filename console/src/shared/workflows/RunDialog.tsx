@@ -3,6 +3,7 @@ import { Alert, App, Button, Form, Modal, Radio, Select } from "antd";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { newRequestId, post, type Schema } from "@/api/client";
+import { ApiError } from "@/api/errors";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateRules } from "../dates/DateInput";
 import { parseDate } from "../dates/parse";
@@ -39,8 +40,8 @@ const useText = defineText({
   started: ["The run has been started", "已提交运行"],
 });
 
-/** How the server's refusal ends where another plan would do. */
-const ADVICE = /\n[^\n]*--ignore-dependencies[^\n]*$/;
+/** The upstream instances that the plan lacks, one a line, if the server refused it for that reason. */
+const lackingOf = (error: Error) => (error instanceof ApiError ? error.lacking?.join("\n") : undefined);
 
 interface Values {
   date?: string;
@@ -111,7 +112,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
       if (operation != null && (request.adhoc || planned.instances.length > 1))
         await navigate(links.operation(operation));
     },
-    onError: (error) => ADVICE.test(error.message) && setUnmet(error.message.replace(ADVICE, "")),
+    onError: (error) => setUnmet((before) => lackingOf(error) ?? before),
   });
 
   function changed(changes: Values) {
@@ -169,7 +170,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
             </Form.Item>
           </>
         )}
-        {running.error && !ADVICE.test(running.error.message) && <ConfirmError error={running.error} />}
+        {running.error && !lackingOf(running.error) && <ConfirmError error={running.error} />}
         {plan && <PlanNotes instances={plan.instances} leftOut={plan.left_out} />}
         {plan && <Alert type="info" title={text.willRun(plan.instances.length)} description={named(plan.instances)} />}
         {!!plan?.stale?.length && (

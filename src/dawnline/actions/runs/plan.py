@@ -47,6 +47,7 @@ from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, 
 from dawnline.core.state.task_subsets import names_of, with_readers
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.errors import ForbiddenError, InputError, did_you_mean
+from dawnline.messages import Message, code_of, join
 from dawnline.store.queries import reads
 from dawnline.tasks.registry import task_type
 
@@ -276,14 +277,14 @@ def _catchup(context: ReadContext, selection: Selection, latest: LatestDates, re
 def _refuse_if_empty(selection: Selection) -> None:
     """Unless all that was asked for has succeeded already, which is what `--only-unsuccessful` is there to find."""
     left_out = list(selection.left_out.values())
-    if selection or any(reason == request_kinds.HAS_SUCCEEDED for _, reason in left_out):
+    if selection or any(code_of(reason) == "plans.succeeded" for _, reason in left_out):
         return
-    lines = [f"{describe_instance(pick.version, pick.slot)}: {reason}" for pick, reason in left_out[:_REASONS_NAMED]]
+    lines = [describe_instance(pick.version, pick.slot) + ": " + reason for pick, reason in left_out[:_REASONS_NAMED]]
     if len(left_out) > len(lines):
-        lines.append(f"and {len(left_out) - len(lines):,} more")
-    if any(reason == request_kinds.NOT_DUE for _, reason in left_out):
-        lines.append("Add --include-future to run slots before they are due.")
-    raise InputError("\n".join(lines) or "no instance matches")
+        lines.append(Message("plans.and_more", count=len(left_out) - len(lines)))
+    if any(code_of(reason) == "plans.not_due" for _, reason in left_out):
+        lines.append(Message("plans.not_due_advice"))
+    raise InputError(join("\n", lines) if lines else Message("plans.no_instance_matches"))
 
 
 def _subject(selection: Selection) -> str:
@@ -349,7 +350,8 @@ def _proposal(
             for pick in plan.picks
         ],
         left_out=[
-            planned(pick.version, pick.slot, LeftOutInstance, reason=why) for pick, why in selection.left_out.values()
+            planned(pick.version, pick.slot, LeftOutInstance, reason=why, code=code_of(why))
+            for pick, why in selection.left_out.values()
         ],
         stale=stale,
         digest=digest,

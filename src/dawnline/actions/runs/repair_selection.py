@@ -8,6 +8,7 @@ from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import ItemState
+from dawnline.messages import Message
 from dawnline.store.queries import needs_attention, reads
 
 
@@ -24,12 +25,12 @@ def select(context: ReadContext, selection: Selection, request: RepairRequest, r
         if workflow not in concerned or not (request.first or day) <= day <= (request.last or day):
             return ""
         if named and workflow not in named:
-            return "its workflow is not named; `dawnline repair` without names takes it in"
+            return Message("plans.not_named")
         if not named and workflow not in of_space:
             outcome = context.history.outcome(pick.key, None)
             return None if outcome and outcome.succeeded else ""  # Another space's failures are its own affair.
         if pick.key in in_doubt:
-            return "its SQL may have committed; check the data, and then resume it or mark it a success"
+            return Message("plans.may_have_committed")
         return None
 
     select_repair(selection, reads.unsound(context.connection), objection)
@@ -48,11 +49,8 @@ def _note_held(context: ReadContext, selection: Selection, objection: Scope) -> 
             and context.caller.sees(version)
             and (held := still_held(context.history, version, hold.keys, context.now))
         ):
-            picks, dates = (
-                [SelectedSlot(version, slot) for slot in held],
-                f"--from {held[0].bizdate} --to {held[1].bizdate}",
-            )
-            reason = f"it is held; `dawnline backfill {version.name.name} {dates} --only-unsuccessful` runs it"
+            picks = [SelectedSlot(version, slot) for slot in held]
+            reason = Message("plans.held", workflow=version.name.name, first=held[0].bizdate, last=held[1].bizdate)
             for pick in [each for each in picks if objection(each) is None][:1]:
                 selection.leave_out(pick, reason)
 
@@ -61,9 +59,8 @@ def _note_unrun(context: ReadContext, selection: Selection) -> None:
     """What a failure kept a backfill from has no record to repair, and that backfill has the terms to run it on."""
     instances = (context.snapshot.instance(pick.key) for pick in selection)
     for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
-        reason = f"it has never run; `dawnline resume --operation {operation}` runs it"
-        if context.history.has_blocked_steps(operation):
-            reason = f"it has never run; operation {operation} runs it once its upstream has succeeded"
+        is_blocked = context.history.has_blocked_steps(operation)
+        reason = Message("plans.runs_after_upstream" if is_blocked else "plans.runs_on_resume", id=operation)
         for row in reads.items(context.connection, operation, [ItemState.NOT_RUN], None, None):
             key, version = InstanceKey(row.definition_id, row.period), context.catalog.online(row.definition_id)
             slot = version and version.timetable.by_key(key.period)

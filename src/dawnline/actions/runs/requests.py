@@ -14,7 +14,7 @@ from dawnline.actions.common.requests import (
     SpaceRequest,
     WorkflowSlotRequest,
 )
-from dawnline.actions.common.responses import PlannedInstance, View
+from dawnline.actions.common.responses import Localized, PlannedInstance, View
 from dawnline.model.dates.parsing import parse_times_of_day
 from dawnline.model.fields import Count, Date, Text
 
@@ -152,7 +152,9 @@ class SelectedInstance(PlannedInstance):
 
 
 class LeftOutInstance(PlannedInstance):
-    reason: str
+    reason: Localized
+    code: str | None = None
+    """Identifies the reason in every language, such as `plans.not_due`."""
 
 
 class PlanSummary(View):

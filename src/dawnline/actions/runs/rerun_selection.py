@@ -10,6 +10,7 @@ from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.task_subsets import with_following
 from dawnline.errors import InputError
+from dawnline.messages import Message, join
 from dawnline.store.queries import reads
 
 
@@ -27,16 +28,17 @@ def select_amendments(context: ReadContext, selection: Selection, request: Exist
         whole = SelectedSlot(named.workflow.version, named.slot, scope=named.scope)
         instance = context.snapshot.instance(named.key)
         if not named.workflow.online:
-            selection.leave_out(whole, "its workflow is offline")
+            selection.leave_out(whole, Message("plans.offline"))
         elif instance is None:
-            selection.leave_out(whole, "it has never run; use `dawnline run`")
+            selection.leave_out(whole, Message("plans.never_ran"))
         elif amendment.resumes and not _has_stopped_tasks(instance, amendment):
-            selection.leave_out(whole, f"it has nothing to resume: its state is {instance.state}")
+            state = Message(f"scheduler.state_{instance.state}")
+            selection.leave_out(whole, Message("plans.nothing_to_resume", state=state))
         else:
             try:
                 selection.add(pick_amendment(instance, amendment))
             except InputError as error:
-                raise type(error)(f"{describe_instance(whole.version, whole.slot)}: {error}") from None
+                raise type(error)(join(": ", [describe_instance(whole.version, whole.slot), error])) from None
 
 
 def _has_stopped_tasks(instance: Instance, amendment: RerunSelector) -> bool:

@@ -3,7 +3,8 @@
 That is so if another date has replaced the table since, or if the selected task would append its rows a second time.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from dawnline.actions.runs.replaced_tables import ReplacedTables
@@ -14,6 +15,7 @@ from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.task_subsets import between, with_following, with_preceding, with_readers
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Message
 from dawnline.model.definitions.script_mentions import may_use_data
 from dawnline.project.load.replaced_tables import RefilledTable
 
@@ -26,7 +28,8 @@ class _Refill(NamedTuple):
     source: SelectedSlot
     names: set[str]
     """The tasks to add to that instance."""
-    reason: str
+    reason: Callable[..., Message]
+    """Takes the `subject` that needs the table."""
 
 
 class TableRefills:
@@ -53,13 +56,14 @@ class TableRefills:
                 names = with_readers(source.version, names) - self._selected(source)
                 if source.key in self._given_up or names & self._fills.duplicating(source.version):
                     self._given_up.add(pick.key)
-                    selection.leave_out(pick, f"it {reason}; filling that again would add rows twice")
+                    why = reason(subject=Message("plans.this_instance"))
+                    selection.leave_out(pick, Message("plans.refill_would_duplicate", reason=why))
                     continue
             is_wanted = not any((source.version, source.version.task_key(name)) in excluded for name in names)
             if adding == "harmless" and not (
                 source.key == pick.key and is_wanted and self._fills.is_repeatable(pick.version, names)
             ):
-                refused.append(f"{describe_instance(pick.version, pick.slot)} {reason}")
+                refused.append(reason(subject=describe_instance(pick.version, pick.slot)))
                 continue
             selection.add(source.with_names(names))
             self._added.setdefault(source.key, set()).update(map(source.version.task_key, names))
@@ -120,15 +124,15 @@ class TableRefills:
         # Another date in the plan may replace the table before this one has its turn.
         has_other_dates = self._selection.count(version.workflow_id) > 1
         if users & table.appenders & done:
-            reason = f"appends to {table.table}, which an earlier task has to clear first"
+            code = "plans.table_needs_clearing"
         elif table.holds_one_date and done & with_following(version, users):
-            reason = f"uses {table.table}, which has been changed since it was filled"
+            code = "plans.table_changed"
         elif table.holds_one_date and (has_other_dates or self._fills.is_replaced(instance, earlier)):
-            reason = f"uses {table.table}, which another date has replaced"
+            code = "plans.table_replaced"
         else:
             return None
         names = selected | self._fills.with_their_input(version, set(table.writers))
-        return _Refill(pick, (names | between(version, names)) - selected, reason)
+        return _Refill(pick, (names | between(version, names)) - selected, partial(Message, code, table=table.table))
 
     def _upstream(self, pick: SelectedSlot, writer: Version) -> Iterator[_Refill]:
         if (key := self._fills.expected(pick.version, pick.slot, writer)) is None:
@@ -140,5 +144,5 @@ class TableRefills:
         source = source or SelectedSlot(instance.version if self._own_version else writer, instance.slot)
         for each in self._fills.tables_read(pick.version, source.version, self._selected(pick)):
             if not each.writers <= self._selected(source) and self._fills.is_replaced(instance, each.writers):
-                reason = f"reads {each.table}, which another date of {writer.name.name} has replaced"
+                reason = partial(Message, "plans.table_replaced_upstream", table=each.table, writer=writer.name.name)
                 yield _Refill(source, self._fills.with_their_input(source.version, set(each.writers)), reason)

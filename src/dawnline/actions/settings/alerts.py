@@ -9,12 +9,11 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id
 from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
-from dawnline.core.explain.phrases import say
-from dawnline.engine.alerts import phrases
 from dawnline.engine.alerts.delivery.dispatcher import try_once
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.rules import RuleFinder, address_of, by_channel
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.definitions.alert_rule import AlertKind, AlertRule
 from dawnline.model.fields import Name
@@ -136,5 +135,5 @@ def _try(app: AppContext, space: str, rule: AlertRule) -> str | None:
             address = address_of(app.home, connection, space, rule)
     except InputError as error:
         return str(error)
-    title = f"[{space}] {say(rule.language, phrases.HEADLINES['test'])}"
-    return try_once(address, AlertText(title=title, lines=[say(rule.language, phrases.TEST, app.caller.name)])).error
+    title, line = f"[{space}] " + Message("alerts.test_title"), Message("alerts.test", user=app.caller.name)
+    return try_once(address, AlertText(title=title, lines=[line], language=rule.language).localized()).error

@@ -41,7 +41,7 @@ def _remarks(plan: Record) -> Iterator[str]:
         yield (
             f"An old date replaces a whole table, so the plan ends by restoring the latest date: {summary(restoring)}."
         )
-    if any(each["reason"] == "it is not due yet" for each in plan["left_out"]):
+    if any(each.get("code") == "plans.not_due" for each in plan["left_out"]):
         yield "The plan stops at what is due; --include-future includes the rest."
 
 

@@ -9,7 +9,7 @@ from dawnline.cli.common.output import Record, label, print_json, say
 
 _LISTED = 3
 """More causes than this of one kind, workflow and task are summed up."""
-_MENDS_A_RANGE = {
+_RANGE_FIXES = {
     "failed": "resume {} --state failed",
     "suspended": "resume {} --state suspended",
     "cancelled": "resume {} --state cancelled",
@@ -20,7 +20,7 @@ _MENDS_A_RANGE = {
 
 
 def why(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
-    """Say what holds an instance up, and how to mend it.
+    """Say what holds an instance up, and how to fix it.
 
     Follows waiting across tasks, workflows and spaces to the root causes. With no date, the latest that is due.
     """
@@ -50,9 +50,9 @@ def describe_causes(context: CliContext, causes: list[Record]) -> Iterator[str]:
 def _summed_up(context: CliContext, group: list[Record]) -> Record:
     first, *others = sorted(group, key=lambda cause: (cause["bizdate"], cause["slot"]))
     fix = first["fix"]
-    if command := _MENDS_A_RANGE.get(first["kind"]):
+    if command := _RANGE_FIXES.get(first["kind"]):
         workflow = shlex.quote(context.reference(first["space"], first["workflow"]))
-        latest = " --latest" if any(cause["fix"].endswith(" --latest") for cause in group) else ""
+        latest = " --latest" if any(cause["remedy"] and cause["remedy"]["latest"] for cause in group) else ""
         dates = f"{workflow} --from {first['bizdate']} --to {others[-1]['bizdate']}"
         fix = f"dawnline {command.format(dates)}{latest}"
     return {"message": f"{first['message']}; likewise {len(others):,} more, up to {label(others[-1])}", "fix": fix}

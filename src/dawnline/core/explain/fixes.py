@@ -1,17 +1,15 @@
-"""Each root cause in words, with what mends it: as data, and as a command."""
+"""Describes each root cause, and gives its fix both as data and as a command."""
 
 import shlex
 from datetime import datetime
-from functools import partial
 from typing import Literal, NamedTuple
 
-from dawnline.core.explain import phrases
-from dawnline.core.explain.phrases import Phrase, name_instance, say
 from dawnline.core.explain.root_causes import MAX_VISITED, Reason, ReasonKind
+from dawnline.core.state.descriptions import describe_instance, describe_operation
 from dawnline.core.state.limits import LOCAL, LimitKind
 from dawnline.core.state.operations import Operation
-from dawnline.core.state.states import ItemState
-from dawnline.messages import Language
+from dawnline.core.state.states import Halt, ItemState
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Grain, Slot
 
 Action = Literal["resume", "run", "backfill", "mark_success", "repair", "unfreeze", "online", "resume_operation"]
@@ -45,13 +43,16 @@ class Explanation(NamedTuple):
     task: str | None
     instance: int | None
     operation: int | None
-    message: Phrase
+    message: str
     fix: str
     action: Action | None
     latest: bool
+    queue: str | None
+    is_queue_unserved: bool
 
 
-def finding_of(reason: Reason, space: str) -> Explanation:
+def explain(reason: Reason, space: str) -> Explanation:
+    """`space` is the space in which the command will be typed."""
     return Explanation(
         reason.kind,
         (reason.workflow.id, *(each.workflow.id for each in reason.holders)),
@@ -59,20 +60,13 @@ def finding_of(reason: Reason, space: str) -> Explanation:
         reason.task,
         reason.instance.id if reason.instance else None,
         reason.operation.id if reason.operation else None,
-        (_message(reason, "en"), _message(reason, "zh")),
+        describe_cause(reason),
         f"dawnline {_command(reason, space)}",
         _action(reason),
         _is_outdated(reason),
+        _queue(reason),
+        _is_queue_unserved(reason),
     )
-
-
-def explain(reason: Reason, space: str) -> tuple[str, str]:
-    """The message in English, and the command. `space` is the one in which the command will be typed."""
-    return _message(reason, "en"), f"dawnline {_command(reason, space)}"
-
-
-def name_operation(language: Language, operation: Operation) -> str:
-    return say(language, phrases.PLAN, operation.name, kind=operation.kind, named=phrases.NAMES[operation.kind][1])
 
 
 def _is_ended_test(reason: Reason) -> bool:
@@ -108,7 +102,7 @@ def _command(reason: Reason, space: str) -> str:
         which = f"--slot {reason.slot.at.isoformat()}"
     named, task = f"{workflow} {which}", shlex.quote(reason.task or "")
     operation, logs = reason.operation and reason.operation.id, f"logs {workflow} {task} {which}"
-    mending: dict[Action, str] = {
+    fixes: dict[Action, str] = {
         "resume": f"resume {named}{' --latest' if _is_outdated(reason) else ''}",
         "run": f"run {named}",
         "mark_success": f"mark-success {named}",
@@ -118,11 +112,11 @@ def _command(reason: Reason, space: str) -> str:
         "resume_operation": f"resume --operation {operation}",
     }
     if action := _action(reason):
-        return mending[action]
+        return fixes[action]
     if _is_ended_test(reason):
         return logs if reason.task else f"show {named}"
     if queue := _queue(reason):
-        return "workers" if reason.holders or reason.kind is ReasonKind.UNCLAIMED else f"worker --queue {queue}"
+        return f"worker --queue {queue}" if _is_queue_unserved(reason) else "workers"
     return {
         ReasonKind.CALENDAR: "apply",
         ReasonKind.NO_SERVER: "serve",
@@ -142,76 +136,76 @@ def _queue(reason: Reason) -> str | None:
     return str(limit.scope) if limit and limit.kind is LimitKind.WORKERS and limit.scope != LOCAL else None
 
 
-def _message(reason: Reason, language: Language) -> str:
+def _is_queue_unserved(reason: Reason) -> bool:
+    return reason.kind is ReasonKind.NO_WORKER and _queue(reason) is not None and not reason.holders
+
+
+def describe_kind(kind: ReasonKind, subject: str) -> Message:
+    """Describes a cause without its details, which may belong to another space."""
+    if kind in (ReasonKind.TOO_DEEP, ReasonKind.PAUSED, ReasonKind.LIMIT, ReasonKind.UNCLAIMED):
+        return Message("causes.unfinished", subject=subject)
+    return Message(f"causes.kind_{kind}", subject=subject)
+
+
+def describe_cause(reason: Reason) -> Message:
     version, instance = reason.workflow.version, reason.instance
-    it = name_instance(language, version, reason.slot)
-    subject = say(language, phrases.TASK, it, task=reason.task) if reason.task else it
+    subject = describe_instance(version, reason.slot, reason.task)
     task = instance.tasks[reason.task] if instance and reason.task in instance.tasks else None
-    tell = partial(say, language, it=subject)
     match reason.kind:
         case ReasonKind.FAILED if task and task.cause:
-            cause = task.cause if language == "en" else phrases.FAILURES.get(task.cause, task.cause)
-            return tell(phrases.FAILED_BY, cause=cause)
+            return Message("causes.failed_with", subject=subject, cause=Message(f"scheduler.failure_{task.cause}"))
+        case ReasonKind.CANCELLED if instance and instance.halt in (Halt.MISSED, Halt.WITHDRAWN):
+            return Message(f"causes.cancelled_as_{instance.halt}", subject=subject)
         case ReasonKind.CANCELLED:
-            return tell(phrases.CANCELLED.get(instance.halt if instance else None, phrases.KILLED))
+            return Message("causes.killed", subject=subject)
         case ReasonKind.FROZEN if not reason.task:
-            return tell(phrases.CAUSES[ReasonKind.FROZEN], it=version.name.name)
+            return describe_kind(reason.kind, version.name.name)
         case ReasonKind.OFFLINE:
-            return tell(phrases.OFFLINE, it=version.name.name)
-        case ReasonKind.NOT_RUN if reason.operation:
-            return tell(phrases.LEFT_UNRUN, plan=name_operation(language, reason.operation))
+            return Message("causes.workflow_offline", workflow=version.name.name)
+        case ReasonKind.NOT_RUN | ReasonKind.PAUSED | ReasonKind.PLANNED if reason.operation:
+            return _describe_in_operation(reason, reason.operation, subject)
+        case ReasonKind.CALENDAR if unknown := version.timetable.unknown_from(reason.slot.at.timestamp()):
+            return Message("causes.in_unknown_year", subject=subject, reason=unknown.message, year=unknown.year)
         case ReasonKind.CALENDAR:
-            unknown = version.timetable.unknown_from(reason.slot.at.timestamp())
-            return (
-                tell(phrases.WITHHELD, why=unknown.message, year=unknown.year) if unknown else tell(phrases.UNSCHEDULED)
-            )
+            return Message("causes.unscheduled", subject=subject)
         case ReasonKind.TOO_DEEP:
-            return tell(phrases.TOO_DEEP, count=MAX_VISITED)
+            return Message("causes.search_ended", subject=subject, count=MAX_VISITED)
         case ReasonKind.NOT_DUE:
-            return tell(phrases.NOT_DUE, time=reason.slot.at.isoformat())
-        case ReasonKind.PAUSED | ReasonKind.PLANNED:
-            return _in_plan(reason, subject, language)
+            return Message("causes.due_at", subject=subject, time=reason.slot.at.isoformat())
         case ReasonKind.LIMIT | ReasonKind.NO_WORKER:
-            return _behind_others(reason, subject, language)
-        case ReasonKind.AWAITING:
-            return tell(phrases.AWAITING, why=task and task.vigil and task.vigil.reason)
+            return _describe_limit(reason, subject)
+        case ReasonKind.AWAITING if task and task.vigil:
+            return Message("causes.polling", subject=subject, reason=task.vigil.reason)
+        case ReasonKind.DATASETS if version.spec.on_datasets and version.spec.on_datasets.when == "all":
+            return Message("causes.needs_all_datasets", subject=subject, names=reason.datasets)
         case ReasonKind.DATASETS:
-            wanted = version.spec.on_datasets
-            link = say(language, phrases.AND if wanted and wanted.when == "all" else phrases.OR)
-            return tell(phrases.DATASETS, names=link.join(reason.datasets))
+            return Message("causes.needs_any_dataset", subject=subject, names=reason.datasets)
         case ReasonKind.UNCLAIMED:
-            return tell(phrases.UNCLAIMED, queue=_queue(reason))
-    fuller = {
-        ReasonKind.HELD: phrases.HELD,
-        ReasonKind.NOT_RUN: phrases.CAUSES[ReasonKind.MISSING],
-        ReasonKind.INCOMPLETE: phrases.INCOMPLETE,
-        ReasonKind.EARLY: phrases.EARLY,
-        ReasonKind.RUNNING: phrases.RUNNING,
-    }
-    return tell(fuller.get(reason.kind) or phrases.CAUSES[reason.kind])
+            return Message("causes.unclaimed", subject=subject, queue=_queue(reason))
+    return describe_kind(reason.kind, subject)
 
 
-def _in_plan(reason: Reason, subject: str, language: Language) -> str:
-    operation = reason.operation
-    assert operation is not None
-    tell = partial(say, language, it=subject, plan=name_operation(language, operation))
+def _describe_in_operation(reason: Reason, operation: Operation, subject: str) -> Message:
+    name = describe_operation(operation)
+    if reason.kind is ReasonKind.NOT_RUN:
+        return Message("causes.left_unrun", subject=subject, operation=name)
     if operation.paused:
-        return tell(phrases.PAUSED)
-    if operation.terms.start_at is not None and not operation.counts.total() - operation.counts[ItemState.PENDING]:
+        return Message("causes.in_paused_operation", subject=subject, operation=name)
+    if operation.terms.start_at is not None and operation.counts.total() == operation.counts[ItemState.PENDING]:
         start = datetime.fromtimestamp(operation.terms.start_at, reason.workflow.version.timetable.zone)
-        return tell(phrases.STARTS_AT, time=start.isoformat())
-    return tell(phrases.PLANNED)
+        return Message("causes.in_scheduled_operation", subject=subject, operation=name, time=start.isoformat())
+    return Message("causes.in_operation", subject=subject, operation=name)
 
 
-def _behind_others(reason: Reason, subject: str, language: Language) -> str:
+def _describe_limit(reason: Reason, subject: str) -> Message:
     if reason.limit is None:
-        return say(language, phrases.IN_LINE, subject)
+        return Message("causes.queued", subject=subject)
     queue = _queue(reason)
-    if queue and not reason.holders:
-        message = say(language, phrases.UNSERVED, subject, queue=queue)
-        return say(language, phrases.DIVERTED, message) if reason.is_diverted else message
-    limit = say(language, phrases.QUEUE_TAKEN if queue else phrases.FULL[reason.limit.kind], queue=queue)
-    names = [name_instance(language, each.workflow.version, each.slot) for each in reason.holders[:_HOLDERS_NAMED]]
-    if more := len(reason.holders) - len(names):
-        names.append(say(language, phrases.OTHERS, count=more))
-    return say(language, phrases.BEHIND, subject, limit=limit, names=", ".join(names))
+    if _is_queue_unserved(reason):
+        message = Message("causes.unserved", subject=subject, queue=queue)
+        return message + Message("causes.diverted") if reason.is_diverted else message
+    limit = Message("causes.queue_full", queue=queue) if queue else Message(f"causes.limit_{reason.limit.kind}")
+    holders = [describe_instance(each.workflow.version, each.slot) for each in reason.holders[:_HOLDERS_NAMED]]
+    if more := len(reason.holders) - len(holders):
+        holders.append(Message("causes.more_holders", count=more))
+    return Message("causes.at_limit", subject=subject, limit=limit, holders=holders)

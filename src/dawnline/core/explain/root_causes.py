@@ -285,7 +285,7 @@ def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _St
 def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot, item = instance.workflow, instance.slot, state.item_for(instance)
     if instance.halt is Halt.SUSPENDED:
-        failed = (task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated)
+        failed = instance.failed_tasks()
         yield from (Reason(ReasonKind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
         return
     if instance.is_frozen:

@@ -9,6 +9,7 @@ from dawnline.core.state.dependencies import dependency_needs, offset_of, upstre
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.task_subsets import lacking, with_following, with_readers
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Message
 from dawnline.model.dates.offsets.selection import reader_slots
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency
@@ -21,9 +22,11 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
         if pick.names is not None:
             selection.put(pick.with_names(with_following(pick.version, pick.names)))
 
+    outside_range = Message("plans.outside_range")
+
     def take(pick: SelectedSlot) -> bool:
         if range_only and not first <= pick.slot.bizdate <= last:
-            selection.leave_out(pick, "it is outside the range")
+            selection.leave_out(pick, outside_range)
             return False
         selection.add(pick)
         return True

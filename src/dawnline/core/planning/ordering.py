@@ -1,11 +1,11 @@
 """Putting a selection in the order of the full dependency graph."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import MappingProxyType
 from typing import Literal
 
@@ -16,6 +16,7 @@ from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import PlanStep, StepLink
 from dawnline.core.state.task_subsets import lacking
 from dawnline.errors import InputError, UnmetDependencyError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 
 Sequence = Literal["asc", "desc", "until_failure"]
@@ -150,25 +151,31 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSl
     distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
     unmet = [distinct[key] for key in sorted(distinct) if not snapshot.suffices(distinct[key][1])]
     lines = [
-        f"{describe_instance(pick.version, pick.slot)} needs {snapshot.describe(need)}"
+        Message(
+            "plans.instance_needs", instance=describe_instance(pick.version, pick.slot), need=snapshot.describe(need)
+        )
         for pick, need in unmet[:_NAMED_IN_A_REFUSAL]
     ]
-    task_lines = [
-        f'task "{name}" of {describe_instance(pick.version, pick.slot)} follows "{parent}", which has not succeeded'
+    blocked_tasks = [
+        (pick, name, parent)
         for pick in selection
         if (names := pick.names) is not None
         for name, parent in lacking(snapshot.record_of(pick), pick.version, names)
         if parent != LABEL_TASK and pick.version.spec.tasks[parent].type != PARAMS_TASK
     ]
-    if lines or task_lines:
-        raise refusal(lines + task_lines, len(unmet) + len(task_lines))
+    lines += (
+        Message("plans.task_follows", task=name, instance=describe_instance(pick.version, pick.slot), parent=parent)
+        for pick, name, parent in blocked_tasks[:_NAMED_IN_A_REFUSAL]
+    )
+    if lines:
+        raise refusal(lines, len(unmet) + len(blocked_tasks))
 
 
-def refusal(lines: list[str], total: int) -> UnmetDependencyError:
+def refusal(lines: Iterable[str], total: int) -> UnmetDependencyError:
     """It names the first few of all that a plan lacks, and counts the rest."""
-    named = lines[:_NAMED_IN_A_REFUSAL]
+    named = list(islice(lines, _NAMED_IN_A_REFUSAL))
     if more := total - len(named):
-        named.append(f"and {more:,} more")
+        named.append(Message("plans.and_more", count=more))
     return UnmetDependencyError(*named)
 
 
@@ -187,7 +194,7 @@ def _with_label(snapshot: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | 
 def _chain(members: dict[InstanceKey, _Member], picks: list[SelectedSlot], sequence: Sequence) -> None:
     """`picks` are one workflow's, oldest first."""
     if picks and sequence == "desc" and (version := picks[0].version).spec.previous is not None:
-        raise InputError(f"{version.name.name} waits for its previous slot, so it cannot run newest first")
+        raise InputError(Message("plans.previous_forbids_newest_first", workflow=version.name.name))
     for before, pick in pairwise(reversed(picks) if sequence == "desc" else picks):
         members[pick.key].link(before.key, StepLink.SUCCEEDED if sequence == "until_failure" else StepLink.ORDER)
 
@@ -203,10 +210,8 @@ def _take_turns(
     *older, latest = picks
     reading = [pick for reader in readers for pick in selection.of(reader)]
     if sequence == "desc" and reading:
-        raise InputError(
-            f"{latest.version.name.name} replaces a whole table that {reading[0].version.name.name} reads, "
-            "so they cannot run newest first"
-        )
+        writer, first_reader = latest.version.name.name, reading[0].version.name.name
+        raise InputError(Message("plans.table_forbids_newest_first", writer=writer, reader=first_reader))
     _chain(members, older, sequence or "asc")
     for before in older[:1] if sequence == "desc" else older[-1:]:
         members[latest.key].link(before.key, StepLink.ORDER)
@@ -223,10 +228,7 @@ def _in_order(members: dict[InstanceKey, _Member], *, newest_first: bool) -> lis
     try:
         sorter.prepare()
     except CycleError:
-        raise InputError(
-            "these instances cannot be put in order: either they ran versions that depend on each other in a cycle, "
-            "so add --latest, or they read a table that holds one date at a time, so run one date at a time"
-        ) from None
+        raise InputError(Message("plans.no_order")) from None
     ready: list[tuple[float, InstanceKey]] = []
     order = []
     while sorter.is_active():

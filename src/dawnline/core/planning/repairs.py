@@ -9,16 +9,17 @@ from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, Instance
 from dawnline.core.state.states import Halt, InstanceState, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Message
 
 Scope = Callable[[SelectedSlot], str | None]
 """Why an instance is not for this repair: None if it is, and empty if it does not concern it at all."""
 
 _LEFT_ALONE = {
-    InstanceState.CANCELLED: "it was cancelled",
-    InstanceState.SUSPENDED: "it is suspended; `dawnline resume` lets it go on",
-    InstanceState.FROZEN: "it is frozen",
-    InstanceState.WAITING: "it has not ended",
-    InstanceState.RUNNING: "it has not ended",
+    InstanceState.CANCELLED: "plans.cancelled",
+    InstanceState.SUSPENDED: "plans.suspended",
+    InstanceState.FROZEN: "plans.frozen",
+    InstanceState.WAITING: "plans.not_ended",
+    InstanceState.RUNNING: "plans.not_ended",
 }
 
 
@@ -60,17 +61,17 @@ def _take(
     instance = selection.snapshot.instance(key)
     if instance is None or instance.halt is Halt.NOTHING_SELECTED:
         return None
-    if reason := objection or _LEFT_ALONE.get(instance.state):
-        selection.leave_out(pick, reason)
+    if objection or instance.state in _LEFT_ALONE:
+        selection.leave_out(pick, objection or Message(_LEFT_ALONE[instance.state]))
         return None
     if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.snapshot.now:
-        selection.leave_out(pick, "it ran while the clock was ahead, and runs again when it is due")
+        selection.leave_out(pick, Message("plans.clock_was_ahead"))
         return None
     # One that only waits has yet to run as a whole, and results of two versions are not mixed unasked.
     is_whole = not instance.over or instance.version.number != version.number
     names = set(version.nodes) if is_whole else with_following(version, tasks(instance))
     if not (names := names - _cancelled_by_user(instance, version)):
-        selection.leave_out(pick, _LEFT_ALONE[InstanceState.CANCELLED])
+        selection.leave_out(pick, Message("plans.cancelled"))
         return None
     before = selection.get(key)
     selection.add(pick.with_names(names))
@@ -81,7 +82,7 @@ def _note_unscheduled(selection: Selection, key: InstanceKey, scope: Scope) -> N
     if (instance := selection.snapshot.instance(key)) and scope(
         pick := SelectedSlot(instance.version, instance.slot)
     ) is None:
-        selection.leave_out(pick, "its period is gone from the schedule; backfill the new ones, then mark it a success")
+        selection.leave_out(pick, Message("plans.period_unscheduled"))
 
 
 def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:
@@ -100,5 +101,5 @@ def leave_out_futile(selection: Selection) -> None:
             upstream = None if selection.get(need.key) else history.outcome(need.key, need.task)
             if need.is_read and upstream and upstream.stale:
                 source = describe_instance(need.upstream, need.slot)
-                selection.leave_out(pick, f"it reads {source}, which is stale and is not repaired with it")
+                selection.leave_out(pick, Message("plans.upstream_stays_stale", upstream=source))
                 break

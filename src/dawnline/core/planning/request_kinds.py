@@ -12,10 +12,8 @@ from dawnline.core.state.instances import Instance
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
-
-HAS_SUCCEEDED = "it has succeeded"
-NOT_DUE = "it is not due yet"
 
 
 class WorkflowPart(NamedTuple):
@@ -59,7 +57,7 @@ def select_backfill(selection: Selection, request: BackfillSelector) -> None:
     _add_range(selection, request.include, request)
     for version, task in request.exclude:
         names = None if task is None else names_of(version, [task])
-        _remove_tasks(selection, version, names, "it is excluded")
+        _remove_tasks(selection, version, names, Message("plans.excluded"))
     if request.between:
         _keep_times_of_day(selection, *request.between)
     if request.skip_frozen:
@@ -67,7 +65,7 @@ def select_backfill(selection: Selection, request: BackfillSelector) -> None:
     if request.due_by is not None:
         leave_out_future(selection, request.due_by)
     if request.only_unsuccessful:
-        _leave_out(selection, lambda pick: _has_succeeded(selection, pick), HAS_SUCCEEDED)
+        _leave_out(selection, lambda pick: _has_succeeded(selection, pick), Message("plans.succeeded"))
 
 
 def _add_range(selection: Selection, parts: Iterable[WorkflowPart], request: BackfillSelector) -> None:
@@ -87,13 +85,14 @@ def leave_out_future(selection: Selection, time: float) -> None:
     future = {pick.key: pick for pick in selection if pick.slot.at.timestamp() > time}
     if not future:
         return
-    _leave_out(selection, lambda pick: pick.key in future, NOT_DUE)
+    _leave_out(selection, lambda pick: pick.key in future, Message("plans.not_due"))
+    upstream_not_due = Message("plans.upstream_not_due")
     horizon = min(min(pick.slot.at, pick.slot.end) for pick in future.values()) - ZONES_AND_LAG
     for pick in selection.in_order():
         is_near = max(pick.slot.at, pick.slot.end) >= horizon
         if is_near and any(need.key in future for need in selection.needs(pick)):
             future[pick.key] = pick
-            selection.leave_out(pick, "what it needs is not due yet")
+            selection.leave_out(pick, upstream_not_due)
 
 
 def _keep_times_of_day(selection: Selection, start: time, end: time) -> None:
@@ -101,16 +100,16 @@ def _keep_times_of_day(selection: Selection, start: time, end: time) -> None:
         clock = pick.slot.at.time().replace(second=0)
         return not (start <= clock <= end if start <= end else clock >= start or clock <= end)
 
-    _leave_out(selection, is_out, f"its slot is not between {start:%H:%M} and {end:%H:%M}")
+    _leave_out(selection, is_out, Message("plans.outside_times", start=f"{start:%H:%M}", end=f"{end:%H:%M}"))
 
 
 def _filter_readers(selection: Selection, request: BackfillSelector) -> None:
     for version in selection.snapshot.upstream_first:
         if request.spaces and version.name.space not in request.spaces:
-            _remove_tasks(selection, version, None, "it is in another space")
+            _remove_tasks(selection, version, None, Message("plans.other_space"))
         elif request.types and selection.of(version.workflow_id):
             others = {name for name, task in version.spec.tasks.items() if task.type not in request.types}
-            _remove_tasks(selection, version, others, "it has no task of those types")
+            _remove_tasks(selection, version, others, Message("plans.other_types"))
 
 
 def _remove_tasks(selection: Selection, version: Version, names: set[str] | None, reason: str) -> None:
@@ -124,13 +123,14 @@ def _remove_tasks(selection: Selection, version: Version, names: set[str] | None
 def omit(selection: Selection, version: Version, periods: Collection[int] | None, names: set[str] | None) -> None:
     """Take out some or all of a workflow's instances, or only some tasks of those."""
     gone = set(version.nodes) if names is None else names.union(map(params_task, names))
+    omitted = Message("plans.omitted")
     for pick in selection.of(version.workflow_id):
         if periods is None or pick.slot.key in periods:
             kept = (pick.names or version.nodes.keys()) - gone
             if kept - {LABEL_TASK, PARAMS_TASK}:  # Those two only serve the others.
                 selection.put(pick.with_names(kept))
             else:
-                selection.leave_out(pick, "it is omitted")
+                selection.leave_out(pick, omitted)
 
 
 def _drop_frozen(selection: Selection) -> None:
@@ -139,11 +139,11 @@ def _drop_frozen(selection: Selection) -> None:
         workflow = selection.snapshot.catalog.by_id[version.workflow_id]
         is_selected = bool(selection.of(workflow.id))
         if version.upstream_ids & tainted:
-            _remove_tasks(selection, version, None, "it is downstream of something frozen")
+            _remove_tasks(selection, version, None, Message("plans.upstream_frozen"))
         elif is_selected and workflow.frozen:
-            _remove_tasks(selection, version, None, "it is frozen")
+            _remove_tasks(selection, version, None, Message("plans.frozen"))
         elif is_selected and (frozen := names_of(version, workflow.frozen_tasks)):
-            _remove_tasks(selection, version, with_following(version, frozen), "its tasks are frozen")
+            _remove_tasks(selection, version, with_following(version, frozen), Message("plans.tasks_frozen"))
         else:
             continue
         tainted.add(workflow.id)
@@ -173,7 +173,7 @@ def leave_out_unmet(selection: Selection) -> None:
     """For requests that do what they can, rather than refuse."""
     for pick in selection.in_order():
         if need := next(selection.unmet_outside(pick), None):
-            selection.leave_out(pick, f"it needs {selection.snapshot.describe(need)}")
+            selection.leave_out(pick, Message("plans.needs", need=selection.snapshot.describe(need)))
 
 
 @dataclass(frozen=True)
@@ -192,14 +192,11 @@ def pick_amendment(instance: Instance, request: RerunSelector) -> SelectedSlot:
     """Raises `InputError` if the instance cannot be amended so. The pick has no tasks if there is nothing to do."""
     online, own = instance.workflow.version, instance.version
     if request.latest is None and online.number != own.number:
-        raise InputError(
-            f"it ran version {own.number}, and version {online.number} is online; "
-            "add --latest to run that, or --original to run the old one again"
-        )
+        raise InputError(Message("plans.version_ambiguous", own=own.number, online=online.number))
     version = online if request.latest else own
     slot = version.timetable.by_key(instance.key.period)
     if slot is None:
-        raise InputError(f"the schedule of version {version.number} does not have its period")
+        raise InputError(Message("plans.version_lacks_period", version=version.number))
     names = None
     if request.tasks:
         names = {task_in(version, online, name) for name in request.tasks}

@@ -22,6 +22,7 @@ from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.task_subsets import names_of, with_following
 from dawnline.core.state.workflows import Catalog, Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 
@@ -148,6 +149,7 @@ class Selection:
         self.snapshot = snapshot
         self.left_out: dict[InstanceKey, tuple[SelectedSlot, str]] = {}
         """What was considered and not taken, and why."""
+        self._shared_reasons: dict[str, str] = {}
         self._picks: dict[int, dict[InstanceKey, SelectedSlot]] = {}
         self._earliest: dict[int, int] = {}
         self._proposed: dict[int, list[int]] = {}
@@ -180,7 +182,7 @@ class Selection:
         if (other := self.get(key)) is None:
             self._room -= 1
             if self._room < 0:
-                raise PlanTooLargeError(f"the plan has more than {self._limits.instances:,} instances; split the range")
+                raise PlanTooLargeError(Message("plans.too_many_instances", limit=self._limits.instances))
         elif pick.tasks is not None:
             pick = pick._replace(tasks=None if other.tasks is None else pick.tasks | other.tasks)
         self.put(pick)
@@ -193,13 +195,11 @@ class Selection:
 
     def leave_out(self, pick: SelectedSlot, reason: str) -> None:
         self._picks.get(pick.version.workflow_id, {}).pop(pick.key, None)
-        self.left_out[pick.key] = pick, reason
+        self.left_out[pick.key] = pick, self._shared_reasons.setdefault(reason, reason)
 
     def check_dependencies(self, count: float) -> None:
         if count > self._limits.dependencies:
-            raise PlanTooLargeError(
-                f"the plan has more than {self._limits.dependencies:,} dependencies between instances; split the range"
-            )
+            raise PlanTooLargeError(Message("plans.too_many_dependencies", limit=self._limits.dependencies))
 
     def estimate_dependencies(self) -> None:
         """Refuses too many at once. Finding out by listing them would take long, and much memory."""

@@ -6,6 +6,7 @@ from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.workflows import TaskNode, Version
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK
 
 DEFAULT_SECONDS = 1.0
@@ -25,7 +26,7 @@ class Assumptions:
         given: dict[_Target, float] = {}
         for name, seconds in durations:
             if given.setdefault(self._target(name), seconds) != seconds:
-                raise InputError(f'"{name}" is given two different durations; keep one')
+                raise InputError(Message("forecasts.two_durations", name=name))
         whole_first = sorted(given, key=lambda target: target[1] is not None)
         self._seconds = {node: given[target] for target in whole_first for node in _nodes(*target)}
         for node in (*self._failing, *self._seconds):
@@ -47,7 +48,9 @@ class Assumptions:
         space, _, name = reference.rpartition("/")
         version = self._versions.get(name)
         if version is None or space not in ("", version.name.space):
-            raise NotFoundError(f'the project has no workflow "{reference}"{did_you_mean(name, self._versions)}')
+            raise NotFoundError(
+                Message("forecasts.no_workflow", name=reference, hint=did_you_mean(name, self._versions))
+            )
         return version, version.find_task(task) if colon else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
-from dawnline.core.explain.fixes import explain
+from dawnline.core.explain.fixes import describe_cause
 from dawnline.core.explain.root_causes import WhyTarget, why
 from dawnline.core.rules.workflows.timer import last_due
 from dawnline.core.scheduler import Scheduler
@@ -19,6 +19,7 @@ from dawnline.core.state.name_resolution import link
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import Catalog, TaskTraits, Version, WorkflowName
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Task, find_target
@@ -56,7 +57,7 @@ class TimerPreview(NamedTuple):
     def causes(self, instance: Instance) -> list[str]:
         """Why it has not succeeded. The remedies are left out, as they would act on real instances."""
         reasons = why(self.state, WhyTarget(instance.key, instance.slot))
-        return [explain(reason, instance.version.name.space)[0] for reason in reasons]
+        return [describe_cause(reason) for reason in reasons]
 
 
 def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], TaskTraits]) -> list[Version]:
@@ -92,9 +93,9 @@ def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) 
         foreign |= {each.workflow for each in (*workflow.depends_on, *of_tasks) if each.target(space)[0] != space}
         unknown = workflow.timetable.unknown_from(span.start) if workflow.fires else None
         if unknown is not None and unknown.begins < span.end:
-            yield f"nothing of {name} fires in {unknown.year}: {unknown.message}"
+            yield Message("forecasts.unknown_year", workflow=name, year=unknown.year, reason=unknown.message)
     if foreign:
-        yield f"dependencies on other spaces count as met: {', '.join(sorted(foreign))}"
+        yield Message("forecasts.other_spaces_met", names=sorted(foreign))
 
 
 def rehearse(
@@ -122,8 +123,7 @@ def rehearse(
 
 
 def _check_size(versions: Sequence[Version], span: TimeRange, assumptions: Assumptions) -> None:
-    if span.end - span.start > MAX_DAYS * DAY:
-        raise InputError(f"the range is longer than {MAX_DAYS:,} days; simulate a shorter one")
+    _refuse_over((span.end - span.start) / DAY, MAX_DAYS, "days")
     catalog = Catalog().with_online(versions)
     instances = attempts = needs = 0
     for version in (each for each in versions if each.spec.fires):
@@ -133,10 +133,10 @@ def _check_size(versions: Sequence[Version], span: TimeRange, assumptions: Assum
             needs_each = needs_each or len(dependency_needs(version, slot, version.dependencies, catalog, lambda _: ()))
             instances, attempts, needs = instances + 1, attempts + attempts_each, needs + needs_each
             _refuse_over(instances, MAX_INSTANCES, "instances")
-            _refuse_over(attempts, MAX_ATTEMPTS, "attempts of tasks")
-            _refuse_over(needs, MAX_NEEDS, "dependencies between instances")
+            _refuse_over(attempts, MAX_ATTEMPTS, "attempts")
+            _refuse_over(needs, MAX_NEEDS, "dependencies")
 
 
-def _refuse_over(number: int, limit: int, things: str) -> None:
+def _refuse_over(number: float, limit: int, things: str) -> None:
     if number > limit:
-        raise InputError(f"the range has more than {limit:,} {things}; simulate a shorter one")
+        raise InputError(Message(f"forecasts.too_many_{things}", limit=limit))

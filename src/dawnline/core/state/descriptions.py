@@ -1,40 +1,40 @@
-"""Putting the reasons for which work waits, or is refused, into words."""
+"""Names instances, operations and unmet dependencies in messages."""
 
 from dawnline.core.state.dependencies import Need, NeedStatus, UpstreamState
-from dawnline.core.state.limits import LimitKind
+from dawnline.core.state.operations import Operation
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Grain, Slot
 
-LIMITS = {
-    LimitKind.MAX_PARALLEL: "its workflow's max_parallel is reached",
-    LimitKind.PARALLEL: "the backfill's --parallel is reached",
-    LimitKind.TASK_LIMIT: "its workflow's task_limit is reached",
-    LimitKind.SPACE_TASKS: "its space's limit of running tasks is reached",
-    LimitKind.SPACE_INSTANCES: "its space's limit of running instances is reached",
-    LimitKind.CONNECTION: "its connection's limit is reached",
-    LimitKind.WAREHOUSE_FILE: "another task is using the warehouse's file",
-    LimitKind.WORKERS: "every worker (DAWNLINE_WORKERS) is taken",
-}
 
-
-def describe_instance(version: Version, slot: Slot) -> str:
+def describe_instance(version: Version, slot: Slot, task: str | None = None) -> Message:
+    """Names an instance, or one of its tasks."""
+    if task:
+        return Message("scheduler.task_of", task=task, instance=describe_instance(version, slot))
+    name, day = version.name.name, slot.bizdate
     if version.timetable.grain is Grain.DAY:
-        return f"{version.name.name} for {slot.bizdate}"
-    return f"{version.name.name} for {slot.bizdate} (slot {slot.at.isoformat()})"
+        return Message("scheduler.instance", workflow=name, date=day)
+    time = f"{slot.at:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    return Message("scheduler.instance_at_slot", workflow=name, date=day, slot=slot.at.isoformat(), time=time)
 
 
-def describe_need(need: Need, standing: NeedStatus, outcome: UpstreamState | None) -> str:
-    subject = describe_instance(need.upstream, need.slot)
-    if need.task is not None:
-        subject = f'task "{need.upstream.task_names.get(need.task, need.task)}" of {subject}'
+def describe_operation(operation: Operation) -> Message:
+    return Message("scheduler.operation", kind=Message(f"scheduler.kind_{operation.kind}"), name=operation.name)
+
+
+def describe_need(need: Need, status: NeedStatus, outcome: UpstreamState | None) -> Message:
+    """Names the upstream instance of an unmet dependency, and says what is wrong with that instance."""
     if outcome is None and need.once:
-        return f"one success of {need.upstream.name.name}, which never ran"
+        return Message("scheduler.need_once", workflow=need.upstream.name.name)
+    task = need.task and need.upstream.task_names.get(need.task, need.task)
+    upstream = describe_instance(need.upstream, need.slot, task)
     if outcome is None:
-        return f"{subject}, which never ran"
-    if standing is NeedStatus.EARLY:
-        return f"{subject}, which was begun before its slot was due and so counts only for that request"
-    if standing is NeedStatus.OTHER_PERIOD:
-        return f"{subject}, which ran under another schedule and covered another period"
-    if need.task is not None and outcome.finished:
-        return f"{subject}, which did not succeed"
-    return f"{subject}, whose state is {outcome.instance_state}"
+        return Message("scheduler.need_never_ran", upstream=upstream)
+    if status is NeedStatus.EARLY:
+        return Message("scheduler.need_early", upstream=upstream)
+    if status is NeedStatus.OTHER_PERIOD:
+        return Message("scheduler.need_other_period", upstream=upstream)
+    if task and outcome.finished:
+        return Message("scheduler.need_unsuccessful", upstream=upstream)
+    state = Message(f"scheduler.state_{outcome.instance_state}")
+    return Message("scheduler.need_in_state", upstream=upstream, state=state)

@@ -269,6 +269,10 @@ class Instance:
     def is_frozen(self) -> bool:
         return self.workflow.frozen if self.freeze is None else self.freeze is Freeze.HELD
 
+    def failed_tasks(self) -> list[TaskRun]:
+        """Returns the failed tasks, except those with `allow_failure`."""
+        return [task for task in self.tasks.values() if task.state is TaskState.FAILED and not task.tolerated]
+
     def frozen_tasks(self) -> list[TaskRun]:
         """Those that are frozen by name, and that the run has reached."""
         named = filter(None, map(self.task, self.workflow.frozen_tasks))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from dawnline.errors import NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.deadlines import parse_deadline
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import Slot
@@ -214,7 +215,8 @@ class Version:
     def find_task(self, name: str) -> str:
         """The key of a task that a user names."""
         if name not in self.spec.tasks:
-            raise NotFoundError(f'{self.name.name} has no task "{name}"{did_you_mean(name, self.spec.tasks)}')
+            hint = did_you_mean(name, self.spec.tasks)
+            raise NotFoundError(Message("scheduler.no_task", workflow=self.name.name, task=name, hint=hint))
         return self.task_key(name)
 
 

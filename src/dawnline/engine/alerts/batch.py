@@ -45,7 +45,9 @@ class BatchBuilder:
         follows: int | None = None,
     ) -> None:
         """`tells_of` is topics, each with its mark."""
-        letter = OutboxMessage(next(self._ids), *channel, workflow, kind, message.model_dump_json(), follows)
+        letter = OutboxMessage(
+            next(self._ids), *channel, workflow, kind, message.localized().model_dump_json(), follows
+        )
         self.harvest.letters.append(letter)
         for topic, mark in tells_of:
             if not self.has_told(channel, topic, mark):

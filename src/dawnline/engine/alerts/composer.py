@@ -6,21 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from dawnline.core.explain import phrases
-from dawnline.core.explain.fixes import explain
-from dawnline.core.explain.phrases import Phrase
+from dawnline.core.explain.fixes import describe_kind, explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Freeze, ItemState
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.alerts import phrases as words
 from dawnline.engine.alerts.delivery.formatting import AlertText, cut
 from dawnline.engine.alerts.incidents import Incident
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
 from dawnline.engine.alerts.pending_summaries import WorkflowFailures
 from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, spot_of
 from dawnline.home import Home
-from dawnline.messages import Language
+from dawnline.messages import Language, Message, join, localize
 from dawnline.model.dates.schedules.timetable import UnknownYear
 from dawnline.model.dates.slots import Grain
 from dawnline.store.queries import reads
@@ -44,32 +41,32 @@ class AlertComposer:
     def trouble(self, troubles: Sequence[Incident]) -> AlertText:
         """Of one group. The first is told in full."""
         kind, subject, _, cause, *_ = first = troubles[0]
-        message = self._message(kind, self._name(subject), lines=list(self._times(first)))
+        message = self._alert(Message(f"alerts.title_{kind}", subject=self._name(subject)), self._times(first))
         roots = _distinct(spot_of(each.cause) for each in troubles if each.cause)
         if cause and cause.kind is ReasonKind.NOT_DUE and kind == "late":  # It is the critical path that says why.
             name = self._reference(subject.workflow)
-            message.ending = [self._say(words.LOOK, f"dawnline forecast {name}")]
+            message.ending = [Message("alerts.see_more", command=f"dawnline forecast {name}")]
         elif cause:
             self._add_cause(message, cause)
-            message.lines += self._list(words.ALIKE, [self._name(each) for each in roots[1:]])
+            message.lines += _list("alerts.likewise", [self._name(each) for each in roots[1:]])
             message.lines += self._held_up(self.finder.outermost(roots[0]))
             message.ending = self._advice(cause, subject)
         told = {subject.key, *(each.key for each in roots)}
         others = [each for each in _distinct(trouble.subject for trouble in troubles) if each.key not in told]
-        message.lines += self._list(words.AFFECTED, [self._name(each) for each in others])
+        message.lines += _list("alerts.affected", [self._name(each) for each in others])
         message.link = self._link([*roots[:1], subject])
         return message
 
     def summary(self, operation: AnyRow, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> AlertText:
-        message = self._message("operation", self.operation_name(operation))
+        message = self._alert(Message("alerts.operation_title", operation=_operation_name(operation)))
         counts = from_json(operation.counts)
-        states = [f"{counts[each]:,} {self._say(phrases.NAMES[each])}" for each in ItemState if counts.get(each)]
+        states = [Message(f"alerts.items_{each}", count=counts[each]) for each in ItemState if counts.get(each)]
         found = (self.finder.ref(workflow.id, *each) for workflow, failed in failures for each in failed.first)
         spots = [ref for ref in found if ref]
         message.lines = [
-            self._say(words.NAMED, cut(operation.name, _OWN_TEXT_BYTES)),
-            self._say(words.COUNTS if operation.ended else words.COUNTS_SO_FAR, ", ".join(states)),
-            *self._list(words.FAILURES, [self._name(each) for each in spots], sum(each.count for _, each in failures)),
+            Message("alerts.name", name=cut(operation.name, _OWN_TEXT_BYTES)),
+            Message("alerts.counts" if operation.ended else "alerts.counts_so_far", counts=join(", ", states)),
+            *_list("alerts.failures", [self._name(each) for each in spots], sum(each.count for _, each in failures)),
         ]
         cause = next((each for ref in spots for each in self.finder.roots(ref) if each.needs_operator), None)
         if cause:
@@ -77,11 +74,11 @@ class AlertComposer:
             message.lines += self._held_up(self.finder.outermost(spot_of(cause)))
         is_own = self._may_open(operation.id)
         if is_own and operation.ended and operation.kind in ("backfill", "catchup"):
-            message.ending = [self._say(words.FIX, f"dawnline resume --operation {operation.id}")]
+            message.ending = [Message("alerts.fix", command=f"dawnline resume --operation {operation.id}")]
         elif is_own and operation.ended and cause:
-            message.ending = [self._say(words.FIX, self._repair_command)]
+            message.ending = [Message("alerts.fix", command=self._repair_command)]
         elif operation.ended and (commands := list(self._resume_commands(failures))):
-            message.ending = [self._say(words.FIX, each) for each in commands[:_NAMED]]
+            message.ending = [Message("alerts.fix", command=each) for each in commands[:_NAMED]]
         elif cause:
             message.ending = self._advice(cause, spots[0])
         message.link = f"{self.base}/#/operations/{operation.id}" if is_own else self._link(spots)
@@ -93,119 +90,111 @@ class AlertComposer:
         firsts = {key.workflow: key.period for key in reversed(keys)}
         spots = [ref for id_ in list(counts)[:_NAMED] if (ref := self.finder.ref(id_, firsts[id_]))]
         changed = _distinct(each for ref in spots for each in self.finder.changed_under(ref))
-        lines = [*self._list(words.CHANGED, [self._name(each) for each in changed]), *self._list(words.STALE, names)]
-        ending = [self._say(words.FIX, self._repair_command)]
-        return self._message("stale", count=len(keys), lines=lines, ending=ending, link=self._link(spots))
+        cause = Message("causes.ran_again", subject=_first_names([self._name(each) for each in changed]))
+        lines = [Message("alerts.cause", cause=cause)] if changed else []
+        title = Message("alerts.stale_title", count=len(keys))
+        message = self._alert(title, [*lines, *_list("alerts.stale", names)], self._link(spots))
+        message.ending = [Message("alerts.fix", command=self._repair_command)]
+        return message
 
     def held(self, holds: Sequence[tuple[InstanceRef, InstanceRef]]) -> AlertText:
         """Each is the first and the last slot of one workflow."""
         names = [self.workflow_name(first.workflow) for first, _ in holds]
-        message = self._message("held", self._some(names, len(names), 1), link=self._link([holds[0][0]]))
+        title = Message("alerts.held_title", workflows=_first_names(names, most=1))
+        message = self._alert(title, link=self._link([holds[0][0]]))
         for name, (first, last) in zip(names, holds[:_NAMED], strict=False):
             since, until = first.slot.bizdate, last.slot.bizdate
             command = f"backfill {self._reference(first.workflow)} --from {since} --to {until} --only-unsuccessful"
             if first.instance and first.instance.freeze is Freeze.HELD:
                 command = f"unfreeze {self._reference(first.workflow)}"
-            message.lines.append(self._say(words.RANGE, name, first=since, last=until))
-            message.ending.append(self._say(words.FIX, f"dawnline {command}"))
+            message.lines.append(Message("alerts.held_range", workflow=name, first=since, last=until))
+            message.ending.append(Message("alerts.fix", command=f"dawnline {command}"))
         if len(holds) > _NAMED:
-            message.ending.append(self._say(words.LOOK, "dawnline workflows"))
+            message.ending.append(Message("alerts.see_more", command="dawnline workflows"))
         return message
 
     def calendar(self, ending: Sequence[tuple[LiveWorkflow, UnknownYear]]) -> AlertText:
         """Of one year."""
         workflow, unknown = min(ending, key=lambda each: each[1].begins)
         names = [self.workflow_name(each) for each, _ in ending]
-        lines = [
-            self._say(phrases.UNKNOWN_YEAR, year=unknown.year, first=_time(workflow, unknown.begins)),
-            *self._list(words.WORKFLOWS, names),
-        ]
-        message = self._message("calendar", self._some(names, len(names), 1), year=unknown.year, lines=lines)
-        message.ending, message.link = [self._say(phrases.NEW_CALENDAR)], self._link([])
+        cause = Message("causes.unknown_year", year=unknown.year)
+        line = Message("alerts.unknown_year", cause=cause, first=_time(workflow, unknown.begins))
+        title = Message("alerts.calendar_title", workflows=_first_names(names, most=1), year=unknown.year)
+        message = self._alert(title, [line, *_list("alerts.workflows", names)], self._link([]))
+        message.ending = [Message("alerts.calendar_advice", command="pip install --upgrade holidays")]
         return message
 
     def recovery(self, mended: InstanceRef | LiveWorkflow | AnyRow, earlier: AlertText) -> AlertText:
         if isinstance(mended, LiveWorkflow):
-            name, phrase = self.workflow_name(mended), words.RELEASED
+            name = self.workflow_name(mended)
         else:
-            name = self._name(mended) if isinstance(mended, InstanceRef) else self.operation_name(mended)
-            phrase = words.SUCCEEDED
-        lines = [self._say(phrase, name), self._say(words.EARLIER, earlier.title)]
-        return self._message("recovered", name, lines=lines, link=earlier.link)
+            name = self._name(mended) if isinstance(mended, InstanceRef) else _operation_name(mended)
+        line = Message("alerts.can_run_again" if isinstance(mended, LiveWorkflow) else "alerts.succeeded", subject=name)
+        lines = [line, Message("alerts.earlier", title=earlier.title)]
+        return self._alert(Message("alerts.recovered_title", subject=name), lines, earlier.link)
 
     def workflow_name(self, workflow: LiveWorkflow) -> str:
         name = workflow.version.name
         return name.name if name.space == self.space else "/".join(name)
 
-    def operation_name(self, operation: AnyRow) -> str:
-        return f"{self._say(phrases.NAMES[operation.kind])} {operation.id}"
-
-    def _message(
-        self,
-        kind: str,
-        it: str = "",
-        *,
-        lines: Sequence[str] = (),
-        ending: Sequence[str] = (),
-        link: str = "",
-        **values: object,
-    ) -> AlertText:
-        title = f"[{self.space}] {self._say(words.HEADLINES[kind], it, **values)}"
-        return AlertText(title=title, lines=list(lines), ending=list(ending), link=link, language=self.language)
+    def _alert(self, title: Message, lines: Iterable[str] = (), link: str = "") -> AlertText:
+        return AlertText(title=f"[{self.space}] " + title, lines=list(lines), link=link, language=self.language)
 
     def _times(self, trouble: Incident) -> Iterator[str]:
         workflow, detail = trouble.subject.workflow, trouble.detail
         if trouble.kind in ("late", "deadline"):
-            yield self._say(words.DEADLINE, _time(workflow, detail["deadline"]))
+            yield Message("alerts.deadline", time=_time(workflow, detail["deadline"]))
         if trouble.kind == "late":
             expected, path = detail["expected"], detail["path"]
-            yield self._say(words.STUCK) if expected is None else self._say(words.EXPECTED, _time(workflow, expected))
+            yield (
+                Message("alerts.stuck")
+                if expected is None
+                else Message("alerts.expected", time=_time(workflow, expected))
+            )
             # For what is stuck the path holds only its causes, which the message goes on to give.
             if path and not (expected is None and trouble.cause and trouble.cause.needs_operator):
                 half = _NAMED // 2
-                yield self._say(
-                    words.PATH, " → ".join(path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]])
-                )
+                shown = path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]]
+                yield Message("alerts.critical_path", path=" → ".join(shown))
 
     def _add_cause(self, message: AlertText, cause: Reason) -> None:
         root = spot_of(cause)
         failure = self.finder.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
         is_within = failure is not None and failure.task.instance is not cause.instance
         task = failure.task.node.name if failure and not is_within else cause.task
-        phrase = phrases.CAUSES.get(cause.kind, phrases.UNFINISHED)
-        message.lines.append(self._say(words.CAUSE, self._say(phrase, self._name(root, task))))
+        message.lines.append(Message("alerts.cause", cause=describe_kind(cause.kind, self._name(root, task))))
         if failure:
             place = spot_of(failure.task.instance)
             if is_within:
-                called = self._say(phrases.CAUSES[ReasonKind.FAILED], self._name(place, failure.task.node.name))
-                message.lines.append(self._say(words.CALLED, called))
+                called = describe_kind(ReasonKind.FAILED, self._name(place, failure.task.node.name))
+                message.lines.append(Message("alerts.in_sub_workflow", cause=called))
             if place.space == self.space:
                 masker = self.masker()
-                message.error = masker.line(failure.attempt.message)
-                message.lines += self._list(words.ERROR, [message.error] if message.error else [])
-                message.log_heading = self._say(words.LOG)
+                message.error = masker.line(localize(failure.message, self.language))
+                message.lines += [Message("alerts.error", error=message.error)] if message.error else []
+                message.log_heading = Message("alerts.log")
                 message.log = last_lines(self.home, self.finder.connection, failure.attempt, masker)
         if root.space == self.space and (owner := root.workflow.version.spec.owner):
-            message.lines.append(self._say(words.OWNER, cut(owner, _OWN_TEXT_BYTES)))
+            message.lines.append(Message("alerts.owner", owner=cut(owner, _OWN_TEXT_BYTES)))
 
     def _held_up(self, root: InstanceRef) -> Iterator[str]:
         readers = self.finder.held_up(root)
         own = [self._name(each) for each in readers if each.space == self.space]
-        yield from self._list(words.HOLDS_UP, own)
+        yield from _list("alerts.holds_up", own)
         if len(own) < len(readers):
-            yield self._say(words.HOLDS_UP_ELSEWHERE, count=len(readers) - len(own))
+            yield Message("alerts.holds_up_elsewhere", count=len(readers) - len(own))
         if len(readers) >= MOST_HELD_UP:
-            yield self._say(words.HOLDS_UP_FURTHER)
+            yield Message("alerts.holds_up_more")
 
     def _advice(self, cause: Reason, subject: InstanceRef) -> list[str]:
         """A command that the operators of this space can run. `subject` is in this space."""
-        why = self._say(words.LOOK, f"dawnline why {self._arguments(subject)}")
+        why = Message("alerts.see_more", command=f"dawnline why {self._arguments(subject)}")
         if (space := spot_of(cause).space) != self.space:
-            return [self._say(words.OTHER_SPACE, space), why] if cause.needs_operator else [why]
+            return [Message("alerts.other_space", space=space), why] if cause.needs_operator else [why]
         if cause.operation and not self._may_open(cause.operation.id):
             return [why]
-        command = "dawnline backfills" if cause.kind is ReasonKind.PLANNED else explain(cause, self._implied_space)[1]
-        return [self._say(words.FIX if cause.needs_operator else words.LOOK, command)]
+        command = "dawnline backfills" if cause.kind is ReasonKind.PLANNED else explain(cause, self._implied_space).fix
+        return [Message("alerts.fix" if cause.needs_operator else "alerts.see_more", command=command)]
 
     def _may_open(self, operation: int) -> bool:
         """An operation is hidden from those who may not see all of its workflows."""
@@ -256,18 +245,22 @@ class AlertComposer:
         is_daily = ref.workflow.version.timetable.grain is Grain.DAY
         when = ref.slot.bizdate if is_daily else _clock(ref.slot.at)
         name = f"{self.workflow_name(ref.workflow)} {when}"
-        return name if task is None else self._say(phrases.TASK, name, task=task)
+        return name if task is None else Message("scheduler.task_of", task=task, instance=name)
 
-    def _list(self, phrase: Phrase, names: Sequence[str], total: int = 0) -> list[str]:
-        return [self._say(phrase, self._some(names, total or len(names), _NAMED))] if names else []
 
-    def _some(self, names: Sequence[str], total: int, most: int) -> str:
-        shown = names[:most]
-        text = ", ".join(shown)
-        return text if total <= len(shown) else self._say(phrases.MORE, text, count=total - len(shown))
+def _operation_name(operation: AnyRow) -> str:
+    return Message(f"scheduler.kind_{operation.kind}") + f" {operation.id}"
 
-    def _say(self, phrase: Phrase, it: str = "", **values: object) -> str:
-        return phrases.say(self.language, phrase, it, **values)
+
+def _list(code: str, names: Sequence[str], total: int = 0) -> list[str]:
+    """Returns one line that lists the names, or no line if there are none."""
+    return [Message(code, names=_first_names(names, total))] if names else []
+
+
+def _first_names(names: Sequence[str], total: int = 0, most: int = _NAMED) -> str:
+    shown = names[:most]
+    text, more = ", ".join(shown), (total or len(names)) - len(shown)
+    return Message("alerts.and_more", names=text, count=more) if more > 0 else text
 
 
 def _distinct(spots: Iterable[InstanceRef]) -> list[InstanceRef]:

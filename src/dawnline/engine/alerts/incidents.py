@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.states import Cause, Halt, InstanceState
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, failed_tasks, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
 from dawnline.model.definitions.alert_rule import AlertKind
 
 SUMMED_UP = "operation"
@@ -62,7 +62,7 @@ def kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> lis
         return []
     if event == "not_triggered":  # One that is over had only some of its tasks asked for.
         return [] if instance.over and instance.halt is not Halt.NOTHING_SELECTED else [event]
-    tasks = failed_tasks(instance)
+    tasks = instance.failed_tasks()
     if any(task.node.is_call for task in tasks) and (failure := finder.failure(instance)):
         tasks.append(failure.task)
     if all(task.cause is not Cause.TIMEOUT for task in tasks):

@@ -11,7 +11,7 @@ from dawnline.core.state.workflows import Catalog, LiveWorkflow
 from dawnline.engine.loop.job_secrets import read_secret
 from dawnline.errors import InputError
 from dawnline.home import Home
-from dawnline.messages import Language
+from dawnline.messages import Language, Message
 from dawnline.model.definitions.alert_addresses import AlertAddress, read_address
 from dawnline.model.definitions.alert_rule import AlertKind, AlertRule, AlertRules
 from dawnline.model.definitions.space import Space
@@ -86,7 +86,7 @@ def by_channel(rules: Iterable[AlertRule]) -> dict[str, AlertRule]:
 def address_of(home: Home, connection: Connection, space: str, rule: AlertRule) -> AlertAddress:
     text = rule.to if rule.to_env is None else read_secret(home, connection, space, rule.to_env)
     if not text:
-        raise InputError(f"{rule.to_env} has no value; give it the address with `dawnline secret set {rule.to_env}`")
+        raise InputError(Message("alerts.no_address", secret=rule.to_env))
     return read_address(text)
 
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from shlex import quote as quote_word
 from urllib.parse import quote
 
-from dawnline.core.explain.phrases import say
-from dawnline.engine.alerts import phrases
 from dawnline.engine.alerts.batch import BatchBuilder
 from dawnline.engine.alerts.delivery.formatting import AlertText
+from dawnline.messages import Message
 from dawnline.model.definitions.alert_rule import AlertKind
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
@@ -28,14 +27,18 @@ def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
     if detail.get("asked"):
         return
     told = {each.channel: each.alert_id for each in _take_notices(post, topic)} if is_over else {}
+    title = Message(f"alerts.event_{'stream_recovered' if is_over else event.kind}", stream=name)
+    error = "" if is_over else detail.get("message", "")
     for channel, language in post.rules.of_stream(id_, space, kind):
         message = AlertText(
-            title=f"[{space}] {say(language, phrases.STREAMS['recovered' if is_over else event.kind], name)}",
-            lines=[say(language, phrases.CAUSE, detail["message"])] if detail.get("message") and not is_over else [],
-            ending=[] if is_over else [say(language, phrases.LOOK, f"dawnline stream status {quote_word(name)}")],
+            title=f"[{space}] " + title,
+            lines=[Message("alerts.cause", cause=error)] if error else [],
+            ending=[]
+            if is_over
+            else [Message("alerts.see_more", command=f"dawnline stream status {quote_word(name)}")],
             link=f"{base}/#/streams/{quote(space)}/{quote(name)}",
             language=language,
-            error="" if is_over else detail.get("message", ""),
+            error=error,
         )
         if not is_over:
             post.send(channel, _NO_WORKFLOW, kind, message, [(topic, str(event.sequence))])

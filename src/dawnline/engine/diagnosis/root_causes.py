@@ -14,7 +14,6 @@ from dawnline.core.state.dependencies import ALL_PERIODS, offset_of, upstreams
 from dawnline.core.state.history import SavedState
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.engine.diagnosis.waiting_readers import WaitingReaders
 from dawnline.model.dates.offsets.selection import iter_reader_slots
@@ -23,6 +22,7 @@ from dawnline.model.definitions.task import Dependency
 from dawnline.store.queries import reads as queries
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.scheduler.history import StoredHistory
+from dawnline.store.schema.stored_messages import decode_message
 from dawnline.tasks.registry import task_type
 
 MOST_HELD_UP = 1000
@@ -56,13 +56,13 @@ class FirstFailure(NamedTuple):
     task: TaskRun
     attempt: AnyRow
 
+    @property
+    def message(self) -> str:
+        return decode_message(self.attempt.message, self.attempt.message_code)
+
 
 def spot_of(source: Reason | Instance) -> InstanceRef:
     return InstanceRef(source.workflow, source.slot, source if isinstance(source, Instance) else source.instance)
-
-
-def failed_tasks(instance: Instance) -> list[TaskRun]:
-    return [task for task in instance.tasks.values() if task.state is TaskState.FAILED and not task.tolerated]
 
 
 def readers_in(catalog: Catalog) -> Readers:
@@ -121,7 +121,7 @@ class RootCauseFinder:
 
     def roots(self, ref: InstanceRef) -> list[Reason]:
         """Those that need an operator or, if there are none, the first that does not."""
-        if ref.instance and (failed := failed_tasks(ref.instance)):
+        if ref.instance and (failed := ref.instance.failed_tasks()):
             kind = ReasonKind.SUSPENDED if ref.instance.halt == "suspended" else ReasonKind.FAILED
             return [Reason(kind, ref.workflow, ref.slot, failed[0].node.name, ref.instance)]
         found = why(self.state, WhyTarget(ref.key, ref.slot))
@@ -137,7 +137,7 @@ class RootCauseFinder:
         return replace(reason, kind=ReasonKind.PLANNED) if is_planned else reason
 
     def failure(self, instance: Instance) -> FirstFailure | None:
-        tasks = {task.node.key: task for task in failed_tasks(instance)}
+        tasks = {task.node.key: task for task in instance.failed_tasks()}
         last = {row.task: row for row in queries.attempts(self.connection, instance.id) if row.task in tasks}
         if not last:
             return None

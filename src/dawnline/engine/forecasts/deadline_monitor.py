@@ -15,6 +15,7 @@ from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Catalog, Version
 from dawnline.engine.forecasts.models import Forecast, InstanceForecast
+from dawnline.messages import localize
 from dawnline.model.dates.deadlines import parse_deadline
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY
@@ -171,7 +172,7 @@ def _tell(forecast: Forecast, outlook: InstanceForecast, catalog: Catalog, reade
     lines = []
     for obstacle in outlook.obstacles:
         is_own = all(catalog.by_id[each].version.name.space == reader.name.space for each in obstacle.workflows)
-        lines.append(obstacle.message[0] if is_own else f"{_ELSEWHERE}: {obstacle.kind}")
+        lines.append(localize(obstacle.message, "en") if is_own else f"{_ELSEWHERE}: {obstacle.kind}")
     for leg in forecast.path(outlook):
         version = catalog.by_id[leg.workflow].version
         name = f"{describe_instance(version, leg.slot)}: {leg.task}"

@@ -5,24 +5,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dawnline.core.explain.fixes import Explanation
-from dawnline.core.explain.phrases import Phrase
 from dawnline.core.state.instances import InstanceKey
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
-
-_UNTIMED = (
-    "Tasks without a recent success, which count as a second each: {count:,}.",
-    "有 {count:,} 个任务近期没有成功记录，耗时均按 1 秒估算。",
-)
 
 
 class ForecastNote(NamedTuple):
-    phrase: Phrase
+    message: str
     operation: int | None = None
     """The one that it names."""
-
-
-def filled(phrase: Phrase, **values: int) -> Phrase:
-    return phrase[0].format(**values), phrase[1].format(**values)
 
 
 class ForecastRequest(NamedTuple):
@@ -67,11 +58,11 @@ class Forecast:
     untimed: Mapping[int, int] = field(default_factory=dict)
     """How many tasks have no recent success, by workflow."""
 
-    def notes_for(self, sees: Callable[[int], bool], sees_operation: Callable[[int], bool]) -> Iterator[Phrase]:
+    def notes_for(self, sees: Callable[[int], bool], sees_operation: Callable[[int], bool]) -> Iterator[str]:
         """A forecast is of all spaces, and is told to one who may see only some workflows and operations."""
-        yield from (phrase for phrase, operation in self.notes if operation is None or sees_operation(operation))
+        yield from (message for message, operation in self.notes if operation is None or sees_operation(operation))
         if count := sum(tasks for workflow, tasks in self.untimed.items() if sees(workflow)):
-            yield filled(_UNTIMED, count=count)
+            yield Message("forecasts.no_durations", count=count)
 
     def path(self, outlook: InstanceForecast) -> list[CriticalTask]:
         """The critical path, from its first task."""

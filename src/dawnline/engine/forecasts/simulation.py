@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from sqlalchemy import Connection
 
-from dawnline.core.explain.fixes import finding_of
+from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import ReasonKind, WhyTarget, why
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.scheduler import Scheduler
@@ -19,8 +19,9 @@ from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Version
 from dawnline.engine.forecasts.critical_paths import CriticalPaths
 from dawnline.engine.forecasts.duration_statistics import DurationStatistics
-from dawnline.engine.forecasts.models import Forecast, ForecastNote, ForecastRequest, InstanceForecast, filled
+from dawnline.engine.forecasts.models import Forecast, ForecastNote, ForecastRequest, InstanceForecast
 from dawnline.engine.forecasts.simulated_history import SimulatedHistory
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY
 
@@ -30,12 +31,6 @@ MAX_BACKFILL_ATTEMPTS = 20_000
 
 _OBSTACLES_KEPT = 5
 _UNKNOWABLE = (ReasonKind.MISSING, ReasonKind.DATASETS)
-_NO_SERVER = ("No server is running, and this supposes that one starts now.", "调度服务未运行，预测假定它现在启动。")
-_CUT_SHORT = (
-    "The forecast stops after {count:,} tasks; what ends later is not known.",
-    "预测只推演了前 {count:,} 个任务，此后的完成时间未知。",
-)
-_LEFT_OUT = ("Operation {id} is left out after {count:,} tasks.", "操作 {id} 只推演了前 {count:,} 个任务。")
 
 
 def project(connection: Connection, question: ForecastRequest, now: float) -> Forecast:
@@ -58,7 +53,7 @@ def project(connection: Connection, question: ForecastRequest, now: float) -> Fo
     forecast.legs = paths.legs
     forecast.untimed = Counter(workflow for workflow, _ in durations.unknown)
     if question.timer_since is None:
-        forecast.notes.append(ForecastNote(_NO_SERVER))
+        forecast.notes.append(ForecastNote(Message("forecasts.no_server")))
     return forecast
 
 
@@ -104,7 +99,7 @@ def _run(
         if not awaited or (soonest := simulation.next_time) is None or soonest > until:
             return True
         if state.counters.attempt - first > MAX_ATTEMPTS:
-            notes.append(ForecastNote(filled(_CUT_SHORT, count=MAX_ATTEMPTS)))
+            notes.append(ForecastNote(Message("forecasts.cut_short", count=MAX_ATTEMPTS)))
             return False
         overlay.now = simulation.now = max(simulation.now, soonest)
         changes = simulation.step()
@@ -113,9 +108,8 @@ def _run(
             of_backfills = 0
             for operation in [each for each in state.operations.values() if each.is_bulk and not each.paused]:
                 simulation.core.steer("pause", operation.id, "forecast")
-                notes.append(
-                    ForecastNote(filled(_LEFT_OUT, id=operation.id, count=MAX_BACKFILL_ATTEMPTS), operation.id)
-                )
+                message = Message("forecasts.operation_left_out", id=operation.id, count=MAX_BACKFILL_ATTEMPTS)
+                notes.append(ForecastNote(message, operation.id))
 
 
 def _has_ended(state: SchedulerState, key: InstanceKey) -> bool:
@@ -138,6 +132,6 @@ def _outlook(
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
     space = state.catalog.by_id[subject.key.workflow].version.name.space
     shown = (certain or needing or reasons)[:_OBSTACLES_KEPT]
-    findings = (finding_of(each, space) for each in shown)
+    findings = (explain(each, space) for each in shown)
     obstacles = tuple(each._replace(instance=None) if (each.instance or 0) > stored else each for each in findings)
     return InstanceForecast(None, None, obstacles, is_known=bool(certain) or (is_whole and not needing))

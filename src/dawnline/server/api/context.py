@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 
 from dawnline.actions.access.callers import Credentials
 from dawnline.actions.common.app_context import AppContext
-from dawnline.messages import Locale, current_locale
+from dawnline.messages import Locale
 from dawnline.store.accounts.tokens import TokenGrant
 
 PREFIX = "/api/v1"
@@ -31,7 +31,6 @@ async def _app(request: Request) -> AppContext:
     return replace(
         app,
         caller=request.scope["credentials"].caller,
-        language="zh" if current_locale() == "zh" else "en",
         client_has_left=partial(from_thread.run, request.is_disconnected),
     )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from dawnline.messages import Message
 from dawnline.model.fields import Keys
 
 FILES = ""
@@ -22,7 +23,7 @@ class TableRef(NamedTuple):
     """As `table_name` spells it."""
 
     def __str__(self) -> str:
-        return f'the file "{self.name}"' if self.connection == FILES else f'the table "{self.name}"'
+        return Message("plans.the_file" if self.connection == FILES else "plans.the_table", name=self.name)
 
 
 class Write(NamedTuple):

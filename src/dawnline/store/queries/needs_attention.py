@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, false, func, null, select, text
 
-from dawnline.core.rules.tasks.attempts import MAY_BE_COMMITTED
 from dawnline.core.state.history import Hold
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Cause, InstanceState, ItemState, TaskState
@@ -96,4 +95,7 @@ def may_have_succeeded(connection: Connection) -> set[InstanceKey]:
     query = select(_c.definition_id, _c.period).join_from(t.instance, t.task_state).join(t.attempt, is_last)
     unsound = select(_c.id).where(text(f"({t.UNSOUND})"), SCHEDULED).correlate(None)
     query = query.where(_c.id.in_(unsound), task.state == TaskState.FAILED, task.cause == Cause.LOST)
-    return {InstanceKey(*row) for row in connection.execute(query.where(attempt.message.contains(MAY_BE_COMMITTED)))}
+    # Attempts that were stored before messages had codes have only this text.
+    has_text = attempt.message.contains("; some of its changes may be committed")
+    query = query.where(attempt.message_code.contains("scheduler.may_be_committed") | has_text)
+    return {InstanceKey(*row) for row in connection.execute(query)}

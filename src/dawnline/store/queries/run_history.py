@@ -216,7 +216,7 @@ def runs(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
 def attempts(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
     """In the order of the places."""
     own = _a["id", "instance_id", "task", "run", "number", "queued", "queue", "worker", "resolved", "started", "ended"]
-    result = _a["cause", "exit_code", "message", "rows_read", "rows_written", "rows_dirty"]
+    result = _a["cause", "exit_code", "message", "message_code", "rows_read", "rows_written", "rows_dirty"]
     # An earlier run may have been purged before its attempts.
     version = select(_r.version).where(_r.instance_id == _a.instance_id, _r.number == _a.run).scalar_subquery()
     query = select(*_INSTANCE, *own, *result, _ATTEMPT_STATE.label("state"), version.label("version"))
@@ -241,7 +241,9 @@ def failures(connection: Connection, instances: Collection[int]) -> dict[tuple[i
     again = select(later.c.id).where(
         later.c.instance_id == _a.instance_id, later.c.task == _a.task, later.c.run == _a.run, later.c.id > _a.id
     )
-    query = select(*_a["instance_id", "run", "task", "cause", "message"]).where(_a.instance_id.in_(instances))
+    query = select(*_a["instance_id", "run", "task", "cause", "message", "message_code"]).where(
+        _a.instance_id.in_(instances)
+    )
     query = query.where(_ATTEMPT_STATE == "failed", ~again.exists()).order_by((_a.id + 0).desc())
     return {(row.instance_id, row.run): row for row in _rows(connection, query)}
 

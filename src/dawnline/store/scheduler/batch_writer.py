@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 
-from sqlalchemy import Connection, bindparam, false, literal_column, select, true
+from sqlalchemy import Connection, bindparam, false, literal_column, null, select, true
 
 from dawnline.core.state.history import Changes, Counters
 from dawnline.core.state.instances import Attempt, Instance, Run, TaskRun
-from dawnline.core.state.operations import Operation, PlanStep
+from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Cursor, Row, Statement, Upsert, matching, to_json
+from dawnline.store.schema.stored_messages import encode_message
 
 _STEPS_PER_PIECE = 2000
 
@@ -26,12 +27,12 @@ _OPERATION = Upsert(t.operation, ("ended", "paused", "killed", "counts", "resume
 _STEP = Upsert(t.plan_item)
 _ITEM = Statement(
     t.plan_item.update()
-    .values(state=bindparam("state"), note=bindparam("note"))
+    .values(state=bindparam("state"), note=bindparam("note"), note_code=bindparam("note_code"))
     .where(matching(t.plan_item, "operation_id", "ordinal"))
 )
 _PEND = (
     t.plan_item.update()
-    .values(state=literal_column(f"'{ItemState.PENDING}'"), note=literal_column("''"))
+    .values(state=literal_column(f"'{ItemState.PENDING}'"), note=literal_column("''"), note_code=null())
     .where(matching(t.plan_item, "operation_id"))
 )
 _REOPEN = Statement(
@@ -91,7 +92,7 @@ def write_changes(cursor: Cursor, changes: Changes, counters: Counters) -> None:
         write(_STEP, [(operation.id, *_step_row(step)) for step in steps])
     if changes.operations or changes.blocked or changes.fixed:
         _write_blocked_steps(cursor, changes)
-    write(_ITEM, [(item.state, item.note, item.operation.id, item.step.ordinal) for item in changes.items])
+    write(_ITEM, [_item_row(item) for item in changes.items])
     write(_INSTANCE, [_instance_row(instance) for instance in changes.instances])
     write(_RUN, [_run_row(run) for run in changes.runs])
     write(_DROP_TASK, [(task.instance.id, task.node.key) for task in changes.dropped])
@@ -167,7 +168,11 @@ def _terms_json(operation: Operation) -> str:
 
 def _step_row(step: PlanStep) -> Row:
     links = to_json((step.after, step.passed_over, step.tasks)) if step.after or step.tasks else ""
-    return (step.ordinal, *step.key, step.runs, links, ItemState.PENDING.value, "")
+    return (step.ordinal, *step.key, step.runs, links, ItemState.PENDING.value, "", None)
+
+
+def _item_row(item: PlanItem) -> Row:
+    return (item.state, item.note, encode_message(item.note), item.operation.id, item.step.ordinal)
 
 
 def _instance_row(instance: Instance) -> Row:
@@ -197,7 +202,9 @@ def _attempt_row(attempt: Attempt) -> Row:
     # It may quote a task's data. A row that the database refused would fail this batch and every later one.
     message = attempt.message and attempt.message.replace("\0", "?").encode(errors="replace").decode()
     counts = (rows["read"], rows["written"], rows["dirty"]) if (rows := attempt.rows) else (None, None, None)
-    return (*identity, *start, attempt.stopping, attempt.ended, attempt.cause, attempt.exit_code, message, *counts)
+    code = encode_message(attempt.message) if message == attempt.message else None
+    end = (attempt.stopping, attempt.ended, attempt.cause, attempt.exit_code, message, *counts, code)
+    return (*identity, *start, *end)
 
 
 def _input_rows(task: TaskRun) -> list[Row]:

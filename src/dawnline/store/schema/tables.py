@@ -222,6 +222,7 @@ plan_item = Table(
     _required("links", Text),
     _required("state", Text),
     _required("note", Text),
+    Column("note_code", Text),  # See `stored_messages`.
     Index("ix_plan_item_subject", "definition_id", "period"),
     sqlite_with_rowid=False,
 )
@@ -347,6 +348,7 @@ attempt = Table(
     Column("rows_read", BigInteger),
     Column("rows_written", BigInteger),
     Column("rows_dirty", BigInteger),
+    Column("message_code", Text),  # See `stored_messages`.
     Index("ix_attempt_task", "instance_id", "task"),
     _partial_index("ix_attempt_unended", "instance_id", "task", where="ended IS NULL", unique=True),
 )

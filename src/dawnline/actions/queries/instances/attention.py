@@ -12,17 +12,17 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.queries.instances.attention_groups import CauseGroup, CauseGrouper, glimpse
 from dawnline.actions.queries.instances.why import FixView, RootCause, cause_view, hidden
-from dawnline.core.explain import phrases
-from dawnline.core.explain.fixes import finding_of, name_operation
-from dawnline.core.explain.phrases import name_instance, say
+from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind
+from dawnline.core.state.descriptions import describe_instance, describe_operation
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
 from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
+from dawnline.messages import Message, localize
 from dawnline.store.queries import reads
 from dawnline.store.queries.needs_attention import AttentionRow
 from dawnline.store.schema.statements import from_json
@@ -35,12 +35,6 @@ _READERS_COUNTED = 500
 _FEWEST_READERS_COUNTED = 20
 _DATES_FOLLOWED = 31
 _NAMED = 6
-
-_UNSERVED = ('No worker is serving the queue "{it}"', "队列“{it}”没有执行节点")
-_DISK_FULL = ("The server's disk is full, so no task starts", "服务器磁盘已满，任务无法启动")
-_PAUSED = ("{it} is paused", "{it}已暂停")
-_STALE = ("{it} ran again after its result had been read", "{it} 在结果被读取后重新运行，下游数据已过期")
-_UNKNOWN_YEAR = ("The calendar does not know the working days of {year}", "日历中没有 {year} 年的工作日安排")
 
 
 class AttentionQuery(SpaceRequest):
@@ -73,7 +67,7 @@ class AttentionItem(View):
     """The first line of the failed attempt's message."""
     last_line: str | None = None
     """Of that attempt's log."""
-    advice: str | None = None
+    advice: Localized | None = None
     """What to do, where no request can."""
     affected: list[AffectedWorkflow] = []
     """The first few workflows that it holds up or, if it is not one workflow's, that have it."""
@@ -130,10 +124,9 @@ class _Writer:
             return None
         days = sorted(date.fromisoformat(each.bizdate) for each in group.entries.values())
         if reason := group.reason or self._reason(group, ref):
-            finding = finding_of(reason, self.space or "default")
-            cause = cause_view(self.app.language, reason.workflow.version, finding)
+            cause = cause_view(reason.workflow.version, explain(reason, self.space or "default"))
         else:
-            cause = hidden(self.app.language, phrases.HIDDEN_WORKFLOW, ref.workflow.version, ref.slot)
+            cause = hidden("causes.hidden_workflow", ref.workflow.version, ref.slot)
         concern = AttentionItem(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
         if reason:
             self._widen_remedy(concern, group)
@@ -192,33 +185,33 @@ class _Writer:
 
     def _sum_up(self, concern: AttentionItem, group: CauseGroup, reason: Reason) -> None:
         """Some causes are not one instance's, and are told as a whole."""
-        language, cause, version = self.app.language, concern.cause, reason.workflow.version
+        cause, version = concern.cause, reason.workflow.version
         if group.hold:
-            cause.message, concern.instances = say(language, phrases.HOLDS[group.hold], version.name.name), None
+            cause.message, concern.instances = Message(f"causes.hold_{group.hold}", workflow=version.name.name), None
             dates = f"--from {concern.first} --to {concern.last}"
             cause.fix = f"{cause.fix.replace(' unfreeze ', ' backfill ', 1)} {dates} --only-unsuccessful"
         elif reason.kind is ReasonKind.NO_WORKER and reason.limit:
-            cause.message = say(language, _UNSERVED, str(reason.limit.scope))
+            cause.message = Message("causes.queue_unserved", queue=reason.limit.scope)
         elif reason.kind is ReasonKind.DISK_FULL:
-            cause.message = say(language, _DISK_FULL)
+            cause.message = Message("causes.disk_full")
         elif reason.kind is ReasonKind.PAUSED and reason.operation:
-            cause.message = say(language, _PAUSED, name_operation(language, reason.operation))
+            cause.message = Message("causes.operation_paused", operation=describe_operation(reason.operation))
             concern.instances = reason.operation.counts[ItemState.PENDING]
         elif reason.kind is ReasonKind.STALE:
             changed = self.finder.changed_under(spot_of(reason))
             if source := next((each for each in changed if self.context.caller.sees(each.workflow.version)), None):
-                name = name_instance(language, source.workflow.version, source.slot)
-                cause.message = say(language, _STALE, name)
+                name = describe_instance(source.workflow.version, source.slot)
+                cause.message = Message("causes.ran_again", subject=name)
         elif reason.kind is ReasonKind.CALENDAR and (
             unknown := version.timetable.unknown_from(reason.slot.at.timestamp())
         ):
-            cause.message, concern.instances = say(language, _UNKNOWN_YEAR, year=unknown.year), None
-            concern.advice = say(language, phrases.NEW_CALENDAR)
+            cause.message, concern.instances = Message("causes.unknown_year", year=unknown.year), None
+            concern.advice = Message("causes.calendar_advice")
 
     def _add_error(self, concern: AttentionItem, reason: Reason) -> None:
         failure = self.finder.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
         if failure and self.context.caller.sees(failure.task.instance.workflow.version):
-            concern.error = self._masker.line(failure.attempt.message.strip().partition("\n")[0]) or None
+            concern.error = self._masker.line(localize(failure.message).strip().partition("\n")[0]) or None
             lines = last_lines(self.app.home, self.context.connection, failure.attempt, self._masker)
             own = [line for line in lines if not line.startswith("dawnline:") and line != concern.error]
             concern.last_line = own[-1] if own else None

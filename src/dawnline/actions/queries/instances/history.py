@@ -14,6 +14,7 @@ from dawnline.actions.common.responses import PlannedInstance, Time, View, optio
 from dawnline.core.state.states import Cause, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
+from dawnline.messages import localize
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.fields import Count, Text, quote
 from dawnline.store.queries import run_history
@@ -29,6 +30,7 @@ from dawnline.store.queries.run_history import (
     RunSort,
 )
 from dawnline.store.schema.statements import from_json
+from dawnline.store.schema.stored_messages import decode_message
 
 _MESSAGE_SHOWN = 500
 _UTC = parse_zone("UTC")
@@ -213,7 +215,7 @@ def list_attempts(app: AppContext, query: AttemptQuery) -> SearchPage[AttemptRec
                 worker=row.worker.partition(" ")[0] or None,
                 queued=time_in(workflow.version.timetable.zone, row.queued),
                 exit_code=row.exit_code,
-                message=row.message[:_MESSAGE_SHOWN],
+                message=_short_message(row),
                 rows_read=row.rows_read,
                 rows_written=row.rows_written,
                 rows_dirty=row.rows_dirty,
@@ -314,7 +316,11 @@ def failure_of(
     if attempt is None:
         return None
     task, _ = _task(context, workflow, version, attempt.task)
-    return FailureView(task=task, cause=attempt.cause, message=attempt.message[:_MESSAGE_SHOWN])
+    return FailureView(task=task, cause=attempt.cause, message=_short_message(attempt))
+
+
+def _short_message(attempt: AnyRow) -> str:
+    return localize(decode_message(attempt.message, attempt.message_code))[:_MESSAGE_SHOWN]
 
 
 def _task(context: ReadContext, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:

@@ -7,7 +7,16 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import DateRangeRequest, Id, InstanceRequest
-from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.responses import (
+    Localized,
+    Page,
+    PlannedInstance,
+    Time,
+    View,
+    optional_time,
+    planned,
+    time_in,
+)
 from dawnline.actions.queries.instances.why import RootCause, causes_for
 from dawnline.core.state.instances import Deferral, InstanceKey
 from dawnline.core.state.operations import OperationKind
@@ -18,6 +27,7 @@ from dawnline.store.queries import reads
 from dawnline.store.queries.operation_events import find_resumer
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
+from dawnline.store.schema.stored_messages import decode_message
 
 
 class InstanceQuery(DateRangeRequest):
@@ -81,7 +91,7 @@ class AttemptView(View):
     """Why it was asked to stop, if it was."""
     cause: Cause | None
     exit_code: int | None
-    message: str
+    message: Localized
     rows_read: int | None
     rows_written: int | None
     rows_dirty: int | None
@@ -310,7 +320,7 @@ def _attempt_view(row: AnyRow, zone: tzinfo) -> AttemptView:
         stopping=row.stopping,
         cause=row.cause,
         exit_code=row.exit_code,
-        message=row.message,
+        message=decode_message(row.message, row.message_code),
         rows_read=row.rows_read,
         rows_written=row.rows_written,
         rows_dirty=row.rows_dirty,

@@ -10,7 +10,16 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id, SpaceRequest
-from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.responses import (
+    Localized,
+    Page,
+    PlannedInstance,
+    Time,
+    View,
+    optional_time,
+    planned,
+    time_in,
+)
 from dawnline.actions.queries.instances.history import FailureView, Fragment, failure_of
 from dawnline.actions.queries.instances.why import RootCause, causes_of
 from dawnline.core.explain.root_causes import why_operation
@@ -23,6 +32,7 @@ from dawnline.errors import NotFoundError
 from dawnline.model.fields import Text
 from dawnline.store.queries import operation_events, plan_items, reads, run_history
 from dawnline.store.schema.statements import from_json
+from dawnline.store.schema.stored_messages import decode_message
 
 _RUNNING_SHOWN = 20
 _EVENTS_SHOWN = 50
@@ -116,7 +126,7 @@ class ItemView(PlannedInstance):
     id: int | None
     """That of an ad hoc instance."""
     state: ItemState
-    note: str
+    note: Localized
     """Why it was not run."""
 
 
@@ -241,9 +251,8 @@ def items_of(context: ReadContext, rows: reads.Rows) -> list[ItemView]:
             context.connection, row.definition_id, row.period, row.period, row.scope
         )
         if slot := context.of_row(adhoc[0]).slot if adhoc else version.timetable.unbounded.by_key(row.period):
-            items.append(
-                planned(version, slot, ItemView, id=adhoc[0].id if adhoc else None, state=row.state, note=row.note)
-            )
+            id_, note = adhoc[0].id if adhoc else None, decode_message(row.note, row.note_code)
+            items.append(planned(version, slot, ItemView, id=id_, state=row.state, note=note))
     return items
 
 

@@ -9,15 +9,14 @@ from typing import Literal
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance
 from dawnline.actions.common.requests import WorkflowSlotRequest
-from dawnline.actions.common.responses import PlannedInstance, View, planned
-from dawnline.core.explain import phrases
-from dawnline.core.explain.fixes import Action, Explanation, finding_of
-from dawnline.core.explain.phrases import Phrase, name_instance, pick, say
+from dawnline.actions.common.responses import Localized, PlannedInstance, View, planned
+from dawnline.core.explain.fixes import Action, Explanation, explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, why
+from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.engine.loop.engine import Batch
-from dawnline.messages import Language
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.store.queries import reads
 
@@ -45,8 +44,11 @@ class RootCause(PlannedInstance):
     task: str | None = None
     operation: int | None = None
     """The one that it waits in, or that left it unrun."""
-    message: str
-    """In Chinese if `Accept-Language` begins with `zh`."""
+    queue: str | None = None
+    """The queue of remote workers in which the instance waits."""
+    is_queue_unserved: bool = False
+    """No worker serves that queue. `fix` starts one."""
+    message: Localized
     fix: str
     """The command that mends it or, where nothing is wrong, shows more."""
     remedy: FixView | None = None
@@ -80,57 +82,58 @@ def causes_of(
     batch: Batch, app: AppContext, reasons: Iterable[Reason], asked: NamedInstance, space: str | None
 ) -> list[RootCause]:
     """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
-
-    caller, language = app.caller, app.language
+    caller = app.caller
 
     @cache
     def sees_operation(operation: int) -> bool:
         known = batch.core.state.catalog.by_id
         return all(caller.sees(known[id_].version) for id_ in reads.subjects(batch.connection, operation))
 
-    causes: dict[str, RootCause] = {}
+    causes: dict[tuple[str, str], RootCause] = {}
     for reason in reasons:
         version = reason.workflow.version
         if batch.lack_of_room and reason.limit and reason.limit.kind is LimitKind.WORKERS:
             reason = replace(reason, kind=ReasonKind.DISK_FULL, limit=None)
         if not caller.sees(version):
-            cause = hidden(language, phrases.HIDDEN_WORKFLOW, asked.workflow.version, asked.slot)
+            cause = hidden("causes.hidden_workflow", asked.workflow.version, asked.slot)
         elif (operation := reason.operation) and not caller.is_admin and not sees_operation(operation.id):
-            named = say(language, phrases.NAMES[operation.kind])
-            cause = hidden(language, phrases.HIDDEN_OPERATION, version, reason.slot, kind=operation.kind, named=named)
+            kind = Message(f"scheduler.kind_{operation.kind}")
+            cause = hidden("causes.hidden_operation", version, reason.slot, kind=kind)
         elif reason.limit and not all(caller.sees(each.workflow.version) for each in reason.holders):
-            limit = say(language, phrases.FULL[reason.limit.kind])
-            cause = hidden(language, phrases.HIDDEN_HOLDERS, version, reason.slot, limit=limit)
+            limit = Message(f"causes.limit_{reason.limit.kind}")
+            cause = hidden("causes.hidden_holders", version, reason.slot, limit=limit)
         else:
-            cause = cause_view(language, version, finding_of(reason, space or "default"))
-        causes.setdefault(cause.message + cause.fix, cause)
+            cause = cause_view(version, explain(reason, space or "default"))
+        causes.setdefault((cause.message, cause.fix), cause)
     return list(causes.values())
 
 
-def cause_view(language: Language, version: Version, finding: Explanation) -> RootCause:
+def cause_view(version: Version, explanation: Explanation) -> RootCause:
     remedy = None
-    if action := finding.action:
+    if action := explanation.action:
         remedy = FixView(
             action=action,
-            task=finding.task if action == "unfreeze" else None,
-            operation=finding.operation,
-            latest=finding.latest and action == "resume",
+            task=explanation.task if action == "unfreeze" else None,
+            operation=explanation.operation,
+            latest=explanation.latest and action == "resume",
         )
     return planned(
         version,
-        finding.slot,
+        explanation.slot,
         RootCause,
-        kind=finding.kind,
-        id=finding.instance,
-        task=finding.task,
-        operation=finding.operation,
-        message=pick(language, finding.message),
-        fix=finding.fix,
+        kind=explanation.kind,
+        id=explanation.instance,
+        task=explanation.task,
+        operation=explanation.operation,
+        queue=explanation.queue,
+        is_queue_unserved=explanation.is_queue_unserved,
+        message=explanation.message,
+        fix=explanation.fix,
         remedy=remedy,
     )
 
 
-def hidden(language: Language, phrase: Phrase, version: Version, slot: Slot, **values: object) -> RootCause:
+def hidden(code: str, version: Version, slot: Slot, **values: object) -> RootCause:
     """It names what waits, and not what that waits for."""
-    message = say(language, phrase, name_instance(language, version, slot), **values)
+    message = Message(code, subject=describe_instance(version, slot), **values)
     return planned(version, slot, RootCause, kind="hidden", message=message, fix="dawnline whoami")

@@ -10,16 +10,14 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.responses import Localized, PlannedInstance, Time, View, optional_time, planned, time_in
 from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden
 from dawnline.core.explain.fixes import Explanation
-from dawnline.core.explain.phrases import HIDDEN_WORK, pick
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
-from dawnline.messages import Language
 from dawnline.model.dates.wall_clock import day_start, to_day
 from dawnline.store.queries import durations, reads
 
@@ -79,7 +77,7 @@ class ForecastView(View):
     instances: list[InstanceForecastView]
     last: InstanceForecastView | None
     """The one that ends last."""
-    notes: list[str]
+    notes: list[Localized]
 
 
 def forecast(app: AppContext, query: ForecastQuery) -> ForecastView:
@@ -103,9 +101,9 @@ def forecast(app: AppContext, query: ForecastQuery) -> ForecastView:
         return ForecastView(
             made=time_in(UTC, made.made),
             total=len(judged),
-            instances=[_view(context, app.language, made, *each) for each in judged[: query.limit]],
-            last=_view(context, app.language, made, *last) if last else None,
-            notes=[pick(app.language, each) for each in notes],
+            instances=[_view(context, made, *each) for each in judged[: query.limit]],
+            last=_view(context, made, *last) if last else None,
+            notes=list(notes),
         )
 
 
@@ -161,9 +159,7 @@ def _is_held_to(context: ReadContext, named: NamedInstance, deadline: float) -> 
     return counts(context.connection, due) or durations.has_event(context.connection, *due.key[:2], "deadline")
 
 
-def _view(
-    context: ReadContext, language: Language, made: Forecast, named: NamedInstance, verdict: Verdict | None
-) -> InstanceForecastView:
+def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: Verdict | None) -> InstanceForecastView:
     version, outlook = named.workflow.version, made.outlooks[named.key]
     zone, outcome = version.timetable.zone, context.history.outcome(named.key, None)
     deadline = version.deadline(named.slot)
@@ -189,13 +185,13 @@ def _view(
         expected=optional_time(outlook.ended, zone),
         deadline=optional_time(deadline, zone),
         verdict=verdict,
-        obstacles=[_obstacle_view(context, language, named, each) for each in outlook.obstacles],
+        obstacles=[_obstacle_view(context, named, each) for each in outlook.obstacles],
         path=[leg_view(leg) for leg in made.path(outlook)],
     )
 
 
-def _obstacle_view(context: ReadContext, language: Language, named: NamedInstance, obstacle: Explanation) -> RootCause:
+def _obstacle_view(context: ReadContext, named: NamedInstance, obstacle: Explanation) -> RootCause:
     planned_with = [] if obstacle.operation is None else reads.subjects(context.connection, obstacle.operation)
     if context.may_all("viewer", [*obstacle.workflows, *planned_with]):
-        return cause_view(language, context.catalog.by_id[obstacle.workflows[0]].version, obstacle)
-    return hidden(language, HIDDEN_WORK, named.workflow.version, named.slot)
+        return cause_view(context.catalog.by_id[obstacle.workflows[0]].version, obstacle)
+    return hidden("causes.hidden_work", named.workflow.version, named.slot)

@@ -15,6 +15,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
 from dawnline.core.state.task_subsets import between, lacking, result_of
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 PAGE = 200
 WINDOW = 1000
@@ -78,7 +79,7 @@ def withdraw(state: SchedulerState, operation: Operation, ordinal: int) -> None:
         ((step, _),) = state.history.steps(operation.id, ordinal, 1)
         operation.live[ordinal] = PlanItem(operation, step)
     state.dequeue(item := operation.live[ordinal])
-    _end(state, item, ItemState.NOT_RUN, "it was killed before its turn")
+    _end(state, item, ItemState.NOT_RUN, Message("plans.killed_before_start"))
 
 
 def recheck(state: SchedulerState, operation: Operation) -> None:
@@ -159,7 +160,7 @@ def _intent_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | No
     elif operation.resumed and not overwrites.restores(operation, item.step) and is_done(state, operation, item.step):
         _end(state, item, ItemState.SUCCESS)
     elif failed := _failure_before(state, item):
-        _block(state, item, failed, "an instance before it did not succeed in this plan")
+        _block(state, item, failed, Message("plans.earlier_step_failed"))
     elif not item.step.runs:
         _end(state, item, ItemState.SUCCESS)
     else:
@@ -187,7 +188,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
             _end(state, item, ItemState.SUCCESS)
             return None
         if has_nothing_left:
-            raise InputError("it has nothing left to run")
+            raise InputError(Message("plans.nothing_left"))
         # A plan leaves a frozen workflow's record alone. A lone run is like a slot, and becomes a frozen instance.
         if workflow.frozen and operation.kind != "run" and not (active and active.freeze is Freeze.RELEASED):
             return None
@@ -195,7 +196,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
             _wait(state, item, unmet)
             return None
         if parent := _lacks_passed_task(instance, item, intent):
-            _block(state, item, key, f'it follows the task "{parent}", which has not succeeded')
+            _block(state, item, key, Message("plans.parent_unsuccessful", parent=parent))
             return None
     if active is not None and not _may_take_over(state, active, intent):
         if not operation.amends and active.state is not InstanceState.NOT_TRIGGERED:
@@ -232,7 +233,7 @@ def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
     need = unmet.need
     if not unmet.is_under_way:
         lacks = describe_need(need, unmet.standing, state.outcome(need.key, need.task))
-        _block(state, item, need.key, f"it needs {lacks}")
+        _block(state, item, need.key, Message("plans.needs", need=lacks))
         return
     state.watch(need.key, need.task, item)
     if item.operation.amends:  # Another run may leave it nothing to do, or give it another version's needs.

@@ -13,6 +13,7 @@ from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt, ItemState
 from dawnline.errors import InputError
+from dawnline.messages import Message, join
 
 
 def reserve(state: SchedulerState) -> int:
@@ -30,7 +31,9 @@ def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep
                 intent = intent_of(state, instance, operation, step)
                 refuse_if_running(instance, intent.version, intent.tasks)
             except InputError as error:
-                raise InputError(f"{describe_instance(instance.workflow.version, instance.slot)}: {error}") from None
+                raise InputError(
+                    join(": ", [describe_instance(instance.workflow.version, instance.slot), error])
+                ) from None
     if not operation.id:
         operation.id = reserve(state)
         operation.measure(steps)
@@ -64,13 +67,15 @@ def resume(state: SchedulerState, operation_id: int, user: str) -> None:
     operation = state.operations.get(operation_id) or _stored(state, operation_id)
     is_live, has_succeeded = operation.ended is None, operation.counts[ItemState.SUCCESS] == operation.counts.total()
     if is_live and (operation.killed or not (operation.paused or operation.resumed == "fix")):
-        new_state = "still being killed" if operation.killed else "running, not paused"
-        raise InputError(f"operation {operation_id} is {new_state}; it can be resumed once it has ended")
+        raise InputError(
+            Message("scheduler.still_being_killed" if operation.killed else "scheduler.not_paused", id=operation_id)
+        )
     if not operation.paused or not is_live:
         if operation.amends:  # Those ask which version is meant, and this would not.
-            raise InputError(f"operation {operation_id} is a {operation.kind}; resume its instances instead")
+            kind = Message(f"scheduler.kind_{operation.kind}")
+            raise InputError(Message("scheduler.resume_instances_instead", id=operation_id, kind=kind))
         if has_succeeded and operation.resumed != "fix":
-            raise InputError(f"operation {operation_id} has succeeded, so there is nothing to resume")
+            raise InputError(Message("scheduler.nothing_to_resume", id=operation_id))
         if has_succeeded:  # It has gone on by itself, which is all that was wanted.
             return
         _reopen(state, operation)
@@ -84,7 +89,7 @@ def _stored(state: SchedulerState, operation_id: int) -> Operation:
     ended = next((each for each in state.changes.operations if each.id == operation_id), None)
     operation = ended or state.history.operation(operation_id)
     if operation is None:
-        raise InputError(f"there is no operation {operation_id}")
+        raise InputError(Message("scheduler.no_operation", id=operation_id))
     return operation
 
 
@@ -141,7 +146,7 @@ def kill(state: SchedulerState, operation_id: int, user: str) -> None:
 
 def _live(state: SchedulerState, operation_id: int, verb: str) -> Operation:
     if operation_id not in state.operations:
-        raise InputError(f"operation {operation_id} has ended, so there is nothing to {verb}")
+        raise InputError(Message(f"scheduler.ended_before_{verb}", id=operation_id))
     return state.operations[operation_id]
 
 

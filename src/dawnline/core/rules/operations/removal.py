@@ -12,6 +12,7 @@ from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ENDED, Halt
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 
 def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
@@ -58,7 +59,7 @@ def check_deletable(state: SchedulerState, keys: Iterable[InstanceKey]) -> None:
     for key in keys:
         if (instance := state.active.get(key)) and instance.running:
             name = describe_instance(instance.workflow.version, instance.slot)
-            raise InputError(f"{name} is running; wait for its end, or kill it first")
+            raise InputError(Message("scheduler.instance_running", instance=name))
 
 
 def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:

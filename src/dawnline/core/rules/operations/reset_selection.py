@@ -17,6 +17,7 @@ from dawnline.core.state.states import Cause, Halt, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task_graph import topological_order
 
@@ -39,19 +40,19 @@ def intent_of(state: SchedulerState, instance: Instance | None, operation: Opera
     """Raises `InputError`, saying why, if the step cannot be carried out."""
     workflow, draft = state.catalog.by_id[step.key.workflow], operation.terms.draft
     if not workflow.online and draft is None:
-        raise InputError("its workflow has gone offline")
+        raise InputError(Message("plans.gone_offline"))
     if instance is None and operation.kind in ("rerun", "resume"):
-        raise InputError("it has been deleted")
+        raise InputError(Message("plans.deleted"))
     version = instance.version if instance and operation.terms.own_version else workflow.version
     if instance and operation.kind == "mark-success":
         version = version_to_mark(instance)
     version = version if draft is None else state.history.version(workflow, draft)
     slot = instance.slot if instance and step.key.is_called else version.timetable.by_key(step.key.period)
     if slot is None:
-        raise InputError("its schedule no longer has this period")
+        raise InputError(Message("plans.period_gone"))
     names = None if step.tasks is None else names_of(version, step.tasks)
     if names is not None and not names:
-        raise InputError(f"version {version.number} has none of the selected tasks")
+        raise InputError(Message("plans.tasks_gone", version=version.number))
     intent = ResetRequest(version, slot, set())
     if not overwrites.only_restores(operation, step):
         intent = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))

@@ -7,6 +7,7 @@ from dawnline.core.state.instances import Attempt, Deferral, TaskRun
 from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Halt, TaskState
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import format_duration
 from dawnline.model.definitions.task import Retry
 from dawnline.model.jobs import LockWait, Result
@@ -15,8 +16,6 @@ LONGEST_VIGIL = 86400.0
 """For a task that waits and has no timeout."""
 
 _CAUSES = {"error": Cause.ERROR, "lost": Cause.LOST, "killed": Cause.KILLED, "not_yet": Cause.NOT_YET}
-MAY_BE_COMMITTED = "; some of its changes may be committed, so check the data before you run it again"
-_NOT_RETRIED = " (it is not retried)"
 _LAST_LOOK_SECONDS = 60
 _REPORT_SECONDS = 15
 _CANNOT_RUN = (None, 126, 127)
@@ -166,19 +165,22 @@ def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     attempt.cause, attempt.message = _CAUSES[result["outcome"]], result.get("message", "")
     may_have_committed = result.get("may_have_committed", False)
     if attempt.stopping is Cause.KILLED:
-        attempt.message += MAY_BE_COMMITTED * may_have_committed
+        if may_have_committed:
+            attempt.message += Message("scheduler.may_be_committed")
         task.cause = Cause.KILLED if attempt.cause is Cause.NOT_YET else attempt.cause
         end_task(state, task, TaskState.CANCELLED)
         return
     if attempt.cause is Cause.NOT_YET and _look_again(state, attempt, result.get("memo", "")):
         return
     if attempt.cause is Cause.NOT_YET or (attempt.cause is Cause.KILLED and attempt.stopping is Cause.TIMEOUT):
-        last_look = f": {attempt.message}" if attempt.cause is Cause.NOT_YET else ""
+        last_look = ": " + attempt.message if attempt.cause is Cause.NOT_YET else ""
         attempt.cause = Cause.TIMEOUT
-        attempt.message = f"ran past its timeout of {format_duration(_timeout(task) or 0)}{last_look}"
+        attempt.message = Message("scheduler.timed_out", timeout=format_duration(_timeout(task) or 0)) + last_look
     is_unsafe = may_have_committed and not task.node.spec.settings.get("idempotent")
     if is_unsafe and (task.node.spec.retry.times or attempt.cause is not Cause.ERROR):
-        attempt.message += MAY_BE_COMMITTED + _NOT_RETRIED * bool(task.node.spec.retry.times)
+        attempt.message += Message("scheduler.may_be_committed")
+        if task.node.spec.retry.times:
+            attempt.message += Message("scheduler.not_retried")
     if is_unsafe or result.get("may_be_running"):
         _forbid_callers_to_retry(state, task)
         _fail(state, attempt, "")

@@ -12,6 +12,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ACTIVE, ENDED, Cause, Halt, InstanceState, TaskState
 from dawnline.core.state.task_subsets import result_of
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 
 class SkipReason(NamedTuple):
@@ -134,9 +135,13 @@ def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
     try:
         unmet = spec.precondition.unmet(task.instance.slot, task.upstream_outputs)
     except InputError as error:
-        return SkipReason(Cause.ERROR, fails=True, message=f"its precondition cannot be judged: {error}")
+        return SkipReason(Cause.ERROR, fails=True, message=Message("scheduler.precondition_invalid", error=error))
     fails = spec.precondition.otherwise == "fail"
-    return SkipReason(Cause.PRECONDITION, fails, f"its precondition is unmet: {unmet}") if unmet else None
+    return (
+        SkipReason(Cause.PRECONDITION, fails, Message("scheduler.precondition_unmet", condition=unmet))
+        if unmet
+        else None
+    )
 
 
 def _wait(state: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:

@@ -11,6 +11,7 @@ from dawnline.core.state.states import ENDED, Cause, Halt, Origin, TaskState
 from dawnline.core.state.task_subsets import never_asked_for, rewire
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Edge
 
@@ -111,9 +112,9 @@ def activate(state: SchedulerState, instance: Instance) -> None:
 def refuse_if_running(instance: Instance, version: Version, tasks: Collection[str] | None) -> None:
     for name, task in instance.tasks.items() if instance.running else ():
         if task.state is TaskState.RUNNING and version.number != instance.version.number:
-            raise InputError(f'task "{name}" is running, so the version cannot change; wait for its end, or kill it')
+            raise InputError(Message("scheduler.task_running_in_old_version", task=name))
         if task.state is TaskState.RUNNING and (tasks is None or name in tasks):
-            raise InputError(f'task "{name}" is running; wait for its end, or kill it first')
+            raise InputError(Message("scheduler.task_running", task=name))
 
 
 def _create(state: SchedulerState, key: InstanceKey, version: Version, slot: Slot, *, scheduled: bool) -> Instance:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.param_keys import most_specific_last
 
 _Values = dict[tuple[str | None, str], str]
@@ -108,7 +109,4 @@ def _refuse_new_sql(instance: Instance, version: Version, values: _Values, reque
             continue
         is_sql = any(version.spec.params_for(each)[name].type == "sql" for each in _declaring(version, task, name))
         if is_sql and any(own.spec.params_for(each)[name].type != "sql" for each in _declaring(own, None, name)):
-            raise InputError(
-                f'parameter "{name}" has the type sql in version {version.number}, and its value was not given as SQL; '
-                f"give it again with -p {name}=VALUE"
-            )
+            raise InputError(Message("scheduler.value_not_sql", name=name, version=version.number))

@@ -7,6 +7,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, InstanceState, Origin, TaskState
 from dawnline.core.state.task_subsets import resumable
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task_graph import topological_order
 from dawnline.model.jobs import Result
 
@@ -56,7 +57,7 @@ def _open(state: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
     caller = task.instance
     callee = state.catalog.online(key.workflow)
     if callee is None:
-        raise InputError(f"{task.node.spec.calls} is offline; `dawnline online {task.node.spec.calls}` puts it online")
+        raise InputError(Message("scheduler.call_offline", workflow=task.node.spec.calls))
     traits = caller.version.traits(task.node.spec.type)
     values = traits.pass_on(task, callee, state.spaces[caller.version.name.space], state.now)
     before = state.find(key)
@@ -76,19 +77,25 @@ def _result(state: SchedulerState, task: TaskRun, called: Instance | None) -> Re
         called.caller = None
     if called is None or called.state is not InstanceState.SUCCESS:
         if task.vigil.stopping:
-            return Result(outcome="killed", ended=state.now, message="killed")
+            return Result(outcome="killed", ended=state.now, message=Message("scheduler.failure_killed"))
         if called is None:
-            raise InputError(f"its instance of {name} was deleted")
-        failed = (each for each in called.tasks.values() if each.state is TaskState.FAILED and not each.tolerated)
-        cause = next((f'its task "{each.node.name}" failed ({each.cause or Cause.ERROR})' for each in failed), None)
-        if cause is None and called.state is InstanceState.FAILED:
-            cause = f"what it depends on is missing or unsuccessful; see `dawnline why {name} --id {called.id}`"
-        raise InputError(f"{name} (id {called.id}) did not succeed: {cause or f'it is {called.state}'}")
+            raise InputError(Message("scheduler.call_deleted", workflow=name))
+        raise InputError(_describe_failure(called, name))
     given: dict[str, str] = {}
     for each in topological_order(called.version.spec.tasks):
         given |= called.tasks[each].outputs
     if missing := [each for each in task.node.spec.own_outputs if each not in given]:
-        raise InputError(f'no task of {name} (id {called.id}) gave the output "{missing[0]}"')
+        raise InputError(Message("scheduler.call_lacks_output", workflow=name, id=called.id, output=missing[0]))
     staleness.add_inputs(state, task, (read for each in called.tasks.values() for read in each.inputs))
     outputs = {each: given[each] for each in task.node.spec.own_outputs}
     return Result(outcome="success", ended=state.now, outputs=outputs)
+
+
+def _describe_failure(called: Instance, name: str | None) -> Message:
+    for task in called.failed_tasks():
+        cause = Message(f"scheduler.failure_{task.cause or Cause.ERROR}")
+        return Message("scheduler.call_task_failed", workflow=name, id=called.id, task=task.node.name, cause=cause)
+    if called.state is InstanceState.FAILED:
+        return Message("scheduler.call_blocked", workflow=name, id=called.id)
+    state = Message(f"scheduler.state_{called.state}")
+    return Message("scheduler.call_in_state", workflow=name, id=called.id, state=state)

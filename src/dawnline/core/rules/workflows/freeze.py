@@ -10,6 +10,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Freeze, Halt, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 Target = tuple[LiveWorkflow, str | None]
 """A workflow, and the key of one of its tasks or None for all of it."""
@@ -75,9 +76,9 @@ def release(state: SchedulerState, keys: Iterable[InstanceKey], user: str, *, sk
 def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Instance]) -> None:
     name = workflow.version.name.name
     if task is not None and task not in workflow.frozen_tasks:
-        raise InputError(f'task "{_name_of(workflow, task)}" of {name} is not frozen by itself')
+        raise InputError(Message("scheduler.task_not_frozen", task=_name_of(workflow, task), workflow=name))
     if not (workflow.frozen or workflow.frozen_tasks or any(instance.is_frozen for instance in instances)):
-        raise InputError(f"{name} is not frozen")
+        raise InputError(Message("scheduler.not_frozen", workflow=name))
 
 
 def _treat_as_missed(state: SchedulerState, instances: list[Instance]) -> None:

@@ -12,6 +12,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt, InstanceState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.errors import InputError
+from dawnline.messages import Message, join
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 
@@ -104,10 +105,11 @@ def readers_of(catalog: Catalog, leaving: Collection[int]) -> list[tuple[Version
 
 def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
     if edges := readers_of(catalog, leaving):
-        lines = (f"{upstream.name.name} is needed by {'/'.join(reader.name)}" for reader, upstream in edges)
-        raise InputError(
-            "\n".join([*lines, "Take those offline too, or cut their dependencies with `offline --force`."])
+        lines = (
+            Message("scheduler.needed_by", upstream=upstream.name.name, reader="/".join(reader.name))
+            for reader, upstream in edges
         )
+        raise InputError(join("\n", [*lines, Message("scheduler.needed_advice")]))
 
 
 def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user: str) -> None:
@@ -128,7 +130,7 @@ def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], use
     """Switching it to what the version says hands it back to the versions."""
     for workflow in workflows:
         if on and workflow.version.spec.schedule is None:
-            raise InputError(f'{workflow.version.name.name} has no schedule to fire by; give it a "schedule"')
+            raise InputError(Message("scheduler.no_schedule", workflow=workflow.version.name.name))
     for workflow in workflows:
         wanted = None if on == workflow.version.spec.fires else on
         if wanted == workflow.timer:

@@ -20,6 +20,7 @@ from dawnline.core.state.dependencies import (
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import History
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.timetable import Timetable, UnknownYear
 
 CALENDAR_NOTICE = 90 * 86400
@@ -46,7 +47,7 @@ def foresee(
             warnings += _timer_seam(before, workflow) if before.online else ()
         warnings += _switched_timer(workflow)
         warnings += _first_slot_gaps(history, workflow, after)
-        warnings += (f"{version.name.name}: {each}" for each in calendar_warning(version.timetable, now))
+        warnings += (f"{version.name.name}: " + each for each in calendar_warning(version.timetable, now))
     for reader in after.online_versions() if rescheduled else ():
         if reader.upstream_ids & rescheduled and sees(reader):
             warnings += _first_slot_gaps(history, after.by_id[reader.workflow_id], after)
@@ -68,28 +69,26 @@ def unknown_years(workflows: Iterable[LiveWorkflow], now: float) -> Iterator[tup
 def calendar_warning(timetable: Timetable, now: float) -> Iterator[str]:
     unknown = timetable.unknown_from(now)
     if unknown is not None and unknown.begins < now + CALENDAR_NOTICE:
-        yield f"nothing of it fires in {unknown.year}: {unknown.message}"
+        yield Message("plans.unknown_year", year=unknown.year, reason=unknown.message)
 
 
 def _switched_timer(workflow: LiveWorkflow) -> Iterator[str]:
     if workflow.fires != workflow.version.spec.fires:
-        name, (kept, other) = workflow.version.name.name, ("on", "off") if workflow.fires else ("off", "on")
-        yield f"{name}: its timer has been switched {kept}, and stays so until `dawnline timer {other} {name}`"
+        yield Message(
+            "plans.timer_stays_on" if workflow.fires else "plans.timer_stays_off", workflow=workflow.version.name.name
+        )
 
 
 def _other_periods(history: History, before: LiveWorkflow, version: Version, now: float) -> Iterator[str]:
     name, old, new = version.name.name, before.version.timetable, version.timetable
     if old.grain is not new.grain:
-        yield f"{name}: its grain changes from {old.grain} to {new.grain}, so its past instances are of other periods"
+        yield Message("plans.grain_changes", workflow=name, old=old.grain, new=new.grain)
         return
     stored = history.periods(before.id, range(NEVER, last_due(old, now) + 1)) if before.earliest is not None else {}
     for key in nlargest(_PAST_COMPARED, stored):
         slot = new.unbounded.by_key(key)
         if not (slot and new.is_period_of(slot, stored[key])) and (own := old.unbounded.by_key(key)):
-            yield (
-                f"{name}: its past instances, such as that of {own.bizdate}, covered other periods than the new "
-                "schedule has, so they do not count for those; a backfill runs the new periods"
-            )
+            yield Message("plans.periods_change", workflow=name, date=own.bizdate)
             return
 
 
@@ -100,32 +99,27 @@ def _timer_seam(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
     name, timetable, (old, new) = after.version.name.name, after.version.timetable, ends
     first = next(timetable.following(timetable.periods.key_at(int(old.end.timestamp()))), None)
     if new.end.timestamp() > old.end.timestamp() and first and first.key <= new.key:
-        yield (
-            f"{name}: the timer will not run the data from {_stretch(old.end, new.end)}; "
-            f"fill the gap with `dawnline backfill {name} --from {first.bizdate} --to {new.bizdate}`"
-        )
+        times = _time_range(old.end, new.end)
+        yield Message("plans.schedule_gap", workflow=name, times=times, first=first.bizdate, last=new.bizdate)
     elif (first := next(timetable.following(after.fired), None)) and first.key == before.fired:
         first = first if not timetable.is_period_of(first, old.seconds) else next(timetable.following(first.key), None)
     if first and first.start.timestamp() < old.end.timestamp():
-        yield (
-            f"{name}: the periods overlap: the instance of {first.bizdate} covers the data from "
-            f"{_stretch(first.start, old.end)}, which the old schedule has covered too"
+        yield Message(
+            "plans.schedule_overlap", workflow=name, date=first.bizdate, times=_time_range(first.start, old.end)
         )
 
 
-def _stretch(start: datetime, end: datetime) -> str:
-    return f"{start:%Y-%m-%d %H:%M} to {end.astimezone(start.tzinfo):%Y-%m-%d %H:%M}"
+def _time_range(start: datetime, end: datetime) -> str:
+    end = end.astimezone(start.tzinfo)
+    return Message("plans.time_range", start=f"{start:%Y-%m-%d %H:%M}", end=f"{end:%Y-%m-%d %H:%M}")
 
 
 def held_by_edit(gaps: Mapping[Version, list[Gap]]) -> Iterator[str]:
     for version, found in gaps.items():
         name = version.name.name
         for first, last, _ in found:
-            yield (
-                f"{name}: no instance will cover the data from {_stretch(first.start, last.end)}, so its slots are "
-                f"held; `dawnline backfill {name} --from {first.bizdate} --to {last.bizdate} --only-unsuccessful` "
-                "runs them"
-            )
+            times = _time_range(first.start, last.end)
+            yield Message("plans.slots_held", workflow=name, times=times, first=first.bizdate, last=last.bizdate)
 
 
 def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog) -> Iterator[str]:
@@ -152,12 +146,16 @@ def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog)
     for upstream, needs in missing.items():
         dates, name = [need.slot.bizdate for need in needs], upstream.name.name
         if all(need.once for need in needs):
-            yield f"{version.name.name} will wait until {name} has succeeded once; run it with `dawnline run {name}`"
+            yield Message("plans.waits_for_one_success", workflow=version.name.name, upstream=name)
             continue
         # Each of those needs the one before it in turn.
-        more = " --upstream" if upstream.spec.previous else ""
-        yield (
-            f"{describe_instance(version, first)}, its next slot, will wait for instances of {name} "
-            f"that have not run and that the timer will not run; run them with "
-            f"`dawnline backfill {name} --from {min(dates)} --to {max(dates)}{more}`"
+        options = " --upstream" if upstream.spec.previous else ""
+        instance = describe_instance(version, first)
+        yield Message(
+            "plans.next_slot_waits",
+            instance=instance,
+            upstream=name,
+            first=min(dates),
+            last=max(dates),
+            options=options,
         )

@@ -3,11 +3,9 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
-from dawnline.core.explain.phrases import say
-from dawnline.engine.alerts import phrases
 from dawnline.engine.alerts.delivery.formatting import AlertText, cut
+from dawnline.messages import Message, join
 
 _ERRORS_SHOWN = 3
 _ERROR_BYTES = 200
@@ -17,19 +15,22 @@ _TITLES_SHOWN = 100
 def merge(space: str, alerts: Sequence[tuple[str, AlertText]]) -> AlertText:
     """Each alert is its kind and its message. The summary counts them, lists them, and has the log of the first."""
     messages = [message for _, message in sorted(alerts, key=lambda each: each[0] == "recovered")]
-    first, tell = messages[0], partial(say, messages[0].language)
+    first = messages[0]
     kinds = Counter(kind for kind, _ in alerts).most_common()
-    counts = ", ".join(f"{tell(phrases.KINDS[kind])} {count:,}" for kind, count in kinds)
+    counts = join(", ", (Message(f"alerts.kind_{kind}", count=count) for kind, count in kinds))
     errors = Counter(each.error for each in messages if each.error).most_common(_ERRORS_SHOWN)
-    lines = [tell(phrases.SHARED_ERROR, cut(error, _ERROR_BYTES), count=count) for error, count in errors]
+    lines: list[str] = [
+        Message("alerts.shared_error", error=cut(error, _ERROR_BYTES), count=count) for error, count in errors
+    ]
     titles = [each.title.removeprefix(f"[{space}] ") for each in messages]
     lines += [f"- {each}" for each in titles[:_TITLES_SHOWN]] + ["…"] * (len(titles) > _TITLES_SHOWN)
     command = f"dawnline alerts --full --space {shlex.quote(space)} --limit {min(2 * len(alerts), 1000)}"
     return AlertText(
-        title=f"[{space}] {tell(phrases.BURST, counts, count=len(alerts))}",
+        title=f"[{space}] " + Message("alerts.digest_title", kinds=counts, count=len(alerts)),
         lines=lines,
-        log_heading=tell(phrases.LOG_OF, titles[0]),
+        log_heading=Message("alerts.log_of", title=titles[0]),
         log=first.log,
-        ending=[tell(phrases.LOOK, command)],
+        ending=[Message("alerts.see_more", command=command)],
         link=first.link and f"{first.link.partition('/#/')[0].rstrip('/')}/",
-    )
+        language=first.language,
+    ).localized()

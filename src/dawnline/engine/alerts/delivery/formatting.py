@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SkipValidation
 
 from dawnline.engine.alerts.delivery.outcomes import Answers
-from dawnline.messages import Language
+from dawnline.messages import Language, localize
 from dawnline.model.definitions.alert_addresses import Service
 
 _MOST_BYTES: dict[Service, int] = {
@@ -27,11 +27,13 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9.])@(?=\w)")
 
 
 class AlertText(BaseModel):
-    title: str
-    lines: list[str] = []
-    log_heading: str = ""
+    """An alert. Its texts may be `Message`s until `localized` is called, and validation would drop their codes."""
+
+    title: SkipValidation[str]
+    lines: SkipValidation[list[str]] = []
+    log_heading: SkipValidation[str] = ""
     log: list[str] = []
-    ending: list[str] = []
+    ending: SkipValidation[list[str]] = []
     """The command that mends it."""
     link: str = ""
     language: Language = "en"
@@ -39,6 +41,12 @@ class AlertText(BaseModel):
     """That of the failed task, which `lines` has too. A summary counts the messages that share it."""
     answers: Answers = {}
     """Who has it already, while it waits for other recipients."""
+
+    def localized(self) -> "AlertText":
+        """Returns a copy that is worded in `language`."""
+        texts = {name: localize(getattr(self, name), self.language) for name in ("title", "log_heading")}
+        lists = {name: [localize(each, self.language) for each in getattr(self, name)] for name in ("lines", "ending")}
+        return self.model_copy(update=texts | lists)
 
     def text(self, service: Service) -> tuple[str, str]:
         """The title and the body. The log gives way first, from its top; the command and the link last."""

@@ -1,0 +1,12 @@
+"""The code and arguments of a plan item's note and of an attempt's message, beside the English text."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    op.add_column("plan_item", sa.Column("note_code", sa.Text()))
+    op.add_column("attempt", sa.Column("message_code", sa.Text()))
