@@ -120,7 +120,12 @@ def test_what_uses_the_server_s_account_is_refused_with_its_task_and_the_remedie
 
 
 def test_a_task_type_of_another_package_counts(monkeypatch):
-    monkeypatch.setattr("dawnline.actions.access.privileges.task_type", lambda name: Noop())
+    class Spark(Noop):
+        """Its base class is harmless, which says nothing about its own code."""
+
+        name = "spark"
+
+    monkeypatch.setattr("dawnline.actions.access.privileges.task_type", lambda name: Spark())
     assert '"spark"' in task_hazard("t", Task(type="spark", settings={"noop": True}), Space(workdir="/"))
 
 
