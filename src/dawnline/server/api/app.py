@@ -10,7 +10,6 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.server.api.admin import (
     alerts,
     connections,
-    maintenance,
     secrets,
     sessions,
     settings,
@@ -70,14 +69,13 @@ def describe_api() -> FastAPI:
         settings,
         tokens,
         triggers,
-        maintenance,
         status,
     ):
         api.include_router(resource.router)
     app.include_router(api)
     app.include_router(sessions.public_router)
     app.include_router(status.health_router)
-    app.include_router(maintenance.root_router, dependencies=api.dependencies, responses=api.responses)
+    app.include_router(status.root_router, dependencies=api.dependencies, responses=api.responses)
     return app
 
 

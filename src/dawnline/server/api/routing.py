@@ -1,17 +1,20 @@
 """A router that makes a route directly from an action, or from the declaration of a list."""
 
 from collections.abc import Callable, Sequence
-from inspect import signature
+from inspect import Parameter, signature
 from typing import Annotated, Any, Protocol, TypeVar, overload
 
 import fastapi
 
+from dawnline.actions.access.callers import Credentials
 from dawnline.actions.common.app_context import AppContext
-from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.context import CurrentApp, CurrentCredentials, CurrentGrant, PathId
 from dawnline.server.lists.declaration import ListRoute, Query, Row
+from dawnline.store.accounts.tokens import TokenGrant
 
 _Item_co = TypeVar("_Item_co", covariant=True)
-_Action = Callable[[AppContext], object] | Callable[[AppContext, Any], object]
+_Action = Callable[..., object]
+_PARAMETER_SOURCES = {AppContext: CurrentApp, Credentials: CurrentCredentials, TokenGrant: CurrentGrant, int: PathId}
 
 
 class _HasItems(Protocol[_Item_co]):
@@ -20,7 +23,10 @@ class _HasItems(Protocol[_Item_co]):
 
 
 class ActionRouter(fastapi.APIRouter):
-    """An action takes an `AppContext` and at most one request. Its annotations give the types of the route.
+    """The annotations of an action give the parameters and the response of its route.
+
+    An action can take the `AppContext`, the caller's `Credentials` or `TokenGrant`, and one request model. An integer
+    such as `attempt_id` comes from `{attempt}` in the path.
 
     `name` is the operation id in OpenAPI. The default is the name of the action.
     """
@@ -41,13 +47,20 @@ class ActionRouter(fastapi.APIRouter):
         """mypy checks that the action takes the declared query type and returns the declared row type."""
         self._add_action(route.method, route.path, action, route.description, route.operation_id)
 
-    def _add_action(self, method: str, path: str, action: Callable[..., Any], text: str, name: str | None) -> None:
-        def endpoint(**arguments: object) -> object:
-            return action(**arguments)
-
+    def _add_action(self, method: str, path: str, action: _Action, text: str, name: str | None) -> None:
         declared = signature(action, eval_str=True)
-        app, *requests = declared.parameters.values()
-        if method == "GET":  # FastAPI would read a model from the body.
-            requests = [each.replace(annotation=Annotated[each.annotation, fastapi.Query()]) for each in requests]
-        vars(endpoint)["__signature__"] = declared.replace(parameters=[app.replace(annotation=CurrentApp), *requests])
+        parameters = [_route_parameter(method, each) for each in declared.parameters.values()]
+
+        def endpoint(**arguments: object) -> object:
+            return action(*(arguments[each.name] for each in parameters))
+
+        vars(endpoint)["__signature__"] = declared.replace(parameters=parameters)
         self.add_api_route(path, endpoint, methods=[method], name=name or action.__name__, description=text)
+
+
+def _route_parameter(method: str, parameter: Parameter) -> Parameter:
+    if source := _PARAMETER_SOURCES.get(parameter.annotation):
+        return parameter.replace(name=parameter.name.removesuffix("_id"), annotation=source)
+    if method == "GET":  # FastAPI would read a model from the body.
+        return parameter.replace(annotation=Annotated[parameter.annotation, fastapi.Query()])
+    return parameter

@@ -6,9 +6,4 @@ from dawnline.server.lists.admin import ALERTS
 
 router = ActionRouter(tags=["alerts"])
 router.add_list(ALERTS, alerts.list_alerts)
-router.add_post(
-    "/alerts/test",
-    alerts.try_alerts,
-    "Send a test message to each channel, and wait for the results.",
-    name="test_alerts",
-)
+router.add_post("/alerts/test", alerts.try_alerts, "Send a test message to each channel.", name="test_alerts")

@@ -6,6 +6,4 @@ from dawnline.server.lists.admin import CONNECTIONS
 
 router = ActionRouter(tags=["connections"])
 router.add_list(CONNECTIONS, connections.list_connections)
-router.add_post(
-    "/connections/test", connections.try_connections, "Open each connection from the server, and ask for its version."
-)
+router.add_post("/connections/test", connections.try_connections, "Test connections from the server's machine.")

@@ -1,26 +1,27 @@
-"""The state and health of the server."""
+"""The server itself: its state, health, metrics and maintenance."""
 
 import os
 from contextlib import suppress
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dawnline import __version__
-from dawnline.actions.admin import servers
+from dawnline.actions.admin import metrics, purge, servers
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import UnavailableError
-from dawnline.server.api.context import CurrentApp
+from dawnline.server.api.context import CurrentApp, CurrentGrant
 from dawnline.server.api.routing import ActionRouter
 from dawnline.server.lists.admin import SERVERS
 
 router = ActionRouter(tags=["server"])
 health_router = APIRouter(tags=["server"])
+root_router = APIRouter(tags=["server"])
+router.add_post("/purges", purge.purge, "Remove expired logs and history. The answer comes when that is done.")
 router.add_list(SERVERS, servers.list_servers)
 router.add_post(
-    "/servers/forget",
-    servers.forget_server,
-    "Remove a server that is permanently gone. If only one is left, that one runs tasks itself again.",
+    "/servers/forget", servers.forget_server, "Remove a dead server. A server left alone runs tasks itself again."
 )
 
 
@@ -90,3 +91,15 @@ def stop(app: CurrentApp, request: Request) -> ServerStatus:
         return status(app)
     finally:
         request.app.state.shut_down()
+
+
+class MetricsResponse(Response):
+    media_type = CONTENT_TYPE_PLAIN_0_0_4
+
+
+@root_router.get("/metrics", response_class=MetricsResponse)
+def read_metrics(app: CurrentApp, grant: CurrentGrant) -> MetricsResponse:
+    """Get this server's metrics in the Prometheus text format."""
+    if grant.role != "metrics":  # The metrics name every space and queue.
+        app.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
+    return MetricsResponse(metrics.scrape(app))

@@ -1,7 +1,6 @@
 """Workers and queues. A worker's token opens the routes under `/worker/`, and no others."""
 
 from dawnline.actions.admin import workers
-from dawnline.model.worker_protocol import Instructions, WorkerReport
 from dawnline.server.api.context import BytesResponse, CurrentApp, CurrentGrant, PathId
 from dawnline.server.api.routing import ActionRouter
 
@@ -10,14 +9,13 @@ router.add_get("/workers", workers.list_workers, "List the queues and their work
 router.add_post(
     "/workers/forget",
     workers.forget_worker,
-    "End the attempts of a silent worker as `lost` now, without waiting for its `patience` to end.",
+    "End a silent worker's attempts as `lost`, without waiting for its `patience`.",
 )
-
-
-@router.post("/worker/reports")
-def take_report(app: CurrentApp, grant: CurrentGrant, report: WorkerReport) -> Instructions:
-    """Receive a worker's heartbeat, claims, logs and results. Sending a report twice changes nothing."""
-    return workers.take_report(app, grant, report)
+router.add_post(
+    "/worker/reports",
+    workers.take_report,
+    "Receive a worker's heartbeat, claims, logs and results. Sending a report twice changes nothing.",
+)
 
 
 @router.get("/worker/attempts/{attempt}/files/{digest}", response_class=BytesResponse)

@@ -10,7 +10,5 @@ router.add_get("/draft", drafts.read_draft, "Get the content of a draft.")
 router.add_post("/drafts", drafts.save_draft, "Save a draft. It has no effect on runs until it is published.")
 router.add_post("/drafts/publish", publish_drafts.publish_drafts, "Publish drafts.")
 router.add_post(
-    "/drafts/pulled",
-    drafts.note_pulled,
-    "Record that edits were pulled into a project. Returns the drafts that were edited again meanwhile.",
+    "/drafts/pulled", drafts.note_pulled, "Mark edits as pulled. Returns the drafts that changed meanwhile."
 )

@@ -27,17 +27,10 @@ router = ActionRouter(tags=["editing"])
 router.add_post("/spaces/create", create_space.create_space, "Create a space.")
 router.add_get("/drafts/tree", checks.list_resources, "List the files of a space for the editor's tree.")
 router.add_get("/draft/text", draft_text.read_text, "Get a draft as text.")
-router.add_post(
-    "/draft/text",
-    draft_text.save_text,
-    "Save a draft from text or from values. Gives 409 if someone else has changed it.",
-)
+router.add_post("/draft/text", draft_text.save_text, "Save a draft from text or values. A conflict gives 409.")
 router.add_get("/draft/check", checks.check_draft, "Check a draft, and list its problems.")
 router.add_post(
-    "/draft/move",
-    files.move,
-    "Rename or move a file or folder, with its history, grants and references.",
-    name="move_draft",
+    "/draft/move", files.move, "Move a file or folder, with its history, grants and references.", name="move_draft"
 )
 router.add_post("/draft/copy", files.copy, "Copy a draft.", name="copy_draft")
 router.add_post("/draft/remove", files.remove, "Remove a draft, unless it is online or in use.", name="remove_draft")
@@ -50,21 +43,12 @@ router.add_get("/drafts/changes", publish_drafts.list_changes, "List the drafts 
 router.add_get("/drafts/diff", publish_drafts.diff_draft, "Compare a draft with its published version.")
 router.add_get("/drafts/upstreams", upstreams.list_upstreams, "Search the workflows that a draft can depend on.")
 router.add_post("/previews/schedule", schedule_preview.preview_schedule, "Preview the slots of a schedule.")
-router.add_post(
-    "/previews/dependency",
-    schedule_preview.preview_dependency,
-    "Preview the upstream instances that a dependency selects.",
-)
+router.add_post("/previews/dependency", schedule_preview.preview_dependency, "Preview what a dependency selects.")
 router.add_get(
-    "/workflows/schedule",
-    online_schedule.read_schedule,
-    "Get the schedule of a workflow's online version.",
-    name="read_online_schedule",
+    "/workflows/schedule", online_schedule.read_schedule, "Get the online schedule.", name="read_online_schedule"
 )
 router.add_post(
-    "/workflows/schedule",
-    online_schedule.reschedule,
-    "Put online a copy of the online version with a new schedule. No draft is published.",
+    "/workflows/schedule", online_schedule.reschedule, "Change only the online schedule. No draft is published."
 )
 
 

@@ -9,7 +9,7 @@ router.add_get("/graph/tasks", graphs.inner_graph, "Get the graph of a workflow'
 router.add_get(
     "/lineage",
     lineage.lineage,
-    "Get a table's lineage. The first request for a version can take a second or more.",
+    "Get a table's lineage. The first request for a version can be slow.",
     name="table_lineage",
 )
 router.add_get("/lineage/tables", lineage.find_tables, "Search the tables that tasks read or write.")

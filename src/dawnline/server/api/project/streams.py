@@ -25,12 +25,7 @@ router.add_get(
 router.add_get("/stream/code", listing.read_code, "Get the definition and SQL of a version.", name="read_stream_code")
 router.add_get("/stream/draft", stream_drafts.read_draft, "Get the draft of a stream.", name="read_stream_draft")
 router.add_post("/stream/publish", stream_drafts.publish_draft, "Publish the draft of a stream.", name="publish_stream")
-router.add_post(
-    "/stream/start",
-    control.start,
-    "Start a stream. The answer comes once the request is stored; the instance shows the result.",
-    name="start_stream",
-)
+router.add_post("/stream/start", control.start, "Start a stream, without waiting for Flink.", name="start_stream")
 router.add_post("/stream/stop", control.stop, "Stop a stream.", name="stop_stream")
 router.add_post("/stream/restart", control.restart, "Restart a stream from a new savepoint.", name="restart_stream")
 router.add_post("/stream/upgrade", control.upgrade, "Move a stream to another version.", name="upgrade_stream")

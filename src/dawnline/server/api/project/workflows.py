@@ -18,19 +18,11 @@ router = ActionRouter(tags=["workflows"])
 router.add_list(WORKFLOWS, listing.list_workflows)
 router.add_post("/workflows/online", lifecycle.put_online, "Put versions online. Past slots run only with `catchup`.")
 router.add_post(
-    "/workflows/offline",
-    lifecycle.take_offline,
-    "Take workflows offline. Waiting instances are cancelled, and running ones finish.",
+    "/workflows/offline", lifecycle.take_offline, "Take workflows offline, and cancel their waiting instances."
 )
-router.add_post(
-    "/workflows/freeze", lifecycle.freeze, "Hold the unstarted tasks of each `WORKFLOW` or `WORKFLOW:TASK`."
-)
+router.add_post("/workflows/freeze", lifecycle.freeze, "Freeze each `WORKFLOW` or `WORKFLOW:TASK`.")
 router.add_post("/workflows/unfreeze", lifecycle.unfreeze, "Unfreeze workflows or tasks, and release held instances.")
-router.add_post(
-    "/workflows/timer",
-    lifecycle.switch_timer,
-    "Switch timers on or off, overriding the key `timer`. Past slots do not run.",
-)
+router.add_post("/workflows/timer", lifecycle.switch_timer, "Override the key `timer`. Past slots do not run.")
 router.add_list(VERSIONS, versions.list_versions)
 router.add_get("/diff", versions.diff_versions, "Compare two versions of a workflow.")
 router.add_list(EVENTS, events.list_events)
@@ -40,12 +32,7 @@ router.add_get("/workflows/detail", details.workflow_detail, "Get a workflow wit
 router.add_get("/workflows/grid", task_grid.task_grid, "Get the state of each task in the latest instances.")
 router.add_get("/workflows/slots", details.slots_of_date, "List the slots of one business date, up to 1,500.")
 router.add_get("/workflows/code", versions.version_code, "Get a version's definition, or one of its tasks or files.")
-
-
-@router.get("/inventory")
-def take_inventory(app: CurrentApp, space: str) -> listing.SpaceInventory:
-    """Get the digests of everything published in a space, to compare with a project."""
-    return listing.take_inventory(app, space)
+router.add_get("/inventory", listing.take_inventory, "Get the digests of everything published in a space.")
 
 
 @router.post("/publications", name="publish")

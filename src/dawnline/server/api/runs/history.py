@@ -8,9 +8,5 @@ from dawnline.server.lists.runs import ATTEMPTS, RUNS
 router = ActionRouter(tags=["history"])
 router.add_list(RUNS, history.list_runs)
 router.add_list(ATTEMPTS, history.list_attempts)
-router.add_get(
-    "/me/columns", column_layouts.show_layout, "Get the columns that the caller shows in a table.", name="show_columns"
-)
-router.add_post(
-    "/me/columns", column_layouts.save_layout, "Save the columns that the caller shows in a table.", name="save_columns"
-)
+router.add_get("/me/columns", column_layouts.show_layout, "Get the caller's table columns.", name="show_columns")
+router.add_post("/me/columns", column_layouts.save_layout, "Save the caller's table columns.", name="save_columns")

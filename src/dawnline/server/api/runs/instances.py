@@ -14,29 +14,21 @@ from dawnline.server.lists.runs import INSTANCES
 router = ActionRouter(tags=["instances"])
 router.add_list(INSTANCES, listing.list_instances)
 router.add_get("/instance", listing.show_instance, "Get an instance with its tasks and their attempts.")
-router.add_post(
-    "/instances/kill",
-    kill.kill_instances,
-    "Kill instances. The answer comes at once; a task is cancelled when its processes have ended.",
-)
+router.add_post("/instances/kill", kill.kill_instances, "Kill instances, without waiting for processes to end.")
 router.add_post("/instances/release", kill.release_instances, "Release instances of a workflow that stays frozen.")
-router.add_post(
-    "/instances/delete",
-    kill.delete_instances,
-    "Delete instances. They count as never run, and the timer does not create them again.",
-)
-router.add_get(
-    "/why", why.find_causes, "Find why an instance has not succeeded. The default is the latest that is due."
-)
-router.add_get(
-    "/instance/overview",
-    overview.show_overview,
-    "Get an instance with its graph and neighbours, even for a slot that has never run.",
-)
+router.add_post("/instances/delete", kill.delete_instances, "Delete instances. The timer does not create them again.")
+router.add_get("/why", why.find_causes, "Find why an instance, by default the latest due, has not succeeded.")
+router.add_get("/instance/overview", overview.show_overview, "Get any slot's instance, graph and neighbours.")
 router.add_get("/instance/why", cause_chains.find_chains, "Get an instance's root causes, with the path to each.")
+router.add_get("/instance/reads", overview.list_reads, "List an instance's inputs, and later changes to them.")
+router.add_get("/attempts/{attempt}/text", rendered_script.render_attempt, "Get an attempt's rendered script.")
 router.add_get(
-    "/instance/reads", overview.list_reads, "List the upstream data that an instance read, and later changes to it."
+    "/attempts/{attempt}/log/lines",
+    logs.read_lines,
+    "Read lines of a log. The last line can still grow, so continue from the start of that line.",
+    name="read_log_lines",
 )
+router.add_get("/attempts/{attempt}/log/search", logs.search_log, "Run one step of a search in a log.")
 
 
 @router.get("/attempts/{attempt}/log", response_class=BytesResponse)
@@ -56,29 +48,8 @@ def read_log(
     return BytesResponse(page.data, headers={name: str(value).lower() for name, value in headers.items()})
 
 
-@router.get("/attempts/{attempt}/text")
-def render_attempt(app: CurrentApp, attempt: PathId) -> rendered_script.RenderedScript:
-    """Get an attempt's SQL or script, with its values filled in."""
-    return rendered_script.render_attempt(app, attempt)
-
-
-@router.get("/attempts/{attempt}/log/lines")
-def read_log_lines(app: CurrentApp, attempt: PathId, query: Annotated[logs.LinesQuery, Query()]) -> logs.LogLines:
-    """Read lines of a log. The last line can still grow, so continue from the start of that line."""
-    return logs.read_lines(app, attempt, query)
-
-
-@router.get("/attempts/{attempt}/log/search")
-def search_log(app: CurrentApp, attempt: PathId, query: Annotated[logs.LogSearch, Query()]) -> logs.LogMatch:
-    """Run one step of a search in a log."""
-    return logs.search_log(app, attempt, query)
-
-
 @router.get("/attempts/{attempt}/log/download", response_class=BytesResponse)
 def download_log(app: CurrentApp, attempt: PathId) -> StreamingResponse:
     """Download a whole log."""
-    headers = {
-        "Content-Disposition": "attachment",
-        "X-Content-Type-Options": "nosniff",
-    }
+    headers = {"Content-Disposition": "attachment", "X-Content-Type-Options": "nosniff"}
     return StreamingResponse(logs.stream_log(app, attempt), headers=headers, media_type=BytesResponse.media_type)

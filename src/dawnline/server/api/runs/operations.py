@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Query
 
-from dawnline.actions.common.responses import Page
 from dawnline.actions.queries.instances import operations
 from dawnline.server.api.context import CurrentApp, PathId
 from dawnline.server.api.routing import ActionRouter
@@ -12,6 +11,7 @@ from dawnline.server.lists.runs import OPERATIONS
 
 router = ActionRouter(tags=["operations"])
 router.add_list(OPERATIONS, operations.list_operations)
+router.add_get("/operations/{operation}/items", operations.list_items, "List an operation's instances and states.")
 
 
 @router.get("/operations/{operation}")
@@ -23,14 +23,6 @@ def show_operation(
 ) -> operations.OperationDetail:
     """Get an operation and its progress."""
     return operations.show_operation(app, operation, wait, space)
-
-
-@router.get("/operations/{operation}/items")
-def list_items(
-    app: CurrentApp, operation: PathId, query: Annotated[operations.ItemQuery, Query()]
-) -> Page[operations.ListedItem]:
-    """List the instances in an operation's plan, with the state of each."""
-    return operations.list_items(app, operation, query)
 
 
 @router.post("/operations/{operation}/kill")

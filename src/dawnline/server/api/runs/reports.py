@@ -7,21 +7,13 @@ from dawnline.server.lists.runs import CALENDAR, SLOTS_OF_DAY
 
 router = ActionRouter(tags=["reports"])
 router.add_get("/attention", attention.needs_attention, "List problems by root cause, the most serious first.")
-router.add_get(
-    "/forecast",
-    forecasts.forecast,
-    "Forecast when today's instances will succeed. A new forecast takes a second or more.",
-)
+router.add_get("/forecast", forecasts.forecast, "Forecast when today's instances end. It can take seconds.")
 router.add_get("/reports/totals", totals.totals, "Count workflows, tasks and instances.")
 router.add_get(
-    "/reports/results",
-    totals.results_by_day,
-    "Count instances by business date and state. The default is the last 14 dates.",
+    "/reports/results", totals.results_by_day, "Count instances by state and business date, by default for 14 dates."
 )
 router.add_get(
-    "/reports/tasks",
-    totals.task_reports,
-    "Get the recent durations, queue times and row counts of each task, including backfills.",
+    "/reports/tasks", totals.task_reports, "Get each task's recent durations, queue times and rows, with backfills."
 )
 router.add_list(CALENDAR, upcoming.calendar)
 router.add_list(SLOTS_OF_DAY, upcoming.slots_of_day)
