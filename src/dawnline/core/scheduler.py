@@ -1,4 +1,4 @@
-"""The core's front door. A batch is `begin`, any number of events and commands, and `finish`."""
+"""The entry point of the core. A batch is `begin`, then any number of events and commands, then `finish`."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
@@ -21,7 +21,7 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.jobs import LockWait, Result
 
 STARTS_PER_BATCH = 500
-"""Tasks that need no worker would otherwise make one batch of a whole backfill, and keep everything else waiting."""
+"""Without this limit, a backfill of tasks that need no worker would run in one batch and block all other work."""
 
 
 class Scheduler:
@@ -37,13 +37,13 @@ class Scheduler:
         """`jumped` says that the clock has been set ahead, or that the machine has slept, since the last batch."""
         before, self.state.now = self.state.now, now
         for operation in self.state.operations.values() if now < before else ():
-            operation_control.watch_start(self.state, operation)  # Its start may lie ahead again.
+            operation_control.watch_start(self.state, operation)  # Its start time may be in the future again.
         clock_jumps.notice(self.state, jumped=jumped)
         if self.state.may_release:
             operation_control.release(self.state)
 
     def finish(self) -> Changes:
-        """Do all that is now due or ready, and hand over what the batch changed."""
+        """Does all the work that is due or ready, and returns the changes of the batch."""
         state = self.state
         for subject in state.alarms.due(state.now):
             self._wake(subject)
@@ -56,7 +56,7 @@ class Scheduler:
 
     @property
     def next_batch(self) -> float | None:
-        """When another batch is needed even if nothing happens."""
+        """The time at which the next batch must run, even if no event arrives."""
         state = self.state
         if (
             self._has_more
@@ -70,15 +70,15 @@ class Scheduler:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing would go on without a timer, an operator or a worker's report."""
+        """Whether only the timer, an operator or a remote worker's report can cause more work."""
         state = self.state
         if any(each.queue == LOCAL for each in state.attempts.values()) or self.next_batch == state.now:
             return False
-        # A set time, or a retry.
+        # An operation's start time and a task's retry are still to come.
         return not any(isinstance(it, Operation) or (isinstance(it, TaskRun) and not it.attempt) for it in state.alarms)
 
     def attempt_ended(self, attempt_id: int, result: Result) -> None:
-        """A result names its attempt, so one that comes twice or late changes nothing."""
+        """Records an attempt's result. A duplicate or late result changes nothing."""
         if attempt := self.state.attempts.get(attempt_id):
             attempts.finish(self.state, attempt, result)
             self._settle()
@@ -88,7 +88,7 @@ class Scheduler:
             attempts.note_lock_wait(self.state, attempt, wait)
 
     def hand_over(self, attempt: Attempt, *, has_started: bool) -> None:
-        """After a restart, give an unended attempt to the executor again. It starts only those that nobody has."""
+        """Gives an unfinished attempt to the executor after a restart. The executor never starts it twice."""
         changes = self.state.changes
         if not has_started:
             attempts.start_clock(self.state, attempt)
@@ -191,7 +191,7 @@ class Scheduler:
         self._has_more = True
 
     def _settle(self) -> None:
-        """Follow every consequence of what has happened, short of starting anything."""
+        """Works through the agenda until every state is up to date. Starts no task."""
         state = self.state
         while state.agenda or state.unsettled:
             subject = state.agenda.popleft() if state.agenda else None
@@ -224,7 +224,7 @@ class Scheduler:
                     attempts.hold_worker(state, task.attempt)
                 elif task.state is TaskState.RETRYING:
                     state.alarms.set(task, task.retry_at or state.now)
-        # Callers are older than what they call, so each knows its own caller before its tasks are put in order.
+        # Callers are older than their sub-workflows, so each caller is linked before the called tasks are queued.
         for task in (task for instance in snapshot.instances for task in instance.tasks.values()):
             if task.state is TaskState.QUEUED:
                 progress.enqueue_task(state, task)

@@ -34,11 +34,11 @@ _ACTIONS: dict[ReasonKind, Action] = {
 
 
 class Explanation(NamedTuple):
-    """A reason as plain values, which may pass between processes."""
+    """A root cause as plain values, which can be sent between processes."""
 
     kind: ReasonKind
     workflows: tuple[int, ...]
-    """Its own, and then the others that the message names."""
+    """The id of the cause's workflow, then the ids of the other workflows that the message names."""
     slot: Slot
     task: str | None
     instance: int | None
@@ -70,7 +70,7 @@ def explain(reason: Reason, space: str) -> Explanation:
 
 
 def _is_ended_test(reason: Reason) -> bool:
-    """Its draft is fixed and tested again. Resuming would run the same draft, or the online version."""
+    """Whether a test run of a draft has ended. Resuming would not run the corrected draft, so no fix is offered."""
     return (
         reason.kind in (ReasonKind.FAILED, ReasonKind.CANCELLED)
         and reason.instance is not None
@@ -131,7 +131,7 @@ def _command(reason: Reason, space: str) -> str:
 
 
 def _queue(reason: Reason) -> str | None:
-    """The queue of remote workers that it waits in."""
+    """Returns the queue of remote workers in which the instance waits."""
     limit = reason.limit
     return str(limit.scope) if limit and limit.kind is LimitKind.WORKERS and limit.scope != LOCAL else None
 

@@ -1,4 +1,4 @@
-"""Why is it not running? Follows waiting across tasks, workflows and spaces, to the causes that wait for nothing."""
+"""Finds why an instance has not succeeded, by following its dependencies across tasks, workflows and spaces."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.model.dates.slots import Slot
 
 MAX_VISITED = 5000
-"""It runs on the engine's thread."""
+"""Limits the search, which runs on the engine thread."""
 _FRONT_OF_A_PLAN = 20
 
 
@@ -45,7 +45,7 @@ class ReasonKind(StrEnum):
     NO_SERVER = "no_server"
     DISK_FULL = "disk_full"
     TOO_DEEP = "too_deep"
-    # The rest pass without an operator, or were an operator's own doing.
+    # The kinds below end without an operator, or an operator chose them.
     NOT_DUE = "not_due"
     AWAITING = "awaiting"
     PAUSED = "paused"
@@ -82,7 +82,7 @@ class Reason:
     holders: tuple[Instance, ...] = ()
     datasets: tuple[str, ...] = ()
     is_diverted: bool = False
-    """It names no queue, and goes to one because several servers share the database."""
+    """The task names no queue, but goes to one because several servers share the database."""
 
     @property
     def needs_operator(self) -> bool:
@@ -98,15 +98,15 @@ class WhyTarget(NamedTuple):
 
 
 _Step = Iterator[Reason | WhyTarget | PlanItem]
-"""What one subject leads to: root causes, and further subjects."""
+"""Yields the root causes of one subject, and the subjects to examine next."""
 
 
 Trail = dict[Reason | WhyTarget | PlanItem, WhyTarget | PlanItem | None]
-"""What the search had come from when it first met each."""
+"""For each subject and cause, the subject from which the search first reached it."""
 
 
 def why(state: SchedulerState, *subjects: WhyTarget, trail: Trail | None = None) -> list[Reason]:
-    """Nothing, if they have succeeded and are not stale. It fills in the `trail`, which starts empty."""
+    """Returns the root causes; none if the subjects have succeeded and are not stale. Fills the empty `trail`."""
     trail = {} if trail is None else trail
     if reasons := _roots(state, iter(subjects), trail):
         return reasons
@@ -115,12 +115,12 @@ def why(state: SchedulerState, *subjects: WhyTarget, trail: Trail | None = None)
 
 
 def why_nearby(state: SchedulerState, subject: WhyTarget, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
-    """Only the causes that are reached without passing certain instances, which the asker deals with separately."""
+    """Like `why`, but does not search past the instances for which `stops_at` is true."""
     return _roots(state, iter([subject]), {}, lambda each: each != subject and stops_at(each))
 
 
 def _first_stale(state: SchedulerState, pending: list[InstanceKey], trail: Trail) -> list[Reason]:
-    """Upstream from some instances, the stale ones that have read nothing stale themselves."""
+    """Searches upstream for the stale instances that have no stale input themselves."""
     reasons, seen = [], set(pending)
     readers: dict[InstanceKey, WhyTarget] = {}
     while pending:
@@ -142,7 +142,7 @@ def _first_stale(state: SchedulerState, pending: list[InstanceKey], trail: Trail
 
 
 def why_operation(state: SchedulerState, operation: Operation) -> list[Reason]:
-    """What holds the front of its plan."""
+    """Returns the root causes that hold up the first steps of the plan."""
     return _roots(state, front_of(operation), {})
 
 
@@ -212,7 +212,7 @@ def _upstream(state: SchedulerState, needs: list[Need], item: PlanItem | None) -
 
 
 def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
-    """One that never ran is a root cause only if its own needs are met."""
+    """An instance that never ran is a root cause only if its own dependencies are met."""
     if not workflow.online:
         yield Reason(ReasonKind.OFFLINE, workflow, slot)
         return
@@ -239,7 +239,7 @@ def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _St
 
 
 def _of_timer(state: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
-    """Whether the timer will run it."""
+    """Returns NOT_DUE or NO_SERVER if the timer has still to run the slot, and else `otherwise`."""
     is_due = slot.at.timestamp() <= state.now
     if not workflow.fires or slot.key <= workflow.fired or (is_due and not state.timer_has_run):
         return Reason(otherwise, workflow, slot)
@@ -247,7 +247,7 @@ def _of_timer(state: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwi
 
 
 def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
-    """The tasks that a reader of one task, or of all, waits for."""
+    """Returns the tasks that a downstream instance waits for: task `key` and those before it, or all."""
     task = None if key is None else instance.task(key)
     if task is None:
         return list(instance.tasks.values())
@@ -331,7 +331,7 @@ def _of_capacity(
         return
     if not holders:
         holders = [each for each in state.active.values() if each.turn == limit]
-    if holders and not any(holder.busy for holder in holders):  # They hold their turn and wait themselves.
+    if holders and not any(holder.busy for holder in holders):  # The holders of the permits are waiting too.
         yield from (WhyTarget(holder.key, holder.slot) for holder in holders)
     else:
         yield Reason(ReasonKind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=_distinct(holders))
@@ -346,7 +346,7 @@ def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
     workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
     version = instance.version if instance and operation.terms.own_version else workflow.version
     slot = version.timetable.by_key(key.period) or (instance.slot if instance else None)
-    slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has lost it since it was planned.
+    slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has changed since planning.
     if item.ahead and not is_waiting_to_begin(state, operation):
         for ordinal, _ in item.step.after:
             if before := operation.live.get(ordinal):

@@ -1,4 +1,4 @@
-"""Widening a selection: to what reads it, or to what it lacks."""
+"""Adds downstream instances, or missing upstream instances, to a selection."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -16,7 +16,7 @@ from dawnline.model.definitions.task import Dependency
 
 
 def add_downstream(selection: Selection, first: date, last: date, *, range_only: bool) -> None:
-    """Take in the tasks that follow those selected, the instances that read them, and so on."""
+    """Adds the tasks after the selected ones, the instances that read them, and so on downstream."""
     snapshot = selection.snapshot
     for pick in list(selection):
         if pick.names is not None:
@@ -44,13 +44,13 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
 
 
 def _has_succeeded(snapshot: PlanSnapshot, key: InstanceKey) -> bool:
-    """Such a reader would go stale."""
+    """A downstream instance that has succeeded would become stale if it were not selected."""
     outcome = snapshot.history.outcome(key, None)
     return outcome is not None and outcome.succeeded
 
 
 def _readers(selection: Selection, reader: Version) -> Iterable[Slot]:
-    """Those of a workflow's slots that need a selected instance, or task, of another."""
+    """Returns the slots of `reader` that depend on a selected instance or task."""
     found: dict[int, Slot] = {}
     for dependency, upstream, task in upstreams(reader, reader.dependencies, selection.snapshot.catalog):
         picks = selection.of(upstream.workflow_id)
@@ -66,7 +66,7 @@ def _readers(selection: Selection, reader: Version) -> Iterable[Slot]:
 
 
 def _readers_once(snapshot: PlanSnapshot, workflow: int) -> Iterator[InstanceKey]:
-    """The instances that a new success of a workflow makes stale, whatever its date."""
+    """Yields the instances that depend on the workflow with `once`. Any new success makes them stale."""
     readers = {id_ for id_, each in snapshot.catalog.by_id.items() if workflow in each.version.once_upstream_ids}
     for period in snapshot.runs(workflow) if readers else ():
         yield from (
@@ -79,7 +79,7 @@ def _reader_slots(reader: Version, dependency: Dependency, read: SelectedSlot) -
 
 
 def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
-    """Whether, of some upstream workflow, the latest instance that a reader needs is selected."""
+    """Whether the latest instance that the reader needs from some upstream workflow is selected."""
     needs = dependency_needs(
         reader.version, reader.slot, reader.version.dependencies, selection.snapshot.catalog, selection.runs
     )
@@ -88,7 +88,7 @@ def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
 
 
 def add_upstream(selection: Selection) -> None:
-    """Take in what the selection needs and would not otherwise get, and what that needs."""
+    """Adds the upstream instances that the selection needs and nothing else will run, and so on upstream."""
     for version in reversed(selection.snapshot.upstream_first):
         pending = selection.of(version.workflow_id)
         selection.check_dependencies(estimate(pending, selection.needs))
@@ -110,7 +110,7 @@ def _with_lacking_tasks(snapshot: PlanSnapshot, pick: SelectedSlot) -> SelectedS
 
 
 def would_go_stale(selection: Selection, overwritten: Iterable[InstanceKey] = ()) -> Iterator[InstanceKey]:
-    """The instances outside a selection that it writes over or that have read it, and that are not stale yet."""
+    """Yields the unselected instances that become stale: the plan overwrites their data or their inputs."""
     snapshot = selection.snapshot
     pending = [
         (pick.key, None if pick.names is None else pick.with_names(with_readers(pick.version, pick.names)).tasks)

@@ -1,4 +1,4 @@
-"""Putting a selection in the order of the full dependency graph."""
+"""Puts a selection in the order of the full dependency graph."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
@@ -20,7 +20,7 @@ from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 
 Sequence = Literal["asc", "desc", "until_failure"]
-"""Each workflow's slots one at a time: oldest first, newest first, or oldest first while they succeed."""
+"""Runs each workflow's slots one at a time: oldest first, newest first, or oldest first until one fails."""
 
 _NAMED_IN_A_REFUSAL = 10
 
@@ -29,7 +29,7 @@ _NAMED_IN_A_REFUSAL = 10
 class Plan:
     steps: list[PlanStep]
     picks: list[SelectedSlot]
-    """Those that run, in order."""
+    """The instances that run, in order."""
 
 
 @dataclass(slots=True)
@@ -53,10 +53,10 @@ def make_plan(
     table_readers: Mapping[int, Collection[int]] = MappingProxyType({}),
     one_at_a_time: Collection[int] = (),
 ) -> Plan:
-    """Refuses a selection that needs something outside it which is missing, or ended the wrong way.
+    """Orders a selection. Refuses it if an upstream instance outside it is missing or unsuccessful.
 
-    With `order_only`, nothing runs that could read anything, and dependencies give no more than the order.
-    `table_readers` has the workflows that replace a whole table with one date's rows, each with those that read it.
+    With `order_only` no task runs, so dependencies decide only the order.
+    `table_readers` maps each workflow that replaces a whole table with one date's rows to the readers of the table.
     The dates of the workflows in `one_at_a_time` do not overlap.
     """
     if not selection:
@@ -98,13 +98,13 @@ def make_plan(
 
 
 def _members(selection: Selection) -> dict[InstanceKey, _Member]:
-    """The selected instances, and the unselected ones that lie between two of them."""
+    """Returns the selected instances, and the unselected instances that lie between two of them."""
     members = {pick.key: _Member(pick, True) for pick in selection}
     horizon = min(min(pick.slot.at, pick.slot.end) for pick in selection) - ZONES_AND_LAG
     affected = selection.snapshot.downstream({key.workflow for key in members})
     readers: dict[InstanceKey, list[InstanceKey]] = {}
     pending, dependencies = list(members), 0
-    while pending:  # Upstream from the selection, as far as it could lead back into it.
+    while pending:  # Go upstream, as far as a path could lead back into the selection.
         member = members[key := pending.pop()]
         member.needs = selection.needs(member.pick)
         selection.check_dependencies(dependencies := dependencies + len(member.needs))
@@ -116,7 +116,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
 
     pending = [key for key, member in members.items() if member.selected]
     kept = set(pending)
-    while pending:  # And downstream again, to keep what follows a selected one.
+    while pending:  # Go downstream again, and keep only the instances that follow a selected one.
         for reader in readers.get(pending.pop(), ()):
             if reader not in kept:
                 kept.add(reader)
@@ -127,7 +127,7 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
 def _link(
     snapshot: PlanSnapshot, members: dict[InstanceKey, _Member], reader: _Member, need: Need, *, is_unchecked: bool
 ) -> bool:
-    """Put a reader after the member that it needs, if there is one. Returns whether the plan sees to the need."""
+    """Orders the reader after its upstream, if that is in the plan. Returns whether the plan meets the need."""
     key = need.key
     upstream = members.get(key)
     if upstream is None:
@@ -141,7 +141,7 @@ def _link(
         reader.passed_over.add(key)
     if need.when == "finished":
         reader.link(key, StepLink.ORDER)
-    else:  # Where the upstream's state will not be looked at, the plan's own result has to do.
+    else:  # If the upstream's stored state will not be checked, its result in this plan decides.
         reader.link(key, StepLink.RAN if is_direct and reader.selected and not is_unchecked else StepLink.SUCCEEDED)
     return upstream.selected and snapshot.sees_to(pick, need)
 
@@ -172,7 +172,7 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSl
 
 
 def refusal(lines: Iterable[str], total: int) -> UnmetDependencyError:
-    """It names the first few of all that a plan lacks, and counts the rest."""
+    """Builds the error that lists the first unmet dependencies of a plan and counts the rest."""
     named = list(islice(lines, _NAMED_IN_A_REFUSAL))
     if more := total - len(named):
         named.append(Message("plans.and_more", count=more))
@@ -180,7 +180,7 @@ def refusal(lines: Iterable[str], total: int) -> UnmetDependencyError:
 
 
 def _with_label(snapshot: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | None:
-    """What makes the label and the workflow's parameters runs if it has not. A task's own are read again."""
+    """Adds the generated tasks: label and workflow parameters if missing, and always the tasks' own parameters."""
     if pick.names is None or pick.tasks is None:
         return None
     version = pick.version
@@ -192,7 +192,7 @@ def _with_label(snapshot: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | 
 
 
 def _chain(members: dict[InstanceKey, _Member], picks: list[SelectedSlot], sequence: Sequence) -> None:
-    """`picks` are one workflow's, oldest first."""
+    """Makes the instances of one workflow run one at a time. `picks` are oldest first."""
     if picks and sequence == "desc" and (version := picks[0].version).spec.previous is not None:
         raise InputError(Message("plans.previous_forbids_newest_first", workflow=version.name.name))
     for before, pick in pairwise(reversed(picks) if sequence == "desc" else picks):
@@ -206,7 +206,7 @@ def _take_turns(
     readers: Collection[int],
     sequence: Sequence | None,
 ) -> None:
-    """A table that holds one date at a time gets the latest last, and each only once the one before has been read."""
+    """Orders the writers of a one-date table: each waits for the previous date's readers. The latest is last."""
     *older, latest = picks
     reading = [pick for reader in readers for pick in selection.of(reader)]
     if sequence == "desc" and reading:
@@ -223,7 +223,7 @@ def _take_turns(
 
 
 def _in_order(members: dict[InstanceKey, _Member], *, newest_first: bool) -> list[InstanceKey]:
-    """Upstream first, and otherwise by slot."""
+    """Sorts the members: upstream first, and otherwise by slot."""
     sorter = TopologicalSorter({key: member.links for key, member in members.items()})
     try:
         sorter.prepare()

@@ -1,4 +1,4 @@
-"""What `repair` selects: the tasks that are stale or unsuccessful, and all that their reruns would make stale."""
+"""Selects the tasks of a repair: those that are stale or unsuccessful, and those that their reruns make stale."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,7 +12,7 @@ from dawnline.core.state.workflows import Version
 from dawnline.messages import Message
 
 Scope = Callable[[SelectedSlot], str | None]
-"""Why an instance is not for this repair: None if it is, and empty if it does not concern it at all."""
+"""Returns None to repair an instance, a reason to list it as left out, or "" to ignore it."""
 
 _LEFT_ALONE = {
     InstanceState.CANCELLED: "plans.cancelled",
@@ -28,7 +28,7 @@ def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: S
 
 
 def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
-    """What the reruns of some picks would make stale."""
+    """Adds the tasks that rerunning `picks` would make stale."""
     snapshot, pending = selection.snapshot, list(picks)
     while pending:
         upstream = pending.pop()
@@ -49,7 +49,7 @@ def _readers_of(read: Input, instance: Instance) -> set[str]:
 def _take(
     selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]
 ) -> SelectedSlot | None:
-    """Returns the instance's pick if that has grown."""
+    """Adds tasks of one instance to the selection. Returns its entry if the entry has gained tasks."""
     version = selection.snapshot.catalog.online(key.workflow)
     if version is None:
         return None
@@ -67,7 +67,7 @@ def _take(
     if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.snapshot.now:
         selection.leave_out(pick, Message("plans.clock_was_ahead"))
         return None
-    # One that only waits has yet to run as a whole, and results of two versions are not mixed unasked.
+    # A waiting instance has still to run completely, and results of two versions are not mixed.
     is_whole = not instance.over or instance.version.number != version.number
     names = set(version.nodes) if is_whole else with_following(version, tasks(instance))
     if not (names := names - _cancelled_by_user(instance, version)):
@@ -93,7 +93,7 @@ def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:
 
 
 def leave_out_futile(selection: Selection) -> None:
-    """A success whose input stays stale would only end stale again."""
+    """Leaves out the successes whose input stays stale, because they would become stale again."""
     history = selection.snapshot.history
     for pick in selection.in_order():
         own = history.outcome(pick.key, None)

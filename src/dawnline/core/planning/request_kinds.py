@@ -1,4 +1,4 @@
-"""What each kind of request selects."""
+"""Selects the instances for each kind of request: backfill, catch-up, rerun and resume."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class WorkflowPart(NamedTuple):
 
 @dataclass(frozen=True)
 class BackfillSelector:
-    """(named, with `downstream` plus their readers within `spaces` and `types`) plus `include`, minus `exclude`."""
+    """Selects `named`, their readers within `spaces` and `types` if `downstream`, and `include`; not `exclude`."""
 
     named: Sequence[WorkflowPart]
     first: date
@@ -81,7 +81,7 @@ def _leave_out(selection: Selection, is_out: Callable[[SelectedSlot], bool], rea
 
 
 def leave_out_future(selection: Selection, time: float) -> None:
-    """The slots that are due after a time, and what needs those: a reader may be planned before its upstream."""
+    """Leaves out the slots that are due after `time`, and the earlier slots that depend on them."""
     future = {pick.key: pick for pick in selection if pick.slot.at.timestamp() > time}
     if not future:
         return
@@ -121,13 +121,13 @@ def _remove_tasks(selection: Selection, version: Version, names: set[str] | None
 
 
 def omit(selection: Selection, version: Version, periods: Collection[int] | None, names: set[str] | None) -> None:
-    """Take out some or all of a workflow's instances, or only some tasks of those."""
+    """Removes a workflow's instances (all, or `periods`) or only their tasks `names` from the selection."""
     gone = set(version.nodes) if names is None else names.union(map(params_task, names))
     omitted = Message("plans.omitted")
     for pick in selection.of(version.workflow_id):
         if periods is None or pick.slot.key in periods:
             kept = (pick.names or version.nodes.keys()) - gone
-            if kept - {LABEL_TASK, PARAMS_TASK}:  # Those two only serve the others.
+            if kept - {LABEL_TASK, PARAMS_TASK}:  # These generated tasks never run alone.
                 selection.put(pick.with_names(kept))
             else:
                 selection.leave_out(pick, omitted)
@@ -159,7 +159,7 @@ def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
 
 
 def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:
-    """Its slots from `start` that the timer has passed, and that have never run and are in no other plan."""
+    """Selects the slots from `start` that the timer has passed, that never ran and that are in no other plan."""
     history = selection.snapshot.history
     for slot in workflow.version.timetable.within(range(workflow.version.timetable.keys.start, workflow.fired + 1)):
         pick = SelectedSlot(workflow.version, slot)
@@ -170,7 +170,7 @@ def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:
 
 
 def leave_out_unmet(selection: Selection) -> None:
-    """For requests that do what they can, rather than refuse."""
+    """Leaves out the instances with unmet dependencies, for requests that are not refused because of them."""
     for pick in selection.in_order():
         if need := next(selection.unmet_outside(pick), None):
             selection.leave_out(pick, Message("plans.needs", need=selection.snapshot.describe(need)))
@@ -178,18 +178,18 @@ def leave_out_unmet(selection: Selection) -> None:
 
 @dataclass(frozen=True)
 class RerunSelector:
-    """A rerun or a resume of instances as they are."""
+    """A request to rerun or resume existing instances."""
 
     resumes: bool
     tasks: Collection[str] = ()
     """By name."""
     downstream: bool = False
     latest: bool | None = None
-    """Whether to move to the online version. It has to be said if that is another."""
+    """Whether to use the online version. Required if the instance ran another version."""
 
 
 def pick_amendment(instance: Instance, request: RerunSelector) -> SelectedSlot:
-    """Raises `InputError` if the instance cannot be amended so. The pick has no tasks if there is nothing to do."""
+    """Selects the tasks to rerun or resume, possibly none. Raises `InputError` if the request does not fit."""
     online, own = instance.workflow.version, instance.version
     if request.latest is None and online.number != own.number:
         raise InputError(Message("plans.version_ambiguous", own=own.number, online=online.number))
@@ -208,7 +208,7 @@ def pick_amendment(instance: Instance, request: RerunSelector) -> SelectedSlot:
 
 
 def task_in(version: Version, online: Version, name: str) -> str:
-    """A task's name in a version, given that or its name in the online one."""
+    """Returns a task's name in `version`. `name` may also be its name in the online version."""
     if name not in version.nodes and name in online.nodes and online.task_key(name) in version.task_names:
         return version.task_names[online.task_key(name)]
     return version.task_names[version.find_task(name)]

@@ -1,4 +1,4 @@
-"""The instances, and the tasks of them, that a request takes in."""
+"""The instances and tasks that a request selects."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
@@ -30,13 +30,13 @@ from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 class PlanLimits(NamedTuple):
     instances: int = 200_000
     dependencies: int = 2_000_000
-    """Pairs of an instance and one that it needs."""
+    """Counts the pairs of an instance and an upstream instance."""
 
 
 LARGEST_PLAN = PlanLimits()
 MAX_INSTANCES = LARGEST_PLAN.instances
 ZONES_AND_LAG = timedelta(days=2)
-"""How much later than a reader an instance that it needs can lie, by either its slot or its period."""
+"""An upstream instance's slot or period is at most this much later than its reader's."""
 _SAMPLED = 9
 
 
@@ -46,7 +46,7 @@ class PlanTooLargeError(InputError):
 
 @dataclass(frozen=True)
 class PlanSnapshot:
-    """What a plan is made from."""
+    """The state from which a plan is made."""
 
     catalog: Catalog
     history: History
@@ -54,12 +54,12 @@ class PlanSnapshot:
 
     @cached_property
     def upstream_first(self) -> list[Version]:
-        """The online versions."""
+        """The online versions, each after its upstream workflows."""
         graph = {version.workflow_id: version.upstream_ids for version in self.catalog.online_versions()}
         return list(filter(None, map(self.catalog.online, TopologicalSorter(graph).static_order())))
 
     def downstream(self, workflows: Collection[int]) -> set[int]:
-        """Some workflows, and the online ones that depend on them, directly or not."""
+        """Returns `workflows` and all online workflows downstream of them."""
         found = set(workflows)
         for version in self.upstream_first:
             if version.upstream_ids & found:
@@ -70,7 +70,7 @@ class PlanSnapshot:
         return self.history.instance(self.catalog.by_id[key.workflow], key)
 
     def runs(self, workflow: int) -> list[int]:
-        """Its `best_runs`."""
+        """Returns the workflow's `best_runs`, cached."""
         if workflow not in self._runs:
             self._runs[workflow] = best_runs(
                 workflow, self.history.periods(workflow, ALL_PERIODS), self.history.outcome, self.instance
@@ -82,12 +82,12 @@ class PlanSnapshot:
         return {}
 
     def suffices(self, need: Need) -> bool:
-        """Whether an instance outside a plan will do. One that is active or in an earlier plan is waited for."""
+        """Whether an upstream instance outside the plan meets the need, is active, or is in an earlier plan."""
         status = standing(need, self.history.outcome(need.key, need.task), None)
         return status in (NeedStatus.MET, NeedStatus.ACTIVE) or any(self.history.pending_steps(need.key))
 
     def record_of(self, pick: "SelectedSlot") -> Instance | None:
-        """Its stored instance, unless that covered another period."""
+        """Returns the stored instance, unless that instance covered another period."""
         instance = self.instance(pick.key)
         return instance if instance and instance.covers(pick.version, pick.slot) else None
 
@@ -96,17 +96,17 @@ class PlanSnapshot:
         return bool(outcome and outcome.succeeded and pick.version.timetable.is_period_of(pick.slot, outcome.seconds))
 
     def follows_selected(self, pick: "SelectedSlot", need: Need) -> bool:
-        """Whether what is needed of a selected instance is made from its selected tasks."""
+        """Whether the needed task is selected or follows a selected task."""
         if pick.names is None or need.task is None:
             return True
         return pick.version.task_names.get(need.task) in with_following(pick.version, pick.names)
 
     def sees_to(self, pick: "SelectedSlot", need: Need) -> bool:
-        """Whether all that is needed of a selected instance is selected, or is there already."""
+        """Whether every needed task of a selected instance is selected or has already succeeded."""
         if pick.tasks is None or need.task is not None:
             return pick.tasks is None or need.task in pick.tasks
         rest = pick.version.task_names.keys() - pick.tasks - {LABEL_TASK, PARAMS_TASK}
-        rest -= {pick.version.task_key(params_task(name)) for name in pick.names or ()}  # The plan adds those.
+        rest -= {pick.version.task_key(params_task(name)) for name in pick.names or ()}  # The plan adds these tasks.
         instance = self.record_of(pick) if rest else None
         return all(instance and (task := instance.task(key)) and task.is_done for key in rest)
 
@@ -117,10 +117,10 @@ class PlanSnapshot:
 
 class SelectedSlot(NamedTuple):
     version: Version
-    """The one that it will run."""
+    """The version that the instance will run."""
     slot: Slot
     tasks: frozenset[str] | None = None
-    """By key, if not all."""
+    """The keys of the selected tasks, or None for all."""
     scope: str = ""
 
     @property
@@ -137,7 +137,7 @@ class SelectedSlot(NamedTuple):
 
 
 def estimate(picks: Sequence[SelectedSlot], neighbours: Callable[[SelectedSlot], Sized]) -> float:
-    """How many neighbours some instances have in all, judged from a few. For a short list it is not worth asking."""
+    """Estimates the total number of neighbours from a sample. Returns 0 for a short list."""
     if len(picks) < 2 * _SAMPLED:
         return 0
     sample = picks[:: len(picks) // _SAMPLED]
@@ -148,7 +148,7 @@ class Selection:
     def __init__(self, snapshot: PlanSnapshot, limits: PlanLimits = LARGEST_PLAN) -> None:
         self.snapshot = snapshot
         self.left_out: dict[InstanceKey, tuple[SelectedSlot, str]] = {}
-        """What was considered and not taken, and why."""
+        """The instances that were considered and not selected, each with the reason."""
         self._shared_reasons: dict[str, str] = {}
         self._picks: dict[int, dict[InstanceKey, SelectedSlot]] = {}
         self._earliest: dict[int, int] = {}
@@ -168,7 +168,7 @@ class Selection:
         return len(self._picks.get(workflow_id, ()))
 
     def in_order(self) -> list[SelectedSlot]:
-        """Each after all that it may need."""
+        """Returns the selected instances, each after all instances that it may depend on."""
         workflows = (self.of(version.workflow_id) for version in self.snapshot.upstream_first)
         return [pick for picks in workflows for pick in sorted(picks, key=lambda pick: pick.slot.key)]
 
@@ -202,11 +202,11 @@ class Selection:
             raise PlanTooLargeError(Message("plans.too_many_dependencies", limit=self._limits.dependencies))
 
     def estimate_dependencies(self) -> None:
-        """Refuses too many at once. Finding out by listing them would take long, and much memory."""
+        """Refuses too many dependencies early, because listing them all would take much time and memory."""
         self.check_dependencies(sum(estimate(list(picks.values()), self.needs) for picks in self._picks.values()))
 
     def runs(self, workflow: int) -> list[int]:
-        """A reader with `once` follows the last selected instance. All readers lack the same one if none has run."""
+        """For readers with `once`: the last selected period, or else the best runs, or else one shared proposal."""
         selected = [key.period for key in self._picks.get(workflow, ()) if not key.scope]
         return [max(selected)] if selected else self.snapshot.runs(workflow) or self._proposed.get(workflow, [])
 

@@ -1,4 +1,4 @@
-"""What a user supposes about tasks: which fail, and how long they take."""
+"""A user's assumptions for a simulation: which tasks fail, and how long tasks take."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ _Target = tuple[Version, str | None]
 
 
 class Assumptions:
-    """Tasks are named as `WORKFLOW` or `WORKFLOW:TASK`. What is said of a task wins over its workflow."""
+    """Tasks are named as `WORKFLOW` or `WORKFLOW:TASK`. A setting for a task overrides its workflow's."""
 
     def __init__(
         self, versions: Iterable[Version], failing: Iterable[str], durations: Iterable[tuple[str, float]]
@@ -30,7 +30,7 @@ class Assumptions:
         whole_first = sorted(given, key=lambda target: target[1] is not None)
         self._seconds = {node: given[target] for target in whole_first for node in _nodes(*target)}
         for node in (*self._failing, *self._seconds):
-            node.needs_worker = True  # Or else the core would let a `noop` succeed at once, without asking.
+            node.needs_worker = True  # Otherwise the core lets a `noop` succeed without an attempt.
 
     def behave(self, attempt: Attempt) -> SimulatedResult:
         node = attempt.task.node
@@ -55,9 +55,9 @@ class Assumptions:
 
 
 def _nodes(version: Version, task: str | None) -> list[TaskNode]:
-    """A whole workflow stands for those of its tasks that do its work, or for all if none does any."""
+    """Returns the named task. For a workflow, returns the tasks that do work, or all tasks if none does."""
     if task is not None:
         return [version.nodes[task]]
-    # A type that starts with "_" is one that loading makes, as for the queries of parameters.
+    # The loader generates the types that start with "_", such as the queries of parameters.
     written = [node for node in version.nodes.values() if node.name != LABEL_TASK and node.spec.type[0] != "_"]
     return [node for node in written if node.needs_worker or node.is_call] or written

@@ -13,7 +13,7 @@ _DONE = UpstreamState(InstanceState.SUCCESS, None, None, succeeded=True, finishe
 
 
 class TimerHistory:
-    """Serves one core that only the timer drives: there is no restart, operation, deletion or second run.
+    """The history of a core that only the timer drives: no restart, operation, deletion or second run.
 
     So it can keep the core's own objects, which takes far less time than writing them to the store.
     """
@@ -73,7 +73,7 @@ class TimerHistory:
         return None
 
     def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
-        """They are asked for to be marked stale, and what has been read never runs again."""
+        """Nothing becomes stale, because no instance runs twice."""
         return ()
 
     def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:

@@ -1,4 +1,4 @@
-"""Nothing runs in a simulation, so there are no outputs to judge and no values to hand on."""
+"""Removes outputs and passed values from tasks, because no task really runs in a simulation."""
 
 from dawnline.core.state.instances import TaskRun
 from dawnline.core.state.workflows import Polling, TaskTraits, Version
@@ -13,7 +13,7 @@ def without_values(task: Task) -> Task:
 
 
 class SimulatedTraits:
-    """A type's traits, but that a call passes nothing on."""
+    """The traits of a task type, except that a call passes no values."""
 
     def __init__(self, traits: TaskTraits) -> None:
         self.needs_worker, self.takes_warehouse_file = traits.needs_worker, traits.takes_warehouse_file

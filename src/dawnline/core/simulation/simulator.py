@@ -1,4 +1,4 @@
-"""Whole days of scheduling in a moment: the real core, with a virtual clock and attempts that only take time."""
+"""Runs the real core on a virtual clock, with simulated attempts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ class Simulation:
         self.core = Scheduler(history, workers, now)
 
     def do(self, command: Callable[[Scheduler], T]) -> T:
-        """One batch, at the present time: the attempts that have ended, and then a command."""
+        """Runs one batch now: first the attempts that have ended, then the command."""
         self._begin()
         try:
             return command(self.core)
@@ -46,7 +46,7 @@ class Simulation:
             self._commit()
 
     def step(self) -> Changes:
-        """The same without a command."""
+        """Runs one batch without a command."""
         self._begin()
         return self._commit()
 
@@ -54,7 +54,7 @@ class Simulation:
         heappush(self._planned, (time, next(self._serials), command))
 
     def adopt_attempts(self) -> None:
-        """Take on those that were running before the simulation."""
+        """Simulates the attempts that were already running before the simulation."""
         for attempt in self.core.state.attempts.values():
             self._start(attempt)
 
@@ -70,7 +70,7 @@ class Simulation:
         self.now = time
 
     def restart(self, down_for: float = 0) -> None:
-        """Lose all memory, as a crash does. Attempts run on meanwhile."""
+        """Drops all state in memory, as a crash does. Attempts keep running."""
         self.now += down_for
         self.core = Scheduler(self._history, self._workers, self.now)
 

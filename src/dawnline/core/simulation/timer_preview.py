@@ -1,4 +1,4 @@
-"""What the timer would do with a project's definitions over some time."""
+"""Simulates the timer on a project's definitions over a range of time."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -55,13 +55,13 @@ class TimerPreview(NamedTuple):
     state: SchedulerState
 
     def causes(self, instance: Instance) -> list[str]:
-        """Why it has not succeeded. The remedies are left out, as they would act on real instances."""
+        """Returns why the instance has not succeeded. Fixes are left out, as they would act on real instances."""
         reasons = why(self.state, WhyTarget(instance.key, instance.slot))
         return [describe_cause(reason) for reason in reasons]
 
 
 def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], TaskTraits]) -> list[Version]:
-    """The first versions of checked definitions, without dependencies on other spaces or with `once`: those are met."""
+    """Builds versions for a simulation. Dependencies on other spaces or with `once` are dropped, as if met."""
 
     def within_space(reader: _Reader) -> _Reader:
         kept = tuple(each for each in reader.depends_on if each.target(space)[0] == space and not each.once)
@@ -85,7 +85,7 @@ def _alone(task: Task, space: str) -> Task:
 
 
 def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) -> Iterator[str]:
-    """What the files cannot tell."""
+    """Yields notes about the limits of the simulation."""
     foreign = set()
     for name, definition in definitions.items():
         workflow = definition.workflow
@@ -101,7 +101,7 @@ def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) 
 def rehearse(
     space: Space, versions: Sequence[Version], span: TimeRange, assumptions: Assumptions, workers: int
 ) -> TimerPreview:
-    """Put the versions online and start the timer just before the span, and let it pass."""
+    """Puts the versions online, starts the timer just before `span`, and simulates to the end of `span`."""
     _check_size(versions, span, assumptions)
     history = TimerHistory({version.workflow_id: last_due(version.timetable, span.eve) for version in versions})
 
@@ -129,7 +129,7 @@ def _check_size(versions: Sequence[Version], span: TimeRange, assumptions: Assum
     for version in (each for each in versions if each.spec.fires):
         attempts_each, needs_each = sum(map(assumptions.most_attempts, version.nodes.values())), 0
         for slot in takewhile(lambda slot: slot.at.timestamp() < span.end, version.timetable.after(span.eve)):
-            # To count every window would take as long as the work that is refused, so the first stands for all.
+            # Counting every slot's needs is as slow as the simulation, so estimate from the first slot.
             needs_each = needs_each or len(dependency_needs(version, slot, version.dependencies, catalog, lambda _: ()))
             instances, attempts, needs = instances + 1, attempts + attempts_each, needs + needs_each
             _refuse_over(instances, MAX_INSTANCES, "instances")

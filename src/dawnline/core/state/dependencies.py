@@ -1,4 +1,4 @@
-"""Which upstream instances a reader needs, and whether their latest state lets it start."""
+"""Finds the upstream instances that a reader (a downstream instance) needs, and whether they let it start."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -40,12 +40,12 @@ class Need(NamedTuple):
     upstream: Version
     slot: Slot
     task: str | None
-    """Its key."""
+    """The task's key."""
     when: When
     is_read: bool = True
     """False for `previous: finished`, which keeps an order and reads nothing."""
     once: bool = False
-    """A success for any period would do. The slot is that of the instance which stands for them all."""
+    """A success for any period is enough. `slot` is the instance that represents all periods."""
 
     @property
     def key(self) -> InstanceKey:
@@ -53,7 +53,7 @@ class Need(NamedTuple):
 
 
 class NeedStatus(StrEnum):
-    """How things stand with a need."""
+    """Whether a need is met, or why it is not."""
 
     MET = "met"
     ACTIVE = "active"
@@ -96,14 +96,14 @@ def offset_of(dependency: Dependency) -> Offset | None:
 
 
 def window(reader: Version, slot: Slot, dependency: Dependency, upstream: Version) -> list[Slot] | None:
-    """The upstream slots that a dependency needs, or None if its offset selects nothing at all."""
+    """Returns the upstream slots that a dependency needs, or None if its offset selects nothing."""
     return needed_slots(slot, reader.timetable, upstream.timetable, offset_of(dependency))
 
 
 def upstreams(
     reader: Version, dependencies: Iterable[Dependency], catalog: Catalog
 ) -> Iterator[tuple[Dependency, Version, str | None]]:
-    """Each dependency that has not been cut, with the online version that it names and the key of its task."""
+    """Yields each dependency on an online workflow, with that workflow's version and the key of the task."""
     for dependency in dependencies:
         workflow, task = reader.upstream(dependency)
         if upstream := catalog.online(workflow):
@@ -123,7 +123,7 @@ def dependency_needs(
 
 
 def latest_needed(reader: Version, slot: Slot, catalog: Catalog, among: Container[int]) -> dict[int, Slot]:
-    """By each of some workflows, the latest slot that an instance needs, directly or through others of them."""
+    """Returns, for each workflow in `among`, the latest slot that an instance needs directly or through them."""
     latest: dict[int, Slot] = {}
     pending = [(reader, slot)]
     while pending:
@@ -141,9 +141,9 @@ def latest_needed(reader: Version, slot: Slot, catalog: Catalog, among: Containe
 def best_runs(
     workflow: int, periods: Iterable[int], outcomes: Outcomes, instances: Callable[[InstanceKey], Instance | None]
 ) -> list[int]:
-    """The few periods that matter to a reader with `once`.
+    """Returns the few periods that matter to a reader with `once`.
 
-    First come those that are running, or that have written since the newest success and then failed. Then come the
+    Running periods come first, with those that wrote after the newest success and then failed. Then come the
     newest successes.
     """
     found = {period: each for period in set(periods) if (each := outcomes(InstanceKey(workflow, period), None))}
@@ -164,7 +164,7 @@ def best_runs(
 
 
 def _needed_once(slot: Slot, upstream: Version, runs: Runs) -> list[Slot]:
-    """If the upstream has never run, it is the slot that is proposed for that."""
+    """Returns the slot of the upstream's best run or, if the upstream never ran, the slot that should run."""
     timetable, at = upstream.timetable, slot.at.timestamp()
     best = next(filter(None, map(timetable.unbounded.by_key, runs(upstream.workflow_id))), None)
     best = best or timetable.latest(at) or next(timetable.after(at), None)
@@ -188,7 +188,7 @@ def previous_needs(reader: Version, slot: Slot, earliest: int | None, outcomes: 
 def previous_slots(
     reader: Version, slot: Slot, earliest: int | None, outcomes: Outcomes
 ) -> Iterator[tuple[Need, bool]]:
-    """The slots before this one, back to the one that `previous` waits for, each with whether it does.
+    """Yields the earlier slots back to the one that `previous` waits for, each with whether it is awaited.
 
     Without a `start`, the workflow's history begins at its earliest instance.
     """

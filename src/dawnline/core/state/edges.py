@@ -1,4 +1,4 @@
-"""What a task's edges say about it."""
+"""Decides from a task's edges whether the task may start."""
 
 from dawnline.core.state.instances import TaskRun
 from dawnline.core.state.states import ENDED, TaskState
@@ -6,10 +6,10 @@ from dawnline.model.definitions.task import Edge
 
 
 def verdict(task: TaskRun) -> TaskState:
-    """`queued` if it may start, `waiting` if it is too soon to say, or else the state in which it ends unrun.
+    """Returns `queued` if the task may start, `waiting` if that is undecided, or the state in which it ends unrun.
 
-    A task ends unrun only once all before it have ended. So which of the three such states it gets never depends on
-    timing, and a clean-up that follows it with `finished` never starts while they still run.
+    A task ends unrun only after all tasks before it have ended. So its final state never depends on
+    timing, and a clean-up task with a `finished` edge never starts while those tasks still run.
     """
     tasks = task.instance.tasks
     edges = [(tasks[name], edge) for name, edge in task.edges.items()]

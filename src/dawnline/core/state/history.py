@@ -1,4 +1,4 @@
-"""What passes between the core and whatever stores its state."""
+"""The data that the core exchanges with its store."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class Hold(NamedTuple):
 
 
 class LateWrite(NamedTuple):
-    """A task has run for an older date than its latest success, which no plan foresaw. It may replace a table."""
+    """A task ran for an older date than its latest success, and no plan expected that. It may replace a table."""
 
     workflow: int
     task: str
@@ -57,15 +57,15 @@ class LateRead(NamedTuple):
     task: str
     success: int
     last_attempt: int
-    """The id of the newest attempt of any task, at its end."""
+    """The id of the newest attempt of any task when this task ended."""
 
 
 @dataclass(slots=True)
 class ClockRecord:
     latest: float = 0
-    """The latest time that is taken to have really passed."""
+    """The latest time that is believed to be real."""
     jumps: list[tuple[float, float]] = field(default_factory=list)
-    """The last jumps ahead, each from and to. The time in which no engine ran counts as one."""
+    """The latest jumps forward, as (from, to). A time in which no engine ran counts as a jump."""
     last_read: float = 0
     """What the clock last showed. It is less than `latest` after a step back that was no correction."""
 
@@ -76,7 +76,7 @@ class DatasetUpdates:
 
     written: frozenset[str] = frozenset()
     unchecked: frozenset[str] = frozenset()
-    """Their writers have yet to end, or to pass their checks."""
+    """The datasets whose writers have not ended, or have not passed their checks."""
 
 
 @dataclass(slots=True)
@@ -103,13 +103,13 @@ class Changes:
     reopened: list[Operation] = field(default_factory=list)
     """Operations whose unsuccessful steps are pending again."""
     released: list[Operation] = field(default_factory=list)
-    """Those of which only the blocked steps are."""
+    """Operations whose blocked steps are pending again."""
     blocked: dict[PlanItem, InstanceKey] = field(default_factory=dict)
     """Steps that have ended unrun, each with the instance whose success would let it run."""
     fixed: dict[InstanceKey, None] = field(default_factory=dict)
     """Instances that have a new success, and that may have blocked a step."""
     superseded: list[int] = field(default_factory=list)
-    """The attempts of looks that later ones have replaced."""
+    """The attempts of polls that later polls have replaced."""
     updates: dict[InstanceKey, DatasetUpdates] = field(default_factory=dict)
     dropped_holds: list[int] = field(default_factory=list)
     """Workflows whose stored holds are replaced by those in `holds`."""
@@ -122,20 +122,20 @@ class Changes:
     """A draft that is tested has become a workflow of the catalog, which no event records."""
     timer_started: bool = False
     reserved: bool = False
-    """A number has been given out."""
+    """A counter has advanced."""
 
     starts: list[Attempt] = field(default_factory=list)
     kills: list[Attempt] = field(default_factory=list)
 
     @property
     def alters_catalog(self) -> bool:
-        """Whether a workflow has changed in more than the timer's place."""
+        """Whether a workflow has changed in more than its `fired` value."""
         if self.draft_registered:
             return True
         return bool(self.workflows) and any(event.workflow and event.period is None for event in self.events)
 
     def forget(self, instance: Instance) -> None:
-        """It is deleted, so nothing of it is to be written."""
+        """Records a deletion, and drops all other changes of the instance."""
         self.deleted.append(instance)
         self.instances.pop(instance, None)
         for run in [run for run in self.runs if run.instance_id == instance.id]:
@@ -149,7 +149,7 @@ class Changes:
 
 @dataclass(slots=True)
 class Counters:
-    """The last number given out, of each kind."""
+    """The last id or sequence number of each kind."""
 
     instance: int = 0
     attempt: int = 0
@@ -164,11 +164,11 @@ class SavedState:
     spaces: Sequence[Space] = ()
     workflows: Sequence[LiveWorkflow] = ()
     instances: Sequence[Instance] = ()
-    """Those that are not over."""
+    """The instances that are not over."""
     turns: Collection[InstanceKey] = ()
-    """Those of them that hold a turn. Having begun does not show that: one that waits too long gives its turn up."""
+    """The instances that hold a permit. One that has begun may have none: it releases it if it waits too long."""
     operations: Sequence[Operation] = ()
-    """Those that have not ended, with their running items in `live`."""
+    """The operations that have not ended, with their running items in `live`."""
     sweeps: Sequence[InstanceKey] = ()
     updates: Mapping[InstanceKey, DatasetUpdates] = field(default_factory=dict)
     counters: Counters = field(default_factory=Counters)
@@ -181,7 +181,7 @@ class SavedState:
 
 
 class History(Protocol):
-    """Answers by key, from what has been saved."""
+    """Saves the core's changes, and looks up saved state by key."""
 
     def save(self, changes: Changes, counters: Counters) -> None: ...
 
@@ -196,26 +196,26 @@ class History(Protocol):
     def was_deleted(self, key: InstanceKey) -> bool: ...
 
     def next_period(self, workflow: int, after: int) -> int | None:
-        """The key of the next instance that a workflow has."""
+        """Returns the period of the workflow's next instance."""
 
     def last_success(self, workflow: int, task: str) -> int | None:
-        """The key of the latest instance in which a task has succeeded."""
+        """Returns the latest period in which the task has succeeded."""
 
     def periods(self, workflow: int, keys: range) -> Mapping[int, float]:
-        """The seconds that each instance covers, by key. Those that a change of schedule cancelled are left out."""
+        """Returns each instance's length in seconds, by period, except those that a schedule change cancelled."""
 
     def holds(self, workflow: int) -> Iterable[Hold]: ...
 
     def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
-        """An operation that has a blocked step whose cause is fixed, and how many instances its blocked steps have.
+        """Returns an operation with a blocked step whose cause is fixed, and its number of blocked instances.
 
-        It is passed over while another operation has yet to run one of those instances, which would then run twice.
+        An operation is skipped while another operation has still to run one of those instances, to avoid two runs.
         """
 
     def has_blocked_steps(self, operation: int) -> bool: ...
 
     def operation(self, operation_id: int) -> Operation | None:
-        """With its running items in `live`."""
+        """Loads an operation, with its running items in `live`."""
 
     def pending_steps(self, key: InstanceKey) -> Iterable[tuple[int, int]]:
         """The operation and the ordinal of each step that has yet to run an instance."""
@@ -224,6 +224,6 @@ class History(Protocol):
         """The last backfill or catch-up that ended without running an instance of its plan."""
 
     def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
-        """What successes that are not stale have read of these, and the instances that they are in."""
+        """Returns the instances that have read `upstreams` and are not stale, each with the input that it read."""
 
     def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]: ...

@@ -19,7 +19,7 @@ Order = tuple[float, ...]
 _NO_WAIT = LockWait(is_waiting=False, seconds=0)
 
 WRONG_CLOCK = -1
-"""As `early_for`: no operation has this id, so the run counts for nobody."""
+"""A value of `early_for` that is no operation's id, so the run counts for no request."""
 
 
 class InstanceKey(NamedTuple):
@@ -40,15 +40,15 @@ class InstanceKey(NamedTuple):
 
 
 class Deferral(NamedTuple):
-    """A task's wait for something outside it, which holds no worker: between two looks, or for a sub-workflow."""
+    """The state of a task that waits without a worker: between two polls, or for a sub-workflow."""
 
     since: float
     memo: str = ""
-    """From one look to the next. For a call, how far it has got."""
+    """Passed from one poll to the next. For a sub-workflow, the stage of the call."""
     reason: str = ""
-    """What the last look found."""
+    """What the last poll found."""
     look: int = 0
-    """That look's attempt, which the next replaces. The first is kept, so for it this is 0."""
+    """The id of the last poll's attempt, which the next poll replaces. 0 for the first poll, which is kept."""
     stopping: Cause | None = None
 
 
@@ -57,9 +57,9 @@ class Input(NamedTuple):
 
     upstream: InstanceKey
     task: str | None
-    """Its key."""
+    """The task's key."""
     success: int
-    """Its sequence number; 0 if there was none to read."""
+    """The sequence number of the success; 0 if there was none to read."""
 
 
 @dataclass(eq=False, slots=True)
@@ -69,7 +69,7 @@ class Run:
     version: int
     created: float
     scheduled: bool
-    """The timer opened it. It keeps its place before backfills even if one takes it over."""
+    """The timer opened the run. The run keeps its priority over backfills even if a backfill takes it over."""
     operation: int | None = None
     params: Mapping[str, str] = field(default_factory=dict)
     started: float | None = None
@@ -88,9 +88,9 @@ class Attempt:
     started: float
     queue: str = LOCAL
     worker: str = ""
-    """Who has it. The first word is the name to show."""
+    """The worker that has claimed the attempt. The first word is the name to show."""
     patience: float = 0
-    """How long its worker lets it run without word from a server."""
+    """How many seconds the worker lets the attempt run without contact with a server."""
     values: Mapping[str, tuple[str, ParamType]] = field(default_factory=dict)
     """The text and type of each parameter, as resolved."""
     stopping: Cause | None = None
@@ -101,7 +101,7 @@ class Attempt:
     message: str = ""
     rows: RowCounts | None = None
     queued: float = 0
-    """Since when only a limit, or the lack of a worker, had held its task back."""
+    """When the task became ready. After that, only a limit or the lack of a worker held it back."""
     holds: tuple[Limit, ...] = ()
     lock_wait: LockWait = _NO_WAIT
 
@@ -144,12 +144,12 @@ class TaskRun:
     """Its edges in this run, where they pass through tasks that were not selected."""
     vigil: Deferral | None = None
     owes_events: bool = False
-    """It has written datasets, and those that wait for them have not been told."""
+    """The task has written datasets, and the workflows that wait for them are not yet notified."""
     queued: float | None = None
-    """When it last was."""
+    """When the task was last queued."""
 
     attempt: Attempt | None = None
-    """The one that has not ended."""
+    """The attempt that has not ended."""
     children: Sequence[tuple[str, Edge]] = ()
     open_edges: int = 0
     ticket: Order | None = None
@@ -181,7 +181,7 @@ class TaskRun:
 
     @property
     def is_done(self) -> bool:
-        """Whether it stands as it would in an instance that succeeded."""
+        """Whether the task's state is one that a successful instance can have."""
         return self.succeeded or (self.state is TaskState.NOT_TAKEN and self.cause is not Cause.UNSELECTED)
 
     @property
@@ -196,7 +196,7 @@ class TaskRun:
 
     @property
     def succeeded(self) -> bool:
-        """Whether what needs its success may go ahead."""
+        """Whether tasks that need its success may start."""
         return self.state is TaskState.SUCCESS or self.state is TaskState.SKIPPED or self.tolerated
 
     def move(self, state: TaskState) -> None:
@@ -222,9 +222,9 @@ class Instance:
     """The sequence number of its latest success, which a reset keeps."""
     stale: bool = False
     early_for: int | None = None
-    """The operation that began it before its slot was due, and for which alone it counts."""
+    """The operation that ran the instance before its slot was due. The run counts only for that operation."""
     owed: bool = False
-    """Its slot fell due during that early run, so the timer's run follows."""
+    """The slot became due during that early run, so a scheduled run follows."""
     freeze: Freeze | None = None
     tasks: dict[str, TaskRun] = field(default_factory=dict)
 
@@ -237,18 +237,18 @@ class Instance:
     """It has waited for its needs past its limit."""
     turn: Limit | None = None
     caller: TaskRun | None = None
-    """While that waits for it."""
+    """The task that called this sub-workflow, while that task waits."""
 
     @property
     def outermost(self) -> Instance:
-        """The instance on whose behalf it runs, which is itself unless it has been called."""
+        """The top-level instance that called this one, or this instance if it is no sub-workflow."""
         instance = self
         while instance.caller is not None:
             instance = instance.caller.instance
         return instance
 
     def covers(self, version: Version, slot: Slot) -> bool:
-        """Whether its period is that of a slot with its key. A sub-workflow has its caller's slot."""
+        """Whether the instance covers the same period as `slot`. A sub-workflow has its caller's slot."""
         return self.slot is slot or version.timetable.is_period_of(slot, self.slot.seconds)
 
     def add(self, task: TaskRun) -> None:
@@ -274,7 +274,7 @@ class Instance:
         return [task for task in self.tasks.values() if task.state is TaskState.FAILED and not task.tolerated]
 
     def frozen_tasks(self) -> list[TaskRun]:
-        """Those that are frozen by name, and that the run has reached."""
+        """Returns the individually frozen tasks that the run has reached."""
         named = filter(None, map(self.task, self.workflow.frozen_tasks))
         return [task for task in named if task.state is TaskState.WAITING and not task.open_edges and task.is_frozen]
 
@@ -289,7 +289,7 @@ class Instance:
 
 
 def instance_state(instance: Instance) -> InstanceState:
-    """The only place that says what state an instance is in."""
+    """Derives an instance's state. No other code decides it."""
     if instance.halt is Halt.SUSPENDED and not instance.running:
         return InstanceState.SUSPENDED
     if instance.unended:

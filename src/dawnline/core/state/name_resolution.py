@@ -1,4 +1,4 @@
-"""Working out what the names in new definitions refer to."""
+"""Resolves the names in new definitions to workflow ids and task keys."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -16,7 +16,7 @@ from dawnline.model.definitions.workflow import Definition, Workflow
 
 
 def predecessor(catalog: Catalog, name: WorkflowName, spec: Workflow) -> int | None:
-    """The id of the workflow that a definition is a new version of: that of its name, or of a name that it had."""
+    """Returns the id of the workflow that a definition updates, found by its name or a former name."""
     workflow = predecessor_named(catalog, name.space, (name.name, *spec.renamed_from))
     return workflow.id if workflow else None
 
@@ -31,7 +31,7 @@ def link(
     latest: Callable[[int], Version],
     traits: Callable[[str], TaskTraits],
 ) -> list[Version]:
-    """The versions that checked definitions become. `latest` gives a workflow's last published version."""
+    """Turns checked definitions into versions. `latest` gives a workflow's last published version."""
     last_id = max(catalog.by_id, default=0)
     drafts = {}
     for name, definition in definitions.items():

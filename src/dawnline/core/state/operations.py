@@ -20,11 +20,11 @@ UNLIMITED = 2**31 - 1
 
 
 class StepLink(IntEnum):
-    """What a step asks of one before it, beyond having ended."""
+    """What a step requires of an earlier step, besides that it has ended."""
 
     ORDER = 0
     RAN = 1
-    """That it was run. Its latest state then decides: the one task that is needed may have succeeded."""
+    """The earlier step was run. Its latest state then decides, as the one needed task may have succeeded."""
     SUCCEEDED = 2
 
 
@@ -34,11 +34,11 @@ class PlanStep(NamedTuple):
     ordinal: int
     key: InstanceKey
     runs: bool = True
-    """False for an unselected instance between two selected ones, which only passes their order through."""
+    """False for an unselected instance B between selected A and C: C still waits for A, and B does not run."""
     after: tuple[tuple[int, StepLink], ...] = ()
-    """The ordinals, all lower, that end before it starts."""
+    """The earlier steps that must end before this step starts."""
     passed_over: tuple[InstanceKey, ...] = ()
-    """Those of its needs that only pass the order through, whole or in part."""
+    """The upstream instances that are not run, or run only in part, and only keep the order."""
     tasks: tuple[str, ...] | None = None
     """The keys of the selected tasks, if not all are."""
 
@@ -73,7 +73,7 @@ class OperationOptions:
     """A run before its slot counts for all, as another scheduler has said that the date is ready."""
     first: str | None = None
     last: str | None = None
-    """The business dates that its plan spans. These and `order` are only shown: the steps are what holds."""
+    """The business dates of the plan. These and `order` are only for display: the steps decide what runs."""
     order: str | None = None
     overwrites: Mapping[str, Overwrite] = field(default_factory=dict)
     """By the workflow's id."""
@@ -97,18 +97,18 @@ class Operation:
     killed: bool = False
     steps: int = 0
     counts: Counter[ItemState] = field(default_factory=Counter)
-    """Of the items that run."""
+    """The number of items in each state, without those that only keep the order."""
     since: int = 0
     """A task whose `seen` is at least this was started, or marked, after the operation was submitted."""
     resumed: Literal["request", "fix"] | None = None
-    """What last made it go on after a stop, in which others may have done some of its work."""
+    """Why the operation last continued after a stop. Others may have done some of its work meanwhile."""
 
     admitted: int = 0
     """Every step below this ordinal has ended, or is in `live`."""
     live: dict[int, PlanItem] = field(default_factory=dict)
     unsuccessful: dict[int, ItemState] = field(default_factory=dict)
     ended_after: dict[int, list[int]] = field(default_factory=dict)
-    """For a step that has ended, those before it that are being tried again."""
+    """For each step that has ended, the earlier steps that are being retried."""
 
     def measure(self, steps: Collection[PlanStep]) -> None:
         self.steps = len(steps)
@@ -116,12 +116,12 @@ class Operation:
 
     @property
     def is_bulk(self) -> bool:
-        """Whether it goes behind scheduled work."""
+        """Whether the operation has a lower priority than scheduled work."""
         return self.kind in ("backfill", "catchup", "repair")
 
     @property
     def amends(self) -> bool:
-        """Whether it acts on instances as they are: also within a run that is under way."""
+        """Whether the operation changes existing instances, even during a run."""
         return self.kind in ("rerun", "resume", "mark-success")
 
     @property
@@ -132,7 +132,7 @@ class Operation:
 
 @dataclass(eq=False, slots=True)
 class PlanItem:
-    """A step that has been admitted to memory."""
+    """A step that has been loaded into memory."""
 
     operation: Operation
     step: PlanStep
@@ -152,5 +152,5 @@ class PlanItem:
 
     @property
     def tasks(self) -> Collection[str] | None:
-        """The keys of the tasks that it is judged by, if not all. What a resume or a mark sets going counts too."""
+        """The keys of the tasks that decide its result, or None for all. A resume or a mark counts all tasks."""
         return None if self.operation.kind in ("resume", "mark-success") else self.step.tasks

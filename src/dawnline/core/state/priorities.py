@@ -1,4 +1,4 @@
-"""What a workflow inherits from those downstream of it: their deadlines, and the length of the path through them."""
+"""The priorities that a workflow inherits from downstream: deadlines, and the length of the longest path."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ _REMEMBERED = 200_000
 
 
 class InheritedPriorities:
-    """Of the workflows that are online when it is made."""
+    """Covers the workflows that are online when the object is created."""
 
     def __init__(self, catalog: Catalog, listeners: Callable[[str, str], list[int]]) -> None:
         self._versions = {version.workflow_id: version for version in catalog.online_versions()}
@@ -24,7 +24,7 @@ class InheritedPriorities:
                 readers[id_] += (each for dataset in task.updates for each in listeners(version.name.space, dataset))
         self._tails: dict[int, int] = {}
         self._pressing: dict[int, list[int]] = {}
-        """For each workflow that has a deadline or leads to one, its readers that do."""
+        """For each workflow with a deadline at or below it, the readers that also have one."""
         for id_ in _readers_first(self._versions, readers):
             after = [each for each in readers.get(id_, ()) if each in self._tails]
             self._tails[id_] = max((self._tails[it] + self._versions[it].first_node.path for it in after), default=0)
@@ -40,13 +40,13 @@ class InheritedPriorities:
         return workflow in self._pressing
 
     def deadline(self, workflow: int, slot: Slot) -> float:
-        """The earliest of its own and of those that it holds up, or infinity."""
+        """Returns the earliest deadline of the instance and of its downstream instances, or infinity."""
         if workflow not in self._pressing:
             return math.inf
         known = self._deadlines
         if len(known) > _REMEMBERED:
             known.clear()
-        # A stack of its own, as a chain of workflows may have any length.
+        # No recursion: a chain of workflows may have any length.
         pending: list[tuple[int, Slot, list[tuple[int, Slot]] | None]] = [(workflow, slot, None)]
         while pending:
             id_, each, readers = pending.pop()
@@ -60,7 +60,7 @@ class InheritedPriorities:
         return known[workflow, slot.key]
 
     def _first_readers(self, workflow: int, slot: Slot) -> Iterator[tuple[int, Slot]]:
-        """The first instance of each reader that can need it: that whose period ends with this one's, or next."""
+        """Yields each reader's first instance that can need this slot: its period ends with this one, or next."""
         grain, end = self._versions[workflow].timetable.grain, int(slot.end.timestamp())
         for reader in self._pressing[workflow]:
             timetable = self._versions[reader].timetable

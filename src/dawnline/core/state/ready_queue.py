@@ -11,9 +11,9 @@ Work = TaskRun | PlanItem
 
 
 class ReadyQueue:
-    """Work that a full limit holds back is parked at that limit, and costs nothing until the limit has room again.
+    """A priority queue. Work that a full limit holds back is parked, and costs nothing until the limit has room.
 
-    An entry counts only while it is its work's `ticket`, so taking work out of the queue is clearing that field.
+    An entry is valid only while it is the work's `ticket`. To remove work from the queue, clear that field.
     """
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class ReadyQueue:
         heappush(self._ready, (order, work, None))
 
     def first(self, obstacle: Callable[[Work], Limit | None]) -> Work | None:
-        """The first work that nothing holds back. It stays first until its ticket is cleared."""
+        """Returns the first work that no limit holds back. The work stays first until its ticket is cleared."""
         while self._ready:
             order, work, released_from = self._ready[0]
             limit = None
@@ -40,7 +40,7 @@ class ReadyQueue:
         return None
 
     def release(self, limit: Limit) -> None:
-        """Give the first work that is parked at a limit another try."""
+        """Moves the first work that is parked at a limit back into the queue."""
         if parked := self._parked.get(limit):
             heappush(self._ready, (*heappop(parked), limit))
             if not parked:
@@ -56,7 +56,7 @@ class ReadyQueue:
                 yield limit, sum(work.ticket is order for order, work in parked)
 
     def limits(self, kind: LimitKind) -> list[Limit]:
-        """Those at which work may be parked."""
+        """Returns the limits at which work may be parked."""
         return [limit for limit in self._parked if limit.kind is kind]
 
     def parked_at(self, limit: Limit) -> Iterator[Work]:

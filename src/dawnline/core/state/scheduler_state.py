@@ -41,10 +41,10 @@ class SchedulerState:
 
         self.active: dict[InstanceKey, Instance] = {}
         self.items: dict[InstanceKey, PlanItem] = {}
-        """The plan item on whose behalf an active instance runs."""
+        """The plan item that owns the run of each active instance."""
         self.operations: dict[int, Operation] = {}
         self.attempts: dict[int, Attempt] = {}
-        """Those that hold a worker."""
+        """The running attempts."""
         self.sweeps = dict.fromkeys(snapshot.sweeps)
         self.updates = dict(snapshot.updates)
         self._listeners: dict[tuple[str, str], list[int]] | None = None
@@ -54,24 +54,24 @@ class SchedulerState:
         self.usage: Counter[Limit] = Counter()
 
         self.agenda: deque[Waiter] = deque()
-        """What has to be looked at again. Rules add to it and never call each other, so no chain is too long."""
+        """The objects to check again. Rules add to it instead of calling each other, so the stack stays shallow."""
         self.unsettled: dict[Instance, None] = {}
         """Instances whose state may no longer match their tasks."""
         self.alarms: Timers[LiveWorkflow | Instance | TaskRun | Operation] = Timers()
         self.due: list[tuple[Order, int]] = []
-        """A heap of the workflows, by id, whose alarm has rung and that the timer has yet to get to."""
+        """A heap of the ids of the workflows that are due and that the timer has not fired yet."""
         self.ready = ReadyQueue()
         self._watchers: dict[InstanceKey, dict[str | None, dict[Waiter, None]]] = {}
         self._serials = count()
 
-        # History knows nothing of the batch in hand, so these stand in for it until the commit.
+        # The history does not know the current batch, so these fields cover it until the commit.
         self.changes = Changes()
         self.at_rest: dict[InstanceKey, Instance | None] = {}
-        """None for one that has been deleted."""
+        """The inactive instances that this batch has read or ended; None for a deleted instance."""
         self.new_readers: dict[InstanceKey, list[tuple[InstanceKey, Input]]] = {}
         self._outcomes: dict[tuple[InstanceKey, str | None], UpstreamState | None] = {}
         self._absent: set[InstanceKey] = set()
-        """Both are what it has answered in this batch, in which several rules ask the same."""
+        """`_outcomes` and `_absent` cache the history's answers during a batch."""
 
     def take_changes(self) -> Changes:
         if self.changes.workflows:  # Only what the timer has done depends on it, so an idle batch writes nothing.
@@ -108,7 +108,7 @@ class SchedulerState:
         return self._once_upstreams
 
     def runs(self, workflow: int) -> list[int]:
-        """Its `best_runs`. The store is asked again only while none of those that are remembered has succeeded."""
+        """Returns the workflow's `best_runs`. Reads the store again only while no cached run has succeeded."""
         known = self._runs.get(workflow, [])
         outcomes = (self.outcome(InstanceKey(workflow, period), None) for period in known)
         if not any(outcome and outcome.succeeded for outcome in outcomes):
@@ -117,7 +117,7 @@ class SchedulerState:
         return self._runs[workflow]
 
     def note_run(self, key: InstanceKey) -> None:
-        """An instance has a new state. A reader with `once` may be waiting for another instance of that workflow."""
+        """Handles an instance's new state. A reader with `once` may wait for another instance of that workflow."""
         if not key.scope and (key.workflow in self._runs or key.workflow in self.once_upstreams):
             self._runs[key.workflow] = [*self.runs(key.workflow), key.period]
             for watched in [each for each in self._watchers if each.workflow == key.workflow]:
@@ -136,7 +136,7 @@ class SchedulerState:
                     yield operation, ordinal
 
     def recall_steps(self, key: InstanceKey) -> None:
-        """Steps that are queued for an instance may take over the timer's new run of it, which would go first."""
+        """Checks an instance's queued steps again, so that they can take over its new scheduled run."""
         for operation, ordinal in self.pending_steps(key):
             if (item := operation.live.get(ordinal)) and item.ticket is not None:
                 self.dequeue(item)
@@ -146,7 +146,7 @@ class SchedulerState:
         return self.active.get(instance.key) is instance
 
     def item_for(self, instance: Instance) -> PlanItem | None:
-        """The plan item on whose behalf it runs, through its callers too."""
+        """Returns the plan item that owns the instance's run, or the run of its outermost caller."""
         return self.items.get(instance.outermost.key)
 
     def operation_of(self, instance: Instance) -> Operation | None:
@@ -160,13 +160,13 @@ class SchedulerState:
         self.changes.events.append(Event(self.now, kind, workflow, period, instance.run.operation, user, detail))
 
     def note(self, kind: str, workflow: LiveWorkflow, user: str | None, **detail: object) -> None:
-        """Record a change to a workflow itself."""
+        """Records an event of a workflow, and clears the caches that depend on the catalog."""
         self.changes.workflows[workflow] = None
         self._listeners = self._urgency = self._once_upstreams = None
         self.changes.events.append(Event(self.now, kind, workflow.id, user=user, detail=detail))
 
     def listeners(self, space: str, dataset: str) -> list[int]:
-        """The online workflows that wait for it."""
+        """Returns the online workflows that wait for a dataset."""
         if self._listeners is None:
             self._listeners = {}
             for version in self.catalog.online_versions():
@@ -199,11 +199,11 @@ class SchedulerState:
         self.unsettled[task.instance] = None
 
     def watch(self, key: InstanceKey, task: str | None, waiter: Waiter) -> None:
-        """Look at the waiter again when that instance, or that task of it, has news."""
+        """Puts the waiter on the agenda when that instance, or that task of it, changes."""
         self._watchers.setdefault(key, {}).setdefault(task, {})[waiter] = None
 
     def note_success(self, key: InstanceKey) -> None:
-        """The steps that it has blocked are looked at again in the next batch."""
+        """Makes the next batch check the steps that this instance has blocked."""
         if key.workflow in self.blockers and not key.scope:
             self.changes.fixed[key], self.may_release = None, True
 
@@ -224,7 +224,7 @@ class SchedulerState:
 
     def dequeue(self, work: Work) -> None:
         if work.held_by is not None:
-            self.ready.release(work.held_by)  # Others may be parked behind it for its sake alone.
+            self.ready.release(work.held_by)  # Other work may be parked only because this work was ahead.
         work.ticket = work.held_by = None
 
     def order(self, version: Version, slot: Slot, node: TaskNode, *, is_backfill: bool) -> Order:
@@ -247,6 +247,6 @@ class SchedulerState:
             self.changes.instances[instance] = None
 
     def queue_of(self, node: TaskNode, space: str) -> str:
-        """The embedded warehouse is a file of the server's, so what uses it never goes to a worker."""
+        """Returns a task's queue. The embedded warehouse is a file on the server, so its tasks default to local."""
         spec, own = node.spec, self.spaces[space].queue
         return own or spec.queue or (LOCAL if WAREHOUSE in spec.connections else self.default_queue)

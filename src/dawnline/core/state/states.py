@@ -28,7 +28,7 @@ class InstanceState(StrEnum):
 
 
 class ItemState(StrEnum):
-    """What became of one instance in a plan."""
+    """The state of one instance in a plan."""
 
     PENDING = "pending"
     RUNNING = "running"
@@ -48,7 +48,7 @@ class Cause(StrEnum):
     KILLED = "killed"
     PRECONDITION = "precondition_unmet"
     NOT_YET = "not_yet"
-    """It looked, and what it waits for had not happened."""
+    """The task polled, and the awaited event had not happened."""
     MARKED = "marked"
     """An operator recorded its success."""
     UNSELECTED = "unselected"
@@ -63,7 +63,7 @@ class Origin(StrEnum):
 
 
 class Freeze(StrEnum):
-    """Where one instance differs from its workflow in being frozen."""
+    """Overrides the workflow's frozen state for one instance."""
 
     HELD = "held"
     """It stays frozen, as one of too many missed slots, or because it may have run after a restored backup."""
@@ -86,7 +86,7 @@ class Halt(StrEnum):
 _T = TaskState
 
 BUSY = frozenset({_T.QUEUED, _T.RUNNING, _T.RETRYING})
-"""Tasks that will go on with no help from upstream or from an operator."""
+"""The states of tasks that continue without an upstream success or an operator."""
 ENDED = frozenset(TaskState) - BUSY - {_T.WAITING}
 
 TRANSITIONS: dict[TaskState, frozenset[TaskState]] = {
@@ -102,5 +102,5 @@ FINISHED = frozenset({InstanceState.SUCCESS, InstanceState.FAILED, InstanceState
 
 
 def has_finished(state: str, cause: str | None) -> bool:
-    """Whether a task has, for a reader in another workflow. One that was never asked for has yet to run."""
+    """Whether a task has finished, as another workflow sees it. A task that was never selected has not."""
     return state in ENDED and cause != Cause.UNSELECTED

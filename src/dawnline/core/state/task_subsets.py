@@ -1,4 +1,4 @@
-"""Running only some tasks of an instance: which ones, and what their edges then are. Tasks go by name here."""
+"""Helps to run only some tasks of an instance: finds the tasks and their edges. Tasks are given by name."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -12,7 +12,7 @@ _STOPPED = (TaskState.FAILED, TaskState.BLOCKED, TaskState.CANCELLED)
 
 
 def names_of(version: Version, keys: Iterable[str]) -> set[str]:
-    """Those of some tasks that a version has."""
+    """Returns the names of the tasks that the version has, for the given keys."""
     return {version.task_names[key] for key in keys if key in version.task_names}
 
 
@@ -21,7 +21,7 @@ def with_following(version: Version, names: Iterable[str]) -> set[str]:
 
 
 def with_readers(version: Version, names: Iterable[str]) -> set[str]:
-    """What goes stale with them. A failure handler follows a task, but reads no success of it."""
+    """Adds the tasks that become stale with these. A failure handler follows a task, but does not read it."""
     return _closure(names, lambda name: (child for child, edge in version.nodes[name].children if edge != "failure"))
 
 
@@ -45,7 +45,7 @@ def never_asked_for(instance: Instance) -> set[str]:
 
 
 def resumable(instance: Instance, version: Version, among: Collection[str] | None = None) -> set[str]:
-    """What is failed, blocked or cancelled, or has never run, and what follows it in `version`."""
+    """Returns the failed, blocked, cancelled and never-run tasks, and the tasks after them in `version`."""
     stopped = set()
     for name in version.nodes if among is None else among:
         task = instance.task(version.task_key(name))
@@ -60,9 +60,9 @@ def between(version: Version, selected: Collection[str]) -> set[str]:
 
 
 def rewire(version: Version, selected: Collection[str], *, alone: bool) -> dict[str, dict[str, Edge]]:
-    """The edges of those selected tasks whose edges change. With `alone`, they wait for no unselected task.
+    """Returns the changed edges of the selected tasks. With `alone`, they wait for no unselected task.
 
-    An unselected task between two selected ones passes the order through.
+    If A and C are selected but B between them is not, C still waits for A.
     """
     passing = between(version, selected)
     through: dict[str, dict[str, Edge]] = {}
@@ -74,7 +74,7 @@ def rewire(version: Version, selected: Collection[str], *, alone: bool) -> dict[
         edges: dict[str, Edge] = {}
         for parent, edge in after.items():
             for source, first_edge in through.get(parent, {}).items():
-                # Only a chain of successes asks for a success; any other keeps no more than the order.
+                # Only a chain of success edges requires a success. Any other chain only keeps the order.
                 is_strict = {first_edge, edge} <= {"success", "trigger"} or edges.get(source) == "success"
                 edges[source] = "success" if is_strict else "finished"
         kept = (parent for parent in after if parent in selected or not (alone or name in passing or parent in passing))
@@ -87,7 +87,7 @@ def rewire(version: Version, selected: Collection[str], *, alone: bool) -> dict[
 
 
 def lacking(instance: Instance | None, version: Version, selected: Collection[str]) -> list[tuple[str, str]]:
-    """Each selected task that could not start, with an unselected task before it whose record is in the way."""
+    """Returns each selected task that cannot start, with the unselected upstream task that blocks it."""
     passing = between(version, selected)
     found = []
     for name in sorted(selected):
@@ -95,7 +95,7 @@ def lacking(instance: Instance | None, version: Version, selected: Collection[st
         unselected = [(parent, edge) for parent, edge in spec.after.items() if parent not in selected]
         in_the_way = [parent for parent, edge in unselected if not _will_do(instance, version, parent, edge)]
         needs_each = spec.join != "any" and "trigger" not in spec.after.values()
-        # The edge of a task that is passed through holds in its place, so under any join it could start this one.
+        # A bypassed task is replaced by an edge, which could start this task under any `join`.
         passed = (parent for parent, _ in unselected if parent in passing)
         if parent := next((each for each in passed if not _has_ended_well(instance, version, each, spec)), None):
             found.append((name, parent))
@@ -105,7 +105,7 @@ def lacking(instance: Instance | None, version: Version, selected: Collection[st
 
 
 def _has_ended_well(instance: Instance | None, version: Version, name: str, follower: Task) -> bool:
-    """Nothing waits for a task that only passes the order through, so its result has to be there already."""
+    """Whether a bypassed task already has the needed result. No task will wait for it."""
     task = instance.task(version.task_key(name)) if instance else None
     if task is None or task.state not in ENDED:
         return False
@@ -125,7 +125,7 @@ def _will_do(instance: Instance | None, version: Version, name: str, edge: Edge)
 
 
 def result_of(instance: Instance, keys: Collection[str] | None) -> InstanceState:
-    """A request for some tasks succeeds if those do, whatever the state of the rest."""
+    """Returns the result of a request for some tasks: a success if those succeed, whatever the other tasks do."""
     if keys is None or instance.halt is Halt.NOTHING_SELECTED:
         return instance.state
     is_done = all(task.is_done for task in filter(None, map(instance.task, keys)))

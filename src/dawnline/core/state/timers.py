@@ -1,4 +1,4 @@
-"""The times at which something has to be looked at again."""
+"""Alarms: the times at which the scheduler must check an object again."""
 
 from collections.abc import Hashable, Iterator
 from heapq import heapify, heappop, heappush

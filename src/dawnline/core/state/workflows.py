@@ -25,7 +25,7 @@ class WorkflowName(NamedTuple):
 
 
 class Polling(NamedTuple):
-    """How a task looks again for what it waits for."""
+    """How a task polls for the event that it waits for."""
 
     every: float
     until_success: bool = False
@@ -103,7 +103,7 @@ class Version:
         return self.number < 0
 
     def compile(self) -> None:
-        """Work out now what would otherwise be left to the engine's thread."""
+        """Fills the caches now, so that the engine thread does not have to."""
         _ = self.timetable, self.first_node, self.dependencies, self.upstream_ids, self.task_names
         _ = self.scheduled_values, self.may_write_datasets
 
@@ -145,7 +145,7 @@ class Version:
 
     @cached_property
     def dependencies(self) -> tuple[Dependency, ...]:
-        """Those of the workflow and of all its tasks."""
+        """The dependencies of the workflow and of all its tasks."""
         return self.dependencies_of(self.spec.tasks)
 
     def dependencies_of(self, tasks: Iterable[str] | None) -> tuple[Dependency, ...]:
@@ -180,7 +180,7 @@ class Version:
 
     @cached_property
     def scheduled_values(self) -> dict[str, str]:
-        """What the timer gives its runs, as `name` or `TASK:name`."""
+        """The parameter values of scheduled runs, by `name` or `TASK:name`."""
         shared = {name: each.scheduled for name, each in self.spec.params.items() if each.scheduled is not None}
         own = {
             f"{task}:{name}": value
@@ -191,11 +191,11 @@ class Version:
         return shared | own
 
     def fires_with(self, timer: bool | None) -> bool:
-        """`timer` is its workflow's switch."""
+        """Whether the timer creates instances, given the operator's override `timer`."""
         return self.spec.fires if timer is None else timer and self.spec.schedule is not None
 
     def deadline(self, slot: Slot) -> float | None:
-        """Its own, not one that it inherits."""
+        """Returns the slot's own deadline, not an inherited one."""
         text = self.spec.deadline
         return None if text is None else parse_deadline(text).of(slot, self.timetable.zone)
 
@@ -209,7 +209,7 @@ class Version:
 
     @cached_property
     def all_names(self) -> str:
-        """Its own and its tasks', folded into one text that a search can reject it by at once."""
+        """The names of the workflow and its tasks as one lower-case text, so that a search can reject it quickly."""
         return "\n".join(["/".join(self.name), *self.spec.tasks]).casefold()
 
     def find_task(self, name: str) -> str:
@@ -233,7 +233,7 @@ class LiveWorkflow:
     frozen_tasks: frozenset[str] = frozenset()
     """By key."""
     timer: bool | None = None
-    """As an operator has switched it, which holds over what any version says."""
+    """An operator's setting of the timer, which overrides every version."""
 
     @property
     def id(self) -> int:
@@ -272,15 +272,15 @@ class Catalog:
         self.add(workflow)
 
     def copy(self) -> "Catalog":
-        """For other threads to read."""
+        """Returns a copy that other threads can read."""
         return Catalog(map(LiveWorkflow.copy, self.by_id.values()))
 
     def with_online(self, versions: Iterable[Version]) -> "Catalog":
-        """What it would be with some versions online."""
+        """Returns the catalog as it would be with these versions online."""
         return Catalog([*self.by_id.values(), *(LiveWorkflow(version, online=True, fired=0) for version in versions)])
 
     def online(self, workflow_id: int) -> Version | None:
-        """A dependency on a workflow that is not online has been cut, and needs nothing."""
+        """Returns the online version. A dependency on a workflow that has none is ignored."""
         workflow = self.by_id.get(workflow_id)
         return workflow.version if workflow is not None and workflow.online else None
 

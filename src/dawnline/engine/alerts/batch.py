@@ -1,4 +1,4 @@
-"""The messages of one reading, and the record of who has been told of what."""
+"""Collects the alerts of one pass over the events, and records which channel has been told of which topic."""
 
 from collections.abc import Iterable
 from functools import cache, partial
@@ -44,7 +44,7 @@ class BatchBuilder:
         tells_of: Iterable[tuple[str, str]] = (),
         follows: int | None = None,
     ) -> None:
-        """`tells_of` is topics, each with its mark."""
+        """Adds an alert to the batch. `tells_of` has the topics that it reports, each with its mark."""
         letter = OutboxMessage(
             next(self._ids), *channel, workflow, kind, message.localized().model_dump_json(), follows
         )

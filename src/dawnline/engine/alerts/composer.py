@@ -1,4 +1,4 @@
-"""Writing the messages for one recipient. Of another space they get names, and never a log or an error."""
+"""Writes the alerts for one recipient. About another space they give names, but never a log or an error."""
 
 import shlex
 from collections import Counter
@@ -33,17 +33,17 @@ class AlertComposer:
     finder: RootCauseFinder
     home: Home
     base: str
-    """Of links."""
+    """The base URL of links."""
     masker: Callable[[], Masker]
     space: str
     language: Language
 
     def trouble(self, troubles: Sequence[Incident]) -> AlertText:
-        """Of one group. The first is told in full."""
+        """Writes the alert for one group of incidents. Only the first incident is described in full."""
         kind, subject, _, cause, *_ = first = troubles[0]
         message = self._alert(Message(f"alerts.title_{kind}", subject=self._name(subject)), self._times(first))
         roots = _distinct(spot_of(each.cause) for each in troubles if each.cause)
-        if cause and cause.kind is ReasonKind.NOT_DUE and kind == "late":  # It is the critical path that says why.
+        if cause and cause.kind is ReasonKind.NOT_DUE and kind == "late":  # The critical path explains the delay.
             name = self._reference(subject.workflow)
             message.ending = [Message("alerts.see_more", command=f"dawnline forecast {name}")]
         elif cause:
@@ -98,7 +98,7 @@ class AlertComposer:
         return message
 
     def held(self, holds: Sequence[tuple[InstanceRef, InstanceRef]]) -> AlertText:
-        """Each is the first and the last slot of one workflow."""
+        """Writes the alert for held slots. Each pair is the first and the last held slot of one workflow."""
         names = [self.workflow_name(first.workflow) for first, _ in holds]
         title = Message("alerts.held_title", workflows=_first_names(names, most=1))
         message = self._alert(title, link=self._link([holds[0][0]]))
@@ -114,7 +114,7 @@ class AlertComposer:
         return message
 
     def calendar(self, ending: Sequence[tuple[LiveWorkflow, UnknownYear]]) -> AlertText:
-        """Of one year."""
+        """Writes the alert for the workflows whose calendars lack the same year."""
         workflow, unknown = min(ending, key=lambda each: each[1].begins)
         names = [self.workflow_name(each) for each, _ in ending]
         cause = Message("causes.unknown_year", year=unknown.year)
@@ -151,7 +151,7 @@ class AlertComposer:
                 if expected is None
                 else Message("alerts.expected", time=_time(workflow, expected))
             )
-            # For what is stuck the path holds only its causes, which the message goes on to give.
+            # The path of a stuck instance has only its causes, which the alert lists below.
             if path and not (expected is None and trouble.cause and trouble.cause.needs_operator):
                 half = _NAMED // 2
                 shown = path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]]
@@ -187,7 +187,7 @@ class AlertComposer:
             yield Message("alerts.holds_up_more")
 
     def _advice(self, cause: Reason, subject: InstanceRef) -> list[str]:
-        """A command that the operators of this space can run. `subject` is in this space."""
+        """Returns a command that this space's operators can run. `subject` is in this space."""
         why = Message("alerts.see_more", command=f"dawnline why {self._arguments(subject)}")
         if (space := spot_of(cause).space) != self.space:
             return [Message("alerts.other_space", space=space), why] if cause.needs_operator else [why]
@@ -197,13 +197,13 @@ class AlertComposer:
         return [Message("alerts.fix" if cause.needs_operator else "alerts.see_more", command=command)]
 
     def _may_open(self, operation: int) -> bool:
-        """An operation is hidden from those who may not see all of its workflows."""
+        """Whether the recipient may see the operation, which requires seeing all of its workflows."""
         by_id = self.finder.state.catalog.by_id
         subjects = reads.subjects(self.finder.connection, operation)
         return all(id_ in by_id and by_id[id_].version.name.space == self.space for id_ in subjects)
 
     def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> Iterator[str]:
-        """One for each workflow, in place of resuming the whole operation."""
+        """Yields commands that resume each workflow, for a recipient who cannot resume the whole operation."""
         for workflow, failed in failures:
             spots = [ref for each in failed.first if (ref := self.finder.ref(workflow.id, *each))]
             ends = [ref.slot.bizdate for each in failed.span or () if (ref := self.finder.ref(workflow.id, each))]
@@ -215,7 +215,7 @@ class AlertComposer:
 
     @property
     def _implied_space(self) -> str:
-        """The one that a command need not name. A recipient may be a member of several."""
+        """The space that commands can leave out. With several spaces there is none: a recipient may be in many."""
         return self.space if len(self.finder.state.catalog.spaces) <= 1 else ""
 
     @property
@@ -223,12 +223,12 @@ class AlertComposer:
         return "dawnline repair" if self._implied_space else f"dawnline repair --space {shlex.quote(self.space)}"
 
     def _reference(self, workflow: LiveWorkflow) -> str:
-        """Its name in a command."""
+        """Returns the workflow's name as an argument of a command."""
         name = workflow.version.name
         return shlex.quote(name.name if name.space == self._implied_space else "/".join(name))
 
     def _arguments(self, ref: InstanceRef) -> str:
-        """Those that name an instance in a command."""
+        """Returns the arguments that name an instance in a command."""
         name = self._reference(ref.workflow)
         if ref.instance and ref.key.scope:
             return f"{name} --id {ref.instance.id}"
@@ -237,7 +237,7 @@ class AlertComposer:
         return f"{name} --slot {ref.slot.at.isoformat()}"
 
     def _link(self, spots: Iterable[InstanceRef]) -> str:
-        """To the first that is stored, and that the recipient may open."""
+        """Returns a link to the first instance that is stored and that the recipient may open."""
         instance = next((each.instance for each in spots if each.instance and each.space == self.space), None)
         return f"{self.base}/#/instances/{instance.id}" if instance else f"{self.base}/"
 

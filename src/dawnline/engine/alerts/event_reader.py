@@ -1,4 +1,4 @@
-"""One reading of the event table: from the stored place, to the messages and the next place. It writes nothing."""
+"""Reads the events after the stored cursor, and returns the alerts and the next cursor. Writes nothing."""
 
 import logging
 from collections import defaultdict
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 EVENTS_PER_READING = 5000
 LONGEST_GATHERING = 1800
-"""After this many seconds, what is still going on is summed up as it stands."""
+"""After this many seconds a summary is sent, even if the work has not ended."""
 QUIET_SECONDS = 3
 
 _TROUBLES = ("failed", "suspended", "not_triggered", "late", "deadline")
@@ -39,12 +39,12 @@ EVENTS = (*_TROUBLES, "stale", "held", *recoveries.EVENTS, *streams.EVENTS)
 class EventReader:
     home: Home
     base: str
-    """Of links."""
+    """The base URL of links."""
     environment: str | None
     timer: bool
 
     def read(self, connection: Connection, catalog: Catalog, until: int, now: float, *, calendars: bool) -> AlertBatch:
-        """Up to the event `until`. The place moves on whether or not there are rules, so a first rule has no past."""
+        """Reads up to event `until`. The cursor advances even without rules, so a new rule gets no old alerts."""
         place = outbox.place(connection)
         events = outbox.events(connection, place.sequence, until, EVENTS, EVENTS_PER_READING)
         sequence = events[-1].sequence if len(events) == EVENTS_PER_READING else until
@@ -77,7 +77,7 @@ class EventReader:
 
 @contextmanager
 def _sparing_the_rest() -> Iterator[None]:
-    """A fault that came again at each reading would stop every later alert. One of the database passes."""
+    """Logs and skips a faulty alert, which would otherwise block all later alerts. Database errors are raised."""
     try:
         yield
     except SQLAlchemyError:
@@ -102,7 +102,7 @@ def _troubles_of_event(
     if workflow is None or (adhoc is None and not post.rules.of(workflow)):
         return
     ref = finder.ref(workflow.id, event.period, adhoc)
-    # A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it speaks for it.
+    # A failed sub-workflow fails its caller, which is reported. A suspended one must be reported for its caller.
     if ref is None or (ref.key.is_called and event.kind != "suspended"):
         return
     subject, kinds = finder.outermost(ref), kinds_of(finder, event.kind, ref)
@@ -123,7 +123,7 @@ def _troubles_of_event(
 
 
 def _had_gone_on(finder: RootCauseFinder, failing: FailingOperation, subject: InstanceRef) -> bool:
-    """Whether all else that was told of has been seen to, so that nobody expects the operation to be stuck."""
+    """Whether all other reported suspensions are resolved, so that this suspension is news."""
     told = (finder.ref(id_, *each) for id_, failures in failing.workflows.items() for each in failures.first)
     others = (ref for ref in told if ref and ref.key != subject.key)
     return all(root.kind is not ReasonKind.SUSPENDED for ref in others for root in finder.roots(ref))
@@ -143,7 +143,7 @@ def _tell_of_troubles(post: BatchBuilder, troubles: Sequence[tuple[Recipient, In
 
 
 def _sum_up_operations(post: BatchBuilder, gathered: PendingSummaries, now: float) -> None:
-    """At its end; or at once if an instance is suspended, as it then never ends unaided."""
+    """Reports an operation when it ends, or at once if an instance is suspended, as it then needs an operator."""
     for id_, failing in list(gathered.operations.items()):
         operation = reads.operation(post.finder.connection, id_)
         if operation is None or operation.ended:
@@ -157,7 +157,7 @@ def _sum_up_operations(post: BatchBuilder, gathered: PendingSummaries, now: floa
 
 
 def _sum_up_staleness(post: BatchBuilder, gathered: PendingSummaries, events: Sequence[AnyRow], now: float) -> None:
-    """Only what is still stale when the work that flagged it has ended: a backfill may be about to rerun it."""
+    """Reports the instances that are still stale when the work has ended: a backfill may be about to rerun them."""
     connection, catalog = post.finder.connection, post.rules.catalog
     for event in events:
         if (workflow := catalog.by_id.get(event.definition_id)) and post.rules.recipients(workflow, ["stale"]):

@@ -1,4 +1,4 @@
-"""Troubles by their root cause, so that all the events which one cause leads to are told of once."""
+"""Groups events by their root cause, so that one cause is reported once."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -17,24 +17,24 @@ _OF_A_WORKFLOW = (ReasonKind.FROZEN, ReasonKind.HELD, ReasonKind.OFFLINE)
 class Incident(NamedTuple):
     kind: AlertKind
     subject: InstanceRef
-    """What the event was of."""
+    """The instance of the event."""
     detail: Mapping[str, Any]
     cause: Reason | None
     topic: str
-    """That whose mending ends it."""
+    """The instance, workflow or operation whose recovery ends the incident."""
     mark: str
-    """It differs when the same topic goes wrong anew."""
+    """Changes when the same topic fails again, so that the new failure is reported."""
 
     @property
     def group(self) -> object:
-        """Troubles of one group that are found together share a message."""
+        """Incidents of one group that are found together share an alert."""
         if self.mark == SUMMED_UP:
             return self.topic
         return (self.cause.workflow.id, self.cause.kind) if self.cause else self.kind
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """The lowest of a group heads its message: the root's own, and then the oldest."""
+        """The lowest rank leads the alert: first the root cause's own instance, then the oldest."""
         is_downstream = self.cause is not None and spot_of(self.cause).key != self.subject.key
         return is_downstream, self.subject.slot.at, self.subject.workflow.version.name
 
@@ -52,7 +52,7 @@ def operation_topic(operation: int) -> str:
 
 
 def kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> list[AlertKind]:
-    """What an event counts as, the most telling first. Nothing, if it is over by now or was a user's own doing."""
+    """Returns an event's alert kinds, the most specific first; none if it is outdated or a user caused it."""
     instance = ref.instance
     if event == "deadline":
         return [event]
@@ -60,7 +60,7 @@ def kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> lis
         return [] if instance and instance.state is InstanceState.SUCCESS else [event]
     if instance is None or instance.state != event:
         return []
-    if event == "not_triggered":  # One that is over had only some of its tasks asked for.
+    if event == "not_triggered":  # If the instance is over, only some of its tasks were selected.
         return [] if instance.over and instance.halt is not Halt.NOTHING_SELECTED else [event]
     tasks = instance.failed_tasks()
     if any(task.node.is_call for task in tasks) and (failure := finder.failure(instance)):
@@ -84,11 +84,9 @@ def _identity(finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, ca
     root = finder.outermost(spot_of(cause))
     if cause.kind in _OF_A_WORKFLOW:
         return workflow_topic(cause.workflow.id), cause.kind
-    if (
-        cause.kind is ReasonKind.NOT_DUE
-    ):  # Nothing is wrong with that, and each reader may be late for a reason of its own.
+    if cause.kind is ReasonKind.NOT_DUE:  # The upstream is fine, and each reader may be late for its own reason.
         return _topic(subject), kind
-    if not cause.needs_operator:  # That a slow source has now made a deadline pass is news after the forecast.
+    if not cause.needs_operator:  # A missed deadline is reported even after a `late` alert.
         return _topic(root), kind
     run = root.instance.run if root.instance else None
     operation = cause.operation.id if cause.operation else run.operation if run and cause.kind in BROKEN else None

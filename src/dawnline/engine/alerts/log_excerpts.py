@@ -1,4 +1,4 @@
-"""The end of an attempt's log, fit to leave the server."""
+"""Reads the last lines of an attempt's log, and masks the secrets in them."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _SHAPES = [
 
 
 class Masker:
-    """Hides some known values, those of the server's variables that are named like secrets, and what looks like one."""
+    """Masks the given values, the server's secret environment variables, and text that looks like a secret."""
 
     def __init__(self, values: Iterable[str]) -> None:
         inherited = (
@@ -35,12 +35,12 @@ class Masker:
             for name, value in os.environ.items()
             if _SECRET_VARIABLE.search(name) and name not in ("PWD", "OLDPWD")
         )
-        # By line, as an excerpt may begin in the middle of a key of many.
+        # Mask by line: an excerpt may begin in the middle of a multi-line key.
         lines = {line.strip() for value in (*values, *inherited) for line in value.splitlines()}
         self._values = sorted((line for line in lines if len(line) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def line(self, text: str) -> str:
-        """Masked before it is cut, which could leave half a secret."""
+        """Masks a line and then shortens it. The other order could leave half of a secret."""
         for value in self._values:
             text = text.replace(value, _MASK)
         text = one_line(text)

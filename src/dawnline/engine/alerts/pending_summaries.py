@@ -1,4 +1,4 @@
-"""What has been read and waits to be summed up. It is stored with the reader's place."""
+"""Events that have been read and wait for a summary alert. They are stored with the reader's cursor."""
 
 from pydantic import BaseModel
 
@@ -8,7 +8,7 @@ _PERIODS_KEPT = 5
 
 
 class WorkflowFailures(BaseModel):
-    """Those of one workflow within an operation."""
+    """The failures of one workflow within an operation."""
 
     kinds: list[AlertKind] = []
     count: int = 0
@@ -35,7 +35,7 @@ class FailingOperation(BaseModel):
 
 
 class StaleSummary(BaseModel):
-    """Staleness, which goes from reader to reader over many batches."""
+    """One spread of staleness, which moves downstream over many batches."""
 
     after: int
     """The sequence number before its first event."""
@@ -49,5 +49,5 @@ class PendingSummaries(BaseModel):
 
     @property
     def is_owing(self) -> bool:
-        """Whether time alone may bring a message. An operation that has been told of may stay stuck for weeks."""
+        """Whether an alert may become due without a new event. A reported operation may stay stuck for weeks."""
         return self.stale is not None or any(not each.told for each in self.operations.values())

@@ -1,4 +1,4 @@
-"""Telling those who heard of a trouble that it is over."""
+"""Sends a recovery alert to the channels that were told of an incident."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ _Mended = InstanceRef | LiveWorkflow | AnyRow
 
 
 def tell_recoveries(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
-    """A message that told of several troubles is answered once, when the last of them is over."""
+    """An alert about several incidents gets one recovery, when the last incident is over."""
     connection = post.finder.connection
     mended = dict(_mended(post, events))
     post.harvest.mended += mended

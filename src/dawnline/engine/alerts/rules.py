@@ -1,4 +1,4 @@
-"""Who hears of what, and at which address."""
+"""Finds the alert rules, recipients and addresses for an event."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -30,7 +30,7 @@ class Recipient(NamedTuple):
 
 
 class RuleFinder:
-    """The online version's, whichever version an instance ran."""
+    """Uses the rules of the online version, whichever version an instance ran."""
 
     def __init__(
         self, spaces: Mapping[str, Space], catalog: Catalog, of_streams: Mapping[StreamRow, AlertRules]
@@ -51,7 +51,7 @@ class RuleFinder:
         return (*version.spec.alerts, *self.spaces[version.name.space].alerts)
 
     def of_space(self, space: str) -> Iterator[AlertRule]:
-        """Its own, and those of its online workflows and streams."""
+        """Yields the rules of a space, and of its online workflows and streams."""
         yield from self.spaces[space].alerts
         yield from (rule for stream, rules in self.of_streams.items() if stream.space == space for rule in rules)
         for version in self.catalog.online_versions():
@@ -59,7 +59,7 @@ class RuleFinder:
                 yield from version.spec.alerts
 
     def recipients(self, workflow: LiveWorkflow, kinds: Collection[AlertKind]) -> list[Recipient]:
-        """Each channel once, in the language of its first rule. An offline workflow has none."""
+        """Returns each channel once, with the language of its first rule. An offline workflow has no recipients."""
         return _recipients(workflow.version.name.space, self.of(workflow) if workflow.online else (), kinds)
 
     def of_stream(self, id_: int, space: str, kind: AlertKind) -> list[Recipient]:
@@ -96,5 +96,5 @@ def known_secrets(home: Home, connection: Connection, rules: RuleFinder, space: 
     names.update(each.password_env for each in rules.spaces[space].connections.values() if each.password_env)
     names.update(rule.to_env for rule in rules.of_space(space) if rule.to_env)
     for name in names:
-        with suppress(InputError):  # What this server cannot read, it has given to no task.
+        with suppress(InputError):  # A secret that this server cannot read was given to no task.
             yield read_secret(home, connection, space, name) or ""

@@ -1,4 +1,4 @@
-"""The leading server's round of alerts.
+"""The leading server's loop that turns events into alerts and delivers them.
 
 It reads on its own thread. Its few writes pass through the engine, which is SQLite's one writer, and whose every commit
 on PostgreSQL checks that this server still leads.
@@ -36,7 +36,7 @@ _CHORE_SECONDS = 3600
 class AlertService:
     def __init__(self, home: Home, database: Database, engine: Engine, base: str) -> None:
         self.is_owing = False
-        """Whether something would be sent within the time that an idle engine lingers."""
+        """Whether an alert would be sent within `LINGER_SECONDS`."""
         self._home = home
         self._database = database
         self._engine = engine

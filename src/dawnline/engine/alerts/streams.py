@@ -1,4 +1,4 @@
-"""Telling of a stream's trouble once, and of its end."""
+"""Reports a stream's incident once, and reports its recovery."""
 
 from collections.abc import Sequence
 from shlex import quote as quote_word
@@ -47,7 +47,7 @@ def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
 
 
 def _take_notices(post: BatchBuilder, topic: str) -> Sequence[SentNotice]:
-    """With those of this reading, which are not stored yet."""
+    """Removes and returns a topic's notices, including those of this batch, which are not stored yet."""
     harvest = post.harvest
     stored = [each for each in outbox.notices(post.finder.connection, [topic]) if each not in harvest.mended]
     fresh = [each for each in harvest.told if each.topic == topic]

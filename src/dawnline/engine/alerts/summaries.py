@@ -1,4 +1,4 @@
-"""One message for many instances: a failing operation, staleness, held slots and a calendar that runs out."""
+"""Writes one alert for many instances: a failing operation, staleness, held slots, or a calendar that ends."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def tell_of_holds(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
 
 
 def tell_of_calendars(post: BatchBuilder, now: float) -> None:
-    """When an unknown year comes into view, and again in the last week before it."""
+    """Reports an unknown calendar year twice: when it is first noticed, and in the last week before it."""
     shares: dict[tuple[Recipient, int], list[tuple[LiveWorkflow, UnknownYear]]] = defaultdict(list)
     for workflow, unknown in unknown_years(post.rules.catalog.by_id.values(), now):
         for recipient in post.rules.recipients(workflow, ["calendar"]):

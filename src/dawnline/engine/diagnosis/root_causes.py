@@ -1,4 +1,4 @@
-"""What lies behind an event, and what waits for that. It is all read from the store, away from the engine's thread."""
+"""Finds an event's root causes and the instances that wait for them. Reads the store, off the engine thread."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ BROKEN = (ReasonKind.FAILED, ReasonKind.SUSPENDED)
 _BULK = ("backfill", "catchup", "repair")
 
 Readers = dict[int, list[tuple[Version, Dependency, str | None]]]
-"""By the id of what they read, with the key of its task."""
+"""The dependencies on each workflow, by its id: the reader, the dependency, and the key of the needed task."""
 
 
 class InstanceRef(NamedTuple):
@@ -51,7 +51,7 @@ class InstanceRef(NamedTuple):
 
 
 class FirstFailure(NamedTuple):
-    """Where an instance first went wrong, which may be within a sub-workflow."""
+    """The first failed attempt of an instance, which may be in a sub-workflow."""
 
     task: TaskRun
     attempt: AnyRow
@@ -74,7 +74,7 @@ def readers_in(catalog: Catalog) -> Readers:
 
 
 class RootCauseFinder:
-    """Of one snapshot. The catalog has the timer's places as they are now."""
+    """Works on one snapshot of the store. `fired` must be current in the catalog."""
 
     def __init__(
         self, connection: Connection, catalog: Catalog, now: float, *, timer: bool, readers: Readers | None = None
@@ -90,7 +90,7 @@ class RootCauseFinder:
         self._summed_up: dict[int, bool] = {}
 
     def ref(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
-        """None if it has been deleted, or its schedule has lost it."""
+        """Returns None if the instance has been deleted, or its schedule no longer has the period."""
         if adhoc is not None:
             instance = self._by_id(adhoc)
             return spot_of(instance) if instance else None
@@ -107,20 +107,20 @@ class RootCauseFinder:
         return self.state.find(InstanceKey(row.definition_id, row.period, row.scope))
 
     def outermost(self, ref: InstanceRef) -> InstanceRef:
-        """The instance on whose behalf it runs."""
+        """Returns the top-level caller of a sub-workflow, or else `ref`."""
         while ref.key.is_called and (caller := self._by_id(int(ref.key.scope.split(" ")[2]))):
             ref = spot_of(caller)
         return ref
 
     def summed_up_by(self, operation_id: int | None) -> int | None:
-        """The operation, if its instances are told of together."""
+        """Returns the operation's id if its instances share one summary alert."""
         if operation_id is not None and operation_id not in self._summed_up:
             row = queries.operation(self.connection, operation_id)
             self._summed_up[operation_id] = row is not None and (row.kind in _BULK or row.steps > 1)
         return operation_id if operation_id is not None and self._summed_up[operation_id] else None
 
     def roots(self, ref: InstanceRef) -> list[Reason]:
-        """Those that need an operator or, if there are none, the first that does not."""
+        """Returns the root causes that need an operator or, if there are none, the first other cause."""
         if ref.instance and (failed := ref.instance.failed_tasks()):
             kind = ReasonKind.SUSPENDED if ref.instance.halt == "suspended" else ReasonKind.FAILED
             return [Reason(kind, ref.workflow, ref.slot, failed[0].node.name, ref.instance)]
@@ -132,7 +132,7 @@ class RootCauseFinder:
         return [self._unless_planned(each) for each in why_nearby(self.state, WhyTarget(ref.key, ref.slot), stops_at)]
 
     def _unless_planned(self, reason: Reason) -> Reason:
-        """This world holds no operations, so it takes what one has yet to reach for missing."""
+        """This state has no operations, so an instance that a plan has still to run looks missing. Corrects that."""
         is_planned = reason.kind is ReasonKind.MISSING and any(self._history.pending_steps(spot_of(reason).key))
         return replace(reason, kind=ReasonKind.PLANNED) if is_planned else reason
 
@@ -147,7 +147,7 @@ class RootCauseFinder:
         return (self.failure(called) if called else None) or FirstFailure(task, attempt)
 
     def held_up(self, *spots: InstanceRef, most: int = MOST_HELD_UP) -> list[InstanceRef]:
-        """The instances that will run once these have succeeded, stored or not, nearest first."""
+        """Returns the instances, stored or not, that will run when these have succeeded. The nearest come first."""
         found: dict[InstanceKey, InstanceRef] = {}
         pending = deque(ref for ref in spots if not ref.key.scope)
         while pending and len(found) < most:
@@ -182,7 +182,7 @@ class RootCauseFinder:
         return readers_in(self.state.catalog) if self._readers is None else self._readers
 
     def changed_under(self, ref: InstanceRef) -> list[InstanceRef]:
-        """What ran again, and so made an instance stale."""
+        """Returns the upstream instances whose rerun made this instance stale."""
         changed: dict[InstanceKey, InstanceRef] = {}
         for reason in why(self.state, WhyTarget(ref.key, ref.slot)):
             if reason.kind is ReasonKind.STALE and reason.instance:

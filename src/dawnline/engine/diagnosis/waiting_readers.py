@@ -1,4 +1,4 @@
-"""Whether a reader really waits for its upstream: something will run it once that has succeeded."""
+"""Decides whether a downstream instance really waits: the timer or an operation will run it."""
 
 from functools import cached_property
 

@@ -23,7 +23,7 @@ class CriticalPaths:
         self._writers = [task for task in overlay.stretches if task.node.spec.updates]
 
     def to_end_of(self, instance: Instance) -> int | None:
-        """Adds the legs of its path, and returns the place of the last."""
+        """Adds the tasks on the instance's critical path to `legs`, and returns the index of the last."""
         last = task = self._latest(iter(instance.tasks.values()))
         chain: dict[TaskRun, None] = {}
         while task is not None and task not in self._places and task not in chain:
@@ -38,7 +38,7 @@ class CriticalPaths:
     def _leg(self, task: TaskRun, before: int | None) -> CriticalTask:
         instance, (started, ended) = task.instance, self._overlay.stretches[task]
         ready = max(self._made, instance.run.created, self._made if before is None else self.legs[before].ended)
-        if task.node.is_call:  # The tasks of its sub-workflow stand for its time.
+        if task.node.is_call:  # Its time is shown by the tasks of its sub-workflow.
             started = ready = ended
         return CriticalTask(
             instance.key.workflow, instance.slot, task.node.name, started, ended, max(started - ready, 0), before
@@ -48,7 +48,7 @@ class CriticalPaths:
         return max((each for each in tasks if each in self._ranks), key=self._ranks.__getitem__, default=None)
 
     def _ends_by(self, earlier: TaskRun, task: TaskRun | None) -> bool:
-        """One that ended before the instance had been made held nothing up."""
+        """Whether `earlier` can have delayed `task`: it ended between the creation of the run and the task's start."""
         stretches = self._overlay.stretches
         if task is None or earlier not in stretches:
             return False

@@ -1,4 +1,4 @@
-"""Watching deadlines: an event when one is expected to be missed, and another when it has been."""
+"""Records an event when a deadline is expected to be missed, and another when it has been missed."""
 
 import math
 import time
@@ -28,9 +28,9 @@ _LEAST_PAUSE = 15
 _PAUSE_PER_SECOND = 10
 """So that forecasting takes at most a tenth of a core."""
 _QUIET_PAUSE = 300
-"""With nothing happening, time alone can make work late."""
+"""Forecast this often even without events, because time alone can make work late."""
 _MOST_SLOTS = 1440
-"""Of one workflow, in one round: a day's, if it fires each minute. The latest count, as they are in most danger."""
+"""The most slots of one workflow in one round: a day of minutes. The latest are kept, as they are most at risk."""
 _LEGS_TOLD = 12
 _ELSEWHERE = "work in another space"
 
@@ -46,14 +46,14 @@ class DueDeadline(NamedTuple):
 
 
 class DeadlineMonitor:
-    """For one thread. The events themselves say what has been told, so any leader may take over."""
+    """Use it from one thread. The stored events show what has been reported, so any leader can take over."""
 
     def __init__(self, forecast: Callable[[Mapping[InstanceKey, Slot]], Forecast]) -> None:
         self._forecast = forecast
         self._catalog: Catalog | None = None
         self._watched: list[Version] = []
         self._settled: set[InstanceKey] = set()
-        """Those that have met their deadline, or have been told of."""
+        """The instances that have met their deadline, or have been reported."""
         self._checked = -math.inf
         self._next_deadline = -math.inf
         self._pulse: tuple[int, ...] = ()
@@ -99,7 +99,7 @@ class DeadlineMonitor:
         for due in found:
             if _is_settled(connection, due, "late"):
                 self._settled.add(due.key)
-            elif counts(connection, due):  # One is reason enough, and the others are looked at only if they are late.
+            elif counts(connection, due):  # One is enough. The others are checked only if they are late.
                 return found
         return []
 
@@ -141,7 +141,7 @@ def _next_due(version: Version, time: float) -> DueDeadline | None:
 
 
 def _dues(version: Version, since: float, last_slot: float) -> list[DueDeadline]:
-    """The deadlines after one time of the slots up to another, in order."""
+    """Returns, in order, the deadlines after `since` of the slots up to `last_slot`."""
     latest = version.timetable.latest(last_slot)
     slots = islice(version.timetable.preceding(latest.key + 1), _MOST_SLOTS) if latest else ()
     return list(takewhile(lambda due: due.deadline > since, (_due(version, slot) for slot in slots)))[::-1]
@@ -154,7 +154,7 @@ def _is_settled(connection: Connection, due: DueDeadline, kind: str) -> bool:
 
 
 def counts(connection: Connection, due: DueDeadline) -> bool:
-    """Whether anybody is held to that deadline."""
+    """Whether the deadline applies: its instance is expected to run, and the workflow was online in time."""
     key, cursor = due.key, Cursor(connection)
     first_online, last_online = durations.online_times(connection, key.workflow)
     if due.deadline <= last_online:
@@ -168,7 +168,7 @@ def counts(connection: Connection, due: DueDeadline) -> bool:
 
 
 def _tell(forecast: Forecast, outlook: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:
-    """It goes to those who watch one workflow, so of other spaces it gives no names."""
+    """Describes the critical path for an alert. Work in other spaces is not named."""
     lines = []
     for obstacle in outlook.obstacles:
         is_own = all(catalog.by_id[each].version.name.space == reader.name.space for each in obstacle.workflows)

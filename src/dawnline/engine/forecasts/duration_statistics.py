@@ -1,4 +1,4 @@
-"""How tasks will behave, judged by how they lately have."""
+"""Estimates the durations of tasks from their recent runs."""
 
 from collections import defaultdict
 from itertools import islice
@@ -18,13 +18,13 @@ from dawnline.tasks.registry import task_type
 
 RECENT_INSTANCES = 10
 _OVERRUN = 1.25
-"""An attempt that has outlasted all recent ones is taken to need a quarter as long again."""
+"""An attempt that already runs longer than all recent ones is assumed to need 25% more time."""
 
 
 class _Sample(NamedTuple):
     seconds: float
     waited: float
-    """From its first look to its end."""
+    """From the first poll to the end."""
     after_slot: float | None
     """When it ended, if the timer ran it."""
 
@@ -32,7 +32,7 @@ class _Sample(NamedTuple):
 class DurationStatistics:
     def __init__(self, connection: Connection, now: float) -> None:
         self.unknown: set[tuple[int, str]] = set()
-        """The tasks for which there was nothing to go by."""
+        """The tasks that have no recent success."""
         self._connection = connection
         self._now = now
         self._samples: dict[int, dict[str, list[_Sample]]] = {}
@@ -46,14 +46,14 @@ class DurationStatistics:
             self.unknown.add((task.instance.key.workflow, task.node.key))
         elapsed = self._now - attempt.started
         if task.node.polling and (left := _arrival(attempt, samples) - attempt.started) > 1:
-            # One more look, at just that time, stands for all that would come before it.
+            # Simulate only one more poll, at the expected time.
             task.node.polling = task.node.polling._replace(every=left)
             return SimulatedResult(0, "not_yet")
         longer = [each.seconds for each in samples if each.seconds > elapsed]
         return SimulatedResult(median(longer) if longer else max(elapsed * _OVERRUN, DEFAULT_SECONDS))
 
     def usual_delay(self, version: Version) -> float | None:
-        """How long after its slot something outside starts a workflow that the timer does not, if it as a rule does."""
+        """Returns how long after its slot an external trigger usually starts a workflow without a timer, if so."""
         latest = version.timetable.latest(self._now)
         slots = list(islice(version.timetable.preceding(latest.key), RECENT_INSTANCES // 2)) if latest else []
         if not slots:
@@ -79,7 +79,7 @@ class DurationStatistics:
 
 
 def _arrival(attempt: Attempt, samples: list[_Sample]) -> float:
-    """When a last look would begin. A file comes at its usual time, and a job that was started takes its usual time."""
+    """Estimates the start of the last poll. A file arrives at its usual time; a job takes its usual duration."""
     task = attempt.task
     if task_type(task.node.spec.type).awaits_event:
         times = [each.after_slot - each.seconds for each in samples if each.after_slot is not None]

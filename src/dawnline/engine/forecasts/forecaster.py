@@ -27,7 +27,7 @@ class Forecaster:
         self._last: tuple[tuple[int, ...], ForecastRequest, Forecast] | None = None
 
     def forecast(self, engine: "Engine", location: Location, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
-        """The last one serves again while it is recent, and nothing has happened since it or the asking."""
+        """Reuses the last forecast if it is newer than this call, or is recent and nothing has happened since."""
 
         def ask(batch: "Batch") -> tuple[tuple[int, ...], ForecastRequest]:
             state = batch.core.state

@@ -1,4 +1,4 @@
-"""What a forecast is asked, and what it answers. All of it passes between processes."""
+"""The request and the result of a forecast. Both are sent between processes."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from dawnline.model.dates.slots import Slot
 class ForecastNote(NamedTuple):
     message: str
     operation: int | None = None
-    """The one that it names."""
+    """The operation that the note names."""
 
 
 class ForecastRequest(NamedTuple):
@@ -46,7 +46,7 @@ class InstanceForecast(NamedTuple):
     """The place in `Forecast.legs` of the task that ends last."""
     obstacles: tuple[Explanation, ...] = ()
     is_known: bool = True
-    """False if it turns on a request from outside, or lies past the end of the forecast."""
+    """False if the result depends on an external request, or lies after the end of the forecast."""
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Forecast:
     """How many tasks have no recent success, by workflow."""
 
     def notes_for(self, sees: Callable[[int], bool], sees_operation: Callable[[int], bool]) -> Iterator[str]:
-        """A forecast is of all spaces, and is told to one who may see only some workflows and operations."""
+        """Yields the notes for a caller who may see only some workflows and operations."""
         yield from (message for message, operation in self.notes if operation is None or sees_operation(operation))
         if count := sum(tasks for workflow, tasks in self.untimed.items() if sees(workflow)):
             yield Message("forecasts.no_durations", count=count)

@@ -28,7 +28,7 @@ class SimulatedHistory(StoredHistory):
         self.now = now
         self.instances: dict[InstanceKey, Instance] = {}
         self.stretches: dict[TaskRun, RunInterval] = {}
-        """Of the tasks that have ended in the simulation, in that order."""
+        """The run times of the tasks that have ended in the simulation, in the order of their ends."""
         self._started: dict[TaskRun, float] = {}
 
     def snapshot(self) -> SavedState:
@@ -64,5 +64,5 @@ class SimulatedHistory(StoredHistory):
         return ()
 
     def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
-        """That would have to change the stored plan."""
+        """Blocked steps are not released, because that would change the stored plan."""
         return None

@@ -1,4 +1,4 @@
-"""Making a forecast: the real core goes on from what is stored, on a virtual clock."""
+"""Makes a forecast: the real core continues from the stored state, on a virtual clock."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from dawnline.model.dates.wall_clock import DAY
 
 MAX_ATTEMPTS = 400_000
 MAX_BACKFILL_ATTEMPTS = 20_000
-"""Backfills go behind all else, so past this many tasks they are left out."""
+"""Backfills have the lowest priority, so they are left out after this many tasks."""
 
 _OBSTACLES_KEPT = 5
 _UNKNOWABLE = (ReasonKind.MISSING, ReasonKind.DATASETS)
@@ -40,7 +40,7 @@ def project(connection: Connection, question: ForecastRequest, now: float) -> Fo
     stored = state.counters.instance
     simulation.adopt_attempts()
     simulation.do(partial(_serve, question))
-    # What has not ended a day after the last slot is taken for stuck, unless its deadline is later still.
+    # An instance that has not ended a day after the last slot counts as stuck, unless its deadline is later.
     until = max([now, *(slot.at.timestamp() for slot in question.subjects.values())]) + DAY
     for time, version, slot in _requests(state, durations, until):
         simulation.plan(max(time, now), partial(_request, version, slot))
@@ -89,7 +89,7 @@ def _run(
     until: float,
     notes: list[ForecastNote],
 ) -> bool:
-    """Until the subjects have ended. False if there was too much to simulate."""
+    """Simulates until the subjects have ended. Returns False if there was too much to simulate."""
     state, first = simulation.core.state, simulation.core.state.counters.attempt
     awaited = sorted(question.subjects, key=lambda key: question.subjects[key].at.timestamp())
     of_backfills = 0
@@ -128,7 +128,7 @@ def _outlook(
     needing = [
         each for each in reasons if each.needs_operator or (each.kind is ReasonKind.NO_WORKER and not each.holders)
     ]
-    # What the timer does not run may yet be asked for.
+    # An instance that the timer does not run may still be requested.
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
     space = state.catalog.by_id[subject.key.workflow].version.name.space
     shown = (certain or needing or reasons)[:_OBSTACLES_KEPT]

@@ -1,4 +1,4 @@
-"""What needs an operator now: each root cause once, with what it holds up and what mends it."""
+"""Lists what needs an operator now: each root cause once, with the work that it holds up and its fix."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -57,7 +57,7 @@ class AttentionItem(View):
     key: str
     """It stays the same for as long as the cause does."""
     cause: RootCause
-    """Of the latest instance. Its `remedy` is for all of them."""
+    """The cause of the latest instance. Its `remedy` applies to all the instances."""
     instances: int | None
     """How many have this cause, if they can be counted."""
     first: date
@@ -66,17 +66,17 @@ class AttentionItem(View):
     error: str | None = None
     """The first line of the failed attempt's message."""
     last_line: str | None = None
-    """Of that attempt's log."""
+    """The last line of that attempt's log."""
     advice: Localized | None = None
-    """What to do, where no request can."""
+    """What to do if no request can fix the cause."""
     affected: list[AffectedWorkflow] = []
-    """The first few workflows that it holds up or, if it is not one workflow's, that have it."""
+    """The first few workflows that the cause holds up or, for a shared cause, that have it."""
     workflows: int = 0
-    """How many those are in all."""
+    """The total number of those workflows."""
     held_up: int = 0
     """The instances downstream that will run once it is fixed."""
     holds_up_more: bool = False
-    """The count has stopped there."""
+    """The real number is higher than `held_up`."""
     operations: list[StuckOperation] = []
     """The runs and backfills that wait for it."""
 
@@ -85,7 +85,7 @@ class AttentionList(View):
     total: int
     concerns: list[AttentionItem]
     partial: bool
-    """Too much is waiting or wrong for all of it to have been looked at."""
+    """There were too many waiting or failed instances to examine them all."""
 
 
 def needs_attention(app: AppContext, query: AttentionQuery) -> AttentionList:
@@ -170,21 +170,21 @@ class _Writer:
                 remedy.latest = any(each.version not in (None, online) for each in group.entries.values())
 
     def _cut_short(self, group: CauseGroup) -> int | None:
-        """The backfill that those failures kept from further instances, which only resuming it would run."""
+        """Returns the backfill that these failures stopped. Only resuming it runs its remaining instances."""
         id_, *others = {each.operation for each in group.entries.values()}
         row = None if id_ is None or others else self._operation(id_)
         is_ended = row and row.ended and not row.killed and row.kind in ("backfill", "catchup")
         return id_ if row and is_ended and from_json(row.counts).get(ItemState.NOT_RUN) else None
 
     def _operation(self, id_: int) -> reads.AnyRow | None:
-        """If the caller may see it."""
+        """Returns the operation if the caller may see it."""
         context = self.context
         subjects = set() if context.caller.is_admin else set(reads.subjects(context.connection, id_))
         is_seen = subjects <= context.catalog.by_id.keys() and context.may_all("viewer", subjects)
         return reads.operation(context.connection, id_) if is_seen else None
 
     def _sum_up(self, concern: AttentionItem, group: CauseGroup, reason: Reason) -> None:
-        """Some causes are not one instance's, and are told as a whole."""
+        """Rewords a cause that applies to a whole workflow, queue or operation."""
         cause, version = concern.cause, reason.workflow.version
         if group.hold:
             cause.message, concern.instances = Message(f"causes.hold_{group.hold}", workflow=version.name.name), None
@@ -243,7 +243,7 @@ class _Writer:
         ]
 
     def _unread(self, entry: AttentionRow) -> InstanceRef | None:
-        """Its place in the schedule is enough to find its readers. An ad hoc one has none."""
+        """Returns a reference without loading the instance, which is enough to find readers. None if ad hoc."""
         workflow = self.context.catalog.by_id[entry.workflow]
         slot = None if entry.scope else workflow.version.timetable.unbounded.by_key(entry.period)
         return InstanceRef(workflow, slot) if slot else None

@@ -1,7 +1,7 @@
-"""Sorting all that is wrong by root cause, away from the engine's thread.
+"""Groups all problems by root cause, off the engine thread.
 
-What has failed, is frozen or is stale is its own cause, and is read in bulk. Only what waits has to be traced, and only
-as far as the next instance that is stored and unfinished, since that one gets its own turn.
+A failed, frozen or stale instance is its own cause, and is read in bulk. Only waiting instances are traced, and only
+as far as the next stored and unfinished instance, which is traced separately.
 """
 
 from collections import Counter
@@ -74,9 +74,9 @@ class CauseGroup:
     entries: dict[InstanceKey, AttentionRow] = field(default_factory=dict)
     """The instances that have this cause, stored or not."""
     reason: Reason | None = None
-    """If it is not to be found by asking about the newest entry."""
+    """Set if the cause cannot be derived from the newest entry."""
     operations: set[int] = field(default_factory=set)
-    """Those that may wait for it."""
+    """The operations that may wait for the cause."""
     hold: HoldCause | None = None
     """If its entries are only the ends of a range of held slots, why those are held."""
 
@@ -144,7 +144,7 @@ class CauseGrouper:
         return group
 
     def _to_trace(self, waiting: list[AttentionRow]) -> list[AttentionRow]:
-        """A cause that is not yet known lies just above a workflow that reads nothing else that is unfinished."""
+        """Chooses the instances to trace. Those with no unfinished upstream come first: they lead to new causes."""
         unfinished = {each.workflow for each in waiting} | {key.workflow for key in self._group_of}
         readers = self._finder.readers
         behind = {version.workflow_id for id_ in unfinished for version, _, _ in readers.get(id_, ())}
@@ -163,7 +163,7 @@ class CauseGrouper:
         is_overdue, stops = entry.state == _S.NOT_TRIGGERED, []
 
         def stops_at(subject: WhyTarget) -> bool:
-            """One that is overdue is followed through what is merely slow, which nothing else would report."""
+            """Traces an overdue instance through slow upstream instances too, which nothing else reports."""
             outcome = self._finder.state.outcome(subject.key, None)
             state = outcome.instance_state if outcome and subject.key.workflow in self._workflows else None
             if is_stop := state in _SELF_EXPLAINED or (state in ACTIVE and not is_overdue):
@@ -173,7 +173,7 @@ class CauseGrouper:
         found = self._finder.roots_nearby(ref, stops_at)
         reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_yet_come(each))]
         if is_overdue and not reasons and not stops:
-            # The inquiry knows neither of workers nor of plans, and both will pass.
+            # The finder knows neither workers nor plans, and both waits end without an operator.
             reasons = [each for each in found if each.kind not in (ReasonKind.NO_WORKER, ReasonKind.PLANNED)][:1]
         groups = [self._group_of[key] for key in stops if key in self._group_of]
         for reason in reasons:
@@ -213,7 +213,7 @@ class CauseGrouper:
                             group.operations.add(operation.id)
 
     def _sort_unrun(self) -> None:
-        """Mending a failure by itself leaves undone the rest of the backfill that it cut short."""
+        """Adds the instances that a failed backfill did not run, because fixing the failure does not run them."""
         for id_, key in needs_attention.first_unrun(self._context.connection, _MOST_OPERATIONS).items():
             for reason in (each for ref in self._spots([key]) for each in self._finder.roots(ref)):
                 is_left = reason.kind is ReasonKind.NOT_RUN and spot_of(reason).key == key
@@ -250,7 +250,7 @@ class CauseGrouper:
         self.is_partial |= found == _MOST_HOLDS or (found > 0 and len(holds) > _MOST_HOLDS_READ)
 
     def _spots(self, keys: list[InstanceKey]) -> Iterator[InstanceRef]:
-        """Without reading their instances."""
+        """Yields references without loading the instances."""
         for key in dict.fromkeys(keys):
             workflow = self._workflows.get(key.workflow)
             if workflow and (slot := workflow.version.timetable.unbounded.by_key(key.period)):
@@ -263,12 +263,12 @@ def _entry(ref: InstanceRef) -> AttentionRow:
 
 
 def _subject(reason: Reason) -> tuple[Hashable, ...]:
-    """What it has in common with the same cause on other dates."""
+    """Returns the key that groups the same cause across dates."""
     instance = reason.instance
     task = instance.tasks[reason.task].node.key if instance and reason.task and reason.kind in BROKEN else None
     return reason.workflow.id, task, instance.key.scope if instance else ""
 
 
 def _may_yet_come(reason: Reason) -> bool:
-    """What the timer does not run is started from outside, and nobody knows when."""
+    """Whether an external trigger may still start the instance, at an unknown time."""
     return reason.kind is ReasonKind.DATASETS or (reason.kind is ReasonKind.MISSING and not reason.workflow.fires)

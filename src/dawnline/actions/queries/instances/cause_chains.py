@@ -1,4 +1,4 @@
-"""The way from an instance to each of its root causes."""
+"""Finds the chain of instances from an instance to each of its root causes."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Answering "why is it not running?"."""
+"""Answers "why is this instance not running?"."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,42 +22,42 @@ from dawnline.store.queries import reads
 
 
 class FixView(View):
-    """What mends a cause. It is for the cause's own workflow, and unless it has dates or ids, for its own instance."""
+    """The fix for a cause. It applies to the cause's workflow and, unless it has dates or ids, to its instance."""
 
     action: Action
     task: str | None = None
-    """The one to unfreeze."""
+    """The task to unfreeze."""
     operation: int | None = None
-    """The one to resume."""
+    """The operation to resume."""
     dates: tuple[date, date] | None = None
     """The first and the last business date."""
     ids: list[int] = []
     """The instances to mark, if they are several."""
     latest: bool = False
-    """The online version is another than the instance's, and is the one to resume with."""
+    """Resume with the online version, which differs from the instance's version."""
 
 
 class RootCause(PlannedInstance):
     kind: ReasonKind | Literal["hidden"]
     id: int | None = None
-    """Of its instance, if that is stored."""
+    """The instance's id, if the instance is stored."""
     task: str | None = None
     operation: int | None = None
-    """The one that it waits in, or that left it unrun."""
+    """The operation in which the instance waits, or that did not run it."""
     queue: str | None = None
     """The queue of remote workers in which the instance waits."""
     is_queue_unserved: bool = False
     """No worker serves that queue. `fix` starts one."""
     message: Localized
     fix: str
-    """The command that mends it or, where nothing is wrong, shows more."""
+    """The command that fixes the cause or, if nothing is wrong, shows more."""
     remedy: FixView | None = None
-    """The same as data, if a request can mend it."""
+    """The fix as data, if a request can fix the cause."""
 
 
 class RootCauses(View):
     instances: list[PlannedInstance]
-    """Those that were asked about."""
+    """The instances that were asked about."""
     causes: list[RootCause]
     """Root causes only. There are none if it has succeeded and is not stale."""
 
@@ -134,6 +134,6 @@ def cause_view(version: Version, explanation: Explanation) -> RootCause:
 
 
 def hidden(code: str, version: Version, slot: Slot, **values: object) -> RootCause:
-    """It names what waits, and not what that waits for."""
+    """Builds a cause that names the waiting instance, but not the work that the caller may not see."""
     message = Message(code, subject=describe_instance(version, slot), **values)
     return planned(version, slot, RootCause, kind="hidden", message=message, fix="dawnline whoami")

@@ -1,4 +1,4 @@
-"""Carrying out a plan: steps come into memory a page at a time, and each resets its instance when its turn comes."""
+"""Runs a plan. Its steps are loaded a page at a time, and each step resets its instance when it is ready."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,7 @@ from dawnline.messages import Message
 
 PAGE = 200
 WINDOW = 1000
-"""How many unfinished steps of a plan are held in memory. Each follows only lower ones, so the first can always go."""
+"""The most unfinished steps of a plan in memory. A step waits only for lower steps, so the first can always run."""
 
 
 def wants_page(state: SchedulerState, operation: Operation) -> bool:
@@ -56,7 +56,7 @@ def admit_page(state: SchedulerState, operation: Operation) -> None:
 
 
 def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[PlanItem]:
-    """Steps that are tried again keep their order, also through a step between them that has ended."""
+    """Returns the unfinished steps to wait for. Retried steps keep their order across steps that have ended."""
     through = operation.ended_after
     if through:
         ordinals = dict.fromkeys(each for ordinal in ordinals for each in through.get(ordinal, [ordinal]))
@@ -64,17 +64,17 @@ def _live_before(operation: Operation, ordinals: Iterable[int]) -> list[PlanItem
 
 
 def read_again(state: SchedulerState, operation: Operation) -> None:
-    """Forget its pending items, as a restart does, because steps before them are pending again."""
+    """Drops the pending items so that they are loaded again, because steps before them are pending again."""
     for ordinal, item in list(operation.live.items()):
         if item.state is ItemState.PENDING:
             state.dequeue(item)
-            item.state = ItemState.NOT_RUN  # It may still be on the agenda, which passes over an item that has ended.
+            item.state = ItemState.NOT_RUN  # It may still be on the agenda, which skips items that have ended.
             del operation.live[ordinal]
     operation.admitted, operation.unsuccessful, operation.ended_after = 0, {}, {}
 
 
 def withdraw(state: SchedulerState, operation: Operation, ordinal: int) -> None:
-    """End a pending step unrun, whether or not it has been admitted yet."""
+    """Ends a pending step without running it, even if the step is not loaded yet."""
     if ordinal not in operation.live:
         ((step, _),) = state.history.steps(operation.id, ordinal, 1)
         operation.live[ordinal] = PlanItem(operation, step)
@@ -83,7 +83,7 @@ def withdraw(state: SchedulerState, operation: Operation, ordinal: int) -> None:
 
 
 def recheck(state: SchedulerState, operation: Operation) -> None:
-    """Look again at all its pending items, after a change that is not one of their needs."""
+    """Checks all pending items again, after a change that their dependencies do not report."""
     for item in operation.live.values():
         if item.state is ItemState.PENDING:
             state.dequeue(item)
@@ -96,17 +96,17 @@ def examine_item(state: SchedulerState, item: PlanItem) -> None:
     elif item.state is ItemState.PENDING and item.ticket is None and (intent := _intent_if_ready(state, item)):
         is_frozen = state.catalog.by_id[item.step.key.workflow].frozen
         if item.step.key in state.active or item.operation.kind == "mark-success" or is_frozen:
-            # It needs no turn now. And were it queued, a waiting run of the timer's would start first.
+            # The item needs no permit now. If it were queued, a waiting scheduled run would start first.
             _open(state, item, intent)
         else:
             first = item.first_node = intent.version.first_node
             order = state.order(intent.version, intent.slot, first, is_backfill=item.operation.is_bulk)
-            # It goes behind tasks of the same order, so no instance is reset while the last one has yet to start.
+            # The item goes behind tasks of equal order, so the previous instance starts before another is reset.
             state.enqueue(item, (*order, 1))
 
 
 def open_item(state: SchedulerState, item: PlanItem) -> None:
-    """Its turn has come: reset its instance, if all is still as it was when it was queued."""
+    """Resets the instance of an item at the front of the queue, if the item is still ready."""
     state.dequeue(item)
     if (intent := _intent_if_ready(state, item)) and (instance := _open(state, item, intent)).turn is None:
         capacity.take_turn(state, instance)
@@ -121,7 +121,7 @@ def _open(state: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instan
     state.record(operation.kind, instance, operation.user, **_detail(item, intent))
     _move(state, item, ItemState.RUNNING)
     if operation.kind == "mark-success" and intent.tasks in (None, intent.marked) and not was_suspended:
-        _end(state, item, ItemState.SUCCESS)  # It has set nothing going.
+        _end(state, item, ItemState.SUCCESS)  # The mark has started no further task.
     elif as_owner:
         state.alarms.cancel(instance)
         state.items[key] = item
@@ -138,7 +138,7 @@ def _detail(item: PlanItem, intent: ResetRequest) -> dict[str, object]:
 
 
 def _follow(state: SchedulerState, item: PlanItem) -> None:
-    """End a running item with its run. One that does not own that run hears of its end as any waiter does."""
+    """Ends a running item when its run ends. An item that does not own the run watches the instance."""
     key = item.step.key
     if item.result is None and state.items.get(key) is not item:
         instance = state.find(key)
@@ -151,7 +151,7 @@ def _follow(state: SchedulerState, item: PlanItem) -> None:
 
 
 def _intent_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
-    """What the item is to do, if it may open now. Otherwise it is left waiting for something, or ended."""
+    """Returns what to reset if the item can start now. Otherwise the item ends or keeps waiting."""
     operation = item.operation
     if operation.killed:
         _end(state, item, ItemState.CANCELLED)
@@ -189,7 +189,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
             return None
         if has_nothing_left:
             raise InputError(Message("plans.nothing_left"))
-        # A plan leaves a frozen workflow's record alone. A lone run is like a slot, and becomes a frozen instance.
+        # A plan waits for a frozen workflow. A single run acts like a slot: it becomes a frozen instance.
         if workflow.frozen and operation.kind != "run" and not (active and active.freeze is Freeze.RELEASED):
             return None
         if unmet := first_unmet(state, all_needs(state, intent.version, intent.slot, key.scope, intent.tasks), item):
@@ -200,14 +200,14 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
             return None
     if active is not None and not _may_take_over(state, active, intent):
         if not operation.amends and active.state is not InstanceState.NOT_TRIGGERED:
-            state.watch(key, None, item)  # A run under way finishes first.
+            state.watch(key, None, item)  # The current run finishes first.
             return None
         refuse_if_running(active, intent.version, intent.tasks)
     return intent
 
 
 def _lacks_passed_task(instance: Instance | None, item: PlanItem, intent: ResetRequest) -> str | None:
-    """An unselected task between two selected ones has succeeded when the plan is made, but may not have now."""
+    """Finds an unselected task between two selected tasks that is no longer a success, as it was at planning."""
     if item.step.tasks is None or intent.tasks is None or item.operation.terms.ignore_dependencies:
         return None
     passing = between(intent.version, intent.tasks)
@@ -220,7 +220,7 @@ def _lacks_passed_task(instance: Instance | None, item: PlanItem, intent: ResetR
 
 
 def _timer_did_it(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
-    """Whether a scheduled run, woken by the plan's earlier steps, has since done just what the item would."""
+    """Whether a scheduled run, released by the plan's earlier steps, has already done the item's work."""
     run, operation = instance.run, item.operation
     if not item.step.after or item.step.passed_over or operation.terms.params:
         return False
@@ -236,12 +236,12 @@ def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
         _block(state, item, need.key, Message("plans.needs", need=lacks))
         return
     state.watch(need.key, need.task, item)
-    if item.operation.amends:  # Another run may leave it nothing to do, or give it another version's needs.
+    if item.operation.amends:  # Another run may do its work, or change its version.
         state.watch(item.step.key, None, item)
 
 
 def _failure_before(state: SchedulerState, item: PlanItem) -> InstanceKey | None:
-    """The step for which the plan alone rules it out. An upstream that was not run may well show an old success."""
+    """Finds an earlier step whose result blocks the item. A step that was not run may still show an old success."""
     for ordinal, link in item.step.after:
         result = item.operation.unsuccessful.get(ordinal)
         rules_out = result and (link is StepLink.SUCCEEDED or (link and result is ItemState.NOT_RUN))
@@ -251,9 +251,9 @@ def _failure_before(state: SchedulerState, item: PlanItem) -> InstanceKey | None
 
 
 def _unless_fixed(state: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
-    """The instance of an unsuccessful step. If somebody has done its work since, the step becomes a success instead."""
+    """Returns the instance of an unsuccessful step. If its work has been done since, marks the step a success."""
     ((step, _),) = state.history.steps(operation.id, ordinal, 1)
-    # One that was not run is left to its own release, which counts on it.
+    # A step that was not run is handled by `release`, which relies on its state.
     if operation.unsuccessful[ordinal] is ItemState.NOT_RUN or not is_done(state, operation, step):
         return step.key
     _move(state, PlanItem(operation, step, operation.unsuccessful.pop(ordinal)), ItemState.SUCCESS)
@@ -261,7 +261,7 @@ def _unless_fixed(state: SchedulerState, operation: Operation, ordinal: int) -> 
 
 
 def _block(state: SchedulerState, item: PlanItem, cause: InstanceKey, note: str) -> None:
-    """End a step unrun. It runs after all once `cause` has succeeded, unless it only amends."""
+    """Ends a step without running it. It runs once `cause` succeeds, unless it is a rerun, resume or mark."""
     if not (item.operation.amends or item.step.key.scope):
         state.changes.blocked[item] = cause
         state.blockers.add(cause.workflow)
@@ -269,7 +269,7 @@ def _block(state: SchedulerState, item: PlanItem, cause: InstanceKey, note: str)
 
 
 def _may_take_over(state: SchedulerState, instance: Instance, intent: ResetRequest) -> bool:
-    """Whether the run is the timer's and only waits, and the item would do all that it has to."""
+    """Whether the item can take over a scheduled run: the run only waits, and the item runs all its tasks."""
     if instance.key in state.items or intent.marked or intent.tasks is not None:
         return False
     return not instance.begun or instance.state is InstanceState.NOT_TRIGGERED
@@ -297,7 +297,7 @@ def _end(state: SchedulerState, item: PlanItem, new_state: ItemState, note: str 
         follower.ahead -= 1
         if not follower.ahead:
             state.agenda.append(follower)
-    datasets.deliver(state, item.step.key)  # Updates may have been left to this step.
+    datasets.deliver(state, item.step.key)  # Dataset updates may have waited for this step.
     _end_if_done(state, operation)
 
 
@@ -306,7 +306,7 @@ def _end_if_done(state: SchedulerState, operation: Operation) -> None:
         tried = [ordinal for ordinal, new_state in operation.unsuccessful.items() if new_state is not ItemState.NOT_RUN]
         for ordinal in tried if operation.resumed and not operation.killed else ():
             _unless_fixed(state, operation, ordinal)
-        state.may_release |= bool(state.blockers)  # A release may have waited for it.
+        state.may_release |= bool(state.blockers)  # Blocked steps may have waited for this operation.
         operation.ended = state.now
         state.changes.operations[operation] = None
         state.alarms.cancel(operation)

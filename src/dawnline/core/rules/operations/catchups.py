@@ -1,4 +1,4 @@
-"""A catch-up is the backfill that a workflow asks for by itself, on going online."""
+"""A catch-up is a backfill that starts automatically when a workflow goes online."""
 
 from dawnline.core.rules.operations.admission import recheck
 from dawnline.core.state.history import Event
@@ -12,7 +12,7 @@ def request_prefix(workflow_id: int) -> str:
 
 
 def is_changed(before: LiveWorkflow | None, version: Version) -> bool:
-    """Whether putting a version online asks for another catch-up than the last one, or for none."""
+    """Whether putting a version online adds, changes or removes the workflow's catch-up."""
     if before is None or not before.online:
         return version.spec.catchup is not None
     old, new = before.version.spec, version.spec
@@ -25,7 +25,7 @@ def under_way(state: SchedulerState, workflow_id: int) -> list[Operation]:
 
 
 def stop(state: SchedulerState, operation: Operation, user: str) -> None:
-    """Unlike a kill, this lets its running instances finish: the next catch-up takes only what has never run."""
+    """Stops a catch-up. Its running instances finish, because the next catch-up runs only slots that never ran."""
     operation.killed = True
     recheck(state, operation)
     state.changes.operations[operation] = None

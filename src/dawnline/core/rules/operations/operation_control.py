@@ -1,4 +1,4 @@
-"""Submitting, pausing, resuming and killing whole operations."""
+"""Submits, pauses, resumes and kills operations."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,14 +17,14 @@ from dawnline.messages import Message, join
 
 
 def reserve(state: SchedulerState) -> int:
-    """An operation's id, under which a large plan is stored in pieces. It counts for nothing until it is submitted."""
+    """Reserves an operation id, so that a large plan can be stored in pieces before it is submitted."""
     state.counters.operation += 1
     state.changes.reserved = True
     return state.counters.operation
 
 
 def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep]) -> None:
-    """An operation that has its id already comes without steps, as they are stored."""
+    """Starts an operation. If its id is reserved, its steps are already stored and `steps` is empty."""
     for step in steps if operation.amends else ():
         if instance := state.active.get(step.key):
             try:
@@ -37,7 +37,7 @@ def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep
     if not operation.id:
         operation.id = reserve(state)
         operation.measure(steps)
-    state.counters.success += 1  # So that no task that started earlier has seen as much.
+    state.counters.success += 1  # Every task that started earlier now has a lower `seen`.
     operation.created, operation.since, state.changes.reserved = state.now, state.counters.success, True
     state.changes.plans[operation] = steps
     adopt(state, operation)
@@ -55,7 +55,7 @@ def watch_start(state: SchedulerState, operation: Operation) -> None:
 
 
 def pause(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Its running instances finish, and no more start."""
+    """Pauses an operation. Its running instances finish, and no more start."""
     operation = _live(state, operation_id, "pause")
     operation.paused = True
     recheck(state, operation)
@@ -63,7 +63,7 @@ def pause(state: SchedulerState, operation_id: int, user: str) -> None:
 
 
 def resume(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Let a paused operation go on, or try again those steps of another that did not succeed."""
+    """Continues a paused operation, or retries the unsuccessful steps of an operation that has ended."""
     operation = state.operations.get(operation_id) or _stored(state, operation_id)
     is_live, has_succeeded = operation.ended is None, operation.counts[ItemState.SUCCESS] == operation.counts.total()
     if is_live and (operation.killed or not (operation.paused or operation.resumed == "fix")):
@@ -76,7 +76,7 @@ def resume(state: SchedulerState, operation_id: int, user: str) -> None:
             raise InputError(Message("scheduler.resume_instances_instead", id=operation_id, kind=kind))
         if has_succeeded and operation.resumed != "fix":
             raise InputError(Message("scheduler.nothing_to_resume", id=operation_id))
-        if has_succeeded:  # It has gone on by itself, which is all that was wanted.
+        if has_succeeded:  # It has already continued automatically.
             return
         _reopen(state, operation)
     operation.paused, operation.resumed = False, "request"
@@ -85,7 +85,7 @@ def resume(state: SchedulerState, operation_id: int, user: str) -> None:
 
 
 def _stored(state: SchedulerState, operation_id: int) -> Operation:
-    """One that has ended. If it did so in this very batch, the store does not know."""
+    """Finds an operation that has ended. If it ended in this batch, the store is not yet up to date."""
     ended = next((each for each in state.changes.operations if each.id == operation_id), None)
     operation = ended or state.history.operation(operation_id)
     if operation is None:
@@ -107,9 +107,9 @@ def _reopen(state: SchedulerState, operation: Operation) -> None:
 
 
 def release(state: SchedulerState) -> None:
-    """Let one operation go on with its blocked steps, as the cause of one has been fixed. It retries no failure.
+    """Continues the blocked steps of one operation, because their cause is fixed. Retries no failed step.
 
-    It is called first in a batch, when memory and the store agree. One that is still reading its plan has to wait.
+    This runs first in a batch, while memory and the store agree. An operation that is loading its plan waits.
     """
     found = state.history.next_release([id_ for id_, each in state.operations.items() if each.admitted < each.steps])
     if found is None:
@@ -132,7 +132,7 @@ def _go_on(state: SchedulerState, operation: Operation) -> None:
 
 
 def kill(state: SchedulerState, operation_id: int, user: str) -> None:
-    """For one that has ended, this gives up its blocked steps."""
+    """Kills an operation. If the operation has ended, drops its blocked steps."""
     has_blocked = operation_id not in state.operations and state.history.has_blocked_steps(operation_id)
     operation = _stored(state, operation_id) if has_blocked else _live(state, operation_id, "kill")
     operation.killed = True

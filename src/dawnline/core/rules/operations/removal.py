@@ -1,4 +1,4 @@
-"""Killing and deleting instances."""
+"""Kills and deletes instances."""
 
 from collections.abc import Iterable
 
@@ -16,10 +16,10 @@ from dawnline.messages import Message
 
 
 def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
-    """Kill those of some instances, or of one task in each, that have not ended. Returns them.
+    """Kills the unfinished instances, or one task in each. Returns the keys of the instances that changed.
 
-    An instance that the timer has yet to run is stored as cancelled, and the timer then leaves it alone. One that
-    only a plan has yet to run is left as it is, and the plan passes over it.
+    A future scheduled instance is stored as cancelled, so the timer skips it. An instance that is only pending
+    in a plan does not change, and the plan skips it.
     """
     killed = []
     for key in keys:
@@ -63,12 +63,12 @@ def check_deletable(state: SchedulerState, keys: Iterable[InstanceKey]) -> None:
 
 
 def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:
-    """An instance in which nothing runs comes to count as one that never ran."""
+    """Deletes an instance that is not running. It then counts as never run."""
     instance = state.find(key)
     if instance is None:
         return
     if state.is_active(instance):
-        # Closed here and now: once the agenda is worked, a step that waits for it could open it again.
+        # Close it now. Otherwise a waiting step could reopen it while the agenda is processed.
         halt(state, instance, Halt.KILLED)
         settle_instance(state, instance)
         del state.unsettled[instance]
@@ -78,11 +78,11 @@ def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:
     state.changes.forget(instance)
     if key == InstanceKey(key.workflow, instance.workflow.earliest or 0):
         instance.workflow.earliest = _earliest_after(state, key)
-    state.notify_all()  # Not only its readers: this can change which slot is the previous one of another.
+    state.notify_all()  # Wake all waiters: a deletion can change which slot is `previous`.
 
 
 def _earliest_after(state: SchedulerState, key: InstanceKey) -> int | None:
-    """History knows neither what this batch has deleted nor what it has made."""
+    """Finds the next period with an instance, including the instances that this batch made or deleted."""
     stored = state.history.next_period(key.workflow, key.period)
     while stored is not None and state.at_rest.get(InstanceKey(key.workflow, stored), ...) is None:
         stored = state.history.next_period(key.workflow, stored)

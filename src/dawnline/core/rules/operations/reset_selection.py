@@ -1,4 +1,4 @@
-"""What each kind of operation resets in an instance, decided from its latest state."""
+"""Decides from an instance's latest state which tasks each kind of operation resets."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -30,14 +30,14 @@ class ResetRequest(NamedTuple):
     tasks: set[str] | None
     """The names of the tasks to reset, if not all."""
     marked: frozenset[str] = frozenset()
-    """Those of them that succeed without running."""
+    """The reset tasks that succeed without running."""
     resumes: bool = False
     values: Mapping[str, str] = MappingProxyType({})
     """The given parameter values of its run."""
 
 
 def intent_of(state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep) -> ResetRequest:
-    """Raises `InputError`, saying why, if the step cannot be carried out."""
+    """Returns what a step resets. Raises `InputError` with the reason if the step cannot run."""
     workflow, draft = state.catalog.by_id[step.key.workflow], operation.terms.draft
     if not workflow.online and draft is None:
         raise InputError(Message("plans.gone_offline"))
@@ -58,13 +58,13 @@ def intent_of(state: SchedulerState, instance: Instance | None, operation: Opera
         intent = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))
     requested, keeps = operation.terms.params, operation.keeps_values
     if intent.tasks is not None and overwrites.restores(operation, step):
-        requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # It is to be as it was.
+        requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # Restore the earlier values.
         intent = intent._replace(tasks=intent.tasks | overwrites.tasks_to_restore(operation, instance, version))
     return intent._replace(values=next_values(instance, version, requested, intent.tasks, keeps=keeps))
 
 
 def version_to_mark(instance: Instance) -> Version:
-    """Its own, unless the online schedule gives it another period. The mark then vouches for that period."""
+    """Returns the instance's version, or the online version if its schedule gives the instance another period."""
     online = instance.workflow.version
     slot = None if instance.key.scope else online.timetable.by_key(instance.key.period)
     return online if slot and not instance.covers(online, slot) else instance.version
@@ -85,7 +85,7 @@ def _with_tasks(
     if not operation.resumed:
         return asked
     left = set() if is_done(state, operation, step) else tasks_left(state, record, operation, version, names)
-    has_begun = (record.run.operation or 0) >= operation.id  # So its sub-workflows go on where they stopped.
+    has_begun = (record.run.operation or 0) >= operation.id  # Then its sub-workflows continue where they stopped.
     return ResetRequest(version, slot, None if len(left) == len(version.nodes) else left, resumes=has_begun)
 
 
@@ -107,7 +107,7 @@ def _marking(instance: Instance | None, version: Version, slot: Slot, names: set
 def carry_out(
     state: SchedulerState, intent: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
 ) -> Instance:
-    """Reset the instance. If another request owns its run, or the timer does, that goes on owning it."""
+    """Resets the instance. Without `as_owner`, the run stays with the timer or the request that owns it."""
     version, slot, names, marked, resumes, values = intent
     before = state.find(InstanceKey(version.workflow_id, slot.key, scope))
     kept = {name: task.outputs for name, task in before.tasks.items() if task.succeeded} if before and marked else {}
@@ -124,5 +124,5 @@ def carry_out(
             staleness.record_inputs(state, task, read_by(state, task))
             end_task(state, task, TaskState.SUCCESS, is_new=name not in kept and task.attempts > 0)
     if operation.kind == "mark-success" and (before is None or not instance.unended):
-        instance.early_for, instance.owed = None, False  # This pre-empts the timer.
+        instance.early_for, instance.owed = None, False  # The timer will skip this slot.
     return instance

@@ -1,4 +1,4 @@
-"""What a resumed operation has still to run in an instance, given all that has happened to it since the request."""
+"""Decides which tasks a resumed operation must still run, after all other runs since its request."""
 
 import json
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from dawnline.model.definitions.param_keys import parse_address
 def tasks_left(
     state: SchedulerState, instance: Instance, operation: Operation, version: Version, names: set[str] | None
 ) -> set[str]:
-    """Those of the selected tasks that nobody has run or marked since, and those that follow them."""
+    """Returns the selected tasks that nobody has run or marked since the request, and the tasks after them."""
     selected = set(version.nodes if names is None else names)
     if instance.early_for not in (None, operation.id) or instance.halt is Halt.NOTHING_SELECTED:
         return selected
@@ -41,7 +41,7 @@ def is_done(state: SchedulerState, operation: Operation, step: PlanStep) -> bool
     slot = version.timetable.by_key(step.key.period)
     if slot is None or not instance.covers(version, slot):
         return False
-    # A version that was published after the success asks for nothing more.
+    # A version that was published after the success requires no further run.
     names = None if step.tasks is None else names_of(instance.version, step.tasks)
     return names != set() and not tasks_left(state, instance, operation, instance.version, names)
 
@@ -51,7 +51,7 @@ def _names(values: Iterable[str]) -> set[str]:
 
 
 def _is_done(state: SchedulerState, task: TaskRun, operation: Operation, has_values: bool) -> bool:
-    """A value that somebody gave later wins over the operation's. A default does not."""
+    """A later run counts if it had explicit values for the operation's parameters, but not if it had defaults."""
     if task.state is TaskState.NOT_TAKEN:
         return task.is_done
     if not task.succeeded or task.seen < operation.since:

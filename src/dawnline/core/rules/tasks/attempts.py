@@ -1,4 +1,4 @@
-"""Starting a task, and what its result leads to."""
+"""Starts tasks, and handles their results: success, retry, another poll or failure."""
 
 from dawnline.core.rules.tasks import capacity, datasets, overwrites, staleness, sub_workflows
 from dawnline.core.rules.tasks.progress import end_task, objection, stop
@@ -13,17 +13,17 @@ from dawnline.model.definitions.task import Retry
 from dawnline.model.jobs import LockWait, Result
 
 LONGEST_VIGIL = 86400.0
-"""For a task that waits and has no timeout."""
+"""Applies to a polling task that has no timeout."""
 
 _CAUSES = {"error": Cause.ERROR, "lost": Cause.LOST, "killed": Cause.KILLED, "not_yet": Cause.NOT_YET}
 _LAST_LOOK_SECONDS = 60
 _REPORT_SECONDS = 15
 _CANNOT_RUN = (None, 126, 127)
-"""The exit statuses of a command that will not come right by waiting."""
+"""The exit statuses of a command that cannot run, so that polling again would not help."""
 
 
 def start(state: SchedulerState, task: TaskRun) -> None:
-    """Start a queued task that no limit holds back, unless what it needs has changed while it was queued."""
+    """Starts a queued task that no limit holds back, unless its dependencies have changed while it was queued."""
     instance, spec = task.instance, task.node.spec
     if not instance.begun and (
         datasets.is_held(state, instance) or unmet_by(state, instance, workflow_needs(state, instance))
@@ -64,7 +64,7 @@ def _attempt(state: SchedulerState, task: TaskRun) -> None:
         sub_workflows.begin(state, task)
         return
     state.move(task, TaskState.RUNNING)
-    if task.vigil and task.vigil.look:  # A night of looks would be thousands of attempts that all say the same.
+    if task.vigil and task.vigil.look:  # Replace the last poll, or one night would store thousands of equal attempts.
         state.changes.superseded.append(task.vigil.look)
         task.attempts -= 1
         task.vigil = task.vigil._replace(look=0)
@@ -93,7 +93,7 @@ def hold_worker(state: SchedulerState, attempt: Attempt) -> None:
 
 
 def start_clock(state: SchedulerState, attempt: Attempt) -> None:
-    """It starts only now. The time that it has waited to be run does not count towards its timeout."""
+    """Sets the attempt's start to now. The time that it waited for a worker does not count towards its timeout."""
     attempt.started = state.now
     state.changes.attempts[attempt] = None
     _watch_timeout(state, attempt)
@@ -124,7 +124,7 @@ def _timeout(task: TaskRun) -> float | None:
 
 
 def wake(state: SchedulerState, task: TaskRun) -> None:
-    """A task's alarm: its timeout if it is running, or else the end of its delay before a retry or another look."""
+    """Handles a task's alarm: a timeout if the task is running, or else the time for its retry or next poll."""
     if task.state is TaskState.RUNNING:
         stop(state, task, Cause.TIMEOUT)
     else:
@@ -197,7 +197,7 @@ def _forbid_callers_to_retry(state: SchedulerState, task: TaskRun) -> None:
 
 
 def _look_again(state: SchedulerState, attempt: Attempt, memo: str) -> bool:
-    """False if its time is up."""
+    """Schedules the next poll. Returns False if the task has reached its timeout."""
     task, polling = attempt.task, attempt.task.node.polling
     since = task.vigil.since if task.vigil else attempt.started
     limit = since + (_timeout(task) or 0)
@@ -211,12 +211,13 @@ def _look_again(state: SchedulerState, attempt: Attempt, memo: str) -> bool:
 
 
 def _fail(state: SchedulerState, attempt: Attempt, error_output: str) -> None:
-    """With no `error_output`, it is not retried."""
+    """Retries the task or ends it as failed. An empty `error_output` forbids a retry."""
     task = attempt.task
     task.cause = attempt.cause
     task.failures += 1
     retries = bool(error_output) and _may_retry(state, task, error_output)
-    if not task.node.is_call and not (retries and attempt.cause is Cause.LOST):  # Or a job would be submitted twice.
+    # A lost poll keeps its state, or the retry would submit its job again.
+    if not task.node.is_call and not (retries and attempt.cause is Cause.LOST):
         task.vigil = None
     if retries:
         state.move(task, TaskState.RETRYING)

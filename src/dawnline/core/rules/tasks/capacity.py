@@ -1,4 +1,4 @@
-"""Which limit, if any, holds back work that is ready, and what running work counts against."""
+"""Finds the limit that holds back ready work, and counts running work against the limits."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,7 +13,7 @@ from dawnline.model.definitions.space import WAREHOUSE
 
 MAX_WAITING_THREADS = 256
 MAX_WAITING_SESSIONS = 32
-"""Of a queue's attempts that wait without a worker. Each of these has a process, or a connection to a server."""
+"""The most attempts of a queue that wait without a worker. Each still has a process or a connection."""
 
 
 def obstacle(state: SchedulerState, work: Work) -> Limit | None:
@@ -63,7 +63,7 @@ def _full_turn(state: SchedulerState, workflow: LiveWorkflow, operation: Operati
 
 
 def _task_limits(state: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, int | None]]:
-    """What a running task counts against. Limits without a size are counted too, as they may be given one."""
+    """Yields the limits that a task counts against. A limit without a size is counted too, as it may get one."""
     instance = task.instance
     space = state.spaces[instance.version.name.space]
     yield Limit(LimitKind.TASK_LIMIT, instance.id), instance.workflow.version.spec.task_limit
@@ -76,7 +76,7 @@ def _task_limits(state: SchedulerState, task: TaskRun) -> Iterator[tuple[Limit, 
 def _file_is_taken(state: SchedulerState, task: TaskRun) -> bool:
     if state.usage[WAREHOUSE_FILE if task.node.takes_warehouse_file else WAREHOUSE_FILE_ALONE]:
         return True
-    # Were SQL to pass a script that waits for the file, a stream of it would keep the script out for ever.
+    # If SQL tasks could overtake a script that waits for the file, the script might never start.
     return task.ticket is not None and state.ready.is_behind(task.ticket, WAREHOUSE_FILE)
 
 
@@ -104,7 +104,7 @@ def take_worker(state: SchedulerState, attempt: Attempt) -> None:
 
 
 def lend_worker(state: SchedulerState, attempt: Attempt) -> None:
-    """While it waits for a lock, another task may have its worker. It keeps its place in the other limits."""
+    """Frees the worker of an attempt that waits for a lock. The attempt still counts against its other limits."""
     task = attempt.task
     is_thread = WAREHOUSE in task.node.spec.connections and not state.spaces[task.instance.version.name.space].run_as
     lent = sum(each.queue == attempt.queue and not each.holds_worker for each in state.attempts.values())
@@ -115,7 +115,7 @@ def lend_worker(state: SchedulerState, attempt: Attempt) -> None:
 
 
 def reclaim_worker(state: SchedulerState, attempt: Attempt) -> None:
-    """It has its lock, so it goes on even if all workers are busy. No other task starts until one is free again."""
+    """Takes a worker back, even if all are busy, as the attempt has its lock. Other tasks wait until one is free."""
     if not attempt.holds_worker:
         worker = Limit(LimitKind.WORKERS, attempt.queue)
         attempt.holds += (worker,)
@@ -135,7 +135,7 @@ def _has_worker(state: SchedulerState, instance: Instance) -> bool:
 
 
 def _unpark(state: SchedulerState, instance: Instance) -> None:
-    """An instance has got a place that its other tasks may be parked for, behind those of other instances."""
+    """Requeues an instance's parked tasks, because the instance now holds the permit that they may wait for."""
     for task in instance.tasks.values():
         if task.held_by is not None and task.held_by.kind is not LimitKind.WORKERS:
             state.dequeue(task)

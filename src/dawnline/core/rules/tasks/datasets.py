@@ -1,8 +1,8 @@
-"""Running the workflows that wait for datasets, for the period that was written.
+"""Runs the workflows that wait for datasets, for the period that was written.
 
-An update counts when its instance ends, and only if the checks that follow it have passed; until then it holds its
-readers. It is stored until a whole run of the reader begins. So a run that has not begun sees all of a burst, and one
-that has is followed by one more.
+An update counts when its instance ends and the checks after it have passed. Until then its readers wait. The update
+is stored until a whole run of the reader begins. So one run covers all updates before its start, and an update
+during a run causes one more run.
 """
 
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _NONE = DatasetUpdates()
 
 
 def written(state: SchedulerState, task: TaskRun) -> None:
-    """A run before its slot counts only for its own request, where the timer's is still to come. So does a test."""
+    """Records that a task wrote its datasets. A test does not count, nor an early run that the timer repeats."""
     outermost = task.instance.outermost
     is_early = outermost.early_for is not None and outermost.version.fires_with(outermost.workflow.timer)
     task.owes_events = not (is_early or outermost.version.is_draft)
@@ -34,7 +34,7 @@ def written(state: SchedulerState, task: TaskRun) -> None:
 
 
 def is_held(state: SchedulerState, instance: Instance) -> bool:
-    """Whether it would read what has yet to pass its checks. A request, or the timer, goes ahead."""
+    """Whether a dataset-triggered run would read unchecked data. Requested and scheduled runs do not wait."""
     is_of_events = instance.run.origin is Origin.DATASETS and instance.key not in state.items
     return is_of_events and bool(state.updates.get(instance.key, _NONE).unchecked)
 
@@ -46,10 +46,10 @@ def run_begins(state: SchedulerState, instance: Instance) -> None:
 
 
 def instance_ended(state: SchedulerState, instance: Instance) -> None:
-    """Whoever kills a reader, or deletes it, does not want it to run again at once."""
+    """Announces the instance's checked updates. A killed or deleted reader drops its updates, to not rerun."""
     if instance.halt is Halt.KILLED and (updates := state.updates.get(instance.key)):
         _store(state, instance.key, replace(updates, written=frozenset()))
-    elif instance.run.origin is Origin.DATASETS and not instance.begun:  # It could not begin, and would not again.
+    elif instance.run.origin is Origin.DATASETS and not instance.begun:  # It could not begin; do not try again.
         _store(state, instance.key, replace(state.updates.get(instance.key, _NONE), written=frozenset()))
     deliver(state, instance.key)
     if instance.caller is None and instance.version.may_write_datasets:
@@ -58,7 +58,7 @@ def instance_ended(state: SchedulerState, instance: Instance) -> None:
 
 
 def deliver(state: SchedulerState, key: InstanceKey) -> None:
-    """Open a run if the stored updates are enough, and none is under way or planned."""
+    """Opens a run if enough updates are stored, and no run is active or planned."""
     if (updates := state.updates.get(key)) is None:
         return
     version = state.catalog.online(key.workflow)
@@ -92,7 +92,7 @@ def _announce(state: SchedulerState, task: TaskRun) -> Iterator[InstanceKey]:
 
 
 def _is_ripe(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
-    """A slot that is not due is left to the timer. Without one, it is run only if its period ends with that date."""
+    """Whether an update may start the slot: it is due, or it has no timer and has the written business date."""
     reader = state.catalog.by_id[key.workflow]
     slot = reader.version.timetable.by_key(key.period)
     is_due = slot is not None and slot.at.timestamp() <= state.now
@@ -100,7 +100,7 @@ def _is_ripe(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
 
 
 def _vouched_for(state: SchedulerState, instance: Instance) -> list[TaskRun]:
-    """Its tasks, and those of its sub-workflows, that owe events and have passed the checks after them."""
+    """Returns the tasks, also in sub-workflows, that have unannounced updates and have passed their checks."""
     found = []
     for task in instance.tasks.values():
         if task.owes_events and task.state is TaskState.SUCCESS and _has_passed(state, task):
@@ -134,7 +134,7 @@ def _readers(state: SchedulerState, task: TaskRun) -> Iterator[tuple[InstanceKey
 
 
 def _slots(reader: Version, written: Slot) -> list[Slot]:
-    """The week or month that holds the date; or that date's slots, or of an hour only those that end in it."""
+    """Returns the reader's slots for a write: its week or month, its date's slots, or those ending in its hour."""
     timetable, day = reader.timetable, written.bizdate
     if timetable.grain is Grain.DAY:
         first = next(timetable.between(day, LAST_DATE), None)

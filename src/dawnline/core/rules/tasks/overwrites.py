@@ -1,4 +1,4 @@
-"""Runs that write over the data of another instance: ad hoc ones, and those of tasks that replace a whole table."""
+"""Tracks runs that overwrite another instance's data: ad hoc runs, and tasks that replace a whole table."""
 
 from dawnline.core.rules.tasks.staleness import mark_overwritten
 from dawnline.core.state.history import LateRead, LateWrite
@@ -13,7 +13,7 @@ from dawnline.model.definitions.script_mentions import may_use_data
 
 
 def note_attempt(state: SchedulerState, task: TaskRun) -> None:
-    """Called when an attempt starts and when it ends. Even one that fails may have written."""
+    """Marks the data that an attempt may overwrite, at its start and its end. A failed attempt may have written."""
     if task.node.only_reads:
         return
     outermost = task.instance.outermost
@@ -27,7 +27,7 @@ def note_attempt(state: SchedulerState, task: TaskRun) -> None:
     is_foreseen = overwrite is not None and key in overwrite["tasks"]
     if not (is_foreseen or (has_ended and may_use_data(task.node.spec))):
         return
-    # It is looked up now, as a later date may have run since the plan was made.
+    # Look it up now: a later date may have run since the plan was made.
     latest = state.history.last_success(workflow, key)
     if latest is None or latest == period or (latest < period and not outermost.key.scope):
         return
@@ -39,7 +39,7 @@ def note_attempt(state: SchedulerState, task: TaskRun) -> None:
 
 
 def note_deletion(state: SchedulerState, instance: Instance) -> None:
-    """A table that holds one date keeps the deleted instance's rows, and an earlier date becomes the latest."""
+    """Records a late write: a one-date table keeps the deleted rows, while an earlier date is now the latest."""
     workflow, period, scope = instance.key
     for task in () if scope else instance.tasks.values():
         if task.attempts and not task.node.only_reads and may_use_data(task.node.spec):
@@ -49,7 +49,7 @@ def note_deletion(state: SchedulerState, instance: Instance) -> None:
 
 
 def note_read(state: SchedulerState, task: TaskRun) -> None:
-    """Called when a task has succeeded. Only lineage can tell whether it has read a table that holds one date."""
+    """Records a success that may have read another date's rows. Lineage decides that later."""
     instance, spec = task.instance, task.node.spec
     (workflow, period, scope), version = instance.key, instance.version
     if scope or not may_use_data(spec):
@@ -57,7 +57,7 @@ def note_read(state: SchedulerState, task: TaskRun) -> None:
     operation = state.operation_of(instance)
     if operation and operation.terms.ignore_dependencies:
         return
-    # An earlier date may have run in between if dates overlap, or if this one was begun some time ago.
+    # An earlier date may have run in between if dates run in parallel, or if the operation was resumed.
     is_in_doubt = spec.after and (version.spec.max_parallel > 1 or (operation and operation.resumed))
     sources = version.dated_upstream_ids - (set() if spec.after else {workflow})
     if is_in_doubt or any(state.history.next_period(source, period) is not None for source in sources):
@@ -65,7 +65,7 @@ def note_read(state: SchedulerState, task: TaskRun) -> None:
 
 
 def mark_misread(state: SchedulerState, read: LateRead) -> None:
-    """That task did read another date's rows. It is stale, unless it has run again since."""
+    """Marks a task stale that has read another date's rows, unless the task has run again since."""
     instance = state.find(InstanceKey(read.workflow, read.period))
     task = instance and instance.task(read.task)
     if task and task.state is TaskState.SUCCESS and task.success == read.success:
@@ -73,7 +73,7 @@ def mark_misread(state: SchedulerState, read: LateRead) -> None:
 
 
 def same_date(version: Version, online: Version, slot: Slot) -> list[InstanceKey]:
-    """The scheduled instances whose data an ad hoc run writes. A draft may have another schedule."""
+    """Returns the scheduled instances whose data an ad hoc run writes. A draft may have another schedule."""
     keys = {slot.key}
     if version.spec.timing != online.spec.timing and not _has_period(online, slot):
         keys.update(each.key for each in online.timetable.within(online.timetable.overlapping(slot.start, slot.end)))
@@ -100,7 +100,7 @@ def _mark_same_date(state: SchedulerState, task: TaskRun | None) -> None:
 
 
 def mark_set_back(state: SchedulerState, write: LateWrite) -> None:
-    """That task does replace a table. Its latest date is stale, unless that has run again since."""
+    """Marks the latest date stale after an older date replaced its table, unless it has run again since."""
     period = state.history.last_success(write.workflow, write.task)
     instance = None if period is None else state.find(InstanceKey(write.workflow, period))
     if (latest := instance and instance.task(write.task)) and latest.seen <= write.seen:
@@ -108,18 +108,18 @@ def mark_set_back(state: SchedulerState, write: LateWrite) -> None:
 
 
 def restores(operation: Operation, step: PlanStep) -> bool:
-    """Whether it is the step that leaves the latest date in its workflow's tables."""
+    """Whether the step restores the latest date in its workflow's tables."""
     overwrite = operation.terms.overwrites.get(str(step.key.workflow))
     return overwrite is not None and overwrite["last"] == step.key.period and not step.key.scope
 
 
 def only_restores(operation: Operation, step: PlanStep) -> bool:
-    """Whether that step was added to the plan for this alone."""
+    """Whether the step is in the plan only to restore the latest date."""
     return restores(operation, step) and operation.terms.overwrites[str(step.key.workflow)]["added"]
 
 
 def tasks_to_restore(operation: Operation, instance: Instance | None, version: Version) -> set[str]:
-    """All that fill its tables, if an older date has replaced any. One alone might append to that date's rows."""
+    """Returns all the tasks that fill the tables if any is outdated. One task alone might append to old rows."""
     keys = operation.terms.overwrites[str(version.workflow_id)]["tasks"]
     tasks = filter(None, map(instance.task, keys)) if instance else ()
     return names_of(version, keys) if any(task.stale or not task.is_done for task in tasks) else set()

@@ -1,4 +1,4 @@
-"""How an instance moves on: tasks become ready, end, and in the end decide its state."""
+"""Advances an instance: its tasks become ready and end, and their states decide the instance's state."""
 
 from typing import NamedTuple
 
@@ -16,16 +16,16 @@ from dawnline.messages import Message
 
 
 class SkipReason(NamedTuple):
-    """Why a task whose turn has come does not run."""
+    """Why a task that is ready does not run."""
 
     cause: Cause | None = None
     fails: bool = False
-    """Or else it is skipped."""
+    """Otherwise the task is skipped."""
     message: str = ""
 
 
 def examine_instance(state: SchedulerState, instance: Instance) -> None:
-    """Let its tasks go ahead if what the workflow as a whole needs is there."""
+    """Lets the instance's tasks start if the workflow's own dependencies are met."""
     if instance.cleared or instance.halt is not None or not state.is_active(instance):
         return
     if not instance.begun and not _may_begin(state, instance):
@@ -35,7 +35,7 @@ def examine_instance(state: SchedulerState, instance: Instance) -> None:
 
 
 def _may_begin(state: SchedulerState, instance: Instance) -> bool:
-    # Only marks can have done all the tasks of one that has not begun.
+    # If all tasks are done before the instance has begun, an operator has marked them.
     is_marked = not instance.unended and all(task.is_done for task in instance.tasks.values())
     if not is_marked and selects_nothing(instance.version, instance.slot, state.catalog):
         halt(state, instance, Halt.NOTHING_SELECTED)
@@ -57,7 +57,7 @@ def _may_begin(state: SchedulerState, instance: Instance) -> bool:
 
 
 def _step_back(state: SchedulerState, instance: Instance) -> None:
-    """It may have been ready before. What it now waits for, such as its previous slot, may need its turn."""
+    """Makes a queued instance wait again. It releases its permit, which its previous slot may need."""
     state.give_up_turn(instance)
     for task in instance.tasks.values():
         if task.state is TaskState.QUEUED:
@@ -65,25 +65,25 @@ def _step_back(state: SchedulerState, instance: Instance) -> None:
 
 
 def is_too_late(state: SchedulerState, instance: Instance) -> bool:
-    """An instance that wakes from `not_triggered`, or is unfrozen, is treated as a missed slot."""
+    """Whether the `missed` policy cancels an instance that wakes from `not_triggered` or is unfrozen."""
     policy = instance.version.spec.missed
     is_dropped = policy == "none" or (policy == "latest" and is_superseded(state, instance))
     return is_dropped and not instance.key.is_called
 
 
 def is_superseded(state: SchedulerState, instance: Instance) -> bool:
-    """Whether a later slot of its workflow is due, or of the one that called it."""
+    """Whether a later slot is due, of the instance's workflow or of its outermost caller."""
     instance = instance.outermost
     later = next(instance.workflow.version.timetable.following(instance.slot.key), None)
     return later is not None and later.at.timestamp() <= state.now
 
 
 def examine_task(state: SchedulerState, task: TaskRun) -> None:
-    """Queue a waiting task if it is ready, or end it if it never will be."""
+    """Queues a waiting task if it is ready, or ends the task if it can never be ready."""
     instance = task.instance
     if task.state is not TaskState.WAITING or not instance.cleared:
         return
-    if task.retry_at is not None:  # It is between two looks.
+    if task.retry_at is not None:  # It is between two polls.
         state.alarms.set(task, task.retry_at)
         return
     new_state = verdict(task)
@@ -122,7 +122,7 @@ def enqueue_task(state: SchedulerState, task: TaskRun) -> None:
 
 
 def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
-    """A retry or a further look is never skipped: that would make a success of what was none."""
+    """Returns why a task does not run, if so. A retry or a later poll is never skipped: that would hide a failure."""
     spec = task.node.spec
     if spec.disabled:
         return SkipReason()
@@ -145,7 +145,7 @@ def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
 
 
 def _wait(state: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
-    """Wait for a need, if there is any point. The timer's runs always wait; a user's request has to end."""
+    """Waits for a dependency and returns True. A requested run waits only if the upstream is active or planned."""
     if state.item_for(instance):
         if not unmet.is_under_way:
             return False
@@ -183,7 +183,7 @@ def end_task(state: SchedulerState, task: TaskRun, new_state: TaskState, *, is_n
     for name, edge in task.children:
         child = instance.tasks[name]
         child.open_edges -= 1
-        # Looking only when this edge can decide keeps a join of a thousand tasks linear.
+        # Check the child only if this edge can decide. That keeps a join of a thousand tasks linear.
         if not child.open_edges or edge == "trigger" or child.node.spec.join == "any":
             state.agenda.append(child)
     state.notify_task(task)
@@ -198,9 +198,9 @@ def end_task(state: SchedulerState, task: TaskRun, new_state: TaskState, *, is_n
 
 
 def halt(state: SchedulerState, instance: Instance, reason: Halt) -> None:
-    """Start nothing more in an instance and, unless it is only suspended, end what it has."""
+    """Starts no more tasks in an instance, and cancels its unfinished tasks unless it is only suspended."""
     instance.halt = reason
-    if reason is Halt.KILLED and instance.owed:  # Its slot is due, so this cancels the timer's run as well.
+    if reason is Halt.KILLED and instance.owed:  # This also cancels the scheduled run.
         instance.owed, instance.early_for = False, None
     state.changes.instances[instance] = None
     state.unsettled[instance] = None
@@ -212,7 +212,7 @@ def halt(state: SchedulerState, instance: Instance, reason: Halt) -> None:
 
 
 def cancel(state: SchedulerState, task: TaskRun) -> None:
-    """A running task is asked to stop, and is cancelled when it has. Any other that has not ended is at once."""
+    """Cancels a task. A running task is asked to stop, and becomes cancelled when it has stopped."""
     if task.state is TaskState.RUNNING:
         stop(state, task, Cause.KILLED)
     elif task.state not in ENDED:
@@ -234,7 +234,7 @@ def stop(state: SchedulerState, task: TaskRun, cause: Cause) -> None:
 
 
 def settle_instance(state: SchedulerState, instance: Instance) -> None:
-    """Bring an instance's state in line with its tasks, and act on what follows from it."""
+    """Updates an instance's state from its tasks, and acts on the change."""
     new_state = instance_state(instance)
     if new_state is instance.state and not instance.over:
         return

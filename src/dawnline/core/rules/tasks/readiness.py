@@ -1,4 +1,4 @@
-"""What an instance, a task or a plan item needs from other instances, and which of that it lacks now."""
+"""Lists the upstream instances that an instance, a task or a plan item needs, and finds the unmet needs."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -40,14 +40,14 @@ def task_needs(state: SchedulerState, task: TaskRun) -> list[Need]:
 
 
 def read_by(state: SchedulerState, task: TaskRun) -> list[Need]:
-    """What the workflow as a whole needs is read by its tasks without edges. The others follow those."""
+    """Returns a task's inputs. Only tasks without edges read the workflow's own dependencies."""
     needs, instance = task_needs(state, task) if task.node.spec.depends_on else [], task.instance
     if task.node.spec.after:
         return needs
     version, slot = instance.version, instance.slot
     shared = dependency_needs(version, slot, version.spec.depends_on, state.catalog, state.runs)
     if version.spec.previous == "success" and not instance.key.scope:
-        # Also those that it did not wait for: it is stale once one of them has run.
+        # Include the missed slots that it did not wait for: it becomes stale if one of them runs.
         shared += (need for need, _ in previous_slots(version, slot, instance.workflow.earliest, state.outcome))
     return shared + needs
 
@@ -55,7 +55,7 @@ def read_by(state: SchedulerState, task: TaskRun) -> list[Need]:
 def all_needs(
     state: SchedulerState, version: Version, slot: Slot, scope: str = "", tasks: Collection[str] | None = None
 ) -> list[Need]:
-    """Those of the workflow and of its tasks: all, or the ones named."""
+    """Returns the needs of the workflow and of `tasks`, by default all tasks."""
     return dependency_needs(version, slot, version.dependencies_of(tasks), state.catalog, state.runs) + _previous(
         state, version, slot, scope
     )
@@ -67,12 +67,12 @@ def _previous(state: SchedulerState, version: Version, slot: Slot, scope: str) -
 
 
 def first_unmet(state: SchedulerState, needs: list[Need], item: PlanItem | None) -> UnmetNeed | None:
-    """The need to wait for. The last of a window is as a rule the last to be met, so a reader wakes only once."""
+    """Returns the last unmet need. It is usually met last, so the waiter wakes only once."""
     return next(unmet_needs(state, needs[::-1], item), None) if needs else None
 
 
 def unmet_by(state: SchedulerState, instance: Instance, needs: list[Need]) -> UnmetNeed | None:
-    """The same, for an instance that has been opened."""
+    """Like `first_unmet`, for an instance that exists."""
     if not needs:
         return None
     return next(unmet_needs(state, needs[::-1], state.item_for(instance), is_called=instance.key.is_called), None)
@@ -81,7 +81,7 @@ def unmet_by(state: SchedulerState, instance: Instance, needs: list[Need]) -> Un
 def unmet_needs(
     state: SchedulerState, needs: list[Need], item: PlanItem | None, *, is_called: bool = False
 ) -> Iterator[UnmetNeed]:
-    """`item` is the plan item that asks, if it is not the timer."""
+    """Yields the unmet needs. `item` is None for a scheduled run."""
     if item is not None and item.operation.terms.ignore_dependencies:
         return
     for need in needs:
@@ -90,8 +90,8 @@ def unmet_needs(
         if status is NeedStatus.MET:
             continue
         other = state.planned_by(need.key) if item and status is not NeedStatus.ACTIVE else None
-        # Only an earlier one is waited for, so that two operations cannot wait for each other. A plan does not
-        # order what a sub-workflow needs, so that also waits for its own plan.
+        # Wait only for an earlier operation, so that two operations cannot wait for each other. A plan does not
+        # order a sub-workflow's dependencies, so a sub-workflow also waits for its own plan.
         if item and other and other.id < item.operation.id + is_called:
             status = NeedStatus.PLANNED
         yield UnmetNeed(need, status)

@@ -1,4 +1,4 @@
-"""The one way in which anything is run, or run again: reset some tasks of an instance."""
+"""Resets tasks of an instance. Every run, rerun and backfill starts this way."""
 
 from collections.abc import Collection, Mapping
 
@@ -27,15 +27,15 @@ def reset(
     *,
     resumes: bool = False,
 ) -> Instance:
-    """Make `tasks` (by default all) wait to run under `version`. The others keep their state and outputs.
+    """Makes `tasks` (by default all) wait to run under `version`. Other tasks keep their state and outputs.
 
-    The instance is made if there is none. An idle one opens a new run; an active one carries on in its current run,
-    which passes to `operation` if that is given. If it `resumes`, so do the sub-workflows at which it had stopped.
+    A missing instance is created, and an inactive one opens a new run. An active instance continues its current run,
+    which then belongs to `operation` if that is given. With `resumes`, stopped sub-workflows are resumed too.
     """
     key = InstanceKey(version.workflow_id, slot.key, scope)
     instance = state.find(key)
     opens, scheduled = key not in state.active, operation is None and origin is None
-    is_new = instance is None or not instance.covers(version, slot)  # Results for another period count for nothing.
+    is_new = instance is None or not instance.covers(version, slot)  # Another period's results do not count.
     values: Mapping[str, str] = version.scheduled_values
     if instance is not None and scheduled and not is_new:
         values = timer_values(instance, version, tasks if opens else ())
@@ -43,7 +43,7 @@ def reset(
         instance = _create(state, key, version, slot, scheduled=scheduled)
     else:
         refuse_if_running(instance, version, tasks)
-        if instance.halt is Halt.MISSED:  # Later slots have passed over it, and wait for the one before it instead.
+        if instance.halt is Halt.MISSED:  # Later slots skipped this one, and wait for the slot before it.
             for need in previous_needs(instance.workflow.version, slot, instance.workflow.earliest, state.outcome):
                 state.notify(need.key)
         if opens:
@@ -84,7 +84,7 @@ def reset(
 
 
 def run_owed(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
-    """The timer's run of an instance that was run before its slot, for another period, or only in part."""
+    """Opens the scheduled run of an instance that ran early, for another period, or only in part."""
     version = instance.workflow.version
     tasks = never_asked_for(instance) if instance.early_for is None and instance.covers(version, slot) else None
     instance.early_for = None
@@ -92,7 +92,7 @@ def run_owed(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
 
 
 def activate(state: SchedulerState, instance: Instance) -> None:
-    """Take an instance into memory, and look at what it can do."""
+    """Makes an instance active, and puts it on the agenda."""
     state.at_rest.pop(instance.key, None)
     state.active[instance.key] = instance
     tasks = instance.tasks
@@ -127,7 +127,7 @@ def _create(state: SchedulerState, key: InstanceKey, version: Version, slot: Slo
 
 
 def _adopt(state: SchedulerState, instance: Instance, version: Version) -> None:
-    """Match the instance's tasks to those of a version. A task that the version adds is run."""
+    """Matches the instance's tasks to the tasks of a version. A task that the version adds will run."""
     is_same = version.number == instance.version.number
     old = {task.node.key: task for task in instance.tasks.values()}
     instance.tasks, instance.version = {}, version

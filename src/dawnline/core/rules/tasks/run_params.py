@@ -1,4 +1,4 @@
-"""The given parameter values of an instance's next run: those of the request, and those that the instance keeps.
+"""Computes the parameter values of an instance's next run from the request and the values that it keeps.
 
 A run stores them as `name` or `TASK:name`, so that renaming its workflow does not lose them.
 """
@@ -38,7 +38,7 @@ def next_values(
 
 
 def timer_values(instance: Instance, version: Version, tasks: Collection[str] | None) -> Mapping[str, str]:
-    """The values of a run of the timer's. `tasks` get the `scheduled` ones, and the others keep their given ones."""
+    """Returns the values of a scheduled run. `tasks` get the `scheduled` values, and other tasks keep theirs."""
     if tasks is not None:
         with suppress(InputError):  # The timer cannot ask for a value again, so it drops one that would become SQL.
             return next_values(instance, version, version.scheduled_values if tasks else {}, tasks, keeps=not tasks)
@@ -46,7 +46,7 @@ def timer_values(instance: Instance, version: Version, tasks: Collection[str] | 
 
 
 def _reaching(version: Version, given: Mapping[str, str], online: Version) -> _Values:
-    """The values that a version declares. A key may have a name that the workflow had before `online`."""
+    """Keeps the values that `version` declares. A key may use a former name of the workflow."""
     if not given:
         return {}
     names = [f"{version.name.space}/{name}" for name in (version.name.name, *online.spec.renamed_from)]
@@ -58,14 +58,14 @@ def _reaching(version: Version, given: Mapping[str, str], online: Version) -> _V
 
 
 def _declaring(version: Version, task: str | None, name: str) -> list[str]:
-    """The tasks that a value reaches."""
+    """Returns the tasks to which a value applies."""
     spec = version.spec
     tasks = spec.tasks if task is None else spec.tasks.keys() & {task}
     return [each for each in tasks if name in spec.params or name in spec.tasks[each].params]
 
 
 def _carried_over(instance: Instance, version: Version) -> _Values:
-    """The instance's values under the task names of `version`. What the timer gave comes from `version` too."""
+    """Returns the instance's values under the task names of `version`, with that version's `scheduled` values."""
     own, run = instance.version, instance.run
     values = _reaching(own, run.params, instance.workflow.version)
     if own.number == version.number:

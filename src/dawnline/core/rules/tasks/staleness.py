@@ -1,7 +1,7 @@
-"""A success is stale once something that it read has a newer success or is stale itself, once another run may
-have overwritten what it wrote, or if a wrong clock started it before its slot.
+"""Marks successes as stale. A success is stale if an input has a newer success or is stale, if another run may
+have overwritten its data, or if a wrong clock started it before its slot.
 
-The flag is only ever set here. Nothing but the task's own next run clears it, as mending its input makes a newer one.
+Only this module sets the flag. Only the task's next run clears it, because fixing an input makes that input newer.
 """
 
 from collections.abc import Iterable
@@ -14,11 +14,11 @@ from dawnline.core.state.states import ENDED, Cause, TaskState
 SWEEPS_PER_BATCH = 500
 _COUNTS_AS_SUCCESS = (TaskState.SUCCESS, TaskState.SKIPPED)  # So that staleness passes through a disabled task.
 _OVERWRITTEN = -1
-"""As a task's `seen`."""
+"""The value of `seen` for a running task whose data may have been overwritten."""
 
 
 def record_inputs(state: SchedulerState, task: TaskRun, needs: Iterable[Need]) -> None:
-    """Note what a task that starts now is reading."""
+    """Records the inputs of a task that starts now."""
     task.seen = state.counters.success
     before = task.edges if task.open_edges else ()
     task.unread = tuple(name for name in before if task.instance.tasks[name].state not in ENDED)
@@ -30,7 +30,7 @@ def record_inputs(state: SchedulerState, task: TaskRun, needs: Iterable[Need]) -
 
 
 def add_inputs(state: SchedulerState, task: TaskRun, inputs: Iterable[Input]) -> None:
-    """What a sub-workflow has read, its caller has. Of two reads of one thing, the older counts."""
+    """Adds a sub-workflow's inputs to its caller. Of two reads of the same input, the older counts."""
     newest_first = sorted({*task.inputs, *inputs}, key=lambda read: -read.success)
     task.inputs = tuple({read[:2]: read for read in newest_first}.values())
     state.changes.inputs[task] = None
@@ -42,7 +42,7 @@ def mark_whole(state: SchedulerState, instance: Instance) -> None:
 
 
 def mark_overwritten(state: SchedulerState, task: TaskRun) -> None:
-    """Something else may have written what it writes. If it is running, its success will be stale."""
+    """Marks a task whose data may have been overwritten. If the task is running, its success will be stale."""
     if task.state is TaskState.RUNNING:
         task.seen = _OVERWRITTEN
         state.changes.tasks[task] = None
@@ -50,7 +50,7 @@ def mark_overwritten(state: SchedulerState, task: TaskRun) -> None:
 
 
 def task_succeeded(state: SchedulerState, task: TaskRun, *, is_new: bool) -> None:
-    """A success is not new if an operator only accepts what is there, so that adopting history makes nothing stale."""
+    """Records a success. `is_new` is false if an operator only accepts existing data, which makes nothing stale."""
     instance = task.instance
     if is_new:
         schedule_sweep(state, instance.key)  # Even a first success: a reader may have gone ahead without it.
@@ -81,12 +81,12 @@ def instance_succeeded(state: SchedulerState, instance: Instance) -> None:
 def schedule_sweep(state: SchedulerState, key: InstanceKey) -> None:
     if key not in state.sweeps and not key.scope:
         state.sweeps[key] = None
-        if state.changes.sweeps.pop(key, None) is None:  # Or else it was swept in this batch, and its row stays.
+        if state.changes.sweeps.pop(key, None) is None:  # Otherwise it was swept in this batch, and its row stays.
             state.changes.sweeps[key] = True
 
 
 def sweep(state: SchedulerState) -> None:
-    """Mark the readers of some instances that have changed. The rest are stored, and wait for the next batch."""
+    """Marks the readers of changed instances as stale. Work beyond the batch's limit is stored for the next batch."""
     left = SWEEPS_PER_BATCH
     while upstreams := [state.sweeps.popitem()[0] for _ in range(min(left, len(state.sweeps)))]:
         left -= len(upstreams)
@@ -103,13 +103,13 @@ def sweep(state: SchedulerState) -> None:
 
 
 def is_current(state: SchedulerState, instance: Instance) -> bool:
-    """Whether nothing that it read has changed, even if no sweep has got to it yet."""
+    """Whether all inputs of the instance are unchanged. Also sees changes that no sweep has reached yet."""
     inputs = (read for task in instance.tasks.values() for read in task.inputs)
     return not instance.stale and not any(_is_outdated(state, instance.key, read) for read in inputs)
 
 
 def has_newer_input(state: SchedulerState, task: TaskRun) -> bool:
-    """Whether running it again now would read something newer."""
+    """Whether the task would read a newer input if it ran again now."""
     parents = (task.instance.tasks[name] for name in task.node.spec.after if _reads(task, name))
     outcomes = ((read, _outcome_now(state, task.instance.key, read)) for read in task.inputs)
     return any(parent.success > task.seen for parent in parents) or any(
@@ -118,7 +118,7 @@ def has_newer_input(state: SchedulerState, task: TaskRun) -> bool:
 
 
 def _outcome_now(state: SchedulerState, reader: InstanceKey, read: Input) -> UpstreamState | None:
-    """That of what was read. For a dependency with `once`, that of its workflow's newest success."""
+    """Returns the current state of an input. For a dependency with `once`, that is the newest success."""
     workflow = read.upstream.workflow
     if (
         workflow in state.once_upstreams

@@ -1,4 +1,4 @@
-"""Sub-workflows. A call is an ad hoc instance of its own, with its caller's slot. Waiting for it holds no worker."""
+"""Runs sub-workflows. A call is an ad hoc instance with its caller's slot. The waiting caller holds no worker."""
 
 from dawnline.core.rules.tasks import staleness
 from dawnline.core.rules.tasks.reset import reset
@@ -11,7 +11,7 @@ from dawnline.messages import Message
 from dawnline.model.definitions.task_graph import topological_order
 from dawnline.model.jobs import Result
 
-# How far a call has got. One that has stopped is kept through a retry or a resume, which then goes on with it.
+# The stages of a call, which are stored. A retry or a resume continues a stopped call.
 _BEGIN, _GO_ON, _OPEN, _STOPPED = "begin", "go on", "open", "stopped"
 
 
@@ -22,7 +22,7 @@ def begin(state: SchedulerState, task: TaskRun) -> None:
 
 
 def adopt(state: SchedulerState, task: TaskRun) -> None:
-    """Also after a restart."""
+    """Starts to watch a call, when the call begins and after a restart."""
     assert task.vigil is not None
     if task.node.spec.timeout is not None and task.vigil.stopping is None:
         state.alarms.set(task, task.vigil.since + task.node.spec.timeout)
@@ -32,7 +32,7 @@ def adopt(state: SchedulerState, task: TaskRun) -> None:
 
 
 def follow(state: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | None:
-    """The call's one attempt and its result, once it has ended."""
+    """Advances a call. Returns its only attempt and the result when the call has ended."""
     vigil, key = task.vigil, task.called
     assert vigil is not None
     try:
@@ -52,7 +52,7 @@ def follow(state: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | Non
 
 
 def _open(state: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
-    """Always with the callee's online version, so that nobody reruns the bug that they have just fixed."""
+    """Starts the sub-workflow, always in its online version, so that a retry runs the fixed code."""
     assert task.vigil is not None
     caller = task.instance
     callee = state.catalog.online(key.workflow)

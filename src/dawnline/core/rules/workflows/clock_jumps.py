@@ -1,7 +1,7 @@
-"""What the timer does when the clock goes back.
+"""Handles a clock that goes back.
 
-A step back that undoes a jump ahead is a correction: what ran meanwhile for slots that are not really due is stale,
-and runs again when they are. After any other step back the clock is taken to be wrong, and no slot fires a second time.
+A step back that undoes a jump forward is a correction: instances that ran too early become stale, and run again
+when they are due. After any other step back the clock is assumed to be wrong, and no slot fires a second time.
 """
 
 from dawnline.core.rules.tasks.progress import halt
@@ -21,10 +21,10 @@ _SAME_SIZE = 60
 
 
 def notice(state: SchedulerState, *, jumped: bool) -> None:
-    """Compare `world.now` with the last reading. `jumped` says that a step ahead did not pass in real time."""
+    """Compares `state.now` with the last reading. `jumped` means that a step forward was not real elapsed time."""
     clock, now = state.clock, state.now
     before, clock.last_read = clock.last_read, now
-    if now < before - TOLERANCE:  # Stored, so that a restart does not judge this step a second time.
+    if now < before - TOLERANCE:  # Store it, so that a restart does not handle this step again.
         state.changes.clock = clock
     if jumped and now > clock.latest + TOLERANCE and clock.latest:
         clock.jumps = [*clock.jumps, (clock.latest, now)][-_JUMPS_KEPT:]
@@ -59,7 +59,7 @@ def _rewind(state: SchedulerState, workflow: LiveWorkflow) -> None:
             continue
         instance.owed = False
         state.changes.instances[instance] = None
-        # What an operator ran, marked or killed ahead of its slot was meant so.
+        # Keep the instances that an operator ran, marked or killed before their slot.
         if instance.early_for is None and instance.run.created >= instance.slot.at.timestamp():
             instance.early_for = WRONG_CLOCK
             mark_whole(state, instance)

@@ -1,4 +1,4 @@
-"""Freezing holds every task that has not started, of a workflow or of one task, until it is released."""
+"""Freezes and unfreezes a workflow or one task. A frozen task does not start; a running task finishes."""
 
 from collections.abc import Iterable
 
@@ -35,7 +35,7 @@ def frozen_instances(state: SchedulerState, targets: list[Target]) -> list[Insta
 
 
 def unfreeze(state: SchedulerState, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
-    """Returns the instances that were frozen. They now go on, are cancelled, or stay held as too many missed slots."""
+    """Returns the instances that were frozen. Each continues, is cancelled, or is held as one of many missed slots."""
     by_workflow = _instances_of(state, targets)
     for workflow, task in targets:
         _check_frozen(workflow, task, by_workflow[workflow])
@@ -61,7 +61,7 @@ def unfreeze(state: SchedulerState, targets: list[Target], user: str, *, skip_he
 
 
 def release(state: SchedulerState, keys: Iterable[InstanceKey], user: str, *, skip_held: bool) -> list[Instance]:
-    """Let some frozen instances go on, or cancel them, while their workflow stays as it is."""
+    """Continues or cancels some frozen instances. Their workflow stays frozen."""
     frozen = {key: each for key in keys if (each := state.active.get(key)) and each.state is InstanceState.FROZEN}
     for instance in frozen.values():
         if skip_held:
@@ -102,7 +102,7 @@ def _refresh(state: SchedulerState, instance: Instance, freeze: Freeze | None) -
     state.changes.instances[instance] = None
     state.unsettled[instance] = None
     if not instance.begun:
-        instance.overdue = False  # Its wait is judged afresh, and not as a missed slot's.
+        instance.overdue = False  # Its wait limit starts again, and it is not a missed slot.
         instance.cleared = False
         state.agenda.append(instance)
     for task in instance.tasks.values():
@@ -113,7 +113,7 @@ def _refresh(state: SchedulerState, instance: Instance, freeze: Freeze | None) -
 
 
 def _instances_of(state: SchedulerState, targets: list[Target]) -> dict[LiveWorkflow, list[Instance]]:
-    """Oldest first."""
+    """Returns the active instances of each workflow, oldest first."""
     groups: dict[LiveWorkflow, list[Instance]] = {workflow: [] for workflow, _ in targets}
     for key in sorted(key for key, instance in state.active.items() if instance.workflow in groups):
         groups[state.active[key].workflow].append(state.active[key])

@@ -1,4 +1,4 @@
-"""Publishing versions, putting them online, and taking workflows offline."""
+"""Publishes versions, puts them online, and takes workflows offline."""
 
 from collections.abc import Collection, Iterable
 
@@ -23,7 +23,7 @@ def configure(state: SchedulerState, space: Space) -> None:
 
 
 def publish(state: SchedulerState, version: Version, user: str) -> None:
-    """Make a new version known. A new name holds at once; all else waits until the version is online."""
+    """Registers a new version. A new name applies at once; other changes apply when the version goes online."""
     workflow = state.catalog.by_id.get(version.workflow_id)
     if workflow is None or workflow.version.is_draft:
         workflow = _introduce(state, version)
@@ -34,7 +34,7 @@ def publish(state: SchedulerState, version: Version, user: str) -> None:
 
 
 def register_draft(state: SchedulerState, version: Version) -> None:
-    """A draft that was never published is about to be tested. Until it is published, this stands for its workflow."""
+    """Registers a never-published draft for a test run. The draft represents its workflow until it is published."""
     state.changes.workflows[_introduce(state, version)] = None
     state.changes.draft_registered = True
 
@@ -50,7 +50,7 @@ def _introduce(state: SchedulerState, version: Version) -> LiveWorkflow:
 
 
 def put_online(state: SchedulerState, versions: Iterable[Version], user: str) -> None:
-    """All go online before any fires, as they may depend on each other."""
+    """Puts all the versions online before any of them fires, because they may depend on each other."""
     versions = list(versions)
     gaps = schedule_gaps(state, versions)
     changed = dict.fromkeys(_replace(state, version, user) for version in versions)
@@ -67,7 +67,7 @@ def put_online(state: SchedulerState, versions: Iterable[Version], user: str) ->
 
 
 def schedule_gaps(state: SchedulerState, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
-    """For each version that changes an online workflow's schedule: all the slots that will then be held."""
+    """Returns the slots that will be held, for each version that changes an online workflow's schedule."""
     edited = {
         before: version
         for version in coming
@@ -93,7 +93,7 @@ def _only_waits(state: SchedulerState, instance: Instance) -> bool:
 
 
 def readers_of(catalog: Catalog, leaving: Collection[int]) -> list[tuple[Version, Version]]:
-    """Each online workflow that stays, with each one that it depends on and that leaves."""
+    """Returns the pairs of a workflow that stays online and an upstream workflow that goes offline."""
     return [
         (reader, catalog.by_id[upstream].version)
         for reader in catalog.online_versions()
@@ -113,7 +113,7 @@ def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
 
 
 def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user: str) -> None:
-    """Dependencies on them are cut for as long as they are offline."""
+    """Takes workflows offline. Dependencies on an offline workflow are ignored."""
     changed = dict.fromkeys(workflows)
     for reader, upstream in readers_of(state.catalog, {workflow.id for workflow in changed}):
         state.note("cut", state.catalog.by_id[reader.workflow_id], user, upstream="/".join(upstream.name))
@@ -127,7 +127,7 @@ def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user:
 
 
 def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
-    """Switching it to what the version says hands it back to the versions."""
+    """Switches the timer on or off. A setting that matches the online version removes the override."""
     for workflow in workflows:
         if on and workflow.version.spec.schedule is None:
             raise InputError(Message("scheduler.no_schedule", workflow=workflow.version.name.name))
@@ -144,7 +144,7 @@ def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], use
 
 
 def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float) -> int:
-    """Where the timer stands once a version is online."""
+    """Returns the value of `fired` after the version goes online."""
     new = version.timetable
     from_now = timer.last_due(new, now)
     if workflow is None or not workflow.online or not workflow.fires:
@@ -155,7 +155,7 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     coming = [next(timetable.possible.following(workflow.fired), None) for timetable in (old, new)]
     was_held = coming[0] is not None and old.by_key(coming[0].key) is None  # Its calendar did not know the year.
     if was_held or (coming[0] and coming[1] and coming[0].key == coming[1].key):
-        # The same period is next, so it is not skipped. Nor is one repeated: the timer passes over what has run.
+        # The same period is next, so do not skip it. Nothing repeats: the timer skips periods that have run.
         return min(workflow.fired, from_now)
     return from_now
 
@@ -169,7 +169,7 @@ def _replace(state: SchedulerState, version: Version, user: str) -> LiveWorkflow
 
 
 def _rebind(state: SchedulerState, instance: Instance) -> None:
-    """Only the online version runs, so an instance that has not begun moves to it."""
+    """Moves an instance that has not begun to the online version."""
     online = instance.workflow.version
     slot = online.timetable.by_key(instance.key.period)
     if slot is None:
@@ -185,7 +185,7 @@ def _instances_of(state: SchedulerState, workflows: Collection[LiveWorkflow]) ->
 
 
 def _recheck_all(state: SchedulerState) -> None:
-    state.notify_all()  # What a reader needs may have changed.
+    state.notify_all()  # Dependencies may have changed.
     for operation in state.operations.values():
         recheck(state, operation)
     state.ready.release_all()

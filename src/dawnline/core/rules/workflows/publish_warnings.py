@@ -1,4 +1,4 @@
-"""What putting some versions online would leave undone, so that it can be said beforehand."""
+"""Warns of the gaps, overlaps and waits that putting versions online would cause."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -24,14 +24,14 @@ from dawnline.messages import Message
 from dawnline.model.dates.schedules.timetable import Timetable, UnknownYear
 
 CALENDAR_NOTICE = 90 * 86400
-"""How long before it begins a year that a calendar does not know is announced."""
+"""The warning about a year that a calendar does not know starts this long before that year."""
 _PAST_COMPARED = 400
 
 
 def foresee(
     catalog: Catalog, coming: Sequence[Version], history: History, now: float, sees: Callable[[Version], bool]
 ) -> list[str]:
-    """The catalog must have the timer's places as they are now."""
+    """Returns the warnings for putting `coming` online. `fired` must be current in the catalog."""
     after = Catalog(catalog.by_id.values())
     for version in coming:
         before = catalog.by_id.get(version.workflow_id)
@@ -55,7 +55,7 @@ def foresee(
 
 
 def unknown_years(workflows: Iterable[LiveWorkflow], now: float) -> Iterator[tuple[LiveWorkflow, UnknownYear]]:
-    """Those whose calendar has run out, or soon will. Thousands of workflows share a few schedules."""
+    """Yields the workflows whose calendar has ended or ends soon. Many share a schedule, so results are cached."""
     by_timing: dict[str, UnknownYear | None] = {}
     for workflow in workflows:
         spec = workflow.version.spec
@@ -93,7 +93,7 @@ def _other_periods(history: History, before: LiveWorkflow, version: Version, now
 
 
 def _timer_seam(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
-    """The gap or the overlap between the last period of the old schedule and the first of the new."""
+    """Warns of a gap or an overlap between the old schedule's last period and the new schedule's first."""
     if (ends := timer_ends(before, after)) is None:
         return
     name, timetable, (old, new) = after.version.name.name, after.version.timetable, ends
@@ -148,7 +148,7 @@ def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog)
         if all(need.once for need in needs):
             yield Message("plans.waits_for_one_success", workflow=version.name.name, upstream=name)
             continue
-        # Each of those needs the one before it in turn.
+        # With `previous`, each missing instance also needs the instance before it.
         options = " --upstream" if upstream.spec.previous else ""
         instance = describe_instance(version, first)
         yield Message(

@@ -1,4 +1,4 @@
-"""The data that a change of schedule leaves without a run. The new schedule's slots for it are held."""
+"""Finds the data that no run covers after a change of schedule. The new slots for that data are held."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -14,7 +14,7 @@ Gap = tuple[Slot, Slot, HoldCause]
 
 
 def still_held(history: History, version: Version, keys: range, now: float) -> tuple[Slot, Slot] | None:
-    """The first and the last of some slots that are due and have no instance. A hold is lifted once there is none."""
+    """Returns the first and last slot in `keys` that is due and has no instance, or None if the hold is over."""
     timetable = version.timetable
     keys = range(keys.start, min(keys.stop, last_due(timetable, now) + 1))
     stored = history.periods(version.workflow_id, keys)
@@ -45,7 +45,7 @@ def gaps_after_edit(
 
 
 def timer_ends(before: LiveWorkflow, after: LiveWorkflow) -> tuple[Slot, Slot] | None:
-    """The last slot that the timer has dealt with under the old schedule, and the same under the new."""
+    """Returns the last slot that the timer has handled, under the old schedule and under the new."""
     old, new = (each.version.timetable.unbounded.by_key(each.fired) for each in (before, after))
     return (old, new) if old and new and before.fires and after.fires else None
 

@@ -1,4 +1,4 @@
-"""Turning slots that have fallen due into instances, each period once."""
+"""Creates an instance for each slot that is due, once for each period."""
 
 import math
 from heapq import heappop, heappush
@@ -18,14 +18,14 @@ from dawnline.model.dates.slots import Slot
 MAX_MISSED = 1000
 MAX_MISSED_SPAN = 7 * 86400
 LATE = 300
-"""A running timer that gets to a slot this many seconds late has missed it: the machine slept or its clock jumped."""
+"""A slot is missed if the timer reaches it this many seconds late: the machine slept or its clock jumped."""
 NEVER = -(2**40)
 FIRINGS_PER_BATCH = 100
-"""So that the first tasks of a midnight do not wait for ten thousand instances to be made."""
+"""Lets the first tasks at midnight start before ten thousand instances have been created."""
 
 
 def last_due(timetable: Timetable, now: float) -> int:
-    """The key from which a timer that starts now counts, so that it fires nothing from the past."""
+    """Returns the key of the latest due slot. A timer that starts from this key fires nothing from the past."""
     slot = timetable.unbounded.possible.latest(now)
     return slot.key if slot else NEVER
 
@@ -41,7 +41,7 @@ def start_timer(state: SchedulerState) -> None:
 
 
 def _pass_over_the_past(state: SchedulerState, workflow: LiveWorkflow) -> None:
-    """Slots from before the first server are not missed. Those since a restored backup may have run already."""
+    """Skips the slots from before the first server. Holds those after a restored backup, as they may have run."""
     timetable = workflow.version.timetable
     first, last = next(timetable.following(workflow.fired), None), timetable.latest(state.now)
     if state.timer_has_run and _fires(workflow) and first and last and first.key <= last.key:
@@ -50,7 +50,7 @@ def _pass_over_the_past(state: SchedulerState, workflow: LiveWorkflow) -> None:
 
 
 def ring(state: SchedulerState, workflow: LiveWorkflow) -> None:
-    """Put it in line in the order in which its tasks would start. Of equals, one that needs nothing goes first."""
+    """Queues a due workflow in the order in which its tasks would start. On a tie, no dependencies goes first."""
     version, urgency = workflow.version, state.urgency
     priorities = state.spaces[version.name.space].priority, version.spec.priority
     slot = next(version.timetable.following(workflow.fired), None) if urgency.is_pressed(workflow.id) else None
@@ -65,7 +65,7 @@ def fire_due(state: SchedulerState) -> None:
 
 
 def fire(state: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
-    """Deal with the slots that are due. One that an edit has moved into the past was not missed, however far."""
+    """Runs, holds or cancels the due slots. A slot that an edit has moved into the past is not missed."""
     if state.timer_since is None or not _fires(workflow):
         return
     timetable, policy = workflow.version.timetable, workflow.version.spec.missed
@@ -98,7 +98,7 @@ def _catch_up(state: SchedulerState, workflow: LiveWorkflow, missed: list[Slot])
 
 
 def needs_operator(missed: list[Slot]) -> bool:
-    """Whether missed slots, oldest first, are too many or span too long to run unasked."""
+    """Whether the missed slots, oldest first, are too many or span too long to run automatically."""
     span = missed[-1].at.timestamp() - missed[0].at.timestamp() if missed else 0
     return len(missed) > MAX_MISSED or span >= MAX_MISSED_SPAN
 
@@ -111,13 +111,13 @@ def hold(state: SchedulerState, workflow: LiveWorkflow, first: Slot, last: Slot,
 
 
 def _run(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
-    """Open the timer's run of a slot, and return its instance unless that is not needed or has to wait."""
+    """Opens the scheduled run of a slot. Returns None if the run is not needed or has to wait."""
     key = InstanceKey(workflow.id, slot.key)
     instance = state.find(key)
     if instance is None:
         return None if key in state.at_rest or state.history.was_deleted(key) else reset(state, workflow.version, slot)
     if instance.early_for is None and not never_asked_for(instance) and instance.covers(workflow.version, slot):
-        return None  # Somebody has run, cancelled or marked it since it fell due, or has pre-empted the timer.
+        return None  # Somebody has already run, cancelled or marked it.
     if not state.is_active(instance):
         return run_owed(state, instance, slot)
     instance.owed = True

@@ -16,7 +16,7 @@ _URL = re.compile(r"\w+://\S+")
 
 
 def post(address: AlertAddress, text: str, timeout: float) -> str | None:
-    """What went wrong, if the service answered. An `httpx.HTTPError` says that it did not."""
+    """Sends a text, and returns the service's error if any. Raises `httpx.HTTPError` if there is no answer."""
     path, query, body = _request(address, text, time.time())
     response = httpx.post(address.base + path, params=query, json=body, timeout=timeout, verify=client_context())
     try:

@@ -1,4 +1,4 @@
-"""One message in place of many that wait for the same channel."""
+"""Merges many alerts that wait for the same channel into one digest."""
 
 import shlex
 from collections import Counter
@@ -13,7 +13,7 @@ _TITLES_SHOWN = 100
 
 
 def merge(space: str, alerts: Sequence[tuple[str, AlertText]]) -> AlertText:
-    """Each alert is its kind and its message. The summary counts them, lists them, and has the log of the first."""
+    """Takes pairs of a kind and an alert. The digest counts and lists them, and has the log of the first."""
     messages = [message for _, message in sorted(alerts, key=lambda each: each[0] == "recovered")]
     first = messages[0]
     kinds = Counter(kind for kind, _ in alerts).most_common()

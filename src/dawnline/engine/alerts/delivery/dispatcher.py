@@ -1,4 +1,4 @@
-"""Emptying the outbox. Each channel has a thread of its own, so one that hangs keeps nobody else waiting."""
+"""Delivers the alerts in the outbox. Each channel has its own thread, so a slow channel delays no other."""
 
 import json
 import logging
@@ -46,7 +46,7 @@ class _Pending(NamedTuple):
 def try_once(
     address: AlertAddress, message: AlertText, seconds: float = TRY_SECONDS, answers: Answers | None = None
 ) -> SendResult:
-    """`answers` are those of earlier tries."""
+    """Sends an alert once, in a subprocess. `answers` are the results of earlier tries."""
     answers = answers or {}
     request = json.dumps([address, *message.text(address.service), seconds, answers])
     command = [sys.executable, "-P", "-m", "dawnline.engine.alerts.delivery.sender"]
@@ -94,10 +94,10 @@ class Dispatcher:
             while not stopping.is_set() and self.deliver_next(channel):
                 pass
         except (UnavailableError, SQLAlchemyError):
-            pass  # It is still pending, and whoever leads tries again.
+            pass  # The alert is still pending, and the leading server tries again.
 
     def deliver_next(self, channel: AlertChannel) -> bool:
-        """Whether a try was made. If more messages are due than the address may be sent now, they go as one summary."""
+        """Returns whether a try was made. If more alerts are due than the rate limit allows, sends one digest."""
         begun = self._clock()
         if not (batch := _next_batch(self._write(partial(outbox.due_messages, channel=channel, now=begun)))):
             return False

@@ -1,4 +1,4 @@
-"""A message, and its text for one service: within that one's size, and with nothing that it would take for markup."""
+"""Formats an alert for one service: within the service's size limit, and without accidental markup."""
 
 import re
 import unicodedata
@@ -34,13 +34,13 @@ class AlertText(BaseModel):
     log_heading: SkipValidation[str] = ""
     log: list[str] = []
     ending: SkipValidation[list[str]] = []
-    """The command that mends it."""
+    """The commands that fix the cause."""
     link: str = ""
     language: Language = "en"
     error: str = ""
-    """That of the failed task, which `lines` has too. A summary counts the messages that share it."""
+    """The failed task's error, which is also in `lines`. A digest counts the alerts that share it."""
     answers: Answers = {}
-    """Who has it already, while it waits for other recipients."""
+    """The recipients that have already answered, while the alert waits for others."""
 
     def localized(self) -> "AlertText":
         """Returns a copy that is worded in `language`."""
@@ -49,7 +49,7 @@ class AlertText(BaseModel):
         return self.model_copy(update=texts | lists)
 
     def text(self, service: Service) -> tuple[str, str]:
-        """The title and the body. The log gives way first, from its top; the command and the link last."""
+        """Returns the title and the body. To fit, the log is cut first, from its top; the command and link last."""
         title = cut(_inert(self.title, service), _TITLE_BYTES)
         room = _MOST_BYTES[service] - _size([title, self.link])
         ending = cut("\n".join(_inert(each, service) for each in self.ending), room // 3)
@@ -76,7 +76,7 @@ def _size(lines: list[str]) -> int:
 
 
 def _inert(text: str, service: Service) -> str:
-    """The robots have no way to escape, so what would open a tag or a link becomes a character that looks alike."""
+    """Chat bots cannot escape markup, so characters that open a tag or a link are replaced by look-alikes."""
     text = one_line(text)
     if service in _ROBOTS:
         text = _TAG.sub("＜", text).replace("](", "]（")

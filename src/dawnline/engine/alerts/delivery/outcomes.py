@@ -1,4 +1,4 @@
-"""What came of one try at a message."""
+"""The result of one try to send an alert."""
 
 import hashlib
 from typing import NamedTuple
@@ -11,7 +11,7 @@ Answers = dict[str, int]
 
 class SendResult(NamedTuple):
     error: str | None
-    """In words that hold no part of the address."""
+    """Contains no part of the address."""
     answers: Answers = {}
     """With those of earlier tries. These recipients are not sent the message again."""
     is_final: bool = False

@@ -1,4 +1,4 @@
-"""How often an address is sent to. DingTalk and WeCom take 20 messages a minute, and DingTalk then blocks the robot."""
+"""Limits the alerts to each address. DingTalk and WeCom allow 20 a minute, and DingTalk then blocks the bot."""
 
 import threading
 from typing import NamedTuple

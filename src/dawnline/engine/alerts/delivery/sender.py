@@ -1,6 +1,6 @@
-"""One try at one message, in a process of its own.
+"""Sends one alert once, in a subprocess.
 
-There it can be ended on time whatever it waits for, and Apprise's memory and its log, which quotes addresses, stay out
+A subprocess can always be ended on time. It also keeps Apprise's memory, and its log that quotes addresses, out
 of the server. The request comes on standard input, and the `SendResult` leaves on standard output.
 """
 
