@@ -183,4 +183,4 @@ def _errors(warehouse: _Warehouse) -> Iterator[float]:
     for each in forecasts:
         for version, key in keys.items():
             if (ended := midnight + ends[version.name.name]) > each.made:
-                yield abs((each.outlooks[key].ended or math.inf) - ended) / (ended - each.made)
+                yield abs((each.instances[key].ended or math.inf) - ended) / (ended - each.made)

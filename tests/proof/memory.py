@@ -10,7 +10,7 @@ from tests.proof.model import require
 
 _WORKFLOW = attrgetter("version.number", "online", "fired", "earliest", "frozen", "frozen_tasks")
 _INSTANCE = attrgetter(
-    *("id", "version.number", "state", "halt", "success", "stale", "early_for", "owed", "freeze"),
+    *("id", "version.number", "state", "halt", "success", "stale", "early_for", "is_scheduled_run_pending", "freeze"),
     *("unended", "busy", "running"),
 )
 _TASK = attrgetter(
@@ -37,7 +37,7 @@ def contents(state, live=None):
         name, owner = f"#{instance.id}", state.items.get(key)
         found[name] = _INSTANCE(instance), _RUN(instance.run), instance.slot.at.timestamp()
         found[f"owner of {name}"] = owner and owner.operation.id
-        found[f"turn of {name}"] = instance.turn
+        found[f"turn of {name}"] = instance.permit
         found |= {f"{name} {each}": (_TASK(task), set(task.inputs)) for each, task in instance.tasks.items()}
     return found
 
@@ -48,7 +48,7 @@ def require_same(promise, one, other):
 
 
 def check_usage(state):
-    held = Counter(instance.turn for instance in state.active.values() if instance.turn)
+    held = Counter(instance.permit for instance in state.active.values() if instance.permit)
     held.update(limit for attempt in state.attempts.values() for limit in attempt.holds)
     running = {attempt.task.instance for attempt in state.attempts.values()}
     held.update(Limit(LimitKind.SPACE_INSTANCES, instance.version.name.space) for instance in running)
@@ -99,7 +99,7 @@ def _is_put_off(changes, live):
                 return True
     for instance in changes.instances:  # One that is frozen before its first task keeps its turn until it is released.
         same = live.active.get(instance.key)
-        if same and same.state == "frozen" and not same.begun and same.cleared and same.turn and not instance.cleared:
+        if same and same.state == "frozen" and not same.begun and same.cleared and same.permit and not instance.cleared:
             return True
     for task in changes.tasks:
         instance = live.active.get(task.instance.key)

@@ -52,7 +52,7 @@ def let_the_timer_ignore_an_existing_instance(monkeypatch):
 
 def forget_turns_at_a_restart(monkeypatch):
     snapshot = StoredHistory.snapshot
-    monkeypatch.setattr(StoredHistory, "snapshot", lambda history: replace(snapshot(history), turns=()))
+    monkeypatch.setattr(StoredHistory, "snapshot", lambda history: replace(snapshot(history), permits=()))
 
 
 def keep_what_ran_while_the_clock_was_ahead(monkeypatch):

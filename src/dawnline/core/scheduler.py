@@ -217,8 +217,8 @@ class Scheduler:
                 state.items[instance.key] = owner
             activate(state, instance)
             instance.overdue = instance.state is InstanceState.NOT_TRIGGERED
-            if instance.key in snapshot.turns:
-                capacity.take_turn(state, instance)
+            if instance.key in snapshot.permits:
+                capacity.take_permit(state, instance)
             for task in instance.tasks.values():
                 if task.attempt is not None:
                     attempts.hold_worker(state, task.attempt)

@@ -4,7 +4,7 @@ import pytest
 
 from dawnline.core.simulation.assumptions import Assumptions
 from dawnline.core.simulation.simulator import SimulatedResult
-from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, rehearse
+from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, simulate_timer
 from dawnline.errors import InputError
 from dawnline.project.checks.checker import check_project
 from dawnline.tasks.registry import task_type
@@ -28,7 +28,7 @@ def simulate(tmp_path):
         definitions = {name: file.definition for name, file in project.workflows.items()}
         simulate.caveats = list(caveats("default", definitions, span))
         versions = link_alone("default", definitions, task_type)
-        return rehearse(project.space, versions, span, Assumptions(versions, fail.split(), seconds), workers)
+        return simulate_timer(project.space, versions, span, Assumptions(versions, fail.split(), seconds), workers)
 
     return simulate
 

@@ -38,9 +38,9 @@ class Inbox:
         """The channel and title of each new message. `texts` has their bodies."""
         harvest = self.harvest()
         outbox.save(self.night.connection, harvest, self.night.now)
-        messages = [AlertText.model_validate_json(each.content) for each in harvest.letters]
+        messages = [AlertText.model_validate_json(each.content) for each in harvest.messages]
         self.texts = [message.text("email")[1] for message in messages]
-        return [(each.channel, message.title) for each, message in zip(harvest.letters, messages, strict=True)]
+        return [(each.channel, message.title) for each, message in zip(harvest.messages, messages, strict=True)]
 
     def write_log(self, name, day, text):
         attempt = reads.attempts(self.night.connection, self.night.instance(name, day).id)[-1]
@@ -140,7 +140,7 @@ def test_of_two_readers_that_began_alike_only_one_saves(night, inbox):
     night.behaviours["t"] = FAILS
     night.backfill("w", 5, kind="run")
     for harvest in [inbox.harvest(), inbox.harvest()]:
-        assert len(harvest.letters) == 1
+        assert len(harvest.messages) == 1
         outbox.save(night.connection, harvest, night.now)
     assert len(outbox.listing(night.connection, "default", None, (), None, 10)) == 1
 
@@ -212,7 +212,7 @@ def test_a_backfill_that_is_resumed_and_suspended_again_is_told_again(night, inb
     night.backfill("w", 1, 4)
     summary = [("ALL", "[default] backfill 1 has failures")]
     assert inbox.read() == summary
-    assert not PendingSummaries.model_validate_json(outbox.place(night.connection).gathered).is_owing
+    assert not PendingSummaries.model_validate_json(outbox.place(night.connection).gathered).has_pending_alerts
 
     del night.behaviours["w.t.1"]
     night.amend("resume", "w", 1)

@@ -25,7 +25,7 @@ def foresee(night, name, number):
     """The outlook of one instance, and its path as names."""
     key = night.key(name, number)
     forecast = forecaster(night)({key: night.slot(name, number)})
-    outlook = forecast.outlooks[key]
+    outlook = forecast.instances[key]
     names = [
         f"{night.state.catalog.by_id[leg.workflow].version.name.name}.{leg.task}" for leg in forecast.path(outlook)
     ]

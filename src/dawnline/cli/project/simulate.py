@@ -38,7 +38,7 @@ def simulate(
     It runs nothing. Slots that were due before --from count as successful.
     """
     from dawnline.core.simulation.assumptions import Assumptions
-    from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, rehearse
+    from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, simulate_timer
     from dawnline.project.checks.checker import check_project
     from dawnline.server.process.settings import read_settings
     from dawnline.tasks.registry import task_type
@@ -49,7 +49,9 @@ def simulate(
     span = TimeRange(*_range(start, end, space.timezone))
     definitions = {name: file.definition for name, file in project.workflows.items()}
     versions = link_alone(space.name, definitions, task_type)
-    result = rehearse(space, versions, span, Assumptions(versions, fail or (), durations), workers or settings.workers)
+    result = simulate_timer(
+        space, versions, span, Assumptions(versions, fail or (), durations), workers or settings.workers
+    )
     for caveat in caveats(space.name, definitions, span):
         warn(f"Note: {caveat}")
     records = [_record(instance) for instance in result.instances]

@@ -174,8 +174,8 @@ def describe_cause(reason: Reason) -> Message:
             return Message("causes.due_at", subject=subject, time=reason.slot.at.isoformat())
         case ReasonKind.LIMIT | ReasonKind.NO_WORKER:
             return _describe_limit(reason, subject)
-        case ReasonKind.AWAITING if task and task.vigil:
-            return Message("causes.polling", subject=subject, reason=task.vigil.reason)
+        case ReasonKind.AWAITING if task and task.deferral:
+            return Message("causes.polling", subject=subject, reason=task.deferral.reason)
         case ReasonKind.DATASETS if version.spec.on_datasets and version.spec.on_datasets.when == "all":
             return Message("causes.needs_all_datasets", subject=subject, names=reason.datasets)
         case ReasonKind.DATASETS:

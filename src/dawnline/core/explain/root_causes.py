@@ -23,7 +23,7 @@ from dawnline.model.dates.slots import Slot
 
 MAX_VISITED = 5000
 """Limits the search, which runs on the engine thread."""
-_FRONT_OF_A_PLAN = 20
+_FIRST_STEPS_EXAMINED = 20
 
 
 class ReasonKind(StrEnum):
@@ -57,7 +57,7 @@ class ReasonKind(StrEnum):
     RUNNING = "running"
 
 
-_PASSING = {
+_TEMPORARY = {
     ReasonKind.NOT_DUE,
     ReasonKind.AWAITING,
     ReasonKind.PAUSED,
@@ -86,7 +86,7 @@ class Reason:
 
     @property
     def needs_operator(self) -> bool:
-        return self.kind not in _PASSING
+        return self.kind not in _TEMPORARY
 
 
 class WhyTarget(NamedTuple):
@@ -147,7 +147,7 @@ def why_operation(state: SchedulerState, operation: Operation) -> list[Reason]:
 
 
 def front_of(operation: Operation) -> Iterator[PlanItem]:
-    return islice((item for item in operation.live.values() if not item.ahead), _FRONT_OF_A_PLAN)
+    return islice((item for item in operation.live.values() if not item.ahead), _FIRST_STEPS_EXAMINED)
 
 
 def _roots(
@@ -307,7 +307,7 @@ def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _S
             yield from _of_capacity(state, workflow, slot, task, instance)
         elif task.state is TaskState.RUNNING and task.node.is_call:
             yield WhyTarget(task.called, slot)
-        elif task.state is TaskState.WAITING and task.is_between_looks:
+        elif task.state is TaskState.WAITING and task.is_between_polls:
             yield Reason(ReasonKind.AWAITING, workflow, slot, name, instance)
         elif task.attempt and task.attempt.is_unclaimed:
             limit = Limit(LimitKind.WORKERS, task.attempt.queue)
@@ -330,7 +330,7 @@ def _of_capacity(
         )
         return
     if not holders:
-        holders = [each for each in state.active.values() if each.turn == limit]
+        holders = [each for each in state.active.values() if each.permit == limit]
     if holders and not any(holder.busy for holder in holders):  # The holders of the permits are waiting too.
         yield from (WhyTarget(holder.key, holder.slot) for holder in holders)
     else:

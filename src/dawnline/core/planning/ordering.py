@@ -22,7 +22,7 @@ from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
 Sequence = Literal["asc", "desc", "until_failure"]
 """Runs each workflow's slots one at a time: oldest first, newest first, or oldest first until one fails."""
 
-_NAMED_IN_A_REFUSAL = 10
+_MAX_NEEDS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ def make_plan(
         if not _link(selection.snapshot, members, member, need, is_unchecked=ignore_dependencies) and member.selected
     ]
     if not (ignore_dependencies or order_only):
-        _refuse_what_is_lacking(selection, outside)
+        _refuse_unmet_needs(selection, outside)
     for version in selection.snapshot.upstream_first if sequence or table_readers or one_at_a_time else ():
         picks = sorted(selection.of(version.workflow_id), key=lambda pick: pick.slot.key)
         if (readers := table_readers.get(version.workflow_id)) is not None:
-            _take_turns(selection, members, picks, readers, sequence)
+            _order_table_writers(selection, members, picks, readers, sequence)
         elif sequence or version.workflow_id in one_at_a_time:
             _chain(members, picks, sequence or "asc")
 
@@ -143,10 +143,10 @@ def _link(
         reader.link(key, StepLink.ORDER)
     else:  # If the upstream's stored state will not be checked, its result in this plan decides.
         reader.link(key, StepLink.RAN if is_direct and reader.selected and not is_unchecked else StepLink.SUCCEEDED)
-    return upstream.selected and snapshot.sees_to(pick, need)
+    return upstream.selected and snapshot.provides(pick, need)
 
 
-def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSlot, Need]]) -> None:
+def _refuse_unmet_needs(selection: Selection, outside: list[tuple[SelectedSlot, Need]]) -> None:
     snapshot = selection.snapshot
     distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
     unmet = [distinct[key] for key in sorted(distinct) if not snapshot.suffices(distinct[key][1])]
@@ -154,7 +154,7 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSl
         Message(
             "plans.instance_needs", instance=describe_instance(pick.version, pick.slot), need=snapshot.describe(need)
         )
-        for pick, need in unmet[:_NAMED_IN_A_REFUSAL]
+        for pick, need in unmet[:_MAX_NEEDS_NAMED]
     ]
     blocked_tasks = [
         (pick, name, parent)
@@ -165,7 +165,7 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSl
     ]
     lines += (
         Message("plans.task_follows", task=name, instance=describe_instance(pick.version, pick.slot), parent=parent)
-        for pick, name, parent in blocked_tasks[:_NAMED_IN_A_REFUSAL]
+        for pick, name, parent in blocked_tasks[:_MAX_NEEDS_NAMED]
     )
     if lines:
         raise refusal(lines, len(unmet) + len(blocked_tasks))
@@ -173,7 +173,7 @@ def _refuse_what_is_lacking(selection: Selection, outside: list[tuple[SelectedSl
 
 def refusal(lines: Iterable[str], total: int) -> UnmetDependencyError:
     """Builds the error that lists the first unmet dependencies of a plan and counts the rest."""
-    named = list(islice(lines, _NAMED_IN_A_REFUSAL))
+    named = list(islice(lines, _MAX_NEEDS_NAMED))
     if more := total - len(named):
         named.append(Message("plans.and_more", count=more))
     return UnmetDependencyError(*named)
@@ -199,7 +199,7 @@ def _chain(members: dict[InstanceKey, _Member], picks: list[SelectedSlot], seque
         members[pick.key].link(before.key, StepLink.SUCCEEDED if sequence == "until_failure" else StepLink.ORDER)
 
 
-def _take_turns(
+def _order_table_writers(
     selection: Selection,
     members: dict[InstanceKey, _Member],
     picks: list[SelectedSlot],

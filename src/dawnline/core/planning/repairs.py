@@ -24,7 +24,7 @@ _LEFT_ALONE = {
 
 
 def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: Scope) -> None:
-    add_readers(selection, [pick for key in unsound if (pick := _take(selection, key, scope, _unsound_tasks))], scope)
+    add_readers(selection, [pick for key in unsound if (pick := _take(selection, key, scope, _tasks_to_repair))], scope)
 
 
 def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
@@ -37,7 +37,7 @@ def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scop
                 pending += filter(None, [_take(selection, key, scope, partial(_readers_of, read))])
 
 
-def _unsound_tasks(instance: Instance) -> set[str]:
+def _tasks_to_repair(instance: Instance) -> set[str]:
     stale = {name for name, task in instance.tasks.items() if task.stale}
     return stale | resumable(instance, instance.version) if instance.state is not InstanceState.SUCCESS else stale
 

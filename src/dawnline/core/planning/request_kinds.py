@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dawnline.core.planning.expansion import add_downstream
 from dawnline.core.planning.selection import ZONES_AND_LAG, SelectedSlot, Selection
-from dawnline.core.state.dependencies import Need, NeedStatus, standing
+from dawnline.core.state.dependencies import Need, NeedStatus, need_status
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import LiveWorkflow, Version
@@ -134,11 +134,11 @@ def omit(selection: Selection, version: Version, periods: Collection[int] | None
 
 
 def _drop_frozen(selection: Selection) -> None:
-    tainted: set[int] = set()
+    affected: set[int] = set()
     for version in selection.snapshot.upstream_first:
         workflow = selection.snapshot.catalog.by_id[version.workflow_id]
         is_selected = bool(selection.of(workflow.id))
-        if version.upstream_ids & tainted:
+        if version.upstream_ids & affected:
             _remove_tasks(selection, version, None, Message("plans.upstream_frozen"))
         elif is_selected and workflow.frozen:
             _remove_tasks(selection, version, None, Message("plans.frozen"))
@@ -146,13 +146,13 @@ def _drop_frozen(selection: Selection) -> None:
             _remove_tasks(selection, version, with_following(version, frozen), Message("plans.tasks_frozen"))
         else:
             continue
-        tainted.add(workflow.id)
+        affected.add(workflow.id)
 
 
 def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
     snapshot = selection.snapshot
     return all(
-        standing(Need(pick.version, pick.slot, task, "success"), snapshot.history.outcome(pick.key, task), None)
+        need_status(Need(pick.version, pick.slot, task, "success"), snapshot.history.outcome(pick.key, task), None)
         is NeedStatus.MET
         for task in pick.tasks or [None]
     )

@@ -13,8 +13,8 @@ from dawnline.core.state.dependencies import (
     NeedStatus,
     best_runs,
     dependency_needs,
+    need_status,
     previous_needs,
-    standing,
 )
 from dawnline.core.state.descriptions import describe_need
 from dawnline.core.state.history import History
@@ -83,7 +83,7 @@ class PlanSnapshot:
 
     def suffices(self, need: Need) -> bool:
         """Whether an upstream instance outside the plan meets the need, is active, or is in an earlier plan."""
-        status = standing(need, self.history.outcome(need.key, need.task), None)
+        status = need_status(need, self.history.outcome(need.key, need.task), None)
         return status in (NeedStatus.MET, NeedStatus.ACTIVE) or any(self.history.pending_steps(need.key))
 
     def record_of(self, pick: "SelectedSlot") -> Instance | None:
@@ -101,7 +101,7 @@ class PlanSnapshot:
             return True
         return pick.version.task_names.get(need.task) in with_following(pick.version, pick.names)
 
-    def sees_to(self, pick: "SelectedSlot", need: Need) -> bool:
+    def provides(self, pick: "SelectedSlot", need: Need) -> bool:
         """Whether every needed task of a selected instance is selected or has already succeeded."""
         if pick.tasks is None or need.task is not None:
             return pick.tasks is None or need.task in pick.tasks
@@ -112,7 +112,7 @@ class PlanSnapshot:
 
     def describe(self, need: Need) -> str:
         outcome = self.history.outcome(need.key, need.task)
-        return describe_need(need, standing(need, outcome, None), outcome)
+        return describe_need(need, need_status(need, outcome, None), outcome)
 
 
 class SelectedSlot(NamedTuple):
@@ -227,5 +227,5 @@ class Selection:
     def unmet_outside(self, pick: SelectedSlot) -> Iterator[Need]:
         for need in self.needs(pick):
             upstream = self.get(need.key)
-            if not (upstream and self.snapshot.sees_to(upstream, need)) and not self.snapshot.suffices(need):
+            if not (upstream and self.snapshot.provides(upstream, need)) and not self.snapshot.suffices(need):
                 yield need

@@ -98,7 +98,7 @@ def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) 
         yield Message("forecasts.other_spaces_met", names=sorted(foreign))
 
 
-def rehearse(
+def simulate_timer(
     space: Space, versions: Sequence[Version], span: TimeRange, assumptions: Assumptions, workers: int
 ) -> TimerPreview:
     """Puts the versions online, starts the timer just before `span`, and simulates to the end of `span`."""

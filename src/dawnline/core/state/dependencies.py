@@ -77,7 +77,7 @@ def outcome_of(instance: Instance, task: str | None) -> UpstreamState | None:
     return UpstreamState(*common, run.succeeded, has_finished(run.state, run.cause), run.success, run.stale, seconds)
 
 
-def standing(need: Need, outcome: UpstreamState | None, operation: int | None) -> NeedStatus:
+def need_status(need: Need, outcome: UpstreamState | None, operation: int | None) -> NeedStatus:
     if outcome is None:
         return NeedStatus.MISSING
     if need.once and outcome.succeeded:

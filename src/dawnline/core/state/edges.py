@@ -18,10 +18,10 @@ def verdict(task: TaskRun) -> TaskState:
     if task.open_edges:
         return TaskState.WAITING
     rejoins = task.node.spec.join == "none_failed"
-    in_the_way = [parent for parent, edge in edges if not _holds(parent, "success" if rejoins else edge)]
-    if any(parent.state is TaskState.CANCELLED for parent in in_the_way):
+    blocking = [parent for parent, edge in edges if not _holds(parent, "success" if rejoins else edge)]
+    if any(parent.state is TaskState.CANCELLED for parent in blocking):
         return TaskState.CANCELLED
-    return TaskState.BLOCKED if any(map(_has_failed, in_the_way)) else TaskState.NOT_TAKEN
+    return TaskState.BLOCKED if any(map(_has_failed, blocking)) else TaskState.NOT_TAKEN
 
 
 def _may_start(task: TaskRun, edges: list[tuple[TaskRun, Edge]]) -> bool:

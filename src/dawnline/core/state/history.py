@@ -165,7 +165,7 @@ class SavedState:
     workflows: Sequence[LiveWorkflow] = ()
     instances: Sequence[Instance] = ()
     """The instances that are not over."""
-    turns: Collection[InstanceKey] = ()
+    permits: Collection[InstanceKey] = ()
     """The instances that hold a permit. One that has begun may have none: it releases it if it waits too long."""
     operations: Sequence[Operation] = ()
     """The operations that have not ended, with their running items in `live`."""

@@ -43,11 +43,11 @@ class Deferral(NamedTuple):
     """The state of a task that waits without a worker: between two polls, or for a sub-workflow."""
 
     since: float
-    memo: str = ""
+    poll_state: str = ""
     """Passed from one poll to the next. For a sub-workflow, the stage of the call."""
     reason: str = ""
     """What the last poll found."""
-    look: int = 0
+    poll_attempt: int = 0
     """The id of the last poll's attempt, which the next poll replaces. 0 for the first poll, which is kept."""
     stopping: Cause | None = None
 
@@ -142,8 +142,8 @@ class TaskRun:
     inputs: tuple[Input, ...] = ()
     rewired: Mapping[str, Edge] | None = None
     """Its edges in this run, where they pass through tasks that were not selected."""
-    vigil: Deferral | None = None
-    owes_events: bool = False
+    deferral: Deferral | None = None
+    has_unannounced_updates: bool = False
     """The task has written datasets, and the workflows that wait for them are not yet notified."""
     queued: float | None = None
     """When the task was last queued."""
@@ -160,12 +160,12 @@ class TaskRun:
         return self.node.spec.after if self.rewired is None else self.rewired
 
     @property
-    def memo(self) -> str:
-        return self.vigil.memo if self.vigil else ""
+    def poll_state(self) -> str:
+        return self.deferral.poll_state if self.deferral else ""
 
     @property
-    def is_between_looks(self) -> bool:
-        return self.vigil is not None and self.node.polling is not None
+    def is_between_polls(self) -> bool:
+        return self.deferral is not None and self.node.polling is not None
 
     @property
     def called(self) -> InstanceKey:
@@ -223,7 +223,7 @@ class Instance:
     stale: bool = False
     early_for: int | None = None
     """The operation that ran the instance before its slot was due. The run counts only for that operation."""
-    owed: bool = False
+    is_scheduled_run_pending: bool = False
     """The slot became due during that early run, so a scheduled run follows."""
     freeze: Freeze | None = None
     tasks: dict[str, TaskRun] = field(default_factory=dict)
@@ -235,7 +235,7 @@ class Instance:
     """The needs of the workflow as a whole are met."""
     overdue: bool = False
     """It has waited for its needs past its limit."""
-    turn: Limit | None = None
+    permit: Limit | None = None
     caller: TaskRun | None = None
     """The task that called this sub-workflow, while that task waits."""
 

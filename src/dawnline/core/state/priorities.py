@@ -8,7 +8,7 @@ from dawnline.core.state.workflows import Catalog, Version
 from dawnline.model.dates.slots import Grain, Slot
 from dawnline.model.dates.wall_clock import wall_at
 
-_REMEMBERED = 200_000
+_CACHE_SIZE = 200_000
 
 
 class InheritedPriorities:
@@ -23,28 +23,30 @@ class InheritedPriorities:
             for task in version.spec.tasks.values() if version.may_write_datasets else ():
                 readers[id_] += (each for dataset in task.updates for each in listeners(version.name.space, dataset))
         self._tails: dict[int, int] = {}
-        self._pressing: dict[int, list[int]] = {}
+        self._deadline_readers: dict[int, list[int]] = {}
         """For each workflow with a deadline at or below it, the readers that also have one."""
         for id_ in _readers_first(self._versions, readers):
             after = [each for each in readers.get(id_, ()) if each in self._tails]
             self._tails[id_] = max((self._tails[it] + self._versions[it].first_node.path for it in after), default=0)
-            if (pressing := [each for each in after if each in self._pressing]) or self._versions[id_].spec.deadline:
-                self._pressing[id_] = pressing
+            if (urgent := [each for each in after if each in self._deadline_readers]) or self._versions[
+                id_
+            ].spec.deadline:
+                self._deadline_readers[id_] = urgent
         self._deadlines: dict[tuple[int, int], float] = {}
 
     def tail(self, workflow: int) -> int:
         """The number of tasks on the longest path through the workflows that follow it."""
         return self._tails.get(workflow, 0)
 
-    def is_pressed(self, workflow: int) -> bool:
-        return workflow in self._pressing
+    def has_deadline(self, workflow: int) -> bool:
+        return workflow in self._deadline_readers
 
     def deadline(self, workflow: int, slot: Slot) -> float:
         """Returns the earliest deadline of the instance and of its downstream instances, or infinity."""
-        if workflow not in self._pressing:
+        if workflow not in self._deadline_readers:
             return math.inf
         known = self._deadlines
-        if len(known) > _REMEMBERED:
+        if len(known) > _CACHE_SIZE:
             known.clear()
         # No recursion: a chain of workflows may have any length.
         pending: list[tuple[int, Slot, list[tuple[int, Slot]] | None]] = [(workflow, slot, None)]
@@ -62,7 +64,7 @@ class InheritedPriorities:
     def _first_readers(self, workflow: int, slot: Slot) -> Iterator[tuple[int, Slot]]:
         """Yields each reader's first instance that can need this slot: its period ends with this one, or next."""
         grain, end = self._versions[workflow].timetable.grain, int(slot.end.timestamp())
-        for reader in self._pressing[workflow]:
+        for reader in self._deadline_readers[workflow]:
             timetable = self._versions[reader].timetable
             if timetable.grain is not Grain.DAY:
                 before = end - 1

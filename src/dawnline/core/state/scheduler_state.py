@@ -66,7 +66,7 @@ class SchedulerState:
 
         # The history does not know the current batch, so these fields cover it until the commit.
         self.changes = Changes()
-        self.at_rest: dict[InstanceKey, Instance | None] = {}
+        self.inactive: dict[InstanceKey, Instance | None] = {}
         """The inactive instances that this batch has read or ended; None for a deleted instance."""
         self.new_readers: dict[InstanceKey, list[tuple[InstanceKey, Input]]] = {}
         self._outcomes: dict[tuple[InstanceKey, str | None], UpstreamState | None] = {}
@@ -76,23 +76,23 @@ class SchedulerState:
     def take_changes(self) -> Changes:
         if self.changes.workflows:  # Only what the timer has done depends on it, so an idle batch writes nothing.
             self.changes.clock = self.clock
-        changes, self.changes, self.at_rest, self.new_readers = self.changes, Changes(), {}, {}
+        changes, self.changes, self.inactive, self.new_readers = self.changes, Changes(), {}, {}
         self._outcomes, self._absent = {}, set()
         return changes
 
     def find(self, key: InstanceKey) -> Instance | None:
-        if key in self.active or key in self.at_rest:
-            return self.active.get(key) or self.at_rest[key]
+        if key in self.active or key in self.inactive:
+            return self.active.get(key) or self.inactive[key]
         if key in self._absent:
             return None
         if instance := self.history.instance(self.catalog.by_id[key.workflow], key):
-            self.at_rest[key] = instance
+            self.inactive[key] = instance
         else:
             self._absent.add(key)
         return instance
 
     def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
-        if key not in self.active and key not in self.at_rest:
+        if key not in self.active and key not in self.inactive:
             if (key, task) not in self._outcomes:
                 self._outcomes[key, task] = self.history.outcome(key, task)
             return self._outcomes[key, task]
@@ -240,10 +240,10 @@ class SchedulerState:
             del self.usage[limit]
         self.ready.release(limit)
 
-    def give_up_turn(self, instance: Instance) -> None:
-        if instance.turn is not None:
-            self.release(instance.turn)
-            instance.turn = None
+    def release_permit(self, instance: Instance) -> None:
+        if instance.permit is not None:
+            self.release(instance.permit)
+            instance.permit = None
             self.changes.instances[instance] = None
 
     def queue_of(self, node: TaskNode, space: str) -> str:

@@ -93,28 +93,28 @@ def lacking(instance: Instance | None, version: Version, selected: Collection[st
     for name in sorted(selected):
         spec = version.spec.tasks[name]
         unselected = [(parent, edge) for parent, edge in spec.after.items() if parent not in selected]
-        in_the_way = [parent for parent, edge in unselected if not _will_do(instance, version, parent, edge)]
+        blocking = [parent for parent, edge in unselected if not _satisfies(instance, version, parent, edge)]
         needs_each = spec.join != "any" and "trigger" not in spec.after.values()
         # A bypassed task is replaced by an edge, which could start this task under any `join`.
         passed = (parent for parent, _ in unselected if parent in passing)
-        if parent := next((each for each in passed if not _has_ended_well(instance, version, each, spec)), None):
+        if parent := next((each for each in passed if not _has_needed_result(instance, version, each, spec)), None):
             found.append((name, parent))
-        elif in_the_way and (needs_each or len(in_the_way) == len(spec.after)):
-            found.append((name, in_the_way[0]))
+        elif blocking and (needs_each or len(blocking) == len(spec.after)):
+            found.append((name, blocking[0]))
     return found
 
 
-def _has_ended_well(instance: Instance | None, version: Version, name: str, follower: Task) -> bool:
+def _has_needed_result(instance: Instance | None, version: Version, name: str, follower: Task) -> bool:
     """Whether a bypassed task already has the needed result. No task will wait for it."""
     task = instance.task(version.task_key(name)) if instance else None
     if task is None or task.state not in ENDED:
         return False
     edge = follower.after[name]
     needs_success = edge in ("success", "trigger") and follower.join != "none_failed"
-    return _will_do(instance, version, name, edge) and not (needs_success and task.state is TaskState.NOT_TAKEN)
+    return _satisfies(instance, version, name, edge) and not (needs_success and task.state is TaskState.NOT_TAKEN)
 
 
-def _will_do(instance: Instance | None, version: Version, name: str, edge: Edge) -> bool:
+def _satisfies(instance: Instance | None, version: Version, name: str, edge: Edge) -> bool:
     task = instance.task(version.task_key(name)) if instance else None
     if task is None:
         return instance is not None  # A task that a new version adds is run.

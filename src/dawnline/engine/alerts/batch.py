@@ -15,11 +15,11 @@ from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessa
 
 
 class BatchBuilder:
-    def __init__(self, home: Home, base: str, finder: RootCauseFinder, rules: RuleFinder, harvest: AlertBatch) -> None:
+    def __init__(self, home: Home, base: str, finder: RootCauseFinder, rules: RuleFinder, alerts: AlertBatch) -> None:
         connection = finder.connection
         self.finder = finder
         self.rules = rules
-        self.harvest = harvest
+        self.alerts = alerts
         self._home = home
         self._base = base
         self._ids = count(outbox.last_id(connection) + 1)
@@ -45,11 +45,9 @@ class BatchBuilder:
         follows: int | None = None,
     ) -> None:
         """Adds an alert to the batch. `tells_of` has the topics that it reports, each with its mark."""
-        letter = OutboxMessage(
-            next(self._ids), *channel, workflow, kind, message.localized().model_dump_json(), follows
-        )
-        self.harvest.letters.append(letter)
+        entry = OutboxMessage(next(self._ids), *channel, workflow, kind, message.localized().model_dump_json(), follows)
+        self.alerts.messages.append(entry)
         for topic, mark in tells_of:
             if not self.has_told(channel, topic, mark):
                 self._told(topic).add((*channel, mark))
-                self.harvest.told.append(SentNotice(topic, *channel, mark, letter.id))
+                self.alerts.told.append(SentNotice(topic, *channel, mark, entry.id))

@@ -15,7 +15,7 @@ from dawnline.engine.alerts.delivery.formatting import AlertText, cut
 from dawnline.engine.alerts.incidents import Incident
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
 from dawnline.engine.alerts.pending_summaries import WorkflowFailures
-from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, ref_of
 from dawnline.home import Home
 from dawnline.messages import Language, Message, join, localize
 from dawnline.model.dates.schedules.timetable import UnknownYear
@@ -38,11 +38,11 @@ class AlertComposer:
     space: str
     language: Language
 
-    def trouble(self, troubles: Sequence[Incident]) -> AlertText:
+    def incident(self, incidents: Sequence[Incident]) -> AlertText:
         """Writes the alert for one group of incidents. Only the first incident is described in full."""
-        kind, subject, _, cause, *_ = first = troubles[0]
+        kind, subject, _, cause, *_ = first = incidents[0]
         message = self._alert(Message(f"alerts.title_{kind}", subject=self._name(subject)), self._times(first))
-        roots = _distinct(spot_of(each.cause) for each in troubles if each.cause)
+        roots = _distinct(ref_of(each.cause) for each in incidents if each.cause)
         if cause and cause.kind is ReasonKind.NOT_DUE and kind == "late":  # The critical path explains the delay.
             name = self._reference(subject.workflow)
             message.ending = [Message("alerts.see_more", command=f"dawnline forecast {name}")]
@@ -52,7 +52,7 @@ class AlertComposer:
             message.lines += self._held_up(self.finder.outermost(roots[0]))
             message.ending = self._advice(cause, subject)
         told = {subject.key, *(each.key for each in roots)}
-        others = [each for each in _distinct(trouble.subject for trouble in troubles) if each.key not in told]
+        others = [each for each in _distinct(incident.subject for incident in incidents) if each.key not in told]
         message.lines += _list("alerts.affected", [self._name(each) for each in others])
         message.link = self._link([*roots[:1], subject])
         return message
@@ -62,16 +62,16 @@ class AlertComposer:
         counts = from_json(operation.counts)
         states = [Message(f"alerts.items_{each}", count=counts[each]) for each in ItemState if counts.get(each)]
         found = (self.finder.ref(workflow.id, *each) for workflow, failed in failures for each in failed.first)
-        spots = [ref for ref in found if ref]
+        refs = [ref for ref in found if ref]
         message.lines = [
             Message("alerts.name", name=cut(operation.name, _OWN_TEXT_BYTES)),
             Message("alerts.counts" if operation.ended else "alerts.counts_so_far", counts=join(", ", states)),
-            *_list("alerts.failures", [self._name(each) for each in spots], sum(each.count for _, each in failures)),
+            *_list("alerts.failures", [self._name(each) for each in refs], sum(each.count for _, each in failures)),
         ]
-        cause = next((each for ref in spots for each in self.finder.roots(ref) if each.needs_operator), None)
+        cause = next((each for ref in refs for each in self.finder.roots(ref) if each.needs_operator), None)
         if cause:
             self._add_cause(message, cause)
-            message.lines += self._held_up(self.finder.outermost(spot_of(cause)))
+            message.lines += self._held_up(self.finder.outermost(ref_of(cause)))
         is_own = self._may_open(operation.id)
         if is_own and operation.ended and operation.kind in ("backfill", "catchup"):
             message.ending = [Message("alerts.fix", command=f"dawnline resume --operation {operation.id}")]
@@ -80,20 +80,20 @@ class AlertComposer:
         elif operation.ended and (commands := list(self._resume_commands(failures))):
             message.ending = [Message("alerts.fix", command=each) for each in commands[:_NAMED]]
         elif cause:
-            message.ending = self._advice(cause, spots[0])
-        message.link = f"{self.base}/#/operations/{operation.id}" if is_own else self._link(spots)
+            message.ending = self._advice(cause, refs[0])
+        message.link = f"{self.base}/#/operations/{operation.id}" if is_own else self._link(refs)
         return message
 
     def stale(self, keys: Sequence[InstanceKey]) -> AlertText:
         counts, catalog = Counter(key.workflow for key in keys), self.finder.state.catalog
         names = [f"{self.workflow_name(catalog.by_id[id_])} ({count:,})" for id_, count in counts.items()]
         firsts = {key.workflow: key.period for key in reversed(keys)}
-        spots = [ref for id_ in list(counts)[:_NAMED] if (ref := self.finder.ref(id_, firsts[id_]))]
-        changed = _distinct(each for ref in spots for each in self.finder.changed_under(ref))
+        refs = [ref for id_ in list(counts)[:_NAMED] if (ref := self.finder.ref(id_, firsts[id_]))]
+        changed = _distinct(each for ref in refs for each in self.finder.changed_under(ref))
         cause = Message("causes.ran_again", subject=_first_names([self._name(each) for each in changed]))
         lines = [Message("alerts.cause", cause=cause)] if changed else []
         title = Message("alerts.stale_title", count=len(keys))
-        message = self._alert(title, [*lines, *_list("alerts.stale", names)], self._link(spots))
+        message = self._alert(title, [*lines, *_list("alerts.stale", names)], self._link(refs))
         message.ending = [Message("alerts.fix", command=self._repair_command)]
         return message
 
@@ -124,12 +124,14 @@ class AlertComposer:
         message.ending = [Message("alerts.calendar_advice", command="pip install --upgrade holidays")]
         return message
 
-    def recovery(self, mended: InstanceRef | LiveWorkflow | AnyRow, earlier: AlertText) -> AlertText:
-        if isinstance(mended, LiveWorkflow):
-            name = self.workflow_name(mended)
+    def recovery(self, recovered: InstanceRef | LiveWorkflow | AnyRow, earlier: AlertText) -> AlertText:
+        if isinstance(recovered, LiveWorkflow):
+            name = self.workflow_name(recovered)
         else:
-            name = self._name(mended) if isinstance(mended, InstanceRef) else _operation_name(mended)
-        line = Message("alerts.can_run_again" if isinstance(mended, LiveWorkflow) else "alerts.succeeded", subject=name)
+            name = self._name(recovered) if isinstance(recovered, InstanceRef) else _operation_name(recovered)
+        line = Message(
+            "alerts.can_run_again" if isinstance(recovered, LiveWorkflow) else "alerts.succeeded", subject=name
+        )
         lines = [line, Message("alerts.earlier", title=earlier.title)]
         return self._alert(Message("alerts.recovered_title", subject=name), lines, earlier.link)
 
@@ -140,11 +142,11 @@ class AlertComposer:
     def _alert(self, title: Message, lines: Iterable[str] = (), link: str = "") -> AlertText:
         return AlertText(title=f"[{self.space}] " + title, lines=list(lines), link=link, language=self.language)
 
-    def _times(self, trouble: Incident) -> Iterator[str]:
-        workflow, detail = trouble.subject.workflow, trouble.detail
-        if trouble.kind in ("late", "deadline"):
+    def _times(self, incident: Incident) -> Iterator[str]:
+        workflow, detail = incident.subject.workflow, incident.detail
+        if incident.kind in ("late", "deadline"):
             yield Message("alerts.deadline", time=_time(workflow, detail["deadline"]))
-        if trouble.kind == "late":
+        if incident.kind == "late":
             expected, path = detail["expected"], detail["path"]
             yield (
                 Message("alerts.stuck")
@@ -152,19 +154,19 @@ class AlertComposer:
                 else Message("alerts.expected", time=_time(workflow, expected))
             )
             # The path of a stuck instance has only its causes, which the alert lists below.
-            if path and not (expected is None and trouble.cause and trouble.cause.needs_operator):
+            if path and not (expected is None and incident.cause and incident.cause.needs_operator):
                 half = _NAMED // 2
                 shown = path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]]
                 yield Message("alerts.critical_path", path=" → ".join(shown))
 
     def _add_cause(self, message: AlertText, cause: Reason) -> None:
-        root = spot_of(cause)
+        root = ref_of(cause)
         failure = self.finder.failure(cause.instance) if cause.instance and cause.kind in BROKEN else None
         is_within = failure is not None and failure.task.instance is not cause.instance
         task = failure.task.node.name if failure and not is_within else cause.task
         message.lines.append(Message("alerts.cause", cause=describe_kind(cause.kind, self._name(root, task))))
         if failure:
-            place = spot_of(failure.task.instance)
+            place = ref_of(failure.task.instance)
             if is_within:
                 called = describe_kind(ReasonKind.FAILED, self._name(place, failure.task.node.name))
                 message.lines.append(Message("alerts.in_sub_workflow", cause=called))
@@ -189,7 +191,7 @@ class AlertComposer:
     def _advice(self, cause: Reason, subject: InstanceRef) -> list[str]:
         """Returns a command that this space's operators can run. `subject` is in this space."""
         why = Message("alerts.see_more", command=f"dawnline why {self._arguments(subject)}")
-        if (space := spot_of(cause).space) != self.space:
+        if (space := ref_of(cause).space) != self.space:
             return [Message("alerts.other_space", space=space), why] if cause.needs_operator else [why]
         if cause.operation and not self._may_open(cause.operation.id):
             return [why]
@@ -205,13 +207,13 @@ class AlertComposer:
     def _resume_commands(self, failures: Sequence[tuple[LiveWorkflow, WorkflowFailures]]) -> Iterator[str]:
         """Yields commands that resume each workflow, for a recipient who cannot resume the whole operation."""
         for workflow, failed in failures:
-            spots = [ref for each in failed.first if (ref := self.finder.ref(workflow.id, *each))]
+            refs = [ref for each in failed.first if (ref := self.finder.ref(workflow.id, *each))]
             ends = [ref.slot.bizdate for each in failed.span or () if (ref := self.finder.ref(workflow.id, each))]
-            if failed.count > 1 and ends and not any(ref.key.scope for ref in spots):
+            if failed.count > 1 and ends and not any(ref.key.scope for ref in refs):
                 name = self._reference(workflow)
                 yield f"dawnline resume {name} --from {ends[0]} --to {ends[-1]} --state failed"
             else:
-                yield from (f"dawnline resume {self._arguments(ref)}" for ref in spots)
+                yield from (f"dawnline resume {self._arguments(ref)}" for ref in refs)
 
     @property
     def _implied_space(self) -> str:
@@ -236,9 +238,9 @@ class AlertComposer:
             return f"{name} --date {ref.slot.bizdate}"
         return f"{name} --slot {ref.slot.at.isoformat()}"
 
-    def _link(self, spots: Iterable[InstanceRef]) -> str:
+    def _link(self, refs: Iterable[InstanceRef]) -> str:
         """Returns a link to the first instance that is stored and that the recipient may open."""
-        instance = next((each.instance for each in spots if each.instance and each.space == self.space), None)
+        instance = next((each.instance for each in refs if each.instance and each.space == self.space), None)
         return f"{self.base}/#/instances/{instance.id}" if instance else f"{self.base}/"
 
     def _name(self, ref: InstanceRef, task: str | None = None) -> str:
@@ -263,8 +265,8 @@ def _first_names(names: Sequence[str], total: int = 0, most: int = _NAMED) -> st
     return Message("alerts.and_more", names=text, count=more) if more > 0 else text
 
 
-def _distinct(spots: Iterable[InstanceRef]) -> list[InstanceRef]:
-    return list({ref.key: ref for ref in spots}.values())
+def _distinct(refs: Iterable[InstanceRef]) -> list[InstanceRef]:
+    return list({ref.key: ref for ref in refs}.values())
 
 
 def _time(workflow: LiveWorkflow, seconds: float) -> str:

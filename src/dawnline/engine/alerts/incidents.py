@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.states import Cause, Halt, InstanceState
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
 from dawnline.model.definitions.alert_rule import AlertKind
 
 SUMMED_UP = "operation"
@@ -35,7 +35,7 @@ class Incident(NamedTuple):
     @property
     def rank(self) -> tuple[object, ...]:
         """The lowest rank leads the alert: first the root cause's own instance, then the oldest."""
-        is_downstream = self.cause is not None and spot_of(self.cause).key != self.subject.key
+        is_downstream = self.cause is not None and ref_of(self.cause).key != self.subject.key
         return is_downstream, self.subject.slot.at, self.subject.workflow.version.name
 
 
@@ -70,7 +70,7 @@ def kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> lis
     return [event, "timeout"] if event == "suspended" else ["timeout", event]
 
 
-def troubles_of(
+def incidents_of(
     finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, detail: Mapping[str, Any]
 ) -> Iterator[Incident]:
     roots = finder.roots(subject)
@@ -81,7 +81,7 @@ def troubles_of(
 
 
 def _identity(finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, cause: Reason) -> tuple[str, str]:
-    root = finder.outermost(spot_of(cause))
+    root = finder.outermost(ref_of(cause))
     if cause.kind in _OF_A_WORKFLOW:
         return workflow_topic(cause.workflow.id), cause.kind
     if cause.kind is ReasonKind.NOT_DUE:  # The upstream is fine, and each reader may be late for its own reason.

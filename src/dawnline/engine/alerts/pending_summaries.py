@@ -48,6 +48,6 @@ class PendingSummaries(BaseModel):
     stale: StaleSummary | None = None
 
     @property
-    def is_owing(self) -> bool:
+    def has_pending_alerts(self) -> bool:
         """Whether an alert may become due without a new event. A reported operation may stay stuck for weeks."""
         return self.stale is not None or any(not each.told for each in self.operations.values())

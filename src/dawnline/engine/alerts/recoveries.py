@@ -16,29 +16,31 @@ from dawnline.store.services.outbox import AlertChannel, SentNotice
 
 EVENTS = ("success", "unfreeze", "online")
 
-_Mended = InstanceRef | LiveWorkflow | AnyRow
+_Recovered = InstanceRef | LiveWorkflow | AnyRow
 
 
-def tell_recoveries(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
+def report_recoveries(builder: BatchBuilder, events: Sequence[AnyRow]) -> None:
     """An alert about several incidents gets one recovery, when the last incident is over."""
-    connection = post.finder.connection
-    mended = dict(_mended(post, events))
-    post.harvest.mended += mended
+    connection = builder.finder.connection
+    recovered = dict(_recovered(builder, events))
+    builder.alerts.recovered += recovered
     # Of several messages about one topic, as when a rerun has failed too, the latest is answered.
-    latest = {each[:3]: each for each in sorted(mended, key=lambda each: each.alert_id)}
+    latest = {each[:3]: each for each in sorted(recovered, key=lambda each: each.alert_id)}
     for alert, notice in {each.alert_id: each for each in latest.values()}.items():
-        if not all(each in mended for each in outbox.notices_of(connection, alert)):
+        if not all(each in recovered for each in outbox.notices_of(connection, alert)):
             continue
         row, channel = outbox.message(connection, alert), AlertChannel(notice.space, notice.channel)
-        workflow = post.rules.catalog.by_id.get(row.definition_id)
-        for recipient in post.rules.recipients(workflow, ["recovered"]) if workflow else ():
+        workflow = builder.rules.catalog.by_id.get(row.definition_id)
+        for recipient in builder.rules.recipients(workflow, ["recovered"]) if workflow else ():
             if recipient.channel == channel:
-                message = post.composer(recipient).recovery(mended[notice], AlertText.model_validate_json(row.content))
-                post.send(channel, row.definition_id, "recovered", message, follows=alert)
+                message = builder.composer(recipient).recovery(
+                    recovered[notice], AlertText.model_validate_json(row.content)
+                )
+                builder.send(channel, row.definition_id, "recovered", message, follows=alert)
 
 
-def _mended(post: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tuple[SentNotice, _Mended]]:
-    finder, connection = post.finder, post.finder.connection
+def _recovered(builder: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tuple[SentNotice, _Recovered]]:
+    finder, connection = builder.finder, builder.finder.connection
     by_topic = {_topic(event): event for event in events}
     for notice in outbox.notices(connection, by_topic):
         event = by_topic[notice.topic]
@@ -46,7 +48,7 @@ def _mended(post: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tuple[Sent
             ref = finder.ref(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
             if ref and ref.instance and ref.instance.state is InstanceState.SUCCESS:
                 yield notice, ref
-        elif (each := post.rules.catalog.by_id.get(event.definition_id)) and _can_run(each):
+        elif (each := builder.rules.catalog.by_id.get(event.definition_id)) and _can_run(each):
             yield notice, each
     for topic in outbox.topics_marked(connection, SUMMED_UP):
         operation = reads.operation(connection, int(topic.split()[1]))

@@ -30,42 +30,44 @@ ROUND_SECONDS = 1
 LINGER_SECONDS = 60
 """How much longer an engine without a timer stays for alerts that have yet to be delivered."""
 KEPT_SECONDS = 30 * 86400
-_CHORE_SECONDS = 3600
+_MAINTENANCE_SECONDS = 3600
 
 
 class AlertService:
     def __init__(self, home: Home, database: Database, engine: Engine, base: str) -> None:
-        self.is_owing = False
+        self.has_pending_alerts = False
         """Whether an alert would be sent within `LINGER_SECONDS`."""
         self._home = home
         self._database = database
         self._engine = engine
         self._reader = EventReader(home, base.rstrip("/"), engine.environment, engine.timer)
-        self._courier = Dispatcher(self._write, self._locate)
-        self._chores_at = 0.0
+        self._dispatcher = Dispatcher(self._write, self._locate)
+        self._maintained_at = 0.0
         self._has_rules: tuple[Catalog | None, bool] = None, False
 
     def work(self, stopping: threading.Event) -> None:
         now = time.time()
-        has_chores = abs(now - self._chores_at) >= _CHORE_SECONDS
+        is_maintenance_due = abs(now - self._maintained_at) >= _MAINTENANCE_SECONDS
         with self._database.begin() as connection:
             place, waiting = outbox.place(connection), outbox.waiting_channels(connection)
             is_behind = outbox.last_event(connection) != place.sequence
-        is_gathering = PendingSummaries.model_validate_json(place.gathered).is_owing
-        self._courier.dispatch(waiting, stopping)
-        if is_behind or is_gathering or has_chores:
-            harvest = self._read(calendars=has_chores)
-            if not harvest.is_empty:
-                self._write(partial(outbox.save, harvest=harvest, now=now))
-            if harvest.letters:
+        is_gathering = PendingSummaries.model_validate_json(place.gathered).has_pending_alerts
+        self._dispatcher.dispatch(waiting, stopping)
+        if is_behind or is_gathering or is_maintenance_due:
+            alerts = self._read(calendars=is_maintenance_due)
+            if not alerts.is_empty:
+                self._write(partial(outbox.save, alerts=alerts, now=now))
+            if alerts.messages:
                 with self._database.begin() as connection:
                     waiting = outbox.waiting_channels(connection)
-                self._courier.dispatch(waiting, stopping)
-        if has_chores:
+                self._dispatcher.dispatch(waiting, stopping)
+        if is_maintenance_due:
             while self._write(partial(outbox.purge, before=now - KEPT_SECONDS)) and not stopping.is_set():
                 pass
-            self._chores_at = now
-        self.is_owing = is_behind or is_gathering or any(due < now + LINGER_SECONDS for due in waiting.values())
+            self._maintained_at = now
+        self.has_pending_alerts = (
+            is_behind or is_gathering or any(due < now + LINGER_SECONDS for due in waiting.values())
+        )
 
     def _read(self, *, calendars: bool) -> AlertBatch:
         engine = self._engine
@@ -73,13 +75,13 @@ class AlertService:
         until = engine.look(lambda batch: outbox.last_event(batch.connection))
         with self._database.begin() as connection:
             place = outbox.place(connection)
-            is_gathering = PendingSummaries.model_validate_json(place.gathered).is_owing
+            is_gathering = PendingSummaries.model_validate_json(place.gathered).has_pending_alerts
             has_news = calendars or outbox.events(connection, place.sequence, until, EVENTS, 1)
             if not (is_gathering or (has_news and self._has_any_rule(connection))):
                 return AlertBatch(place, until, place.gathered)
-            has_troubles = bool(outbox.events(connection, place.sequence, until, set(EVENTS) - {"success"}, 1))
+            has_incidents = bool(outbox.events(connection, place.sequence, until, set(EVENTS) - {"success"}, 1))
         # Root causes depend on how far the timer has got, which only the engine's own catalog shows.
-        catalog = engine.look(_catalog) if has_troubles else engine.catalog.latest
+        catalog = engine.look(_catalog) if has_incidents else engine.catalog.latest
         with self._database.begin() as connection:
             return self._reader.read(connection, catalog, until, time.time(), calendars=calendars)
 

@@ -13,23 +13,23 @@ from dawnline.store.schema.statements import from_json
 from dawnline.store.services import outbox
 from dawnline.store.services.outbox import SentNotice
 
-_TROUBLES = ("stream_failed", "stream_lost", "stream_cancelled", "stream_rejected", "stream_failing")
-_MENDING = ("stream_running", "stream_recovered")
-EVENTS = (*_TROUBLES, "stream_unreachable", *_MENDING)
+_INCIDENTS = ("stream_failed", "stream_lost", "stream_cancelled", "stream_rejected", "stream_failing")
+_RECOVERIES = ("stream_running", "stream_recovered")
+EVENTS = (*_INCIDENTS, "stream_unreachable", *_RECOVERIES)
 _NO_WORKFLOW = 0
 
 
-def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
+def report_stream(builder: BatchBuilder, base: str, event: AnyRow) -> None:
     detail = from_json(event.detail)
     id_, space, name = detail["stream_id"], detail["space"], detail["stream"]
-    topic, is_over = f"stream {id_}", event.kind in _MENDING
-    kind: AlertKind = "recovered" if is_over else "failed" if event.kind in _TROUBLES else "unreachable"
+    topic, is_over = f"stream {id_}", event.kind in _RECOVERIES
+    kind: AlertKind = "recovered" if is_over else "failed" if event.kind in _INCIDENTS else "unreachable"
     if detail.get("asked"):
         return
-    told = {each.channel: each.alert_id for each in _take_notices(post, topic)} if is_over else {}
+    told = {each.channel: each.alert_id for each in _take_notices(builder, topic)} if is_over else {}
     title = Message(f"alerts.event_{'stream_recovered' if is_over else event.kind}", stream=name)
     error = "" if is_over else detail.get("message", "")
-    for channel, language in post.rules.of_stream(id_, space, kind):
+    for channel, language in builder.rules.of_stream(id_, space, kind):
         message = AlertText(
             title=f"[{space}] " + title,
             lines=[Message("alerts.cause", cause=error)] if error else [],
@@ -41,16 +41,16 @@ def tell_of_stream(post: BatchBuilder, base: str, event: AnyRow) -> None:
             error=error,
         )
         if not is_over:
-            post.send(channel, _NO_WORKFLOW, kind, message, [(topic, str(event.sequence))])
+            builder.send(channel, _NO_WORKFLOW, kind, message, [(topic, str(event.sequence))])
         elif channel.name in told:
-            post.send(channel, _NO_WORKFLOW, kind, message, follows=told[channel.name])
+            builder.send(channel, _NO_WORKFLOW, kind, message, follows=told[channel.name])
 
 
-def _take_notices(post: BatchBuilder, topic: str) -> Sequence[SentNotice]:
+def _take_notices(builder: BatchBuilder, topic: str) -> Sequence[SentNotice]:
     """Removes and returns a topic's notices, including those of this batch, which are not stored yet."""
-    harvest = post.harvest
-    stored = [each for each in outbox.notices(post.finder.connection, [topic]) if each not in harvest.mended]
-    fresh = [each for each in harvest.told if each.topic == topic]
-    harvest.mended += stored
-    harvest.told = [each for each in harvest.told if each.topic != topic]
+    alerts = builder.alerts
+    stored = [each for each in outbox.notices(builder.finder.connection, [topic]) if each not in alerts.recovered]
+    fresh = [each for each in alerts.told if each.topic == topic]
+    alerts.recovered += stored
+    alerts.told = [each for each in alerts.told if each.topic != topic]
     return sorted([*stored, *fresh], key=lambda each: each.alert_id)

@@ -18,55 +18,57 @@ from dawnline.store.schema.statements import from_json
 _LAST_NOTICE = 7 * 86400
 
 
-def tell_of_operation(post: BatchBuilder, operation: AnyRow, failing: FailingOperation) -> None:
+def report_operation(builder: BatchBuilder, operation: AnyRow, failing: FailingOperation) -> None:
     shares: dict[Recipient, list[tuple[LiveWorkflow, WorkflowFailures]]] = defaultdict(list)
     for id_, failures in failing.workflows.items():
-        if workflow := post.rules.catalog.by_id.get(id_):
-            for recipient in post.rules.recipients(workflow, failures.kinds):
+        if workflow := builder.rules.catalog.by_id.get(id_):
+            for recipient in builder.rules.recipients(workflow, failures.kinds):
                 shares[recipient].append((workflow, failures))
     for recipient, share in shares.items():
         if recipient.channel not in failing.told:
             failing.told.append(recipient.channel)
-            message = post.composer(recipient).summary(operation, share)
-            post.send(
+            message = builder.composer(recipient).summary(operation, share)
+            builder.send(
                 recipient.channel, share[0][0].id, "failed", message, [(operation_topic(operation.id), SUMMED_UP)]
             )
 
 
-def tell_of_staleness(post: BatchBuilder, keys: Sequence[InstanceKey]) -> None:
-    catalog = post.rules.catalog
+def report_staleness(builder: BatchBuilder, keys: Sequence[InstanceKey]) -> None:
+    catalog = builder.rules.catalog
     known = catalog.by_id.keys() & {key.workflow for key in keys}
-    recipients = {id_: post.rules.recipients(catalog.by_id[id_], ["stale"]) for id_ in known}
+    recipients = {id_: builder.rules.recipients(catalog.by_id[id_], ["stale"]) for id_ in known}
     shares: dict[Recipient, list[InstanceKey]] = defaultdict(list)
     for key in keys:
         for recipient in recipients.get(key.workflow, ()):
             shares[recipient].append(key)
     for recipient, share in shares.items():
-        post.send(recipient.channel, share[0].workflow, "stale", post.composer(recipient).stale(share))
+        builder.send(recipient.channel, share[0].workflow, "stale", builder.composer(recipient).stale(share))
 
 
-def tell_of_holds(post: BatchBuilder, events: Sequence[AnyRow]) -> None:
+def report_holds(builder: BatchBuilder, events: Sequence[AnyRow]) -> None:
     shares: dict[Recipient, list[tuple[InstanceRef, InstanceRef]]] = defaultdict(list)
     for event in events:
-        first = post.finder.ref(event.definition_id, event.period)
-        last = post.finder.ref(event.definition_id, from_json(event.detail)["last"])
+        first = builder.finder.ref(event.definition_id, event.period)
+        last = builder.finder.ref(event.definition_id, from_json(event.detail)["last"])
         if first and last:
-            for recipient in post.rules.recipients(first.workflow, ["held"]):
+            for recipient in builder.rules.recipients(first.workflow, ["held"]):
                 shares[recipient].append((first, last))
     for recipient, share in shares.items():
-        post.send(recipient.channel, share[0][0].workflow.id, "held", post.composer(recipient).held(share))
+        builder.send(recipient.channel, share[0][0].workflow.id, "held", builder.composer(recipient).held(share))
 
 
-def tell_of_calendars(post: BatchBuilder, now: float) -> None:
+def report_calendars(builder: BatchBuilder, now: float) -> None:
     """Reports an unknown calendar year twice: when it is first noticed, and in the last week before it."""
     shares: dict[tuple[Recipient, int], list[tuple[LiveWorkflow, UnknownYear]]] = defaultdict(list)
-    for workflow, unknown in unknown_years(post.rules.catalog.by_id.values(), now):
-        for recipient in post.rules.recipients(workflow, ["calendar"]):
-            if not post.has_told(recipient.channel, *_calendar_notice(workflow, unknown, now)):
+    for workflow, unknown in unknown_years(builder.rules.catalog.by_id.values(), now):
+        for recipient in builder.rules.recipients(workflow, ["calendar"]):
+            if not builder.has_told(recipient.channel, *_calendar_notice(workflow, unknown, now)):
                 shares[recipient, unknown.year].append((workflow, unknown))
     for (recipient, _), share in shares.items():
         notices = [_calendar_notice(*each, now) for each in share]
-        post.send(recipient.channel, share[0][0].id, "calendar", post.composer(recipient).calendar(share), notices)
+        builder.send(
+            recipient.channel, share[0][0].id, "calendar", builder.composer(recipient).calendar(share), notices
+        )
 
 
 def _calendar_notice(workflow: LiveWorkflow, unknown: UnknownYear, now: float) -> tuple[str, str]:

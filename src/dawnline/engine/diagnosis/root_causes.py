@@ -61,7 +61,7 @@ class FirstFailure(NamedTuple):
         return decode_message(self.attempt.message, self.attempt.message_code)
 
 
-def spot_of(source: Reason | Instance) -> InstanceRef:
+def ref_of(source: Reason | Instance) -> InstanceRef:
     return InstanceRef(source.workflow, source.slot, source if isinstance(source, Instance) else source.instance)
 
 
@@ -93,7 +93,7 @@ class RootCauseFinder:
         """Returns None if the instance has been deleted, or its schedule no longer has the period."""
         if adhoc is not None:
             instance = self._by_id(adhoc)
-            return spot_of(instance) if instance else None
+            return ref_of(instance) if instance else None
         if (workflow := self.state.catalog.by_id.get(workflow_id)) is None:
             return None
         instance = self.state.find(InstanceKey(workflow_id, period))
@@ -109,7 +109,7 @@ class RootCauseFinder:
     def outermost(self, ref: InstanceRef) -> InstanceRef:
         """Returns the top-level caller of a sub-workflow, or else `ref`."""
         while ref.key.is_called and (caller := self._by_id(int(ref.key.scope.split(" ")[2]))):
-            ref = spot_of(caller)
+            ref = ref_of(caller)
         return ref
 
     def summed_up_by(self, operation_id: int | None) -> int | None:
@@ -125,15 +125,15 @@ class RootCauseFinder:
             kind = ReasonKind.SUSPENDED if ref.instance.halt == "suspended" else ReasonKind.FAILED
             return [Reason(kind, ref.workflow, ref.slot, failed[0].node.name, ref.instance)]
         found = why(self.state, WhyTarget(ref.key, ref.slot))
-        reasons = [self._unless_planned(each) for each in found if each.kind is not ReasonKind.STALE]
+        reasons = [self._mark_if_planned(each) for each in found if each.kind is not ReasonKind.STALE]
         return [each for each in reasons if each.needs_operator] or reasons[:1]
 
     def roots_nearby(self, ref: InstanceRef, stops_at: Callable[[WhyTarget], bool]) -> list[Reason]:
-        return [self._unless_planned(each) for each in why_nearby(self.state, WhyTarget(ref.key, ref.slot), stops_at)]
+        return [self._mark_if_planned(each) for each in why_nearby(self.state, WhyTarget(ref.key, ref.slot), stops_at)]
 
-    def _unless_planned(self, reason: Reason) -> Reason:
+    def _mark_if_planned(self, reason: Reason) -> Reason:
         """This state has no operations, so an instance that a plan has still to run looks missing. Corrects that."""
-        is_planned = reason.kind is ReasonKind.MISSING and any(self._history.pending_steps(spot_of(reason).key))
+        is_planned = reason.kind is ReasonKind.MISSING and any(self._history.pending_steps(ref_of(reason).key))
         return replace(reason, kind=ReasonKind.PLANNED) if is_planned else reason
 
     def failure(self, instance: Instance) -> FirstFailure | None:
@@ -146,10 +146,10 @@ class RootCauseFinder:
         called = self.state.find(task.called) if task.node.is_call else None
         return (self.failure(called) if called else None) or FirstFailure(task, attempt)
 
-    def held_up(self, *spots: InstanceRef, most: int = MOST_HELD_UP) -> list[InstanceRef]:
+    def held_up(self, *refs: InstanceRef, most: int = MOST_HELD_UP) -> list[InstanceRef]:
         """Returns the instances, stored or not, that will run when these have succeeded. The nearest come first."""
         found: dict[InstanceKey, InstanceRef] = {}
-        pending = deque(ref for ref in spots if not ref.key.scope)
+        pending = deque(ref for ref in refs if not ref.key.scope)
         while pending and len(found) < most:
             for reader in islice(self._waiting_for(pending.popleft()), most - len(found)):
                 if reader.key not in found:
@@ -192,6 +192,6 @@ class RootCauseFinder:
                     for read in reads
                     if (outcome := self.state.outcome(read.upstream, read.task)) and outcome.success > read.success
                 ]
-                spots = (self.ref(key.workflow, key.period) for key in keys or [reason.instance.key])
-                changed |= {each.key: each for each in spots if each}
+                refs = (self.ref(key.workflow, key.period) for key in keys or [reason.instance.key])
+                changed |= {each.key: each for each in refs if each}
         return list(changed.values())

@@ -23,8 +23,8 @@ class WaitingReaders:
             return True
         if workflow.id in self._in_operations and blocked_steps.is_pending_or_blocked(self._connection, key):
             return True
-        is_timer_s = outcome is None and workflow.fires and slot.key > workflow.fired
-        return is_timer_s and not self._state.history.was_deleted(key)
+        timer_will_run = outcome is None and workflow.fires and slot.key > workflow.fired
+        return timer_will_run and not self._state.history.was_deleted(key)
 
     @cached_property
     def _in_operations(self) -> set[int]:

@@ -11,16 +11,16 @@ from dawnline.engine.forecasts.simulated_history import SimulatedHistory
 
 
 class CriticalPaths:
-    def __init__(self, state: SchedulerState, overlay: SimulatedHistory, made: float) -> None:
+    def __init__(self, state: SchedulerState, history: SimulatedHistory, made: float) -> None:
         self.legs: list[CriticalTask] = []
         self._state = state
-        self._overlay = overlay
+        self._history = history
         self._made = made
         self._places: dict[TaskRun, int] = {}
         # Of tasks that end at one moment, the later to be recorded came after the other.
-        self._ranks = {task: (stretch.ended, rank) for rank, (task, stretch) in enumerate(overlay.stretches.items())}
-        self._callers = {task.called: task for task in overlay.stretches if task.node.is_call}
-        self._writers = [task for task in overlay.stretches if task.node.spec.updates]
+        self._ranks = {task: (interval.ended, rank) for rank, (task, interval) in enumerate(history.intervals.items())}
+        self._callers = {task.called: task for task in history.intervals if task.node.is_call}
+        self._writers = [task for task in history.intervals if task.node.spec.updates]
 
     def to_end_of(self, instance: Instance) -> int | None:
         """Adds the tasks on the instance's critical path to `legs`, and returns the index of the last."""
@@ -36,7 +36,7 @@ class CriticalPaths:
         return None if last is None else self._places[last]
 
     def _leg(self, task: TaskRun, before: int | None) -> CriticalTask:
-        instance, (started, ended) = task.instance, self._overlay.stretches[task]
+        instance, (started, ended) = task.instance, self._history.intervals[task]
         ready = max(self._made, instance.run.created, self._made if before is None else self.legs[before].ended)
         if task.node.is_call:  # Its time is shown by the tasks of its sub-workflow.
             started = ready = ended
@@ -49,11 +49,11 @@ class CriticalPaths:
 
     def _ends_by(self, earlier: TaskRun, task: TaskRun | None) -> bool:
         """Whether `earlier` can have delayed `task`: it ended between the creation of the run and the task's start."""
-        stretches = self._overlay.stretches
-        if task is None or earlier not in stretches:
+        intervals = self._history.intervals
+        if task is None or earlier not in intervals:
             return False
-        limit = stretches[task].ended if task.node.is_call else stretches[task].started
-        return task.instance.run.created <= stretches[earlier].ended <= limit
+        limit = intervals[task].ended if task.node.is_call else intervals[task].started
+        return task.instance.run.created <= intervals[earlier].ended <= limit
 
     def _awaited(self, task: TaskRun) -> Iterator[TaskRun]:
         instance = task.instance
@@ -75,5 +75,5 @@ class CriticalPaths:
                     yield from writer.instance.tasks.values()
 
     def _tasks_of(self, key: InstanceKey, task: str | None) -> Iterator[TaskRun]:
-        instance = self._overlay.instances.get(key)
+        instance = self._history.instances.get(key)
         return (each for each in (instance.tasks.values() if instance else ()) if task in (None, each.node.key))

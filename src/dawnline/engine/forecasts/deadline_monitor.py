@@ -31,7 +31,7 @@ _QUIET_PAUSE = 300
 """Forecast this often even without events, because time alone can make work late."""
 _MOST_SLOTS = 1440
 """The most slots of one workflow in one round: a day of minutes. The latest are kept, as they are most at risk."""
-_LEGS_TOLD = 12
+_PATH_LINES = 12
 _ELSEWHERE = "work in another space"
 
 
@@ -115,14 +115,14 @@ class DeadlineMonitor:
     ) -> list[Event]:
         events = []
         for due in dues:
-            outlook = forecast.outlooks[due.key]
-            if not outlook.is_known or (outlook.ended is not None and outlook.ended <= due.deadline):
+            result = forecast.instances[due.key]
+            if not result.is_known or (result.ended is not None and result.ended <= due.deadline):
                 continue
             if _is_settled(connection, due, "late"):
                 self._settled.add(due.key)
             elif counts(connection, due):
-                path = _tell(forecast, outlook, catalog, due.version)
-                detail = {"deadline": due.deadline, "expected": outlook.ended, "path": path}
+                path = _describe_path(forecast, result, catalog, due.version)
+                detail = {"deadline": due.deadline, "expected": result.ended, "path": path}
                 events.append(Event(forecast.made, "late", *due.key[:2], detail=detail))
         return events
 
@@ -167,17 +167,17 @@ def counts(connection: Connection, due: DueDeadline) -> bool:
     return due.slot.at.timestamp() >= first_online and not lookups.was_deleted(cursor, key)
 
 
-def _tell(forecast: Forecast, outlook: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:
+def _describe_path(forecast: Forecast, result: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:
     """Describes the critical path for an alert. Work in other spaces is not named."""
     lines = []
-    for obstacle in outlook.obstacles:
+    for obstacle in result.obstacles:
         is_own = all(catalog.by_id[each].version.name.space == reader.name.space for each in obstacle.workflows)
         lines.append(localize(obstacle.message, "en") if is_own else f"{_ELSEWHERE}: {obstacle.kind}")
-    for leg in forecast.path(outlook):
+    for leg in forecast.path(result):
         version = catalog.by_id[leg.workflow].version
         name = f"{describe_instance(version, leg.slot)}: {leg.task}"
         name = name if version.name.space == reader.name.space else _ELSEWHERE
         start, end = (datetime.fromtimestamp(each, reader.timetable.zone) for each in (leg.started, leg.ended))
         lines.append(f"{name} {start:%H:%M}-{end:%H:%M}")
-    half = _LEGS_TOLD // 2
-    return lines if len(lines) <= _LEGS_TOLD else [*lines[:half], "...", *lines[-half:]]
+    half = _PATH_LINES // 2
+    return lines if len(lines) <= _PATH_LINES else [*lines[:half], "...", *lines[-half:]]

@@ -66,14 +66,14 @@ class DurationStatistics:
         workflow = task.instance.key.workflow
         if workflow not in self._samples:
             samples = self._samples[workflow] = defaultdict(list)
-            looks: dict[tuple[int, int, str], float] = {}
+            first_polls: dict[tuple[int, int, str], float] = {}
             for row in durations.recent_attempts(self._connection, workflow, RECENT_INSTANCES):
                 run = row.instance_id, row.run, row.task
                 if row.cause == Cause.NOT_YET:
-                    looks.setdefault(run, row.started)
+                    first_polls.setdefault(run, row.started)
                 elif row.cause is None:
                     after_slot = row.ended - row.slot if row.scheduled and not row.scope else None
-                    waited = row.ended - looks.pop(run, row.started)
+                    waited = row.ended - first_polls.pop(run, row.started)
                     samples[row.task].append(_Sample(row.ended - row.started, waited, after_slot))
         return self._samples[workflow][task.node.key]
 
@@ -84,5 +84,5 @@ def _arrival(attempt: Attempt, samples: list[_Sample]) -> float:
     if task_type(task.node.spec.type).awaits_event:
         times = [each.after_slot - each.seconds for each in samples if each.after_slot is not None]
         return task.instance.slot.at.timestamp() + median(times) if times else 0
-    since = task.vigil.since if task.vigil else attempt.started
+    since = task.deferral.since if task.deferral else attempt.started
     return since + median(each.waited - each.seconds for each in samples) if samples else 0

@@ -38,20 +38,20 @@ class Forecaster:
 
         asked = time.time()
         with self._lock:
-            pulse, question = engine.look(ask)
+            pulse, request = engine.look(ask)
             if self._last:
                 then, before, forecast = self._last
                 is_current = forecast.made >= asked or (then == pulse and asked - forecast.made < _FRESH_SECONDS)
-                if is_current and before[1:] == question[1:] and subjects.keys() <= before.subjects.keys():
+                if is_current and before[1:] == request[1:] and subjects.keys() <= before.subjects.keys():
                     return forecast
-            forecast = call_in_subprocess("the forecast", _make, location, question, patience=_LONGEST_SECONDS)
-            self._last = pulse, question, forecast
+            forecast = call_in_subprocess("the forecast", _make, location, request, patience=_LONGEST_SECONDS)
+            self._last = pulse, request, forecast
             return forecast
 
 
-def _make(location: Location, question: ForecastRequest) -> Forecast:
+def _make(location: Location, request: ForecastRequest) -> Forecast:
     from dawnline.engine.forecasts.simulation import project  # The server has no need of the simulator.
 
     os.nice(_NICENESS)
     with connect(location).begin() as connection:
-        return project(connection, question, time.time())
+        return project(connection, request, time.time())

@@ -52,7 +52,7 @@ class InstanceForecast(NamedTuple):
 @dataclass
 class Forecast:
     made: float
-    outlooks: dict[InstanceKey, InstanceForecast] = field(default_factory=dict)
+    instances: dict[InstanceKey, InstanceForecast] = field(default_factory=dict)
     legs: list[CriticalTask] = field(default_factory=list)
     notes: list[ForecastNote] = field(default_factory=list)
     untimed: Mapping[int, int] = field(default_factory=dict)
@@ -64,9 +64,9 @@ class Forecast:
         if count := sum(tasks for workflow, tasks in self.untimed.items() if sees(workflow)):
             yield Message("forecasts.no_durations", count=count)
 
-    def path(self, outlook: InstanceForecast) -> list[CriticalTask]:
+    def path(self, result: InstanceForecast) -> list[CriticalTask]:
         """The critical path, from its first task."""
-        legs, place = [], outlook.last
+        legs, place = [], result.last
         while place is not None:
             legs.append(self.legs[place])
             place = legs[-1].before

@@ -27,7 +27,7 @@ class SimulatedHistory(StoredHistory):
         super().__init__(connection, lambda name: SimulatedTraits(task_type(name)))
         self.now = now
         self.instances: dict[InstanceKey, Instance] = {}
-        self.stretches: dict[TaskRun, RunInterval] = {}
+        self.intervals: dict[TaskRun, RunInterval] = {}
         """The run times of the tasks that have ended in the simulation, in the order of their ends."""
         self._started: dict[TaskRun, float] = {}
 
@@ -38,8 +38,10 @@ class SimulatedHistory(StoredHistory):
                 node.spec = without_values(node.spec)
         self.instances = {each.key: each for each in snapshot.instances}
         for task in (task for each in snapshot.instances for task in each.tasks.values()):
-            if task.vigil or task.attempt:
-                self._started[task] = task.vigil.since if task.vigil else task.attempt.started if task.attempt else 0
+            if task.deferral or task.attempt:
+                self._started[task] = (
+                    task.deferral.since if task.deferral else task.attempt.started if task.attempt else 0
+                )
         return snapshot
 
     def save(self, changes: Changes, counters: Counters) -> None:
@@ -47,10 +49,10 @@ class SimulatedHistory(StoredHistory):
         for attempt in changes.attempts:
             self._started.setdefault(attempt.task, attempt.started)
         for task in changes.tasks:
-            if task.state in ENDED and task not in self.stretches:
-                self.stretches[task] = RunInterval(self._started.pop(task, self.now), self.now)
+            if task.state in ENDED and task not in self.intervals:
+                self.intervals[task] = RunInterval(self._started.pop(task, self.now), self.now)
             elif task.state not in ENDED:
-                self.stretches.pop(task, None)
+                self.intervals.pop(task, None)
 
     def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
         instance = self.instances.get(key)

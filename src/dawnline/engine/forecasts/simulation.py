@@ -33,36 +33,38 @@ _OBSTACLES_KEPT = 5
 _UNKNOWABLE = (ReasonKind.MISSING, ReasonKind.DATASETS)
 
 
-def project(connection: Connection, question: ForecastRequest, now: float) -> Forecast:
-    overlay, durations = SimulatedHistory(connection, now), DurationStatistics(connection, now)
-    simulation = Simulation(overlay, durations.behave, question.workers.get(LOCAL, 0), now)
+def project(connection: Connection, request: ForecastRequest, now: float) -> Forecast:
+    history, durations = SimulatedHistory(connection, now), DurationStatistics(connection, now)
+    simulation = Simulation(history, durations.behave, request.workers.get(LOCAL, 0), now)
     state = simulation.core.state
     stored = state.counters.instance
     simulation.adopt_attempts()
-    simulation.do(partial(_serve, question))
+    simulation.do(partial(_serve, request))
     # An instance that has not ended a day after the last slot counts as stuck, unless its deadline is later.
-    until = max([now, *(slot.at.timestamp() for slot in question.subjects.values())]) + DAY
+    until = max([now, *(slot.at.timestamp() for slot in request.subjects.values())]) + DAY
     for time, version, slot in _requests(state, durations, until):
         simulation.plan(max(time, now), partial(_request, version, slot))
     forecast = Forecast(now)
-    is_whole = _run(simulation, overlay, question, until, forecast.notes)
-    paths = CriticalPaths(state, overlay, now)
-    for key, slot in question.subjects.items():
+    is_whole = _run(simulation, history, request, until, forecast.notes)
+    paths = CriticalPaths(state, history, now)
+    for key, slot in request.subjects.items():
         deadline = state.catalog.by_id[key.workflow].version.deadline(slot) or until
-        forecast.outlooks[key] = _outlook(state, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored)
+        forecast.instances[key] = _instance_forecast(
+            state, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored
+        )
     forecast.legs = paths.legs
     forecast.untimed = Counter(workflow for workflow, _ in durations.unknown)
-    if question.timer_since is None:
+    if request.timer_since is None:
         forecast.notes.append(ForecastNote(Message("forecasts.no_server")))
     return forecast
 
 
-def _serve(question: ForecastRequest, core: Scheduler) -> None:
+def _serve(request: ForecastRequest, core: Scheduler) -> None:
     for space in list(core.state.spaces.values()):
-        core.configure(space.for_environment(question.environment))
-    core.set_workers(question.workers, question.default_queue)
+        core.configure(space.for_environment(request.environment))
+    core.set_workers(request.workers, request.default_queue)
     core.start_timer()
-    core.state.timer_since = question.timer_since or core.state.timer_since
+    core.state.timer_since = request.timer_since or core.state.timer_since
 
 
 def _requests(
@@ -84,14 +86,14 @@ def _request(version: Version, slot: Slot, core: Scheduler) -> None:
 
 def _run(
     simulation: Simulation,
-    overlay: SimulatedHistory,
-    question: ForecastRequest,
+    history: SimulatedHistory,
+    request: ForecastRequest,
     until: float,
     notes: list[ForecastNote],
 ) -> bool:
     """Simulates until the subjects have ended. Returns False if there was too much to simulate."""
     state, first = simulation.core.state, simulation.core.state.counters.attempt
-    awaited = sorted(question.subjects, key=lambda key: question.subjects[key].at.timestamp())
+    awaited = sorted(request.subjects, key=lambda key: request.subjects[key].at.timestamp())
     of_backfills = 0
     while True:
         while awaited and _has_ended(state, awaited[-1]):
@@ -101,7 +103,7 @@ def _run(
         if state.counters.attempt - first > MAX_ATTEMPTS:
             notes.append(ForecastNote(Message("forecasts.cut_short", count=MAX_ATTEMPTS)))
             return False
-        overlay.now = simulation.now = max(simulation.now, soonest)
+        history.now = simulation.now = max(simulation.now, soonest)
         changes = simulation.step()
         of_backfills += sum(len(each.tasks) for each in changes.instances if each.over and not each.run.scheduled)
         if of_backfills > MAX_BACKFILL_ATTEMPTS:
@@ -117,7 +119,7 @@ def _has_ended(state: SchedulerState, key: InstanceKey) -> bool:
     return outcome is not None and outcome.early_for is None and not state.planned_by(key)
 
 
-def _outlook(
+def _instance_forecast(
     state: SchedulerState, paths: CriticalPaths, subject: WhyTarget, is_whole: bool, stored: int
 ) -> InstanceForecast:
     """Instances with an id above `stored` are the forecast's own."""
@@ -132,6 +134,6 @@ def _outlook(
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
     space = state.catalog.by_id[subject.key.workflow].version.name.space
     shown = (certain or needing or reasons)[:_OBSTACLES_KEPT]
-    findings = (explain(each, space) for each in shown)
-    obstacles = tuple(each._replace(instance=None) if (each.instance or 0) > stored else each for each in findings)
+    explanations = (explain(each, space) for each in shown)
+    obstacles = tuple(each._replace(instance=None) if (each.instance or 0) > stored else each for each in explanations)
     return InstanceForecast(None, None, obstacles, is_known=bool(certain) or (is_whole and not needing))

@@ -113,7 +113,7 @@ def _job(
         if node.name not in kit.tasks:
             kit.tasks[node.name] = task_type(node.spec.type).prepare(node.spec)
         values, names = _values(attempt, space), (*instance.version.name, node.name)
-        target, memo = partial(job_secrets.target, space, workdir=workdir), attempt.task.memo
+        target, memo = partial(job_secrets.target, space, workdir=workdir), attempt.task.poll_state
         context = Context(
             instance.slot, attempt.started, values, workdir, folder, *names, kit.read, target=target, memo=memo
         )

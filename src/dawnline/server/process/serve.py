@@ -107,7 +107,9 @@ class _Server(uvicorn.Server):
         is_working = not self._engine.is_idle or self._reconciler.is_busy
         if state.tasks or state.total_requests != self._requests or is_working:
             self._requests, self._busy_at = state.total_requests, time.monotonic()
-        return time.monotonic() - self._busy_at > IDLE_SECONDS + (LINGER_SECONDS if self._alerting.is_owing else 0)
+        return time.monotonic() - self._busy_at > IDLE_SECONDS + (
+            LINGER_SECONDS if self._alerting.has_pending_alerts else 0
+        )
 
 
 def serve_in_foreground(

@@ -179,8 +179,8 @@ def _instance_row(instance: Instance) -> Row:
     slot = instance.slot
     dates = (slot.at.timestamp(), slot.start.timestamp(), slot.end.timestamp(), slot.bizdate.isoformat())
     state = (instance.run.number, instance.state, instance.halt, instance.over, instance.success, instance.stale)
-    standing = (instance.early_for, instance.owed, instance.turn is not None, instance.freeze)
-    return (instance.id, *instance.key, *dates, *state, *standing)
+    flags = (instance.early_for, instance.is_scheduled_run_pending, instance.permit is not None, instance.freeze)
+    return (instance.id, *instance.key, *dates, *state, *flags)
 
 
 def _run_row(run: Run) -> Row:
@@ -191,7 +191,7 @@ def _run_row(run: Run) -> Row:
 def _task_row(task: TaskRun) -> Row:
     state = (task.state, task.cause, task.succeeded, task.attempts, task.failures, task.retry_at, to_json(task.outputs))
     edges = (to_json(task.unread), "" if task.rewired is None else json.dumps(task.rewired))
-    flags = (task.stale, to_json(task.vigil), task.owes_events, task.queued)
+    flags = (task.stale, to_json(task.deferral), task.has_unannounced_updates, task.queued)
     return (task.instance.id, task.node.key, *state, task.success, task.seen, *edges, *flags)
 
 

@@ -144,7 +144,11 @@ class StoredHistory:
         run.state, run.origin = result and InstanceState(result), origin and Origin(origin)
         instance = Instance(id_, key, workflow, version, slot, run, InstanceState(state))
         instance.halt, instance.success, instance.stale = halt and Halt(halt), success, bool(stale)
-        instance.early_for, instance.owed, instance.freeze = early_for, bool(owed), freeze and Freeze(freeze)
+        instance.early_for, instance.is_scheduled_run_pending, instance.freeze = (
+            early_for,
+            bool(owed),
+            freeze and Freeze(freeze),
+        )
         stored = {each[1]: each for each in tasks}
         for node in version.nodes.values():
             instance.add(_task(instance, node, stored[node.key]))
@@ -175,7 +179,7 @@ class StoredHistory:
             spaces=[Space.model_validate_json(row.settings) for row in execute(select(t.space))],
             workflows=list(workflows.values()),
             instances=list(instances.values()),
-            turns={InstanceKey(*each[:3]) for each in active if each[3]},
+            permits={InstanceKey(*each[:3]) for each in active if each[3]},
             operations=[
                 self._operation(row) for row in execute(select(t.operation).where(t.operation.c.ended.is_(None))).all()
             ],
@@ -243,13 +247,13 @@ def _step(row: Row) -> PlanStep:
 
 def _task(instance: Instance, node: TaskNode, row: Row) -> TaskRun:
     _, _, state, cause, _, attempts, failures, retry_at, outputs, success, seen, *more = row
-    unread, rewired, stale, vigil, owes, queued = more
+    unread, rewired, stale, deferral, owes, queued = more
     task = TaskRun(instance, node, TaskState(state), cause and Cause(cause), attempts, failures)
     task.retry_at, task.outputs, task.stale = retry_at, from_json(outputs), bool(stale)
     task.success, task.seen, task.unread = success, seen, tuple(from_json(unread))
     task.rewired = json.loads(rewired) if rewired else None
-    task.owes_events, task.queued = bool(owes), queued
-    if vigil:
-        since, memo, reason, look, stopping = json.loads(vigil)
-        task.vigil = Deferral(since, memo, reason, look, stopping and Cause(stopping))
+    task.has_unannounced_updates, task.queued = bool(owes), queued
+    if deferral:
+        since, poll_state, reason, poll_attempt, stopping = json.loads(deferral)
+        task.deferral = Deferral(since, poll_state, reason, poll_attempt, stopping and Cause(stopping))
     return task

@@ -59,13 +59,13 @@ class AlertBatch:
     before: EventCursor
     sequence: int
     gathered: str
-    letters: list[OutboxMessage] = field(default_factory=list)
+    messages: list[OutboxMessage] = field(default_factory=list)
     told: list[SentNotice] = field(default_factory=list)
-    mended: list[SentNotice] = field(default_factory=list)
+    recovered: list[SentNotice] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
-        return (self.sequence, self.gathered) == self.before[1:] and not self.letters and not self.mended
+        return (self.sequence, self.gathered) == self.before[1:] and not self.messages and not self.recovered
 
 
 def place(connection: Connection) -> EventCursor:
@@ -86,23 +86,21 @@ def events(connection: Connection, after: int, until: int, kinds: Collection[str
     return connection.execute(query.order_by(c.sequence).limit(limit)).all()
 
 
-def save(connection: Connection, harvest: AlertBatch, now: float) -> None:
+def save(connection: Connection, alerts: AlertBatch, now: float) -> None:
     """The place and the messages in one transaction, or nothing if another reader has saved first."""
-    turn = harvest.before.turn
+    turn = alerts.before.turn
     moved = t.alert_cursor.update().where(t.alert_cursor.c.turn == turn)
-    if not connection.execute(
-        moved.values(EventCursor(turn + 1, harvest.sequence, harvest.gathered)._asdict())
-    ).rowcount:
+    if not connection.execute(moved.values(EventCursor(turn + 1, alerts.sequence, alerts.gathered)._asdict())).rowcount:
         return
-    for notice in harvest.mended:
+    for notice in alerts.recovered:
         connection.execute(
             t.alert_notice.delete().where(tuple_(_n.topic, _n.space, _n.channel, _n.mark) == tuple_(*notice[:4]))
         )
-    if harvest.letters:
+    if alerts.messages:
         fresh = {"state": "pending", "created": now, "due": now, "tries": 0, "error": ""}
-        connection.execute(t.alert.insert(), [each._asdict() | fresh for each in harvest.letters])
-    if harvest.told:
-        connection.execute(t.alert_notice.insert(), [each._asdict() for each in harvest.told])
+        connection.execute(t.alert.insert(), [each._asdict() | fresh for each in alerts.messages])
+    if alerts.told:
+        connection.execute(t.alert_notice.insert(), [each._asdict() for each in alerts.told])
 
 
 def notices(connection: Connection, topics: Collection[str]) -> list[SentNotice]:

@@ -21,15 +21,21 @@ from dawnline.core.state.descriptions import describe_instance, describe_operati
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
 from dawnline.messages import Message, localize
 from dawnline.store.queries import reads
 from dawnline.store.queries.needs_attention import AttentionRow
 from dawnline.store.schema.statements import from_json
 
-_GRAVEST = (ReasonKind.DISK_FULL, ReasonKind.NO_SERVER, ReasonKind.NO_WORKER, ReasonKind.SUSPENDED, ReasonKind.FAILED)
-_MILDEST = (ReasonKind.HELD, ReasonKind.FROZEN, ReasonKind.PAUSED, ReasonKind.STALE, ReasonKind.CALENDAR)
-_RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate((*_GRAVEST, None, *_MILDEST))}
+_MOST_URGENT = (
+    ReasonKind.DISK_FULL,
+    ReasonKind.NO_SERVER,
+    ReasonKind.NO_WORKER,
+    ReasonKind.SUSPENDED,
+    ReasonKind.FAILED,
+)
+_LEAST_URGENT = (ReasonKind.HELD, ReasonKind.FROZEN, ReasonKind.PAUSED, ReasonKind.STALE, ReasonKind.CALENDAR)
+_RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate((*_MOST_URGENT, None, *_LEAST_URGENT))}
 _READERS_COUNTED = 500
 """For all causes together."""
 _FEWEST_READERS_COUNTED = 20
@@ -94,14 +100,14 @@ def needs_attention(app: AppContext, query: AttentionQuery) -> AttentionList:
     with app.read_context() as context:
         context.catalog = catalog
         finder = RootCauseFinder(context.connection, catalog, context.now, timer=app.engine.timer, readers=readers)
-        triage = CauseGrouper(context, finder, query.space, seen)
-        triage.sort()
-        shown = nsmallest(query.limit, triage.groups.items(), key=lambda each: _rank(each[1]))
+        grouper = CauseGrouper(context, finder, query.space, seen)
+        grouper.sort()
+        shown = nsmallest(query.limit, grouper.groups.items(), key=lambda each: _rank(each[1]))
         most = max(_READERS_COUNTED // max(len(shown), 1), _FEWEST_READERS_COUNTED)
         writer = _Writer(app, context, finder, query.space, most)
         concerns = [concern for key, group in shown if (concern := writer.concern(str(key), group))]
     return AttentionList(
-        total=len(triage.groups) - len(shown) + len(concerns), concerns=concerns, partial=triage.is_partial
+        total=len(grouper.groups) - len(shown) + len(concerns), concerns=concerns, partial=grouper.is_partial
     )
 
 
@@ -119,7 +125,7 @@ class _Writer:
 
     def concern(self, key: str, group: CauseGroup) -> AttentionItem | None:
         """None if its instance has gone."""
-        ref = spot_of(group.reason) if group.reason else self._spot(group.newest)
+        ref = ref_of(group.reason) if group.reason else self._ref(group.newest)
         if ref is None:
             return None
         days = sorted(date.fromisoformat(each.bizdate) for each in group.entries.values())
@@ -135,10 +141,10 @@ class _Writer:
         self._add_affected(concern, group)
         return concern
 
-    def _spot(self, entry: AttentionRow) -> InstanceRef | None:
+    def _ref(self, entry: AttentionRow) -> InstanceRef | None:
         if entry.scope:
             instance = self.finder.state.find(entry.key)
-            return spot_of(instance) if instance else None
+            return ref_of(instance) if instance else None
         return self.finder.ref(entry.workflow, entry.period)
 
     def _reason(self, group: CauseGroup, ref: InstanceRef) -> Reason | None:
@@ -198,7 +204,7 @@ class _Writer:
             cause.message = Message("causes.operation_paused", operation=describe_operation(reason.operation))
             concern.instances = reason.operation.counts[ItemState.PENDING]
         elif reason.kind is ReasonKind.STALE:
-            changed = self.finder.changed_under(spot_of(reason))
+            changed = self.finder.changed_under(ref_of(reason))
             if source := next((each for each in changed if self.context.caller.sees(each.workflow.version)), None):
                 name = describe_instance(source.workflow.version, source.slot)
                 cause.message = Message("causes.ran_again", subject=name)
@@ -227,8 +233,8 @@ class _Writer:
         elif group.kind is ReasonKind.PAUSED:
             return
         else:
-            spots = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
-            readers = self.finder.held_up(*spots, most=self.most_held_up)
+            refs = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
+            readers = self.finder.held_up(*refs, most=self.most_held_up)
             workflows = [each.workflow.id for each in readers if self.context.caller.sees(each.workflow.version)]
             concern.held_up = len(workflows)
             concern.holds_up_more = len(readers) >= self.most_held_up or len(group.entries) > _DATES_FOLLOWED

@@ -20,7 +20,7 @@ from dawnline.core.state.instances import InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, spot_of
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
 from dawnline.engine.loop.engine import Batch
 from dawnline.store.queries import needs_attention, reads
 from dawnline.store.queries.needs_attention import AttentionRow
@@ -135,7 +135,7 @@ class CauseGrouper:
         return group
 
     def _add_reason(self, reason: Reason, *subject: Hashable) -> CauseGroup:
-        entry = _entry(spot_of(reason))
+        entry = _entry(ref_of(reason))
         group = self._add(reason.kind, entry, *subject)
         if (group.reason is None and len(group.entries) == 1) or (
             group.reason and reason.slot.at > group.reason.slot.at
@@ -198,7 +198,7 @@ class CauseGrouper:
             if operation.paused:
                 rows = reads.items(self._context.connection, operation.id, [ItemState.PENDING], None, 1)
                 front = [*front, *(InstanceKey(row.definition_id, row.period) for row in rows)]
-            for place, ref in enumerate(self._spots(front)):
+            for place, ref in enumerate(self._refs(front)):
                 if operation.paused:
                     if is_seen and place == 0:
                         self._add_reason(
@@ -215,8 +215,8 @@ class CauseGrouper:
     def _sort_unrun(self) -> None:
         """Adds the instances that a failed backfill did not run, because fixing the failure does not run them."""
         for id_, key in needs_attention.first_unrun(self._context.connection, _MOST_OPERATIONS).items():
-            for reason in (each for ref in self._spots([key]) for each in self._finder.roots(ref)):
-                is_left = reason.kind is ReasonKind.NOT_RUN and spot_of(reason).key == key
+            for reason in (each for ref in self._refs([key]) for each in self._finder.roots(ref)):
+                is_left = reason.kind is ReasonKind.NOT_RUN and ref_of(reason).key == key
                 if (
                     is_left
                     and reason.operation
@@ -232,7 +232,7 @@ class CauseGrouper:
             if kind is ReasonKind.NO_WORKER and queue == LOCAL:
                 continue
             limit = Limit(LimitKind.WORKERS, queue) if kind is ReasonKind.NO_WORKER else None
-            for ref in self._spots(keys):
+            for ref in self._refs(keys):
                 self._add_reason(Reason(kind, ref.workflow, ref.slot, limit=limit), limit)
 
     def _sort_holds(self) -> None:
@@ -249,7 +249,7 @@ class CauseGrouper:
                 break
         self.is_partial |= found == _MOST_HOLDS or (found > 0 and len(holds) > _MOST_HOLDS_READ)
 
-    def _spots(self, keys: list[InstanceKey]) -> Iterator[InstanceRef]:
+    def _refs(self, keys: list[InstanceKey]) -> Iterator[InstanceRef]:
         """Yields references without loading the instances."""
         for key in dict.fromkeys(keys):
             workflow = self._workflows.get(key.workflow)

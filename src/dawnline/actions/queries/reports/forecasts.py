@@ -87,12 +87,12 @@ def forecast(app: AppContext, query: ForecastQuery) -> ForecastView:
             raise InputError(f"that is more than {MAX_INSTANCES:,} instances; name a workflow, or add --deadlines")
     made = app.forecast({key: each.slot for key, each in subjects.items()}) if subjects else Forecast(context.now)
     with app.read_context() as context:
-        judged = [(each, _verdict(context, each, made.outlooks[key])) for key, each in subjects.items()]
+        judged = [(each, _verdict(context, each, made.instances[key])) for key, each in subjects.items()]
         judged.sort(key=lambda it: (_SEVERITY[it[1]], it[0].slot.at.timestamp(), it[0].workflow.version.name))
         last = max(
-            (it for it in judged if made.outlooks[it[0].key].last is not None),
+            (it for it in judged if made.instances[it[0].key].last is not None),
             default=None,
-            key=lambda it: made.outlooks[it[0].key].ended or 0,
+            key=lambda it: made.instances[it[0].key].ended or 0,
         )
         notes = made.notes_for(
             lambda workflow: context.may_all("viewer", [workflow]),
@@ -160,7 +160,7 @@ def _is_held_to(context: ReadContext, named: NamedInstance, deadline: float) -> 
 
 
 def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: Verdict | None) -> InstanceForecastView:
-    version, outlook = named.workflow.version, made.outlooks[named.key]
+    version, outlook = named.workflow.version, made.instances[named.key]
     zone, outcome = version.timetable.zone, context.history.outcome(named.key, None)
     deadline = version.deadline(named.slot)
     if deadline is not None and verdict != "met" and not _is_held_to(context, named, deadline):

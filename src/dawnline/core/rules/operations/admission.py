@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, intent_of
+from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, reset_request_for
 from dawnline.core.rules.operations.resume import is_done
 from dawnline.core.rules.tasks import capacity, datasets, overwrites
 from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, first_unmet
@@ -93,14 +93,14 @@ def recheck(state: SchedulerState, operation: Operation) -> None:
 def examine_item(state: SchedulerState, item: PlanItem) -> None:
     if item.state is ItemState.RUNNING:
         _follow(state, item)
-    elif item.state is ItemState.PENDING and item.ticket is None and (intent := _intent_if_ready(state, item)):
+    elif item.state is ItemState.PENDING and item.ticket is None and (request := _request_if_ready(state, item)):
         is_frozen = state.catalog.by_id[item.step.key.workflow].frozen
         if item.step.key in state.active or item.operation.kind == "mark-success" or is_frozen:
             # The item needs no permit now. If it were queued, a waiting scheduled run would start first.
-            _open(state, item, intent)
+            _open(state, item, request)
         else:
-            first = item.first_node = intent.version.first_node
-            order = state.order(intent.version, intent.slot, first, is_backfill=item.operation.is_bulk)
+            first = item.first_node = request.version.first_node
+            order = state.order(request.version, request.slot, first, is_backfill=item.operation.is_bulk)
             # The item goes behind tasks of equal order, so the previous instance starts before another is reset.
             state.enqueue(item, (*order, 1))
 
@@ -108,19 +108,19 @@ def examine_item(state: SchedulerState, item: PlanItem) -> None:
 def open_item(state: SchedulerState, item: PlanItem) -> None:
     """Resets the instance of an item at the front of the queue, if the item is still ready."""
     state.dequeue(item)
-    if (intent := _intent_if_ready(state, item)) and (instance := _open(state, item, intent)).turn is None:
-        capacity.take_turn(state, instance)
+    if (request := _request_if_ready(state, item)) and (instance := _open(state, item, request)).permit is None:
+        capacity.take_permit(state, instance)
 
 
-def _open(state: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instance:
+def _open(state: SchedulerState, item: PlanItem, request: ResetRequest) -> Instance:
     operation, key = item.operation, item.step.key
     active = state.active.get(key)
     was_suspended = active is not None and active.state is InstanceState.SUSPENDED
-    as_owner = active is None or _may_take_over(state, active, intent)
-    instance = carry_out(state, intent, operation, key.scope, as_owner=as_owner)
-    state.record(operation.kind, instance, operation.user, **_detail(item, intent))
+    as_owner = active is None or _may_take_over(state, active, request)
+    instance = carry_out(state, request, operation, key.scope, as_owner=as_owner)
+    state.record(operation.kind, instance, operation.user, **_detail(item, request))
     _move(state, item, ItemState.RUNNING)
-    if operation.kind == "mark-success" and intent.tasks in (None, intent.marked) and not was_suspended:
+    if operation.kind == "mark-success" and request.tasks in (None, request.marked) and not was_suspended:
         _end(state, item, ItemState.SUCCESS)  # The mark has started no further task.
     elif as_owner:
         state.alarms.cancel(instance)
@@ -130,10 +130,10 @@ def _open(state: SchedulerState, item: PlanItem, intent: ResetRequest) -> Instan
     return instance
 
 
-def _detail(item: PlanItem, intent: ResetRequest) -> dict[str, object]:
-    detail: dict[str, object] = {"by": item.operation.id, "version": intent.version.number}
-    if item.step.tasks is not None and intent.tasks is not None:
-        detail["tasks"] = sorted(intent.marked or intent.tasks)
+def _detail(item: PlanItem, request: ResetRequest) -> dict[str, object]:
+    detail: dict[str, object] = {"by": item.operation.id, "version": request.version.number}
+    if item.step.tasks is not None and request.tasks is not None:
+        detail["tasks"] = sorted(request.marked or request.tasks)
     return detail
 
 
@@ -150,7 +150,7 @@ def _follow(state: SchedulerState, item: PlanItem) -> None:
         _end(state, item, ItemState(item.result))
 
 
-def _intent_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
+def _request_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
     """Returns what to reset if the item can start now. Otherwise the item ends or keeps waiting."""
     operation = item.operation
     if operation.killed:
@@ -178,13 +178,13 @@ def is_waiting_to_begin(state: SchedulerState, operation: Operation) -> bool:
 def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
     key, operation = item.step.key, item.operation
     workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
-    intent = intent_of(state, instance, operation, item.step)
+    request = reset_request_for(state, instance, operation, item.step)
     active = state.active.get(key)
     if operation.kind != "mark-success":
-        has_nothing_left = intent.tasks is not None and not intent.tasks
+        has_nothing_left = request.tasks is not None and not request.tasks
         is_success = instance is not None and instance.state is InstanceState.SUCCESS
         is_settled = is_success or operation.kind != "resume" or overwrites.only_restores(operation, item.step)
-        if (has_nothing_left and is_settled) or (instance and is_success and _timer_did_it(state, item, instance)):
+        if (has_nothing_left and is_settled) or (instance and is_success and _is_done_by_timer(state, item, instance)):
             _end(state, item, ItemState.SUCCESS)
             return None
         if has_nothing_left:
@@ -192,34 +192,34 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
         # A plan waits for a frozen workflow. A single run acts like a slot: it becomes a frozen instance.
         if workflow.frozen and operation.kind != "run" and not (active and active.freeze is Freeze.RELEASED):
             return None
-        if unmet := first_unmet(state, all_needs(state, intent.version, intent.slot, key.scope, intent.tasks), item):
+        if unmet := first_unmet(state, all_needs(state, request.version, request.slot, key.scope, request.tasks), item):
             _wait(state, item, unmet)
             return None
-        if parent := _lacks_passed_task(instance, item, intent):
+        if parent := _lacks_passed_task(instance, item, request):
             _block(state, item, key, Message("plans.parent_unsuccessful", parent=parent))
             return None
-    if active is not None and not _may_take_over(state, active, intent):
+    if active is not None and not _may_take_over(state, active, request):
         if not operation.amends and active.state is not InstanceState.NOT_TRIGGERED:
             state.watch(key, None, item)  # The current run finishes first.
             return None
-        refuse_if_running(active, intent.version, intent.tasks)
-    return intent
+        refuse_if_running(active, request.version, request.tasks)
+    return request
 
 
-def _lacks_passed_task(instance: Instance | None, item: PlanItem, intent: ResetRequest) -> str | None:
+def _lacks_passed_task(instance: Instance | None, item: PlanItem, request: ResetRequest) -> str | None:
     """Finds an unselected task between two selected tasks that is no longer a success, as it was at planning."""
-    if item.step.tasks is None or intent.tasks is None or item.operation.terms.ignore_dependencies:
+    if item.step.tasks is None or request.tasks is None or item.operation.terms.ignore_dependencies:
         return None
-    passing = between(intent.version, intent.tasks)
-    record = instance if instance and instance.covers(intent.version, intent.slot) else None
+    passing = between(request.version, request.tasks)
+    record = instance if instance and instance.covers(request.version, request.slot) else None
     return (
-        next((each for _, each in lacking(record, intent.version, intent.tasks) if each in passing), None)
+        next((each for _, each in lacking(record, request.version, request.tasks) if each in passing), None)
         if passing
         else None
     )
 
 
-def _timer_did_it(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
+def _is_done_by_timer(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
     """Whether a scheduled run, released by the plan's earlier steps, has already done the item's work."""
     run, operation = instance.run, item.operation
     if not item.step.after or item.step.passed_over or operation.terms.params:
@@ -232,7 +232,7 @@ def _timer_did_it(state: SchedulerState, item: PlanItem, instance: Instance) -> 
 def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
     need = unmet.need
     if not unmet.is_under_way:
-        lacks = describe_need(need, unmet.standing, state.outcome(need.key, need.task))
+        lacks = describe_need(need, unmet.status, state.outcome(need.key, need.task))
         _block(state, item, need.key, Message("plans.needs", need=lacks))
         return
     state.watch(need.key, need.task, item)
@@ -245,12 +245,12 @@ def _failure_before(state: SchedulerState, item: PlanItem) -> InstanceKey | None
     for ordinal, link in item.step.after:
         result = item.operation.unsuccessful.get(ordinal)
         rules_out = result and (link is StepLink.SUCCEEDED or (link and result is ItemState.NOT_RUN))
-        if rules_out and (key := _unless_fixed(state, item.operation, ordinal)):
+        if rules_out and (key := _still_unsuccessful(state, item.operation, ordinal)):
             return key
     return None
 
 
-def _unless_fixed(state: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
+def _still_unsuccessful(state: SchedulerState, operation: Operation, ordinal: int) -> InstanceKey | None:
     """Returns the instance of an unsuccessful step. If its work has been done since, marks the step a success."""
     ((step, _),) = state.history.steps(operation.id, ordinal, 1)
     # A step that was not run is handled by `release`, which relies on its state.
@@ -268,9 +268,9 @@ def _block(state: SchedulerState, item: PlanItem, cause: InstanceKey, note: str)
     _end(state, item, ItemState.NOT_RUN, note)
 
 
-def _may_take_over(state: SchedulerState, instance: Instance, intent: ResetRequest) -> bool:
+def _may_take_over(state: SchedulerState, instance: Instance, request: ResetRequest) -> bool:
     """Whether the item can take over a scheduled run: the run only waits, and the item runs all its tasks."""
-    if instance.key in state.items or intent.marked or intent.tasks is not None:
+    if instance.key in state.items or request.marked or request.tasks is not None:
         return False
     return not instance.begun or instance.state is InstanceState.NOT_TRIGGERED
 
@@ -305,7 +305,7 @@ def _end_if_done(state: SchedulerState, operation: Operation) -> None:
     if not operation.live and operation.admitted == operation.steps:
         tried = [ordinal for ordinal, new_state in operation.unsuccessful.items() if new_state is not ItemState.NOT_RUN]
         for ordinal in tried if operation.resumed and not operation.killed else ():
-            _unless_fixed(state, operation, ordinal)
+            _still_unsuccessful(state, operation, ordinal)
         state.may_release |= bool(state.blockers)  # Blocked steps may have waited for this operation.
         operation.ended = state.now
         state.changes.operations[operation] = None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dawnline.core.rules.operations.admission import read_again, recheck
-from dawnline.core.rules.operations.reset_selection import intent_of
+from dawnline.core.rules.operations.reset_selection import reset_request_for
 from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.reset import refuse_if_running
 from dawnline.core.state.descriptions import describe_instance
@@ -28,8 +28,8 @@ def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep
     for step in steps if operation.amends else ():
         if instance := state.active.get(step.key):
             try:
-                intent = intent_of(state, instance, operation, step)
-                refuse_if_running(instance, intent.version, intent.tasks)
+                request = reset_request_for(state, instance, operation, step)
+                refuse_if_running(instance, request.version, request.tasks)
             except InputError as error:
                 raise InputError(
                     join(": ", [describe_instance(instance.workflow.version, instance.slot), error])
@@ -103,7 +103,7 @@ def _reopen(state: SchedulerState, operation: Operation) -> None:
         changes.items[PlanItem(operation, item.step)] = None
     operation.counts, operation.killed = counts, False
     changes.reopened.append(operation)
-    _go_on(state, operation)
+    _continue(state, operation)
 
 
 def release(state: SchedulerState) -> None:
@@ -120,11 +120,11 @@ def release(state: SchedulerState) -> None:
     operation.counts.update({ItemState.NOT_RUN: -count, ItemState.PENDING: count})
     operation.resumed = "fix"
     state.changes.released.append(operation)
-    _go_on(state, operation)
+    _continue(state, operation)
     _record(state, "resume", operation, None)
 
 
-def _go_on(state: SchedulerState, operation: Operation) -> None:
+def _continue(state: SchedulerState, operation: Operation) -> None:
     if operation.ended is not None:
         operation.ended, operation.paused = None, False
         adopt(state, operation)

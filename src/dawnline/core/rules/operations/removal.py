@@ -30,7 +30,7 @@ def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | Non
                 state.record("kill", task.instance, user, tasks=[task.node.name])
                 cancel(state, task)
                 killed.append(key)
-        elif instance := instance or _pre_empt(state, key):
+        elif instance := instance or _cancel_in_advance(state, key):
             state.record("kill", instance, user)
             halt(state, instance, Halt.KILLED)
             killed.append(key)
@@ -42,7 +42,7 @@ def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | Non
     return killed
 
 
-def _pre_empt(state: SchedulerState, key: InstanceKey) -> Instance | None:
+def _cancel_in_advance(state: SchedulerState, key: InstanceKey) -> Instance | None:
     workflow = state.catalog.by_id[key.workflow]
     slot = workflow.version.timetable.by_key(key.period)  # The schedule may have been edited since the request.
     if key.scope or not (slot and workflow.online and workflow.fires and slot.key > workflow.fired):
@@ -74,7 +74,7 @@ def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:
         del state.unsettled[instance]
     note_deletion(state, instance)
     state.record("delete", instance, user)
-    state.at_rest[key] = None
+    state.inactive[key] = None
     state.changes.forget(instance)
     if key == InstanceKey(key.workflow, instance.workflow.earliest or 0):
         instance.workflow.earliest = _earliest_after(state, key)
@@ -84,7 +84,7 @@ def delete(state: SchedulerState, key: InstanceKey, user: str) -> None:
 def _earliest_after(state: SchedulerState, key: InstanceKey) -> int | None:
     """Finds the next period with an instance, including the instances that this batch made or deleted."""
     stored = state.history.next_period(key.workflow, key.period)
-    while stored is not None and state.at_rest.get(InstanceKey(key.workflow, stored), ...) is None:
+    while stored is not None and state.inactive.get(InstanceKey(key.workflow, stored), ...) is None:
         stored = state.history.next_period(key.workflow, stored)
     made = (each.key for each in state.changes.instances if each.key.workflow == key.workflow)
     periods = [each.period for each in made if not each.scope]

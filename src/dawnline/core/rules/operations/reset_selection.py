@@ -36,7 +36,9 @@ class ResetRequest(NamedTuple):
     """The given parameter values of its run."""
 
 
-def intent_of(state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep) -> ResetRequest:
+def reset_request_for(
+    state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep
+) -> ResetRequest:
     """Returns what a step resets. Raises `InputError` with the reason if the step cannot run."""
     workflow, draft = state.catalog.by_id[step.key.workflow], operation.terms.draft
     if not workflow.online and draft is None:
@@ -53,14 +55,14 @@ def intent_of(state: SchedulerState, instance: Instance | None, operation: Opera
     names = None if step.tasks is None else names_of(version, step.tasks)
     if names is not None and not names:
         raise InputError(Message("plans.tasks_gone", version=version.number))
-    intent = ResetRequest(version, slot, set())
+    request = ResetRequest(version, slot, set())
     if not overwrites.only_restores(operation, step):
-        intent = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))
+        request = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))
     requested, keeps = operation.terms.params, operation.keeps_values
-    if intent.tasks is not None and overwrites.restores(operation, step):
-        requested, keeps = (requested, keeps) if intent.tasks else ({}, True)  # Restore the earlier values.
-        intent = intent._replace(tasks=intent.tasks | overwrites.tasks_to_restore(operation, instance, version))
-    return intent._replace(values=next_values(instance, version, requested, intent.tasks, keeps=keeps))
+    if request.tasks is not None and overwrites.restores(operation, step):
+        requested, keeps = (requested, keeps) if request.tasks else ({}, True)  # Restore the earlier values.
+        request = request._replace(tasks=request.tasks | overwrites.tasks_to_restore(operation, instance, version))
+    return request._replace(values=next_values(instance, version, requested, request.tasks, keeps=keeps))
 
 
 def version_to_mark(instance: Instance) -> Version:
@@ -99,16 +101,16 @@ def _marking(instance: Instance | None, version: Version, slot: Slot, names: set
     # With `terminate`, a failure stops tasks that do not follow it, too.
     reach = instance.tasks if instance.halt is Halt.TERMINATED else with_following(version, names)
     held_back = (name for name in reach if instance.tasks[name].state in _HELD_BACK)
-    is_mended = any(not instance.tasks[name].succeeded for name in names)
-    freed = {name for name in held_back if is_mended and instance.tasks[name].cause is not Cause.UNSELECTED}
+    is_fixed = any(not instance.tasks[name].succeeded for name in names)
+    freed = {name for name in held_back if is_fixed and instance.tasks[name].cause is not Cause.UNSELECTED}
     return ResetRequest(version, slot, names | with_following(version, freed), frozenset(names))
 
 
 def carry_out(
-    state: SchedulerState, intent: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
+    state: SchedulerState, request: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
 ) -> Instance:
     """Resets the instance. Without `as_owner`, the run stays with the timer or the request that owns it."""
-    version, slot, names, marked, resumes, values = intent
+    version, slot, names, marked, resumes, values = request
     before = state.find(InstanceKey(version.workflow_id, slot.key, scope))
     kept = {name: task.outputs for name, task in before.tasks.items() if task.succeeded} if before and marked else {}
     if not as_owner and names is None:
@@ -124,5 +126,5 @@ def carry_out(
             staleness.record_inputs(state, task, read_by(state, task))
             end_task(state, task, TaskState.SUCCESS, is_new=name not in kept and task.attempts > 0)
     if operation.kind == "mark-success" and (before is None or not instance.unended):
-        instance.early_for, instance.owed = None, False  # The timer will skip this slot.
+        instance.early_for, instance.is_scheduled_run_pending = None, False  # The timer will skip this slot.
     return instance

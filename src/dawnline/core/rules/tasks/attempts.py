@@ -12,11 +12,11 @@ from dawnline.model.dates.parsing import format_duration
 from dawnline.model.definitions.task import Retry
 from dawnline.model.jobs import LockWait, Result
 
-LONGEST_VIGIL = 86400.0
+DEFAULT_POLL_TIMEOUT = 86400.0
 """Applies to a polling task that has no timeout."""
 
 _CAUSES = {"error": Cause.ERROR, "lost": Cause.LOST, "killed": Cause.KILLED, "not_yet": Cause.NOT_YET}
-_LAST_LOOK_SECONDS = 60
+_LAST_POLL_SECONDS = 60
 _REPORT_SECONDS = 15
 _CANNOT_RUN = (None, 126, 127)
 """The exit statuses of a command that cannot run, so that polling again would not help."""
@@ -32,19 +32,19 @@ def start(state: SchedulerState, task: TaskRun) -> None:
         state.move(task, TaskState.WAITING)
         state.agenda.append(instance)
         return
-    if spec.depends_on and not task.is_between_looks and unmet_by(state, instance, task_needs(state, task)):
+    if spec.depends_on and not task.is_between_polls and unmet_by(state, instance, task_needs(state, task)):
         state.move(task, TaskState.WAITING)
         state.agenda.append(task)
         return
 
     state.dequeue(task)
-    if instance.turn is None:
-        capacity.take_turn(state, instance)
+    if instance.permit is None:
+        capacity.take_permit(state, instance)
     if not instance.begun:
         instance.run.started = state.now
         state.changes.runs[instance.run] = None
         datasets.run_begins(state, instance)
-    if not task.is_between_looks:
+    if not task.is_between_polls:
         staleness.record_inputs(state, task, read_by(state, task))
     if (found := objection(state, task)) is None:
         _attempt(state, task)
@@ -64,10 +64,12 @@ def _attempt(state: SchedulerState, task: TaskRun) -> None:
         sub_workflows.begin(state, task)
         return
     state.move(task, TaskState.RUNNING)
-    if task.vigil and task.vigil.look:  # Replace the last poll, or one night would store thousands of equal attempts.
-        state.changes.superseded.append(task.vigil.look)
+    if (
+        task.deferral and task.deferral.poll_attempt
+    ):  # Replace the last poll, or one night would store thousands of equal attempts.
+        state.changes.superseded.append(task.deferral.poll_attempt)
         task.attempts -= 1
-        task.vigil = task.vigil._replace(look=0)
+        task.deferral = task.deferral._replace(poll_attempt=0)
     attempt = state.new_attempt(task, started=state.now)
     if task.node.needs_worker:
         task.attempt, attempt.queue = attempt, state.queue_of(task.node, task.instance.version.name.space)
@@ -114,13 +116,13 @@ def note_lock_wait(state: SchedulerState, attempt: Attempt, wait: LockWait) -> N
 def _watch_timeout(state: SchedulerState, attempt: Attempt, not_before: float = 0) -> None:
     task = attempt.task
     if (timeout := _timeout(task)) is not None and attempt.stopping is None and not attempt.is_unclaimed:
-        since = task.vigil.since if task.vigil else attempt.started
-        due = max(since + timeout, attempt.started + min(timeout, _LAST_LOOK_SECONDS))
+        since = task.deferral.since if task.deferral else attempt.started
+        due = max(since + timeout, attempt.started + min(timeout, _LAST_POLL_SECONDS))
         state.alarms.set(task, max(due + attempt.lock_wait.seconds, not_before))
 
 
 def _timeout(task: TaskRun) -> float | None:
-    return task.node.spec.timeout or (LONGEST_VIGIL if task.node.polling else None)
+    return task.node.spec.timeout or (DEFAULT_POLL_TIMEOUT if task.node.polling else None)
 
 
 def wake(state: SchedulerState, task: TaskRun) -> None:
@@ -155,7 +157,7 @@ def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     state.changes.attempts[attempt] = None
     if result["outcome"] == "success":
         task.cause, task.outputs = None, result.get("outputs", {}) | _measures(attempt, succeeded=True)
-        task.vigil = None
+        task.deferral = None
         if task.node.spec.updates:
             datasets.written(state, task)
         end_task(state, task, TaskState.SUCCESS)
@@ -170,12 +172,12 @@ def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
         task.cause = Cause.KILLED if attempt.cause is Cause.NOT_YET else attempt.cause
         end_task(state, task, TaskState.CANCELLED)
         return
-    if attempt.cause is Cause.NOT_YET and _look_again(state, attempt, result.get("memo", "")):
+    if attempt.cause is Cause.NOT_YET and _poll_again(state, attempt, result.get("memo", "")):
         return
     if attempt.cause is Cause.NOT_YET or (attempt.cause is Cause.KILLED and attempt.stopping is Cause.TIMEOUT):
-        last_look = ": " + attempt.message if attempt.cause is Cause.NOT_YET else ""
+        last_poll = ": " + attempt.message if attempt.cause is Cause.NOT_YET else ""
         attempt.cause = Cause.TIMEOUT
-        attempt.message = Message("scheduler.timed_out", timeout=format_duration(_timeout(task) or 0)) + last_look
+        attempt.message = Message("scheduler.timed_out", timeout=format_duration(_timeout(task) or 0)) + last_poll
     is_unsafe = may_have_committed and not task.node.spec.settings.get("idempotent")
     if is_unsafe and (task.node.spec.retry.times or attempt.cause is not Cause.ERROR):
         attempt.message += Message("scheduler.may_be_committed")
@@ -196,15 +198,15 @@ def _forbid_callers_to_retry(state: SchedulerState, task: TaskRun) -> None:
         task = caller
 
 
-def _look_again(state: SchedulerState, attempt: Attempt, memo: str) -> bool:
+def _poll_again(state: SchedulerState, attempt: Attempt, poll_state: str) -> bool:
     """Schedules the next poll. Returns False if the task has reached its timeout."""
     task, polling = attempt.task, attempt.task.node.polling
-    since = task.vigil.since if task.vigil else attempt.started
+    since = task.deferral.since if task.deferral else attempt.started
     limit = since + (_timeout(task) or 0)
     if polling is None or state.now >= limit:
         return False
     state.move(task, TaskState.WAITING)
-    task.vigil = Deferral(since, memo, attempt.message, attempt.id if task.vigil else 0)
+    task.deferral = Deferral(since, poll_state, attempt.message, attempt.id if task.deferral else 0)
     task.cause, task.retry_at = None, min(state.now + polling.every, limit)
     state.alarms.set(task, task.retry_at)
     return True
@@ -218,7 +220,7 @@ def _fail(state: SchedulerState, attempt: Attempt, error_output: str) -> None:
     retries = bool(error_output) and _may_retry(state, task, error_output)
     # A lost poll keeps its state, or the retry would submit its job again.
     if not task.node.is_call and not (retries and attempt.cause is Cause.LOST):
-        task.vigil = None
+        task.deferral = None
     if retries:
         state.move(task, TaskState.RETRYING)
         task.retry_at = state.now + retry_delay(task.node.spec.retry, task.failures)
@@ -229,7 +231,7 @@ def _fail(state: SchedulerState, attempt: Attempt, error_output: str) -> None:
 
 
 def _measures(attempt: Attempt, *, succeeded: bool) -> dict[str, str]:
-    since = vigil.since if (vigil := attempt.task.vigil) else attempt.started
+    since = deferral.since if (deferral := attempt.task.deferral) else attempt.started
     return attempt.task.node.spec.measure(succeeded=succeeded, seconds=(attempt.ended or since) - since)
 
 

@@ -19,11 +19,13 @@ MAX_WAITING_SESSIONS = 32
 def obstacle(state: SchedulerState, work: Work) -> Limit | None:
     if isinstance(work, PlanItem):
         workflow, node = state.catalog.by_id[work.step.key.workflow], work.first_node
-        turn = _full_turn(state, workflow, work.operation)
-        return turn or (_full_queue(state, node, workflow.version.name.space) if node and node.needs_worker else None)
+        permit = _full_permit_limit(state, workflow, work.operation)
+        return permit or (_full_queue(state, node, workflow.version.name.space) if node and node.needs_worker else None)
     instance = work.instance
-    if instance.turn is None and (turn := _full_turn(state, instance.workflow, state.operation_of(instance))):
-        return turn
+    if instance.permit is None and (
+        permit := _full_permit_limit(state, instance.workflow, state.operation_of(instance))
+    ):
+        return permit
     if not work.node.needs_worker or objection(state, work):
         return None
     for limit, size in _task_limits(state, work):
@@ -51,14 +53,14 @@ def _full_queue(state: SchedulerState, node: TaskNode, space: str) -> Limit | No
     return limit if state.usage[limit] >= state.workers.get(queue, 0) else None
 
 
-def _turn(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, int]:
+def _permit_limit(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, int]:
     if operation is not None and operation.terms.parallel is not None:
         return Limit(LimitKind.PARALLEL, operation.id), operation.terms.parallel
     return Limit(LimitKind.MAX_PARALLEL, workflow.id), workflow.version.spec.max_parallel
 
 
-def _full_turn(state: SchedulerState, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
-    limit, size = _turn(workflow, operation)
+def _full_permit_limit(state: SchedulerState, workflow: LiveWorkflow, operation: Operation | None) -> Limit | None:
+    limit, size = _permit_limit(workflow, operation)
     return limit if state.usage[limit] >= size else None
 
 
@@ -80,9 +82,9 @@ def _file_is_taken(state: SchedulerState, task: TaskRun) -> bool:
     return task.ticket is not None and state.ready.is_behind(task.ticket, WAREHOUSE_FILE)
 
 
-def take_turn(state: SchedulerState, instance: Instance) -> None:
-    instance.turn, _ = _turn(instance.workflow, state.operation_of(instance))
-    state.usage[instance.turn] += 1
+def take_permit(state: SchedulerState, instance: Instance) -> None:
+    instance.permit, _ = _permit_limit(instance.workflow, state.operation_of(instance))
+    state.usage[instance.permit] += 1
     state.changes.instances[instance] = None
     _unpark(state, instance)
 

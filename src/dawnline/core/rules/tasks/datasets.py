@@ -27,8 +27,8 @@ def written(state: SchedulerState, task: TaskRun) -> None:
     """Records that a task wrote its datasets. A test does not count, nor an early run that the timer repeats."""
     outermost = task.instance.outermost
     is_early = outermost.early_for is not None and outermost.version.fires_with(outermost.workflow.timer)
-    task.owes_events = not (is_early or outermost.version.is_draft)
-    for key, dataset in _readers(state, task) if task.owes_events else ():
+    task.has_unannounced_updates = not (is_early or outermost.version.is_draft)
+    for key, dataset in _readers(state, task) if task.has_unannounced_updates else ():
         before = state.updates.get(key, _NONE)
         _store(state, key, replace(before, unchecked=before.unchecked | {dataset}))
 
@@ -53,7 +53,7 @@ def instance_ended(state: SchedulerState, instance: Instance) -> None:
         _store(state, instance.key, replace(state.updates.get(instance.key, _NONE), written=frozenset()))
     deliver(state, instance.key)
     if instance.caller is None and instance.version.may_write_datasets:
-        for key in dict.fromkeys(key for task in _vouched_for(state, instance) for key in _announce(state, task)):
+        for key in dict.fromkeys(key for task in _checked_writers(state, instance) for key in _announce(state, task)):
             deliver(state, key)
 
 
@@ -78,20 +78,20 @@ def _are_enough(updates: DatasetUpdates, reader: Version) -> bool:
 
 
 def _announce(state: SchedulerState, task: TaskRun) -> Iterator[InstanceKey]:
-    task.owes_events = False
+    task.has_unannounced_updates = False
     state.changes.tasks[task] = None
     for dataset in task.node.spec.updates:
         state.record("dataset", task.instance, dataset=dataset, bizdate=task.instance.slot.bizdate.isoformat())
     for key, dataset in _readers(state, task):
         before = state.updates.get(key, _NONE)
-        counts = {dataset} if _is_ripe(state, key, task.instance.slot) else set()
+        counts = {dataset} if _may_trigger(state, key, task.instance.slot) else set()
         _store(state, key, DatasetUpdates(before.written | counts, before.unchecked - {dataset}))
         if reader := state.find(key):
             staleness.mark_whole(state, reader)
         yield key
 
 
-def _is_ripe(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
+def _may_trigger(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
     """Whether an update may start the slot: it is due, or it has no timer and has the written business date."""
     reader = state.catalog.by_id[key.workflow]
     slot = reader.version.timetable.by_key(key.period)
@@ -99,14 +99,14 @@ def _is_ripe(state: SchedulerState, key: InstanceKey, written: Slot) -> bool:
     return is_due or (slot is not None and not reader.fires and slot.bizdate == written.bizdate)
 
 
-def _vouched_for(state: SchedulerState, instance: Instance) -> list[TaskRun]:
+def _checked_writers(state: SchedulerState, instance: Instance) -> list[TaskRun]:
     """Returns the tasks, also in sub-workflows, that have unannounced updates and have passed their checks."""
     found = []
     for task in instance.tasks.values():
-        if task.owes_events and task.state is TaskState.SUCCESS and _has_passed(state, task):
+        if task.has_unannounced_updates and task.state is TaskState.SUCCESS and _has_passed(state, task):
             found.append(task)
         elif task.node.is_call and (called := state.find(task.called)) and called.over and _has_passed(state, task):
-            found += _vouched_for(state, called)
+            found += _checked_writers(state, called)
     return found
 
 

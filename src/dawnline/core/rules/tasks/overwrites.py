@@ -24,15 +24,15 @@ def note_attempt(state: SchedulerState, task: TaskRun) -> None:
         task = task.instance.caller
     operation, (workflow, period, _), key = state.operation_of(outermost), outermost.key, task.node.key
     overwrite = operation.terms.overwrites.get(str(workflow)) if operation else None
-    is_foreseen = overwrite is not None and key in overwrite["tasks"]
-    if not (is_foreseen or (has_ended and may_use_data(task.node.spec))):
+    is_planned = overwrite is not None and key in overwrite["tasks"]
+    if not (is_planned or (has_ended and may_use_data(task.node.spec))):
         return
     # Look it up now: a later date may have run since the plan was made.
     latest = state.history.last_success(workflow, key)
     if latest is None or latest == period or (latest < period and not outermost.key.scope):
         return
     write = LateWrite(workflow, key, state.counters.success)
-    if is_foreseen:
+    if is_planned:
         mark_set_back(state, write)
     else:  # Only lineage can tell whether it replaces a table, and that is not read on the engine's thread.
         state.changes.late_writes.append(write)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dawnline.core.rules.tasks import datasets, staleness
 from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, task_needs, unmet_by, workflow_needs
-from dawnline.core.rules.tasks.reset import run_owed
+from dawnline.core.rules.tasks.reset import open_scheduled_run
 from dawnline.core.state.dependencies import selects_nothing
 from dawnline.core.state.edges import verdict
 from dawnline.core.state.instances import Instance, TaskRun, instance_state
@@ -41,10 +41,10 @@ def _may_begin(state: SchedulerState, instance: Instance) -> bool:
         halt(state, instance, Halt.NOTHING_SELECTED)
         return False
     if datasets.is_held(state, instance):
-        _step_back(state, instance)
+        _return_to_waiting(state, instance)
         return False
     if unmet := unmet_by(state, instance, workflow_needs(state, instance)):
-        _step_back(state, instance)
+        _return_to_waiting(state, instance)
         if not _wait(state, instance, instance, unmet):
             for task in instance.tasks.values():
                 if task.state is TaskState.WAITING:
@@ -56,9 +56,9 @@ def _may_begin(state: SchedulerState, instance: Instance) -> bool:
     return True
 
 
-def _step_back(state: SchedulerState, instance: Instance) -> None:
+def _return_to_waiting(state: SchedulerState, instance: Instance) -> None:
     """Makes a queued instance wait again. It releases its permit, which its previous slot may need."""
-    state.give_up_turn(instance)
+    state.release_permit(instance)
     for task in instance.tasks.values():
         if task.state is TaskState.QUEUED:
             state.move(task, TaskState.WAITING)
@@ -98,7 +98,7 @@ def _may_start(state: SchedulerState, task: TaskRun) -> bool:
     if task.is_frozen:
         state.unsettled[task.instance] = None
         return False
-    if not task.node.spec.depends_on or task.is_between_looks:
+    if not task.node.spec.depends_on or task.is_between_polls:
         return True
     unmet = unmet_by(state, task.instance, task_needs(state, task))
     if unmet and not _wait(state, task.instance, task, unmet):
@@ -126,7 +126,7 @@ def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
     spec = task.node.spec
     if spec.disabled:
         return SkipReason()
-    if not (spec.latest_only or spec.precondition) or task.failures or task.is_between_looks:
+    if not (spec.latest_only or spec.precondition) or task.failures or task.is_between_polls:
         return None
     if spec.latest_only and is_superseded(state, task.instance):
         return SkipReason()
@@ -200,8 +200,8 @@ def end_task(state: SchedulerState, task: TaskRun, new_state: TaskState, *, is_n
 def halt(state: SchedulerState, instance: Instance, reason: Halt) -> None:
     """Starts no more tasks in an instance, and cancels its unfinished tasks unless it is only suspended."""
     instance.halt = reason
-    if reason is Halt.KILLED and instance.owed:  # This also cancels the scheduled run.
-        instance.owed, instance.early_for = False, None
+    if reason is Halt.KILLED and instance.is_scheduled_run_pending:  # This also cancels the scheduled run.
+        instance.is_scheduled_run_pending, instance.early_for = False, None
     state.changes.instances[instance] = None
     state.unsettled[instance] = None
     for task in instance.tasks.values():
@@ -225,8 +225,8 @@ def stop(state: SchedulerState, task: TaskRun, cause: Cause) -> None:
         attempt.stopping = cause
         state.changes.attempts[attempt] = None
         state.changes.kills.append(attempt)
-    elif task.node.is_call and task.vigil and task.vigil.stopping is not Cause.KILLED:
-        task.vigil = task.vigil._replace(stopping=cause)
+    elif task.node.is_call and task.deferral and task.deferral.stopping is not Cause.KILLED:
+        task.deferral = task.deferral._replace(stopping=cause)
         state.changes.tasks[task] = None
         state.agenda.append(task)
         if (called := state.active.get(task.called)) and called.caller is task:
@@ -247,7 +247,7 @@ def settle_instance(state: SchedulerState, instance: Instance) -> None:
     if new_state not in (InstanceState.WAITING, InstanceState.FROZEN, InstanceState.RUNNING):
         state.record(new_state, instance, **({"halt": instance.halt} if instance.halt else {}))
     if new_state not in ACTIVE:
-        state.give_up_turn(instance)
+        state.release_permit(instance)
         state.notify(instance.key)
     if instance.over:
         _close(state, instance)
@@ -257,15 +257,15 @@ def _close(state: SchedulerState, instance: Instance) -> None:
     instance.run.ended, instance.run.state = state.now, instance.state
     state.changes.runs[instance.run] = None
     state.alarms.cancel(instance)
-    state.at_rest[instance.key] = state.active.pop(instance.key)
+    state.inactive[instance.key] = state.active.pop(instance.key)
     staleness.schedule_sweep(state, instance.key)
     if item := state.items.pop(instance.key, None):
         item.result = result_of(instance, item.tasks)
         state.agenda.append(item)
     instance.freeze = None
-    if instance.owed:
-        instance.owed = False
+    if instance.is_scheduled_run_pending:
+        instance.is_scheduled_run_pending = False
         online = instance.workflow.version
         if instance.workflow.online and (slot := online.timetable.by_key(instance.key.period)):
-            run_owed(state, instance, slot)
+            open_scheduled_run(state, instance, slot)
     datasets.instance_ended(state, instance)

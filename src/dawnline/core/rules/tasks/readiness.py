@@ -7,9 +7,9 @@ from dawnline.core.state.dependencies import (
     Need,
     NeedStatus,
     dependency_needs,
+    need_status,
     previous_needs,
     previous_slots,
-    standing,
 )
 from dawnline.core.state.instances import Instance, TaskRun
 from dawnline.core.state.operations import PlanItem
@@ -20,11 +20,11 @@ from dawnline.model.dates.slots import Slot
 
 class UnmetNeed(NamedTuple):
     need: Need
-    standing: NeedStatus
+    status: NeedStatus
 
     @property
     def is_under_way(self) -> bool:
-        return self.standing in (NeedStatus.ACTIVE, NeedStatus.PLANNED)
+        return self.status in (NeedStatus.ACTIVE, NeedStatus.PLANNED)
 
 
 def workflow_needs(state: SchedulerState, instance: Instance) -> list[Need]:
@@ -86,7 +86,7 @@ def unmet_needs(
         return
     for need in needs:
         outcome = state.outcome(need.key, need.task)
-        status = standing(need, outcome, item.operation.id if item else None)
+        status = need_status(need, outcome, item.operation.id if item else None)
         if status is NeedStatus.MET:
             continue
         other = state.planned_by(need.key) if item and status is not NeedStatus.ACTIVE else None

@@ -83,7 +83,7 @@ def reset(
     return instance
 
 
-def run_owed(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
+def open_scheduled_run(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
     """Opens the scheduled run of an instance that ran early, for another period, or only in part."""
     version = instance.workflow.version
     tasks = never_asked_for(instance) if instance.early_for is None and instance.covers(version, slot) else None
@@ -93,7 +93,7 @@ def run_owed(state: SchedulerState, instance: Instance, slot: Slot) -> Instance:
 
 def activate(state: SchedulerState, instance: Instance) -> None:
     """Makes an instance active, and puts it on the agenda."""
-    state.at_rest.pop(instance.key, None)
+    state.inactive.pop(instance.key, None)
     state.active[instance.key] = instance
     tasks = instance.tasks
     children: dict[str, list[tuple[str, Edge]]] | None = None
@@ -133,8 +133,8 @@ def _adopt(state: SchedulerState, instance: Instance, version: Version) -> None:
     instance.tasks, instance.version = {}, version
     for name, node in version.nodes.items():
         if task := old.pop(node.key, None):
-            if task.vigil and task.node.spec != node.spec:
-                task.vigil = None
+            if task.deferral and task.node.spec != node.spec:
+                task.deferral = None
                 state.changes.tasks[task] = None
             task.node, instance.tasks[name] = node, task
         else:
@@ -160,11 +160,11 @@ def _reset_tasks(
             task.cause, task.failures, task.retry_at, task.outputs, task.stale = None, 0, None, {}, False
             task.rewired = None
             if not (resumes and task.node.is_call) or any(parent in names for parent in task.node.spec.after):
-                task.vigil = None
+                task.deferral = None
         elif is_new:
             if task.state is not TaskState.WAITING:
                 state.move(task, TaskState.WAITING)
             state.move(task, TaskState.NOT_TAKEN)
-            task.cause, task.outputs, task.stale, task.retry_at, task.vigil = Cause.UNSELECTED, {}, False, None, None
+            task.cause, task.outputs, task.stale, task.retry_at, task.deferral = Cause.UNSELECTED, {}, False, None, None
         elif task.state is TaskState.QUEUED:
             state.move(task, TaskState.WAITING)  # Its edges may lead from a task that has just been reset.

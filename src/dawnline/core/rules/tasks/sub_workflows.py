@@ -12,48 +12,50 @@ from dawnline.model.definitions.task_graph import topological_order
 from dawnline.model.jobs import Result
 
 # The stages of a call, which are stored. A retry or a resume continues a stopped call.
-_BEGIN, _GO_ON, _OPEN, _STOPPED = "begin", "go on", "open", "stopped"
+_BEGIN, _CONTINUE, _OPEN, _STOPPED = "begin", "go on", "open", "stopped"
 
 
 def begin(state: SchedulerState, task: TaskRun) -> None:
     state.move(task, TaskState.RUNNING)
-    task.vigil = Deferral(state.now, _GO_ON if task.memo == _STOPPED else _BEGIN)
+    task.deferral = Deferral(state.now, _CONTINUE if task.poll_state == _STOPPED else _BEGIN)
     adopt(state, task)
 
 
 def adopt(state: SchedulerState, task: TaskRun) -> None:
     """Starts to watch a call, when the call begins and after a restart."""
-    assert task.vigil is not None
-    if task.node.spec.timeout is not None and task.vigil.stopping is None:
-        state.alarms.set(task, task.vigil.since + task.node.spec.timeout)
-    if task.memo == _OPEN and (called := state.active.get(task.called)):
+    assert task.deferral is not None
+    if task.node.spec.timeout is not None and task.deferral.stopping is None:
+        state.alarms.set(task, task.deferral.since + task.node.spec.timeout)
+    if task.poll_state == _OPEN and (called := state.active.get(task.called)):
         called.caller = task
     state.agenda.append(task)
 
 
 def follow(state: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | None:
     """Advances a call. Returns its only attempt and the result when the call has ended."""
-    vigil, key = task.vigil, task.called
-    assert vigil is not None
+    deferral, key = task.deferral, task.called
+    assert deferral is not None
     try:
-        if vigil.memo != _OPEN and not vigil.stopping and key not in state.active:  # An operator may be rerunning it.
+        if (
+            deferral.poll_state != _OPEN and not deferral.stopping and key not in state.active
+        ):  # An operator may be rerunning it.
             _open(state, task, key)
-        if key in state.active and (task.memo == _OPEN or not vigil.stopping):
+        if key in state.active and (task.poll_state == _OPEN or not deferral.stopping):
             state.watch(key, None, task)
             return None
-        result = _result(state, task, state.find(key) if task.memo == _OPEN else None)
+        result = _result(state, task, state.find(key) if task.poll_state == _OPEN else None)
     except InputError as error:
         result = Result(outcome="error", ended=state.now, message=str(error))
-    has_stopped = result["outcome"] != "success" and task.memo != _BEGIN
-    task.vigil = Deferral(vigil.since, _STOPPED) if has_stopped else None
-    attempt = state.new_attempt(task, started=vigil.since)
-    attempt.stopping = vigil.stopping
+    has_stopped = result["outcome"] != "success" and task.poll_state != _BEGIN
+    task.deferral = Deferral(deferral.since, _STOPPED) if has_stopped else None
+    attempt = state.new_attempt(task, started=deferral.since)
+    attempt.stopping = deferral.stopping
     return attempt, result
 
 
 def _open(state: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
     """Starts the sub-workflow, always in its online version, so that a retry runs the fixed code."""
-    assert task.vigil is not None
+    assert task.deferral is not None
     caller = task.instance
     callee = state.catalog.online(key.workflow)
     if callee is None:
@@ -61,22 +63,22 @@ def _open(state: SchedulerState, task: TaskRun, key: InstanceKey) -> None:
     traits = caller.version.traits(task.node.spec.type)
     values = traits.pass_on(task, callee, state.spaces[caller.version.name.space], state.now)
     before = state.find(key)
-    goes_on = before is not None and task.memo == _GO_ON and before.run.params == values
-    names = resumable(before, callee) if before and goes_on else None
+    continues = before is not None and task.poll_state == _CONTINUE and before.run.params == values
+    names = resumable(before, callee) if before and continues else None
     if names is None or names:
-        called = reset(state, callee, caller.slot, None, names, key.scope, Origin.CALL, resumes=goes_on)
+        called = reset(state, callee, caller.slot, None, names, key.scope, Origin.CALL, resumes=continues)
         called.caller, called.run.params = task, values
-    task.vigil = task.vigil._replace(memo=_OPEN)
+    task.deferral = task.deferral._replace(poll_state=_OPEN)
     state.changes.tasks[task] = None
 
 
 def _result(state: SchedulerState, task: TaskRun, called: Instance | None) -> Result:
-    assert task.vigil is not None
+    assert task.deferral is not None
     name = task.node.spec.calls
     if called is not None:
         called.caller = None
     if called is None or called.state is not InstanceState.SUCCESS:
-        if task.vigil.stopping:
+        if task.deferral.stopping:
             return Result(outcome="killed", ended=state.now, message=Message("scheduler.failure_killed"))
         if called is None:
             raise InputError(Message("scheduler.call_deleted", workflow=name))

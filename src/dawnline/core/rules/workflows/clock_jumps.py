@@ -57,7 +57,7 @@ def _rewind(state: SchedulerState, workflow: LiveWorkflow) -> None:
         instance = state.find(InstanceKey(workflow.id, period))
         if instance is None:
             continue
-        instance.owed = False
+        instance.is_scheduled_run_pending = False
         state.changes.instances[instance] = None
         # Keep the instances that an operator ran, marked or killed before their slot.
         if instance.early_for is None and instance.run.created >= instance.slot.at.timestamp():

@@ -85,10 +85,10 @@ def _treat_as_missed(state: SchedulerState, instances: list[Instance]) -> None:
     for instance in instances:
         if is_too_late(state, instance):
             halt(state, instance, Halt.MISSED)
-    owed = [instance for instance in instances if instance.halt is None]
-    if timer.needs_operator([instance.slot for instance in owed]):
-        state.record("held", owed[0], last=owed[-1].key.period)
-        for instance in owed:
+    is_scheduled_run_pending = [instance for instance in instances if instance.halt is None]
+    if timer.needs_operator([instance.slot for instance in is_scheduled_run_pending]):
+        state.record("held", is_scheduled_run_pending[0], last=is_scheduled_run_pending[-1].key.period)
+        for instance in is_scheduled_run_pending:
             _refresh(state, instance, Freeze.HELD)
 
 

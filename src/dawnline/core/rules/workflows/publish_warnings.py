@@ -14,8 +14,8 @@ from dawnline.core.state.dependencies import (
     NeedStatus,
     best_runs,
     dependency_needs,
+    need_status,
     previous_needs,
-    standing,
 )
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import History
@@ -44,7 +44,7 @@ def foresee(
         if before is not None and before.version.spec.timing != version.spec.timing:
             rescheduled.add(before.id)
             warnings += _other_periods(history, before, version, now)
-            warnings += _timer_seam(before, workflow) if before.online else ()
+            warnings += _gap_or_overlap(before, workflow) if before.online else ()
         warnings += _switched_timer(workflow)
         warnings += _first_slot_gaps(history, workflow, after)
         warnings += (f"{version.name.name}: " + each for each in calendar_warning(version.timetable, now))
@@ -92,7 +92,7 @@ def _other_periods(history: History, before: LiveWorkflow, version: Version, now
             return
 
 
-def _timer_seam(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
+def _gap_or_overlap(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
     """Warns of a gap or an overlap between the old schedule's last period and the new schedule's first."""
     if (ends := timer_ends(before, after)) is None:
         return
@@ -140,7 +140,7 @@ def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog)
     for need in (*needs, *previous_needs(version, first, workflow.earliest, outcomes)):
         needed = catalog.by_id[need.key.workflow]
         will_run = need.upstream.spec.catchup or (needed.fires and need.slot.key > needed.fired)
-        status = standing(need, outcomes(need.key, need.task), None)
+        status = need_status(need, outcomes(need.key, need.task), None)
         if not will_run and status in (NeedStatus.MISSING, NeedStatus.OTHER_PERIOD):
             missing.setdefault(need.upstream, []).append(need)
     for upstream, needs in missing.items():

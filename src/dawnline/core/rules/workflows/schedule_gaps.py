@@ -31,13 +31,13 @@ def gaps_after_edit(
 ) -> Iterator[Gap]:
     """`unrun` are the old schedule's slots whose instances have not begun, and that the new schedule does not have."""
     history, ends = state.history, timer_ends(before, after) if state.timer_has_run else None
-    stretches: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]
+    ranges: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]
     if ends and ends[0].end.timestamp() < ends[1].end.timestamp():
-        stretches.append((ends[0].end, ends[1].end, "schedule"))
+        ranges.append((ends[0].end, ends[1].end, "schedule"))
     for hold in history.holds(before.id):
         if held := still_held(history, before.version, hold.keys, state.now):
-            stretches.append((held[0].start, held[1].end, hold.cause))
-    for start, end, cause in _joined(stretches):
+            ranges.append((held[0].start, held[1].end, hold.cause))
+    for start, end, cause in _joined(ranges):
         keys = after.version.timetable.overlapping(start, end)
         keys = range(keys.start, min(keys.stop, after.fired + 1))  # The timer runs the later ones.
         if held := still_held(history, after.version, keys, state.now):
@@ -50,9 +50,9 @@ def timer_ends(before: LiveWorkflow, after: LiveWorkflow) -> tuple[Slot, Slot] |
     return (old, new) if old and new and before.fires and after.fires else None
 
 
-def _joined(stretches: list[tuple[datetime, datetime, HoldCause]]) -> list[tuple[datetime, datetime, HoldCause]]:
+def _joined(ranges: list[tuple[datetime, datetime, HoldCause]]) -> list[tuple[datetime, datetime, HoldCause]]:
     joined: list[tuple[datetime, datetime, HoldCause]] = []
-    for start, end, cause in sorted(stretches, key=lambda each: each[0].timestamp()):
+    for start, end, cause in sorted(ranges, key=lambda each: each[0].timestamp()):
         if joined and start.timestamp() <= joined[-1][1].timestamp():
             joined[-1] = (joined[-1][0], max(end, joined[-1][1], key=datetime.timestamp), joined[-1][2])
         else:

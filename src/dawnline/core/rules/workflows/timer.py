@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from itertools import islice, takewhile
 
 from dawnline.core.rules.tasks.progress import halt
-from dawnline.core.rules.tasks.reset import reset, run_owed
+from dawnline.core.rules.tasks.reset import open_scheduled_run, reset
 from dawnline.core.state.history import Event, Hold, HoldCause
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.scheduler_state import SchedulerState
@@ -34,13 +34,13 @@ def start_timer(state: SchedulerState) -> None:
     state.timer_since = state.now
     for workflow in state.catalog.by_id.values():
         if not state.timer_has_run or state.restored:
-            _pass_over_the_past(state, workflow)
+            _skip_past_slots(state, workflow)
         set_alarm(state, workflow)
     state.changes.timer_started = state.restored or not state.timer_has_run
     state.timer_has_run, state.restored = True, False
 
 
-def _pass_over_the_past(state: SchedulerState, workflow: LiveWorkflow) -> None:
+def _skip_past_slots(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Skips the slots from before the first server. Holds those after a restored backup, as they may have run."""
     timetable = workflow.version.timetable
     first, last = next(timetable.following(workflow.fired), None), timetable.latest(state.now)
@@ -53,7 +53,7 @@ def ring(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Queues a due workflow in the order in which its tasks would start. On a tie, no dependencies goes first."""
     version, urgency = workflow.version, state.urgency
     priorities = state.spaces[version.name.space].priority, version.spec.priority
-    slot = next(version.timetable.following(workflow.fired), None) if urgency.is_pressed(workflow.id) else None
+    slot = next(version.timetable.following(workflow.fired), None) if urgency.has_deadline(workflow.id) else None
     deadline = urgency.deadline(workflow.id, slot) if slot else math.inf
     path = version.first_node.path + urgency.tail(workflow.id)
     heappush(state.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
@@ -115,12 +115,12 @@ def _run(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance 
     key = InstanceKey(workflow.id, slot.key)
     instance = state.find(key)
     if instance is None:
-        return None if key in state.at_rest or state.history.was_deleted(key) else reset(state, workflow.version, slot)
+        return None if key in state.inactive or state.history.was_deleted(key) else reset(state, workflow.version, slot)
     if instance.early_for is None and not never_asked_for(instance) and instance.covers(workflow.version, slot):
         return None  # Somebody has already run, cancelled or marked it.
     if not state.is_active(instance):
-        return run_owed(state, instance, slot)
-    instance.owed = True
+        return open_scheduled_run(state, instance, slot)
+    instance.is_scheduled_run_pending = True
     state.changes.instances[instance] = None
     return None
 

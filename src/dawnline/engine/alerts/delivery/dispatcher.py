@@ -78,7 +78,7 @@ class Dispatcher:
         self._write = write
         self._locate = locate
         self._clock = clock
-        self._pacer = RateLimiter()
+        self._rate_limiter = RateLimiter()
         self._threads: dict[AlertChannel, threading.Thread] = {}
 
     def dispatch(self, waiting: dict[AlertChannel, float], stopping: threading.Event) -> None:
@@ -107,7 +107,7 @@ class Dispatcher:
         except InputError as refusal:
             outcome = SendResult(str(refusal), batch[0].message.answers)
         if address:
-            allowance = self._pacer.take(address, begun)
+            allowance = self._rate_limiter.take(address, begun)
             if not allowance.messages:
                 self._write(partial(outbox.hold_until, channel=channel, due=allowance.next_at))
                 return False

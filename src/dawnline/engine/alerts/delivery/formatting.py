@@ -18,7 +18,7 @@ _MOST_BYTES: dict[Service, int] = {
     "email": 30000,
     "webhook": 30000,
 }
-_ROBOTS = ("dingtalk", "wecom", "feishu")
+_CHAT_BOTS = ("dingtalk", "wecom", "feishu")
 _TITLE_BYTES = 240
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -50,11 +50,11 @@ class AlertText(BaseModel):
 
     def text(self, service: Service) -> tuple[str, str]:
         """Returns the title and the body. To fit, the log is cut first, from its top; the command and link last."""
-        title = cut(_inert(self.title, service), _TITLE_BYTES)
+        title = cut(_without_markup(self.title, service), _TITLE_BYTES)
         room = _MOST_BYTES[service] - _size([title, self.link])
-        ending = cut("\n".join(_inert(each, service) for each in self.ending), room // 3)
-        lines = cut("\n".join(_inert(each, service) for each in self.lines), room - _size([ending]) - 1)
-        log = [_inert(f"| {each}", service) for each in self.log]
+        ending = cut("\n".join(_without_markup(each, service) for each in self.ending), room // 3)
+        lines = cut("\n".join(_without_markup(each, service) for each in self.lines), room - _size([ending]) - 1)
+        log = [_without_markup(f"| {each}", service) for each in self.log]
         while log and _size([lines, self.log_heading, *log, ending]) > room:
             del log[0]
         parts = [lines, *([self.log_heading, *log] if log else ()), ending, self.link]
@@ -75,9 +75,9 @@ def _size(lines: list[str]) -> int:
     return sum(len(line.encode()) + 1 for line in lines)
 
 
-def _inert(text: str, service: Service) -> str:
+def _without_markup(text: str, service: Service) -> str:
     """Chat bots cannot escape markup, so characters that open a tag or a link are replaced by look-alikes."""
     text = one_line(text)
-    if service in _ROBOTS:
+    if service in _CHAT_BOTS:
         text = _TAG.sub("＜", text).replace("](", "]（")
     return text if service in ("email", "webhook") else _MENTION.sub("＠", text)

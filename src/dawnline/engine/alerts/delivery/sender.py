@@ -30,7 +30,7 @@ _FAULTS = {
 def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: Answers) -> SendResult:
     """`earlier` has the recipients that are not sent it again."""
     if address.service not in ("email", "slack", "webhook"):
-        return SendResult(_to_robot(address, f"{title}\n{body}", seconds))
+        return SendResult(_to_chat_bot(address, f"{title}\n{body}", seconds))
     import apprise
 
     # A POST that is redirected goes on as a GET, without the message, and may well get status 200.
@@ -54,7 +54,7 @@ def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: 
     return SendResult(_through_apprise(plugin, title, body))
 
 
-def _to_robot(address: AlertAddress, text: str, seconds: float) -> str | None:
+def _to_chat_bot(address: AlertAddress, text: str, seconds: float) -> str | None:
     import httpx
 
     from dawnline.engine.alerts.delivery import chat_bots
