@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from dawnline.messages import Message, join
 from dawnline.model.fields import Keys
 
 Severity = Literal["error", "suspect", "warning", "note"]
@@ -21,9 +22,13 @@ class CellLocation:
     header: str | None = None
 
     def __str__(self) -> str:
-        column = self.column and f"column {self.column}" + (f" ({self.header})" if self.header else "")
-        parts = self.sheet and f"sheet {self.sheet}", self.row and f"row {self.row}", column
-        return ", ".join(part for part in parts if part)
+        header = f" ({self.header})" if self.header else ""
+        parts = [
+            self.sheet and Message("project.cell_sheet", sheet=self.sheet),
+            self.row and Message("project.cell_row", row=self.row),
+            self.column and Message("project.cell_column", column=self.column) + header,
+        ]
+        return join(", ", filter(None, parts))
 
 
 @dataclass(frozen=True, slots=True)

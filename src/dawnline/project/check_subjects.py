@@ -1,4 +1,4 @@
-"""What the deeper checks look at and what they find. They know no files, so the server runs them too."""
+"""A workflow as the checks see it. It has no YAML positions, so uploaded definitions get the same checks."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 from dawnline.errors import InputError
+from dawnline.messages import Message, join
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.task import Param, SharedParam
 from dawnline.model.definitions.task_graph import OutputRoutes
@@ -21,7 +22,7 @@ _SHOWN_OF_CYCLE = 40
 
 
 class WorkflowSummary(Protocol):
-    """What the checks between workflows need to know of one."""
+    """What the checks between workflows need to know about each workflow."""
 
     @property
     def space(self) -> str: ...
@@ -56,23 +57,23 @@ class WorkflowSummary(Protocol):
 
     @property
     def is_scheduled(self) -> bool:
-        """Whether it has dates of its own to run for."""
+        """Whether it has a schedule or is started by datasets."""
 
     @property
     def timetable(self) -> Timetable | None: ...
 
     def answers_to(self, task: str) -> bool:
-        """Whether one of its tasks has that name, or had it."""
+        """Whether one of its tasks has this name, or was renamed from it."""
 
 
 def seen_from(space: str, peer: WorkflowSummary) -> str:
-    """What a workflow of that space calls it."""
+    """Returns the name by which a workflow in `space` refers to `peer`."""
     return peer.name if space == peer.space else f"{peer.space}/{peer.name}"
 
 
 @dataclass(frozen=True)
 class CheckedWorkflow:
-    """A workflow that is checked, or that one which is checked is tied to."""
+    """A loaded workflow that is checked, or that a checked workflow is linked to."""
 
     space: str
     name: str
@@ -82,7 +83,7 @@ class CheckedWorkflow:
 
     @cached_property
     def timetable(self) -> Timetable | None:
-        """Its timetable, unless a problem leaves that unknown."""
+        """None if a key that defines the timetable is invalid."""
         if any(self.doubts.cover(key) for key in ("schedule", "lag", "start")) or self.doubts.damage("calendar"):
             return None
         try:
@@ -92,7 +93,7 @@ class CheckedWorkflow:
 
     @cached_property
     def output_routes(self) -> OutputRoutes | InputError:
-        """Or why there are none, which is too costly to find out twice."""
+        """The routes, or the error that prevents them. The error is cached too, because it is slow to find."""
         try:
             return self.workflow.output_routes
         except InputError as error:
@@ -118,13 +119,13 @@ class CheckedWorkflow:
     @property
     def calls(self) -> Sequence[Call]:
         return [
-            (("tasks", name, task.type), task.calls, list(task.params), self._at_hand(name), task.own_outputs)
+            (("tasks", name, task.type), task.calls, list(task.params), self._passable(name), task.own_outputs)
             for name, task in self.workflow.tasks.items()
             if task.calls
         ]
 
-    def _at_hand(self, task: str) -> list[str]:
-        """What a task passes on, beside its own parameters, to a sub-workflow that declares it."""
+    def _passable(self, task: str) -> list[str]:
+        """The names that a task can pass to a sub-workflow, in addition to its own parameters."""
         own = (name for name, param in self.workflow.params.items() if not isinstance(param, SharedParam))
         return [*own, *self._reaching.get(task, ())]
 
@@ -201,12 +202,12 @@ def _timetable(timing: str) -> Timetable:
 
 
 def _lacks_value(param: Param) -> bool:
-    """One of the space's may have its value from the server's environment."""
+    """A parameter of the space may get its value from the server's environment."""
     return param.value is None and param.query is None and not isinstance(param, SharedParam)
 
 
 def cycle_path(names: list[str]) -> str:
     if len(names) > _SHOWN_OF_CYCLE:
         kept = _SHOWN_OF_CYCLE // 2
-        names = [*names[:kept], f"({len(names) - 2 * kept:,} more)", *names[-kept:]]
-    return " -> ".join([*names, names[0]])
+        names = [*names[:kept], Message("project.more_in_cycle", count=len(names) - 2 * kept), *names[-kept:]]
+    return join(" -> ", [*names, names[0]])

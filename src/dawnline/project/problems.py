@@ -1,15 +1,17 @@
-"""What is wrong with a project's files, gathered so that all of it is told at once."""
+"""Collects a project's problems, so that they are all reported at once."""
 
+import re
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from dawnline.errors import InputError, did_you_mean
-from dawnline.messages import join
+from dawnline.messages import Message, join
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 
 _HINT_COMPARISONS = 50_000
 _LONGEST_HINTED = 200
+_SUGGESTION = re.compile(r'; did you mean ".*"\?')
 
 
 def in_file_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
@@ -30,7 +32,7 @@ class ProjectError(InputError):
 
 
 class InvalidKeys:
-    """The keys of a file whose values were lost to a problem. What only follows from that loss is not reported."""
+    """The keys of a file whose values were dropped as invalid. Checks skip problems that only follow from that."""
 
     def __init__(self, lost: Iterable[Keys] = ()) -> None:
         self.lost: set[Keys] = set()
@@ -43,24 +45,39 @@ class InvalidKeys:
         self._damaged.update(keys[:length] for length in range(len(keys) + 1))
 
     def cover(self, *keys: str) -> bool:
-        """Whether the value is lost, or something that holds it."""
+        """Whether the value at `keys`, or one of its parents, was dropped."""
         return bool(self.lost) and any(keys[:length] in self.lost for length in range(len(keys) + 1))
 
     def damage(self, *keys: str) -> bool:
-        """Whether the value is lost, or something that it holds."""
+        """Whether the value at `keys`, or a value inside it, was dropped."""
         return keys in self._damaged
 
 
 class NameSuggestions:
-    """Offers the nearest known name, within a budget: 10,000 wrong names must not each meet 10,000 others."""
+    """Suggests the nearest known name. A budget keeps 10,000 wrong names from each being compared with 10,000."""
 
     def __init__(self) -> None:
         self._comparisons = 0
 
     def nearest(self, name: str, known: Iterable[str]) -> str:
-        """The end of a message, or nothing."""
+        """Returns a suggestion to append to a message, or an empty string."""
         if self._comparisons > _HINT_COMPARISONS or len(name) > _LONGEST_HINTED:
             return ""
         candidates = list(known)
         self._comparisons += len(candidates)
         return did_you_mean(name, candidates)
+
+
+def without_suggestions(message: str) -> str:
+    """Removes each "did you mean" from a message. It could name something that the caller may not see."""
+
+    def strip(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(strip, part))
+        if not isinstance(part, Message):  # A plugin's message may be plain text.
+            return _SUGGESTION.sub("", part) if isinstance(part, str) else part
+        if part.code == "errors.did_you_mean":
+            return ""
+        return Message(part.code, **{name: strip(each) for name, each in part.arguments.items()})
+
+    return str(strip(message))

@@ -1,8 +1,9 @@
-"""Finding the project that a command is run in."""
+"""The layout of a project's folder, and the search for the project that a command runs in."""
 
 from pathlib import Path, PurePosixPath
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 SPACE_FILE = "dawnline.yaml"
 WORKFLOWS_FOLDER = "workflows"
@@ -16,32 +17,32 @@ SPACE_FILE_MISSPELLINGS = ("dawnline.yml", "dawnline.YAML", "dawnline.YML", "Daw
 
 
 def name_in(folder: str, path: str) -> str | None:
-    """The name of what a file defines, if it is one of those that are read from the folder."""
+    """Returns the name that a file defines, if it is a YAML file under `folder`."""
     return PurePosixPath(path).stem if path.startswith(f"{folder}/") and path.lower().endswith(YAML_SUFFIXES) else None
 
 
 def kind_of(path: str) -> str:
-    """The folder of a workflow, a dataset, a transform or a stream; and nothing for any other file."""
+    """Returns the top folder of a workflow, dataset, transform or stream, and an empty string for other files."""
     return next((folder for folder in DEFINITION_FOLDERS if name_in(folder, path)), "")
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder, at or above `start`, that holds the space's file."""
+    """Finds the nearest folder, at or above `start`, that holds dawnline.yaml."""
     start = start.resolve()
     for folder in (start, *start.parents):
         if (folder / SPACE_FILE).exists():
             return folder
-        # Going on upwards could find another project, and run that.
+        # Searching further up could find another project, and run that one.
         if name := misspelt_space_file(folder):
-            raise InputError(f"{folder / name} is not read under that name; rename it to {SPACE_FILE}")
-    raise InputError(f'there is no {SPACE_FILE} in {start} or above it; go to a project, or make one: "dawnline init"')
+            raise InputError(Message("project.misspelt_root", path=folder / name, space_file=SPACE_FILE))
+    raise InputError(Message("project.no_project", space_file=SPACE_FILE, start=start))
 
 
 def misspelt_space_file(folder: Path) -> str | None:
-    """The name of a file that was surely meant to be the space's, if the folder has one."""
+    """Returns the name of a file in the folder that is a misspelling of dawnline.yaml."""
     proper = folder / SPACE_FILE
     for name in SPACE_FILE_MISSPELLINGS:
-        # Where names ignore letter case, another spelling finds the proper file.
+        # On a case-insensitive file system, the other spelling is the same file.
         if (folder / name).exists() and not (proper.exists() and proper.samefile(folder / name)):
             return name
     return None

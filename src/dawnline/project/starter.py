@@ -1,4 +1,4 @@
-"""A small project to start from."""
+"""The example project that `dawnline init` writes."""
 
 import os
 import warnings
@@ -7,6 +7,7 @@ from pathlib import Path
 import tzlocal
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER, misspelt_space_file
 
@@ -56,7 +57,7 @@ __pycache__/
 
 
 def create_project(folder: Path) -> list[Path]:
-    """Write the starter, and return the files written. A .gitignore that is there is left as it is."""
+    """Writes the project and returns its files. An existing .gitignore is kept."""
     files = {
         folder / SPACE_FILE: _SPACE.format(zone=_local_zone()),
         folder / WORKFLOWS_FOLDER / "orders.yaml": _ORDERS,
@@ -71,18 +72,20 @@ def create_project(folder: Path) -> list[Path]:
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
     except OSError as error:
-        raise InputError(f"cannot write {error.filename}: {error.strerror}; choose another folder") from None
+        raise InputError(
+            Message("project.cannot_write_starter", filename=error.filename, strerror=error.strerror)
+        ) from None
     return list(files)
 
 
 def _refuse_existing(paths: list[Path]) -> None:
     for path in paths:
         if os.path.lexists(path):
-            raise InputError(f"{path} exists already, and nothing is overwritten; choose another folder")
+            raise InputError(Message("project.starter_exists", path=path))
 
 
 def _local_zone() -> str:
-    """The machine's zone, or UTC where that has no name, as in many containers. The file shows which it is."""
+    """Returns this machine's time zone, or UTC if the zone has no name, as in many containers."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return parse_zone(tzlocal.get_localzone_name() or "UTC").key

@@ -1,4 +1,4 @@
-"""What an editor shows beside a draft: its problems, what it is used by, and how it stands to what is online."""
+"""Checks a draft for the editor: its problems, the files that use it, and how it compares to the online version."""
 
 from contextlib import suppress
 from typing import Literal
@@ -33,7 +33,7 @@ class ProblemView(View):
     code: str | None
     """The code of the message, which is the same in every language."""
     keys: list[str | int] | None
-    """The way to the value, for a problem of the file that was asked about."""
+    """The keys that lead to the value, if the problem is in the requested file."""
 
 
 class PublishedState(View):
@@ -42,25 +42,25 @@ class PublishedState(View):
     version: int
     online: bool
     is_same: bool
-    """The drafts are what that version was made from."""
+    """Whether the drafts give exactly that version."""
     tasks: list[str]
 
 
 class DraftCheck(View):
     hash: str | None
     problems: list[ProblemView]
-    """For a workflow, all that would keep it from being published."""
+    """For a workflow, every problem that blocks publishing it."""
     published: PublishedState | None
     used_by: list[str]
-    """The files of the workflows and streams that it goes into."""
+    """The files of the workflows and streams that use it."""
 
 
 class ProjectFileView(View):
     path: str
     edited: bool
-    """On the server, and not pulled."""
+    """Whether it was edited on the server and not pulled yet."""
     state: Literal["online", "offline"] | None = None
-    """Of a workflow or stream that has been published."""
+    """Null unless it is a published workflow or stream."""
 
 
 class ProjectFiles(View):

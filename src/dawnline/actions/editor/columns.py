@@ -1,4 +1,4 @@
-"""The columns at either end of a field mapping, as the database gives them."""
+"""Builds the query that lists the source or target columns of a field mapping."""
 
 from pydantic import Field
 
@@ -7,6 +7,7 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.settings.sql_queries import SqlRequest
 from dawnline.errors import InputError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Name, ProjectPath, Text, quote
@@ -32,7 +33,7 @@ class ColumnQuery(SpaceFilter):
 
 
 def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
-    """The SQL that gives them, and no rows. It is run as any user's query is."""
+    """Returns SQL that gives the columns and no rows. It runs like any query of the user."""
     with app.read_context() as context:
         space = context.space(request.space, "developer").for_environment(context.environment)
         project = app.check_drafts(context, space.name)
@@ -47,7 +48,7 @@ def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
     elif text:
         text = with_inputs(text, {name: TransformInput(table=each.table) for name, each in inputs.items()}, dialect)
     else:
-        raise InputError("say where the columns are, with a dataset, a table or a query")
+        raise InputError(Message("editor.no_column_source"))
     text = _filled(context, project, text.rstrip().rstrip(";"), dialect)
     sql = f"SELECT * FROM (\n{text}\n) AS dawnline_columns WHERE 1 = 0"
     return SqlRequest(space=space.name, connection=connection, sql=sql, max_rows=1)
@@ -56,12 +57,12 @@ def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
 def _dataset(project: ProjectCheck, name: str) -> DatasetFile:
     library = project.library
     if name not in library.paths[DATASETS_FOLDER] or (dataset := library.dataset(name)) is None:
-        raise NotFoundError(f"there is no dataset {quote(name)}, or its file has a problem")
+        raise NotFoundError(Message("editor.no_dataset", name=quote(name)))
     return dataset
 
 
 def _filled(context: ReadContext, project: ProjectCheck, text: str, dialect: str) -> str:
-    """With yesterday's dates, and the space's constants."""
+    """Fills in yesterday's dates and the space's constant parameters."""
     slot = Workflow(tasks={}, timezone=project.space.timezone).timetable.due(context.now)
     constants = {name: each for name, each in project.library.params.items() if each.value is not None}
     return render_sql(text, dialect, resolve(constants, slot, context.now, outputs={}, given={}), slot, context.now)

@@ -1,9 +1,10 @@
-"""Making a space that has no project on disk."""
+"""Creates a space that has no project on disk."""
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.publishing.publish import Publication, PublishResult, ServerEdit, publish
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import Name, ZoneName
 from dawnline.project.root import SPACE_FILE
@@ -18,11 +19,11 @@ class NewSpace(ApiRequest):
 
 
 def create_space(app: AppContext, request: NewSpace) -> PublishResult:
-    """Its tasks run in the folder that holds the server's home, until a project is applied to it."""
+    """The space's tasks run in the parent folder of the server's home, until a project is applied to it."""
     app.caller.require_admin("make a space")
     with app.database.connect() as connection:
         if request.name in reads.spaces(connection):
-            raise InputError(f'there is a space "{request.name}" already')
+            raise InputError(Message("editor.space_exists", name=request.name))
     content = rewrite(SourceFile(SPACE_FILE, ""), {"space": request.name, "timezone": request.timezone}).encode()
     publication = Publication.model_construct(
         space=Space(name=request.name, timezone=request.timezone, workdir=str(app.home.root.parent)),

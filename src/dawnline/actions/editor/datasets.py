@@ -1,4 +1,4 @@
-"""Listing a space's datasets and transforms: what their drafts say, and what the online workflows do with them."""
+"""Lists a space's datasets and transforms, with the online workflows that use them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,7 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
-from dawnline.actions.common.responses import NamedPage, Time, View, time_in
+from dawnline.actions.common.responses import Localized, NamedPage, Time, View, time_in
 from dawnline.actions.settings.space_file import EditBlockedError, read_written
 from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
@@ -46,7 +46,7 @@ class LibraryView(View):
     description: str
     edited: bool
     """Its file has been edited on the server, and that has not been pulled."""
-    problem: str | None
+    problem: Localized | None
     """Why its draft cannot be read."""
     owner: str | None
     """The online workflow that updates the dataset, or applies the transform."""
@@ -168,7 +168,7 @@ def _transforms(version: Version) -> Iterator[str]:
 
 
 def _params(context: ReadContext, space: Space) -> dict[str, Param]:
-    """A table's name may hold one of the space's."""
+    """Reads the space's parameters, because a table's name may use one."""
     with suppress(EditBlockedError):
         return read_written(
             context, space, workflow_lists.draft(context.connection, space.name, SPACE_FILE)

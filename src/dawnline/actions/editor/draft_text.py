@@ -1,4 +1,4 @@
-"""A draft as an editor has it: its text and, for YAML, the values that the text holds."""
+"""Reads and saves a draft's text and, for YAML, its parsed values."""
 
 from functools import partial
 
@@ -8,6 +8,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.editor.rename_references import names_of, renamed_tasks, rewrite_readers
 from dawnline.actions.publishing.drafts import DraftQuery, DraftView, FileEdit, change_drafts, draft_view, find_draft
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import Text
 from dawnline.project.editing.renames import with_upstream_tasks
 from dawnline.project.problems import ProjectError
@@ -25,7 +26,7 @@ class TextEdit(DraftQuery):
     """The hash that the editor last had; null for a new file."""
     text: Text = Field(max_length=MAX_YAML_BYTES)
     document: dict[str, JsonValue] | None = None
-    """What `text` is to read as, with every scalar as text. Only the lines of values that differ are changed."""
+    """The values that `text` should parse to, with every scalar as text. Only the lines that differ are changed."""
     renames: dict[Text, Text] = {}
     """The new name of each task of `text` that has another in `document`. It keeps its place and its comments."""
 
@@ -56,7 +57,7 @@ def save_text(app: AppContext, edit: TextEdit) -> DraftText:
 
 
 def _follow_renamed_tasks(app: AppContext, edit: TextEdit, text: str) -> list[FileEdit]:
-    """The edits of other workflows that depend on a task which this save renames."""
+    """Returns the edits for other workflows that depend on a task which this save renames."""
     space, path = edit.space, edit.path
     if not name_in(WORKFLOWS_FOLDER, path) or (after := document_of(path, text)) is None:
         return []
@@ -71,7 +72,7 @@ def _follow_renamed_tasks(app: AppContext, edit: TextEdit, text: str) -> list[Fi
 
 def as_plain(value: JsonValue, depth: int = 0) -> Plain:
     if depth > _DEEPEST:
-        raise InputError(f"the document nests more than {_DEEPEST} deep")
+        raise InputError(Message("editor.document_too_deep", limit=_DEEPEST))
     if isinstance(value, dict):
         return {key: as_plain(each, depth + 1) for key, each in value.items()}
     if isinstance(value, list):

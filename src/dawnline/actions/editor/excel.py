@@ -1,4 +1,4 @@
-"""Exporting a space's drafts as a workbook, and importing one into them."""
+"""Exports a space's drafts as a workbook, and imports a workbook into them."""
 
 from dataclasses import asdict
 from functools import partial
@@ -14,7 +14,7 @@ from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import ConflictError, InputError
-from dawnline.messages import Language, join
+from dawnline.messages import Language, Message, join
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Name, Text
 from dawnline.project.excel.exporter import export_workbook
@@ -26,7 +26,7 @@ _MOST_AUDITED = 100
 
 class TemplateQuery(ApiRequest):
     language: Language = "zh"
-    """That of the sheets' names and headers."""
+    """The language of the sheets' names and headers."""
 
 
 class WorkbookQuery(SpaceFilter, TemplateQuery):
@@ -75,19 +75,19 @@ def export_drafts(app: AppContext, query: WorkbookQuery) -> bytes:
     app.caller.require_known(query.space)
     with app.read_context() as context:
         drafts = DraftSource(context.connection, context.space(query.space).name)
-        sources = WorkflowSources(drafts, _sight(app.caller, query.space))
+        sources = WorkflowSources(drafts, _visibility(app.caller, query.space))
         return export_workbook(sources, query.language, query.workflow, query.folder).workbook
 
 
 def import_drafts(app: AppContext, request: WorkbookImport) -> WorkbookImported:
-    """It saves drafts, and publishes nothing."""
+    """Saves drafts, and publishes nothing."""
     plan = _plan(app, request)
     replaces = plan.replaces
     if not request.dry_run:
         if plan.problems:
             raise InputError(join("\n", plan.problems))
         if changed := [path for path, digest in replaces.items() if request.replaces.get(path) != digest]:
-            raise ConflictError(f"{changed[0]} is not as a preview has shown it; preview the import again")
+            raise ConflictError(Message("editor.import_changed", path=changed[0]))
         edits = [FileEdit(path, content, replaces[path]) for path, content in plan.files.items()]
 
         def note(batch: Batch) -> None:
@@ -108,11 +108,11 @@ def import_drafts(app: AppContext, request: WorkbookImport) -> WorkbookImported:
 
 
 def _plan(app: AppContext, request: WorkbookImport) -> ImportPlan:
-    """A preview is refused for whatever rights the import itself would be."""
+    """Plans the import. A preview needs the same rights as the import itself."""
     app.caller.require_editor(request.space)
     with app.read_context() as context:
         project = app.check_drafts(context, request.space)
-        sources = WorkflowSources(project.source, _sight(app.caller, request.space), project.cache)
+        sources = WorkflowSources(project.source, _visibility(app.caller, request.space), project.cache)
         plan = plan_import(sources, request.content, into=request.folder)
         paths = list(plan.files)
         for path in paths:
@@ -121,7 +121,7 @@ def _plan(app: AppContext, request: WorkbookImport) -> ImportPlan:
     return plan
 
 
-def _sight(caller: Caller, space: str) -> Sees | None:
+def _visibility(caller: Caller, space: str) -> Sees | None:
     return None if caller.sees(space) else partial(caller.may_file, "viewer", space)
 
 

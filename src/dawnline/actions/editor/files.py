@@ -1,4 +1,4 @@
-"""Moving, copying and removing drafts, with all that refers to them."""
+"""Moves, copies and removes drafts, and updates the files that refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.core.state.workflows import LiveWorkflow, WorkflowName
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError, NotFoundError
+from dawnline.messages import Message, join
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import ProjectPath, check_name, quote
 from dawnline.project.checks.checker import ProjectCheck
@@ -51,19 +52,19 @@ class ChangedFiles(View):
     paths: list[str]
     """The files that have been made or, by a removal, removed."""
     updated: list[str] = []
-    """Other files, whose references have followed."""
+    """Other files whose references were updated."""
     digest: str | None = None
     """Only the dry run of a removal has one."""
 
 
 @dataclass
 class _Changes:
-    """Edits that are being put together."""
+    """Collects the edits of one request."""
 
     context: ReadContext
     space: str
     hashes: dict[str, str]
-    """Of all drafts, as they are stored."""
+    """The stored hash of every draft, by path."""
     contents: dict[str, bytes | None] = field(default_factory=dict)
 
     @classmethod
@@ -74,9 +75,9 @@ class _Changes:
     def under(self, path: str) -> list[str]:
         found = [each for each in self.hashes if each == path or each.startswith(f"{path}/")]
         if not any(self.context.caller.may_file("viewer", self.space, each) for each in found):
-            raise NotFoundError(f"there is no draft or folder {quote(path)}")
+            raise NotFoundError(Message("editor.no_draft_or_folder", path=quote(path)))
         if path in (SPACE_FILE, *DEFINITION_FOLDERS):
-            raise InputError(f"every project has {path}; it stays as it is")
+            raise InputError(Message("editor.required_path", path=path))
         if not all(self.context.caller.may_file("developer", self.space, each) for each in found):
             self.context.caller.require("developer", self.space, f"{quote(path)} is not among your grants, so that")
         return found
@@ -84,12 +85,12 @@ class _Changes:
     def rewrite(self, path: str, content: bytes, change: Callable[[renames.Document], Plain]) -> None:
         text = text_of(content)
         if text is None or (document := document_of(path, text)) is None:
-            raise InputError(f"{self.named([path])} has to change too, and does not read as YAML; mend it first")
+            raise InputError(Message("editor.reference_not_yaml", files=self.named([path])))
         if (changed := change(document)) != document:
             self.contents[path] = rewrite(SourceFile(path, text), changed).encode()
 
     def rewrite_all(self, word: str, change: Callable[[str, renames.Document], Plain]) -> None:
-        """The documents in which a word occurs."""
+        """Applies `change` to every definition file that contains `word`."""
         stored = (path for path in self.hashes if path not in self.contents and (path == SPACE_FILE or kind_of(path)))
         found = {path: content for path, _, content in read_contents(self.context.connection, self.space, list(stored))}
         for path, content in (found | {path: each for path, each in self.contents.items() if kind_of(path)}).items():
@@ -99,7 +100,9 @@ class _Changes:
     def named(self, paths: list[str]) -> str:
         seen = sorted(path for path in paths if self.context.caller.may_file("viewer", self.space, path))[:_MOST_NAMED]
         more = len(paths) - len(seen)
-        return ", ".join(seen) + (f" and {more:,} more" if more else "") if seen else "a file that you may not see"
+        if not seen:
+            return Message("editor.hidden_file")
+        return join(", ", seen) + (" " + Message("errors.and_more", count=more) if more else "")
 
     @property
     def edits(self) -> list[FileEdit]:
@@ -109,14 +112,14 @@ class _Changes:
 
 
 def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
-    """A workflow has a new name from when it is next published, and its new folder at once."""
+    """A workflow gets its new folder at once, and its new name when it is next published."""
     space, old, new = request.space, request.path, request.to
     app.caller.require_editor(space)
     with app.read_context() as context:
         changes, project = _Changes.of(context, space), app.check_drafts(context, space)
         moves = {path: new + path[len(old) :] for path in changes.under(old)}
         if new.startswith(f"{old}/") or new == old:
-            raise InputError(f"{old} cannot be moved into itself")
+            raise InputError(Message("editor.move_into_itself", path=old))
         _check_places(changes, moves, leaving=moves)
         for path, digest, content in list(read_contents(context.connection, space, moves)):
             changes.hashes[path], changes.contents[path], changes.contents[moves[path]] = digest, None, content
@@ -184,7 +187,7 @@ def _moved_subject(permit: user_accounts.UserGrant, old: str, new: str) -> str |
 
 
 def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:
-    """Of one file. The copy of a workflow has neither its schedule nor its history, and names the same scripts."""
+    """Copies one file. A workflow's copy has no schedule and no history, and uses the same scripts."""
     space = request.space
     app.caller.require_file("developer", space, request.to)
     with app.read_context() as context:
@@ -203,7 +206,7 @@ def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:
 
 
 def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
-    """Versions, instances and revisions stay."""
+    """Removes drafts. Versions, instances and revisions are kept."""
     space = request.space
     app.caller.require_editor(space)
     with app.read_context() as context:
@@ -214,13 +217,13 @@ def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
             each.name for each in streams.every(context.connection, space=space, online=True) if each.path in paths
         ]
         if online := sorted([*online, *(each.version.name.name for each in published if each.online)]):
-            raise InputError(f"{', '.join(online[:_MOST_NAMED])} is online; take it offline first")
+            raise InputError(Message("editor.remove_online", names=online[:_MOST_NAMED]))
         names = {name for path in paths if (name := name_in(WORKFLOWS_FOLDER, path))}
         names -= {name_in(WORKFLOWS_FOLDER, path) for path in changes.hashes.keys() - set(paths)}
         names = names.union(*(project.workflows[name].renamed_from for name in names if name in project.workflows))
         users = {*_readers(project, names), *project.users_of(set(paths))}.difference(paths)
         if users:
-            raise InputError(f"{request.path} is used by {changes.named(list(users))}; change that first")
+            raise InputError(Message("editor.remove_in_use", path=request.path, files=changes.named(list(users))))
     digest = settle(request, ((path, changes.hashes[path]) for path in sorted(paths)))
     changes.contents = dict.fromkeys(paths)
 
@@ -240,12 +243,12 @@ def _check_places(changes: _Changes, targets: Mapping[str, str], leaving: Mappin
         changes.context.caller.require_file("developer", changes.space, target)
         kind = kind_of(path)
         if target in changes.hashes:
-            raise InputError(f"{target} exists already; choose another name")
+            raise InputError(Message("editor.target_exists", target=target))
         if kind_of(target) != kind:
-            rule = f"a {kind[:-1]} stays a .yaml file under {kind}/" if kind else "that would make it a definition"
-            raise InputError(f"{path} cannot become {target}: {rule}")
-        if kind and (namesake := taken.get((kind, check_name(str(name_in(kind, target)))))):
-            raise InputError(f"{changes.named([namesake])} has that name; choose another, as folders do not count")
+            code = "editor.must_stay_definition" if kind else "editor.would_become_definition"
+            raise InputError(Message(code, path=path, target=target, kind=kind[:-1], folder=kind))
+        if kind and (other := taken.get((kind, check_name(str(name_in(kind, target)))))):
+            raise InputError(Message("editor.name_taken", files=changes.named([other])))
 
 
 def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = None) -> None:
@@ -253,27 +256,27 @@ def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = Non
     if known is None or known is but:
         return
     if not known.version.is_draft:
-        raise InputError(f"{quote(name)} is the name of a published workflow, whose history it would take; use another")
+        raise InputError(Message("editor.name_of_workflow", name=quote(name)))
     if but and not but.version.is_draft:
-        raise InputError(f"{quote(name)} is the name of a deleted draft whose tests are kept; use another")
+        raise InputError(Message("editor.name_of_tested_draft", name=quote(name)))
 
 
 def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.StreamRow | None:
     """Returns the stream whose file is at `but`."""
     known = streams.every(changes.context.connection, space=changes.space)
     if any(each.name == name and each.path != but for each in known):
-        raise InputError(f"{quote(name)} is the name of a published stream, whose state it would take; use another")
+        raise InputError(Message("editor.name_of_stream", name=quote(name)))
     return next((each for each in known if each.path == but), None)
 
 
 def _published(changes: _Changes, project: ProjectCheck, paths: Iterable[str]) -> dict[str, LiveWorkflow]:
-    """The workflow that each of the files was published or tested as."""
+    """Finds the workflow that each of the files was published or tested as."""
     stored, found = workflow_lists.paths(changes.context.connection, changes.space), {}
     for path in paths:
         name = name_in(WORKFLOWS_FOLDER, path) or ""
         if (outline := project.workflows.get(name)) is None:
             continue
-        # Drafts that were saved by 0.1.0 may share a name. The workflow stays with the one that it came from.
+        # Drafts saved by 0.1.0 may share a name. The workflow stays with the file that it was published from.
         own = stored.get(name, "")
         is_its_file = path == (
             own if own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name else outline.path

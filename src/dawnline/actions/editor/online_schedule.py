@@ -1,4 +1,4 @@
-"""Changing the schedule of the online version, and nothing else. An operator may."""
+"""Changes only the schedule of the online version. An operator may do this."""
 
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from dawnline.actions.publishing.publish import Publication, PublishResult, Serv
 from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.core.state.workflows import Version
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message, join
 from dawnline.model.definitions.workflow import Definition, Interval, Workflow
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
@@ -24,9 +25,9 @@ from dawnline.store.scheduler import publishing
 
 class RescheduleRequest(VersionQuery, ActivationRequest):
     version: int
-    """The one that was online when the schedule was read."""
+    """The version that was online when the schedule was read."""
     values: dict[ScheduleKey, JsonValue]
-    """Those that change, as a file would have them. Null removes one."""
+    """The keys that change, as a file would have them. Null removes a key."""
 
 
 class OnlineSchedule(View):
@@ -41,16 +42,16 @@ def read_schedule(app: AppContext, query: VersionQuery) -> OnlineSchedule:
 
 
 def reschedule(app: AppContext, request: RescheduleRequest) -> PublishResult:
-    """The draft takes these keys too, or publishing it would undo the change."""
+    """Also writes the keys to the draft, or publishing the draft would undo the change."""
     with app.read_context() as context:
         online = context.workflow(request.workflow, request.space, online=True, role="operator").version
         space, name = context.space(online.name.space), online.name.name
         if online.number != request.version:
-            raise ConflictError(f"version {online.number} of {name} has gone online meanwhile; read it again")
+            raise ConflictError(Message("editor.version_changed", number=online.number, name=name))
         changes = {str(key): value for key, value in request.values.items()}
         timed, problems = read_timing(context, space.name, _written(online.spec) | changes)
         if problems:
-            raise InputError("\n".join(each.message for each in problems))
+            raise InputError(join("\n", (each.message for each in problems)))
         content = online.spec.model_dump(by_alias=True, mode="json", exclude_defaults=True, exclude=set(changes))
         content |= timed.model_dump(by_alias=True, mode="json", exclude_defaults=True, include=set(changes))
         definition = Definition(workflow=Workflow.model_validate(content), files=online.definition.files)
@@ -58,7 +59,7 @@ def reschedule(app: AppContext, request: RescheduleRequest) -> PublishResult:
         edit, warnings = _edit(context, online, path, changes)
         files = [publishing.read_blob(context.connection, digest) for digest in set(definition.files.values())]
         if (latest := publishing.latest_numbers(context.connection)[online.workflow_id]) != online.number:
-            warnings.append(f"version {latest}, which is not online, keeps its own schedule")
+            warnings.append(Message("editor.latest_keeps_schedule", latest=latest))
     publication = Publication.model_construct(
         space=space,
         workflows={name: WorkflowUpload(path=path, definition=definition)},
@@ -66,7 +67,7 @@ def reschedule(app: AppContext, request: RescheduleRequest) -> PublishResult:
         dry_run=request.dry_run,
         stop_catchup=request.stop_catchup,
     )
-    # No code changes, so neither a developer's role nor an administrator's trust is called for.
+    # No code changes, so neither the developer role nor an administrator's trust is needed.
     applied = publish(replace(app, caller=replace(app.caller, is_admin=True)), publication, edit)
     applied.warnings += warnings
     return applied
@@ -81,13 +82,13 @@ def _edit(
         draft, content = find_draft(context, online.name.space, path)
         text = text_of(content)
         if text is None or (document := document_of(path, text)) is None:
-            raise InputError("it does not read as YAML")
+            raise InputError(Message("editor.not_yaml"))
         values = document | {key: as_plain(value) for key, value in changes.items()}
         keys = (key for key in values if key not in changes or changes[key] is not None)
         changed = {key: values[key] for key in sorted(keys, key=lambda key: key == "tasks")}
         return edit._replace(content=rewrite(SourceFile(path, text), changed).encode(), replaces=draft.hash), []
     except InputError as error:
-        return edit, [f"the draft keeps the old schedule, which publishing it would bring back: {error}"]
+        return edit, [Message("editor.draft_keeps_schedule", error=error)]
 
 
 def _written(spec: Workflow) -> dict[str, JsonValue]:

@@ -1,4 +1,4 @@
-"""Publishing drafts, and showing beforehand what that would change."""
+"""Publishes drafts, and previews what publishing would change."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -15,6 +15,7 @@ from dawnline.actions.queries.workflows.versions import diff_definitions, diff_l
 from dawnline.core.state.name_resolution import link, predecessor
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name
 from dawnline.project.checks.checker import ProjectCheck
@@ -50,7 +51,7 @@ class DraftDiff(View):
 
 
 def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
-    """The workflows whose drafts are not what is online."""
+    """Lists the workflows whose drafts differ from the online version."""
     with app.read_context() as context:
         project = app.check_drafts(context, query.space)
         standings = {row[0]: row for row in workflow_lists.standings(context.connection, query.space)}
@@ -90,7 +91,7 @@ def diff_draft(app: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
         titles = (f"version {old.number}" if old else "none", "draft")
         diff = diff_definitions(old.definition if old else None, definition, titles, read)
         if old and latest and old.links.upstreams:
-            # If it needs other drafts, only the dry run of publishing them together can tell what its names mean.
+            # If it needs other drafts, only a dry run of publishing them together can resolve its references.
             with suppress(InputError):
                 check_together(context, context.space(query.space), {name.name: definition}, read, {old.workflow_id})
                 (linked,) = link(context.catalog, {name: definition}, lambda _: latest, task_type)
@@ -99,14 +100,14 @@ def diff_draft(app: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
 
 
 def publish_drafts(app: AppContext, request: DraftPublication) -> PublishResult:
-    """They are checked and published exactly as files are."""
+    """Checks and publishes the drafts in the same way as a project's files."""
     app.caller.require_editor(request.space)
     with app.read_context() as context:
-        space = context.space(request.space)  # Its live settings come from the files alone.
+        space = context.space(request.space)  # The space's live settings never come from a draft.
         uploads, blobs = load_drafts(app, context, space.name, request.workflows)
     for name, digest in request.digests.items():
         if name in uploads and uploads[name].definition.digest != digest:
-            raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
+            raise ConflictError(Message("editor.drafts_changed", name=name))
     publication = Publication.model_construct(
         space=space,
         workflows=uploads,
@@ -121,9 +122,9 @@ def publish_drafts(app: AppContext, request: DraftPublication) -> PublishResult:
 def load_drafts(
     app: AppContext, context: ReadContext, space: str, names: Collection[str]
 ) -> tuple[dict[str, WorkflowUpload], dict[str, bytes]]:
-    """Some workflows, and their files by hash. Other people's unfinished drafts do not stand in the way."""
+    """Returns the named workflows, and their files by hash. Problems in unrelated drafts are ignored."""
     project = app.check_drafts(context, space)
-    require_sound(context, space, project, names)
+    require_valid(context, space, project, names)
     uploads = {
         name: WorkflowUpload(
             path=project.find(name).path,
@@ -135,10 +136,10 @@ def load_drafts(
     return uploads, {digest: project.contents.blobs[digest] for digest in digests}
 
 
-def require_sound(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
+def require_valid(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
     if not context.caller.sees(space):
         publish_rights.refuse_hidden(context, space, project, names)
     if problems := project.problems_for(names):
         raise ProjectError(problems)
     if project.space.name != space:
-        raise InputError(f'the draft of dawnline.yaml names the space "{project.space.name}", not "{space}"')
+        raise InputError(Message("editor.other_space", name=project.space.name, space=space))

@@ -1,4 +1,4 @@
-"""Rewriting the drafts that depend on a workflow or a task, or that call a workflow, when it is renamed."""
+"""Updates the drafts that refer to a workflow or a task when it is renamed."""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -15,7 +15,7 @@ from dawnline.store.scheduler.drafts import read_contents
 
 
 def names_of(context: ReadContext, space: str, path: str, workflow: Document) -> set[str]:
-    """The names that mean the workflow at `path`: its own and its earlier ones, unless another draft has them."""
+    """Returns the current and former names of the workflow at `path`, except those that another draft has."""
     names = {name_in(WORKFLOWS_FOLDER, path), *former_names(workflow)}
     others = {name_in(WORKFLOWS_FOLDER, each) for each in _workflow_paths(context, space) if each != path}
     return {name for name in names - others if name}
@@ -46,7 +46,7 @@ def rewrite_readers(
 
 
 def renamed_tasks(before: Document, after: Document, declared: Mapping[str, str]) -> dict[str, str]:
-    """The new name by each earlier one, between two saves of a workflow.
+    """Maps each former task name to its new name, between two saves of a workflow.
 
     The canvas declares its renames. An undo or an edit of the text does not, so those are found by comparing.
     """

@@ -1,4 +1,4 @@
-"""The history of one file: its commits, and what was kept when somebody else overwrote it."""
+"""The history of one file: its commits, and the contents that were saved before someone overwrote them."""
 
 from datetime import UTC
 from typing import Annotated
@@ -19,6 +19,7 @@ from dawnline.actions.publishing.drafts import (
 from dawnline.actions.queries.workflows.versions import diff_texts
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import NotFoundError
+from dawnline.messages import Message
 from dawnline.model.fields import Text
 from dawnline.store.scheduler import drafts
 from dawnline.store.scheduler.publishing import read_blob
@@ -33,9 +34,9 @@ class RevisionListing(DraftQuery):
 
 class CommitRequest(DraftQuery):
     hash: str
-    """What the editor has. Nobody commits what they have not seen."""
+    """The hash that the editor has, so that nobody commits content that they have not seen."""
     message: Text = Field(max_length=500)
-    """Without one, nothing is added that would be the same as the last."""
+    """Without a message, no revision is added if the content equals the last one."""
 
 
 class RevisionQuery(DraftQuery):
@@ -53,7 +54,7 @@ class RevisionView(View):
     number: int
     hash: str
     message: str
-    """Empty for one that was kept unasked, as it was overwritten."""
+    """Empty for a revision that was saved automatically before an overwrite."""
     made_at: Time
     made_by: str
 
@@ -94,7 +95,7 @@ def diff_revisions(app: AppContext, query: RevisionQuery) -> RevisionDiff:
 
 
 def revert(app: AppContext, request: RevertRequest) -> DraftText:
-    """What the draft holds now is kept too, so that this can be taken back."""
+    """Also keeps the draft's current content as a revision, so that the revert can be undone."""
     space, path = request.space, request.path
     app.caller.require_file("developer", space, path)
     edit = FileEdit(path, _content(app, request, request.number), request.replaces)
@@ -112,7 +113,7 @@ def _content(app: AppContext, query: DraftQuery, number: int) -> bytes:
         for found in drafts.revisions(connection, query.space, query.path, 1, number + 1):
             if found.number == number:
                 return read_blob(connection, found.hash)
-    raise NotFoundError(f"{query.path} has no revision {number}")
+    raise NotFoundError(Message("editor.no_revision", path=query.path, number=number))
 
 
 def _view(revision: drafts.Revision) -> RevisionView:

@@ -1,9 +1,9 @@
-"""A schedule that is being edited: its slots, and those that a dependency selects."""
+"""Previews a schedule while it is edited: its slots, and the upstream slots that a dependency selects."""
 
 from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import islice
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import JsonValue
 
@@ -16,7 +16,7 @@ from dawnline.actions.editor.draft_text import as_plain
 from dawnline.core.state.dependencies import offset_of
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import InputError, NotFoundError
-from dawnline.messages import code_of
+from dawnline.messages import Message, code_of
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.offsets.selection import check_offset, needed_slots
 from dawnline.model.dates.schedules.timetable import Timetable
@@ -57,7 +57,7 @@ class SlotPreview(View):
     start: Time
     end: Time
     label: str | None = None
-    """Null if a shell line makes it, which only a run does."""
+    """Null for a shell label, which only a run can compute."""
 
 
 class SchedulePreview(View):
@@ -68,16 +68,16 @@ class SchedulePreview(View):
 
 class DependencyPreview(View):
     slot: SlotPreview
-    """The reader's next, or its last."""
+    """The next slot of the dependent workflow, or its last slot."""
     needs: list[SlotPreview]
-    """The first and the last, where there are many."""
+    """If there are many, only the first and the last ones."""
     count: int
     is_triggered: bool
     """False if the offset selects no slot at all. A slot that only needs none runs at once."""
 
 
-def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue]) -> tuple[Workflow, list[Diagnostic]]:
-    """They are loaded beside the space's file, for its zone and its calendars, and checked as any workflow is."""
+def read_timing(context: ReadContext, space: str, values: Mapping[Any, JsonValue]) -> tuple[Workflow, list[Diagnostic]]:
+    """Checks the values as a workflow in memory, with dawnline.yaml for the time zone and the calendars."""
     settings = read_contents(context.connection, context.space(space).name, [SPACE_FILE])
     document = as_plain({**values, "tasks": {"t": {"noop": "true"}}})
     files = {
@@ -91,7 +91,7 @@ def read_timing(context: ReadContext, space: str, values: Mapping[str, JsonValue
 
 def preview_schedule(app: AppContext, request: ScheduleValues) -> SchedulePreview:
     with app.read_context() as context:
-        spec, problems = read_timing(context, request.space, {str(key): each for key, each in request.values.items()})
+        spec, problems = read_timing(context, request.space, request.values)
     if problems:
         views = (
             ProblemView(file="", line=0, message=each.message, code=code_of(each.message), keys=list(each.keys))
@@ -111,7 +111,7 @@ def preview_schedule(app: AppContext, request: ScheduleValues) -> SchedulePrevie
 
 def preview_dependency(app: AppContext, request: DependencyValues) -> DependencyPreview:
     with app.read_context() as context:
-        spec, problems = read_timing(context, request.space, {str(key): each for key, each in request.values.items()})
+        spec, problems = read_timing(context, request.space, request.values)
         if problems:
             raise InputError(problems[0].message)
         upstream = _timetable(app, context, request.space, request.dependency)
@@ -127,7 +127,7 @@ def preview_dependency(app: AppContext, request: DependencyValues) -> Dependency
 
 
 def _timetable(app: AppContext, context: ReadContext, own_space: str, dependency: Dependency) -> Timetable:
-    """What is online decides. One that is not may be among the drafts."""
+    """Uses the online workflow if there is one, and otherwise its draft."""
     space, name = dependency.target(own_space)
     workflow = context.catalog.by_name.get(WorkflowName(space, name))
     if workflow and workflow.online and context.caller.sees(workflow.version):
@@ -136,7 +136,7 @@ def _timetable(app: AppContext, context: ReadContext, own_space: str, dependency
     outline = project.workflows.get(name) if space == own_space else None
     if outline and outline.timing and context.caller.may_file("viewer", space, outline.path):
         return project.load([name]).workflows[name].definition.workflow.timetable
-    raise NotFoundError(f"there is no workflow {quote(dependency.workflow)} with a sound schedule")
+    raise NotFoundError(Message("editor.no_upstream_schedule", workflow=quote(dependency.workflow)))
 
 
 def _label(spec: Workflow, slot: Slot, now: float) -> str | None:

@@ -1,13 +1,14 @@
-"""A script that is being edited: the names that it can use, and its text with their values filled in."""
+"""Previews a script while it is edited: the names that it can use, and its text with their values filled in."""
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.responses import Time, View
-from dawnline.actions.editor.publish_drafts import require_sound
+from dawnline.actions.common.responses import Localized, Time, View
+from dawnline.actions.editor.publish_drafts import require_valid
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
 from dawnline.connectors.flink.programs import compile_stream
 from dawnline.connectors.flink.stack_traces import HIDDEN
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.workflow import Workflow
@@ -18,7 +19,7 @@ from dawnline.project.root import WORKFLOWS_FOLDER, name_in
 
 
 class ScriptQuery(DraftQuery):
-    """The file of a workflow, with one of its tasks; or a script's, which is shown as the first task that runs it."""
+    """A workflow's file and one of its tasks, or a script's file. A script is shown as the first task that runs it."""
 
     task: Name | None = None
     date: Date | None = None
@@ -31,13 +32,13 @@ class ScriptPreview(View):
     stream: str | None = None
     slot: Time | None = None
     names: dict[str, str] = {}
-    """With their values, or what gives them."""
+    """The value of each name, or the task that produces it."""
     text: str | None = None
-    problem: str | None = None
+    problem: Localized | None = None
 
 
 def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
-    """Nothing is run: what only a run gives shows as `<name>`."""
+    """Runs nothing. A value that only a run can give is shown as `<name>`."""
     with app.read_context() as context:
         find_draft(context, query.space, query.path)
         project = app.check_drafts(context, query.space)
@@ -45,7 +46,7 @@ def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
         seen = (each for each in paths if app.caller.may_file("viewer", query.space, each))
         workflow = next((name for each in seen if (name := name_in(WORKFLOWS_FOLDER, each))), None)
         if workflow is None:
-            return _of_stream(context, query, project)
+            return _preview_stream(context, query, project)
         part = project.load([workflow])
         spec = part.workflows[workflow].definition.workflow
         running = (name for name, task in spec.tasks.items() if task.settings.get(task.type) == {"file": query.path})
@@ -56,7 +57,7 @@ def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
             slot = _slot(project, workflow, spec, query.date, context.now)
             answer.slot, answer.names = slot.at.isoformat(), system_values(slot, context.now)
             answer.names = _declared(spec, answer.task) | answer.names
-            require_sound(context, query.space, project, [workflow])
+            require_valid(context, query.space, project, [workflow])
             answer.text, values = preview(
                 part, workflow, answer.task, slot, context.now, {}, context.environment, runs=False
             )
@@ -66,13 +67,13 @@ def preview_script(app: AppContext, query: ScriptQuery) -> ScriptPreview:
         return answer
 
 
-def _of_stream(context: ReadContext, query: ScriptQuery, project: ProjectCheck) -> ScriptPreview:
+def _preview_stream(context: ReadContext, query: ScriptQuery, project: ProjectCheck) -> ScriptPreview:
     for name, file in project.streams.items():
         if query.path in (file.path, *file.inputs) and context.caller.may_file("viewer", query.space, file.path):
             if file.definition is None or not all(
                 context.caller.may_file("viewer", query.space, it) for it in file.inputs
             ):
-                return ScriptPreview(stream=name, problem=f"{file.path} has a problem, or a file that you may not see")
+                return ScriptPreview(stream=name, problem=Message("editor.stream_not_shown", path=file.path))
             stream, overrides = file.definition.stream, project.space.for_environment(context.environment).params
             names = {key: each.value or "" for key, each in (file.definition.shared | stream.params).items()}
             sql = compile_stream(file.definition, project.contents.blobs.__getitem__, overrides).sql
@@ -82,7 +83,7 @@ def _of_stream(context: ReadContext, query: ScriptQuery, project: ProjectCheck) 
 
 def _slot(project: ProjectCheck, workflow: str, spec: Workflow, date: Date | None, now: float) -> Slot:
     if project.find(workflow).timing is None:
-        raise InputError(f"the schedule of {workflow} has a problem; mend that first")
+        raise InputError(Message("editor.invalid_schedule", workflow=workflow))
     timetable = spec.timetable
     return timetable.on_date(date)[-1] if date else timetable.unbounded.due(now)
 

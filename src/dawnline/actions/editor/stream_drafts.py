@@ -1,4 +1,4 @@
-"""A stream's draft: what it compiles to, how it differs from what is online, and publishing it."""
+"""Compiles a stream's draft, compares it with the online version, and publishes it."""
 
 from dawnline.actions.common import publish_rights
 from dawnline.actions.common.app_context import AppContext
@@ -11,6 +11,7 @@ from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.programs import compile_stream
 from dawnline.engine.streams.job_package import stored_definition
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import STREAMS_FOLDER, name_in
 from dawnline.store.scheduler import publishing
@@ -19,7 +20,7 @@ from dawnline.store.services import streams
 
 class StreamPublication(DraftQuery):
     digest: str
-    """What was shown. If the draft has changed since, it is refused."""
+    """The digest that was shown. If the draft has changed since, the request is refused."""
     online: bool = True
 
 
@@ -27,7 +28,7 @@ class StreamDraft(View):
     digest: str | None = None
     """Null while it has problems."""
     sql: str | None = None
-    """As Flink would get it, but for secrets."""
+    """The SQL that Flink would get, without the secrets."""
     diff: str = ""
     """From the version that is online, or was last."""
     published_as: str | None = None
@@ -65,7 +66,7 @@ def publish_draft(app: AppContext, request: StreamPublication) -> PublishResult:
     with app.read_context() as context:
         space, (name, definition, blobs) = context.space(request.space), _load(app, context, request)
     if definition.digest != request.digest:
-        raise ConflictError(f"the drafts of {name} have changed since they were shown; look at them again")
+        raise ConflictError(Message("editor.drafts_changed", name=name))
     uploads = {name: StreamUpload(path=request.path, definition=definition)}
     files = list(blobs.values())
     return publish(
@@ -78,7 +79,7 @@ def _load(app: AppContext, context: ReadContext, query: DraftQuery) -> tuple[str
     find_draft(context, query.space, query.path)
     project, name = app.check_drafts(context, query.space), name_in(STREAMS_FOLDER, query.path) or ""
     if (file := project.streams.get(name)) is None:
-        raise InputError(f"{query.path} is not the file of a stream")
+        raise InputError(Message("editor.not_a_stream", path=query.path))
     for path in file.inputs:
         context.caller.require_file("viewer", query.space, path)
     if (problems := project.problems_of_streams([name])) or file.definition is None:

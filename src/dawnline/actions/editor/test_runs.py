@@ -1,4 +1,4 @@
-"""Running a draft as an ad hoc instance, which nothing depends on. It publishes nothing."""
+"""Runs a draft as an ad hoc instance. Nothing depends on that instance, and nothing is published."""
 
 from dataclasses import replace
 
@@ -20,9 +20,9 @@ from dawnline.store.scheduler import publishing
 class TestRunRequest(SpaceFilter):
     workflow: Name
     date: Date | None = None
-    """Its last slot is run. By default, the latest that is due."""
+    """The last slot of this business date is run. By default, the latest slot that is due."""
     tasks: list[str] = []
-    """If not all."""
+    """Empty means all tasks."""
     params: dict[str, str] = {}
 
 
@@ -39,13 +39,13 @@ def try_draft(app: AppContext, request: TestRunRequest) -> bytes:
             publication = Publication.model_construct(space=space, workflows=uploads, online=False)
             new, _ = check_publication(context, publication, blobs, {})
             known = context.catalog.by_id.get(new[0].workflow_id) if new else context.catalog.by_name[name]
-            # Without a new one, the draft is the same as the latest version.
+            # If there is no new version, the draft equals the latest version.
             version = new[0] if new else find_version(context, context.catalog.by_name[name], None)
         published = known.version if known and not known.version.is_draft else None
 
         def store(batch: Batch) -> int:
             publishing.save_blobs(batch.connection, blobs)
-            if not published:  # An instance has to be of some workflow.
+            if not published:  # An instance needs a workflow row.
                 publishing.save_unpublished(batch.connection, version, upload.path)
             number = publishing.add_tested(batch.connection, version, app.caller.name, batch.now)
             if not published:
@@ -53,7 +53,7 @@ def try_draft(app: AppContext, request: TestRunRequest) -> bytes:
             return number
 
         number = app.engine.call(store)
-    if known is None:  # The caller's grants were read before it had an id.
+    if known is None:  # The caller's grants were read before the workflow had an id.
         granted: dict[int, Role] = {**app.caller.workflows, version.workflow_id: "developer"}
         app = replace(app, caller=replace(app.caller, workflows=granted))
     fields = dict(request) | {"workflow": (published or version).name.name}

@@ -1,4 +1,4 @@
-"""The workflows that one may depend on, or call, without making a cycle."""
+"""Lists the workflows that a workflow can depend on or call without making a cycle."""
 
 from collections import defaultdict
 
@@ -22,13 +22,13 @@ class UpstreamQuery(DraftWorkflowQuery):
 
 class UpstreamView(View):
     workflow: str
-    """As the reader's file would name it."""
+    """The name as the dependent workflow's file would write it."""
     tasks: list[str]
     online: bool
 
 
 def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
-    """The space's drafts, and what is online in other spaces. The nearest matches come first."""
+    """Searches the space's drafts and the online workflows of other spaces. The best matches come first."""
     space, caller = query.space, app.caller
     with app.read_context() as context:
         project = app.check_drafts(context, space)
@@ -37,21 +37,21 @@ def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
     for name, outline in project.workflows.items():
         if caller.may_file("viewer", space, outline.path):
             tasks[WorkflowName(space, name)] = list(outline.tasks)
-    behind = _downstream(context, project, WorkflowName(space, query.workflow))
-    spelt = {name: name.name if name.space == space else "/".join(name) for name in tasks.keys() - behind}
+    downstream = _downstream(context, project, WorkflowName(space, query.workflow))
+    references = {name: name.name if name.space == space else "/".join(name) for name in tasks.keys() - downstream}
     word = query.search.strip().casefold()
-    found = [name for name, text in spelt.items() if word in text.casefold()]
-    found.sort(key=lambda name: (spelt[name].casefold() != word, name.space != space, spelt[name]))
+    found = [name for name, text in references.items() if word in text.casefold()]
+    found.sort(key=lambda name: (references[name].casefold() != word, name.space != space, references[name]))
     return [
         UpstreamView(
-            workflow=spelt[name], tasks=[each for each in tasks[name] if each[0] != "_"], online=name in online
+            workflow=references[name], tasks=[each for each in tasks[name] if each[0] != "_"], online=name in online
         )
         for name in found[:_MOST]
     ]
 
 
 def _downstream(context: ReadContext, project: ProjectCheck, start: WorkflowName) -> set[WorkflowName]:
-    """With itself. Both what is online and the drafts count, as either may be what it is published beside."""
+    """Includes `start`. Follows both the online workflows and the drafts, because either may be online with it."""
     space, known = start.space, context.catalog.by_id
     renamed = {
         WorkflowName(space, old): WorkflowName(space, name)

@@ -1,7 +1,7 @@
-"""What a project came to when it was last surveyed, and from which bytes.
+"""The parse cache: the result of the last check of a project, and the digests of the files that were read.
 
-Comparing those bytes takes a fiftieth of the time of loading them, and none of the slow imports. No file's size or time
-is trusted. A receipt says nothing about any server, so one serves for all.
+Comparing the digests takes a fiftieth of the time of loading the files, and needs none of the slow imports. File sizes
+and modification times are never trusted. The cache says nothing about a server, so one cache serves all servers.
 """
 
 import hashlib
@@ -18,23 +18,23 @@ from typing import Any, NamedTuple
 import dawnline
 
 Need = tuple[Sequence[str | int], str, str | None, str | None]
-"""Of a dependency: the keys that lead to it in its file, and its workflow, task and offset."""
+"""A dependency: its keys in the file, and its workflow, task and offset."""
 Call = tuple[Sequence[str], str, Sequence[str], Sequence[str], Sequence[str]]
-"""Of a sub-workflow task: the keys that lead to it, its workflow, its parameters, its other values, its outputs."""
+"""A sub-workflow task: its keys, the workflow it calls, its parameters, other values that it can pass, its outputs."""
 Signature = tuple[Sequence[str], Sequence[str], Sequence[str]]
-"""Of a workflow, to its callers: its parameters, those that must be given, and its tasks' outputs."""
+"""What callers see of a workflow: all its parameters, the required ones, and its tasks' outputs."""
 Claim = tuple[Sequence[str], str, str]
-"""Of what a workflow owns: the keys of the task that uses it, `dataset` or `transform`, and its name."""
+"""Something that a workflow owns: the keys of the task that uses it, `dataset` or `transform`, and its name."""
 Tables = tuple[Sequence[Sequence[str]], Sequence[Sequence[str]], Sequence[Sequence[str]]]
-"""Those that a workflow reads, those that it fills, and those that it fills by date: each a connection and a name."""
+"""The tables that a workflow reads, fills, and fills by date. Each table is a connection and a name."""
 Auto = Mapping[str, bool]
 """The workflows that `depends_on: auto` stands for, each with whether it is needed only `once`."""
 Answers = Mapping[str, str]
-"""What the project's datasets and transforms were asked, and what they said."""
+"""The lookups that were made in the project's datasets and transforms, and their results."""
 
 
 class CachedEntry(NamedTuple):
-    """All that is needed of a sound dataset or transform while nothing that is loaded uses it."""
+    """The cached facts of a valid dataset or transform. They are enough until a loaded workflow uses it."""
 
     table: Sequence[str] | None
     size: int
@@ -42,24 +42,23 @@ class CachedEntry(NamedTuple):
 
 
 class WorkflowOutline(NamedTuple):
-    """All that is needed of a workflow while it is not being published."""
+    """The cached facts of a workflow. They are enough for everything except publishing it."""
 
     path: str
     digest: str
-    """That of its definition."""
+    """The digest of its definition."""
     is_sound: bool
-    """No check found fault with it."""
     size: int
-    """What its own file counts towards the project's size."""
+    """The bytes that its own file counts towards the project's size limit."""
     scripts: Sequence[str]
     patterns: Sequence[str]
     manifest: str
-    """The digest of all that its scripts and patterns came to."""
+    """One digest of all the files that its scripts and patterns name."""
     renamed_from: Sequence[str]
     tasks: Sequence[str]
     former_tasks: Sequence[str]
     timing: str | None
-    """The keys that make its timetable, as JSON, unless a problem leaves that unknown."""
+    """The keys that define its timetable, as JSON. None if one of them is invalid."""
     needs: Sequence[Need]
     calls: Sequence[Call]
     signature: Signature
@@ -68,9 +67,9 @@ class WorkflowOutline(NamedTuple):
     is_scheduled: bool
     answers: Answers
     tables: Tables | None
-    """Unless its SQL has not had to be parsed yet."""
+    """None until its SQL has to be parsed."""
     auto: Auto | None
-    """What `depends_on: auto` came to, if it says that."""
+    """The result of `depends_on: auto`, if the file says that."""
 
     @property
     def upstreams(self) -> list[str]:
@@ -80,7 +79,7 @@ class WorkflowOutline(NamedTuple):
 
 @cache
 def installation() -> str:
-    """Stands for the code that reads files: other code, calendars or task types may make something else of them."""
+    """Fingerprints the installed code. Other code, calendars or task types may read the same files differently."""
     parts = [dawnline.__version__, sys.version]
     for folder in sys.path:
         with suppress(OSError):
@@ -103,13 +102,13 @@ class ParseCache:
     library: dict[str, CachedEntry]
     """The valid datasets and transforms, by path."""
     is_well_formed: bool
-    """Or else some of the digests are of what was left of a file without its problems."""
+    """False if loading found problems. Some digests are then those of partly loaded files."""
     installation: str = field(default_factory=installation)
 
     def save(self, path: Path) -> None:
-        # Two commands that wrote to one file could leave a mixture that reads well.
+        # Two commands that write to the same file could leave a mixture that is still valid JSON.
         temporary = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
-        with suppress(OSError):  # It only saves time.
+        with suppress(OSError):  # The cache only saves time.
             try:
                 temporary.write_text(json.dumps(vars(self), separators=(",", ":")))
                 temporary.replace(path)
@@ -117,7 +116,7 @@ class ParseCache:
                 temporary.unlink(missing_ok=True)
 
     def is_current(self) -> bool:
-        """Whether the project would load now, and give the same."""
+        """Whether the project's files are unchanged, and load without problems."""
         try:
             return (
                 self.is_well_formed
@@ -129,7 +128,7 @@ class ParseCache:
 
 
 def read_cache(path: Path, root: Path) -> ParseCache | None:
-    """The receipt in a file, if this installation wrote it for this project. The files may have changed since."""
+    """Reads the cache, if this installation wrote it for this project. The files may have changed since."""
     try:
         fields = json.loads(path.read_bytes())
         if (fields["root"], fields["installation"]) != (str(root), installation()):

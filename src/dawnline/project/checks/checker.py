@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from dawnline.errors import InputError
 from dawnline.gc_tuning import collecting_rarely
+from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.diagnostics import Diagnostic
@@ -39,7 +40,7 @@ _NO_DOUBTS = InvalidKeys()
 
 
 class PublishedWorkflow(NamedTuple):
-    """What a server is sent of a workflow."""
+    """The form in which a workflow is sent to a server."""
 
     canonical: str
     files: dict[str, str]
@@ -59,7 +60,7 @@ class ProjectCheck:
         self._files: dict[str, WorkflowFile] = {}
         self._hints = NameSuggestions()
         self._locator = LineLocator(loader.contents.blobs)
-        self._published: dict[str, PublishedWorkflow] = {}
+        self._uploads: dict[str, PublishedWorkflow] = {}
         self._doubts: dict[str, InvalidKeys] = {}
         self._manifests: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {}
         self.contents = loader.contents
@@ -73,15 +74,15 @@ class ProjectCheck:
             self._settings = self.space.model_dump(mode="json", by_alias=True)
             usable = before if before and self._has_same_space(before) else None
             loader.read_library(usable.library if usable else {})
-            self._take_workflows(usable)
+            self._read_workflows(usable)
             self.streams = loader.streams()
         except TooLargeError as error:
-            if before:  # Which file goes past the limit depends on the order of reading, which a receipt changes.
+            if before:  # The cache changes the order of reading, and so which file is blamed.
                 raise
             raise ProjectError([*loader.problems, error.problem]) from None
         self.load_problems = list(loader.problems)
-        self._settle_auto()
-        self._check_together()
+        self._resolve_auto()
+        self._check_dependencies()
         self.problems[:0] = self.load_problems
         self.cache = ParseCache(
             root=str(source.root),
@@ -99,10 +100,10 @@ class ProjectCheck:
         return self.workflows[workflow]
 
     def published(self, workflow: str) -> PublishedWorkflow:
-        if workflow not in self._published:
+        if workflow not in self._uploads:
             definition = self._file(workflow).definition
-            self._published[workflow] = PublishedWorkflow(definition.canonical, definition.files)
-        return self._published[workflow]
+            self._uploads[workflow] = PublishedWorkflow(definition.canonical, definition.files)
+        return self._uploads[workflow]
 
     def files_of(self, outline: WorkflowOutline) -> dict[str, str]:
         """The digest of each script and listed file that a workflow names."""
@@ -114,11 +115,14 @@ class ProjectCheck:
 
     @property
     def library_files(self) -> set[str]:
-        """The paths of the datasets and transforms, and of their SQL. Any may bear on any workflow."""
+        """The paths of the datasets and transforms, and of their SQL. Each may affect any workflow."""
         return self._loader.library.files
 
     def problems_for(self, names: Collection[str]) -> list[Diagnostic]:
-        """With names, not those that are only others', unless they could hide what `auto` stands for."""
+        """Returns the problems that block publishing these workflows, or all problems if none is named.
+
+        Any problem blocks a workflow with `depends_on: auto`, because it could hide one of its upstream workflows.
+        """
         if not (self.problems and names) or any(self.find(name).auto is not None for name in names):
             return self.problems
         used = {path for outline in self.workflows.values() for path in self.files_of(outline)} | self.library_files
@@ -136,13 +140,13 @@ class ProjectCheck:
         return [each for each in self.problems if each.file in own or name_in(STREAMS_FOLDER, each.file) in names]
 
     def inputs_of(self, outline: WorkflowOutline) -> set[str]:
-        """The paths of all that a workflow is made from, but for its own file and the space's."""
+        """The paths of the files that a workflow is built from, except its own file and dawnline.yaml."""
         named = {*self.files_of(outline), *self.library.files_named(outline.answers)}
-        # Any dataset that has a problem may be that of a table which it writes.
+        # An invalid dataset could be the dataset of a table that the workflow writes.
         return named.union(self.library.paths[DATASETS_FOLDER].values() if outline.answers else ())
 
     def users_of(self, paths: set[str]) -> Iterator[str]:
-        """The files of the workflows, streams, datasets and transforms that name one of these."""
+        """Finds the workflow, stream, dataset and transform files that name one of these paths."""
         yield from (each.path for each in self.streams.values() if paths.intersection(each.inputs))
         library = self.library
         for outline in self.workflows.values():
@@ -167,23 +171,23 @@ class ProjectCheck:
         if self._keeps_files:
             self._files[file.name] = file
             return ""
-        self._published[file.name] = PublishedWorkflow(file.definition.canonical, file.definition.files)
+        self._uploads[file.name] = PublishedWorkflow(file.definition.canonical, file.definition.files)
         return file.definition.digest
 
     def _has_same_space(self, before: ParseCache) -> bool:
         digest = self.contents.seen.get(SPACE_FILE)
         return digest is not None and (digest, self._settings) == (before.files.get(SPACE_FILE), before.space)
 
-    def _take_workflows(self, before: ParseCache | None) -> None:
+    def _read_workflows(self, before: ParseCache | None) -> None:
         for path in self._loader.workflow_paths():
             name = workflow_name(path)
             if first := self.workflows.get(name):
                 self._loader.workflow(path)
-                self._loader.report_namesake(path, first.path)
+                self._loader.report_duplicate_name(path, first.path)
             else:
-                self.workflows[name] = (before and self._recall(before, name, path)) or self._load(path)
+                self.workflows[name] = (before and self._cached_outline(before, name, path)) or self._load(path)
 
-    def _recall(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
+    def _cached_outline(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
         outline = before.workflows.get(name)
         if outline is None or not outline.is_sound or outline.path != path:
             return None
@@ -193,7 +197,7 @@ class ProjectCheck:
                 return None
             if self._manifest(outline.scripts, outline.patterns) != outline.manifest:
                 return None
-        except InputError:  # Loading it says where and why.
+        except InputError:  # Loading the workflow reports the problem with its line.
             return None
         if outline.answers and not self._loader.library.has_same(outline.answers):
             return None
@@ -238,14 +242,14 @@ class ProjectCheck:
             auto=file.auto,
         )
 
-    def _settle_auto(self) -> None:
+    def _resolve_auto(self) -> None:
         automatic = {name: each.auto for name, each in self.workflows.items() if each.auto is not None}
         if not automatic:
             return
         tables = {name: each.tables or self._trace(name) for name, each in self.workflows.items()}
-        suppliers = TableProducers({peer.name: peer for peer in self._summaries()}, tables)
+        producers = TableProducers({peer.name: peer for peer in self._summaries()}, tables)
         for name, before in automatic.items():
-            if (auto := suppliers.auto(name, before)) != before:
+            if (auto := producers.auto(name, before)) != before:
                 outline = self.workflows[name]
                 file = self._loader.workflow_again(outline.path, auto)
                 digest, needs = self._keep(file), list(file.subject.needs)
@@ -264,11 +268,11 @@ class ProjectCheck:
             OutlinedWorkflow(space, name, each, doubts.get(name, _NO_DOUBTS)) for name, each in self.workflows.items()
         ]
 
-    def _check_together(self) -> None:
+    def _check_dependencies(self) -> None:
         space, peers = self.space.name, self._summaries()
-        settled = {(space, name) for name in self.workflows if name not in self.loaded}
+        unchanged = {(space, name) for name in self.workflows if name not in self.loaded}
         load = lru_cache(maxsize=1)(self._file)
-        for finding in DependencyChecks(space, peers, None, self._hints, settled).findings():
+        for finding in DependencyChecks(space, peers, None, self._hints, unchanged).findings():
             outline = self.workflows[finding.workflow]
             self.problems.append(self._locator.locate(finding, load(finding.workflow)))
             self.workflows[finding.workflow] = outline._replace(is_sound=False)
@@ -303,9 +307,9 @@ def check_definitions(
     *,
     are_stored: bool = False,
 ) -> list[str]:
-    """What is wrong with putting these definitions online beside `others`, which are by space and name.
+    """Checks uploaded definitions against `others`, which are the online workflows by space and name.
 
-    `read` gives a file's content by its SHA-256, and raises LookupError or InputError for one that it lacks.
+    `read` returns a file's content by its SHA-256, and raises LookupError or InputError if the file is missing.
     """
 
     @cache
@@ -328,11 +332,11 @@ def check_definitions(
 
 
 def _sentence(finding: Diagnostic, is_changed: bool) -> str:
-    place = f"workflow {quote(finding.workflow)}"
-    if len(finding.keys) > 1 and finding.keys[0] == "tasks":
-        place += f', task "{finding.keys[1]}"'
-    elif len(finding.keys) > 1 and finding.keys[0] == "environments":
-        place += f', environment "{finding.keys[1]}"'
+    """Names the place in words, because an uploaded definition has no lines."""
+    parts: list[str] = [Message("project.in_workflow", name=quote(finding.workflow))]
+    if len(finding.keys) > 1 and finding.keys[0] in ("tasks", "environments"):
+        parts.append(Message(f"project.in_key_{finding.keys[0]}", name=finding.keys[1]))
     if finding.file:
-        place += f", {finding.file}"
-    return f"{place}: {finding.message}" if is_changed else f"this would break the online {place}: {finding.message}"
+        parts.append(finding.file)
+    sentence = join(", ", parts) + ": " + finding.message
+    return sentence if is_changed else Message("project.breaks_online", problem=sentence)

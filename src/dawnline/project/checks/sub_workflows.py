@@ -1,7 +1,8 @@
-"""What a task that runs a sub-workflow passes and takes, held against what that workflow declares and gives."""
+"""Checks a sub-workflow task's parameters and outputs against the workflow that it calls."""
 
 from collections.abc import Iterator
 
+from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.cache.parse_cache import Call
 from dawnline.project.check_subjects import WorkflowSummary
@@ -11,23 +12,22 @@ from dawnline.project.problems import NameSuggestions
 def check_call(
     caller: WorkflowSummary, call: Call, callee: WorkflowSummary, hints: NameSuggestions
 ) -> Iterator[Diagnostic]:
-    if callee.doubts.lost:  # What it lacks may only have been lost to a problem of its own.
+    if callee.doubts.lost:  # A missing name may only be the result of a problem in the callee.
         return
-    (*at, key), reference, passed, at_hand, taken = call
+    (*at, key), reference, passed, passable, taken = call
     declared, required, outputs = callee.signature
     for name in passed:
         if name not in declared:
-            remedy = hints.nearest(name, declared) or '; declare it under "params" there, or remove it here'
-            yield Diagnostic((*at, "params", name), f'workflow "{reference}" has no parameter "{name}"{remedy}')
-    for name in required:
-        if name not in passed and name not in at_hand and not caller.doubts.lost:
-            message = (
-                f'parameter "{name}" of workflow "{reference}" would have no value; '
-                'give one under this task\'s "params", or a default there'
+            remedy = hints.nearest(name, declared) or Message("project.declare_in_callee")
+            yield Diagnostic(
+                (*at, "params", name), Message("project.no_callee_param", reference=reference, name=name, remedy=remedy)
             )
+    for name in required:
+        if name not in passed and name not in passable and not caller.doubts.lost:
+            message = Message("project.callee_param_missing", name=name, reference=reference)
             yield Diagnostic((*at, key), message)
     for name in taken:
         if name not in outputs:
-            remedy = hints.nearest(name, outputs) or '; add it to the "outputs" of one there, or remove it here'
-            message = f'no task of workflow "{reference}" has the output "{name}"{remedy}'
+            remedy = hints.nearest(name, outputs) or Message("project.add_callee_output")
+            message = Message("project.no_callee_output", reference=reference, name=name, remedy=remedy)
             yield Diagnostic((*at, "outputs", name), message)

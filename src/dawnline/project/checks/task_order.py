@@ -1,4 +1,4 @@
-"""Which tasks, of all the workflows of a space, are over by the time that one of them starts."""
+"""Works out which tasks, across all workflows of a space, have finished before a given task starts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -10,9 +10,9 @@ Step = tuple[str, str]
 
 
 class TaskOrder:
-    def __init__(self, files: Mapping[str, WorkflowFile], suppliers: TableProducers) -> None:
+    def __init__(self, files: Mapping[str, WorkflowFile], producers: TableProducers) -> None:
         self._files = files
-        self._suppliers = suppliers
+        self._producers = producers
         self._specs = {name: file.definition.workflow for name, file in files.items()}
         self._updaters: dict[str, list[Step]] = {}
         for name, spec in self._specs.items():
@@ -27,10 +27,10 @@ class TaskOrder:
     def callees(self, step: Step) -> list[str]:
         name, task = step
         called = self._specs[name].tasks[task].calls
-        return self._suppliers.named(self._files[name].subject, [called]) if called else []
+        return self._producers.named(self._files[name].subject, [called]) if called else []
 
     def follows(self, step: Step, others: Iterable[Step]) -> bool:
-        """Whether it is sure to start after all of them."""
+        """Whether `step` always starts after all of `others`."""
         left = set(others)
         for each in self._closure(self._awaited(step, surely=True), surely=True):
             left.discard(each)
@@ -40,8 +40,8 @@ class TaskOrder:
 
     def may_follow(self, name: str, other: str) -> bool:
         """Whether any part of a workflow waits for, or is started by, any part of another."""
-        # A sub-workflow that both run does not tie them.
-        family = {each for each in self._suppliers.family(other) if not self._suppliers.is_only_called(each)}
+        # A sub-workflow that both call does not order them.
+        family = {each for each in self._producers.family(other) if not self._producers.is_only_called(each)}
         first = (each for step in self._steps(name) for each in self._awaited(step, surely=False))
         return any(workflow in family for workflow, _ in self._closure(first, surely=False))
 
@@ -49,7 +49,7 @@ class TaskOrder:
         return [(name, task) for task in self._specs[name].tasks]
 
     def _closure(self, steps: Iterable[Step], *, surely: bool) -> Iterator[Step]:
-        """These, all that they run, and all that came before."""
+        """Yields the steps, the steps of their sub-workflows, and everything upstream of those."""
         seen = set(steps)
         pending = list(seen)
         while pending:
@@ -64,12 +64,11 @@ class TaskOrder:
         spec, subject = self._specs[name], self._files[name].subject
         yield from ((name, earlier) for earlier in spec.tasks[task].after)
         for need in (*spec.depends_on, *spec.tasks[task].depends_on):
-            for upstream in self._suppliers.named(subject, [need.workflow]):
+            for upstream in self._producers.named(subject, [need.workflow]):
+                other = self._specs[upstream]
                 if need.task is None:
                     yield from self._steps(upstream)
-                elif (current := self._specs[upstream].current_names.get(need.task, need.task)) in self._specs[
-                    upstream
-                ].tasks:
+                elif (current := other.current_names.get(need.task, need.task)) in other.tasks:
                     yield upstream, current
         events = [self._updaters[dataset] for dataset in subject.started_by if dataset in self._updaters]
         if surely and len(events) > 1 and spec.on_datasets and spec.on_datasets.when == "any":
@@ -78,8 +77,8 @@ class TaskOrder:
             yield from (each for updaters in events for each in updaters)
 
     def _before_each(self, name: str, events: list[list[Step]]) -> set[Step]:
-        """Any of them may be the one that starts it."""
+        """Returns the steps that precede every event, because any one event may start the workflow."""
         if name not in self._by_events:
-            self._by_events[name] = set()  # For a loop of events, which has an error of its own.
+            self._by_events[name] = set()  # Stops a loop of events, which another check reports.
             self._by_events[name] = set.intersection(*(set(self._closure(each, surely=True)) for each in events))
         return self._by_events[name]

@@ -1,4 +1,4 @@
-"""The checks of a workflow's parameters and tasks: their values, their scripts and the names that those use."""
+"""Checks a workflow's parameters and tasks: their values, their scripts and the names that these use."""
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_PLACEHOLDER, ShellLabel
@@ -32,7 +33,7 @@ from dawnline.tasks.base import Scope, TaskType, Use
 from dawnline.tasks.registry import task_type
 
 _UTC = ZoneInfo("UTC")
-# Whether a macro is clear, and what type it gives, does not depend on the slot.
+# Any slot will do: a macro's validity and type do not depend on it.
 _MIDNIGHT = datetime(2026, 3, 6, tzinfo=_UTC)
 _SLOT = Slot(int(_MIDNIGHT.timestamp()), _MIDNIGHT, datetime(2026, 3, 5, tzinfo=_UTC), _MIDNIGHT, date(2026, 3, 5))
 
@@ -45,7 +46,7 @@ class TaskChecks:
         script: Callable[[str], str | None],
         hints: NameSuggestions,
     ) -> None:
-        """`script` gives the text of a published file by its digest, or None if that has been reported as lacking."""
+        """`script` returns a published file's text by its digest, or None if the file was reported as missing."""
         self._subject = subject
         self._workflow = subject.workflow
         self._space = space
@@ -64,10 +65,7 @@ class TaskChecks:
             if own and (problem := misplaced(own, task.queue, task.connections)):
                 yield Diagnostic(("tasks", name), problem)
             elif task.queue and WAREHOUSE in task.connections:
-                message = (
-                    f'a task that uses "{WAREHOUSE}" cannot run on the queue "{task.queue}", as that is a file of the '
-                    'server\'s; remove "queue", or move it from "defaults" to the other tasks'
-                )
+                message = Message("project.warehouse_on_queue", warehouse=WAREHOUSE, queue=task.queue)
                 yield Diagnostic(("tasks", name, "queue"), message)
             yield from self._settings(name, task)
 
@@ -77,7 +75,7 @@ class TaskChecks:
 
     @cached_property
     def _label_findings(self) -> list[Diagnostic]:
-        """A shell line is also checked as the task that it has become."""
+        """A shell label is also checked later, as the task that runs it."""
         label = self._workflow.label
         if isinstance(label, ShellLabel):
             unfilled = unfilled_in_shell(label.shell, self._workflow.params)
@@ -160,44 +158,46 @@ class TaskChecks:
             return self._system_name_problem(name)
         if name in declared or self._may_be_lost(task, name):
             return None
-        # A script file's line does not tell which of the tasks that share it is meant.
-        owner = f'task "{task}" of workflow "{self._subject.name}"' if script else f'task "{task}"'
-        if giver := self._givers.get(name):
-            return f'"{name}" is an output of "{giver}", which {owner} does not come after; add it to "after"'
+        # Several tasks may share a script file, so its line does not identify the workflow.
+        owner = (
+            Message("project.task_of_workflow", task=task, name=self._subject.name)
+            if script
+            else Message("project.in_key_tasks", name=task)
+        )
+        if producer := self._producers.get(name):
+            return Message("project.output_not_upstream", name=name, producer=producer, owner=owner)
         remedy = self._hints.nearest(name, chain(declared, SYSTEM_NAMES))
-        remedy = remedy or f'; declare it under "params", or write $${{{name}}} for the text itself'
-        return f"{quote(name)} is not a parameter of {owner}, nor an output that reaches it{remedy}"
+        remedy = remedy or Message("project.declare_param", name=name)
+        return Message("project.unknown_param", name=quote(name), owner=owner, remedy=remedy)
 
     def _system_name_problem(self, name: str) -> str | None:
         if name in DAY_BEFORE_NAMES and (timetable := self._subject.timetable) and not is_day_before(timetable):
-            return (
-                f"${{{name}}} is the slot's date minus one day, which is not the business date of workflow "
-                f'"{self._subject.name}"; set "lag: 1" there, or use ${{bizdate}}'
-            )
+            return Message("project.day_before_not_bizdate", name=name, workflow=self._subject.name)
         if looks_like_system_name(name) and name not in SYSTEM_NAMES:
-            return f"{quote(name)} is not a system name{self._hints.nearest(name, SYSTEM_NAMES) or '; remove it'}"
+            remedy = self._hints.nearest(name, SYSTEM_NAMES) or Message("project.remove_it")
+            return Message("project.unknown_system_name", name=quote(name)) + remedy
         return None
 
     def _may_be_lost(self, task: str, name: str) -> bool:
-        """Whether the name may only be unknown because of another problem."""
+        """Whether the name may be unknown only because another problem dropped its definition."""
         doubts = self._subject.doubts
-        if doubts.cover("params", name) or doubts.cover("tasks", task, "params", name) or self._outputs_in_doubt:
+        if doubts.cover("params", name) or doubts.cover("tasks", task, "params", name) or self._has_invalid_outputs:
             return True
-        return name in self._givers and self._edges_in_doubt
+        return name in self._producers and self._has_invalid_edges
 
     def _outputs_reaching(self, task: str) -> dict[str, str]:
         return self._workflow.output_sources(task) if self._routable else {}
 
     @cached_property
-    def _givers(self) -> dict[str, str]:
+    def _producers(self) -> dict[str, str]:
         return {output: name for name, task in self._workflow.tasks.items() for output in task.outputs}
 
     @cached_property
-    def _outputs_in_doubt(self) -> bool:
+    def _has_invalid_outputs(self) -> bool:
         return any(self._subject.doubts.damage("tasks", name, "outputs") for name in self._workflow.tasks)
 
     @cached_property
-    def _edges_in_doubt(self) -> bool:
+    def _has_invalid_edges(self) -> bool:
         tasks = self._workflow.tasks
         return not self._routable or any(
             self._subject.doubts.damage("tasks", name, "after") or not task.after.keys() <= tasks.keys()

@@ -1,4 +1,4 @@
-"""What loading files makes sure of, for definitions that were sent to the server and may have been made otherwise."""
+"""Checks uploaded definitions for what the loader guarantees for files. A client may have built them by itself."""
 
 import posixpath
 import re
@@ -9,6 +9,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.label import ShellLabel
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.definitions.space import Space
@@ -29,15 +30,15 @@ Blobs = Callable[[str], bytes | None]
 def check_space(space: Space) -> Iterator[str]:
     for each in map(space.for_environment, (None, *space.environments)):
         if not each.workdir.startswith("/") or "\0" in each.workdir:
-            yield f"the workdir {quote(each.workdir)} is not an absolute path; give one"
+            yield Message("project.workdir_not_absolute", workdir=quote(each.workdir))
     yield from (message for _, message in connection_problems(space))
 
 
 def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Diagnostic]:
-    """`blob` gives a file's content by its digest, if the server has it."""
+    """`blob` returns a file's content by its digest, if the server has it."""
     scripts = set(_script_files(subject))
     for path in sorted(scripts - subject.files.keys()):
-        yield Diagnostic((), f"the script {quote(path)} is not among its files; publish it with the workflow")
+        yield Diagnostic((), Message("project.script_not_listed", path=quote(path)))
     checks: list[Callable[[], object]] = [
         partial(check_name, subject.name),
         partial(check_task_count, len(subject.workflow.tasks.keys() - {LABEL_TASK})),
@@ -62,25 +63,25 @@ def _script_files(subject: CheckedWorkflow) -> Iterator[str]:
 
 def _check_label_task(workflow: Workflow) -> None:
     if isinstance(workflow.label, ShellLabel) != (LABEL_TASK in workflow.tasks):
-        raise InputError(f'a shell label and the task "{LABEL_TASK}" only come together; publish it from its file')
+        raise InputError(Message("project.label_task_mismatch", label_task=LABEL_TASK))
 
 
 def _check_path(path: str, files: Container[str]) -> None:
     if project_path(path) != path or path == ".":
-        raise InputError(f'{quote(path)} is not the plain path of a file; write it without "." and ".."')
+        raise InputError(Message("project.path_not_plain", path=quote(path)))
     folder = path
     while folder := posixpath.dirname(folder):
         if folder in files:
-            raise InputError(f"{quote(folder)} is both a file and a folder; remove one")
+            raise InputError(Message("project.file_and_folder", folder=quote(folder)))
 
 
 def _check_content(path: str, digest: str, blob: Blobs, is_script: bool) -> None:
     data = blob(digest) if _DIGEST.fullmatch(digest) else None
     if data is None:
-        raise InputError(f"the content of {quote(path)} was not sent; publish it with the workflow")
+        raise InputError(Message("project.content_not_sent", path=quote(path)))
     check_size(path, len(data), MAX_SCRIPT_BYTES if is_script else MAX_LISTED_BYTES)
     if is_script:
         try:
             data.decode()
         except UnicodeDecodeError:
-            raise InputError(f"the script {quote(path)} is not UTF-8; save it in that encoding") from None
+            raise InputError(Message("project.script_not_utf8", path=quote(path))) from None

@@ -1,4 +1,4 @@
-"""What `check` warns of: a project that is valid, and whose SQL will probably not do what was meant."""
+"""Finds the warnings of `check`: the project is valid, but its SQL will probably not do what was intended."""
 
 import json
 import posixpath
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
@@ -36,86 +37,81 @@ class _WarningFinder:
         self._files = files = project.workflows
         self._locator = LineLocator(project.blobs)
         tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in files.items()}
-        self._suppliers = TableProducers({name: file.subject for name, file in files.items()}, tables)
-        self._precedence = TaskOrder(files, self._suppliers)
+        self._producers = TableProducers({name: file.subject for name, file in files.items()}, tables)
+        self._order = TaskOrder(files, self._producers)
         self._readers: dict[TableRef, set[str]] = {}
         for name, (reads, *_) in tables.items():
             for table in reads:
                 self._readers.setdefault(TableRef(*table), set()).add(name)
         scheduled = (name for name, file in files.items() if file.subject.is_scheduled)
-        self._repeated = {member for name in scheduled for member in self._suppliers.family(name)}
+        self._repeated = {member for name in scheduled for member in self._producers.family(name)}
 
     def all(self) -> Iterator[Diagnostic]:
         for name, file in self._files.items():
             workflow = file.definition.workflow
-            if not self._suppliers.is_only_called(name):
+            if not self._producers.is_only_called(name):
                 yield from self._missing_dependencies(name, workflow)
             yield from self._untraced_calls(name, workflow)
             for dataset in file.subject.started_by:
-                if not self._precedence.is_updated(dataset):
-                    message = f'no workflow updates the dataset "{dataset}", so that will never start this one'
+                if not self._order.is_updated(dataset):
+                    message = Message("project.never_updated", dataset=dataset)
                     yield self._warning("never_updated", name, Diagnostic(("on_datasets",), message))
             yield from self._unparsed(name, workflow)
             if name in self._repeated:
                 yield from self._reruns(name, workflow)
 
     def _touching(self, name: str, table: TableRef, *, fills: bool) -> Iterator[Step]:
-        """The tasks of a workflow and its sub-workflows that fill a table, or else those that read it."""
-        for member in self._suppliers.family(name):
+        """Yields the tasks of a workflow and its sub-workflows that fill the table or, without `fills`, read it."""
+        for member in self._producers.family(name):
             file = self._files[member]
             for task, effects in file.trace.items():
                 if table in tables_of(file.definition.workflow, {task: effects})[fills]:
                     yield member, task
 
     def _waits_for(self, reader: str, writer: str, table: TableRef) -> bool:
-        """Whether each task that reads the table, itself or by a sub-workflow, follows each that fills it."""
+        """Whether every task that reads the table, also through a sub-workflow, runs after every task that fills it."""
         filling = list(self._touching(writer, table, fills=True))
         reading = set(self._touching(reader, table, fills=False))
         members = {member for member, _ in reading}
         for step in ((reader, task) for task in self._files[reader].definition.workflow.tasks):
-            called = (each for callee in self._precedence.callees(step) for each in self._suppliers.family(callee))
-            if (step in reading or members.intersection(called)) and not self._precedence.follows(step, filling):
+            called = (each for callee in self._order.callees(step) for each in self._producers.family(callee))
+            if (step in reading or members.intersection(called)) and not self._order.follows(step, filling):
                 return False
         return True
 
     def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         missing: dict[str, TableRef] = {}
-        for writer, table in sorted(self._suppliers.supplies(name), key=lambda supply: supply[0]):
-            # One that reads from its own downstream means an earlier date's rows, and cannot wait for them.
-            if not self._waits_for(name, writer, table) and not self._precedence.may_follow(writer, name):
+        for writer, table in sorted(self._producers.supplies(name), key=lambda supply: supply[0]):
+            # A workflow that reads from its own downstream wants an earlier date's rows, so it cannot wait.
+            if not self._waits_for(name, writer, table) and not self._order.may_follow(writer, name):
                 missing.setdefault(writer, table)
         wanted = [
             *workflow.depends_on,
-            *(Dependency(workflow=writer, once=self._suppliers.is_seed(writer, name)) for writer in missing),
+            *(Dependency(workflow=writer, once=self._producers.is_seed(writer, name)) for writer in missing),
         ]
         line = f"depends_on: [{', '.join(map(_as_written, wanted))}]"
         file = self._files[name]
         for writer, table in missing.items():
-            message = (
-                f'workflow "{name}" reads {table}, which workflow "{writer}" writes, and does not wait for it; '
-                f"{'write' if workflow.depends_on else 'add'} this line in {file.path}: {line}"
-            )
-            if workflow.on_datasets and workflow.on_datasets.when == "any" and len(file.subject.started_by) > 1:
-                message = message.replace("; ", ', as any one of its datasets starts it; use "when: all", or ', 1)
+            is_any = workflow.on_datasets and workflow.on_datasets.when == "any" and len(file.subject.started_by) > 1
+            code = "project.missing_dependency_on_any" if is_any else "project.missing_dependency"
+            advice = Message("project.write_line" if workflow.depends_on else "project.add_line", path=file.path)
+            message = Message(code, name=name, table=table, writer=writer, advice=advice, line=line)
             reading = ((task, each) for task, effects in file.trace.items() for each in effects if table in each.reads)
             if place := next(reading, None):
                 yield self._at("missing_dependency", name, *place, message)
-            else:  # A sub-workflow of it does.
+            else:  # One of its sub-workflows reads the table.
                 yield self._warning("missing_dependency", name, Diagnostic(("depends_on",), message))
 
     def _untraced_calls(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         for task, spec in workflow.tasks.items():
             tables = () if spec.disabled else self._renamed_by_call((name, task), {}, {name})
             if names := ", ".join(dict.fromkeys(map(str, tables))):
-                message = (
-                    f'the values that task "{task}" passes make its sub-workflow use {names}, but lineage knows only '
-                    'the tables of its defaults; write out the "depends_on" that these need'
-                )
+                message = Message("project.untraced_call", task=task, names=names)
                 yield self._warning("unknown_sql", name, Diagnostic(("tasks", task), message))
 
     def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[TableRef]:
-        """The tables that a task's sub-workflows use with its values, and not with their own."""
-        for callee in sorted(set(self._precedence.callees(step)) - callers):
+        """Yields the tables that sub-workflows use with the values that a task passes, but not with their defaults."""
+        for callee in sorted(set(self._order.callees(step)) - callers):
             params = with_given(self._files[step[0]].definition.workflow.params_for(step[1]), given)
             passed = {key: each for key, each in params.items() if key in given or not isinstance(each, SharedParam)}
             if not passed:
@@ -129,11 +125,10 @@ class _WarningFinder:
                 yield from self._renamed_by_call((callee, task), passed, callers | {callee})
 
     def _unparsed(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
-        message = "cannot be parsed here, so the tables that it reads and writes are unknown; it still runs"
         for task, effects in self._files[name].trace.items():
             for effect in () if workflow.tasks[task].disabled else effects:
                 if effect.is_unknown:
-                    yield self._at("unknown_sql", name, task, effect, f'this SQL of task "{task}" {message}')
+                    yield self._at("unknown_sql", name, task, effect, Message("project.unparsed_sql", task=task))
 
     def _reruns(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         effects = self._files[name].trace

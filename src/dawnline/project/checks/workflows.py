@@ -1,10 +1,11 @@
-"""The checks of one workflow by itself: its schedule, its catch-up and its graph."""
+"""Checks one workflow by itself: its schedule, its catch-up and its task graph."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import cache
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import LABEL_TASK, Param
 from dawnline.model.definitions.task_graph import find_cycles
@@ -21,7 +22,7 @@ _ANY_START = date(2026, 1, 1)
 
 
 class WorkflowChecks:
-    """The checks of a workflow that no other workflow has a part in."""
+    """Runs all checks that need no other workflow."""
 
     def __init__(self, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
         @cache
@@ -35,8 +36,8 @@ class WorkflowChecks:
 
     def findings(self, subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         if subject.workflow.on_datasets and not subject.started_by:
-            yield Diagnostic(("on_datasets",), '"on_datasets" has no dataset to wait for; name one')
-        # The answer about days off also settles a schedule of which the calendar leaves nothing.
+            yield Diagnostic(("on_datasets",), Message("project.no_trigger_dataset"))
+        # A missing `on_day_off` can leave a schedule without slots. That is not reported a second time.
         yield from list(_check_days_off(subject)) or _check_schedule(subject)
         yield from _check_catchup(subject)
         yield from _check_task_renames(subject)
@@ -53,10 +54,10 @@ def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     workflow = subject.workflow
     start, end = workflow.start, workflow.end
     if start and end and start > end:
-        yield Diagnostic(("start",), f"start {start} is after end {end}; swap them, or remove one")
+        yield Diagnostic(("start",), Message("project.start_after_end", start=start, end=end))
     if subject.doubts.damage("calendar"):
-        return  # what a schedule means can depend on it
-    # The schedule is tried by itself, so that a problem of its bounds neither hides its own nor is blamed on it.
+        return  # The meaning of a schedule can depend on the calendar.
+    # Try the schedule without `end`, so that wrong bounds neither hide its problem nor are blamed on it.
     start = _ANY_START if subject.doubts.cover("start") else start
     alone = Workflow(
         schedule=workflow.schedule,
@@ -73,7 +74,7 @@ def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
 
 
 def _check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
-    """Without an answer, a monthly workflow would silently lose every month that starts on a day off."""
+    """Without `on_day_off`, a monthly workflow would silently skip every month that starts on a day off."""
     workflow = subject.workflow
     calendar = workflow.calendar
     if calendar is None or calendar.on_day_off or subject.doubts.damage("calendar"):
@@ -84,10 +85,7 @@ def _check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         return
     if schedule.is_rarer_than_daily and not schedule.names_working_days:
         example = f"{{name: {calendar.name}, on_day_off: next}}" if calendar.name else "on_day_off: next"
-        message = (
-            'the schedule is rarer than daily, so its calendar needs "on_day_off". Does a slot on a non-working day '
-            f'move to the "next" working day, to the "previous" one, or is it a "skip"? Write it like {example}'
-        )
+        message = Message("project.day_off_needed", example=example)
         yield Diagnostic(("calendar",), message, severity="suspect")
 
 
@@ -97,7 +95,7 @@ def _check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         return
     for key, value in (("schedule", workflow.schedule), ("start", workflow.start)):
         if value is None and not subject.doubts.cover(key):
-            yield Diagnostic(("catchup",), f'"catchup" runs the schedule\'s slots from "start"; add "{key}"')
+            yield Diagnostic(("catchup",), Message("project.catchup_needs_key", key=key))
     try:
         _ = workflow.catchup_at
     except InputError as error:
@@ -105,14 +103,16 @@ def _check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
 
 
 def _check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
-    heirs: dict[str, str] = {}
+    renamed_to: dict[str, str] = {}
     for name, task in subject.workflow.tasks.items():
         for index, old in enumerate(task.renamed_from):
             keys = ("tasks", name, "renamed_from", index)
             if old in (name, LABEL_TASK):
-                yield Diagnostic(keys, f'task "{name}" cannot be renamed from "{old}"; give its earlier name')
-            elif heirs.setdefault(old, name) != name:
-                yield Diagnostic(keys, f'tasks "{heirs[old]}" and "{name}" are both renamed from "{old}"; keep one')
+                yield Diagnostic(keys, Message("project.task_renamed_from_itself", name=name, old=old))
+            elif renamed_to.setdefault(old, name) != name:
+                yield Diagnostic(
+                    keys, Message("project.tasks_share_former_name", other=renamed_to[old], name=name, old=old)
+                )
 
 
 def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
@@ -120,11 +120,11 @@ def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[D
     for name, task in tasks.items():
         for earlier in task.after:
             if earlier not in tasks and not subject.doubts.cover("tasks", earlier):
-                remedy = hints.nearest(earlier, tasks) or '; add it, or use "depends_on" for another workflow'
-                message = f'task "{name}" comes after "{earlier}", which does not exist{remedy}'
+                remedy = hints.nearest(earlier, tasks) or Message("project.add_earlier_task")
+                message = Message("project.no_earlier_task", name=name, earlier=earlier, remedy=remedy)
                 yield Diagnostic(("tasks", name, "after", earlier), message)
     for cycle in find_cycles({name: task.after for name, task in tasks.items()}):
-        message = f'tasks wait for each other in a cycle: {cycle_path(cycle)}; remove one "after"'
+        message = Message("project.task_cycle", path=cycle_path(cycle))
         yield Diagnostic(("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
 
 
@@ -135,10 +135,7 @@ def _check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         return
     for tie in routes.ties:
         first, second = tie.sources
-        message = (
-            f'output "{tie.output}" reaches task "{tie.task}" from both "{first}" and "{second}", which are equally '
-            "near; rename one, or put one of the two after the other"
-        )
+        message = Message("project.ambiguous_output", output=tie.output, task=tie.task, first=first, second=second)
         yield Diagnostic(("tasks", tie.task, "after"), message)
 
 
@@ -149,8 +146,8 @@ def _check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> It
         reaching = routes.sources.get(name, {})
         for output in task.precondition.outputs:
             if output not in reaching and not subject.doubts.damage("tasks"):
-                remedy = hints.nearest(output, reaching) or '; put it under "outputs" of a task that this one follows'
-                message = f'no output "{output}" reaches task "{name}"{remedy}'
+                remedy = hints.nearest(output, reaching) or Message("project.add_upstream_output")
+                message = Message("project.no_reaching_output", output=output, name=name, remedy=remedy)
                 yield Diagnostic(("tasks", name, "precondition", "outputs", output), message)
 
 

@@ -1,4 +1,4 @@
-"""The files' keys as an editor's forms need them: made from the models, with each shorthand folded into its whole."""
+"""Describes the files' keys for the editor's forms. Built from the JSON Schemas, with shorthands merged in."""
 
 from functools import cache
 from typing import Any, Literal
@@ -11,9 +11,9 @@ from dawnline.tasks.base import TaskDisplay
 
 _Schema = dict[str, Any]
 _SHORTHANDS = {"Param": "value", "OutputChange": "dataset"}
-"""The key that a lone text stands for, where that is neither the model's first nor the first that it requires."""
+"""The key that a plain text stands for, if that is not the model's first required key or its first key."""
 _OR_TEXT = ("Interval", "ShellLabel")
-"""The models beside which a text means something else."""
+"""Models for which a plain text is not a shorthand but a different value."""
 
 
 class FormField(BaseModel):
@@ -50,7 +50,7 @@ class FormFields(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     workflow: dict[str, FormField]
-    """But for its tasks."""
+    """Without `tasks`."""
     task: dict[str, FormField]
     """What a task of any type may say."""
     types: dict[str, dict[str, FormField]]
@@ -86,16 +86,16 @@ def shapes() -> FormFields:
 
 
 def _fields(model: _Schema, models: dict[str, _Schema]) -> dict[str, FormField]:
-    """Those that are required come first."""
+    """Lists the required fields first."""
     required, fields = model.get("required", ()), {}
     for key, each in sorted(model["properties"].items(), key=lambda pair: pair[0] not in required):
-        fields[key] = shape = _shape(each, models)
-        shape.help, shape.required = " ".join(each.get("description", "").split()), key in required
-        shape.preset = str(default).lower() if isinstance(default := each.get("default", ""), bool) else str(default)
+        fields[key] = field = _field(each, models)
+        field.help, field.required = " ".join(each.get("description", "").split()), key in required
+        field.preset = str(default).lower() if isinstance(default := each.get("default", ""), bool) else str(default)
     return fields
 
 
-def _shape(schema: _Schema, models: dict[str, _Schema]) -> FormField:
+def _field(schema: _Schema, models: dict[str, _Schema]) -> FormField:
     options = _options(schema)
     names = [each["$ref"].rpartition("/")[2] for each in options if "$ref" in each]
     lists = [each for each in options if "items" in each]
@@ -104,10 +104,10 @@ def _shape(schema: _Schema, models: dict[str, _Schema]) -> FormField:
         values = mappings[0].get("additionalProperties") or next(
             iter(mappings[0].get("patternProperties", {}).values())
         )
-        of = _shape(values, models)
+        of = _field(values, models)
         return FormField(kind="any") if of.kind == "any" else FormField(kind="mapping", of=of, is_listed=bool(lists))
     if lists and not any(map(_is_flag, options)):
-        return FormField(kind="list", of=_shape(lists[-1]["items"], models))
+        return FormField(kind="list", of=_field(lists[-1]["items"], models))
     if names == ["ScriptFile"]:
         return FormField(kind="script")
     if names and "properties" in (model := models[names[0]]):
@@ -135,7 +135,7 @@ def _is_flag(schema: _Schema) -> bool:
 
 
 def _options(schema: _Schema) -> list[_Schema]:
-    """All that a value may be, but for empty."""
+    """Lists the alternatives that a schema allows, except null."""
     if "30s" in schema.get("examples", ()):
         return [{"is_duration": True}]
     if "anyOf" in schema:

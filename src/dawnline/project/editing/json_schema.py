@@ -39,13 +39,13 @@ def _space_form() -> type[BaseModel]:
 
 
 def _narrow(form: type[BaseModel], title: str, **fields: Any) -> type[BaseModel]:
-    """The form with the true types of the keys that the loader validates apart."""
+    """Adds the real types of the keys that the loader validates separately."""
     defaults = (defaults_form(), form.model_fields["defaults"])
     return create_model(title, __base__=form, __doc__=form.__doc__, defaults=defaults, **fields)
 
 
 class _AsWritten(GenerateJsonSchema):
-    """An editor types a scalar by its looks, so to it `0123` is a number and `no` may be a string."""
+    """An editor infers a scalar's type from its text: `0123` is a number there, and `no` may be a string."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
@@ -62,7 +62,7 @@ class _AsWritten(GenerateJsonSchema):
         return super().function_before_schema(schema)
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """An optional key may be left empty. Only a plain default is shown, as no other is in the written form."""
+        """Lets an optional key be empty. Only scalar defaults are shown, because others differ from the written form."""
         written, default = self.generate_inner(schema["schema"]), schema.get("default")
         optional = self.get_flattened_anyof([written, {"type": "null"}])
         if default in (None, "") or not isinstance(default, str | int | float):

@@ -1,4 +1,4 @@
-"""A workflow's labels as a run would make them, from the files alone."""
+"""Computes a workflow's labels as a run would, without a server."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_NAME
@@ -32,7 +33,7 @@ def preview_labels(
     environment: str | None = None,
     timeout: float = TIMEOUT_SECONDS,
 ) -> list[str]:
-    """`flow_batch_date` at each slot. A shell line runs on this machine, and shares this process's standard error."""
+    """Returns `flow_batch_date` for each slot. A shell label runs on this machine, with this process's stderr."""
     space = project.space.for_environment(environment)
     spec, now = project.workflows[workflow].definition.workflow, time.time()
     if spec.label is None:
@@ -49,7 +50,8 @@ def preview_labels(
         try:
             labels.append(_read_label(_run(job, project.root, timeout)))
         except InputError as error:
-            raise InputError(f'the label of workflow "{workflow}" for {slot.at:%Y-%m-%d %H:%M:%S} {error}') from None
+            at = f"{slot.at:%Y-%m-%d %H:%M:%S}"
+            raise InputError(Message("project.label_failed", workflow=workflow, slot=at, reason=error)) from None
     return labels
 
 
@@ -57,32 +59,32 @@ def _run(job: ProcessJob, root: Path, timeout: float) -> bytes:
     try:
         process = subprocess.Popen(
             [*job["command"], "-c", job["text"] or ""],
-            cwd=job["cwd"] if Path(job["cwd"]).is_dir() else root,  # the workdir may be on the server alone
+            cwd=job["cwd"] if Path(job["cwd"]).is_dir() else root,  # The workdir may exist only on the server.
             env=os.environ | job["env"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
     except OSError as error:
-        raise InputError(f"cannot be made, as bash does not start: {error.strerror}") from None
+        raise InputError(Message("project.label_no_bash", strerror=error.strerror)) from None
     with process:
         try:
             printed, _ = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise InputError(f"took more than {timeout:g} seconds; make its shell line quicker") from None
+            raise InputError(Message("project.label_timeout", timeout=timeout)) from None
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise InputError(f"failed with exit status {process.returncode}; mend its shell line")
+        raise InputError(Message("project.label_exit_status", returncode=process.returncode))
     return printed
 
 
 def _read_label(printed: bytes) -> str:
     label = printed.removesuffix(b"\n")
     if len(label) > MAX_OUTPUT_BYTES:
-        raise InputError(f"is over {MAX_OUTPUT_BYTES // 1024} KiB; make its shell line print less")
+        raise InputError(Message("project.label_too_long", limit=MAX_OUTPUT_BYTES // 1024))
     try:
         return label.decode()
     except UnicodeDecodeError:
-        raise InputError("is not UTF-8; make its shell line print that encoding") from None
+        raise InputError(Message("project.label_not_utf8")) from None

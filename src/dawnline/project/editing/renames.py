@@ -1,4 +1,4 @@
-"""What has to change in a project's documents when a file is renamed, moved or copied."""
+"""Updates a project's YAML documents when a file is renamed, moved or copied."""
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping
@@ -10,25 +10,15 @@ from dawnline.tasks.registry import task_types
 Document = dict[str, Plain]
 _KeyChanges = Mapping[str, Callable[[Plain], Plain]]
 
-_OF_THE_SCHEDULE = (
+_SCHEDULE_KEYS = (
     *("schedule", "timer", "lag", "start", "end", "calendar", "catchup", "missed"),
     *("deadline", "wait_limit", "on_datasets"),
 )
-_OF_THE_USER = (
-    "params",
-    "env",
-    "headers",
-    "json",
-    "mapping",
-    "types",
-    "take",
-    "expect",
-    "after",
-    "options",
-    "columns",
-    "settings",
+_USER_MAPPINGS = (
+    *("params", "env", "headers", "json", "mapping", "types"),
+    *("take", "expect", "after", "options", "columns", "settings"),
 )
-"""The keys of mappings whose own keys are the user's words, and so mean nothing here."""
+"""Mappings whose keys the user chooses. A key such as `file` has no special meaning inside them."""
 
 
 def entries(value: Plain) -> Document:
@@ -40,20 +30,20 @@ def listed(value: Plain) -> list[Plain]:
 
 
 def as_copy(workflow: Document) -> Document:
-    """Without its schedule, and without the names that would tie it to the original's history."""
+    """Removes the schedule, and the former names that would link the copy to the original's history."""
     tasks = {name: _without(task, "renamed_from") for name, task in entries(workflow.get("tasks")).items()}
-    return entries(_without(workflow, "renamed_from", *_OF_THE_SCHEDULE)) | ({"tasks": tasks} if tasks else {})
+    return entries(_without(workflow, "renamed_from", *_SCHEDULE_KEYS)) | ({"tasks": tasks} if tasks else {})
 
 
 def with_former_name(workflow: Document, old: str | None, new: str) -> Document:
-    """`old` is None if nothing knows it by that name."""
+    """Adds `old` to `renamed_from`. It is None if nothing refers to the old name."""
     names = [name for name in listed(workflow.get("renamed_from")) if name not in (old, new)] + listed(old)
     rest = {key: value for key, value in workflow.items() if key != "renamed_from"}
     return {"renamed_from": names[0] if len(names) == 1 else names, **rest} if names else rest
 
 
 def with_upstream(reader: Document, space: str, names: Collection[str], new: str) -> Document:
-    """The dependencies on a workflow of its space that has one of the `names`, and the calls of it, name `new`."""
+    """Changes dependencies and calls that use one of the `names` in this space, so that they use `new`."""
 
     def renamed(reference: Plain) -> Plain:
         if isinstance(reference, dict) and "workflow" in reference:
@@ -63,7 +53,7 @@ def with_upstream(reader: Document, space: str, names: Collection[str], new: str
         return f"{space}/{new}" if "/" in str(reference) else new
 
     def of_workflow(dependency: Plain) -> Plain:
-        # There, the bare word `auto` asks for dependencies to be found.
+        # In a workflow's `depends_on`, the plain word `auto` is a keyword.
         if dependency == "auto":
             return dependency
         return {"workflow": new} if (changed := renamed(dependency)) == "auto" else changed
@@ -74,7 +64,7 @@ def with_upstream(reader: Document, space: str, names: Collection[str], new: str
 
 
 def with_upstream_tasks(reader: Document, space: str, names: Collection[str], renames: Mapping[str, str]) -> Document:
-    """The dependencies on renamed tasks of the workflow that has the `names` give the new names."""
+    """Updates the dependencies on renamed tasks of the workflow that has the `names`."""
 
     def renamed(dependency: Plain) -> Plain:
         task = entries(dependency).get("task")
@@ -105,7 +95,7 @@ def _with_keys(workflow: Document, own: _KeyChanges, of_tasks: _KeyChanges) -> D
 
 
 def with_paths(document: Plain, moves: Mapping[str, str]) -> Plain:
-    """`moves` has files, and folders with a slash at their end."""
+    """Updates file paths. In `moves`, a folder ends with a slash."""
 
     def moved(path: Plain) -> Plain:
         if isinstance(path, str):
@@ -119,7 +109,7 @@ def with_paths(document: Plain, moves: Mapping[str, str]) -> Plain:
 
 
 def with_dataset(document: Plain, folder: str, old: str, new: str) -> Plain:
-    """For a document of that folder, whose SQL and outputs keep their names."""
+    """Renames a dataset in a document under `folder`. The names that its SQL and outputs use stay the same."""
 
     def renamed(name: Plain) -> Plain:
         return new if name == old else name
@@ -150,7 +140,7 @@ def _transform_with(transform: Document, old: str, new: str) -> Document:
 
 
 def with_table_kept(dataset: Document, old: str) -> Document:
-    """A dataset's table has its name unless it says another, and a rename must not turn it to an empty one."""
+    """Writes out the table's name. It defaults to the dataset's name, so a rename would select another table."""
     return dataset if dataset.get("table") else {"table": old.replace("-", "_"), **entries(_without(dataset, "table"))}
 
 
@@ -162,14 +152,14 @@ def with_transform(workflow: Plain, old: str, new: str) -> Plain:
 
 
 def _changing(value: Plain, changes: _KeyChanges, *, is_named: bool = False) -> Plain:
-    """With what stands under some keys changed, at any depth. The keys of tasks, inputs and outputs are names."""
+    """Applies `changes` to the values of their keys at any depth. With `is_named`, the top keys are users' names."""
     if not isinstance(value, dict):
         return value
     found: Document = {}
     for key, each in value.items():
         if is_named:
             found[key] = _changing(each, changes)
-        elif key in _OF_THE_USER:
+        elif key in _USER_MAPPINGS:
             found[key] = each
         else:
             inner = _changing(each, changes, is_named=key in ("tasks", "inputs", "outputs"))

@@ -1,8 +1,9 @@
-"""A task's text as it would run, from the files alone."""
+"""Renders a task's text as it would run, without a server."""
 
 from collections.abc import Mapping
 
 from dawnline.errors import NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.task import SharedParam
@@ -23,14 +24,16 @@ def preview(
     *,
     runs: bool = True,
 ) -> tuple[str, dict[str, str]]:
-    """The text, and the values of its parameters. What only a run gives, such as an output, shows as `<name>`.
+    """Returns the text and the values of its parameters. A value that only a run can give is shown as `<name>`.
 
-    Unless it `runs` a label's shell line, that is such a value too.
+    If `runs` is false, a shell label is not run and is shown in the same way.
     """
     space = project.space.for_environment(environment)
     spec = project.workflows[workflow].definition.workflow
     if task not in spec.tasks:
-        raise NotFoundError(f'{workflow} has no task "{task}"{did_you_mean(task, spec.tasks)}')
+        raise NotFoundError(
+            Message("project.no_task", workflow=workflow, task=task, remedy=did_you_mean(task, spec.tasks))
+        )
     check_given({workflow: spec}, given, slot, shared=space.params)
     reaching, outputs = spec.output_sources(task), {}
     if LABEL_NAME in reaching and not runs:

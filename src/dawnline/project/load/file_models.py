@@ -1,4 +1,4 @@
-"""The files as people write them, before the space and the defaults are folded into each workflow."""
+"""Models of the files as users write them, before the space's settings and defaults are merged into workflows."""
 
 from functools import cache
 from typing import Annotated, Any, cast
@@ -86,7 +86,7 @@ class TaskForm(TaskKeys):
 
 @cache
 def written_types() -> dict[str, TaskType]:
-    """Those that a file may use. The others are what loading makes of other keys."""
+    """The task types that a file may use. The loader creates the others from keys such as `label`."""
     return {name: kind for name, kind in task_types().items() if not name.startswith("_")}
 
 

@@ -1,10 +1,11 @@
-"""Reading a project's files within the limits, and keeping those that are published."""
+"""Reads a project's files within the size limits, and keeps the ones that are published."""
 
 import hashlib
 import posixpath
 from collections.abc import Iterable
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
@@ -18,14 +19,13 @@ _SHELL_SUFFIXES = (".sh", ".bash")
 
 
 class TooLargeError(Exception):
-    """The project as a whole is past its limit. Unlike an InputError, this ends the reading."""
+    """The whole project is over its size limit. Unlike an InputError, this stops the reading."""
 
     def __init__(self, path: str) -> None:
         self.problem = Diagnostic.at_line(
             path,
             1,
-            f"with this file the project is over {MAX_PROJECT_BYTES // 2**20} MiB, aliases and defaults expanded; "
-            'keep data out of "files", or split the project',
+            Message("project.project_too_large", limit=MAX_PROJECT_BYTES // 2**20),
         )
 
 
@@ -34,7 +34,7 @@ class FileReader:
         self.files = files
         self.blobs: dict[str, bytes] = {}
         self.seen: dict[str, str] = {}
-        """The SHA-256 of every file that has been read, as it is on disk."""
+        """The SHA-256 of every file that has been read, before its line ends are changed."""
         self._hints = hints
         self._bytes: dict[str, bytes] = {}
         self._scripts: dict[str, str] = {}
@@ -43,49 +43,47 @@ class FileReader:
         self._total = 0
 
     def source(self, path: str, limit: int) -> SourceFile:
-        """A text file, without a byte order mark and with Unix line ends: bash would take either as part of a word."""
+        """Reads a text file. Drops a byte order mark and uses Unix line ends, or bash would read them as text."""
         data = self.read(path, limit)
         try:
             return SourceFile(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
-            raise ProjectError(
-                [Diagnostic.at_line(path, line, "this is not UTF-8; save the file in that encoding")]
-            ) from None
+            raise ProjectError([Diagnostic.at_line(path, line, Message("project.not_utf8"))]) from None
 
     def script(self, path: str) -> str:
-        """Publish a script, and return its digest."""
+        """Keeps a script for publishing, and returns its digest."""
         if path not in self._scripts:
             self._scripts[path] = self._keep(path, self.source(path, MAX_SCRIPT_BYTES).text.encode())
         return self._scripts[path]
 
     def matching(self, pattern: str) -> dict[str, str]:
-        """Publish the files that a pattern names, and return the digest of each."""
+        """Keeps the files that a pattern names, and returns their digests by path."""
         if pattern not in self._patterns:
             paths = self.files.match(pattern)
             if not paths:
-                raise InputError(f"{quote(pattern)} matches no file{self._remedy(pattern)}")
+                raise InputError(Message("project.no_match", pattern=quote(pattern), remedy=self._remedy(pattern)))
             self._patterns[pattern] = {project_path(path): self.listed_file(path) for path in paths}
         return self._patterns[pattern]
 
     def manifest(self, scripts: Iterable[str], patterns: Iterable[str]) -> dict[str, str]:
-        """Publish the files of one workflow, and return the digest of each."""
+        """Keeps the files of one workflow, and returns their digests by path."""
         listed = {path: digest for pattern in patterns for path, digest in self.matching(pattern).items()}
         return dict(sorted((listed | {path: self.script(path) for path in scripts}).items()))
 
     def read(self, path: str, limit: int = MAX_LISTED_BYTES) -> bytes:
-        """Each file is read once, so what is checked is what is published, even if it is edited meanwhile."""
+        """Reads each file only once, so that an edit during the check cannot change what is published."""
         if path not in self._bytes:
             try:
                 self._bytes[path] = self.files.read(path, limit)
             except FileNotFoundError:
-                raise InputError(f"there is no file {quote(path)}{self._remedy(path)}") from None
+                raise InputError(Message("project.no_file", path=quote(path), remedy=self._remedy(path))) from None
             self.seen[path] = hashlib.sha256(self._bytes[path]).hexdigest()
         check_size(path, len(self._bytes[path]), limit)
         return self._bytes[path]
 
     def charge(self, path: str, size: int) -> None:
-        """Count something towards the project's size."""
+        """Counts `size` bytes towards the project's size limit."""
         self._total += size
         if self._total > MAX_PROJECT_BYTES:
             raise TooLargeError(path)
@@ -106,4 +104,4 @@ class FileReader:
     def _remedy(self, path: str) -> str:
         folder, name = posixpath.split(path)
         others = (other for other in self.files.listing(folder) if other != name)
-        return self._hints.nearest(name, others) or "; paths start at the folder of dawnline.yaml"
+        return self._hints.nearest(name, others) or Message("project.paths_start_at_root")

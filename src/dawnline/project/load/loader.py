@@ -1,4 +1,4 @@
-"""Reading a project's folder into definitions."""
+"""Loads a project's files into definitions."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 from dawnline.model.diagnostics import Diagnostic
@@ -56,7 +57,7 @@ class Project:
     def context(
         self, space: Space, workflow: str, task: str, slot: Slot, now: float, values: Mapping[str, Value]
     ) -> Context:
-        """For trying a task without a server. `space` is the project's, in some environment."""
+        """Builds the context for previewing a task without a server. `space` has its environment applied."""
         files = self.workflows[workflow].definition.files
 
         def read(path: str) -> str:
@@ -72,19 +73,19 @@ class Project:
 
 
 def no_workflow(name: str, known: Iterable[str]) -> NotFoundError:
-    return NotFoundError(f'the project has no workflow "{name}"{did_you_mean(name, known)}')
+    return NotFoundError(Message("project.no_workflow", name=name, remedy=did_you_mean(name, known)))
 
 
 def workflow_name(path: str) -> str:
     return posixpath.basename(path).rpartition(".")[0]
 
 
-def _free(_path: str, _size: int) -> None:
-    """In the place of a charge, for what is counted elsewhere."""
+def _no_charge(_path: str, _size: int) -> None:
+    """Replaces `FileReader.charge` for a file whose size is counted elsewhere."""
 
 
 class Loader:
-    """Reads a project's files one at a time, and gathers their problems of form."""
+    """Loads a project's files one at a time, and collects the problems of their YAML and their keys."""
 
     def __init__(self, source: FileSource) -> None:
         self._source = source
@@ -97,7 +98,7 @@ class Loader:
         root = self._source.root
         misspelt = filter(self._source.is_file, SPACE_FILE_MISSPELLINGS)
         if name := misspelt_space_file(root) if root else next(misspelt, None):
-            self._report(name, f"only {SPACE_FILE} is read; move what this file says there, and remove it")
+            self._report(name, Message("project.misspelt_space_file", space_file=SPACE_FILE))
         validator = Validator(self.problems, self._hints)
         document = self._document(SPACE_FILE, validator, self.contents.charge)
         return read_space(root, document, validator)
@@ -105,30 +106,30 @@ class Loader:
     @cached_property
     def library(self) -> DatasetLibrary:
         def document(path: str, validator: Validator) -> YamlNode:
-            return self._document(path, validator, _free)
+            return self._document(path, validator, _no_charge)
 
         return DatasetLibrary(self.space, self.contents, document, self._hints)
 
     def read_library(self, before: Mapping[str, CachedEntry]) -> None:
-        """Before any workflow."""
+        """Reads the datasets and transforms. Call it before loading any workflow."""
         found = {folder: self._paths(folder) for folder in (DATASETS_FOLDER, TRANSFORMS_FOLDER)}
         self.problems += self.library.read(found, before)
 
     def streams(self) -> dict[str, "StreamFile"]:
         found: dict[str, StreamFile] = {}
         for path in self._paths(STREAMS_FOLDER):
-            from dawnline.project.load.stream_file import read_stream  # With sqlglot, which is slow to import.
+            from dawnline.project.load.stream_file import read_stream  # It imports sqlglot, which is slow.
 
             validator, name = Validator(self.problems, self._hints), workflow_name(path)
             try:
                 check_name(name)
             except InputError as error:
-                self._report(path, f"a stream is named by its file, and {error}")
+                self._report(path, Message("project.bad_stream_name", error=error))
             file = read_stream(
                 self._document(path, validator, self.contents.charge), self.space, self.contents, validator
             )
             if (first := found.setdefault(name, file)) is not file:
-                self.report_namesake(path, first.path)
+                self.report_duplicate_name(path, first.path)
         return found
 
     def workflow_paths(self) -> list[str]:
@@ -138,7 +139,7 @@ class Loader:
         try:
             for name, is_folder in self._source.listing("").items():
                 if is_folder and name != folder and name.lower() == folder:
-                    self._report(name, f'only the folder "{folder}" is read; use that name, in lower case')
+                    self._report(name, Message("project.folder_case", folder=folder))
             paths = self._source.match(f"{folder}/**")
         except InputError as error:
             raise ProjectError([*self.problems, Diagnostic.at_line(folder, 1, str(error))]) from None
@@ -148,15 +149,15 @@ class Loader:
         try:
             check_name(workflow_name(path))
         except InputError as error:
-            self._report(path, f"a workflow is named by its file, and {error}")
+            self._report(path, Message("project.bad_workflow_name", error=error))
         return self._workflow(path, Validator(self.problems, self._hints), self.contents.charge, {})
 
     def workflow_again(self, path: str, auto: Auto | None) -> WorkflowFile:
-        """One whose problems and size have been counted already, with what its `depends_on: auto` means."""
-        return self._workflow(path, Validator([], self._hints), _free, auto or {})
+        """Loads a workflow whose problems and size are already counted. `auto` is what `depends_on: auto` means."""
+        return self._workflow(path, Validator([], self._hints), _no_charge, auto or {})
 
-    def report_namesake(self, path: str, first: str) -> None:
-        self._report(path, f'{first} is also named "{workflow_name(first)}"; rename one, as folders do not count')
+    def report_duplicate_name(self, path: str, first: str) -> None:
+        self._report(path, Message("project.duplicate_name", first=first, name=workflow_name(first)))
 
     def _workflow(
         self, path: str, validator: Validator, charge: Callable[[str, int], None], auto: Auto
@@ -165,7 +166,7 @@ class Loader:
         return read_workflow(workflow_name(path), document, self.library, validator, charge, auto)
 
     def _document(self, path: str, validator: Validator, charge: Callable[[str, int], None]) -> YamlNode:
-        """A file that cannot be read counts as an empty one in which everything is in doubt."""
+        """A file that cannot be read counts as an empty file in which every key is invalid."""
         try:
             node = read_document(self.contents.source(path, MAX_YAML_BYTES), validator.problems, validator.doubts)
         except ProjectError as error:

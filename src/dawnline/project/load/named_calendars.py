@@ -1,6 +1,7 @@
-"""Putting a calendar of dawnline.yaml in the place of its name."""
+"""Replaces a calendar's name in a workflow with its definition from dawnline.yaml."""
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.holidays import parse_country
 from dawnline.model.fields import quote
 from dawnline.project.load.space_file import SpaceFile
@@ -11,7 +12,7 @@ _LISTS = ("holidays", "workdays", "years")
 
 
 def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validator) -> YamlNode:
-    """A workflow's file as if it had spelt out the calendar that it names. A country's name is left as it is."""
+    """Returns the workflow's document with the named calendar written out. A country's name is left as it is."""
     node = document.child("calendar")
     own = _entries(node)
     written = own.pop("name", node).value
@@ -24,12 +25,12 @@ def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validat
         return document.holding(document.entries | {"calendar": node.holding(_extended(space, name, own))})
     if not name and _is_country(written):
         return document
-    # A calendar that has a problem of its own may be the one that is meant.
+    # The name may mean a calendar that was dropped as invalid.
     if not any(keys[0] == "calendars" for keys in space.lost):
         hint = validator.hints.nearest(written, calendars)
         if not hint:
             return document
-        validator.report(node, f"there is no calendar {quote(written)}{hint}")
+        validator.report(node, Message("project.no_calendar", name=quote(written), hint=hint))
     validator.doubts.add(("calendar",))
     return document.without([("calendar",)])
 
@@ -38,7 +39,7 @@ def _extended(space: SpaceFile, name: str, own: dict[str, YamlNode]) -> dict[str
     """A workflow's days are added to the calendar's, and its other keys replace the calendar's."""
     node = space.node.child("calendars").child(name)
     base = _entries(node)
-    # Spelt out, so that one more holiday does not make its whole year count as known.
+    # List the years, so that one added holiday does not make its whole year count as known.
     years = sorted(space.form.calendars[name].working_days().vouched)
     base["years"] = YamlNode(node.source, node.line, [YamlNode(node.source, node.line, str(year)) for year in years])
     joined = {

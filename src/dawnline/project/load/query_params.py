@@ -1,12 +1,13 @@
-"""Turning parameters that have a `query` into tasks, whose outputs are their values.
+"""Turns parameters that have a `query` into tasks whose outputs are the parameters' values.
 
-The workflow's are read by one task before all others. A task's own are read just before it, so that they see what its
-upstream has written.
+One task reads the workflow's parameters before all other tasks. A task's own parameters are read just before that
+task, so that the queries see what its upstream tasks have written.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+from dawnline.messages import Message
 from dawnline.model.definitions.space import WAREHOUSE
 from dawnline.model.definitions.task import PARAMS_TASK, Param, Task, TaskKeys, params_task
 from dawnline.project.load.space_file import SpaceFile
@@ -23,7 +24,7 @@ def is_reserved(task: str) -> bool:
 
 
 def unread(params: Mapping[str, Param]) -> dict[str, Param]:
-    """Stand-ins for those that have a query, for a task that runs before they have values."""
+    """Returns placeholders for the parameters that have a query, for a task that runs before the queries."""
     return {
         name: Param(value=NOT_GIVEN, scheduled=param.scheduled)
         for name, param in params.items()
@@ -32,7 +33,7 @@ def unread(params: Mapping[str, Param]) -> dict[str, Param]:
 
 
 class QueriedParams:
-    """For one workflow. `nodes` has the place of each task, and gets those of the new ones."""
+    """Compiles one workflow. `nodes` has the position of each task, and the new tasks are added to it."""
 
     def __init__(self, space: SpaceFile, nodes: dict[str, YamlNode], validator: Validator) -> None:
         self._space = space
@@ -42,7 +43,7 @@ class QueriedParams:
     def compile(
         self, params: Mapping[str, Param], node: YamlNode, tasks: dict[str, Task], defaults: Mapping[str, YamlNode]
     ) -> dict[str, Task]:
-        """`node` is the place of the workflow's `params`."""
+        """`node` has the position of the workflow's `params`."""
         self._check(params, node)
         compiled: dict[str, Task] = {}
         for name, task in tasks.items():
@@ -62,7 +63,7 @@ class QueriedParams:
         hidden = params_task(name)
         taken = {key: getattr(task, key) for key in _WHEN_IT_RUNS} | {"params": task.params | unread(task.params)}
         reader = self._task(hidden, task.params, self._nodes[name], task, taken)
-        # Where it can, it keeps its edges too, so that outputs stay as near to it as they were.
+        # The task keeps its own edges if possible, so that its distance to upstream outputs does not change.
         kept = task.after if task.join == "all" and "trigger" not in task.after.values() else {}
         return {hidden: reader, name: task.model_copy(update={"after": kept | {hidden: "success"}, "join": "all"})}
 
@@ -93,13 +94,13 @@ class QueriedParams:
             if param.query is not None:
                 problem = self._problem(name, param)
             else:
-                problem = param.connection and '"connection" is where a "query" runs; add one, or remove it'
+                problem = param.connection and Message("project.connection_without_query")
             if problem:
                 self._validator.report(node.child(name), problem)
 
     def _problem(self, name: str, param: Param) -> str | None:
         if param.value is not None:
-            return f'parameter "{name}" has both a value and a query; keep one'
+            return Message("project.value_and_query", name=name)
         if not (param.query or "").strip():
-            return f'the query of parameter "{name}" is empty; write one'
+            return Message("project.empty_query", name=name)
         return None

@@ -1,4 +1,4 @@
-"""Reading dawnline.yaml."""
+"""Loads dawnline.yaml."""
 
 import posixpath
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import SERVER_KINDS, read_url
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Space
 from dawnline.model.definitions.task import SharedParam
@@ -15,10 +16,10 @@ from dawnline.project.load.file_models import SpaceForm, defaults_form
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 
-# What workflows take from the space, and so cannot be judged by when it is lost.
+# Workflows use these keys. If one is invalid, the checks of workflows that need it are skipped.
 _SHARED = ("params", "connections", "calendars")
-# How a workdir begins that is a folder of the server, which may be another machine, and not of the project.
-_OF_THE_SERVER = ("/", "~")
+# A workdir that starts like this is on the server, which may be another machine.
+_SERVER_PATH_STARTS = ("/", "~")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def read_space(root: Path | None, node: YamlNode, validator: Validator) -> Space
         timezone=form.timezone,
         workdir=_workdir(root, form.workdir, node, validator),
         root=posixpath.realpath(root)
-        if root and not all(each.startswith(_OF_THE_SERVER) for each in workdirs)
+        if root and not all(each.startswith(_SERVER_PATH_STARTS) for each in workdirs)
         else None,
         priority=form.priority,
         limits=form.limits,
@@ -69,8 +70,8 @@ def _workdir(root: Path | None, written: str, parent: YamlNode, validator: Valid
     if root is None or problem:
         return written
     workdir = posixpath.realpath(root / posixpath.expanduser(written))
-    if not written.startswith(_OF_THE_SERVER) and not posixpath.isdir(workdir):
-        validator.report(parent.child("workdir"), f"there is no folder {quote(written)} to work in; create it")
+    if not written.startswith(_SERVER_PATH_STARTS) and not posixpath.isdir(workdir):
+        validator.report(parent.child("workdir"), Message("project.no_workdir", path=quote(written)))
     return workdir
 
 
@@ -89,15 +90,17 @@ def _environment(
     node = document.child("environments").child(name)
     for param in environment.params:
         if param not in form.params and not validator.doubts.cover("params", param):
-            remedy = validator.hints.nearest(param, form.params) or '; declare it under the space\'s "params" first'
-            validator.report(node.child("params").child(param), f'the space has no parameter "{param}"{remedy}')
+            remedy = validator.hints.nearest(param, form.params) or Message("project.declare_space_param")
+            validator.report(
+                node.child("params").child(param), Message("project.no_space_param", param=param, remedy=remedy)
+            )
     if environment.workdir is None:
         return environment
     return environment.model_copy(update={"workdir": _workdir(root, environment.workdir, node, validator)})
 
 
 def read_defaults(parent: YamlNode, validator: Validator) -> dict[str, YamlNode]:
-    """The sound entries of a file's `defaults`."""
+    """Returns the valid entries of a file's `defaults`."""
     node = parent.child("defaults")
     if not node.entries:
         return {}
@@ -106,7 +109,7 @@ def read_defaults(parent: YamlNode, validator: Validator) -> dict[str, YamlNode]
 
 
 def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
-    """What the model of one connection cannot see, with the keys that lead to it."""
+    """Yields the keys and message of each problem that validating one connection alone cannot find."""
     if not space.is_database(space.default_connection):
         yield ("default_connection",), space.no_connection(space.default_connection)
     places: dict[Keys, dict[str, Connection]] = {(): space.connections}
@@ -115,9 +118,9 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
         for name, connection in connections.items():
             keys = (*at, "connections", name)
             if name == WAREHOUSE and (connection.url or connection.password_env):
-                yield keys, f'"{WAREHOUSE}" is the embedded DuckDB, and takes only "limit"; give this one another name'
+                yield keys, Message("project.warehouse_takes_limit", warehouse=WAREHOUSE)
             elif name != WAREHOUSE and not any(each.url for each in space.variants(name)):
-                yield keys, f'the connection "{name}" has no "url"; give it one, such as postgresql://etl@db/dw'
+                yield keys, Message("project.connection_without_url", name=name)
             elif connection.database_url:
                 kind, path = read_url(connection.database_url)
                 if kind not in SERVER_KINDS and (problem := _path_problem(path)):
@@ -125,9 +128,9 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
 
 
 def _check_connections(space: Space, node: YamlNode, validator: Validator) -> None:
-    in_doubt = [keys[keys.index("connections") + 1 :][:1] for keys in validator.doubts.lost if "connections" in keys]
+    invalid = [keys[keys.index("connections") + 1 :][:1] for keys in validator.doubts.lost if "connections" in keys]
     for keys, message in connection_problems(space):
         name = space.default_connection if keys == ("default_connection",) else str(keys[-1])
-        if not (() in in_doubt or (name,) in in_doubt):
+        if not (() in invalid or (name,) in invalid):
             validator.report(node.find(keys)[0], message)
         validator.doubts.add(("connections", name))

@@ -1,4 +1,4 @@
-"""Reading and checking the file of a stream."""
+"""Loads and checks a stream's file."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,11 @@ from typing import NamedTuple
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.connectors.flink.programs import Read, StreamError, compile_stream, refuse_old_keys, written_sql
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import Keys, quote
+from dawnline.model.fields import Keys
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.problems import ProjectError
@@ -43,7 +44,7 @@ def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validato
     definition = None
     if not validator.problems[reported:] and not space.lost:
         try:
-            definition = _fold(stream, files, space, contents.blobs.__getitem__)
+            definition = _definition(stream, files, space, contents.blobs.__getitem__)
             check_stream(definition, space.space, contents.blobs.__getitem__)
             _check_filled(written_sql(stream, files, contents.blobs.__getitem__), stream, space)
         except StreamError as error:
@@ -53,13 +54,12 @@ def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validato
 
 
 def check_stream(definition: StreamDefinition, space: Space, read: Read) -> None:
-    """Whether Flink takes its SQL is known only when it is started."""
+    """Checks the connection, the files and the settings. Flink validates the SQL only when the stream starts."""
     stream = definition.stream
     if not space.is_cluster(stream.connection):
-        remedy = f'add {stream.connection}: {{url: "flink://host:8081"}} to "connections" in dawnline.yaml'
-        raise StreamError(f"there is no Flink connection {quote(stream.connection)}; {remedy}", ("connection",))
+        raise StreamError(Message("project.no_flink_connection", name=stream.connection), ("connection",))
     if definition.files.keys() != {path for _, path in _named_files(stream)}:
-        raise StreamError("its files are not those that it names", ())
+        raise StreamError(Message("project.stream_files_differ"), ())
     for overrides in ({}, *(each.params for each in space.environments.values())):
         refuse_old_keys(compile_stream(definition, read, overrides))
 
@@ -77,8 +77,8 @@ def _named_files(stream: Stream) -> Iterator[tuple[Keys, str]]:
     yield from ((("jars", index), path) for index, path in enumerate(stream.jars))
 
 
-def _fold(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -> StreamDefinition:
-    """Only those of the space's parameters that it names: another may be a date, which no stream has."""
+def _definition(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -> StreamDefinition:
+    """Adds only the space's parameters that the stream uses. Another may hold a date macro, and a stream has no date."""
     try:
         texts = [written_sql(stream, files, read), stream.savepoints, *stream.settings.values()]
     except InputError as error:

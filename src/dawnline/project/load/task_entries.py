@@ -1,4 +1,4 @@
-"""Reading the entries under a workflow's `tasks`, and publishing the files that they name."""
+"""Loads the entries under a workflow's `tasks`, and keeps the files that they name for publishing."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.task import LABEL_TASK, Task
 from dawnline.model.fields import Keys, check_name, quote
@@ -25,7 +26,7 @@ _NOT_SETTINGS = set(_COMMON_KEYS)
 
 
 class TaskReader:
-    """For one workflow. A task that cannot be read becomes a `noop`, which keeps its place in the graph."""
+    """Reads one workflow's tasks. An unreadable task becomes a `noop`, so that it keeps its place in the graph."""
 
     def __init__(self, defaults: dict[str, YamlNode], connection: str, lookup: DatasetLookup) -> None:
         self._defaults = defaults
@@ -35,16 +36,16 @@ class TaskReader:
         self._datasets = DatasetTasks(lookup)
         self.scripts: set[str] = set()
         self.patterns: set[str] = set()
-        """What the tasks read so far have named, as far as it could be published."""
+        """The scripts and patterns of the tasks read so far, except those that could not be read."""
 
     def read(self, name: str, node: YamlNode) -> tuple[Task, YamlNode]:
-        """The task, and where each of its values was written."""
+        """Returns the task, and a node that has the position of each of its values."""
         at = ("tasks", name)
         self._attempt(node, partial(check_name, name))
         if name == LABEL_TASK:
-            self._validator.report(node, f'the name "{LABEL_TASK}" is kept for what "label" becomes; choose another')
+            self._validator.report(node, Message("project.label_name_reserved", label_task=LABEL_TASK))
         elif is_reserved(name):
-            self._validator.report(node, f'the name "{name}" is kept for what reads parameters; choose another')
+            self._validator.report(node, Message("project.params_name_reserved", name=name))
         kind = self._type_of(name, node)
         if kind is None:
             common, node = self._validator.validate(TaskForm, _common_part(node), at)
@@ -71,19 +72,19 @@ class TaskReader:
         given = [key for key, value in node.entries.items() if key in types and value.value is not None]
         if len(given) == 1:
             return types[given[0]]
-        told = self._report_unknown_keys(node)
+        has_unknown_keys = self._report_unknown_keys(node)
         if given:
-            message = f"task {quote(name)} is both {given[0]} and {given[1]}; make it two tasks"
+            message = Message("project.two_task_types", name=quote(name), first=given[0], second=given[1])
             self._validator.report(node.entries[given[1]], message)
         elif empty := next((key for key in node.entries if key in types), None):
-            self._validator.report(node.entries[empty], f'"{empty}" has no value; give it one')
-        elif not told:
-            message = f"task {quote(name)} has no type; put one of these keys under it: {', '.join(types)}"
+            self._validator.report(node.entries[empty], Message("project.empty_task_type", key=empty))
+        elif not has_unknown_keys:
+            message = Message("project.no_task_type", name=quote(name), types=list(types))
             self._validator.report(node, message)
         return None
 
     def _report_unknown_keys(self, node: YamlNode) -> bool:
-        """For a task of no clear type, whose keys may be those of any. Returns whether there were such."""
+        """Reports the keys that no task type has, and returns whether there were any."""
         types = written_types()
         own_keys = (key for kind in types.values() for key in kind.settings.model_fields)
         known = list(dict.fromkeys([*types, *_COMMON_KEYS, *own_keys]))
@@ -93,7 +94,7 @@ class TaskReader:
         return bool(unknown)
 
     def _without_foreign_keys(self, node: YamlNode, kind: TaskType) -> YamlNode:
-        """Report the keys that only other types have: they are not misspelt."""
+        """Reports and drops the keys that belong to other task types, so that they are not taken for misspellings."""
         foreign: list[Keys] = []
         for key, value in node.entries.items():
             if key in _COMMON_KEYS or key in kind.settings.model_fields:
@@ -101,7 +102,7 @@ class TaskReader:
             if owners := [other.name for other in written_types().values() if key in other.settings.model_fields]:
                 foreign.append((key,))
                 if value.value is not None:
-                    message = f'"{key}" is a key of {" and ".join(owners)} tasks, not of {kind.name} tasks; remove it'
+                    message = Message("project.key_of_other_type", key=key, owners=owners, name=kind.name)
                     self._validator.report(value, message)
         return node.without(foreign) if foreign else node
 

@@ -1,10 +1,11 @@
-"""Reading one workflow's file into a definition that stands alone."""
+"""Loads one workflow's file into a self-contained definition."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.label import ShellLabel
 from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Param, Task
 from dawnline.model.definitions.workflow import Definition, Workflow, WorkflowKeys, check_task_count, current_names
@@ -37,18 +38,18 @@ class WorkflowFile:
     """In the project."""
     definition: Definition
     node: YamlNode = field(repr=False, compare=False)
-    """Where each of the workflow's values was written, which for some is dawnline.yaml."""
+    """The position of each of the workflow's values. Some are in dawnline.yaml."""
     doubts: InvalidKeys = field(repr=False, compare=False)
     size: int
-    """What it counts towards the project's size, without the files that it names."""
+    """The bytes that it counts towards the project's size limit, without the files that it names."""
     scripts: list[str]
     patterns: list[str]
     answers: Answers
     auto: Auto | None
-    """What `depends_on: auto` has been taken to mean, if it says that."""
+    """The result of `depends_on: auto`, if the file says that."""
     library: DatasetLibrary = field(repr=False, compare=False)
     early_trace: Trace | None = field(repr=False, compare=False)
-    """If reading it took one, or it has no tables."""
+    """The lineage, if loading needed it or the workflow uses no tables."""
 
     @cached_property
     def subject(self) -> CheckedWorkflow:
@@ -70,7 +71,7 @@ def read_workflow(
     charge: Callable[[str, int], None],
     auto: Auto,
 ) -> WorkflowFile:
-    """What has a problem is reported and left out, so that the deeper checks get a definition in any case."""
+    """Reports and drops invalid values, so that the later checks always get a definition."""
     path, own_size = document.source.path, document.size
     space, contents, lookup = library.space, library.contents, DatasetLookup(library, validator)
     document, is_auto = _without_auto(with_named_calendar(document, space, validator))
@@ -101,7 +102,7 @@ def read_workflow(
     for keys in space.lost:
         validator.doubts.add(keys)
     scripts, patterns = sorted(reader.scripts), sorted(reader.patterns)
-    definition = Definition(workflow=_fold(form, space, tasks), files=contents.manifest(scripts, patterns))
+    definition = Definition(workflow=_merge_space(form, space, tasks), files=contents.manifest(scripts, patterns))
     effects: Trace | None = None
     # SQL is slow to parse, and unless there are datasets the definition is the same without.
     if not any(map(has_lineage, tasks.values())):
@@ -142,7 +143,7 @@ def _without_auto(document: YamlNode) -> tuple[YamlNode, bool]:
 
 
 def _without_task_entries(document: YamlNode) -> YamlNode:
-    """Each of those is validated by itself, against the form of its type."""
+    """Each task is validated separately, against the model of its type."""
     tasks = document.child("tasks")
     return document.holding(document.entries | {"tasks": tasks.holding({})}) if tasks.entries else document
 
@@ -161,7 +162,7 @@ def _task_entries(document: YamlNode, validator: Validator) -> dict[str, YamlNod
 
 
 def _following_renames(tasks: dict[str, Task], nodes: dict[str, YamlNode], validator: Validator) -> dict[str, Task]:
-    """The tasks with today's names in `after`, so that nothing later need know the old ones."""
+    """Replaces former task names in `after` with the current ones, so that later code needs only those."""
     names = current_names(tasks)
     changed = {}
     for name, task in tasks.items():
@@ -169,7 +170,7 @@ def _following_renames(tasks: dict[str, Task], nodes: dict[str, YamlNode], valid
         for written, edge in task.after.items():
             earlier = names.get(written, written)
             if after.setdefault(earlier, edge) != edge:
-                message = f'"after" gives "{earlier}" two different edges, one by an old name; keep one'
+                message = Message("project.conflicting_edges", earlier=earlier)
                 validator.report(nodes[name].find(("after", written))[0], message)
         if after != task.after:
             changed[name] = task.model_copy(update={"after": after})
@@ -179,7 +180,7 @@ def _following_renames(tasks: dict[str, Task], nodes: dict[str, YamlNode], valid
 def _after_label(
     label: ShellLabel, tasks: dict[str, Task], queue: YamlNode | None, params: dict[str, Param]
 ) -> dict[str, Task]:
-    """Of the defaults, the label's task takes only the queue."""
+    """Puts the label's task before all others. It takes only `queue` from the defaults."""
     first = label_task(label).model_copy(update={"queue": queue and queue.value, "params": params})
     edge = {"after": {LABEL_TASK: "success"}}
     return {LABEL_TASK: first} | {
@@ -187,7 +188,7 @@ def _after_label(
     }
 
 
-def _fold(form: WorkflowForm, space: SpaceFile, tasks: dict[str, Task]) -> Workflow:
+def _merge_space(form: WorkflowForm, space: SpaceFile, tasks: dict[str, Task]) -> Workflow:
     values = {key: getattr(form, key) for key in _WORKFLOW_KEYS}
     values["params"] = space.params | form.params
     if "timezone" not in form.model_fields_set:

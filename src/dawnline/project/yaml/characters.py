@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from dawnline.messages import Message
 from dawnline.model.characters import (
     CURLY_QUOTES,
     DASHES,
@@ -37,7 +38,7 @@ def line_break_problem(source: SourceFile) -> Diagnostic | None:
 
 
 def syntax_problem(source: SourceFile, lines: Iterable[int]) -> Diagnostic | None:
-    """For a file that cannot be parsed: the first of some lines, from 0, that has such a character in its syntax."""
+    """Reports the first of `lines` (counted from 0) that has such a character in its YAML syntax."""
     for number in lines:
         if match := _IN_SYNTAX.search(source.lines[number]):
             return _problem(source, number, _found(match))
@@ -45,13 +46,13 @@ def syntax_problem(source: SourceFile, lines: Iterable[int]) -> Diagnostic | Non
 
 
 def plain_text_problem(source: SourceFile, text: str, keys: Keys, line: int, *, is_in_flow: bool) -> Diagnostic | None:
-    """For a key or a value without quotes, which starts on a line that is counted from 0."""
+    """Checks an unquoted key or value. `line` is counted from 0."""
     match = _IN_PLAIN_TEXT.search(text) or (_IN_FLOW_TEXT.search(text) if is_in_flow else None)
     if match is None or keys[-1:] in _FREE_TEXT:
         return None
     char = _found(match)
     line = next((number for number in range(line, len(source.lines)) if char in source.lines[number]), line)
-    return _problem(source, line, char, ", or put the text in straight quotes to keep it")
+    return _problem(source, line, char, Message("yaml.or_quote_it"))
 
 
 def _found(match: re.Match[str]) -> str:
@@ -59,7 +60,12 @@ def _found(match: re.Match[str]) -> str:
 
 
 def _problem(source: SourceFile, line: int, char: str, alternative: str = "") -> Diagnostic:
-    message = f"column {source.lines[line].find(char) + 1} has {describe_character(char)}{alternative}"
+    message = Message(
+        "yaml.pasted_character",
+        column=source.lines[line].find(char) + 1,
+        character=describe_character(char),
+        alternative=alternative,
+    )
     if (count := source.text.count(char)) > 1:
-        message += f" (the file has {count:,} of them)"
+        message += Message("yaml.character_count", count=count)
     return Diagnostic.at_line(source.path, line + 1, message)

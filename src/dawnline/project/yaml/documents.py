@@ -1,7 +1,7 @@
-"""Reading YAML into nodes. Every scalar stays the text that was typed; the models give it a type.
+"""Parses YAML into nodes. Every scalar stays text, and the models convert it.
 
 The nodes are composed here, from the C parser's events. PyYAML's own composer recurses in C, so deep nesting would
-crash the process, and it drops the "!" of `shell: ! grep -q ERROR log` without a trace.
+crash the process, and it drops the "!" of `shell: ! grep -q ERROR log` silently.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import yaml
 
+from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
 from dawnline.project.problems import InvalidKeys, ProjectError
@@ -21,15 +22,13 @@ MAX_VALUES = 500_000
 MAX_EXPANDED_CHARACTERS = 32 * 2**20
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep; look for unclosed brackets"
-_QUOTE_IT = 'put quotes around text that holds ": " or " #", or starts with one of * & ! @ % ` [ {'
 
-# The stubs do not know the C parser's events to have their marks.
+# The type stubs lack the marks of the C parser's events.
 _Event = Any
 
 
 def read_document(source: SourceFile, problems: list[Diagnostic], doubts: InvalidKeys) -> YamlNode:
-    """A repeated key is added to `problems` and `doubts`. What makes the whole file unreadable is raised."""
+    """Reports a repeated key in `problems` and goes on. Raises `ProjectError` if the file cannot be parsed."""
     if problem := characters.line_break_problem(source):
         raise ProjectError([problem])
     try:
@@ -38,7 +37,7 @@ def read_document(source: SourceFile, problems: list[Diagnostic], doubts: Invali
         raise ProjectError([_syntax_problem(source, error)]) from None
     except yaml.reader.ReaderError as error:
         line = source.text.encode().count(b"\n", 0, error.position) + 1
-        message = f"YAML does not allow the control character U+{error.character:04X}; remove it"
+        message = Message("yaml.control_character", character=error.character)
         raise ProjectError([Diagnostic.at_line(source.path, line, message)]) from None
 
 
@@ -69,14 +68,14 @@ class _Composer:
         node = self._node(first, (), first.start_mark.line + 1)
         self._next()
         if isinstance(event := self._next(), yaml.DocumentStartEvent):
-            self._refuse(event, 'this starts a second YAML document; remove the "---", and keep one workflow to a file')
+            self._refuse(event, Message("yaml.second_document"))
         return YamlNode(self._source, 1, {}) if node.value is None else node
 
     def _node(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, keys, line)
         if event.tag is not None:
-            self._refuse(event, 'YAML takes a leading "!" for a tag, and tags are not read; put the text in quotes')
+            self._refuse(event, Message("yaml.tag"))
         if event.anchor is None:
             return self._value(event, keys, line)
         values, deepest = self._values, self._deepest
@@ -107,10 +106,10 @@ class _Composer:
 
     def _alias(self, event: _Event, keys: Keys, line: int) -> YamlNode:
         if event.anchor not in self._anchors:
-            self._refuse(event, f"there is no anchor &{event.anchor} above this alias; define it, or quote the text")
+            self._refuse(event, Message("yaml.no_anchor", anchor=event.anchor))
         anchored = self._anchors[event.anchor]
         if anchored is None:
-            self._refuse(event, f"the alias *{event.anchor} is inside the value that it stands for; write that out")
+            self._refuse(event, Message("yaml.recursive_alias", anchor=event.anchor))
         node = anchored.node
         self._count(event, anchored.values, node.size, len(keys) + anchored.height)
         return YamlNode(self._source, line, node.value, node.size, node.start)
@@ -130,7 +129,7 @@ class _Composer:
             if key == "<<":
                 self._merge(event, node, merged)
             elif entries.setdefault(key, node) is not node:
-                message = f"{quote(key)} is repeated from line {entries[key].line}; remove or rename one of them"
+                message = Message("yaml.repeated_key", key=quote(key), line=entries[key].line)
                 self._problems.append(node.problem(message))
                 self._doubts.add((*keys, key))
         return merged | entries if merged else entries
@@ -143,7 +142,7 @@ class _Composer:
             return str(event.value)
         key = self._node(event, (*keys, "?"), 0).value
         if not isinstance(key, str):
-            self._refuse(event, 'a key must be text; put quotes around a value that starts with "{" or "["')
+            self._refuse(event, Message("yaml.key_not_text"))
         return key
 
     def _check_characters(self, event: _Event, keys: Keys) -> None:
@@ -155,7 +154,7 @@ class _Composer:
     def _merge(self, event: _Event, node: YamlNode, merged: dict[str, YamlNode]) -> None:
         for mapping in node.value if isinstance(node.value, list) else [node]:
             if not isinstance(mapping.value, dict):
-                self._refuse(event, '"<<" merges mappings; give it an alias of one, such as *common, or a list of them')
+                self._refuse(event, Message("yaml.bad_merge"))
             for key, value in mapping.value.items():
                 merged.setdefault(key, value)
 
@@ -165,10 +164,10 @@ class _Composer:
         if depth > self._deepest:
             self._deepest = depth
             if depth > MAX_DEPTH:
-                self._refuse(event, _TOO_DEEP)
+                self._refuse(event, Message("yaml.too_deep", limit=MAX_DEPTH))
         if self._values > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
-            limits = f"{MAX_VALUES:,} values or {MAX_EXPANDED_CHARACTERS // 2**20} MiB"
-            self._refuse(event, f"with its aliases expanded, the file holds more than {limits}; split it")
+            limit = MAX_EXPANDED_CHARACTERS // 2**20
+            self._refuse(event, Message("yaml.too_large", values=MAX_VALUES, limit=limit))
 
     def _refuse(self, event: _Event, message: str) -> NoReturn:
         raise ProjectError([Diagnostic.at_line(self._source.path, event.start_mark.line + 1, message)])
@@ -185,16 +184,16 @@ def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Diagnost
     before = next((each for each in reversed(range(number)) if source.lines[each].strip()[:1] not in "#"), number)
     if pasted := characters.syntax_problem(source, (number, before)):
         return pasted
-    if "nesting depth" in (error.problem or ""):  # the parser looks ahead, and can meet its own limit first
-        message = _TOO_DEEP
+    if "nesting depth" in (error.problem or ""):  # The parser looks ahead, so it can reach its own limit first.
+        message = Message("yaml.too_deep", limit=MAX_DEPTH)
     elif "\t" in written.removesuffix(written.lstrip()):
-        message = "the line is indented with a tab, which YAML does not allow; use spaces"
+        message = Message("yaml.tab")
     elif "simple key" in context:
-        message = 'this line is not "key: value"; put a colon and a space after the key, or indent the line further'
+        message = Message("yaml.not_key_value")
     elif "quoted scalar" in context:
-        message = f"the quoted text is not valid YAML ({error.problem}); close the quote, and double each backslash"
+        message = Message("yaml.bad_quotes", problem=error.problem)
     elif unfinished:
-        message = 'the "[" or "{" is not closed; close it, and inside it put quotes around text with , : [ ] { }'
+        message = Message("yaml.unclosed_bracket")
     else:
-        message = f"this is not valid YAML ({error.problem}); check the indentation, and {_QUOTE_IT}"
+        message = Message("yaml.invalid", problem=error.problem)
     return Diagnostic.at_line(source.path, number + 1, message)

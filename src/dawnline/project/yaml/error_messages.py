@@ -1,4 +1,4 @@
-"""Pydantic's complaints, in plain words."""
+"""Turns pydantic's validation errors into messages for users."""
 
 import re
 from collections.abc import Iterator
@@ -7,72 +7,72 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from dawnline.messages import Message
 from dawnline.model.characters import describe_character, first_suspect
 from dawnline.model.fields import Keys, quote
 from dawnline.project.problems import NameSuggestions
 
 _LONGEST_SEARCHED = 200
-_KINDS = {
+_EXPECTED_TYPES = {
     "string": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "finite": "a number",
-    "bool": "true or false",
-    "date": "a date, such as 2026-03-05",
-    "dict": 'a mapping of "name: value"',
-    "model": 'a mapping of "key: value"',
-    "tuple": "a list, such as [a, b]",
-    "list": "a list, such as [a, b]",
+    "int": "integer",
+    "float": "number",
+    "finite": "number",
+    "bool": "flag",
+    "date": "date",
+    "dict": "names",
+    "model": "keys",
+    "tuple": "list",
+    "list": "list",
 }
-_BOUNDS = {
-    "greater_than": "more than",
-    "greater_than_equal": "at least",
-    "less_than": "less than",
-    "less_than_equal": "at most",
-}
+"""By the first word of pydantic's error type."""
+_BOUNDS = ("greater_than", "greater_than_equal", "less_than", "less_than_equal")
 
 
-def describe(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
-    """`way` leads to the value as it was written, which may be a shorthand for what the error's own location names."""
-    message = _complaint(error, way, model, hints)
+def describe(error: ErrorDetails, written_keys: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
+    """`written_keys` lead to the value in the file. With a shorthand they differ from the error's own location."""
+    message = _message(error, written_keys, model, hints)
     given = error["loc"][-1] if error["type"] == "extra_forbidden" else error["input"]
     suspect = first_suspect(given) if isinstance(given, str) and len(given) <= _LONGEST_SEARCHED else None
-    return f"{message} (it has {describe_character(suspect)})" if suspect and "U+" not in message else message
+    if suspect and "U+" not in message:  # A model's own message may name the character already.
+        return message + Message("yaml.has_character", character=describe_character(suspect))
+    return message
 
 
-def _complaint(error: ErrorDetails, way: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
+def _message(error: ErrorDetails, written_keys: Keys, model: type[BaseModel], hints: NameSuggestions) -> str:
     kind, given, context = error["type"], error["input"], error.get("ctx", {})
-    subject = _subject(way)
+    subject = _subject(written_keys)
     if kind == "value_error":
         return str(context["error"])
     if kind == "extra_forbidden":
         return unknown_key(str(error["loc"][-1]), known_keys(model, error["loc"][:-1]), hints)
     if kind == "missing":
-        return f'"{error["loc"][-1]}" is missing or has no value; give it one'
+        return Message("yaml.missing_key", key=error["loc"][-1])
     if given is None:
-        return f'{subject} has no value; give it one, or write "" or "null" in quotes if that text is meant'
+        return Message("yaml.no_value", subject=subject)
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
         hint = hints.nearest(given, choices) if isinstance(given, str) else ""
-        return f"{subject} must be {_either(choices)}, not {_shown(given)}{hint}"
+        return Message("yaml.not_a_choice", subject=subject, choices=choices, given=_shown(given)) + hint
     if kind in _BOUNDS:
         (bound,) = context.values()
-        return f"{subject} must be {_BOUNDS[kind]} {bound:,.15g}"
+        return Message(f"yaml.bound_{kind}", subject=subject, bound=f"{bound:,.15g}")
     if kind == "string_too_short":
-        return f"{subject} is empty; fill it in or remove it"
+        return Message("yaml.empty", subject=subject)
     if kind == "string_type":
-        return f'{subject} must be text, not {_shown(given)}; put it in quotes if it starts with "[" or "{{"'
-    if wanted := _KINDS.get(kind.partition("_")[0]):
-        return f"{subject} must be {wanted}, not {_shown(given)}"
-    return f"{subject} cannot be {_shown(given)}; the JSON Schema says what it takes"
+        return Message("yaml.not_text", subject=subject, given=_shown(given))
+    if expected := _EXPECTED_TYPES.get(kind.partition("_")[0]):
+        return Message(f"yaml.expected_{expected}", subject=subject, given=_shown(given))
+    return Message("yaml.not_allowed", subject=subject, given=_shown(given))
 
 
 def unknown_key(key: str, known: list[str], hints: NameSuggestions) -> str:
-    return f"unknown key {quote(key)}" + (hints.nearest(key, known) or f"; remove it, or use {_either(known)}")
+    remedy = hints.nearest(key, known) or Message("yaml.use_known_key", keys=known)
+    return Message("yaml.unknown_key", key=quote(key)) + remedy
 
 
 def known_keys(model: type[BaseModel], keys: Keys) -> list[str]:
-    """The keys of the mapping that `keys` lead to."""
+    """Lists the keys that the model allows in the mapping at `keys`."""
     annotation: Any = model
     for key in keys:
         container = next(_containers(annotation), None)
@@ -98,18 +98,14 @@ def _annotations(model: type[BaseModel]) -> dict[str, Any]:
     return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
 
 
-def _subject(way: Keys) -> str:
-    names = [key for key in way if isinstance(key, str)]
+def _subject(written_keys: Keys) -> str:
+    names = [key for key in written_keys if isinstance(key, str)]
     if not names:
-        return "the file"
-    return quote(names[-1]) if isinstance(way[-1], str) else f"an item of {quote(names[-1])}"
+        return Message("yaml.the_file")
+    return quote(names[-1]) if isinstance(written_keys[-1], str) else Message("yaml.an_item", key=quote(names[-1]))
 
 
 def _shown(value: object) -> str:
     if isinstance(value, dict):
-        return "a mapping"
-    return "a list" if isinstance(value, list) else quote(str(value))
-
-
-def _either(choices: list[str]) -> str:
-    return f"{', '.join(choices[:-1])} or {choices[-1]}" if len(choices) > 1 else "".join(choices)
+        return Message("yaml.a_mapping")
+    return Message("yaml.a_list") if isinstance(value, list) else quote(str(value))

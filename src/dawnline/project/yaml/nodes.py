@@ -1,4 +1,4 @@
-"""A YAML file's values, each knowing the file and the line that it was written on."""
+"""A YAML file's values, each with its file and line."""
 
 import re
 from collections.abc import Collection
@@ -25,25 +25,25 @@ class SourceFile:
 class YamlNode:
     source: SourceFile
     line: int
-    """From 1. For the value of a key, the key's."""
+    """Counted from 1. For a mapping's value, it is the line of the key."""
     value: "str | list[YamlNode] | dict[str, YamlNode] | None"
     size: int = 0
-    """Its characters, with aliases expanded."""
+    """The number of its characters, with aliases expanded."""
     start: tuple[int, int] = (0, 0)
     """The line and column, from 0, at which a text starts."""
     _named: dict[str, int] | None = field(default=None, init=False)
 
     @property
     def entries(self) -> dict[str, "YamlNode"]:
-        """What it holds by key, which is nothing unless it is a mapping."""
+        """The children by key. Empty unless the node is a mapping."""
         return self.value if isinstance(self.value, dict) else {}
 
     def child(self, key: str) -> "YamlNode":
-        """The value of a key, or an empty one in this place."""
+        """Returns the value of a key, or an empty node at this position."""
         return self.entries.get(key) or YamlNode(self.source, self.line, None)
 
     def holding(self, entries: dict[str, "YamlNode"]) -> "YamlNode":
-        """A mapping in the same place."""
+        """Returns a mapping node at the same position."""
         return YamlNode(self.source, self.line, entries, self.size)
 
     def problem(self, message: str, keys: Keys = ()) -> Diagnostic:
@@ -58,38 +58,38 @@ class YamlNode:
         return value
 
     def find(self, keys: Keys) -> tuple["YamlNode", Keys]:
-        """The deepest node on the way to a model's value, and the way to it as written. Shorthands make them differ."""
+        """Returns the deepest node along a model's `keys`, and its keys in the file. Shorthands make these differ."""
         node = self
-        way: list[str | int] = []
+        path: list[str | int] = []
         for key in keys:
             if isinstance(node.value, list):
                 index = key if isinstance(key, int) else node._position_of(key)
                 if index is None or index >= len(node.value):
                     break
                 node = node.value[index]
-                way.append(index)
+                path.append(index)
                 if isinstance(key, int):
                     continue
             if isinstance(key, str):
                 if key not in node.entries:
                     break
                 node = node.entries[key]
-                way.append(key)
-        return node, tuple(way)
+                path.append(key)
+        return node, tuple(path)
 
     def keys_at(self, line: int) -> Keys:
-        """The way to the innermost value that has all of a line."""
+        """Returns the keys of the innermost value that covers a whole line."""
         children = enumerate(self.value) if isinstance(self.value, list) else self.entries.items()
         begun = [(key, child) for key, child in children if child.line <= line]
         if not begun or (len(begun) > 1 and begun[-2][1].line == line):
             return ()
         return (begun[-1][0], *begun[-1][1].keys_at(line))
 
-    def without(self, ways: Collection[Keys]) -> "YamlNode":
-        """A copy that lacks the nodes at the end of these ways."""
+    def without(self, paths: Collection[Keys]) -> "YamlNode":
+        """Returns a copy without the nodes at these key paths."""
         below: dict[str | int, list[Keys]] = {}
-        for way in ways:
-            below.setdefault(way[0], []).append(way[1:])
+        for path in paths:
+            below.setdefault(path[0], []).append(path[1:])
         children = enumerate(self.value) if isinstance(self.value, list) else self.entries.items()
         kept = {
             key: child.without(below[key]) if key in below else child
@@ -101,7 +101,7 @@ class YamlNode:
         return self.holding({str(key): child for key, child in kept.items()})
 
     def line_starts(self) -> list[int]:
-        """The offset in its text of each line that it was written on, however YAML folded and indented them."""
+        """Returns the offset in the text at which each source line starts, however YAML folded and indented it."""
         text = self.value if isinstance(self.value, str) else ""
         first, column = self.start
         starts = [0]
@@ -112,14 +112,14 @@ class YamlNode:
             position = found.end() if found else position
             if number > first:
                 starts.append(position)
-            # Past an escape or a closing quote, the text no longer reads as it was written.
+            # After an escape or a closing quote, the text differs from the source.
             if position == len(text) or not text.startswith(written, position):
                 break
             position += len(written)
         return starts
 
     def _position_of(self, name: str) -> int | None:
-        """Where a list that stands for a mapping has this key."""
+        """Finds the index of a key in a list that is a shorthand for a mapping."""
         if self._named is None:
             self._named = {}
             for index, item in enumerate(self.value if isinstance(self.value, list) else ()):

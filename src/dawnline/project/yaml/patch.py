@@ -1,8 +1,7 @@
-"""Changing a YAML file so that only the lines of the values that differ change.
+"""Edits a YAML file so that only the lines of changed values change.
 
-The text is spliced at the parser's marks. A library that loads a file and writes it out again keeps its comments, but
-indents, folds and spells the rest in its own way. Each result is read back, so a layout that a splice would break is
-refused and never stored.
+The text is spliced at the parser's marks. A library that loads and rewrites a file would keep the comments, but change
+the indentation, folding and quoting. Each result is parsed again, so an edit that breaks the layout is refused.
 """
 
 import copy
@@ -12,6 +11,7 @@ from collections.abc import Mapping
 from typing import TypeAlias, cast
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.project.problems import InvalidKeys, ProjectError
@@ -22,7 +22,7 @@ from dawnline.project.yaml.spans import TextSpan, read_spans
 Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"
 """A value as `read_document` gives it, with every scalar as text."""
 
-_MARK = "\ufeff"
+_BYTE_ORDER_MARK = "\ufeff"
 _WIDTH = 120
 _NESTED = re.compile(r"^( *)[^\s#-].*:(?: +#.*)?\n(?: *(?:#.*)?\n)*\1( +)[^\s#]", re.MULTILINE)
 _LINE_TAIL = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(#.*)?\r?\n")
@@ -30,16 +30,16 @@ _LINE_TAIL = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(#.*)?\r?\n")
 
 def read_plain(source: SourceFile) -> Plain:
     problems: list[Diagnostic] = []
-    node = read_document(SourceFile(source.path, source.text.removeprefix(_MARK)), problems, InvalidKeys())
+    node = read_document(SourceFile(source.path, source.text.removeprefix(_BYTE_ORDER_MARK)), problems, InvalidKeys())
     if problems:
         raise ProjectError(problems)
     return cast(Plain, node.plain())
 
 
 def with_value(document: Plain, keys: Keys, value: Plain) -> Plain:
-    """A copy with one value set, or with None removed. An index just past a list's end adds to it.
+    """Returns a copy with one value set, or removed if `value` is None. An index just past a list's end appends.
 
-    The mappings and lists that are missing on the way are made.
+    Missing parent mappings and lists are created.
     """
     if not keys:
         return value
@@ -56,14 +56,14 @@ def with_value(document: Plain, keys: Keys, value: Plain) -> Plain:
         old = holder[key] if key < len(holder) else None
         holder[key : key + 1] = [with_value(old, rest, value)] if rest or value is not None else []
     else:
-        raise InputError(f"the file has no place for {json.dumps(key, ensure_ascii=False)} there")
+        raise InputError(Message("yaml.no_place", key=json.dumps(key, ensure_ascii=False)))
     return holder
 
 
 def rename_keys(source: SourceFile, keys: Keys, renames: Mapping[str, str]) -> str:
-    """The text with some keys of one mapping renamed where they stand. One that cannot be is left as it is."""
+    """Renames keys of one mapping in place. Returns the text unchanged if that is not possible."""
     read_plain(source)
-    text = source.text.removeprefix(_MARK)
+    text = source.text.removeprefix(_BYTE_ORDER_MARK)
     mark = source.text[: len(source.text) - len(text)]
     try:
         parts = read_spans(text).find(keys).parts
@@ -74,48 +74,53 @@ def rename_keys(source: SourceFile, keys: Keys, renames: Mapping[str, str]) -> s
         text = f"{text[: parts[old].lead]}{_inline(new)}:{text[parts[old].gap :]}"
     try:
         read_plain(SourceFile(source.path, text))
-    except ProjectError:  # Two have one name now.
+    except ProjectError:  # Two keys now have the same name.
         return source.text
     return mark + text
 
 
 def rewrite(source: SourceFile, document: Plain) -> str:
-    """The text, changed as little as it takes to read as `document`. Keys that stay keep their order,
-    and a new one goes before the one that follows it in `document`."""
-    text = source.text.removeprefix(_MARK)
+    """Changes the text as little as possible so that it parses to `document`.
+
+    Existing keys keep their order. A new key goes before the key that follows it in `document`.
+    """
+    text = source.text.removeprefix(_BYTE_ORDER_MARK)
     is_crlf = 0 < text.count("\r\n") == text.count("\n")
     text = text.replace("\r\n", "\n") if is_crlf else text
     if (before := read_plain(source)) == document:
         return source.text
     if text and not text.endswith("\n"):
         text += "\n"
-        # A block of text that ended the file has gained a line end by that, which is no reason to write it anew.
-        document, before = _ended(before, after := read_plain(SourceFile(source.path, text)), document), after
-    # A block of text would swallow an indented comment that follows it, and then quotes have to do.
+        # The added line end changes a block scalar at the end of the file. That alone must not rewrite it.
+        document, before = (
+            _with_final_line_end(before, after := read_plain(SourceFile(source.path, text)), document),
+            after,
+        )
+    # A block scalar would swallow an indented comment that follows it. Quotes are used in that case.
     edited = _edited(text, before, document, may_block=True) or _edited(text, before, document, may_block=False)
     if edited is None:
-        raise InputError(
-            f"that cannot be changed by itself in {source.path}, where it is shared through an anchor or laid out in "
-            "an unusual way; edit the file"
-        )
-    mark = _MARK if source.text.startswith(_MARK) else ""
+        raise InputError(Message("yaml.cannot_patch", path=source.path))
+    mark = _BYTE_ORDER_MARK if source.text.startswith(_BYTE_ORDER_MARK) else ""
     return mark + (edited.replace("\n", "\r\n") if is_crlf else edited)
 
 
 def _edited(text: str, before: Plain, wanted: Plain, *, may_block: bool) -> str | None:
     editor = _Editor(text, may_block)
     try:
-        editor.bring((), before, wanted)
+        editor.update((), before, wanted)
         return editor.text if read_plain(SourceFile("", editor.text)) == wanted else None
     except (ProjectError, KeyError):  # A splice has broken the text, or lost a part of it.
         return None
 
 
-def _ended(before: Plain, after: Plain, wanted: Plain) -> Plain:
+def _with_final_line_end(before: Plain, after: Plain, wanted: Plain) -> Plain:
     if wanted == before:
         return after
     if isinstance(before, dict) and isinstance(after, dict) and isinstance(wanted, dict):
-        return {key: _ended(before[key], after[key], each) if key in before else each for key, each in wanted.items()}
+        return {
+            key: _with_final_line_end(before[key], after[key], each) if key in before else each
+            for key, each in wanted.items()
+        }
     return wanted
 
 
@@ -129,33 +134,37 @@ class _Editor:
     @property
     def _root(self) -> TextSpan:
         if self._spans is None:
-            read_plain(SourceFile("", self.text))  # Spans are only read from what is sound.
+            read_plain(SourceFile("", self.text))  # Raises if the text is invalid, which `read_spans` does not check.
             self._spans = read_spans(self.text)
         return self._spans
 
-    def bring(self, keys: Keys, old: Plain, new: Plain) -> None:
+    def update(self, keys: Keys, old: Plain, new: Plain) -> None:
         if old == new:
             return
         written = self._root.find(keys).parts
         if written and new and isinstance(old, dict) and isinstance(new, dict):
-            self._bring_entries(keys, old, new)
+            self._update_entries(keys, old, new)
         elif written and new and isinstance(old, list) and isinstance(new, list):
-            self._bring_items(keys, old, new)
+            self._update_items(keys, old, new)
         else:
             self._replace(self._root.find(keys), new, is_root=not keys)
 
-    def _bring_entries(self, keys: Keys, old: dict[str, Plain], new: dict[str, Plain]) -> None:
-        """Each step goes from the last entry to the first. Spans before a splice stay true, so a change to each of a
-        thousand tasks does not read the file a thousand times."""
+    def _update_entries(self, keys: Keys, old: dict[str, Plain], new: dict[str, Plain]) -> None:
+        """Works from the last entry to the first. Spans before a splice stay correct, so changing each of a thousand
+        tasks does not parse the file a thousand times."""
         holder = self._root.find(keys)
         written = [str(key) for key in holder.parts]
         changed = [index for index, key in enumerate(written) if key in new and old[key] != new[key]]
         for index in reversed(changed):
             key = written[index]
             following = holder.parts[written[index + 1]] if index + 1 < len(written) and len(changed) > 1 else None
-            if holder.style or not following or not self._bring_apart(holder.parts[key], following, key, old, new):
-                self.bring((*keys, key), old[key], new[key])
-        # Adding comes first, so that the mapping is never left empty on the way.
+            if (
+                holder.style
+                or not following
+                or not self._update_separately(holder.parts[key], following, key, old, new)
+            ):
+                self.update((*keys, key), old[key], new[key])
+        # Add before removing, so that the mapping is never empty.
         added: dict[int, dict[str, Plain]] = {}
         index, places = len(written), {key: index for index, key in enumerate(written)}
         for key, value in reversed(new.items()):
@@ -170,10 +179,10 @@ class _Editor:
             for key in gone:
                 self._remove(holder if not holder.style and key != written[0] else self._root.find(keys), key)
 
-    def _bring_apart(
+    def _update_separately(
         self, span: TextSpan, following: TextSpan, key: str, old: dict[str, Plain], new: dict[str, Plain]
     ) -> bool:
-        """Edit an entry's lines as a text of their own, if they read the same so."""
+        """Edits an entry's lines as a separate text. Returns False if they do not parse the same by themselves."""
         start, end = (each.lead - self._column(each.lead) for each in (span, following))
         lines, before = self.text[start:end], {key: old[key]}
         try:
@@ -182,17 +191,17 @@ class _Editor:
         except ProjectError:  # An alias.
             return False
         editor = _Editor(lines, self._may_block, self._step)
-        editor.bring((), before, {key: new[key]})
+        editor.update((), before, {key: new[key]})
         self._splice(start, end, editor.text)
         return True
 
-    def _bring_items(self, keys: Keys, old: list[Plain], new: list[Plain]) -> None:
-        """Items that are the same at the end stay as they are, so that each keeps its comment."""
+    def _update_items(self, keys: Keys, old: list[Plain], new: list[Plain]) -> None:
+        """Leaves the equal items at the end untouched, so that they keep their comments."""
         shorter, same = min(len(old), len(new)), 0
         while same < shorter and old[-1 - same] == new[-1 - same]:
             same += 1
         for index in range(shorter - same):
-            self.bring((*keys, index), old[index], new[index])
+            self.update((*keys, index), old[index], new[index])
         if added := new[shorter - same : len(new) - same]:
             self._insert(keys, shorter - same, [(None, each) for each in added])
         for _ in range(len(old) - shorter):
@@ -225,7 +234,7 @@ class _Editor:
             self._insert_inline(parts, index, ", ".join(inline))
             return
         lines = _joined([line for key, value in entries for line in self._entry(key, value, column)])
-        if index == 0 and keys and self._own_lines(parts[0]):  # A comment above it is its own, and not the file's.
+        if index == 0 and keys and self._own_lines(parts[0]):  # A comment above the entry belongs to the entry.
             above = self.text[: parts[0].lead - column].splitlines(keepends=True)
             while above and above[-1].startswith(f"{' ' * column}#"):
                 above.pop()
@@ -257,12 +266,12 @@ class _Editor:
             self._splice(parts[index - 1].end, span.end, "")
 
     def _past_comments(self, position: int, column: int) -> int:
-        """Those that are indented further than an entry belong to it."""
+        """Skips the comments that are indented further than an entry, because they belong to it."""
         deeper = re.compile(rf"(?:(?:[ \r]*\n)* {{{column + 1},}}#.*\n)*").match(self.text, position)
         return deeper.end() if deeper else position
 
     def _own_lines(self, span: TextSpan) -> re.Match[str] | None:
-        """The rest of its last line, if no other value shares its lines."""
+        """Matches the rest of the value's last line, if no other value shares its lines."""
         is_first = not self.text[span.lead - self._column(span.lead) : span.lead].strip()
         return _LINE_TAIL.match(self.text, span.end) if is_first else None
 
@@ -275,7 +284,7 @@ class _Editor:
         return [f"{' ' * column}{lead} {head}".rstrip(), *body]
 
     def _laid_out(self, value: Plain, column: int, lead: int, style: str = "") -> tuple[str, list[str]]:
-        """What follows a key or a dash on its line, and the lines below."""
+        """Returns the text after the key or dash, and the lines below it."""
         if value is None:
             return "", []
         if isinstance(value, str):
@@ -306,7 +315,7 @@ def _joined(lines: list[str]) -> str:
 
 
 def _is_flat(value: Plain) -> bool:
-    """Whether it reads well on one line: it holds no mapping, and no text of several lines."""
+    """Whether the value fits the one-line style: it holds no mapping and no multi-line text."""
     if isinstance(value, str):
         return "\n" not in value
     parts = value.values() if isinstance(value, dict) else value or ()
@@ -314,7 +323,7 @@ def _is_flat(value: Plain) -> bool:
 
 
 def _literal(text: str, column: int) -> tuple[str, list[str]] | None:
-    """As a block, if it has several lines and a block can hold it exactly."""
+    """Formats multi-line text as a block scalar, if a block can hold it exactly."""
     lines = text.removesuffix("\n").split("\n")
     is_plain = all(line.replace("\t", "").isprintable() for line in lines)
     if "\n" not in text or not is_plain or not lines[0][:1].strip() or not lines[-1][-1:].strip():
@@ -333,7 +342,7 @@ def _inline(value: Plain, style: str = "") -> str:
 
 
 def _scalar(text: str, style: str = "") -> str:
-    """In the quotes that it had, and else in none if it reads the same without."""
+    """Keeps the scalar's quote style. Otherwise it adds quotes only if they are needed."""
     if style == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
     if style != '"' and text.isprintable() and _reads_as_itself(text):
@@ -347,7 +356,7 @@ def _escaped(char: str) -> str:
 
 
 def _reads_as_itself(text: str) -> bool:
-    """As a key, as a value and as an item."""
+    """Whether the unquoted text parses to itself as a key, as a value and as a list item."""
     try:
         return read_plain(SourceFile("", f"{text}:\n- {text}\n- a: {text}\n")) == {text: [text, {"a": text}]}
     except ProjectError:

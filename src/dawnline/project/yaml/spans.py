@@ -1,4 +1,4 @@
-"""Where each value of a YAML text is written, to the character."""
+"""Finds the character positions of each value in a YAML text."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,23 +7,23 @@ import yaml
 
 from dawnline.model.fields import Keys
 
-# The stubs do not know the C parser's events to have their marks.
+# The type stubs lack the marks of the C parser's events.
 _Event = Any
 
 
 @dataclass
 class TextSpan:
     lead: int
-    """Where its key or its dash is. In brackets, an item's is its start."""
+    """The position of its key or dash. For an item in brackets, it equals `start`."""
     gap: int
-    """Just past that key's colon, or that dash."""
+    """The position after the key's colon, or after the dash."""
     start: int
     end: int
     in_brackets: bool
     style: str = ""
     """Its first character, if that is one of `"'|>[{*`."""
     parts: dict[str | int, "TextSpan"] = field(default_factory=dict)
-    """What a mapping or a list holds as it is written, so without what an alias or "<<" brings."""
+    """The children that are written here, without those that an alias or "<<" adds."""
 
     def find(self, keys: Keys) -> "TextSpan":
         return self.parts[keys[0]].find(keys[1:]) if keys else self
@@ -35,7 +35,7 @@ class TextSpan:
 
 
 def read_spans(text: str) -> TextSpan:
-    """Of a text that `read_document` has accepted. One that holds nothing gives an empty span at its end."""
+    """The text must have passed `read_document`. An empty text gives an empty span at its end."""
     events: Any = yaml.CBaseLoader(text)
 
     def value(event: _Event, lead: int, gap: int, in_brackets: bool) -> TextSpan:

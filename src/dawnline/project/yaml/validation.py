@@ -1,4 +1,4 @@
-"""Turning nodes into models, and keeping what is sound of one that has problems, so that it can be checked further."""
+"""Validates nodes against models. It keeps the valid part of a node, so that later checks can still run."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -27,7 +27,7 @@ class Validator:
         self.problems.append(node.problem(message))
 
     def validate(self, model: type[_M], node: YamlNode, at: Keys = ()) -> tuple[_M | None, YamlNode]:
-        """Report every problem of the node at `at`, and return the model and the node that are left without them."""
+        """Reports every problem of the node at `at`. Returns the model and the node without the invalid values."""
         try:
             return model.model_validate(node.plain()), node
         except ValidationError as failure:
@@ -35,17 +35,17 @@ class Validator:
         return self.salvage(model, node, at)
 
     def salvage(self, model: type[_M], node: YamlNode, at: Keys) -> tuple[_M | None, YamlNode]:
-        """Drop what is wrong until the rest is valid. There is no model if something that it requires had to go."""
+        """Drops invalid values until the rest is valid. The model is None if a required value was dropped."""
         while True:
             try:
                 return model.model_validate(node.plain()), node
             except ValidationError as failure:
-                ways = {node.find(error["loc"])[1] for error in failure.errors(include_url=False)}
-            for way in ways:
-                self.doubts.add((*at, *way))
-            if () in ways:
+                paths = {node.find(error["loc"])[1] for error in failure.errors(include_url=False)}
+            for path in paths:
+                self.doubts.add((*at, *path))
+            if () in paths:
                 return None, node
-            node = node.without(ways)
+            node = node.without(paths)
 
     def _report_errors(self, model: type[BaseModel], node: YamlNode, at: Keys, errors: list[ErrorDetails]) -> None:
         meant = {
@@ -55,12 +55,12 @@ class Validator:
             self.doubts.add((*at, *keys))
         for error in errors:
             if error["type"] != "missing" or error["loc"] not in meant:
-                found, way = node.find(error["loc"])
-                keys = (*at, *way, *(error["loc"][-1:] if error["type"] == "missing" else ()))
-                self.problems.append(found.problem(describe(error, (*at, *way), model, self.hints), keys))
+                found, path = node.find(error["loc"])
+                keys = (*at, *path, *(error["loc"][-1:] if error["type"] == "missing" else ()))
+                self.problems.append(found.problem(describe(error, (*at, *path), model, self.hints), keys))
 
     def _meant(self, model: type[BaseModel], node: YamlNode, error: ErrorDetails) -> list[Keys]:
-        """The absent keys that an unknown one may be a misspelling of."""
+        """Lists the absent keys of which an unknown key may be a misspelling."""
         parent, name = error["loc"][:-1], str(error["loc"][-1])
         known = known_keys(model, parent)
         present = node.find(parent)[0].entries
