@@ -31,7 +31,7 @@ class WorkflowSummary(Protocol):
     def name(self) -> str: ...
 
     @property
-    def doubts(self) -> InvalidKeys: ...
+    def invalid_keys(self) -> InvalidKeys: ...
 
     @property
     def renamed_from(self) -> Sequence[str]: ...
@@ -62,7 +62,7 @@ class WorkflowSummary(Protocol):
     @property
     def timetable(self) -> Timetable | None: ...
 
-    def answers_to(self, task: str) -> bool:
+    def has_task_name(self, task: str) -> bool:
         """Whether one of its tasks has this name, or was renamed from it."""
 
 
@@ -79,12 +79,14 @@ class CheckedWorkflow:
     name: str
     workflow: Workflow
     files: Mapping[str, str] = field(default_factory=dict)
-    doubts: InvalidKeys = field(default_factory=InvalidKeys)
+    invalid_keys: InvalidKeys = field(default_factory=InvalidKeys)
 
     @cached_property
     def timetable(self) -> Timetable | None:
         """None if a key that defines the timetable is invalid."""
-        if any(self.doubts.cover(key) for key in ("schedule", "lag", "start")) or self.doubts.damage("calendar"):
+        if any(self.invalid_keys.covers(key) for key in ("schedule", "lag", "start")) or self.invalid_keys.affects(
+            "calendar"
+        ):
             return None
         try:
             return self.workflow.timetable
@@ -170,15 +172,15 @@ class CheckedWorkflow:
         outputs = dict.fromkeys(output for task in workflow.tasks.values() for output in task.outputs)
         return list(declared), list(required), list(outputs)
 
-    def answers_to(self, task: str) -> bool:
+    def has_task_name(self, task: str) -> bool:
         return task in self.workflow.current_names
 
 
 class OutlinedWorkflow:
     """A workflow's cached outline, as the checks between workflows see it."""
 
-    def __init__(self, space: str, name: str, outline: WorkflowOutline, doubts: InvalidKeys) -> None:
-        self.space, self.name, self.doubts = space, name, doubts
+    def __init__(self, space: str, name: str, outline: WorkflowOutline, invalid_keys: InvalidKeys) -> None:
+        self.space, self.name, self.invalid_keys = space, name, invalid_keys
         self.renamed_from, self.tasks, self.signature = outline.renamed_from, outline.tasks, outline.signature
         self.needs, self.calls, self.claims = outline.needs, outline.calls, outline.claims
         self.started_by, self.is_scheduled = outline.started_by, outline.is_scheduled
@@ -192,7 +194,7 @@ class OutlinedWorkflow:
     def _task_names(self) -> set[str]:
         return {*self.tasks, *self._outline.former_tasks}
 
-    def answers_to(self, task: str) -> bool:
+    def has_task_name(self, task: str) -> bool:
         return task in self._task_names
 
 

@@ -36,21 +36,21 @@ class InvalidKeys:
 
     def __init__(self, lost: Iterable[Keys] = ()) -> None:
         self.lost: set[Keys] = set()
-        self._damaged: set[Keys] = set()
+        self._affected: set[Keys] = set()
         for keys in lost:
             self.add(keys)
 
     def add(self, keys: Keys) -> None:
         self.lost.add(keys)
-        self._damaged.update(keys[:length] for length in range(len(keys) + 1))
+        self._affected.update(keys[:length] for length in range(len(keys) + 1))
 
-    def cover(self, *keys: str) -> bool:
+    def covers(self, *keys: str) -> bool:
         """Whether the value at `keys`, or one of its parents, was dropped."""
         return bool(self.lost) and any(keys[:length] in self.lost for length in range(len(keys) + 1))
 
-    def damage(self, *keys: str) -> bool:
+    def affects(self, *keys: str) -> bool:
         """Whether the value at `keys`, or a value inside it, was dropped."""
-        return keys in self._damaged
+        return keys in self._affected
 
 
 class NameSuggestions:

@@ -45,6 +45,37 @@ def test_a_problem_names_its_field(site):
     ]
 
 
+def test_problems_come_in_the_language_of_the_request(site):
+    site.publish("w", NOOP)
+    site.edit(W, "tasks:\n  load: {shell: 'true', retry: {times: many}}\n  b: {noop: true, after: laod}\n")
+
+    def ask(method, route, language, **request):
+        headers = {"Authorization": f"Bearer {site.api.token}", "Accept-Language": language}
+        return site.api.bare(method, f"/api/v1{route}", headers=headers, **request).json()
+
+    query = {"space": site.space, "path": W}
+    chinese, english = (ask("GET", "/draft/check", each, params=query)["problems"] for each in ("zh", "en"))
+    assert [each["message"] for each in chinese] == [
+        '"times" 必须是整数，不能是 "many"',
+        "任务“b”排在“laod”之后，但后者不存在；是否想写“load”？",
+    ]
+    assert english[0]["message"] == '"times" must be a whole number, not "many"'
+    assert [each["code"] for each in chinese] == ["yaml.expected_integer", "project.no_earlier_task"]
+    refusal = ask("POST", "/drafts/publish", "zh", json={"space": site.space, "workflows": ["w"]})["error"]
+    assert f"{W}:3: {chinese[1]['message']}" in refusal
+
+
+def test_a_large_draft_is_checked_and_published_from_the_database(site):
+    site.publish("w", NOOP)
+    site.edit("sql/large.sql", f"-- {'x' * 300_000}\nselect '${{nothing}}'")
+    site.edit(W, "tasks: {t: {sql: {file: sql/large.sql}}, u: {sql: {file: sql}}}")
+    problems = site.get("/draft/check", path=W)["problems"]
+    assert [(each["file"], each["line"], each["code"]) for each in problems] == [
+        (W, 1, "project.not_a_file"),
+        ("sql/large.sql", 2, "project.unknown_param"),
+    ]
+
+
 def test_an_unfinished_draft_holds_up_no_other_and_what_is_published_is_what_was_shown(site):
     site.publish("w", NOOP)
     site.edit("workflows/unfinished.yaml", "tasks: [")

@@ -17,13 +17,13 @@ def copying(source, target, head=DAILY):
     return sql(f"insert or replace into {target} select * from {source}", head)
 
 
-def cautions(folder, **files):
+def warnings(folder, **files):
     folder.expect(**files)
     return find_warnings(check_project(folder.root))
 
 
 def kinds(folder, **files):
-    return [each.kind for each in cautions(folder, **files)]
+    return [each.kind for each in warnings(folder, **files)]
 
 
 def needs(folder, name, **files):
@@ -34,7 +34,7 @@ def needs(folder, name, **files):
 
 def test_the_line_that_is_given_mends_a_missing_dependency(folder):
     head = DAILY + "depends_on: {workflow: c, offset: '(-2day,0]'}\n"
-    (found,) = cautions(folder, a=copying("x", "ta"), c=copying("x", "tc"), b=copying("ta, tc", "tb", head))
+    (found,) = warnings(folder, a=copying("x", "ta"), c=copying("x", "tc"), b=copying("ta, tc", "tb", head))
     assert (found.file, found.line, found.kind, found.workflow) == ("workflows/b.yaml", 6, "missing_dependency", "b")
     line = found.message.partition("b.yaml: ")[2]
     assert line == 'depends_on: [{workflow: "c", offset: "(-2day,0]"}, a]'
@@ -65,7 +65,7 @@ STEPS = """tasks:
 @pytest.mark.parametrize(("task", "expected"), [("a", ["missing_dependency"]), ("b", []), ("c", [])])
 def test_a_dependency_on_a_task_covers_only_what_is_done_by_then(folder, task, expected):
     needed = f"depends_on: [{{workflow: w, task: {task}}}]"
-    found = cautions(folder, w=DAILY + STEPS, r=copying("ta, tb", "tr", f"{DAILY}{needed}\n"))
+    found = warnings(folder, w=DAILY + STEPS, r=copying("ta, tb", "tr", f"{DAILY}{needed}\n"))
     assert [each.kind for each in found] == expected
     for each in found:
         assert 'reads the table "tb"' in each.message
@@ -89,7 +89,7 @@ def test_any_of_several_datasets_is_no_wait_for_each(folder):
     folder.write("datasets/tb.yaml", "")
     after_x = DAILY + "depends_on: x\n"
     files = {"x": copying("s", "tx"), "a": copying("tx", "ta", after_x), "b": copying("tx", "tb", after_x)}
-    found = cautions(folder, **files, r=copying("tx, ta, tb", "tr", "on_datasets: [ta, tb]\n"))
+    found = warnings(folder, **files, r=copying("tx, ta, tb", "tr", "on_datasets: [ta, tb]\n"))
     assert [each.message.split('"')[3] for each in found] == ["ta", "tb"]
     assert "when: all" in found[0].message
     assert kinds(folder, r=copying("tx, ta, tb", "tr", "on_datasets: {datasets: [ta, tb], when: all}\n")) == []
@@ -100,7 +100,7 @@ def test_a_call_that_changes_a_table_is_reported(folder, callee):
     default = "params: {t: usual}\n"
     files = {"child": copying("x", "${t}", default), "middle": default + "tasks: {c: {workflow: child}}"}
     parent = DAILY + "tasks: {c: {workflow: %s, params: {t: %s}}}"
-    (found,) = cautions(folder, **files, parent=parent % (callee, "other"))
+    (found,) = warnings(folder, **files, parent=parent % (callee, "other"))
     assert (found.kind, found.workflow) == ("unknown_sql", "parent")
     assert 'use the table "other"' in found.message
     assert kinds(folder, parent=parent % (callee, "usual")) == []
@@ -164,7 +164,7 @@ def test_what_a_rerun_or_a_backfill_would_spoil(folder, workflow, expected):
 
 def test_a_warning_points_into_the_script(folder):
     folder.write("sql/a.sql", "select 1;\n\ninsert into t\nselect 1")
-    (found,) = cautions(folder, w=DAILY + "tasks: {t: {sql: {file: ./sql/a.sql}}}")
+    (found,) = warnings(folder, w=DAILY + "tasks: {t: {sql: {file: ./sql/a.sql}}}")
     assert (found.file, found.line) == ("sql/a.sql", 3)
 
 
@@ -201,7 +201,7 @@ def test_auto_needs_a_seed_once(folder, writer, others, once):
 
 
 def test_a_schedule_for_the_seed_changes_its_readers_and_the_warning_says_once(folder):
-    (warning,) = cautions(folder, r=sql("select * from t"), w=copying("s", "t", ""))
+    (warning,) = warnings(folder, r=sql("select * from t"), w=copying("s", "t", ""))
     assert warning.message.endswith('depends_on: [{workflow: "w", once: true}]')
     folder.expect(r=sql("select * from t", f"{DAILY}depends_on: auto\n"))
     folder.expect(w=copying("s", "t"))

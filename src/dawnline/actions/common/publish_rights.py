@@ -1,6 +1,5 @@
 """What a caller may publish. A developer of the space may all of it; an owner, what their grants cover."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,12 +12,10 @@ from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
 from dawnline.project.checks.checker import ProjectCheck
-from dawnline.project.problems import ProjectError
+from dawnline.project.problems import ProjectError, without_suggestions
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.store.queries import workflow_lists
 from dawnline.tasks.transform import TransformSettings
-
-_HINT = re.compile(r'; did you mean ".*"\?')
 
 
 def require_workflows(
@@ -89,4 +86,4 @@ def visible_problems(context: ReadContext, space: str, problems: Iterable[Diagno
     if context.caller.sees(space):
         return list(problems)
     own = (each for each in problems if context.caller.may_file("viewer", space, each.file))
-    return [replace(each, message=_HINT.sub("", each.message)) for each in own]
+    return [replace(each, message=without_suggestions(each.message)) for each in own]

@@ -136,6 +136,6 @@ def _published(context: ReadContext, space: str, name: str, outline: WorkflowOut
         workflow=version.name.name,
         version=version.number,
         online=workflow.online,
-        is_same=outline.is_sound and (version.name.name, version.definition.digest) == (name, outline.digest),
+        is_same=outline.is_valid and (version.name.name, version.definition.digest) == (name, outline.digest),
         tasks=list(version.spec.tasks),
     )

@@ -196,7 +196,7 @@ def _load(model: type[_Form], path: str, content: bytes) -> tuple[_Form | None, 
     validator = Validator([], NameSuggestions())
     source = SourceFile(path, content.decode(errors="replace").removeprefix("\ufeff"))
     try:
-        form, _ = validator.validate(model, read_document(source, validator.problems, validator.doubts))
+        form, _ = validator.validate(model, read_document(source, validator.problems, validator.invalid_keys))
     except ProjectError as error:
         return None, str(error)
     return (None, str(ProjectError(validator.problems))) if validator.problems else (form, None)

@@ -67,7 +67,7 @@ def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
         if app.caller.may_file("viewer", query.space, outline.path):
             changes.append(
                 DraftChange(
-                    workflow=name, path=outline.path, digest=outline.digest, change=change, is_sound=outline.is_sound
+                    workflow=name, path=outline.path, digest=outline.digest, change=change, is_sound=outline.is_valid
                 )
             )
     return changes

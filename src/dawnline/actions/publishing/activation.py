@@ -20,6 +20,7 @@ from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.engine.loop.engine import Batch
 from dawnline.errors import InputError
+from dawnline.messages import join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.workflow import Definition
@@ -83,7 +84,7 @@ def check_together(
         filter(context.caller.sees, online)
     )  # So nothing else can be depended on, or offered as a near name.
     if problems := check(visible):
-        raise InputError("\n".join([*problems, *dict.fromkeys(_offline_upstreams(context, space.name, definitions))]))
+        raise InputError(join("\n", [*problems, *dict.fromkeys(_offline_upstreams(context, space.name, definitions))]))
     if len(visible) < len(online) and check(online):
         raise InputError(
             "that would break a workflow that you may not see, make a cycle through one, or take a dataset from one; "

@@ -156,7 +156,7 @@ def load_written(stored: Space, text: str) -> SavedSpaceFile:
     """Where tasks run depends on the project's folder, which a draft does not have, so that stays as it is stored."""
     validator = Validator([], NameSuggestions())
     source = SourceFile(SPACE_FILE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
-    file = read_space(None, read_document(source, validator.problems, validator.doubts), validator)
+    file = read_space(None, read_document(source, validator.problems, validator.invalid_keys), validator)
     if validator.problems:
         raise ProjectError(validator.problems)
     workdirs = {name: each.workdir for name, each in stored.environments.items()}

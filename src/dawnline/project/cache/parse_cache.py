@@ -47,7 +47,7 @@ class WorkflowOutline(NamedTuple):
     path: str
     digest: str
     """The digest of its definition."""
-    is_sound: bool
+    is_valid: bool
     size: int
     """The bytes that its own file counts towards the project's size limit."""
     scripts: Sequence[str]

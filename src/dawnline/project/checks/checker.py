@@ -36,7 +36,7 @@ from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
 
-_NO_DOUBTS = InvalidKeys()
+_NO_INVALID_KEYS = InvalidKeys()
 
 
 class PublishedWorkflow(NamedTuple):
@@ -61,7 +61,7 @@ class ProjectCheck:
         self._hints = NameSuggestions()
         self._locator = LineLocator(loader.contents.blobs)
         self._uploads: dict[str, PublishedWorkflow] = {}
-        self._doubts: dict[str, InvalidKeys] = {}
+        self._invalid_keys: dict[str, InvalidKeys] = {}
         self._manifests: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {}
         self.contents = loader.contents
         self.workflows: dict[str, WorkflowOutline] = {}
@@ -90,7 +90,7 @@ class ProjectCheck:
             folders=dict(source.listings),
             space=self._settings,
             workflows=self.workflows,
-            library=loader.library.shelved,
+            library=loader.library.entries,
             is_well_formed=not self.load_problems,
         )
 
@@ -152,8 +152,8 @@ class ProjectCheck:
         for outline in self.workflows.values():
             if paths & {*self.files_of(outline), *library.files_named(outline.answers)}:
                 yield outline.path
-        for path, shelved in library.shelved.items():
-            if path not in paths and paths & library.files_named(shelved.answers):
+        for path, entry in library.entries.items():
+            if path not in paths and paths & library.files_named(entry.answers):
                 yield path
 
     def load(self, names: Collection[str]) -> Project:
@@ -189,7 +189,7 @@ class ProjectCheck:
 
     def _cached_outline(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
         outline = before.workflows.get(name)
-        if outline is None or not outline.is_sound or outline.path != path:
+        if outline is None or not outline.is_valid or outline.path != path:
             return None
         try:
             self.contents.read(path, MAX_YAML_BYTES)
@@ -217,12 +217,12 @@ class ProjectCheck:
         subject, definition = file.subject, file.definition
         problems = [self._locator.locate(each, file) for each in self._own_checks.findings(subject)]
         self.problems += problems
-        if file.doubts.lost:
-            self._doubts[file.name] = file.doubts
+        if file.invalid_keys.lost:
+            self._invalid_keys[file.name] = file.invalid_keys
         return WorkflowOutline(
             path=path,
             digest=self._keep(file),
-            is_sound=not (problems or file.doubts.lost or self._loader.problems[reported:]),
+            is_valid=not (problems or file.invalid_keys.lost or self._loader.problems[reported:]),
             size=file.size,
             scripts=file.scripts,
             patterns=file.patterns,
@@ -263,9 +263,10 @@ class ProjectCheck:
     def _summaries(self) -> list[WorkflowSummary]:
         if self._keeps_files:
             return [file.subject for file in self._files.values()]
-        space, doubts = self.space.name, self._doubts
+        space, invalid_keys = self.space.name, self._invalid_keys
         return [
-            OutlinedWorkflow(space, name, each, doubts.get(name, _NO_DOUBTS)) for name, each in self.workflows.items()
+            OutlinedWorkflow(space, name, each, invalid_keys.get(name, _NO_INVALID_KEYS))
+            for name, each in self.workflows.items()
         ]
 
     def _check_dependencies(self) -> None:
@@ -275,7 +276,7 @@ class ProjectCheck:
         for finding in DependencyChecks(space, peers, None, self._hints, unchanged).findings():
             outline = self.workflows[finding.workflow]
             self.problems.append(self._locator.locate(finding, load(finding.workflow)))
-            self.workflows[finding.workflow] = outline._replace(is_sound=False)
+            self.workflows[finding.workflow] = outline._replace(is_valid=False)
 
 
 def _tables(file: WorkflowFile) -> Tables:
@@ -320,7 +321,9 @@ def check_definitions(
             return None
 
     subjects = [CheckedWorkflow(space.name, name, each.workflow, each.files) for name, each in definitions.items()]
-    online = [CheckedWorkflow(*address, workflow, doubts=_NO_DOUBTS) for address, workflow in others.items()]
+    online = [
+        CheckedWorkflow(*address, workflow, invalid_keys=_NO_INVALID_KEYS) for address, workflow in others.items()
+    ]
     findings = [replace(each, workflow=subject.name) for subject in subjects for each in check_upload(subject, blob)]
     hints = NameSuggestions()
     own_checks = WorkflowChecks(space, blob, hints)

@@ -104,7 +104,7 @@ class DependencyChecks:
         upstream = self._all.get(target)
         if upstream is None and (self._knows_other_spaces or target[0] == self._space):
             yield Diagnostic((*keys, "workflow"), self._no_workflow(subject, reference, "depend_on"))
-        if upstream and task and not upstream.answers_to(task) and not upstream.doubts.cover("tasks", task):
+        if upstream and task and not upstream.has_task_name(task) and not upstream.invalid_keys.covers("tasks", task):
             remedy = self._hints.nearest(task, upstream.tasks) or Message("project.add_upstream_task")
             message = Message("project.no_upstream_task", reference=reference, task=task, remedy=remedy)
             yield Diagnostic((*keys, "task"), message)

@@ -12,7 +12,7 @@ from dawnline.project.problems import NameSuggestions
 def check_call(
     caller: WorkflowSummary, call: Call, callee: WorkflowSummary, hints: NameSuggestions
 ) -> Iterator[Diagnostic]:
-    if callee.doubts.lost:  # A missing name may only be the result of a problem in the callee.
+    if callee.invalid_keys.lost:  # A missing name may only be the result of a problem in the callee.
         return
     (*at, key), reference, passed, passable, taken = call
     declared, required, outputs = callee.signature
@@ -23,7 +23,7 @@ def check_call(
                 (*at, "params", name), Message("project.no_callee_param", reference=reference, name=name, remedy=remedy)
             )
     for name in required:
-        if name not in passed and name not in passable and not caller.doubts.lost:
+        if name not in passed and name not in passable and not caller.invalid_keys.lost:
             message = Message("project.callee_param_missing", name=name, reference=reference)
             yield Diagnostic((*at, key), message)
     for name in taken:

@@ -70,7 +70,7 @@ class TaskChecks:
             yield from self._settings(name, task)
 
     def _connection(self, keys: Keys, name: str | None) -> Iterator[Diagnostic]:
-        if name and not self._space.is_database(name) and not self._subject.doubts.cover("connections", name):
+        if name and not self._space.is_database(name) and not self._subject.invalid_keys.covers("connections", name):
             yield Diagnostic(keys, self._space.no_connection(name))
 
     @cached_property
@@ -97,7 +97,7 @@ class TaskChecks:
         }
 
     def _params(self, at: Keys, params: Mapping[str, Param]) -> Iterator[Diagnostic]:
-        label_is_lost = bool(self._label_findings) or self._subject.doubts.cover("label")
+        label_is_lost = bool(self._label_findings) or self._subject.invalid_keys.covers("label")
         declared = {*self._workflow.params, *params} if params else set()
         for name, param in params.items():
             yield from self._connection((*at, name, "connection"), param.connection)
@@ -180,8 +180,12 @@ class TaskChecks:
 
     def _may_be_lost(self, task: str, name: str) -> bool:
         """Whether the name may be unknown only because another problem dropped its definition."""
-        doubts = self._subject.doubts
-        if doubts.cover("params", name) or doubts.cover("tasks", task, "params", name) or self._has_invalid_outputs:
+        invalid_keys = self._subject.invalid_keys
+        if (
+            invalid_keys.covers("params", name)
+            or invalid_keys.covers("tasks", task, "params", name)
+            or self._has_invalid_outputs
+        ):
             return True
         return name in self._producers and self._has_invalid_edges
 
@@ -194,13 +198,13 @@ class TaskChecks:
 
     @cached_property
     def _has_invalid_outputs(self) -> bool:
-        return any(self._subject.doubts.damage("tasks", name, "outputs") for name in self._workflow.tasks)
+        return any(self._subject.invalid_keys.affects("tasks", name, "outputs") for name in self._workflow.tasks)
 
     @cached_property
     def _has_invalid_edges(self) -> bool:
         tasks = self._workflow.tasks
         return not self._routable or any(
-            self._subject.doubts.damage("tasks", name, "after") or not task.after.keys() <= tasks.keys()
+            self._subject.invalid_keys.affects("tasks", name, "after") or not task.after.keys() <= tasks.keys()
             for name, task in tasks.items()
         )
 

@@ -139,7 +139,7 @@ class _WarningFinder:
         passed = self._passed_files(name) if any(each.table.connection == FILES for each in whole) else set()
         for table, task, index, is_passed_on in whole:
             if not ((is_passed_on or table in passed) and self._readers.get(table, {name}) == {name}):
-                message = _setting_back(task, workflow.tasks[task], table)
+                message = _overwriting(task, workflow.tasks[task], table)
                 yield self._at("overwrite_in_backfill", name, task, effects[task][index], message)
 
     def _passed_files(self, name: str) -> set[TableRef]:
@@ -167,22 +167,10 @@ def _as_written(dependency: Dependency) -> str:
 
 
 def _duplicating(name: str, task: Task, table: TableRef) -> str:
-    if task.type == "sql":
-        remedy = "DELETE that date's rows first, or use INSERT OVERWRITE with a PARTITION"
-    elif table.connection == FILES:
-        remedy = 'use "mode: replace", with the date in its name'
-    else:
-        remedy = 'add a "pre_clean" for that date\'s rows, or update them by a key'
-    return f'task "{name}" only adds rows to {table}, so a rerun would duplicate them; {remedy}'
+    writer = "sql" if task.type == "sql" else "file" if table.connection == FILES else "table"
+    return Message("project.duplicating_insert", name=name, table=table) + Message(f"project.deduplicate_{writer}")
 
 
-def _setting_back(name: str, task: Task, table: TableRef) -> str:
-    remedy = {"sql": "replace only that date's rows", "sync": 'add a "pre_clean" for that date\'s rows'}.get(
-        task.type, 'use "mode: incremental" with a "pre_clean"'
-    )
-    if table.connection == FILES:
-        remedy = "put the date in its name"
-    return (
-        f'task "{name}" overwrites all of {table} with one date\'s rows, so a backfill must rerun the latest date; '
-        f'{remedy}, or add "latest_only: true"'
-    )
+def _overwriting(name: str, task: Task, table: TableRef) -> str:
+    writer = "file" if table.connection == FILES else task.type if task.type in ("sql", "sync") else "dataset"
+    return Message("project.overwrite_in_backfill", name=name, table=table, remedy=Message(f"project.by_date_{writer}"))

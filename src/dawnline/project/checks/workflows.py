@@ -55,10 +55,10 @@ def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     start, end = workflow.start, workflow.end
     if start and end and start > end:
         yield Diagnostic(("start",), Message("project.start_after_end", start=start, end=end))
-    if subject.doubts.damage("calendar"):
+    if subject.invalid_keys.affects("calendar"):
         return  # The meaning of a schedule can depend on the calendar.
     # Try the schedule without `end`, so that wrong bounds neither hide its problem nor are blamed on it.
-    start = _ANY_START if subject.doubts.cover("start") else start
+    start = _ANY_START if subject.invalid_keys.covers("start") else start
     alone = Workflow(
         schedule=workflow.schedule,
         timezone=workflow.timezone,
@@ -77,7 +77,7 @@ def _check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     """Without `on_day_off`, a monthly workflow would silently skip every month that starts on a day off."""
     workflow = subject.workflow
     calendar = workflow.calendar
-    if calendar is None or calendar.on_day_off or subject.doubts.damage("calendar"):
+    if calendar is None or calendar.on_day_off or subject.invalid_keys.affects("calendar"):
         return
     try:
         schedule = workflow.plain_schedule
@@ -94,7 +94,7 @@ def _check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     if workflow.catchup is None:
         return
     for key, value in (("schedule", workflow.schedule), ("start", workflow.start)):
-        if value is None and not subject.doubts.cover(key):
+        if value is None and not subject.invalid_keys.covers(key):
             yield Diagnostic(("catchup",), Message("project.catchup_needs_key", key=key))
     try:
         _ = workflow.catchup_at
@@ -119,7 +119,7 @@ def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[D
     tasks = subject.workflow.tasks
     for name, task in tasks.items():
         for earlier in task.after:
-            if earlier not in tasks and not subject.doubts.cover("tasks", earlier):
+            if earlier not in tasks and not subject.invalid_keys.covers("tasks", earlier):
                 remedy = hints.nearest(earlier, tasks) or Message("project.add_earlier_task")
                 message = Message("project.no_earlier_task", name=name, earlier=earlier, remedy=remedy)
                 yield Diagnostic(("tasks", name, "after", earlier), message)
@@ -145,7 +145,7 @@ def _check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> It
             continue
         reaching = routes.sources.get(name, {})
         for output in task.precondition.outputs:
-            if output not in reaching and not subject.doubts.damage("tasks"):
+            if output not in reaching and not subject.invalid_keys.affects("tasks"):
                 remedy = hints.nearest(output, reaching) or Message("project.add_upstream_output")
                 message = Message("project.no_reaching_output", output=output, name=name, remedy=remedy)
                 yield Diagnostic(("tasks", name, "precondition", "outputs", output), message)

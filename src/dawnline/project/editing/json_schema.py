@@ -62,7 +62,7 @@ class _AsWritten(GenerateJsonSchema):
         return super().function_before_schema(schema)
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """Lets an optional key be empty. Only scalar defaults are shown, because others differ from the written form."""
+        """Lets an optional key be empty. Shows only scalar defaults, because others differ from the written form."""
         written, default = self.generate_inner(schema["schema"]), schema.get("default")
         optional = self.get_flattened_anyof([written, {"type": "null"}])
         if default in (None, "") or not isinstance(default, str | int | float):

@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dawnline.messages import code_of
 from dawnline.model.diagnostics import CellLocation, Diagnostic
 from dawnline.model.fields import Keys, quote
 from dawnline.project.excel.cells import to_yaml
 from dawnline.project.excel.sources import WorkflowSources
 from dawnline.project.excel.workflow_builder import WorkflowBuilder
-from dawnline.project.problems import InvalidKeys, ProjectError
+from dawnline.project.problems import InvalidKeys, ProjectError, without_suggestions
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
-_HINT = re.compile(r'; did you mean ".*"\?')
 _QUOTED = re.compile(r'"([^"]+)"')
 
 
@@ -47,7 +47,8 @@ class _Candidate:
         message, place = problem.message, self.sketch.origin(keys)
         if keys in self.sketch.name_origins and _is_of_name(quote(str(keys[-1])), message):
             place = self.sketch.name_origins[keys]
-        if keys[2:] == ("shell", "file") and message.startswith("there is no file") and not _HINT.search(message):
+        is_missing_file = code_of(message) == "project.no_file" and without_suggestions(message) == message
+        if keys[2:] == ("shell", "file") and is_missing_file:
             message += '; if the cell is the command itself, write false under "是否文件" or "Is file"'
         return Diagnostic.at_cell(place, message)
 
@@ -72,10 +73,10 @@ def check_import(
     unsaved |= {path: each.text.encode() for path, each in candidates.items()}
     problems = sources.problems(unsaved)
     is_foreign = any(each.file not in candidates for each in problems)
-    before = {(each.file, _HINT.sub("", each.message)) for each in sources.problems({})} if is_foreign else set()
+    before = {(each.file, without_suggestions(each.message)) for each in sources.problems({})} if is_foreign else set()
     are_whole = all(each.is_whole for each in sketches.values())
     for problem in problems:
-        bare = _HINT.sub("", problem.message)
+        bare = without_suggestions(problem.message)
         message = problem.message if sources.sees_all else bare
         if candidate := candidates.get(problem.file):
             # The rows that it has lost would be missed all over it.

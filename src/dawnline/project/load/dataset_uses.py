@@ -22,14 +22,14 @@ def with_datasets(
         for index, name in enumerate(names):
             place = node.entries.get("datasets", node).find((index,))[0]
             if not lookup.exists(DATASETS_FOLDER, name, place):
-                lookup.validator.doubts.add(("on_datasets",))
+                lookup.validator.invalid_keys.add(("on_datasets",))
         starts = OnDatasets(datasets=tuple(dict.fromkeys(names)), when=starts.when)
     elif starts:
         # A dataset that the workflow writes would start the workflow again and again.
         own = {name for task in tasks.values() for name in task.updates}
         read = (lookup.dataset_of(table) for name in first for each in trace.get(name, ()) for table in each.reads)
         names = tuple(name for name in dict.fromkeys(read) if name and name not in own)
-        if not names and not lookup.validator.doubts.damage("tasks"):
+        if not names and not lookup.validator.invalid_keys.affects("tasks"):
             lookup.validator.report(node, Message("datasets.nothing_to_wait_for"))
         starts = OnDatasets(datasets=names, when=starts.when) if names else None
     return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})

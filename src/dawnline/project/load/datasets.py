@@ -76,7 +76,7 @@ class DatasetLibrary:
         """By folder and name."""
         self.tables: dict[TableRef, str] = {}
         """The name of each table's dataset."""
-        self.shelved: dict[str, CachedEntry] = {}
+        self.entries: dict[str, CachedEntry] = {}
         """The valid files, by path."""
         self.files: set[str] = set()
         """The paths of all files that answers were read from."""
@@ -98,7 +98,7 @@ class DatasetLibrary:
                 else:
                     self.contents.charge(path, cached.size)
                 if not self._problems.get(path):
-                    self.shelved[path] = cached
+                    self.entries[path] = cached
                 if cached.table and (first := self.tables.setdefault(TableRef(*cached.table), name)) != name:
                     message = Message("datasets.same_table", first=first, second=name, table=cached.table[1])
                     problems.append(Diagnostic.at_line(path, 1, message))
@@ -158,7 +158,7 @@ class DatasetLibrary:
     def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
         validator = Validator(self._problems.setdefault(path, []), self._hints)
         node = self._document(path, validator)
-        form = None if validator.doubts.cover() else validator.validate(model, node)[0]
+        form = None if validator.invalid_keys.covers() else validator.validate(model, node)[0]
         return None if validator.problems else form, node, validator
 
     def _dataset(self, name: str, form: DatasetForm, node: YamlNode, validator: Validator) -> DatasetFile | None:

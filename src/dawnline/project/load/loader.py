@@ -168,7 +168,7 @@ class Loader:
     def _document(self, path: str, validator: Validator, charge: Callable[[str, int], None]) -> YamlNode:
         """A file that cannot be read counts as an empty file in which every key is invalid."""
         try:
-            node = read_document(self.contents.source(path, MAX_YAML_BYTES), validator.problems, validator.doubts)
+            node = read_document(self.contents.source(path, MAX_YAML_BYTES), validator.problems, validator.invalid_keys)
         except ProjectError as error:
             validator.problems += error.problems
         except InputError as error:
@@ -176,7 +176,7 @@ class Loader:
         else:
             charge(path, node.size)
             return node
-        validator.doubts.add(())
+        validator.invalid_keys.add(())
         return YamlNode(SourceFile(path, ""), 1, {})
 
     def _report(self, path: str, message: str) -> None:

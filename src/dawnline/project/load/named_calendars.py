@@ -31,7 +31,7 @@ def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validat
         if not hint:
             return document
         validator.report(node, Message("project.no_calendar", name=quote(written), hint=hint))
-    validator.doubts.add(("calendar",))
+    validator.invalid_keys.add(("calendar",))
     return document.without([("calendar",)])
 
 

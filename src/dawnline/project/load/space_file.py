@@ -59,8 +59,8 @@ def read_space(root: Path | None, node: YamlNode, validator: Validator) -> Space
     )
     _check_connections(space, node, validator)
     defaults = read_defaults(node, validator)
-    lost: list[Keys] = [keys for keys in validator.doubts.lost if keys and keys[0] in _SHARED]
-    lost += [(key,) for key in _SHARED if validator.doubts.cover(key)]
+    lost: list[Keys] = [keys for keys in validator.invalid_keys.lost if keys and keys[0] in _SHARED]
+    lost += [(key,) for key in _SHARED if validator.invalid_keys.covers(key)]
     return SpaceFile(space, form, node, defaults, lost)
 
 
@@ -89,7 +89,7 @@ def _environment(
     environment = form.environments[name] or Environment()
     node = document.child("environments").child(name)
     for param in environment.params:
-        if param not in form.params and not validator.doubts.cover("params", param):
+        if param not in form.params and not validator.invalid_keys.covers("params", param):
             remedy = validator.hints.nearest(param, form.params) or Message("project.declare_space_param")
             validator.report(
                 node.child("params").child(param), Message("project.no_space_param", param=param, remedy=remedy)
@@ -128,9 +128,11 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
 
 
 def _check_connections(space: Space, node: YamlNode, validator: Validator) -> None:
-    invalid = [keys[keys.index("connections") + 1 :][:1] for keys in validator.doubts.lost if "connections" in keys]
+    invalid = [
+        keys[keys.index("connections") + 1 :][:1] for keys in validator.invalid_keys.lost if "connections" in keys
+    ]
     for keys, message in connection_problems(space):
         name = space.default_connection if keys == ("default_connection",) else str(keys[-1])
         if not (() in invalid or (name,) in invalid):
             validator.report(node.find(keys)[0], message)
-        validator.doubts.add(("connections", name))
+        validator.invalid_keys.add(("connections", name))

@@ -30,7 +30,7 @@ class StreamFile(NamedTuple):
 
 def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validator: Validator) -> StreamFile:
     path, reported = node.source.path, len(validator.problems)
-    stream, node = (None, node) if validator.doubts.cover() else validator.validate(Stream, node)
+    stream, node = (None, node) if validator.invalid_keys.covers() else validator.validate(Stream, node)
     if stream is None:
         return StreamFile(path, None)
     named, files = dict(_named_files(stream)), {}
@@ -78,7 +78,7 @@ def _named_files(stream: Stream) -> Iterator[tuple[Keys, str]]:
 
 
 def _definition(stream: Stream, files: dict[str, str], space: SpaceFile, read: Read) -> StreamDefinition:
-    """Adds only the space's parameters that the stream uses. Another may hold a date macro, and a stream has no date."""
+    """Adds only the space's parameters that the stream uses. Others may hold date macros, and streams have no date."""
     try:
         texts = [written_sql(stream, files, read), stream.savepoints, *stream.settings.values()]
     except InputError as error:

@@ -52,7 +52,7 @@ class TaskReader:
             return _assemble(common or TaskForm(), Noop.name, {}), node
         expanded, updates = self._datasets.expand(kind, self._without_foreign_keys(node, kind), at)
         if expanded is None:
-            self._validator.doubts.add((*at, kind.name))
+            self._validator.invalid_keys.add((*at, kind.name))
             common, node = self._validator.validate(TaskForm, _common_part(node), at)
             return _assemble(common or TaskForm(), Noop.name, {}), node
         node = self._with_defaults(expanded, kind)

@@ -39,7 +39,7 @@ class WorkflowFile:
     definition: Definition
     node: YamlNode = field(repr=False, compare=False)
     """The position of each of the workflow's values. Some are in dawnline.yaml."""
-    doubts: InvalidKeys = field(repr=False, compare=False)
+    invalid_keys: InvalidKeys = field(repr=False, compare=False)
     size: int
     """The bytes that it counts towards the project's size limit, without the files that it names."""
     scripts: list[str]
@@ -54,7 +54,7 @@ class WorkflowFile:
     @cached_property
     def subject(self) -> CheckedWorkflow:
         space = self.library.space.space.name
-        return CheckedWorkflow(space, self.name, self.definition.workflow, self.definition.files, self.doubts)
+        return CheckedWorkflow(space, self.name, self.definition.workflow, self.definition.files, self.invalid_keys)
 
     @cached_property
     def trace(self) -> Trace:
@@ -100,7 +100,7 @@ def read_workflow(
         task_nodes.setdefault(LABEL_TASK, node.child("label").child("shell").holding({}))
 
     for keys in space.lost:
-        validator.doubts.add(keys)
+        validator.invalid_keys.add(keys)
     scripts, patterns = sorted(reader.scripts), sorted(reader.patterns)
     definition = Definition(workflow=_merge_space(form, space, tasks), files=contents.manifest(scripts, patterns))
     effects: Trace | None = None
@@ -122,7 +122,7 @@ def read_workflow(
         path=path,
         definition=definition,
         node=node.holding(node.entries | folded),
-        doubts=validator.doubts,
+        invalid_keys=validator.invalid_keys,
         size=size,
         scripts=scripts,
         patterns=patterns,
@@ -150,13 +150,13 @@ def _without_task_entries(document: YamlNode) -> YamlNode:
 
 def _task_entries(document: YamlNode, validator: Validator) -> dict[str, YamlNode]:
     node = document.child("tasks")
-    if not node.entries and validator.doubts.cover("tasks"):
+    if not node.entries and validator.invalid_keys.covers("tasks"):
         return {}
     try:
         check_task_count(len(node.entries))
     except InputError as error:
         validator.report(node, str(error))
-        validator.doubts.add(("tasks",))
+        validator.invalid_keys.add(("tasks",))
         return {}
     return node.entries
 

@@ -27,12 +27,12 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _Event = Any
 
 
-def read_document(source: SourceFile, problems: list[Diagnostic], doubts: InvalidKeys) -> YamlNode:
+def read_document(source: SourceFile, problems: list[Diagnostic], invalid_keys: InvalidKeys) -> YamlNode:
     """Reports a repeated key in `problems` and goes on. Raises `ProjectError` if the file cannot be parsed."""
     if problem := characters.line_break_problem(source):
         raise ProjectError([problem])
     try:
-        return _Composer(source, problems, doubts).document()
+        return _Composer(source, problems, invalid_keys).document()
     except yaml.MarkedYAMLError as error:
         raise ProjectError([_syntax_problem(source, error)]) from None
     except yaml.reader.ReaderError as error:
@@ -49,10 +49,10 @@ class _Anchored:
 
 
 class _Composer:
-    def __init__(self, source: SourceFile, problems: list[Diagnostic], doubts: InvalidKeys) -> None:
+    def __init__(self, source: SourceFile, problems: list[Diagnostic], invalid_keys: InvalidKeys) -> None:
         self._source = source
         self._problems = problems
-        self._doubts = doubts
+        self._invalid_keys = invalid_keys
         self._next: Any = yaml.CBaseLoader(source.text).get_event
         self._anchors: dict[str, _Anchored | None] = {}  # None until its value has been read to the end
         self._values = 0
@@ -131,7 +131,7 @@ class _Composer:
             elif entries.setdefault(key, node) is not node:
                 message = Message("yaml.repeated_key", key=quote(key), line=entries[key].line)
                 self._problems.append(node.problem(message))
-                self._doubts.add((*keys, key))
+                self._invalid_keys.add((*keys, key))
         return merged | entries if merged else entries
 
     def _key(self, event: _Event, keys: Keys) -> str:

@@ -21,7 +21,7 @@ class Validator:
 
     problems: list[Diagnostic]
     hints: NameSuggestions
-    doubts: InvalidKeys = field(default_factory=InvalidKeys)
+    invalid_keys: InvalidKeys = field(default_factory=InvalidKeys)
 
     def report(self, node: YamlNode, message: str) -> None:
         self.problems.append(node.problem(message))
@@ -42,7 +42,7 @@ class Validator:
             except ValidationError as failure:
                 paths = {node.find(error["loc"])[1] for error in failure.errors(include_url=False)}
             for path in paths:
-                self.doubts.add((*at, *path))
+                self.invalid_keys.add((*at, *path))
             if () in paths:
                 return None, node
             node = node.without(paths)
@@ -52,7 +52,7 @@ class Validator:
             keys for error in errors if error["type"] == "extra_forbidden" for keys in self._meant(model, node, error)
         }
         for keys in meant:
-            self.doubts.add((*at, *keys))
+            self.invalid_keys.add((*at, *keys))
         for error in errors:
             if error["type"] != "missing" or error["loc"] not in meant:
                 found, path = node.find(error["loc"])
