@@ -19,7 +19,7 @@ def open_in(console, space, route="/"):
 
 
 def concern(page, words):
-    return page.locator(".concern").filter(has_text=words)
+    return page.locator(".attention").filter(has_text=words)
 
 
 def fire(api, workflow, count):
@@ -125,10 +125,10 @@ def test_in_chinese_the_causes_are_too_and_the_forecast_has_its_critical_path(ma
     console = make_console(language="zh-CN", theme="dark").sign_in("operator")
     page = open_in(console, "sales", "/?forecast=tomorrow&forecasts=20")
     expect(concern(page, "的任务“fetch” 失败")).to_be_visible()
-    report = page.locator(".outlook").filter(has=page.locator("summary", has_text="销售日报"))
+    report = page.locator(".forecast").filter(has=page.locator("summary", has_text="销售日报"))
     report.locator("summary").click()
     expect(report).to_contain_text("预计准时")
-    expect(report.locator(".legs li").last).to_contain_text("销售日报 · 发送")
+    expect(report.locator(".critical-path li").last).to_contain_text("销售日报 · 发送")
     console.check_access()
     concern(page, "数据过期").get_by_role("button").click()
     expect(page.get_by_role("dialog")).to_contain_text("将影响 3 个实例")
@@ -138,7 +138,7 @@ def test_in_chinese_the_causes_are_too_and_the_forecast_has_its_critical_path(ma
 def test_a_viewer_has_no_remedies_and_a_newcomer_is_told_how_to_begin(server, make_console):
     page = open_in(make_console().sign_in("viewer"), "sales")
     expect(concern(page, "inventory is frozen")).to_be_visible()
-    expect(page.locator(".concern").get_by_role("button")).to_have_count(0)
+    expect(page.locator(".attention").get_by_role("button")).to_have_count(0)
 
     user = server.api.post("/users", {"name": f"new_{uuid4().hex[:8]}", "password": PASSWORD})["name"]
     console = make_console().sign_in(user)

@@ -40,12 +40,7 @@ export async function get<R extends GetRoute>(
   fields?: GetFields<R>,
   signal?: AbortSignal,
 ): Promise<GetResponse<R>> {
-  return (await getRaw(route, fields, signal)).json();
-}
-
-/** For an answer that is not JSON. */
-export function getRaw<R extends GetRoute>(route: R, fields?: GetFields<R>, signal?: AbortSignal): Promise<Response> {
-  return send(apiUrl(route, fields), { signal });
+  return (await send(apiUrl(route, fields), { signal })).json();
 }
 
 export async function post<R extends PostRoute>(route: R, fields?: PostFields<R>): Promise<PostResponse<R>> {

@@ -1,8 +1,8 @@
 import { Button } from "antd";
 import { Link, useRouteError } from "react-router";
 import { defineText } from "@/shared/i18n/text";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { ErrorAlert } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { EmptyState, ErrorAlert } from "@/shared/ui/QueryResult";
 
 const useText = defineText({
   broken: ["This page could not be shown", "页面无法显示"],

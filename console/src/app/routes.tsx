@@ -1,10 +1,15 @@
 import type { ComponentType } from "react";
 import { createHashRouter } from "react-router";
+import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CrashPage, NotFoundPage } from "./ErrorPages";
 import { Shell } from "./Shell";
 
 function page(path: string, load: () => Promise<{ default: ComponentType }>) {
   return { path, lazy: async () => ({ Component: (await load()).default }) };
+}
+
+function withRememberedFilters(route: ReturnType<typeof page>) {
+  return { element: <RememberFilters key={route.path} />, children: [route] };
 }
 
 export const router = createHashRouter([
@@ -25,9 +30,9 @@ export const router = createHashRouter([
           page("/graph", () => import("@/pages/graph/Dependencies")),
           page("/instances/:id", () => import("@/pages/instance/Instance")),
           page("/instances/:space/:name", () => import("@/pages/instance/Instance")),
-          page("/runs", () => import("@/pages/history/Runs")),
-          page("/tasks", () => import("@/pages/history/Tasks")),
-          page("/operations", () => import("@/pages/operations/Operations")),
+          withRememberedFilters(page("/runs", () => import("@/pages/history/Runs"))),
+          withRememberedFilters(page("/tasks", () => import("@/pages/history/Tasks"))),
+          withRememberedFilters(page("/operations", () => import("@/pages/operations/Operations"))),
           page("/operations/:id", () => import("@/pages/operations/Operation")),
           page("/settings/:tab?", () => import("@/pages/settings/Settings")),
           { path: "*", Component: NotFoundPage },

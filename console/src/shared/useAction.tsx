@@ -1,6 +1,6 @@
 /** Doing something on the server, and saying how it went. */
 
-import { App } from "antd";
+import { App, type ModalFuncProps } from "antd";
 import type { ReactNode } from "react";
 import { hasStatus } from "@/api/errors";
 import { refresh } from "@/api/queries";
@@ -43,5 +43,19 @@ export function useAction() {
     if (await confirm({ danger: true, ...confirmation })) await act(work, done);
   }
 
-  return { act, confirm, actIfConfirmed };
+  /** Opens a dialog whose content has its own buttons. Resolves to the value that the content passes to `close`. */
+  function ask(title: string, content: (close: (isDone: boolean) => void) => ReactNode, props?: ModalFuncProps) {
+    return new Promise<boolean>((resolve) => {
+      function close(isDone: boolean) {
+        dialog.destroy();
+        resolve(isDone);
+      }
+      const onCancel = () => resolve(false);
+      const dialog = modal.confirm({ title, content: content(close), footer: null, width: 560, onCancel, ...props });
+      // Otherwise the dialog stays open over the next page.
+      addEventListener("popstate", () => close(false), { once: true });
+    });
+  }
+
+  return { act, confirm, actIfConfirmed, ask };
 }

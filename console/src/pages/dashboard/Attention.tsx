@@ -4,8 +4,7 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { CauseActions, CauseLink, CauseTag, toneOf } from "@/shared/causes/RootCauses";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag, TONES } from "@/shared/states";
 import { Panel } from "@/shared/ui/Page";
@@ -72,7 +71,7 @@ function Effects({ item }: { item: AttentionItem }) {
   return (
     <>
       {affected.length > 0 && (
-        <span className="concern-names">
+        <span className="attention-names row">
           <span className="muted">{heldUp ? text.holdsUp(heldUp, item.holds_up_more ?? false) : text.affects}</span>
           {affected.map(({ space, workflow, instances }) => (
             <Link key={`${space}/${workflow}`} className="chip" to={links.workflow(space, workflow)}>
@@ -84,7 +83,7 @@ function Effects({ item }: { item: AttentionItem }) {
         </span>
       )}
       {operations.length > 0 && (
-        <span className="concern-names">
+        <span className="attention-names row">
           <span className="muted">{text.stuck}</span>
           {operations.map(({ id, name }) => (
             <Link key={id} className="chip" to={links.operation(id)}>
@@ -100,14 +99,14 @@ function Effects({ item }: { item: AttentionItem }) {
 function AttentionRow({ item }: { item: AttentionItem }) {
   const { cause, error, last_line: line, advice } = item;
   return (
-    <li className={`concern ${toneOf(cause)}`}>
-      <div className="concern-head">
+    <li className={`attention column ${toneOf(cause)}`}>
+      <div className="attention-head row">
         <CauseTag cause={cause} />
         <CauseLink cause={cause} />
         <CauseActions cause={cause} />
       </div>
       {(error || line) && (
-        <code className="concern-error">
+        <code className="attention-error">
           {error && <b>{error}</b>}
           {line && <span>{line}</span>}
         </code>
@@ -115,7 +114,7 @@ function AttentionRow({ item }: { item: AttentionItem }) {
       {advice && (
         <span>{advice.split("`").map((part, place) => (place % 2 ? <code key={place}>{part}</code> : part))}</span>
       )}
-      <div className="concern-facts">
+      <div className="attention-facts row">
         <AffectedRange item={item} />
         <Effects item={item} />
       </div>
@@ -132,12 +131,12 @@ function needsAttention({ online, state, instance }: Schema<"StreamView">): bool
 function StreamRow({ stream: { space, name, state, instance } }: { stream: Schema<"StreamView"> }) {
   const reason = instance?.message || instance?.exceptions[0]?.reason;
   return (
-    <li className={`concern ${TONES[state]}`}>
-      <div className="concern-head">
+    <li className={`attention column ${TONES[state]}`}>
+      <div className="attention-head row">
         <StateTag state={state} />
         <Link to={links.stream(space, name)}>{useText().stream(`${space}/${name}`)}</Link>
       </div>
-      {reason && <code className="concern-error">{reason}</code>}
+      {reason && <code className="attention-error">{reason}</code>}
     </li>
   );
 }
@@ -158,7 +157,7 @@ export function Attention({ space }: { space?: string }) {
         {({ concerns, partial }) => (
           <>
             {concerns.length || streams.length ? (
-              <ul className="concerns" aria-label={text.title}>
+              <ul className="attention-list plain-list column" aria-label={text.title}>
                 {streams.map((stream) => (
                   <StreamRow key={`${stream.space}/${stream.name}`} stream={stream} />
                 ))}
@@ -167,7 +166,7 @@ export function Attention({ space }: { space?: string }) {
                 ))}
               </ul>
             ) : (
-              <div className="calm good">
+              <div className="all-clear row good">
                 <CheckCircleFilled aria-hidden />
                 <b>{text.calm}</b>
                 {!partial && <span>{text.calmDetail}</span>}

@@ -3,8 +3,7 @@ import type { CSSProperties } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { language } from "@/shared/preferences";
 import { clockTime } from "@/shared/times";
@@ -41,7 +40,7 @@ function Slots({ space, day }: { space?: string; day: string }) {
     <QueryResult query={query}>
       {(slots) => (
         <div className="slots">
-          <ul>
+          <ul className="plain-list">
             {slots.map((it) => (
               <li key={`${it.space}/${it.workflow} ${it.slot}`}>
                 <span className="muted nowrap">

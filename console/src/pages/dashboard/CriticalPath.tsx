@@ -21,14 +21,14 @@ export function CriticalPath({ path }: { path: CriticalTask[] }) {
   return (
     <div>
       <h3>{text.title}</h3>
-      <ol className="legs">
+      <ol className="critical-path plain-list">
         {path.map((step, place) => {
           const started = Date.parse(step.started);
           const took = Date.parse(step.ended) - started;
           return (
             <li key={place}>
               <span className="muted">{clockTime(step.started)}</span>
-              <span className="leg-name">
+              <span className="critical-task-name">
                 {step.instance ? (
                   <Link to={links.instance(step.instance)}>
                     {step.instance.workflow} · {step.task}
@@ -38,7 +38,7 @@ export function CriticalPath({ path }: { path: CriticalTask[] }) {
                 )}
                 {step.queued >= 1 && <span className="muted"> {text.queued(duration(step.queued))}</span>}
               </span>
-              <span className="leg-track" aria-hidden>
+              <span className="critical-task-track" aria-hidden>
                 <i
                   className="warn"
                   style={{ left: share(started - step.queued * 1000 - begin), width: share(step.queued * 1000) }}

@@ -9,8 +9,8 @@ import { links } from "@/shared/links";
 import { StateTag, type Tone } from "@/shared/states";
 import { duration, instanceLabel } from "@/shared/times";
 import { SmallIconButton } from "@/shared/ui/buttons";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { CriticalPath } from "./CriticalPath";
 import { timeNear } from "./days";
@@ -70,9 +70,9 @@ function ForecastRow({ it, isOpen }: { it: InstanceForecast; isOpen: boolean }) 
     margin !== undefined && it.verdict !== "met" && text[margin < 0 ? "over" : "spare"](duration(Math.abs(margin))),
   ];
   return (
-    <details className="outlook" open={isOpen}>
+    <details className="forecast" open={isOpen}>
       <summary>
-        <span className="outlook-name">
+        <span className="forecast-name">
           <b>{it.workflow}</b> <span className="muted">{instanceLabel(it)}</span>
         </span>
         {it.verdict ? (
@@ -80,9 +80,9 @@ function ForecastRow({ it, isOpen }: { it: InstanceForecast; isOpen: boolean }) 
         ) : (
           <StateTag state={it.state ?? "pending"} />
         )}
-        <span className="muted outlook-facts">{items.filter(Boolean).join(" · ")}</span>
+        <span className="muted forecast-facts">{items.filter(Boolean).join(" · ")}</span>
       </summary>
-      <div className="outlook-detail">
+      <div className="forecast-detail column">
         {it.obstacles.length > 0 && <RootCauses causes={it.obstacles} />}
         {it.path.length > 0 && <CriticalPath path={it.path} />}
         <Link to={it.state ? links.instance(it) : links.workflow(it.space, it.workflow, "plan")}>

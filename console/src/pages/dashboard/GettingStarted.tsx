@@ -34,7 +34,7 @@ export function GettingStarted() {
     [text.demo, "dawnline demo --serve"],
   ];
   return (
-    <section className="panel stack beginning">
+    <section className="panel stack getting-started">
       <h2>{text.title}</h2>
       <p className="muted">{text.lead}</p>
       {steps.map(([words, command]) => (

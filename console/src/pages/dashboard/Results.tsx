@@ -4,15 +4,14 @@ import { useMemo } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { theme } from "@/shared/preferences";
 import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
 import { LinkButton, SmallIconButton } from "@/shared/ui/buttons";
 import { Chart } from "@/shared/ui/Chart";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { addDays, asDay } from "./days";
 
@@ -96,7 +95,7 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
   const successes = sums.find((each) => each.state === "success")?.sum ?? 0;
   return (
     <>
-      <div className="results-head">
+      <div className="results-head row">
         <Link to={links.runs({ from, to })}>{text.range(from, to)}</Link>
         {total > 0 && (
           <span className="muted">
@@ -104,7 +103,7 @@ function Bars({ days, from, to }: { days: Day[]; from: string; to: string }) {
             {text.instances(total)} · {text.rate(String(Math.floor((1000 * successes) / total) / 10))}
           </span>
         )}
-        <span className="results-key end">
+        <span className="results-key row end">
           {sums.map(({ state, sum }) => (
             <Link key={state} to={links.runs({ state, from, to })}>
               <i className="swatch" style={{ background: colourOf(state) }} />

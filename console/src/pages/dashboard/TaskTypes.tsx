@@ -3,8 +3,8 @@ import { useMemo } from "react";
 import type { Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { Chart } from "@/shared/ui/Chart";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 
 /** No red or green, which mean states. */
 const COLOURS = ["#3584e4", "#2bb0b8", "#8a6fdf", "#e0a93f", "#d774ad", "#7fb5f0", "#a9825a", "#5560b8", "#97a1ad"];
@@ -33,7 +33,7 @@ function Shares({ totals: { types, tasks } }: { totals: Schema<"Totals"> }) {
         <Chart label={text.title} option={option} height={120} />
         <b>{tasks.toLocaleString("en")}</b>
       </div>
-      <ul>
+      <ul className="plain-list">
         {Object.entries(types).map(([type, count], place) => (
           <li key={type}>
             <i className="swatch" style={{ background: COLOURS[place % COLOURS.length] }} />

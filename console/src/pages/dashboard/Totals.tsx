@@ -1,8 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { TONES, useStateLabels, type Tone } from "@/shared/states";
 import { QueryResult } from "@/shared/ui/QueryResult";
@@ -29,7 +28,7 @@ interface TileProps {
 
 function Tile({ to, label, count, note, tone }: TileProps) {
   return (
-    <Link to={to} className={`total ${count ? tone : "idle none"}`}>
+    <Link to={to} className={`total column ${count ? tone : "idle none"}`}>
       <span className="total-label">{label}</span>
       <span>
         <b>{count.toLocaleString("en")}</b> <span className="muted">{note}</span>

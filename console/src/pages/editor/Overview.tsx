@@ -2,8 +2,7 @@ import { Button } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useGet } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { Page, Panel } from "@/shared/ui/Page";
 import { QueryTable } from "@/shared/ui/tables";
@@ -40,10 +39,7 @@ export function Overview() {
           rowKey="workflow"
           pageSize={15}
           columns={[
-            {
-              title: text.workflow,
-              render: (_, it) => <Link to={links.editor(space, it.path)}>{it.workflow}</Link>,
-            },
+            { title: text.workflow, render: (_, it) => <Link to={links.editor(space, it.path)}>{it.workflow}</Link> },
             { title: text.file, dataIndex: "path" },
             { title: text.state, render: (_, it) => <ChangeTag change={it} /> },
           ]}

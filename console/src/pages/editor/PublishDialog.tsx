@@ -1,14 +1,13 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Checkbox, Modal } from "antd";
+import { Alert, App, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { DialogFooter } from "@/shared/ui/buttons";
-import { Diff } from "@/shared/ui/Diff";
-import { EmptyState } from "@/shared/ui/Page";
-import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryDiff } from "@/shared/ui/Diff";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
+import { EmptyState, ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { saveAll } from "./drafts/openDrafts";
 import { useProject } from "./project";
 
@@ -94,16 +93,20 @@ function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workf
   return (
     <div className="stack">
       <div className="editor-choice">
-        <ul>
+        <ul className="plain-list">
           {[...new Set([...own, ...changes])].slice(0, Math.max(own.length, MAX_LISTED)).map((change) => (
             <li key={change.workflow} aria-current={change.workflow === shown}>
-              <Checkbox
+              <LabeledCheckbox
+                label={change.workflow}
                 checked={chosen.includes(change.workflow)}
-                onChange={(event) => choose(change.workflow, event.target.checked)}
+                onChange={(on) => choose(change.workflow, on)}
+              />
+              <button
+                type="button"
+                className="text-button"
+                aria-label={text.show(change.workflow)}
+                onClick={() => setShown(change.workflow)}
               >
-                {change.workflow}
-              </Checkbox>
-              <button type="button" aria-label={text.show(change.workflow)} onClick={() => setShown(change.workflow)}>
                 <ChangeTag change={change} />
               </button>
             </li>
@@ -122,19 +125,17 @@ function PublishForm({ changes, workflows, onClose }: { changes: Change[]; workf
         onClick={() => publishing.mutate()}
         onCancel={onClose}
       >
-        <Checkbox
+        <LabeledCheckbox
+          label={text.online}
           checked={options.online}
-          onChange={({ target }) => setOptions({ ...options, online: target.checked })}
-        >
-          {text.online}
-        </Checkbox>
+          onChange={(on) => setOptions({ ...options, online: on })}
+        />
         {(options.stop_catchup || !!dryRun.data?.running_catchups?.length) && (
-          <Checkbox
+          <LabeledCheckbox
+            label={text.stop}
             checked={options.stop_catchup}
-            onChange={({ target }) => setOptions({ ...options, stop_catchup: target.checked })}
-          >
-            {text.stop}
-          </Checkbox>
+            onChange={(on) => setOptions({ ...options, stop_catchup: on })}
+          />
         )}
       </DialogFooter>
     </div>
@@ -150,7 +151,7 @@ function Changes({ workflow }: { workflow: string }) {
   });
   return (
     <div>
-      <QueryResult query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</QueryResult>
+      <QueryDiff label={text.diff} query={query} />
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import { Select } from "antd";
-import type { GraphNode } from "@/shared/graph/Graph";
+import type { GraphNode } from "@/shared/graph/types";
 import { StateTag, TONES, type State } from "@/shared/states";
 import { useText } from "./text";
 
@@ -28,7 +28,7 @@ export function Overview({ nodes, date, onChoose }: OverviewProps) {
         options={nodes.map((node) => ({ value: node.id }))}
         onSelect={onChoose}
       />
-      <section className="node-list">
+      <section className="node-list column">
         <h3>{date}</h3>
         {[...counts].map(([state, count]) => (
           <div key={state ?? ""} className="node-head">
@@ -38,11 +38,13 @@ export function Overview({ nodes, date, onChoose }: OverviewProps) {
         ))}
       </section>
       {troubled.length > 0 && (
-        <section className="node-list">
+        <section className="node-list column">
           <h3>{text.troubled}</h3>
           {troubled.slice(0, MAX_LISTED).map(({ id, title, state, stale }) => (
             <div key={id} className="node-head">
-              <button onClick={() => onChoose(id)}>{title}</button>
+              <button className="text-button" onClick={() => onChoose(id)}>
+                {title}
+              </button>
               {state && <StateTag state={state} stale={stale} />}
             </div>
           ))}

@@ -3,13 +3,12 @@ import { useEffect, useState } from "react";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import type { GraphNode } from "@/shared/graph/Graph";
+import type { GraphNode } from "@/shared/graph/types";
 import { links } from "@/shared/links";
 import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { Controls, GraphWithPanel, NodePanel } from "./layout";
 import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
 import { useText } from "./text";
@@ -119,10 +118,10 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scop
   ];
 
   const uses = (title: string, own: Use[], withChoices: boolean) => (
-    <section className="node-list">
+    <section className="node-list column">
       <h3>{title}</h3>
       {own.map((use) => (
-        <div key={nameOf(use)} className="node-list">
+        <div key={nameOf(use)} className="node-list column">
           <Link to={links.workflow(use.space, use.workflow, "code", use.task)}>{nameOf(use)}</Link>
           {withChoices && <ActionButtons nodeActions={groups(use).flat()} />}
         </div>

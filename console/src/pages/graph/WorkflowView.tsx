@@ -1,12 +1,11 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
-import type { GraphEdge, GraphNode } from "@/shared/graph/Graph";
+import type { GraphEdge, GraphNode } from "@/shared/graph/types";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels, type State } from "@/shared/states";
-import { EmptyState } from "@/shared/ui/Page";
 import { PropertyList } from "@/shared/ui/PropertyList";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
 import { Controls, GraphWithPanel, NodePanel } from "./layout";
 import { ActionButtons, asMenu, useNodeActions } from "./nodeActions";
@@ -90,11 +89,13 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"WorkflowGraph">; sco
     const rest = own.length - MAX_LISTED;
     return (
       own.length + hidden > 0 && (
-        <section className="node-list">
+        <section className="node-list column">
           <h3>{title}</h3>
           {own.slice(0, MAX_LISTED).map((edge, place) => (
             <div key={place}>
-              <button onClick={() => show(edge[side])}>{edge[side]}</button>{" "}
+              <button className="text-button" onClick={() => show(edge[side])}>
+                {edge[side]}
+              </button>{" "}
               <span className="muted">{detail(edge)}</span>
             </div>
           ))}

@@ -15,7 +15,7 @@ export function Controls({ scope, children }: { scope: GraphScope; children: Rea
   const text = useText();
   const levels = Array.from({ length: MAX_LEVELS + 1 }, (_, value) => ({ value, label: text.levels(value) }));
   return (
-    <div className="toolbar graph-toolbar">
+    <div className="toolbar">
       {children}
       {scope.focus &&
         (["up", "down"] as const).map((side) => (

@@ -1,7 +1,8 @@
 import { HolderOutlined } from "@ant-design/icons";
-import { Button, Checkbox, Modal } from "antd";
+import { Button, Modal } from "antd";
 import { useRef, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { useHistoryText } from "./text";
 import type { ColumnLayout } from "./useColumnLayout";
 
@@ -75,15 +76,12 @@ export function ColumnsDialog({ columns, layout, onClose }: Props) {
           <h3>{text.available}</h3>
           <div className="column-ticks" role="group" aria-label={text.available}>
             {columns.map(({ key }) => (
-              <Checkbox
+              <LabeledCheckbox
                 key={key}
+                label={title(key)}
                 checked={keys.includes(key)}
-                onChange={({ target }) =>
-                  setKeys(target.checked ? [...keys, key] : keys.filter((each) => each !== key))
-                }
-              >
-                {title(key)}
-              </Checkbox>
+                onChange={(on) => setKeys(on ? [...keys, key] : keys.filter((each) => each !== key))}
+              />
             ))}
           </div>
           <p className="muted" id="column-hint">
@@ -92,7 +90,7 @@ export function ColumnsDialog({ columns, layout, onClose }: Props) {
         </div>
         <div className="stack">
           <h3>{text.order}</h3>
-          <ol className="column-order" aria-label={text.order}>
+          <ol className="column-order plain-list" aria-label={text.order}>
             {keys.map((key, place) => (
               <li key={key}>
                 {/* Firefox drags no button element. */}

@@ -1,8 +1,7 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { RememberFilters } from "@/shared/filters/RememberFilters";
-import { CauseIcon } from "@/shared/instances/CauseIcon";
+import { CauseIcon, RUN_CAUSES } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
 import { useSpace } from "@/shared/session";
 import { StateTag, TONES, useStateLabels } from "@/shared/states";
@@ -27,19 +26,7 @@ const STATES = [
   "cancelled",
   "success",
 ] as const;
-const CAUSES = [
-  "timer",
-  "run",
-  "backfill",
-  "catchup",
-  "repair",
-  "rerun",
-  "resume",
-  "mark-success",
-  "trigger",
-  "datasets",
-  "call",
-] as const;
+
 const SORTS = ["slot", "bizdate", "started", "ended", "duration"] as const;
 const COUNTED = [
   "success",
@@ -72,14 +59,6 @@ const PRESETS = {
 };
 
 export default function Runs() {
-  return (
-    <RememberFilters>
-      <RunHistory />
-    </RememberFilters>
-  );
-}
-
-function RunHistory() {
   const [text, states] = [useHistoryText(), useStateLabels()];
   const [urlParams] = useUrlParams();
   const columns = useColumns();
@@ -87,7 +66,7 @@ function RunHistory() {
   const fields = {
     ...commonFields(urlParams, useSpace(), SORTS),
     state: knownValues(urlParams, "state", STATES),
-    cause: knownValues(urlParams, "cause", CAUSES),
+    cause: knownValues(urlParams, "cause", RUN_CAUSES),
     user: urlParams.get("user")?.trim() || undefined,
     version: Number(urlParams.get("version")) || undefined,
     operation: Number(urlParams.get("operation")) || undefined,
@@ -111,7 +90,7 @@ function RunHistory() {
           <ChoiceFilter
             name="cause"
             label={text.cause}
-            values={CAUSES}
+            values={RUN_CAUSES}
             show={(each) => <CauseIcon cause={each} named />}
           />
           <RangeFilter names={["from", "to"]} labels={[text.from, text.to]} />

@@ -14,7 +14,7 @@ export function SearchProgress<R extends Route>({ search, ascending }: { search:
       ? [text.firstOnly(search.query.data?.length ?? 0), !more && text.narrow]
       : [!more && text.all];
   return (
-    <div className="toolbar reach">
+    <div className="toolbar search-progress">
       <span className="muted" role="status">
         {sentences.filter(Boolean).join(" ")}
       </span>

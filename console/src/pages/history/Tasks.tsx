@@ -1,7 +1,6 @@
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { ChoiceFilter, knownValues, RangeFilter, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { useSpace } from "@/shared/session";
 import { StateTag, useStateLabels } from "@/shared/states";
@@ -51,14 +50,6 @@ const PRESETS = {
 };
 
 export default function Tasks() {
-  return (
-    <RememberFilters>
-      <TaskHistory />
-    </RememberFilters>
-  );
-}
-
-function TaskHistory() {
   const [text, states] = [useHistoryText(), useStateLabels()];
   const [urlParams] = useUrlParams();
   const columns = useColumns();

@@ -1,5 +1,4 @@
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 
 export const useHistoryText = defineText({
   runs: ["Run history", "运行历史"],

@@ -1,7 +1,7 @@
 import type { TableColumnsType } from "antd";
 import { StateTag } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { EmptyState } from "@/shared/ui/Page";
+import { EmptyState } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
 import { resultOf, secondsOf, type Attempt, type Task } from "./tasks";
 import { useEndCauseLabels, useText } from "./text";

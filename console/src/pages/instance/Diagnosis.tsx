@@ -21,7 +21,7 @@ export function Diagnosis({ overview }: { overview: Overview }) {
   if (chains.length === 0) return null;
   const title = hasSucceeded ? text.whyStale : text.why;
   return (
-    <section className="panel instance-why" aria-label={title}>
+    <section className="panel instance-diagnosis" aria-label={title}>
       <h2>{title}</h2>
       <div className="chains">
         {chains.map(({ cause, steps }) => (
@@ -39,7 +39,7 @@ export function Diagnosis({ overview }: { overview: Overview }) {
 function CauseChain({ steps, space }: { steps: Schema<"CauseChain">["steps"]; space: string }) {
   const text = useText();
   return (
-    <ol className="way" aria-label={text.way}>
+    <ol className="cause-chain" aria-label={text.way}>
       <li>{text.itself}</li>
       {steps.slice(1).map((step, place) => (
         <li key={place}>

@@ -50,7 +50,7 @@ export function InstanceViews({ overview, tasks, now }: { overview: Overview; ta
     events: <Events overview={overview} />,
   };
   return (
-    <div className="workbench">
+    <div className="instance-views">
       {!(selected && panel === "wide") && (
         <section className="panel">
           <Tabs

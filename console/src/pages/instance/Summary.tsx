@@ -23,7 +23,7 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
     </>
   );
   return (
-    <section className="panel instance-summary">
+    <section className="panel instance-summary row">
       <PropertyList
         items={[
           [text.slot, <span title={overview.slot}>{minute(overview.slot)}</span>],
@@ -52,7 +52,7 @@ function Progress({ tasks }: { tasks: Task[] }) {
     <div className="instance-progress">
       <div className="counts">
         {counts.map(({ state, count, background }) => (
-          <button key={state} type="button" onClick={() => change({ view: "list", state })}>
+          <button key={state} type="button" className="text-button" onClick={() => change({ view: "list", state })}>
             <i style={{ background }} />
             {states[state]} <strong>{count}</strong>
           </button>

@@ -6,7 +6,7 @@ import { links } from "@/shared/links";
 import { StateTag, TONES, useStateLabels } from "@/shared/states";
 import { shortTime } from "@/shared/times";
 import { SmallIconButton } from "@/shared/ui/buttons";
-import { EmptyState } from "@/shared/ui/Page";
+import { EmptyState } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { Attempts } from "./Attempts";
 import { LogView } from "./log/LogView";
@@ -102,7 +102,7 @@ function Body({ task, ...props }: ViewProps & { task: Task }) {
   return (
     <>
       <Notice task={task} attempt={attempt} />
-      <div className="task-tabs">
+      <div className="task-tabs column">
         <Tabs
           size="small"
           activeKey={tab}

@@ -1,5 +1,5 @@
-import { counted, defineLabels } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { defineLabels } from "@/shared/i18n/defineLabels";
+import { counted, defineText } from "@/shared/i18n/text";
 
 export const useText = defineText({
   previous: ["Previous date", "上一周期"],

@@ -88,7 +88,7 @@ function Running({ tasks }: { tasks: Schema<"RunningTask">[] }) {
   if (tasks.length === 0) return null;
   return (
     <Panel title={text.runningNow}>
-      <ul className="operation-running">
+      <ul className="operation-running plain-list">
         {tasks.map((each, place) => (
           <li key={place}>
             <Link to={links.instance(each, each.task)}>
@@ -107,7 +107,7 @@ function Events({ events }: { events: Detail["events"] }) {
   if (events.length === 0) return null;
   return (
     <Panel title={text.log}>
-      <ul className="operation-running" aria-label={text.log}>
+      <ul className="operation-running plain-list" aria-label={text.log}>
         {events.map(({ time, user, kind }, place) => (
           <li key={place}>
             <span>{user == null ? text.wentOn : text[`${kind}By`](user)}</span>

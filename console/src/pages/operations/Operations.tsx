@@ -5,7 +5,6 @@ import { usePages } from "@/api/queries";
 import { BackfillDialog } from "@/shared/backfill/BackfillDialog";
 import { RepairDialog } from "@/shared/backfill/RepairDialog";
 import { knownValues, SwitchFilter, TextFilter } from "@/shared/filters/fields";
-import { RememberFilters } from "@/shared/filters/RememberFilters";
 import { CauseIcon } from "@/shared/instances/CauseIcon";
 import { links } from "@/shared/links";
 import { useHasRole, useSpace, useSpaces } from "@/shared/session";
@@ -20,14 +19,6 @@ import { useOperationText } from "./text";
 const KINDS = ["backfill", "repair", "catchup", "run", "rerun", "resume", "mark-success"] as const;
 
 export default function Operations() {
-  return (
-    <RememberFilters>
-      <OperationList />
-    </RememberFilters>
-  );
-}
-
-function OperationList() {
   const text = useOperationText();
   const [urlParams, change] = useUrlParams();
   const [dialog, setDialog] = useState<"backfill" | "repair">();

@@ -16,11 +16,12 @@ import { useEffect, useRef, type ComponentType } from "react";
 import { Navigate, NavLink, useParams } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
+import { defineLabels } from "@/shared/i18n/defineLabels";
 import { defineText } from "@/shared/i18n/text";
 import { chosenSpace } from "@/shared/preferences";
 import { hasRole, useCurrentUser, useSpace, type Role } from "@/shared/session";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Page, Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { Account } from "./Account";
 import type { SpaceTabProps } from "./parts";
@@ -41,9 +42,17 @@ const useText = defineText({
   inSpace: (space: string) => [`Space ${space}`, `作业空间 ${space}`],
   server: ["Server", "系统"],
   personal: ["Personal", "个人"],
+
+  barred: ["Your role does not let you see this.", "你的角色无权查看此页面。"],
+  noSpace: ["There is no such space, or you have no role in it.", "作业空间不存在，或你不是它的成员。"],
+  missing: ["There is no such page of settings.", "没有这个设置页面。"],
+});
+
+const useTabNames = defineLabels({
   spaces: ["Spaces", "作业空间"],
   members: ["Members", "成员与授权"],
   connections: ["Connections", "数据源"],
+  parameters: ["Parameters", "参数"],
   alerts: ["Alerts", "告警"],
   datasets: ["Datasets", "数据集"],
   users: ["Users", "用户"],
@@ -51,13 +60,11 @@ const useText = defineText({
   tokens: ["Tokens", "令牌"],
   audit: ["Audit log", "审计日志"],
   account: ["Account", "我的账号"],
-  barred: ["Your role does not let you see this.", "你的角色无权查看此页面。"],
-  noSpace: ["There is no such space, or you have no role in it.", "作业空间不存在，或你不是它的成员。"],
-  missing: ["There is no such page of settings.", "没有这个设置页面。"],
 });
 
 interface Tab {
-  name: keyof typeof ICONS;
+  name: keyof ReturnType<typeof useTabNames>;
+  Icon: typeof UserOutlined;
   group: "server" | "space" | "personal";
   Content: ComponentType<SpaceTabProps>;
   /** In the space, for a tab of one. */
@@ -65,37 +72,24 @@ interface Tab {
   isFor?: (me: Schema<"CurrentUser">) => boolean;
 }
 
-const ICONS = {
-  spaces: AppstoreOutlined,
-  users: IdcardOutlined,
-  workers: ClusterOutlined,
-  tokens: KeyOutlined,
-  audit: AuditOutlined,
-  members: TeamOutlined,
-  connections: ApiOutlined,
-  parameters: ControlOutlined,
-  alerts: BellOutlined,
-  datasets: TableOutlined,
-  account: UserOutlined,
-};
-
 const TABS: Tab[] = [
-  { name: "spaces", group: "server", Content: Spaces },
-  { name: "users", group: "server", Content: Users, isFor: (me) => me.is_admin },
-  { name: "workers", group: "server", Content: Workers },
-  { name: "tokens", group: "server", Content: Tokens },
+  { name: "spaces", Icon: AppstoreOutlined, group: "server", Content: Spaces },
+  { name: "users", Icon: IdcardOutlined, group: "server", Content: Users, isFor: (me) => me.is_admin },
+  { name: "workers", Icon: ClusterOutlined, group: "server", Content: Workers },
+  { name: "tokens", Icon: KeyOutlined, group: "server", Content: Tokens },
   {
     name: "audit",
+    Icon: AuditOutlined,
     group: "server",
     Content: Audit,
     isFor: (me) => me.is_admin || Object.values(me.roles).includes("admin"),
   },
-  { name: "members", group: "space", Content: Members },
-  { name: "connections", group: "space", Content: Connections, needs: "developer" },
-  { name: "parameters", group: "space", Content: Parameters, needs: "viewer" },
-  { name: "alerts", group: "space", Content: Alerts, needs: "viewer" },
-  { name: "datasets", group: "space", Content: Datasets },
-  { name: "account", group: "personal", Content: Account },
+  { name: "members", Icon: TeamOutlined, group: "space", Content: Members },
+  { name: "connections", Icon: ApiOutlined, group: "space", Content: Connections, needs: "developer" },
+  { name: "parameters", Icon: ControlOutlined, group: "space", Content: Parameters, needs: "viewer" },
+  { name: "alerts", Icon: BellOutlined, group: "space", Content: Alerts, needs: "viewer" },
+  { name: "datasets", Icon: TableOutlined, group: "space", Content: Datasets },
+  { name: "account", Icon: UserOutlined, group: "personal", Content: Account },
 ];
 
 export default function Settings() {
@@ -120,6 +114,7 @@ function useAskedSpace(): [string | null, (space: string) => void] {
 function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] }) {
   const text = useText();
   const me = useCurrentUser();
+  const tabNames = useTabNames();
   const inHeader = useSpace();
   const [asked, ask] = useAskedSpace();
   const wanted = asked ?? inHeader ?? spaces[0]?.name;
@@ -143,32 +138,29 @@ function Layout({ name, spaces }: { name: string; spaces: Schema<"SpaceView">[] 
   );
   return (
     <div className="settings">
-      <nav className="settings-menu" aria-label={text.settings}>
+      <nav className="settings-menu column" aria-label={text.settings}>
         {Object.entries(groups).map(([group, title]) => {
           const tabs = TABS.filter((each) => each.group === group && isOpen(each));
           return (
             tabs.length > 0 && (
               <div key={group}>
-                <div className="settings-group">{title}</div>
+                <div className="settings-group ellipsis">{title}</div>
                 <ul>
-                  {tabs.map((each) => {
-                    const Icon = ICONS[each.name];
-                    return (
-                      <li key={each.name}>
-                        <NavLink to={`/settings/${each.name}${query}`}>
-                          <Icon aria-hidden />
-                          {text[each.name]}
-                        </NavLink>
-                      </li>
-                    );
-                  })}
+                  {tabs.map((each) => (
+                    <li key={each.name}>
+                      <NavLink to={`/settings/${each.name}${query}`}>
+                        <each.Icon aria-hidden />
+                        {tabNames[each.name]}
+                      </NavLink>
+                    </li>
+                  ))}
                 </ul>
               </div>
             )
           );
         })}
       </nav>
-      <Page title={tab ? text[tab.name] : text.settings} tags={chooser}>
+      <Page title={tab ? tabNames[tab.name] : text.settings} tags={chooser}>
         {tab && isOpen(tab) ? (
           <tab.Content key={space?.name} space={space?.name ?? ""} role={space?.role ?? null} />
         ) : (

@@ -50,7 +50,7 @@ export function UtcTime({ time }: { time: string }) {
 
 export function Copyable({ label, text }: { label: string; text: string }) {
   return (
-    <div className="settings-box toolbar" style={{ flexWrap: "nowrap" }}>
+    <div className="settings-box inset toolbar" style={{ flexWrap: "nowrap" }}>
       <code data-testid={label}>{text}</code>
       <Typography.Text className="end" copyable={{ text }} />
     </div>

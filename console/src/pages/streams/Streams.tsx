@@ -1,4 +1,3 @@
-import { Input } from "antd";
 import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -7,8 +6,9 @@ import { useSpace } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { useStreamKinds } from "@/shared/streamKinds";
 import { duration } from "@/shared/times";
-import { EmptyState, Page, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { InlineInput } from "@/shared/ui/formFields";
+import { Page, Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { Controls } from "./Controls";
@@ -19,13 +19,12 @@ export default function Streams() {
   const [text, kinds, space, [urlParams, change]] = [useText(), useStreamKinds(), useSpace(), useUrlParams()];
   const search = urlParams.get("search") ?? "";
   const finder = (
-    <Input
-      aria-label={text.find}
-      placeholder={text.find}
+    <InlineInput
+      label={text.find}
       allowClear
       style={{ width: 220 }}
       defaultValue={search}
-      onChange={({ target }) => change({ search: target.value })}
+      onChange={(typed) => change({ search: typed })}
     />
   );
   return (

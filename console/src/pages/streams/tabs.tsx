@@ -6,10 +6,9 @@ import { hasRole } from "@/shared/session";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
 import { Code } from "@/shared/ui/Code";
-import { Diff } from "@/shared/ui/Diff";
-import { EmptyState } from "@/shared/ui/Page";
+import { QueryDiff } from "@/shared/ui/Diff";
 import { PropertyList } from "@/shared/ui/PropertyList";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { POLLING, streamFields, VersionStamp } from "./parts";
@@ -111,9 +110,10 @@ export function VersionsTab({ stream }: TabProps) {
 function Changes({ stream, number }: TabProps & { number: number }) {
   const text = useText();
   return (
-    <QueryResult query={useGet("/stream/versions/diff", { ...streamFields(stream), old: number - 1, new: number })}>
-      {({ diff }) => <Diff label={text.changes} diff={diff} />}
-    </QueryResult>
+    <QueryDiff
+      label={text.changes}
+      query={useGet("/stream/versions/diff", { ...streamFields(stream), old: number - 1, new: number })}
+    />
   );
 }
 

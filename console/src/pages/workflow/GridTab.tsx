@@ -1,18 +1,17 @@
 import { LeftOutlined, RightOutlined } from "@ant-design/icons";
-import { Button, Checkbox, Space } from "antd";
+import { Button, Space } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { DateFilter } from "@/shared/dates/DateFilter";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { useInstanceActions } from "@/shared/instances/actions";
 import { hasRole } from "@/shared/session";
 import { useStateLabels } from "@/shared/states";
 import { instanceLabel } from "@/shared/times";
 import { IconButton } from "@/shared/ui/buttons";
-import { EmptyState } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { useWorkflowActions } from "@/shared/workflows/actions";
 import { Grid } from "./Grid";
@@ -75,9 +74,11 @@ export function GridTab(props: TabProps) {
             </Button>
           </>
         )}
-        <Checkbox checked={urlParams.has("troubled")} onChange={(event) => change({ troubled: event.target.checked })}>
-          {text.troubled}
-        </Checkbox>
+        <LabeledCheckbox
+          label={text.troubled}
+          checked={urlParams.has("troubled")}
+          onChange={(on) => change({ troubled: on })}
+        />
         <DateFilter
           className="end"
           label={text.bizdate}

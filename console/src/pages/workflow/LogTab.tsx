@@ -109,11 +109,7 @@ export function LogTab({ workflow, detail: { workflow: view, grain } }: TabProps
       query={query}
       columns={[
         { title: text.time, width: 180, render: (_, it) => shortTime(it.time) },
-        {
-          title: text.who,
-          width: 150,
-          render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span>,
-        },
+        { title: text.who, width: 150, render: (_, it) => it.user ?? <span className="muted">{text.scheduler}</span> },
         { title: text.what, className: "lines", render: (_, it) => describe(it) },
         { title: text.instance, width: 220, render: (_, it) => instance(it) },
         {

@@ -8,9 +8,8 @@ import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
 import { shortTime } from "@/shared/times";
-import { Diff } from "@/shared/ui/Diff";
-import { EmptyState } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { QueryDiff } from "@/shared/ui/Diff";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { useWorkflowActions } from "@/shared/workflows/actions";
@@ -122,6 +121,5 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
 
 function Comparison(fields: { workflow: string; old: number; new: number }) {
   const text = useText();
-  const query = useGet("/diff", fields, { everyMs: 3_600_000 });
-  return <QueryResult query={query}>{({ diff }) => <Diff label={text.diff} diff={diff} />}</QueryResult>;
+  return <QueryDiff label={text.diff} query={useGet("/diff", fields, { everyMs: 3_600_000 })} />;
 }

@@ -1,14 +1,12 @@
-import { SearchOutlined } from "@ant-design/icons";
-import { Button, Checkbox, Input, Select, Space } from "antd";
-import { useEffect, useEffectEvent, useState } from "react";
+import { Button, Select, Space } from "antd";
 import type { Schema } from "@/api/client";
 import { DateRangeFilter } from "@/shared/dates/DateFilter";
+import { TextFilter } from "@/shared/filters/fields";
 import { useStateLabels } from "@/shared/states";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { CYCLES, MATCHES, STATES, SWITCHES, type Filters } from "./filters";
 import { useText } from "./text";
-
-const TYPING_MS = 200;
 
 export function FilterBar({ filters, facets }: { filters: Filters; facets?: Schema<"WorkflowFacets"> }) {
   const [text, states] = [useText(), useStateLabels()];
@@ -23,7 +21,7 @@ export function FilterBar({ filters, facets }: { filters: Filters; facets?: Sche
     <>
       <div className="toolbar">
         <Space.Compact>
-          <Search value={filters.search ?? ""} onChange={(search) => change({ search })} />
+          <TextFilter name="search" label={text.search} width={330} allowClear={false} maxLength={400} />
           <Select
             aria-label={text.match}
             value={filters.match ?? "fuzzy"}
@@ -33,9 +31,12 @@ export function FilterBar({ filters, facets }: { filters: Filters; facets?: Sche
           />
         </Space.Compact>
         {SWITCHES.map((name) => (
-          <Checkbox key={name} checked={!!filters[name]} onChange={(event) => change({ [name]: event.target.checked })}>
-            {text[name]}
-          </Checkbox>
+          <LabeledCheckbox
+            key={name}
+            label={text[name]}
+            checked={!!filters[name]}
+            onChange={(on) => change({ [name]: on })}
+          />
         ))}
         {urlParams.size > 0 && (
           <Button
@@ -69,29 +70,5 @@ export function FilterBar({ filters, facets }: { filters: Filters; facets?: Sche
         />
       </div>
     </>
-  );
-}
-
-/** It asks the server once typing pauses. */
-function Search({ value, onChange }: { value: string; onChange: (value: string) => void }) {
-  const text = useText();
-  const [typed, setTyped] = useState<string>();
-  const send = useEffectEvent(onChange);
-  if (typed === value) setTyped(undefined);
-  useEffect(() => {
-    if (typed === undefined) return;
-    const timer = setTimeout(() => send(typed), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  return (
-    <Input
-      aria-label={text.search}
-      placeholder={text.search}
-      prefix={<SearchOutlined aria-hidden className="muted" />}
-      maxLength={400}
-      value={typed ?? value}
-      onChange={(event) => setTyped(event.target.value)}
-      style={{ width: 330 }}
-    />
   );
 }

@@ -1,6 +1,7 @@
-import { Checkbox, Input } from "antd";
+import { Checkbox } from "antd";
 import { useDeferredValue, useMemo, useState } from "react";
 import { instanceLabel } from "../times";
+import { InlineInput } from "../ui/formFields";
 import { isTicked, keyOf, withTicks, workflowOf, type Edits, type Entry } from "./edits";
 import { useText } from "./text";
 import { VirtualTable } from "./VirtualTable";
@@ -62,15 +63,9 @@ export function InstanceList({ listed, running, edits, onEdit, isBusy }: Instanc
     />
   );
   return (
-    <div className="plan-pane">
+    <div className="plan-pane column">
       <div className="toolbar">
-        <Input
-          className="plan-filter"
-          aria-label={text.filter}
-          placeholder={text.filter}
-          value={typed}
-          onChange={(event) => setTyped(event.target.value)}
-        />
+        <InlineInput label={text.filter} className="plan-filter" value={typed} onChange={setTyped} />
         <span className="muted">{text.untickHint}</span>
       </div>
       <VirtualTable

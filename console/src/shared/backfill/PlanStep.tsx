@@ -58,7 +58,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
   const lacking = error instanceof ApiError ? error.lacking : undefined;
   const tickAgain = () => onEdit({ ...NO_EDITS, values: edits.values });
   const fixes = (
-    <div className="toolbar plan-remedies">
+    <div className="toolbar plan-fixes">
       {/* What was unticked stays out whatever `upstream` adds, so only a tick brings it back. */}
       {plans.isErrorOfEdits ? (
         <Button onClick={tickAgain}>{text.tickAgain}</Button>
@@ -87,7 +87,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
       key: "left",
       label: tab(text.leftOut, leftOut.length),
       children: (
-        <div className="plan-pane">
+        <div className="plan-pane column">
           <VirtualTable
             label={text.leftOut}
             items={leftOut}
@@ -103,7 +103,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
       key: "stale",
       label: tab(text.stale, stale.length),
       children: (
-        <div className="plan-pane">
+        <div className="plan-pane column">
           {stale.length > 0 && <span className="muted">{text.staleHint}</span>}
           <VirtualTable
             label={text.stale}

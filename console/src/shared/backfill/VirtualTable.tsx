@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useRef, type ReactNode } from "react";
-import { EmptyState } from "../ui/Page";
+import { EmptyState } from "../ui/QueryResult";
 
 const ROW = 30;
 

@@ -3,8 +3,8 @@ import { useMemo, useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { hasRole } from "../session";
-import { EmptyState } from "../ui/Page";
-import { QueryResult } from "../ui/QueryResult";
+import { InlineInput } from "../ui/formFields";
+import { EmptyState, QueryResult } from "../ui/QueryResult";
 import { isTicked, withTicks, type Edits, type Entry } from "./edits";
 import { useText } from "./text";
 import { VirtualTable } from "./VirtualTable";
@@ -36,7 +36,7 @@ export function WorkflowList({ groups, given, edits, onEdit }: Editing & { group
         onChange={() => onEdit(withTicks(edits, entries, ticked < entries.length))}
       />,
       <button
-        className="plan-choice"
+        className="plan-choice text-button"
         title={workflow}
         aria-pressed={workflow === chosen}
         onClick={() => setPicked(workflow)}
@@ -48,7 +48,7 @@ export function WorkflowList({ groups, given, edits, onEdit }: Editing & { group
   }
 
   return (
-    <div className="plan-pane plan-split">
+    <div className="plan-pane column plan-split">
       <VirtualTable
         label={text.workflows}
         items={items}
@@ -110,15 +110,9 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
         <h3>{text.ofWorkflow}</h3>
         {Object.keys(params).length ? values("*", params) : <span className="muted">{text.noParams}</span>}
         <h3>{text.tasks}</h3>
-        {own.length > 10 && (
-          <Input
-            aria-label={text.findTask}
-            placeholder={text.findTask}
-            onChange={(event) => setTyped(event.target.value)}
-          />
-        )}
+        {own.length > 10 && <InlineInput label={text.findTask} onChange={setTyped} />}
         {found.slice(0, MAX_TASKS).map((task) => (
-          <div key={task.name} className="plan-task" role="group" aria-label={task.name}>
+          <div key={task.name} className="plan-task column" role="group" aria-label={task.name}>
             <Checkbox checked={!unticked.includes(task.name)} onChange={() => toggle(task.name)}>
               {task.name} <span className="muted">{task.type}</span>
             </Checkbox>
@@ -131,7 +125,7 @@ function Details({ workflow, entries, given, edits, onEdit }: Editing & { workfl
   }
 
   return (
-    <section className="plan-details" aria-label={workflow}>
+    <section className="plan-details column" aria-label={workflow}>
       <QueryResult query={inner}>{content}</QueryResult>
     </section>
   );

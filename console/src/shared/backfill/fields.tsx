@@ -159,7 +159,7 @@ export function AdvancedFields({ otherwise, children }: { otherwise: string; chi
   );
   return (
     <Collapse
-      className="launch-rare"
+      className="launch-advanced"
       ghost
       size="small"
       items={[{ key: "rare", label: text.moreOptions, children: fields }]}

@@ -1,5 +1,4 @@
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 
 const n = (count: number) => count.toLocaleString("en");
 

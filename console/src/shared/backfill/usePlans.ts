@@ -1,8 +1,9 @@
 /** The plan of the options alone, which is what is listed, and the plan with the user's edits, which is what runs. */
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { useEffect, useMemo, useState } from "react";
+import { useMemo } from "react";
 import { post, type Schema } from "@/api/client";
+import { useDebounced } from "../hooks";
 import { byWorkflow, toFields, type Edits } from "./edits";
 
 export type Route = "/backfills" | "/repairs";
@@ -44,12 +45,9 @@ export function usePlans(route: Route, options: Fields, edits: Edits) {
   }, [plain, edits, groups]);
 
   // A large plan takes the server seconds, so it is not made for each tick or key.
-  const [paused, setPaused] = useState(plain);
+
   const pause = PAUSE_MS + PAUSE_MS_PER_INSTANCE * (listed.data?.instances.length ?? 0);
-  useEffect(() => {
-    const timer = setTimeout(() => setPaused(fields), pause);
-    return () => clearTimeout(timer);
-  }, [fields, pause]);
+  const paused = useDebounced(fields, pause);
   const isPausing = fields !== plain && fields !== paused;
   const edited = useDryRun(route, fields, !isEmpty && !isPausing, true);
 

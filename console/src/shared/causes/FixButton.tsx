@@ -1,11 +1,12 @@
 /** Carries out the remedy of a root cause, having said what it will affect. */
 
-import { App, Button } from "antd";
+import { Button } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { defineText } from "../i18n/text";
 import { useResumeOperation } from "../plans/useResumeOperation";
 import { useHasRole } from "../session";
+import { useAction } from "../useAction";
 import { useWorkflowActions } from "../workflows/actions";
 import { FixDialog } from "./FixDialog";
 
@@ -21,7 +22,7 @@ export function FixButton({ cause }: { cause: Cause }) {
   const text = useText();
   const may = useHasRole();
   const resumeOperation = useResumeOperation();
-  const { modal } = App.useApp();
+  const { ask } = useAction();
   const workflows = useWorkflowActions();
   const [isBusy, setBusy] = useState(false);
   const { remedy } = cause;
@@ -48,10 +49,7 @@ export function FixButton({ cause }: { cause: Cause }) {
       await resumeOperation(remedy.operation, verb);
     } else {
       // The dialog outlives this button, which goes when its cause does.
-      const close = () => dialog.destroy();
-      const content = <FixDialog {...{ cause, remedy, verb }} onClose={close} />;
-      const dialog = modal.confirm({ title: verb, content, footer: null, width: 560 });
-      addEventListener("popstate", close, { once: true });
+      void ask(verb, (close) => <FixDialog {...{ cause, remedy, verb }} onClose={() => close(false)} />);
     }
   }
 

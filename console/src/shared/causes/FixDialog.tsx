@@ -109,7 +109,7 @@ function PlanSummary({ plan, remedy }: { plan: Plan; remedy: Fix }) {
     <div className="stack">
       {instances.length ? text.affects(instances.length) : text.nothing}
       {instances.length > 0 && (
-        <ul className="remedy-plan">
+        <ul className="fix-plan">
           {instances.slice(0, LISTED).map((each, place) => (
             <li key={place}>
               {each.space}/{each.workflow} <span className="muted">{instanceLabel(each)}</span>

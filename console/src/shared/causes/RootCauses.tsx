@@ -106,7 +106,7 @@ export function CauseLink({ cause }: { cause: Cause }) {
 
 export function RootCauses({ causes }: { causes: Cause[] }) {
   return (
-    <ul className="causes">
+    <ul className="causes plain-list">
       {causes.map((cause) => (
         <li key={cause.message + cause.fix}>
           <CauseTag cause={cause} />

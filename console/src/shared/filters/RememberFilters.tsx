@@ -1,9 +1,9 @@
-import { useEffect, useState, type ReactNode } from "react";
-import { Navigate, useLocation } from "react-router";
+import { useEffect, useState } from "react";
+import { Navigate, Outlet, useLocation } from "react-router";
 import { useCurrentUser } from "../session";
 
 /** A page that is come to with no filters gets those that it last had in this tab. */
-export function RememberFilters({ children }: { children: ReactNode }) {
+export function RememberFilters() {
   const { pathname, search } = useLocation();
   const key = `dawnline.filters ${useCurrentUser().user} ${pathname}`;
   const [toRestore, setToRestore] = useState(() => (search ? "" : (sessionStorage.getItem(key) ?? "")));
@@ -11,5 +11,5 @@ export function RememberFilters({ children }: { children: ReactNode }) {
   useEffect(() => {
     if (!toRestore) sessionStorage.setItem(key, search);
   }, [key, toRestore, search]);
-  return toRestore ? <Navigate to={{ search: toRestore }} replace /> : children;
+  return toRestore ? <Navigate to={{ search: toRestore }} replace /> : <Outlet />;
 }

@@ -1,12 +1,13 @@
 /** Controls that each edit a field of the address. */
 
 import { SearchOutlined } from "@ant-design/icons";
-import { Input, Select, Switch } from "antd";
+import { Select, Switch } from "antd";
 import dayjs from "dayjs";
 import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
 import { DateRangeFilter } from "../dates/DateFilter";
 import type { DateRange } from "../dates/DateInput";
 import { defineText } from "../i18n/text";
+import { InlineInput } from "../ui/formFields";
 import { useUrlParams } from "../useUrlParams";
 
 const PAUSE_MS = 300;
@@ -30,8 +31,10 @@ export function knownValues<T extends string>(fields: URLSearchParams, name: str
   return known.filter((each) => fields.getAll(name).includes(each));
 }
 
+type TextFilterProps = Field & { digits?: boolean; allowClear?: boolean; maxLength?: number };
+
 /** It takes effect after a pause in the typing. */
-export function TextFilter({ name, label, width = 170, digits }: Field & { digits?: boolean }) {
+export function TextFilter({ name, label, width = 170, digits, ...input }: TextFilterProps) {
   const [urlParams, change] = useUrlParams();
   const value = urlParams.get(name) ?? "";
   const [typed, setTyped] = useState(value);
@@ -50,15 +53,15 @@ export function TextFilter({ name, label, width = 170, digits }: Field & { digit
     return () => clearTimeout(timer);
   }, [typed]);
   return (
-    <Input
-      aria-label={label}
-      placeholder={label}
+    <InlineInput
+      label={label}
       prefix={digits ? undefined : <SearchOutlined aria-hidden className="muted" />}
       allowClear
       maxLength={digits ? 6 : 200}
       style={{ width }}
+      {...input}
       value={typed}
-      onChange={({ target }) => setTyped(digits ? target.value.replace(/\D/g, "").replace(/^0+/, "") : target.value)}
+      onChange={(typed) => setTyped(digits ? typed.replace(/\D/g, "").replace(/^0+/, "") : typed)}
     />
   );
 }

@@ -3,6 +3,7 @@ import { Dropdown, type MenuProps } from "antd";
 import { useEffect, useEffectEvent, useId, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent, SyntheticEvent } from "react";
 import "@xyflow/react/dist/base.css";
+import { useResize } from "../hooks";
 import { defineText } from "../i18n/text";
 import { Edges, Labels, Legend, shortLabel, type Line } from "./Edges";
 import { nodeAfterKey } from "./keyboard";
@@ -12,8 +13,6 @@ import type { Condition, GraphEdge, GraphNode } from "./types";
 import { MIN_ZOOM, useViewport } from "./useViewport";
 import { ZoomControls } from "./ZoomControls";
 import "./graph.css";
-
-export type { Condition, GraphEdge, GraphNode };
 
 const MANY_EDGES = 300;
 
@@ -94,16 +93,12 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
   );
 
   const reset = () => viewport.reset(layout.places[home]);
-  const onResize = useEffectEvent(() => {
+  useResize(frame, ({ width }) => {
+    // In a dialog or a tab, the graph has no size at first.
+    if (!width) return;
     setHasSize(true);
     if (viewport.isUntouched()) reset();
   });
-  useEffect(() => {
-    // In a dialog or a tab it has no size at first.
-    const observer = new ResizeObserver(([entry]) => entry?.contentRect.width && onResize());
-    observer.observe(frame.current as HTMLDivElement);
-    return () => observer.disconnect();
-  }, []);
 
   const showNew = useEffectEvent(reset);
   const showLocated = useEffectEvent(() => located !== undefined && viewport.locate(layout.places[located] as Point));

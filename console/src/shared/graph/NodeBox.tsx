@@ -27,7 +27,7 @@ export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
   return (
     <button
       type="button"
-      className={`graph-node ${state ? TONES[state] : "plain"}${node.isMain ? " main" : ""}`}
+      className={`graph-node column ${state ? TONES[state] : "plain"}${node.isMain ? " main" : ""}`}
       style={{ left: node.x - WIDTH / 2, top: node.y - HEIGHT / 2, width: WIDTH, height: HEIGHT }}
       data-index={node.index}
       data-id={node.id}
@@ -36,12 +36,12 @@ export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
       aria-label={name}
       title={name}
     >
-      <span className="graph-title">{title}</span>{" "}
-      <span className="graph-facts">
+      <span className="graph-title ellipsis">{title}</span>{" "}
+      <span className="graph-facts ellipsis">
         {state && <span className="graph-state">{stateLabels[state]} </span>}
         {stale && <span className="graph-state warn">{stateLabels.stale} </span>}
         {badge && <span className="graph-state cold">{badge} </span>}
-        <span className="graph-subtitle">{subtitle}</span>
+        <span className="graph-subtitle ellipsis">{subtitle}</span>
       </span>
       {!!moreBefore && <span className="graph-more before" data-count={moreBefore} />}
       {!!moreAfter && <span className="graph-more after" data-count={moreAfter} />}

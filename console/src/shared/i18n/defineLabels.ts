@@ -21,8 +21,3 @@ export function defineLabels<const P extends Phrases>(phrases: P): () => Transla
     return byLanguage[language.use()];
   };
 }
-
-/** Formats a count with its English noun: "1 task", "1,200 tasks". */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}

@@ -1,7 +1,7 @@
 /** The phrases that many pages share. */
 
 import { language } from "../preferences";
-import { counted, defineLabels, type Phrases, type Translated } from "./defineLabels";
+import { defineLabels, type Phrases, type Translated } from "./defineLabels";
 
 /** A draft that was tested has a number below zero. */
 export function versionName(version: number): string {
@@ -104,4 +104,9 @@ export const useCommonText = defineLabels(COMMON);
 /** Returns a hook that gives a feature's own phrases together with the common ones. Its own take precedence. */
 export function defineText<const P extends Phrases>(phrases: P) {
   return defineLabels({ ...COMMON, ...phrases }) as () => Omit<Translated<typeof COMMON>, keyof P> & Translated<P>;
+}
+
+/** Formats a count with its English noun: "1 task", "1,200 tasks". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

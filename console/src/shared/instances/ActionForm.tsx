@@ -1,4 +1,4 @@
-import { App, Checkbox, Form, Input, Radio, Select } from "antd";
+import { App, Form, Input, Radio, Select } from "antd";
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -7,6 +7,7 @@ import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { usePreview } from "../plans/usePreview";
 import { DialogFooter } from "../ui/buttons";
+import { LabeledCheckbox } from "../ui/formFields";
 import { ErrorAlert, QueryResult } from "../ui/QueryResult";
 import { Effects } from "./Effects";
 import { nameOf, send, type Choices, type InstanceAction, type Target } from "./requests";
@@ -124,26 +125,32 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
         ))}
         <div className="toolbar">
           {verb === "rerun" && hasTasks && (
-            <Checkbox checked={choices.downstream} onChange={(event) => choose({ downstream: event.target.checked })}>
-              {text.downstream}
-            </Checkbox>
+            <LabeledCheckbox
+              label={text.downstream}
+              checked={choices.downstream}
+              onChange={(on) => choose({ downstream: on })}
+            />
           )}
           {runs && (
-            <Checkbox checked={choices.noRetry} onChange={(event) => choose({ noRetry: event.target.checked })}>
-              {text.noRetry}
-            </Checkbox>
+            <LabeledCheckbox
+              label={text.noRetry}
+              checked={choices.noRetry}
+              onChange={(on) => choose({ noRetry: on })}
+            />
           )}
           {verb === "release" && (
-            <Checkbox checked={choices.skipHeld} onChange={(event) => choose({ skipHeld: event.target.checked })}>
-              {text.skipHeld}
-            </Checkbox>
+            <LabeledCheckbox
+              label={text.skipHeld}
+              checked={choices.skipHeld}
+              onChange={(on) => choose({ skipHeld: on })}
+            />
           )}
         </div>
       </Form>
       {runs && <GivenValues entries={unedited?.instances ?? []} {...values} />}
       {runs && <AddedValues {...added} />}
       {isUndecided ? (
-        <p className="effects">{text.chooseVersion}</p>
+        <p className="effects inset">{text.chooseVersion}</p>
       ) : plan.error ? (
         <ErrorAlert error={plan.error} title={text.cannot} />
       ) : (

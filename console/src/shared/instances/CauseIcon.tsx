@@ -45,7 +45,8 @@ const ENDINGS = {
 };
 
 /** What opened a run: the timer, an operation by its kind, or an origin. */
-export type RunCause = keyof typeof ICONS;
+type RunCause = keyof typeof ICONS;
+export const RUN_CAUSES = Object.keys(ICONS) as RunCause[];
 
 export const useCauseLabels = defineLabels({
   timer: ["Timer", "定时调度"],

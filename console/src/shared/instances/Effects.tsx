@@ -10,7 +10,7 @@ export function Effects({ effect, tellsStale }: { effect: Effect; tellsStale: bo
   const text = useActionText();
   const { instances, leftOut, stale } = effect;
   return (
-    <div className="effects" role="group" aria-label={text.affects(instances.length)} tabIndex={0}>
+    <div className="effects inset" role="group" aria-label={text.affects(instances.length)} tabIndex={0}>
       <PlanNotes instances={instances} />
       <Listed title={text.affects(instances.length)} instances={instances} />
       {leftOut.length > 0 && <Listed title={text.leftOut(leftOut.length)} instances={leftOut} />}

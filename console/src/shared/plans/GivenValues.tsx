@@ -4,9 +4,9 @@ import { CloseOutlined, PlusOutlined } from "@ant-design/icons";
 import { Button, Input } from "antd";
 import { useMemo } from "react";
 import type { Schema } from "@/api/client";
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 import { SmallIconButton } from "../ui/buttons";
+import { InlineInput } from "../ui/formFields";
 import "./plans.css";
 
 const MAX_FIELDS = 50;
@@ -112,13 +112,12 @@ export function AddedValues({ added, onChange }: { added: AddedValue[]; onChange
       {added.map((row, place) => (
         <div key={place} className="added-value">
           {(["name", "value"] as const).map((part) => (
-            <Input
+            <InlineInput
               key={part}
+              label={text[part]}
               size="small"
-              aria-label={text[part]}
-              placeholder={text[part]}
               value={row[part]}
-              onChange={(event) => change(place, { [part]: event.target.value })}
+              onChange={(typed) => change(place, { [part]: typed })}
             />
           ))}
           <SmallIconButton

@@ -1,9 +1,10 @@
 /** A dry run that is shown, and then confirmed by its digest: what runs is what was shown. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { newRequestId } from "@/api/client";
 import { refresh } from "@/api/queries";
+import { useDebounced } from "../hooks";
 import { isPlanChanged } from "./ConfirmError";
 import { toParams, type AddedValue, type TypedValues } from "./GivenValues";
 
@@ -30,11 +31,7 @@ export function usePreview<Plan extends { digest?: string | null }>(options: Opt
   const [typed, setTyped] = useState<TypedValues>({});
   const [added, setAdded] = useState<AddedValue[]>([]);
   const latest = JSON.stringify(toParams(typed, added));
-  const [params, setParams] = useState(latest);
-  useEffect(() => {
-    const timer = setTimeout(() => setParams(latest), PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [latest]);
+  const params = useDebounced(latest, PAUSE_MS);
 
   // It never changes unasked, so it cannot change under the pointer.
   const dryRun = (values: string) => ({

@@ -2,8 +2,7 @@
 
 import { Alert } from "antd";
 import { get, post, type Schema } from "@/api/client";
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 import { useAction } from "../useAction";
 
 const useText = defineText({

@@ -3,6 +3,7 @@ import { GridComponent, LegendComponent, TooltipComponent } from "echarts/compon
 import * as echarts from "echarts/core";
 import { SVGRenderer } from "echarts/renderers";
 import { useEffect, useEffectEvent, useRef } from "react";
+import { useResize } from "../hooks";
 import { theme } from "../preferences";
 
 echarts.use([BarChart, LineChart, PieChart, GridComponent, LegendComponent, TooltipComponent, SVGRenderer]);
@@ -24,14 +25,11 @@ export function Chart({ label, option, height = 220, onPick }: ChartProps) {
   useEffect(() => {
     const host = element.current as HTMLDivElement;
     const made = (chart.current = echarts.init(host, themeName === "dark" ? "dark" : undefined, { renderer: "svg" }));
-    const observer = new ResizeObserver(() => made.resize());
-    observer.observe(host);
+
     made.on("click", (event) => pick(event));
-    return () => {
-      observer.disconnect();
-      made.dispose();
-    };
+    return () => made.dispose();
   }, [themeName]);
+  useResize(element, () => chart.current?.resize());
 
   useEffect(() => {
     // As rich text, a tooltip is never parsed as HTML.

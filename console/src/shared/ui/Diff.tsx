@@ -1,6 +1,5 @@
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
-import { EmptyState } from "./Page";
+import { counted, defineText } from "../i18n/text";
+import { EmptyState, QueryResult, type QueryState } from "./QueryResult";
 
 const LINES_SHOWN = 5000;
 const TONES: Record<string, string> = { "+": "good", "-": "bad", "@": "busy" };
@@ -18,7 +17,7 @@ export function Diff({ label, diff }: { label: string; diff: string }) {
   const toneOf = (line: string) => (/^(---|\+\+\+) .* \([\w ]+\)$/.test(line) ? "idle" : TONES[line.charAt(0)]);
   return (
     <>
-      <pre className="diff" role="region" tabIndex={0} aria-label={label}>
+      <pre className="diff inset" role="region" tabIndex={0} aria-label={label}>
         {lines.slice(0, LINES_SHOWN).map((line, place) => (
           <span key={place} className={toneOf(line)}>
             {line}
@@ -28,4 +27,8 @@ export function Diff({ label, diff }: { label: string; diff: string }) {
       {lines.length > LINES_SHOWN && <span className="muted">{text.rest(lines.length - LINES_SHOWN)}</span>}
     </>
   );
+}
+
+export function QueryDiff({ label, query }: { label: string; query: QueryState<{ diff: string }> }) {
+  return <QueryResult query={query}>{({ diff }) => <Diff label={label} diff={diff} />}</QueryResult>;
 }

@@ -17,7 +17,7 @@ export function Page({ title, breadcrumb, tags, actions, children }: PageProps) 
   return (
     <div className="page">
       <div className="page-head">
-        {breadcrumb && <span className="trail">{breadcrumb} /</span>}
+        {breadcrumb && <span className="breadcrumb">{breadcrumb} /</span>}
         <h1>{title}</h1>
         {tags}
         <div className="toolbar end">{actions}</div>
@@ -39,9 +39,4 @@ export function Panel({ title, extra, children }: { title?: string; extra?: Reac
       {children}
     </section>
   );
-}
-
-/** What is shown in the place of a list that has nothing: why, and what to do. */
-export function EmptyState({ children }: { children: ReactNode }) {
-  return <p className="nothing">{children}</p>;
 }

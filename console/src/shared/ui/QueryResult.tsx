@@ -56,3 +56,8 @@ export function Loading() {
     </div>
   );
 }
+
+/** What is shown in the place of a list that has nothing: why, and what to do. */
+export function EmptyState({ children }: { children: ReactNode }) {
+  return <p className="empty-state">{children}</p>;
+}

@@ -1,8 +1,7 @@
 import { Table, type TableProps } from "antd";
 import type { ReactNode } from "react";
 import { useCommonText } from "../i18n/text";
-import { EmptyState } from "./Page";
-import { LoadMore, QueryResult, type PagedQuery, type QueryState } from "./QueryResult";
+import { EmptyState, LoadMore, QueryResult, type PagedQuery, type QueryState } from "./QueryResult";
 
 interface DataTableProps<T> extends TableProps<T> {
   /** Replaces the table when it has no rows. Say why it is empty, and what to do. */

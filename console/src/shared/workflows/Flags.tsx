@@ -1,6 +1,5 @@
 import type { Schema } from "@/api/client";
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 import { StateTag } from "../states";
 
 const useText = defineText({

@@ -1,27 +1,11 @@
-import { App } from "antd";
-import type { ReactNode } from "react";
 import { post } from "@/api/client";
 import { useAction } from "../useAction";
-import { ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, ShortList, type ConfirmationProps } from "./confirmations";
+import { ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, ShortList } from "./confirmations";
 import { useText } from "./text";
 
 /** Each takes names as `space/name`, asks first, and gives whether it was done. Freezing takes `space/name:task` too. */
 export function useWorkflowActions() {
-  const { modal } = App.useApp();
-  const [text, { act, confirm }] = [useText(), useAction()];
-
-  function ask(title: string, question: (onEnd: ConfirmationProps["onEnd"]) => ReactNode): Promise<boolean> {
-    return new Promise((resolve) => {
-      const close = (isDone: boolean) => {
-        resolve(isDone);
-        dialog.destroy();
-      };
-      const content = question(close);
-      // It would otherwise stay above another page.
-      addEventListener("popstate", () => close(false), { once: true });
-      const dialog = modal.confirm({ title, content, footer: null, width: 560, onCancel: () => resolve(false) });
-    });
-  }
+  const [text, { act, confirm, ask }] = [useText(), useAction()];
 
   return {
     /** By default, the latest version. */

@@ -1,13 +1,14 @@
 /** What is asked before a workflow's standing changes. Each shows a dry run of what it would do. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Checkbox, Radio } from "antd";
+import { Alert, App, Radio } from "antd";
 import { useState, type ReactNode } from "react";
 import { post, type PostFields, type PostRoute, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { ConfirmError, isPlanChanged } from "../plans/ConfirmError";
 import { instanceLabel } from "../times";
 import { DialogFooter } from "../ui/buttons";
+import { LabeledCheckbox } from "../ui/formFields";
 import { QueryResult } from "../ui/QueryResult";
 import { useText } from "./text";
 
@@ -97,9 +98,11 @@ export function ConfirmOnline({
             <ShortList lines={changes.map((each) => `${each.workflow} → v${each.version}`)} />
             {warnings.length > 0 && <Alert type="warning" showIcon title={<ShortList lines={warnings} />} />}
             {catchups.length > 0 && (
-              <Checkbox checked={stops} onChange={(event) => setStops(event.target.checked)}>
-                {text.stopCatchup(catchups.map((each) => each.workflow).join(", "))}
-              </Checkbox>
+              <LabeledCheckbox
+                label={text.stopCatchup(catchups.map((each) => each.workflow).join(", "))}
+                checked={stops}
+                onChange={setStops}
+              />
             )}
           </>
         )}
@@ -126,9 +129,7 @@ export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps
     >
       <span>{text.offlineEffect}</span>
       {workflows.length > 1 && <ShortList lines={workflows} />}
-      <Checkbox checked={deletes} onChange={(event) => setDeletes(event.target.checked)}>
-        {text.alsoDelete}
-      </Checkbox>
+      <LabeledCheckbox label={text.alsoDelete} checked={deletes} onChange={setDeletes} />
       <QueryResult query={plan}>
         {({ cut = [], deleted = 0 }) => (
           <>
@@ -141,9 +142,7 @@ export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps
                   title={text.needed}
                   description={<ShortList lines={cut.map((each) => text.needs(each.reader, each.upstream))} />}
                 />
-                <Checkbox checked={force} onChange={(event) => setForce(event.target.checked)}>
-                  {text.force}
-                </Checkbox>
+                <LabeledCheckbox label={text.force} checked={force} onChange={setForce} />
               </>
             )}
           </>

@@ -1,5 +1,4 @@
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 
 function some(names: string[]): string {
   return names.length === 1 ? `${names[0]}` : counted(names.length, "workflow");

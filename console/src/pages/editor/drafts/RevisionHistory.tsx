@@ -1,12 +1,12 @@
-import { Button, Drawer, Input, Select, Space } from "antd";
+import { Button, Drawer, Select, Space } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
-import { Diff } from "@/shared/ui/Diff";
-import { EmptyState } from "@/shared/ui/Page";
-import { LoadMore, QueryResult } from "@/shared/ui/QueryResult";
+import { QueryDiff } from "@/shared/ui/Diff";
+import { InlineInput } from "@/shared/ui/formFields";
+import { EmptyState, LoadMore, QueryResult } from "@/shared/ui/QueryResult";
 import { useAction } from "@/shared/useAction";
 import type { Draft, DraftState } from "./Draft";
 import { refreshDraftQueries, saveAll } from "./openDrafts";
@@ -47,7 +47,7 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
 
   const line = (each: Schema<"RevisionView">) => (
     <li key={each.number} aria-current={each === revision}>
-      <button type="button" onClick={() => setChosen(each.number)}>
+      <button type="button" className="text-button" onClick={() => setChosen(each.number)}>
         <strong>#{each.number}</strong> {each.message || <span className="muted">{text.kept}</span>}{" "}
         {each.hash === state.hash && <span className="tag good">{text.current}</span>}
         <span className="muted end">
@@ -61,12 +61,11 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
       <div className="stack">
         {state.mayEdit && (
           <Space.Compact>
-            <Input
-              aria-label={text.message}
-              placeholder={text.message}
+            <InlineInput
+              label={text.message}
               maxLength={500}
               value={message}
-              onChange={(event) => setMessage(event.target.value)}
+              onChange={setMessage}
               onPressEnter={() => message.trim() && act(commit, text.committed)}
             />
             <Button type="primary" disabled={!message.trim()} onClick={() => act(commit, text.committed)}>
@@ -76,7 +75,11 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
         )}
         <QueryResult query={query}>
           {(all) =>
-            all.length ? <ul className="editor-revisions">{all.map(line)}</ul> : <EmptyState>{text.none}</EmptyState>
+            all.length ? (
+              <ul className="editor-revisions plain-list">{all.map(line)}</ul>
+            ) : (
+              <EmptyState>{text.none}</EmptyState>
+            )
           }
         </QueryResult>
         <LoadMore query={query} />
@@ -110,9 +113,5 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
 
 function Comparison(fields: { space: string; path: string; old: number; new?: number }) {
   const text = useText();
-  return (
-    <QueryResult query={useGet("/draft/revisions/diff", fields)}>
-      {({ diff }) => <Diff label={text.diff} diff={diff} />}
-    </QueryResult>
-  );
+  return <QueryDiff label={text.diff} query={useGet("/draft/revisions/diff", fields)} />;
 }

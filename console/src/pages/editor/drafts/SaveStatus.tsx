@@ -67,7 +67,7 @@ export function UnsavedDrafts({ space }: { space: string }) {
   const text = useText();
   const drafts = useUnsavedDrafts().filter(({ place }) => place.space === space);
   return (
-    <div className="editor-stranded">
+    <div className="editor-unsaved">
       {drafts.map((draft) => (
         <section key={draft.place.path} className="panel stack" aria-label={text.stranded(draft.place.path)}>
           <h2 className="lines">{text.stranded(draft.place.path)}</h2>

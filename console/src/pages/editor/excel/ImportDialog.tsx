@@ -103,7 +103,7 @@ function FileChoice({ name, onChoose }: { name?: string; onChoose: (file: File) 
   }
 
   return (
-    <div className="excel-drop" data-over={isOver} onDragOver={drag} onDragLeave={drag} onDrop={drag}>
+    <div className="excel-drop row" data-over={isOver} onDragOver={drag} onDragLeave={drag} onDrop={drag}>
       <Button icon={<FileExcelOutlined aria-hidden />} onClick={() => input.current?.click()}>
         {name ? text.another : text.choose}
       </Button>

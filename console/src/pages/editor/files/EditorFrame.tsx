@@ -96,11 +96,11 @@ export function EditorFrame({ draft, state, views, statusTags, actions, onProble
       {problems.length > 0 && (
         <section className="editor-problems" aria-label={text.problems(problems.length)}>
           <span className="tag bad">{text.problems(problems.length)}</span>
-          <ul tabIndex={0}>
+          <ul className="plain-list" tabIndex={0}>
             {problems.map((problem, index) => (
               <li key={index}>
                 {problem.file === path ? (
-                  <button type="button" onClick={() => onProblem?.(problem)}>
+                  <button type="button" className="text-button" onClick={() => onProblem?.(problem)}>
                     {problem.keys?.join(" › ") || `${problem.file}:${problem.line}`}
                   </button>
                 ) : (

@@ -4,8 +4,8 @@ import { DateFilter } from "@/shared/dates/DateFilter";
 import { defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
 import { Code } from "@/shared/ui/Code";
-import { EmptyState, Panel } from "@/shared/ui/Page";
-import { QueryResult } from "@/shared/ui/QueryResult";
+import { Panel } from "@/shared/ui/Page";
+import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { useProject } from "../project";
 import { TextEditor } from "./TextEditor";
 
@@ -44,7 +44,7 @@ export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & Compon
               task || stream ? (
                 <div className="stack">
                   <span className="muted">{stream ?? `${workflow} · ${task} · ${text.slot} ${shortTime(slot)}`}</span>
-                  {problem && <span className="editor-flaw lines">{problem}</span>}
+                  {problem && <span className="editor-error lines">{problem}</span>}
                   {rendered && <Code label={text.preview} text={rendered} grammar={editor.grammar} maxHeight="40vh" />}
                   <h3>{text.names}</h3>
                   <dl className="editor-names mono">

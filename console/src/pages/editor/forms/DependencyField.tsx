@@ -1,5 +1,6 @@
-import { AutoComplete, Checkbox, Select } from "antd";
+import { AutoComplete, Select } from "antd";
 import { defineText } from "@/shared/i18n/text";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { asMap, child, textOf, withChild, type Value } from "../document";
 import { DependencyPreview } from "../schedule/previews";
 import { UpstreamSelect, useUpstreams } from "./inputs";
@@ -64,18 +65,17 @@ export function DependencyField({ label, value, onChange }: ControlProps) {
       />
     ),
     once: (
-      <Checkbox
+      <LabeledCheckbox
+        label={text.once}
         aria-label={`${label}: ${labelOf("once")}`}
         disabled={disabled}
         checked={once}
-        onChange={({ target }) => set("once", target.checked ? "true" : undefined)}
-      >
-        {text.once}
-      </Checkbox>
+        onChange={(on) => set("once", on ? "true" : undefined)}
+      />
     ),
   };
   return (
-    <div className="editor-nested">
+    <div className="editor-nested column">
       {Object.entries(controls).map(([key, control]) => (
         <div key={key} className="editor-field">
           <span className="editor-caption">{labelOf(key)}</span>

@@ -25,7 +25,7 @@ export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label
   }
 
   return (
-    <div className="editor-rows">
+    <div className="editor-rows column">
       {[...edges].map(([source, edge]) => (
         <RemovableRow key={source} label={`${label} ${source}`} isPair onRemove={() => set(source)}>
           <span className="lines">{source}</span>

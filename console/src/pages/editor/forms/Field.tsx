@@ -1,9 +1,10 @@
 /** Forms that are made from the shapes of the server's models. What is written short stays short where it can. */
 
 import { CloseOutlined, PlusOutlined, QuestionCircleOutlined } from "@ant-design/icons";
-import { Button, Checkbox, Radio, Tooltip } from "antd";
+import { Button, Radio, Tooltip } from "antd";
 import { useState, type ReactNode } from "react";
 import { SmallIconButton } from "@/shared/ui/buttons";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { asBoolean, asList, asMap, child, errorsUnder, isMap, keyed, withChild, withKey } from "../document";
 import type { FieldError, Value, YamlMap, YamlValue } from "../document";
 import { DependencyField } from "./DependencyField";
@@ -125,7 +126,7 @@ function Caption({ title, help, required }: { title: string; help?: string; requ
 
 export function FieldErrors({ errors }: { errors: FieldError[] }) {
   return errors.map(({ message }, index) => (
-    <div key={index} className="editor-flaw" role="alert">
+    <div key={index} className="editor-error" role="alert">
       {message}
     </div>
   ));
@@ -178,18 +179,17 @@ function RecordControl({ name, label, shape, value, errors, holderKey, onChange 
   return (
     <>
       {isSwitch && (
-        <Checkbox
+        <LabeledCheckbox
+          label={text.on}
           aria-label={label}
           {...{ disabled }}
           checked={isOn}
-          onChange={({ target }) => onChange(target.checked ? "true" : undefined)}
-        >
-          {text.on}
-        </Checkbox>
+          onChange={(on) => onChange(on ? "true" : undefined)}
+        />
       )}
       <FieldErrors errors={errors.filter((error) => !isPlaced(error))} />
       {isOn && (
-        <div className="editor-nested">
+        <div className="editor-nested column">
           <Fields
             shapes={fields}
             value={whole}
@@ -256,7 +256,7 @@ function List(props: ControlProps) {
 
   const isPlaced = ({ keys }: FieldError) => isLone || (typeof keys[0] === "number" && keys[0] < rows.length);
   return (
-    <div className="editor-rows">
+    <div className="editor-rows column">
       {rows.map((item, index) => (
         <RemovableRow key={index} label={`${label} ${index + 1}`} onRemove={() => write(rows.toSpliced(index, 1))}>
           <Control
@@ -311,7 +311,7 @@ function Mapping(props: ControlProps) {
   const isTaken = (key: string) => Object.hasOwn(rows, key);
   const isLarge = of.kind === "record" || of.kind === "list";
   return (
-    <div className="editor-rows">
+    <div className="editor-rows column">
       {Object.entries(rows).map(([key, item]) => (
         <RemovableRow
           key={idOf(key)}

@@ -49,7 +49,7 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
   }
 
   return (
-    <div className="editor-rows">
+    <div className="editor-rows column">
       {[...new Set([...(sources ?? []), ...Object.keys(mapping)])].map((source) => (
         <div key={source} className="editor-mapped">
           <span className="mono lines">{source}</span>
@@ -71,12 +71,12 @@ export function MappingField({ label, value, holder, holderKey, onChange }: Cont
       {columns.data?.map(
         (each, index) =>
           each.status === "rejected" && (
-            <div key={index} className="editor-flaw lines">
+            <div key={index} className="editor-error lines">
               {index ? text.target : text.source}: {(each.reason as Error).message}
             </div>
           ),
       )}
-      {columns.error && <div className="editor-flaw">{columns.error.message}</div>}
+      {columns.error && <div className="editor-error">{columns.error.message}</div>}
       {!scope.disabled && (
         <div className="toolbar">
           <NameInput

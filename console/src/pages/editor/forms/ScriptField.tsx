@@ -61,7 +61,7 @@ export function ScriptField({ name, label, value, onChange }: ControlProps) {
   }
 
   return (
-    <div className="editor-rows">
+    <div className="editor-rows column">
       <div className="toolbar">
         <Radio.Group
           aria-label={text.where(label)}

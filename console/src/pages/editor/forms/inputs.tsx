@@ -147,7 +147,7 @@ export function NameInput({ label, name, placeholder, isTaken, onName }: NameInp
         onBlur={finish}
         onPressEnter={(event) => !event.nativeEvent.isComposing && finish()}
       />
-      {clashes && <div className="editor-flaw">{text.taken}</div>}
+      {clashes && <div className="editor-error">{text.taken}</div>}
     </div>
   );
 }

@@ -1,10 +1,11 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Checkbox, Modal } from "antd";
+import { Alert, App, Modal } from "antd";
 import { useState } from "react";
 import { get, post, type Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { DialogFooter } from "@/shared/ui/buttons";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { fieldErrorsOf, type YamlMap } from "../document";
 import { FormScope } from "../forms/scope";
@@ -81,7 +82,7 @@ function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & 
   return (
     <div className="stack">
       <div className="editor-halves">
-        <div className="editor-form">
+        <div className="editor-form column">
           <FormScope value={{ path: "", document: value, disabled: false }}>
             <ScheduleForm
               value={value}
@@ -99,9 +100,7 @@ function RescheduleForm({ space, workflow, online, onClose }: RescheduleProps & 
       {isValid &&
         dryRun.data?.warnings?.map((warning) => <Alert key={warning} type="warning" showIcon title={warning} />)}
       {(stops || !!dryRun.data?.running_catchups?.length) && (
-        <Checkbox checked={stops} onChange={({ target }) => setStops(target.checked)}>
-          {text.stop}
-        </Checkbox>
+        <LabeledCheckbox label={text.stop} checked={stops} onChange={setStops} />
       )}
       <DialogFooter
         verb={text.online}

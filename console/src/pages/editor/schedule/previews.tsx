@@ -2,8 +2,7 @@
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { post, type Schema } from "@/api/client";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { shortTime } from "@/shared/times";
 import type { YamlMap } from "../document";
 import { useScope } from "../forms/scope";
@@ -84,7 +83,7 @@ export function DependencyPreview(dependency: { workflow: string; offset?: strin
   // What is wrong with it is among the draft's problems.
   if (!data?.slot) return null;
   const slot = minute(data.slot.slot);
-  if (!data.is_triggered) return <span className="editor-flaw">{text.untriggered(slot)}</span>;
+  if (!data.is_triggered) return <span className="editor-error">{text.untriggered(slot)}</span>;
   const gap = data.count > data.needs.length ? data.needs.length / 2 : -1;
   return (
     <div className="editor-needs">

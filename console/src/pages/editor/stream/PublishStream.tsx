@@ -1,10 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Alert, App, Checkbox, Modal } from "antd";
+import { Alert, App, Modal } from "antd";
 import { useState } from "react";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { Diff } from "@/shared/ui/Diff";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { saveAll } from "../drafts/openDrafts";
 
@@ -55,9 +56,7 @@ export function PublishStream({ place, onClose }: { place: { space: string; path
         </QueryResult>
         {publishing.error && <ErrorAlert error={publishing.error} />}
         <div className="toolbar">
-          <Checkbox checked={online} onChange={({ target }) => setOnline(target.checked)}>
-            {text.online}
-          </Checkbox>
+          <LabeledCheckbox label={text.online} checked={online} onChange={setOnline} />
           <span className="muted">{text.kept}</span>
         </div>
       </div>

@@ -10,14 +10,16 @@ import {
   FunctionOutlined,
   ThunderboltOutlined,
 } from "@ant-design/icons";
-import { Button, Dropdown, Input, Select, Space, Tree } from "antd";
+import { Button, Dropdown, Select, Space, Tree } from "antd";
 import { useEffect, useMemo, useRef, useState, type DragEvent } from "react";
 import { useNavigate } from "react-router";
 import { useGet } from "@/api/queries";
+import { useResize } from "@/shared/hooks";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useSpaces } from "@/shared/session";
 import { SmallIconButton } from "@/shared/ui/buttons";
+import { InlineInput } from "@/shared/ui/formFields";
 import { useAction } from "@/shared/useAction";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { YamlMap } from "../document";
@@ -61,7 +63,10 @@ export function ResourceTree({ open }: { open: string | null }) {
   const [importing, setImporting] = useState<{ folder?: string }>();
   const [over, setOver] = useState<string>();
   const [picker, destination] = [useRef<HTMLInputElement>(null), useRef("")];
-  const [frame, height] = useHeight();
+  // The tree draws only the rows in view, so it needs to know its height.
+  const frame = useRef<HTMLDivElement>(null);
+  const [height, setHeight] = useState(600);
+  useResize(frame, (size) => setHeight(size.height));
   const fileActions = useFileActions(open);
   const menus = useMenus({
     fileActions,
@@ -138,7 +143,7 @@ export function ResourceTree({ open }: { open: string | null }) {
 
   const selected = urlParams.get("mode") === "script" ? `${open}\n${urlParams.get("task")}` : open;
   return (
-    <nav className="editor-tree" aria-label={text.files}>
+    <nav className="editor-tree column" aria-label={text.files}>
       <Space.Compact>
         <Select
           aria-label={text.space}
@@ -163,12 +168,7 @@ export function ResourceTree({ open }: { open: string | null }) {
           </Button>
         )}
       </div>
-      <Input
-        aria-label={text.find}
-        placeholder={text.find}
-        allowClear
-        onChange={({ target }) => setSearch(target.value)}
-      />
+      <InlineInput label={text.find} allowClear onChange={setSearch} />
       <div ref={frame} className="editor-entries">
         <Tree<TreeNode>
           aria-label={text.files}
@@ -197,16 +197,4 @@ export function ResourceTree({ open }: { open: string | null }) {
       {importing && <ImportDialog {...importing} space={space} onClose={() => setImporting(undefined)} />}
     </nav>
   );
-}
-
-/** The tree draws only the rows in view, and has to be told how high that is. */
-function useHeight() {
-  const frame = useRef<HTMLDivElement>(null);
-  const [height, setHeight] = useState(600);
-  useEffect(() => {
-    const observer = new ResizeObserver(([entry]) => entry && setHeight(entry.contentRect.height));
-    observer.observe(frame.current as HTMLDivElement);
-    return () => observer.disconnect();
-  }, []);
-  return [frame, height] as const;
 }

@@ -3,8 +3,7 @@
 import { useNavigate } from "react-router";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { useAction } from "@/shared/useAction";
 import { ShortList } from "@/shared/workflows/confirmations";

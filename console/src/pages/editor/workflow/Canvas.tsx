@@ -37,7 +37,7 @@ const useText = defineText({
 export function Canvas({ editor }: { editor: WorkflowEditorState }) {
   const [text, { shapes }] = [useText(), useProject()];
   return (
-    <div className="editor-canvas">
+    <div className="editor-canvas column">
       {editor.mayEdit && (
         <div className="editor-palette" role="group" aria-label={text.palette}>
           {Object.keys(shapes.types).map((type) => (

@@ -102,7 +102,7 @@ function WorkflowSettings({ editor, tab, onTab }: Omit<SidePanelProps, "onExpand
       </Badge>
     ),
     children: (
-      <div className="editor-form">
+      <div className="editor-form column">
         {key === "schedule" ? (
           <>
             <ScheduleForm {...form} keys={TABS.schedule.slice(1)} />
@@ -161,7 +161,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
   const hasField = ({ keys: [key = ""] }: FieldError) =>
     Object.hasOwn(shapes.task, key) || inputs.includes(String(key));
   return (
-    <div className="editor-form">
+    <div className="editor-form column">
       <Head title={name} onClose={() => editor.select([])} />
       <FieldErrors errors={errors.filter((error) => !hasField(error))} />
       <FieldRow title={text.name}>
@@ -185,7 +185,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
       <Fields key={type} {...form} shapes={own} only={inputs} />
       <Fields {...form} shapes={shapes.task} only={["connection"]} />
       {Object.entries(sections).map(([section, only]) => (
-        <section key={section} className="editor-form">
+        <section key={section} className="editor-form column">
           <h3>{text[section as keyof typeof sections]}</h3>
           <Fields {...form} shapes={shapes.task} only={only} />
         </section>
@@ -203,7 +203,7 @@ function EdgeSettings({
 }) {
   const [text, conditions] = [useText(), useConditionLabels()];
   return (
-    <div className="editor-form">
+    <div className="editor-form column">
       <Head title={`${link.source} → ${link.target}`} onClose={() => editor.selectLink(undefined)} />
       <Radio.Group
         vertical

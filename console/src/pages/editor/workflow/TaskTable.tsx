@@ -2,7 +2,7 @@ import { Input } from "antd";
 import { useEffect, useEffectEvent, useState } from "react";
 import { defineText } from "@/shared/i18n/text";
 import { LinkButton } from "@/shared/ui/buttons";
-import { EmptyState } from "@/shared/ui/Page";
+import { EmptyState } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
 import { child, errorsUnder, textOf, withChild, type Value, type YamlValue } from "../document";
 import { EdgesField } from "../forms/EdgesField";

@@ -1,16 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
-import { Alert, Checkbox, Input, Modal } from "antd";
+import { Alert, Input, Modal } from "antd";
 import { useState } from "react";
 import { Link } from "react-router";
 import { post } from "@/api/client";
 import { refresh, useGet } from "@/api/queries";
 import { DateInput, useDateError } from "@/shared/dates/DateInput";
 import { parseDate } from "@/shared/dates/parse";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag } from "@/shared/states";
 import { DialogFooter } from "@/shared/ui/buttons";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import { asMap, child, textOf } from "../document";
 import { refreshDraftQueries, saveAll } from "../drafts/openDrafts";
@@ -54,7 +54,7 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
   });
   return (
     <Modal open title={text.title} onCancel={onClose} footer={null} width={560}>
-      <div className="stack editor-form">
+      <div className="stack editor-form column">
         <Alert type="info" showIcon title={text.real} />
         <FieldRow title={text.bizdate}>
           <DateInput
@@ -82,9 +82,7 @@ export function TestDialog({ editor, onClose }: { editor: WorkflowEditorState; o
           </FieldRow>
         ))}
         {editor.selected.size > 0 && (
-          <Checkbox checked={isPartial} onChange={({ target }) => setPartial(target.checked)}>
-            {text.only(editor.selected.size)}
-          </Checkbox>
+          <LabeledCheckbox label={text.only(editor.selected.size)} checked={isPartial} onChange={setPartial} />
         )}
         {testing.error && <ErrorAlert error={testing.error} />}
         <DialogFooter

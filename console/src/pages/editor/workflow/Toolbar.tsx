@@ -8,9 +8,9 @@ import {
 } from "@ant-design/icons";
 import { Button, Dropdown, Input, Popover, Select, Space } from "antd";
 import { useState, type ReactNode } from "react";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { IconButton } from "@/shared/ui/buttons";
+import { InlineInput } from "@/shared/ui/formFields";
 import { useProject } from "../project";
 import { tasksOf } from "./tasks";
 import { TaskType } from "./types";
@@ -74,14 +74,7 @@ export function Toolbar({ editor, isTable, search, onSearch }: ToolbarProps) {
         </Space.Compact>
       )}
       {isTable ? (
-        <Input
-          aria-label={text.find}
-          placeholder={text.find}
-          allowClear
-          style={{ width: 180 }}
-          value={search}
-          onChange={({ target }) => onSearch(target.value)}
-        />
+        <InlineInput label={text.find} allowClear style={{ width: 180 }} value={search} onChange={onSearch} />
       ) : (
         <Select<string | null>
           aria-label={text.find}

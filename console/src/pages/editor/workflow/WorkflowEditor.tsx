@@ -101,7 +101,7 @@ function Tasks({ editor, isTable }: { editor: WorkflowEditorState; isTable: bool
   const [search, setSearch] = useState("");
   useShortcuts(editor, isTable ? search : "");
   return (
-    <div className="editor-tasks">
+    <div className="editor-tasks column">
       <Toolbar {...{ editor, isTable, search }} onSearch={setSearch} />
       {isTable ? <TaskTable {...{ editor, search }} /> : <Canvas editor={editor} />}
     </div>

@@ -20,13 +20,13 @@ const Task = memo(function Task({ data: { name, type, problems, isOff } }: NodeP
   const text = useText();
   const isLinking = useConnection((connection) => connection.inProgress);
   return (
-    <div className={`graph-node ${problems ? "bad" : "plain"}${isLinking ? " linking" : ""}`}>
+    <div className={`graph-node column ${problems ? "bad" : "plain"}${isLinking ? " linking" : ""}`}>
       <Handle type="target" position={Position.Left} isConnectableStart={false} />
-      <span className="graph-title" title={name}>
+      <span className="graph-title ellipsis" title={name}>
         {name}
       </span>
-      <span className="graph-facts">
-        <span className="graph-subtitle">
+      <span className="graph-facts ellipsis">
+        <span className="graph-subtitle ellipsis">
           <TaskType type={type} />
         </span>
         {isOff && <span className="graph-state cold">{text.off}</span>}
@@ -59,7 +59,7 @@ export function Groups(props: { tasks: YamlMap; places: Map<string, Point>; onSe
         };
         return (
           <div key={group} className="editor-group" style={{ left, top, ...size }}>
-            <button type="button" className="nopan" onClick={() => props.onSelect(names)}>
+            <button type="button" className="nopan text-button" onClick={() => props.onSelect(names)}>
               {group}
             </button>
           </div>

@@ -65,7 +65,7 @@ export function LogLines({ log, state, pattern, match, onMove }: Props) {
   return (
     <div
       ref={box}
-      className="log-lines"
+      className="log-lines inset"
       role="log"
       aria-live="off"
       aria-label={text.log}
@@ -93,7 +93,7 @@ const Row = memo(function Row({ start, end, text, pattern, isMatch }: Line & { p
   const marked = (part: string) =>
     pattern ? part.split(pattern).map((each, place) => (place % 2 ? <mark key={place}>{each}</mark> : each)) : part;
   return (
-    <div className={ERROR_LINE.test(text) ? "alarming" : undefined} aria-current={isMatch || undefined}>
+    <div className={ERROR_LINE.test(text) ? "error-line" : undefined} aria-current={isMatch || undefined}>
       {piecesOf(text).map(({ text: part, tone, isBold }, place) => (
         <span key={place} className={`${tone}${isBold ? " bold" : ""}` || undefined}>
           {marked(part)}

@@ -6,12 +6,12 @@ import {
   VerticalAlignBottomOutlined,
   VerticalAlignTopOutlined,
 } from "@ant-design/icons";
-import { Input, Slider, Space } from "antd";
+import { Slider, Space } from "antd";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { apiUrl } from "@/api/client";
 import { IconButton } from "@/shared/ui/buttons";
-import { EmptyState } from "@/shared/ui/Page";
-import { ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
+import { InlineInput } from "@/shared/ui/formFields";
+import { EmptyState, ErrorAlert, QueryResult } from "@/shared/ui/QueryResult";
 import type { Attempt } from "../tasks";
 import { LogLines } from "./LogLines";
 import { LogWindow, reachesEnd } from "./LogWindow";
@@ -60,15 +60,14 @@ export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
     <div className="filling">
       <div className="toolbar">
         <Space.Compact size="small">
-          <Input
+          <InlineInput
+            label={text.search}
             size="small"
             className="log-search"
-            aria-label={text.search}
-            placeholder={text.search}
             prefix={<SearchOutlined aria-hidden />}
             maxLength={500}
             value={wanted.text}
-            onChange={(event) => search.want({ text: event.target.value })}
+            onChange={(typed) => search.want({ text: typed })}
             onPressEnter={(event) => event.nativeEvent.isComposing || void search.find(event.shiftKey)}
           />
           <IconButton

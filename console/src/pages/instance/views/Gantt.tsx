@@ -3,7 +3,7 @@ import { Select } from "antd";
 import { useRef } from "react";
 import { TONE_COLOURS, TONES, useStateLabels, type State } from "@/shared/states";
 import { duration, elapsed, shortTime } from "@/shared/times";
-import { EmptyState } from "@/shared/ui/Page";
+import { EmptyState } from "@/shared/ui/QueryResult";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { resultOf, type Task, type ViewProps } from "../tasks";
 import { useText } from "../text";

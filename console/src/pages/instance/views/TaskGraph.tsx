@@ -1,9 +1,10 @@
 import { SearchOutlined } from "@ant-design/icons";
-import { Checkbox, Select } from "antd";
+import { Select } from "antd";
 import { useNavigate } from "react-router";
 import { Graph } from "@/shared/graph/Graph";
 import { links } from "@/shared/links";
 import { StateTag, useStateLabels } from "@/shared/states";
+import { LabeledCheckbox } from "@/shared/ui/formFields";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { ViewProps } from "../tasks";
 import { useText } from "../text";
@@ -68,9 +69,7 @@ export function TaskGraph({ overview, tasks, selected, onSelect, located, onLoca
           notFoundContent={text.noMatch}
         />
         {tasks.some((task) => task.group) && (
-          <Checkbox checked={folds} onChange={(event) => change({ fold: event.target.checked, open: null })}>
-            {text.fold}
-          </Checkbox>
+          <LabeledCheckbox label={text.fold} checked={folds} onChange={(on) => change({ fold: on, open: null })} />
         )}
         <span className="muted end">{text.tasks(tasks.length)}</span>
       </div>

@@ -1,10 +1,11 @@
 import { AimOutlined, SearchOutlined } from "@ant-design/icons";
-import { Input, Select, type TableColumnsType } from "antd";
+import { Select, type TableColumnsType } from "antd";
 import { useState } from "react";
 import { StateTag, useStateLabels } from "@/shared/states";
 import { duration, shortTime } from "@/shared/times";
 import { SmallIconButton } from "@/shared/ui/buttons";
-import { EmptyState } from "@/shared/ui/Page";
+import { InlineInput } from "@/shared/ui/formFields";
+import { EmptyState } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { secondsOf, STATES_BY_URGENCY, type Task, type ViewProps } from "../tasks";
@@ -12,7 +13,7 @@ import { useText } from "../text";
 
 export function TaskName({ name, onClick }: { name: string; onClick: () => void }) {
   return (
-    <button type="button" className="task-name" title={name} onClick={onClick}>
+    <button type="button" className="task-name text-button ellipsis" title={name} onClick={onClick}>
       {name}
     </button>
   );
@@ -67,13 +68,12 @@ export function TaskList({ tasks, selected, onSelect, onLocate }: ViewProps & { 
   return (
     <div className="filling">
       <div className="toolbar">
-        <Input
+        <InlineInput
+          label={text.find}
           className="finder"
-          aria-label={text.find}
-          placeholder={text.find}
           prefix={<SearchOutlined aria-hidden />}
           value={search}
-          onChange={({ target }) => (setSearch(target.value), change({ search: target.value }))}
+          onChange={(typed) => (setSearch(typed), change({ search: typed }))}
         />
         <Select
           aria-label={text.state}

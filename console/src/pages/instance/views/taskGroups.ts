@@ -1,8 +1,8 @@
 /** An instance's graph, in which the tasks of a group may stand together as one node. */
 
-import type { GraphEdge, GraphNode } from "@/shared/graph/Graph";
+import type { GraphEdge, GraphNode } from "@/shared/graph/types";
 import { duration } from "@/shared/times";
-import { STATES_BY_URGENCY, secondsOf, type Task } from "../tasks";
+import { secondsOf, STATES_BY_URGENCY, type Task } from "../tasks";
 
 /** No task's name has a colon. */
 export const GROUP = "group:";

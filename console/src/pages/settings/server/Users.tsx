@@ -1,5 +1,5 @@
 import { DownOutlined } from "@ant-design/icons";
-import { Dropdown, Input, Modal } from "antd";
+import { Dropdown, Modal } from "antd";
 import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
@@ -7,7 +7,7 @@ import { defineText, useCommonText } from "@/shared/i18n/text";
 import { useCurrentUser } from "@/shared/session";
 import { LinkButton } from "@/shared/ui/buttons";
 import { FormDialog } from "@/shared/ui/FormDialog";
-import { CheckboxField, NewPasswordField, TextField } from "@/shared/ui/formFields";
+import { CheckboxField, InlineInput, NewPasswordField, TextField } from "@/shared/ui/formFields";
 import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
@@ -124,13 +124,12 @@ export function Users() {
   return (
     <Panel>
       <div className="panel-head">
-        <Input
-          aria-label={text.search}
-          placeholder={text.search}
+        <InlineInput
+          label={text.search}
           value={search}
-          onChange={({ target }) => {
-            setSearch(target.value);
-            change({ search: target.value });
+          onChange={(typed) => {
+            setSearch(typed);
+            change({ search: typed });
           }}
           style={{ width: 240 }}
         />

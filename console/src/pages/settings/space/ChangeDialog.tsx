@@ -5,8 +5,7 @@ import { Alert, App, Button, Form, Modal } from "antd";
 import { useEffect, useEffectEvent, useId, useState, type ReactNode } from "react";
 import type { Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
-import { counted } from "@/shared/i18n/defineLabels";
-import { defineText } from "@/shared/i18n/text";
+import { counted, defineText } from "@/shared/i18n/text";
 import { useServerErrors, type FieldPatterns } from "@/shared/ui/FormDialog";
 import { ErrorAlert, Loading } from "@/shared/ui/QueryResult";
 import { Tag } from "../parts";
@@ -178,7 +177,7 @@ function Review({ effect, note }: { effect: Schema<"SettingResult">; note?: stri
     <>
       <div>
         <code className="muted">dawnline.yaml</code>
-        <div className="settings-box settings-diff mono">
+        <div className="settings-box inset settings-diff mono">
           {lines.map((line, index) => (
             <div key={index} className={{ "+": "good", "-": "bad" }[line.charAt(0)]}>
               {line.startsWith("@@") ? "…" : line}

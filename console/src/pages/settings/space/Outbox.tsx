@@ -76,7 +76,7 @@ function Message({ alert }: { alert: Schema<"AlertView"> }) {
     <>
       <details>
         <summary className="settings-wrap">{alert.title}</summary>
-        <pre className="settings-box">{alert.text}</pre>
+        <pre className="settings-box inset">{alert.text}</pre>
         {route?.startsWith("/") && <Link to={route}>{text.open}</Link>}
       </details>
       {alert.state !== "sent" && alert.error && (
