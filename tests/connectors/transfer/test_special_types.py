@@ -79,6 +79,7 @@ def test_infinity_crosses_files(site, name):
 
 
 @pytest.mark.parametrize("target", [table("mysql"), {"file": "a.parquet"}])
+@pytest.mark.needs("mysql")
 def test_infinity_is_dirty_where_no_date_stands_for_it(site, target):
     assert '"-infinity", which the target has no date for' in site.refusal({"query": ENDLESS}, target)
 

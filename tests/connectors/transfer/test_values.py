@@ -201,6 +201,7 @@ def test_text_that_is_no_json_is_dirty_unless_its_source_says_that_it_is_a_strin
         max_size=4,
     )
 )
+@pytest.mark.needs("postgres")
 def test_postgresql_gets_what_it_would_read_from_the_text_itself(site, rows):
     columns = "n int, a numeric, b smallint, c float8, d boolean, e date, f timestamp, g text"
     site.sql("postgres", f"CREATE TABLE IF NOT EXISTS t ({columns})")

@@ -2,8 +2,7 @@
 
 import { App } from "antd";
 import { post, type Schema } from "@/api/client";
-import { counted } from "../i18n/defineLabels";
-import { defineText } from "../i18n/text";
+import { counted, defineText } from "../i18n/text";
 import { ConfirmError } from "../plans/ConfirmError";
 import { AddedValues, GivenValues } from "../plans/GivenValues";
 import { PlanNotes } from "../plans/PlanNotes";
