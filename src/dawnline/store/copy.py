@@ -8,6 +8,7 @@ from sqlalchemy import Connection, LargeBinary, Table, func, select, text
 
 from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.states import Freeze, ItemState, TaskState
+from dawnline.messages import Message
 from dawnline.store.database import is_postgresql
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Cursor, Statement
@@ -44,9 +45,8 @@ def disown(connection: Connection) -> None:
     connection.execute(t.session.delete())  # Some have been ended since.
     # What was waiting to be told at the backup has most likely been told since.
     unsent = t.alert.update().where(t.alert.c.state == "pending")
-    connection.execute(
-        unsent.values(state="given_up", ended=time.time(), error="it was waiting when a backup was taken")
-    )
+    error = Message("alerts.pending_at_backup")
+    connection.execute(unsent.values(state="given_up", ended=time.time(), error=error, error_code=error.code))
     newest = select(func.coalesce(func.max(t.event.c.sequence), 0)).scalar_subquery()
     connection.execute(t.alert_cursor.update().values(sequence=newest, gathered="{}"))
     # Nobody knows whether they went on to run, so recovery is to find them lost.

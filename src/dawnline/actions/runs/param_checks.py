@@ -10,6 +10,7 @@ from dawnline.core.rules.tasks.run_params import next_values
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.errors import InputError
+from dawnline.messages import join
 from dawnline.model.definitions.param_keys import parse_address
 from dawnline.model.params.values import check_given, check_given_values
 from dawnline.store.queries import reads
@@ -52,7 +53,7 @@ def planned_values(
                 checked.add(signature)
                 check_given({"/".join(version.name): version.spec}, values, pick.slot, shared=shared)
         except InputError as error:
-            raise InputError(f"{describe_instance(version, pick.slot)}: {error}") from None
+            raise InputError(join(": ", [describe_instance(version, pick.slot), error])) from None
         dropped = _dropped(instance, pick, values) if instance else []
         if values or dropped:
             found[pick.key] = InstanceValues(params=values or None, dropped_params=dropped or None)

@@ -19,9 +19,7 @@ def select_amendments(context: ReadContext, selection: Selection, request: Exist
     downstream = isinstance(request, RerunRequest) and request.downstream
     chosen = context.chosen_tasks(request)
     if downstream and not (request.tasks or any(chosen.values())):
-        raise InputError(
-            "--downstream adds the tasks that follow a --task; for other workflows, use `dawnline backfill`"
-        )
+        raise InputError(Message("plans.downstream_needs_task"))
     for named in context.matching(request):
         tasks = chosen.get(named.key) or request.tasks
         amendment = RerunSelector(isinstance(request, ResumeRequest), tasks, downstream, request.latest)
@@ -64,7 +62,7 @@ def select_marks(context: ReadContext, selection: Selection, request: MarkReques
             context, {each.version for each in selection}, reads.spaces(context.connection), request.outputs
         )
     if selection and (unknown := request.outputs.keys() - declared):
-        raise InputError(f'no task that is marked has the output "{min(unknown)}"')
+        raise InputError(Message("plans.unknown_output", output=min(unknown)))
 
 
 def _pick_mark(named: NamedInstance, instance: Instance | None, tasks: list[str]) -> SelectedSlot:
@@ -86,6 +84,4 @@ def _check_outputs(instance: Instance, marked: set[str], request: MarkRequest) -
             is_known = output in request.outputs or output in spec.tasks[source].measures
             has_kept = instance.tasks[source].succeeded
             if source in marked and not (is_known or has_kept or (default and default.value is not None)):
-                raise InputError(
-                    f'task "{name}" gets the output "{output}" of "{source}"; give it with --output {output}=VALUE'
-                )
+                raise InputError(Message("plans.output_required", task=name, output=output, source=source))

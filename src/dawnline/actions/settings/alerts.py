@@ -8,7 +8,7 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id
-from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
+from dawnline.actions.common.responses import Localized, Page, Time, View, optional_time, time_in
 from dawnline.engine.alerts.delivery.dispatcher import try_once
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.rules import RuleFinder, address_of, by_channel
@@ -19,6 +19,7 @@ from dawnline.model.definitions.alert_rule import AlertKind, AlertRule
 from dawnline.model.fields import Name
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
+from dawnline.store.schema.stored_messages import decode_message
 from dawnline.store.services import outbox
 
 _TRIED_AT_ONCE = 4
@@ -59,7 +60,7 @@ class AlertView(View):
     next_try: Time | None
     ended: Time | None
     """When it was sent or given up."""
-    error: str | None
+    error: Localized | None
     """Why the channel's last try failed. For a message that was sent, which recipients did not get it."""
 
 
@@ -67,7 +68,7 @@ class AlertTestResult(View):
     channel: str
     on: list[AlertKind]
     sent: bool
-    error: str | None
+    error: Localized | None
 
 
 def list_alerts(app: AppContext, query: AlertQuery) -> Page[AlertView]:
@@ -98,7 +99,7 @@ def _view(context: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
         tries=row.tries,
         next_try=optional_time(row.due if row.state == "pending" else None, zone),
         ended=optional_time(row.ended, zone),
-        error=row.error or None,
+        error=decode_message(row.error, row.error_code) or None,
     )
 
 

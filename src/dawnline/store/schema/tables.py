@@ -439,6 +439,7 @@ alert = Table(  # The outbox.
     _required("tries", Integer),
     Column("ended", Double),
     _required("error", Text),
+    Column("error_code", Text),  # See `stored_messages`.
     Index("ix_alert_space", "space", "id"),
     _partial_index("ix_alert_pending", "space", "channel", where=ALERT_PENDING),
 )

@@ -8,16 +8,17 @@ from sqlalchemy import ColumnElement, Connection, and_, func, or_, select, text,
 
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState, ItemState
+from dawnline.messages import Message
 from dawnline.store.lookups import SCHEDULED
 from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.schema import tables as t
+from dawnline.store.schema.stored_messages import encode_message
 
 State = Literal["pending", "sent", "given_up"]
 
 _m, _n = t.alert.c, t.alert_notice.c
 _PENDING = text(t.ALERT_PENDING)
 _AT_ONCE = 500
-_NEVER_TOLD = "the message that it follows was not delivered"
 
 
 class AlertChannel(NamedTuple):
@@ -180,9 +181,15 @@ def save_content(connection: Connection, alert: int, content: str) -> None:
     connection.execute(t.alert.update().where(_m.id == alert).values(content=content))
 
 
+def _error_columns(error: str) -> dict[str, str | None]:
+    return {"error": error, "error_code": encode_message(error)}
+
+
 def record_sent(connection: Connection, channel: AlertChannel, alerts: Collection[int], error: str, now: float) -> None:
     """`error` names the recipients that did not get them."""
-    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(state="sent", ended=now, error=error))
+    connection.execute(
+        t.alert.update().where(_m.id.in_(alerts)).values(state="sent", ended=now, **_error_columns(error))
+    )
     waiting = t.alert.update().where(_PENDING, _of(channel))
     connection.execute(waiting.where((_m.tries == 0) | _m.follows.in_(alerts)).values(due=now))
 
@@ -192,13 +199,13 @@ def failures(connection: Connection, channel: AlertChannel) -> int:
 
 
 def postpone(connection: Connection, alerts: Collection[int], error: str, due: float) -> None:
-    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, error=error))
+    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, **_error_columns(error)))
 
 
 def postpone_channel(connection: Connection, channel: AlertChannel, error: str, begun: float, due: float) -> None:
     """All that was waiting when a try began, so that a dead channel costs one try at a time."""
     waiting = t.alert.update().where(_PENDING, _of(channel), _m.created <= begun)
-    connection.execute(waiting.values(due=due, error=error))
+    connection.execute(waiting.values(due=due, **_error_columns(error)))
 
 
 def hold_until(connection: Connection, channel: AlertChannel, due: float) -> None:
@@ -208,8 +215,10 @@ def hold_until(connection: Connection, channel: AlertChannel, due: float) -> Non
 def give_up(connection: Connection, alerts: Collection[int], error: str, now: float) -> None:
     """Their recipients have not been told after all, so they may hear of the trouble again, and not of its end."""
     ending = t.alert.update().where(_PENDING).values(state="given_up", ended=now)
-    connection.execute(ending.where(_m.id.in_(alerts)).values(error=error))
-    connection.execute(ending.where(_m.follows.in_(alerts)).values(error=_NEVER_TOLD))
+    connection.execute(ending.where(_m.id.in_(alerts)).values(**_error_columns(error)))
+    connection.execute(
+        ending.where(_m.follows.in_(alerts)).values(**_error_columns(Message("alerts.incident_not_sent")))
+    )
     connection.execute(t.alert_notice.delete().where(_n.alert_id.in_(alerts)))
 
 

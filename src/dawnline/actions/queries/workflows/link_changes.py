@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.workflows import Version, WorkflowName
+from dawnline.messages import Message
 from dawnline.model.definitions.task import find_target
 from dawnline.store.scheduler import publishing
 
@@ -24,9 +25,8 @@ def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]
             workflow = context.catalog.by_id[version.workflow_id]
             old = workflow.version if workflow.online else context.history.version(workflow, numbers[workflow.id])
             for written, before, after in _relinked(context, old, version, coming):
-                yield (
-                    f'in {version.name.name}, "{written}" meant {before} until now, and means {after} in this version; '
-                    f"if it still needs {before}, write that name"
+                yield Message(
+                    "plans.link_changed", workflow=version.name.name, name=written, before=before, after=after
                 )
     by_name = {each.name: each for each in new}
     for reader in context.catalog.online_versions() if new else ():
@@ -38,10 +38,7 @@ def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]
             meant = (named.workflow_id, named.task_key(task) if task else None)
             if meant != link and _is_news(context, named, task):
                 kept = _shown(context, link, reader.name.space, coming)
-                yield (
-                    f'in {"/".join(reader.name)}, "{key.rstrip(":")}" means {kept} only until its next version, '
-                    f"as something else now has that name; if it still needs {kept}, write that name"
-                )
+                yield Message("plans.link_will_change", workflow="/".join(reader.name), name=key.rstrip(":"), kept=kept)
 
 
 def _is_news(context: ReadContext, version: Version, task: str) -> bool:
@@ -70,6 +67,6 @@ def _shown(context: ReadContext, link: _Link, space: str, coming: Mapping[int, V
     id_, key = link
     version = coming.get(id_) or context.catalog.by_id[id_].version
     if id_ not in coming and not context.caller.sees(version):
-        return "a hidden workflow"
+        return Message("plans.hidden_workflow")
     name = version.name.name if version.name.space == space else "/".join(version.name)
     return f"{name}:{version.task_names.get(key, key)}" if key else name

@@ -11,13 +11,14 @@ from sqlalchemy import Connection
 from dawnline.actions.access.rights import Role, highest
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.responses import NamedPage, Time, View, optional_time, time_in
+from dawnline.actions.common.responses import Localized, NamedPage, Time, View, optional_time, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, instance_view
 from dawnline.actions.queries.workflows.search import WorkflowFilter, WorkflowMatcher, WorkflowState, cycle, state_of
 from dawnline.core.rules.workflows.publish_warnings import calendar_warning
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import Hold, HoldCause
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import format_duration
 from dawnline.model.dates.schedules.frequency import Cycle
 from dawnline.model.definitions.space import Space
@@ -89,7 +90,7 @@ class WorkflowView(View):
     tasks: int = 0
     depends_on: list[str] = []
     held: list[HeldSlots] = []
-    warnings: list[str] = []
+    warnings: list[Localized] = []
     matches: list[WorkflowTask] = []
     """The first 20 of its tasks that the search, `type` or `frozen` has found."""
     latest_instance: InstanceView | None = None
@@ -219,7 +220,9 @@ def workflow_view(
     spec, zone = version.spec, version.timetable.zone
     fires = row.online and workflow.fires
     cut = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
-    warnings = [f"it does not wait for {each.version.name.name} while that is offline" for each in cut if row.online]
+    warnings: list[str] = [
+        Message("plans.upstream_offline", upstream=each.version.name.name) for each in cut if row.online
+    ]
     return WorkflowView(
         space=version.name.space,
         name=version.name.name,

@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from dawnline.engine.alerts.delivery.formatting import cut, one_line
+from dawnline.messages import Message
 from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.tls import client_context
 
@@ -25,13 +26,13 @@ def post(address: AlertAddress, text: str, timeout: float) -> str | None:
         reply = None
     code_key, text_key = ("code", "msg") if address.service == "feishu" else ("errcode", "errmsg")
     if not isinstance(reply, dict) or not isinstance(code := reply.get(code_key), int):
-        return f"the reply, with status {response.status_code}, is not one of {address.service}'s"
+        return Message("alerts.bad_reply", status=response.status_code, service=address.service)
     if code == 0:
-        return None if response.is_success else f"the service answered with status {response.status_code}"
+        return None if response.is_success else Message("alerts.bad_status", status=response.status_code)
     said = _URL.sub("…", str(reply.get(text_key, "")))
     for hidden in filter(None, (address.target, address.secret)):
         said = said.replace(hidden, "***")
-    return f"{address.service} refused it with code {code}: {cut(one_line(said), 200)}"
+    return Message("alerts.bot_refused", service=address.service, number=code, reason=cut(one_line(said), 200))
 
 
 def _request(address: AlertAddress, text: str, now: float) -> tuple[str, dict[str, str], dict[str, Any]]:

@@ -18,6 +18,7 @@ from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.outcomes import Answers, SendResult, has_reached_anyone
 from dawnline.engine.alerts.delivery.rate_limits import RateLimiter
 from dawnline.errors import InputError, UnavailableError
+from dawnline.messages import Message, from_json
 from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.services import outbox
@@ -29,7 +30,6 @@ log = logging.getLogger(__name__)
 TRY_SECONDS = 30
 PATIENCE_SECONDS = 86400
 _FIRST_DELAY, _LONGEST_DELAY = 2, 600
-_RULE_IS_GONE = "no online workflow or space has a rule for this address any more"
 
 
 class OutboxWriter(Protocol):
@@ -53,12 +53,13 @@ def try_once(
     try:
         done = subprocess.run(command, input=request, capture_output=True, text=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        return SendResult(f"the service did not answer within {seconds:g} seconds", answers)
+        return SendResult(Message("alerts.no_answer_within", seconds=seconds), answers)
     except OSError as error:
-        return SendResult(f"the process that sends it could not be started: {error.strerror}", answers)
+        return SendResult(Message("alerts.sender_not_started", error=error.strerror), answers)
     if done.returncode:  # Its traceback could quote the address.
-        return SendResult(f"the process that sends it ended with status {done.returncode}", answers)
-    return SendResult(*json.loads(done.stdout))
+        return SendResult(Message("alerts.sender_died", status=done.returncode), answers)
+    encoded_error, *rest = json.loads(done.stdout)
+    return SendResult(from_json(encoded_error), *rest)
 
 
 def retry_delay(failures: int) -> float:
@@ -101,7 +102,7 @@ class Dispatcher:
         begun = self._clock()
         if not (batch := _next_batch(self._write(partial(outbox.due_messages, channel=channel, now=begun)))):
             return False
-        address, outcome, is_burst = None, SendResult(_RULE_IS_GONE, is_final=True), False
+        address, outcome, is_burst = None, SendResult(Message("alerts.rule_gone"), is_final=True), False
         try:
             address = self._locate(channel)
         except InputError as refusal:

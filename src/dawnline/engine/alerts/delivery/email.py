@@ -10,6 +10,7 @@ from email.utils import formataddr, formatdate, make_msgid
 from typing import Any
 
 from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
+from dawnline.messages import Message
 
 _PERMANENT = 500
 _LOGIN_NEEDED = 530
@@ -21,7 +22,7 @@ def send(settings: Any, title: str, body: str, seconds: float, earlier: Answers)
     written = [*(address for _, address in settings.targets), *sorted(settings.cc), *sorted(settings.bcc)]
     recipients = {recipient_key(each): each for each in written}
     if not recipients:
-        return SendResult("the address names no recipient; add ?to=name@example.com")
+        return SendResult(Message("alerts.no_recipient"))
     codes = {key: earlier[key] for key in recipients if key in earlier}
     if waiting := [each for key, each in recipients.items() if key not in codes]:
         with _connected(settings, seconds) as server:
@@ -82,6 +83,10 @@ def _submit(server: smtplib.SMTP, sender: str, recipients: list[str], mail: byte
 
 def _error(codes: list[int]) -> str | None:
     if len(set(codes)) == 1:
-        return None if codes[0] == ACCEPTED else f"the mail server refused it with code {codes[0]}"
-    refused = (f"recipient {number} with code {code}" for number, code in enumerate(codes, 1) if code != ACCEPTED)
-    return f"of {len(codes)} recipients, the mail server refused {', '.join(refused)}"
+        return None if codes[0] == ACCEPTED else Message("alerts.mail_refused", number=codes[0])
+    refused = [
+        Message("alerts.mail_recipient", position=position, number=code)
+        for position, code in enumerate(codes, 1)
+        if code != ACCEPTED
+    ]
+    return Message("alerts.mail_partly_refused", count=len(codes), recipients=refused)

@@ -11,19 +11,20 @@ import sys
 from typing import Any
 
 from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
+from dawnline.messages import Message, join, to_json
 from dawnline.model.definitions.alert_addresses import AlertAddress
 
 _STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_CODE = re.compile(r"\(([45]\d\d), b?['\"]")
 _FAULTS = {
-    "refused": "the connection was refused",
-    "timed out": "the service did not answer in time",
-    "timeout": "the service did not answer in time",
-    "name or service": "the host's name is unknown",
-    "name resolution": "the host's name is unknown",
-    "certificate": "the host's certificate was not accepted",
-    "ssl": "TLS could not be agreed on",
-    "starttls": "the mail server does not offer TLS",
+    "refused": "refused",
+    "timed out": "timeout",
+    "timeout": "timeout",
+    "name or service": "host",
+    "name resolution": "host",
+    "certificate": "certificate",
+    "ssl": "tls",
+    "starttls": "no_tls",
 }
 
 
@@ -37,9 +38,7 @@ def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: 
     url = f"{address.target}&format=text&redirect=no&emojis=no&cto={seconds}&rto={seconds}"
     plugin: Any = apprise.Apprise.instantiate(url.replace("?&", "?"))
     if plugin is None:
-        return SendResult(
-            f"Apprise does not accept it as an address for {address.service}; see docs/alerts.md", earlier
-        )
+        return SendResult(Message("alerts.bad_address", service=address.service), earlier)
     if address.service == "email":
         from dawnline.engine.alerts.delivery import email
 
@@ -71,10 +70,10 @@ def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> 
         if recipient_key(channel) not in answers:
             plugin.channels = [channel]
             if error := _through_apprise(plugin, title, body):
-                errors.append(f"channel {number} of {len(channels)}: {error}")
+                errors.append(Message("alerts.slack_channel", position=number, count=len(channels), error=error))
             else:
                 answers[recipient_key(channel)] = ACCEPTED
-    return SendResult("; ".join(errors) or None, answers)
+    return SendResult(join("; ", errors) or None, answers)
 
 
 def _through_apprise(plugin: Any, title: str, body: str) -> str | None:
@@ -106,16 +105,18 @@ def _trust_the_systems_certificates() -> None:
 
 def _fault(said: str) -> str:
     if status := _STATUS.search(said):
-        return f"the service answered with status {status[1]}"
+        return Message("alerts.bad_status", status=status[1])
     if code := _SMTP_CODE.search(said):
-        return f"the mail server refused it with code {code[1]}"
-    return next((fault for sign, fault in _FAULTS.items() if sign in said.lower()), "the service did not take it")
+        return Message("alerts.mail_refused", number=code[1])
+    kind = next((fault for sign, fault in _FAULTS.items() if sign in said.lower()), "other")
+    return Message(f"alerts.fault_{kind}")
 
 
 def main() -> None:
     address, title, body, seconds, earlier = json.load(sys.stdin)
     signal.alarm(int(seconds) + 2)  # The server that would end it may have been killed.
-    json.dump(send(AlertAddress(*address), title, body, seconds, earlier), sys.stdout)
+    error, *rest = send(AlertAddress(*address), title, body, seconds, earlier)
+    json.dump([error and to_json(error), *rest], sys.stdout)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The code and arguments of a plan item's note and of an attempt's message, beside the English text."""
+"""The code and arguments of plan item notes, attempt messages and alert errors, beside the English text."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "0003"
 def upgrade() -> None:
     op.add_column("plan_item", sa.Column("note_code", sa.Text()))
     op.add_column("attempt", sa.Column("message_code", sa.Text()))
+    op.add_column("alert", sa.Column("error_code", sa.Text()))
