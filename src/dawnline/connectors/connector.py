@@ -16,6 +16,7 @@ from dawnline.model.jobs import Target
 if TYPE_CHECKING:
     from dawnline.connectors.base.connection import DbConnection
     from dawnline.connectors.base.job_sessions import JobSessions
+    from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.sessions.session import ServerSession
     from dawnline.connectors.transfer.batches import SourceColumn, Spool
     from dawnline.connectors.transfer.plan import TransferPlan
@@ -66,8 +67,6 @@ class Connector:
     can_be_sync_target: ClassVar[bool] = True
     takes_whole_scripts: ClassVar[bool] = False
     """The driver accepts several statements in one call, as `split: false` asks."""
-    emulates_hive: ClassVar[bool] = False
-    """The package `hiveql` has rules for the dialect. If not, sqlglot alone translates a Hive script."""
     sends_local_files: ClassVar[bool] = False
     """During a bulk load, the server can ask the driver for any file of this machine."""
     needs_single_process: ClassVar[bool] = False
@@ -130,6 +129,10 @@ class Connector:
         from dawnline.connectors.dbapi.job_sessions import DbApiJobSessions
 
         return DbApiJobSessions
+
+    def hive_target(self) -> "HiveTarget | None":
+        """Runs Hive statements, such as INSERT OVERWRITE. Without it, sqlglot alone translates a Hive script."""
+        return None
 
     def reader(self) -> Reader:
         from dawnline.connectors.dbapi.reader import read

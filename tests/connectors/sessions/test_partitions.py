@@ -160,3 +160,55 @@ def test_a_table_without_transactions_is_not_overwritten(db):
     db.run("CREATE TABLE t (n INT) ENGINE=MyISAM")
     with pytest.raises(InputError, match="make it InnoDB"):
         db.hive("INSERT OVERWRITE TABLE t SELECT 1")
+
+
+@on("duckdb", "sqlite", "postgres")  # MariaDB has no such statements.
+def test_a_with_clause_may_come_before_a_delete_or_an_update(db):
+    db.hive(f"""
+        {overwrite(1, "VALUES (1, 'a'), (2, 'b')")};
+        WITH x AS (SELECT 2 AS id) UPDATE t SET name = 'c' WHERE id IN (SELECT id FROM x)
+    """)
+    assert db.table("t") == [(1, "a", "1"), (2, "c", "1")]
+    db.hive("WITH x AS (SELECT 1 AS id) DELETE FROM t WHERE id IN (SELECT id FROM x)")
+    assert db.table("t") == [(2, "c", "1")]
+
+
+@on("duckdb")
+@pytest.mark.parametrize(
+    "create",
+    ["CREATE TEMPORARY TABLE", "CREATE DATABASE temp; USE temp; CREATE TABLE", "CREATE TABLE"],
+)
+@pytest.mark.parametrize("table", ["written", "stage"])
+def test_a_dynamic_overwrite_works_whatever_the_table_is_called(db, create, table):
+    script = f"""
+        {create} {table} (id INT) PARTITIONED BY (stage STRING);
+        INSERT INTO {table} VALUES (1, 'a'), (2, 'b'); INSERT OVERWRITE TABLE {table} VALUES (4, 'a');
+        SELECT sum(id) AS total FROM {table}
+    """
+    assert db.hive(script, outputs=["total"]) == {"total": "6"}
+
+
+@on("postgres", "mysql")
+def test_the_properties_of_a_database_are_ignored(db):
+    other = f"test_{uuid4().hex}"
+    db.hive(f"CREATE DATABASE {other} WITH DBPROPERTIES ('owner' = 'sales')")
+    db.run(f"DROP SCHEMA {other}")
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE OR REPLACE TABLE t (n INT)",
+        "CREATE TEMPORARY VIEW v AS SELECT 1",
+        "CREATE VIEW v (n) AS SELECT 1",
+        "ALTER TABLE t RENAME TO u",
+        "DROP DATABASE d",
+        "DESCRIBE t",
+        "SHOW TABLES",
+        "SHOW PARTITIONS t",
+    ],
+)
+def test_a_statement_that_the_target_lacks_is_refused(db, statement):
+    with pytest.raises(InputError, match="no equivalent"):
+        db.hive(statement)

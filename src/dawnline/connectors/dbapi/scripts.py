@@ -13,8 +13,7 @@ from dawnline.connectors.base.connection import DbConnection
 from dawnline.connectors.base.results import as_rows
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.steps import FunctionStep, SqlStep, Step
-from dawnline.connectors.hiveql.portable.script import PortableScript
-from dawnline.connectors.hiveql.portable.tables import take_turns
+from dawnline.connectors.hiveql.script import HiveScript
 from dawnline.connectors.sessions.script_parser import (
     ScriptStatement,
     check_script,
@@ -29,6 +28,7 @@ from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.jobs import SqlJob
+from dawnline.sql.tokens.quoting import TEMPORARY
 from dawnline.sql.tokens.tokenizer import is_hive
 
 if TYPE_CHECKING:
@@ -77,7 +77,10 @@ class ServerScript:
     ) -> Iterator[ServerSession]:
         session = connection.connector.session_class()(connection, stop, mask, commits, writes=self.writes)
         steps = (statement.step for statement in self.statements)
-        take_turns(session, [table for step in steps if isinstance(step, FunctionStep) for table in step.writes])
+        written = {table for step in steps if isinstance(step, FunctionStep) for table in step.writes}
+        shared = {table for table in written if table.catalog != TEMPORARY}
+        if shared and (target := connection.connector.hive_target()):
+            target.lock_tables(session, shared, connection.log)
         with session.transaction() if self.is_atomic else nullcontext():
             yield session
 
@@ -105,8 +108,8 @@ def for_query(text: str, connector: "Connector") -> ServerScript:
 def _read(text: str, dialect: str, connector: "Connector") -> list[ScriptStatement]:
     if _is_own(dialect, connector):
         return read_statements(text, dialect, partial(_as_written, dialect), is_native=True)
-    if is_hive(dialect) and connector.emulates_hive:
-        return read_statements(text, dialect, PortableScript(dialect, connector.dialect).step)
+    if is_hive(dialect) and (target := connector.hive_target()):
+        return read_statements(text, dialect, HiveScript(dialect, target).step)
     return read_statements(text, dialect, partial(translated, dialect=dialect, own=connector.dialect))
 
 

@@ -6,6 +6,7 @@ from dawnline.connectors.connector import Connector, Reader
 
 if TYPE_CHECKING:
     from dawnline.connectors.base.job_sessions import JobSessions
+    from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.transfer.table_writer import TableWriter
 
 
@@ -15,12 +16,17 @@ class DuckDbConnector(Connector):
     schemes: ClassVar[tuple[str, ...]] = ("duckdb",)
     default_schema = "main"
     version_query = "SELECT 'DuckDB ' || version()"
-    is_file = needs_single_process = can_cancel = takes_whole_scripts = emulates_hive = True
+    is_file = needs_single_process = can_cancel = takes_whole_scripts = True
 
     def job_sessions_class(self) -> "type[JobSessions]":
         from dawnline.connectors.duckdb.job_sessions import DuckDbJobSessions
 
         return DuckDbJobSessions
+
+    def hive_target(self) -> "HiveTarget":
+        from dawnline.connectors.duckdb.hive_target import DuckDbHiveTarget
+
+        return DuckDbHiveTarget()
 
     def reader(self) -> Reader:
         from dawnline.connectors.duckdb.reader import read

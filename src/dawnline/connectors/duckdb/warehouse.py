@@ -18,6 +18,7 @@ from dawnline.connectors.base.results import as_rows
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.steps import SqlStep, Step
 from dawnline.connectors.duckdb.database import DuckDbFile
+from dawnline.connectors.duckdb.hive_target import DuckDbHiveTarget
 from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.connectors.duckdb.write_set import WriteSet, locks_conflict
 from dawnline.connectors.hiveql.script import HiveScript
@@ -212,7 +213,7 @@ def _read_script(text: str, dialect: str | None, catalog: str) -> list[ScriptSta
     if dialect is None or dialect == OWN_DIALECT:
         return read_statements(text, None, _untranslated)
     if is_hive(dialect):
-        return read_statements(text, dialect, HiveScript(dialect, catalog).step)
+        return read_statements(text, dialect, HiveScript(dialect, DuckDbHiveTarget(), catalog).step)
     return read_statements(text, dialect, lambda statement: translated(statement, dialect, OWN_DIALECT))
 
 

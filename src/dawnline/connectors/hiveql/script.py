@@ -1,49 +1,48 @@
-"""Reads the statements of a Hive script in order, keeping what each leaves for the next: variables and names."""
+"""Parses the statements of a Hive script in order. Variables and names carry over from one statement to the next."""
 
 from functools import partial
 
-from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SkippedStep, SqlStep, Step
+from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SkippedStep, Step
 from dawnline.connectors.hiveql.catalog import Namespace, schema_of
-from dawnline.connectors.hiveql.inserts import read_inserts
-from dawnline.connectors.hiveql.partitions import empty_partitions, read_spec, show_partitions
-from dawnline.connectors.hiveql.queries import HiveTranspiler
-from dawnline.connectors.hiveql.tables import read_alter_table, read_create_table
+from dawnline.connectors.hiveql.clauses import read_definition, read_elements, read_inserts, read_spec, read_specs
+from dawnline.connectors.hiveql.statements import PartitionSpec, TableDefinition
+from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveTarget, unsupported
 from dawnline.connectors.hiveql.variables import HiveVariables
-from dawnline.sql.tokens.quoting import MAIN, identifier, literal
+from dawnline.errors import InputError
+from dawnline.messages import Message
+from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
 from dawnline.sql.tokens.words import WordReader
 
-UPKEEP = (
+_MAINTENANCE = (
     *("ADD JAR", "ADD JARS", "ADD FILE", "ADD FILES", "ADD ARCHIVE", "ADD ARCHIVES"),
     *("ANALYZE TABLE", "MSCK", "REFRESH", "RESET"),
+)
+_STORAGE_CHANGES = (
+    *("SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "SET SERDEPROPERTIES"),
+    *("SET FILEFORMAT", "SET LIFECYCLE"),
 )
 
 
 class HiveScript:
-    def __init__(self, dialect: str, catalog: str) -> None:
+    def __init__(self, dialect: str, target: HiveTarget, catalog: str = "") -> None:
         self._dialect = dialect
+        self._target = target
         self._names = Namespace(catalog)
-        self._translator = HiveTranspiler(dialect, self._names)
+        self._transpiler = target.transpiler(dialect, self._names)
         self._variables = HiveVariables(dialect)
 
     def step(self, written: str) -> Step:
-        """What the script's next statement comes to."""
+        """Returns the step that runs the script's next statement. Raises `InputError` if the statement is refused."""
         text, words = self._variables.fill(written)
         statement = WordReader(text, words)
-        outline = {word.key for word in words if word.depth == 0}
-        if statement.peek() in ("INSERT", "WITH", "FROM") and "INSERT" in outline:
-            return read_inserts(statement, self._translator)
-        if statement.peek() in ("DESC", "DESCRIBE", "SHOW") or statement.peek() not in QUERY_WORDS:
-            return self._command(statement, text)
-        return SqlStep(self._translator.query(text))
-
-    def _command(self, statement: WordReader, text: str) -> Step:
-        if statement.accept(*UPKEEP):
-            return SkippedStep("the warehouse has no need of it")
-        if statement.peek() in ("UPDATE", "DELETE", "MERGE"):
-            return SqlStep(self._translator.generate(self._translator.parse(text)))
-        if statement.accept("ALTER TABLE"):
-            return read_alter_table(statement, self._translator)
+        first = statement.peek() or ""
+        if first in ("INSERT", "WITH", "FROM") and any(word.key == "INSERT" and not word.depth for word in words):
+            inserts = read_inserts(statement, self._transpiler)
+            return FunctionStep(partial(self._target.load, inserts), tuple(insert.table for insert in inserts))
+        if statement.accept(*_MAINTENANCE):
+            return SkippedStep("this database does not need it")
         read = {
+            "ALTER": self._alter,
             "CREATE": self._create,
             "DESC": self._describe,
             "DESCRIBE": self._describe,
@@ -52,25 +51,27 @@ class HiveScript:
             "SHOW": self._show,
             "TRUNCATE": self._truncate,
             "USE": self._use,
-        }.get(statement.peek() or "")
-        if read is None:
-            raise statement.unexpected()
-        statement.take()
-        step = read(statement)
-        statement.finish()
-        return step
+        }.get(first)
+        if read:
+            statement.take()
+            step = read(statement)
+            statement.finish()
+            return step
+        if first in QUERY_WORDS or first in ("UPDATE", "DELETE", "MERGE"):
+            return self._target.sql(self._transpiler.query(text, may_write=True))
+        raise statement.unexpected()
+
+    def _require(self, feature: HiveFeature) -> None:
+        if feature not in self._target.features:
+            raise unsupported()
 
     def _set(self, statement: WordReader) -> Step:
         zone = self._variables.assign(statement)
-        return (
-            SqlStep(f"SET TimeZone = {literal(zone)}")
-            if zone
-            else SkippedStep("it changes no setting of this database")
-        )
+        return NO_SETTING if zone is None else self._target.set_time_zone(zone)
 
     def _use(self, statement: WordReader) -> Step:
         self._names.schema = schema_of(statement.identifier())
-        return SqlStep(f"USE {self._schema_sql(self._names.schema)}")
+        return self._target.use(self._names.catalog, self._names.schema)
 
     def _create(self, statement: WordReader) -> Step:
         if statement.accept("DATABASE", "SCHEMA"):
@@ -78,29 +79,38 @@ class HiveScript:
         replaces = statement.accept("OR REPLACE")
         temporary = statement.accept("TEMPORARY", "TEMP")
         external = statement.accept("EXTERNAL")
-        statement.accept("TRANSACTIONAL")
-        if statement.accept("TABLE"):
-            return read_create_table(
-                statement, self._translator, replaces=replaces, temporary=temporary, external=external
-            )
-        statement.expect("VIEW")
-        return self._create_view(statement, replaces=replaces, temporary=temporary)
+        transactional = statement.accept("TRANSACTIONAL")
+        if not statement.accept("TABLE"):
+            statement.expect("VIEW")
+            if temporary or external or transactional:
+                self._require(HiveFeature.VIEW_OPTIONS)
+            return self._create_view(statement, replaces=replaces, temporary=temporary)
+        if replaces:
+            self._require(HiveFeature.REPLACE_TABLE)
+        definition = TableDefinition(replaces, statement.accept("IF NOT EXISTS"), external)
+        name = statement.name()
+        read_definition(statement, self._transpiler, definition)
+        self._target.check_table(definition)
+        table = self._names.create(name, temporary=temporary)
+        return FunctionStep(partial(self._target.create_table, table, definition), (table,))
 
     def _create_view(self, statement: WordReader, *, replaces: bool, temporary: bool) -> Step:
         if_not_exists = "IF NOT EXISTS " * statement.accept("IF NOT EXISTS")
         name = statement.name()
+        if if_not_exists or statement.peek() != "AS":
+            self._require(HiveFeature.VIEW_OPTIONS)
         columns = ""
         if statement.peek() == "(":
-            columns = f"({', '.join(identifier(item.identifier()) for item in statement.group().items())})"
+            columns = f"({', '.join(self._target.name_sql(item.identifier()) for item in statement.group().items())})"
         statement.until({"AS"})
         statement.expect("AS")
-        query = self._translator.query(statement.until(()).rest)
-        view = self._names.create(name, temporary=temporary)
+        query = self._transpiler.query(statement.until(()).rest)
+        view = self._target.table_sql(self._names.create(name, temporary=temporary))
         kind = f"{'OR REPLACE ' * replaces}{'TEMP ' * temporary}VIEW"
-        return SqlStep(f"CREATE {kind} {if_not_exists}{view.sql}{columns} AS {query}")
+        return self._target.sql(f"CREATE {kind} {if_not_exists}{view}{columns} AS {query}")
 
     def _create_database(self, statement: WordReader) -> Step:
-        if_not_exists = "IF NOT EXISTS " * statement.accept("IF NOT EXISTS")
+        if_not_exists = statement.accept("IF NOT EXISTS")
         schema = schema_of(statement.identifier())
         while statement.accept("COMMENT", "LOCATION", "MANAGEDLOCATION"):
             statement.string()
@@ -108,44 +118,78 @@ class HiveScript:
             statement.group()
         if schema == MAIN and if_not_exists:
             return SkippedStep("the database exists")
-        return SqlStep(f"CREATE SCHEMA {if_not_exists}{self._schema_sql(schema)}")
+        return self._target.create_database(self._names.catalog, schema, if_not_exists=if_not_exists)
 
     def _drop(self, statement: WordReader) -> Step:
         kind = statement.peek()
-        statement.expect("TABLE", "VIEW", "DATABASE", "SCHEMA")
-        # Hive, unlike Spark, does not mind if there is no such table.
-        forgiving = statement.accept("IF EXISTS") or (self._dialect == "hive" and kind in ("TABLE", "VIEW"))
-        if kind in ("TABLE", "VIEW"):
-            table = self._names.drop(statement.name())
+        if statement.accept("TABLE", "VIEW"):
+            # Unlike in Spark, dropping a missing table is not an error in Hive.
+            if_exists = "IF EXISTS " * (statement.accept("IF EXISTS") or self._dialect == "hive")
+            table = self._target.table_sql(self._names.drop(statement.name()))
             statement.accept("PURGE")
-            return SqlStep(f"DROP {kind} {'IF EXISTS ' * forgiving}{table.sql}")
-        schema = self._schema_sql(schema_of(statement.identifier()))
+            return self._target.sql(f"DROP {kind} {if_exists}{table}")
+        statement.expect("DATABASE", "SCHEMA")
+        self._require(HiveFeature.DROP_DATABASE)
+        if_exists = "IF EXISTS " * statement.accept("IF EXISTS")
+        schema = self._target.schema_sql(self._names.catalog, schema_of(statement.identifier()))
         statement.accept("RESTRICT")
-        return SqlStep(f"DROP SCHEMA {'IF EXISTS ' * forgiving}{schema}{' CASCADE' * statement.accept('CASCADE')}")
+        return self._target.sql(f"DROP SCHEMA {if_exists}{schema}{' CASCADE' * statement.accept('CASCADE')}")
 
     def _truncate(self, statement: WordReader) -> Step:
         statement.accept("TABLE")
         table = self._names.resolve(statement.name())
-        spec = read_spec(statement) if statement.accept("PARTITION") else ()
-        return FunctionStep(partial(empty_partitions, table, [spec]), (table,))
+        return self._empty_partitions(table, [read_spec(statement, self._transpiler)])
+
+    def _empty_partitions(self, table: TableName, specs: list[PartitionSpec]) -> Step:
+        return FunctionStep(partial(self._target.empty_partitions, table, specs), (table,))
+
+    def _alter(self, statement: WordReader) -> Step:
+        statement.expect("TABLE")
+        name = statement.name()
+        table = self._names.resolve(name)
+        if statement.accept("RENAME TO"):
+            return self._rename(statement, name)
+        if statement.accept("ADD COLUMNS", "ADD COLUMN"):
+            step = self._target.add_columns(table, read_elements(statement, self._transpiler))
+            statement.accept("CASCADE", "RESTRICT")
+        elif statement.accept("ADD IF NOT EXISTS", "ADD"):
+            specs = read_specs(statement, self._transpiler, ranges=False)
+            step = self._target.skip_alter(table, specs, "a partition exists as soon as it has rows")
+        elif statement.accept("DROP IF EXISTS", "DROP"):
+            step = self._empty_partitions(table, read_specs(statement, self._transpiler, ranges=True))
+            statement.accept("PURGE")
+        else:
+            statement.expect(*_STORAGE_CHANGES)
+            statement.until(())
+            step = self._target.skip_alter(table, [], "this database stores tables in its own way")
+        if statement.peek() == "LOCATION":
+            raise InputError(Message("hiveql.no_location"))
+        return step
+
+    def _rename(self, statement: WordReader, name: list[str]) -> Step:
+        self._require(HiveFeature.RENAME_TABLE)
+        new_name = statement.name()
+        statement.finish()
+        old = self._names.drop(name)
+        new = self._names.create(new_name, temporary=old.catalog == TEMPORARY)
+        if new.schema.lower() != old.schema.lower():
+            raise InputError(Message("hiveql.rename_to_other_database"))
+        return self._target.sql(
+            f"ALTER TABLE {self._target.table_sql(old)} RENAME TO {self._target.name_sql(new.name)}"
+        )
 
     def _describe(self, statement: WordReader) -> Step:
+        self._require(HiveFeature.DESCRIBE)
         statement.accept("TABLE")
         statement.accept("EXTENDED", "FORMATTED")
-        return SqlStep(f"DESCRIBE {self._names.resolve(statement.name()).sql}")
+        return self._target.sql(f"DESCRIBE {self._target.table_sql(self._names.resolve(statement.name()))}")
 
     def _show(self, statement: WordReader) -> Step:
         if statement.accept("PARTITIONS"):
             table = self._names.resolve(statement.name())
-            spec = read_spec(statement) if statement.accept("PARTITION") else ()
-            return FunctionStep(partial(show_partitions, table, spec))
+            return self._target.show_partitions(table, read_spec(statement, self._transpiler))
         if statement.accept("DATABASES", "SCHEMAS"):
-            return SqlStep(
-                "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database() ORDER BY 1"
-            )
+            return self._target.show_databases()
         statement.expect("TABLES")
         schema = schema_of(statement.identifier()) if statement.accept("IN", "FROM") else self._names.schema
-        return SqlStep(f"SHOW TABLES FROM {self._schema_sql(schema)}")
-
-    def _schema_sql(self, schema: str) -> str:
-        return f"{identifier(self._names.catalog)}.{identifier(schema)}"
+        return self._target.show_tables(self._names.catalog, schema)

@@ -1,8 +1,9 @@
-"""The variables that a Hive script sets, and fills into its later statements."""
+"""The variables that a Hive script sets with SET, and their substitution into later statements."""
 
 import re
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.sql.tokens.words import Word, WordReader, read_words
 
@@ -17,18 +18,16 @@ class HiveVariables:
         self._values: dict[str, dict[str, str]] = {"hivevar": {}, "hiveconf": {}}
 
     def fill(self, written: str) -> tuple[str, list[Word]]:
-        """Hive would leave an unset variable in place, and load a partition of that name. Here it is refused."""
+        """Substitutes the variables. An unset variable is refused: Hive would load a partition with its name."""
         text = _VARIABLE.sub(self._value, written)
         words = read_words(text, self._dialect)
         for reference in _VARIABLE.finditer("".join(text[word.start : word.end] for word in words)):
             if reference["namespace"]:
-                raise InputError(
-                    f'{reference[0]} has no value; SET it first, or declare "{reference["name"]}" under "params"'
-                )
+                raise InputError(Message("hiveql.unset_variable", reference=reference[0], name=reference["name"]))
         return text, words
 
     def assign(self, statement: WordReader) -> str | None:
-        """Take what follows SET. Returns the time zone, if that is what it sets."""
+        """Reads the words after SET. Returns the new time zone if the statement sets the time zone."""
         if statement.accept("TIME ZONE"):
             return statement.string()
         assignment = _ASSIGNMENT.fullmatch(statement.until(()).rest)
@@ -36,10 +35,10 @@ class HiveVariables:
             return None
         name, value = assignment["name"].strip(), assignment["value"].strip()
         if len(value) > MAX_OUTPUT_BYTES:
-            raise InputError(f"the value of {name} is over {MAX_OUTPUT_BYTES // 1024} KiB; keep it in a table")
+            raise InputError(Message("hiveql.variable_too_long", name=name, limit=MAX_OUTPUT_BYTES // 1024))
         self._values[assignment["namespace"] or "hiveconf"][name] = value
         if (name.lower(), value.lower()) == ("spark.sql.sources.partitionoverwritemode", "static"):
-            raise InputError("an overwrite here replaces only the partitions that it writes; TRUNCATE the others first")
+            raise InputError(Message("hiveql.static_overwrite_mode"))
         return value if name.lower() in _ZONE_SETTINGS else None
 
     def _value(self, reference: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ from dawnline.connectors.connector import Connector, Reader
 
 if TYPE_CHECKING:
     from dawnline.connectors.base.connection import DbConnection
+    from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.sessions.session import ServerSession
     from dawnline.connectors.transfer.table_writer import TableWriter
 
@@ -16,7 +17,7 @@ class MysqlConnector(Connector):
     schemes = ("mysql", "mariadb")
     url_options = dict.fromkeys(("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "time_zone"), ())
     quote_mark = "`"
-    can_cancel = takes_whole_scripts = emulates_hive = sends_local_files = True
+    can_cancel = takes_whole_scripts = sends_local_files = True
 
     def connection_class(self) -> "type[DbConnection]":
         from dawnline.connectors.mysql.connection import MysqlConnection
@@ -27,6 +28,11 @@ class MysqlConnector(Connector):
         from dawnline.connectors.mysql.session import MysqlSession
 
         return MysqlSession
+
+    def hive_target(self) -> "HiveTarget":
+        from dawnline.connectors.mysql.hive_target import MysqlHiveTarget
+
+        return MysqlHiveTarget()
 
     def reader(self) -> Reader:
         from dawnline.connectors.mysql.reader import read

@@ -6,6 +6,7 @@ from dawnline.connectors.connector import Connector, Reader
 
 if TYPE_CHECKING:
     from dawnline.connectors.base.connection import DbConnection
+    from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.sessions.session import ServerSession
     from dawnline.connectors.transfer.table_writer import TableWriter
 
@@ -18,7 +19,7 @@ class PostgresConnector(Connector):
     lowercases_names = True
     default_schema = "public"
     version_query = "SELECT split_part(version(), ' on ', 1)"
-    can_cancel = takes_whole_scripts = emulates_hive = True
+    can_cancel = takes_whole_scripts = True
 
     def parse_url(self, url: str) -> str:
         """libpq validates the URL, which may have several hosts and many options."""
@@ -33,6 +34,11 @@ class PostgresConnector(Connector):
         from dawnline.connectors.postgres.session import PostgresSession
 
         return PostgresSession
+
+    def hive_target(self) -> "HiveTarget":
+        from dawnline.connectors.postgres.hive_target import PostgresHiveTarget
+
+        return PostgresHiveTarget()
 
     def reader(self) -> Reader:
         from dawnline.connectors.postgres.reader import read

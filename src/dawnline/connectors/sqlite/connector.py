@@ -6,6 +6,7 @@ from dawnline.connectors.connector import Connector, Reader
 
 if TYPE_CHECKING:
     from dawnline.connectors.base.connection import DbConnection
+    from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.sessions.session import ServerSession
     from dawnline.connectors.transfer.table_writer import TableWriter
 
@@ -18,7 +19,7 @@ class SqliteConnector(Connector):
     default_schema = "main"
     # The count makes SQLite read the file, which may not be a database.
     version_query = "SELECT 'SQLite ' || sqlite_version(), count(*) FROM sqlite_master"
-    is_file = can_cancel = emulates_hive = True
+    is_file = can_cancel = True
 
     def connection_class(self) -> "type[DbConnection]":
         from dawnline.connectors.sqlite.connection import SqliteConnection
@@ -29,6 +30,11 @@ class SqliteConnector(Connector):
         from dawnline.connectors.sqlite.session import SqliteSession
 
         return SqliteSession
+
+    def hive_target(self) -> "HiveTarget":
+        from dawnline.connectors.sqlite.hive_target import SqliteHiveTarget
+
+        return SqliteHiveTarget()
 
     def reader(self) -> Reader:
         from dawnline.connectors.sqlite.reader import read

@@ -1,0 +1,183 @@
+"""Parses the long parts of Hive statements: PARTITION clauses, INSERTs and table definitions."""
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
+
+from dawnline.connectors.base.steps import QUERY_WORDS
+from dawnline.connectors.hiveql.queries import HiveTranspiler
+from dawnline.connectors.hiveql.statements import (
+    NULL_PARTITION,
+    Insert,
+    PartitionSpec,
+    PartitionTerm,
+    TableDefinition,
+    TableElement,
+)
+from dawnline.errors import InputError
+from dawnline.messages import Message
+from dawnline.sql.tokens.words import WordReader
+
+_COMPARISONS = {"=": "=", "==": "=", "!=": "<>", "<>": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_AFTER_FROM = frozenset(
+    {"LATERAL", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "CLUSTER", "DISTRIBUTE", "SORT", "LIMIT"}
+)
+# These clauses say how Hive stores a table. They mean nothing on other databases, and are ignored.
+_STORAGE_WITH_A_VALUE = (
+    *("STORED AS INPUTFORMAT", "OUTPUTFORMAT", "STORED AS", "ROW FORMAT SERDE", "LIFECYCLE", "INTO"),
+    *("FIELDS TERMINATED BY", "ESCAPED BY", "COLLECTION ITEMS TERMINATED BY", "MAP KEYS TERMINATED BY"),
+    *("LINES TERMINATED BY", "NULL DEFINED AS"),
+)
+_STORAGE_WITH_A_LIST = (
+    *("TBLPROPERTIES", "WITH SERDEPROPERTIES", "CLUSTER BY", "CLUSTERED BY", "RANGE CLUSTERED BY", "SORTED BY"),
+    *("SKEWED BY", "ON"),
+)
+_STORAGE_ALONE = ("ROW FORMAT DELIMITED", "BUCKETS")
+
+
+def read_spec(statement: WordReader, transpiler: HiveTranspiler, *, ranges: bool = False) -> PartitionSpec:
+    """Reads `PARTITION (...)` if it comes next. `ranges` allows comparisons other than `=`."""
+    if not statement.accept("PARTITION"):
+        return ()
+    spec = tuple(_read_term(item, transpiler, ranges=ranges) for item in statement.group().items())
+    if not ranges and len({term.column.lower() for term in spec}) < len(spec):
+        raise InputError(Message("hiveql.repeated_partition_column"))
+    return spec
+
+
+def read_specs(statement: WordReader, transpiler: HiveTranspiler, *, ranges: bool) -> list[PartitionSpec]:
+    """Reads one or more PARTITION clauses."""
+    specs = []
+    while spec := read_spec(statement, transpiler, ranges=ranges):
+        specs.append(spec)
+        if statement.peek(1) == "PARTITION":
+            statement.accept(",")
+    if not specs:
+        raise statement.unexpected()
+    return specs
+
+
+def _read_term(item: WordReader, transpiler: HiveTranspiler, *, ranges: bool) -> PartitionTerm:
+    column = item.identifier()
+    if item.done and not ranges:
+        return PartitionTerm(column)
+    comparison = _COMPARISONS.get(item.peek() or "")
+    if comparison is None or (comparison != "=" and not ranges):
+        raise item.unexpected()
+    item.take()
+    written = item.rest
+    constant = _read_constant(item, transpiler)
+    if constant is None or not item.done:
+        raise InputError(Message("hiveql.bad_partition_value", column=column, value=written))
+    return PartitionTerm(column, comparison, constant)
+
+
+def _read_constant(item: WordReader, transpiler: HiveTranspiler) -> str | None:
+    """A value is always a string, as in Hive: in a column of strings, `hour=05` is not the partition `hour=5`."""
+    sign = "-" if item.accept("-") else ""
+    item.accept("DATE", "TIMESTAMP")
+    word = item.take()
+    if word.kind == TokenType.NUMBER:
+        return transpiler.literal(sign + word.text)
+    if sign:
+        return None
+    if word.kind == TokenType.NULL or word.text == NULL_PARTITION:
+        return "NULL"
+    if word.kind in (TokenType.TRUE, TokenType.FALSE):
+        return transpiler.literal(word.text.lower())
+    return transpiler.literal(word.text) if word.kind == TokenType.STRING else None
+
+
+def read_inserts(statement: WordReader, transpiler: HiveTranspiler) -> list[Insert]:
+    """Reads `[WITH ...] [FROM source] INSERT ... [INSERT ...]`."""
+    with_clause = statement.until({"FROM", "INSERT"}).rest
+    source = statement.until({"INSERT"}).rest
+    inserts = []
+    while statement.accept("INSERT"):
+        inserts.append(_read_insert(statement.until({"INSERT"}), with_clause, source, transpiler))
+    if len(inserts) > 1 and not source:
+        raise InputError(Message("hiveql.inserts_without_semicolon"))
+    return inserts
+
+
+def _read_insert(clause: WordReader, with_clause: str, source: str, transpiler: HiveTranspiler) -> Insert:
+    overwrites = clause.peek() == "OVERWRITE"
+    clause.expect("OVERWRITE", "INTO")
+    if overwrites and clause.accept("DIRECTORY", "LOCAL DIRECTORY"):
+        raise InputError(Message("hiveql.no_directories"))
+    clause.accept("TABLE")
+    table = transpiler.names.resolve(clause.name())
+    spec = read_spec(clause, transpiler)
+    if_not_exists = clause.accept("IF NOT EXISTS")
+    if if_not_exists and not (spec and all(term.constant for term in spec)):
+        raise InputError(Message("hiveql.if_not_exists_needs_values"))
+    has_columns = clause.peek() == "(" and clause.peek(1) not in QUERY_WORDS
+    columns = tuple(map(_read_column, clause.group().items())) if has_columns else ()
+    if clause.peek() not in QUERY_WORDS:
+        raise clause.unexpected()
+    if source:
+        query = f"{with_clause} {clause.until(_AFTER_FROM).rest} {source} {clause.rest}"
+    else:
+        query = f"{with_clause} SELECT * FROM ({clause.rest}) AS inserted" if with_clause else clause.rest
+    return Insert(table, overwrites, spec, if_not_exists, columns, transpiler.query(query))
+
+
+def _read_column(item: WordReader) -> str:
+    name = item.identifier()
+    item.finish()
+    return name
+
+
+def read_definition(statement: WordReader, transpiler: HiveTranspiler, definition: TableDefinition) -> None:
+    """Reads everything after the name of a new table into `definition`."""
+    if statement.peek() == "(":
+        definition.elements = read_elements(statement, transpiler)
+    while not statement.done:
+        _read_table_clause(statement, transpiler, definition)
+    if definition.has_location and definition.is_external:
+        raise InputError(Message("hiveql.no_location"))
+    if [bool(definition.elements), bool(definition.like), bool(definition.query)].count(True) != 1:
+        raise InputError(Message("hiveql.table_needs_one_source"))
+    if not all(partition.name for partition in definition.partitions):
+        raise InputError(Message("hiveql.partition_expression"))
+
+
+def read_elements(statement: WordReader, transpiler: HiveTranspiler) -> list[TableElement]:
+    """Reads a list of columns and constraints in parentheses."""
+    elements = []
+    for node in transpiler.parse(f"CREATE TABLE t ({statement.group().rest})").this.expressions:
+        comment = None
+        for constraint in list(node.find_all(exp.CommentColumnConstraint)):
+            if constraint.find_ancestor(exp.ColumnDef) is node:
+                comment = constraint.name
+            (constraint.parent or constraint).pop()
+        if isinstance(node, exp.Identifier):
+            elements.append(TableElement(node.name, None))
+        elif isinstance(node, exp.ColumnDef):
+            node.this.set("quoted", True)  # A name that is plain in Hive may be a keyword in the target.
+            elements.append(TableElement(node.name, transpiler.generate(node), comment))
+        else:
+            elements.append(TableElement("", transpiler.generate(node)))
+    return elements
+
+
+def _read_table_clause(statement: WordReader, transpiler: HiveTranspiler, definition: TableDefinition) -> None:
+    if statement.accept("PARTITIONED BY"):
+        definition.partitions = read_elements(statement, transpiler)
+    elif statement.accept("COMMENT"):
+        definition.comment = statement.string()
+    elif statement.accept("LIKE"):
+        definition.like = transpiler.names.resolve(statement.name())
+    elif statement.accept("AS"):
+        definition.query = transpiler.query(statement.until(()).rest)
+    elif statement.accept("LOCATION"):
+        statement.string()
+        definition.has_location = True
+    elif statement.accept("USING"):
+        statement.name()
+        definition.is_external = True
+    elif statement.accept(*_STORAGE_WITH_A_VALUE):
+        statement.take()
+    elif statement.accept(*_STORAGE_WITH_A_LIST):
+        statement.group()
+    else:
+        statement.expect(*_STORAGE_ALONE)

@@ -1,1 +1,0 @@
-"""The Hive dialect on PostgreSQL, MySQL and SQLite."""
