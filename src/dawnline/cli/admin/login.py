@@ -10,7 +10,7 @@ from typer import Argument
 from dawnline.cli.common.context import CliContext, server_urls
 from dawnline.cli.common.logins import login_file, save_login, saved_login
 from dawnline.cli.common.output import print_json, say, warn
-from dawnline.cli.common.passwords import ExtraArguments, read_password, refuse_extra_arguments
+from dawnline.cli.common.prompts import ExtraArguments, read_password, refuse_extra_arguments
 from dawnline.errors import InputError, UnauthenticatedError
 from dawnline.server.lists.declaration import short_time
 

@@ -10,7 +10,7 @@ from dawnline.cli.common.command import CommandGroup
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.lists import fetch_and_print
 from dawnline.cli.common.options import SpaceName
-from dawnline.cli.common.passwords import ExtraArguments
+from dawnline.cli.common.prompts import ExtraArguments
 from dawnline.errors import InputError
 from dawnline.server.lists.admin import SECRETS
 

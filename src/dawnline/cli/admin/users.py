@@ -9,7 +9,7 @@ from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.lists import fetch_and_print, fetch_rows
 from dawnline.cli.common.options import SpaceName
 from dawnline.cli.common.output import Record, print_json, say, warn
-from dawnline.cli.common.passwords import ExtraArguments, read_password, refuse_extra_arguments
+from dawnline.cli.common.prompts import ExtraArguments, read_password, refuse_extra_arguments
 from dawnline.errors import InputError
 from dawnline.server.lists.admin import TOKENS, USERS
 from dawnline.server.lists.declaration import short_time

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from dawnline.cli.common.confirmation import post_confirmed
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.options import WorkflowName
 from dawnline.cli.common.output import Record, count, print_json, say
+from dawnline.cli.common.prompts import post_confirmed
 from dawnline.cli.project.activation import (
     KeepCatchup,
     StopCatchup,

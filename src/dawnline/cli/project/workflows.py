@@ -30,7 +30,7 @@ class WorkflowFilterOptions:
     mine: Annotated[bool, Option("--mine", help="Only your own workflows.")] = False
     state: States = None
     frozen: Annotated[bool, Option("--frozen", help="Only frozen, or with a frozen task.")] = False
-    types: Annotated[list[str] | None, Option("--type", metavar="TYPE", help="Only with this task type.")] = None
+    type: Annotated[list[str] | None, Option("--type", metavar="TYPE", help="Only with this task type.")] = None
     cycle: Annotated[
         list[str] | None,
         Option("--cycle", metavar="CYCLE", help="Only this cycle: minute, hour, day, week, month, year or none."),
@@ -41,20 +41,9 @@ class WorkflowFilterOptions:
 
     def fields(self) -> Record:
         """Returns only the filters that were given."""
-        given = {
-            "search": self.search,
-            "match": self.match,
-            "folder": self.folder,
-            "owner": listed(self.owner),
-            "mine": self.mine,
-            "state": state_names(self.state),
-            "frozen": self.frozen,
-            "type": listed(self.types),
-            "cycle": listed(self.cycle),
-            "changed_today": self.changed_today,
-            "published_from": iso_date(self.published_from),
-            "published_to": iso_date(self.published_to),
-        }
+        given = vars(self) | {name: listed(getattr(self, name)) for name in ("owner", "type", "cycle")}
+        given |= {name: iso_date(getattr(self, name)) for name in ("published_from", "published_to")}
+        given["state"] = state_names(self.state)
         return {key: value for key, value in given.items() if value}
 
 

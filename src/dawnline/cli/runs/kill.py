@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.confirmation import post_confirmed
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.lists import print_columns, with_attributes
 from dawnline.cli.common.options import InstanceSetOptions
 from dawnline.cli.common.output import Record, print_json, say
+from dawnline.cli.common.prompts import post_confirmed
 from dawnline.cli.runs.follow import fetch_instance, wait_for
 from dawnline.cli.runs.operations import OperationOption, control_operation
 from dawnline.cli.runs.plans import summary

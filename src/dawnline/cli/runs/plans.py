@@ -14,29 +14,25 @@ def print_plan(context: CliContext, plan: Record) -> None:
         return context.reference(each["space"], each["workflow"]), each["bizdate"], each["slot"]
 
     if instances := plan["instances"]:
-        rows = ((order, *columns(each), ", ".join(each["tasks"] or ["all"])) for order, each in enumerate(instances, 1))
-        headers = ("ORDER", "WORKFLOW", "BIZDATE", "SLOT", "TASKS")
-        if any(map(_values, instances)):
-            print_table(
-                (*headers, "VALUES"), ((*row, _values(each)) for row, each in zip(rows, instances, strict=True))
-            )
-        else:
-            print_table(headers, rows)
+        values_title = ["VALUES"] if any(map(_values, instances)) else []
+        header = ["ORDER", "WORKFLOW", "BIZDATE", "SLOT", "TASKS", *values_title]
+        rows = [(*columns(each), ", ".join(each["tasks"] or ["all"]), _values(each)) for each in instances]
+        print_table(header, ((order, *row)[: len(header)] for order, row in enumerate(rows, 1)))
     if plan["left_out"]:
         say("\nLeft out:")
-        rows = ((*columns(each), each["reason"]) for each in plan["left_out"])
-        print_table(("WORKFLOW", "BIZDATE", "SLOT", "BECAUSE"), rows)
+        left_out = ((*columns(each), each["reason"]) for each in plan["left_out"])
+        print_table(("WORKFLOW", "BIZDATE", "SLOT", "BECAUSE"), left_out)
     if plan["stale"]:
         say("\nWill become stale:")
         print_table(("WORKFLOW", "BIZDATE", "SLOT"), map(columns, plan["stale"]))
     if plan["left_out"] or plan["stale"]:
         say()
-    for note in _remarks(plan):
+    for note in _plan_notes(plan):
         say(note)
     say(f"{summary(instances)}. Nothing was run." if instances else "Nothing to do.")
 
 
-def _remarks(plan: Record) -> Iterator[str]:
+def _plan_notes(plan: Record) -> Iterator[str]:
     if restoring := [each for each in plan["instances"] if each.get("restores")]:
         yield (
             f"An old date replaces a whole table, so the plan ends by restoring the latest date: {summary(restoring)}."
@@ -62,7 +58,7 @@ def summary(instances: list[Record]) -> str:
 
 
 def side_notes(plan: Record) -> Iterator[str]:
-    """In brief, what a dry run lists beside the instances."""
+    """Summarizes the left-out and stale instances, which a dry run lists in full."""
     reasons = Counter(each["reason"] for each in plan["left_out"])
     for reason, number in reasons.most_common(_NAMED):
         first = next(each for each in plan["left_out"] if each["reason"] == reason)
@@ -72,6 +68,6 @@ def side_notes(plan: Record) -> Iterator[str]:
     if losing := [each for each in plan["instances"] if each.get("dropped_params")]:
         names = ", ".join(sorted({name for each in losing for name in each["dropped_params"]}))
         yield f"The new version does not take the values that were given for {names}: {summary(losing)}."
-    yield from _remarks(plan)
+    yield from _plan_notes(plan)
     if plan["stale"]:
         yield f"Will become stale: {summary(plan['stale'])}. `dawnline repair` reruns what is stale."

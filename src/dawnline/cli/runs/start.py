@@ -54,7 +54,7 @@ class BackfillScopeOptions:
     """Options that add workflows and slots to a backfill, or remove them."""
 
     downstream: Annotated[bool, Option("--downstream", help="Also run all downstream workflows.")] = False
-    space: Annotated[list[str] | None, Option("--space", metavar="SPACE", help="Only downstream in this space.")] = None
+    spaces: Annotated[list[str] | None, Option("--space", metavar="NAME", help="Only downstream in this space.")] = None
     types: Annotated[
         list[str] | None, Option("--type", metavar="TYPE", help="Only downstream tasks of this type, such as sql.")
     ] = None
@@ -68,17 +68,8 @@ class BackfillScopeOptions:
     def fields(self) -> Record:
         if self.between is not None:
             parse_times_of_day(self.between)  # Before --apply publishes anything.
-        return {
-            "downstream": self.downstream,
-            "spaces": listed(self.space),
-            "types": listed(self.types),
-            "range_only": self.range_only,
-            "include": listed(self.include),
-            "exclude": listed(self.exclude),
-            "between": self.between,
-            "skip_frozen": self.skip_frozen,
-            "only_unsuccessful": self.only_unsuccessful,
-        }
+        lists = {name: listed(getattr(self, name)) for name in ("spaces", "types", "include", "exclude")}
+        return vars(self) | lists
 
 
 def run(

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Option
 
-from dawnline.cli.common.confirmation import post_confirmed
 from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.engine_environment import engine_in_use
 from dawnline.cli.common.options import given_values
 from dawnline.cli.common.output import Record, count, print_json, say, warn
+from dawnline.cli.common.prompts import post_confirmed
 from dawnline.cli.project.apply import apply_project, describe, require_online
 from dawnline.cli.project.incremental_check import saved_cache
 from dawnline.cli.runs.follow import follow_to_end, how_to_follow

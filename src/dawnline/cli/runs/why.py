@@ -1,14 +1,14 @@
-"""Saying why an instance has not succeeded."""
+"""`dawnline why`: the root causes for which an instance has not succeeded."""
 
 import shlex
 from collections.abc import Iterator
 
 from dawnline.cli.common.context import CliContext
-from dawnline.cli.common.options import Json, Server, SlotOptions, WorkflowName
+from dawnline.cli.common.options import SlotOptions, WorkflowName
 from dawnline.cli.common.output import Record, label, print_json, say
 
 _LISTED = 3
-"""More causes than this of one kind, workflow and task are summed up."""
+"""More causes than this of one kind, workflow and task are shown as one."""
 _RANGE_FIXES = {
     "failed": "resume {} --state failed",
     "suspended": "resume {} --state suspended",
@@ -19,14 +19,14 @@ _RANGE_FIXES = {
 }
 
 
-def why(workflow: WorkflowName, moment: SlotOptions, server: Server = None, json: Json = False) -> None:
-    """Say what holds an instance up, and how to fix it.
+def why(context: CliContext, workflow: WorkflowName, slot_options: SlotOptions) -> None:
+    """Explain why an instance has not succeeded, and how to fix it.
 
-    Follows waiting across tasks, workflows and spaces to the root causes. With no date, the latest that is due.
+    It follows dependencies across tasks, workflows and spaces to the root causes. The default is the latest instance
+    that is due.
     """
-    context = CliContext(server)
-    answer = context.client.get("/why", space=context.space, workflow=workflow, **moment.fields())
-    if json:
+    answer = context.client.get("/why", space=context.space, workflow=workflow, **slot_options.fields())
+    if context.json:
         print_json(answer)
         return
     first, *others = answer["instances"]
@@ -42,12 +42,12 @@ def describe_causes(context: CliContext, causes: list[Record]) -> Iterator[str]:
     for cause in causes:
         groups.setdefault(tuple(cause[key] for key in ("kind", "space", "workflow", "task")), []).append(cause)
     for group in groups.values():
-        for cause in group if len(group) <= _LISTED else [_summed_up(context, group)]:
+        for cause in group if len(group) <= _LISTED else [_summarize(context, group)]:
             yield f"  {cause['message']}"
             yield f"    {cause['fix']}"
 
 
-def _summed_up(context: CliContext, group: list[Record]) -> Record:
+def _summarize(context: CliContext, group: list[Record]) -> Record:
     first, *others = sorted(group, key=lambda cause: (cause["bizdate"], cause["slot"]))
     fix = first["fix"]
     if command := _RANGE_FIXES.get(first["kind"]):

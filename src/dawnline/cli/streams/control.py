@@ -18,7 +18,7 @@ from dawnline.errors import InputError
 
 _Detach = Annotated[bool, Option("--detach", help="Do not wait for the result.")]
 _Version = Annotated[int | None, Option(min=1, metavar="N", help="The version. Default: the latest.")]
-_PATIENCE_SECONDS = 20
+_NO_ANSWER_SECONDS = 20
 """How long to wait for a cluster that does not answer."""
 _NOTE_SECONDS = 45
 
@@ -44,7 +44,7 @@ class StreamApplyOptions:
     def apply_or_check(self, context: CliContext, name: str, *, is_latest: bool) -> None:
         if self.apply and self.as_online:
             raise InputError("--apply and --as-online contradict each other; keep one")
-        if self.apply:  # An upgrade puts it online itself, once Flink has accepted it.
+        if self.apply:  # An upgrade puts the version online itself, once Flink has accepted it.
             warn(describe(apply_project(context, [name], streams_only=True, online=not is_latest)))
         elif context.in_project and not self.as_online:
             require_stream_online(context, name, is_latest=is_latest)
@@ -53,24 +53,24 @@ class StreamApplyOptions:
 def start(
     context: CliContext,
     name: StreamName,
-    origin: StreamStateOptions,
+    state_options: StreamStateOptions,
     files: StreamApplyOptions,
     detach: _Detach = False,
 ) -> None:
     """Start the online version, from the stream's saved state."""
     files.apply_or_check(context, name, is_latest=False)
-    _request_and_wait(context, "start", name, vars(origin), detach=detach)
+    _request_and_wait(context, "start", name, vars(state_options), detach=detach)
 
 
-def restart(context: CliContext, name: StreamName, origin: StreamStateOptions, detach: _Detach = False) -> None:
+def restart(context: CliContext, name: StreamName, state_options: StreamStateOptions, detach: _Detach = False) -> None:
     """Restart a stream from a new savepoint, with the space's current values."""
-    _request_and_wait(context, "restart", name, vars(origin), detach=detach)
+    _request_and_wait(context, "restart", name, vars(state_options), detach=detach)
 
 
 def upgrade(
     context: CliContext,
     name: StreamName,
-    origin: StreamStateOptions,
+    state_options: StreamStateOptions,
     files: StreamApplyOptions,
     version: Annotated[
         int | None,
@@ -87,14 +87,14 @@ def upgrade(
         files.apply_or_check(context, name, is_latest=True)
     if version is None and files.apply:
         version = context.client.get("/stream", stream=name, space=context.space)["latest"]["number"]
-    _request_and_wait(context, "upgrade", name, {**vars(origin), "version": version}, detach=detach)
+    _request_and_wait(context, "upgrade", name, {**vars(state_options), "version": version}, detach=detach)
 
 
 def stop(
     context: CliContext,
     name: StreamName,
     cancel: Annotated[bool, Option("--cancel", help="Take no savepoint; keep the last checkpoint.")] = False,
-    forget: Annotated[bool, Option("--forget", help="Give up a dead job whose cluster is silent.")] = False,
+    forget: Annotated[bool, Option("--forget", help="Forget a dead job whose cluster is silent.")] = False,
     detach: _Detach = False,
 ) -> None:
     """Stop a stream with a savepoint."""
@@ -154,7 +154,7 @@ def _request_and_wait(context: CliContext, verb: str, name: str, options: Record
         elif verb == "stop" and instance["state"] in ("starting", "running", "restarting"):
             warn("Add --cancel to end it at its last checkpoint.")
         elif instance["state"] == "unknown":
-            warn("The request stands, and is carried out once the cluster answers a server or a command.")
+            warn("The request is kept, and is carried out when a server or a command next reaches the cluster.")
         raise typer.Exit(FAILED)
     return None
 
@@ -162,16 +162,16 @@ def _request_and_wait(context: CliContext, verb: str, name: str, options: Record
 def _follow(context: CliContext, accepted: Record, *, is_stop: bool) -> Record:
     """Waits until the instance has finished starting or stopping, and returns it."""
     query = {"stream": accepted["stream"], "space": accepted["space"], "limit": 2}
-    heard = told = time.monotonic()
+    last_answer = last_note = time.monotonic()
     while True:
         latest = context.client.get("/stream/instances", **query, after=accepted["instance"] + 1)["items"]
         instance: Record = latest[0]
         if all(each["state"] != "unknown" for each in latest):
-            heard = time.monotonic()
+            last_answer = time.monotonic()
         moving = ("unknown", "stopping") if is_stop else ("unknown", "stopping", "starting")
-        if instance["state"] not in moving or time.monotonic() - heard > _PATIENCE_SECONDS:
+        if instance["state"] not in moving or time.monotonic() - last_answer > _NO_ANSWER_SECONDS:
             return instance
-        if time.monotonic() - told > _NOTE_SECONDS:
-            told, slots = time.monotonic(), "" if is_stop else ", or may be waiting for free slots"
+        if time.monotonic() - last_note > _NOTE_SECONDS:
+            last_note, slots = time.monotonic(), "" if is_stop else ", or may be waiting for free slots"
             warn(f"It is still {instance['state']}{slots}. Ctrl+C stops only the waiting.")
         time.sleep(0.3)
