@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, NamedTuple, NoReturn
 
 import typer
@@ -87,11 +87,15 @@ def summary_of(command: Any) -> str:
     return str(command.help).partition("\n")[0]
 
 
+@cache
+def _parameters(option_group: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(option_group).parameters
+
+
 def flatten_options(command: Callable[..., None]) -> Callable[..., None]:
     """Lets a command take a group of options as one dataclass. Typer sees the dataclass's fields as parameters."""
     own = inspect.signature(command).parameters
-    names = [name for name, each in own.items() if is_dataclass(each.annotation)]
-    groups = {name: inspect.signature(own[name].annotation).parameters for name in names}
+    groups = {name: _parameters(own[name].annotation) for name in own if is_dataclass(own[name].annotation)}
     flat = [
         member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for name in sorted(own, key=lambda name: name == "context")  # The help lists --server and --json last.
