@@ -10,6 +10,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
+from dawnline.connectors.registry import target_of
 from dawnline.model.definitions.space import Space
 
 BROKERS = {"redis": "TEST_REDIS_URL", "rabbitmq": "TEST_RABBITMQ_URL"}
@@ -73,7 +74,7 @@ def connection_url(kind, folder):
 def targets_of(folder, **urls):
     """What a job has for these connections and `warehouse`. A name without a URL is the warehouse too."""
     space = Space(workdir=str(folder), connections={name: {"url": url} for name, url in urls.items() if url})
-    return {name: space.target(name if urls.get(name) else "warehouse") for name in ("warehouse", *urls)}
+    return {name: target_of(space, name if urls.get(name) else "warehouse") for name in ("warehouse", *urls)}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from dawnline.connectors.registry import connector_named
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Task
@@ -89,9 +90,9 @@ def test_only_the_counts_are_outputs(tmp_path):
 
 def test_hive_is_refused_as_a_target():
     sync = {"from": {"file": "a.csv"}, "to": {"connection": "spark", "table": "t"}, "mode": "append"}
-    scope = Scope(None, (), SLOT, lambda connection: "hive")
+    scope = Scope(None, (), SLOT, lambda connection: connector_named("hive"))
     (flaw,) = task_type("sync").check(Task(type="sync", settings={"sync": sync}), scope)
-    assert "cannot write through HiveServer2" in flaw.message
+    assert "cannot write to Hive" in flaw.message
 
 
 def test_an_end_without_a_connection_takes_the_default(tmp_path):

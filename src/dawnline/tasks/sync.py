@@ -275,13 +275,13 @@ def check_transfer(at: Keys, transfer: Transfer, task: Task, scope: Scope) -> It
     if transfer.source.query is not None:
         yield from _check_source_query(at, transfer.source, task, scope)
     if transfer.target.table:
-        dialect = scope.dialect(_connection(transfer.target, task))
-        if dialect == "hive":
-            yield Diagnostic((*at, "to"), Message("tasks.cannot_write_hive"))
+        connector = scope.connector(_connection(transfer.target, task))
+        if not connector.can_be_sync_target:
+            yield Diagnostic((*at, "to"), Message("sync.not_a_target", database=connector.title))
         elif transfer.pre_clean and _STATEMENT.match(transfer.pre_clean):
             yield Diagnostic((*at, "pre_clean"), Message("tasks.pre_clean_is_statement"))
         elif transfer.pre_clean:
-            yield from scope.check_sql((*at, "pre_clean"), transfer.pre_clean, dialect, is_one_statement=True)
+            yield from scope.check_sql((*at, "pre_clean"), transfer.pre_clean, connector.dialect, is_one_statement=True)
 
 
 def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:

@@ -3,13 +3,13 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from dawnline.model.connections import SERVER_KINDS, Connection, read_url
+from dawnline.connectors.registry import connector_for_url
+from dawnline.model.connections import Connection
 from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.definitions.task import LABEL_TASK, Task
 from dawnline.tasks.base import SqlOn
 from dawnline.tasks.registry import task_type
 
-_HARMLESS_OPTIONS = frozenset({"sslmode", "connect_timeout", "options", "target_session_attrs", "auth", "ssl"})
 _HOST = re.compile(r"(?:[^@]*@)?(?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?", re.IGNORECASE)
 
 
@@ -23,11 +23,11 @@ def task_hazard(name: str, task: Task, space: Space) -> str | None:
 
 
 def sql_hazard(connection: str, space: Space) -> str | None:
-    """DuckDB and SQLite run inside Dawnline's process, where SQL reads and writes any file."""
+    """A file database runs inside Dawnline's process, where SQL reads and writes any file."""
     if connection == WAREHOUSE:
         return "runs SQL on the embedded warehouse"
     known = space.connections.get(connection)
-    if known and known.database_url and read_url(known.database_url)[0] not in SERVER_KINDS:
+    if known and known.database_url and connector_for_url(known.database_url).is_file:
         return f'runs SQL on the file of the connection "{connection}"'
     return None
 
@@ -38,11 +38,11 @@ def connection_hazard(connection: Connection) -> str | None:
         return None
     if connection.is_cluster:
         return "makes the server call an address"
-    kind, url = read_url(connection.url)
-    if kind not in SERVER_KINDS:
+    connector, url = connector_for_url(connection.url), "//" + connection.url.partition("://")[2]
+    if connector.is_file:
         return "opens a file"
-    if kind == "mysql":
-        return "lets a MySQL server ask for any file during a load"
+    if connector.sends_local_files:
+        return f"lets a {connector.title} server ask for any file during a load"
     if connection.password_env is None:
         return 'has no "password_env", so it signs in with the identity and password files found'
     try:
@@ -52,5 +52,5 @@ def connection_hazard(connection: Connection) -> str | None:
     if not _HOST.fullmatch(parts.netloc) or "#" in url:
         return "may open a local socket"
     options = (name for name, _ in parse_qsl(parts.query, keep_blank_values=True))
-    option = next((name for name in options if name not in _HARMLESS_OPTIONS), None)
+    option = next((name for name in options if name not in connector.harmless_options), None)
     return None if option is None else f'has the option "{option}", which may open a file or a socket'

@@ -6,6 +6,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.settings.sql_queries import SqlRequest
+from dawnline.connectors.registry import connector_named, target_of
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message
 from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
@@ -16,7 +17,6 @@ from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.load.datasets import DatasetFile
 from dawnline.project.root import DATASETS_FOLDER
 from dawnline.sql.binding.render import render_sql
-from dawnline.tasks.base import dialect_of
 from dawnline.tasks.transform import TransformInput, with_inputs
 
 
@@ -42,7 +42,7 @@ def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:
         inputs = {name: _dataset(project, each) for name, each in request.inputs.items()}
     first = own or next(iter(inputs.values()), None)
     connection = first.connection if first else request.connection or space.default_connection
-    dialect = dialect_of(space.target(connection))
+    dialect = connector_named(target_of(space, connection)["kind"]).dialect
     if table := own.table if own else request.table:
         text = f"SELECT * FROM {table}"
     elif text:

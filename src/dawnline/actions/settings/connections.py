@@ -12,21 +12,13 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import View
 from dawnline.actions.settings.sql_queries import ConnectionRequest, find_space, prepare_query
 from dawnline.connectors.flink.rest_client import UnreachableError
+from dawnline.connectors.registry import EMBEDDED, connector_for_url, connector_named, target_of
 from dawnline.engine.streams.job_package import open_cluster
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Space
-from dawnline.model.jobs import DatabaseKind
 from dawnline.store.accounts import secrets
 
 _TEST_SECONDS = 30
-_VERSION_QUERIES: dict[DatabaseKind, str] = {
-    **dict.fromkeys(("warehouse", "duckdb"), "SELECT 'DuckDB ' || version()"),
-    # Counting makes it read the file, which may be no database.
-    "sqlite": "SELECT 'SQLite ' || sqlite_version(), count(*) FROM sqlite_master",
-    "postgres": "SELECT split_part(version(), ' on ', 1)",
-    "mysql": "SELECT version()",
-    "hive": "SELECT version()",
-}
 
 
 class ConnectionTest(ConnectionRequest):
@@ -36,7 +28,11 @@ class ConnectionTest(ConnectionRequest):
 
 class ConnectionView(View):
     name: str
-    kind: DatabaseKind | Literal["flink"]
+    kind: str
+    """The name of its connector, such as `postgres`, or `flink`."""
+    title: str
+    """The name of the product."""
+    is_file: bool
     url: str | None
     default: bool
     limit: int | None
@@ -60,7 +56,9 @@ def list_connections(app: AppContext, request: ConnectionRequest) -> list[Connec
     return [
         ConnectionView(
             name=name,
-            kind="flink" if each.is_cluster else space.target(name)["kind"],
+            kind="flink" if each.is_cluster else connector.name,
+            title="Flink" if each.is_cluster else connector.title,
+            is_file=connector.is_file and not each.is_cluster,
             url=each.url,
             default=name == space.default_connection,
             limit=each.limit,
@@ -69,6 +67,7 @@ def list_connections(app: AppContext, request: ConnectionRequest) -> list[Connec
         )
         for name, each in connections.items()
         if each.url or name == WAREHOUSE
+        for connector in [connector_for_url(each.database_url) if each.database_url else EMBEDDED]
     ]
 
 
@@ -99,16 +98,17 @@ def _start(app: AppContext, space: Space, name: str, deadline: float) -> Callabl
     if name in space.connections and space.connections[name].is_cluster:
         return partial(_try_cluster, app, space, name)
     try:
-        target = space.target(name)
+        target = target_of(space, name)
+        connector = connector_named(target["kind"])
         trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
         file = Path(target["url"])
         # With `run_as` this process must not look: it would tell of files that the space's user cannot see.
-        is_own_file = target["kind"] in ("duckdb", "sqlite") and not space.run_as
+        is_own_file = connector.is_file and connector is not EMBEDDED and not space.run_as
         if is_own_file and file.parent.is_dir() and not file.exists():
             return lambda: ConnectionTestResult(
                 name=name, ok=True, message=f"{file} does not exist yet; a task will create it"
             )
-        query = app.engine.executor.query(prepare_query(app, space, name, _VERSION_QUERIES[target["kind"]], 1))
+        query = app.engine.executor.query(prepare_query(app, space, name, connector.version_query, 1))
     except InputError as error:
         refused = ConnectionTestResult(name=name, ok=False, message=str(error))
         return lambda: refused

@@ -10,6 +10,7 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Time, View, optional_time
 from dawnline.connectors.flink.definition import StreamDefinition
+from dawnline.connectors.registry import url_examples
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.messages import Language
 from dawnline.model.definitions.alert_rule import AlertKind
@@ -62,6 +63,8 @@ class SpaceSettings(View):
     run_as: str | None
     queue: str | None
     trusted: bool
+    url_examples: list[str]
+    """The form of a connection's URL, for each installed connector."""
     connections: dict[str, int]
     """How many online workflows use each."""
     parameters: list[ParameterView]
@@ -111,6 +114,7 @@ def read_settings(app: AppContext, query: SpaceFilter) -> SpaceSettings:
         run_as=space.run_as,
         queue=space.queue,
         trusted=space.trusted,
+        url_examples=url_examples(),
         connections={name: uses[name] for name in space.connection_names()},
         parameters=[
             ParameterView(name=name, environment_value=space.params.get(name), **dict(each))

@@ -21,7 +21,7 @@ IDLE_SECONDS = 0.1
 
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
-    # Otherwise DuckDB looks for a missing table condition this process's Python variables.
+    # Otherwise DuckDB looks for a missing table among this process's Python variables.
     "python_enable_replacements": False,
     # DuckDB would take both from the machine.
     "TimeZone": "UTC",

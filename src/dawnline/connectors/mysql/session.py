@@ -52,7 +52,7 @@ class MysqlSession(ServerSession):
         return effect not in (SideEffect.QUERY, SideEffect.ROWS)
 
     def _note_write(self, statement: ScriptStatement) -> None:
-        """A table without transactions keeps every write. `is_committed` looks for such a table condition the names."""
+        """A table without transactions keeps every write. `is_committed` looks for such a table among the names."""
         if statement.effect is not SideEffect.ROWS:
             return
         if isinstance(statement.step, SqlStep):  # The Hive dialect writes only InnoDB tables.

@@ -4,13 +4,14 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
+from dawnline.connectors.registry import connector_of
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
@@ -139,7 +140,9 @@ class TaskChecks:
         path = script.file if isinstance(script, ScriptFile) else None
         text = self._script_file(script.file) if isinstance(script, ScriptFile) else script
         declared = ChainMap[str, Any](self._workflow.params, task.params, self._outputs_reaching(name))
-        scope = Scope(text, declared, _SLOT, self._space.dialect, ChainMap(task.params, self._workflow.params))
+        scope = Scope(
+            text, declared, _SLOT, partial(connector_of, self._space), ChainMap(task.params, self._workflow.params)
+        )
         for found in (*_check_characters(kind.name, text or ""), *kind.check(task, scope)):
             if isinstance(found, Use):
                 if not (message := self._name_problem(name, found, declared, path)):

@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dawnline.connectors.registry import target_of
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
@@ -64,7 +65,7 @@ class Project:
             return self.blobs[files[path]].decode()
 
         names = space.name, workflow, task
-        return Context(slot, now, values, space.workdir, str(self.root), *names, read, target=space.target)
+        return Context(slot, now, values, space.workdir, str(self.root), *names, read, target=partial(target_of, space))
 
     def find(self, workflow: str) -> WorkflowFile:
         if workflow not in self.workflows:

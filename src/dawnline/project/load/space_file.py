@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dawnline.connectors.registry import connector_for_url
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.connections import SERVER_KINDS, read_url
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Space
 from dawnline.model.definitions.task import SharedParam
 from dawnline.model.fields import Keys, local_path, quote
@@ -121,10 +121,17 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
                 yield keys, Message("project.warehouse_takes_limit", warehouse=WAREHOUSE)
             elif name != WAREHOUSE and not any(each.url for each in space.variants(name)):
                 yield keys, Message("project.connection_without_url", name=name)
-            elif connection.database_url:
-                kind, path = read_url(connection.database_url)
-                if kind not in SERVER_KINDS and (problem := _path_problem(path)):
-                    yield keys, problem
+            elif connection.database_url and (problem := _url_problem(connection.database_url)):
+                yield (*keys, "url"), problem
+
+
+def _url_problem(url: str) -> str | None:
+    connector = connector_for_url(url)
+    try:
+        location = connector.parse_url(url)
+    except InputError as error:
+        return str(error)
+    return _path_problem(location) if connector.is_file else None
 
 
 def _check_connections(space: Space, node: YamlNode, validator: Validator) -> None:
@@ -132,7 +139,11 @@ def _check_connections(space: Space, node: YamlNode, validator: Validator) -> No
         keys[keys.index("connections") + 1 :][:1] for keys in validator.invalid_keys.lost if "connections" in keys
     ]
     for keys, message in connection_problems(space):
-        name = space.default_connection if keys == ("default_connection",) else str(keys[-1])
+        name = (
+            space.default_connection
+            if keys == ("default_connection",)
+            else str(keys[3 if keys[0] == "environments" else 1])
+        )
         if not (() in invalid or (name,) in invalid):
             validator.report(node.find(keys)[0], message)
         validator.invalid_keys.add(("connections", name))

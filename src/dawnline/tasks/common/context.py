@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dawnline.connectors.base.stage import Routine
+from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.fields import local_path
@@ -15,13 +16,8 @@ from dawnline.model.params.script_binding import environment, fill_argument
 from dawnline.model.params.values import Value
 
 
-def dialect_of(target: Target) -> str:
-    """Returns the dialect of a connection, as sqlglot names it."""
-    return "duckdb" if target["kind"] == "warehouse" else target["kind"]
-
-
 def _only_the_warehouse(connection: str) -> Target:
-    return Target(kind="warehouse", url="", password=None)
+    return Target(kind=EMBEDDED.name, url="", password=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +44,7 @@ class Context:
     """The poll state: the `memo` that the task's previous poll returned."""
 
     def dialect(self, connection: str) -> str:
-        return dialect_of(self.target(connection))
+        return connector_named(self.target(connection)["kind"]).dialect
 
     def text(self, script: str | ScriptFile) -> str:
         return script if isinstance(script, str) else self.read(script.file)

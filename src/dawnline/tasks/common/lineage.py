@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from dawnline.connectors.registry import connector_of
 from dawnline.model.connections import address_of
 from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
@@ -10,8 +11,6 @@ from dawnline.model.definitions.task import Param
 from dawnline.model.fields import Keys
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef, name_parts, table_name
 from dawnline.sql.lineage.placeholders import fill
-
-_DEFAULT_SCHEMAS = {"duckdb": "main", "sqlite": "main", "postgres": "public"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +38,9 @@ class LineageScope:
         from dawnline.sql.lineage.scripts import script_effects  # sqlglot is slow to import.
 
         text, schema = self._text(script), self._default_schema(connection)
-        effects = script_effects(text, dialect or self.space.dialect(connection), self.params, connection, schema)
+        effects = script_effects(
+            text, dialect or connector_of(self.space, connection).dialect, self.params, connection, schema
+        )
         return [effect._replace(keys=keys) for effect in effects]
 
     def is_dated(self, script: str | ScriptFile) -> bool:
@@ -52,4 +53,4 @@ class LineageScope:
     def _default_schema(self, connection: str) -> str:
         """A database without a default schema uses the database that its URL names."""
         url = next((each.url for each in self.space.variants(connection) if each.url), "")
-        return _DEFAULT_SCHEMAS.get(self.space.dialect(connection)) or address_of(url).database or "default"
+        return connector_of(self.space, connection).default_schema or address_of(url).database or "default"

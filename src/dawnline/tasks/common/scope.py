@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from dawnline.connectors.connector import Connector
+from dawnline.connectors.registry import EMBEDDED
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
@@ -43,9 +45,12 @@ class Scope:
     """The task's parameters, and the outputs that reach it."""
     slot: Slot
     """A slot to try date macros on."""
-    dialect: Callable[[str], str] = lambda connection: "duckdb"
-    """Returns the dialect of a connection, as sqlglot names it."""
+    connector: Callable[[str], Connector] = lambda connection: EMBEDDED
+    """Returns the connector of a connection, by its name."""
     params: Mapping[str, Param] = field(default_factory=dict)
+
+    def dialect(self, connection: str) -> str:
+        return self.connector(connection).dialect
 
     def check_text(
         self, keys: Keys, text: str | None, provided: Collection[str] = JOB_VARIABLES

@@ -25,10 +25,7 @@ const useText = defineText({
   remove: (name: string) => [`Remove the connection ${name}?`, `移除数据源 ${name}？`],
   removes: ["The database, and the secret with its password, stay.", "数据库本身和保存密码的密钥不受影响。"],
   url: ["URL", "连接地址"],
-  urlForms: [
-    "postgresql://, mysql:// or hive://user@host:port/database; duckdb:///file or sqlite:///file. No password.",
-    "postgresql://、mysql:// 或 hive://用户@主机:端口/库名；也可以是 duckdb:///文件 或 sqlite:///文件。请勿包含密码。",
-  ],
+  urlForms: (forms: string[]) => [`${forms.join(", ")}. No password.`, `${forms.join("、")}。请勿包含密码。`],
   embedded: ["The embedded DuckDB", "内置 DuckDB"],
   secretName: ["Name of the password's secret", "密码所在的密钥名"],
   secretHint: ["Such as DW_PASSWORD. Its value is set afterwards.", "例如 DW_PASSWORD，密码的值稍后设置。"],
@@ -49,15 +46,6 @@ const useText = defineText({
 });
 
 type Connection = Schema<"ConnectionView">;
-const PRODUCTS = {
-  warehouse: "DuckDB",
-  duckdb: "DuckDB",
-  sqlite: "SQLite",
-  postgres: "PostgreSQL",
-  mysql: "MySQL",
-  hive: "Hive",
-  flink: "Flink",
-};
 
 export function Connections({ space, role }: SpaceTabProps) {
   return (
@@ -89,8 +77,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
     return { ok: !!result?.ok, message: result?.message };
   });
   // SQL on a file runs inside the server, which is kept to administrators unless the space has a user or is trusted.
-  const mayTest = ({ kind }: Connection) =>
-    me.is_admin || settings.trusted || !!settings.run_as || ["postgres", "mysql", "hive", "flink"].includes(kind);
+  const mayTest = ({ is_file }: Connection) => me.is_admin || settings.trusted || !!settings.run_as || !is_file;
 
   const add = canChange && <AddButton onClick={() => setEditing("new")}>{text.add}</AddButton>;
   return (
@@ -108,7 +95,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
               </span>
             ),
           },
-          { title: text.type, render: (_, { kind }) => PRODUCTS[kind] },
+          { title: text.type, dataIndex: "title" },
           {
             title: text.url,
             render: (_, { name, url }) => (
@@ -172,7 +159,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
 
 function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?: Connection; onClose: () => void }) {
   const text = useText();
-  const isEmbedded = old?.kind === "warehouse";
+  const isEmbedded = !!old && !old.url;
   const users = old && settings.connections[old.name];
   const isFree = async (_: unknown, name: string) => {
     if (!old && Object.hasOwn(settings.connections, name)) throw new Error(text.taken);
@@ -192,7 +179,9 @@ function ConnectionDialog({ settings, old, onClose }: { settings: Settings; old?
       {() => (
         <>
           <TextField name="name" label={text.name} rules={[{ required: true }, { validator: isFree }]} hidden={!!old} />
-          {!isEmbedded && <TextField name="url" label={text.url} required extra={text.urlForms} mono />}
+          {!isEmbedded && (
+            <TextField name="url" label={text.url} required extra={text.urlForms(settings.url_examples)} mono />
+          )}
           <div className="settings-pair">
             {!isEmbedded && <TextField name="password_env" label={text.secretName} extra={text.secretHint} mono />}
             <Form.Item name="limit" label={text.limit}>

@@ -3,6 +3,7 @@
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.queries.instances.logs import find_attempt
+from dawnline.connectors.registry import target_of
 from dawnline.core.state.instances import InstanceKey
 from dawnline.errors import InputError
 from dawnline.model.dates.parsing import parse_zone
@@ -47,7 +48,7 @@ def render_attempt(app: AppContext, attempt_id: int) -> RenderedScript:
             workflow=version.name.name,
             task=name,
             read=lambda path: read_blob(context.connection, version.definition.files[path]).decode(),
-            target=lambda connection: Target(kind=space.target(connection)["kind"], url="", password=None),
+            target=lambda connection: Target(kind=target_of(space, connection)["kind"], url="", password=None),
         )
         kind, text, problem = task_type(task.type), "", None
         try:
