@@ -19,7 +19,7 @@ from dawnline.project.load.replaced_tables import RefilledTable, duplicating_wri
 from dawnline.project.load.script_lineage import with_guesses
 from dawnline.project.load.task_lineage import trace
 from dawnline.sql.lineage.effects import TableRef
-from dawnline.sql.lineage.graph import LineageEdge, steps_of
+from dawnline.sql.lineage.graph import LineageEdge, edges_of
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.publishing import read_blob
 from dawnline.subprocess_call import call_in_subprocess
@@ -96,7 +96,7 @@ def _trace_all(database: Location, work: Mapping[int, tuple[Space, str]]) -> dic
 def _trace(connection: Connection, space: Space, definition: Definition) -> VersionLineage:
     blobs = {digest: read_blob(connection, digest) for digest in definition.files.values()}
     effects = trace(space, definition, blobs)
-    steps = dict.fromkeys(step for task, own in effects.items() for step in steps_of("", task, own))
+    steps = dict.fromkeys(step for task, own in effects.items() for step in edges_of("", task, own))
     guessed = with_guesses(definition, blobs, effects)
     refilled = refilled_tables(definition.workflow, guessed)
     # A script may well append to a file of notes. That only counts if the script would otherwise pass as repeatable.

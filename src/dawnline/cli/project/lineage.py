@@ -26,11 +26,11 @@ def lineage(
 ) -> None:
     """Show the upstream and downstream tables of a table."""
     from dawnline.project.checks.checker import check_project
-    from dawnline.sql.lineage.graph import follow, steps_of
+    from dawnline.sql.lineage.graph import edges_of, follow
 
     project = check_project(CliContext().root)
     tasks = [(name, *each) for name, file in project.workflows.items() for each in file.trace.items()]
-    steps = [step for each in tasks for step in steps_of(*each)]
+    steps = [step for each in tasks for step in edges_of(*each)]
     start = _find(project, steps, table, connection)
     upstream = [_record(depth, step, step.source) for depth, step in follow(steps, start, upstream=True)]
     downstream = [_record(depth, step, step.target) for depth, step in follow(steps, start, upstream=False)]

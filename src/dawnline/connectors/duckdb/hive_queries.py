@@ -7,14 +7,7 @@ from sqlglot import exp
 from sqlglot.generator import Generator
 
 from dawnline.connectors.hiveql import functions
-from dawnline.connectors.hiveql.functions import (
-    STRING,
-    SUBSTR_LENGTH,
-    SUBSTR_START,
-    TRUNC_UNITS,
-    Overloads,
-    Rules,
-)
+from dawnline.connectors.hiveql.functions import STRING, SUBSTR_LENGTH, SUBSTR_START, TRUNC_UNITS, Overloads, Rules
 from dawnline.connectors.hiveql.queries import HiveTranspiler, Transforms, limit_length, moves_by_days, wrap
 from dawnline.errors import InputError
 from dawnline.messages import Message

@@ -10,14 +10,7 @@ from sqlglot.generator import Generator
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout
-from dawnline.connectors.hiveql.functions import (
-    STRING,
-    SUBSTR_START,
-    Overloads,
-    Rules,
-    date_part_rules,
-    date_pattern_rule,
-)
+from dawnline.connectors.hiveql.functions import STRING, SUBSTR_START, Overloads, Rules
 from dawnline.connectors.hiveql.portable import (
     NewColumn,
     PortableTarget,
@@ -67,8 +60,8 @@ def _rules(dialect: str) -> Rules:
     padded = "CASE WHEN length({{2}}) = 0 THEN left({{0}}, {{1}}) ELSE {}({{0}}, {{1}}, {{2}}) END".format
     return {
         **functions.common_rules(dialect),
-        **date_part_rules("PART({0})", **{name: name for name in same}),
-        **date_part_rules("PART(timestamp({0}))", HOUR="hour", MINUTE="minute", SECOND="second"),
+        **functions.date_part_rules("PART({0})", **{name: name for name in same}),
+        **functions.date_part_rules("PART(timestamp({0}))", HOUR="hour", MINUTE="minute", SECOND="second"),
         **functions.variance_rules(dialect, "CAST({0} AS DOUBLE)"),
         **functions.greatest_least_rules(dialect, "greatest", "least"),
         "ADD_MONTHS": functions.add_months(
@@ -76,20 +69,20 @@ def _rules(dialect: str) -> Rules:
         ),
         "AVG": {1: f"avg({{0}} * {_MORE_DIGITS})"},
         "DATE_ADD": {2: "(date({0}) + INTERVAL ({1}) DAY)"},
-        "DATE_FORMAT": {2: date_pattern_rule("date_format({0}, {1})", *fields)},
+        "DATE_FORMAT": {2: functions.date_pattern_rule("date_format({0}, {1})", *fields)},
         "DATE_SUB": {2: "(date({0}) - INTERVAL ({1}) DAY)"},
-        "FROM_UNIXTIME": dict.fromkeys((1, 2), date_pattern_rule("from_unixtime({0}, {1})", *fields)),
+        "FROM_UNIXTIME": dict.fromkeys((1, 2), functions.date_pattern_rule("from_unixtime({0}, {1})", *fields)),
         "LPAD": {3: padded("lpad")},
         "REGEXP_REPLACE": {3: _regexp_replace},
         "ROUND": {1: f"round({exact})", 2: f"round({exact}, {{1}})"},
         "RPAD": {3: padded("rpad")},
         "SUBSTR": _substr(dialect),
-        "TO_DATE": {1: "date({0})", 2: date_pattern_rule("date(str_to_date({0}, {1}))", *fields)},
+        "TO_DATE": {1: "date({0})", 2: functions.date_pattern_rule("date(str_to_date({0}, {1}))", *fields)},
         "TRUNC": {2: functions.trunc_rule(starts)},
         "UNIX_TIMESTAMP": {
             0: "unix_timestamp()",
             1: "floor(unix_timestamp(timestamp({0})))",
-            2: date_pattern_rule("floor(unix_timestamp(str_to_date({0}, {1})))", *fields),
+            2: functions.date_pattern_rule("floor(unix_timestamp(str_to_date({0}, {1})))", *fields),
         },
     }
 

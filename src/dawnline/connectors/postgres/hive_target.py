@@ -10,16 +10,7 @@ from sqlglot.generator import Generator
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import HiveColumn
-from dawnline.connectors.hiveql.functions import (
-    STRING,
-    SUBSTR_LENGTH,
-    SUBSTR_START,
-    TRUNC_UNITS,
-    Overloads,
-    Rules,
-    date_part_rules,
-    date_pattern_rule,
-)
+from dawnline.connectors.hiveql.functions import STRING, SUBSTR_LENGTH, SUBSTR_START, TRUNC_UNITS, Overloads, Rules
 from dawnline.connectors.hiveql.portable import (
     NewColumn,
     PortableTarget,
@@ -48,11 +39,11 @@ def _rules(dialect: str) -> Rules:
     extreme = functions.null_if_any_null if dialect == "hive" else functions.plain_call
     return {
         **functions.common_rules(dialect),
-        **date_part_rules(
+        **functions.date_part_rules(
             f"CAST(extract(PART FROM {date}) AS INT)", YEAR="year", QUARTER="quarter", MONTH="month", DAY="day"
         ),
-        **date_part_rules(f"CAST(extract(PART FROM {date}) AS INT)", DAYOFYEAR="doy", WEEKOFYEAR="week"),
-        **date_part_rules(
+        **functions.date_part_rules(f"CAST(extract(PART FROM {date}) AS INT)", DAYOFYEAR="doy", WEEKOFYEAR="week"),
+        **functions.date_part_rules(
             f"CAST(floor(extract(PART FROM {time})) AS INT)", HOUR="hour", MINUTE="minute", SECOND="second"
         ),
         **functions.variance_rules(dialect, "{0}"),
@@ -61,10 +52,10 @@ def _rules(dialect: str) -> Rules:
         ),
         "AVG": {1: "avg({0})"},
         "DATE_ADD": {2: f"({date} + {count})"},
-        "DATE_FORMAT": {2: date_pattern_rule(f"to_char({time}, {{1}})", *fields)},
+        "DATE_FORMAT": {2: functions.date_pattern_rule(f"to_char({time}, {{1}})", *fields)},
         "DATE_SUB": {2: f"({date} - {count})"},
         "DAYOFWEEK": {1: f"CAST(extract(dow FROM {date}) + 1 AS INT)"},
-        "FROM_UNIXTIME": dict.fromkeys((1, 2), date_pattern_rule("to_char(to_timestamp({0}), {1})", *fields)),
+        "FROM_UNIXTIME": dict.fromkeys((1, 2), functions.date_pattern_rule("to_char(to_timestamp({0}), {1})", *fields)),
         "GREATEST": {None: extreme("greatest")},
         "LAST_DAY": {1: last_day(date)},
         "LEAST": {None: extreme("least")},
@@ -73,14 +64,14 @@ def _rules(dialect: str) -> Rules:
         "ROUND": {1: "round(CAST({0} AS NUMERIC))", 2: f"round(CAST({{0}} AS NUMERIC), {count})"},
         "RPAD": {3: f"rpad({text}, {count}, CAST({{2}} AS TEXT))"},
         "SUBSTR": functions.empty_before_start(substr, "length(CAST({} AS TEXT))") if dialect == "hive" else substr,
-        "TO_DATE": {1: date, 2: date_pattern_rule("to_date({0}, {1})", *fields)},
+        "TO_DATE": {1: date, 2: functions.date_pattern_rule("to_date({0}, {1})", *fields)},
         "TRUNC": {
             2: functions.trunc_rule({it: f"CAST(date_trunc('{it}', {date}) AS DATE)" for it in TRUNC_UNITS.values()})
         },
         "UNIX_TIMESTAMP": {
             0: seconds("now()"),
             1: seconds("CAST({0} AS TIMESTAMPTZ)"),
-            2: date_pattern_rule(seconds("to_timestamp({0}, {1})"), *fields),
+            2: functions.date_pattern_rule(seconds("to_timestamp({0}, {1})"), *fields),
         },
     }
 

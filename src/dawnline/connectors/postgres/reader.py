@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from dawnline.connectors.transfer.batches import BATCH_BYTES, RowBatch, SourceColumn, Spool, numbered
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.files.csv_reader import texts_of
+from dawnline.connectors.transfer.files.csv_reader import text_convert_options
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import TEXT
 from dawnline.errors import InputError
@@ -66,7 +66,7 @@ def _parsed(block: bytearray, fields: list[SourceColumn], first: int) -> RowBatc
         pa.py_buffer(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
         pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        texts_of(names),
+        text_convert_options(names),
     )
     columns = [
         pc.equal(texts, "t").cast(pa.string()) if field.type.kind == "boolean" else texts

@@ -9,14 +9,7 @@ from sqlglot.generator import Generator
 from dawnline.connectors.base.steps import Step
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn
-from dawnline.connectors.hiveql.functions import (
-    SUBSTR_LENGTH,
-    SUBSTR_START,
-    Overloads,
-    Rules,
-    date_part_rules,
-    date_pattern_rule,
-)
+from dawnline.connectors.hiveql.functions import SUBSTR_LENGTH, SUBSTR_START, Overloads, Rules
 from dawnline.connectors.hiveql.portable import (
     NewColumn,
     PortableTarget,
@@ -38,11 +31,11 @@ def _rules(dialect: str) -> Rules:
     substr: Overloads = {2: f"substr({{0}}, {SUBSTR_START})", 3: f"substr({{0}}, {SUBSTR_START}, {SUBSTR_LENGTH})"}
     return {
         **functions.common_rules(dialect, _remainder),
-        **date_part_rules(f"CAST(strftime('PART', {time}) AS INTEGER)", **parts),
+        **functions.date_part_rules(f"CAST(strftime('PART', {time}) AS INTEGER)", **parts),
         **functions.greatest_least_rules(dialect, "max", "min"),
         "AVG": {1: "avg({0})"},
         "DATE_ADD": {2: f"date({time}, ({{1}}) || ' days')"},
-        "DATE_FORMAT": {2: date_pattern_rule(f"strftime({{1}}, {time})", "%Y", "%m", "%d", "%H", "%M", "%S")},
+        "DATE_FORMAT": {2: functions.date_pattern_rule(f"strftime({{1}}, {time})", "%Y", "%m", "%d", "%H", "%M", "%S")},
         "DATE_SUB": {2: f"date({time}, (-({{1}})) || ' days')"},
         "DAYOFWEEK": {1: f"(strftime('%w', {time}) + 1)"},
         "LAST_DAY": {1: f"date({time}, 'start of month', '1 month', '-1 day')"},

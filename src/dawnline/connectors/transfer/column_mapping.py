@@ -57,8 +57,8 @@ def add_types(
         if stop.is_set():
             raise StoppedError
         for mapping, guess in guesses.items():
-            guess.see(batch.columns[mapping.position])
-        if not any(guess.is_open for guess in guesses.values()):
+            guess.observe(batch.columns[mapping.position])
+        if not any(guess.has_candidates for guess in guesses.values()):
             break
     types |= {mapping.column.name: guess.type for mapping, guess in guesses.items()}
     return [

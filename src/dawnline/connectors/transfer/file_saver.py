@@ -33,9 +33,10 @@ def save(work: TransferBase) -> None:
     mappings = work.propose_mappings()
     # CSV has no types, so what it gets from another file stays as it was written.
     mappings = work.typed(mappings) if file_format != "csv" else mappings
-    holding = _output_class(file_format).holding
+    stored_type = _output_class(file_format).stored_type
     mappings = [
-        mapping._replace(column=TargetColumn(mapping.column.name, holding(mapping.column.type))) for mapping in mappings
+        mapping._replace(column=TargetColumn(mapping.column.name, stored_type(mapping.column.type)))
+        for mapping in mappings
     ]
     try:
         with replacing(path, stage) as file:
@@ -97,8 +98,8 @@ def _write(work: TransferBase, cleaner: RowCleaner, file: BinaryIO, target: Tran
     columns = [mapping.column for mapping in cleaner.mappings]
     written = 0
     with closing(_output_class(target.required_format())(file, columns, target)) as output:
-        vetted = (cleaner.without(batch, output.vet(batch)) for batch in cleaner.batches())
-        batches = (batch for batch in vetted if count(batch, work.counter))
+        checked = (cleaner.without(batch, output.find_dirty_rows(batch)) for batch in cleaner.batches())
+        batches = (batch for batch in checked if count(batch, work.counter))
         places = [place for place, column in enumerate(columns) if column.name in cleaner.key]
         for batch in _last_of_each_key(batches, places, work) if places else batches:
             if work.stage.stop.is_set():

@@ -15,7 +15,7 @@ class LineageEdge(NamedTuple):
     target: TableRef | None
 
 
-def steps_of(workflow: str, task: str, effects: Iterable[TableEffect]) -> Iterator[LineageEdge]:
+def edges_of(workflow: str, task: str, effects: Iterable[TableEffect]) -> Iterator[LineageEdge]:
     for effect in effects:
         targets: list[TableRef | None] = [write.table for write in effect.writes]
         for target in targets or [None]:

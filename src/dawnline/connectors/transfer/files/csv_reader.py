@@ -226,7 +226,7 @@ class _Reader:
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 pyarrow.csv.ParseOptions(delimiter=self._syntax.separator, ignore_empty_lines=False),
-                texts_of(names),
+                text_convert_options(names),
             )
         except pa.ArrowInvalid:
             return None
@@ -270,7 +270,7 @@ class _Reader:
         return from_rows(rows, lines, grid.width)._replace(rejects=rejects, passed_over=passed_over), end
 
 
-def texts_of(names: list[str]) -> object:
+def text_convert_options(names: list[str]) -> object:
     """Returns Arrow's options to read every column as text. An empty field is NULL, and "" is an empty text."""
     return pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()),

@@ -17,7 +17,7 @@ from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
 from dawnline.errors import InputError
 from dawnline.messages import Message
 
-MOST_ROWS = 1_048_576
+MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
 _MAX_CHARACTERS = 32_767
 _MAX_DIGITS = 15
@@ -44,7 +44,7 @@ class WorkbookOutput(FileOutput):
             self._write_text(position, column.name)
         self._sheet.freeze_panes(1, 0)
 
-    def vet(self, batch: RowBatch) -> dict[int, str]:
+    def find_dirty_rows(self, batch: RowBatch) -> dict[int, str]:
         faults: dict[int, str] = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             for position in pc.indices_nonzero(pc.greater(pc.binary_length(texts), _MAX_CHARACTERS)).to_pylist():
@@ -53,8 +53,8 @@ class WorkbookOutput(FileOutput):
         return faults
 
     def write(self, batch: RowBatch) -> None:
-        if self._row + len(batch.lines) >= MOST_ROWS:
-            raise InputError(Message("files.too_many_rows", limit=MOST_ROWS))
+        if self._row + len(batch.lines) >= MAX_ROWS:
+            raise InputError(Message("files.too_many_rows", limit=MAX_ROWS))
         columns = output_texts(batch, self._columns)
         for row in zip(*(texts.to_pylist() for texts in columns), strict=True):
             self._row += 1

@@ -25,14 +25,14 @@ from dawnline.messages import Message
 
 class FileOutput(ABC):
     @staticmethod
-    def holding(kind: ColumnType) -> ColumnType:
+    def stored_type(kind: ColumnType) -> ColumnType:
         """Returns the type in which this format stores values of type `kind`."""
         return TEXT if kind.kind in ("text", "other") else replace(kind, native="", has_infinity=True)
 
     @abstractmethod
     def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None: ...
 
-    def vet(self, batch: RowBatch) -> dict[int, str]:
+    def find_dirty_rows(self, batch: RowBatch) -> dict[int, str]:
         """Returns the reason for each row that the format cannot store, by the row's position."""
         return {}
 

@@ -18,7 +18,7 @@ _ROW_GROUP_BYTES = 32 * 2**20
 
 class ParquetOutput(FileOutput):
     @staticmethod
-    def holding(kind: ColumnType) -> ColumnType:
+    def stored_type(kind: ColumnType) -> ColumnType:
         if kind.kind == "decimal":
             if kind.size is None or kind.size > 2 * MOST_DIGITS or not 0 <= (kind.scale or 0) <= kind.size:
                 return TEXT
@@ -27,7 +27,7 @@ class ParquetOutput(FileOutput):
             return ColumnType("decimal", MOST_DIGITS, 0)
         if kind.kind.startswith("time"):
             return ColumnType(kind.kind, scale=9 if (kind.scale or 0) > 6 else 6)
-        return replace(FileOutput.holding(kind), has_infinity=False)
+        return replace(FileOutput.stored_type(kind), has_infinity=False)
 
     def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         self._schema = pa.schema([(column.name, _arrow_type(column.type)) for column in columns])

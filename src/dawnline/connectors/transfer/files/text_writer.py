@@ -33,7 +33,7 @@ class _TextOutput(FileOutput):
             if file.read() != line_end:
                 file.write(line_end)
 
-    def vet(self, batch: RowBatch) -> dict[int, str]:
+    def find_dirty_rows(self, batch: RowBatch) -> dict[int, str]:
         faults: dict[int, str] = {}
         for column, texts in zip(self._columns, batch.columns, strict=True):
             if not self._can_encode(str(as_bytes(texts), "utf-8")):
@@ -63,8 +63,8 @@ class CsvOutput(_TextOutput):
     """Writes NULL as an empty field, and an empty text as ""."""
 
     @staticmethod
-    def holding(kind: ColumnType) -> ColumnType:
-        return FileOutput.holding(kind) if kind.kind == "timestamptz" else ColumnType("text")
+    def stored_type(kind: ColumnType) -> ColumnType:
+        return FileOutput.stored_type(kind) if kind.kind == "timestamptz" else ColumnType("text")
 
     def __init__(self, file: BinaryIO, columns: Sequence[TargetColumn], target: TransferEnd) -> None:
         super().__init__(file, columns, target)

@@ -29,10 +29,10 @@ class TypeInference:
         self._scale = 0
 
     @property
-    def is_open(self) -> bool:
+    def has_candidates(self) -> bool:
         return bool(self._candidates)
 
-    def see(self, values: Array) -> None:
+    def observe(self, values: Array) -> None:
         mismatches: dict[Kind, str] = {}
         for kind, converter in list(self._candidates.items()):
             converted, faults = converter.convert(values)
