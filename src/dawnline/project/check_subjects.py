@@ -14,6 +14,7 @@ from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature, WorkflowOutline
 from dawnline.project.problems import InvalidKeys
+from dawnline.tasks.registry import applied_transform
 
 Address = tuple[str, str]
 """A space and a name."""
@@ -141,8 +142,8 @@ class CheckedWorkflow:
         for name, task in self.workflow.tasks.items():
             if task.updates:
                 keys = ("tasks", name, task.type)
-                if task.type == "transform" and isinstance(application := task.settings.get(task.type), dict):
-                    claims.append((keys, "transform", str(application.get("name"))))
+                if transform := applied_transform(task):
+                    claims.append((keys, "transform", transform))
                 claims += ((keys, "dataset", each) for each in task.updates)
         return claims
 

@@ -15,7 +15,7 @@ from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.problems import ProjectError, without_suggestions
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.store.queries import workflow_lists
-from dawnline.tasks.transform import TransformSettings
+from dawnline.tasks.registry import applied_transform, task_type
 
 
 def require_workflows(
@@ -47,10 +47,9 @@ def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
     for task in spec.tasks.values():
         for name in task.updates:
             yield "developer", f"{DATASETS_FOLDER}/{name}.yaml"
-        if task.type == "transform":
-            applied = TransformSettings.model_validate(task.settings).transform
-            yield "operator", f"{TRANSFORMS_FOLDER}/{applied.name}.yaml"
-            read += (each.dataset for each in applied.inputs.values() if each.dataset)
+        if transform := applied_transform(task):
+            yield "operator", f"{TRANSFORMS_FOLDER}/{transform}.yaml"
+            read += task_type(task.type).chosen_datasets(task)
     for name in read:
         yield "operator", f"{DATASETS_FOLDER}/{name}.yaml"
 

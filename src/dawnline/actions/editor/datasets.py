@@ -27,6 +27,7 @@ from dawnline.project.yaml.validation import Validator
 from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import dataset_updates, reads, workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
+from dawnline.tasks.registry import applied_transform
 
 _Form = TypeVar("_Form", bound=Model)
 _MOST_READERS = 8
@@ -162,9 +163,7 @@ def _online(context: ReadContext, space: Space) -> list[Version]:
 
 
 def _transforms(version: Version) -> Iterator[str]:
-    for task in version.spec.tasks.values():
-        if task.type == "transform" and isinstance(application := task.settings.get("transform"), dict):
-            yield str(application.get("name"))
+    return filter(None, map(applied_transform, version.spec.tasks.values()))
 
 
 def _params(context: ReadContext, space: Space) -> dict[str, Param]:

@@ -161,7 +161,7 @@ def _refuse_unmet_needs(selection: Selection, outside: list[tuple[SelectedSlot, 
         for pick in selection
         if (names := pick.names) is not None
         for name, parent in lacking(snapshot.record_of(pick), pick.version, names)
-        if parent != LABEL_TASK and pick.version.spec.tasks[parent].type != PARAMS_TASK
+        if parent != LABEL_TASK and not pick.version.spec.tasks[parent].is_internal
     ]
     lines += (
         Message("plans.task_follows", task=name, instance=describe_instance(pick.version, pick.slot), parent=parent)

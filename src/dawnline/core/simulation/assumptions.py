@@ -58,6 +58,5 @@ def _nodes(version: Version, task: str | None) -> list[TaskNode]:
     """Returns the named task. For a workflow, returns the tasks that do work, or all tasks if none does."""
     if task is not None:
         return [version.nodes[task]]
-    # The loader generates the types that start with "_", such as the queries of parameters.
-    written = [node for node in version.nodes.values() if node.name != LABEL_TASK and node.spec.type[0] != "_"]
+    written = [node for node in version.nodes.values() if node.name != LABEL_TASK and not node.spec.is_internal]
     return [node for node in written if node.needs_worker or node.is_call] or written

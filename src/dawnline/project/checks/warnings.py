@@ -19,6 +19,7 @@ from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.task_lineage import trace, with_given
 from dawnline.project.load.workflow_file import AUTO
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef
+from dawnline.tasks.registry import task_type
 
 Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
 
@@ -151,7 +152,7 @@ class _WarningFinder:
     def _at(self, kind: Kind, name: str, task: str, effect: TableEffect, message: str) -> Diagnostic:
         file = self._files[name]
         keys = ("tasks", task, *effect.keys)
-        script = file.node.find(keys)[0].child("file").value if effect.keys == ("sql",) else None
+        script = file.node.find(keys)[0].child("file").value if len(effect.keys) == 1 else None
         path = posixpath.normpath(script) if isinstance(script, str) else ""
         return self._warning(kind, name, Diagnostic(keys, message, effect.offset, file=path))
 
@@ -167,10 +168,16 @@ def _as_written(dependency: Dependency) -> str:
 
 
 def _duplicating(name: str, task: Task, table: TableRef) -> str:
-    writer = "sql" if task.type == "sql" else "file" if table.connection == FILES else "table"
-    return Message("project.duplicating_insert", name=name, table=table) + Message(f"project.deduplicate_{writer}")
+    advice = (
+        Message("project.deduplicate_file")
+        if table.connection == FILES
+        else task_type(task.type).rerun_advice("append")
+    )
+    return Message("project.duplicating_insert", name=name, table=table, remedy=advice)
 
 
 def _overwriting(name: str, task: Task, table: TableRef) -> str:
-    writer = "file" if table.connection == FILES else task.type if task.type in ("sql", "sync") else "dataset"
-    return Message("project.overwrite_in_backfill", name=name, table=table, remedy=Message(f"project.by_date_{writer}"))
+    advice = (
+        Message("project.by_date_file") if table.connection == FILES else task_type(task.type).rerun_advice("overwrite")
+    )
+    return Message("project.overwrite_in_backfill", name=name, table=table, remedy=advice)

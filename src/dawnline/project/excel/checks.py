@@ -14,6 +14,7 @@ from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.problems import InvalidKeys, ProjectError, without_suggestions
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
+from dawnline.tasks.registry import task_types
 
 _QUOTED = re.compile(r'"([^"]+)"')
 
@@ -48,7 +49,8 @@ class _Candidate:
         if keys in self.sketch.name_origins and _is_of_name(quote(str(keys[-1])), message):
             place = self.sketch.name_origins[keys]
         is_missing_file = code_of(message) == "project.no_file" and without_suggestions(message) == message
-        if keys[2:] == ("shell", "file") and is_missing_file:
+        kind = task_types().get(str(keys[2])) if keys[3:] == ("file",) else None
+        if kind and kind.display.language == "shell" and is_missing_file:
             message += '; if the cell is the command itself, write false under "是否文件" or "Is file"'
         return Diagnostic.at_cell(place, message)
 

@@ -152,7 +152,7 @@ class DatasetLibrary:
         except InputError as error:
             return Diagnostic.at_line(path, 1, Message(f"datasets.bad_name_of_{folder[:-1]}", error=error))
         if (first := self.paths[folder].setdefault(name, path)) != path:
-            return Diagnostic.at_line(path, 1, Message("datasets.same_name", path=first, name=name))
+            return Diagnostic.at_line(path, 1, Message("project.duplicate_name", first=first, name=name))
         return None
 
     def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
