@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from dawnline.core.explain.root_causes import MAX_VISITED, Reason, ReasonKind
 from dawnline.core.state.descriptions import describe_instance, describe_operation
+from dawnline.core.state.instances import Instance
 from dawnline.core.state.limits import LOCAL, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import Halt, ItemState
+from dawnline.core.state.workflows import Version
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Grain, Slot
 
@@ -91,15 +93,21 @@ def _is_outdated(reason: Reason) -> bool:
     return instance is not None and instance.version.number != reason.workflow.version.number and not instance.running
 
 
-def _command(reason: Reason, space: str) -> str:
-    version, instance = reason.workflow.version, reason.instance
-    workflow = shlex.quote(version.name.name if version.name.space == space else "/".join(version.name))
+def workflow_argument(version: Version, space: str) -> str:
+    """Names a workflow in a command that is typed in `space`."""
+    return shlex.quote(version.name.name if version.name.space == space else "/".join(version.name))
+
+
+def instance_option(version: Version, slot: Slot, instance: Instance | None) -> str:
+    """Returns the option that selects an instance in a command."""
     if instance is not None and instance.key.scope:
-        which = f"--id {instance.id}"
-    elif version.timetable.grain is Grain.DAY:
-        which = f"--date {reason.slot.bizdate}"
-    else:
-        which = f"--slot {reason.slot.at.isoformat()}"
+        return f"--id {instance.id}"
+    return f"--date {slot.bizdate}" if version.timetable.grain is Grain.DAY else f"--slot {slot.at.isoformat()}"
+
+
+def _command(reason: Reason, space: str) -> str:
+    version = reason.workflow.version
+    workflow, which = workflow_argument(version, space), instance_option(version, reason.slot, reason.instance)
     named, task = f"{workflow} {which}", shlex.quote(reason.task or "")
     operation, logs = reason.operation and reason.operation.id, f"logs {workflow} {task} {which}"
     fixes: dict[Action, str] = {

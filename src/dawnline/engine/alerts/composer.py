@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from dawnline.core.explain.fixes import describe_kind, explain
+from dawnline.core.explain.fixes import describe_kind, explain, instance_option, workflow_argument
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Freeze, ItemState
@@ -226,17 +226,11 @@ class AlertComposer:
 
     def _reference(self, workflow: LiveWorkflow) -> str:
         """Returns the workflow's name as an argument of a command."""
-        name = workflow.version.name
-        return shlex.quote(name.name if name.space == self._implied_space else "/".join(name))
+        return workflow_argument(workflow.version, self._implied_space)
 
     def _arguments(self, ref: InstanceRef) -> str:
         """Returns the arguments that name an instance in a command."""
-        name = self._reference(ref.workflow)
-        if ref.instance and ref.key.scope:
-            return f"{name} --id {ref.instance.id}"
-        if ref.workflow.version.timetable.grain is Grain.DAY:
-            return f"{name} --date {ref.slot.bizdate}"
-        return f"{name} --slot {ref.slot.at.isoformat()}"
+        return f"{self._reference(ref.workflow)} {instance_option(ref.workflow.version, ref.slot, ref.instance)}"
 
     def _link(self, refs: Iterable[InstanceRef]) -> str:
         """Returns a link to the first instance that is stored and that the recipient may open."""
