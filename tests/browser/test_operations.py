@@ -43,7 +43,7 @@ def test_a_backfill_is_watched_paused_killed_and_resumed(server, console):
     page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
     page.get_by_role("link", name=name).click()
     expect(page.get_by_text("One date at a time, newest first")).to_be_visible()
-    expect(page.get_by_role("heading", name="What holds it up")).to_be_visible()
+    expect(page.get_by_role("heading", name="Waiting for")).to_be_visible()
     api.post("/workflows/unfreeze", {"workflows": [f"{name}/copy"]})
     expect(page.get_by_role("link", name="copy · hold")).to_be_visible()
 

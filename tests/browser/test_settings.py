@@ -214,7 +214,7 @@ def test_a_new_user_gets_a_role_a_token_and_a_password_and_the_log_says_so(conso
     press(dialog := fill(own, **{"Current password": "not that one"}, **new), "Save")
     expect(dialog.get_by_label("Current password")).to_have_accessible_description(re.compile("is wrong"))
     press(fill(own, **{"Current password": PASSWORD}), "Save")
-    expect(own.get_by_text("Your sign-in has ended")).to_be_visible()
+    expect(own.get_by_text("Your session has expired")).to_be_visible()
     assert server.api.bare("POST", "/api/v1/sign-in", json={"user": name, "password": "battery staple"}).is_success
 
     console.open(f"/settings/audit?in={space}&about=rights")

@@ -66,9 +66,9 @@ def test_a_lost_server_and_an_ended_session_are_shown_and_pass(make_console, pro
     project.serve(port)
     expect(page.get_by_text("The connection to the server is lost")).to_be_hidden()
     project.api.post("/users/sign-out", {"name": "ops"})
-    expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
+    expect(page.get_by_text("Your session has expired")).to_be_visible()
     type_password(page, PASSWORD)
-    expect(page.get_by_text("Your sign-in has ended")).to_be_hidden()
+    expect(page.get_by_text("Your session has expired")).to_be_hidden()
     assert page.url.endswith("/workflows")
 
 

@@ -18,7 +18,7 @@ def test_a_pipeline_is_built_in_its_form_and_operated_from_its_page(make_console
     editor.create("stream", "s", "streams/s.yaml")
     type_in(editor.field("Savepoints"), f"file://{site.root}/state")
     editor.type("Flink SQL", SOURCE + SINK.format("a") + "INSERT INTO a SELECT id, '' FROM numbers")
-    expect(page.get_by_role("textbox", name="As Flink gets it")).to_contain_text(f"'{site.root}/out/a'")
+    expect(page.get_by_role("textbox", name="SQL sent to Flink")).to_contain_text(f"'{site.root}/out/a'")
     editor.field("Type").get_by_text("Flink jar").click()
     expect(editor.field("Flink jar: Main class")).to_be_visible()
 
@@ -33,7 +33,7 @@ def test_a_pipeline_is_built_in_its_form_and_operated_from_its_page(make_console
     editor.name("Add to Pipeline: Source: Columns", "n")
     type_in(editor.field("Pipeline: Source: Columns n"), "BIGINT")
     type_in(editor.field("Pipeline: Field mapping n"), "id")
-    expect(page.get_by_role("textbox", name="As Flink gets it")).to_contain_text("`n` AS `id`")
+    expect(page.get_by_role("textbox", name="SQL sent to Flink")).to_contain_text("`n` AS `id`")
     console.check_access()
     editor.publish()
 

@@ -141,7 +141,7 @@ def test_a_run_takes_typed_parameters_and_offers_its_upstream(console, own):
         type_in(dialog.get_by_label(label), value)
         dialog.get_by_text("Run flows/report").click()
     button(dialog, "Run").click()
-    dialog.get_by_label("Run what it needs first").check()
+    dialog.get_by_label("Run the upstream first").check()
     button(dialog, "Run").click()
     expect(dialog).to_contain_text("2 instances will run")
     console.check_access()

@@ -57,7 +57,7 @@ export function apiUrl<R extends GetRoute>(route: R, fields?: GetFields<R>): str
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
-/** For `request_id`. `crypto.randomUUID` is missing where a page comes by plain HTTP. */
+/** Returns a `request_id`. Browsers do not offer `crypto.randomUUID` over plain HTTP. */
 export function newRequestId(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }

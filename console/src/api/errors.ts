@@ -1,7 +1,7 @@
 export class ApiError extends Error {
   /** 0 if the server did not answer. */
   readonly status: number;
-  /** What a plan needs from outside it, if that is why it was refused. */
+  /** The dependencies that a refused plan is missing. */
   readonly lacking?: string[];
 
   constructor(status: number, message: string, lacking?: string[]) {

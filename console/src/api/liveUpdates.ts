@@ -1,4 +1,4 @@
-/** Live updates: ask each second whether anything has happened, and if so read again what is on screen. */
+/** Asks the server each second whether anything has changed, and if so refetches the queries on screen. */
 
 import { useEffect, useState } from "react";
 import { get } from "./client";
@@ -29,7 +29,7 @@ export function useLiveUpdates(): ConnectionState {
       if (typeof last === "number" && last !== before) {
         await refresh(typeof before === "string" ? "all" : "live");
       }
-      // A page that is slow to read is read less often, so that it cannot weigh on a busy server.
+      // Poll less often when refetching is slow, to spare a busy server.
       const took = typeof last === "number" ? performance.now() - started : 0;
       if (isMounted) timer = window.setTimeout(poll, Math.max(EVERY_MS, 2 * took));
     }

@@ -1,4 +1,4 @@
-/** Reads that keep themselves up to date. */
+/** Query hooks that refetch when the server's data changes. */
 
 import { keepPreviousData, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { language } from "@/shared/preferences";
@@ -7,15 +7,15 @@ import { get, type GetFields, type GetRoute, type GetResponse } from "./client";
 const AT_LEAST_EVERY_MS = 60_000;
 
 export const queryClient = new QueryClient({
-  // A server on this machine answers whether or not the browser has a network.
+  // A server on localhost is reachable even when the browser is offline.
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
 });
 
 export interface QueryOptions {
   enabled?: boolean;
-  /** For what is dear to compute: read it at this interval, and not whenever something has happened. */
+  /** For expensive queries: refetch at this interval instead of after every event. */
   everyMs?: number;
-  /** Go on showing the last answer while that for other fields is on its way, as a filtered list should. */
+  /** Keep showing the previous result while a query with other fields loads. */
   keep?: boolean;
 }
 
@@ -54,7 +54,7 @@ export function usePages<R extends GetRoute>(route: R, fields?: GetFields<R>, op
   });
 }
 
-/** Read again what is on screen, and wait for that. */
+/** Refetches the queries on screen, and resolves when they have loaded. */
 export function refresh(which: "live" | "all" = "live"): Promise<void> {
   return queryClient.invalidateQueries({ predicate: (query) => which === "all" || query.meta?.live === true });
 }

@@ -7,7 +7,7 @@ import { EmptyState, ErrorAlert } from "@/shared/ui/QueryResult";
 const useText = defineText({
   broken: ["This page could not be shown", "页面无法显示"],
   upgraded: [
-    "If the server has been upgraded or was away, reloading mends it.",
+    "If the server was upgraded or unreachable, reload the page.",
     "如果服务器刚升级或曾经断开，刷新即可恢复。",
   ],
   reload: ["Reload", "刷新"],

@@ -37,7 +37,7 @@ const SECTIONS = [
   "/settings",
 ] as const;
 
-/** Each section's last query, so that its filters are still there on coming back. */
+/** Remembers each section's query string, so that its filters are restored when the user returns. */
 function useLastQueries(): Record<string, string> {
   const { pathname, search } = useLocation();
   const [queries, setQueries] = useState(() => JSON.parse(sessionStorage.getItem("dawnline.queries") ?? "{}"));

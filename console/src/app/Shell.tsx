@@ -13,15 +13,15 @@ import { Header } from "./Header";
 
 const useText = defineText({
   lost: [
-    "The connection to the server is lost. What you see may be out of date; it will catch up by itself.",
+    "The connection to the server is lost. What you see may be out of date; the page updates when the connection returns.",
     "与服务器的连接已断开，页面内容可能不是最新的；连接恢复后会自动更新。",
   ],
-  expired: ["Your sign-in has ended", "登录已失效"],
+  expired: ["Your session has expired", "登录已失效"],
   noTimer: [
     "This engine fires no schedules. Start `dawnline serve` for that.",
     "当前引擎不会触发定时调度。请运行 `dawnline serve`。",
   ],
-  stopped: ["No new work starts", "新任务暂时无法启动"],
+  stopped: ["New tasks cannot start", "新任务暂时无法启动"],
 });
 
 async function loadCurrentUser() {
@@ -60,7 +60,7 @@ function Notices() {
   const me = useCurrentUser();
   const connection = useLiveUpdates();
   const server = useGet("/server", undefined, { everyMs: 10_000 }).data;
-  // The page stays as it is beneath, unless somebody else signs in.
+  // Keep the page behind the dialog, unless a different user signs in.
   const signedIn = (user: string) => (user === me.user ? void queryClient.invalidateQueries() : location.reload());
   return (
     <>

@@ -1,4 +1,4 @@
-/** Where each thing is shown. */
+/** The routes of the console's pages. */
 
 const part = encodeURIComponent;
 
@@ -12,7 +12,7 @@ export type WorkflowTab = "grid" | "plan" | "report" | "versions" | "log" | "cod
 export const links = {
   workflow: (space: string, name: string, tab?: WorkflowTab, task?: string) =>
     `/workflows/${part(space)}/${part(name)}${tab ? `/${tab}` : ""}${query({ task })}`,
-  /** One that is not stored yet has no id. With a task, that task's log is open. */
+  /** An instance that is not stored yet has no id. With a task, the page opens that task's log. */
   instance: (it: { id?: number | null; space: string; workflow: string; slot: string }, task?: string | null) =>
     it.id == null
       ? `/instances/${part(it.space)}/${part(it.workflow)}${query({ slot: it.slot, task })}`
@@ -22,7 +22,7 @@ export const links = {
   stream: (space: string, name: string) => `/streams/${part(space)}/${part(name)}`,
   operation: (id: number) => `/operations/${id}`,
   graph: (space: string, name: string) => `/graph${query({ workflow: `${space}/${name}` })}`,
-  /** `workflow` is `space/name`. A state is that of instances as they are now, so earlier runs are left out. */
+  /** `workflow` is `space/name`. A state filter means the current state, so it leaves out earlier runs. */
   runs: (filters: { workflow?: string; state?: string; from?: string; to?: string; stale?: "true" } = {}) =>
     `/runs${query({ ...filters, latest: filters.state && "true" })}`,
 };

@@ -1,4 +1,4 @@
-/** Choices that are kept in the browser. */
+/** User preferences, kept in the browser. */
 
 import { useSyncExternalStore } from "react";
 
@@ -29,5 +29,5 @@ export const language = preference<Language>("language", () => (navigator.langua
 export const theme = preference<"light" | "dark">("theme", () =>
   matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light",
 );
-/** Empty for all. */
+/** An empty string means all spaces. */
 export const chosenSpace = preference<string>("space", () => "");

@@ -1,4 +1,4 @@
-/** Who is signed in, and where. Pages hide what a role cannot do; the server is what refuses it. */
+/** The current user and space. Pages hide what a role may not do, but only the server enforces it. */
 
 import { createContext, useContext } from "react";
 import type { Schema } from "@/api/client";
@@ -30,7 +30,7 @@ export function useHasRole(): (role: Role, space: string) => boolean {
     me.grants.some((grant) => grant.space === space && grant.level && hasRole(granted[grant.level], role));
 }
 
-/** The space that is chosen in the header, which lists keep to; undefined for all. */
+/** The space chosen in the header, which filters the lists. Undefined means all spaces. */
 export function useSpace(): string | undefined {
   const chosen = chosenSpace.use();
   const spaces = useSpaces();

@@ -1,4 +1,4 @@
-/** A state is shown by colour and by word. */
+/** The label and colour of each state. */
 
 import { defineLabels } from "./i18n/defineLabels";
 
@@ -70,7 +70,7 @@ export const TONES: Record<State, Tone> = {
   online_with_new_version: "busy",
 };
 
-/** For charts, which cannot read the style sheet's. They suit both themes. */
+/** Colours for charts, which cannot read CSS variables. They suit both themes. */
 export const TONE_COLOURS: Record<Tone, string> = {
   good: "#3a9d5d",
   bad: "#dc4a4a",

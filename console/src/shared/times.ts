@@ -1,4 +1,4 @@
-/** The API gives each time in the zone of its workflow, and that is how it is shown. */
+/** Formats a time in the zone that the API gave it in, which is its workflow's zone. */
 
 export function shortTime(time: string | null | undefined): string {
   return time ? time.slice(0, 19).replace("T", " ") : "";
@@ -18,12 +18,12 @@ export function duration(seconds: number | null | undefined): string {
   return `${Math.floor(whole / 3600)}h ${Math.floor(whole / 60) % 60}m`;
 }
 
-/** In seconds. What has not ended counts until now. */
+/** Returns the seconds between two times. Without an end, counts until now. */
 export function elapsed(started: string | null | undefined, ended: string | null | undefined): number | undefined {
   return started ? Math.max((ended ? Date.parse(ended) : Date.now()) - Date.parse(started), 0) / 1000 : undefined;
 }
 
-/** What names an instance among those of its workflow. */
+/** Identifies an instance within its workflow: by business date, or by slot for a sub-daily schedule. */
 export function instanceLabel(instance: { grain: string; bizdate: string; slot: string }): string {
   return instance.grain === "day" ? instance.bizdate : shortTime(instance.slot).replace(/:00$/, "");
 }

@@ -1,4 +1,4 @@
-/** Doing something on the server, and saying how it went. */
+/** Runs an action on the server, with confirmation dialogs and messages about the result. */
 
 import { App, type ModalFuncProps } from "antd";
 import type { ReactNode } from "react";
@@ -8,7 +8,7 @@ import { useCommonText } from "./i18n/text";
 
 export interface Confirmation {
   title: string;
-  /** What it will affect. */
+  /** Describes the effects. */
   content: ReactNode;
   verb: string;
   danger?: boolean;
@@ -18,7 +18,7 @@ export function useAction() {
   const { message, modal, notification } = App.useApp();
   const text = useCommonText();
 
-  /** Gives the answer, or undefined if it was refused, which is then shown. */
+  /** Returns the response. If the request fails, shows the error and returns undefined. */
   async function act<T>(work: () => Promise<T>, done?: string | ((answer: T) => string)): Promise<T | undefined> {
     try {
       const answer = await work();

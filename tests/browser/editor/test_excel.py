@@ -49,7 +49,7 @@ def test_a_round_trip_changes_only_what_was_edited_and_publishes_nothing(project
         dialog.get_by_role("link", name="Download the template").click()
     assert sheets_of(template.value.path().read_bytes())["Workflows"][1][0] == "example"
     choose(dialog, exported)
-    expect(dialog.get_by_text("The drafts say all this already")).to_be_visible()
+    expect(dialog.get_by_text("The drafts already match the workbook")).to_be_visible()
     expect(dialog.get_by_role("button", name="Import", exact=True)).to_be_disabled()
 
     sheets = sheets_of(exported)

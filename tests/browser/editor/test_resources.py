@@ -50,7 +50,7 @@ def test_files_are_made_uploaded_moved_copied_and_deleted_and_references_follow(
     editor.dialog.get_by_role("checkbox", name="orders").check()
     editor.dialog.get_by_role("checkbox", name="reader").check()
     editor.click("Publish", editor.dialog)
-    expect(editor.page.get_by_text("Every workflow is online as it is drafted")).to_be_visible()
+    expect(editor.page.get_by_text("Every draft is online")).to_be_visible()
     assert (site.states("orders"), site.execute("reader")) == (["success"], "success")
     assert site.workflows()["reader"]["depends_on"] == ["orders"]
 

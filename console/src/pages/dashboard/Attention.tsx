@@ -23,7 +23,7 @@ const useText = defineText({
   calm: ["Nothing needs attention", "没有需要处理的问题"],
   calmDetail: ["Nothing has failed, is held back or is out of date.", "没有失败、受阻或数据过期的实例。"],
   partial: [
-    "So much is unfinished that only a part of it has been traced. Further causes may show as these are mended.",
+    "Only some of the many unfinished instances were traced. More causes may appear after you fix these.",
     "未完成的实例很多，目前只追查了其中一部分。处理之后可能还会显示其他根因。",
   ],
   instances: (count: number) => [counted(count, "instance"), `${count} 个实例`],
@@ -123,7 +123,7 @@ function AttentionRow({ item }: { item: AttentionItem }) {
 }
 
 function needsAttention({ online, state, instance }: Schema<"StreamView">): boolean {
-  // One that was cancelled has a message only if nobody asked for that here.
+  // A cancelled stream has a message only if it was cancelled outside Dawnline.
   const isWrong = TONES[state] === "bad" || TONES[state] === "warn" || (state === "cancelled" && !!instance?.message);
   return !!online && isWrong;
 }

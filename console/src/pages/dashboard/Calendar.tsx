@@ -19,14 +19,14 @@ const DAYS = 35;
 const EVERY_MS = 30_000;
 
 const useText = defineText({
-  title: ["Coming slots", "定时日历"],
+  title: ["Upcoming slots", "定时日历"],
   earlier: ["Earlier weeks", "前几周"],
   later: ["Later weeks", "后几周"],
   slots: (day: Day) => [
     `${day.more ? "over " : ""}${counted(day.slots, "slot")} of ${counted(day.workflows, "workflow")}`,
     `${day.workflows} 个工作流，${day.more ? "超过" : "共"} ${day.slots} 次调度`,
   ],
-  none: ["nothing more fires", "没有待触发的调度"],
+  none: ["no more slots", "没有待触发的调度"],
   quiet: ["No online workflow has a slot in these weeks.", "已上线的工作流在这几周都没有定时调度。"],
   bizdate: (day: string) => [`for ${day}`, `业务日期 ${day}`],
 });
@@ -115,7 +115,7 @@ export function Calendar({ space }: { space?: string }) {
   const [urlParams, change] = useUrlParams();
   const from = asDay(urlParams.get("weeks"));
   const options = { everyMs: EVERY_MS, keep: true };
-  // Today is the server's to say, as it depends on the workflows' zones.
+  // Ask the server for today's date, which depends on the workflows' time zones.
   const today = useGet("/reports/calendar", { space, days: from ? 1 : DAYS }, options).data?.[0]?.day;
   const query = useGet("/reports/calendar", { space, days: DAYS, from }, options);
   const first = from ?? today;

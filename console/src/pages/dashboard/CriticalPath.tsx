@@ -8,7 +8,7 @@ type CriticalTask = Schema<"CriticalTaskView">;
 
 const useText = defineText({
   title: ["Critical path", "关键路径"],
-  hidden: ["Work that you may not see", "你无权查看的任务"],
+  hidden: ["A task that you may not view", "你无权查看的任务"],
   queued: (time: string) => [`queued for ${time}`, `排队 ${time}`],
 });
 

@@ -14,7 +14,7 @@ import "./dashboard.css";
 
 const useText = defineText({ title: ["Dashboard", "概览"] });
 
-/** Each panel reads for itself, so that none waits for another. */
+/** Each panel has its own query, so that a slow panel does not delay the others. */
 export default function Dashboard() {
   const text = useText();
   const space = useSpace();

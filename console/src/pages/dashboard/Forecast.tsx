@@ -35,7 +35,7 @@ const useText = defineText({
   deadlines: ["Deadlines", "截止时间"],
   tomorrow: ["Tomorrow", "明天"],
   again: ["Forecast again", "重新预测"],
-  working: ["Working out when things will end…", "正在推算完成时间…"],
+  working: ["Estimating the end times…", "正在推算完成时间…"],
   noDeadlines: [
     "No deadline is open. Give a workflow a deadline, and the risk of missing it shows here.",
     "当前没有待达成的截止时间。为工作流设置 deadline 后，这里会提前显示超时风险。",
@@ -53,7 +53,7 @@ const useText = defineText({
   met: ["Met", "已准时完成"],
   ends: ["Ends", "预计完成"],
   ended: ["Ended", "完成于"],
-  needsYou: ["Will not end unaided", "需人工处理才能完成"],
+  needsYou: ["Needs an operator", "需人工处理才能完成"],
   spare: (time: string) => [`${time} to spare`, `余量 ${time}`],
   over: (time: string) => [`${time} over`, `超出 ${time}`],
   last: ["Last to end:", "最晚完成："],
@@ -100,7 +100,7 @@ export function Forecast({ space }: { space?: string }) {
   const shown = Math.max(Number(urlParams.get("forecasts")) || 0, INITIAL_LIMIT);
   const fields = { space, deadlines: view === "deadlines", tomorrow: view === "tomorrow", limit: MAX_LIMIT };
   const asked = useGet("/forecast", fields, { everyMs: EVERY_MS });
-  // Once today's deadlines are behind it, the next ones are what matters.
+  // When all of today's deadlines are met, show tomorrow's.
   const looksAhead = view === "deadlines" && asked.data?.instances.every((it) => it.verdict === "met") === true;
   const ahead = useGet("/forecast", { ...fields, tomorrow: true }, { everyMs: EVERY_MS, enabled: looksAhead });
   const query = looksAhead && (ahead.data?.total || !asked.data?.total) ? ahead : asked;

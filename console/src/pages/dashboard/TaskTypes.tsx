@@ -6,7 +6,7 @@ import { Chart } from "@/shared/ui/Chart";
 import { Panel } from "@/shared/ui/Page";
 import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 
-/** No red or green, which mean states. */
+/** Red and green are left out, because they mean states. */
 const COLOURS = ["#3584e4", "#2bb0b8", "#8a6fdf", "#e0a93f", "#d774ad", "#7fb5f0", "#a9825a", "#5560b8", "#97a1ad"];
 
 const useText = defineText({

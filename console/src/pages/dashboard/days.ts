@@ -1,8 +1,8 @@
-/** Dates as the API writes them. They belong to no zone, so they are counted in UTC. */
+/** Helpers for the API's dates. A date has no time zone, so the arithmetic uses UTC. */
 
 const DAY_MS = 86_400_000;
 
-/** What the address has, if that is a date. */
+/** Returns the text if it is a valid date. */
 export function asDay(text: string | null): string | undefined {
   return text && /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text)) ? text : undefined;
 }
@@ -19,7 +19,7 @@ export function formatDay(day: string, language: string, parts: Intl.DateTimeFor
   return new Date(day).toLocaleDateString(language, { ...parts, timeZone: "UTC" });
 }
 
-/** The time of day in the time's own zone, with the date unless it is today there. */
+/** Formats a time in its own zone. The date is left out if it is today in that zone. */
 export function timeNear(time: string): string {
   const offset = Date.parse(`${time.slice(0, 19)}Z`) - Date.parse(time);
   const isToday = time.startsWith(new Date(Date.now() + offset).toISOString().slice(0, 10));

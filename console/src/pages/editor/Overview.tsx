@@ -13,7 +13,7 @@ const useText = defineText({
   title: ["Editor", "开发"],
   waiting: ["Drafts that are not online", "尚未上线的草稿"],
   none: [
-    "Every workflow is online as it is drafted. Choose a file in the tree, or make one with New.",
+    "Every draft is online. Choose a file in the tree, or make one with New.",
     "所有工作流的草稿都已上线。请在左侧选择文件，或点击“新建”。",
   ],
   unpulled: (count: number) => [

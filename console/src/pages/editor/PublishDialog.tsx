@@ -26,7 +26,7 @@ const useText = defineText({
   done: (count: number) => [`Published ${counted(count, "workflow")}`, `已发布 ${count} 个工作流`],
 });
 
-/** Once it is read, it stays as it is: what is published is what was shown. */
+/** Never refetch, so that the user publishes exactly what was shown. */
 const ONCE = { gcTime: 0, staleTime: Infinity };
 const MAX_LISTED = 200;
 

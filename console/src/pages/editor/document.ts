@@ -1,4 +1,4 @@
-/** The values of a YAML file as the server reads it, with every scalar as text. Changes give copies. */
+/** Helpers for a parsed YAML file, in which every scalar is a string. They never change their arguments. */
 
 import type { Schema } from "@/api/client";
 
@@ -6,7 +6,7 @@ export type YamlValue = string | null | YamlValue[] | { [key: string]: YamlValue
 export type YamlMap = Record<string, YamlValue>;
 export type Value = YamlValue | undefined;
 
-/** A problem, with the way to it from some value. */
+/** An error message, with the path of keys to the wrong value. */
 export interface FieldError {
   keys: (string | number)[];
   message: string;
@@ -28,7 +28,7 @@ export function textOf(value: Value): string {
   return typeof value === "string" ? value : "";
 }
 
-/** A task may be called "constructor". */
+/** Ignores inherited properties, because a task may be named "constructor". */
 export function child(value: Value, key: string): Value {
   return isMap(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
@@ -43,12 +43,12 @@ export function withKey(value: YamlMap, old: string, name: string): YamlMap {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key === old ? name : key, each]));
 }
 
-/** A mapping that may be written as a list of its keys, or of mappings. */
+/** Reads a mapping that may also be written as a list of keys or a list of mappings. */
 export function keyed(value: Value): YamlMap {
   return Object.fromEntries(pairsOf(value));
 }
 
-/** In the order of the list, which an object would not keep for names that are numbers. */
+/** Keeps the list's order, which an object would lose for numeric names. */
 export function pairsOf(value: Value): [string, YamlValue][] {
   const pairs = (item: YamlValue): [string, YamlValue][] =>
     typeof item === "string" ? [[item, null]] : Object.entries(asMap(item));

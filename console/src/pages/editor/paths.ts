@@ -1,4 +1,4 @@
-/** What a path in a project is. */
+/** Helpers for the paths of a project's files. */
 
 export const FOLDERS = {
   workflow: "workflows",
@@ -7,7 +7,7 @@ export const FOLDERS = {
   stream: "streams",
 } as const;
 export const SPACE_FILE = "dawnline.yaml";
-/** What keeps a folder that is empty, on the server and in git. */
+/** The file that keeps an empty folder, on the server and in git. */
 export const KEEP_FILE = ".gitkeep";
 
 export type Kind = keyof typeof FOLDERS;
@@ -29,7 +29,7 @@ export function fileName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
-/** That of what a file defines, or else its own. */
+/** Returns the name of the workflow, dataset or other object that a file defines, or else the file name. */
 export function nameOf(path: string): string {
   return kindOf(path) ? fileName(path).replace(/\.\w+$/, "") : fileName(path);
 }

@@ -1,4 +1,4 @@
-/** The space that is being edited, for every part of an editor. */
+/** The context with the space that is being edited. */
 
 import { createContext, useContext } from "react";
 import type { Schema } from "@/api/client";
@@ -18,7 +18,7 @@ export function useProject(): Project {
   return project;
 }
 
-/** As a query gives it, for `Loaded`. */
+/** Loads a project's files and form shapes as one query. */
 export function useProjectQuery(space: string) {
   const tree = useGet("/drafts/tree", { space }, { everyMs: 10_000 });
   const shapes = useGet("/forms", undefined, { everyMs: 3_600_000 });
@@ -33,7 +33,7 @@ export function namesOf(project: Project, kind: Kind): string[] {
   return project.files.flatMap(({ path }) => (kindOf(path) === kind ? [nameOf(path)] : []));
 }
 
-/** A check reads the whole space, so it is made after each save and not whenever a task has run. */
+/** Returns a file's problems. The check reads the whole space, so it runs after a save and not after every event. */
 export function useCheck(path: string) {
   return useGet("/draft/check", { space: useProject().space, path }, { everyMs: 30_000 }).data;
 }

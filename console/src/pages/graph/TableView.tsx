@@ -26,7 +26,7 @@ export function TableView() {
   const query = useGet("/lineage", { ...scope.fields, table: scope.focus }, { keep: true, everyMs: REFRESH_MS });
   const { data, dataUpdatedAt, refetch } = query;
   useEffect(() => {
-    // Each request has the server read some more.
+    // Each request makes the server parse more SQL.
     if (data?.pending) void refetch({ cancelRefetch: false });
   }, [data?.pending, dataUpdatedAt, refetch]);
   return (
@@ -103,7 +103,7 @@ function Drawing({ graph, scope, isBusy }: { graph: Schema<"LineageGraph">; scop
     return { source, target, label: tasks.length > 1 ? `${tasks[0]} +${tasks.length - 1}` : tasks[0] };
   });
 
-  /** A table is mended through the tasks that write it. */
+  /** A table's actions are those of the tasks that write it. */
   const groups = (use: Use) => [
     nodeActions.toOperate({ ...use, online: true }),
     nodeActions.toLook({ ...use, online: true }),

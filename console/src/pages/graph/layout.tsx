@@ -1,4 +1,4 @@
-/** What the two views have in common. */
+/** The layout that the workflow view and the table view share. */
 
 import { CloseOutlined } from "@ant-design/icons";
 import { Alert, Button, Select } from "antd";
@@ -10,7 +10,7 @@ import { Overview } from "./Overview";
 import { useText } from "./text";
 import { MAX_LEVELS, MAX_NODES, type GraphScope } from "./useGraphScope";
 
-/** Its children choose the node to start from. */
+/** The graph's toolbar. `children` selects the node to start from. */
 export function Controls({ scope, children }: { scope: GraphScope; children: ReactNode }) {
   const text = useText();
   const levels = Array.from({ length: MAX_LEVELS + 1 }, (_, value) => ({ value, label: text.levels(value) }));
@@ -53,7 +53,6 @@ function NodeLimitAlert({ scope, shown, omitted }: { scope: GraphScope; shown: n
 }
 
 interface NodePanelProps {
-  /** With the node's name. */
   title: ReactNode;
   label: string;
   onClose: () => void;

@@ -1,4 +1,4 @@
-/** What can be done with a node. The context menu and the side panel offer the same. */
+/** The actions on a node, for both the context menu and the side panel. */
 
 import { Button, type MenuProps } from "antd";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-/** How much of a graph is asked for. All of it lives in the address. */
+/** The part of the graph to request, kept in the URL. */
 
 import dayjs from "dayjs";
 import { useSpace } from "@/shared/session";
@@ -35,7 +35,7 @@ export function useGraphScope(subject: NodeKind) {
     collapse: () => change(plain),
     addNeighbours: (id: string) =>
       change({ also: [...new Set([...fields.also, id])].slice(0, MAX_EXPANSIONS), node: id }),
-    /** From another node than the focus it starts anew, so that what only runs beside that one goes. */
+    /** Expanding another node makes it the focus, which removes the branches that do not pass through it. */
     expand: (id: string, side: "up" | "down") =>
       change({ ...(id !== focus && { ...plain, [subject]: id, down: 0 }), [side]: MAX_LEVELS, node: id }),
   };

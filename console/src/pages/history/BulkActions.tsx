@@ -7,7 +7,7 @@ import type { Route, Row } from "./useSearch";
 
 const ACTIVE = ["waiting", "frozen", "running", "suspended"];
 
-/** An action is on an instance as it is now, whichever of its runs was selected. */
+/** An action applies to the instance's current state, whichever of its runs was selected. */
 const APPLIES = {
   rerun: () => true,
   resume: (row: Row<Route>) => row.instance_state !== "success",
@@ -15,7 +15,7 @@ const APPLIES = {
   kill: (row: Row<Route>) => ACTIVE.includes(row.instance_state) && !("task" in row && row.state === "success"),
 };
 
-/** One for each instance; of attempts, with their tasks. */
+/** Returns one target per instance. For attempts, the target also names their tasks. */
 function targetsOf(rows: Row<Route>[]): Target[] {
   const targets = new Map<number, Target>();
   for (const row of rows) {

@@ -1,4 +1,4 @@
-/** What the two histories share: filters, a table of the user's columns, and how far the search has got. */
+/** The page that run history and task history share: filters, a table with the user's columns, and search progress. */
 
 import { DownOutlined, TableOutlined, UpOutlined } from "@ant-design/icons";
 import { Button, type TableProps } from "antd";
@@ -25,11 +25,11 @@ interface Props<R extends Route> {
   columns: Column<Row<R>>[];
   layout: ColumnLayout;
   filters: ReactNode;
-  /** Those that are folded away while none of `rareNames` is in the address. */
+  /** Hidden at first, unless the URL sets one of `moreFilterNames`. */
   moreFilters: ReactNode;
   moreFilterNames: string[];
   count: (rows: number) => string;
-  /** What to say of a history that has nothing. */
+  /** Shown when the history is empty. */
   empty: string;
 }
 
@@ -57,7 +57,7 @@ export function History<R extends Route>(props: Props<R>) {
       align: column.isNumber ? "right" : undefined,
       render: (_, row) => column.show(row),
       sorter: column.sort !== undefined,
-      // The list's own order has no third state, as it is what the others go back to.
+      // The default order has no "unsorted" state, because the other columns fall back to it.
       sortDirections: column.sort === "" ? ["descend", "ascend", "descend"] : ["descend", "ascend"],
       sortOrder: column.sort !== sort ? null : urlParams.get("ascending") === "true" ? "ascend" : "descend",
     }));
@@ -84,7 +84,7 @@ export function History<R extends Route>(props: Props<R>) {
       }),
     };
     const reach = <SearchProgress search={search} ascending={urlParams.has("ascending")} />;
-    // Then the first rows may be the wrong ones, which must not be left to the foot to say.
+    // During a sorted search the first rows may still change, so the progress is shown above the table.
     const isProvisional = search.isSorted && search.isUnfinished;
     return (
       <div aria-busy={search.isBusy}>

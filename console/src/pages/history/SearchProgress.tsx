@@ -3,7 +3,7 @@ import dayjs from "dayjs";
 import { useHistoryText } from "./text";
 import type { Route, Search } from "./useSearch";
 
-/** The foot of a list: whether that is all, and if not, how far it has searched and how to go on. */
+/** Says whether the list is complete. If not, shows how far the search has got and a button to continue. */
 export function SearchProgress<R extends Route>({ search, ascending }: { search: Search<R>; ascending: boolean }) {
   const text = useHistoryText();
   const { isUnfinished, isSorted, isCut, isBusy, reached, more } = search;

@@ -15,12 +15,12 @@ export function instanceLink(row: Row<Route>, task?: string): string {
   return links.instance({ ...row, id: row.instance }, task);
 }
 
-/** The last slot of a business date is on the next day. */
+/** Includes the date if it differs from the business date, as it does for that date's last slot. */
 function timeOfSlot({ slot, bizdate }: Row<Route>): string {
   return shortTime(slot).slice(slot.startsWith(bizdate) ? 11 : 5, 16);
 }
 
-/** One line of it, and the whole on hovering. */
+/** Shows one line of the text, and the full text as a tooltip. */
 export function Clipped({ children }: { children: string }) {
   return (
     <span className="clipped" title={children}>
@@ -29,7 +29,7 @@ export function Clipped({ children }: { children: string }) {
   );
 }
 
-/** `to` is its log. */
+/** `to` is the link to the task's log. */
 export function FailedTask({ failure, to }: { failure: Schema<"FailureView">; to: string }) {
   return (
     <span className="failed-task">

@@ -45,7 +45,7 @@ export const useHistoryText = defineText({
   queueTime: ["Queue time", "排队耗时"],
   exitCode: ["Exit code", "退出码"],
   error: ["Error", "错误信息"],
-  superseded: ["Run again since", "已再次运行"],
+  superseded: ["Superseded", "已再次运行"],
   countsGone: ["Tasks are counted only for an instance's latest run", "仅统计实例最新一次运行的任务"],
 
   selectAll: ["Select all that are shown", "全选当前列表"],
@@ -53,7 +53,7 @@ export const useHistoryText = defineText({
   selectHint: ["Select rows to act on their instances", "勾选记录后可批量操作对应实例"],
 
   all: ["That is all.", "已显示全部。"],
-  searching: ["Searching on…", "正在继续搜索…"],
+  searching: ["Searching…", "正在继续搜索…"],
   backTo: (time: string) => [`Searched back to ${time}.`, `已向前搜索至 ${time}。`],
   upTo: (time: string) => [`Searched up to ${time}.`, `已向后搜索至 ${time}。`],
   sortedSoFar: ["Older records are not in this order yet.", "更早的记录尚未参与排序。"],

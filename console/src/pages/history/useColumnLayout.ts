@@ -8,10 +8,10 @@ import { useAction } from "@/shared/useAction";
 export interface Column<Row> {
   key: string;
   title: string;
-  /** What it is called among the others, if its title needs its neighbours to be understood. */
+  /** The name in the column chooser, if the title alone is unclear. */
   name?: string;
   show: (row: Row) => ReactNode;
-  /** The API's `sort`, or "" for the list's own order. */
+  /** The API's `sort` value, or "" for the default order. */
   sort?: string;
   isNumber?: boolean;
 }

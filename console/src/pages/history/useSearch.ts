@@ -1,4 +1,4 @@
-/** A search of the history. Each request reads a stretch of it, so this goes on until the list is full. */
+/** Searches the history. Each request scans a limited range, so requests repeat until the list is full. */
 
 import { keepPreviousData, useInfiniteQuery, type InfiniteData } from "@tanstack/react-query";
 import { useEffect, useMemo, useState } from "react";
@@ -8,11 +8,10 @@ import { knownValues } from "@/shared/filters/fields";
 
 const PAGE = 100;
 const MAX_SORTED = 300;
-/** The requests of one round. To draw the table after each would take longer than they do. */
+/** Requests per round. The table renders once per round, because rendering is slower than a request. */
 const REQUESTS = 5;
-/** The rounds after which it asks whether to go on. */
 const ROUNDS_BEFORE_ASKING = 8;
-/** A search of more requests than these is repeated at an interval, and not whenever something has happened. */
+/** A search with more requests than this refetches at an interval instead of after every event. */
 const MAX_LIVE = 5;
 const EVERY_MS = 60_000;
 
@@ -20,7 +19,7 @@ export type Route = "/runs" | "/attempts";
 export type Row<R extends Route> = { "/runs": Schema<"RunRecord">; "/attempts": Schema<"AttemptRecord"> }[R];
 export type Search<R extends Route> = ReturnType<typeof useSearch<R>>;
 
-/** What both lists take from the address. */
+/** Returns the filters that both histories read from the URL. */
 export function commonFields<Sort extends string>(
   urlParams: URLSearchParams,
   space: string | undefined,
@@ -100,7 +99,7 @@ export function useSearch<R extends Route>(
 
   const last = pages?.at(-1);
   const isFull = (rows?.length ?? 0) >= wanted.rows;
-  // A sort has to have seen everything.
+  // A sorted search must scan the whole history.
   const isUnfinished = last?.next != null && (isSorted || !isFull);
   const goesOn = isUnfinished && !query.error && (pages?.length ?? 0) < wanted.rounds;
   const isDue = goesOn && !query.isFetching && !isPlaceholderData;
@@ -116,7 +115,7 @@ export function useSearch<R extends Route>(
     isUnfinished,
     isSorted,
     isLive: made <= MAX_LIVE,
-    /** Rows may have been left out after the last. */
+    /** More rows may follow the last row shown. */
     isCut: isSorted && isFull,
     reached: last?.reached,
     goOn: () => (query.error ? void query.refetch() : ask({ ...wanted, rounds })),

@@ -11,7 +11,7 @@ type Row = Attempt & { task: string };
 
 interface Props {
   tasks: Task[];
-  /** Without one, those of every run of a single task. */
+  /** The run to show. Without it, the table shows all runs of a single task. */
   run?: number;
   onSelect: (task: string, attempt: number) => void;
 }

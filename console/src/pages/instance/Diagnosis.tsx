@@ -16,7 +16,7 @@ export function Diagnosis({ overview }: { overview: Overview }) {
   const { data, error } = useGet("/instance/why", fieldsOf(overview), { enabled, keep: true });
   if (!enabled) return null;
   if (!data) return error && <ErrorAlert error={error} title={text.why} />;
-  // That its own tasks are running is plain from the graph.
+  // Leave out the instance's own running tasks, which the graph already shows.
   const chains = data.chains.filter(({ cause, steps }) => cause.kind !== "running" || steps.length > 1);
   if (chains.length === 0) return null;
   const title = hasSucceeded ? text.whyStale : text.why;

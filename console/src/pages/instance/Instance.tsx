@@ -17,7 +17,7 @@ export default function Instance() {
   const { id, space, name } = useParams();
   const [urlParams] = useUrlParams();
   const moment = { slot: urlParams.get("slot"), date: urlParams.get("date") };
-  // The server says what is wrong with an id that is not a number.
+  // The server reports an id that is not a number.
   const fields = id ? { id: id as unknown as number } : { workflow: `${space}/${name}`, ...moment };
   const overview = useGet("/instance/overview", fields);
   const isRefused = hasStatus(overview.error, 404);

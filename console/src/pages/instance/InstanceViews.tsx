@@ -14,7 +14,7 @@ import { Values } from "./views/Values";
 
 const VIEWS = ["graph", "list", "gantt", "runs", "values", "reads", "events"] as const;
 
-/** The task to show while none is named. It stays once its failure is mended, so that its new attempt can be watched. */
+/** The task shown when the URL names none. A failed task stays after it is fixed, to show its new attempt. */
 function useDefaultTask(tasks: Task[]): string | undefined {
   const [shown, setShown] = useState<string>();
   const failure = tasks.find((task) => task.state === "failed");

@@ -63,7 +63,7 @@ function Body({ task, ...props }: ViewProps & { task: Task }) {
   const tab = TABS.find((each) => each === urlParams.get("tab")) ?? "log";
   const attempt = task.attempts.find(({ id }) => String(id) === urlParams.get("attempt")) ?? task.last;
   const called = task.view.called;
-  // The latest is not named, so that a newer one takes its place.
+  // Leave the latest attempt out of the URL, so that a newer attempt replaces it.
   const choose = (id: number) => change({ task: task.name, attempt: id !== task.last?.id && id });
   const notRun = <EmptyState>{text.notRun}</EmptyState>;
   const content = {

@@ -44,7 +44,7 @@ export function InstanceStatus({ overview }: { overview: Overview }) {
   );
 }
 
-/** The view and the task stay, so that dates can be compared. */
+/** Links to the previous or next date. Keeps the view and the task, so that dates can be compared. */
 function Step({ to, label, icon }: { to: Schema<"PlannedInstance"> | null; label: string; icon: React.ReactNode }) {
   const [urlParams] = useUrlParams();
   if (!to) return null;

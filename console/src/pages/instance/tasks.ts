@@ -34,7 +34,7 @@ export function fieldsOf(overview: Overview) {
   return nameOf(targetOf(overview));
 }
 
-/** The one that most wants attention comes first. */
+/** The most urgent state comes first. */
 export const STATES_BY_URGENCY: State[] = [
   "failed",
   "retrying",
@@ -66,7 +66,7 @@ export function resultOf({ ended, cause }: Attempt): State {
   return cause === "killed" ? "cancelled" : cause === "not_yet" ? "waiting" : cause ? "failed" : "success";
 }
 
-/** The time, anew each second while something goes on. */
+/** Returns the current time, updated each second while `isTicking`. */
 export function useNow(isTicking: boolean): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
@@ -80,6 +80,6 @@ export interface ViewProps {
   overview: Overview;
   tasks: Task[];
   selected: string | undefined;
-  /** By default, with its latest attempt. */
+  /** Selects a task. The default attempt is the latest. */
   onSelect: (task: string, attempt?: number) => void;
 }

@@ -10,11 +10,11 @@ export const useText = defineText({
   openCalled: ["Open the sub-workflow", "查看子工作流实例"],
   moreActions: ["More actions", "更多操作"],
   release: ["Release", "解冻实例"],
-  backfillFrom: ["Backfill with its readers", "连同下游工作流补数据"],
+  backfillFrom: ["Backfill with downstream", "连同下游工作流补数据"],
   dependencies: ["Dependencies", "依赖视图"],
   allRuns: ["Run history", "运行历史"],
   period: ["Data period", "数据区间"],
-  openedBy: ["Opened by", "触发方式"],
+  openedBy: ["Started by", "触发方式"],
   nowOnline: (n: number) => [`v${n} is online`, `当前上线 v${n}`],
   tasks: (n: number) => [counted(n, "task"), `${n} 个任务`],
 
@@ -49,7 +49,7 @@ export const useText = defineText({
   noSuchTask: (name: string) => [`This instance has no task “${name}”.`, `该实例没有任务“${name}”。`],
   notRun: ["This task has not run.", "该任务尚未运行。"],
   noCode: ["This type of task has no code.", "该类型的任务没有代码。"],
-  notRendered: ["Its text could not be rendered", "无法生成该任务的代码"],
+  notRendered: ["The task's code could not be rendered", "无法生成该任务的代码"],
   renderedFrom: (n: number) => [
     `Version ${n}, with this attempt's dates and values.`,
     `版本 ${n}，已代入本次尝试的日期和参数。`,
@@ -60,7 +60,7 @@ export const useText = defineText({
   ],
   after: ["Comes after", "上游任务"],
   retryAt: (time: string) => [`Tries again at ${time}`, `将于 ${time} 再次尝试`],
-  stopping: ["It has been told to stop.", "正在终止。"],
+  stopping: ["The task is stopping.", "正在终止。"],
   outputs: ["Outputs", "输出"],
   given: ["Given for this run", "本次运行指定的参数"],
   none: ["None", "无"],
@@ -76,13 +76,10 @@ export const useText = defineText({
 
   why: ["Why it has not succeeded", "未成功的原因"],
   whyStale: ["Why it is stale", "数据过期的原因"],
-  way: ["The way to the cause", "通往根因的依赖链"],
+  way: ["Dependency chain to the cause", "通往根因的依赖链"],
   itself: ["This instance", "本实例"],
   others: (n: number) => [`${n} more`, `另外 ${n} 个实例`],
-  moreCauses: [
-    "There are more causes. Mend these, and the next are shown.",
-    "还有更多原因，处理完以上问题后会继续显示。",
-  ],
+  moreCauses: ["There are more causes. They appear after you fix these.", "还有更多原因，处理完以上问题后会继续显示。"],
 });
 
 export const useEndCauseLabels = defineLabels({

@@ -1,4 +1,4 @@
-/** What can be done just now, by this user, to an instance or to one of its tasks. */
+/** The actions that the user can take now on an instance or on one of its tasks. */
 
 import { useNavigate } from "react-router";
 import { useCommonText } from "@/shared/i18n/text";
@@ -33,7 +33,7 @@ export function useAvailableActions(overview: Overview) {
       danger: key === "kill" || key === "delete",
       async onClick() {
         if ((await actions[key](targetOf(overview), tasks)) && key === "delete") {
-          // Its id has gone with it.
+          // The deleted instance has no id any more, so link to its slot.
           await navigate(links.instance({ ...targetOf(overview), id: null }), { replace: true });
         }
       },

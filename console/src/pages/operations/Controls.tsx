@@ -5,10 +5,10 @@ import { useAction } from "@/shared/useAction";
 import type { Summary } from "./parts";
 import { useOperationText } from "./text";
 
-/** Once these have ended, it is their instances that are resumed. */
+/** An ended operation of these kinds cannot be resumed. The user resumes its instances instead. */
 const RERUN_KINDS = ["rerun", "resume", "mark-success"];
 
-/** Pause, resume and kill, as far as each applies. */
+/** The Pause, Resume and Kill buttons, where they apply. */
 export function Controls({ operation }: { operation: Summary }) {
   const text = useOperationText();
   const { act, confirm } = useAction();

@@ -15,7 +15,7 @@ import { useOperationText } from "./text";
 
 type Item = Schema<"ListedItem">;
 
-/** In the order of the plan. */
+/** An operation's instances, in the order of its plan. */
 export function Items({ operation }: { operation: Summary }) {
   const [text, states] = [useOperationText(), useStateLabels()];
   const [urlParams, change] = useUrlParams();
@@ -40,7 +40,7 @@ export function Items({ operation }: { operation: Summary }) {
     { title: text.slot, className: "nowrap", render: (_, item) => shortTime(item.slot) },
     {
       title: text.state,
-      // To the plan, an instance that is frozen or suspended is still running.
+      // The plan counts a frozen or suspended instance as running, so show both states.
       render: (_, { state, instance_state: now }) => (
         <span className="tags">
           <StateTag state={state} />

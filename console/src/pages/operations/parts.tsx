@@ -1,4 +1,4 @@
-/** What the list of operations and the page of one both show. */
+/** Components that the operation list and the operation page share. */
 
 import dayjs from "dayjs";
 import { Link } from "react-router";
@@ -34,7 +34,7 @@ export function OperationState({ state }: Pick<Summary, "state">) {
   return state === "scheduled" ? <span className="tag cold">{text.scheduled}</span> : <StateTag state={state} />;
 }
 
-/** An operation belongs to no workflow's zone, so its times are in the browser's. */
+/** Shows a time in the browser's zone, because an operation can span workflows in several zones. */
 export function LocalTime({ time }: { time: string }) {
   return (
     <time className="nowrap" dateTime={time} title={dayjs(time).format("YYYY-MM-DD HH:mm:ss Z")}>

@@ -24,9 +24,9 @@ export const useOperationText = defineText({
   resumeBy: (user: string) => [`Resumed by ${user}`, `${user} 继续运行`],
   killBy: (user: string) => [`Killed by ${user}`, `${user} 终止`],
   stopBy: (user: string) => [`Stopped by ${user}`, `${user} 停止`],
-  wentOn: ["Went on after its upstream was fixed", "上游修复后自动继续"],
+  wentOn: ["Continued after its upstream was fixed", "上游修复后自动继续"],
 
-  terms: ["Terms", "运行设置"],
+  terms: ["Options", "运行设置"],
   startAt: ["Starts at", "定时开始"],
   parallel: ["At once", "并行实例数"],
   ownLimit: ["Each workflow's own limit", "按各工作流的并行上限"],
@@ -43,10 +43,10 @@ export const useOperationText = defineText({
   outputs: ["Outputs", "输出值"],
 
   runningNow: ["Running now", "正在运行"],
-  heldUp: ["What holds it up", "等待原因"],
+  heldUp: ["Waiting for", "等待原因"],
   needsOperator: ["Needs an operator", "需要人工处理"],
   isPaused: [
-    "It is paused: what runs will finish, and nothing new starts.",
+    "Paused. Running instances finish, and no new instance starts.",
     "已暂停：运行中的实例会继续完成，不再启动新实例。",
   ],
   instances: ["Instances", "实例"],
@@ -59,12 +59,12 @@ export const useOperationText = defineText({
   ],
 
   pause: ["Pause", "暂停"],
-  paused: ["Paused. What runs now will finish.", "已暂停，运行中的实例会继续完成。"],
+  paused: ["Paused. Running instances will finish.", "已暂停，运行中的实例会继续完成。"],
   resumed: ["Resumed", "已恢复运行"],
-  killed: ["It is being killed", "正在终止"],
+  killed: ["Killing the operation", "正在终止"],
   killTitle: (name: string) => [`Kill ${name}?`, `终止 ${name}？`],
   killSays: (running: number, pending: number) => [
-    `This kills ${counted(running, "running instance")}, and leaves ${pending.toLocaleString("en")} not yet reached as they are. What has ended keeps its result.`,
+    `This kills ${counted(running, "running instance")}, and leaves ${pending.toLocaleString("en")} not yet reached as they are. Ended instances keep their results.`,
     `将终止 ${running} 个运行中的实例；${pending} 个尚未开始的实例不再运行，保持原状。已结束实例的结果会保留。`,
   ],
 });

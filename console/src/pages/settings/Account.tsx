@@ -15,7 +15,7 @@ const useText = defineText({
   signedIn: ["Signed in as", "当前用户"],
   change: ["Change password", "修改密码"],
   noPassword: [
-    "This is whoever holds the token in the server's home. It has no password, and signs in by a link.",
+    "This built-in account uses the token in the server's home folder. It has no password, and signs in by a link.",
     "这是持有服务器主目录令牌的内置账号，没有密码，通过登录链接登录。",
   ],
   current: ["Current password", "当前密码"],
@@ -28,7 +28,7 @@ const useText = defineText({
     "修改后所有登录会话都会结束，需要用新密码重新登录；令牌不受影响。",
   ],
   roles: ["Roles", "我的角色"],
-  may: ["May", "权限"],
+  may: ["Permissions", "权限"],
   everything: ["You may do everything in every space.", "你在所有作业空间拥有全部权限。"],
   noRoles: [
     "You have no role in any space. Ask a space's admin for one.",

@@ -67,7 +67,7 @@ interface Tab {
   Icon: typeof UserOutlined;
   group: "server" | "space" | "personal";
   Content: ComponentType<SpaceTabProps>;
-  /** In the space, for a tab of one. */
+  /** The role that the tab needs in the space. */
   needs?: Role;
   isFor?: (me: Schema<"CurrentUser">) => boolean;
 }
@@ -99,7 +99,7 @@ export default function Settings() {
   return <QueryResult query={spaces}>{(data) => <Layout name={tab} spaces={data} />}</QueryResult>;
 }
 
-/** The space that the address names, until another is chosen in the header. */
+/** The space named in the URL. Choosing a space in the header clears it. */
 function useAskedSpace(): [string | null, (space: string) => void] {
   const [urlParams, change] = useUrlParams();
   const chosen = chosenSpace.use();

@@ -4,7 +4,7 @@ import { useCurrentUser } from "@/shared/session";
 
 export const USER_FIELD_PATTERNS = { user: /there is no user|has no account| is already / };
 
-/** Only an administrator of the server may list the users, so the others type a name in full. */
+/** Suggests user names to a server administrator. Other users may not list users, so they type the full name. */
 export function UserInput(props: AutoCompleteProps) {
   const users = useGet("/users", undefined, { enabled: useCurrentUser().is_admin }).data ?? [];
   const typed = String(props.value ?? "").toLowerCase();

@@ -1,4 +1,4 @@
-/** The pieces that the tabs are built from. */
+/** Components that the settings tabs share. */
 
 import { PlusOutlined } from "@ant-design/icons";
 import { Button, Typography, type ButtonProps } from "antd";
@@ -11,7 +11,7 @@ import { LinkButton } from "@/shared/ui/buttons";
 
 export interface SpaceTabProps {
   space: string;
-  /** Null for one who has only grants in it. */
+  /** Null for a user who has only grants in the space. */
   role: Role | null;
 }
 
@@ -43,7 +43,7 @@ export function Dash() {
   return <span className="muted">–</span>;
 }
 
-/** What belongs to no workflow has no zone but UTC. */
+/** Shows a time that belongs to no workflow, and therefore to no time zone. */
 export function UtcTime({ time }: { time: string }) {
   return <span className="nowrap">{shortTime(time).slice(0, 16)} UTC</span>;
 }

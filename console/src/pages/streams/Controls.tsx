@@ -1,5 +1,3 @@
-/** The buttons that operate a stream. */
-
 import { EllipsisOutlined } from "@ant-design/icons";
 import { Button, Dropdown } from "antd";
 import { useState } from "react";
@@ -17,15 +15,15 @@ const useText = defineText({
   delete: ["Take offline and delete", "下线并删除"],
   more: (name: string) => [`More actions on ${name}`, `${name} 的更多操作`],
   savepoint: [
-    "It takes a savepoint and stops. Its next start goes on from there.",
+    "It takes a savepoint and stops. The next start continues from that savepoint.",
     "创建保存点后停止，下次启动时从该保存点继续。",
   ],
   checkpoint: [
-    "It ends at once, and its next start goes on from its last checkpoint. A sink without transactions gets the records since then twice.",
+    "It ends at once, and its next start continues from its last checkpoint. A sink without transactions gets the records since then twice.",
     "作业立即结束，下次启动时从最近的检查点继续。不支持事务的目标端会重复收到此后的数据。",
   ],
   gone: [
-    "Only if you know that the job has ended. Dawnline stops following it, and starting again takes a savepoint that you name.",
+    "Only if you know that the job has ended. Dawnline stops following it, and you must name a savepoint to start it again.",
     "仅在确认作业已结束时使用。Dawnline 将不再跟踪该作业，再次启动时需要指定保存点。",
   ],
   offline: ["It cannot be started until it is online again. Its state stays.", "重新上线前无法启动，状态会保留。"],

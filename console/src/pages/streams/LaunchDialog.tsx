@@ -14,11 +14,11 @@ export const useLaunchLabels = defineLabels({
 
 const useText = defineText({
   first: ["None: it has not run yet", "无：尚未运行过"],
-  kept: ["Go on from where it was left", "从上次结束的位置继续"],
-  through: ["Stop it with a savepoint, and go on from that", "创建保存点并停止，再从该保存点继续"],
+  kept: ["Continue from the saved state", "从上次结束的位置继续"],
+  through: ["Stop it with a savepoint, and continue from that savepoint", "创建保存点并停止，再从该保存点继续"],
   named: ["Restore another savepoint", "从其他保存点恢复"],
   savepoint: ["The savepoint's URL", "保存点地址"],
-  needed: ["This is needed", "此项必填"],
+  needed: ["This field is required", "此项必填"],
   drop: ["Drop the state", "丢弃状态"],
   dropping: [
     "It reads its sources from their start, so its sinks may get records twice.",

@@ -1,10 +1,10 @@
 import type { Schema } from "@/api/client";
 import { shortTime } from "@/shared/times";
 
-/** A checkpoint is no event, so these are read again by the clock. */
+/** Checkpoints do not trigger live updates, so stream queries poll. */
 export const POLLING = { everyMs: 2000 };
 
-/** What names a stream in a request. */
+/** Returns the fields that identify a stream in a request. */
 export function streamFields({ space, name }: Schema<"StreamView">) {
   return { space, stream: name };
 }

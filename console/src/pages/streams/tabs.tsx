@@ -136,7 +136,7 @@ export function CodeTab({ stream }: TabProps) {
   );
 }
 
-/** A stop is named by how it was asked for. */
+/** A stop event is labelled by its method: savepoint, cancel or forget. */
 const eventName = ({ kind, detail }: Schema<"StreamEvent">) =>
   kind === "stop" && detail.how !== "savepoint" ? `stop_${String(detail.how)}` : kind;
 

@@ -16,7 +16,7 @@ export const useText = defineText({
   created: ["Asked for", "提交时间"],
   job: ["Flink job", "Flink 作业 ID"],
   restored: ["Restored from", "恢复自"],
-  savepoint: ["Its state is in", "状态保存在"],
+  savepoint: ["State location", "状态保存在"],
   cluster: ["Cluster", "集群"],
   exceptions: ["Exceptions", "异常"],
   what: ["What", "操作"],
@@ -27,14 +27,11 @@ export const useText = defineText({
   definition: ["Definition", "定义"],
   changes: ["Changes", "改动"],
   find: ["Find a stream", "查找实时作业"],
-  none: [
-    "There are no streams. Make one in the Editor, or put a file in streams/ and apply it.",
-    "还没有实时作业。可在“开发”中新建，或在 streams/ 目录下添加文件后执行 apply。",
-  ],
+  none: ["There are no streams. Create one in the Editor.", "还没有实时作业。可在“开发”中新建。"],
   noMatch: ["No stream matches.", "没有符合条件的实时作业。"],
   never: ["It has no instances.", "还没有实例。"],
   silent: [
-    "Its cluster does not answer, so nothing is known of the job. It may well be running.",
+    "Its cluster does not answer, so nothing is known of the job. The job may still be running.",
     "集群无响应，作业状态未知，可能仍在运行。",
   ],
   notOnline: (runs: number, online: number) => [
@@ -46,7 +43,7 @@ export const useText = defineText({
     `正在运行 v${runs}，已发布的最新版本是 v${latest}。`,
   ],
   noState: [
-    "It has no state to go on from. Starting it takes a savepoint, or your word to read its sources anew.",
+    "The stream has no saved state. To start it, name a savepoint or choose to read its sources from the start.",
     "没有可继续的状态。启动时需指定保存点，或确认从头读取数据源。",
   ],
 });

@@ -16,7 +16,7 @@ const useText = defineText({
   gap: ["Slots before this one have no instance", "此前有周期没有实例"],
 });
 
-/** As in workflow.css. */
+/** Must match workflow.css. */
 const ROW_HEIGHT = 26;
 const HEAD_HEIGHT = 40 + ROW_HEIGHT;
 const PAGE = 15;
@@ -191,7 +191,7 @@ export function Grid({ rows, columns, tasks, range, task, onTask, onRerun }: Gri
   );
 }
 
-/** The year, or the date of a finer schedule, stands over the first column that has it. */
+/** A column's heading. The year, or the date for a sub-daily schedule, is shown over its first column only. */
 function Heading({ columns, column }: { columns: Column[]; column: number }) {
   const partsOf = ({ instance: { grain, bizdate, slot } }: Column) =>
     grain === "day" ? [bizdate.slice(0, 4), bizdate.slice(5)] : [bizdate, clockTime(slot).slice(0, 5)];

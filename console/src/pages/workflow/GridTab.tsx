@@ -24,7 +24,7 @@ const useText = defineText({
   freezeTask: ["Freeze task", "冻结任务"],
   unfreezeTask: ["Unfreeze task", "解冻任务"],
   backfillTask: ["Backfill task", "任务补数据"],
-  troubled: ["Only tasks in trouble", "只看异常任务"],
+  troubled: ["Only tasks with problems", "只看异常任务"],
   upTo: ["Up to business date", "截至业务日期"],
   earlier: ["Earlier", "更早"],
   later: ["Later", "更晚"],
@@ -48,7 +48,7 @@ const useText = defineText({
 });
 
 const PROBLEM_STATES: unknown[] = ["failed", "blocked", "retrying", "cancelled"];
-/** Beside the names of the tasks, and no fewer than the hours of a day. */
+/** As many columns as fit beside the task names, and at least one day of hourly slots. */
 const COLUMNS = Math.min(Math.max(Math.floor((innerWidth - 330) / 42), 24), 200);
 
 export function GridTab(props: TabProps) {

@@ -14,7 +14,7 @@ interface Detail {
   was?: string;
   upstream?: string;
   adhoc?: number;
-  /** Whether it is about one instance. */
+  /** Whether the event is about one instance. */
   isOfInstance: boolean;
 }
 
@@ -61,7 +61,7 @@ const useSentences = defineLabels({
   delete: actionText("Deleted {}", "删除了{}"),
 });
 
-/** What was done to a whole operation. */
+/** Events that concern a whole operation. */
 const useOperationLabels = defineLabels({
   pause: ["Paused the operation", "暂停了该操作"],
   resume: ["Resumed the operation", "继续运行了该操作"],

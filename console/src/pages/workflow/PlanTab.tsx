@@ -136,7 +136,7 @@ function Operations({ operations, zone }: { operations: Schema<"OperationView">[
         {
           title: text.started,
           className: "nowrap",
-          // An operation's times come in UTC, and those beside it are in the workflow's zone.
+          // The API gives an operation's times in UTC. Convert them to the workflow's zone, like the other times here.
           render: (_, it) => new Date(it.start_at ?? it.created).toLocaleString("sv", { timeZone: zone }),
         },
       ]}

@@ -1,6 +1,6 @@
 import { TONES, type State } from "@/shared/states";
 
-/** So that no state is told by its colour alone. */
+/** Each state has a symbol, so that colour is never the only signal. */
 const SIGNS: Partial<Record<State, string>> = {
   waiting: "·",
   queued: "…",

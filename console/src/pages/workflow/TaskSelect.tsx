@@ -2,7 +2,7 @@ import { Select } from "antd";
 import { useCommonText } from "@/shared/i18n/text";
 import { useUrlParams } from "@/shared/useUrlParams";
 
-/** It keeps the task in the address, where the grid, the report and the code all read it. */
+/** Keeps the task in the URL, where the grid, report and code tabs read it. */
 export function TaskSelect({ tasks, value }: { tasks: string[]; value: string | undefined }) {
   const [text, [, change]] = [useCommonText(), useUrlParams()];
   return (

@@ -37,7 +37,7 @@ const useText = defineText({
     `${first} 至 ${last} 的周期可能在所恢复的备份之后已经运行过，因此未自动运行。`,
   ],
   missed: (first: string, last: string) => [
-    `The slots of ${first} to ${last} were missed, and are too many to run unasked.`,
+    `The slots of ${first} to ${last} were missed, and are too many to run automatically.`,
     `${first} 至 ${last} 的周期已错过，因数量过多未自动运行。`,
   ],
 });
@@ -63,7 +63,7 @@ export default function Workflow() {
   if (!tab) return <Navigate to={links.workflow(space, name)} replace />;
 
   const [Tab, view] = [TABS[tab], query.data?.workflow];
-  // It has only been tested, so its draft is all there is to show.
+  // The workflow has only been tested and never published, so show its draft.
   if (view?.state === "draft") return <Navigate to={links.editor(space, view.path)} replace />;
   const breadcrumb = (
     <>

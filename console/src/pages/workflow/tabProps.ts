@@ -1,6 +1,5 @@
 import type { Schema } from "@/api/client";
 
-/** What each tab is given. */
 export interface TabProps {
   /** As `space/name`. */
   workflow: string;

@@ -1,14 +1,14 @@
-/** A rectangle of the grid. Its corners are named, not numbered, so that it stays put when an instance is added. */
+/** The selected range of the grid. Its corners are stored by name, so the range stays when an instance is added. */
 
 import { useState } from "react";
 import type { Schema } from "@/api/client";
 
 export type Column = Schema<"GridColumn">;
 
-/** The first has no task, and stands for the instance as a whole. */
+/** The first row has no task, and shows the state of the whole instance. */
 export interface Row {
   task?: string;
-  /** In each column's `states`. */
+  /** The index in each column's `states`. */
   place: number;
 }
 
@@ -48,7 +48,7 @@ export function useRange(rows: Row[], columns: Column[]) {
     tasks: box?.top ? rows.slice(box.top, box.bottom + 1).flatMap((each) => each.task ?? []) : undefined,
     has: ({ row, column }: Cell) =>
       !!box && column >= box.left && column <= box.right && (box.top === 0 || (row >= box.top && row <= box.bottom)),
-    /** Without `from`, it only moves the cursor. */
+    /** Selects from `from` to `to`. Without `from`, only moves the cursor. */
     choose: (to: Cell, from?: Cell) => setCorners({ anchor: from && name(from), cursor: name(to) }),
     clear: () => setCorners({ cursor: corners.cursor }),
   };

@@ -20,7 +20,7 @@ interface TaskRowsProps {
   onBackfill: (names: string[]) => void;
 }
 
-/** Those that the filters have found, or else all. */
+/** Lists the tasks that match the filters, or else all tasks of the workflow. */
 export function TaskRows(props: TaskRowsProps) {
   const text = useText();
   const { matches = [], tasks = 0 } = props.workflow;

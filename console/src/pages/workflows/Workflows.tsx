@@ -61,7 +61,7 @@ function List({ workflows, view }: { workflows: Workflow[]; view: string }) {
   const listActions = useListActions(setBackfilling);
   const columns = useColumns(listActions, setRunning);
   const mayAct = (it: Workflow) => it.state !== "draft" && hasRole(it.role, "operator");
-  // Only what is in sight is acted on, whatever was ticked under other filters.
+  // Act only on visible rows, even if others were selected under earlier filters.
   const chosen = workflows.filter((it) => ticked.includes(fullName(it)));
   const opened = workflows.filter((it) => toggled[`${view} ${fullName(it)}`] ?? it.matches?.length);
   const actsOnAny = workflows.some(mayAct);

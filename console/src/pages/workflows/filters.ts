@@ -7,7 +7,7 @@ export const CYCLES = ["minute", "hour", "day", "week", "month", "year", "none"]
 export const STATES = ["online", "online_with_new_version", "published", "draft"] as const;
 export const SWITCHES = ["mine", "changed_today", "frozen"] as const;
 
-/** From the address, whose fields have the names of the API's. `folder` is `space`, or `space/path`. */
+/** Reads the filters from the URL, which uses the API's field names. `folder` is `space` or `space/path`. */
 export function filtersOf(fields: URLSearchParams, chosenSpace: string | undefined): Filters {
   const [space, ...path] = (fields.get("folder") ?? "").split("/");
   const isWithin = !!space && (!chosenSpace || space === chosenSpace);

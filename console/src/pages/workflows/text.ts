@@ -42,7 +42,7 @@ export const useText = defineText({
   chooseSome: ["Tick workflows to act on several", "勾选工作流后可批量操作"],
   noMatch: ["No workflow matches these filters.", "没有符合筛选条件的工作流。"],
   noneYet: [
-    "No workflow has been published here. Run `dawnline apply` in a project to publish its workflows.",
-    "这里还没有已发布的工作流。在项目目录中运行 `dawnline apply` 即可发布。",
+    "No workflow has been published here. Create and publish one in the Editor.",
+    "这里还没有已发布的工作流。可在“开发”中新建并发布。",
   ],
 });

@@ -1,4 +1,4 @@
-/** What can be done to workflows, and to which of them. The rows' menus and the bulk bar both offer these. */
+/** The actions on workflows, for both the row menus and the bulk bar. */
 
 import type { Schema } from "@/api/client";
 import { useCommonText } from "@/shared/i18n/text";
@@ -12,7 +12,7 @@ export type Workflow = Schema<"WorkflowView">;
 export interface ListAction {
   label: string;
   danger?: boolean;
-  /** Those of some workflows that it applies to, and that the user may do it to. */
+  /** Returns the names of the workflows to which the action applies and for which the user has the role. */
   among: (workflows: Workflow[]) => string[];
   run: (names: string[]) => unknown;
 }

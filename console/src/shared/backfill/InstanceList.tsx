@@ -8,7 +8,7 @@ import { VirtualTable } from "./VirtualTable";
 
 interface InstanceListProps {
   listed: Entry[];
-  /** What is left of them after the edits, in the order that it will run in. */
+  /** The instances that remain after the edits, in the order in which they will run. */
   running: Entry[];
   edits: Edits;
   onEdit: (edits: Edits) => void;

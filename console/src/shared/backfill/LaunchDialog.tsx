@@ -13,14 +13,14 @@ interface LaunchDialogProps<C> {
   route: Route;
   initial: C;
   toFields: (choices: C) => Fields;
-  /** It opens on the plan of the initial choices. */
+  /** Opens on the plan instead of the options. */
   startsPlanned?: boolean;
   onClose: () => void;
   /** The form's items. */
   children: ReactNode;
 }
 
-/** Options first, and then their plan. Nothing starts before that is confirmed. */
+/** Shows the options, then their plan. Nothing starts until the user confirms the plan. */
 export function LaunchDialog<C extends Choices>(props: LaunchDialogProps<C>) {
   const { title, about, route, initial, toFields, startsPlanned, onClose, children } = props;
   const text = useText();

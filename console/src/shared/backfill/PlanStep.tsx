@@ -37,7 +37,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
   const sent = useRef({ subject: "", id: "" });
 
   async function start(plan: Plan) {
-    // After a lost answer, the same plan is sent under the same id, and starts only once.
+    // Reuse the request id for the same plan, so that a retry after a lost answer starts it only once.
     const subject = plan.digest + plans.fields;
     if (sent.current.subject !== subject) sent.current = { subject, id: newRequestId() };
     setSending(true);

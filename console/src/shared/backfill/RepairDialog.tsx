@@ -8,9 +8,9 @@ import { useText } from "./text";
 import { workflowsOf } from "./WorkflowTaskSelect";
 
 interface RepairDialogProps {
-  /** With none, all of the space. A task stands for its workflow. */
+  /** By default, the whole space. A task selects its whole workflow. */
   workflows?: string[];
-  /** By default, the header's. */
+  /** By default, the space chosen in the header. */
   space?: string;
   from?: string | null;
   to?: string | null;

@@ -7,14 +7,14 @@ const ROW = 30;
 interface VirtualTableProps<T> {
   label: string;
   items: T[];
-  /** As `grid-template-columns`. */
+  /** A value for `grid-template-columns`. */
   widths: string;
   head: ReactNode[];
   cells: (item: T) => ReactNode[];
   empty?: string;
 }
 
-/** A table that draws only the rows in view. Ant Design's goes through all of its rows at each change. */
+/** A table that renders only the visible rows. Ant Design's table processes every row on each change. */
 export function VirtualTable<T>({ label, items, widths, head, cells, empty }: VirtualTableProps<T>) {
   const scroller = useRef<HTMLDivElement>(null);
   const rows = useVirtualizer({

@@ -11,7 +11,7 @@ export function workflowsOf(parts: string[]): string[] {
   return [...new Set(parts.map((part) => part.split(":")[0] as string))];
 }
 
-/** The tasks and parameters of the first few, as far as they have been read. */
+/** Loads the tasks and parameters of the first few workflows, and returns those that have arrived. */
 export function useTaskGraphs(parts: string[], enabled: boolean) {
   const queries = workflowsOf(parts)
     .slice(0, MAX_ASKED)
@@ -31,7 +31,7 @@ interface WorkflowTaskSelectProps {
   onChange?: (value: string[]) => void;
 }
 
-/** Workflows, and beside them the tasks that are meant if not all are. */
+/** Selects workflows, and optionally only some of their tasks. */
 export function WorkflowTaskSelect({ id, label, value = [], onChange }: WorkflowTaskSelectProps) {
   const text = useText();
   const [isOpen, setOpen] = useState(false);

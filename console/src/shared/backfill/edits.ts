@@ -1,4 +1,4 @@
-/** What a user has changed in a plan, and how that is told to the server. Workflows go by `space/name`. */
+/** The user's edits to a plan, and their conversion to request fields. Workflows are named `space/name`. */
 
 import type { Schema } from "@/api/client";
 
@@ -7,7 +7,7 @@ export type Entry = Schema<"SelectedInstance">;
 export interface Edits {
   /** The slots that are unticked. */
   slots: ReadonlyMap<string, ReadonlySet<string>>;
-  /** The tasks that are unticked, and whether those are all that it would run. */
+  /** The unticked tasks, and whether they are all of the workflow's planned tasks. */
   tasks: ReadonlyMap<string, { names: string[]; areAll: boolean }>;
   /** By `WORKFLOW:TASK:name`, where the task may be `*`. */
   values: Readonly<Record<string, string>>;
@@ -41,7 +41,7 @@ export function withTicks(edits: Edits, entries: Entry[], ticked: boolean): Edit
   return { ...edits, slots };
 }
 
-/** Only for what the plan has: the server refuses a value for a workflow that does not run. */
+/** Returns request fields for the planned workflows only. The server refuses a value for any other workflow. */
 export function toFields(edits: Edits, groups: Map<string, Entry[]>) {
   const omit: Schema<"OmittedPart">[] = [];
   const running = new Set<string>();

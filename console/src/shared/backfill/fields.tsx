@@ -133,7 +133,7 @@ export function ParamsField() {
   );
 }
 
-/** `otherwise` says what happens about a missing upstream unless a remedy is chosen. */
+/** `otherwise` labels the default handling of a missing upstream instance. */
 export function AdvancedFields({ otherwise, children }: { otherwise: string; children?: ReactNode }) {
   const text = useText();
   const fixes = [

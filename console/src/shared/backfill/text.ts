@@ -20,7 +20,7 @@ export const useText = defineText({
   lastMonth: ["Last month", "上个月"],
   scope: ["Scope", "范围"],
   downstream: ["Also run what is downstream", "同时补下游"],
-  onlyUnsuccessful: ["Leave successes alone", "跳过已成功的实例"],
+  onlyUnsuccessful: ["Skip successful instances", "跳过已成功的实例"],
   skipFrozen: ["Leave out what is frozen, and its downstream", "去除冻结任务及其下游"],
   future: ["Include slots that are not due yet", "包含未到计划时间的周期"],
   readers: ["Downstream only in", "下游筛选"],
@@ -50,7 +50,7 @@ export const useText = defineText({
   startAtHint: ["In the space's time zone. By default, now.", "按作业空间的时区，默认立即开始。"],
   missing: ["If upstream is missing", "上游缺失时"],
   refuse: ["Tell me", "先提示"],
-  leaveOut: ["Leave its readers out", "跳过其下游"],
+  leaveOut: ["Skip its downstream", "跳过其下游"],
   upstream: ["Run the upstream too", "同时补上游"],
   ignore: ["Ignore dependencies", "忽略依赖"],
   retries: ["Retries", "失败重试"],
@@ -92,11 +92,11 @@ export const useText = defineText({
   noneLeftOut: ["Nothing is left out.", "没有被排除的实例。"],
   noneStale: ["Nothing becomes stale.", "没有实例会因此过期。"],
   staleHint: [
-    "These have read what is to run, and are not run with it. A repair mends them later.",
+    "These instances read data that this plan rewrites, and are not in the plan. A repair reruns them later.",
     "这些实例读取过即将重跑的数据，但不在本次计划内，之后可以通过“修复”重跑。",
   ],
   untickHint: [
-    "What is unticked does not run. What follows it still keeps its place in the order.",
+    "Unticked instances do not run. The others keep their dependency order.",
     "取消勾选的实例不会运行，其上下游仍按原有依赖顺序执行。",
   ],
   filter: ["Filter by workflow or date", "按工作流或日期筛选"],
@@ -112,6 +112,6 @@ export const useText = defineText({
   moreTasks: (count: number) => [`${n(count)} more; find them by name.`, `还有 ${n(count)} 个任务，请按名称搜索。`],
 
   noPlan: ["No plan could be made", "无法生成计划"],
-  lacking: ["Something that it needs has not succeeded", "所依赖的上游尚未成功"],
+  lacking: ["Upstream instances have not succeeded", "所依赖的上游尚未成功"],
   tickAgain: ["Tick everything again", "恢复全部勾选"],
 });

@@ -1,4 +1,4 @@
-/** The plan of the options alone, which is what is listed, and the plan with the user's edits, which is what runs. */
+/** Loads two plans: the plan of the options, which is listed, and the plan with the user's edits, which runs. */
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
@@ -17,7 +17,7 @@ export function send(route: Route, fields: Fields): Promise<Plan> {
   return post(route, fields as Schema<"BackfillRequest">);
 }
 
-/** It never changes unasked, and is forgotten with the dialog. The fields come as JSON, which is quick to compare. */
+/** Never refetches by itself, and is dropped with the dialog. `fields` is JSON, which is quick to compare. */
 function useDryRun(route: Route, fields: string, enabled: boolean, keep: boolean) {
   return useQuery({
     queryKey: [route, fields],
@@ -44,7 +44,7 @@ export function usePlans(route: Route, options: Fields, edits: Edits) {
     return { fields, isEmpty };
   }, [plain, edits, groups]);
 
-  // A large plan takes the server seconds, so it is not made for each tick or key.
+  // Wait for a pause in the edits, because the server takes seconds to make a large plan.
 
   const pause = PAUSE_MS + PAUSE_MS_PER_INSTANCE * (listed.data?.instances.length ?? 0);
   const paused = useDebounced(fields, pause);
@@ -56,9 +56,9 @@ export function usePlans(route: Route, options: Fields, edits: Edits) {
   return {
     listed: listed.data,
     groups,
-    /** For display: while it is busy, this may be that of earlier edits. */
+    /** For display only. While loading, this may be the plan of earlier edits. */
     shown: (isEmpty ? undefined : edited.data) ?? listed.data,
-    /** The plan of just these `fields`. */
+    /** The plan of exactly these `fields`, once it has loaded. */
     settled: isBusy || error || isEmpty || edited.isPlaceholderData ? undefined : edited.data,
     fields,
     isEmpty,

@@ -1,4 +1,4 @@
-/** Carries out the remedy of a root cause, having said what it will affect. */
+/** The button that fixes a root cause, after showing what the fix will affect. */
 
 import { Button } from "antd";
 import { useState } from "react";
@@ -48,7 +48,7 @@ export function FixButton({ cause }: { cause: Cause }) {
     } else if (remedy.operation != null) {
       await resumeOperation(remedy.operation, verb);
     } else {
-      // The dialog outlives this button, which goes when its cause does.
+      // The dialog must outlive this button, which disappears when its cause is gone.
       void ask(verb, (close) => <FixDialog {...{ cause, remedy, verb }} onClose={() => close(false)} />);
     }
   }

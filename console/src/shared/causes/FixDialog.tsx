@@ -1,4 +1,4 @@
-/** Shows the plan of a remedy that starts work, and starts it. */
+/** Shows the plan of a fix that runs instances, and submits it. */
 
 import { App } from "antd";
 import { post, type Schema } from "@/api/client";

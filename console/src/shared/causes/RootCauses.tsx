@@ -1,4 +1,4 @@
-/** Root causes, each with the link to its log and its remedy as a button. */
+/** Root causes, each with a link to its log and a button that fixes it. */
 
 import { FileTextOutlined } from "@ant-design/icons";
 import { Link } from "react-router";
@@ -65,7 +65,7 @@ const TONES: Partial<Record<Kind, Tone>> = {
   datasets: "idle",
 };
 const KINDS_WITH_LOG: Kind[] = ["failed", "suspended", "retrying", "running", "awaiting"];
-/** Only a command on the server's machine, or on a worker's, mends these. */
+/** Only a command on the server's or the worker's machine can fix these causes. */
 const KINDS_FIXED_IN_TERMINAL: Kind[] = ["no_server", "disk_full"];
 
 export function toneOf(cause: Cause): Tone {
@@ -76,11 +76,11 @@ export function CauseTag({ cause }: { cause: Cause }) {
   return <span className={`tag ${toneOf(cause)}`}>{useKindLabels()[cause.kind]}</span>;
 }
 
-/** Where to read more, and the button that mends it. */
+/** The links to details, and the button that fixes the cause. */
 export function CauseActions({ cause }: { cause: Cause }) {
   const text = useText();
   return (
-    <div className="cause-actions">
+    <div className="cause-actions row">
       {(KINDS_FIXED_IN_TERMINAL.includes(cause.kind) || cause.is_queue_unserved) && <code>{cause.fix}</code>}
       {cause.queue && <Link to="/settings/workers">{text.workers}</Link>}
       {cause.operation != null && <Link to={links.operation(cause.operation)}>{text.operation}</Link>}
@@ -94,7 +94,7 @@ export function CauseActions({ cause }: { cause: Cause }) {
   );
 }
 
-/** One that never ran has no page of its own, so it leads to its workflow's. */
+/** Links to the instance, or to its workflow if the instance never ran. */
 export function CauseLink({ cause }: { cause: Cause }) {
   const to = cause.id == null ? links.workflow(cause.space, cause.workflow) : links.instance(cause);
   return (

@@ -1,4 +1,4 @@
-/** Dates and times that choose what a page shows. A text that cannot be read stays in its field, with an error. */
+/** Date and time filters. Invalid text stays in its field, with an error. */
 
 import { useState } from "react";
 import { DateInput, RangeRow, useDateError, type DateInputProps, type RangeProps } from "./DateInput";
@@ -6,7 +6,7 @@ import { DateInput, RangeRow, useDateError, type DateInputProps, type RangeProps
 interface DateFilterProps extends Omit<DateInputProps, "value" | "onChange" | "onFinish"> {
   label: string;
   value?: string | null;
-  /** With a value in its plain spelling, or with none if the field was emptied. */
+  /** Called with the normalized value, or with undefined if the field was emptied. */
   onChange: (value?: string) => void;
 }
 
@@ -17,7 +17,7 @@ export function DateFilter({ label, value, onChange, className = "", style, ...i
   const error = edit?.isFinished === false ? undefined : errorOf(edit?.typed ?? value ?? "");
 
   function finish(typed: string) {
-    // An empty field may stand for a default, which is then shown again.
+    // Forget an emptied field, so that its default value is shown again.
     setEdit(typed ? { of: value, typed, isFinished: true } : undefined);
     if (!errorOf(typed)) onChange(typed || undefined);
   }

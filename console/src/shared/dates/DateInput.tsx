@@ -1,4 +1,4 @@
-/** Fields for dates and times. They hold text, because Ant Design's pickers drop what they cannot read. */
+/** Date and time inputs. They hold text, because Ant Design's pickers silently drop invalid input. */
 
 import { CalendarOutlined, DownOutlined } from "@ant-design/icons";
 import { Calendar, Dropdown, Input, Popover, type InputProps } from "antd";
@@ -31,13 +31,13 @@ const useText = defineText({
   presets: ["Common ranges", "常用范围"],
 });
 
-/** Gives a function that says what is wrong with a text. Nothing is wrong with an empty one. */
+/** Returns a function that gives a text's error message. Empty text is valid. */
 export function useDateError(kind: DateKind = "date"): (typed?: string) => string | undefined {
   const text = useText();
   return (typed) => (typed?.trim() && !READERS[kind](typed) ? text[kind](typed.trim()) : undefined);
 }
 
-/** For the `Form.Item` of a `DateInput` or a `DateRangeInput`. `check` finds other errors in what can be read. */
+/** Validation for the `Form.Item` of a `DateInput` or `DateRangeInput`. `check` adds a rule for valid dates. */
 export function useDateRules<Value extends string | DateRange>(
   kind?: DateKind,
   check?: (value?: Value) => string | undefined,
@@ -47,7 +47,7 @@ export function useDateRules<Value extends string | DateRange>(
     const error = ([value].flat() as DateRange).map(errorOf).find(Boolean) ?? check?.(value);
     return error ? Promise.reject(new Error(error)) : Promise.resolve();
   }
-  // A date that is half typed is no error yet. Submitting checks at once.
+  // Delay the error while the user is still typing. Submitting validates at once.
   return { rules: [{ validator }], validateDebounce: 1000 };
 }
 
@@ -61,7 +61,7 @@ export interface DateInputProps extends Omit<InputProps, "value" | "onChange"> {
   isCompact?: boolean;
 }
 
-/** Its holder shows the error, by `useDateRules` or `useDateError`. */
+/** Shows no error itself. The parent does, with `useDateRules` or `useDateError`. */
 export function DateInput({ kind = "date", value = "", onChange, onFinish, isCompact, ...input }: DateInputProps) {
   const text = useText();
   const [isOpen, setOpen] = useState(false);

@@ -1,4 +1,4 @@
-/** Dates and times in the spellings that the server reads. Each reader gives undefined for any other text. */
+/** Parses dates and times in the formats that the server accepts. Each parser returns undefined for invalid text. */
 
 import dayjs from "dayjs";
 
@@ -6,7 +6,7 @@ const DATE =
   /^(?:(\d{4})(\d\d)(\d\d)|(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)|(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?)(?!\d) ?[日号]?)(.*)$/;
 const TIME = /^[t ]?(?:(\d\d?:\d\d)(:\d\d(?:\.\d+)?)?|(\d{4})(\d\d)?) ?(z|utc|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?$/;
 
-/** It also makes a Chinese keyboard's full-width digits and punctuation plain. */
+/** Also converts the full-width digits and punctuation of a Chinese keyboard. */
 function normalize(text: string): string {
   return text.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
 }
@@ -14,23 +14,23 @@ function normalize(text: string): string {
 function splitDate(text: string): [date?: string, rest?: string] {
   const [year, month, day, rest] = (DATE.exec(normalize(text)) ?? []).slice(1).filter((part) => part !== undefined);
   const date = `${year}-${month?.padStart(2, "0")}-${day?.padStart(2, "0")}`;
-  // dayjs turns 30 February into a day of March.
+  // Check the round trip, because dayjs turns 30 February into a day in March.
   return dayjs(date).format("YYYY-MM-DD") === date ? [date, rest] : [];
 }
 
-/** As in 2026-03-05. */
+/** Returns a date such as 2026-03-05. */
 export function parseDate(text = ""): string | undefined {
   const [date, rest] = splitDate(text);
   return rest ? undefined : date;
 }
 
-/** A time of day, as in 08:30. */
+/** Returns a time of day such as 08:30. */
 export function parseClock(text = ""): string | undefined {
   const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(normalize(text)) ?? [];
   return hour && `${hour.padStart(2, "0")}:${minute}`;
 }
 
-/** As in 2026-03-05 08:30, with the seconds and the offset if they were given. */
+/** Returns a time such as 2026-03-05 08:30, with the seconds and the offset if they were given. */
 export function parseTime(text = ""): string | undefined {
   const [date, rest] = splitDate(text);
   const [, spaced, seconds = "", digits, lastDigits, zone = ""] = TIME.exec(rest || "00:00") ?? [];

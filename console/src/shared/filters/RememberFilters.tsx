@@ -2,7 +2,7 @@ import { useEffect, useState } from "react";
 import { Navigate, Outlet, useLocation } from "react-router";
 import { useCurrentUser } from "../session";
 
-/** A page that is come to with no filters gets those that it last had in this tab. */
+/** Restores a page's last filters in this browser tab when the page is opened without filters. */
 export function RememberFilters() {
   const { pathname, search } = useLocation();
   const key = `dawnline.filters ${useCurrentUser().user} ${pathname}`;

@@ -1,4 +1,4 @@
-/** Controls that each edit a field of the address. */
+/** Filter controls that each edit one URL parameter. */
 
 import { SearchOutlined } from "@ant-design/icons";
 import { Select, Switch } from "antd";
@@ -26,14 +26,14 @@ interface Field {
   width?: number;
 }
 
-/** Those of a field's values that are among the known ones. An address may have been typed. */
+/** Returns a parameter's valid values. The user may have typed other values into the URL. */
 export function knownValues<T extends string>(fields: URLSearchParams, name: string, known: readonly T[]): T[] {
   return known.filter((each) => fields.getAll(name).includes(each));
 }
 
 type TextFilterProps = Field & { digits?: boolean; allowClear?: boolean; maxLength?: number };
 
-/** It takes effect after a pause in the typing. */
+/** Updates the URL after a pause in typing. */
 export function TextFilter({ name, label, width = 170, digits, ...input }: TextFilterProps) {
   const [urlParams, change] = useUrlParams();
   const value = urlParams.get(name) ?? "";
@@ -102,7 +102,7 @@ export function SwitchFilter({ name, label }: Field) {
   );
 }
 
-/** Of dates; or with `times`, of moments, which are picked in the browser's zone. Either end may be open. */
+/** A range of dates, or with `times` a range of times in the browser's zone. Either end may be open. */
 export function RangeFilter({
   names,
   labels,

@@ -27,7 +27,7 @@ export function shortLabel(label = ""): string {
   return label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
 }
 
-/** All of one condition are one path, so that thousands cost the page little. */
+/** Draws all edges of one condition as one SVG path, so that thousands of edges stay fast. */
 export const Edges = memo(function Edges({ lines, className }: { lines: Line[]; className: string }) {
   return (
     <svg className={`graph-edges ${className}`} aria-hidden>
@@ -46,7 +46,7 @@ export const Edges = memo(function Edges({ lines, className }: { lines: Line[]; 
   );
 });
 
-/** Of all edges if they are few, and otherwise of the selected node's. */
+/** Labels all edges if there are few, and otherwise only the selected node's edges. */
 export const Labels = memo(function Labels({ lines, chosen }: { lines: Line[]; chosen: Line[] }) {
   const shown = [lines, chosen].map((some) => some.filter((line) => line.label)).find((some) => !some[MAX_LABELS]);
   return shown?.map(({ label, middle }, index) => (
@@ -56,7 +56,7 @@ export const Labels = memo(function Labels({ lines, chosen }: { lines: Line[]; c
   ));
 });
 
-/** Of the conditions that occur, unless all are the usual one. */
+/** Lists the edge conditions that occur, unless all are "success". */
 export const Legend = memo(function Legend({ lines }: { lines: Line[] }) {
   const text = useConditionLabels();
   const shown = CONDITIONS.filter((condition) => lines.some((line) => line.condition === condition));

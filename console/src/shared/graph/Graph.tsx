@@ -24,14 +24,14 @@ const useText = defineText({
 });
 
 interface GraphProps {
-  /** What it shows, for those who cannot see it. */
+  /** The name for screen readers. */
   label: string;
-  /** Neither list needs to be memoised: it is laid out again only when the ids or the edges differ. */
+  /** The lists need no memoizing: the layout is recomputed only when the ids or the edges change. */
   nodes: GraphNode[];
   edges: GraphEdge[];
   selected?: string | null;
   onSelect?: (id: string) => void;
-  /** A node to bring into view whenever this changes. A new object does so again for the same node. */
+  /** A node to scroll into view. Pass a new object to scroll to the same node again. */
   locate?: string | { id: string } | null;
   /** On a double click. */
   onOpen?: (id: string) => void;
@@ -53,7 +53,7 @@ function useDrawing(nodes: GraphNode[], edges: GraphEdge[]) {
   const links = edges
     .filter(({ source, target }) => source !== target && indexes.has(source) && indexes.has(target))
     .map((edge) => [indexes.get(edge.source), indexes.get(edge.target), edge.condition, shortLabel(edge.label)]);
-  // As text, so that a change of states alone finds the same drawing.
+  // Compare the structure as text, so that a change of states does not recompute the layout.
   const shape = JSON.stringify([nodes.map((node) => node.id), links]);
   const drawing = useMemo(() => {
     const [ids, links] = JSON.parse(shape) as [string[], [number, number, Condition | null, string][]];
@@ -121,7 +121,7 @@ function Canvas({ label, nodes, edges, selected, onSelect, locate, onOpen, menu,
 
   const onFocus = onNode((id, _, box) => {
     setFocused(id);
-    // Moving under a pressed pointer would lose the click.
+    // Scroll only for keyboard focus. Scrolling under a pressed mouse button would lose the click.
     if (box.matches(":focus-visible")) viewport.reveal(layout.places[indexOf(id) as number] as Point);
   });
 

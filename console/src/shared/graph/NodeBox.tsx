@@ -15,7 +15,7 @@ interface NodeBoxProps extends GraphNode, Point {
   isTabStop: boolean;
 }
 
-/** It takes plain values, so that one node's change draws only that node again. The graph handles its events. */
+/** Takes only primitive props, so that only changed nodes render again. The graph handles the events. */
 export const NodeBox = memo(function NodeBox(node: NodeBoxProps) {
   const stateLabels = useStateLabels();
   const text = useText();

@@ -2,7 +2,7 @@
 
 type Ends = readonly [source: number, target: number, ...unknown[]];
 
-/** Each node is right of those that lead to it, and as near to them in height as a sort can bring it. */
+/** Puts each node to the right of its upstream nodes, and sorts each column to keep neighbours close. */
 export function columnsOf(nodes: number[], links: Ends[]): number[][] {
   const all = new Map(nodes.map((id) => [id, { id, before: [], after: [], waits: 0, column: 0, row: 0 } as Node]));
   for (const [from, to] of links) {
@@ -22,7 +22,7 @@ export function columnsOf(nodes: number[], links: Ends[]): number[][] {
   };
   if (!placed.size) placeOneOfCycle();
   let visited = 0;
-  // A set's iterator also visits what is added on the way.
+  // A set's iterator also visits the nodes that are added during the loop.
   for (const node of placed) {
     (columns[node.column] ??= []).push(node);
     for (const next of node.after) {

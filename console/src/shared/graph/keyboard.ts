@@ -1,9 +1,7 @@
-/** Where a key leads from a node. */
-
 import type { Line } from "./Edges";
 import type { Point } from "./layout";
 
-/** Left and right follow an edge where there is one. Undefined if the key is not one that moves. */
+/** Returns the node that a key moves to, or undefined for other keys. Left and right follow an edge if possible. */
 export function nodeAfterKey(key: string, from: number, places: Point[], lines: Line[]): number | undefined {
   const here = places[from] as Point;
   const nearest = (nodes: number[]) => {

@@ -1,4 +1,4 @@
-/** Where nodes and edges are drawn, from left to right. */
+/** Lays out a graph from left to right. */
 
 import dagre from "@dagrejs/dagre";
 import { columnsOf } from "./columns";
@@ -18,7 +18,7 @@ export interface Point {
   y: number;
 }
 
-/** Two nodes by their places in the list, and how wide the edge's label is. */
+/** The indexes of two nodes, and the width of the edge's label. */
 export type Link = [source: number, target: number, labelWidth: number];
 
 export interface Route {
@@ -84,12 +84,12 @@ function placeWithDagre(nodes: number[], links: Link[], places: Point[]): Point[
   }
   return names.map((name) => {
     const { points, width } = graph.edge(name) as { points: Point[]; width: number };
-    // Between two columns one curve is smoother, unless it has to pass its label.
+    // Between adjacent columns a single curve is smoother, unless the edge must pass through its label.
     return points.length > 3 || width ? points.slice(1, -1) : [];
   });
 }
 
-/** Tall columns are split and a long row of them is folded, so that the whole has about the shape of a screen. */
+/** Splits tall columns and wraps long rows of columns, so that the graph has about the shape of a screen. */
 function placeInBands(columns: number[][], places: Point[]): Point[][] {
   const count = columns.reduce((sum, column) => sum + column.length, 0);
   const most = Math.max(TALLEST_FOR_DAGRE, Math.ceil(Math.sqrt(count * 2.5)));
@@ -103,7 +103,7 @@ function placeInBands(columns: number[][], places: Point[]): Point[][] {
   for (let start = 0; start < split.length; start += fold) {
     const band = split.slice(start, start + fold);
     const rows = tallest(band);
-    // Rows line up, so that a long edge runs between nodes and never seems to leave one.
+    // Align the rows, so that a long edge passes between nodes and never seems to start at one.
     band.forEach((column, x) =>
       column.forEach((node, y) => {
         places[node] = {
@@ -117,7 +117,7 @@ function placeInBands(columns: number[][], places: Point[]): Point[][] {
   return [];
 }
 
-/** Nodes without edges stand in rows of their own. */
+/** Places nodes without edges in rows below the graph. */
 function placeBelow(nodes: number[], places: Point[], { width, height }: { width: number; height: number }): void {
   const step = WIDTH + 16;
   const across = Math.max(Math.floor((width + 16) / step), Math.ceil(Math.sqrt(nodes.length / 2)));
@@ -135,7 +135,7 @@ function route(source: Point, target: Point, bends: Point[]): Route {
   const end = { x: target.x - WIDTH / 2 - 7, y: target.y };
   const head = `M${end.x},${end.y - 4}l7,4l-7,4z`;
   if (end.x < start.x || (!bends.length && end.x - start.x > STEP_X)) {
-    // Past other columns, to the next band or round a cycle, it runs between the rows.
+    // An edge that skips columns, wraps to the next band or closes a cycle runs between the rows.
     const y = end.y + (end.y > start.y ? -1 : 1) * (HEIGHT / 2 + 7);
     const path = `M${start.x},${start.y}h14V${y}H${end.x - 10}V${end.y}h10`;
     return { path, head, middle: { x: (start.x + end.x) / 2, y } };

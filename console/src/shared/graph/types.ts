@@ -1,5 +1,3 @@
-/** What a graph is given. */
-
 import type { State } from "../states";
 
 export interface GraphNode {
@@ -10,7 +8,7 @@ export interface GraphNode {
   stale?: boolean;
   /** A word beside the state, such as "Frozen". */
   badge?: string;
-  /** The one that the graph is about. It is in view at first. */
+  /** The node that the graph is about. It is visible at first. */
   isMain?: boolean;
   /** How many neighbours are not drawn. */
   moreBefore?: number;

@@ -1,4 +1,4 @@
-/** What part of a graph is in view. */
+/** Pans and zooms a graph. */
 
 import { useReactFlow } from "@xyflow/react";
 import { useRef, type RefObject } from "react";
@@ -19,7 +19,7 @@ export function useViewport(frame: RefObject<HTMLElement | null>, layout: Layout
     return Math.max(MIN_ZOOM, Math.min(1, (width - 2 * MARGIN) / layout.width, (height - 2 * MARGIN) / layout.height));
   }
 
-  /** As near the middle as it gets without leaving a side of the frame empty. */
+  /** Centres a point as far as possible without leaving one side of the frame empty. */
   function show(point: Point, zoom: number): void {
     const offset = (room: number, whole: number, at: number) =>
       whole * zoom <= room - 2 * MARGIN
@@ -36,13 +36,13 @@ export function useViewport(frame: RefObject<HTMLElement | null>, layout: Layout
   return {
     fit,
     locate,
-    /** Whether nobody has panned or zoomed since it was last placed. */
+    /** Whether the user has not panned or zoomed since the last `show`. */
     isUntouched: () => flow.getViewport().x === shown.current.x && flow.getZoom() === shown.current.zoom,
     zoomIn: () => void flow.zoomTo(flow.getZoom() * 1.4),
     zoomOut: () => void flow.zoomTo(flow.getZoom() / 1.4),
-    /** The whole if it can be read at that size, and otherwise the part round a node. */
+    /** Shows the whole graph if it is legible at that size, and otherwise the area around a node. */
     reset: (point?: Point) => (point && zoomOfWhole() < LEGIBLE ? show(point, CLOSE) : fit()),
-    /** It moves only if the node is out of sight. */
+    /** Pans to a node only if it is out of view. */
     reveal(point: Point) {
       const { x, y, zoom } = flow.getViewport();
       const fits = (at: number, half: number, room: number) => at >= half * zoom && at <= room - half * zoom;

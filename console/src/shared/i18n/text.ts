@@ -3,7 +3,7 @@
 import { language } from "../preferences";
 import { defineLabels, type Phrases, type Translated } from "./defineLabels";
 
-/** A draft that was tested has a number below zero. */
+/** A tested draft has a negative version number. */
 export function versionName(version: number): string {
   return version > 0 ? `v${version}` : language.get() === "zh" ? "草稿" : "draft";
 }
@@ -47,7 +47,7 @@ const COMMON = {
   retry: ["Try again", "重试"],
   loading: ["Loading", "加载中"],
   notLoaded: ["This could not be loaded", "无法加载"],
-  refused: ["That was not done", "操作未执行"],
+  refused: ["The action failed", "操作未执行"],
   unanswered: ["The server did not answer", "服务器没有响应"],
   name: ["Name", "名称"],
   edit: ["Edit", "编辑"],

@@ -56,7 +56,7 @@ function ActionOptions({ verb, targets, onClose, overview }: Props & { overview?
   const request = { ...choices, outputs: Object.fromEntries(given) };
 
   const { plan, unedited, values, added, mutation, isReady } = usePreview({
-    // An output's value changes nothing about the plan, so typing one does not ask again.
+    // Output values do not affect the plan, so typing a value does not refetch it.
     subject: [tasks, { ...request, outputs: Object.keys(request.outputs) }],
     send: (sending) => send(verb, chosen, request, sending),
     enabled: !isUndecided,
@@ -175,7 +175,7 @@ function placeOf({ bizdate, grain }: Schema<"InstanceOverview">) {
   return { bizdate, grain };
 }
 
-/** Those of the tasks that would be marked. */
+/** Returns the outputs of the tasks that would be marked as successful. */
 function outputsOf({ shapes, instance }: Schema<"InstanceOverview">, tasks: string[]): string[] {
   const isMarked = (name: string) =>
     tasks.length ? tasks.includes(name) : instance?.tasks[name]?.state !== "success" || instance.tasks[name].stale;

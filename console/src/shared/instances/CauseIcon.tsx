@@ -44,7 +44,7 @@ const ENDINGS = {
   unselected: MinusCircleOutlined,
 };
 
-/** What opened a run: the timer, an operation by its kind, or an origin. */
+/** What started a run: the timer, a kind of operation, or another origin. */
 type RunCause = keyof typeof ICONS;
 export const RUN_CAUSES = Object.keys(ICONS) as RunCause[];
 
@@ -70,7 +70,7 @@ export const useCauseLabels = defineLabels({
   unselected: ["Not selected", "未选中"],
 });
 
-/** Of a run, or of a task that did not simply succeed. With `named`, its word stands beside it. */
+/** The icon for what started a run, or for why a task ended. `named` adds the label. */
 export function CauseIcon({ cause, named }: { cause: RunCause | keyof typeof ENDINGS; named?: boolean }) {
   const word = useCauseLabels()[cause];
   const Icon = { ...ICONS, ...ENDINGS }[cause];

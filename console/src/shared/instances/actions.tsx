@@ -1,4 +1,4 @@
-/** Operating on instances. Each asks what it needs, and says what it will affect, before it does anything. */
+/** Actions on instances. Each opens a dialog with its options and effects before it changes anything. */
 
 import { useCommonText } from "../i18n/text";
 import { useAction } from "../useAction";
@@ -6,7 +6,7 @@ import { ActionForm } from "./ActionForm";
 import type { InstanceAction, Target } from "./requests";
 import { useActionText } from "./text";
 
-/** Each takes one instance or several, and the tasks to keep to, if any. It gives whether anything was done. */
+/** Each action takes one or more instances and optional task names, and resolves to whether it was done. */
 export function useInstanceActions() {
   const { ask } = useAction();
   const names = { ...useCommonText(), release: useActionText().release };

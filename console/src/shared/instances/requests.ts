@@ -1,4 +1,4 @@
-/** The calls behind each action. */
+/** The API requests of the instance actions. */
 
 import { post, type Schema } from "@/api/client";
 import type { SubmitOptions } from "../plans/usePreview";
@@ -6,14 +6,14 @@ import type { SubmitOptions } from "../plans/usePreview";
 export type InstanceAction = "kill" | "rerun" | "resume" | "markSuccess" | "delete" | "release";
 
 export interface Target {
-  /** One that is not stored has none. */
+  /** An instance that is not stored has no id. */
   id?: number | null;
   space: string;
   workflow: string;
   slot: string;
   bizdate?: string;
   grain?: Schema<"PlannedInstance">["grain"];
-  /** The tasks to keep to, where they differ from one instance to the next. */
+  /** Limits the action to these tasks of this instance. */
   only?: string[];
 }
 

@@ -1,4 +1,4 @@
-/** The parameter values that a plan's instances keep, as fields that change them. */
+/** Editable fields for the parameter values that a plan's instances already have. */
 
 import { CloseOutlined, PlusOutlined } from "@ant-design/icons";
 import { Button, Input } from "antd";
@@ -30,7 +30,7 @@ const useText = defineText({
 });
 
 type Entry = Pick<Schema<"SelectedInstance">, "space" | "workflow" | "params" | "dropped_params">;
-/** By `WORKFLOW:TASK:name`, where the task may be `*`. An empty one changes nothing. */
+/** Keyed by `WORKFLOW:TASK:name`, where the task may be `*`. An empty value changes nothing. */
 export type TypedValues = Readonly<Record<string, string>>;
 export type AddedValue = { name: string; value: string };
 
@@ -59,7 +59,7 @@ function fieldsOf(entries: Entry[]) {
 }
 
 interface GivenValuesProps {
-  /** Of the plan without any changed value. */
+  /** The instances of the plan before any value was changed. */
   entries: Entry[];
   typed: TypedValues;
   onType: (typed: TypedValues) => void;
@@ -102,7 +102,7 @@ export function GivenValues({ entries, typed, onType }: GivenValuesProps) {
   );
 }
 
-/** For a parameter that has no given value yet, or whose value the server has refused. */
+/** Rows for adding a parameter that has no given value yet, or whose value the server refused. */
 export function AddedValues({ added, onChange }: { added: AddedValue[]; onChange: (added: AddedValue[]) => void }) {
   const text = useText();
   const change = (place: number, changes: Partial<AddedValue>) =>

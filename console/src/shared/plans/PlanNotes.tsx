@@ -21,7 +21,7 @@ interface PlanNotesProps {
   leftOut?: Schema<"LeftOutInstance">[];
 }
 
-/** Where a plan differs from what was asked for. */
+/** Notes on how a plan differs from the request. */
 export function PlanNotes({ instances, leftOut = [] }: PlanNotesProps) {
   const text = useText();
   const restoring = instances.filter((each): each is Schema<"SelectedInstance"> => !!each.restores);

@@ -1,4 +1,4 @@
-/** A dry run that is shown, and then confirmed by its digest: what runs is what was shown. */
+/** Shows a dry run, then confirms it by its digest, so that exactly the shown plan runs. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
@@ -33,7 +33,7 @@ export function usePreview<Plan extends { digest?: string | null }>(options: Opt
   const latest = JSON.stringify(toParams(typed, added));
   const params = useDebounced(latest, PAUSE_MS);
 
-  // It never changes unasked, so it cannot change under the pointer.
+  // Never refetch automatically, so that the plan cannot change just as the user confirms it.
   const dryRun = (values: string) => ({
     queryKey: ["plan", requestId, subject, values],
     queryFn: () => send({ dry_run: true, params: JSON.parse(values) }),

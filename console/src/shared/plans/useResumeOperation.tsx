@@ -1,5 +1,3 @@
-/** Resuming a whole operation, which runs as it was planned. */
-
 import { Alert } from "antd";
 import { get, post, type Schema } from "@/api/client";
 import { counted, defineText } from "../i18n/text";
@@ -18,13 +16,13 @@ const useText = defineText({
   resumed: ["Resumed", "已继续运行"],
 });
 
-/** A paused one only goes on with what it has not reached. An ended one also tries its failures again. */
+/** Counts the instances that resuming runs: the pending ones, and for an ended operation also the failed ones. */
 function countLeft({ counts, ended }: Schema<"OperationDetail">): number {
   const unsuccessful = Object.entries(counts).reduce((sum, [state, n]) => sum + (state === "success" ? 0 : n), 0);
   return ended ? unsuccessful : (counts.pending ?? 0);
 }
 
-/** It asks first, and asks again if resuming would then run more than it said. */
+/** Resumes a whole operation after a confirmation. Asks again if more instances would run than were confirmed. */
 export function useResumeOperation() {
   const [text, { act, confirm }] = [useText(), useAction()];
   return async (operation: number, verb: string) => {

@@ -9,7 +9,7 @@ import { theme } from "../preferences";
 echarts.use([BarChart, LineChart, PieChart, GridComponent, LegendComponent, TooltipComponent, SVGRenderer]);
 
 interface ChartProps {
-  /** What it shows, for those who cannot see it. */
+  /** The name for screen readers. */
   label: string;
   option: echarts.EChartsCoreOption;
   height?: number;
@@ -32,7 +32,7 @@ export function Chart({ label, option, height = 220, onPick }: ChartProps) {
   useResize(element, () => chart.current?.resize());
 
   useEffect(() => {
-    // As rich text, a tooltip is never parsed as HTML.
+    // Rich text mode ensures that a tooltip is never parsed as HTML.
     const tooltip = { trigger: "axis", confine: true, ...(option.tooltip as object), renderMode: "richText" };
     const whole = { backgroundColor: "transparent", animation: false, ...option, tooltip };
     chart.current?.setOption(whole, { replaceMerge: "series" });

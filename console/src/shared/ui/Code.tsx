@@ -32,7 +32,7 @@ export function grammarOf(name: string): Grammar {
   return NAMES.find(([, pattern]) => pattern.test(name))?.[0] ?? "text";
 }
 
-/** What every view of code has, whether it can be edited or not. */
+/** The CodeMirror extensions that editors and read-only views share. */
 export function baseExtensions(grammar: Grammar, label: string) {
   const attributes = EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" });
   return [GRAMMARS[grammar](), COLOURS, EditorView.lineWrapping, attributes];

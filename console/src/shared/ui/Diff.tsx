@@ -9,7 +9,7 @@ const useText = defineText({
   rest: (count: number) => [`${counted(count, "more line")} not shown`, `另有 ${count} 行未显示`],
 });
 
-/** Of a unified diff. */
+/** Shows a unified diff. */
 export function Diff({ label, diff }: { label: string; diff: string }) {
   const text = useText();
   if (!diff) return <EmptyState>{text.same}</EmptyState>;

@@ -5,13 +5,13 @@ import { refresh } from "@/api/queries";
 import { useCommonText } from "../i18n/text";
 import { ErrorAlert } from "./QueryResult";
 
-/** By field, the refusals that are about it and do not start with its name. */
+/** For each field, a pattern for the server errors that concern it but do not start with its name. */
 export type FieldPatterns = Record<string, RegExp>;
 
-/** As in `connection.url: …` and `tasks is "0": …`. */
+/** Matches errors such as `connection.url: …` and `tasks is "0": …`. */
 const ABOUT_FIELD = /^(?:\w+\.)?(\w+)(?: is ".*?")?: (.*)$/;
 
-/** Puts each line of a refusal under the field that it is about. What is about none is `problem`. */
+/** Shows each line of a server error under the field that it concerns. `problem` holds the other lines. */
 export function useServerErrors(form: FormInstance, fieldPatterns: FieldPatterns = {}) {
   const [problem, setProblem] = useState<Error>();
   function show(error: Error) {
@@ -33,14 +33,14 @@ interface FormDialogProps<Values> {
   initial?: Partial<Values>;
   fieldPatterns?: FieldPatterns;
   submit: (values: Values) => Promise<unknown>;
-  /** It leads to something that shows its result, so there is no message. */
+  /** Shows no success message, because the next screen shows the result. */
   quiet?: boolean;
   danger?: boolean;
   onClose: () => void;
   children: ReactNode | ((values: Partial<Values>) => ReactNode);
 }
 
-/** Mounted when it is wanted. It stays open, with what was typed, until the server has taken it. */
+/** A form in a dialog. Mount it to open it. It stays open, with the input, until the server accepts the values. */
 export function FormDialog<Values extends object>(props: FormDialogProps<Values>) {
   const { title, verb, initial, fieldPatterns, submit, quiet, danger, onClose, children } = props;
   const text = useCommonText();

@@ -2,9 +2,9 @@ import { useEffect, type ReactNode } from "react";
 
 interface PageProps {
   title: string;
-  /** Links to where it belongs, before the title. */
+  /** Links to the parent pages, before the title. */
   breadcrumb?: ReactNode;
-  /** States and the like, after the title. */
+  /** Status tags, after the title. */
   tags?: ReactNode;
   actions?: ReactNode;
   children: ReactNode;

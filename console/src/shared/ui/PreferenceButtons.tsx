@@ -10,7 +10,7 @@ const useText = defineText({
   light: ["Light theme", "浅色主题"],
 });
 
-/** Of language and theme. */
+/** The buttons that switch the language and the theme. */
 export function PreferenceButtons() {
   const text = useText();
   const otherLanguage = language.use() === "zh" ? "en" : "zh";

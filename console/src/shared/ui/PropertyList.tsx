@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 
 export type Property = [name: string, value: ReactNode];
 
-/** Those without a value are left out. */
+/** A list of names and values. Properties without a value are left out. */
 export function PropertyList({ items, className = "properties" }: { items: Property[]; className?: string }) {
   return (
     <dl className={className}>

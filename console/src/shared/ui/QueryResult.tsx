@@ -9,7 +9,7 @@ export interface QueryState<T> {
   refetch: () => unknown;
 }
 
-/** Loading, failed or there. What was there stays through a lost connection, which the header shows. */
+/** Shows a query's data, error or loading state. Loaded data stays visible while the connection is lost. */
 export function QueryResult<T>({ query, children }: { query: QueryState<T>; children: (data: T) => ReactNode }) {
   const text = useCommonText();
   const isRefused = hasStatus(query.error, 400, 403, 404);
@@ -37,7 +37,7 @@ export function ErrorAlert({ error, title, action }: { error: Error; title?: str
 
 export type PagedQuery = { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
 
-/** The foot of a list from `usePages`. */
+/** The "Show more" button of a list from `usePages`. */
 export function LoadMore({ query }: { query: PagedQuery }) {
   const text = useCommonText();
   return (
@@ -57,7 +57,7 @@ export function Loading() {
   );
 }
 
-/** What is shown in the place of a list that has nothing: why, and what to do. */
+/** Replaces an empty list. Say why it is empty, and what to do. */
 export function EmptyState({ children }: { children: ReactNode }) {
   return <p className="empty-state">{children}</p>;
 }

@@ -13,7 +13,7 @@ export function fullName(workflow: { space: string; name: string }): string {
   return `${workflow.space}/${workflow.name}`;
 }
 
-/** What is out of the ordinary about a workflow. */
+/** Tags for a workflow's unusual conditions, such as frozen or timer off. */
 export function Flags({ workflow }: { workflow: Schema<"WorkflowView"> }) {
   const text = useText();
   const { frozen, frozen_tasks: tasks = [], schedule, timer, edited, held = [] } = workflow;

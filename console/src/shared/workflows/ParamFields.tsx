@@ -20,14 +20,14 @@ export function keyOf({ task, name }: Param): string {
   return task ? `${task}:${name}` : name;
 }
 
-/** Inside a `Form`. A field that is left empty keeps its default, which may be another on each date. */
+/** Use inside a `Form`. An empty field keeps the parameter's default, which may differ for each date. */
 export function ParamFields({ params, maySetSql }: { params: Param[]; maySetSql: boolean }) {
   const [text, dates] = [useText(), useDateRules()];
   return params.map((param) => {
     const disabled = param.type === "sql" && !maySetSql;
     const placeholder = param.query ? text.queried : param.default == null ? "" : text.otherwise(param.default);
     const shared = { placeholder, disabled, style: { width: "100%" } };
-    // A date reaches the task as it is spelled, so the spelling follows that of the default.
+    // The task gets the date exactly as written, so use the same format as the default value.
     const isCompact = /^\d{8}$|yyyyMMdd|bizdate\}/i.test(param.default ?? "");
     const { rules, ...checking } = param.type === "date" ? dates : { rules: [] };
     return (

@@ -29,9 +29,9 @@ const useText = defineText({
     "临时运行：不被下游依赖。它会写入真实数据，该日期的已有实例将标记为数据过期",
   ],
   ofTasks: (count: number) => [`Parameters of single tasks (${count})`, `任务级参数（${count}）`],
-  unmet: ["What it depends on has not succeeded", "上游依赖尚未成功"],
-  upstream: ["Run what it needs first", "先运行缺失的上游"],
-  ignore: ["Go ahead without it", "忽略依赖，直接运行"],
+  unmet: ["Upstream instances have not succeeded", "上游依赖尚未成功"],
+  upstream: ["Run the upstream first", "先运行缺失的上游"],
+  ignore: ["Ignore dependencies", "忽略依赖，直接运行"],
   willRun: (count: number) => [`${counted(count, "instance")} will run`, `将运行 ${count} 个实例`],
   willStale: (count: number) => [`${counted(count, "instance")} will become stale`, `${count} 个实例的数据将会过期`],
   run: ["Run", "运行"],
@@ -98,7 +98,7 @@ function RunForm({ detail, workflow, onClose }: RunProps & { detail: Schema<"Wor
         params: Object.fromEntries(given.filter(([, value]) => value)),
       };
       const planned = plan ?? (await post("/runs", { ...request, dry_run: true }));
-      // More than was asked for is shown first.
+      // Ask for confirmation if the plan affects more than the requested instance.
       if (!plan && (planned.instances.length > 1 || planned.stale?.length)) return setPlan(planned);
       const sending = post("/runs", { ...request, confirmed: planned.digest, request_id: requestId });
       const { operation } = await sending.catch(async (error: Error) => {

@@ -15,7 +15,7 @@ type Choice =
 
 type SelectProps = Choice & { id?: string; label?: string; placeholder?: string; style?: CSSProperties };
 
-/** Its values are `space/name`. It offers the published workflows of the header's space. */
+/** Selects published workflows of the header's space. The values are `space/name`. */
 export function WorkflowSelect({ multiple, value, onChange, id, label, placeholder, style }: SelectProps) {
   const text = useText();
   const [typed, setTyped] = useState("");

@@ -3,7 +3,7 @@ import { useAction } from "../useAction";
 import { ConfirmOffline, ConfirmOnline, ConfirmUnfreeze, ShortList } from "./confirmations";
 import { useText } from "./text";
 
-/** Each takes names as `space/name`, asks first, and gives whether it was done. Freezing takes `space/name:task` too. */
+/** Actions take `space/name` names (freezing also `space/name:task`), ask, and resolve to whether they were done. */
 export function useWorkflowActions() {
   const [text, { act, confirm, ask }] = [useText(), useAction()];
 

@@ -1,4 +1,4 @@
-/** What is asked before a workflow's standing changes. Each shows a dry run of what it would do. */
+/** The confirmations for putting workflows online, taking them offline and unfreezing them. Each shows a dry run. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Alert, App, Radio } from "antd";
@@ -16,7 +16,6 @@ const SHOWN = 8;
 
 export interface ConfirmationProps {
   workflows: string[];
-  /** With whether it was done. */
   onEnd: (isDone: boolean) => void;
 }
 
@@ -46,7 +45,7 @@ interface ConfirmFormProps extends Pick<ConfirmationProps, "onEnd"> {
   danger?: boolean;
   isReady: boolean;
   plan: { data?: { digest?: string | null }; refetch: () => Promise<unknown> };
-  /** Sends the request with the digest of the plan that is shown, and gives the message of its success. */
+  /** Sends the request with the shown plan's digest, and returns the success message. */
   work: (confirmed?: string | null) => Promise<string>;
   children: ReactNode;
 }
@@ -115,7 +114,7 @@ export function ConfirmOffline({ workflows, deleting, onEnd }: ConfirmationProps
   const text = useText();
   const [force, setForce] = useState(false);
   const [deletes, setDeletes] = useState(deleting);
-  // Forced, so that it names the readers and is not refused for them.
+  // Force the dry run, so that it lists the dependent workflows instead of failing because of them.
   const plan = useDryRun("/workflows/offline", { workflows, force: true, delete: deletes });
   const work = (confirmed?: string | null) =>
     post("/workflows/offline", { workflows, force, delete: deletes, confirmed }).then(() => text.wentOffline);

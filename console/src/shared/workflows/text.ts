@@ -21,7 +21,7 @@ export const useText = defineText({
     "从下一个计划时间开始触发。已经过去的周期不会运行，如有需要请补数据。",
   ],
   timerOffEffect: [
-    "No slot becomes an instance, so what depends on it will wait. Instances that exist go on, and it can still be run by hand. Publishing does not switch it back.",
+    "The timer creates no instances, so downstream workflows will wait. Existing instances continue, and it can still be run by hand. Publishing does not switch it back.",
     "到点后不再生成实例，下游会因此等待。已有实例不受影响，也仍可手动运行。再次发布不会改变此开关。",
   ],
   switchOn: ["Switch on", "开启"],
@@ -29,7 +29,7 @@ export const useText = defineText({
   timerIsOn: ["The timer is on", "定时已开启"],
   timerIsOff: ["The timer is off", "定时已关闭"],
   onlineEffect: [
-    "Instances that have not begun move to the version below. Nothing from the past fires, unless the workflow asks to catch up.",
+    "Instances that have not begun move to the version below. Past slots do not run, unless the workflow asks to catch up.",
     "尚未开始的实例将改用下列版本。除非工作流配置了追补，否则不会触发过去的周期。",
   ],
   alreadyOnline: ["That is online already.", "所选版本已经在线上。"],
@@ -52,7 +52,7 @@ export const useText = defineText({
   ],
   wentOffline: ["Taken offline", "已下线"],
   freezeEffect: [
-    "Tasks that have not started are held at once, and what depends on them waits. Running tasks finish. Slots still become instances.",
+    "Tasks that have not started are held at once, and their downstream waits. Running tasks finish. Slots still become instances.",
     "尚未开始的任务会立即暂停，下游随之等待；运行中的任务不受影响。到点后仍会生成实例。",
   ],
   frozen: ["Frozen", "已冻结"],

@@ -1,4 +1,4 @@
-/** A file that is being edited. It saves itself, and outlives its page, so that leaving that loses nothing. */
+/** A file that is being edited, with autosave, undo and conflict handling. It outlives its page, so no edit is lost. */
 
 import type { PostFields, Schema } from "@/api/client";
 import { ApiError, hasStatus } from "@/api/errors";
@@ -11,13 +11,13 @@ const MAX_STEPS = 200;
 
 export type Stored = Schema<"DraftText">;
 
-/** All that it takes to save one state, so that undoing is saving an earlier one: deleted comments come back too. */
+/** One complete state of the file. Undo saves an earlier snapshot, which also restores deleted comments. */
 interface Snapshot {
   text: string;
   document: YamlMap | null;
-  /** Which of the two has been edited, and has yet to be worked into the other by the server. */
+  /** The form that the user edited. The server updates the other form on saving. */
   edited?: "text" | "document";
-  /** The tasks of `text` that have another name in `document`. */
+  /** Old task names in `text`, mapped to their new names in `document`. */
   renames?: Map<string, string>;
 }
 
@@ -28,7 +28,7 @@ export interface DraftState extends Snapshot {
   mayEdit: boolean;
   canUndo: boolean;
   canRedo: boolean;
-  /** It changes when the server's text is taken. As a key, it keeps a text box from undoing that by itself. */
+  /** Increases when the server's text is loaded. Use it as a React key, to clear a text editor's own undo history. */
   loadCount: number;
 }
 
@@ -38,7 +38,7 @@ export interface EditOptions {
   rename?: [old: string, name: string];
 }
 
-/** Everything outside a draft that it calls. */
+/** The draft's connection to the server and to the rest of the console. */
 export interface DraftHost {
   save(edit: PostFields<"/draft/text">): Promise<Stored>;
   keepRevision(revision: PostFields<"/draft/revisions">): Promise<unknown>;
@@ -54,7 +54,7 @@ export class Draft {
   private stored!: Stored;
   private step!: Snapshot;
   private saved!: Snapshot;
-  /** Sent without an answer, so the server may have it. It is sent again first, or the next would conflict with it. */
+  /** A save that got no answer. The server may have stored it, so it is sent again first to avoid a conflict. */
   private unanswered?: Snapshot;
   private loadCount = 0;
   private undone: Snapshot[] = [];
@@ -83,7 +83,7 @@ export class Draft {
     };
   };
 
-  /** It could not be saved, and no editor shows that: its page was left, or its file is gone. */
+  /** A save failed and no editor shows the error, because the page was left or the file is gone. */
   get hasUnseenError(): boolean {
     return !!this.error && !this.listeners.size;
   }
@@ -92,7 +92,7 @@ export class Draft {
     return this.step === this.saved;
   }
 
-  /** What the server has now. Undoing past somebody else's edit would overwrite it, so that cannot be done. */
+  /** Loads the server's version. Clears the history, because an undo would overwrite another user's edit. */
   take(stored: Stored): void {
     this.stored = stored;
     this.step = this.saved = { text: stored.text ?? "", document: stored.document as YamlMap | null };
@@ -101,7 +101,7 @@ export class Draft {
     this.announce();
   }
 
-  /** A reading may be older than the last save. */
+  /** Loads a fetched version, unless there are unsaved edits or it is older than the last save. */
   notice(stored: Stored): void {
     const isNews = stored.hash !== this.stored.hash && stored.edited_at > this.stored.edited_at;
     if (!isNews || !this.isSaved || this.saving) return;
@@ -121,14 +121,14 @@ export class Draft {
   undo = (): void => this.travel(this.done, this.undone);
   redo = (): void => this.travel(this.undone, this.done);
 
-  /** Whether all has been saved. */
+  /** Saves now, and returns whether everything is saved. */
   async flush(): Promise<boolean> {
     clearTimeout(this.timer);
     await (this.saving ??= this.save().finally(() => (this.saving = undefined)));
     return this.isSaved;
   }
 
-  /** After a conflict. What this replaces becomes a revision, even if it is the same user's from another window. */
+  /** Resolves a conflict by keeping this draft. The other version is always kept as a revision. */
   async overwrite(theirs: Stored | undefined): Promise<void> {
     if (theirs?.hash) await this.host.keepRevision({ ...this.place, hash: theirs.hash, message: "" });
     this.stored = theirs ?? { ...this.stored, hash: null };
@@ -136,12 +136,12 @@ export class Draft {
     await this.flush();
   }
 
-  /** After a conflict, too. A file that is gone goes back to what was last saved. */
+  /** Resolves a conflict by dropping this draft. If the file is gone, returns to the last saved state. */
   discard(theirs: Stored | undefined): void {
     this.take(theirs ?? this.stored);
   }
 
-  /** After a refusal, back to what was last saved. It can be undone. */
+  /** Returns to the last saved state after the server refused a save. This can be undone. */
   revertToSaved = (): void => {
     this.error = undefined;
     this.advance(this.saved);
@@ -214,7 +214,7 @@ export class Draft {
   }
 }
 
-/** The same save may succeed later. */
+/** Whether the same save may succeed later. */
 export function isTemporary(error: Error): boolean {
   return error instanceof ApiError && (error.status === 0 || error.status === 401 || error.status >= 500);
 }

@@ -22,11 +22,14 @@ const useText = defineText({
   revertToSaved: ["Discard what is not saved", "放弃未保存的修改"],
   stranded: (path: string) => [`${path} is not saved`, `${path} 尚未保存`],
   resolve: ["Resolve…", "处理冲突…"],
-  title: ["Which version is to stay?", "保留哪个版本？"],
+  title: ["Which version do you want to keep?", "保留哪个版本？"],
   theirs: (user: string, time: string) => [`As ${user} saved it at ${time} UTC`, `${user} 于 ${time} UTC 保存的内容`],
   gone: ["It has been moved or deleted.", "该文件已被移动或删除。"],
   kept: ["If you keep yours, theirs stays in the history.", "若保留你的版本，对方的版本会留在修订历史中。"],
-  remade: ["If you keep yours, it is made again where it was.", "若保留你的版本，将在原位置重新创建该文件。"],
+  remade: [
+    "If you keep yours, the file is created again at its old path.",
+    "若保留你的版本，将在原位置重新创建该文件。",
+  ],
   takeTheirs: ["Discard mine", "放弃我的修改"],
   keepMine: ["Keep mine", "保留我的版本"],
 });
@@ -62,7 +65,7 @@ export function SaveError({ draft, state }: { draft: Draft; state: DraftState })
   );
 }
 
-/** Until they are saved or given up, nothing in their space can be published, tested or moved. */
+/** Lists drafts whose save failed. They block publishing, testing and moving in their space. */
 export function UnsavedDrafts({ space }: { space: string }) {
   const text = useText();
   const drafts = useUnsavedDrafts().filter(({ place }) => place.space === space);

@@ -24,7 +24,7 @@ const HOST: DraftHost = {
   onStatusChange: findUnseenErrors,
 };
 
-/** Read again what is worked out from the drafts. */
+/** Refetches the queries that are computed from drafts. */
 export function refreshDraftQueries(): void {
   void queryClient.invalidateQueries({
     predicate: ({ queryKey }) => DEPENDENT_QUERIES.includes(queryKey[0] as string),
@@ -68,7 +68,7 @@ export function useDraft(space: string, stored: Stored): [Draft, DraftState] {
   return [draft, useSyncExternalStore(draft.subscribe, () => draft.state)];
 }
 
-/** Before anything that reads the drafts on the server. It throws if one cannot be saved. */
+/** Saves the space's drafts, or throws. Call it before any request that reads drafts on the server. */
 export async function saveAll(space: string): Promise<void> {
   for (const draft of drafts.values()) {
     if (draft.place.space === space && !(await draft.flush())) {
@@ -77,7 +77,7 @@ export async function saveAll(space: string): Promise<void> {
   }
 }
 
-/** Once a file or a folder is gone from its path. */
+/** Drops the drafts of a file or folder that was moved or deleted. */
 export function forgetDrafts(space: string, path: string): void {
   for (const key of drafts.keys()) if (isWithin(key, joinedKey(space, path))) drafts.delete(key);
   findUnseenErrors();

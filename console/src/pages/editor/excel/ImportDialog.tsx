@@ -1,4 +1,4 @@
-/** Importing a workbook: the file, then what it would change, and only then the drafts. */
+/** Imports an Excel workbook as drafts, after a preview of the changes. */
 
 import { FileExcelOutlined } from "@ant-design/icons";
 import { useMutation } from "@tanstack/react-query";
@@ -19,7 +19,7 @@ const MAX_BYTES = 16 * 2 ** 20;
 
 interface ImportDialogProps {
   space: string;
-  /** Where new workflows go that name no folder. */
+  /** The folder for new workflows that name none. */
   folder?: string;
   onClose: () => void;
 }
@@ -29,7 +29,7 @@ export function ImportDialog({ space, folder, onClose }: ImportDialogProps) {
   const { message } = App.useApp();
   const [name, setName] = useState<string>();
 
-  // What is imported is the bytes that were previewed, even if the file has been saved again since.
+  // Keep the previewed bytes for the import, because the file may be saved again in between.
   const dryRun = useMutation({
     mutationFn: async (source: File | string) => {
       if (source instanceof File && source.size > MAX_BYTES) throw new Error(text.tooLarge);
@@ -115,7 +115,7 @@ function FileChoice({ name, onChoose }: { name?: string; onChoose: (file: File) 
         hidden
         onChange={({ target }) => {
           if (target.files?.[0]) onChoose(target.files[0]);
-          // Or choosing the same file again, once it has been mended, would be no change.
+          // Reset the input, so that choosing the same file again fires a change event.
           target.value = "";
         }}
       />

@@ -1,4 +1,4 @@
-/** What an import would change, or what stands in its way. */
+/** The changes that an import would make, or the problems that prevent it. */
 
 import { Alert, Button, Collapse } from "antd";
 import { useState } from "react";

@@ -8,7 +8,7 @@ export const useText = defineText({
   template: ["Download the template", "下载模板"],
   drafts: ["Workflows are saved as drafts. Nothing is published.", "工作流只保存为草稿，不会发布或上线。"],
   into: (folder: string) => [
-    `New ones that name no folder go to ${folder}.`,
+    `New workflows without a folder go to ${folder}.`,
     `未填写文件夹的新工作流将放入 ${folder}。`,
   ],
   tooLarge: ["The workbook is over 16 MiB. Split it into several.", "文件超过 16 MiB，请拆分为多个文件。"],
@@ -23,7 +23,7 @@ export const useText = defineText({
     "预览之后有草稿被修改，本次未导入任何内容。以下是最新的预览。",
   ],
   problems: (count: number) => [
-    `${counted(count, "problem")} to mend. Nothing has been imported.`,
+    `${counted(count, "problem")} to fix. Nothing has been imported.`,
     `有 ${count} 处问题需要修改，未导入任何内容。`,
   ],
   notes: ["Notes", "提示"],
@@ -36,5 +36,5 @@ export const useText = defineText({
   changed: ["Changed", "修改"],
   moved: ["Moved", "移动"],
   same: (count: number) => [`${counted(count, "workflow")} unchanged`, `${count} 个工作流没有变化`],
-  nothing: ["The drafts say all this already.", "草稿与文件内容一致，无需导入。"],
+  nothing: ["The drafts already match the workbook.", "草稿与文件内容一致，无需导入。"],
 });

@@ -1,9 +1,9 @@
-/** Where workbooks are downloaded from. */
+/** The URLs for downloading workbooks. */
 
 import { apiUrl } from "@/api/client";
 import type { Language } from "@/shared/preferences";
 
-/** Of a whole space, unless a folder or a workflow is given. */
+/** Exports the whole space, unless a folder or a workflow is given. */
 export function exportUrl(
   { space, folder, workflow }: { space: string; folder?: string; workflow?: string },
   language: Language,

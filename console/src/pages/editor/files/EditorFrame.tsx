@@ -1,4 +1,4 @@
-/** What every editor has around it: the file's name and standing, its history, its problems, and publishing. */
+/** The frame around every editor: the file's name, status, history, problems and Publish button. */
 
 import { HistoryOutlined, RedoOutlined, UndoOutlined } from "@ant-design/icons";
 import { Button, Space } from "antd";
@@ -31,9 +31,9 @@ const USERS_SHOWN = 6;
 export interface EditorFrameProps {
   draft: Draft;
   state: DraftState;
-  /** Beside the name, such as a choice of modes. */
+  /** Controls before the buttons, such as the mode switch. */
   views?: ReactNode;
-  /** How it stands to what is online, if it is no workflow. */
+  /** The publication status of a file that is not a workflow. */
   statusTags?: ReactNode;
   actions?: ReactNode;
   onProblem?: (problem: Schema<"ProblemView">) => void;

@@ -7,7 +7,7 @@ import { FormEditor } from "./FormEditor";
 
 const FIRST = ["description", "inputs"];
 
-/** Of a dataset or a transform. */
+/** Edits a dataset or a transform. */
 export function LibraryEditor({ kind, stored }: { kind: "dataset" | "transform"; stored: Schema<"DraftText"> }) {
   const { space, shapes } = useProject();
   const [draft, state] = useDraft(space, stored);

@@ -18,7 +18,7 @@ const useText = defineText({
   names: ["Parameters. Type $ to complete one.", "可用参数（输入 $ 自动补全）"],
 });
 
-/** A script's file, or a workflow's with one of its tasks. */
+/** A script file, or a workflow file with the name of a task. */
 export interface ScriptPlace {
   path: string;
   task?: string;
@@ -28,7 +28,7 @@ export function useScriptPreview(place: ScriptPlace, date?: string) {
   return useGet("/draft/script", { space: useProject().space, ...place, date }, { everyMs: 60_000, keep: true });
 }
 
-/** An editor, and beside it what would run. */
+/** A script editor, beside a preview of the script with its parameters filled in. */
 export function ScriptPane({ place, ...editor }: { place: ScriptPlace } & ComponentProps<typeof TextEditor>) {
   const text = useText();
   const [date, setDate] = useState<string>();

@@ -7,7 +7,7 @@ import { baseExtensions, type Grammar } from "@/shared/ui/Code";
 
 const SETUP = { foldGutter: false, highlightActiveLineGutter: false, closeBrackets: false, autocompletion: false };
 const TAB_COMPLETES = Prec.highest(keymap.of([{ key: "Tab", run: acceptCompletion }]));
-/** A new line is indented like the one above. Only Python's grammar knows better. */
+/** Indents a new line like the previous line. Python uses its grammar's indentation instead. */
 const SAME_INDENT = indentService.of(() => null);
 const MACROS = ["$[yyyyMMdd]", "$[yyyy-MM-dd]", "$[yyyyMMdd-1]", "$[add_months(yyyyMMdd,-1)]"];
 
@@ -15,14 +15,14 @@ interface TextEditorProps {
   label: string;
   text: string;
   grammar: Grammar;
-  /** Without it, the text cannot be changed. */
+  /** Leave it out for a read-only editor. */
   onChange?: (text: string) => void;
-  /** What `$` offers, each with its value. */
+  /** The parameter names that `$` completes, with their values. */
   names?: Record<string, string>;
   marks?: { line: number; message: string }[];
-  /** A line to go to whenever this is another object. */
+  /** Moves the cursor to this line whenever a new object is passed. */
   goTo?: { line: number };
-  /** By default it fills what holds it. */
+  /** By default, the editor fills its parent. */
   maxHeight?: string;
 }
 
@@ -30,7 +30,7 @@ export function TextEditor({ label, text, grammar, onChange, names, marks, goTo,
   const [view, setView] = useState<EditorView>();
   const extensions = useMemo(() => {
     const override = [(context: CompletionContext) => complete(context, names ?? {}, grammar)];
-    // Nothing is chosen until an arrow key chooses it, so Enter and Tab never replace what was typed.
+    // Preselect no completion, so that Enter and Tab never replace what was typed.
     const completion = [autocompletion({ override, selectOnOpen: false }), TAB_COMPLETES];
     return [baseExtensions(grammar, label), completion, grammar === "python" ? [] : SAME_INDENT];
   }, [grammar, label, names]);
@@ -50,7 +50,7 @@ export function TextEditor({ label, text, grammar, onChange, names, marks, goTo,
     view.focus();
   }, [view, goTo]);
 
-  // CodeMirror has one kind of line end. A file keeps its own, or every line would be a change.
+  // CodeMirror uses only LF. Keep a file's CRLF, or the diff would show every line as changed.
   const ending = text.includes("\r\n") && !/(^|[^\r])\n/.test(text) ? "\r\n" : "\n";
   return (
     <CodeMirror
@@ -73,7 +73,7 @@ function complete(context: CompletionContext, names: Record<string, string>, gra
   if (!typed) return null;
   const options = Object.entries(names).map(([name, detail]) => ({
     label: `\${${name}}`,
-    // Python has its parameters in the environment, and only dotted names are replaced in its text.
+    // Python reads parameters from the environment. Only dotted names are replaced in its text.
     apply: grammar === "python" && !name.includes(".") ? `os.environ["${name}"]` : undefined,
     detail,
     boost: name.includes(".") ? -10 : 0,

@@ -8,7 +8,7 @@ import { TextEditor } from "./TextEditor";
 
 const useText = defineText({
   unreadable: [
-    "This does not read as YAML. Mend the text to use the other modes.",
+    "This is not valid YAML. Fix the text to use the other modes.",
     "内容不是有效的 YAML，修正后才能使用其他模式。",
   ],
 });
@@ -17,7 +17,7 @@ export function YamlMode({ draft, state, goTo }: { draft: Draft; state: DraftSta
   const [text, { path }] = [useText(), draft.place];
   const problems = useCheck(path)?.problems;
   const marks = useMemo(() => problems?.filter((each) => each.file === path), [problems, path]);
-  // The text lacks the last edits until they are saved, and typing in it would lose them.
+  // The text lacks the latest form edits until they are saved, and typing now would lose those edits.
   if (state.edited === "document") return state.error ? null : <Loading />;
   return (
     <>

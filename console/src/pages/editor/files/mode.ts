@@ -2,7 +2,7 @@ import { useEffect } from "react";
 import { useUrlParams } from "@/shared/useUrlParams";
 import type { DraftState } from "../drafts/Draft";
 
-/** The first is the default. A file that does not read as YAML can only be edited as text. */
+/** The editor's mode, kept in the URL. The first mode is the default. Invalid YAML forces the YAML mode. */
 export function useMode<Mode extends string>(
   modes: [Mode, ...Mode[]],
   state: DraftState,

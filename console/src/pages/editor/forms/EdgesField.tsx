@@ -6,7 +6,7 @@ import { RemovableRow } from "./Field";
 import { useFormText } from "./labels";
 import { useScope, type ControlProps } from "./scope";
 
-/** The tasks that one follows, each with its condition. It offers none that would make a cycle. */
+/** Edits a task's upstream tasks and their conditions. Tasks that would form a cycle are not offered. */
 export function EdgesField({ label, value, onChange }: Pick<ControlProps, "label" | "value" | "onChange">) {
   const [text, conditions, { document, task = "", disabled }] = [useFormText(), useConditionLabels(), useScope()];
   const [offered, setOffered] = useState<string[]>([]);

@@ -1,4 +1,4 @@
-/** Forms that are made from the shapes of the server's models. What is written short stays short where it can. */
+/** Forms generated from the server's models. A value written in a short form keeps that form where possible. */
 
 import { CloseOutlined, PlusOutlined, QuestionCircleOutlined } from "@ant-design/icons";
 import { Button, Radio, Tooltip } from "antd";
@@ -15,7 +15,7 @@ import { MappingField } from "./MappingField";
 import { useScope, type ControlProps, type Shape } from "./scope";
 import { ScriptField } from "./ScriptField";
 
-/** How a file is read or written. They are shown once there is one. */
+/** Options for reading or writing a file. They are hidden until a file is named. */
 const FILE_KEYS = [
   "format",
   "encoding",
@@ -33,11 +33,11 @@ const FILE_KEYS = [
 
 interface FieldsProps {
   shapes: Record<string, Shape>;
-  /** If not all, and in this order. */
+  /** The keys to show, in order. By default, all keys. */
   only?: string[];
   value: YamlMap;
   errors: FieldError[];
-  /** The label of the record, and its key. */
+  /** The label and the key of the enclosing record. */
   within?: string;
   holderKey?: string;
   onChange: (value: YamlMap, field?: string) => void;
@@ -204,7 +204,7 @@ function RecordControl({ name, label, shape, value, errors, holderKey, onChange 
   );
 }
 
-/** A record that is written as the list of its values, and stays so. */
+/** Edits a record that is written as a list of its values, and keeps that form. */
 function Pair(props: ControlProps) {
   const [keys, items] = [Object.keys(props.shape.fields ?? {}), asList(props.value)];
   return (
@@ -244,7 +244,7 @@ function List(props: ControlProps) {
   const { name, label, shape, value, errors, onChange } = props;
   const [text, { disabled }] = [useFormText(), useScope()];
   const [items, of] = [asList(value), shape.of as Shape];
-  // A list of lists, of which one alone may be written flat, would mean something else with its items bare.
+  // In a list of lists, a flat list is the short form of one inner list.
   const rows = of.kind === "list" && items.length && !items.some(Array.isArray) ? [items] : items;
   const blank = of.kind === "record" ? {} : of.kind === "list" ? [] : "";
   const isLone = value != null && !Array.isArray(value);
@@ -292,7 +292,7 @@ function Mapping(props: ControlProps) {
   const [ids] = useState(new Map<string, number>());
   const idOf = (key: string) => ids.get(key) ?? ids.set(key, ids.size).size - 1;
 
-  /** The row stays, as the focus may be on its way to another field of it. */
+  /** Keeps the row's React key, because the focus may be moving to another field of the row. */
   function rename(key: string, name: string) {
     const [own, spare] = [idOf(key), idOf(name)];
     ids.set(name, own).set(key, spare);
@@ -304,7 +304,7 @@ function Mapping(props: ControlProps) {
     if (!pairs.length) return onChange(undefined, field);
     if (!shape.is_listed) return onChange(next, field);
     if (pairs.every(([, each]) => each === null)) return onChange(Object.keys(next), field);
-    // In a list, a name stands for itself.
+    // A name without a value, as in the list form, maps to itself.
     onChange(of.kind === "text" ? Object.fromEntries(pairs.map(([key, each]) => [key, each ?? key])) : next, field);
   }
 

@@ -1,4 +1,4 @@
-/** Which column of the target each column of the source goes to. */
+/** Maps the source's columns to the target's columns. */
 
 import { ArrowRightOutlined } from "@ant-design/icons";
 import { useMutation } from "@tanstack/react-query";
@@ -104,7 +104,7 @@ function declared(table: Value): string[] | undefined {
   return names.length ? names : undefined;
 }
 
-/** Where the source's and the target's columns can be read. A file's cannot: only a task sees that. */
+/** Returns where to read the source's and the target's columns. A file's columns are visible only to a task. */
 function endsOf({ path, document }: Scope, holder: YamlMap, holderKey?: string): (End | undefined)[] {
   if (kindOf(path) === "dataset") {
     return [

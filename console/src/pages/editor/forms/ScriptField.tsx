@@ -28,7 +28,7 @@ const useText = defineText({
   path: (label: string) => [`${label}: file`, `${label}：文件`],
 });
 
-/** Both forms of a script whose form was switched. Kept here, because its field is gone while another task is shown. */
+/** The inline and file forms of switched scripts. Kept outside React, so they survive selecting another task. */
 const switched = new Map<string, { script: string; file: string; isFile: boolean }>();
 
 export function ScriptField({ name, label, value, onChange }: ControlProps) {
@@ -46,7 +46,7 @@ export function ScriptField({ name, label, value, onChange }: ControlProps) {
   const file = isMap(value) ? textOf(value.file) : (kept?.file ?? "");
   const script = isMap(value) ? (kept?.file === file ? kept.script : "") : textOf(value);
 
-  /** A script leaves the draft only for a file that exists, so no way of leaving the page loses it. */
+  /** Replaces an inline script only with a file that exists, so that leaving the page never loses the script. */
   function write(toFile: boolean, named: string, exists = scripts.includes(named)) {
     switched.set(key, { script, file: named, isFile: toFile });
     redraw();

@@ -1,4 +1,4 @@
-/** The controls of single values. */
+/** The controls for single values. */
 
 import { AutoComplete, Input, Select } from "antd";
 import { useState } from "react";
@@ -52,7 +52,7 @@ export function Scalar({ name, label, shape, value, errors, holderKey, onChange 
       />
     );
   }
-  // A body that is written as a mapping is JSON, and means the same as a text.
+  // A body written as a mapping is sent as JSON, so it can be edited as JSON text.
   const text = typeof value === "object" && value ? JSON.stringify(value) : textOf(value);
   if (LONG.includes(name) || text.includes("\n")) {
     return (
@@ -86,7 +86,7 @@ export function useUpstreams(search: string) {
   return useGet("/drafts/upstreams", { space, workflow: nameOf(path), search }, { everyMs: 30_000, keep: true }).data;
 }
 
-/** It offers none that would make a cycle. */
+/** Selects an upstream workflow. Workflows that would form a cycle are not offered. */
 export function UpstreamSelect({
   label,
   value,
@@ -122,7 +122,7 @@ interface NameInputProps {
   onName: (name: string) => void;
 }
 
-/** A key changes when it is complete, as one that is half typed may be another's. */
+/** Edits a key. The key changes on blur or Enter, because a half-typed name may equal another key. */
 export function NameInput({ label, name, placeholder, isTaken, onName }: NameInputProps) {
   const [text, { disabled }] = [useFormText(), useScope()];
   const [typed, setTyped] = useState<string>();

@@ -80,7 +80,7 @@ const useLabels = defineLabels({
   max_delay: ["Longest delay", "最长间隔"],
   max_parallel: ["Parallel instances", "实例并发数"],
   method: ["Method", "请求方法"],
-  min_pause: ["Least pause", "最小间隔"],
+  min_pause: ["Minimum pause", "最小间隔"],
   minute: ["Minute", "分"],
   missed: ["Missed slots", "错过的周期"],
   mode: ["Mode", "写入方式"],
@@ -215,7 +215,7 @@ export const useFormText = defineText({
   notOnline: ["not online", "未上线"],
 });
 
-/** The models explain each key in English. These are the ones whose label does not say enough. */
+/** Chinese help for the keys whose label is not enough. The English help comes from the server's models. */
 const CHINESE_HELP: Record<string, string> = {
   allow_empty: "来源没有数据时，是否仍然覆盖目标。",
   allow_failure: "失败时不阻断下游，也不算实例失败。",

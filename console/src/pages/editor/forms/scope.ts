@@ -1,4 +1,4 @@
-/** What the fields of a form have in common. */
+/** The context and props that all form fields share. */
 
 import { createContext, useContext } from "react";
 import type { Schema } from "@/api/client";
@@ -7,12 +7,12 @@ import type { YamlMap, FieldError, Value } from "../document";
 export type Shape = Schema<"FormField">;
 
 export interface Scope {
-  /** Of the file that is edited. */
+  /** The path of the edited file. */
   path: string;
   document: YamlMap;
   task?: string;
   disabled: boolean;
-  /** Opens the task's own script in the whole page. */
+  /** Opens the task's script in the full-page editor. */
   onExpand?: () => void;
 }
 
@@ -23,16 +23,16 @@ export function useScope(): Scope {
 }
 
 export interface ControlProps {
-  /** Its key, or that of the list or mapping that holds it. */
+  /** The field's key, or the key of the list or mapping that contains the field. */
   name: string;
-  /** In full, as in "Retry: Times". */
+  /** The full label, such as "Retry: Times". */
   label: string;
   shape: Shape;
   value: Value;
   errors: FieldError[];
-  /** The record that holds it, and the key that that has. */
+  /** The record that contains the field, and that record's key. */
   holder: YamlMap;
   holderKey?: string;
-  /** Undefined removes it. `field` tells which was typed in, for undoing. */
+  /** Undefined removes the value. `field` names the input, so that quick edits to it are undone together. */
   onChange: (value: Value, field?: string) => void;
 }

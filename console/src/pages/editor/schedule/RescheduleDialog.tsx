@@ -17,7 +17,7 @@ import "../editor.css";
 const useText = defineText({
   title: (name: string) => [`Change the schedule of ${name}`, `修改 ${name} 的调度配置`],
   alone: [
-    "A version goes online that differs in its schedule alone. No draft is published.",
+    "A new version goes online with only the schedule changed. No draft is published.",
     "将上线一个仅调度配置不同的新版本，不会发布任何草稿。",
   ],
   stop: ["Stop the catch-up that is running", "停止正在运行的历史补跑"],

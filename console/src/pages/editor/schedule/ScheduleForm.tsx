@@ -48,7 +48,7 @@ export const SCHEDULE_KEYS = ["timer", "timezone", "start", "end", "lag", "misse
 interface ScheduleFormProps {
   value: YamlMap;
   errors: FieldError[];
-  /** Beside `schedule`. */
+  /** The keys to show in addition to `schedule`. */
   keys: string[];
   onChange: (value: YamlMap, field?: string) => void;
 }
@@ -66,8 +66,8 @@ export function ScheduleForm({ value, errors, keys, onChange }: ScheduleFormProp
 
 function CycleFields({ schedule, onChange }: { schedule: Value; onChange: (schedule: Value) => void }) {
   const [text, { disabled }] = [useText(), useScope()];
-  // What is being typed may look like another cycle on the way, or like none. It goes into the schedule as it is, so
-  // the server reads every spelling that a file may have, and reports what it cannot read.
+  // Keep the chosen cycle while the user types, because half-typed text may parse as another cycle or as none.
+  // The text goes into the schedule unchanged, and the server reports what it cannot parse.
   const [edit, setEdit] = useState<{ schedule: Value; cycle: Cycle; parts: Parts }>();
   const [cycle, parts] = edit && edit.schedule === schedule ? [edit.cycle, edit.parts] : parseSchedule(schedule);
 

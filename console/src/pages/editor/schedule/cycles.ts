@@ -1,4 +1,4 @@
-/** A schedule in words, taken apart for a form and put together again. */
+/** Converts between a schedule such as "daily 02:00" and the fields of its form. */
 
 import { isMap, textOf, type Value } from "../document";
 
@@ -9,7 +9,7 @@ export interface Parts {
   every: string;
   minute: string;
   time: string;
-  /** With commas between them. */
+  /** Separated by commas. */
   days: string;
 }
 
@@ -36,7 +36,7 @@ const FIRST: Record<Cycle, Value> = {
   interval: { interval: "90m", from: "2026-01-01 00:00" },
 };
 
-/** What the forms cannot show is edited as text, like a cron line. */
+/** A schedule that the form cannot show is returned as "cron", which is edited as text. */
 export function parseSchedule(schedule: Value): [Cycle, Parts] {
   const parts = { every: "1", minute: "00", time: "00:00", days: "" };
   if (schedule == null || isMap(schedule)) return [schedule ? "interval" : "none", parts];
@@ -48,13 +48,13 @@ export function parseSchedule(schedule: Value): [Cycle, Parts] {
   return ["cron", parts];
 }
 
-/** At the time of day of the schedule `before`, if both have one. */
+/** Returns a cycle's initial schedule. It keeps the time of day of `before` if both have one. */
 export function defaultSchedule(cycle: Cycle, before: Value): Value {
   const [first, [old, { time }]] = [FIRST[cycle], parseSchedule(before)];
   return TIMED.includes(cycle) && TIMED.includes(old) ? textOf(first).replace(/\S+$/, time) : first;
 }
 
-/** A part that is empty gives a schedule that the server refuses, not one that runs at some default. */
+/** An empty part gives an invalid schedule on purpose: a silent default would run at the wrong time. */
 export function formatSchedule(cycle: Cycle, parts: Parts): string {
   const [every, time, { minute, days }] = [parts.every.trim() || "?", parts.time.trim() || "?", parts];
   if (cycle === "minute") return `every ${every} minutes`;

@@ -1,4 +1,4 @@
-/** What a schedule and a dependency come to, as the server works it out. */
+/** Previews of a schedule's slots and of a dependency's upstream instances, computed by the server. */
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { post, type Schema } from "@/api/client";
@@ -13,14 +13,14 @@ const TIMING = ["schedule", "timezone", "start", "end", "lag", "calendar", "labe
 const useText = defineText({
   title: ["Slots", "计划预览"],
   label: ["Label", "批次标签"],
-  byShell: ["made by its shell line", "运行时由 Shell 生成"],
+  byShell: ["set by a shell command at run time", "运行时由 Shell 生成"],
   none: ["It has no slots.", "没有任何计划时间。"],
   untriggered: (slot: string) => [
     `The slot ${slot} would not be triggered: the offset selects no slot of that workflow`,
     `计划时间为 ${slot} 的实例不会被触发：该偏移没有选中上游的任何周期`,
   ],
   needless: (slot: string) => [
-    `The slot ${slot} waits for nothing: what it selects is outside that workflow's dates`,
+    `The slot ${slot} waits for nothing: the selected slots are outside that workflow's dates`,
     `计划时间为 ${slot} 的实例无需等待：所选周期不在上游的生效日期内`,
   ],
   needs: (slot: string, count: number) => [
@@ -80,7 +80,7 @@ export function DependencyPreview(dependency: { workflow: string; offset?: strin
     queryKey: ["/previews/dependency", request],
     queryFn: () => post("/previews/dependency", request),
   });
-  // What is wrong with it is among the draft's problems.
+  // An invalid dependency is already listed among the draft's problems.
   if (!data?.slot) return null;
   const slot = minute(data.slot.slot);
   if (!data.is_triggered) return <span className="editor-error">{text.untriggered(slot)}</span>;

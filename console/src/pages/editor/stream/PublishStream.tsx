@@ -14,14 +14,14 @@ const useText = defineText({
   publish: ["Publish", "发布"],
   online: ["Put online at once", "发布后立即上线"],
   kept: ["A job that runs keeps its version until it is upgraded.", "正在运行的作业在升级前仍使用原版本。"],
-  unsound: ["It has problems. Mend them first.", "存在问题，请先修正。"],
+  unsound: ["The stream has problems. Fix them first.", "存在问题，请先修正。"],
   done: ["Published", "已发布"],
 });
 
 export function PublishStream({ place, onClose }: { place: { space: string; path: string }; onClose: () => void }) {
   const [text, { message }] = [useText(), App.useApp()];
   const [online, setOnline] = useState(true);
-  // Once it is read, it stays as it is: what is published is what was shown.
+  // Never refetch, so that the user publishes exactly what was shown.
   const query = useQuery({
     queryKey: ["publishing", place],
     queryFn: () => saveAll(place.space).then(() => get("/stream/draft", place)),

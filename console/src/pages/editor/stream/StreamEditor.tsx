@@ -17,8 +17,8 @@ import { useProject } from "../project";
 import { PublishStream } from "./PublishStream";
 
 const useText = defineText({
-  preview: ["As Flink gets it", "提交给 Flink 的 SQL"],
-  unsound: ["It is shown once the stream has no problems.", "修正全部问题后即可预览。"],
+  preview: ["SQL sent to Flink", "提交给 Flink 的 SQL"],
+  unsound: ["The SQL is shown when the stream has no problems.", "修正全部问题后即可预览。"],
   running: ["How it runs", "运行配置"],
 });
 
@@ -37,7 +37,7 @@ export function StreamEditor({ stored }: { stored: Schema<"DraftText"> }) {
   const kind = STREAM_KINDS.find((each) => child(document, each) !== undefined) ?? "flink_sql";
   const isKind = (key: string) => STREAM_KINDS.some((each) => each === key);
 
-  // The key of its kind stays when it is emptied, as that is what says which kind it is.
+  // Keep the kind's key when its value is emptied, because that key decides the stream's kind.
   const onChange = (next: YamlMap, field?: string) =>
     draft.edit(() => (next[kind] === undefined ? { ...next, [kind]: FIRST[kind] } : next), { field });
   const retype = (chosen: Kind) =>

@@ -7,7 +7,7 @@ const useText = defineText({
   folder: ["Folder", "目录"],
   top: ["The top of the project", "项目根目录"],
   needed: ["Give it a name", "请输入名称"],
-  slash: ["A name cannot hold a slash. Give the folder below.", "名称不能包含斜杠，请在下方填写目录。"],
+  slash: ["A name cannot contain a slash. Give the folder below.", "名称不能包含斜杠，请在下方填写目录。"],
   outside: (folder: string) => [
     `It must be in ${folder}, or in a folder within that`,
     `必须位于 ${folder} 或其子目录中`,
@@ -19,9 +19,9 @@ export interface PathPrompt {
   title: string;
   folder: string;
   name: string;
-  /** What follows the name that is typed. */
+  /** Appended to the typed name. */
   ending?: string;
-  /** What it defines, which decides where it may be. */
+  /** The kind of file, which limits the allowed folders. */
   kind?: Kind;
   note?: string;
   submit: (path: string) => Promise<void>;

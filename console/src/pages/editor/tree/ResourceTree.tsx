@@ -77,7 +77,7 @@ export function ResourceTree({ open }: { open: string | null }) {
       picker.current?.click();
     },
   });
-  // A workflow's own scripts may be hundreds, and are shown only on request.
+  // Expand a workflow's inline scripts only on request, because there may be hundreds.
   const shown = urlParams.get("mode") === "script" ? (open ?? "") : folderOf(open ?? "");
   useEffect(() => setExpanded((old) => [...new Set([...old, ...ancestorsOf(shown)])]), [shown]);
 
@@ -93,7 +93,7 @@ export function ResourceTree({ open }: { open: string | null }) {
     else setExpanded(expanded.includes(key) ? expanded.filter((each) => each !== key) : [...expanded, key]);
   }
 
-  /** Not the tree's own dragging, which puts a row between two others: here the order is by name. */
+  /** Drag and drop into folders. Ant Design's own dragging reorders rows, but this tree is sorted by name. */
   function dragging({ key, path, file, task }: TreeNode) {
     function onDrop(event: DragEvent) {
       const moved = event.dataTransfer.getData(DRAGGED);
@@ -119,7 +119,7 @@ export function ResourceTree({ open }: { open: string | null }) {
   function title(node: TreeNode) {
     const [items, kind] = [menus.of(node), kindOf(node.path)];
     const Icon = node.task ? CodeOutlined : !node.file ? FolderOutlined : kind ? ICONS[kind] : FileTextOutlined;
-    // A menu is a child of its row to React, and choosing from it is no click on that.
+    // React bubbles a menu click to the row, which would open the row's file.
     const menu = { items, onClick: ({ domEvent }: { domEvent: React.SyntheticEvent }) => domEvent.stopPropagation() };
     return (
       <Dropdown menu={menu} trigger={["contextMenu"]} disabled={!items.length}>

@@ -1,4 +1,4 @@
-/** What can be done at each place in the tree. */
+/** The menus of the file tree. */
 
 import { defineText } from "@/shared/i18n/text";
 import { language } from "@/shared/preferences";
@@ -19,7 +19,7 @@ const useText = defineText({
   upload: ["Upload files", "上传文件"],
   move: ["Rename or move", "重命名或移动"],
   suffix: ["With its suffix, such as load.sql or export.py.", "请带上后缀，如 load.sql 或 export.py。"],
-  follows: ["Its history and what refers to it follow.", "历史记录和对它的引用会随之更新。"],
+  follows: ["Its history is kept, and references to it are updated.", "历史记录和对它的引用会随之更新。"],
   fresh: ["The copy has no schedule and no history.", "副本不含调度配置和历史记录。"],
   export: ["Export to Excel", "导出为 Excel"],
 });
@@ -28,7 +28,7 @@ interface MenuHandlers {
   fileActions: ReturnType<typeof useFileActions>;
   ask: (prompt: PathPrompt) => void;
   upload: (folder: string) => void;
-  /** Into a folder of workflows, as a workbook names it. */
+  /** Opens the Excel import for a folder of workflows. */
   importExcel: (folder?: string) => void;
 }
 
@@ -37,7 +37,7 @@ export function useMenus({ fileActions, ask, upload, importExcel }: MenuHandlers
   const locale = language.use();
   const item = (label: string, onClick: () => void, danger?: boolean) => ({ key: label, label, onClick, danger });
 
-  /** In a folder, or anywhere. */
+  /** Returns the "New" items for a folder, or for the whole project. */
   function createItems(folder?: string) {
     const own = folder === undefined ? undefined : kindOfFolder(folder);
     const make = (title: string, otherwise: string, more: Partial<PathPrompt>) =>

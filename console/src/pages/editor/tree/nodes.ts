@@ -1,14 +1,14 @@
-/** A space's paths as a tree. */
+/** Builds the file tree from a space's paths. */
 
 import type { Schema } from "@/api/client";
 import { fileName, folderOf, FOLDERS, KEEP_FILE, nameOf } from "../paths";
 
 export interface TreeNode {
-  /** A task's is its workflow's path, a line end and its name. */
+  /** The path. For a task: the workflow's path, a newline and the task's name. */
   key: string;
   path: string;
   name: string;
-  /** Only a file has it. */
+  /** Set only for a file. */
   file?: Schema<"ProjectFileView">;
   task?: string;
   isLeaf?: boolean;
@@ -49,7 +49,7 @@ export function ancestorsOf(path: string): string[] {
   return path ? [path, ...ancestorsOf(folderOf(path))] : [];
 }
 
-/** With the scripts that stand in one workflow's file as its children. */
+/** Adds a workflow's inline scripts as children of its file. */
 export function withScripts(nodes: TreeNode[], path: string, tasks: string[]): TreeNode[] {
   return nodes.map((node) => {
     if (node.path === path && tasks.length) {

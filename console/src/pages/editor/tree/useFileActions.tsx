@@ -1,5 +1,3 @@
-/** Making, uploading, moving, copying and removing files. */
-
 import { useNavigate } from "react-router";
 import { get, post } from "@/api/client";
 import { refresh } from "@/api/queries";
@@ -27,7 +25,7 @@ const useText = defineText({
     "已发布的版本及其实例会保留。执行 dawnline pull 时将从项目中删除以下文件：",
   ],
   replacing: (path: string) => [`Replace ${path}?`, `覆盖 ${path}？`],
-  kept: ["What it holds now stays in its history.", "当前内容会保留在修订历史中。"],
+  kept: ["The current content stays in the file's history.", "当前内容会保留在修订历史中。"],
   replace: ["Replace", "覆盖"],
   large: (name: string) => [`${name} is over 32 MiB`, `${name} 超过 32 MiB`],
   uploaded: (count: number) => [`Uploaded ${counted(count, "file")}`, `已上传 ${count} 个文件`],

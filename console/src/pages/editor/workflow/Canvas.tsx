@@ -79,7 +79,7 @@ function Drawing({ editor }: { editor: WorkflowEditorState }) {
       isOff: !!asBoolean(child(task, "disabled")),
     };
     const node = { id: name, data, position: places.get(name) as Point, selected: selected.has(name), ariaLabel: name };
-    // One that is the same object is not drawn again.
+    // Reuse an unchanged node's object, so that React Flow does not render the node again.
     const signature = JSON.stringify(node);
     if (kept.get(name)?.[0] !== signature)
       kept.set(name, [signature, { ...node, type: "task", ...SIZE, measured: SIZE }]);

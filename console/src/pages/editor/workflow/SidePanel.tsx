@@ -1,4 +1,4 @@
-/** The settings of what is selected: a task, an edge, or else the workflow. */
+/** The settings of the selected task or edge, or else of the workflow. */
 
 import { CloseOutlined } from "@ant-design/icons";
 import { Badge, Radio, Select, Tabs } from "antd";
@@ -27,10 +27,13 @@ const useText = defineText({
   other: ["Other", "其他"],
   name: ["Task name", "任务名称"],
   condition: ["Condition", "依赖条件"],
-  success: ["It runs once that one has succeeded.", "前置任务成功后运行。"],
-  failure: ["It runs only if that one fails.", "仅在前置任务失败时运行。"],
-  finished: ["It runs once that one has ended, in whichever way.", "前置任务结束后运行，不论成败（弱依赖）。"],
-  trigger: ["That one's success is enough, whatever its other edges say.", "前置任务成功即运行，无需等待其他依赖。"],
+  success: ["Runs after the upstream task succeeds.", "前置任务成功后运行。"],
+  failure: ["Runs only if the upstream task fails.", "仅在前置任务失败时运行。"],
+  finished: ["Runs after the upstream task ends, whatever its result.", "前置任务结束后运行，不论成败（弱依赖）。"],
+  trigger: [
+    "Runs as soon as this upstream task succeeds, without waiting for the others.",
+    "前置任务成功即运行，无需等待其他依赖。",
+  ],
 });
 
 const TABS = {
@@ -87,7 +90,7 @@ function Head({ title, onClose }: { title: string; onClose: () => void }) {
 function WorkflowSettings({ editor, tab, onTab }: Omit<SidePanelProps, "onExpand">) {
   const [text, { shapes }, { document, errors }] = [useText(), useProject(), editor];
   const preview = useSchedulePreview(document).data;
-  // New keys go before the tasks, as people write them.
+  // Keep `tasks` last in the file, where people usually write it.
   const onChange = ({ tasks = {}, ...keys }: YamlMap, field?: string) =>
     editor.draft.edit(() => ({ ...keys, tasks }), { field });
   const form = { value: document, errors, onChange };
@@ -140,7 +143,7 @@ function TaskSettings({ editor, name }: { editor: WorkflowEditorState; name: str
   const errors = errorsUnder(errorsUnder(editor.errors, "tasks"), name);
   const write = (next: YamlMap, field?: string) =>
     editor.draft.edit((old) => withTask(old, name, next), { field: field && `${name} ${field}` });
-  // The key with the type's name is what makes it one of that type, so it stays when it is emptied.
+  // Keep the type's key when its value is emptied, because that key decides the task's type.
   const onChange = (next: YamlMap, field?: string) =>
     write(type && next[type] === undefined ? { [type]: firstSettings(type, shapes), ...next } : next, field);
   const form = { value: task, errors, onChange };

@@ -1,4 +1,4 @@
-/** What is drawn on the canvas. */
+/** The canvas's task nodes and group frames. */
 
 import { Handle, Position, useConnection, ViewportPortal, type Node, type NodeProps } from "@xyflow/react";
 import { memo } from "react";

@@ -2,7 +2,7 @@ import type { Schema } from "@/api/client";
 import { child, textOf, type Value } from "../document";
 import { typeOf } from "./tasks";
 
-/** What a task runs, if that is a script: its own text, or a file. */
+/** Returns a task's script, as inline text or a file name. Undefined if the task's type has no script. */
 export function scriptOf(
   task: Value,
   shapes: Schema<"FormFields">,

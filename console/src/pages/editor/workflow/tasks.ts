@@ -18,7 +18,7 @@ export function tasksOf(document: YamlMap): YamlMap {
   return asMap(child(document, "tasks"));
 }
 
-/** By name or by group. */
+/** Returns the tasks whose name or group contains the search text. */
 export function matching(document: YamlMap, search: string): [string, YamlValue][] {
   return Object.entries(tasksOf(document)).filter(([name, task]) =>
     `${name}\n${textOf(child(task, "group"))}`.toLowerCase().includes(search.toLowerCase()),
@@ -38,7 +38,7 @@ export function edgesOf(after: Value): Edges {
   return new Map(pairsOf(after).map(([source, written]) => [source, edgeOf(written)]));
 }
 
-/** In the form that it had `before`, where that can say it. */
+/** Returns the value of `after`. It keeps the form of `before` if that form can express the edges. */
 export function writtenEdges(edges: Edges, before: Value): Value {
   if (!edges.size) return undefined;
   if (isMap(before) || [...edges.values()].some((edge) => edge !== "success")) return Object.fromEntries(edges);
@@ -54,7 +54,7 @@ export function linksOf(document: YamlMap): (Link & { edge: Edge })[] {
   );
 }
 
-/** With the task itself. */
+/** Returns the task and all tasks downstream of it. */
 export function downstreamOf(document: YamlMap, name: string): Set<string> {
   const children = new Map<string, string[]>();
   for (const { source, target } of linksOf(document)) children.set(source, [...(children.get(source) ?? []), target]);
@@ -71,7 +71,7 @@ export function positionOf(task: Value): Point | undefined {
   return Number.isFinite(x) && Number.isFinite(y) ? ({ x, y } as Point) : undefined;
 }
 
-/** The top left corner of each. */
+/** Lays out the tasks automatically, and returns the top left corner of each. */
 export function laidOut(document: YamlMap): Map<string, Point> {
   const names = Object.keys(tasksOf(document));
   const indexes = new Map(names.map((name, index) => [name, index]));
@@ -96,7 +96,7 @@ export function withTask(document: YamlMap, name: string, task: YamlValue): Yaml
   return { ...document, tasks: withChild(tasksOf(document), name, task) };
 }
 
-/** A task whose edges stay the same is left as it is written. */
+/** Changes a task's edges. If they stay the same, the task keeps its written form. */
 function rewired(task: YamlValue, change: (edges: [string, Edge][]) => [string, Edge][]): YamlValue {
   const after = child(task, "after");
   const old = [...edgesOf(after)];
@@ -118,7 +118,7 @@ export function without(document: YamlMap, names: Set<string>): YamlMap {
   );
 }
 
-/** A name that has been published is kept in `renamed_from`, and with it the task's history and its readers. */
+/** Renames a task. A published name goes into `renamed_from`, which keeps the task's history and dependents. */
 export function renamed(document: YamlMap, old: string, name: string, isPublished: boolean): YamlMap {
   const next = withTasks(document, (task, each) => {
     if (each !== old)
@@ -155,7 +155,7 @@ export function freeName(stem: string, taken: Set<string>): string {
   return `${stem}_${number}`;
 }
 
-/** The copies follow each other as the originals do, and otherwise what is here of what those followed. */
+/** Pastes tasks. The copies keep the edges among them, and edges from tasks that exist in this workflow. */
 export function pasted(document: YamlMap, copied: YamlMap): [YamlMap, string[]] {
   const present = new Set(Object.keys(tasksOf(document)));
   const taken = new Set(present);

@@ -1,4 +1,4 @@
-/** Where tasks are drawn. One that has no position keeps the place that it was first given while the page is open. */
+/** The positions of tasks on the canvas. An automatic position stays fixed while the page is open. */
 
 import { useMemo, useState } from "react";
 import { HEIGHT, WIDTH, type Point } from "@/shared/graph/layout";

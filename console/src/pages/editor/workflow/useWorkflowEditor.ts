@@ -1,4 +1,4 @@
-/** What is selected in a workflow's editor, and the commands that act on it in every mode. */
+/** The selection in the workflow editor, and the commands that the canvas and the table share. */
 
 import { useEffect, useEffectEvent, useState } from "react";
 import { useLocation, useNavigationType } from "react-router";
@@ -9,7 +9,7 @@ import type { Draft } from "../drafts/Draft";
 import { useProject } from "../project";
 import * as tasks from "./tasks";
 
-/** It outlives the page, so that tasks can be pasted in another workflow. */
+/** Kept outside React, so that tasks can be pasted into another workflow. */
 let clipboard: YamlMap = {};
 
 export type WorkflowEditorState = ReturnType<typeof useWorkflowEditor>;
@@ -29,7 +29,7 @@ export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: Field
   const selectedTask = selected.size === 1 ? [...selected][0] : undefined;
   const edge = link && tasks.edgesOf(child(child(all, link.target), "after")).get(link.source);
 
-  // What replaces the address is `select` itself, which may have moved on since.
+  // Ignore REPLACE navigations: `select` makes them, and the selection may have changed since.
   const [arrival, { key: visit }] = [useNavigationType(), useLocation()];
   const follow = useEffectEvent(() => {
     if (arrival === "REPLACE" || !inAddress) return;
@@ -60,7 +60,7 @@ export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: Field
     mayEdit: draft.state.mayEdit,
     selected,
     selectedTask,
-    /** It changes with `one`, unless that is renamed: its form has to stay, with the field that has the focus. */
+    /** The React key of the task form. A rename does not change it, so that the form keeps the focus. */
     openings,
     link: link && edge ? { ...link, edge } : undefined,
     located,
@@ -101,7 +101,7 @@ export function useWorkflowEditor(draft: Draft, document: YamlMap, errors: Field
       else if (link && edge) draft.edit((old) => tasks.withEdge(old, link));
     },
     group: (name: string) => draft.edit((old) => tasks.grouped(old, selected, name)),
-    /** A task without a position is laid out when it is drawn, and needs no line in the file. */
+    /** Removes all positions from the file. A task without a position is laid out automatically. */
     arrange() {
       draft.edit(tasks.withoutPositions);
       setArranged(arranged + 1);

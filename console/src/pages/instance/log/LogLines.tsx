@@ -3,14 +3,14 @@ import { piecesOf } from "./ansi";
 import { reachesEnd, type Line, type LogState, type LogWindow } from "./LogWindow";
 import { sizeOf, useText } from "./text";
 
-/** How near an edge of what is held, in pixels, the reader gets before more is read. */
+/** More lines are loaded when the user scrolls this close to either end, in pixels. */
 const NEAR = 600;
 const ERROR_LINE = /\b(ERROR|FATAL|Traceback)\b|(Error|Exception):/;
 
 interface Props {
   log: LogWindow;
   state: LogState;
-  /** What to mark, and the offset of the match that was gone to. */
+  /** The pattern to highlight, and the offset of the current match. */
   pattern: RegExp | undefined;
   match: number | undefined;
   onMove: (offset: number) => void;
@@ -19,7 +19,7 @@ interface Props {
 export function LogLines({ log, state, pattern, match, onMove }: Props) {
   const text = useText();
   const box = useRef<HTMLDivElement>(null);
-  // The line at the top keeps its place on screen while others come and go.
+  // The top line keeps its position on screen while other lines are added and removed.
   const anchor = useRef({ offset: 0, above: 0, scrollTop: 0, goal: state.goal });
   const lines = state.page?.lines ?? [];
   const rows = () => [...(box.current?.children ?? [])] as HTMLElement[];
@@ -39,7 +39,7 @@ export function LogLines({ log, state, pattern, match, onMove }: Props) {
   const settle = useEffectEvent(() => {
     const view = box.current as HTMLDivElement;
     const { offset, above, scrollTop, goal } = anchor.current;
-    // A scroll whose event is still to come.
+    // The user may have scrolled up, with the scroll event not yet delivered.
     const moved = view.scrollTop < scrollTop && below(view) > 2 ? view.scrollTop - scrollTop : 0;
     if (moved) log.follow(false);
     if (state.goal && state.goal !== goal)
@@ -56,7 +56,7 @@ export function LogLines({ log, state, pattern, match, onMove }: Props) {
   }, []);
 
   function onScroll({ currentTarget: view }: React.UIEvent<HTMLDivElement>) {
-    if (view.scrollTop === anchor.current.scrollTop) return; // It was not the reader.
+    if (view.scrollTop === anchor.current.scrollTop) return; // The code scrolled, not the user.
     if (below(view) > 2) log.follow(false);
     else if (state.page && reachesEnd(state.page)) log.follow(true);
     noteAndFill(view);

@@ -22,7 +22,7 @@ import "./log.css";
 const POLL_MS = 1000;
 const SLIDER_STEPS = 1000;
 
-/** Give it the attempt's id as its key. */
+/** Use the attempt's id as the React key. */
 export function LogView({ attempt, name }: { attempt: Attempt; name: string }) {
   const text = useText();
   const [log] = useState(() => new LogWindow(attempt.id));

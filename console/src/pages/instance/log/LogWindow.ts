@@ -1,4 +1,4 @@
-/** The part of a log that is in memory. It is never more than a few pages, however long the log. */
+/** The part of a log that is in memory: at most a few pages, however long the log is. */
 
 import { get, type Schema } from "@/api/client";
 import { hasStatus } from "@/api/errors";
@@ -13,7 +13,7 @@ export interface LogState {
   page?: Page;
   error?: Error;
   isFollowing: boolean;
-  /** An offset to bring into view. A new object does so again. */
+  /** Scrolls to this offset whenever a new object is set. */
   goal?: { offset: number };
 }
 
@@ -68,7 +68,7 @@ export class LogWindow {
       await this.#load(async (read) => ({ page: await extended(page, read) }));
   }
 
-  /** Called each second. While the reader is elsewhere, only the log's size is brought up to date. */
+  /** Called each second. Loads new lines when following the log, and otherwise only its size. */
   async poll(): Promise<void> {
     const { page, error, isFollowing } = this.#held;
     const isRefused = hasStatus(error, 400, 403, 404);
@@ -77,12 +77,12 @@ export class LogWindow {
     await this.#load(async (read) => {
       if (!isFollowing) return { page: { ...(await read(page.size)), lines: page.lines } };
       const longer = await extended(page, read);
-      // One that grows faster than it is read is followed by leaps.
+      // If the log grows faster than it is read, jump to its end.
       return { page: reachesEnd(longer) || !this.#held.isFollowing ? longer : await read() };
     });
   }
 
-  /** A newer reading takes the place of one that is under way. */
+  /** Runs a read, and cancels any read that is in progress. */
   async #load(work: (read: Read) => Promise<Partial<LogState>>): Promise<void> {
     this.#reading?.abort();
     const { signal } = (this.#reading = new AbortController());
@@ -102,13 +102,13 @@ export class LogWindow {
 
 type Read = (offset?: number, backwards?: boolean) => Promise<Page>;
 
-/** The last line is read again, as it may have been only the beginning of one. */
+/** Appends the next page. The last line is read again, because it may have been incomplete. */
 async function extended({ lines }: Page, read: Read): Promise<Page> {
   const page = await read(lines.at(-1)?.start ?? 0);
   return { ...page, lines: bounded([...lines.slice(0, -1), ...page.lines].reverse()).reverse() };
 }
 
-/** As many of the first as may be held. */
+/** Returns the first lines that fit within the limits. */
 function bounded(lines: Line[]): Line[] {
   let bytes = 0;
   return lines

@@ -1,9 +1,9 @@
-/** What a program wrote for a terminal, as plain pieces of text. Colours are kept, and other sequences dropped. */
+/** Splits a line with ANSI escape sequences into styled pieces. Keeps colours and bold, and drops other sequences. */
 
 const SEQUENCE = /\x1b(?:\[([0-?]*)[ -/]*([@-~])|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-~]|[0-?@-Z\\^-~])/g;
-/** These are written as `less` writes them: ^@, ^A and so on. */
+/** Control characters are shown as in `less`: ^@, ^A and so on. */
 const CONTROL = /[\0-\x08\x0b-\x1f]/g;
-/** By the last digit of the code. The theme's own are legible on its background. */
+/** Indexed by the last digit of the colour code. The theme's colours are legible on its background. */
 const TONES = ["idle", "bad", "good", "warn", "busy", "cold", "busy", ""];
 
 export interface Piece {
@@ -31,7 +31,7 @@ export function piecesOf(line: string): Piece[] {
 
 function restyled({ tone, isBold }: Omit<Piece, "text">, codes: number[]) {
   for (let code = codes.shift(); code !== undefined; code = codes.shift()) {
-    if (code === 38 || code === 48) codes.splice(0, codes[0] === 5 ? 2 : 4); // The numbers of a colour are no codes.
+    if (code === 38 || code === 48) codes.splice(0, codes[0] === 5 ? 2 : 4); // Skip the colour's arguments.
     if (code === 0 || code === 38 || code === 39) tone = "";
     if (code === 0 || code === 1 || code === 22) isBold = code === 1;
     if ((code >= 30 && code <= 37) || (code >= 90 && code <= 97)) tone = TONES[code % 10] ?? "";

@@ -18,8 +18,11 @@ export const useText = defineText({
     `日志超出大小上限，此处省略了 ${size}`,
   ],
   empty: ["This attempt wrote nothing.", "本次尝试没有任何输出。"],
-  silent: ["It has written nothing yet.", "暂时还没有输出。"],
-  purged: ["This log has been purged, as it was older than logs are kept.", "该日志已超过保留期限，已被清理。"],
+  silent: ["This attempt has no output yet.", "暂时还没有输出。"],
+  purged: [
+    "This log has been purged because it was older than the retention period.",
+    "该日志已超过保留期限，已被清理。",
+  ],
   elsewhere: (server: string) => [
     `This log is on ${server}, which ran the task. Open that server's console.`,
     `该日志保存在运行此任务的服务器 ${server} 上，请到那台服务器的控制台查看。`,

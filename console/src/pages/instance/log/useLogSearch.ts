@@ -1,4 +1,4 @@
-/** Searching a whole log, in the server's bounded steps. */
+/** Searches a whole log. Each request scans a limited range. */
 
 import { useEffect, useMemo, useRef, useState } from "react";
 import { get } from "@/api/client";
@@ -27,7 +27,7 @@ export function useLogSearch(attempt: number, onFound: (offset: number) => void)
     setProgress({ is: "idle" });
   }
 
-  /** From the last match, or else from one end of the log. */
+  /** Searches from the current match, or else from the start or end of the log. */
   async function find(backwards: boolean) {
     if (!wanted.text) return;
     searching.current?.abort();

@@ -18,7 +18,7 @@ const useChangeText = defineLabels({
   deleted: ["It has been deleted", "上游已被删除"],
 });
 
-/** What the instance read of others, or what one `task` did. */
+/** The upstream instances that this instance read, or that one `task` read. */
 export function Inputs({ overview, task }: { overview: Overview; task?: string }) {
   const text = useText();
   const reads = useGet("/instance/reads", fieldsOf(overview));

@@ -14,7 +14,7 @@ export function rowsOf(values: Record<string, string> | undefined): Row[] {
   return Object.entries(values ?? {}).map(([name, value]) => ({ name, value }));
 }
 
-/** A value that several tasks have is there once. */
+/** Returns one row for each distinct name and value, with the tasks that have it. */
 function merged(tasks: Task[], valuesOf: (task: Task) => Record<string, string> | undefined): Row[] {
   const rows = new Map<string, Required<Row>>();
   for (const task of tasks) {

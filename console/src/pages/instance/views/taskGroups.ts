@@ -1,10 +1,10 @@
-/** An instance's graph, in which the tasks of a group may stand together as one node. */
+/** Builds an instance's graph, in which a folded group of tasks is one node. */
 
 import type { GraphEdge, GraphNode } from "@/shared/graph/types";
 import { duration } from "@/shared/times";
 import { secondsOf, STATES_BY_URGENCY, type Task } from "../tasks";
 
-/** No task's name has a colon. */
+/** The id prefix of a group's node. A task's name cannot contain a colon. */
 export const GROUP = "group:";
 
 export function drawTasks(

@@ -67,7 +67,7 @@ export function Audit() {
       until: to && `${dayjs(to).add(1, "day").format("YYYY-MM-DD")} 00:00`,
       limit: 50,
     },
-    // A filter that matches little reads far back, which is not worth doing whenever a task ends.
+    // A filtered query may scan far back, so it does not refetch after every event.
     { keep: true, everyMs: FILTERS.some((name) => urlParams.has(name)) ? 15_000 : undefined },
   );
   return (

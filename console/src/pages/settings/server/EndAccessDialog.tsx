@@ -15,7 +15,7 @@ interface EndAccessDialogProps {
   title: string;
   verb: string;
   effect: string;
-  /** The tokens that the user made, and that outlast their account. */
+  /** The tokens that the user created and that stay valid without their account. */
   tokens: Schema<"TokenView">[];
   send: () => Promise<unknown>;
   onClose: () => void;
@@ -25,7 +25,7 @@ interface EndAccessDialogProps {
 export function EndAccessDialog({ title, verb, effect, tokens, send, onClose }: EndAccessDialogProps) {
   const text = useText();
   async function submit({ revoked = [] }: { revoked?: string[] }) {
-    // Before the account goes, as it may be the caller's own.
+    // Revoke first, because the account may be the caller's own.
     for (const { name } of tokens) if (revoked.includes(name)) await post("/tokens/revoke", { name });
     await send();
   }

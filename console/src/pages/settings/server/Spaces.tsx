@@ -18,17 +18,14 @@ import { useSettings } from "../space/SpaceFile";
 
 const useText = defineText({
   hint: [
-    "A priority or limit that is set here holds at once, and over dawnline.yaml until it is reset. A project's first apply makes its space.",
-    "在此设置的优先级和并发数立即生效，并一直优先于 dawnline.yaml，直到恢复为文件中的值。项目首次 apply 时会创建作业空间。",
+    "A priority or limit set here applies at once, and overrides dawnline.yaml until it is reset. Create a space in the Editor.",
+    "在此设置的优先级和并发数立即生效，并一直优先于 dawnline.yaml，直到恢复为文件中的值。可在“开发”中新建作业空间。",
   ],
   empty: [
     "You have no role in any space. Ask a space's admin for one.",
     "你还不是任何作业空间的成员，请联系空间管理员。",
   ],
-  none: [
-    "There is no space yet. Run dawnline apply in a project.",
-    "还没有作业空间。请在项目目录中运行 dawnline apply。",
-  ],
+  none: ["There is no space yet. Create one in the Editor.", "还没有作业空间。请在“开发”中新建。"],
   priority: ["Priority", "优先级"],
   tasks: ["Tasks at once", "任务并发数"],
   instances: ["Instances at once", "实例并发数"],
@@ -162,7 +159,7 @@ function LimitsDialog({ space, onClose }: { space: Space; onClose: () => void })
     ]),
   );
 
-  /** Only what was changed is sent, so that somebody else's change to another value stays. */
+  /** Sends only the changed values, so that another user's change to a different value is kept. */
   async function submit(values: Limits) {
     const isLive = (key: Key) => space.live.includes(key);
     const reset = keys.filter((key) => values[`${key}Follows`] && isLive(key));

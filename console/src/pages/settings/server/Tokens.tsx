@@ -38,7 +38,7 @@ const useText = defineText({
   trigger: ["Trigger", "触发器"],
   metrics: ["Metrics", "监控指标"],
   admin: ["Server", "服务器"],
-  userMay: ["It has its user's rights of the moment.", "拥有所属用户当前的全部权限。"],
+  userMay: ["The token has its user's current permissions.", "拥有所属用户当前的全部权限。"],
   workerMay: ["It can only serve these queues.", "只能领取指定队列的任务。"],
   triggerMay: ["It can only start this workflow.", "只能触发指定的工作流。"],
   metricsMay: ["It can only read /metrics.", "只能读取 /metrics。"],

@@ -47,7 +47,7 @@ const useText = defineText({
   ],
 });
 
-/** Heartbeats are no events, so the pulse does not tell of them. */
+/** Heartbeats do not trigger live updates, so these queries poll. */
 const OFTEN = { everyMs: 3000 };
 const TONES = {
   ready: "good",

@@ -1,10 +1,10 @@
-/** The entries of the audit log, in words. */
+/** Describes the entries of the audit log. */
 
 import type { Schema } from "@/api/client";
 import { defineLabels } from "@/shared/i18n/defineLabels";
 import { useGrantLabels, useRoleLabels } from "../roles";
 
-/** The kinds that each choice of the filter stands for. */
+/** The entry kinds of each topic in the filter. */
 export const TOPICS = {
   signing: ["sign_in", "sign_in_failed", "sign_out", "make_link", "end_sessions"],
   users: ["add_user", "change_user", "remove_user", "set_password", "set_password_failed"],
@@ -168,7 +168,7 @@ const useTerms = defineLabels({
   trigger: ["triggered run", "外部触发"],
 });
 
-/** The details that hold one of a few words of the API. Any other is somebody's text. */
+/** Details whose values are API terms, and are translated. All other details are user text. */
 const TRANSLATED_DETAILS = ["with", "change", "setting", "kind", "role", "level"];
 
 export function useAuditText(): (entry: Schema<"AuditEntry">) => string {
@@ -182,7 +182,7 @@ export function useAuditText(): (entry: Schema<"AuditEntry">) => string {
     const details: Record<string, unknown> = { ...detail, ...(bizdate && { bizdate }) };
     const labels: Record<string, string> = kind === "set_role" ? roles : kind === "set_grant" ? grants : terms;
 
-    /** Undefined if the entry lacks it. A truth value is only a condition, and `!name` is its opposite. */
+    /** Returns a detail's text, or undefined if it is absent. A boolean is only a condition, and `!name` negates it. */
     function shown(key: string): string | undefined {
       const value = details[key.replace("!", "")];
       if (key.startsWith("!")) return value === false || value === null ? "" : undefined;

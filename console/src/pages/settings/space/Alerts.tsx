@@ -19,22 +19,22 @@ import { SpaceFile, type Settings } from "./SpaceFile";
 const useText = defineText({
   rules: ["Rules", "告警规则"],
   hint: [
-    "They hold for every workflow of the space, beside each workflow's own. An address hears of each root cause once.",
+    "These rules apply to every workflow of the space, in addition to its own rules. An address gets one alert per root cause.",
     "对空间内所有工作流生效，工作流自己的规则另外叠加。同一根因对同一地址只通知一次。",
   ],
   empty: [
-    "The space has no rules, so only those in a workflow's own file tell anybody of a failure.",
+    "The space has no rules, so only workflows with their own rules send alerts.",
     "此空间还没有告警规则；只有自带规则的工作流失败时才会通知。",
   ],
   add: ["Add rule", "添加规则"],
   edit: ["Alert rule", "编辑告警规则"],
   remove: ["Remove this rule?", "移除这条告警规则？"],
   removes: [
-    "Its address is no longer told of these troubles, unless another rule says so.",
+    "The address no longer gets these alerts, unless another rule sends them.",
     "除非另有规则，该地址将不再收到这些告警。",
   ],
   to: ["Address", "通知地址"],
-  on: ["Tells of", "告警类型"],
+  on: ["Alert types", "告警类型"],
   includes: [
     '"Failed" includes timeouts; "Not triggered" includes held slots and the calendar.',
     "“运行失败”包含超时；“未触发”包含调度积压和日历到期。",
@@ -49,7 +49,7 @@ const useText = defineText({
     "例如 ONCALL_URL，适用于群机器人、Webhook 等带令牌的地址。地址的值稍后设置。",
   ],
   plainHint: [
-    "Only one without a token or password, such as mailto://relay.example.com?from=etl@example.com&to=bi@example.com.",
+    "Only an address without a token or password, such as mailto://relay.example.com?from=etl@example.com&to=bi@example.com.",
     "只能填写不含令牌或密码的地址，例如 mailto://relay.example.com?from=etl@example.com&to=bi@example.com。",
   ],
   noSecret: ["no such secret", "密钥未设置"],
@@ -177,7 +177,7 @@ function RuleDialog({ settings, index, rule: old, onClose }: RuleDialogProps) {
       settings={settings}
       initial={{ on: USUAL, language, ...old, isSecret: !old?.to }}
       send={(options, { on, to, to_env, language }) => {
-        // The kinds that stay keep the order that the file has them in.
+        // Keep the file's order for the kinds that stay.
         const ordered = [...new Set([...(old?.on ?? []), ...on])].filter((kind) => on.includes(kind));
         return post("/settings/alert", { ...options, index, rule: { on: ordered, to, to_env, language } });
       }}

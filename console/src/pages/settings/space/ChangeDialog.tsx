@@ -1,4 +1,4 @@
-/** A change to dawnline.yaml: a form, then what it would affect, and only then the change. */
+/** Changes dawnline.yaml in three steps: a form, a review of the effects, and publishing. */
 
 import { useMutation } from "@tanstack/react-query";
 import { Alert, App, Button, Form, Modal } from "antd";
@@ -16,8 +16,8 @@ const useText = defineText({
   back: ["Back", "返回修改"],
   publish: ["Publish", "发布"],
   published: ["Published", "已发布"],
-  same: ["dawnline.yaml says this already.", "dawnline.yaml 中已是这样的配置，无需变更。"],
-  live: ["It holds at once. No workflow gets a new version.", "发布后立即生效，不会产生新的工作流版本。"],
+  same: ["dawnline.yaml already has these values.", "dawnline.yaml 中已是这样的配置，无需变更。"],
+  live: ["The change applies at once. No workflow gets a new version.", "发布后立即生效，不会产生新的工作流版本。"],
   versions: (count: number) => [
     `A new version goes online for ${counted(count, "workflow")}, with only this change`,
     `${count} 个工作流将上线新版本，新版本只包含此项变更`,
@@ -44,8 +44,8 @@ const useText = defineText({
     "正在运行的作业不受影响。新版本上线后，请在“实时作业”页面升级。",
   ],
   nextApply: [
-    "The next dawnline apply publishes them and puts them online, as after any edit of dawnline.yaml.",
-    "与直接修改 dawnline.yaml 一样，下次 dawnline apply 会发布并上线这些工作流。",
+    "Publish these workflows in the Editor to give them the change.",
+    "在“开发”中发布这些工作流后，此项变更才会对它们生效。",
   ],
   draft: ["has unpublished changes", "有未发布的修改"],
   offline: ["is offline", "未上线"],
@@ -75,10 +75,10 @@ interface ChangeDialogProps<Values> {
   initial?: Partial<Values>;
   fieldPatterns?: FieldPatterns;
   send: (options: ChangeOptions, values: Values) => Promise<Schema<"SettingResult">>;
-  /** What else follows from it. */
+  /** A further effect to mention in the review. */
   note?: string;
   onClose: () => void;
-  /** The fields. Without any, it removes something. */
+  /** The form's fields. A dialog without fields confirms a removal. */
   children?: (values: Partial<Values>) => ReactNode;
 }
 

@@ -16,11 +16,8 @@ const useText = defineText({
     "A dataset names a table and its key. One online workflow owns and updates it, and an update can start others.",
     "数据集对应一张表及其主键，由一个已上线的工作流负责更新；更新后可以触发其他工作流。",
   ],
-  empty: [
-    "This space has no datasets. Add a file under datasets/ in its project, and apply it.",
-    "此空间还没有数据集。在项目的 datasets/ 目录下添加文件并 apply 即可。",
-  ],
-  noMatch: ["No name holds that.", "没有名称匹配的结果。"],
+  empty: ["This space has no datasets. Create one in the Editor.", "此空间还没有数据集。可在“开发”中新建。"],
+  noMatch: ["No name matches.", "没有名称匹配的结果。"],
   table: ["Table", "表"],
   key: ["Key", "主键"],
   owner: ["Updated by", "产出工作流"],
@@ -31,7 +28,7 @@ const useText = defineText({
   never: ["None yet", "尚未更新"],
   transforms: ["Transforms", "数据转换"],
   noTransforms: [
-    "This space has no transforms. One is SQL from some datasets to others, in a file under transforms/.",
+    "This space has no transforms. A transform is SQL that makes datasets from other datasets, in a file under transforms/.",
     "此空间还没有数据转换。数据转换是从若干数据集生成其他数据集的 SQL，放在项目的 transforms/ 目录下。",
   ],
   inputs: ["Reads", "输入"],
@@ -40,7 +37,7 @@ const useText = defineText({
   edited: ["edited here", "有在线修改"],
 });
 
-/** They look through all of the space's workflows. */
+/** These queries scan all of the space's workflows, so they poll slowly. */
 const SELDOM = { keep: true, everyMs: 15_000 };
 
 export function Datasets({ space }: SpaceTabProps) {

@@ -50,7 +50,7 @@ export function Grants({ space, role }: SpaceTabProps) {
   const [editing, setEditing] = useState<Partial<Grant>>();
   const owned = useCurrentUser().grants.filter((each) => each.space === space && each.level === "owner");
   const mayAdd = role === "admin" || owned.length > 0;
-  // Which folder holds a workflow or a dataset is for the server to say.
+  // Only the server knows which folder contains a workflow or dataset, so any folder owner sees the buttons.
   const mayChange = (grant: Grant) =>
     role === "admin" ||
     owned.some(({ kind, name }) => kind === "folder" || (kind === grant.kind && name === grant.name));

@@ -17,14 +17,14 @@ import { Grants } from "./Grants";
 const useText = defineText({
   roles: ["Roles", "成员角色"],
   hint: [
-    "A change holds from the user's next request. Server administrators may do everything in every space.",
+    "A change applies from the user's next request. Server administrators may do everything in every space.",
     "角色变更从该用户的下一次请求起生效。系统管理员在所有空间拥有全部权限。",
   ],
   empty: ["Nobody has a role in this space yet.", "此空间还没有成员。"],
   add: ["Add member", "添加成员"],
   change: ["Change role", "修改角色"],
   roleOf: (user: string) => [`Role of ${user}`, `${user} 的角色`],
-  may: ["May", "权限"],
+  may: ["Permissions", "权限"],
   removeTitle: (user: string) => [`Remove ${user}?`, `移除 ${user}？`],
   removes: (space: string) => [
     `They lose their role in ${space} at once. Their grants, and what they published, stay.`,

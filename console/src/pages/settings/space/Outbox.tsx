@@ -20,7 +20,7 @@ const useText = defineText({
   empty: ["No alert has been raised in this space.", "此空间还没有产生过告警。"],
   noMatch: ["No message is in that state.", "没有处于该状态的告警。"],
   message: ["Message", "内容"],
-  open: ["Open what it tells of", "查看详情"],
+  open: ["Open the details", "查看详情"],
   to: ["To", "通知渠道"],
   tries: (count: number) => [`Tries: ${count}.`, `已尝试 ${count} 次。`],
   next: (time: string) => [`Next at ${time}.`, `${time} 重试。`],
@@ -35,7 +35,7 @@ export function Outbox({ space }: { space: string }) {
   const kinds = useAlertKinds();
   const [urlParams, change] = useUrlParams();
   const state = STATES.find((each) => each === urlParams.get("state"));
-  // A delivery is no event, so the pulse does not tell of it.
+  // Deliveries do not trigger live updates, so this query polls.
   const query = usePages("/alerts", { space, state: state && [state], limit: 50 }, { keep: true, everyMs: 3000 });
   const filter = (
     <Segmented
@@ -70,7 +70,7 @@ export function Outbox({ space }: { space: string }) {
 
 function Message({ alert }: { alert: Schema<"AlertView"> }) {
   const text = useText();
-  // Its link begins with the server's public address, which need not be the one in use here.
+  // Use only the route: the link has the server's public URL, which may differ from the URL in use.
   const route = alert.link.split("#")[1];
   return (
     <>

@@ -14,7 +14,7 @@ import { SpaceFile, type Settings } from "./SpaceFile";
 const useText = defineText({
   title: ["Parameters of the space", "空间参数"],
   hint: [
-    "Every workflow has them, unless it declares one of the same name. They are part of each version, so a change makes new versions.",
+    "Every workflow has these parameters, unless it declares one with the same name. They are part of each version, so a change makes new versions.",
     "对空间内所有工作流生效，工作流中的同名参数优先。参数是版本的一部分，修改后会产生新版本。",
   ],
   empty: ["This space has no parameters.", "此空间还没有参数。"],
@@ -30,13 +30,13 @@ const useText = defineText({
   number: ["Number", "数字"],
   date: ["Date", "日期"],
   sql: ["SQL fragment", "SQL 片段"],
-  unescaped: ["It enters SQL as it is, unescaped.", "将原样拼入 SQL，不做转义。"],
+  unescaped: ["The value is inserted into SQL without escaping.", "将原样拼入 SQL，不做转义。"],
   value: ["Value", "参数值"],
   source: ["Its value is", "取值方式"],
   constant: ["A constant", "常量"],
   query: ["A query's result", "SQL 返回值"],
   given: ["Given for each run", "每次运行时填写"],
-  macros: ["It may hold date macros, such as $[yyyy-MM-dd].", "可以使用日期宏，例如 $[yyyy-MM-dd]。"],
+  macros: ["The value may contain date macros, such as $[yyyy-MM-dd].", "可以使用日期宏，例如 $[yyyy-MM-dd]。"],
   scheduled: ["Value for the timer's runs", "定时调度时的值"],
   sameValue: ["The same", "同上"],
   forTimer: ["timer", "定时调度"],
@@ -150,7 +150,7 @@ function ParameterDialog({ settings, old, onClose }: { settings: Settings; old?:
       initial={{ type: "text", ...old, source }}
       send={(options, { name, source, type, value, scheduled, query, connection, description }) => {
         const own = source === "constant" ? { value: value ?? "" } : { query, connection };
-        // An empty value that the file has for the timer stays; otherwise an empty field is none.
+        // An empty field means no value, unless the file already has an empty value for the timer.
         const timer = scheduled || (old?.scheduled === "" ? scheduled : null);
         const parameter = { type, ...own, scheduled: timer, description };
         return post("/settings/parameter", { ...options, name, parameter });

@@ -1,4 +1,4 @@
-/** What dawnline.yaml says, and whether it can be changed from here. */
+/** Loads the settings of dawnline.yaml, and explains when they cannot be changed in the console. */
 
 import { Alert } from "antd";
 import type { ReactNode } from "react";
@@ -33,14 +33,14 @@ const useText = defineText({
   ],
 });
 
-/** It is read by the clock, as it looks through all of the space's workflows. */
+/** Polls, because the query scans all of the space's workflows. */
 export function useSettings(space: string) {
   return useGet("/settings", { space }, { everyMs: 10_000 });
 }
 
 interface SpaceFileProps {
   space: string;
-  /** Whether the user's role would let them change what is shown. */
+  /** Whether the user's role allows changing these settings. */
   mayChange: boolean;
   children: (settings: Settings, canChange: boolean) => ReactNode;
 }

@@ -1,4 +1,4 @@
-/** Tests of connections and of alerts' addresses, whose results stand in their rows. */
+/** Tests of connections and alert addresses, with each result shown in its table row. */
 
 import { useState } from "react";
 import { useAction } from "@/shared/useAction";
@@ -10,7 +10,7 @@ interface Result {
 }
 type TestState = Result | "running" | undefined;
 
-/** A result is of one `version` of the settings, and is not shown beside another. */
+/** A result is shown only for the `version` of the settings that was tested. */
 export function useConnectionTests(version: string | null, runTest: (name: string) => Promise<Result>) {
   const { act } = useAction();
   const [tests, setTests] = useState<Record<string, TestState>>({});
