@@ -6,7 +6,7 @@ import pytest
 
 from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.engine.alerts.delivery.formatting import AlertText
-from dawnline.engine.alerts.event_reader import LONGEST_GATHERING, EventReader
+from dawnline.engine.alerts.event_reader import LONGEST_SUMMARY_DELAY, EventReader
 from dawnline.engine.alerts.pending_summaries import PendingSummaries
 from dawnline.home import Home
 from dawnline.store.accounts import secrets
@@ -196,12 +196,12 @@ def test_a_failing_backfill_gives_one_summary_at_its_end(night, inbox):
 
 def test_a_long_backfill_is_summed_up_while_it_runs_and_not_again(night, inbox):
     night.apply(ALL, w=DAILY)
-    night.behaviours["t"] = SimulatedResult(seconds=LONGEST_GATHERING, outcome="error")
+    night.behaviours["t"] = SimulatedResult(seconds=LONGEST_SUMMARY_DELAY, outcome="error")
     night.submit("w", 1, 4)
-    night.wait(2 * LONGEST_GATHERING + 1)
+    night.wait(2 * LONGEST_SUMMARY_DELAY + 1)
     assert len(inbox.read()) == 1
     assert "It has not ended" in inbox.texts[0]
-    night.wait(3 * LONGEST_GATHERING)
+    night.wait(3 * LONGEST_SUMMARY_DELAY)
     assert inbox.read() == []
     assert outbox.place(night.connection).gathered == "{}"
 
