@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from dawnline.connectors.registry import connectors
+from dawnline.connectors.registry import connector_named, connectors
 from tests.connectors.sessions.conftest import Database
 from tests.services import KINDS, connection_url, setting
 
@@ -29,13 +29,15 @@ def empty_database(connector, folder):
                 db.run("DROP TABLE IF EXISTS t")
 
 
-@pytest.fixture(params=list(connectors()), ids=lambda connector: connector.name)
+def only_with(*capabilities):
+    """Limits a test to the connectors that have these capabilities."""
+    names = [each.name for each in connectors() if all(getattr(each, name) for name in capabilities)]
+    return pytest.mark.parametrize("connector", names, indirect=True)
+
+
+@pytest.fixture(params=[each.name for each in connectors()])
 def connector(request):
-    """The mark `needs` names the capabilities without which a test does not apply."""
-    for mark in request.node.iter_markers("needs"):
-        if missing := [name for name in mark.args if not getattr(request.param, name)]:
-            pytest.skip(f"{request.param.name} lacks {missing[0]}")
-    return request.param
+    return connector_named(request.param)
 
 
 @pytest.fixture

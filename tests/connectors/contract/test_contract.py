@@ -16,8 +16,8 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.params.values import Value
 from dawnline.sql.binding.render import render_sql
+from tests.connectors.contract.conftest import only_with
 
-needs = pytest.mark.needs
 TABLE = "CREATE TABLE t (n INT, name VARCHAR(40))"
 AWKWARD_TEXTS = ["x'; DROP TABLE t; --", "back\\", "\\' OR 1=1 #", 'a"b`c', "行\n二", "${x} $$ %s :n ?"]
 
@@ -80,7 +80,7 @@ def test_a_script_that_goes_on_names_the_statements_that_failed(db):
     assert db.table("t") == [(1,)]
 
 
-@needs("has_transactions")
+@only_with("has_transactions")
 def test_a_failure_undoes_the_task_unless_it_is_no_transaction(db):
     db.run("CREATE TABLE t (n INT)")
     script = "BEGIN; INSERT INTO t VALUES (1); COMMIT; SELECT * FROM nowhere; INSERT INTO t VALUES (2)"
@@ -94,7 +94,7 @@ def test_a_failure_undoes_the_task_unless_it_is_no_transaction(db):
     assert db.table("t") == [(1,)]
 
 
-@needs("has_transactions")
+@only_with("has_transactions")
 def test_closing_undoes_an_open_transaction(db):
     db.run("CREATE TABLE t (n INT)")
     with db.bench().open("db", writes=["t"]) as handle:
@@ -102,7 +102,7 @@ def test_closing_undoes_an_open_transaction(db):
     assert db.table("t") == []
 
 
-@needs("can_cancel")
+@only_with("can_cancel")
 def test_stop_cancels_a_running_statement(db):
     db.run(f"CREATE TABLE t (n INT); INSERT INTO t VALUES {', '.join(f'({n})' for n in range(100))}")
     tables = "abcdef"
@@ -138,7 +138,7 @@ def test_a_sync_creates_a_missing_table_or_is_refused(connector, db):
     assert db.table("t") == [(n, text, "2026-03-05") for n, text in enumerate(AWKWARD_TEXTS)]
 
 
-@needs("can_be_sync_target")
+@only_with("can_be_sync_target")
 @pytest.mark.parametrize(
     ("mode", "keys", "expected"),
     [
@@ -155,7 +155,7 @@ def test_write_modes(db, mode, keys, expected):
     assert db.table("t") == expected
 
 
-@needs("can_be_sync_target", "has_transactions")
+@only_with("can_be_sync_target", "has_transactions")
 @pytest.mark.parametrize("bad_row", ["x,not a number", "-1,refused by the database"])
 def test_a_load_that_fails_changes_nothing(db, bad_row):
     db.run("CREATE TABLE t (n INT CHECK (n > 0), name VARCHAR(40)); INSERT INTO t VALUES (1, 'old')")
