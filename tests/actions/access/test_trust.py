@@ -17,6 +17,7 @@ from dawnline.actions.publishing.publish import Publication, WorkflowUpload, pub
 from dawnline.actions.runs.requests import MarkRequest, RunRequest
 from dawnline.actions.runs.submit import launch
 from dawnline.actions.settings import connections, sql_queries
+from dawnline.engine.loop.batch import Query
 from dawnline.engine.loop.engine import Engine
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.home import Home
@@ -317,11 +318,12 @@ def test_a_space_s_queue_takes_every_task(server):
     server.apply(server.admin, "queue: sales")
     assert json.loads(launch(server.dana, RunRequest(workflow="w", date=DAY)))["operation"]
 
-    def waiting(batch):
-        state = batch.core.state
-        return state.queue_of(state.catalog.by_id[1].version.nodes["t"], "sales"), len(state.attempts)
+    class Waiting(Query):
+        def read(self, view):
+            state = view.state
+            return state.queue_of(state.catalog.by_id[1].version.nodes["t"], "sales"), len(state.attempts)
 
-    assert server.admin.engine.call(waiting) == ("sales", 0)
+    assert server.admin.engine.ask(Waiting()) == ("sales", 0)
     assert not server.admin.home.logs.exists()
     for task, words in (("shell: id, queue: gpu", 'none can name "gpu"'), ("sql: select 1", "a file of the server's")):
         (server.root / "sales/workflows/w.yaml").write_text(f"tasks: {{t: {{{task}}}}}")

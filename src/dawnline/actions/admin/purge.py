@@ -16,8 +16,9 @@ from sqlalchemy import Table
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.workers import TRASH_PREFIX, TrashFileCopies
 from dawnline.engine.loop.job_builder import files_digest
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.home import LOGS_PER_FOLDER, Home
 from dawnline.model.definitions.retention import Retention, parse_age
 from dawnline.store.schema import tables as t
@@ -26,7 +27,6 @@ from dawnline.store.services import retention
 T = TypeVar("T")
 
 _BYTES_PER_BATCH = 8 * 2**20
-_TRASH = ".purged"
 
 
 class PurgeRequest(ApiRequest):
@@ -89,7 +89,7 @@ class PurgeRound:
             self._purge_log_pieces(logs)
             self._purge_copies(logs)
             if (done.logs or is_requested) and not done.dry_run:
-                self._app.engine.call(lambda batch: retention.note_logs_purged(batch.connection, logs))
+                self._app.engine.write(lambda transaction: retention.note_logs_purged(transaction.connection, logs))
         if history > 0:
             done.attempts = self._delete(t.attempt, retention.attempts(database, history))
             done.runs = self._delete(t.run, retention.runs(database, history))
@@ -105,7 +105,7 @@ class PurgeRound:
         count = 0
         for keys in self._until_stopped(batches):
             if not self._done.dry_run:
-                self._app.engine.call(partial(_delete, table, keys))
+                self._app.engine.write(partial(_delete, table, keys))
             count += len(keys)
         return count
 
@@ -129,21 +129,11 @@ class PurgeRound:
                 online = {files_digest(version) for version in context.catalog.online_versions()}
             unused = [each for each in old if each.name not in online]
             for start in self._until_stopped(range(0, len(unused), retention.BATCH)):
-                self._done.file_copies += engine.look(partial(self._set_aside, unused[start : start + retention.BATCH]))
+                folders = unused[start : start + retention.BATCH]
+                self._done.file_copies += engine.execute(TrashFileCopies(folders, self._done.dry_run))
         if not self._done.dry_run:
-            for folder in home.files.glob(f"{_TRASH}*"):
+            for folder in home.files.glob(f"{TRASH_PREFIX}*"):
                 shutil.rmtree(folder, ignore_errors=True)
-
-    def _set_aside(self, folders: list[Path], batch: Batch) -> int:
-        """On the engine's thread, so that no attempt starts from one meanwhile."""
-        in_use = {files_digest(version) for version in {each.version for each in batch.core.state.active.values()}}
-        unused = [each for each in folders if each.name not in in_use]
-        if not self._done.dry_run:
-            batch.maker.forget_copies({each.name for each in unused})
-            for folder in unused:
-                with suppress(OSError):
-                    folder.rename(folder.with_name(f"{_TRASH}-{folder.name}"))
-        return len(unused)
 
 
 def purge_log_files(
@@ -174,8 +164,8 @@ def purge_log_files(
                 folder.rmdir()
 
 
-def _delete(table: Table, keys: retention.Keys, batch: Batch) -> None:
-    retention.delete(batch.connection, table, keys)
+def _delete(table: Table, keys: retention.Keys, transaction: Transaction) -> None:
+    retention.delete(transaction.connection, table, keys)
 
 
 def _changed(path: Path) -> float:

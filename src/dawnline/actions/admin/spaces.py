@@ -9,12 +9,11 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.publishing import ConfigureSpace
 from dawnline.errors import InputError
 from dawnline.model.definitions.space import LiveKey, Space
 from dawnline.model.fields import Count, Priority
 from dawnline.store.queries import reads
-from dawnline.store.scheduler import publishing
 
 _OF_ITS_ADMINS = {"description", "timezone", "limits", "default_connection", "connections", "params", "alerts"}
 """Any other setting bears on other spaces or on the server's machine."""
@@ -69,11 +68,6 @@ def list_spaces(app: AppContext) -> list[SpaceView]:
 def change_space(app: AppContext, request: SpaceChange) -> SpaceView:
     given = {key: value for key in _WORDS if (value := getattr(request, key)) is not None}
 
-    def save(batch: Batch) -> None:
-        publishing.save_space(batch.connection, space)
-        batch.core.configure(in_effect)
-        app.note(batch, "set_space", **request.model_dump(exclude_defaults=True) | {"space": space.name})
-
     with app.publishing:
         with app.read_context() as context:
             stored = context.space(request.space, "admin")
@@ -85,7 +79,8 @@ def change_space(app: AppContext, request: SpaceChange) -> SpaceView:
         live |= {key: None if value == "unlimited" else value for key, value in given.items()}
         space = stored.model_copy(update={"live": live})
         in_effect = space.for_environment(app.engine.environment)
-        app.engine.call(save)
+        detail = request.model_dump(exclude_defaults=True) | {"space": space.name}
+        app.engine.execute(ConfigureSpace(space, in_effect, app.caller.name, detail))
     return _view(app, space)
 
 

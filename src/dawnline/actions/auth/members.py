@@ -8,7 +8,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, ForbiddenError, NotFoundError
 from dawnline.model.fields import Text, check_name, project_path, quote
 from dawnline.store.accounts import user_accounts
@@ -59,17 +59,19 @@ def set_role(app: AppContext, request: RoleChange) -> MemberView:
     with app.read_context() as context:
         context.space(request.space, "admin")
 
-    def change(batch: Batch) -> None:
-        user = find_user(batch.connection, request.user).name
-        if request.only_new and (found := user_accounts.members(batch.connection, account=user, space=request.space)):
+    def change(transaction: Transaction) -> None:
+        user = find_user(transaction.connection, request.user).name
+        if request.only_new and (
+            found := user_accounts.members(transaction.connection, account=user, space=request.space)
+        ):
             raise ConflictError(
                 f"{user} is already a member of {request.space}, as {found[0].role}; change their role instead"
             )
-        user_accounts.set_role(batch.connection, user, request.space, request.role)
-        app.note(batch, "set_role", **fields)
+        user_accounts.set_role(transaction.connection, user, request.space, request.role)
+        app.note(transaction, "set_role", **fields)
 
     fields = request.model_dump(exclude={"only_new"})
-    app.engine.call(change)
+    app.engine.write(change)
     return MemberView(**fields)
 
 
@@ -94,23 +96,23 @@ def set_grant(app: AppContext, request: GrantChange) -> GrantView:
         if request.level and kind != "workflow":
             _require_file(context, space, kind, subject)
 
-    def change(batch: Batch) -> None:
-        user = find_user(batch.connection, request.user).name
-        found = user_accounts.permits(batch.connection, account=user, space=space, kind=kind, subject=subject)
+    def change(transaction: Transaction) -> None:
+        user = find_user(transaction.connection, request.user).name
+        found = user_accounts.permits(transaction.connection, account=user, space=space, kind=kind, subject=subject)
         if request.only_new and found:
             raise ConflictError(
                 f"{user} is already {found[0].level} of that {kind}; change or remove that grant instead"
             )
         if request.level:
-            user_accounts.save_permit(batch.connection, UserGrant(user, space, kind, subject, request.level))
+            user_accounts.save_permit(transaction.connection, UserGrant(user, space, kind, subject, request.level))
         elif found:
-            user_accounts.remove_permit(batch.connection, found[0])
+            user_accounts.remove_permit(transaction.connection, found[0])
         else:
             raise NotFoundError(f"{user} has no grant on that {kind}; `dawnline grant list` shows them")
-        app.note(batch, "set_grant", **fields)
+        app.note(transaction, "set_grant", **fields)
 
     fields = request.model_dump(exclude={"only_new"})
-    app.engine.call(change)
+    app.engine.write(change)
     return GrantView(**fields)
 
 

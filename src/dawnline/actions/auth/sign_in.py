@@ -17,7 +17,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.core.state.history import Event
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ForbiddenError, InputError, UnauthenticatedError, UnavailableError
 from dawnline.model.fields import Text
 from dawnline.store.accounts import sessions, user_accounts
@@ -147,11 +147,11 @@ def sign_out(app: AppContext, session: str | None) -> None:
     if session is None:
         raise InputError("that is a token, and not a session; `dawnline token revoke` ends it")
 
-    def end(batch: Batch) -> None:
-        sessions.take(batch.connection, "session", session, batch.now)
-        app.note(batch, "sign_out")
+    def end(transaction: Transaction) -> None:
+        sessions.take(transaction.connection, "session", session, transaction.now)
+        app.note(transaction, "sign_out")
 
-    app.engine.call(end)
+    app.engine.write(end)
 
 
 def make_link(app: AppContext, request: LinkRequest) -> SignInLink:
@@ -193,14 +193,14 @@ def change_password(app: AppContext, request: PasswordChange) -> None:
     app.write(lambda connection: sessions.uncount_failure(connection, allowances))
     password = passwords.hash_password(request.new)
 
-    def change(batch: Batch) -> None:
-        if find_user(batch.connection, name) != account:
+    def change(transaction: Transaction) -> None:
+        if find_user(transaction.connection, name) != account:
             raise InputError("an administrator has just changed your account; try again")
-        user_accounts.save(batch.connection, account._replace(password=password))
-        sessions.end_all(batch.connection, name)
-        app.note(batch, "set_password", user=name)
+        user_accounts.save(transaction.connection, account._replace(password=password))
+        sessions.end_all(transaction.connection, name)
+        app.note(transaction, "set_password", user=name)
 
-    app.engine.call(change)
+    app.engine.write(change)
 
 
 def describe_caller(app: AppContext, session: str | None) -> CurrentUser:

@@ -13,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest, SpaceRequest
 from dawnline.actions.common.responses import Time, View, optional_time, time_in
 from dawnline.core.state.workflows import Catalog
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ForbiddenError, InputError, NotFoundError, did_you_mean
 from dawnline.model.fields import Name, Seconds, quote
 from dawnline.store.accounts import tokens
@@ -73,21 +73,24 @@ class NewToken(TokenView):
 def create_token(app: AppContext, credentials: Credentials, request: TokenRequest) -> NewToken:
     grant, secret = _grant(app, credentials, request), secrets.token_urlsafe(32)
 
-    def create(batch: Batch) -> NewToken:
-        known, catalog = tokens.every(batch.connection), batch.core.state.catalog
+    def create(transaction: Transaction) -> NewToken:
+        known, catalog = tokens.every(transaction.connection), app.engine.catalog()
         if grant.name in known:
             raise InputError(f'there is already a token "{grant.name}"; revoke it first, or choose another name')
         if grant.account:
-            find_user(batch.connection, grant.account)
+            find_user(transaction.connection, grant.account)
             if sum(each.grant.account == grant.account for each in known.values()) >= MAX_PER_USER:
                 raise InputError(f"a user may have {MAX_PER_USER} tokens; revoke one first")
         token = Token(
-            grant, batch.now, request.expires_in and batch.now + request.expires_in, created_by=app.caller.name
+            grant,
+            transaction.now,
+            request.expires_in and transaction.now + request.expires_in,
+            created_by=app.caller.name,
         )
-        tokens.save(batch.connection, grant, secret, batch.now, token.expires, token.created_by)
-        return NewToken(**dict(_noted(app, batch, "create_token", _view(token, catalog))), token=secret)
+        tokens.save(transaction.connection, grant, secret, transaction.now, token.expires, token.created_by)
+        return NewToken(**dict(_noted(app, transaction, "create_token", _view(token, catalog))), token=secret)
 
-    return app.engine.call(create)
+    return app.engine.write(create)
 
 
 def _grant(app: AppContext, credentials: Credentials, request: TokenRequest) -> TokenGrant:
@@ -119,9 +122,9 @@ def list_tokens(app: AppContext) -> list[TokenView]:
 
 
 def revoke_token(app: AppContext, request: TokenName) -> TokenView:
-    def revoke(batch: Batch) -> TokenView:
-        caller, catalog = app.caller, batch.core.state.catalog
-        every = tokens.every(batch.connection)
+    def revoke(transaction: Transaction) -> TokenView:
+        caller, catalog = app.caller, app.engine.catalog()
+        every = tokens.every(transaction.connection)
         known = {name: each for name, each in every.items() if _manages(caller, each.grant, catalog)}
         if (token := known.get(f"{caller.name}/{request.name}") or known.get(request.name)) is None:
             remedy = did_you_mean(request.name, known) or "; `dawnline token list` shows them"
@@ -129,10 +132,10 @@ def revoke_token(app: AppContext, request: TokenName) -> TokenView:
         grant = token.grant
         if any(grant == tokens.home_grant(each.id) for each in app.engine.leadership.servers):
             raise InputError(f'"{grant.name}" is a server\'s; remove the file `token` from its home, and restart it')
-        tokens.revoke(batch.connection, grant.name)
-        return _noted(app, batch, "revoke_token", _view(token, catalog))
+        tokens.revoke(transaction.connection, grant.name)
+        return _noted(app, transaction, "revoke_token", _view(token, catalog))
 
-    return app.engine.call(revoke)
+    return app.engine.write(revoke)
 
 
 def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
@@ -141,9 +144,9 @@ def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
     return caller.is_admin or grant.account == caller.name
 
 
-def _noted(app: AppContext, batch: Batch, kind: str, view: TokenView) -> TokenView:
+def _noted(app: AppContext, transaction: Transaction, kind: str, view: TokenView) -> TokenView:
     detail = {key: value for key, value in view if value and key not in ("created", "created_by", "used")}
-    app.note(batch, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
+    app.note(transaction, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
     return view
 
 

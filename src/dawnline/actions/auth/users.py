@@ -13,7 +13,7 @@ from dawnline.actions.access.rights import LOCAL_ADMIN, Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError
 from dawnline.model.fields import quote
 from dawnline.store.accounts import sessions, user_accounts
@@ -72,31 +72,32 @@ def add_user(app: AppContext, request: NewUser) -> UserView:
     _refuse_local(request.name)
     password = hash_password(request.password)
 
-    def add(batch: Batch) -> UserView:
-        if user_accounts.find(batch.connection, request.name):
+    def add(transaction: Transaction) -> UserView:
+        if user_accounts.find(transaction.connection, request.name):
             raise InputError(f'there is already a user "{request.name}"; choose another name')
         user_accounts.save(
-            batch.connection, account := Account(request.name, password, request.is_admin, False, batch.now)
+            transaction.connection, account := Account(request.name, password, request.is_admin, False, transaction.now)
         )
-        app.note(batch, "add_user", user=request.name, is_admin=request.is_admin)
-        return _view(batch.connection, account)
+        app.note(transaction, "add_user", user=request.name, is_admin=request.is_admin)
+        return _view(transaction.connection, account)
 
-    return app.engine.call(add)
+    return app.engine.write(add)
 
 
 def set_password(app: AppContext, request: NewPassword) -> UserView:
     app.caller.require_admin("set a password without knowing the current one")
     password = hash_password(request.password)
 
-    def change(batch: Batch) -> UserView:
+    def change(transaction: Transaction) -> UserView:
         user_accounts.save(
-            batch.connection, account := find_user(batch.connection, request.name)._replace(password=password)
+            transaction.connection,
+            account := find_user(transaction.connection, request.name)._replace(password=password),
         )
-        sessions.end_all(batch.connection, account.name)
-        app.note(batch, "set_password", user=account.name)
-        return _view(batch.connection, account)
+        sessions.end_all(transaction.connection, account.name)
+        app.note(transaction, "set_password", user=account.name)
+        return _view(transaction.connection, account)
 
-    return app.engine.call(change)
+    return app.engine.write(change)
 
 
 def change_user(app: AppContext, request: UserChange) -> UserView:
@@ -104,40 +105,42 @@ def change_user(app: AppContext, request: UserChange) -> UserView:
     if not (changes := request.model_dump(exclude={"name"}, exclude_none=True)):
         raise InputError("say what to change, with is_admin or disabled")
 
-    def change(batch: Batch) -> UserView:
-        user_accounts.save(batch.connection, account := find_user(batch.connection, request.name)._replace(**changes))
+    def change(transaction: Transaction) -> UserView:
+        user_accounts.save(
+            transaction.connection, account := find_user(transaction.connection, request.name)._replace(**changes)
+        )
         if account.disabled:
-            sessions.end_all(batch.connection, account.name)
-        app.note(batch, "change_user", user=account.name, **changes)
-        return _view(batch.connection, account)
+            sessions.end_all(transaction.connection, account.name)
+        app.note(transaction, "change_user", user=account.name, **changes)
+        return _view(transaction.connection, account)
 
-    return app.engine.call(change)
+    return app.engine.write(change)
 
 
 def remove_user(app: AppContext, request: UserRequest) -> UserView:
     app.caller.require_admin("remove a user")
 
-    def remove(batch: Batch) -> UserView:
-        view = _view(batch.connection, find_user(batch.connection, request.name))
-        user_accounts.remove(batch.connection, view.name)
-        sessions.end_all(batch.connection, view.name)
-        app.note(batch, "remove_user", user=view.name)
+    def remove(transaction: Transaction) -> UserView:
+        view = _view(transaction.connection, find_user(transaction.connection, request.name))
+        user_accounts.remove(transaction.connection, view.name)
+        sessions.end_all(transaction.connection, view.name)
+        app.note(transaction, "remove_user", user=view.name)
         return view
 
-    return app.engine.call(remove)
+    return app.engine.write(remove)
 
 
 def end_sessions(app: AppContext, request: UserRequest) -> None:
     """It is the only way to end those of `admin`, who has no password to change."""
     app.caller.require_admin("sign a user out")
 
-    def end(batch: Batch) -> None:
+    def end(transaction: Transaction) -> None:
         if request.name != LOCAL_ADMIN.name:
-            find_user(batch.connection, request.name)
-        sessions.end_all(batch.connection, request.name)
-        app.note(batch, "end_sessions", user=request.name)
+            find_user(transaction.connection, request.name)
+        sessions.end_all(transaction.connection, request.name)
+        app.note(transaction, "end_sessions", user=request.name)
 
-    app.engine.call(end)
+    app.engine.write(end)
 
 
 def find_user(connection: Connection, name: str) -> Account:

@@ -1,4 +1,4 @@
-"""What actions work with."""
+"""The services that actions use, and the caller of the current request."""
 
 import threading
 import time
@@ -14,12 +14,12 @@ from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
 from dawnline.actions.common.draft_checks import DraftChecker
 from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.recent_catalog import RecentCatalog
 from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.forecasts.forecaster import Forecaster
 from dawnline.engine.forecasts.models import Forecast
-from dawnline.engine.loop.engine import Batch, Engine
+from dawnline.engine.loop.engine import Engine
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.home import Home
 from dawnline.messages import Language
 from dawnline.model.dates.slots import Slot
@@ -41,13 +41,12 @@ class AppContext:
     """Held from the check of a change to what is online until its commit, so that two cannot together make a cycle."""
     forecaster: Forecaster = field(default_factory=Forecaster)
     tracer: LineageCache = field(default_factory=LineageCache)
-    recent: RecentCatalog = field(default_factory=RecentCatalog)
     draft_checker: DraftChecker = field(default_factory=DraftChecker)
     streams_seen: threading.Event = field(default_factory=threading.Event)
     """Set once this engine has asked Flink about each job. Until then, their rows are as the last engine left them."""
     retention: Retention = field(default_factory=Retention)
     caller: Caller = LOCAL_ADMIN
-    """Each request gets a copy of the runtime, with its own."""
+    """Each request gets a copy of this context with its own caller."""
     language: Language = "en"
     """The request's, in which root causes are told."""
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -59,13 +58,14 @@ class AppContext:
         return self.stopping.is_set() or self.client_has_left()
 
     @contextmanager
-    def read_context(self, *, for_plan: bool = False) -> Iterator[ReadContext]:
-        """A plan also needs the timer's place and the earliest instances, which change too often to be published."""
+    def read_context(self, *, timer_lag: float | None = None) -> Iterator[ReadContext]:
+        """For `timer_lag` see `Engine.catalog`."""
         engine = self.engine
-        catalog = engine.look(lambda batch: batch.core.state.catalog.copy()) if for_plan else None
+        # Ask the engine first, so that the database's snapshot is not older than the catalog.
+        catalog = None if timer_lag is None else engine.catalog(timer_lag=timer_lag)
         with self.database.begin() as connection:
             yield ReadContext(
-                connection, catalog or engine.catalog.read(connection), time.time(), engine.environment, self.caller
+                connection, catalog or engine.catalog(connection), time.time(), engine.environment, self.caller
             )
 
     def check_drafts(
@@ -77,18 +77,18 @@ class AppContext:
     def forecast(self, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         return self.forecaster.forecast(self.engine, self.location, subjects)
 
-    def note(self, batch: Batch, kind: str, /, **detail: object) -> None:
-        """Add to the audit log, in the commit of the change. With `space` in it, that space's admins see it."""
-        batch.core.state.changes.events.append(Event(batch.now, kind, user=self.caller.name, detail=detail))
+    def note(self, transaction: Transaction, kind: str, /, **detail: object) -> None:
+        """Adds to the audit log in the change's own commit. The admins of the `space` in `detail` see the entry."""
+        transaction.events.append(Event(transaction.now, kind, user=self.caller.name, detail=detail))
 
     def record(self, kind: str, /, **detail: object) -> None:
-        """The same for what is not done in a batch."""
+        """Like `note`, in a commit of its own."""
         event = Event(time.time(), kind, user=self.caller.name, detail=detail)
         self.write(lambda connection: audit.append(connection, event))
 
     def write(self, change: Callable[[Connection], T]) -> T:
-        """Change what the core does not hold, on any server. On SQLite a second writer could fail a batch."""
+        """Like `Engine.write`, but also for a server that does not lead. With SQLite only the engine may write."""
         if self.engine.leads or not is_postgresql(self.database):
-            return self.engine.call(lambda batch: change(batch.connection))
+            return self.engine.write(lambda transaction: change(transaction.connection))
         with for_writing(self.database).begin() as connection:
             return change(connection)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.errors import PlanChangedError
+from dawnline.messages import Message
 
 
 class Confirmable(ApiRequest):
@@ -21,5 +22,5 @@ def settle(request: Confirmable, effects: Iterable[object]) -> str | None:
         return None
     digest = sha256("\n".join(map(repr, effects)).encode()).hexdigest()
     if request.confirmed not in (None, digest):
-        raise PlanChangedError("the plan has changed since it was shown; look at it again, and confirm the new one")
+        raise PlanChangedError(Message("runs.plan_changed"))
     return digest if request.dry_run else None

@@ -12,7 +12,7 @@ from dawnline.actions.common.draft_checks import DraftSource
 from dawnline.actions.common.requests import ApiRequest, SpaceFilter
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.publishing.drafts import FileEdit, change_drafts, keep_draft
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError
 from dawnline.messages import Language, Message, join
 from dawnline.model.diagnostics import Diagnostic
@@ -90,11 +90,11 @@ def import_drafts(app: AppContext, request: WorkbookImport) -> WorkbookImported:
             raise ConflictError(Message("editor.import_changed", path=changed[0]))
         edits = [FileEdit(path, content, replaces[path]) for path, content in plan.files.items()]
 
-        def note(batch: Batch) -> None:
+        def note(transaction: Transaction) -> None:
             for edit in edits:
-                keep_draft(batch, request.space, edit.path)
+                keep_draft(transaction, request.space, edit.path)
             names = [each.workflow for each in plan.changes if each.kind != "same"]
-            app.note(batch, "import", space=request.space, files=len(edits), workflows=names[:_MOST_AUDITED])
+            app.note(transaction, "import", space=request.space, files=len(edits), workflows=names[:_MOST_AUDITED])
 
         if edits:
             change_drafts(app, request.space, edits, note)

@@ -13,7 +13,7 @@ from dawnline.actions.editor.rename_references import names_of, rewrite_readers
 from dawnline.actions.publishing.drafts import DraftQuery, FileEdit, change_drafts, find_draft
 from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.core.state.workflows import LiveWorkflow, WorkflowName
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message, join
 from dawnline.model.definitions.task import find_target
@@ -131,19 +131,19 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
             changes.rewrite_all(old.rpartition("/")[2], lambda _, document: renames.with_paths(document, paths))
         edits = changes.edits
 
-    def follow(batch: Batch) -> None:
+    def follow(transaction: Transaction) -> None:
         for path, target in moves.items():
-            move_revisions(batch.connection, space, path, target)
+            move_revisions(transaction.connection, space, path, target)
         places = {workflow.id: {"path": moves[path]} for path, workflow in published.items()}
-        publishing.update_workflows(batch.connection, places)
-        for stream in streams.every(batch.connection, space=space):
+        publishing.update_workflows(transaction.connection, places)
+        for stream in streams.every(transaction.connection, space=space):
             if stream.path in moves:
-                streams.change(batch.connection, stream.id, path=moves[stream.path])
-        for permit in user_accounts.permits(batch.connection, space=space):
+                streams.change(transaction.connection, stream.id, path=moves[stream.path])
+        for permit in user_accounts.permits(transaction.connection, space=space):
             if subject := _moved_subject(permit, old, new):
-                user_accounts.remove_permit(batch.connection, permit)
-                user_accounts.save_permit(batch.connection, permit._replace(subject=subject))
-        app.note(batch, "move_draft", space=space, path=old, to=new)
+                user_accounts.remove_permit(transaction.connection, permit)
+                user_accounts.save_permit(transaction.connection, permit._replace(subject=subject))
+        app.note(transaction, "move_draft", space=space, path=old, to=new)
 
     change_drafts(app, space, edits, follow)
     return ChangedFiles(
@@ -201,7 +201,7 @@ def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:
             _refuse_stream_history(changes, name)
             changes.rewrite(request.to, content, renames.as_copy)
     note = partial(app.note, space=space, path=request.path, to=request.to)
-    change_drafts(app, space, changes.edits, lambda batch: note(batch, "copy_draft"))
+    change_drafts(app, space, changes.edits, lambda transaction: note(transaction, "copy_draft"))
     return ChangedFiles(paths=[request.to])
 
 
@@ -227,9 +227,9 @@ def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
     digest = settle(request, ((path, changes.hashes[path]) for path in sorted(paths)))
     changes.contents = dict.fromkeys(paths)
 
-    def follow(batch: Batch) -> None:
-        publishing.update_workflows(batch.connection, {each.id: {"path": ""} for each in published})
-        app.note(batch, "remove_draft", space=space, path=request.path, files=len(paths))
+    def follow(transaction: Transaction) -> None:
+        publishing.update_workflows(transaction.connection, {each.id: {"path": ""} for each in published})
+        app.note(transaction, "remove_draft", space=space, path=request.path, files=len(paths))
 
     if not request.dry_run:
         change_drafts(app, space, changes.edits, follow)

@@ -17,7 +17,7 @@ from dawnline.actions.publishing.drafts import (
     require_unchanged,
 )
 from dawnline.actions.queries.workflows.versions import diff_texts
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import NotFoundError
 from dawnline.messages import Message
 from dawnline.model.fields import Text
@@ -75,15 +75,17 @@ def commit(app: AppContext, request: CommitRequest) -> RevisionView:
     space, path = request.space, request.path
     app.caller.require_file("developer", space, path)
 
-    def store(batch: Batch) -> drafts.Revision:
-        revision = drafts.add_revision(batch.connection, space, path, request.message, batch.now, app.caller.name)
-        app.note(batch, "commit_draft", space=space, path=path, revision=revision.number)
+    def store(transaction: Transaction) -> drafts.Revision:
+        revision = drafts.add_revision(
+            transaction.connection, space, path, request.message, transaction.now, app.caller.name
+        )
+        app.note(transaction, "commit_draft", space=space, path=path, revision=revision.number)
         return revision
 
     with app.publishing:
         with app.read_context() as context:
             require_unchanged(path, find_draft(context, space, path)[0], request.hash)
-        return _view(app.engine.call(store))
+        return _view(app.engine.write(store))
 
 
 def diff_revisions(app: AppContext, query: RevisionQuery) -> RevisionDiff:
@@ -100,9 +102,9 @@ def revert(app: AppContext, request: RevertRequest) -> DraftText:
     app.caller.require_file("developer", space, path)
     edit = FileEdit(path, _content(app, request, request.number), request.replaces)
 
-    def keep(batch: Batch) -> None:
-        keep_draft(batch, space, path)
-        app.note(batch, "revert_draft", space=space, path=path, revision=request.number)
+    def keep(transaction: Transaction) -> None:
+        keep_draft(transaction, space, path)
+        app.note(transaction, "revert_draft", space=space, path=path, revision=request.number)
 
     change_drafts(app, space, [edit], keep)
     return read_text(app, request)

@@ -10,11 +10,9 @@ from dawnline.actions.publishing.publish import Publication, check_publication
 from dawnline.actions.queries.workflows.versions import find_version
 from dawnline.actions.runs.requests import DraftRun
 from dawnline.actions.runs.submit import launch
-from dawnline.core.rules.workflows import lifecycle
 from dawnline.core.state.workflows import WorkflowName
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.publishing import AddTestVersion
 from dawnline.model.fields import Date, Name
-from dawnline.store.scheduler import publishing
 
 
 class TestRunRequest(SpaceFilter):
@@ -42,17 +40,7 @@ def try_draft(app: AppContext, request: TestRunRequest) -> bytes:
             # If there is no new version, the draft equals the latest version.
             version = new[0] if new else find_version(context, context.catalog.by_name[name], None)
         published = known.version if known and not known.version.is_draft else None
-
-        def store(batch: Batch) -> int:
-            publishing.save_blobs(batch.connection, blobs)
-            if not published:  # An instance needs a workflow row.
-                publishing.save_unpublished(batch.connection, version, upload.path)
-            number = publishing.add_tested(batch.connection, version, app.caller.name, batch.now)
-            if not published:
-                lifecycle.register_draft(batch.core.state, replace(version, number=number))
-            return number
-
-        number = app.engine.call(store)
+        number = app.engine.execute(AddTestVersion(version, upload.path, blobs, bool(published), app.caller.name))
     if known is None:  # The caller's grants were read before the workflow had an id.
         granted: dict[int, Role] = {**app.caller.workflows, version.workflow_id: "developer"}
         app = replace(app, caller=replace(app.caller, workflows=granted))

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from uuid import uuid4
 
@@ -14,11 +14,12 @@ from dawnline.actions.common.responses import Time, View, optional_time
 from dawnline.actions.runs.requests import CatchupRequest
 from dawnline.actions.runs.submit import launch
 from dawnline.core.rules.operations import catchups
-from dawnline.core.rules.workflows.lifecycle import check_offline, readers_of, schedule_gaps
-from dawnline.core.rules.workflows.publish_warnings import foresee, held_by_edit
-from dawnline.core.state.states import ItemState
+from dawnline.core.rules.workflows.lifecycle import check_offline, readers_of
+from dawnline.core.rules.workflows.publish_warnings import foresee
 from dawnline.core.state.workflows import Version, WorkflowName
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.operations import HasPendingSteps
+from dawnline.engine.commands.publishing import Activate, Activation, NewVersions
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError
 from dawnline.messages import join
 from dawnline.model.definitions.space import Space
@@ -55,12 +56,6 @@ class ActivationResult(View):
     """The same, with `stop_catchup`."""
     catchups: list[StartedCatchup] = []
     """Those that it has started."""
-
-
-@dataclass(frozen=True)
-class Activation:
-    online: Sequence[Version] = ()
-    offline: Collection[int] = ()
 
 
 def check_together(
@@ -108,41 +103,24 @@ def _offline_upstreams(context: ReadContext, space: str, definitions: dict[str, 
                 yield f"{name} is offline: put it online with `dawnline online {name}`, or remove the {tie}."
 
 
-def switch(
-    app: AppContext, change: Activation, request: ActivationRequest, first: Callable[[Batch], None] | None = None
+def activate(
+    app: AppContext, change: Activation, request: ActivationRequest, new: NewVersions | None = None
 ) -> ActivationResult:
-    """Hold `runtime.publishing`. What `first` stores is committed with the switch."""
+    """The caller must hold `app.publishing`. The `new` versions are committed together with the change."""
     warnings = _foreseen(app, change.online) if change.online else []
     for version in change.online:
         version.compile()
-
-    def apply(batch: Batch) -> ActivationResult:
-        core, state = batch.core, batch.core.state
-        changed = [
-            each for each in change.online if catchups.is_changed(state.catalog.by_id.get(each.workflow_id), each)
-        ]
-        running = {operation: each for each in changed for operation in catchups.under_way(state, each.workflow_id)}
-        views = [CatchupView(operation=operation.id, workflow=each.name.name) for operation, each in running.items()]
-        answer = (
-            ActivationResult(stopped_catchups=views)
-            if request.stop_catchup
-            else ActivationResult(running_catchups=views)
-        )
-        answer.warnings += [*warnings, *held_by_edit(schedule_gaps(state, change.online))]
-        if request.dry_run:
-            answer.warnings += _coming_catchups(changed)
-            return answer
-        if first:
-            first(batch)
-        for operation in running if request.stop_catchup else ():
-            catchups.stop(state, operation, app.caller.name)
-        publishing.note_online(batch.connection, change.online, app.caller.name, batch.now)
-        publishing.update_workflows(batch.connection, {each.workflow_id: {"owes_catchup": True} for each in changed})
-        core.put_online(change.online, app.caller.name)
-        core.take_offline([state.catalog.by_id[id_] for id_ in change.offline], app.caller.name)
-        return answer
-
-    answer = app.engine.call(apply)
+    if request.dry_run:
+        effects = app.engine.ask(change)
+    else:
+        effects = app.engine.execute(Activate(change, app.caller.name, request.stop_catchup, new))
+    views = [CatchupView(operation=id_, workflow=each.name.name) for id_, each in effects.running_catchups.items()]
+    answer = (
+        ActivationResult(stopped_catchups=views) if request.stop_catchup else ActivationResult(running_catchups=views)
+    )
+    answer.warnings += [*warnings, *effects.warnings]
+    if request.dry_run:
+        answer.warnings += _coming_catchups(effects.changed_catchups)
     answer.warnings += (
         f"the catch-up of {each.workflow} that was started under the old settings goes on; "
         f"`dawnline kill --operation {each.operation}` ends it"
@@ -150,13 +128,14 @@ def switch(
     )
     if not request.dry_run:
         for stopped in answer.stopped_catchups:
-            _wait_until_nothing_pends(app, stopped.operation)
+            while app.engine.ask(HasPendingSteps(stopped.operation)):
+                time.sleep(_POLL_SECONDS)
         start_catchups(app, answer)
     return answer
 
 
 def _foreseen(app: AppContext, coming: Sequence[Version]) -> list[str]:
-    with app.read_context(for_plan=True) as context:
+    with app.read_context(timer_lag=0) as context:
         return foresee(context.catalog, coming, context.history, context.now, context.caller.sees)
 
 
@@ -175,15 +154,6 @@ def refuse_needed(context: ReadContext, change: Activation) -> None:
         check_offline(after, change.offline)
 
 
-def _wait_until_nothing_pends(app: AppContext, operation_id: int) -> None:
-    def pends(batch: Batch) -> bool:
-        operation = batch.core.state.operations.get(operation_id)
-        return operation is not None and operation.counts[ItemState.PENDING] > 0
-
-    while app.engine.call(pends):
-        time.sleep(_POLL_SECONDS)
-
-
 def start_catchups(app: AppContext, answer: ActivationResult) -> None:
     """Those that are owed, upstream first. A server calls it as it starts too, in case the last one died in between."""
     # Going online has been allowed, and a workflow that is new was not yet among the caller's.
@@ -195,9 +165,9 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
         id_, name = version.workflow_id, version.name.name
         request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
         try:
-            launched = json.loads(launch(app, request, partial(_settle, id_)))
+            launched = json.loads(launch(app, request, id_))
         except InputError as error:
-            app.engine.call(partial(_settle, id_))
+            app.engine.write(partial(_clear_pending_catchup, id_))
             answer.warnings.append(f"{name} is online, but its catch-up was refused: {error}")
             continue
         if operation := launched["operation"]:
@@ -214,5 +184,5 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
             )
 
 
-def _settle(workflow_id: int, batch: Batch) -> None:
-    publishing.update_workflows(batch.connection, {workflow_id: {"owes_catchup": False}})
+def _clear_pending_catchup(workflow_id: int, transaction: Transaction) -> None:
+    publishing.update_workflows(transaction.connection, {workflow_id: {"owes_catchup": False}})

@@ -15,7 +15,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import NamedPage, Time, View, time_in
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.alert_rule import refuse_tokens
@@ -135,7 +135,7 @@ def save_draft(app: AppContext, edit: DraftEdit) -> DraftView:
 
 
 def change_drafts(
-    app: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Batch], None] | None = None
+    app: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Transaction], None] | None = None
 ) -> dict[str, Draft]:
     """All or none, and nothing that runs changes. `alongside` comes first in the commit, and tells the audit log."""
     for edit in edits:
@@ -144,18 +144,18 @@ def change_drafts(
     hashes = {edit.path: edit.hash for edit in edits}
     contents = {digest: edit.content for edit in edits if (digest := hashes[edit.path]) and edit.content is not None}
 
-    def save(batch: Batch) -> dict[str, Draft]:
+    def save(transaction: Transaction) -> dict[str, Draft]:
         saved = {}
         for path, digest in hashes.items():
             old = before.get(path)
-            saved[path] = new = edited(old, digest, batch.now, app.caller.name)
+            saved[path] = new = edited(old, digest, transaction.now, app.caller.name)
             if old and old.hash not in (None, digest) and not _continues(old, new):
-                add_revision(batch.connection, space, path, "", old.edited_at, old.edited_by)
+                add_revision(transaction.connection, space, path, "", old.edited_at, old.edited_by)
             if not (alongside or (old and _continues(old, new) and _sitting(old) == _sitting(new))):
-                app.note(batch, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
+                app.note(transaction, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
         if alongside:
-            alongside(batch)
-        write_drafts(batch.connection, space, saved, contents)
+            alongside(transaction)
+        write_drafts(transaction.connection, space, saved, contents)
         return saved
 
     with app.publishing:
@@ -171,13 +171,13 @@ def change_drafts(
                 stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space)}
                 _refuse_nesting(stored | hashes)
                 _check_names(context, space, list(filter(kind_of, new)), stored | hashes)
-        return app.engine.call(save)
+        return app.engine.write(save)
 
 
-def keep_draft(batch: Batch, space: str, path: str) -> None:
+def keep_draft(transaction: Transaction, space: str, path: str) -> None:
     """As a revision, before all of it is replaced at one stroke, even by the user who wrote it."""
-    if (draft := workflow_lists.draft(batch.connection, space, path)) and draft.hash:
-        add_revision(batch.connection, space, path, "", draft.edited_at, draft.edited_by)
+    if (draft := workflow_lists.draft(transaction.connection, space, path)) and draft.hash:
+        add_revision(transaction.connection, space, path, "", draft.edited_at, draft.edited_by)
 
 
 def require_unchanged(path: str, draft: Draft | None, replaces: str | None) -> None:
@@ -253,19 +253,19 @@ def note_pulled(app: AppContext, request: PulledFiles) -> list[DraftView]:
     for path in request.files:
         app.caller.require_file("developer", request.space, path)
 
-    def note(batch: Batch) -> None:
-        drafts = read_drafts(batch.connection, request.space, request.files)
+    def note(transaction: Transaction) -> None:
+        drafts = read_drafts(transaction.connection, request.space, request.files)
         noted = {
             path: pulled(draft, digest)
             for path, digest in request.files.items()
             if (draft := drafts.get(path)) and draft.base != digest
         }
-        write_drafts(batch.connection, request.space, noted, {})
+        write_drafts(transaction.connection, request.space, noted, {})
         if noted:
-            app.note(batch, "pull", space=request.space, files=len(noted))
+            app.note(transaction, "pull", space=request.space, files=len(noted))
 
     with app.publishing:
-        app.engine.call(note)
+        app.engine.write(note)
     with app.database.connect() as connection:
         left = workflow_lists.drafts(connection, request.space, None, None, only_edited=True)
     return [draft_view(*each) for each in left if app.caller.may_file("viewer", request.space, each[0])]

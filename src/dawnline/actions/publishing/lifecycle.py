@@ -1,6 +1,6 @@
 """Putting published versions online, taking workflows offline, freezing them, and switching their timers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -14,24 +14,23 @@ from dawnline.actions.common.read_context import ReadContext, require_online
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import PlannedInstance, Time, View, planned
 from dawnline.actions.publishing.activation import (
-    Activation,
     ActivationRequest,
     ActivationResult,
+    activate,
     check_together,
     refuse_needed,
-    switch,
 )
 from dawnline.actions.publishing.publish import WorkflowChange
 from dawnline.actions.queries.workflows.listing import next_slot
 from dawnline.actions.queries.workflows.versions import find_version
 from dawnline.actions.runs.kill import delete_with_logs
-from dawnline.core.rules.operations.removal import check_deletable
-from dawnline.core.rules.workflows.freeze import Target, frozen_instances
+from dawnline.core.planning.request_kinds import WorkflowPart
 from dawnline.core.rules.workflows.lifecycle import readers_of
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow, Version
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.publishing import Activation
+from dawnline.engine.commands.workflows import FreezeWorkflows, ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
@@ -127,7 +126,7 @@ def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
                 definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
                 read = partial(publishing.read_blob, context.connection)
                 check_together(after, spaces[space], definitions, read, ids, are_stored=True)
-        answer = switch(app, Activation(online=versions), request)
+        answer = activate(app, Activation(online=versions), request)
     changes = [WorkflowChange(workflow=each.name.name, change="online", version=each.number) for each in versions]
     return LifecycleResult(**dict(answer), changes=changes, digest=digest)
 
@@ -163,7 +162,8 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
     with app.publishing:
         with app.read_context() as context:
             workflows = context.workflows(request.workflows, request.space, "developer")
-            change = Activation(offline=[each.id for each in workflows if each.online])
+            deleted = {each.id for each in workflows if request.delete}
+            change = Activation(offline=[each.id for each in workflows if each.online], must_be_idle=deleted)
             if not request.force:
                 refuse_needed(context, change)
             elif not context.may_all(
@@ -177,14 +177,11 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
             f"{'/'.join(reader.name)} does not wait for {upstream.name.name} while that is offline"
             for reader, upstream in edges
         ]
-        ids = {each.id for each in workflows}
-        guard = partial(_refuse_running, ids if request.delete else set())
-        doomed = _instance_keys(app, ids if request.delete else ())
+        doomed = _instance_keys(app, deleted)
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
         digest = settle(request, (*change.offline, *cut_ids, *sorted(doomed)))
-        app.engine.call(guard)
-        switch(app, change, ActivationRequest(dry_run=request.dry_run), guard)
-        keys = _instance_keys(app, ids if request.delete else ())  # The timer may just have made one more.
+        activate(app, change, ActivationRequest(dry_run=request.dry_run))
+        keys = _instance_keys(app, deleted)  # The timer may just have made one more.
         if not request.dry_run:
             delete_with_logs(app, keys)
     changes = [
@@ -201,20 +198,9 @@ def _instance_keys(app: AppContext, workflows: Iterable[int]) -> list[InstanceKe
         return [key for id_ in sorted(workflows) for key in reads.instance_keys(connection, id_)]
 
 
-def _refuse_running(ids: set[int], batch: Batch) -> None:
-    state = batch.core.state
-    check_deletable(state, [key for key in state.active if key.workflow in ids])
-
-
 def switch_timer(app: AppContext, request: TimerRequest) -> list[TimerView]:
     with app.read_context() as context:
         ids = [each.id for each in context.workflows(request.workflows, request.space, "operator")]
-
-    def apply(batch: Batch) -> list[LiveWorkflow]:
-        workflows = [batch.core.state.catalog.by_id[id_] for id_ in ids]
-        batch.core.switch_timer(workflows, app.caller.name, on=request.on)
-        return [each.copy() for each in workflows]
-
     return [
         TimerView(
             workflow=each.version.name.name,
@@ -222,36 +208,31 @@ def switch_timer(app: AppContext, request: TimerRequest) -> list[TimerView]:
             switched=each.timer is not None,
             next_slot=next_slot(each.version, context.now) if each.online and each.fires else None,
         )
-        for each in app.engine.call(apply)
+        for each in app.engine.execute(SwitchTimer(ids, request.on, app.caller.name))
     ]
 
 
 def freeze(app: AppContext, request: WorkflowsRequest) -> FreezeResult:
-    targets = _targets(app, request)
-    app.engine.call(lambda batch: batch.core.freeze(targets(batch), app.caller.name))
+    app.engine.execute(FreezeWorkflows(_parts(app, request), app.caller.name))
     return FreezeResult(workflows=request.workflows)
 
 
 def unfreeze(app: AppContext, request: UnfreezeRequest) -> FreezeResult:
-    targets = _targets(app, request)
-
-    def apply(batch: Batch) -> FreezeResult:
-        chosen = targets(batch)
-        ids = {workflow.id for workflow, _ in chosen}
-        waiting = reads.pending_operations(batch.connection, ids, list(batch.core.state.operations))
-        held = frozen_instances(batch.core.state, chosen)
-        digest = settle(request, sorted(each.key for each in held))
-        if not request.dry_run:
-            held = batch.core.unfreeze(chosen, app.caller.name, skip_held=request.skip_held)
-        return FreezeResult(
-            workflows=request.workflows,
-            instances=[planned(each.workflow.version, each.slot, UnfrozenInstance, state=each.state) for each in held],
-            still_frozen=[part for workflow in dict(chosen) for part in _frozen_parts(workflow)],
-            operations=waiting,
-            digest=digest,
-        )
-
-    return app.engine.call(apply)
+    parts = _parts(app, request)
+    status = app.engine.ask(ReadFreezeStatus(parts))
+    digest = settle(request, sorted(status.instances))
+    if not request.dry_run:
+        confirmed = set(status.instances) if request.confirmed else None
+        status = app.engine.execute(UnfreezeWorkflows(parts, app.caller.name, request.skip_held, confirmed))
+    return FreezeResult(
+        workflows=request.workflows,
+        instances=[
+            planned(version, slot, UnfrozenInstance, state=it) for version, slot, it in status.instances.values()
+        ],
+        still_frozen=[part for workflow in status.workflows for part in _frozen_parts(workflow)],
+        operations=status.operations,
+        digest=digest,
+    )
 
 
 def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
@@ -259,7 +240,6 @@ def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
     return [name] if workflow.frozen else [f"{name}:{tasks[key]}" for key in tasks if key in workflow.frozen_tasks]
 
 
-def _targets(app: AppContext, request: WorkflowsRequest) -> Callable[[Batch], list[Target]]:
+def _parts(app: AppContext, request: WorkflowsRequest) -> list[WorkflowPart]:
     with app.read_context() as context:
-        parts = dict.fromkeys(context.part(each, request.space, role="operator") for each in request.workflows)
-    return lambda batch: [(batch.core.state.catalog.by_id[version.workflow_id], task) for version, task in parts]
+        return list(dict.fromkeys(context.part(each, request.space, role="operator") for each in request.workflows))

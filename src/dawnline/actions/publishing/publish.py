@@ -13,12 +13,11 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.actions.publishing.activation import (
-    Activation,
     ActivationRequest,
     ActivationResult,
+    activate,
     check_together,
     refuse_needed,
-    switch,
 )
 from dawnline.actions.publishing.drafts import require_unchanged
 from dawnline.actions.publishing.setting_diffs import SettingChange, setting_changes
@@ -26,7 +25,8 @@ from dawnline.actions.queries.workflows.link_changes import link_warnings
 from dawnline.actions.streams.versions import StreamChange, StreamPlan, StreamUpload, require_as_read
 from dawnline.core.state.name_resolution import link, predecessor
 from dawnline.core.state.workflows import Version, WorkflowName
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.publishing import Activation, NewVersions
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
@@ -122,12 +122,12 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
             _ = version.definition.digest  # With its JSON, which the engine's thread then only has to store.
         used = {digest for version in new for digest in version.definition.files.values()}
 
-        def store(batch: Batch) -> None:
-            connection = batch.connection
+        def store(transaction: Transaction) -> None:
+            connection = transaction.connection
             publishing.save_space(connection, space)
             publishing.save_blobs(connection, {digest: blobs[digest] for digest in used})
             publishing.add_versions(
-                connection, [(each, paths[each.name.name]) for each in new], app.caller.name, batch.now
+                connection, [(each, paths[each.name.name]) for each in new], app.caller.name, transaction.now
             )
             placed = {
                 each.workflow_id: {"path": paths[each.name.name]}
@@ -136,19 +136,19 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
             }
             publishing.update_workflows(connection, placed | {id_: {"path": ""} for id_ in change.offline})
             write_drafts(connection, space.name, drafts, blobs)
-            streams.store(app, batch)
+            streams.store(app, transaction)
             if stored is None:
-                app.note(batch, "create_space", space=space.name)
+                app.note(transaction, "create_space", space=space.name)
             elif space_changed:
-                app.note(batch, "change_space", space=space.name, keys=changed_settings(stored, space))
+                app.note(transaction, "change_space", space=space.name, keys=changed_settings(stored, space))
             if edit:
-                app.note(batch, edit.kind, space=space.name, **edit.detail)
+                app.note(transaction, edit.kind, space=space.name, **edit.detail)
             elif drafts or moved:
-                app.note(batch, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force)
-            batch.core.configure(space.for_environment(app.engine.environment))
-            batch.core.publish(new, app.caller.name)
+                app.note(
+                    transaction, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force
+                )
 
-        answer = switch(app, change, request, store)
+        answer = activate(app, change, request, NewVersions(space.for_environment(app.engine.environment), new, store))
     answer.warnings += [*relinks, *overridden(space, app.engine.environment), *streams.warnings]
     changes = list(_changes(context, new, moved, change))
     return PublishResult(

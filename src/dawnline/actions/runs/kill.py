@@ -1,7 +1,6 @@
 """Killing, releasing and deleting instances."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import TypeVar
 
 from dawnline.actions.common.app_context import AppContext
@@ -9,11 +8,9 @@ from dawnline.actions.common.confirmation import Confirmable, settle
 from dawnline.actions.common.read_context import NamedInstance
 from dawnline.actions.common.requests import InstanceSetRequest
 from dawnline.actions.common.responses import PlannedInstance, View, planned
-from dawnline.core.rules.operations.removal import check_deletable
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.instances import CheckDeletable, DeleteInstances, KillInstances, ReleaseInstances
 from dawnline.errors import InputError
-from dawnline.store.queries import reads
 
 T = TypeVar("T")
 
@@ -54,15 +51,7 @@ def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
         for each in named
         for name in chosen.get(each.key) or requested
     ]
-
-    def kill(chunk: Sequence[tuple[InstanceKey, str | None]], batch: Batch) -> list[InstanceKey]:
-        """In one batch, so that no chosen reader starts between two kills."""
-        groups: dict[str | None, list[InstanceKey]] = {}
-        for key, task in chunk:
-            groups.setdefault(task, []).append(key)
-        return [key for task, keys in groups.items() for key in batch.core.kill(keys, task, app.caller.name)]
-
-    killed = {key for chunk in _chunks(victims) for key in app.engine.call(partial(kill, chunk))}
+    killed = {key for chunk in _chunks(victims) for key in app.engine.execute(KillInstances(chunk, app.caller.name))}
     if not killed:
         subject = " and ".join(request.workflows) or "what matches"
         subject = f'task "{request.task}" of {subject}' if request.task else subject
@@ -76,11 +65,7 @@ def release_instances(app: AppContext, request: ReleaseRequest) -> AffectedInsta
     with app.read_context() as context:
         named = context.matching(request)
     keys = [each.key for each in named]
-
-    def release(batch: Batch) -> set[InstanceKey]:
-        return {instance.key for instance in batch.core.release(keys, app.caller.name, skip_held=request.skip_held)}
-
-    if not (released := app.engine.call(release)):
+    if not (released := app.engine.execute(ReleaseInstances(keys, app.caller.name, request.skip_held))):
         raise InputError(
             "no frozen instance matches; without a date, `dawnline unfreeze` unfreezes the workflow itself"
         )
@@ -95,19 +80,15 @@ def delete_instances(app: AppContext, request: DeleteRequest) -> AffectedInstanc
         raise InputError("no stored instance matches, so there is nothing to delete")
     keys = [each.key for each in named]
     digest = settle(request, keys)
-    app.engine.call(lambda batch: check_deletable(batch.core.state, keys))
+    app.engine.ask(CheckDeletable(keys))
     if not request.dry_run:
         delete_with_logs(app, keys)
     return _affected(named, request).model_copy(update={"digest": digest})
 
 
 def delete_with_logs(app: AppContext, keys: Sequence[InstanceKey]) -> None:
-    def delete(chunk: Sequence[InstanceKey], batch: Batch) -> list[int]:
-        batch.core.delete(chunk, app.caller.name)
-        return [attempt for key in chunk for attempt in reads.attempt_ids(batch.connection, key)]
-
     for chunk in _chunks(keys):
-        for attempt in app.engine.call(partial(delete, chunk)):
+        for attempt in app.engine.execute(DeleteInstances(chunk, app.caller.name)):
             app.home.log(attempt).unlink(missing_ok=True)
 
 

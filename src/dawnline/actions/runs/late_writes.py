@@ -8,10 +8,9 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.runs.latest_dates import LatestDates
 from dawnline.actions.runs.replaced_tables import ReplacedTables
 from dawnline.core.planning.selection import Selection
-from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
 from dawnline.core.state.history import LateRead
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.instances import ResolveLateAccesses
 from dawnline.model.definitions.task_graph import ancestors
 from dawnline.store.scheduler import late_writes
 
@@ -36,14 +35,7 @@ def _review_some(app: AppContext) -> bool:
         set_back = [it for it in writes if lineage.replaces_table(context.catalog.by_id[it.workflow].version, it.task)]
         misread = [each for each in reads if _has_read_another_date(context, fills, each)]
 
-    def mark(batch: Batch) -> None:
-        for write in set_back:
-            mark_set_back(batch.core.state, write)
-        for read in misread:
-            mark_misread(batch.core.state, read)
-        late_writes.forget(batch.connection, writes, reads)
-
-    app.engine.call(mark)
+    app.engine.execute(ResolveLateAccesses(writes, reads, set_back, misread))
     return late_writes.PER_READ in (len(writes), len(reads))
 
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.connections import SecretName
 from dawnline.model.fields import Name
@@ -50,10 +50,10 @@ class SecretView(View):
 def set_secret(app: AppContext, request: NewSecret) -> SecretView:
     app.caller.require("admin", request.space)
 
-    def save(batch: Batch) -> SecretView:
+    def save(transaction: Transaction) -> SecretView:
         key = secrets.read_key(app.home)
         # With two keys in use, no server could read them all.
-        for other in secrets.every(batch.connection):
+        for other in secrets.every(transaction.connection):
             if (other.space, other.name) != (request.space, request.name) and secrets.unseal(other, key) is None:
                 if not app.caller.may("developer", other.space):
                     raise InputError("this server lacks the key of the secrets that are stored; tell an administrator")
@@ -61,7 +61,7 @@ def set_secret(app: AppContext, request: NewSecret) -> SecretView:
                     f'the secret {other.name} of space "{other.space}" was stored with another key; {KEY_REMEDY}, '
                     "or remove the secrets that cannot be read"
                 )
-        if key is None and is_postgresql(app.database) and len(leases.servers(batch.connection)) > 1:
+        if key is None and is_postgresql(app.database) and len(leases.servers(transaction.connection)) > 1:
             raise InputError(
                 f"several servers share this database, and all need one key; set {KEY_VARIABLE} on each to the same "
                 "value, such as one from `openssl rand -base64 32`"
@@ -70,11 +70,11 @@ def set_secret(app: AppContext, request: NewSecret) -> SecretView:
             key = key or secrets.make_key(app.home)
         except OSError as error:
             raise InputError(f"the key for secrets cannot be written: {error}") from None
-        stored = secrets.save(batch.connection, key, request.space, request.name, request.value, batch.now)
-        app.note(batch, "set_secret", space=request.space, name=request.name)
+        stored = secrets.save(transaction.connection, key, request.space, request.name, request.value, transaction.now)
+        app.note(transaction, "set_secret", space=request.space, name=request.name)
         return _view(stored, key)
 
-    return app.engine.call(save)
+    return app.engine.write(save)
 
 
 def list_secrets(app: AppContext, query: SecretListing) -> list[SecretView]:
@@ -87,17 +87,17 @@ def list_secrets(app: AppContext, query: SecretListing) -> list[SecretView]:
 def remove_secret(app: AppContext, request: SecretRequest) -> SecretView:
     app.caller.require("admin", request.space)
 
-    def remove(batch: Batch) -> SecretView:
-        known = {each.name: each for each in secrets.every(batch.connection) if each.space == request.space}
+    def remove(transaction: Transaction) -> SecretView:
+        known = {each.name: each for each in secrets.every(transaction.connection) if each.space == request.space}
         if request.name not in known:
             remedy = did_you_mean(request.name, known) or "; `dawnline secret list` shows them"
             raise NotFoundError(f'space "{request.space}" has no secret {request.name}{remedy}')
         view = _view(known[request.name], secrets.read_key(app.home))
-        secrets.remove(batch.connection, request.space, request.name)
-        app.note(batch, "remove_secret", space=request.space, name=request.name)
+        secrets.remove(transaction.connection, request.space, request.name)
+        app.note(transaction, "remove_secret", space=request.space, name=request.name)
         return view
 
-    return app.engine.call(remove)
+    return app.engine.write(remove)
 
 
 def _view(secret: EncryptedSecret, key: str | None) -> SecretView:

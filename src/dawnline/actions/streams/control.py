@@ -14,7 +14,7 @@ from dawnline.actions.common.responses import View
 from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
 from dawnline.actions.streams.versions import behind, require_stopped, restart_version, upgrade_version
 from dawnline.connectors.flink.rest_client import UnreachableError
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.engine.streams.job_package import open_cluster, pack, secret_values, stored_definition
 from dawnline.engine.streams.start_options import StartOptions
 from dawnline.errors import ConflictError, InputError
@@ -141,27 +141,28 @@ def _launch(
     _check_first(app, stream, number, request.savepoint, is_replacing=live is not None)
     user = app.caller.name
 
-    def store(batch: Batch) -> int:
-        connection = batch.connection
+    def store(transaction: Transaction) -> int:
+        connection = transaction.connection
         now = [(each.number, each.stop) for each in streams.unended(connection, stream_id=stream.id)]
         if now != ([(live.number, None)] if live else []) or streams.every(connection, id=stream.id) != [stream]:
             raise ConflictError(f"{stream.name} has been started, stopped or published meanwhile; look at it again")
         if live:
             streams.change_job(connection, live.flink_id, stop="savepoint", stop_id=uuid4().hex, message="")
         if verb == "upgrade" and number != stream.version:
-            streams.put_online(connection, stream.id, number, user, batch.now)
-            batch.maker.job_secrets.look_again()
+            streams.put_online(connection, stream.id, number, user, transaction.now)
+            transaction.changes_streams = True
         ordinal = 1 + sum(each.number for each in streams.jobs(connection, stream.id, None, 1))
         streams.add_job(
-            connection, StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, batch.now, terms.model_dump_json())
+            connection,
+            StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, transaction.now, terms.model_dump_json()),
         )
         asked = terms.model_dump(exclude_defaults=True)
-        app.note(batch, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
+        app.note(transaction, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
         return ordinal
 
     with app.publishing:
         return StreamRequestResult(
-            space=stream.space, stream=stream.name, version=number, instance=app.engine.call(store)
+            space=stream.space, stream=stream.name, version=number, instance=app.engine.write(store)
         )
 
 
@@ -202,21 +203,21 @@ def stop(app: AppContext, request: StreamStopRequest) -> StreamRequestResult:
     with app.read_context() as context:
         stream = find_stream(context, request, "developer" if request.how == "forget" else "operator")
 
-    def store(batch: Batch) -> StreamJobRow:
-        connection = batch.connection
+    def store(transaction: Transaction) -> StreamJobRow:
+        connection = transaction.connection
         if not (jobs := streams.unended(connection, stream_id=stream.id)):
             raise InputError(f"{stream.name} is not running")
         if request.how == "forget" and not jobs[0].silent_since:
             raise InputError(f"the cluster of {stream.name} answers, so its job is not to be given up; use --cancel")
         for job in jobs:
             if job.state == "waiting":
-                streams.change_job(connection, job.flink_id, state="cancelled", ended=batch.now)
+                streams.change_job(connection, job.flink_id, state="cancelled", ended=transaction.now)
             elif job.stop is None or request.how != "savepoint":
                 streams.change_job(connection, job.flink_id, stop=request.how, stop_id=job.stop_id or uuid4().hex)
-        app.note(batch, "stream_stop", **streams.subject(stream), instance=jobs[0].number, how=request.how)
+        app.note(transaction, "stream_stop", **streams.subject(stream), instance=jobs[0].number, how=request.how)
         return jobs[0]
 
-    job = app.engine.call(store)
+    job = app.engine.write(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=job.version, instance=job.number)
 
 
@@ -228,12 +229,12 @@ def put_online(app: AppContext, request: StreamOnlineRequest) -> StreamRequestRe
             _check_online(context, stream, number)
             warnings = list(behind(context, stream._replace(version=number)))
 
-        def store(batch: Batch) -> None:
-            streams.put_online(batch.connection, stream.id, number, app.caller.name, batch.now)
-            batch.maker.job_secrets.look_again()
-            app.note(batch, "stream_online", **streams.subject(stream), version=number)
+        def store(transaction: Transaction) -> None:
+            streams.put_online(transaction.connection, stream.id, number, app.caller.name, transaction.now)
+            transaction.changes_streams = True
+            app.note(transaction, "stream_online", **streams.subject(stream), version=number)
 
-        app.engine.call(store)
+        app.engine.write(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=number, warnings=warnings)
 
 
@@ -242,11 +243,11 @@ def take_offline(app: AppContext, request: StreamOfflineRequest) -> StreamReques
         with app.read_context() as context:
             require_stopped(context, stream := find_stream(context, request, "developer"))
 
-        def store(batch: Batch) -> None:
-            streams.change(batch.connection, stream.id, online=False)
+        def store(transaction: Transaction) -> None:
+            streams.change(transaction.connection, stream.id, online=False)
             if request.delete:
-                streams.remove_jobs(batch.connection, stream.id)
-            app.note(batch, "stream_offline", **streams.subject(stream), deleted=request.delete)
+                streams.remove_jobs(transaction.connection, stream.id)
+            app.note(transaction, "stream_offline", **streams.subject(stream), deleted=request.delete)
 
-        app.engine.call(store)
+        app.engine.write(store)
     return StreamRequestResult(space=stream.space, stream=stream.name, version=stream.version)

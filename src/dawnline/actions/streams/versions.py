@@ -14,7 +14,7 @@ from dawnline.actions.queries.workflows.versions import VersionDiff, as_yaml, di
 from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.programs import Read
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.engine.streams.job_package import stored_definition
 from dawnline.errors import ConflictError, InputError
 from dawnline.model.definitions.space import Space
@@ -95,10 +95,10 @@ class StreamPlan:
         self.changes.append(StreamChange(stream=name, change=_change(old, new), version=new.latest))
         self.warnings += behind(context, new)
 
-    def store(self, app: AppContext, batch: Batch) -> None:
-        connection, user = batch.connection, app.caller.name
+    def store(self, app: AppContext, transaction: Transaction) -> None:
+        connection, user = transaction.connection, app.caller.name
         for old, new, definition in self._rows.values():
-            note = partial(app.note, batch, **streams.subject(new))
+            note = partial(app.note, transaction, **streams.subject(new))
             if old is None:
                 streams.add(connection, new)
             else:
@@ -111,15 +111,15 @@ class StreamPlan:
             if definition:
                 publishing.save_blobs(connection, {each: self.blobs[each] for each in definition.files.values()})
                 streams.add_version(
-                    connection, new.id, new.latest, definition.digest, definition.canonical, user, batch.now
+                    connection, new.id, new.latest, definition.digest, definition.canonical, user, transaction.now
                 )
                 note("stream_publish", version=new.latest)
             if new.online and not (old and old.online and old.version == new.version):
-                streams.put_online(connection, new.id, new.version, user, batch.now)
+                streams.put_online(connection, new.id, new.version, user, transaction.now)
                 note("stream_online", version=new.version)
             elif old and old.online and not new.online:
                 note("stream_offline")
-            batch.maker.job_secrets.look_again()
+            transaction.changes_streams = True
 
 
 def _change(old: StreamRow | None, new: StreamRow) -> Literal["new", "changed", "renamed", "moved", "online"]:

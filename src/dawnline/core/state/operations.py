@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal, NamedTuple, TypedDict
 
@@ -109,6 +109,10 @@ class Operation:
     unsuccessful: dict[int, ItemState] = field(default_factory=dict)
     ended_after: dict[int, list[int]] = field(default_factory=dict)
     """For each step that has ended, the earlier steps that are being retried."""
+
+    def copy(self) -> Operation:
+        """Returns the stored fields, without the steps that are in memory."""
+        return replace(self, counts=Counter(self.counts), live={}, unsuccessful={}, ended_after={})
 
     def measure(self, steps: Collection[PlanStep]) -> None:
         self.steps = len(steps)

@@ -18,7 +18,8 @@ from dawnline.engine.alerts.delivery.dispatcher import Dispatcher
 from dawnline.engine.alerts.event_reader import EVENTS, EventReader
 from dawnline.engine.alerts.pending_summaries import PendingSummaries
 from dawnline.engine.alerts.rules import RuleFinder, address_of
-from dawnline.engine.loop.engine import Batch, Engine
+from dawnline.engine.loop.batch import BatchView, Query
+from dawnline.engine.loop.engine import Engine
 from dawnline.home import Home
 from dawnline.model.definitions.alert_addresses import AlertAddress
 from dawnline.store.services import outbox
@@ -72,7 +73,7 @@ class AlertService:
     def _read(self, *, calendars: bool) -> AlertBatch:
         engine = self._engine
         # Asked between two batches, so no event of the engine's with a lower number has yet to be committed.
-        until = engine.look(lambda batch: outbox.last_event(batch.connection))
+        until = engine.ask(_ReadLastEvent())
         with self._database.begin() as connection:
             place = outbox.place(connection)
             is_gathering = PendingSummaries.model_validate_json(place.gathered).has_pending_alerts
@@ -81,12 +82,12 @@ class AlertService:
                 return AlertBatch(place, until, place.gathered)
             has_incidents = bool(outbox.events(connection, place.sequence, until, set(EVENTS) - {"success"}, 1))
         # Root causes depend on how far the timer has got, which only the engine's own catalog shows.
-        catalog = engine.look(_catalog) if has_incidents else engine.catalog.latest
+        catalog = engine.catalog(timer_lag=0 if has_incidents else None)
         with self._database.begin() as connection:
             return self._reader.read(connection, catalog, until, time.time(), calendars=calendars)
 
     def _has_any_rule(self, connection: Connection) -> bool:
-        catalog = self._engine.catalog.latest
+        catalog = self._engine.catalog()
         if self._has_rules[0] is not catalog:
             self._has_rules = catalog, any(each.version.spec.alerts for each in catalog.by_id.values())
         if self._has_rules[1]:
@@ -95,7 +96,7 @@ class AlertService:
         return any(space.alerts for space in rules.spaces.values()) or any(rules.of_streams.values())
 
     def _rules(self, connection: Connection) -> RuleFinder:
-        return RuleFinder.read(connection, self._engine.catalog.read(connection), self._engine.environment)
+        return RuleFinder.read(connection, self._engine.catalog(connection), self._engine.environment)
 
     def _locate(self, channel: AlertChannel) -> AlertAddress | None:
         with self._database.begin() as connection:
@@ -103,8 +104,9 @@ class AlertService:
             return address_of(self._home, connection, channel.space, rule) if rule else None
 
     def _write(self, change: Callable[[Connection], T], /) -> T:
-        return self._engine.call(lambda batch: change(batch.connection))
+        return self._engine.write(lambda transaction: change(transaction.connection))
 
 
-def _catalog(batch: Batch) -> Catalog:
-    return batch.core.state.catalog.copy()
+class _ReadLastEvent(Query[int]):
+    def read(self, view: BatchView) -> int:
+        return outbox.last_event(view.connection)

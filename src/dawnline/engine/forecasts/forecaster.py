@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dawnline.core.state.instances import InstanceKey
+from dawnline.engine.commands.diagnosis import ReadForecastInputs
 from dawnline.engine.forecasts.models import Forecast, ForecastRequest
 from dawnline.model.dates.slots import Slot
 from dawnline.store.database import Location, connect
-from dawnline.store.queries import durations
 from dawnline.subprocess_call import call_in_subprocess
 
 if TYPE_CHECKING:
-    from dawnline.engine.loop.engine import Batch, Engine
+    from dawnline.engine.loop.engine import Engine
 
 _FRESH_SECONDS = 30
 _LONGEST_SECONDS = 300
@@ -29,16 +29,10 @@ class Forecaster:
     def forecast(self, engine: "Engine", location: Location, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         """Reuses the last forecast if it is newer than this call, or is recent and nothing has happened since."""
 
-        def ask(batch: "Batch") -> tuple[tuple[int, ...], ForecastRequest]:
-            state = batch.core.state
-            limits = dict(state.workers), state.default_queue
-            return durations.pulse(batch.connection), ForecastRequest(
-                subjects, *limits, state.timer_since, engine.environment
-            )
-
         asked = time.time()
         with self._lock:
-            pulse, request = engine.look(ask)
+            pulse, workers, default_queue, timer_since = engine.ask(ReadForecastInputs())
+            request = ForecastRequest(subjects, workers, default_queue, timer_since, engine.environment)
             if self._last:
                 then, before, forecast = self._last
                 is_current = forecast.made >= asked or (then == pulse and asked - forecast.made < _FRESH_SECONDS)

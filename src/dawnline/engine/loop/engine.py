@@ -1,4 +1,4 @@
-"""The engine: take a batch of events, apply the core, commit once, and only then start tasks and answer."""
+"""The engine's thread. It takes a batch of events, applies them, commits once, and then starts tasks and replies."""
 
 import logging
 import threading
@@ -7,19 +7,20 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from itertools import filterfalse
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy import Engine as Database
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from dawnline.core.rules.workflows.timer import LATE
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.history import Changes
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.limits import LOCAL
+from dawnline.core.state.workflows import Catalog
+from dawnline.engine.loop.batch import Batch, BatchView, Command, Query, WriteTables
 from dawnline.engine.loop.clock import SteadyClock
 from dawnline.engine.loop.counters import EngineCounters
 from dawnline.engine.loop.disk_monitor import DiskMonitor
@@ -28,11 +29,13 @@ from dawnline.engine.loop.job_secrets import JobSecrets
 from dawnline.engine.loop.leadership import Leadership, NotLeadingError
 from dawnline.engine.loop.recovery import recover
 from dawnline.engine.loop.shared_catalog import SharedCatalog
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.engine.loop.worker_pool import WorkerPool
 from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.executors.broker import OfferSender
 from dawnline.execution.executors.local import LocalExecutor
 from dawnline.home import Home
+from dawnline.messages import Message
 from dawnline.model.definitions.space import DEFAULT_QUEUE, WAREHOUSE, WAREHOUSE_IS_NOT_SHARED
 from dawnline.model.jobs import Job, LockWait, Result
 from dawnline.store.database import first_line, for_writing
@@ -51,18 +54,6 @@ _BEHIND = (
     "the clock is %.0f s earlier than the timer has already been, and no slot fires twice; if the clock is right, "
     "`dawnline timer off` and `timer on` start a workflow's timer from now"
 )
-_OUTAGE = "no new work starts until the state database can be written again; then it goes on by itself"
-
-
-class Batch(NamedTuple):
-    """What a command works with. One that refuses, by raising `InputError`, must do so before it changes anything."""
-
-    core: Scheduler
-    connection: Connection
-    now: float
-    worker_pool: WorkerPool
-    maker: JobBuilder
-    lack_of_room: str | None
 
 
 class _Ended(NamedTuple):
@@ -75,13 +66,24 @@ class _Waits(NamedTuple):
     wait: LockWait
 
 
-class _Command(NamedTuple):
-    apply: Callable[[Batch], Any]
+class _Request(NamedTuple):
+    work: Query[Any] | Command[Any] | WriteTables[Any]
     reply: Future[Any]
-    only_looks: bool
 
 
-_Message = _Ended | _Waits | _Command
+_Input = _Ended | _Waits | _Request
+
+
+class _RequestFailedError(Exception):
+    """A request has raised, and may have left the batch half changed."""
+
+    def __init__(self, request: _Request, cause: Exception) -> None:
+        self.request, self.cause = request, cause
+
+
+class _CopyCatalog(Query[Catalog]):
+    def read(self, view: BatchView) -> Catalog:
+        return view.state.catalog.copy()
 
 
 class Engine:
@@ -102,14 +104,16 @@ class Engine:
         self.timer = timer
         self.environment = environment
         self.sender = OfferSender(broker) if broker else None
-        self.catalog = SharedCatalog()
-        self.tally = EngineCounters(self.catalog)
+        self._catalog = SharedCatalog()
+        self._timer_copy: tuple[Catalog | None, float, Catalog] = None, 0, Catalog()
+        """The published catalog and the time at which the engine's own catalog was last copied, and the copy."""
+        self.tally = EngineCounters(self._catalog)
         self.fault: str | None = None
         """Why the last batch failed, if it did."""
         self.lack_of_room: str | None = None
-        """What to tell a user while the disk is too full for new work."""
+        """The message for users while the disk is too full for new work."""
         self.is_idle = False
-        """Whether nothing would go on without a timer or an operator."""
+        """Whether no work can proceed without a timer or an operator."""
         self.changed_at = time.time()
         """When a batch last changed anything."""
         self.operation_ended = threading.Condition()
@@ -117,7 +121,9 @@ class Engine:
         self._disk = disk or DiskMonitor(home, None, keeps_reserve=False)
         self._database = database
         self._loaded: Callable[[], None] = lambda: None
-        self._inbox: SimpleQueue[_Message | None] = SimpleQueue()
+        self._inbox: SimpleQueue[_Input | None] = SimpleQueue()
+        self._retries: list[_Input] = []
+        """The other requests of a batch that one request made fail. They go first in the next batch."""
         self._accepting = threading.Lock()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="engine")
@@ -139,7 +145,7 @@ class Engine:
         self.leadership.start(partial(self._inbox.put, None))
         self._inbox.put(None)
         with suppress(NotLeadingError):
-            self.call(lambda _: None)
+            self.flush()
 
     def stop(self) -> None:
         """Running attempts go on, and the next engine collects their results."""
@@ -151,22 +157,46 @@ class Engine:
         self.executor.close()
         self.tally.stop()
 
-    def call(self, command: Callable[[Batch], T]) -> T:
-        """Apply a command on the engine's thread. When this returns, what it changed is on disk."""
-        return self._ask(command, only_looks=False)
+    def ask(self, query: Query[T]) -> T:
+        result: T = self._send(query)
+        return result
 
-    def look(self, question: Callable[[Batch], T]) -> T:
-        """The same for what changes nothing. It is answered from what is committed, ahead of its batch's work."""
-        return self._ask(question, only_looks=True)
+    def execute(self, command: Command[T]) -> T:
+        """Returns after the command's changes are committed."""
+        result: T = self._send(command)
+        return result
 
-    def _ask(self, command: Callable[[Batch], T], *, only_looks: bool) -> T:
-        reply: Future[T] = Future()
+    def write(self, change: Callable[[Transaction], T]) -> T:
+        """Like `execute`, for tables that the scheduler does not keep in memory. `change` may be run again."""
+        result: T = self._send(WriteTables(change))
+        return result
+
+    def flush(self) -> None:
+        """Returns after all that has happened so far is committed."""
+        self.write(lambda _: None)
+
+    def catalog(self, connection: Connection | None = None, *, timer_lag: float | None = None) -> Catalog:
+        """Returns the committed workflows. A server that does not lead needs `connection` to see the latest changes.
+
+        Each workflow's timer position and earliest instance change too often to be kept up to date here. A caller that
+        needs them gives `timer_lag`, their maximum age in seconds. The engine may then have to copy every workflow.
+        """
+        latest = self._catalog.read(connection) if connection else self._catalog.latest
+        if timer_lag is None:
+            return latest
+        published, copied_at, copy = self._timer_copy
+        if published is not latest or time.monotonic() - copied_at >= timer_lag:
+            self._timer_copy = _, _, copy = latest, time.monotonic(), self.ask(_CopyCatalog())
+        return copy
+
+    def _send(self, work: Query[Any] | Command[Any] | WriteTables[Any]) -> Any:
+        reply: Future[Any] = Future()
         with self._accepting:
             if self._stopping:
-                raise UnavailableError("the engine is stopping; try again")
+                raise UnavailableError(Message("engine.stopping"))
             if not self.leads:
                 raise NotLeadingError
-            self._inbox.put(_Command(command, reply, only_looks))
+            self._inbox.put(_Request(work, reply))
         return reply.result()
 
     def _run(self) -> None:
@@ -177,15 +207,19 @@ class Engine:
                 else:
                     with for_writing(self._database).connect() as connection:
                         self._serve(connection, term)
+            except _RequestFailedError as failure:
+                self._catalog.withdraw()
+                self._note_fault(failure.cause)
+                _refuse([failure.request], failure.cause, self.lack_of_room)
             except Exception as error:
-                self.catalog.withdraw()
+                self._catalog.withdraw()
                 self._note_fault(error)
                 _refuse(self._take(0), error, self.lack_of_room)
                 time.sleep(_PAUSE_AFTER_FAULT)
-        _refuse(self._take(0), UnavailableError("the engine is stopping; try again"))
+        _refuse(self._take(0), UnavailableError(Message("engine.stopping")))
 
     def _note_fault(self, error: Exception) -> None:
-        """An outage is logged as it begins, and not with each try."""
+        """An outage is logged once, when it begins."""
         if isinstance(error, NotLeadingError):
             return
         self.tally.faults += 1
@@ -203,11 +237,11 @@ class Engine:
             log.warning("the state is within reach again, and work goes on", extra={"event": "state_available"})
 
     def _check_disk(self) -> None:
-        """One of several servers runs no tasks, and has no state, on its own disk."""
+        """A server in a cluster keeps no state on its own disk and runs no tasks, so its disk is not checked."""
         self.lack_of_room = None if self.leadership.is_shared else self._disk.check()
 
     def _stand_by(self) -> None:
-        """Keep the workflows compiled, which is most of what taking over would cost."""
+        """Keeps the workflows compiled, because compiling them is the slowest part of taking over."""
         self.is_idle = not self.timer
         messages = self._take(_LONGEST_SLEEP)
         if self.leads:
@@ -216,27 +250,27 @@ class Engine:
             return
         _refuse(messages, NotLeadingError())
         with self._database.begin() as connection:
-            self.catalog.read(connection)
+            self._catalog.read(connection)
         self._note_success()
 
     def _serve(self, connection: Connection, term: int) -> None:
-        history, cursor = StoredHistory(connection, task_type, self.catalog.latest), Cursor(connection)
+        history, cursor = StoredHistory(connection, task_type, self._catalog.latest), Cursor(connection)
         with connection.begin():
             self.leadership.take_charge(connection, term)
             clock = SteadyClock()
             core = Scheduler(history, self.workers, clock.now)
         for space in list(core.state.spaces.values()):
             core.configure(space.for_environment(self.environment))
-        self.catalog.publish(core.state.catalog)
+        self._catalog.publish(core.state.catalog)
         if self.timer:
             core.start_timer()
         if (behind := core.state.clock.latest - clock.now) > LATE:
             log.warning(_BEHIND, behind, extra={"event": "clock_behind"})
-        job_secrets = JobSecrets(self._home, connection, core.state.spaces, self.catalog)
-        maker = JobBuilder(self._home, partial(read_blob, connection), job_secrets)
-        worker_pool = WorkerPool(core, maker, time.monotonic())
+        job_secrets = JobSecrets(self._home, connection, core.state.spaces, self._catalog)
+        job_builder = JobBuilder(self._home, partial(read_blob, connection), job_secrets)
+        worker_pool = WorkerPool(core, job_builder, time.monotonic())
         self.executor.forget_all_but(core.state.attempts)
-        messages: list[_Message] = [_Ended(*ended) for ended in recover(core, self.executor)]
+        messages: list[_Input] = [_Ended(*ended) for ended in recover(core, self.executor)]
         self._loaded()
         while True:
             self._check_disk()
@@ -246,16 +280,19 @@ class Engine:
                     jumped = clock.advance()
                     core.begin(clock.now, jumped=jumped)
                     worker_pool.advance(time.monotonic())
-                    batch = Batch(core, connection, core.state.now, worker_pool, maker, self.lack_of_room)
-                    for message in filter(_only_looks, messages):
-                        self._apply(message, batch)()
-                    replies = [self._apply(message, batch) for message in filterfalse(_only_looks, messages)]
+                    view = core.state, connection, worker_pool, self.lack_of_room, lambda: core.next_batch == clock.now
+                    replies = self._apply_all(messages, Batch(*view, core, job_builder))
                     default_queue = DEFAULT_QUEUE if self.leadership.is_shared else LOCAL
                     workers = {**worker_pool.review(is_reachable=self.timer), LOCAL: self.workers}
                     core.set_workers({} if self.lack_of_room else workers, default_queue)
                     changes = core.finish()
-                    jobs, unmade = self._make_jobs(core, changes.starts, maker)
+                    jobs, failures = self._make_jobs(core, changes.starts, job_builder)
                     history.save(changes, core.state.counters)
+            except _RequestFailedError as failure:
+                # Results of attempts are not kept: they are on disk, where recovery finds them.
+                others = (each for each in messages if isinstance(each, _Request) and each is not failure.request)
+                self._retries = [each for each in others if not each.reply.done()]
+                raise
             except Exception as error:
                 _refuse(messages, error, self.lack_of_room)
                 raise
@@ -268,44 +305,47 @@ class Engine:
             if self._stopping:
                 return
             self.is_idle = not self.timer and core.is_idle and not (self.lack_of_room and core.state.active)
-            due = clock.now if unmade else core.next_batch
-            messages = unmade + self._take(_LONGEST_SLEEP if due is None else min(clock.until(due), _LONGEST_SLEEP))
+            due = clock.now if failures else core.next_batch
+            messages = failures + self._take(_LONGEST_SLEEP if due is None else min(clock.until(due), _LONGEST_SLEEP))
 
-    def _take(self, timeout: float) -> list[_Message]:
-        """All that is in the inbox, waiting that long for the first message."""
-        try:
-            messages = [self._inbox.get(timeout=max(timeout, 0))]
-        except Empty:
-            return []
+    def _take(self, timeout: float) -> list[_Input]:
+        """Empties the inbox. Waits up to `timeout` seconds if there is nothing to do."""
+        messages: list[_Input | None] = [*self._retries]
+        self._retries = []
+        with suppress(Empty):
+            messages.append(self._inbox.get(timeout=0 if messages else max(timeout, 0)))
         messages += (self._inbox.get() for _ in range(self._inbox.qsize()))
         return [message for message in messages if message is not None]
 
-    def _apply(self, message: _Message, batch: Batch) -> Callable[[], None]:
-        """Returns what to do about the message once the batch is committed."""
-        if isinstance(message, _Ended):
-            batch.core.attempt_ended(*message)
-            return partial(self.executor.forget, [message.attempt])
-        if isinstance(message, _Waits):
-            batch.core.attempt_waits(*message)
-            return lambda: None
-        try:
-            return partial(message.reply.set_result, message.apply(batch))
-        except InputError as refusal:
-            return partial(message.reply.set_exception, refusal)
+    def _apply_all(self, messages: list[_Input], batch: Batch) -> list[Callable[[], None]]:
+        """Answers the queries, and then applies the rest in order. Returns what to do after the commit."""
+        for message in messages:
+            if isinstance(message, _Request) and isinstance(message.work, Query):
+                _handle(message, batch)()
+        replies: list[Callable[[], None]] = []
+        for message in messages:
+            if isinstance(message, _Ended):
+                batch.core.attempt_ended(*message)
+                replies.append(partial(self.executor.forget, [message.attempt]))
+            elif isinstance(message, _Waits):
+                batch.core.attempt_waits(*message)
+            elif not isinstance(message.work, Query):
+                replies.append(_handle(message, batch))
+        return replies
 
     def _make_jobs(
-        self, core: Scheduler, attempts: list[Attempt], maker: JobBuilder
-    ) -> tuple[list[tuple[int, Job]], list[_Message]]:
-        """The jobs for this machine, and the failures of those attempts of which none can be made."""
+        self, core: Scheduler, attempts: list[Attempt], job_builder: JobBuilder
+    ) -> tuple[list[tuple[int, Job]], list[_Input]]:
+        """Returns the jobs for this machine, and a failure for each attempt whose job cannot be built."""
         jobs: list[tuple[int, Job]] = []
-        failures: list[_Message] = []
+        failures: list[_Input] = []
         for attempt in (each for each in attempts if each.queue == LOCAL):
             is_new, attempt.worker = not attempt.worker, self.executor.name
             space = core.state.spaces[attempt.task.instance.version.name.space]
             try:
                 if is_new and self.leadership.is_shared and WAREHOUSE in attempt.task.node.spec.connections:
                     raise InputError(WAREHOUSE_IS_NOT_SHARED)
-                jobs.append((attempt.id, maker.job(attempt, space)))
+                jobs.append((attempt.id, job_builder.job(attempt, space)))
             except InputError as error:
                 failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.state.now, message=str(error))))
         return jobs, failures
@@ -318,17 +358,17 @@ class Engine:
             if attempt.queue == LOCAL:
                 self.executor.kill(attempt.id)
             elif attempt.is_unclaimed:
-                self._inbox.put(None)  # The fleet ends it in the next batch.
+                self._inbox.put(None)  # The worker pool ends it in the next batch.
         if jobs:
             self.executor.start(jobs)
-        for look in changes.superseded:
-            self._home.log(look).unlink(missing_ok=True)
+        for poll in changes.superseded:
+            self._home.log(poll).unlink(missing_ok=True)
         if self.sender:
             self.sender.send(offers)
 
     def _announce(self, core: Scheduler, changes: Changes, replies: list[Callable[[], None]]) -> None:
         if changes.alters_catalog:
-            self.catalog.publish(core.state.catalog)
+            self._catalog.publish(core.state.catalog)
         self.tally.committed(changes.events, core.state.now)
         if changes.tasks or changes.events or changes.instances or changes.operations or changes.attempts:
             self.changed_at = core.state.now
@@ -339,19 +379,43 @@ class Engine:
                 self.operation_ended.notify_all()
 
 
-def _only_looks(message: _Message) -> bool:
-    return isinstance(message, _Command) and message.only_looks
+def _handle(request: _Request, batch: Batch) -> Callable[[], None]:
+    """Runs one request, and returns the function that sends its reply."""
+    work, has_changed_state = request.work, False
+    try:
+        if isinstance(work, Query):
+            result = work.read(batch)
+        elif isinstance(work, WriteTables):
+            result = batch.write(work.change)
+        else:
+            work.validate(batch)
+            has_changed_state = True
+            result = work.apply(batch)
+    except Exception as error:
+        # After a database error the transaction may be unusable, even if the request only read.
+        if has_changed_state or isinstance(error, SQLAlchemyError):
+            raise _RequestFailedError(request, error) from error
+        if not isinstance(error, InputError | UnavailableError):
+            log.exception("the request %s failed, and changed nothing", type(work).__name__)
+        return partial(request.reply.set_exception, error if isinstance(error, InputError) else _unavailable(error))
+    return partial(request.reply.set_result, result)
 
 
-def _refuse(messages: list[_Message], cause: Exception, lack_of_room: str | None = None) -> None:
-    """Results that are dropped here are still on disk, where recovery finds them."""
-    if not isinstance(cause, UnavailableError):
-        # A connection that breaks during a commit leaves it unknown.
-        verdict = "may not have carried" if getattr(cause, "connection_invalidated", False) else "did not carry"
-        problem = f"the engine {verdict} out the request: {first_line(cause)}"
-        if isinstance(cause, OperationalError):
-            problem += f"\n{lack_of_room or _OUTAGE}"
-        cause = UnavailableError(problem)
+def _refuse(messages: list[_Input], cause: Exception, disk_problem: str | None = None) -> None:
+    """Fails the requests. The results of attempts that are dropped here are on disk, where recovery finds them."""
     for message in messages:
-        if isinstance(message, _Command) and not message.reply.done():
-            message.reply.set_exception(cause)
+        if isinstance(message, _Request) and not message.reply.done():
+            message.reply.set_exception(_unavailable(cause, disk_problem))
+
+
+def _unavailable(cause: Exception, disk_problem: str | None = None) -> UnavailableError:
+    if isinstance(cause, UnavailableError):
+        return cause
+    # If the connection broke during a commit, nobody knows whether the commit succeeded.
+    if getattr(cause, "connection_invalidated", False):
+        problem = Message("engine.outcome_unknown", cause=first_line(cause))
+    else:
+        problem = Message("engine.request_failed", cause=first_line(cause))
+    if isinstance(cause, OperationalError):
+        problem += "\n" + (disk_problem or Message("engine.database_outage"))
+    return UnavailableError(problem)

@@ -64,8 +64,8 @@ class JobSecrets:
             job["secrets"] = {name: value for name, value in values.items() if value is not None}
         return job
 
-    def look_again(self) -> None:
-        """Streams have changed, of which the catalog says nothing."""
+    def invalidate(self) -> None:
+        """Call this when streams change, because the catalog does not show that."""
         self._seen = None
 
     def _hidden_variables(self) -> list[str]:

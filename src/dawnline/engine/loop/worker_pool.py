@@ -65,10 +65,10 @@ def worker_key(token: str, worker: WorkerRef) -> str:
 
 
 class WorkerPool:
-    def __init__(self, core: Scheduler, maker: JobBuilder, monotonic: float) -> None:
+    def __init__(self, core: Scheduler, job_builder: JobBuilder, monotonic: float) -> None:
         self.workers: dict[str, RemoteWorker] = {}
         self._core = core
-        self._maker = maker
+        self._job_builder = job_builder
         self._monotonic = monotonic
         self._clock = 0.0
         self._unclaimed: dict[int, Attempt] = {}
@@ -121,13 +121,12 @@ class WorkerPool:
         """A later worker in their home has ended their processes. One that still reports has a copy of that home."""
         for key in keys:
             if (worker := self.workers.get(key)) and self.silence(worker) > SILENCE_SECONDS:
-                self.forget(key, "was restarted")
+                self.forget(key, f"its worker, {worker.name}, was restarted")
 
     def forget(self, key: str, cause: str) -> None:
         """For a worker whose processes are known to be gone."""
-        worker = self.workers.pop(key)
-        for attempt in worker.held.values():
-            self._give_up(attempt, f"its worker, {worker.name}, {cause}")
+        for attempt in self.workers.pop(key).held.values():
+            self._give_up(attempt, cause)
 
     def review(self, *, is_reachable: bool) -> Counter[str]:
         """End the attempts that nobody else will, and return how many can run at once in each queue.
@@ -188,7 +187,7 @@ class WorkerPool:
 
     def _order(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
         space = self._core.state.spaces[attempt.task.instance.version.name.space]
-        assignment = self._maker.assignment(attempt, space, worker.place) if is_new else None
+        assignment = self._job_builder.assignment(attempt, space, worker.place) if is_new else None
         return Instruction(kill=attempt.stopping is not None, assignment=assignment)
 
     def _give_up(self, attempt: Attempt, cause: str) -> None:

@@ -40,7 +40,7 @@ class ReadinessCheck:
         engine, is_ready = self._app.engine, False
         try:
             if engine.leadership.leader is None:
-                engine.call(lambda _: None)
+                engine.flush()
             else:
                 with self._app.database.connect() as connection:
                     reads.identity(connection)

@@ -7,7 +7,7 @@ from functools import partial
 from dawnline.actions.common.app_context import AppContext
 from dawnline.core.state.history import Event
 from dawnline.engine.forecasts.deadline_monitor import ROUND_SECONDS, DeadlineMonitor
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.loop.transaction import Transaction
 from dawnline.server.process.periodic_jobs import PeriodicJob
 from dawnline.store.queries import durations
 
@@ -22,33 +22,33 @@ def deadline_duties(app: AppContext) -> list[PeriodicJob]:
 
 
 def _tell_missed(app: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
-    if watch.follow(app.engine.catalog.latest):
+    if watch.follow(app.engine.catalog()):
         now = time.time()
         if not watch.has_passed_any(now):
             return
-        app.engine.call(lambda _: None)  # Whatever ended before now is then stored.
+        app.engine.flush()  # Whatever ended before now is then stored.
         with app.database.begin() as connection:
             watch.missed(connection, now, partial(_record, app))
 
 
 def _tell_late(app: AppContext, watch: DeadlineMonitor, _: threading.Event) -> None:
-    if watch.follow(app.engine.catalog.latest):
+    if watch.follow(app.engine.catalog()):
         with app.database.begin() as connection:
             dues = watch.endangered(connection, time.time())
         if dues:
             forecast = watch.foresee(dues)
             with app.database.begin() as connection:
-                events = watch.late(connection, dues, forecast, app.engine.catalog.latest)
+                events = watch.late(connection, dues, forecast, app.engine.catalog())
             _record(app, events)
 
 
 def _record(app: AppContext, events: list[Event]) -> None:
-    def record(batch: Batch) -> None:
-        batch.core.state.changes.events += (
+    def record(transaction: Transaction) -> None:
+        transaction.events += (
             each
             for each in events
-            if not durations.has_event(batch.connection, each.workflow or 0, each.period or 0, each.kind)
+            if not durations.has_event(transaction.connection, each.workflow or 0, each.period or 0, each.kind)
         )
 
     if events:
-        app.engine.call(record)
+        app.engine.write(record)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nlargest, nsmallest
 
 from pydantic import Field
@@ -13,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Localized, View
-from dawnline.actions.queries.instances.attention_groups import CauseGroup, CauseGrouper, glimpse
+from dawnline.actions.queries.instances.attention_groups import MOST_OPERATIONS, MOST_READ, CauseGroup, CauseGrouper
 from dawnline.actions.queries.instances.why import FixView, RootCause, cause_view, hidden
 from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind
@@ -21,7 +21,8 @@ from dawnline.core.state.descriptions import describe_instance, describe_operati
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
+from dawnline.engine.commands.diagnosis import ReadWaitingWork
+from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, readers_in, ref_of
 from dawnline.messages import Message, localize
 from dawnline.store.queries import reads
 from dawnline.store.queries.needs_attention import AttentionRow
@@ -41,6 +42,9 @@ _READERS_COUNTED = 500
 _FEWEST_READERS_COUNTED = 20
 _DATES_FOLLOWED = 31
 _NAMED = 6
+_TIMER_LAG_SECONDS = 10
+"""The console asks every second, and a fresh copy of the catalog would cost the engine time for each workflow."""
+_cached_readers = lru_cache(maxsize=1)(readers_in)
 
 
 class AttentionQuery(SpaceRequest):
@@ -95,11 +99,12 @@ class AttentionList(View):
 
 
 def needs_attention(app: AppContext, query: AttentionQuery) -> AttentionList:
-    catalog, readers = app.recent.read(app.engine)
-    seen = app.engine.look(glimpse)
-    with app.read_context() as context:
-        context.catalog = catalog
-        finder = RootCauseFinder(context.connection, catalog, context.now, timer=app.engine.timer, readers=readers)
+    readers = _cached_readers(app.engine.catalog())
+    seen = app.engine.ask(ReadWaitingWork(MOST_READ, MOST_OPERATIONS))
+    with app.read_context(timer_lag=_TIMER_LAG_SECONDS) as context:
+        finder = RootCauseFinder(
+            context.connection, context.catalog, context.now, timer=app.engine.timer, readers=readers
+        )
         grouper = CauseGrouper(context, finder, query.space, seen)
         grouper.sort()
         shown = nsmallest(query.limit, grouper.groups.items(), key=lambda each: _rank(each[1]))

@@ -6,65 +6,32 @@ as far as the next stored and unfinished instance, which is traced separately.
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, front_of
+from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget
 from dawnline.core.rules.tasks.readiness import all_needs
 from dawnline.core.rules.workflows.publish_warnings import unknown_years
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import HoldCause
-from dawnline.core.state.instances import InstanceKey, TaskRun
+from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
+from dawnline.engine.commands.diagnosis import EngineSnapshot
 from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
-from dawnline.engine.loop.engine import Batch
 from dawnline.store.queries import needs_attention, reads
 from dawnline.store.queries.needs_attention import AttentionRow
 
 MOST_READ = 5000
 """Instances of each sort."""
 MOST_TRACED = 120
-_MOST_OPERATIONS = 30
+MOST_OPERATIONS = 30
 _MOST_HOLDS = 40
 _MOST_HOLDS_READ = 400
 
 _S = InstanceState
 _SELF_EXPLAINED = {_S.FAILED, _S.SUSPENDED, _S.FROZEN, _S.NOT_TRIGGERED}
-
-
-class EngineSnapshot(NamedTuple):
-    """What only the engine knows."""
-
-    unserved: dict[str, list[InstanceKey]]
-    """What waits in each queue that has no worker."""
-    operations: list[tuple[Operation, list[InstanceKey]]]
-    """Copies of those that have not ended, each with the instances that are next to be opened."""
-    is_disk_full: bool
-
-
-def glimpse(batch: Batch) -> EngineSnapshot:
-    """It follows nothing, and copies a bounded amount."""
-    state = batch.core.state
-    unserved = {}
-    for limit in state.ready.limits(LimitKind.WORKERS):
-        if not state.workers.get(str(limit.scope)):
-            parked = islice(state.ready.parked_at(limit), MOST_READ)
-            keys = [each.instance.outermost.key if isinstance(each, TaskRun) else each.step.key for each in parked]
-            unserved[str(limit.scope)] = keys
-    chosen = sorted(state.operations.values(), key=lambda each: (not each.paused, not each.is_bulk))
-    operations = [
-        (
-            replace(each, counts=Counter(each.counts), live={}, unsuccessful={}),
-            [item.step.key for item in front_of(each) if item.state is ItemState.PENDING and item.step.runs],
-        )
-        for each in chosen[:_MOST_OPERATIONS]
-        if not each.killed
-    ]
-    return EngineSnapshot(unserved, operations, batch.lack_of_room is not None)
 
 
 @dataclass(eq=False)
@@ -214,7 +181,7 @@ class CauseGrouper:
 
     def _sort_unrun(self) -> None:
         """Adds the instances that a failed backfill did not run, because fixing the failure does not run them."""
-        for id_, key in needs_attention.first_unrun(self._context.connection, _MOST_OPERATIONS).items():
+        for id_, key in needs_attention.first_unrun(self._context.connection, MOST_OPERATIONS).items():
             for reason in (each for ref in self._refs([key]) for each in self._finder.roots(ref)):
                 is_left = reason.kind is ReasonKind.NOT_RUN and ref_of(reason).key == key
                 if (

@@ -1,19 +1,17 @@
 """Finds the chain of instances from an instance to each of its root causes."""
 
-from collections.abc import Iterator
+from itertools import islice
 
-from dawnline.actions.access.rights import Caller
 from dawnline.actions.common.app_context import AppContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import InstanceRequest
 from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.actions.queries.instances.listing import find_instance
-from dawnline.actions.queries.instances.why import RootCause, causes_of
-from dawnline.core.explain.root_causes import Reason, Trail, WhyTarget, why
+from dawnline.actions.queries.instances.why import RootCause, visible_causes
+from dawnline.core.explain.root_causes import WhyTarget
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.operations import PlanItem
-from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import InstanceState
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.diagnosis import ChainLink, FindRootCauses
 
 CAUSES_SHOWN = 20
 _STEPS_AT_EACH_END = 4
@@ -45,46 +43,34 @@ class CauseChains(View):
 def find_chains(app: AppContext, request: InstanceRequest) -> CauseChains:
     with app.read_context() as context:
         named, _ = find_instance(context, request)
-
-    def ask(batch: Batch) -> CauseChains:
-        state, caller = batch.core.state, app.caller
-        trail: Trail = {}
-        chains: dict[tuple[str, str], CauseChain] = {}
-        for reason in why(state, WhyTarget(named.key, named.slot), trail=trail):
-            [cause] = causes_of(batch, app, [reason], named, request.space)
-            if (words := (cause.message, cause.fix)) not in chains:
-                if len(chains) == CAUSES_SHOWN:
-                    return CauseChains(chains=list(chains.values()), has_more=True)
-                chains[words] = CauseChain(steps=_steps(state, caller, _way(state, trail, reason)), cause=cause)
-        return CauseChains(chains=list(chains.values()), has_more=False)
-
-    return app.engine.look(ask)
+    found = app.engine.ask(FindRootCauses([WhyTarget(named.key, named.slot)], request.space, with_chains=True))
+    causes = list(islice(visible_causes(app, found, named.workflow.version, named.slot), CAUSES_SHOWN + 1))
+    with app.read_context() as context:
+        chains = [CauseChain(steps=_steps(context, _way(context, it.chain)), cause=cause) for cause, it in causes]
+    return CauseChains(chains=chains[:CAUSES_SHOWN], has_more=len(chains) > CAUSES_SHOWN)
 
 
-def _way(state: SchedulerState, trail: Trail, reason: Reason) -> list[WhyTarget]:
+def _way(context: ReadContext, link: ChainLink | None) -> list[WhyTarget]:
     """An instance that was met both by itself and as a step of a plan is there once."""
+    backwards = []
+    while link:
+        backwards.append(link.target)
+        link = link.previous
     way: dict[InstanceKey, WhyTarget] = {}
-    for each in reversed(list(_back(trail, reason))):
+    for each in reversed(backwards):
         if isinstance(each, WhyTarget):
             way.setdefault(each.key, each)
-        elif slot := state.catalog.by_id[each.step.key.workflow].version.timetable.by_key(each.step.key.period):
-            way.setdefault(each.step.key, WhyTarget(each.step.key, slot))
+        elif slot := context.catalog.by_id[each.workflow].version.timetable.by_key(each.period):
+            way.setdefault(each, WhyTarget(each, slot))
     return list(way.values())
 
 
-def _back(trail: Trail, reason: Reason) -> Iterator[WhyTarget | PlanItem]:
-    source = trail.get(reason)
-    while source is not None:
-        yield source
-        source = trail[source]
-
-
-def _steps(state: SchedulerState, caller: Caller, way: list[WhyTarget]) -> list[ChainStep | int]:
+def _steps(context: ReadContext, way: list[WhyTarget]) -> list[ChainStep | int]:
     steps: list[ChainStep | int] = []
     for place, (key, slot, task) in enumerate(way):
-        version = state.catalog.by_id[key.workflow].version
-        if caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(way) - _STEPS_AT_EACH_END:
-            instance = state.find(key)
+        version = context.catalog.by_id[key.workflow].version
+        if context.caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(way) - _STEPS_AT_EACH_END:
+            instance = context.snapshot.instance(key)
             id_, new_state, stale = (instance.id, instance.state, instance.stale) if instance else (None, None, False)
             name = version.task_names.get(task or "")
             steps.append(planned(version, slot, ChainStep, id=id_, state=new_state, stale=stale, task=name))

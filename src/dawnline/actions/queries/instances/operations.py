@@ -1,6 +1,5 @@
 """Listing, following and steering operations."""
 
-from collections.abc import Iterator
 from datetime import UTC, date
 from typing import Literal
 
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.read_context import NamedInstance, ReadContext
+from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id, SpaceRequest
 from dawnline.actions.common.responses import (
     Localized,
@@ -21,12 +20,11 @@ from dawnline.actions.common.responses import (
     time_in,
 )
 from dawnline.actions.queries.instances.history import FailureView, Fragment, failure_of
-from dawnline.actions.queries.instances.why import RootCause, causes_of
-from dawnline.core.explain.root_causes import why_operation
-from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind
-from dawnline.core.state.scheduler_state import SchedulerState
+from dawnline.actions.queries.instances.why import RootCause, visible_causes
+from dawnline.core.state.operations import UNLIMITED, OperationKind
 from dawnline.core.state.states import InstanceState, ItemState
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.diagnosis import ReadOperationProgress
+from dawnline.engine.commands.operations import SteerOperation
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import NotFoundError
 from dawnline.model.fields import Text
@@ -170,7 +168,7 @@ def show_operation(app: AppContext, operation_id: int, wait: float = 0, space: s
         raise NotLeadingError
     with app.engine.operation_ended:
         app.engine.operation_ended.wait_for(lambda: _find(app, operation_id).ended is not None, wait)
-    activity = app.engine.look(lambda batch: _activity(batch, app, operation_id, space))
+    activity = _activity(app, operation_id, space)
     with app.read_context() as context:
         row = reads.operation(context.connection, operation_id)
         assert row is not None
@@ -204,7 +202,7 @@ def list_items(app: AppContext, operation_id: int, query: ItemQuery) -> Page[Lis
 
 def steer_operation(app: AppContext, operation_id: int, verb: Literal["pause", "resume", "kill"]) -> OperationDetail:
     _find(app, operation_id, "operator")
-    app.engine.call(lambda batch: batch.core.steer(verb, operation_id, app.caller.name))
+    app.engine.execute(SteerOperation(verb, operation_id, app.caller.name))
     return show_operation(app, operation_id)
 
 
@@ -256,34 +254,11 @@ def items_of(context: ReadContext, rows: reads.Rows) -> list[ItemView]:
     return items
 
 
-def _activity(batch: Batch, app: AppContext, operation_id: int, space: str | None) -> OperationActivity:
-    state, caller = batch.core.state, app.caller
-    if (operation := state.operations.get(operation_id)) is None:
-        return OperationActivity()
-    keys = {item.step.key for item in operation.live.values() if item.state is ItemState.RUNNING}
-    if tasks := [each.task for each in state.attempts.values() if each.task.instance.outermost.key in keys]:
-        running = [
-            planned(task.instance.workflow.version, task.instance.slot, RunningTask, task=task.node.name)
-            for task in tasks[:_RUNNING_SHOWN]
-            if caller.sees(task.instance.workflow.version)  # A sub-workflow may be another space's.
-        ]
-        return OperationActivity(running=running)
-    if batch.core.next_batch == state.now:  # It may be all `noop` tasks, or not have been read yet.
-        return OperationActivity()
-    reasons = why_operation(state, operation)
-    needs_operator = bool(reasons) and all(reason.needs_operator for reason in reasons)
-    if not reasons:
-        return OperationActivity()
-    asked = next(_waiting(state, operation), NamedInstance(reasons[0].workflow, reasons[0].slot))
-    causes = (
-        causes_of(batch, app, reasons[:_RUNNING_SHOWN], asked, space) if caller.sees(asked.workflow.version) else []
+def _activity(app: AppContext, operation_id: int, space: str | None) -> OperationActivity:
+    running, found, waiting, needs_operator = app.engine.ask(ReadOperationProgress(operation_id, space, _RUNNING_SHOWN))
+    sees = app.caller.sees  # A sub-workflow may belong to another space.
+    return OperationActivity(
+        running=[planned(version, slot, RunningTask, task=task) for version, slot, task in running if sees(version)],
+        causes=[cause for cause, _ in visible_causes(app, found, *waiting)] if waiting and sees(waiting[0]) else [],
+        needs_operator=needs_operator,
     )
-    return OperationActivity(causes=causes, needs_operator=needs_operator)
-
-
-def _waiting(state: SchedulerState, operation: Operation) -> Iterator[NamedInstance]:
-    """Its instances that have not ended."""
-    for item in operation.live.values():
-        workflow = state.catalog.by_id[item.step.key.workflow]
-        if item.step.runs and (slot := workflow.version.timetable.unbounded.by_key(item.step.key.period)):
-            yield NamedInstance(workflow, slot)

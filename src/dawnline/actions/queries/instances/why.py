@@ -1,7 +1,6 @@
 """Answers "why is this instance not running?"."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache
 from typing import Literal
@@ -10,12 +9,11 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance
 from dawnline.actions.common.requests import WorkflowSlotRequest
 from dawnline.actions.common.responses import Localized, PlannedInstance, View, planned
-from dawnline.core.explain.fixes import Action, Explanation, explain
-from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget, why
+from dawnline.core.explain.fixes import Action, Explanation
+from dawnline.core.explain.root_causes import ReasonKind, WhyTarget
 from dawnline.core.state.descriptions import describe_instance
-from dawnline.core.state.limits import LimitKind
 from dawnline.core.state.workflows import Version
-from dawnline.engine.loop.engine import Batch
+from dawnline.engine.commands.diagnosis import FindRootCauses, FoundCause
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.store.queries import reads
@@ -71,41 +69,37 @@ def find_causes(app: AppContext, occasion: WorkflowSlotRequest) -> RootCauses:
 
 
 def causes_for(app: AppContext, instances: list[NamedInstance], space: str | None) -> list[RootCause]:
-    def ask(batch: Batch) -> list[RootCause]:
-        reasons = why(batch.core.state, *(WhyTarget(each.key, each.slot) for each in instances))
-        return causes_of(batch, app, reasons, instances[0], space)
-
-    return app.engine.look(ask)
+    found = app.engine.ask(FindRootCauses([WhyTarget(each.key, each.slot) for each in instances], space))
+    return [cause for cause, _ in visible_causes(app, found, instances[0].workflow.version, instances[0].slot)]
 
 
-def causes_of(
-    batch: Batch, app: AppContext, reasons: Iterable[Reason], asked: NamedInstance, space: str | None
-) -> list[RootCause]:
+def visible_causes(
+    app: AppContext, found: Iterable[FoundCause], asked: Version, asked_slot: Slot
+) -> Iterator[tuple[RootCause, FoundCause]]:
     """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
     caller = app.caller
 
     @cache
     def sees_operation(operation: int) -> bool:
-        known = batch.core.state.catalog.by_id
-        return all(caller.sees(known[id_].version) for id_ in reads.subjects(batch.connection, operation))
+        with app.read_context() as context:
+            return context.may_all("viewer", reads.subjects(context.connection, operation))
 
-    causes: dict[tuple[str, str], RootCause] = {}
-    for reason in reasons:
-        version = reason.workflow.version
-        if batch.lack_of_room and reason.limit and reason.limit.kind is LimitKind.WORKERS:
-            reason = replace(reason, kind=ReasonKind.DISK_FULL, limit=None)
+    seen = set()
+    for reason in found:
+        version = reason.version
         if not caller.sees(version):
-            cause = hidden("causes.hidden_workflow", asked.workflow.version, asked.slot)
+            cause = hidden("causes.hidden_workflow", asked, asked_slot)
         elif (operation := reason.operation) and not caller.is_admin and not sees_operation(operation.id):
             kind = Message(f"scheduler.kind_{operation.kind}")
             cause = hidden("causes.hidden_operation", version, reason.slot, kind=kind)
-        elif reason.limit and not all(caller.sees(each.workflow.version) for each in reason.holders):
+        elif reason.limit and not all(map(caller.sees, reason.holders)):
             limit = Message(f"causes.limit_{reason.limit.kind}")
             cause = hidden("causes.hidden_holders", version, reason.slot, limit=limit)
         else:
-            cause = cause_view(version, explain(reason, space or "default"))
-        causes.setdefault((cause.message, cause.fix), cause)
-    return list(causes.values())
+            cause = cause_view(version, reason.explanation)
+        if (words := (cause.message, cause.fix)) not in seen:
+            seen.add(words)
+            yield cause, reason
 
 
 def cause_view(version: Version, explanation: Explanation) -> RootCause:

@@ -23,8 +23,8 @@ def reserve(state: SchedulerState) -> int:
     return state.counters.operation
 
 
-def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep]) -> None:
-    """Starts an operation. If its id is reserved, its steps are already stored and `steps` is empty."""
+def check_steps(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep]) -> None:
+    """Refuses a rerun, a resume or a mark of tasks that are running."""
     for step in steps if operation.amends else ():
         if instance := state.active.get(step.key):
             try:
@@ -34,6 +34,11 @@ def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep
                 raise InputError(
                     join(": ", [describe_instance(instance.workflow.version, instance.slot), error])
                 ) from None
+
+
+def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep]) -> None:
+    """Starts an operation. If its id is reserved, its steps are already stored and `steps` is empty."""
+    check_steps(state, operation, steps)
     if not operation.id:
         operation.id = reserve(state)
         operation.measure(steps)
@@ -56,14 +61,18 @@ def watch_start(state: SchedulerState, operation: Operation) -> None:
 
 def pause(state: SchedulerState, operation_id: int, user: str) -> None:
     """Pauses an operation. Its running instances finish, and no more start."""
-    operation = _live(state, operation_id, "pause")
+    operation = find_steerable(state, "pause", operation_id)
     operation.paused = True
     recheck(state, operation)
     _record(state, "pause", operation, user)
 
 
-def resume(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Continues a paused operation, or retries the unsuccessful steps of an operation that has ended."""
+def find_steerable(state: SchedulerState, verb: str, operation_id: int) -> Operation:
+    """Returns the operation to pause, resume or kill, or refuses if its state does not allow that."""
+    if verb == "kill" and operation_id not in state.operations and state.history.has_blocked_steps(operation_id):
+        return _stored(state, operation_id)
+    if verb != "resume":
+        return _live(state, operation_id, verb)
     operation = state.operations.get(operation_id) or _stored(state, operation_id)
     is_live, has_succeeded = operation.ended is None, operation.counts[ItemState.SUCCESS] == operation.counts.total()
     if is_live and (operation.killed or not (operation.paused or operation.resumed == "fix")):
@@ -76,8 +85,15 @@ def resume(state: SchedulerState, operation_id: int, user: str) -> None:
             raise InputError(Message("scheduler.resume_instances_instead", id=operation_id, kind=kind))
         if has_succeeded and operation.resumed != "fix":
             raise InputError(Message("scheduler.nothing_to_resume", id=operation_id))
-        if has_succeeded:  # It has already continued automatically.
-            return
+    return operation
+
+
+def resume(state: SchedulerState, operation_id: int, user: str) -> None:
+    """Continues a paused operation, or retries the unsuccessful steps of an operation that has ended."""
+    operation = find_steerable(state, "resume", operation_id)
+    if not operation.paused or operation.ended is not None:
+        if operation.counts[ItemState.SUCCESS] == operation.counts.total():
+            return  # It has already continued automatically.
         _reopen(state, operation)
     operation.paused, operation.resumed = False, "request"
     recheck(state, operation)
@@ -133,8 +149,7 @@ def _continue(state: SchedulerState, operation: Operation) -> None:
 
 def kill(state: SchedulerState, operation_id: int, user: str) -> None:
     """Kills an operation. If the operation has ended, drops its blocked steps."""
-    has_blocked = operation_id not in state.operations and state.history.has_blocked_steps(operation_id)
-    operation = _stored(state, operation_id) if has_blocked else _live(state, operation_id, "kill")
+    operation = find_steerable(state, "kill", operation_id)
     operation.killed = True
     recheck(state, operation)
     for item in operation.live.values():

@@ -36,9 +36,8 @@ def frozen_instances(state: SchedulerState, targets: list[Target]) -> list[Insta
 
 def unfreeze(state: SchedulerState, targets: list[Target], user: str, *, skip_held: bool) -> list[Instance]:
     """Returns the instances that were frozen. Each continues, is cancelled, or is held as one of many missed slots."""
+    check_frozen(state, targets)
     by_workflow = _instances_of(state, targets)
-    for workflow, task in targets:
-        _check_frozen(workflow, task, by_workflow[workflow])
     frozen = {each.key: each for each in frozen_instances(state, targets)}
     were_frozen = {workflow for workflow in by_workflow if workflow.frozen}
     for workflow, task in targets:
@@ -71,6 +70,12 @@ def release(state: SchedulerState, keys: Iterable[InstanceKey], user: str, *, sk
             _refresh(state, instance, Freeze.RELEASED)
     _recheck_plans(state)
     return list(frozen.values())
+
+
+def check_frozen(state: SchedulerState, targets: list[Target]) -> None:
+    by_workflow = _instances_of(state, targets)
+    for workflow, task in targets:
+        _check_frozen(workflow, task, by_workflow[workflow])
 
 
 def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Instance]) -> None:

@@ -126,11 +126,15 @@ def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user:
     _recheck_all(state)
 
 
-def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
-    """Switches the timer on or off. A setting that matches the online version removes the override."""
+def check_timer(workflows: Iterable[LiveWorkflow], *, on: bool) -> None:
     for workflow in workflows:
         if on and workflow.version.spec.schedule is None:
             raise InputError(Message("scheduler.no_schedule", workflow=workflow.version.name.name))
+
+
+def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], user: str, *, on: bool) -> None:
+    """Switches the timer on or off. A setting that matches the online version removes the override."""
+    check_timer(workflows, on=on)
     for workflow in workflows:
         wanted = None if on == workflow.version.spec.fires else on
         if wanted == workflow.timer:

@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from dawnline import __version__
 from dawnline.actions.admin import metrics, purge, servers
 from dawnline.actions.common.responses import View
+from dawnline.engine.commands.workers import CountAttempts
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import UnavailableError
 from dawnline.server.api.context import CurrentApp, CurrentGrant
@@ -61,7 +62,7 @@ def status(app: CurrentApp) -> ServerStatus:
     """Get this server's version and state."""
     engine, running = app.engine, 0
     with suppress(UnavailableError):
-        running = engine.look(lambda batch: len(batch.core.state.attempts))
+        running = engine.ask(CountAttempts())
     return ServerStatus(
         version=__version__,
         pid=os.getpid(),

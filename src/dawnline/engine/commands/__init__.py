@@ -1,0 +1,1 @@
+"""The commands and queries through which other threads use the scheduler's state."""

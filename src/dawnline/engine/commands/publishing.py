@@ -1,0 +1,113 @@
+"""Commands and queries that change which spaces and versions exist, and which versions are online."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from dawnline.core.rules.operations import catchups
+from dawnline.core.rules.operations.removal import check_deletable
+from dawnline.core.rules.workflows.lifecycle import register_draft, schedule_gaps
+from dawnline.core.rules.workflows.publish_warnings import held_by_edit
+from dawnline.core.state.history import Event
+from dawnline.core.state.workflows import Version
+from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.transaction import Transaction
+from dawnline.model.definitions.space import Space
+from dawnline.store.scheduler import publishing
+
+
+class ActivationEffects(NamedTuple):
+    changed_catchups: list[Version]
+    """The versions whose `catchup` differs from that of the online version."""
+    running_catchups: dict[int, Version]
+    """The catch-ups of those workflows that are running, by operation id."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Activation(Query[ActivationEffects]):
+    """A change of what is online. As a query it previews the change, and `Activate` makes it."""
+
+    online: Sequence[Version] = ()
+    offline: Collection[int] = ()
+    must_be_idle: Collection[int] = ()
+    """The change is refused while an instance of one of these workflows runs."""
+
+    def check(self, view: BatchView) -> None:
+        if self.must_be_idle:
+            check_deletable(view.state, [key for key in view.state.active if key.workflow in self.must_be_idle])
+
+    def read(self, view: BatchView) -> ActivationEffects:
+        self.check(view)
+        state = view.state
+        changed = [each for each in self.online if catchups.is_changed(state.catalog.by_id.get(each.workflow_id), each)]
+        running = {operation.id: each for each in changed for operation in catchups.under_way(state, each.workflow_id)}
+        return ActivationEffects(changed, running, list(held_by_edit(schedule_gaps(state, self.online))))
+
+
+class NewVersions(NamedTuple):
+    space: Space
+    """With the settings of the server's environment."""
+    versions: Sequence[Version]
+    store: Callable[[Transaction], None]
+    """Writes the versions and all else that is published with them."""
+
+
+@dataclass(frozen=True)
+class Activate(Command[ActivationEffects]):
+    change: Activation
+    user: str
+    stop_catchups: bool = False
+    new: NewVersions | None = None
+
+    def validate(self, view: BatchView) -> None:
+        self.change.check(view)
+
+    def apply(self, batch: Batch) -> ActivationEffects:
+        core, state, change = batch.core, batch.state, self.change
+        effects = change.read(batch)
+        if self.new:
+            batch.write(self.new.store)
+            core.configure(self.new.space)
+            core.publish(self.new.versions, self.user)
+        for operation_id in effects.running_catchups if self.stop_catchups else ():
+            catchups.stop(state, state.operations[operation_id], self.user)
+        publishing.note_online(batch.connection, change.online, self.user, state.now)
+        pending = {each.workflow_id: {"owes_catchup": True} for each in effects.changed_catchups}
+        publishing.update_workflows(batch.connection, pending)
+        core.put_online(change.online, self.user)
+        core.take_offline([state.catalog.by_id[id_] for id_ in change.offline], self.user)
+        return effects
+
+
+@dataclass(frozen=True)
+class ConfigureSpace(Command[None]):
+    stored: Space
+    in_effect: Space
+    user: str
+    audit_detail: dict[str, object]
+
+    def apply(self, batch: Batch) -> None:
+        publishing.save_space(batch.connection, self.stored)
+        batch.core.configure(self.in_effect)
+        batch.state.changes.events.append(Event(batch.state.now, "set_space", user=self.user, detail=self.audit_detail))
+
+
+@dataclass(frozen=True)
+class AddTestVersion(Command[int]):
+    """Stores a draft for a test run, and returns its version number."""
+
+    version: Version
+    path: str
+    blobs: Mapping[str, bytes]
+    is_published: bool
+    user: str
+
+    def apply(self, batch: Batch) -> int:
+        publishing.save_blobs(batch.connection, self.blobs)
+        if not self.is_published:  # Every instance needs a workflow.
+            publishing.save_unpublished(batch.connection, self.version, self.path)
+        number = publishing.add_tested(batch.connection, self.version, self.user, batch.state.now)
+        if not self.is_published:
+            register_draft(batch.state, replace(self.version, number=number))
+        return number
