@@ -7,6 +7,7 @@ from pydantic import BaseModel, GetCoreSchemaHandler, ModelWrapValidatorHandler,
 from pydantic_core import CoreSchema
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 _MOST_ERRORS = 200
 _MOST_VALUES = 500_000
@@ -35,21 +36,21 @@ class BoundedModel(BaseModel):
     def _limit_errors(cls, data: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
         if isinstance(data, dict):
             if len(data) > _MOST_ERRORS:
-                raise InputError(f"it has {len(data):,} fields; /api/v1/openapi.json lists those that it takes")
+                raise InputError(Message("runs.too_many_fields", count=len(data)))
             for name in _unbounded_fields(cls):
                 if _has_too_many_values(data.get(name)):
-                    raise InputError(f"{name} has more than {_MOST_VALUES:,} values; split it")
+                    raise InputError(Message("runs.too_many_values", name=name, limit=_MOST_VALUES))
         try:
             return handler(data)
         except ValidationError as error:
             if (count := error.error_count()) <= _MOST_ERRORS:
                 raise
-        raise InputError(f"it has {count:,} wrong values; /api/v1/openapi.json describes what it takes")
+        raise InputError(Message("runs.too_many_errors", count=count))
 
 
 @cache
 def _unbounded_fields(model: type[BaseModel]) -> list[str]:
-    """Those that hold a model of the project's files, which reports all its errors."""
+    """Returns the fields that hold a model of the project's files. Such a model reports all its errors."""
 
     def is_unbounded(kind: object) -> bool:
         return isinstance(kind, type) and issubclass(kind, BaseModel) and not issubclass(kind, BoundedModel)

@@ -1,4 +1,4 @@
-"""Makes sure that a request does what its dry run showed."""
+"""Makes sure that a confirmed request does what its dry run showed."""
 
 from collections.abc import Iterable
 from hashlib import sha256

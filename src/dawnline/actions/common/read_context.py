@@ -1,4 +1,4 @@
-"""One consistent view of what is stored, and how the names in a request are found in it."""
+"""A consistent view of the database, which resolves the names in a request."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from dawnline.core.planning.selection import MAX_INSTANCES, PlanSnapshot
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, WorkflowName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
@@ -55,12 +56,14 @@ class ReadContext:
         return PlanSnapshot(self.catalog, self.history, self.now)
 
     def space(self, name: str, role: Role | None = None) -> Space:
-        """As it is stored. Without a role, a grant in it is enough."""
+        """Returns the space as stored. If `role` is None, any grant in the space is enough."""
         self.caller.require_known(name)
         spaces = {key: each for key, each in reads.spaces(self.connection).items() if self.caller.knows(key)}
         if name not in spaces:
-            remedy = did_you_mean(name, spaces) or "; `dawnline apply` makes one"
-            raise NotFoundError(f"there is no space {quote(name)}{remedy}")
+            hint = did_you_mean(name, spaces)
+            raise NotFoundError(
+                Message("runs.unknown_space" if hint else "runs.no_such_space", name=quote(name)) + hint
+            )
         if role:
             self.caller.require(role, name)
         return spaces[name]
@@ -69,17 +72,14 @@ class ReadContext:
         return all(self.caller.may(role, self.catalog.by_id[id_].version) for id_ in workflows)
 
     def visible(self, space: str | None = None) -> list[LiveWorkflow]:
-        """All that the caller may see, or those of one space. The `catalog` has the others too.
-
-        It also has the drafts that have only been tested, which are left out here.
-        """
+        """Returns the published workflows that the caller may see. `catalog` also has hidden ones and tested drafts."""
         within = (each for each in self.catalog.by_id.values() if space in (None, each.version.name.space))
         return [each for each in within if self.caller.sees(each.version) and not each.version.is_draft]
 
     def workflow(
         self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer"
     ) -> LiveWorkflow:
-        """To the caller, one that they may not see does not exist."""
+        """A workflow that the caller may not see is reported as not found."""
         known = self.catalog.by_name
         given, _, name = reference.rpartition("/")
         space = given or space
@@ -87,29 +87,29 @@ class ReadContext:
         matches = [workflow for each in spaces if (workflow := known.get(WorkflowName(each, name)))]
         matches = [each for each in matches if self.caller.sees(each.version)]
         if not matches:
-            raise NotFoundError(f"there is no workflow {quote(reference)}{self._remedy(name, space)}")
+            raise NotFoundError(Message("runs.unknown_workflow", name=quote(reference), hint=self._hint(name, space)))
         if len(matches) > 1:
-            spellings = " or ".join("/".join(each.version.name) for each in matches)
-            raise InputError(f"several spaces have a workflow {quote(name)}; write {spellings}")
+            spellings = ["/".join(each.version.name) for each in matches]
+            raise InputError(Message("runs.ambiguous_workflow", name=quote(name), spellings=spellings))
         self.caller.require(role, matches[0].version)
         if online:
             require_online(matches[0])
         return matches[0]
 
-    def _remedy(self, name: str, space: str | None) -> str:
+    def _hint(self, name: str, space: str | None) -> str:
         known = {each.version.name: each for each in self.visible()}
-        if namesake := next((key for key in known if key.name == name), None):
-            return f'; did you mean "{"/".join(namesake)}"?'
-        if heir := next((key for key, each in known.items() if name in each.version.spec.renamed_from), None):
-            return f'; it has been renamed to "{heir.name}"'
+        if same_name := next((key for key in known if key.name == name), None):
+            return Message("errors.did_you_mean", name="/".join(same_name))
+        if renamed := next((key for key, each in known.items() if name in each.version.spec.renamed_from), None):
+            return Message("runs.renamed_hint", name=renamed.name)
         neighbours = (key.name for key in known if space in (None, key.space))
-        return did_you_mean(name, neighbours) or "; `dawnline apply` publishes a project's workflows"
+        return did_you_mean(name, neighbours) or Message("runs.publish_hint")
 
     def workflows(self, references: Iterable[str], space: str | None, role: Role = "viewer") -> list[LiveWorkflow]:
         return list(dict.fromkeys(self.workflow(reference, space, role=role) for reference in references))
 
     def part(self, reference: str, space: str | None, *, online: bool = False, role: Role = "viewer") -> WorkflowPart:
-        """From `workflow` or `workflow:task`."""
+        """Resolves `workflow` or `workflow:task`."""
         name, colon, task = reference.partition(":")
         version = self.workflow(name, space, online=online, role=role).version
         return WorkflowPart(version, version.find_task(task) if colon else None)
@@ -131,7 +131,12 @@ class ReadContext:
             named = self.by_id(moment.id)
             if named.workflow.id != workflow.id:
                 raise NotFoundError(
-                    f"instance {moment.id} is of {named.workflow.version.name.name}, not of {name.name}"
+                    Message(
+                        "runs.instance_of_other_workflow",
+                        id=moment.id,
+                        actual=named.workflow.version.name.name,
+                        named=name.name,
+                    )
                 )
             return [named]
         try:
@@ -142,21 +147,21 @@ class ReadContext:
             if or_due:
                 return [NamedInstance(workflow, timetable.due(self.now))]
         except InputError as error:
-            raise InputError(f"{name.name}: {error}") from None
-        raise InputError("say which instance, with --date or --slot")
+            raise InputError(f"{name.name}: " + str(error)) from None
+        raise InputError(Message("runs.slot_not_named"))
 
     def named_by(self, request: InstanceRequest) -> list[NamedInstance]:
-        """Never empty. A date may have several."""
+        """Returns at least one instance. A date may have several."""
         if request.workflow is not None:
             return self.at(self.workflow(request.workflow, request.space), request)
         if request.id is None:
-            raise InputError("say which instance, with an id, or with a workflow and a date or a slot")
+            raise InputError(Message("runs.instance_not_named"))
         return [self.by_id(request.id)]
 
     def by_id(self, instance_id: int) -> NamedInstance:
         row = reads.instance(self.connection, instance_id)
         if row is None or not self.caller.sees(self.catalog.by_id[row.definition_id].version):
-            raise NotFoundError(f"there is no instance with id {instance_id}")
+            raise NotFoundError(Message("runs.unknown_instance", id=instance_id))
         return self.of_row(row)
 
     def of_row(self, row: reads.AnyRow) -> NamedInstance:
@@ -201,7 +206,7 @@ class ReadContext:
             found = map(self.of_row, rows)
         named = list(islice(found, MAX_INSTANCES + 1))
         if len(named) > MAX_INSTANCES:
-            raise InputError(f"that is more than {MAX_INSTANCES:,} instances; split the range")
+            raise InputError(Message("runs.too_many_instances", limit=MAX_INSTANCES))
         for workflow in dict.fromkeys(each.workflow for each in named):
             self.caller.require(role, workflow.version)
         return [each for each in named if self._passes(each, request)]
@@ -231,11 +236,11 @@ class ReadContext:
 def require_published(workflow: LiveWorkflow) -> None:
     if workflow.version.is_draft:
         name = workflow.version.name.name
-        raise NotFoundError(f"{name} has only been tested; publish it in the editor, or with `dawnline apply`")
+        raise NotFoundError(Message("runs.not_published", name=name))
 
 
 def require_online(workflow: LiveWorkflow) -> None:
     require_published(workflow)
     if not workflow.online:
         name = workflow.version.name.name
-        raise InputError(f"{name} is offline; `dawnline online {name}` puts it online")
+        raise InputError(Message("runs.workflow_offline", name=name))

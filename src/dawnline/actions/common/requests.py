@@ -1,4 +1,4 @@
-"""What requests have in common."""
+"""Base classes for API requests."""
 
 from typing import Annotated, Self
 
@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from dawnline.actions.common.bounded_validation import BoundedModel
 from dawnline.core.state.states import InstanceState
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import Date
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -29,7 +30,7 @@ class DateRangeRequest(SpaceRequest):
     @model_validator(mode="after")
     def _ascends(self) -> Self:
         if self.first and self.last and self.first > self.last:
-            raise InputError(f"--from {self.first} is after --to {self.last}; swap them")
+            raise InputError(Message("runs.range_reversed", first=self.first, last=self.last))
         return self
 
 
@@ -43,12 +44,12 @@ class SlotSelector(SpaceRequest):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if sum(each is not None for each in (self.date, self.slot, self.id)) > 1:
-            raise InputError("give either a date or a slot or an id, not two")
+            raise InputError(Message("runs.one_selector"))
         return self
 
     @property
     def when(self) -> str | None:
-        """What it names, for messages."""
+        """The selected date, slot or id, for messages."""
         if self.id is not None:
             return f"id {self.id}"
         return self.slot if self.date is None else str(self.date)
@@ -78,7 +79,7 @@ class ChosenInstance(ApiRequest):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if (self.id is None) != (self.workflow is not None) or (self.workflow is None) != (self.slot is None):
-            raise InputError("give either an id, or a workflow and a slot")
+            raise InputError(Message("runs.id_or_slot"))
         return self
 
 
@@ -86,7 +87,7 @@ class InstanceSetRequest(SlotSelector, DateRangeRequest):
     """One instance, those of a date, or all that a filter matches."""
 
     workflows: list[str] = []
-    """With none, all of the space."""
+    """If empty, all workflows of the space."""
     ids: list[Id] = Field(default=[], max_length=5000)
     """Stored instances of any workflows, in the place of `workflows` and dates."""
     instances: list[ChosenInstance] = Field(default=[], max_length=5000)
@@ -99,15 +100,15 @@ class InstanceSetRequest(SlotSelector, DateRangeRequest):
     def _is_bounded(self) -> Self:
         has_range = self.first is not None or self.last is not None
         if has_range and self.when is not None:
-            raise InputError("give either a range or one date, slot or id, not both")
+            raise InputError(Message("runs.range_or_instance"))
         if self.ids and (has_range or self.when is not None or self.workflows):
-            raise InputError("give either ids, or workflows and dates, not both")
+            raise InputError(Message("runs.ids_or_workflows"))
         if self.instances and (has_range or self.when is not None or self.workflows or self.ids):
-            raise InputError("give either instances, or ids, or workflows and dates")
+            raise InputError(Message("runs.one_kind_of_selection"))
         if not (has_range or self.when is not None or self.state or self.stale or self.ids or self.instances):
-            raise InputError("say which instances, with --date, --slot, --from and --to, or --state")
+            raise InputError(Message("runs.instances_not_named"))
         if self.slot is not None and not self.workflows:
-            raise InputError("name the workflow whose slot that is")
+            raise InputError(Message("runs.slot_needs_workflow"))
         return self
 
 

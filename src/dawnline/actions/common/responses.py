@@ -1,4 +1,4 @@
-"""What answers have in common. Times are ISO 8601, in the zone of the workflow that they belong to."""
+"""Base classes for API responses. Times are ISO 8601, in the time zone of their workflow."""
 
 from datetime import date, datetime, tzinfo
 from typing import Annotated, Any, Generic, TypeVar, overload
@@ -26,7 +26,7 @@ class Page(View, Generic[T]):
 
 
 class NamedPage(View, Generic[T]):
-    """Of a list that is in the order of its names."""
+    """A page of a list that is sorted by name."""
 
     items: list[T]
     next: str | None

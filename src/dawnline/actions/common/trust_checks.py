@@ -1,4 +1,4 @@
-"""Putting a request before `access.trust`, with what is stored about its space."""
+"""Checks requests against `access.trust_rules`, using the stored settings of their space."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -11,6 +11,7 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.core.state.workflows import Version
 from dawnline.errors import ForbiddenError, InputError
+from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.store.accounts import secrets
@@ -23,7 +24,7 @@ _MOST_REASONS = 20
 
 
 def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> Space:
-    """The settings to use for those that were sent, unless they are refused."""
+    """Returns the settings to store, or refuses them."""
     spaces = reads.spaces(context.connection)
     stored = spaces.get(space.name)
     before, after = stored and stored.for_environment(context.environment), space.for_environment(context.environment)
@@ -32,15 +33,15 @@ def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> 
             _refuse_unguarded(context, before, after)
         return space
     if reasons := list(trust_rules.judge_keys(stored, space)):
-        raise ForbiddenError("\n".join(reasons))
-    _refuse(trust_rules.judge_space(before, after, _surroundings(context, space.name, spaces)))
+        raise ForbiddenError(join("\n", reasons))
+    _refuse(trust_rules.judge_space(before, after, _trust_context(context, space.name, spaces)))
     if before:
         _refuse(_judge_shared_values(context, before, after, spaces))
     return space
 
 
 def check_versions(context: ReadContext, versions: Collection[Version]) -> None:
-    """For putting them online."""
+    """Checks versions that are about to go online."""
     versions = _coming(context, versions)
     if versions and not context.caller.is_admin:
         spaces = reads.spaces(context.connection)
@@ -77,8 +78,8 @@ def check_drafts(context: ReadContext, space: Space, paths: Collection[str], rep
 
 def check_stream(context: ReadContext, space: Space, name: str, stream: Stream) -> None:
     if not context.caller.is_admin:
-        around = _surroundings(context, space.name, reads.spaces(context.connection))
-        _refuse(trust_rules.judge_stream(name, stream, space.for_environment(context.environment), around))
+        trust = _trust_context(context, space.name, reads.spaces(context.connection))
+        _refuse(trust_rules.judge_stream(name, stream, space.for_environment(context.environment), trust))
 
 
 def check_values(
@@ -95,14 +96,11 @@ def check_values(
 
 def check_query(name: str, space: Space, *, is_admin: bool) -> None:
     if not is_admin and (reason := next(trust_rules.judge_query(name, space), None)):
-        raise ForbiddenError(
-            f"{reason}\nAn administrator of the server may do this, or may give the space an OS user "
-            '("run_as") or mark it "trusted". A worker queue ("queue") moves only its tasks off the server.'
-        )
+        raise ForbiddenError(Message("publishing.query_not_trusted", reason=reason))
 
 
 def _coming(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
-    """Not the version that a workflow had when it went offline: putting that back writes nothing."""
+    """Leaves out the version that a workflow had when it went offline, because putting that back adds no code."""
     known = context.catalog.by_id
     return [
         each
@@ -114,10 +112,10 @@ def _coming(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
 def _check_versions(
     context: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]
 ) -> None:
-    around, effective = _surroundings(context, space.name, spaces), space.for_environment(context.environment)
+    trust, effective = _trust_context(context, space.name, spaces), space.for_environment(context.environment)
     judged = (
         trust_rules.judge_workflow(
-            each.name.name, each.spec, effective, around, partial(_takes_sql, context, spaces, each)
+            each.name.name, each.spec, effective, trust, partial(_takes_sql, context, spaces, each)
         )
         for each in versions
     )
@@ -138,7 +136,7 @@ def _judge_shared_values(
 
 
 def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
-    """It goes by the links, as a call may use a former name. A callee may gain a `sql` parameter later."""
+    """Follows the resolved links, because a call may use a former name. A callee may gain a `sql` parameter later."""
     pending, seen = [caller.callee(caller.nodes[task])], set()
     while pending:
         if (id_ := pending.pop()) in seen or id_ not in context.catalog.by_id:
@@ -153,20 +151,20 @@ def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Versio
 
 def _refuse(reasons: Iterable[str]) -> None:
     if first := list(islice(reasons, _MOST_REASONS)):
-        raise ForbiddenError("\n".join([*first, trust_rules.REMEDIES]))
+        raise ForbiddenError(join("\n", [*first, trust_rules.REMEDIES]))
 
 
 def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None:
     def of_others() -> Iterator[tuple[str, Workflow]]:
-        """Old versions too: a rerun goes back to them."""
+        """Includes old versions, because a rerun uses them."""
         for id_, number, author in publishing.authors(context.connection, after.name):
             if author not in (context.caller.name, LOCAL_ADMIN.name):
                 version = context.history.version(context.catalog.by_id[id_], number)
                 yield f"{version.name.name}, version {number} by {author}", version.spec
 
     if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
-        remedy = 'Keep "run_as", "queue" or "trusted"; or read these versions, and add --force to answer for them.'
-        raise InputError("\n".join([*reasons, remedy]))
+        remedy = Message("publishing.keep_isolation")
+        raise InputError(join("\n", [*reasons, remedy]))
 
 
 def _online(
@@ -177,7 +175,7 @@ def _online(
             yield trust_rules.AuthoredDefinition(each.name.name, each.definition)
 
 
-def _surroundings(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
+def _trust_context(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
     others = [each for each in spaces.values() if each.name != name]
     connections = (each for other in others for key in other.connection_names() for each in other.variants(key))
     # Another space's may be in the environment of a worker, or of another server.

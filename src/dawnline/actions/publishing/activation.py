@@ -1,4 +1,4 @@
-"""Changing what is online. Files, drafts and rollbacks all come through here."""
+"""Changes which versions are online, for published files, drafts and rollbacks alike."""
 
 import json
 import time
@@ -10,7 +10,7 @@ from uuid import uuid4
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
-from dawnline.actions.common.responses import Time, View, optional_time
+from dawnline.actions.common.responses import Localized, Time, View, optional_time
 from dawnline.actions.runs.requests import CatchupRequest
 from dawnline.actions.runs.submit import launch
 from dawnline.core.rules.operations import catchups
@@ -21,7 +21,7 @@ from dawnline.engine.commands.operations import HasPendingSteps
 from dawnline.engine.commands.publishing import Activate, Activation, NewVersions
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError
-from dawnline.messages import join
+from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.workflow import Definition
@@ -49,13 +49,13 @@ class StartedCatchup(CatchupView):
 
 
 class ActivationResult(View):
-    warnings: list[str] = []
+    warnings: list[Localized] = []
     running_catchups: list[CatchupView] = []
-    """Those whose settings change, and that go on."""
+    """The running catch-ups whose settings change. They go on."""
     stopped_catchups: list[CatchupView] = []
     """The same, with `stop_catchup`."""
     catchups: list[StartedCatchup] = []
-    """Those that it has started."""
+    """The catch-ups that this request has started."""
 
 
 def check_together(
@@ -75,39 +75,35 @@ def check_together(
 
     # Without definitions there is nothing to check, as the rest have been checked against each other.
     online = [each for each in context.catalog.online_versions() if definitions and each.workflow_id not in replaced]
-    visible = list(
-        filter(context.caller.sees, online)
-    )  # So nothing else can be depended on, or offered as a near name.
+    # Hidden workflows can be neither depended on nor suggested as a similar name.
+    visible = list(filter(context.caller.sees, online))
     if problems := check(visible):
         raise InputError(join("\n", [*problems, *dict.fromkeys(_offline_upstreams(context, space.name, definitions))]))
     if len(visible) < len(online) and check(online):
-        raise InputError(
-            "that would break a workflow that you may not see, make a cycle through one, or take a dataset from one; "
-            "an administrator who tries it is told which"
-        )
+        raise InputError(Message("publishing.breaks_hidden_workflow"))
 
 
 def _offline_upstreams(context: ReadContext, space: str, definitions: dict[str, Definition]) -> Iterator[str]:
-    """To the checks, a workflow that is not online is one that does not exist."""
+    """Explains references to offline workflows, which the checks report as not existing."""
     for spec in (each.workflow for each in definitions.values()):
         dependencies = (*spec.depends_on, *(each for task in spec.tasks.values() for each in task.depends_on))
-        ties = {each.workflow: "dependency" for each in dependencies}
-        ties |= {task.calls: "task that runs it" for task in spec.tasks.values() if task.calls}
-        for name, tie in ties.items():
+        links = {each.workflow: "dependency" for each in dependencies}
+        links |= {task.calls: "call" for task in spec.tasks.values() if task.calls}
+        for name, link in links.items():
             target = WorkflowName(*find_target(name, space))
             upstream, is_coming = (
                 context.catalog.by_name.get(target),
                 target.space == space and target.name in definitions,
             )
             if upstream and context.caller.sees(upstream.version) and not upstream.online and not is_coming:
-                yield f"{name} is offline: put it online with `dawnline online {name}`, or remove the {tie}."
+                yield Message(f"publishing.offline_{link}", name=name)
 
 
 def activate(
     app: AppContext, change: Activation, request: ActivationRequest, new: NewVersions | None = None
 ) -> ActivationResult:
     """The caller must hold `app.publishing`. The `new` versions are committed together with the change."""
-    warnings = _foreseen(app, change.online) if change.online else []
+    warnings = _publish_warnings(app, change.online) if change.online else []
     for version in change.online:
         version.compile()
     if request.dry_run:
@@ -122,8 +118,7 @@ def activate(
     if request.dry_run:
         answer.warnings += _coming_catchups(effects.changed_catchups)
     answer.warnings += (
-        f"the catch-up of {each.workflow} that was started under the old settings goes on; "
-        f"`dawnline kill --operation {each.operation}` ends it"
+        Message("publishing.old_catchup_runs", name=each.workflow, operation=each.operation)
         for each in answer.running_catchups
     )
     if not request.dry_run:
@@ -134,7 +129,7 @@ def activate(
     return answer
 
 
-def _foreseen(app: AppContext, coming: Sequence[Version]) -> list[str]:
+def _publish_warnings(app: AppContext, coming: Sequence[Version]) -> list[str]:
     with app.read_context(timer_lag=0) as context:
         return foresee(context.catalog, coming, context.history, context.now, context.caller.sees)
 
@@ -142,7 +137,7 @@ def _foreseen(app: AppContext, coming: Sequence[Version]) -> list[str]:
 def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
     for version in changed:
         if version.spec.catchup:
-            yield f"{version.name.name} would catch up on its slots from {version.spec.start} that have never run"
+            yield Message("publishing.would_catch_up", name=version.name.name, start=version.spec.start)
 
 
 def refuse_needed(context: ReadContext, change: Activation) -> None:
@@ -150,17 +145,17 @@ def refuse_needed(context: ReadContext, change: Activation) -> None:
     if change.offline:
         after = context.catalog.with_online(change.online)
         if not all(context.caller.sees(reader) for reader, _ in readers_of(after, change.offline)):
-            raise InputError("a workflow that you may not see needs that; an administrator who tries it is told which")
+            raise InputError(Message("publishing.needed_by_hidden_workflow"))
         check_offline(after, change.offline)
 
 
 def start_catchups(app: AppContext, answer: ActivationResult) -> None:
-    """Those that are owed, upstream first. A server calls it as it starts too, in case the last one died in between."""
+    """Starts the pending catch-ups, upstream first. A starting server calls this too, in case the last one crashed."""
     # Going online has been allowed, and a workflow that is new was not yet among the caller's.
     app = replace(app, caller=replace(app.caller, is_admin=True))
     with app.read_context() as context:
-        owing = reads.owing_catchup(context.connection)
-        versions = [each for each in context.snapshot.upstream_first if each.workflow_id in owing] if owing else []
+        pending = reads.owing_catchup(context.connection)
+        versions = [each for each in context.snapshot.upstream_first if each.workflow_id in pending] if pending else []
     for version in versions:
         id_, name = version.workflow_id, version.name.name
         request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
@@ -168,7 +163,7 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
             launched = json.loads(launch(app, request, id_))
         except InputError as error:
             app.engine.write(partial(_clear_pending_catchup, id_))
-            answer.warnings.append(f"{name} is online, but its catch-up was refused: {error}")
+            answer.warnings.append(Message("publishing.catchup_refused", name=name, cause=error))
             continue
         if operation := launched["operation"]:
             start_at = optional_time(version.spec.catchup_at, version.timetable.zone)
@@ -179,8 +174,13 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
             )
         if left_out := launched["left_out"]:
             answer.warnings.append(
-                f"the catch-up of {name} leaves out {len(left_out):,} of its slots; "
-                f"for {left_out[0]['bizdate']}, {left_out[0]['reason']}"
+                Message(
+                    "publishing.catchup_leaves_out",
+                    name=name,
+                    count=len(left_out),
+                    bizdate=left_out[0]["bizdate"],
+                    reason=left_out[0]["reason"],
+                )
             )
 
 

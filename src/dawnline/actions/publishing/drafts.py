@@ -1,4 +1,4 @@
-"""A project's files on the server: reading them, saving them, and handing them back to the files."""
+"""Reads and saves a project's files on the server, and records when they are pulled."""
 
 import hashlib
 from base64 import b64encode
@@ -17,6 +17,7 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import NamedPage, Time, View, time_in
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.alert_rule import refuse_tokens
 from dawnline.model.fields import ProjectPath, Text, check_name, quote
@@ -35,7 +36,7 @@ from dawnline.store.scheduler.drafts import (
 from dawnline.store.services import streams
 
 _MAX_NAME_BYTES = 255
-_SITTING_SECONDS = 600
+_AUDIT_INTERVAL_SECONDS = 600
 """An editor saves every second or so. The audit log has one entry for each user and file in this time."""
 
 
@@ -108,7 +109,7 @@ def list_drafts(app: AppContext, query: DraftListing) -> NamedPage[DraftView]:
 
 
 def find_draft(context: ReadContext, space: str, path: str, *, or_removed: bool = False) -> tuple[Draft, bytes]:
-    """To the caller, one that they may not see does not exist."""
+    """A draft that the caller may not see is reported as not found."""
     context.caller.require_known(space)
     sees = partial(context.caller.may_file, "viewer", space)
     draft = workflow_lists.draft(context.connection, space, path) if sees(path) else None
@@ -120,7 +121,7 @@ def find_draft(context: ReadContext, space: str, path: str, *, or_removed: bool 
     paths = (
         each for each, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest and sees(each)
     )
-    raise NotFoundError(f'there is no draft "{path}"{did_you_mean(path, paths)}')
+    raise NotFoundError(Message("publishing.unknown_draft", path=path, hint=did_you_mean(path, paths)))
 
 
 def read_draft(app: AppContext, query: DraftQuery) -> DraftContent:
@@ -137,7 +138,7 @@ def save_draft(app: AppContext, edit: DraftEdit) -> DraftView:
 def change_drafts(
     app: AppContext, space: str, edits: Sequence[FileEdit], alongside: Callable[[Transaction], None] | None = None
 ) -> dict[str, Draft]:
-    """All or none, and nothing that runs changes. `alongside` comes first in the commit, and tells the audit log."""
+    """Saves all edits or none. `alongside` runs first in the same commit, and writes the audit log entry."""
     for edit in edits:
         app.caller.require_file("developer", space, edit.path)
         _check_file(edit.path, edit.content)
@@ -151,7 +152,7 @@ def change_drafts(
             saved[path] = new = edited(old, digest, transaction.now, app.caller.name)
             if old and old.hash not in (None, digest) and not _continues(old, new):
                 add_revision(transaction.connection, space, path, "", old.edited_at, old.edited_by)
-            if not (alongside or (old and _continues(old, new) and _sitting(old) == _sitting(new))):
+            if not (alongside or (old and _continues(old, new) and _audit_interval(old) == _audit_interval(new))):
                 app.note(transaction, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
         if alongside:
             alongside(transaction)
@@ -175,7 +176,7 @@ def change_drafts(
 
 
 def keep_draft(transaction: Transaction, space: str, path: str) -> None:
-    """As a revision, before all of it is replaced at one stroke, even by the user who wrote it."""
+    """Keeps the draft as a revision before it is replaced as a whole, even by its own author."""
     if (draft := workflow_lists.draft(transaction.connection, space, path)) and draft.hash:
         add_revision(transaction.connection, space, path, "", draft.edited_at, draft.edited_by)
 
@@ -184,9 +185,10 @@ def require_unchanged(path: str, draft: Draft | None, replaces: str | None) -> N
     if (draft.hash if draft else None) == replaces:
         return
     if draft and replaces is None:
-        raise ConflictError(f"{path} exists already; choose another name, or edit that one")
-    by = f" by {draft.edited_by}" if draft else ""
-    raise ConflictError(f"{path} has been changed{by} since that edit began; read it again")
+        raise ConflictError(Message("publishing.file_exists", path=path))
+    if draft:
+        raise ConflictError(Message("publishing.file_changed_by", path=path, user=draft.edited_by))
+    raise ConflictError(Message("publishing.file_changed", path=path))
 
 
 def _continues(old: Draft, new: Draft) -> bool:
@@ -194,17 +196,17 @@ def _continues(old: Draft, new: Draft) -> bool:
     return old.is_edited and old.edited_by == new.edited_by and None not in (old.hash, new.hash)
 
 
-def _sitting(draft: Draft) -> float:
-    return draft.edited_at // _SITTING_SECONDS
+def _audit_interval(draft: Draft) -> float:
+    return draft.edited_at // _AUDIT_INTERVAL_SECONDS
 
 
 def _check_file(path: str, content: bytes | None) -> None:
     if content is None:
         return
     if path == "." or any(len(part.encode()) > _MAX_NAME_BYTES for part in path.split("/")):
-        raise InputError(f"{quote(path)} cannot be a file; give it a name of up to {_MAX_NAME_BYTES} bytes")
+        raise InputError(Message("publishing.bad_file_name", path=quote(path), limit=_MAX_NAME_BYTES))
     if len(content) > MAX_LISTED_BYTES:
-        raise InputError(f"a file may have {MAX_LISTED_BYTES // 2**20} MiB; keep data out of the project")
+        raise InputError(Message("publishing.file_too_large", mib=MAX_LISTED_BYTES // 2**20))
     if path == SPACE_FILE:
         refuse_passwords(content.decode(errors="replace"))
     if path.lower().endswith(YAML_SUFFIXES):
@@ -214,7 +216,7 @@ def _check_file(path: str, content: bytes | None) -> None:
 def _refuse_nesting(hashes: Mapping[str, str | None]) -> None:
     for path in (path for path, digest in hashes.items() if digest):
         if clash := next((folder[:-1] for folder in folders_of(path) if hashes.get(folder[:-1])), None):
-            raise InputError(f"{clash} cannot be both a file and a folder; choose another path")
+            raise InputError(Message("publishing.file_and_folder", path=clash))
 
 
 def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
@@ -235,16 +237,13 @@ def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: M
         kind = kind_of(path)
         name = check_name(str(name_in(kind, path)))
         if ignored := next(filter(is_ignored, path.split("/")), None):
-            raise InputError(f"{path} would never be read, as names like {quote(ignored)} are ignored; choose another")
+            raise InputError(Message("publishing.ignored_name", path=path, name=quote(ignored)))
         other = owners.setdefault((kind, name), path)
         if other != path:
-            shown = other if context.caller.may_file("viewer", space, other) else f"another {kind[:-1]}"
-            raise InputError(f"{shown} is named {quote(name)} already; choose another name, as folders do not count")
+            shown = other if context.caller.may_file("viewer", space, other) else Message("publishing.another_file")
+            raise InputError(Message("publishing.name_taken", other=shown, name=quote(name)))
         if (kind, name) in renamed:
-            raise InputError(
-                f"{quote(name)} is still the name of a {kind[:-1]} that is being renamed; "
-                "publish that one first, or choose another name"
-            )
+            raise InputError(Message("publishing.name_being_renamed", name=quote(name)))
 
 
 def note_pulled(app: AppContext, request: PulledFiles) -> list[DraftView]:

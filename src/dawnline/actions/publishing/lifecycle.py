@@ -1,4 +1,4 @@
-"""Putting published versions online, taking workflows offline, freezing them, and switching their timers."""
+"""Puts versions online, takes workflows offline, freezes them, and switches their timers."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,6 +32,7 @@ from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.engine.commands.publishing import Activation
 from dawnline.engine.commands.workflows import FreezeWorkflows, ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
 from dawnline.errors import ForbiddenError, InputError
+from dawnline.messages import Message
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 
@@ -69,7 +70,7 @@ class TimerView(View):
     workflow: str
     on: bool
     switched: bool
-    """That is not what its version says."""
+    """Whether the timer differs from the setting in the online version."""
     next_slot: Time | None
 
 
@@ -96,7 +97,7 @@ class UnfrozenInstance(PlannedInstance):
 class FreezeResult(View):
     workflows: list[str]
     instances: list[UnfrozenInstance] = []
-    """Those that were held, each with its state now."""
+    """The instances that were frozen, each with its new state."""
     still_frozen: list[str] = []
     """What stays frozen of those workflows, as `WORKFLOW` or `WORKFLOW:TASK`."""
     operations: list[int] = []
@@ -110,7 +111,7 @@ def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
         with app.read_context() as context:
             workflows = context.workflows(request.workflows, request.space, "developer")
             if request.version is not None and len(workflows) > 1:
-                raise InputError("a version belongs to one workflow; name only that")
+                raise InputError(Message("publishing.version_of_one_workflow"))
             numbers = (
                 _previous(context, each, request.version) if request.previous else request.version for each in workflows
             )
@@ -144,15 +145,12 @@ def _previous(context: ReadContext, workflow: LiveWorkflow, named: int | None) -
     name, current = workflow.version.name.name, workflow.version.number
     if named is not None:
         if named >= current:
-            raise InputError(
-                f"{name} is at version {current}, and a rollback goes to an earlier one; "
-                "`dawnline online --version N` goes to any"
-            )
+            raise InputError(Message("publishing.rollback_not_earlier", name=name, current=current))
         return named
     earlier = [row for row in reads.versions(context.connection, workflow.id) if row.number < current and row.online_at]
     if not earlier:
-        remedy = "; name one with --version" if current > 1 else ""
-        raise InputError(f"{name} is at version {current}, and no earlier one has been online{remedy}")
+        code = "publishing.no_earlier_online" if current > 1 else "publishing.no_earlier_version"
+        raise InputError(Message(code, name=name, current=current))
     # Not the highest number: that may be the very version that was rolled back last time.
     number: int = max(earlier, key=lambda row: (row.online_at, row.number)).number
     return number
@@ -169,17 +167,15 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
             elif not context.may_all(
                 "developer", (each.workflow_id for each, _ in readers_of(context.catalog, change.offline))
             ):
-                raise ForbiddenError(
-                    "that would cut the dependency of a workflow that you may not edit; ask an administrator"
-                )
+                raise ForbiddenError(Message("publishing.cuts_foreign_dependency"))
         edges = readers_of(context.catalog, change.offline)
         warnings = [
-            f"{'/'.join(reader.name)} does not wait for {upstream.name.name} while that is offline"
+            Message("publishing.dependency_cut", reader="/".join(reader.name), upstream=upstream.name.name)
             for reader, upstream in edges
         ]
-        doomed = _instance_keys(app, deleted)
+        to_delete = _instance_keys(app, deleted)
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
-        digest = settle(request, (*change.offline, *cut_ids, *sorted(doomed)))
+        digest = settle(request, (*change.offline, *cut_ids, *sorted(to_delete)))
         activate(app, change, ActivationRequest(dry_run=request.dry_run))
         keys = _instance_keys(app, deleted)  # The timer may just have made one more.
         if not request.dry_run:

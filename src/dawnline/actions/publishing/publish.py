@@ -1,4 +1,4 @@
-"""Publishing workflows and putting them online: all of them, or none."""
+"""Publishes workflows and puts them online, all in one commit."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +28,7 @@ from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.engine.commands.publishing import Activation, NewVersions
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name, ProjectPath, Text
@@ -41,14 +42,14 @@ from dawnline.tasks.registry import task_type
 
 class WorkflowUpload(ApiRequest):
     path: Text
-    """Of its file in the project."""
+    """The path of its file in the project."""
     definition: Definition
 
 
 class Publication(ActivationRequest):
     space: Space
     workflows: dict[Name, WorkflowUpload]
-    """One that is the same as its latest version gets no new one."""
+    """A workflow that equals its latest version gets no new version."""
     streams: dict[Name, StreamUpload] = {}
     files: list[Base64Bytes] = []
     """The content of the files that those name, and of the `sources`."""
@@ -65,7 +66,7 @@ class Publication(ActivationRequest):
 
     @property
     def paths(self) -> dict[str, str]:
-        """Of the workflows that are published or moved."""
+        """The paths of the workflows that are published or moved."""
         return self.moved | {name: upload.path for name, upload in self.workflows.items()}
 
 
@@ -119,7 +120,7 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
             streams.take(request.streams, request.prune_streams, online=request.online)
         added = set(new)
         for version in new:
-            _ = version.definition.digest  # With its JSON, which the engine's thread then only has to store.
+            _ = version.definition.digest  # Computes the JSON here, so that the engine's thread only stores it.
         used = {digest for version in new for digest in version.definition.files.values()}
 
         def store(transaction: Transaction) -> None:
@@ -202,7 +203,7 @@ def _plan(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]
 
 
 def _moved(context: ReadContext, space: str, paths: Mapping[str, str]) -> list[Version]:
-    """One that was pruned has no path until it is online again."""
+    """Returns the workflows whose file has moved. A pruned workflow has no path until it is online again."""
     stored = workflow_lists.published_paths(context.connection, space) if paths else {}
     moved = sorted(name for name, path in paths.items() if stored.get(name) and stored[name] != path)
     return [context.catalog.by_name[WorkflowName(space, name)].version for name in moved]
@@ -217,22 +218,20 @@ def _drafts(context: ReadContext, request: Publication, blobs: Mapping[str, byte
         if draft is None or (draft.hash, draft.base) != (digest, digest):
             context.caller.require_file("developer", request.space.name, path)
         if draft and draft.is_edited and draft.hash != digest:
-            conflicts.append(f"{path} was edited on the server by {draft.edited_by}, and that has not been pulled")
+            conflicts.append(Message("publishing.edit_not_pulled", path=path, user=draft.edited_by))
         elif draft and digest != draft.hash and digest in draft.outdated_hashes:
-            conflicts.append(f"{path} lacks an edit that {draft.edited_by} made on the server, and somebody has pulled")
+            conflicts.append(Message("publishing.edit_missing", path=path, user=draft.edited_by))
         if digest is not None and digest not in blobs and not (draft and draft.hash == digest):
-            raise InputError(f"the content of {path} was not sent")
+            raise InputError(Message("publishing.content_missing", path=path))
         if draft is None or (draft.hash, draft.base) != (digest, digest):
             changed[path] = Draft(digest, digest, context.now, context.caller.name)
     if conflicts and not request.force:
-        raise InputError(
-            "\n".join([*conflicts, "Run `dawnline pull` first, or add --force to discard the server's edits."])
-        )
+        raise InputError(join("\n", [*conflicts, Message("publishing.pull_first")]))
     return changed
 
 
 def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Draft]:
-    """What it was worked out from, outside the lock, must still hold."""
+    """The edit was prepared outside the lock, so check that its inputs have not changed."""
     draft = workflow_lists.draft(context.connection, space, edit.path)
     if edit.content is not None:
         require_unchanged(edit.path, draft, edit.replaces)
@@ -240,7 +239,7 @@ def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Dra
         workflow_lists.standings(context.connection, space) if edit.workflows else ()
     ):
         if name in edit.workflows and not (is_online and digest == edit.workflows[name]):
-            raise ConflictError(f"{name} has been published or taken offline meanwhile; try again")
+            raise ConflictError(Message("publishing.changed_meanwhile", name=name))
     require_as_read(context, edit.streams)
     if edit.content is None:
         return {}

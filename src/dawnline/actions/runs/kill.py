@@ -11,11 +11,12 @@ from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.commands.instances import CheckDeletable, DeleteInstances, KillInstances, ReleaseInstances
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 T = TypeVar("T")
 
 _PER_BATCH = 200
-"""So that the day's work goes on beside a large set."""
+"""A large selection is handled in chunks, so that scheduled work goes on between them."""
 
 
 class KillRequest(InstanceSetRequest):
@@ -33,7 +34,7 @@ class DeleteRequest(InstanceSetRequest, Confirmable):
 
 class AffectedInstance(PlannedInstance):
     id: int | None = None
-    """That of an ad hoc instance."""
+    """Set for an ad hoc instance."""
 
 
 class AffectedInstances(View):
@@ -46,38 +47,43 @@ def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
     with app.read_context() as context:
         named, chosen = context.matching(request), context.chosen_tasks(request)
     requested: Sequence[str | None] = [request.task]
-    victims = [
+    targets = [
         (each.key, None if name is None else each.workflow.version.find_task(name))
         for each in named
         for name in chosen.get(each.key) or requested
     ]
-    killed = {key for chunk in _chunks(victims) for key in app.engine.execute(KillInstances(chunk, app.caller.name))}
+    killed = {key for chunk in _chunks(targets) for key in app.engine.execute(KillInstances(chunk, app.caller.name))}
     if not killed:
-        subject = " and ".join(request.workflows) or "what matches"
-        subject = f'task "{request.task}" of {subject}' if request.task else subject
-        when = f" for {request.when}" if request.when else ""
-        raise InputError(f"{subject} is neither running nor waiting{when}, so there is nothing to kill")
+        subject = (
+            Message("runs.kill_workflows", names=request.workflows)
+            if request.workflows
+            else Message("runs.kill_matching")
+        )
+        subject = Message("runs.kill_task", task=request.task, subject=subject) if request.task else subject
+        if request.when:
+            raise InputError(Message("runs.nothing_to_kill_at", subject=subject, when=request.when))
+        raise InputError(Message("runs.nothing_to_kill", subject=subject))
     return _affected([each for each in named if each.key in killed], request)
 
 
 def release_instances(app: AppContext, request: ReleaseRequest) -> AffectedInstances:
-    _refuse_tasks(request, "released")
+    if any(each.tasks for each in request.instances):
+        raise InputError(Message("runs.release_whole_instance"))
     with app.read_context() as context:
         named = context.matching(request)
     keys = [each.key for each in named]
     if not (released := app.engine.execute(ReleaseInstances(keys, app.caller.name, request.skip_held))):
-        raise InputError(
-            "no frozen instance matches; without a date, `dawnline unfreeze` unfreezes the workflow itself"
-        )
+        raise InputError(Message("runs.nothing_to_release"))
     return _affected([each for each in named if each.key in released], request)
 
 
 def delete_instances(app: AppContext, request: DeleteRequest) -> AffectedInstances:
-    _refuse_tasks(request, "deleted")
+    if any(each.tasks for each in request.instances):
+        raise InputError(Message("runs.delete_whole_instance"))
     with app.read_context() as context:
         named = [each for each in context.matching(request, "developer") if context.history.outcome(each.key, None)]
     if not named:
-        raise InputError("no stored instance matches, so there is nothing to delete")
+        raise InputError(Message("runs.nothing_to_delete"))
     keys = [each.key for each in named]
     digest = settle(request, keys)
     app.engine.ask(CheckDeletable(keys))
@@ -90,11 +96,6 @@ def delete_with_logs(app: AppContext, keys: Sequence[InstanceKey]) -> None:
     for chunk in _chunks(keys):
         for attempt in app.engine.execute(DeleteInstances(chunk, app.caller.name)):
             app.home.log(attempt).unlink(missing_ok=True)
-
-
-def _refuse_tasks(request: InstanceSetRequest, done: str) -> None:
-    if any(each.tasks for each in request.instances):
-        raise InputError(f"only a whole instance can be {done}; leave out its tasks")
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -1,4 +1,4 @@
-"""Ends a plan with the latest date wherever it runs an old date of a task that replaces a whole table."""
+"""Adds the latest date to a plan that runs an old date of a task which replaces a whole table."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -14,15 +14,15 @@ from dawnline.sql.lineage.effects import TableRef
 
 class _Replacing(NamedTuple):
     tasks: set[str]
-    """The names of all that fill such tables, and of those between them."""
+    """The tasks that fill such tables, and the tasks between them."""
     tables: set[TableRef]
     is_repeatable: bool
     """Running those tasks again is known to do no harm."""
 
 
 class LatestDates:
-    def __init__(self, context: ReadContext, selection: Selection, fills: ReplacedTables) -> None:
-        self._context, self._selection, self._fills = context, selection, fills
+    def __init__(self, context: ReadContext, selection: Selection, replaced: ReplacedTables) -> None:
+        self._context, self._selection, self._replaced = context, selection, replaced
         self._found: dict[Version, _Replacing] = {}
         self._latest: dict[int, InstanceKey] = {}
         self.added: set[InstanceKey] = set()
@@ -34,9 +34,9 @@ class LatestDates:
         selection = self._selection
         versions = {pick.version.workflow_id: pick.version for pick in selection}.values()
         candidates = [each for each in versions if self._has_old_date(each)]
-        self._fills.trace(candidates)
+        self._replaced.trace(candidates)
         for version in candidates:
-            if any(each.users for each in self._fills.one_date(version)):
+            if any(each.users for each in self._replaced.one_date(version)):
                 self.staging.add(version.workflow_id)
             found = self._replacing(version)
             picks = [each for each in selection.of(version.workflow_id) if found.tasks & (each.names or found.tasks)]
@@ -63,7 +63,7 @@ class LatestDates:
             self._selection.add(SelectedSlot(version, slot).with_names(names))
 
     def terms(self) -> dict[str, Overwrite]:
-        """For the selection as it is now, from which a user may have taken the latest date out again."""
+        """Describes the selection as it is now. A user may have removed the latest date from it."""
         return {
             str(version.workflow_id): Overwrite(
                 tasks=sorted(map(version.task_key, _with_checks(version, found.tasks))),
@@ -83,13 +83,13 @@ class LatestDates:
     def table_readers(self) -> dict[int, set[int]]:
         """By each such workflow that is in the plan: the others in it that depend on it, or that read its tables."""
         versions = {pick.version for pick in self._selection if not pick.scope} if self._found else set()
-        self._fills.trace(versions)
+        self._replaced.trace(versions)
         return {
             writer.workflow_id: {
                 each.workflow_id
                 for each in versions
                 if each.workflow_id in downstream
-                and (writer.workflow_id in each.upstream_ids or self._fills.readers(each, writer, found.tables))
+                and (writer.workflow_id in each.upstream_ids or self._replaced.readers(each, writer, found.tables))
             }
             for writer, found in self._found.items()
             if any(each.workflow_id == writer.workflow_id for each in versions)
@@ -98,16 +98,16 @@ class LatestDates:
 
     def _replacing(self, version: Version) -> _Replacing:
         """Tables that only stage rows within their workflow need no restoring."""
-        found = self._fills.one_date(version)
+        found = self._replaced.one_date(version)
         kept = [each for each in found if not each.is_passed_on or self._is_read_elsewhere(version, each.table)]
         tables = {each.table for each in kept}
-        tasks = self._fills.with_their_input(version, {name for each in kept for name in each.writers})
-        return _Replacing(tasks, tables, self._fills.is_repeatable(version, tasks))
+        tasks = self._replaced.with_their_input(version, {name for each in kept for name in each.writers})
+        return _Replacing(tasks, tables, self._replaced.is_repeatable(version, tasks))
 
     def _is_read_elsewhere(self, version: Version, table: TableRef) -> bool:
         readers = self._direct_readers.get(version.workflow_id, [])
-        self._fills.trace(readers)
-        return any(self._fills.readers(each, version, [table]) for each in readers)
+        self._replaced.trace(readers)
+        return any(self._replaced.readers(each, version, [table]) for each in readers)
 
     @cached_property
     def _direct_readers(self) -> dict[int, list[Version]]:
@@ -119,6 +119,6 @@ class LatestDates:
 
 
 def _with_checks(version: Version, names: set[str]) -> set[str]:
-    """And the checks that directly follow them, which would otherwise be left stale."""
+    """Adds the checks that directly follow the tasks, which would otherwise be left stale."""
     following = (version.nodes[child] for name in names for child, _ in version.nodes[name].children)
     return names | {node.name for node in following if node.only_reads}

@@ -17,7 +17,7 @@ from dawnline.store.queries import reads
 
 
 class InstanceValues(TypedDict):
-    """These fields of `Selected`."""
+    """The same fields as in `SelectedInstance`."""
 
     params: dict[str, str] | None
     dropped_params: list[str] | None

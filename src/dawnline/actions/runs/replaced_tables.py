@@ -1,4 +1,4 @@
-"""What lineage says about the tables that each run of a workflow fills anew."""
+"""Finds, from lineage, the tables that each run of a workflow replaces."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
@@ -26,6 +26,7 @@ class ReplacedTables:
     def __init__(self, context: ReadContext, read_lineage: ReadLineage) -> None:
         self._context, self._read_lineage = context, read_lineage
         self._traced: dict[int, VersionLineage] = {}
+        self._refilled: dict[Version, list[RefilledTable]] = {}
         self._writers: dict[Version, list[Version]] = {}
         self._downstream: dict[int, set[int]] = {}
 
@@ -44,6 +45,8 @@ class ReplacedTables:
 
     def refilled(self, version: Version) -> list[RefilledTable]:
         """A task that calls a sub-workflow writes the one-date tables of that workflow."""
+        if version in self._refilled:
+            return self._refilled[version]
         called = [
             each._replace(writers=frozenset([name]), users=frozenset(), appenders=frozenset())
             for name, callee in self._calls(version)
@@ -51,7 +54,8 @@ class ReplacedTables:
             for each in self.one_date(callee)
         ]
         # The lineage may be that of another version than the instance has.
-        return [each for each in (*self._of(version).refilled, *called) if each.writers <= version.nodes.keys()]
+        found = [each for each in (*self._of(version).refilled, *called) if each.writers <= version.nodes.keys()]
+        return self._refilled.setdefault(version, found)
 
     def one_date(self, version: Version) -> list[RefilledTable]:
         return [each for each in self.refilled(version) if each.holds_one_date]
@@ -94,7 +98,7 @@ class ReplacedTables:
         return InstanceKey(writer.workflow_id, needed.key) if is_expected else None
 
     def _sources(self, version: Version) -> set[TableRef]:
-        """What it and its sub-workflows read, and do not fill themselves."""
+        """Returns the tables that a workflow and its sub-workflows read but do not fill."""
         own = {table for _, table in self._of(version).reads}
         return own.union(*(self._sources(callee) for _, callee in self._calls(version))) - self._targets(version)
 
@@ -131,7 +135,7 @@ class ReplacedTables:
         tasks = (instance.tasks[name] for name in writers if name in instance.tasks)
         done = [task for task in tasks if task.state is TaskState.SUCCESS]
         if any(task.cause is Cause.MARKED for task in done):
-            return False  # An operator has vouched for it.
+            return False  # An operator has marked the task a success.
         return late_writes.has_run_since(self._context.connection, instance, [task.node.key for task in done], until)
 
     def _calls(self, version: Version) -> Iterator[tuple[str, Version]]:

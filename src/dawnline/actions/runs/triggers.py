@@ -1,4 +1,4 @@
-"""Starting one workflow from outside, under a token that allows nothing else."""
+"""Starts one workflow from outside, with a token that allows nothing else."""
 
 import json
 from typing import Annotated
@@ -15,6 +15,7 @@ from dawnline.actions.runs.requests import Label, SubmitResult, TriggeredRun
 from dawnline.actions.runs.submit import launch
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import ForbiddenError, InputError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.fields import Date
 from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.queries import reads
@@ -24,7 +25,7 @@ MAX_KEY_CHARACTERS = 150
 
 def _as_text(value: object) -> object:
     if isinstance(value, float):
-        raise InputError('a decimal number may lose digits on its way; send it as text, such as "1.10"')
+        raise InputError(Message("runs.decimal_as_text"))
     return json.dumps(value) if isinstance(value, int) else value
 
 
@@ -41,13 +42,13 @@ def trigger(
 ) -> SubmitResult:
     """`key` is the same as `idempotency_key`, from a header."""
     if key and request.idempotency_key not in (None, key):
-        raise InputError("the header and the body give two different idempotency keys; keep one")
+        raise InputError(Message("runs.two_idempotency_keys"))
     with app.read_context() as context:
         workflow = _allowed(context, grant, space, name)
     app.caller.require("operator", workflow.version)  # Also to be told of a run under a key that is known.
     is_code = sql_names(workflow.version.spec)
     if grant.role == "trigger" and (refused := is_code & {each.rpartition(":")[2].strip() for each in request.params}):
-        raise ForbiddenError(f'"{min(refused)}" has the type sql, so a trigger cannot set it')
+        raise ForbiddenError(Message("runs.trigger_sets_sql", name=min(refused)))
     run = TriggeredRun(
         workflow="/".join(workflow.version.name),
         date=request.date,
@@ -63,7 +64,7 @@ def show_triggered(app: AppContext, grant: TokenGrant, space: str, name: str, op
     with app.read_context() as context:
         workflow, row = _allowed(context, grant, space, name), reads.operation(context.connection, operation_id)
     if row is None or not row.request_id.startswith(_prefix(workflow)):
-        raise NotFoundError(f"no trigger of {name} has started operation {operation_id}")
+        raise NotFoundError(Message("runs.operation_not_triggered", name=name, id=operation_id))
     return operation_view(row, context.now)
 
 
@@ -72,11 +73,11 @@ def _prefix(workflow: LiveWorkflow) -> str:
 
 
 def _allowed(context: ReadContext, grant: TokenGrant, space: str, name: str) -> LiveWorkflow:
-    """A token's URL outlives a rename, and tells nothing of other workflows."""
+    """A trigger's URL still works after a rename, and reveals nothing about other workflows."""
     if grant.role != "trigger":
         return context.workflow(f"{space}/{name}", None)
     workflow = context.catalog.by_id[grant.workflow or 0]
     own = workflow.version.name
     if space != own.space or name not in (own.name, *workflow.version.spec.renamed_from):
-        raise ForbiddenError(f'the token "{grant.name}" is for {"/".join(own)} alone')
+        raise ForbiddenError(Message("runs.token_for_other_workflow", token=grant.name, workflow="/".join(own)))
     return workflow

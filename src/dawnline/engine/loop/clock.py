@@ -1,4 +1,4 @@
-"""The engine's time: the system's, except for the first moments after that has jumped."""
+"""The engine's clock. It follows the system clock, but ignores a jump until the jump has lasted."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from dawnline.core.rules.workflows.timer import LATE
 log = logging.getLogger(__name__)
 
 SETTLE_SECONDS = 30
-"""How long a jump has to last to be believed. Until then the time goes on as if there had been none."""
+"""How long a jump must last before it is accepted. Until then, time advances as if there had been no jump."""
 
 
 class SteadyClock:

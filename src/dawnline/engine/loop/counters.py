@@ -1,4 +1,4 @@
-"""What the engine has done since this process started: counts for the metrics, and a line for each ended instance."""
+"""Counts the engine's events for the metrics, and logs a line for each instance that ends."""
 
 import logging
 import threading
@@ -21,7 +21,7 @@ _PAUSE_SECONDS = 0.1
 
 
 class EngineCounters:
-    """The engine only hands over each batch's events. They are read on another thread."""
+    """The engine only queues each batch's events. Another thread counts them."""
 
     def __init__(self, catalog: SharedCatalog) -> None:
         self.events: Counter[tuple[str, str]] = Counter()

@@ -1,4 +1,4 @@
-"""The watch on the home's disk. New work stops while there is still room for what is running to end."""
+"""Watches the home's disk. New work stops while there is still enough space for running tasks to finish."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from dawnline.execution.attempts.disk_space import measure
 from dawnline.home import Home
+from dawnline.messages import Message
 
 log = logging.getLogger(__name__)
 
@@ -13,7 +14,7 @@ _RESERVE_BYTES = 8 * 2**20
 
 
 class DiskMonitor:
-    """With `keeps_reserve` it holds a file that it gives up when the disk fills, as another program may take all."""
+    """With `keeps_reserve` it keeps a file to delete when the disk fills, as another program may take the rest."""
 
     def __init__(self, home: Home, min_free_mb: int | None, *, keeps_reserve: bool) -> None:
         self.problem: str | None = None
@@ -23,17 +24,14 @@ class DiskMonitor:
         self._reserve_bytes = min(_RESERVE_BYTES, self._floor // 2)
         self._wants_reserve = self._keeps_reserve = keeps_reserve
         self.needed = self._floor + 2 * self._reserve_bytes
-        """To go on again. The margin is what keeps the reserve's own coming and going from deciding."""
+        """The free bytes needed to resume. The margin keeps the reserve file itself from changing the answer."""
 
     def check(self) -> str | None:
         free = measure(self._home.root).free
         if self.problem is None and free < self._floor:
             with suppress(OSError):
                 self._reserve.unlink()
-            self.problem = (
-                f"the disk of {self._home.root} is full, so no new work starts until {self.needed / 2**20:,.1f} MiB "
-                "are free; `dawnline purge --logs 7d` removes logs that are over a week old"
-            )
+            self.problem = Message("engine.disk_full", home=self._home.root, mib=self.needed / 2**20)
             log.error(self.problem, extra={"event": "disk_full"})
         elif free >= self.needed:
             if self.problem is not None:

@@ -1,4 +1,4 @@
-"""Giving each job the secrets that it needs, and keeping all of them from scripts."""
+"""Gives each job the secrets that it needs, and hides all secrets from scripts."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.errors import InputError
 from dawnline.home import Home
+from dawnline.messages import Message
 from dawnline.model.connections import named_secrets
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Task
@@ -22,13 +23,13 @@ from dawnline.tasks.registry import task_types
 
 
 def read_secret(home: Home, connection: Connection, space: str, name: str) -> str | None:
-    """The space's own, or else from the server's environment, which all spaces share."""
+    """Returns the space's own secret, or else the server's environment variable, which all spaces share."""
     if name.startswith("DAWNLINE_"):
         return None
     if (stored := secrets.find(connection, space, name)) is None:
         return os.environ.get(name)
     if (value := secrets.unseal(stored, secrets.read_key(home))) is None:
-        raise InputError(f"the secret {name} was stored with another key; {secrets.KEY_REMEDY}, or set it again")
+        raise InputError(Message("engine.secret_unreadable", name=name, remedy=secrets.KEY_REMEDY))
     return value
 
 
@@ -40,7 +41,7 @@ def find_target(home: Home, connection: Connection, space: Space, name: str, wor
 
 
 class JobSecrets:
-    """For the engine's thread. `spaces` are the live ones."""
+    """Used only on the engine's thread. `spaces` is the scheduler's own mapping."""
 
     def __init__(self, home: Home, connection: Connection, spaces: Mapping[str, Space], catalog: SharedCatalog) -> None:
         self._home = home
@@ -69,7 +70,7 @@ class JobSecrets:
         self._seen = None
 
     def _hidden_variables(self) -> list[str]:
-        """All that any space or workflow names, since all share one environment."""
+        """Returns every variable that any space or workflow names, because they all share one environment."""
         now = self._catalog.latest, list(self._spaces.values())
         if now != self._seen:
             spaces = reads.spaces(self._connection).values()  # Before an environment has overridden any.

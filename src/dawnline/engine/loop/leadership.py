@@ -1,4 +1,4 @@
-"""Which server's engine may write. With SQLite the home's lock says so; with PostgreSQL, a lease."""
+"""Decides which server's engine may write: the home's lock with SQLite, and a lease with PostgreSQL."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from sqlalchemy import Engine as Database
 from sqlalchemy.exc import SQLAlchemyError
 
 from dawnline.errors import UnavailableError
+from dawnline.messages import Message
 from dawnline.store.database import first_line
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import leases
@@ -23,11 +24,11 @@ _ROUND_SECONDS = 0.5
 
 class NotLeadingError(UnavailableError):
     def __init__(self) -> None:
-        super().__init__("this server does not lead, and cannot reach one that does; try again")
+        super().__init__(Message("engine.not_leading"))
 
 
 class Leadership:
-    """That of the only server there can be."""
+    """With SQLite there is only one server, and it always leads."""
 
     term: int | None = 0
     """The generation of the lease while this server has it."""
@@ -39,23 +40,23 @@ class Leadership:
 
     @property
     def leader(self) -> Server | None:
-        """If that is another server."""
+        """The leader, if it is another server."""
         return None
 
     def start(self, changed: Callable[[], None]) -> None:
-        """`changed` is called, from any thread, when `term` or `is_shared` has."""
+        """`changed` is called, from any thread, whenever `term` or `is_shared` changes."""
 
     def stop(self) -> None:
-        """The engine has stopped."""
+        """Called after the engine has stopped."""
 
     def take_charge(self, connection: Connection, term: int) -> None:
-        """Begin the transaction that loads the state, after which no earlier one can commit."""
+        """Starts the transaction that loads the state. No earlier transaction can commit after this."""
 
     def fence(self, cursor: Cursor, term: int) -> None:
-        """Begin a transaction that may write."""
+        """Starts a transaction that may write, or raises if this server has lost the lease."""
 
     def confirm(self) -> None:
-        """The last check before effects, which no transaction covers."""
+        """Checks the lease once more before tasks are started, because no transaction protects that step."""
 
 
 class Lease(Leadership):

@@ -1,4 +1,4 @@
-"""The workflows, for threads other than the engine's to read."""
+"""The copy of the workflows that `Engine.catalog` gives to other threads."""
 
 import threading
 
@@ -10,7 +10,7 @@ from dawnline.tasks.registry import task_type
 
 
 class SharedCatalog:
-    """A leader's engine publishes it after each commit that changes it. Any other server follows the store."""
+    """The leader's engine publishes a copy after each commit that changes it. Other servers read the database."""
 
     def __init__(self) -> None:
         self.latest = Catalog()

@@ -1,6 +1,6 @@
-"""The workers on other machines: who is there, who is offered an attempt, who has claimed it, and who is gone.
+"""Tracks remote workers: which are alive, which attempts each is offered, and which it has claimed.
 
-Only claims are stored. The rest is learnt again from the reports of the first second after a restart.
+Only claims are stored. After a restart, the rest is learnt from the reports of the first second.
 """
 
 import hashlib
@@ -60,7 +60,7 @@ class RemoteWorker:
 
 
 def worker_key(token: str, worker: WorkerRef) -> str:
-    """It includes the name of its token, so that no other token can act for it."""
+    """The key includes the token's name, so that no other token can act for the worker."""
     return f"{worker.name} {hashlib.sha256(f'{token} {worker.id} {worker.queue}'.encode()).hexdigest()[:16]}"
 
 
@@ -105,26 +105,26 @@ class WorkerPool:
                 self._core.attempt_waits(id_, progress.wait)
         for id_ in report.claims:
             self._claim(key, worker, id_, identity.patience)
-        orders = {}
+        instructions = {}
         for id_, attempt in list(worker.held.items()):
             if identity.patience > attempt.patience:  # It was restarted with more. The answer lets it use that.
                 self._core.extend_patience(attempt, identity.patience)
             try:
-                orders[id_] = self._order(attempt, identity, is_new=id_ not in report.attempts)
+                instructions[id_] = self._instruction(attempt, identity, is_new=id_ not in report.attempts)
             except InputError as error:
                 self._end(worker.held.pop(id_), Result(outcome="error", ended=0, message=str(error)))
         if report.state == "leaving" and not worker.held:
             del self.workers[key]
-        return Instructions(attempts=orders)
+        return Instructions(attempts=instructions)
 
     def retire(self, keys: Iterable[str]) -> None:
-        """A later worker in their home has ended their processes. One that still reports has a copy of that home."""
+        """Forgets workers that were restarted in the same home. One that still reports uses a copy of that home."""
         for key in keys:
             if (worker := self.workers.get(key)) and self.silence(worker) > SILENCE_SECONDS:
                 self.forget(key, f"its worker, {worker.name}, was restarted")
 
     def forget(self, key: str, cause: str) -> None:
-        """For a worker whose processes are known to be gone."""
+        """Removes a worker whose processes are known to be gone. `cause` begins the message of its lost attempts."""
         for attempt in self.workers.pop(key).held.values():
             self._give_up(attempt, cause)
 
@@ -185,7 +185,7 @@ class WorkerPool:
             worker.held[id_] = self._unclaimed.pop(id_)
             self._core.claim(attempt, key, patience)
 
-    def _order(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
+    def _instruction(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
         space = self._core.state.spaces[attempt.task.instance.version.name.space]
         assignment = self._job_builder.assignment(attempt, space, worker.place) if is_new else None
         return Instruction(kill=attempt.stopping is not None, assignment=assignment)
@@ -206,7 +206,7 @@ class WorkerPool:
 
 
 def _surely_stopped(attempt: Attempt) -> float:
-    """The silence after which its worker has stopped it, and has ended what it started elsewhere."""
+    """Returns the seconds of silence after which the worker has stopped the attempt and run its cleanup."""
     on_kill = GRACE_SECONDS * ON_KILL_GRACE_PERIODS if attempt.task.node.spec.settings.get("on_kill") else 0
     return attempt.patience + STOPPING_SECONDS + on_kill
 
