@@ -1,7 +1,6 @@
 """The actions, on a real engine, as an administrator and as an admin of the space who is not one of the server."""
 
 import hashlib
-import json
 from contextlib import closing
 from dataclasses import replace
 from textwrap import dedent
@@ -316,7 +315,7 @@ def test_queries_and_tests_run_on_the_server_whatever_the_queue(server):
 def test_a_space_s_queue_takes_every_task(server):
     server.apply(server.admin, w=SHELL)
     server.apply(server.admin, "queue: sales")
-    assert json.loads(launch(server.dana, RunRequest(workflow="w", date=DAY)))["operation"]
+    assert launch(server.dana, RunRequest(workflow="w", date=DAY)).operation
 
     class Waiting(Query):
         def read(self, view):

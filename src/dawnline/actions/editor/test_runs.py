@@ -8,7 +8,7 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.editor.publish_drafts import load_drafts
 from dawnline.actions.publishing.publish import Publication, check_publication
 from dawnline.actions.queries.workflows.versions import find_version
-from dawnline.actions.runs.requests import DraftRun
+from dawnline.actions.runs.requests import DraftRun, SubmitResult
 from dawnline.actions.runs.submit import launch
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.engine.commands.publishing import AddTestVersion
@@ -24,8 +24,8 @@ class TestRunRequest(SpaceFilter):
     params: dict[str, str] = {}
 
 
-def try_draft(app: AppContext, request: TestRunRequest) -> bytes:
-    """Returns a `Launched` as JSON. It waits for no other workflow."""
+def try_draft(app: AppContext, request: TestRunRequest) -> SubmitResult:
+    """The run waits for no other workflow."""
     app.caller.require_editor(request.space)
     with app.read_context() as context:
         space = context.space(request.space)

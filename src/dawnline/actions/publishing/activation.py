@@ -1,6 +1,5 @@
 """Changes which versions are online, for published files, drafts and rollbacks alike."""
 
-import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -160,26 +159,24 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
         id_, name = version.workflow_id, version.name.name
         request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
         try:
-            launched = json.loads(launch(app, request, id_))
+            launched = launch(app, request, id_)
         except InputError as error:
             app.engine.write(partial(_clear_pending_catchup, id_))
             answer.warnings.append(Message("publishing.catchup_refused", name=name, cause=error))
             continue
-        if operation := launched["operation"]:
+        if operation := launched.operation:
             start_at = optional_time(version.spec.catchup_at, version.timetable.zone)
             answer.catchups.append(
-                StartedCatchup(
-                    operation=operation, workflow=name, instances=len(launched["instances"]), start_at=start_at
-                )
+                StartedCatchup(operation=operation, workflow=name, instances=len(launched.instances), start_at=start_at)
             )
-        if left_out := launched["left_out"]:
+        if left_out := launched.left_out:
             answer.warnings.append(
                 Message(
                     "publishing.catchup_leaves_out",
                     name=name,
                     count=len(left_out),
-                    bizdate=left_out[0]["bizdate"],
-                    reason=left_out[0]["reason"],
+                    bizdate=left_out[0].bizdate,
+                    reason=left_out[0].reason,
                 )
             )
 

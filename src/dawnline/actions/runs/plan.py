@@ -59,12 +59,9 @@ _CATCHUP_SEQUENCES: dict[str, Sequence | None] = {"parallel": None, "ordered": "
 class ProposedPlan(NamedTuple):
     operation: Operation
     steps: list[PlanStep]
-    outline: bytes
-    """An `PlanSummary` as JSON: as objects, a large one would cost the server more than the work does."""
+    summary: PlanSummary
     workflows: frozenset[int]
-    """Those that it runs."""
-    pieces: tuple[bytes, ...] = ()
-    """For the same reason, a large plan's steps come packed, in place of `steps`."""
+    """The workflows that the plan runs."""
 
 
 def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
@@ -337,7 +334,7 @@ def _proposal(
         version = catalog.by_id[key.workflow].version
         if context.caller.sees(version) and (slot := version.timetable.unbounded.by_key(key.period)):
             stale.append(planned(version, slot))
-    outline = PlanSummary(
+    summary = PlanSummary(
         instances=[
             planned(
                 pick.version,
@@ -359,4 +356,4 @@ def _proposal(
     if dates := {pick.slot.bizdate for pick in plan.picks if pick.key not in restoring}:
         operation.terms = replace(operation.terms, first=min(dates).isoformat(), last=max(dates).isoformat())
     workflows = frozenset(pick.version.workflow_id for pick in plan.picks)
-    return ProposedPlan(operation, plan.steps, outline.model_dump_json().encode(), workflows)
+    return ProposedPlan(operation, plan.steps, summary, workflows)

@@ -1,33 +1,76 @@
-"""Makes one large plan in a process of its own, so that it never holds the interpreter lock of the engine's."""
+"""Makes a large plan in a subprocess, so that planning never holds the interpreter lock that the engine needs."""
 
 import time
+from contextlib import suppress
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from dawnline.actions.access.rights import Caller
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.runs.plan import ProposedPlan, propose
-from dawnline.actions.runs.requests import AnyLaunch
-from dawnline.core.planning.selection import LARGEST_PLAN
+from dawnline.actions.runs.plan import propose
+from dawnline.actions.runs.requests import AnyLaunch, BackfillRequest, PlanSummary
+from dawnline.core.planning.selection import LARGEST_PLAN, PlanLimits
+from dawnline.core.state.operations import Operation, PlanStep
+from dawnline.errors import InputError
+from dawnline.messages import Locale, current_locale, using_locale
 from dawnline.store.catalog import read_catalog
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.batch_writer import pack_steps
 from dawnline.subprocess_call import call_in_subprocess
 from dawnline.tasks.registry import task_type
 
-
-def propose_apart(app: AppContext, request: AnyLaunch) -> ProposedPlan:
-    """Planning ends as soon as the client has gone, or the server is told to stop."""
-    arguments = (app.location, request, app.engine.environment, app.caller)
-    return call_in_subprocess("the planner", _propose, *arguments, is_unwanted=app.is_unwanted)
+_SAMPLED_SLOTS = 25
 
 
-def _propose(database: Location, request: AnyLaunch, environment: str | None, caller: Caller) -> ProposedPlan:
+class LargePlan(NamedTuple):
+    operation: Operation
+    steps: list[PlanStep]
+    pieces: list[bytes]
+    """The steps in packed form, instead of `steps`. As objects they would cost the server more than the work does."""
+    workflows: frozenset[int]
+    summary: PlanSummary | bytes
+    """As JSON, if the caller has asked for that."""
+    digest: str | None
+
+
+def is_obviously_large(context: ReadContext, request: AnyLaunch, limits: PlanLimits) -> bool:
+    """Estimates a backfill's size from the first slots of each workflow that it names. A wrong guess only costs time."""
+    if not isinstance(request, BackfillRequest):
+        return False
+    seconds, instances = ((request.last - request.first).days + 1) * 86_400, 0.0
+    named = {context.part(each, request.space, online=True, role="operator").version for each in request.workflows}
+    for version in named:
+        with suppress(InputError):  # Planning explains what is wrong with the range.
+            slots = list(islice(version.timetable.between(request.first, request.last), _SAMPLED_SLOTS))
+            if len(slots) == _SAMPLED_SLOTS:
+                instances += seconds * (len(slots) - 1) / (slots[-1].at.timestamp() - slots[0].at.timestamp())
+    return request.between is None and instances > limits.instances
+
+
+def plan_in_subprocess(app: AppContext, request: AnyLaunch, *, as_json: bool) -> LargePlan:
+    """Planning stops as soon as the client has gone, or the server is told to stop."""
+    arguments = (app.location, request, app.engine.environment, app.caller, current_locale() if as_json else None)
+    return call_in_subprocess("the planner", _plan, *arguments, is_unwanted=app.is_unwanted)
+
+
+def _plan(
+    database: Location, request: AnyLaunch, environment: str | None, caller: Caller, json_locale: Locale | None
+) -> LargePlan:
     with connect(database).begin() as connection:
         context = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
-        proposal = propose(context, request, LARGEST_PLAN, partial(LineageCache().read, database))
-    if proposal.operation.amends:  # The steps of a rerun or the like are checked against running instances later.
-        return proposal
-    proposal.operation.measure(proposal.steps)
-    return proposal._replace(steps=[], pieces=tuple(pack_steps(proposal.steps)))
+        operation, steps, summary, workflows = propose(
+            context, request, LARGEST_PLAN, partial(LineageCache().read, database)
+        )
+    pieces = []
+    if request.dry_run:
+        steps = []
+    elif not operation.amends:  # The engine needs the steps of a rerun, to check them against running instances.
+        operation.measure(steps)
+        steps, pieces = [], pack_steps(steps)
+    if json_locale is None:
+        return LargePlan(operation, steps, pieces, workflows, summary, summary.digest)
+    with using_locale(json_locale):
+        return LargePlan(operation, steps, pieces, workflows, summary.model_dump_json().encode(), summary.digest)

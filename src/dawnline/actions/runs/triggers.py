@@ -56,8 +56,7 @@ def trigger(
         params=request.params,
         request_id=_prefix(workflow) + (key or request.idempotency_key or uuid4().hex),
     )
-    launched = SubmitResult.model_validate(json.loads(launch(app, run)))
-    return launched.model_copy(update={"stale": []})  # Those are other workflows'.
+    return launch(app, run).model_copy(update={"stale": []})  # Those belong to other workflows.
 
 
 def show_triggered(app: AppContext, grant: TokenGrant, space: str, name: str, operation_id: int) -> OperationView:

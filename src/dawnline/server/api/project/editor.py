@@ -1,6 +1,6 @@
 """Routes for the console's editors."""
 
-from fastapi import Request, Response
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from dawnline.actions.editor import (
@@ -58,10 +58,10 @@ def read_forms() -> FormFields:
     return shapes()
 
 
-@router.post("/drafts/test", response_model=SubmitResult)
-def try_draft(app: CurrentApp, request: test_runs.TestRunRequest) -> Response:
+@router.post("/drafts/test")
+def try_draft(app: CurrentApp, request: test_runs.TestRunRequest) -> SubmitResult:
     """Run a workflow's drafts as an ad hoc instance, which satisfies no dependency and sends no alert."""
-    return Response(test_runs.try_draft(app, request), media_type="application/json")
+    return test_runs.try_draft(app, request)
 
 
 @router.post("/previews/columns")
