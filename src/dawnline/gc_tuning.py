@@ -1,32 +1,60 @@
-"""Keeping definitions out of the way of the cyclic garbage collector.
+"""All tuning of the cyclic garbage collector. Only a starting process may turn the collector off.
 
-Ten thousand workflows are a million objects that hold no cycles and live for days. A full collection that walks them
-stops every thread for half a second, and while they are being made there is one after another.
+Ten thousand workflows are a million objects that have no cycles and live for days. A full collection that visits them
+stops every thread for half a second, and while they are being created one such collection follows another.
 """
 
 import gc
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 MANY_WORKFLOWS = 500
 _OBJECTS_PER_COLLECTION = 200_000
+_SERVER_THRESHOLDS = (10_000, 4, 4)
+"""With Python's own thresholds, the collector visits each batch's objects while they are still in use."""
+_NEVER = 2**30
+_creating_definitions = threading.Lock()
+
+
+def pause_during_startup() -> None:
+    """Call this before a process's modules are imported. Collections would take a quarter of the start-up time."""
+    gc.disable()
+
+
+def tune_for_server() -> None:
+    """Ends the pause. Call this after the imports, and again after the state is loaded: later collections skip both."""
+    gc.set_threshold(*_SERVER_THRESHOLDS)
+    gc.freeze()
+    gc.enable()
+
+
+def tune_for_subprocess(*, makes_cycles: bool) -> None:
+    """The pause usually lasts until the subprocess ends, because a short call makes little garbage."""
+    if makes_cycles:
+        gc.enable()
 
 
 @contextmanager
-def lasting(workflows: int) -> Iterator[None]:
-    """Around the making of that many definitions. They are still freed once nothing refers to them."""
-    if workflows < MANY_WORKFLOWS or not gc.isenabled():
+def creating_definitions(workflows: int) -> Iterator[None]:
+    """Postpones full collections while many definitions are created, and makes later ones skip those definitions.
+
+    Young objects are collected as usual, and a definition is still freed when nothing refers to it.
+    """
+    if workflows < MANY_WORKFLOWS or not gc.isenabled() or not _creating_definitions.acquire(blocking=False):
         yield
         return
-    # Whatever else was alive the last time was set aside with them, and some of that is garbage by now.
-    gc.unfreeze()
-    gc.collect()
-    gc.disable()
+    thresholds = gc.get_threshold()
     try:
+        # All else that was alive last time was frozen with the definitions, and some of that is garbage by now.
+        gc.unfreeze()
+        gc.collect()
+        gc.set_threshold(*thresholds[:2], _NEVER)
         yield
-        gc.freeze()  # Not after an error, whose traceback may hold them all in a cycle.
+        gc.freeze()  # Not after an error, whose traceback may keep all the definitions in a cycle.
     finally:
-        gc.enable()
+        gc.set_threshold(*thresholds)
+        _creating_definitions.release()
 
 
 @contextmanager

@@ -27,6 +27,7 @@ def call_in_subprocess(
     function: Callable[[*Arguments], T],
     *arguments: *Arguments,
     patience: float = math.inf,
+    makes_cycles: bool = False,
     is_unwanted: Callable[[], bool] = lambda: False,
 ) -> T:
     """The function, its arguments and its result travel by pickle. An `InputError` is raised again here."""

@@ -1,6 +1,5 @@
 """The engine that a command starts in the background when its home has none. It fires no schedule."""
 
-import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dawnline.errors import InputError, UnavailableError
+from dawnline.gc_tuning import pause_during_startup
 from dawnline.home import Home
 from dawnline.server.process.sockets import LOOPBACK, listen
 
@@ -15,7 +15,7 @@ from dawnline.server.process.sockets import LOOPBACK, listen
 def main() -> None:
     home = Home(Path(sys.argv[1]))
     with suppress(Timeout), FileLock(home.lock, timeout=0):  # If it is taken, another engine has got there first.
-        gc.disable()  # Until `serve` has loaded the modules.
+        pause_during_startup()
         from dawnline.server.process.serve import serve  # Slow to import, so only the one that won does.
 
         try:

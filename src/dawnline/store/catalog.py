@@ -9,7 +9,7 @@ from sqlalchemy import Connection, and_, func, select
 
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, ResolvedNames, TaskTraits, Version, WorkflowName
 from dawnline.errors import NewerVersionError
-from dawnline.gc_tuning import lasting
+from dawnline.gc_tuning import creating_definitions
 from dawnline.model.definitions.workflow import Definition
 from dawnline.store.lookups import SCHEDULED
 from dawnline.store.schema import tables as t
@@ -45,7 +45,7 @@ def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], kn
     }
     lacking = [id_ for id_ in names if id_ not in versions]
     stored = select(*t.version.c["definition_id", "number", "content", "links"]).join(t.definition, ONLINE_VERSION)
-    with lasting(len(lacking)):
+    with creating_definitions(len(lacking)):
         for start in range(0, len(lacking), _VERSIONS_PER_READ):
             query = stored.where(c.id.in_(lacking[start : start + _VERSIONS_PER_READ]))
             for id_, number, content, links in connection.execute(query).all():

@@ -1,6 +1,5 @@
 """Commands on the server itself."""
 
-import gc
 import os
 import stat
 import sys
@@ -13,6 +12,7 @@ from dawnline.cli.common.context import CliContext, server_url, server_urls
 from dawnline.cli.common.options import Json
 from dawnline.cli.common.output import Record, count, print_json, say
 from dawnline.errors import InputError
+from dawnline.gc_tuning import pause_during_startup
 from dawnline.server.process.address import find_address
 
 DEFAULT_PORT = 8420
@@ -32,7 +32,7 @@ def serve_home(
     context: CliContext, host: str, port: int, advertise: str | None = None, summary: Record | None = None
 ) -> None:
     """`summary` holds extra fields for the JSON output."""
-    gc.disable()  # Until `serve` has loaded the modules.
+    pause_during_startup()
     from dawnline.actions.auth.sign_in import first_link
     from dawnline.actions.common.app_context import AppContext
     from dawnline.server.process.serve import serve_in_foreground

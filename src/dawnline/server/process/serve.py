@@ -1,6 +1,5 @@
 """Running the engine and the API of a home whose lock is held."""
 
-import gc
 import logging
 import os
 import secrets
@@ -31,6 +30,7 @@ from dawnline.engine.streams.reconciler import STREAM_ROUND_SECONDS, Reconciler
 from dawnline.errors import UnavailableError
 from dawnline.execution.attempts.disk_space import is_full
 from dawnline.execution.executors.broker import broker_url
+from dawnline.gc_tuning import tune_for_server
 from dawnline.home import Home
 from dawnline.server.api.app import create_app
 from dawnline.server.process.address import announce, find_address
@@ -55,8 +55,6 @@ _BACKGROUND_GRACE_SECONDS = 5
 _PURGE_SECONDS = 600
 _TICKS_PER_CHECK = 10
 _SWITCH_SECONDS = 0.0005
-_COLLECTIONS = (10_000, 4, 4)
-"""With Python's own thresholds, the garbage collector goes through each batch's objects while they are in use."""
 _SHARED = (
     '%d servers share this database, so tasks run only on workers, by default on those of the queue "default"; '
     "`dawnline servers` lists the servers, and can forget one that is gone for good"
@@ -168,15 +166,11 @@ def serve(
         stack.callback(log.info, "the server has stopped; tasks that were running go on", extra={"event": "stopped"})
         stack.callback(database.dispose)
         stack.callback(engine.stop)
-        # Looking for garbage among the modules and routes would take a quarter of the start, and half of every full
-        # collection afterwards.
-        gc.set_threshold(*_COLLECTIONS)
-        gc.freeze()
-        gc.enable()
+        tune_for_server()
         engine.start(lambda: threading.Thread(target=_start_owed_catchups, args=(app,), daemon=True).start())
         # A request that computes for a while must not make each of the engine's statements wait 5 ms for its turn.
         sys.setswitchinterval(_SWITCH_SECONDS)
-        gc.freeze()
+        tune_for_server()
         if timer and leadership.is_shared:
             log.warning(_SHARED, len(leadership.servers))
         stack.enter_context(performing(_duties(app, alerting, reconciler), lambda: engine.leads))

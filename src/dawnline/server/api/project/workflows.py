@@ -9,7 +9,7 @@ from dawnline.actions.publishing import lifecycle
 from dawnline.actions.publishing.publish import Publication, PublishResult, publish
 from dawnline.actions.queries.instances import task_grid
 from dawnline.actions.queries.workflows import details, events, listing, versions
-from dawnline.gc_tuning import lasting
+from dawnline.gc_tuning import creating_definitions
 from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.routing import ActionRouter
 from dawnline.server.lists.project import EVENTS, VERSIONS, WORKFLOWS
@@ -40,7 +40,7 @@ def publish_project(app: CurrentApp, publication: Annotated[Publication, SkipVal
     """Publish workflows and put them online: all or none."""
     body: object = publication
     uploads = body.get("workflows") if isinstance(body, dict) else None
-    with lasting(len(uploads) if isinstance(uploads, dict) else 0):
+    with creating_definitions(len(uploads) if isinstance(uploads, dict) else 0):
         return publish(app, _validated(body))
 
 
