@@ -42,7 +42,7 @@ from dawnline.core.planning.repairs import leave_out_futile
 from dawnline.core.planning.selection import PlanLimits, SelectedSlot, Selection
 from dawnline.core.rules.tasks.overwrites import same_date
 from dawnline.core.state.descriptions import describe_instance
-from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.instances import InstanceKey, adhoc_scope
 from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, OperationOptions, PlanStep
 from dawnline.core.state.task_subsets import names_of, with_readers
 from dawnline.core.state.workflows import LiveWorkflow, Version
@@ -189,7 +189,7 @@ def _authorise(context: ReadContext, selection: Selection, values: Collection[st
 
 def _select_run(context: ReadContext, selection: Selection, request: RunRequest) -> None:
     workflow = context.workflow(request.workflow, request.space, online=True, role="operator")
-    version, scope = workflow.version, f"run {request.request_id}" if request.adhoc else ""
+    version, scope = workflow.version, adhoc_scope("run", request.request_id) if request.adhoc else ""
     if request.id is not None:
         raise InputError("a run takes a date or a slot; `dawnline rerun` takes an id")
     for named in context.at(workflow, request, or_due=True):
@@ -203,7 +203,7 @@ def _select_draft(context: ReadContext, selection: Selection, request: DraftRun)
     tasks = frozenset(map(version.find_task, request.tasks)) or None
     # Of a date with many slots, one is enough for a test.
     named = context.at(LiveWorkflow(version, online=False, fired=0), request, or_due=True)[-1]
-    selection.add(SelectedSlot(version, named.slot, tasks, scope=f"test {request.request_id}"))
+    selection.add(SelectedSlot(version, named.slot, tasks, scope=adhoc_scope("test", request.request_id)))
 
 
 def _select_backfill(context: ReadContext, selection: Selection, request: BackfillRequest) -> float | None:

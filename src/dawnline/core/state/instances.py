@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.states import BUSY, ENDED, TRANSITIONS, Cause, Freeze, Halt, InstanceState, Origin, TaskState
@@ -16,10 +16,33 @@ from dawnline.model.jobs import LockWait, RowCounts
 Order = tuple[float, ...]
 """A place in the queue; lower goes first."""
 
+_CALL_PREFIX = "call "
 _NO_WAIT = LockWait(is_waiting=False, seconds=0)
 
 WRONG_CLOCK = -1
 """A value of `early_for` that is no operation's id, so the run counts for no request."""
+
+
+class CallScope(NamedTuple):
+    """The scope of a sub-workflow's instance, which names the calling task. Its text is stored."""
+
+    zone: str
+    """The time zone of the caller's slot, which the sub-workflow shares."""
+    instance_id: int
+    task_key: str
+
+    def __str__(self) -> str:
+        return f"{_CALL_PREFIX}{self.zone} {self.instance_id} {self.task_key}"
+
+    @classmethod
+    def parse(cls, scope: str) -> CallScope:
+        zone, instance_id, task_key = scope.removeprefix(_CALL_PREFIX).split(" ", 2)
+        return cls(zone, int(instance_id), task_key)
+
+
+def adhoc_scope(kind: Literal["run", "test"], request_id: str) -> str:
+    """The scope of an ad hoc run, or of a test of a draft."""
+    return f"{kind} {request_id}"
 
 
 class InstanceKey(NamedTuple):
@@ -27,16 +50,15 @@ class InstanceKey(NamedTuple):
     period: int
     """The slot's key."""
     scope: str = ""
-    """Empty unless it is ad hoc. It is `run REQUEST`, or for a sub-workflow `call ZONE INSTANCE TASK`."""
+    """Empty for a scheduled instance. Otherwise an `adhoc_scope`, or the text of a `CallScope`."""
 
     @property
     def is_called(self) -> bool:
-        return self.scope.startswith("call ")
+        return self.scope.startswith(_CALL_PREFIX)
 
     @property
-    def zone(self) -> str | None:
-        """That of the slot which it has from its caller."""
-        return self.scope.split(" ")[1] if self.is_called else None
+    def call(self) -> CallScope | None:
+        return CallScope.parse(self.scope) if self.is_called else None
 
 
 class Deferral(NamedTuple):
@@ -171,7 +193,7 @@ class TaskRun:
     def called(self) -> InstanceKey:
         """The instance of the sub-workflow that it runs."""
         instance = self.instance
-        scope = f"call {instance.slot.at.tzinfo} {instance.id} {self.node.key}"
+        scope = str(CallScope(str(instance.slot.at.tzinfo), instance.id, self.node.key))
         return InstanceKey(instance.version.callee(self.node), instance.key.period, scope)
 
     @property

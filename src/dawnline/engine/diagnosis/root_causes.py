@@ -108,7 +108,7 @@ class RootCauseFinder:
 
     def outermost(self, ref: InstanceRef) -> InstanceRef:
         """Returns the top-level caller of a sub-workflow, or else `ref`."""
-        while ref.key.is_called and (caller := self._by_id(int(ref.key.scope.split(" ")[2]))):
+        while (call := ref.key.call) and (caller := self._by_id(call.instance_id)):
             ref = ref_of(caller)
         return ref
 

@@ -118,15 +118,14 @@ def _shapes(workflow: LiveWorkflow, version: Version) -> dict[str, TaskShape]:
 
 
 def _calling_task(context: ReadContext, named: NamedInstance) -> CallingTask | None:
-    if not named.key.is_called:
+    if (call := named.key.call) is None:
         return None
-    _, _, instance_id, key = named.scope.split(" ", 3)
-    row = queries.instance(context.connection, int(instance_id))
+    row = queries.instance(context.connection, call.instance_id)
     if row is None or not context.may_all("viewer", [row.definition_id]):
         return None
     workflow, slot, _ = context.of_row(row)
     names = shown_names(context.history.version(workflow, row.version), workflow.version)
-    return planned(workflow.version, slot, CallingTask, id=row.id, task=names.get(key, key))
+    return planned(workflow.version, slot, CallingTask, id=row.id, task=names.get(call.task_key, call.task_key))
 
 
 def list_reads(app: AppContext, request: InstanceRequest) -> list[InputRead]:
