@@ -1,4 +1,4 @@
-"""From a request to a plan. Nothing here touches the engine, so a large one can be made in a process of its own."""
+"""Turns a request into a plan. This does not use the engine, so a large plan can be made in a subprocess."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -67,8 +67,11 @@ class ProposedPlan(NamedTuple):
 def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
     selection = Selection(context.snapshot, limits)
     own_version = isinstance(request, RerunRequest | ResumeRequest) and not request.latest
-    fills = ReplacedTables(context, read_lineage)
-    latest, refills = LatestDates(context, selection, fills), TableRefills(selection, fills, own_version=own_version)
+    replaced = ReplacedTables(context, read_lineage)
+    latest, refills = (
+        LatestDates(context, selection, replaced),
+        TableRefills(selection, replaced, own_version=own_version),
+    )
     kind: OperationKind
     sequence, start_at = None, None
     match request:
@@ -77,7 +80,7 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
         case MarkRequest():
             rerun_selection.select_marks(context, selection, request)
             _stop_at_due(context, selection, request)
-            _authorise(context, selection, request.outputs)
+            _authorize(context, selection, request.outputs)
             _refuse_if_empty(selection)
             terms = OperationOptions(own_version=True, outputs=request.outputs)
             operation = Operation("mark-success", _subject(selection), context.caller.name, request.request_id, terms)
@@ -110,7 +113,7 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
     latest.add(own_version=own_version)
     for omission in request.omit if isinstance(request, BulkRequest) else ():
         _omit(context, selection, omission, request.space)
-    _authorise(context, selection, request.params)
+    _authorize(context, selection, request.params)
     if kind != "repair":
         _refuse_if_empty(selection)
     elif not request.ignore_dependencies:
@@ -142,7 +145,7 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
 
 
 def _stop_at_due(context: ReadContext, selection: Selection, request: DueOnlyRequest) -> None:
-    """Whoever lists coming slots, or names no others, means those. A trigger says that its whole date is ready."""
+    """Leaves out future slots, unless the request lists them or selects only such slots. A trigger runs its whole date."""
     is_listed = isinstance(request, MarkRequest) and bool(request.ids or request.instances)
     # With its upstream, a period in progress would take in hours that have not come.
     widens = isinstance(request, RunRequest) and request.upstream
@@ -162,27 +165,25 @@ def _omit(context: ReadContext, selection: Selection, omission: OmittedPart, spa
 
 
 def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:
-    """What a confirmation holds for. An ad hoc run's scope is left out, as it differs with the request's id."""
+    """Yields the lines of the plan's digest. An ad hoc run's scope is left out, because it depends on the request id."""
     for pick in plan.picks:
         tasks = pick.tasks and sorted(pick.tasks)
         yield pick.version.workflow_id, pick.version.number, pick.slot.key, tasks, values.get(pick.key)
 
 
-def _authorise(context: ReadContext, selection: Selection, values: Collection[str]) -> None:
-    """All that a plan runs takes an operator. What it only passes the order through takes nothing."""
+def _authorize(context: ReadContext, selection: Selection, values: Collection[str]) -> None:
+    """Requires the operator role for each workflow that the plan runs, but not for those that only order its steps."""
     caller = context.caller
     if caller.is_admin:
         return
     versions = dict.fromkeys(pick.version for pick in selection)
     if not all(map(caller.sees, versions)):
-        raise ForbiddenError(
-            "the plan takes in workflows that you may not see; name those to run, or keep to your own with --space"
-        )
+        raise ForbiddenError(Message("runs.plan_has_hidden_workflows"))
     given = {key.rpartition(":")[2].strip() for key in values}
     for version in versions:
-        caller.require("operator", version, "the plan")
+        caller.require("operator", version, Message("runs.subject_plan"))
         if is_code := given & sql_names(version.spec) if given else None:
-            caller.require("developer", version, f'"{min(is_code)}" has the type sql, so setting it')
+            caller.require("developer", version, Message("runs.subject_sql_value", name=min(is_code)))
     for key in [key for key, (pick, _) in selection.left_out.items() if not caller.sees(pick.version)]:
         del selection.left_out[key]
 
@@ -191,7 +192,7 @@ def _select_run(context: ReadContext, selection: Selection, request: RunRequest)
     workflow = context.workflow(request.workflow, request.space, online=True, role="operator")
     version, scope = workflow.version, adhoc_scope("run", request.request_id) if request.adhoc else ""
     if request.id is not None:
-        raise InputError("a run takes a date or a slot; `dawnline rerun` takes an id")
+        raise InputError(Message("runs.run_by_id"))
     for named in context.at(workflow, request, or_due=True):
         selection.add(SelectedSlot(version, named.slot, scope=scope))
 
@@ -207,14 +208,14 @@ def _select_draft(context: ReadContext, selection: Selection, request: DraftRun)
 
 
 def _select_backfill(context: ReadContext, selection: Selection, request: BackfillRequest) -> float | None:
-    """Returns when it is to begin."""
+    """Returns the start time, if the request gives one."""
     named = [context.part(each, request.space, online=True, role="operator") for each in request.workflows]
     known_spaces = list(filter(context.caller.knows, reads.spaces(context.connection)))
     for space in request.spaces:
         if space not in known_spaces:
-            raise InputError(f'there is no space "{space}"{did_you_mean(space, known_spaces)}')
+            raise InputError(Message("runs.unknown_reader_space", name=space, hint=did_you_mean(space, known_spaces)))
     if (request.spaces or request.types or request.range_only) and not request.downstream:
-        raise InputError("--space, --type and --range-only choose among readers, so they need --downstream")
+        raise InputError(Message("runs.filters_need_downstream"))
     start_at = None if request.start_at is None else _start_time(context, request.start_at, named[0].version.name.space)
     begins = max(start_at or 0, context.now)
     has_begun = request.first <= datetime.fromtimestamp(begins, named[0].version.timetable.zone).date()
@@ -240,10 +241,10 @@ def _select_backfill(context: ReadContext, selection: Selection, request: Backfi
 
 
 def _start_time(context: ReadContext, text: str, space: str) -> float:
-    """A mistyped date must not start at midday what was meant for the night."""
+    """Refuses a time in the past: after a typing error, work meant for the night would start at once."""
     time = context.time(text, space)
     if time.timestamp() < context.now - _JUST_PASSED:
-        raise InputError(f"the start time {time.isoformat()} has passed; give a later one, or none to start now")
+        raise InputError(Message("runs.start_time_passed", time=time.isoformat()))
     return time.timestamp()
 
 
@@ -252,7 +253,7 @@ def _refuse_empty_range(version: Version, request: BackfillRequest) -> None:
         version.timetable.on_date(request.last)
     except InputError as error:
         raise InputError(
-            f"{version.name.name} has no instance from {request.first} to {request.last}; {error}"
+            Message("runs.empty_range", name=version.name.name, first=request.first, last=request.last, cause=error)
         ) from None
 
 
@@ -272,7 +273,7 @@ def _catchup(context: ReadContext, selection: Selection, latest: LatestDates, re
 
 
 def _refuse_if_empty(selection: Selection) -> None:
-    """Unless all that was asked for has succeeded already, which is what `--only-unsuccessful` is there to find."""
+    """Refuses an empty plan, unless that is because the instances have succeeded, as `only_unsuccessful` expects."""
     left_out = list(selection.left_out.values())
     if selection or any(code_of(reason) == "plans.succeeded" for _, reason in left_out):
         return

@@ -1,4 +1,4 @@
-"""Which instances a `repair` request is about."""
+"""Selects the instances of a repair."""
 
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.runs.requests import RepairRequest
@@ -13,7 +13,7 @@ from dawnline.store.queries import needs_attention, reads
 
 
 def select(context: ReadContext, selection: Selection, request: RepairRequest, refills: TableRefills) -> None:
-    """With no names it is about a space, and about whatever reads that in other spaces."""
+    """Without named workflows, selects from the whole space and its downstream workflows in other spaces."""
     named = {context.workflow(each, request.space, online=True, role="operator").id for each in request.workflows}
     online = filter(context.caller.sees, context.catalog.online_versions())
     of_space = {each.workflow_id for each in online if request.space in (None, each.name.space)}
@@ -28,7 +28,7 @@ def select(context: ReadContext, selection: Selection, request: RepairRequest, r
             return Message("plans.not_named")
         if not named and workflow not in of_space:
             outcome = context.history.outcome(pick.key, None)
-            return None if outcome and outcome.succeeded else ""  # Another space's failures are its own affair.
+            return None if outcome and outcome.succeeded else ""  # Failures in another space are not repaired.
         if pick.key in in_doubt:
             return Message("plans.may_have_committed")
         return None
@@ -41,7 +41,7 @@ def select(context: ReadContext, selection: Selection, request: RepairRequest, r
 
 
 def _note_held(context: ReadContext, selection: Selection, objection: Scope) -> None:
-    """Held slots have no record to repair, and are an operator's to decide on."""
+    """Reports held slots. They have no instance to repair, and an operator must decide whether they run."""
     for hold in needs_attention.holds(context.connection):
         version = context.catalog.online(hold.workflow)
         if (
@@ -56,7 +56,7 @@ def _note_held(context: ReadContext, selection: Selection, objection: Scope) -> 
 
 
 def _note_unrun(context: ReadContext, selection: Selection) -> None:
-    """What a failure kept a backfill from has no record to repair, and that backfill has the terms to run it on."""
+    """Reports the steps that a failed backfill never ran. Only that backfill has the options to run them with."""
     instances = (context.snapshot.instance(pick.key) for pick in selection)
     for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
         is_blocked = context.history.has_blocked_steps(operation)

@@ -15,7 +15,7 @@ from dawnline.store.queries import reads
 
 
 def select_amendments(context: ReadContext, selection: Selection, request: ExistingInstancesRequest) -> None:
-    """Of a set, those to which it does not apply are left out. A version that is in doubt refuses all."""
+    """Leaves out the instances to which the request does not apply. Refuses all if the version to use is unclear."""
     downstream = isinstance(request, RerunRequest) and request.downstream
     chosen = context.chosen_tasks(request)
     if downstream and not (request.tasks or any(chosen.values())):
@@ -40,7 +40,7 @@ def select_amendments(context: ReadContext, selection: Selection, request: Exist
 
 
 def _has_stopped_tasks(instance: Instance, amendment: RerunSelector) -> bool:
-    """Judged by its own version, so that a success is left alone whatever is online."""
+    """Uses the instance's own version, so that a success is left alone whichever version is online."""
     own = RerunSelector(resumes=True, tasks=amendment.tasks, latest=False)
     return pick_amendment(instance, own).tasks != frozenset()
 

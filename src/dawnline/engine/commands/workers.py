@@ -55,7 +55,7 @@ class ForgetWorker(Command[None]):
 
     def apply(self, batch: Batch) -> None:
         for key in self._silent_keys(batch):
-            batch.worker_pool.forget(key, f"its worker, {self.name}, was forgotten by {self.user}")
+            batch.worker_pool.forget(key, Message("engine.worker_forgotten", worker=self.name, user=self.user))
 
     def _silent_keys(self, view: BatchView) -> list[str]:
         pool = view.worker_pool

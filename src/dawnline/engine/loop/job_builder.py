@@ -1,4 +1,4 @@
-"""Making an attempt into a job: its values, and the paths of the machine that runs it."""
+"""Builds an attempt's job, with its parameter values and the paths of the machine that runs it."""
 
 import hashlib
 import json
@@ -32,11 +32,11 @@ _STARTED = RoutineJob(kind="routine", routine="", arguments={}, targets={}, cwd=
 
 
 @dataclass(slots=True)
-class _Kit:
-    """What the attempts of one version share."""
+class _VersionCache:
+    """The files and prepared tasks that the attempts of one version share."""
 
     digest: str
-    """That of its files together."""
+    """The digest of all the version's files."""
     read: Callable[[str], str]
     folder: str | None = None
     """The copy on this machine, once it has been made."""
@@ -49,23 +49,23 @@ def files_digest(version: Version) -> str:
 
 
 class JobBuilder:
-    """An attempt of which no job can be made gives an `InputError`."""
+    """Raises `InputError` for an attempt whose job cannot be built."""
 
     def __init__(self, home: Home, read_blob: Callable[[str], bytes], job_secrets: JobSecrets) -> None:
         self._home = home
         self.job_secrets = job_secrets
         self._read_blob = read_blob
-        self._kits: WeakKeyDictionary[Version, _Kit] = WeakKeyDictionary()
+        self._caches: WeakKeyDictionary[Version, _VersionCache] = WeakKeyDictionary()
 
     def job(self, attempt: Attempt, space: Space) -> Job:
-        """For this machine."""
+        """Builds the job for this machine."""
         version = attempt.task.instance.version
-        kit = self._kit(version)
-        if kit.folder is None:
-            ensure_copy(folder := self._home.files / kit.digest, version.definition.files, self._read_blob)
-            kit.folder = str(folder)
+        cached = self._cache_for(version)
+        if cached.folder is None:
+            ensure_copy(folder := self._home.files / cached.digest, version.definition.files, self._read_blob)
+            cached.folder = str(folder)
         try:
-            return _job(attempt, space, self.job_secrets, kit, space.workdir, kit.folder)
+            return _job(attempt, space, self.job_secrets, cached, space.workdir, cached.folder)
         except InputError:
             if task_type(attempt.task.node.spec.type).runs_process or not self._home.log(attempt.id).exists():
                 raise
@@ -75,32 +75,32 @@ class JobBuilder:
             return _STARTED
 
     def assignment(self, attempt: Attempt, space: Space, place: WorkerPaths) -> Assignment:
-        """For a worker."""
+        """Builds the job for a remote worker."""
         version = attempt.task.instance.version
-        kit = self._kit(version)
-        folder, workdir = f"{place.files}/{kit.digest}", space.workdir_from(place.workdir)
-        job = _job(attempt, space, self.job_secrets, kit, workdir, folder, place)
+        cached = self._cache_for(version)
+        folder, workdir = f"{place.files}/{cached.digest}", space.workdir_from(place.workdir)
+        job = _job(attempt, space, self.job_secrets, cached, workdir, folder, place)
         return Assignment(job=dict(job), folder=folder, files=version.definition.files)
 
     def forget_copies(self, digests: set[str]) -> None:
-        """They are about to be removed."""
-        for kit in self._kits.values():
-            if kit.digest in digests:
-                kit.folder = None
+        """Call this before those copies are removed."""
+        for cached in self._caches.values():
+            if cached.digest in digests:
+                cached.folder = None
 
-    def _kit(self, version: Version) -> _Kit:
-        if (kit := self._kits.get(version)) is None:
+    def _cache_for(self, version: Version) -> _VersionCache:
+        if (cached := self._caches.get(version)) is None:
             files, read_blob = version.definition.files, self._read_blob
             digest = files_digest(version)
-            kit = self._kits[version] = _Kit(digest, cache(lambda path: read_blob(files[path]).decode()))
-        return kit
+            cached = self._caches[version] = _VersionCache(digest, cache(lambda path: read_blob(files[path]).decode()))
+        return cached
 
 
 def _job(
     attempt: Attempt,
     space: Space,
     job_secrets: JobSecrets,
-    kit: _Kit,
+    cached: _VersionCache,
     workdir: str,
     folder: str,
     place: WorkerPaths | None = None,
@@ -110,18 +110,18 @@ def _job(
         # Here too, as a version may be older than the space's queue.
         if space.queue and (problem := misplaced(space.queue, node.spec.queue, node.spec.connections)):
             raise InputError(problem)
-        if node.name not in kit.tasks:
-            kit.tasks[node.name] = task_type(node.spec.type).prepare(node.spec)
+        if node.name not in cached.tasks:
+            cached.tasks[node.name] = task_type(node.spec.type).prepare(node.spec)
         values, names = _values(attempt, space), (*instance.version.name, node.name)
         target, memo = partial(job_secrets.target, space, workdir=workdir), attempt.task.poll_state
         context = Context(
-            instance.slot, attempt.started, values, workdir, folder, *names, kit.read, target=target, memo=memo
+            instance.slot, attempt.started, values, workdir, folder, *names, cached.read, target=target, memo=memo
         )
         if place:
             context = replace(context, python=place.python, user_home=place.user_home)
         if space.run_as:
             context = replace(context, user_home=posixpath.expanduser(f"~{space.run_as}"))
-        job = job_secrets.complete(kit.tasks[node.name].job(context), space, node.spec)
+        job = job_secrets.complete(cached.tasks[node.name].job(context), space, node.spec)
         if job["kind"] == "process":
             job["files"] = {"folder": folder, "names": list(instance.version.definition.files)}
         if space.run_as:
@@ -136,7 +136,7 @@ def _job(
 
 
 def _values(attempt: Attempt, space: Space) -> dict[str, Value]:
-    """They are resolved the first time, and kept on the attempt; after a restart the same ones are used."""
+    """Resolves the values once and keeps them on the attempt, so that a restart uses the same values."""
     if attempt.values:
         return {key: Value(*value) for key, value in attempt.values.items()}
     values = values_of(attempt.task, space, attempt.started)

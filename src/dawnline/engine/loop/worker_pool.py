@@ -16,6 +16,7 @@ from dawnline.errors import InputError
 from dawnline.execution.executors.broker import Offer
 from dawnline.execution.executors.local import GRACE_SECONDS
 from dawnline.execution.runner.cleanup import ON_KILL_GRACE_PERIODS
+from dawnline.messages import Message
 from dawnline.model.jobs import Result, RowCounts
 from dawnline.model.worker_protocol import (
     AttemptEnd,
@@ -33,8 +34,6 @@ STOPPING_SECONDS = 2 * GRACE_SECONDS
 """How long a worker that has run out of patience needs to stop a task: from TERM to KILL, and as long again."""
 _LISTED_SECONDS = 600
 _LONGEST_TICK = 2
-
-_STOPPED = "its worker stopped it, having been cut off from the servers or told to stop at once"
 
 
 @dataclass(eq=False)
@@ -121,7 +120,7 @@ class WorkerPool:
         """Forgets workers that were restarted in the same home. One that still reports uses a copy of that home."""
         for key in keys:
             if (worker := self.workers.get(key)) and self.silence(worker) > SILENCE_SECONDS:
-                self.forget(key, f"its worker, {worker.name}, was restarted")
+                self.forget(key, Message("engine.worker_restarted", worker=worker.name))
 
     def forget(self, key: str, cause: str) -> None:
         """Removes a worker whose processes are known to be gone. `cause` begins the message of its lost attempts."""
@@ -135,13 +134,14 @@ class WorkerPool:
         """
         for attempt in [each for each in self._unclaimed.values() if each.stopping]:
             del self._unclaimed[attempt.id]
-            self._end(attempt, Result(outcome="killed", ended=0, message="killed before a worker took it"))
+            self._end(attempt, Result(outcome="killed", ended=0, message=Message("engine.killed_unclaimed")))
         capacity: Counter[str] = Counter()
         for key, worker in list(self.workers.items()):
             if is_reachable and (silence := self.silence(worker)) > STOPPING_SECONDS:
                 for attempt in [each for each in worker.held.values() if silence > _surely_stopped(each)]:
                     self._give_up(
-                        worker.held.pop(attempt.id), f"its worker, {worker.name}, was silent for {silence:.0f} s"
+                        worker.held.pop(attempt.id),
+                        Message("engine.worker_silent", worker=worker.name, seconds=silence),
                     )
                 if silence > _LISTED_SECONDS and not worker.held:
                     del self.workers[key]
@@ -193,9 +193,9 @@ class WorkerPool:
     def _give_up(self, attempt: Attempt, cause: str) -> None:
         """A worker that has died or is cut off has stopped its processes, but perhaps not a database's statement."""
         space = self._core.state.spaces[attempt.task.instance.version.name.space]
-        result = Result(outcome="lost", ended=0, message=f"{cause}, so its result is not known")
+        result = Result(outcome="lost", ended=0, message=Message("engine.result_unknown", cause=cause))
         if space.reaches_server(attempt.task.node.spec.connections):
-            result["message"] += "; make sure that its statement is gone from the database, and then run it again"
+            result["message"] += Message("engine.check_statement")
             result["may_be_running"] = True
         else:
             result["may_have_committed"] = writes(attempt)
@@ -214,7 +214,8 @@ def _surely_stopped(attempt: Attempt) -> float:
 def _result(attempt: Attempt, end: AttemptEnd, now: float) -> Result:
     ended = now - end.ago
     if end.outcome == "killed" and attempt.stopping is None:
-        return Result(outcome="lost", ended=ended, message=_STOPPED, may_have_committed=end.may_have_committed)
+        message = Message("engine.stopped_by_worker")
+        return Result(outcome="lost", ended=ended, message=message, may_have_committed=end.may_have_committed)
     outputs = {name: end.outputs[name] for name in attempt.task.node.spec.own_outputs if name in end.outputs}
     result = Result(outcome=end.outcome, ended=ended, message=end.message, error_output=end.error_output)
     result["outputs"], result["may_be_running"] = outputs, end.may_be_running
