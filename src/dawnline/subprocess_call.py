@@ -1,6 +1,5 @@
 """Calls a function in a process of its own, so that it holds neither the server's interpreter lock nor its memory."""
 
-import gc
 import math
 import os
 import pickle
@@ -14,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar, TypeVarTuple
 
 from dawnline.errors import InputError, UnavailableError
+from dawnline.gc_tuning import pause_during_startup, tune_for_subprocess
 from dawnline.messages import current_locale, using_locale
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ def call_in_subprocess(
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/") as process,
         ThreadPoolExecutor(1) as pool,
     ):
-        exchange = pool.submit(process.communicate, pickle.dumps((function, arguments, current_locale())))
+        exchange = pool.submit(process.communicate, pickle.dumps((function, arguments, current_locale(), makes_cycles)))
         try:
             while not wait([exchange], _CHECK_SECONDS).done:
                 if time.monotonic() > deadline:
@@ -62,8 +62,9 @@ def _end_with_server() -> None:
 
 def _main() -> None:
     threading.Thread(target=_end_with_server, daemon=True).start()
-    gc.disable()  # Little here is garbage before the end, and looking for it takes a quarter of the time.
-    function, arguments, locale = pickle.load(sys.stdin.buffer)
+    pause_during_startup()
+    function, arguments, locale, makes_cycles = pickle.load(sys.stdin.buffer)
+    tune_for_subprocess(makes_cycles=makes_cycles)
     try:
         with using_locale(locale):
             answer = function(*arguments)

@@ -168,10 +168,10 @@ class ReadContext:
         """The online schedule decides all slots. The stored one serves ad hoc, and for a period that is gone."""
         workflow = self.catalog.by_id[row.definition_id]
         timetable = workflow.version.timetable
-        call = InstanceKey(row.definition_id, row.period, row.scope).call  # A call has its caller's slot.
+        zone = InstanceKey(row.definition_id, row.period, row.scope).zone  # A call has its caller's slot.
         slot = None if row.scope else timetable.unbounded.by_key(row.period)
         slot = slot or stored_slot(
-            parse_zone(call.zone) if call else timetable.zone,
+            parse_zone(zone) if zone else timetable.zone,
             row.period,
             row.slot,
             row.data_start,

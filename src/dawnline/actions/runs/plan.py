@@ -145,7 +145,7 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
 
 
 def _stop_at_due(context: ReadContext, selection: Selection, request: DueOnlyRequest) -> None:
-    """Leaves out future slots, unless the request lists them or selects only such slots. A trigger runs its whole date."""
+    """Leaves out future slots, unless they are listed or are all that is selected. A trigger runs its whole date."""
     is_listed = isinstance(request, MarkRequest) and bool(request.ids or request.instances)
     # With its upstream, a period in progress would take in hours that have not come.
     widens = isinstance(request, RunRequest) and request.upstream
@@ -165,7 +165,7 @@ def _omit(context: ReadContext, selection: Selection, omission: OmittedPart, spa
 
 
 def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:
-    """Yields the lines of the plan's digest. An ad hoc run's scope is left out, because it depends on the request id."""
+    """Yields the lines of the plan's digest. An ad hoc run's scope is left out, as it depends on the request id."""
     for pick in plan.picks:
         tasks = pick.tasks and sorted(pick.tasks)
         yield pick.version.workflow_id, pick.version.number, pick.slot.key, tasks, values.get(pick.key)

@@ -15,7 +15,6 @@ from dawnline.actions.runs.requests import AnyLaunch, BackfillRequest, PlanSumma
 from dawnline.core.planning.selection import LARGEST_PLAN, PlanLimits
 from dawnline.core.state.operations import Operation, PlanStep
 from dawnline.errors import InputError
-from dawnline.messages import Locale, current_locale, using_locale
 from dawnline.store.catalog import read_catalog
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.batch_writer import pack_steps
@@ -37,7 +36,7 @@ class LargePlan(NamedTuple):
 
 
 def is_obviously_large(context: ReadContext, request: AnyLaunch, limits: PlanLimits) -> bool:
-    """Estimates a backfill's size from the first slots of each workflow that it names. A wrong guess only costs time."""
+    """Estimates a backfill's size from the first slots of each named workflow. A wrong guess only costs time."""
     if not isinstance(request, BackfillRequest):
         return False
     seconds, instances = ((request.last - request.first).days + 1) * 86_400, 0.0
@@ -52,13 +51,11 @@ def is_obviously_large(context: ReadContext, request: AnyLaunch, limits: PlanLim
 
 def plan_in_subprocess(app: AppContext, request: AnyLaunch, *, as_json: bool) -> LargePlan:
     """Planning stops as soon as the client has gone, or the server is told to stop."""
-    arguments = (app.location, request, app.engine.environment, app.caller, current_locale() if as_json else None)
+    arguments = (app.location, request, app.engine.environment, app.caller, as_json)
     return call_in_subprocess("the planner", _plan, *arguments, is_unwanted=app.is_unwanted)
 
 
-def _plan(
-    database: Location, request: AnyLaunch, environment: str | None, caller: Caller, json_locale: Locale | None
-) -> LargePlan:
+def _plan(database: Location, request: AnyLaunch, environment: str | None, caller: Caller, as_json: bool) -> LargePlan:
     with connect(database).begin() as connection:
         context = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
         operation, steps, summary, workflows = propose(
@@ -70,7 +67,5 @@ def _plan(
     elif not operation.amends:  # The engine needs the steps of a rerun, to check them against running instances.
         operation.measure(steps)
         steps, pieces = [], pack_steps(steps)
-    if json_locale is None:
-        return LargePlan(operation, steps, pieces, workflows, summary, summary.digest)
-    with using_locale(json_locale):
-        return LargePlan(operation, steps, pieces, workflows, summary.model_dump_json().encode(), summary.digest)
+    encoded = summary.model_dump_json().encode() if as_json else None
+    return LargePlan(operation, steps, pieces, workflows, encoded or summary, summary.digest)

@@ -60,6 +60,11 @@ class InstanceKey(NamedTuple):
     def call(self) -> CallScope | None:
         return CallScope.parse(self.scope) if self.is_called else None
 
+    @property
+    def zone(self) -> str | None:
+        """The time zone of a sub-workflow's slot."""
+        return call.zone if (call := self.call) else None
+
 
 class Deferral(NamedTuple):
     """The state of a task that waits without a worker: between two polls, or for a sub-workflow."""

@@ -138,7 +138,7 @@ class StoredHistory:
         id_, at, start, end, bizdate, state, halt, success, stale, early_for, owed, freeze, *of_run = row[4:]
         number, version_number, scheduled, operation, params, created, started, ended, result, origin = of_run
         version = self.version(workflow, version_number)
-        zone = parse_zone(call.zone) if (call := key.call) else version.timetable.zone
+        zone = parse_zone(key.zone) if key.zone else version.timetable.zone
         slot = version.timetable.with_delay(lookups.stored_slot(zone, key.period, at, start, end, bizdate))
         run = Run(id_, number, version_number, created, bool(scheduled), operation, from_json(params), started, ended)
         run.state, run.origin = result and InstanceState(result), origin and Origin(origin)
