@@ -16,7 +16,7 @@ from dawnline.actions.publishing.publish import Publication, WorkflowUpload, pub
 from dawnline.actions.runs.requests import MarkRequest, RunRequest
 from dawnline.actions.runs.submit import launch
 from dawnline.actions.settings import connections, sql_queries
-from dawnline.engine.loop.batch import Query
+from dawnline.engine.loop.batch import EngineQuery
 from dawnline.engine.loop.engine import Engine
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.home import Home
@@ -317,7 +317,7 @@ def test_a_space_s_queue_takes_every_task(server):
     server.apply(server.admin, "queue: sales")
     assert launch(server.dana, RunRequest(workflow="w", date=DAY)).operation
 
-    class Waiting(Query):
+    class Waiting(EngineQuery):
         def read(self, view):
             state = view.state
             return state.queue_of(state.catalog.by_id[1].version.nodes["t"], "sales"), len(state.attempts)

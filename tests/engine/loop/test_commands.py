@@ -16,7 +16,7 @@ from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.commands.operations import SteerOperation
 from dawnline.engine.commands.workflows import ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
-from dawnline.engine.loop.batch import Command, Query
+from dawnline.engine.loop.batch import EngineCommand, EngineQuery
 from dawnline.engine.loop.engine import Engine
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
@@ -61,7 +61,7 @@ def app(tmp_path, database_url, loads):
         database.dispose()
 
 
-class Pause(Query):
+class Pause(EngineQuery):
     def __init__(self):
         self.begun, self.released = threading.Event(), threading.Event()
 
@@ -123,10 +123,10 @@ def run_wrong_sql(view):
 @pytest.mark.parametrize("fault", [raise_fault, run_wrong_sql])
 @pytest.mark.parametrize("step", ["read", "validate", "write"])
 def test_a_fault_before_the_state_changes_fails_that_request_alone(app, loads, step, fault):
-    class FaultyQuery(Query):
+    class FaultyQuery(EngineQuery):
         read = staticmethod(fault)
 
-    class FaultyCommand(Command):
+    class FaultyCommand(EngineCommand):
         validate = staticmethod(fault)
 
         def apply(self, batch):
@@ -154,7 +154,7 @@ def test_a_fault_before_the_state_changes_fails_that_request_alone(app, loads, s
 def test_a_fault_in_apply_leaves_nothing_half_done_and_the_others_run_once(app, tmp_path, error):
     engine, parts, run = app.engine, whole_workflow(app), submission(app)
 
-    class HalfDone(Command):
+    class HalfDone(EngineCommand):
         def apply(self, batch):
             batch.core.freeze([(batch.state.catalog.by_id[1], None)], "eve")
             batch.write(note("note half"))

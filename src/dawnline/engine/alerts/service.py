@@ -18,7 +18,7 @@ from dawnline.engine.alerts.delivery.dispatcher import Dispatcher
 from dawnline.engine.alerts.event_reader import EVENTS, EventReader
 from dawnline.engine.alerts.pending_summaries import PendingSummaries
 from dawnline.engine.alerts.rules import RuleFinder, address_of
-from dawnline.engine.loop.batch import BatchView, Query
+from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.engine.loop.engine import Engine
 from dawnline.home import Home
 from dawnline.model.definitions.alert_addresses import AlertAddress
@@ -107,6 +107,6 @@ class AlertService:
         return self._engine.write(lambda transaction: change(transaction.connection))
 
 
-class _ReadLastEvent(Query[int]):
+class _ReadLastEvent(EngineQuery[int]):
     def read(self, view: BatchView) -> int:
         return outbox.last_event(view.connection)

@@ -12,7 +12,7 @@ from dawnline.core.state.limits import Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import Version
-from dawnline.engine.loop.batch import BatchView, Query
+from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.model.dates.slots import Slot
 from dawnline.store.queries import durations
 
@@ -37,7 +37,7 @@ class FoundCause(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FindRootCauses(Query[list[FoundCause]]):
+class FindRootCauses(EngineQuery[list[FoundCause]]):
     targets: Sequence[WhyTarget]
     space: str | None
     with_chains: bool = False
@@ -65,7 +65,7 @@ class OperationProgress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ReadOperationProgress(Query[OperationProgress]):
+class ReadOperationProgress(EngineQuery[OperationProgress]):
     operation_id: int
     space: str | None
     limit: int
@@ -110,7 +110,7 @@ class EngineSnapshot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ReadWaitingWork(Query[EngineSnapshot]):
+class ReadWaitingWork(EngineQuery[EngineSnapshot]):
     max_instances: int
     max_operations: int
 
@@ -138,7 +138,7 @@ class ForecastInputs(NamedTuple):
     timer_since: float | None
 
 
-class ReadForecastInputs(Query[ForecastInputs]):
+class ReadForecastInputs(EngineQuery[ForecastInputs]):
     def read(self, view: BatchView) -> ForecastInputs:
         state = view.state
         return ForecastInputs(

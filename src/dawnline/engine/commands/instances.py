@@ -7,13 +7,13 @@ from dawnline.core.rules.operations.removal import check_deletable
 from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
 from dawnline.core.state.history import LateRead, LateWrite
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import late_writes
 
 
 @dataclass(frozen=True)
-class KillInstances(Command[list[InstanceKey]]):
+class KillInstances(EngineCommand[list[InstanceKey]]):
     """Returns the instances in which something was killed. No selected task can start between two of the kills."""
 
     targets: Sequence[tuple[InstanceKey, str | None]]
@@ -28,7 +28,7 @@ class KillInstances(Command[list[InstanceKey]]):
 
 
 @dataclass(frozen=True)
-class ReleaseInstances(Command[set[InstanceKey]]):
+class ReleaseInstances(EngineCommand[set[InstanceKey]]):
     """Returns the instances that were frozen."""
 
     keys: Sequence[InstanceKey]
@@ -40,7 +40,7 @@ class ReleaseInstances(Command[set[InstanceKey]]):
 
 
 @dataclass(frozen=True)
-class CheckDeletable(Query[None]):
+class CheckDeletable(EngineQuery[None]):
     keys: Sequence[InstanceKey]
 
     def read(self, view: BatchView) -> None:
@@ -48,7 +48,7 @@ class CheckDeletable(Query[None]):
 
 
 @dataclass(frozen=True)
-class DeleteInstances(Command[list[int]]):
+class DeleteInstances(EngineCommand[list[int]]):
     """Returns the ids of the deleted attempts, so that the caller can remove their logs."""
 
     keys: Sequence[InstanceKey]
@@ -63,7 +63,7 @@ class DeleteInstances(Command[list[int]]):
 
 
 @dataclass(frozen=True)
-class ResolveLateAccesses(Command[None]):
+class ResolveLateAccesses(EngineCommand[None]):
     """Marks the results that out-of-order writes and reads made wrong, and forgets all that were reviewed."""
 
     reviewed_writes: Sequence[LateWrite]

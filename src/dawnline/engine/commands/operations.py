@@ -7,12 +7,12 @@ from typing import Literal
 from dawnline.core.rules.operations.operation_control import check_steps, find_steerable
 from dawnline.core.state.operations import Operation, PlanStep
 from dawnline.core.state.states import ItemState
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 
 
-class ReserveOperationId(Command[int]):
+class ReserveOperationId(EngineCommand[int]):
     """A large plan is stored in pieces under this id before it is submitted."""
 
     def apply(self, batch: Batch) -> int:
@@ -20,7 +20,7 @@ class ReserveOperationId(Command[int]):
 
 
 @dataclass(frozen=True)
-class SubmitOperation(Command[int | None]):
+class SubmitOperation(EngineCommand[int | None]):
     """Returns the operation's id, or None if the plan is empty."""
 
     operation: Operation
@@ -53,7 +53,7 @@ class SubmitOperation(Command[int | None]):
 
 
 @dataclass(frozen=True)
-class SteerOperation(Command[None]):
+class SteerOperation(EngineCommand[None]):
     verb: Literal["pause", "resume", "kill"]
     operation_id: int
     user: str
@@ -66,7 +66,7 @@ class SteerOperation(Command[None]):
 
 
 @dataclass(frozen=True)
-class HasPendingSteps(Query[bool]):
+class HasPendingSteps(EngineQuery[bool]):
     operation_id: int
 
     def read(self, view: BatchView) -> bool:

@@ -10,7 +10,7 @@ from dawnline.core.rules.workflows.lifecycle import register_draft, schedule_gap
 from dawnline.core.rules.workflows.publish_warnings import held_by_edit
 from dawnline.core.state.history import Event
 from dawnline.core.state.workflows import Version
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.model.definitions.space import Space
 from dawnline.store.scheduler import publishing
@@ -25,7 +25,7 @@ class ActivationEffects(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Activation(Query[ActivationEffects]):
+class Activation(EngineQuery[ActivationEffects]):
     """A change of what is online. As a query it previews the change, and `Activate` makes it."""
 
     online: Sequence[Version] = ()
@@ -54,7 +54,7 @@ class NewVersions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Activate(Command[ActivationEffects]):
+class Activate(EngineCommand[ActivationEffects]):
     change: Activation
     user: str
     stop_catchups: bool = False
@@ -81,7 +81,7 @@ class Activate(Command[ActivationEffects]):
 
 
 @dataclass(frozen=True)
-class ConfigureSpace(Command[None]):
+class ConfigureSpace(EngineCommand[None]):
     stored: Space
     in_effect: Space
     user: str
@@ -94,7 +94,7 @@ class ConfigureSpace(Command[None]):
 
 
 @dataclass(frozen=True)
-class AddTestVersion(Command[int]):
+class AddTestVersion(EngineCommand[int]):
     """Stores a draft for a test run, and returns its version number."""
 
     version: Version

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dawnline.core.state.limits import LimitKind
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.job_builder import files_digest
 from dawnline.engine.loop.worker_pool import SILENCE_SECONDS, worker_key
 from dawnline.errors import InputError, NotFoundError
@@ -23,7 +23,7 @@ TRASH_PREFIX = ".purged"
 
 
 @dataclass(frozen=True)
-class TakeWorkerReport(Command[Instructions]):
+class TakeWorkerReport(EngineCommand[Instructions]):
     token_name: str
     report: WorkerReport
 
@@ -43,7 +43,7 @@ class TakeWorkerReport(Command[Instructions]):
 
 
 @dataclass(frozen=True)
-class ForgetWorker(Command[None]):
+class ForgetWorker(EngineCommand[None]):
     name: str
     user: str
 
@@ -63,7 +63,7 @@ class ForgetWorker(Command[None]):
 
 
 @dataclass(frozen=True)
-class FindQueueUsingFile(Query[str | None]):
+class FindQueueUsingFile(EngineQuery[str | None]):
     """Returns the attempt's queue, if the attempt runs on a worker and needs the file."""
 
     attempt_id: int
@@ -94,7 +94,7 @@ class WorkerStatus(NamedTuple):
     misses_offers: bool
 
 
-class ListWorkers(Query[tuple[list[QueueStatus], list[WorkerStatus]]]):
+class ListWorkers(EngineQuery[tuple[list[QueueStatus], list[WorkerStatus]]]):
     def read(self, view: BatchView) -> tuple[list[QueueStatus], list[WorkerStatus]]:
         state, pool = view.state, view.worker_pool
         running = Counter(attempt.queue for attempt in state.attempts.values() if not attempt.is_unclaimed)
@@ -109,13 +109,13 @@ class ListWorkers(Query[tuple[list[QueueStatus], list[WorkerStatus]]]):
         return [QueueStatus(name, state.workers.get(name, 0), running[name], waiting[name]) for name in names], workers
 
 
-class CountAttempts(Query[int]):
+class CountAttempts(EngineQuery[int]):
     def read(self, view: BatchView) -> int:
         return len(view.state.attempts)
 
 
 @dataclass(frozen=True)
-class TrashFileCopies(Command[int]):
+class TrashFileCopies(EngineCommand[int]):
     """Renames the folders that no active instance uses, and counts them. No attempt can start from one meanwhile."""
 
     folders: Sequence[Path]

@@ -10,7 +10,7 @@ from dawnline.core.rules.workflows.lifecycle import check_timer
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow, Version
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.errors import PlanChangedError
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
@@ -18,7 +18,7 @@ from dawnline.store.queries import reads
 
 
 @dataclass(frozen=True)
-class SwitchTimer(Command[list[LiveWorkflow]]):
+class SwitchTimer(EngineCommand[list[LiveWorkflow]]):
     workflows: Sequence[int]
     on: bool
     user: str
@@ -33,7 +33,7 @@ class SwitchTimer(Command[list[LiveWorkflow]]):
 
 
 @dataclass(frozen=True)
-class FreezeWorkflows(Command[None]):
+class FreezeWorkflows(EngineCommand[None]):
     parts: Sequence[WorkflowPart]
     user: str
 
@@ -50,7 +50,7 @@ class FreezeStatus(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ReadFreezeStatus(Query[FreezeStatus]):
+class ReadFreezeStatus(EngineQuery[FreezeStatus]):
     parts: Sequence[WorkflowPart]
 
     def read(self, view: BatchView) -> FreezeStatus:
@@ -59,7 +59,7 @@ class ReadFreezeStatus(Query[FreezeStatus]):
 
 
 @dataclass(frozen=True)
-class UnfreezeWorkflows(Command[FreezeStatus]):
+class UnfreezeWorkflows(EngineCommand[FreezeStatus]):
     parts: Sequence[WorkflowPart]
     user: str
     skip_held: bool

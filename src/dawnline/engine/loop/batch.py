@@ -43,7 +43,7 @@ class Batch(BatchView):
         return result
 
 
-class Query(ABC, Generic[T]):
+class EngineQuery(ABC, Generic[T]):
     """Reads committed state, before the commands of its batch are applied."""
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Query(ABC, Generic[T]):
         """Returns copies or immutable values: the caller uses the result on another thread."""
 
 
-class Command(ABC, Generic[T]):
+class EngineCommand(ABC, Generic[T]):
     """Changes the scheduler's state.
 
     A command runs again if another command of its batch fails, so it must not change its own fields.

@@ -20,7 +20,7 @@ from dawnline.core.state.history import Changes
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.workflows import Catalog
-from dawnline.engine.loop.batch import Batch, BatchView, Command, Query, WriteTables
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery, WriteTables
 from dawnline.engine.loop.clock import SteadyClock
 from dawnline.engine.loop.counters import EngineCounters
 from dawnline.engine.loop.disk_monitor import DiskMonitor
@@ -67,7 +67,7 @@ class _Waits(NamedTuple):
 
 
 class _Request(NamedTuple):
-    work: Query[Any] | Command[Any] | WriteTables[Any]
+    work: EngineQuery[Any] | EngineCommand[Any] | WriteTables[Any]
     reply: Future[Any]
 
 
@@ -81,7 +81,7 @@ class _RequestFailedError(Exception):
         self.request, self.cause = request, cause
 
 
-class _CopyCatalog(Query[Catalog]):
+class _CopyCatalog(EngineQuery[Catalog]):
     def read(self, view: BatchView) -> Catalog:
         return view.state.catalog.copy()
 
@@ -157,11 +157,11 @@ class Engine:
         self.executor.close()
         self.tally.stop()
 
-    def ask(self, query: Query[T]) -> T:
+    def ask(self, query: EngineQuery[T]) -> T:
         result: T = self._send(query)
         return result
 
-    def execute(self, command: Command[T]) -> T:
+    def execute(self, command: EngineCommand[T]) -> T:
         """Returns after the command's changes are committed."""
         result: T = self._send(command)
         return result
@@ -189,7 +189,7 @@ class Engine:
             self._timer_copy = _, _, copy = latest, time.monotonic(), self.ask(_CopyCatalog())
         return copy
 
-    def _send(self, work: Query[Any] | Command[Any] | WriteTables[Any]) -> Any:
+    def _send(self, work: EngineQuery[Any] | EngineCommand[Any] | WriteTables[Any]) -> Any:
         reply: Future[Any] = Future()
         with self._accepting:
             if self._stopping:
@@ -320,7 +320,7 @@ class Engine:
     def _apply_all(self, messages: list[_Input], batch: Batch) -> list[Callable[[], None]]:
         """Answers the queries, and then applies the rest in order. Returns what to do after the commit."""
         for message in messages:
-            if isinstance(message, _Request) and isinstance(message.work, Query):
+            if isinstance(message, _Request) and isinstance(message.work, EngineQuery):
                 _handle(message, batch)()
         replies: list[Callable[[], None]] = []
         for message in messages:
@@ -329,7 +329,7 @@ class Engine:
                 replies.append(partial(self.executor.forget, [message.attempt]))
             elif isinstance(message, _Waits):
                 batch.core.attempt_waits(*message)
-            elif not isinstance(message.work, Query):
+            elif not isinstance(message.work, EngineQuery):
                 replies.append(_handle(message, batch))
         return replies
 
@@ -383,7 +383,7 @@ def _handle(request: _Request, batch: Batch) -> Callable[[], None]:
     """Runs one request, and returns the function that sends its reply."""
     work, has_changed_state = request.work, False
     try:
-        if isinstance(work, Query):
+        if isinstance(work, EngineQuery):
             result = work.read(batch)
         elif isinstance(work, WriteTables):
             result = batch.write(work.change)

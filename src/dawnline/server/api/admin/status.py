@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dawnline import __version__
 from dawnline.actions.admin import metrics, purge, servers
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.engine.commands.workers import CountAttempts
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import UnavailableError
@@ -39,7 +39,7 @@ class ServerStatus(View):
     idle: bool
     """The engine has no timer, and no work can continue without an operator."""
     environment: str | None
-    problem: str | None
+    problem: Localized | None
     """The reason, if the engine starts no new work."""
 
 
