@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import make_url, select
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.publishing.publish import Publication, WorkflowUpload, publish
@@ -41,7 +41,7 @@ def loads():
 @pytest.fixture
 def app(tmp_path, database_url, loads):
     (home := Home(tmp_path / "home")).create()
-    location = database_url or home.database
+    location = make_url(database_url).set(drivername="postgresql+psycopg") if database_url else home.database
     database = open_state(home, location)
     leadership = _join(home, database, "token", "http://127.0.0.1:1", timer=False)
     engine = Engine(home, database, leadership, workers=1, timer=False, environment=None, broker=None)
