@@ -4,7 +4,6 @@ SQL is parsed in a process of its own. That would hold the interpreter lock of t
 stay in its memory.
 """
 
-import gc
 import threading
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -72,12 +71,10 @@ class LineageCache:
 def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[str, Space]) -> dict[int, VersionLineage]:
     work = {each.workflow_id: (spaces[each.name.space], each.definition.canonical) for each in versions}
     if any(has_lineage(task) for each in versions for task in each.spec.tasks.values()):
-        return call_in_subprocess("reading the lineage", _trace_apart, database, work, patience=_PATIENCE_SECONDS)
-    return _trace_all(database, work)
-
-
-def _trace_apart(database: Location, work: Mapping[int, tuple[Space, str]]) -> dict[int, VersionLineage]:
-    gc.enable()  # Each syntax tree is full of cycles.
+        # Each syntax tree is full of cycles.
+        return call_in_subprocess(
+            "reading the lineage", _trace_all, database, work, patience=_PATIENCE_SECONDS, makes_cycles=True
+        )
     return _trace_all(database, work)
 
 

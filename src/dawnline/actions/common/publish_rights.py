@@ -1,4 +1,4 @@
-"""What a caller may publish. A developer of the space may all of it; an owner, what their grants cover."""
+"""Checks what a caller may publish: all of a space as its developer, or else what the caller's grants cover."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +8,7 @@ from dawnline.actions.access.rights import Role, sql_names
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.errors import InputError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
@@ -30,7 +31,7 @@ def require_workflows(
     for name, path in paths.items():
         if name_in(WORKFLOWS_FOLDER, path) != name:  # Or a grant on any file would let its owner make any workflow.
             raise InputError(
-                f"{quote(path)} cannot be the file of {name}, which is {name}.yaml under {WORKFLOWS_FOLDER}/"
+                Message("publishing.wrong_workflow_path", path=quote(path), name=name, folder=WORKFLOWS_FOLDER)
             )
         spec = specs.get(name)
         former = [each for each in (name, *(spec.renamed_from if spec else ())) if each in stored]
@@ -61,7 +62,9 @@ def require_callees(context: ReadContext, versions: Iterable[Version]) -> None:
             if task.calls and (callee := context.catalog.by_id.get(version.callee(version.nodes[name]))):
                 passed = {key for key, param in version.spec.params_for(name).items() if param.type == "sql"}
                 role: Role = "developer" if passed & sql_names(callee.version.spec) else "operator"
-                context.caller.require(role, callee.version, f'the call in task "{name}" of {version.name.name}')
+                context.caller.require(
+                    role, callee.version, Message("publishing.subject_call", task=name, workflow=version.name.name)
+                )
 
 
 def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
@@ -69,7 +72,7 @@ def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names
     sees = partial(context.caller.may_file, "viewer", space)
     for name in names:
         if name not in project.workflows or not sees(project.workflows[name].path):
-            raise NotFoundError(f"there is no workflow {quote(name)} among the drafts that you may see")
+            raise NotFoundError(Message("publishing.no_visible_draft", name=quote(name)))
         before = context.catalog.by_name.get(WorkflowName(space, name))
         kept = before.version.definition.files if before else {}
         for path in project.published(name).files.keys() - kept.keys() - project.library_files:
@@ -77,11 +80,11 @@ def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names
     if problems := project.problems_for(names):
         if own := visible_problems(context, space, problems):
             raise ProjectError(own)
-        raise InputError(f'a draft that you may not see has a problem; ask a developer of space "{space}"')
+        raise InputError(Message("publishing.hidden_draft_problem", space=space))
 
 
 def visible_problems(context: ReadContext, space: str, problems: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """A near name could be that of something hidden."""
+    """Removes "did you mean" hints, which could name something hidden."""
     if context.caller.sees(space):
         return list(problems)
     own = (each for each in problems if context.caller.may_file("viewer", space, each.file))
