@@ -7,8 +7,7 @@ from typing import Literal
 from dawnline.core.rules.operations import admission, operation_control, removal
 from dawnline.core.rules.tasks import attempts, capacity, progress, staleness, sub_workflows
 from dawnline.core.rules.tasks.reset import activate
-from dawnline.core.rules.workflows import clock_jumps, lifecycle, timer
-from dawnline.core.rules.workflows import freeze as freezing
+from dawnline.core.rules.workflows import clock_jumps, freeze, lifecycle, timer
 from dawnline.core.rules.workflows.freeze import Target
 from dawnline.core.state.history import Changes, History, SavedState
 from dawnline.core.state.instances import Attempt, Instance, InstanceKey, TaskRun
@@ -130,16 +129,16 @@ class Scheduler:
         self._settle()
 
     def freeze(self, targets: list[Target], user: str) -> None:
-        freezing.freeze(self.state, targets, user)
+        freeze.freeze(self.state, targets, user)
         self._settle()
 
     def unfreeze(self, targets: list[Target], user: str, *, skip_held: bool = False) -> list[Instance]:
-        frozen = freezing.unfreeze(self.state, targets, user, skip_held=skip_held)
+        frozen = freeze.unfreeze(self.state, targets, user, skip_held=skip_held)
         self._settle()
         return frozen
 
     def release(self, keys: Iterable[InstanceKey], user: str, *, skip_held: bool = False) -> list[Instance]:
-        frozen = freezing.release(self.state, keys, user, skip_held=skip_held)
+        frozen = freeze.release(self.state, keys, user, skip_held=skip_held)
         self._settle()
         return frozen
 
