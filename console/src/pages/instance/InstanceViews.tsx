@@ -19,7 +19,7 @@ function useDefaultTask(tasks: Task[]): string | undefined {
   const [shown, setShown] = useState<string>();
   const failure = tasks.find((task) => task.state === "failed");
   const busy = tasks.find((task) => task.state === "running" || task.state === "retrying");
-  const wanted = failure?.name ?? shown ?? (busy ?? tasks.find((task) => task.last && task.type !== "noop"))?.name;
+  const wanted = failure?.name ?? shown ?? (busy ?? tasks.find((task) => task.last && !task.runs_nothing))?.name;
   if (wanted !== shown) setShown(wanted);
   return wanted;
 }
