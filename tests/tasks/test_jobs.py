@@ -8,9 +8,8 @@ import pytest
 
 from dawnline.execution.executors.local import LocalExecutor
 from dawnline.home import Home
-from dawnline.model.definitions.label import ShellLabel
 from dawnline.model.definitions.task import Task
-from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.definitions.workflow import ShellLabel, Workflow
 from dawnline.model.params.values import Value
 from dawnline.tasks.base import Context
 from dawnline.tasks.registry import task_type

@@ -16,7 +16,7 @@ from dawnline.engine.alerts.delivery.sender import send
 from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.executors import broker
 from dawnline.execution.worker.server_client import ServerClient
-from dawnline.model.definitions.alert_addresses import read_address
+from dawnline.model.definitions.alerts import read_address
 from dawnline.tasks.http import calls
 from dawnline.tls import client_context
 from tests.cluster.machines import Cluster

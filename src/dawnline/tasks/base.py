@@ -14,8 +14,8 @@ from dawnline.core.state.workflows import Polling as Polling
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError as InputError
 from dawnline.messages import Language, Message
-from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.definitions.task import Task as Task
 from dawnline.model.diagnostics import Diagnostic as Diagnostic
 from dawnline.model.fields import Keys, Model

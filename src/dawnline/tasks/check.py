@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.comparison import check_comparison, holds
+from dawnline.model.definitions.precondition import check_comparison, holds
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Text

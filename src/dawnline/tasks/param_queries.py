@@ -9,8 +9,8 @@ from dawnline.connectors.base.stage import Done, Stage
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_date
+from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.task import PARAMS_TASK, ParamType, Task
-from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, Name, Text, check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, RoutineJob

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.task import Script, ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase
 from dawnline.model.jobs import SqlJob

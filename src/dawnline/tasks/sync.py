@@ -20,8 +20,7 @@ from dawnline.connectors.transfer.plan import (
 )
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.task import Script, ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob

@@ -2,7 +2,7 @@ import pytest
 
 from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.errors import InputError
-from dawnline.model.definitions.comparison import check_comparison, holds
+from dawnline.model.definitions.precondition import check_comparison, holds
 from dawnline.store.queries import reads
 
 

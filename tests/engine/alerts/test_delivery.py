@@ -6,7 +6,7 @@ from dawnline.engine.alerts.delivery.dispatcher import PATIENCE_SECONDS, Dispatc
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.rate_limits import BURST, INTERVAL_SECONDS
 from dawnline.errors import InputError
-from dawnline.model.definitions.alert_addresses import read_address
+from dawnline.model.definitions.alerts import read_address
 from dawnline.store.services import outbox
 from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessage, SentNotice
 from tests.services import ON_BOTH_DATABASES

@@ -3,8 +3,7 @@
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.model.definitions.alert_addresses import read_address
-from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.definitions.alerts import read_address, refuse_tokens
 
 TASKS = "\ntasks: {t: {shell: x}}"
 

@@ -11,7 +11,7 @@ import pytest
 from dawnline.engine.alerts.delivery.dispatcher import try_once
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.sender import send
-from dawnline.model.definitions.alert_addresses import read_address
+from dawnline.model.definitions.alerts import read_address
 
 ODD = [
     "<!channel> <@U123> @all @here <at user_id=\"all\">x</at> <a href='x'>y</a> [z](http://x)",

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.model.dates.deadlines import parse_deadline
-from dawnline.model.dates.schedules.builder import parse_schedule
+from dawnline.model.dates.schedules.syntax import parse_schedule
 from dawnline.model.dates.schedules.timetable import Timetable
+from dawnline.model.dates.slots import parse_deadline
 
 ZONE = ZoneInfo("America/New_York")
 

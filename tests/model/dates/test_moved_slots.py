@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from dawnline.errors import InputError
+from dawnline.model.dates.dependencies import needed_slots, reader_slots
 from dawnline.model.dates.macros.expansion import expand_value
-from dawnline.model.dates.offsets.selection import needed_slots, reader_slots
 from tests.model.dates.timetables import NEW_YORK, exact, slots_after, timetable, working_days
 
 

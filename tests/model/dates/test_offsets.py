@@ -6,13 +6,8 @@ from itertools import islice
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.model.dates.offsets.selection import (
-    check_offset,
-    iter_reader_slots,
-    needed_slots,
-    parse_offset,
-    reader_slots,
-)
+from dawnline.model.dates.dependencies import check_offset, iter_reader_slots, needed_slots, reader_slots
+from dawnline.model.dates.offsets import parse_offset
 from dawnline.model.dates.slots import Grain
 from tests.model.dates.timetables import CLOCK_CHANGES, NEW_YORK, SHANGHAI, slot_at, timetable
 
@@ -151,7 +146,7 @@ def test_only_a_window_that_can_never_work_is_refused(own, upstream, offset, mes
 
 
 def test_the_readers_of_a_schedules_last_slot_are_cut_off(monkeypatch):
-    monkeypatch.setattr("dawnline.model.dates.offsets.selection.MAX_READERS", 100)
+    monkeypatch.setattr("dawnline.model.dates.dependencies.MAX_READERS", 100)
     once = timetable("0 0 0 1 6 ? 2025")
     [slot] = once.on_date(date(2025, 5, 31))
     assert next(iter_reader_slots(slot, HOURLY, once, None)).at == slot.at

@@ -7,7 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from dawnline.errors import InputError
-from dawnline.model.dates.offsets.selection import check_offset, needed_slots, parse_offset, reader_slots
+from dawnline.model.dates.dependencies import check_offset, needed_slots, reader_slots
+from dawnline.model.dates.offsets import parse_offset
 from dawnline.model.dates.parsing import parse_date, parse_time
 from dawnline.model.dates.wall_clock import to_date, to_day
 from tests.model.dates.timetables import CLOCK_CHANGES, exact, slot_at, timetable, working_days
@@ -312,6 +313,6 @@ def test_a_mistaken_calendar_is_refused_by_name(calendar, message):
 
 
 def test_the_holidays_package_is_not_imported_until_a_country_is_named():
-    modules = "dawnline.model.definitions.calendar, dawnline.model.dates.offsets.selection"
+    modules = "dawnline.model.definitions.calendar, dawnline.model.dates.dependencies"
     code = f"import sys, {modules}; sys.exit('holidays' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter
 
 from dawnline.model.dates.parsing import parse_date, parse_duration, parse_time
-from dawnline.model.dates.schedules.builder import parse_interval, parse_schedule, with_moves
+from dawnline.model.dates.schedules.syntax import parse_interval, parse_schedule, with_moves
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.definitions.calendar import WrittenCalendar
 

@@ -4,7 +4,7 @@ import pytest
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.workflow import Workflow
-from dawnline.model.params.script_binding import environment, fill_argument, render_script
+from dawnline.model.params.binding import environment, fill_argument, render_script
 from dawnline.model.params.values import Value
 
 (SLOT,) = Workflow(schedule="daily 02:30", timezone="Asia/Shanghai", tasks={}).timetable.on_date(date(2025, 11, 14))

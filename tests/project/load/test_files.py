@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from dawnline.home import Home
-from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
+from dawnline.model.definitions.task import MAX_SCRIPT_BYTES
 from dawnline.project.checks.checker import check_source
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FolderSource, MemorySource
 from tests.project.loading import load_project

@@ -13,7 +13,7 @@ from dawnline.actions.access.privileges import connection_hazard, sql_hazard, ta
 from dawnline.actions.access.rights import sql_names
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.model.connections import address_of, named_secrets
-from dawnline.model.definitions.alert_rule import AlertRule
+from dawnline.model.definitions.alerts import AlertRule
 from dawnline.model.definitions.space import Connection, Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER

@@ -9,7 +9,7 @@ from dawnline.actions.settings.sql_queries import SqlRequest
 from dawnline.connectors.registry import connector_named, target_of
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
+from dawnline.model.definitions.task import MAX_SCRIPT_BYTES
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Name, ProjectPath, Text, quote
 from dawnline.model.params.values import resolve

@@ -17,16 +17,15 @@ from dawnline.core.state.dependencies import offset_of
 from dawnline.core.state.workflows import WorkflowName
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message, code_of
+from dawnline.model.dates.dependencies import check_offset, needed_slots
 from dawnline.model.dates.macros.builtin_names import system_values
-from dawnline.model.dates.offsets.selection import check_offset, needed_slots
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME, ShellLabel
 from dawnline.model.definitions.task import Dependency
-from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.definitions.workflow import LABEL_NAME, ShellLabel, Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
-from dawnline.model.params.labels import format_label
+from dawnline.model.params.values import format_label
 from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.load.file_sources import MemorySource
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER

@@ -19,7 +19,7 @@ from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
-from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.definitions.alerts import refuse_tokens
 from dawnline.model.fields import ProjectPath, Text, check_name, quote
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, is_ignored
 from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, YAML_SUFFIXES, kind_of, name_in

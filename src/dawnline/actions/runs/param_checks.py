@@ -11,7 +11,7 @@ from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.errors import InputError
 from dawnline.messages import join
-from dawnline.model.definitions.param_keys import parse_address
+from dawnline.model.definitions.param_names import parse_address
 from dawnline.model.params.values import check_given, check_given_values
 from dawnline.store.queries import reads
 

@@ -15,7 +15,7 @@ from dawnline.engine.alerts.rules import RuleFinder, address_of, by_channel
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
-from dawnline.model.definitions.alert_rule import AlertKind, AlertRule
+from dawnline.model.definitions.alerts import AlertKind, AlertRule
 from dawnline.model.fields import Name
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow

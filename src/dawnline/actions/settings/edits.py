@@ -10,10 +10,10 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.model.connections import Connection
-from dawnline.model.definitions.alert_rule import AlertRule
+from dawnline.model.definitions.alerts import AlertRule
+from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.space import WAREHOUSE, Environment
 from dawnline.model.definitions.task import Param
-from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.fields import Keys, Model, Name, ZoneName, quote
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.yaml.patch import Plain, with_value

@@ -21,7 +21,7 @@ from dawnline.actions.streams.settings import ChangedValues, KeptStream, StreamU
 from dawnline.actions.streams.versions import behind
 from dawnline.errors import InputError
 from dawnline.model.connections import refuse_passwords
-from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.definitions.alerts import refuse_tokens
 from dawnline.model.definitions.workflow import Definition
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import SPACE_FILE

@@ -13,7 +13,7 @@ from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.registry import url_examples
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.messages import Language
-from dawnline.model.definitions.alert_rule import AlertKind
+from dawnline.model.definitions.alerts import AlertKind
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ParamType
 from dawnline.project.load.space_file import SpaceFile, read_space

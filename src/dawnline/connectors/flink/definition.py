@@ -10,10 +10,9 @@ from pydantic import AfterValidator, Field, model_validator
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import SecretName
-from dawnline.model.definitions.alert_rule import AlertRules
-from dawnline.model.definitions.script import Script
-from dawnline.model.definitions.task import Params
-from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.definitions.alerts import AlertRules
+from dawnline.model.definitions.param_names import ParamName
+from dawnline.model.definitions.task import Params, Script
 from dawnline.model.fields import Model, Name, OneOrMany, ProjectPath, Seconds, Text, ZoneName, quote
 
 StreamKind = Literal["flink_sql", "flink_jar", "pipeline"]

@@ -15,7 +15,7 @@ from dawnline.connectors.flink.versions import OLD_KEYS
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.expansion import find_macros
-from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.fields import Keys, quote
 from dawnline.model.params.values import Value, constant, unknown_constant
 

@@ -10,7 +10,7 @@ from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.task_subsets import lacking, with_following, with_readers
 from dawnline.core.state.workflows import Version
 from dawnline.messages import Message
-from dawnline.model.dates.offsets.selection import reader_slots
+from dawnline.model.dates.dependencies import reader_slots
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency
 

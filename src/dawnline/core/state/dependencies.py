@@ -7,7 +7,8 @@ from typing import NamedTuple
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.states import ACTIVE, FINISHED, Halt, InstanceState, has_finished
 from dawnline.core.state.workflows import Catalog, Version
-from dawnline.model.dates.offsets.selection import Offset, needed_slots, parse_offset
+from dawnline.model.dates.dependencies import needed_slots
+from dawnline.model.dates.offsets import Offset, parse_offset
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency, When
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from dawnline.errors import NotFoundError, did_you_mean
 from dawnline.messages import Message
-from dawnline.model.dates.deadlines import parse_deadline
 from dawnline.model.dates.schedules.timetable import Timetable
-from dawnline.model.dates.slots import Slot
+from dawnline.model.dates.slots import Slot, parse_deadline
 from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Task
 from dawnline.model.definitions.task_graph import topological_order

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.states import Cause, Halt, InstanceState
 from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
-from dawnline.model.definitions.alert_rule import AlertKind
+from dawnline.model.definitions.alerts import AlertKind
 
 SUMMED_UP = "operation"
 """The mark of a topic that is an operation."""

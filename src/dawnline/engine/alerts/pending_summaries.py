@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from dawnline.model.definitions.alert_rule import AlertKind
+from dawnline.model.definitions.alerts import AlertKind
 
 _PERIODS_KEPT = 5
 

@@ -12,8 +12,7 @@ from dawnline.engine.loop.job_secrets import read_secret
 from dawnline.errors import InputError
 from dawnline.home import Home
 from dawnline.messages import Language, Message
-from dawnline.model.definitions.alert_addresses import AlertAddress, read_address
-from dawnline.model.definitions.alert_rule import AlertKind, AlertRule, AlertRules
+from dawnline.model.definitions.alerts import AlertAddress, AlertKind, AlertRule, AlertRules, read_address
 from dawnline.model.definitions.space import Space
 from dawnline.store.accounts import secrets
 from dawnline.store.queries import reads

@@ -21,7 +21,7 @@ from dawnline.engine.alerts.rules import RuleFinder, address_of
 from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.engine.loop.engine import Engine
 from dawnline.home import Home
-from dawnline.model.definitions.alert_addresses import AlertAddress
+from dawnline.model.definitions.alerts import AlertAddress
 from dawnline.store.services import outbox
 from dawnline.store.services.outbox import AlertBatch, AlertChannel
 

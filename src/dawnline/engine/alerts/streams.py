@@ -7,7 +7,7 @@ from urllib.parse import quote
 from dawnline.engine.alerts.batch import BatchBuilder
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.messages import Message
-from dawnline.model.definitions.alert_rule import AlertKind
+from dawnline.model.definitions.alerts import AlertKind
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import outbox

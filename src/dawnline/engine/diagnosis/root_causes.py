@@ -16,7 +16,7 @@ from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.engine.diagnosis.waiting_readers import WaitingReaders
-from dawnline.model.dates.offsets.selection import iter_reader_slots
+from dawnline.model.dates.dependencies import iter_reader_slots
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency
 from dawnline.store.queries import reads as queries

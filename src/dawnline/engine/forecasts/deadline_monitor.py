@@ -16,8 +16,7 @@ from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Catalog, Version
 from dawnline.engine.forecasts.models import Forecast, InstanceForecast
 from dawnline.messages import localize
-from dawnline.model.dates.deadlines import parse_deadline
-from dawnline.model.dates.slots import Slot
+from dawnline.model.dates.slots import Slot, parse_deadline
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.store import lookups
 from dawnline.store.queries import durations

@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dawnline.errors import InputError
-from dawnline.model.dates.schedules.calendars import OnDayOff, WorkingDays
-from dawnline.model.dates.schedules.holidays import parse_country
-from dawnline.model.dates.schedules.phrases import parse_weekend
+from dawnline.model.dates.schedules.calendars import OnDayOff, WorkingDays, parse_country
+from dawnline.model.dates.schedules.syntax import parse_weekend
 from dawnline.model.dates.wall_clock import FIRST_DATE, LAST_DATE
 from dawnline.model.fields import AnyCase, Date, Model, OneOrMany
 

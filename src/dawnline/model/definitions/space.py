@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from dawnline.errors import InputError, did_you_mean
 from dawnline.model.connections import SERVER_KINDS, Connection, dialect_of, read_url
-from dawnline.model.definitions.alert_rule import AlertRules
-from dawnline.model.definitions.variable_names import ParamName
+from dawnline.model.definitions.alerts import AlertRules
+from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.fields import Count, Model, Name, Priority, Text, ZoneName, quote
 from dawnline.model.jobs import Target
 

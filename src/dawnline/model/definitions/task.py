@@ -6,16 +6,50 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from dawnline.errors import InputError
+from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.precondition import Precondition
 from dawnline.model.definitions.space import WAREHOUSE
-from dawnline.model.definitions.variable_names import ParamName
-from dawnline.model.fields import AnyCase, Model, Name, OneOrMany, Seconds, Text, check_name, quote
+from dawnline.model.fields import (
+    AnyCase,
+    Model,
+    Name,
+    OneOrMany,
+    ProjectPath,
+    Seconds,
+    Text,
+    check_name,
+    check_text,
+    quote,
+)
+
+MAX_SCRIPT_BYTES = 4 * 2**20
 
 Edge = Literal["success", "failure", "finished", "trigger"]
 Join = Literal["all", "any", "none_failed"]
 When = Literal["success", "finished"]
 ParamType = Literal["text", "number", "date", "sql"]
 Measure = Literal["result", "duration"]
+
+
+class ScriptFile(Model):
+    file: ProjectPath
+    """A UTF-8 file, by its path from the folder of dawnline.yaml."""
+
+
+def _script(value: object) -> object:
+    # Choosing here, not in the union, gives one error for a mistake rather than one for each alternative.
+    if isinstance(value, dict):
+        return ScriptFile.model_validate(value)
+    if not isinstance(value, str):
+        raise InputError('a script is text or {file: path}; write several lines after "|", and quote a leading "["')
+    if not value.strip():
+        raise InputError('the script is empty; write one, or make the task "noop: true"')
+    if len(value.encode()) > MAX_SCRIPT_BYTES:
+        raise InputError(f"the script is over {MAX_SCRIPT_BYTES // 2**20} MiB; split it, or move its data to a file")
+    return check_text(value)
+
+
+Script = Annotated[str | ScriptFile, BeforeValidator(_script)]
 
 
 class Param(Model):

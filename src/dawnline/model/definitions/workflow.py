@@ -3,21 +3,38 @@
 import hashlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from dawnline.errors import InputError
-from dawnline.model.dates.deadlines import parse_deadline
 from dawnline.model.dates.parsing import parse_time, parse_zone
-from dawnline.model.dates.schedules.builder import Schedule, parse_interval, parse_schedule, with_moves
+from dawnline.model.dates.schedules.firings import Schedule
+from dawnline.model.dates.schedules.syntax import parse_interval, parse_schedule, with_moves
 from dawnline.model.dates.schedules.timetable import Timetable
-from dawnline.model.definitions.alert_rule import AlertRules
+from dawnline.model.dates.slots import parse_deadline
+from dawnline.model.definitions.alerts import AlertRules
 from dawnline.model.definitions.calendar import WrittenCalendar
-from dawnline.model.definitions.label import LABEL_PLACEHOLDER, Label
 from dawnline.model.definitions.task import LABEL_TASK, Dependencies, FoldedParams, Param, Params, Task, When
 from dawnline.model.definitions.task_graph import OutputRoutes, route_outputs
-from dawnline.model.fields import AnyCase, Count, Date, Model, Name, OneOrMany, Priority, Seconds, Text, ZoneName
+from dawnline.model.fields import (
+    AnyCase,
+    Count,
+    Date,
+    Model,
+    Name,
+    OneOrMany,
+    Priority,
+    Seconds,
+    Text,
+    ZoneName,
+    check_text,
+)
+
+LABEL_NAME: Final = "flow_batch_date"
+LABEL_PLACEHOLDER = f"${{{LABEL_NAME}}}"
+
+MAX_LABEL_CHARACTERS = 10_000
 
 MAX_TASKS = 50_000
 
@@ -25,6 +42,36 @@ _TIMING_KEYS = {"schedule", "timezone", "lag", "start", "end", "calendar"}
 
 OnFailure = Literal["isolate", "continue", "suspend", "terminate"]
 Order = Literal["parallel", "ordered", "until_failure"]
+
+
+class ShellLabel(Model):
+    shell: Text
+    """A line for bash that prints the label. In it, $flow_batch_date is still the slot."""
+
+    @field_validator("shell")
+    @classmethod
+    def _check_line(cls, line: str) -> str:
+        return _check_length(line)
+
+
+def _check_length(text: str) -> str:
+    if not text.strip():
+        raise InputError("the label is empty; write one, or remove the key")
+    if len(text) > MAX_LABEL_CHARACTERS:
+        raise InputError(f"the label is over {MAX_LABEL_CHARACTERS:,} characters; shorten it")
+    return text
+
+
+def _label(value: object) -> object:
+    # Choosing here, not in the union, gives one error for a mistake rather than one for each alternative.
+    if isinstance(value, str):
+        return _check_length(check_text(value)).strip()
+    if isinstance(value, dict | ShellLabel):
+        return ShellLabel.model_validate(value)
+    raise InputError('"label" is a format such as yyyy-MM-dd, or {shell: LINE}')
+
+
+Label = Annotated[str | ShellLabel, BeforeValidator(_label)]
 
 
 class Interval(Model):

@@ -1,6 +1,9 @@
-"""Finds what looks like a date macro or a parameter in a value or an argument, and would be passed on as text."""
+"""Finds text that looks like a date macro or a parameter but is not filled in: in values, shell and Python."""
 
+import ast
 import re
+import warnings
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -8,6 +11,7 @@ from dawnline.errors import did_you_mean
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES, SYSTEM_NAMES
 from dawnline.model.dates.macros.expansion import Reference, find_references
 from dawnline.model.dates.macros.expressions import FUNCTION_NAMES
+from dawnline.model.params.shell_regions import ShellRegion, find_regions, region_at
 
 Unfilled = tuple[int, str]
 """An offset in a text, and the message about what stands there."""
@@ -16,6 +20,27 @@ _FUNCTION = re.compile(r"(\w+) *\(")
 _BRACED_NAME = re.compile(r"\$\{[\w.]+\}")
 _TEMPLATE = re.compile(r"\{\{ *(?:params\.)?(?P<name>[\w.]+)[^{}\n]{0,120}\}\}")
 _AIRFLOW_DATES = re.compile(r"(\w+_)?[dt]s(_nodash)?|(logical|execution)_date.*|data_interval_.*|macros\..*")
+
+_EXPANDING = re.compile(
+    r"\b((ba|da|k|s|z)?sh|su|trap|alias|watch|parallel|flock|[gm]?awk|perl|php|jq|sed|[ef]?grep|hive(var|conf))\b"
+)
+"""Commands that give `$name` a meaning of their own, or that search for it."""
+_EXPANDING_LATER = re.compile(r"\b(eval|envsubst)\b")
+_TEMPLATING = re.compile(r"jinja|j2|\b(sed|dbt|ansible|helm|airflow)\b", re.IGNORECASE)
+"""A script with these may fill in `{{ name }}` itself."""
+_SED_REPLACEMENT = re.compile(r"(?<![a-zA-Z])s([/|#@,])(?:\\.|(?!\1)[^\\])*\1(?:\\.|(?!\1)[^\\])*$")
+"""The text before a place in the second half of `s/…/…/`, which sed writes out as it is."""
+_LONGEST_LINE = 500
+_SOURCING = re.compile(r"(?:^|[;&])[ \t]*(source|\.)[ \t]", re.MULTILINE)
+_WORD = re.compile(r"(?<![\w${\[(-])\w+")
+
+_EXPANDING_FUNCTIONS = frozenset(
+    {"Template", "expandvars", "system", "popen", "getoutput", "getstatusoutput", "create_subprocess_shell"}
+    | {"format", "format_map", "replace", "sub"}
+)
+"""Functions that give `$name` a meaning: they run a shell, or fill in a template of the script's own."""
+_BINDING = frozenset({"execute", "executemany", "sql", "query"})
+"""With values beside the statement, `$name` is a parameter of the database driver."""
 
 
 class JinjaField(NamedTuple):
@@ -76,4 +101,118 @@ def not_filled(reference: Reference, place: str, spelling: str, literal: str | N
     return (
         f"{reference.text} would stay as text in {place}; write a date macro in square brackets with nothing but a "
         f"format and numbers, such as $[yyyy-MM-dd-1], or {as_text}"
+    )
+
+
+def unfilled_in_shell(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
+    suspects = [each for each in find_references(text, declared) if not (each.is_escaped or each.is_macro)]
+    fields = [] if _TEMPLATING.search(text) else list(jinja_fields(text, declared))
+    if not (suspects or fields):
+        return
+    regions = find_regions(text)
+    for field in fields:
+        region = region_at(regions, field.start)
+        if not (region and (region.kind == "comment" or _EXPANDING.search(region.command))):
+            yield field.refusal("a script", '"${%s}"', f"'{{''{field.text[1:]}'")
+    words = set(_WORD.findall(text))
+    is_sourcing, expands_later = _SOURCING.search(text), _EXPANDING_LATER.search(text)
+    for each in suspects:
+        region = region_at(regions, each.start)
+        if (region and region.kind == "comment") or text[each.start - 1 : each.start] == "\\":
+            continue
+        if each.name is None:
+            variable = re.split(r"\W", each.body.strip())[0]
+            is_variable = variable in words or (is_sourcing and variable == each.body)
+            if each.form != "bare" and each.has_date_fields and not is_variable:
+                yield each.start, _not_a_macro(each)
+        elif region and _is_variable(each) and not expands_later and _is_literal(region, text[: each.start]):
+            yield each.start, _not_expanded(each, region)
+        elif each.form == "braced" and re.fullmatch(r"[\w.]+ *[-+] *[0-9]+", each.body) and each.name not in declared:
+            remedy = f"write a date macro such as $[yyyyMMdd-1], or ${{{each.name}}} for the value itself"
+            yield each.start, f"the shell does not add or subtract in {each.text}; {remedy}"
+
+
+def _is_variable(reference: Reference) -> bool:
+    return reference.form in ("bare", "braced") and "." not in reference.body
+
+
+def _is_literal(region: ShellRegion, before: str) -> bool:
+    if region.kind not in ("single quotes", "quoted heredoc"):
+        return False
+    commands = {match[0] for match in _EXPANDING.finditer(region.command)}
+    line = before[region.start :].rpartition("\n")[2][-_LONGEST_LINE:]
+    return not commands or (commands == {"sed"} and _SED_REPLACEMENT.search(line) is not None)
+
+
+def _not_a_macro(reference: Reference) -> str:
+    if reference.text.startswith("$["):
+        return not_filled(reference, "shell", "${%s}")
+    remedy = f"write a date macro such as $[yyyy-MM-dd-1], set that variable, or write \\{reference.text} for the text"
+    return f"the shell would take {reference.text} for a variable or a command, not for a date; {remedy}"
+
+
+def _not_expanded(reference: Reference, region: ShellRegion) -> str:
+    if region.kind == "single quotes":
+        remedy = f"use double quotes for the value, or write '$''{reference.text[1:]}' for the text itself"
+        return f"{reference.text} would stay as text between single quotes; {remedy}"
+    remedy = f"remove those quotes, and then write \\{reference.text} where you want the text itself"
+    return f"{reference.text} would stay as text in a here-document whose end word has quotes; {remedy}"
+
+
+def unfilled_in_python(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
+    suspects = [each for each in find_references(text, declared) if _is_left_as_text(each)]
+    if not suspects:
+        return
+    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+    strings = _strings_by_line(text)
+    for each in suspects:
+        line = bisect_right(starts, each.start)
+        if strings is None:
+            is_plain = "#" not in text[starts[line - 1] : each.start]
+        else:
+            is_plain = any(
+                each.text in string and not (is_expanded and each.name) for string, is_expanded in strings.get(line, ())
+            )
+        if is_plain:
+            literal = None if each.text.startswith("$[") and each.name is None else f'"$" + "{each.text[1:]}"'
+            spelling = "${%s}" if "." in (each.name or "") else 'os.environ["%s"]'
+            yield each.start, not_filled(each, "Python", spelling, literal)
+
+
+def _is_left_as_text(reference: Reference) -> bool:
+    is_dotted_name = reference.form == "braced" and reference.name == reference.body and "." in reference.body
+    return not (reference.is_escaped or reference.is_macro or is_dotted_name)
+
+
+def _strings_by_line(text: str) -> dict[int, list[tuple[str, bool]]] | None:
+    """Those with a `$`, each with whether the script expands it. None if this Python cannot parse the script."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    expanded = {part for node in nodes if isinstance(node, ast.Call) and _expands(node) for part in ast.walk(node)}
+    names = {node.id for node in expanded if isinstance(node, ast.Name)}
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            if any(isinstance(target, ast.Name) and target.id in names for target in targets):
+                expanded.update(ast.walk(node))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    strings: dict[int, list[tuple[str, bool]]] = {}
+    for node in nodes:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            for line in range(node.lineno, (node.end_lineno or node.lineno) + 1) if "$" in node.value else ():
+                strings.setdefault(line, []).append((node.value, node in expanded))
+    return strings
+
+
+def _expands(call: ast.Call) -> bool:
+    name = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
+    words = call.args[0].elts if call.args and isinstance(call.args[0], ast.List | ast.Tuple) else ()
+    return (
+        name in _EXPANDING_FUNCTIONS
+        or (name in _BINDING and len(call.args) + len(call.keywords) > 1)
+        or any(keyword.arg == "shell" for keyword in call.keywords)
+        or any(isinstance(word, ast.Constant) and str(word.value).endswith("sh") for word in words)
     )

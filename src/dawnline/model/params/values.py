@@ -1,4 +1,4 @@
-"""The values of a task's parameters: which one wins, and whether it is of its type."""
+"""The values of a task's parameters and label: which value wins, and whether it has the declared type."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -10,13 +10,11 @@ from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES
 from dawnline.model.dates.macros.expansion import expand_value
 from dawnline.model.dates.parsing import parse_date
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME, LABEL_PLACEHOLDER, Label, ShellLabel
-from dawnline.model.definitions.param_keys import ParamKey, most_specific_last, parse_address
-from dawnline.model.definitions.task import Param, ParamType, SharedParam
-from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.definitions.param_names import ParamKey, most_specific_last, parse_address
+from dawnline.model.definitions.task import LABEL_TASK, Param, ParamType, SharedParam
+from dawnline.model.definitions.workflow import LABEL_NAME, LABEL_PLACEHOLDER, Label, ShellLabel, Workflow
 from dawnline.model.fields import check_text, quote
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
-from dawnline.model.params.labels import label_text, required
 from dawnline.model.params.unresolved import unfilled_in_value
 
 MAX_VALUE_BYTES = MAX_OUTPUT_BYTES
@@ -26,6 +24,9 @@ NO_VALUES: Mapping[str, str] = MappingProxyType({})
 _LABEL = re.compile(rf"(?<!\$){re.escape(LABEL_PLACEHOLDER)}")
 
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+_MISSING = ""
+"""No label is empty. So an attempt's stored values can say that there should be one, and is none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,3 +220,30 @@ def _undeclared(address: ParamKey, declared: Iterable[str]) -> InputError:
     owner = f' of task "{address.task}"' if address.task else ""
     remedy = did_you_mean(name, declared) or '; declare it under "params" first'
     return InputError(f"there is no parameter {quote(name)}{owner}{remedy}")
+
+
+def label_text(label: Label | None, slot: Slot, now: float, outputs: Mapping[str, str]) -> str | None:
+    """None if the workflow has no label. What uses the result passes it through `required`."""
+    if label is None:
+        return None
+    return format_label(label, slot, now) if isinstance(label, str) else outputs.get(LABEL_NAME, _MISSING)
+
+
+def required(label: str) -> str:
+    if label == _MISSING:
+        raise InputError(
+            f'{LABEL_NAME} has no value, as task "{LABEL_TASK}" has not made the label; rerun that task, then this one'
+        )
+    return label
+
+
+def format_label(written: str, slot: Slot, now: float) -> str:
+    """A label that is a format, or text with date macros."""
+    text = expand_value(written if "$" in written else f"$[{written}]", slot, now=now)
+    # Taken as text, a line of shell or a mistyped macro would give every task a wrong label.
+    if "$" in text or LABEL_NAME in written:
+        raise InputError(
+            f"the label {quote(written)} is neither a date format nor text with date macros; "
+            'write it like yyyy-MM-dd or "day_$[yyyyMMdd-1]", or a command as {shell: LINE}'
+        )
+    return text

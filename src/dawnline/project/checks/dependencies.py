@@ -7,7 +7,8 @@ from typing import Literal
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.dates.offsets.selection import check_offset, parse_offset
+from dawnline.model.dates.dependencies import check_offset
+from dawnline.model.dates.offsets import parse_offset
 from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.diagnostics import Diagnostic

@@ -16,17 +16,14 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_PLACEHOLDER, ShellLabel
-from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import WAREHOUSE, Environment, Space, misplaced
-from dawnline.model.definitions.task import Param, SharedParam, Task
+from dawnline.model.definitions.task import Param, ScriptFile, SharedParam, Task
+from dawnline.model.definitions.workflow import LABEL_PLACEHOLDER, ShellLabel
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, check_text, quote
-from dawnline.model.params.labels import format_label
-from dawnline.model.params.script_binding import argument_names, looks_like_system_name
-from dawnline.model.params.unresolved import unfilled_in_value, uses_parameter
-from dawnline.model.params.unresolved_shell import unfilled_in_shell
-from dawnline.model.params.values import check_value
+from dawnline.model.params.binding import argument_names, looks_like_system_name
+from dawnline.model.params.unresolved import unfilled_in_shell, unfilled_in_value, uses_parameter
+from dawnline.model.params.values import check_value, format_label
 from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.problems import NameSuggestions
 from dawnline.project.yaml.error_messages import describe

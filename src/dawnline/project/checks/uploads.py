@@ -10,11 +10,9 @@ from pydantic import ValidationError
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.label import ShellLabel
-from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.task import LABEL_TASK
-from dawnline.model.definitions.workflow import Workflow, check_task_count
+from dawnline.model.definitions.task import LABEL_TASK, MAX_SCRIPT_BYTES, ScriptFile
+from dawnline.model.definitions.workflow import ShellLabel, Workflow, check_task_count
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name, project_path, quote
 from dawnline.project.check_subjects import CheckedWorkflow

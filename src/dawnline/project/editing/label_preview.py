@@ -13,11 +13,10 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.task import LABEL_TASK
+from dawnline.model.definitions.workflow import LABEL_NAME
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, ProcessJob
-from dawnline.model.params.labels import format_label
-from dawnline.model.params.values import NO_VALUES, given_for, resolve
+from dawnline.model.params.values import NO_VALUES, format_label, given_for, resolve
 from dawnline.project.load.loader import Project
 from dawnline.tasks.registry import task_type
 

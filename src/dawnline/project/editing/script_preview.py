@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dawnline.errors import NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME
 from dawnline.model.definitions.task import SharedParam
+from dawnline.model.definitions.workflow import LABEL_NAME
 from dawnline.model.params.values import Value, check_given, given_for, resolve
 from dawnline.project.editing.label_preview import preview_labels
 from dawnline.project.load.loader import Project

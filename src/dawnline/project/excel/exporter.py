@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Language
-from dawnline.model.definitions.alert_rule import refuse_tokens
+from dawnline.model.definitions.alerts import refuse_tokens
 from dawnline.project.excel.sources import WorkflowSources, folder_of, select
 from dawnline.project.excel.workflows_to_rows import encode, no_records
 from dawnline.project.excel.writer import write_workbook

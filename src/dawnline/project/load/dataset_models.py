@@ -7,8 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from dawnline.connectors.transfer.plan import ColumnNames, Filled
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import Script
-from dawnline.model.definitions.task import Retry
+from dawnline.model.definitions.task import Retry, Script
 from dawnline.model.fields import AnyCase, Model, Name, Text, quote
 from dawnline.tasks.sync import SyncSource
 from dawnline.tasks.transform import UpdateMode

@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from dawnline.connectors.transfer.plan import WriteOptions
 from dawnline.messages import Message
-from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.fields import Keys, Model, quote
 from dawnline.project.load.datasets import DatasetFile, DatasetLookup, TransformFile
 from dawnline.project.yaml.nodes import YamlNode

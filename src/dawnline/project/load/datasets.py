@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import MAX_SCRIPT_BYTES, ScriptFile
+from dawnline.model.definitions.task import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, check_name, quote
 from dawnline.project.cache.parse_cache import Answers, CachedEntry

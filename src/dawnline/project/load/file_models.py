@@ -5,7 +5,7 @@ from typing import Annotated, Any, cast
 
 from pydantic import BeforeValidator, Field, create_model
 
-from dawnline.model.definitions.alert_rule import AlertRules
+from dawnline.model.definitions.alerts import AlertRules
 from dawnline.model.definitions.calendar import WrittenCalendar
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Limits, OsUser, OwnQueue
 from dawnline.model.definitions.task import Outputs, Params, TaskKeys

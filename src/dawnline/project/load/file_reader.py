@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import MAX_SCRIPT_BYTES
+from dawnline.model.definitions.task import MAX_SCRIPT_BYTES
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FileSource, check_size

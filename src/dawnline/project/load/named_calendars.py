@@ -2,7 +2,7 @@
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.dates.schedules.holidays import parse_country
+from dawnline.model.dates.schedules.calendars import parse_country
 from dawnline.model.fields import quote
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.yaml.nodes import YamlNode

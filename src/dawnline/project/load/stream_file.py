@@ -8,8 +8,8 @@ from dawnline.connectors.flink.definition import Stream, StreamDefinition
 from dawnline.connectors.flink.programs import Read, StreamError, compile_stream, refuse_old_keys, written_sql
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.project.load.file_reader import FileReader

@@ -8,8 +8,7 @@ from pydantic import JsonValue
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.script import ScriptFile
-from dawnline.model.definitions.task import LABEL_TASK, Task
+from dawnline.model.definitions.task import LABEL_TASK, ScriptFile, Task
 from dawnline.model.fields import Keys, check_name, quote
 from dawnline.project.load.dataset_tasks import DatasetTasks
 from dawnline.project.load.datasets import DatasetLookup

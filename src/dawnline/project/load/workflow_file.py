@@ -6,9 +6,15 @@ from functools import cached_property
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.label import ShellLabel
 from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Param, Task
-from dawnline.model.definitions.workflow import Definition, Workflow, WorkflowKeys, check_task_count, current_names
+from dawnline.model.definitions.workflow import (
+    Definition,
+    ShellLabel,
+    Workflow,
+    WorkflowKeys,
+    check_task_count,
+    current_names,
+)
 from dawnline.project.cache.parse_cache import Answers, Auto
 from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.load.dataset_uses import with_datasets

@@ -7,11 +7,10 @@ from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME
+from dawnline.model.definitions.workflow import LABEL_NAME
 from dawnline.model.fields import quote
-from dawnline.model.params.labels import required
 from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
-from dawnline.model.params.values import Value, unknown_constant
+from dawnline.model.params.values import Value, required, unknown_constant
 from dawnline.sql.binding.contexts import CONTEXT_CHARACTERS, FunctionBodyContext
 from dawnline.sql.binding.placeholders import (
     Placeholder,

@@ -9,10 +9,10 @@ from typing import Any
 from dawnline.connectors.base.stage import Routine
 from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.fields import local_path
 from dawnline.model.jobs import RoutineJob, Target
-from dawnline.model.params.script_binding import environment, fill_argument
+from dawnline.model.params.binding import environment, fill_argument
 from dawnline.model.params.values import Value
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from dawnline.connectors.registry import connector_of
 from dawnline.model.connections import address_of
-from dawnline.model.definitions.script import ScriptFile
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.task import Param
+from dawnline.model.definitions.task import Param, ScriptFile
 from dawnline.model.fields import Keys
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef, name_parts, table_name
 from dawnline.sql.lineage.placeholders import fill

@@ -13,15 +13,14 @@ from pydantic import AfterValidator, Field
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DECLARABLE_NAMES
-from dawnline.model.definitions.script import ScriptFile
+from dawnline.model.definitions.param_names import VariableName
 from dawnline.model.definitions.script_mentions import FileUse, named_files
 from dawnline.model.definitions.space import WAREHOUSE
-from dawnline.model.definitions.task import Task
-from dawnline.model.definitions.variable_names import VariableName
+from dawnline.model.definitions.task import ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import OneOrMany, ProjectPath, Text, quote
 from dawnline.model.jobs import ProcessJob
-from dawnline.model.params.script_binding import fill_argument, render_script
+from dawnline.model.params.binding import fill_argument, render_script
 from dawnline.tasks.base import Context, Scope, Settings, TaskType, Use
 from dawnline.tasks.common.scope import JOB_VARIABLES
 

@@ -12,13 +12,11 @@ from dawnline.connectors.registry import EMBEDDED
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.script import ScriptFile
-from dawnline.model.definitions.task import Param
+from dawnline.model.definitions.task import Param, ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, local_path
-from dawnline.model.params.script_binding import argument_names, fill_argument, refused_macros, script_names
-from dawnline.model.params.unresolved import unfilled_in_argument
-from dawnline.model.params.unresolved_shell import unfilled_in_shell
+from dawnline.model.params.binding import argument_names, fill_argument, refused_macros, script_names
+from dawnline.model.params.unresolved import unfilled_in_argument, unfilled_in_shell
 from dawnline.sql.binding.pasted_characters import pasted_in_shell, pasted_in_sql
 
 JOB_VARIABLES = ("DAWNLINE_FILES", "DAWNLINE_SPACE", "DAWNLINE_WORKFLOW", "DAWNLINE_TASK")

@@ -12,13 +12,12 @@ from dawnline.core.state.workflows import Polling
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import SecretName
+from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.task import Task
-from dawnline.model.definitions.variable_names import ParamName
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
 from dawnline.model.jobs import RoutineJob
-from dawnline.model.params.http_binding import fill_json, fill_url
-from dawnline.model.params.script_binding import argument_names
+from dawnline.model.params.binding import argument_names, fill_json, fill_url
 from dawnline.tasks.base import Context, ExcelForm, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.context import reading_job
 

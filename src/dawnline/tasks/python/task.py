@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from dawnline.messages import Message
-from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.task import Script, ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.params.unresolved_python import unfilled_in_python
+from dawnline.model.params.unresolved import unfilled_in_python
 from dawnline.tasks.base import ExcelForm, Scope, SqlOn, TaskDisplay, Use
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, ProcessTaskType
 from dawnline.tasks.common.scope import check_not_a_path, suspects

@@ -1,7 +1,7 @@
 """The task that runs the shell line of a `label`. It exists because the engine runs no user code."""
 
-from dawnline.model.definitions.label import LABEL_NAME, ShellLabel
 from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.workflow import LABEL_NAME, ShellLabel
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.tasks.shell.task import Shell
 

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 
 from dawnline.messages import Message
-from dawnline.model.definitions.label import LABEL_NAME
-from dawnline.model.definitions.script import Script, ScriptFile
-from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.task import Script, ScriptFile, Task
+from dawnline.model.definitions.workflow import LABEL_NAME
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.tasks.base import ExcelForm, Scope, SqlOn, TaskDisplay, Use
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, ProcessTaskType

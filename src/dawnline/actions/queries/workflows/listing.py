@@ -20,7 +20,7 @@ from dawnline.core.state.history import Hold, HoldCause
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import format_duration
-from dawnline.model.dates.schedules.frequency import Cycle
+from dawnline.model.dates.schedules.timetable import Cycle
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Interval
 from dawnline.project.load.loader import workflow_name

@@ -11,7 +11,7 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.errors import InputError
-from dawnline.model.dates.schedules.frequency import Cycle, cycle_of
+from dawnline.model.dates.schedules.timetable import Cycle, cycle_of
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.model.fields import Date, Text
 from dawnline.store.queries import workflow_lists

@@ -11,7 +11,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Halt, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import Version
-from dawnline.model.definitions.param_keys import parse_address
+from dawnline.model.definitions.param_names import parse_address
 
 
 def tasks_left(

@@ -10,7 +10,7 @@ from dawnline.core.state.instances import Instance
 from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.param_keys import most_specific_last
+from dawnline.model.definitions.param_names import most_specific_last
 
 _Values = dict[tuple[str | None, str], str]
 """By task and name. A value without a task is for all tasks."""

@@ -10,7 +10,7 @@ import httpx
 
 from dawnline.engine.alerts.delivery.formatting import cut, one_line
 from dawnline.messages import Message
-from dawnline.model.definitions.alert_addresses import AlertAddress
+from dawnline.model.definitions.alerts import AlertAddress
 from dawnline.tls import client_context
 
 _URL = re.compile(r"\w+://\S+")

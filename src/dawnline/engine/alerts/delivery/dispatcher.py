@@ -19,7 +19,7 @@ from dawnline.engine.alerts.delivery.outcomes import Answers, SendResult, has_re
 from dawnline.engine.alerts.delivery.rate_limits import RateLimiter
 from dawnline.errors import InputError, UnavailableError
 from dawnline.messages import Message, from_json
-from dawnline.model.definitions.alert_addresses import AlertAddress
+from dawnline.model.definitions.alerts import AlertAddress
 from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.services import outbox
 from dawnline.store.services.outbox import AlertChannel

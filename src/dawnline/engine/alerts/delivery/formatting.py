@@ -7,7 +7,7 @@ from pydantic import BaseModel, SkipValidation
 
 from dawnline.engine.alerts.delivery.outcomes import Answers
 from dawnline.messages import Language, localize
-from dawnline.model.definitions.alert_addresses import Service
+from dawnline.model.definitions.alerts import Service
 
 _MOST_BYTES: dict[Service, int] = {
     "wecom": 2048,

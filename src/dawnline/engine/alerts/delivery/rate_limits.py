@@ -3,7 +3,7 @@
 import threading
 from typing import NamedTuple
 
-from dawnline.model.definitions.alert_addresses import AlertAddress
+from dawnline.model.definitions.alerts import AlertAddress
 
 BURST = 5
 INTERVAL_SECONDS = 10

@@ -12,7 +12,7 @@ from typing import Any
 
 from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
 from dawnline.messages import Message, join, to_json
-from dawnline.model.definitions.alert_addresses import AlertAddress
+from dawnline.model.definitions.alerts import AlertAddress
 
 _STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_CODE = re.compile(r"\(([45]\d\d), b?['\"]")

@@ -5,18 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property, lru_cache
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
 from dawnline.model.dates.schedules.calendars import WorkingDays
 from dawnline.model.dates.schedules.firings import Schedule
-from dawnline.model.dates.schedules.periods import Periods, periods_of
-from dawnline.model.dates.schedules.working_periods import working_periods
+from dawnline.model.dates.schedules.periods import Periods, periods_of, working_periods
 from dawnline.model.dates.slots import Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, FIRST_DATE, LAST_DATE, MAX_DAYS, check_year, to_day
 
 _NO_SLOTS = "the schedule has no slots between the workflow's start and end"
+
+Cycle = Literal["minute", "hour", "day", "week", "month", "year", "none"]
+
+_SAMPLE = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -245,3 +249,21 @@ def _first_key(periods: Periods, begins: int) -> int:
 def _by_key(timetable: Timetable, key: int) -> Slot | None:
     """A step of a plan is looked at when it is queued, again when it is opened, and once more for the log."""
     return next(timetable.within(range(key, key + 1)), None)
+
+
+def cycle_of(timetable: Timetable) -> Cycle:
+    if timetable.grain is Grain.DAY:
+        return _by_gaps(timetable.unbounded)
+    return "hour" if timetable.grain is Grain.HOUR else "minute"
+
+
+@lru_cache(maxsize=4096)
+def _by_gaps(timetable: Timetable) -> Cycle:
+    """From the slots, as a cron line does not say."""
+    days = [slot.at.toordinal() for slot in islice(timetable.possible.after(0), _SAMPLE)]
+    gaps = [later - earlier for earlier, later in pairwise(days)]
+    if not gaps or (mean := sum(gaps) / len(gaps)) > 200:
+        return "year"
+    if len(set(gaps)) == 1:
+        return "day" if gaps[0] % 7 else "week"
+    return "day" if mean < 2 else "week" if mean < 10 else "month"

@@ -1,21 +1,28 @@
-"""How values reach shell and Python: dates in the text, and everything else beside it, never parsed as code."""
+"""Passes values to scripts, arguments and HTTP requests, in such a way that a value is never parsed as code."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from urllib.parse import quote as percent_encode
 
 from dawnline.errors import InputError
 from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
 from dawnline.model.dates.macros.expansion import Macro, expand_value, find_macros, find_references
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.label import LABEL_NAME
-from dawnline.model.params.labels import required
-from dawnline.model.params.values import Value
+from dawnline.model.definitions.workflow import LABEL_NAME
+from dawnline.model.fields import quote
+from dawnline.model.params.values import Value, required
 
 _UNDOTTED_NAMES = tuple(sorted(name for name in SYSTEM_NAMES if "." not in name))
 _DOTTED_NAME = re.compile(r"\$\{(\w+\.[\w.]+)\}")
 _BRACKETS = re.compile(r"\${1,3}\[[^$\[\]\n]+\]")
 _VARIABLE = re.compile(r"\$(?P<escaped>\$)?\{(?P<braced>[\w.]+)\}|\$(?P<bare>[A-Za-z_][A-Za-z0-9_]*)")
+
+_LEADING = re.compile(r"\$\{\w+\}")
+_JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")', re.DOTALL)
+_JSON_GAP = re.compile(r"\$\{[^}]*\}|\$\[[^\]]*\]|\$\w+")
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 def render_script(text: str, slot: Slot, now: float) -> str:
@@ -108,3 +115,31 @@ def _gaps(text: str) -> tuple[tuple[int, int, str | Macro | None], ...]:
     gaps += ((each.start - 1, each.start, None) for each in escaped)
     gaps += ((*match.span(), match[1]) for match in _DOTTED_NAME.finditer(text) if match[1] in SYSTEM_NAMES)
     return tuple(sorted(gaps, key=lambda gap: gap[0]))
+
+
+def fill_url(text: str, variables: Mapping[str, str], slot: Slot, now: float) -> str:
+    """A value that the URL begins with is an address, and is taken as it is."""
+    leading = match[0] if (match := _LEADING.match(text)) else ""
+    # With its dots too, a value cannot lead to another path.
+    encoded = {name: percent_encode(value, safe="").replace("..", "%2E%2E") for name, value in variables.items()}
+    return fill_argument(leading, variables, slot, now) + fill_argument(text[len(leading) :], encoded, slot, now)
+
+
+def fill_json(text: str, variables: Mapping[str, str], slot: Slot, now: float) -> str:
+    """Outside a string, a value must be a number, true, false or null."""
+    escaped = {name: json.dumps(value, ensure_ascii=False)[1:-1] for name, value in variables.items()}
+
+    def scalar(gap: re.Match[str]) -> str:
+        if not _JSON_SCALAR.fullmatch(value := fill_argument(gap[0], variables, slot, now)):
+            raise InputError(f"the value of {gap[0]}, {quote(value)}, is no number of JSON's; put it in double quotes")
+        return value
+
+    pieces = enumerate(_JSON_STRING.split(text))
+    filled = "".join(
+        fill_argument(each, escaped, slot, now) if n % 2 else _JSON_GAP.sub(scalar, each) for n, each in pieces
+    )
+    try:
+        json.loads(filled)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the body is not JSON: {error}") from None
+    return filled

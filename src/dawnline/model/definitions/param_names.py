@@ -1,6 +1,7 @@
-"""The names of parameters and outputs, which reach scripts as environment variables."""
+"""The names of parameters and outputs, which become environment variables, and the keys of values given for a run."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -41,3 +42,26 @@ def _check_parameter(name: str) -> str:
 
 VariableName = Annotated[str, AfterValidator(_check_variable)]
 ParamName = Annotated[str, AfterValidator(_check_parameter)]
+
+
+class ParamKey(NamedTuple):
+    key: str
+    workflow: str | None
+    task: str | None
+    name: str
+
+    def reaches(self, workflow_name: str) -> bool:
+        return self.workflow in (None, workflow_name, workflow_name.rpartition("/")[2])
+
+
+def parse_address(key: str) -> ParamKey:
+    *scope, name = (part.strip() for part in key.split(":"))
+    if len(scope) > 2 or not all((*scope, name)):
+        raise InputError(f"{quote(key)} does not name a parameter; write name, TASK:name or WORKFLOW:TASK:name")
+    workflow, task = (None, None, *scope)[-2:]
+    return ParamKey(key, workflow, None if task == "*" else task, name)
+
+
+def most_specific_last(keys: Iterable[str]) -> list[ParamKey]:
+    addresses = map(parse_address, keys)
+    return sorted(addresses, key=lambda each: (each.task is not None, each.key.count(":"), each.key.count("/")))

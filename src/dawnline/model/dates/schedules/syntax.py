@@ -1,12 +1,13 @@
-"""Schedules in words: `every 5 minutes`, `daily 02:00`, `monthly 1,15,last 02:00`."""
+"""Parses a workflow's `schedule`, such as `daily 02:00`. Workflows with the same text share one `Schedule`."""
 
 import re
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError, did_you_mean
-from dawnline.model.dates.parsing import tidy, unit_seconds
+from dawnline.model.dates.parsing import parse_time, tidy, unit_seconds
 from dawnline.model.dates.schedules.calendars import WorkingDays, WorkingMonthDays
 from dawnline.model.dates.schedules.cron import (
     HOURS,
@@ -15,12 +16,15 @@ from dawnline.model.dates.schedules.cron import (
     MONTHS,
     SECONDS,
     UNIX_WEEKDAYS,
+    parse_cron,
     parse_month_days,
     parse_weekdays,
 )
 from dawnline.model.dates.schedules.days import Anniversaries, CronDays, Days, EveryNthDay
-from dawnline.model.dates.schedules.firings import WallSchedule
-from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, to_day
+from dawnline.model.dates.schedules.firings import IntervalSchedule, Schedule, WallSchedule
+from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, check_year, to_day
+
+_MAX_LENGTH = 1000
 
 _EXAMPLES = {
     "every": '"every 5 minutes", "every 2 hours at :15" or "every 3 days at 02:00"',
@@ -36,6 +40,51 @@ _ON_DAYS = re.compile(rf"(?P<word>weekly|monthly|yearly) (?:on )?(?!at )(?P<days
 _WORKING_DAY = re.compile(r"(?:the )?\b(first|last)[ -]work(?:ing)?[ -]?day\b(?: of (?:the|each|every) month)?")
 _PLACES = {"first-workday": 0, "last-workday": -1}
 _TIME = re.compile(r"([0-9]+)(?::([0-9]{2})(?::([0-9]{2}))?|(?= ?[ap]m))(?: ?([ap])m)?")
+
+
+def parse_schedule(
+    text: str, zone: ZoneInfo, *, start: date | None = None, lag: int | None = None, calendar: WorkingDays | None = None
+) -> Schedule:
+    """Words, Unix cron or Quartz. `every N days` counts so that `start` is its first business date."""
+    if len(text) > _MAX_LENGTH:
+        raise InputError(f"the schedule is too long; use at most {_MAX_LENGTH} characters")
+    tidied = re.sub(r" ?, ?", ",", tidy(text))
+    if not re.match(r"every [0-9]+ ?d", tidied):
+        start = lag = None
+    return _parse(tidied, zone, start, lag, calendar if "work" in tidied else None)
+
+
+def with_moves(schedule: Schedule, calendar: WorkingDays | None) -> Schedule:
+    """As the calendar's `on_day_off` moves it. The next slot of a daily schedule covers a day off, so that stays."""
+    return (
+        _moved(schedule, calendar) if calendar and calendar.moves_slots and schedule.is_rarer_than_daily else schedule
+    )
+
+
+@lru_cache(maxsize=2048)
+def _moved(schedule: Schedule, calendar: WorkingDays) -> Schedule:
+    return schedule.moved_by(calendar)
+
+
+@lru_cache(maxsize=2048)
+def parse_interval(seconds: float, anchor: str, zone: ZoneInfo) -> Schedule:
+    """Fires at the anchor and every so many seconds after it."""
+    if not 1 <= seconds <= MAX_DAYS * DAY or seconds != int(seconds):
+        raise InputError(f"an interval of {seconds:g}s cannot be kept; use whole seconds, from 1s to {MAX_DAYS}d")
+    first = parse_time(anchor, zone)
+    check_year(first.date())  # an offset in the text can carry it over the limit
+    if first.microsecond:
+        raise InputError(f'an interval cannot count from "{anchor}"; use whole seconds')
+    return IntervalSchedule(int(seconds), int(first.timestamp()), zone)
+
+
+@lru_cache(maxsize=2048)
+def _parse(text: str, zone: ZoneInfo, start: date | None, lag: int | None, calendar: WorkingDays | None) -> Schedule:
+    is_cron = re.match(r"[0-9*?/@]", text)
+    schedule = parse_cron(text, zone) if is_cron else parse_words(text, zone, start, lag, calendar)
+    if next(schedule.after(schedule.begins - 1), None) is None:
+        raise InputError(f'"{text}" never fires; no date matches its day, month and year')
+    return schedule
 
 
 def parse_words(

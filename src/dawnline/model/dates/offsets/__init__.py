@@ -1,1 +1,0 @@
-"""Which upstream slots a dependency selects."""
