@@ -21,7 +21,6 @@ from dawnline.engine.forecasts.models import Forecast
 from dawnline.engine.loop.engine import Engine
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.home import Home
-from dawnline.messages import Language
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.retention import Retention
 from dawnline.project.checks.checker import ProjectCheck
@@ -47,7 +46,6 @@ class AppContext:
     retention: Retention = field(default_factory=Retention)
     caller: Caller = LOCAL_ADMIN
     """Each request gets a copy of this context with its own caller."""
-    language: Language = "en"
     """The request's, in which root causes are told."""
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the server is told to stop."""
