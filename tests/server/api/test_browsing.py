@@ -125,7 +125,12 @@ def test_the_code_is_that_of_the_version(team, shop):
 
     assert "owner: finance" in code()["definition"]
     assert code(task="Export_Rows")["source"]["text"] == "echo exported\n"
-    assert code(task="load")["source"] == {"name": "shell", "text": 'test "$top" != 0', "truncated": False}
+    assert code(task="load")["source"] == {
+        "name": "shell",
+        "text": 'test "$top" != 0',
+        "truncated": False,
+        "language": "shell",
+    }
     assert code(version=2, file="scripts/export.sh")["source"]["text"] == "echo changed\n"
     other = {"workflow": "ods_orders", "file": "dawnline.yaml"}
     assert "has no file" in team.admin.refused(404, "GET", "/workflows/code", other)
