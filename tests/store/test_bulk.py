@@ -1,7 +1,7 @@
 from sqlalchemy import Column, Double, MetaData, Table, Text, select
 
 from dawnline.store.database import connect
-from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import read_at_once
 
 
 def test_rows_come_exactly_as_they_are_stored_and_in_order(tmp_path):

@@ -11,11 +11,9 @@ from dawnline.core.state.workflows import Catalog, LiveWorkflow, ResolvedNames, 
 from dawnline.errors import NewerVersionError
 from dawnline.gc_tuning import creating_definitions
 from dawnline.model.definitions.workflow import Definition
-from dawnline.store.lookups import SCHEDULED
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import from_json
 
-ONLINE_VERSION = and_(t.version.c.definition_id == t.definition.c.id, t.version.c.number == t.definition.c.version)
 _VERSIONS_PER_READ = 500
 _KNOWN_STARTS = tuple(f'{{"format":{each},' for each in get_args(Definition.model_fields["format"].annotation))
 
@@ -34,7 +32,7 @@ def has_newer_format(connection: Connection) -> bool:
 
 def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], known: Catalog | None = None) -> Catalog:
     c = t.definition.c
-    earliest = select(func.min(t.instance.c.period)).where(t.instance.c.definition_id == c.id, SCHEDULED)
+    earliest = select(func.min(t.instance.c.period)).where(t.instance.c.definition_id == c.id, t.SCHEDULED)
     rows = connection.execute(select(t.definition, earliest.scalar_subquery().label("earliest")).order_by(c.id)).all()
     names = {row.id: WorkflowName(row.space, row.name) for row in rows}
     before = known.by_id if known else {}
@@ -44,7 +42,7 @@ def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], kn
         if row.id in before and (version := before[row.id].version).number == row.version
     }
     lacking = [id_ for id_ in names if id_ not in versions]
-    stored = select(*t.version.c["definition_id", "number", "content", "links"]).join(t.definition, ONLINE_VERSION)
+    stored = select(*t.version.c["definition_id", "number", "content", "links"]).join(t.definition, t.ONLINE_VERSION)
     with creating_definitions(len(lacking)):
         for start in range(0, len(lacking), _VERSIONS_PER_READ):
             query = stored.where(c.id.in_(lacking[start : start + _VERSIONS_PER_READ]))

@@ -21,9 +21,9 @@ from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import quote
-from dawnline.store.lookups import stored_slot
 from dawnline.store.queries import reads
 from dawnline.store.scheduler.history import StoredHistory
+from dawnline.store.scheduler.lookups import stored_slot
 from dawnline.tasks.registry import task_type
 
 

@@ -25,7 +25,7 @@ from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.lineage.effects import TableRef
-from dawnline.store.queries import dataset_updates, reads, workflow_lists
+from dawnline.store.queries import event_log, reads, workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
 from dawnline.tasks.registry import applied_transform
 
@@ -108,7 +108,7 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
         online, params, spaces = _online(context, space), _params(context, space), reads.spaces(context.connection)
         owners = {name: each for each in online for task in each.spec.tasks.values() for name in task.updates}
         latest = {
-            file.name: dataset_updates.latest(context.connection, owners[file.name].workflow_id, file.name)
+            file.name: event_log.latest_dataset_update(context.connection, owners[file.name].workflow_id, file.name)
             for file in files
             if file.name in owners
         }

@@ -21,7 +21,7 @@ from dawnline.actions.publishing.activation import (
 )
 from dawnline.actions.publishing.drafts import require_unchanged
 from dawnline.actions.publishing.setting_diffs import SettingChange, setting_changes
-from dawnline.actions.queries.workflows.link_changes import link_warnings
+from dawnline.actions.queries.workflows.versions import link_warnings
 from dawnline.actions.streams.versions import StreamChange, StreamPlan, StreamUpload, require_as_read
 from dawnline.core.state.name_resolution import link, predecessor
 from dawnline.core.state.workflows import Version, WorkflowName

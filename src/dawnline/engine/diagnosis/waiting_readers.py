@@ -9,7 +9,7 @@ from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import FINISHED
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.model.dates.slots import Slot
-from dawnline.store.scheduler import blocked_steps
+from dawnline.store.queries import operation_lists
 
 
 class WaitingReaders:
@@ -21,7 +21,7 @@ class WaitingReaders:
         outcome = self._state.outcome(key, None)
         if outcome is not None and outcome.instance_state not in FINISHED:
             return True
-        if workflow.id in self._in_operations and blocked_steps.is_pending_or_blocked(self._connection, key):
+        if workflow.id in self._in_operations and operation_lists.is_pending_or_blocked(self._connection, key):
             return True
         timer_will_run = outcome is None and workflow.fires and slot.key > workflow.fired
         return timer_will_run and not self._state.history.was_deleted(key)
@@ -29,4 +29,4 @@ class WaitingReaders:
     @cached_property
     def _in_operations(self) -> set[int]:
         """Saves a query for each reader of all other workflows."""
-        return blocked_steps.unfinished_workflows(self._connection)
+        return operation_lists.unfinished_workflows(self._connection)

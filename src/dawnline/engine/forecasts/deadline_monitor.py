@@ -18,9 +18,8 @@ from dawnline.engine.forecasts.models import Forecast, InstanceForecast
 from dawnline.messages import localize
 from dawnline.model.dates.slots import Slot, parse_deadline
 from dawnline.model.dates.wall_clock import DAY
-from dawnline.store import lookups
-from dawnline.store.queries import durations
-from dawnline.store.schema.statements import Cursor
+from dawnline.store.queries import durations, event_log
+from dawnline.store.scheduler import lookups
 
 ROUND_SECONDS = 2
 _LEAST_PAUSE = 15
@@ -149,21 +148,21 @@ def _dues(version: Version, since: float, last_slot: float) -> list[DueDeadline]
 def _is_settled(connection: Connection, due: DueDeadline, kind: str) -> bool:
     """Whether the deadline has been met, or has had an event of that kind."""
     succeeded = durations.first_success(connection, *due.key[:2])
-    return (succeeded is not None and succeeded <= due.deadline) or durations.has_event(connection, *due.key[:2], kind)
+    return (succeeded is not None and succeeded <= due.deadline) or event_log.has_event(connection, *due.key[:2], kind)
 
 
 def counts(connection: Connection, due: DueDeadline) -> bool:
     """Whether the deadline applies: its instance is expected to run, and the workflow was online in time."""
-    key, cursor = due.key, Cursor(connection)
+    key, history = due.key, lookups.HistoryLookups(connection)
     first_online, last_online = durations.online_times(connection, key.workflow)
     if due.deadline <= last_online:
         return False
-    if outcome := lookups.outcome(cursor, key, None):
+    if outcome := history.outcome(key, None):
         return outcome.instance_state is not InstanceState.CANCELLED
     timer, fired = durations.timer_of(connection, key.workflow)
     if due.version.fires_with(timer) and key.period <= fired:
         return False  # The timer has passed over it: it was offline or deleted, or is held with an alert of its own.
-    return due.slot.at.timestamp() >= first_online and not lookups.was_deleted(cursor, key)
+    return due.slot.at.timestamp() >= first_online and not history.was_deleted(key)
 
 
 def _describe_path(forecast: Forecast, result: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:

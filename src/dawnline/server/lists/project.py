@@ -9,7 +9,7 @@ from dawnline.server.lists.declaration import ListRoute, NameInSpace, join_notes
 
 if TYPE_CHECKING:
     from dawnline.actions.common.requests import SpaceRequest
-    from dawnline.actions.queries.workflows import events, listing, versions
+    from dawnline.actions.queries.workflows import details, listing, versions
     from dawnline.actions.streams.listing import StreamEvent, StreamInstance, StreamListing, StreamVersion, StreamView
     from dawnline.actions.streams.lookup import StreamRequest
 
@@ -52,7 +52,7 @@ VERSIONS: ListRoute[versions.VersionQuery, versions.VersionView] = ListRoute(
         ("BY", lambda version: version.online_by),
     ),
 )
-EVENTS: ListRoute[events.EventQuery, events.EventView] = ListRoute(
+EVENTS: ListRoute[details.EventQuery, details.EventView] = ListRoute(
     "/events",
     "list_events",
     "List the operation log of a workflow or an instance, newest first.",
@@ -138,7 +138,7 @@ def _workflow_notes(workflow: listing.WorkflowView) -> str:
     )
 
 
-def _event_details(event: events.EventView) -> str:
+def _event_details(event: details.EventView) -> str:
     parts = [f"operation {event.operation}"] if event.operation else []
     for key, template in _EVENT_DETAILS.items():
         if value := event.detail.get(key):

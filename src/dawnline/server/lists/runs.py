@@ -16,8 +16,8 @@ from dawnline.server.lists.declaration import (
 
 if TYPE_CHECKING:
     from dawnline.actions.common.responses import PlannedInstance
+    from dawnline.actions.queries import dashboard
     from dawnline.actions.queries.instances import history, listing, operations
-    from dawnline.actions.queries.reports import upcoming
 
 SLOT_COLUMNS: Columns[PlannedInstance] = (
     ("WORKFLOW", lambda instance: NameInSpace(instance.space, instance.workflow)),
@@ -84,7 +84,7 @@ OPERATIONS: ListRoute[operations.OperationQuery, operations.OperationSummary] = 
         ("INSTANCES", lambda operation: _progress(operation)),
     ),
 )
-CALENDAR: ListRoute[upcoming.CalendarQuery, upcoming.CalendarDay] = ListRoute(
+CALENDAR: ListRoute[dashboard.CalendarQuery, dashboard.CalendarDay] = ListRoute(
     "/reports/calendar",
     "calendar",
     "Count the slots that the timer will fire on each of the next days.",
@@ -94,7 +94,7 @@ CALENDAR: ListRoute[upcoming.CalendarQuery, upcoming.CalendarDay] = ListRoute(
         ("SLOTS", lambda day: f"{day.slots:,}{'+' if day.more else ''}"),
     ),
 )
-SLOTS_OF_DAY: ListRoute[upcoming.DayQuery, PlannedInstance] = ListRoute(
+SLOTS_OF_DAY: ListRoute[dashboard.DayQuery, PlannedInstance] = ListRoute(
     "/reports/slots",
     "slots_of_day",
     "List the slots of one calendar day that have not fired yet, in order.",

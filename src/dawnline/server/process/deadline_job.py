@@ -9,7 +9,7 @@ from dawnline.core.state.history import Event
 from dawnline.engine.forecasts.deadline_monitor import ROUND_SECONDS, DeadlineMonitor
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.server.process.periodic_jobs import PeriodicJob
-from dawnline.store.queries import durations
+from dawnline.store.queries import event_log
 
 
 def deadline_duties(app: AppContext) -> list[PeriodicJob]:
@@ -47,7 +47,7 @@ def _record(app: AppContext, events: list[Event]) -> None:
         transaction.events += (
             each
             for each in events
-            if not durations.has_event(transaction.connection, each.workflow or 0, each.period or 0, each.kind)
+            if not event_log.has_event(transaction.connection, each.workflow or 0, each.period or 0, each.kind)
         )
 
     if events:

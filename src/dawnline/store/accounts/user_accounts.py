@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, func, or_, select
 
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.statements import Upsert
+from dawnline.store.schema.statements import Upsert, from_json, to_json
 
 GrantKind = Literal["folder", "workflow", "dataset", "transform", "stream"]
 Level = Literal["viewer", "user", "owner"]
@@ -85,3 +85,15 @@ def workflow_paths(
     under = (func.substr(c.path, 1, len(folder)) == folder for folder in folders)
     query = select(c.id, c.path).where(c.space == space, or_(c.id.in_(ids), *under))
     return {row.id: row.path for row in connection.execute(query)}
+
+
+def column_layout(connection: Connection, account: str, listing: str) -> list[str] | None:
+    stored = connection.scalar(select(t.layout.c.chosen).filter_by(account=account, listing=listing))
+    return None if stored is None else list(from_json(stored))
+
+
+def save_column_layout(connection: Connection, account: str, listing: str, chosen: Sequence[str] | None) -> None:
+    if chosen is None:
+        connection.execute(t.layout.delete().filter_by(account=account, listing=listing))
+    else:
+        Upsert(t.layout).run(connection, [{"account": account, "listing": listing, "chosen": to_json(chosen)}])

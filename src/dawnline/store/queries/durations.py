@@ -3,7 +3,6 @@
 from sqlalchemy import Connection, and_, func, select
 
 from dawnline.core.state.states import InstanceState
-from dawnline.store.lookups import SCHEDULED
 from dawnline.store.queries.reads import Rows
 from dawnline.store.schema import tables as t
 
@@ -33,14 +32,14 @@ def recent_attempts(connection: Connection, workflow: int, instances: int, task:
 def recent_delays(connection: Connection, workflow: int, first: int, last: int) -> list[float]:
     """For each instance in a range of periods, the seconds from its slot until it was first asked for."""
     i = t.instance.c
-    query = select(t.run.c.created - i.slot).join_from(t.instance, t.run).where(t.run.c.number == 1, SCHEDULED)
+    query = select(t.run.c.created - i.slot).join_from(t.instance, t.run).where(t.run.c.number == 1, t.SCHEDULED)
     return list(connection.scalars(query.where(i.definition_id == workflow, i.period.between(first, last))))
 
 
 def first_success(connection: Connection, workflow: int, period: int) -> float | None:
     """When an instance first succeeded, not counting a run before its slot."""
     i, r = t.instance.c, t.run.c
-    query = select(func.min(r.ended)).join_from(t.instance, t.run).where(i.definition_id == workflow, SCHEDULED)
+    query = select(func.min(r.ended)).join_from(t.instance, t.run).where(i.definition_id == workflow, t.SCHEDULED)
     is_final = (r.number == i.run) & i.early_for.is_(None)
     ended: float | None = connection.scalar(
         query.where(i.period == period, r.state == InstanceState.SUCCESS, (r.ended >= i.slot) | is_final)
@@ -60,12 +59,6 @@ def timer_of(connection: Connection, workflow: int) -> tuple[bool | None, int]:
     """Its switch, and its place."""
     row = connection.execute(select(*t.definition.c["timer", "fired"]).where(t.definition.c.id == workflow)).one()
     return row.timer, row.fired
-
-
-def has_event(connection: Connection, workflow: int, period: int, kind: str) -> bool:
-    c = t.event.c
-    query = select(c.sequence).where(c.definition_id == workflow, c.period == period, c.kind == kind)
-    return connection.scalar(query.limit(1)) is not None
 
 
 def pulse(connection: Connection) -> tuple[int, ...]:

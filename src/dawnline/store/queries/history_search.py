@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Double, Table, cast, func, select, tuple_
 
-from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import read_at_once
 
 STRETCH = 10_000
 """The rows that one statement reads."""

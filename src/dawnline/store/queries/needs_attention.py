@@ -8,12 +8,9 @@ from sqlalchemy import ColumnElement, Connection, false, func, null, select, tex
 from dawnline.core.state.history import Hold
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Cause, InstanceState, ItemState, TaskState
-from dawnline.store.lookups import SCHEDULED
 from dawnline.store.queries.instance_counts import among
-from dawnline.store.scheduler.history import CURRENT_RUN
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
-from dawnline.store.schema.statements import from_json
+from dawnline.store.schema.statements import from_json, read_at_once
 
 _c = t.instance.c
 
@@ -40,18 +37,18 @@ def broken(connection: Connection, workflows: Collection[int] | None, limit: int
     """A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it counts."""
     s = t.task_state.c
     task = select(func.min(s.task)).where(s.instance_id == _c.id, s.state == TaskState.FAILED, s.succeeded == false())
-    which = (_c.state == InstanceState.SUSPENDED) | (SCHEDULED & (_c.state == InstanceState.FAILED))
+    which = (_c.state == InstanceState.SUSPENDED) | (t.SCHEDULED & (_c.state == InstanceState.FAILED))
     return _newest(connection, t.UNSOUND, which & among(workflows, few=0), limit, task.scalar_subquery())
 
 
 def in_state(connection: Connection, workflows: Collection[int] | None, limit: int, *states: str) -> list[AttentionRow]:
     index = t.UNSOUND if set(states) <= set(t.UNSOUND_STATES) else t.NOT_OVER
-    return _newest(connection, index, SCHEDULED & _c.state.in_(states) & among(workflows, few=0), limit, null())
+    return _newest(connection, index, t.SCHEDULED & _c.state.in_(states) & among(workflows, few=0), limit, null())
 
 
 def stale(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
     """Not those that are already running again."""
-    return _newest(connection, t.UNSOUND, SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null())
+    return _newest(connection, t.UNSOUND, t.SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null())
 
 
 def holds(connection: Connection) -> Sequence[Hold]:
@@ -62,7 +59,7 @@ def first_unrun(connection: Connection, operations: int) -> dict[int, InstanceKe
     """For each of the latest backfills that a failure cut short, the first instance that it left unmade."""
     o, p = t.operation.c, t.plan_item.c
     latest = select(t.operation).where(o.kind.in_(("backfill", "catchup"))).order_by(o.id.desc()).limit(operations)
-    is_stored = select(_c.id).where(_c.definition_id == p.definition_id, _c.period == p.period, SCHEDULED).exists()
+    is_stored = select(_c.id).where(_c.definition_id == p.definition_id, _c.period == p.period, t.SCHEDULED).exists()
     left = select(p.definition_id, p.period).where(p.runs, p.state == ItemState.NOT_RUN, ~is_stored)
     found = {}
     for row in connection.execute(latest).all():
@@ -82,7 +79,7 @@ def _newest(
     page = select(_c.id).where(text(f"({index})"), which).order_by(_c.slot.desc(), _c.id.desc()).limit(limit)
     own = _c["definition_id", "period", "scope", "slot", "bizdate", "state", "freeze"]
     query = select(*own, *t.run.c["version", "operation_id"], task.label("task")).join_from(
-        t.instance, t.run, CURRENT_RUN
+        t.instance, t.run, t.CURRENT_RUN
     )
     query = query.where(_c.id.in_(page.correlate(None))).order_by(_c.slot.desc(), _c.id.desc())
     return list(map(AttentionRow._make, read_at_once(connection, query)))
@@ -93,7 +90,7 @@ def may_have_succeeded(connection: Connection) -> set[InstanceKey]:
     task, attempt = t.task_state.c, t.attempt.c
     is_last = (attempt.instance_id == _c.id) & (attempt.task == task.task) & (attempt.number == task.attempts)
     query = select(_c.definition_id, _c.period).join_from(t.instance, t.task_state).join(t.attempt, is_last)
-    unsound = select(_c.id).where(text(f"({t.UNSOUND})"), SCHEDULED).correlate(None)
+    unsound = select(_c.id).where(text(f"({t.UNSOUND})"), t.SCHEDULED).correlate(None)
     query = query.where(_c.id.in_(unsound), task.state == TaskState.FAILED, task.cause == Cause.LOST)
     # Attempts that were stored before messages had codes have only this text.
     has_text = attempt.message.contains("; some of its changes may be committed")

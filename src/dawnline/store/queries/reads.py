@@ -11,13 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, TextClause, resul
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import ACTIVE, ItemState
 from dawnline.model.definitions.space import Space
-from dawnline.store.lookups import SCHEDULED
-from dawnline.store.scheduler.history import CURRENT_RUN
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import read_at_once
 
 AnyRow = Row[*tuple[Any, ...]]
 Rows = Sequence[AnyRow]
+_c = t.instance.c
 
 
 class VisibleWorkflows(NamedTuple):
@@ -41,16 +40,6 @@ class InstanceFilter:
     stale: bool = False
     adhoc: bool = False
     scope: VisibleWorkflows | None = None
-
-
-@dataclass(frozen=True)
-class OperationFilter:
-    kinds: Collection[str] = ()
-    name: str | None = None
-    search: str | None = None
-    user: str | None = None
-    within: str | None = None
-    unended: bool = False
 
 
 def spaces(connection: Connection) -> dict[str, Space]:
@@ -78,7 +67,7 @@ def _instances() -> Select[*tuple[Any, ...]]:
         *t.definition.c["space", "name"],
         *t.run.c["version", "operation_id", "origin", "started", "ended"],
     )
-    return select(*columns).join_from(t.instance, t.run, CURRENT_RUN).join(t.definition)
+    return select(*columns).join_from(t.instance, t.run, t.CURRENT_RUN).join(t.definition)
 
 
 def instances(
@@ -102,7 +91,7 @@ def instances(
 
 def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextClause]:
     c = t.instance.c
-    yield ~SCHEDULED if where.adhoc else SCHEDULED
+    yield ~t.SCHEDULED if where.adhoc else t.SCHEDULED
     if where.workflow is not None:
         yield c.definition_id == where.workflow
     if where.space is not None:
@@ -134,7 +123,7 @@ def instances_of(connection: Connection, workflow: int, first: int, last: int, s
 def latest_instances(connection: Connection, workflows: Collection[int]) -> Rows:
     """Of each workflow that has one."""
     c, own = t.instance.c, t.definition.alias("own")
-    latest = select(c.id).where(c.definition_id == own.c.id, SCHEDULED).order_by(c.period.desc()).limit(1)
+    latest = select(c.id).where(c.definition_id == own.c.id, t.SCHEDULED).order_by(c.period.desc()).limit(1)
     ids = select(latest.correlate(own).scalar_subquery()).select_from(own).where(own.c.id.in_(workflows))
     query = _instances().where(c.id.in_(ids))
     return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
@@ -160,24 +149,9 @@ def runs(connection: Connection, instance_id: int) -> Rows:
     return connection.execute(select(t.run).where(t.run.c.instance_id == instance_id).order_by("number")).all()
 
 
-def events(
-    connection: Connection, workflow: int, periods: tuple[int, int] | None, before: int | None, limit: int
-) -> Rows:
-    """The newest first: those of a workflow's instances in a range of periods, or else all that a user did to it."""
-    c = t.event.c
-    query = select(t.event).where(c.definition_id == workflow)
-    if periods is None:
-        query = query.where(c.actor.is_not(None) | (c.kind == "held"))
-    else:
-        query = query.where(c.period.between(*periods))
-    if before is not None:
-        query = query.where(c.sequence < before)
-    return connection.execute(query.order_by(c.sequence.desc()).limit(limit)).all()
-
-
 def unsound(connection: Connection) -> list[InstanceKey]:
     """Those that are stale, failed, not triggered or suspended."""
-    query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.UNSOUND})"), SCHEDULED)
+    query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.UNSOUND})"), t.SCHEDULED)
     return list(starmap(InstanceKey, connection.execute(query)))
 
 
@@ -213,47 +187,6 @@ def subjects(connection: Connection, operation_id: int) -> list[int]:
     return list(connection.scalars(select(c.definition_id).where(c.operation_id == operation_id)))
 
 
-def operations(
-    connection: Connection,
-    before: int | None,
-    limit: int,
-    workflow: int | None = None,
-    scope: VisibleWorkflows | None = None,
-    where: OperationFilter | None = None,
-) -> Rows:
-    """With a scope, those that run nothing outside it."""
-    query = select(t.operation).order_by(t.operation.c.id.desc()).limit(limit)
-    if where is not None:
-        query = query.where(*_operation_conditions(where))
-    if scope is not None:
-        c = t.operation_subject.c
-        own = select(c.definition_id).where(c.operation_id == t.operation.c.id)
-        query = query.where(own.exists(), ~own.where(c.definition_id.not_in(scope.ids())).exists())
-    if workflow is not None:
-        plans = select(t.plan_item.c.operation_id).where(t.plan_item.c.definition_id == workflow, t.plan_item.c.runs)
-        query = query.where(t.operation.c.id.in_(plans))
-    return connection.execute(query if before is None else query.where(t.operation.c.id < before)).all()
-
-
-def _operation_conditions(where: OperationFilter) -> Iterator[ColumnElement[bool]]:
-    c = t.operation.c
-    if where.kinds:
-        yield c.kind.in_(where.kinds)
-    if where.name is not None:
-        yield c.name == where.name
-    if where.search:
-        yield c.name.icontains(where.search, autoescape=True)
-    if where.user:
-        yield c.requested_by.icontains(where.user, autoescape=True)
-    if where.unended:
-        yield c.ended.is_(None)
-    if where.within is not None:
-        subject = t.operation_subject.c
-        space = select(t.definition.c.space).where(t.definition.c.id == subject.definition_id).scalar_subquery()
-        there = select(subject.definition_id).where(subject.operation_id == c.id, space == where.within)
-        yield there.limit(1).scalar_subquery().is_not(None)
-
-
 def pending_operations(connection: Connection, workflows: Collection[int], among: Collection[int]) -> list[int]:
     """Those that have yet to reach an instance of some workflows."""
     c = t.plan_item.c
@@ -270,3 +203,23 @@ def items(
     if states:
         query = query.where(c.state.in_(states))
     return connection.execute(query.order_by(c.ordinal).limit(limit)).all()
+
+
+def periods_until(connection: Connection, workflow: int, until: int | None, day: date | None, limit: int) -> list[int]:
+    """Those with an instance, the latest first, up to a period or a business date."""
+    query = select(_c.period).where(_c.definition_id == workflow, t.SCHEDULED)
+    query = query if until is None else query.where(_c.period <= until)
+    query = query if day is None else query.where(_c.bizdate <= day.isoformat())
+    return list(connection.scalars(query.order_by(_c.period.desc()).limit(limit)))
+
+
+def periods_after(connection: Connection, workflow: int, period: int | None, limit: int) -> list[int]:
+    query = select(_c.period).where(_c.definition_id == workflow, t.SCHEDULED)
+    query = query if period is None else query.where(_c.period > period)
+    return list(connection.scalars(query.order_by(_c.period).limit(limit)))
+
+
+def task_states(connection: Connection, instances: Collection[int]) -> Sequence[Sequence[Any]]:
+    """Instance, the task's key, its state, and whether it is stale."""
+    c = t.task_state.c
+    return read_at_once(connection, select(c.instance_id, c.task, c.state, c.stale).where(c.instance_id.in_(instances)))

@@ -26,12 +26,11 @@ from sqlalchemy import (
 
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ACTIVE, Cause
-from dawnline.store.lookups import SCHEDULED
+from dawnline.store.queries.event_log import resumer
 from dawnline.store.queries.history_search import Condition, HistoryTable, Place
-from dawnline.store.queries.operation_events import resumer
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import read_at_once
 
 RunCause = Literal["timer", OperationKind, "trigger", "datasets", "call"]
 AttemptState = Literal["running", "success", "failed", "cancelled", "waiting"]
@@ -145,7 +144,7 @@ def _subject_conditions(subjects: HistoryScope) -> Iterator[Condition]:
     if subjects.last is not None:
         yield _i.bizdate <= subjects.last.isoformat()
     if subjects.adhoc is not None:
-        yield ~SCHEDULED if subjects.adhoc else SCHEDULED
+        yield ~t.SCHEDULED if subjects.adhoc else t.SCHEDULED
 
 
 def _is_among(workflows: Collection[int]) -> Condition:

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, case, func, select
 
 from dawnline.core.state.history import Hold
-from dawnline.store.catalog import ONLINE_VERSION
 from dawnline.store.scheduler.drafts import Draft
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
+from dawnline.store.schema.statements import read_at_once
 
 _latest = t.version.alias("latest_version")
-_WITH_VERSIONS = t.definition.join(t.version, ONLINE_VERSION).join(
+_WITH_VERSIONS = t.definition.join(t.version, t.ONLINE_VERSION).join(
     _latest, (_latest.c.definition_id == t.definition.c.id) & (_latest.c.number == t.definition.c.latest)
 )
 _IS_EDITED = t.draft.c.hash.is_distinct_from(t.draft.c.base)

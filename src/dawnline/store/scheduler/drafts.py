@@ -6,8 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
-from dawnline.store.schema.statements import Upsert
+from dawnline.store.schema.statements import Upsert, read_at_once
 
 _MAX_OUTDATED = 20
 _PATHS_PER_READ = 200

@@ -2,28 +2,24 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from itertools import starmap
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, false, func, select, text, true, tuple_
+from sqlalchemy import Connection, bindparam, select, text
 
-from dawnline.core.state.dependencies import UpstreamState
-from dawnline.core.state.history import Changes, ClockRecord, Counters, DatasetUpdates, Hold, SavedState
+from dawnline.core.state.history import Changes, ClockRecord, Counters, DatasetUpdates, SavedState
 from dawnline.core.state.instances import Attempt, Deferral, Input, Instance, InstanceKey, Run, TaskRun
 from dawnline.core.state.operations import Operation, OperationOptions, PlanItem, PlanStep, StepLink
 from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, Origin, TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskNode, TaskTraits, Version
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.definitions.space import Space
-from dawnline.store import lookups
 from dawnline.store.catalog import read_catalog, stored_version
-from dawnline.store.database import is_postgresql
-from dawnline.store.scheduler import batch_writer, blocked_steps
+from dawnline.store.scheduler import batch_writer, lookups
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.statements import Cursor, Row, Statement, from_json, matching
+from dawnline.store.schema.statements import Row, Statement, from_json, matching
 
-CURRENT_RUN = and_(t.run.c.instance_id == t.instance.c.id, t.run.c.number == t.instance.c.run)
 _OLD_VERSIONS_KEPT = 1000
 
 _INSTANCES = select(
@@ -31,7 +27,7 @@ _INSTANCES = select(
     *t.instance.c["id", "slot", "data_start", "data_end", "bizdate"],
     *t.instance.c["state", "halt", "success", "stale", "early_for", "owed", "freeze"],
     *t.run.columns[1:],
-).join_from(t.instance, t.run, CURRENT_RUN)
+).join_from(t.instance, t.run, t.CURRENT_RUN)
 _INSTANCE = Statement(_INSTANCES.where(lookups.BY_KEY))
 _TASKS = Statement(select(t.task_state).where(matching(t.task_state, "instance_id")))
 _INPUTS = Statement(select(t.input_).where(matching(t.input_, "instance_id")))
@@ -46,80 +42,21 @@ _STEPS = Statement(
     .where(matching(t.plan_item, "operation_id"), t.plan_item.c.ordinal.between(bindparam("first"), bindparam("last")))
     .order_by(t.plan_item.c.ordinal)
 )
-_FRESH_READERS = Statement(
-    select(*t.instance.c["definition_id", "period"], *t.input_.c["upstream_task", "success"])
-    .distinct()
-    .join_from(t.input_, t.instance, t.input_.c.instance_id == t.instance.c.id)
-    .join(t.task_state, and_(t.task_state.c.instance_id == t.instance.c.id, t.task_state.c.task == t.input_.c.task))
-    .where(matching(t.input_, "upstream_id", "upstream_period"), lookups.SCHEDULED)
-    .where(t.task_state.c.succeeded == true(), t.task_state.c.stale == false())
-)
 
 
-class StoredHistory:
+class StoredHistory(lookups.HistoryLookups):
     """Call it only within a transaction of its connection. A snapshot reuses the versions that are `known`."""
 
     def __init__(
         self, connection: Connection, traits: Callable[[str], TaskTraits], known: Catalog | None = None
     ) -> None:
+        super().__init__(connection)
         self._known = known
-        self.connection = connection
-        self._cursor = Cursor(connection)
         self._traits = traits
         self._old_versions: dict[tuple[int, int], Version] = {}
 
     def save(self, changes: Changes, counters: Counters) -> None:
         batch_writer.write_changes(self._cursor, changes, counters)
-
-    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
-        return lookups.outcome(self._cursor, key, task)
-
-    def was_deleted(self, key: InstanceKey) -> bool:
-        return lookups.was_deleted(self._cursor, key)
-
-    def next_period(self, workflow: int, after: int) -> int | None:
-        return lookups.next_period(self._cursor, workflow, after)
-
-    def last_success(self, workflow: int, task: str) -> int | None:
-        return lookups.last_success(self._cursor, workflow, task)
-
-    def periods(self, workflow: int, keys: range) -> dict[int, float]:
-        c = t.instance.c
-        query = select(c.period, lookups.SECONDS).where(c.definition_id == workflow, lookups.SCHEDULED)
-        query = query.where(c.period.between(keys.start, keys.stop - 1), c.halt.is_distinct_from(Halt.WITHDRAWN))
-        return dict(self.connection.execute(query).all())
-
-    def holds(self, workflow: int) -> Iterable[Hold]:
-        query = select(t.hold).where(t.hold.c.definition_id == workflow).order_by(t.hold.c.first)
-        return list(starmap(Hold, self.connection.execute(query)))
-
-    def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
-        return blocked_steps.next_release(self.connection, excluded)
-
-    def has_blocked_steps(self, operation: int) -> bool:
-        return blocked_steps.has_any(self.connection, operation)
-
-    def pending_steps(self, key: InstanceKey) -> Iterable[tuple[int, int]]:
-        return lookups.pending_steps(self._cursor, key)
-
-    def left_unrun_by(self, key: InstanceKey) -> int | None:
-        steps, operations = t.plan_item.c, t.operation.c
-        query = select(func.max(operations.id)).join_from(t.plan_item, t.operation, operations.id == steps.operation_id)
-        operation: int | None = self.connection.scalar(
-            query.where(tuple_(steps.definition_id, steps.period, steps.scope) == tuple_(*key))
-            .where(steps.runs, steps.state == ItemState.NOT_RUN)
-            .where(operations.kind.in_(("backfill", "catchup")), operations.ended.is_not(None))
-        )
-        return operation
-
-    def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
-        if len(upstreams) > 1 and is_postgresql(self.connection):  # Each statement is a round trip.
-            upstreams = lookups.read_at_all(self._cursor, upstreams)
-        return [
-            (InstanceKey(*key), Input(upstream, task or None, success))
-            for upstream in upstreams
-            for *key, task, success in self._cursor.rows(_FRESH_READERS, upstream.workflow, upstream.period)
-        ]
 
     def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:
         return [
@@ -192,7 +129,7 @@ class StoredHistory:
             timer_has_run=state.timer_has_run,
             restored=state.restored,
             clock=ClockRecord(**clock | {"jumps": [(start, end) for start, end in clock.get("jumps", ())]}),
-            blockers=blocked_steps.blockers(self.connection),
+            blockers=set(self.connection.scalars(select(t.blocked_step.c.definition_id).distinct())),
         )
 
     def operation(self, operation_id: int) -> Operation | None:

@@ -10,8 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.bulk_reads import read_at_once
-from dawnline.store.schema.statements import Upsert
+from dawnline.store.schema.statements import Upsert, read_at_once
 
 _KIND = "workflow"
 

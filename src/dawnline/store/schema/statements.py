@@ -9,7 +9,22 @@ from functools import cache, cached_property
 from typing import Any
 
 import pydantic_core
-from sqlalchemy import ClauseElement, Connection, Table, Text, and_, bindparam, cast, func, literal_column, select
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Connection,
+    Double,
+    Select,
+    Table,
+    Text,
+    and_,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -109,3 +124,20 @@ def to_json(value: Mapping[Any, object] | Sequence[object] | None) -> str:
 
 def from_json(text: str) -> Any:
     return json.loads(text) if text else {}
+
+
+def read_at_once(connection: Connection, query: Select[*tuple[Any, ...]]) -> Sequence[Sequence[Any]]:
+    """The rows of a query of numbers and text, in the order of its columns. A truth value may come as 0 or 1."""
+    if connection.dialect.name != "sqlite":
+        return [tuple(row) for row in connection.execute(query)]
+    # SQLite keeps a subquery's order for an aggregate whose result depends on it.
+    row = func.json_array(*map(_exact, query.subquery().columns))
+    rows: list[list[Any]] = json.loads(connection.execute(select(func.json_group_array(row))).scalar_one())
+    return rows
+
+
+def _exact(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """SQLite's JSON would round to 15 digits."""
+    if isinstance(column.type, Double):
+        return func.json(case((column.is_not(None), func.printf("%!.17g", column))))
+    return column

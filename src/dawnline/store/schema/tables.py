@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    literal_column,
     text,
 )
 from sqlalchemy.types import TypeEngine
@@ -587,3 +588,9 @@ lease = Table(  # One row.
     _required("holder", Text),
     _required("expires", Double),
 )
+
+
+SCHEDULED = instance.c.scope == literal_column("''")
+"""The instances of the schedule, as opposed to ad hoc instances and sub-workflow calls."""
+CURRENT_RUN = (run.c.instance_id == instance.c.id) & (run.c.number == instance.c.run)
+ONLINE_VERSION = (version.c.definition_id == definition.c.id) & (version.c.number == definition.c.version)

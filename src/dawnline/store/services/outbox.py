@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, and_, func, or_, select, text,
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState, ItemState
 from dawnline.messages import Message
-from dawnline.store.lookups import SCHEDULED
 from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.stored_messages import encode_message
@@ -124,7 +123,7 @@ def still_stale(connection: Connection, after: int, until: int) -> list[Instance
     """Of those that some events flagged, in the order in which they were."""
     e, i = t.event.c, t.instance.c
     query = select(i.definition_id, i.period).join_from(
-        t.event, t.instance, and_(e.definition_id == i.definition_id, e.period == i.period, SCHEDULED)
+        t.event, t.instance, and_(e.definition_id == i.definition_id, e.period == i.period, t.SCHEDULED)
     )
     rows = connection.execute(
         query.where(e.sequence > after, e.sequence <= until, e.kind == "stale", i.stale).order_by(e.sequence)

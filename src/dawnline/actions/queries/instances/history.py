@@ -3,13 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.requests import DateRangeRequest, Id
+from dawnline.actions.common.requests import ApiRequest, DateRangeRequest, Id
 from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned, time_in
 from dawnline.core.state.states import Cause, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
@@ -17,6 +17,7 @@ from dawnline.errors import InputError
 from dawnline.messages import localize
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.fields import Count, Text, quote
+from dawnline.store.accounts import user_accounts
 from dawnline.store.queries import run_history
 from dawnline.store.queries.history_search import Condition, HistorySearch, HistoryTable, Place, SearchResult, find
 from dawnline.store.queries.reads import AnyRow
@@ -38,6 +39,7 @@ _STOPPED = (InstanceState.FAILED, InstanceState.SUSPENDED)
 
 T = TypeVar("T")
 Fragment = Annotated[Text, Field(max_length=200)]
+ColumnName = Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
 
 
 class HistoryQuery(DateRangeRequest):
@@ -330,3 +332,28 @@ def _task(context: ReadContext, workflow: LiveWorkflow, number: int | None, key:
         version = context.history.version(workflow, number)
     name = version.task_names.get(key)
     return (key, None) if name is None else (name, version.spec.tasks[name].type)
+
+
+class LayoutQuery(ApiRequest):
+    of: Literal["runs", "attempts"]
+
+
+class LayoutRequest(LayoutQuery):
+    columns: Annotated[list[ColumnName], Field(min_length=1, max_length=100)] | None
+    """From left to right. Empty to go back to the default."""
+
+
+class ColumnLayout(View):
+    columns: list[str] | None
+    """Empty for the default."""
+
+
+def show_layout(app: AppContext, query: LayoutQuery) -> ColumnLayout:
+    with app.database.begin() as connection:
+        return ColumnLayout(columns=user_accounts.column_layout(connection, app.caller.name, query.of))
+
+
+def save_layout(app: AppContext, request: LayoutRequest) -> ColumnLayout:
+    columns = None if request.columns is None else list(dict.fromkeys(request.columns))
+    app.write(lambda connection: user_accounts.save_column_layout(connection, app.caller.name, request.of, columns))
+    return ColumnLayout(columns=columns)

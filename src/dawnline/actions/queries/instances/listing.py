@@ -1,33 +1,26 @@
 """Looking at instances."""
 
-from datetime import tzinfo
-
 from pydantic import Field
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
-from dawnline.actions.common.requests import DateRangeRequest, Id, InstanceRequest
+from dawnline.actions.common.requests import DateRangeRequest, Id, InstanceRequest, SpaceRequest
 from dawnline.actions.common.responses import (
-    Localized,
     Page,
     PlannedInstance,
     Time,
     View,
     optional_time,
     planned,
-    time_in,
 )
-from dawnline.actions.queries.instances.why import RootCause, causes_for
-from dawnline.core.state.instances import Deferral, InstanceKey
-from dawnline.core.state.operations import OperationKind
-from dawnline.core.state.states import Cause, Halt, InstanceState, Origin, TaskState
-from dawnline.core.state.workflows import Version
-from dawnline.errors import InputError, NotFoundError
+from dawnline.core.state.states import Halt, InstanceState, Origin, TaskState
+from dawnline.errors import InputError
+from dawnline.model.definitions.task_graph import topological_order
+from dawnline.model.fields import Date
 from dawnline.store.queries import reads
-from dawnline.store.queries.operation_events import find_resumer
 from dawnline.store.queries.reads import AnyRow
-from dawnline.store.schema.statements import from_json
-from dawnline.store.schema.stored_messages import decode_message
+
+_MAX_CELLS = 20_000
 
 
 class InstanceQuery(DateRangeRequest):
@@ -60,81 +53,6 @@ class InstanceView(PlannedInstance):
     ended: Time | None = None
 
 
-class RunView(View):
-    number: int
-    version: int
-    operation: int | None
-    kind: OperationKind | None
-    user: str | None
-    """These two are its operation's."""
-    origin: Origin | None
-    params: dict[str, str]
-    """The values that were given for it."""
-    started: Time | None
-    ended: Time | None
-    state: InstanceState | None
-
-
-class AttemptView(View):
-    id: int
-    number: int
-    run: int
-    version: int
-    queue: str | None
-    """Empty if it ran on the server."""
-    worker: str | None
-    queued: Time
-    """Since when only a limit, or the lack of a worker, had held it back."""
-    started: Time
-    ended: Time | None
-    stopping: Cause | None
-    """Why it was asked to stop, if it was."""
-    cause: Cause | None
-    exit_code: int | None
-    message: Localized
-    rows_read: int | None
-    rows_written: int | None
-    rows_dirty: int | None
-    params: dict[str, str]
-
-
-class InputView(PlannedInstance):
-    task: str | None
-
-
-class SubWorkflowInstance(View):
-    """The instance of a sub-workflow."""
-
-    space: str
-    workflow: str
-    id: int
-    state: InstanceState
-
-
-class TaskView(View):
-    state: TaskState = TaskState.WAITING
-    cause: Cause | None = None
-    stale: bool = False
-    attempts: int = 0
-    queued: Time | None = None
-    """Since when, while it is."""
-    retry_at: Time | None = None
-    waiting_for: str | None = None
-    """What its last look found, while it waits."""
-    called: SubWorkflowInstance | None = None
-    outputs: dict[str, str] = {}
-    inputs: list[InputView] = []
-    """What it read of other instances."""
-    history: list[AttemptView] = []
-
-
-class InstanceDetail(InstanceView):
-    causes: list[RootCause] = []
-    """What it is waiting for, if it has not ended."""
-    runs: list[RunView] = []
-    tasks: dict[str, TaskView]
-
-
 def list_instances(app: AppContext, query: InstanceQuery) -> Page[InstanceView]:
     with app.read_context() as context:
         workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
@@ -145,21 +63,6 @@ def list_instances(app: AppContext, query: InstanceQuery) -> Page[InstanceView]:
         rows = reads.instances(context.connection, where, query.after, query.limit, newest=query.newest_first)
         items = [instance_view(context, row) for row in rows]
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
-
-
-def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
-    with app.read_context() as context:
-        named, row = find_instance(context, request)
-        if row is not None:
-            detail = instance_detail(context, row)
-        elif is_to_come(context, named):
-            detail = coming_detail(named)
-        else:
-            name = named.workflow.version.name.name
-            raise NotFoundError(f"{name} has not run for {request.when}; `dawnline why` says why")
-    if row is None or not row.over:
-        detail.causes = causes_for(app, [named], request.space)
-    return detail
 
 
 def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[NamedInstance, AnyRow | None]:
@@ -193,11 +96,6 @@ def coming_view(named: NamedInstance) -> InstanceView:
     return planned(version, named.slot, InstanceView, state=state, version=version.number)
 
 
-def coming_detail(named: NamedInstance) -> InstanceDetail:
-    tasks = {task: TaskView() for task in named.workflow.version.spec.tasks}
-    return InstanceDetail(**dict(coming_view(named)), tasks=tasks)
-
-
 def instance_view(context: ReadContext, row: AnyRow) -> InstanceView:
     workflow, slot, scope = context.of_row(row)
     zone = workflow.version.timetable.zone
@@ -219,110 +117,62 @@ def instance_view(context: ReadContext, row: AnyRow) -> InstanceView:
     )
 
 
-def shown_names(own: Version, online: Version) -> dict[str, str]:
-    """By key. A task goes by the name that it has now, unless the instance has another task of that name."""
-    names = {key: online.task_names.get(key, name) for key, name in own.task_names.items()}
-    return names if len(set(names.values())) == len(names) else own.task_names
+class GridQuery(SpaceRequest):
+    workflow: str
+    to: Date | None = None
+    """End at this business date, and not at the latest instance."""
+    until: int | None = Field(default=None, ge=-(2**62), le=2**62)
+    """The `earlier` or `later` of another answer."""
+    count: int = Field(default=30, ge=1, le=200)
+    """How many instances. A workflow with many tasks gets fewer."""
 
 
-def instance_detail(context: ReadContext, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
-    workflow = context.catalog.by_id[row.definition_id]
-    zone = workflow.version.timetable.zone
-    tasks = _tasks(context, row.id, zone)
-    for key, called in _calls(context, row).items():
-        tasks[key].called = called
-    if with_inputs:
-        _add_inputs(context, row.id, tasks)
-    names = shown_names(context.history.version(workflow, row.version), workflow.version)
-    runs = [_run_view(context, run, zone) for run in reads.runs(context.connection, row.id)]
-    return InstanceDetail(
-        **dict(instance_view(context, row)), runs=runs, tasks={names[key]: tasks[key] for key in names}
-    )
+class GridColumn(View):
+    instance: InstanceView
+    follows_gap: bool
+    """Between it and the instance before, there are slots that have none."""
+    states: list[TaskState | None]
+    """Of each of the `tasks`. Empty for one that its version does not have."""
+    stale: list[int]
+    """The places in `tasks` of those that are stale."""
 
 
-def _run_view(context: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
-    operation = None if run.operation_id is None else reads.operation(context.connection, run.operation_id)
-    resumer = operation and find_resumer(context.connection, operation.id, run.created)
-    return RunView(
-        number=run.number,
-        version=run.version,
-        operation=run.operation_id,
-        kind=operation.kind if operation else None,
-        user=(resumer or operation.requested_by) if operation else None,
-        origin=run.origin,
-        params=from_json(run.params),
-        started=optional_time(run.started, zone),
-        ended=optional_time(run.ended, zone),
-        state=run.state,
-    )
+class TaskGrid(View):
+    tasks: list[str]
+    """Each after those that it follows."""
+    columns: list[GridColumn]
+    """The oldest first."""
+    earlier: int | None
+    later: int | None
+    """What to send as `until` for the instances before these, or after, if there are any."""
 
 
-def _calls(context: ReadContext, row: AnyRow) -> dict[str, SubWorkflowInstance]:
-    """By the calling task's key."""
-    workflow, calls = context.catalog.by_id[row.definition_id], {}
-    if not any(node.is_call for node in context.history.version(workflow, row.version).nodes.values()):
-        return {}
-    instance = context.history.instance(workflow, InstanceKey(row.definition_id, row.period, row.scope))
-    for task in (each for each in instance.tasks.values() if each.node.is_call) if instance else ():
-        id_, period, scope = task.called
-        for each in reads.instances_of(context.connection, id_, period, period, scope):
-            if context.may_all("viewer", [id_]):
-                calls[task.node.key] = SubWorkflowInstance(
-                    space=each.space, workflow=each.name, id=each.id, state=each.state
-                )
-    return calls
-
-
-def _tasks(context: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
-    """By key."""
-    tasks = {
-        row.task: TaskView(
-            state=row.state,
-            cause=row.cause,
-            stale=row.stale,
-            attempts=row.attempts,
-            queued=optional_time(row.queued if row.state == TaskState.QUEUED else None, zone),
-            retry_at=optional_time(
-                row.retry_at if row.state in (TaskState.RETRYING, TaskState.WAITING) else None, zone
-            ),
-            waiting_for=Deferral(*from_json(row.vigil)).reason
-            if row.vigil and row.state == TaskState.WAITING
-            else None,
-            outputs=from_json(row.outputs),
-        )
-        for row in reads.tasks(context.connection, instance_id)
-    }
-    for row in reads.attempts(context.connection, instance_id):
-        if row.task in tasks:
-            tasks[row.task].history.append(_attempt_view(row, zone))
-    return tasks
-
-
-def _add_inputs(context: ReadContext, instance_id: int, tasks: dict[str, TaskView]) -> None:
-    for row in reads.inputs(context.connection, instance_id):
-        upstream = context.catalog.by_id[row.upstream_id].version
-        task = upstream.task_names.get(row.upstream_task, row.upstream_task or None)
-        if context.caller.sees(upstream) and (slot := upstream.timetable.unbounded.by_key(row.upstream_period)):
-            tasks[row.task].inputs.append(planned(upstream, slot, InputView, task=task))
-
-
-def _attempt_view(row: AnyRow, zone: tzinfo) -> AttemptView:
-    return AttemptView(
-        id=row.id,
-        number=row.number,
-        run=row.run,
-        version=row.version,
-        queue=row.queue or None,
-        worker=worker_name(row),
-        queued=time_in(zone, row.queued),
-        started=time_in(zone, row.started),
-        ended=optional_time(row.ended, zone),
-        stopping=row.stopping,
-        cause=row.cause,
-        exit_code=row.exit_code,
-        message=decode_message(row.message, row.message_code),
-        rows_read=row.rows_read,
-        rows_written=row.rows_written,
-        rows_dirty=row.rows_dirty,
-        params={name: text for name, (text, _) in from_json(row.resolved).items()},
-    )
+def task_grid(app: AppContext, query: GridQuery) -> TaskGrid:
+    with app.read_context() as context:
+        workflow, connection = context.workflow(query.workflow, query.space), context.connection
+        version = workflow.version
+        names = list(topological_order(version.spec.tasks))
+        count = max(min(query.count, _MAX_CELLS // len(names)), 1)
+        periods = reads.periods_until(connection, workflow.id, query.until, query.to, count + 1)
+        shown, earlier = periods[:count], periods[count] if len(periods) > count else None
+        rows = reads.instances_of(connection, workflow.id, shown[-1], shown[0]) if shown else []
+        later = reads.periods_after(connection, workflow.id, shown[0] if shown else None, count)
+        columns, before = {}, earlier
+        for row in rows:
+            expected = None if before is None else next(version.timetable.following(before), None)
+            columns[row.id] = GridColumn(
+                instance=instance_view(context, row),
+                follows_gap=expected is not None and expected.key < row.period,
+                states=[None] * len(names),
+                stale=[],
+            )
+            before = row.period
+        cells = reads.task_states(connection, columns)
+    places = {version.task_key(name): place for place, name in enumerate(names)}
+    states = {each.value: each for each in TaskState}
+    for instance, task, state, is_stale in cells:
+        if (place := places.get(task)) is not None:
+            columns[instance].states[place] = states[state]
+            if is_stale:
+                columns[instance].stale.append(place)
+    return TaskGrid(tasks=names, columns=list(columns.values()), earlier=earlier, later=later[-1] if later else None)

@@ -28,7 +28,7 @@ from dawnline.engine.commands.operations import SteerOperation
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import NotFoundError
 from dawnline.model.fields import Text
-from dawnline.store.queries import operation_events, plan_items, reads, run_history
+from dawnline.store.queries import event_log, operation_lists, reads, run_history
 from dawnline.store.schema.statements import from_json
 from dawnline.store.schema.stored_messages import decode_message
 
@@ -139,16 +139,20 @@ class ListedItem(ItemView):
 
 def list_operations(app: AppContext, query: OperationQuery) -> Page[OperationSummary]:
     """The newest first."""
-    where = reads.OperationFilter(query.kind, query.name, query.search, query.user, query.within, query.unended)
+    where = operation_lists.OperationFilter(
+        query.kind, query.name, query.search, query.user, query.within, query.unended
+    )
     with app.read_context() as context:
         workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
-        rows = reads.operations(context.connection, query.after, query.limit, workflow, context.caller.scope, where)
+        rows = operation_lists.operations(
+            context.connection, query.after, query.limit, workflow, context.caller.scope, where
+        )
         items = _summaries(context, rows)
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
 def _summaries(context: ReadContext, rows: reads.Rows) -> list[OperationSummary]:
-    reaches, summaries = plan_items.reaches(context.connection, [row.id for row in rows]), []
+    reaches, summaries = operation_lists.workflows_of(context.connection, [row.id for row in rows]), []
     for row in rows:
         terms = from_json(row.terms)
         parallel = "unlimited" if terms["parallel"] == UNLIMITED else terms["parallel"]
@@ -177,7 +181,7 @@ def show_operation(app: AppContext, operation_id: int, wait: float = 0, space: s
         )
         events = [
             OperationEvent(time=time_in(UTC, each.time), user=each.actor, kind=each.kind)
-            for each in operation_events.of_operation(context.connection, operation_id, _EVENTS_SHOWN)
+            for each in event_log.of_operation(context.connection, operation_id, _EVENTS_SHOWN)
         ]
         return OperationDetail(
             **dict(_summaries(context, [row])[0]), **dict(activity), events=events, may_steer=may_steer
@@ -188,7 +192,7 @@ def list_items(app: AppContext, operation_id: int, query: ItemQuery) -> Page[Lis
     _find(app, operation_id)
     with app.read_context() as context:
         rows = reads.items(context.connection, operation_id, query.state, query.after, query.limit)
-        stored = plan_items.instances(context.connection, operation_id, [row.ordinal for row in rows])
+        stored = operation_lists.item_instances(context.connection, operation_id, [row.ordinal for row in rows])
         failed = {row.ordinal for row in rows if row.state == ItemState.FAILED} & stored.keys()
         failures, items = run_history.failures(context.connection, [stored[each].id for each in failed]), []
         for row in rows:

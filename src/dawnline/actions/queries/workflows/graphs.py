@@ -9,8 +9,14 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.day_states import DayState, day_states
-from dawnline.actions.queries.workflows.subgraphs import FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
+from dawnline.actions.queries.workflows.subgraphs import (
+    DayState,
+    FullGraph,
+    SubgraphNode,
+    SubgraphQuery,
+    VisibleGraph,
+    day_states,
+)
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
 from dawnline.model.dates.parsing import format_duration

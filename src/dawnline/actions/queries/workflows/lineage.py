@@ -10,8 +10,15 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.day_states import DayState, day_states, severity
-from dawnline.actions.queries.workflows.subgraphs import FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
+from dawnline.actions.queries.workflows.subgraphs import (
+    DayState,
+    FullGraph,
+    SubgraphNode,
+    SubgraphQuery,
+    VisibleGraph,
+    day_states,
+    severity,
+)
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import NotFoundError
 from dawnline.model.fields import quote

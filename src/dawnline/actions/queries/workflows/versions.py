@@ -1,6 +1,6 @@
 """A workflow's versions, and the differences between two."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import unified_diff
 from functools import partial
 
@@ -11,10 +11,10 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext, require_published
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Time, View, optional_time, time_in
-from dawnline.actions.queries.workflows.link_changes import relinked
-from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
-from dawnline.model.definitions.task import Task
+from dawnline.messages import Message
+from dawnline.model.definitions.task import Task, find_target
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.fields import quote
 from dawnline.store.queries import reads
@@ -23,6 +23,7 @@ from dawnline.tasks.base import ScriptLanguage
 from dawnline.tasks.registry import task_types
 
 _CHARACTERS_SHOWN = 2**20
+_Link = tuple[int, str | None]
 
 
 class VersionQuery(SpaceRequest):
@@ -219,3 +220,64 @@ def as_yaml(content: Mapping[str, object]) -> str:
 def _file_text(digest: str | None, read: Callable[[str], bytes]) -> str:
     content = b"" if digest is None else read(digest)
     return f"(binary, SHA-256 {digest})\n" if b"\0" in content else content.decode(errors="backslashreplace")
+
+
+def relinked(context: ReadContext, old: Version, new: Version) -> list[tuple[str, str, str]]:
+    """Each name that both versions use for different things, with what it means in each."""
+    return _relinked(context, old, new, {})
+
+
+def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]:
+    """For the versions that are being published, and for the online readers whose names those take."""
+    coming = {each.workflow_id: each for each in new}
+    numbers = publishing.latest_numbers(context.connection) if new else {}
+    for version in new:
+        if numbers.get(version.workflow_id) and version.links.upstreams:
+            workflow = context.catalog.by_id[version.workflow_id]
+            old = workflow.version if workflow.online else context.history.version(workflow, numbers[workflow.id])
+            for written, before, after in _relinked(context, old, version, coming):
+                yield Message(
+                    "plans.link_changed", workflow=version.name.name, name=written, before=before, after=after
+                )
+    by_name = {each.name: each for each in new}
+    for reader in context.catalog.online_versions() if new else ():
+        for key, link in () if reader.workflow_id in coming else reader.links.upstreams.items():
+            target, _, task = key.partition(":")
+            named = by_name.get(WorkflowName(*find_target(target, reader.name.space)))
+            if named is None or (task and task not in named.spec.tasks) or not context.caller.sees(reader):
+                continue
+            meant = (named.workflow_id, named.task_key(task) if task else None)
+            if meant != link and _is_news(context, named, task):
+                kept = _shown(context, link, reader.name.space, coming)
+                yield Message("plans.link_will_change", workflow="/".join(reader.name), name=key.rstrip(":"), kept=kept)
+
+
+def _is_news(context: ReadContext, version: Version, task: str) -> bool:
+    """Whether this version is the one that takes the name."""
+    known = context.catalog.by_id.get(version.workflow_id)
+    if known is None or not known.online or known.version.name != version.name:
+        return True
+    return bool(task) and (
+        task not in known.version.spec.tasks or known.version.task_key(task) != version.task_key(task)
+    )
+
+
+def _relinked(
+    context: ReadContext, old: Version, new: Version, coming: Mapping[int, Version]
+) -> list[tuple[str, str, str]]:
+    space = new.name.space
+    return [
+        (key.rstrip(":"), _shown(context, before, space, coming), _shown(context, link, space, coming))
+        for key, link in new.links.upstreams.items()
+        if (before := old.links.upstreams.get(key, link)) != link
+    ]
+
+
+def _shown(context: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
+    """By its present name, as `workflow` or `workflow:task`."""
+    id_, key = link
+    version = coming.get(id_) or context.catalog.by_id[id_].version
+    if id_ not in coming and not context.caller.sees(version):
+        return Message("plans.hidden_workflow")
+    name = version.name.name if version.name.space == space else "/".join(version.name)
+    return f"{name}:{version.task_names.get(key, key)}" if key else name

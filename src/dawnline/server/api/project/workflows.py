@@ -7,8 +7,8 @@ from pydantic import SkipValidation, ValidationError
 
 from dawnline.actions.publishing import lifecycle
 from dawnline.actions.publishing.publish import Publication, PublishResult, publish
-from dawnline.actions.queries.instances import task_grid
-from dawnline.actions.queries.workflows import details, events, listing, versions
+from dawnline.actions.queries.instances.listing import task_grid
+from dawnline.actions.queries.workflows import details, listing, versions
 from dawnline.gc_tuning import creating_definitions
 from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.routing import ActionRouter
@@ -25,11 +25,11 @@ router.add_post("/workflows/unfreeze", lifecycle.unfreeze, "Unfreeze workflows o
 router.add_post("/workflows/timer", lifecycle.switch_timer, "Override the key `timer`. Past slots do not run.")
 router.add_list(VERSIONS, versions.list_versions)
 router.add_get("/diff", versions.diff_versions, "Compare two versions of a workflow.")
-router.add_list(EVENTS, events.list_events)
-router.add_get("/schedule", events.schedule_plan, "Get a workflow's past and future instances, and its backfills.")
+router.add_list(EVENTS, details.list_events)
+router.add_get("/schedule", details.schedule_plan, "Get a workflow's past and future instances, and its backfills.")
 router.add_get("/workflows/facets", details.workflow_facets, "List the folders, owners and task types to filter by.")
 router.add_get("/workflows/detail", details.workflow_detail, "Get a workflow with its tasks and run parameters.")
-router.add_get("/workflows/grid", task_grid.task_grid, "Get the state of each task in the latest instances.")
+router.add_get("/workflows/grid", task_grid, "Get the state of each task in the latest instances.")
 router.add_get("/workflows/slots", details.slots_of_date, "List the slots of one business date, up to 1,500.")
 router.add_get("/workflows/code", versions.version_code, "Get a version's definition, or one of its tasks or files.")
 router.add_get("/inventory", listing.take_inventory, "Get the digests of everything published in a space.")

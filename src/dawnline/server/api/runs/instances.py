@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from dawnline.actions.queries.instances import cause_chains, listing, logs, overview, rendered_script, why
+from dawnline.actions.queries.instances import details, listing, logs, why
 from dawnline.actions.runs import kill
 from dawnline.server.api.context import BytesResponse, CurrentApp, PathId
 from dawnline.server.api.routing import ActionRouter
@@ -13,15 +13,15 @@ from dawnline.server.lists.runs import INSTANCES
 
 router = ActionRouter(tags=["instances"])
 router.add_list(INSTANCES, listing.list_instances)
-router.add_get("/instance", listing.show_instance, "Get an instance with its tasks and their attempts.")
+router.add_get("/instance", details.show_instance, "Get an instance with its tasks and their attempts.")
 router.add_post("/instances/kill", kill.kill_instances, "Kill instances, without waiting for processes to end.")
 router.add_post("/instances/release", kill.release_instances, "Release instances of a workflow that stays frozen.")
 router.add_post("/instances/delete", kill.delete_instances, "Delete instances. The timer does not create them again.")
 router.add_get("/why", why.find_causes, "Find why an instance, by default the latest due, has not succeeded.")
-router.add_get("/instance/overview", overview.show_overview, "Get any slot's instance, graph and neighbours.")
-router.add_get("/instance/why", cause_chains.find_chains, "Get an instance's root causes, with the path to each.")
-router.add_get("/instance/reads", overview.list_reads, "List an instance's inputs, and later changes to them.")
-router.add_get("/attempts/{attempt}/text", rendered_script.render_attempt, "Get an attempt's rendered script.")
+router.add_get("/instance/overview", details.show_overview, "Get any slot's instance, graph and neighbours.")
+router.add_get("/instance/why", why.find_chains, "Get an instance's root causes, with the path to each.")
+router.add_get("/instance/reads", details.list_reads, "List an instance's inputs, and later changes to them.")
+router.add_get("/attempts/{attempt}/text", logs.render_attempt, "Get an attempt's rendered script.")
 router.add_get(
     "/attempts/{attempt}/log/lines",
     logs.read_lines,

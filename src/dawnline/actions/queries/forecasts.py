@@ -19,13 +19,15 @@ from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
 from dawnline.model.dates.wall_clock import day_start, to_day
-from dawnline.store.queries import durations, reads
+from dawnline.store.queries import durations, event_log, reads
 
 MAX_INSTANCES = 100_000
 _SLOTS_AHEAD = 24
 """Of a workflow that fires more often than that, only so many past and coming slots are shown."""
 
 Verdict = Literal["missed", "stuck", "late", "unknown", "on_time", "met"]
+
+
 _SEVERITY: dict[Verdict | None, int] = {
     "missed": 0,
     "stuck": 1,
@@ -156,7 +158,7 @@ def _verdict(context: ReadContext, named: NamedInstance, outlook: InstanceForeca
 def _is_held_to(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
     """As by the alerts. One that was told as missed stays so under a later version."""
     due = DueDeadline(named.workflow.version, named.slot, deadline)
-    return counts(context.connection, due) or durations.has_event(context.connection, *due.key[:2], "deadline")
+    return counts(context.connection, due) or event_log.has_event(context.connection, *due.key[:2], "deadline")
 
 
 def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: Verdict | None) -> InstanceForecastView:

@@ -1,1 +1,0 @@
-"""Reports, forecasts and the calendar."""
