@@ -100,7 +100,7 @@ describe("undo", () => {
   });
 
   test("after a save, restores the earlier text exactly", async () => {
-    draft.take(server.write('{ "a":  "0" }'));
+    draft.load(server.write('{ "a":  "0" }'));
     set("1");
     await draft.flush();
     draft.undo();
@@ -111,7 +111,7 @@ describe("undo", () => {
   test("cannot go back past another user's edit", async () => {
     set("1");
     await draft.flush();
-    draft.notice(server.write('{"a":"theirs"}'));
+    draft.loadIfNewer(server.write('{"a":"theirs"}'));
     expect(draft.state).toMatchObject({ document: { a: "theirs" }, canUndo: false, status: "saved" });
   });
 });
@@ -177,12 +177,12 @@ describe("saving", () => {
     const old = server.stored;
     set("1");
     await draft.flush();
-    draft.notice(old);
+    draft.loadIfNewer(old);
     expect(shown()).toBe("1");
   });
 
   test("a user who may not edit changes nothing", () => {
-    draft.take({ ...server.stored, may_edit: false });
+    draft.load({ ...server.stored, may_edit: false });
     set("1");
     expect([shown(), draft.isSaved]).toEqual(["0", true]);
   });
@@ -193,7 +193,7 @@ describe("a conflict", () => {
 
   beforeEach(async () => {
     set("mine");
-    draft.notice(server.write(THEIRS));
+    draft.loadIfNewer(server.write(THEIRS));
     await draft.flush();
   });
 

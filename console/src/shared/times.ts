@@ -4,6 +4,11 @@ export function shortTime(time: string | null | undefined): string {
   return time ? time.slice(0, 19).replace("T", " ") : "";
 }
 
+export const minuteTime = (time?: string | null) => shortTime(time).slice(0, 16);
+
+/** Shows the seconds only if they are not zero. */
+export const compactTime = (time?: string | null) => shortTime(time).replace(/:00$/, "");
+
 export function clockTime(time: string | null | undefined): string {
   return time ? time.slice(11, 19) : "";
 }
@@ -25,5 +30,5 @@ export function elapsed(started: string | null | undefined, ended: string | null
 
 /** Identifies an instance within its workflow: by business date, or by slot for a sub-daily schedule. */
 export function instanceLabel(instance: { grain: string; bizdate: string; slot: string }): string {
-  return instance.grain === "day" ? instance.bizdate : shortTime(instance.slot).replace(/:00$/, "");
+  return instance.grain === "day" ? instance.bizdate : compactTime(instance.slot);
 }

@@ -5,7 +5,7 @@ import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { StateTag } from "@/shared/states";
-import { duration, elapsed, shortTime } from "@/shared/times";
+import { compactTime, duration, elapsed, shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
 import { QueryResult } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
@@ -35,7 +35,7 @@ export function LatestInstances({ space }: { space?: string }) {
       ),
     },
     { title: text.bizdate, dataIndex: "bizdate" },
-    { title: text.slot, render: (_, it) => shortTime(it.slot).replace(/:00$/, "") },
+    { title: text.slot, render: (_, it) => compactTime(it.slot) },
     { title: text.state, render: (_, it) => <StateTag state={it.state} stale={it.stale} /> },
     { title: text.started, render: (_, it) => shortTime(it.started) },
     { title: text.duration, align: "right", render: (_, it) => duration(elapsed(it.started, it.ended)) },

@@ -19,7 +19,7 @@ export function SearchProgress<R extends Route>({ search, ascending }: { search:
         {sentences.filter(Boolean).join(" ")}
       </span>
       {isUnfinished ? (
-        <Button loading={isBusy} onClick={search.goOn}>
+        <Button loading={isBusy} onClick={search.searchFurther}>
           {isBusy ? text.searching : text.goOn}
         </Button>
       ) : (

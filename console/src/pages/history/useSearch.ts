@@ -118,7 +118,7 @@ export function useSearch<R extends Route>(
     /** More rows may follow the last row shown. */
     isCut: isSorted && isFull,
     reached: last?.reached,
-    goOn: () => (query.error ? void query.refetch() : ask({ ...wanted, rounds })),
+    searchFurther: () => (query.error ? void query.refetch() : ask({ ...wanted, rounds })),
     more: hasMore
       ? () => ask({ signature, rows: isSorted ? MAX_SORTED : (rows?.length ?? 0) + PAGE, rounds })
       : undefined,

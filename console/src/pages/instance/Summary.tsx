@@ -2,7 +2,7 @@ import { Link } from "react-router";
 import { versionName } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { TONE_COLOURS, TONES, useStateLabels } from "@/shared/states";
-import { duration, shortTime } from "@/shared/times";
+import { compactTime, duration, shortTime } from "@/shared/times";
 import { PropertyList } from "@/shared/ui/PropertyList";
 import { useUrlParams } from "@/shared/useUrlParams";
 import { secondsOf, STATES_BY_URGENCY, type Overview, type Task } from "./tasks";
@@ -13,7 +13,7 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
   const text = useText();
   const { instance, online_version: online } = overview;
   const run = instance?.runs?.at(-1);
-  const minute = (time: string | null) => shortTime(time).replace(/:00$/, "");
+
   const version = instance && (
     <>
       <Link to={links.workflow(overview.space, overview.workflow, "versions")}>
@@ -26,11 +26,11 @@ export function Summary({ overview, tasks }: { overview: Overview; tasks: Task[]
     <section className="panel instance-summary row">
       <PropertyList
         items={[
-          [text.slot, <span title={overview.slot}>{minute(overview.slot)}</span>],
-          [text.period, `${minute(overview.data_start)} – ${minute(overview.data_end)}`],
+          [text.slot, <span title={overview.slot}>{compactTime(overview.slot)}</span>],
+          [text.period, `${compactTime(overview.data_start)} – ${compactTime(overview.data_end)}`],
           [text.started, shortTime(instance?.started)],
           [text.duration, duration(secondsOf(instance ?? undefined))],
-          [text.deadline, minute(overview.deadline)],
+          [text.deadline, compactTime(overview.deadline)],
           [text.version, version],
           [text.openedBy, run && <RunTrigger run={run} />],
         ]}

@@ -6,7 +6,7 @@ import type { ReactNode } from "react";
 import { useCommonText } from "@/shared/i18n/text";
 import type { Role } from "@/shared/session";
 import type { Tone } from "@/shared/states";
-import { shortTime } from "@/shared/times";
+import { minuteTime } from "@/shared/times";
 import { LinkButton } from "@/shared/ui/buttons";
 
 export interface SpaceTabProps {
@@ -45,7 +45,7 @@ export function Dash() {
 
 /** Shows a time that belongs to no workflow, and therefore to no time zone. */
 export function UtcTime({ time }: { time: string }) {
-  return <span className="nowrap">{shortTime(time).slice(0, 16)} UTC</span>;
+  return <span className="nowrap">{minuteTime(time)} UTC</span>;
 }
 
 export function Copyable({ label, text }: { label: string; text: string }) {

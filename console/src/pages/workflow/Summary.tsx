@@ -2,7 +2,7 @@ import { Link } from "react-router";
 import type { Schema } from "@/api/client";
 import { defineText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
-import { shortTime } from "@/shared/times";
+import { minuteTime, shortTime } from "@/shared/times";
 import { Panel } from "@/shared/ui/Page";
 import { PropertyList, type Property } from "@/shared/ui/PropertyList";
 
@@ -22,7 +22,7 @@ export function Summary({ detail: { workflow: it, deadline } }: { detail: Schema
   const text = useText();
   const { depends_on: needed = [] } = it;
   const stamp = (version?: number | null, user?: string | null, time?: string | null) =>
-    version && `v${version} · ${user} · ${shortTime(time).slice(0, 16)}`;
+    version && `v${version} · ${user} · ${minuteTime(time)}`;
   const upstreams = (
     <span className="toolbar">
       {needed.slice(0, UPSTREAMS_SHOWN).map((reference) => {

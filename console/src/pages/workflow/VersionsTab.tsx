@@ -7,7 +7,7 @@ import { defineText, useCommonText } from "@/shared/i18n/text";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { shortTime } from "@/shared/times";
+import { minuteTime } from "@/shared/times";
 import { QueryDiff } from "@/shared/ui/Diff";
 import { EmptyState, QueryResult } from "@/shared/ui/QueryResult";
 import { DataTable } from "@/shared/ui/tables";
@@ -39,7 +39,7 @@ export function VersionsTab({ workflow, detail: { workflow: view } }: TabProps) 
   const stamp = (time: string | null, user: string | null) =>
     time && (
       <>
-        {shortTime(time).slice(0, 16)} <span className="muted">{user}</span>
+        {minuteTime(time)} <span className="muted">{user}</span>
       </>
     );
 

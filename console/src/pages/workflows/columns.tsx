@@ -5,7 +5,7 @@ import { Link, useNavigate } from "react-router";
 import { links } from "@/shared/links";
 import { hasRole } from "@/shared/session";
 import { StateTag } from "@/shared/states";
-import { instanceLabel, shortTime } from "@/shared/times";
+import { instanceLabel, minuteTime } from "@/shared/times";
 import { SmallIconButton } from "@/shared/ui/buttons";
 import { Flags, fullName } from "@/shared/workflows/Flags";
 import { useText } from "./text";
@@ -18,10 +18,6 @@ function twoLines(first: ReactNode, second: ReactNode) {
       <div className="muted second">{second}</div>
     </div>
   );
-}
-
-function minute(time?: string | null): string {
-  return shortTime(time).slice(0, 16);
 }
 
 export function useColumns(listActions: ListAction[], onRun: (name: string) => void): TableColumnsType<Workflow> {
@@ -46,7 +42,7 @@ export function useColumns(listActions: ListAction[], onRun: (name: string) => v
           <div className="clipped schedule" title={`${it.schedule ?? ""} ${it.timezone}`}>
             {it.schedule ?? text.none}
           </div>,
-          minute(it.next_slot),
+          minuteTime(it.next_slot),
         ),
     },
     { title: text.tasks, align: "right", render: (_, it) => it.tasks || "" },
@@ -54,11 +50,11 @@ export function useColumns(listActions: ListAction[], onRun: (name: string) => v
     {
       title: text.published,
       render: (_, it) =>
-        it.latest_version && twoLines(`v${it.latest_version} · ${it.published_by}`, minute(it.published_at)),
+        it.latest_version && twoLines(`v${it.latest_version} · ${it.published_by}`, minuteTime(it.published_at)),
     },
     {
       title: text.online,
-      render: (_, it) => it.version && twoLines(`v${it.version} · ${it.online_by}`, minute(it.online_at)),
+      render: (_, it) => it.version && twoLines(`v${it.version} · ${it.online_by}`, minuteTime(it.online_at)),
     },
     {
       title: text.actions,

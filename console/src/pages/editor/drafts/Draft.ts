@@ -71,7 +71,7 @@ export class Draft {
     private readonly host: DraftHost,
   ) {
     this.place = { space, path: stored.path };
-    this.take(stored);
+    this.load(stored);
   }
 
   subscribe = (listener: () => void) => {
@@ -93,19 +93,19 @@ export class Draft {
   }
 
   /** Loads the server's version. Clears the history, because an undo would overwrite another user's edit. */
-  take(stored: Stored): void {
+  load(stored: Stored): void {
     this.stored = stored;
     this.step = this.saved = { text: stored.text ?? "", document: stored.document as YamlMap | null };
     [this.done, this.undone, this.error, this.unanswered] = [[], [], undefined, undefined];
     this.loadCount++;
-    this.announce();
+    this.notify();
   }
 
   /** Loads a fetched version, unless there are unsaved edits or it is older than the last save. */
-  notice(stored: Stored): void {
-    const isNews = stored.hash !== this.stored.hash && stored.edited_at > this.stored.edited_at;
-    if (!isNews || !this.isSaved || this.saving) return;
-    this.take(stored);
+  loadIfNewer(stored: Stored): void {
+    const isNewer = stored.hash !== this.stored.hash && stored.edited_at > this.stored.edited_at;
+    if (!isNewer || !this.isSaved || this.saving) return;
+    this.load(stored);
     this.host.onStoredChange();
   }
 
@@ -114,12 +114,12 @@ export class Draft {
     if (!document || !this.stored.may_edit) return;
     const renames = new Map(this.step.renames);
     if (rename) renames.set([...renames].find(([, name]) => name === rename[0])?.[0] ?? rename[0], rename[1]);
-    this.advance({ text, document: change(document), edited: "document", renames }, field);
+    this.pushStep({ text, document: change(document), edited: "document", renames }, field);
   };
 
-  type = (text: string): void => this.advance({ text, document: null, edited: "text" }, "text");
-  undo = (): void => this.travel(this.done, this.undone);
-  redo = (): void => this.travel(this.undone, this.done);
+  type = (text: string): void => this.pushStep({ text, document: null, edited: "text" }, "text");
+  undo = (): void => this.moveInHistory(this.done, this.undone);
+  redo = (): void => this.moveInHistory(this.undone, this.done);
 
   /** Saves now, and returns whether everything is saved. */
   async flush(): Promise<boolean> {
@@ -138,16 +138,16 @@ export class Draft {
 
   /** Resolves a conflict by dropping this draft. If the file is gone, returns to the last saved state. */
   discard(theirs: Stored | undefined): void {
-    this.take(theirs ?? this.stored);
+    this.load(theirs ?? this.stored);
   }
 
   /** Returns to the last saved state after the server refused a save. This can be undone. */
   revertToSaved = (): void => {
     this.error = undefined;
-    this.advance(this.saved);
+    this.pushStep(this.saved);
   };
 
-  private advance(step: Snapshot, field = ""): void {
+  private pushStep(step: Snapshot, field = ""): void {
     const time = performance.now();
     if (!field || field !== this.last.field || time - this.last.time > MERGE_EDITS_MS) {
       this.done = [...this.done.slice(1 - MAX_STEPS), this.step];
@@ -156,7 +156,7 @@ export class Draft {
     this.show(step);
   }
 
-  private travel(from: Snapshot[], to: Snapshot[]): void {
+  private moveInHistory(from: Snapshot[], to: Snapshot[]): void {
     const step = from.pop();
     if (!step) return;
     to.push(this.step);
@@ -166,11 +166,11 @@ export class Draft {
 
   private show(step: Snapshot): void {
     this.step = step;
-    this.later(SAVE_DELAY_MS);
-    this.announce();
+    this.scheduleSave(SAVE_DELAY_MS);
+    this.notify();
   }
 
-  private later(delay: number): void {
+  private scheduleSave(delay: number): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => void this.flush(), delay);
   }
@@ -186,7 +186,7 @@ export class Draft {
       } catch (error) {
         this.error = error as Error;
         if (error instanceof ApiError && (error.status === 0 || error.status > 500)) this.unanswered = sent;
-        if (isTemporary(this.error)) this.later(RETRY_MS);
+        if (isTemporary(this.error)) this.scheduleSave(RETRY_MS);
         break;
       }
       const document = sent.edited === "document" ? sent.document : (this.stored.document as YamlMap | null);
@@ -194,10 +194,10 @@ export class Draft {
       if (this.step === sent) this.step = this.saved;
       this.host.onStoredChange();
     }
-    this.announce();
+    this.notify();
   }
 
-  private announce(): void {
+  private notify(): void {
     const { error } = this;
     this.state = {
       ...this.step,

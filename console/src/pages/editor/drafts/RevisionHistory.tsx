@@ -3,7 +3,7 @@ import { useState } from "react";
 import { post, type Schema } from "@/api/client";
 import { useGet, usePages } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
-import { shortTime } from "@/shared/times";
+import { minuteTime } from "@/shared/times";
 import { QueryDiff } from "@/shared/ui/Diff";
 import { InlineInput } from "@/shared/ui/formFields";
 import { EmptyState, LoadMore, QueryResult } from "@/shared/ui/QueryResult";
@@ -41,7 +41,7 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
   }
 
   async function revert(number: number) {
-    draft.take(await post("/draft/revert", { ...place, number, replaces: await hash() }));
+    draft.load(await post("/draft/revert", { ...place, number, replaces: await hash() }));
     refreshDraftQueries();
   }
 
@@ -51,7 +51,7 @@ export function RevisionHistory({ draft, state, onClose }: { draft: Draft; state
         <strong>#{each.number}</strong> {each.message || <span className="muted">{text.kept}</span>}{" "}
         {each.hash === state.hash && <span className="tag good">{text.current}</span>}
         <span className="muted end">
-          {each.made_by} · {shortTime(each.made_at).slice(0, 16)} UTC
+          {each.made_by} · {minuteTime(each.made_at)} UTC
         </span>
       </button>
     </li>

@@ -64,7 +64,7 @@ function draftOf(space: string, stored: Stored): Draft {
 
 export function useDraft(space: string, stored: Stored): [Draft, DraftState] {
   const draft = draftOf(space, stored);
-  useEffect(() => draft.notice(stored), [draft, stored]);
+  useEffect(() => draft.loadIfNewer(stored), [draft, stored]);
   return [draft, useSyncExternalStore(draft.subscribe, () => draft.state)];
 }
 

@@ -3,7 +3,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { post, type Schema } from "@/api/client";
 import { counted, defineText } from "@/shared/i18n/text";
-import { shortTime } from "@/shared/times";
+import { compactTime } from "@/shared/times";
 import type { YamlMap } from "../document";
 import { useScope } from "../forms/scope";
 import { useProject } from "../project";
@@ -33,10 +33,6 @@ function timingOf(document: YamlMap): YamlMap {
   return Object.fromEntries(Object.entries(document).filter(([key]) => TIMING.includes(key)));
 }
 
-function minute(time: string): string {
-  return shortTime(time).replace(/:00$/, "");
-}
-
 export function useSchedulePreview(document: YamlMap) {
   const request = { space: useProject().space, values: timingOf(document) };
   return useQuery({
@@ -63,8 +59,8 @@ export function SlotsPreview({ preview }: { preview?: Schema<"SchedulePreview"> 
       <tbody>
         {[...past, ...coming].map((each, index) => (
           <tr key={each.slot} className={index < past.length ? "muted" : index === past.length ? "next" : ""}>
-            <td>{minute(each.slot)}</td>
-            <td title={`${minute(each.start)} – ${minute(each.end)}`}>{each.bizdate}</td>
+            <td>{compactTime(each.slot)}</td>
+            <td title={`${compactTime(each.start)} – ${compactTime(each.end)}`}>{each.bizdate}</td>
             <td>{each.label ?? text.byShell}</td>
           </tr>
         ))}
@@ -82,7 +78,7 @@ export function DependencyPreview(dependency: { workflow: string; offset?: strin
   });
   // An invalid dependency is already listed among the draft's problems.
   if (!data?.slot) return null;
-  const slot = minute(data.slot.slot);
+  const slot = compactTime(data.slot.slot);
   if (!data.is_triggered) return <span className="editor-error">{text.untriggered(slot)}</span>;
   const gap = data.count > data.needs.length ? data.needs.length / 2 : -1;
   return (
@@ -91,7 +87,7 @@ export function DependencyPreview(dependency: { workflow: string; offset?: strin
       {data.needs.map((each, index) => (
         <span key={each.slot} className="tag idle" title={each.bizdate}>
           {index === gap && "… "}
-          {minute(each.slot)}
+          {compactTime(each.slot)}
         </span>
       ))}
     </div>

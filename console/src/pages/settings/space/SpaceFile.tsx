@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import type { Schema } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { defineText } from "@/shared/i18n/text";
-import { shortTime } from "@/shared/times";
+import { minuteTime } from "@/shared/times";
 import { QueryResult } from "@/shared/ui/QueryResult";
 
 export type Settings = Schema<"SpaceSettings">;
@@ -74,7 +74,7 @@ export function SpaceFile({ space, mayChange, children }: SpaceFileProps) {
                 showIcon
                 title={
                   <>
-                    {text.edited(edited_by ?? "", shortTime(edited_at).slice(0, 16))} <code>dawnline pull</code>
+                    {text.edited(edited_by ?? "", minuteTime(edited_at))} <code>dawnline pull</code>
                   </>
                 }
               />
