@@ -17,7 +17,7 @@ import { SpaceFile, type Settings } from "./SpaceFile";
 const useText = defineText({
   databases: ["Databases", "数据库"],
   hint: [
-    "A change holds for every attempt that starts afterwards. A test connects from the server's machine.",
+    "A change applies to every attempt that starts afterwards. A test connects from the server's machine.",
     "修改对之后启动的所有任务生效。连通性测试从服务器所在机器发起。",
   ],
   add: ["Add connection", "添加数据源"],
@@ -66,7 +66,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
   const [editing, setEditing] = useState<Connection | "new">();
   const [removing, setRemoving] = useState<string>();
   const [secret, setSecret] = useState<string>();
-  // By the file's hash, so that a form never begins from values that are older than it.
+  // The key includes the file's hash, so that a form never starts from outdated values.
   const query = useQuery({
     queryKey: ["connections", space, settings.hash],
     queryFn: () => post("/connections/list", { space }),
@@ -76,7 +76,7 @@ function Databases({ settings, canChange, isAdmin }: { settings: Settings; canCh
     const [result] = await post("/connections/test", { space, names: [name] });
     return { ok: !!result?.ok, message: result?.message };
   });
-  // SQL on a file runs inside the server, which is kept to administrators unless the space has a user or is trusted.
+  // SQL on a file runs inside the server, so only administrators may test it, unless the space is isolated or trusted.
   const mayTest = ({ is_file }: Connection) => me.is_admin || settings.trusted || !!settings.run_as || !is_file;
 
   const add = canChange && <AddButton onClick={() => setEditing("new")}>{text.add}</AddButton>;
