@@ -1,5 +1,6 @@
 """The example package is installed with pip, and what it adds is used through the real command."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -63,3 +64,51 @@ def test_the_api_describes_the_form_and_the_display_of_the_task_type(extended):
     assert form["snapshot"]["help"] == "The table to copy."
     assert display["label"] == {"en": "Snapshot", "zh": "每日快照"}
     assert (display["icon"], display["language"]) == ("clock", "sql")
+
+
+SHOP = """
+tasks:
+  create:
+    connection: shop
+    sql: |
+      CREATE TABLE items (id INTEGER PRIMARY KEY);
+      CREATE TABLE sales (item INTEGER REFERENCES items, amount INTEGER);
+      INSERT INTO items VALUES (1), (2)
+  load:
+    after: create
+    sync: {from: {file: sales.csv}, to: {connection: shop, table: sales}, mode: append, dirty_limit: 1}
+  verify:
+    after: load
+    connection: shop
+    check: {table: sales, rows: '= 2'}
+  copy:
+    after: verify
+    sync: {from: {connection: shop, table: sales}, to: {connection: warehouse, table: sales}, mode: replace}
+"""
+
+
+def test_sql_a_check_and_syncs_use_the_database(extended):
+    extended.write("dawnline.yaml", "connections: {shop: {url: 'strictlite:///shop.db'}}")
+    extended.write("sales.csv", "item,amount\n1,40\n9,100\n2,2\n")
+    extended.workflow("shop", DAILY + SHOP)
+    without_package = extended.run("check", status=2, env={"PYTHONPATH": ""})
+    assert "install the package that adds its connector" in without_package.stdout
+
+    extended.run("run", "shop", "--date", DAY, "--apply")
+    assert extended.api.rows("SELECT sum(amount) FROM sales") == [[42]]
+    assert "FOREIGN KEY constraint failed" in extended.api.log("shop", "load")
+    assert [each["kind"] for each in extended.json("connections")] == ["warehouse", "strictlite"]
+    assert "SQLite 3." in extended.run("connections", "test").stdout
+
+
+def test_the_database_keeps_the_contract_of_connectors(installed, tmp_path):
+    command = [sys.executable, "-m", "pytest", "-q", "tests/connectors/contract", "-k", "strictlite"]
+    done = subprocess.run(
+        [*command, "--basetemp", tmp_path / "contract"],
+        cwd=EXAMPLE.parents[1],
+        env=os.environ | {"PYTHONPATH": str(installed)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    assert "skipped" not in done.stdout

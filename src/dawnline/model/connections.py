@@ -10,18 +10,7 @@ from pydantic import AfterValidator, JsonValue, model_validator
 from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.fields import Count, Model, Text, quote
-from dawnline.model.jobs import DatabaseKind
 
-SERVER_KINDS: tuple[DatabaseKind, ...] = ("postgres", "mysql", "hive")
-"""Their statements run in another process, and may outlive whoever sent them."""
-
-_KINDS: dict[str, DatabaseKind] = {
-    **dict.fromkeys(("postgresql", "postgres", "greenplum"), "postgres"),
-    **dict.fromkeys(("mysql", "mariadb"), "mysql"),
-    **dict.fromkeys(("hive", "hive2"), "hive"),
-    "duckdb": "duckdb",
-    "sqlite": "sqlite",
-}
 _SCHEME = re.compile(r"(?P<name>[a-z0-9]+)(\+\w+)*://", re.IGNORECASE)
 # Wider than the grammar of URLs, as a password that is typed in may hold a bare "/", "?" or "#".
 _PASSWORD_AFTER_USER = re.compile(r"[^:/?\[]*:(?!\d+/[^@]*[?&]\w+=[^@]*@).*@", re.DOTALL)
@@ -54,25 +43,6 @@ def refuse_passwords(text: str) -> None:
             )
 
 
-def read_url(url: str) -> tuple[DatabaseKind, str]:
-    """The kind, and a file's path or a server's URL. No message quotes the text, which may hold a password."""
-    scheme = _SCHEME.match(url)
-    if scheme is None or scheme["name"].lower() not in _KINDS:
-        raise InputError(Message("connectors.not_a_url"))
-    kind, rest = _KINDS[scheme["name"].lower()], url[scheme.end() :]
-    if kind not in SERVER_KINDS:
-        if not rest.startswith("/") or rest.strip("/") in ("", ":memory:") or "?" in rest:
-            raise InputError(f"write {kind}:///file for a file in the working directory, or {kind}:////path/to/file")
-        return kind, rest[1:]
-    _refuse_password(url)
-    plain = f"{'postgresql' if kind == 'postgres' else kind}://{rest}"
-    if kind == "mysql":
-        check_address(kind, plain, dict.fromkeys(("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "time_zone"), ()))
-    elif kind == "hive":
-        check_address(kind, plain, {"auth": ("plain", "ldap", "nosasl"), "ssl": ("true", "false"), "ssl_ca": ()})
-    return kind, plain
-
-
 def scheme_of(url: str) -> str:
     """Returns the scheme in lower case and without a driver: `mysql` for `MySQL+pymysql://db`."""
     return match["name"].lower() if (match := _SCHEME.match(url)) else ""
@@ -82,11 +52,6 @@ def address_of(url: str) -> DatabaseAddress:
     parts = urlsplit(url)
     user, database = unquote(parts.username or ""), unquote(parts.path.strip("/"))
     return DatabaseAddress(parts.hostname, parts.port, user or None, database or None, dict(parse_qsl(parts.query)))
-
-
-def dialect_of(kind: DatabaseKind) -> str:
-    """As sqlglot names it."""
-    return "duckdb" if kind == "warehouse" else kind
 
 
 def check_secret_name(name: str) -> str:
@@ -112,15 +77,6 @@ def named_secrets(settings: JsonValue) -> Iterator[str]:
                 yield from named_secrets(value)
 
 
-def _refuse_password(url: str) -> None:
-    if holds_password(url):
-        raise InputError(Message("connectors.password_in_url", remedy=Message("connectors.password_remedy")))
-
-
-def _is_flink(url: str) -> bool:
-    return url.lower().startswith("flink://")
-
-
 def check_address(scheme: str, url: str, options: Mapping[str, tuple[str, ...]]) -> None:
     """`options` has the allowed values of each option. An empty tuple allows any value."""
     try:
@@ -138,12 +94,18 @@ def check_address(scheme: str, url: str, options: Mapping[str, tuple[str, ...]])
 
 
 def _check_url(url: str) -> str:
-    if _is_flink(url := url.strip()):
-        _refuse_password(url)
+    """The project's checks ask the connector about the rest. A stored URL must load even if its connector is gone."""
+    if not scheme_of(url := url.strip()):
+        raise InputError(Message("connectors.not_a_url"))
+    if holds_password(url):
+        raise InputError(Message("connectors.password_in_url", remedy=Message("connectors.password_remedy")))
+    if _is_flink(url):
         check_address("flink", url, {"ssl": ("true", "false")})
-    else:
-        read_url(url)
     return url
+
+
+def _is_flink(url: str) -> bool:
+    return url.lower().startswith("flink://")
 
 
 SecretName = Annotated[str, AfterValidator(check_secret_name)]
@@ -152,7 +114,7 @@ SecretName = Annotated[str, AfterValidator(check_secret_name)]
 
 class Connection(Model):
     url: Annotated[Text, AfterValidator(_check_url)] | None = None
-    """Such as postgresql://user@host/database, mysql://…, hive://…, duckdb:///file, sqlite:///file or flink://…"""
+    """The database, such as postgresql://user@host/database or sqlite:///file, or a Flink cluster: flink://host."""
     password_env: SecretName | None = None
     """The secret, or else the environment variable, that holds the password."""
     limit: Count | None = None

@@ -1,5 +1,6 @@
 import pytest
 
+from dawnline.connectors.registry import connector_of, reaches_server, target_of
 from dawnline.errors import InputError
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.space import Space
@@ -30,7 +31,7 @@ WITH_PASSWORDS = [
     ],
 )
 def test_urls(url, kind, found):
-    target = Space(workdir="/work", connections={"dw": {"url": url}}).target("dw")
+    target = target_of(Space(workdir="/work", connections={"dw": {"url": url}}), "dw")
     assert target == {"kind": kind, "url": found, "password": None}
     refuse_passwords(f"# password: see the wiki\nconnections: {{dw: {{url: '{url}', password_env: P}}}}")
 
@@ -55,6 +56,8 @@ def test_a_password_is_refused_and_not_repeated(folder, connection):
     ("space", "message"),
     [
         ("connections: {dw: {limit: 2}}", 'has no "url"'),
+        ("connections: {dw: {url: 'oracle://db'}}", "install the package that adds its connector"),
+        ("connections: {dw: {url: 'db:5432'}}", "not the URL of a database"),
         ("connections: {dw: {url: 'sqlite://a.db'}}", "sqlite:///file"),
         ("connections: {dw: {url: 'mysql://db:port/dw'}}", "host or port"),
         ("connections: {dw: {url: 'hive://db?aut=ldap'}}", 'did you mean "auth"'),
@@ -69,9 +72,12 @@ def test_one_mistake_is_one_problem(folder, space, message):
 
 def test_a_connection_may_be_in_some_environments_only():
     space = Space(workdir="/", environments={"prod": {"connections": {"dw": {"url": "mysql://db"}}}})
-    assert (space.dialect("dw"), space.for_environment("prod").target("dw")["kind"]) == ("mysql", "mysql")
+    assert (connector_of(space, "dw").dialect, target_of(space.for_environment("prod"), "dw")["kind"]) == (
+        "mysql",
+        "mysql",
+    )
     with pytest.raises(InputError, match="only in the environments prod"):
-        space.target("dw")
+        target_of(space, "dw")
 
 
 def test_sql_is_checked_in_its_connections_dialect_and_every_connection_is_looked_for(folder):
@@ -97,3 +103,10 @@ def test_a_draft_may_not_hold_a_password_in_any_spelling(line):
 def test_a_url_in_place_of_a_name_is_not_repeated_with_its_password(folder):
     (problem,) = folder.problems(w="tasks: {a: {sql: select 1, connection: 'postgresql://etl:hun@ter2@db/dw'}}")
     assert '"postgresql://etl:***@db/dw" is not a name' in str(problem)
+
+
+def test_a_stored_connection_loads_without_its_connector():
+    space = Space.model_validate_json('{"workdir": "/", "connections": {"dw": {"url": "oracle://db/dw"}}}')
+    assert reaches_server(space, ["dw"])
+    with pytest.raises(InputError, match="install the package that adds its connector"):
+        target_of(space, "dw")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
+from dawnline.connectors.registry import target_of
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.errors import InputError
@@ -34,7 +35,7 @@ def read_secret(home: Home, connection: Connection, space: str, name: str) -> st
 
 
 def find_target(home: Home, connection: Connection, space: Space, name: str, workdir: str | None = None) -> Target:
-    target = space.target(name, workdir)
+    target = target_of(space, name, workdir)
     if "password_env" in target:
         target["password"] = read_secret(home, connection, space.name, target["password_env"])
     return target

@@ -1,5 +1,6 @@
 """Finding out what became of the attempts that were running on the server when the last engine ended."""
 
+from dawnline.connectors.registry import reaches_server
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.limits import LOCAL
@@ -27,7 +28,7 @@ def recover(core: Scheduler, executor: LocalExecutor) -> list[tuple[int, Result]
         elif attempt.worker != executor.name:
             # A power cut can lose a claim, so that there is none does not show that the attempt never ran.
             space = core.state.spaces[attempt.task.instance.version.name.space]
-            in_doubt = space.reaches_server(attempt.task.node.spec.connections)
+            in_doubt = reaches_server(space, attempt.task.node.spec.connections)
             message = _REBOOTED + _STATEMENT * in_doubt
             ended.append(
                 (

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from dawnline.connectors.registry import reaches_server
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.instances import Attempt
 from dawnline.engine.loop.job_builder import JobBuilder
@@ -194,7 +195,7 @@ class WorkerPool:
         """A worker that has died or is cut off has stopped its processes, but perhaps not a database's statement."""
         space = self._core.state.spaces[attempt.task.instance.version.name.space]
         result = Result(outcome="lost", ended=0, message=Message("engine.result_unknown", cause=cause))
-        if space.reaches_server(attempt.task.node.spec.connections):
+        if reaches_server(space, attempt.task.node.spec.connections):
             result["message"] += Message("engine.check_statement")
             result["may_be_running"] = True
         else:

@@ -1,19 +1,17 @@
 """The settings of a space that are live: a change applies at once, to every version."""
 
-import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from dawnline.errors import InputError, did_you_mean
-from dawnline.model.connections import SERVER_KINDS, Connection, dialect_of, read_url
+from dawnline.model.connections import Connection
 from dawnline.model.definitions.alerts import AlertRules
 from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.fields import Count, Model, Name, Priority, Text, ZoneName, quote
-from dawnline.model.jobs import Target
 
 __all__ = [
     "DEFAULT_QUEUE",
@@ -149,19 +147,6 @@ class Space(Model):
         }
         return self.model_copy(update={"root": root, "workdir": moved(self.workdir), "environments": environments})
 
-    def target(self, name: str, workdir: str | None = None) -> Target:
-        """A connection of the settings in effect, as yet without its password. A file is found from `workdir`."""
-        if name == WAREHOUSE:
-            return Target(kind="warehouse", url="", password=None)
-        connection = self.reachable(name)
-        if connection.database_url is None:
-            raise InputError(self.no_connection(name))
-        kind, url = read_url(connection.database_url)
-        if kind not in SERVER_KINDS:
-            return Target(kind=kind, url=posixpath.join(workdir or self.workdir, url), password=None)
-        target = Target(kind=kind, url=url, password=None)
-        return {**target, "password_env": connection.password_env} if connection.password_env else target
-
     def reachable(self, name: str) -> Connection:
         """One that has a URL in the settings in effect."""
         connection = self.connections.get(name)
@@ -201,16 +186,6 @@ class Space(Model):
             return f'the connection "{name}" is a Flink cluster, which only streams use; name a database'
         remedy = did_you_mean(name, self.connection_names()) or '; add it under "connections" in dawnline.yaml'
         return f"there is no connection {quote(name)}{remedy}"
-
-    def dialect(self, name: str) -> str:
-        """A connection's own, for checking SQL that may run in any environment."""
-        urls = filter(None, (each.database_url for each in self.variants(name)))
-        return next((dialect_of(read_url(url)[0]) for url in urls), "duckdb")
-
-    def reaches_server(self, names: Iterable[str]) -> bool:
-        """Whether a statement on one of these connections could outlive the machine that sent it."""
-        urls = (each.database_url for name in names if (each := self.connections.get(name)))
-        return any(url and read_url(url)[0] in SERVER_KINDS for url in urls)
 
     def for_environment(self, name: str | None) -> "Space":
         """The settings in effect. A space without environments is the same in all, as a server has many spaces."""
