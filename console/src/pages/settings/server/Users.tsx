@@ -45,7 +45,7 @@ const useText = defineText({
     "They may then do everything in every space, manage users, and run any script as the server.",
     "该用户将在所有空间拥有全部权限，可以管理用户，并以服务器账号运行任意脚本。",
   ],
-  demote: ["Remove administrator role", "取消系统管理员"],
+  demote: ["Make an ordinary user", "取消系统管理员"],
   demoteDoes: ["They keep only their roles and grants.", "该用户将只保留各空间的角色和单项授权。"],
   signOut: ["Sign out everywhere", "强制退出登录"],
   signOutDoes: [
