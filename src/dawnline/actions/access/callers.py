@@ -1,4 +1,4 @@
-"""Finding who holds a token or a session. It is read anew for each request, so a change of rights holds at once."""
+"""Finds the holder of a token or session. Rights are read for each request, so a change applies at once."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Credentials(NamedTuple):
     caller: Caller
     grant: TokenGrant
     session: str | None = None
-    """Its secret, if they have signed in."""
+    """The session's secret, if the caller has signed in."""
 
 
 def of_grant(connection: Connection, grant: TokenGrant) -> Credentials | None:
@@ -41,7 +41,7 @@ def csrf_token(session: str) -> str:
 
 
 def of_user(connection: Connection, name: str) -> Caller | None:
-    """None if they are disabled or gone."""
+    """None if the user is disabled or removed."""
     if name == LOCAL_ADMIN.name:
         return LOCAL_ADMIN
     account = user_accounts.find(connection, name)
@@ -59,7 +59,7 @@ def of_user(connection: Connection, name: str) -> Caller | None:
         folders = [subject for subject in subjects if subject.endswith("/")]
         for id_, path in user_accounts.workflow_paths(connection, space, by_id, folders).items():
             workflows[id_] = highest(by_id.get(id_), *map(subjects.get, folders_of(path))) or "viewer"
-            if id_ in by_id and path:  # One that was pruned has none.
+            if id_ in by_id and path:  # A pruned workflow has no path.
                 subjects[path] = by_id[id_]
         files |= {(space, subject): role for subject, role in subjects.items()}
     roles = {row.space: row.role for row in user_accounts.members(connection, account=name)}

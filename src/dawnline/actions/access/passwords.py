@@ -9,10 +9,11 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 SHORTEST, LONGEST = 8, 256
 AT_ONCE = 2
-"""Each hash takes 64 MiB, so others wait their turn."""
+"""Each hash takes 64 MiB, so only this many are computed at once."""
 
 _HASHER = PasswordHasher()
 _THREADS = ThreadPoolExecutor(AT_ONCE, "passwords")
@@ -20,12 +21,12 @@ _THREADS = ThreadPoolExecutor(AT_ONCE, "passwords")
 
 def hash_password(password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
-        raise InputError(f"a password has from {SHORTEST} to {LONGEST} characters; choose another")
+        raise InputError(Message("access.password_length", least=SHORTEST, most=LONGEST))
     return _THREADS.submit(_HASHER.hash, _normal(password)).result()
 
 
 def matches(stored: str | None, password: str) -> bool:
-    """Without a stored hash it takes as long, so that the time does not tell which names exist."""
+    """Without a stored hash the check takes as long, so its time does not reveal which names exist."""
     decoy = _decoy()
     try:
         return _THREADS.submit(_HASHER.verify, stored or decoy, _normal(password)).result()
@@ -39,5 +40,5 @@ def _decoy() -> str:
 
 
 def _normal(password: str) -> bytes:
-    """Keyboards differ in how they spell one letter."""
+    """Keyboards encode the same letter in different ways."""
     return unicodedata.normalize("NFKC", password).encode(errors="backslashreplace")

@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qsl, urlsplit
 
 from dawnline.connectors.registry import connector_for_url
+from dawnline.messages import Message
 from dawnline.model.connections import Connection
 from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.definitions.task import LABEL_TASK, Task
@@ -14,9 +15,9 @@ _HOST = re.compile(r"(?:[^@]*@)?(?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?", re.IGNOR
 
 
 def task_hazard(name: str, task: Task, space: Space) -> str | None:
-    """A phrase that follows the task's name. It goes by the settings, as an upload may understate `connections`."""
+    """Returns a phrase that follows the task's name. Reads the settings, as an upload may understate `connections`."""
     if name == LABEL_TASK:
-        return "runs the label's shell line"
+        return Message("access.hazard_label")
     privileges = task_type(task.type).privileges(task)
     hazards = (sql_hazard(each.connection, space) if isinstance(each, SqlOn) else each for each in privileges)
     return next(filter(None, hazards), None)
@@ -25,32 +26,32 @@ def task_hazard(name: str, task: Task, space: Space) -> str | None:
 def sql_hazard(connection: str, space: Space) -> str | None:
     """A file database runs inside Dawnline's process, where SQL reads and writes any file."""
     if connection == WAREHOUSE:
-        return "runs SQL on the embedded warehouse"
+        return Message("access.hazard_warehouse")
     known = space.connections.get(connection)
     if known and known.database_url and connector_for_url(known.database_url).is_file:
-        return f'runs SQL on the file of the connection "{connection}"'
+        return Message("access.hazard_database_file", name=connection)
     return None
 
 
 def connection_hazard(connection: Connection) -> str | None:
-    """What somebody who chooses its URL could do. A phrase that follows its name."""
+    """Returns what the author of a connection's URL could do, as a phrase that follows the connection's name."""
     if connection.url is None:
         return None
     if connection.is_cluster:
-        return "makes the server call an address"
+        return Message("access.hazard_address")
     connector, url = connector_for_url(connection.url), "//" + connection.url.partition("://")[2]
     if connector.is_file:
-        return "opens a file"
+        return Message("access.hazard_file")
     if connector.sends_local_files:
-        return f"lets a {connector.title} server ask for any file during a load"
+        return Message("access.hazard_load", product=connector.title)
     if connection.password_env is None:
-        return 'has no "password_env", so it signs in with the identity and password files found'
+        return Message("access.hazard_no_password")
     try:
         parts = urlsplit(url)
     except ValueError:
-        return "may open a local socket"
-    if not _HOST.fullmatch(parts.netloc) or "#" in url:
-        return "may open a local socket"
+        parts = None
+    if parts is None or not _HOST.fullmatch(parts.netloc) or "#" in url:
+        return Message("access.hazard_socket")
     options = (name for name, _ in parse_qsl(parts.query, keep_blank_values=True))
     option = next((name for name in options if name not in connector.harmless_options), None)
-    return None if option is None else f'has the option "{option}", which may open a file or a socket'
+    return None if option is None else Message("access.hazard_option", option=option)

@@ -1,4 +1,4 @@
-"""Who is calling, and what they may do. Nothing here reads the store, so it goes along to the planner's process."""
+"""Who is calling, and what they may do. Nothing here reads the store, so a `Caller` can be pickled."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,13 +7,15 @@ from typing import Literal, get_args
 
 from dawnline.core.state.workflows import Version
 from dawnline.errors import ForbiddenError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import quote
 from dawnline.project.root import DATASETS_FOLDER, STREAMS_FOLDER, TRANSFORMS_FOLDER, YAML_SUFFIXES
 from dawnline.store.queries.reads import VisibleWorkflows
 
 Role = Literal["viewer", "operator", "developer", "admin"]
-"""Each includes those before it: to look, to run and mend, to edit and publish, and to manage the space."""
+"""Each role includes the earlier ones: to view, to run and repair, to edit and publish, and to manage the space."""
+AdminAction = Literal["any", "users", "tokens", "metrics", "audit", "new_space", "priority", "settings"]
 
 _LIBRARY = {DATASETS_FOLDER: "dataset", TRANSFORMS_FOLDER: "transform", STREAMS_FOLDER: "stream"}
 _RANKS: dict[Role | None, int] = {None: 0} | {role: rank for rank, role in enumerate(get_args(Role), 1)}
@@ -28,7 +30,7 @@ class Caller:
     roles: Mapping[str, Role] = field(default_factory=dict)
     """By space."""
     workflows: Mapping[int, Role] = field(default_factory=dict)
-    """What grants on workflows, and on their folders, add to those. By id."""
+    """The roles from grants on workflows and on their folders, by workflow id."""
     files: Mapping[tuple[str, str], Role] = field(default_factory=dict)
     """The same for files, by space and subject, which is a path, `dataset orders` or `sql/folder/`."""
     guest_in: frozenset[str] = frozenset()
@@ -41,7 +43,7 @@ class Caller:
         return highest(self.role_in(workflow.name.space), self.workflows.get(workflow.workflow_id))
 
     def granted(self, space: str, path: str) -> Role | None:
-        """What grants give on a file, or on a folder if the path ends in a slash."""
+        """The role from grants on a file, or on a folder if the path ends in a slash."""
         return highest(*(self.files.get((space, each)) for each in (path, library_subject(path), *folders_of(path))))
 
     def may_file(self, role: Role, space: str, path: str) -> bool:
@@ -78,21 +80,22 @@ class Caller:
         """None if they see everything."""
         return None if self.is_admin else VisibleWorkflows(frozenset(self.roles), frozenset(self.workflows))
 
-    def require(self, role: Role, subject: str | Version, deed: str = "that") -> None:
-        """What they may not see is refused in the same words as what does not exist."""
+    def require(self, role: Role, subject: str | Version, action: str | None = None) -> None:
+        """`action` begins the refusal. A subject that the caller may not see is refused as if it did not exist."""
         if self.may(role, subject):
             return
+        action, needed = action or Message("access.subject_request"), Message(f"access.role_{role}")
         if isinstance(subject, str):
             self.require_known(subject)
-            raise ForbiddenError(f'{deed} needs the role {role} in space "{subject}"; ask an admin of that space')
+            raise ForbiddenError(Message("access.needs_role_in_space", action=action, role=needed, space=subject))
         space, name = subject.name
         if not self.sees(subject):
-            raise NotFoundError("there is no such workflow, or you may not see it")
-        raise ForbiddenError(f'{deed} needs the role {role} for {name}; ask an admin of space "{space}"')
+            raise NotFoundError(Message("access.no_workflow"))
+        raise ForbiddenError(Message("access.needs_role", action=action, role=needed, name=name, space=space))
 
     def require_file(self, role: Role, space: str, path: str) -> None:
         if not self.may_file(role, space, path):
-            self.require(role, space, f"{quote(path)} is not among your grants, so that")
+            self.require(role, space, Message("access.subject_file", path=quote(path)))
 
     def require_editor(self, space: str) -> None:
         if not self.edits_in(space):
@@ -100,14 +103,14 @@ class Caller:
 
     def require_known(self, space: str) -> None:
         if not self.knows(space):
-            own = " or ".join(sorted({*self.roles, *self.guest_in}))
-            remedy = f"; yours is {own}, which --space names outside a project" if own else ""
-            raise NotFoundError(f"there is no space {quote(space)}, or you have no role in it{remedy}")
+            own = sorted({*self.roles, *self.guest_in})
+            hint = Message("access.own_spaces", spaces=own) if own else ""
+            raise NotFoundError(Message("access.no_space", space=quote(space)) + hint)
 
-    def require_admin(self, deed: str) -> None:
-        """`deed` ends the sentence "only an administrator of the server may"."""
+    def require_admin(self, action: AdminAction = "any", **arguments: object) -> None:
+        """`action` only chooses the wording of the refusal."""
         if not self.is_admin:
-            raise ForbiddenError(f"only an administrator of the server may {deed}")
+            raise ForbiddenError(Message(f"access.admin_only_{action}", **arguments))
 
 
 LOCAL_ADMIN = Caller("admin", is_admin=True)
@@ -123,17 +126,17 @@ def highest(*roles: Role | None) -> Role | None:
 
 
 def folders_of(path: str) -> Iterator[str]:
-    """Those that hold it, each with a slash at its end."""
+    """The folders above a path, each with a slash at its end."""
     return (path[: index + 1] for index, character in enumerate(path) if character == "/")
 
 
 def library_subject(path: str) -> str:
-    """`dataset NAME`, `transform NAME` or `stream NAME` for the file of one, in any folder; or else the path."""
+    """`dataset NAME`, `transform NAME` or `stream NAME` for the file that defines one, or else the path."""
     kind, file = _LIBRARY.get(path.partition("/")[0]), PurePosixPath(path)
     return f"{kind} {file.stem}" if kind and file.suffix.lower() in YAML_SUFFIXES else path
 
 
 def sql_names(spec: Workflow) -> set[str]:
-    """The parameters whose values enter SQL unescaped, so that to give one is to edit the workflow."""
+    """The parameters whose values enter SQL unescaped, so setting one counts as editing the workflow."""
     declared = (spec.params, *(task.params for task in spec.tasks.values()))
     return {name for params in declared for name, param in params.items() if param.type == "sql"}

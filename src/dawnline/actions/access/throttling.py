@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 from sqlalchemy import Connection
 
 from dawnline.errors import ThrottledError
+from dawnline.messages import Message
 from dawnline.store.accounts import sessions
 from dawnline.store.accounts.tokens import hashed
 
@@ -14,23 +15,23 @@ WINDOW_SECONDS = 15 * 60
 PER_GUESSER = 5
 PER_ADDRESS = 50
 PER_NAME = 100
-"""Far more than one address may try, so that it takes many to keep a user's new browser out."""
+"""Far above the limit for one address, so that only many addresses together can lock out a user's new browser."""
 
 Allowances = Mapping[str, int]
 """The failures that each counter allows, by key. Keys are hashed, as a name may be a password in the wrong field."""
 
 
 def for_stranger(name: str, address: str) -> Allowances:
-    place = _place(address)
+    network = _network(address)
     return {
-        hashed(f"both {place} {name}"): PER_GUESSER,
-        hashed(f"address {place}"): PER_ADDRESS,
+        hashed(f"both {network} {name}"): PER_GUESSER,
+        hashed(f"address {network}"): PER_ADDRESS,
         hashed(f"name {name}"): PER_NAME,
     }
 
 
 def for_known(proof: str) -> Allowances:
-    """One who has shown the password before has a counter of their own, which no stranger can fill."""
+    """A browser or user that has given the right password before has its own counter, which no stranger can fill."""
     return {hashed(f"known {proof}"): PER_GUESSER}
 
 
@@ -39,7 +40,7 @@ def refuse_if_spent(connection: Connection, allowances: Allowances, now: float, 
     counts = sessions.failures(connection, allowances, now)
     if ends := [expires for key, (count, expires) in counts.items() if count - ahead >= allowances[key]]:
         seconds = math.ceil(max(ends) - now)
-        raise ThrottledError(f"too many wrong passwords; try again in {math.ceil(seconds / 60)} min", seconds)
+        raise ThrottledError(Message("access.throttled", minutes=math.ceil(seconds / 60)), seconds)
 
 
 def spend(connection: Connection, allowances: Allowances, now: float) -> None:
@@ -49,7 +50,7 @@ def spend(connection: Connection, allowances: Allowances, now: float) -> None:
     refuse_if_spent(connection, allowances, now, ahead=1)  # Another server may have counted meanwhile.
 
 
-def _place(address: str) -> str:
+def _network(address: str) -> str:
     """One subscriber has a whole IPv6 network."""
     try:
         parsed = ip_address(address)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -22,6 +23,7 @@ from dawnline.store.queries import gauges, reads
 _UNFINISHED = sorted({*ACTIVE, InstanceState.NOT_TRIGGERED})
 
 Samples = Mapping[tuple[str, ...], float]
+_Family = GaugeMetricFamily | CounterMetricFamily
 
 
 @dataclass
@@ -33,7 +35,7 @@ class _Scrape:
 
 
 def scrape(app: AppContext) -> bytes:
-    """Only the leader tells of the work, so that a sum over servers counts nothing twice."""
+    """Only the leader reports instances and queues, so that a sum over servers counts nothing twice."""
     engine, metrics, is_up = app.engine, list(PROCESS_COLLECTOR.collect()), False
     with suppress(OperationalError), app.database.begin() as connection:
         spaces = gauges.space_names(connection)
@@ -47,34 +49,32 @@ def scrape(app: AppContext) -> bytes:
     return generate_latest(_Scrape([*_of_server(app, is_up), *metrics]))
 
 
-def _gauge(name: str, meaning: str, samples: Samples | float, labels: Sequence[str] = ()) -> Metric:
-    metric = GaugeMetricFamily(f"dawnline_{name}", meaning, labels=labels)
+def _metric(family: type[_Family], name: str, meaning: str, samples: Samples | float, *labels: str) -> Metric:
+    metric = family(f"dawnline_{name}", meaning, labels=labels)
     for values, number in samples.items() if isinstance(samples, Mapping) else [((), samples)]:
         metric.add_metric(values, number)
     return metric
 
 
-def _counter(name: str, meaning: str, samples: Samples, labels: Sequence[str] = ()) -> Metric:
-    metric = CounterMetricFamily(f"dawnline_{name}", meaning, labels=labels)
-    for values, number in samples.items():
-        metric.add_metric(values, number)
-    return metric
+_gauge, _counter = partial(_metric, GaugeMetricFamily), partial(_metric, CounterMetricFamily)
 
 
 def _of_server(app: AppContext, database_is_up: bool) -> Iterator[Metric]:
     engine = app.engine
-    yield _gauge("info", "The version.", {(__version__,): 1}, ["version"])
+    yield _gauge("info", "The version.", {(__version__,): 1}, "version")
     yield _gauge("leader", "Whether this server runs the engine and the timer.", engine.leads and engine.timer)
     yield _gauge("database_up", "Whether the state database answers.", database_is_up)
-    yield _gauge("disk_free_bytes", "The room on the home's disk.", measure(app.home.root).free)
-    yield _gauge("disk_full", "Whether new work has stopped for lack of room.", engine.lack_of_room is not None)
+    yield _gauge("disk_free_bytes", "Free space on the home's disk.", measure(app.home.root).free)
+    yield _gauge("disk_full", "Whether new work has stopped for lack of disk space.", engine.lack_of_room is not None)
     yield _gauge("engine_failing", "Whether the engine's last batch failed.", engine.fault is not None)
-    yield _counter("engine_faults", "Batches that failed.", {(): engine.tally.faults})
+    yield _counter("engine_faults", "Batches that failed.", engine.tally.faults)
     if engine.leads:
         yield _gauge("engine_last_batch_timestamp_seconds", "When the engine last committed.", engine.tally.last_batch)
     if servers := engine.leadership.servers:
         up = sum(each.is_up for each in servers)
-        yield _gauge("servers", "Those of the database.", {("up",): up, ("down",): len(servers) - up}, ["state"])
+        yield _gauge(
+            "servers", "Servers that share the database.", {("up",): up, ("down",): len(servers) - up}, "state"
+        )
 
 
 def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, unsound: reads.Rows) -> Iterator[Metric]:
@@ -82,35 +82,33 @@ def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, unsound: reads.
     ages, now = counts.copy(), time.time()
     for space, state, count, slot in unfinished:
         counts[space, state], ages[space, state] = count, max(now - slot, 0)
-    yield _gauge("instances", "Instances that are not over.", counts, ["space", "state"])
-    yield _gauge("oldest_slot_age_seconds", "How long ago the first of their slots was due.", ages, ["space", "state"])
+    yield _gauge("instances", "Unfinished instances.", counts, "space", "state")
+    yield _gauge("oldest_slot_age_seconds", "How long ago the first of their slots was due.", ages, "space", "state")
     failed: dict[tuple[str, ...], float] = {(space,): 0 for space in spaces}
     stale = failed.copy()
     for space, failures, stale_ones in unsound:
         failed[space,], stale[space,] = failures, stale_ones
-    yield _gauge("instances_failed", "Instances that have failed and have not been mended.", failed, ["space"])
-    yield _gauge("instances_stale", "Instances whose inputs have changed since they ran.", stale, ["space"])
+    yield _gauge("instances_failed", "Instances that have failed and have not been fixed.", failed, "space")
+    yield _gauge("instances_stale", "Instances whose inputs have changed since they ran.", stale, "space")
 
 
 def _of_events(spaces: Sequence[str], events: Counter[tuple[str, str]]) -> Iterator[Metric]:
-    """Each starts at 0, or `increase` would miss the first failure."""
+    """Each counter starts at 0, or `increase` would miss the first failure."""
     ends: Samples = {(space, state): events[space, state] for space in spaces for state in ENDS}
-    yield _counter("instances_ended", "Ends of instances under this process.", ends, ["space", "state"])
+    yield _counter("instances_ended", "Ends of instances under this process.", ends, "space", "state")
     warnings: Samples = {(space, kind): events[space, kind] for space in spaces for kind in WARNINGS}
-    yield _counter(
-        "warnings", "Late forecasts, missed deadlines, held slots, suspensions.", warnings, ["space", "kind"]
-    )
+    yield _counter("warnings", "Late forecasts, missed deadlines, held slots, suspensions.", warnings, "space", "kind")
 
 
 def _of_queues(app: AppContext) -> Iterator[Metric]:
-    force = list_workers(app)
-    queues = {each.name or "(server)": each for each in force.queues}
-    yield _gauge("queue_slots", "Tasks that can run at once.", {(k,): q.slots for k, q in queues.items()}, ["queue"])
-    yield _gauge("tasks_running", "Tasks that are running.", {(k,): q.running for k, q in queues.items()}, ["queue"])
+    overview = list_workers(app)
+    queues = {each.name or "(server)": each for each in overview.queues}
+    yield _gauge("queue_slots", "Tasks that can run at once.", {(k,): q.slots for k, q in queues.items()}, "queue")
+    yield _gauge("tasks_running", "Tasks that are running.", {(k,): q.running for k, q in queues.items()}, "queue")
     yield _gauge(
-        "tasks_waiting", "Work that lacks only a worker.", {(k,): q.waiting for k, q in queues.items()}, ["queue"]
+        "tasks_waiting", "Work that lacks only a worker.", {(k,): q.waiting for k, q in queues.items()}, "queue"
     )
-    workers: Samples = Counter((each.queue, each.state) for each in force.workers)
-    yield _gauge("workers", "Workers that have reported lately.", workers, ["queue", "state"])
+    workers: Samples = Counter((each.queue, each.state) for each in overview.workers)
+    yield _gauge("workers", "Workers that have reported lately.", workers, "queue", "state")
     if app.engine.sender:
-        yield _gauge("broker_up", "Whether the last offer to a worker was sent.", force.broker_problem is None)
+        yield _gauge("broker_up", "Whether the last offer to a worker was sent.", overview.broker_problem is None)

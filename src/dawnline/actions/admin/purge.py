@@ -59,7 +59,7 @@ class PurgeResult(View):
 
 
 def purge(app: AppContext, request: PurgeRequest) -> PurgeResult:
-    app.caller.require_admin("purge")
+    app.caller.require_admin()
     purged = PurgeRound(app, request.applied_to(app.retention), dry_run=request.dry_run).run(is_requested=True)
     if not request.dry_run:
         app.record("purge", **purged.counts)
@@ -67,7 +67,7 @@ def purge(app: AppContext, request: PurgeRequest) -> PurgeResult:
 
 
 class PurgeRound:
-    """One round. Cut short at any point, it leaves nothing that the next does not finish."""
+    """One round of purging. If it is interrupted at any point, the next round finishes its work."""
 
     def __init__(
         self, app: AppContext, keep: Retention, *, dry_run: bool = False, stopping: threading.Event | None = None
@@ -105,7 +105,7 @@ class PurgeRound:
         count = 0
         for keys in self._until_stopped(batches):
             if not self._done.dry_run:
-                self._app.engine.write(partial(_delete, table, keys))
+                self._app.engine.write(partial(_delete_rows, table, keys))
             count += len(keys)
         return count
 
@@ -123,7 +123,7 @@ class PurgeRound:
     def _purge_copies(self, before: float) -> None:
         """A copy is made again from the store whenever its version runs."""
         home, engine = self._app.home, self._app.engine
-        old = [each for each in home.files.glob("[!.]*") if _changed(each) < before]
+        old = [each for each in home.files.glob("[!.]*") if _modified_at(each) < before]
         if old:
             with self._app.read_context() as context:
                 online = {files_digest(version) for version in context.catalog.online_versions()}
@@ -144,7 +144,7 @@ def purge_log_files(
     done: PurgeResult,
     stopping: threading.Event | None = None,
 ) -> None:
-    """Counts them in `done`. A log is also the claim on its attempt, so it stays while the attempt is `remembered`."""
+    """Counts the files in `done`. A log also claims its attempt, so it stays while the attempt is `remembered`."""
     last = retention.last_attempt_before(database, before) // LOGS_PER_FOLDER
     for folder in (each for each in home.logs.glob("*") if each.name.isdecimal() and int(each.name) <= last):
         if stopping and stopping.is_set():
@@ -160,15 +160,15 @@ def purge_log_files(
                 done.logs += 1
                 done.log_bytes += min(status.st_size, status.st_blocks * 512)
         if int(folder.name) < last and not done.dry_run:
-            with suppress(OSError):  # It still has some.
+            with suppress(OSError):  # The folder still has logs.
                 folder.rmdir()
 
 
-def _delete(table: Table, keys: retention.Keys, transaction: Transaction) -> None:
+def _delete_rows(table: Table, keys: retention.Keys, transaction: Transaction) -> None:
     retention.delete(transaction.connection, table, keys)
 
 
-def _changed(path: Path) -> float:
+def _modified_at(path: Path) -> float:
     try:
         return path.stat().st_mtime
     except FileNotFoundError:  # Another purge has taken it.

@@ -11,6 +11,7 @@ from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.core.state.history import Event
 from dawnline.errors import InputError, NotFoundError, UnavailableError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.store.accounts import tokens
 from dawnline.store.database import for_writing, is_postgresql
@@ -30,8 +31,8 @@ class ServerId(ApiRequest):
 
 
 def list_servers(app: AppContext) -> list[ServerView]:
-    """None, with SQLite."""
-    app.caller.require_admin("see or forget the servers")
+    """The list is empty with SQLite."""
+    app.caller.require_admin()
     if not is_postgresql(app.database):
         return []
     with app.database.connect() as connection:
@@ -47,12 +48,12 @@ def list_servers(app: AppContext) -> list[ServerView]:
 
 
 def forget_server(app: AppContext, request: ServerId) -> list[ServerView]:
-    """It needs no leader, as there may be none until this is done."""
+    """Needs no leader, because there may be none until the dead server is removed."""
     server = next((each for each in list_servers(app) if each.id == request.id), None)
     if server is None:
-        raise NotFoundError(f"there is no server {quote(request.id)}; `dawnline servers` lists their ids")
+        raise NotFoundError(Message("admin.no_server", id=quote(request.id)))
     if server.state != "down":
-        raise InputError(f"the server {server.id} is running, at {server.url}; stop it first")
+        raise InputError(Message("admin.server_running", id=server.id, url=server.url))
     with for_writing(app.database).begin() as connection:
         leases.forget(connection, server.id)
         tokens.revoke(connection, tokens.home_grant(server.id).name)
@@ -61,6 +62,6 @@ def forget_server(app: AppContext, request: ServerId) -> list[ServerView]:
 
 
 def allow_stop(app: AppContext) -> None:
-    app.caller.require_admin("stop it")
+    app.caller.require_admin()
     with suppress(UnavailableError, DBAPIError):  # A server whose database is down must stop all the same.
         app.record("stop_server")

@@ -1,7 +1,7 @@
 """Spaces: their live priority and limits, and who may change which of their settings."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common import trust_checks
@@ -11,13 +11,13 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.engine.commands.publishing import ConfigureSpace
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import LiveKey, Space
 from dawnline.model.fields import Count, Priority
 from dawnline.store.queries import reads
 
-_OF_ITS_ADMINS = {"description", "timezone", "limits", "default_connection", "connections", "params", "alerts"}
-"""Any other setting bears on other spaces or on the server's machine."""
-_WORDS: dict[LiveKey, str] = {"priority": "priority", "tasks": "limit on tasks", "instances": "limit on instances"}
+_SPACE_ADMIN_KEYS = {"description", "timezone", "limits", "default_connection", "connections", "params", "alerts"}
+"""Any other setting affects other spaces or the server's machine."""
 
 
 class SpaceChange(SpaceFilter):
@@ -28,7 +28,7 @@ class SpaceChange(SpaceFilter):
     instances: Count | Literal["unlimited"] | None = None
     """Instances that have a task running."""
     reset: list[LiveKey] = []
-    """Those that go back to what dawnline.yaml says."""
+    """The settings that go back to their values in dawnline.yaml."""
 
 
 class SpaceLimits(View):
@@ -55,9 +55,9 @@ class SpaceView(SpaceLimits):
     applied: SpaceLimits
     """What dawnline.yaml says, in this server's environment."""
     live: list[LiveKey]
-    """Those that have been set on the server. They outlast `apply`."""
+    """The settings that were changed on the server. `apply` keeps them."""
     trust: TrustKeys | None
-    """Those in effect. Empty for a caller who has only grants in it."""
+    """The values in effect. Null for a caller who has only grants in it."""
 
 
 def list_spaces(app: AppContext) -> list[SpaceView]:
@@ -66,15 +66,15 @@ def list_spaces(app: AppContext) -> list[SpaceView]:
 
 
 def change_space(app: AppContext, request: SpaceChange) -> SpaceView:
-    given = {key: value for key in _WORDS if (value := getattr(request, key)) is not None}
+    given = {key: value for key in get_args(LiveKey) if (value := getattr(request, key)) is not None}
 
     with app.publishing:
         with app.read_context() as context:
             stored = context.space(request.space, "admin")
         if "priority" in (*given, *request.reset):
-            app.caller.require_admin("change a space's priority, which puts it before or behind the others")
+            app.caller.require_admin("priority")
         if not (given or request.reset) or given.keys() & request.reset:
-            raise InputError("give --priority, --tasks or --instances a value, or else name it with --reset")
+            raise InputError(Message("admin.no_space_change"))
         live = {key: value for key, value in stored.live.items() if key not in request.reset}
         live |= {key: None if value == "unlimited" else value for key, value in given.items()}
         space = stored.model_copy(update={"live": live})
@@ -85,18 +85,18 @@ def change_space(app: AppContext, request: SpaceChange) -> SpaceView:
 
 
 def settings_to_store(context: ReadContext, stored: Space | None, sent: Space, *, force: bool) -> Space:
-    """What `apply` makes of a space's settings, if the caller may."""
+    """Returns the settings that `apply` stores, or refuses changes that the caller may not make."""
     caller, space = context.caller, sent.model_copy(update={"live": stored.live if stored else {}})
     if stored is None:
-        caller.require_admin("create a space")
+        caller.require_admin("new_space")
     if stored is None or caller.is_admin:
         return trust_checks.settle_space(context, space, force=force)
     # Their copy of the project is not where the server's tasks run.
     space = trust_checks.settle_space(context, space.rooted_at(stored.root))
     if changed := changed_settings(stored, space):
-        if barred := [key for key in changed if key not in _OF_ITS_ADMINS]:
-            caller.require_admin(f"change {', '.join(barred)} in dawnline.yaml")
-        caller.require("admin", space.name, f"a change to {', '.join(changed)} in dawnline.yaml")
+        if barred := [key for key in changed if key not in _SPACE_ADMIN_KEYS]:
+            caller.require_admin("settings", keys=barred)
+        caller.require("admin", space.name, Message("admin.subject_change", keys=changed))
     return space
 
 
@@ -116,18 +116,13 @@ def _flat(space: Space) -> dict[tuple[str, str], object]:
 
 
 def overridden(space: Space, environment: str | None) -> Iterator[str]:
-    """What `apply` says of the values in the file that are not in effect."""
+    """Yields warnings about the values in the file that are not in effect."""
     applied = _applied(space, environment)
     for key, value in space.live.items():
         if value != (written := getattr(applied, key)):
-            yield (
-                f"the {_WORDS[key]} stays {_shown(value)}, as set on the server, though dawnline.yaml has "
-                f"{_shown(written)}; `dawnline space set {space.name} --reset {key}` goes back to that"
-            )
-
-
-def _shown(value: int | None) -> str:
-    return "none" if value is None else str(value)
+            live, written = (Message("admin.unlimited") if each is None else each for each in (value, written))
+            setting = Message(f"admin.live_{key}")
+            yield Message("admin.overridden", setting=setting, live=live, written=written, space=space.name, key=key)
 
 
 def _applied(space: Space, environment: str | None) -> SpaceLimits:
@@ -137,7 +132,6 @@ def _applied(space: Space, environment: str | None) -> SpaceLimits:
 
 def _view(app: AppContext, space: Space) -> SpaceView:
     in_effect = space.for_environment(app.engine.environment)
-    trust = TrustKeys(run_as=in_effect.run_as, queue=in_effect.queue, trusted=in_effect.trusted)
     return SpaceView(
         name=space.name,
         description=space.description if app.caller.sees(space.name) else "",
@@ -147,5 +141,5 @@ def _view(app: AppContext, space: Space) -> SpaceView:
         **dict(in_effect.limits),
         applied=_applied(space, app.engine.environment),
         live=list(space.live),
-        trust=trust if app.caller.sees(space.name) else None,
+        trust=TrustKeys(**dict(in_effect)) if app.caller.sees(space.name) else None,
     )

@@ -2,7 +2,7 @@
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.engine.commands.workers import (
     FindQueueUsingFile,
     ForgetWorker,
@@ -11,6 +11,7 @@ from dawnline.engine.commands.workers import (
     WorkerState,
 )
 from dawnline.errors import ForbiddenError, InputError
+from dawnline.messages import Message
 from dawnline.model.worker_protocol import MAX_PIECE_BYTES, Instructions, WorkerReport
 from dawnline.store.accounts.tokens import TokenGrant
 from dawnline.store.scheduler.publishing import read_blob
@@ -27,7 +28,7 @@ class WorkerView(View):
     silent_for: float
     """Seconds since its last report."""
     misses_offers: bool
-    """It has not claimed what it was last offered, so its broker may be down, or not the server's."""
+    """The worker has not claimed its last offer, so its broker may be down, or not the server's."""
 
 
 class QueueView(View):
@@ -42,28 +43,25 @@ class QueueView(View):
 class WorkerOverview(View):
     queues: list[QueueView]
     workers: list[WorkerView]
-    broker_problem: str | None
+    broker_problem: Localized | None
 
 
 class WorkerName(ApiRequest):
     name: str
 
 
-_NO_BROKER = "the server has no broker; start it with DAWNLINE_BROKER_URL set to the workers' one"
-
-
 def take_report(app: AppContext, grant: TokenGrant, report: WorkerReport) -> Instructions:
     _require_worker(app, grant)
     _require_queue(grant, report.worker.queue)
-    if app.engine.sender is None and not report.attempts:  # What is running needs no broker.
-        raise InputError(_NO_BROKER)
+    if app.engine.sender is None and not report.attempts:  # Running attempts need no broker.
+        raise InputError(Message("admin.no_broker"))
     if any(each.log and len(each.log.data) > MAX_PIECE_BYTES for each in report.attempts.values()):
         raise InputError(f"a piece of a log is over {MAX_PIECE_BYTES:,} bytes; send less at a time")
     return app.engine.execute(TakeWorkerReport(grant.name, report))
 
 
 def read_file(app: AppContext, grant: TokenGrant, attempt_id: int, digest: str) -> bytes:
-    """Only while an attempt that needs it runs on one of the token's queues."""
+    """Allowed only while an attempt that needs the file runs on one of the token's queues."""
     _require_worker(app, grant)
     if (queue := app.engine.ask(FindQueueUsingFile(attempt_id, digest))) is None:
         raise ForbiddenError("no attempt of that id, and with that file, is running on a worker")
@@ -74,7 +72,7 @@ def read_file(app: AppContext, grant: TokenGrant, attempt_id: int, digest: str) 
 
 def _require_worker(app: AppContext, grant: TokenGrant) -> None:
     if grant.role != "worker":
-        app.caller.require_admin("do a worker's work without a worker's token")
+        app.caller.require_admin()
 
 
 def _require_queue(grant: TokenGrant, queue: str) -> None:
@@ -85,15 +83,13 @@ def _require_queue(grant: TokenGrant, queue: str) -> None:
 def list_workers(app: AppContext) -> WorkerOverview:
     sender = app.engine.sender
     queues, workers = app.engine.ask(ListWorkers())
-    return WorkerOverview(
-        queues=[QueueView(**each._asdict()) for each in queues],
-        workers=[WorkerView(**each._asdict()) for each in workers],
-        broker_problem=sender.problem if sender else _NO_BROKER if any(each.name for each in queues) else None,
-    )
+    problem = sender.problem if sender else Message("admin.no_broker") if any(each.name for each in queues) else None
+    overview = {"queues": queues, "workers": workers, "broker_problem": problem}
+    return WorkerOverview.model_validate(overview, from_attributes=True)
 
 
 def forget_worker(app: AppContext, request: WorkerName) -> WorkerOverview:
-    app.caller.require_admin("forget a worker")
+    app.caller.require_admin()
     app.engine.execute(ForgetWorker(request.name, app.caller.name))
     app.record("forget_worker", name=request.name)
     return list_workers(app)

@@ -24,7 +24,7 @@ _QUOTED = re.compile(
 
 class AuditQuery(SpaceRequest):
     space: str | None = None
-    """Only what was done in it, which its admins may read too."""
+    """Only the entries of this space, which its admins may also read."""
     user: str | None = None
     kind: list[str] = []
     workflow: str | None = None
@@ -39,10 +39,10 @@ class AuditEntry(View):
     id: int
     time: Time
     user: str
-    """Empty for a failed sign-in under a name that is nobody's."""
+    """Empty for a failed sign-in under an unknown name."""
     kind: str
     spaces: list[str]
-    """None for what concerns the whole server."""
+    """Empty for an entry that concerns the whole server."""
     workflow: str | None
     bizdate: date | None
     operation: int | None
@@ -52,12 +52,11 @@ class AuditEntry(View):
 def list_audit(app: AppContext, query: AuditQuery) -> Page[AuditEntry]:
     """The newest first. Where little matches, a page may be short, or empty, and still have a `next`."""
     if query.space is None:
-        app.caller.require_admin("read the whole audit log; an admin of a space may read its part, with --space")
+        app.caller.require_admin("audit")
     else:
         app.caller.require("admin", query.space)
-    since, until = (
-        parse_time(text, parse_zone("UTC")).timestamp() if text else None for text in (query.since, query.until)
-    )
+    utc = parse_zone("UTC")
+    since, until = (parse_time(text, utc).timestamp() if text else None for text in (query.since, query.until))
     items, before, user = [], query.after, query.user and fold_name(query.user)
     with app.read_context() as context:
         workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
@@ -65,17 +64,15 @@ def list_audit(app: AppContext, query: AuditQuery) -> Page[AuditEntry]:
             rows = audit.entries(context.connection, before, _ROWS_PER_READ)
             for row in rows:
                 before = row.sequence
-                is_wanted = (query.user in (None, row.actor) or user == row.actor) and row.kind in (
-                    query.kind or [row.kind]
-                )
-                if not is_wanted or not (since or row.time) <= row.time <= (until or row.time):
+                is_wanted = query.user in (None, row.actor) or user == row.actor
+                is_in_range = (since or row.time) <= row.time <= (until or row.time)
+                if not (is_wanted and is_in_range) or (query.kind and row.kind not in query.kind):
                     continue
                 subjects = _subjects(context, row)
-                if workflow in (None, *subjects) and query.space in (
-                    None,
-                    *(entry := _entry(context, row, subjects)).spaces,
-                ):
-                    items.append(entry)
+                if workflow in (None, *subjects):
+                    entry = _entry(context, row, subjects)
+                    if query.space in (None, *entry.spaces):
+                        items.append(entry)
                 if len(items) == query.limit:
                     return Page(items=items, next=before)
             if len(rows) < _ROWS_PER_READ:
@@ -111,7 +108,7 @@ def _entry(context: ReadContext, row: reads.AnyRow, subjects: list[int]) -> Audi
 
 
 def without_values(sql: str) -> str:
-    """A statement as the log keeps it. Whatever is quoted may be a password."""
+    """Returns a statement as the audit log keeps it. Any quoted text may be a password."""
     sql = sql[:_SQL_KEPT]
     if re.search(r"[\\#`\[]|/\*.*/\*", sql, re.DOTALL) and (first := re.search(r"""['"$]|--|/\*""", sql)):
         return f"{sql[: first.start()]}…"  # With one of those, dialects differ on where a quotation ends.

@@ -10,6 +10,7 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ConflictError, ForbiddenError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.fields import Text, check_name, project_path, quote
 from dawnline.store.accounts import user_accounts
 from dawnline.store.accounts.user_accounts import GrantKind, Level, UserGrant
@@ -19,7 +20,7 @@ from dawnline.store.queries import workflow_lists
 class RoleChange(SpaceFilter):
     user: UserName
     role: Role | None = None
-    """With none, they leave the space. Their grants stay."""
+    """Null removes the user from the space. The user's grants stay."""
     only_new: bool = False
     """Refuse a user who is a member already, so that adding one never changes a role."""
 
@@ -36,7 +37,7 @@ class GrantChange(SpaceFilter):
     name: Text
     """For a folder, its path in the project, such as `workflows/sales`."""
     level: Level | None = None
-    """With none, the grant is taken away."""
+    """Null removes the grant."""
     only_new: bool = False
     """Refuse a user who has a grant on it already."""
 
@@ -61,12 +62,10 @@ def set_role(app: AppContext, request: RoleChange) -> MemberView:
 
     def change(transaction: Transaction) -> None:
         user = find_user(transaction.connection, request.user).name
-        if request.only_new and (
-            found := user_accounts.members(transaction.connection, account=user, space=request.space)
-        ):
-            raise ConflictError(
-                f"{user} is already a member of {request.space}, as {found[0].role}; change their role instead"
-            )
+        found = user_accounts.members(transaction.connection, account=user, space=request.space)
+        if request.only_new and found:
+            role = Message(f"access.role_{found[0].role}")
+            raise ConflictError(Message("access.already_member", user=user, space=request.space, role=role))
         user_accounts.set_role(transaction.connection, user, request.space, request.role)
         app.note(transaction, "set_role", **fields)
 
@@ -76,11 +75,12 @@ def set_role(app: AppContext, request: RoleChange) -> MemberView:
 
 
 def list_grants(app: AppContext, query: SpaceFilter) -> list[GrantView]:
-    """Without a role in the space, those on what one has a grant on."""
+    """A caller without a role in the space sees only the grants on things that they have a grant on."""
     with app.read_context() as context:
         permits = user_accounts.permits(context.connection, space=context.space(query.space).name)
         sees_all = context.caller.sees(query.space)
-        return grant_views(context, (each for each in permits if sees_all or _held(context, each.space, *each[2:4])))
+        visible = (each for each in permits if sees_all or _granted_role(context, each.space, each.kind, each.subject))
+        return grant_views(context, visible)
 
 
 def set_grant(app: AppContext, request: GrantChange) -> GrantView:
@@ -91,8 +91,10 @@ def set_grant(app: AppContext, request: GrantChange) -> GrantView:
             subject = str(context.workflow(f"{space}/{request.name}", None).id)
         else:
             subject = project_path(request.name.rstrip("/")) if kind == "folder" else check_name(request.name)
-        if not (context.caller.may("admin", space) or includes(_held(context, space, kind, subject), "developer")):
-            raise ForbiddenError(f'only an owner of that {kind}, or an admin of space "{space}", may change its grants')
+        if not (
+            context.caller.may("admin", space) or includes(_granted_role(context, space, kind, subject), "developer")
+        ):
+            raise ForbiddenError(Message("access.grants_need_owner", kind=kind, space=space))
         if request.level and kind != "workflow":
             _require_file(context, space, kind, subject)
 
@@ -100,15 +102,13 @@ def set_grant(app: AppContext, request: GrantChange) -> GrantView:
         user = find_user(transaction.connection, request.user).name
         found = user_accounts.permits(transaction.connection, account=user, space=space, kind=kind, subject=subject)
         if request.only_new and found:
-            raise ConflictError(
-                f"{user} is already {found[0].level} of that {kind}; change or remove that grant instead"
-            )
+            raise ConflictError(Message("access.already_granted", user=user, level=found[0].level, kind=kind))
         if request.level:
             user_accounts.save_permit(transaction.connection, UserGrant(user, space, kind, subject, request.level))
         elif found:
             user_accounts.remove_permit(transaction.connection, found[0])
         else:
-            raise NotFoundError(f"{user} has no grant on that {kind}; `dawnline grant list` shows them")
+            raise NotFoundError(Message("access.no_grant", user=user, kind=kind))
         app.note(transaction, "set_grant", **fields)
 
     fields = request.model_dump(exclude={"only_new"})
@@ -129,8 +129,8 @@ def grant_views(context: ReadContext, permits: Iterable[UserGrant]) -> list[Gran
     ]
 
 
-def _held(context: ReadContext, space: str, kind: GrantKind, subject: str) -> Role | None:
-    """What the caller's own grants give, apart from any role."""
+def _granted_role(context: ReadContext, space: str, kind: GrantKind, subject: str) -> Role | None:
+    """Counts only the caller's grants, and not their role in the space."""
     if kind == "workflow":
         return context.caller.workflows.get(int(subject))
     return context.caller.granted(space, f"{subject}/" if kind == "folder" else f"{kind}s/{subject}.yaml")
@@ -140,9 +140,7 @@ def _require_file(context: ReadContext, space: str, kind: GrantKind, subject: st
     """A mistyped name would grant nothing, until somebody made a thing of that name."""
     paths = (path for path, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest)
     if kind == "folder":
-        exists = any(path.startswith(f"{subject}/") for path in paths)
-    else:
-        exists = any(library_subject(path) == f"{kind} {subject}" for path in paths)
-    if not exists:
-        remedy = "give its path in the project, such as workflows/sales, and " if kind == "folder" else ""
-        raise NotFoundError(f'space "{space}" has no {kind} {quote(subject)}; {remedy}apply it first')
+        if not any(path.startswith(f"{subject}/") for path in paths):
+            raise NotFoundError(Message("access.no_folder", space=space, name=quote(subject)))
+    elif not any(library_subject(path) == f"{kind} {subject}" for path in paths):
+        raise NotFoundError(Message("access.no_definition", space=space, kind=kind, name=quote(subject)))

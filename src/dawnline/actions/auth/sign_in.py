@@ -19,6 +19,7 @@ from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.core.state.history import Event
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ForbiddenError, InputError, UnauthenticatedError, UnavailableError
+from dawnline.messages import Message
 from dawnline.model.fields import Text
 from dawnline.store.accounts import sessions, user_accounts
 from dawnline.store.accounts.user_accounts import Account
@@ -28,21 +29,19 @@ SESSION_SECONDS = 7 * 86400
 BROWSER_SECONDS = 365 * 86400
 LINK_SECONDS = 15 * 60
 
-_WRONG = "the name or the password is wrong, or that user is disabled"
-
 
 class SignIn(ApiRequest):
     user: Text | None = None
     password: str | None = Field(default=None, repr=False)
     link: str | None = Field(default=None, repr=False)
-    """In the place of those two: the value in a one-time link."""
+    """Instead of `user` and `password`: the value in a one-time link."""
     bearer: bool = False
     """Give the session as a `token`, and set no cookie."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if not (self.user is None) == (self.password is None) == (self.link is not None):
-            raise InputError("give either a user and a password, or a link")
+            raise InputError(Message("access.password_or_link"))
         return self
 
 
@@ -85,7 +84,7 @@ class CurrentUser(View):
 
 
 def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None) -> SignInSession:
-    """Any server does this itself, as only the one that was asked knows the address."""
+    """Runs on the server that was asked, even a follower, because only that server knows the client's address."""
     now = time.time()
     if request.link is not None:
         return _redeem(app, request.link, address, now)
@@ -98,21 +97,18 @@ def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None)
 
     def conclude(connection: Connection) -> SignInSession | None:
         # The password may have been changed, or the user disabled, while it was checked.
-        if not (
-            account and is_right and not account.disabled and user_accounts.find(connection, name, lock=True) == account
-        ):
-            # A name that is nobody's may be a password in the wrong field.
-            audit.append(
-                connection, Event(now, "sign_in_failed", user=name if account else "", detail={"from": address})
-            )
+        is_valid = account and is_right and not account.disabled
+        if not (is_valid and user_accounts.find(connection, name, lock=True) == account):
+            user = name if account else ""  # An unknown name may be a password in the wrong field.
+            audit.append(connection, Event(now, "sign_in_failed", user=user, detail={"from": address}))
             return None
         sessions.uncount_failure(connection, allowances)
         is_new = not (is_known or request.bearer)
         proof = sessions.issue(connection, "browser", name, now, BROWSER_SECONDS) if is_new else None
-        return _open(connection, name, "password", address, now)._replace(browser=proof)
+        return _open_session(connection, name, "password", address, now)._replace(browser=proof)
 
     if (session := app.write(conclude)) is None:
-        raise UnauthenticatedError(_WRONG)
+        raise UnauthenticatedError(Message("access.wrong_password"))
     return session
 
 
@@ -128,16 +124,16 @@ def _try_password(
 def _redeem(app: AppContext, link: str, address: str, now: float) -> SignInSession:
     def redeem(connection: Connection) -> SignInSession | None:
         name = sessions.take(connection, "link", link, now)
-        return _open(connection, name, "link", address, now) if name else None
+        return _open_session(connection, name, "link", address, now) if name else None
 
     with app.database.connect() as connection:  # A link cannot be guessed, and a wrong one is not worth a write.
         is_valid = sessions.holder(connection, "link", link, now)
     if not is_valid or (session := app.write(redeem)) is None:
-        raise UnauthenticatedError("that link has been used or has expired; `dawnline user link` makes another")
+        raise UnauthenticatedError(Message("access.link_expired"))
     return session
 
 
-def _open(connection: Connection, name: str, means: str, address: str, now: float) -> SignInSession:
+def _open_session(connection: Connection, name: str, means: str, address: str, now: float) -> SignInSession:
     audit.append(connection, Event(now, "sign_in", user=name, detail={"with": means, "from": address}))
     secret = sessions.issue(connection, "session", name, now, SESSION_SECONDS)
     return SignInSession(name, secret, time_in(UTC, now + SESSION_SECONDS))
@@ -145,7 +141,7 @@ def _open(connection: Connection, name: str, means: str, address: str, now: floa
 
 def sign_out(app: AppContext, session: str | None) -> None:
     if session is None:
-        raise InputError("that is a token, and not a session; `dawnline token revoke` ends it")
+        raise InputError(Message("access.not_a_session"))
 
     def end(transaction: Transaction) -> None:
         sessions.take(transaction.connection, "session", session, transaction.now)
@@ -156,14 +152,14 @@ def sign_out(app: AppContext, session: str | None) -> None:
 
 def make_link(app: AppContext, request: LinkRequest) -> SignInLink:
     caller = app.caller
-    caller.require_admin("make a sign-in link")
+    caller.require_admin("users")
     name = request.user or caller.name
     if name == LOCAL_ADMIN.name != caller.name:
-        raise ForbiddenError(f'"{name}" is whoever holds the home\'s token, and only they may make a link for it')
+        raise ForbiddenError(Message("access.built_in_link", name=name))
 
     def make(connection: Connection) -> SignInLink:
         if name != LOCAL_ADMIN.name and find_user(connection, name).disabled:
-            raise InputError(f"{name} is disabled; `dawnline user enable {name}` changes that")
+            raise InputError(Message("access.user_disabled", name=name))
         now = time.time()
         audit.append(connection, Event(now, "make_link", user=caller.name, detail={"user": name}))
         secret = sessions.issue(connection, "link", name, now, LINK_SECONDS)
@@ -189,13 +185,13 @@ def change_password(app: AppContext, request: PasswordChange) -> None:
     allowances = throttling.for_known(f"user {name}")
     if not _try_password(app, account, request.current, allowances, time.time()):
         app.record("set_password_failed", user=name)
-        raise ForbiddenError("the current password is wrong; an administrator of the server can set a new one")
+        raise ForbiddenError(Message("access.wrong_current_password"))
     app.write(lambda connection: sessions.uncount_failure(connection, allowances))
     password = passwords.hash_password(request.new)
 
     def change(transaction: Transaction) -> None:
         if find_user(transaction.connection, name) != account:
-            raise InputError("an administrator has just changed your account; try again")
+            raise InputError(Message("access.account_changed"))
         user_accounts.save(transaction.connection, account._replace(password=password))
         sessions.end_all(transaction.connection, name)
         app.note(transaction, "set_password", user=name)

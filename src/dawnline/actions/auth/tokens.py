@@ -15,6 +15,7 @@ from dawnline.actions.common.responses import Time, View, optional_time, time_in
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import ForbiddenError, InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.fields import Name, Seconds, quote
 from dawnline.store.accounts import tokens
 from dawnline.store.accounts.tokens import Role, Token, TokenGrant
@@ -25,7 +26,7 @@ _LONGEST_LIFE = 100 * 365 * 86400
 
 class TokenName(ApiRequest):
     name: str
-    """A user's is `user/name`, or for themselves just `name`."""
+    """A user's token is `user/name`. For the caller's own token, `name` is enough."""
 
 
 class TokenRequest(SpaceRequest):
@@ -33,7 +34,7 @@ class TokenRequest(SpaceRequest):
 
     name: Name
     queues: list[Name] = Field(default=[], max_length=1000)
-    """Those that a worker may serve with it. It allows nothing else."""
+    """The queues that a worker may serve with the token. It allows nothing else."""
     trigger: str | None = None
     """Or else, the one workflow that it may start."""
     metrics: bool = False
@@ -46,7 +47,7 @@ class TokenRequest(SpaceRequest):
     @model_validator(mode="after")
     def _check_one_purpose(self) -> Self:
         if sum(map(bool, (self.queues, self.trigger is not None, self.metrics, self.user))) > 1:
-            raise InputError("a token has one purpose; give --queue or --trigger or --user or --metrics")
+            raise InputError(Message("access.token_one_purpose"))
         return self
 
 
@@ -59,7 +60,7 @@ class TokenView(View):
     """As `space/name`."""
     created: Time
     created_by: str | None
-    """Empty for a server's own."""
+    """Null for a server's own token."""
     expires: Time | None
     used: Time | None
     """Its last use, to the minute."""
@@ -67,7 +68,7 @@ class TokenView(View):
 
 class NewToken(TokenView):
     token: str
-    """It is shown only now."""
+    """The secret, which is shown only once."""
 
 
 def create_token(app: AppContext, credentials: Credentials, request: TokenRequest) -> NewToken:
@@ -76,19 +77,15 @@ def create_token(app: AppContext, credentials: Credentials, request: TokenReques
     def create(transaction: Transaction) -> NewToken:
         known, catalog = tokens.every(transaction.connection), app.engine.catalog()
         if grant.name in known:
-            raise InputError(f'there is already a token "{grant.name}"; revoke it first, or choose another name')
+            raise InputError(Message("access.token_exists", name=grant.name))
         if grant.account:
             find_user(transaction.connection, grant.account)
             if sum(each.grant.account == grant.account for each in known.values()) >= MAX_PER_USER:
-                raise InputError(f"a user may have {MAX_PER_USER} tokens; revoke one first")
-        token = Token(
-            grant,
-            transaction.now,
-            request.expires_in and transaction.now + request.expires_in,
-            created_by=app.caller.name,
-        )
-        tokens.save(transaction.connection, grant, secret, transaction.now, token.expires, token.created_by)
-        return NewToken(**dict(_noted(app, transaction, "create_token", _view(token, catalog))), token=secret)
+                raise InputError(Message("access.too_many_tokens", most=MAX_PER_USER))
+        expires = request.expires_in and transaction.now + request.expires_in
+        tokens.save(transaction.connection, grant, secret, transaction.now, expires, app.caller.name)
+        view = _view(Token(grant, transaction.now, expires, created_by=app.caller.name), catalog)
+        return NewToken(**dict(_audited(app, transaction, "create_token", view)), token=secret)
 
     return app.engine.write(create)
 
@@ -96,10 +93,10 @@ def create_token(app: AppContext, credentials: Credentials, request: TokenReques
 def _grant(app: AppContext, credentials: Credentials, request: TokenRequest) -> TokenGrant:
     caller = app.caller
     if request.queues:
-        caller.require_admin("make a worker's token")
+        caller.require_admin("tokens")
         return TokenGrant(request.name, "worker", tuple(dict.fromkeys(request.queues)))
     if request.metrics:
-        caller.require_admin("make a token for the metrics")
+        caller.require_admin("tokens")
         return TokenGrant(request.name, "metrics")
     if request.trigger is not None:
         with app.read_context() as context:
@@ -107,11 +104,11 @@ def _grant(app: AppContext, credentials: Credentials, request: TokenRequest) -> 
         return TokenGrant(request.name, "trigger", workflow=workflow.id)
     user = request.user or caller.name
     if user == LOCAL_ADMIN.name:
-        raise InputError("say what the token is for; give --queue or --trigger or --user")
+        raise InputError(Message("access.token_no_purpose"))
     if user != caller.name:
-        caller.require_admin("make a token for another user")
-    elif credentials.session is None:  # Or a stolen one could outlive its expiry and its revocation.
-        raise ForbiddenError("a token cannot make another; sign in with `dawnline login` first")
+        caller.require_admin("tokens")
+    elif credentials.session is None:  # Otherwise a stolen token could outlive its expiry and its revocation.
+        raise ForbiddenError(Message("access.token_needs_session"))
     return TokenGrant(f"{user}/{request.name}", "user", account=user)
 
 
@@ -127,13 +124,13 @@ def revoke_token(app: AppContext, request: TokenName) -> TokenView:
         every = tokens.every(transaction.connection)
         known = {name: each for name, each in every.items() if _manages(caller, each.grant, catalog)}
         if (token := known.get(f"{caller.name}/{request.name}") or known.get(request.name)) is None:
-            remedy = did_you_mean(request.name, known) or "; `dawnline token list` shows them"
-            raise NotFoundError(f"there is no token {quote(request.name)}{remedy}")
+            remedy = did_you_mean(request.name, known) or Message("access.token_list_hint")
+            raise NotFoundError(Message("access.no_token", name=quote(request.name)) + remedy)
         grant = token.grant
         if any(grant == tokens.home_grant(each.id) for each in app.engine.leadership.servers):
-            raise InputError(f'"{grant.name}" is a server\'s; remove the file `token` from its home, and restart it')
+            raise InputError(Message("access.server_token", name=grant.name))
         tokens.revoke(transaction.connection, grant.name)
-        return _noted(app, transaction, "revoke_token", _view(token, catalog))
+        return _audited(app, transaction, "revoke_token", _view(token, catalog))
 
     return app.engine.write(revoke)
 
@@ -144,7 +141,7 @@ def _manages(caller: Caller, grant: TokenGrant, catalog: Catalog) -> bool:
     return caller.is_admin or grant.account == caller.name
 
 
-def _noted(app: AppContext, transaction: Transaction, kind: str, view: TokenView) -> TokenView:
+def _audited(app: AppContext, transaction: Transaction, kind: str, view: TokenView) -> TokenView:
     detail = {key: value for key, value in view if value and key not in ("created", "created_by", "used")}
     app.note(transaction, kind, **detail, **({"space": view.trigger.partition("/")[0]} if view.trigger else {}))
     return view

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from datetime import UTC
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
@@ -15,19 +15,20 @@ from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.store.accounts import sessions, user_accounts
 from dawnline.store.accounts.user_accounts import Account
 
 
 def fold_name(name: str) -> str:
-    """So that nobody can pass for another by letter case or width."""
+    """Normalizes letter case and width, so that nobody can imitate another user's name."""
     return unicodedata.normalize("NFKC", name).lower()
 
 
 def _check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.@-]{0,63}", folded := fold_name(name)):
-        raise InputError(f'{quote(name)} is not a user\'s name; use up to 64 letters, digits, "_", "-", "." and "@"')
+        raise InputError(Message("access.invalid_user_name", name=quote(name)))
     return folded
 
 
@@ -62,22 +63,21 @@ class UserView(View):
 
 
 def list_users(app: AppContext) -> list[UserView]:
-    app.caller.require_admin("list the users")
+    app.caller.require_admin("users")
     with app.database.connect() as connection:
         return [_view(connection, each) for each in user_accounts.every(connection)]
 
 
 def add_user(app: AppContext, request: NewUser) -> UserView:
-    app.caller.require_admin("add a user")
+    app.caller.require_admin("users")
     _refuse_local(request.name)
     password = hash_password(request.password)
 
     def add(transaction: Transaction) -> UserView:
         if user_accounts.find(transaction.connection, request.name):
-            raise InputError(f'there is already a user "{request.name}"; choose another name')
-        user_accounts.save(
-            transaction.connection, account := Account(request.name, password, request.is_admin, False, transaction.now)
-        )
+            raise InputError(Message("access.user_exists", name=request.name))
+        account = Account(request.name, password, request.is_admin, False, transaction.now)
+        user_accounts.save(transaction.connection, account)
         app.note(transaction, "add_user", user=request.name, is_admin=request.is_admin)
         return _view(transaction.connection, account)
 
@@ -85,40 +85,32 @@ def add_user(app: AppContext, request: NewUser) -> UserView:
 
 
 def set_password(app: AppContext, request: NewPassword) -> UserView:
-    app.caller.require_admin("set a password without knowing the current one")
-    password = hash_password(request.password)
-
-    def change(transaction: Transaction) -> UserView:
-        user_accounts.save(
-            transaction.connection,
-            account := find_user(transaction.connection, request.name)._replace(password=password),
-        )
-        sessions.end_all(transaction.connection, account.name)
-        app.note(transaction, "set_password", user=account.name)
-        return _view(transaction.connection, account)
-
-    return app.engine.write(change)
+    app.caller.require_admin("users")
+    return _update_user(app, request.name, "set_password", {"password": hash_password(request.password)})
 
 
 def change_user(app: AppContext, request: UserChange) -> UserView:
-    app.caller.require_admin("change a user")
+    app.caller.require_admin("users")
     if not (changes := request.model_dump(exclude={"name"}, exclude_none=True)):
-        raise InputError("say what to change, with is_admin or disabled")
+        raise InputError(Message("access.no_user_change"))
+    return _update_user(app, request.name, "change_user", changes)
 
-    def change(transaction: Transaction) -> UserView:
-        user_accounts.save(
-            transaction.connection, account := find_user(transaction.connection, request.name)._replace(**changes)
-        )
-        if account.disabled:
+
+def _update_user(app: AppContext, name: str, event: str, changes: dict[str, Any]) -> UserView:
+    def update(transaction: Transaction) -> UserView:
+        account = find_user(transaction.connection, name)._replace(**changes)
+        user_accounts.save(transaction.connection, account)
+        if account.disabled or "password" in changes:
             sessions.end_all(transaction.connection, account.name)
-        app.note(transaction, "change_user", user=account.name, **changes)
+        audited = {key: value for key, value in changes.items() if key != "password"}
+        app.note(transaction, event, user=account.name, **audited)
         return _view(transaction.connection, account)
 
-    return app.engine.write(change)
+    return app.engine.write(update)
 
 
 def remove_user(app: AppContext, request: UserRequest) -> UserView:
-    app.caller.require_admin("remove a user")
+    app.caller.require_admin("users")
 
     def remove(transaction: Transaction) -> UserView:
         view = _view(transaction.connection, find_user(transaction.connection, request.name))
@@ -131,8 +123,8 @@ def remove_user(app: AppContext, request: UserRequest) -> UserView:
 
 
 def end_sessions(app: AppContext, request: UserRequest) -> None:
-    """It is the only way to end those of `admin`, who has no password to change."""
-    app.caller.require_admin("sign a user out")
+    """This is the only way to end the sessions of `admin`, who has no password to change."""
+    app.caller.require_admin("users")
 
     def end(transaction: Transaction) -> None:
         if request.name != LOCAL_ADMIN.name:
@@ -144,16 +136,16 @@ def end_sessions(app: AppContext, request: UserRequest) -> None:
 
 
 def find_user(connection: Connection, name: str) -> Account:
-    """It offers no near name, as not all who may name a user may list them."""
+    """Suggests no similar name, because the caller may not be allowed to list the users."""
     _refuse_local(name)
     if (account := user_accounts.find(connection, name)) is None:
-        raise NotFoundError(f'there is no user "{name}"; an administrator adds one with `dawnline user add`')
+        raise NotFoundError(Message("access.no_user", name=name))
     return account
 
 
 def _refuse_local(name: str) -> None:
     if name == LOCAL_ADMIN.name:
-        raise InputError(f'"{name}" is whoever holds the home\'s token, and has no account; name another user')
+        raise InputError(Message("access.built_in_user", name=name))
 
 
 def _view(connection: Connection, account: Account) -> UserView:

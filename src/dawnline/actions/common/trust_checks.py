@@ -68,7 +68,8 @@ def check_publication(
 def check_drafts(context: ReadContext, space: Space, paths: Collection[str], replaced: Collection[int] = ()) -> None:
     if not context.caller.is_admin:
         space = space.for_environment(context.environment)
-        _refuse(trust_rules.judge_files(paths, space, _online(context, space.name, replaced)))
+        own = (each for each in context.catalog.online_versions() if each.name.space == space.name)
+        _refuse(trust_rules.judge_files(paths, space, (each for each in own if each.workflow_id not in replaced)))
         contents = streams.online_contents(context.connection).items() if paths else ()
         online = {
             it.path: StreamDefinition.model_validate_json(text) for it, text in contents if it.space == space.name
@@ -131,7 +132,11 @@ def _judge_shared_values(
         version = context.history.version(context.catalog.by_id[id_], number)
         takes_sql = partial(_takes_sql, context, spaces, version)
         yield from trust_rules.judge_values(
-            f"{version.name.name}, version {number}", version.spec, after, changed, takes_sql
+            Message("access.subject_version", workflow=version.name.name, number=number),
+            version.spec,
+            after,
+            changed,
+            takes_sql,
         )
 
 
@@ -151,7 +156,7 @@ def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Versio
 
 def _refuse(reasons: Iterable[str]) -> None:
     if first := list(islice(reasons, _MOST_REASONS)):
-        raise ForbiddenError(join("\n", [*first, trust_rules.REMEDIES]))
+        raise ForbiddenError(join("\n", [*first, Message("access.trust_advice")]))
 
 
 def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None:
@@ -160,19 +165,14 @@ def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None
         for id_, number, author in publishing.authors(context.connection, after.name):
             if author not in (context.caller.name, LOCAL_ADMIN.name):
                 version = context.history.version(context.catalog.by_id[id_], number)
-                yield f"{version.name.name}, version {number} by {author}", version.spec
+                yield (
+                    Message("access.subject_version_by", workflow=version.name.name, number=number, author=author),
+                    version.spec,
+                )
 
     if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
         remedy = Message("publishing.keep_isolation")
         raise InputError(join("\n", [*reasons, remedy]))
-
-
-def _online(
-    context: ReadContext, space: str, replaced: Collection[int] = ()
-) -> Iterator[trust_rules.AuthoredDefinition]:
-    for each in context.catalog.online_versions():
-        if each.name.space == space and each.workflow_id not in replaced:
-            yield trust_rules.AuthoredDefinition(each.name.name, each.definition)
 
 
 def _trust_context(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:

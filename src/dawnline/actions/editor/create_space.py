@@ -20,7 +20,7 @@ class NewSpace(ApiRequest):
 
 def create_space(app: AppContext, request: NewSpace) -> PublishResult:
     """The space's tasks run in the parent folder of the server's home, until a project is applied to it."""
-    app.caller.require_admin("make a space")
+    app.caller.require_admin("new_space")
     with app.database.connect() as connection:
         if request.name in reads.spaces(connection):
             raise InputError(Message("editor.space_exists", name=request.name))

@@ -79,7 +79,7 @@ class _Changes:
         if path in (SPACE_FILE, *DEFINITION_FOLDERS):
             raise InputError(Message("editor.required_path", path=path))
         if not all(self.context.caller.may_file("developer", self.space, each) for each in found):
-            self.context.caller.require("developer", self.space, f"{quote(path)} is not among your grants, so that")
+            self.context.caller.require("developer", self.space, Message("access.subject_file", path=quote(path)))
         return found
 
     def rewrite(self, path: str, content: bytes, change: Callable[[renames.Document], Plain]) -> None:
@@ -107,7 +107,9 @@ class _Changes:
     @property
     def edits(self) -> list[FileEdit]:
         if hidden := [each for each in self.contents if not self.context.caller.may_file("viewer", self.space, each)]:
-            self.context.caller.require("developer", self.space, f"{self.named(hidden)} would change, so that")
+            self.context.caller.require(
+                "developer", self.space, Message("access.subject_hidden_files", files=self.named(hidden))
+            )
         return [FileEdit(path, content, self.hashes.get(path)) for path, content in self.contents.items()]
 
 

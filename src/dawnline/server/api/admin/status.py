@@ -102,5 +102,5 @@ class MetricsResponse(Response):
 def read_metrics(app: CurrentApp, grant: CurrentGrant) -> MetricsResponse:
     """Get this server's metrics in the Prometheus text format."""
     if grant.role != "metrics":  # The metrics name every space and queue.
-        app.caller.require_admin("read the metrics; `dawnline token create NAME --metrics` makes a token for them")
+        app.caller.require_admin("metrics")
     return MetricsResponse(metrics.scrape(app))
