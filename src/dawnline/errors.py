@@ -20,11 +20,11 @@ class ForbiddenError(InputError):
 
 
 class UnauthenticatedError(InputError):
-    """The caller has not shown who they are."""
+    """The caller is not signed in."""
 
 
 class ThrottledError(InputError):
-    """The caller has guessed too often, and may try again after `seconds`."""
+    """The caller has failed to sign in too often, and may try again after `seconds`."""
 
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)
@@ -32,7 +32,7 @@ class ThrottledError(InputError):
 
 
 class UnmetDependencyError(InputError):
-    """A plan needs something outside it. Each argument is a line that says what."""
+    """A plan needs instances that are not in it. Each argument is a line that names them."""
 
     def __str__(self) -> str:
         return join("\n", [*self.args, Message("errors.unmet_dependency_advice")])
@@ -43,22 +43,22 @@ class PlanChangedError(InputError):
 
 
 class ConflictError(InputError):
-    """What the request would change has been changed by somebody else since it was read."""
+    """Another user changed the data after the caller read it."""
 
 
 class NewerVersionError(InputError):
-    """Its argument is what cannot be opened."""
+    """The argument names the file or database that cannot be opened."""
 
     def __str__(self) -> str:
         return Message("errors.newer_version", subject=self.args[0])
 
 
 class UnavailableError(Exception):
-    """The request was not carried out, through no fault of its own. It may be sent again."""
+    """The request was valid, but could not be carried out. It may be sent again."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """The end of a message that offers the nearest known name, or nothing if none is near."""
+    """Returns the end of a message that suggests the nearest known name, or "" if no name is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     if not nearest:

@@ -10,12 +10,38 @@ from dawnline.errors import InputError
 LOGS_PER_FOLDER = 1000
 
 
+class _Entry:
+    """The path of a file or folder directly in the home."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, home: "Home", owner: type) -> Path:
+        return home.root / self._name
+
+
 @dataclass(frozen=True)
 class Home:
     root: Path
 
+    database = _Entry("state.db")
+    binding = _Entry("database.json")  # Names the PostgreSQL database that has the home's state, if there is one.
+    warehouse = _Entry("warehouse.duckdb")
+    lock = _Entry("engine.lock")  # The process that holds this file's lock runs the engine.
+    address = _Entry("engine.json")  # Where that process listens.
+    token = _Entry("token")
+    secret_key = _Entry("secret.key")  # Encrypts the stored secrets, unless DAWNLINE_SECRET_KEY is set.
+    cache = _Entry("receipt.json")  # The result of the last load of the project's files.
+    engine_log = _Entry("engine.log")
+    logs = _Entry("logs")
+    attempts = _Entry("attempts")  # Locks, results and outputs of attempts whose end is not committed yet.
+    restoring = _Entry("restoring")  # Where a backup is unpacked. It remains only after an interrupted restore.
+    tether = _Entry("tether")  # Exists only in a worker's home.
+    files = _Entry("files")  # The published copies of files, in one folder for each version.
+    _mark = _Entry(".dawnline-home")
+
     def create(self) -> None:
-        """Make the home, readable by its owner alone and invisible to git. A folder in other use is refused."""
+        """Creates the home, readable only by its owner and ignored by git. Refuses a folder with other files."""
         self.root.mkdir(parents=True, exist_ok=True)
         # The mark is written first and looked for last, since several commands may be making the home at once.
         names = {path.name for path in self.root.iterdir()} - {"lost+found"}
@@ -26,90 +52,21 @@ class Home:
         if not (ignore := self.root / ".gitignore").exists() or not ignore.stat().st_size:  # The disk may be full.
             ignore.write_text("*\n")
 
-    @property
-    def _mark(self) -> Path:
-        return self.root / ".dawnline-home"
-
     def identify(self) -> str:
-        """Its id among the servers or workers. A copy of the folder gets another. Call it holding the lock."""
+        """Returns the home's id among servers or workers. A copy of the folder gets another id. Hold the lock first."""
         if not self._mark.read_bytes():
             self._mark.write_text(secrets.token_hex())
         return hashlib.sha256(f"{self._mark.read_text()} {self._mark.stat().st_ino}".encode()).hexdigest()[:8]
 
     @property
-    def database(self) -> Path:
-        return self.root / "state.db"
-
-    @property
-    def binding(self) -> Path:
-        """Which PostgreSQL database has its state, if one does."""
-        return self.root / "database.json"
-
-    @property
-    def warehouse(self) -> Path:
-        return self.root / "warehouse.duckdb"
-
-    @property
-    def lock(self) -> Path:
-        """Whoever holds this file's lock runs the engine."""
-        return self.root / "engine.lock"
-
-    @property
-    def address(self) -> Path:
-        """Where the holder of the lock listens."""
-        return self.root / "engine.json"
-
-    @property
-    def token(self) -> Path:
-        return self.root / "token"
-
-    @property
-    def secret_key(self) -> Path:
-        """What the stored secrets are encrypted with, unless DAWNLINE_SECRET_KEY is set."""
-        return self.root / "secret.key"
-
-    @property
-    def cache(self) -> Path:
-        """What the project's files came to when they were last loaded."""
-        return self.root / "receipt.json"
-
-    @property
-    def engine_log(self) -> Path:
-        return self.root / "engine.log"
-
-    @property
-    def attempts(self) -> Path:
-        """Locks, results and outputs of attempts whose end the engine has not committed yet."""
-        return self.root / "attempts"
-
-    @property
-    def restoring(self) -> Path:
-        """Where a backup is unpacked. It is left only if the restore was cut short."""
-        return self.root / "restoring"
-
-    @property
-    def tether(self) -> Path:
-        """Only a worker's home has it."""
-        return self.root / "tether"
-
-    @property
-    def files(self) -> Path:
-        """The published copies of versions' files, a folder each."""
-        return self.root / "files"
-
-    @property
     def spaces(self) -> Path:
-        """What the users of `run_as` must reach, and so cannot be inside. Workers' homes lie two deep in another."""
+        """The folder for `run_as` users, who cannot enter the home. A worker's home is two levels inside another."""
         outermost = self.root.parents[1] if self.tether.exists() else self.root
         return outermost.with_name(f"{outermost.name}-spaces")
 
     def space_warehouse(self, space: str) -> Path:
-        """That of a space with `run_as`."""
+        """The warehouse of a space that has `run_as`."""
         return self.spaces / "warehouses" / space / self.warehouse.name
-
-    @property
-    def logs(self) -> Path:
-        return self.root / "logs"
 
     def log(self, attempt: int) -> Path:
         return Path(f"{self.root}/logs/{attempt // LOGS_PER_FOLDER}/{attempt}.log")

@@ -2,17 +2,20 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from datetime import date
-from typing import Annotated
+from types import UnionType
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_date, parse_duration, parse_zone
 from dawnline.model.dates.wall_clock import check_year
 
 Keys = tuple[str | int, ...]
-"""The way to a value: the keys and list positions that lead to it."""
+"""The path to a value: the keys and list positions that lead to it."""
 
 NEVER_PUBLISHED = frozenset({".dawnline", "__pycache__"})
 
@@ -31,7 +34,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _omit_empty(cls, data: object) -> object:
-        """A key without a value is not set. An unknown one is kept, to be refused."""
+        """Treats a key without a value as not set. An unknown key is kept, so that it is refused."""
         if isinstance(data, dict) and None in data.values():
             known = cls.__pydantic_fields__
             return {key: value for key, value in data.items() if value is not None or key not in known}
@@ -39,7 +42,7 @@ class Model(BaseModel):
 
 
 def quote(text: str) -> str:
-    """What somebody typed, for a message: in quotes, on one line, cut short, and without a URL's password."""
+    """Formats a user's text for a message: in quotes, on one line, truncated, and without a URL's password."""
     text = _URL_PASSWORD.sub(r"\1***@", text[:_MAX_SEARCHED])
     shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:_MAX_QUOTED])
     return f'"{shown}…"' if len(text) > _MAX_QUOTED else f'"{shown}"'
@@ -47,75 +50,78 @@ def quote(text: str) -> str:
 
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
-        raise InputError(f'{quote(name)} is not a name; use up to 128 letters, digits, "_", "-" and "."')
+        raise InputError(Message("fields.not_a_name", name=quote(name)))
     return name
 
 
 def check_text(text: str) -> str:
     if "\0" in text:
-        raise InputError("the text holds a NUL character, which no process or database takes; remove it")
+        raise InputError(Message("fields.nul_character"))
     if not text.isascii() and _UNDECODED.search(text):
-        raise InputError(f"{quote(text)} is not UTF-8; write it in that encoding")
+        raise InputError(Message("fields.not_utf8", text=quote(text)))
     return text
 
 
 def local_path(text: str) -> str:
     """Refuses a URL, which would otherwise name a local folder such as `s3:`."""
     if _NOT_LOCAL.search(text):
-        raise InputError(
-            f"{quote(text)} is a URL or a path of another machine, and Dawnline opens only local files; give a local "
-            "path, and mount the storage there or copy the file in a shell task"
-        )
+        raise InputError(Message("fields.not_local", text=quote(text)))
     return text
 
 
 def project_path(text: str) -> str:
-    """The plain spelling of a path, or of a pattern of paths, that stays in the project."""
+    """Normalizes a path or a pattern of paths, and refuses one that leaves the project."""
     path = posixpath.normpath(check_text(text))
     parts = path.split("/")
     if "://" in text:
-        raise InputError(f"{quote(text)} is a URL; copy the file into the project, and give its path there")
+        raise InputError(Message("fields.path_is_url", text=quote(text)))
     if not text.strip():
-        raise InputError("the path is empty; name a file of the project, such as scripts/load.sh")
+        raise InputError(Message("fields.path_empty"))
     if len(path.encode()) > _MAX_PATH_BYTES:
-        raise InputError(f"{quote(text)} is longer than a path may be ({_MAX_PATH_BYTES:,} bytes); shorten it")
+        raise InputError(Message("fields.path_too_long", text=quote(text), limit=_MAX_PATH_BYTES))
     if "\\" in path:
-        raise InputError(f'{quote(text)} holds a backslash; separate folders with "/"')
+        raise InputError(Message("fields.path_backslash", text=quote(text)))
     if parts[0] in ("", "..", "~"):
-        raise InputError(f"{quote(text)} leads outside the project; give a path from the folder of dawnline.yaml")
+        raise InputError(Message("fields.path_outside", text=quote(text)))
     if private := NEVER_PUBLISHED.intersection(parts):
-        raise InputError(f"{quote(text)} is in {min(private)}, which is never published; keep the file elsewhere")
+        raise InputError(Message("fields.path_not_published", text=quote(text), folder=min(private)))
     return path
 
 
 def read_duration(value: object) -> object:
     if isinstance(value, list | dict):
-        raise InputError("a duration is one value; write it like 30s, 5m, 1h30m or 2d")
+        raise InputError(Message("fields.duration_not_one"))
     return parse_duration(value) if isinstance(value, str) else value
 
 
-def _date(value: object) -> object:
-    """pydantic would take a number for a timestamp."""
+def one_or_many(item_types: type | UnionType, schema: object) -> BeforeValidator:
+    """Lets a list of one item be written without brackets. `schema` is the type of all that may be written."""
+    return BeforeValidator(lambda value: [value] if isinstance(value, item_types) else value, schema)
+
+
+def shorthand_for(key: str, value_types: type | UnionType, schema: object) -> BeforeValidator:
+    """Lets a mapping that has only `key` be written as that key's value."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, value_types) else value, schema)
+
+
+def checked_by(parse: Callable[[Any], object]) -> AfterValidator:
+    """Keeps a value as it is written, if `parse` accepts it."""
+
+    def check(value: object) -> object:
+        parse(value)
+        return value
+
+    return AfterValidator(check)
+
+
+def _read_date(value: object) -> object:
+    """Without this, pydantic would read a number as a timestamp."""
     return parse_date(str(value)) if isinstance(value, str | int | float) else value
 
 
-def _in_range(day: date) -> date:
-    check_year(day)
-    return day
-
-
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-AnyCase = BeforeValidator(_lower)
-"""For a choice among words, which may then be written in any letter case."""
-OneOrMany = BeforeValidator(_listed, json_schema_input_type=str | list[str])
-"""For a list of texts, of which one alone needs no brackets."""
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+"""Lets a choice among words be written in any letter case."""
+OneOrMany = one_or_many(str, str | list[str])
 
 Name = Annotated[str, AfterValidator(check_name)]
 Text = Annotated[str, AfterValidator(check_text)]
@@ -123,5 +129,5 @@ ProjectPath = Annotated[str, AfterValidator(project_path)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Priority = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
 Seconds = Annotated[float, BeforeValidator(read_duration)]
-Date = Annotated[date, BeforeValidator(_date, json_schema_input_type=str), AfterValidator(_in_range)]
+Date = Annotated[date, BeforeValidator(_read_date, json_schema_input_type=str), AfterValidator(check_year)]
 ZoneName = Annotated[str, AfterValidator(lambda name: parse_zone(name).key)]

@@ -1,4 +1,4 @@
-"""What a runner is asked to do, and what it reports. Both travel as JSON and need nothing else to be understood."""
+"""Jobs for a runner, and their results. Both are self-contained and travel as JSON."""
 
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -11,7 +11,7 @@ DatabaseKind = str
 
 
 class Target(TypedDict):
-    """A connection, with all that it takes to open it. It is never stored."""
+    """Everything that is needed to open a connection. It is never stored."""
 
     kind: DatabaseKind
     url: str
@@ -22,7 +22,7 @@ class Target(TypedDict):
 
 
 class SessionRef(NamedTuple):
-    """How a session on a database server is found again, by a runner that takes over from one that died."""
+    """Identifies a session on a database server, so that a new runner can find it after a runner has died."""
 
     connection: str
     kind: DatabaseKind
@@ -31,20 +31,20 @@ class SessionRef(NamedTuple):
 
 
 class LockWait(NamedTuple):
-    """Whether an attempt is waiting for a lock. It then holds no worker, and its timeout stands still."""
+    """Whether an attempt is waiting for a lock. A waiting attempt holds no worker, and its timeout is paused."""
 
     is_waiting: bool
     seconds: float
-    """Of the waits that are over."""
+    """The total length of the finished waits."""
 
 
 class RunAs(TypedDict):
-    """What it takes to run something as its space's OS user."""
+    """The settings for running a job as its space's OS user."""
 
     user: str
     space: str
     outputs: list[str]
-    """The only ones that are taken from it."""
+    """The only outputs that are accepted from the job."""
 
 
 class PublishedFiles(TypedDict):
@@ -60,9 +60,9 @@ class ProcessJob(TypedDict):
     kind: Literal["process"]
     command: list[str]
     script: str
-    """A path in the published files. With `text`, only the folder and the name that its copy takes after."""
+    """A path in the published files. With `text`, it only gives the folder and the name for the script's copy."""
     text: str | None
-    """What to run where it is not the content of `script`: an inline script, or one with dates filled in."""
+    """The text to run instead of the content of `script`: an inline script, or a script with dates filled in."""
     args: list[str]
     env: dict[str, str]
     """Added to the environment that the runner inherited."""
@@ -73,53 +73,52 @@ class ProcessJob(TypedDict):
     checks_substitutions: NotRequired[bool]
     """The command is `bash -e`, and the script is to stop also when a `$(...)` fails."""
     warehouse: bool
-    """The script gets the embedded warehouse's file to itself."""
+    """The script gets exclusive use of the embedded warehouse's file."""
     replaced_files: NotRequired[dict[str, bool]]
-    """The full paths that the script is taken to overwrite, and whether it also reads each."""
+    """The full paths that the script probably overwrites, and whether it also reads each."""
     on_kill: str | None
     files: NotRequired[PublishedFiles]
     """The engine adds it."""
     hidden: NotRequired[list[str]]
-    """The variables that hold secrets, which it does not inherit."""
+    """The variables that contain secrets. The script does not inherit them."""
     run_as: NotRequired[RunAs]
 
 
-class SqlJob(TypedDict):
-    """Runs a script on a connection."""
+class _DatabaseWork(TypedDict):
+    cwd: str
+    """The folder from which relative file names start."""
+    timezone: str
+    """The session's time zone, so that a timestamp falls on the date that the workflow means."""
+    run_as: NotRequired[RunAs]
+
+
+class _Sql(_DatabaseWork):
+    targets: NotRequired[dict[str, Target]]
+    """The only connection, by name. Default: the embedded warehouse."""
+    text: str
+
+
+class SqlJob(_Sql):
+    """Runs a script, whose values are filled in, on a connection."""
 
     kind: Literal["sql"]
-    targets: NotRequired[dict[str, Target]]
-    """Its one connection, by name. Without it, that is the embedded warehouse."""
-    text: str
-    """With its values filled in."""
     dialect: str | None
     transaction: bool
     stop_on_error: bool
     split: bool
-    cwd: str
-    """Where relative file names in the SQL start."""
-    timezone: str
-    """The session's, so that a timestamp falls on the date that the workflow means."""
     outputs: list[str]
-    run_as: NotRequired[RunAs]
     shared_a_crash: NotRequired[bool]
-    """Its runner died with other work in it. If it has committed nothing, the next runner starts it again."""
+    """The job's runner died while it had other jobs too. If the job committed nothing, the next runner restarts it."""
 
 
-class SqlQuery(TypedDict):
-    """Asks a connection for rows. It is no attempt, and leaves nothing on disk."""
+class SqlQuery(_Sql):
+    """Reads rows from a connection. A query is not an attempt, and leaves nothing on disk."""
 
-    targets: NotRequired[dict[str, Target]]
-    """As a job's."""
-    text: str
-    cwd: str
-    timezone: str
     max_rows: int
-    run_as: NotRequired[RunAs]
 
 
-class RoutineJob(TypedDict):
-    """Calls a `databases.stage.Routine` on a thread of the runner that has the databases."""
+class RoutineJob(_DatabaseWork):
+    """Calls a function on a thread of the runner that has the databases."""
 
     kind: Literal["routine"]
     routine: str
@@ -130,15 +129,12 @@ class RoutineJob(TypedDict):
     """By the connection's name."""
     secrets: NotRequired[dict[str, str]]
     """The values that the server has for what the task's `*_env` keys name. The engine adds them."""
-    cwd: str
-    timezone: str
     uses_little_memory: NotRequired[bool]
     """The routine reads no files and no whole results, so it may share a runner with other jobs."""
     can_restart: NotRequired[bool]
     """The routine has had no effect as long as it has committed nothing."""
-    run_as: NotRequired[RunAs]
     shared_a_crash: NotRequired[bool]
-    """Its runner died with other work in it. If it has committed nothing, the next runner starts it again."""
+    """As in `SqlJob`."""
 
 
 Job = ProcessJob | SqlJob | RoutineJob
@@ -152,7 +148,7 @@ class RowCounts(TypedDict):
 
 class Result(TypedDict):
     outcome: Literal["success", "error", "killed", "lost", "not_yet"]
-    """`not_yet` is from a task that waits, and is to look again."""
+    """`not_yet` comes from a waiting task, which will poll again."""
     ended: float
     """Seconds since the epoch."""
     exit_code: NotRequired[int]
@@ -164,6 +160,6 @@ class Result(TypedDict):
     rows: NotRequired[RowCounts]
     memo: NotRequired[str]
     may_be_running: NotRequired[bool]
-    """It is lost, and its processes or statements are not known to be gone. So only an operator runs it again."""
+    """The attempt is lost, and its processes or statements may still run. So only an operator runs it again."""
     may_have_committed: NotRequired[bool]
-    """It did not succeed, and some of its changes may be committed. A retry could apply them twice."""
+    """The attempt did not succeed, but some of its changes may be committed. A retry could apply them twice."""

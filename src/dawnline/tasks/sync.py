@@ -299,7 +299,7 @@ def check_query(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[D
 
 
 def _check_name(keys: Keys, text: str | None, scope: Scope) -> Iterator[Diagnostic | Use]:
-    yield from suspects(keys, (field.refusal("a name", "${%s}") for field in jinja_fields(text or "", scope.declared)))
+    yield from suspects(keys, (field.refusal("name", "${%s}") for field in jinja_fields(text or "", scope.declared)))
     yield from scope.check_text(keys, text, provided=())
 
 

@@ -1,11 +1,10 @@
 """Which slots of an upstream workflow a slot needs, and which downstream slots read an upstream slot.
 
-A window is one rule of selection, with its inverse. Windows ignore the upstream's `start` and `end`: a slot outside
-them is selected, but not needed. In a year that the upstream's calendar does not know, a window selects every slot that
-the upstream may have, so that the reader waits.
+A window is one rule of selection: `selected` gives the upstream's slots, and `readers` is the inverse. Both ascend.
+Windows ignore the upstream's `start` and `end`: a slot outside them is selected, but not needed. In a year that the
+upstream's calendar does not know, a window selects every slot that the upstream may have, so that the reader waits.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
@@ -15,6 +14,7 @@ from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.offsets import Offset, OffsetSpan, Shift
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import DAY_MARK, Grain, Slot
@@ -26,28 +26,18 @@ _KEY = attrgetter("key")
 MAX_NEEDED = 50_000
 MAX_READERS = 100_000
 
-_MOST_KEPT = 32
+_MAX_CACHED = 32
 _TRIES = 2000
 # Checks read no clock. They look from here on, so that schedules are judged by their zones' present rules.
 _RECENT = to_day(date(2025, 1, 1)) * DAY
 
 
-class Window(ABC):
+class PeriodWindow:
+    """Without an offset: selects the periods that end within the reader's period, or else the latest earlier one."""
+
     def __init__(self, own: Timetable, upstream: Timetable) -> None:
         self._own = own
         self._upstream = upstream.unbounded.possible
-
-    @abstractmethod
-    def selected(self, slot: Slot) -> Iterator[Slot]:
-        """What a reader's slot selects, ascending."""
-
-    @abstractmethod
-    def readers(self, upstream_slot: Slot) -> Iterator[Slot]:
-        """The reader's slots that select it, ascending."""
-
-
-class PeriodWindow(Window):
-    """No offset: the periods that end within the reader's, or else the latest that ended before it."""
 
     def selected(self, slot: Slot) -> Iterator[Slot]:
         keys = self._keys(slot)
@@ -65,7 +55,6 @@ class PeriodWindow(Window):
                 yield slot
 
     def _keys(self, slot: Slot) -> range:
-        """The keys of the upstream's periods that end within the reader's."""
         key_at = self._upstream.periods.key_at
         return range(key_at(int(slot.start.timestamp())) + 1, key_at(int(slot.end.timestamp())) + 1)
 
@@ -74,7 +63,7 @@ class PeriodWindow(Window):
 
 
 class DatesWindow(PeriodWindow):
-    """The same between two schedules of day grain, whose periods are compared as local dates."""
+    """For two schedules of day grain. Their periods are compared as local dates."""
 
     def _keys(self, slot: Slot) -> range:
         return range(to_day(slot.start) * DAY + DAY_MARK + 1, slot.key + 1)
@@ -84,7 +73,7 @@ class DatesWindow(PeriodWindow):
 
 
 class BusinessDatesWindow(PeriodWindow):
-    """The same for day grain reading a finer schedule that `lag` has relabelled, by those labels."""
+    """For a reader of day grain and a finer upstream that has a `lag`. Compares business dates."""
 
     def _keys(self, slot: Slot) -> range:
         key_of_day = self._upstream.periods.key_of_day
@@ -94,11 +83,12 @@ class BusinessDatesWindow(PeriodWindow):
         return self._own.periods.key_of_day(to_day(upstream_slot.bizdate)) - 1
 
 
-class OffsetWindow(Window):
-    """An offset that counts from the reader's slot and selects by the upstream's."""
+class OffsetWindow:
+    """With an offset: counts from the time of the reader's slot, and selects upstream slots by their times."""
 
     def __init__(self, own: Timetable, upstream: Timetable, offset: Offset) -> None:
-        super().__init__(own, upstream)
+        self._own = own
+        self._upstream = upstream.unbounded.possible
         self._spans = offset.spans
         self._zone = own.zone
 
@@ -106,10 +96,10 @@ class OffsetWindow(Window):
         return _union([self._slots_in(self._upstream, self._instants(span, slot)) for span in self._spans])
 
     def readers(self, upstream_slot: Slot) -> Iterator[Slot]:
-        return _union([self._readers(span, self._place(upstream_slot)) for span in self._spans])
+        return _union([self._readers(span, self._position(upstream_slot)) for span in self._spans])
 
     def selects_after(self, time: int, tries: int) -> bool:
-        """Whether any later slot of the reader selects something. Slots that cannot do so cost no tries."""
+        """Whether any later slot of the reader selects a slot. Slots that cannot select one do not count as tries."""
         first = next(self._own.after(time), None)
         return any(self._span_selects_from(span, first, tries // len(self._spans)) for span in self._spans)
 
@@ -121,24 +111,24 @@ class OffsetWindow(Window):
             nearest = next(self._slots_since(self._upstream, instants.start), None)
             if nearest is None:
                 break
-            if self._place(nearest) in instants:
+            if self._position(nearest) in instants:
                 return True
-            earliest = max(self._origins(span, self._place(nearest)).start, self._place(slot) + 1)
+            earliest = max(self._origins(span, self._position(nearest)).start, self._position(slot) + 1)
             slot = next(self._slots_since(self._own, earliest), None)
         return False
 
-    def _readers(self, span: OffsetSpan, place: int) -> Iterator[Slot]:
-        candidates = self._slots_in(self._own, self._origins(span, place))
-        return (slot for slot in candidates if place in self._instants(span, slot))
+    def _readers(self, span: OffsetSpan, position: int) -> Iterator[Slot]:
+        candidates = self._slots_in(self._own, self._origins(span, position))
+        return (slot for slot in candidates if position in self._instants(span, slot))
 
-    def _origins(self, span: OffsetSpan, place: int) -> range:
-        """Instants that hold every origin from which a span covers a place, and perhaps a few more."""
-        return range(self._undo(span.last, place).start, self._undo(span.first, place).stop)
+    def _origins(self, span: OffsetSpan, position: int) -> range:
+        """Returns a range with every instant from which `span` covers `position`. The range may be a little wider."""
+        return range(self._undo(span.last, position).start, self._undo(span.first, position).stop)
 
-    def _undo(self, shift: Shift, place: int) -> range:
+    def _undo(self, shift: Shift, position: int) -> range:
         """A calendar shift has no exact inverse: clocks change, and a month before 28 to 31 March is one day."""
-        origin = (-shift).apply(place, wall_at(place, self._zone), self._zone)
-        drift = self._drift(place) + self._drift(origin) if shift.months or shift.days else 0
+        origin = (-shift).apply(position, wall_at(position, self._zone), self._zone)
+        drift = self._drift(position) + self._drift(origin) if shift.months or shift.days else 0
         return range(origin - drift, origin + drift + (3 * DAY if shift.months else 0) + 1)
 
     def _drift(self, instant: int) -> int:
@@ -147,22 +137,23 @@ class OffsetWindow(Window):
         return max(offsets) - min(offsets)
 
     def _slots_in(self, timetable: Timetable, instants: range) -> Iterator[Slot]:
-        return takewhile(lambda slot: self._place(slot) < instants.stop, self._slots_since(timetable, instants.start))
+        return takewhile(
+            lambda slot: self._position(slot) < instants.stop, self._slots_since(timetable, instants.start)
+        )
 
     def _instants(self, span: OffsetSpan, slot: Slot) -> range:
-        origin = self._place(slot)
+        origin = self._position(slot)
         return span.instants(origin, self._own.schedule.planned(origin), self._zone)
 
-    def _place(self, slot: Slot) -> int:
+    def _position(self, slot: Slot) -> int:
         return int(slot.at.timestamp())
 
-    def _slots_since(self, timetable: Timetable, place: int) -> Iterator[Slot]:
-        return timetable.after(place - 1)
+    def _slots_since(self, timetable: Timetable, position: int) -> Iterator[Slot]:
+        return timetable.after(position - 1)
 
 
 class DatesOffsetWindow(OffsetWindow):
-    """An offset in days between two schedules of day grain. It counts and selects by the ends of their periods, as
-    local dates, which is to say by their keys."""
+    """An offset in days between two schedules of day grain. It uses slot keys: the periods' ends as local dates."""
 
     def __init__(self, own: Timetable, upstream: Timetable, offset: Offset) -> None:
         super().__init__(own, upstream, offset)
@@ -171,14 +162,14 @@ class DatesOffsetWindow(OffsetWindow):
     def _instants(self, span: OffsetSpan, slot: Slot) -> range:
         return span.instants(slot.key, slot.key, _UTC)
 
-    def _place(self, slot: Slot) -> int:
+    def _position(self, slot: Slot) -> int:
         return slot.key
 
-    def _slots_since(self, timetable: Timetable, place: int) -> Iterator[Slot]:
-        return timetable.following(place - 1)
+    def _slots_since(self, timetable: Timetable, position: int) -> Iterator[Slot]:
+        return timetable.following(position - 1)
 
 
-def window_between(own: Timetable, upstream: Timetable, offset: Offset | None) -> Window:
+def window_between(own: Timetable, upstream: Timetable, offset: Offset | None) -> PeriodWindow | OffsetWindow:
     if offset:
         return offset_window(own, upstream, offset)
     if own.grain is Grain.DAY and upstream.grain is Grain.DAY:
@@ -201,11 +192,14 @@ def _union(runs: list[Iterator[Slot]]) -> Iterator[Slot]:
 
 
 def needed_slots(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> list[Slot] | None:
-    """Ascending. Empty if all that is selected lies outside the upstream's start and end, so that nothing is needed.
-    None if the offset selects nothing at all, so that the reader is not triggered. In a year that the upstream's
-    calendar does not know, it has slots of `upstream.possible`, which get no instance."""
-    selected = _few_selected(slot, own.unbounded, upstream.unbounded, offset)
-    if len(selected) > _MOST_KEPT:
+    """Lists the upstream slots that `slot` needs, ascending.
+
+    The list is empty if all selected slots are outside the upstream's `start` and `end`. None means that the offset
+    selects nothing, so the reader is not triggered. For a year that the upstream's calendar does not know, the list has
+    slots of `upstream.possible`, which get no instance.
+    """
+    selected = _first_selected(slot, own.unbounded, upstream.unbounded, offset)
+    if len(selected) > _MAX_CACHED:
         selected = tuple(window_between(own, upstream, offset).selected(slot))
     if offset and not selected:
         return None
@@ -213,9 +207,9 @@ def needed_slots(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset
 
 
 @lru_cache(maxsize=1024)
-def _few_selected(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> tuple[Slot, ...]:
-    """An instance asks several times, and workflows that share schedules ask alike. A long window is cut short."""
-    return tuple(islice(window_between(own, upstream, offset).selected(slot), _MOST_KEPT + 1))
+def _first_selected(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> tuple[Slot, ...]:
+    """Cached: an instance asks several times, and workflows share schedules. A long window is truncated."""
+    return tuple(islice(window_between(own, upstream, offset).selected(slot), _MAX_CACHED + 1))
 
 
 def iter_reader_slots(
@@ -231,10 +225,7 @@ def reader_slots(upstream_slot: Slot, own: Timetable, upstream: Timetable, offse
     """The exact inverse of `needed_slots`, ascending."""
     readers = list(islice(iter_reader_slots(upstream_slot, own, upstream, offset), MAX_READERS + 1))
     if len(readers) > MAX_READERS:
-        raise InputError(
-            f"more than {MAX_READERS:,} instances need the one for {upstream_slot.bizdate}; "
-            "give the workflow that reads it an end, or a shorter offset"
-        )
+        raise InputError(Message("dates.too_many_readers", limit=MAX_READERS, bizdate=upstream_slot.bizdate))
     return readers
 
 
@@ -248,31 +239,21 @@ def check_offset(own: Timetable, upstream: Timetable, offset: Offset | None) -> 
 def _problem(own: Timetable, upstream: Timetable, offset: Offset | None) -> str | None:
     since = _common_time(own, upstream)
     if offset is None:
-        length = max(
-            (slot.end.timestamp() - slot.start.timestamp() for slot in islice(own.after(since), 12)), default=0
-        )
+        length = max((slot.seconds for slot in islice(own.after(since), 12)), default=0)
     elif offset_window(own, upstream, offset).selects_after(since, _TRIES):
         length = max(span.last.length - span.first.length for span in offset.spans)
     else:
-        return (
-            f'offset "{offset.text}" never selects an instance, as no slot of the upstream falls in it; '
-            "widen it, or remove it to need the upstream's periods that end within this workflow's"
-        )
-    if _fires_too_often(upstream, since, length):
-        return f"one instance would need more than {MAX_NEEDED:,} of the upstream's; give a shorter offset"
+        return Message("dates.offset_selects_nothing", text=offset.text)
+    # Counting starts at a firing, so that a schedule that fires in bursts is measured during a burst.
+    firings = upstream.schedule.after(since)
+    stop = next(firings, since) + length
+    if sum(1 for _ in takewhile(lambda firing: firing < stop, islice(firings, MAX_NEEDED))) == MAX_NEEDED:
+        return Message("dates.too_many_needed", limit=MAX_NEEDED)
     return None
 
 
 def _common_time(*timetables: Timetable) -> int:
-    """A time from which all the schedules have slots, recent unless one of them has ended."""
+    """Returns a time after which all the schedules have slots. It is recent, unless a schedule has ended."""
     begins = max(timetable.schedule.begins for timetable in timetables) - 1
-    lasting = all(next(timetable.after(_RECENT), None) for timetable in timetables)
-    return max(begins, _RECENT) if lasting else begins
-
-
-def _fires_too_often(upstream: Timetable, since: int, length: float) -> bool:
-    # Counted from a firing, so that a schedule that fires in bursts is caught in one.
-    firings = upstream.schedule.after(since)
-    stop = next(firings, since) + length
-    others = takewhile(lambda firing: firing < stop, islice(firings, MAX_NEEDED))
-    return sum(1 for _ in others) == MAX_NEEDED
+    is_running = all(next(timetable.after(_RECENT), None) for timetable in timetables)
+    return max(begins, _RECENT) if is_running else begins

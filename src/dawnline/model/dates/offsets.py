@@ -6,7 +6,8 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
-from dawnline.model.dates.parsing import tidy, unit_seconds
+from dawnline.messages import Message
+from dawnline.model.dates.parsing import UNIT_SECONDS, tidy
 from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, add_months, first_instant, to_date, to_day
 
 MAX_POINTS = 100
@@ -26,14 +27,14 @@ class Shift:
 
     @property
     def length(self) -> int:
-        """Roughly, in seconds."""
+        """The approximate length in seconds."""
         return self.months * _MEAN_MONTH + self.days * DAY + self.seconds
 
     def __neg__(self) -> "Shift":
         return Shift(-self.months, -self.days, -self.seconds)
 
     def apply(self, instant: int, wall: int, zone: ZoneInfo) -> int:
-        """The instant that lies this far from another, given along with its wall time."""
+        """Shifts an instant. `wall` is that instant's wall time."""
         if not self.months and not self.days:
             return instant + self.seconds
         day, time = divmod(wall, DAY)
@@ -44,7 +45,7 @@ class Shift:
 
 @dataclass(frozen=True, slots=True)
 class OffsetSpan:
-    """An interval. A point is a closed one of no length."""
+    """An interval. A point is a closed interval of length zero."""
 
     first: Shift
     last: Shift
@@ -60,7 +61,7 @@ class OffsetSpan:
 class Offset:
     spans: tuple[OffsetSpan, ...]
     by_clock: bool
-    """It names minutes or hours."""
+    """Whether the offset uses minutes or hours."""
     text: str = field(compare=False)
 
 
@@ -68,35 +69,34 @@ class Offset:
 def parse_offset(text: str) -> Offset:
     match = _FORM.fullmatch(tidy(text).replace(" ", "").replace("【", "[").replace("】", "]"))
     if not match:
-        raise InputError(f'"{text}" is not an offset; write an interval such as (-7day,0] or points such as {{-1day}}')
+        raise InputError(Message("dates.not_an_offset", text=text))
     opening, bounds, closing, points = match.groups()
     terms = (bounds if opening else points).split(",")
     if len(terms) > MAX_POINTS:
-        raise InputError(f"the offset has {len(terms)} points; use at most {MAX_POINTS}, or an interval")
+        raise InputError(Message("dates.offset_too_many_points", count=len(terms), limit=MAX_POINTS))
     if opening and len(terms) != 2:
-        raise InputError(f'"{text}" needs two bounds, as in (-7day,0]; points go in braces, as in {{-2day,-1day}}')
+        raise InputError(Message("dates.offset_needs_two_bounds", text=text))
     shifts = [_shift(term) for term in terms]
-    by_clock = any(unit_seconds(term.lstrip("+-0123456789")) in (MINUTE, HOUR) for term in terms)
+    by_clock = any(UNIT_SECONDS.get(term.lstrip("+-0123456789")) in (MINUTE, HOUR) for term in terms)
     if not opening:
         return Offset(tuple(OffsetSpan(shift, shift) for shift in dict.fromkeys(shifts)), by_clock, text)
     span = OffsetSpan(shifts[0], shifts[1], opening == "(", closing == ")")
     if span.first.length > span.last.length:
-        raise InputError(
-            f'"{text}" runs backwards; put the earlier bound first: {opening}{terms[1]},{terms[0]}{closing}'
-        )
+        swapped = f"{opening}{terms[1]},{terms[0]}{closing}"
+        raise InputError(Message("dates.offset_backwards", text=text, swapped=swapped))
     if span.first == span.last and (span.first_open or span.last_open):
-        raise InputError(f'"{text}" is empty and never selects anything; for that one point write {{{terms[0]}}}')
+        raise InputError(Message("dates.offset_empty", text=text, point=terms[0]))
     return Offset((span,), by_clock, text)
 
 
 def _shift(term: str) -> Shift:
     match = _SHIFT.fullmatch(term)
     if not match:
-        raise InputError(f'"{term}" is not a bound of an offset; write a whole number and a unit, such as -7day, or 0')
+        raise InputError(Message("dates.not_a_bound", term=term))
     count, unit = int(match[1]), match[2]
     if count > 0:
-        raise InputError(f'"{term}" lies after the slot; an offset looks back, so write -{count}{unit}')
-    seconds = unit_seconds(unit) if unit != "m" else None  # which could as well be months
+        raise InputError(Message("dates.bound_in_future", term=term, count=count, unit=unit))
+    seconds = UNIT_SECONDS.get(unit) if unit != "m" else None  # "m" could also mean months.
     if unit in ("month", "months") or term.strip("+-0") == "":
         shift = Shift(months=count)
     elif seconds in (DAY, 7 * DAY):
@@ -104,7 +104,7 @@ def _shift(term: str) -> Shift:
     elif seconds in (MINUTE, HOUR):
         shift = Shift(seconds=count * int(seconds))
     else:
-        raise InputError(f'"{term}" needs one of the units min, hour, day, week or month')
+        raise InputError(Message("dates.bound_needs_unit", term=term))
     if -shift.length > MAX_DAYS * DAY:
-        raise InputError(f'"{term}" reaches too far back; use at most {MAX_DAYS} days')
+        raise InputError(Message("dates.bound_too_far", term=term, limit=MAX_DAYS))
     return shift

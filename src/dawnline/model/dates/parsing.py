@@ -9,6 +9,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, check_year, first_instant, to_wall
 
 _DATE = re.compile(
@@ -19,7 +20,7 @@ _TIME = re.compile(
     r"[t ]?(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\d{4}|\d{6}) ?(?P<offset>z|utc|[+-]\d\d(?::?\d\d){0,2})?", re.ASCII
 )
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?|\.\d{1,9}) ?([^\d .]+) ?", re.ASCII)
-_UNITS = {
+UNIT_SECONDS = {
     name: seconds
     for seconds, names in (
         (0.001, "ms millisecond milliseconds 毫秒"),
@@ -34,30 +35,30 @@ _UNITS = {
 
 
 def tidy(text: str) -> str:
-    """Lower case, with single spaces, and with a Chinese keyboard's full-width digits and punctuation made plain."""
+    """Converts to lower case and single spaces, and replaces full-width digits and punctuation with ASCII."""
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())
-
-
-def unit_seconds(name: str) -> float | None:
-    """The length of a unit of time, under any of its names."""
-    return _UNITS.get(name)
 
 
 def parse_date(text: str) -> date:
     match = _DATE.fullmatch(tidy(text))
     if not match:
-        raise InputError(f'"{text}" is not a date; write year, month and day, such as 2026-03-05')
+        raise InputError(Message("dates.not_a_date", text=text))
     return _date_of(match, text)
 
 
 def parse_time(text: str, zone: ZoneInfo) -> datetime:
-    """A time in `zone`. Like a slot, a skipped one means the end of the gap, and a repeated one its first pass."""
+    """Parses a time in `zone`. A skipped time means the end of the gap, and a repeated time its first pass."""
     tidied = tidy(text)
     day = _DATE.match(tidied)
     match = day and _TIME.fullmatch(tidied[day.end() :] or "00:00")
     if not day or not match:
-        raise InputError(f'"{text}" is not a time; write it like 2026-03-05 02:00 or 2026-03-05T02:00:00+08:00')
-    value = _datetime_of(_date_of(day, text), match, text)
+        raise InputError(Message("dates.not_a_time", text=text))
+    clock, offset = re.sub(r"^(?=\d:)", "0", match["clock"]), (match["offset"] or "").replace("utc", "z").upper()
+    iso_text = f"{_date_of(day, text)}T{clock}{offset}"
+    try:
+        value = datetime.fromisoformat(iso_text)
+    except ValueError as error:
+        raise InputError(Message("dates.no_such_time", text=text, error=error)) from None
     check_year(value.date())
     if value.tzinfo:
         return value.astimezone(zone)
@@ -65,27 +66,27 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
 
 
 def parse_times_of_day(text: str) -> tuple[time, time]:
-    """A range such as 01:30-03:00."""
+    """Parses a range such as 01:30-03:00."""
     if match := re.fullmatch(r"(\d\d?):(\d\d) ?[-~–] ?(\d\d?):(\d\d)", tidy(text), re.ASCII):
         with suppress(ValueError):
             return time(int(match[1]), int(match[2])), time(int(match[3]), int(match[4]))
-    raise InputError(f'"{text}" is not a range of times of day; write one such as 01:30-03:00')
+    raise InputError(Message("dates.not_a_time_range", text=text))
 
 
 def parse_duration(text: str) -> float:
-    """Seconds."""
+    """Returns seconds."""
     tidied = tidy(text)
     if tidied == "0":
         return 0.0
     if re.fullmatch(r"\d+(\.\d+)?", tidied):
-        raise InputError(f'"{text}" has no unit; write {tidied}s, {tidied}m or {tidied}h')
+        raise InputError(Message("dates.no_unit", text=text, number=tidied))
     amounts = _AMOUNT.findall(tidied)
-    if not amounts or _AMOUNT.sub("", tidied) or any(unit not in _UNITS for _, unit in amounts):
-        raise InputError(f'"{text}" is not a duration; write it like 30s, 5m, 1h30m or 2d')
+    if not amounts or _AMOUNT.sub("", tidied) or any(unit not in UNIT_SECONDS for _, unit in amounts):
+        raise InputError(Message("dates.not_a_duration", text=text))
     # Rounded, so that 1.1h is a whole number of seconds.
-    seconds = round(sum(float(number) * _UNITS[unit] for number, unit in amounts), 6)
+    seconds = round(sum(float(number) * UNIT_SECONDS[unit] for number, unit in amounts), 6)
     if seconds > MAX_DAYS * DAY:
-        raise InputError(f'"{text}" is too long; use at most {MAX_DAYS}d')
+        raise InputError(Message("dates.duration_too_long", text=text, limit=MAX_DAYS))
     return seconds
 
 
@@ -109,10 +110,8 @@ def parse_zone(name: str) -> ZoneInfo:
     name = name.strip()
     # A region's name as it should be written needs no list of zones, which takes tens of milliseconds to make.
     if name == "UTC" or re.fullmatch(r"[A-Z]\w{1,20}(/[A-Z][\w+-]{1,30}){1,2}", name, re.ASCII):
-        try:
+        with suppress(KeyError, OSError):
             return ZoneInfo(name)
-        except (KeyError, OSError):
-            pass
     known = _zone_names()
     folded = name.casefold().replace(" ", "_")
     if folded in known:
@@ -122,8 +121,8 @@ def parse_zone(name: str) -> ZoneInfo:
         key.rpartition("/")[2].casefold(): key for key in sorted(known.values()) if "/" in key and "Etc" not in key
     }
     nearest = get_close_matches(folded.rpartition("/")[2][:40], by_city, n=1, cutoff=0.85)
-    hint = f'did you mean "{by_city[nearest[0]]}"?' if nearest else "use a name such as Asia/Shanghai or UTC"
-    raise InputError(f'"{name}" is not a time zone; {hint}')
+    hint = Message("errors.did_you_mean", name=by_city[nearest[0]]) if nearest else Message("dates.zone_examples")
+    raise InputError(Message("dates.not_a_zone", name=name, hint=hint))
 
 
 @cache
@@ -133,17 +132,7 @@ def _zone_names() -> dict[str, str]:
 
 
 def _date_of(match: re.Match[str], text: str) -> date:
-    year, month, day = (int(part) for part in match.groups() if part)
     try:
-        return date(year, month, day)
+        return date(*(int(part) for part in match.groups() if part))
     except ValueError as error:
-        raise InputError(f'"{text}" is not a date: {error}') from None
-
-
-def _datetime_of(day: date, match: re.Match[str], text: str) -> datetime:
-    clock = re.sub(r"^(?=\d:)", "0", match["clock"])
-    offset = (match["offset"] or "").replace("utc", "z").upper()
-    try:
-        return datetime.fromisoformat(f"{day}T{clock}{offset}")
-    except ValueError as error:
-        raise InputError(f'"{text}" is not a time: {error}') from None
+        raise InputError(Message("dates.no_such_date", text=text, error=error)) from None

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_duration, tidy
 from dawnline.model.dates.wall_clock import DAY, day_at, first_instant
 
 DAY_MARK = 1
-"""Seconds added to a key at day grain. After a change of grain, an hour's success must not pass for a whole day's."""
+"""Seconds added to a key at day grain, so that after a change of grain an hour's success does not count for a day."""
 
 
 class Grain(StrEnum):
@@ -26,7 +27,7 @@ class Grain(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """Its datetimes are in the workflow's zone, so order and subtract them by `.timestamp()`, or order by `key`."""
+    """The datetimes are in the workflow's zone, so compare and subtract them by `.timestamp()`, or sort by `key`."""
 
     key: int
     """The period's end in epoch seconds, which identifies the instance. At day grain it is the end's local date at
@@ -37,26 +38,25 @@ class Slot:
     """Excluded from the period."""
     bizdate: date
     delay: int = 0
-    """The days by which a calendar has moved it forward, off a day off."""
+    """The number of days by which a calendar moved the slot forward from a day off."""
 
     @property
     def planned(self) -> datetime:
-        """Its time without the delay. Macros and system names count from this."""
+        """The slot's time without the delay. Macros and system names count from this time."""
         return self.at - timedelta(self.delay) if self.delay else self.at
 
     @property
     def seconds(self) -> float:
-        """The length of its period."""
         return self.end.timestamp() - self.start.timestamp()
 
 
 class Deadline(NamedTuple):
     seconds: float
     is_time_of_day: bool
-    """The seconds count from midnight, or else from the slot."""
+    """Whether `seconds` counts from midnight. Otherwise it counts from the slot."""
 
     def of(self, slot: Slot, zone: ZoneInfo) -> float:
-        """A time of day is the first such after the slot. Daylight saving moves it as it does a slot."""
+        """A time of day means its first occurrence after the slot. Daylight saving moves it as it moves a slot."""
         at = slot.at.timestamp()
         if not self.is_time_of_day:
             return at + self.seconds
@@ -65,7 +65,7 @@ class Deadline(NamedTuple):
         return today if today > at else first_instant(wall + DAY, zone)
 
     def last_slot_by(self, time: float, zone: ZoneInfo) -> float:
-        """Slots up to the answer have their deadline by `time`, and all later ones after it."""
+        """Returns a bound: slots up to it have their deadline by `time`, and later slots after `time`."""
         if not self.is_time_of_day:
             return time - self.seconds
         wall = day_at(int(time), zone) * DAY + int(self.seconds)
@@ -82,5 +82,5 @@ def parse_deadline(text: str) -> Deadline:
     except InputError:
         seconds = 0
     if not seconds:
-        raise InputError(f'"{text}" is not a deadline; write a time of day such as 07:00, or 90m for after the slot')
+        raise InputError(Message("dates.not_a_deadline", text=text))
     return Deadline(seconds, is_time_of_day=False)

@@ -1,6 +1,6 @@
 """A zone's wall clock, in integers.
 
-Python compares and subtracts two datetimes of one zone by their faces, which is wrong whenever the clocks change. So
+Python compares and subtracts two datetimes of one zone by local time, which is wrong whenever the clocks change. So
 this package counts in three kinds of integer and makes datetimes last:
 
 - an *instant* is seconds since the epoch;
@@ -16,6 +16,7 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 
 MINUTE = 60
 HOUR = 3600
@@ -26,16 +27,17 @@ LAST_DATE = date(2199, 12, 31)
 MAX_DAYS = 3660
 """The longest duration, interval, lag or offset: ten years."""
 
-_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 - a clock's face has no zone
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 - a wall time has no zone
 _EPOCH_ORDINAL = _EPOCH.toordinal()
 _SECOND = timedelta(seconds=1)
 
 _Dated = TypeVar("_Dated", bound=date)
 
 
-def check_year(value: date) -> None:
+def check_year(value: date) -> date:
     if not FIRST_DATE.year <= value.year <= LAST_DATE.year:
-        raise InputError(f"{value} is out of range; use a year from {FIRST_DATE.year} to {LAST_DATE.year}")
+        raise InputError(Message("dates.year_out_of_range", date=value, first=FIRST_DATE.year, last=LAST_DATE.year))
+    return value
 
 
 def to_day(value: date) -> int:
@@ -87,14 +89,14 @@ def day_start(day: int, zone: ZoneInfo) -> int:
 
 
 def day_at(instant: int, zone: ZoneInfo) -> int:
-    """The latest day to have begun. Unlike the clock's date, it does not go back when the clock does."""
+    """Returns the latest day that has begun. Unlike the clock's date, it does not go back when the clock does."""
     local = datetime.fromtimestamp(instant, zone)
     day = to_day(local)
     return day + 1 if local.fold and day_start(day + 1, zone) <= instant else day
 
 
 def hour_start(instant: int, zone: ZoneInfo) -> int:
-    """When the clock's current hour began, which a half-hour change can put in the middle of it."""
+    """Returns when the clock's current hour began. After a half-hour change of the clocks, that may be at :30."""
     offset = offset_at(instant, zone)
     start = instant - (instant + offset) % HOUR
     return start if offset_at(start, zone) == offset else _change_between(start, instant, zone)
@@ -102,15 +104,15 @@ def hour_start(instant: int, zone: ZoneInfo) -> int:
 
 @lru_cache(maxsize=1024)  # one look-up of a slot reads the same few times again and again
 def _readings(wall: int, zone: ZoneInfo) -> tuple[int, int]:
-    """A wall time as an instant, by the offsets before and after a change of the clocks at that time."""
-    face = _EPOCH + timedelta(0, wall)
-    before, after = zone.utcoffset(face), zone.utcoffset(face.replace(fold=1))
+    """Converts a wall time to an instant twice: by the offsets before and after a change of the clocks at that time."""
+    local = _EPOCH + timedelta(0, wall)
+    before, after = zone.utcoffset(local), zone.utcoffset(local.replace(fold=1))
     assert before is not None
     assert after is not None
     return wall - before // _SECOND, wall - after // _SECOND
 
 
 def _change_between(early: int, late: int, zone: ZoneInfo) -> int:
-    """The first instant that has the later one's offset."""
+    """Finds the first instant that has the same UTC offset as `late`."""
     offset = offset_at(late, zone)
     return early + bisect_left(range(early, late), True, key=lambda instant: offset_at(instant, zone) == offset)

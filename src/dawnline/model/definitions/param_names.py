@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DECLARABLE_NAMES, SYSTEM_NAMES
 from dawnline.model.fields import quote
 
@@ -24,19 +25,17 @@ _MAX_LENGTH = 128
 
 def _check_variable(name: str) -> str:
     if not name.isidentifier() or len(name) > _MAX_LENGTH:
-        raise InputError(
-            f'{quote(name)} cannot name a variable; use up to {_MAX_LENGTH} letters, digits and "_", no digit first'
-        )
+        raise InputError(Message("definitions.not_a_variable", name=quote(name), limit=_MAX_LENGTH))
     if name.startswith("DAWNLINE_"):
-        raise InputError(f'"{name}" starts with DAWNLINE_, which Dawnline keeps for itself; choose another name')
+        raise InputError(Message("definitions.reserved_prefix", name=name))
     return name
 
 
 def _check_parameter(name: str) -> str:
     if name in SYSTEM_NAMES and name not in DECLARABLE_NAMES:
-        raise InputError(f'"{name}" is a system name, which every task has already; remove it or choose another name')
+        raise InputError(Message("definitions.system_name", name=name))
     if name in _PROCESS_NAMES:
-        raise InputError(f'"{name}" is a variable that the shell or the system relies on; choose another name')
+        raise InputError(Message("definitions.process_variable", name=name))
     return _check_variable(name)
 
 
@@ -57,7 +56,7 @@ class ParamKey(NamedTuple):
 def parse_address(key: str) -> ParamKey:
     *scope, name = (part.strip() for part in key.split(":"))
     if len(scope) > 2 or not all((*scope, name)):
-        raise InputError(f"{quote(key)} does not name a parameter; write name, TASK:name or WORKFLOW:TASK:name")
+        raise InputError(Message("definitions.not_a_param_key", key=quote(key)))
     workflow, task = (None, None, *scope)[-2:]
     return ParamKey(key, workflow, None if task == "*" else task, name)
 

@@ -1,4 +1,4 @@
-"""For how long what is over is kept."""
+"""How long logs, history and audit records are kept."""
 
 import math
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class Retention(NamedTuple):
 
     logs: float = 90 * _DAY
     history: float = 400 * _DAY
-    """Over a year, so that a yearly workflow's last run can be looked at."""
+    """Over a year, so that the last run of a yearly workflow is still there."""
     audit: float = math.inf
 
 

@@ -41,7 +41,7 @@ def may_use_data(task: Task) -> bool:
 
 
 def named_files(text: str) -> Iterator[tuple[str, FileUse]]:
-    """Only paths that are the same for every date. A folder that the script chooses may be each date's own."""
+    """Finds the paths that are the same for every date. A folder that the script chooses may differ by date."""
     folder_varies = _VARIABLE_FOLDER.search(text)
     for word in _WORD.finditer(text):
         if _FIXED_PATH.fullmatch(word[0]) and (word[0].startswith("/") or not folder_varies):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 
 MAX_OUTPUT_STEPS = 1_000_000
-"""The edges that a workflow's outputs travel along, added up over their names."""
+"""The limit on the edges that a workflow's outputs travel along, summed over all output names."""
 
 _Vertex = TypeVar("_Vertex", bound=Hashable)
 
@@ -31,7 +32,7 @@ class OutputRoutes:
 
 
 def ancestors(tasks: Mapping[str, Task], name: str) -> set[str]:
-    """The tasks that one follows, directly or not."""
+    """Returns the direct and indirect upstream tasks."""
     pending, found = [name], set[str]()
     while pending:
         earlier = tasks[pending.pop()].after.keys() - found
@@ -41,7 +42,7 @@ def ancestors(tasks: Mapping[str, Task], name: str) -> set[str]:
 
 
 def topological_order(tasks: Mapping[str, Task]) -> list[str]:
-    """Each task after all that it follows, and otherwise in the order given."""
+    """Sorts each task after its upstream tasks, and otherwise keeps the given order."""
     names = list(tasks)
     rank = {name: index for index, name in enumerate(names)}
     followers = _followers(tasks)
@@ -57,12 +58,12 @@ def topological_order(tasks: Mapping[str, Task]) -> list[str]:
                 heapq.heappush(ready, rank[follower])
     if len(order) < len(names):
         stuck = next(name for name in names if unmet[name])
-        raise InputError(f'task "{stuck}" can never start: it follows a cycle, or a task that does not exist')
+        raise InputError(Message("definitions.never_starts", task=stuck))
     return order
 
 
 def find_cycles(needs: Mapping[_Vertex, Iterable[_Vertex]]) -> Iterator[list[_Vertex]]:
-    """Cycles that share no vertex, at least one if there is any. Each vertex needs the next, and the last the first."""
+    """Yields cycles that share no vertex, at least one if any exists. In a cycle, each vertex needs the next."""
     done: set[_Vertex] = set()
     path: list[_Vertex] = []
     depth: dict[_Vertex, int] = {}
@@ -89,21 +90,18 @@ def find_cycles(needs: Mapping[_Vertex, Iterable[_Vertex]]) -> Iterator[list[_Ve
 
 
 def route_outputs(tasks: Mapping[str, Task]) -> OutputRoutes:
-    givers: dict[str, dict[str, str]] = {}
+    producers: dict[str, dict[str, str]] = {}
     for name, task in tasks.items():
         # What a query gives is a declared value, so it neither beats a task's own nor ties with an output.
         for output in () if task.is_internal else task.outputs:
-            givers.setdefault(output, {})[name] = name
+            producers.setdefault(output, {})[name] = name
     routes = OutputRoutes({}, [])
-    followers = _followers(tasks) if givers else {}
+    followers = _followers(tasks) if producers else {}
     steps = 0
-    for output, origins in givers.items():
+    for output, origins in producers.items():
         steps += _spread(output, origins, followers, routes)
         if steps > MAX_OUTPUT_STEPS:
-            raise InputError(
-                f"the workflow's outputs travel along more than {MAX_OUTPUT_STEPS:,} edges in all; "
-                "use fewer output names, or split the workflow"
-            )
+            raise InputError(Message("definitions.too_many_output_steps", limit=MAX_OUTPUT_STEPS))
     return routes
 
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_time, parse_zone
 from dawnline.model.dates.schedules.firings import Schedule
 from dawnline.model.dates.schedules.syntax import parse_interval, parse_schedule, with_moves
@@ -29,6 +30,7 @@ from dawnline.model.fields import (
     Text,
     ZoneName,
     check_text,
+    checked_by,
 )
 
 LABEL_NAME: Final = "flow_batch_date"
@@ -44,31 +46,26 @@ OnFailure = Literal["isolate", "continue", "suspend", "terminate"]
 Order = Literal["parallel", "ordered", "until_failure"]
 
 
-class ShellLabel(Model):
-    shell: Text
-    """A line for bash that prints the label. In it, $flow_batch_date is still the slot."""
-
-    @field_validator("shell")
-    @classmethod
-    def _check_line(cls, line: str) -> str:
-        return _check_length(line)
-
-
-def _check_length(text: str) -> str:
+def _check_label(text: str) -> str:
     if not text.strip():
-        raise InputError("the label is empty; write one, or remove the key")
+        raise InputError(Message("definitions.label_empty"))
     if len(text) > MAX_LABEL_CHARACTERS:
-        raise InputError(f"the label is over {MAX_LABEL_CHARACTERS:,} characters; shorten it")
+        raise InputError(Message("definitions.label_too_long", limit=MAX_LABEL_CHARACTERS))
     return text
+
+
+class ShellLabel(Model):
+    shell: Annotated[Text, AfterValidator(_check_label)]
+    """A bash command that prints the label. In the command, $flow_batch_date is still the slot."""
 
 
 def _label(value: object) -> object:
     # Choosing here, not in the union, gives one error for a mistake rather than one for each alternative.
     if isinstance(value, str):
-        return _check_length(check_text(value)).strip()
+        return _check_label(check_text(value)).strip()
     if isinstance(value, dict | ShellLabel):
         return ShellLabel.model_validate(value)
-    raise InputError('"label" is a format such as yyyy-MM-dd, or {shell: LINE}')
+    raise InputError(Message("definitions.not_a_label"))
 
 
 Label = Annotated[str | ShellLabel, BeforeValidator(_label)]
@@ -78,7 +75,7 @@ class Interval(Model):
     interval: Seconds
     """The time from one slot to the next."""
     anchor: str = Field(alias="from")
-    """The time of one slot, from which the others count."""
+    """The time of one slot, from which the other slots are counted."""
 
 
 def _schedule(value: object) -> object:
@@ -87,21 +84,21 @@ def _schedule(value: object) -> object:
         return value
     if isinstance(value, dict):
         return Interval.model_validate(value)
-    raise InputError('a workflow has one schedule; write it as text, such as "daily 02:00" or "0 2,14 * * *"')
+    raise InputError(Message("definitions.one_schedule"))
 
 
 class Catchup(Model):
     order: Annotated[Order, AnyCase] = "parallel"
     """`ordered` runs one slot at a time, oldest first; `until_failure` also stops at the first that fails."""
     parallel: Count | None = None
-    """How many run at once, in place of `max_parallel`."""
+    """The number of catch-up instances that run at once. It replaces `max_parallel`."""
     at: str | None = None
-    """When to begin, if not at once: a time in the workflow's zone."""
+    """When to begin, as a time in the workflow's zone. Default: at once."""
 
     @model_validator(mode="after")
     def _check_parallel(self) -> Self:
         if self.order != "parallel" and self.parallel not in (None, 1):
-            raise InputError(f'the order "{self.order}" runs one slot at a time; remove "parallel", or the order')
+            raise InputError(Message("definitions.order_is_serial", order=self.order))
         return self
 
 
@@ -115,38 +112,34 @@ def _catchup(value: object) -> object:
         return {}
     if word in ("false", "no", "off"):
         return None
-    raise InputError(f'"catchup" must be true, false, {", ".join(get_args(Order))}, or a mapping such as {{at: TIME}}')
+    raise InputError(Message("definitions.bad_catchup", orders=get_args(Order)))
 
 
 _Catchup = Annotated[Catchup | None, BeforeValidator(_catchup, json_schema_input_type=Catchup | Order | bool)]
 
 
-def _deadline(text: str) -> str:
-    parse_deadline(text)
-    return text
-
-
 class OnDatasets(Model):
     datasets: Annotated[tuple[Name, ...], OneOrMany] = ()
-    """Of its own space. By default, those that its first tasks read."""
+    """Datasets of the same space. Default: the datasets that the workflow's first tasks read."""
     when: Annotated[Literal["any", "all"], AnyCase] = "any"
-    """Whether one of them has to have been updated for a date, or each."""
+    """Whether any or all of the datasets must have been updated for a date."""
 
 
 class WorkflowKeys(Model):
-    """What a workflow says apart from its tasks."""
+    """All keys of a workflow except its tasks."""
 
     description: Text = ""
+    """What the workflow does."""
     owner: Text = ""
-    """Whom to ask about it."""
+    """The person to contact about the workflow."""
     renamed_from: Annotated[tuple[Name, ...], OneOrMany] = ()
-    """Its earlier name. It keeps that workflow's history, and what depends on that name depends on it."""
+    """The workflow's former names. It keeps their history, and dependencies on those names still work."""
     schedule: Annotated[str | Interval, BeforeValidator(_schedule)] | None = None
-    """Words such as `daily 02:00`, Unix or Quartz cron, or a fixed interval. Without one it runs only on request."""
+    """Words such as `daily 02:00`, Unix or Quartz cron, or a fixed interval. Default: run only on request."""
     timer: bool = True
-    """Off keeps the schedule for dates and dependencies, and fires nothing."""
+    """If false, the schedule still defines dates and dependencies, but starts no runs."""
     timezone: ZoneName = "UTC"
-    """The zone of its schedule and its dates, where that is not the space's."""
+    """The time zone of the schedule and the dates. Default: the space's time zone."""
     lag: int | None = Field(default=None, ge=0, le=3660)
     """The business date is the slot's date minus this many days."""
     start: Date | None = None
@@ -156,43 +149,43 @@ class WorkflowKeys(Model):
     calendar: WrittenCalendar | None = None
     """Keep only working days: a country such as CN, one of the space's `calendars`, or a mapping."""
     catchup: _Catchup = None
-    """On going online, run the slots from `start` that have never run."""
+    """When the workflow goes online, run the slots since `start` that have never run."""
     missed: Annotated[Literal["all", "latest", "none"], AnyCase] = "all"
     """Which of the slots that passed while the timer was down are run afterwards."""
     label: Label | None = None
     """Rewrites `flow_batch_date`: a format such as yyyy-MM-dd, text with date macros, or `{shell: LINE}`."""
     params: Params = Field(default_factory=dict)
-    """Values for its tasks, added to the space's."""
+    """Parameters for all of the workflow's tasks, in addition to the space's."""
     depends_on: Dependencies = ()
-    """Other workflows, or tasks of them, that it waits for."""
+    """Other workflows, or tasks of them, that this workflow waits for."""
     previous: Annotated[When, AnyCase] | None = None
-    """Wait for its own previous slot to succeed, or to finish."""
+    """Wait for the workflow's own previous slot to succeed, or to finish."""
     wait_limit: Seconds | None = Field(default=None, gt=0)
     """How long a scheduled instance waits before it counts as not triggered. Default: one interval."""
-    deadline: Annotated[str, AfterValidator(_deadline)] | None = None
-    """When it is to have succeeded: a time of day such as 07:00, or a time after its slot such as 90m."""
+    deadline: Annotated[str, checked_by(parse_deadline)] | None = None
+    """When an instance should have succeeded: a time of day such as 07:00, or a time after the slot such as 90m."""
     on_datasets: OnDatasets | None = None
-    """Run it for a business date when datasets have been updated for that date."""
+    """Run the workflow for a business date when datasets have been updated for that date."""
     max_parallel: Count = 1
-    """Instances that run at once."""
+    """The number of instances that may run at once."""
     task_limit: Count | None = None
-    """Tasks of one instance that run at once."""
+    """The number of tasks of one instance that may run at once."""
     priority: Priority = 0
-    """Lower goes first."""
+    """The priority among workflows. A lower number runs first."""
     on_failure: Annotated[OnFailure, AnyCase] = "isolate"
     """What a task's failure does to the rest of its instance."""
     alerts: AlertRules = ()
-    """Who hears of its troubles, besides those whom the space's rules name."""
+    """Alert rules for this workflow, in addition to the space's rules."""
 
 
 class Workflow(WorkflowKeys):
-    """A workflow that stands alone: its space's time zone, parameters and defaults are folded in."""
+    """A self-contained workflow: it includes its space's time zone, parameters and defaults."""
 
     params: FoldedParams = Field(default_factory=dict)
     tasks: dict[Name, Task]
 
     def params_for(self, task: str) -> dict[str, Param]:
-        """The parameters of one task. That which makes the label lacks those that are made from it."""
+        """Returns a task's parameters. The label task does not get the parameters that use the label."""
         params = self.params | self.tasks[task].params
         if task == LABEL_TASK:
             return {name: param for name, param in params.items() if LABEL_PLACEHOLDER not in (param.value or "")}
@@ -214,12 +207,12 @@ class Workflow(WorkflowKeys):
 
     @property
     def fires(self) -> bool:
-        """Whether the timer makes instances of it."""
+        """Whether the timer creates instances of the workflow."""
         return self.timer and self.schedule is not None
 
     @property
     def plain_schedule(self) -> Schedule:
-        """Before its calendar moves or drops any slot."""
+        """The schedule before the calendar moves or drops any slot."""
         zone = parse_zone(self.timezone)
         if isinstance(self.schedule, Interval):
             return parse_interval(self.schedule.interval, self.schedule.anchor, zone)
@@ -235,7 +228,7 @@ class Workflow(WorkflowKeys):
 
     @property
     def timing(self) -> str:
-        """All that its timetable is made from, as JSON."""
+        """The keys that determine the timetable, as JSON."""
         return self.model_dump_json(include=_TIMING_KEYS, by_alias=True, exclude_defaults=True)
 
     @cached_property
@@ -243,24 +236,24 @@ class Workflow(WorkflowKeys):
         return route_outputs(self.tasks)
 
     def output_sources(self, task: str) -> dict[str, str]:
-        """The outputs that reach a task, each with the nearest task upstream that gives it. Do not change them."""
+        """Maps each output that reaches a task to the nearest upstream task that gives it. Do not change the result."""
         return self.output_routes.sources.get(task, {})
 
 
 def current_names(tasks: Mapping[str, Task]) -> dict[str, str]:
-    """The task that each name means. A task that has a name now wins over one that had it."""
+    """Maps current and former task names to current names. A current name wins over a former one."""
     return {old: name for name, task in tasks.items() for old in task.renamed_from} | {name: name for name in tasks}
 
 
 def check_task_count(count: int) -> None:
     if not count:
-        raise InputError('the workflow has no tasks; add one, such as "tasks: {hello: {shell: echo hello}}"')
+        raise InputError(Message("definitions.no_tasks"))
     if count > MAX_TASKS:
-        raise InputError(f"the workflow has {count:,} tasks, and the limit is {MAX_TASKS:,}; split it into several")
+        raise InputError(Message("definitions.too_many_tasks", count=count, limit=MAX_TASKS))
 
 
 class Definition(Model):
-    """What one version holds."""
+    """The content of one version."""
 
     format: Literal[1] = 1
     workflow: Workflow

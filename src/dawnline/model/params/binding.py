@@ -7,6 +7,7 @@ from functools import lru_cache
 from urllib.parse import quote as percent_encode
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES, system_values
 from dawnline.model.dates.macros.expansion import Macro, expand_value, find_macros, find_references
 from dawnline.model.dates.slots import Slot
@@ -26,7 +27,7 @@ _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-
 
 
 def render_script(text: str, slot: Slot, now: float) -> str:
-    """The script with its dotted system names and date macros filled in. All else is the shell's, or Python's."""
+    """Fills in a script's dotted system names and date macros. Everything else is left to the shell or Python."""
     gaps = _gaps(text) if "$" in text else ()
     if not gaps:
         return text
@@ -46,7 +47,7 @@ def script_names(text: str) -> list[tuple[int, str]]:
 
 
 def looks_like_system_name(name: str) -> bool:
-    """Whether it is one, or can only have been meant as one."""
+    """Whether the name is a system name, or a mistyped one."""
     return name in SYSTEM_NAMES or name.lower().startswith(("bdp.system.", "system.biz."))
 
 
@@ -63,16 +64,14 @@ def refused_macros(text: str, slot: Slot) -> Iterator[tuple[int, int, str]]:
 def environment(values: Mapping[str, Value], slot: Slot, now: float) -> dict[str, str]:
     """The variables of a script: its parameters, and the system names that have no dot."""
     system = system_values(slot, now)
-    variables = {name: system[name] for name in _UNDOTTED_NAMES}
-    for name, value in values.items():
-        variables[name] = value.text
+    variables = {name: system[name] for name in _UNDOTTED_NAMES} | {name: value.text for name, value in values.items()}
     # There is no telling whether a script, or a program that it starts, reads a variable.
     required(variables[LABEL_NAME])
     return variables
 
 
 def fill_argument(text: str, variables: Mapping[str, str], slot: Slot, now: float) -> str:
-    """One argument or setting with its variables and dates filled in. What is filled in is not looked at again."""
+    """Fills in the variables and dates of an argument or a setting. The inserted text is not expanded again."""
     if "$" not in text:
         return text
     pieces: list[str] = []
@@ -86,14 +85,14 @@ def fill_argument(text: str, variables: Mapping[str, str], slot: Slot, now: floa
         elif match["bare"] or _is_date(match[0], slot):
             continue
         else:
-            raise InputError(f"{match[0]} has no value: it is neither a parameter nor an output that reached this task")
+            raise InputError(Message("params.unknown_in_argument", text=match[0]))
         pieces += (expand_value(text[position : match.start()], slot, now=now, declared=variables), filling)
         position = match.end()
     return "".join(pieces) + expand_value(text[position:], slot, now=now, declared=variables)
 
 
 def argument_names(text: str, declared: Collection[str], slot: Slot) -> list[tuple[int, str]]:
-    """The offset of each `${name}` in an argument, unknown ones included and date formats not. Any slot will do."""
+    """Finds each `${name}` in an argument, including unknown names but not date formats. Any slot will do."""
     return [
         (match.start(), name)
         for match in _VARIABLE.finditer(text)
@@ -118,7 +117,7 @@ def _gaps(text: str) -> tuple[tuple[int, int, str | Macro | None], ...]:
 
 
 def fill_url(text: str, variables: Mapping[str, str], slot: Slot, now: float) -> str:
-    """A value that the URL begins with is an address, and is taken as it is."""
+    """Percent-encodes the values, except a value at the start of the URL, which is an address."""
     leading = match[0] if (match := _LEADING.match(text)) else ""
     # With its dots too, a value cannot lead to another path.
     encoded = {name: percent_encode(value, safe="").replace("..", "%2E%2E") for name, value in variables.items()}
@@ -131,7 +130,7 @@ def fill_json(text: str, variables: Mapping[str, str], slot: Slot, now: float) -
 
     def scalar(gap: re.Match[str]) -> str:
         if not _JSON_SCALAR.fullmatch(value := fill_argument(gap[0], variables, slot, now)):
-            raise InputError(f"the value of {gap[0]}, {quote(value)}, is no number of JSON's; put it in double quotes")
+            raise InputError(Message("params.not_a_json_number", text=gap[0], value=quote(value)))
         return value
 
     pieces = enumerate(_JSON_STRING.split(text))
@@ -141,5 +140,5 @@ def fill_json(text: str, variables: Mapping[str, str], slot: Slot, now: float) -
     try:
         json.loads(filled)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"the body is not JSON: {error}") from None
+        raise InputError(Message("params.not_json", error=error)) from None
     return filled

@@ -20,11 +20,11 @@ class ShellRegion(NamedTuple):
     end: int
     kind: Kind
     command: str = ""
-    """The command that it is part of, without its comment and what stands in single quotes."""
+    """The command that contains the region, without its comment and its single-quoted text."""
 
 
 def find_regions(text: str) -> list[ShellRegion]:
-    """In order. It follows only quotes, brackets and here-documents, which is enough to tell where they are."""
+    """Lists the regions in order. Only quotes, brackets and here-documents are parsed, which is enough."""
     return sorted(_regions(f"{text}\n"))
 
 

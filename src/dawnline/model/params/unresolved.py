@@ -5,14 +5,16 @@ import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dawnline.errors import did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES, SYSTEM_NAMES
 from dawnline.model.dates.macros.expansion import Reference, find_references
 from dawnline.model.dates.macros.expressions import FUNCTION_NAMES
 from dawnline.model.params.shell_regions import ShellRegion, find_regions, region_at
 
+Place = Literal["value", "setting", "name", "script", "shell", "python", "sql"]
 Unfilled = tuple[int, str]
 """An offset in a text, and the message about what stands there."""
 
@@ -21,7 +23,7 @@ _BRACED_NAME = re.compile(r"\$\{[\w.]+\}")
 _TEMPLATE = re.compile(r"\{\{ *(?:params\.)?(?P<name>[\w.]+)[^{}\n]{0,120}\}\}")
 _AIRFLOW_DATES = re.compile(r"(\w+_)?[dt]s(_nodash)?|(logical|execution)_date.*|data_interval_.*|macros\..*")
 
-_EXPANDING = re.compile(
+_EXPANDING_COMMANDS = re.compile(
     r"\b((ba|da|k|s|z)?sh|su|trap|alias|watch|parallel|flock|[gm]?awk|perl|php|jq|sed|[ef]?grep|hive(var|conf))\b"
 )
 """Commands that give `$name` a meaning of their own, or that search for it."""
@@ -39,8 +41,8 @@ _EXPANDING_FUNCTIONS = frozenset(
     | {"format", "format_map", "replace", "sub"}
 )
 """Functions that give `$name` a meaning: they run a shell, or fill in a template of the script's own."""
-_BINDING = frozenset({"execute", "executemany", "sql", "query"})
-"""With values beside the statement, `$name` is a parameter of the database driver."""
+_SQL_FUNCTIONS = frozenset({"execute", "executemany", "sql", "query"})
+"""When these functions get values with the statement, `$name` is a parameter of the database driver."""
 
 
 class JinjaField(NamedTuple):
@@ -51,9 +53,10 @@ class JinjaField(NamedTuple):
     name: str
     """The parameter or system name to use in its place."""
 
-    def refusal(self, place: str, spelling: str, literal: str | None = None) -> Unfilled:
-        remedy = f"write {spelling % self.name}" + (f", or {literal} for the text itself" if literal else "")
-        return self.start, f"{self.text} is not filled in, as {place} is not a Jinja template; {remedy}"
+    def refusal(self, place: Place, spelling: str, literal: str | None = None) -> Unfilled:
+        where = Message(f"params.place_{place}")
+        message = Message("params.jinja_field", text=self.text, place=where, spelling=spelling % self.name)
+        return self.start, message + (Message("params.or_literal", literal=literal) if literal else "")
 
 
 def jinja_fields(text: str, declared: Collection[str]) -> Iterator[JinjaField]:
@@ -71,12 +74,11 @@ def unfilled_in_value(text: str, declared: Collection[str]) -> Iterator[Unfilled
         if each.name and each.name in declared:
             yield each.start, uses_parameter(each.name, each.text)
         else:
-            yield each.start, not_filled(each, "a value", "${%s}")
+            yield each.start, not_filled(each, "value")
 
 
 def uses_parameter(name: str, written: str) -> str:
-    remedy = f"put ${{{name}}} in the task's own text instead, or write ${written} for the text itself"
-    return f"a value cannot use another parameter; {remedy}"
+    return Message("params.uses_parameter", name=name, written=written)
 
 
 def unfilled_in_argument(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
@@ -84,24 +86,20 @@ def unfilled_in_argument(text: str, declared: Collection[str]) -> Iterator[Unfil
     for each in find_references(text, declared):
         is_variable = each.form == "bare" and each.name is not None and each.name.isascii()
         if not (each.is_escaped or each.is_filled_in_values or is_variable or _BRACED_NAME.fullmatch(each.text)):
-            yield each.start, not_filled(each, "this setting", "${%s}")
+            yield each.start, not_filled(each, "setting")
 
 
-def not_filled(reference: Reference, place: str, spelling: str, literal: str | None = None) -> str:
-    """`spelling` is how that place reads a name, with `%s` for it. `literal` is how it keeps this text."""
-    as_text = f"{literal or '$' + reference.text} for the text itself"
-    name = reference.name or next((each for each in BARE_NAMES if reference.body.lower().startswith(each)), None)
-    if name:
-        return f"{reference.text} would stay as text in {place}; write {spelling % name} for the value, or {as_text}"
-    if reference.form == "square":
-        unknown = (called for called in _FUNCTION.findall(reference.body) if called.lower() not in FUNCTION_NAMES)
-        hint = did_you_mean(next(unknown, ""), FUNCTION_NAMES)
-        remedy = f"{hint} Or write" if hint else "; write one such as $[yyyy-MM-dd-1] or $[this_day(d)], or"
-        return f"{reference.text} is not a date macro{remedy} {as_text}"
-    return (
-        f"{reference.text} would stay as text in {place}; write a date macro in square brackets with nothing but a "
-        f"format and numbers, such as $[yyyy-MM-dd-1], or {as_text}"
-    )
+def not_filled(reference: Reference, place: Place, spelling: str = "${%s}", literal: str | None = None) -> str:
+    """`spelling` is how that place refers to a name, with `%s` for the name. `literal` is how it keeps this text."""
+    text, where, literal = reference.text, Message(f"params.place_{place}"), literal or f"${reference.text}"
+    if name := reference.name or next((each for each in BARE_NAMES if reference.body.lower().startswith(each)), None):
+        return Message("params.name_not_filled", text=text, place=where, spelling=spelling % name, literal=literal)
+    if reference.form != "square":
+        return Message("params.date_not_filled", text=text, place=where, literal=literal)
+    unknown = (called for called in _FUNCTION.findall(reference.body) if called.lower() not in FUNCTION_NAMES)
+    if hint := did_you_mean(next(unknown, ""), FUNCTION_NAMES):
+        return Message("params.unknown_function", text=text, hint=hint, literal=literal)
+    return Message("params.not_a_macro", text=text, literal=literal)
 
 
 def unfilled_in_shell(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
@@ -112,8 +110,8 @@ def unfilled_in_shell(text: str, declared: Collection[str]) -> Iterator[Unfilled
     regions = find_regions(text)
     for field in fields:
         region = region_at(regions, field.start)
-        if not (region and (region.kind == "comment" or _EXPANDING.search(region.command))):
-            yield field.refusal("a script", '"${%s}"', f"'{{''{field.text[1:]}'")
+        if not (region and (region.kind == "comment" or _EXPANDING_COMMANDS.search(region.command))):
+            yield field.refusal("script", '"${%s}"', f"'{{''{field.text[1:]}'")
     words = set(_WORD.findall(text))
     is_sourcing, expands_later = _SOURCING.search(text), _EXPANDING_LATER.search(text)
     for each in suspects:
@@ -124,39 +122,25 @@ def unfilled_in_shell(text: str, declared: Collection[str]) -> Iterator[Unfilled
             variable = re.split(r"\W", each.body.strip())[0]
             is_variable = variable in words or (is_sourcing and variable == each.body)
             if each.form != "bare" and each.has_date_fields and not is_variable:
-                yield each.start, _not_a_macro(each)
-        elif region and _is_variable(each) and not expands_later and _is_literal(region, text[: each.start]):
-            yield each.start, _not_expanded(each, region)
+                is_square = each.text.startswith("$[")
+                yield (
+                    each.start,
+                    not_filled(each, "shell") if is_square else Message("params.shell_date", text=each.text),
+                )
+        elif region and not expands_later and _is_quoted_variable(each, region, text):
+            code = "params.text_in_single_quotes" if region.kind == "single quotes" else "params.text_in_quoted_heredoc"
+            yield each.start, Message(code, text=each.text, rest=each.text[1:])
         elif each.form == "braced" and re.fullmatch(r"[\w.]+ *[-+] *[0-9]+", each.body) and each.name not in declared:
-            remedy = f"write a date macro such as $[yyyyMMdd-1], or ${{{each.name}}} for the value itself"
-            yield each.start, f"the shell does not add or subtract in {each.text}; {remedy}"
+            yield each.start, Message("params.shell_arithmetic", text=each.text, name=each.name)
 
 
-def _is_variable(reference: Reference) -> bool:
-    return reference.form in ("bare", "braced") and "." not in reference.body
-
-
-def _is_literal(region: ShellRegion, before: str) -> bool:
-    if region.kind not in ("single quotes", "quoted heredoc"):
+def _is_quoted_variable(reference: Reference, region: ShellRegion, text: str) -> bool:
+    is_variable = reference.form in ("bare", "braced") and "." not in reference.body
+    if not is_variable or region.kind not in ("single quotes", "quoted heredoc"):
         return False
-    commands = {match[0] for match in _EXPANDING.finditer(region.command)}
-    line = before[region.start :].rpartition("\n")[2][-_LONGEST_LINE:]
+    commands = {match[0] for match in _EXPANDING_COMMANDS.finditer(region.command)}
+    line = text[region.start : reference.start].rpartition("\n")[2][-_LONGEST_LINE:]
     return not commands or (commands == {"sed"} and _SED_REPLACEMENT.search(line) is not None)
-
-
-def _not_a_macro(reference: Reference) -> str:
-    if reference.text.startswith("$["):
-        return not_filled(reference, "shell", "${%s}")
-    remedy = f"write a date macro such as $[yyyy-MM-dd-1], set that variable, or write \\{reference.text} for the text"
-    return f"the shell would take {reference.text} for a variable or a command, not for a date; {remedy}"
-
-
-def _not_expanded(reference: Reference, region: ShellRegion) -> str:
-    if region.kind == "single quotes":
-        remedy = f"use double quotes for the value, or write '$''{reference.text[1:]}' for the text itself"
-        return f"{reference.text} would stay as text between single quotes; {remedy}"
-    remedy = f"remove those quotes, and then write \\{reference.text} where you want the text itself"
-    return f"{reference.text} would stay as text in a here-document whose end word has quotes; {remedy}"
 
 
 def unfilled_in_python(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
@@ -176,7 +160,7 @@ def unfilled_in_python(text: str, declared: Collection[str]) -> Iterator[Unfille
         if is_plain:
             literal = None if each.text.startswith("$[") and each.name is None else f'"$" + "{each.text[1:]}"'
             spelling = "${%s}" if "." in (each.name or "") else 'os.environ["%s"]'
-            yield each.start, not_filled(each, "Python", spelling, literal)
+            yield each.start, not_filled(each, "python", spelling, literal)
 
 
 def _is_left_as_text(reference: Reference) -> bool:
@@ -185,7 +169,7 @@ def _is_left_as_text(reference: Reference) -> bool:
 
 
 def _strings_by_line(text: str) -> dict[int, list[tuple[str, bool]]] | None:
-    """Those with a `$`, each with whether the script expands it. None if this Python cannot parse the script."""
+    """Finds the strings with a `$`, and whether the script expands each. None if the script cannot be parsed."""
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))
@@ -212,7 +196,7 @@ def _expands(call: ast.Call) -> bool:
     words = call.args[0].elts if call.args and isinstance(call.args[0], ast.List | ast.Tuple) else ()
     return (
         name in _EXPANDING_FUNCTIONS
-        or (name in _BINDING and len(call.args) + len(call.keywords) > 1)
+        or (name in _SQL_FUNCTIONS and len(call.args) + len(call.keywords) > 1)
         or any(keyword.arg == "shell" for keyword in call.keywords)
         or any(isinstance(word, ast.Constant) and str(word.value).endswith("sh") for word in words)
     )

@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
+from typing import Literal
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import SYSTEM_NAMES
 from dawnline.model.dates.macros.expansion import expand_value
 from dawnline.model.dates.parsing import parse_date
@@ -26,7 +28,7 @@ _LABEL = re.compile(rf"(?<!\$){re.escape(LABEL_PLACEHOLDER)}")
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 _MISSING = ""
-"""No label is empty. So an attempt's stored values can say that there should be one, and is none."""
+"""A label is never empty, so an empty text in an attempt's stored values means that the label is missing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,23 +54,23 @@ def resolve(
     `shared` replaces the declared values that came from the space. With a `label`, the result has `flow_batch_date`.
     Given values that a caller has passed on are data too, as is what the parameters' queries gave.
     """
-    values = {name: _output(name, "text", text) for name, text in outputs.items() if name not in declared}
-    batch = label_text(label, slot, now, outputs)
+    values = {name: constant(name, "text", text, "output") for name, text in outputs.items() if name not in declared}
+    batch = _label_text(label, slot, now, outputs)
     if batch is not None:
         values[LABEL_NAME] = Value(batch)
     for name, param in declared.items():
         if name in given and is_passed_on:
-            values[name] = _output(name, param.type, given[name])
+            values[name] = constant(name, param.type, given[name], "output")
         elif name in given:
             values[name] = _evaluate(name, param.type, given[name], slot, now, batch, declared)
         elif name in outputs:
-            values[name] = _output(name, param.type, outputs[name])
+            values[name] = constant(name, param.type, outputs[name], "output")
         elif (text := _declared_text(name, param, shared)) is not None:
             values[name] = _evaluate(name, param.type, text, slot, now, batch, declared)
         elif param.query is not None and name in queried:
-            values[name] = _output(name, param.type, queried[name])
+            values[name] = constant(name, param.type, queried[name], "output")
         else:
-            raise _missing(name)
+            raise InputError(Message("params.no_value", name=name))
     return values
 
 
@@ -104,7 +106,7 @@ def check_given(
                     and name not in workflow.output_sources(task_name)
                     and name not in given_for(given, workflow_name, task_name)
                 ):
-                    raise _missing(name)
+                    raise InputError(Message("params.no_value", name=name))
 
 
 def check_given_values(workflows: Mapping[str, Workflow], given: Mapping[str, str], slot: Slot) -> None:
@@ -114,116 +116,91 @@ def check_given_values(workflows: Mapping[str, Workflow], given: Mapping[str, st
         for kind, label in _uses(address, workflows):
             check_value(address.name, kind, text, slot, label)
         for _, problem in unfilled_in_value(text, ()):
-            raise InputError(f'parameter "{address.name}": {problem}')
+            raise InputError(Message("params.in_parameter", name=address.name, problem=problem))
 
 
 def check_value(name: str, kind: ParamType, text: str, slot: Slot, label: Label | None) -> None:
-    """Try a value ahead of its run. What a shell line will print is unknown, and so is the type of what holds that."""
+    """Tries a value before its run. A shell label's output is not known yet, so a value that uses it is only text."""
     now = slot.at.timestamp()
     if isinstance(label, ShellLabel) and LABEL_PLACEHOLDER in text and kind != "sql":
         kind = "text"
-    _evaluate(name, kind, text, slot, now, label_text(label, slot, now, {LABEL_NAME: LABEL_NAME}), ())
+    _evaluate(name, kind, text, slot, now, _label_text(label, slot, now, {LABEL_NAME: LABEL_NAME}), ())
 
 
-def _uses(address: ParamKey, workflows: Mapping[str, Workflow]) -> Iterable[tuple[ParamType, Label | None]]:
-    """The types that a given value must have, each with the label that it may hold."""
-    chosen = [workflow for name, workflow in workflows.items() if address.reaches(name)]
-    if address.workflow and not chosen:
-        raise _not_in_run("workflow", address.workflow, workflows)
-    tasks = [(workflow, name) for workflow in chosen for name in workflow.tasks if address.task in (None, name)]
-    if address.task and not tasks:
-        raise _not_in_run("task", address.task, {name for workflow in chosen for name in workflow.tasks})
-    uses = {
-        (param.type, workflow.label_for(task)): None
-        for workflow, task in tasks
-        if (param := workflow.params_for(task).get(address.name))
-    }
-    if not uses:
-        raise _undeclared(address, {name for workflow, task in tasks for name in workflow.params_for(task)})
-    return uses
+def _uses(key: ParamKey, workflows: Mapping[str, Workflow]) -> Iterable[tuple[ParamType, Label | None]]:
+    """Lists the types that a given value must have, each with the label that the value may contain."""
+    chosen = [workflow for name, workflow in workflows.items() if key.reaches(name)]
+    if key.workflow and not chosen:
+        hint = did_you_mean(key.workflow, workflows) or Message("params.key_form")
+        raise InputError(Message("params.no_workflow", workflow=quote(key.workflow), hint=hint))
+    tasks = [(workflow, name) for workflow in chosen for name in workflow.tasks if key.task in (None, name)]
+    if key.task and not tasks:
+        hint = did_you_mean(key.task, {name for each in chosen for name in each.tasks}) or Message("params.key_form")
+        raise InputError(Message("params.no_task", task=quote(key.task), hint=hint))
+    params = ((workflow.params_for(task).get(key.name), workflow.label_for(task)) for workflow, task in tasks)
+    if uses := {(param.type, label): None for param, label in params if param}:
+        return uses
+    if key.name in SYSTEM_NAMES:
+        raise InputError(Message("params.given_system_name", name=key.name))
+    declared = {name for workflow, task in tasks for name in workflow.params_for(task)}
+    hint = did_you_mean(key.name, declared) or Message("params.declare_first")
+    code = "params.unknown_for_task" if key.task else "params.unknown"
+    raise InputError(Message(code, name=quote(key.name), task=key.task, hint=hint))
 
 
 def _declared_text(name: str, param: Param, shared: Mapping[str, str]) -> str | None:
     return shared[name] if name in shared and isinstance(param, SharedParam) else param.value
 
 
-def constant(name: str, kind: ParamType, text: str) -> Value:
+def constant(name: str, kind: ParamType, text: str, source: Literal["parameter", "output"] = "parameter") -> Value:
+    """Checks a value's size and type, and fills in nothing."""
     try:
-        return _typed(kind, text)
+        _check_size(text)
+        if kind in ("number", "date"):
+            text = text.strip()
+        if kind == "number" and not NUMBER.fullmatch(text):
+            raise InputError(Message("params.not_a_number", text=quote(text)))
+        if kind == "date":
+            parse_date(text)
     except InputError as error:
-        raise InputError(f'parameter "{name}": {error}') from None
+        raise InputError(Message(f"params.in_{source}", name=name, problem=error)) from None
+    return Value(text, kind)
 
 
 def unknown_constant(name: str, known: Iterable[str]) -> InputError:
     if name in SYSTEM_NAMES or name.startswith("$["):
-        return InputError(f"a stream has no business date for {quote(name)}; use the time of its records")
-    remedy = did_you_mean(name, known) or f'; declare it under "params", or write $${{{name}}}'
-    return InputError(f"there is no parameter {quote(name)}{remedy}")
+        return InputError(Message("params.date_in_stream", name=quote(name)))
+    remedy = did_you_mean(name, known) or Message("sql.declare_parameter", name=name)
+    return InputError(Message("params.unknown", name=quote(name), hint=remedy))
 
 
 def _evaluate(
     name: str, kind: ParamType, text: str, slot: Slot, now: float, label: str | None, declared: Collection[str]
 ) -> Value:
+    if "$" not in text:
+        return constant(name, kind, text)
     try:
-        return _typed(kind, _expand(kind, _bounded(text), slot, now, label, declared) if "$" in text else text)
+        _check_size(text)
+        if label is None or LABEL_PLACEHOLDER not in text:
+            text = expand_value(text, slot, now=now, declared=declared)
+        elif kind == "sql":
+            raise InputError(Message("params.label_in_sql", placeholder=LABEL_PLACEHOLDER))
+        else:
+            # The label is data, so it goes between the expanded pieces and is never searched for macros.
+            pieces = (expand_value(piece, slot, now=now, declared=declared) for piece in _LABEL.split(text))
+            text = required(label).join(pieces)
     except InputError as error:
-        raise InputError(f'parameter "{name}": {error}') from None
+        raise InputError(Message("params.in_parameter", name=name, problem=error)) from None
+    return constant(name, kind, text)
 
 
-def _expand(kind: ParamType, text: str, slot: Slot, now: float, label: str | None, declared: Collection[str]) -> str:
-    if label is None or LABEL_PLACEHOLDER not in text:
-        return expand_value(text, slot, now=now, declared=declared)
-    if kind == "sql":
-        raise InputError(f"the label would enter SQL unescaped; put {LABEL_PLACEHOLDER} in the task's own SQL instead")
-    # The label is data, so it is put between the expanded pieces and never searched for macros itself.
-    pieces = _LABEL.split(text)
-    return required(label).join(expand_value(piece, slot, now=now, declared=declared) for piece in pieces)
-
-
-def _output(name: str, kind: ParamType, text: str) -> Value:
-    try:
-        return _typed(kind, text)
-    except InputError as error:
-        raise InputError(f'output "{name}": {error}') from None
-
-
-def _typed(kind: ParamType, text: str) -> Value:
-    _bounded(text)
-    if kind in ("number", "date"):
-        text = text.strip()
-    if kind == "number" and not NUMBER.fullmatch(text):
-        raise InputError(f"{quote(text)} is not a number; write one such as 42 or -0.5")
-    if kind == "date":
-        parse_date(text)
-    return Value(text, kind)
-
-
-def _bounded(text: str) -> str:
+def _check_size(text: str) -> None:
     if len(check_text(text).encode()) > MAX_VALUE_BYTES:
-        raise InputError(f"the value is over {MAX_VALUE_BYTES // 1024} KiB; pass it in a file or a table")
-    return text
+        raise InputError(Message("params.too_long", limit=MAX_VALUE_BYTES // 1024))
 
 
-def _missing(name: str) -> InputError:
-    return InputError(f'parameter "{name}" has no value; give one with -p {name}=VALUE, or declare one under "params"')
-
-
-def _not_in_run(kind: str, name: str, known: Iterable[str]) -> InputError:
-    remedy = did_you_mean(name, known) or "; write -p [WORKFLOW:]TASK:name=VALUE"
-    return InputError(f"the run has no {kind} {quote(name)} to give a value to{remedy}")
-
-
-def _undeclared(address: ParamKey, declared: Iterable[str]) -> InputError:
-    name = address.name
-    if name in SYSTEM_NAMES:
-        return InputError(f'"{name}" is a system name, which comes from the schedule; choose the date with --date')
-    owner = f' of task "{address.task}"' if address.task else ""
-    remedy = did_you_mean(name, declared) or '; declare it under "params" first'
-    return InputError(f"there is no parameter {quote(name)}{owner}{remedy}")
-
-
-def label_text(label: Label | None, slot: Slot, now: float, outputs: Mapping[str, str]) -> str | None:
-    """None if the workflow has no label. What uses the result passes it through `required`."""
+def _label_text(label: Label | None, slot: Slot, now: float, outputs: Mapping[str, str]) -> str | None:
+    """Returns None if the workflow has no label. Pass the result through `required` before using it."""
     if label is None:
         return None
     return format_label(label, slot, now) if isinstance(label, str) else outputs.get(LABEL_NAME, _MISSING)
@@ -231,19 +208,14 @@ def label_text(label: Label | None, slot: Slot, now: float, outputs: Mapping[str
 
 def required(label: str) -> str:
     if label == _MISSING:
-        raise InputError(
-            f'{LABEL_NAME} has no value, as task "{LABEL_TASK}" has not made the label; rerun that task, then this one'
-        )
+        raise InputError(Message("params.label_missing", name=LABEL_NAME, task=LABEL_TASK))
     return label
 
 
 def format_label(written: str, slot: Slot, now: float) -> str:
-    """A label that is a format, or text with date macros."""
+    """Evaluates a label that is a date format, or text with date macros."""
     text = expand_value(written if "$" in written else f"$[{written}]", slot, now=now)
     # Taken as text, a line of shell or a mistyped macro would give every task a wrong label.
     if "$" in text or LABEL_NAME in written:
-        raise InputError(
-            f"the label {quote(written)} is neither a date format nor text with date macros; "
-            'write it like yyyy-MM-dd or "day_$[yyyyMMdd-1]", or a command as {shell: LINE}'
-        )
+        raise InputError(Message("params.bad_label", label=quote(written)))
     return text

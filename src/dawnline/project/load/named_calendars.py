@@ -40,7 +40,7 @@ def _extended(space: SpaceFile, name: str, own: dict[str, YamlNode]) -> dict[str
     node = space.node.child("calendars").child(name)
     base = _entries(node)
     # List the years, so that one added holiday does not make its whole year count as known.
-    years = sorted(space.form.calendars[name].working_days().vouched)
+    years = sorted(space.form.calendars[name].working_days().declared_years)
     base["years"] = YamlNode(node.source, node.line, [YamlNode(node.source, node.line, str(year)) for year in years])
     joined = {
         key: YamlNode(own[key].source, own[key].line, _items(base[key]) + _items(own[key]))

@@ -68,7 +68,7 @@ def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -
     """Finds the texts that look like a date macro or a parameter, but would reach the database unchanged."""
     for each in other_references(text, dialect, declared):
         if not each.is_escaped:
-            yield each.start, not_filled(each, "SQL", "${%s}", f"${each.text} inside quotes")
+            yield each.start, not_filled(each, "sql", literal=Message("params.inside_quotes", text=each.text))
     for offset, name in quoted_colons(text, dialect, declared):
         yield offset, Message("sql.colon_in_quotes", name=name)
     yield from _unset_hive_variables(text, dialect, declared)
@@ -86,7 +86,7 @@ def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[s
 def _jinja_fields(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
     for field in jinja_fields(text, declared):
         if is_content(text, dialect, field.start):
-            yield field.refusal("SQL", "${%s}", f"concat('{{', '{field.text[1:]}')")
+            yield field.refusal("sql", "${%s}", f"concat('{{', '{field.text[1:]}')")
 
 
 def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list[tuple[int, str]]:

@@ -1,6 +1,6 @@
 """The names that every task can use without declaring them."""
 
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 from dawnline.model.dates.schedules.timetable import Timetable
@@ -9,34 +9,19 @@ from dawnline.model.dates.slots import Grain, Slot
 RUNTIME = "bdp.system.runtime"
 
 DAY_BEFORE_NAMES = frozenset({"bdp.system.bizdate", "bdp.system.bizdate2", "system.biz.date"})
-"""Other products' names for the business date, which there is always the slot's date minus one day."""
+"""Other products' names for the business date. In those products it is always the slot's date minus one day."""
 
 DECLARABLE_NAMES = frozenset({"bizmonth", "cyctime", "gmtdate"})
-"""DataWorks' names. Its users often give a parameter the same name, and that parameter then wins."""
+"""Names from DataWorks. Its users often declare a parameter with the same name, and that parameter then wins."""
 
 BARE_NAMES = DECLARABLE_NAMES | {"bizdate"}
-"""They need no braces: `$bizdate`."""
-
-SYSTEM_NAMES = DAY_BEFORE_NAMES | {
-    *BARE_NAMES,
-    "bizdate_iso",
-    "data_start",
-    "data_end",
-    "slot",
-    "flow_batch_date",
-    "bdp.system.cyctime",
-    "system.datetime",
-    "system.biz.curdate",
-    "bdp.system.currmonth",
-    "bdp.system.premonth",
-    RUNTIME,
-}
+"""These names need no braces: `$bizdate`."""
 
 
 def system_values(slot: Slot, now: float) -> dict[str, str]:
     zone = slot.at.tzinfo
     # Equal slots can read differently: datetimes compare equal across zones, and across the passes of a repeated hour.
-    return {**_slot_values(slot, zone, slot.at.fold), RUNTIME: _app(int(now), zone)}
+    return {**_slot_values(slot, zone, slot.at.fold), RUNTIME: _runtime(int(now), zone)}
 
 
 def is_day_before(timetable: Timetable) -> bool:
@@ -57,10 +42,10 @@ def _slot_values(slot: Slot, _zone: tzinfo | None, _fold: int) -> dict[str, str]
         "cyctime": cyctime,
         "gmtdate": _digits(day),
         "bizdate_iso": slot.bizdate.isoformat(),
-        "data_start": _face(slot.start),
-        "data_end": _face(slot.end),
+        "data_start": slot.start.isoformat(" ")[:19],
+        "data_end": slot.end.isoformat(" ")[:19],
         "slot": at.isoformat(),
-        "flow_batch_date": _face(at),
+        "flow_batch_date": at.isoformat(" ")[:19],
         "bdp.system.bizdate": _digits(day_before),
         "system.biz.date": _digits(day_before),
         "bdp.system.bizdate2": day_before.isoformat(),
@@ -73,7 +58,7 @@ def _slot_values(slot: Slot, _zone: tzinfo | None, _fold: int) -> dict[str, str]
 
 
 @lru_cache(maxsize=16)
-def _app(now: int, zone: tzinfo | None) -> str:
+def _runtime(now: int, zone: tzinfo | None) -> str:
     return f"{datetime.fromtimestamp(now, zone):%Y%m%d%H%M%S}"
 
 
@@ -81,5 +66,5 @@ def _digits(day: date) -> str:
     return day.isoformat().replace("-", "")
 
 
-def _face(time: datetime) -> str:
-    return time.isoformat(" ")[:19]
+_ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+SYSTEM_NAMES = frozenset(system_values(Slot(0, _ANY_TIME, _ANY_TIME, _ANY_TIME, _ANY_TIME.date()), 0))

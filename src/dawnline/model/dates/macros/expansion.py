@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES, SYSTEM_NAMES, system_values
 from dawnline.model.dates.macros.expressions import FUNCTION_NAMES, Expression, parse_from_bizdate, parse_from_slot
 from dawnline.model.dates.slots import Slot
@@ -34,23 +35,22 @@ class Macro:
     start: int
     end: int
     value: Expression
-    """Its text for a slot."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """Text that reads as a date macro, a system name or a parameter. Whether it is filled in depends on its place."""
+    """Text that looks like a date macro, a system name or a parameter. Its place decides whether it is filled in."""
 
     start: int
     text: str
-    """From its `$` on."""
+    """The whole text, starting with `$`."""
     form: str
-    """Its brackets: square, braced, round, bare (none) or unclosed."""
+    """The kind of brackets: square, braced, round, bare (none) or unclosed."""
     body: str
     name: str | None
-    """The parameter or system name that it starts with."""
+    """The parameter or system name at the start of the body."""
     is_escaped: bool
-    """Another `$` stands before it, which asks for the text itself."""
+    """Another `$` comes first, so the text is to be kept as it is."""
 
     @property
     def end(self) -> int:
@@ -73,7 +73,7 @@ class Reference:
 
 
 def find_macros(text: str) -> list[Macro]:
-    """The well-formed `$[…]` in a text, but for those written `$$[…]`. An ambiguous one is refused."""
+    """Finds the valid `$[…]` macros, except those written `$$[…]`. Raises `InputError` for an ambiguous macro."""
     return [
         Macro(*match.span(), expression)
         for match in _REFERENCE.finditer(text)
@@ -84,13 +84,13 @@ def find_macros(text: str) -> list[Macro]:
 
 
 def find_references(text: str, declared: Collection[str] = ()) -> Iterator[Reference]:
-    """`$HOME`, `$[n - 1]` and the JSON path `$[0]` are none, unless such a name is declared."""
+    """`$HOME`, `$[n - 1]` and the JSON path `$[0]` are not references, unless such a name is declared."""
     matches = _REFERENCE.finditer(text) if "$" in text else ()
     return filter(None, (_reference(match, declared) for match in matches))
 
 
 def expand_value(text: str, slot: Slot, *, now: float, declared: Collection[str] = ()) -> str:
-    """A parameter's value with its macros and system names filled in. Anything else is left as it is."""
+    """Fills in the macros and system names of a parameter's value. Other text stays as it is."""
 
     def fill(match: re.Match[str]) -> str:
         if match["escape"]:
@@ -129,4 +129,4 @@ def _parse(parser: Callable[[str], Expression | None], body: str, macro: str) ->
     try:
         return parser(body)
     except InputError as error:
-        raise InputError(f"{macro} is refused: {error}") from None
+        raise InputError(Message("dates.macro_refused", macro=macro, error=error)) from None

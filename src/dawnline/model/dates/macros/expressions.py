@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import IntEnum
@@ -11,6 +12,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY, add_months, first_instant, to_wall
 
@@ -73,7 +75,7 @@ class DateFormat:
         return max(self.parts)
 
     def separated(self, separator: str) -> "DateFormat":
-        """With a separator, in place of any other, between the fields of the date."""
+        """Returns this format with `separator` between the fields of the date, replacing any other separator."""
         between = (
             separator if max(pair) <= FormatField.DAY and not any(map(str.isalnum, literal)) else literal
             for pair, literal in zip(pairwise(self.parts), self.literals[1:], strict=False)
@@ -89,8 +91,8 @@ class DateFormat:
         return "".join(pieces)
 
 
-def parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool = False) -> DateFormat | None:
-    """None if the text is not a format. One that products read differently is refused.
+def _parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool = False) -> DateFormat | None:
+    """Returns None if the text is not a format. Refuses a format that other products read in different ways.
 
     A function's argument cannot be shell arithmetic, so there `d` alone is a format too.
     """
@@ -99,24 +101,19 @@ def parse_format(text: str, *, lone_mm_is_month: bool = False, is_argument: bool
     if not spellings or spellings == ("hh",) or not all(map(_LITERAL.fullmatch, literals)):
         return None
     # A field that runs on, such as MMMM, belongs to some other language of formats.
-    if any(
-        left[-1] == right[0] and not gap for (left, right), gap in zip(pairwise(spellings), literals[1:], strict=False)
-    ):
+    neighbours = zip(pairwise(spellings), literals[1:], strict=False)
+    if any(left[-1] == right[0] and not gap for (left, right), gap in neighbours):
         return None
     has_short_field = any(len(spelling) == 1 for spelling in spellings)
     if has_short_field and not (is_argument or _NOT_ARITHMETIC.search(text)):
         return None
     if "hh" in spellings:
-        raise InputError('"hh" is the hour out of 12 in some products and out of 24 in others; write HH or hh24')
+        raise InputError(Message("dates.ambiguous_hour"))
     parts = tuple(_part(spellings, index, lone_mm_is_month) for index in range(len(spellings)))
-    if has_short_field and not _are_neighbours(parts):
+    # A repeated or missing field means that the letter is the user's variable, as in `yyyyMMdd-d` and `yyyyMMdd-m`.
+    if has_short_field and sorted(parts) != list(range(min(parts), max(parts) + 1)):
         return None
     return DateFormat(spellings, parts, literals)
-
-
-def _are_neighbours(parts: tuple[FormatField, ...]) -> bool:
-    """Whether no field is repeated or left out. In `yyyyMMdd-d` and `yyyyMMdd-m`, the letter is somebody's variable."""
-    return sorted(parts) == list(range(min(parts), max(parts) + 1))
 
 
 def _part(spellings: tuple[str, ...], index: int, lone_mm_is_month: bool) -> FormatField:
@@ -124,43 +121,27 @@ def _part(spellings: tuple[str, ...], index: int, lone_mm_is_month: bool) -> For
     before = _PARTS[spellings[index - 1]] if index else None
     after = _PARTS[spellings[index + 1]] if index + 1 < len(spellings) else None
     if spelling in ("MM", "M") and before is FormatField.HOUR and after not in (FormatField.YEAR, FormatField.DAY):
-        raise InputError('"MM" is the month, but stands where the minute would; write mi for the minute')
+        raise InputError(Message("dates.month_as_minute"))
     if spelling not in ("mm", "m"):
         return _PARTS[spelling]
     if before is FormatField.HOUR or "MM" in spellings or "M" in spellings:
         return FormatField.MINUTE
     if lone_mm_is_month or {before, after} & {FormatField.YEAR, FormatField.DAY}:
         return FormatField.MONTH
-    raise InputError('"mm" is the month in some products and the minute in others; write MM for the month, or mi')
-
-
-def _month_first(at: datetime) -> datetime:
-    return at.replace(day=1)
-
-
-def _month_last(at: datetime) -> datetime:
-    return add_months(at.replace(day=1), 1) - timedelta(1)
-
-
-def _week_first(at: datetime) -> datetime:
-    return at - timedelta(at.weekday())
-
-
-def _week_last(at: datetime) -> datetime:
-    return at + timedelta(6 - at.weekday())
+    raise InputError(Message("dates.ambiguous_mm"))
 
 
 _FUNCTIONS: dict[str, tuple[int, Callable[[datetime, int], datetime]]] = {
     # By name: about how many days one of N is (0 if it takes none), and the function of the slot's time and N.
     "add_months": (30, add_months),
-    "month_first_day": (30, lambda at, n: _month_first(add_months(at, n))),
-    "month_last_day": (30, lambda at, n: _month_last(add_months(at, n))),
-    "week_first_day": (7, lambda at, n: _week_first(at + timedelta(weeks=n))),
-    "week_last_day": (7, lambda at, n: _week_last(at + timedelta(weeks=n))),
-    "month_begin": (1, lambda at, n: _month_first(at) + timedelta(n)),
-    "month_end": (1, lambda at, n: _month_last(at) + timedelta(n)),
-    "week_begin": (1, lambda at, n: _week_first(at) + timedelta(n)),
-    "week_end": (1, lambda at, n: _week_last(at) + timedelta(n)),
+    "month_first_day": (30, lambda at, n: add_months(at.replace(day=1), n)),
+    "month_last_day": (30, lambda at, n: add_months(at.replace(day=1), n + 1) - timedelta(1)),
+    "week_first_day": (7, lambda at, n: at + timedelta(weeks=n, days=-at.weekday())),
+    "week_last_day": (7, lambda at, n: at + timedelta(weeks=n, days=6 - at.weekday())),
+    "month_begin": (1, lambda at, n: at.replace(day=1) + timedelta(n)),
+    "month_end": (1, lambda at, n: add_months(at.replace(day=1), 1) + timedelta(n - 1)),
+    "week_begin": (1, lambda at, n: at + timedelta(n - at.weekday())),
+    "week_end": (1, lambda at, n: at + timedelta(n + 6 - at.weekday())),
     "this_day": (0, lambda at, _: at),
     "last_day": (0, lambda at, _: at - timedelta(1)),
 }
@@ -169,7 +150,7 @@ FUNCTION_NAMES = (*_FUNCTIONS, "timestamp", "year_week")
 
 @lru_cache(maxsize=4096)
 def parse_from_slot(body: str) -> Expression | None:
-    """The inside of `$[…]`."""
+    """Parses the inside of `$[…]`."""
     call = _CALL.fullmatch(body.strip())
     if call and call["name"].lower() == "year_week":
         return _year_week(call["arguments"])
@@ -183,20 +164,17 @@ def parse_from_slot(body: str) -> Expression | None:
 
 @lru_cache(maxsize=4096)
 def parse_from_bizdate(body: str) -> Expression | None:
-    """The inside of `${…}`, which counts in the format's smallest field."""
+    """Parses the inside of `${…}`, which adds and subtracts in units of the format's smallest field."""
     text, terms = _split(body.strip())
-    form = parse_format(text, lone_mm_is_month=True)
+    form = _parse_format(text, lone_mm_is_month=True)
     if form is None:
         return None
     if form.smallest > FormatField.DAY:
-        raise InputError(f"a business date has no time of day; write $[{body}] to count from the slot")
+        raise InputError(Message("dates.bizdate_has_no_time", body=body))
     _refuse_day_or_shift(form, text, terms, "${%s}")
     count = _whole(terms, _DAYS_IN[form.smallest])
-    days, months = (
-        (count, 0)
-        if form.smallest is FormatField.DAY
-        else (0, count * (12 if form.smallest is FormatField.YEAR else 1))
-    )
+    months = count * {FormatField.YEAR: 12, FormatField.MONTH: 1}.get(form.smallest, 0)
+    days = count if form.smallest is FormatField.DAY else 0
     return lambda slot: form.render(add_months(datetime.combine(slot.bizdate, time()), months) + timedelta(days))
 
 
@@ -212,37 +190,32 @@ def _moved_format(body: str) -> tuple[DateFormat, _Move] | None:
 
 def _shifted(body: str) -> tuple[DateFormat, _Move] | None:
     text, terms = _split(body)
-    form = parse_format(text)
+    form = _parse_format(text)
     if form is None:
         return None
     _refuse_day_or_shift(form, text, terms, "$[%s]")
     if terms and text.lower() == "hh24miss":
-        raise InputError(
-            f"it gives 6 digits in one product and 14 in another; write $[HHmmss{terms}] or $[yyyyMMddHHmmss{terms}]"
-        )
+        raise InputError(Message("dates.ambiguous_digits", terms=terms))
     days, seconds = _days_and_seconds(terms)
     return form, lambda at: _move(at, days, seconds)
 
 
 def _call(name: str, arguments: str) -> tuple[DateFormat, _Move] | None:
     text, comma, number = (piece.strip() for piece in arguments.partition(","))
-    form = parse_format(text, is_argument=True) if name in _FUNCTIONS else None
+    form = _parse_format(text, is_argument=True) if name in _FUNCTIONS else None
     if form is None:
         return None
     if form.smallest >= FormatField.DAY and _split(text)[1]:
-        raise InputError(f"the format inside {name} cannot add or subtract days")
+        raise InputError(Message("dates.shift_inside_function", name=name))
     unit, function = _FUNCTIONS[name]
     terms = number if not comma or number.startswith(("+", "-")) else f"+{number}"
     if comma and not unit:
-        raise InputError(f"{name} takes a format alone; write $[{name}({text})]")
+        raise InputError(Message("dates.takes_format_only", name=name, text=text))
     if (comma or name == "add_months") and not _SUM.fullmatch(terms):
-        raise InputError(f"{name} takes a format and a number, as in $[{name}({text},-1)]")
+        raise InputError(Message("dates.takes_format_and_number", name=name, text=text))
     count = _whole(terms, unit)
     if name == "add_months" and form.smallest is FormatField.YEAR:
-        raise InputError(
-            f"{count} counts months in one product and years in another; write $[month_first_day({text},{count})] "
-            f"for months, or $[month_first_day({text},{count}*12)] for years"
-        )
+        raise InputError(Message("dates.ambiguous_count", count=count, text=text))
     return form, lambda at: function(at, count)
 
 
@@ -253,7 +226,7 @@ def _year_week(arguments: str) -> Expression | None:
     if parsed is None:
         return None
     if comma and not re.fullmatch("[1-7]", first_day):
-        raise InputError(f"a week starts on a day from 1 (Monday) to 7 (Sunday), as in $[year_week({text},7)]")
+        raise InputError(Message("dates.bad_first_weekday", text=text))
     form, move = parsed
     separator = "-" if "-" in "".join(form.literals) else ""
 
@@ -268,12 +241,10 @@ def _year_week(arguments: str) -> Expression | None:
 def _timestamp(form: DateFormat, move: _Move) -> Expression:
     def wall(moved: datetime) -> datetime:
         digits = form.render(moved)
-        try:
+        with suppress(ValueError):
             if len(digits) == 14:
                 return datetime.strptime(digits, "%Y%m%d%H%M%S").replace(tzinfo=moved.tzinfo, fold=moved.fold)
-        except ValueError:
-            pass
-        raise InputError(f'timestamp needs a time of 14 digits, as yyyyMMddHHmmss gives, but would get "{digits}"')
+        raise InputError(Message("dates.timestamp_digits", digits=digits))
 
     # The last second of a short month shows up a wrong format now, and not on some later date.
     wall(datetime(2025, 2, 28, 23, 59, 59, tzinfo=ZoneInfo("UTC")))
@@ -293,7 +264,7 @@ def _instant(at: datetime) -> int:
 
 
 def _split(body: str) -> tuple[str, str]:
-    """The format, and the sum that follows it."""
+    """Splits the format from the sum that follows it."""
     match = _SHIFTED.fullmatch(body)
     return (match["format"], match["terms"]) if match else (body, "")
 
@@ -305,11 +276,8 @@ def _refuse_day_or_shift(form: DateFormat, text: str, terms: str, brackets: str)
         return
     if form.smallest is FormatField.YEAR or form.literals[-2] == "-" or match[1].startswith("0"):
         number = int(match[1])
-        step_back = f"{text}-{number}" if number < 10 else f"{text}-1*{number}"
-        raise InputError(
-            f'"-{match[1]}" is part of the date in some products and a step back in others; '
-            f"write {brackets % text}-{match[1]} for the date, or {brackets % step_back} for the step"
-        )
+        step_back = brackets % (f"{text}-{number}" if number < 10 else f"{text}-1*{number}")
+        raise InputError(Message("dates.ambiguous_number", number=match[1], macro=brackets % text, shifted=step_back))
 
 
 def _days_and_seconds(terms: str) -> tuple[int, int]:
@@ -321,15 +289,15 @@ def _days_and_seconds(terms: str) -> tuple[int, int]:
             seconds += round(value * DAY)
         else:
             days += int(value)
-    _check_reach(abs(days) + Fraction(abs(seconds), DAY))
+    _check_distance(abs(days) + Fraction(abs(seconds), DAY))
     return days, seconds
 
 
 def _whole(terms: str, days_in_unit: int) -> int:
     total = sum((_product(sign, product) for sign, product in _TERM.findall(terms)), Fraction())
     if total.denominator > 1:
-        raise InputError(f"it counts in whole numbers, and {terms.strip(' +')} is not one")
-    _check_reach(abs(total) * days_in_unit)
+        raise InputError(Message("dates.not_whole", terms=terms.strip(" +")))
+    _check_distance(abs(total) * days_in_unit)
     return int(total)
 
 
@@ -337,11 +305,11 @@ def _product(sign: str, product: str) -> Fraction:
     value = Fraction(f"{sign}1")
     for operator, number in re.findall(rf"([*/]?) *({_NUMBER})", product):
         if operator == "/" and not Fraction(number):
-            raise InputError("it divides by zero")
+            raise InputError(Message("dates.divides_by_zero"))
         value = value / Fraction(number) if operator == "/" else value * Fraction(number)
     return value
 
 
-def _check_reach(days: Fraction) -> None:
+def _check_distance(days: Fraction) -> None:
     if days > MAX_YEARS * 366:
-        raise InputError(f"it moves too far; use at most {MAX_YEARS} years")
+        raise InputError(Message("dates.moves_too_far", limit=MAX_YEARS))

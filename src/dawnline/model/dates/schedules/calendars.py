@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby, takewhile
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import tidy
 from dawnline.model.dates.schedules.days import CronDays, Days
 from dawnline.model.dates.wall_clock import dates_of, to_day
@@ -21,42 +22,35 @@ if TYPE_CHECKING:
     from holidays import HolidayBase
 
 _BY_DECREE = frozenset({"BY", "CN", "HU", "RU", "VN"})
-"""These move days off by a decree for each year. The package answers for other years too, as if nothing moved."""
+"""These countries announce moved days off each year. For other years the package answers as if no day moved."""
 
-_WEEKEND = frozenset({SATURDAY, SUNDAY})
 
 OnDayOff = Literal["next", "previous", "skip"]
 
 
-class CountryYear(NamedTuple):
-    holidays: frozenset[date]
-    weekends: frozenset[date]
-    make_up_days: frozenset[date]
-
-
 @lru_cache(maxsize=256)
 def parse_country(text: str) -> str:
-    """The ISO spelling of a country or of a part of one: CN, US-CA."""
+    """Returns the ISO code of a country or subdivision, such as CN or US-CA."""
     from holidays.registry import COUNTRIES
 
     codes = {name.upper(): names[1] for names in COUNTRIES.values() for name in names}
     country, dash, part = tidy(text).upper().replace(" ", "").replace("_", "-").partition("-")
     if country not in codes:
         hint = did_you_mean(country, codes) if len(country) > 3 else ""
-        raise InputError(f'there is no calendar "{text:.60}"{hint or "; use a country code such as CN, US or US-CA"}')
+        raise InputError(Message("schedules.no_calendar", text=text, hint=hint or Message("schedules.use_country")))
     code = codes[country]
     if not dash:
         return code
     parts = {name.upper().replace(" ", ""): name for name in _library(code).subdivisions}
     if part not in parts:
-        choice = f", or one of its parts: {', '.join(parts.values())}" if parts else ""
-        raise InputError(f'there is no calendar "{text:.60}"; use {code}{choice}')
+        choice = Message("schedules.or_subdivision", parts=list(parts.values())) if parts else ""
+        raise InputError(Message("schedules.no_subdivision", text=text, country=code, choice=choice))
     return f"{code}-{parts[part]}"
 
 
 @lru_cache(maxsize=256)
 def covered_years(country: str) -> range:
-    """The years outside which the package has nothing to go by."""
+    """Returns the years for which the package has data."""
     library = _library(country)
     years = range(library.start_year, library.end_year + 1)
     if library.country not in _BY_DECREE:
@@ -76,12 +70,14 @@ def is_settled(country: str, year: int) -> bool:
 
 
 @lru_cache(maxsize=256)
-def country_year(country: str, year: int) -> CountryYear:
+def _country_days_off(country: str, year: int, weekend_days: frozenset[date] | None) -> frozenset[date]:
+    """Returns weekends and public holidays, without make-up working days. None means the country's own weekend."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         # A day that is moved across New Year is listed under the year of its holiday.
         library = _library(country, year - 1, year, year + 1)
-    weekends = frozenset(filter(library.is_weekend, dates_of(year)))
-    return CountryYear(frozenset(library), weekends, frozenset(library.weekend_workdays))
+    if weekend_days is None:
+        weekend_days = frozenset(filter(library.is_weekend, dates_of(year)))
+    return weekend_days.union(library) - library.weekend_workdays
 
 
 def _library(country: str, *years: int) -> "HolidayBase":
@@ -97,48 +93,39 @@ class WorkingDays:
 
     country: str | None = None
     by_slot: bool = False
-    """An instance is kept for the day on which it fires, not for its business date."""
+    """Whether an instance is kept by the day on which it fires, not by its business date."""
     holidays: frozenset[date] = frozenset()
     workdays: frozenset[date] = frozenset()
     weekend: frozenset[int] | None = None
-    """Monday is 0. None leaves it to the country."""
-    vouched: frozenset[int] = frozenset()
-    """Years that are known on the user's word."""
+    """Monday is 0. None means the country's weekend."""
+    declared_years: frozenset[int] = frozenset()
+    """The years that the user declares complete."""
     on_day_off: OnDayOff | None = None
-    """For a schedule that is rarer than daily. None skips, but for a schedule that names working days."""
-
-    @property
-    def moves_slots(self) -> bool:
-        return self.on_day_off in ("next", "previous")
+    """For a schedule rarer than daily. None skips the slot, unless the schedule names working days."""
 
     @property
     def span(self) -> range:
-        """No year outside these is known."""
-        years = self.vouched.union(covered_years(self.country) if self.country else ())
+        """The range that contains all known years."""
+        years = self.declared_years.union(covered_years(self.country) if self.country else ())
         return range(min(years), max(years) + 1)
 
     def knows(self, year: int) -> bool:
-        return year in self.vouched or (self.country is not None and is_settled(self.country, year))
+        return year in self.declared_years or (self.country is not None and is_settled(self.country, year))
 
     def worked_in(self, year: int) -> list[date]:
-        """The working days of a year that it knows, ascending."""
+        """Lists the working days of a known year, ascending."""
         dates = dates_of(year)
-        weekend = _WEEKEND if self.weekend is None else self.weekend
+        weekend = (SATURDAY, SUNDAY) if self.weekend is None else self.weekend
         off = frozenset(day for day in dates if day.weekday() in weekend)
         if self.country:
-            public = country_year(self.country, year)
-            off = ((public.weekends if self.weekend is None else off) | public.holidays) - public.make_up_days
+            off = _country_days_off(self.country, year, None if self.weekend is None else off)
         off = (off | self.holidays) - self.workdays
         return [day for day in dates if day not in off]
 
-    def why_unknown(self, year: int) -> str:
-        remedy = f'list that year\'s "holidays" and "workdays" under "calendar" and add {year} to its "years"'
+    def why_unknown(self, year: int) -> Message:
         if self.country is None:
-            return f"the calendar does not know the working days of {year}; {remedy}"
-        return (
-            f"calendar {self.country} does not know the working days of {year}; "
-            f'upgrade the "holidays" package once they are announced, or {remedy}'
-        )
+            return Message("schedules.unknown_year", year=year)
+        return Message("schedules.unknown_country_year", country=self.country, year=year)
 
 
 @dataclass(frozen=True)
@@ -148,7 +135,7 @@ class KeptDays(Days):
     calendar: WorkingDays
     days_off_too: bool = False
     unknown_too: bool = True
-    """With every day of the years that it does not know."""
+    """Also include every day of the years that the calendar does not know."""
 
     @cached_property
     def years(self) -> range:
@@ -194,11 +181,11 @@ class MovedDays(Days):
 
 @dataclass(frozen=True)
 class WorkingMonthDays(Days):
-    """Each month's first or last working day, beside days by number. In an unknown year any day may be one."""
+    """Each month's first or last working day, plus numbered days. In an unknown year, any day may be included."""
 
     calendar: WorkingDays
     places: frozenset[int]
-    """Among a month's working days: 0 is the first, and -1 the last."""
+    """Indexes into a month's working days: 0 is the first, and -1 the last."""
     numbered: CronDays
 
     def of_year(self, year: int) -> Iterable[int]:

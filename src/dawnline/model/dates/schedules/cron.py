@@ -6,6 +6,7 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.days import LAST, CronDays, MonthDay, Weekday
 from dawnline.model.dates.schedules.firings import WallSchedule
 from dawnline.model.dates.wall_clock import HOUR, LAST_DATE, MINUTE
@@ -25,28 +26,33 @@ _WEEKDAY_NAMES = "sunday monday tuesday wednesday thursday friday saturday"
 
 @dataclass(frozen=True, slots=True)
 class CronField:
-    label: str
+    name: str
     low: int
     high: int
     cycle: int | None
-    """After how many values it comes round again, so that a range may wrap."""
+    """The number of values after which the field repeats, so that a range may wrap around."""
     names: str = ""
-    """Those of its values, from the lowest."""
+    """The names of the values, from the lowest."""
+
+    @property
+    def label(self) -> Message:
+        return Message(f"schedules.field_{self.name}")
 
     def value(self, text: str) -> int:
+        numbers = f"{self.low}-{self.high}"
         if re.fullmatch(r"[0-9]+", text):
-            if not self.low <= int(text) <= self.high:
-                raise InputError(f"{self.label} {text} is out of range; use {self.low}-{self.high}")
-            return int(text)
+            if self.low <= int(text) <= self.high:
+                return int(text)
+            raise InputError(Message("schedules.out_of_range", field=self.label, text=text, allowed=numbers))
         names = self.names.split()
         for value, name in enumerate(names, self.low):
             if len(text) >= 3 and name.startswith(text):
                 return value
-        by_name = f" or {names[0][:3]}-{names[-1][:3]}" if names else ""
-        raise InputError(f'"{text}" is not a valid {self.label}; use {self.low}-{self.high}{by_name}')
+        allowed = [numbers, f"{names[0][:3]}-{names[-1][:3]}"] if names else [numbers]
+        raise InputError(Message("schedules.not_a_value", text=text, field=self.label, allowed=allowed))
 
     def values(self, text: str) -> frozenset[int]:
-        """Those of a list of values, ranges and steps."""
+        """Parses a list of values, ranges and steps."""
         return frozenset(value for term in text.split(",") for value in self._term(term))
 
     def _term(self, term: str) -> list[int]:
@@ -63,47 +69,46 @@ class CronField:
         if first <= last:
             return list(range(first, last + 1, stride))
         if self.cycle is None:
-            raise InputError(f'the range "{span}" runs backwards; write {right}-{left}')
+            raise InputError(Message("schedules.range_backwards", span=span, right=right, left=left))
         return [self.low + (value - self.low) % self.cycle for value in range(first, last + self.cycle + 1, stride)]
 
     def _step(self, text: str) -> int:
         # Cron itself reads */90 as "at minute 0", which nobody means.
         longest = self.cycle or self.high - self.low
         if not re.fullmatch(r"[0-9]+", text) or not 1 <= int(text) <= longest:
-            raise InputError(
-                f'"/{text}" is not a step of the {self.label} field; use 1-{longest}, '
-                'or words such as "every 90 minutes"'
-            )
+            raise InputError(Message("schedules.not_a_step", text=text, field=self.label, longest=longest))
         return int(text)
 
 
 SECONDS = CronField("second", 0, 59, 60)
 MINUTES = CronField("minute", 0, 59, 60)
 HOURS = CronField("hour", 0, 23, 24)
-MONTH_DAYS = CronField("day of the month", 1, 31, 31)
+MONTH_DAYS = CronField("day", 1, 31, 31)
 MONTHS = CronField("month", 1, 12, 12, _MONTH_NAMES)
 UNIX_WEEKDAYS = CronField("weekday", 0, 7, 7, _WEEKDAY_NAMES)
-_QUARTZ_WEEKDAYS = CronField("Quartz weekday", 1, 7, 7, _WEEKDAY_NAMES)
+_QUARTZ_WEEKDAYS = CronField("quartz_weekday", 1, 7, 7, _WEEKDAY_NAMES)
 _YEARS = CronField("year", 1970, LAST_DATE.year, None)
-_DAYS_BEFORE_LAST = CronField("number of days before L", 0, 30, None)
-_NTH = CronField("number after #", 1, 5, None)
+_DAYS_BEFORE_LAST = CronField("days_before_last", 0, 30, None)
+_NTH = CronField("nth", 1, 5, None)
 
 
 def parse_cron(text: str, zone: ZoneInfo) -> WallSchedule:
     if text.startswith("@"):
         if text not in _NICKNAMES:
-            hint = did_you_mean(text, _NICKNAMES) or f"; use one of {', '.join(_NICKNAMES)}"
-            raise InputError(f'"{text}" is not a schedule{hint}')
+            hint = did_you_mean(text, _NICKNAMES) or Message("schedules.use_nickname", nicknames=list(_NICKNAMES))
+            raise InputError(Message("schedules.not_a_schedule", text=text, hint=hint))
         text = _NICKNAMES[text]
     fields = text.split()
-    if len(fields) == 5:
-        return _unix(fields, zone)
     if len(fields) in (6, 7):
         return _quartz(fields, zone)
-    raise InputError(
-        f'"{text}" is not a schedule; cron has 5 fields (minute, hour, day, month, weekday), '
-        "and Quartz 6 or 7 (second first, year last)"
-    )
+    if len(fields) != 5:
+        raise InputError(Message("schedules.cron_field_count", text=text))
+    minute, hour, day, month, weekday = fields
+    times = _times("0", minute, hour)
+    # As in cron, the day and the weekday are alternatives only if neither field starts with a star.
+    either = day[0] not in "*?" and weekday[0] not in "*?"
+    days = CronDays(parse_month_days(day), parse_weekdays(weekday, UNIX_WEEKDAYS), either, MONTHS.values(month))
+    return WallSchedule(days, times, zone)
 
 
 def parse_weekdays(text: str, field: CronField) -> frozenset[Weekday]:
@@ -136,26 +141,14 @@ def parse_month_days(text: str) -> frozenset[MonthDay]:
     return frozenset(found)
 
 
-def _unix(fields: list[str], zone: ZoneInfo) -> WallSchedule:
-    minute, hour, day, month, weekday = fields
-    times = _times("0", minute, hour)
-    # Cron's own rule: a field that so much as starts with a star does not count as a second way to match.
-    either = day[0] not in "*?" and weekday[0] not in "*?"
-    days = CronDays(parse_month_days(day), parse_weekdays(weekday, UNIX_WEEKDAYS), either, MONTHS.values(month))
-    return WallSchedule(days, times, zone)
-
-
 def _quartz(fields: list[str], zone: ZoneInfo) -> WallSchedule:
     second, minute, hour, day, month, weekday, year = [*fields, "*"][:7]
     times = _times(second, minute, hour)
     days = CronDays(parse_month_days(day), parse_weekdays(weekday, _QUARTZ_WEEKDAYS), months=MONTHS.values(month))
     if day not in ("*", "?") and weekday not in ("*", "?"):
-        raise InputError('Quartz takes a day of the month or a weekday, not both; write "?" for one of them')
+        raise InputError(Message("schedules.quartz_day_and_weekday"))
     if day == "*" and len(fields) == 6 and re.search(r"(?<![#/])[0-9]", weekday):
-        raise InputError(
-            f'weekday "{weekday}" is ambiguous: with six fields and no "?", 1 is Monday in some products, but Sunday '
-            'in Quartz; use names such as MON, or write "?" for the day of the month to count as Quartz does'
-        )
+        raise InputError(Message("schedules.quartz_ambiguous_weekday", weekday=weekday))
     if year in ("*", "?"):
         return WallSchedule(days, times, zone)
     years = _YEARS.values(year)

@@ -49,11 +49,11 @@ class Weekday(NamedTuple):
 
 
 class Days(ABC):
-    """A set of days, worked out a year at a time. Equal sets share that work, so subclasses compare by value."""
+    """A set of days, computed one year at a time. Equal sets share a cache, so subclasses compare by value."""
 
     @cached_property
     def years(self) -> range:
-        """It has no days outside these."""
+        """The range of years that contains all the days."""
         return _YEARS
 
     @abstractmethod
@@ -95,7 +95,7 @@ class EveryNthDay(Days):
 @dataclass(frozen=True)
 class Anniversaries(Days):
     dates: frozenset[tuple[int, int]]
-    """Each is a month and a day."""
+    """Pairs of month and day."""
 
     def of_year(self, year: int) -> Iterable[int]:
         return (to_day(date(year, month, day)) for month, day in self.dates if day <= monthrange(year, month)[1])

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.calendars import MovedDays, WorkingDays, WorkingMonthDays
 from dawnline.model.dates.schedules.days import Days
 from dawnline.model.dates.slots import Grain
@@ -27,21 +28,21 @@ from dawnline.model.dates.wall_clock import (
 )
 
 _LEAD_IN = 5
-"""How many intervals the pattern reaches back before its anchor: enough to round the first period's start."""
+"""How many intervals the pattern starts before its anchor: enough to round the start of the first period."""
 _DAYS_SAMPLED = 400
 
 
 class Schedule(ABC):
-    """A pattern of firings. It reaches back before `begins`, so that the first slot's period has a start."""
+    """A pattern of firings. The pattern starts before `begins`, so that the first slot's period has a start."""
 
     zone: ZoneInfo
     grain: Grain
     begins: int
     """Firings before this instant are not slots."""
     names_working_days = False
-    """It takes its days from a calendar, which therefore drops none of them."""
+    """Whether the days come from a calendar. The calendar then drops none of them."""
     delayed_days: MovedDays | None = None
-    """Its days, if a calendar moves them forward."""
+    """The schedule's days, if a calendar moves them forward."""
 
     @property
     @abstractmethod
@@ -49,7 +50,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def moved_by(self, calendar: WorkingDays) -> "Schedule":
-        """The same, with the firings of days off on the next working day or on the one before."""
+        """Returns a copy that fires on the next or the previous working day instead of on a day off."""
 
     @abstractmethod
     def after(self, instant: int) -> Iterator[int]:
@@ -93,7 +94,7 @@ class WallSchedule(Schedule):
     def after(self, instant: int) -> Iterator[int]:
         wall, repeat = self._position(instant)
         for firing in self._fire(self._walls_since(wall - repeat), 1):
-            if firing > instant:  # which also merges the firings that a gap has pushed together
+            if firing > instant:  # This also merges the firings that a gap has moved to one instant.
                 yield (instant := firing)
 
     def before(self, instant: int) -> Iterator[int]:
@@ -128,7 +129,7 @@ class WallSchedule(Schedule):
         return (first_instant(wall, self.zone) for wall in walls)
 
     def _every_pass(self, walls: Iterator[int], direction: int) -> Iterator[int]:
-        """Each instant at which the clock shows one of the times. One pass of a repeated hour ends before the other."""
+        """Yields each instant at which the clock shows one of the times, finishing a repeated hour's passes in turn."""
         other_pass: list[int] = []
         for wall in walls:
             passes = instants_of(wall, self.zone)[::direction]
@@ -159,10 +160,7 @@ class IntervalSchedule(Schedule):
         return self._step > DAY
 
     def moved_by(self, calendar: WorkingDays) -> Schedule:
-        raise InputError(
-            'the slots of a fixed interval cannot move; write the schedule like "every 7 days at 02:00", '
-            'or give its calendar "on_day_off: skip"'
-        )
+        raise InputError(Message("schedules.interval_cannot_move"))
 
     def after(self, instant: int) -> Iterator[int]:
         first = instant + 1 + (self.begins - instant - 1) % self._step
@@ -184,7 +182,7 @@ class IntervalSchedule(Schedule):
         return self._step < DAY + max(offsets) - min(offsets)
 
     def _counts(self, firing: int) -> bool:
-        """A zone that changes its rules later can still put two firings of day grain on one date. They merge."""
+        """If a zone changes its rules later, two firings of day grain can fall on one date. Only one of them counts."""
         if self.grain is not Grain.DAY or firing == self.begins:
             return True
         day = day_at(firing, self.zone)

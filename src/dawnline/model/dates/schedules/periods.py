@@ -13,12 +13,12 @@ from dawnline.model.dates.schedules.firings import Schedule
 from dawnline.model.dates.slots import DAY_MARK, Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, HOUR, day_at, day_start, hour_start, to_date, to_day
 
-_Cut = tuple[int, int, datetime]
+_Boundary = tuple[int, int, datetime]
 """Where one period ends and the next starts: the firing, the key and the time."""
 
 
 class Periods(ABC):
-    """A run of slots. Keys, firings and business dates all rise together."""
+    """A sequence of slots. Keys, firings and business dates all rise together."""
 
     @abstractmethod
     def after(self, instant: int) -> Iterator[Slot]:
@@ -42,15 +42,7 @@ class Periods(ABC):
 
     @abstractmethod
     def firings_near(self, key: int) -> range:
-        """Instants such that every slot before them has a lesser key, and every slot after them a greater one."""
-
-    @abstractmethod
-    def key_at(self, instant: int) -> int:
-        """The bound between the keys of periods that have ended by an instant, which it includes, and the rest."""
-
-    @abstractmethod
-    def key_of_day(self, day: int) -> int:
-        """The bound between the keys of that business date or later, which it includes, and the rest."""
+        """Returns a range of instants. Slots before the range have smaller keys, and slots after it greater keys."""
 
 
 class FiringPeriods(Periods):
@@ -64,32 +56,40 @@ class FiringPeriods(Periods):
     def after(self, instant: int) -> Iterator[Slot]:
         previous = None
         for firing in self._schedule.after(instant):
-            previous = previous or next(self._cuts_before(firing))
-            cut = self._cut(firing, previous[0])
-            yield self._slot(previous, cut)
-            previous = cut
+            previous = previous or next(self._boundaries_before(firing))
+            boundary = self._boundary(firing, previous[0])
+            yield self._slot(previous, boundary)
+            previous = boundary
 
     def before(self, instant: int) -> Iterator[Slot]:
-        return (self._slot(previous, cut) for cut, previous in pairwise(self._cuts_before(instant)))
+        return (self._slot(previous, boundary) for boundary, previous in pairwise(self._boundaries_before(instant)))
+
+    @abstractmethod
+    def key_at(self, instant: int) -> int:
+        """Returns a bound: the periods that have ended by `instant` have this key or a smaller one."""
+
+    @abstractmethod
+    def key_of_day(self, day: int) -> int:
+        """Returns a bound: the slots of that business date and of later ones have this key or a greater one."""
 
     @abstractmethod
     def firing_day(self, slot: Slot) -> int: ...
 
     @abstractmethod
     def key_of_firing_day(self, day: int) -> int:
-        """The bound between the keys of slots that fire on that day or later, which it includes, and the rest."""
+        """Like `key_of_day`, but by the day on which a slot fires."""
 
     @abstractmethod
-    def _cut(self, firing: int, previous_firing: int) -> _Cut: ...
+    def _boundary(self, firing: int, previous_firing: int) -> _Boundary: ...
 
     @abstractmethod
     def _business_day(self, firing: int, key: int) -> int: ...
 
-    def _cuts_before(self, instant: int) -> Iterator[_Cut]:
-        return (self._cut(firing, previous) for firing, previous in pairwise(self._schedule.before(instant)))
+    def _boundaries_before(self, instant: int) -> Iterator[_Boundary]:
+        return (self._boundary(firing, previous) for firing, previous in pairwise(self._schedule.before(instant)))
 
-    def _slot(self, previous: _Cut, cut: _Cut) -> Slot:
-        firing, key, end = cut
+    def _slot(self, previous: _Boundary, boundary: _Boundary) -> Slot:
+        firing, key, end = boundary
         at = datetime.fromtimestamp(firing, self._zone)
         return Slot(key, at, previous[2], end, to_date(self._business_day(firing, key)))
 
@@ -118,7 +118,7 @@ class _WholeDays(FiringPeriods):
     def key_of_firing_day(self, day: int) -> int:
         return (day - self._days_to_slot) * DAY
 
-    def _cut(self, firing: int, previous_firing: int) -> _Cut:
+    def _boundary(self, firing: int, previous_firing: int) -> _Boundary:
         day = self._planned_day(firing) - self._days_to_slot
         return firing, day * DAY + DAY_MARK, datetime.fromtimestamp(day_start(day, self._zone), self._zone)
 
@@ -130,9 +130,9 @@ class _WholeDays(FiringPeriods):
 
 
 class _DelayedDays(_WholeDays):
-    """Day grain, where a slot of a day off fires on the next working day and keeps its period.
+    """Day grain, where the slot of a day off fires on the next working day and keeps its period.
 
-    Of several that land on one day, the last is left, and its period takes in the others.
+    If several slots move to one day, only the last remains, and its period includes the others.
     """
 
     def __init__(self, schedule: Schedule, lag: int | None, days: MovedDays) -> None:
@@ -152,12 +152,14 @@ class _DelayedDays(_WholeDays):
     def _planned_day(self, firing: int) -> int:
         return next(self._days.planned.until(super()._planned_day(firing)))
 
-    def _slot(self, previous: _Cut, cut: _Cut) -> Slot:
-        return replace(super()._slot(previous, cut), delay=super()._planned_day(cut[0]) - self._planned_day(cut[0]))
+    def _slot(self, previous: _Boundary, boundary: _Boundary) -> Slot:
+        return replace(
+            super()._slot(previous, boundary), delay=super()._planned_day(boundary[0]) - self._planned_day(boundary[0])
+        )
 
 
 class _Unrounded(FiringPeriods):
-    """No grain. The lag only relabels."""
+    """No grain. The lag changes only the business date."""
 
     def firings_near(self, key: int) -> range:
         return range(key, key + 1)
@@ -174,7 +176,7 @@ class _Unrounded(FiringPeriods):
     def key_of_firing_day(self, day: int) -> int:
         return day_start(day, self._zone)
 
-    def _cut(self, firing: int, previous_firing: int) -> _Cut:
+    def _boundary(self, firing: int, previous_firing: int) -> _Boundary:
         return firing, firing, datetime.fromtimestamp(firing, self._zone)
 
     def _business_day(self, firing: int, key: int) -> int:
@@ -185,7 +187,7 @@ class _WholeHours(_Unrounded):
     def firings_near(self, key: int) -> range:
         return range(key, key + HOUR)
 
-    def _cut(self, firing: int, previous_firing: int) -> _Cut:
+    def _boundary(self, firing: int, previous_firing: int) -> _Boundary:
         end = hour_start(firing, self._zone)
         if end <= previous_firing:
             # A gap pushed the firing before into this hour. Rounded down, the two would share a key.
@@ -213,7 +215,10 @@ def _last_until(periods: Periods, key: int) -> Slot | None:
 
 
 class WorkingPeriods(Periods):
-    """With `unknown_too`, it also has every slot of the years that the calendar does not know, as any may be kept."""
+    """The slots that a calendar keeps. Each slot's period includes the periods that were dropped before it.
+
+    With `unknown_too`, all slots of the years that the calendar does not know are included, as any may be kept.
+    """
 
     def __init__(self, schedule: Schedule, lag: int | None, calendar: WorkingDays, unknown_too: bool) -> None:
         self._all = periods_of(schedule, lag)
@@ -224,25 +229,19 @@ class WorkingPeriods(Periods):
 
     def after(self, instant: int) -> Iterator[Slot]:
         previous = None
-        for slot in self._ascending(self._all.after(instant), self._kept):
+        for slot in self._on_days(self._all.after(instant), self._kept, ascending=True):
             adjoins = previous and previous.end.timestamp() == slot.start.timestamp()
             yield slot if adjoins else self._widened(slot)
             previous = slot
 
     def before(self, instant: int) -> Iterator[Slot]:
-        return map(self._widened, self._descending(self._all.before(instant), self._kept))
+        return map(self._widened, self._on_days(self._all.before(instant), self._kept, ascending=False))
 
     def firings_near(self, key: int) -> range:
         return self._all.firings_near(key)
 
-    def key_at(self, instant: int) -> int:
-        return self._all.key_at(instant)
-
-    def key_of_day(self, day: int) -> int:
-        return self._all.key_of_day(day)
-
     def first_unknown(self, keys: range) -> tuple[int, range] | None:
-        """The first unknown year in which the schedule has one of some keys, and all the keys of that year."""
+        """Finds the first unknown year that has a slot among `keys`. Returns the year and all of its keys."""
         key = keys.start
         while key < keys.stop and (slot := next(self._all.since_key(key), None)) and slot.key < keys.stop:
             year = to_date(self._day_of(slot)).year
@@ -255,44 +254,35 @@ class WorkingPeriods(Periods):
         """Whether the schedule has later slots in known years, and none of them is kept."""
         if next(self.after(instant), None):
             return False
-        return any(self._ascending(self._all.after(instant), replace(self._kept, days_off_too=True)))
+        return any(self._on_days(self._all.after(instant), replace(self._kept, days_off_too=True), ascending=True))
 
-    def _ascending(self, slots: Iterator[Slot], days: Days) -> Iterator[Slot]:
-        """Those on some days. It leaps over the other days, which may hold millions."""
+    def _on_days(self, slots: Iterator[Slot], days: Days, *, ascending: bool) -> Iterator[Slot]:
+        """Keeps the slots of `days`. It jumps over the other days, which may have millions of slots."""
         while slot := next(slots, None):
             day = self._day_of(slot)
-            kept = next(days.since(day), None)
+            kept = next(days.since(day) if ascending else days.until(day), None)
             if kept is None:
                 return
             if kept == day:
                 yield slot
-            else:
+            elif ascending:
                 slots = self._all.since_key(self._key_of(kept))
-
-    def _descending(self, slots: Iterator[Slot], days: Days) -> Iterator[Slot]:
-        while slot := next(slots, None):
-            day = self._day_of(slot)
-            kept = next(days.until(day), None)
-            if kept is None:
-                return
-            if kept == day:
-                yield slot
             else:
                 slots = self._all.until_key(self._key_of(kept + 1) - 1)
 
     def _widened(self, slot: Slot) -> Slot:
-        previous = next(self._descending(self._all.before(int(slot.at.timestamp())), self._possible), None)
+        previous = next(
+            self._on_days(self._all.before(int(slot.at.timestamp())), self._possible, ascending=False), None
+        )
         return replace(slot, start=previous.end) if previous else slot
 
     def _day_of(self, slot: Slot) -> int:
-        """The day by which the calendar judges a slot."""
+        """Returns the day that must be a working day for the slot to be kept."""
         return self._all.firing_day(slot) if self._by_slot else to_day(slot.bizdate)
 
     def _key_of(self, day: int) -> int:
-        """The bound between the keys of slots judged by that day or a later one, which it includes, and the rest."""
+        """Returns a bound: the slots whose `_day_of` is that day or later have this key or a greater one."""
         return self._all.key_of_firing_day(day) if self._by_slot else self._all.key_of_day(day)
 
 
-@lru_cache(maxsize=2048)
-def working_periods(schedule: Schedule, lag: int | None, calendar: WorkingDays, unknown_too: bool) -> WorkingPeriods:
-    return WorkingPeriods(schedule, lag, calendar, unknown_too)
+working_periods = lru_cache(maxsize=2048)(WorkingPeriods)

@@ -10,13 +10,12 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.calendars import WorkingDays
 from dawnline.model.dates.schedules.firings import Schedule
 from dawnline.model.dates.schedules.periods import Periods, periods_of, working_periods
 from dawnline.model.dates.slots import Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, FIRST_DATE, LAST_DATE, MAX_DAYS, check_year, to_day
-
-_NO_SLOTS = "the schedule has no slots between the workflow's start and end"
 
 Cycle = Literal["minute", "hour", "day", "week", "month", "year", "none"]
 
@@ -29,58 +28,51 @@ class UnknownYear:
 
     year: int
     begins: float
-    """The epoch time of the first slot that is withheld."""
+    """The epoch time of the first slot that is left out."""
     message: str
-    """The reason and the remedy."""
+    """The reason, and how to fix it."""
 
 
+@dataclass(eq=False)
 class Timetable:
     """The slots of a schedule whose business dates lie from `start` to `end`, and which its calendar keeps."""
 
-    _unknown_too = False
+    schedule: Schedule
+    zone: ZoneInfo
+    lag: int | None = None
+    start: date | None = None
+    end: date | None = None
+    calendar: WorkingDays | None = None
+    unknown_too: bool = False
 
-    def __init__(
-        self,
-        schedule: Schedule,
-        zone: ZoneInfo,
-        lag: int | None = None,
-        start: date | None = None,
-        end: date | None = None,
-        calendar: WorkingDays | None = None,
-    ) -> None:
+    def __post_init__(self) -> None:
+        schedule, lag, start, end, calendar = self.schedule, self.lag, self.start, self.end, self.calendar
         if lag is not None and not 0 <= lag <= MAX_DAYS:
-            raise InputError(f"lag {lag} is out of range; use 0-{MAX_DAYS}")
+            raise InputError(Message("schedules.bad_lag", lag=lag, limit=MAX_DAYS))
         if start and end and start > end:
-            raise InputError(f"start {start} is after end {end}; swap them, or remove one")
-        self.schedule = schedule
-        self.zone = zone
+            raise InputError(Message("schedules.start_after_end", start=start, end=end))
         self.grain = schedule.grain
-        self.lag = lag
-        self.start = start
-        self.end = end
-        self.calendar = calendar
-        self.periods: Periods = periods_of(schedule, lag)
+        self.periods = periods_of(schedule, lag)
+        self._kept: Periods = self.periods
         keys = self._keys_between(start or FIRST_DATE, end or LAST_DATE)
         self.keys = range(max(keys.start, _first_key(self.periods, schedule.begins)), keys.stop)
         """A slot of the schedule is in this timetable if its key is in this range."""
         if calendar:
             _check_some_kept(schedule, lag, calendar)
-            self.periods = working_periods(schedule, lag, calendar, self._unknown_too)
+            self._kept = working_periods(schedule, lag, calendar, self.unknown_too)
 
     @cached_property
     def unbounded(self) -> "Timetable":
-        """The same without `start` and `end`. Workflows with one schedule share it, and so whatever is cached by it."""
-        return _unbounded(self.schedule, self.zone, self.lag, self.calendar)
+        """This timetable without `start` and `end`. Workflows with the same schedule share it, and so share caches."""
+        return _shared_timetable(self.schedule, self.zone, self.lag, calendar=self.calendar)
 
     @cached_property
     def possible(self) -> "Timetable":
-        """The same, plus every slot that it may turn out to have in the years that its calendar does not know."""
-        if self.calendar is None:
-            return self
-        return _Possible(self.schedule, self.zone, self.lag, self.start, self.end, self.calendar)
+        """This timetable, plus every slot that it may have in the years that its calendar does not know."""
+        return self if self.calendar is None else replace(self, unknown_too=True)
 
     def unknown_from(self, time: float) -> UnknownYear | None:
-        """The first year for which a slot at or after an epoch time is withheld. It may have begun already."""
+        """Finds the first unknown year that leaves out a slot at or after an epoch time. The year may have begun."""
         if self.calendar is None:
             return None
         slot = next(dropwhile(lambda slot: slot.at.timestamp() < time, self.possible.after(time - 1)), None)
@@ -88,47 +80,46 @@ class Timetable:
 
     def after(self, time: float) -> Iterator[Slot]:
         """Slots strictly after an epoch time, ascending."""
-        slots = dropwhile(lambda slot: slot.key < self.keys.start, self.periods.after(self._clamp(time)))
+        slots = dropwhile(lambda slot: slot.key < self.keys.start, self._kept.after(self._clamp(time)))
         return takewhile(lambda slot: slot.key < self.keys.stop, slots)
 
     def latest(self, time: float) -> Slot | None:
         """The last slot at or before an epoch time."""
-        slots = dropwhile(lambda slot: slot.key >= self.keys.stop, self.periods.before(self._clamp(time) + 1))
+        slots = dropwhile(lambda slot: slot.key >= self.keys.stop, self._kept.before(self._clamp(time) + 1))
         slot = next(slots, None)
         return slot if slot and slot.key >= self.keys.start else None
 
     def due(self, time: float) -> Slot:
-        """The last slot at or before an epoch time. It is refused if there is none, or the calendar cannot tell."""
+        """Like `latest`, but raises `InputError` if there is no slot, or if the calendar does not know the year."""
         possible = self.possible.latest(time)
         if possible is None:
-            raise InputError("no slot is due yet; name a business date with --date")
+            raise InputError(Message("schedules.nothing_due"))
         return self.at(possible.at)
 
     def by_key(self, key: int) -> Slot | None:
         return _by_key(self, key)
 
     def with_delay(self, stored: Slot) -> Slot:
-        """A slot as it was stored, plus its delay, which follows from its business date."""
+        """Adds the delay to a stored slot. The delay follows from the business date."""
         if self.schedule.delayed_days is None or self.grain is not Grain.DAY:
             return stored
         planned = to_day(stored.bizdate) + (1 if self.lag is None else self.lag)
         return replace(stored, delay=self.schedule.planned(int(stored.at.timestamp())) // DAY - planned)
 
     def is_period_of(self, slot: Slot, seconds: float | None) -> bool:
-        """Whether an instance with a slot's key, whose period had this length, covered that slot's period.
+        """Whether an instance with the slot's key, and a period of `seconds`, covered the slot's period.
 
-        It may have run under another schedule. A change of zone moves a day by hours, and keeps its instance.
+        The instance may have run under another schedule. A change of zone moves a day by hours, and keeps its instance.
         """
         return seconds is None or abs(seconds - slot.seconds) < (DAY / 2 if self.grain is Grain.DAY else 1)
 
     def overlapping(self, start: datetime, end: datetime) -> range:
         """The keys of the slots whose periods overlap a stretch of time."""
         key_at = self.periods.key_at
-        last = next(self.following(key_at(int(end.timestamp()) - 1)), None)
-        is_inside = last is not None and last.start.timestamp() < end.timestamp()
-        return range(
-            key_at(int(start.timestamp())) + 1, (last.key if last and is_inside else key_at(int(end.timestamp()))) + 1
-        )
+        first, last = key_at(int(start.timestamp())) + 1, next(self.following(key_at(int(end.timestamp()) - 1)), None)
+        if last and last.start.timestamp() < end.timestamp():
+            return range(first, last.key + 1)
+        return range(first, key_at(int(end.timestamp())) + 1)
 
     def following(self, key: int) -> Iterator[Slot]:
         """Slots with greater keys, ascending."""
@@ -138,7 +129,7 @@ class Timetable:
         """Slots with lesser keys, descending."""
         if key <= self.keys.start:
             return iter(())
-        slots = self.periods.until_key(min(key, self.keys.stop) - 1)
+        slots = self._kept.until_key(min(key, self.keys.stop) - 1)
         return takewhile(lambda slot: slot.key >= self.keys.start, slots)
 
     def within(self, keys: range) -> Iterator[Slot]:
@@ -146,28 +137,28 @@ class Timetable:
         first, stop = max(keys.start, self.keys.start), min(keys.stop, self.keys.stop)
         if first >= stop:
             return
-        for slot in self.periods.since_key(first):
+        for slot in self._kept.since_key(first):
             if slot.key < stop:
                 yield slot
-            if slot.key >= stop - 1:  # which spares the search for one more when the range ends on a slot
+            if slot.key >= stop - 1:  # Saves the search for one more slot when the range ends on a slot.
                 return
 
     def between(self, first: date, last: date) -> Iterator[Slot]:
         """Slots by business date, both included, ascending. Dates that reach into an unknown year are refused."""
         keys = self._keys_between(first, last)
-        if not self._unknown_too and (unknown := self._unknown_in(keys)):
+        if not self.unknown_too and (unknown := self._unknown_in(keys)):
             raise InputError(unknown.message)
         return self.within(keys)
 
     def on_date(self, day: date) -> list[Slot]:
-        """The slots of a business date. One that has none is refused."""
+        """The slots of a business date. Raises `InputError` if there are none."""
         slots = list(self.between(day, day))
         if not slots:
-            raise InputError(f"there is no instance for {day}: {self._why_none(day)}")
+            raise InputError(Message("schedules.no_instance", day=day, reason=self._why_none(day)))
         return slots
 
     def at(self, time: datetime) -> Slot:
-        """The slot at exactly that time. A time that has none is refused."""
+        """The slot at exactly that time. Raises `InputError` if there is none."""
         check_year(time.date())
         instant = time.timestamp()
         latest = self.latest(instant)
@@ -176,12 +167,14 @@ class Timetable:
         if (unknown := self.unknown_from(instant)) and unknown.begins <= instant:
             raise InputError(unknown.message)
         near = [slot.at.isoformat() for slot in (latest, next(self.after(instant), None)) if slot]
-        hint = f"the nearest {'are' if len(near) == 2 else 'is'} {' and '.join(near)}" if near else _NO_SLOTS
-        raise InputError(f"there is no slot at {time.astimezone(self.zone).isoformat()}; {hint}")
+        hint = Message("schedules.no_slots")
+        if near:
+            hint = Message("schedules.nearest_slots" if len(near) == 2 else "schedules.nearest_slot", slots=near)
+        raise InputError(Message("schedules.no_slot_at", time=time.astimezone(self.zone).isoformat(), hint=hint))
 
     @cached_property
     def _instants(self) -> range:
-        """Every slot lies inside these, with an instant to spare at each end."""
+        """A range that contains every slot, with a spare instant at each end."""
         near = self.periods.firings_near
         return range(near(self.keys.start).start - 1, near(self.keys.stop).stop + 1)
 
@@ -205,27 +198,21 @@ class Timetable:
 
     def _why_none(self, day: date) -> str:
         if self.start and day < self.start:
-            return f"it is before the workflow's start, {self.start}"
+            return Message("schedules.before_start", start=self.start)
         if self.end and day > self.end:
-            return f"it is after the workflow's end, {self.end}"
+            return Message("schedules.after_end", end=self.end)
         later = next(self.possible.within(self._keys_between(day, LAST_DATE)), None)
         if later and (unknown := self._unknown_in(range(later.key, later.key + 1))):
             return unknown.message
         if later and later.start.date() <= day:
-            return f"it lies in the period of business date {later.bizdate}; use that date"
+            return Message("schedules.in_other_period", bizdate=later.bizdate)
         if later:
-            return f"the next business date is {later.bizdate}"
+            return Message("schedules.next_date", bizdate=later.bizdate)
         last = self.latest(math.inf)
-        return f"the last business date is {last.bizdate}" if last else _NO_SLOTS
+        return Message("schedules.last_date", bizdate=last.bizdate) if last else Message("schedules.no_slots")
 
 
-class _Possible(Timetable):
-    _unknown_too = True
-
-
-@lru_cache(maxsize=2048)
-def _unbounded(schedule: Schedule, zone: ZoneInfo, lag: int | None, calendar: WorkingDays | None) -> Timetable:
-    return Timetable(schedule, zone, lag, calendar=calendar)
+_shared_timetable = lru_cache(maxsize=2048)(Timetable)
 
 
 @lru_cache(maxsize=2048)
@@ -233,11 +220,8 @@ def _check_some_kept(schedule: Schedule, lag: int | None, calendar: WorkingDays)
     if not working_periods(schedule, lag, calendar, False).drops_all(schedule.begins - 1):
         return
     if calendar.by_slot:
-        raise InputError("the schedule never fires on a working day of its calendar; change its days")
-    raise InputError(
-        "no business date of the schedule is a working day of its calendar; "
-        'change its days, or add "for: slot" to the calendar to go by the day on which it fires'
-    )
+        raise InputError(Message("schedules.never_on_working_day"))
+    raise InputError(Message("schedules.no_working_bizdate"))
 
 
 @lru_cache(maxsize=2048)
@@ -247,7 +231,7 @@ def _first_key(periods: Periods, begins: int) -> int:
 
 @lru_cache(maxsize=2048)
 def _by_key(timetable: Timetable, key: int) -> Slot | None:
-    """A step of a plan is looked at when it is queued, again when it is opened, and once more for the log."""
+    """Cached: a plan's step is looked up when it is queued, when it is opened, and again for the log."""
     return next(timetable.within(range(key, key + 1)), None)
 
 
@@ -259,7 +243,7 @@ def cycle_of(timetable: Timetable) -> Cycle:
 
 @lru_cache(maxsize=4096)
 def _by_gaps(timetable: Timetable) -> Cycle:
-    """From the slots, as a cron line does not say."""
+    """Judges by the gaps between slots, because a cron expression does not state its cycle."""
     days = [slot.at.toordinal() for slot in islice(timetable.possible.after(0), _SAMPLE)]
     gaps = [later - earlier for earlier, later in pairwise(days)]
     if not gaps or (mean := sum(gaps) / len(gaps)) > 200:
