@@ -38,11 +38,13 @@ class Message(str):
 
     code: str
     arguments: dict[str, _Argument]
+    wordings: dict[Locale, str]
+    """Caches `localize`, because many entries of a long list may share one message."""
 
     def __new__(cls, code: str, /, **arguments: object) -> Self:
         plain = {name: _to_argument(value) for name, value in arguments.items()}
         message = super().__new__(cls, _render(code, plain, "cli"))
-        message.code, message.arguments = code, plain
+        message.code, message.arguments, message.wordings = code, plain, {}
         return message
 
     def __str__(self) -> Self:
@@ -67,8 +69,7 @@ def code_of(text: str) -> str | None:
     """The code of a message. Of joined messages it is the first code, and plain text has none."""
     if not isinstance(text, Message):
         return None
-    parts = text.arguments["parts"] if text.code == _JOINED else None
-    if not isinstance(parts, list):
+    if text.code != _JOINED or not isinstance(parts := text.arguments["parts"], list):
         return text.code
     return next((code for part in parts if isinstance(part, str) and (code := code_of(part))), None)
 
@@ -76,7 +77,11 @@ def code_of(text: str) -> str | None:
 def localize(text: str, locale: Locale | None = None) -> str:
     """Words a message for `locale`, or else for the caller of the current request. Plain text is returned as it is."""
     locale = locale or _current_locale.get()
-    return _render(text.code, text.arguments, locale) if locale != "cli" and isinstance(text, Message) else text
+    if locale == "cli" or not isinstance(text, Message):
+        return text
+    if locale not in text.wordings:
+        text.wordings[locale] = _render(text.code, text.arguments, locale)
+    return text.wordings[locale]
 
 
 def current_locale() -> Locale:
