@@ -19,6 +19,7 @@ from dawnline.core.planning.request_kinds import (
     select_backfill,
 )
 from dawnline.core.planning.selection import PlanSnapshot, Selection
+from dawnline.core.scheduler import Scheduler
 from dawnline.core.simulation.simulator import SimulatedResult, Simulation
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.name_resolution import link
@@ -53,6 +54,19 @@ class Start(NamedTuple):
     time: float
 
 
+class UnreliableSimulation(Simulation):
+    def restart(self, down_for):
+        """Drops all state in memory, as a crash does. Attempts keep running."""
+        self.now += down_for
+        self.core = Scheduler(self._history, self.workers, self.now)
+
+    def jump(self, seconds):
+        """Sets the clock ahead or back."""
+        self.now += seconds
+        self.core.begin(self.now, jumped=True)
+        self.step()
+
+
 class Night:
     def __init__(self, root, now="10 12:00", workers=8, database_url=None):
         self.root = root
@@ -66,7 +80,8 @@ class Night:
         self.starts = []
         self.serving = False
         self.history = StoredHistory(self.connection, task_type)
-        self.simulation = Simulation(self.history, self._behave, workers, at(now))
+        self.simulation = UnreliableSimulation(self.history, self._behave, workers, at(now))
+        self.simulation.workers = workers
 
     def close(self):
         self.connection.close()

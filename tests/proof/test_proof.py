@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from dawnline.core.planning.selection import PlanSnapshot
-from dawnline.core.rules.operations import resume
+from dawnline.core.rules.operations import reset_selection
 from dawnline.core.rules.tasks import attempts, overwrites, readiness
 from dawnline.core.rules.workflows import clock_jumps, timer
 from dawnline.core.state.operations import Operation
@@ -77,7 +77,7 @@ def test_a_broken_rule_is_caught(monkeypatch, mutate, first_seed, promises):
 
 
 def let_a_resumed_operation_ignore_what_was_done_since(monkeypatch):
-    monkeypatch.setattr(resume, "_is_done", lambda *_: False)
+    monkeypatch.setattr(reset_selection, "_is_task_done", lambda *_: False)
 
 
 def let_a_repair_forget_given_values(monkeypatch):

@@ -36,7 +36,7 @@ class Scheduler:
         """`jumped` says that the clock has been set ahead, or that the machine has slept, since the last batch."""
         before, self.state.now = self.state.now, now
         for operation in self.state.operations.values() if now < before else ():
-            operation_control.watch_start(self.state, operation)  # Its start time may be in the future again.
+            operation_control.adopt(self.state, operation)  # Its start time may be in the future again.
         clock_jumps.notice(self.state, jumped=jumped)
         if self.state.may_release:
             operation_control.release(self.state)
@@ -57,13 +57,8 @@ class Scheduler:
     def next_batch(self) -> float | None:
         """The time at which the next batch must run, even if no event arrives."""
         state = self.state
-        if (
-            self._has_more
-            or state.sweeps
-            or state.due
-            or state.may_release
-            or any(admission.wants_page(state, each) for each in state.operations.values())
-        ):
+        has_work = self._has_more or state.sweeps or state.due or state.may_release
+        if has_work or any(admission.wants_page(state, each) for each in state.operations.values()):
             return state.now
         return state.alarms.next
 
@@ -104,13 +99,16 @@ class Scheduler:
         self.state.changes.attempts[attempt] = None
 
     def set_workers(self, workers: Mapping[str, int], default_queue: str) -> None:
-        capacity.set_workers(self.state, workers, default_queue)
+        if (workers, default_queue) != (self.state.workers, self.state.default_queue):
+            self.state.workers, self.state.default_queue = dict(workers), default_queue
+            self.state.ready.release_all()
 
     def start_timer(self) -> None:
         timer.start_timer(self.state)
 
     def configure(self, space: Space) -> None:
-        lifecycle.configure(self.state, space)
+        self.state.spaces[space.name] = space
+        self.state.ready.release_all()
 
     def publish(self, versions: Iterable[Version], user: str) -> None:
         for version in versions:
@@ -149,9 +147,7 @@ class Scheduler:
         operation_control.submit(self.state, operation, steps)
 
     def steer(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
-        {"pause": operation_control.pause, "resume": operation_control.resume, "kill": operation_control.kill}[verb](
-            self.state, operation_id, user
-        )
+        operation_control.steer(self.state, verb, operation_id, user)
         self._settle()
 
     def kill(self, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:

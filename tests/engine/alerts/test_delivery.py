@@ -2,9 +2,14 @@
 
 import pytest
 
-from dawnline.engine.alerts.delivery.dispatcher import PATIENCE_SECONDS, Dispatcher, retry_delay
+from dawnline.engine.alerts.delivery.dispatcher import (
+    BURST,
+    INTERVAL_SECONDS,
+    PATIENCE_SECONDS,
+    Dispatcher,
+    retry_delay,
+)
 from dawnline.engine.alerts.delivery.formatting import AlertText
-from dawnline.engine.alerts.delivery.rate_limits import BURST, INTERVAL_SECONDS
 from dawnline.errors import InputError
 from dawnline.model.definitions.alerts import read_address
 from dawnline.store.services import outbox

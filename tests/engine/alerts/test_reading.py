@@ -7,7 +7,7 @@ import pytest
 from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.event_reader import LONGEST_SUMMARY_DELAY, EventReader
-from dawnline.engine.alerts.pending_summaries import PendingSummaries
+from dawnline.engine.alerts.incidents import PendingSummaries
 from dawnline.home import Home
 from dawnline.store.accounts import secrets
 from dawnline.store.queries import reads

@@ -10,7 +10,6 @@ from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.editor.draft_text import text_of
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
-from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.errors import InputError
 from dawnline.messages import code_of
 from dawnline.model.diagnostics import Diagnostic
@@ -129,7 +128,7 @@ def _view(problem: Diagnostic, node: YamlNode | None) -> ProblemView:
 
 
 def _published(context: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:
-    workflow = predecessor_named(context.catalog, space, [name, *outline.renamed_from])
+    workflow = context.catalog.find(space, [name, *outline.renamed_from])
     if workflow is None or workflow.version.is_draft or not context.caller.sees(version := workflow.version):
         return None
     return PublishedState(

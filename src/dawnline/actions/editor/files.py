@@ -11,7 +11,6 @@ from dawnline.actions.common.responses import View
 from dawnline.actions.editor.draft_text import document_of, text_of
 from dawnline.actions.editor.rename_references import names_of, rewrite_readers
 from dawnline.actions.publishing.drafts import DraftQuery, FileEdit, change_drafts, find_draft
-from dawnline.core.state.name_resolution import predecessor_named
 from dawnline.core.state.workflows import LiveWorkflow, WorkflowName
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError
@@ -283,7 +282,7 @@ def _published(changes: _Changes, project: ProjectCheck, paths: Iterable[str]) -
         is_its_file = path == (
             own if own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name else outline.path
         )
-        workflow = predecessor_named(changes.context.catalog, changes.space, [name, *outline.renamed_from])
+        workflow = changes.context.catalog.find(changes.space, [name, *outline.renamed_from])
         if workflow and is_its_file:
             found[path] = workflow
     return found

@@ -18,18 +18,11 @@ Action = Literal["resume", "run", "backfill", "mark_success", "repair", "unfreez
 
 _HOLDERS_NAMED = 5
 _ACTIONS: dict[ReasonKind, Action] = {
-    ReasonKind.FAILED: "resume",
-    ReasonKind.SUSPENDED: "resume",
-    ReasonKind.CANCELLED: "resume",
-    ReasonKind.FROZEN: "unfreeze",
-    ReasonKind.HELD: "unfreeze",
+    **dict.fromkeys([ReasonKind.FAILED, ReasonKind.SUSPENDED, ReasonKind.CANCELLED], "resume"),
+    **dict.fromkeys([ReasonKind.FROZEN, ReasonKind.HELD], "unfreeze"),
+    **dict.fromkeys([ReasonKind.MISSING, ReasonKind.NOT_RUN, ReasonKind.INCOMPLETE], "run"),
+    **dict.fromkeys([ReasonKind.EARLY, ReasonKind.OTHER_PERIOD, ReasonKind.DATASETS], "run"),
     ReasonKind.OFFLINE: "online",
-    ReasonKind.MISSING: "run",
-    ReasonKind.NOT_RUN: "run",
-    ReasonKind.INCOMPLETE: "run",
-    ReasonKind.EARLY: "run",
-    ReasonKind.OTHER_PERIOD: "run",
-    ReasonKind.DATASETS: "run",
     ReasonKind.NOTHING_SELECTED: "mark_success",
     ReasonKind.STALE: "repair",
 }
@@ -73,11 +66,8 @@ def explain(reason: Reason, space: str) -> Explanation:
 
 def _is_ended_test(reason: Reason) -> bool:
     """Whether a test run of a draft has ended. Resuming would not run the corrected draft, so no fix is offered."""
-    return (
-        reason.kind in (ReasonKind.FAILED, ReasonKind.CANCELLED)
-        and reason.instance is not None
-        and reason.instance.version.is_draft
-    )
+    is_test = reason.instance is not None and reason.instance.version.is_draft
+    return is_test and reason.kind in (ReasonKind.FAILED, ReasonKind.CANCELLED)
 
 
 def _action(reason: Reason) -> Action | None:

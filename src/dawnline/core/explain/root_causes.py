@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from dawnline.core.rules.operations.admission import is_waiting_to_begin
@@ -14,7 +14,7 @@ from dawnline.core.state.history import DatasetUpdates
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
-from dawnline.core.state.ready_queue import Work
+from dawnline.core.state.queues import Work
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, TaskState
 from dawnline.core.state.task_subsets import never_asked_for, with_preceding
@@ -45,7 +45,7 @@ class ReasonKind(StrEnum):
     NO_SERVER = "no_server"
     DISK_FULL = "disk_full"
     TOO_DEEP = "too_deep"
-    # The kinds below end without an operator, or an operator chose them.
+    # NOT_DUE and all kinds after it end without an operator, or an operator chose them.
     NOT_DUE = "not_due"
     AWAITING = "awaiting"
     PAUSED = "paused"
@@ -57,17 +57,7 @@ class ReasonKind(StrEnum):
     RUNNING = "running"
 
 
-_TEMPORARY = {
-    ReasonKind.NOT_DUE,
-    ReasonKind.AWAITING,
-    ReasonKind.PAUSED,
-    ReasonKind.PLANNED,
-    ReasonKind.LIMIT,
-    ReasonKind.NO_WORKER,
-    ReasonKind.UNCLAIMED,
-    ReasonKind.RETRYING,
-    ReasonKind.RUNNING,
-}
+_TEMPORARY = frozenset(dropwhile(lambda kind: kind is not ReasonKind.NOT_DUE, ReasonKind))
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,9 +118,7 @@ def _first_stale(state: SchedulerState, pending: list[InstanceKey], trail: Trail
             subject = WhyTarget(instance.key, instance.slot)
             trail[subject] = readers.get(instance.key)
             reads = {read for task in instance.tasks.values() if task.stale for read in task.inputs}
-            stale = {
-                read.upstream for read in reads if (each := state.outcome(read.upstream, read.task)) and each.stale
-            }
+            stale = {read.upstream for read in reads if (it := state.outcome(read.upstream, read.task)) and it.stale}
             if not stale or len(seen) >= MAX_VISITED:
                 reasons.append(Reason(ReasonKind.STALE, instance.workflow, instance.slot, instance=instance))
                 trail[reasons[-1]] = subject
@@ -178,13 +166,12 @@ def _of_subject(state: SchedulerState, subject: WhyTarget) -> _Step:
     key, slot, task = subject
     workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
     is_other = instance is not None and not key.scope and _is_of_other_period(instance)
+    is_success = instance is not None and instance.state is InstanceState.SUCCESS and instance.early_for is None
     if instance is not None and not instance.over:
         # A task that is done and does not count runs again only after the whole run.
         is_done = all(each.is_done for each in _relevant(instance, task))
         yield from _of_active(state, instance, None if is_done else task)
-    elif (step := next(state.pending_steps(key), None)) and (
-        is_other or not (instance and _counts_as_success(instance))
-    ):
+    elif (step := next(state.pending_steps(key), None)) and (is_other or not is_success):
         operation, ordinal = step
         yield operation.live.get(ordinal) or _in_plan(operation, workflow, slot)
         if ordinal not in operation.live and not is_waiting_to_begin(state, operation):
@@ -201,10 +188,6 @@ def _is_of_other_period(instance: Instance) -> bool:
     online = instance.workflow.version
     slot = online.timetable.by_key(instance.key.period)
     return instance.workflow.online and slot is not None and not instance.covers(online, slot)
-
-
-def _counts_as_success(instance: Instance) -> bool:
-    return instance.state is InstanceState.SUCCESS and instance.early_for is None
 
 
 def _upstream(state: SchedulerState, needs: list[Need], item: PlanItem | None) -> list[WhyTarget]:
@@ -257,10 +240,8 @@ def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
 
 def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot = instance.workflow, instance.slot
-    tasks = _relevant(instance, key)
-    stopped = [
-        task for task in (instance.tasks.values() if instance.halt is Halt.TERMINATED else tasks) if not task.is_done
-    ]
+    tasks = _relevant(instance, None if instance.halt is Halt.TERMINATED else key)
+    stopped = [task for task in tasks if not task.is_done]
     failed = [task for task in stopped if task.state is TaskState.FAILED]
     if instance.halt is Halt.NOTHING_SELECTED:
         yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot, instance=instance)
@@ -289,9 +270,8 @@ def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _S
         yield from (Reason(ReasonKind.SUSPENDED, workflow, slot, task.node.name, instance) for task in failed)
         return
     if instance.is_frozen:
-        yield Reason(
-            ReasonKind.HELD if instance.freeze is Freeze.HELD else ReasonKind.FROZEN, workflow, slot, instance=instance
-        )
+        kind = ReasonKind.HELD if instance.freeze is Freeze.HELD else ReasonKind.FROZEN
+        yield Reason(kind, workflow, slot, instance=instance)
     if not instance.begun and is_held(state, instance):
         yield Reason(ReasonKind.DATASETS, workflow, slot, datasets=tuple(sorted(state.updates[instance.key].unchecked)))
     if not instance.begun:
@@ -320,25 +300,19 @@ def _of_capacity(
     state: SchedulerState, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None
 ) -> _Step:
     limit = work.held_by
-    holders = [each.task.instance for each in state.attempts.values() if limit and each.counts_against(limit)]
+    attempts = (each for each in state.attempts.values() if limit and each.counts_against(limit))
+    holders = tuple(dict.fromkeys(each.task.instance for each in attempts))
     if limit is None or limit.kind is LimitKind.WORKERS:
         node = work.node if isinstance(work, TaskRun) else work.first_node
         space = state.spaces[workflow.version.name.space]
         is_diverted = node is not None and state.queue_of(node, space.name) != (space.queue or node.spec.queue or LOCAL)
-        yield Reason(
-            ReasonKind.NO_WORKER, workflow, slot, None, instance, None, limit, _distinct(holders), (), is_diverted
-        )
+        yield Reason(ReasonKind.NO_WORKER, workflow, slot, None, instance, None, limit, holders, (), is_diverted)
         return
-    if not holders:
-        holders = [each for each in state.active.values() if each.permit == limit]
+    holders = holders or tuple(each for each in state.active.values() if each.permit == limit)
     if holders and not any(holder.busy for holder in holders):  # The holders of the permits are waiting too.
         yield from (WhyTarget(holder.key, holder.slot) for holder in holders)
     else:
-        yield Reason(ReasonKind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=_distinct(holders))
-
-
-def _distinct(instances: list[Instance]) -> tuple[Instance, ...]:
-    return tuple(dict.fromkeys(instances))
+        yield Reason(ReasonKind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=holders)
 
 
 def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
@@ -348,9 +322,7 @@ def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
     slot = version.timetable.by_key(key.period) or (instance.slot if instance else None)
     slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has changed since planning.
     if item.ahead and not is_waiting_to_begin(state, operation):
-        for ordinal, _ in item.step.after:
-            if before := operation.live.get(ordinal):
-                yield before
+        yield from filter(None, (operation.live.get(ordinal) for ordinal, _ in item.step.after))
     elif slot is None:
         return
     elif item.state is ItemState.RUNNING:

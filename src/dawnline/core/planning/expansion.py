@@ -21,7 +21,6 @@ def add_downstream(selection: Selection, first: date, last: date, *, range_only:
     for pick in list(selection):
         if pick.names is not None:
             selection.put(pick.with_names(with_following(pick.version, pick.names)))
-
     outside_range = Message("plans.outside_range")
 
     def take(pick: SelectedSlot) -> bool:
@@ -69,9 +68,8 @@ def _readers_once(snapshot: PlanSnapshot, workflow: int) -> Iterator[InstanceKey
     """Yields the instances that depend on the workflow with `once`. Any new success makes them stale."""
     readers = {id_ for id_, each in snapshot.catalog.by_id.items() if workflow in each.version.once_upstream_ids}
     for period in snapshot.runs(workflow) if readers else ():
-        yield from (
-            key for key, _ in snapshot.history.fresh_readers(InstanceKey(workflow, period)) if key.workflow in readers
-        )
+        reads = snapshot.history.fresh_readers(InstanceKey(workflow, period))
+        yield from (key for key, _ in reads if key.workflow in readers)
 
 
 def _reader_slots(reader: Version, dependency: Dependency, read: SelectedSlot) -> list[Slot]:
@@ -80,9 +78,8 @@ def _reader_slots(reader: Version, dependency: Dependency, read: SelectedSlot) -
 
 def _latest_is_selected(selection: Selection, reader: SelectedSlot) -> bool:
     """Whether the latest instance that the reader needs from some upstream workflow is selected."""
-    needs = dependency_needs(
-        reader.version, reader.slot, reader.version.dependencies, selection.snapshot.catalog, selection.runs
-    )
+    version = reader.version
+    needs = dependency_needs(version, reader.slot, version.dependencies, selection.snapshot.catalog, selection.runs)
     latest = {need.upstream: need.key for need in sorted(needs, key=lambda need: need.slot.key)}
     return any(map(selection.get, latest.values()))
 
@@ -93,20 +90,16 @@ def add_upstream(selection: Selection) -> None:
         pending = selection.of(version.workflow_id)
         selection.check_dependencies(estimate(pending, selection.needs))
         while pending:
-            pick = _with_lacking_tasks(selection.snapshot, pending.pop())
+            pick = pending.pop()
+            instance = None if pick.tasks is None else selection.snapshot.record_of(pick)
+            while (names := pick.names) is not None and (pairs := lacking(instance, pick.version, names)):
+                pick = pick.with_names(names | {parent for _, parent in pairs})
             selection.put(pick)
             for need in list(selection.unmet_outside(pick)):
                 # Looking the slot up again refuses one in a year that the calendar does not know.
                 selection.add(added := SelectedSlot(need.upstream, need.upstream.timetable.at(need.slot.at)))
                 if need.upstream.workflow_id == version.workflow_id:
                     pending.append(added)
-
-
-def _with_lacking_tasks(snapshot: PlanSnapshot, pick: SelectedSlot) -> SelectedSlot:
-    instance = None if pick.tasks is None else snapshot.record_of(pick)
-    while (names := pick.names) is not None and (pairs := lacking(instance, pick.version, names)):
-        pick = pick.with_names(names | {parent for _, parent in pairs})
-    return pick
 
 
 def would_go_stale(selection: Selection, overwritten: Iterable[InstanceKey] = ()) -> Iterator[InstanceKey]:

@@ -14,7 +14,7 @@ from dawnline.core.state.dependencies import Need
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import PlanStep, StepLink
-from dawnline.core.state.task_subsets import lacking
+from dawnline.core.state.task_subsets import lacking, reachable
 from dawnline.errors import InputError, UnmetDependencyError
 from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
@@ -83,15 +83,11 @@ def make_plan(
     picks = []
     for key in _in_order(members, newest_first=sequence == "desc"):
         member = members[key]
-        after = sorted(
-            (ordinals[before], StepLink.ORDER if order_only else link) for before, link in member.links.items()
-        )
+        after = sorted((ordinals[each], StepLink.ORDER if order_only else link) for each, link in member.links.items())
         tasks = member.pick.tasks if order_only else _with_label(selection.snapshot, member.pick)
         ordinals[key] = ordinal = len(steps)
-        passed_over = tuple(sorted(member.passed_over))
-        steps.append(
-            PlanStep(ordinal, key, member.selected, tuple(after), passed_over, tuple(sorted(tasks)) if tasks else None)
-        )
+        passed_over, keys = tuple(sorted(member.passed_over)), tuple(sorted(tasks)) if tasks else None
+        steps.append(PlanStep(ordinal, key, member.selected, tuple(after), passed_over, keys))
         if member.selected:
             picks.append(member.pick)
     return Plan(steps, picks)
@@ -114,13 +110,8 @@ def _members(selection: Selection) -> dict[InstanceKey, _Member]:
                 members[needed] = _Member(SelectedSlot(need.upstream, need.slot), False)
                 pending.append(needed)
 
-    pending = [key for key, member in members.items() if member.selected]
-    kept = set(pending)
-    while pending:  # Go downstream again, and keep only the instances that follow a selected one.
-        for reader in readers.get(pending.pop(), ()):
-            if reader not in kept:
-                kept.add(reader)
-                pending.append(reader)
+    # Go downstream again, and keep only the instances that follow a selected one.
+    kept = reachable((key for key, member in members.items() if member.selected), lambda key: readers.get(key, ()))
     return {key: member for key, member in members.items() if key in kept}
 
 
@@ -150,12 +141,8 @@ def _refuse_unmet_needs(selection: Selection, outside: list[tuple[SelectedSlot, 
     snapshot = selection.snapshot
     distinct = {(need.key, need.task or "", need.when): (pick, need) for pick, need in reversed(outside)}
     unmet = [distinct[key] for key in sorted(distinct) if not snapshot.suffices(distinct[key][1])]
-    lines = [
-        Message(
-            "plans.instance_needs", instance=describe_instance(pick.version, pick.slot), need=snapshot.describe(need)
-        )
-        for pick, need in unmet[:_MAX_NEEDS_NAMED]
-    ]
+    named = [(describe_instance(pick.version, pick.slot), need) for pick, need in unmet[:_MAX_NEEDS_NAMED]]
+    lines = [Message("plans.instance_needs", instance=name, need=snapshot.describe(need)) for name, need in named]
     blocked_tasks = [
         (pick, name, parent)
         for pick in selection
@@ -185,9 +172,8 @@ def _with_label(snapshot: PlanSnapshot, pick: SelectedSlot) -> frozenset[str] | 
         return None
     version = pick.version
     own = (name for name in map(params_task, pick.names) if name in version.nodes)
-    unmade = (
-        name for name in (LABEL_TASK, PARAMS_TASK) if name in version.nodes and not snapshot.has_succeeded(pick, name)
-    )
+    shared = (name for name in (LABEL_TASK, PARAMS_TASK) if name in version.nodes)
+    unmade = (name for name in shared if not snapshot.has_succeeded(pick, name))
     return pick.tasks.union(map(version.task_key, (*own, *unmade)))
 
 

@@ -23,8 +23,8 @@ _LEFT_ALONE = {
 }
 
 
-def select_repair(selection: Selection, unsound: Iterable[InstanceKey], scope: Scope) -> None:
-    add_readers(selection, [pick for key in unsound if (pick := _take(selection, key, scope, _tasks_to_repair))], scope)
+def select_repair(selection: Selection, keys: Iterable[InstanceKey], scope: Scope) -> None:
+    add_readers(selection, [pick for key in keys if (pick := _take(selection, key, scope, _tasks_to_repair))], scope)
 
 
 def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
@@ -54,15 +54,17 @@ def _take(
     if version is None:
         return None
     if (slot := version.timetable.by_key(key.period)) is None:
-        _note_unscheduled(selection, key, scope)
+        stored = selection.snapshot.instance(key)
+        if stored and scope(pick := SelectedSlot(stored.version, stored.slot)) is None:
+            selection.leave_out(pick, Message("plans.period_unscheduled"))
         return None
-    if (objection := scope(pick := SelectedSlot(version, slot))) == "":
+    if (reason := scope(pick := SelectedSlot(version, slot))) == "":
         return None
     instance = selection.snapshot.instance(key)
     if instance is None or instance.halt is Halt.NOTHING_SELECTED:
         return None
-    if objection or instance.state in _LEFT_ALONE:
-        selection.leave_out(pick, objection or Message(_LEFT_ALONE[instance.state]))
+    if reason or instance.state in _LEFT_ALONE:
+        selection.leave_out(pick, reason or Message(_LEFT_ALONE[instance.state]))
         return None
     if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.snapshot.now:
         selection.leave_out(pick, Message("plans.clock_was_ahead"))
@@ -76,13 +78,6 @@ def _take(
     before = selection.get(key)
     selection.add(pick.with_names(names))
     return None if (after := selection.get(key)) == before else after
-
-
-def _note_unscheduled(selection: Selection, key: InstanceKey, scope: Scope) -> None:
-    if (instance := selection.snapshot.instance(key)) and scope(
-        pick := SelectedSlot(instance.version, instance.slot)
-    ) is None:
-        selection.leave_out(pick, Message("plans.period_unscheduled"))
 
 
 def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:

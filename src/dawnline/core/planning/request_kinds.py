@@ -150,12 +150,9 @@ def _drop_frozen(selection: Selection) -> None:
 
 
 def _has_succeeded(selection: Selection, pick: SelectedSlot) -> bool:
-    snapshot = selection.snapshot
-    return all(
-        need_status(Need(pick.version, pick.slot, task, "success"), snapshot.history.outcome(pick.key, task), None)
-        is NeedStatus.MET
-        for task in pick.tasks or [None]
-    )
+    needs = (Need(pick.version, pick.slot, task, "success") for task in pick.tasks or [None])
+    outcome = selection.snapshot.history.outcome
+    return all(need_status(need, outcome(need.key, need.task), None) is NeedStatus.MET for need in needs)
 
 
 def select_catchup(selection: Selection, workflow: LiveWorkflow) -> None:

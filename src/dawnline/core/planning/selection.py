@@ -1,23 +1,15 @@
 """The instances and tasks that a request selects."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from dawnline.core.state.dependencies import (
-    ALL_PERIODS,
-    Need,
-    NeedStatus,
-    best_runs,
-    dependency_needs,
-    need_status,
-    previous_needs,
-)
+from dawnline.core.state.dependencies import Need, NeedStatus, dependency_needs, need_status, previous_needs
 from dawnline.core.state.descriptions import describe_need
-from dawnline.core.state.history import History
+from dawnline.core.state.history import History, stored_best_runs
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.task_subsets import names_of, with_following
 from dawnline.core.state.workflows import Catalog, Version
@@ -51,6 +43,7 @@ class PlanSnapshot:
     catalog: Catalog
     history: History
     now: float
+    _runs: dict[int, list[int]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def upstream_first(self) -> list[Version]:
@@ -72,14 +65,8 @@ class PlanSnapshot:
     def runs(self, workflow: int) -> list[int]:
         """Returns the workflow's `best_runs`, cached."""
         if workflow not in self._runs:
-            self._runs[workflow] = best_runs(
-                workflow, self.history.periods(workflow, ALL_PERIODS), self.history.outcome, self.instance
-            )
+            self._runs[workflow] = stored_best_runs(self.history, self.catalog.by_id[workflow])
         return self._runs[workflow]
-
-    @cached_property
-    def _runs(self) -> dict[int, list[int]]:
-        return {}
 
     def suffices(self, need: Need) -> bool:
         """Whether an upstream instance outside the plan meets the need, is active, or is in an earlier plan."""

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.core.simulation.simulator import DEFAULT_SECONDS, SimulatedResult
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.workflows import TaskNode, Version
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK
-
-DEFAULT_SECONDS = 1.0
 
 _Target = tuple[Version, str | None]
 """A workflow, or one task of it."""
@@ -48,9 +46,8 @@ class Assumptions:
         space, _, name = reference.rpartition("/")
         version = self._versions.get(name)
         if version is None or space not in ("", version.name.space):
-            raise NotFoundError(
-                Message("forecasts.no_workflow", name=reference, hint=did_you_mean(name, self._versions))
-            )
+            hint = did_you_mean(name, self._versions)
+            raise NotFoundError(Message("forecasts.no_workflow", name=reference, hint=hint))
         return version, version.find_task(task) if colon else None
 
 

@@ -8,10 +8,14 @@ from typing import Literal, TypeVar
 
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.history import Changes, History
-from dawnline.core.state.instances import Attempt
+from dawnline.core.state.instances import Attempt, TaskRun
+from dawnline.core.state.workflows import TaskTraits, Version
+from dawnline.model.definitions.space import Space
+from dawnline.model.definitions.task import Task
 from dawnline.model.jobs import Result
 
 T = TypeVar("T")
+DEFAULT_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,6 @@ class Simulation:
         self.now = now
         self._history = history
         self._behave = behave
-        self._workers = workers
         self._ends: list[tuple[float, int, int, Result]] = []
         self._planned: list[tuple[float, int, Callable[[Scheduler], object]]] = []
         self._serials = count()
@@ -69,19 +72,8 @@ class Simulation:
             self.step()
         self.now = time
 
-    def restart(self, down_for: float = 0) -> None:
-        """Drops all state in memory, as a crash does. Attempts keep running."""
-        self.now += down_for
-        self.core = Scheduler(self._history, self._workers, self.now)
-
-    def jump(self, seconds: float) -> None:
-        """Set the clock ahead or back."""
-        self.now += seconds
-        self._begin(jumped=True)
-        self._commit()
-
-    def _begin(self, *, jumped: bool = False) -> None:
-        self.core.begin(self.now, jumped=jumped)
+    def _begin(self) -> None:
+        self.core.begin(self.now)
         while self._ends and self._ends[0][0] <= self.now:
             _, _, attempt_id, result = heappop(self._ends)
             self.core.attempt_ended(attempt_id, result)
@@ -107,3 +99,22 @@ class Simulation:
 
     def _end(self, attempt: Attempt, result: Result) -> None:
         heappush(self._ends, (result["ended"], next(self._serials), attempt.id, result))
+
+
+def without_values(task: Task) -> Task:
+    """Removes the task's use of outputs, because no task really runs in a simulation."""
+    if task.precondition and task.precondition.outputs:
+        task = task.model_copy(update={"precondition": task.precondition.model_copy(update={"outputs": {}})})
+    return task.model_copy(update={"outputs": tuple(task.measures)}) if task.calls else task
+
+
+class SimulatedTraits:
+    """The traits of a task type, except that a call passes no values."""
+
+    def __init__(self, traits: TaskTraits) -> None:
+        self.needs_worker, self.takes_warehouse_file = traits.needs_worker, traits.takes_warehouse_file
+        self.guards_data, self.only_reads = traits.guards_data, traits.only_reads
+        self.polling = traits.polling
+
+    def pass_on(self, task: TaskRun, callee: Version, space: Space, now: float) -> dict[str, str]:
+        return {}

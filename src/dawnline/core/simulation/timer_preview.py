@@ -10,14 +10,14 @@ from dawnline.core.explain.root_causes import WhyTarget, why
 from dawnline.core.rules.workflows.timer import last_due
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.simulation.assumptions import Assumptions
-from dawnline.core.simulation.memory_history import TimerHistory
-from dawnline.core.simulation.no_values import SimulatedTraits, without_values
-from dawnline.core.simulation.simulator import Simulation
-from dawnline.core.state.dependencies import dependency_needs
-from dawnline.core.state.instances import Instance
+from dawnline.core.simulation.simulator import SimulatedTraits, Simulation, without_values
+from dawnline.core.state.dependencies import UpstreamState, dependency_needs, outcome_of
+from dawnline.core.state.history import Changes, Counters, History
+from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.name_resolution import link
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.workflows import Catalog, TaskTraits, Version, WorkflowName
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskTraits, Version, WorkflowName
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.wall_clock import DAY
@@ -25,6 +25,7 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Task, find_target
 from dawnline.model.definitions.workflow import Definition, Workflow
 
+_DONE = UpstreamState(InstanceState.SUCCESS, None, None, succeeded=True, finished=True, success=0, stale=False)
 MAX_DAYS = 3660
 MAX_INSTANCES = 100_000
 MAX_ATTEMPTS = 500_000
@@ -32,6 +33,33 @@ MAX_NEEDS = 2_000_000
 
 _USER = "simulate"
 _Reader = TypeVar("_Reader", Workflow, Task)
+
+
+class TimerHistory(History):
+    """The history of a core that only the timer drives: no restart, operation, deletion, second run or staleness.
+
+    So it can keep the core's own objects, which takes far less time than writing them to the store.
+    """
+
+    def __init__(self, done: Mapping[int, int]) -> None:
+        """`done` has, by each workflow's id, the key of its last period that counts as a success."""
+        self._done = done
+        self.instances: dict[InstanceKey, Instance] = {}
+
+    def save(self, changes: Changes, counters: Counters) -> None:
+        self.instances.update((each.key, each) for each in changes.instances)
+
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
+        if instance := self.instances.get(key):
+            return outcome_of(instance, task)
+        return _DONE if key.period <= self._done[key.workflow] else None
+
+    def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None:
+        return self.instances.get(key)
+
+    def next_period(self, workflow: int, after: int) -> int | None:
+        periods = (key.period for key in self.instances if key.workflow == workflow and key.period > after)
+        return min(periods, default=None)
 
 
 class TimeRange(NamedTuple):
@@ -56,8 +84,7 @@ class TimerPreview(NamedTuple):
 
     def causes(self, instance: Instance) -> list[str]:
         """Returns why the instance has not succeeded. Fixes are left out, as they would act on real instances."""
-        reasons = why(self.state, WhyTarget(instance.key, instance.slot))
-        return [describe_cause(reason) for reason in reasons]
+        return [describe_cause(reason) for reason in why(self.state, WhyTarget(instance.key, instance.slot))]
 
 
 def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callable[[str], TaskTraits]) -> list[Version]:
@@ -79,9 +106,8 @@ def link_alone(space: str, definitions: Mapping[str, Definition], traits: Callab
 def _alone(task: Task, space: str) -> Task:
     """A call to another space takes no time."""
     task = without_values(task)
-    return (
-        task.model_copy(update={"calls": None}) if task.calls and find_target(task.calls, space)[0] != space else task
-    )
+    calls_other_space = task.calls and find_target(task.calls, space)[0] != space
+    return task.model_copy(update={"calls": None}) if calls_other_space else task
 
 
 def caveats(space: str, definitions: Mapping[str, Definition], span: TimeRange) -> Iterator[str]:
@@ -115,10 +141,8 @@ def simulate_timer(
     simulation.do(serve)
     simulation.run_until(span.last)
     simulation.core.begin(span.last)  # So that the reasons are those of the end, not of the last event.
-    instances = sorted(
-        (each for each in history.instances.values() if not each.key.scope),
-        key=lambda each: (each.slot.at.timestamp(), each.version.name),
-    )
+    instances = [each for each in history.instances.values() if not each.key.scope]
+    instances.sort(key=lambda each: (each.slot.at.timestamp(), each.version.name))
     return TimerPreview(instances, simulation.core.state)
 
 

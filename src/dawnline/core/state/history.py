@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
-from dawnline.core.state.dependencies import UpstreamState
+from dawnline.core.state.dependencies import ALL_PERIODS, UpstreamState, best_runs
 from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Run, TaskRun
 from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.states import ItemState
@@ -181,49 +182,67 @@ class SavedState:
 
 
 class History(Protocol):
-    """Saves the core's changes, and looks up saved state by key."""
+    """Saves the core's changes, and looks up saved state by key. The default answers are those of an empty history."""
 
     def save(self, changes: Changes, counters: Counters) -> None: ...
 
-    def snapshot(self) -> SavedState: ...
+    def snapshot(self) -> SavedState:
+        return SavedState()
 
     def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None: ...
 
     def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None: ...
 
-    def version(self, workflow: LiveWorkflow, number: int) -> Version: ...
+    def version(self, workflow: LiveWorkflow, number: int) -> Version:
+        return workflow.version
 
-    def was_deleted(self, key: InstanceKey) -> bool: ...
+    def was_deleted(self, key: InstanceKey) -> bool:
+        return False
 
     def next_period(self, workflow: int, after: int) -> int | None:
         """Returns the period of the workflow's next instance."""
 
     def last_success(self, workflow: int, task: str) -> int | None:
         """Returns the latest period in which the task has succeeded."""
+        return None
 
     def periods(self, workflow: int, keys: range) -> Mapping[int, float]:
         """Returns each instance's length in seconds, by period, except those that a schedule change cancelled."""
+        return {}
 
-    def holds(self, workflow: int) -> Iterable[Hold]: ...
+    def holds(self, workflow: int) -> Iterable[Hold]:
+        return ()
 
     def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
         """Returns an operation with a blocked step whose cause is fixed, and its number of blocked instances.
 
         An operation is skipped while another operation has still to run one of those instances, to avoid two runs.
         """
+        return None
 
-    def has_blocked_steps(self, operation: int) -> bool: ...
+    def has_blocked_steps(self, operation: int) -> bool:
+        return False
 
     def operation(self, operation_id: int) -> Operation | None:
         """Loads an operation, with its running items in `live`."""
+        return None
 
     def pending_steps(self, key: InstanceKey) -> Iterable[tuple[int, int]]:
         """The operation and the ordinal of each step that has yet to run an instance."""
+        return ()
 
     def left_unrun_by(self, key: InstanceKey) -> int | None:
         """The last backfill or catch-up that ended without running an instance of its plan."""
+        return None
 
     def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
         """Returns the instances that have read `upstreams` and are not stale, each with the input that it read."""
+        return ()
 
-    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]: ...
+    def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:
+        return ()
+
+
+def stored_best_runs(history: History, workflow: LiveWorkflow) -> list[int]:
+    periods = history.periods(workflow.id, ALL_PERIODS)
+    return best_runs(workflow.id, periods, history.outcome, partial(history.instance, workflow))

@@ -1,28 +1,16 @@
 """Resolves the names in new definitions to workflow ids and task keys."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
-from dawnline.core.state.workflows import (
-    Catalog,
-    LiveWorkflow,
-    ResolvedNames,
-    TaskTraits,
-    Version,
-    WorkflowName,
-    reference,
-)
+from dawnline.core.state.workflows import Catalog, ResolvedNames, TaskTraits, Version, WorkflowName, reference
 from dawnline.model.definitions.task import Dependency
 from dawnline.model.definitions.workflow import Definition, Workflow
 
 
 def predecessor(catalog: Catalog, name: WorkflowName, spec: Workflow) -> int | None:
     """Returns the id of the workflow that a definition updates, found by its name or a former name."""
-    workflow = predecessor_named(catalog, name.space, (name.name, *spec.renamed_from))
+    workflow = catalog.find(name.space, (name.name, *spec.renamed_from))
     return workflow.id if workflow else None
-
-
-def predecessor_named(catalog: Catalog, space: str, names: Iterable[str]) -> LiveWorkflow | None:
-    return next(filter(None, (catalog.by_name.get(WorkflowName(space, name)) for name in names)), None)
 
 
 def link(
@@ -40,9 +28,8 @@ def link(
         if id_ is None:
             id_ = last_id = last_id + 1
         number = before.number + 1 if before else 1
-        drafts[name] = Version(
-            id_, name, number, definition, ResolvedNames(_task_keys(definition.workflow, before)), traits
-        )
+        links = ResolvedNames(_task_keys(definition.workflow, before))
+        drafts[name] = Version(id_, name, number, definition, links, traits)
 
     known = {version.name: version for version in catalog.online_versions()} | drafts
     aliases = {WorkflowName(name.space, old): each for name, each in known.items() for old in each.spec.renamed_from}

@@ -28,9 +28,8 @@ class InheritedPriorities:
         for id_ in _readers_first(self._versions, readers):
             after = [each for each in readers.get(id_, ()) if each in self._tails]
             self._tails[id_] = max((self._tails[it] + self._versions[it].first_node.path for it in after), default=0)
-            if (urgent := [each for each in after if each in self._deadline_readers]) or self._versions[
-                id_
-            ].spec.deadline:
+            urgent = [each for each in after if each in self._deadline_readers]
+            if urgent or self._versions[id_].spec.deadline:
                 self._deadline_readers[id_] = urgent
         self._deadlines: dict[tuple[int, int], float] = {}
 

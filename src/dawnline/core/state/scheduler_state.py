@@ -5,15 +5,14 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import count
 
-from dawnline.core.state.dependencies import ALL_PERIODS, UpstreamState, best_runs, outcome_of
+from dawnline.core.state.dependencies import ALL_PERIODS, Need, UpstreamState, best_runs, outcome_of, previous_needs
 from dawnline.core.state.history import Changes, Event, History, SavedState
 from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Order, TaskRun
 from dawnline.core.state.limits import LOCAL, Limit
 from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.priorities import InheritedPriorities
-from dawnline.core.state.ready_queue import ReadyQueue, Work
+from dawnline.core.state.queues import ReadyQueue, Timers, Work
 from dawnline.core.state.states import ItemState, TaskState
-from dawnline.core.state.timers import Timers
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskNode, Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import WAREHOUSE
@@ -115,6 +114,10 @@ class SchedulerState:
             known = [*known, *self.history.periods(workflow, ALL_PERIODS)]
         self._runs[workflow] = best_runs(workflow, known, self.outcome, self.find)
         return self._runs[workflow]
+
+    def previous_needs(self, version: Version, slot: Slot, scope: str = "") -> list[Need]:
+        earliest = self.catalog.by_id[version.workflow_id].earliest
+        return [] if scope else previous_needs(version, slot, earliest, self.outcome)
 
     def note_run(self, key: InstanceKey) -> None:
         """Handles an instance's new state. A reader with `once` may wait for another instance of that workflow."""

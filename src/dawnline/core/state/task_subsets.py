@@ -1,6 +1,7 @@
 """Helps to run only some tasks of an instance: finds the tasks and their edges. Tasks are given by name."""
 
 from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.states import ENDED, Cause, Halt, InstanceState, TaskState
@@ -8,6 +9,7 @@ from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.task import Edge, Task
 from dawnline.model.definitions.task_graph import topological_order
 
+T = TypeVar("T")
 _STOPPED = (TaskState.FAILED, TaskState.BLOCKED, TaskState.CANCELLED)
 
 
@@ -17,26 +19,26 @@ def names_of(version: Version, keys: Iterable[str]) -> set[str]:
 
 
 def with_following(version: Version, names: Iterable[str]) -> set[str]:
-    return _closure(names, lambda name: (child for child, _ in version.nodes[name].children))
+    return reachable(names, lambda name: (child for child, _ in version.nodes[name].children))
 
 
 def with_readers(version: Version, names: Iterable[str]) -> set[str]:
     """Adds the tasks that become stale with these. A failure handler follows a task, but does not read it."""
-    return _closure(names, lambda name: (child for child, edge in version.nodes[name].children if edge != "failure"))
+    return reachable(names, lambda name: (child for child, edge in version.nodes[name].children if edge != "failure"))
 
 
 def with_preceding(version: Version, names: Iterable[str]) -> set[str]:
-    return _closure(names, lambda name: version.spec.tasks[name].after)
+    return reachable(names, lambda name: version.spec.tasks[name].after)
 
 
-def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    found = set(names)
+def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    found = set(start)
     pending = list(found)
     while pending:
-        for name in neighbours(pending.pop()):
-            if name not in found:
-                found.add(name)
-                pending.append(name)
+        for each in neighbours(pending.pop()):
+            if each not in found:
+                found.add(each)
+                pending.append(each)
     return found
 
 

@@ -120,15 +120,9 @@ class Version:
         for name, task in self.spec.tasks.items():
             traits = self.traits(task.type)
             takes_file = traits.takes_warehouse_file and task.connection == WAREHOUSE
+            key, only_reads = self.task_key(name), traits.only_reads or name == LABEL_TASK
             nodes[name] = TaskNode(
-                name,
-                self.task_key(name),
-                task,
-                traits.needs_worker,
-                takes_file,
-                traits.guards_data,
-                traits.only_reads or name == LABEL_TASK,
-                traits.polling(task),
+                name, key, task, traits.needs_worker, takes_file, traits.guards_data, only_reads, traits.polling(task)
             )
         for name in reversed(topological_order(self.spec.tasks)):
             node = nodes[name]
@@ -264,6 +258,10 @@ class Catalog:
         version = workflow.version
         self.by_id[version.workflow_id] = self.by_name[version.name] = workflow
         self.spaces.add(version.name.space)
+
+    def find(self, space: str, names: Iterable[str]) -> LiveWorkflow | None:
+        """Returns the workflow with the first of `names` that is known."""
+        return next(filter(None, (self.by_name.get(WorkflowName(space, name)) for name in names)), None)
 
     def rename(self, workflow: LiveWorkflow, name: WorkflowName) -> None:
         del self.by_name[workflow.version.name]

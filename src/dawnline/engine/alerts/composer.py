@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 
 from dawnline.core.explain.fixes import describe_kind, explain, instance_option, workflow_argument
 from dawnline.core.explain.root_causes import Reason, ReasonKind
@@ -12,9 +13,8 @@ from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Freeze, ItemState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.engine.alerts.delivery.formatting import AlertText, cut
-from dawnline.engine.alerts.incidents import Incident
+from dawnline.engine.alerts.incidents import Incident, WorkflowFailures
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.alerts.pending_summaries import WorkflowFailures
 from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, ref_of
 from dawnline.home import Home
 from dawnline.messages import Language, Message, join, localize
@@ -23,6 +23,7 @@ from dawnline.model.dates.slots import Grain
 from dawnline.store.queries import reads
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
+from dawnline.store.schema.stored_messages import decode_message
 
 _NAMED = 8
 _OWN_TEXT_BYTES = 200
@@ -129,10 +130,8 @@ class AlertComposer:
             name = self.workflow_name(recovered)
         else:
             name = self._name(recovered) if isinstance(recovered, InstanceRef) else _operation_name(recovered)
-        line = Message(
-            "alerts.can_run_again" if isinstance(recovered, LiveWorkflow) else "alerts.succeeded", subject=name
-        )
-        lines = [line, Message("alerts.earlier", title=earlier.title)]
+        code = "alerts.can_run_again" if isinstance(recovered, LiveWorkflow) else "alerts.succeeded"
+        lines = [Message(code, subject=name), Message("alerts.earlier", title=earlier.title)]
         return self._alert(Message("alerts.recovered_title", subject=name), lines, earlier.link)
 
     def workflow_name(self, workflow: LiveWorkflow) -> str:
@@ -148,16 +147,14 @@ class AlertComposer:
             yield Message("alerts.deadline", time=_time(workflow, detail["deadline"]))
         if incident.kind == "late":
             expected, path = detail["expected"], detail["path"]
-            yield (
-                Message("alerts.stuck")
-                if expected is None
-                else Message("alerts.expected", time=_time(workflow, expected))
-            )
+            time = None if expected is None else _time(workflow, expected)
+            yield Message("alerts.expected", time=time) if time else Message("alerts.stuck")
             # The path of a stuck instance has only its causes, which the alert lists below.
             if path and not (expected is None and incident.cause and incident.cause.needs_operator):
+                path = [decode_message(*each) for each in zip_longest(path, detail.get("path_codes", ()))]
                 half = _NAMED // 2
                 shown = path if len(path) <= _NAMED else [*path[:half], "…", *path[-half:]]
-                yield Message("alerts.critical_path", path=" → ".join(shown))
+                yield Message("alerts.critical_path", path=join(" → ", shown))
 
     def _add_cause(self, message: AlertText, cause: Reason) -> None:
         root = ref_of(cause)

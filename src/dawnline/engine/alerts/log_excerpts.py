@@ -30,11 +30,8 @@ class Masker:
     """Masks the given values, the server's secret environment variables, and text that looks like a secret."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        inherited = (
-            value
-            for name, value in os.environ.items()
-            if _SECRET_VARIABLE.search(name) and name not in ("PWD", "OLDPWD")
-        )
+        names = {name for name in os.environ if _SECRET_VARIABLE.search(name)} - {"PWD", "OLDPWD"}
+        inherited = (os.environ[name] for name in names)
         # Mask by line: an excerpt may begin in the middle of a multi-line key.
         lines = {line.strip() for value in (*values, *inherited) for line in value.splitlines()}
         self._values = sorted((line for line in lines if len(line) >= _SHORTEST_SECRET), key=len, reverse=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -28,15 +29,13 @@ class Recipient(NamedTuple):
     language: Language
 
 
+@dataclass(frozen=True)
 class RuleFinder:
     """Uses the rules of the online version, whichever version an instance ran."""
 
-    def __init__(
-        self, spaces: Mapping[str, Space], catalog: Catalog, of_streams: Mapping[StreamRow, AlertRules]
-    ) -> None:
-        self.spaces = spaces
-        self.of_streams = of_streams
-        self.catalog = catalog
+    spaces: Mapping[str, Space]
+    catalog: Catalog
+    of_streams: Mapping[StreamRow, AlertRules]
 
     @classmethod
     def read(cls, connection: Connection, catalog: Catalog, environment: str | None) -> "RuleFinder":

@@ -16,7 +16,7 @@ from sqlalchemy import Engine as Database
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.alerts.delivery.dispatcher import Dispatcher
 from dawnline.engine.alerts.event_reader import EVENTS, EventReader
-from dawnline.engine.alerts.pending_summaries import PendingSummaries
+from dawnline.engine.alerts.incidents import PendingSummaries
 from dawnline.engine.alerts.rules import RuleFinder, address_of
 from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.engine.loop.engine import Engine
@@ -66,9 +66,8 @@ class AlertService:
             while self._write(partial(outbox.purge, before=now - KEPT_SECONDS)) and not stopping.is_set():
                 pass
             self._maintained_at = now
-        self.has_pending_alerts = (
-            is_behind or is_gathering or any(due < now + LINGER_SECONDS for due in waiting.values())
-        )
+        is_due_soon = any(due < now + LINGER_SECONDS for due in waiting.values())
+        self.has_pending_alerts = is_behind or is_gathering or is_due_soon
 
     def _read(self, *, calendars: bool) -> AlertBatch:
         engine = self._engine

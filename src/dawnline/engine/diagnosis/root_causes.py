@@ -14,11 +14,12 @@ from dawnline.core.state.dependencies import ALL_PERIODS, offset_of, upstreams
 from dawnline.core.state.history import SavedState
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.scheduler_state import SchedulerState
+from dawnline.core.state.states import FINISHED
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
-from dawnline.engine.diagnosis.waiting_readers import WaitingReaders
 from dawnline.model.dates.dependencies import iter_reader_slots
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Dependency
+from dawnline.store.queries import operation_lists
 from dawnline.store.queries import reads as queries
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.scheduler.history import StoredHistory
@@ -86,7 +87,6 @@ class RootCauseFinder:
         snapshot = SavedState(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
         self.state = SchedulerState(self._history, snapshot, 1, now)
         self.state.timer_since = now if timer else None
-        self._waiting = WaitingReaders(connection, self.state)
         self._summed_up: dict[int, bool] = {}
 
     def ref(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
@@ -168,8 +168,23 @@ class RootCauseFinder:
             if dependency.once:
                 slots = self._waiting_once(ref, version)
             for slot in islice(slots, MOST_HELD_UP):
-                if self._waiting.includes(reader, slot):
+                if self._will_run(reader, slot):
                     yield InstanceRef(reader, slot)
+
+    def _will_run(self, workflow: LiveWorkflow, slot: Slot) -> bool:
+        """Whether a downstream instance really waits: it is active, or the timer or an operation will run it."""
+        key = InstanceKey(workflow.id, slot.key)
+        outcome = self.state.outcome(key, None)
+        if outcome is not None and outcome.instance_state not in FINISHED:
+            return True
+        if workflow.id in self._in_operations and operation_lists.is_pending_or_blocked(self.connection, key):
+            return True
+        return outcome is None and workflow.fires and slot.key > workflow.fired and not self._history.was_deleted(key)
+
+    @cached_property
+    def _in_operations(self) -> set[int]:
+        """Saves a query for each reader of all other workflows."""
+        return operation_lists.unfinished_workflows(self.connection)
 
     def _waiting_once(self, ref: InstanceRef, reader: Version) -> Iterator[Slot]:
         """The slots of a reader with `once`, newest first, if this is the instance that they wait for."""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from dawnline.core.simulation.assumptions import DEFAULT_SECONDS
-from dawnline.core.simulation.simulator import SimulatedResult
+from dawnline.core.simulation.simulator import DEFAULT_SECONDS, SimulatedResult
 from dawnline.core.state.instances import Attempt, TaskRun
 from dawnline.core.state.states import Cause
 from dawnline.core.state.workflows import Version

@@ -1,29 +1,33 @@
 """Makes a forecast: the real core continues from the stored state, on a virtual clock."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import takewhile
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import ReasonKind, WhyTarget, why
+from dawnline.core.rules.tasks.readiness import task_needs, workflow_needs
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.scheduler import Scheduler
-from dawnline.core.simulation.simulator import Simulation
-from dawnline.core.state.instances import InstanceKey
+from dawnline.core.simulation.simulator import SimulatedTraits, Simulation, without_values
+from dawnline.core.state.dependencies import UpstreamState, outcome_of
+from dawnline.core.state.history import Changes, Counters, SavedState
+from dawnline.core.state.instances import Input, Instance, InstanceKey, TaskRun
 from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import InstanceState
-from dawnline.core.state.workflows import Version
-from dawnline.engine.forecasts.critical_paths import CriticalPaths
+from dawnline.core.state.states import ENDED, InstanceState, Origin
+from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.engine.forecasts.duration_statistics import DurationStatistics
-from dawnline.engine.forecasts.models import Forecast, ForecastNote, ForecastRequest, InstanceForecast
-from dawnline.engine.forecasts.simulated_history import SimulatedHistory
+from dawnline.engine.forecasts.models import CriticalTask, Forecast, ForecastNote, ForecastRequest, InstanceForecast
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY
+from dawnline.store.scheduler.history import StoredHistory
+from dawnline.tasks.registry import task_type
 
 MAX_ATTEMPTS = 400_000
 MAX_BACKFILL_ATTEMPTS = 20_000
@@ -31,6 +35,131 @@ MAX_BACKFILL_ATTEMPTS = 20_000
 
 _OBSTACLES_KEPT = 5
 _UNKNOWABLE = (ReasonKind.MISSING, ReasonKind.DATASETS)
+
+
+class RunInterval(NamedTuple):
+    started: float
+    ended: float
+
+
+class SimulatedHistory(StoredHistory):
+    """The stored history, with a simulated future in memory. It writes nothing. `now` is the simulation's time."""
+
+    def __init__(self, connection: Connection, now: float) -> None:
+        super().__init__(connection, lambda name: SimulatedTraits(task_type(name)))
+        self.now = now
+        self.instances: dict[InstanceKey, Instance] = {}
+        self.intervals: dict[TaskRun, RunInterval] = {}
+        """The run times of the tasks that have ended in the simulation, in the order of their ends."""
+        self._started: dict[TaskRun, float] = {}
+
+    def snapshot(self) -> SavedState:
+        snapshot = super().snapshot()
+        for version in {each.version for each in snapshot.workflows} | {each.version for each in snapshot.instances}:
+            for node in version.nodes.values():
+                node.spec = without_values(node.spec)
+        self.instances = {each.key: each for each in snapshot.instances}
+        for task in (task for each in snapshot.instances for task in each.tasks.values()):
+            if task.deferral:
+                self._started[task] = task.deferral.since
+            elif task.attempt:
+                self._started[task] = task.attempt.started
+        return snapshot
+
+    def save(self, changes: Changes, counters: Counters) -> None:
+        self.instances.update((each.key, each) for each in changes.instances)
+        for attempt in changes.attempts:
+            self._started.setdefault(attempt.task, attempt.started)
+        for task in changes.tasks:
+            if task.state in ENDED and task not in self.intervals:
+                self.intervals[task] = RunInterval(self._started.pop(task, self.now), self.now)
+            elif task.state not in ENDED:
+                self.intervals.pop(task, None)
+
+    def outcome(self, key: InstanceKey, task: str | None) -> UpstreamState | None:
+        instance = self.instances.get(key)
+        return outcome_of(instance, task) if instance else super().outcome(key, task)
+
+    def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None:
+        return self.instances.get(key) or super().instance(workflow, key)
+
+    def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:
+        """Staleness holds nothing up."""
+        return ()
+
+    def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
+        """Blocked steps are not released, because that would change the stored plan."""
+        return None
+
+
+class CriticalPaths:
+    """Finds, for each task, the task that it waited for longest in a simulation."""
+
+    def __init__(self, state: SchedulerState, history: SimulatedHistory, made: float) -> None:
+        self.legs: list[CriticalTask] = []
+        self._state = state
+        self._history = history
+        self._made = made
+        self._places: dict[TaskRun, int] = {}
+        # Of tasks that end at one moment, the later to be recorded came after the other.
+        self._ranks = {task: (interval.ended, rank) for rank, (task, interval) in enumerate(history.intervals.items())}
+        self._callers = {task.called: task for task in history.intervals if task.node.is_call}
+        self._writers = [task for task in history.intervals if task.node.spec.updates]
+
+    def to_end_of(self, instance: Instance) -> int | None:
+        """Adds the tasks on the instance's critical path to `legs`, and returns the index of the last."""
+        last = task = self._latest(iter(instance.tasks.values()))
+        chain: dict[TaskRun, None] = {}
+        while task is not None and task not in self._places and task not in chain:
+            chain[task] = None
+            task = self._latest(each for each in self._awaited(task) if self._ends_by(each, task))
+        before = None if task is None else self._places.get(task)
+        for each in reversed(chain):
+            self.legs.append(self._leg(each, before))
+            before = self._places[each] = len(self.legs) - 1
+        return None if last is None else self._places[last]
+
+    def _leg(self, task: TaskRun, before: int | None) -> CriticalTask:
+        instance, (started, ended) = task.instance, self._history.intervals[task]
+        ready = max(self._made, instance.run.created, self._made if before is None else self.legs[before].ended)
+        if task.node.is_call:  # Its time is shown by the tasks of its sub-workflow.
+            started = ready = ended
+        queued = max(started - ready, 0)
+        return CriticalTask(instance.key.workflow, instance.slot, task.node.name, started, ended, queued, before)
+
+    def _latest(self, tasks: Iterator[TaskRun]) -> TaskRun | None:
+        return max((each for each in tasks if each in self._ranks), key=self._ranks.__getitem__, default=None)
+
+    def _ends_by(self, earlier: TaskRun, task: TaskRun | None) -> bool:
+        """Whether `earlier` can have delayed `task`: it ended between the creation of the run and the task's start."""
+        intervals = self._history.intervals
+        if task is None or earlier not in intervals:
+            return False
+        limit = intervals[task].ended if task.node.is_call else intervals[task].started
+        return task.instance.run.created <= intervals[earlier].ended <= limit
+
+    def _awaited(self, task: TaskRun) -> Iterator[TaskRun]:
+        instance = task.instance
+        if task.node.is_call:
+            yield from self._tasks_of(task.called, None)
+        yield from self._before(task)
+        if not task.edges and (caller := self._callers.get(instance.key)):
+            yield from self._before(caller)
+
+    def _before(self, task: TaskRun) -> Iterator[TaskRun]:
+        instance = task.instance
+        yield from (instance.tasks[name] for name in task.edges)
+        for need in task_needs(self._state, task) + ([] if task.edges else workflow_needs(self._state, instance)):
+            yield from self._tasks_of(need.key, need.task)
+        if not task.edges and instance.run.origin is Origin.DATASETS and (wanted := instance.version.spec.on_datasets):
+            for writer in self._writers:
+                is_of_space = writer.instance.version.name.space == instance.version.name.space
+                if is_of_space and not set(writer.node.spec.updates).isdisjoint(wanted.datasets):
+                    yield from writer.instance.tasks.values()
+
+    def _tasks_of(self, key: InstanceKey, task: str | None) -> Iterator[TaskRun]:
+        instance = self._history.instances.get(key)
+        return (each for each in (instance.tasks.values() if instance else ()) if task in (None, each.node.key))
 
 
 def project(connection: Connection, request: ForecastRequest, now: float) -> Forecast:
@@ -49,9 +178,8 @@ def project(connection: Connection, request: ForecastRequest, now: float) -> For
     paths = CriticalPaths(state, history, now)
     for key, slot in request.subjects.items():
         deadline = state.catalog.by_id[key.workflow].version.deadline(slot) or until
-        forecast.instances[key] = _instance_forecast(
-            state, paths, WhyTarget(key, slot), is_whole and deadline <= until, stored
-        )
+        is_covered = is_whole and deadline <= until
+        forecast.instances[key] = _instance_forecast(state, paths, WhyTarget(key, slot), is_covered, stored)
     forecast.legs = paths.legs
     forecast.untimed = Counter(workflow for workflow, _ in durations.unknown)
     if request.timer_since is None:
@@ -85,11 +213,7 @@ def _request(version: Version, slot: Slot, core: Scheduler) -> None:
 
 
 def _run(
-    simulation: Simulation,
-    history: SimulatedHistory,
-    request: ForecastRequest,
-    until: float,
-    notes: list[ForecastNote],
+    simulation: Simulation, history: SimulatedHistory, request: ForecastRequest, until: float, notes: list[ForecastNote]
 ) -> bool:
     """Simulates until the subjects have ended. Returns False if there was too much to simulate."""
     state, first = simulation.core.state, simulation.core.state.counters.attempt
@@ -127,9 +251,7 @@ def _instance_forecast(
     if instance and instance.state is InstanceState.SUCCESS and instance.early_for is None:
         return InstanceForecast(instance.run.ended, paths.to_end_of(instance))
     reasons = why(state, subject)
-    needing = [
-        each for each in reasons if each.needs_operator or (each.kind is ReasonKind.NO_WORKER and not each.holders)
-    ]
+    needing = [it for it in reasons if it.needs_operator or (it.kind is ReasonKind.NO_WORKER and not it.holders)]
     # An instance that the timer does not run may still be requested.
     certain = [each for each in needing if each.kind not in _UNKNOWABLE or each.workflow.fires]
     space = state.catalog.by_id[subject.key.workflow].version.name.space

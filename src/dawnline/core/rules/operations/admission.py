@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, reset_request_for
-from dawnline.core.rules.operations.resume import is_done
+from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, is_done, reset_request_for
 from dawnline.core.rules.tasks import capacity, datasets, overwrites
-from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, first_unmet
+from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, unmet_by_item
 from dawnline.core.rules.tasks.reset import refuse_if_running
 from dawnline.core.rules.tasks.staleness import is_current
 from dawnline.core.state.descriptions import describe_need
@@ -33,13 +32,13 @@ def admit_page(state: SchedulerState, operation: Operation) -> None:
         return  # A plan can be read only once it is committed.
     if not wants_page(state, operation):
         return
-    for step, new_state in state.history.steps(operation.id, operation.admitted, PAGE):
+    for step, stored in state.history.steps(operation.id, operation.admitted, PAGE):
         # An older date that is tried again replaces the tables once more.
-        restores_again = new_state is ItemState.SUCCESS and operation.resumed and overwrites.restores(operation, step)
-        if new_state not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
-            operation.unsuccessful[step.ordinal] = new_state
-        elif restores_again or (new_state is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
-            operation.live[step.ordinal] = item = PlanItem(operation, step, new_state)
+        restores_again = stored is ItemState.SUCCESS and operation.resumed and overwrites.restores(operation, step)
+        if stored not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
+            operation.unsuccessful[step.ordinal] = stored
+        elif restores_again or (stored is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
+            operation.live[step.ordinal] = item = PlanItem(operation, step, stored)
             if restores_again:
                 _move(state, item, ItemState.PENDING)
             for before in _live_before(operation, (ordinal for ordinal, _ in step.after)):
@@ -90,6 +89,11 @@ def recheck(state: SchedulerState, operation: Operation) -> None:
             state.agenda.append(item)
 
 
+def recheck_all(state: SchedulerState) -> None:
+    for operation in state.operations.values():
+        recheck(state, operation)
+
+
 def examine_item(state: SchedulerState, item: PlanItem) -> None:
     if item.state is ItemState.RUNNING:
         _follow(state, item)
@@ -118,7 +122,9 @@ def _open(state: SchedulerState, item: PlanItem, request: ResetRequest) -> Insta
     was_suspended = active is not None and active.state is InstanceState.SUSPENDED
     as_owner = active is None or _may_take_over(state, active, request)
     instance = carry_out(state, request, operation, key.scope, as_owner=as_owner)
-    state.record(operation.kind, instance, operation.user, **_detail(item, request))
+    is_partial = item.step.tasks is not None and request.tasks is not None
+    detail = {"tasks": sorted(request.marked or request.tasks or ())} if is_partial else {}
+    state.record(operation.kind, instance, operation.user, by=operation.id, version=request.version.number, **detail)
     _move(state, item, ItemState.RUNNING)
     if operation.kind == "mark-success" and request.tasks in (None, request.marked) and not was_suspended:
         _end(state, item, ItemState.SUCCESS)  # The mark has started no further task.
@@ -128,13 +134,6 @@ def _open(state: SchedulerState, item: PlanItem, request: ResetRequest) -> Insta
     else:
         state.agenda.append(item)
     return instance
-
-
-def _detail(item: PlanItem, request: ResetRequest) -> dict[str, object]:
-    detail: dict[str, object] = {"by": item.operation.id, "version": request.version.number}
-    if item.step.tasks is not None and request.tasks is not None:
-        detail["tasks"] = sorted(request.marked or request.tasks)
-    return detail
 
 
 def _follow(state: SchedulerState, item: PlanItem) -> None:
@@ -192,7 +191,8 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
         # A plan waits for a frozen workflow. A single run acts like a slot: it becomes a frozen instance.
         if workflow.frozen and operation.kind != "run" and not (active and active.freeze is Freeze.RELEASED):
             return None
-        if unmet := first_unmet(state, all_needs(state, request.version, request.slot, key.scope, request.tasks), item):
+        needs = all_needs(state, request.version, request.slot, key.scope, request.tasks)
+        if unmet := unmet_by_item(state, item, needs):
             _wait(state, item, unmet)
             return None
         if parent := _lacks_passed_task(instance, item, request):
@@ -212,11 +212,8 @@ def _lacks_passed_task(instance: Instance | None, item: PlanItem, request: Reset
         return None
     passing = between(request.version, request.tasks)
     record = instance if instance and instance.covers(request.version, request.slot) else None
-    return (
-        next((each for _, each in lacking(record, request.version, request.tasks) if each in passing), None)
-        if passing
-        else None
-    )
+    pairs = lacking(record, request.version, request.tasks) if passing else ()
+    return next((parent for _, parent in pairs if parent in passing), None)
 
 
 def _is_done_by_timer(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
@@ -303,7 +300,7 @@ def _end(state: SchedulerState, item: PlanItem, new_state: ItemState, note: str 
 
 def _end_if_done(state: SchedulerState, operation: Operation) -> None:
     if not operation.live and operation.admitted == operation.steps:
-        tried = [ordinal for ordinal, new_state in operation.unsuccessful.items() if new_state is not ItemState.NOT_RUN]
+        tried = [ordinal for ordinal, result in operation.unsuccessful.items() if result is not ItemState.NOT_RUN]
         for ordinal in tried if operation.resumed and not operation.killed else ():
             _still_unsuccessful(state, operation, ordinal)
         state.may_release |= bool(state.blockers)  # Blocked steps may have waited for this operation.

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from dawnline.core.rules.operations.admission import read_again, recheck
 from dawnline.core.rules.operations.reset_selection import reset_request_for
-from dawnline.core.rules.tasks.progress import halt
+from dawnline.core.rules.tasks.progress import kill_instance
 from dawnline.core.rules.tasks.reset import refuse_if_running
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import Event
 from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import Halt, ItemState
+from dawnline.core.state.states import ItemState
 from dawnline.errors import InputError
 from dawnline.messages import Message, join
 
@@ -31,9 +31,8 @@ def check_steps(state: SchedulerState, operation: Operation, steps: Sequence[Pla
                 request = reset_request_for(state, instance, operation, step)
                 refuse_if_running(instance, request.version, request.tasks)
             except InputError as error:
-                raise InputError(
-                    join(": ", [describe_instance(instance.workflow.version, instance.slot), error])
-                ) from None
+                name = describe_instance(instance.workflow.version, instance.slot)
+                raise InputError(join(": ", [name, error])) from None
 
 
 def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep]) -> None:
@@ -50,35 +49,50 @@ def submit(state: SchedulerState, operation: Operation, steps: Sequence[PlanStep
 
 
 def adopt(state: SchedulerState, operation: Operation) -> None:
+    """Makes an operation active, and sets the alarm for its start time."""
     state.operations[operation.id] = operation
-    watch_start(state, operation)
-
-
-def watch_start(state: SchedulerState, operation: Operation) -> None:
     if operation.terms.start_at is not None:
         state.alarms.set(operation, operation.terms.start_at)
 
 
-def pause(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Pauses an operation. Its running instances finish, and no more start."""
-    operation = find_steerable(state, "pause", operation_id)
-    operation.paused = True
+def steer(state: SchedulerState, verb: str, operation_id: int, user: str) -> None:
+    """Pauses, resumes or kills an operation.
+
+    - Pause: its running instances finish, and no more start.
+    - Resume: continues a paused operation, or retries the unsuccessful steps of an operation that has ended.
+    - Kill: kills its running instances. If the operation has ended, drops its blocked steps.
+    """
+    operation = find_steerable(state, verb, operation_id)
+    if verb == "pause":
+        operation.paused = True
+    elif verb == "kill":
+        operation.killed = True
+    else:
+        if not operation.paused or operation.ended is not None:
+            if operation.counts[ItemState.SUCCESS] == operation.counts.total():
+                return  # It has already continued automatically.
+            _reopen(state, operation)
+        operation.paused, operation.resumed = False, "request"
     recheck(state, operation)
-    _record(state, "pause", operation, user)
+    for item in operation.live.values() if verb == "kill" else ():
+        if item.state is ItemState.RUNNING and (instance := state.active.get(item.step.key)):
+            kill_instance(state, instance, user, by=operation.id)
+    _record(state, verb, operation, user)
 
 
 def find_steerable(state: SchedulerState, verb: str, operation_id: int) -> Operation:
     """Returns the operation to pause, resume or kill, or refuses if its state does not allow that."""
     if verb == "kill" and operation_id not in state.operations and state.history.has_blocked_steps(operation_id):
-        return _stored(state, operation_id)
+        return _find(state, operation_id)
     if verb != "resume":
-        return _live(state, operation_id, verb)
-    operation = state.operations.get(operation_id) or _stored(state, operation_id)
+        if operation_id not in state.operations:
+            raise InputError(Message(f"scheduler.ended_before_{verb}", id=operation_id))
+        return state.operations[operation_id]
+    operation = _find(state, operation_id)
     is_live, has_succeeded = operation.ended is None, operation.counts[ItemState.SUCCESS] == operation.counts.total()
     if is_live and (operation.killed or not (operation.paused or operation.resumed == "fix")):
-        raise InputError(
-            Message("scheduler.still_being_killed" if operation.killed else "scheduler.not_paused", id=operation_id)
-        )
+        code = "scheduler.still_being_killed" if operation.killed else "scheduler.not_paused"
+        raise InputError(Message(code, id=operation_id))
     if not operation.paused or not is_live:
         if operation.amends:  # Those ask which version is meant, and this would not.
             kind = Message(f"scheduler.kind_{operation.kind}")
@@ -88,22 +102,10 @@ def find_steerable(state: SchedulerState, verb: str, operation_id: int) -> Opera
     return operation
 
 
-def resume(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Continues a paused operation, or retries the unsuccessful steps of an operation that has ended."""
-    operation = find_steerable(state, "resume", operation_id)
-    if not operation.paused or operation.ended is not None:
-        if operation.counts[ItemState.SUCCESS] == operation.counts.total():
-            return  # It has already continued automatically.
-        _reopen(state, operation)
-    operation.paused, operation.resumed = False, "request"
-    recheck(state, operation)
-    _record(state, "resume", operation, user)
-
-
-def _stored(state: SchedulerState, operation_id: int) -> Operation:
-    """Finds an operation that has ended. If it ended in this batch, the store is not yet up to date."""
-    ended = next((each for each in state.changes.operations if each.id == operation_id), None)
-    operation = ended or state.history.operation(operation_id)
+def _find(state: SchedulerState, operation_id: int) -> Operation:
+    """Also finds an operation that ended in this batch, for which the store is not yet up to date."""
+    ended = (each for each in state.changes.operations if each.id == operation_id)
+    operation = state.operations.get(operation_id) or next(ended, None) or state.history.operation(operation_id)
     if operation is None:
         raise InputError(Message("scheduler.no_operation", id=operation_id))
     return operation
@@ -111,7 +113,7 @@ def _stored(state: SchedulerState, operation_id: int) -> Operation:
 
 def _reopen(state: SchedulerState, operation: Operation) -> None:
     kept = (ItemState.SUCCESS, ItemState.RUNNING)
-    changes, counts = state.changes, Counter({new_state: operation.counts[new_state] for new_state in kept})
+    changes, counts = state.changes, Counter({each: operation.counts[each] for each in kept})
     counts[ItemState.PENDING] = operation.counts.total() - counts.total()
     for item in [item for item in changes.items if item.operation is operation and item.state not in kept]:
         del changes.items[item]  # It is written after the statement that makes the stored ones pending.
@@ -132,7 +134,7 @@ def release(state: SchedulerState) -> None:
         state.may_release = False
         return
     operation_id, count = found
-    operation = state.operations.get(operation_id) or _stored(state, operation_id)
+    operation = _find(state, operation_id)
     operation.counts.update({ItemState.NOT_RUN: -count, ItemState.PENDING: count})
     operation.resumed = "fix"
     state.changes.released.append(operation)
@@ -145,24 +147,6 @@ def _continue(state: SchedulerState, operation: Operation) -> None:
         operation.ended, operation.paused = None, False
         adopt(state, operation)
     read_again(state, operation)
-
-
-def kill(state: SchedulerState, operation_id: int, user: str) -> None:
-    """Kills an operation. If the operation has ended, drops its blocked steps."""
-    operation = find_steerable(state, "kill", operation_id)
-    operation.killed = True
-    recheck(state, operation)
-    for item in operation.live.values():
-        if item.state is ItemState.RUNNING and (instance := state.active.get(item.step.key)):
-            state.record("kill", instance, user, by=operation.id)
-            halt(state, instance, Halt.KILLED)
-    _record(state, "kill", operation, user)
-
-
-def _live(state: SchedulerState, operation_id: int, verb: str) -> Operation:
-    if operation_id not in state.operations:
-        raise InputError(Message(f"scheduler.ended_before_{verb}", id=operation_id))
-    return state.operations[operation_id]
 
 
 def _record(state: SchedulerState, kind: str, operation: Operation, user: str | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dawnline.core.rules.operations.admission import withdraw
 from dawnline.core.rules.tasks.overwrites import note_deletion
-from dawnline.core.rules.tasks.progress import cancel, halt, settle_instance
+from dawnline.core.rules.tasks.progress import cancel, halt, kill_instance, settle_instance
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import Event
@@ -31,8 +31,7 @@ def kill(state: SchedulerState, keys: Iterable[InstanceKey], task_key: str | Non
                 cancel(state, task)
                 killed.append(key)
         elif instance := instance or _cancel_in_advance(state, key):
-            state.record("kill", instance, user)
-            halt(state, instance, Halt.KILLED)
+            kill_instance(state, instance, user)
             killed.append(key)
         elif steps := list(state.pending_steps(key)):
             for operation, ordinal in steps:

@@ -64,9 +64,8 @@ def _attempt(state: SchedulerState, task: TaskRun) -> None:
         sub_workflows.begin(state, task)
         return
     state.move(task, TaskState.RUNNING)
-    if (
-        task.deferral and task.deferral.poll_attempt
-    ):  # Replace the last poll, or one night would store thousands of equal attempts.
+    # Replace the last poll, or one night would store thousands of equal attempts.
+    if task.deferral and task.deferral.poll_attempt:
         state.changes.superseded.append(task.deferral.poll_attempt)
         task.attempts -= 1
         task.deferral = task.deferral._replace(poll_attempt=0)
@@ -140,12 +139,8 @@ def finish(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     capacity.free_worker(state, attempt)
     task.attempt = None
     overwrites.note_attempt(state, task)
-    if (
-        polling
-        and polling.until_success
-        and result["outcome"] == "error"
-        and result.get("exit_code") not in _CANNOT_RUN
-    ):
+    is_polled_command = polling is not None and polling.until_success
+    if is_polled_command and result["outcome"] == "error" and result.get("exit_code") not in _CANNOT_RUN:
         result = {**result, "outcome": "not_yet"}
     _conclude(state, attempt, result)
 

@@ -1,12 +1,12 @@
 """Finds the limit that holds back ready work, and counts running work against the limits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from dawnline.core.rules.tasks.progress import enqueue_task, objection
 from dawnline.core.state.instances import Attempt, Instance, TaskRun
 from dawnline.core.state.limits import WAREHOUSE_FILE, WAREHOUSE_FILE_ALONE, Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
-from dawnline.core.state.ready_queue import Work
+from dawnline.core.state.queues import Work
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import LiveWorkflow, TaskNode
 from dawnline.model.definitions.space import WAREHOUSE
@@ -22,10 +22,8 @@ def obstacle(state: SchedulerState, work: Work) -> Limit | None:
         permit = _full_permit_limit(state, workflow, work.operation)
         return permit or (_full_queue(state, node, workflow.version.name.space) if node and node.needs_worker else None)
     instance = work.instance
-    if instance.permit is None and (
-        permit := _full_permit_limit(state, instance.workflow, state.operation_of(instance))
-    ):
-        return permit
+    if instance.permit is None and (full := _full_permit_limit(state, instance.workflow, state.operation_of(instance))):
+        return full
     if not work.node.needs_worker or objection(state, work):
         return None
     for limit, size in _task_limits(state, work):
@@ -39,12 +37,6 @@ def obstacle(state: SchedulerState, work: Work) -> Limit | None:
     if WAREHOUSE in work.node.spec.connections and _file_is_taken(state, work):
         return WAREHOUSE_FILE
     return _full_queue(state, work.node, space.name)
-
-
-def set_workers(state: SchedulerState, workers: Mapping[str, int], default_queue: str) -> None:
-    if (workers, default_queue) != (state.workers, state.default_queue):
-        state.workers, state.default_queue = dict(workers), default_queue
-        state.ready.release_all()
 
 
 def _full_queue(state: SchedulerState, node: TaskNode, space: str) -> Limit | None:

@@ -47,10 +47,9 @@ def run_begins(state: SchedulerState, instance: Instance) -> None:
 
 def instance_ended(state: SchedulerState, instance: Instance) -> None:
     """Announces the instance's checked updates. A killed or deleted reader drops its updates, to not rerun."""
-    if instance.halt is Halt.KILLED and (updates := state.updates.get(instance.key)):
+    could_not_begin = instance.run.origin is Origin.DATASETS and not instance.begun  # It is not tried again.
+    if (instance.halt is Halt.KILLED or could_not_begin) and (updates := state.updates.get(instance.key)):
         _store(state, instance.key, replace(updates, written=frozenset()))
-    elif instance.run.origin is Origin.DATASETS and not instance.begun:  # It could not begin; do not try again.
-        _store(state, instance.key, replace(state.updates.get(instance.key, _NONE), written=frozenset()))
     deliver(state, instance.key)
     if instance.caller is None and instance.version.may_write_datasets:
         for key in dict.fromkeys(key for task in _checked_writers(state, instance) for key in _announce(state, task)):

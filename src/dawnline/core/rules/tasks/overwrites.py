@@ -74,15 +74,11 @@ def mark_misread(state: SchedulerState, read: LateRead) -> None:
 
 def same_date(version: Version, online: Version, slot: Slot) -> list[InstanceKey]:
     """Returns the scheduled instances whose data an ad hoc run writes. A draft may have another schedule."""
-    keys = {slot.key}
-    if version.spec.timing != online.spec.timing and not _has_period(online, slot):
-        keys.update(each.key for each in online.timetable.within(online.timetable.overlapping(slot.start, slot.end)))
+    keys, timetable = {slot.key}, online.timetable
+    is_rescheduled = version.spec.timing != online.spec.timing
+    if is_rescheduled and not ((own := timetable.by_key(slot.key)) and timetable.is_period_of(own, slot.seconds)):
+        keys.update(each.key for each in timetable.within(timetable.overlapping(slot.start, slot.end)))
     return [InstanceKey(online.workflow_id, key) for key in sorted(keys)]
-
-
-def _has_period(version: Version, slot: Slot) -> bool:
-    own = version.timetable.by_key(slot.key)
-    return own is not None and version.timetable.is_period_of(own, slot.seconds)
 
 
 def _mark_same_date(state: SchedulerState, task: TaskRun | None) -> None:

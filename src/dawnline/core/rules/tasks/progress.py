@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from dawnline.core.rules.tasks import datasets, staleness
-from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, task_needs, unmet_by, workflow_needs
+from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, task_needs, unmet_by, verdict, workflow_needs
 from dawnline.core.rules.tasks.reset import open_scheduled_run
 from dawnline.core.state.dependencies import selects_nothing
-from dawnline.core.state.edges import verdict
 from dawnline.core.state.instances import Instance, TaskRun, instance_state
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import ACTIVE, ENDED, Cause, Halt, InstanceState, TaskState
@@ -100,17 +99,14 @@ def _may_start(state: SchedulerState, task: TaskRun) -> bool:
         return False
     if not task.node.spec.depends_on or task.is_between_polls:
         return True
-    unmet = unmet_by(state, task.instance, task_needs(state, task))
-    if unmet and not _wait(state, task.instance, task, unmet):
-        end_task(state, task, TaskState.BLOCKED)
-    elif not unmet and _wakes_too_late(state, task.instance):
-        halt(state, task.instance, Halt.MISSED)
+    instance = task.instance
+    if unmet := unmet_by(state, instance, task_needs(state, task)):
+        if not _wait(state, instance, task, unmet):
+            end_task(state, task, TaskState.BLOCKED)
+    elif instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(state, instance):
+        halt(state, instance, Halt.MISSED)
         return False
     return unmet is None
-
-
-def _wakes_too_late(state: SchedulerState, instance: Instance) -> bool:
-    return instance.state is InstanceState.NOT_TRIGGERED and not instance.begun and is_too_late(state, instance)
 
 
 def enqueue_task(state: SchedulerState, task: TaskRun) -> None:
@@ -136,12 +132,10 @@ def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
         unmet = spec.precondition.unmet(task.instance.slot, task.upstream_outputs)
     except InputError as error:
         return SkipReason(Cause.ERROR, fails=True, message=Message("scheduler.precondition_invalid", error=error))
-    fails = spec.precondition.otherwise == "fail"
-    return (
-        SkipReason(Cause.PRECONDITION, fails, Message("scheduler.precondition_unmet", condition=unmet))
-        if unmet
-        else None
-    )
+    if not unmet:
+        return None
+    message = Message("scheduler.precondition_unmet", condition=unmet)
+    return SkipReason(Cause.PRECONDITION, spec.precondition.otherwise == "fail", message)
 
 
 def _wait(state: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
@@ -209,6 +203,11 @@ def halt(state: SchedulerState, instance: Instance, reason: Halt) -> None:
             cancel(state, task)
         elif task.state is TaskState.QUEUED:
             state.move(task, TaskState.WAITING)
+
+
+def kill_instance(state: SchedulerState, instance: Instance, user: str, **detail: object) -> None:
+    state.record("kill", instance, user, **detail)
+    halt(state, instance, Halt.KILLED)
 
 
 def cancel(state: SchedulerState, task: TaskRun) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 
 from dawnline.core.rules.tasks.run_params import timer_values
-from dawnline.core.state.dependencies import previous_needs
 from dawnline.core.state.instances import Instance, InstanceKey, Run, TaskRun, instance_state
 from dawnline.core.state.operations import Operation
 from dawnline.core.state.scheduler_state import SchedulerState
@@ -44,7 +43,7 @@ def reset(
     else:
         refuse_if_running(instance, version, tasks)
         if instance.halt is Halt.MISSED:  # Later slots skipped this one, and wait for the slot before it.
-            for need in previous_needs(instance.workflow.version, slot, instance.workflow.earliest, state.outcome):
+            for need in state.previous_needs(instance.workflow.version, slot):
                 state.notify(need.key)
         if opens:
             instance.run = Run(instance.id, instance.run.number + 1, version.number, state.now, scheduled)

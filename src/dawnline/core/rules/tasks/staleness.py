@@ -120,10 +120,8 @@ def has_newer_input(state: SchedulerState, task: TaskRun) -> bool:
 def _outcome_now(state: SchedulerState, reader: InstanceKey, read: Input) -> UpstreamState | None:
     """Returns the current state of an input. For a dependency with `once`, that is the newest success."""
     workflow = read.upstream.workflow
-    if (
-        workflow in state.once_upstreams
-        and workflow not in state.catalog.by_id[reader.workflow].version.dated_upstream_ids
-    ):
+    is_read_once = workflow in state.once_upstreams
+    if is_read_once and workflow not in state.catalog.by_id[reader.workflow].version.dated_upstream_ids:
         for period in state.runs(workflow):
             if (outcome := state.outcome(InstanceKey(workflow, period), read.task)) and outcome.succeeded:
                 return outcome

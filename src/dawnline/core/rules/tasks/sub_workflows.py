@@ -36,9 +36,8 @@ def follow(state: SchedulerState, task: TaskRun) -> tuple[Attempt, Result] | Non
     deferral, key = task.deferral, task.called
     assert deferral is not None
     try:
-        if (
-            deferral.poll_state != _OPEN and not deferral.stopping and key not in state.active
-        ):  # An operator may be rerunning it.
+        # If the sub-workflow is already active, an operator is rerunning it.
+        if deferral.poll_state != _OPEN and not deferral.stopping and key not in state.active:
             _open(state, task, key)
         if key in state.active and (task.poll_state == _OPEN or not deferral.stopping):
             state.watch(key, None, task)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.rules.operations.admission import recheck
-from dawnline.core.rules.tasks.progress import halt, is_too_late
+from dawnline.core.rules.operations.admission import recheck_all
+from dawnline.core.rules.tasks.progress import halt, is_too_late, kill_instance
 from dawnline.core.rules.workflows import timer
+from dawnline.core.rules.workflows.lifecycle import only_waits
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Freeze, Halt, InstanceState, TaskState
@@ -26,7 +27,7 @@ def freeze(state: SchedulerState, targets: list[Target], user: str) -> None:
     for instances in _instances_of(state, targets).values():
         for instance in instances:
             _refresh(state, instance, None if instance.freeze is Freeze.RELEASED else instance.freeze)
-    _recheck_plans(state)
+    recheck_all(state)
 
 
 def frozen_instances(state: SchedulerState, targets: list[Target]) -> list[Instance]:
@@ -50,12 +51,10 @@ def unfreeze(state: SchedulerState, targets: list[Target], user: str, *, skip_he
         freed = [each for each in instances if each.key in frozen and not each.is_frozen and not each.frozen_tasks()]
         if skip_held:
             for instance in freed:
-                _skip(state, instance, user)
+                kill_instance(state, instance, user)
         elif workflow in were_frozen:
-            _treat_as_missed(
-                state, [each for each in freed if not (each.begun or each.key.scope or each.key in state.items)]
-            )
-    _recheck_plans(state)
+            _treat_as_missed(state, [each for each in freed if only_waits(state, each)])
+    recheck_all(state)
     return list(frozen.values())
 
 
@@ -64,42 +63,33 @@ def release(state: SchedulerState, keys: Iterable[InstanceKey], user: str, *, sk
     frozen = {key: each for key in keys if (each := state.active.get(key)) and each.state is InstanceState.FROZEN}
     for instance in frozen.values():
         if skip_held:
-            _skip(state, instance, user)
+            kill_instance(state, instance, user)
         else:
             state.record("unfreeze", instance, user)
             _refresh(state, instance, Freeze.RELEASED)
-    _recheck_plans(state)
+    recheck_all(state)
     return list(frozen.values())
 
 
 def check_frozen(state: SchedulerState, targets: list[Target]) -> None:
     by_workflow = _instances_of(state, targets)
     for workflow, task in targets:
-        _check_frozen(workflow, task, by_workflow[workflow])
-
-
-def _check_frozen(workflow: LiveWorkflow, task: str | None, instances: list[Instance]) -> None:
-    name = workflow.version.name.name
-    if task is not None and task not in workflow.frozen_tasks:
-        raise InputError(Message("scheduler.task_not_frozen", task=_name_of(workflow, task), workflow=name))
-    if not (workflow.frozen or workflow.frozen_tasks or any(instance.is_frozen for instance in instances)):
-        raise InputError(Message("scheduler.not_frozen", workflow=name))
+        name = workflow.version.name.name
+        if task is not None and task not in workflow.frozen_tasks:
+            raise InputError(Message("scheduler.task_not_frozen", task=_name_of(workflow, task), workflow=name))
+        if not (workflow.frozen or workflow.frozen_tasks or any(each.is_frozen for each in by_workflow[workflow])):
+            raise InputError(Message("scheduler.not_frozen", workflow=name))
 
 
 def _treat_as_missed(state: SchedulerState, instances: list[Instance]) -> None:
     for instance in instances:
         if is_too_late(state, instance):
             halt(state, instance, Halt.MISSED)
-    is_scheduled_run_pending = [instance for instance in instances if instance.halt is None]
-    if timer.needs_operator([instance.slot for instance in is_scheduled_run_pending]):
-        state.record("held", is_scheduled_run_pending[0], last=is_scheduled_run_pending[-1].key.period)
-        for instance in is_scheduled_run_pending:
+    missed = [instance for instance in instances if instance.halt is None]
+    if timer.needs_operator([instance.slot for instance in missed]):
+        state.record("held", missed[0], last=missed[-1].key.period)
+        for instance in missed:
             _refresh(state, instance, Freeze.HELD)
-
-
-def _skip(state: SchedulerState, instance: Instance, user: str) -> None:
-    state.record("kill", instance, user)
-    halt(state, instance, Halt.KILLED)
 
 
 def _refresh(state: SchedulerState, instance: Instance, freeze: Freeze | None) -> None:
@@ -132,8 +122,3 @@ def _note(state: SchedulerState, kind: str, workflow: LiveWorkflow, task: str | 
 def _name_of(workflow: LiveWorkflow, task: str) -> str:
     """An edit may have removed the task since the request was made. Instances of older versions still have it."""
     return workflow.version.task_names.get(task, task)
-
-
-def _recheck_plans(state: SchedulerState) -> None:
-    for operation in state.operations.values():
-        recheck(state, operation)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from dawnline.core.rules.operations.admission import recheck
+from dawnline.core.rules.operations.admission import recheck_all
 from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.rules.workflows import timer
@@ -14,12 +14,6 @@ from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.errors import InputError
 from dawnline.messages import Message, join
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.space import Space
-
-
-def configure(state: SchedulerState, space: Space) -> None:
-    state.spaces[space.name] = space
-    state.ready.release_all()
 
 
 def publish(state: SchedulerState, version: Version, user: str) -> None:
@@ -53,9 +47,14 @@ def put_online(state: SchedulerState, versions: Iterable[Version], user: str) ->
     """Puts all the versions online before any of them fires, because they may depend on each other."""
     versions = list(versions)
     gaps = schedule_gaps(state, versions)
-    changed = dict.fromkeys(_replace(state, version, user) for version in versions)
+    changed = dict.fromkeys(state.catalog.by_id[version.workflow_id] for version in versions)
+    for version in versions:
+        workflow = state.catalog.by_id[version.workflow_id]
+        workflow.fired = fired_after_edit(workflow, version, state.now)
+        workflow.version, workflow.online = version, True
+        state.note("online", workflow, user, version=version.number)
     for instance in _instances_of(state, changed):
-        if _only_waits(state, instance):
+        if only_waits(state, instance):
             _rebind(state, instance)
     for version, found in gaps.items():
         state.changes.dropped_holds.append(version.workflow_id)
@@ -63,7 +62,7 @@ def put_online(state: SchedulerState, versions: Iterable[Version], user: str) ->
             timer.hold(state, state.catalog.by_id[version.workflow_id], *gap)
     for workflow in changed:
         timer.fire(state, workflow, just_edited=True)
-    _recheck_all(state)
+    _recheck_waiters(state)
 
 
 def schedule_gaps(state: SchedulerState, coming: Iterable[Version]) -> dict[Version, list[Gap]]:
@@ -79,7 +78,7 @@ def schedule_gaps(state: SchedulerState, coming: Iterable[Version]) -> dict[Vers
     for instance in _instances_of(state, edited) if edited else ():
         version = edited[instance.workflow]
         slot = version.timetable.by_key(instance.key.period)
-        if _only_waits(state, instance) and not (slot and instance.covers(version, slot)):
+        if only_waits(state, instance) and not (slot and instance.covers(version, slot)):
             unrun[instance.workflow].append(instance.slot)
     gaps = {}
     for before, version in edited.items():
@@ -88,7 +87,7 @@ def schedule_gaps(state: SchedulerState, coming: Iterable[Version]) -> dict[Vers
     return gaps
 
 
-def _only_waits(state: SchedulerState, instance: Instance) -> bool:
+def only_waits(state: SchedulerState, instance: Instance) -> bool:
     return not (instance.begun or instance.key.scope or instance.key in state.items)
 
 
@@ -104,11 +103,11 @@ def readers_of(catalog: Catalog, leaving: Collection[int]) -> list[tuple[Version
 
 
 def check_offline(catalog: Catalog, leaving: Collection[int]) -> None:
-    if edges := readers_of(catalog, leaving):
-        lines = (
-            Message("scheduler.needed_by", upstream=upstream.name.name, reader="/".join(reader.name))
-            for reader, upstream in edges
-        )
+    lines = [
+        Message("scheduler.needed_by", upstream=upstream.name.name, reader="/".join(reader.name))
+        for reader, upstream in readers_of(catalog, leaving)
+    ]
+    if lines:
         raise InputError(join("\n", [*lines, Message("scheduler.needed_advice")]))
 
 
@@ -123,7 +122,7 @@ def take_offline(state: SchedulerState, workflows: Iterable[LiveWorkflow], user:
     for instance in _instances_of(state, changed):
         if instance.state is not InstanceState.RUNNING and not instance.running:
             halt(state, instance, Halt.WITHDRAWN)
-    _recheck_all(state)
+    _recheck_waiters(state)
 
 
 def check_timer(workflows: Iterable[LiveWorkflow], *, on: bool) -> None:
@@ -144,7 +143,7 @@ def switch_timer(state: SchedulerState, workflows: Collection[LiveWorkflow], use
         workflow.timer = wanted
         state.note("timer_on" if on else "timer_off", workflow, user)
         timer.fire(state, workflow)
-    _recheck_all(state)
+    _recheck_waiters(state)
 
 
 def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float) -> int:
@@ -164,14 +163,6 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     return from_now
 
 
-def _replace(state: SchedulerState, version: Version, user: str) -> LiveWorkflow:
-    workflow = state.catalog.by_id[version.workflow_id]
-    workflow.fired = fired_after_edit(workflow, version, state.now)
-    workflow.version, workflow.online = version, True
-    state.note("online", workflow, user, version=version.number)
-    return workflow
-
-
 def _rebind(state: SchedulerState, instance: Instance) -> None:
     """Moves an instance that has not begun to the online version."""
     online = instance.workflow.version
@@ -188,8 +179,7 @@ def _instances_of(state: SchedulerState, workflows: Collection[LiveWorkflow]) ->
     return [instance for instance in state.active.values() if instance.workflow in workflows]
 
 
-def _recheck_all(state: SchedulerState) -> None:
+def _recheck_waiters(state: SchedulerState) -> None:
     state.notify_all()  # Dependencies may have changed.
-    for operation in state.operations.values():
-        recheck(state, operation)
+    recheck_all(state)
     state.ready.release_all()

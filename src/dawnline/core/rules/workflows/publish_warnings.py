@@ -2,23 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
 from heapq import nlargest
 
 from dawnline.core.rules.workflows.lifecycle import fired_after_edit
 from dawnline.core.rules.workflows.schedule_gaps import Gap, timer_ends
 from dawnline.core.rules.workflows.timer import NEVER, last_due
-from dawnline.core.state.dependencies import (
-    ALL_PERIODS,
-    Need,
-    NeedStatus,
-    best_runs,
-    dependency_needs,
-    need_status,
-    previous_needs,
-)
+from dawnline.core.state.dependencies import Need, NeedStatus, dependency_needs, need_status, previous_needs
 from dawnline.core.state.descriptions import describe_instance
-from dawnline.core.state.history import History
+from dawnline.core.state.history import History, stored_best_runs
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version
 from dawnline.messages import Message
 from dawnline.model.dates.schedules.timetable import Timetable, UnknownYear
@@ -45,7 +36,9 @@ def foresee(
             rescheduled.add(before.id)
             warnings += _other_periods(history, before, version, now)
             warnings += _gap_or_overlap(before, workflow) if before.online else ()
-        warnings += _switched_timer(workflow)
+        if workflow.fires != version.spec.fires:
+            code = "plans.timer_stays_on" if workflow.fires else "plans.timer_stays_off"
+            warnings.append(Message(code, workflow=version.name.name))
         warnings += _first_slot_gaps(history, workflow, after)
         warnings += (f"{version.name.name}: " + each for each in calendar_warning(version.timetable, now))
     for reader in after.online_versions() if rescheduled else ():
@@ -70,13 +63,6 @@ def calendar_warning(timetable: Timetable, now: float) -> Iterator[str]:
     unknown = timetable.unknown_from(now)
     if unknown is not None and unknown.begins < now + CALENDAR_NOTICE:
         yield Message("plans.unknown_year", year=unknown.year, reason=unknown.message)
-
-
-def _switched_timer(workflow: LiveWorkflow) -> Iterator[str]:
-    if workflow.fires != workflow.version.spec.fires:
-        yield Message(
-            "plans.timer_stays_on" if workflow.fires else "plans.timer_stays_off", workflow=workflow.version.name.name
-        )
 
 
 def _other_periods(history: History, before: LiveWorkflow, version: Version, now: float) -> Iterator[str]:
@@ -104,9 +90,8 @@ def _gap_or_overlap(before: LiveWorkflow, after: LiveWorkflow) -> Iterator[str]:
     elif (first := next(timetable.following(after.fired), None)) and first.key == before.fired:
         first = first if not timetable.is_period_of(first, old.seconds) else next(timetable.following(first.key), None)
     if first and first.start.timestamp() < old.end.timestamp():
-        yield Message(
-            "plans.schedule_overlap", workflow=name, date=first.bizdate, times=_time_range(first.start, old.end)
-        )
+        times = _time_range(first.start, old.end)
+        yield Message("plans.schedule_overlap", workflow=name, date=first.bizdate, times=times)
 
 
 def _time_range(start: datetime, end: datetime) -> str:
@@ -124,23 +109,17 @@ def held_by_edit(gaps: Mapping[Version, list[Gap]]) -> Iterator[str]:
 
 def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog) -> Iterator[str]:
     version = workflow.version
-    if not (version.dependencies or version.spec.previous) or not workflow.fires:
+    may_wait = (version.dependencies or version.spec.previous) and workflow.fires
+    if not may_wait or (first := next(version.timetable.following(workflow.fired), None)) is None:
         return
-    first = next(version.timetable.following(workflow.fired), None)
-    if first is None:
-        return
-    outcomes = history.outcome
-
-    def runs(upstream: int) -> list[int]:
-        instances = partial(history.instance, catalog.by_id[upstream])
-        return best_runs(upstream, history.periods(upstream, ALL_PERIODS), outcomes, instances)
-
-    needs = dependency_needs(version, first, version.dependencies, catalog, runs)
+    needs = dependency_needs(
+        version, first, version.dependencies, catalog, lambda id_: stored_best_runs(history, catalog.by_id[id_])
+    )
     missing: dict[Version, list[Need]] = {}
-    for need in (*needs, *previous_needs(version, first, workflow.earliest, outcomes)):
+    for need in (*needs, *previous_needs(version, first, workflow.earliest, history.outcome)):
         needed = catalog.by_id[need.key.workflow]
         will_run = need.upstream.spec.catchup or (needed.fires and need.slot.key > needed.fired)
-        status = need_status(need, outcomes(need.key, need.task), None)
+        status = need_status(need, history.outcome(need.key, need.task), None)
         if not will_run and status in (NeedStatus.MISSING, NeedStatus.OTHER_PERIOD):
             missing.setdefault(need.upstream, []).append(need)
     for upstream, needs in missing.items():
@@ -150,12 +129,5 @@ def _first_slot_gaps(history: History, workflow: LiveWorkflow, catalog: Catalog)
             continue
         # With `previous`, each missing instance also needs the instance before it.
         options = " --upstream" if upstream.spec.previous else ""
-        instance = describe_instance(version, first)
-        yield Message(
-            "plans.next_slot_waits",
-            instance=instance,
-            upstream=name,
-            first=min(dates),
-            last=max(dates),
-            options=options,
-        )
+        waiter, since, last = describe_instance(version, first), min(dates), max(dates)
+        yield Message("plans.next_slot_waits", instance=waiter, upstream=name, first=since, last=last, options=options)

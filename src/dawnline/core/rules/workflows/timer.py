@@ -44,7 +44,7 @@ def _skip_past_slots(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Skips the slots from before the first server. Holds those after a restored backup, as they may have run."""
     timetable = workflow.version.timetable
     first, last = next(timetable.following(workflow.fired), None), timetable.latest(state.now)
-    if state.timer_has_run and _fires(workflow) and first and last and first.key <= last.key:
+    if state.timer_has_run and workflow.online and workflow.fires and first and last and first.key <= last.key:
         hold(state, workflow, first, last, "restore")
     advance(state, workflow, max(workflow.fired, last_due(timetable, state.now)))
 
@@ -66,7 +66,7 @@ def fire_due(state: SchedulerState) -> None:
 
 def fire(state: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = False) -> None:
     """Runs, holds or cancels the due slots. A slot that an edit has moved into the past is not missed."""
-    if state.timer_since is None or not _fires(workflow):
+    if state.timer_since is None or not (workflow.online and workflow.fires):
         return
     timetable, policy = workflow.version.timetable, workflow.version.spec.missed
     coming = timetable.following(workflow.fired)
@@ -105,9 +105,8 @@ def needs_operator(missed: list[Slot]) -> bool:
 
 def hold(state: SchedulerState, workflow: LiveWorkflow, first: Slot, last: Slot, cause: HoldCause) -> None:
     state.changes.holds.append(Hold(workflow.id, first.key, last.key, cause))
-    state.changes.events.append(
-        Event(state.now, "held", workflow.id, first.key, detail={"last": last.key, "cause": cause})
-    )
+    detail = {"last": last.key, "cause": cause}
+    state.changes.events.append(Event(state.now, "held", workflow.id, first.key, detail=detail))
 
 
 def _run(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> Instance | None:
@@ -131,10 +130,10 @@ def advance(state: SchedulerState, workflow: LiveWorkflow, fired: int) -> None:
         state.changes.workflows[workflow] = None
 
 
-def _fires(workflow: LiveWorkflow) -> bool:
-    return workflow.online and workflow.fires
-
-
 def set_alarm(state: SchedulerState, workflow: LiveWorkflow) -> None:
-    if _fires(workflow) and (slot := next(workflow.version.timetable.following(workflow.fired), None)):
+    if (
+        workflow.online
+        and workflow.fires
+        and (slot := next(workflow.version.timetable.following(workflow.fired), None))
+    ):
         state.alarms.set(workflow, slot.at.timestamp())

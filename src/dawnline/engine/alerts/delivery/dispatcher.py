@@ -6,17 +6,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.engine.alerts.delivery.digests import merge
-from dawnline.engine.alerts.delivery.formatting import AlertText
+from dawnline.engine.alerts.delivery.formatting import AlertText, merge
 from dawnline.engine.alerts.delivery.outcomes import Answers, SendResult, has_reached_anyone
-from dawnline.engine.alerts.delivery.rate_limits import RateLimiter
 from dawnline.errors import InputError, UnavailableError
 from dawnline.messages import Message, from_json
 from dawnline.model.definitions.alerts import AlertAddress
@@ -24,12 +22,32 @@ from dawnline.store.queries.reads import AnyRow, Rows
 from dawnline.store.services import outbox
 from dawnline.store.services.outbox import AlertChannel
 
+BURST = 5
+INTERVAL_SECONDS = 10
+"""That is at most 11 in a minute, which leaves room for a second burst from a server that has just started."""
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 TRY_SECONDS = 30
 PATIENCE_SECONDS = 86400
 _FIRST_DELAY, _LONGEST_DELAY = 2, 600
+
+
+class RateLimiter:
+    """A token bucket for each address. DingTalk and WeCom allow 20 a minute, and DingTalk then blocks the bot."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
+
+    def take(self, address: AlertAddress, now: float) -> float:
+        """Returns how many messages could be sent at once. Counts one message, if any is allowed."""
+        key = address.base, address.target
+        with self._lock:
+            tokens, counted_at = self._buckets.get(key, (BURST, now))
+            tokens = min(tokens + max(now - counted_at, 0) / INTERVAL_SECONDS, BURST)
+            self._buckets[key] = tokens - (tokens >= 1), now
+        return tokens
 
 
 class OutboxWriter(Protocol):
@@ -108,11 +126,11 @@ class Dispatcher:
         except InputError as refusal:
             outcome = SendResult(str(refusal), batch[0].message.answers)
         if address:
-            allowance = self._rate_limiter.take(address, begun)
-            if not allowance.messages:
-                self._write(partial(outbox.hold_until, channel=channel, due=allowance.next_at))
+            tokens = self._rate_limiter.take(address, begun)
+            if tokens < 1:
+                self._write(partial(outbox.hold_until, channel=channel, due=begun + (1 - tokens) * INTERVAL_SECONDS))
                 return False
-            is_burst = len(batch) > allowance.messages
+            is_burst = len(batch) > tokens
         batch = batch if is_burst else batch[:1]
         self._write(partial(outbox.begin_try, alerts=[each.row.id for each in batch], due=begun + _FIRST_DELAY))
         (row, message), *more = batch
@@ -125,12 +143,7 @@ class Dispatcher:
         return True
 
     def _record(
-        self,
-        channel: AlertChannel,
-        batch: Sequence[_Pending],
-        outcome: SendResult,
-        begun: float,
-        connection: Connection,
+        self, channel: AlertChannel, batch: list[_Pending], outcome: SendResult, begun: float, connection: Connection
     ) -> None:
         now, alerts, (error, answers, is_final) = self._clock(), [each.row.id for each in batch], outcome
         if error is None or (is_final and has_reached_anyone(answers)):
@@ -139,9 +152,8 @@ class Dispatcher:
             return outbox.give_up(connection, alerts, error, now)
         for row, message in batch:
             if answers != message.answers:
-                outbox.save_content(
-                    connection, row.id, message.model_copy(update={"answers": answers}).model_dump_json()
-                )
+                content = message.model_copy(update={"answers": answers}).model_dump_json()
+                outbox.save_content(connection, row.id, content)
         due = now + retry_delay(outbox.failures(connection, channel))
         outbox.postpone(connection, alerts, error, due)
         if not has_reached_anyone(answers):

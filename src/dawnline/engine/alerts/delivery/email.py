@@ -72,9 +72,7 @@ def _submit(server: smtplib.SMTP, sender: str, recipients: list[str], mail: byte
     """The code for each recipient."""
     try:
         refused, others = server.sendmail(sender, recipients, mail), ACCEPTED
-    except (
-        smtplib.SMTPRecipientsRefused
-    ) as error:  # All of them, or the server closed before it was asked for the rest.
+    except smtplib.SMTPRecipientsRefused as error:  # All of them, or the server closed before it got the rest.
         refused, others = error.recipients, 421
     except (smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
         refused, others = {}, error.smtp_code

@@ -1,12 +1,15 @@
-"""Formats an alert for one service: within the service's size limit, and without accidental markup."""
+"""Formats an alert for one service, within its size limit and without accidental markup. Also merges digests."""
 
 import re
+import shlex
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import BaseModel, SkipValidation
 
 from dawnline.engine.alerts.delivery.outcomes import Answers
-from dawnline.messages import Language, localize
+from dawnline.messages import Language, Message, join, localize
 from dawnline.model.definitions.alerts import Service
 
 _MOST_BYTES: dict[Service, int] = {
@@ -24,6 +27,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _TAG = re.compile(r"<(?=[@!#/A-Za-z])")
 _MENTION = re.compile(r"(?<![A-Za-z0-9.])@(?=\w)")
+_ERRORS_SHOWN = 3
+_ERROR_BYTES = 200
+_TITLES_SHOWN = 100
 
 
 class AlertText(BaseModel):
@@ -81,3 +87,25 @@ def _without_markup(text: str, service: Service) -> str:
     if service in _CHAT_BOTS:
         text = _TAG.sub("＜", text).replace("](", "]（")
     return text if service in ("email", "webhook") else _MENTION.sub("＠", text)
+
+
+def merge(space: str, alerts: Sequence[tuple[str, AlertText]]) -> AlertText:
+    """Merges pairs of a kind and an alert into one digest, which counts and lists them and has the first log."""
+    messages = [message for _, message in sorted(alerts, key=lambda each: each[0] == "recovered")]
+    first = messages[0]
+    kinds = Counter(kind for kind, _ in alerts).most_common()
+    counts = join(", ", (Message(f"alerts.kind_{kind}", count=count) for kind, count in kinds))
+    errors = Counter(each.error for each in messages if each.error).most_common(_ERRORS_SHOWN)
+    lines = [Message("alerts.shared_error", error=cut(error, _ERROR_BYTES), count=count) for error, count in errors]
+    titles = [each.title.removeprefix(f"[{space}] ") for each in messages]
+    listed = [f"- {each}" for each in titles[:_TITLES_SHOWN]] + ["…"] * (len(titles) > _TITLES_SHOWN)
+    command = f"dawnline alerts --full --space {shlex.quote(space)} --limit {min(2 * len(alerts), 1000)}"
+    return AlertText(
+        title=f"[{space}] " + Message("alerts.digest_title", kinds=counts, count=len(alerts)),
+        lines=[*lines, *listed],
+        log_heading=Message("alerts.log_of", title=titles[0]),
+        log=first.log,
+        ending=[Message("alerts.see_more", command=command)],
+        link=first.link and f"{first.link.partition('/#/')[0].rstrip('/')}/",
+        language=first.language,
+    ).localized()

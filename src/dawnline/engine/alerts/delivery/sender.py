@@ -4,16 +4,23 @@ A subprocess can always be ended on time. It also keeps Apprise's memory, and it
 of the server. The request comes on standard input, and the `SendResult` leaves on standard output.
 """
 
+import base64
+import hmac
 import json
+import logging
 import re
 import signal
 import sys
+import time
 from typing import Any
 
+from dawnline.engine.alerts.delivery.formatting import cut, one_line
 from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
 from dawnline.messages import Message, join, to_json
 from dawnline.model.definitions.alerts import AlertAddress
+from dawnline.tls import client_context
 
+_URL = re.compile(r"\w+://\S+")
 _STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_CODE = re.compile(r"\(([45]\d\d), b?['\"]")
 _FAULTS = {
@@ -26,6 +33,48 @@ _FAULTS = {
     "ssl": "tls",
     "starttls": "no_tls",
 }
+
+
+def _to_chat_bot(address: AlertAddress, text: str, timeout: float) -> str | None:
+    """Returns the error, if any. DingTalk, WeCom and Feishu refuse with status 200 and a code in the reply."""
+    import httpx
+
+    path, query, body = _chat_bot_request(address, text, time.time())
+    try:
+        response = httpx.post(address.base + path, params=query, json=body, timeout=timeout, verify=client_context())
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return _fault(repr(error))
+    try:
+        reply = response.json()
+    except ValueError:
+        reply = None
+    code_key, text_key = ("code", "msg") if address.service == "feishu" else ("errcode", "errmsg")
+    if not isinstance(reply, dict) or not isinstance(code := reply.get(code_key), int):
+        return Message("alerts.bad_reply", status=response.status_code, service=address.service)
+    if code == 0:
+        return None if response.is_success else Message("alerts.bad_status", status=response.status_code)
+    said = _URL.sub("…", str(reply.get(text_key, "")))
+    for hidden in filter(None, (address.target, address.secret)):
+        said = said.replace(hidden, "***")
+    return Message("alerts.bot_refused", service=address.service, number=code, reason=cut(one_line(said), 200))
+
+
+def _chat_bot_request(address: AlertAddress, text: str, now: float) -> tuple[str, dict[str, str], dict[str, Any]]:
+    token, secret = address.target, address.secret
+    if address.service == "feishu":
+        stamp = str(int(now))
+        signed = {"timestamp": stamp, "sign": _sign(f"{stamp}\n{secret}", "")} if secret else {}
+        return f"/open-apis/bot/v2/hook/{token}", {}, {"msg_type": "text", "content": {"text": text}, **signed}
+    body = {"msgtype": "text", "text": {"content": text}}
+    if address.service == "wecom":
+        return "/cgi-bin/webhook/send", {"key": token}, body
+    stamp = str(int(now * 1000))
+    signed = {"timestamp": stamp, "sign": _sign(secret, f"{stamp}\n{secret}")} if secret else {}
+    return "/robot/send", {"access_token": token, **signed}, body
+
+
+def _sign(key: str, text: str) -> str:
+    return base64.b64encode(hmac.digest(key.encode(), text.encode(), "sha256")).decode()
 
 
 def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: Answers) -> SendResult:
@@ -53,17 +102,6 @@ def send(address: AlertAddress, title: str, body: str, seconds: float, earlier: 
     return SendResult(_through_apprise(plugin, title, body))
 
 
-def _to_chat_bot(address: AlertAddress, text: str, seconds: float) -> str | None:
-    import httpx
-
-    from dawnline.engine.alerts.delivery import chat_bots
-
-    try:
-        return chat_bots.post(address, text, seconds)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return _fault(repr(error))
-
-
 def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> SendResult:
     answers, errors, channels = dict(earlier), [], plugin.channels
     for number, channel in enumerate(channels, 1):
@@ -77,8 +115,6 @@ def _to_slack_channels(plugin: Any, title: str, body: str, earlier: Answers) -> 
 
 
 def _through_apprise(plugin: Any, title: str, body: str) -> str | None:
-    import logging
-
     import apprise
 
     _trust_the_systems_certificates()
@@ -92,8 +128,6 @@ def _through_apprise(plugin: Any, title: str, body: str) -> str | None:
 def _trust_the_systems_certificates() -> None:
     """Apprise calls `requests` with no way to pass a TLS context, and `requests` trusts only a list of its own."""
     import requests
-
-    from dawnline.tls import client_context
 
     class Adapter(requests.adapters.HTTPAdapter):
         def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
