@@ -17,6 +17,7 @@ _PASSWORD_AFTER_USER = re.compile(r"[^:/?\[]*:(?!\d+/[^@]*[?&]\w+=[^@]*@).*@", r
 _PASSWORD_OPTION = re.compile(r"[?&;]\w*(password|passwd|pwd)=", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"://[^\s\"']{1,2000}")
 _PASSWORD_KEY = re.compile(r"\b(password|passwd|pwd)([\"']?: +|=)[^\s,}]", re.IGNORECASE)
+_FLINK = "flink://"
 _VARIABLE = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 
 
@@ -34,13 +35,12 @@ def holds_password(url: str) -> bool:
 
 
 def refuse_passwords(text: str) -> None:
-    """For the text of a dawnline.yaml that is to be stored without being loaded."""
+    """Refuses passwords in the text of a dawnline.yaml that is stored without being loaded."""
     for number, line in enumerate(text.splitlines(), 1):
         urls = (match[0] for match in _URL_IN_TEXT.finditer(line))
         if any(map(holds_password, urls)) or (_PASSWORD_KEY.search(line) and not line.lstrip().startswith("#")):
-            raise InputError(
-                Message("connectors.password_in_line", number=number, remedy=Message("connectors.password_remedy"))
-            )
+            remedy = Message("connectors.password_remedy")
+            raise InputError(Message("connectors.password_in_line", number=number, remedy=remedy))
 
 
 def scheme_of(url: str) -> str:
@@ -55,7 +55,7 @@ def address_of(url: str) -> DatabaseAddress:
 
 
 def check_secret_name(name: str) -> str:
-    """It is not quoted, since the usual mistake is to write the password itself."""
+    """The message does not quote the name, because the usual mistake is to write the password itself."""
     if not _VARIABLE.fullmatch(name):
         raise InputError(Message("connectors.bad_secret_name"))
     if name.startswith("DAWNLINE_") or name in ("PATH", "HOME"):
@@ -64,7 +64,7 @@ def check_secret_name(name: str) -> str:
 
 
 def named_secrets(settings: JsonValue) -> Iterator[str]:
-    """What the `*_env` keys name, at any depth. Such a key holds a name, or a mapping to names."""
+    """Yields the secrets that `*_env` keys name, at any depth. Such a key has a name, or a mapping to names."""
     if isinstance(settings, list):
         for item in settings:
             yield from named_secrets(item)
@@ -99,13 +99,9 @@ def _check_url(url: str) -> str:
         raise InputError(Message("connectors.not_a_url"))
     if holds_password(url):
         raise InputError(Message("connectors.password_in_url", remedy=Message("connectors.password_remedy")))
-    if _is_flink(url):
+    if url.lower().startswith(_FLINK):
         check_address("flink", url, {"ssl": ("true", "false")})
     return url
-
-
-def _is_flink(url: str) -> bool:
-    return url.lower().startswith("flink://")
 
 
 SecretName = Annotated[str, AfterValidator(check_secret_name)]
@@ -118,12 +114,12 @@ class Connection(Model):
     password_env: SecretName | None = None
     """The secret, or else the environment variable, that holds the password."""
     limit: Count | None = None
-    """Tasks that use it at once."""
+    """The number of tasks that may use the connection at once."""
 
     @property
     def is_cluster(self) -> bool:
-        """It is Flink's, and no database."""
-        return _is_flink(self.url or "")
+        """Whether this is a Flink cluster, not a database."""
+        return (self.url or "").lower().startswith(_FLINK)
 
     @property
     def database_url(self) -> str | None:
@@ -132,7 +128,7 @@ class Connection(Model):
     @model_validator(mode="before")
     @classmethod
     def _refuse_bare_url(cls, data: object) -> object:
-        """The usual message would quote it, with any password."""
+        """The usual message would quote the URL, with any password."""
         if isinstance(data, str):
             raise InputError(Message("connectors.bare_url"))
         return data

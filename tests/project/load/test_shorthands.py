@@ -91,7 +91,7 @@ def test_a_workflow_names_a_country_or_a_calendar_of_its_space(folder, calendar,
 
 def test_one_more_holiday_does_not_make_its_year_known(folder):
     spec = folder.workflow(DAILY + "calendar: {name: office, holidays: 2027-01-01}", space=CALENDARS)
-    assert spec.calendar.working_days().vouched == {2026}
+    assert spec.calendar.working_days().declared_years == {2026}
 
 
 def test_a_problem_of_a_calendar_is_told_once_where_it_is(folder):

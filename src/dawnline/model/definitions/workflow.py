@@ -35,9 +35,7 @@ from dawnline.model.fields import (
 
 LABEL_NAME: Final = "flow_batch_date"
 LABEL_PLACEHOLDER = f"${{{LABEL_NAME}}}"
-
 MAX_LABEL_CHARACTERS = 10_000
-
 MAX_TASKS = 50_000
 
 _TIMING_KEYS = {"schedule", "timezone", "lag", "start", "end", "calendar"}

@@ -103,12 +103,6 @@ class WorkingDays:
     on_day_off: OnDayOff | None = None
     """For a schedule rarer than daily. None skips the slot, unless the schedule names working days."""
 
-    @property
-    def span(self) -> range:
-        """The range that contains all known years."""
-        years = self.declared_years.union(covered_years(self.country) if self.country else ())
-        return range(min(years), max(years) + 1)
-
     def knows(self, year: int) -> bool:
         return year in self.declared_years or (self.country is not None and is_settled(self.country, year))
 
@@ -139,7 +133,10 @@ class KeptDays(Days):
 
     @cached_property
     def years(self) -> range:
-        return super().years if self.unknown_too else self.calendar.span
+        if self.unknown_too:
+            return super().years
+        known = self.calendar.declared_years.union(covered_years(country) if (country := self.calendar.country) else ())
+        return range(min(known), max(known) + 1)
 
     def of_year(self, year: int) -> Iterable[int]:
         if not self.calendar.knows(year):
