@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 from sqlalchemy import Connection, and_, func, select
 
@@ -49,18 +49,12 @@ def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], kn
             for id_, number, content, links in connection.execute(query).all():
                 versions[id_] = stored_version(id_, names[id_], number, content, links, traits)
                 versions[id_].compile()  # Or else it would be done at midnight.
-    return Catalog(
-        LiveWorkflow(
-            versions[row.id],
-            row.online,
-            row.fired,
-            row.earliest,
-            row.frozen,
-            frozenset(from_json(row.frozen_tasks)),
-            row.timer,
-        )
-        for row in rows
-    )
+    return Catalog(_live_workflow(versions[row.id], row) for row in rows)
+
+
+def _live_workflow(version: Version, row: Any) -> LiveWorkflow:
+    frozen_tasks = frozenset(from_json(row.frozen_tasks))
+    return LiveWorkflow(version, row.online, row.fired, row.earliest, row.frozen, frozen_tasks, row.timer)
 
 
 def stored_version(

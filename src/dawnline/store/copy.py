@@ -30,9 +30,8 @@ def copy_state(source: Connection, target: Connection, without: Collection[Table
         if table not in without:
             _copy_table(table, source, target)
     if is_postgresql(target):
-        target.execute(
-            select(func.setval(func.pg_get_serial_sequence("event", "sequence"), func.max(t.event.c.sequence)))
-        )
+        sequence = func.pg_get_serial_sequence("event", "sequence")
+        target.execute(select(func.setval(sequence, func.max(t.event.c.sequence))))
         for table in _STATE:
             target.execute(text(f'ANALYZE "{table.name}"'))
 

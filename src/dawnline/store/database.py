@@ -119,14 +119,8 @@ def _sqlite(path: Path) -> Engine:
 
 def _postgresql(url: URL) -> Engine:
     url = url.set(query={**_CONNECTION_DEFAULTS, **url.query, "client_encoding": "utf8"})
-    database = create_engine(
-        url,
-        isolation_level="REPEATABLE READ",
-        max_overflow=-1,
-        pool_pre_ping=True,
-        use_native_hstore=False,
-        hide_parameters=True,
-    )
+    options = {"max_overflow": -1, "pool_pre_ping": True, "use_native_hstore": False, "hide_parameters": True}
+    database = create_engine(url, isolation_level="REPEATABLE READ", **options)
 
     @event.listens_for(database, "connect")
     def configure(connection: Any, _: object) -> None:

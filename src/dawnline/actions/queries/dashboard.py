@@ -12,19 +12,21 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import DateRangeRequest, SpaceRequest
-from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned, time_in
+from dawnline.actions.common.responses import Page, PlannedInstance, View, planned
+from dawnline.actions.queries.row_views import AttemptResult, from_instance_row
 from dawnline.core.state.states import Cause, InstanceState
-from dawnline.core.state.workflows import LiveWorkflow, Version
+from dawnline.core.state.workflows import Version
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.dates.slots import Slot
+from dawnline.model.dates.wall_clock import day_start, to_day
 from dawnline.model.fields import Date
 from dawnline.store.queries import durations, instance_counts, reads
 
 COUNTED_A_DAY = 288
 """Of one schedule, which is one slot every five minutes."""
 MAX_DAYS = 366
-_USUAL_DAYS = 14
 
 
 class CalendarQuery(SpaceRequest):
@@ -54,7 +56,7 @@ def calendar(app: AppContext, query: CalendarQuery) -> list[CalendarDay]:
     first = query.first or min(datetime.fromtimestamp(context.now, zone).date() for zone in zones)
     days = []
     for day in (first + timedelta(days=more) for more in range(query.days)):
-        counts = [sum(1 for _ in islice(_slots(each[0], day, context.now), COUNTED_A_DAY + 1)) for each in groups]
+        counts = [sum(1 for _ in islice(coming_slots(each[0], day, context.now), COUNTED_A_DAY + 1)) for each in groups]
         sizes = [(count, len(group)) for count, group in zip(counts, groups, strict=True) if count]
         slots, workflows = sum(min(count, COUNTED_A_DAY) * size for count, size in sizes), sum(it[1] for it in sizes)
         days.append(CalendarDay(day=day, workflows=workflows, slots=slots, more=COUNTED_A_DAY + 1 in counts))
@@ -66,7 +68,7 @@ def slots_of_day(app: AppContext, query: DayQuery) -> Page[PlannedInstance]:
         groups = _by_timing(context, query.space)
 
     def of_group(group: list[Version]) -> Iterator[tuple[Version, Slot]]:
-        return ((version, slot) for slot in _slots(group[0], query.day, context.now) for version in group)
+        return ((version, slot) for slot in coming_slots(group[0], query.day, context.now) for version in group)
 
     merged = merge(*map(of_group, groups), key=lambda each: (each[1].at.timestamp(), each[0].name))
     end = query.after + query.limit
@@ -83,11 +85,9 @@ def _by_timing(context: ReadContext, space: str | None) -> list[list[Version]]:
     return list(groups.values())
 
 
-def _slots(version: Version, day: date, now: float) -> Iterator[Slot]:
-    zone = version.timetable.zone
-    start, end = (
-        datetime.combine(day + timedelta(days=more), datetime.min.time(), zone).timestamp() for more in (0, 1)
-    )
+def coming_slots(version: Version, day: date, now: float) -> Iterator[Slot]:
+    """Yields the slots of a day in the workflow's zone that are still in the future."""
+    start, end = (day_start(to_day(day) + more, version.timetable.zone) for more in (0, 1))
     return takewhile(lambda slot: slot.at.timestamp() < end, version.timetable.after(max(now, start - 1)))
 
 
@@ -107,7 +107,7 @@ class Totals(View):
 
 class ResultQuery(DateRangeRequest):
     workflow: str | None = None
-    days: int = Field(default=_USUAL_DAYS, ge=1, le=MAX_DAYS)
+    days: int = Field(default=14, ge=1, le=MAX_DAYS)
     """How many, if there is no `from`."""
     latest: bool = False
     """With no `to`, end at the latest business date up to today that has an instance."""
@@ -127,20 +127,13 @@ class TaskQuery(SpaceRequest):
     """How many of the latest that have run."""
 
 
-class TaskAttempt(PlannedInstance):
-    id: int
+class TaskAttempt(AttemptResult, PlannedInstance):
     instance: int
     origin: str
     """`schedule`, `datasets` or `call`, or the kind of the operation, such as `backfill`."""
-    started: Time
     seconds: float
     queued: float
-    """The seconds before its start in which only a limit, or the lack of a worker, held it back."""
-    cause: Cause | None
-    """Why it did not succeed."""
-    rows_read: int | None
-    rows_written: int | None
-    rows_dirty: int | None
+    """The seconds before its start in which the attempt waited only for a limit or for a worker."""
 
 
 class TaskReport(View):
@@ -177,15 +170,12 @@ def results_by_day(app: AppContext, query: ResultQuery) -> list[DayResults]:
         workflows = [context.workflow(query.workflow, query.space)] if query.workflow else context.visible(query.space)
         ids = None if len(workflows) == len(context.catalog.by_id) > 1 else [each.id for each in workflows]
         today = max(datetime.fromtimestamp(context.now, zone).date() for zone in zones_of(context, query.space))
-        latest = (
-            instance_counts.latest_date(context.connection, ids, today) if query.latest and not query.last else None
-        )
-        days = _days(query, latest or today)
+        wants_latest = query.latest and not query.last
+        latest = instance_counts.latest_date(context.connection, ids, today) if wants_latest else None
+        days, lag = _days(query, latest or today), max([1, *(each.version.spec.lag or 0 for each in workflows)])
         states: dict[str, Counter[InstanceState]] = defaultdict(Counter)
         stale = Counter[str]()
-        for day, state, is_stale, number in instance_counts.results(
-            context.connection, ids, days[0], days[-1], _lag(workflows)
-        ):
+        for day, state, is_stale, number in instance_counts.results(context.connection, ids, days[0], days[-1], lag):
             states[day][InstanceState(state)] += number
             stale[day] += number * is_stale
     return [
@@ -202,16 +192,11 @@ def zones_of(context: ReadContext, space: str | None) -> set[tzinfo]:
 
 
 def _days(query: ResultQuery, today: date) -> list[date]:
-    usual = timedelta(days=query.days - 1)
     last = query.last or (max(today, query.first) if query.first else today)
-    first = query.first or last - usual
+    first = query.first or last - timedelta(days=query.days - 1)
     if (last - first).days >= MAX_DAYS:
-        raise InputError(f"{first} to {last} is more than {MAX_DAYS} days; ask for a shorter range")
+        raise InputError(Message("queries.too_many_days", first=first, last=last, limit=MAX_DAYS))
     return [first + timedelta(days=more) for more in range((last - first).days + 1)]
-
-
-def _lag(workflows: list[LiveWorkflow]) -> int:
-    return max([1, *(each.version.spec.lag or 0 for each in workflows)])
 
 
 def task_reports(app: AppContext, query: TaskQuery) -> list[TaskReport]:
@@ -227,22 +212,9 @@ def task_reports(app: AppContext, query: TaskQuery) -> list[TaskReport]:
 
 
 def _attempt(context: ReadContext, row: reads.AnyRow) -> TaskAttempt:
-    workflow, slot, _ = context.of_row(row)
-    return planned(
-        workflow.version,
-        slot,
-        TaskAttempt,
-        id=row.id,
-        instance=row.instance_id,
-        origin=row.operation or row.origin or "schedule",
-        started=time_in(workflow.version.timetable.zone, row.started),
-        seconds=round(row.ended - row.started, 3),
-        queued=round(max(row.started - row.queued, 0), 3),
-        cause=row.cause,
-        rows_read=row.rows_read,
-        rows_written=row.rows_written,
-        rows_dirty=row.rows_dirty,
-    )
+    times = {"seconds": round(row.ended - row.started, 3), "queued": round(max(row.started - row.queued, 0), 3)}
+    origin = row.operation or row.origin or "schedule"
+    return from_instance_row(TaskAttempt, row, context, instance=row.instance_id, origin=origin, **times)
 
 
 def _report(name: str, kind: str, attempts: list[TaskAttempt]) -> TaskReport:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from itertools import islice, takewhile
 from typing import Literal
 
@@ -11,13 +12,15 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Localized, PlannedInstance, Time, View, optional_time, planned, time_in
-from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden
+from dawnline.actions.queries.dashboard import coming_slots
+from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden, sees_operation
 from dawnline.core.explain.fixes import Explanation
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.wall_clock import day_start, to_day
 from dawnline.store.queries import durations, event_log, reads
 
@@ -28,15 +31,8 @@ _SLOTS_AHEAD = 24
 Verdict = Literal["missed", "stuck", "late", "unknown", "on_time", "met"]
 
 
-_SEVERITY: dict[Verdict | None, int] = {
-    "missed": 0,
-    "stuck": 1,
-    "late": 2,
-    "unknown": 3,
-    "on_time": 4,
-    None: 5,
-    "met": 6,
-}
+_WORST_FIRST: tuple[Verdict | None, ...] = ("missed", "stuck", "late", "unknown", "on_time", None, "met")
+_SEVERITY = {verdict: rank for rank, verdict in enumerate(_WORST_FIRST)}
 
 
 class ForecastQuery(SpaceRequest):
@@ -86,20 +82,14 @@ def forecast(app: AppContext, query: ForecastQuery) -> ForecastView:
     with app.read_context() as context:
         subjects = {each.key: each for each in islice(_subjects(context, query), MAX_INSTANCES + 1)}
         if len(subjects) > MAX_INSTANCES:
-            raise InputError(f"that is more than {MAX_INSTANCES:,} instances; name a workflow, or add --deadlines")
+            raise InputError(Message("queries.too_many_to_forecast", limit=MAX_INSTANCES))
     made = app.forecast({key: each.slot for key, each in subjects.items()}) if subjects else Forecast(context.now)
     with app.read_context() as context:
         judged = [(each, _verdict(context, each, made.instances[key])) for key, each in subjects.items()]
         judged.sort(key=lambda it: (_SEVERITY[it[1]], it[0].slot.at.timestamp(), it[0].workflow.version.name))
-        last = max(
-            (it for it in judged if made.instances[it[0].key].last is not None),
-            default=None,
-            key=lambda it: made.instances[it[0].key].ended or 0,
-        )
-        notes = made.notes_for(
-            lambda workflow: context.may_all("viewer", [workflow]),
-            lambda operation: context.may_all("viewer", reads.subjects(context.connection, operation)),
-        )
+        ending = (each for each in judged if made.instances[each[0].key].last is not None)
+        last = max(ending, default=None, key=lambda each: made.instances[each[0].key].ended or 0)
+        notes = made.notes_for(lambda id_: context.may_all("viewer", [id_]), partial(sees_operation, context))
         return ForecastView(
             made=time_in(UTC, made.made),
             total=len(judged),
@@ -129,54 +119,53 @@ def _subjects(context: ReadContext, query: ForecastQuery) -> Iterator[NamedInsta
 def _of_day(workflow: LiveWorkflow, day: date, context: ReadContext) -> Iterator[NamedInstance]:
     """Past slots count only if they have an instance, or may yet be asked for."""
     timetable = workflow.version.timetable
-    first, end = (day_start(to_day(day) + more, timetable.zone) for more in (0, 1))
-    coming = takewhile(lambda slot: slot.at.timestamp() < end, timetable.after(max(context.now, first - 1)))
+    coming = coming_slots(workflow.version, day, context.now)
     yield from (NamedInstance(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
-    latest = timetable.latest(context.now)
+    first, latest = day_start(to_day(day), timetable.zone), timetable.latest(context.now)
     past = takewhile(lambda slot: slot.at.timestamp() >= first, timetable.preceding(latest.key + 1) if latest else ())
     for each in (NamedInstance(workflow, slot) for slot in islice(past, _SLOTS_AHEAD)):
         if not workflow.fires or context.history.outcome(each.key, None):
             yield each
 
 
-def _verdict(context: ReadContext, named: NamedInstance, outlook: InstanceForecast) -> Verdict | None:
+def _verdict(context: ReadContext, named: NamedInstance, result: InstanceForecast) -> Verdict | None:
     deadline = named.workflow.version.deadline(named.slot)
     if deadline is not None:
         succeeded = durations.first_success(context.connection, named.key.workflow, named.key.period)
         if succeeded is not None and succeeded <= deadline:
             return "met"
-    if deadline is not None and _is_held_to(context, named, deadline):
+    if deadline is not None and _deadline_applies(context, named, deadline):
         if deadline <= context.now:
             return "missed"
-        if outlook.ended is not None:
-            return "late" if outlook.ended > deadline else "on_time"
-    if outlook.ended is None:
-        return "stuck" if outlook.is_known else "unknown"
+        if result.ended is not None:
+            return "late" if result.ended > deadline else "on_time"
+    if result.ended is None:
+        return "stuck" if result.is_known else "unknown"
     return None
 
 
-def _is_held_to(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
+def _deadline_applies(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
     """As by the alerts. One that was told as missed stays so under a later version."""
     due = DueDeadline(named.workflow.version, named.slot, deadline)
     return counts(context.connection, due) or event_log.has_event(context.connection, *due.key[:2], "deadline")
 
 
 def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: Verdict | None) -> InstanceForecastView:
-    version, outlook = named.workflow.version, made.instances[named.key]
+    version, result = named.workflow.version, made.instances[named.key]
     zone, outcome = version.timetable.zone, context.history.outcome(named.key, None)
     deadline = version.deadline(named.slot)
-    if deadline is not None and verdict != "met" and not _is_held_to(context, named, deadline):
+    if deadline is not None and verdict != "met" and not _deadline_applies(context, named, deadline):
         deadline = None
 
-    def leg_view(leg: CriticalTask) -> CriticalTaskView:
-        owner = context.catalog.by_id[leg.workflow].version
+    def step_view(step: CriticalTask) -> CriticalTaskView:
+        owner = context.catalog.by_id[step.workflow].version
         is_seen = context.caller.sees(owner)
         return CriticalTaskView(
-            instance=planned(owner, leg.slot) if is_seen else None,
-            task=leg.task if is_seen else None,
-            started=time_in(zone, leg.started),
-            ended=time_in(zone, leg.ended),
-            queued=round(leg.queued, 3),
+            instance=planned(owner, step.slot) if is_seen else None,
+            task=step.task if is_seen else None,
+            started=time_in(zone, step.started),
+            ended=time_in(zone, step.ended),
+            queued=round(step.queued, 3),
         )
 
     return planned(
@@ -184,16 +173,16 @@ def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: V
         named.slot,
         InstanceForecastView,
         state=outcome.instance_state if outcome else None,
-        expected=optional_time(outlook.ended, zone),
+        expected=optional_time(result.ended, zone),
         deadline=optional_time(deadline, zone),
         verdict=verdict,
-        obstacles=[_obstacle_view(context, named, each) for each in outlook.obstacles],
-        path=[leg_view(leg) for leg in made.path(outlook)],
+        obstacles=[_obstacle_view(context, named, each) for each in result.obstacles],
+        path=[step_view(step) for step in made.path(result)],
     )
 
 
 def _obstacle_view(context: ReadContext, named: NamedInstance, obstacle: Explanation) -> RootCause:
-    planned_with = [] if obstacle.operation is None else reads.subjects(context.connection, obstacle.operation)
-    if context.may_all("viewer", [*obstacle.workflows, *planned_with]):
+    sees_plan = obstacle.operation is None or sees_operation(context, obstacle.operation)
+    if sees_plan and context.may_all("viewer", obstacle.workflows):
         return cause_view(context.catalog.by_id[obstacle.workflows[0]].version, obstacle)
     return hidden("causes.hidden_work", named.workflow.version, named.slot)

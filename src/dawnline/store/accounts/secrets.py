@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 
 from dawnline.errors import InputError
 from dawnline.home import Home
+from dawnline.messages import Message
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Upsert
 
@@ -31,10 +32,7 @@ def read_key(home: Home) -> str | None:
     if not key and home.secret_key.exists():
         key = home.secret_key.read_text(errors="replace").strip()
     if key and len(key) < _SHORTEST_KEY:
-        raise InputError(
-            f"the key for secrets has fewer than {_SHORTEST_KEY} characters; "
-            f"make one with `openssl rand -base64 32`, and set {KEY_VARIABLE} to it"
-        )
+        raise InputError(Message("store.key_too_short", shortest=_SHORTEST_KEY, variable=KEY_VARIABLE))
     return key or None
 
 
@@ -76,10 +74,8 @@ def find(connection: Connection, space: str, name: str) -> EncryptedSecret | Non
 
 
 def every(connection: Connection) -> list[EncryptedSecret]:
-    return [
-        EncryptedSecret(*row)
-        for row in connection.execute(select(t.secret).order_by(t.secret.c.space, t.secret.c.name))
-    ]
+    rows = connection.execute(select(t.secret).order_by(t.secret.c.space, t.secret.c.name))
+    return [EncryptedSecret(*row) for row in rows]
 
 
 def remove(connection: Connection, space: str, name: str) -> None:

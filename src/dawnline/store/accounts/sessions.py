@@ -16,15 +16,13 @@ Kind = Literal["session", "link", "browser"]
 def issue(connection: Connection, kind: Kind, account: str, now: float, seconds: float) -> str:
     secret = secrets.token_urlsafe(32)
     connection.execute(t.session.delete().where(t.session.c.expires <= now))
-    connection.execute(
-        t.session.insert().values(hash=hashed(secret), kind=kind, account=account, expires=now + seconds)
-    )
+    row = {"hash": hashed(secret), "kind": kind, "account": account, "expires": now + seconds}
+    connection.execute(t.session.insert().values(row))
     return secret
 
 
 def holder(connection: Connection, kind: Kind, secret: str, now: float) -> str | None:
-    c = t.session.c
-    name: str | None = connection.scalar(select(c.account).where(_is_live(kind, secret, now)))
+    name: str | None = connection.scalar(select(t.session.c.account).where(_is_live(kind, secret, now)))
     return name
 
 

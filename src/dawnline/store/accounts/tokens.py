@@ -44,10 +44,8 @@ def save(
     expires: float | None = None,
     created_by: str | None = None,
 ) -> None:
-    row = {**grant._asdict(), "queues": to_json(grant.queues), "hash": hashed(token)}
-    Upsert(t.token).run(
-        connection, [row | {"created": now, "expires": expires, "used": None, "created_by": created_by}]
-    )
+    row = {**grant._asdict(), "queues": to_json(grant.queues), "hash": hashed(token), "used": None}
+    Upsert(t.token).run(connection, [row | {"created": now, "expires": expires, "created_by": created_by}])
 
 
 def find(connection: Connection, token: str) -> Token | None:

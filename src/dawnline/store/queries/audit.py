@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select, text
 
 from dawnline.core.state.history import Event
-from dawnline.store.queries.reads import Rows
+from dawnline.store.queries.reads import Rows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import to_json
 
@@ -15,9 +15,7 @@ def append(connection: Connection, event: Event) -> None:
 
 
 def entries(connection: Connection, before: int | None, limit: int) -> Rows:
-    """The newest first."""
-    query = select(t.event).where(text(t.AUDITED)).order_by(t.event.c.sequence.desc()).limit(limit)
-    return connection.execute(query if before is None else query.where(t.event.c.sequence < before)).all()
+    return newest_first(connection, select(t.event).where(text(t.AUDITED)), t.event.c.sequence, before, limit)
 
 
 def has_kind(connection: Connection, kind: str) -> bool:

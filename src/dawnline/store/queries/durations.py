@@ -13,18 +13,13 @@ def recent_attempts(connection: Connection, workflow: int, instances: int, task:
     has_run = select(a.id).where(a.instance_id == i.id).correlate(t.instance).exists()
     latest = select(i.id).where(i.definition_id == workflow, has_run).order_by(i.period.desc()).limit(instances)
     run = and_(t.run.c.instance_id == i.id, t.run.c.number == a.run)
-    query = (
-        select(
-            *a["id", "instance_id", "task", "run", "queued", "started", "ended", "cause"],
-            *a["rows_read", "rows_written", "rows_dirty"],
-            *i["definition_id", "period", "scope", "slot", "data_start", "data_end", "bizdate"],
-            *t.run.c["scheduled", "origin"],
-            t.operation.c.kind.label("operation"),
-        )
-        .join_from(t.instance, t.attempt)
-        .join(t.run, run)
-        .outerjoin(t.operation, t.operation.c.id == t.run.c.operation_id)
-    )
+    query = select(
+        *a["id", "instance_id", "task", "run", "queued", "started", "ended", "cause"],
+        *a["rows_read", "rows_written", "rows_dirty"],
+        *i["definition_id", "period", "scope", "slot", "data_start", "data_end", "bizdate"],
+        *t.run.c["scheduled", "origin"],
+        t.operation.c.kind.label("operation"),
+    ).select_from(t.instance.join(t.attempt).join(t.run, run).outerjoin(t.operation))
     query = query if task is None else query.where(a.task == task)
     return connection.execute(query.where(i.id.in_(latest.correlate(None)), a.ended.is_not(None)).order_by(a.id)).all()
 
@@ -41,9 +36,8 @@ def first_success(connection: Connection, workflow: int, period: int) -> float |
     i, r = t.instance.c, t.run.c
     query = select(func.min(r.ended)).join_from(t.instance, t.run).where(i.definition_id == workflow, t.SCHEDULED)
     is_final = (r.number == i.run) & i.early_for.is_(None)
-    ended: float | None = connection.scalar(
-        query.where(i.period == period, r.state == InstanceState.SUCCESS, (r.ended >= i.slot) | is_final)
-    )
+    query = query.where(i.period == period, r.state == InstanceState.SUCCESS, (r.ended >= i.slot) | is_final)
+    ended: float | None = connection.scalar(query)
     return ended
 
 

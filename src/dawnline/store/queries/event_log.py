@@ -11,17 +11,17 @@ from sqlalchemy import (
     text,
 )
 
-from dawnline.store.queries.reads import Rows
+from dawnline.store.queries.reads import Rows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import from_json, to_json
 
-_event = t.event.c
+_c = t.event.c
 
 
 def of_operation(connection: Connection, operation: int, limit: int) -> Rows:
-    """The newest first."""
-    query = select(t.event).where(text(t.STEERING), _event.operation_id == operation)
-    return connection.execute(query.order_by(_event.sequence.desc()).limit(limit)).all()
+    """Returns the events that paused, resumed or ended an operation."""
+    query = select(t.event).where(text(t.STEERING), _c.operation_id == operation)
+    return newest_first(connection, query, _c.sequence, None, limit)
 
 
 def of_workflow_operations(connection: Connection, workflow: int, before: int | None, limit: int) -> Rows:
@@ -33,15 +33,14 @@ def of_workflow_operations(connection: Connection, workflow: int, before: int | 
         .join(t.operation, t.operation.c.id == steered.c.operation_id)
         .where(select(subject.operation_id).filter_by(operation_id=t.operation.c.id, definition_id=workflow).exists())
     )
-    query = query if before is None else query.where(steered.c.sequence < before)
-    return connection.execute(query.order_by(steered.c.sequence.desc()).limit(limit)).all()
+    return newest_first(connection, query, steered.c.sequence, before, limit)
 
 
 def resumer(operation: int | ColumnElement[Any], time: float | ColumnElement[Any]) -> ScalarSelect[Any]:
     """The user who had last resumed an operation at that time, or NULL. What it runs from then on is their doing."""
-    query = select(_event.actor).where(text(t.STEERING), _event.operation_id == operation, _event.time <= time)
-    query = query.where(_event.kind == "resume", _event.actor.is_not(None))
-    return query.order_by(_event.sequence.desc()).limit(1).correlate_except(t.event).scalar_subquery()
+    query = select(_c.actor).where(text(t.STEERING), _c.operation_id == operation, _c.time <= time)
+    query = query.where(_c.kind == "resume", _c.actor.is_not(None))
+    return query.order_by(_c.sequence.desc()).limit(1).correlate_except(t.event).scalar_subquery()
 
 
 def find_resumer(connection: Connection, operation: int, time: float) -> str | None:
@@ -52,16 +51,10 @@ def find_resumer(connection: Connection, operation: int, time: float) -> str | N
 def of_workflow(
     connection: Connection, workflow: int, periods: tuple[int, int] | None, before: int | None, limit: int
 ) -> Rows:
-    """The newest first: those of a workflow's instances in a range of periods, or else all that a user did to it."""
-    c = t.event.c
-    query = select(t.event).where(c.definition_id == workflow)
-    if periods is None:
-        query = query.where(c.actor.is_not(None) | (c.kind == "held"))
-    else:
-        query = query.where(c.period.between(*periods))
-    if before is not None:
-        query = query.where(c.sequence < before)
-    return connection.execute(query.order_by(c.sequence.desc()).limit(limit)).all()
+    """Returns the events of the instances in a range of periods or, without a range, what users did to the workflow."""
+    wanted = _c.period.between(*periods) if periods else _c.actor.is_not(None) | (_c.kind == "held")
+    query = select(t.event).where(_c.definition_id == workflow, wanted)
+    return newest_first(connection, query, _c.sequence, before, limit)
 
 
 class DatasetUpdate(NamedTuple):
@@ -71,16 +64,14 @@ class DatasetUpdate(NamedTuple):
 
 def latest_dataset_update(connection: Connection, workflow: int, dataset: str) -> DatasetUpdate | None:
     """That of the latest period, which the index has last. A backfill of older ones does not count."""
-    c = t.event.c
     # Not LIKE, which on SQLite takes no heed of letter case.
     start = to_json({"dataset": dataset}).removesuffix("}")
-    query = select(c.time, c.detail).where(c.definition_id == workflow, c.period.is_not(None), c.kind == "dataset")
-    query = query.where(func.substr(c.detail, 1, len(start)) == start)
-    row = connection.execute(query.order_by(c.period.desc(), c.sequence.desc()).limit(1)).first()
+    query = select(_c.time, _c.detail).where(_c.definition_id == workflow, _c.period.is_not(None), _c.kind == "dataset")
+    query = query.where(func.substr(_c.detail, 1, len(start)) == start)
+    row = connection.execute(query.order_by(_c.period.desc(), _c.sequence.desc()).limit(1)).first()
     return DatasetUpdate(row.time, from_json(row.detail)["bizdate"]) if row else None
 
 
 def has_event(connection: Connection, workflow: int, period: int, kind: str) -> bool:
-    c = t.event.c
-    query = select(c.sequence).where(c.definition_id == workflow, c.period == period, c.kind == kind)
+    query = select(_c.sequence).where(_c.definition_id == workflow, _c.period == period, _c.kind == kind)
     return connection.scalar(query.limit(1)) is not None

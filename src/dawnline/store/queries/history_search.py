@@ -7,10 +7,12 @@ its page is full or its time is up. It then says where it stopped, and the next 
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, Double, Table, cast, func, select, tuple_
 
+from dawnline.model.fields import Text
 from dawnline.store.schema.statements import read_at_once
 
 STRETCH = 10_000
@@ -20,9 +22,16 @@ SECONDS = 0.07
 
 _LAST = 1e18
 
+Fragment = Annotated[Text, Field(max_length=200)]
 Condition = ColumnElement[bool]
 Place = tuple[Any, ...]
-"""A row's values of its ledger's `order`."""
+"""A row's values of the columns in `HistoryTable.order`."""
+
+
+class Filter(BaseModel):
+    """Fields that become SQL conditions. An API request inherits them, so their docstrings are shown to users."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class HistoryTable(NamedTuple):
@@ -34,11 +43,11 @@ class HistoryTable(NamedTuple):
 
 @dataclass(frozen=True)
 class HistorySearch:
-    ledger: HistoryTable
+    source: HistoryTable
     conditions: Sequence[Condition]
     since: float | None = None
     until: float | None = None
-    """Of the ledger's time, both included."""
+    """Of the source's time, both included."""
     instances: Collection[int] | None = None
     """A few that are known to hold all that matches."""
     sort: ColumnElement[Any] | None = None
@@ -80,7 +89,7 @@ def find(
 
 def _stretches(connection: Connection, search: HistorySearch, after: Place | None) -> Iterator[tuple[Any, Any]]:
     """The query of each, with the time and place of its last row, or None for the last stretch."""
-    table, order, moment = search.ledger
+    table, order, moment = search.source
     forward = search.ascending and search.sort is None
     rank = cast(None, Double) if search.sort is None else _rank(search.sort, ascending=search.ascending)
 

@@ -1,7 +1,7 @@
 """The instances that may need an operator. Each read goes by a partial index, and takes the newest."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, false, func, null, select, text
 
@@ -70,18 +70,12 @@ def first_unrun(connection: Connection, operations: int) -> dict[int, InstanceKe
 
 
 def _newest(
-    connection: Connection,
-    index: str,
-    which: ColumnElement[bool],
-    limit: int,
-    task: ColumnElement[str] | ColumnElement[None],
+    connection: Connection, index: str, which: ColumnElement[bool], limit: int, task: ColumnElement[Any]
 ) -> list[AttentionRow]:
     page = select(_c.id).where(text(f"({index})"), which).order_by(_c.slot.desc(), _c.id.desc()).limit(limit)
     own = _c["definition_id", "period", "scope", "slot", "bizdate", "state", "freeze"]
-    query = select(*own, *t.run.c["version", "operation_id"], task.label("task")).join_from(
-        t.instance, t.run, t.CURRENT_RUN
-    )
-    query = query.where(_c.id.in_(page.correlate(None))).order_by(_c.slot.desc(), _c.id.desc())
+    query = select(*own, *t.run.c["version", "operation_id"], task.label("task")).where(_c.id.in_(page.correlate(None)))
+    query = query.join_from(t.instance, t.run, t.CURRENT_RUN).order_by(_c.slot.desc(), _c.id.desc())
     return list(map(AttentionRow._make, read_at_once(connection, query)))
 
 

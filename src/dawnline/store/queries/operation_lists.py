@@ -1,11 +1,9 @@
 """Reads lists of operations, and the steps of their plans."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     and_,
     func,
@@ -13,8 +11,11 @@ from sqlalchemy import (
 )
 
 from dawnline.core.state.instances import InstanceKey
+from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
-from dawnline.store.queries.reads import Rows, VisibleWorkflows
+from dawnline.model.fields import Text
+from dawnline.store.queries.history_search import Condition, Filter, Fragment
+from dawnline.store.queries.reads import Rows, VisibleWorkflows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import read_at_once
 
@@ -22,22 +23,8 @@ WORKFLOWS_NAMED = 5
 _blocked, _step = t.blocked_step.c, t.plan_item.c
 
 
-class OperationWorkflows(NamedTuple):
-    """The workflows that an operation runs."""
-
-    total: int
-    first: list[int]
-
-
-class ItemInstance(NamedTuple):
-    """An item's instance."""
-
-    id: int
-    run: int
-    state: str
-
-
-def workflows_of(connection: Connection, operations: Collection[int]) -> dict[int, OperationWorkflows]:
+def workflows_of(connection: Connection, operations: Collection[int]) -> dict[int, tuple[int, list[int]]]:
+    """Returns how many workflows each operation runs, and the ids of the first few."""
     c = t.operation_subject.c
     own = select(c.definition_id).where(c.operation_id == t.operation.c.id)
     total = own.with_only_columns(func.count()).scalar_subquery().label("total")
@@ -46,40 +33,57 @@ def workflows_of(connection: Connection, operations: Collection[int]) -> dict[in
         for place in range(WORKFLOWS_NAMED)
     )
     rows = read_at_once(connection, select(t.operation.c.id, total, *first).where(t.operation.c.id.in_(operations)))
-    return {id_: OperationWorkflows(count, [each for each in ids if each is not None]) for id_, count, *ids in rows}
+    return {id_: (count, [each for each in ids if each is not None]) for id_, count, *ids in rows}
 
 
-def item_instances(connection: Connection, operation_id: int, ordinals: Collection[int]) -> dict[int, ItemInstance]:
+def item_instances(connection: Connection, operation_id: int, ordinals: Collection[int]) -> dict[int, Sequence[Any]]:
     """By ordinal, for the items whose instance is stored."""
     item, instance = t.plan_item.c, t.instance.c
     is_same = and_(*(item[name] == instance[name] for name in ("definition_id", "period", "scope")))
-    query = select(item.ordinal, *instance[ItemInstance._fields]).join_from(t.plan_item, t.instance, is_same)
+    query = select(item.ordinal, *instance["id", "run", "state"]).join_from(t.plan_item, t.instance, is_same)
     rows = read_at_once(connection, query.where(item.operation_id == operation_id, item.ordinal.in_(ordinals)))
-    return {ordinal: ItemInstance(*rest) for ordinal, *rest in rows}
+    return {row[0]: row[1:] for row in rows}
 
 
-@dataclass(frozen=True)
-class OperationFilter:
-    kinds: Collection[str] = ()
-    name: str | None = None
-    search: str | None = None
-    user: str | None = None
-    within: str | None = None
+class OperationFilter(Filter):
+    kind: list[OperationKind] = []
+    name: Text | None = None
+    search: Fragment | None = None
+    """A part of the name, in any letter case."""
+    user: Fragment | None = None
+    """A part of the name of the user who requested the operation."""
+    within: Text | None = None
+    """Only operations that run a workflow of this space."""
     unended: bool = False
+
+    def conditions(self) -> Iterator[Condition]:
+        c, subject = t.operation.c, t.operation_subject.c
+        if self.kind:
+            yield c.kind.in_(self.kind)
+        if self.name is not None:
+            yield c.name == self.name
+        if self.search:
+            yield c.name.icontains(self.search, autoescape=True)
+        if self.user:
+            yield c.requested_by.icontains(self.user, autoescape=True)
+        if self.unended:
+            yield c.ended.is_(None)
+        if self.within is not None:
+            space = select(t.definition.c.space).where(t.definition.c.id == subject.definition_id).scalar_subquery()
+            there = select(subject.definition_id).where(subject.operation_id == c.id, space == self.within)
+            yield there.limit(1).scalar_subquery().is_not(None)
 
 
 def operations(
     connection: Connection,
     before: int | None,
     limit: int,
-    workflow: int | None = None,
-    scope: VisibleWorkflows | None = None,
-    where: OperationFilter | None = None,
+    workflow: int | None,
+    scope: VisibleWorkflows | None,
+    *conditions: Condition,
 ) -> Rows:
-    """With a scope, those that run nothing outside it."""
-    query = select(t.operation).order_by(t.operation.c.id.desc()).limit(limit)
-    if where is not None:
-        query = query.where(*_operation_conditions(where))
+    """With a scope, returns only the operations that run nothing outside the scope."""
+    query = select(t.operation).where(*conditions)
     if scope is not None:
         c = t.operation_subject.c
         own = select(c.definition_id).where(c.operation_id == t.operation.c.id)
@@ -87,26 +91,7 @@ def operations(
     if workflow is not None:
         plans = select(t.plan_item.c.operation_id).where(t.plan_item.c.definition_id == workflow, t.plan_item.c.runs)
         query = query.where(t.operation.c.id.in_(plans))
-    return connection.execute(query if before is None else query.where(t.operation.c.id < before)).all()
-
-
-def _operation_conditions(where: OperationFilter) -> Iterator[ColumnElement[bool]]:
-    c = t.operation.c
-    if where.kinds:
-        yield c.kind.in_(where.kinds)
-    if where.name is not None:
-        yield c.name == where.name
-    if where.search:
-        yield c.name.icontains(where.search, autoescape=True)
-    if where.user:
-        yield c.requested_by.icontains(where.user, autoescape=True)
-    if where.unended:
-        yield c.ended.is_(None)
-    if where.within is not None:
-        subject = t.operation_subject.c
-        space = select(t.definition.c.space).where(t.definition.c.id == subject.definition_id).scalar_subquery()
-        there = select(subject.definition_id).where(subject.operation_id == c.id, space == where.within)
-        yield there.limit(1).scalar_subquery().is_not(None)
+    return newest_first(connection, query, t.operation.c.id, before, limit)
 
 
 def unfinished_workflows(connection: Connection) -> set[int]:

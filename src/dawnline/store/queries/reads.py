@@ -16,7 +16,11 @@ from dawnline.store.schema.statements import read_at_once
 
 AnyRow = Row[*tuple[Any, ...]]
 Rows = Sequence[AnyRow]
+
 _c = t.instance.c
+_RUN = t.run.c["version", "operation_id", "origin", "started", "ended"]
+_WITH_RUN = t.instance.join(t.run, t.CURRENT_RUN).join(t.definition)
+_INSTANCES = select(t.instance, *t.definition.c["space", "name"], *_RUN).select_from(_WITH_RUN)
 
 
 class VisibleWorkflows(NamedTuple):
@@ -42,6 +46,19 @@ class InstanceFilter:
     scope: VisibleWorkflows | None = None
 
 
+def named_rows(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[AnyRow]:
+    """Like `read_at_once`, but the rows have their columns as attributes."""
+    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+
+
+def newest_first(
+    connection: Connection, query: Select[*tuple[Any, ...]], key: ColumnElement[int], before: int | None, limit: int
+) -> Rows:
+    """Reads one page, by a key that grows with time. `before` is the last key of the previous page."""
+    query = query if before is None else query.where(key < before)
+    return connection.execute(query.order_by(key.desc()).limit(limit)).all()
+
+
 def spaces(connection: Connection) -> dict[str, Space]:
     rows = connection.execute(select(t.space).order_by(t.space.c.name))
     return {row.name: Space.model_validate_json(row.settings) for row in rows}
@@ -61,52 +78,41 @@ def owing_catchup(connection: Connection) -> set[int]:
     return set(connection.scalars(select(t.definition.c.id).where(t.definition.c.owes_catchup)))
 
 
-def _instances() -> Select[*tuple[Any, ...]]:
-    columns = (
-        t.instance,
-        *t.definition.c["space", "name"],
-        *t.run.c["version", "operation_id", "origin", "started", "ended"],
-    )
-    return select(*columns).join_from(t.instance, t.run, t.CURRENT_RUN).join(t.definition)
-
-
 def instances(
     connection: Connection, where: InstanceFilter, after: int | None, limit: int, *, newest: bool = False
 ) -> Rows:
     """By slot. `after` is the id of the last instance on the page before."""
-    c = t.instance.c
-    page = select(c.id).where(*_conditions(where))
-    order = (c.slot, c.id) if where.workflow is None or where.adhoc else (c.period,)
+    page = select(_c.id).where(*_conditions(where))
+    order = (_c.slot, _c.id) if where.workflow is None or where.adhoc else (_c.period,)
     if after is not None:
-        last_seen = connection.execute(select(*order).where(c.id == after)).first()
+        last_seen = connection.execute(select(*order).where(_c.id == after)).first()
         if last_seen is None:
             return []
         position, start = tuple_(*order), tuple_(*last_seen)
         page = page.where(position < start if newest else position > start)
     direction = [each.desc() if newest else each for each in order]
     # The page is chosen before the join, so that a planner with old statistics cannot join the whole history.
-    query = _instances().where(c.id.in_(page.order_by(*direction).limit(limit).correlate(None))).order_by(*direction)
-    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+    query = _INSTANCES.where(_c.id.in_(page.order_by(*direction).limit(limit).correlate(None))).order_by(*direction)
+    return named_rows(connection, query)
 
 
 def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextClause]:
-    c = t.instance.c
     yield ~t.SCHEDULED if where.adhoc else t.SCHEDULED
     if where.workflow is not None:
-        yield c.definition_id == where.workflow
+        yield _c.definition_id == where.workflow
     if where.space is not None:
         # The sum keeps the planner on the index that gives the order, however many instances there are.
-        yield (c.definition_id + 0).in_(select(t.definition.c.id).where(t.definition.c.space == where.space))
+        yield (_c.definition_id + 0).in_(select(t.definition.c.id).where(t.definition.c.space == where.space))
     if where.scope is not None and where.workflow is None:
-        yield (c.definition_id + 0).in_(where.scope.ids())
+        yield (_c.definition_id + 0).in_(where.scope.ids())
     if where.first is not None:
-        yield c.bizdate >= where.first.isoformat()
+        yield _c.bizdate >= where.first.isoformat()
     if where.last is not None:
-        yield c.bizdate <= where.last.isoformat()
+        yield _c.bizdate <= where.last.isoformat()
     if where.states:
-        yield c.state.in_(where.states)
+        yield _c.state.in_(where.states)
     if where.stale:
-        yield c.stale
+        yield _c.stale
     # These add nothing but the words of a partial index, which a planner needs in order to use it.
     if where.states and ACTIVE.issuperset(where.states):
         yield text(t.NOT_OVER)
@@ -115,22 +121,20 @@ def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextCla
 
 
 def instances_of(connection: Connection, workflow: int, first: int, last: int, scope: str = "") -> Rows:
-    c = t.instance.c
-    query = _instances().where(c.definition_id == workflow, c.period.between(first, last), c.scope == scope)
-    return connection.execute(query.order_by(c.period)).all()
+    query = _INSTANCES.where(_c.definition_id == workflow, _c.period.between(first, last), _c.scope == scope)
+    return connection.execute(query.order_by(_c.period)).all()
 
 
 def latest_instances(connection: Connection, workflows: Collection[int]) -> Rows:
     """Of each workflow that has one."""
-    c, own = t.instance.c, t.definition.alias("own")
-    latest = select(c.id).where(c.definition_id == own.c.id, t.SCHEDULED).order_by(c.period.desc()).limit(1)
+    own = t.definition.alias("own")
+    latest = select(_c.id).where(_c.definition_id == own.c.id, t.SCHEDULED).order_by(_c.period.desc()).limit(1)
     ids = select(latest.correlate(own).scalar_subquery()).select_from(own).where(own.c.id.in_(workflows))
-    query = _instances().where(c.id.in_(ids))
-    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+    return named_rows(connection, _INSTANCES.where(_c.id.in_(ids)))
 
 
 def instance(connection: Connection, instance_id: int) -> AnyRow | None:
-    return connection.execute(_instances().where(t.instance.c.id == instance_id)).first()
+    return connection.execute(_INSTANCES.where(t.instance.c.id == instance_id)).first()
 
 
 def instance_keys(connection: Connection, workflow: int) -> list[InstanceKey]:
@@ -140,9 +144,8 @@ def instance_keys(connection: Connection, workflow: int) -> list[InstanceKey]:
 
 
 def attempt_ids(connection: Connection, key: InstanceKey) -> Sequence[int]:
-    c = t.instance.c
     query = select(t.attempt.c.id).join_from(t.instance, t.attempt)
-    return connection.scalars(query.where(tuple_(c.definition_id, c.period, c.scope) == tuple_(*key))).all()
+    return connection.scalars(query.where(tuple_(_c.definition_id, _c.period, _c.scope) == tuple_(*key))).all()
 
 
 def runs(connection: Connection, instance_id: int) -> Rows:

@@ -2,33 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Integer,
-    LargeBinary,
-    Select,
-    and_,
-    case,
-    cast,
-    func,
-    literal,
-    or_,
-    result_tuple,
-    select,
-    text,
-    tuple_,
-)
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, cast, func, or_, select, text, tuple_
 
 from dawnline.core.state.operations import OperationKind
-from dawnline.core.state.states import ACTIVE, Cause
+from dawnline.core.state.states import ACTIVE, Cause, InstanceState
+from dawnline.model.fields import Count
 from dawnline.store.queries.event_log import resumer
-from dawnline.store.queries.history_search import Condition, HistoryTable, Place
-from dawnline.store.queries.reads import AnyRow
+from dawnline.store.queries.history_search import Condition, Filter, Fragment, HistoryTable, Place
+from dawnline.store.queries.reads import AnyRow, named_rows
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import read_at_once
 
@@ -44,7 +30,7 @@ _i, _r, _a, _o = t.instance.c, t.run.c, t.attempt.c, t.operation.c
 
 RUNS = HistoryTable(t.run, (_r.created, _r.instance_id, _r.number), _r.created)
 ATTEMPTS = HistoryTable(t.attempt, (_a.id,), _a.started)
-
+_INSTANCE = _i["definition_id", "period", "scope", "slot", "data_start", "data_end", "bizdate"]
 _IS_LATEST = _r.number == _i.run
 _RUN_STATE = case((_IS_LATEST, _i.state), else_=_r.state)
 _REQUESTED = case((_o.request_id.startswith("trigger "), "trigger"), else_=_o.kind)
@@ -65,86 +51,77 @@ _USER = func.coalesce(resumer(_r.operation_id, _r.created), _of_operation(_o.req
 _RUN_CAUSE = case((_r.operation_id.is_(None), func.coalesce(_r.origin, "timer")), else_=_of_operation(_REQUESTED))
 
 
-@dataclass(frozen=True)
-class HistoryScope:
-    """The instances whose history is wanted."""
+def instance_conditions(
+    workflows: Collection[int] | None, first: date | None, last: date | None, adhoc: bool | None
+) -> Iterator[Condition]:
+    if workflows is not None:
+        yield _is_among(workflows)
+    if first is not None:
+        yield _i.bizdate >= first.isoformat()
+    if last is not None:
+        yield _i.bizdate <= last.isoformat()
+    if adhoc is not None:
+        yield ~t.SCHEDULED if adhoc else t.SCHEDULED
 
-    workflows: Collection[int] | None = None
-    first: date | None = None
-    last: date | None = None
-    adhoc: bool | None = None
 
-
-@dataclass(frozen=True)
-class RunFilter:
-    states: Collection[str] = ()
-    causes: Collection[str] = ()
-    user: str | None = None
-    version: int | None = None
-    operation: int | None = None
+class RunFilter(Filter):
+    state: list[InstanceState] = []
+    cause: list[RunCause] = []
+    user: Fragment | None = None
+    """A part of the name of the user who requested the run."""
+    version: Count | None = None
+    operation: int | None = Field(default=None, ge=0, lt=2**63)
     latest: bool = False
+    """Only each instance's latest run."""
     stale: bool = False
+    """Only the latest runs of stale instances."""
+
+    def conditions(self, of_instance: list[Condition]) -> Iterator[Condition]:
+        if self.version is not None:
+            yield _r.version == self.version
+        if self.operation is not None:
+            yield _r.operation_id == self.operation
+        if self.user:
+            yield and_(_r.operation_id.is_not(None), _USER.icontains(self.user, autoescape=True))
+        if self.cause:
+            yield _RUN_CAUSE.in_(self.cause)
+        of_instance = [*of_instance, _RUN_STATE.in_(self.state)] if self.state else [*of_instance]
+        of_instance += [_IS_LATEST] if self.latest or self.stale else []
+        of_instance += [_i.stale] if self.stale else []
+        if of_instance:
+            yield _of_instance(RUNS, and_(*of_instance))
 
 
-@dataclass(frozen=True)
-class AttemptFilter:
-    states: Collection[str] = ()
-    causes: Collection[str] = ()
-    task: str | None = None
-    renamed: Collection[tuple[int, str]] = ()
-    """The workflows and keys of the tasks that match `task` only by the name that they have now."""
-    worker: str | None = None
-    error: str | None = None
+class AttemptFilter(Filter):
+    state: list[AttemptState] = []
+    cause: list[Cause] = []
+    task: Fragment | None = None
+    """A part of the task's current or first name."""
+    worker: Fragment | None = None
+    error: Fragment | None = None
+    """A part of the attempt's message."""
     retried: bool = False
+    """Leave out the first attempt of each task."""
 
-
-def run_conditions(subjects: HistoryScope, where: RunFilter) -> Iterator[Condition]:
-    if where.version is not None:
-        yield _r.version == where.version
-    if where.operation is not None:
-        yield _r.operation_id == where.operation
-    if where.user:
-        yield and_(_r.operation_id.is_not(None), _USER.icontains(where.user, autoescape=True))
-    if where.causes:
-        yield _RUN_CAUSE.in_(where.causes)
-    of_instance = list(_subject_conditions(subjects))
-    of_instance += [_RUN_STATE.in_(where.states)] if where.states else []
-    of_instance += [_IS_LATEST] if where.latest or where.stale else []
-    of_instance += [_i.stale] if where.stale else []
-    if of_instance:
-        yield _of_instance(RUNS, and_(*of_instance))
-
-
-def attempt_conditions(subjects: HistoryScope, where: AttemptFilter) -> Iterator[Condition]:
-    if where.states:
-        yield _ATTEMPT_STATE.in_(where.states)
-    if where.causes:
-        yield _a.cause.in_(where.causes)
-    if where.retried:
-        yield _a.number > 1
-    if where.worker:
-        yield and_(_a.worker != "", _a.worker.icontains(where.worker, autoescape=True))
-    if where.error:
-        yield and_(_a.message != "", _a.message.icontains(where.error, autoescape=True))
-    if where.task:
-        ways: list[Condition] = [_a.task.icontains(where.task, autoescape=True)]
-        for key in {key for _, key in where.renamed}:
-            owners = _is_among([workflow for workflow, each in where.renamed if each == key])
-            ways.append(and_(_a.task == key, _of_instance(ATTEMPTS, owners)))
-        yield or_(*ways)
-    if of_instance := list(_subject_conditions(subjects)):
-        yield _of_instance(ATTEMPTS, and_(*of_instance))
-
-
-def _subject_conditions(subjects: HistoryScope) -> Iterator[Condition]:
-    if subjects.workflows is not None:
-        yield _is_among(subjects.workflows)
-    if subjects.first is not None:
-        yield _i.bizdate >= subjects.first.isoformat()
-    if subjects.last is not None:
-        yield _i.bizdate <= subjects.last.isoformat()
-    if subjects.adhoc is not None:
-        yield ~t.SCHEDULED if subjects.adhoc else t.SCHEDULED
+    def conditions(self, of_instance: list[Condition], renamed: Collection[tuple[int, str]]) -> Iterator[Condition]:
+        """`renamed` has the workflow and key of each task that matches `task` only by its current name."""
+        if self.state:
+            yield _ATTEMPT_STATE.in_(self.state)
+        if self.cause:
+            yield _a.cause.in_(self.cause)
+        if self.retried:
+            yield _a.number > 1
+        for column, fragment in ((_a.worker, self.worker), (_a.message, self.error)):
+            if fragment:
+                yield and_(column != "", column.icontains(fragment, autoescape=True))
+        if self.task:
+            ways: list[Condition] = [_a.task.icontains(self.task, autoescape=True)]
+            for key in {key for _, key in renamed}:
+                owners = _is_among([workflow for workflow, each in renamed if each == key])
+                ways.append(and_(_a.task == key, _of_instance(ATTEMPTS, owners)))
+            yield or_(*ways)
+        if of_instance:
+            yield _of_instance(ATTEMPTS, and_(*of_instance))
 
 
 def _is_among(workflows: Collection[int]) -> Condition:
@@ -152,23 +129,23 @@ def _is_among(workflows: Collection[int]) -> Condition:
     mask = bytearray(max(workflows, default=0))
     for id_ in workflows:
         mask[id_ - 1] = 1
-    byte = func.substr(literal(bytes(mask), LargeBinary), cast(_i.definition_id, Integer), 1)
-    return byte == literal(b"\1", LargeBinary)
+    byte = func.substr(sa.literal(bytes(mask), sa.LargeBinary), cast(_i.definition_id, sa.Integer), 1)
+    return byte == sa.literal(b"\1", sa.LargeBinary)
 
 
-def _of_instance(ledger: HistoryTable, value: ColumnElement[Any]) -> ColumnElement[Any]:
+def _of_instance(source: HistoryTable, value: ColumnElement[Any]) -> ColumnElement[Any]:
     """A look-up for each row. A join would let the planner begin with all the instances there are."""
-    query = select(value).select_from(t.instance).where(_i.id == ledger.table.c.instance_id)
-    return query.correlate(ledger.table).scalar_subquery()
+    query = select(value).select_from(t.instance).where(_i.id == source.table.c.instance_id)
+    return query.correlate(source.table).scalar_subquery()
 
 
-def sort_value(ledger: HistoryTable, sort: AttemptSort, now: float) -> ColumnElement[Any]:
-    c = ledger.table.c
+def sort_value(source: HistoryTable, sort: AttemptSort, now: float) -> ColumnElement[Any]:
+    c = source.table.c
     match sort:
         case "slot":
-            return _of_instance(ledger, _i.slot)
+            return _of_instance(source, _i.slot)
         case "bizdate":
-            return _of_instance(ledger, cast(func.replace(_i.bizdate, "-", ""), Integer))
+            return _of_instance(source, cast(func.replace(_i.bizdate, "-", ""), sa.Integer))
         case "duration":
             return func.coalesce(c.ended, now) - c.started
         case "queue_time":
@@ -176,12 +153,14 @@ def sort_value(ledger: HistoryTable, sort: AttemptSort, now: float) -> ColumnEle
     return c[sort]
 
 
-def few_instances(connection: Connection, subjects: HistoryScope, where: RunFilter | AttemptFilter) -> list[int] | None:
-    """Some that hold all that can match, if an index finds them and they are few."""
+def few_instances(
+    connection: Connection, workflows: Collection[int] | None, where: RunFilter | AttemptFilter
+) -> list[int] | None:
+    """Returns the ids of the only instances that can match, if an index finds them and they are few."""
     ways: list[Select[Any]] = []
-    states = set(where.states)
-    if subjects.workflows is not None and len(subjects.workflows) <= _FEW_WORKFLOWS:
-        ways.append(select(_i.id).where(_i.definition_id.in_(subjects.workflows)))
+    states = set[str](where.state)
+    if workflows is not None and len(workflows) <= _FEW_WORKFLOWS:
+        ways.append(select(_i.id).where(_i.definition_id.in_(workflows)))
     if isinstance(where, AttemptFilter):
         if states == {"running"}:
             ways.append(select(_a.instance_id).where(_a.ended.is_(None)))
@@ -195,9 +174,6 @@ def few_instances(connection: Connection, subjects: HistoryScope, where: RunFilt
     return None
 
 
-_INSTANCE = _i["definition_id", "period", "scope", "slot", "data_start", "data_end", "bizdate"]
-
-
 def runs(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
     """In the order of the places."""
     query = select(
@@ -208,7 +184,7 @@ def runs(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
     ).join_from(t.run, t.instance)
     ids, keys = {place[1] for place in places}, [place[1:] for place in places]
     query = query.where(_r.instance_id.in_(ids), _i.id.in_(ids), tuple_(_r.instance_id + 0, _r.number).in_(keys))
-    rows = {(row.instance_id, row.number): row for row in _rows(connection, query)}
+    rows = {(row.instance_id, row.number): row for row in named_rows(connection, query)}
     return [rows[key] for key in keys]
 
 
@@ -220,7 +196,7 @@ def attempts(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
     version = select(_r.version).where(_r.instance_id == _a.instance_id, _r.number == _a.run).scalar_subquery()
     query = select(*_INSTANCE, *own, *result, _ATTEMPT_STATE.label("state"), version.label("version"))
     query = query.add_columns(_i.state.label("instance_state")).join_from(t.attempt, t.instance)
-    rows = {row.id: row for row in _rows(connection, query.where(_a.id.in_([id_ for (id_,) in places])))}
+    rows = {row.id: row for row in named_rows(connection, query.where(_a.id.in_([id_ for (id_,) in places])))}
     return [rows[id_] for (id_,) in places]
 
 
@@ -236,16 +212,8 @@ def task_counts(connection: Connection, instances: Collection[int]) -> Mapping[i
 
 def failures(connection: Connection, instances: Collection[int]) -> dict[tuple[int, int], AnyRow]:
     """By instance and run: of the attempts that failed and were not tried again in that run, the first."""
-    later = t.attempt.alias()
-    again = select(later.c.id).where(
-        later.c.instance_id == _a.instance_id, later.c.task == _a.task, later.c.run == _a.run, later.c.id > _a.id
-    )
-    query = select(*_a["instance_id", "run", "task", "cause", "message", "message_code"]).where(
-        _a.instance_id.in_(instances)
-    )
-    query = query.where(_ATTEMPT_STATE == "failed", ~again.exists()).order_by((_a.id + 0).desc())
-    return {(row.instance_id, row.run): row for row in _rows(connection, query)}
-
-
-def _rows(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[AnyRow]:
-    return list(map(result_tuple(query.selected_columns.keys()), read_at_once(connection, query)))
+    later = t.attempt.alias().c
+    again = select(later.id).filter_by(instance_id=_a.instance_id, task=_a.task, run=_a.run).where(later.id > _a.id)
+    query = select(*_a["instance_id", "run", "task", "cause", "message", "message_code"]).order_by((_a.id + 0).desc())
+    query = query.where(_a.instance_id.in_(instances), _ATTEMPT_STATE == "failed", ~again.exists())
+    return {(row.instance_id, row.run): row for row in named_rows(connection, query)}

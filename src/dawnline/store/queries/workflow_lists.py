@@ -1,14 +1,17 @@
 """Reads of a space's workflows and drafts, of which there may be tens of thousands."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from datetime import date
+from typing import Any
 
 from sqlalchemy import Connection, case, func, select
 
 from dawnline.core.state.history import Hold
+from dawnline.model.dates.wall_clock import DAY, to_day
+from dawnline.store.queries.reads import AnyRow, named_rows
 from dawnline.store.scheduler.drafts import Draft
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.statements import read_at_once
+from dawnline.store.schema.statements import read_at_once, read_dict
 
 _latest = t.version.alias("latest_version")
 _WITH_VERSIONS = t.definition.join(t.version, t.ONLINE_VERSION).join(
@@ -18,79 +21,63 @@ _IS_EDITED = t.draft.c.hash.is_distinct_from(t.draft.c.base)
 _DRAFT = t.draft.c[Draft._fields]
 
 
-class WorkflowRow(NamedTuple):
-    """A workflow, with who put its version online and who published its latest."""
-
-    path: str
-    latest: int
-    version: int
-    online: bool
-    online_at: float | None
-    online_by: str | None
-    published_at: float
-    published_by: str
-
-
-def workflows(connection: Connection, ids: Collection[int]) -> dict[int, WorkflowRow]:
-    query = select(
-        *t.definition.c["id", "path", "latest", "version", "online"],
-        *t.version.c["online_at", "online_by"],
-        *_latest.c["published_at", "published_by"],
-    )
+def workflows(connection: Connection, ids: Collection[int]) -> dict[int, AnyRow]:
+    """Returns each workflow by id, with who put its version online and who published its latest version."""
+    own = t.definition.c["id", "path", "latest", "version", "online"]
+    query = select(*own, *t.version.c["online_at", "online_by"], *_latest.c["published_at", "published_by"])
     query = query.select_from(_WITH_VERSIONS).where(t.definition.c.id.in_(ids))
-    return {id_: WorkflowRow(*rest) for id_, *rest in read_at_once(connection, query)}
+    return {row.id: row for row in named_rows(connection, query)}
 
 
-class RecordFilter(NamedTuple):
-    folder: str
-    states: Collection[str]
-    published_after: float | None
-    published_before: float | None
-    changed_after: float | None
+def publications(
+    connection: Connection,
+    folder: str,
+    states: Collection[str],
+    published_on: tuple[date | None, date | None],
+    changed_after: float | None,
+) -> dict[int, Sequence[Any]]:
+    """Returns by id who published a workflow's latest version and when, and when its online version went online.
 
-
-def records(connection: Connection, where: RecordFilter) -> Sequence[Sequence[Any]]:
-    """Id, who published its latest version and when, and when its online one was put there."""
+    The range of days is widened so that it is right for every time zone.
+    """
     c, published, online = t.definition.c, _latest.c.published_at, t.version.c.online_at
     query = select(c.id, _latest.c.published_by, published, online).select_from(_WITH_VERSIONS)
-    if where.folder:
-        query = query.where(func.substr(c.path, 1, len(where.folder)) == where.folder)
-    if where.states:
+    if folder:
+        query = query.where(func.substr(c.path, 1, len(folder)) == folder)
+    if states:
         state = case((~c.online, "published"), (c.latest == c.version, "online"), else_="online_with_new_version")
-        query = query.where(state.in_(where.states))
-    if where.published_after is not None:
-        query = query.where(published >= where.published_after)
-    if where.published_before is not None:
-        query = query.where(published <= where.published_before)
-    if where.changed_after is not None:
-        query = query.where((published >= where.changed_after) | (online >= where.changed_after))
-    return read_at_once(connection, query)
+        query = query.where(state.in_(states))
+    if first := published_on[0]:
+        query = query.where(published >= (to_day(first) - 1.0) * DAY)
+    if last := published_on[1]:
+        query = query.where(published <= (to_day(last) + 2.0) * DAY)
+    if changed_after is not None:
+        query = query.where((published >= changed_after) | (online >= changed_after))
+    return {row[0]: row[1:] for row in read_at_once(connection, query)}
 
 
 def holds(connection: Connection, ids: Collection[int]) -> dict[int, list[Hold]]:
     """By workflow, oldest first. Some may have been lifted."""
     found: dict[int, list[Hold]] = {}
-    for hold in sorted(
-        map(Hold._make, read_at_once(connection, select(t.hold).where(t.hold.c.definition_id.in_(ids))))
-    ):
+    rows = read_at_once(connection, select(t.hold).where(t.hold.c.definition_id.in_(ids)))
+    for hold in sorted(map(Hold._make, rows)):
         found.setdefault(hold.workflow, []).append(hold)
     return found
 
 
 def paths(connection: Connection, space: str) -> dict[str, str]:
     """Of each workflow's file, by its name."""
-    query = select(*t.definition.c["name", "path"]).where(t.definition.c.space == space)
-    return {row[0]: row[1] for row in read_at_once(connection, query)}
+    return read_dict(connection, select(*t.definition.c["name", "path"]).filter_by(space=space))
 
 
 def published_paths(connection: Connection, space: str) -> dict[str, str]:
     """The same, without the drafts that have only been tested."""
     query = select(*t.definition.c["name", "path"]).where(t.definition.c.space == space, t.definition.c.latest > 0)
-    return {row[0]: row[1] for row in read_at_once(connection, query)}
+    return read_dict(connection, query)
 
 
 def paths_by_id(connection: Connection) -> dict[int, str]:
-    return {row[0]: row[1] for row in read_at_once(connection, select(*t.definition.c["id", "path"]))}
+    return read_dict(connection, select(*t.definition.c["id", "path"]))
 
 
 def standings(connection: Connection, space: str) -> Sequence[Sequence[Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 
-from sqlalchemy import Connection, bindparam, false, literal_column, null, select, true
+from sqlalchemy import Connection, Table, Update, bindparam, false, literal_column, null, select, true
 
 from dawnline.core.state.history import Changes, Counters
 from dawnline.core.state.instances import Attempt, Instance, Run, TaskRun
@@ -18,63 +18,60 @@ from dawnline.store.schema.stored_messages import encode_message
 
 _STEPS_PER_PIECE = 2000
 
-_WORKFLOW = Statement(
-    t.definition.update()
-    .values({name: bindparam(name) for name in ("version", "online", "fired", "frozen", "frozen_tasks", "timer")})
-    .where(matching(t.definition, "id"))
-)
+
+def _delete(table: Table, *key: str) -> Statement:
+    return Statement(table.delete().where(matching(table, *key)))
+
+
+def _set(table: Table, *columns: str) -> Update:
+    return table.update().values({name: bindparam(name) for name in columns})
+
+
+_SET_WORKFLOW = _set(t.definition, "version", "online", "fired", "frozen", "frozen_tasks", "timer")
+_WORKFLOW = Statement(_SET_WORKFLOW.where(matching(t.definition, "id")))
 _OPERATION = Upsert(t.operation, ("ended", "paused", "killed", "counts", "resumed"))
 _STEP = Upsert(t.plan_item)
 _ITEM = Statement(
-    t.plan_item.update()
-    .values(state=bindparam("state"), note=bindparam("note"), note_code=bindparam("note_code"))
-    .where(matching(t.plan_item, "operation_id", "ordinal"))
+    _set(t.plan_item, "state", "note", "note_code").where(matching(t.plan_item, "operation_id", "ordinal"))
 )
-_PEND = (
+_PENDING = (
     t.plan_item.update()
     .values(state=literal_column(f"'{ItemState.PENDING}'"), note=literal_column("''"), note_code=null())
     .where(matching(t.plan_item, "operation_id"))
 )
 _REOPEN = Statement(
-    _PEND.where(*(t.plan_item.c.state != literal_column(f"'{it}'") for it in (ItemState.SUCCESS, ItemState.RUNNING)))
+    _PENDING.where(*(t.plan_item.c.state != literal_column(f"'{it}'") for it in (ItemState.SUCCESS, ItemState.RUNNING)))
 )
 _OF_OPERATION = t.blocked_step.c.operation_id == bindparam("blocked_operation")
-_RELEASE = Statement(_PEND.where(t.plan_item.c.ordinal.in_(select(t.blocked_step.c.ordinal).where(_OF_OPERATION))))
+_RELEASE = Statement(_PENDING.where(t.plan_item.c.ordinal.in_(select(t.blocked_step.c.ordinal).where(_OF_OPERATION))))
 _UNBLOCK = Statement(t.blocked_step.delete().where(_OF_OPERATION))
 _BLOCKED = Upsert(t.blocked_step)
 _FIXED = Statement(
     t.blocked_step.update().values(fixed=true()).where(matching(t.blocked_step, "definition_id", "period"))
 )
-_DELETE = [
-    *(
-        Statement(table.delete().where(matching(table, "instance_id")))
-        for table in (t.input_, t.attempt, t.task_state, t.run)
-    ),
-    Statement(t.instance.delete().where(matching(t.instance, "id"))),
-]
+_OF_INSTANCE = (t.input_, t.attempt, t.task_state, t.run)
+_DELETE = [*(_delete(table, "instance_id") for table in _OF_INSTANCE), _delete(t.instance, "id")]
 _DELETED = Upsert(t.deleted)
 _INSTANCE = Upsert(t.instance, t.instance.columns.keys()[4:])
 # To set `created` again would rewrite its index.
 _RUN = Upsert(t.run, [name for name in t.run.columns.keys()[2:] if name != "created"])
 _TASK = Upsert(t.task_state)
-_DROP_TASK = Statement(t.task_state.delete().where(matching(t.task_state, "instance_id", "task")))
+_DROP_TASK = _delete(t.task_state, "instance_id", "task")
 _ATTEMPT = Upsert(t.attempt, t.attempt.columns.keys()[8:])
-_DROP_INPUTS = Statement(t.input_.delete().where(matching(t.input_, "instance_id", "task")))
+_DROP_INPUTS = _delete(t.input_, "instance_id", "task")
 _INPUT = Upsert(t.input_)
 _SWEEP = Upsert(t.sweep)
-_DROP_SWEEP = Statement(t.sweep.delete().where(matching(t.sweep, "definition_id", "period")))
-_DROP_ATTEMPT = Statement(t.attempt.delete().where(matching(t.attempt, "id")))
+_DROP_SWEEP = _delete(t.sweep, "definition_id", "period")
+_DROP_ATTEMPT = _delete(t.attempt, "id")
 _UPDATE = Upsert(t.dataset_update)
-_DROP_UPDATE = Statement(t.dataset_update.delete().where(matching(t.dataset_update, "definition_id", "period")))
+_DROP_UPDATE = _delete(t.dataset_update, "definition_id", "period")
 _HOLD = Upsert(t.hold)
 _LATE_WRITE = Upsert(t.late_write)
 _LATE_READ = Upsert(t.late_read)
-_DROP_HOLDS = Statement(t.hold.delete().where(matching(t.hold, "definition_id")))
-_CLOCK = Statement(t.engine_state.update().values(clock=bindparam("clock")))
+_DROP_HOLDS = _delete(t.hold, "definition_id")
+_CLOCK = Statement(_set(t.engine_state, "clock"))
 _EVENT = Statement(t.event.insert().inline().values({name: bindparam(name) for name in t.event.columns.keys()[1:]}))
-_COUNTERS = Statement(
-    t.engine_state.update().values({name: bindparam(name) for name in ("instance", "attempt", "operation", "success")})
-)
+_COUNTERS = Statement(_set(t.engine_state, "instance", "attempt", "operation", "success"))
 _REVISED = Statement(t.engine_state.update().values(revision=t.engine_state.c.revision + literal_column("1")))
 _TIMER_HAS_RUN = Statement(t.engine_state.update().values(timer_has_run=true(), restored=false()))
 
@@ -111,8 +108,8 @@ def write_changes(cursor: Cursor, changes: Changes, counters: Counters) -> None:
         write(_DROP_INPUTS, [(task.instance.id, task.node.key) for task in (*changes.inputs, *changes.dropped)])
         write(_INPUT, [row for task in changes.inputs for row in _input_rows(task)])
     if changes.sweeps:
-        write(_SWEEP, [key[:2] for key, is_owed in changes.sweeps.items() if is_owed])
-        write(_DROP_SWEEP, [key[:2] for key, is_owed in changes.sweeps.items() if not is_owed])
+        write(_SWEEP, [key[:2] for key, is_pending in changes.sweeps.items() if is_pending])
+        write(_DROP_SWEEP, [key[:2] for key, is_pending in changes.sweeps.items() if not is_pending])
     if changes.dropped_holds:
         write(_DROP_HOLDS, [(workflow,) for workflow in changes.dropped_holds])
     write(_HOLD, changes.holds)
@@ -208,6 +205,5 @@ def _attempt_row(attempt: Attempt) -> Row:
 
 
 def _input_rows(task: TaskRun) -> list[Row]:
-    return [
-        (task.instance.id, task.node.key, *read.upstream[:2], read.task or "", read.success) for read in task.inputs
-    ]
+    reader = (task.instance.id, task.node.key)
+    return [(*reader, *read.upstream[:2], read.task or "", read.success) for read in task.inputs]

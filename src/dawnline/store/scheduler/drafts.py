@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.statements import Upsert, read_at_once
+from dawnline.store.schema.statements import Upsert, read_at_once, read_dict
 
 _MAX_OUTDATED = 20
 _PATHS_PER_READ = 200
@@ -70,8 +70,7 @@ def read_contents(connection: Connection, space: str, paths: Collection[str]) ->
 def read_sizes(connection: Connection, space: str) -> dict[str, int]:
     """The size in bytes of each draft that exists, by path."""
     query = select(t.draft.c.path, func.length(t.draft.c.content).label("size"))
-    rows = read_at_once(connection, query.where(t.draft.c.space == space, t.draft.c.hash.is_not(None)))
-    return {row[0]: row[1] for row in rows}
+    return read_dict(connection, query.where(t.draft.c.space == space, t.draft.c.hash.is_not(None)))
 
 
 def read_smaller_than(connection: Connection, space: str, size: int) -> dict[str, bytes]:
@@ -87,10 +86,8 @@ def write_drafts(
     rows = [{"space": space, "path": path, **each._asdict()} for path, each in drafts.items() if each.hash or each.base]
     is_kept = [row["hash"] is not None and row["hash"] not in contents for row in rows]
     Upsert(t.draft, Draft._fields).run(connection, [row for row, kept in zip(rows, is_kept, strict=True) if kept])
-    changed = [
-        row | {"content": contents.get(row["hash"])} for row, kept in zip(rows, is_kept, strict=True) if not kept
-    ]
-    Upsert(t.draft).run(connection, changed)
+    changed = (row for row, kept in zip(rows, is_kept, strict=True) if not kept)
+    Upsert(t.draft).run(connection, [row | {"content": contents.get(row["hash"])} for row in changed])
     if gone := [{"gone": path} for path, each in drafts.items() if not (each.hash or each.base)]:
         connection.execute(t.draft.delete().where(t.draft.c.space == space, t.draft.c.path == bindparam("gone")), gone)
 

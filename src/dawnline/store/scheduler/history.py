@@ -31,9 +31,8 @@ _INSTANCES = select(
 _INSTANCE = Statement(_INSTANCES.where(lookups.BY_KEY))
 _TASKS = Statement(select(t.task_state).where(matching(t.task_state, "instance_id")))
 _INPUTS = Statement(select(t.input_).where(matching(t.input_, "instance_id")))
-_IS_ACTIVE = text(t.NOT_OVER)
-_ACTIVE = Statement(_INSTANCES.where(_IS_ACTIVE))
-_ACTIVE_IDS = select(t.instance.c.id).where(_IS_ACTIVE)
+_ACTIVE = Statement(_INSTANCES.where(text(t.NOT_OVER)))
+_ACTIVE_IDS = select(t.instance.c.id).where(text(t.NOT_OVER))
 _ACTIVE_TASKS = Statement(select(t.task_state).where(t.task_state.c.instance_id.in_(_ACTIVE_IDS)))
 _ACTIVE_INPUTS = Statement(select(t.input_).where(t.input_.c.instance_id.in_(_ACTIVE_IDS)))
 _VERSION = Statement(select(*t.version.c["content", "links"]).where(matching(t.version, "definition_id", "number")))
@@ -59,9 +58,8 @@ class StoredHistory(lookups.HistoryLookups):
         batch_writer.write_changes(self._cursor, changes, counters)
 
     def steps(self, operation: int, first: int, count: int) -> Iterable[tuple[PlanStep, ItemState]]:
-        return [
-            (_step(row), ItemState(row[-1])) for row in self._cursor.rows(_STEPS, operation, first, first + count - 1)
-        ]
+        rows = self._cursor.rows(_STEPS, operation, first, first + count - 1)
+        return [(_step(row), ItemState(row[-1])) for row in rows]
 
     def instance(self, workflow: LiveWorkflow, key: InstanceKey) -> Instance | None:
         rows = self._cursor.rows(_INSTANCE, *key)
@@ -72,7 +70,7 @@ class StoredHistory(lookups.HistoryLookups):
 
     def _instance(self, workflow: LiveWorkflow, row: Row, tasks: Iterable[Row], inputs: Iterable[Row]) -> Instance:
         key = InstanceKey(*row[:3])
-        id_, at, start, end, bizdate, state, halt, success, stale, early_for, owed, freeze, *of_run = row[4:]
+        id_, at, start, end, bizdate, state, halt, success, stale, early_for, is_pending, freeze, *of_run = row[4:]
         number, version_number, scheduled, operation, params, created, started, ended, result, origin = of_run
         version = self.version(workflow, version_number)
         zone = parse_zone(key.zone) if key.zone else version.timetable.zone
@@ -81,11 +79,8 @@ class StoredHistory(lookups.HistoryLookups):
         run.state, run.origin = result and InstanceState(result), origin and Origin(origin)
         instance = Instance(id_, key, workflow, version, slot, run, InstanceState(state))
         instance.halt, instance.success, instance.stale = halt and Halt(halt), success, bool(stale)
-        instance.early_for, instance.is_scheduled_run_pending, instance.freeze = (
-            early_for,
-            bool(owed),
-            freeze and Freeze(freeze),
-        )
+        instance.early_for, instance.freeze = early_for, freeze and Freeze(freeze)
+        instance.is_scheduled_run_pending = bool(is_pending)
         stored = {each[1]: each for each in tasks}
         for node in version.nodes.values():
             instance.add(_task(instance, node, stored[node.key]))
@@ -98,9 +93,7 @@ class StoredHistory(lookups.HistoryLookups):
         workflows, self._known = read_catalog(self.connection, self._traits, self._known).by_id, None
         active = sorted(self._cursor.rows(_ACTIVE), key=lambda row: row[4])
         tasks, inputs = (_by_instance(self._cursor.rows(each)) for each in (_ACTIVE_TASKS, _ACTIVE_INPUTS))
-        instances = {
-            each[4]: self._instance(workflows[each[0]], each, tasks[each[4]], inputs[each[4]]) for each in active
-        }
+        instances = {row[4]: self._instance(workflows[row[0]], row, tasks[row[4]], inputs[row[4]]) for row in active}
         for row in execute(select(t.attempt).where(t.attempt.c.ended.is_(None))):
             instance = instances[row.instance_id]
             task = instance.tasks[instance.version.task_names[row.task]]
@@ -112,14 +105,13 @@ class StoredHistory(lookups.HistoryLookups):
             task.attempt.queued = row.queued
         state = execute(select(t.engine_state)).one()
         clock = from_json(state.clock)
+        unended = execute(select(t.operation).where(t.operation.c.ended.is_(None))).all()
         return SavedState(
             spaces=[Space.model_validate_json(row.settings) for row in execute(select(t.space))],
             workflows=list(workflows.values()),
             instances=list(instances.values()),
             permits={InstanceKey(*each[:3]) for each in active if each[3]},
-            operations=[
-                self._operation(row) for row in execute(select(t.operation).where(t.operation.c.ended.is_(None))).all()
-            ],
+            operations=[self._operation(row) for row in unended],
             sweeps=[InstanceKey(*row) for row in execute(select(t.sweep))],
             updates={
                 InstanceKey(id_, period): DatasetUpdates(frozenset(from_json(written)), frozenset(from_json(unchecked)))
@@ -150,9 +142,8 @@ class StoredHistory(lookups.HistoryLookups):
         return known
 
     def _operation(self, row: Any) -> Operation:
-        operation = Operation(
-            row.kind, row.name, row.requested_by, row.request_id, OperationOptions(**from_json(row.terms))
-        )
+        options = OperationOptions(**from_json(row.terms))
+        operation = Operation(row.kind, row.name, row.requested_by, row.request_id, options)
         operation.id, operation.created, operation.ended, operation.steps = row.id, row.created, row.ended, row.steps
         operation.paused, operation.killed = row.paused, row.killed
         operation.since, operation.resumed = row.since, row.resumed
@@ -184,12 +175,12 @@ def _step(row: Row) -> PlanStep:
 
 def _task(instance: Instance, node: TaskNode, row: Row) -> TaskRun:
     _, _, state, cause, _, attempts, failures, retry_at, outputs, success, seen, *more = row
-    unread, rewired, stale, deferral, owes, queued = more
+    unread, rewired, stale, deferral, has_updates, queued = more
     task = TaskRun(instance, node, TaskState(state), cause and Cause(cause), attempts, failures)
     task.retry_at, task.outputs, task.stale = retry_at, from_json(outputs), bool(stale)
     task.success, task.seen, task.unread = success, seen, tuple(from_json(unread))
     task.rewired = json.loads(rewired) if rewired else None
-    task.has_unannounced_updates, task.queued = bool(owes), queued
+    task.has_unannounced_updates, task.queued = bool(has_updates), queued
     if deferral:
         since, poll_state, reason, poll_attempt, stopping = json.loads(deferral)
         task.deferral = Deferral(since, poll_state, reason, poll_attempt, stopping and Cause(stopping))

@@ -16,27 +16,17 @@ from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Cursor, Statement, matching
 
 BY_KEY = matching(t.instance, "definition_id", "period", "scope")
-
-
 _SECONDS = t.instance.c.data_end - t.instance.c.data_start
 """The length of an instance's period."""
-
-
 _COMMON = (*t.instance.c["state", "halt", "early_for"], _SECONDS)
-
-
 _INSTANCE = Statement(select(*_COMMON, *t.instance.c["state", "success", "stale"]).where(BY_KEY))
-
 _TASK = Statement(
     select(*_COMMON, *t.task_state.c["state", "success", "stale", "succeeded", "cause"])
     .join_from(t.instance, t.task_state)
     .where(BY_KEY, matching(t.task_state, "task"))
 )
-_NEXT_PERIOD = Statement(
-    select(func.min(t.instance.c.period)).where(
-        matching(t.instance, "definition_id"), t.instance.c.period > bindparam("after"), t.SCHEDULED
-    )
-)
+_LATER = (matching(t.instance, "definition_id"), t.instance.c.period > bindparam("after"), t.SCHEDULED)
+_NEXT_PERIOD = Statement(select(func.min(t.instance.c.period)).where(*_LATER))
 _LAST_SUCCESS = Statement(
     select(t.instance.c.period)
     .join_from(t.instance, t.task_state)
@@ -45,9 +35,7 @@ _LAST_SUCCESS = Statement(
     .order_by(t.instance.c.period.desc())
     .suffix_with("LIMIT 1")
 )
-
 _WAS_DELETED = Statement(select(t.deleted.c.period).where(matching(t.deleted, "definition_id", "period")))
-
 _PENDING_STEPS = Statement(
     select(*t.plan_item.c["operation_id", "ordinal"])
     .join_from(t.plan_item, t.operation, t.operation.c.id == t.plan_item.c.operation_id)
@@ -61,8 +49,6 @@ _HAVE_READERS = Statement(
         " LATERAL (SELECT FROM input WHERE upstream_id = id AND upstream_period = period LIMIT 1) AS first"
     )
 )
-
-
 _FRESH_READERS = Statement(
     select(*t.instance.c["definition_id", "period"], *t.input_.c["upstream_task", "success"])
     .distinct()
@@ -97,10 +83,8 @@ class HistoryLookups:
         instance_state, halt, early_for, seconds, state, success, stale, *of_task = rows[0]
         succeeded = bool(of_task[0]) if of_task else state == InstanceState.SUCCESS
         finished = has_finished(state, of_task[1]) if of_task else state in FINISHED
-        halt = halt and Halt(halt)
-        return UpstreamState(
-            InstanceState(instance_state), halt, early_for, succeeded, finished, success, bool(stale), seconds
-        )
+        instance_state, halt = InstanceState(instance_state), halt and Halt(halt)
+        return UpstreamState(instance_state, halt, early_for, succeeded, finished, success, bool(stale), seconds)
 
     def was_deleted(self, key: InstanceKey) -> bool:
         return bool(self._cursor.rows(_WAS_DELETED, key.workflow, key.period))
@@ -118,21 +102,17 @@ class HistoryLookups:
     def next_release(self, excluded: Collection[int]) -> tuple[int, int] | None:
         """The newest operation goes first, so that its parameter values are the ones that count."""
         is_same = and_(_step.operation_id == _blocked.operation_id, _step.ordinal == _blocked.ordinal)
+        blocked = select(_step.ordinal).join(t.blocked_step, is_same).where(_step.runs)
         for operation in [each for each in self.connection.scalars(_FIXED) if each not in excluded]:
-            steps = (
-                select(_step.ordinal).join(t.blocked_step, is_same).where(_step.operation_id == operation, _step.runs)
-            )
+            steps = blocked.where(_step.operation_id == operation)
             if self.connection.scalar(steps.where(_IS_PLANNED_ELSEWHERE).limit(1)) is None:
-                return operation, self.connection.execute(
-                    select(func.count()).select_from(steps.subquery())
-                ).scalar_one()
+                count = select(func.count()).select_from(steps.subquery())
+                return operation, self.connection.execute(count).scalar_one()
         return None
 
     def has_blocked_steps(self, operation: int) -> bool:
-        return (
-            self.connection.scalar(select(_blocked.ordinal).where(_blocked.operation_id == operation).limit(1))
-            is not None
-        )
+        query = select(_blocked.ordinal).where(_blocked.operation_id == operation)
+        return self.connection.scalar(query.limit(1)) is not None
 
     def periods(self, workflow: int, keys: range) -> dict[int, float]:
         c = t.instance.c
@@ -145,13 +125,11 @@ class HistoryLookups:
         return list(starmap(Hold, self.connection.execute(query)))
 
     def left_unrun_by(self, key: InstanceKey) -> int | None:
-        steps, operations = t.plan_item.c, t.operation.c
-        query = select(func.max(operations.id)).join_from(t.plan_item, t.operation, operations.id == steps.operation_id)
-        operation: int | None = self.connection.scalar(
-            query.where(tuple_(steps.definition_id, steps.period, steps.scope) == tuple_(*key))
-            .where(steps.runs, steps.state == ItemState.NOT_RUN)
-            .where(operations.kind.in_(("backfill", "catchup")), operations.ended.is_not(None))
-        )
+        o = t.operation.c
+        query = select(func.max(o.id)).join_from(t.plan_item, t.operation, o.id == _step.operation_id)
+        query = query.where(tuple_(_step.definition_id, _step.period, _step.scope) == tuple_(*key), _step.runs)
+        query = query.where(_step.state == ItemState.NOT_RUN, o.kind.in_(("backfill", "catchup")), o.ended.is_not(None))
+        operation: int | None = self.connection.scalar(query)
         return operation
 
     def fresh_readers(self, *upstreams: InstanceKey) -> Iterable[tuple[InstanceKey, Input]]:

@@ -10,9 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
 from dawnline.store.schema import tables as t
-from dawnline.store.schema.statements import Upsert, read_at_once
-
-_KIND = "workflow"
+from dawnline.store.schema.statements import Upsert, read_at_once, read_dict
 
 
 def save_space(connection: Connection, space: Space) -> None:
@@ -30,7 +28,7 @@ def read_blob(connection: Connection, digest: str) -> bytes:
 
 def latest_numbers(connection: Connection) -> dict[int, int]:
     """The last version that each workflow has published; 0 for one that has only been tested."""
-    return {row[0]: row[1] for row in read_at_once(connection, select(t.definition.c.id, t.definition.c.latest))}
+    return read_dict(connection, select(t.definition.c.id, t.definition.c.latest))
 
 
 def authors(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
@@ -54,30 +52,13 @@ def save_unpublished(connection: Connection, version: Version, path: str) -> Non
 def _save_workflows(connection: Connection, workflows: Sequence[tuple[Version, str, int]]) -> None:
     """Each comes with its path and the number of its latest version."""
     # The core sets the online version and the timer's place, later in the same transaction.
-    blank = {
-        "version": 0,
-        "online": False,
-        "fired": 0,
-        "frozen": False,
-        "frozen_tasks": "",
-        "timer": None,
-        "owes_catchup": False,
-    }
-    Upsert(t.definition, ("name", "path", "latest")).run(
-        connection,
-        [
-            {
-                **blank,
-                "kind": _KIND,
-                "id": each.workflow_id,
-                "space": each.name.space,
-                "name": each.name.name,
-                "path": path,
-                "latest": latest,
-            }
-            for each, path, latest in workflows
-        ],
-    )
+    unset = {"version": 0, "online": False, "fired": 0, "timer": None, "owes_catchup": False}
+    new = {"kind": "workflow", "frozen": False, "frozen_tasks": "", **unset}
+    rows = [
+        new | {"id": each.workflow_id, "space": each.name.space, "name": each.name.name, "path": path, "latest": latest}
+        for each, path, latest in workflows
+    ]
+    Upsert(t.definition, ("name", "path", "latest")).run(connection, rows)
 
 
 def add_tested(connection: Connection, version: Version, user: str, now: float) -> int:
@@ -93,19 +74,12 @@ def add_tested(connection: Connection, version: Version, user: str, now: float) 
 
 
 def _insert_versions(connection: Connection, versions: Sequence[Version], user: str, now: float) -> None:
-    connection.execute(
-        t.version.insert().values(published_at=now, published_by=user),
-        [
-            {
-                "definition_id": each.workflow_id,
-                "number": each.number,
-                "digest": each.definition.digest,
-                "content": each.definition.canonical,
-                "links": json.dumps(each.links),
-            }
-            for each in versions
-        ],
-    )
+    rows = [
+        {"definition_id": each.workflow_id, "number": each.number, "links": json.dumps(each.links)}
+        | {"digest": each.definition.digest, "content": each.definition.canonical}
+        for each in versions
+    ]
+    connection.execute(t.version.insert().values(published_at=now, published_by=user), rows)
 
 
 def note_online(connection: Connection, versions: Sequence[Version], user: str, now: float) -> None:
@@ -123,6 +97,5 @@ def update_workflows(connection: Connection, values: Mapping[int, Mapping[str, o
 
 
 def save_subjects(connection: Connection, operation: int, workflows: Iterable[int]) -> None:
-    Upsert(t.operation_subject).run(
-        connection, [{"operation_id": operation, "definition_id": id_} for id_ in workflows]
-    )
+    rows = [{"operation_id": operation, "definition_id": id_} for id_ in workflows]
+    Upsert(t.operation_subject).run(connection, rows)

@@ -24,9 +24,8 @@ def append(connection: Connection, attempt: int, offset: int, data: bytes, limit
     connection.execute(t.log_piece.insert(), {"attempt_id": attempt, "start": start, "data": data[start - offset :]})
     if end > limit:
         head, tail = limit // 2, end - limit // 2
-        connection.execute(
-            t.log_piece.delete().where(_c.attempt_id == attempt, _c.start.between(head, tail), tail >= _END)
-        )
+        middle = (_c.attempt_id == attempt, _c.start.between(head, tail), tail >= _END)
+        connection.execute(t.log_piece.delete().where(*middle))
     return end
 
 

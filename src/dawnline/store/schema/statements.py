@@ -1,6 +1,7 @@
-"""Statements for the engine's hot path: written with SQLAlchemy Core, compiled once, and run on the driver's cursor.
+"""Fast ways to run SQL.
 
-Going through SQLAlchemy's executor each time would cost more than the statements themselves.
+A `Statement` is for the engine's hot path. It is written with SQLAlchemy Core, compiled once, and run on the driver's
+cursor, because SQLAlchemy's executor would cost more than the statement itself. `read_at_once` is for long lists.
 """
 
 import json
@@ -9,22 +10,8 @@ from functools import cache, cached_property
 from typing import Any
 
 import pydantic_core
-from sqlalchemy import (
-    ClauseElement,
-    ColumnElement,
-    Connection,
-    Double,
-    Select,
-    Table,
-    Text,
-    and_,
-    bindparam,
-    case,
-    cast,
-    func,
-    literal_column,
-    select,
-)
+import sqlalchemy as sa
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Select, Table, bindparam, cast, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -58,9 +45,9 @@ class Upsert(Statement):
     @cached_property
     def of_json(self) -> Statement:
         """For PostgreSQL, with all rows in one JSON array. Its driver takes longer over a row than its server does."""
-        row = func.jsonb_array_elements(cast(bindparam("rows", type_=Text), postgresql.JSONB)).column_valued("row")
+        row = func.jsonb_array_elements(cast(bindparam("rows", type_=sa.Text), postgresql.JSONB)).column_valued("row")
         columns = self._table.columns
-        cells = (cast(row.op("->>")(literal_column(str(index))), each.type) for index, each in enumerate(columns))
+        cells = (cast(row.op("->>")(sa.literal_column(str(index))), each.type) for index, each in enumerate(columns))
         return Statement(self._on_conflict(postgresql.insert(self._table).from_select(columns.keys(), select(*cells))))
 
     def as_json(self, rows: Sequence[Row]) -> str:
@@ -81,7 +68,7 @@ class Upsert(Statement):
 
 
 def matching(table: Table, *columns: str) -> Any:
-    return and_(*(table.c[name] == bindparam(f"given_{name}") for name in columns))
+    return sa.and_(*(table.c[name] == bindparam(f"given_{name}") for name in columns))
 
 
 class Cursor:
@@ -127,7 +114,11 @@ def from_json(text: str) -> Any:
 
 
 def read_at_once(connection: Connection, query: Select[*tuple[Any, ...]]) -> Sequence[Sequence[Any]]:
-    """The rows of a query of numbers and text, in the order of its columns. A truth value may come as 0 or 1."""
+    """Returns the rows of a query of numbers and text. A boolean may come as 0 or 1.
+
+    SQLite's driver releases the interpreter lock for each row, and beside a busy engine it waits half a millisecond to
+    get the lock back. So SQLite is asked for one row that holds all rows. Other drivers fetch a whole result at once.
+    """
     if connection.dialect.name != "sqlite":
         return [tuple(row) for row in connection.execute(query)]
     # SQLite keeps a subquery's order for an aggregate whose result depends on it.
@@ -136,8 +127,13 @@ def read_at_once(connection: Connection, query: Select[*tuple[Any, ...]]) -> Seq
     return rows
 
 
+def read_dict(connection: Connection, query: Select[Any, Any]) -> dict[Any, Any]:
+    """Like `read_at_once`, for a query of keys and values."""
+    return {row[0]: row[1] for row in read_at_once(connection, query)}
+
+
 def _exact(column: ColumnElement[Any]) -> ColumnElement[Any]:
     """SQLite's JSON would round to 15 digits."""
-    if isinstance(column.type, Double):
-        return func.json(case((column.is_not(None), func.printf("%!.17g", column))))
+    if isinstance(column.type, sa.Double):
+        return func.json(sa.case((column.is_not(None), func.printf("%!.17g", column))))
     return column

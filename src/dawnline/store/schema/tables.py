@@ -2,26 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
-    false,
-    literal_column,
-    text,
-)
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, UniqueConstraint
 from sqlalchemy.types import TypeEngine
 
-metadata = MetaData(
+metadata = sa.MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
         "uq": "uq_%(table_name)s_%(column_0_name)s",
@@ -35,7 +20,6 @@ VERSION_TABLE = "dawnline_schema"
 # SQLite's integers all have 64 bits, and only a key declared INTEGER is the row's own id.
 Id = BigInteger().with_variant(Integer, "sqlite")
 
-
 NOT_OVER = 'NOT "over"'
 UNSOUND_STATES = ("failed", "not_triggered", "suspended")
 UNSOUND = f"stale OR state IN {UNSOUND_STATES}"
@@ -48,6 +32,10 @@ OF_STREAMS = "substr(kind, 1, 7) = 'stream_'"
 ALERT_PENDING = "state = 'pending'"
 
 
+def _table(name: str, *items: sa.schema.SchemaItem, **options: Any) -> Table:
+    return Table(name, metadata, *items, **options)
+
+
 def _key(name: str, kind: TypeEngine[Any] | type[TypeEngine[Any]] = Id, *references: ForeignKey) -> Column[Any]:
     return Column(name, kind, *references, primary_key=True, autoincrement=False)
 
@@ -57,19 +45,13 @@ def _required(name: str, kind: TypeEngine[Any] | type[TypeEngine[Any]], *referen
 
 
 def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+    return Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
-space = Table(
-    "space",
-    metadata,
-    _key("name", Text),
-    _required("settings", Text),
-)
+space = _table("space", _key("name", Text), _required("settings", Text))
 
-definition = Table(
+definition = _table(
     "definition",
-    metadata,
     _key("id"),
     _required("space", Text, ForeignKey("space.name")),
     _required("kind", Text),
@@ -86,9 +68,8 @@ definition = Table(
     UniqueConstraint("space", "kind", "name"),
 )
 
-version = Table(
+version = _table(
     "version",
-    metadata,
     _key("definition_id", Id, ForeignKey("definition.id")),
     _key("number", Integer),  # Below zero for a draft that was tested.
     _required("digest", Text),
@@ -100,9 +81,8 @@ version = Table(
     Column("online_by", Text),
 )
 
-draft = Table(  # The project's files as the server has them.
+draft = _table(  # The project's files as the server has them.
     "draft",
-    metadata,
     _key("space", Text, ForeignKey("space.name")),
     _key("path", Text),
     Column("hash", Text),  # Empty if it has been removed here.
@@ -110,12 +90,11 @@ draft = Table(  # The project's files as the server has them.
     _required("edited_at", Double),
     _required("edited_by", Text),
     Column("outdated", Text),  # The hashes that pulls have replaced. Another checkout may still have one.
-    Column("content", LargeBinary),  # Not a blob: those are kept for ever, and an editor saves every second.
+    Column("content", sa.LargeBinary),  # Not a blob: those are kept for ever, and an editor saves every second.
 )
 
-revision = Table(  # What a draft has held.
+revision = _table(  # What a draft has held.
     "revision",
-    metadata,
     _key("space", Text, ForeignKey("space.name")),
     _key("path", Text),
     _key("number", Integer),
@@ -125,16 +104,10 @@ revision = Table(  # What a draft has held.
     _required("made_by", Text),
 )
 
-blob = Table(
-    "blob",
-    metadata,
-    _key("hash", Text),
-    _required("content", LargeBinary),
-)
+blob = _table("blob", _key("hash", Text), _required("content", sa.LargeBinary))
 
-stream = Table(
+stream = _table(
     "stream",
-    metadata,
     _key("id"),
     _required("space", Text, ForeignKey("space.name")),
     _required("name", Text),
@@ -147,9 +120,8 @@ stream = Table(
     UniqueConstraint("space", "name"),
 )
 
-stream_version = Table(
+stream_version = _table(
     "stream_version",
-    metadata,
     _key("stream_id", Id, ForeignKey("stream.id")),
     _key("number", Integer),
     _required("digest", Text),
@@ -160,9 +132,8 @@ stream_version = Table(
     Column("online_by", Text),
 )
 
-stream_job = Table(  # An instance of a stream.
+stream_job = _table(  # An instance of a stream.
     "stream_job",
-    metadata,
     _key("flink_id", Text),  # Chosen, and stored, before Flink hears of it.
     _required("stream_id", Id, ForeignKey("stream.id")),
     _required("number", Integer),
@@ -191,9 +162,8 @@ stream_job = Table(  # An instance of a stream.
     _partial_index("ix_stream_job_waiting", "stream_id", where="state = 'waiting'", unique=True),
 )
 
-operation = Table(
+operation = _table(
     "operation",
-    metadata,
     _key("id"),
     _required("request_id", Text),
     _required("kind", Text),
@@ -211,9 +181,8 @@ operation = Table(
     UniqueConstraint("request_id"),
 )
 
-plan_item = Table(
+plan_item = _table(
     "plan_item",
-    metadata,
     _key("operation_id"),  # A large plan is stored before its operation, in pieces.
     _key("ordinal", Integer),
     _required("definition_id", Id, ForeignKey("definition.id")),
@@ -228,9 +197,8 @@ plan_item = Table(
     sqlite_with_rowid=False,
 )
 
-blocked_step = Table(  # A step that was not run because of an instance, and that runs once that has succeeded.
+blocked_step = _table(  # A step that was not run because of an instance, and that runs once that has succeeded.
     "blocked_step",
-    metadata,
     _key("operation_id"),
     _key("ordinal", Integer),
     _required("definition_id", Id),
@@ -240,17 +208,15 @@ blocked_step = Table(  # A step that was not run because of an instance, and tha
     _partial_index("ix_blocked_step_fixed", "operation_id", where="fixed"),
 )
 
-late_write = Table(  # A task has run for an old date that no plan foresaw, and its lineage has yet to be looked at.
+late_write = _table(  # A task has run for an old date that no plan foresaw, and its lineage has yet to be looked at.
     "late_write",
-    metadata,
     _key("definition_id"),
     _key("task", Text),
     _required("seen", BigInteger),  # The counter of successes at the attempt's end.
 )
 
-late_read = Table(  # A task may have read a table that another date had replaced. Its lineage has yet to be looked at.
+late_read = _table(  # A task may have read a table that another date had replaced. Its lineage has yet to be looked at.
     "late_read",
-    metadata,
     _key("definition_id"),
     _key("period", BigInteger),
     _key("task", Text),
@@ -258,9 +224,8 @@ late_read = Table(  # A task may have read a table that another date had replace
     _required("last_attempt", Id),
 )
 
-instance = Table(
+instance = _table(
     "instance",
-    metadata,
     _key("id"),
     _required("definition_id", Id, ForeignKey("definition.id")),
     _required("period", BigInteger),  # The key of its slot: the end of its period.
@@ -285,9 +250,8 @@ instance = Table(
     _partial_index("ix_instance_unsound", "slot", "id", where=UNSOUND),
 )
 
-run = Table(
+run = _table(
     "run",
-    metadata,
     _key("instance_id", Id, ForeignKey("instance.id")),
     _key("number", Integer),
     _required("version", Integer),
@@ -303,9 +267,8 @@ run = Table(
     sqlite_with_rowid=False,
 )
 
-task_state = Table(
+task_state = _table(
     "task_state",
-    metadata,
     _key("instance_id", Id, ForeignKey("instance.id")),
     _key("task", Text),  # Here and elsewhere, its key: the name that it first had.
     _required("state", Text),
@@ -326,9 +289,8 @@ task_state = Table(
     sqlite_with_rowid=False,
 )
 
-attempt = Table(
+attempt = _table(
     "attempt",
-    metadata,
     _key("id"),
     _required("instance_id", Id, ForeignKey("instance.id")),
     _required("task", Text),
@@ -354,17 +316,15 @@ attempt = Table(
     _partial_index("ix_attempt_unended", "instance_id", "task", where="ended IS NULL", unique=True),
 )
 
-log_piece = Table(  # Of an attempt that a worker ran.
+log_piece = _table(  # Of an attempt that a worker ran.
     "log_piece",
-    metadata,
     _key("attempt_id", Id, ForeignKey("attempt.id", ondelete="CASCADE")),
     _key("start", BigInteger),
-    _required("data", LargeBinary),
+    _required("data", sa.LargeBinary),
 )
 
-input_ = Table(
+input_ = _table(
     "input",
-    metadata,
     _key("instance_id", Id, ForeignKey("instance.id")),
     _key("task", Text),
     _key("upstream_id", Id, ForeignKey("definition.id")),
@@ -375,41 +335,30 @@ input_ = Table(
     sqlite_with_rowid=False,
 )
 
-sweep = Table(  # Instances whose readers have still to be checked for staleness.
-    "sweep",
-    metadata,
-    _key("definition_id", Id, ForeignKey("definition.id")),
-    _key("period", BigInteger),
-)
+# Instances whose readers must still be checked for staleness.
+sweep = _table("sweep", _key("definition_id", Id, ForeignKey("definition.id")), _key("period", BigInteger))
 
-dataset_update = Table(  # The datasets that have been written for an instance since its last whole run.
+dataset_update = _table(  # The datasets that have been written for an instance since its last whole run.
     "dataset_update",
-    metadata,
     _key("definition_id", Id, ForeignKey("definition.id")),
     _key("period", BigInteger),
     _required("written", Text),
     _required("unchecked", Text),
 )
 
-deleted = Table(  # Periods whose instance was deleted, and which the timer therefore does not make again.
-    "deleted",
-    metadata,
-    _key("definition_id", Id, ForeignKey("definition.id")),
-    _key("period", BigInteger),
-)
+# Periods whose instance was deleted. The timer does not create these instances again.
+deleted = _table("deleted", _key("definition_id", Id, ForeignKey("definition.id")), _key("period", BigInteger))
 
-hold = Table(  # Ranges of periods that wait for an operator.
+hold = _table(  # Ranges of periods that wait for an operator.
     "hold",
-    metadata,
     _key("definition_id", Id, ForeignKey("definition.id")),
     _key("first", BigInteger),
     _required("last", BigInteger),
     Column("cause", Text, nullable=False, server_default="missed"),
 )
 
-event = Table(  # Append-only.
+event = _table(  # Append-only.
     "event",
-    metadata,
     Column("sequence", Id, primary_key=True),
     _required("time", Double),
     _required("kind", Text),
@@ -424,9 +373,8 @@ event = Table(  # Append-only.
     _partial_index("ix_event_steering", "operation_id", "sequence", where=STEERING),
 )
 
-alert = Table(  # The outbox.
+alert = _table(  # The outbox.
     "alert",
-    metadata,
     _key("id"),
     _required("space", Text),
     _required("channel", Text),  # What the address is called; never the address.
@@ -445,9 +393,8 @@ alert = Table(  # The outbox.
     _partial_index("ix_alert_pending", "space", "channel", where=ALERT_PENDING),
 )
 
-alert_notice = Table(  # The troubles that each channel has been told of, until they are mended.
+alert_notice = _table(  # The troubles that each channel has been told of, until they are mended.
     "alert_notice",
-    metadata,
     _key("topic", Text),
     _key("space", Text),
     _key("channel", Text),
@@ -457,24 +404,18 @@ alert_notice = Table(  # The troubles that each channel has been told of, until 
     Index("ix_alert_notice_mark", "mark"),
 )
 
-alert_cursor = Table(  # One row.
+alert_cursor = _table(  # One row.
     "alert_cursor",
-    metadata,
     _key("turn"),
     _required("sequence", BigInteger),  # Of the last event that has been read.
     _required("gathered", Text),  # What has been read and waits to be summed up.
 )
 
-purged = Table(  # Of what ended before that time, some has been removed.
-    "purged",
-    metadata,
-    _key("subject", Text),
-    _required("before", Double),
-)
+# Some of what ended before that time has been purged.
+purged = _table("purged", _key("subject", Text), _required("before", Double))
 
-engine_state = Table(  # One row.
+engine_state = _table(  # One row.
     "engine_state",
-    metadata,
     _key("id"),
     _required("instance", BigInteger),
     _required("attempt", BigInteger),
@@ -484,12 +425,11 @@ engine_state = Table(  # One row.
     _required("revision", BigInteger),  # Of the workflows, for servers that do not lead.
     _required("identity", Text),  # Random. A home is bound to it, as its logs go by the ids that are given out here.
     Column("clock", Text, nullable=False, server_default=""),  # The latest time seen, and the last jumps ahead.
-    Column("restored", Boolean, nullable=False, server_default=false()),  # No timer has run since a restore.
+    Column("restored", Boolean, nullable=False, server_default=sa.false()),  # No timer has run since a restore.
 )
 
-token = Table(
+token = _table(
     "token",
-    metadata,
     _key("name", Text),
     _required("hash", Text),
     _required("role", Text),
@@ -503,9 +443,8 @@ token = Table(
     Index("ix_token_hash", "hash"),
 )
 
-account = Table(  # A user.
+account = _table(  # A user.
     "account",
-    metadata,
     _key("name", Text),
     _required("password", Text),  # Its Argon2 hash.
     _required("is_admin", Boolean),
@@ -513,17 +452,15 @@ account = Table(  # A user.
     _required("created", Double),
 )
 
-member = Table(
+member = _table(
     "member",
-    metadata,
     _key("account", Text, ForeignKey("account.name", ondelete="CASCADE")),
     _key("space", Text, ForeignKey("space.name")),
     _required("role", Text),
 )
 
-permit = Table(  # A grant on a folder, workflow, dataset or transform.
+permit = _table(  # A grant on a folder, workflow, dataset or transform.
     "permit",
-    metadata,
     _key("account", Text, ForeignKey("account.name", ondelete="CASCADE")),
     _key("space", Text, ForeignKey("space.name")),
     _key("kind", Text),
@@ -531,66 +468,42 @@ permit = Table(  # A grant on a folder, workflow, dataset or transform.
     _required("level", Text),
 )
 
-session = Table(  # Also one-time links, and browsers that have known a password.
+session = _table(  # Also one-time links, and browsers that have known a password.
     "session",
-    metadata,
     _key("hash", Text),
     _required("kind", Text),
     _required("account", Text),  # Or `admin`, who has none.
     _required("expires", Double),
 )
 
-layout = Table(  # The columns that a user shows of one of the console's lists.
+layout = _table(  # The columns that a user shows of one of the console's lists.
     "layout",
-    metadata,
     _key("account", Text),  # Or `admin`, who has none.
     _key("listing", Text),
     _required("chosen", Text),
 )
 
-throttle = Table(  # Counts of wrong passwords.
-    "throttle",
-    metadata,
-    _key("key", Text),
-    _required("failures", Integer),
-    _required("expires", Double),
-)
+# Counts of wrong passwords.
+throttle = _table("throttle", _key("key", Text), _required("failures", Integer), _required("expires", Double))
 
-operation_subject = Table(  # The workflows that an operation runs, which decide who may see and steer it.
-    "operation_subject",
-    metadata,
-    _key("operation_id"),
-    _key("definition_id"),
-    sqlite_with_rowid=False,
-)
+# The workflows that an operation runs. They decide who may see and control the operation.
+operation_subject = _table("operation_subject", _key("operation_id"), _key("definition_id"), sqlite_with_rowid=False)
 
-secret = Table(
+secret = _table(
     "secret",
-    metadata,
     _key("space", Text),
     _key("name", Text),
     _required("sealed", Text),  # Encrypted, with a key that is not in the database.
     _required("updated", Double),
 )
 
-server = Table(  # Each home that has served this PostgreSQL database, until it is forgotten.
-    "server",
-    metadata,
-    _key("id", Text),
-    _required("url", Text),
-    _required("seen", Double),
-)
+# Each home that has served this PostgreSQL database, until an operator removes it.
+server = _table("server", _key("id", Text), _required("url", Text), _required("seen", Double))
 
-lease = Table(  # One row.
-    "lease",
-    metadata,
-    _key("generation"),
-    _required("holder", Text),
-    _required("expires", Double),
-)
+# One row.
+lease = _table("lease", _key("generation"), _required("holder", Text), _required("expires", Double))
 
-
-SCHEDULED = instance.c.scope == literal_column("''")
+SCHEDULED = instance.c.scope == sa.literal_column("''")
 """The instances of the schedule, as opposed to ad hoc instances and sub-workflow calls."""
 CURRENT_RUN = (run.c.instance_id == instance.c.id) & (run.c.number == instance.c.run)
 ONLINE_VERSION = (version.c.definition_id == definition.c.id) & (version.c.number == definition.c.version)

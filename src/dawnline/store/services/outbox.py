@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, func, or_, select, text, tuple_
+from sqlalchemy import ColumnElement, Connection, TextClause, Update, and_, func, or_, select, text, tuple_
 
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState, ItemState
 from dawnline.messages import Message
-from dawnline.store.queries.reads import AnyRow, Rows
+from dawnline.store.queries.reads import AnyRow, Rows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.stored_messages import encode_message
 
@@ -93,9 +93,7 @@ def save(connection: Connection, alerts: AlertBatch, now: float) -> None:
     if not connection.execute(moved.values(EventCursor(turn + 1, alerts.sequence, alerts.gathered)._asdict())).rowcount:
         return
     for notice in alerts.recovered:
-        connection.execute(
-            t.alert_notice.delete().where(tuple_(_n.topic, _n.space, _n.channel, _n.mark) == tuple_(*notice[:4]))
-        )
+        connection.execute(t.alert_notice.delete().where(tuple_(*t.alert_notice.primary_key) == tuple_(*notice[:4])))
     if alerts.messages:
         fresh = {"state": "pending", "created": now, "due": now, "tries": 0, "error": ""}
         connection.execute(t.alert.insert(), [each._asdict() | fresh for each in alerts.messages])
@@ -122,12 +120,9 @@ def message(connection: Connection, alert: int) -> AnyRow:
 def still_stale(connection: Connection, after: int, until: int) -> list[InstanceKey]:
     """Of those that some events flagged, in the order in which they were."""
     e, i = t.event.c, t.instance.c
-    query = select(i.definition_id, i.period).join_from(
-        t.event, t.instance, and_(e.definition_id == i.definition_id, e.period == i.period, t.SCHEDULED)
-    )
-    rows = connection.execute(
-        query.where(e.sequence > after, e.sequence <= until, e.kind == "stale", i.stale).order_by(e.sequence)
-    )
+    is_same = and_(e.definition_id == i.definition_id, e.period == i.period, t.SCHEDULED)
+    query = select(i.definition_id, i.period).join_from(t.event, t.instance, is_same).order_by(e.sequence)
+    rows = connection.execute(query.where(e.sequence > after, e.sequence <= until, e.kind == "stale", i.stale))
     return list(dict.fromkeys(InstanceKey(*row) for row in rows))
 
 
@@ -159,10 +154,8 @@ def due_messages(connection: Connection, channel: AlertChannel, now: float) -> R
 
     One that has been tried less goes first, so that a message which its service always refuses holds up no other.
     """
-    earlier = t.alert.alias()
-    awaited = (
-        select(earlier.c.content).where(earlier.c.id == _m.follows, earlier.c.state == "pending").scalar_subquery()
-    )
+    earlier = t.alert.alias().c
+    awaited = select(earlier.content).where(earlier.id == _m.follows, earlier.state == "pending").scalar_subquery()
     query = select(t.alert, awaited.label("awaited")).where(_PENDING, _of(channel), _m.due <= now)
     return connection.execute(query.order_by(awaited.is_not(None), _m.tries, _m.id).limit(_AT_ONCE)).all()
 
@@ -180,15 +173,13 @@ def save_content(connection: Connection, alert: int, content: str) -> None:
     connection.execute(t.alert.update().where(_m.id == alert).values(content=content))
 
 
-def _error_columns(error: str) -> dict[str, str | None]:
-    return {"error": error, "error_code": encode_message(error)}
+def _set_error(error: str, *conditions: ColumnElement[bool] | TextClause) -> Update:
+    return t.alert.update().where(*conditions).values(error=error, error_code=encode_message(error))
 
 
 def record_sent(connection: Connection, channel: AlertChannel, alerts: Collection[int], error: str, now: float) -> None:
     """`error` names the recipients that did not get them."""
-    connection.execute(
-        t.alert.update().where(_m.id.in_(alerts)).values(state="sent", ended=now, **_error_columns(error))
-    )
+    connection.execute(_set_error(error, _m.id.in_(alerts)).values(state="sent", ended=now))
     waiting = t.alert.update().where(_PENDING, _of(channel))
     connection.execute(waiting.where((_m.tries == 0) | _m.follows.in_(alerts)).values(due=now))
 
@@ -198,13 +189,12 @@ def failures(connection: Connection, channel: AlertChannel) -> int:
 
 
 def postpone(connection: Connection, alerts: Collection[int], error: str, due: float) -> None:
-    connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, **_error_columns(error)))
+    connection.execute(_set_error(error, _m.id.in_(alerts)).values(due=due))
 
 
 def postpone_channel(connection: Connection, channel: AlertChannel, error: str, begun: float, due: float) -> None:
     """All that was waiting when a try began, so that a dead channel costs one try at a time."""
-    waiting = t.alert.update().where(_PENDING, _of(channel), _m.created <= begun)
-    connection.execute(waiting.values(due=due, **_error_columns(error)))
+    connection.execute(_set_error(error, _PENDING, _of(channel), _m.created <= begun).values(due=due))
 
 
 def hold_until(connection: Connection, channel: AlertChannel, due: float) -> None:
@@ -213,11 +203,8 @@ def hold_until(connection: Connection, channel: AlertChannel, due: float) -> Non
 
 def give_up(connection: Connection, alerts: Collection[int], error: str, now: float) -> None:
     """Their recipients have not been told after all, so they may hear of the trouble again, and not of its end."""
-    ending = t.alert.update().where(_PENDING).values(state="given_up", ended=now)
-    connection.execute(ending.where(_m.id.in_(alerts)).values(**_error_columns(error)))
-    connection.execute(
-        ending.where(_m.follows.in_(alerts)).values(**_error_columns(Message("alerts.incident_not_sent")))
-    )
+    for column, reason in ((_m.id, error), (_m.follows, Message("alerts.incident_not_sent"))):
+        connection.execute(_set_error(reason, _PENDING, column.in_(alerts)).values(state="given_up", ended=now))
     connection.execute(t.alert_notice.delete().where(_n.alert_id.in_(alerts)))
 
 
@@ -235,10 +222,9 @@ def purge(connection: Connection, before: float) -> bool:
 def listing(
     connection: Connection, space: str, workflow: int | None, states: Collection[State], before: int | None, limit: int
 ) -> Rows:
-    """The newest first."""
-    query = select(t.alert).where(_m.space == space).order_by(_m.id.desc()).limit(limit)
+    query = select(t.alert).where(_m.space == space)
     if workflow is not None:
         query = query.where(_m.definition_id == workflow)
     if states:
         query = query.where(_m.state.in_(states))
-    return connection.execute(query if before is None else query.where(_m.id < before)).all()
+    return newest_first(connection, query, _m.id, before, limit)

@@ -25,14 +25,8 @@ _STAGING_SECONDS = 86400
 _DEADLINE_SECONDS = 40 * 86400
 _LOGS = "logs"
 
-_IN_UNENDED_OPERATION = (
-    select(t.run.c.number)
-    .join(t.operation)
-    .where(t.run.c.instance_id == t.instance.c.id, t.run.c.number == t.instance.c.run, t.operation.c.ended.is_(None))
-    .correlate(t.instance)
-    .exists()
-)
-_AT_REST = and_(t.instance.c.over, ~_IN_UNENDED_OPERATION)
+_UNENDED_RUN = select(t.run.c.number).join(t.operation).where(t.CURRENT_RUN, t.operation.c.ended.is_(None))
+_IS_INACTIVE = and_(t.instance.c.over, ~_UNENDED_RUN.correlate(t.instance).exists())
 
 
 def delete(connection: Connection, table: Table, keys: Keys) -> None:
@@ -56,13 +50,13 @@ def attempts_to_keep(database: Database, ids: Collection[int], before: float) ->
     query = select(c.id).join(t.instance).where(c.id.between(min(ids), max(ids)))
     with database.begin() as connection:
         last: int = connection.execute(select(t.engine_state.c.attempt)).scalar_one()
-        kept = connection.scalars(query.where(or_(c.ended.is_(None), c.ended >= before, ~_AT_REST)))
+        kept = connection.scalars(query.where(or_(c.ended.is_(None), c.ended >= before, ~_IS_INACTIVE)))
         return {*kept, *(id_ for id_ in ids if id_ > last)}
 
 
 def attempts(database: Database, before: float) -> Iterator[Keys]:
     c = t.attempt.c
-    query = select(c.id).join(t.instance).where(c.ended < before, _AT_REST)
+    query = select(c.id).join(t.instance).where(c.ended < before, _IS_INACTIVE)
     return _scan(database, query, c.id, last_attempt_before(database, before))
 
 
@@ -70,7 +64,7 @@ def log_pieces(database: Database, before: float) -> Iterator[Sequence[tuple[int
     """The key and the size of each."""
     c = t.log_piece.c
     query = select(c.attempt_id, c.start, func.length(c.data)).select_from(t.log_piece.join(t.attempt).join(t.instance))
-    query = query.where(t.attempt.c.ended < before, _AT_REST)
+    query = query.where(t.attempt.c.ended < before, _IS_INACTIVE)
     return _scan(database, query, c.attempt_id, last_attempt_before(database, before))
 
 
@@ -78,17 +72,17 @@ def runs(database: Database, before: float) -> Iterator[Keys]:
     """An instance's current run holds its version and parameters, so it stays."""
     earlier = t.run.alias()
     query = select(earlier.c.instance_id, earlier.c.number).join(t.instance)
-    query = query.where(t.instance.c.run > 1, earlier.c.number < t.instance.c.run, earlier.c.ended < before, _AT_REST)
+    query = query.where(
+        t.instance.c.run > 1, earlier.c.number < t.instance.c.run, earlier.c.ended < before, _IS_INACTIVE
+    )
     with database.connect() as connection:
         last = connection.scalar(select(func.max(t.instance.c.id))) or 0
     return _scan(database, query, t.instance.c.id, last)
 
 
 def events(database: Database, before: float, now: float, *, of_users: bool) -> Iterator[Keys]:
-    c = t.event.c
-    is_active = select(t.instance.c.id).where(
-        t.instance.c.definition_id == c.definition_id, t.instance.c.period == c.period, ~t.instance.c.over
-    )
+    c, i = t.event.c, t.instance.c
+    is_active = select(i.id).where(i.definition_id == c.definition_id, i.period == c.period, ~i.over)
     is_under_way = select(t.operation.c.id).where(t.operation.c.id == c.operation_id, t.operation.c.ended.is_(None))
     query = select(c.sequence).where(c.time < before, c.actor.is_not(None) if of_users else c.actor.is_(None))
     # That one of these is there is what keeps it from being told twice.

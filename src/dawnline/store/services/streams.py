@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, and_, func, select, text
 
-from dawnline.store.queries.reads import AnyRow, Rows
+from dawnline.store.queries.reads import AnyRow, Rows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import to_json
 
@@ -57,9 +57,8 @@ class StreamJobRow(NamedTuple):
 
 
 def every(connection: Connection, **equal: object) -> list[StreamRow]:
-    return [
-        StreamRow(*row) for row in connection.execute(select(t.stream).filter_by(**equal).order_by(_s.space, _s.name))
-    ]
+    query = select(t.stream).filter_by(**equal).order_by(_s.space, _s.name)
+    return [StreamRow(*row) for row in connection.execute(query)]
 
 
 def next_id(connection: Connection) -> int:
@@ -89,11 +88,6 @@ def version(connection: Connection, id_: int, number: int) -> AnyRow:
     return connection.execute(select(t.stream_version).filter_by(stream_id=id_, number=number)).one()
 
 
-def versions(connection: Connection, id_: int) -> Rows:
-    """The newest first."""
-    return connection.execute(select(t.stream_version).filter_by(stream_id=id_).order_by(_v.number.desc())).all()
-
-
 def online_contents(connection: Connection) -> dict[StreamRow, str]:
     query = select(t.stream, _v.content).join(t.stream_version, _ONLINE_VERSION).where(_s.online)
     return {StreamRow(*row[:-1]): row.content for row in connection.execute(query)}
@@ -114,11 +108,8 @@ def unended(connection: Connection, **equal: object) -> list[StreamJobRow]:
 
 
 def jobs(connection: Connection, id_: int, before: int | None, limit: int) -> list[StreamJobRow]:
-    """The newest first."""
-    query = select(t.stream_job).filter_by(stream_id=id_).order_by(_j.number.desc()).limit(limit)
-    return [
-        StreamJobRow(*row) for row in connection.execute(query if before is None else query.where(_j.number < before))
-    ]
+    rows = newest_first(connection, select(t.stream_job).filter_by(stream_id=id_), _j.number, before, limit)
+    return [StreamJobRow(*row) for row in rows]
 
 
 def remove_jobs(connection: Connection, id_: int) -> None:
@@ -131,8 +122,6 @@ def subject(stream: StreamRow) -> dict[str, object]:
 
 
 def events(connection: Connection, id_: int, before: int | None, limit: int) -> Rows:
-    """The newest first."""
     c, start = t.event.c, to_json({"stream_id": id_})[:-1] + ","
     query = select(t.event).where(text(t.OF_STREAMS), c.detail.startswith(start, autoescape=True))
-    query = query.order_by(c.sequence.desc()).limit(limit)
-    return connection.execute(query if before is None else query.where(c.sequence < before)).all()
+    return newest_first(connection, query, c.sequence, before, limit)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date
 from functools import cached_property, lru_cache
 from heapq import nlargest, nsmallest
 
@@ -14,7 +14,8 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.queries.instances.attention_groups import MOST_OPERATIONS, MOST_READ, CauseGroup, CauseGrouper
-from dawnline.actions.queries.instances.why import FixView, RootCause, cause_view, hidden
+from dawnline.actions.queries.instances.why import FixView, RootCause, cause_view, hidden, sees_operation
+from dawnline.actions.queries.row_views import from_row
 from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.descriptions import describe_instance, describe_operation
@@ -28,15 +29,10 @@ from dawnline.store.queries import reads
 from dawnline.store.queries.needs_attention import AttentionRow
 from dawnline.store.schema.statements import from_json
 
-_MOST_URGENT = (
-    ReasonKind.DISK_FULL,
-    ReasonKind.NO_SERVER,
-    ReasonKind.NO_WORKER,
-    ReasonKind.SUSPENDED,
-    ReasonKind.FAILED,
-)
+_CANNOT_RUN = (ReasonKind.DISK_FULL, ReasonKind.NO_SERVER, ReasonKind.NO_WORKER)
 _LEAST_URGENT = (ReasonKind.HELD, ReasonKind.FROZEN, ReasonKind.PAUSED, ReasonKind.STALE, ReasonKind.CALENDAR)
-_RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate((*_MOST_URGENT, None, *_LEAST_URGENT))}
+_BY_URGENCY = (*_CANNOT_RUN, ReasonKind.SUSPENDED, ReasonKind.FAILED, None, *_LEAST_URGENT)
+_RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate(_BY_URGENCY)}
 _READERS_COUNTED = 500
 """For all causes together."""
 _FEWEST_READERS_COUNTED = 20
@@ -102,18 +98,16 @@ def needs_attention(app: AppContext, query: AttentionQuery) -> AttentionList:
     readers = _cached_readers(app.engine.catalog())
     seen = app.engine.ask(ReadWaitingWork(MOST_READ, MOST_OPERATIONS))
     with app.read_context(timer_lag=_TIMER_LAG_SECONDS) as context:
-        finder = RootCauseFinder(
-            context.connection, context.catalog, context.now, timer=app.engine.timer, readers=readers
-        )
+        timer = app.engine.timer
+        finder = RootCauseFinder(context.connection, context.catalog, context.now, timer=timer, readers=readers)
         grouper = CauseGrouper(context, finder, query.space, seen)
-        grouper.sort()
+        grouper.collect()
         shown = nsmallest(query.limit, grouper.groups.items(), key=lambda each: _rank(each[1]))
         most = max(_READERS_COUNTED // max(len(shown), 1), _FEWEST_READERS_COUNTED)
-        writer = _Writer(app, context, finder, query.space, most)
-        concerns = [concern for key, group in shown if (concern := writer.concern(str(key), group))]
-    return AttentionList(
-        total=len(grouper.groups) - len(shown) + len(concerns), concerns=concerns, partial=grouper.is_partial
-    )
+        builder = _ItemBuilder(app, context, finder, query.space, most)
+        concerns = [item for key, group in shown if (item := builder.build(str(key), group))]
+    total = len(grouper.groups) - len(shown) + len(concerns)
+    return AttentionList(total=total, concerns=concerns, partial=grouper.is_partial)
 
 
 def _rank(group: CauseGroup) -> tuple[int, float]:
@@ -121,14 +115,14 @@ def _rank(group: CauseGroup) -> tuple[int, float]:
 
 
 @dataclass
-class _Writer:
+class _ItemBuilder:
     app: AppContext
     context: ReadContext
     finder: RootCauseFinder
     space: str | None
     most_held_up: int
 
-    def concern(self, key: str, group: CauseGroup) -> AttentionItem | None:
+    def build(self, key: str, group: CauseGroup) -> AttentionItem | None:
         """None if its instance has gone."""
         ref = ref_of(group.reason) if group.reason else self._ref(group.newest)
         if ref is None:
@@ -138,13 +132,13 @@ class _Writer:
             cause = cause_view(reason.workflow.version, explain(reason, self.space or "default"))
         else:
             cause = hidden("causes.hidden_workflow", ref.workflow.version, ref.slot)
-        concern = AttentionItem(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
+        item = AttentionItem(key=key, cause=cause, instances=len(days), first=days[0], last=days[-1])
         if reason:
-            self._widen_remedy(concern, group)
-            self._sum_up(concern, group, reason)
-            self._add_error(concern, reason)
-        self._add_affected(concern, group)
-        return concern
+            self._widen_remedy(item, group)
+            self._reword(item, group, reason)
+            self._add_error(item, reason)
+        self._add_affected(item, group)
+        return item
 
     def _ref(self, entry: AttentionRow) -> InstanceRef | None:
         if entry.scope:
@@ -162,11 +156,11 @@ class _Writer:
             task = next((each.node.name for each in instance.frozen_tasks()), None)
         return Reason(group.kind, ref.workflow, ref.slot, task, instance)
 
-    def _widen_remedy(self, concern: AttentionItem, group: CauseGroup) -> None:
-        cause, remedy, dates = concern.cause, concern.cause.remedy, (concern.first, concern.last)
+    def _widen_remedy(self, item: AttentionItem, group: CauseGroup) -> None:
+        cause, remedy, dates = item.cause, item.cause.remedy, (item.first, item.last)
         if group.hold:
             cause.remedy = FixView(action="backfill", dates=dates)
-        elif group.kind is ReasonKind.FAILED and (operation := self._cut_short(group)):
+        elif group.kind is ReasonKind.FAILED and (operation := self._stopped_backfill(group)):
             cause.remedy, cause.operation = FixView(action="resume_operation", operation=operation), operation
         elif remedy and remedy.action == "mark_success":
             # Others of those dates may be not triggered because what they need has failed.
@@ -180,7 +174,7 @@ class _Writer:
                 online = self.context.catalog.by_id[group.newest.workflow].version.number
                 remedy.latest = any(each.version not in (None, online) for each in group.entries.values())
 
-    def _cut_short(self, group: CauseGroup) -> int | None:
+    def _stopped_backfill(self, group: CauseGroup) -> int | None:
         """Returns the backfill that these failures stopped. Only resuming it runs its remaining instances."""
         id_, *others = {each.operation for each in group.entries.values()}
         row = None if id_ is None or others else self._operation(id_)
@@ -189,17 +183,14 @@ class _Writer:
 
     def _operation(self, id_: int) -> reads.AnyRow | None:
         """Returns the operation if the caller may see it."""
-        context = self.context
-        subjects = set() if context.caller.is_admin else set(reads.subjects(context.connection, id_))
-        is_seen = subjects <= context.catalog.by_id.keys() and context.may_all("viewer", subjects)
-        return reads.operation(context.connection, id_) if is_seen else None
+        return reads.operation(self.context.connection, id_) if sees_operation(self.context, id_) else None
 
-    def _sum_up(self, concern: AttentionItem, group: CauseGroup, reason: Reason) -> None:
+    def _reword(self, item: AttentionItem, group: CauseGroup, reason: Reason) -> None:
         """Rewords a cause that applies to a whole workflow, queue or operation."""
-        cause, version = concern.cause, reason.workflow.version
+        cause, version = item.cause, reason.workflow.version
         if group.hold:
-            cause.message, concern.instances = Message(f"causes.hold_{group.hold}", workflow=version.name.name), None
-            dates = f"--from {concern.first} --to {concern.last}"
+            cause.message, item.instances = Message(f"causes.hold_{group.hold}", workflow=version.name.name), None
+            dates = f"--from {item.first} --to {item.last}"
             cause.fix = f"{cause.fix.replace(' unfreeze ', ' backfill ', 1)} {dates} --only-unsuccessful"
         elif reason.kind is ReasonKind.NO_WORKER and reason.limit:
             cause.message = Message("causes.queue_unserved", queue=reason.limit.scope)
@@ -207,7 +198,7 @@ class _Writer:
             cause.message = Message("causes.disk_full")
         elif reason.kind is ReasonKind.PAUSED and reason.operation:
             cause.message = Message("causes.operation_paused", operation=describe_operation(reason.operation))
-            concern.instances = reason.operation.counts[ItemState.PENDING]
+            item.instances = reason.operation.counts[ItemState.PENDING]
         elif reason.kind is ReasonKind.STALE:
             changed = self.finder.changed_under(ref_of(reason))
             if source := next((each for each in changed if self.context.caller.sees(each.workflow.version)), None):
@@ -216,44 +207,44 @@ class _Writer:
         elif reason.kind is ReasonKind.CALENDAR and (
             unknown := version.timetable.unknown_from(reason.slot.at.timestamp())
         ):
-            cause.message, concern.instances = Message("causes.unknown_year", year=unknown.year), None
-            concern.advice = Message("causes.calendar_advice")
+            cause.message, item.instances = Message("causes.unknown_year", year=unknown.year), None
+            item.advice = Message("causes.calendar_advice")
 
-    def _add_error(self, concern: AttentionItem, reason: Reason) -> None:
+    def _add_error(self, item: AttentionItem, reason: Reason) -> None:
         failure = self.finder.failure(reason.instance) if reason.instance and reason.kind in BROKEN else None
         if failure and self.context.caller.sees(failure.task.instance.workflow.version):
-            concern.error = self._masker.line(localize(failure.message).strip().partition("\n")[0]) or None
+            item.error = self._masker.line(localize(failure.message).strip().partition("\n")[0]) or None
             lines = last_lines(self.app.home, self.context.connection, failure.attempt, self._masker)
-            own = [line for line in lines if not line.startswith("dawnline:") and line != concern.error]
-            concern.last_line = own[-1] if own else None
+            own = [line for line in lines if not line.startswith("dawnline:") and line != item.error]
+            item.last_line = own[-1] if own else None
 
     @cached_property
     def _masker(self) -> Masker:
         return Masker(())
 
-    def _add_affected(self, concern: AttentionItem, group: CauseGroup) -> None:
+    def _add_affected(self, item: AttentionItem, group: CauseGroup) -> None:
         workflows: Iterable[int]
         if group.kind in (ReasonKind.STALE, ReasonKind.CALENDAR, ReasonKind.NO_WORKER, ReasonKind.DISK_FULL):
             workflows = (key.workflow for key in group.entries)
         elif group.kind is ReasonKind.PAUSED:
             return
         else:
-            refs = filter(None, map(self._unread, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at)))
+            refs = filter(
+                None, map(self._unloaded_ref, nlargest(_DATES_FOLLOWED, group.entries.values(), lambda it: it.at))
+            )
             readers = self.finder.held_up(*refs, most=self.most_held_up)
             workflows = [each.workflow.id for each in readers if self.context.caller.sees(each.workflow.version)]
-            concern.held_up = len(workflows)
-            concern.holds_up_more = len(readers) >= self.most_held_up or len(group.entries) > _DATES_FOLLOWED
+            item.held_up = len(workflows)
+            item.holds_up_more = len(readers) >= self.most_held_up or len(group.entries) > _DATES_FOLLOWED
         counts = Counter(self.context.catalog.by_id[id_].version.name for id_ in workflows)
-        concern.workflows = len(counts)
-        concern.affected = [
+        item.workflows = len(counts)
+        item.affected = [
             AffectedWorkflow(space=space, workflow=name, instances=count) for (space, name), count in counts.items()
         ][:_NAMED]
         rows = filter(None, map(self._operation, nlargest(_NAMED, group.operations)))
-        concern.operations = [
-            StuckOperation(id=row.id, kind=row.kind, name=row.name) for row in rows if row.ended is None
-        ]
+        item.operations = [from_row(StuckOperation, row, UTC) for row in rows if row.ended is None]
 
-    def _unread(self, entry: AttentionRow) -> InstanceRef | None:
+    def _unloaded_ref(self, entry: AttentionRow) -> InstanceRef | None:
         """Returns a reference without loading the instance, which is enough to find readers. None if ad hoc."""
         workflow = self.context.catalog.by_id[entry.workflow]
         slot = None if entry.scope else workflow.version.timetable.unbounded.by_key(entry.period)

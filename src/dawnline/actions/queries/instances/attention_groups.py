@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.queries.instances.why import sees_operation
 from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget
 from dawnline.core.rules.tasks.readiness import all_needs
 from dawnline.core.rules.workflows.publish_warnings import unknown_years
@@ -29,7 +30,6 @@ MOST_TRACED = 120
 MOST_OPERATIONS = 30
 _MOST_HOLDS = 40
 _MOST_HOLDS_READ = 400
-
 _S = InstanceState
 _SELF_EXPLAINED = {_S.FAILED, _S.SUSPENDED, _S.FROZEN, _S.NOT_TRIGGERED}
 
@@ -61,7 +61,7 @@ class CauseGrouper:
         self._ids = None if len(self._workflows) == len(context.catalog.by_id) else self._workflows.keys()
         self._group_of: dict[InstanceKey, CauseGroup] = {}
 
-    def sort(self) -> None:
+    def collect(self) -> None:
         connection, ids = self._context.connection, self._ids
         waiting = self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.NOT_TRIGGERED))
         for entry in self._own(needs_attention.broken(connection, ids, MOST_READ)):
@@ -70,16 +70,15 @@ class CauseGrouper:
             else:
                 self._add(ReasonKind(entry.state), entry, entry.workflow, entry.task, entry.scope)
         for entry in self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.FROZEN)):
-            self._add(
-                ReasonKind.HELD if entry.freeze == Freeze.HELD else ReasonKind.FROZEN, entry, entry.workflow, None, ""
-            )
+            kind = ReasonKind.HELD if entry.freeze == Freeze.HELD else ReasonKind.FROZEN
+            self._add(kind, entry, entry.workflow, None, "")
         waiting += self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.WAITING, _S.RUNNING))
         for entry in self._to_trace(waiting):
             self._trace(entry)
-        self._sort_operations()
-        self._sort_unrun()
-        self._sort_queues()
-        self._sort_holds()
+        self._collect_operations()
+        self._collect_unrun()
+        self._collect_queues()
+        self._collect_holds()
         for entry in self._own(needs_attention.stale(connection, ids, MOST_READ)):
             self._add(ReasonKind.STALE, entry, self._workflows[entry.workflow].version.name.space)
         for workflow, unknown in unknown_years(self._workflows.values(), self._context.now):
@@ -104,9 +103,8 @@ class CauseGrouper:
     def _add_reason(self, reason: Reason, *subject: Hashable) -> CauseGroup:
         entry = _entry(ref_of(reason))
         group = self._add(reason.kind, entry, *subject)
-        if (group.reason is None and len(group.entries) == 1) or (
-            group.reason and reason.slot.at > group.reason.slot.at
-        ):
+        is_first = group.reason is None and len(group.entries) == 1
+        if is_first or (group.reason and reason.slot.at > group.reason.slot.at):
             group.reason = reason
         return group
 
@@ -115,11 +113,11 @@ class CauseGrouper:
         unfinished = {each.workflow for each in waiting} | {key.workflow for key in self._group_of}
         readers = self._finder.readers
         behind = {version.workflow_id for id_ in unfinished for version, _, _ in readers.get(id_, ())}
-        turns = Counter[int]()
+        seen_before = Counter[int]()
 
         def rank(entry: AttentionRow) -> tuple[bool, int, bool]:
-            turns[entry.workflow] += 1  # So that one workflow's many dates leave room for the others.
-            return entry.workflow in behind, turns[entry.workflow], entry.state != _S.NOT_TRIGGERED
+            seen_before[entry.workflow] += 1  # So that one workflow's many dates leave room for the others.
+            return entry.workflow in behind, seen_before[entry.workflow], entry.state != _S.NOT_TRIGGERED
 
         self.is_partial |= len(waiting) > MOST_TRACED
         return sorted(waiting, key=rank)[:MOST_TRACED]
@@ -138,7 +136,7 @@ class CauseGrouper:
             return is_stop
 
         found = self._finder.roots_nearby(ref, stops_at)
-        reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_yet_come(each))]
+        reasons = [each for each in found if each.needs_operator and (is_overdue or not _may_be_triggered(each))]
         if is_overdue and not reasons and not stops:
             # The finder knows neither workers nor plans, and both waits end without an operator.
             reasons = [each for each in found if each.kind not in (ReasonKind.NO_WORKER, ReasonKind.PLANNED)][:1]
@@ -153,12 +151,9 @@ class CauseGrouper:
                 group.operations.add(entry.operation)
 
     def _sees_operation(self, operation: Operation | None) -> bool:
-        if operation is None or self._context.caller.is_admin:
-            return True
-        subjects = reads.subjects(self._context.connection, operation.id)
-        return self._context.catalog.by_id.keys() >= set(subjects) and self._context.may_all("viewer", subjects)
+        return operation is None or sees_operation(self._context, operation.id)
 
-    def _sort_operations(self) -> None:
+    def _collect_operations(self) -> None:
         state = self._finder.state
         for operation, front in self._seen.operations:
             is_seen = self._sees_operation(operation)
@@ -168,9 +163,8 @@ class CauseGrouper:
             for place, ref in enumerate(self._refs(front)):
                 if operation.paused:
                     if is_seen and place == 0:
-                        self._add_reason(
-                            Reason(ReasonKind.PAUSED, ref.workflow, ref.slot, operation=operation), operation.id
-                        )
+                        reason = Reason(ReasonKind.PAUSED, ref.workflow, ref.slot, operation=operation)
+                        self._add_reason(reason, operation.id)
                 elif ref.workflow.frozen:
                     reason = Reason(ReasonKind.FROZEN, ref.workflow, ref.slot)
                     self._add_reason(reason, *_subject(reason)).operations.add(operation.id)
@@ -179,20 +173,15 @@ class CauseGrouper:
                         if group := self._group_of.get(need.key):
                             group.operations.add(operation.id)
 
-    def _sort_unrun(self) -> None:
+    def _collect_unrun(self) -> None:
         """Adds the instances that a failed backfill did not run, because fixing the failure does not run them."""
         for id_, key in needs_attention.first_unrun(self._context.connection, MOST_OPERATIONS).items():
             for reason in (each for ref in self._refs([key]) for each in self._finder.roots(ref)):
                 is_left = reason.kind is ReasonKind.NOT_RUN and ref_of(reason).key == key
-                if (
-                    is_left
-                    and reason.operation
-                    and reason.operation.id == id_
-                    and self._sees_operation(reason.operation)
-                ):
+                if is_left and reason.operation and reason.operation.id == id_ and sees_operation(self._context, id_):
                     self._add_reason(reason, *_subject(reason))
 
-    def _sort_queues(self) -> None:
+    def _collect_queues(self) -> None:
         for queue, keys in self._seen.unserved.items():
             self.is_partial |= len(keys) >= MOST_READ
             kind = ReasonKind.DISK_FULL if self._seen.is_disk_full else ReasonKind.NO_WORKER
@@ -202,7 +191,7 @@ class CauseGrouper:
             for ref in self._refs(keys):
                 self._add_reason(Reason(kind, ref.workflow, ref.slot, limit=limit), limit)
 
-    def _sort_holds(self) -> None:
+    def _collect_holds(self) -> None:
         """A restore holds slots of every workflow, so the oldest may have to wait for the newest to be dealt with."""
         context, found = self._context, 0
         holds = [each for each in needs_attention.holds(context.connection) if each.workflow in self._workflows]
@@ -236,6 +225,6 @@ def _subject(reason: Reason) -> tuple[Hashable, ...]:
     return reason.workflow.id, task, instance.key.scope if instance else ""
 
 
-def _may_yet_come(reason: Reason) -> bool:
+def _may_be_triggered(reason: Reason) -> bool:
     """Whether an external trigger may still start the instance, at an unknown time."""
     return reason.kind is ReasonKind.DATASETS or (reason.kind is ReasonKind.MISSING and not reason.workflow.fires)

@@ -15,7 +15,6 @@ from dawnline.actions.common.responses import (
     View,
     optional_time,
     planned,
-    time_in,
 )
 from dawnline.actions.queries.instances.listing import (
     InstanceView,
@@ -23,15 +22,16 @@ from dawnline.actions.queries.instances.listing import (
     find_instance,
     instance_view,
     is_to_come,
-    worker_name,
 )
 from dawnline.actions.queries.instances.why import RootCause, causes_for
+from dawnline.actions.queries.row_views import AttemptFields, RunFields, attempt_values, from_row
 from dawnline.core.state.dependencies import UpstreamState
 from dawnline.core.state.instances import Deferral, InstanceKey
 from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import Cause, InstanceState, Origin, TaskState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.errors import NotFoundError
+from dawnline.messages import Message
 from dawnline.model.definitions.task import Edge
 from dawnline.store.queries import reads
 from dawnline.store.queries.event_log import find_resumer
@@ -41,42 +41,17 @@ from dawnline.store.schema.stored_messages import decode_message
 from dawnline.tasks.registry import task_type
 
 
-class RunView(View):
-    number: int
-    version: int
-    operation: int | None
+class RunView(RunFields):
     kind: OperationKind | None
-    user: str | None
-    """These two are its operation's."""
+    """The kind of the operation."""
     origin: Origin | None
-    params: dict[str, str]
-    """The values that were given for it."""
-    started: Time | None
-    ended: Time | None
-    state: InstanceState | None
 
 
-class AttemptView(View):
-    id: int
-    number: int
-    run: int
+class AttemptView(AttemptFields):
     version: int
-    queue: str | None
-    """Empty if it ran on the server."""
-    worker: str | None
-    queued: Time
-    """Since when only a limit, or the lack of a worker, had held it back."""
-    started: Time
-    ended: Time | None
     stopping: Cause | None
-    """Why it was asked to stop, if it was."""
-    cause: Cause | None
-    exit_code: int | None
+    """Why the attempt was asked to stop, if it was."""
     message: Localized
-    rows_read: int | None
-    rows_written: int | None
-    rows_dirty: int | None
-    params: dict[str, str]
 
 
 class InputView(PlannedInstance):
@@ -84,8 +59,6 @@ class InputView(PlannedInstance):
 
 
 class SubWorkflowInstance(View):
-    """The instance of a sub-workflow."""
-
     space: str
     workflow: str
     id: int
@@ -125,7 +98,7 @@ def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
             detail = coming_detail(named)
         else:
             name = named.workflow.version.name.name
-            raise NotFoundError(f"{name} has not run for {request.when}; `dawnline why` says why")
+            raise NotFoundError(Message("queries.not_run", workflow=name, when=request.when))
     if row is None or not row.over:
         detail.causes = causes_for(app, [named], request.space)
     return detail
@@ -144,74 +117,53 @@ def shown_names(own: Version, online: Version) -> dict[str, str]:
 
 def instance_detail(context: ReadContext, row: AnyRow, *, with_inputs: bool = True) -> InstanceDetail:
     workflow = context.catalog.by_id[row.definition_id]
-    zone = workflow.version.timetable.zone
+    zone, version = workflow.version.timetable.zone, context.history.version(workflow, row.version)
     tasks = _tasks(context, row.id, zone)
-    for key, called in _calls(context, row).items():
-        tasks[key].called = called
+    if any(node.is_call for node in version.nodes.values()):
+        _add_calls(context, row, tasks)
     if with_inputs:
         _add_inputs(context, row.id, tasks)
-    names = shown_names(context.history.version(workflow, row.version), workflow.version)
     runs = [_run_view(context, run, zone) for run in reads.runs(context.connection, row.id)]
-    return InstanceDetail(
-        **dict(instance_view(context, row)), runs=runs, tasks={names[key]: tasks[key] for key in names}
-    )
+    by_name = {name: tasks[key] for key, name in shown_names(version, workflow.version).items()}
+    return InstanceDetail(**dict(instance_view(context, row)), runs=runs, tasks=by_name)
 
 
 def _run_view(context: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
     operation = None if run.operation_id is None else reads.operation(context.connection, run.operation_id)
     resumer = operation and find_resumer(context.connection, operation.id, run.created)
-    return RunView(
-        number=run.number,
-        version=run.version,
-        operation=run.operation_id,
-        kind=operation.kind if operation else None,
-        user=(resumer or operation.requested_by) if operation else None,
-        origin=run.origin,
-        params=from_json(run.params),
-        started=optional_time(run.started, zone),
-        ended=optional_time(run.ended, zone),
-        state=run.state,
-    )
+    kind, user = (operation.kind, resumer or operation.requested_by) if operation else (None, None)
+    return from_row(RunView, run, zone, operation=run.operation_id, kind=kind, user=user, params=from_json(run.params))
 
 
-def _calls(context: ReadContext, row: AnyRow) -> dict[str, SubWorkflowInstance]:
-    """By the calling task's key."""
-    workflow, calls = context.catalog.by_id[row.definition_id], {}
-    if not any(node.is_call for node in context.history.version(workflow, row.version).nodes.values()):
-        return {}
-    instance = context.history.instance(workflow, InstanceKey(row.definition_id, row.period, row.scope))
+def _add_calls(context: ReadContext, row: AnyRow, tasks: dict[str, TaskView]) -> None:
+    key = InstanceKey(row.definition_id, row.period, row.scope)
+    instance = context.history.instance(context.catalog.by_id[key.workflow], key)
     for task in (each for each in instance.tasks.values() if each.node.is_call) if instance else ():
         id_, period, scope = task.called
         for each in reads.instances_of(context.connection, id_, period, period, scope):
             if context.may_all("viewer", [id_]):
-                calls[task.node.key] = SubWorkflowInstance(
-                    space=each.space, workflow=each.name, id=each.id, state=each.state
-                )
-    return calls
+                called = SubWorkflowInstance(space=each.space, workflow=each.name, id=each.id, state=each.state)
+                tasks[task.node.key].called = called
 
 
 def _tasks(context: ReadContext, instance_id: int, zone: tzinfo) -> dict[str, TaskView]:
-    """By key."""
-    tasks = {
-        row.task: TaskView(
-            state=row.state,
-            cause=row.cause,
-            stale=row.stale,
-            attempts=row.attempts,
+    """Returns the tasks by key."""
+    tasks = {}
+    for row in reads.tasks(context.connection, instance_id):
+        is_waiting = row.state == TaskState.WAITING
+        tasks[row.task] = from_row(
+            TaskView,
+            row,
+            zone,
             queued=optional_time(row.queued if row.state == TaskState.QUEUED else None, zone),
-            retry_at=optional_time(
-                row.retry_at if row.state in (TaskState.RETRYING, TaskState.WAITING) else None, zone
-            ),
-            waiting_for=Deferral(*from_json(row.vigil)).reason
-            if row.vigil and row.state == TaskState.WAITING
-            else None,
+            retry_at=optional_time(row.retry_at if is_waiting or row.state == TaskState.RETRYING else None, zone),
+            waiting_for=Deferral(*from_json(row.vigil)).reason if row.vigil and is_waiting else None,
             outputs=from_json(row.outputs),
         )
-        for row in reads.tasks(context.connection, instance_id)
-    }
     for row in reads.attempts(context.connection, instance_id):
         if row.task in tasks:
-            tasks[row.task].history.append(_attempt_view(row, zone))
+            message = decode_message(row.message, row.message_code)
+            tasks[row.task].history.append(from_row(AttemptView, row, zone, message=message, **attempt_values(row)))
     return tasks
 
 
@@ -223,34 +175,10 @@ def _add_inputs(context: ReadContext, instance_id: int, tasks: dict[str, TaskVie
             tasks[row.task].inputs.append(planned(upstream, slot, InputView, task=task))
 
 
-def _attempt_view(row: AnyRow, zone: tzinfo) -> AttemptView:
-    return AttemptView(
-        id=row.id,
-        number=row.number,
-        run=row.run,
-        version=row.version,
-        queue=row.queue or None,
-        worker=worker_name(row),
-        queued=time_in(zone, row.queued),
-        started=time_in(zone, row.started),
-        ended=optional_time(row.ended, zone),
-        stopping=row.stopping,
-        cause=row.cause,
-        exit_code=row.exit_code,
-        message=decode_message(row.message, row.message_code),
-        rows_read=row.rows_read,
-        rows_written=row.rows_written,
-        rows_dirty=row.rows_dirty,
-        params={name: text for name, (text, _) in from_json(row.resolved).items()},
-    )
-
-
 Change = Literal["none", "superseded", "stale", "deleted"]
 
 
 class TaskShape(View):
-    """A task as its version defines it."""
-
     type: str
     runs_nothing: bool
     description: str
@@ -299,10 +227,8 @@ def show_overview(app: AppContext, request: InstanceRequest) -> InstanceOverview
         if row is None:
             detail = coming_detail(named) if is_to_come(context, named) else None
         else:
-            detail, version = (
-                instance_detail(context, row, with_inputs=False),
-                context.history.version(workflow, row.version),
-            )
+            detail = instance_detail(context, row, with_inputs=False)
+            version = context.history.version(workflow, row.version)
         before = None if scope else next(online.timetable.preceding(slot.key), None)
         after = None if scope else next(online.timetable.following(slot.key), None)
         return planned(

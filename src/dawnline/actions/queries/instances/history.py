@@ -2,34 +2,28 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.requests import ApiRequest, DateRangeRequest, Id
-from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time, planned, time_in
+from dawnline.actions.common.requests import ApiRequest, DateRangeRequest
+from dawnline.actions.common.responses import PlannedInstance, Time, View, optional_time
+from dawnline.actions.queries.row_views import AttemptFields, RunFields, attempt_values, from_instance_row
 from dawnline.core.state.states import Cause, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import InputError
-from dawnline.messages import localize
+from dawnline.messages import Message, localize
 from dawnline.model.dates.parsing import parse_time, parse_zone
-from dawnline.model.fields import Count, Text, quote
+from dawnline.model.fields import quote
 from dawnline.store.accounts import user_accounts
-from dawnline.store.queries import run_history
-from dawnline.store.queries.history_search import Condition, HistorySearch, HistoryTable, Place, SearchResult, find
+from dawnline.store.queries import history_search, run_history
+from dawnline.store.queries.history_search import Condition, Fragment, HistorySearch, HistoryTable, SearchResult
 from dawnline.store.queries.reads import AnyRow
-from dawnline.store.queries.run_history import (
-    AttemptFilter,
-    AttemptSort,
-    AttemptState,
-    HistoryScope,
-    RunCause,
-    RunFilter,
-    RunSort,
-)
+from dawnline.store.queries.run_history import AttemptFilter, RunFilter
 from dawnline.store.schema.statements import from_json
 from dawnline.store.schema.stored_messages import decode_message
 
@@ -37,9 +31,8 @@ _MESSAGE_SHOWN = 500
 _UTC = parse_zone("UTC")
 _STOPPED = (InstanceState.FAILED, InstanceState.SUSPENDED)
 
-T = TypeVar("T")
-Fragment = Annotated[Text, Field(max_length=200)]
-ColumnName = Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
+_ColumnName = Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
+T = TypeVar("T", bound=View)
 
 
 class HistoryQuery(DateRangeRequest):
@@ -59,35 +52,16 @@ class HistoryQuery(DateRangeRequest):
     limit: int = Field(default=100, ge=1, le=500)
 
 
-class RunQuery(HistoryQuery):
-    state: list[InstanceState] = []
-    cause: list[RunCause] = []
-    user: Fragment | None = None
-    """A part of the name of whoever asked for it."""
-    version: Count | None = None
-    operation: Id | None = None
-    latest: bool = False
-    """Only each instance's latest run."""
-    stale: bool = False
-    """Only the latest runs of stale instances."""
+class RunQuery(RunFilter, HistoryQuery):
     counts: bool = False
     """Also count the tasks."""
-    sort: RunSort | None = None
-    """Without one, by when they were opened."""
+    sort: run_history.RunSort | None = None
+    """By default, runs are sorted by the time of their creation."""
 
 
-class AttemptQuery(HistoryQuery):
-    state: list[AttemptState] = []
-    cause: list[Cause] = []
-    task: Fragment | None = None
-    """A part of its name, or of the one that it first had."""
-    worker: Fragment | None = None
-    error: Fragment | None = None
-    """A part of its message."""
-    retried: bool = False
-    """Only those that are not their task's first."""
-    sort: AttemptSort | None = None
-    """Without one, by when they were begun."""
+class AttemptQuery(AttemptFilter, HistoryQuery):
+    sort: run_history.AttemptSort | None = None
+    """By default, attempts are sorted by their start."""
 
 
 class SearchPage(View, Generic[T]):
@@ -107,8 +81,6 @@ class HistoryRecord(PlannedInstance):
     """As it is now."""
     adhoc: bool
     owner: str
-    number: int
-    ended: Time | None
     rank: float | None
     """With a `sort`, the lowest comes first."""
 
@@ -119,124 +91,106 @@ class FailureView(View):
     message: str
 
 
-class RunRecord(HistoryRecord):
+class RunRecord(RunFields, HistoryRecord):
     latest: bool
-    state: InstanceState | None
     stale: bool
-    cause: RunCause
-    user: str | None
-    operation: int | None
-    version: int
-    params: dict[str, str]
-    """The values that were given for it."""
+    cause: run_history.RunCause
     created: Time
-    started: Time | None
     failure: FailureView | None
-    """Of the tasks that failed in it for good, the first."""
+    """The first task that failed in this run and was not tried again."""
     counts: dict[TaskState, int] | None
-    """Of its tasks, if that was asked for. They are kept only for an instance's latest run."""
+    """The tasks by state, if requested. They are stored only for an instance's latest run."""
 
 
-class AttemptRecord(HistoryRecord):
-    id: int
+class AttemptRecord(AttemptFields, HistoryRecord):
     task: str
     type: str | None
-    run: int
     version: int | None
-    state: AttemptState
-    cause: Cause | None
-    queue: str | None
-    """Empty if it ran on the server."""
-    worker: str | None
-    queued: Time
-    started: Time
-    exit_code: int | None
+    state: run_history.AttemptState
     message: str
-    """Its first 500 characters."""
-    rows_read: int | None
-    rows_written: int | None
-    rows_dirty: int | None
-    params: dict[str, str]
+    """The first 500 characters."""
 
 
 def list_runs(app: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
-    where = RunFilter(query.state, query.cause, query.user, query.version, query.operation, query.latest, query.stale)
     with app.read_context() as context:
-        subjects = _subjects(context, query)
-        found = _find(
-            context, query, run_history.RUNS, subjects, where, list(run_history.run_conditions(subjects, where))
-        )
+        found = _search(context, query, run_history.RUNS, query.conditions)
         rows = run_history.runs(context.connection, [hit.place for hit in found.hits])
         failures = run_history.failures(context.connection, {row.instance_id for row in rows if row.state in _STOPPED})
         counted = {row.instance_id for row in rows if query.counts and row.number == row.latest}
         counts = run_history.task_counts(context.connection, counted)
 
-        def record(row: AnyRow, rank: float | None) -> RunRecord:
-            workflow, slot, _ = context.of_row(row)
-            zone, is_latest = workflow.version.timetable.zone, row.number == row.latest
+        def values(workflow: LiveWorkflow, row: AnyRow) -> dict[str, object]:
+            is_latest = row.number == row.latest
             failed = failures.get((row.instance_id, row.number)) if row.state in _STOPPED else None
-            return planned(
-                workflow.version,
-                slot,
-                RunRecord,
-                **_common(workflow, row, rank),
-                latest=is_latest,
-                stale=is_latest and row.stale,
-                user=row.user,
-                operation=row.operation_id,
-                params=from_json(row.params),
-                created=time_in(zone, row.created),
-                failure=failure_of(context, workflow, row.version, failed),
-                counts=counts.get(row.instance_id) if is_latest else None,
-            )
+            return {
+                "latest": is_latest,
+                "stale": is_latest and row.stale,
+                "operation": row.operation_id,
+                "params": from_json(row.params),
+                "failure": failure_of(context, workflow, row.version, failed),
+                "counts": counts.get(row.instance_id) if is_latest else None,
+            }
 
-        return _answer(found, rows, record)
+        return _page(context, found, RunRecord, rows, values)
 
 
 def list_attempts(app: AppContext, query: AttemptQuery) -> SearchPage[AttemptRecord]:
     with app.read_context() as context:
-        subjects, renamed = _subjects(context, query), _renamed(context, query.task) if query.task else []
-        where = AttemptFilter(query.state, query.cause, query.task, renamed, query.worker, query.error, query.retried)
-        found = _find(
-            context, query, run_history.ATTEMPTS, subjects, where, list(run_history.attempt_conditions(subjects, where))
-        )
+        renamed = _renamed(context, query.task) if query.task else []
+        found = _search(context, query, run_history.ATTEMPTS, partial(query.conditions, renamed=renamed))
+        rows = run_history.attempts(context.connection, [hit.place for hit in found.hits])
 
-        def record(row: AnyRow, rank: float | None) -> AttemptRecord:
-            workflow, slot, _ = context.of_row(row)
+        def values(workflow: LiveWorkflow, row: AnyRow) -> dict[str, object]:
             task, kind = _task(context, workflow, row.version, row.task)
-            return planned(
-                workflow.version,
-                slot,
-                AttemptRecord,
-                **_common(workflow, row, rank),
-                id=row.id,
-                task=task,
-                type=kind,
-                run=row.run,
-                queue=row.queue or None,
-                worker=row.worker.partition(" ")[0] or None,
-                queued=time_in(workflow.version.timetable.zone, row.queued),
-                exit_code=row.exit_code,
-                message=_short_message(row),
-                rows_read=row.rows_read,
-                rows_written=row.rows_written,
-                rows_dirty=row.rows_dirty,
-                params={name: text for name, (text, _) in from_json(row.resolved).items()},
-            )
+            return {"task": task, "type": kind, "message": _short_message(row), **attempt_values(row)}
 
-        return _answer(found, run_history.attempts(context.connection, [hit.place for hit in found.hits]), record)
+        return _page(context, found, AttemptRecord, rows, values)
 
 
-def _subjects(context: ReadContext, query: HistoryQuery) -> HistoryScope:
+def _search(
+    context: ReadContext,
+    query: RunQuery | AttemptQuery,
+    source: HistoryTable,
+    conditions: Callable[[list[Condition]], Iterable[Condition]],
+) -> SearchResult:
+    workflows = _workflow_ids(context, query)
+    since, until = (parse_time(text, _UTC).timestamp() if text else None for text in (query.since, query.until))
+    if since is not None and until is not None and since > until:
+        raise InputError(Message("queries.since_after_until", since=query.since, until=query.until))
+    of_instance = list(run_history.instance_conditions(workflows, query.first, query.last, query.adhoc))
+    sort = None if query.sort is None else run_history.sort_value(source, query.sort, context.now)
+    few = run_history.few_instances(context.connection, workflows, query)
+    search = HistorySearch(source, list(conditions(of_instance)), since, until, few, sort, query.ascending)
+    after = _place(source, query.after)
+    return history_search.find(context.connection, search, after, query.limit, time.time() - context.now)
+
+
+def _page(
+    context: ReadContext,
+    found: SearchResult,
+    view: type[T],
+    rows: Sequence[AnyRow],
+    values: Callable[[LiveWorkflow, AnyRow], dict[str, object]],
+) -> SearchPage[T]:
+    items = []
+    for row, hit in zip(rows, found.hits, strict=True):
+        workflow = context.catalog.by_id[row.definition_id]
+        shared = {"instance": row.instance_id, "owner": workflow.version.spec.owner, "rank": hit.rank}
+        items.append(from_instance_row(view, row, context, **shared, **values(workflow, row)))
+    after = None if found.next is None else "_".join(map(repr, found.next))
+    return SearchPage(items=items, next=after, reached=optional_time(found.reached, _UTC))
+
+
+def _workflow_ids(context: ReadContext, query: HistoryQuery) -> list[int] | None:
+    """Returns None for all workflows."""
     if context.caller.is_admin and not (query.workflow or query.space or query.search or query.owner):
-        return HistoryScope(None, query.first, query.last, query.adhoc)
+        return None
     chosen = context.workflows(query.workflow, query.space) or _visible(context, query.space)
     if name := (query.search or "").strip().casefold():
         chosen = [each for each in chosen if name in each.version.name.name.casefold()]
     if owner := (query.owner or "").strip().casefold():
         chosen = [each for each in chosen if owner in each.version.spec.owner.casefold()]
-    ids = None if len(chosen) == len(context.catalog.by_id) else [each.id for each in chosen]
-    return HistoryScope(ids, query.first, query.last, query.adhoc)
+    return None if len(chosen) == len(context.catalog.by_id) else [each.id for each in chosen]
 
 
 def _visible(context: ReadContext, space: str | None) -> list[LiveWorkflow]:
@@ -258,58 +212,16 @@ def _renamed(context: ReadContext, fragment: str) -> list[tuple[int, str]]:
     ]
 
 
-def _find(
-    context: ReadContext,
-    query: RunQuery | AttemptQuery,
-    ledger: HistoryTable,
-    subjects: HistoryScope,
-    where: RunFilter | AttemptFilter,
-    conditions: list[Condition],
-) -> SearchResult:
-    since, until = (parse_time(text, _UTC).timestamp() if text else None for text in (query.since, query.until))
-    if since is not None and until is not None and since > until:
-        raise InputError(f"since {query.since} is after until {query.until}; swap them")
-    sort = None if query.sort is None else run_history.sort_value(ledger, query.sort, context.now)
-    few = run_history.few_instances(context.connection, subjects, where)
-    search = HistorySearch(ledger, conditions, since, until, few, sort, query.ascending)
-    return find(context.connection, search, _place(ledger, query.after), query.limit, time.time() - context.now)
-
-
-def _place(ledger: HistoryTable, key: str | None) -> Place | None:
+def _place(source: HistoryTable, key: str | None) -> history_search.Place | None:
     if key is None:
         return None
     try:
-        place = tuple(column.type.python_type(part) for column, part in zip(ledger.order, key.split("_"), strict=True))
+        place = tuple(column.type.python_type(part) for column, part in zip(source.order, key.split("_"), strict=True))
     except ValueError:
         place = (math.nan,)
     if not all(0 <= part < 2**63 for part in place):
-        raise InputError(f"after {quote(key)} is not the `next` of a page of this list")
+        raise InputError(Message("queries.bad_page_key", key=quote(key)))
     return place
-
-
-def _answer(found: SearchResult, rows: Sequence[AnyRow], record: Callable[[AnyRow, float | None], T]) -> SearchPage[T]:
-    return SearchPage(
-        items=[record(row, hit.rank) for row, hit in zip(rows, found.hits, strict=True)],
-        next=None if found.next is None else "_".join(map(repr, found.next)),
-        reached=optional_time(found.reached, _UTC),
-    )
-
-
-def _common(workflow: LiveWorkflow, row: AnyRow, rank: float | None) -> dict[str, object]:
-    zone = workflow.version.timetable.zone
-    return {
-        "instance": row.instance_id,
-        "instance_state": row.instance_state,
-        "adhoc": bool(row.scope),
-        "owner": workflow.version.spec.owner,
-        "number": row.number,
-        "version": row.version,
-        "state": row.state,
-        "cause": row.cause,
-        "started": optional_time(row.started, zone),
-        "ended": optional_time(row.ended, zone),
-        "rank": rank,
-    }
 
 
 def failure_of(
@@ -339,7 +251,7 @@ class LayoutQuery(ApiRequest):
 
 
 class LayoutRequest(LayoutQuery):
-    columns: Annotated[list[ColumnName], Field(min_length=1, max_length=100)] | None
+    columns: Annotated[list[_ColumnName], Field(min_length=1, max_length=100)] | None
     """From left to right. Empty to go back to the default."""
 
 

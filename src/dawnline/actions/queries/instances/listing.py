@@ -5,16 +5,11 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import DateRangeRequest, Id, InstanceRequest, SpaceRequest
-from dawnline.actions.common.responses import (
-    Page,
-    PlannedInstance,
-    Time,
-    View,
-    optional_time,
-    planned,
-)
+from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned
+from dawnline.actions.queries.row_views import from_instance_row
 from dawnline.core.state.states import Halt, InstanceState, Origin, TaskState
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.task_graph import topological_order
 from dawnline.model.fields import Date
 from dawnline.store.queries import reads
@@ -71,16 +66,10 @@ def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[Named
     workflow = named[0].workflow
     rows = reads.instances_of(context.connection, workflow.id, named[0].slot.key, named[-1].slot.key, named[0].scope)
     if len(rows) > 1 or (not rows and len(named) > 1 and is_to_come(context, named[-1])):
-        raise InputError(
-            f"{workflow.version.name.name} has {len(rows) or len(named)} instances on {request.date}; "
-            f"name one with --slot, such as {(context.of_row(rows[0]) if rows else named[0]).slot.at.isoformat()}"
-        )
+        name, count = workflow.version.name.name, len(rows) or len(named)
+        slot = (context.of_row(rows[0]) if rows else named[0]).slot.at.isoformat()
+        raise InputError(Message("queries.several_on_date", workflow=name, count=count, date=request.date, slot=slot))
     return (context.of_row(rows[0]), rows[0]) if rows else (named[0], None)
-
-
-def worker_name(attempt: AnyRow) -> str | None:
-    name: str = attempt.worker.partition(" ")[0]
-    return name or None
 
 
 def is_to_come(context: ReadContext, named: NamedInstance) -> bool:
@@ -97,24 +86,7 @@ def coming_view(named: NamedInstance) -> InstanceView:
 
 
 def instance_view(context: ReadContext, row: AnyRow) -> InstanceView:
-    workflow, slot, scope = context.of_row(row)
-    zone = workflow.version.timetable.zone
-    return planned(
-        workflow.version,
-        slot,
-        InstanceView,
-        id=row.id,
-        adhoc=bool(scope),
-        state=row.state,
-        halt=row.halt,
-        stale=row.stale,
-        version=row.version,
-        run=row.run,
-        operation=row.operation_id,
-        origin=row.origin,
-        started=optional_time(row.started, zone),
-        ended=optional_time(row.ended, zone),
-    )
+    return from_instance_row(InstanceView, row, context, operation=row.operation_id)
 
 
 class GridQuery(SpaceRequest):
@@ -160,12 +132,8 @@ def task_grid(app: AppContext, query: GridQuery) -> TaskGrid:
         columns, before = {}, earlier
         for row in rows:
             expected = None if before is None else next(version.timetable.following(before), None)
-            columns[row.id] = GridColumn(
-                instance=instance_view(context, row),
-                follows_gap=expected is not None and expected.key < row.period,
-                states=[None] * len(names),
-                stale=[],
-            )
+            follows_gap, view = expected is not None and expected.key < row.period, instance_view(context, row)
+            columns[row.id] = GridColumn(instance=view, follows_gap=follows_gap, states=[None] * len(names), stale=[])
             before = row.period
         cells = reads.task_states(connection, columns)
     places = {version.task_key(name): place for place, name in enumerate(names)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,12 +10,12 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id
 from dawnline.actions.common.responses import Localized, View
-from dawnline.actions.queries.instances.listing import worker_name
 from dawnline.connectors.registry import target_of
 from dawnline.core.state.instances import InstanceKey
 from dawnline.errors import InputError, NotFoundError
 from dawnline.execution.attempts import log_lines
 from dawnline.execution.attempts.log_reader import Log, LogFile, LogPage, PlaceholderLog, page_of
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.jobs import Target
 from dawnline.model.params.values import Value
@@ -30,7 +30,6 @@ from dawnline.tasks.base import Context, ScriptLanguage
 from dawnline.tasks.registry import task_type
 
 MAX_LOG_PAGE = 2**20
-
 _PURGED = b"dawnline: this log has been purged, as it was older than logs are kept\n"
 
 Absence = Literal["purged", "elsewhere"]
@@ -73,26 +72,19 @@ class LogMatch(View):
     """The offset to go on from, if nothing was found and there is more to search."""
 
 
-class _Opened(NamedTuple):
-    log: Log
-    has_ended: bool
-    """The attempt had ended before its log was opened."""
-    absent: Absence | None = None
-
-
 def find_attempt(context: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]:
     """With its instance."""
     attempt = reads.attempt(context.connection, attempt_id)
     instance = None if attempt is None else reads.instance(context.connection, attempt.instance_id)
     if attempt is None or instance is None or not context.may_all("viewer", [instance.definition_id]):
-        raise NotFoundError(f"there is no attempt {attempt_id}")
+        raise NotFoundError(Message("queries.no_attempt", id=attempt_id))
     return attempt, instance
 
 
 def read_log(app: AppContext, attempt_id: int, offset: int, limit: int) -> tuple[LogPage, bool]:
     """A page of an attempt's log, and whether the attempt had ended before it was read."""
-    with _open(app, attempt_id) as opened:
-        return page_of(opened.log, offset, limit), opened.has_ended
+    with _open(app, attempt_id) as (log, has_ended, _):
+        return page_of(log, offset, limit), has_ended
 
 
 def read_lines(app: AppContext, attempt_id: int, query: LinesQuery) -> LogLines:
@@ -134,7 +126,8 @@ def stream_log(app: AppContext, attempt_id: int) -> Iterator[bytes]:
 
 
 @contextmanager
-def _open(app: AppContext, attempt_id: int) -> Iterator[_Opened]:
+def _open(app: AppContext, attempt_id: int) -> Iterator[tuple[Log, bool, Absence | None]]:
+    """Yields the log, whether the attempt had ended before the log was opened, and why the log is absent."""
     with app.read_context() as context, ExitStack() as files:
         attempt, _ = find_attempt(context, attempt_id)
         has_ended, engine = attempt.ended is not None, app.engine
@@ -147,14 +140,15 @@ def _open(app: AppContext, attempt_id: int) -> Iterator[_Opened]:
             except FileNotFoundError:
                 log = None
         if log is not None or not attempt.worker:
-            yield _Opened(log or PlaceholderLog(b""), has_ended)
+            yield log or PlaceholderLog(b""), has_ended, None
         elif has_ended and attempt.ended < logs_purged_before(context.connection):
-            yield _Opened(PlaceholderLog(_PURGED), has_ended, "purged")
+            yield PlaceholderLog(_PURGED), has_ended, "purged"
         elif not attempt.queue and engine.leadership.is_shared and not engine.executor.is_of_this_home(attempt.worker):
-            note = f"dawnline: the log is in the home of {worker_name(attempt)}, which ran it; ask that server\n"
-            yield _Opened(PlaceholderLog(note.encode()), has_ended, "elsewhere")
+            server = attempt.worker.partition(" ")[0]
+            note = f"dawnline: the log is in the home of {server}, which ran it; ask that server\n"
+            yield PlaceholderLog(note.encode()), has_ended, "elsewhere"
         else:
-            yield _Opened(PlaceholderLog(b""), has_ended)
+            yield PlaceholderLog(b""), has_ended, None
 
 
 class RenderedScript(View):

@@ -9,25 +9,17 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id, SpaceRequest
-from dawnline.actions.common.responses import (
-    Localized,
-    Page,
-    PlannedInstance,
-    Time,
-    View,
-    optional_time,
-    planned,
-    time_in,
-)
-from dawnline.actions.queries.instances.history import FailureView, Fragment, failure_of
+from dawnline.actions.common.responses import Localized, Page, PlannedInstance, Time, View, optional_time, planned
+from dawnline.actions.queries.instances.history import FailureView, failure_of
 from dawnline.actions.queries.instances.why import RootCause, visible_causes
+from dawnline.actions.queries.row_views import from_row
 from dawnline.core.state.operations import UNLIMITED, OperationKind
 from dawnline.core.state.states import InstanceState, ItemState
 from dawnline.engine.commands.diagnosis import ReadOperationProgress
 from dawnline.engine.commands.operations import SteerOperation
 from dawnline.engine.loop.leadership import NotLeadingError
 from dawnline.errors import NotFoundError
-from dawnline.model.fields import Text
+from dawnline.messages import Message
 from dawnline.store.queries import event_log, operation_lists, reads, run_history
 from dawnline.store.schema.statements import from_json
 from dawnline.store.schema.stored_messages import decode_message
@@ -38,18 +30,9 @@ _EVENTS_SHOWN = 50
 OperationState = Literal["scheduled", "running", "paused", "success", "failed", "cancelled"]
 
 
-class OperationQuery(SpaceRequest):
+class OperationQuery(operation_lists.OperationFilter, SpaceRequest):
     workflow: str | None = None
-    """Only those whose plan has an instance of it."""
-    kind: list[OperationKind] = []
-    name: Text | None = None
-    search: Fragment | None = None
-    """A part of the name, in any case."""
-    user: Fragment | None = None
-    """A part of the name of whoever asked for it."""
-    within: Text | None = None
-    """Only those that run a workflow of this space."""
-    unended: bool = False
+    """Only operations whose plan has an instance of this workflow."""
     after: Id | None = None
     limit: int = Field(default=50, ge=1, le=1000)
 
@@ -138,29 +121,24 @@ class ListedItem(ItemView):
 
 
 def list_operations(app: AppContext, query: OperationQuery) -> Page[OperationSummary]:
-    """The newest first."""
-    where = operation_lists.OperationFilter(
-        query.kind, query.name, query.search, query.user, query.within, query.unended
-    )
     with app.read_context() as context:
         workflow = None if query.workflow is None else context.workflow(query.workflow, query.space).id
-        rows = operation_lists.operations(
-            context.connection, query.after, query.limit, workflow, context.caller.scope, where
-        )
+        scope, where = context.caller.scope, query.conditions()
+        rows = operation_lists.operations(context.connection, query.after, query.limit, workflow, scope, *where)
         items = _summaries(context, rows)
     return Page(items=items, next=rows[-1].id if len(rows) == query.limit else None)
 
 
 def _summaries(context: ReadContext, rows: reads.Rows) -> list[OperationSummary]:
-    reaches, summaries = operation_lists.workflows_of(context.connection, [row.id for row in rows]), []
+    workflows, summaries = operation_lists.workflows_of(context.connection, [row.id for row in rows]), []
     for row in rows:
-        terms = from_json(row.terms)
+        terms, (count, ids) = from_json(row.terms), workflows[row.id]
         parallel = "unlimited" if terms["parallel"] == UNLIMITED else terms["parallel"]
         summary = OperationSummary(
             **dict(operation_view(row, context.now)),
             terms=OperationTerms.model_validate(terms | {"parallel": parallel}),
-            workflows=["/".join(context.catalog.by_id[id_].version.name) for id_ in reaches[row.id].first],
-            workflow_count=reaches[row.id].total,
+            workflows=["/".join(context.catalog.by_id[id_].version.name) for id_ in ids],
+            workflow_count=count,
         )
         summaries.append(summary)
     return summaries
@@ -176,16 +154,12 @@ def show_operation(app: AppContext, operation_id: int, wait: float = 0, space: s
     with app.read_context() as context:
         row = reads.operation(context.connection, operation_id)
         assert row is not None
-        may_steer = context.caller.is_admin or context.may_all(
-            "operator", reads.subjects(context.connection, operation_id)
-        )
-        events = [
-            OperationEvent(time=time_in(UTC, each.time), user=each.actor, kind=each.kind)
-            for each in event_log.of_operation(context.connection, operation_id, _EVENTS_SHOWN)
-        ]
-        return OperationDetail(
-            **dict(_summaries(context, [row])[0]), **dict(activity), events=events, may_steer=may_steer
-        )
+        subjects = [] if context.caller.is_admin else reads.subjects(context.connection, operation_id)
+        may_steer = context.may_all("operator", subjects)
+        rows = event_log.of_operation(context.connection, operation_id, _EVENTS_SHOWN)
+        events = [from_row(OperationEvent, each, UTC, user=each.actor) for each in rows]
+        (summary,) = _summaries(context, [row])
+    return OperationDetail(**dict(summary), **dict(activity), events=events, may_steer=may_steer)
 
 
 def list_items(app: AppContext, operation_id: int, query: ItemQuery) -> Page[ListedItem]:
@@ -194,7 +168,7 @@ def list_items(app: AppContext, operation_id: int, query: ItemQuery) -> Page[Lis
         rows = reads.items(context.connection, operation_id, query.state, query.after, query.limit)
         stored = operation_lists.item_instances(context.connection, operation_id, [row.ordinal for row in rows])
         failed = {row.ordinal for row in rows if row.state == ItemState.FAILED} & stored.keys()
-        failures, items = run_history.failures(context.connection, [stored[each].id for each in failed]), []
+        failures, items = run_history.failures(context.connection, [stored[each][0] for each in failed]), []
         for row in rows:
             id_, run, state = stored.get(row.ordinal, (None, None, None))
             attempt = failures.get((id_, run)) if id_ and run and row.ordinal in failed else None
@@ -216,7 +190,7 @@ def _find(app: AppContext, operation_id: int, role: Role = "viewer") -> Operatio
         row = reads.operation(context.connection, operation_id)
         subjects = [] if context.caller.is_admin else reads.subjects(context.connection, operation_id)
     if row is None or not (context.caller.is_admin or (subjects and context.may_all("viewer", subjects))):
-        raise NotFoundError(f"there is no operation {operation_id}; `dawnline operations` lists them")
+        raise NotFoundError(Message("queries.no_operation", id=operation_id))
     for id_ in subjects:
         context.caller.require(role, context.catalog.by_id[id_].version)
     return operation_view(row, context.now)
@@ -231,17 +205,8 @@ def operation_view(row: reads.AnyRow, now: float) -> OperationView:
         state = "success"
     else:
         state = "cancelled" if row.killed else "failed"
-    return OperationView(
-        id=row.id,
-        kind=row.kind,
-        name=row.name,
-        user=row.requested_by,
-        state=state,
-        created=time_in(UTC, row.created),
-        start_at=optional_time(start_at, UTC),
-        ended=optional_time(row.ended, UTC),
-        counts=counts,
-    )
+    start_at = optional_time(start_at, UTC)
+    return from_row(OperationView, row, UTC, user=row.requested_by, state=state, start_at=start_at, counts=counts)
 
 
 def items_of(context: ReadContext, rows: reads.Rows) -> list[ItemView]:
@@ -249,9 +214,8 @@ def items_of(context: ReadContext, rows: reads.Rows) -> list[ItemView]:
     items = []
     for row in rows:
         version = context.catalog.by_id[row.definition_id].version
-        adhoc = row.scope and reads.instances_of(
-            context.connection, row.definition_id, row.period, row.period, row.scope
-        )
+        period, scope = row.period, row.scope
+        adhoc = scope and reads.instances_of(context.connection, row.definition_id, period, period, scope)
         if slot := context.of_row(adhoc[0]).slot if adhoc else version.timetable.unbounded.by_key(row.period):
             id_, note = adhoc[0].id if adhoc else None, decode_message(row.note, row.note_code)
             items.append(planned(version, slot, ItemView, id=id_, state=row.state, note=note))

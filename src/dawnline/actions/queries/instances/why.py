@@ -67,12 +67,12 @@ class RootCauses(View):
     """Root causes only. There are none if it has succeeded and is not stale."""
 
 
-def find_causes(app: AppContext, occasion: WorkflowSlotRequest) -> RootCauses:
+def find_causes(app: AppContext, request: WorkflowSlotRequest) -> RootCauses:
     with app.read_context() as context:
-        workflow = context.workflow(occasion.workflow, occasion.space)
-        instances = context.at(workflow, occasion, or_due=True, or_unknown=True)
+        workflow = context.workflow(request.workflow, request.space)
+        instances = context.at(workflow, request, or_due=True, or_unknown=True)
     asked = [planned(each.workflow.version, each.slot) for each in instances]
-    return RootCauses(instances=asked, causes=causes_for(app, instances, occasion.space))
+    return RootCauses(instances=asked, causes=causes_for(app, instances, request.space))
 
 
 def causes_for(app: AppContext, instances: list[NamedInstance], space: str | None) -> list[RootCause]:
@@ -87,16 +87,16 @@ def visible_causes(
     caller = app.caller
 
     @cache
-    def sees_operation(operation: int) -> bool:
+    def is_visible(operation: int) -> bool:
         with app.read_context() as context:
-            return context.may_all("viewer", reads.subjects(context.connection, operation))
+            return sees_operation(context, operation)
 
     seen = set()
     for reason in found:
         version = reason.version
         if not caller.sees(version):
             cause = hidden("causes.hidden_workflow", asked, asked_slot)
-        elif (operation := reason.operation) and not caller.is_admin and not sees_operation(operation.id):
+        elif (operation := reason.operation) and not caller.is_admin and not is_visible(operation.id):
             kind = Message(f"scheduler.kind_{operation.kind}")
             cause = hidden("causes.hidden_operation", version, reason.slot, kind=kind)
         elif reason.limit and not all(map(caller.sees, reason.holders)):
@@ -109,29 +109,19 @@ def visible_causes(
             yield cause, reason
 
 
+def sees_operation(context: ReadContext, operation: int) -> bool:
+    """Whether the caller may see each workflow that an operation runs. The store may be ahead of the catalog."""
+    subjects = [] if context.caller.is_admin else reads.subjects(context.connection, operation)
+    return all(id_ in context.catalog.by_id for id_ in subjects) and context.may_all("viewer", subjects)
+
+
 def cause_view(version: Version, explanation: Explanation) -> RootCause:
     remedy = None
     if action := explanation.action:
-        remedy = FixView(
-            action=action,
-            task=explanation.task if action == "unfreeze" else None,
-            operation=explanation.operation,
-            latest=explanation.latest and action == "resume",
-        )
-    return planned(
-        version,
-        explanation.slot,
-        RootCause,
-        kind=explanation.kind,
-        id=explanation.instance,
-        task=explanation.task,
-        operation=explanation.operation,
-        queue=explanation.queue,
-        is_queue_unserved=explanation.is_queue_unserved,
-        message=explanation.message,
-        fix=explanation.fix,
-        remedy=remedy,
-    )
+        task, latest = explanation.task if action == "unfreeze" else None, explanation.latest and action == "resume"
+        remedy = FixView(action=action, task=task, operation=explanation.operation, latest=latest)
+    fields = explanation._asdict()  # `RootCause` takes the fields that it has too.
+    return planned(version, fields.pop("slot"), RootCause, id=explanation.instance, remedy=remedy, **fields)
 
 
 def hidden(code: str, version: Version, slot: Slot, **values: object) -> RootCause:
@@ -169,30 +159,32 @@ def find_chains(app: AppContext, request: InstanceRequest) -> CauseChains:
     found = app.engine.ask(FindRootCauses([WhyTarget(named.key, named.slot)], request.space, with_chains=True))
     causes = list(islice(visible_causes(app, found, named.workflow.version, named.slot), CAUSES_SHOWN + 1))
     with app.read_context() as context:
-        chains = [CauseChain(steps=_steps(context, _way(context, it.chain)), cause=cause) for cause, it in causes]
+        chains = [
+            CauseChain(steps=_steps(context, _chain_targets(context, it.chain)), cause=cause) for cause, it in causes
+        ]
     return CauseChains(chains=chains[:CAUSES_SHOWN], has_more=len(chains) > CAUSES_SHOWN)
 
 
-def _way(context: ReadContext, link: ChainLink | None) -> list[WhyTarget]:
+def _chain_targets(context: ReadContext, link: ChainLink | None) -> list[WhyTarget]:
     """An instance that was met both by itself and as a step of a plan is there once."""
     backwards = []
     while link:
         backwards.append(link.target)
         link = link.previous
-    way: dict[InstanceKey, WhyTarget] = {}
+    targets: dict[InstanceKey, WhyTarget] = {}
     for each in reversed(backwards):
         if isinstance(each, WhyTarget):
-            way.setdefault(each.key, each)
+            targets.setdefault(each.key, each)
         elif slot := context.catalog.by_id[each.workflow].version.timetable.by_key(each.period):
-            way.setdefault(each, WhyTarget(each, slot))
-    return list(way.values())
+            targets.setdefault(each, WhyTarget(each, slot))
+    return list(targets.values())
 
 
-def _steps(context: ReadContext, way: list[WhyTarget]) -> list[ChainStep | int]:
+def _steps(context: ReadContext, targets: list[WhyTarget]) -> list[ChainStep | int]:
     steps: list[ChainStep | int] = []
-    for place, (key, slot, task) in enumerate(way):
+    for place, (key, slot, task) in enumerate(targets):
         version = context.catalog.by_id[key.workflow].version
-        if context.caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(way) - _STEPS_AT_EACH_END:
+        if context.caller.sees(version) and not _STEPS_AT_EACH_END <= place < len(targets) - _STEPS_AT_EACH_END:
             instance = context.snapshot.instance(key)
             id_, new_state, stale = (instance.id, instance.state, instance.stale) if instance else (None, None, False)
             name = version.task_names.get(task or "")

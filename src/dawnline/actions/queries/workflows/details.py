@@ -15,14 +15,8 @@ from dawnline.actions.common.requests import Id, SpaceRequest, WorkflowSlotReque
 from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, coming_view, instance_view, is_to_come
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
-from dawnline.actions.queries.workflows.listing import (
-    WorkflowTask,
-    WorkflowView,
-    drafted_workflows,
-    task_view,
-    unpublished_view,
-    workflow_view,
-)
+from dawnline.actions.queries.workflows import listing
+from dawnline.actions.queries.workflows.listing import WorkflowTask, WorkflowView, task_view
 from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.core.state.operations import OperationKind
 from dawnline.model.dates.slots import Grain
@@ -79,7 +73,7 @@ class WorkflowDetail(View):
 def workflow_facets(app: AppContext, query: SpaceRequest) -> WorkflowFacets:
     with app.read_context() as context:
         workflows, paths = context.visible(query.space), workflow_lists.paths_by_id(context.connection)
-        drafted, _ = drafted_workflows(context, query.space)
+        drafted, _ = listing.drafted_workflows(context, query.space)
     files = [(each.version.name.space, paths[each.id]) for each in workflows]
     files += ((name.space, path) for name, path in drafted.items())
     folders = Counter((space, path.rpartition("/")[0]) for space, path in files)
@@ -96,13 +90,12 @@ def workflow_detail(app: AppContext, query: VersionQuery) -> WorkflowDetail:
         workflow = context.workflow(query.workflow, query.space)
         version, ids = workflow.version, [workflow.id]
         if version.is_draft:
-            view = unpublished_view(context, version.name, workflow_lists.paths_by_id(context.connection)[workflow.id])
+            path = workflow_lists.paths_by_id(context.connection)[workflow.id]
+            view = listing.unpublished_view(context, version.name, path)
         else:
-            row, holds = (
-                workflow_lists.workflows(context.connection, ids)[workflow.id],
-                workflow_lists.holds(context.connection, ids),
-            )
-            view = workflow_view(context, workflow, row, holds.get(workflow.id, []))
+            row = workflow_lists.workflows(context.connection, ids)[workflow.id]
+            holds = workflow_lists.holds(context.connection, ids).get(workflow.id, [])
+            view = listing.workflow_view(context, workflow, row, holds)
         draft = workflow_lists.draft(context.connection, version.name.space, view.path)
         shared = context.space(version.name.space).for_environment(context.environment).params
     view.edited = draft is not None and draft.is_edited
@@ -160,8 +153,7 @@ class EventView(View):
     detail: dict[str, JsonValue]
 
 
-class ScheduleQuery(SpaceRequest):
-    workflow: str
+class ScheduleQuery(VersionQuery):
     count: int = Field(default=10, ge=1, le=1000)
     """How many past slots, and how many coming ones."""
 
@@ -233,8 +225,6 @@ def schedule_plan(app: AppContext, query: ScheduleQuery) -> SchedulePlan:
             if is_to_come(context, named):
                 views[named.slot.key] = coming_view(named)
         entries = [planned(workflow.version, slot, ScheduleEntry, instance=views.get(slot.key)) for slot in slots]
-        operations = operation_lists.operations(
-            context.connection, None, _BACKFILLS_SHOWN, workflow.id, context.caller.scope
-        )
-    views_of_operations = [operation_view(row, context.now) for row in operations]
-    return SchedulePlan(past=entries[: len(past)], coming=entries[len(past) :], operations=views_of_operations)
+        rows = operation_lists.operations(context.connection, None, _BACKFILLS_SHOWN, workflow.id, context.caller.scope)
+    operations = [operation_view(row, context.now) for row in rows]
+    return SchedulePlan(past=entries[: len(past)], coming=entries[len(past) :], operations=operations)

@@ -66,7 +66,7 @@ class WorkflowGraph(View):
     """How many more nodes `limit` has cut off."""
 
 
-class _Tie(NamedTuple):
+class _Link(NamedTuple):
     source: int
     kind: Kind
     offset: str | None = None
@@ -78,31 +78,31 @@ class _Tie(NamedTuple):
 def workflow_graph(app: AppContext, query: GraphQuery) -> WorkflowGraph:
     with app.read_context() as context:
         by_id, by_name = context.catalog.by_id, context.catalog.by_name
-        ties, network = _ties(context.catalog)
-        sight = VisibleGraph(network, lambda id_: context.caller.sees(by_id[id_].version))
+        links, graph = _links(context.catalog)
+        visible = VisibleGraph(graph, lambda id_: context.caller.sees(by_id[id_].version))
         names = (WorkflowName(*each.partition("/")[::2]) for each in query.also)
         also = [by_name[name].id for name in names if name in by_name]
         focus = None if query.workflow is None else context.workflow(query.workflow, query.space)
         if focus:
-            part = sight.around(focus.id, query, also)
+            part = visible.around(focus.id, query, also)
         else:
-            part = sight.among((each.id for each in context.visible(query.space) if each.online), query, also)
+            part = visible.among((each.id for each in context.visible(query.space) if each.online), query, also)
         days = day_states(context, [by_id[id_].version for id_ in part.nodes], query.date)
         return WorkflowGraph(
             focus=_reference(focus.version) if focus else None,
-            nodes=[_node(context, by_id[id_], days.get(id_), sight.beyond(id_, part.nodes)) for id_ in part.nodes],
+            nodes=[_node(context, by_id[id_], days.get(id_), visible.beyond(id_, part.nodes)) for id_ in part.nodes],
             edges=[
-                _edge(by_id[tie.source].version, by_id[id_].version, tie)
+                _edge(by_id[link.source].version, by_id[id_].version, link)
                 for id_ in part.nodes
-                for tie in ties.get(id_, ())
-                if tie.source in part.nodes
+                for link in links.get(id_, ())
+                if link.source in part.nodes
             ],
             omitted=part.omitted,
         )
 
 
 @lru_cache(maxsize=1)
-def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], FullGraph[int]]:
+def _links(catalog: Catalog) -> tuple[dict[int, list[_Link]], FullGraph[int]]:
     """What leads to each online workflow. Any change to the workflows makes a new catalog."""
     online = catalog.online_versions()
     writers: dict[tuple[str, str], list[int]] = {}
@@ -110,17 +110,17 @@ def _ties(catalog: Catalog) -> tuple[dict[int, list[_Tie]], FullGraph[int]]:
         for task in version.spec.tasks.values() if version.may_write_datasets else ():
             for dataset in task.updates:
                 writers.setdefault((version.name.space, dataset), []).append(version.workflow_id)
-    ties = {each.workflow_id: list(dict.fromkeys(_ties_of(each, writers))) for each in online}
-    return ties, FullGraph((tie.source, id_) for id_, own in ties.items() for tie in own if tie.source != id_)
+    links = {each.workflow_id: list(dict.fromkeys(_links_of(each, writers))) for each in online}
+    return links, FullGraph((link.source, id_) for id_, own in links.items() for link in own if link.source != id_)
 
 
-def _ties_of(version: Version, writers: Mapping[tuple[str, str], list[int]]) -> Iterator[_Tie]:
+def _links_of(version: Version, writers: Mapping[tuple[str, str], list[int]]) -> Iterator[_Link]:
     for dependency in version.dependencies:
         source, task = version.upstream(dependency)
-        yield _Tie(source, dependency.when, dependency.offset, task)
-    yield from (_Tie(version.callee(node), "call") for node in version.nodes.values() if node.spec.calls)
+        yield _Link(source, dependency.when, dependency.offset, task)
+    yield from (_Link(version.callee(node), "call") for node in version.nodes.values() if node.spec.calls)
     for dataset in version.spec.on_datasets.datasets if version.spec.on_datasets else ():
-        yield from (_Tie(each, "dataset", dataset=dataset) for each in writers.get((version.name.space, dataset), ()))
+        yield from (_Link(each, "dataset", dataset=dataset) for each in writers.get((version.name.space, dataset), ()))
 
 
 def _reference(version: Version) -> str:
@@ -148,14 +148,14 @@ def _node(
     )
 
 
-def _edge(source: Version, target: Version, tie: _Tie) -> WorkflowEdge:
+def _edge(source: Version, target: Version, link: _Link) -> WorkflowEdge:
     return WorkflowEdge(
         source=_reference(source),
         target=_reference(target),
-        kind=tie.kind,
-        offset=tie.offset,
-        task=tie.task and source.task_names.get(tie.task, tie.task),
-        dataset=tie.dataset,
+        kind=link.kind,
+        offset=link.offset,
+        task=link.task and source.task_names.get(link.task, link.task),
+        dataset=link.dataset,
     )
 
 

@@ -21,6 +21,7 @@ from dawnline.actions.queries.workflows.subgraphs import (
 )
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import NotFoundError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import reads
@@ -136,15 +137,15 @@ def find_tables(app: AppContext, query: TableQuery) -> list[TableView]:
 
 def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
     flows = _flows(app, query.space if query.table is None else query.table.partition("/")[0])
-    sight = VisibleGraph(FullGraph(flows.moves), lambda _: True)
+    visible = VisibleGraph(FullGraph(flows.moves), lambda _: True)
     if query.table is None:
-        part = sight.among(flows.tables, query, query.also)
+        part = visible.among(flows.tables, query, query.also)
     elif query.table in flows.writers or query.table in flows.readers:
-        part = sight.around(query.table, query, query.also)
+        part = visible.around(query.table, query, query.also)
     elif flows.pending:
-        part = sight.among((), query, ())
+        part = visible.among((), query, ())
     else:
-        raise NotFoundError(f"no online task that you may see reads or writes {quote(query.table)}")
+        raise NotFoundError(Message("queries.no_table", table=quote(query.table)))
 
     uses = {id_: (list(flows.writers.get(id_, ())), list(flows.readers.get(id_, ()))) for id_ in part.nodes}
     with app.read_context() as context:
@@ -163,7 +164,7 @@ def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
 
     nodes = [
         TableNode(
-            **dict(_named(id_), **sight.beyond(id_, part.nodes)),
+            **dict(_named(id_), **visible.beyond(id_, part.nodes)),
             writers=list(map(view, writers[:_MOST_USES])),
             readers=list(map(view, readers[:_MOST_USES])),
             more_uses=len(writers[_MOST_USES:]) + len(readers[_MOST_USES:]),

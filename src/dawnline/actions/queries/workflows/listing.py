@@ -13,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import Localized, NamedPage, Time, View, optional_time, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, instance_view
-from dawnline.actions.queries.workflows.search import WorkflowFilter, WorkflowMatcher, WorkflowState, cycle, state_of
+from dawnline.actions.queries.workflows.search import WorkflowFilter, WorkflowMatcher, WorkflowState, cycle
 from dawnline.core.rules.workflows.publish_warnings import calendar_warning
 from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import Hold, HoldCause
@@ -26,6 +26,7 @@ from dawnline.model.definitions.workflow import Interval
 from dawnline.project.load.loader import workflow_name
 from dawnline.project.root import WORKFLOWS_FOLDER, YAML_SUFFIXES
 from dawnline.store.queries import reads, workflow_lists
+from dawnline.store.queries.reads import AnyRow
 from dawnline.store.services import streams
 
 _MATCHES_SHOWN = 20
@@ -127,10 +128,9 @@ def take_inventory(app: AppContext, space: str) -> SpaceInventory:
     with app.database.begin() as connection:
         rows, drafts = workflow_lists.standings(connection, space), workflow_lists.draft_hashes(connection, space)
         settings = reads.spaces(connection).get(space)
-        visible = (
-            each for each in streams.every(connection, space=space) if caller.may_file("viewer", space, each.path)
-        )
-        of_streams = {each.name: _stream_standing(connection, each) for each in visible}
+        stored = streams.every(connection, space=space)
+        visible = (each for each in stored if caller.may_file("viewer", space, each.path))
+        of_streams = {each.name: _stream_digest(connection, each) for each in visible}
     if not caller.sees(space):
         rows = [row for row in rows if caller.may_file("viewer", space, row[1])]
         drafts, settings = [row for row in drafts if caller.may_file("viewer", space, row[0])], None
@@ -145,11 +145,10 @@ def take_inventory(app: AppContext, space: str) -> SpaceInventory:
     return SpaceInventory(space=settings, workflows=workflows, streams=of_streams, sources=sources, edited=edited)
 
 
-def _stream_standing(connection: Connection, stream: streams.StreamRow) -> PublishedDigest:
+def _stream_digest(connection: Connection, stream: streams.StreamRow) -> PublishedDigest:
     latest, online = (streams.version(connection, stream.id, number) for number in (stream.latest, stream.version))
-    return PublishedDigest(
-        stream.path, latest.digest, online.digest if stream.online else None, latest.online_at is not None
-    )
+    online_digest = online.digest if stream.online else None
+    return PublishedDigest(stream.path, latest.digest, online_digest, latest.online_at is not None)
 
 
 def list_workflows(app: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowView]:
@@ -157,13 +156,13 @@ def list_workflows(app: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowV
     with app.read_context() as context:
         known = {each.version.name: each for each in context.visible(query.space)}
         drafted, edited = drafted_workflows(context, query.space)
-        finder = WorkflowMatcher(context, query)
+        matcher = WorkflowMatcher(context, query)
         names = sorted([*known, *drafted])
         space, _, last = (query.after or "").partition("/")
         found = (
             name
             for name in names[bisect_right(names, (space, last)) :]
-            if (finder.takes(known[name]) if name in known else finder.takes_draft(name, drafted[name]))
+            if (matcher.matches(known[name]) if name in known else matcher.matches_draft(name, drafted[name]))
         )
         page = list(islice(found, query.limit))
         has_more = next(found, None) is not None
@@ -175,7 +174,7 @@ def list_workflows(app: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowV
         for name in page:
             if each := known.get(name):
                 view = workflow_view(context, each, rows[each.id], holds.get(each.id, []))
-                view.matches = [task_view(each, task) for task in islice(finder.tasks(each), _MATCHES_SHOWN)]
+                view.matches = [task_view(each, task) for task in islice(matcher.tasks(each), _MATCHES_SHOWN)]
                 view.latest_instance = instances.get(each.id)
             else:
                 view = unpublished_view(context, name, drafted[name])
@@ -188,9 +187,8 @@ def drafted_workflows(context: ReadContext, space: str | None) -> tuple[dict[Wor
     """The path of each workflow that is only a draft, and the workflows whose file has been edited on the server."""
     drafted: dict[WorkflowName, str] = {}
     edited = set()
-    for its_space, path, digest, is_edited in workflow_lists.loose_drafts(
-        context.connection, space, f"{WORKFLOWS_FOLDER}/"
-    ):
+    rows = workflow_lists.loose_drafts(context.connection, space, f"{WORKFLOWS_FOLDER}/")
+    for its_space, path, digest, is_edited in rows:
         if path.lower().endswith(YAML_SUFFIXES) and context.caller.may_file("viewer", its_space, path):
             name = WorkflowName(its_space, workflow_name(path))
             known = context.catalog.by_name.get(name)
@@ -213,21 +211,17 @@ def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
     )
 
 
-def workflow_view(
-    context: ReadContext, workflow: LiveWorkflow, row: workflow_lists.WorkflowRow, holds: list[Hold]
-) -> WorkflowView:
+def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, holds: list[Hold]) -> WorkflowView:
     version = workflow.version
     spec, zone = version.spec, version.timetable.zone
     fires = row.online and workflow.fires
-    cut = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
-    warnings: list[str] = [
-        Message("plans.upstream_offline", upstream=each.version.name.name) for each in cut if row.online
-    ]
+    offline = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
+    warnings = [Message("plans.upstream_offline", upstream=each.version.name.name) for each in offline if row.online]
     return WorkflowView(
         space=version.name.space,
         name=version.name.name,
         path=row.path,
-        state=state_of(row),
+        state="published" if not row.online else "online" if row.latest == row.version else "online_with_new_version",
         role=context.caller.role_on(version),
         frozen=workflow.frozen,
         frozen_tasks=sorted(version.task_names[key] for key in workflow.frozen_tasks if key in version.task_names),
@@ -248,7 +242,7 @@ def workflow_view(
         tasks=len(spec.tasks),
         depends_on=list(dict.fromkeys(dependency.workflow for dependency in version.dependencies)),
         held=list(filter(None, (_held_view(context, workflow, hold) for hold in holds))),
-        warnings=warnings + (list(calendar_warning(version.timetable, context.now)) if fires else []),
+        warnings=[*warnings, *(calendar_warning(version.timetable, context.now) if fires else ())],
     )
 
 

@@ -1,7 +1,7 @@
 """Searching and filtering workflows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -11,6 +11,7 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.schedules.timetable import Cycle, cycle_of
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.model.fields import Date, Text
@@ -47,7 +48,7 @@ class WorkflowFilter(ApiRequest):
     @model_validator(mode="after")
     def _ascends(self) -> Self:
         if self.published_from and self.published_to and self.published_from > self.published_to:
-            raise InputError(f"published_from {self.published_from} is after {self.published_to}; swap them")
+            raise InputError(Message("queries.published_reversed", first=self.published_from, last=self.published_to))
         return self
 
 
@@ -60,7 +61,7 @@ class WorkflowMatcher:
         self._folder = f"{wanted.folder.rstrip('/')}/" if wanted.folder else ""
         self._asks_time = bool(wanted.changed_today or wanted.published_from or wanted.published_to)
 
-    def takes(self, workflow: LiveWorkflow) -> bool:
+    def matches(self, workflow: LiveWorkflow) -> bool:
         wanted, version = self._wanted, workflow.version
         if self._first_word and self._first_word not in version.all_names:
             return False
@@ -69,9 +70,9 @@ class WorkflowMatcher:
         if wanted.cycle and cycle(version) not in wanted.cycle:
             return False
         is_whole = not wanted.type and (workflow.frozen or not wanted.frozen) and self._is_named(version.name)
-        return (is_whole or next(self.tasks(workflow), None) is not None) and self._has_record(workflow)
+        return (is_whole or next(self.tasks(workflow), None) is not None) and self._matches_publication(workflow)
 
-    def takes_draft(self, name: WorkflowName, path: str) -> bool:
+    def matches_draft(self, name: WorkflowName, path: str) -> bool:
         """Nothing is known of one but its name and its path."""
         wanted = self._wanted
         if wanted.owner or wanted.mine or wanted.frozen or wanted.type or wanted.cycle or self._asks_time:
@@ -98,19 +99,19 @@ class WorkflowMatcher:
     def _is_named(self, name: WorkflowName) -> bool:
         return not self._text or self._fits(("/".join(name) if "/" in self._text else name.name).casefold())
 
-    def _has_record(self, workflow: LiveWorkflow) -> bool:
+    def _matches_publication(self, workflow: LiveWorkflow) -> bool:
         wanted, version, caller = self._wanted, workflow.version, self._context.caller
         if not (self._folder or wanted.state or wanted.mine or self._asks_time):
             return True
-        if (record := self._records.get(workflow.id)) is None:
+        if (record := self._publications.get(workflow.id)) is None:
             return False
         published_by, *times = record
         is_granted = caller.workflows.get(workflow.id) == "developer"
         if wanted.mine and not is_granted and (version.spec.owner or published_by).casefold() != caller.name:
             return False
-        return not self._asks_time or self._is_timely(version, *times)
+        return not self._asks_time or self._is_in_time_range(version, *times)
 
-    def _is_timely(self, version: Version, published_at: float, online_at: float | None) -> bool:
+    def _is_in_time_range(self, version: Version, published_at: float, online_at: float | None) -> bool:
         wanted, zone = self._wanted, version.timetable.zone
         published, changed, today = (
             datetime.fromtimestamp(time, zone).date()
@@ -120,25 +121,12 @@ class WorkflowMatcher:
         return is_within and (changed == today or not wanted.changed_today)
 
     @cached_property
-    def _records(self) -> dict[int, Sequence[Any]]:
-        """The store leaves out what is wrong in any zone, and `_is_timely` judges the rest."""
+    def _publications(self) -> dict[int, Sequence[Any]]:
+        """The store leaves out what is wrong in any zone, and `_is_in_time_range` judges the rest."""
         wanted = self._wanted
-        where = workflow_lists.RecordFilter(
-            self._folder,
-            wanted.state,
-            published_after=_midnight(wanted.published_from) - DAY if wanted.published_from else None,
-            published_before=_midnight(wanted.published_to) + 2 * DAY if wanted.published_to else None,
-            changed_after=self._context.now - 2 * DAY if wanted.changed_today else None,
-        )
-        return {row[0]: row[1:] for row in workflow_lists.records(self._context.connection, where)}
-
-
-def _midnight(day: date) -> float:
-    return datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
-
-
-def state_of(row: workflow_lists.WorkflowRow) -> WorkflowState:
-    return "published" if not row.online else "online" if row.latest == row.version else "online_with_new_version"
+        days = (wanted.published_from, wanted.published_to)
+        changed_after = self._context.now - 2 * DAY if wanted.changed_today else None
+        return workflow_lists.publications(self._context.connection, self._folder, wanted.state, days, changed_after)
 
 
 def cycle(version: Version) -> Cycle:

@@ -13,10 +13,10 @@ from dawnline.actions.common.responses import View
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Version
 from dawnline.model.fields import Date
-from dawnline.store.queries.instance_counts import StateGroup, groups_on
+from dawnline.store.queries import instance_counts
+from dawnline.store.queries.reads import AnyRow
 
 K = TypeVar("K", bound=Hashable)
-
 MOST_LEVELS = 6
 
 
@@ -52,16 +52,16 @@ class FullGraph(Generic[K]):
 
 
 class VisibleGraph(NamedTuple, Generic[K]):
-    """A network as one caller has it. What they do not see leads nowhere."""
+    """A graph as one caller has it. What they do not see leads nowhere."""
 
-    network: FullGraph[K]
+    graph: FullGraph[K]
     sees: Callable[[K], bool]
 
     def before(self, node: K) -> Iterator[K]:
-        return filter(self.sees, self.network.before.get(node, ()))
+        return filter(self.sees, self.graph.before.get(node, ()))
 
     def after(self, node: K) -> Iterator[K]:
-        return filter(self.sees, self.network.after.get(node, ()))
+        return filter(self.sees, self.graph.after.get(node, ()))
 
     def beside(self, node: K) -> list[K]:
         return [*self.before(node), *self.after(node)]
@@ -72,27 +72,27 @@ class VisibleGraph(NamedTuple, Generic[K]):
             "more_down": sum(each not in shown for each in self.after(node)),
         }
 
-    def around(self, start: K, reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
+    def around(self, start: K, query: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         """The nearest first, so that the limit cuts off the farthest."""
-        depths = _depths(start, self.after, reach.down)
-        for node, depth in _depths(start, self.before, reach.up).items():
+        depths = _depths(start, self.after, query.down)
+        for node, depth in _depths(start, self.before, query.up).items():
             depths[node] = min(depth, depths.get(node, depth))
-        return self._part(dict.fromkeys(sorted(depths, key=depths.__getitem__)), reach, also)
+        return self._part(dict.fromkeys(sorted(depths, key=depths.__getitem__)), query, also)
 
-    def among(self, nodes: Iterable[K], reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
+    def among(self, nodes: Iterable[K], query: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         """With their direct neighbours. What is connected stays together, and goes before what stands alone."""
         own = dict.fromkeys(nodes)
         found: dict[K, None] = {}
         for start in own:
             if start not in found and self.beside(start):
                 found |= dict.fromkeys(_depths(start, lambda node: self.beside(node) if node in own else (), len(own)))
-        return self._part(found | own, reach, also)
+        return self._part(found | own, query, also)
 
-    def _part(self, found: dict[K, None], reach: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
+    def _part(self, found: dict[K, None], query: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
         for node in also:
             if node in found:
                 found |= dict.fromkeys(self.beside(node))
-        return Subgraph(dict.fromkeys(islice(found, reach.limit)), max(len(found) - reach.limit, 0))
+        return Subgraph(dict.fromkeys(islice(found, query.limit)), max(len(found) - query.limit, 0))
 
 
 def _depths(start: K, neighbours: Callable[[K], Iterable[K]], levels: int) -> dict[K, int]:
@@ -117,7 +117,7 @@ class DayState(View):
     counts: dict[InstanceState, int]
 
 
-def severity(day: DayState | StateGroup) -> int:
+def severity(day: DayState | AnyRow) -> int:
     """The lowest is the worst."""
     return _WORST_FIRST.index(day.state)
 
@@ -125,10 +125,9 @@ def severity(day: DayState | StateGroup) -> int:
 def day_states(context: ReadContext, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
     """By workflow. One that has no stored instance on that date is left out."""
     found: dict[int, DayState] = {}
-    for group in sorted(groups_on(context.connection, versions, day), key=severity) if day else ():
-        whole = found.setdefault(
-            group.workflow, DayState(state=group.state, instance=group.first_id, stale=False, counts={})
-        )
+    for group in sorted(instance_counts.by_state_on(context.connection, versions, day), key=severity) if day else ():
+        worst = DayState(state=group.state, instance=group.first_id, stale=False, counts={})
+        whole = found.setdefault(group.definition_id, worst)
         whole.stale |= bool(group.stale)
-        whole.counts[group.state] = group.instances
+        whole.counts[InstanceState(group.state)] = group.instances
     return found

@@ -10,7 +10,8 @@ from pydantic import Field
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext, require_published
 from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import Time, View, optional_time, time_in
+from dawnline.actions.common.responses import Time, View
+from dawnline.actions.queries.row_views import from_row
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
@@ -86,19 +87,8 @@ def list_versions(app: AppContext, query: VersionQuery) -> list[VersionView]:
     with app.read_context() as context:
         workflow = context.workflow(query.workflow, query.space)
         rows = reads.versions(context.connection, workflow.id)
-    zone = workflow.version.timetable.zone
-    return [
-        VersionView(
-            version=row.number,
-            online=workflow.online and row.number == workflow.version.number,
-            digest=row.digest,
-            published_at=time_in(zone, row.published_at),
-            published_by=row.published_by,
-            online_at=optional_time(row.online_at, zone),
-            online_by=row.online_by,
-        )
-        for row in rows
-    ]
+    zone, online = workflow.version.timetable.zone, workflow.version.number if workflow.online else None
+    return [from_row(VersionView, row, zone, version=row.number, online=row.number == online) for row in rows]
 
 
 def find_version(context: ReadContext, workflow: LiveWorkflow, number: int | None) -> Version:
@@ -106,7 +96,8 @@ def find_version(context: ReadContext, workflow: LiveWorkflow, number: int | Non
     require_published(workflow)
     latest = len(reads.versions(context.connection, workflow.id))
     if number is not None and number > latest:
-        raise NotFoundError(f"{workflow.version.name.name} has no version {number}; its latest is {latest}")
+        name = workflow.version.name.name
+        raise NotFoundError(Message("queries.no_version", workflow=name, number=number, latest=latest))
     return context.history.version(workflow, number or latest)
 
 
@@ -116,19 +107,17 @@ def diff_versions(app: AppContext, query: DiffQuery) -> VersionDiff:
         new = find_version(context, workflow, query.new)
         number = query.old or (new.number - 1 if workflow.version.number == new.number else workflow.version.number)
         if not number:
-            raise InputError(f"{workflow.version.name.name} has no version before 1 to compare that with")
+            raise InputError(Message("queries.no_earlier_version", workflow=workflow.version.name.name))
         old = find_version(context, workflow, number)
-        titles, read = (
-            (f"version {old.number}", f"version {new.number}"),
-            partial(publishing.read_blob, context.connection),
-        )
+        titles = (f"version {old.number}", f"version {new.number}")
+        read = partial(publishing.read_blob, context.connection)
         diff = diff_links(context, old, new, titles) + diff_definitions(old.definition, new.definition, titles, read)
         return VersionDiff(old=old.number, new=new.number, diff=diff)
 
 
 def diff_links(context: ReadContext, old: Version, new: Version, titles: tuple[str, str]) -> str:
     """The names that are written alike in both versions, and mean different workflows or tasks."""
-    changed = relinked(context, old, new)
+    changed = _relinked(context, old, new, {})
     before = "".join(f'"{written}" means {meant}\n' for written, meant, _ in changed)
     after = "".join(f'"{written}" means {meant}\n' for written, _, meant in changed)
     return diff_texts("dependencies", before, after, titles)
@@ -137,10 +126,9 @@ def diff_links(context: ReadContext, old: Version, new: Version, titles: tuple[s
 def diff_definitions(
     old: Definition | None, new: Definition, titles: tuple[str, str], read: Callable[[str], bytes]
 ) -> str:
-    texts = diff_texts(
-        "definition", _definition_text(old.workflow) if old else "", _definition_text(new.workflow), titles
-    )
-    return texts + diff_files(old.files if old else {}, new.files, titles, read)
+    before, after = _definition_text(old.workflow) if old else "", _definition_text(new.workflow)
+    files = diff_files(old.files if old else {}, new.files, titles, read)
+    return diff_texts("definition", before, after, titles) + files
 
 
 def diff_files(
@@ -156,7 +144,7 @@ def diff_files(
 
 def version_code(app: AppContext, query: CodeQuery) -> VersionCode:
     if query.task is not None and query.file is not None:
-        raise InputError("ask for either a task or a file, not both")
+        raise InputError(Message("queries.task_or_file"))
     with app.read_context() as context:
         workflow = context.workflow(query.workflow, query.space)
         version = find_version(context, workflow, query.version or workflow.version.number)
@@ -179,8 +167,8 @@ def version_code(app: AppContext, query: CodeQuery) -> VersionCode:
 
 def _source(context: ReadContext, version: Version, path: str) -> SourceText:
     if path not in version.definition.files:
-        hint = did_you_mean(path, version.definition.files)
-        raise NotFoundError(f"version {version.number} of {version.name.name} has no file {quote(path)}{hint}")
+        problem = Message("queries.no_file", number=version.number, workflow=version.name.name, path=quote(path))
+        raise NotFoundError(problem + did_you_mean(path, version.definition.files))
     text = _file_text(version.definition.files[path], partial(publishing.read_blob, context.connection))
     return SourceText(name=path, text=text[:_CHARACTERS_SHOWN], truncated=len(text) > _CHARACTERS_SHOWN)
 
@@ -222,11 +210,6 @@ def _file_text(digest: str | None, read: Callable[[str], bytes]) -> str:
     return f"(binary, SHA-256 {digest})\n" if b"\0" in content else content.decode(errors="backslashreplace")
 
 
-def relinked(context: ReadContext, old: Version, new: Version) -> list[tuple[str, str, str]]:
-    """Each name that both versions use for different things, with what it means in each."""
-    return _relinked(context, old, new, {})
-
-
 def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]:
     """For the versions that are being published, and for the online readers whose names those take."""
     coming = {each.workflow_id: each for each in new}
@@ -235,10 +218,8 @@ def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]
         if numbers.get(version.workflow_id) and version.links.upstreams:
             workflow = context.catalog.by_id[version.workflow_id]
             old = workflow.version if workflow.online else context.history.version(workflow, numbers[workflow.id])
-            for written, before, after in _relinked(context, old, version, coming):
-                yield Message(
-                    "plans.link_changed", workflow=version.name.name, name=written, before=before, after=after
-                )
+            for name, before, after in _relinked(context, old, version, coming):
+                yield Message("plans.link_changed", workflow=version.name.name, name=name, before=before, after=after)
     by_name = {each.name: each for each in new}
     for reader in context.catalog.online_versions() if new else ():
         for key, link in () if reader.workflow_id in coming else reader.links.upstreams.items():
@@ -247,19 +228,18 @@ def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]
             if named is None or (task and task not in named.spec.tasks) or not context.caller.sees(reader):
                 continue
             meant = (named.workflow_id, named.task_key(task) if task else None)
-            if meant != link and _is_news(context, named, task):
-                kept = _shown(context, link, reader.name.space, coming)
+            if meant != link and _takes_name(context, named, task):
+                kept = _link_name(context, link, reader.name.space, coming)
                 yield Message("plans.link_will_change", workflow="/".join(reader.name), name=key.rstrip(":"), kept=kept)
 
 
-def _is_news(context: ReadContext, version: Version, task: str) -> bool:
+def _takes_name(context: ReadContext, version: Version, task: str) -> bool:
     """Whether this version is the one that takes the name."""
     known = context.catalog.by_id.get(version.workflow_id)
     if known is None or not known.online or known.version.name != version.name:
         return True
-    return bool(task) and (
-        task not in known.version.spec.tasks or known.version.task_key(task) != version.task_key(task)
-    )
+    old = known.version
+    return bool(task) and (task not in old.spec.tasks or old.task_key(task) != version.task_key(task))
 
 
 def _relinked(
@@ -267,13 +247,13 @@ def _relinked(
 ) -> list[tuple[str, str, str]]:
     space = new.name.space
     return [
-        (key.rstrip(":"), _shown(context, before, space, coming), _shown(context, link, space, coming))
+        (key.rstrip(":"), _link_name(context, before, space, coming), _link_name(context, link, space, coming))
         for key, link in new.links.upstreams.items()
         if (before := old.links.upstreams.get(key, link)) != link
     ]
 
 
-def _shown(context: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
+def _link_name(context: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
     """By its present name, as `workflow` or `workflow:task`."""
     id_, key = link
     version = coming.get(id_) or context.catalog.by_id[id_].version
