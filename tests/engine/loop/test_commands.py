@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import FrozenInstanceError
 
 import pytest
 from sqlalchemy import make_url, select
@@ -15,7 +16,7 @@ from dawnline.core.planning.request_kinds import WorkflowPart
 from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.commands.operations import SteerOperation
-from dawnline.engine.commands.workflows import ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
+from dawnline.engine.commands.publishing import ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
 from dawnline.engine.loop.batch import EngineCommand, EngineQuery
 from dawnline.engine.loop.engine import Engine
 from dawnline.errors import InputError, UnavailableError
@@ -62,8 +63,8 @@ def app(tmp_path, database_url, loads):
 
 
 class Pause(EngineQuery):
-    def __init__(self):
-        self.begun, self.released = threading.Event(), threading.Event()
+    begun: threading.Event
+    released: threading.Event
 
     def read(self, view):
         self.begun.set()
@@ -80,7 +81,7 @@ def one_batch(engine):
         eventually(lambda: engine._inbox.qsize() > before)
         return future
 
-    pause = Pause()
+    pause = Pause(threading.Event(), threading.Event())
     with ThreadPoolExecutor(8) as pool:
         pool.submit(engine.ask, pause)
         assert pause.begun.wait(30)
@@ -188,3 +189,8 @@ def test_commands_refuse_while_they_validate(app, loads):
         with pytest.raises(InputError, match=words):
             app.engine.execute(command)
     assert len(loads) == 1
+
+
+def test_a_command_cannot_change_its_fields(app):
+    with pytest.raises(FrozenInstanceError):
+        submission(app).steps = []

@@ -37,16 +37,15 @@ class AppContext:
     database: Database
     engine: Engine
     publishing: threading.Lock = field(default_factory=threading.Lock)
-    """Held from the check of a change to what is online until its commit, so that two cannot together make a cycle."""
+    """Held from the check of a publication until its commit, so that two changes cannot form a cycle."""
     forecaster: Forecaster = field(default_factory=Forecaster)
     tracer: LineageCache = field(default_factory=LineageCache)
     draft_checker: DraftChecker = field(default_factory=DraftChecker)
     streams_seen: threading.Event = field(default_factory=threading.Event)
-    """Set once this engine has asked Flink about each job. Until then, their rows are as the last engine left them."""
+    """Set once this engine has asked Flink about each job. Until then, the stored job states may be out of date."""
     retention: Retention = field(default_factory=Retention)
     caller: Caller = LOCAL_ADMIN
     """Each request gets a copy of this context with its own caller."""
-    """The request's, in which root causes are told."""
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the server is told to stop."""
     client_has_left: Callable[[], bool] = lambda: False
@@ -58,13 +57,11 @@ class AppContext:
     @contextmanager
     def read_context(self, *, timer_lag: float | None = None) -> Iterator[ReadContext]:
         """For `timer_lag` see `Engine.catalog`."""
-        engine = self.engine
         # Ask the engine first, so that the database's snapshot is not older than the catalog.
-        catalog = None if timer_lag is None else engine.catalog(timer_lag=timer_lag)
+        catalog = None if timer_lag is None else self.engine.catalog(timer_lag=timer_lag)
         with self.database.begin() as connection:
-            yield ReadContext(
-                connection, catalog or engine.catalog(connection), time.time(), engine.environment, self.caller
-            )
+            catalog = catalog or self.engine.catalog(connection)
+            yield ReadContext(connection, catalog, time.time(), self.engine.environment, self.caller)
 
     def check_drafts(
         self, context: ReadContext, space: str, unsaved: Mapping[str, bytes] | None = None

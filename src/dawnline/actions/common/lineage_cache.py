@@ -1,7 +1,6 @@
-"""Reads the tables of online versions, and keeps them.
+"""Reads and caches the table lineage of online versions.
 
-SQL is parsed in a process of its own. That would hold the interpreter lock of the engine's process, and sqlglot would
-stay in its memory.
+SQL is parsed in a subprocess. In the server, parsing would hold the interpreter lock and keep sqlglot in memory.
 """
 
 import threading
@@ -26,7 +25,7 @@ from dawnline.tasks.registry import has_lineage
 
 BATCH = 500
 """How many workflows one call reads, so that it answers within seconds."""
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class VersionLineage(NamedTuple):
@@ -44,36 +43,32 @@ class VersionLineage(NamedTuple):
 class LineageCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[int, tuple[tuple[int, str], VersionLineage]] = {}
-        """By workflow, with the number of its version and its space's settings."""
+        self._lineage: dict[int, VersionLineage] = {}
+        self._stamps: dict[int, tuple[int, str]] = {}
+        """The version number and the space's settings from which each workflow's lineage was read."""
 
     def read(
         self, database: Location, versions: Collection[Version], spaces: Mapping[str, Space]
     ) -> dict[int, VersionLineage]:
-        """By workflow. Those that are beyond one batch are left for the next call."""
+        """Returns the lineage by workflow id. Parses at most `BATCH` workflows, and leaves out the rest."""
         settings = {name: space.model_dump_json() for name, space in spaces.items()}
-        stamps = {each.workflow_id: (each.number, settings[each.name.space]) for each in versions}
+        by_id = {each.workflow_id: each for each in versions}
+        stamps = {id_: (each.number, settings[each.name.space]) for id_, each in by_id.items()}
         with self._lock:
-            known = self._known
-            found = {id_: known[id_][1] for id_, stamp in stamps.items() if id_ in known and known[id_][0] == stamp}
-            unread = [each for each in versions if each.workflow_id not in found]
-            new = {
-                each.workflow_id: VersionLineage()
-                for each in unread
-                if not any(map(may_use_data, each.spec.tasks.values()))
-            }
-            if batch := [each for each in unread if each.workflow_id not in new][:BATCH]:
-                new |= _trace_batch(database, batch, spaces)
-            known.update((id_, (stamps[id_], traced)) for id_, traced in new.items())
-        return found | new
+            stale = [each for id_, each in by_id.items() if self._stamps.get(id_) != stamps[id_]]
+            using_data = [each for each in stale if any(map(may_use_data, each.spec.tasks.values()))]
+            new = {each.workflow_id: VersionLineage() for each in set(stale).difference(using_data)}
+            new |= _trace_batch(database, using_data[:BATCH], spaces) if using_data else {}
+            self._lineage |= new
+            self._stamps |= {id_: stamps[id_] for id_ in new}
+            return {id_: self._lineage[id_] for id_, stamp in stamps.items() if self._stamps.get(id_) == stamp}
 
 
 def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[str, Space]) -> dict[int, VersionLineage]:
     work = {each.workflow_id: (spaces[each.name.space], each.definition.canonical) for each in versions}
     if any(has_lineage(task) for each in versions for task in each.spec.tasks.values()):
-        # Each syntax tree is full of cycles.
-        return call_in_subprocess(
-            "reading the lineage", _trace_all, database, work, patience=_PATIENCE_SECONDS, makes_cycles=True
+        return call_in_subprocess(  # Each syntax tree is full of reference cycles.
+            "reading the lineage", _trace_all, database, work, patience=_TIMEOUT_SECONDS, makes_cycles=True
         )
     return _trace_all(database, work)
 
@@ -82,15 +77,13 @@ def _trace_all(database: Location, work: Mapping[int, tuple[Space, str]]) -> dic
     engine = connect(database)
     try:
         with engine.begin() as connection:
-            return {
-                id_: _trace(connection, space, Definition.model_validate_json(text))
-                for id_, (space, text) in work.items()
-            }
+            return {id_: _trace(connection, *each) for id_, each in work.items()}
     finally:
         engine.dispose()
 
 
-def _trace(connection: Connection, space: Space, definition: Definition) -> VersionLineage:
+def _trace(connection: Connection, space: Space, canonical: str) -> VersionLineage:
+    definition = Definition.model_validate_json(canonical)
     blobs = {digest: read_blob(connection, digest) for digest in definition.files.values()}
     effects = trace(space, definition, blobs)
     steps = dict.fromkeys(step for task, own in effects.items() for step in edges_of("", task, own))

@@ -22,17 +22,15 @@ from dawnline.tasks.registry import applied_transform, task_type
 def require_workflows(
     context: ReadContext, space: str, paths: Mapping[str, str], specs: Mapping[str, Workflow], pruned: Iterable[str]
 ) -> None:
-    """`paths` are those of the workflows that are published or moved, and `specs` the former's new content."""
+    """`paths` has the workflows that are published or moved. `specs` has the content of the published workflows."""
     caller = context.caller
     if caller.may("developer", space):
         return
     stored = workflow_lists.paths(context.connection, space)
     context.workflows((f"{space}/{name}" for name in pruned), None, "developer")
     for name, path in paths.items():
-        if name_in(WORKFLOWS_FOLDER, path) != name:  # Or a grant on any file would let its owner make any workflow.
-            raise InputError(
-                Message("publishing.wrong_workflow_path", path=quote(path), name=name, folder=WORKFLOWS_FOLDER)
-            )
+        if name_in(folder := WORKFLOWS_FOLDER, path) != name:  # Or a grant on one file would cover every workflow.
+            raise InputError(Message("publishing.wrong_workflow_path", path=quote(path), name=name, folder=folder))
         spec = specs.get(name)
         former = [each for each in (name, *(spec.renamed_from if spec else ())) if each in stored]
         before = [context.workflow(f"{space}/{each}", None, role="developer").version.spec for each in former]
@@ -43,7 +41,7 @@ def require_workflows(
 
 
 def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
-    """To write a dataset takes its owner. To read one, or to apply a transform, takes a user of it."""
+    """Yields the role needed for each file: developer to write a dataset, operator to read it or use a transform."""
     read = list(spec.on_datasets.datasets if spec.on_datasets else ())
     for task in spec.tasks.values():
         for name in task.updates:
@@ -56,19 +54,18 @@ def _uses(spec: Workflow) -> Iterator[tuple[Role, str]]:
 
 
 def require_callees(context: ReadContext, versions: Iterable[Version]) -> None:
-    """To call a workflow is to run it, and to pass it a value of type `sql` is to edit it."""
+    """Calling a workflow needs the right to run it. Passing a value of type `sql` needs the right to edit it."""
     for version in () if context.caller.is_admin else versions:
         for name, task in version.spec.tasks.items():
             if task.calls and (callee := context.catalog.by_id.get(version.callee(version.nodes[name]))):
                 passed = {key for key, param in version.spec.params_for(name).items() if param.type == "sql"}
                 role: Role = "developer" if passed & sql_names(callee.version.spec) else "operator"
-                context.caller.require(
-                    role, callee.version, Message("publishing.subject_call", task=name, workflow=version.name.name)
-                )
+                subject = Message("publishing.subject_call", task=name, workflow=version.name.name)
+                context.caller.require(role, callee.version, subject)
 
 
 def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
-    """For an owner without a role. Drafts are loaded all together, and must show or copy none that is not theirs."""
+    """Keeps a caller who has only grants from seeing or copying other drafts, which are loaded with theirs."""
     sees = partial(context.caller.may_file, "viewer", space)
     for name in names:
         if name not in project.workflows or not sees(project.workflows[name].path):

@@ -61,9 +61,8 @@ class ReadContext:
         spaces = {key: each for key, each in reads.spaces(self.connection).items() if self.caller.knows(key)}
         if name not in spaces:
             hint = did_you_mean(name, spaces)
-            raise NotFoundError(
-                Message("runs.unknown_space" if hint else "runs.no_such_space", name=quote(name)) + hint
-            )
+            code = "runs.unknown_space" if hint else "runs.no_such_space"
+            raise NotFoundError(Message(code, name=quote(name)) + hint)
         if role:
             self.caller.require(role, name)
         return spaces[name]
@@ -121,23 +120,17 @@ class ReadContext:
     def at(
         self, workflow: LiveWorkflow, moment: SlotSelector, *, or_due: bool = False, or_unknown: bool = False
     ) -> list[NamedInstance]:
-        """Never empty. With `or_due`, no moment is the latest slot that is due.
+        """Returns at least one instance. With `or_due`, an empty selector means the latest slot that is due.
 
-        With `or_unknown`, slots that a calendar withholds count too, so that they can be asked about.
+        `or_unknown` includes the slots that a calendar has not decided yet, so that users can ask about them.
         """
         name, timetable = workflow.version.name, workflow.version.timetable
         timetable = timetable.possible if or_unknown else timetable
         if moment.id is not None:
             named = self.by_id(moment.id)
             if named.workflow.id != workflow.id:
-                raise NotFoundError(
-                    Message(
-                        "runs.instance_of_other_workflow",
-                        id=moment.id,
-                        actual=named.workflow.version.name.name,
-                        named=name.name,
-                    )
-                )
+                names = {"actual": named.workflow.version.name.name, "named": name.name}
+                raise NotFoundError(Message("runs.instance_of_other_workflow", id=moment.id, **names))
             return [named]
         try:
             if moment.date is not None:
@@ -165,23 +158,18 @@ class ReadContext:
         return self.of_row(row)
 
     def of_row(self, row: reads.AnyRow) -> NamedInstance:
-        """The online schedule decides all slots. The stored one serves ad hoc, and for a period that is gone."""
+        """Takes the slot from the online schedule. An ad hoc instance, or a removed period, has its stored slot."""
         workflow = self.catalog.by_id[row.definition_id]
         timetable = workflow.version.timetable
-        zone = InstanceKey(row.definition_id, row.period, row.scope).zone  # A call has its caller's slot.
-        slot = None if row.scope else timetable.unbounded.by_key(row.period)
-        slot = slot or stored_slot(
-            parse_zone(zone) if zone else timetable.zone,
-            row.period,
-            row.slot,
-            row.data_start,
-            row.data_end,
-            row.bizdate,
-        )
+        if not row.scope and (slot := timetable.unbounded.by_key(row.period)):
+            return NamedInstance(workflow, slot)
+        name = InstanceKey(row.definition_id, row.period, row.scope).zone  # A call has its caller's slot.
+        zone = parse_zone(name) if name else timetable.zone
+        slot = stored_slot(zone, row.period, row.slot, row.data_start, row.data_end, row.bizdate)
         return NamedInstance(workflow, slot, row.scope)
 
     def matching(self, request: InstanceSetRequest, role: Role = "operator") -> list[NamedInstance]:
-        """Workflows with dates name slots, stored or not. Any other filter matches what is stored and may be seen."""
+        """Workflows with dates select slots, stored or not. Other filters select only stored, visible instances."""
         workflows = self.workflows(request.workflows, request.space, role)
         first, last = request.date or request.first, request.date or request.last
         found: Iterable[NamedInstance]
@@ -209,7 +197,7 @@ class ReadContext:
             raise InputError(Message("runs.too_many_instances", limit=MAX_INSTANCES))
         for workflow in dict.fromkeys(each.workflow for each in named):
             self.caller.require(role, workflow.version)
-        return [each for each in named if self._passes(each, request)]
+        return [each for each in named if self._passes(each, request)] if request.state or request.stale else named
 
     def chosen_tasks(self, request: InstanceSetRequest) -> dict[InstanceKey, list[str]]:
         """The task names of each entry in `instances`, or none for all. Two entries of one instance are merged."""
@@ -225,8 +213,6 @@ class ReadContext:
             yield self.named_by(one)[0], entry.tasks
 
     def _passes(self, named: NamedInstance, request: InstanceSetRequest) -> bool:
-        if not (request.state or request.stale):
-            return True
         outcome = self.history.outcome(named.key, None)
         if outcome is None or (request.stale and not outcome.stale):
             return False
@@ -235,12 +221,10 @@ class ReadContext:
 
 def require_published(workflow: LiveWorkflow) -> None:
     if workflow.version.is_draft:
-        name = workflow.version.name.name
-        raise NotFoundError(Message("runs.not_published", name=name))
+        raise NotFoundError(Message("runs.not_published", name=workflow.version.name.name))
 
 
 def require_online(workflow: LiveWorkflow) -> None:
     require_published(workflow)
     if not workflow.online:
-        name = workflow.version.name.name
-        raise InputError(Message("runs.workflow_offline", name=name))
+        raise InputError(Message("runs.workflow_offline", name=workflow.version.name.name))

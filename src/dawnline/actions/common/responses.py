@@ -22,7 +22,7 @@ class View(BaseModel):
 class Page(View, Generic[T]):
     items: list[T]
     next: int | None
-    """What to send as `after` for the next page, if there may be one."""
+    """The `after` value for the next page, if there may be a next page."""
 
 
 class NamedPage(View, Generic[T]):
@@ -30,7 +30,7 @@ class NamedPage(View, Generic[T]):
 
     items: list[T]
     next: str | None
-    """What to send as `after` for the next page, if there is one."""
+    """The `after` value for the next page, if there is a next page."""
 
 
 class PlannedInstance(View):
@@ -41,7 +41,7 @@ class PlannedInstance(View):
     slot: Time
     bizdate: date
     grain: Grain
-    """At `day`, the business date is enough to name it."""
+    """With `day`, the business date identifies the instance."""
 
 
 P = TypeVar("P", bound=PlannedInstance)

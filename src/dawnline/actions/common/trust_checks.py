@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from dawnline.actions.access import trust_rules
 from dawnline.actions.access.rights import LOCAL_ADMIN
@@ -42,7 +42,7 @@ def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> 
 
 def check_versions(context: ReadContext, versions: Collection[Version]) -> None:
     """Checks versions that are about to go online."""
-    versions = _coming(context, versions)
+    versions = _adding_code(context, versions)
     if versions and not context.caller.is_admin:
         spaces = reads.spaces(context.connection)
         for name in {each.name.space for each in versions}:
@@ -58,7 +58,7 @@ def check_publication(
     drafts: Mapping[str, Draft],
 ) -> None:
     if not context.caller.is_admin:
-        _check_versions(context, _coming(context, [*new, *online]), space, reads.spaces(context.connection))
+        _check_versions(context, _adding_code(context, [*new, *online]), space, reads.spaces(context.connection))
         stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space.name)}
         edited = [path for path, draft in drafts.items() if stored.get(path) != draft.hash]
         replaced = {each.workflow_id for each in set(new).intersection(online)}
@@ -88,11 +88,8 @@ def check_values(
 ) -> None:
     for each in versions if given and not context.caller.is_admin else ():
         space = spaces[each.name.space].for_environment(context.environment)
-        _refuse(
-            trust_rules.judge_values(
-                each.name.name, each.spec, space, given, partial(_takes_sql, context, spaces, each)
-            )
-        )
+        takes_sql = partial(_takes_sql, context, spaces, each)
+        _refuse(trust_rules.judge_values(each.name.name, each.spec, space, given, takes_sql))
 
 
 def check_query(name: str, space: Space, *, is_admin: bool) -> None:
@@ -100,44 +97,33 @@ def check_query(name: str, space: Space, *, is_admin: bool) -> None:
         raise ForbiddenError(Message("publishing.query_not_trusted", reason=reason))
 
 
-def _coming(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
+def _adding_code(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
     """Leaves out the version that a workflow had when it went offline, because putting that back adds no code."""
-    known = context.catalog.by_id
-    return [
-        each
-        for each in dict.fromkeys(versions)
-        if each.workflow_id not in known or known[each.workflow_id].version.number != each.number
-    ]
+    known = {id_: each.version.number for id_, each in context.catalog.by_id.items()}
+    return [each for each in dict.fromkeys(versions) if known.get(each.workflow_id) != each.number]
 
 
 def _check_versions(
     context: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]
 ) -> None:
     trust, effective = _trust_context(context, space.name, spaces), space.for_environment(context.environment)
-    judged = (
-        trust_rules.judge_workflow(
-            each.name.name, each.spec, effective, trust, partial(_takes_sql, context, spaces, each)
-        )
-        for each in versions
-    )
-    _refuse(chain.from_iterable(judged))
+    reasons: list[str] = []
+    for each in versions:
+        takes_sql = partial(_takes_sql, context, spaces, each)
+        reasons += trust_rules.judge_workflow(each.name.name, each.spec, effective, trust, takes_sql)
+    _refuse(reasons)
 
 
 def _judge_shared_values(
     context: ReadContext, before: Space, after: Space, spaces: Mapping[str, Space]
 ) -> Iterator[str]:
-    """An environment's values are live. They reach what is put back online, and the old version of a rerun."""
+    """An environment's values also apply to old versions, which a rerun or a rollback may use."""
     changed = {name for name, _ in before.params.items() ^ after.params.items()}
     for id_, number, _ in publishing.authors(context.connection, after.name) if changed else ():
         version = context.history.version(context.catalog.by_id[id_], number)
         takes_sql = partial(_takes_sql, context, spaces, version)
-        yield from trust_rules.judge_values(
-            Message("access.subject_version", workflow=version.name.name, number=number),
-            version.spec,
-            after,
-            changed,
-            takes_sql,
-        )
+        subject = Message("access.subject_version", workflow=version.name.name, number=number)
+        yield from trust_rules.judge_values(subject, version.spec, after, changed, takes_sql)
 
 
 def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
@@ -165,20 +151,17 @@ def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None
         for id_, number, author in publishing.authors(context.connection, after.name):
             if author not in (context.caller.name, LOCAL_ADMIN.name):
                 version = context.history.version(context.catalog.by_id[id_], number)
-                yield (
-                    Message("access.subject_version_by", workflow=version.name.name, number=number, author=author),
-                    version.spec,
-                )
+                subject = Message("access.subject_version_by", workflow=version.name.name, number=number, author=author)
+                yield subject, version.spec
 
     if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
-        remedy = Message("publishing.keep_isolation")
-        raise InputError(join("\n", [*reasons, remedy]))
+        raise InputError(join("\n", [*reasons, Message("publishing.keep_isolation")]))
 
 
 def _trust_context(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:
     others = [each for each in spaces.values() if each.name != name]
     connections = (each for other in others for key in other.connection_names() for each in other.variants(key))
-    # Another space's may be in the environment of a worker, or of another server.
+    # Another space's password may be in the environment of a worker, or of another server.
     passwords = {each.password_env for each in connections if each.password_env}
     own = {each.name for each in secrets.every(context.connection) if each.space == name}
     variants = (other.for_environment(key) for other in others for key in (None, *other.environments))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.confirmation import Confirmable, settle
 from dawnline.actions.common.read_context import ReadContext
+from dawnline.actions.common.requests import Confirmable, check_confirmed
 from dawnline.actions.common.responses import View
 from dawnline.actions.editor.draft_text import document_of, text_of
 from dawnline.actions.editor.rename_references import names_of, rewrite_readers
@@ -225,7 +225,7 @@ def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
         users = {*_readers(project, names), *project.users_of(set(paths))}.difference(paths)
         if users:
             raise InputError(Message("editor.remove_in_use", path=request.path, files=changes.named(list(users))))
-    digest = settle(request, ((path, changes.hashes[path]) for path in sorted(paths)))
+    digest = check_confirmed(request, ((path, changes.hashes[path]) for path in sorted(paths)))
     changes.contents = dict.fromkeys(paths)
 
     def follow(transaction: Transaction) -> None:

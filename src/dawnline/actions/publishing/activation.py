@@ -1,7 +1,7 @@
 """Changes which versions are online, for published files, drafts and rollbacks alike."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from uuid import uuid4
@@ -52,7 +52,7 @@ class ActivationResult(View):
     running_catchups: list[CatchupView] = []
     """The running catch-ups whose settings change. They go on."""
     stopped_catchups: list[CatchupView] = []
-    """The same, with `stop_catchup`."""
+    """The catch-ups that `stop_catchup` stops."""
     catchups: list[StartedCatchup] = []
     """The catch-ups that this request has started."""
 
@@ -66,7 +66,7 @@ def check_together(
     *,
     are_stored: bool = False,
 ) -> None:
-    """Refuse definitions that could not be online beside the rest, less the workflows that are `replaced`."""
+    """Refuses definitions that conflict with the online workflows, apart from the `replaced` workflows."""
 
     def check(others: list[Version]) -> list[str]:
         specs = {(each.name.space, each.name.name): each.spec for each in others}
@@ -90,10 +90,8 @@ def _offline_upstreams(context: ReadContext, space: str, definitions: dict[str, 
         links |= {task.calls: "call" for task in spec.tasks.values() if task.calls}
         for name, link in links.items():
             target = WorkflowName(*find_target(name, space))
-            upstream, is_coming = (
-                context.catalog.by_name.get(target),
-                target.space == space and target.name in definitions,
-            )
+            upstream = context.catalog.by_name.get(target)
+            is_coming = target.space == space and target.name in definitions
             if upstream and context.caller.sees(upstream.version) and not upstream.online and not is_coming:
                 yield Message(f"publishing.offline_{link}", name=name)
 
@@ -102,45 +100,37 @@ def activate(
     app: AppContext, change: Activation, request: ActivationRequest, new: NewVersions | None = None
 ) -> ActivationResult:
     """The caller must hold `app.publishing`. The `new` versions are committed together with the change."""
-    warnings = _publish_warnings(app, change.online) if change.online else []
+    answer = ActivationResult()
+    if change.online:
+        with app.read_context(timer_lag=0) as context:
+            answer.warnings += foresee(context.catalog, change.online, context.history, context.now, app.caller.sees)
     for version in change.online:
         version.compile()
     if request.dry_run:
         effects = app.engine.ask(change)
     else:
         effects = app.engine.execute(Activate(change, app.caller.name, request.stop_catchup, new))
-    views = [CatchupView(operation=id_, workflow=each.name.name) for id_, each in effects.running_catchups.items()]
-    answer = (
-        ActivationResult(stopped_catchups=views) if request.stop_catchup else ActivationResult(running_catchups=views)
-    )
-    answer.warnings += [*warnings, *effects.warnings]
-    if request.dry_run:
-        answer.warnings += _coming_catchups(effects.changed_catchups)
-    answer.warnings += (
-        Message("publishing.old_catchup_runs", name=each.workflow, operation=each.operation)
-        for each in answer.running_catchups
-    )
-    if not request.dry_run:
-        for stopped in answer.stopped_catchups:
-            while app.engine.ask(HasPendingSteps(stopped.operation)):
+    answer.warnings += effects.warnings
+    for version in effects.changed_catchups:
+        if request.dry_run and version.spec.catchup:
+            name, start = version.name.name, version.spec.start
+            answer.warnings.append(Message("publishing.would_catch_up", name=name, start=start))
+    for id_, version in effects.running_catchups.items():
+        view = CatchupView(operation=id_, workflow=version.name.name)
+        if request.stop_catchup:
+            answer.stopped_catchups.append(view)
+            while not request.dry_run and app.engine.ask(HasPendingSteps(id_)):
                 time.sleep(_POLL_SECONDS)
+        else:
+            answer.running_catchups.append(view)
+            answer.warnings.append(Message("publishing.old_catchup_runs", name=view.workflow, operation=id_))
+    if not request.dry_run:
         start_catchups(app, answer)
     return answer
 
 
-def _publish_warnings(app: AppContext, coming: Sequence[Version]) -> list[str]:
-    with app.read_context(timer_lag=0) as context:
-        return foresee(context.catalog, coming, context.history, context.now, context.caller.sees)
-
-
-def _coming_catchups(changed: Iterable[Version]) -> Iterator[str]:
-    for version in changed:
-        if version.spec.catchup:
-            yield Message("publishing.would_catch_up", name=version.name.name, start=version.spec.start)
-
-
 def refuse_needed(context: ReadContext, change: Activation) -> None:
-    """Refuse to take offline what a workflow would still depend on."""
+    """Refuses to take a workflow offline while another workflow depends on it."""
     if change.offline:
         after = context.catalog.with_online(change.online)
         if not all(context.caller.sees(reader) for reader, _ in readers_of(after, change.offline)):
@@ -150,7 +140,7 @@ def refuse_needed(context: ReadContext, change: Activation) -> None:
 
 def start_catchups(app: AppContext, answer: ActivationResult) -> None:
     """Starts the pending catch-ups, upstream first. A starting server calls this too, in case the last one crashed."""
-    # Going online has been allowed, and a workflow that is new was not yet among the caller's.
+    # The caller was allowed to publish, but their grants were read before a new workflow had an id.
     app = replace(app, caller=replace(app.caller, is_admin=True))
     with app.read_context() as context:
         pending = reads.owing_catchup(context.connection)
@@ -164,21 +154,13 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
             app.engine.write(partial(_clear_pending_catchup, id_))
             answer.warnings.append(Message("publishing.catchup_refused", name=name, cause=error))
             continue
-        if operation := launched.operation:
+        if launched.operation:
             start_at = optional_time(version.spec.catchup_at, version.timetable.zone)
-            answer.catchups.append(
-                StartedCatchup(operation=operation, workflow=name, instances=len(launched.instances), start_at=start_at)
-            )
+            details = {"workflow": name, "instances": len(launched.instances), "start_at": start_at}
+            answer.catchups.append(StartedCatchup(operation=launched.operation, **details))
         if left_out := launched.left_out:
-            answer.warnings.append(
-                Message(
-                    "publishing.catchup_leaves_out",
-                    name=name,
-                    count=len(left_out),
-                    bizdate=left_out[0].bizdate,
-                    reason=left_out[0].reason,
-                )
-            )
+            example = {"bizdate": left_out[0].bizdate, "reason": left_out[0].reason}
+            answer.warnings.append(Message("publishing.catchup_leaves_out", name=name, count=len(left_out), **example))
 
 
 def _clear_pending_catchup(workflow_id: int, transaction: Transaction) -> None:

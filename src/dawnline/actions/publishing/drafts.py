@@ -42,9 +42,9 @@ _AUDIT_INTERVAL_SECONDS = 600
 
 class DraftListing(SpaceFilter):
     edited: bool = False
-    """Only those that have been edited on the server, and not pulled."""
+    """Only the drafts that were edited on the server and not pulled."""
     or_pulled: bool = False
-    """With `edited`, also those that have `outdated` hashes."""
+    """With `edited`, also the drafts that have `outdated` hashes."""
     after: Text | None = None
     """The last path of the page before."""
     limit: int = Field(default=100, ge=1, le=5000)
@@ -58,7 +58,7 @@ class DraftEdit(DraftQuery):
     content: Base64Bytes | None
     """Null removes the file."""
     replaces: str | None
-    """The hash that the editor began from; null for a new file. So two editors cannot overwrite each other."""
+    """The hash when the edit began, or null for a new file. Keeps two editors from overwriting each other."""
 
 
 class FileEdit(NamedTuple):
@@ -81,11 +81,11 @@ class PulledFiles(SpaceFilter):
 class DraftView(View):
     path: str
     hash: str | None
-    """Null if it has been removed."""
+    """Null if the file has been removed."""
     base: str | None
-    """Its hash when it was last applied or pulled."""
+    """The file's hash when it was last applied or pulled."""
     outdated: list[str]
-    """The hashes that pulls have replaced, which `apply` refuses to bring back unasked."""
+    """The hashes that pulls have replaced. `apply` restores such a file only with `force`."""
     edited: bool
     edited_at: Time
     edited_by: str
@@ -113,14 +113,12 @@ def find_draft(context: ReadContext, space: str, path: str, *, or_removed: bool 
     context.caller.require_known(space)
     sees = partial(context.caller.may_file, "viewer", space)
     draft = workflow_lists.draft(context.connection, space, path) if sees(path) else None
-    for _, digest, content in read_contents(context.connection, space, [path] if draft else []):
-        if draft:
-            return draft._replace(hash=digest), content  # It may have been saved between the two readings.
-    if draft and or_removed:
-        return draft._replace(hash=None), b""
-    paths = (
-        each for each, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest and sees(each)
-    )
+    if draft:
+        for _, digest, content in read_contents(context.connection, space, [path]):
+            return draft._replace(hash=digest), content  # The draft may have been saved between the two queries.
+        if or_removed:
+            return draft._replace(hash=None), b""
+    paths = (it for it, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest and sees(it))
     raise NotFoundError(Message("publishing.unknown_draft", path=path, hint=did_you_mean(path, paths)))
 
 
@@ -166,9 +164,7 @@ def change_drafts(
             for edit in edits:
                 if (old := before.get(edit.path)) is None or old.hash != hashes[edit.path]:
                     require_unchanged(edit.path, old, edit.replaces)
-            if new := [
-                path for path, digest in hashes.items() if digest and not (path in before and before[path].hash)
-            ]:
+            if new := [it for it, digest in hashes.items() if digest and not (it in before and before[it].hash)]:
                 stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space)}
                 _refuse_nesting(stored | hashes)
                 _check_names(context, space, list(filter(kind_of, new)), stored | hashes)
@@ -224,13 +220,9 @@ def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: M
     if not new:
         return
     added = set(new)
-    owners = {
-        (kind, name_in(kind, path)): path for path in hashes.keys() - added if hashes[path] and (kind := kind_of(path))
-    }
-    # One whose file has been renamed keeps its old name until it is published.
-    published = [
-        (WORKFLOWS_FOLDER, *each) for each in workflow_lists.published_paths(context.connection, space).items()
-    ]
+    owners = {(kind, name_in(kind, it)): it for it in hashes.keys() - added if hashes[it] and (kind := kind_of(it))}
+    # After its file is renamed, a workflow or stream keeps its old name until it is published.
+    published = [(WORKFLOWS_FOLDER, *it) for it in workflow_lists.published_paths(context.connection, space).items()]
     published += ((STREAMS_FOLDER, each.name, each.path) for each in streams.every(context.connection, space=space))
     renamed = {(kind, name): path for kind, name, path in published if hashes.get(path) and path not in added}
     for path in new:
@@ -238,12 +230,13 @@ def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: M
         name = check_name(str(name_in(kind, path)))
         if ignored := next(filter(is_ignored, path.split("/")), None):
             raise InputError(Message("publishing.ignored_name", path=path, name=quote(ignored)))
-        other = owners.setdefault((kind, name), path)
+        other, noun = owners.setdefault((kind, name), path), Message(f"publishing.kind_{kind}")
         if other != path:
-            shown = other if context.caller.may_file("viewer", space, other) else Message("publishing.another_file")
+            is_visible = context.caller.may_file("viewer", space, other)
+            shown = other if is_visible else Message("publishing.another", kind=noun)
             raise InputError(Message("publishing.name_taken", other=shown, name=quote(name)))
         if (kind, name) in renamed:
-            raise InputError(Message("publishing.name_being_renamed", name=quote(name)))
+            raise InputError(Message("publishing.name_being_renamed", name=quote(name), kind=noun))
 
 
 def note_pulled(app: AppContext, request: PulledFiles) -> list[DraftView]:

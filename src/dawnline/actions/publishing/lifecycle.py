@@ -9,17 +9,11 @@ from pydantic import Field
 
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.confirmation import Confirmable, settle
 from dawnline.actions.common.read_context import ReadContext, require_online
-from dawnline.actions.common.requests import SpaceRequest
+from dawnline.actions.common.requests import Confirmable, SpaceRequest, check_confirmed
 from dawnline.actions.common.responses import PlannedInstance, Time, View, planned
-from dawnline.actions.publishing.activation import (
-    ActivationRequest,
-    ActivationResult,
-    activate,
-    check_together,
-    refuse_needed,
-)
+from dawnline.actions.publishing import activation
+from dawnline.actions.publishing.activation import ActivationRequest, ActivationResult
 from dawnline.actions.publishing.publish import WorkflowChange
 from dawnline.actions.queries.workflows.listing import next_slot
 from dawnline.actions.queries.workflows.versions import find_version
@@ -28,9 +22,14 @@ from dawnline.core.planning.request_kinds import WorkflowPart
 from dawnline.core.rules.workflows.lifecycle import readers_of
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
-from dawnline.core.state.workflows import LiveWorkflow, Version
-from dawnline.engine.commands.publishing import Activation
-from dawnline.engine.commands.workflows import FreezeWorkflows, ReadFreezeStatus, SwitchTimer, UnfreezeWorkflows
+from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.commands.publishing import (
+    Activation,
+    FreezeWorkflows,
+    ReadFreezeStatus,
+    SwitchTimer,
+    UnfreezeWorkflows,
+)
 from dawnline.errors import ForbiddenError, InputError
 from dawnline.messages import Message
 from dawnline.store.queries import reads
@@ -50,9 +49,9 @@ class OnlineRequest(WorkflowsRequest, ActivationRequest, Confirmable):
 
 class OfflineRequest(WorkflowsRequest, Confirmable):
     force: bool = False
-    """Cut the dependencies of the online workflows that need it, for as long as it is offline."""
+    """Let the online workflows that depend on a workflow run without it while it is offline."""
     delete: bool = False
-    """Also remove its instances and their logs."""
+    """Also delete the workflows' instances and their logs."""
 
 
 class UnfreezeRequest(WorkflowsRequest, Confirmable):
@@ -84,10 +83,10 @@ class CutDependency(View):
 class LifecycleResult(ActivationResult):
     changes: list[WorkflowChange]
     deleted: int = 0
-    """How many instances."""
+    """The number of deleted instances."""
     cut: list[CutDependency] = []
     digest: str | None = None
-    """Only a dry run has one."""
+    """Set only for a dry run."""
 
 
 class UnfrozenInstance(PlannedInstance):
@@ -99,11 +98,11 @@ class FreezeResult(View):
     instances: list[UnfrozenInstance] = []
     """The instances that were frozen, each with its new state."""
     still_frozen: list[str] = []
-    """What stays frozen of those workflows, as `WORKFLOW` or `WORKFLOW:TASK`."""
+    """The parts of those workflows that stay frozen, as `WORKFLOW` or `WORKFLOW:TASK`."""
     operations: list[int] = []
-    """The runs and backfills that have yet to reach instances of them. They go on, even with `skip_held`."""
+    """The operations that have pending steps in those workflows. They go on, even with `skip_held`."""
     digest: str | None = None
-    """Only a dry run has one. Its `instances` are those that are frozen."""
+    """Set only for a dry run, whose `instances` are still frozen."""
 
 
 def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
@@ -112,32 +111,23 @@ def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
             workflows = context.workflows(request.workflows, request.space, "developer")
             if request.version is not None and len(workflows) > 1:
                 raise InputError(Message("publishing.version_of_one_workflow"))
-            numbers = (
-                _previous(context, each, request.version) if request.previous else request.version for each in workflows
-            )
-            wanted = (find_version(context, each, number) for each, number in zip(workflows, numbers, strict=True))
-            versions = sorted(
-                (each for each in wanted if context.catalog.online(each.workflow_id) is not each), key=_space
-            )
-            digest = settle(request, ((each.workflow_id, each.number) for each in versions))
+            versions = []
+            for workflow in workflows:
+                number = _previous(context, workflow, request.version) if request.previous else request.version
+                if (version := find_version(context, workflow, number)) is not context.catalog.online(workflow.id):
+                    versions.append(version)
+            versions.sort(key=lambda each: each.name.space)
+            digest = check_confirmed(request, ((each.workflow_id, each.number) for each in versions))
             trust_checks.check_versions(context, versions)
-            spaces, after = reads.spaces(context.connection), _after(context, versions)
-            for space, group in groupby(versions, _space):
+            after = replace(context, catalog=context.catalog.with_online(versions))
+            spaces, read = reads.spaces(context.connection), partial(publishing.read_blob, context.connection)
+            for space, group in groupby(versions, lambda each: each.name.space):
                 own = list(group)
                 definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
-                read = partial(publishing.read_blob, context.connection)
-                check_together(after, spaces[space], definitions, read, ids, are_stored=True)
-        answer = activate(app, Activation(online=versions), request)
+                activation.check_together(after, spaces[space], definitions, read, ids, are_stored=True)
+        answer = activation.activate(app, Activation(online=versions), request)
     changes = [WorkflowChange(workflow=each.name.name, change="online", version=each.number) for each in versions]
     return LifecycleResult(**dict(answer), changes=changes, digest=digest)
-
-
-def _space(version: Version) -> str:
-    return version.name.space
-
-
-def _after(context: ReadContext, versions: list[Version]) -> ReadContext:
-    return replace(context, catalog=context.catalog.with_online(versions))
 
 
 def _previous(context: ReadContext, workflow: LiveWorkflow, named: int | None) -> int:
@@ -162,21 +152,18 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
             workflows = context.workflows(request.workflows, request.space, "developer")
             deleted = {each.id for each in workflows if request.delete}
             change = Activation(offline=[each.id for each in workflows if each.online], must_be_idle=deleted)
+            edges = readers_of(context.catalog, change.offline)
             if not request.force:
-                refuse_needed(context, change)
-            elif not context.may_all(
-                "developer", (each.workflow_id for each, _ in readers_of(context.catalog, change.offline))
-            ):
+                activation.refuse_needed(context, change)
+            elif not context.may_all("developer", (reader.workflow_id for reader, _ in edges)):
                 raise ForbiddenError(Message("publishing.cuts_foreign_dependency"))
-        edges = readers_of(context.catalog, change.offline)
         warnings = [
             Message("publishing.dependency_cut", reader="/".join(reader.name), upstream=upstream.name.name)
             for reader, upstream in edges
         ]
-        to_delete = _instance_keys(app, deleted)
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
-        digest = settle(request, (*change.offline, *cut_ids, *sorted(to_delete)))
-        activate(app, change, ActivationRequest(dry_run=request.dry_run))
+        digest = check_confirmed(request, (*change.offline, *cut_ids, *sorted(_instance_keys(app, deleted))))
+        activation.activate(app, change, ActivationRequest(dry_run=request.dry_run))
         keys = _instance_keys(app, deleted)  # The timer may just have made one more.
         if not request.dry_run:
             delete_with_logs(app, keys)
@@ -216,7 +203,7 @@ def freeze(app: AppContext, request: WorkflowsRequest) -> FreezeResult:
 def unfreeze(app: AppContext, request: UnfreezeRequest) -> FreezeResult:
     parts = _parts(app, request)
     status = app.engine.ask(ReadFreezeStatus(parts))
-    digest = settle(request, sorted(status.instances))
+    digest = check_confirmed(request, sorted(status.instances))
     if not request.dry_run:
         confirmed = set(status.instances) if request.confirmed else None
         status = app.engine.execute(UnfreezeWorkflows(parts, app.caller.name, request.skip_held, confirmed))

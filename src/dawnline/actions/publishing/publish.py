@@ -1,7 +1,10 @@
 """Publishes workflows and puts them online, all in one commit."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Literal, NamedTuple
 
 from pydantic import Base64Bytes
@@ -12,15 +15,9 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.publishing.activation import (
-    ActivationRequest,
-    ActivationResult,
-    activate,
-    check_together,
-    refuse_needed,
-)
+from dawnline.actions.publishing import activation
+from dawnline.actions.publishing.activation import ActivationRequest, ActivationResult
 from dawnline.actions.publishing.drafts import require_unchanged
-from dawnline.actions.publishing.setting_diffs import SettingChange, setting_changes
 from dawnline.actions.queries.workflows.versions import link_warnings
 from dawnline.actions.streams.versions import StreamChange, StreamPlan, StreamUpload, require_as_read
 from dawnline.core.state.name_resolution import link, predecessor
@@ -32,12 +29,19 @@ from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name, ProjectPath, Text
+from dawnline.project.editing.renames import entries
 from dawnline.project.root import SPACE_FILE
+from dawnline.project.yaml.nodes import SourceFile
+from dawnline.project.yaml.patch import read_plain
 from dawnline.store.queries import reads, workflow_lists
 from dawnline.store.scheduler import publishing
-from dawnline.store.scheduler.drafts import Draft, edited, read_drafts, write_drafts
+from dawnline.store.scheduler.drafts import Draft, edited, read_contents, read_drafts, write_drafts
 from dawnline.store.services.streams import StreamRow
 from dawnline.tasks.registry import task_type
+
+_IN_VERSIONS = ("params", "defaults", "calendars")
+"""These settings are stored in the workflows that use them, so only dawnline.yaml has them all."""
+_NOT_SETTINGS = {"name", "root", "live", "params"}
 
 
 class WorkflowUpload(ApiRequest):
@@ -52,7 +56,7 @@ class Publication(ActivationRequest):
     """A workflow that equals its latest version gets no new version."""
     streams: dict[Name, StreamUpload] = {}
     files: list[Base64Bytes] = []
-    """The content of the files that those name, and of the `sources`."""
+    """The content of the files that the workflows and streams name, and of the `sources`."""
     sources: dict[ProjectPath, str | None] = {}
     """The SHA-256 of the project's files, as drafts for editing on the server; null for one that is gone."""
     moved: dict[Name, ProjectPath] = {}
@@ -74,6 +78,14 @@ class WorkflowChange(View):
     workflow: str
     change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
     version: int
+
+
+class SettingChange(View):
+    setting: str
+    """Its keys in dawnline.yaml, with dots between them."""
+    old: str | None
+    """Null if it was not set."""
+    new: str | None
 
 
 class PublishResult(ActivationResult):
@@ -114,7 +126,7 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
             drafts = _edited(context, space.name, edit) if edit else _drafts(context, request, blobs)
             new, change = check_publication(context, request, blobs, drafts)
             file = blobs.get(drafts[SPACE_FILE].hash or "") if SPACE_FILE in drafts else None
-            settings, relinks = setting_changes(context, stored, space, file), list(link_warnings(context, new))
+            settings, relinks = _setting_changes(context, stored, space, file), list(link_warnings(context, new))
             moved = _moved(context, space.name, paths := request.paths)
             streams = StreamPlan(context, space, blobs)
             streams.take(request.streams, request.prune_streams, online=request.online)
@@ -127,29 +139,25 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
             connection = transaction.connection
             publishing.save_space(connection, space)
             publishing.save_blobs(connection, {digest: blobs[digest] for digest in used})
-            publishing.add_versions(
-                connection, [(each, paths[each.name.name]) for each in new], app.caller.name, transaction.now
-            )
-            placed = {
-                each.workflow_id: {"path": paths[each.name.name]}
-                for each in (*moved, *change.online)
-                if each not in added
-            }
+            located = [(each, paths[each.name.name]) for each in new]
+            publishing.add_versions(connection, located, app.caller.name, transaction.now)
+            kept = (each for each in (*moved, *change.online) if each not in added)
+            placed = {each.workflow_id: {"path": paths[each.name.name]} for each in kept}
             publishing.update_workflows(connection, placed | {id_: {"path": ""} for id_ in change.offline})
             write_drafts(connection, space.name, drafts, blobs)
             streams.store(app, transaction)
+            note = partial(app.note, transaction, space=space.name)
             if stored is None:
-                app.note(transaction, "create_space", space=space.name)
+                note("create_space")
             elif space_changed:
-                app.note(transaction, "change_space", space=space.name, keys=changed_settings(stored, space))
+                note("change_space", keys=changed_settings(stored, space))
             if edit:
-                app.note(transaction, edit.kind, space=space.name, **edit.detail)
+                note(edit.kind, **edit.detail)
             elif drafts or moved:
-                app.note(
-                    transaction, "apply", space=space.name, files=len(drafts), moved=len(moved), force=request.force
-                )
+                note("apply", files=len(drafts), moved=len(moved), force=request.force)
 
-        answer = activate(app, change, request, NewVersions(space.for_environment(app.engine.environment), new, store))
+        versions = NewVersions(space.for_environment(app.engine.environment), new, store)
+        answer = activation.activate(app, change, request, versions)
     answer.warnings += [*relinks, *overridden(space, app.engine.environment), *streams.warnings]
     changes = list(_changes(context, new, moved, change))
     return PublishResult(
@@ -160,7 +168,7 @@ def publish(app: AppContext, request: Publication, edit: ServerEdit | None = Non
 def check_publication(
     context: ReadContext, request: Publication, blobs: Mapping[str, bytes], drafts: Mapping[str, Draft]
 ) -> tuple[list[Version], Activation]:
-    """The versions to add, and what goes online and offline, unless it is refused."""
+    """Returns the versions to add, and the change of what is online."""
     specs = {name: upload.definition.workflow for name, upload in request.workflows.items()}
     publish_rights.require_workflows(context, request.space.name, request.paths, specs, request.prune)
     new, change = _plan(context, request, blobs)
@@ -187,18 +195,13 @@ def _plan(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]
         if id_ is not None and numbers[id_] and (version := latest(id_)).name == name
         if version.definition.digest == definitions[name].digest
     }
-    check_together(
-        context,
-        request.space,
-        {name.name: each for name, each in definitions.items()},
-        blobs.__getitem__,
-        {*taken, *offline},
-    )
-    # A version that is published again unchanged is linked again, as the others may depend on it, but is not kept.
+    by_name = {name.name: each for name, each in definitions.items()}
+    activation.check_together(context, request.space, by_name, blobs.__getitem__, {*taken, *offline})
+    # An unchanged definition is linked too, because the others may depend on it, but it gets no new version.
     new = [each for each in link(catalog, definitions, latest, task_type) if each.name not in unchanged]
     again = [each for each in unchanged.values() if catalog.online(each.workflow_id) is not each]
     change = Activation([*new, *again] if request.online else [], offline)
-    refuse_needed(context, change)
+    activation.refuse_needed(context, change)
     return new, change
 
 
@@ -210,21 +213,20 @@ def _moved(context: ReadContext, space: str, paths: Mapping[str, str]) -> list[V
 
 
 def _drafts(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> dict[str, Draft]:
-    """The drafts that change. An edit on the server is never overwritten unasked."""
+    """Returns the drafts that change. Only `force` overwrites an edit that was made on the server."""
     stored = read_drafts(context.connection, request.space.name) if request.sources else {}
     changed, conflicts = {}, []
     for path, digest in request.sources.items():
         draft = stored.get(path)
         if draft is None or (draft.hash, draft.base) != (digest, digest):
             context.caller.require_file("developer", request.space.name, path)
+            changed[path] = Draft(digest, digest, context.now, context.caller.name)
         if draft and draft.is_edited and draft.hash != digest:
             conflicts.append(Message("publishing.edit_not_pulled", path=path, user=draft.edited_by))
         elif draft and digest != draft.hash and digest in draft.outdated_hashes:
             conflicts.append(Message("publishing.edit_missing", path=path, user=draft.edited_by))
         if digest is not None and digest not in blobs and not (draft and draft.hash == digest):
             raise InputError(Message("publishing.content_missing", path=path))
-        if draft is None or (draft.hash, draft.base) != (digest, digest):
-            changed[path] = Draft(digest, digest, context.now, context.caller.name)
     if conflicts and not request.force:
         raise InputError(join("\n", [*conflicts, Message("publishing.pull_first")]))
     return changed
@@ -235,9 +237,8 @@ def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Dra
     draft = workflow_lists.draft(context.connection, space, edit.path)
     if edit.content is not None:
         require_unchanged(edit.path, draft, edit.replaces)
-    for name, _, _, is_online, digest, _ in (
-        workflow_lists.standings(context.connection, space) if edit.workflows else ()
-    ):
+    standings = workflow_lists.standings(context.connection, space) if edit.workflows else ()
+    for name, _, _, is_online, digest, _ in standings:
         if name in edit.workflows and not (is_online and digest == edit.workflows[name]):
             raise ConflictError(Message("publishing.changed_meanwhile", name=name))
     require_as_read(context, edit.streams)
@@ -266,3 +267,40 @@ def _changes(
     for id_ in change.offline:
         version = context.catalog.by_id[id_].version
         yield WorkflowChange(workflow=version.name.name, change="offline", version=version.number)
+
+
+def _setting_changes(
+    context: ReadContext, stored: Space | None, space: Space, file: bytes | None
+) -> list[SettingChange]:
+    """`file` is the new dawnline.yaml, if that changes. A new space has no changes."""
+    if stored is None:
+        return []
+    old, new = (each.model_dump(mode="json", by_alias=True, exclude=_NOT_SETTINGS) for each in (stored, space))
+    if file is not None:
+        for _, _, content in read_contents(context.connection, space.name, [SPACE_FILE]):
+            old, new = old | _only_in_file(content), new | _only_in_file(file)
+    return list(_differences("", old, new))
+
+
+def _only_in_file(content: bytes) -> dict[str, object]:
+    with suppress(InputError):
+        document = entries(read_plain(SourceFile(SPACE_FILE, content.decode(errors="replace"))))
+        return {key: document[key] for key in _IN_VERSIONS if key in document}
+    return {}
+
+
+def _differences(setting: str, old: object, new: object) -> Iterator[SettingChange]:
+    if old == new:
+        return
+    if not (isinstance(old, dict | None) and isinstance(new, dict | None)) or not (old or new):
+        yield SettingChange(setting=setting, old=_shown(old), new=_shown(new))
+        return
+    before, after = old or {}, new or {}
+    for key in before | after:
+        # Of a mapping that is added or removed as a whole, show only the keys that have a value.
+        if (old is not None and new is not None) or before.get(key) or after.get(key):
+            yield from _differences(f"{setting}.{key}" if setting else key, before.get(key), after.get(key))
+
+
+def _shown(value: object) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)

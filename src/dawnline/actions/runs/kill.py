@@ -1,15 +1,14 @@
-"""Killing, releasing and deleting instances."""
+"""Kills, releases and deletes instances."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.confirmation import Confirmable, settle
 from dawnline.actions.common.read_context import NamedInstance
-from dawnline.actions.common.requests import InstanceSetRequest
+from dawnline.actions.common.requests import Confirmable, InstanceSetRequest, check_confirmed
 from dawnline.actions.common.responses import PlannedInstance, View, planned
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.commands.instances import CheckDeletable, DeleteInstances, KillInstances, ReleaseInstances
+from dawnline.engine.commands.operations import CheckDeletable, DeleteInstances, KillInstances, ReleaseInstances
 from dawnline.errors import InputError
 from dawnline.messages import Message
 
@@ -25,7 +24,7 @@ class KillRequest(InstanceSetRequest):
 
 class ReleaseRequest(InstanceSetRequest):
     skip_held: bool = False
-    """Cancel them instead."""
+    """Cancel the instances instead of releasing them."""
 
 
 class DeleteRequest(InstanceSetRequest, Confirmable):
@@ -40,7 +39,7 @@ class AffectedInstance(PlannedInstance):
 class AffectedInstances(View):
     instances: list[AffectedInstance]
     digest: str | None = None
-    """Only the dry run of a deletion has one."""
+    """Set only for the dry run of a deletion."""
 
 
 def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
@@ -54,11 +53,8 @@ def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
     ]
     killed = {key for chunk in _chunks(targets) for key in app.engine.execute(KillInstances(chunk, app.caller.name))}
     if not killed:
-        subject = (
-            Message("runs.kill_workflows", names=request.workflows)
-            if request.workflows
-            else Message("runs.kill_matching")
-        )
+        names = request.workflows
+        subject = Message("runs.kill_workflows", names=names) if names else Message("runs.kill_matching")
         subject = Message("runs.kill_task", task=request.task, subject=subject) if request.task else subject
         if request.when:
             raise InputError(Message("runs.nothing_to_kill_at", subject=subject, when=request.when))
@@ -85,7 +81,7 @@ def delete_instances(app: AppContext, request: DeleteRequest) -> AffectedInstanc
     if not named:
         raise InputError(Message("runs.nothing_to_delete"))
     keys = [each.key for each in named]
-    digest = settle(request, keys)
+    digest = check_confirmed(request, keys)
     app.engine.ask(CheckDeletable(keys))
     if not request.dry_run:
         delete_with_logs(app, keys)
@@ -103,6 +99,5 @@ def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def _affected(named: list[NamedInstance], request: InstanceSetRequest) -> AffectedInstances:
-    return AffectedInstances(
-        instances=[planned(each.workflow.version, each.slot, AffectedInstance, id=request.id) for each in named]
-    )
+    instances = [planned(each.workflow.version, each.slot, AffectedInstance, id=request.id) for each in named]
+    return AffectedInstances(instances=instances)

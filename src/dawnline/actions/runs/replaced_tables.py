@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from dawnline.actions.common.lineage_cache import VersionLineage
 from dawnline.actions.common.read_context import ReadContext
@@ -15,11 +16,19 @@ from dawnline.model.definitions.space import Space
 from dawnline.project.load.replaced_tables import RefilledTable
 from dawnline.project.load.script_lineage import as_script_names_it
 from dawnline.sql.lineage.effects import TableRef
-from dawnline.store.queries import reads as queries
+from dawnline.store.queries import reads
 from dawnline.store.scheduler import late_writes
 
 ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, VersionLineage]]
-"""It may answer for only some of the versions."""
+"""May return the lineage of only some of the versions."""
+
+
+class RestoringTasks(NamedTuple):
+    tasks: set[str]
+    """The tasks that fill a workflow's one-date tables, and the tasks between them."""
+    tables: set[TableRef]
+    is_repeatable: bool
+    """Whether running those tasks again is known to do no harm."""
 
 
 class ReplacedTables:
@@ -32,10 +41,10 @@ class ReplacedTables:
 
     @cached_property
     def _spaces(self) -> Mapping[str, Space]:
-        return queries.spaces(self._context.connection)
+        return reads.spaces(self._context.connection)
 
     def trace(self, versions: Collection[Version]) -> None:
-        """Reading many at once is quicker than asking for each."""
+        """Reads the lineage of many versions at once, which is faster than reading it for each."""
         while unread := [each for each in versions if each.workflow_id not in self._traced]:
             self._traced |= self._read_lineage(unread, self._spaces)
 
@@ -62,13 +71,13 @@ class ReplacedTables:
 
     def readers(self, reader: Version, writer: Version, tables: Collection[TableRef]) -> set[str]:
         """The tasks of one workflow that read some tables of another."""
-        reads = self._of(reader).reads if reader.name.space == writer.name.space else ()
+        read = self._of(reader).reads if reader.name.space == writer.name.space else ()
         calls = {name for name, callee in self._calls(reader) if self.readers(callee, writer, tables)}
         names = {*tables, *map(as_script_names_it, tables)}
-        return calls | {task for task, table in reads if table in names}
+        return calls | {task for task, table in read if table in names}
 
     def writers_for(self, reader: Version) -> list[Version]:
-        """The workflows that it depends on, directly or not, and that have a one-date table which it reads."""
+        """Returns the direct and indirect upstream workflows that fill a one-date table which `reader` reads."""
         if reader not in self._writers:
             found, layer, seen = list[Version](), [reader], {reader.workflow_id}
             unexplained = self._sources(reader)
@@ -83,9 +92,9 @@ class ReplacedTables:
         return self._writers[reader]
 
     def expected(self, reader: Version, slot: Slot, writer: Version) -> InstanceKey | None:
-        """The instance whose rows a reader counts on finding in a one-date table: the latest one that it needs.
+        """Returns the instance whose rows a reader expects in a one-date table: the latest instance that it needs.
 
-        There is none if the writer's next slot comes before the reader's, which then reads whatever is there.
+        Returns None if the writer's next slot comes before the reader's slot, because any rows will then do.
         """
         if writer.workflow_id not in self._downstream:
             self._downstream[writer.workflow_id] = self._context.snapshot.downstream([writer.workflow_id])
@@ -124,7 +133,7 @@ class ReplacedTables:
         return all(node.only_reads or node.spec.disabled for node in nodes)
 
     def with_their_input(self, version: Version, names: set[str]) -> set[str]:
-        """Some tasks, the writers of the one-date tables that they use, and the tasks between those."""
+        """Adds the writers of the one-date tables that the tasks use, and the tasks in between."""
         tables = self.one_date(version)
         while added := {name for each in tables if each.users & names for name in each.writers} - names:
             names = names | added
@@ -137,6 +146,30 @@ class ReplacedTables:
         if any(task.cause is Cause.MARKED for task in done):
             return False  # An operator has marked the task a success.
         return late_writes.has_run_since(self._context.connection, instance, [task.node.key for task in done], until)
+
+    def restoring(self, version: Version) -> RestoringTasks:
+        """Tables that only stage rows within their workflow need no restoring."""
+        found = self.one_date(version)
+        kept = [each for each in found if not each.is_passed_on or self._is_read_elsewhere(version, each.table)]
+        tables = {each.table for each in kept}
+        tasks = self.with_their_input(version, {name for each in kept for name in each.writers})
+        return RestoringTasks(tasks, tables, self.is_repeatable(version, tasks))
+
+    def _is_read_elsewhere(self, version: Version, table: TableRef) -> bool:
+        readers = self._direct_readers.get(version.workflow_id, [])
+        self.trace(readers)
+        return any(self.readers(each, version, [table]) for each in readers)
+
+    @cached_property
+    def _direct_readers(self) -> dict[int, list[Version]]:
+        readers: dict[int, list[Version]] = {}
+        for version in self._context.catalog.online_versions():
+            for upstream in version.upstream_ids:
+                readers.setdefault(upstream, []).append(version)
+        return readers
+
+    def replaces_table(self, version: Version, task_key: str) -> bool:
+        return version.task_names.get(task_key) in self.restoring(version).tasks
 
     def _calls(self, version: Version) -> Iterator[tuple[str, Version]]:
         for name, node in version.nodes.items():

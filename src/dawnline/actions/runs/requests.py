@@ -6,9 +6,9 @@ from uuid import uuid4
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from dawnline.actions.common.confirmation import Confirmable
 from dawnline.actions.common.requests import (
     ApiRequest,
+    Confirmable,
     DateRangeRequest,
     InstanceSetRequest,
     SpaceRequest,
@@ -31,9 +31,9 @@ class RunOptionsRequest(OperationRequest):
     """Values for declared parameters. `TASK:name` or `WORKFLOW:TASK:name` gives one to a single task, and
     `WORKFLOW:*:name` to a single workflow."""
     upstream: bool = False
-    """Also run what it needs that is missing or unsuccessful."""
+    """Also run the upstream instances that are missing or unsuccessful."""
     ignore_dependencies: bool = False
-    """Go ahead whatever the state of what is outside the plan."""
+    """Do not wait for instances outside the plan."""
     no_retry: bool = False
 
 
@@ -42,37 +42,37 @@ class OmittedPart(ApiRequest):
 
     workflow: str
     slots: list[AwareDatetime] | None = Field(default=None, min_length=1)
-    """If not all its instances."""
+    """By default, all instances of the workflow."""
     tasks: list[str] | None = Field(default=None, min_length=1)
-    """If not all their tasks."""
+    """By default, all tasks."""
 
 
 class BulkRequest(RunOptionsRequest):
     parallel: Count | Literal["unlimited"] | None = None
-    """How many of its instances run at once. Without it, each workflow's `max_parallel` holds."""
+    """How many instances of the plan run at once. By default, each workflow's `max_parallel` applies."""
     name: Label | None = None
     omit: list[OmittedPart] = []
-    """Taken out last, also from what `upstream` adds. What lies between two that stay passes the order through."""
+    """Removed last, after `upstream` is applied. If B is removed from between A and C, C still waits for A."""
 
 
 class DueOnlyRequest(ApiRequest):
     only_due: bool | None = None
-    """Whether to leave out the slots that are still to come. By default they are, unless nothing else is asked for."""
+    """Whether to leave out future slots. By default they are left out, unless only future slots are selected."""
 
 
 class RunRequest(RunOptionsRequest, WorkflowSlotRequest, DueOnlyRequest):
-    """With neither a date nor a slot, the latest slot that is due."""
+    """Without a date or a slot, runs the latest slot that is due."""
 
     adhoc: bool = False
-    """Run it apart from the record that dependencies read."""
+    """Run a separate instance, which no dependency sees."""
 
 
 class TriggeredRun(RunRequest):
-    """Its `request_id` is the workflow's, whoever sends it."""
+    """Its `request_id` is unique for the workflow, not for the sender."""
 
 
 class DraftRun(RunRequest):
-    """The server makes it, of a draft that it has stored."""
+    """The server makes this request for a draft that it has stored."""
 
     version: int
     tasks: list[str]
@@ -88,13 +88,13 @@ class BackfillRequest(BulkRequest, DateRangeRequest, DueOnlyRequest):
     first: Date = Field(alias="from")
     last: Date = Field(alias="to")
     downstream: bool = False
-    """Also run what reads those, and what reads that."""
+    """Also run their direct and indirect downstream workflows."""
     range_only: bool = False
-    """Take in no reader whose business date is outside the range."""
+    """Add no downstream instance whose business date is outside the range."""
     spaces: list[str] = []
-    """Take in only the readers in these spaces."""
+    """Add only the downstream workflows in these spaces."""
     types: list[str] = []
-    """Take in only the readers' tasks of these types."""
+    """Add only the downstream tasks of these types."""
     include: list[str] = []
     exclude: list[str] = []
     between: Annotated[tuple[time, time], BeforeValidator(_times, json_schema_input_type=str)] | None = None
@@ -109,18 +109,18 @@ class BackfillRequest(BulkRequest, DateRangeRequest, DueOnlyRequest):
 
 class RepairRequest(BulkRequest, DateRangeRequest):
     workflows: list[str] = []
-    """With none, all of the space."""
+    """By default, all workflows of the space."""
 
 
 class ExistingInstancesRequest(RunOptionsRequest, InstanceSetRequest):
     tasks: list[str] = []
     latest: bool | None = None
-    """Whether to move to the online version. It has to be said where that is not the instance's own."""
+    """Whether to move to the online version. Required if an instance has another version."""
 
 
 class RerunRequest(ExistingInstancesRequest):
     downstream: bool = False
-    """Also the tasks that follow those named."""
+    """Also run the tasks that follow the named tasks."""
 
 
 class ResumeRequest(ExistingInstancesRequest):
@@ -142,13 +142,13 @@ AnyLaunch = RunRequest | BackfillRequest | RepairRequest | RerunRequest | Resume
 
 class SelectedInstance(PlannedInstance):
     tasks: list[str] | None = None
-    """If not all."""
+    """Null means all tasks."""
     restores: bool = False
-    """It is in the plan because an older date replaces a whole table, which then gets this date's rows back."""
+    """Whether the instance runs to restore a table that an older date of the plan replaces."""
     params: dict[str, str] | None = None
-    """In a rerun, a resume or a repair: the given values that it runs with, by `name` or `TASK:name`, if it has any."""
+    """In a rerun, a resume or a repair: the values given to the instance, by `name` or `TASK:name`."""
     dropped_params: list[str] | None = None
-    """The parameters that it had a value for, and that the version which it moves to does not take."""
+    """The parameters that had a value, and that the instance's new version does not take."""
 
 
 class LeftOutInstance(PlannedInstance):
@@ -159,14 +159,14 @@ class LeftOutInstance(PlannedInstance):
 
 class PlanSummary(View):
     instances: list[SelectedInstance]
-    """In an order that puts each after those that it needs."""
+    """Each instance comes after the instances that it needs."""
     left_out: list[LeftOutInstance] = []
     stale: list[PlannedInstance] = []
-    """What has read those instances and is not run with them, so that it will become stale."""
+    """The instances that will become stale, because they have read a planned instance and do not run again."""
     digest: str | None = None
-    """Of the instances, their order, tasks, versions and values. Only a dry run has one."""
+    """A hash of the instances and their order, tasks, versions and values. Set only for a dry run."""
 
 
 class SubmitResult(PlanSummary):
     operation: int | None
-    """Empty for a dry run, and if there is nothing to do."""
+    """Null for a dry run, and if there is nothing to do."""

@@ -1,6 +1,6 @@
 """Adds to a plan the tasks that have to fill a table again before a selected task can use it.
 
-That is so if another date has replaced the table since, or if the selected task would append its rows a second time.
+Another date may have replaced the table, or the selected task would append its rows a second time.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -21,7 +21,7 @@ from dawnline.project.load.replaced_tables import RefilledTable
 
 Adding = Literal["harmless", "repair", "all"]
 """`harmless` adds only tasks of the same instance that are known to be repeatable, and refuses if more is needed.
-`repair` adds all that does not double rows, and leaves out what needs more."""
+`repair` adds every task that does not duplicate rows, and leaves out the instances that need more."""
 
 
 class _Refill(NamedTuple):
@@ -33,8 +33,8 @@ class _Refill(NamedTuple):
 
 
 class TableRefills:
-    def __init__(self, selection: Selection, fills: ReplacedTables, *, own_version: bool) -> None:
-        self._selection, self._snapshot, self._fills = selection, selection.snapshot, fills
+    def __init__(self, selection: Selection, tables: ReplacedTables, *, own_version: bool) -> None:
+        self._selection, self._snapshot, self._tables = selection, selection.snapshot, tables
         self._own_version = own_version
         self._added: dict[InstanceKey, set[str]] = {}
         self._given_up: set[InstanceKey] = set()
@@ -46,7 +46,7 @@ class TableRefills:
         """Returns the picks that have grown. `excluded` has tasks, by key, that the user does not want to run."""
         selection, grown, refused = self._selection, dict[InstanceKey, None](), []
         self._writers.clear()
-        self._fills.trace({pick.version for pick in selection if pick.tasks})
+        self._tables.trace({pick.version for pick in selection if pick.tasks})
         pending = [pick.key for pick in selection if not pick.scope and (pick.tasks or self._writers_for(pick.version))]
         while pending:
             if (pick := selection.get(pending.pop())) is None or (refill := next(self._needed(pick), None)) is None:
@@ -54,14 +54,14 @@ class TableRefills:
             source, names, reason = refill
             if adding == "repair":
                 names = with_readers(source.version, names) - self._selected(source)
-                if source.key in self._given_up or names & self._fills.duplicating(source.version):
+                if source.key in self._given_up or names & self._tables.duplicating(source.version):
                     self._given_up.add(pick.key)
                     why = reason(subject=Message("plans.this_instance"))
                     selection.leave_out(pick, Message("plans.refill_would_duplicate", reason=why))
                     continue
             is_wanted = not any((source.version, source.version.task_key(name)) in excluded for name in names)
             if adding == "harmless" and not (
-                source.key == pick.key and is_wanted and self._fills.is_repeatable(pick.version, names)
+                source.key == pick.key and is_wanted and self._tables.is_repeatable(pick.version, names)
             ):
                 refused.append(reason(subject=describe_instance(pick.version, pick.slot)))
                 continue
@@ -83,7 +83,7 @@ class TableRefills:
     def _writers_for(self, reader: Version) -> list[Version]:
         """Lineage is read only if some upstream workflow has gone on to a later date than the plan has."""
         if reader not in self._writers:
-            self._writers[reader] = self._fills.writers_for(reader) if self._may_be_late(reader) else []
+            self._writers[reader] = self._tables.writers_for(reader) if self._may_be_late(reader) else []
         return self._writers[reader]
 
     def _may_be_late(self, reader: Version) -> bool:
@@ -105,11 +105,8 @@ class TableRefills:
         return False
 
     def _needed(self, pick: SelectedSlot) -> Iterator[_Refill]:
-        if (
-            pick.tasks
-            and (tables := self._fills.refilled(pick.version))
-            and (instance := self._snapshot.record_of(pick))
-        ):
+        tables = self._tables.refilled(pick.version) if pick.tasks else []
+        if tables and (instance := self._snapshot.record_of(pick)):
             yield from filter(None, (self._within(pick, instance, each) for each in tables))
         for writer in self._writers_for(pick.version):
             yield from self._upstream(pick, writer)
@@ -121,28 +118,28 @@ class TableRefills:
         earlier = (done & with_preceding(version, users)) - selected
         if not earlier:
             return None
-        # Another date in the plan may replace the table before this one has its turn.
+        # Another date in the plan may replace the table before this date runs.
         has_other_dates = self._selection.count(version.workflow_id) > 1
         if users & table.appenders & done:
             code = "plans.table_needs_clearing"
         elif table.holds_one_date and done & with_following(version, users):
             code = "plans.table_changed"
-        elif table.holds_one_date and (has_other_dates or self._fills.is_replaced(instance, earlier)):
+        elif table.holds_one_date and (has_other_dates or self._tables.is_replaced(instance, earlier)):
             code = "plans.table_replaced"
         else:
             return None
-        names = selected | self._fills.with_their_input(version, set(table.writers))
+        names = selected | self._tables.with_their_input(version, set(table.writers))
         return _Refill(pick, (names | between(version, names)) - selected, partial(Message, code, table=table.table))
 
     def _upstream(self, pick: SelectedSlot, writer: Version) -> Iterator[_Refill]:
-        if (key := self._fills.expected(pick.version, pick.slot, writer)) is None:
+        if (key := self._tables.expected(pick.version, pick.slot, writer)) is None:
             return
         source = self._selection.get(key)
         instance = None if source and source.tasks is None else self._snapshot.instance(key)
         if instance is None or not instance.covers(writer, writer.timetable.by_key(key.period) or instance.slot):
             return
         source = source or SelectedSlot(instance.version if self._own_version else writer, instance.slot)
-        for each in self._fills.tables_read(pick.version, source.version, self._selected(pick)):
-            if not each.writers <= self._selected(source) and self._fills.is_replaced(instance, each.writers):
+        for each in self._tables.tables_read(pick.version, source.version, self._selected(pick)):
+            if not each.writers <= self._selected(source) and self._tables.is_replaced(instance, each.writers):
                 reason = partial(Message, "plans.table_replaced_upstream", table=each.table, writer=writer.name.name)
-                yield _Refill(source, self._fills.with_their_input(source.version, set(each.writers)), reason)
+                yield _Refill(source, self._tables.with_their_input(source.version, set(each.writers)), reason)

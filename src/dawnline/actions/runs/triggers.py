@@ -31,10 +31,10 @@ def _as_text(value: object) -> object:
 
 class TriggerRequest(ApiRequest):
     date: Date | None = None
-    """A business date, whose instance is run. Without one the run is ad hoc, and nothing depends on it."""
+    """The business date to run. Without a date the run is ad hoc, and nothing depends on it."""
     params: dict[str, Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int | bool)]] = {}
     idempotency_key: Label | None = Field(default=None, max_length=MAX_KEY_CHARACTERS)
-    """A request with a key that has been seen for this workflow starts nothing, and gets the first one's answer."""
+    """A second request with the same key and workflow starts nothing, and gets the first request's answer."""
 
 
 def trigger(
@@ -45,7 +45,7 @@ def trigger(
         raise InputError(Message("runs.two_idempotency_keys"))
     with app.read_context() as context:
         workflow = _allowed(context, grant, space, name)
-    app.caller.require("operator", workflow.version)  # Also to be told of a run under a key that is known.
+    app.caller.require("operator", workflow.version)  # Also needed to get the answer for a known key.
     is_code = sql_names(workflow.version.spec)
     if grant.role == "trigger" and (refused := is_code & {each.rpartition(":")[2].strip() for each in request.params}):
         raise ForbiddenError(Message("runs.trigger_sets_sql", name=min(refused)))

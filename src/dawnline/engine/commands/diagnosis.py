@@ -1,7 +1,7 @@
-"""Queries that find out why work is waiting, and what a forecast has to know."""
+"""Queries that find out why work is waiting."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from dawnline.core.state.states import ItemState
 from dawnline.core.state.workflows import Version
 from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.model.dates.slots import Slot
-from dawnline.store.queries import durations
 
 
 class ChainLink(NamedTuple):
@@ -36,7 +35,6 @@ class FoundCause(NamedTuple):
     chain: ChainLink | None
 
 
-@dataclass(frozen=True)
 class FindRootCauses(EngineQuery[list[FoundCause]]):
     targets: Sequence[WhyTarget]
     space: str | None
@@ -64,7 +62,6 @@ class OperationProgress(NamedTuple):
     needs_operator: bool = False
 
 
-@dataclass(frozen=True)
 class ReadOperationProgress(EngineQuery[OperationProgress]):
     operation_id: int
     space: str | None
@@ -109,7 +106,6 @@ class EngineSnapshot(NamedTuple):
     is_disk_full: bool
 
 
-@dataclass(frozen=True)
 class ReadWaitingWork(EngineQuery[EngineSnapshot]):
     max_instances: int
     max_operations: int
@@ -128,19 +124,3 @@ class ReadWaitingWork(EngineQuery[EngineSnapshot]):
             if not each.killed
         ]
         return EngineSnapshot(unserved, operations, view.disk_problem is not None)
-
-
-class ForecastInputs(NamedTuple):
-    pulse: tuple[int, ...]
-    """Changes whenever something happens that may change a forecast."""
-    workers: Mapping[str, int]
-    default_queue: str
-    timer_since: float | None
-
-
-class ReadForecastInputs(EngineQuery[ForecastInputs]):
-    def read(self, view: BatchView) -> ForecastInputs:
-        state = view.state
-        return ForecastInputs(
-            durations.pulse(view.connection), dict(state.workers), state.default_queue, state.timer_since
-        )

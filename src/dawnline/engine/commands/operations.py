@@ -1,15 +1,18 @@
-"""Commands and queries for operations: runs, backfills, reruns and the like."""
+"""Commands and queries for operations (runs, backfills, reruns and the like) and for single instances."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from dawnline.core.rules.operations.operation_control import check_steps, find_steerable
+from dawnline.core.rules.operations.removal import check_deletable
+from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
+from dawnline.core.state.history import LateRead, LateWrite
+from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import Operation, PlanStep
 from dawnline.core.state.states import ItemState
 from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.store.queries import reads
-from dawnline.store.scheduler import publishing
+from dawnline.store.scheduler import late_writes, publishing
 
 
 class ReserveOperationId(EngineCommand[int]):
@@ -19,7 +22,6 @@ class ReserveOperationId(EngineCommand[int]):
         return batch.core.reserve()
 
 
-@dataclass(frozen=True)
 class SubmitOperation(EngineCommand[int | None]):
     """Returns the operation's id, or None if the plan is empty."""
 
@@ -52,7 +54,6 @@ class SubmitOperation(EngineCommand[int | None]):
         return next(in_memory, None) or reads.operation_for_request(view.connection, request_id)
 
 
-@dataclass(frozen=True)
 class SteerOperation(EngineCommand[None]):
     verb: Literal["pause", "resume", "kill"]
     operation_id: int
@@ -65,10 +66,71 @@ class SteerOperation(EngineCommand[None]):
         batch.core.steer(self.verb, self.operation_id, self.user)
 
 
-@dataclass(frozen=True)
 class HasPendingSteps(EngineQuery[bool]):
     operation_id: int
 
     def read(self, view: BatchView) -> bool:
         operation = view.state.operations.get(self.operation_id)
         return operation is not None and operation.counts[ItemState.PENDING] > 0
+
+
+class KillInstances(EngineCommand[list[InstanceKey]]):
+    """Returns the instances in which something was killed. No selected task can start between two of the kills."""
+
+    targets: Sequence[tuple[InstanceKey, str | None]]
+    """Each has the key of a task, or None for the whole instance."""
+    user: str
+
+    def apply(self, batch: Batch) -> list[InstanceKey]:
+        by_task: dict[str | None, list[InstanceKey]] = {}
+        for key, task in self.targets:
+            by_task.setdefault(task, []).append(key)
+        return [key for task, keys in by_task.items() for key in batch.core.kill(keys, task, self.user)]
+
+
+class ReleaseInstances(EngineCommand[set[InstanceKey]]):
+    """Returns the instances that were frozen."""
+
+    keys: Sequence[InstanceKey]
+    user: str
+    skip_held: bool
+
+    def apply(self, batch: Batch) -> set[InstanceKey]:
+        return {each.key for each in batch.core.release(self.keys, self.user, skip_held=self.skip_held)}
+
+
+class CheckDeletable(EngineQuery[None]):
+    keys: Sequence[InstanceKey]
+
+    def read(self, view: BatchView) -> None:
+        check_deletable(view.state, self.keys)
+
+
+class DeleteInstances(EngineCommand[list[int]]):
+    """Returns the ids of the deleted attempts, so that the caller can remove their logs."""
+
+    keys: Sequence[InstanceKey]
+    user: str
+
+    def validate(self, view: BatchView) -> None:
+        check_deletable(view.state, self.keys)
+
+    def apply(self, batch: Batch) -> list[int]:
+        batch.core.delete(self.keys, self.user)
+        return [attempt for key in self.keys for attempt in reads.attempt_ids(batch.connection, key)]
+
+
+class ResolveLateAccesses(EngineCommand[None]):
+    """Marks the results that out-of-order writes and reads made wrong, and forgets all that were reviewed."""
+
+    reviewed_writes: Sequence[LateWrite]
+    reviewed_reads: Sequence[LateRead]
+    harmful_writes: Sequence[LateWrite]
+    harmful_reads: Sequence[LateRead]
+
+    def apply(self, batch: Batch) -> None:
+        for write in self.harmful_writes:
+            mark_set_back(batch.state, write)
+        for read in self.harmful_reads:
+            mark_misread(batch.state, read)
+        late_writes.forget(batch.connection, self.reviewed_writes, self.reviewed_reads)

@@ -1,18 +1,26 @@
-"""Commands and queries that change which spaces and versions exist, and which versions are online."""
+"""Commands and queries that publish spaces and versions, freeze workflows, and switch their timers."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from dawnline.core.planning.request_kinds import WorkflowPart
 from dawnline.core.rules.operations import catchups
 from dawnline.core.rules.operations.removal import check_deletable
-from dawnline.core.rules.workflows.lifecycle import register_draft, schedule_gaps
+from dawnline.core.rules.workflows.freeze import Target, check_frozen, frozen_instances
+from dawnline.core.rules.workflows.lifecycle import check_timer, register_draft, schedule_gaps
 from dawnline.core.rules.workflows.publish_warnings import held_by_edit
 from dawnline.core.state.history import Event
-from dawnline.core.state.workflows import Version
+from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.states import InstanceState
+from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.transaction import Transaction
+from dawnline.errors import PlanChangedError
+from dawnline.messages import Message
+from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import Space
+from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 
 
@@ -24,7 +32,6 @@ class ActivationEffects(NamedTuple):
     warnings: list[str]
 
 
-@dataclass(frozen=True)
 class Activation(EngineQuery[ActivationEffects]):
     """A change of what is online. As a query it previews the change, and `Activate` makes it."""
 
@@ -50,10 +57,9 @@ class NewVersions(NamedTuple):
     """With the settings of the server's environment."""
     versions: Sequence[Version]
     store: Callable[[Transaction], None]
-    """Writes the versions and all else that is published with them."""
+    """Stores the versions and everything that is published with them. Must not refuse."""
 
 
-@dataclass(frozen=True)
 class Activate(EngineCommand[ActivationEffects]):
     change: Activation
     user: str
@@ -80,7 +86,6 @@ class Activate(EngineCommand[ActivationEffects]):
         return effects
 
 
-@dataclass(frozen=True)
 class ConfigureSpace(EngineCommand[None]):
     stored: Space
     in_effect: Space
@@ -93,7 +98,6 @@ class ConfigureSpace(EngineCommand[None]):
         batch.state.changes.events.append(Event(batch.state.now, "set_space", user=self.user, detail=self.audit_detail))
 
 
-@dataclass(frozen=True)
 class AddTestVersion(EngineCommand[int]):
     """Stores a draft for a test run, and returns its version number."""
 
@@ -111,3 +115,72 @@ class AddTestVersion(EngineCommand[int]):
         if not self.is_published:
             register_draft(batch.state, replace(self.version, number=number))
         return number
+
+
+class SwitchTimer(EngineCommand[list[LiveWorkflow]]):
+    workflows: Sequence[int]
+    on: bool
+    user: str
+
+    def validate(self, view: BatchView) -> None:
+        check_timer([view.state.catalog.by_id[id_] for id_ in self.workflows], on=self.on)
+
+    def apply(self, batch: Batch) -> list[LiveWorkflow]:
+        workflows = [batch.state.catalog.by_id[id_] for id_ in self.workflows]
+        batch.core.switch_timer(workflows, self.user, on=self.on)
+        return [each.copy() for each in workflows]
+
+
+class FreezeWorkflows(EngineCommand[None]):
+    parts: Sequence[WorkflowPart]
+    user: str
+
+    def apply(self, batch: Batch) -> None:
+        batch.core.freeze(_targets(batch, self.parts), self.user)
+
+
+class FreezeStatus(NamedTuple):
+    workflows: list[LiveWorkflow]
+    instances: dict[InstanceKey, tuple[Version, Slot, InstanceState]]
+    """The instances that are frozen, or that were frozen until this command."""
+    operations: list[int]
+    """The operations that have pending steps in those workflows."""
+
+
+class ReadFreezeStatus(EngineQuery[FreezeStatus]):
+    parts: Sequence[WorkflowPart]
+
+    def read(self, view: BatchView) -> FreezeStatus:
+        targets = _targets(view, self.parts)
+        return _status(view, targets, frozen_instances(view.state, targets))
+
+
+class UnfreezeWorkflows(EngineCommand[FreezeStatus]):
+    parts: Sequence[WorkflowPart]
+    user: str
+    skip_held: bool
+    confirmed: set[InstanceKey] | None
+    """If given, the command is refused unless exactly these instances are frozen."""
+
+    def validate(self, view: BatchView) -> None:
+        targets = _targets(view, self.parts)
+        if self.confirmed not in (None, {each.key for each in frozen_instances(view.state, targets)}):
+            raise PlanChangedError(Message("runs.plan_changed"))
+        check_frozen(view.state, targets)
+
+    def apply(self, batch: Batch) -> FreezeStatus:
+        targets = _targets(batch, self.parts)
+        return _status(batch, targets, batch.core.unfreeze(targets, self.user, skip_held=self.skip_held))
+
+
+def _targets(view: BatchView, parts: Iterable[WorkflowPart]) -> list[Target]:
+    return [(view.state.catalog.by_id[version.workflow_id], task) for version, task in parts]
+
+
+def _status(view: BatchView, targets: list[Target], instances: list[Instance]) -> FreezeStatus:
+    workflows = [each.copy() for each in dict(targets)]
+    return FreezeStatus(
+        workflows,
+        {each.key: (each.workflow.version, each.slot, each.state) for each in instances},
+        reads.pending_operations(view.connection, {each.id for each in workflows}, list(view.state.operations)),
+    )

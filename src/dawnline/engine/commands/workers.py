@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -22,7 +21,6 @@ WorkerState = Literal["ready", "draining", "silent"]
 TRASH_PREFIX = ".purged"
 
 
-@dataclass(frozen=True)
 class TakeWorkerReport(EngineCommand[Instructions]):
     token_name: str
     report: WorkerReport
@@ -42,7 +40,6 @@ class TakeWorkerReport(EngineCommand[Instructions]):
         return instructions
 
 
-@dataclass(frozen=True)
 class ForgetWorker(EngineCommand[None]):
     name: str
     user: str
@@ -62,7 +59,6 @@ class ForgetWorker(EngineCommand[None]):
         return [key for key, it in pool.workers.items() if it.name == self.name and pool.silence(it) > SILENCE_SECONDS]
 
 
-@dataclass(frozen=True)
 class FindQueueUsingFile(EngineQuery[str | None]):
     """Returns the attempt's queue, if the attempt runs on a worker and needs the file."""
 
@@ -114,9 +110,8 @@ class CountAttempts(EngineQuery[int]):
         return len(view.state.attempts)
 
 
-@dataclass(frozen=True)
 class TrashFileCopies(EngineCommand[int]):
-    """Renames the folders that no active instance uses, and counts them. No attempt can start from one meanwhile."""
+    """Renames and counts the folders that no active instance uses. After a rollback, a folder is copied again."""
 
     folders: Sequence[Path]
     dry_run: bool

@@ -54,7 +54,7 @@ class DeadlineMonitor:
         """The instances that have met their deadline, or have been reported."""
         self._checked = -math.inf
         self._next_deadline = -math.inf
-        self._pulse: tuple[int, ...] = ()
+        self._marker: tuple[int, ...] = ()
         self._forecast_at = self._next_forecast = -math.inf
 
     def follow(self, catalog: Catalog) -> bool:
@@ -84,10 +84,10 @@ class DeadlineMonitor:
         """The deadlines to forecast now: those of slots that are due, or else each workflow's next within a day."""
         if self._forecast_at <= now < self._next_forecast:
             return []
-        pulse = durations.pulse(connection)
-        if pulse == self._pulse and 0 <= now - self._forecast_at < _QUIET_PAUSE:
+        marker = durations.pulse(connection)
+        if marker == self._marker and 0 <= now - self._forecast_at < _QUIET_PAUSE:
             return []
-        self._pulse, self._forecast_at, self._next_forecast = pulse, now, now + _LEAST_PAUSE
+        self._marker, self._forecast_at, self._next_forecast = marker, now, now + _LEAST_PAUSE
         found = []
         for version in self._watched:
             if (first := _next_due(version, now)) and first.slot.at.timestamp() < now + DAY:

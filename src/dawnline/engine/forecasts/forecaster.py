@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dawnline.core.state.instances import InstanceKey
-from dawnline.engine.commands.diagnosis import ReadForecastInputs
 from dawnline.engine.forecasts.models import Forecast, ForecastRequest
+from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.model.dates.slots import Slot
 from dawnline.store.database import Location, connect
+from dawnline.store.queries import durations
 from dawnline.subprocess_call import call_in_subprocess
 
 if TYPE_CHECKING:
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
 _FRESH_SECONDS = 30
 _LONGEST_SECONDS = 300
 _NICENESS = 10
+
+
+class _PrepareRequest(EngineQuery[tuple[tuple[int, ...], ForecastRequest]]):
+    subjects: Mapping[InstanceKey, Slot]
+    environment: str | None
+
+    def read(self, view: BatchView) -> tuple[tuple[int, ...], ForecastRequest]:
+        state = view.state
+        settings = dict(state.workers), state.default_queue, state.timer_since, self.environment
+        return durations.pulse(view.connection), ForecastRequest(self.subjects, *settings)
 
 
 class Forecaster:
@@ -31,15 +42,14 @@ class Forecaster:
 
         asked = time.time()
         with self._lock:
-            pulse, workers, default_queue, timer_since = engine.ask(ReadForecastInputs())
-            request = ForecastRequest(subjects, workers, default_queue, timer_since, engine.environment)
+            marker, request = engine.ask(_PrepareRequest(subjects, engine.environment))
             if self._last:
                 then, before, forecast = self._last
-                is_current = forecast.made >= asked or (then == pulse and asked - forecast.made < _FRESH_SECONDS)
+                is_current = forecast.made >= asked or (then == marker and asked - forecast.made < _FRESH_SECONDS)
                 if is_current and before[1:] == request[1:] and subjects.keys() <= before.subjects.keys():
                     return forecast
             forecast = call_in_subprocess("the forecast", _make, location, request, patience=_LONGEST_SECONDS)
-            self._last = pulse, request, forecast
+            self._last = marker, request, forecast
             return forecast
 
 

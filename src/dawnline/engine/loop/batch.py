@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, dataclass_transform
 
 from sqlalchemy import Connection
 
@@ -39,11 +39,20 @@ class Batch(BatchView):
             result = change(transaction)
         self.state.changes.events += transaction.events
         if transaction.changes_streams:
-            self.job_builder.job_secrets.invalidate()
+            self.job_builder.forget_secret_variables()
         return result
 
 
-class EngineQuery(ABC, Generic[T]):
+@dataclass_transform(frozen_default=True)
+class _FrozenRequest:
+    """Makes every subclass a frozen dataclass. A request crosses threads, and may run a second time."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(frozen=True)(cls)
+
+
+class EngineQuery(_FrozenRequest, ABC, Generic[T]):
     """Reads committed state, before the commands of its batch are applied."""
 
     @abstractmethod
@@ -51,11 +60,8 @@ class EngineQuery(ABC, Generic[T]):
         """Returns copies or immutable values: the caller uses the result on another thread."""
 
 
-class EngineCommand(ABC, Generic[T]):
-    """Changes the scheduler's state.
-
-    A command runs again if another command of its batch fails, so it must not change its own fields.
-    """
+class EngineCommand(_FrozenRequest, ABC, Generic[T]):
+    """Changes the scheduler's state. A command runs again if another request makes its batch fail."""
 
     def validate(self, view: BatchView) -> None:
         """Raises `InputError` to refuse the command."""
@@ -63,10 +69,3 @@ class EngineCommand(ABC, Generic[T]):
     @abstractmethod
     def apply(self, batch: Batch) -> T:
         """Must not refuse. After any exception here the engine rolls back the batch and reloads its state."""
-
-
-@dataclass(frozen=True)
-class WriteTables(Generic[T]):
-    """Needs no separate validation, because a savepoint undoes a change that fails halfway."""
-
-    change: Callable[[Transaction], T]

@@ -30,7 +30,7 @@ class EngineCounters:
         self.last_batch = 0.0
         self._catalog = catalog
         self._batches: SimpleQueue[Sequence[Event] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._read, name="tally", daemon=True)
+        self._thread = threading.Thread(target=self._read, name="counters", daemon=True)
 
     def start(self) -> None:
         self._thread.start()

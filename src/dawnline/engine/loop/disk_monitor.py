@@ -14,7 +14,7 @@ _RESERVE_BYTES = 8 * 2**20
 
 
 class DiskMonitor:
-    """With `keeps_reserve` it keeps a file to delete when the disk fills, as another program may take the rest."""
+    """`keeps_reserve` keeps a file to delete when the disk fills, because other programs may use the free space."""
 
     def __init__(self, home: Home, min_free_mb: int | None, *, keeps_reserve: bool) -> None:
         self.problem: str | None = None
@@ -23,7 +23,7 @@ class DiskMonitor:
         self._floor = measure(home.root).floor(min_free_mb)
         self._reserve_bytes = min(_RESERVE_BYTES, self._floor // 2)
         self._wants_reserve = self._keeps_reserve = keeps_reserve
-        self.needed = self._floor + 2 * self._reserve_bytes
+        self._needed = self._floor + 2 * self._reserve_bytes
         """The free bytes needed to resume. The margin keeps the reserve file itself from changing the answer."""
 
     def check(self) -> str | None:
@@ -31,9 +31,9 @@ class DiskMonitor:
         if self.problem is None and free < self._floor:
             with suppress(OSError):
                 self._reserve.unlink()
-            self.problem = Message("engine.disk_full", home=self._home.root, mib=self.needed / 2**20)
+            self.problem = Message("engine.disk_full", home=self._home.root, mib=self._needed / 2**20)
             log.error(self.problem, extra={"event": "disk_full"})
-        elif free >= self.needed:
+        elif free >= self._needed:
             if self.problem is not None:
                 log.warning("the disk has room again, and work goes on", extra={"event": "disk_free"})
                 self.problem, self._wants_reserve = None, self._keeps_reserve

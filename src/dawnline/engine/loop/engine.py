@@ -20,12 +20,11 @@ from dawnline.core.state.history import Changes
 from dawnline.core.state.instances import Attempt
 from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.workflows import Catalog
-from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery, WriteTables
+from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.clock import SteadyClock
 from dawnline.engine.loop.counters import EngineCounters
 from dawnline.engine.loop.disk_monitor import DiskMonitor
 from dawnline.engine.loop.job_builder import JobBuilder
-from dawnline.engine.loop.job_secrets import JobSecrets
 from dawnline.engine.loop.leadership import Leadership, NotLeadingError
 from dawnline.engine.loop.recovery import recover
 from dawnline.engine.loop.shared_catalog import SharedCatalog
@@ -40,17 +39,17 @@ from dawnline.model.definitions.space import DEFAULT_QUEUE, WAREHOUSE, WAREHOUSE
 from dawnline.model.jobs import Job, LockWait, Result
 from dawnline.store.database import first_line, for_writing
 from dawnline.store.scheduler.history import StoredHistory
-from dawnline.store.scheduler.publishing import read_blob
 from dawnline.store.schema.statements import Cursor
 from dawnline.tasks.registry import task_type
 
 T = TypeVar("T")
+_Work = EngineQuery[T] | EngineCommand[T] | Callable[[Transaction], T]
 log = logging.getLogger(__name__)
 
 _LONGEST_SLEEP = 1.0
 """Alarms are set by the wall clock, which may jump while the engine sleeps."""
 _PAUSE_AFTER_FAULT = 1.0
-_BEHIND = (
+_CLOCK_BEHIND = (
     "the clock is %.0f s earlier than the timer has already been, and no slot fires twice; if the clock is right, "
     "`dawnline timer off` and `timer on` start a workflow's timer from now"
 )
@@ -67,7 +66,7 @@ class _Waits(NamedTuple):
 
 
 class _Request(NamedTuple):
-    work: EngineQuery[Any] | EngineCommand[Any] | WriteTables[Any]
+    work: _Work[Any]
     reply: Future[Any]
 
 
@@ -120,13 +119,13 @@ class Engine:
         self._home = home
         self._disk = disk or DiskMonitor(home, None, keeps_reserve=False)
         self._database = database
-        self._loaded: Callable[[], None] = lambda: None
         self._inbox: SimpleQueue[_Input | None] = SimpleQueue()
         self._retries: list[_Input] = []
         """The other requests of a batch that one request made fail. They go first in the next batch."""
+        self._loaded: Callable[[], None] = lambda: None
+        self._thread = threading.Thread(target=self._run, name="engine")
         self._accepting = threading.Lock()
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, name="engine")
         self.executor = LocalExecutor(
             home,
             lambda attempt, result: self._inbox.put(_Ended(attempt, result)),
@@ -158,18 +157,15 @@ class Engine:
         self.tally.stop()
 
     def ask(self, query: EngineQuery[T]) -> T:
-        result: T = self._send(query)
-        return result
+        return self._send(query)
 
     def execute(self, command: EngineCommand[T]) -> T:
         """Returns after the command's changes are committed."""
-        result: T = self._send(command)
-        return result
+        return self._send(command)
 
     def write(self, change: Callable[[Transaction], T]) -> T:
         """Like `execute`, for tables that the scheduler does not keep in memory. `change` may be run again."""
-        result: T = self._send(WriteTables(change))
-        return result
+        return self._send(change)
 
     def flush(self) -> None:
         """Returns after all that has happened so far is committed."""
@@ -189,8 +185,8 @@ class Engine:
             self._timer_copy = _, _, copy = latest, time.monotonic(), self.ask(_CopyCatalog())
         return copy
 
-    def _send(self, work: EngineQuery[Any] | EngineCommand[Any] | WriteTables[Any]) -> Any:
-        reply: Future[Any] = Future()
+    def _send(self, work: _Work[T]) -> T:
+        reply: Future[T] = Future()
         with self._accepting:
             if self._stopping:
                 raise UnavailableError(Message("engine.stopping"))
@@ -208,11 +204,9 @@ class Engine:
                     with for_writing(self._database).connect() as connection:
                         self._serve(connection, term)
             except _RequestFailedError as failure:
-                self._catalog.withdraw()
                 self._note_fault(failure.cause)
                 _refuse([failure.request], failure.cause, self.lack_of_room)
             except Exception as error:
-                self._catalog.withdraw()
                 self._note_fault(error)
                 _refuse(self._take(0), error, self.lack_of_room)
                 time.sleep(_PAUSE_AFTER_FAULT)
@@ -220,6 +214,7 @@ class Engine:
 
     def _note_fault(self, error: Exception) -> None:
         """An outage is logged once, when it begins."""
+        self._catalog.withdraw()
         if isinstance(error, NotLeadingError):
             return
         self.tally.faults += 1
@@ -256,7 +251,7 @@ class Engine:
     def _serve(self, connection: Connection, term: int) -> None:
         history, cursor = StoredHistory(connection, task_type, self._catalog.latest), Cursor(connection)
         with connection.begin():
-            self.leadership.take_charge(connection, term)
+            self.leadership.take_over(connection, term)
             clock = SteadyClock()
             core = Scheduler(history, self.workers, clock.now)
         for space in list(core.state.spaces.values()):
@@ -265,9 +260,8 @@ class Engine:
         if self.timer:
             core.start_timer()
         if (behind := core.state.clock.latest - clock.now) > LATE:
-            log.warning(_BEHIND, behind, extra={"event": "clock_behind"})
-        job_secrets = JobSecrets(self._home, connection, core.state.spaces, self._catalog)
-        job_builder = JobBuilder(self._home, partial(read_blob, connection), job_secrets)
+            log.warning(_CLOCK_BEHIND, behind, extra={"event": "clock_behind"})
+        job_builder = JobBuilder(self._home, connection, core.state.spaces, self._catalog)
         worker_pool = WorkerPool(core, job_builder, time.monotonic())
         self.executor.forget_all_but(core.state.attempts)
         messages: list[_Input] = [_Ended(*ended) for ended in recover(core, self.executor)]
@@ -341,11 +335,10 @@ class Engine:
         failures: list[_Input] = []
         for attempt in (each for each in attempts if each.queue == LOCAL):
             is_new, attempt.worker = not attempt.worker, self.executor.name
-            space = core.state.spaces[attempt.task.instance.version.name.space]
             try:
                 if is_new and self.leadership.is_shared and WAREHOUSE in attempt.task.node.spec.connections:
                     raise InputError(WAREHOUSE_IS_NOT_SHARED)
-                jobs.append((attempt.id, job_builder.job(attempt, space)))
+                jobs.append((attempt.id, job_builder.job(attempt)))
             except InputError as error:
                 failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.state.now, message=str(error))))
         return jobs, failures
@@ -385,18 +378,18 @@ def _handle(request: _Request, batch: Batch) -> Callable[[], None]:
     try:
         if isinstance(work, EngineQuery):
             result = work.read(batch)
-        elif isinstance(work, WriteTables):
-            result = batch.write(work.change)
-        else:
+        elif isinstance(work, EngineCommand):
             work.validate(batch)
             has_changed_state = True
             result = work.apply(batch)
+        else:
+            result = batch.write(work)  # Needs no validation, because a savepoint undoes a change that fails.
     except Exception as error:
         # After a database error the transaction may be unusable, even if the request only read.
         if has_changed_state or isinstance(error, SQLAlchemyError):
             raise _RequestFailedError(request, error) from error
         if not isinstance(error, InputError | UnavailableError):
-            log.exception("the request %s failed, and changed nothing", type(work).__name__)
+            log.exception("a request to the engine failed, and changed nothing")
         return partial(request.reply.set_exception, error if isinstance(error, InputError) else _unavailable(error))
     return partial(request.reply.set_result, result)
 

@@ -19,7 +19,7 @@ from dawnline.store.schema.statements import Cursor
 
 log = logging.getLogger(__name__)
 
-_ROUND_SECONDS = 0.5
+_RENEW_SECONDS = 0.5
 
 
 class NotLeadingError(UnavailableError):
@@ -49,7 +49,7 @@ class Leadership:
     def stop(self) -> None:
         """Called after the engine has stopped."""
 
-    def take_charge(self, connection: Connection, term: int) -> None:
+    def take_over(self, connection: Connection, term: int) -> None:
         """Starts the transaction that loads the state. No earlier transaction can commit after this."""
 
     def fence(self, cursor: Cursor, term: int) -> None:
@@ -79,7 +79,7 @@ class Lease(Leadership):
 
     def start(self, changed: Callable[[], None]) -> None:
         with self._database.connect() as connection:
-            self._round(connection, is_first=True)
+            self._update(connection, is_first=True)
         self._thread = threading.Thread(target=self._run, args=(changed,), name="lease", daemon=True)
         self._thread.start()
 
@@ -88,9 +88,9 @@ class Lease(Leadership):
         if self._thread is not None:
             self._thread.join()
 
-    def take_charge(self, connection: Connection, term: int) -> None:
+    def take_over(self, connection: Connection, term: int) -> None:
         self.fence(Cursor(connection), term)
-        leases.end_other_writers(connection)  # This server's last connection may have broken with a commit on its way.
+        leases.end_other_writers(connection)  # This server's last connection may have broken during a commit.
 
     def fence(self, cursor: Cursor, term: int) -> None:
         if term != self.term or not leases.fence(cursor, term):
@@ -102,12 +102,12 @@ class Lease(Leadership):
 
     def _run(self, changed: Callable[[], None]) -> None:
         is_failing = False
-        while not self._stopping.wait(_ROUND_SECONDS if is_failing else 0):
+        while not self._stopping.wait(_RENEW_SECONDS if is_failing else 0):
             try:
                 with self._database.connect() as connection:
-                    while not self._stopping.wait(_ROUND_SECONDS):
+                    while not self._stopping.wait(_RENEW_SECONDS):
                         before = self.term, self.is_shared
-                        self._round(connection)
+                        self._update(connection)
                         is_failing = False
                         if before != (self.term, self.is_shared):
                             changed()
@@ -115,15 +115,14 @@ class Lease(Leadership):
                     leases.check_out(connection, self._server)
             except SQLAlchemyError as error:
                 if not is_failing:
-                    log.warning(
-                        "the lease cannot be renewed or taken until the database answers: %s", first_line(error)
-                    )
+                    message = "the lease cannot be renewed or taken until the database answers: %s"
+                    log.warning(message, first_line(error))
                 is_failing = True
 
-    def _round(self, connection: Connection, *, is_first: bool = False) -> None:
+    def _update(self, connection: Connection, *, is_first: bool = False) -> None:
         begun, identity = time.monotonic(), reads.identity(connection)
         self._identity = self._identity or identity
-        if identity != self._identity:  # This server was paused or cut off, and its home is of the state before.
+        if identity != self._identity:  # This server missed a restore, so its home belongs to the old state.
             log.error("the database has been restored, so this server takes no more part; give it a new home")
             self.term, self.servers = None, ()
             self._stopping.set()
@@ -144,7 +143,7 @@ class Lease(Leadership):
     def _hold(self, connection: Connection, is_first: bool) -> int | None:
         if self.term is not None:
             return self.term if leases.renew(connection, self.term) else None
-        # Only one process has a home, so a lease that is this home's as the server starts is a dead one's.
+        # Only one process can use a home. So at the start, a lease of this home belongs to a dead server.
         return leases.take(connection, self._server, even_own=is_first)
 
     def _step_down(self, connection: Connection) -> None:

@@ -7,34 +7,27 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
-from dawnline.connectors.registry import reaches_server
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.instances import Attempt
 from dawnline.engine.loop.job_builder import JobBuilder
-from dawnline.engine.loop.recovery import writes
+from dawnline.engine.loop.recovery import lost_result
 from dawnline.errors import InputError
 from dawnline.execution.executors.broker import Offer
 from dawnline.execution.executors.local import GRACE_SECONDS
 from dawnline.execution.runner.cleanup import ON_KILL_GRACE_PERIODS
 from dawnline.messages import Message
-from dawnline.model.jobs import Result, RowCounts
-from dawnline.model.worker_protocol import (
-    AttemptEnd,
-    Instruction,
-    Instructions,
-    WorkerIdentity,
-    WorkerRef,
-    WorkerReport,
-)
+from dawnline.model.jobs import Result
+from dawnline.model.worker_protocol import AttemptEnd, Instruction, Instructions, WorkerRef, WorkerReport
 
 RESEND_SECONDS = 3
 SILENCE_SECONDS = 5
 """A worker that has not reported for this long is offered nothing."""
 STOPPING_SECONDS = 2 * GRACE_SECONDS
-"""How long a worker that has run out of patience needs to stop a task: from TERM to KILL, and as long again."""
+"""How long a worker whose lease has expired needs to stop a task: twice the time from TERM to KILL."""
 _LISTED_SECONDS = 600
-_LONGEST_TICK = 2
+_MAX_STEP_SECONDS = 2
 
 
 @dataclass(eq=False)
@@ -48,11 +41,7 @@ class RemoteWorker:
     misses_offers: bool = False
     held: dict[int, Attempt] = field(default_factory=dict)
     offered: dict[int, float] = field(default_factory=dict)
-    """When each attempt was offered to it."""
-
-    @property
-    def room(self) -> int:
-        return self.slots - self.busy - len(self.offered)
+    """When each attempt was offered to the worker."""
 
     @property
     def busy(self) -> int:
@@ -80,8 +69,8 @@ class WorkerPool:
                 self.workers.setdefault(attempt.worker, worker).held[attempt.id] = attempt
 
     def advance(self, monotonic: float) -> None:
-        """Time in which the engine stood still is not a worker's silence."""
-        self._clock += min(monotonic - self._monotonic, _LONGEST_TICK)
+        """A pause of the engine does not count as a worker's silence."""
+        self._clock += min(monotonic - self._monotonic, _MAX_STEP_SECONDS)
         self._monotonic = monotonic
 
     def silence(self, worker: RemoteWorker) -> float:
@@ -94,31 +83,33 @@ class WorkerPool:
         return not worker.is_draining and not self.is_silent(worker)
 
     def report(self, key: str, report: WorkerReport) -> Instructions:
-        identity = report.worker
+        identity, now = report.worker, self._core.state.now
         worker = self.workers.setdefault(key, RemoteWorker(identity.name, identity.queue, self._clock))
         worker.id, worker.slots, worker.heard = identity.id, identity.slots, self._clock
         worker.is_draining = report.state != "ready"
         for id_, progress in report.attempts.items():
             if progress.end and (attempt := worker.held.pop(id_, None)):
-                self._core.attempt_ended(id_, _result(attempt, progress.end, self._core.state.now))
+                self._core.attempt_ended(id_, _result(attempt, progress.end, now))
             elif progress.wait and id_ in worker.held:
                 self._core.attempt_waits(id_, progress.wait)
         for id_ in report.claims:
             self._claim(key, worker, id_, identity.patience)
         instructions = {}
         for id_, attempt in list(worker.held.items()):
-            if identity.patience > attempt.patience:  # It was restarted with more. The answer lets it use that.
+            if identity.patience > attempt.patience:  # The worker was restarted with a longer lease.
                 self._core.extend_patience(attempt, identity.patience)
             try:
-                instructions[id_] = self._instruction(attempt, identity, is_new=id_ not in report.attempts)
+                assignment = None if id_ in report.attempts else self._job_builder.assignment(attempt, identity.place)
+                instructions[id_] = Instruction(kill=attempt.stopping is not None, assignment=assignment)
             except InputError as error:
-                self._end(worker.held.pop(id_), Result(outcome="error", ended=0, message=str(error)))
+                del worker.held[id_]
+                self._core.attempt_ended(id_, Result(outcome="error", ended=now, message=str(error)))
         if report.state == "leaving" and not worker.held:
             del self.workers[key]
         return Instructions(attempts=instructions)
 
     def retire(self, keys: Iterable[str]) -> None:
-        """Forgets workers that were restarted in the same home. One that still reports uses a copy of that home."""
+        """Forgets workers that were restarted in the same home. A worker that still reports has a copy of the home."""
         for key in keys:
             if (worker := self.workers.get(key)) and self.silence(worker) > SILENCE_SECONDS:
                 self.forget(key, Message("engine.worker_restarted", worker=worker.name))
@@ -129,55 +120,50 @@ class WorkerPool:
             self._give_up(attempt, cause)
 
     def review(self, *, is_reachable: bool) -> Counter[str]:
-        """End the attempts that nobody else will, and return how many can run at once in each queue.
+        """Ends killed offers and the attempts of silent workers. Returns how many attempts each queue can run.
 
-        Silence means nothing to an engine whose address workers do not know.
+        Silence is ignored unless `is_reachable`, which says that workers know this engine's address.
         """
         for attempt in [each for each in self._unclaimed.values() if each.stopping]:
             del self._unclaimed[attempt.id]
-            self._end(attempt, Result(outcome="killed", ended=0, message=Message("engine.killed_unclaimed")))
+            message = Message("engine.killed_unclaimed")
+            self._core.attempt_ended(attempt.id, Result(outcome="killed", ended=self._core.state.now, message=message))
         capacity: Counter[str] = Counter()
         for key, worker in list(self.workers.items()):
             if is_reachable and (silence := self.silence(worker)) > STOPPING_SECONDS:
-                for attempt in [each for each in worker.held.values() if silence > _surely_stopped(each)]:
-                    self._give_up(
-                        worker.held.pop(attempt.id),
-                        Message("engine.worker_silent", worker=worker.name, seconds=silence),
-                    )
+                for attempt in [each for each in worker.held.values() if silence > _seconds_to_stop(each)]:
+                    cause = Message("engine.worker_silent", worker=worker.name, seconds=silence)
+                    self._give_up(worker.held.pop(attempt.id), cause)
                 if silence > _LISTED_SECONDS and not worker.held:
                     del self.workers[key]
-            capacity[worker.queue] += max(
-                worker.slots * self.is_available(worker), min(worker.busy, worker.slots or worker.busy)
-            )
+            in_use = min(worker.busy, worker.slots or worker.busy)
+            capacity[worker.queue] += worker.slots if self.is_available(worker) else in_use
         return capacity
 
     def offer(self, started: Iterable[Attempt]) -> list[Offer]:
-        """The messages to send: for these attempts, and again for those that nobody has claimed in time."""
+        """Returns the offers to send: for the started attempts, and for those that were not claimed in time."""
         self._unclaimed.update((attempt.id, attempt) for attempt in started)
-        under_way = {id_ for worker in self.workers.values() for id_ in self._standing_offers(worker)}
-        offers = []
+        for worker in self.workers.values():
+            for id_, sent in list(worker.offered.items()):
+                if id_ not in self._unclaimed or not self.is_available(worker):
+                    del worker.offered[id_]
+                elif self._clock - sent > RESEND_SECONDS:
+                    del worker.offered[id_]
+                    worker.misses_offers = True
+        offers, offered = [], {id_ for worker in self.workers.values() for id_ in worker.offered}
         for id_, attempt in self._unclaimed.items():
-            if id_ not in under_way and (worker := self._choose(attempt.queue)):
-                worker.offered[id_] = self._clock
-                offers.append(Offer(worker.id, id_))
+            if id_ not in offered and (chosen := self._choose(attempt.queue)):
+                chosen.offered[id_] = self._clock
+                offers.append(Offer(chosen.id, id_))
         return offers
-
-    def _standing_offers(self, worker: RemoteWorker) -> Iterable[int]:
-        for id_, sent in list(worker.offered.items()):
-            if id_ not in self._unclaimed or not self.is_available(worker):
-                del worker.offered[id_]
-            elif self._clock - sent > RESEND_SECONDS:
-                del worker.offered[id_]
-                worker.misses_offers = True
-        return worker.offered
 
     def _choose(self, queue: str) -> RemoteWorker | None:
         able = (each for each in self.workers.values() if each.queue == queue and self.is_available(each))
-        with_room = (each for each in able if each.room > 0)
-        return max(with_room, key=lambda each: (not each.misses_offers, each.room / each.slots), default=None)
+        free = {each: count for each in able if (count := each.slots - each.busy - len(each.offered)) > 0}
+        return max(free, key=lambda each: (not each.misses_offers, free[each] / each.slots), default=None)
 
     def _claim(self, key: str, worker: RemoteWorker, id_: int, patience: float) -> None:
-        """The first claim wins, and is on disk before the worker hears of it."""
+        """The first claim wins, and is committed before the worker gets the answer."""
         worker.offered.pop(id_, None)
         worker.misses_offers = False
         attempt = self._unclaimed.get(id_)
@@ -186,27 +172,12 @@ class WorkerPool:
             worker.held[id_] = self._unclaimed.pop(id_)
             self._core.claim(attempt, key, patience)
 
-    def _instruction(self, attempt: Attempt, worker: WorkerIdentity, *, is_new: bool) -> Instruction:
-        space = self._core.state.spaces[attempt.task.instance.version.name.space]
-        assignment = self._job_builder.assignment(attempt, space, worker.place) if is_new else None
-        return Instruction(kill=attempt.stopping is not None, assignment=assignment)
-
     def _give_up(self, attempt: Attempt, cause: str) -> None:
-        """A worker that has died or is cut off has stopped its processes, but perhaps not a database's statement."""
-        space = self._core.state.spaces[attempt.task.instance.version.name.space]
-        result = Result(outcome="lost", ended=0, message=Message("engine.result_unknown", cause=cause))
-        if reaches_server(space, attempt.task.node.spec.connections):
-            result["message"] += Message("engine.check_statement")
-            result["may_be_running"] = True
-        else:
-            result["may_have_committed"] = writes(attempt)
-        self._end(attempt, result)
-
-    def _end(self, attempt: Attempt, result: Result) -> None:
-        self._core.attempt_ended(attempt.id, {**result, "ended": self._core.state.now})
+        message = Message("engine.result_unknown", cause=cause)
+        self._core.attempt_ended(attempt.id, lost_result(self._core, attempt, message))
 
 
-def _surely_stopped(attempt: Attempt) -> float:
+def _seconds_to_stop(attempt: Attempt) -> float:
     """Returns the seconds of silence after which the worker has stopped the attempt and run its cleanup."""
     on_kill = GRACE_SECONDS * ON_KILL_GRACE_PERIODS if attempt.task.node.spec.settings.get("on_kill") else 0
     return attempt.patience + STOPPING_SECONDS + on_kill
@@ -218,11 +189,4 @@ def _result(attempt: Attempt, end: AttemptEnd, now: float) -> Result:
         message = Message("engine.stopped_by_worker")
         return Result(outcome="lost", ended=ended, message=message, may_have_committed=end.may_have_committed)
     outputs = {name: end.outputs[name] for name in attempt.task.node.spec.own_outputs if name in end.outputs}
-    result = Result(outcome=end.outcome, ended=ended, message=end.message, error_output=end.error_output)
-    result["outputs"], result["may_be_running"] = outputs, end.may_be_running
-    result["may_have_committed"] = end.may_have_committed
-    if end.rows is not None:
-        result["rows"] = RowCounts(read=end.rows.read, written=end.rows.written, dirty=end.rows.dirty)
-    if end.memo is not None:
-        result["memo"] = end.memo
-    return result if end.exit_code is None else {**result, "exit_code": end.exit_code}
+    return cast(Result, end.model_dump(exclude={"ago"}, exclude_none=True) | {"ended": ended, "outputs": outputs})
