@@ -1,4 +1,4 @@
-"""Reading the workflows back. Compiling a version is slow, so those of an earlier reading are used again."""
+"""Loads the catalog of workflows. Compiling a version is slow, so versions of an earlier catalog are reused."""
 
 import json
 from collections.abc import Callable
@@ -19,13 +19,13 @@ _KNOWN_STARTS = tuple(f'{{"format":{each},' for each in get_args(Definition.mode
 
 
 def revision(connection: Connection) -> int:
-    """It grows with every change to a workflow, but for the timer's place."""
+    """Returns a number that grows with every change to a workflow, except the timer's progress."""
     number: int = connection.execute(select(t.engine_state.c.revision)).scalar_one()
     return number
 
 
 def has_newer_format(connection: Connection) -> bool:
-    """Of any version, since an old one can be run again."""
+    """Checks all versions, because an old version can be run again."""
     is_newer = and_(*(~t.version.c.content.startswith(each) for each in _KNOWN_STARTS))
     return connection.scalar(select(t.version.c.number).where(is_newer).limit(1)) is not None
 
@@ -48,7 +48,7 @@ def read_catalog(connection: Connection, traits: Callable[[str], TaskTraits], kn
             query = stored.where(c.id.in_(lacking[start : start + _VERSIONS_PER_READ]))
             for id_, number, content, links in connection.execute(query).all():
                 versions[id_] = stored_version(id_, names[id_], number, content, links, traits)
-                versions[id_].compile()  # Or else it would be done at midnight.
+                versions[id_].compile()  # Otherwise this would happen at midnight, when the engine is busy.
     return Catalog(_live_workflow(versions[row.id], row) for row in rows)
 
 

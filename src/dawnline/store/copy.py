@@ -37,25 +37,25 @@ def copy_state(source: Connection, target: Connection, without: Collection[Table
 
 
 def disown(connection: Connection) -> None:
-    """Part a restored state from the homes, servers and workers that knew what came after the backup."""
+    """Detaches a restored state from the homes, servers and workers that know what happened after the backup."""
     connection.execute(t.engine_state.update().values(identity=uuid4().hex, restored=True))
     connection.execute(t.server.delete())
     connection.execute(t.token.delete().where(t.token.c.role == "admin"))
-    connection.execute(t.session.delete())  # Some have been ended since.
-    # What was waiting to be told at the backup has most likely been told since.
+    connection.execute(t.session.delete())  # Some sessions have been ended since the backup.
+    # Alerts that were pending at the backup have most likely been sent since.
     unsent = t.alert.update().where(t.alert.c.state == "pending")
     error = Message("alerts.pending_at_backup")
     connection.execute(unsent.values(state="given_up", ended=time.time(), error=error, error_code=error.code))
     newest = select(func.coalesce(func.max(t.event.c.sequence), 0)).scalar_subquery()
     connection.execute(t.alert_cursor.update().values(sequence=newest, gathered="{}"))
-    # Nobody knows whether they went on to run, so recovery is to find them lost.
+    # Nobody knows whether these attempts ran on, so recovery must mark them lost.
     connection.execute(t.attempt.update().where(t.attempt.c.ended.is_(None)).values(queue=LOCAL, worker="unknown"))
 
 
 def hold_unfinished(connection: Connection) -> tuple[int, int]:
     """Keep work that may have gone on after a backup from running again. Returns how many instances and operations."""
     instance, operation = t.instance.c, t.operation.c
-    # One with nothing but running tasks ends as lost, which is left to an operator too.
+    # An instance with only running tasks ends as lost, which also waits for an operator.
     is_to_start = t.task_state.c.state.in_((TaskState.WAITING, TaskState.QUEUED, TaskState.RETRYING))
     has_more = select(t.task_state.c.task).where(t.task_state.c.instance_id == instance.id, is_to_start).exists()
     held = connection.execute(t.instance.update().where(~instance.over, has_more).values(freeze=Freeze.HELD))

@@ -25,7 +25,7 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "15000",
 }
 _SESSION = (
-    # A statement is planned once, perhaps while its table is tiny, and then runs through a midnight that fills it.
+    # A statement is planned once, perhaps while its table is tiny, and the plan is still used when the table is large.
     "SET enable_seqscan = off",
     "SET jit = off",
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
@@ -33,7 +33,7 @@ _SESSION = (
 
 
 def postgresql_url(text: str) -> URL:
-    """The text is never quoted, as it may hold a password."""
+    """Errors never quote the text, because it may contain a password."""
     try:
         url = make_url(text.strip())
     except (ArgumentError, ValueError):
@@ -48,7 +48,7 @@ def postgresql_url(text: str) -> URL:
 
 
 def describe(location: Location) -> str:
-    """Without a password."""
+    """Names the database without its password."""
     if isinstance(location, Path):
         return str(location)
     return str(URL.create("postgresql", location.username, None, location.host, location.port, location.database))
@@ -60,7 +60,7 @@ def connect(location: Location) -> Engine:
 
 
 def open_database(location: Location, name: str | None = None) -> Engine:
-    """Connect, and bring the schema up to date. `name` is what to call it in messages."""
+    """Connects and upgrades the schema. `name` is the database's name in messages."""
     from dawnline.store.upgrade import migrate  # Alembic is slow to import, and a reader has no need of it.
 
     database, name = connect(location), name or describe(location)
@@ -76,7 +76,7 @@ def open_database(location: Location, name: str | None = None) -> Engine:
 
 
 def for_writing(database: Engine) -> Engine:
-    """On PostgreSQL a snapshot cannot lock a row that has changed since, as the lease's always has."""
+    """A PostgreSQL snapshot cannot lock a row that changed after it began, and the lease's row always has."""
     return database.execution_options(isolation_level="READ COMMITTED") if is_postgresql(database) else database
 
 
@@ -85,7 +85,7 @@ def is_postgresql(database: Engine | Connection) -> bool:
 
 
 def first_line(error: BaseException) -> str:
-    """The database's own words, without the statement and its values."""
+    """Returns the database's own message, without the statement and its values."""
     return str(getattr(error, "orig", error)).strip().partition("\n")[0]
 
 

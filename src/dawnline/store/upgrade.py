@@ -21,7 +21,7 @@ def migrate(connection: Connection, name: str) -> None:
 
 
 def refuse_newer(connection: Connection, name: str) -> None:
-    """It only reads."""
+    """Raises if a newer version has written the database. It changes nothing."""
     known = {script.revision for script in ScriptDirectory.from_config(_config(connection)).walk_revisions()}
     current = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}).get_current_revision()
     if current is not None and (current not in known or has_newer_format(connection)):

@@ -112,17 +112,17 @@ def test_a_user_finds_all_that_they_may_see_and_nothing_else(team, past, path):
     assert "swap them" in guest.refused(400, "GET", path, {"since": "2026-02-01", "until": "2026-01-01"})
 
 
-@pytest.mark.parametrize("ledger", [run_history.RUNS, run_history.ATTEMPTS], ids=["runs", "attempts"])
+@pytest.mark.parametrize("source", [run_history.RUNS, run_history.ATTEMPTS], ids=["runs", "attempts"])
 @pytest.mark.parametrize("sort", [None, "bizdate", "ended"])
 @pytest.mark.parametrize("ascending", [False, True])
-def test_a_search_that_runs_out_of_time_misses_nothing(team, past, monkeypatch, ledger, sort, ascending):
+def test_a_search_that_runs_out_of_time_misses_nothing(team, past, monkeypatch, source, sort, ascending):
     with team.project.database() as connection:
-        times = sorted(connection.scalars(ledger.table.select().with_only_columns(ledger.time)))
-        condition, value = ledger.table.c.instance_id % 3 != 0, sort and run_history.sort_value(ledger, sort, 0)
-        search = history_search.HistorySearch(ledger, [condition], times[1], times[-2], None, value, ascending)
+        times = sorted(connection.scalars(source.table.select().with_only_columns(source.time)))
+        condition, value = source.table.c.instance_id % 3 != 0, sort and run_history.sort_value(source, sort, 0)
+        search = history_search.HistorySearch(source, [condition], times[1], times[-2], None, value, ascending)
         whole = history_search.find(connection, search, None, 100)
         assert history_search.find(connection, replace(search, instances=range(100)), None, 100) == whole
-        monkeypatch.setattr(history_search, "STRETCH", 3)
+        monkeypatch.setattr(history_search, "CHUNK_ROWS", 3)
         monkeypatch.setattr(history_search, "SECONDS", 0)
         pages = [history_search.find(connection, search, None, 2)]
         while pages[-1].next:

@@ -25,7 +25,7 @@ from dawnline.model.fields import Date
 from dawnline.store.queries import durations, instance_counts, reads
 
 COUNTED_A_DAY = 288
-"""Of one schedule, which is one slot every five minutes."""
+"""The most slots of one schedule that are counted in a day: one every five minutes."""
 MAX_DAYS = 366
 
 
@@ -77,7 +77,7 @@ def slots_of_day(app: AppContext, query: DayQuery) -> Page[PlannedInstance]:
 
 
 def _by_timing(context: ReadContext, space: str | None) -> list[list[Version]]:
-    """Thousands of workflows share a few schedules."""
+    """Groups workflows by their schedule, because thousands of them share a few schedules."""
     groups: dict[str, list[Version]] = defaultdict(list)
     for workflow in sorted(context.visible(space), key=lambda each: each.version.name):
         if workflow.online and workflow.fires:
@@ -93,22 +93,22 @@ def coming_slots(version: Version, day: date, now: float) -> Iterator[Slot]:
 
 class Totals(View):
     workflows: int
-    """All that have been published."""
+    """All published workflows."""
     online: int
     frozen: int
     tasks: int
-    """Of those that are online."""
+    """The tasks of the online workflows."""
     types: dict[str, int]
     """Those tasks by type, the commonest first."""
     instances: dict[InstanceState, int]
-    """Those that have not ended, or have failed or not been triggered, of all dates."""
+    """The unfinished, failed and not triggered instances of all dates."""
     stale: int
 
 
 class ResultQuery(DateRangeRequest):
     workflow: str | None = None
     days: int = Field(default=14, ge=1, le=MAX_DAYS)
-    """How many, if there is no `from`."""
+    """How many days, if there is no `from`."""
     latest: bool = False
     """With no `to`, end at the latest business date up to today that has an instance."""
 
@@ -124,7 +124,7 @@ class TaskQuery(SpaceRequest):
     workflow: str
     task: str | None = None
     instances: int = Field(default=20, ge=1, le=100)
-    """How many of the latest that have run."""
+    """How many of the latest instances that have run."""
 
 
 class TaskAttempt(AttemptResult, PlannedInstance):
@@ -140,7 +140,7 @@ class TaskReport(View):
     task: str
     type: str
     median_seconds: float | None
-    """Of the successes."""
+    """Of the successful attempts."""
     longest_seconds: float | None
     median_queued: float | None
     attempts: list[TaskAttempt]
@@ -152,7 +152,7 @@ def totals(app: AppContext, query: SpaceRequest) -> Totals:
         workflows = context.visible(query.space)
         counts = instance_counts.unsettled(context.connection, {each.id for each in workflows})
     online = [each for each in workflows if each.online]
-    # A task whose name starts with "_" is one that loading makes.
+    # The loader adds the tasks whose names start with "_".
     types = Counter(task.type for each in online for name, task in each.version.spec.tasks.items() if name[0] != "_")
     return Totals(
         workflows=len(workflows),

@@ -1,4 +1,4 @@
-"""When each of a day's instances will have succeeded, and what decides that."""
+"""Forecasts when each of a day's instances will succeed, and shows the critical path."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
@@ -26,7 +26,7 @@ from dawnline.store.queries import durations, event_log, reads
 
 MAX_INSTANCES = 100_000
 _SLOTS_AHEAD = 24
-"""Of a workflow that fires more often than that, only so many past and coming slots are shown."""
+"""The most past slots, and the most future slots, that are shown of one workflow."""
 
 Verdict = Literal["missed", "stuck", "late", "unknown", "on_time", "met"]
 
@@ -38,32 +38,32 @@ _SEVERITY = {verdict: rank for rank, verdict in enumerate(_WORST_FIRST)}
 class ForecastQuery(SpaceRequest):
     workflow: str | None = None
     tomorrow: bool = False
-    """Tomorrow's slots, not today's and what is unfinished. Days are those of each workflow's zone."""
+    """Tomorrow's slots instead of today's and the unfinished instances. Days are in each workflow's zone."""
     deadlines: bool = False
     """Only workflows that have a deadline."""
     limit: int = Field(default=200, ge=1, le=MAX_INSTANCES)
-    """Those in most danger come first."""
+    """The instances at the highest risk come first."""
 
 
 class CriticalTaskView(View):
-    """A task on a critical path. Of a workflow that the caller may not see, only the times."""
+    """A task on a critical path. For a workflow that the caller may not see, only the times are given."""
 
     instance: PlannedInstance | None
     task: str | None
     started: Time
     ended: Time
     queued: float
-    """The seconds for which only a limit, or the lack of a worker, holds it back."""
+    """The seconds in which the task waits only for a limit or for a worker."""
 
 
 class InstanceForecastView(PlannedInstance):
     state: InstanceState | None
-    """As it is now; empty before its slot."""
+    """The current state. Empty before the slot."""
     expected: Time | None
-    """When it will have succeeded, or did."""
+    """When the instance will succeed, or did succeed."""
     deadline: Time | None
     verdict: Verdict | None
-    """`stuck` needs an operator, and `unknown` a request from outside. The rest are for one with a deadline."""
+    """`stuck` needs an operator, and `unknown` needs an external request. The others need a deadline."""
     obstacles: list[RootCause]
     path: list[CriticalTaskView]
     """The critical path, from its first task that has yet to end."""
@@ -74,7 +74,7 @@ class ForecastView(View):
     total: int
     instances: list[InstanceForecastView]
     last: InstanceForecastView | None
-    """The one that ends last."""
+    """The instance that ends last."""
     notes: list[Localized]
 
 
@@ -117,7 +117,7 @@ def _subjects(context: ReadContext, query: ForecastQuery) -> Iterator[NamedInsta
 
 
 def _of_day(workflow: LiveWorkflow, day: date, context: ReadContext) -> Iterator[NamedInstance]:
-    """Past slots count only if they have an instance, or may yet be asked for."""
+    """Past slots count only if they have an instance, or if a request may still start them."""
     timetable = workflow.version.timetable
     coming = coming_slots(workflow.version, day, context.now)
     yield from (NamedInstance(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
@@ -145,7 +145,7 @@ def _verdict(context: ReadContext, named: NamedInstance, result: InstanceForecas
 
 
 def _deadline_applies(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
-    """As by the alerts. One that was told as missed stays so under a later version."""
+    """Uses the rule of the alerts. A deadline that was reported as missed stays missed under a later version."""
     due = DueDeadline(named.workflow.version, named.slot, deadline)
     return counts(context.connection, due) or event_log.has_event(context.connection, *due.key[:2], "deadline")
 

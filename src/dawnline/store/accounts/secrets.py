@@ -37,7 +37,7 @@ def read_key(home: Home) -> str | None:
 
 
 def make_key(home: Home) -> str:
-    """It is on disk before anything is encrypted with it."""
+    """Creates a key, and flushes it to disk before anything is encrypted with it."""
     key, draft = secrets.token_urlsafe(32), home.secret_key.with_suffix(".draft")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         file.write(f"{key}\n")
@@ -59,7 +59,7 @@ def save(connection: Connection, key: str, space: str, name: str, value: str, no
 
 
 def unseal(secret: EncryptedSecret, key: str | None) -> str | None:
-    """None if it was encrypted with another key."""
+    """Returns None if the secret was encrypted with another key."""
     from cryptography.fernet import Fernet, InvalidToken
 
     try:
@@ -83,5 +83,5 @@ def remove(connection: Connection, space: str, name: str) -> None:
 
 
 def _derive(key: str, space: str, name: str) -> bytes:
-    """Each has a key of its own, so a value that is copied to another row cannot be read there."""
+    """Each secret has its own key, so a value that is copied to another row cannot be decrypted."""
     return base64.urlsafe_b64encode(hashlib.sha256(f"{key}\0{space}\0{name}".encode(errors="replace")).digest())

@@ -1,4 +1,4 @@
-"""What signing in leaves: sessions, one-time links, known browsers, and counts of failures. Only hashes are stored."""
+"""Stores sessions, one-time links, known browsers, and counts of failed sign-ins. Secrets are stored as hashes."""
 
 import secrets
 from collections.abc import Collection
@@ -27,7 +27,7 @@ def holder(connection: Connection, kind: Kind, secret: str, now: float) -> str |
 
 
 def take(connection: Connection, kind: Kind, secret: str, now: float) -> str | None:
-    """Its holder, for only one of all who ask: it is gone afterwards."""
+    """Deletes the secret and returns its account. Of several callers, only one gets the account."""
     # Not DELETE … RETURNING, which SQLite has only since 3.35. The write comes first, so that it takes the lock.
     if not connection.execute(t.session.update().where(_is_live(kind, secret, now)).values(expires=now)).rowcount:
         return None
@@ -47,7 +47,7 @@ def end_all(connection: Connection, account: str) -> None:
 
 
 def failures(connection: Connection, keys: Collection[str], now: float) -> dict[str, tuple[int, float]]:
-    """Each count, and when it is forgotten."""
+    """Returns the count of each key, and when the count expires."""
     rows = connection.execute(select(t.throttle).where(t.throttle.c.key.in_(keys), t.throttle.c.expires > now))
     return {row.key: (row.failures, row.expires) for row in rows}
 

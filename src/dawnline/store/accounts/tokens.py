@@ -17,9 +17,9 @@ class TokenGrant(NamedTuple):
     name: str
     role: Role
     queues: tuple[str, ...] = ()
-    """Those that a worker may serve."""
+    """The queues that a worker may serve."""
     workflow: int | None = None
-    """The one that a trigger may start."""
+    """The workflow that a trigger may start."""
     account: str | None = None
     """The user whose rights it has."""
 
@@ -66,7 +66,7 @@ def revoke(connection: Connection, name: str) -> None:
 
 
 def hashed(secret: str) -> str:
-    """Enough for what is random and long. A password needs Argon2."""
+    """SHA-256 is enough for a long random secret. A password needs Argon2."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

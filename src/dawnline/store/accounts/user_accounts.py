@@ -1,4 +1,4 @@
-"""Users, their roles in spaces, and their grants on single things."""
+"""Users, their roles in spaces, their grants, and the columns that they have chosen for the console's lists."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
@@ -22,8 +22,6 @@ class Account(NamedTuple):
 
 
 class UserGrant(NamedTuple):
-    """A grant to a user."""
-
     account: str
     space: str
     kind: GrantKind
@@ -47,7 +45,7 @@ def save(connection: Connection, account: Account) -> None:
 
 
 def remove(connection: Connection, name: str) -> None:
-    """Its roles, grants, tokens and columns go with it."""
+    """Also removes the user's roles, grants, tokens and column layouts."""
     connection.execute(t.layout.delete().where(t.layout.c.account == name))
     connection.execute(t.account.delete().where(t.account.c.name == name))
 

@@ -1,4 +1,4 @@
-"""The events that say who changed what."""
+"""Reads and writes the audit log: the events that say who changed what."""
 
 from sqlalchemy import Connection, select, text
 
@@ -9,7 +9,7 @@ from dawnline.store.schema.statements import to_json
 
 
 def append(connection: Connection, event: Event) -> None:
-    """For what any server may do. All else goes with a batch of the leader's engine."""
+    """Records an action that any server may do. The leader's engine writes all other events with its batches."""
     values = (*event[:-1], to_json(event.detail))
     connection.execute(t.event.insert().values(dict(zip(t.event.columns.keys()[1:], values, strict=True))))
 

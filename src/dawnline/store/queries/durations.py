@@ -1,4 +1,4 @@
-"""What recent instances tell of how a workflow runs."""
+"""Reads how a workflow has recently run, for forecasts and deadlines."""
 
 from sqlalchemy import Connection, and_, func, select
 
@@ -8,7 +8,7 @@ from dawnline.store.schema import tables as t
 
 
 def recent_attempts(connection: Connection, workflow: int, instances: int, task: str | None = None) -> Rows:
-    """The ended attempts of its latest instances that have had any, the oldest first. Backfills count."""
+    """Returns the ended attempts of the latest instances that have any, oldest first. Backfills count."""
     i, a = t.instance.c, t.attempt.c
     has_run = select(a.id).where(a.instance_id == i.id).correlate(t.instance).exists()
     latest = select(i.id).where(i.definition_id == workflow, has_run).order_by(i.period.desc()).limit(instances)
@@ -25,7 +25,7 @@ def recent_attempts(connection: Connection, workflow: int, instances: int, task:
 
 
 def recent_delays(connection: Connection, workflow: int, first: int, last: int) -> list[float]:
-    """For each instance in a range of periods, the seconds from its slot until it was first asked for."""
+    """Returns for each instance in a range of periods the seconds from its slot until its first run was created."""
     i = t.instance.c
     query = select(t.run.c.created - i.slot).join_from(t.instance, t.run).where(t.run.c.number == 1, t.SCHEDULED)
     return list(connection.scalars(query.where(i.definition_id == workflow, i.period.between(first, last))))
@@ -42,7 +42,7 @@ def first_success(connection: Connection, workflow: int, period: int) -> float |
 
 
 def online_times(connection: Connection, workflow: int) -> tuple[float, float]:
-    """When a version of a workflow that has been online first went there, and when one last did."""
+    """Returns the first and the last time at which a version of the workflow went online."""
     at = t.version.c.online_at
     query = select(func.min(at), func.max(at)).where(t.version.c.definition_id == workflow)
     first, last = connection.execute(query).one()
@@ -50,12 +50,12 @@ def online_times(connection: Connection, workflow: int) -> tuple[float, float]:
 
 
 def timer_of(connection: Connection, workflow: int) -> tuple[bool | None, int]:
-    """Its switch, and its place."""
+    """Returns the operator's timer setting, and the last period that the timer has handled."""
     row = connection.execute(select(*t.definition.c["timer", "fired"]).where(t.definition.c.id == workflow)).one()
     return row.timer, row.fired
 
 
 def pulse(connection: Connection) -> tuple[int, ...]:
-    """It changes when anything happens that a forecast could turn on."""
+    """Returns a value that changes whenever something happens that could change a forecast."""
     counters = connection.execute(select(*t.engine_state.c["instance", "attempt", "success", "revision"])).one()
     return (*counters, connection.scalar(select(func.max(t.event.c.sequence))) or 0)

@@ -2,14 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    ScalarSelect,
-    func,
-    select,
-    text,
-)
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, func, select, text
 
 from dawnline.store.queries.reads import Rows, newest_first
 from dawnline.store.schema import tables as t
@@ -25,7 +18,7 @@ def of_operation(connection: Connection, operation: int, limit: int) -> Rows:
 
 
 def of_workflow_operations(connection: Connection, workflow: int, before: int | None, limit: int) -> Rows:
-    """For the operations that run it, each with its `operation_kind`. The newest first."""
+    """Returns the events of the operations that run a workflow, each with its `operation_kind`."""
     subject = t.operation_subject.c
     steered = select(t.event).where(text(t.STEERING)).subquery()
     query = (
@@ -37,7 +30,7 @@ def of_workflow_operations(connection: Connection, workflow: int, before: int | 
 
 
 def resumer(operation: int | ColumnElement[Any], time: float | ColumnElement[Any]) -> ScalarSelect[Any]:
-    """The user who had last resumed an operation at that time, or NULL. What it runs from then on is their doing."""
+    """The user who had last resumed an operation at that time, or NULL. Later runs are credited to that user."""
     query = select(_c.actor).where(text(t.STEERING), _c.operation_id == operation, _c.time <= time)
     query = query.where(_c.kind == "resume", _c.actor.is_not(None))
     return query.order_by(_c.sequence.desc()).limit(1).correlate_except(t.event).scalar_subquery()
@@ -63,8 +56,8 @@ class DatasetUpdate(NamedTuple):
 
 
 def latest_dataset_update(connection: Connection, workflow: int, dataset: str) -> DatasetUpdate | None:
-    """That of the latest period, which the index has last. A backfill of older ones does not count."""
-    # Not LIKE, which on SQLite takes no heed of letter case.
+    """Returns the update of the latest period, which is last in the index. A backfill of older periods is ignored."""
+    # Not LIKE, which ignores letter case on SQLite.
     start = to_json({"dataset": dataset}).removesuffix("}")
     query = select(_c.time, _c.detail).where(_c.definition_id == workflow, _c.period.is_not(None), _c.kind == "dataset")
     query = query.where(func.substr(_c.detail, 1, len(start)) == start)

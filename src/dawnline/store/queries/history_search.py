@@ -1,7 +1,7 @@
-"""Searching a table that grows without end, by conditions and in orders for which the engine keeps no index.
+"""Searches a table that keeps growing, by conditions and sort orders that have no index.
 
-Each index would cost every task time. So a search reads the table in stretches, in the order of time, and stops when
-its page is full or its time is up. It then says where it stopped, and the next request goes on from there.
+Each index would slow down every task. So a search reads the table in chunks, in the order of time, and stops when its
+page is full or its time is up. The result says where the search stopped, and the next request continues from there.
 """
 
 import time
@@ -15,10 +15,10 @@ from sqlalchemy import ColumnElement, Connection, Double, Table, cast, func, sel
 from dawnline.model.fields import Text
 from dawnline.store.schema.statements import read_at_once
 
-STRETCH = 10_000
+CHUNK_ROWS = 10_000
 """The rows that one statement reads."""
 SECONDS = 0.07
-"""No further stretch is begun after these."""
+"""No new chunk is started after this time."""
 
 _LAST = 1e18
 
@@ -47,16 +47,16 @@ class HistorySearch:
     conditions: Sequence[Condition]
     since: float | None = None
     until: float | None = None
-    """Of the source's time, both included."""
+    """Limits on the `time` of the source, both included."""
     instances: Collection[int] | None = None
-    """A few that are known to hold all that matches."""
+    """A few instances that are known to contain all matches."""
     sort: ColumnElement[Any] | None = None
     ascending: bool = False
 
 
 class Hit(NamedTuple):
     rank: float | None
-    """With a sort, the lowest comes first."""
+    """With a sort, the lowest rank comes first."""
     place: Place
 
 
@@ -70,13 +70,13 @@ class SearchResult(NamedTuple):
 def find(
     connection: Connection, search: HistorySearch, after: Place | None, limit: int, spent: float = 0
 ) -> SearchResult:
-    """With a sort, the hits are the first of those between `after` and `next`. Without, they are all of those.
+    """Returns the matches between `after` and `next`: all of them or, with a sort, the first `limit`.
 
-    `spent` is the time that the request has taken already. One stretch is read whatever it is.
+    `spent` is the time that the request has taken already. At least one chunk is always read.
     """
     hits: list[Hit] = []
     deadline = time.monotonic() + SECONDS - spent
-    for query, end in _stretches(connection, search, after):
+    for query, end in _chunks(connection, search, after):
         hits += (Hit(rank, tuple(place)) for *place, rank in read_at_once(connection, query.limit(limit)))
         if search.sort is not None:
             hits = sorted(hits, key=lambda hit: hit.rank or 0)[:limit]  # Stable, so the newer of two equals is first.
@@ -87,9 +87,9 @@ def find(
     return SearchResult(hits, None)
 
 
-def _stretches(connection: Connection, search: HistorySearch, after: Place | None) -> Iterator[tuple[Any, Any]]:
-    """The query of each, with the time and place of its last row, or None for the last stretch."""
-    table, order, moment = search.source
+def _chunks(connection: Connection, search: HistorySearch, after: Place | None) -> Iterator[tuple[Any, Any]]:
+    """Yields each chunk's query, with the time and position of its last row, or with None for the last chunk."""
+    table, order, time_column = search.source
     forward = search.ascending and search.sort is None
     rank = cast(None, Double) if search.sort is None else _rank(search.sort, ascending=search.ascending)
 
@@ -102,22 +102,24 @@ def _stretches(connection: Connection, search: HistorySearch, after: Place | Non
         return [tuple_(*columns) > tuple_(*place) if forward else tuple_(*columns) < tuple_(*place)]
 
     rank = rank.label("rank")
-    matches = select(*order, rank).where(*_between(moment + 0, search.since, search.until), *search.conditions)
+    matches = select(*order, rank).where(*_between(time_column + 0, search.since, search.until), *search.conditions)
     matches = matches if search.sort is None else matches.order_by(rank)
-    if moment is order[0]:
-        since, until = _between(moment, search.since, None), _between(moment, None, search.until)
+    if time_column is order[0]:
+        since, until = _between(time_column, search.since, None), _between(time_column, None, search.until)
         near, far = (since, until) if forward else (until, since)
     else:
         near, far = [], []
     if search.instances is not None and _are_few(connection, table, search.instances):
-        apart = [each + 0 for each in order]  # The sums keep the planner off the index of time.
-        within = (table.c.instance_id.in_(search.instances), *beyond(apart, after))
-        yield matches.where(*within).order_by(*directed(apart)), None
+        unindexed = [each + 0 for each in order]  # `+ 0` keeps the planner off the index of time.
+        within = (table.c.instance_id.in_(search.instances), *beyond(unindexed, after))
+        yield matches.where(*within).order_by(*directed(unindexed)), None
         return
     while True:
         # Given two limits on one side of an index, SQLite may seek by the wider.
         start = beyond(order, after) or near
-        last = select(moment, *order).where(*start, *far).order_by(*directed(order)).offset(STRETCH - 1).limit(1)
+        last = (
+            select(time_column, *order).where(*start, *far).order_by(*directed(order)).offset(CHUNK_ROWS - 1).limit(1)
+        )
         if (end := connection.execute(last).first()) is None:
             yield matches.where(*start, *far).order_by(*directed(order)), None
             return
@@ -125,16 +127,16 @@ def _stretches(connection: Connection, search: HistorySearch, after: Place | Non
         yield matches.where(*start, position <= stop if forward else position >= stop).order_by(*directed(order)), end
 
 
-def _between(moment: ColumnElement[float], since: float | None, until: float | None) -> list[Condition]:
-    return ([] if since is None else [moment >= since]) + ([] if until is None else [moment <= until])
+def _between(time_column: ColumnElement[float], since: float | None, until: float | None) -> list[Condition]:
+    return ([] if since is None else [time_column >= since]) + ([] if until is None else [time_column <= until])
 
 
 def _rank(value: ColumnElement[Any], *, ascending: bool) -> ColumnElement[Any]:
-    """What has no value is last either way."""
+    """Rows without a value come last in both directions."""
     number = cast(value, Double)
     return func.coalesce(number if ascending else -number, _LAST, type_=Double)
 
 
 def _are_few(connection: Connection, table: Table, instances: Collection[int]) -> bool:
-    rows = select(table.c.instance_id).where(table.c.instance_id.in_(instances)).limit(STRETCH + 1).subquery()
-    return connection.execute(select(func.count()).select_from(rows)).scalar_one() <= STRETCH
+    rows = select(table.c.instance_id).where(table.c.instance_id.in_(instances)).limit(CHUNK_ROWS + 1).subquery()
+    return connection.execute(select(func.count()).select_from(rows)).scalar_one() <= CHUNK_ROWS

@@ -1,4 +1,4 @@
-"""Counting instances, for reports."""
+"""Counts instances for reports and graphs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -18,7 +18,7 @@ _c = t.instance.c
 
 
 def unsettled(connection: Connection, workflows: Collection[int]) -> Counter[str]:
-    """The instances that have not ended or that `repair` would look at, by state, and as `stale`."""
+    """Counts the instances that have not ended or that `repair` would check, by state and as `stale`."""
     counts = Counter[str]()
     for which in (text(t.NOT_OVER), text(f'({t.UNSOUND}) AND "over"')):
         query = select(_c.definition_id, _c.state, _c.stale, func.count()).where(which, t.SCHEDULED)
@@ -31,9 +31,9 @@ def unsettled(connection: Connection, workflows: Collection[int]) -> Counter[str
 def results(
     connection: Connection, workflows: Collection[int] | None, first: date, last: date, lag: int
 ) -> Iterator[tuple[str, str, bool, int]]:
-    """Business date, state, whether stale, and how many. No workflow has a greater `lag`."""
+    """Yields business date, state, stale flag and count. `lag` is the greatest lag of the workflows."""
     query = select(_c.bizdate, _c.state, _c.stale, func.count()).group_by(_c.bizdate, _c.state, _c.stale)
-    # The slots only let an index be used. They reach far enough for any zone.
+    # The condition on slots only lets the planner use an index. It is wide enough for any time zone.
     query = query.where(_c.slot.between((to_day(first) - 1) * DAY, (to_day(last) + lag + 2) * DAY), t.SCHEDULED)
     query = query.where(_c.bizdate.between(first.isoformat(), last.isoformat()))
     yield from connection.execute(query.where(among(workflows)))
@@ -47,7 +47,7 @@ def latest_date(connection: Connection, workflows: Collection[int] | None, until
 
 
 def among(workflows: Collection[int] | None, few: int = _FEW_WORKFLOWS) -> ColumnElement[bool]:
-    """Of instances. With more than a few workflows, the sum keeps the planner on the index of the other conditions."""
+    """Filters instances by workflow. With many workflows, `+ 0` keeps the planner on another index."""
     if workflows is None:
         return true()
     owner = _c.definition_id if len(workflows) <= few else _c.definition_id + 0

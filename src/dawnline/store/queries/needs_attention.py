@@ -1,4 +1,4 @@
-"""The instances that may need an operator. Each read goes by a partial index, and takes the newest."""
+"""Reads the newest instances that may need an operator. Each query uses a partial index."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class AttentionRow(NamedTuple):
     version: int | None = None
     operation: int | None = None
     task: str | None = None
-    """The key of one that has failed."""
+    """The key of a failed task."""
 
     @property
     def key(self) -> InstanceKey:
@@ -34,7 +34,7 @@ class AttentionRow(NamedTuple):
 
 
 def broken(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
-    """A sub-workflow that fails makes its caller fail. One that is suspended leaves it running, so it counts."""
+    """Returns failed and suspended instances. A sub-workflow counts only if suspended: a failure fails its caller."""
     s = t.task_state.c
     task = select(func.min(s.task)).where(s.instance_id == _c.id, s.state == TaskState.FAILED, s.succeeded == false())
     which = (_c.state == InstanceState.SUSPENDED) | (t.SCHEDULED & (_c.state == InstanceState.FAILED))
@@ -47,7 +47,7 @@ def in_state(connection: Connection, workflows: Collection[int] | None, limit: i
 
 
 def stale(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
-    """Not those that are already running again."""
+    """Returns the stale instances that are not running again yet."""
     return _newest(connection, t.UNSOUND, t.SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null())
 
 
@@ -56,7 +56,7 @@ def holds(connection: Connection) -> Sequence[Hold]:
 
 
 def first_unrun(connection: Connection, operations: int) -> dict[int, InstanceKey]:
-    """For each of the latest backfills that a failure cut short, the first instance that it left unmade."""
+    """Returns for each recent backfill that a failure stopped the first instance that it did not create."""
     o, p = t.operation.c, t.plan_item.c
     latest = select(t.operation).where(o.kind.in_(("backfill", "catchup"))).order_by(o.id.desc()).limit(operations)
     is_stored = select(_c.id).where(_c.definition_id == p.definition_id, _c.period == p.period, t.SCHEDULED).exists()

@@ -3,12 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    and_,
-    func,
-    select,
-)
+from sqlalchemy import Connection, and_, func, select
 
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import OperationKind
@@ -37,7 +32,7 @@ def workflows_of(connection: Connection, operations: Collection[int]) -> dict[in
 
 
 def item_instances(connection: Connection, operation_id: int, ordinals: Collection[int]) -> dict[int, Sequence[Any]]:
-    """By ordinal, for the items whose instance is stored."""
+    """Returns id, run and state by ordinal, for the items whose instance is stored."""
     item, instance = t.plan_item.c, t.instance.c
     is_same = and_(*(item[name] == instance[name] for name in ("definition_id", "period", "scope")))
     query = select(item.ordinal, *instance["id", "run", "state"]).join_from(t.plan_item, t.instance, is_same)
@@ -95,7 +90,7 @@ def operations(
 
 
 def unfinished_workflows(connection: Connection) -> set[int]:
-    """Those of the operations that have not ended, or that have a blocked step."""
+    """Returns the workflows of the operations that have not ended or that have a blocked step."""
     subject, unended = t.operation_subject.c, select(t.operation.c.id).where(t.operation.c.ended.is_(None))
     operations = unended.union(select(_blocked.operation_id))
     return set(connection.scalars(select(subject.definition_id).where(subject.operation_id.in_(operations))))

@@ -24,7 +24,7 @@ _INSTANCES = select(t.instance, *t.definition.c["space", "name"], *_RUN).select_
 
 
 class VisibleWorkflows(NamedTuple):
-    """The workflows that a list may show: all of some spaces, and some more by id."""
+    """The workflows that a list may show: whole spaces, and single workflows by id."""
 
     spaces: frozenset[str]
     workflows: frozenset[int]
@@ -81,7 +81,7 @@ def owing_catchup(connection: Connection) -> set[int]:
 def instances(
     connection: Connection, where: InstanceFilter, after: int | None, limit: int, *, newest: bool = False
 ) -> Rows:
-    """By slot. `after` is the id of the last instance on the page before."""
+    """Returns one page in the order of slots. `after` is the id of the last instance of the previous page."""
     page = select(_c.id).where(*_conditions(where))
     order = (_c.slot, _c.id) if where.workflow is None or where.adhoc else (_c.period,)
     if after is not None:
@@ -101,7 +101,7 @@ def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextCla
     if where.workflow is not None:
         yield _c.definition_id == where.workflow
     if where.space is not None:
-        # The sum keeps the planner on the index that gives the order, however many instances there are.
+        # `+ 0` keeps the planner on the index that gives the order, however many instances there are.
         yield (_c.definition_id + 0).in_(select(t.definition.c.id).where(t.definition.c.space == where.space))
     if where.scope is not None and where.workflow is None:
         yield (_c.definition_id + 0).in_(where.scope.ids())
@@ -113,7 +113,7 @@ def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextCla
         yield _c.state.in_(where.states)
     if where.stale:
         yield _c.stale
-    # These add nothing but the words of a partial index, which a planner needs in order to use it.
+    # These filter nothing more. The planner uses a partial index only if the query repeats its condition.
     if where.states and ACTIVE.issuperset(where.states):
         yield text(t.NOT_OVER)
     elif where.stale or (where.states and set(t.UNSOUND_STATES).issuperset(where.states)):
@@ -126,7 +126,7 @@ def instances_of(connection: Connection, workflow: int, first: int, last: int, s
 
 
 def latest_instances(connection: Connection, workflows: Collection[int]) -> Rows:
-    """Of each workflow that has one."""
+    """Returns the latest scheduled instance of each workflow."""
     own = t.definition.alias("own")
     latest = select(_c.id).where(_c.definition_id == own.c.id, t.SCHEDULED).order_by(_c.period.desc()).limit(1)
     ids = select(latest.correlate(own).scalar_subquery()).select_from(own).where(own.c.id.in_(workflows))
@@ -138,7 +138,7 @@ def instance(connection: Connection, instance_id: int) -> AnyRow | None:
 
 
 def instance_keys(connection: Connection, workflow: int) -> list[InstanceKey]:
-    """Ad hoc ones too."""
+    """Includes ad hoc instances."""
     query = select(*t.instance.c["definition_id", "period", "scope"]).where(t.instance.c.definition_id == workflow)
     return list(starmap(InstanceKey, connection.execute(query)))
 
@@ -153,7 +153,7 @@ def runs(connection: Connection, instance_id: int) -> Rows:
 
 
 def unsound(connection: Connection) -> list[InstanceKey]:
-    """Those that are stale, failed, not triggered or suspended."""
+    """Returns the instances that are stale, failed, not triggered or suspended."""
     query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.UNSOUND})"), t.SCHEDULED)
     return list(starmap(InstanceKey, connection.execute(query)))
 
@@ -191,7 +191,7 @@ def subjects(connection: Connection, operation_id: int) -> list[int]:
 
 
 def pending_operations(connection: Connection, workflows: Collection[int], among: Collection[int]) -> list[int]:
-    """Those that have yet to reach an instance of some workflows."""
+    """Returns the operations in `among` that have a pending instance of one of the workflows."""
     c = t.plan_item.c
     query = select(c.operation_id).where(c.operation_id.in_(among), c.definition_id.in_(workflows), c.runs)
     return list(connection.scalars(query.where(c.state == ItemState.PENDING).distinct().order_by(c.operation_id)))
@@ -209,7 +209,7 @@ def items(
 
 
 def periods_until(connection: Connection, workflow: int, until: int | None, day: date | None, limit: int) -> list[int]:
-    """Those with an instance, the latest first, up to a period or a business date."""
+    """Returns the periods that have an instance, latest first, up to a period or a business date."""
     query = select(_c.period).where(_c.definition_id == workflow, t.SCHEDULED)
     query = query if until is None else query.where(_c.period <= until)
     query = query if day is None else query.where(_c.bizdate <= day.isoformat())
@@ -223,6 +223,6 @@ def periods_after(connection: Connection, workflow: int, period: int | None, lim
 
 
 def task_states(connection: Connection, instances: Collection[int]) -> Sequence[Sequence[Any]]:
-    """Instance, the task's key, its state, and whether it is stale."""
+    """Returns rows of instance id, task key, state and stale flag."""
     c = t.task_state.c
     return read_at_once(connection, select(c.instance_id, c.task, c.state, c.stale).where(c.instance_id.in_(instances)))

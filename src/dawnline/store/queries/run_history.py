@@ -1,4 +1,4 @@
-"""The histories of runs and of attempts: the conditions and orders of a search, and the rows that it has found."""
+"""The filters and sort orders for searching runs and attempts, and the queries that read the rows found."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -125,7 +125,7 @@ class AttemptFilter(Filter):
 
 
 def _is_among(workflows: Collection[int]) -> Condition:
-    """A byte for each id. A list of thousands would be sent, and indexed, anew for every stretch."""
+    """Uses a mask with one byte for each id. A list of thousands would be sent and indexed again for each chunk."""
     mask = bytearray(max(workflows, default=0))
     for id_ in workflows:
         mask[id_ - 1] = 1
@@ -134,7 +134,7 @@ def _is_among(workflows: Collection[int]) -> Condition:
 
 
 def _of_instance(source: HistoryTable, value: ColumnElement[Any]) -> ColumnElement[Any]:
-    """A look-up for each row. A join would let the planner begin with all the instances there are."""
+    """Looks up a value for each row. With a join, the planner might start by reading all instances."""
     query = select(value).select_from(t.instance).where(_i.id == source.table.c.instance_id)
     return query.correlate(source.table).scalar_subquery()
 
@@ -175,7 +175,7 @@ def few_instances(
 
 
 def runs(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
-    """In the order of the places."""
+    """Returns the rows in the order of `places`."""
     query = select(
         *_INSTANCE,
         *_r["instance_id", "number", "version", "operation_id", "params", "created", "started", "ended"],
@@ -189,7 +189,7 @@ def runs(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
 
 
 def attempts(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
-    """In the order of the places."""
+    """Returns the rows in the order of `places`."""
     own = _a["id", "instance_id", "task", "run", "number", "queued", "queue", "worker", "resolved", "started", "ended"]
     result = _a["cause", "exit_code", "message", "message_code", "rows_read", "rows_written", "rows_dirty"]
     # An earlier run may have been purged before its attempts.
@@ -201,7 +201,7 @@ def attempts(connection: Connection, places: Sequence[Place]) -> list[AnyRow]:
 
 
 def task_counts(connection: Connection, instances: Collection[int]) -> Mapping[int, dict[str, int]]:
-    """By instance, and then by state."""
+    """Counts tasks by instance and state."""
     c = t.task_state.c
     query = select(c.instance_id, c.state, func.count().label("tasks")).where(c.instance_id.in_(instances))
     counts: dict[int, dict[str, int]] = defaultdict(dict)
@@ -211,7 +211,7 @@ def task_counts(connection: Connection, instances: Collection[int]) -> Mapping[i
 
 
 def failures(connection: Connection, instances: Collection[int]) -> dict[tuple[int, int], AnyRow]:
-    """By instance and run: of the attempts that failed and were not tried again in that run, the first."""
+    """Returns by instance and run the first attempt that failed and was not retried in that run."""
     later = t.attempt.alias().c
     again = select(later.id).filter_by(instance_id=_a.instance_id, task=_a.task, run=_a.run).where(later.id > _a.id)
     query = select(*_a["instance_id", "run", "task", "cause", "message", "message_code"]).order_by((_a.id + 0).desc())

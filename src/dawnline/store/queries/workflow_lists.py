@@ -57,7 +57,7 @@ def publications(
 
 
 def holds(connection: Connection, ids: Collection[int]) -> dict[int, list[Hold]]:
-    """By workflow, oldest first. Some may have been lifted."""
+    """Returns the holds by workflow, oldest first. Some may no longer apply."""
     found: dict[int, list[Hold]] = {}
     rows = read_at_once(connection, select(t.hold).where(t.hold.c.definition_id.in_(ids)))
     for hold in sorted(map(Hold._make, rows)):
@@ -66,12 +66,12 @@ def holds(connection: Connection, ids: Collection[int]) -> dict[int, list[Hold]]
 
 
 def paths(connection: Connection, space: str) -> dict[str, str]:
-    """Of each workflow's file, by its name."""
+    """Returns the path of each workflow's file, by the workflow's name."""
     return read_dict(connection, select(*t.definition.c["name", "path"]).filter_by(space=space))
 
 
 def published_paths(connection: Connection, space: str) -> dict[str, str]:
-    """The same, without the drafts that have only been tested."""
+    """Like `paths`, without the drafts that have only been tested."""
     query = select(*t.definition.c["name", "path"]).where(t.definition.c.space == space, t.definition.c.latest > 0)
     return read_dict(connection, query)
 
@@ -81,7 +81,7 @@ def paths_by_id(connection: Connection) -> dict[int, str]:
 
 
 def standings(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
-    """Name, path, the latest digest, whether it is online and with which digest, and whether the latest ever was."""
+    """Returns rows of name, path, latest digest, online flag, online digest, and whether the latest was online."""
     c = t.definition.c
     has_been_online = _latest.c.online_at.is_not(None).label("has_been_online")
     query = select(c.name, c.path, _latest.c.digest.label("latest"), c.online, t.version.c.digest, has_been_online)
@@ -102,7 +102,7 @@ def drafts(
     only_edited: bool,
     or_pulled: bool = False,
 ) -> list[tuple[str, Draft]]:
-    """By path."""
+    """Returns drafts in the order of their paths."""
     query = select(t.draft.c.path, *_DRAFT).where(t.draft.c.space == space, t.draft.c.path > (after or ""))
     if only_edited:
         query = query.where(_IS_EDITED | t.draft.c.outdated.is_not(None) if or_pulled else _IS_EDITED)
@@ -111,7 +111,7 @@ def drafts(
 
 
 def draft_hashes(connection: Connection, space: str, prefix: str = "") -> Sequence[Sequence[Any]]:
-    """Path, hash, and whether it has been edited."""
+    """Returns rows of path, hash and edited flag."""
     query = select(*t.draft.c["path", "hash"], _IS_EDITED.label("is_edited"))
     if prefix:
         query = query.where(func.substr(t.draft.c.path, 1, len(prefix)) == prefix)
@@ -119,11 +119,11 @@ def draft_hashes(connection: Connection, space: str, prefix: str = "") -> Sequen
 
 
 def loose_drafts(connection: Connection, space: str | None, prefix: str) -> Sequence[Sequence[Any]]:
-    """Those under a prefix that are edited or no published workflow's: space, path, hash, and whether it is edited."""
+    """Returns space, path, hash and edited flag of the drafts under `prefix` that are edited or unpublished."""
     c, published = t.draft.c, t.definition.c
     query = select(c.space, c.path, c.hash, _IS_EDITED.label("is_edited"))
     query = query.where(func.substr(c.path, 1, len(prefix)) == prefix)
-    # One text, as SQLite takes quadratic time over NOT IN with a pair. No space has a slash in its name.
+    # One string, because SQLite takes quadratic time for NOT IN with a pair. A space's name has no slash.
     paths = select(published.space + "/" + published.path).where(published.latest > 0)
     query = query.where(_IS_EDITED | (c.space + "/" + c.path).not_in(paths))
     return read_at_once(connection, (query if space is None else query.where(c.space == space)).order_by(c.path))

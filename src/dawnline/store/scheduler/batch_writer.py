@@ -1,4 +1,4 @@
-"""Writing what a batch has changed."""
+"""Writes the changes of an engine batch."""
 
 import json
 from collections.abc import Sequence
@@ -77,7 +77,7 @@ _TIMER_HAS_RUN = Statement(t.engine_state.update().values(timer_has_run=true(), 
 
 
 def write_changes(cursor: Cursor, changes: Changes, counters: Counters) -> None:
-    """In an order that keeps every reference and unique index true after each row."""
+    """Writes in an order that keeps every foreign key and unique index valid after each row."""
     write = cursor.write
     write(_WORKFLOW, [_workflow_row(workflow) for workflow in changes.workflows])
     if changes.deleted:
@@ -139,7 +139,7 @@ def _write_blocked_steps(cursor: Cursor, changes: Changes) -> None:
 
 
 def pack_steps(steps: Sequence[PlanStep]) -> list[bytes]:
-    """A large plan in pieces, each of which the engine writes in a few milliseconds."""
+    """Splits a large plan into pieces. The engine writes one piece in a few milliseconds."""
     pieces = (steps[start : start + _STEPS_PER_PIECE] for start in range(0, len(steps), _STEPS_PER_PIECE))
     return [json.dumps([_step_row(step) for step in piece]).encode() for piece in pieces]
 
@@ -196,7 +196,7 @@ def _attempt_row(attempt: Attempt) -> Row:
     instance = attempt.task.instance
     identity = (attempt.id, instance.id, attempt.task.node.key, attempt.run, attempt.number, instance.version.number)
     start = (attempt.queued, attempt.queue, attempt.worker, attempt.patience, to_json(attempt.values), attempt.started)
-    # It may quote a task's data. A row that the database refused would fail this batch and every later one.
+    # The message may quote a task's data. A row that the database refused would fail this and every later batch.
     message = attempt.message and attempt.message.replace("\0", "?").encode(errors="replace").decode()
     counts = (rows["read"], rows["written"], rows["dirty"]) if (rows := attempt.rows) else (None, None, None)
     code = encode_message(attempt.message) if message == attempt.message else None

@@ -16,11 +16,11 @@ class Draft(NamedTuple):
     hash: str | None
     """None if the file has been removed on the server."""
     base: str | None
-    """What it was when it was last applied or pulled; None if it was made on the server."""
+    """The hash when the file was last applied or pulled. None if the file was created on the server."""
     edited_at: float
     edited_by: str
     outdated: str | None = None
-    """The hashes that pulls have replaced since it was last applied with another content, with spaces between."""
+    """The hashes that pulls have replaced since other content was last applied, separated by spaces."""
 
     @property
     def outdated_hashes(self) -> list[str]:
@@ -36,13 +36,13 @@ class Revision(NamedTuple):
     number: int
     hash: str
     message: str
-    """Empty for one that was kept unasked."""
+    """Empty for a revision that was saved automatically."""
     made_at: float
     made_by: str
 
 
 def edited(old: Draft | None, digest: str | None, at: float, by: str) -> Draft:
-    """On the server. It keeps its base, so it has to be pulled."""
+    """Returns a draft after an edit on the server. The base stays, so the edit must be pulled."""
     return old._replace(hash=digest, edited_at=at, edited_by=by) if old else Draft(digest, None, at, by)
 
 
@@ -52,7 +52,7 @@ def pulled(old: Draft, digest: str | None) -> Draft:
 
 
 def read_drafts(connection: Connection, space: str, paths: Collection[str] | None = None) -> dict[str, Draft]:
-    """By path. With few `paths`, only those are read."""
+    """Returns the drafts by path. If `paths` is short, only those drafts are read."""
     query = select(t.draft.c.path, *t.draft.c[Draft._fields]).where(t.draft.c.space == space).order_by(t.draft.c.path)
     if paths is not None and len(paths) <= _PATHS_PER_READ:
         query = query.where(t.draft.c.path.in_(paths))
@@ -60,7 +60,7 @@ def read_drafts(connection: Connection, space: str, paths: Collection[str] | Non
 
 
 def read_contents(connection: Connection, space: str, paths: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
-    """The path, hash and content of those that exist."""
+    """Yields the path, hash and content of the drafts that exist."""
     query = select(*t.draft.c["path", "hash", "content"]).where(t.draft.c.space == space, t.draft.c.hash.is_not(None))
     wanted = list(paths)
     for start in range(0, len(wanted), _PATHS_PER_READ):
@@ -82,7 +82,7 @@ def read_smaller_than(connection: Connection, space: str, size: int) -> dict[str
 def write_drafts(
     connection: Connection, space: str, drafts: Mapping[str, Draft], contents: Mapping[str, bytes]
 ) -> None:
-    """`contents` has, by hash, those that change. A draft that neither exists nor has to be pulled is forgotten."""
+    """`contents` has the new contents by hash. A removed draft is deleted unless its removal must be pulled."""
     rows = [{"space": space, "path": path, **each._asdict()} for path, each in drafts.items() if each.hash or each.base]
     is_kept = [row["hash"] is not None and row["hash"] not in contents for row in rows]
     Upsert(t.draft, Draft._fields).run(connection, [row for row, kept in zip(rows, is_kept, strict=True) if kept])
@@ -93,14 +93,13 @@ def write_drafts(
 
 
 def revisions(connection: Connection, space: str, path: str, limit: int, before: int | None = None) -> list[Revision]:
-    """The newest first."""
     query = select(*t.revision.c[Revision._fields]).filter_by(space=space, path=path)
     query = query if before is None else query.where(t.revision.c.number < before)
     return [Revision(*row) for row in connection.execute(query.order_by(t.revision.c.number.desc()).limit(limit))]
 
 
 def add_revision(connection: Connection, space: str, path: str, message: str, at: float, by: str) -> Revision:
-    """Of what a draft holds now. Without a message, none is added that would be the same as the last."""
+    """Saves a draft's content as a revision. Without a message, a copy of the last revision is not added."""
     ((_, digest, content),) = read_contents(connection, space, [path])
     last = next(iter(revisions(connection, space, path, 1)), None)
     if last and last.hash == digest and not message:
@@ -112,7 +111,7 @@ def add_revision(connection: Connection, space: str, path: str, message: str, at
 
 
 def move_revisions(connection: Connection, space: str, old: str, new: str) -> None:
-    """They follow those of any file that had the new path before."""
+    """The moved revisions are numbered after those of an earlier file at the new path."""
     taken = sum(each.number for each in revisions(connection, space, new, 1))
     moved = t.revision.update().filter_by(space=space, path=old)
     connection.execute(moved.values(path=new, number=t.revision.c.number + taken))

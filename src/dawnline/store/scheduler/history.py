@@ -1,4 +1,4 @@
-"""The engine's connection: it reads the core's state back, and writes its changes."""
+"""Loads the core's state from the database, and saves its changes."""
 
 import json
 from collections import Counter, defaultdict
@@ -44,7 +44,7 @@ _STEPS = Statement(
 
 
 class StoredHistory(lookups.HistoryLookups):
-    """Call it only within a transaction of its connection. A snapshot reuses the versions that are `known`."""
+    """Use it only inside a transaction of its connection. `snapshot` reuses the versions in `known`."""
 
     def __init__(
         self, connection: Connection, traits: Callable[[str], TaskTraits], known: Catalog | None = None
@@ -129,7 +129,7 @@ class StoredHistory(lookups.HistoryLookups):
         return self._operation(row) if row else None
 
     def version(self, workflow: LiveWorkflow, number: int) -> Version:
-        """One that exists."""
+        """The version must exist."""
         if number == workflow.version.number:
             return workflow.version
         known = self._old_versions.get((workflow.id, number))

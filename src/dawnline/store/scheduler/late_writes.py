@@ -1,4 +1,4 @@
-"""The tasks that ran in an order of dates that no plan foresaw."""
+"""Stores the tasks that ran for their dates in an order that no plan expected."""
 
 from collections.abc import Collection
 

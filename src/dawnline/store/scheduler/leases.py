@@ -55,13 +55,13 @@ def forget(connection: Connection, server: str) -> None:
 
 
 def start_over(connection: Connection) -> None:
-    """Forget all servers. One that was only paused finds its lease gone."""
+    """Removes all servers. A server that was only paused finds that its lease is gone."""
     connection.execute(t.server.delete())
     connection.execute(t.lease.update().values(generation=t.lease.c.generation + 1, holder="", expires=0))
 
 
 def renew(connection: Connection, generation: int) -> bool:
-    """It may have run out, as long as nobody has taken it."""
+    """An expired lease can be renewed if no other server has taken it."""
     mine = t.lease.update().where(t.lease.c.generation == generation)
     return bool(connection.execute(mine.values(expires=_NOW + LEASE_SECONDS)).rowcount)
 
@@ -71,7 +71,7 @@ def release(connection: Connection, generation: int) -> None:
 
 
 def take(connection: Connection, server: str, *, even_own: bool) -> int | None:
-    """The new generation, if the lease was free."""
+    """Takes the lease if it is free, and returns the new generation."""
     is_free = t.lease.c.expires <= _NOW
     if even_own:
         is_free |= t.lease.c.holder == server
@@ -87,7 +87,7 @@ def take(connection: Connection, server: str, *, even_own: bool) -> int | None:
 
 
 def end_other_writers(connection: Connection) -> None:
-    """A leader that is paused or cut off within a transaction would hold its locks for as long."""
+    """Ends the old leader's transactions. A paused or disconnected leader would keep its locks."""
     connection.execute(_END_WRITERS)
 
 

@@ -1,4 +1,4 @@
-"""Looking up what is known of one instance, without loading it."""
+"""Small queries that the core makes about stored instances and plans, without loading them."""
 
 from collections.abc import Collection, Iterable
 from datetime import date, datetime, tzinfo

@@ -38,20 +38,20 @@ def authors(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
 
 
 def add_versions(connection: Connection, versions: Sequence[tuple[Version, str]], user: str, now: float) -> None:
-    """Each comes with the path of its file."""
+    """Each version comes with the path of its file."""
     if versions:
         _save_workflows(connection, [(each, path, each.number) for each, path in versions])
         _insert_versions(connection, [each for each, _ in versions], user, now)
 
 
 def save_unpublished(connection: Connection, version: Version, path: str) -> None:
-    """The workflow of a draft that is tested before its first publication."""
+    """Stores the workflow of a draft that is tested before it is first published."""
     _save_workflows(connection, [(version, path, 0)])
 
 
 def _save_workflows(connection: Connection, workflows: Sequence[tuple[Version, str, int]]) -> None:
-    """Each comes with its path and the number of its latest version."""
-    # The core sets the online version and the timer's place, later in the same transaction.
+    """Each workflow comes with its path and the number of its latest version."""
+    # The core sets the online version and the timer's progress later in the same transaction.
     unset = {"version": 0, "online": False, "fired": 0, "timer": None, "owes_catchup": False}
     new = {"kind": "workflow", "frozen": False, "frozen_tasks": "", **unset}
     rows = [
@@ -62,7 +62,7 @@ def _save_workflows(connection: Connection, workflows: Sequence[tuple[Version, s
 
 
 def add_tested(connection: Connection, version: Version, user: str, now: float) -> int:
-    """Store a draft for a test, unless it is the same as the last. Returns the number that it has."""
+    """Stores a draft for a test run, unless it equals the last tested draft. Returns its version number."""
     c = t.version.c
     query = select(c.number, c.digest, c.links).where(c.definition_id == version.workflow_id, c.number < 0)
     last = connection.execute(query.order_by(c.number).limit(1)).first()
@@ -90,7 +90,7 @@ def note_online(connection: Connection, versions: Sequence[Version], user: str, 
 
 
 def update_workflows(connection: Connection, values: Mapping[int, Mapping[str, object]]) -> None:
-    """Set the same columns of several, by id. Only for those that the core does not hold."""
+    """Sets the same columns of several workflows, by id. Only for columns that the core does not keep."""
     if values:
         rows = [{"workflow": id_, **columns} for id_, columns in values.items()]
         connection.execute(t.definition.update().where(t.definition.c.id == bindparam("workflow")), rows)

@@ -14,7 +14,7 @@ def size(connection: Connection, attempt: int) -> int:
 
 
 def append(connection: Connection, attempt: int, offset: int, data: bytes, limit: int) -> int:
-    """Add what is new of a piece, which may have been sent before, or come after a gap. Returns the log's size.
+    """Adds the new part of a piece, which may be a repeat or follow a gap. Returns the log's size.
 
     Pieces that lie wholly between the first and the last half of `limit` are dropped.
     """

@@ -23,7 +23,7 @@ _MANY_ROWS = 8
 
 
 class Statement:
-    """Its parameters are positional, in the order in which they appear."""
+    """The parameters are positional, in the order in which they appear."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
@@ -33,7 +33,7 @@ class Statement:
 
 
 class Upsert(Statement):
-    """Takes a whole row. On one that exists it sets the columns named, or by default all."""
+    """Inserts a whole row. If the row exists, it sets the columns in `changing`, or by default all."""
 
     def __init__(self, table: Table, changing: Sequence[str] | None = None) -> None:
         self._table = table
@@ -44,7 +44,7 @@ class Upsert(Statement):
 
     @cached_property
     def of_json(self) -> Statement:
-        """For PostgreSQL, with all rows in one JSON array. Its driver takes longer over a row than its server does."""
+        """Sends all rows as one JSON array, because PostgreSQL's driver takes longer for a row than its server."""
         row = func.jsonb_array_elements(cast(bindparam("rows", type_=sa.Text), postgresql.JSONB)).column_valued("row")
         columns = self._table.columns
         cells = (cast(row.op("->>")(sa.literal_column(str(index))), each.type) for index, each in enumerate(columns))
@@ -62,7 +62,7 @@ class Upsert(Statement):
         return insert.on_conflict_do_update(index_elements=self._table.primary_key.columns, set_=values)
 
     def run(self, connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
-        """Off the hot path, with the columns by name."""
+        """Writes rows that have their columns by name. Not for the hot path."""
         if rows:
             connection.execute(self.build(connection.dialect.name), rows)
 
@@ -105,7 +105,7 @@ def _compiled(statement: Statement, dialect: str) -> str:
 
 
 def to_json(value: Mapping[Any, object] | Sequence[object] | None) -> str:
-    """Nothing is stored as the empty text, which most values are and which costs no encoding."""
+    """An empty value is stored as "", which most values are and which needs no encoding."""
     return json.dumps(value, separators=(",", ":")) if value else ""
 
 

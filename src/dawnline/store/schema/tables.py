@@ -15,7 +15,7 @@ metadata = sa.MetaData(
 )
 
 VERSION_TABLE = "dawnline_schema"
-"""Alembic's. Under its usual name, another program's would be taken for it."""
+"""Alembic's table. With the default name, another program's table could be mistaken for it."""
 
 # SQLite's integers all have 64 bits, and only a key declared INTEGER is the row's own id.
 Id = BigInteger().with_variant(Integer, "sqlite")
@@ -58,9 +58,9 @@ definition = _table(
     _required("name", Text),
     _required("path", Text),  # Of its file in the project; empty once that has been pruned.
     _required("latest", Integer),  # The version that was published last.
-    _required("version", Integer),  # The one that is online, or was last.
+    _required("version", Integer),  # The version that is online, or was online last.
     _required("online", Boolean),
-    _required("fired", BigInteger),  # The last period that the timer has dealt with.
+    _required("fired", BigInteger),  # The last period that the timer has handled.
     _required("frozen", Boolean),
     _required("frozen_tasks", Text),
     Column("timer", Boolean),  # As an operator has switched it; empty where the version decides.
@@ -93,7 +93,7 @@ draft = _table(  # The project's files as the server has them.
     Column("content", sa.LargeBinary),  # Not a blob: those are kept for ever, and an editor saves every second.
 )
 
-revision = _table(  # What a draft has held.
+revision = _table(  # Earlier contents of drafts.
     "revision",
     _key("space", Text, ForeignKey("space.name")),
     _key("path", Text),
@@ -113,10 +113,10 @@ stream = _table(
     _required("name", Text),
     _required("path", Text),
     _required("latest", Integer),
-    _required("version", Integer),  # The one that is online, or was last.
+    _required("version", Integer),  # The version that is online, or was online last.
     _required("online", Boolean),
-    Column("savepoint", Text),  # What its next job starts from. It outlasts the jobs' rows.
-    Column("no_state", Text),  # Why it has none although it has run, so that to start would repeat records.
+    Column("savepoint", Text),  # The next job starts from here. It outlasts the jobs' rows.
+    Column("no_state", Text),  # Why there is no savepoint although it has run. A start would repeat records.
     UniqueConstraint("space", "name"),
 )
 
@@ -134,13 +134,13 @@ stream_version = _table(
 
 stream_job = _table(  # An instance of a stream.
     "stream_job",
-    _key("flink_id", Text),  # Chosen, and stored, before Flink hears of it.
+    _key("flink_id", Text),  # Chosen and stored before the job is sent to Flink.
     _required("stream_id", Id, ForeignKey("stream.id")),
     _required("number", Integer),
     _required("version", Integer),
     _required("requested_by", Text),
     _required("created", Double),
-    _required("terms", Text),  # What was asked for about its state.
+    _required("terms", Text),  # The request's options for the job's state.
     _required("state", Text),
     Column("target", Text),  # Its cluster and folder, as they were when it was submitted.
     Column("restored_from", Text),
@@ -156,7 +156,7 @@ stream_job = _table(  # An instance of a stream.
     _required("faults", Text),
     _required("message", Text),
     Column("silent_since", Double),  # Its cluster has not answered.
-    Column("trouble", Text),  # What has been alerted of, until it is over.
+    Column("trouble", Text),  # The incident that an alert has reported, until it is over.
     UniqueConstraint("stream_id", "number"),
     _partial_index("ix_stream_job_live", "stream_id", where="ended IS NULL AND state <> 'waiting'", unique=True),
     _partial_index("ix_stream_job_waiting", "stream_id", where="state = 'waiting'", unique=True),
@@ -177,7 +177,7 @@ operation = _table(
     _required("steps", Integer),
     _required("counts", Text),
     Column("since", BigInteger, nullable=False, server_default="0"),  # The counter of successes at its submission.
-    Column("resumed", Text),  # What last made it go on.
+    Column("resumed", Text),  # What last resumed it.
     UniqueConstraint("request_id"),
 )
 
@@ -208,14 +208,14 @@ blocked_step = _table(  # A step that was not run because of an instance, and th
     _partial_index("ix_blocked_step_fixed", "operation_id", where="fixed"),
 )
 
-late_write = _table(  # A task has run for an old date that no plan foresaw, and its lineage has yet to be looked at.
+late_write = _table(  # A task ran for an old date outside any plan, and its lineage is not checked yet.
     "late_write",
     _key("definition_id"),
     _key("task", Text),
     _required("seen", BigInteger),  # The counter of successes at the attempt's end.
 )
 
-late_read = _table(  # A task may have read a table that another date had replaced. Its lineage has yet to be looked at.
+late_read = _table(  # A task may have read a table that another date had replaced. Not checked yet.
     "late_read",
     _key("definition_id"),
     _key("period", BigInteger),
@@ -273,7 +273,7 @@ task_state = _table(
     _key("task", Text),  # Here and elsewhere, its key: the name that it first had.
     _required("state", Text),
     Column("cause", Text),
-    _required("succeeded", Boolean),  # Whether what needs its success may go ahead.
+    _required("succeeded", Boolean),  # Whether tasks that need its success may start.
     _required("attempts", Integer),
     _required("failures", Integer),
     Column("retry_at", Double),
@@ -377,11 +377,11 @@ alert = _table(  # The outbox.
     "alert",
     _key("id"),
     _required("space", Text),
-    _required("channel", Text),  # What the address is called; never the address.
+    _required("channel", Text),  # The name of the address, never the address itself.
     _required("definition_id", Id),  # The workflow whose rules asked for it.
     _required("kind", Text),
     _required("content", Text),
-    Column("follows", Id),  # For a recovery, the message that told of the trouble.
+    Column("follows", Id),  # For a recovery, the message that reported the incident.
     _required("state", Text),
     _required("created", Double),
     _required("due", Double),
@@ -393,12 +393,12 @@ alert = _table(  # The outbox.
     _partial_index("ix_alert_pending", "space", "channel", where=ALERT_PENDING),
 )
 
-alert_notice = _table(  # The troubles that each channel has been told of, until they are mended.
+alert_notice = _table(  # The incidents that each channel has been told of, until they are over.
     "alert_notice",
     _key("topic", Text),
     _key("space", Text),
     _key("channel", Text),
-    _key("mark", Text),  # Tells one trouble of a topic from the next.
+    _key("mark", Text),  # Tells one incident of a topic from the next.
     _required("alert_id", Id, ForeignKey("alert.id", ondelete="CASCADE")),
     Index("ix_alert_notice_alert", "alert_id"),
     Index("ix_alert_notice_mark", "mark"),
@@ -408,7 +408,7 @@ alert_cursor = _table(  # One row.
     "alert_cursor",
     _key("turn"),
     _required("sequence", BigInteger),  # Of the last event that has been read.
-    _required("gathered", Text),  # What has been read and waits to be summed up.
+    _required("gathered", Text),  # Events that have been read and wait for a summary.
 )
 
 # Some of what ended before that time has been purged.
@@ -423,7 +423,7 @@ engine_state = _table(  # One row.
     _required("success", BigInteger),
     _required("timer_has_run", Boolean),
     _required("revision", BigInteger),  # Of the workflows, for servers that do not lead.
-    _required("identity", Text),  # Random. A home is bound to it, as its logs go by the ids that are given out here.
+    _required("identity", Text),  # Random. A home is bound to it, because its logs are named by this database's ids.
     Column("clock", Text, nullable=False, server_default=""),  # The latest time seen, and the last jumps ahead.
     Column("restored", Boolean, nullable=False, server_default=sa.false()),  # No timer has run since a restore.
 )

@@ -1,4 +1,4 @@
-"""The alerts' place in the event table, their messages, and who has been told of what."""
+"""Stores how far the alerts have read the events, their messages, and which channel knows of which incident."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class AlertChannel(NamedTuple):
 
 class EventCursor(NamedTuple):
     turn: int
-    """It grows with each save, so that of two readers that began alike only one saves."""
+    """Grows with each save, so that only one of two readers with the same cursor can save."""
     sequence: int
     gathered: str
 
@@ -43,7 +43,7 @@ class OutboxMessage(NamedTuple):
 
 
 class SentNotice(NamedTuple):
-    """That a channel has been told of a trouble."""
+    """Records that a channel has been told of an incident."""
 
     topic: str
     space: str
@@ -54,7 +54,7 @@ class SentNotice(NamedTuple):
 
 @dataclass
 class AlertBatch:
-    """What one reading adds and removes."""
+    """What one pass over the events adds and removes."""
 
     before: EventCursor
     sequence: int
@@ -87,7 +87,7 @@ def events(connection: Connection, after: int, until: int, kinds: Collection[str
 
 
 def save(connection: Connection, alerts: AlertBatch, now: float) -> None:
-    """The place and the messages in one transaction, or nothing if another reader has saved first."""
+    """Saves the cursor and the messages in one transaction, or nothing if another reader has saved first."""
     turn = alerts.before.turn
     moved = t.alert_cursor.update().where(t.alert_cursor.c.turn == turn)
     if not connection.execute(moved.values(EventCursor(turn + 1, alerts.sequence, alerts.gathered)._asdict())).rowcount:
@@ -118,7 +118,7 @@ def message(connection: Connection, alert: int) -> AnyRow:
 
 
 def still_stale(connection: Connection, after: int, until: int) -> list[InstanceKey]:
-    """Of those that some events flagged, in the order in which they were."""
+    """Returns the instances that a range of events marked stale and that still are, in the order of the events."""
     e, i = t.event.c, t.instance.c
     is_same = and_(e.definition_id == i.definition_id, e.period == i.period, t.SCHEDULED)
     query = select(i.definition_id, i.period).join_from(t.event, t.instance, is_same).order_by(e.sequence)
@@ -127,14 +127,14 @@ def still_stale(connection: Connection, after: int, until: int) -> list[Instance
 
 
 def is_spreading(connection: Connection, since: float) -> bool:
-    """Whether more may yet be flagged stale, or be rerun by what had been asked for by then."""
+    """Whether more instances may still be marked stale, or be rerun by an operation created before `since`."""
     o = t.operation.c
     running = select(o.id).where(o.ended.is_(None), o.created <= since, ~o.paused).exists()
     return bool(connection.scalar(select(or_(select(t.sweep).exists(), running))))
 
 
 def is_mended(connection: Connection, operation: int) -> bool:
-    """Whether all that it left unsuccessful has succeeded since, in whatever way."""
+    """Whether all instances that an operation left unsuccessful have since succeeded, in any way."""
     p, i = t.plan_item.c, t.instance.c
     own = select(i.id).where(i.definition_id == p.definition_id, i.period == p.period, i.scope == p.scope)
     succeeded = own.where(i.state == InstanceState.SUCCESS, ~i.stale)
@@ -150,9 +150,9 @@ def waiting_channels(connection: Connection) -> dict[AlertChannel, float]:
 
 
 def due_messages(connection: Connection, channel: AlertChannel, now: float) -> Rows:
-    """Each with `awaited`: the content of the message that it follows, if that is pending.
+    """Returns the due messages. `awaited` is the content of the message that one follows, if that is pending.
 
-    One that has been tried less goes first, so that a message which its service always refuses holds up no other.
+    Messages with fewer tries come first, so that a message that is always refused does not block the others.
     """
     earlier = t.alert.alias().c
     awaited = select(earlier.content).where(earlier.id == _m.follows, earlier.state == "pending").scalar_subquery()
@@ -165,7 +165,7 @@ def _of(channel: AlertChannel) -> ColumnElement[bool]:
 
 
 def begin_try(connection: Connection, alerts: Collection[int], due: float) -> None:
-    """They are `due` again if no result of this try is ever recorded."""
+    """The messages are due again at `due` if no result of this try is recorded."""
     connection.execute(t.alert.update().where(_m.id.in_(alerts)).values(due=due, tries=_m.tries + 1))
 
 
@@ -193,7 +193,7 @@ def postpone(connection: Connection, alerts: Collection[int], error: str, due: f
 
 
 def postpone_channel(connection: Connection, channel: AlertChannel, error: str, begun: float, due: float) -> None:
-    """All that was waiting when a try began, so that a dead channel costs one try at a time."""
+    """Postpones all messages that were waiting when a try began, so that a dead channel costs one try at a time."""
     connection.execute(_set_error(error, _PENDING, _of(channel), _m.created <= begun).values(due=due))
 
 
@@ -202,7 +202,7 @@ def hold_until(connection: Connection, channel: AlertChannel, due: float) -> Non
 
 
 def give_up(connection: Connection, alerts: Collection[int], error: str, now: float) -> None:
-    """Their recipients have not been told after all, so they may hear of the trouble again, and not of its end."""
+    """The recipients were not told, so they may get the incident again, and do not get its recovery."""
     for column, reason in ((_m.id, error), (_m.follows, Message("alerts.incident_not_sent"))):
         connection.execute(_set_error(reason, _PENDING, column.in_(alerts)).values(state="given_up", ended=now))
     connection.execute(t.alert_notice.delete().where(_n.alert_id.in_(alerts)))
@@ -214,7 +214,7 @@ def pending_since(connection: Connection, channel: AlertChannel, time: float) ->
 
 
 def purge(connection: Connection, before: float) -> bool:
-    """One batch, with its notices. Returns whether there may be more."""
+    """Deletes one batch of messages with their notices. Returns whether there may be more."""
     old = select(_m.id).where(_m.ended < before).order_by(_m.id).limit(_AT_ONCE).correlate(None)
     return connection.execute(t.alert.delete().where(_m.id.in_(old))).rowcount == _AT_ONCE
 

@@ -45,7 +45,7 @@ def last_attempt_before(database: Database, time: float) -> int:
 
 
 def attempts_to_keep(database: Database, ids: Collection[int], before: float) -> set[int]:
-    """Those of them that are recent or belong to unfinished work, and any whose id has not been given out."""
+    """Returns the ids of attempts that are recent or belong to unfinished work, and ids not yet assigned."""
     c = t.attempt.c
     query = select(c.id).join(t.instance).where(c.id.between(min(ids), max(ids)))
     with database.begin() as connection:
@@ -61,7 +61,7 @@ def attempts(database: Database, before: float) -> Iterator[Keys]:
 
 
 def log_pieces(database: Database, before: float) -> Iterator[Sequence[tuple[int, int, int]]]:
-    """The key and the size of each."""
+    """Yields the key and the size of each piece."""
     c = t.log_piece.c
     query = select(c.attempt_id, c.start, func.length(c.data)).select_from(t.log_piece.join(t.attempt).join(t.instance))
     query = query.where(t.attempt.c.ended < before, _IS_INACTIVE)
@@ -85,10 +85,10 @@ def events(database: Database, before: float, now: float, *, of_users: bool) -> 
     is_active = select(i.id).where(i.definition_id == c.definition_id, i.period == c.period, ~i.over)
     is_under_way = select(t.operation.c.id).where(t.operation.c.id == c.operation_id, t.operation.c.ended.is_(None))
     query = select(c.sequence).where(c.time < before, c.actor.is_not(None) if of_users else c.actor.is_(None))
-    # That one of these is there is what keeps it from being told twice.
+    # These events prevent a second alert for the same deadline.
     query = query.where(c.kind.not_in(("late", "deadline")) | (c.time < now - _DEADLINE_SECONDS))
     with database.connect() as connection:
-        # The newest stays, or SQLite would give its number out again, behind the consumers' backs.
+        # The newest event stays. Otherwise SQLite would reuse its number, and readers would miss an event.
         last = (connection.scalar(select(func.max(c.sequence))) or 0) - 1
         read = _read_by_alerts(connection)
     last = min(last, read, _last_before(database, c.sequence, c.time, before))
@@ -96,7 +96,7 @@ def events(database: Database, before: float, now: float, *, of_users: bool) -> 
 
 
 def _read_by_alerts(connection: Connection) -> int:
-    """While they sum up a spread of staleness, they have yet to read its events again."""
+    """While the alerts collect stale instances for a summary, they must read those events again."""
     place = outbox.place(connection)
     spread = from_json(place.gathered).get("stale")
     return min(place.sequence, int(spread["after"])) if spread else place.sequence
@@ -114,7 +114,7 @@ def plans(database: Database, before: float) -> Iterator[Keys]:
 
 
 def orphaned_plans(database: Database, now: float) -> Iterator[Keys]:
-    """What was staged for a request that never came to be submitted, though later ones did a day ago."""
+    """Yields plans that were stored for a request that was never submitted, once later requests are a day old."""
     c, staged = t.operation.c, t.plan_item.c.operation_id
     with database.connect() as connection:
         known = set(connection.scalars(select(c.id)))
@@ -141,7 +141,7 @@ def _plan(database: Database, operation: int) -> Iterator[Keys]:
 
 
 def _scan(database: Database, query: Select[*tuple[Any, ...]], key: ColumnElement[int], last: int) -> Iterator[Any]:
-    """By ranges of an indexed number, so that no statement is long however much is kept."""
+    """Reads by ranges of an indexed number, so that each statement is short however large the table is."""
     for start in range(0, last + 1, _IDS_PER_SCAN):
         with database.connect() as connection:
             rows = connection.execute(query.where(key.between(start, min(start + _IDS_PER_SCAN - 1, last)))).all()
@@ -150,9 +150,9 @@ def _scan(database: Database, query: Select[*tuple[Any, ...]], key: ColumnElemen
 
 
 def _last_before(database: Database, key: Column[int], time: Column[float], before: float) -> int:
-    """Numbers are given out in the order of time, so halving finds it with no index on times.
+    """Finds the last key before a time by binary search. Keys grow with time, and times have no index.
 
-    Where a clock has jumped, that only puts off a purge: what is deleted is judged by its own time.
+    A clock jump only delays a purge, because each row's own time decides whether it is deleted.
     """
     with database.connect() as connection:
         low, high = 0, connection.scalar(select(func.max(key))) or 0

@@ -102,7 +102,7 @@ def change_job(connection: Connection, flink_id: str, /, **values: object) -> No
 
 
 def unended(connection: Connection, **equal: object) -> list[StreamJobRow]:
-    """Of one stream at most two: one that Flink may have, and after it one that waits."""
+    """A stream has at most two unended jobs: one that Flink may have, and a later one that waits."""
     query = select(t.stream_job).filter_by(**equal).where(_j.ended.is_(None)).order_by(_j.stream_id, _j.number)
     return [StreamJobRow(*row) for row in connection.execute(query)]
 
@@ -117,7 +117,7 @@ def remove_jobs(connection: Connection, id_: int) -> None:
 
 
 def subject(stream: StreamRow) -> dict[str, object]:
-    """How the detail of each of its events begins."""
+    """Returns the first fields of the detail of each of a stream's events."""
     return {"stream_id": stream.id, "space": stream.space, "stream": stream.name}
 
 

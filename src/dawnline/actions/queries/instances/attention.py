@@ -61,14 +61,14 @@ class StuckOperation(View):
 
 class AttentionItem(View):
     key: str
-    """It stays the same for as long as the cause does."""
+    """The key stays the same for as long as the cause does."""
     cause: RootCause
     """The cause of the latest instance. Its `remedy` applies to all the instances."""
     instances: int | None
-    """How many have this cause, if they can be counted."""
+    """How many instances have this cause, if they can be counted."""
     first: date
     last: date
-    """Their business dates."""
+    """The business dates of those instances."""
     error: str | None = None
     """The first line of the failed attempt's message."""
     last_line: str | None = None
@@ -80,11 +80,11 @@ class AttentionItem(View):
     workflows: int = 0
     """The total number of those workflows."""
     held_up: int = 0
-    """The instances downstream that will run once it is fixed."""
+    """The downstream instances that will run once the cause is fixed."""
     holds_up_more: bool = False
     """The real number is higher than `held_up`."""
     operations: list[StuckOperation] = []
-    """The runs and backfills that wait for it."""
+    """The runs and backfills that wait for the fix."""
 
 
 class AttentionList(View):
@@ -123,7 +123,7 @@ class _ItemBuilder:
     most_held_up: int
 
     def build(self, key: str, group: CauseGroup) -> AttentionItem | None:
-        """None if its instance has gone."""
+        """Returns None if the group's instance no longer exists."""
         ref = ref_of(group.reason) if group.reason else self._ref(group.newest)
         if ref is None:
             return None
@@ -163,7 +163,7 @@ class _ItemBuilder:
         elif group.kind is ReasonKind.FAILED and (operation := self._stopped_backfill(group)):
             cause.remedy, cause.operation = FixView(action="resume_operation", operation=operation), operation
         elif remedy and remedy.action == "mark_success":
-            # Others of those dates may be not triggered because what they need has failed.
+            # Other instances of those dates may be not triggered because an upstream has failed.
             instances = map(self.finder.state.find, group.entries) if len(group.entries) > 1 else ()
             remedy.ids = sorted(each.id for each in instances if each)
         elif remedy and (len(group.entries) > 1 or remedy.action == "repair"):

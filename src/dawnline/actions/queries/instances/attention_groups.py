@@ -25,7 +25,7 @@ from dawnline.store.queries import needs_attention, reads
 from dawnline.store.queries.needs_attention import AttentionRow
 
 MOST_READ = 5000
-"""Instances of each sort."""
+"""The most instances that each query reads."""
 MOST_TRACED = 120
 MOST_OPERATIONS = 30
 _MOST_HOLDS = 40
@@ -37,7 +37,7 @@ _SELF_EXPLAINED = {_S.FAILED, _S.SUSPENDED, _S.FROZEN, _S.NOT_TRIGGERED}
 @dataclass(eq=False)
 class CauseGroup:
     kind: ReasonKind | None
-    """None if the caller may not see the cause. Its entries are then what waits."""
+    """None if the caller may not see the cause. The entries are then the instances that wait."""
     entries: dict[InstanceKey, AttentionRow] = field(default_factory=dict)
     """The instances that have this cause, stored or not."""
     reason: Reason | None = None
@@ -45,7 +45,7 @@ class CauseGroup:
     operations: set[int] = field(default_factory=set)
     """The operations that may wait for the cause."""
     hold: HoldCause | None = None
-    """If its entries are only the ends of a range of held slots, why those are held."""
+    """Why the slots are held, if the entries are only the two ends of a held range."""
 
     @property
     def newest(self) -> AttentionRow:
@@ -86,7 +86,7 @@ class CauseGrouper:
             self._add_reason(Reason(ReasonKind.CALENDAR, workflow, slot), workflow.version.name.space, unknown.year)
 
     def _own(self, entries: list[AttentionRow]) -> list[AttentionRow]:
-        """The store may be a publication ahead of the catalog."""
+        """Keeps the entries of known workflows, because the store may be newer than the catalog."""
         self.is_partial |= len(entries) >= MOST_READ
         return [each for each in entries if each.workflow in self._workflows]
 
@@ -192,7 +192,7 @@ class CauseGrouper:
                 self._add_reason(Reason(kind, ref.workflow, ref.slot, limit=limit), limit)
 
     def _collect_holds(self) -> None:
-        """A restore holds slots of every workflow, so the oldest may have to wait for the newest to be dealt with."""
+        """Adds the newest holds. After a restore every workflow has one, so older holds may show only later."""
         context, found = self._context, 0
         holds = [each for each in needs_attention.holds(context.connection) if each.workflow in self._workflows]
         for hold in holds[:_MOST_HOLDS_READ]:

@@ -8,21 +8,9 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import InstanceRequest
-from dawnline.actions.common.responses import (
-    Localized,
-    PlannedInstance,
-    Time,
-    View,
-    optional_time,
-    planned,
-)
-from dawnline.actions.queries.instances.listing import (
-    InstanceView,
-    coming_view,
-    find_instance,
-    instance_view,
-    is_to_come,
-)
+from dawnline.actions.common.responses import Localized, PlannedInstance, Time, View, optional_time, planned
+from dawnline.actions.queries.instances import listing
+from dawnline.actions.queries.instances.listing import InstanceView, find_instance
 from dawnline.actions.queries.instances.why import RootCause, causes_for
 from dawnline.actions.queries.row_views import AttemptFields, RunFields, attempt_values, from_row
 from dawnline.core.state.dependencies import UpstreamState
@@ -71,20 +59,20 @@ class TaskView(View):
     stale: bool = False
     attempts: int = 0
     queued: Time | None = None
-    """Since when, while it is."""
+    """Since when the task has been queued, if it is queued now."""
     retry_at: Time | None = None
     waiting_for: str | None = None
-    """What its last look found, while it waits."""
+    """The result of the last poll, while the task waits."""
     called: SubWorkflowInstance | None = None
     outputs: dict[str, str] = {}
     inputs: list[InputView] = []
-    """What it read of other instances."""
+    """The upstream instances and tasks that the task has read."""
     history: list[AttemptView] = []
 
 
 class InstanceDetail(InstanceView):
     causes: list[RootCause] = []
-    """What it is waiting for, if it has not ended."""
+    """What the instance is waiting for, if it has not ended."""
     runs: list[RunView] = []
     tasks: dict[str, TaskView]
 
@@ -94,7 +82,7 @@ def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
         named, row = find_instance(context, request)
         if row is not None:
             detail = instance_detail(context, row)
-        elif is_to_come(context, named):
+        elif listing.is_to_come(context, named):
             detail = coming_detail(named)
         else:
             name = named.workflow.version.name.name
@@ -106,11 +94,11 @@ def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
 
 def coming_detail(named: NamedInstance) -> InstanceDetail:
     tasks = {task: TaskView() for task in named.workflow.version.spec.tasks}
-    return InstanceDetail(**dict(coming_view(named)), tasks=tasks)
+    return InstanceDetail(**dict(listing.coming_view(named)), tasks=tasks)
 
 
 def shown_names(own: Version, online: Version) -> dict[str, str]:
-    """By key. A task goes by the name that it has now, unless the instance has another task of that name."""
+    """Returns each task's current name by key, or the names in `own` if two tasks would share a name."""
     names = {key: online.task_names.get(key, name) for key, name in own.task_names.items()}
     return names if len(set(names.values())) == len(names) else own.task_names
 
@@ -125,7 +113,7 @@ def instance_detail(context: ReadContext, row: AnyRow, *, with_inputs: bool = Tr
         _add_inputs(context, row.id, tasks)
     runs = [_run_view(context, run, zone) for run in reads.runs(context.connection, row.id)]
     by_name = {name: tasks[key] for key, name in shown_names(version, workflow.version).items()}
-    return InstanceDetail(**dict(instance_view(context, row)), runs=runs, tasks=by_name)
+    return InstanceDetail(**dict(listing.instance_view(context, row)), runs=runs, tasks=by_name)
 
 
 def _run_view(context: ReadContext, run: AnyRow, zone: tzinfo) -> RunView:
@@ -185,7 +173,7 @@ class TaskShape(View):
     group: str
     after: dict[str, Edge]
     outputs: list[str]
-    """Those that its script or its query must give."""
+    """The outputs that its script or query must produce."""
     frozen: bool
 
 
@@ -196,7 +184,7 @@ class CallingTask(PlannedInstance):
 
 class InstanceOverview(PlannedInstance):
     instance: InstanceDetail | None
-    """Without inputs and causes. Empty if it has not run and the timer will not run it."""
+    """Without inputs and causes. Empty if the instance has not run and the timer will not run it."""
     shapes: dict[str, TaskShape]
     data_start: Time
     data_end: Time
@@ -207,16 +195,16 @@ class InstanceOverview(PlannedInstance):
     online_version: int | None
     """Empty while its workflow is offline."""
     role: Role | None
-    """The caller's for its workflow."""
+    """The caller's role for the workflow."""
 
 
 class InputRead(PlannedInstance):
     task: str | None
     readers: list[str]
-    """The tasks that read it."""
+    """The tasks that read this input."""
     state: InstanceState | None
     change: Change
-    """What has become of it since it was read."""
+    """How the input has changed since it was read."""
 
 
 def show_overview(app: AppContext, request: InstanceRequest) -> InstanceOverview:
@@ -225,7 +213,7 @@ def show_overview(app: AppContext, request: InstanceRequest) -> InstanceOverview
         workflow, slot, scope = named
         online = version = workflow.version
         if row is None:
-            detail = coming_detail(named) if is_to_come(context, named) else None
+            detail = coming_detail(named) if listing.is_to_come(context, named) else None
         else:
             detail = instance_detail(context, row, with_inputs=False)
             version = context.history.version(workflow, row.version)

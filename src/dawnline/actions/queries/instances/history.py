@@ -1,4 +1,4 @@
-"""Searching the history of runs, and that of attempts."""
+"""Searches the history of runs and attempts, and stores the columns that each user has chosen for them."""
 
 import math
 import time
@@ -37,16 +37,16 @@ T = TypeVar("T", bound=View)
 
 class HistoryQuery(DateRangeRequest):
     workflow: list[str] = Field(default=[], max_length=100)
-    """With none, all of the space."""
+    """If empty, all workflows of the space."""
     search: Fragment | None = None
-    """A part of the workflow's name, in any case."""
+    """A part of the workflow's name, in any letter case."""
     owner: Fragment | None = None
-    """A part of its owner's."""
+    """A part of the owner's name."""
     adhoc: bool | None = None
-    """Only ad hoc instances, or none of them."""
+    """True for ad hoc instances only, false to leave them out."""
     since: str | None = None
     until: str | None = None
-    """When a run was opened, or an attempt started. Without an offset, they are in UTC."""
+    """When a run was created or an attempt started. A time without an offset is in UTC."""
     ascending: bool = False
     after: str | None = Field(default=None, max_length=100)
     limit: int = Field(default=100, ge=1, le=500)
@@ -65,24 +65,24 @@ class AttemptQuery(AttemptFilter, HistoryQuery):
 
 
 class SearchPage(View, Generic[T]):
-    """What one request found in the stretch of history that it had the time to read."""
+    """What one request found in the part of the history that it had time to read."""
 
     items: list[T]
-    """With a `sort`, the first `limit` of the stretch: merge those of all stretches by `rank`."""
+    """With a `sort`, the first `limit` items of this part. Merge the items of all parts by `rank`."""
     next: str | None
-    """What to send as `after` to go on, until all has been searched."""
+    """Send this as `after` to continue. Empty when the whole history has been searched."""
     reached: Time | None
-    """How far it has searched, if it stopped for lack of time."""
+    """How far the search got, if it ran out of time."""
 
 
 class HistoryRecord(PlannedInstance):
     instance: int
     instance_state: InstanceState
-    """As it is now."""
+    """The instance's current state."""
     adhoc: bool
     owner: str
     rank: float | None
-    """With a `sort`, the lowest comes first."""
+    """With a `sort`, the lowest rank comes first."""
 
 
 class FailureView(View):
@@ -194,7 +194,7 @@ def _workflow_ids(context: ReadContext, query: HistoryQuery) -> list[int] | None
 
 
 def _visible(context: ReadContext, space: str | None) -> list[LiveWorkflow]:
-    """As `ReadContext.visible`, without asking the caller about each of thousands."""
+    """Like `ReadContext.visible`, but without a check of the caller's rights for each of thousands of workflows."""
     spaces, granted = context.caller.scope or (context.catalog.spaces, ())
     return [
         each
@@ -238,7 +238,7 @@ def _short_message(attempt: AnyRow) -> str:
 
 
 def _task(context: ReadContext, workflow: LiveWorkflow, number: int | None, key: str) -> tuple[str, str | None]:
-    """The name and type that it has now, or else those that it had in that version."""
+    """Returns a task's current name and type or, if the task was removed, those in version `number`."""
     version = workflow.version
     if key not in version.task_names and number is not None:
         version = context.history.version(workflow, number)
@@ -252,7 +252,7 @@ class LayoutQuery(ApiRequest):
 
 class LayoutRequest(LayoutQuery):
     columns: Annotated[list[_ColumnName], Field(min_length=1, max_length=100)] | None
-    """From left to right. Empty to go back to the default."""
+    """From left to right. Empty to go back to the default. The change affects nobody else and is not audited."""
 
 
 class ColumnLayout(View):

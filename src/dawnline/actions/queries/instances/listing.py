@@ -1,4 +1,4 @@
-"""Looking at instances."""
+"""Lists instances, also as a grid of their tasks' states."""
 
 from pydantic import Field
 
@@ -22,9 +22,9 @@ class InstanceQuery(DateRangeRequest):
     workflow: str | None = None
     state: list[InstanceState] = []
     stale: bool = False
-    """Only those that are stale."""
+    """Only stale instances."""
     adhoc: bool = False
-    """The ad hoc ones, in place of those of the schedule."""
+    """List ad hoc instances instead of scheduled instances."""
     newest_first: bool = False
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=1000)
@@ -32,18 +32,18 @@ class InstanceQuery(DateRangeRequest):
 
 class InstanceView(PlannedInstance):
     id: int | None = None
-    """Empty for one that is only computed, as its slot is still to come."""
+    """Empty if the slot is in the future, so that the instance is not stored yet."""
     adhoc: bool = False
     state: InstanceState
     halt: Halt | None = None
-    """Why it was stopped short, if it was."""
+    """Why the instance was stopped early, if it was."""
     stale: bool = False
     version: int
     run: int = 0
     operation: int | None = None
-    """What opened its latest run; empty for the timer."""
+    """The operation that started the latest run. Empty if the timer started it."""
     origin: Origin | None = None
-    """Or else, what opened it."""
+    """What started the latest run, if no operation did."""
     started: Time | None = None
     ended: Time | None = None
 
@@ -61,7 +61,7 @@ def list_instances(app: AppContext, query: InstanceQuery) -> Page[InstanceView]:
 
 
 def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[NamedInstance, AnyRow | None]:
-    """With its row, if it is stored."""
+    """Returns the instance that a request names, and its row if it is stored."""
     named = context.named_by(request)
     workflow = named[0].workflow
     rows = reads.instances_of(context.connection, workflow.id, named[0].slot.key, named[-1].slot.key, named[0].scope)
@@ -73,7 +73,7 @@ def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[Named
 
 
 def is_to_come(context: ReadContext, named: NamedInstance) -> bool:
-    """Whether the timer will make it."""
+    """Whether the timer will create the instance."""
     workflow = named.workflow
     will_fire = workflow.online and workflow.fires and named.slot.at.timestamp() > context.now
     return will_fire and not context.history.was_deleted(named.key)
@@ -92,9 +92,9 @@ def instance_view(context: ReadContext, row: AnyRow) -> InstanceView:
 class GridQuery(SpaceRequest):
     workflow: str
     to: Date | None = None
-    """End at this business date, and not at the latest instance."""
+    """End at this business date instead of the latest instance."""
     until: int | None = Field(default=None, ge=-(2**62), le=2**62)
-    """The `earlier` or `later` of another answer."""
+    """The `earlier` or `later` of a previous response."""
     count: int = Field(default=30, ge=1, le=200)
     """How many instances. A workflow with many tasks gets fewer."""
 
@@ -102,21 +102,21 @@ class GridQuery(SpaceRequest):
 class GridColumn(View):
     instance: InstanceView
     follows_gap: bool
-    """Between it and the instance before, there are slots that have none."""
+    """Some slots between this instance and the previous one have no instance."""
     states: list[TaskState | None]
-    """Of each of the `tasks`. Empty for one that its version does not have."""
+    """The state of each of the `tasks`. Empty for a task that the instance's version does not have."""
     stale: list[int]
-    """The places in `tasks` of those that are stale."""
+    """The positions in `tasks` of the stale tasks."""
 
 
 class TaskGrid(View):
     tasks: list[str]
-    """Each after those that it follows."""
+    """Each task is listed after its upstream tasks."""
     columns: list[GridColumn]
     """The oldest first."""
     earlier: int | None
     later: int | None
-    """What to send as `until` for the instances before these, or after, if there are any."""
+    """Send one of these as `until` to get the earlier or later instances. Empty if there are none."""
 
 
 def task_grid(app: AppContext, query: GridQuery) -> TaskGrid:

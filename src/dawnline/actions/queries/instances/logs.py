@@ -1,4 +1,4 @@
-"""Reading, searching and downloading an attempt's log."""
+"""Reads, searches and downloads an attempt's log, and renders the attempt's SQL or script."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -37,16 +37,16 @@ Absence = Literal["purged", "elsewhere"]
 
 class LinesQuery(ApiRequest):
     offset: Id | None = None
-    """Without one, the last lines are given."""
+    """By default, the last lines are returned."""
     backwards: bool = False
-    """The lines that end there, and not those that start there."""
+    """Return the lines that end at the offset instead of those that start there."""
 
 
 class LogLine(View):
     start: int
     end: int
     text: str | None
-    """Empty for the part that is left out of a log that is over the limit."""
+    """Empty for the part that was dropped because the log was too long."""
 
 
 class LogLines(View):
@@ -54,14 +54,14 @@ class LogLines(View):
     size: int
     ended: bool
     absent: Absence | None
-    """Why this server does not have it, if it does not."""
+    """Why this server does not have the log, if it does not."""
 
 
 class LogSearch(ApiRequest):
     text: str = Field(min_length=1, max_length=500)
     offset: Id = 0
     backwards: bool = False
-    """The last match that starts before the offset, and not the first from there on."""
+    """Find the last match before the offset instead of the first match after it."""
     match_case: bool = False
     """Otherwise A to Z match a to z."""
 
@@ -69,11 +69,11 @@ class LogSearch(ApiRequest):
 class LogMatch(View):
     found: int | None
     next: int | None
-    """The offset to go on from, if nothing was found and there is more to search."""
+    """The offset to continue from, if nothing was found and there is more to search."""
 
 
 def find_attempt(context: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]:
-    """With its instance."""
+    """Returns the rows of an attempt and of its instance."""
     attempt = reads.attempt(context.connection, attempt_id)
     instance = None if attempt is None else reads.instance(context.connection, attempt.instance_id)
     if attempt is None or instance is None or not context.may_all("viewer", [instance.definition_id]):
@@ -112,7 +112,7 @@ def search_log(app: AppContext, attempt_id: int, query: LogSearch) -> LogMatch:
 
 
 def stream_log(app: AppContext, attempt_id: int) -> Iterator[bytes]:
-    """As long as it is now. A refusal comes at once, and a slow reader holds no transaction open."""
+    """Streams the log up to its current size. Errors are raised at once, and no transaction stays open."""
     first, _ = read_log(app, attempt_id, 0, MAX_LOG_PAGE)
 
     def pages(page: LogPage) -> Iterator[bytes]:
@@ -159,11 +159,11 @@ class RenderedScript(View):
     is_process: bool
     """The script gets its parameters as environment variables, so the text does not show their values."""
     problem: Localized | None = None
-    """Why there is no text, such as that the attempt failed for the lack of a value."""
+    """Why there is no text, such as a missing parameter value."""
 
 
 def render_attempt(app: AppContext, attempt_id: int) -> RenderedScript:
-    """From what is stored with it. No secret is read, and a connection gives only its dialect."""
+    """Renders the script from stored values. It reads no secret, and only the dialect of a connection."""
     with app.read_context() as context:
         attempt, row = find_attempt(context, attempt_id)
         version = context.history.version(context.catalog.by_id[row.definition_id], attempt.version)

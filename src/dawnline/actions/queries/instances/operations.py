@@ -1,4 +1,4 @@
-"""Listing, following and steering operations."""
+"""Lists operations and their instances, and pauses, resumes and kills operations."""
 
 from datetime import UTC, date
 from typing import Literal
@@ -53,7 +53,7 @@ class OperationView(View):
     start_at: Time | None
     ended: Time | None
     counts: dict[ItemState, int]
-    """Of its instances."""
+    """The number of its instances in each state."""
 
 
 class OperationTerms(View):
@@ -73,7 +73,7 @@ class OperationTerms(View):
 class OperationSummary(OperationView):
     terms: OperationTerms
     workflows: list[str]
-    """Up to five of those that it runs, as `space/name`."""
+    """Up to five of the workflows that the operation runs, as `space/name`."""
     workflow_count: int
 
 
@@ -84,40 +84,40 @@ class RunningTask(PlannedInstance):
 class OperationActivity(View):
     running: list[RunningTask] = []
     causes: list[RootCause] = []
-    """What holds it up, while none of its tasks is running."""
+    """What the operation is waiting for, while none of its tasks is running."""
     needs_operator: bool = False
-    """None of those causes will pass by itself."""
+    """None of those causes will go away without an operator."""
 
 
 class OperationEvent(View):
     time: Time
     user: str | None
-    """Empty if it went on by itself, because what had blocked it was fixed."""
+    """Empty if the operation continued by itself after its blocker was fixed."""
     kind: Literal["pause", "resume", "kill", "stop"]
 
 
 class OperationDetail(OperationSummary, OperationActivity):
     events: list[OperationEvent]
-    """Who paused, resumed or ended it: the latest 50, the newest first."""
+    """Who paused, resumed or ended the operation: the latest 50 events, newest first."""
     may_steer: bool
     """Whether the caller may pause, resume and kill it."""
 
 
 class ItemView(PlannedInstance):
     id: int | None
-    """That of an ad hoc instance."""
+    """The instance's id, if the instance is ad hoc."""
     state: ItemState
     note: Localized
-    """Why it was not run."""
+    """Why the instance was not run."""
 
 
 class ListedItem(ItemView):
     instance: int | None
-    """The id of its instance, if that is stored."""
+    """The instance's id, if the instance is stored."""
     instance_state: InstanceState | None
-    """As it is now."""
+    """The instance's current state."""
     failure: FailureView | None
-    """If it failed, the task that did so first in its instance's latest run."""
+    """If the item failed, the first task that failed in the instance's latest run."""
 
 
 def list_operations(app: AppContext, query: OperationQuery) -> Page[OperationSummary]:
@@ -145,8 +145,8 @@ def _summaries(context: ReadContext, rows: reads.Rows) -> list[OperationSummary]
 
 
 def show_operation(app: AppContext, operation_id: int, wait: float = 0, space: str | None = None) -> OperationDetail:
-    """Waits up to `wait` seconds for it to end first."""
-    if not app.engine.leads:  # Or both this server and the leader would wait.
+    """First waits up to `wait` seconds for the operation to end."""
+    if not app.engine.leads:  # Otherwise both this server and the leader would wait.
         raise NotLeadingError
     with app.engine.operation_ended:
         app.engine.operation_ended.wait_for(lambda: _find(app, operation_id).ended is not None, wait)
@@ -185,7 +185,7 @@ def steer_operation(app: AppContext, operation_id: int, verb: Literal["pause", "
 
 
 def _find(app: AppContext, operation_id: int, role: Role = "viewer") -> OperationView:
-    """It takes the role for each of its workflows."""
+    """The caller needs `role` for each of the operation's workflows."""
     with app.read_context() as context:
         row = reads.operation(context.connection, operation_id)
         subjects = [] if context.caller.is_admin else reads.subjects(context.connection, operation_id)

@@ -1,4 +1,4 @@
-"""Answers "why is this instance not running?"."""
+"""Answers "why is this instance not running?" with the root causes, and the chain of instances to each."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -64,7 +64,7 @@ class RootCauses(View):
     instances: list[PlannedInstance]
     """The instances that were asked about."""
     causes: list[RootCause]
-    """Root causes only. There are none if it has succeeded and is not stale."""
+    """Root causes only. There are none if the instance has succeeded and is not stale."""
 
 
 def find_causes(app: AppContext, request: WorkflowSlotRequest) -> RootCauses:
@@ -83,7 +83,7 @@ def causes_for(app: AppContext, instances: list[NamedInstance], space: str | Non
 def visible_causes(
     app: AppContext, found: Iterable[FoundCause], asked: Version, asked_slot: Slot
 ) -> Iterator[tuple[RootCause, FoundCause]]:
-    """A workflow that is frozen or offline is one cause, whatever it holds. So is all that the caller may not see."""
+    """Yields each cause once. A frozen or offline workflow is one cause, and so is all hidden work."""
     caller = app.caller
 
     @cache
@@ -133,10 +133,10 @@ def hidden(code: str, version: Version, slot: Slot, **values: object) -> RootCau
 class ChainStep(PlannedInstance):
     id: int | None
     state: InstanceState | None
-    """Empty if it has never run."""
+    """Empty if the instance has never run."""
     stale: bool
     task: str | None
-    """The one task of it that is needed, if not all."""
+    """The instance's task that is needed. Empty if all its tasks are needed."""
 
 
 class CauseChain(View):
@@ -166,7 +166,7 @@ def find_chains(app: AppContext, request: InstanceRequest) -> CauseChains:
 
 
 def _chain_targets(context: ReadContext, link: ChainLink | None) -> list[WhyTarget]:
-    """An instance that was met both by itself and as a step of a plan is there once."""
+    """Follows the links to the start. An instance that is also a step of a plan is listed once."""
     backwards = []
     while link:
         backwards.append(link.target)

@@ -1,4 +1,4 @@
-"""What there is to filter workflows by, and what one of them consists of."""
+"""Shows one workflow's tasks, parameters, events and schedule, and the values to filter workflows by."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -39,7 +39,7 @@ class WorkflowFolder(View):
     path: str
     """Empty for workflows whose file has been pruned."""
     workflows: int
-    """Not counting those of its sub-folders."""
+    """Without the workflows in sub-folders."""
 
 
 class WorkflowFacets(View):
@@ -51,7 +51,7 @@ class WorkflowFacets(View):
 class WorkflowParam(View):
     name: str
     task: str | None
-    """The one that declares it, if the workflow does not."""
+    """The task that declares the parameter. Empty if the workflow declares it."""
     type: ParamType
     description: str
     default: str | None
@@ -61,7 +61,7 @@ class WorkflowParam(View):
 
 
 class WorkflowDetail(View):
-    """Of the version that is online, or was last."""
+    """Describes the version that is online, or was online last."""
 
     workflow: WorkflowView
     grain: Grain
@@ -136,7 +136,7 @@ def _params(spec: Workflow, shared: Mapping[str, str]) -> Iterator[WorkflowParam
 
 
 class EventQuery(WorkflowSlotRequest):
-    """With no date, what users did to the workflow and its operations. With one, all that happened to that instance."""
+    """Without a date: what users did to the workflow and its operations. With a date: that instance's events."""
 
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=5000)
@@ -155,23 +155,22 @@ class EventView(View):
 
 class ScheduleQuery(VersionQuery):
     count: int = Field(default=10, ge=1, le=1000)
-    """How many past slots, and how many coming ones."""
+    """How many past slots, and how many future slots."""
 
 
 class ScheduleEntry(PlannedInstance):
     instance: InstanceView | None
-    """Empty if it has not run and the timer will not run it."""
+    """Empty if the instance has not run and the timer will not run it."""
 
 
 class SchedulePlan(View):
     past: list[ScheduleEntry]
     coming: list[ScheduleEntry]
     operations: list[OperationView]
-    """The latest whose plan has an instance of it."""
+    """The latest operations whose plan has an instance of the workflow."""
 
 
 def list_events(app: AppContext, query: EventQuery) -> Page[EventView]:
-    """The newest first."""
     with app.read_context() as context:
         workflow = context.workflow(query.workflow, query.space)
         named = [] if query.when is None else context.at(workflow, query)
@@ -189,7 +188,7 @@ def list_events(app: AppContext, query: EventQuery) -> Page[EventView]:
         elif resumers[row.sequence]:
             detail["resumed"] = True
         if not context.caller.sees(workflow.version.name.space):
-            detail.pop("path", None)  # A late forecast's names the space's other workflows.
+            detail.pop("path", None)  # The path of a late forecast names other workflows of the space.
         if named and detail.get("adhoc") != (query.id if named[0].scope else None):
             continue
         slot = None if row.period is None else timetable.unbounded.by_key(row.period)

@@ -9,14 +9,8 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.subgraphs import (
-    DayState,
-    FullGraph,
-    SubgraphNode,
-    SubgraphQuery,
-    VisibleGraph,
-    day_states,
-)
+from dawnline.actions.queries.workflows import subgraphs
+from dawnline.actions.queries.workflows.subgraphs import DayState, FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
 from dawnline.model.dates.parsing import format_duration
@@ -30,7 +24,7 @@ Kind = Literal["success", "finished", "call", "dataset"]
 
 class GraphQuery(SubgraphQuery):
     workflow: str | None = None
-    """With none, all that is online in `space`."""
+    """If empty, all online workflows of `space`."""
 
 
 class WorkflowNode(SubgraphNode):
@@ -49,12 +43,12 @@ class WorkflowNode(SubgraphNode):
 class WorkflowEdge(View):
     source: str
     target: str
-    """The one that waits for the source, calls it, or is started by its dataset."""
+    """The workflow that waits for the source, calls it, or is started by its dataset."""
     kind: Kind
     """For a dependency, its `when`."""
     offset: str | None
     task: str | None
-    """The one task of the source that is needed."""
+    """The task of the source that is needed. Empty if all its tasks are needed."""
     dataset: str | None
 
 
@@ -71,7 +65,7 @@ class _Link(NamedTuple):
     kind: Kind
     offset: str | None = None
     task: str | None = None
-    """By key."""
+    """The task's key."""
     dataset: str | None = None
 
 
@@ -87,7 +81,7 @@ def workflow_graph(app: AppContext, query: GraphQuery) -> WorkflowGraph:
             part = visible.around(focus.id, query, also)
         else:
             part = visible.among((each.id for each in context.visible(query.space) if each.online), query, also)
-        days = day_states(context, [by_id[id_].version for id_ in part.nodes], query.date)
+        days = subgraphs.day_states(context, [by_id[id_].version for id_ in part.nodes], query.date)
         return WorkflowGraph(
             focus=_reference(focus.version) if focus else None,
             nodes=[_node(context, by_id[id_], days.get(id_), visible.beyond(id_, part.nodes)) for id_ in part.nodes],
@@ -103,7 +97,7 @@ def workflow_graph(app: AppContext, query: GraphQuery) -> WorkflowGraph:
 
 @lru_cache(maxsize=1)
 def _links(catalog: Catalog) -> tuple[dict[int, list[_Link]], FullGraph[int]]:
-    """What leads to each online workflow. Any change to the workflows makes a new catalog."""
+    """Returns the links into each online workflow. Any change to a workflow makes a new catalog."""
     online = catalog.online_versions()
     writers: dict[tuple[str, str], list[int]] = {}
     for version in online:
@@ -130,8 +124,7 @@ def _reference(version: Version) -> str:
 def _node(
     context: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]
 ) -> WorkflowNode:
-    version, spec = workflow.version, workflow.version.spec
-    schedule = spec.schedule
+    version, spec, schedule = workflow.version, workflow.version.spec, workflow.version.spec.schedule
     return WorkflowNode(
         id=_reference(version),
         space=version.name.space,
@@ -149,26 +142,21 @@ def _node(
 
 
 def _edge(source: Version, target: Version, link: _Link) -> WorkflowEdge:
-    return WorkflowEdge(
-        source=_reference(source),
-        target=_reference(target),
-        kind=link.kind,
-        offset=link.offset,
-        task=link.task and source.task_names.get(link.task, link.task),
-        dataset=link.dataset,
-    )
+    task = link.task and source.task_names.get(link.task, link.task)
+    ends = {"source": _reference(source), "target": _reference(target)}
+    return WorkflowEdge(**ends, kind=link.kind, offset=link.offset, task=task, dataset=link.dataset)
 
 
 class TaskGraphQuery(SpaceRequest):
     workflow: str
     date: Date | None = None
-    """The business date to give the states of."""
+    """The business date whose states are shown."""
 
 
 class TaskGraphParam(View):
     type: ParamType
     value: str | None
-    """As it is declared. One that comes from the space or from a query has none here."""
+    """The declared value. Empty if the value comes from the space or from a query."""
     description: str
 
 
@@ -177,10 +165,10 @@ class TaskGraphNode(View):
     type: str
     after: dict[str, Edge]
     params: dict[str, TaskGraphParam]
-    """Its own, beside the workflow's."""
+    """The task's own parameters, without those of the workflow."""
     frozen: bool
     is_implied: bool
-    """It makes the label or reads parameters, and runs whenever a task that needs it does."""
+    """The task makes the label or reads parameters. It runs whenever a task that needs it runs."""
     state: TaskState | None
     stale: bool
 
@@ -198,7 +186,7 @@ def inner_graph(app: AppContext, query: TaskGraphQuery) -> TaskGraph:
     with app.read_context() as context:
         workflow = context.workflow(query.workflow, query.space)
         version = workflow.version
-        day = day_states(context, [version], query.date).get(workflow.id)
+        day = subgraphs.day_states(context, [version], query.date).get(workflow.id)
         rows = {row.task: row for row in reads.tasks(context.connection, day.instance)} if day else {}
     tasks = [
         TaskGraphNode(
@@ -218,11 +206,8 @@ def inner_graph(app: AppContext, query: TaskGraphQuery) -> TaskGraph:
 
 
 def _params(declared: Mapping[str, Param]) -> dict[str, TaskGraphParam]:
-    return {
-        name: TaskGraphParam(
-            type=param.type,
-            value=None if isinstance(param, SharedParam) else param.value,
-            description=param.description,
-        )
-        for name, param in declared.items()
-    }
+    def view(param: Param) -> TaskGraphParam:
+        value = None if isinstance(param, SharedParam) else param.value
+        return TaskGraphParam(type=param.type, value=value, description=param.description)
+
+    return {name: view(param) for name, param in declared.items()}

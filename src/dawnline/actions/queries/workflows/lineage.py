@@ -1,6 +1,5 @@
-"""Where tables' rows come from and go, by the online versions that the caller may see."""
+"""Shows table lineage, from the online versions that the caller may see."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from heapq import nsmallest
 
@@ -10,15 +9,8 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.subgraphs import (
-    DayState,
-    FullGraph,
-    SubgraphNode,
-    SubgraphQuery,
-    VisibleGraph,
-    day_states,
-    severity,
-)
+from dawnline.actions.queries.workflows import subgraphs
+from dawnline.actions.queries.workflows.subgraphs import DayState, FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.errors import NotFoundError
 from dawnline.messages import Message
@@ -30,12 +22,12 @@ _MOST_USES = 20
 _MOST_MATCHES = 50
 
 _Use = tuple[LiveWorkflow, str]
-"""With the name of a task."""
+"""A workflow and the name of one of its tasks."""
 
 
 class LineageQuery(SubgraphQuery):
     table: str | None = None
-    """`space/connection/name`. With none, all tables of `space`."""
+    """`space/connection/name`. If empty, all tables of `space`."""
 
 
 class TableQuery(SpaceRequest):
@@ -57,7 +49,7 @@ class TableUse(View):
     frozen: bool
     role: Role | None
     day: DayState | None
-    """That of its workflow. It is given where that writes a table of the graph."""
+    """The state of the task's workflow, if that workflow writes a table of the graph."""
 
 
 class TableNode(TableView, SubgraphNode):
@@ -66,14 +58,14 @@ class TableNode(TableView, SubgraphNode):
     """The first 20 of each."""
     more_uses: int
     day: DayState | None
-    """The worst of its writers'."""
+    """The worst state among the writers."""
 
 
 class TableEdge(View):
     source: str
     target: str
     tasks: list[str]
-    """Those that take rows this way, as `workflow:task`."""
+    """The tasks that move rows from the source to the target, as `workflow:task`."""
 
 
 class LineageGraph(View):
@@ -90,17 +82,13 @@ class LineageGraph(View):
 
 @dataclass
 class _Flows:
-    """Tables go by their ids here."""
+    """The keys are table ids."""
 
     writers: dict[str, dict[_Use, None]] = field(default_factory=dict)
     readers: dict[str, dict[_Use, None]] = field(default_factory=dict)
     moves: dict[tuple[str, str], list[_Use]] = field(default_factory=dict)
     unknown: list[_Use] = field(default_factory=list)
     pending: int = 0
-
-    @property
-    def tables(self) -> Iterator[str]:
-        return iter(self.writers | self.readers)
 
     def add(self, use: _Use, source: TableRef | None, target: TableRef | None) -> None:
         space = use[0].version.name.space
@@ -116,7 +104,7 @@ class _Flows:
 def _flows(app: AppContext, space: str | None) -> _Flows:
     with app.read_context() as context:
         online, spaces = [each for each in context.visible(space) if each.online], reads.spaces(context.connection)
-    # With no transaction open, as it may take seconds.
+    # No transaction is open here, because tracing may take seconds.
     traces = app.tracer.read(app.location, [each.version for each in online], spaces)
     flows = _Flows(pending=len(online) - len(traces))
     for workflow in online:
@@ -129,8 +117,8 @@ def _flows(app: AppContext, space: str | None) -> _Flows:
 
 def find_tables(app: AppContext, query: TableQuery) -> list[TableView]:
     """The shortest names first, which puts an exact match at the top."""
-    wanted = query.search.casefold()
-    names = ((id_.split("/", 2)[2], id_) for id_ in _flows(app, query.space).tables)
+    wanted, flows = query.search.casefold(), _flows(app, query.space)
+    names = ((id_.split("/", 2)[2], id_) for id_ in flows.writers | flows.readers)
     matches = ((len(name) if wanted else 0, name, id_) for name, id_ in names if wanted in name.casefold())
     return [_named(id_) for *_, id_ in nsmallest(_MOST_MATCHES, matches)]
 
@@ -139,7 +127,7 @@ def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
     flows = _flows(app, query.space if query.table is None else query.table.partition("/")[0])
     visible = VisibleGraph(FullGraph(flows.moves), lambda _: True)
     if query.table is None:
-        part = visible.among(flows.tables, query, query.also)
+        part = visible.among(flows.writers | flows.readers, query, query.also)
     elif query.table in flows.writers or query.table in flows.readers:
         part = visible.around(query.table, query, query.also)
     elif flows.pending:
@@ -149,7 +137,9 @@ def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
 
     uses = {id_: (list(flows.writers.get(id_, ())), list(flows.readers.get(id_, ()))) for id_ in part.nodes}
     with app.read_context() as context:
-        days = day_states(context, {each.version for writers, _ in uses.values() for each, _ in writers}, query.date)
+        days = subgraphs.day_states(
+            context, {each.version for writers, _ in uses.values() for each, _ in writers}, query.date
+        )
 
     def view(use: _Use) -> TableUse:
         workflow, task = use
@@ -168,7 +158,7 @@ def lineage(app: AppContext, query: LineageQuery) -> LineageGraph:
             writers=list(map(view, writers[:_MOST_USES])),
             readers=list(map(view, readers[:_MOST_USES])),
             more_uses=len(writers[_MOST_USES:]) + len(readers[_MOST_USES:]),
-            day=min((days[each.id] for each, _ in writers if each.id in days), key=severity, default=None),
+            day=min((days[each.id] for each, _ in writers if each.id in days), key=subgraphs.severity, default=None),
         )
         for id_, (writers, readers) in uses.items()
     ]

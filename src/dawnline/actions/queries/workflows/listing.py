@@ -1,4 +1,4 @@
-"""Listing workflows."""
+"""Lists workflows, and tells `apply` what a space already has."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ _MATCHES_SHOWN = 20
 
 class WorkflowQuery(WorkflowFilter):
     with_latest: bool = False
-    """Give each one's `latest_instance`."""
+    """Include each workflow's `latest_instance`."""
     after: str | None = None
-    """The last of the page before, as `space/name`."""
+    """The last workflow of the previous page, as `space/name`."""
     limit: int = Field(default=100, ge=1, le=500)
 
 
@@ -46,7 +46,7 @@ class HeldSlots(View):
     first: date
     last: date
     cause: HoldCause
-    """They were too many or too old, a change of schedule left them out, or a backup from before them was restored."""
+    """The slots were too many or too old, a schedule change left them out, or an older backup was restored."""
 
 
 class WorkflowTask(View):
@@ -55,7 +55,7 @@ class WorkflowTask(View):
     description: str
     disabled: bool
     frozen: bool
-    """By itself, apart from its workflow."""
+    """The task itself is frozen, whether or not its workflow is."""
 
 
 class WorkflowView(View):
@@ -63,17 +63,17 @@ class WorkflowView(View):
     name: str
     path: str
     state: WorkflowState
-    """One that has been taken offline is `published`."""
+    """A workflow that has been taken offline is `published`."""
     role: Role | None = None
-    """The caller's for it, by their role in the space or by a grant."""
+    """The caller's role for the workflow, from their role in the space or from a grant."""
     edited: bool = False
-    """Its file has been edited on the server, and that has not been pulled."""
+    """The file has been edited on the server, and the edit has not been pulled."""
     frozen: bool = False
     frozen_tasks: list[str] = []
     description: str = ""
     owner: str = ""
     version: int | None = None
-    """The one that is online."""
+    """The online version."""
     online_at: Time | None = None
     online_by: str | None = None
     latest_version: int | None = None
@@ -82,12 +82,12 @@ class WorkflowView(View):
     schedule: str | None = None
     cycle: Cycle | None = None
     timer: bool = False
-    """Whether the timer fires it while it is online."""
+    """Whether the timer starts the workflow while it is online."""
     timer_switched: bool = False
-    """That has been switched by an operator, and is not what its version says."""
+    """An operator has set `timer` to differ from the version's setting."""
     timezone: str | None = None
     next_slot: Time | None = None
-    """When the timer next fires it."""
+    """When the timer next starts the workflow."""
     tasks: int = 0
     depends_on: list[str] = []
     held: list[HeldSlots] = []
@@ -99,20 +99,20 @@ class WorkflowView(View):
 
 @dataclass(slots=True)
 class PublishedDigest:
-    """How a workflow's file has to be for `apply` to have nothing to do."""
+    """What is published of a file. `apply` has nothing to do if the file matches."""
 
     path: str
-    """Empty if it was pruned."""
+    """Empty if the file was pruned."""
     latest: str
     """The digest of its latest version."""
     online: str | None
-    """That of the online one."""
+    """The digest of the online version."""
     is_settled: bool
-    """Its latest version has been online, so if it is not now, an operator wants it so."""
+    """The latest version has been online. If it is not online now, an operator has chosen that."""
 
 
 class SpaceInventory(View):
-    """What a project is compared with."""
+    """The state of a space on the server, to compare a project with."""
 
     space: Space | None
     workflows: dict[str, PublishedDigest]
@@ -135,7 +135,7 @@ def take_inventory(app: AppContext, space: str) -> SpaceInventory:
         rows = [row for row in rows if caller.may_file("viewer", space, row[1])]
         drafts, settings = [row for row in drafts if caller.may_file("viewer", space, row[0])], None
     if settings:
-        settings = settings.model_copy(update={"live": {}})  # Those are no file's.
+        settings = settings.model_copy(update={"live": {}})  # No file has these settings.
     workflows = {
         name: PublishedDigest(path, latest, online_digest if online else None, bool(path) and bool(has_been_online))
         for name, path, latest, online, online_digest, has_been_online in rows
@@ -152,7 +152,7 @@ def _stream_digest(connection: Connection, stream: streams.StreamRow) -> Publish
 
 
 def list_workflows(app: AppContext, query: WorkflowQuery) -> NamedPage[WorkflowView]:
-    """By space and name."""
+    """Lists workflows by space and name."""
     with app.read_context() as context:
         known = {each.version.name: each for each in context.visible(query.space)}
         drafted, edited = drafted_workflows(context, query.space)
@@ -214,7 +214,9 @@ def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
 def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, holds: list[Hold]) -> WorkflowView:
     version = workflow.version
     spec, zone = version.spec, version.timetable.zone
-    fires = row.online and workflow.fires
+    fires, schedule = row.online and workflow.fires, spec.schedule
+    if isinstance(schedule, Interval):
+        schedule = f"every {format_duration(schedule.interval)} from {schedule.anchor}"
     offline = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
     warnings = [Message("plans.upstream_offline", upstream=each.version.name.name) for each in offline if row.online]
     return WorkflowView(
@@ -233,7 +235,7 @@ def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, hol
         latest_version=row.latest,
         published_at=time_in(zone, row.published_at),
         published_by=row.published_by,
-        schedule=_schedule_text(spec.schedule),
+        schedule=schedule,
         cycle=cycle(version),
         timer=workflow.fires,
         timer_switched=workflow.fires != spec.fires,
@@ -249,12 +251,6 @@ def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, hol
 def next_slot(version: Version, now: float) -> str | None:
     slot = next(version.timetable.after(now), None)
     return slot.at.isoformat() if slot else None
-
-
-def _schedule_text(schedule: str | Interval | None) -> str | None:
-    if isinstance(schedule, Interval):
-        return f"every {format_duration(schedule.interval)} from {schedule.anchor}"
-    return schedule
 
 
 def _held_view(context: ReadContext, workflow: LiveWorkflow, hold: Hold) -> HeldSlots | None:

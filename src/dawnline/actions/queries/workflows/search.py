@@ -25,23 +25,23 @@ class WorkflowFilter(ApiRequest):
     search: str = Field(default="", max_length=400)
     """A name, in any letter case. With a slash it is compared with `space/name`."""
     match: Literal["fuzzy", "exact", "prefix", "suffix"] = "fuzzy"
-    """`fuzzy` finds the names that hold each of its words."""
+    """`fuzzy` finds the names that contain each word of the search."""
     search_tasks: bool = True
     """Also find a workflow by the name of one of its tasks."""
     folder: Text | None = None
-    """Those whose file is under it, such as `workflows/sales`."""
+    """Only workflows whose file is under this folder, such as `workflows/sales`."""
     owner: list[str] = []
     mine: bool = False
-    """Those whose `owner` is the caller, that a grant makes theirs, or that have no owner and that they published."""
+    """Only workflows that the caller owns, by `owner` or by a grant, or has published without an owner."""
     changed_today: bool = False
     """Published or put online today, in the workflow's zone."""
     published_from: Date | None = None
     published_to: Date | None = None
     """The day on which its latest version was published. Both are included."""
     frozen: bool = False
-    """Those that are frozen, or have a task that is."""
+    """Only workflows that are frozen or have a frozen task."""
     type: list[str] = []
-    """Those with a task of one of these types."""
+    """Only workflows with a task of one of these types."""
     cycle: list[Cycle] = []
     state: list[WorkflowState] = []
 
@@ -73,20 +73,20 @@ class WorkflowMatcher:
         return (is_whole or next(self.tasks(workflow), None) is not None) and self._matches_publication(workflow)
 
     def matches_draft(self, name: WorkflowName, path: str) -> bool:
-        """Nothing is known of one but its name and its path."""
+        """Only the name and the path of a draft are known."""
         wanted = self._wanted
         if wanted.owner or wanted.mine or wanted.frozen or wanted.type or wanted.cycle or self._asks_time:
             return False
         return "draft" in (wanted.state or ["draft"]) and path.startswith(self._folder) and self._is_named(name)
 
     def tasks(self, workflow: LiveWorkflow) -> Iterator[str]:
-        """Those that meet what is asked of tasks, if anything is."""
+        """Yields the tasks that match, if the filter asks anything of tasks."""
         wanted, version = self._wanted, workflow.version
         is_named, must_be_frozen = self._is_named(version.name), wanted.frozen and not workflow.frozen
         if not (is_named or wanted.search_tasks) or (must_be_frozen and not workflow.frozen_tasks):
             return
         is_narrowed = bool(wanted.type) or must_be_frozen
-        # The workflow's own name stands for that of each task, but only where something else chooses among them.
+        # A match of the workflow's name counts for each task, but only if another filter chooses among the tasks.
         by_name = not (is_named and is_narrowed)
         if by_name and not (self._text and wanted.search_tasks):
             return
@@ -122,7 +122,7 @@ class WorkflowMatcher:
 
     @cached_property
     def _publications(self) -> dict[int, Sequence[Any]]:
-        """The store leaves out what is wrong in any zone, and `_is_in_time_range` judges the rest."""
+        """The store drops the workflows that match in no time zone. `_is_in_time_range` checks the rest."""
         wanted = self._wanted
         days = (wanted.published_from, wanted.published_to)
         changed_after = self._context.now - 2 * DAY if wanted.changed_today else None

@@ -1,4 +1,4 @@
-"""The part of a large graph that is drawn: some levels round one node, or as much of the whole as fits."""
+"""Chooses the part of a large graph to draw, and sums up one business date for each node."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from datetime import date
@@ -24,17 +24,17 @@ class SubgraphQuery(SpaceRequest):
     up: int = Field(default=0, ge=0, le=MOST_LEVELS)
     down: int = Field(default=1, ge=0, le=MOST_LEVELS)
     also: list[str] = Field(default=[], max_length=100)
-    """Nodes whose direct neighbours are added, in this order. One that is not in the graph by then adds nothing."""
+    """Nodes whose direct neighbours are added, in this order. A node that is not in the graph yet is ignored."""
     limit: int = Field(default=300, ge=1, le=1000)
     date: Date | None = None
-    """The business date to give the states of."""
+    """The business date whose states are shown."""
 
 
 class SubgraphNode(View):
     id: str
     more_up: int
     more_down: int
-    """How many of its direct neighbours are not in the answer."""
+    """How many of the node's direct neighbours are not in the response."""
 
 
 class Subgraph(NamedTuple, Generic[K]):
@@ -52,7 +52,7 @@ class FullGraph(Generic[K]):
 
 
 class VisibleGraph(NamedTuple, Generic[K]):
-    """A graph as one caller has it. What they do not see leads nowhere."""
+    """A graph as one caller sees it. No path leads through a hidden node."""
 
     graph: FullGraph[K]
     sees: Callable[[K], bool]
@@ -73,14 +73,14 @@ class VisibleGraph(NamedTuple, Generic[K]):
         }
 
     def around(self, start: K, query: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
-        """The nearest first, so that the limit cuts off the farthest."""
+        """Returns the nodes around `start`, nearest first, so that the limit cuts off the farthest."""
         depths = _depths(start, self.after, query.down)
         for node, depth in _depths(start, self.before, query.up).items():
             depths[node] = min(depth, depths.get(node, depth))
         return self._part(dict.fromkeys(sorted(depths, key=depths.__getitem__)), query, also)
 
     def among(self, nodes: Iterable[K], query: SubgraphQuery, also: Iterable[K]) -> Subgraph[K]:
-        """With their direct neighbours. What is connected stays together, and goes before what stands alone."""
+        """Returns the nodes with their direct neighbours. Connected nodes stay together, and come first."""
         own = dict.fromkeys(nodes)
         found: dict[K, None] = {}
         for start in own:
@@ -110,20 +110,20 @@ _WORST_FIRST = ("failed", "suspended", "not_triggered", "frozen", "running", "wa
 
 class DayState(View):
     state: InstanceState
-    """Of several instances, the one that most needs attention."""
+    """With several instances, the state that most needs attention."""
     instance: int
-    """The id of one in that state."""
+    """The id of an instance in that state."""
     stale: bool
     counts: dict[InstanceState, int]
 
 
 def severity(day: DayState | AnyRow) -> int:
-    """The lowest is the worst."""
+    """The worst state has the lowest number."""
     return _WORST_FIRST.index(day.state)
 
 
 def day_states(context: ReadContext, versions: Collection[Version], day: date | None) -> dict[int, DayState]:
-    """By workflow. One that has no stored instance on that date is left out."""
+    """Returns the state by workflow. A workflow without a stored instance on that date is left out."""
     found: dict[int, DayState] = {}
     for group in sorted(instance_counts.by_state_on(context.connection, versions, day), key=severity) if day else ():
         worst = DayState(state=group.state, instance=group.first_id, stale=False, counts={})

@@ -33,23 +33,23 @@ class VersionQuery(SpaceRequest):
 
 class DiffQuery(VersionQuery):
     old: int | None = Field(default=None, ge=1)
-    """By default the online version if that is not `new`, or else the one before."""
+    """By default the online version or, if that is `new`, the version before it."""
     new: int | None = Field(default=None, ge=1)
     """By default the latest."""
 
 
 class CodeQuery(VersionQuery):
     version: int | None = Field(default=None, ge=1)
-    """By default the one that is online, or was last."""
+    """By default the version that is online, or was online last."""
     task: str | None = None
-    """Give only this task's definition, and its script."""
+    """Return only this task's definition and script."""
     file: str | None = None
-    """Give this one of its `files`."""
+    """Return this file from `files`."""
 
 
 class SourceText(View):
     name: str
-    """A file's path; or, for a script that stands in the definition, its task's type."""
+    """A file's path. For a script that is written in the definition, the task's type."""
     text: str
     truncated: bool = False
     language: ScriptLanguage | None = None
@@ -61,7 +61,7 @@ class VersionCode(View):
     tasks: list[str]
     files: list[str]
     definition: str | None
-    """As YAML, with its space's defaults folded in. Empty if a file was asked for."""
+    """YAML, with the space's defaults filled in. Empty if a file was requested."""
     source: SourceText | None
 
 
@@ -80,7 +80,7 @@ class VersionDiff(View):
     old: int
     new: int
     diff: str
-    """In unified form: the definition, with its space's defaults folded in, and then each file."""
+    """A unified diff of the definition, with the space's defaults filled in, and then of each file."""
 
 
 def list_versions(app: AppContext, query: VersionQuery) -> list[VersionView]:
@@ -116,7 +116,7 @@ def diff_versions(app: AppContext, query: DiffQuery) -> VersionDiff:
 
 
 def diff_links(context: ReadContext, old: Version, new: Version, titles: tuple[str, str]) -> str:
-    """The names that are written alike in both versions, and mean different workflows or tasks."""
+    """Shows the names that are the same in both versions, but mean different workflows or tasks."""
     changed = _relinked(context, old, new, {})
     before = "".join(f'"{written}" means {meant}\n' for written, meant, _ in changed)
     after = "".join(f'"{written}" means {meant}\n' for written, _, meant in changed)
@@ -211,7 +211,7 @@ def _file_text(digest: str | None, read: Callable[[str], bytes]) -> str:
 
 
 def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]:
-    """For the versions that are being published, and for the online readers whose names those take."""
+    """Warns when a name in a dependency or call will mean another workflow or task, with no edit to show it."""
     coming = {each.workflow_id: each for each in new}
     numbers = publishing.latest_numbers(context.connection) if new else {}
     for version in new:
@@ -234,7 +234,7 @@ def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]
 
 
 def _takes_name(context: ReadContext, version: Version, task: str) -> bool:
-    """Whether this version is the one that takes the name."""
+    """Whether the name gets its new meaning with this version."""
     known = context.catalog.by_id.get(version.workflow_id)
     if known is None or not known.online or known.version.name != version.name:
         return True
@@ -254,7 +254,7 @@ def _relinked(
 
 
 def _link_name(context: ReadContext, link: _Link, space: str, coming: Mapping[int, Version]) -> str:
-    """By its present name, as `workflow` or `workflow:task`."""
+    """Returns the current name, as `workflow` or `workflow:task`."""
     id_, key = link
     version = coming.get(id_) or context.catalog.by_id[id_].version
     if id_ not in coming and not context.caller.sees(version):
