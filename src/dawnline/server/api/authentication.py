@@ -101,5 +101,5 @@ class AuthMiddleware:
             credentials = None if (token.expires or now) < now else callers.of_grant(connection, token.grant)
         if credentials and (token.used or 0) < now - _RECORD_USE_SECONDS:
             with suppress(UnavailableError, DBAPIError):  # A full disk must not block requests that only read.
-                self._context.write(lambda connection: tokens.note_use(connection, token.grant.name, now))
+                self._context.write(lambda connection: tokens.record_use(connection, token.grant.name, now))
         return credentials

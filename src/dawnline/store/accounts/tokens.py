@@ -57,7 +57,7 @@ def every(connection: Connection) -> dict[str, Token]:
     return {row.name: _token(row) for row in connection.execute(select(t.token).order_by(t.token.c.name))}
 
 
-def note_use(connection: Connection, name: str, now: float) -> None:
+def record_use(connection: Connection, name: str, now: float) -> None:
     connection.execute(t.token.update().where(t.token.c.name == name).values(used=now))
 
 

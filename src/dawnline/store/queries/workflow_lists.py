@@ -118,7 +118,7 @@ def draft_hashes(connection: Connection, space: str, prefix: str = "") -> Sequen
     return read_at_once(connection, query.where(t.draft.c.space == space))
 
 
-def loose_drafts(connection: Connection, space: str | None, prefix: str) -> Sequence[Sequence[Any]]:
+def unpublished_drafts(connection: Connection, space: str | None, prefix: str) -> Sequence[Sequence[Any]]:
     """Returns space, path, hash and edited flag of the drafts under `prefix` that are edited or unpublished."""
     c, published = t.draft.c, t.definition.c
     query = select(c.space, c.path, c.hash, _IS_EDITED.label("is_edited"))

@@ -187,7 +187,7 @@ def drafted_workflows(context: ReadContext, space: str | None) -> tuple[dict[Wor
     """The path of each workflow that is only a draft, and the workflows whose file has been edited on the server."""
     drafted: dict[WorkflowName, str] = {}
     edited = set()
-    rows = workflow_lists.loose_drafts(context.connection, space, f"{WORKFLOWS_FOLDER}/")
+    rows = workflow_lists.unpublished_drafts(context.connection, space, f"{WORKFLOWS_FOLDER}/")
     for its_space, path, digest, is_edited in rows:
         if path.lower().endswith(YAML_SUFFIXES) and context.caller.may_file("viewer", its_space, path):
             name = WorkflowName(its_space, workflow_name(path))
