@@ -17,7 +17,6 @@ from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import HoldCause
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.limits import LOCAL, Limit, LimitKind
-from dawnline.core.state.operations import Operation
 from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
 from dawnline.engine.commands.diagnosis import EngineSnapshot
 from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
@@ -142,7 +141,8 @@ class CauseGrouper:
             reasons = [each for each in found if each.kind not in (ReasonKind.NO_WORKER, ReasonKind.PLANNED)][:1]
         groups = [self._group_of[key] for key in stops if key in self._group_of]
         for reason in reasons:
-            if self._context.caller.sees(reason.workflow.version) and self._sees_operation(reason.operation):
+            is_seen = reason.operation is None or sees_operation(self._context, reason.operation.id)
+            if is_seen and self._context.caller.sees(reason.workflow.version):
                 groups.append(self._add_reason(reason, *_subject(reason)))
             else:
                 groups.append(self._add(None, entry, entry.workflow))
@@ -150,13 +150,10 @@ class CauseGrouper:
             for group in groups:
                 group.operations.add(entry.operation)
 
-    def _sees_operation(self, operation: Operation | None) -> bool:
-        return operation is None or sees_operation(self._context, operation.id)
-
     def _collect_operations(self) -> None:
         state = self._finder.state
         for operation, front in self._seen.operations:
-            is_seen = self._sees_operation(operation)
+            is_seen = sees_operation(self._context, operation.id)
             if operation.paused:
                 rows = reads.items(self._context.connection, operation.id, [ItemState.PENDING], None, 1)
                 front = [*front, *(InstanceKey(row.definition_id, row.period) for row in rows)]

@@ -1,7 +1,7 @@
 """Reads, searches and downloads an attempt's log, and renders the attempt's SQL or script."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal
 
 from pydantic import Field
@@ -131,14 +131,12 @@ def _open(app: AppContext, attempt_id: int) -> Iterator[tuple[Log, bool, Absence
     with app.read_context() as context, ExitStack() as files:
         attempt, _ = find_attempt(context, attempt_id)
         has_ended, engine = attempt.ended is not None, app.engine
-        log: Log | None
+        log: Log | None = None
         if attempt.queue:
             log = stored if (stored := worker_logs.StoredLog(context.connection, attempt_id)).size else None
         else:
-            try:
+            with suppress(FileNotFoundError):
                 log = LogFile(files.enter_context(app.home.log(attempt_id).open("rb")).fileno())
-            except FileNotFoundError:
-                log = None
         if log is not None or not attempt.worker:
             yield log or PlaceholderLog(b""), has_ended, None
         elif has_ended and attempt.ended < logs_purged_before(context.connection):

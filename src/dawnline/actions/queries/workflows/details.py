@@ -12,9 +12,10 @@ from pydantic import Field, JsonValue
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import Id, SpaceRequest, WorkflowSlotRequest
-from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned, time_in
+from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned
 from dawnline.actions.queries.instances.listing import InstanceView, coming_view, instance_view, is_to_come
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
+from dawnline.actions.queries.row_views import from_row
 from dawnline.actions.queries.workflows import listing
 from dawnline.actions.queries.workflows.listing import WorkflowTask, WorkflowView, task_view
 from dawnline.actions.queries.workflows.versions import VersionQuery
@@ -192,16 +193,9 @@ def list_events(app: AppContext, query: EventQuery) -> Page[EventView]:
         if named and detail.get("adhoc") != (query.id if named[0].scope else None):
             continue
         slot = None if row.period is None else timetable.unbounded.by_key(row.period)
-        view = EventView(
-            time=time_in(timetable.zone, row.time),
-            user=resumers[row.sequence] or row.actor,
-            kind=row.kind,
-            bizdate=slot.bizdate if slot else None,
-            slot=slot.at.isoformat() if slot else None,
-            operation=detail.pop("by", None if row.actor else row.operation_id),
-            detail=detail,
-        )
-        views.append(view)
+        when = {"bizdate": slot.bizdate if slot else None, "slot": slot.at.isoformat() if slot else None}
+        user, operation = resumers[row.sequence] or row.actor, detail.pop("by", None if row.actor else row.operation_id)
+        views.append(from_row(EventView, row, timetable.zone, user=user, operation=operation, detail=detail, **when))
     return Page(items=views, next=rows[-1].sequence if len(rows) == query.limit else None)
 
 

@@ -134,12 +134,9 @@ def diff_definitions(
 def diff_files(
     old: Mapping[str, str], new: Mapping[str, str], titles: tuple[str, str], read: Callable[[str], bytes]
 ) -> str:
-    parts = []
-    for path in sorted(old.keys() | new.keys()):
-        if old.get(path) != new.get(path):
-            texts = (_file_text(files.get(path), read) for files in (old, new))
-            parts.append(diff_texts(path, next(texts), next(texts), titles))
-    return "".join(parts)
+    changed = (path for path in sorted(old.keys() | new.keys()) if old.get(path) != new.get(path))
+    texts = ((path, _file_text(old.get(path), read), _file_text(new.get(path), read)) for path in changed)
+    return "".join(diff_texts(*each, titles) for each in texts)
 
 
 def version_code(app: AppContext, query: CodeQuery) -> VersionCode:
