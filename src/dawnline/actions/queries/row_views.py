@@ -1,6 +1,7 @@
 """Builds responses from stored rows, and has the fields that several responses share."""
 
 from datetime import tzinfo
+from functools import cache
 from typing import Any, TypeVar
 
 from dawnline.actions.common.read_context import ReadContext
@@ -51,10 +52,15 @@ class AttemptFields(AttemptResult):
 
 def from_row(view: type[V], row: AnyRow, zone: tzinfo, /, **values: object) -> V:
     """Builds a view from `values`. Each other field comes from the column of the same name, with times in `zone`."""
-    columns = dict(zip(row._fields, row, strict=True))
-    for name in _TIME_COLUMNS.intersection(columns).difference(values):
-        columns[name] = optional_time(columns[name], zone)
-    return view.model_validate(columns | values)
+    for name, position in _shared_columns(view, row._fields):
+        if name not in values:
+            values[name] = optional_time(row[position], zone) if name in _TIME_COLUMNS else row[position]
+    return view.model_validate(values)
+
+
+@cache
+def _shared_columns(view: type[View], columns: tuple[str, ...]) -> list[tuple[str, int]]:
+    return [(str(name), position) for position, name in enumerate(columns) if name in view.model_fields]
 
 
 def from_instance_row(view: type[V], row: AnyRow, context: ReadContext, /, **values: object) -> V:
