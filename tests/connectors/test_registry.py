@@ -4,6 +4,9 @@ import sys
 import pytest
 
 from dawnline.connectors import registry
+from dawnline.connectors.hiveql.target import HiveTarget
+from dawnline.connectors.sessions.session import ServerSession
+from dawnline.connectors.transfer.table_writer import TableWriter
 from dawnline.errors import InputError
 
 PLUGINS = """
@@ -53,3 +56,11 @@ def test_loading_the_registry_imports_nothing_slow():
     code = "import sys; from dawnline.connectors.registry import connectors; list(connectors()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"duckdb", "pyarrow", "sqlglot", "psycopg", "pymysql", "impala"}.isdisjoint(loaded)
+
+
+def test_every_lazily_named_part_of_a_built_in_connector_exists():
+    for connector in registry.connectors():
+        connector.preload(for_transfer=True)
+        assert issubclass(connector.writer_class(), TableWriter)
+        assert issubclass(connector.session_class(), ServerSession)
+        assert issubclass(connector.hive_target_class() or HiveTarget, HiveTarget)

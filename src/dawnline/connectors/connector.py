@@ -1,11 +1,12 @@
 """The interface between Dawnline and one kind of database.
 
 Every command that reads a project loads this module and the subclasses. So a method imports a driver, Arrow or sqlglot
-only when it is called.
+only when it is called. `lazy` writes such a method.
 """
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dawnline.errors import InputError
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
 
 Reader = Callable[[Any, str, "TransferPlan", "Spool"], list["SourceColumn"]]
 """Runs a query on a driver's connection, adds its rows to the spool as Arrow batches, and returns its columns."""
+
+
+def lazy(name: str) -> Any:
+    """Returns a method that imports and returns `module:attribute`."""
+    module, attribute = name.split(":")
+    return lambda self: getattr(import_module(module), attribute)
 
 
 class Connector:
@@ -107,6 +114,7 @@ class Connector:
 
         Dialect.get_or_raise(self.dialect)
         self.job_sessions_class()
+        self.hive_target_class()
         with suppress(NotImplementedError):
             self.connection_class()
             self.session_class()
@@ -130,7 +138,7 @@ class Connector:
 
         return DbApiJobSessions
 
-    def hive_target(self) -> "HiveTarget | None":
+    def hive_target_class(self) -> "type[HiveTarget] | None":
         """Runs Hive statements, such as INSERT OVERWRITE. Without it, sqlglot alone translates a Hive script."""
         return None
 

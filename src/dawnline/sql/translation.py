@@ -8,31 +8,30 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel, ParseError, UnsupportedError
 from sqlglot.generator import Generator
-from sqlglot.generators.duckdb import DuckDBGenerator
 from sqlglot.parser import Parser
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
-from dawnline.sql.tokens.tokenizer import OWN_DIALECT, tokenize
+from dawnline.sql.dialects import rules_of
+from dawnline.sql.tokens.tokenizer import tokenize
 
 # sqlglot warns on standard error about each statement that it cannot parse. This module refuses those instead.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
 def translate(text: str, dialect: str, own: str) -> str:
-    tree = parse(text, dialect, Dialect.get_or_raise(dialect).parser_class)
-    if own != OWN_DIALECT:
-        return generate(tree, Dialect.get_or_raise(own).generator_class, own)
+    tree = parse(text, dialect)
     with _as_input_errors():
         # sqlglot keeps integer division only if it can see that both sides are integers. `//` decides at run time.
-        for division in reversed(list(tree.find_all(exp.Div))):
+        for division in reversed(list(tree.find_all(exp.Div))) if rules_of(own).has_integer_division else ():
             if division.args.get("typed") and not division.find(exp.Interval):
                 division.replace(exp.IntDiv(this=division.this, expression=division.expression))
-    return generate(tree, DuckDBGenerator)
+    return generate(tree, Dialect.get_or_raise(own).generator_class, own)
 
 
-def parse(text: str, dialect: str, parser_class: type[Parser]) -> exp.Expr:
+def parse(text: str, dialect: str, parser_class: type[Parser] | None = None) -> exp.Expr:
+    parser_class = parser_class or Dialect.get_or_raise(dialect).parser_class
     with _as_input_errors():
         trees = parser_class(dialect=dialect).parse(tokenize(text, dialect), text)
     if len(trees) != 1 or trees[0] is None or trees[0].find(exp.Command):
@@ -40,7 +39,7 @@ def parse(text: str, dialect: str, parser_class: type[Parser]) -> exp.Expr:
     return trees[0]
 
 
-def generate(tree: exp.Expr, generator_class: type[Generator], own: str = OWN_DIALECT) -> str:
+def generate(tree: exp.Expr, generator_class: type[Generator], own: str) -> str:
     with _as_input_errors():
         generator = generator_class(dialect=own, unsupported_level=ErrorLevel.RAISE, comments=False)
         return generator.generate(tree)

@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dawnline.connectors.duckdb.warehouse import Warehouse
+from dawnline.connectors.duckdb.warehouse import Warehouses
+from dawnline.connectors.jobs.job_context import JobContext
 
 ENDLESS = "SELECT sum(range) FROM range(1000000000000000)"
 
@@ -49,7 +50,7 @@ class Site:
     def __init__(self, folder):
         self.folder = folder
         self.path = folder / "warehouse.duckdb"
-        self.warehouse = Warehouse(self.path)
+        self.warehouse = Warehouses(self.path)
         self.pool = ThreadPoolExecutor(16)
         self.log = Log()
         self._started = []
@@ -60,14 +61,17 @@ class Site:
 
     def run(self, text, **settings):
         self.log = Log()
-        return self.warehouse.run(self.job(text, **settings), self.log, threading.Event())
+        return self._run(self.job(text, **settings), self.log, threading.Event())
+
+    def _run(self, job, log, stop):
+        return JobContext(job, self.warehouse, log, stop).run(job)
 
     def hive(self, text, **settings):
         return self.run(text, dialect="hive", **settings)
 
     def start(self, text, hold_at=None, **settings):
         log, stop = Log(hold_at), threading.Event()
-        running = Running(log, stop, self.pool.submit(self.warehouse.run, self.job(text, **settings), log, stop))
+        running = Running(log, stop, self.pool.submit(self._run, self.job(text, **settings), log, stop))
         self._started.append(running)
         return running
 
@@ -78,9 +82,7 @@ class Site:
         return running
 
     def query(self, text, max_rows=1000):
-        return self.warehouse.query(
-            {"text": text, "cwd": str(self.folder), "timezone": "UTC", "max_rows": max_rows}, threading.Event()
-        )
+        return JobContext(self.job(text), self.warehouse, Log(), threading.Event()).query("warehouse", text, max_rows)
 
     def rows(self, text):
         return [tuple(row) for row in self.query(text)["rows"]]

@@ -19,9 +19,11 @@ CLIENT = "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); p
 WRITER = """
 import sys, threading
 from pathlib import Path
-from dawnline.connectors.duckdb.warehouse import Warehouse
+from dawnline.connectors.duckdb.warehouse import Warehouses
+from dawnline.connectors.jobs.job_context import JobContext
 query = {"text": sys.argv[2], "cwd": ".", "timezone": "UTC", "max_rows": 1}
-print(Warehouse(Path(sys.argv[1])).query(query, threading.Event())["rows"])
+context = JobContext(query, Warehouses(Path(sys.argv[1])), print, threading.Event())
+print(context.query("warehouse", query["text"], query["max_rows"])["rows"])
 """
 
 
@@ -223,12 +225,14 @@ def test_a_killed_process_keeps_what_it_committed_and_nothing_else(site):
     script = """
 import os, sys, threading
 from pathlib import Path
-from dawnline.connectors.duckdb.warehouse import Warehouse
-warehouse = Warehouse(Path(sys.argv[1]))
+from dawnline.connectors.duckdb.warehouse import Warehouses
+from dawnline.connectors.jobs.job_context import JobContext
+warehouse = Warehouses(Path(sys.argv[1]))
 job = {"dialect": "hive", "transaction": True, "stop_on_error": True, "split": True, "outputs": []}
 job |= {"cwd": ".", "timezone": "UTC"}
 for text in sys.argv[2:]:
-    warehouse.run(job | {"text": text}, lambda line: "'die'" in line and os.kill(os.getpid(), 9), threading.Event())
+    log = lambda line: "'die'" in line and os.kill(os.getpid(), 9)
+    JobContext(job, warehouse, log, threading.Event()).run(job | {"text": text})
 """
     committed = (
         "CREATE TABLE t (a INT) PARTITIONED BY (ds STRING); INSERT INTO t VALUES (1, 'x'), (2, 'y');"

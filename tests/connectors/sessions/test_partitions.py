@@ -134,7 +134,7 @@ def test_two_overwrites_of_an_empty_partition_take_turns(db):
     db.hive(CREATE)
     first = db.hold(overwrite(1), dialect="hive")
     second = db.start(overwrite(1, "SELECT 2, 'b'"), dialect="hive")
-    assert second.log.wait_for("Waiting for a turn", "replaced") == "Waiting for a turn"
+    assert second.log.wait_for("Waiting for the write lock", "replaced") == "Waiting for the write lock"
     first.finish()
     second.finish()
     assert db.table("t") == [(2, "b", "1")]

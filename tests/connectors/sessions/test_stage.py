@@ -22,7 +22,7 @@ def test_writers_of_a_file_take_turns(db):
     first = db.call(write, hold_at="writing")
     first.log.wait_for("writing")
     second = db.call(write)
-    assert second.log.wait_for("Waiting for a turn", "writing") == "Waiting for a turn"
+    assert second.log.wait_for("Waiting for the write lock", "writing") == "Waiting for the write lock"
     first.finish()
     second.finish()
 

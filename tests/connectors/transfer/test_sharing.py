@@ -43,7 +43,7 @@ def test_a_killed_load_leaves_the_target_as_it_was(site, db):
     load = site.start(late_dirty_row(site), db.t, dirty_limit=1, hold_at="Dirty")
     load.log.wait_for("Dirty")
     waiting = site.start({"file": "a.csv"}, db.t)
-    waiting.log.wait_for("Waiting for a turn")
+    waiting.log.wait_for("Waiting for the write lock")
     for each in (waiting, load):
         each.stop.set()
         with pytest.raises(StoppedError):

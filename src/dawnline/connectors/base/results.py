@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import cast
@@ -48,7 +49,7 @@ def as_rows(result: StatementResult) -> Rows:
     return {"columns": table.columns, "rows": rows, "truncated": result.has_more}
 
 
-def as_outputs(table: ResultPreview | None, names: list[str]) -> dict[str, str]:
+def as_outputs(table: ResultPreview | None, names: Sequence[str]) -> dict[str, str]:
     """The named columns of the first row."""
     if table is None or not table.rows:
         raise InputError(Message("connectors.output_no_row", name=names[0]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from dawnline.connectors.base.results import StatementResult
 from dawnline.sql.tokens.quoting import TableName
@@ -14,6 +14,14 @@ QUERY_WORDS = frozenset(
 )
 _ANSWERING_WORDS = QUERY_WORDS | {"CALL", "EXECUTE", "EXPLAIN", "PRAGMA"}
 _WRITING_WORDS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
+
+
+class SqlSession(Protocol):
+    def execute(self, sql: str) -> int | None: ...
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
+
+    def preview(self, sql: str) -> StatementResult: ...
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,7 @@ class WholeScriptStep:
 class FunctionStep:
     """Work that needs several statements or reads the catalog. It runs in one transaction."""
 
-    run: Callable[[Any], StatementResult]
-    """Takes a session on the database that it was made for."""
+    run: Callable[[SqlSession], StatementResult]
     writes: tuple[TableName, ...] = ()
 
 

@@ -7,16 +7,21 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
+from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.connection import DbConnection, with_password
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.rows import Rows
 from dawnline.connectors.base.stage import Handle
-from dawnline.connectors.dbapi import scripts
+from dawnline.connectors.base.steps import FunctionStep
+from dawnline.connectors.sessions.script_parser import Script, parse_query, parse_task
+from dawnline.connectors.sessions.script_runner import run_query, run_task
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.jobs import SessionRef, SqlJob, Target
+from dawnline.sql.tokens.quoting import TEMPORARY
 
 CANCEL_SECONDS = 4.0
 """If a statement still runs this long after a cancel, its connection is closed."""
@@ -29,16 +34,14 @@ _file_writers: LockQueue[Path] = LockQueue(Path.__eq__)
 class DbApiJobSessions(JobSessions):
     def run(self, name: str, job: SqlJob) -> dict[str, str]:
         context = self.context
-        script = scripts.for_task(job, context.connector(context.target(name)))
-        with self._connect(name, writes=script.writes) as connection:
-            return script.outputs(
-                connection, context.stop, context.mask, context.mask_output, context.commits, job["outputs"]
-            )
+        script = parse_task(job, context.connector(context.target(name)))
+        with self._session(name, script, context.commits) as session:
+            return run_task(script, session, context.log, context.mask_output)
 
     def query(self, name: str, sql: str, limit: int) -> Rows:
-        script = scripts.for_query(sql, self.context.connector(self.context.target(name)))
-        with self._connect(name, writes=script.writes) as connection:
-            return script.rows(connection, self.context.stop, self.context.mask, limit)
+        script = parse_query(sql, self.context.connector(self.context.target(name)))
+        with self._session(name, script, CommitLog()) as session:
+            return run_query(script, session, limit)
 
     @contextmanager
     def open(self, name: str, writes: Collection[str]) -> Iterator[Handle]:
@@ -61,6 +64,18 @@ class DbApiJobSessions(JobSessions):
                 commits.settle(committed=committed)
             if not commits.needs_mark:
                 connection.remove_mark(mark)
+
+    @contextmanager
+    def _session(self, name: str, script: Script, commits: CommitLog) -> Iterator[ServerSession]:
+        context, writes = self.context, script.writes
+        steps = (each.step for each in script.statements if isinstance(each.step, FunctionStep))
+        shared = {table for step in steps for table in step.writes if table.catalog != TEMPORARY}
+        with self._connect(name, writes=writes) as connection:
+            connector = connection.connector
+            session = connector.session_class()(connection, context.stop, context.mask, commits, writes=writes)
+            if shared and (target_class := connector.hive_target_class()):
+                target_class().lock_tables(session, shared, context.log)
+            yield session
 
     @contextmanager
     def _connect(self, name: str, *, writes: bool, loads_files: bool = False) -> Iterator[DbConnection]:
@@ -101,7 +116,7 @@ class DbApiJobSessions(JobSessions):
         if path in self._locked_files:
             yield
             return
-        with _file_writers.take(path, self.context.stop, self.context.log, f"Waiting for a turn to write {path}."):
+        with _file_writers.take(path, self.context.stop, self.context.log, f"Waiting for the write lock on {path}."):
             self._locked_files.add(path)
             try:
                 yield

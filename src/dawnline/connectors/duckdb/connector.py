@@ -1,13 +1,8 @@
 """The connectors for DuckDB files and for the embedded warehouse."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from dawnline.connectors.connector import Connector, Reader
-
-if TYPE_CHECKING:
-    from dawnline.connectors.base.job_sessions import JobSessions
-    from dawnline.connectors.hiveql.target import HiveTarget
-    from dawnline.connectors.transfer.table_writer import TableWriter
+from dawnline.connectors.connector import Connector, lazy
 
 
 class DuckDbConnector(Connector):
@@ -18,25 +13,10 @@ class DuckDbConnector(Connector):
     version_query = "SELECT 'DuckDB ' || version()"
     is_file = needs_single_process = can_cancel = takes_whole_scripts = True
 
-    def job_sessions_class(self) -> "type[JobSessions]":
-        from dawnline.connectors.duckdb.job_sessions import DuckDbJobSessions
-
-        return DuckDbJobSessions
-
-    def hive_target(self) -> "HiveTarget":
-        from dawnline.connectors.duckdb.hive_target import DuckDbHiveTarget
-
-        return DuckDbHiveTarget()
-
-    def reader(self) -> Reader:
-        from dawnline.connectors.duckdb.reader import read
-
-        return read
-
-    def writer_class(self) -> "type[TableWriter]":
-        from dawnline.connectors.duckdb.writer import DuckDbWriter
-
-        return DuckDbWriter
+    job_sessions_class = lazy("dawnline.connectors.duckdb.job_sessions:DuckDbJobSessions")
+    hive_target_class = lazy("dawnline.connectors.duckdb.hive_target:DuckDbHiveTarget")
+    reader = lazy("dawnline.connectors.duckdb.reader:read")
+    writer_class = lazy("dawnline.connectors.duckdb.writer:DuckDbWriter")
 
 
 class WarehouseConnector(DuckDbConnector):

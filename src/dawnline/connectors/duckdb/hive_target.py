@@ -1,11 +1,11 @@
 """Runs Hive statements on DuckDB."""
 
 from dawnline.connectors.base.results import INTEGER_TYPES, StatementResult
-from dawnline.connectors.base.steps import FunctionStep, Step
+from dawnline.connectors.base.steps import FunctionStep, SqlSession, Step
 from dawnline.connectors.duckdb.hive_queries import DuckDbTranspiler, truncating_cast
 from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn, TableLayout, names_of
 from dawnline.connectors.hiveql.statements import NULL_PARTITION, Insert, PartitionSpec, TableDefinition, TableElement
-from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveSession, HiveTarget, Staged
+from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveTarget, Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName, identifier, literal
@@ -36,11 +36,11 @@ class DuckDbHiveTarget(HiveTarget):
     def use(self, catalog: str, schema: str) -> Step:
         return self.sql(f"USE {self.schema_sql(catalog, schema)}")
 
-    def read_layout(self, session: HiveSession, table: TableName) -> TableLayout:
+    def read_layout(self, session: SqlSession, table: TableName) -> TableLayout:
         rows = session.rows(f"DESCRIBE {table.sql}")
         return TableLayout(table, [HiveColumn(name, kind, default) for name, kind, _, _, default, _ in rows])
 
-    def stage(self, session: HiveSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
+    def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
         stage, targets = TableName(TEMPORARY, MAIN, name), insert.filled_columns(layout)
         session.execute(f"CREATE TEMP TABLE {stage.sql} AS {insert.query}")
         sources = self.read_layout(session, stage).columns
@@ -57,7 +57,7 @@ class DuckDbHiveTarget(HiveTarget):
     def check_table(self, definition: TableDefinition) -> None:
         _table_body(definition)
 
-    def create_table(self, table: TableName, definition: TableDefinition, session: HiveSession) -> StatementResult:
+    def create_table(self, table: TableName, definition: TableDefinition, session: SqlSession) -> StatementResult:
         partitions = [partition.name for partition in definition.partitions]
         if definition.if_not_exists and session.rows(f"SELECT 1 FROM duckdb_tables() WHERE {_is_table(table)}"):
             layout = self.read_layout(session, table)
@@ -76,7 +76,7 @@ class DuckDbHiveTarget(HiveTarget):
         return StatementResult(count, note="its LOCATION is not used" if definition.has_location else "")
 
     def skip_alter(self, table: TableName, specs: list[PartitionSpec], reason: str) -> Step:
-        def check_names(session: HiveSession) -> StatementResult:
+        def check_names(session: SqlSession) -> StatementResult:
             layout = self.read_layout(session, table)
             for spec in specs:
                 self.condition(layout, spec)
@@ -85,7 +85,7 @@ class DuckDbHiveTarget(HiveTarget):
         return FunctionStep(check_names, (table,))
 
     def add_columns(self, table: TableName, elements: list[TableElement]) -> Step:
-        def run(session: HiveSession) -> StatementResult:
+        def run(session: SqlSession) -> StatementResult:
             alter = f"ALTER TABLE {table.sql}"
             partitions = self.read_layout(session, table).partitions
             comments = dict(session.rows(f"SELECT column_name, comment FROM duckdb_columns() WHERE {_is_table(table)}"))
@@ -111,7 +111,7 @@ class DuckDbHiveTarget(HiveTarget):
         return self.sql(f"SHOW TABLES FROM {self.schema_sql(catalog, schema)}")
 
     def show_partitions(self, table: TableName, spec: PartitionSpec) -> Step:
-        def run(session: HiveSession) -> StatementResult:
+        def run(session: SqlSession) -> StatementResult:
             layout = self.read_layout(session, table)
             if not layout.partitions:
                 raise InputError(Message("hiveql.not_partitioned", table=table.name))
@@ -135,13 +135,13 @@ def _table_body(definition: TableDefinition) -> str:
     return f"({', '.join(each.require_definition() for each in definition.ordered_elements())})"
 
 
-def _comment_columns(session: HiveSession, table: TableName, elements: list[TableElement]) -> None:
+def _comment_columns(session: SqlSession, table: TableName, elements: list[TableElement]) -> None:
     for element in elements:
         if element.comment is not None:
             session.execute(f"COMMENT ON COLUMN {table.sql}.{identifier(element.name)} IS {literal(element.comment)}")
 
 
-def _mark_partitions(session: HiveSession, table: TableName, columns: list[HiveColumn]) -> None:
+def _mark_partitions(session: SqlSession, table: TableName, columns: list[HiveColumn]) -> None:
     for column in columns:
         if not column.is_partition:
             default = f"CASE WHEN {PARTITION_MARK} IS NOT NULL THEN {column.annotation or 'NULL'} END"

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from dawnline.connectors.transfer.batches import Array, SourceColumn
 from dawnline.connectors.transfer.declared_types import declared_type
-from dawnline.connectors.transfer.names import quoted
 from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
 from dawnline.connectors.transfer.values.conversion import Converter, matches
 from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.messages import Message
 from dawnline.model.fields import quote
+from dawnline.sql.tokens.quoting import identifier
 
 _STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
 _WITH_ZONE = r".*:[\d.]+ ?(?:Z|[+-][\d:]+)"
@@ -32,7 +32,7 @@ def with_text_leaves(kind: Any) -> str:
     if kind.id == "map":
         return f"MAP({', '.join(with_text_leaves(child) for _, child in kind.children)})"
     if kind.id == "struct":
-        fields = (f"{quoted(name)} {with_text_leaves(child)}" for name, child in kind.children)
+        fields = (f"{identifier(name)} {with_text_leaves(child)}" for name, child in kind.children)
         return f"STRUCT({', '.join(fields)})"
     return str(kind) if kind.id in ("union", "variant", "varchar") else "VARCHAR"
 
@@ -44,7 +44,7 @@ def leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
     elif kind.id == "map":
         parts = [(f"unnest(map_{name}s(v))", child) for name, child in kind.children]
     elif kind.id == "struct":
-        parts = [(f"(v).{quoted(name)}", child) for name, child in kind.children]
+        parts = [(f"(v).{identifier(name)}", child) for name, child in kind.children]
     else:
         if (leaf := declared_type(str(kind))).kind in (*NUMBERS, *MOMENTS, "time"):
             yield query, leaf

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SqlStep, Step, WholeScriptStep
-from dawnline.connectors.duckdb.session import DuckDbSession
+from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SqlSession, SqlStep, Step, WholeScriptStep
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, literal
 from dawnline.sql.tokens.words import WordReader
@@ -47,7 +46,7 @@ class WriteSet:
         for step in steps:
             self._add(step)
 
-    def locks(self, session: DuckDbSession) -> Locks:
+    def locks(self, session: SqlSession) -> Locks:
         """Returns the locks to take. They stay valid: only a script with the whole file drops schemas or adds keys."""
         if self.is_whole:
             return frozenset()
@@ -179,10 +178,6 @@ class WriteSet:
             self._tables.add(f"{self._catalog}.{name}")
 
 
-def _schema_exists(session: DuckDbSession, name: str) -> bool:
-    return bool(
-        session.rows(
-            "SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND parent_schema IS NULL"
-            f" AND lower(schema_name) = {literal(name)}"
-        )
-    )
+def _schema_exists(session: SqlSession, name: str) -> bool:
+    query = "SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND parent_schema IS NULL"
+    return bool(session.rows(f"{query} AND lower(schema_name) = {literal(name)}"))

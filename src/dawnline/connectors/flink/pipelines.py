@@ -1,12 +1,15 @@
 """Writes a pipeline as Flink SQL."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from dawnline.connectors.flink.definition import FlinkTable, Pipeline
 from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.fields import quote
-from dawnline.sql.tokens.quoting import literal
+from dawnline.sql.tokens.quoting import identifier, literal
+
+_name = partial(identifier, mark="`")
 
 
 def pipeline_sql(pipeline: Pipeline) -> str:
@@ -45,7 +48,3 @@ def _table(name: str, table: FlinkTable, columns: Mapping[str, str]) -> str:
     options = {"connector": table.connector} | table.options
     settings = ",\n".join(f"  {literal(key)} = {literal(value)}" for key, value in options.items())
     return f"CREATE TEMPORARY TABLE `{name}` (\n" + ",\n".join(lines) + f"\n) WITH (\n{settings}\n)"
-
-
-def _name(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"

@@ -16,6 +16,7 @@ from thrift.Thrift import TException
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, first_rows
 from dawnline.connectors.base.results import StatementResult
 from dawnline.model.connections import address_of
+from dawnline.sql.tokens.quoting import identifier
 
 # These loggers would print each failure with a traceback, and Dawnline reports it anyway.
 for _name in ("impala", "thrift"):
@@ -77,7 +78,7 @@ class HiveConnection(DbConnection):
         maker = service.client.GetInfo(TGetInfoReq(own.handle, TGetInfoType.CLI_DBMS_NAME)).infoValue
         self.is_spark = maker is not None and "spark" in (maker.stringValue or "").lower()
         if database := self._address.database:
-            self.run(f"USE `{database.replace('`', '``')}`", 0, to_the_end=False)
+            self.run(f"USE {identifier(database, '`')}", 0, to_the_end=False)
         for setting in _ZONE_SETTINGS:
             with suppress(HiveServer2Error, OperationalError):  # Each server knows one of them, and Hive 2 neither.
                 self.run(f"SET {setting}={timezone}", 0, to_the_end=False)

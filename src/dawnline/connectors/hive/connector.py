@@ -1,12 +1,6 @@
 """The connector for HiveServer2: Hive and the Spark Thrift Server."""
 
-from typing import TYPE_CHECKING
-
-from dawnline.connectors.connector import Connector, Reader
-
-if TYPE_CHECKING:
-    from dawnline.connectors.base.connection import DbConnection
-    from dawnline.connectors.sessions.session import ServerSession
+from dawnline.connectors.connector import Connector, lazy
 
 
 class HiveConnector(Connector):
@@ -19,17 +13,6 @@ class HiveConnector(Connector):
     has_transactions = can_be_sync_target = False
     can_cancel = takes_whole_scripts = True
 
-    def connection_class(self) -> "type[DbConnection]":
-        from dawnline.connectors.hive.connection import HiveConnection
-
-        return HiveConnection
-
-    def session_class(self) -> "type[ServerSession]":
-        from dawnline.connectors.hive.session import HiveSession
-
-        return HiveSession
-
-    def reader(self) -> Reader:
-        from dawnline.connectors.hive.reader import read
-
-        return read
+    connection_class = lazy("dawnline.connectors.hive.connection:HiveConnection")
+    session_class = lazy("dawnline.connectors.hive.session:HiveSession")
+    reader = lazy("dawnline.connectors.hive.reader:read")

@@ -29,7 +29,7 @@ class HiveSession(ServerSession):
         # A lock ignores the table's database, because the session may have changed its default database.
         tables = sorted(_tables(sql)) if self._connection.is_spark else []
         claim = frozenset((address_of(self._connection.target["url"]).host, table) for table in tables)
-        message = f"Waiting for a turn to write {', '.join(tables)}."
+        message = f"Waiting for the write lock on {', '.join(tables)}."
         with _TABLE_LOCKS.take(claim, self._stop, self.log, message) if tables else nullcontext():
             return super()._send(sql, keep, to_the_end=to_the_end)
 

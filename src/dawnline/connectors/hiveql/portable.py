@@ -9,10 +9,11 @@ from sqlglot import exp
 from sqlglot.generator import Generator
 
 from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.base.steps import SqlSession
 from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn, TableLayout
 from dawnline.connectors.hiveql.queries import HiveTranspiler, moves_by_days
 from dawnline.connectors.hiveql.statements import Insert, TableDefinition
-from dawnline.connectors.hiveql.target import HiveSession, HiveTarget, Staged
+from dawnline.connectors.hiveql.target import HiveTarget, Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
@@ -113,13 +114,13 @@ class PortableTarget(HiveTarget):
     """The clause of CREATE TABLE that copies the definition of the table `{}`, if there is one."""
 
     @abstractmethod
-    def read_columns(self, session: HiveSession, table: TableName) -> list[HiveColumn]: ...
+    def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]: ...
 
     @abstractmethod
-    def create_columns(self, session: HiveSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
         """Runs a CREATE TABLE that starts with `head`. It must store which columns are partition columns."""
 
-    def read_layout(self, session: HiveSession, table: TableName) -> TableLayout:
+    def read_layout(self, session: SqlSession, table: TableName) -> TableLayout:
         session.rows(f"SELECT 1 FROM {self.table_sql(table)} WHERE 1 = 0")
         return TableLayout(table, self.read_columns(session, table))
 
@@ -127,7 +128,7 @@ class PortableTarget(HiveTarget):
         if (definition.partitions and not definition.elements) or (definition.like and not self.create_like):
             raise InputError(Message("hiveql.cannot_copy_table"))
 
-    def create_table(self, table: TableName, definition: TableDefinition, session: HiveSession) -> StatementResult:
+    def create_table(self, table: TableName, definition: TableDefinition, session: SqlSession) -> StatementResult:
         kind = "TEMPORARY TABLE" if table.catalog == TEMPORARY else "TABLE"
         head = f"CREATE {kind} {'IF NOT EXISTS ' * definition.if_not_exists}{self.table_sql(table)}"
         if definition.query:
@@ -145,7 +146,7 @@ class PortableTarget(HiveTarget):
         self.create_columns(session, head, table, columns)
         return StatementResult()
 
-    def stage(self, session: HiveSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
+    def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
         """The stage has the target table's types, so each value is read as its column would read it.
 
         Integer columns are the exception. Hive drops a fraction, which other databases round or keep.
@@ -164,7 +165,7 @@ class PortableTarget(HiveTarget):
         return Staged(name, values)
 
     def fraction_types(
-        self, session: HiveSession, insert: Insert, columns: list[str], integers: list[str], stage: str
+        self, session: SqlSession, insert: Insert, columns: list[str], integers: list[str], stage: str
     ) -> dict[str, str]:
         """For each integer column to which the query may give a fraction, returns a type that holds the fraction."""
         return dict.fromkeys(integers, self.fraction_type)

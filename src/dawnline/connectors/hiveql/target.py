@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
 from sqlglot import exp
 
 from dawnline.connectors.base.results import StatementResult
-from dawnline.connectors.base.steps import SkippedStep, SqlStep, Step
+from dawnline.connectors.base.steps import SkippedStep, SqlSession, SqlStep, Step
 from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout
 from dawnline.connectors.hiveql.queries import HiveTranspiler
 from dawnline.connectors.hiveql.statements import Insert, PartitionSpec, TableDefinition, TableElement
@@ -18,14 +18,6 @@ from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TableName
 
 NO_SETTING = SkippedStep("it changes no setting of this database")
-
-
-class HiveSession(Protocol):
-    def execute(self, sql: str) -> int | None: ...
-
-    def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
-
-    def preview(self, sql: str) -> StatementResult: ...
 
 
 class HiveFeature(Enum):
@@ -56,7 +48,7 @@ class HiveTarget(ABC):
     time_zone_setting: ClassVar[str] = "TimeZone"
 
     @abstractmethod
-    def read_layout(self, session: HiveSession, table: TableName) -> TableLayout:
+    def read_layout(self, session: SqlSession, table: TableName) -> TableLayout:
         """Reads a table's columns. Raises the database's own error if there is no such table."""
 
     @abstractmethod
@@ -64,13 +56,13 @@ class HiveTarget(ABC):
         """Refuses, before the script runs, a table that this database cannot create."""
 
     @abstractmethod
-    def create_table(self, table: TableName, definition: TableDefinition, session: HiveSession) -> StatementResult: ...
+    def create_table(self, table: TableName, definition: TableDefinition, session: SqlSession) -> StatementResult: ...
 
     @abstractmethod
-    def stage(self, session: HiveSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
+    def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
         """Runs the query of an INSERT into a new temporary table called `name`."""
 
-    def lock_tables(self, session: HiveSession, tables: set[TableName], log: Callable[[str], None]) -> None:  # noqa: B027
+    def lock_tables(self, session: SqlSession, tables: set[TableName], log: Callable[[str], None]) -> None:  # noqa: B027
         """Waits for other scripts that write these tables, in any process, and holds the locks until the session ends.
 
         A DELETE does not see another transaction's uncommitted rows, so two overwrites at once would both be kept.
@@ -140,12 +132,12 @@ class HiveTarget(ABC):
         same = " AND ".join(f"({new} = {old} OR ({new} IS NULL AND {old} IS NULL))" for new, old in pairs)
         return f"EXISTS (SELECT 1 FROM ({partitions}) AS written WHERE {same})"
 
-    def empty_partitions(self, table: TableName, specs: list[PartitionSpec], session: HiveSession) -> StatementResult:
+    def empty_partitions(self, table: TableName, specs: list[PartitionSpec], session: SqlSession) -> StatementResult:
         layout = self.read_layout(session, table)
         selected = " OR ".join(f"({self.condition(layout, spec)})" for spec in specs)
         return StatementResult(session.execute(f"DELETE FROM {self.table_sql(table)} WHERE {selected}"))
 
-    def load(self, inserts: list[Insert], session: HiveSession) -> StatementResult:
+    def load(self, inserts: list[Insert], session: SqlSession) -> StatementResult:
         """Runs the INSERTs of one statement. All queries run before any table changes, so each reads the old rows."""
         loads = [_Load(self, session, insert) for insert in inserts]
         # The name is random because MySQL keeps the temporary table of a failed load.
@@ -163,7 +155,7 @@ def unsupported() -> InputError:
 
 
 class _Load:
-    def __init__(self, target: HiveTarget, session: HiveSession, insert: Insert) -> None:
+    def __init__(self, target: HiveTarget, session: SqlSession, insert: Insert) -> None:
         self._target, self._session, self._insert = target, session, insert
         self._table = target.table_sql(insert.table)
         self._layout = layout = target.read_layout(session, insert.table)

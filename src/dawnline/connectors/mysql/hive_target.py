@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlglot.generator import Generator
 
 from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.steps import SqlSession
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout
 from dawnline.connectors.hiveql.functions import STRING, SUBSTR_START, Overloads, Rules
@@ -21,7 +22,7 @@ from dawnline.connectors.hiveql.portable import (
 )
 from dawnline.connectors.hiveql.queries import Transforms
 from dawnline.connectors.hiveql.statements import Insert
-from dawnline.connectors.hiveql.target import HiveSession, Staged
+from dawnline.connectors.hiveql.target import Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TableName
@@ -141,20 +142,20 @@ class MysqlHiveTarget(PortableTarget):
     drop_stage = "DROP TEMPORARY TABLE"
     time_zone_setting = "time_zone"
 
-    def lock_tables(self, session: HiveSession, tables: set[TableName], log: Callable[[str], None]) -> None:
+    def lock_tables(self, session: SqlSession, tables: set[TableName], log: Callable[[str], None]) -> None:
         current = session.rows("SELECT database()")[0][0]
         names = {f"{current if table.schema == MAIN else table.schema}.{table.name}".lower() for table in tables}
         for name in sorted(names):
             if not session.rows(f"SELECT get_lock('{lock_digest(name)}', 0)")[0][0]:
-                with waiting(log, f"Waiting for a turn to write {name}."):
+                with waiting(log, f"Waiting for the write lock on {name}."):
                     if not session.rows(f"SELECT get_lock('{lock_digest(name)}', {_LOCK_WAIT_SECONDS})")[0][0]:
                         raise InputError(Message("hiveql.lock_wait_ended", table=name))
 
-    def read_columns(self, session: HiveSession, table: TableName) -> list[HiveColumn]:
+    def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]:
         rows = session.rows(f"SHOW FULL COLUMNS FROM {self.table_sql(table)}")
         return [HiveColumn(row[0], row[1], f"'{row[8]}'") for row in rows]
 
-    def create_columns(self, session: HiveSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
         # In Hive, "a", "A" and "a " are different values and partitions. Each server has its own collation for that.
         found = session.rows("SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')")
         collation = found[0][0] if found else "utf8mb4_bin"
@@ -163,7 +164,7 @@ class MysqlHiveTarget(PortableTarget):
         )
         session.execute(f"{head} ({', '.join(definitions)}) CHARSET utf8mb4 COLLATE {collation}")
 
-    def stage(self, session: HiveSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
+    def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
         table = self.table_sql(insert.table)
         definition = session.rows(f"SHOW CREATE TABLE {table}")[0][1]
         if insert.overwrites and any(f"\n) ENGINE={each}" in definition for each in ("MyISAM", "Aria", "MEMORY")):

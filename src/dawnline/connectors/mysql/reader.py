@@ -9,11 +9,11 @@ from pymysql.constants import FIELD_TYPE, FLAG
 from pymysql.cursors import SSCursor
 
 from dawnline.connectors.transfer.batches import RowBatch, SourceColumn, Spool, in_batches
-from dawnline.connectors.transfer.names import quoted
 from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOST_DIGITS, NUMBERS, TEXT, ColumnType, Kind
 from dawnline.errors import InputError
 from dawnline.messages import Message
+from dawnline.sql.tokens.quoting import identifier
 
 _BINARY_CHARSET = 63
 _NO_FIXED_SCALE = 31
@@ -86,7 +86,7 @@ def _with_exact_numbers(sql: str, fields: list[SourceColumn], floats: list[bool]
     if is_ordered_without_limit(sql, "mysql"):
         sql += f" LIMIT {2**63 - 1}"  # Without a LIMIT, the server ignores the order of a subquery.
     values = (
-        quoted(field.name, "`") + " * 1e0" * is_float + " | 0" * field.type.is_bits
+        identifier(field.name, "`") + " * 1e0" * is_float + " | 0" * field.type.is_bits
         for field, is_float in zip(fields, floats, strict=True)
     )
     return f"SELECT {', '.join(values)} FROM ({sql}) AS source"

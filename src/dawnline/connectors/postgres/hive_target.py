@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlglot.generator import Generator
 
 from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.steps import SqlSession
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import HiveColumn
 from dawnline.connectors.hiveql.functions import STRING, SUBSTR_LENGTH, SUBSTR_START, TRUNC_UNITS, Overloads, Rules
@@ -21,7 +22,6 @@ from dawnline.connectors.hiveql.portable import (
 )
 from dawnline.connectors.hiveql.queries import Transforms
 from dawnline.connectors.hiveql.statements import Insert
-from dawnline.connectors.hiveql.target import HiveSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
@@ -118,15 +118,15 @@ class PostgresHiveTarget(PortableTarget):
     truncate = "trunc({0})"
     create_like = "(LIKE {} INCLUDING ALL)"
 
-    def lock_tables(self, session: HiveSession, tables: set[TableName], log: Callable[[str], None]) -> None:
+    def lock_tables(self, session: SqlSession, tables: set[TableName], log: Callable[[str], None]) -> None:
         # Lock by table name only: the search path may put a table in any schema.
         for name in sorted({table.name.lower() for table in tables}):
             key = int(lock_digest(name)[:15], 16)
             if not session.rows(f"SELECT pg_try_advisory_lock({key})")[0][0]:
-                with waiting(log, f"Waiting for a turn to write {name}."):
+                with waiting(log, f"Waiting for the write lock on {name}."):
                     session.rows(f"SELECT pg_advisory_lock({key})")
 
-    def read_columns(self, session: HiveSession, table: TableName) -> list[HiveColumn]:
+    def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]:
         rows = session.rows(
             "SELECT attname, format_type(atttypid, atttypmod), quote_literal(col_description(attrelid, attnum))"
             f" FROM pg_attribute WHERE attrelid = {self.transpiler.literal(self.table_sql(table))}::regclass"
@@ -134,7 +134,7 @@ class PostgresHiveTarget(PortableTarget):
         )
         return [HiveColumn(*row) for row in rows]
 
-    def create_columns(self, session: HiveSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
         is_new = table.catalog == TEMPORARY or not self._exists(session, table)
         session.execute(f"{head} ({', '.join(column.definition for column in columns)})")
         for column in columns:
@@ -143,7 +143,7 @@ class PostgresHiveTarget(PortableTarget):
                 session.execute(f"COMMENT ON COLUMN {name} IS {column.comment}")
 
     def fraction_types(
-        self, session: HiveSession, insert: Insert, columns: list[str], integers: list[str], stage: str
+        self, session: SqlSession, insert: Insert, columns: list[str], integers: list[str], stage: str
     ) -> dict[str, str]:
         """Uses the query's own types, because a cast to NUMERIC keeps only 15 digits of a double."""
         # Outside an INSERT, the rows of a VALUES would need to have the same types.
@@ -157,7 +157,7 @@ class PostgresHiveTarget(PortableTarget):
         session.execute(f"DROP TABLE {probe}")
         return {name: types[name] for name in integers if types[name].startswith(_FRACTIONAL_TYPES)}
 
-    def _exists(self, session: HiveSession, table: TableName) -> bool:
+    def _exists(self, session: SqlSession, table: TableName) -> bool:
         """Looks only in the schema where PostgreSQL would create the table."""
         schema = "current_schema()" if table.schema == MAIN else self.transpiler.literal(table.schema.lower())
         query = (

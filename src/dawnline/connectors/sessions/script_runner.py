@@ -2,22 +2,16 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
 
+from dawnline.connectors.base import steps
 from dawnline.connectors.base.commits import CommitLog
+from dawnline.connectors.base.connection import Log
 from dawnline.connectors.base.errors import StatementError
-from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult, as_outputs, preview
-from dawnline.connectors.base.steps import (
-    FunctionStep,
-    RefusedStep,
-    SkippedStep,
-    SqlStep,
-    Step,
-    TransactionStep,
-    WholeScriptStep,
-)
-from dawnline.connectors.sessions.script_parser import ScriptStatement
+from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult, as_outputs, as_rows, preview
+from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.sessions.script_parser import Script, ScriptStatement
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.jobs import Result
@@ -26,8 +20,8 @@ _LOGGED_CHARACTERS = 10_000
 _NAMED_FAILURES = 20
 
 
-class AnySession(Protocol):
-    """A session on any database, as `ScriptRunner` needs it."""
+class ScriptSession(steps.SqlSession, Protocol):
+    """A session on any database, as a script needs it."""
 
     commits: CommitLog
 
@@ -36,12 +30,6 @@ class AnySession(Protocol):
 
     def is_statement_error(self, error: Exception) -> bool:
         """Whether the error is the statement's fault. Any other error ends the session."""
-
-    def execute(self, sql: str) -> int | None: ...
-
-    def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
-
-    def preview(self, sql: str) -> StatementResult: ...
 
     def fetch(self, sql: str, limit: int) -> StatementResult: ...
 
@@ -55,123 +43,82 @@ class AnySession(Protocol):
     def interruptible(self) -> AbstractContextManager[None]: ...
 
 
-def source_of_outputs(statements: list[ScriptStatement], names: list[str]) -> ScriptStatement | None:
-    answer = _last_query(statements) if names else None
-    if names and answer is None:
-        raise StatementError(Message("connectors.output_no_query", name=names[0]))
-    return answer
-
-
-def source_of_rows(statements: list[ScriptStatement]) -> ScriptStatement:
-    if not statements:
-        raise StatementError(Message("connectors.no_statement"))
-    return _last_query(statements) or statements[-1]
-
-
-def _outputs_of(answer: ScriptStatement, result: StatementResult, names: list[str]) -> dict[str, str]:
-    try:
-        return as_outputs(result.table, names)
-    except InputError as error:
-        raise answer.failure(error) from None
-
-
-def _last_query(statements: list[ScriptStatement]) -> ScriptStatement | None:
-    """Finds the statement whose rows are the script's result."""
-    for statement in reversed(statements):
-        step = statement.step
-        if isinstance(step, WholeScriptStep) or (isinstance(step, SqlStep) and step.is_query):
-            return statement
-    return None
-
-
-class ScriptRunner:
-    def __init__(self, session: AnySession, log: Callable[[str], None]) -> None:
-        self._session = session
-        self._log = log
-
-    def run_task(
-        self,
-        statements: list[ScriptStatement],
-        answer: ScriptStatement | None,
-        names: list[str],
-        mask: Callable[[str], str],
-        *,
-        stop_on_error: bool,
-        is_atomic: bool,
-    ) -> dict[str, str]:
-        """Run a task's script, and return its outputs. The caller opens and commits the transaction, if it has one."""
-        last = statements[-1] if statements and not is_atomic and not answer else None
-        result = self.run(statements, answer, PREVIEW_ROWS, stop_on_error=stop_on_error, last=last)
+def run_task(script: Script, session: ScriptSession, log: Log, mask: Callable[[str], str]) -> dict[str, str]:
+    """Runs a task's script, and returns its outputs."""
+    with session.transaction() if script.is_atomic else nullcontext():
+        result = _run_all(script, session, log, PREVIEW_ROWS)
         # Before the commit, so that a task that fails on a missing output has changed nothing.
-        outputs = _outputs_of(answer, result, names) if answer else {}
+        outputs = {}
+        if script.answer:
+            try:
+                outputs = as_outputs(result.table, script.outputs)
+            except InputError as error:
+                raise script.answer.failure(error) from None
         outputs = {name: mask(value) for name, value in outputs.items()}
-        self._session.commits.finish_with(Result(outcome="success", ended=0, outputs=outputs))
+        session.commits.finish_with(Result(outcome="success", ended=0, outputs=outputs))
         return outputs
 
-    def run(
-        self,
-        statements: list[ScriptStatement],
-        answer: ScriptStatement | None,
-        limit: int,
-        *,
-        stop_on_error: bool,
-        last: ScriptStatement | None = None,
-    ) -> StatementResult:
-        """Return the result of `answer`, with the exact values of up to `limit` rows.
 
-        Once `last` has committed, the task has succeeded.
-        """
-        kept = StatementResult()
-        failures: dict[int, StatementError] = {}
-        for statement in statements:
-            self._log(f"[{statement.number}/{len(statements)}] {_clipped(statement.text)}")
-            if statement is last and not failures:
-                self._session.commits.finish_with(Result(outcome="success", ended=0))
-            try:
-                result = self._run_logged(statement, limit if statement is answer else None)
-            except StatementError as error:
-                if stop_on_error or not self._session.is_usable:
-                    raise
-                failures[statement.number] = error
-            else:
-                kept = result if statement is answer else kept
-        if failures:
-            raise _summary(failures, len(statements))
-        return kept
+def run_query(script: Script, session: ScriptSession, limit: int) -> Rows:
+    with session.transaction() if script.is_atomic else nullcontext():
+        return as_rows(_run_all(script, session, lambda line: None, limit))
 
-    def _run_logged(self, statement: ScriptStatement, limit: int | None) -> StatementResult:
-        started = time.monotonic()
+
+def _run_all(script: Script, session: ScriptSession, log: Log, limit: int) -> StatementResult:
+    """Returns the result of `script.answer`, with the exact values of up to `limit` rows."""
+    kept, total = StatementResult(), len(script.statements)
+    failures: dict[int, StatementError] = {}
+    for statement in script.statements:
+        log(f"[{statement.number}/{total}] {_clipped(statement.text)}")
+        if statement.number == total and not (script.is_atomic or script.answer or failures):
+            # Once the last statement has committed, the task has succeeded.
+            session.commits.finish_with(Result(outcome="success", ended=0))
         try:
-            with self._session.tracking(statement):
-                result = self._perform(statement.step, limit)
-        except Exception as error:
-            if not self._session.is_statement_error(error):
+            result = _run_logged(statement, session, log, limit if statement is script.answer else None)
+        except StatementError as error:
+            if script.stop_on_error or not session.is_usable:
                 raise
-            self._log(f"  failed after {time.monotonic() - started:.3f}s: {_clipped(str(error))}")
-            raise statement.failure(error) from None
-        for line in preview(result.table) if result.table else ():
-            self._log(f"  {line}")
-        note = f"; {result.note}" if result.note else ""
-        self._log(f"  {_count(result)} in {time.monotonic() - started:.3f}s{note}")
-        return result
+            failures[statement.number] = error
+        else:
+            kept = result if statement is script.answer else kept
+    if failures:
+        raise _summary(failures, total)
+    return kept
 
-    def _perform(self, step: Step, limit: int | None) -> StatementResult:
-        session = self._session
-        match step:
-            case RefusedStep():
-                raise InputError(step.reason)
-            case SkippedStep():
-                return StatementResult(note=f"nothing to do: {step.reason}")
-            case TransactionStep():
-                session.control(step.text or step.verb)
-                return StatementResult()
-            case FunctionStep():
-                with session.transaction(), session.interruptible():
-                    return step.run(session)
-        with session.interruptible():
-            if isinstance(step, SqlStep) and not step.is_query:
-                return StatementResult(session.execute(step.text))
-            return session.preview(step.text) if limit is None else session.fetch(step.text, limit)
+
+def _run_logged(statement: ScriptStatement, session: ScriptSession, log: Log, limit: int | None) -> StatementResult:
+    started = time.monotonic()
+    try:
+        with session.tracking(statement):
+            result = _perform(statement.step, session, limit)
+    except Exception as error:
+        if not session.is_statement_error(error):
+            raise
+        log(f"  failed after {time.monotonic() - started:.3f}s: {_clipped(str(error))}")
+        raise statement.failure(error) from None
+    for line in preview(result.table) if result.table else ():
+        log(f"  {line}")
+    note = f"; {result.note}" if result.note else ""
+    log(f"  {_count(result)} in {time.monotonic() - started:.3f}s{note}")
+    return result
+
+
+def _perform(step: steps.Step, session: ScriptSession, limit: int | None) -> StatementResult:
+    match step:
+        case steps.RefusedStep():
+            raise InputError(step.reason)
+        case steps.SkippedStep():
+            return StatementResult(note=f"nothing to do: {step.reason}")
+        case steps.TransactionStep():
+            session.control(step.text or step.verb)
+            return StatementResult()
+        case steps.FunctionStep():
+            with session.transaction(), session.interruptible():
+                return step.run(session)
+    with session.interruptible():
+        if isinstance(step, steps.SqlStep) and not step.is_query:
+            return StatementResult(session.execute(step.text))
+        return session.preview(step.text) if limit is None else session.fetch(step.text, limit)
 
 
 def _count(result: StatementResult) -> str:

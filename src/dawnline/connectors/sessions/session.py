@@ -1,10 +1,10 @@
 """Runs the statements of one script on a `DbConnection`, and tracks what they commit."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from threading import Event
 from typing import Any
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
@@ -25,16 +25,9 @@ class ServerSession:
     """Raises only `InputError` and `StoppedError`. A database's subclass overrides the hooks from `_configure` on."""
 
     def __init__(
-        self,
-        connection: DbConnection,
-        stop: threading.Event,
-        mask: Callable[[str], str],
-        commits: CommitLog,
-        *,
-        writes: bool,
+        self, connection: DbConnection, stop: Event, mask: Callable[[str], str], commits: CommitLog, *, writes: bool
     ) -> None:
         self.commits = commits
-        self.kind = connection.connector.dialect
         self.log = connection.log
         self._connection = connection
         self._stop = stop
@@ -56,7 +49,7 @@ class ServerSession:
 
     def execute(self, sql: str) -> int | None:
         """Runs a statement. Returns the number of rows written, if the statement writes rows."""
-        result = self._run(sql, PREVIEW_ROWS, to_the_end=True)
+        result = self.preview(sql)
         return None if result.table else result.count
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
@@ -190,7 +183,7 @@ class ServerSession:
 
     def _keys(self, sql: str) -> list[str]:
         try:
-            return [word.key for word in read_words(sql, self.kind)]
+            return [word.key for word in read_words(sql, self._connection.connector.dialect)]
         except InputError:  # A script that is not split.
             return []
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 from sqlglot import exp
 from sqlglot.generator import Generator
 
-from dawnline.connectors.base.steps import Step
+from dawnline.connectors.base.steps import SqlSession, Step
 from dawnline.connectors.hiveql import functions
 from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn
 from dawnline.connectors.hiveql.functions import SUBSTR_LENGTH, SUBSTR_START, Overloads, Rules
@@ -18,7 +18,6 @@ from dawnline.connectors.hiveql.portable import (
     number_cast,
 )
 from dawnline.connectors.hiveql.queries import Transforms, wrap
-from dawnline.connectors.hiveql.target import HiveSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import TableName, literal
@@ -122,10 +121,10 @@ class SqliteHiveTarget(PortableTarget):
     def create_database(self, catalog: str, schema: str, *, if_not_exists: bool) -> Step:
         raise InputError(Message("hiveql.one_database"))
 
-    def read_columns(self, session: HiveSession, table: TableName) -> list[HiveColumn]:
+    def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]:
         rows = session.rows(f"SELECT name, type, dflt_value FROM pragma_table_info({literal(table.name)})")
         return [HiveColumn(*row) for row in rows]
 
-    def create_columns(self, session: HiveSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
         mark = f" DEFAULT (nullif({PARTITION_MARK}, {PARTITION_MARK}))"
         session.execute(f"{head} ({', '.join(each.definition + mark * each.is_partition for each in columns)})")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.transfer.batches import ColumnMapping, RowSource, SourceColumn
-from dawnline.connectors.transfer.names import find_name
+from dawnline.connectors.transfer.names import ascii_lower, find_name
 from dawnline.connectors.transfer.plan import TransferPlan, WriteOptions
 from dawnline.connectors.transfer.types import TargetColumn, parse_type
 from dawnline.connectors.transfer.values.formats import ValueFormat
@@ -69,7 +69,7 @@ def add_types(
 
 def in_lower_case(mappings: Sequence[ColumnMapping], rules: WriteOptions) -> list[ColumnMapping]:
     """Lowercases the names as the database does without quotes, so that a header's letter case does not matter."""
-    folded = [mapping.column.name.encode().lower().decode() for mapping in mappings]  # It folds only A to Z.
+    folded = [ascii_lower(mapping.column.name) for mapping in mappings]  # The database folds only A to Z.
     return [
         mapping._replace(column=mapping.column._replace(name=name))
         if folded.count(name) == 1 and mapping.column.name not in rules.mapping.values()

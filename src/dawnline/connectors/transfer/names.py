@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
+from dawnline.sql.tokens.quoting import identifier
 
 _PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|(\w[\w$]*)')
 _TABLE = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern})){{0,2}}")
@@ -17,17 +18,13 @@ def table_parts(written: str, *, lowercase: bool = False) -> tuple[str, ...]:
     if not _TABLE.fullmatch(written.strip()):
         raise InputError(Message("sync.bad_table_name", name=quote(written)))
     return tuple(
-        double.replace('""', '"') or back.replace("``", "`") or (_ascii_lower(bare) if lowercase else bare)
+        double.replace('""', '"') or back.replace("``", "`") or (ascii_lower(bare) if lowercase else bare)
         for double, back, bare in _PART.findall(written)
     )
 
 
-def quoted(name: str, mark: str = '"') -> str:
-    return mark + name.replace(mark, mark * 2) + mark
-
-
 def table_sql(parts: Iterable[str], mark: str = '"') -> str:
-    return ".".join(quoted(part, mark) for part in parts)
+    return ".".join(identifier(part, mark) for part in parts)
 
 
 def find_name(name: str, names: Iterable[str]) -> str | None:
@@ -43,5 +40,5 @@ def folded(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _ascii_lower(name: str) -> str:
+def ascii_lower(name: str) -> str:
     return name.encode().lower().decode()

@@ -10,10 +10,11 @@ from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.stage import Handle, Stage
 from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch
-from dawnline.connectors.transfer.names import quoted, table_parts, table_sql
+from dawnline.connectors.transfer.names import table_parts, table_sql
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
 from dawnline.messages import Message
+from dawnline.sql.tokens.quoting import identifier
 
 LINE = "_dawnline_line"
 """The column of a staging table that has each row's place in the source."""
@@ -109,7 +110,7 @@ class TableWriter(ABC):
         return self.driver.execute(sql, values) if values else self.driver.execute(sql)
 
     def name(self, column: str) -> str:
-        return quoted(column, self.connector.quote_mark)
+        return identifier(column, self.connector.quote_mark)
 
     def qualified(self, parts: Sequence[str]) -> str:
         return table_sql(parts, self.connector.quote_mark)
@@ -132,7 +133,7 @@ class TableWriter(ABC):
         return ", ".join(parts)
 
     def waiting(self) -> AbstractContextManager[None]:
-        return waiting(self.log, f"Waiting for a turn to write {self.written}.")
+        return waiting(self.log, f"Waiting for the write lock on {self.written}.")
 
     def not_a_table(self) -> InputError:
         return InputError(Message("sync.not_a_table", table=self.written))

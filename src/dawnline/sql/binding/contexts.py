@@ -1,7 +1,9 @@
-"""The contexts in SQL where a value may appear, and how it is escaped in each so that it stays data."""
+"""The contexts in SQL where a value may appear, and how it is escaped in each so that it stays data.
+
+`write` returns the SQL for a value between `before` and `after`. Its error continues a sentence about the value.
+"""
 
 import re
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from dawnline.errors import InputError
@@ -21,14 +23,7 @@ _QUOTES = ("'", '"', "`", "$", ":'")
 
 
 @dataclass(frozen=True, slots=True)
-class SqlContext(ABC):
-    @abstractmethod
-    def write(self, value: Value, before: str, after: str) -> str:
-        """Returns the SQL for a value between `before` and `after`. An error continues a sentence about the value."""
-
-
-@dataclass(frozen=True, slots=True)
-class CodeContext(SqlContext):
+class CodeContext:
     """Outside all quotes."""
 
     dialect: str | None
@@ -65,7 +60,7 @@ class CodeContext(SqlContext):
 
 
 @dataclass(frozen=True, slots=True)
-class QuotedContext(SqlContext):
+class QuotedContext:
     """In a string or a quoted identifier, where any character can be escaped."""
 
     quote: str
@@ -88,7 +83,7 @@ class QuotedContext(SqlContext):
 
 
 @dataclass(frozen=True, slots=True)
-class RawStringContext(SqlContext):
+class RawStringContext:
     """In a raw or dollar-quoted string, which cannot contain its closing delimiter."""
 
     closer: str
@@ -107,10 +102,13 @@ class RawStringContext(SqlContext):
 
 
 @dataclass(frozen=True, slots=True)
-class FunctionBodyContext(SqlContext):
+class FunctionBodyContext:
     """In the dollar-quoted body of a function or a DO block: a string that is then run as code."""
 
     def write(self, value: Value, before: str, after: str) -> str:
         if value.type == "sql" or (_PLAIN.fullmatch(value.text) and "--" not in before[-1:] + value.text[:1]):
             return value.text
         raise InputError(Message("sql.value_in_function_body"))
+
+
+SqlContext = CodeContext | QuotedContext | RawStringContext | FunctionBodyContext

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dawnline.messages import Message
 from dawnline.model.characters import CURLY_QUOTES, DASHES, HIDDEN, ODD_SPACES, describe_character
 from dawnline.model.params.shell_regions import find_regions, region_at
+from dawnline.sql.dialects import rules_of
 
 _IN_SHELL = re.compile(
     rf"{HIDDEN}|(?<![^\0-\x7f])[{ODD_SPACES}]|(?<![^\s=(])(?:[{CURLY_QUOTES}](?=[ -~])|[{DASHES}](?=[A-Za-z{DASHES}-]))"
 )
 _IN_SQL = re.compile(rf"{HIDDEN}|[{CURLY_QUOTES}\uff0c\uff1b]")
 _ODD_SPACE = re.compile(f"[{ODD_SPACES}]")
-_WITHOUT_ODD_SPACES = ("postgres", "mysql", "sqlite")
 
 
 def pasted_in_shell(text: str) -> Iterator[tuple[int, str]]:
@@ -27,7 +27,7 @@ def pasted_in_sql(text: str, dialect: str | None) -> Iterator[tuple[int, str]]:
 
     if text.isascii():
         return
-    matches = [*_IN_SQL.finditer(text), *(_ODD_SPACE.finditer(text) if dialect in _WITHOUT_ODD_SPACES else ())]
+    matches = [*_IN_SQL.finditer(text), *(() if rules_of(dialect).skips_unicode_spaces else _ODD_SPACE.finditer(text))]
     # The tokenizer skips an odd space, so a letter in its place shows whether it is in a comment.
     lettered = _ODD_SPACE.sub("_", text)
     yield from _first_of_each([match for match in matches if is_code(lettered, dialect, match.start())])

@@ -12,14 +12,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from dawnline.errors import InputError
 from dawnline.model.dates.macros.builtin_names import BARE_NAMES
 from dawnline.model.dates.macros.expansion import Macro, Reference, find_macros, find_references
-from dawnline.sql.binding.contexts import (
-    CONTEXT_CHARACTERS,
-    CodeContext,
-    FunctionBodyContext,
-    QuotedContext,
-    RawStringContext,
-    SqlContext,
-)
+from dawnline.sql.binding import contexts
 from dawnline.sql.tokens.tokenizer import is_hive, tokenize, tokenizer_class
 
 _MARKED = re.compile(
@@ -58,7 +51,7 @@ class Placeholder:
     end: int
     source: str | Macro
     kind: PlaceholderKind
-    context: SqlContext
+    context: contexts.SqlContext
     context_start: int
     """The offset at which the content of the enclosing string begins, or 0 outside quotes."""
     after: str
@@ -138,10 +131,8 @@ class _Scanner:
         self._rules = tokenizer_class(dialect)
         self._tokens = [token for token in tokenize(masked, dialect) if token.token_type != TokenType.HINT]
         self._starts = [token.start for token in self._tokens]
-        self._statement_starts = [
-            0,
-            *(i + 1 for i, t in enumerate(self._tokens) if t.token_type == TokenType.SEMICOLON),
-        ]
+        semicolons = (i for i, token in enumerate(self._tokens) if token.token_type == TokenType.SEMICOLON)
+        self._statement_starts = [0, *(i + 1 for i in semicolons)]
 
     def marked(self, marks: list[re.Match[str]]) -> Iterator[Placeholder]:
         for mark in marks:
@@ -155,7 +146,7 @@ class _Scanner:
             else:
                 source = name or find_macros(mark[0])[0]
                 kind = PlaceholderKind.OPTIONAL if mark["namespace"] else PlaceholderKind.REQUIRED
-                yield Placeholder(start, end, source, kind, context, inside, self._text[end : end + CONTEXT_CHARACTERS])
+                yield Placeholder(start, end, source, kind, context, inside, self._after(end))
 
     def colons(self, colons: list[re.Match[str]]) -> Iterator[Placeholder]:
         free = self._free_colons()
@@ -165,15 +156,7 @@ class _Scanner:
                 continue
             if not colon["quote"]:
                 context, _ = self._context(index)
-                yield Placeholder(
-                    start,
-                    end,
-                    colon["name"],
-                    PlaceholderKind.OPTIONAL,
-                    context,
-                    0,
-                    self._text[end : end + CONTEXT_CHARACTERS],
-                )
+                yield Placeholder(start, end, colon["name"], PlaceholderKind.OPTIONAL, context, 0, self._after(end))
             elif self._tokens[index + 1].end + 1 == end:
                 context, inside = self._context(index + 1)
                 yield Placeholder(start, end, colon["name"], PlaceholderKind.QUOTED, context, inside, "'")
@@ -208,26 +191,29 @@ class _Scanner:
                     free[token.start] = index
         return free
 
+    def _after(self, offset: int) -> str:
+        return self._text[offset : offset + contexts.CONTEXT_CHARACTERS]
+
     def _token_at(self, offset: int) -> int | None:
         index = bisect_right(self._starts, offset) - 1
         return index if index >= 0 and offset <= self._tokens[index].end else None
 
-    def _context(self, index: int) -> tuple[SqlContext, int]:
+    def _context(self, index: int) -> tuple[contexts.SqlContext, int]:
         """Returns the context inside a token, and the offset at which that context begins."""
         token = self._tokens[index]
         hive = is_hive(self._dialect)
         delimiters = self._delimiters(token)
         if delimiters is None:
             first = self._tokens[self._statement_starts[bisect_right(self._statement_starts, index) - 1]]
-            return CodeContext(self._dialect, is_setting=hive and first.token_type == TokenType.SET), 0
+            return contexts.CodeContext(self._dialect, is_setting=hive and first.token_type == TokenType.SET), 0
         opener, closer = delimiters
         inside = token.start + len(opener)
         if closer[0] == "$" and index and self._tokens[index - 1].text.upper() in ("AS", "DO"):
-            return FunctionBodyContext(), inside
+            return contexts.FunctionBodyContext(), inside
         if token.token_type not in _WITH_ESCAPES:
-            return RawStringContext(closer, hive), inside
+            return contexts.RawStringContext(closer, hive), inside
         escapes = self._escapes(token, closer)
-        return QuotedContext(closer[0], closer in escapes, "\\" in escapes, hive), inside
+        return contexts.QuotedContext(closer[0], closer in escapes, "\\" in escapes, hive), inside
 
     def _delimiters(self, token: Token) -> tuple[str, str] | None:
         if token.token_type == TokenType.HEREDOC_STRING and (tag := _DOLLAR_QUOTE.match(self._text, token.start)):

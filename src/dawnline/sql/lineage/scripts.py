@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
 
 from dawnline.errors import InputError
 from dawnline.model.definitions.task import Param
@@ -73,7 +72,7 @@ class _Script:
         if _REPLACES.match(text):
             text = _REPLACES.sub("INSERT OR REPLACE", text, count=1)
         try:
-            return self._of_tree(parse(text, dialect, Dialect.get_or_raise(dialect).parser_class))
+            return self._of_tree(parse(text, dialect))
         except InputError:
             return TableEffect(is_unknown=True)
 

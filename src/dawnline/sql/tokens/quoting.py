@@ -18,8 +18,8 @@ class TableName(NamedTuple):
         return ".".join(map(identifier, self))
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def identifier(name: str, mark: str = '"') -> str:
+    return mark + name.replace(mark, mark * 2) + mark
 
 
 def literal(text: str) -> str:

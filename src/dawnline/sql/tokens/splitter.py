@@ -6,7 +6,8 @@ may start, so the scanner follows the grammar instead of counting words.
 
 from collections.abc import Collection
 
-from dawnline.sql.tokens.tokenizer import OWN_DIALECT, is_hive
+from dawnline.sql.dialects import rules_of
+from dawnline.sql.tokens.tokenizer import is_hive
 from dawnline.sql.tokens.words import Word, WordReader, read_words
 
 _ROUTINES = ("PROCEDURE", "FUNCTION", "TRIGGER", "EVENT")
@@ -23,30 +24,25 @@ _BEFORE_OPERAND = frozenset({"CASE", "WHEN", "THEN", "ELSE", "AND", "OR", "XOR",
 
 def split(text: str, dialect: str | None) -> list[str]:
     """Returns each statement as written, with the comments before it and without its semicolon."""
-    words = read_words(text, dialect)
+    words, rules = read_words(text, dialect), rules_of(dialect)
     statements = []
     first = start = 0
     while first <= len(words):
-        last = _end_of_statement(words, first, dialect)
+        scanner = _Scanner(words, first)
+        match rules.compound_statements:
+            case "atomic_bodies":
+                scanner.skip_atomic_body()
+            case "triggers":
+                scanner.skip_trigger()
+            case "stored_programs":
+                scanner.skip_stored_program(has_bare_blocks=is_hive(dialect))
+        scanner.find(())
+        last = min(scanner.index, len(words))  # The statement's semicolon, or the end of the script.
         written = text[start : words[last].start] if last < len(words) else text[start:]
-        runs_comments = dialect == "mysql" and ("/*!" in written or "/*M!" in written)
-        if last > first or runs_comments:
+        if last > first or any(start_mark in written for start_mark in rules.executable_comments):
             statements.append(written.strip())
         first, start = last + 1, words[last].end if last < len(words) else len(text)
     return statements
-
-
-def _end_of_statement(words: list[Word], first: int, dialect: str | None) -> int:
-    """The index of the semicolon that ends the statement which starts at `first`, or else the number of words."""
-    scanner = _Scanner(words, first)
-    if dialect == "postgres":
-        scanner.skip_postgres()
-    elif dialect == "sqlite":
-        scanner.skip_sqlite()
-    elif (dialect or OWN_DIALECT) != OWN_DIALECT:
-        scanner.skip_compound(has_bare_blocks=is_hive(dialect))
-    scanner.find(())
-    return min(scanner.index, len(words))
 
 
 class _Scanner(WordReader):
@@ -56,7 +52,8 @@ class _Scanner(WordReader):
         self._depth = words[index - 1].depth if index else 0
         """An earlier statement may have left a parenthesis open."""
 
-    def skip_postgres(self) -> None:
+    def skip_atomic_body(self) -> None:
+        """Skips a rule or a BEGIN ATOMIC body of PostgreSQL."""
         kind = self._created(("RULE", "FUNCTION", "PROCEDURE"))
         if kind == "RULE":  # DO ALSO (first; second)
             while not self.done and not (self.peek() == ";" and self._words[self.index].depth <= self._depth):
@@ -66,12 +63,12 @@ class _Scanner(WordReader):
                 self._skip_to_end()
                 return
 
-    def skip_sqlite(self) -> None:
+    def skip_trigger(self) -> None:
         self.accept("EXPLAIN QUERY PLAN", "EXPLAIN")
         if self._created(("TRIGGER",)) and self.find(("BEGIN",)):
             self._skip_to_end()
 
-    def skip_compound(self, *, has_bare_blocks: bool) -> None:
+    def skip_stored_program(self, *, has_bare_blocks: bool) -> None:
         """Skips a stored program of MySQL, MariaDB or Spark. With `has_bare_blocks`, BEGIN may open a block."""
         if self.accept("EXECUTE STATEMENT SET BEGIN"):  # Flink's statement set.
             self._skip_to_end()

@@ -12,9 +12,7 @@ from sqlglot.tokens import Tokenizer
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
-
-OWN_DIALECT = "duckdb"
-"""The default dialect."""
+from dawnline.sql.dialects import OWN_DIALECT, rules_of
 
 _ADDED_PATHS = re.compile(
     r"\badd\s+(?:jar|file|archive)s?\s[^;'\"`\n]*|\bdfs\s+-[^;'\"`\n]*|\bset\s+[\w.:]+\s*=\s*\w*:?/[^;'\"`\s]*",
@@ -47,7 +45,7 @@ def tokenizer_class(dialect: str | None) -> type[Tokenizer]:
     base = Dialect.get_or_raise(dialect or OWN_DIALECT).tokenizer_class
     # sqlglot would turn all that follows CALL, EXPLAIN or SHOW into one string with wrong offsets.
     corrections: dict[str, object] = {"COMMANDS": set()}
-    if dialect == "hive":
+    if not rules_of(dialect).may_nest_comments:
         corrections["NESTED_COMMENTS"] = False
     return type(base.__name__, (base,), corrections)
 

@@ -117,9 +117,11 @@ class WordReader:
     def group(self) -> "WordReader":
         """Take a pair of parentheses, and return what is between them."""
         self.expect("(")
-        inside = WordReader(self._text, []) if self.peek() == ")" else self._inside()
+        first = self.index
+        while not self.done and self._words[self.index].depth > self._words[first - 1].depth:
+            self.index += 1
         self.expect(")")
-        return inside
+        return WordReader(self._text, self._words[first : self.index - 1])
 
     def items(self) -> Iterator["WordReader"]:
         """Take the rest as a list with commas."""
@@ -131,10 +133,3 @@ class WordReader:
         if self.done:
             return InputError(Message("sql.incomplete"))
         return InputError(Message("sql.unexpected", text=quote(self.rest)))
-
-    def _inside(self) -> "WordReader":
-        first = self.index
-        depth = self._words[first - 1].depth
-        while not self.done and self._words[self.index].depth > depth:
-            self.index += 1
-        return WordReader(self._text, self._words[first : self.index])
