@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.dates.parsing import parse_time, parse_zone
+from dawnline.model.dates.parsing import format_duration, parse_time, parse_zone
 from dawnline.model.dates.schedules.firings import Schedule
-from dawnline.model.dates.schedules.syntax import parse_interval, parse_schedule, with_moves
+from dawnline.model.dates.schedules.syntax import describe_schedule, parse_interval, parse_schedule, with_moves
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import parse_deadline
 from dawnline.model.definitions.alerts import AlertRules
@@ -207,6 +207,12 @@ class Workflow(WorkflowKeys):
     def fires(self) -> bool:
         """Whether the timer creates instances of the workflow."""
         return self.timer and self.schedule is not None
+
+    def describe_schedule(self, *, with_anchor: bool = True) -> str | None:
+        if not isinstance(self.schedule, Interval):
+            return self.schedule and describe_schedule(self.schedule)
+        code = "schedules.interval_from" if with_anchor else "schedules.interval"
+        return Message(code, interval=format_duration(self.schedule.interval), anchor=self.schedule.anchor)
 
     @property
     def plain_schedule(self) -> Schedule:

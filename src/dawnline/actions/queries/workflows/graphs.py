@@ -8,7 +8,7 @@ from dawnline.actions.access.rights import Role
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.queries.workflows import subgraphs
 from dawnline.actions.queries.workflows.subgraphs import DayState, FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.states import TaskState
@@ -32,7 +32,7 @@ class WorkflowNode(SubgraphNode):
     name: str
     description: str
     owner: str
-    schedule: str | None
+    schedule: Localized | None
     tasks: int
     online: bool
     frozen: bool

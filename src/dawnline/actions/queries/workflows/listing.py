@@ -79,7 +79,7 @@ class WorkflowView(View):
     latest_version: int | None = None
     published_at: Time | None = None
     published_by: str | None = None
-    schedule: str | None = None
+    schedule: Localized | None = None
     cycle: Cycle | None = None
     timer: bool = False
     """Whether the timer starts the workflow while it is online."""
