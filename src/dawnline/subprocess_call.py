@@ -14,7 +14,7 @@ from typing import TypeVar, TypeVarTuple
 
 from dawnline.errors import InputError, UnavailableError
 from dawnline.gc_tuning import pause_during_startup, tune_for_subprocess
-from dawnline.messages import current_locale, using_locale
+from dawnline.messages import Message, current_locale, using_locale
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -40,13 +40,13 @@ def call_in_subprocess(
         try:
             while not wait([exchange], _CHECK_SECONDS).done:
                 if time.monotonic() > deadline:
-                    raise UnavailableError(f"{what} took over {patience:g} seconds, and was given up")
+                    raise UnavailableError(Message("errors.subprocess_timeout", what=what, seconds=patience))
                 if is_unwanted():
-                    raise UnavailableError(f"{what} was stopped, as the server is stopping or the client has gone")
+                    raise UnavailableError(Message("errors.subprocess_stopped", what=what))
         finally:
             process.kill()
     if process.returncode:
-        raise UnavailableError(f"{what} died (status {process.returncode}); see the server's log")
+        raise UnavailableError(Message("errors.subprocess_died", what=what, status=process.returncode))
     answer: T | InputError = pickle.loads(exchange.result()[0])
     if isinstance(answer, InputError):
         raise answer

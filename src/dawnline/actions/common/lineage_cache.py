@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from dawnline.core.state.workflows import Version
+from dawnline.messages import Message
 from dawnline.model.definitions.script_mentions import may_use_data
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
@@ -68,7 +69,7 @@ def _trace_batch(database: Location, versions: list[Version], spaces: Mapping[st
     work = {each.workflow_id: (spaces[each.name.space], each.definition.canonical) for each in versions}
     if any(has_lineage(task) for each in versions for task in each.spec.tasks.values()):
         return call_in_subprocess(  # Each syntax tree is full of reference cycles.
-            "reading the lineage", _trace_all, database, work, patience=_TIMEOUT_SECONDS, makes_cycles=True
+            Message("errors.work_lineage"), _trace_all, database, work, patience=_TIMEOUT_SECONDS, makes_cycles=True
         )
     return _trace_all(database, work)
 

@@ -22,6 +22,7 @@ from dawnline.core.planning.selection import LARGEST_PLAN, PlanLimits, PlanTooLa
 from dawnline.engine.commands.operations import ReserveOperationId, SubmitOperation
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, UnavailableError
+from dawnline.messages import Message
 from dawnline.store.catalog import read_catalog
 from dawnline.store.database import Location, connect
 from dawnline.store.queries import reads
@@ -70,7 +71,7 @@ def _launch(
                 plan = propose(context, request, SMALL_PLAN, partial(app.tracer.read, app.location))
     if plan is None:
         arguments = app.location, request, app.engine.environment, app.caller, as_json
-        plan = call_in_subprocess("the planner", _plan_large, *arguments, is_unwanted=app.is_unwanted)
+        plan = call_in_subprocess(Message("errors.work_plan"), _plan_large, *arguments, is_unwanted=app.is_unwanted)
         if plan.digest:
             _large_digests.append(plan.digest)
     if request.dry_run:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.forecasts.models import Forecast, ForecastRequest
 from dawnline.engine.loop.batch import BatchView, EngineQuery
+from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.store.database import Location, connect
 from dawnline.store.queries import durations
@@ -48,7 +49,9 @@ class Forecaster:
                 is_current = forecast.made >= asked or (then == marker and asked - forecast.made < _FRESH_SECONDS)
                 if is_current and before[1:] == request[1:] and subjects.keys() <= before.subjects.keys():
                     return forecast
-            forecast = call_in_subprocess("the forecast", _make, location, request, patience=_LONGEST_SECONDS)
+            forecast = call_in_subprocess(
+                Message("errors.work_forecast"), _make, location, request, patience=_LONGEST_SECONDS
+            )
             self._last = marker, request, forecast
             return forecast
 
