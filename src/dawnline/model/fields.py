@@ -114,11 +114,8 @@ def checked_by(parse: Callable[[Any], object]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _read_date(value: object) -> object:
-    """Without this, pydantic would read a number as a timestamp."""
-    return parse_date(str(value)) if isinstance(value, str | int | float) else value
-
-
+# Without this, pydantic would read a number as a timestamp.
+_AsDate = BeforeValidator(lambda value: parse_date(str(value)) if isinstance(value, str | int | float) else value, str)
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 """Lets a choice among words be written in any letter case."""
 OneOrMany = one_or_many(str, str | list[str])
@@ -129,5 +126,5 @@ ProjectPath = Annotated[str, AfterValidator(project_path)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Priority = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
 Seconds = Annotated[float, BeforeValidator(read_duration)]
-Date = Annotated[date, BeforeValidator(_read_date, json_schema_input_type=str), AfterValidator(check_year)]
+Date = Annotated[date, _AsDate, AfterValidator(check_year)]
 ZoneName = Annotated[str, AfterValidator(lambda name: parse_zone(name).key)]

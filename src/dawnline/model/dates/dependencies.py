@@ -22,7 +22,6 @@ from dawnline.model.dates.wall_clock import DAY, offset_at, to_day, wall_at
 
 _UTC = ZoneInfo("UTC")
 _KEY = attrgetter("key")
-
 MAX_NEEDED = 50_000
 MAX_READERS = 100_000
 
@@ -152,6 +151,10 @@ class OffsetWindow:
         return timetable.after(position - 1)
 
 
+def _union(runs: list[Iterator[Slot]]) -> Iterator[Slot]:
+    return runs[0] if len(runs) == 1 else (next(same) for _, same in groupby(merge(*runs, key=_KEY), _KEY))
+
+
 class DatesOffsetWindow(OffsetWindow):
     """An offset in days between two schedules of day grain. It uses slot keys: the periods' ends as local dates."""
 
@@ -169,26 +172,13 @@ class DatesOffsetWindow(OffsetWindow):
         return timetable.following(position - 1)
 
 
-def window_between(own: Timetable, upstream: Timetable, offset: Offset | None) -> PeriodWindow | OffsetWindow:
+def _window_between(own: Timetable, upstream: Timetable, offset: Offset | None) -> PeriodWindow | OffsetWindow:
+    are_daily = own.grain is Grain.DAY and upstream.grain is Grain.DAY
     if offset:
-        return offset_window(own, upstream, offset)
-    if own.grain is Grain.DAY and upstream.grain is Grain.DAY:
-        return DatesWindow(own, upstream)
-    if own.grain is Grain.DAY and upstream.lag is not None:
+        return (DatesOffsetWindow if are_daily and not offset.by_clock else OffsetWindow)(own, upstream, offset)
+    if own.grain is Grain.DAY and not are_daily and upstream.lag is not None:
         return BusinessDatesWindow(own, upstream)
-    return PeriodWindow(own, upstream)
-
-
-def offset_window(own: Timetable, upstream: Timetable, offset: Offset) -> OffsetWindow:
-    if own.grain is Grain.DAY and upstream.grain is Grain.DAY and not offset.by_clock:
-        return DatesOffsetWindow(own, upstream, offset)
-    return OffsetWindow(own, upstream, offset)
-
-
-def _union(runs: list[Iterator[Slot]]) -> Iterator[Slot]:
-    if len(runs) == 1:
-        return runs[0]
-    return (next(same) for _, same in groupby(merge(*runs, key=_KEY), _KEY))
+    return (DatesWindow if are_daily else PeriodWindow)(own, upstream)
 
 
 def needed_slots(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> list[Slot] | None:
@@ -200,7 +190,7 @@ def needed_slots(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset
     """
     selected = _first_selected(slot, own.unbounded, upstream.unbounded, offset)
     if len(selected) > _MAX_CACHED:
-        selected = tuple(window_between(own, upstream, offset).selected(slot))
+        selected = tuple(_window_between(own, upstream, offset).selected(slot))
     if offset and not selected:
         return None
     return [needed for needed in selected if needed.key in upstream.keys]
@@ -209,7 +199,7 @@ def needed_slots(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset
 @lru_cache(maxsize=1024)
 def _first_selected(slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> tuple[Slot, ...]:
     """Cached: an instance asks several times, and workflows share schedules. A long window is truncated."""
-    return tuple(islice(window_between(own, upstream, offset).selected(slot), _MAX_CACHED + 1))
+    return tuple(islice(_window_between(own, upstream, offset).selected(slot), _MAX_CACHED + 1))
 
 
 def iter_reader_slots(
@@ -218,7 +208,7 @@ def iter_reader_slots(
     """The slots that need an upstream slot, ascending. Every later slot needs the last one of a schedule that ends."""
     if upstream_slot.key not in upstream.keys:
         return iter(())
-    return window_between(own, upstream, offset).readers(upstream_slot)
+    return _window_between(own, upstream, offset).readers(upstream_slot)
 
 
 def reader_slots(upstream_slot: Slot, own: Timetable, upstream: Timetable, offset: Offset | None) -> list[Slot]:
@@ -237,10 +227,10 @@ def check_offset(own: Timetable, upstream: Timetable, offset: Offset | None) -> 
 
 @lru_cache(maxsize=4096)
 def _problem(own: Timetable, upstream: Timetable, offset: Offset | None) -> str | None:
-    since = _common_time(own, upstream)
-    if offset is None:
+    since, window = _common_time(own, upstream), _window_between(own, upstream, offset)
+    if offset is None or isinstance(window, PeriodWindow):
         length = max((slot.seconds for slot in islice(own.after(since), 12)), default=0)
-    elif offset_window(own, upstream, offset).selects_after(since, _TRIES):
+    elif window.selects_after(since, _TRIES):
         length = max(span.last.length - span.first.length for span in offset.spans)
     else:
         return Message("dates.offset_selects_nothing", text=offset.text)

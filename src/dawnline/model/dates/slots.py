@@ -1,6 +1,7 @@
 """A slot: one planned time of a schedule, with the period of data that it covers. Also a slot's deadline."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
@@ -77,10 +78,7 @@ class Deadline(NamedTuple):
 def parse_deadline(text: str) -> Deadline:
     if match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", tidy(text), re.ASCII):
         return Deadline(int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0), is_time_of_day=True)
-    try:
-        seconds = parse_duration(tidy(text).removeprefix("+"))
-    except InputError:
-        seconds = 0
-    if not seconds:
-        raise InputError(Message("dates.not_a_deadline", text=text))
-    return Deadline(seconds, is_time_of_day=False)
+    with suppress(InputError):
+        if seconds := parse_duration(tidy(text).removeprefix("+")):
+            return Deadline(seconds, is_time_of_day=False)
+    raise InputError(Message("dates.not_a_deadline", text=text))

@@ -44,6 +44,8 @@ ParamName = Annotated[str, AfterValidator(_check_parameter)]
 
 
 class ParamKey(NamedTuple):
+    """Written `[[WORKFLOW:]TASK:]name`. The task `*` means any task."""
+
     key: str
     workflow: str | None
     task: str | None

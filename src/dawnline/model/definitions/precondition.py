@@ -15,7 +15,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_date, tidy
 from dawnline.model.dates.schedules import cron
-from dawnline.model.dates.schedules.days import MonthDay, Weekday
+from dawnline.model.dates.schedules.calendars import MonthDay, Weekday
 from dawnline.model.dates.slots import Slot
 from dawnline.model.fields import AnyCase, Model, OneOrMany, Text, checked_by, quote
 

@@ -48,10 +48,8 @@ def named_files(text: str) -> Iterator[tuple[str, FileUse]]:
             start, end = word.span()
             around = text[max(0, start - _CONTEXT) : start] + _PATH + text[end : end + _CONTEXT]
             around = re.sub("['\"]", "", around)
-            yield (
-                word[0],
-                "append" if _APPENDS.search(around) else "overwrite" if _OVERWRITES.search(around) else "read",
-            )
+            use: FileUse = "overwrite" if _OVERWRITES.search(around) else "read"
+            yield word[0], "append" if _APPENDS.search(around) else use
 
 
 def named_tables(text: str) -> set[str]:

@@ -2,8 +2,7 @@
 
 import heapq
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -15,8 +14,7 @@ MAX_OUTPUT_STEPS = 1_000_000
 _Vertex = TypeVar("_Vertex", bound=Hashable)
 
 
-@dataclass(frozen=True, slots=True)
-class OutputTie:
+class OutputTie(NamedTuple):
     """The first task that an output reaches from two tasks that are equally near."""
 
     task: str
@@ -24,8 +22,7 @@ class OutputTie:
     sources: tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class OutputRoutes:
+class OutputRoutes(NamedTuple):
     sources: dict[str, dict[str, str]]
     """For each task that outputs reach, the task that each of them comes from."""
     ties: list[OutputTie]

@@ -82,8 +82,8 @@ def fill_argument(text: str, variables: Mapping[str, str], slot: Slot, now: floa
             filling = match[0][1:]
         elif name in variables:
             filling = variables[name]
-        elif match["bare"] or _is_date(match[0], slot):
-            continue
+        elif match["bare"] or expand_value(match[0], slot, now=0) != match[0]:
+            continue  # Left for `expand_value`.
         else:
             raise InputError(Message("params.unknown_in_argument", text=match[0]))
         pieces += (expand_value(text[position : match.start()], slot, now=now, declared=variables), filling)
@@ -98,12 +98,8 @@ def argument_names(text: str, declared: Collection[str], slot: Slot) -> list[tup
         for match in _VARIABLE.finditer(text)
         if (name := match["braced"])
         and not match["escaped"]
-        and (name in declared or name in SYSTEM_NAMES or not _is_date(match[0], slot))
+        and (name in declared or name in SYSTEM_NAMES or expand_value(match[0], slot, now=0) == match[0])
     ]
-
-
-def _is_date(placeholder: str, slot: Slot) -> bool:
-    return expand_value(placeholder, slot, now=0) != placeholder
 
 
 @lru_cache(maxsize=4096)

@@ -20,11 +20,9 @@ from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.model.params.unresolved import unfilled_in_value
 
 MAX_VALUE_BYTES = MAX_OUTPUT_BYTES
-
 NO_VALUES: Mapping[str, str] = MappingProxyType({})
 
 _LABEL = re.compile(rf"(?<!\$){re.escape(LABEL_PLACEHOLDER)}")
-
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 _MISSING = ""
@@ -75,10 +73,7 @@ def resolve(
 
 
 def given_for(given: Mapping[str, str], workflow_name: str, task_name: str) -> Mapping[str, str]:
-    """The values that reach one task, of those given as `[[WORKFLOW:]TASK:]name`. The most specific wins.
-
-    The task `*` is any.
-    """
+    """Picks the values for one task from those given as `[[WORKFLOW:]TASK:]name`. The most specific key wins."""
     if not any(":" in key for key in given):
         return given
     return {

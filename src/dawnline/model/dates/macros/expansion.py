@@ -74,13 +74,9 @@ class Reference:
 
 def find_macros(text: str) -> list[Macro]:
     """Finds the valid `$[…]` macros, except those written `$$[…]`. Raises `InputError` for an ambiguous macro."""
-    return [
-        Macro(*match.span(), expression)
-        for match in _REFERENCE.finditer(text)
-        if match["square"]
-        and not match["escape"]
-        and (expression := _parse(parse_from_slot, match["square"], match[0]))
-    ]
+    matches = (match for match in _REFERENCE.finditer(text) if match["square"] and not match["escape"])
+    parsed = ((match, _parse(parse_from_slot, match["square"], match[0])) for match in matches)
+    return [Macro(*each.span(), value) for each, value in parsed if value]
 
 
 def find_references(text: str, declared: Collection[str] = ()) -> Iterator[Reference]:
@@ -97,11 +93,8 @@ def expand_value(text: str, slot: Slot, *, now: float, declared: Collection[str]
             return match[0][1:] if _reference(match, declared) else match[0]
         if match["braced"] in SYSTEM_NAMES or match["bare"] in BARE_NAMES:
             return system_values(slot, now)[match["braced"] or match["bare"]]
-        expression = None
-        if match["braced"]:
-            expression = _parse(parse_from_bizdate, match["braced"], match[0])
-        elif match["square"]:
-            expression = _parse(parse_from_slot, match["square"], match[0])
+        body = match["braced"] or match["square"]
+        expression = body and _parse(parse_from_bizdate if match["braced"] else parse_from_slot, body, match[0])
         return expression(slot) if expression else match[0]
 
     return _REFERENCE.sub(fill, text) if "$" in text else text

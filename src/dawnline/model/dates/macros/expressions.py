@@ -16,19 +16,18 @@ from dawnline.messages import Message
 from dawnline.model.dates.slots import Slot
 from dawnline.model.dates.wall_clock import DAY, add_months, first_instant, to_wall
 
-PUNCTUATION = r"[-/:._,;=#@~| ]"
+_PUNCTUATION = r"[-/:._,;=#@~| ]"
 
 Expression = Callable[[Slot], str]
 _Move = Callable[[datetime], datetime]
 
 MAX_YEARS = 100
-
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _PRODUCT = rf"{_NUMBER}(?: *[*/] *{_NUMBER})*"
 _TERM = re.compile(rf" *([+-]) *({_PRODUCT})")
 _SHIFTED = re.compile(rf"(?P<format>.*?)(?P<terms>(?: *[+-] *{_PRODUCT})*)")
 _SUM = re.compile(rf"(?: *[+-] *{_PRODUCT})+")
-_SEPARATED = re.compile(rf"(?P<rest>.*?) *, *(?P<quote>['\"])(?P<separator>{PUNCTUATION}*)(?P=quote)")
+_SEPARATED = re.compile(rf"(?P<rest>.*?) *, *(?P<quote>['\"])(?P<separator>{_PUNCTUATION}*)(?P=quote)")
 _CALL = re.compile(r"(?P<name>[A-Za-z_]+) *\((?P<arguments>.*)\)")
 
 
@@ -59,7 +58,7 @@ _PARTS = {
 _DAYS_IN = {FormatField.YEAR: 366, FormatField.MONTH: 30, FormatField.DAY: 1}
 _FIELD = re.compile(f"({'|'.join(_PARTS)})")
 _NOT_ARITHMETIC = re.compile("yy|YY|[年月日时分秒]|H:m")
-_LITERAL = re.compile(rf"(?:[0-9T年月日时分秒]|{PUNCTUATION})*")
+_LITERAL = re.compile(rf"(?:[0-9T年月日时分秒]|{_PUNCTUATION})*")
 
 
 @dataclass(frozen=True, slots=True)

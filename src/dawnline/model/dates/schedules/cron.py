@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
-from dawnline.model.dates.schedules.days import LAST, CronDays, MonthDay, Weekday
+from dawnline.model.dates.schedules.calendars import LAST, CronDays, MonthDay, Weekday
 from dawnline.model.dates.schedules.firings import WallSchedule
 from dawnline.model.dates.wall_clock import HOUR, LAST_DATE, MINUTE
 

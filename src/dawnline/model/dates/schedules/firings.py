@@ -10,8 +10,7 @@ from zoneinfo import ZoneInfo
 
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.dates.schedules.calendars import MovedDays, WorkingDays, WorkingMonthDays
-from dawnline.model.dates.schedules.days import Days
+from dawnline.model.dates.schedules.calendars import Days, MovedDays, WorkingDays, WorkingMonthDays
 from dawnline.model.dates.slots import Grain
 from dawnline.model.dates.wall_clock import (
     DAY,

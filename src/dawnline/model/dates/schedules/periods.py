@@ -4,11 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from dawnline.model.dates.schedules.calendars import KeptDays, MovedDays, WorkingDays
-from dawnline.model.dates.schedules.days import Days
+from dawnline.model.dates.schedules.calendars import Days, KeptDays, MovedDays, WorkingDays
 from dawnline.model.dates.schedules.firings import Schedule
 from dawnline.model.dates.slots import DAY_MARK, Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, HOUR, day_at, day_start, hour_start, to_date, to_day
@@ -222,6 +221,7 @@ class WorkingPeriods(Periods):
 
     def __init__(self, schedule: Schedule, lag: int | None, calendar: WorkingDays, unknown_too: bool) -> None:
         self._all = periods_of(schedule, lag)
+        self._begins = schedule.begins
         self._calendar = calendar
         self._by_slot = calendar.by_slot or schedule.names_working_days
         self._kept = KeptDays(calendar, schedule.names_working_days and calendar.on_day_off != "skip", unknown_too)
@@ -250,11 +250,11 @@ class WorkingPeriods(Periods):
                 return year, range(first, key)
         return None
 
-    def drops_all(self, instant: int) -> bool:
-        """Whether the schedule has later slots in known years, and none of them is kept."""
-        if next(self.after(instant), None):
-            return False
-        return any(self._on_days(self._all.after(instant), replace(self._kept, days_off_too=True), ascending=True))
+    @cached_property
+    def drops_all(self) -> bool:
+        """Whether the schedule has slots in known years, and none of them is kept."""
+        before, all_days = self._begins - 1, replace(self._kept, days_off_too=True)
+        return not any(self.after(before)) and any(self._on_days(self._all.after(before), all_days, ascending=True))
 
     def _on_days(self, slots: Iterator[Slot], days: Days, *, ascending: bool) -> Iterator[Slot]:
         """Keeps the slots of `days`. It jumps over the other days, which may have millions of slots."""

@@ -1,6 +1,7 @@
 """Parses a workflow's `schedule`, such as `daily 02:00`. Workflows with the same text share one `Schedule`."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
@@ -10,13 +11,18 @@ from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message, join
 from dawnline.model.dates.parsing import UNIT_SECONDS, parse_time, tidy
 from dawnline.model.dates.schedules import cron
-from dawnline.model.dates.schedules.calendars import WorkingDays, WorkingMonthDays
-from dawnline.model.dates.schedules.days import Anniversaries, CronDays, Days, EveryNthDay
+from dawnline.model.dates.schedules.calendars import (
+    Anniversaries,
+    CronDays,
+    Days,
+    EveryNthDay,
+    WorkingDays,
+    WorkingMonthDays,
+)
 from dawnline.model.dates.schedules.firings import IntervalSchedule, Schedule, WallSchedule
 from dawnline.model.dates.wall_clock import DAY, HOUR, MAX_DAYS, MINUTE, check_year, to_day
 
 _MAX_LENGTH = 1000
-
 _EXAMPLES = {
     "every": ['"every 5 minutes"', '"every 2 hours at :15"', '"every 3 days at 02:00"'],
     "hourly": ['"hourly"', '"hourly at :15"'],
@@ -171,10 +177,8 @@ def _anniversary(text: str) -> tuple[int, int]:
     if not dash:
         raise InputError(Message("schedules.not_a_day_of_year", text=text))
     found = cron.MONTHS.value(month), cron.MONTH_DAYS.value(day)
-    try:
-        date(2000, *found)  # a leap year
-    except ValueError:
-        raise InputError(Message("schedules.month_is_shorter", text=text)) from None
+    if found[1] > monthrange(2000, found[0])[1]:  # 2000 is a leap year.
+        raise InputError(Message("schedules.month_is_shorter", text=text))
     return found
 
 

@@ -58,7 +58,9 @@ class Timetable:
         self.keys = range(max(keys.start, _first_key(self.periods, schedule.begins)), keys.stop)
         """A slot of the schedule is in this timetable if its key is in this range."""
         if calendar:
-            _check_some_kept(schedule, lag, calendar)
+            if working_periods(schedule, lag, calendar, False).drops_all:
+                code = "schedules.never_on_working_day" if calendar.by_slot else "schedules.no_working_bizdate"
+                raise InputError(Message(code))
             self._kept = working_periods(schedule, lag, calendar, self.unknown_too)
 
     @cached_property
@@ -213,15 +215,6 @@ class Timetable:
 
 
 _shared_timetable = lru_cache(maxsize=2048)(Timetable)
-
-
-@lru_cache(maxsize=2048)
-def _check_some_kept(schedule: Schedule, lag: int | None, calendar: WorkingDays) -> None:
-    if not working_periods(schedule, lag, calendar, False).drops_all(schedule.begins - 1):
-        return
-    if calendar.by_slot:
-        raise InputError(Message("schedules.never_on_working_day"))
-    raise InputError(Message("schedules.no_working_bizdate"))
 
 
 @lru_cache(maxsize=2048)
