@@ -7,8 +7,8 @@ from textwrap import dedent
 
 import pytest
 
-from dawnline.actions.access.privileges import connection_hazard, task_hazard
 from dawnline.actions.access.rights import Caller
+from dawnline.actions.access.trust_rules import connection_hazard, task_hazard
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.editor import publish_drafts
 from dawnline.actions.publishing import drafts, lifecycle
@@ -125,7 +125,7 @@ def test_a_task_type_of_another_package_counts(monkeypatch):
 
         name = "spark"
 
-    monkeypatch.setattr("dawnline.actions.access.privileges.task_type", lambda name: Spark())
+    monkeypatch.setattr("dawnline.actions.access.trust_rules.task_type", lambda name: Spark())
     assert '"spark"' in task_hazard("t", Task(type="spark", settings={"noop": True}), Space(workdir="/"))
 
 

@@ -290,7 +290,7 @@ def test_a_misspelt_or_missing_sheet_or_header_is_refused(site, typed):
     assert site.refusal(typed) == [
         'sheet 任务依赖表: no sheet has this name; did you mean "任务依赖"?',
         'the workbook has no sheet "作业" or "Workflows"; start from the template',
-        'sheet 任务配置, row 1: the header has no column "任务名称" or "Task"; add it, or mend its name',
+        'sheet 任务配置, row 1: the header has no column "任务名称" or "Task"; add it, or fix its name',
     ]
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from dawnline import cli
 from dawnline.errors import InputError
-from dawnline.project.excel.cells import to_yaml
 from dawnline.project.excel.exporter import export_workbook, template
+from dawnline.project.excel.rows import to_yaml
 from dawnline.project.excel.sources import WorkflowSources
 from dawnline.project.load.file_models import WorkflowForm, task_form, written_types
 from dawnline.project.load.file_sources import FolderSource

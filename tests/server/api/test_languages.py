@@ -1,8 +1,11 @@
 """Plan notes, refusals and root causes come in the caller's language, and only the command line is told commands."""
 
+from base64 import b64encode
+
 import pytest
 
 from tests.e2e.harness import DAY
+from tests.project.excel.books import book
 from tests.server.api.team import NOOP
 from tests.services import ON_BOTH_DATABASES
 
@@ -59,3 +62,40 @@ def test_the_stored_message_of_an_attempt_is_translated(api):
     instance = ask(api, "zh", "GET", "/instance", params={"workflow": "slow", "date": DAY})
     assert instance["tasks"]["t"]["history"][0]["message"] == "运行时间超过了超时限制 1s"
     assert api.task("slow")["history"][0]["message"] == "ran past its timeout of 1s"
+
+
+def ask_in_chinese(team, person, method, path, **options):
+    headers = {"Accept-Language": "zh"} | ({"Authorization": f"Bearer {person.token}"} if person.token else {})
+    return team.api.bare(method, path if path == "/metrics" else f"/api/v1{path}", headers=headers, **options).json()
+
+
+def test_refusals_of_signing_in_and_of_rights_are_translated(team):
+    viewer, wrong = team.person(default="viewer"), {"user": "stranger", "password": "wrong horse"}
+    refusals = [
+        ask_in_chinese(team, team.nobody, "POST", "/sign-in", json=wrong),
+        ask_in_chinese(team, viewer, "GET", "/secrets"),
+        ask_in_chinese(team, viewer, "GET", "/metrics"),
+    ]
+    assert [each["error"] for each in refusals] == [
+        "用户名或密码错误，或该用户已停用",
+        "此操作需要作业空间“default”的开发者角色；请联系该空间的管理员",
+        "只有系统管理员可以读取监控指标；请使用监控指标专用的令牌",
+    ]
+
+
+def test_refusals_of_trust_and_a_connection_test_are_translated(team):
+    developer = team.person(other="developer")
+    publication = team.publication("other", risky="tasks: {t: {shell: date}}")
+    refusal = ask_in_chinese(team, developer, "POST", "/publications", json=publication)["error"]
+    assert refusal.startswith("risky：任务“t”会运行 shell 脚本，且使用服务器自身的账号\n系统管理员可以")
+    (result,) = ask_in_chinese(team, developer, "POST", "/connections/test", json={"space": "other"})
+    assert not result["ok"]
+    assert result["message"].startswith("该查询会在内置数仓上运行 SQL")
+
+
+def test_the_problems_and_notes_of_a_workbook_are_translated(api):
+    sheets = {"作业": [["作业名称"], ["empty"]], "任务": [["作业名称", "任务名称", "任务类型"]], "Scratch": [["x"]]}
+    request = {"content": b64encode(book(sheets)).decode(), "dry_run": True}
+    preview = ask(api, "zh", "POST", "/workbook", json=request)
+    assert preview["problems"][0]["message"] == "此工作流没有任务；请在“任务”工作表中添加"
+    assert [each["message"] for each in preview["notes"]] == ["此工作表不属于六个标准工作表，不会读取"]

@@ -119,7 +119,7 @@ def test_what_somebody_saved_in_the_draft_is_not_taken_along(team):
 
     space.save_draft("dawnline.yaml", "params: [")
     assert space.settings["obstacle"]["kind"] == "unsound"
-    assert "mended first" in space.refusal("alert", rule={"to_env": "HOOK"})
+    assert "fixed first" in space.refusal("alert", rule={"to_env": "HOOK"})
 
     space.save_draft("dawnline.yaml", f"{space.text()}defaults: {{retry: 9}}\n")
     answer = space.change("parameter", name="a", parameter={"value": "1"})

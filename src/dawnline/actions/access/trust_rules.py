@@ -1,29 +1,34 @@
-"""What only an administrator of the server may write. Each function gives the reasons to refuse anybody else.
+"""What only an administrator of the server may write. The `judge_` functions give reasons to refuse others.
 
-Spaces are those in effect in the server's environment, unless a function says otherwise.
+A hazard is what a task or a connection does with the account that it runs under. Anything not known to be harmless is
+a hazard. Spaces are those in effect in the server's environment, unless a function says otherwise.
 """
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
 
-from dawnline.actions.access.privileges import connection_hazard, sql_hazard, task_hazard
 from dawnline.actions.access.rights import sql_names
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
+from dawnline.connectors.registry import connector_for_url
 from dawnline.core.state.workflows import Version
 from dawnline.messages import Message
-from dawnline.model.connections import address_of, named_secrets
+from dawnline.model.connections import Connection, address_of, named_secrets
 from dawnline.model.definitions.alerts import AlertRule
-from dawnline.model.definitions.space import Connection, Space
+from dawnline.model.definitions.space import WAREHOUSE, Space
+from dawnline.model.definitions.task import LABEL_TASK, Task
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, WORKFLOWS_FOLDER
-from dawnline.tasks.registry import applied_transform
+from dawnline.tasks.base import SqlOn
+from dawnline.tasks.registry import applied_transform, task_type
 
 _LOOPBACK = re.compile(r"(.*\.)?localhost\.?|(::ffff:)?127\..*|[0:.]+1?")
 
 TakesSql = Callable[[str], bool]
 """Given a task's name, whether a workflow that it calls, directly or not, is in a space that is not open."""
+_HOST = re.compile(r"(?:[^@]*@)?(?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -194,3 +199,46 @@ def _inputs_of(version: Version) -> Callable[[str], bool]:
         return folder in (DATASETS_FOLDER, TRANSFORMS_FOLDER) and f'"{stem}"' in definition.canonical
 
     return is_input
+
+
+def task_hazard(name: str, task: Task, space: Space) -> str | None:
+    """Returns a phrase that follows the task's name. Reads the settings, as an upload may understate `connections`."""
+    if name == LABEL_TASK:
+        return Message("access.hazard_label")
+    privileges = task_type(task.type).privileges(task)
+    hazards = (sql_hazard(each.connection, space) if isinstance(each, SqlOn) else each for each in privileges)
+    return next(filter(None, hazards), None)
+
+
+def sql_hazard(connection: str, space: Space) -> str | None:
+    """A file database runs inside Dawnline's process, where SQL reads and writes any file."""
+    if connection == WAREHOUSE:
+        return Message("access.hazard_warehouse")
+    known = space.connections.get(connection)
+    if known and known.database_url and connector_for_url(known.database_url).is_file:
+        return Message("access.hazard_database_file", name=connection)
+    return None
+
+
+def connection_hazard(connection: Connection) -> str | None:
+    """Returns what the author of a connection's URL could do, as a phrase that follows the connection's name."""
+    if connection.url is None:
+        return None
+    if connection.is_cluster:
+        return Message("access.hazard_address")
+    connector, url = connector_for_url(connection.url), "//" + connection.url.partition("://")[2]
+    if connector.is_file:
+        return Message("access.hazard_file")
+    if connector.sends_local_files:
+        return Message("access.hazard_load", product=connector.title)
+    if connection.password_env is None:
+        return Message("access.hazard_no_password")
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        parts = None
+    if parts is None or not _HOST.fullmatch(parts.netloc) or "#" in url:
+        return Message("access.hazard_socket")
+    options = (name for name, _ in parse_qsl(parts.query, keep_blank_values=True))
+    option = next((name for name in options if name not in connector.harmless_options), None)
+    return None if option is None else Message("access.hazard_option", option=option)

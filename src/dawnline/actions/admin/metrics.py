@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from sqlalchemy.exc import OperationalError
 
 from dawnline import __version__
-from dawnline.actions.admin.workers import list_workers
+from dawnline.actions.admin.cluster import list_workers
 from dawnline.actions.common.app_context import AppContext
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.engine.loop.counters import ENDS, WARNINGS
@@ -102,12 +102,10 @@ def _of_events(spaces: Sequence[str], events: Counter[tuple[str, str]]) -> Itera
 
 def _of_queues(app: AppContext) -> Iterator[Metric]:
     overview = list_workers(app)
-    queues = {each.name or "(server)": each for each in overview.queues}
-    yield _gauge("queue_slots", "Tasks that can run at once.", {(k,): q.slots for k, q in queues.items()}, "queue")
-    yield _gauge("tasks_running", "Tasks that are running.", {(k,): q.running for k, q in queues.items()}, "queue")
-    yield _gauge(
-        "tasks_waiting", "Work that lacks only a worker.", {(k,): q.waiting for k, q in queues.items()}, "queue"
-    )
+    queues = {(each.name or "(server)",): each for each in overview.queues}
+    yield _gauge("queue_slots", "Tasks that can run at once.", {k: q.slots for k, q in queues.items()}, "queue")
+    yield _gauge("tasks_running", "Tasks that are running.", {k: q.running for k, q in queues.items()}, "queue")
+    yield _gauge("tasks_waiting", "Work that lacks only a worker.", {k: q.waiting for k, q in queues.items()}, "queue")
     workers: Samples = Counter((each.queue, each.state) for each in overview.workers)
     yield _gauge("workers", "Workers that have reported lately.", workers, "queue", "state")
     if app.engine.sender:

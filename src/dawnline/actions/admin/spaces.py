@@ -108,11 +108,8 @@ def changed_settings(before: Space, after: Space) -> list[str]:
 
 def _flat(space: Space) -> dict[tuple[str, str], object]:
     parts = {"": space, **space.environments}
-    return {
-        (name, key): value
-        for name, part in parts.items()
-        for key, value in part.model_dump(exclude={"environments"}, exclude_defaults=True).items()
-    }
+    dumps = {name: part.model_dump(exclude={"environments"}, exclude_defaults=True) for name, part in parts.items()}
+    return {(name, key): value for name, dump in dumps.items() for key, value in dump.items()}
 
 
 def overridden(space: Space, environment: str | None) -> Iterator[str]:

@@ -9,10 +9,9 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from dawnline.actions.access import callers, passwords, throttling
+from dawnline.actions.access import callers, passwords
 from dawnline.actions.access.rights import LOCAL_ADMIN, Role
-from dawnline.actions.auth.members import GrantView, grant_views
-from dawnline.actions.auth.users import UserName, find_user, fold_name
+from dawnline.actions.auth.users import GrantView, UserName, find_user, fold_name, grant_views
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
@@ -92,7 +91,7 @@ def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None)
     with app.database.connect() as connection:
         account = user_accounts.find(connection, name)
         is_known = browser is not None and sessions.holder(connection, "browser", browser, now) == name
-    allowances = throttling.for_known(str(browser)) if is_known else throttling.for_stranger(name, address)
+    allowances = passwords.for_known(str(browser)) if is_known else passwords.for_stranger(name, address)
     is_right = _try_password(app, account, request.password or "", allowances, now)
 
     def conclude(connection: Connection) -> SignInSession | None:
@@ -113,11 +112,11 @@ def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None)
 
 
 def _try_password(
-    app: AppContext, account: Account | None, password: str, allowances: throttling.Allowances, now: float
+    app: AppContext, account: Account | None, password: str, allowances: passwords.Allowances, now: float
 ) -> bool:
     with app.database.connect() as connection:  # So a flood costs neither hashes nor writes.
-        throttling.refuse_if_spent(connection, allowances, now)
-    app.write(lambda connection: throttling.spend(connection, allowances, now))
+        passwords.refuse_if_spent(connection, allowances, now)
+    app.write(lambda connection: passwords.spend(connection, allowances, now))
     return passwords.matches(account.password if account else None, password)
 
 
@@ -182,7 +181,7 @@ def change_password(app: AppContext, request: PasswordChange) -> None:
     name = app.caller.name
     with app.database.connect() as connection:
         account = find_user(connection, name)
-    allowances = throttling.for_known(f"user {name}")
+    allowances = passwords.for_known(f"user {name}")
     if not _try_password(app, account, request.current, allowances, time.time()):
         app.record("set_password_failed", user=name)
         raise ForbiddenError(Message("access.wrong_current_password"))

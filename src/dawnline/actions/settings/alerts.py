@@ -18,7 +18,6 @@ from dawnline.model.dates.parsing import parse_zone
 from dawnline.model.definitions.alerts import AlertKind, AlertRule
 from dawnline.model.fields import Name
 from dawnline.store.queries import reads
-from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.stored_messages import decode_message
 from dawnline.store.services import outbox
 
@@ -37,17 +36,17 @@ class AlertQuery(AlertFilter):
 
 
 class AlertTestRequest(AlertFilter):
-    """With a workflow, the rules that hold for it. With none, those of the space and of all its online workflows."""
+    """With a workflow, tests its rules. Otherwise, tests those of the space and of all its online workflows."""
 
     channel: str | None = None
-    """Only this one."""
+    """Test only this channel."""
 
 
 class AlertView(View):
     id: int
     space: str
     workflow: str | None
-    """That whose rules asked for it. It may tell of others too."""
+    """The workflow whose rules caused the alert. The text may mention other workflows."""
     kind: AlertKind
     channel: str
     """The name in `to_env`, or the scheme and a digest of `to`."""
@@ -82,7 +81,7 @@ def list_alerts(app: AppContext, query: AlertQuery) -> Page[AlertView]:
     return Page(items=views, next=rows[-1].id if len(rows) == query.limit else None)
 
 
-def _view(context: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
+def _view(context: ReadContext, row: reads.AnyRow, zone: tzinfo) -> AlertView:
     message, workflow = AlertText.model_validate_json(row.content), context.catalog.by_id.get(row.definition_id)
     title, text = message.text("webhook")
     return AlertView(
@@ -104,37 +103,34 @@ def _view(context: ReadContext, row: AnyRow, zone: tzinfo) -> AlertView:
 
 
 def try_alerts(app: AppContext, trial: AlertTestRequest) -> list[AlertTestResult]:
-    """One try for each channel, past the outbox."""
+    """Sends one test message to each channel, without the outbox."""
     app.caller.require("operator", trial.space)
     with app.read_context() as context:
         rules = RuleFinder.read(context.connection, context.catalog, context.environment)
-        found: list[AlertRule] = []
         if trial.workflow:
-            found += rules.of(context.workflow(trial.workflow, trial.space))
-        elif trial.space in rules.spaces:
-            found += rules.of_space(trial.space)
+            found = list(rules.of(context.workflow(trial.workflow, trial.space)))
+        else:
+            found = list(rules.of_space(trial.space)) if trial.space in rules.spaces else []
     channels = by_channel(found)
     if trial.channel is not None:
         if trial.channel not in channels:
-            remedy = did_you_mean(trial.channel, channels) or f"; the rules have {', '.join(channels) or 'none'}"
-            raise NotFoundError(f"no rule has that channel{remedy}")
+            hint = did_you_mean(trial.channel, channels)
+            if channels and not hint:
+                hint = Message("settings.known_channels", channels=list(channels))
+            raise NotFoundError(Message("settings.no_channel") + hint)
         channels = {trial.channel: channels[trial.channel]}
     app.record("test_alerts", space=trial.space, channels=list(channels))
+    title, line = f"[{trial.space}] " + Message("alerts.test_title"), Message("alerts.test", user=app.caller.name)
 
     def attempt(rule: AlertRule) -> AlertTestResult:
-        error = _try(app, trial.space, rule)
+        try:
+            with app.database.begin() as connection:
+                address = address_of(app.home, connection, trial.space, rule)
+            error = try_once(address, AlertText(title=title, lines=[line], language=rule.language).localized()).error
+        except InputError as refusal:
+            error = str(refusal)
         kinds = dict.fromkeys(kind for each in found if each.channel == rule.channel for kind in each.on)
         return AlertTestResult(channel=rule.channel, on=list(kinds), sent=error is None, error=error)
 
     with ThreadPoolExecutor(_TRIED_AT_ONCE) as pool:
         return list(pool.map(attempt, channels.values()))
-
-
-def _try(app: AppContext, space: str, rule: AlertRule) -> str | None:
-    try:
-        with app.database.begin() as connection:
-            address = address_of(app.home, connection, space, rule)
-    except InputError as error:
-        return str(error)
-    title, line = f"[{space}] " + Message("alerts.test_title"), Message("alerts.test", user=app.caller.name)
-    return try_once(address, AlertText(title=title, lines=[line], language=rule.language).localized()).error

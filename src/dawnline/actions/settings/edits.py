@@ -1,4 +1,4 @@
-"""The changes that forms make to dawnline.yaml, each as a function of what the file says."""
+"""The changes that the console's forms make to dawnline.yaml."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,7 @@ from pydantic import Field
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.connections import Connection
 from dawnline.model.definitions.alerts import AlertRule
 from dawnline.model.definitions.param_names import ParamName
@@ -23,7 +24,7 @@ class SettingEdit(SpaceFilter):
     needs: ClassVar[Role] = "admin"
 
     replaces: str
-    """The `hash` of the settings that the edit began from. So two editors cannot overwrite each other."""
+    """The `hash` of the settings that the edit began from, so that two editors cannot overwrite each other."""
     dry_run: bool = False
 
     @abstractmethod
@@ -48,11 +49,11 @@ class ConnectionEdit(SettingEdit):
         space, name, keys = file.space, self.name, ("connections", self.name)
         if self.connection is None:
             if name == WAREHOUSE:
-                raise InputError(f'"{WAREHOUSE}" is the embedded DuckDB, which is always there')
+                raise InputError(Message("settings.warehouse_stays", name=WAREHOUSE))
             if name not in space.connection_names():
                 raise NotFoundError(space.no_connection(name))
             if name == space.default_connection:
-                raise InputError(f'"{name}" is the default connection; make another the default first')
+                raise InputError(Message("settings.default_stays", name=name))
             return _removed(document, file, keys)
         own = space.environments.get(environment or "", Environment()).connections.get(name)
         for key, value in _differences(space.for_environment(environment).connections.get(name), self.connection):
@@ -60,7 +61,7 @@ class ConnectionEdit(SettingEdit):
             place = ("environments", environment or "") if is_own else ()
             document = with_value(document, (*place, *keys, key), value)
         if name != WAREHOUSE and self.connection.url is None:
-            raise InputError("connection.url: give it one, such as postgresql://etl@db/dw")
+            raise InputError(Message("settings.url_needed"))
         if self.default not in (None, name == space.default_connection):
             document = with_value(document, ("default_connection",), name if self.default else None)
         return document
@@ -81,7 +82,7 @@ class ParameterEdit(SettingEdit):
         if new is None:
             if old is None:
                 hint = did_you_mean(self.name, file.form.params)
-                raise NotFoundError(f"the space has no parameter {quote(self.name)}{hint}")
+                raise NotFoundError(Message("settings.no_parameter", name=quote(self.name)) + hint)
             return _removed(document, file, keys)
         if old == new:
             return document
@@ -96,10 +97,10 @@ class ParameterEdit(SettingEdit):
 
 
 class AlertEdit(SettingEdit):
-    """Of the rules that hold on this server, which are its environment's if that has any."""
+    """Edits the rules in effect on this server: its environment's rules if there are any, or else the space's."""
 
     index: int | None = Field(default=None, ge=0)
-    """Its place among them, from 0. With none, it is added."""
+    """The rule's position, from 0. Null adds a rule."""
     rule: AlertRule | None
     """Null removes it."""
 
@@ -109,7 +110,7 @@ class AlertEdit(SettingEdit):
         written = _at(document, keys)
         rules: list[Plain] = [written] if isinstance(written, dict) else written if isinstance(written, list) else []
         index = len(rules) if self.index is None else self.index
-        entry = None if self.rule is None else _updated(_at(rules, (index,)), old, self.rule)
+        entry = None if self.rule is None else _updated(rules[index] if index < len(rules) else None, old, self.rule)
         if isinstance(written, dict) and index == 0 and entry:  # One rule needs no list.
             return with_value(document, keys, entry)
         return with_value(document, keys, with_value(rules, (index,), entry))
@@ -121,9 +122,9 @@ class AlertEdit(SettingEdit):
     def _old(self, file: SpaceFile, environment: str | None) -> AlertRule | None:
         rules = file.space.for_environment(environment).alerts
         if self.index is None and self.rule is None:
-            raise InputError("give a rule to add, or the index of one to remove")
+            raise InputError(Message("settings.rule_needed"))
         if self.index is not None and self.index >= len(rules):
-            raise NotFoundError(f"there is no rule at index {self.index}; the space has {len(rules)}")
+            raise NotFoundError(Message("settings.no_rule", index=self.index, count=len(rules)))
         return None if self.index is None else rules[self.index]
 
 
@@ -138,15 +139,12 @@ class ZoneEdit(SettingEdit):
 
 
 def _detail(setting: str, name: str, was_there: bool, new: Model | None) -> Mapping[str, object]:
-    return {
-        "setting": setting,
-        "name": name,
-        "change": "removed" if new is None else "changed" if was_there else "added",
-    }
+    change = "removed" if new is None else "changed" if was_there else "added"
+    return {"setting": setting, "name": name, "change": change}
 
 
 def _differences(old: Model | None, new: Model) -> Iterator[tuple[str, Plain]]:
-    """The keys whose meaning changes, so that the others stay as they are spelt. A default is left out, as None."""
+    """The keys whose meaning changes, so that the others keep their spelling. A default value gives None."""
     for key, value in new:
         default = type(new).model_fields[key].default
         if value != (getattr(old, key) if old else default):
@@ -168,8 +166,5 @@ def _removed(document: Plain, file: SpaceFile, keys: Keys) -> Plain:
 
 def _at(document: Plain, keys: Keys) -> Plain:
     for key in keys:
-        if isinstance(document, list) and isinstance(key, int):
-            document = document[key] if key < len(document) else None
-        else:
-            document = document.get(str(key)) if isinstance(document, dict) else None
+        document = document.get(str(key)) if isinstance(document, dict) else None
     return document

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from dawnline.actions.admin.spaces import overridden
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.publishing.drafts import require_unchanged
 from dawnline.actions.publishing.publish import Publication, ServerEdit, WorkflowUpload, publish
 from dawnline.actions.settings.edits import SettingEdit
@@ -20,6 +20,7 @@ from dawnline.actions.settings.space_file import (
 from dawnline.actions.streams.settings import ChangedValues, KeptStream, StreamUpdates, running_with, stream_updates
 from dawnline.actions.streams.versions import behind
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.alerts import refuse_tokens
 from dawnline.model.definitions.workflow import Definition
@@ -41,23 +42,23 @@ class KeptWorkflow(View):
 
 class SettingResult(View):
     diff: str
-    """Of dawnline.yaml. Empty if it says that already, and then nothing is done."""
+    """The change to dawnline.yaml. If it is empty, nothing is done."""
     published: list[str]
     """The workflows that get a new version, which differs in this alone and goes online."""
     kept: list[KeptWorkflow]
-    """Those that it bears on, and that stay as they are until they are next published."""
+    """The affected workflows that stay as they are until they are next published."""
     published_streams: list[str] = []
     kept_streams: list[KeptStream] = []
     """The same two lists for streams."""
     running_streams: list[str] = []
-    """Those whose job goes on with the old value. A restart or an upgrade gives it the new one."""
-    warnings: list[str]
+    """The streams whose job continues with the old value. A restart or an upgrade gives it the new one."""
+    warnings: list[Localized]
 
 
-class _Refolded(NamedTuple):
+class _Updates(NamedTuple):
     uploads: dict[str, WorkflowUpload]
     digests: dict[str, str]
-    """What each of those has online now."""
+    """The digest that each uploaded workflow has online now."""
     files: list[bytes]
     kept: list[KeptWorkflow]
     streams: StreamUpdates
@@ -77,29 +78,25 @@ def change_setting(app: AppContext, request: SettingEdit) -> SettingResult:
         _check_text(before.text, text)
         after = load_written(stored, text)
         _refuse_used(context, before, after)
-        changed = _changed_values(before, after)
-        refolded = _Refolded({}, {}, [], [], StreamUpdates({}, [], []))
-        if _bears_on_workflows(before, after):
-            refolded = _refold(app, context, after, changed)
-        streams, running = refolded.streams, sorted(running_with(context, stored.name, changed))
+        old, new = before.file.form, after.file.form
+        params = {name for name, each in old.params.items() if new.params.get(name) != each}
+        changed = ChangedValues(params, old.timezone != new.timezone)
+        plan = _Updates({}, {}, [], [], StreamUpdates({}, [], []))
+        if _affects_workflows(before, after):
+            plan = _plan_updates(app, context, after, changed)
+        streams, running = plan.streams, sorted(running_with(context, stored.name, changed))
         of_jobs = {each for it in streams.seen for each in behind(context, it._replace(version=it.latest + 1))}
     publication = Publication.model_construct(
-        space=after.space,
-        workflows=refolded.uploads,
-        streams=streams.uploads,
-        files=refolded.files,
-        dry_run=request.dry_run,
+        space=after.space, workflows=plan.uploads, streams=streams.uploads, files=plan.files, dry_run=request.dry_run
     )
     detail = request.describe(before.file, context.environment)
-    edit = ServerEdit(
-        SPACE_FILE, text.encode(), request.replaces, refolded.digests, "edit_settings", detail, streams.seen
-    )
+    edit = ServerEdit(SPACE_FILE, text.encode(), request.replaces, plan.digests, "edit_settings", detail, streams.seen)
     applied = publish(app, publication, edit)
     of_limits = set(overridden(after.space, context.environment))  # They are for whoever applies the whole file.
     return SettingResult(
         diff="\n".join(list(unified_diff(before.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]),
-        published=sorted(refolded.uploads),
-        kept=refolded.kept,
+        published=sorted(plan.uploads),
+        kept=plan.kept,
         published_streams=sorted(streams.uploads),
         kept_streams=streams.kept,
         running_streams=running,
@@ -107,16 +104,10 @@ def change_setting(app: AppContext, request: SettingEdit) -> SettingResult:
     )
 
 
-def _changed_values(before: SavedSpaceFile, after: SavedSpaceFile) -> ChangedValues:
-    old, new = before.file.form, after.file.form
-    params = {name for name, each in old.params.items() if new.params.get(name) != each}
-    return ChangedValues(params, old.timezone != new.timezone)
-
-
 def _check_text(before: str, after: str) -> None:
-    """As a draft is checked, but only in the lines that are new."""
+    """Checks the new lines as a draft is checked."""
     if len(after.encode()) > MAX_YAML_BYTES:
-        raise InputError(f"{SPACE_FILE} would be over {MAX_YAML_BYTES // 2**20} MiB; keep data out of it")
+        raise InputError(Message("settings.file_too_large", file=SPACE_FILE, size=MAX_YAML_BYTES // 2**20))
     known = set(before.splitlines())
     added = "\n".join("" if line in known else line for line in after.splitlines())
     refuse_passwords(added)
@@ -124,33 +115,29 @@ def _check_text(before: str, after: str) -> None:
 
 
 def _refuse_used(context: ReadContext, before: SavedSpaceFile, after: SavedSpaceFile) -> None:
-    """By what is online, which the drafts may no longer show."""
+    """Refuses to remove a connection that is used online, even if no draft uses it."""
     for name in set(before.space.connection_names()).difference(after.space.connection_names()):
-        if users := sorted(
-            each for each, used in connections_in_use(context, after.space.name).items() if name in used
-        ):
-            more = f" and {len(users) - _MOST_NAMED:,} more" if len(users) > _MOST_NAMED else ""
-            raise InputError(
-                f'the connection "{name}" is used by {", ".join(users[:_MOST_NAMED])}{more}; '
-                "give them another, or take them offline"
-            )
+        in_use = connections_in_use(context, after.space.name)
+        if users := sorted(each for each, used in in_use.items() if name in used):
+            more = " " + Message("errors.and_more", count=len(users) - _MOST_NAMED) if users[_MOST_NAMED:] else ""
+            raise InputError(Message("settings.connection_in_use", name=name, users=users[:_MOST_NAMED], more=more))
 
 
-def _bears_on_workflows(before: SavedSpaceFile, after: SavedSpaceFile) -> bool:
+def _affects_workflows(before: SavedSpaceFile, after: SavedSpaceFile) -> bool:
     """A URL decides how SQL is read, and so which datasets a task updates. Loading all drafts takes long."""
 
-    def folded(written: SavedSpaceFile) -> object:
+    def inputs(written: SavedSpaceFile) -> object:
         form, space = written.file.form, written.space
         urls = [[each.url for each in space.variants(name) if each.url] for name in before.space.connection_names()]
         return form.params, form.timezone, form.default_connection, urls
 
-    return folded(before) != folded(after)
+    return inputs(before) != inputs(after)
 
 
-def _refold(app: AppContext, context: ReadContext, after: SavedSpaceFile, changed: ChangedValues) -> _Refolded:
+def _plan_updates(app: AppContext, context: ReadContext, after: SavedSpaceFile, changed: ChangedValues) -> _Updates:
     """A workflow is published only if its drafts, loaded without the change, are exactly what is online.
 
-    So no unfinished edit goes along, be it in its file, in a script, in a dataset or in dawnline.yaml itself.
+    So no unfinished edit is published, whether in the workflow's file, a script, a dataset or dawnline.yaml.
     """
     space = after.space.name
     old = app.check_drafts(context, space)
@@ -158,19 +145,18 @@ def _refold(app: AppContext, context: ReadContext, after: SavedSpaceFile, change
     known = {(each.file, each.message) for each in old.problems}
     if problems := [each for each in new.problems if (each.file, each.message) not in known]:
         raise ProjectError(problems)
-    refolded = _Refolded({}, {}, [], [], stream_updates(context, space, changed, old.streams, new.streams))
-    for name, path, latest, is_online, digest, _ in sorted(
-        map(tuple, workflow_lists.standings(context.connection, space))
-    ):
+    plan = _Updates({}, {}, [], [], stream_updates(context, space, changed, old.streams, new.streams))
+    standings = sorted(map(tuple, workflow_lists.standings(context.connection, space)))
+    for name, path, latest, is_online, digest, _ in standings:
         was, now = old.workflows.get(name), new.workflows.get(name)
         if (was and now and was.digest == now.digest) or not (is_online or was):
             continue
         if not is_online:
-            refolded.kept.append(KeptWorkflow(workflow=name, reason="offline"))
+            plan.kept.append(KeptWorkflow(workflow=name, reason="offline"))
         elif digest != latest or was is None or was.digest != latest:
-            refolded.kept.append(KeptWorkflow(workflow=name, reason="draft" if digest == latest else "other_version"))
+            plan.kept.append(KeptWorkflow(workflow=name, reason="draft" if digest == latest else "other_version"))
         else:
             definition = Definition.model_validate_json(new.published(name).canonical)
-            refolded.uploads[name], refolded.digests[name] = WorkflowUpload(path=path, definition=definition), digest
-    refolded.files.extend(new.contents.blobs.values())
-    return refolded
+            plan.uploads[name], plan.digests[name] = WorkflowUpload(path=path, definition=definition), digest
+    plan.files.extend(new.contents.blobs.values())
+    return plan

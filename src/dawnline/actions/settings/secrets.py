@@ -11,11 +11,12 @@ from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Time, View, time_in
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.connections import SecretName
 from dawnline.model.fields import Name
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.store.accounts import secrets
-from dawnline.store.accounts.secrets import KEY_REMEDY, KEY_VARIABLE, EncryptedSecret
+from dawnline.store.accounts.secrets import EncryptedSecret
 from dawnline.store.database import is_postgresql
 from dawnline.store.scheduler import leases
 
@@ -23,7 +24,7 @@ from dawnline.store.scheduler import leases
 def _check_value(value: str) -> str:
     """A constraint of pydantic's would be reported with the value."""
     if not value or re.search("[\0\ud800-\udfff]", value) or len(value.encode()) > MAX_OUTPUT_BYTES:
-        raise InputError(f"a secret is from 1 byte to {MAX_OUTPUT_BYTES // 1024} KiB of UTF-8, without NUL")
+        raise InputError(Message("settings.secret_size", size=MAX_OUTPUT_BYTES // 1024))
     return value
 
 
@@ -56,20 +57,14 @@ def set_secret(app: AppContext, request: NewSecret) -> SecretView:
         for other in secrets.every(transaction.connection):
             if (other.space, other.name) != (request.space, request.name) and secrets.unseal(other, key) is None:
                 if not app.caller.may("developer", other.space):
-                    raise InputError("this server lacks the key of the secrets that are stored; tell an administrator")
-                raise InputError(
-                    f'the secret {other.name} of space "{other.space}" was stored with another key; {KEY_REMEDY}, '
-                    "or remove the secrets that cannot be read"
-                )
+                    raise InputError(Message("settings.key_missing"))
+                raise InputError(Message("settings.other_key", name=other.name, space=other.space))
         if key is None and is_postgresql(app.database) and len(leases.servers(transaction.connection)) > 1:
-            raise InputError(
-                f"several servers share this database, and all need one key; set {KEY_VARIABLE} on each to the same "
-                "value, such as one from `openssl rand -base64 32`"
-            )
+            raise InputError(Message("settings.shared_key_needed"))
         try:
             key = key or secrets.make_key(app.home)
         except OSError as error:
-            raise InputError(f"the key for secrets cannot be written: {error}") from None
+            raise InputError(Message("settings.key_not_written", cause=error)) from None
         stored = secrets.save(transaction.connection, key, request.space, request.name, request.value, transaction.now)
         app.note(transaction, "set_secret", space=request.space, name=request.name)
         return _view(stored, key)
@@ -90,8 +85,8 @@ def remove_secret(app: AppContext, request: SecretRequest) -> SecretView:
     def remove(transaction: Transaction) -> SecretView:
         known = {each.name: each for each in secrets.every(transaction.connection) if each.space == request.space}
         if request.name not in known:
-            remedy = did_you_mean(request.name, known) or "; `dawnline secret list` shows them"
-            raise NotFoundError(f'space "{request.space}" has no secret {request.name}{remedy}')
+            remedy = did_you_mean(request.name, known) or Message("settings.secret_list_hint")
+            raise NotFoundError(Message("settings.no_secret", space=request.space, name=request.name) + remedy)
         view = _view(known[request.name], secrets.read_key(app.home))
         secrets.remove(transaction.connection, request.space, request.name)
         app.note(transaction, "remove_secret", space=request.space, name=request.name)
@@ -101,9 +96,5 @@ def remove_secret(app: AppContext, request: SecretRequest) -> SecretView:
 
 
 def _view(secret: EncryptedSecret, key: str | None) -> SecretView:
-    return SecretView(
-        space=secret.space,
-        name=secret.name,
-        updated=time_in(UTC, secret.updated),
-        readable=secrets.unseal(secret, key) is not None,
-    )
+    readable = secrets.unseal(secret, key) is not None
+    return SecretView(space=secret.space, name=secret.name, updated=time_in(UTC, secret.updated), readable=readable)

@@ -4,15 +4,16 @@ from collections import Counter
 from datetime import UTC
 from typing import Literal, NamedTuple
 
+from dawnline.actions.admin.spaces import TrustKeys
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
-from dawnline.actions.common.responses import Time, View, optional_time
+from dawnline.actions.common.responses import Localized, Time, View, optional_time
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.registry import url_examples
 from dawnline.errors import ForbiddenError, InputError
-from dawnline.messages import Language
+from dawnline.messages import Language, Message
 from dawnline.model.definitions.alerts import AlertKind
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ParamType
@@ -51,18 +52,15 @@ class RuleView(View):
 
 class EditBlocker(View):
     kind: ObstacleKind
-    message: str
+    message: Localized
 
 
-class SpaceSettings(View):
-    """Those in effect in this server's environment. The parameters are the draft's."""
+class SpaceSettings(TrustKeys):
+    """The settings in effect in this server's environment. The parameters are the draft's."""
 
     space: str
     timezone: str
     environment: str | None
-    run_as: str | None
-    queue: str | None
-    trusted: bool
     url_examples: list[str]
     """The form of a connection's URL, for each installed connector."""
     connections: dict[str, int]
@@ -70,9 +68,9 @@ class SpaceSettings(View):
     parameters: list[ParameterView]
     alerts: list[RuleView]
     hash: str | None
-    """Of the draft of dawnline.yaml. A change sends it as `replaces`."""
+    """The hash of the draft of dawnline.yaml. A change sends it as `replaces`."""
     edited: bool
-    """It has been changed on the server, and that has not been pulled."""
+    """The file has changes on the server that have not been pulled."""
     edited_at: Time | None
     edited_by: str | None
     obstacle: EditBlocker | None
@@ -130,30 +128,25 @@ def read_settings(app: AppContext, query: SpaceFilter) -> SpaceSettings:
 
 
 def connections_in_use(context: ReadContext, space: str) -> dict[str, set[str]]:
-    """By online workflow or stream."""
-    contents = streams.online_contents(context.connection)
-    return {
-        f"the stream {each.name}": {StreamDefinition.model_validate_json(text).stream.connection}
-        for each, text in contents.items()
-        if each.space == space
-    } | {
-        each.name.name: {name for task in each.spec.tasks.values() for name in task.connections}
-        for each in context.catalog.online_versions()
-        if each.name.space == space
-    }
+    """Returns the connections that each online workflow or stream uses."""
+    own = (each for each in context.catalog.online_versions() if each.name.space == space)
+    used = {each.name.name: {name for task in each.spec.tasks.values() for name in task.connections} for each in own}
+    for stream, text in streams.online_contents(context.connection).items():
+        if stream.space == space:
+            name = Message("settings.subject_stream", name=stream.name)
+            used[name] = {StreamDefinition.model_validate_json(text).stream.connection}
+    return used
 
 
 def read_written(context: ReadContext, stored: Space, draft: Draft | None) -> SavedSpaceFile:
     if draft is None or draft.hash is None:
-        raise EditBlockedError(
-            "no_file", f"the server has no copy of this space's {SPACE_FILE}; `dawnline apply` sends it"
-        )
+        raise EditBlockedError("no_file", Message("settings.no_space_file", file=SPACE_FILE))
     contents = (content for _, _, content in read_contents(context.connection, stored.name, [SPACE_FILE]))
     try:
         return load_written(stored, next(contents, b"").decode())
     except (ProjectError, UnicodeDecodeError) as error:
-        problem = f"the draft of {SPACE_FILE} that {draft.edited_by} saved has to be mended first"
-        raise EditBlockedError("unsound", f"{problem}\n{error}") from None
+        problem = Message("settings.invalid_draft", file=SPACE_FILE, user=draft.edited_by)
+        raise EditBlockedError("unsound", problem + "\n" + str(error)) from None
 
 
 def load_written(stored: Space, text: str) -> SavedSpaceFile:
@@ -172,10 +165,6 @@ def load_written(stored: Space, text: str) -> SavedSpaceFile:
 
 
 def require_applied(stored: Space, written: SavedSpaceFile) -> None:
-    """Or a small change would take along, under its author's rights, whatever somebody else has saved in the draft."""
+    """Otherwise a small change would also apply, with its author's rights, what somebody else saved in the draft."""
     if keys := [key for key, value in stored if value != getattr(written.space, key)]:
-        raise EditBlockedError(
-            "unapplied",
-            f"the draft of {SPACE_FILE} changes {', '.join(keys)}, and that has not been applied; "
-            "`dawnline pull` and `dawnline apply` take it, and `dawnline apply --force` discards it",
-        )
+        raise EditBlockedError("unapplied", Message("settings.unapplied_draft", file=SPACE_FILE, keys=keys))

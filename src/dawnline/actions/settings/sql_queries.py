@@ -11,6 +11,7 @@ from dawnline.actions.common.responses import View
 from dawnline.engine.loop.job_secrets import find_target
 from dawnline.errors import InputError
 from dawnline.execution.executors.local import PendingQuery
+from dawnline.messages import join
 from dawnline.model.definitions.space import WAREHOUSE, WAREHOUSE_IS_NOT_SHARED, Space
 from dawnline.model.fields import Text
 from dawnline.model.jobs import RunAs, SqlQuery
@@ -25,7 +26,7 @@ class ConnectionRequest(ApiRequest):
     space: str | None = None
     """Whose connections, working directory and time zone to use. Not needed if the server has only one."""
     settings: Space | None = None
-    """To use in the place of those that have been applied."""
+    """Settings to use instead of the applied ones."""
 
 
 class SqlRequest(ConnectionRequest):
@@ -56,7 +57,7 @@ def start_query(app: AppContext, request: SqlRequest) -> PendingQuery:
 
 
 def find_space(app: AppContext, request: ConnectionRequest) -> Space:
-    """In the server's environment. One that has not been applied has only the embedded warehouse."""
+    """Returns the space in the server's environment. A space that was never applied has only the embedded warehouse."""
     space, caller = request.settings, app.caller
     if space is None:
         with app.database.connect() as connection:
@@ -65,7 +66,7 @@ def find_space(app: AppContext, request: ConnectionRequest) -> Space:
         caller.require("developer", request.space or only)
         space = spaces.get(request.space or only) or Space(workdir=str(app.home.root.parent))
     elif problems := list(check_space(space)):
-        raise InputError("\n".join(problems))
+        raise InputError(join("\n", problems))
     else:  # Only settings that the caller could apply.
         caller.require("developer", space.name)
         with app.read_context() as context:

@@ -16,7 +16,7 @@ from dawnline.server.lists.admin import QUEUE_COLUMNS, SERVERS, WORKER_COLUMNS
 from dawnline.server.process.address import find_address
 
 if TYPE_CHECKING:
-    from dawnline.actions.admin.workers import WorkerOverview
+    from dawnline.actions.admin.cluster import WorkerOverview
 
 _PATIENCE_SECONDS = (1, 86400)
 

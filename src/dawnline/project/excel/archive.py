@@ -1,10 +1,11 @@
-"""Looking into an .xlsx file before calamine does.
+"""Checks and measures an .xlsx file before calamine reads it.
 
 calamine allocates whatever a file asks for, and ends the process if that fails. It also gives a formula that was never
 calculated as an empty cell, and does not tell which rows are hidden.
 """
 
 import io
+import posixpath
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,25 +14,24 @@ from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 MAX_WORKBOOK_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_CELLS = 5_000_000
-"""Of one sheet, from A1 to its last row and column that hold anything."""
+"""The limit for one sheet, from A1 to its last row and column that hold anything."""
 MAX_CHARACTERS = 64 * 2**20
 
 _MAX_PARTS = 2000
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
 _REFERENCE = re.compile(r"([A-Z]{1,3})([0-9]{1,7})")
-_SPLIT = "split it into several workbooks"
-_SAVE_AGAIN = "open it in a spreadsheet, and save it as .xlsx"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, RuntimeError, ElementTree.ParseError)
 
 
 @dataclass
 class SheetFeatures:
-    """Of one sheet. Rows and columns count from 0."""
+    """The size and the special cells of one sheet. Rows and columns count from 0."""
 
     height: int = 0
     width: int = 0
@@ -43,29 +43,27 @@ class SheetFeatures:
 class Archive:
     def __init__(self, data: bytes) -> None:
         if len(data) > MAX_WORKBOOK_BYTES:
-            raise InputError(f"the workbook is over {MAX_WORKBOOK_BYTES // 2**20} MiB; {_SPLIT}")
+            raise InputError(Message("excel.too_large", size=MAX_WORKBOOK_BYTES // 2**20))
         if data.startswith(_OLD_FORMAT):
-            raise InputError(f"this is an .xls file, or one with a password; {_SAVE_AGAIN} without a password")
+            raise InputError(Message("excel.old_format"))
         try:
             self._parts = _unpack(data)
-            self.sheets = self._survey()
+            self.sheets = self._measure_sheets()
         except InputError:
             raise
         except _DAMAGE:
-            raise InputError(f"this is not an .xlsx workbook, or it is damaged; {_SAVE_AGAIN}") from None
+            raise InputError(Message("excel.not_xlsx")) from None
 
     def check_size(self, sheet: str) -> None:
-        features = self.sheets[sheet]
-        if features.height * features.width > MAX_CELLS:
-            raise InputError(
-                f"sheet {quote(sheet)} spans {features.height:,} rows and {features.width:,} columns, and the limit "
-                f"is {MAX_CELLS:,} cells; delete stray cells at its far end, or {_SPLIT}"
-            )
+        features, name = self.sheets[sheet], quote(sheet)
+        rows, columns = features.height, features.width
+        if rows * columns > MAX_CELLS:
+            raise InputError(Message("excel.too_many_cells", sheet=name, rows=rows, columns=columns, most=MAX_CELLS))
         if features.characters > MAX_CHARACTERS:
-            raise InputError(f"sheet {quote(sheet)} holds over {MAX_CHARACTERS // 2**20} MiB of text; {_SPLIT}")
+            raise InputError(Message("excel.too_much_text", sheet=name, size=MAX_CHARACTERS // 2**20))
 
     def repacked(self) -> io.BytesIO:
-        """Exactly what was measured. In the original, a part may be longer than its entry says."""
+        """Returns exactly the parts that were measured. In the original, a part may be longer than its entry says."""
         file = io.BytesIO()
         with ZipFile(file, "w") as archive:
             for name, content in self._parts.items():
@@ -73,14 +71,12 @@ class Archive:
         file.seek(0)
         return file
 
-    def _survey(self) -> dict[str, SheetFeatures]:
-        workbook = list(self._elements("xl/workbook.xml", "sheet", "calcPr"))
+    def _measure_sheets(self) -> dict[str, SheetFeatures]:
+        workbook = [dict(each.attrib) for each in self._walk("xl/workbook.xml", "sheet", "calcPr")]
         # Libraries that cannot calculate store 0 for each formula, and ask for this.
         is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook)
-        targets = {
-            each["Id"]: each["Target"][1:] if each["Target"].startswith("/") else f"xl/{each['Target']}"
-            for each in self._elements("xl/_rels/workbook.xml.rels", "Relationship")
-        }
+        links = (each.attrib for each in self._walk("xl/_rels/workbook.xml.rels", "Relationship"))
+        targets = {each["Id"]: posixpath.join("/xl", each["Target"])[1:] for each in links}
         shared = next((name for name in self._parts if name.lower() == "xl/sharedstrings.xml"), None)
         lengths = [sum(map(len, each.itertext())) for each in self._walk(shared, "si")] if shared else []
         parts = {
@@ -110,9 +106,6 @@ class Archive:
                     found.uncalculated.add((at, column))
         return found
 
-    def _elements(self, part: str, *tags: str) -> Iterator[dict[str, str]]:
-        return (dict(each.attrib) for each in self._walk(part, *tags))
-
     def _walk(self, part: str, *tags: str) -> Iterator[ElementTree.Element]:
         if b"<!DOCTYPE" in self._parts[part]:  # No spreadsheet writes one, and its entities can expand without bound.
             raise ElementTree.ParseError
@@ -126,8 +119,7 @@ def _unpack(data: bytes) -> dict[str, bytes]:
     with ZipFile(io.BytesIO(data)) as archive:
         entries = archive.infolist()
         if len(entries) > _MAX_PARTS or sum(each.file_size for each in entries) > MAX_UNPACKED_BYTES:
-            limits = f"{MAX_UNPACKED_BYTES // 2**20} MiB or {_MAX_PARTS:,} parts"
-            raise InputError(f"unpacked, the workbook is over {limits}; {_SPLIT}")
+            raise InputError(Message("excel.too_large_unpacked", size=MAX_UNPACKED_BYTES // 2**20, parts=_MAX_PARTS))
         parts = {}
         for entry in entries:
             if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # The others cannot be read a piece at a time.

@@ -1,20 +1,19 @@
-"""Bringing a workflow's file to what a workbook says, and leaving the rest of its lines as they are."""
+"""Updates a workflow's file from a workbook, and leaves its other lines unchanged."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import suppress
 from itertools import pairwise
 
 from dawnline.errors import InputError
-from dawnline.project.excel.diagnostics import Remarks
-from dawnline.project.excel.rows import as_rows
+from dawnline.project.excel.layout import SHEETS, Records
+from dawnline.project.excel.rows import Remarks, SheetRow
 from dawnline.project.excel.rows_to_workflows import Decoder
-from dawnline.project.excel.workflows_to_rows import encode, no_records
+from dawnline.project.excel.workflow_builder import KeyPath, value_at
+from dawnline.project.excel.workflows_to_rows import encode
 from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
 from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rewrite, with_value
-
-_Way = tuple[str, ...]
 
 
 def merged_text(source: SourceFile, wanted: dict[str, Plain]) -> str:
@@ -23,20 +22,25 @@ def merged_text(source: SourceFile, wanted: dict[str, Plain]) -> str:
     written = read_plain(source)
     text = rewrite(source, _merge(written, _exported(written), wanted))
     result = written if text == source.text else read_plain(SourceFile(source.path, text))
-    for way in _ordered(wanted):
-        if (order := list(_at(wanted, way))) != list(_at(result, way)):
-            text = _reordered(SourceFile(source.path, text), way, order)
+    # In these mappings, the order of the rows decides the order in which things are shown and started.
+    for key_path in [("params",), *(("tasks", name, "params") for name in _at(wanted, ("tasks",))), ("tasks",)]:
+        if len(order := list(_at(wanted, key_path))) > 1 and order != list(_at(result, key_path)):
+            text = _reordered(SourceFile(source.path, text), key_path, order)
     return text
 
 
 def _exported(written: Plain) -> Plain:
-    records = no_records()
+    records: Records = defaultdict(list)
     try:
         encode("_", "", written, records)
     except InputError:
         return written
-    sketch = Decoder(as_rows(records), lambda _: False, "UTC", Remarks()).decode()["_"]
-    return sketch.document() if sketch.is_whole else written
+    rows = {}
+    for sheet in SHEETS:
+        columns = dict.fromkeys(sheet.by_key, ("", ""))
+        rows[sheet] = [SheetRow(sheet, sheet.en, columns, at, each) for at, each in enumerate(records[sheet], 2)]
+    builder = Decoder(lambda _: False, Remarks()).decode(rows, "UTC")["_"]
+    return builder.document() if builder.is_complete else written
 
 
 def _merge(written: Plain, exported: Plain, wanted: Plain) -> Plain:
@@ -51,33 +55,28 @@ def _merge(written: Plain, exported: Plain, wanted: Plain) -> Plain:
     }
 
 
-def _at(document: Plain, way: _Way) -> dict[str, Plain]:
-    for key in way:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
+def _at(document: Plain, key_path: KeyPath) -> dict[str, Plain]:
+    found = value_at(document, key_path)
+    return found if isinstance(found, dict) else {}
 
 
-def _ordered(document: Plain) -> Iterator[_Way]:
-    """The mappings in which the order of the rows is the order in which things are shown and started."""
-    ways = [("params",), *(("tasks", name, "params") for name in _at(document, ("tasks",))), ("tasks",)]
-    return (way for way in ways if len(_at(document, way)) > 1)
-
-
-def _reordered(source: SourceFile, way: _Way, order: list[str]) -> str:
+def _reordered(source: SourceFile, key_path: KeyPath, order: list[str]) -> str:
     document = read_plain(source)
-    entries = _at(document, way)
+    entries = _at(document, key_path)
     with suppress(ProjectError):
-        text = _with_lines_moved(source, way, order)
-        if (result := read_plain(SourceFile(source.path, text))) == document and list(_at(result, way)) == order:
+        text = _with_lines_moved(source, key_path, order)
+        if (result := read_plain(SourceFile(source.path, text))) == document and list(_at(result, key_path)) == order:
             return text
-    # Entries that share a line are written anew.
-    emptied = rewrite(source, with_value(document, way, ""))
-    return rewrite(SourceFile(source.path, emptied), with_value(document, way, {key: entries[key] for key in order}))
+    # Entries that share a line are written again.
+    emptied = rewrite(source, with_value(document, key_path, ""))
+    return rewrite(
+        SourceFile(source.path, emptied), with_value(document, key_path, {key: entries[key] for key in order})
+    )
 
 
-def _with_lines_moved(source: SourceFile, way: _Way, order: list[str]) -> str:
+def _with_lines_moved(source: SourceFile, key_path: KeyPath, order: list[str]) -> str:
     """Each entry takes along the comments above it. The empty lines between entries stay where they are."""
-    node, _ = read_document(SourceFile("", source.text.removeprefix("\ufeff")), [], InvalidKeys()).find(way)
+    node, _ = read_document(SourceFile("", source.text.removeprefix("\ufeff")), [], InvalidKeys()).find(key_path)
     lines = source.text.removesuffix("\n").split("\n")
     heads = {key: entry.line - 1 for key, entry in node.entries.items()}
     last = max(heads.values())

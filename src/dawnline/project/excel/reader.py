@@ -1,4 +1,4 @@
-"""Finding the six sheets of a workbook, their headers and their rows, as people save them."""
+"""Finds the six sheets of a workbook, and reads their headers and rows."""
 
 import re
 import unicodedata
@@ -9,26 +9,21 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from xlsxwriter.utility import xl_col_to_name
 
 from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.diagnostics import CellLocation
 from dawnline.model.fields import quote
 from dawnline.project.excel.archive import MAX_CELLS, Archive, SheetFeatures
-from dawnline.project.excel.cells import CELL_CHARACTERS, text_of, trimmed
-from dawnline.project.excel.diagnostics import Remarks
-from dawnline.project.excel.layout import SHEETS, TASKS, WORKFLOWS, Record, Sheet, SheetColumn, folded
-from dawnline.project.excel.rows import Heading, Rows, SheetRow
+from dawnline.project.excel.layout import SHEETS, TASKS, WORKFLOWS, Record, Sheet, SheetColumn, folded, folded_names
+from dawnline.project.excel.rows import CELL_CHARACTERS, Remarks, Rows, SheetRow, text_of, trimmed
 
 _MOST_TITLE_ROWS = 50
 _LONGEST_HEADER = 100
-_SHEET_OF_NAME = {folded(name): sheet for sheet in SHEETS for name in sheet.names}
+_SHEET_OF_NAME = {name: sheet for sheet in SHEETS for name in folded_names(sheet)}
 _CONTINUED = re.compile(r"(.+?)\(?([0-9]{1,4})\)?")
 _ASIDE = re.compile(r"[(\[【\n].*", re.DOTALL)
-_UNCALCULATED = (
-    "the formula has no stored result; open the workbook in a spreadsheet and save it or, if the text that starts "
-    'with "=" is meant, store the cell as text'
-)
 
 _Cells = dict[int, object]
-"""Those of a row that hold something, by column from 0."""
+"""A row's cells that are not empty, by column from 0."""
 
 
 def read_rows(data: bytes, remarks: Remarks) -> Rows:
@@ -42,11 +37,11 @@ def read_rows(data: bytes, remarks: Remarks) -> Rows:
                 archive.check_size(name)
                 features = archive.sheets[name]
                 cells = _cells(workbook.get_sheet_by_name(name, load_merged_cells=True), features)
-                rows[sheet] = _Table(sheet, name, features, remarks).rows(cells)
+                rows[sheet] = _SheetReader(sheet, name, features, remarks).rows(cells)
                 if name in hidden and rows[sheet]:
-                    remarks.note(CellLocation(name), "the sheet is hidden, and is imported all the same")
+                    remarks.note(CellLocation(name), Message("excel.hidden_sheet"))
     except CalamineError as error:
-        raise InputError(f"the workbook is damaged ({error}); open it in a spreadsheet, and save it as .xlsx") from None
+        raise InputError(Message("excel.damaged", cause=error)) from None
     return rows
 
 
@@ -57,20 +52,16 @@ def _find_sheets(present: dict[str, SheetFeatures], remarks: Remarks) -> dict[Sh
         if (sheet := _SHEET_OF_NAME.get(folded(name))) is None:
             others.append(name)
         elif found.setdefault(sheet, name) != name:
-            remarks.refuse(
-                CellLocation(name), f"it means the same as the sheet {quote(found[sheet])}; keep one of them"
-            )
+            remarks.refuse(CellLocation(name), Message("excel.duplicate_sheet", other=quote(found[sheet])))
     absent = [name for sheet in SHEETS if sheet not in found for name in (sheet.zh, sheet.en)]
     for name in (name for name in others if present[name].height):
         if hint := did_you_mean(name, absent):
-            remarks.refuse(CellLocation(name), f"no sheet has this name{hint}")
+            remarks.refuse(CellLocation(name), Message("excel.unknown_sheet") + hint)
         else:
-            remarks.note(CellLocation(name), "this is none of the six sheets, and is not read")
+            remarks.note(CellLocation(name), Message("excel.unread_sheet"))
     for sheet in (WORKFLOWS, TASKS):
         if sheet not in found:
-            remarks.refuse(
-                CellLocation(), f'the workbook has no sheet "{sheet.zh}" or "{sheet.en}"; start from the template'
-            )
+            remarks.refuse(CellLocation(), Message("excel.missing_sheet", zh=sheet.zh, en=sheet.en))
     return {sheet: found[sheet] for sheet in SHEETS if sheet in found}
 
 
@@ -82,10 +73,10 @@ def _cells(sheet: CalamineSheet, features: SheetFeatures) -> dict[int, _Cells]:
         if cells := {column: value for column, value in enumerate(values) if value != ""}:
             rows[number] = cells
     for number, column in features.uncalculated:
-        rows.setdefault(number, {})[column] = InputError(_UNCALCULATED)
+        rows.setdefault(number, {})[column] = InputError(Message("excel.uncalculated"))
     merged = [(top, min(bottom, features.height), left) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
     if sum(bottom - top for top, bottom, _ in merged if top < bottom) > MAX_CELLS:
-        raise InputError(f"sheet {quote(sheet.name)} has merged cells that overlap; unmerge them")
+        raise InputError(Message("excel.overlapping_cells", sheet=quote(sheet.name)))
     for top, bottom, left in merged:
         if left in rows.get(top, ()):
             for number in range(top + 1, bottom + 1):
@@ -98,7 +89,7 @@ def _is_blank(value: object) -> bool:
     return isinstance(value, str) and not trimmed(value)
 
 
-class _Table:
+class _SheetReader:
     def __init__(self, sheet: Sheet, name: str, features: SheetFeatures, remarks: Remarks) -> None:
         self._sheet = sheet
         self._name = name
@@ -112,25 +103,21 @@ class _Table:
         filled = {number: row for number, row in cells.items() if not all(map(_is_blank, row.values()))}
         if not filled:
             return []
-        top = max(islice(filled, _MOST_TITLE_ROWS), key=lambda number: self._likeness(filled[number]))
-        if not self._take_header(top, filled[top]):
+        top = max(islice(filled, _MOST_TITLE_ROWS), key=lambda number: self._header_score(filled[number]))
+        if not self._take_header(top, header := filled[top]):
             return []
-        header = filled[top]
         # A header may be repeated for each printed page, or in the other language.
         below = {number: row for number, row in filled.items() if number > top and not self._repeats(header, row)}
-        self._remark_on_unread(top, below)
+        self._report_unread(top, below)
         if hidden := sorted(self._features.hidden_rows.intersection(below)):
-            message = f"hidden rows are imported all the same: this one, and {len(hidden) - 1:,} more"
-            self._remarks.note(CellLocation(self._name, hidden[0] + 1), message.removesuffix(", and 0 more"))
+            message = Message("excel.hidden_rows" if hidden[1:] else "excel.hidden_row", more=len(hidden) - 1)
+            self._remarks.note(CellLocation(self._name, hidden[0] + 1), message)
         columns = {key: (xl_col_to_name(first), self._headers[first]) for key, (first, *_) in self._parts.items()}
-        heading = Heading(self._sheet, self._name, columns)
-        records = ((number, self._record(number, row)) for number, row in below.items())
-        return [
-            SheetRow(heading, number + 1, record) for number, record in records if any(map(trimmed, record.values()))
-        ]
+        rows = (SheetRow(self._sheet, self._name, columns, at + 1, self._record(at, row)) for at, row in below.items())
+        return [row for row in rows if any(map(trimmed, row.texts.values()))]
 
     def _column(self, value: object) -> tuple[SheetColumn, int] | None:
-        """What a header names, and which part of it from 1."""
+        """Returns the column that a header names, and the number of its part, from 1."""
         if not isinstance(value, str) or len(value) > _LONGEST_HEADER:
             return None
         known, header = self._sheet.by_header, unicodedata.normalize("NFKC", value).strip()
@@ -139,7 +126,7 @@ class _Table:
         column = known.get(folded(header)) or known.get(folded(_ASIDE.sub("", header)))
         return (column, 1) if column else None
 
-    def _likeness(self, row: _Cells) -> int:
+    def _header_score(self, row: _Cells) -> int:
         """Among rows that have all the required headers the first wins, so that none is taken for a title."""
         keys = {found[0].key for value in row.values() if (found := self._column(value))}
         is_complete = len(keys) > 1 and all(each.key in keys for each in self._sheet.columns if each.is_required)
@@ -156,19 +143,19 @@ class _Table:
             if not (found := self._column(value)):
                 continue
             first = parts.setdefault((found[0].key, found[1]), index)
-            # Remarks beside a description are somebody's own, and are told of as a column that is not read.
+            # A second column of comments is the user's own. It only gets a note that it is not read.
             if first != index and found[0].key not in ("description", "owner"):
-                message = f"it means the same as column {xl_col_to_name(first)}; keep one of them"
+                message = Message("excel.duplicate_column", other=xl_col_to_name(first))
                 self._remarks.refuse(self._place(number, index), message)
         for (key, _), index in sorted(parts.items()):
             self._parts.setdefault(key, []).append(index)
         lacking = [each for each in self._sheet.columns if each.is_required and each.key not in self._parts]
         for each in lacking:
-            message = f'the header has no column "{each.zh}" or "{each.en}"; add it, or mend its name'
+            message = Message("excel.missing_column", zh=each.zh, en=each.en)
             self._remarks.refuse(CellLocation(self._name, number + 1), message)
         return not lacking
 
-    def _remark_on_unread(self, top: int, rows: dict[int, _Cells]) -> None:
+    def _report_unread(self, top: int, rows: dict[int, _Cells]) -> None:
         read = {index for indexes in self._parts.values() for index in indexes}
         unread: dict[int, int] = {}
         for number, row in rows.items():
@@ -176,11 +163,11 @@ class _Table:
         absent = [name for each in self._sheet.columns if each.key not in self._parts for name in (each.zh, each.en)]
         for index, number in sorted(unread.items()):
             if not (header := self._headers.get(index)):
-                self._remarks.note(self._place(number, index), "the column has no header, and is not read")
+                self._remarks.note(self._place(number, index), Message("excel.no_header"))
             elif not self._column(header) and (hint := did_you_mean(header, absent)):
-                self._remarks.refuse(self._place(top, index), f"no column has this name{hint}")
+                self._remarks.refuse(self._place(top, index), Message("excel.unknown_column") + hint)
             else:
-                self._remarks.note(self._place(top, index), "the sheet has no use for this column, and it is not read")
+                self._remarks.note(self._place(top, index), Message("excel.unread_column"))
 
     def _record(self, number: int, row: _Cells) -> Record:
         return {key: "".join(self._texts(number, row, indexes)) for key, indexes in self._parts.items()}
@@ -193,13 +180,11 @@ class _Table:
                 if isinstance(value, InputError):
                     raise value
                 if isinstance(value, CellError):
-                    raise InputError(f"the cell holds the error {value.value}; mend its formula, or store it as text")
+                    raise InputError(Message("excel.cell_error", error=value.value))
                 text = text_of(value)
                 if len(text) == CELL_CHARACTERS and index == present[-1]:
-                    raise InputError(
-                        f"the text fills the {CELL_CHARACTERS:,} characters of a cell, so it may have been cut short; "
-                        f'put its end in a column "{self._headers[indexes[0]]} {len(present) + 1}"'
-                    )
+                    header = f"{self._headers[indexes[0]]} {len(present) + 1}"
+                    raise InputError(Message("excel.full_cell", most=CELL_CHARACTERS, header=header))
                 yield text
             except InputError as error:
                 self._remarks.refuse(self._place(number, index), str(error))

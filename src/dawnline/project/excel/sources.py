@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable, Collection, Mapping
 
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.cache.parse_cache import ParseCache
@@ -34,7 +35,7 @@ class WorkflowSources:
     def path_of(self, workflow: str) -> str | None:
         paths = self.paths.get(workflow, [])
         if len(paths) > 1:
-            raise InputError(f"{paths[0]} and {paths[1]} have one name; rename one, as folders do not count")
+            raise InputError(Message("excel.same_name", first=paths[0], second=paths[1]))
         return paths[0] if paths else None
 
     def problems(self, unsaved: Mapping[str, bytes | None]) -> list[Diagnostic]:
@@ -48,31 +49,33 @@ class WorkflowSources:
 
 
 def folder_of(path: str) -> str:
-    """That of a workflow's file, from the folder of workflows."""
+    """Returns the folder of a workflow's file, relative to `workflows/`."""
     return posixpath.dirname(path).partition("/")[2]
 
 
 def from_workflows(folder: str) -> str:
-    """A folder may be named from the project's, as a shell completes it and as the console has it."""
+    """Removes a leading `workflows/`, which a shell's completion and the console include."""
     return f"{folder}/".removeprefix(f"{WORKFLOWS_FOLDER}/").rstrip("/")
 
 
 def clean_folder(text: str) -> str:
     steps = [step for each in text.replace("\\", "/").split("/") if (step := each.strip()) not in ("", ".")]
     if any(is_ignored(step) or not step.isprintable() or len(step.encode()) > _LONGEST_NAME_BYTES for step in steps):
-        raise InputError(f"{quote(text)} is not a folder that workflows are read from; write one such as sales/daily")
+        raise InputError(Message("excel.not_a_folder", text=quote(text)))
     return project_path("/".join([WORKFLOWS_FOLDER, *steps])).partition("/")[2]
 
 
 def select(folders: Mapping[str, str], names: Collection[str], folder: str | None, holder: str) -> list[str]:
-    """Those that are named, and those in a folder or below it; with neither, all. `folders` has that of each."""
+    """Selects the named workflows and those under `folder`, or else all. `folders` has each workflow's folder."""
     for name in names:
         if name not in folders:
-            raise NotFoundError(f"{holder} has no workflow {quote(name)}{did_you_mean(name, folders)}")
+            hint = did_you_mean(name, folders)
+            raise NotFoundError(Message("excel.no_workflow", holder=holder, name=quote(name)) + hint)
     if folder is None:
         return [name for name in folders if name in names or not names]
     wanted = clean_folder(folder)
     for top in (wanted, from_workflows(wanted)):
         if within := {name for name, own in folders.items() if not top or f"{own}/".startswith(f"{top}/")}:
             return [name for name in folders if name in within or name in names]
-    raise NotFoundError(f"{holder} has no workflow in {quote(folder)}{did_you_mean(wanted, folders.values())}")
+    hint = did_you_mean(wanted, folders.values())
+    raise NotFoundError(Message("excel.no_workflow_in", holder=holder, folder=quote(folder)) + hint)

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from dawnline.errors import InputError
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_date
 from dawnline.model.fields import check_name, quote
 from dawnline.project.excel import layout
-from dawnline.project.excel.cells import fits, to_yaml
 from dawnline.project.excel.layout import Record, Records
-from dawnline.project.excel.scripts import is_script_path, may_be_path
+from dawnline.project.excel.rows import fits, to_yaml
+from dawnline.project.excel.rows_to_workflows import is_script_path, may_be_path
 from dawnline.project.load.file_models import TaskForm, written_types
 from dawnline.project.yaml.patch import Plain
 
@@ -24,15 +25,11 @@ _INTERVAL = re.compile(r"([1-9][0-9]*)([hmsd])")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
-def no_records() -> Records:
-    return {sheet: [] for sheet in layout.SHEETS}
-
-
 def encode(name: str, folder: str, document: Plain, records: Records) -> None:
-    """Adds to `records`. It need not be sound, but it must have the shape of a workflow."""
-    keys = _set_keys(document, "the file")
+    """Adds to `records`. The document need not be valid, but must have the shape of a workflow."""
+    keys = _set_keys(document, quote(name))
     entries = _set_keys(keys.pop("tasks", {}), '"tasks"', keep_empty=True)
-    tasks = {check_name(task): _set_keys(entry, f"task {quote(task)}") for task, entry in entries.items()}
+    tasks = {check_name(task): _set_keys(entry, quote(f"tasks.{task}")) for task, entry in entries.items()}
     own = {"workflow": check_name(name)}
     columns = _take_timing(keys) | _take_texts(keys, "description", "owner", "task_limit", "priority")
     records[layout.WORKFLOWS].append(own | columns | {"folder": folder})
@@ -56,9 +53,9 @@ def encode(name: str, folder: str, document: Plain, records: Records) -> None:
 
 
 def _set_keys(value: Plain, what: str, *, keep_empty: bool = False) -> _Keys:
-    """A copy, from which each key is taken as it finds its cell."""
+    """Returns a copy. Each key is removed from the copy when it is written to a cell."""
     if not isinstance(value, dict):
-        raise InputError(f"{what} is not a mapping")
+        raise InputError(Message("excel.not_a_mapping", what=what))
     return {key: each for key, each in value.items() if each is not None or keep_empty}
 
 
@@ -88,14 +85,13 @@ def _take_timing(keys: _Keys) -> Record:
 
 
 def _take_edges(keys: _Keys) -> dict[str, str]:
-    edges = dict[str, str](_common(keys, "after").after)
-    if edges:
+    if edges := dict[str, str](_parse_key(keys, "after").after):
         del keys["after"]
     return edges
 
 
-def _common(keys: _Keys, key: str) -> TaskForm:
-    """With that key spelt out, unless it is wrong."""
+def _parse_key(keys: _Keys, key: str) -> TaskForm:
+    """Parses one key of a task into its long form. An invalid value gives the default."""
     if key in keys:
         with suppress(ValidationError):
             return TaskForm.model_validate({key: keys[key]})
@@ -105,7 +101,7 @@ def _common(keys: _Keys, key: str) -> TaskForm:
 def _take_task(name: str, keys: _Keys, only_triggers: bool) -> Record:
     types = [key for key in keys if key in written_types()]
     if len(types) != 1:
-        raise InputError(f"task {quote(name)} has {'several types' if types else 'no type'}")
+        raise InputError(Message("excel.several_types" if types else "excel.no_type", task=quote(name)))
     (kind,) = types
     task_type = written_types()[kind]
     form = task_type.excel
@@ -124,11 +120,9 @@ def _take_task(name: str, keys: _Keys, only_triggers: bool) -> Record:
     elif not form.type_with_command and isinstance(value, str) and fits(value):
         row["command"] = value
         del keys[kind]
-    elif (key := form.columns.get("command")) and isinstance(value, dict) and all(map(_is_step, value)):
-        rest = dict(value)
-        if taken := _take_texts(rest, key):
-            row["command"] = taken[key]
-            _leave(keys, kind, rest)
+    elif (key := form.columns.get("command")) and (taken := _take_texts(rest := _plain_mapping(value), key)):
+        row["command"] = taken[key]
+        _leave(keys, kind, rest)
     return row
 
 
@@ -161,8 +155,7 @@ def _leave(keys: _Keys, key: str, rest: _Keys) -> None:
 
 def _workflow_settings(keys: _Keys) -> Iterator[Record]:
     yield from _take_params(keys)
-    if isinstance(defaults := keys.get("defaults"), dict) and defaults and all(map(_is_step, defaults)):
-        rest = dict(defaults)
+    if rest := _plain_mapping(keys.get("defaults")):
         yield from _take_retry(rest)
         _leave(keys, "defaults", rest)
     yield from _settings(keys)
@@ -170,12 +163,11 @@ def _workflow_settings(keys: _Keys) -> Iterator[Record]:
 
 def _task_settings(keys: _Keys) -> Iterator[Record]:
     yield from _take_params(keys)
-    if outputs := _common(keys, "outputs").outputs:
+    if outputs := _parse_key(keys, "outputs").outputs:
         del keys["outputs"]
         yield from ({"kind": layout.OUTPUT, "name": name, "source": how or ""} for name, how in outputs.items())
     yield from _take_retry(keys)
-    if isinstance(condition := keys.get("precondition"), dict) and condition and all(map(_is_step, condition)):
-        rest = dict(condition)
+    if rest := _plain_mapping(keys.get("precondition")):
         for name, text in _take_texts(rest, *layout.TIME_UNITS).items():
             yield {"kind": layout.CONDITION, "name": name, "value": text}
         if rest.get("otherwise") in ("skip", "fail"):
@@ -185,8 +177,7 @@ def _task_settings(keys: _Keys) -> Iterator[Record]:
 
 
 def _take_params(keys: _Keys) -> Iterator[Record]:
-    params = keys.get("params")
-    if not (isinstance(params, dict) and params and all(map(_is_step, params))):
+    if not (params := _plain_mapping(keys.get("params"))):
         return
     del keys["params"]
     for name, param in params.items():
@@ -204,28 +195,33 @@ def _take_params(keys: _Keys) -> Iterator[Record]:
 
 def _take_retry(keys: _Keys) -> Iterator[Record]:
     retry = keys.get("retry")
-    rest: _Keys = dict(retry) if isinstance(retry, dict) else {"times": retry}
-    if all(map(_is_step, rest)) and (taken := _take_texts(rest, "times", "delay", "backoff", "max_delay", "matching")):
+    rest = _plain_mapping(retry if isinstance(retry, dict) else {"times": retry})
+    if taken := _take_texts(rest, "times", "delay", "backoff", "max_delay", "matching"):
         yield from ({"kind": layout.ON_ERROR, "name": name, "value": text} for name, text in taken.items())
         _leave(keys, "retry", rest)
 
 
+def _plain_mapping(value: Plain) -> _Keys:
+    """Returns a copy of a mapping whose keys can all be parts of a setting's name, or else an empty mapping."""
+    return dict(value) if isinstance(value, dict) and all(map(_is_step, value)) else {}
+
+
 def _is_step(key: str) -> bool:
-    """Whether it can stand between the dots of a setting's name."""
+    """Whether a key can stand between the dots of a setting's name."""
     return fits(key) and "." not in key and "\n" not in key
 
 
 def _settings(keys: _Keys, prefix: str = "") -> Iterator[Record]:
     for key, value in keys.items():
         if not _is_step(key):
-            raise InputError(f"{quote(key)} is not a key")
+            raise InputError(Message("excel.not_a_key", key=quote(key)))
         yield from _flattened(prefix + key, value)
 
 
 def _flattened(name: str, value: Plain) -> Iterator[Record]:
     if isinstance(value, str) and fits(value):
         yield {"kind": layout.SETTING, "name": name, "value": value}
-    elif isinstance(value, dict) and value and all(map(_is_step, value)):
-        yield from _settings(value, f"{name}.")
+    elif entries := _plain_mapping(value):
+        yield from _settings(entries, f"{name}.")
     else:
         yield {"kind": layout.YAML, "name": name, "value": to_yaml(value)}

@@ -8,8 +8,8 @@ from dawnline.model.dates.parsing import format_duration
 from dawnline.server.lists.declaration import Columns, ListRoute, join_notes, short_time
 
 if TYPE_CHECKING:
-    from dawnline.actions.admin import servers, spaces, workers
-    from dawnline.actions.auth import audit, members, tokens, users
+    from dawnline.actions.admin import cluster, spaces
+    from dawnline.actions.auth import audit, tokens, users
     from dawnline.actions.common.requests import SpaceFilter
     from dawnline.actions.settings import alerts, connections, secrets, sql_queries
 
@@ -66,13 +66,13 @@ SPACES: ListRoute[None, spaces.SpaceView] = ListRoute(
         ("", lambda space: space.description),
     ),
 )
-MEMBERS: ListRoute[SpaceFilter, members.MemberView] = ListRoute(
+MEMBERS: ListRoute[SpaceFilter, users.MemberView] = ListRoute(
     "/members",
     "list_members",
     "List the users who have a role in a space.",
     columns=(("USER", lambda member: member.user), ("ROLE", lambda member: member.role)),
 )
-GRANTS: ListRoute[SpaceFilter, members.GrantView] = ListRoute(
+GRANTS: ListRoute[SpaceFilter, users.GrantView] = ListRoute(
     "/grants",
     "list_grants",
     "List the grants in a space.",
@@ -121,7 +121,7 @@ ALERTS: ListRoute[alerts.AlertQuery, alerts.AlertView] = ListRoute(
         ("WHY", lambda alert: delivery_note(alert)),
     ),
 )
-SERVERS: ListRoute[None, servers.ServerView] = ListRoute(
+SERVERS: ListRoute[None, cluster.ServerView] = ListRoute(
     "/servers",
     "list_servers",
     "List the servers that share the PostgreSQL database.",
@@ -134,13 +134,13 @@ SERVERS: ListRoute[None, servers.ServerView] = ListRoute(
 )
 
 # `GET /workers` returns two lists in one answer, so these are tables without a route of their own.
-QUEUE_COLUMNS: Columns[workers.QueueView] = (
+QUEUE_COLUMNS: Columns[cluster.QueueView] = (
     ("QUEUE", lambda queue: queue.name or "(the server)"),
     ("SLOTS", lambda queue: queue.slots),
     ("RUNNING", lambda queue: queue.running),
     ("WAITING", lambda queue: queue.waiting),
 )
-WORKER_COLUMNS: Columns[workers.WorkerView] = (
+WORKER_COLUMNS: Columns[cluster.WorkerView] = (
     ("WORKER", lambda worker: worker.name),
     ("QUEUE", lambda worker: worker.queue),
     ("STATE", lambda worker: worker.state),
@@ -169,7 +169,7 @@ def _space_setting(value: int | None, is_set_on_server: bool) -> str:
     return f"{'unlimited' if value is None else value}{'*' if is_set_on_server else ''}"
 
 
-def _worker_note(worker: workers.WorkerView) -> str:
+def _worker_note(worker: cluster.WorkerView) -> str:
     if worker.state == "silent":
         return _last_heard(worker.silent_for)
     return "its messages do not reach it; check its broker" if worker.misses_offers else ""

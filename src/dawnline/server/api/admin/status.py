@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dawnline import __version__
-from dawnline.actions.admin import metrics, purge, servers
+from dawnline.actions.admin import cluster, metrics, purge
 from dawnline.actions.common.responses import Localized, View
 from dawnline.engine.commands.workers import CountAttempts
 from dawnline.engine.loop.leadership import NotLeadingError
@@ -20,9 +20,9 @@ router = ActionRouter(tags=["server"])
 health_router = APIRouter(tags=["server"])
 root_router = APIRouter(tags=["server"])
 router.add_post("/purges", purge.purge, "Remove expired logs and history. The answer comes when that is done.")
-router.add_list(SERVERS, servers.list_servers)
+router.add_list(SERVERS, cluster.list_servers)
 router.add_post(
-    "/servers/forget", servers.forget_server, "Remove a dead server. A server left alone runs tasks itself again."
+    "/servers/forget", cluster.forget_server, "Remove a dead server. A server left alone runs tasks itself again."
 )
 
 
@@ -87,7 +87,7 @@ async def pulse(app: CurrentApp) -> float:
 @router.post("/server/stop")
 def stop(app: CurrentApp, request: Request) -> ServerStatus:
     """Stop the server. Running tasks continue, and the next server collects their results."""
-    servers.allow_stop(app)
+    cluster.allow_stop(app)
     try:
         return status(app)
     finally:

@@ -1,19 +1,19 @@
 """Workers and queues. A worker's token opens the routes under `/worker/`, and no others."""
 
-from dawnline.actions.admin import workers
+from dawnline.actions.admin import cluster
 from dawnline.server.api.context import BytesResponse, CurrentApp, CurrentGrant, PathId
 from dawnline.server.api.routing import ActionRouter
 
 router = ActionRouter(tags=["workers"])
-router.add_get("/workers", workers.list_workers, "List the queues and their workers.")
+router.add_get("/workers", cluster.list_workers, "List the queues and their workers.")
 router.add_post(
     "/workers/forget",
-    workers.forget_worker,
+    cluster.forget_worker,
     "End a silent worker's attempts as `lost`, without waiting for its `patience`.",
 )
 router.add_post(
     "/worker/reports",
-    workers.take_report,
+    cluster.take_report,
     "Receive a worker's heartbeat, claims, logs and results. Sending a report twice changes nothing.",
 )
 
@@ -21,4 +21,4 @@ router.add_post(
 @router.get("/worker/attempts/{attempt}/files/{digest}", response_class=BytesResponse)
 def read_file(app: CurrentApp, grant: CurrentGrant, attempt: PathId, digest: str) -> BytesResponse:
     """Download a published file that a running attempt needs, by its SHA-256."""
-    return BytesResponse(workers.read_file(app, grant, attempt, digest))
+    return BytesResponse(cluster.read_file(app, grant, attempt, digest))
