@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from sqlalchemy import Engine as Database
 
 from dawnline.actions.access.rights import LOCAL_ADMIN, Caller
-from dawnline.actions.common.draft_checks import DraftChecker
+from dawnline.actions.common.draft_checks import DraftSource
 from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.core.state.history import Event
@@ -23,7 +23,9 @@ from dawnline.engine.loop.transaction import Transaction
 from dawnline.home import Home
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.retention import Retention
-from dawnline.project.checks.checker import ProjectCheck
+from dawnline.project.cache.parse_cache import ParseCache
+from dawnline.project.checks.checker import ProjectCheck, check_source
+from dawnline.project.load.file_sources import MemorySource
 from dawnline.store.database import Location, for_writing, is_postgresql
 from dawnline.store.queries import audit
 
@@ -40,7 +42,9 @@ class AppContext:
     """Held from the check of a publication until its commit, so that two changes cannot form a cycle."""
     forecaster: Forecaster = field(default_factory=Forecaster)
     tracer: LineageCache = field(default_factory=LineageCache)
-    draft_checker: DraftChecker = field(default_factory=DraftChecker)
+    parse_caches: dict[str, ParseCache] = field(default_factory=dict)
+    """By space, so that a check of the drafts loads only the files that have changed."""
+    check_locks: dict[str, threading.Lock] = field(default_factory=dict)
     streams_seen: threading.Event = field(default_factory=threading.Event)
     """Set once this engine has asked Flink about each job. Until then, the stored job states may be out of date."""
     retention: Retention = field(default_factory=Retention)
@@ -67,7 +71,12 @@ class AppContext:
         self, context: ReadContext, space: str, unsaved: Mapping[str, bytes] | None = None
     ) -> ProjectCheck:
         """Checks all of a space's drafts, also those that the caller may not see. `unsaved` files replace theirs."""
-        return self.draft_checker.check(context.connection, context.space(space).name, unsaved)
+        # One check of a space at a time: the next check can then use this check's cache.
+        with self.check_locks.setdefault(context.space(space).name, threading.Lock()):
+            drafts = DraftSource(context.connection, space)
+            project = check_source(MemorySource(unsaved, drafts) if unsaved else drafts, self.parse_caches.get(space))
+            self.parse_caches[space] = project.cache
+            return project
 
     def forecast(self, subjects: Mapping[InstanceKey, Slot]) -> Forecast:
         return self.forecaster.forecast(self.engine, self.location, subjects)

@@ -1,7 +1,5 @@
-"""Checks a space's stored drafts with the same checker as a project's folder."""
+"""Gives a space's stored drafts to the same checker that reads a project's folder."""
 
-import threading
-from collections.abc import Mapping
 from functools import cached_property
 from itertools import accumulate
 
@@ -10,16 +8,7 @@ from sqlalchemy import Connection
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
-from dawnline.project.cache.parse_cache import ParseCache
-from dawnline.project.checks.checker import ProjectCheck, check_source
-from dawnline.project.load.file_sources import (
-    MAX_LISTED_BYTES,
-    FileSource,
-    Listing,
-    MemorySource,
-    check_size,
-    list_folders,
-)
+from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FileSource, Listing, check_size, list_folders
 from dawnline.store.scheduler.drafts import read_contents, read_sizes, read_smaller_than
 
 _PREFETCHED_BYTES = 32 * 2**20
@@ -60,19 +49,3 @@ class DraftSource(FileSource):
 
     def _list(self, folder: str) -> Listing:
         return self._folders.get(folder, {})
-
-
-class DraftChecker:
-    """Keeps each space's parse cache between requests, so that a check loads only the files that have changed."""
-
-    def __init__(self) -> None:
-        self._caches: dict[str, ParseCache] = {}
-        self._locks: dict[str, threading.Lock] = {}
-
-    def check(self, connection: Connection, space: str, unsaved: Mapping[str, bytes] | None = None) -> ProjectCheck:
-        # One check of a space at a time: the next one can then use this one's cache.
-        with self._locks.setdefault(space, threading.Lock()):
-            drafts = DraftSource(connection, space)
-            project = check_source(MemorySource(unsaved, drafts) if unsaved else drafts, self._caches.get(space))
-            self._caches[space] = project.cache
-            return project

@@ -182,13 +182,10 @@ class ReadContext:
         elif request.when is not None and workflows:
             found = (named for workflow in workflows for named in self.at(workflow, request))
         elif workflows and first and last and not (request.state or request.stale):
-            found = (
-                NamedInstance(each, slot) for each in workflows for slot in each.version.timetable.between(first, last)
-            )
+            found = (NamedInstance(it, slot) for it in workflows for slot in it.version.timetable.between(first, last))
         else:
-            where = reads.InstanceFilter(
-                request.space, None, first, last, request.state, request.stale, scope=self.caller.scope
-            )
+            scope = self.caller.scope
+            where = reads.InstanceFilter(request.space, None, first, last, request.state, request.stale, scope=scope)
             filters = [replace(where, space=None, workflow=each.id) for each in workflows] or [where]
             rows = (row for each in filters for row in reads.instances(self.connection, each, None, MAX_INSTANCES + 1))
             found = map(self.of_row, rows)
@@ -198,6 +195,12 @@ class ReadContext:
         for workflow in dict.fromkeys(each.workflow for each in named):
             self.caller.require(role, workflow.version)
         return [each for each in named if self._passes(each, request)] if request.state or request.stale else named
+
+    def _passes(self, named: NamedInstance, request: InstanceSetRequest) -> bool:
+        outcome = self.history.outcome(named.key, None)
+        if outcome is None or (request.stale and not outcome.stale):
+            return False
+        return not request.state or outcome.instance_state in request.state
 
     def chosen_tasks(self, request: InstanceSetRequest) -> dict[InstanceKey, list[str]]:
         """The task names of each entry in `instances`, or none for all. Two entries of one instance are merged."""
@@ -211,12 +214,6 @@ class ReadContext:
         for entry in request.instances:
             one = InstanceRequest(space=request.space, id=entry.id, workflow=entry.workflow, slot=entry.slot)
             yield self.named_by(one)[0], entry.tasks
-
-    def _passes(self, named: NamedInstance, request: InstanceSetRequest) -> bool:
-        outcome = self.history.outcome(named.key, None)
-        if outcome is None or (request.stale and not outcome.stale):
-            return False
-        return not request.state or outcome.instance_state in request.state
 
 
 def require_published(workflow: LiveWorkflow) -> None:

@@ -30,23 +30,48 @@ def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> 
     before, after = stored and stored.for_environment(context.environment), space.for_environment(context.environment)
     if context.caller.is_admin:
         if before and not force:
-            _refuse_unguarded(context, before, after)
+            unguarded = trust_rules.left_unguarded(before, after, _published_by_others(context, space.name))
+            if reasons := list(islice(unguarded, _MOST_REASONS)):
+                raise InputError(join("\n", [*reasons, Message("publishing.keep_isolation")]))
         return space
     if reasons := list(trust_rules.judge_keys(stored, space)):
         raise ForbiddenError(join("\n", reasons))
     _refuse(trust_rules.judge_space(before, after, _trust_context(context, space.name, spaces)))
-    if before:
-        _refuse(_judge_shared_values(context, before, after, spaces))
+    if before and (changed := {name for name, _ in before.params.items() ^ after.params.items()}):
+        # An environment's values also apply to old versions, which a rerun or a rollback may use.
+        for id_, number, _ in publishing.authors(context.connection, space.name):
+            version = context.history.version(context.catalog.by_id[id_], number)
+            takes_sql = partial(_takes_sql, context, spaces, version)
+            subject = Message("access.subject_version", workflow=version.name.name, number=number)
+            reasons += trust_rules.judge_values(subject, version.spec, after, changed, takes_sql)
+        _refuse(reasons)
     return space
 
 
-def check_versions(context: ReadContext, versions: Collection[Version]) -> None:
-    """Checks versions that are about to go online."""
-    versions = _adding_code(context, versions)
-    if versions and not context.caller.is_admin:
-        spaces = reads.spaces(context.connection)
-        for name in {each.name.space for each in versions}:
-            _check_versions(context, [each for each in versions if each.name.space == name], spaces[name], spaces)
+def _published_by_others(context: ReadContext, space: str) -> Iterator[tuple[str, Workflow]]:
+    """Includes old versions, because a rerun uses them."""
+    for id_, number, author in publishing.authors(context.connection, space):
+        if author not in (context.caller.name, LOCAL_ADMIN.name):
+            version = context.history.version(context.catalog.by_id[id_], number)
+            subject = Message("access.subject_version_by", workflow=version.name.name, number=number, author=author)
+            yield subject, version.spec
+
+
+def check_versions(context: ReadContext, versions: Iterable[Version], changed: Space | None = None) -> None:
+    """Checks versions that are about to go online. `changed` has the settings that are published with them."""
+    if context.caller.is_admin:
+        return
+    # Putting back the version that a workflow had when it went offline adds no code.
+    known = {id_: each.version.number for id_, each in context.catalog.by_id.items()}
+    versions = [each for each in dict.fromkeys(versions) if known.get(each.workflow_id) != each.number]
+    spaces = reads.spaces(context.connection)
+    for name in {each.name.space for each in versions}:
+        space = (changed or spaces[name]).for_environment(context.environment)
+        trust, reasons = _trust_context(context, name, spaces), list[str]()
+        for version in (each for each in versions if each.name.space == name):
+            takes_sql = partial(_takes_sql, context, spaces, version)
+            reasons += trust_rules.judge_workflow(version.name.name, version.spec, space, trust, takes_sql)
+        _refuse(reasons)
 
 
 def check_publication(
@@ -58,7 +83,7 @@ def check_publication(
     drafts: Mapping[str, Draft],
 ) -> None:
     if not context.caller.is_admin:
-        _check_versions(context, _adding_code(context, [*new, *online]), space, reads.spaces(context.connection))
+        check_versions(context, [*new, *online], space)
         stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space.name)}
         edited = [path for path, draft in drafts.items() if stored.get(path) != draft.hash]
         replaced = {each.workflow_id for each in set(new).intersection(online)}
@@ -71,9 +96,8 @@ def check_drafts(context: ReadContext, space: Space, paths: Collection[str], rep
         own = (each for each in context.catalog.online_versions() if each.name.space == space.name)
         _refuse(trust_rules.judge_files(paths, space, (each for each in own if each.workflow_id not in replaced)))
         contents = streams.online_contents(context.connection).items() if paths else ()
-        online = {
-            it.path: StreamDefinition.model_validate_json(text) for it, text in contents if it.space == space.name
-        }
+        parse = StreamDefinition.model_validate_json
+        online = {stream.path: parse(text) for stream, text in contents if stream.space == space.name}
         _refuse(trust_rules.judge_stream_files(paths, space, online))
 
 
@@ -97,35 +121,6 @@ def check_query(name: str, space: Space, *, is_admin: bool) -> None:
         raise ForbiddenError(Message("publishing.query_not_trusted", reason=reason))
 
 
-def _adding_code(context: ReadContext, versions: Iterable[Version]) -> list[Version]:
-    """Leaves out the version that a workflow had when it went offline, because putting that back adds no code."""
-    known = {id_: each.version.number for id_, each in context.catalog.by_id.items()}
-    return [each for each in dict.fromkeys(versions) if known.get(each.workflow_id) != each.number]
-
-
-def _check_versions(
-    context: ReadContext, versions: Iterable[Version], space: Space, spaces: Mapping[str, Space]
-) -> None:
-    trust, effective = _trust_context(context, space.name, spaces), space.for_environment(context.environment)
-    reasons: list[str] = []
-    for each in versions:
-        takes_sql = partial(_takes_sql, context, spaces, each)
-        reasons += trust_rules.judge_workflow(each.name.name, each.spec, effective, trust, takes_sql)
-    _refuse(reasons)
-
-
-def _judge_shared_values(
-    context: ReadContext, before: Space, after: Space, spaces: Mapping[str, Space]
-) -> Iterator[str]:
-    """An environment's values also apply to old versions, which a rerun or a rollback may use."""
-    changed = {name for name, _ in before.params.items() ^ after.params.items()}
-    for id_, number, _ in publishing.authors(context.connection, after.name) if changed else ():
-        version = context.history.version(context.catalog.by_id[id_], number)
-        takes_sql = partial(_takes_sql, context, spaces, version)
-        subject = Message("access.subject_version", workflow=version.name.name, number=number)
-        yield from trust_rules.judge_values(subject, version.spec, after, changed, takes_sql)
-
-
 def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Version, task: str) -> bool:
     """Follows the resolved links, because a call may use a former name. A callee may gain a `sql` parameter later."""
     pending, seen = [caller.callee(caller.nodes[task])], set()
@@ -143,19 +138,6 @@ def _takes_sql(context: ReadContext, spaces: Mapping[str, Space], caller: Versio
 def _refuse(reasons: Iterable[str]) -> None:
     if first := list(islice(reasons, _MOST_REASONS)):
         raise ForbiddenError(join("\n", [*first, Message("access.trust_advice")]))
-
-
-def _refuse_unguarded(context: ReadContext, before: Space, after: Space) -> None:
-    def of_others() -> Iterator[tuple[str, Workflow]]:
-        """Includes old versions, because a rerun uses them."""
-        for id_, number, author in publishing.authors(context.connection, after.name):
-            if author not in (context.caller.name, LOCAL_ADMIN.name):
-                version = context.history.version(context.catalog.by_id[id_], number)
-                subject = Message("access.subject_version_by", workflow=version.name.name, number=number, author=author)
-                yield subject, version.spec
-
-    if reasons := list(islice(trust_rules.left_unguarded(before, after, of_others()), _MOST_REASONS)):
-        raise InputError(join("\n", [*reasons, Message("publishing.keep_isolation")]))
 
 
 def _trust_context(context: ReadContext, name: str, spaces: Mapping[str, Space]) -> trust_rules.TrustContext:

@@ -36,7 +36,7 @@ from dawnline.store.scheduler.drafts import (
 from dawnline.store.services import streams
 
 _MAX_NAME_BYTES = 255
-_AUDIT_INTERVAL_SECONDS = 600
+_AUDIT_SECONDS = 600
 """An editor saves every second or so. The audit log has one entry for each user and file in this time."""
 
 
@@ -148,9 +148,12 @@ def change_drafts(
         for path, digest in hashes.items():
             old = before.get(path)
             saved[path] = new = edited(old, digest, transaction.now, app.caller.name)
-            if old and old.hash not in (None, digest) and not _continues(old, new):
+            # Any draft that is overwritten is kept as a revision, unless its author continues their own edit.
+            continues = old and old.is_edited and old.edited_by == new.edited_by and old.hash and digest
+            if old and old.hash not in (None, digest) and not continues:
                 add_revision(transaction.connection, space, path, "", old.edited_at, old.edited_by)
-            if not (alongside or (old and _continues(old, new) and _audit_interval(old) == _audit_interval(new))):
+            is_logged = old and continues and old.edited_at // _AUDIT_SECONDS == new.edited_at // _AUDIT_SECONDS
+            if not (alongside or is_logged):
                 app.note(transaction, "save_draft" if digest else "remove_draft", space=space, path=path, hash=digest)
         if alongside:
             alongside(transaction)
@@ -166,8 +169,7 @@ def change_drafts(
                     require_unchanged(edit.path, old, edit.replaces)
             if new := [it for it, digest in hashes.items() if digest and not (it in before and before[it].hash)]:
                 stored = {path: digest for path, digest, _ in workflow_lists.draft_hashes(context.connection, space)}
-                _refuse_nesting(stored | hashes)
-                _check_names(context, space, list(filter(kind_of, new)), stored | hashes)
+                _check_new_paths(context, space, new, stored | hashes)
         return app.engine.write(save)
 
 
@@ -187,15 +189,6 @@ def require_unchanged(path: str, draft: Draft | None, replaces: str | None) -> N
     raise ConflictError(Message("publishing.file_changed", path=path))
 
 
-def _continues(old: Draft, new: Draft) -> bool:
-    """Whether a user goes on with their own edit. Anything else that is overwritten is kept as a revision."""
-    return old.is_edited and old.edited_by == new.edited_by and None not in (old.hash, new.hash)
-
-
-def _audit_interval(draft: Draft) -> float:
-    return draft.edited_at // _AUDIT_INTERVAL_SECONDS
-
-
 def _check_file(path: str, content: bytes | None) -> None:
     if content is None:
         return
@@ -209,24 +202,19 @@ def _check_file(path: str, content: bytes | None) -> None:
         refuse_tokens(content.decode(errors="replace"))
 
 
-def _refuse_nesting(hashes: Mapping[str, str | None]) -> None:
+def _check_new_paths(context: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
+    """No path may be both a file and a folder. A new definition needs a valid name that is unique in its kind."""
     for path in (path for path, digest in hashes.items() if digest):
         if clash := next((folder[:-1] for folder in folders_of(path) if hashes.get(folder[:-1])), None):
             raise InputError(Message("publishing.file_and_folder", path=clash))
-
-
-def _check_names(context: ReadContext, space: str, new: Sequence[str], hashes: Mapping[str, str | None]) -> None:
-    """A new workflow, dataset, transform or stream needs a valid name that no other of its kind has, in any folder."""
-    if not new:
+    if not (added := {path: kind for path in new if (kind := kind_of(path))}):
         return
-    added = set(new)
     owners = {(kind, name_in(kind, it)): it for it in hashes.keys() - added if hashes[it] and (kind := kind_of(it))}
     # After its file is renamed, a workflow or stream keeps its old name until it is published.
     published = [(WORKFLOWS_FOLDER, *it) for it in workflow_lists.published_paths(context.connection, space).items()]
     published += ((STREAMS_FOLDER, each.name, each.path) for each in streams.every(context.connection, space=space))
     renamed = {(kind, name): path for kind, name, path in published if hashes.get(path) and path not in added}
-    for path in new:
-        kind = kind_of(path)
+    for path, kind in added.items():
         name = check_name(str(name_in(kind, path)))
         if ignored := next(filter(is_ignored, path.split("/")), None):
             raise InputError(Message("publishing.ignored_name", path=path, name=quote(ignored)))

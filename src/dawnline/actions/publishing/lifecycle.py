@@ -14,7 +14,7 @@ from dawnline.actions.common.requests import Confirmable, SpaceRequest, check_co
 from dawnline.actions.common.responses import PlannedInstance, Time, View, planned
 from dawnline.actions.publishing import activation
 from dawnline.actions.publishing.activation import ActivationRequest, ActivationResult
-from dawnline.actions.publishing.publish import WorkflowChange
+from dawnline.actions.publishing.publish import WorkflowChange, change_of
 from dawnline.actions.queries.workflows.listing import next_slot
 from dawnline.actions.queries.workflows.versions import find_version
 from dawnline.actions.runs.kill import delete_with_logs
@@ -126,8 +126,7 @@ def put_online(app: AppContext, request: OnlineRequest) -> LifecycleResult:
                 definitions, ids = {each.name.name: each.definition for each in own}, {each.workflow_id for each in own}
                 activation.check_together(after, spaces[space], definitions, read, ids, are_stored=True)
         answer = activation.activate(app, Activation(online=versions), request)
-    changes = [WorkflowChange(workflow=each.name.name, change="online", version=each.number) for each in versions]
-    return LifecycleResult(**dict(answer), changes=changes, digest=digest)
+    return LifecycleResult(**dict(answer), changes=[change_of(each, "online") for each in versions], digest=digest)
 
 
 def _previous(context: ReadContext, workflow: LiveWorkflow, named: int | None) -> int:
@@ -157,23 +156,18 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
                 activation.refuse_needed(context, change)
             elif not context.may_all("developer", (reader.workflow_id for reader, _ in edges)):
                 raise ForbiddenError(Message("publishing.cuts_foreign_dependency"))
-        warnings = [
-            Message("publishing.dependency_cut", reader="/".join(reader.name), upstream=upstream.name.name)
-            for reader, upstream in edges
-        ]
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
         digest = check_confirmed(request, (*change.offline, *cut_ids, *sorted(_instance_keys(app, deleted))))
         activation.activate(app, change, ActivationRequest(dry_run=request.dry_run))
         keys = _instance_keys(app, deleted)  # The timer may just have made one more.
         if not request.dry_run:
             delete_with_logs(app, keys)
-    changes = [
-        WorkflowChange(workflow=each.version.name.name, change="offline", version=each.version.number)
-        for each in workflows
-        if each.online
-    ]
-    cut = [CutDependency(reader="/".join(reader.name), upstream="/".join(upstream.name)) for reader, upstream in edges]
-    return LifecycleResult(changes=changes, warnings=warnings, deleted=len(keys), cut=cut, digest=digest)
+    changes = [change_of(each.version, "offline") for each in workflows if each.online]
+    result = LifecycleResult(changes=changes, deleted=len(keys), digest=digest)
+    for reader, upstream in edges:
+        result.cut.append(cut := CutDependency(reader="/".join(reader.name), upstream="/".join(upstream.name)))
+        result.warnings.append(Message("publishing.dependency_cut", reader=cut.reader, upstream=upstream.name.name))
+    return result
 
 
 def _instance_keys(app: AppContext, workflows: Iterable[int]) -> list[InstanceKey]:
@@ -207,20 +201,14 @@ def unfreeze(app: AppContext, request: UnfreezeRequest) -> FreezeResult:
     if not request.dry_run:
         confirmed = set(status.instances) if request.confirmed else None
         status = app.engine.execute(UnfreezeWorkflows(parts, app.caller.name, request.skip_held, confirmed))
-    return FreezeResult(
-        workflows=request.workflows,
-        instances=[
-            planned(version, slot, UnfrozenInstance, state=it) for version, slot, it in status.instances.values()
-        ],
-        still_frozen=[part for workflow in status.workflows for part in _frozen_parts(workflow)],
-        operations=status.operations,
-        digest=digest,
-    )
-
-
-def _frozen_parts(workflow: LiveWorkflow) -> list[str]:
-    name, tasks = workflow.version.name.name, workflow.version.task_names
-    return [name] if workflow.frozen else [f"{name}:{tasks[key]}" for key in tasks if key in workflow.frozen_tasks]
+    result = FreezeResult(workflows=request.workflows, operations=status.operations, digest=digest)
+    for version, slot, state in status.instances.values():
+        result.instances.append(planned(version, slot, UnfrozenInstance, state=state))
+    for workflow in status.workflows:
+        name, tasks = workflow.version.name.name, workflow.version.task_names
+        frozen_tasks = [f"{name}:{task}" for key, task in tasks.items() if key in workflow.frozen_tasks]
+        result.still_frozen += [name] if workflow.frozen else frozen_tasks
+    return result
 
 
 def _parts(app: AppContext, request: WorkflowsRequest) -> list[WorkflowPart]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
@@ -38,6 +38,8 @@ from dawnline.store.scheduler import publishing
 from dawnline.store.scheduler.drafts import Draft, edited, read_contents, read_drafts, write_drafts
 from dawnline.store.services.streams import StreamRow
 from dawnline.tasks.registry import task_type
+
+ChangeKind = Literal["new", "changed", "renamed", "moved", "online", "offline"]
 
 _IN_VERSIONS = ("params", "defaults", "calendars")
 """These settings are stored in the workflows that use them, so only dawnline.yaml has them all."""
@@ -76,7 +78,7 @@ class Publication(ActivationRequest):
 
 class WorkflowChange(View):
     workflow: str
-    change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
+    change: ChangeKind
     version: int
 
 
@@ -116,7 +118,7 @@ class ServerEdit(NamedTuple):
 def publish(app: AppContext, request: Publication, edit: ServerEdit | None = None) -> PublishResult:
     app.caller.require_editor(request.space.name)
     request.space.for_environment(app.engine.environment)
-    contents = (*request.files, *([] if edit is None or edit.content is None else [edit.content]))
+    contents = request.files if edit is None or edit.content is None else [*request.files, edit.content]
     blobs = {hashlib.sha256(content).hexdigest(): content for content in contents}
     with app.publishing:
         with app.read_context() as context:
@@ -171,13 +173,6 @@ def check_publication(
     """Returns the versions to add, and the change of what is online."""
     specs = {name: upload.definition.workflow for name, upload in request.workflows.items()}
     publish_rights.require_workflows(context, request.space.name, request.paths, specs, request.prune)
-    new, change = _plan(context, request, blobs)
-    publish_rights.require_callees(context, new)
-    trust_checks.check_publication(context, request.space, new, change.online, change.offline, drafts)
-    return new, change
-
-
-def _plan(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]) -> tuple[list[Version], Activation]:
     catalog, space = context.catalog, request.space.name
     numbers = publishing.latest_numbers(context.connection)
 
@@ -202,6 +197,8 @@ def _plan(context: ReadContext, request: Publication, blobs: Mapping[str, bytes]
     again = [each for each in unchanged.values() if catalog.online(each.workflow_id) is not each]
     change = Activation([*new, *again] if request.online else [], offline)
     activation.refuse_needed(context, change)
+    publish_rights.require_callees(context, new)
+    trust_checks.check_publication(context, request.space, new, change.online, change.offline, drafts)
     return new, change
 
 
@@ -249,24 +246,22 @@ def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Dra
 
 def _changes(
     context: ReadContext, new: list[Version], moved: list[Version], change: Activation
-) -> Iterable[WorkflowChange]:
-    added = set(new)
-    changed = {version.workflow_id: version for version in (*new, *change.online)}
+) -> Iterator[WorkflowChange]:
+    added, changed = set(new), {version.workflow_id: version for version in (*new, *change.online)}
     for version in changed.values():
         before = context.catalog.by_id.get(version.workflow_id)
-        name, number = version.name.name, version.number
         if before is None or before.version.is_draft:
-            yield WorkflowChange(workflow=name, change="new", version=number)
+            yield change_of(version, "new")
         elif before.version.name != version.name:
-            yield WorkflowChange(workflow=name, change="renamed", version=number)
+            yield change_of(version, "renamed")
         else:
-            yield WorkflowChange(workflow=name, change="changed" if version in added else "online", version=number)
-    for version in moved:
-        if version.workflow_id not in changed:
-            yield WorkflowChange(workflow=version.name.name, change="moved", version=version.number)
-    for id_ in change.offline:
-        version = context.catalog.by_id[id_].version
-        yield WorkflowChange(workflow=version.name.name, change="offline", version=version.number)
+            yield change_of(version, "changed" if version in added else "online")
+    yield from (change_of(version, "moved") for version in moved if version.workflow_id not in changed)
+    yield from (change_of(context.catalog.by_id[id_].version, "offline") for id_ in change.offline)
+
+
+def change_of(version: Version, kind: ChangeKind) -> WorkflowChange:
+    return WorkflowChange(workflow=version.name.name, change=kind, version=version.number)
 
 
 def _setting_changes(
@@ -293,14 +288,11 @@ def _differences(setting: str, old: object, new: object) -> Iterator[SettingChan
     if old == new:
         return
     if not (isinstance(old, dict | None) and isinstance(new, dict | None)) or not (old or new):
-        yield SettingChange(setting=setting, old=_shown(old), new=_shown(new))
+        shown = [each if isinstance(each, str | None) else json.dumps(each, ensure_ascii=False) for each in (old, new)]
+        yield SettingChange(setting=setting, old=shown[0], new=shown[1])
         return
     before, after = old or {}, new or {}
     for key in before | after:
         # Of a mapping that is added or removed as a whole, show only the keys that have a value.
         if (old is not None and new is not None) or before.get(key) or after.get(key):
             yield from _differences(f"{setting}.{key}" if setting else key, before.get(key), after.get(key))
-
-
-def _shown(value: object) -> str | None:
-    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)

@@ -1,7 +1,6 @@
 """Kills, releases and deletes instances."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance
@@ -11,8 +10,6 @@ from dawnline.core.state.instances import InstanceKey
 from dawnline.engine.commands.operations import CheckDeletable, DeleteInstances, KillInstances, ReleaseInstances
 from dawnline.errors import InputError
 from dawnline.messages import Message
-
-T = TypeVar("T")
 
 _PER_BATCH = 200
 """A large selection is handled in chunks, so that scheduled work goes on between them."""
@@ -51,7 +48,9 @@ def kill_instances(app: AppContext, request: KillRequest) -> AffectedInstances:
         for each in named
         for name in chosen.get(each.key) or requested
     ]
-    killed = {key for chunk in _chunks(targets) for key in app.engine.execute(KillInstances(chunk, app.caller.name))}
+    killed: set[InstanceKey] = set()
+    for start in range(0, len(targets), _PER_BATCH):
+        killed.update(app.engine.execute(KillInstances(targets[start : start + _PER_BATCH], app.caller.name)))
     if not killed:
         names = request.workflows
         subject = Message("runs.kill_workflows", names=names) if names else Message("runs.kill_matching")
@@ -89,13 +88,9 @@ def delete_instances(app: AppContext, request: DeleteRequest) -> AffectedInstanc
 
 
 def delete_with_logs(app: AppContext, keys: Sequence[InstanceKey]) -> None:
-    for chunk in _chunks(keys):
-        for attempt in app.engine.execute(DeleteInstances(chunk, app.caller.name)):
+    for start in range(0, len(keys), _PER_BATCH):
+        for attempt in app.engine.execute(DeleteInstances(keys[start : start + _PER_BATCH], app.caller.name)):
             app.home.log(attempt).unlink(missing_ok=True)
-
-
-def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _PER_BATCH] for start in range(0, len(items), _PER_BATCH))
 
 
 def _affected(named: list[NamedInstance], request: InstanceSetRequest) -> AffectedInstances:

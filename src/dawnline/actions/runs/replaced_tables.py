@@ -1,7 +1,7 @@
 """Finds, from lineage, the tables that each run of a workflow replaces."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from dawnline.actions.common.lineage_cache import VersionLineage
@@ -37,7 +37,7 @@ class ReplacedTables:
         self._traced: dict[int, VersionLineage] = {}
         self._refilled: dict[Version, list[RefilledTable]] = {}
         self._writers: dict[Version, list[Version]] = {}
-        self._downstream: dict[int, set[int]] = {}
+        self._downstream = cache(lambda workflow_id: context.snapshot.downstream([workflow_id]))
 
     @cached_property
     def _spaces(self) -> Mapping[str, Space]:
@@ -96,9 +96,7 @@ class ReplacedTables:
 
         Returns None if the writer's next slot comes before the reader's slot, because any rows will then do.
         """
-        if writer.workflow_id not in self._downstream:
-            self._downstream[writer.workflow_id] = self._context.snapshot.downstream([writer.workflow_id])
-        between = self._downstream[writer.workflow_id]
+        between = self._downstream(writer.workflow_id)
         needed = latest_needed(reader, slot, self._context.catalog, between).get(writer.workflow_id)
         if needed is None:
             return None
@@ -151,13 +149,11 @@ class ReplacedTables:
         """Tables that only stage rows within their workflow need no restoring."""
         found = self.one_date(version)
         kept = [each for each in found if not each.is_passed_on or self._is_read_elsewhere(version, each.table)]
-        tables = {each.table for each in kept}
         tasks = self.with_their_input(version, {name for each in kept for name in each.writers})
-        return RestoringTasks(tasks, tables, self.is_repeatable(version, tasks))
+        return RestoringTasks(tasks, {each.table for each in kept}, self.is_repeatable(version, tasks))
 
     def _is_read_elsewhere(self, version: Version, table: TableRef) -> bool:
-        readers = self._direct_readers.get(version.workflow_id, [])
-        self.trace(readers)
+        self.trace(readers := self._direct_readers.get(version.workflow_id, []))
         return any(self.readers(each, version, [table]) for each in readers)
 
     @cached_property

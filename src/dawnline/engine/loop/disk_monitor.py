@@ -39,10 +39,7 @@ class DiskMonitor:
                 self.problem, self._wants_reserve = None, self._keeps_reserve
             if self._wants_reserve:
                 self._wants_reserve = False
-                self._make_reserve()
+                with suppress(OSError), self._reserve.open("ab") as file:
+                    while file.tell() < self._reserve_bytes:
+                        file.write(os.urandom(2**16))  # Zeros would take no space on a file system that compresses.
         return self.problem
-
-    def _make_reserve(self) -> None:
-        with suppress(OSError), self._reserve.open("ab") as file:
-            while file.tell() < self._reserve_bytes:
-                file.write(os.urandom(2**16))  # Zeros would take no room on a file system that compresses.

@@ -129,7 +129,11 @@ class Lease(Leadership):
             return
         if self._timer or all(each.id == self._server for each in leases.servers(connection)):
             leases.check_in(connection, self._server, self._url)
-            term = self._hold(connection, is_first)
+            if self.term is None:
+                # Only one process can use a home. So at the start, a lease of this home belongs to a dead server.
+                term = leases.take(connection, self._server, even_own=is_first)
+            else:
+                term = self.term if leases.renew(connection, self.term) else None
         else:
             self._step_down(connection)
             term = None
@@ -139,12 +143,6 @@ class Lease(Leadership):
         if term != self.term:
             _log_change(term)
         self.term = term
-
-    def _hold(self, connection: Connection, is_first: bool) -> int | None:
-        if self.term is not None:
-            return self.term if leases.renew(connection, self.term) else None
-        # Only one process can use a home. So at the start, a lease of this home belongs to a dead server.
-        return leases.take(connection, self._server, even_own=is_first)
 
     def _step_down(self, connection: Connection) -> None:
         term, self.term = self.term, None
