@@ -15,7 +15,7 @@ from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.alerts.delivery.sender import send
 from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.executors import broker
-from dawnline.execution.worker.server_client import ServerClient
+from dawnline.execution.worker.reports import ServerClient
 from dawnline.model.definitions.alerts import read_address
 from dawnline.tasks.http import calls
 from dawnline.tls import client_context

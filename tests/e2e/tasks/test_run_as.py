@@ -65,11 +65,11 @@ def test_the_user_ends_the_statement_that_its_dead_process_has_left(project):
             return database.execute(f"select 1 from pg_stat_activity where query ~ '^select pg_sleep.*{mark}'").rowcount
 
         eventually(statements)
-        (deputy,) = (
+        (child,) = (
             each for each in project.runner("run_as").children() if runs(each, "dawnline.execution.run_as.child")
         )
-        assert deputy.username() == "nobody"
-        deputy.kill()
+        assert child.username() == "nobody"
+        child.kill()
         assert project.api.finish(operation) == "failed"
         assert project.api.task("long")["history"][-1]["cause"] == "lost"
         assert not statements()

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from dawnline.connectors.jobs import orphan_sessions
-from dawnline.execution.runner import worker_lease
+from dawnline.execution.runner.attempt_registry import extend_lease
 from dawnline.model.jobs import SessionRef
 from tests.cluster.machines import Wire, free_port
 from tests.connectors.sessions.conftest import db
@@ -123,12 +123,12 @@ def test_a_session_on_a_server_that_does_not_answer_is_left_to_an_operator(monke
 
 
 @on("postgres")
-def test_a_workers_sql_is_stopped_when_its_tether_runs_out(rig, db, sleeper):
+def test_a_workers_sql_is_stopped_when_its_lease_expires(rig, db, sleeper):
     rig.home.tether.touch()
-    worker_lease.extend(rig.home.tether, time.monotonic() + 600)
+    extend_lease(rig.home, time.monotonic() + 600)
     engine = rig.engine()
     begin(rig, engine, sleeper)
-    worker_lease.extend(rig.home.tether, 0)
+    extend_lease(rig.home, 0)
     assert engine.result(1)["outcome"] == "killed"
     assert not sleeper.is_running()
 

@@ -233,13 +233,13 @@ executor.close()
     assert not rig.exists("ran")
 
 
-def test_a_deputy_tells_of_its_waits_and_of_what_it_had_committed_when_it_died(rig, engine):
+def test_a_child_tells_of_its_waits_and_of_what_it_had_committed_when_it_died(rig, engine):
     script = "CREATE TABLE t AS SELECT 1; COPY t TO 'ready'; SELECT max(hash(range)) FROM range(1000000000000)"
     engine.start(1, as_user(rig, rig.sql(script, transaction=False)))
     rig.wait_for("ready")
-    (deputy,) = rig.living()
+    (child,) = rig.living()
     engine.start(2, as_user(rig, rig.sql("INSERT INTO t VALUES (2)")))
     assert rig.until(lambda: engine.executor.lock_wait(2)).is_waiting
-    deputy.kill()
+    child.kill()
     assert (engine.result(1)["outcome"], engine.result(1)["may_have_committed"]) == ("lost", True)
     assert engine.result(2)["outcome"] == "success"

@@ -10,7 +10,7 @@ from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
 from dawnline.engine.loop.job_secrets import find_target
 from dawnline.errors import InputError
-from dawnline.execution.executors.local import PendingQuery
+from dawnline.execution.executors.supervisor import PendingQuery
 from dawnline.messages import join
 from dawnline.model.definitions.space import WAREHOUSE, WAREHOUSE_IS_NOT_SHARED, Space
 from dawnline.model.fields import Text

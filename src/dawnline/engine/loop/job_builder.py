@@ -17,7 +17,7 @@ from dawnline.core.state.workflows import Catalog, Version
 from dawnline.engine.loop.job_secrets import find_target, read_secret, secret_variables
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.errors import InputError
-from dawnline.execution.executors.version_files import ensure_copy
+from dawnline.execution.attempts.folder import ensure_copy
 from dawnline.home import Home
 from dawnline.model.connections import named_secrets
 from dawnline.model.definitions.space import Space, misplaced

@@ -1,4 +1,4 @@
-"""Whether the disk of a home has room for more work."""
+"""Measures the free space on a home's disk."""
 
 import errno
 import os
@@ -17,16 +17,16 @@ _FLOOR_FILES = 32
 
 class DiskSpace(NamedTuple):
     free: int
-    """In bytes. It is 0 if hardly another file can be made."""
+    """In bytes. It is 0 if the disk is almost out of inodes."""
     total: int
 
     def floor(self, megabytes: int | None = None) -> int:
-        """With less than this free, the disk counts as full: what is running needs the rest to end."""
+        """With fewer free bytes the disk counts as full, because running tasks need the rest to finish."""
         return min(_FLOOR_BYTES, self.total // _FLOOR_SHARE) if megabytes is None else megabytes * 2**20
 
 
 def measure(folder: Path) -> DiskSpace:
-    """A folder that has gone is no full disk, and is somebody else's to report."""
+    """A missing folder does not count as a full disk. Other code reports that problem."""
     try:
         disk = os.statvfs(folder)
     except OSError:
@@ -36,7 +36,7 @@ def measure(folder: Path) -> DiskSpace:
 
 
 def check_room_to_start(home: Path) -> None:
-    """For an engine that failed to start. A database or a log on a full disk gives a misleading error, or none."""
+    """Call this when an engine failed to start. On a full disk, its own error is misleading or missing."""
     if is_full(home, _TO_START_BYTES):
         raise UnavailableError(
             f"the disk of {home} is full, so the engine cannot start; free some room on it, or remove old logs "
@@ -45,5 +45,5 @@ def check_room_to_start(home: Path) -> None:
 
 
 def is_full(folder: Path, floor: int) -> bool:
-    room = measure(folder)
-    return room.total > 0 and room.free < floor
+    disk = measure(folder)
+    return disk.total > 0 and disk.free < floor

@@ -1,15 +1,46 @@
-"""An attempt's own copy of the published files, `$DAWNLINE_FILES`. No other attempt sees a change to it."""
+"""Copies of a version's published files: one that a machine shares, and one for each attempt (`$DAWNLINE_FILES`)."""
 
+import hashlib
 import os
 import shutil
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from dawnline.execution.attempts.state_file import AttemptFiles, is_locked
+from dawnline.errors import InputError, UnavailableError
+from dawnline.execution.attempts.attempt import AttemptFiles, is_locked
+from dawnline.execution.attempts.disk_space import FULL_ERRORS
 from dawnline.model.jobs import ProcessJob
 
 _FEW_FILES = 16
 _FEW_BYTES = 2**20
+
+
+def ensure_copy(folder: Path, files: Mapping[str, str], read: Callable[[str], bytes]) -> None:
+    """Makes or repairs the shared copy. `files` gives each path's SHA-256, and `read` gives the content for one."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, digest in files.items():
+            # Always compare: a power cut can leave a file empty, and an empty script would succeed.
+            path = folder / name
+            if not (path.is_file() and _has_digest(path.read_bytes(), digest)):
+                content = read(digest)
+                if not _has_digest(content, digest):
+                    raise InputError(f"the published file {name} is damaged")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft = path.with_name(".dawnline-draft")
+                draft.unlink(missing_ok=True)
+                draft.write_bytes(content)
+                draft.chmod(0o555)
+                draft.replace(path)
+    except OSError as error:
+        if error.errno in FULL_ERRORS:  # The task does not fail. It starts when there is space.
+            raise UnavailableError(f"the disk of {folder} is full") from error
+        raise InputError(f"the published files cannot be written: {error}") from error
+
+
+def _has_digest(content: bytes, digest: str) -> bool:
+    return hashlib.sha256(content).hexdigest() == digest
 
 
 def use_folder(job: ProcessJob, folder: str) -> ProcessJob:
@@ -26,7 +57,7 @@ def use_folder(job: ProcessJob, folder: str) -> ProcessJob:
 
 
 def script_to_run(job: ProcessJob, attempt: int) -> str:
-    """Rendered text gets a name of its own, so that the published file stays as it was written."""
+    """A rendered script gets its own file name, so that the published file stays unchanged."""
     if job["text"] is None:
         return job["script"]
     folder, slash, name = job["script"].rpartition("/")
@@ -73,7 +104,7 @@ def remove_if_only_script(folder: str, job: ProcessJob, attempt: int) -> bool:
 
 
 def remove_folder(folder: str) -> None:
-    """A folder that is left behind is no reason to fail."""
+    """Ignores errors: a leftover folder is no reason to fail."""
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
         # What is left is in read-only folders, which unpacking an archive can make.
@@ -86,7 +117,7 @@ def remove_folder(folder: str) -> None:
 
 
 def remove_unused_folders(files: AttemptFiles) -> None:
-    """Those that a crash has left, or that were kept for a background process which has ended since."""
+    """Removes folders that a crash left, or that were kept for a background process which has now ended."""
     for folder in files.home.attempts.glob("*.files"):
         attempt = int(folder.stem)
         if not (Path(files.state(attempt)).exists() or is_locked(files.log(attempt))):

@@ -1,7 +1,7 @@
-"""Keeps a log within its limit, of which the head has one half and the tail the other.
+"""Keeps a log within its size limit: half for the head and half for the tail.
 
-The writer knows nothing of it. The middle of a long log is given back to the file system as a hole, under the writer's
-hands, and the file is closed up when the attempt ends.
+While the task writes, the middle of a long log is freed by punching a hole in the file, which the writer does not
+notice. When the attempt ends, the file is rewritten without the hole.
 """
 
 import os
@@ -19,10 +19,10 @@ LIMIT_VARIABLE = "DAWNLINE_LOG_LIMIT_MB"
 DEFAULT_LIMIT_MB = 64
 
 _BLOCK_BYTES = 2**18
-"""A multiple of any file system's block. Of a part of a block, a hole would leave zeros."""
+"""A multiple of every file system's block size. A hole in part of a block would leave zeros."""
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
-_CALM_SECONDS = 0.05
-_FLOOD_SECONDS = 0.005
+_POLL_SECONDS = 0.05
+_FAST_POLL_SECONDS = 0.005
 
 
 @cache
@@ -49,39 +49,39 @@ class LogLimiter:
 
     def _watch(self) -> None:
         long: dict[str, int] = {}
-        is_flooded = False
+        is_growing = False
         while self._has_work.wait():
-            time.sleep(_FLOOD_SECONDS if is_flooded else _CALM_SECONDS)
+            time.sleep(_FAST_POLL_SECONDS if is_growing else _POLL_SECONDS)
             self._has_work.clear()
             if logs := list(self._running()):
                 self._has_work.set()
             before, long = long, {log: size for log in logs if (size := _size(log)) > self.limit}
             grown = [log for log, size in long.items() if size // _BLOCK_BYTES != before.get(log, 0) // _BLOCK_BYTES]
             for log in grown:
-                _hollow(log, self.limit)
-            is_flooded = bool(grown)
+                _punch_hole(log, self.limit)
+            is_growing = bool(grown)
 
 
-def close_up(log: str, limit: int, has_writers: Callable[[], bool]) -> None:
-    """For an attempt that has ended. A file with a hole would be copied at its full length by most programs."""
+def compact_log(log: str, limit: int, has_writers: Callable[[], bool]) -> None:
+    """Rewrites an ended attempt's log without its hole, because most programs would copy the hole too."""
     if _size(log) <= limit:
         return
-    _hollow(log, limit)
-    if has_writers():  # What the script left running would write on into a file that nobody can see.
+    _punch_hole(log, limit)
+    if has_writers():  # A background process would keep writing to the replaced file.
         return
     draft = Path(f"{log}.draft")
     try:
         with Path(log).open("rb") as source, os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as target:
-            target.writelines(closed_up(source.fileno(), limit))
+            target.writelines(compacted_content(source.fileno(), limit))
             target.truncate()
         draft.replace(log)
-    except OSError:  # With its hole it is as good to read.
+    except OSError:  # The log can still be read with its hole.
         with suppress(OSError):
             draft.unlink()
 
 
-def closed_up(descriptor: int, limit: int) -> Iterator[bytes]:
-    """The content of a file without a hole that reads like this one, within the limit."""
+def compacted_content(descriptor: int, limit: int) -> Iterator[bytes]:
+    """Yields the log's content without a hole and within the limit."""
     log, length = LogFile(descriptor), os.fstat(descriptor).st_size
     if length and not log.is_cut:
         head = os.lseek(descriptor, 0, os.SEEK_HOLE)
@@ -103,7 +103,7 @@ def _size(log: str) -> int:
         return 0
 
 
-def _hollow(log: str, limit: int) -> None:
+def _punch_hole(log: str, limit: int) -> None:
     """Where the system cannot make holes, the limit holds only once the attempt has ended."""
     if sys.platform != "linux":
         return

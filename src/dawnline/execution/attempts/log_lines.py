@@ -1,4 +1,4 @@
-"""A log as lines, and searching it. Each call does a bounded amount of work, wherever in the log it starts."""
+"""Splits a log into lines and searches it. Each call does a bounded amount of work, wherever it starts."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -18,18 +18,18 @@ class RawLine(NamedTuple):
     start: int
     end: int
     data: bytes | None
-    """Without its line break. None for what is left out."""
+    """Without the line break. None for a gap of dropped bytes."""
 
 
 class SearchProgress(NamedTuple):
     found: int | None
     next: int | None
-    """Where to go on from, if nothing was found and the log goes on."""
+    """Where to continue, if nothing was found and the log has more."""
 
 
 def lines_from(log: Log, offset: int) -> list[RawLine]:
     lines = list(islice(_lines(log, offset, log.size), PAGE_LINES + 1))
-    # The last may be only the beginning of one.
+    # The last line may be incomplete.
     return lines[:-1] if len(lines) > 1 and lines[-1].end < log.size else lines
 
 
@@ -38,13 +38,13 @@ def lines_before(log: Log, offset: int) -> list[RawLine]:
     end = _kept_until(log, offset)
     start = max(end - PAGE_BYTES, 0)
     lines = list(_lines(log, start, end))
-    # The first may be only the end of one.
+    # The first line may be incomplete.
     lines = lines[1:] if start and len(lines) > 1 else lines
     return [*lines[-PAGE_LINES:], *([RawLine(end, offset, None)] if end < offset else [])]
 
 
 def search(log: Log, text: bytes, offset: int, *, backwards: bool, match_case: bool) -> SearchProgress:
-    """For the first match that starts at or after `offset`, or the last that starts before it."""
+    """Finds the first match that starts at or after `offset`, or the last that starts before it."""
     offset, wanted = min(offset, log.size), text if match_case else text.lower()
     if backwards:
         end = _kept_until(log, offset)

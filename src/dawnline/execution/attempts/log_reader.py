@@ -1,18 +1,17 @@
-"""Reads a log in bounded pages. A log holds any bytes, may be growing, and may have had its middle left out.
+"""Reads a log in pages. A log can hold any bytes, may be growing, and may have lost its middle to the size limit.
 
-An offset counts all that the task wrote, kept or not, so that a cut does not move a reader's place.
+An offset counts all bytes that the task wrote, even dropped ones, so that a cut does not move a reader's position.
 """
 
 import codecs
 import errno
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 CUT_MARK = b"\0dawnline: the log's head has %d bytes, and its tail is from byte %d\n"
-"""The first line of a file that holds only those two."""
+"""The first line of a file that holds only the head and the tail."""
 
 _CUT = re.compile(CUT_MARK.replace(b"%d", rb"(\d{1,18})"))
 _MAX_MARK_BYTES = 128
@@ -20,8 +19,7 @@ _MAX_CONTINUATION_BYTES = 3
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
-@dataclass(frozen=True, slots=True)
-class LogPage:
+class LogPage(NamedTuple):
     data: bytes
     offset: int
     next_offset: int
@@ -32,24 +30,21 @@ class Log(Protocol):
     size: int
 
     def read(self, offset: int, limit: int) -> tuple[int, bytes]:
-        """The first bytes that are kept from `offset` on, and where they start. They end at the next gap."""
+        """Returns the offset and content of the first kept bytes from `offset` on. They end at the next gap."""
 
 
-@dataclass
 class PlaceholderLog:
-    """Stands in for a log that cannot be read."""
+    """A fixed text in place of a log that cannot be read."""
 
-    text: bytes
-
-    def __post_init__(self) -> None:
-        self.size = len(self.text)
+    def __init__(self, text: bytes) -> None:
+        self._text, self.size = text, len(text)
 
     def read(self, offset: int, limit: int) -> tuple[int, bytes]:
-        return offset, self.text[offset : offset + limit]
+        return offset, self._text[offset : offset + limit]
 
 
 class LogFile:
-    """While its task runs, what is left out is a hole in the file. Afterwards the file starts with `CUT_MARK`."""
+    """While the task runs, the dropped bytes are a hole in the file. Afterwards the file starts with `CUT_MARK`."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -93,9 +88,9 @@ def read_page(path: Path, offset: int, limit: int) -> LogPage:
 
 
 def page_of(log: Log, offset: int, limit: int) -> LogPage:
-    """Up to `limit` bytes from `offset`, which counts from the end if it is negative, after a line on any gap there.
+    """Reads up to `limit` bytes. A negative `offset` counts from the end. A gap is shown as a line of text.
 
-    A page ends between UTF-8 characters, unless that would leave it empty: paging always reaches the end.
+    A page ends between UTF-8 characters, unless the page would then be empty: paging must always reach the end.
     """
     wanted = min(offset, log.size) if offset >= 0 else max(log.size + offset, 0)
     if offset < 0 < wanted:
@@ -113,7 +108,7 @@ def page_of(log: Log, offset: int, limit: int) -> LogPage:
 
 
 def _continuing(data: bytes) -> int:
-    """How many of its first bytes belong to a character that began before."""
+    """Counts the leading bytes that belong to a character which began earlier."""
     return len(data) - len(data.lstrip(_CONTINUATION_BYTES))
 
 

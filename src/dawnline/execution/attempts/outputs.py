@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 
+from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, ProcessJob
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
@@ -13,7 +14,7 @@ _SHOWN_CHARACTERS = 60
 
 
 class OutputError(Exception):
-    """The message says which output is wrong, and how to mend it."""
+    """The message says which output is wrong, and how to fix it."""
 
 
 def exports_path(output: str) -> str:
@@ -26,20 +27,17 @@ def failure_path(folder: str) -> str:
     return f"{folder}/.failure"
 
 
-def check_substitutions(folder: str, owner: int | None = None) -> None:
-    """A script that exited with status 0 has still failed if a substitution in its last command did."""
-    if failure := _read(failure_path(folder), owner):
-        raise OutputError(failure.partition(" ")[2].encode(errors="replace").decode())
-
-
 def is_bash_name(name: str) -> bool:
     return name.isascii() and name.isidentifier()
 
 
-def read_outputs(output: str, job: ProcessJob, owner: int | None = None) -> dict[str, str]:
-    """Every output that the job declares. `owner` is the script's user, where that is not this process's."""
-    values = _exported(output, job, owner) if job["exports"] else {}
-    values |= parse_outputs(_read(output, owner), job["outputs"])
+def read_outputs(attempt: RunningAttempt, job: ProcessJob, owner: int | None = None) -> dict[str, str]:
+    """Reads every declared output. `owner` is the script's OS user, if that differs from this process's user."""
+    # A script that exited with status 0 has still failed if a substitution in its last command failed.
+    if failure := _read(failure_path(attempt.folder), owner):
+        raise OutputError(failure.partition(" ")[2].encode(errors="replace").decode())
+    values = _exported(attempt.output, job, owner) if job["exports"] else {}
+    values |= parse_outputs(_read(attempt.output, owner), job["outputs"])
     for name in job["outputs"]:
         if name not in values:
             ways = f"export {name}, or append" if job["exports"] and is_bash_name(name) else "append"
@@ -61,7 +59,12 @@ def parse_outputs(text: str, declared: list[str]) -> dict[str, str]:
             values[match["block"]] = list(_block(lines, match["block"], match["end"]))
             continued = None
         elif match:
-            _check_declared(match["name"], declared)
+            if match["name"] not in declared:
+                raise OutputError(
+                    f"$DAWNLINE_OUTPUT sets {match['name'][:_SHOWN_CHARACTERS]!r}, which is not among the task's "
+                    f"outputs ({', '.join(declared) or 'none'}); declare it, "
+                    "or write a value that has such a line between name<<END and END"
+                )
             continued = values[match["name"]] = [match["first"]]
         elif continued is not None:
             continued.append(line)
@@ -76,15 +79,6 @@ def _block(lines: Iterator[str], name: str, end: str) -> Iterator[str]:
             return
         yield line
     raise OutputError(f'output "{name}" has no closing line {end[:_SHOWN_CHARACTERS]!r} in $DAWNLINE_OUTPUT')
-
-
-def _check_declared(name: str, declared: list[str]) -> None:
-    if name not in declared:
-        raise OutputError(
-            f"$DAWNLINE_OUTPUT sets {name[:_SHOWN_CHARACTERS]!r}, which is not among the task's outputs "
-            f"({', '.join(declared) or 'none'}); declare it, "
-            "or write a value that has such a line between name<<END and END"
-        )
 
 
 def _check(name: str, value: str) -> None:

@@ -1,6 +1,6 @@
-"""Celery, which carries an attempt's id to the worker that the engine has chosen, and nothing else.
+"""Sends an attempt's id through Celery to the worker that the engine chose.
 
-A message grants nothing: the worker still has to claim the attempt. So one may be lost, late, repeated or forged.
+A message grants nothing, because the worker must still claim the attempt. So it may be lost, late, repeated or forged.
 """
 
 import logging
@@ -28,18 +28,18 @@ _UNUSED_QUEUE_SECONDS = 3600
 
 class Offer(NamedTuple):
     worker: str
-    """Its id."""
+    """The worker's id."""
     attempt: int
 
 
 def broker_url(text: str) -> str:
-    """The text is never quoted, as it may hold a password."""
+    """Validates the URL. Errors never quote it, because it may hold a password."""
     try:
         url = urlsplit(text.strip())
-        is_sound = url.scheme in _SCHEMES and bool(url.hostname) and url.port != 0
+        is_valid = url.scheme in _SCHEMES and bool(url.hostname) and url.port != 0
     except ValueError:
-        is_sound = False
-    if not is_sound:
+        is_valid = False
+    if not is_valid:
         raise InputError(
             "DAWNLINE_BROKER_URL is not a broker's URL; write redis://host:6379/0 or amqp://user:password@host:5672/"
         )
@@ -54,7 +54,7 @@ def queue_name(worker: str) -> str:
 
 
 class OfferSender:
-    """Sends on a thread of its own, as a broker may hang. What fails is dropped: the engine offers it again."""
+    """Sends on its own thread, because a broker may hang. A failed offer is dropped, and the engine repeats it."""
 
     def __init__(self, url: str) -> None:
         self.problem: str | None = None

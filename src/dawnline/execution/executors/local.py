@@ -1,27 +1,53 @@
 """Runs attempts on this machine, in runner processes that outlive the engine."""
 
+import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dawnline.execution.attempts.attempt import WAIT_NOTE, Report, ReportWait
+from dawnline.execution.attempts.attempt import WAIT_NOTE, AttemptFiles, Report, ReportWait
 from dawnline.execution.attempts.folder import remove_unused_folders
-from dawnline.execution.attempts.state_file import AttemptFiles
-from dawnline.execution.executors.runner_pool import RunnerPool
 from dawnline.execution.executors.supervisor import PendingQuery, Supervisor
-from dawnline.execution.run_as.directories import remove_rooms_but
+from dawnline.execution.run_as.os_user import remove_attempt_dirs_except
 from dawnline.execution.runner.job_traits import may_use_much_memory, uses_duckdb
 from dawnline.home import Home
 from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
 
-__all__ = ["LocalExecutor", "PendingQuery"]
+MAX_RUNNERS = max(16, 2 * (os.cpu_count() or 0))
+"""Each runner of the pool takes over 100 MiB. Beyond this number, jobs share runners."""
 
 GRACE_SECONDS = 5.0
 SQL_LINGER_SECONDS = 10.0
 """The SQL runner holds about 90 MiB, and takes half a second to start."""
+
+
+class RunnerPool:
+    """SQL runners that take one job at a time, so that one job's crash or memory use ends no other job."""
+
+    def __init__(self, make: Callable[[], Supervisor]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._closed = False
+        self.supervisors: list[Supervisor] = []
+
+    def start(self, jobs: Iterable[tuple[int, Job]], *, alone: bool = False) -> None:
+        """Prefers the first idle runner, whose process is the most likely to be still running."""
+        with self._lock:
+            for job in () if self._closed else jobs:
+                chosen = min(self.supervisors, key=lambda each: each.load, default=None)
+                if chosen is None or (chosen.load and (alone or len(self.supervisors) < MAX_RUNNERS)):
+                    self.supervisors.append(chosen := self._make())
+                chosen.start([job])
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for supervisor in self.supervisors:
+            supervisor.close()
 
 
 class LocalExecutor:
@@ -39,23 +65,23 @@ class LocalExecutor:
     ) -> None:
         self._home_name = f"server-{home.identify()}"
         self.name = f"{self._home_name} {boot_id()}"
-        self._files = AttemptFiles(home)
+        self.files = AttemptFiles(home)
 
         def sql_runner() -> Supervisor:
             isolate = partial(self._pool.start, alone=True)
-            return Supervisor("sql", self._files, report, grace, SQL_LINGER_SECONDS, report_wait, isolate)
+            return Supervisor("sql", self.files, report, report_wait, grace, SQL_LINGER_SECONDS, isolate)
 
         self._pool: RunnerPool = RunnerPool(sql_runner)
         self._supervisors = {
-            "process": Supervisor("process", self._files, report, grace, linger=None, report_wait=report_wait),
+            "process": Supervisor("process", self.files, report, report_wait, grace, linger=None),
             "duckdb": sql_runner(),
             "sql": sql_runner(),
-            "run_as": Supervisor("run_as", self._files, report, grace, SQL_LINGER_SECONDS, report_wait),
+            "run_as": Supervisor("run_as", self.files, report, report_wait, grace, SQL_LINGER_SECONDS),
         }
         self._supervisors["process"].warm_up()
 
     def start(self, jobs: Sequence[tuple[int, Job]]) -> None:
-        """Run each attempt, unless somebody has: then its end is reported all the same. So this is recovery too."""
+        """Runs each attempt. One that was started before is only followed and reported, so this also does recovery."""
         shares: dict[str, list[tuple[int, Job]]] = {}
         for attempt, job in jobs:
             if not any(each.has(attempt) for each in self._pool.supervisors):
@@ -65,50 +91,43 @@ class LocalExecutor:
 
     def kill(self, attempt: int) -> None:
         """May come before `start`, which then reports `killed` and runs nothing."""
-        # The mark comes first, so a runner that misses the message finds it. On a full disk the message must do.
+        # Mark first, so a runner that misses the message finds the mark. On a full disk only the message works.
         with suppress(OSError):
-            self._files.mark_killed(attempt)
+            self.files.mark_killed(attempt)
         for supervisor in (*self._supervisors.values(), *self._pool.supervisors):
             supervisor.kill(attempt)
 
     def is_of_this_home(self, name: str) -> bool:
-        """Whether that is its name, or was before the machine was restarted."""
+        """Whether `name` is this executor's name, now or before the machine was restarted."""
         return name.partition(" ")[0] == self._home_name
 
     def has_started(self, attempt: int) -> bool:
-        """Whether it was claimed, and so has a log and can never be run again."""
-        return self._files.is_claimed(attempt)
+        """Whether the attempt was claimed. It then has a log and can never run again."""
+        return self.files.is_claimed(attempt)
 
     def result(self, attempt: int) -> Result | None:
-        return self._files.read(attempt).result
+        return self.files.read(attempt).result
 
     def lock_wait(self, attempt: int) -> LockWait | None:
-        """The last that its runner has reported, perhaps to an earlier engine."""
-        stored = self._files.read(attempt).notes.get(WAIT_NOTE)
+        """The last wait that the runner reported, perhaps to an earlier engine."""
+        stored = self.files.read(attempt).notes.get(WAIT_NOTE)
         return LockWait(*stored) if stored else None
 
     def forget(self, attempts: Iterable[int]) -> None:
-        """Their ends are committed: remove all but their logs."""
+        """Removes all files but the logs. Call this after the results are committed."""
         for attempt in attempts:
-            self._files.forget(attempt)
+            self.files.forget(attempt)
 
     def forget_all_but(self, unended: Iterable[int]) -> None:
         """An engine may have died between committing an end and forgetting its attempt."""
         kept = set(unended)
-        self.forget(self.remembered() - kept)
-        remove_rooms_but(self._files.home, kept)
-        self.remove_unused_folders()
-
-    def remove_unused_folders(self) -> None:
-        remove_unused_folders(self._files)
-
-    def remembered(self) -> set[int]:
-        return self._files.remembered()
+        self.forget(self.files.stored_ids() - kept)
+        remove_attempt_dirs_except(self.files.home, kept)
+        remove_unused_folders(self.files)
 
     def query(self, query: SqlQuery) -> PendingQuery:
-        return self._supervisors["run_as" if "run_as" in query else "duckdb" if uses_duckdb(query) else "sql"].query(
-            query
-        )
+        kind = "run_as" if "run_as" in query else "duckdb" if uses_duckdb(query) else "sql"
+        return self._supervisors[kind].query(query)
 
     def close(self) -> None:
         """Running attempts go on, and leave their results on disk."""

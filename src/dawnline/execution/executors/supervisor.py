@@ -1,6 +1,10 @@
-"""Keeps a runner of one kind going for as long as it has work, and remembers what to give its successor."""
+"""Keeps one kind of runner alive while it has work. If the runner dies, a new one gets its unfinished jobs."""
 
 import itertools
+import os
+import socket
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -8,14 +12,14 @@ from dataclasses import dataclass
 
 from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import Report, ReportWait, RunningAttempt
-from dawnline.execution.attempts.state_file import AttemptFiles
-from dawnline.execution.executors.runner_process import RunnerProcess
-from dawnline.execution.run_as import jobs as deputies
+from dawnline.execution.attempts.attempt import AttemptFiles, Report, ReportWait, RunningAttempt, create
+from dawnline.execution.attempts.log_limit import LIMIT_VARIABLE, log_limit
+from dawnline.execution.run_as.jobs import recover_as_user
 from dawnline.execution.runner import cleanup
 from dawnline.execution.runner.attempt_registry import AttemptRegistry
-from dawnline.execution.runner.channel import Message
+from dawnline.execution.runner.channel import Channel, RunnerMessage
 from dawnline.execution.runner.job_traits import may_use_much_memory
+from dawnline.execution.runner.launcher import inherited_environment
 from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
 
 MAX_RUNNERS_PER_JOB = 3
@@ -35,11 +39,11 @@ class _Pending:
     job: Job
     dead_runners: int = 0
     is_waiting: bool = False
-    """For a lock, so it has not made its runner die."""
+    """Whether the job waits for a lock. Such a job cannot have crashed its runner."""
 
 
 class _Refusal:
-    """Stands in for runners that keep dying. It runs nothing."""
+    """The job handler after runners have died too often. It fails each job without running it."""
 
     cause = ""
 
@@ -51,9 +55,9 @@ class _Refusal:
 
 
 class Supervisor:
-    """With `linger`, a runner is let go when it has had no work for that many seconds, and gives its memory back.
+    """With `linger`, a runner exits after that many idle seconds, to free its memory.
 
-    `isolate` gives each job a runner of its own. It gets those that may have made a shared runner die.
+    `isolate` gives each job a runner of its own. It receives the jobs that may have crashed a shared runner.
     """
 
     def __init__(
@@ -61,29 +65,30 @@ class Supervisor:
         kind: str,
         files: AttemptFiles,
         report: Report,
+        report_wait: ReportWait,
         grace: float,
         linger: float | None,
-        report_wait: ReportWait = lambda attempt, wait: None,
         isolate: Callable[[list[tuple[int, Job]]], None] | None = None,
     ) -> None:
         self._report_wait = report_wait
         self._isolate = isolate
         self._kind = kind
         self._linger = linger
-        self._retirement: threading.Timer | None = None
+        self._idle_timer: threading.Timer | None = None
         self._home = files.home
         self._report = report
         self._grace = grace
         self._lock = threading.RLock()
-        self._link: RunnerProcess | None = None
+        self._runner: Channel | None = None
+        self._listener: threading.Thread
         self._closed = False
         self._pending: dict[int, _Pending] = {}
         self._queries: dict[int, Future[Rows]] = {}
         self._query_numbers = itertools.count()
         self._refusal = _Refusal()
-        recover = deputies.recover if kind == "run_as" else cleanup.recover
-        # A job that is given up may be running under an earlier runner, so it gets the same decision as any other.
-        self._given_up = AttemptRegistry(files, self._refusal, recover, self._ended, grace)
+        recover = recover_as_user if kind == "run_as" else cleanup.recover
+        # An earlier runner may still run a job that is given up, so the job goes through a registry like any other.
+        self._given_up = AttemptRegistry(files, self._refusal, recover, grace, self._ended, report_wait)
 
     @property
     def load(self) -> int:
@@ -98,7 +103,7 @@ class Supervisor:
 
     def start(self, jobs: Iterable[tuple[int, Job]]) -> None:
         with self._lock:
-            messages: list[Message] = []
+            messages: list[RunnerMessage] = []
             for attempt, job in jobs:
                 if attempt not in self._pending:
                     self._pending[attempt] = _Pending(job)
@@ -124,30 +129,62 @@ class Supervisor:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            link, self._link = self._link, None
+            runner, self._runner = self._runner, None
             self._fail_queries("the engine is stopping")
-            # An idle runner is waited for, so that the warehouse's file is free when the engine has stopped.
+            # Wait for an idle runner, so that the warehouse's file is free when the engine has stopped.
             wait = 0 if self._pending else _EXIT_SECONDS
-        if link is not None:
-            link.close(wait)
+        if runner is not None:
+            runner.hang_up()  # The runner exits when its jobs have ended.
+            self._listener.join(wait)
 
-    def _send(self, messages: list[Message]) -> None:
+    def _send(self, messages: list[RunnerMessage]) -> None:
         if self._closed:
             self._fail_queries("the engine is stopping")
             return
-        if self._link is None:
+        if self._runner is None:
             try:
-                self._link = RunnerProcess(self._kind, self._home, self._grace, self._received, self._exited)
+                self._runner = self._start_runner()
             except OSError as error:
                 self._replace_runner(f"the {self._kind} runner cannot be started: {error}")
                 return
-        self._link.send(messages)
+        self._runner.send(messages)
 
-    def _tell_if_running(self, message: Message) -> None:
-        if link := self._link:
-            link.send([message])
+    def _start_runner(self) -> Channel:
+        arguments = [self._kind, str(self._home.root), str(self._grace)]
+        with os.fdopen(create(str(self._home.engine_log), os.O_WRONLY | os.O_APPEND), "ab") as log:
+            ours, theirs = socket.socketpair()
+            try:
+                with theirs:
+                    process = subprocess.Popen(
+                        # With -P and this directory, a user's file cannot replace a module.
+                        [sys.executable, "-P", "-m", "dawnline.execution.runner_main", *arguments],
+                        cwd="/",
+                        env=inherited_environment() | {LIMIT_VARIABLE.encode(): b"%d" % (log_limit() // 2**20)},
+                        stdin=theirs.fileno(),
+                        stdout=log,
+                        stderr=log,
+                        start_new_session=True,
+                    )
+            except OSError:
+                ours.close()
+                raise
+        runner, name = Channel(ours), f"{self._kind} runner"
+        self._listener = threading.Thread(target=self._listen, args=(runner, process), name=name, daemon=True)
+        self._listener.start()
+        return runner
 
-    def _received(self, message: Message) -> None:
+    def _listen(self, runner: Channel, process: cleanup.ChildProcess) -> None:
+        while (messages := runner.receive()) is not None:
+            for message in messages:
+                self._received(message)
+        runner.close()
+        self._exited(runner, process.wait())
+
+    def _tell_if_running(self, message: RunnerMessage) -> None:
+        if runner := self._runner:
+            runner.send([message])
+
+    def _received(self, message: RunnerMessage) -> None:
         verb, number, content = message
         if verb == "ended":
             self._ended(number, content)
@@ -160,7 +197,7 @@ class Supervisor:
             return
         with self._lock:
             future = self._queries.pop(number, None)
-            self._plan_retirement()
+            self._restart_idle_timer()
         if future is None:
             return
         if verb == "rows":
@@ -171,54 +208,54 @@ class Supervisor:
     def _ended(self, attempt: int, result: Result) -> None:
         with self._lock:
             awaited = self._pending.pop(attempt, None) is not None and not self._closed
-            self._plan_retirement()
+            self._restart_idle_timer()
         if awaited:
             self._report(attempt, result)
 
-    def _plan_retirement(self) -> None:
+    def _restart_idle_timer(self) -> None:
         if self._linger is not None and not (self._pending or self._queries):
-            if self._retirement is not None:
-                self._retirement.cancel()
-            self._retirement = threading.Timer(self._linger, self._retire)
-            self._retirement.daemon = True
-            self._retirement.start()
+            if self._idle_timer is not None:
+                self._idle_timer.cancel()
+            self._idle_timer = threading.Timer(self._linger, self._stop_if_idle)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
 
-    def _retire(self) -> None:
+    def _stop_if_idle(self) -> None:
         with self._lock:
-            if self._link is not None and not (self._pending or self._queries):
-                link, self._link = self._link, None
-                link.close(0)
+            if self._runner is not None and not (self._pending or self._queries):
+                self._runner.hang_up()
+                self._runner = None
 
-    def _exited(self, link: RunnerProcess, status: int) -> None:
+    def _exited(self, runner: Channel, status: int) -> None:
         with self._lock:
-            if link is not self._link:  # It was let go.
+            if runner is not self._runner:  # The runner was told to exit.
                 return
-            self._link = None
+            self._runner = None
             suspects = self._take_suspects() if self._isolate else []
             self._replace_runner(f"the {self._kind} runner died (status {status}); see {self._home.engine_log}")
         if self._isolate:
             self._isolate(suspects)
 
     def _take_suspects(self) -> list[tuple[int, Job]]:
-        """A job that was not alone in the dead runner may start again. Returns those that are to do so alone.
+        """Marks the jobs that shared the dead runner, which may restart. Returns those that must restart alone.
 
-        Plain SQL first gets one more try in this runner, since alone it would keep all other tasks off its DuckDB file.
+        Plain SQL first gets one more try in this runner, since alone it would lock other tasks out of its DuckDB file.
         """
-        had_company = sum(not each.is_waiting for each in self._pending.values()) + len(self._queries) > 1
+        was_shared = sum(not each.is_waiting for each in self._pending.values()) + len(self._queries) > 1
         suspects: list[tuple[int, Job]] = []
         for attempt, pending in list(self._pending.items()):
             assert pending.job["kind"] != "process"
             job = pending.job = pending.job.copy()
-            job["shared_a_crash"] = had_company or pending.is_waiting
-            if had_company and not pending.is_waiting and (pending.dead_runners or may_use_much_memory(job)):
+            job["shared_a_crash"] = was_shared or pending.is_waiting
+            if was_shared and not pending.is_waiting and (pending.dead_runners or may_use_much_memory(job)):
                 suspects.append((attempt, self._pending.pop(attempt).job))
         return suspects
 
     def _replace_runner(self, cause: str) -> None:
-        """Only unfinished jobs call for another runner, and each only so often: there can be no hot loop."""
-        self._fail_queries(cause)  # Not sent again, since one may have written.
+        """Starts a new runner only for unfinished jobs, and only a few times for each, so there is no crash loop."""
+        self._fail_queries(cause)  # A query is not sent again, because it may have written.
         self._refusal.cause = cause
-        messages: list[Message] = []
+        messages: list[RunnerMessage] = []
         for attempt, pending in list(self._pending.items()):
             pending.dead_runners += not pending.is_waiting
             pending.is_waiting = False

@@ -1,4 +1,4 @@
-"""What a deputy does on databases: a job, a query, or the ending of the sessions that another deputy has left."""
+"""The database work of a `run_as` child: a job, a query, or ending the sessions that a dead child left."""
 
 import encodings
 import json
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
@@ -19,40 +20,30 @@ from dawnline import sql
 from dawnline.connectors import transfer
 from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.jobs.job_context import settle_commit
-from dawnline.connectors.jobs.orphan_sessions import end_sessions
 from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt
-from dawnline.execution.attempts.commit_results import COMMITS_NOTE, commit_log, with_commits
-from dawnline.execution.attempts.state_file import AttemptState, read_state, write_note, write_result, write_trace
+from dawnline.execution.attempts.attempt import RunningAttempt, read_state, write_result
+from dawnline.execution.runner.cleanup import recover_sql
 from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
 from dawnline.messages import LOCALES_FOLDER, read_topic
-from dawnline.model.jobs import LockWait, Result, RoutineJob, SessionRef
+from dawnline.model.jobs import Result, RoutineJob
 
 _LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
 """What libraries import only when they first need it."""
 
 
-class _Proxy(RunningAttempt):
-    """The attempt, for a process that has none of the home's files but the two that it was handed."""
+class _ChildAttempt(RunningAttempt):
+    """The attempt in a process that cannot open the home. The answer file takes the place of the state file."""
 
     def __init__(self, answer: int, stop: threading.Event) -> None:
         self.stop = stop
-        self._answer = answer
+        self._state = answer
+        self.id = 0
+        self._report_wait = lambda id, wait: None  # The runner reads the waits from the answer file.
 
     def claim(self) -> int:
         return os.dup(sys.stdout.fileno())
-
-    def record(self, trace: SessionRef) -> None:
-        write_trace(self._answer, trace)
-
-    def note(self, name: str, value: object) -> None:
-        write_note(self._answer, name, value)
-
-    def report_wait(self, wait: LockWait) -> None:
-        with suppress(OSError):
-            self.note(WAIT_NOTE, wait)
 
     def write(self, text: str) -> None:
         with suppress(OSError):
@@ -66,7 +57,7 @@ class _Proxy(RunningAttempt):
 
 
 def load(job: dict[str, Any]) -> None:
-    """Import what the job needs while that is allowed: Python may be installed where only root can read."""
+    """Imports what the job needs before switching user, because Python may be installed where only root can read."""
     is_transfer = job.get("kind") == "routine" and may_use_much_memory(cast("RoutineJob", job))
     for kind in {each["kind"] for each in job.get("targets", {}).values()} or {EMBEDDED.name}:
         with suppress(ImportError, InputError):  # The job will say what to install.
@@ -94,31 +85,23 @@ def _modules(job: dict[str, Any], packages: list[ModuleType]) -> Iterator[str]:
         yield from (each.name for each in walk_packages(package.__path__, f"{package.__name__}."))
 
 
-def _clear(attempt: RunningAttempt, state: AttemptState, job: Any, warehouses: Warehouses) -> Result:
-    """End the sessions of a deputy that died, and find out what it committed."""
-    if doubt := end_sessions(state.traces, job.get("targets", {}), attempt.write):
-        return Result(outcome="lost", ended=0, message=doubt, may_be_running=True)
-    commits = commit_log(attempt, state.notes.get(COMMITS_NOTE))
-    settle_commit(commits, job, warehouses)
-    return with_commits(Result(outcome="lost", ended=0), commits.state, attempt.write)
-
-
-def serve(order: dict[str, Any], answer: int) -> None:
-    job, stop = order["job"], threading.Event()
+def serve(request: dict[str, Any], answer: int) -> None:
+    job, stop = request["job"], threading.Event()
     signal.signal(signal.SIGTERM, lambda number, frame: stop.set())
-    attempt, warehouses = _Proxy(answer, stop), Warehouses(Path(order["warehouse"] or os.devnull))
+    attempt, warehouses = _ChildAttempt(answer, stop), Warehouses(Path(request["warehouse"] or os.devnull))
 
     def work() -> None:
-        if order["verb"] == "job":
+        if request["verb"] == "job":
             write_result(answer, SqlJobs(warehouses).execute(attempt, job))
-        elif order["verb"] == "query":
+        elif request["verb"] == "query":
             verb, content = answer_query(warehouses, job, stop)
             with os.fdopen(os.dup(answer), "w") as file:
                 json.dump({"rows" if verb == "rows" else "message": content}, file)
         else:
-            write_result(answer, _clear(attempt, read_state(answer), job, warehouses))
+            settle = partial(settle_commit, job=job, warehouses=warehouses)
+            write_result(answer, recover_sql(attempt, read_state(answer), job, settle))
 
-    # On a thread, as a signal's handler would otherwise wait for the statement that it is to stop.
+    # Work on a thread. Otherwise the signal handler would wait for the statement that it must stop.
     thread = threading.Thread(target=work)
     thread.start()
     thread.join()

@@ -1,6 +1,6 @@
-"""Runs the jobs of spaces that have `run_as`: a deputy for each attempt, watched by a thread.
+"""Runs the jobs and queries of spaces that have `run_as`, each in a child process that a thread watches.
 
-This side is root. It takes from a deputy only bytes, in files that it opened itself, and checks them.
+This side runs as root. It reads a child's answers only from files that it opened itself, and validates them.
 """
 
 import json
@@ -8,44 +8,38 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
+from pydantic import BaseModel, JsonValue, ValidationError
+
 from dawnline.errors import InputError
-from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt, killed
-from dawnline.execution.attempts.commit_results import COMMITS_NOTE
+from dawnline.execution.attempts.attempt import WAIT_NOTE, RunningAttempt, create, killed, lost, parse_state, remove
 from dawnline.execution.attempts.folder import fill_folder, script_to_run, use_folder
-from dawnline.execution.attempts.outputs import MAX_FILE_BYTES, OutputError, check_substitutions, read_outputs
-from dawnline.execution.attempts.state_file import create, parse_state, remove
+from dawnline.execution.attempts.outputs import MAX_FILE_BYTES
+from dawnline.execution.run_as import os_user
 from dawnline.execution.run_as.child import NOT_STARTED
-from dawnline.execution.run_as.directories import give_room, make_room, open_spaces, own_warehouse, remove_room, room_of
-from dawnline.execution.run_as.os_user import OsUser, find_account
+from dawnline.execution.run_as.os_user import OsUser
+from dawnline.execution.runner import cleanup, launcher
 from dawnline.execution.runner.attempt_registry import in_background
-from dawnline.execution.runner.cleanup import ON_KILL, ON_KILL_GRACE_PERIODS, sweep
+from dawnline.execution.runner.cleanup import ChildProcess, end_processes
 from dawnline.execution.runner.job_traits import records_commits
-from dawnline.execution.runner.launcher import (
-    EXPORTS_SCRIPT,
-    OUTPUT_VARIABLE,
-    STRICT_SCRIPT,
-    export_options,
-    strict_variables,
-)
-from dawnline.execution.runner.process_jobs import FLUSH_SECONDS, describe_exit, wait_for_log
+from dawnline.execution.runner.process_jobs import FLUSH_SECONDS, describe_exit, script_result, wait_for_log
 from dawnline.home import Home
-from dawnline.model.jobs import Job, ProcessJob, Result, RowCounts, SqlQuery
+from dawnline.model.jobs import Job, ProcessJob, Result, SqlQuery
 from dawnline.model.worker_protocol import AttemptEnd, AttemptProgress
 
-_POLL_SECONDS = 0.05
 _WAIT_POLL_SECONDS = 0.2
 _CLEARING_SECONDS = 180
 _TO_START_PYTHON = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "LD_LIBRARY_PATH")
-
-Deputy = subprocess.Popen[bytes]
+_QUERY_POLL_SECONDS = 0.01
+_MAX_ROWS_BYTES = 2**30
 
 
 class RunAsJobs:
@@ -55,64 +49,60 @@ class RunAsJobs:
 
     def run(self, attempt: RunningAttempt, job: Job) -> None:
         wakeup = self._wakeups[attempt] = threading.Event()
-        in_background(lambda: attempt.finish(_Commission(attempt, job, self._grace).run(wakeup)))
+        in_background(lambda: attempt.finish(_RunAsAttempt(attempt, job, self._grace).run(wakeup)))
 
     def interrupt(self, attempt: RunningAttempt) -> None:
         if wakeup := self._wakeups.get(attempt):
             wakeup.set()
 
 
-def recover(attempt: RunningAttempt, job: Job, grace: float) -> Result:
-    return _Commission(attempt, job, grace).recover()
+def recover_as_user(attempt: RunningAttempt, job: Job, grace: float) -> Result:
+    return _RunAsAttempt(attempt, job, grace).recover()
 
 
-class _Commission:
-    """One attempt."""
-
+class _RunAsAttempt:
     def __init__(self, attempt: RunningAttempt, job: Job, grace: float) -> None:
         self._attempt, self._grace = attempt, grace
         self._run_as = job["run_as"]
         self._home = attempt.files.home
-        self._room = room_of(self._home, attempt.id)
+        self._directory = os_user.attempt_dir_of(self._home, attempt.id)
         self._answer = f"{attempt.files.state(attempt.id)}.answer"
-        attempt.output, attempt.folder = str(self._room / "output"), str(self._room / "files")
+        attempt.output, attempt.folder = str(self._directory / "output"), str(self._directory / "files")
         self._job = use_folder(job, attempt.folder) if job["kind"] == "process" else job
 
     def run(self, wakeup: threading.Event) -> Result:
-        """`wakeup` is set by a kill, or when the deputy exits."""
+        """`wakeup` is set by a kill, or when the child exits."""
         attempt = self._attempt
-        with self._tidying():
+        with self._cleaning_up():
             try:
                 with os.fdopen(attempt.claim(), "ab") as log:
-                    account = find_account(self._run_as["user"])
-                    open_spaces(self._home, account)
+                    user = os_user.find_user(self._run_as["user"])
+                    os_user.create_spaces_folder(self._home, user)
                     remove(self._answer)
-                    deputy = self._start(account, self._order(account), log.fileno())
+                    child = self._start(user, self._request(user), log.fileno())
             except (InputError, OSError) as error:
                 return attempt.explained_failure(f"not started: {error}")
-            in_background(lambda: _reap(deputy, wakeup))
+            in_background(lambda: _reap(child, wakeup))
             if not attempt.stop.is_set():
                 self._await(wakeup)
-            if deputy.returncode is None:
-                self._kill(deputy.pid)
-                deputy.wait()
+            if child.returncode is None:
+                self._kill(child.pid)
+                child.wait()
                 return self._without_status(killed())
-            return self._conclude(deputy, account)
+            return self._conclude(child, user)
 
     def recover(self) -> Result:
-        """Its runner died. A script's exit status has gone, but a deputy for SQL leaves its result."""
-        attempt = self._attempt
-        with self._tidying():
-            while (running := attempt.has_writers()) and not attempt.stop.wait(_POLL_SECONDS):
-                pass
-            if attempt.stop.is_set():
+        """Ends an attempt whose runner died. A script's exit status is lost, but a SQL child leaves its result."""
+        with self._cleaning_up():
+            was_killed = cleanup.wait_for_orphans(self._attempt)
+            if self._attempt.stop.is_set():
                 self._kill(None)
             else:
-                sweep(attempt, None, self._grace)
-            return self._without_status(killed() if running else _lost("its runner died"))
+                end_processes(self._attempt, None, self._grace)
+            return self._without_status(killed() if was_killed else lost())
 
     def _await(self, wakeup: threading.Event) -> None:
-        """Meanwhile, pass on what a deputy for SQL says of its waits for locks."""
+        """Waits for `wakeup`, and meanwhile passes on the lock waits of a SQL child."""
         reported = None
         while not wakeup.wait(None if self._job["kind"] == "process" else _WAIT_POLL_SECONDS):
             with suppress(ValueError, TypeError, RecursionError):
@@ -121,44 +111,45 @@ class _Commission:
                     self._attempt.report_wait(reported := wait)
 
     @contextmanager
-    def _tidying(self) -> Iterator[None]:
+    def _cleaning_up(self) -> Iterator[None]:
         yield
         remove(self._answer)
-        with suppress(InputError, OSError):  # Nothing was made in a folder that is not sound.
-            open_spaces(self._home, find_account(self._run_as["user"]))
-            remove_room(self._room)
+        with suppress(InputError, OSError):  # Nothing was created in a folder that fails the checks.
+            os_user.create_spaces_folder(self._home, os_user.find_user(self._run_as["user"]))
+            os_user.remove_attempt_dir(self._directory)
 
-    def _order(self, account: OsUser) -> dict[str, Any]:
+    def _request(self, user: OsUser) -> dict[str, Any]:
         job = self._job
         if job["kind"] != "process":
-            return {"verb": "job", "job": job, "warehouse": warehouse_for(job, self._home, account)}
-        make_room(self._room)
+            return {"verb": "job", "job": job, "warehouse": _warehouse_for(job, self._home, user)}
+        shutil.rmtree(self._directory, ignore_errors=True)  # After a restore, attempt ids are used again.
+        self._directory.mkdir(0o700)
         fill_folder(self._attempt.folder, job, self._attempt.id)
-        if options := export_options(self._attempt, job, str(self._room / "exports.bash")):
-            shutil.copyfile(EXPORTS_SCRIPT, self._room / "exports.bash")
+        if options := launcher.export_options(self._attempt, job, str(self._directory / "exports.bash")):
+            shutil.copyfile(launcher.EXPORTS_SCRIPT, self._directory / "exports.bash")
         if job.get("checks_substitutions"):
-            script = shutil.copyfile(STRICT_SCRIPT, self._room / "strict.bash")
-            job = {**job, "env": job["env"] | strict_variables(self._attempt, job, str(script))}
-        give_room(self._room, account)
+            script = shutil.copyfile(launcher.STRICT_SCRIPT, self._directory / "strict.bash")
+            job = {**job, "env": job["env"] | launcher.strict_variables(self._attempt, job, str(script))}
+        os_user.give_to_user(self._directory, user)
         command = [*job["command"], *options, script_to_run(job, self._attempt.id), *job["args"]]
-        order = self._script(job, account, command)
+        request = self._script(job, user, command)
         if job["warehouse"]:
-            file = str(own_warehouse(self._home, self._run_as["space"], account))
-            order["warehouse"] = order["env"]["DAWNLINE_WAREHOUSE"] = file
-        return order
+            file = str(os_user.create_warehouse_folder(self._home, self._run_as["space"], user))
+            request["warehouse"] = request["env"]["DAWNLINE_WAREHOUSE"] = file
+        return request
 
-    def _script(self, job: ProcessJob, account: OsUser, command: list[str]) -> dict[str, Any]:
-        own = job["env"] | {OUTPUT_VARIABLE: self._attempt.output, "DAWNLINE_ATTEMPT": str(self._attempt.id)}
+    def _script(self, job: ProcessJob, user: OsUser, command: list[str]) -> dict[str, Any]:
+        own = job["env"] | {launcher.OUTPUT_VARIABLE: self._attempt.output, "DAWNLINE_ATTEMPT": str(self._attempt.id)}
         return {
             "verb": "script",
             "command": command,
             "cwd": job["cwd"],
-            "env": account.environment() | {"PWD": job["cwd"]} | own,
-            "room": str(self._room),
+            "env": user.environment() | {"PWD": job["cwd"]} | own,
+            "directory": str(self._directory),
             "warehouse": None,
         }
 
-    def _start(self, account: OsUser, order: dict[str, Any], log: int) -> Deputy:
+    def _start(self, user: OsUser, request: dict[str, Any], log: int) -> ChildProcess:
         """Output goes through a pipe, since the user could not open the log again as /dev/stderr."""
         with ExitStack() as stack:
             stack.callback(os.close, answer := create(self._answer, os.O_RDWR | os.O_APPEND))
@@ -166,53 +157,37 @@ class _Commission:
             stack.callback(os.close, reading)
             stack.callback(os.close, writing)
             os.fchmod(writing, 0o622)
-            relay = subprocess.Popen(["cat"], stdin=reading, stdout=log, stderr=log, start_new_session=True)
-            in_background(lambda: _reap(relay))
-            return start_deputy(account, order, writing, answer, log, self._attempt.output)
+            cat = subprocess.Popen(["cat"], stdin=reading, stdout=log, stderr=log, start_new_session=True)
+            in_background(lambda: _reap(cat))
+            return _start_child(user, request, writing, answer, log, self._attempt.output)
 
-    def _conclude(self, deputy: Deputy, account: OsUser) -> Result:
-        attempt, job, code = self._attempt, self._job, deputy.returncode
+    def _conclude(self, child: ChildProcess, user: OsUser) -> Result:
+        attempt, job, code = self._attempt, self._job, child.returncode
+        if job["kind"] == "process":
+            result = script_result(attempt, job, child.pid, code, self._grace, user.uid)
+            return (self._result() or result) if code == NOT_STARTED else result
         if code != 0:
-            sweep(attempt, deputy.pid, self._grace, patience=FLUSH_SECONDS)
-        if job["kind"] != "process":
-            return self._without_status(_lost(f"the process that ran it has gone ({describe_exit(code)})"))
-        wait_for_log(self._attempt)
-        if code == NOT_STARTED and (refusal := self._result()):
-            return refusal
-        if code != 0:
-            return {**attempt.failure(describe_exit(code)), "exit_code": code if code > 0 else 128 - code}
-        try:
-            check_substitutions(attempt.folder, account.uid)
-            outputs = read_outputs(attempt.output, job, account.uid)
-        except OutputError as error:
-            sweep(attempt, deputy.pid, self._grace, patience=FLUSH_SECONDS)
-            return {**attempt.explained_failure(str(error)), "exit_code": 0}
-        result = Result(outcome="success", ended=time.time(), exit_code=0)
-        return {**result, "outputs": outputs} if outputs else result
+            end_processes(attempt, child.pid, self._grace, after=FLUSH_SECONDS)
+        return self._without_status(lost(f"the process that ran it has gone ({describe_exit(code)})"))
 
     def _kill(self, session: int | None) -> None:
         job = self._job
-        sweep(self._attempt, session, self._grace)
+        end_processes(self._attempt, session, self._grace)
         if job["kind"] == "process" and job["on_kill"]:
             try:
-                account = find_account(self._run_as["user"])
-                order = self._script(job, account, ["bash", "-c", ON_KILL, "on_kill", job["on_kill"]])
-                self._follow_up("on_kill", account, order, self._grace * ON_KILL_GRACE_PERIODS)
+                user = os_user.find_user(self._run_as["user"])
+                request = self._script(job, user, ["bash", "-c", cleanup.ON_KILL, "on_kill", job["on_kill"]])
+                self._run_follow_up("on_kill", user, request, self._grace * cleanup.ON_KILL_GRACE_PERIODS)
             except (InputError, OSError) as error:
                 self._attempt.write(f"dawnline: cannot run on_kill: {error}")
 
-    def _follow_up(self, name: str, account: OsUser, order: dict[str, Any], limit: float) -> None:
+    def _run_follow_up(self, name: str, user: OsUser, request: dict[str, Any], limit: float) -> None:
         with Path(self._attempt.log).open("ab") as log:
-            deputy = self._start(account, order, log.fileno())
-        try:
-            deputy.wait(limit)
-        except subprocess.TimeoutExpired:
-            self._attempt.write(f"dawnline: {name} did not end within {limit:g}s")
-        sweep(self._attempt, deputy.pid, self._grace)
-        deputy.wait()
+            child = self._start(user, request, log.fileno())
+        cleanup.end_follow_up(self._attempt, name, child, limit, self._grace)
 
     def _without_status(self, otherwise: Result) -> Result:
-        """The end of an attempt whose processes have gone, and whose exit status does not tell."""
+        """The result of an attempt whose processes have ended without a useful exit status."""
         wait_for_log(self._attempt)
         job = self._job
         if job["kind"] == "process":
@@ -222,12 +197,14 @@ class _Commission:
         if job.get("targets") and not records_commits(job):
             otherwise = {**otherwise, "may_have_committed": True}
         answer = self._read_answer()
-        if b"\ntrace " not in answer and f'"{COMMITS_NOTE}"'.encode() not in answer:
+        if b"\ntrace " not in answer and f'"{cleanup.COMMITS_NOTE}"'.encode() not in answer:
             return otherwise
-        # The user wrote where its sessions are, so it is the user who goes there.
+        # The user wrote the list of sessions, so the user connects to them, not root.
         with suppress(InputError, OSError):
-            order = {"verb": "clear", "job": job, "warehouse": None}
-            self._follow_up("the ending of its sessions", find_account(self._run_as["user"]), order, _CLEARING_SECONDS)
+            request = {"verb": "clear", "job": job, "warehouse": None}
+            self._run_follow_up(
+                "the ending of its sessions", os_user.find_user(self._run_as["user"]), request, _CLEARING_SECONDS
+            )
         result = self._result()
         if result is None or result["outcome"] not in ("lost", "success"):
             message = "its statement may still be running; make sure that it is not, and then run it again"
@@ -243,13 +220,13 @@ class _Commission:
         return b""
 
     def _result(self) -> Result | None:
-        """It is checked as one from a worker is."""
+        """Reads the child's result, and validates it like a worker's."""
         try:
-            said = json.loads(self._read_answer().rstrip().rpartition(b"\n")[2])
-            del said["ended"]
-            if "message" in said:
-                said["message"] = said["message"].strip().partition("\n")[0][:500]
-            end = AttemptEnd.model_validate({**said, "ago": 0})
+            fields = json.loads(self._read_answer().rstrip().rpartition(b"\n")[2])
+            del fields["ended"]
+            if "message" in fields:
+                fields["message"] = fields["message"].strip().partition("\n")[0][:500]
+            end = AttemptEnd.model_validate({**fields, "ago": 0})
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             return None
         result = Result(outcome=end.outcome, ended=time.time())
@@ -261,35 +238,30 @@ class _Commission:
             result["message"] = end.message
         if outputs := {name: end.outputs[name] for name in self._run_as["outputs"] if name in end.outputs}:
             result["outputs"] = outputs
-        if end.rows is not None:
-            result["rows"] = RowCounts(read=end.rows.read, written=end.rows.written, dirty=end.rows.dirty)
-        if end.memo is not None:
-            result["memo"] = end.memo
-        if end.may_have_committed:
-            result["may_have_committed"] = True
-        return {**result, "may_be_running": True} if end.may_be_running else result
+        rest = end.model_dump(include={"rows", "memo", "may_have_committed", "may_be_running"}, exclude_defaults=True)
+        return cast(Result, {**result, **rest})
 
 
-def warehouse_for(job: Job | SqlQuery, home: Home, account: OsUser) -> str | None:
+def _warehouse_for(job: Job | SqlQuery, home: Home, user: OsUser) -> str | None:
     targets: Any = job.get("targets")
     if targets is not None and all(each["kind"] != "warehouse" for each in targets.values()):
         return None
-    return str(own_warehouse(home, job["run_as"]["space"], account))
+    return str(os_user.create_warehouse_folder(home, job["run_as"]["space"], user))
 
 
-def start_deputy(
-    account: OsUser, order: dict[str, Any], output: int, answer: int, log: int | None, sign: str
-) -> Deputy:
-    """Nothing of the task's is in its command line or environment, which would act on it while it is root."""
+def _start_child(
+    user: OsUser, request: dict[str, Any], output: int, answer: int, log: int | None, output_path: str
+) -> ChildProcess:
+    """The task's values stay out of the command line and environment, where they would affect the child as root."""
     environment = {name: os.environ[name] for name in _TO_START_PYTHON if name in os.environ}
-    order = {"env": account.environment(), **order, "account": account, "answer": answer, "log": log}
-    reading, writing = os.pipe()  # The order holds passwords, so it is never on a disk.
-    in_background(lambda: _send(writing, json.dumps(order).encode()))
+    request = {"env": user.environment(), **request, "user": user, "answer": answer, "log": log}
+    reading, writing = os.pipe()  # The request holds passwords, so it is never on a disk.
+    in_background(lambda: _send(writing, json.dumps(request).encode()))
     try:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "dawnline.execution.run_as.child"],
             cwd="/",
-            env=environment | {"PYTHONUTF8": "1", OUTPUT_VARIABLE: sign},
+            env=environment | {"PYTHONUTF8": "1", launcher.OUTPUT_VARIABLE: output_path},
             stdin=reading,
             stdout=output,
             stderr=output,
@@ -305,11 +277,46 @@ def _send(pipe: int, data: bytes) -> None:
         file.write(data)
 
 
-def _reap(process: Deputy, exited: threading.Event | None = None) -> None:
+def _reap(process: ChildProcess, exited: threading.Event | None = None) -> None:
     process.wait()
     if exited:
         exited.set()
 
 
-def _lost(cause: str) -> Result:
-    return Result(outcome="lost", ended=time.time(), message=f"{cause}, so its result is not known")
+class _Rows(BaseModel):
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool
+
+
+class _Answer(BaseModel):
+    rows: _Rows | None = None
+    message: str = ""
+
+
+def answer_query_as_user(home: Home, grace: float, query: SqlQuery, stop: threading.Event) -> tuple[str, object]:
+    try:
+        answer = _Answer.model_validate_json(_ask(home, grace, query, stop))
+    except ValidationError:
+        return "refused", "the query has no answer, because the process that ran it has gone"
+    except (InputError, OSError) as error:
+        return "refused", str(error)
+    return ("rows", answer.rows.model_dump()) if answer.rows else ("refused", answer.message)
+
+
+def _ask(home: Home, grace: float, query: SqlQuery, stop: threading.Event) -> bytes:
+    user = os_user.find_user(query["run_as"]["user"])
+    os_user.create_spaces_folder(home, user)
+    request = {"verb": "query", "job": query, "warehouse": _warehouse_for(query, home, user)}
+    with tempfile.TemporaryFile(dir=home.root) as answer:
+        child = _start_child(user, request, subprocess.DEVNULL, answer.fileno(), None, "")
+        while child.poll() is None and not stop.wait(_QUERY_POLL_SECONDS):
+            pass
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(grace)
+        child.kill()
+        child.wait()
+        if stop.is_set() and child.returncode:
+            raise InputError("the query was cancelled")
+        return os.pread(answer.fileno(), min(os.fstat(answer.fileno()).st_size, _MAX_ROWS_BYTES), 0)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-Message = list[Any]
+RunnerMessage = list[Any]
 
 _CHUNK_BYTES = 64 * 1024
 
@@ -29,8 +29,8 @@ class Channel:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def send(self, messages: Iterable[Message]) -> None:
-        """What is sent to an end that has gone is dropped; `receive` tells of its going."""
+    def send(self, messages: Iterable[RunnerMessage]) -> None:
+        """Drops the messages if the other end has closed. `receive` then returns None."""
         data = "".join([json.dumps(message) + "\n" for message in messages]).encode()
         with self._lock:
             if self._backlog:
@@ -39,7 +39,7 @@ class Channel:
                 self._backlog.append(rest)
                 threading.Thread(target=self._send_backlog, daemon=True).start()
 
-    def receive(self) -> list[Message] | None:
+    def receive(self) -> list[RunnerMessage] | None:
         """Wait for data and return the messages that it completes, or None once the other end has gone."""
         try:
             chunk = self._socket.recv(_CHUNK_BYTES)

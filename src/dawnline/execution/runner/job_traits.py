@@ -1,4 +1,4 @@
-"""What a job for a SQL runner can do to the jobs beside it, and whether it may be started again."""
+"""How a SQL job or routine affects the other jobs in its runner, and whether it may be restarted."""
 
 from dawnline.errors import InputError
 from dawnline.model.jobs import RoutineJob, SqlJob, SqlQuery
@@ -26,5 +26,5 @@ def records_commits(job: SqlJob | RoutineJob) -> bool:
 
 
 def can_restart(job: SqlJob | RoutineJob) -> bool:
-    """Whether it has had no effect as long as it has committed nothing."""
+    """Whether the job has no effect until it commits."""
     return records_commits(job) and (job["kind"] == "sql" or job.get("can_restart", False))

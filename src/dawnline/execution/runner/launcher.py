@@ -1,23 +1,29 @@
-"""Turns a job into a process: its command line, environment and descriptors."""
+"""Starts a script's process, with its command line, environment, descriptors and log pipe."""
 
 import errno
 import os
+import select
 import shlex
 import shutil
 import signal
 import subprocess
+import time
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.execution.attempts.folder import script_to_run
-from dawnline.execution.attempts.log_pipe import LogPipe
 from dawnline.execution.attempts.outputs import exports_path, failure_path, is_bash_name
 from dawnline.model.jobs import ProcessJob
 
+HOLD_SECONDS = 0.1
+
+_CAT = shutil.which("cat") or shutil.which("cat", path=os.defpath) or "cat"
+_CHUNK_BYTES = 64 * 1024
 OUTPUT_VARIABLE = "DAWNLINE_OUTPUT"
 
-# Where a process inherits its locks: clear of the numbers that scripts choose (3-9, 99, 200) and those that bash does.
+# A process inherits its locks here. Neither bash nor scripts (3-9, 99, 200) normally use these numbers.
 LOG_DESCRIPTOR = 57
 WAREHOUSE_DESCRIPTOR = 58
 
@@ -29,12 +35,65 @@ STRICT_SCRIPT = str(Path(__file__).with_name("strict.bash"))
 Environment = dict[bytes, bytes]
 
 
+class LogPipe:
+    """The pipe between a script and its log. It takes over the log's descriptor. The caller closes `write_end`.
+
+    A script cannot write to the log directly, because on Linux `> /dev/stderr` reopens the file and truncates it.
+    A `cat` copies the pipe, and outlives the runner as the script does. To save that process for short scripts, the
+    runner holds the pipe at first, and empties it itself if the script ends in time.
+    """
+
+    def __init__(self, log: int) -> None:
+        self._log = log
+        try:
+            self._read_end, self.write_end = os.pipe()
+        except OSError:
+            os.close(log)
+            raise
+        self.is_held = True
+        self.due = time.monotonic() + HOLD_SECONDS
+
+    def hand_over(self) -> None:
+        """Passes the pipe to a `cat`. If `cat` cannot start, the script fails at its next write."""
+        if not self.is_held:
+            return
+        actions = [(os.POSIX_SPAWN_DUP2, self._read_end, 0), (os.POSIX_SPAWN_DUP2, self._log, 1)]
+        try:
+            os.posix_spawn(_CAT, ["cat"], {}, file_actions=actions, setpgroup=0)
+        except OSError as error:
+            self._write(f"dawnline: cannot start cat to copy the log: {error}\n".encode())
+        self._close()
+
+    def settle(self) -> bool:
+        """Call this when the script has ended. Returns whether the log is complete."""
+        if not self.is_held:
+            return False
+        poller = select.poll()
+        poller.register(self._read_end, select.POLLIN)
+        if not any(events & select.POLLHUP for _, events in poller.poll(0)):  # A process can still write.
+            self.hand_over()
+            return False
+        while data := os.read(self._read_end, _CHUNK_BYTES):
+            self._write(data)
+        self._close()
+        return True
+
+    def _write(self, data: bytes) -> None:
+        with suppress(OSError):  # A full disk must not keep the attempt from ending.
+            os.write(self._log, data)
+
+    def _close(self) -> None:
+        self.is_held = False
+        os.close(self._read_end)
+        os.close(self._log)
+
+
 class LaunchError(Exception):
     """The message says why the job cannot be started."""
 
 
 class Launcher:
-    """One in a process, and for one thread at a time: it changes the process's directory and two of its descriptors."""
+    """Use one per process, from one thread at a time: it changes the working directory and two descriptors."""
 
     def __init__(self) -> None:
         self._inherited = inherited_environment()
@@ -44,18 +103,18 @@ class Launcher:
         """Claim the attempt and start its process, which leads a new session."""
         pid = None
         try:
-            relay = LogPipe(log := attempt.claim())
+            pipe = LogPipe(log := attempt.claim())
             try:
-                pid = self._spawn(attempt, job, log, relay.inlet, warehouse)
+                pid = self._spawn(attempt, job, log, pipe.write_end, warehouse)
             finally:
-                os.close(relay.inlet)
+                os.close(pipe.write_end)
                 os.chdir("/")
                 _reserve_descriptors()
                 if pid is None:
-                    relay.settle()
+                    pipe.settle()
         except (OSError, ValueError) as error:
             raise LaunchError(_explain(error, job)) from error
-        return pid, relay
+        return pid, pipe
 
     def _spawn(self, attempt: RunningAttempt, job: ProcessJob, log: int, stream: int, warehouse: int | None) -> int:
         try:
@@ -115,7 +174,7 @@ def task_environment(inherited: Environment, attempt: RunningAttempt, job: Proce
 
 
 def export_options(attempt: RunningAttempt, job: ProcessJob, script: str) -> list[str]:
-    """Those with which bash saves the variables that are outputs. `script` is `EXPORTS_SCRIPT` or a copy."""
+    """The bash options that save exported outputs. `script` is `EXPORTS_SCRIPT` or a copy."""
     if not (job["exports"] and job["outputs"]):
         return []
     names = " ".join(filter(is_bash_name, job["outputs"]))
@@ -124,7 +183,7 @@ def export_options(attempt: RunningAttempt, job: ProcessJob, script: str) -> lis
 
 
 def strict_variables(attempt: RunningAttempt, job: ProcessJob, script: str, bash_env: str = "") -> dict[str, str]:
-    """Those with which bash loads `script`, which is `STRICT_SCRIPT` or a copy, and then the `bash_env` that it had."""
+    """The variables that make bash load `script` (`STRICT_SCRIPT` or a copy), and then the original `bash_env`."""
     return {
         "BASH_ENV": "${DAWNLINE_STRICT}",  # Bash expands this, so a path cannot be given directly.
         "DAWNLINE_STRICT": script,

@@ -9,33 +9,19 @@ from collections import deque
 from typing import NamedTuple
 
 from dawnline.connectors.base.file_lock import claim_file
-from dawnline.execution.attempts.attempt import RunningAttempt, killed
-from dawnline.execution.attempts.folder import (
-    fill_folder,
-    is_quick_to_fill,
-    remove_folder,
-    remove_if_only_script,
-    use_folder,
-)
-from dawnline.execution.attempts.log_pipe import LogPipe
-from dawnline.execution.attempts.outputs import (
-    OutputError,
-    check_substitutions,
-    exports_path,
-    failure_path,
-    read_outputs,
-)
-from dawnline.execution.attempts.state_file import remove
+from dawnline.execution.attempts import folder
+from dawnline.execution.attempts.attempt import RunningAttempt, killed, remove
+from dawnline.execution.attempts.outputs import OutputError, exports_path, failure_path, read_outputs
 from dawnline.execution.runner.attempt_registry import in_background
-from dawnline.execution.runner.cleanup import kill, sweep
-from dawnline.execution.runner.launcher import Launcher, LaunchError
+from dawnline.execution.runner.cleanup import end_processes, kill
+from dawnline.execution.runner.launcher import Launcher, LaunchError, LogPipe
 from dawnline.model.jobs import ProcessJob, Result
 
 FLUSH_SECONDS = 0.5
-"""How long a `tee` or the like, which a script leaves behind, gets to write out what it has."""
+"""How long a background process such as `tee` gets to flush its output after the script ends."""
 _FLUSH_POLL_SECONDS = 0.002
-_MAX_YOUNG = 32
-"""Each holds two descriptors, and a burst of starts is obeyed before any exit is seen."""
+_MAX_HELD_PIPES = 32
+"""Each held pipe uses two descriptors, and a burst of starts is handled before any exit."""
 
 
 class _Run(NamedTuple):
@@ -52,12 +38,12 @@ class ProcessJobs:
         self._lock = threading.Lock()
         """Held from before a spawn until it is recorded, so that neither an exit nor a kill falls in between."""
         self._running: dict[int, tuple[_Run, LogPipe]] = {}
-        self._young: deque[LogPipe] = deque()
-        """The relays that the main thread may still hold, the oldest first."""
+        self._held_pipes: deque[LogPipe] = deque()
+        """The pipes that the main thread may still hold, oldest first."""
 
     def run(self, attempt: RunningAttempt, job: ProcessJob) -> None:
-        run = _Run(attempt, use_folder(job, attempt.folder))
-        if job["warehouse"] or not is_quick_to_fill(job):
+        run = _Run(attempt, folder.use_folder(job, attempt.folder))
+        if job["warehouse"] or not folder.is_quick_to_fill(job):
             in_background(lambda: self._prepare(run))
         else:
             self._prepare(run)
@@ -68,16 +54,16 @@ class ProcessJobs:
             pid = next((pid for pid, (run, _) in self._running.items() if run.attempt is attempt), None)
             if pid is None:
                 return
-            run, relay = self._running.pop(pid)
-        relay.hand_over()
+            run, pipe = self._running.pop(pid)
+        pipe.hand_over()
         in_background(lambda: self._kill(run, pid))
 
-    def hand_over_relays(self) -> float | None:
-        """Those that are due. Returns the seconds until the next one is."""
+    def hand_over_pipes(self) -> float | None:
+        """Passes the pipes that are due to `cat`. Returns the seconds until the next one is due."""
         now = time.monotonic()
-        while self._young and not (self._young[0].is_held and self._young[0].due > now):
-            self._young.popleft().hand_over()
-        return self._young[0].due - now if self._young else None
+        while self._held_pipes and not (self._held_pipes[0].is_held and self._held_pipes[0].due > now):
+            self._held_pipes.popleft().hand_over()
+        return self._held_pipes[0].due - now if self._held_pipes else None
 
     def reap(self) -> None:
         """Deal with every child that has exited."""
@@ -96,7 +82,7 @@ class ProcessJobs:
     def _prepare(self, run: _Run) -> None:
         attempt, step = run.attempt, "copy the published files"
         try:
-            fill_folder(attempt.folder, run.job, attempt.id)
+            folder.fill_folder(attempt.folder, run.job, attempt.id)
             if run.job["warehouse"]:
                 step = "lock the warehouse"
                 run = run._replace(warehouse=claim_file(attempt.files.home.warehouse, attempt.stop, attempt.write))
@@ -109,45 +95,25 @@ class ProcessJobs:
         try:
             with self._lock:
                 if not run.attempt.stop.is_set():
-                    pid, relay = self._launcher.launch(*run)
-                    self._running[pid] = run, relay
+                    pid, pipe = self._launcher.launch(*run)
+                    self._running[pid] = run, pipe
                     if threading.current_thread() is threading.main_thread():
-                        self._young.append(relay)
-                        if len(self._young) > _MAX_YOUNG:
-                            self._young.popleft().hand_over()
-                    else:  # The main thread may be asleep for good.
-                        relay.hand_over()
+                        self._held_pipes.append(pipe)
+                        if len(self._held_pipes) > _MAX_HELD_PIPES:
+                            self._held_pipes.popleft().hand_over()
+                    else:  # The main thread may never wake up to do this.
+                        pipe.hand_over()
                     return
             result = run.attempt.never_started()
         except LaunchError as error:
             result = run.attempt.explained_failure(str(error))
         _finish(run, result)
 
-    def _exited(self, run: _Run, relay: LogPipe, pid: int, code: int) -> None:
-        if relay.settle() and code == 0 and not _has_outputs(run) and not _has_failure(run):
+    def _exited(self, run: _Run, pipe: LogPipe, pid: int, code: int) -> None:
+        if pipe.settle() and code == 0 and not _has_outputs(run) and not _has_failure(run):
             _finish(run, {"outcome": "success", "ended": time.time(), "exit_code": 0})
         else:
-            in_background(lambda: _finish(run, self._conclude(run, pid, code)))
-
-    def _conclude(self, run: _Run, pid: int, code: int) -> Result:
-        attempt, job = run.attempt, run.job
-        if code != 0:
-            self._clear_up(run, pid)
-            return {**attempt.failure(describe_exit(code)), "exit_code": code if code > 0 else 128 - code}
-        try:
-            check_substitutions(attempt.folder)
-            outputs = read_outputs(attempt.output, job) if _has_outputs(run) else None
-        except OutputError as error:
-            self._clear_up(run, pid)
-            return {**attempt.explained_failure(str(error)), "exit_code": 0}
-        wait_for_log(run.attempt)
-        result: Result = {"outcome": "success", "ended": time.time(), "exit_code": 0}
-        return result if outputs is None else {**result, "outputs": outputs}
-
-    def _clear_up(self, run: _Run, pid: int) -> None:
-        """A retry must not overlap what a failure left running."""
-        sweep(run.attempt, pid, self._grace, patience=FLUSH_SECONDS)
-        wait_for_log(run.attempt)
+            in_background(lambda: _finish(run, script_result(run.attempt, run.job, pid, code, self._grace)))
 
     def _kill(self, run: _Run, pid: int) -> None:
         kill(run.attempt, run.job, pid, self._grace)
@@ -156,7 +122,7 @@ class ProcessJobs:
 
 
 def _has_outputs(run: _Run) -> bool:
-    """One that is written and not declared has to be refused, or the next task would get an empty value."""
+    """An undeclared output must be refused too, or the next task would get an empty value."""
     return bool(run.job["outputs"]) or os.access(run.attempt.output, os.F_OK)
 
 
@@ -184,17 +150,37 @@ def _remove_folder(run: _Run) -> None:
     attempt = run.attempt
     if attempt.has_writers():  # A process that the script left running may still use its files.
         in_background(lambda: _remove_folder_when_unused(attempt))
-    elif not remove_if_only_script(attempt.folder, run.job, attempt.id):
-        threading.Thread(target=remove_folder, args=(attempt.folder,), daemon=False).start()
+    elif not folder.remove_if_only_script(attempt.folder, run.job, attempt.id):
+        threading.Thread(target=folder.remove_folder, args=(attempt.folder,), daemon=False).start()
 
 
 def _remove_folder_when_unused(attempt: RunningAttempt) -> None:
     attempt.wait_for_writers()
-    remove_folder(attempt.folder)
+    folder.remove_folder(attempt.folder)
+
+
+def script_result(
+    attempt: RunningAttempt, job: ProcessJob, pid: int, code: int, grace: float, owner: int | None = None
+) -> Result:
+    """The result of a script that has exited. `owner` is its OS user, if that differs from this process's user."""
+    try:
+        outputs = read_outputs(attempt, job, owner) if code == 0 else {}
+        problem = None
+    except OutputError as error:
+        problem = str(error)
+    if code != 0 or problem is not None:  # A retry must not overlap the processes that a failure left.
+        end_processes(attempt, pid, grace, after=FLUSH_SECONDS)
+    wait_for_log(attempt)
+    if code != 0:
+        return {**attempt.failure(describe_exit(code)), "exit_code": code if code > 0 else 128 - code}
+    if problem is not None:
+        return {**attempt.explained_failure(problem), "exit_code": 0}
+    result = Result(outcome="success", ended=time.time(), exit_code=0)
+    return {**result, "outputs": outputs} if outputs else result
 
 
 def wait_for_log(attempt: RunningAttempt) -> None:
-    """So that it is whole when the result is reported. A daemon may keep the relay going for ever."""
+    """Waits for the log to be complete. The wait is limited, because a daemon may keep the pipe open for ever."""
     deadline = time.monotonic() + FLUSH_SECONDS
     while attempt.has_writers() and time.monotonic() < deadline:
         time.sleep(_FLUSH_POLL_SECONDS)

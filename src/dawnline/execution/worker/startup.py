@@ -1,4 +1,4 @@
-"""Setting a worker up: its home, its identity, its broker and its signals."""
+"""Starts a worker: its home, identity, broker connection and signal handlers."""
 
 import hashlib
 import logging
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from dawnline.execution.executors import broker
 from dawnline.execution.executors.local import boot_id
 from dawnline.execution.worker.loop import WorkerLoop
-from dawnline.execution.worker.server_client import ServerClient
+from dawnline.execution.worker.reports import ServerClient
 from dawnline.home import Home
 from dawnline.model.worker_protocol import MAX_REPLACED, WorkerIdentity, WorkerPaths, WorkerRef
 
@@ -37,23 +37,23 @@ class WorkerOptions:
     broker: str
 
 
-def work(base: Home, terms: WorkerOptions, on_ready: Callable[[], None]) -> None:
+def work(base: Home, options: WorkerOptions, on_ready: Callable[[], None]) -> None:
     """Tasks run in the current directory. Returns when the worker has been told to stop, and has drained."""
-    with _free_home(base, terms.queue) as home:
-        identity = _identity(home, terms)
-        uplink = ServerClient(terms.servers, terms.token, min(terms.patience / 3, _LONGEST_WAIT_SECONDS))
-        agent = WorkerLoop(home, identity, uplink, _record_in_home(home, identity))
-        broker.receive(terms.broker, identity.id, agent.offered)
+    with _free_home(base, options.queue) as home:
+        identity = _identity(home, options)
+        client = ServerClient(options.servers, options.token, min(options.patience / 3, _LONGEST_WAIT_SECONDS))
+        loop = WorkerLoop(home, identity, client, _record_in_home(home, identity))
+        broker.receive(options.broker, identity.id, loop.offered)
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: agent.interrupt())
-        log.info('worker %s has started on the queue "%s"', terms.name, terms.queue, extra={"event": "started"})
-        agent.run(on_ready)
-        log.info("worker %s has stopped", terms.name, extra={"event": "stopped"})
+            signal.signal(number, lambda *_: loop.interrupt())
+        log.info('worker %s has started on the queue "%s"', options.name, options.queue, extra={"event": "started"})
+        loop.run(on_ready)
+        log.info("worker %s has stopped", options.name, extra={"event": "stopped"})
 
 
 @contextmanager
 def _free_home(base: Home, queue: str) -> Iterator[Home]:
-    """Several workers may share a folder. One that is restarted finds what it left."""
+    """Locks the first free home. Several workers may share a folder, and a restarted worker finds its old files."""
     base.create()
     for number in count(1):
         home = Home(base.root / "workers" / f"{_digest(queue)}-{number}")
@@ -67,20 +67,20 @@ def _free_home(base: Home, queue: str) -> Iterator[Home]:
             return
 
 
-def _identity(home: Home, terms: WorkerOptions) -> WorkerIdentity:
-    """After a restart of the machine it is another worker, as a power cut can lose the record of what it has run."""
+def _identity(home: Home, options: WorkerOptions) -> WorkerIdentity:
+    """The id changes when the machine restarts, because a power cut can lose the record of what has run."""
     place = WorkerPaths(
         files=str(home.files), workdir=str(Path.cwd()), python=sys.executable, user_home=str(Path.home())
     )
     # With "60.0", a worker that is upgraded from 0.1.0 keeps its id, and so the tasks that it has.
     id_ = _digest(f"{home.identify()} {boot_id()} 60.0")
     return WorkerIdentity(
-        id=id_, name=terms.name, queue=terms.queue, slots=terms.slots, patience=terms.patience, place=place
+        id=id_, name=options.name, queue=options.queue, slots=options.slots, patience=options.patience, place=place
     )
 
 
 def _record_in_home(home: Home, identity: WorkerIdentity) -> list[WorkerRef]:
-    """Returns the latest other workers that have had this home."""
+    """Adds this worker to the home's list, and returns the most recent earlier workers."""
     own, file = WorkerRef(id=identity.id, name=identity.name, queue=identity.queue), home.root / "workers.json"
     earlier: list[WorkerRef] = []
     # Without the record, the tasks of an earlier worker are only given up later.

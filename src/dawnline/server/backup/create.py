@@ -20,7 +20,7 @@ from sqlalchemy.exc import DBAPIError
 from dawnline import __version__
 from dawnline.connectors.base.file_lock import claim_file
 from dawnline.errors import InputError, UnavailableError
-from dawnline.execution.attempts.log_limit import closed_up
+from dawnline.execution.attempts.log_limit import compacted_content
 from dawnline.home import Home
 from dawnline.server.process.address import find_address
 from dawnline.server.process.state_database import locate, open_state, refuse_newer_state
@@ -152,4 +152,4 @@ def _add_logs(archive: ZipFile, home: Home, paths: list[Path]) -> None:
     for path in paths:
         name = str(path.relative_to(home.root))
         with suppress(FileNotFoundError), path.open("rb") as file, archive.open(name, "w", force_zip64=True) as member:
-            member.writelines(closed_up(file.fileno(), _LONGEST_LOG_BYTES))
+            member.writelines(compacted_content(file.fileno(), _LONGEST_LOG_BYTES))

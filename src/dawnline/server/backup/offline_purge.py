@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from dawnline.actions.admin.purge import PurgeRequest, PurgeResult, purge_log_files
 from dawnline.errors import InputError
-from dawnline.execution.attempts.state_file import AttemptFiles
+from dawnline.execution.attempts.attempt import AttemptFiles
 from dawnline.home import Home
 from dawnline.server.process.settings import read_settings
 from dawnline.server.process.state_database import locate, open_state, read_binding, refuse_newer_home
@@ -26,7 +26,7 @@ def purge_offline(home: Home, request: PurgeRequest) -> PurgeResult:
         with suppress(Timeout), FileLock(home.lock, timeout=0):
             database = _open(home)
             try:
-                purge_log_files(home, database, before, AttemptFiles(home).remembered, done)
+                purge_log_files(home, database, before, AttemptFiles(home).stored_ids, done)
             except DBAPIError as error:
                 raise InputError(
                     f"the disk of {home.root} is full, and its state is unreadable: {first_line(error)}"

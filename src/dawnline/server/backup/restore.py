@@ -14,7 +14,7 @@ from sqlalchemy import Engine as Database
 from sqlalchemy import select
 
 from dawnline.errors import InputError
-from dawnline.execution.attempts.state_file import AttemptFiles
+from dawnline.execution.attempts.attempt import AttemptFiles
 from dawnline.home import Home
 from dawnline.server.backup.create import MANIFEST, Manifest, snapshot, warehouse_files
 from dawnline.server.process.home_lock import take_over

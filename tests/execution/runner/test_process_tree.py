@@ -1,12 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from dawnline.execution.runner import process_table
+from dawnline.execution.runner import process_tree
 
 
 def test_callers_that_wait_for_a_scan_share_the_next_one(monkeypatch):
     scans, is_scanning, may_finish = [], threading.Event(), threading.Event()
-    shared, waiting = process_table._SharedScans(), threading.Semaphore(0)
+    shared, waiting = process_tree._SharedScans(), threading.Semaphore(0)
 
     def scan():
         scans.append(len(scans) + 1)
@@ -18,7 +18,7 @@ def test_callers_that_wait_for_a_scan_share_the_next_one(monkeypatch):
         waiting.release()
         return wait(timeout)
 
-    monkeypatch.setattr(process_table, "ProcessTable", scan)
+    monkeypatch.setattr(process_tree, "ProcessTable", scan)
     monkeypatch.setattr(shared._changed, "wait", wait)
     with ThreadPoolExecutor(21) as pool:
         first = pool.submit(shared.fresh_table)
