@@ -84,7 +84,7 @@ class PurgeRound:
         logs, history = now - min(keep.logs, keep.history), now - keep.history
         # Files go first, which needs no room on the disk, and so that none outlasts the row that names it.
         if logs > 0:
-            remembered = self._app.engine.executor.remembered
+            remembered = self._app.engine.executor.files.stored_ids
             purge_log_files(self._app.home, database, logs, remembered, done, self._stopping)
             self._purge_log_pieces(logs)
             self._purge_copies(logs)
