@@ -84,8 +84,7 @@ def demo(
 
 def _check_can_serve(folder: Path, host: str, port: int) -> None:
     """Checks the home and the port now, so that a problem does not appear only after the build."""
-    from dawnline.server.process.home_lock import refuse_second_server
-    from dawnline.server.process.sockets import listen
+    from dawnline.server.process.startup import listen, refuse_second_server
 
     refuse_second_server(find_address(Home(folder / ".dawnline")))
     listen(host, port).close()

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from dawnline.errors import InputError, UnavailableError
 from dawnline.gc_tuning import pause_during_startup
 from dawnline.home import Home
-from dawnline.server.process.sockets import LOOPBACK, listen
+from dawnline.server.process.startup import LOOPBACK, listen
 
 
 def main() -> None:

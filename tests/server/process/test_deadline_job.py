@@ -10,16 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select
 
-from dawnline.server.process.log_setup import FILE_BYTES
+from dawnline.server.process.settings import FILE_BYTES
 from dawnline.store.schema import tables as t
 from tests.e2e.harness import DAY, eventually, until
 from tests.services import ON_BOTH_DATABASES
 
 CHATTER = """
 import logging, pathlib, sys
-from dawnline.server.process.log_setup import keeping_log
-from dawnline.server.process.settings import Settings
-with keeping_log(Settings(), pathlib.Path(sys.argv[1])):
+from dawnline.server.process.settings import keeping_log
+from dawnline.server.process.settings import ServerSettings
+with keeping_log(ServerSettings(), pathlib.Path(sys.argv[1])):
     for number in range(5000):
         logging.getLogger("dawnline").info("%d %s", number, "x" * 100)
 """

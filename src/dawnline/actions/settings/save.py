@@ -17,8 +17,8 @@ from dawnline.actions.settings.space_file import (
     read_written,
     require_applied,
 )
-from dawnline.actions.streams.settings import ChangedValues, KeptStream, StreamUpdates, running_with, stream_updates
-from dawnline.actions.streams.versions import behind
+from dawnline.actions.streams.versions import ChangedValues, KeptStream, StreamUpdates
+from dawnline.actions.streams import versions
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
@@ -84,8 +84,9 @@ def change_setting(app: AppContext, request: SettingEdit) -> SettingResult:
         plan = _Updates({}, {}, [], [], StreamUpdates({}, [], []))
         if _affects_workflows(before, after):
             plan = _plan_updates(app, context, after, changed)
-        streams, running = plan.streams, sorted(running_with(context, stored.name, changed))
-        of_jobs = {each for it in streams.seen for each in behind(context, it._replace(version=it.latest + 1))}
+        streams, running = plan.streams, sorted(versions.streams_running_with(context, stored.name, changed))
+        updated = (each._replace(version=each.latest + 1) for each in streams.seen)
+        of_jobs = {each for stream in updated for each in versions.version_warnings(context, stream)}
     publication = Publication.model_construct(
         space=after.space, workflows=plan.uploads, streams=streams.uploads, files=plan.files, dry_run=request.dry_run
     )
@@ -145,7 +146,7 @@ def _plan_updates(app: AppContext, context: ReadContext, after: SavedSpaceFile, 
     known = {(each.file, each.message) for each in old.problems}
     if problems := [each for each in new.problems if (each.file, each.message) not in known]:
         raise ProjectError(problems)
-    plan = _Updates({}, {}, [], [], stream_updates(context, space, changed, old.streams, new.streams))
+    plan = _Updates({}, {}, [], [], versions.stream_updates(context, space, changed, old.streams, new.streams))
     standings = sorted(map(tuple, workflow_lists.standings(context.connection, space)))
     for name, path, latest, is_online, digest, _ in standings:
         was, now = old.workflows.get(name), new.workflows.get(name)

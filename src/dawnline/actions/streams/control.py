@@ -1,4 +1,4 @@
-"""Starting and stopping streams. A request is stored, and the reconciler carries it out."""
+"""Starts and stops streams. Each request is stored, and the reconciler carries it out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +10,14 @@ from pydantic import model_validator
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
-from dawnline.actions.common.responses import View
+from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
-from dawnline.actions.streams.versions import behind, require_stopped, restart_version, upgrade_version
+from dawnline.actions.streams.versions import require_stopped, restart_version, upgrade_version, version_warnings
 from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.loop.transaction import Transaction
-from dawnline.engine.streams.job_package import open_cluster, pack, secret_values, stored_definition
-from dawnline.engine.streams.start_options import StartOptions
+from dawnline.engine.streams.job_package import StartOptions, open_cluster, pack, secret_values, stored_definition
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message
 from dawnline.model.fields import Text
 from dawnline.store.services import streams
 from dawnline.store.services.streams import StreamJobRow, StreamRow
@@ -25,16 +25,16 @@ from dawnline.store.services.streams import StreamJobRow, StreamRow
 
 class StreamStartRequest(StreamRequest):
     savepoint: Text | None = None
-    """Restore this in place of its own latest state."""
+    """Restore this savepoint instead of the stream's latest state."""
     drop_state: bool = False
-    """Begin with no state. The savepoints stay where they are."""
+    """Start without state. Existing savepoints are kept."""
     drop_unmatched: bool = False
     """Leave out the state of operators that the version does not have."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if self.savepoint is not None and (self.drop_state or not self.savepoint.strip()):
-            raise InputError("name a savepoint, or drop the state, and not both")
+            raise InputError(Message("streams.savepoint_or_drop"))
         return self
 
 
@@ -45,7 +45,7 @@ class StreamUpgradeRequest(StreamStartRequest):
 
 class StreamStopRequest(StreamRequest):
     how: Literal["savepoint", "cancel", "forget"] = "savepoint"
-    """`cancel` ends it at its last checkpoint. `forget` takes the caller's word that a silent cluster is gone."""
+    """`cancel` ends the job at its last checkpoint. `forget` gives up a job whose cluster does not answer."""
 
 
 class StreamOnlineRequest(StreamRequest):
@@ -55,7 +55,7 @@ class StreamOnlineRequest(StreamRequest):
 
 class StreamOfflineRequest(StreamRequest):
     delete: bool = False
-    """Also its instances. Its versions, log and state stay."""
+    """Also delete the stream's instances. Its versions, events and state are kept."""
 
 
 class StreamRequestResult(View):
@@ -63,33 +63,30 @@ class StreamRequestResult(View):
     stream: str
     version: int
     instance: int | None = None
-    """The one that starts or stops."""
-    warnings: list[str] = []
+    """The number of the instance that starts or stops."""
+    warnings: list[Localized] = []
 
 
 def start(app: AppContext, request: StreamStartRequest) -> StreamRequestResult:
     with app.read_context() as context:
         stream = _find_to_run(context, request)
         if live := streams.unended(context.connection, stream_id=stream.id):
-            raise InputError(
-                f"{stream.name} has been started already, as instance {live[-1].number}; "
-                "`dawnline stream restart` or `upgrade` replaces that"
-            )
+            raise InputError(Message("streams.already_started", stream=stream.name, number=live[-1].number))
     return _launch(app, "start", stream, stream.version, request, None)
 
 
 def restart(app: AppContext, request: StreamStartRequest) -> StreamRequestResult:
-    """Through a savepoint, with the code that it has and the space's present values."""
+    """Restarts from a new savepoint, with the same code and the space's current values."""
     with app.read_context() as context:
         stream = _find_to_run(context, request)
         live = _replaceable(context, stream)
         number = restart_version(context, stream, live)
-        warnings = [] if number == stream.version else list(behind(context, stream))
+        warnings = [] if number == stream.version else list(version_warnings(context, stream))
     return _launch(app, "restart", stream, number, request, live).model_copy(update={"warnings": warnings})
 
 
 def upgrade(app: AppContext, request: StreamUpgradeRequest) -> StreamRequestResult:
-    """The version goes online, and runs from a savepoint of the job that ran."""
+    """Puts the version online, and runs it from a savepoint of the running job."""
     with app.read_context() as context:
         stream = _find_to_run(context, request)
         live = _replaceable(context, stream)
@@ -97,16 +94,16 @@ def upgrade(app: AppContext, request: StreamUpgradeRequest) -> StreamRequestResu
         if number != stream.version:
             _check_online(context, stream, number)
         if live and live.version == number:
-            raise InputError(f"{stream.name} runs version {number} already; publish another, or use `restart`")
+            raise InputError(Message("streams.same_version", stream=stream.name, number=number))
     return _launch(app, "upgrade", stream, number, request, live)
 
 
 def _find_to_run(context: ReadContext, request: StreamStartRequest) -> StreamRow:
-    """To choose its state is more than to operate it: Flink loads a savepoint as objects."""
+    """Choosing the state needs more than the operator role, because Flink loads a savepoint as Java objects."""
     chooses_state = request.savepoint or request.drop_state or request.drop_unmatched
     stream = find_stream(context, request, "developer" if chooses_state else "operator")
     if not stream.online:
-        raise InputError(f"{stream.name} is not online; `dawnline stream online {stream.name}` puts it online")
+        raise InputError(Message("streams.not_online", stream=stream.name))
     if request.savepoint:
         _check_online(context, stream, stream.version)
     return stream
@@ -115,7 +112,7 @@ def _find_to_run(context: ReadContext, request: StreamStartRequest) -> StreamRow
 def _replaceable(context: ReadContext, stream: StreamRow) -> StreamJobRow | None:
     jobs = streams.unended(context.connection, stream_id=stream.id)
     if any(job.stop or job.state not in ("running", "restarting") or job.silent_since for job in jobs):
-        raise InputError(f"{stream.name} is starting or stopping, or its cluster is silent; wait for that to end")
+        raise InputError(Message("streams.busy", stream=stream.name))
     return jobs[0] if jobs else None
 
 
@@ -126,18 +123,11 @@ def _check_online(context: ReadContext, stream: StreamRow, number: int) -> None:
 
 
 def _launch(
-    app: AppContext,
-    verb: str,
-    stream: StreamRow,
-    number: int,
-    request: StreamStartRequest,
-    live: StreamJobRow | None,
+    app: AppContext, verb: str, stream: StreamRow, number: int, request: StreamStartRequest, live: StreamJobRow | None
 ) -> StreamRequestResult:
-    terms = StartOptions(
-        savepoint=request.savepoint, drop_state=request.drop_state, drop_unmatched=request.drop_unmatched
-    )
+    options = StartOptions.model_validate(request, from_attributes=True)
     if live is None:
-        terms.origin(stream)
+        options.origin(stream)
     _check_first(app, stream, number, request.savepoint, is_replacing=live is not None)
     user = app.caller.name
 
@@ -145,44 +135,41 @@ def _launch(
         connection = transaction.connection
         now = [(each.number, each.stop) for each in streams.unended(connection, stream_id=stream.id)]
         if now != ([(live.number, None)] if live else []) or streams.every(connection, id=stream.id) != [stream]:
-            raise ConflictError(f"{stream.name} has been started, stopped or published meanwhile; look at it again")
+            raise ConflictError(Message("streams.changed_meanwhile", stream=stream.name))
         if live:
             streams.change_job(connection, live.flink_id, stop="savepoint", stop_id=uuid4().hex, message="")
         if verb == "upgrade" and number != stream.version:
             streams.put_online(connection, stream.id, number, user, transaction.now)
             transaction.changes_streams = True
         ordinal = 1 + sum(each.number for each in streams.jobs(connection, stream.id, None, 1))
-        streams.add_job(
-            connection,
-            StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, transaction.now, terms.model_dump_json()),
-        )
-        asked = terms.model_dump(exclude_defaults=True)
+        job = StreamJobRow(uuid4().hex, stream.id, ordinal, number, user, transaction.now, options.model_dump_json())
+        streams.add_job(connection, job)
+        asked = options.model_dump(exclude_defaults=True)
         app.note(transaction, f"stream_{verb}", **streams.subject(stream), instance=ordinal, version=number, **asked)
         return ordinal
 
     with app.publishing:
-        return StreamRequestResult(
-            space=stream.space, stream=stream.name, version=number, instance=app.engine.write(store)
-        )
+        instance = app.engine.write(store)
+    return StreamRequestResult(space=stream.space, stream=stream.name, version=number, instance=instance)
 
 
 def _check_first(app: AppContext, stream: StreamRow, number: int, savepoint: str | None, *, is_replacing: bool) -> None:
-    """Asks Flink about all that the new job needs, so that a running job is not stopped for one that cannot start."""
+    """Checks with Flink that the new job can start, so that a running job is not stopped in vain."""
     with app.database.connect() as connection:
         package = pack(app.home, connection, app.engine.environment, stream, number)
         secrets = secret_values(app.home, connection, stream, number)
         cluster = open_cluster(app.home, connection, stream.space, package.target.connection, secrets)
     with cluster:
-        with _refusing(f'the connection "{package.program.definition.stream.connection}" cannot be used'):
+        with _refusing("connection", package.program.definition.stream.connection):
             cluster.overview()
         if savepoint:
-            with _refusing(f"Flink cannot restore the savepoint {savepoint}"):
+            with _refusing("savepoint", savepoint):
                 cluster.check_savepoint(savepoint)
         if not is_replacing:
             return
-        with _refusing(f"Flink cannot keep state in {package.target.folder}"):
+        with _refusing("folder", package.target.folder):
             cluster.make_folder(package.target.folder)
-        with _refusing(f"Flink refuses version {number}"):
+        with _refusing("version", number):
             if package.program.statements:
                 cluster.consult(package.jar, ["explain"], package.settings)
             else:
@@ -190,13 +177,14 @@ def _check_first(app: AppContext, stream: StreamRow, number: int, savepoint: str
 
 
 @contextmanager
-def _refusing(problem: str) -> Iterator[None]:
+def _refusing(check: str, subject: object) -> Iterator[None]:
     try:
         yield
     except UnreachableError as error:
-        raise InputError(f"{error}\nNothing has changed. `dawnline stream cluster` starts a local Flink.") from None
+        raise InputError(Message("streams.unreachable", error=error)) from None
     except InputError as error:
-        raise InputError(f"{problem}: {error}\nNothing has changed.") from None
+        problem = Message(f"streams.check_{check}", subject=subject, error=error)
+        raise InputError(Message("streams.unchanged", problem=problem)) from None
 
 
 def stop(app: AppContext, request: StreamStopRequest) -> StreamRequestResult:
@@ -206,9 +194,9 @@ def stop(app: AppContext, request: StreamStopRequest) -> StreamRequestResult:
     def store(transaction: Transaction) -> StreamJobRow:
         connection = transaction.connection
         if not (jobs := streams.unended(connection, stream_id=stream.id)):
-            raise InputError(f"{stream.name} is not running")
+            raise InputError(Message("streams.not_running", stream=stream.name))
         if request.how == "forget" and not jobs[0].silent_since:
-            raise InputError(f"the cluster of {stream.name} answers, so its job is not to be given up; use --cancel")
+            raise InputError(Message("streams.cluster_answers", stream=stream.name))
         for job in jobs:
             if job.state == "waiting":
                 streams.change_job(connection, job.flink_id, state="cancelled", ended=transaction.now)
@@ -227,7 +215,7 @@ def put_online(app: AppContext, request: StreamOnlineRequest) -> StreamRequestRe
             stream = find_stream(context, request, "developer")
             number = require_version(stream, request.version or stream.latest)
             _check_online(context, stream, number)
-            warnings = list(behind(context, stream._replace(version=number)))
+            warnings = list(version_warnings(context, stream._replace(version=number)))
 
         def store(transaction: Transaction) -> None:
             streams.put_online(transaction.connection, stream.id, number, app.caller.name, transaction.now)

@@ -1,4 +1,4 @@
-"""Streams, their instances, their versions and their log."""
+"""Lists streams with their instances, versions and events."""
 
 import json
 from datetime import tzinfo
@@ -11,7 +11,7 @@ from dawnline.actions.access.rights import Role, highest
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
-from dawnline.actions.common.responses import Page, Time, View, optional_time, time_in
+from dawnline.actions.common.responses import Localized, Page, Time, View, optional_time, time_in
 from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version, visible_streams
 from dawnline.actions.streams.versions import definition_text, restart_version, upgrade_version
 from dawnline.connectors.flink.definition import StreamKind
@@ -27,7 +27,6 @@ StreamState = Literal[
     "starting", "running", "restarting", "stopping", "unknown",
     "stopped", "finished", "failed", "cancelled", "lost", "rejected",
 ]  # fmt: skip
-_FIRST_LOOK_SECONDS = 15
 
 
 class StreamListing(StreamRequest):
@@ -37,7 +36,7 @@ class StreamListing(StreamRequest):
 
 class StreamCodeQuery(StreamRequest):
     version: int | None = None
-    """By default, the one that is online."""
+    """By default, the online version."""
 
 
 class StreamFault(View):
@@ -48,25 +47,25 @@ class StreamFault(View):
 class StreamInstance(View):
     number: int
     job: str
-    """Its id in Flink."""
+    """The job's id in Flink."""
     version: int
     state: StreamState
     """`unknown` while its cluster does not answer; `rejected` if it never became a job."""
-    message: str
+    message: Localized
     requested_by: str
     created: Time
     started: Time | None
     ended: Time | None
     uptime: float | None
-    """Seconds from when it first ran, to its end or to when it was last heard of."""
+    """Seconds from the job's first run until its end, or until the cluster last answered."""
     restarts: int
     checkpoints: int
     restored_from: str | None
     savepoint: str | None
-    """Its latest checkpoint, or the savepoint that it stopped with."""
+    """The latest checkpoint, or the savepoint that the job stopped with."""
     saved: Time | None
     exceptions: list[StreamFault]
-    """The latest, newest first."""
+    """The most recent exceptions, newest first."""
 
 
 class StreamVersion(View):
@@ -87,18 +86,18 @@ class StreamView(View):
     connection: str
     status: Literal["published", "online", "online_with_new_version"]
     state: StreamState
-    """That of `instance`; `stopped` if it has none."""
+    """The state of `instance`, or `stopped` if there is none."""
     online: StreamVersion | None
     latest: StreamVersion
     instance: StreamInstance | None
-    """The one that runs, or else the latest."""
+    """The running instance, or else the latest."""
     restart_version: int
     upgrade_version: int
     """The versions that a restart, and an upgrade that names none, would run."""
     savepoint: str | None
-    """What it would start from, while it is not running."""
-    no_state: str | None
-    """Why it cannot be started without choosing its state."""
+    """The savepoint that a start would restore. Set only while the stream is not running."""
+    no_state: Localized | None
+    """Why a start must name a savepoint or drop the state."""
     role: Role | None
 
 
@@ -106,7 +105,7 @@ class StreamCode(View):
     version: int
     definition: str
     sql: str | None
-    """As Flink gets it, but for secrets."""
+    """The SQL that Flink gets, without the secrets' values."""
 
 
 class StreamEvent(View):
@@ -115,12 +114,6 @@ class StreamEvent(View):
     user: str | None
     kind: str
     detail: dict[str, JsonValue]
-
-
-def await_first_look(app: AppContext) -> None:
-    """An engine that a command has just started would say "running" of a job that failed last night."""
-    if app.engine.leads and not app.engine.timer:
-        app.streams_seen.wait(_FIRST_LOOK_SECONDS)
 
 
 def list_streams(app: AppContext, query: SpaceRequest) -> list[StreamView]:
@@ -181,9 +174,8 @@ def _zone(context: ReadContext, stream: StreamRow) -> tzinfo:
 def _view(context: ReadContext, stream: StreamRow) -> StreamView:
     definition, caller = stored_definition(context.connection, stream, stream.version), context.caller
     spec, zone = definition.stream, parse_zone(definition.timezone)
-    jobs = streams.unended(context.connection, stream_id=stream.id) or streams.jobs(
-        context.connection, stream.id, None, 1
-    )
+    jobs = streams.unended(context.connection, stream_id=stream.id)
+    jobs = jobs or streams.jobs(context.connection, stream.id, None, 1)
     instance = _instance(jobs[0], zone, context.now) if jobs else None
     is_idle, is_latest = not jobs or jobs[0].ended is not None, stream.version == stream.latest
     running = None if is_idle else jobs[-1]
@@ -210,37 +202,18 @@ def _view(context: ReadContext, stream: StreamRow) -> StreamView:
 
 def _version(context: ReadContext, stream: StreamRow, number: int, zone: tzinfo) -> StreamVersion:
     row = streams.version(context.connection, stream.id, number)
-    return StreamVersion(
-        number=number,
-        published_at=time_in(zone, row.published_at),
-        published_by=row.published_by,
-        online_at=optional_time(row.online_at, zone),
-        online_by=row.online_by,
-    )
+    times = {"published_at": time_in(zone, row.published_at), "online_at": optional_time(row.online_at, zone)}
+    return StreamVersion.model_validate(row._asdict() | times)
 
 
 def _instance(job: StreamJobRow, zone: tzinfo, now: float) -> StreamInstance:
+    state: StreamState = "starting" if job.state in ("waiting", "submitting") else job.state
+    if job.ended is None and (job.silent_since or job.stop):
+        state = "unknown" if job.silent_since else "stopping"
+    times = {name: optional_time(getattr(job, name), zone) for name in ("created", "started", "ended", "saved")}
     return StreamInstance(
-        number=job.number,
+        **job._asdict() | times | {"state": state},
         job=job.flink_id,
-        version=job.version,
-        state=_state(job),
-        message=job.message,
-        requested_by=job.requested_by,
-        created=time_in(zone, job.created),
-        started=optional_time(job.started, zone),
-        ended=optional_time(job.ended, zone),
         uptime=job.started and max((job.ended or job.silent_since or now) - job.started, 0),
-        restarts=job.restarts,
-        checkpoints=job.checkpoints,
-        restored_from=job.restored_from,
-        savepoint=job.savepoint,
-        saved=optional_time(job.saved, zone),
         exceptions=[StreamFault(time=time_in(zone, time), reason=reason) for time, reason in json.loads(job.faults)],
     )
-
-
-def _state(job: StreamJobRow) -> StreamState:
-    if job.ended is None and (job.silent_since or job.stop):
-        return "unknown" if job.silent_since else "stopping"
-    return "starting" if job.state in ("waiting", "submitting") else job.state

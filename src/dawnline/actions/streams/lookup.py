@@ -1,9 +1,10 @@
-"""The stream that a request names. To the caller, one that they may not see does not exist."""
+"""Finds the stream that a request names. A stream that the caller may not see is reported as missing."""
 
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.fields import Text, quote
 from dawnline.store.services import streams
 from dawnline.store.services.streams import StreamRow
@@ -24,16 +25,16 @@ def find_stream(context: ReadContext, request: StreamRequest, role: Role = "view
     known = visible_streams(context, space or request.space)
     matches = [each for each in known if each.name == name]
     if not matches:
-        remedy = did_you_mean(name, (each.name for each in known)) or "; `dawnline apply` publishes those in streams/"
-        raise NotFoundError(f"there is no stream {quote(request.stream)}{remedy}")
+        hint = did_you_mean(name, (each.name for each in known)) or Message("streams.not_found_hint")
+        raise NotFoundError(Message("streams.not_found", name=quote(request.stream), hint=hint))
     if len(matches) > 1:
-        spellings = " or ".join(f"{each.space}/{name}" for each in matches)
-        raise InputError(f"several spaces have a stream {quote(name)}; write {spellings}")
+        names = [f"{each.space}/{name}" for each in matches]
+        raise InputError(Message("streams.ambiguous", name=quote(name), names=names))
     context.caller.require_file(role, matches[0].space, matches[0].path)
     return matches[0]
 
 
 def require_version(stream: StreamRow, number: int) -> int:
     if not 1 <= number <= stream.latest:
-        raise NotFoundError(f"{stream.name} has no version {number}; its latest is {stream.latest}")
+        raise NotFoundError(Message("streams.no_version", stream=stream.name, number=number, latest=stream.latest))
     return number

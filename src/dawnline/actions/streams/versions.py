@@ -1,9 +1,9 @@
-"""A stream's part in a publication, and the differences between its versions."""
+"""Publishes and compares the versions of streams, also when a change of the space's settings makes new versions."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
@@ -17,14 +17,17 @@ from dawnline.connectors.flink.programs import Read
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.engine.streams.job_package import stored_definition
 from dawnline.errors import ConflictError, InputError
+from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import ProjectPath, quote
-from dawnline.project.load.stream_file import check_stream
+from dawnline.project.load.stream_file import StreamFile, check_stream
 from dawnline.project.root import STREAMS_FOLDER, name_in
 from dawnline.store.accounts import user_accounts
 from dawnline.store.scheduler import publishing
 from dawnline.store.services import streams
 from dawnline.store.services.streams import StreamJobRow, StreamRow
+
+_Files = Mapping[str, StreamFile]
 
 
 class StreamUpload(ApiRequest):
@@ -45,7 +48,7 @@ class StreamDiffQuery(StreamRequest):
 
 @dataclass
 class StreamPlan:
-    """What a publication does to a space's streams. No job is touched: one that runs keeps its version."""
+    """What a publication does to a space's streams. A running job keeps its version."""
 
     context: ReadContext
     space: Space
@@ -59,12 +62,9 @@ class StreamPlan:
         fresh_id = streams.next_id(self.context.connection)
         for name, upload in uploads.items():
             known = [stored[each] for each in {name, *upload.definition.stream.renamed_from} if each in stored]
-            if (
-                len(known) > 1
-                or any(each.name != name and each.name in uploads for each in known)
-                or (known and known[0].id in self._rows)
-            ):
-                raise InputError(f'stream {quote(name)}: "renamed_from" would give one state to two streams; remove it')
+            is_taken = any((each.name != name and each.name in uploads) or each.id in self._rows for each in known)
+            if is_taken or len(known) > 1:
+                raise InputError(Message("streams.shared_state", name=quote(name)))
             self._take(name, upload, known[0] if known else None, fresh_id + len(self._rows), online=online)
         for stream in (stored[name] for name in pruned if name in stored and stored[name].id not in self._rows):
             self.context.caller.require_file("developer", stream.space, stream.path)
@@ -75,15 +75,15 @@ class StreamPlan:
     def _take(self, name: str, upload: StreamUpload, old: StreamRow | None, fresh_id: int, *, online: bool) -> None:
         context, definition = self.context, upload.definition
         if name_in(STREAMS_FOLDER, upload.path) != name:
-            raise InputError(f"{quote(upload.path)} cannot be the file of {name}, which is {name}.yaml in streams/")
+            raise InputError(Message("streams.wrong_path", path=quote(upload.path), name=name))
         for path in {upload.path, old.path if old else upload.path}:
             context.caller.require_file("developer", self.space.name, path)
         if missing := [path for path, digest in definition.files.items() if digest not in self.blobs]:
-            raise InputError(f"the content of {missing[0]} was not sent")
+            raise InputError(Message("streams.not_sent", path=missing[0]))
         try:
             check_stream(definition, self.space, self.blobs.__getitem__)
         except (InputError, UnicodeDecodeError) as error:
-            raise InputError(f"stream {quote(name)}: {error}") from None
+            raise InputError(Message("streams.invalid", name=quote(name), error=error)) from None
         is_new = old is None or streams.version(context.connection, old.id, old.latest).digest != definition.digest
         new = (old or StreamRow(fresh_id, self.space.name, name, "", 0, 1, False))._replace(name=name, path=upload.path)
         new = new._replace(latest=new.latest + is_new)
@@ -93,7 +93,7 @@ class StreamPlan:
         trust_checks.check_stream(context, self.space, name, definition.stream)
         self._rows[new.id] = old, new, definition if is_new else None
         self.changes.append(StreamChange(stream=name, change=_change(old, new), version=new.latest))
-        self.warnings += behind(context, new)
+        self.warnings += version_warnings(context, new)
 
     def store(self, app: AppContext, transaction: Transaction) -> None:
         connection, user = transaction.connection, app.caller.name
@@ -128,13 +128,11 @@ def _change(old: StreamRow | None, new: StreamRow) -> Literal["new", "changed", 
     return "changed" if old.latest != new.latest else "moved" if old.path != new.path else "online"
 
 
-def behind(context: ReadContext, stream: StreamRow) -> Iterator[str]:
+def version_warnings(context: ReadContext, stream: StreamRow) -> Iterator[str]:
+    """Warns if the stream's job runs another version than the online one."""
     for job in streams.unended(context.connection, stream_id=stream.id)[-1:]:
         if job.version != stream.version:
-            yield (
-                f"the stream {stream.name} goes on running version {job.version}; "
-                f"`dawnline stream upgrade {stream.name}` moves it to {stream.version}, with its state"
-            )
+            yield Message("streams.keeps_version", stream=stream.name, old=job.version, new=stream.version)
 
 
 def upgrade_version(stream: StreamRow, running: StreamJobRow | None) -> int:
@@ -154,12 +152,12 @@ def require_as_read(context: ReadContext, seen: Iterable[StreamRow]) -> None:
     for was in seen:
         (now,) = streams.every(context.connection, id=was.id)
         if (now.online, now.version, now.latest) != (was.online, was.version, was.latest):
-            raise ConflictError(f"the stream {was.name} has been published or taken offline meanwhile; try again")
+            raise ConflictError(Message("streams.changed_meanwhile", stream=was.name))
 
 
 def require_stopped(context: ReadContext, stream: StreamRow) -> None:
     if streams.unended(context.connection, stream_id=stream.id):
-        raise InputError(f"the stream {stream.name} is running; stop it first: `dawnline stream stop {stream.name}`")
+        raise InputError(Message("streams.is_running", stream=stream.name))
 
 
 def diff_versions(app: AppContext, query: StreamDiffQuery) -> VersionDiff:
@@ -179,3 +177,52 @@ def diff_definitions(old: StreamDefinition | None, new: StreamDefinition, titles
 def definition_text(definition: StreamDefinition) -> str:
     content = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"files"})
     return as_yaml(content.pop("stream") | content)
+
+
+class KeptStream(View):
+    stream: str
+    reason: Literal["draft", "offline", "other_version"]
+    """The draft has unpublished edits, the stream is offline, or the online version is not the latest."""
+
+
+class StreamUpdates(NamedTuple):
+    uploads: dict[str, StreamUpload]
+    kept: list[KeptStream]
+    seen: list[StreamRow]
+    """The rows of the streams in `uploads`, as they were read."""
+
+
+class ChangedValues(NamedTuple):
+    params: set[str]
+    timezone: bool
+
+    def affect(self, definition: StreamDefinition) -> bool:
+        return self.timezone or not self.params.isdisjoint(definition.shared)
+
+
+def stream_updates(context: ReadContext, space: str, changed: ChangedValues, old: _Files, new: _Files) -> StreamUpdates:
+    """`old` and `new` are the drafts, loaded without and with the change. No unfinished edit is published."""
+    updates = StreamUpdates({}, [], [])
+    for stream in streams.every(context.connection, space=space):
+        was, now = (files[stream.name].definition if stream.name in files else None for files in (old, new))
+        online = stored_definition(context.connection, stream, stream.version)
+        if not changed.affect(online) and (was and was.digest) == (now and now.digest):
+            continue
+        if not stream.online:
+            updates.kept.extend([KeptStream(stream=stream.name, reason="offline")] if was else [])
+        elif stream.version != stream.latest:
+            updates.kept.append(KeptStream(stream=stream.name, reason="other_version"))
+        elif was is None or now is None or was.digest != online.digest:
+            updates.kept.append(KeptStream(stream=stream.name, reason="draft"))
+        elif now.digest != online.digest:
+            updates.uploads[stream.name] = StreamUpload(path=stream.path, definition=now)
+            updates.seen.append(stream)
+    return updates
+
+
+def streams_running_with(context: ReadContext, space: str, changed: ChangedValues) -> Iterator[str]:
+    """The streams whose running job was given one of the old values."""
+    for stream in streams.every(context.connection, space=space):
+        for job in streams.unended(context.connection, stream_id=stream.id)[-1:]:
+            if changed.affect(stored_definition(context.connection, stream, job.version)):
+                yield stream.name

@@ -26,7 +26,7 @@ def backup(
     """
     from datetime import UTC, datetime
 
-    from dawnline.server.backup.create import back_up
+    from dawnline.server.backup import back_up
 
     file = file or Path(f"dawnline-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip")
     manifest = back_up(_local_home(context), file, with_logs=not no_logs, with_key=not no_key, note=warn)
@@ -47,7 +47,7 @@ def restore(
 
     The state goes into the database that DAWNLINE_DATABASE_URL names, or else into SQLite.
     """
-    from dawnline.server.backup.restore import restore_backup
+    from dawnline.server.backup import restore_backup
 
     manifest, database, replaced, held, paused = restore_backup(_local_home(context), file, force=force)
     if manifest.secrets and not manifest.has_key:

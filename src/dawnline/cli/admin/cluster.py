@@ -37,8 +37,7 @@ def worker(
     """
     from dawnline.execution.executors.broker import broker_url
     from dawnline.model.fields import check_name
-    from dawnline.server.process.log_setup import keeping_log
-    from dawnline.server.process.settings import read_settings
+    from dawnline.server.process.settings import keeping_log, read_settings
 
     settings, seconds = read_settings(), parse_duration(patience)
     if not _PATIENCE_SECONDS[0] <= seconds <= _PATIENCE_SECONDS[1]:

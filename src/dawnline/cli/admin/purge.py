@@ -62,6 +62,6 @@ def _free_disk_space(home: Home, request: Record) -> Record | None:
     if find_address(home) or not is_full(home.root, measure(home.root).floor()):
         return None
     from dawnline.actions.admin.purge import PurgeRequest
-    from dawnline.server.backup.offline_purge import purge_offline
+    from dawnline.server.process.offline_purge import purge_offline
 
     return purge_offline(home, PurgeRequest.model_validate(request)).model_dump()

@@ -1,9 +1,11 @@
-"""A stream's version and cluster, with the values and secrets that this server gives them."""
+"""Prepares a stream's job: its definition, cluster, secrets and start options."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from dawnline.connectors.flink.definition import StreamDefinition
@@ -11,14 +13,46 @@ from dawnline.connectors.flink.jars import runner_jar
 from dawnline.connectors.flink.programs import FlinkProgram, compile_stream
 from dawnline.connectors.flink.rest_client import FlinkCluster
 from dawnline.engine.loop.job_secrets import read_secret
-from dawnline.engine.streams.start_options import JobTarget, fingerprint
 from dawnline.errors import InputError, NewerVersionError
 from dawnline.home import Home
+from dawnline.messages import Message
 from dawnline.model import connections
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import publishing
 from dawnline.store.services import streams
-from dawnline.store.services.streams import StreamRow
+from dawnline.store.services.streams import StreamJobRow, StreamRow
+
+
+class StartOptions(BaseModel):
+    savepoint: str | None = None
+    drop_state: bool = False
+    drop_unmatched: bool = False
+
+    def origin(self, stream: StreamRow) -> str | None:
+        """The savepoint to restore. A job starts without state only the first time, or on request."""
+        if self.savepoint or self.drop_state:
+            return self.savepoint
+        if stream.no_state:
+            raise InputError(Message("streams.no_state", stream=stream.name, reason=stream.no_state))
+        return stream.savepoint
+
+
+class JobTarget(BaseModel):
+    """Where a job was sent. The job is polled there, even if its connection is edited later."""
+
+    connection: connections.Connection
+    folder: str
+    """Flink keeps each job's checkpoints under this, by the job's id. Its savepoint goes there too."""
+    secrets: str
+    """The `fingerprint` of the secrets that the job was sent with."""
+
+    def folder_of(self, job: StreamJobRow) -> str:
+        return f"{self.folder}/{job.flink_id}"
+
+
+def fingerprint(secrets: Iterable[str]) -> str:
+    """Long enough to show that the secrets have changed, and far too short to help guess them."""
+    return hashlib.sha256("\0".join(sorted(set(secrets))).encode()).hexdigest()[:4]
 
 
 def stored_definition(connection: Connection, stream: StreamRow, number: int) -> StreamDefinition:
@@ -41,7 +75,7 @@ def open_cluster(
 
 @dataclass(frozen=True)
 class JobPackage:
-    """All that a submission takes."""
+    """Everything needed to submit a job."""
 
     program: FlinkProgram
     jar: bytes
@@ -53,10 +87,10 @@ def pack(home: Home, connection: Connection, environment: str | None, stream: St
     space = reads.spaces(connection)[stream.space].for_environment(environment)
     definition, read = stored_definition(connection, stream, number), partial(publishing.read_blob, connection)
     if not (cluster := space.reachable(definition.stream.connection)).is_cluster:
-        raise InputError(f'the connection "{definition.stream.connection}" is not a Flink cluster any more')
+        raise InputError(Message("streams.not_a_cluster", name=definition.stream.connection))
     secrets = {name: _secret(home, connection, stream.space, name) for name in definition.stream.params_env.values()}
     program = compile_stream(definition, read, space.params, secrets)
-    runner_jar()  # A jar's job needs it only to find its last checkpoint, which is too late to learn that it lacks.
+    runner_jar()  # Fail now if it cannot be built. A jar's job would need it only later, to find a checkpoint.
     folder = f"{program.savepoints}/{stream.space}/{stream.name}"
     own = {"pipeline.name": job_name(stream), "execution.checkpointing.dir": folder}
     target = JobTarget(connection=cluster, folder=folder, secrets=fingerprint(secrets.values()))
@@ -74,5 +108,5 @@ def secret_values(home: Home, connection: Connection, stream: StreamRow, number:
 
 def _secret(home: Home, connection: Connection, space: str, name: str) -> str:
     if not (value := read_secret(home, connection, space, name)):
-        raise InputError(f"{name} has no value; give it one with `dawnline secret set {name}`")
+        raise InputError(Message("streams.secret_missing", name=name))
     return value

@@ -1,21 +1,33 @@
-"""The leading server's round of streams. Each is seen to on a thread of its own, so no cluster holds up another."""
+"""Submits and polls the streams' jobs on the leading server. Each has its own thread, so no cluster blocks another.
+
+A job is submitted exactly once: its id is stored before it is sent, and Flink accepts no id twice.
+"""
 
 import logging
 import threading
 import time
+from collections.abc import Collection
+from uuid import uuid4
 
 from sqlalchemy import Engine as Database
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.connectors.flink.rest_client import FlinkCluster, UnreachableError
+from dawnline.connectors.flink.rest_client import ENDED, FlinkCluster, RefusedError, UnreachableError
 from dawnline.engine.loop.engine import Engine
-from dawnline.engine.streams.job_package import JobPackage, open_cluster, pack, secret_values
-from dawnline.engine.streams.job_poller import JobPoller
-from dawnline.engine.streams.start_options import JobTarget, StartOptions, fingerprint
-from dawnline.engine.streams.state_writer import StreamStateWriter
-from dawnline.engine.streams.submission import is_submitted, refuse_outdated, refuse_twin, submit
+from dawnline.engine.streams.job_package import (
+    JobPackage,
+    JobTarget,
+    StartOptions,
+    fingerprint,
+    job_name,
+    open_cluster,
+    pack,
+    secret_values,
+)
+from dawnline.engine.streams.job_poller import JobPoller, StreamStateWriter
 from dawnline.errors import InputError, UnavailableError
 from dawnline.home import Home
+from dawnline.messages import Message
 from dawnline.store.services import streams
 from dawnline.store.services.streams import StreamJobRow, StreamRow
 
@@ -23,24 +35,25 @@ log = logging.getLogger(__name__)
 
 STREAM_ROUND_SECONDS = 0.5
 STEADY_SECONDS = 3
-"""Between two looks at a job that only runs."""
+"""The time between polls of a job that is simply running."""
 SILENCE_SECONDS = 60
-"""Of a cluster, before that is alerted of."""
+"""How long a cluster may fail to answer before an alert is sent."""
 _EARLIER_JOBS = 100
+_DUPLICATE = ("DuplicateApplicationSubmissionException", "DuplicateJobSubmissionException")
 
 
 class Reconciler:
-    def __init__(self, home: Home, database: Database, engine: Engine, seen: threading.Event) -> None:
-        """`seen` is set when each job has had its first look."""
+    def __init__(self, home: Home, database: Database, engine: Engine, has_polled_all: threading.Event) -> None:
+        """`has_polled_all` is set when each job has been polled once."""
         self.is_busy = False
-        """Whether a job is on its way up or down, which an engine without a timer stays for."""
+        """Whether a job is starting or stopping. A background engine does not exit meanwhile."""
         self._home = home
         self._database = database
         self._engine = engine
         self._threads: dict[int, threading.Thread] = {}
-        self._looked: dict[int, float] = {}
-        self._seen = seen
-        self._first_looks: list[threading.Thread] | None = None
+        self._polled: dict[int, float] = {}
+        self._has_polled_all = has_polled_all
+        self._first_polls: list[threading.Thread] | None = None
 
     def work(self, _: threading.Event) -> None:
         # First, so that no row is read while a thread may still change it.
@@ -48,73 +61,82 @@ class Reconciler:
         with self._database.connect() as connection:
             jobs = {each.stream_id: each for each in reversed(streams.unended(connection))}
         now = time.monotonic()
-        self._looked = {id_: at for id_, at in self._looked.items() if now - at < STEADY_SECONDS}
-        moving = {id_ for id_, job in jobs.items() if _is_moving(job)}
-        self.is_busy = bool(moving)
+        self._polled = {id_: at for id_, at in self._polled.items() if now - at < STEADY_SECONDS}
+        changing = {id_ for id_, job in jobs.items() if _is_changing(job)}
+        self.is_busy = bool(changing)
         for id_, job in jobs.items():
-            if id_ not in self._threads and (id_ in moving or id_ not in self._looked):
-                self._looked[id_] = now
-                self._threads[id_] = threading.Thread(target=self._see_to, args=(job,), name="stream", daemon=True)
+            if id_ not in self._threads and (id_ in changing or id_ not in self._polled):
+                self._polled[id_] = now
+                self._threads[id_] = threading.Thread(target=self._reconcile, args=(job,), name="stream", daemon=True)
                 self._threads[id_].start()
-        if self._first_looks is None:
-            self._first_looks = list(self._threads.values())
-        if not any(each.is_alive() for each in self._first_looks):
-            self._seen.set()
+        if self._first_polls is None:
+            self._first_polls = list(self._threads.values())
+        if not any(each.is_alive() for each in self._first_polls):
+            self._has_polled_all.set()
 
-    def _see_to(self, job: StreamJobRow) -> None:
+    def _reconcile(self, job: StreamJobRow) -> None:
         try:
             with self._database.connect() as connection:
-                ledger = StreamStateWriter(self._engine, streams.every(connection, id=job.stream_id)[0])
+                writer = StreamStateWriter(self._engine, streams.every(connection, id=job.stream_id)[0])
             if job.state == "waiting":
-                self._begin(job, ledger)
+                self._start(job, writer)
             else:
-                self._go_on(job, ledger)
+                self._follow(job, writer)
         except (UnavailableError, SQLAlchemyError):
-            pass  # Its row is as it was, and whoever leads goes on from there.
+            pass  # The job's row is unchanged, and the leader continues from there.
         except Exception:
-            log.exception("the Flink job %s could not be seen to", job.flink_id)
+            log.exception("the Flink job %s could not be reconciled", job.flink_id)
             time.sleep(STEADY_SECONDS)
 
-    def _begin(self, job: StreamJobRow, ledger: StreamStateWriter) -> None:
-        """Until its row says `submitting`, Flink has not heard of it."""
-        stream = ledger.stream
+    def _start(self, job: StreamJobRow, writer: StreamStateWriter) -> None:
+        """Flink knows nothing of a job until its row says `submitting`."""
+        stream = writer.stream
         try:
-            terms = StartOptions.model_validate_json(job.terms)
-            origin, package = terms.origin(stream), self._pack(stream, job)
+            options = StartOptions.model_validate_json(job.terms)
+            origin, package = options.origin(stream), self._pack(stream, job)
             with self._database.connect() as connection:
                 earlier = [each.flink_id for each in streams.jobs(connection, stream.id, None, _EARLIER_JOBS)]
             with self._open(stream, job, package.target) as cluster:
                 cluster.overview()  # The cluster may have been replaced since the request was accepted.
-                refuse_twin(cluster, stream, earlier)
-                if origin and not terms.savepoint:
-                    refuse_outdated(cluster, package.target.folder, origin, earlier)
+                _refuse_duplicate(cluster, stream, earlier)
+                if origin and not options.savepoint:
+                    _refuse_outdated(cluster, package.target.folder, origin, earlier)
                 sent = {"target": package.target.model_dump_json(), "restored_from": origin, "sent": time.time()}
-                if not ledger.claim(job, state="submitting", **sent):
+                if not writer.claim(job, state="submitting", **sent):
                     return
                 job = job._replace(**sent)  # type: ignore[arg-type]
-                submit(_follower(job, cluster, package.target, ledger), package)
+                _submit(JobPoller(job, cluster, package.target, writer), package)
         except UnreachableError as error:
-            _note_silence(job, ledger, error)
+            _note_silence(job, writer, error)
         except InputError as error:
             if job.sent is None:
-                ledger.end(job, "rejected", str(error), {})
+                writer.end(job, "rejected", str(error), {})
 
-    def _go_on(self, job: StreamJobRow, ledger: StreamStateWriter) -> None:
-        if job.stop == "forget":
-            return _forget(job, ledger)
+    def _follow(self, job: StreamJobRow, writer: StreamStateWriter) -> None:
         target = JobTarget.model_validate_json(job.target or "")
+        if job.stop == "forget":
+            # The last known checkpoint may not be the newest, and restoring an older one would repeat records.
+            why = Message("streams.given_up", number=job.number, folder=target.folder_of(job))
+            writer.end(job, "lost", why, {"no_state": why})
+            return
         try:
-            with self._open(ledger.stream, job, target) as cluster:
-                follower = _follower(job, cluster, target, ledger)
+            with self._open(writer.stream, job, target) as cluster:
+                poller = JobPoller(job, cluster, target, writer)
                 if job.state != "submitting":
-                    follower.look()
-                elif not is_submitted(follower):
-                    package = self._pack(ledger.stream, job)
+                    poller.poll()
+                    return
+                # A crash interrupted the submission. The job may even have run, on a cluster that has restarted since.
+                cluster.remove_jars(job.flink_id)
+                if cluster.report(job.flink_id):
+                    writer.update(job, state="starting")
+                elif cluster.newest_snapshot(target.folder_of(job)):
+                    poller.poll()
+                else:
+                    package = self._pack(writer.stream, job)
                     package.settings["execution.checkpointing.dir"] = target.folder
-                    submit(follower, package)
-        except (UnreachableError, InputError) as error:  # Whatever keeps it from being seen says nothing of the job.
-            _note_silence(job, ledger, error)
-        return None
+                    _submit(poller, package)
+        except (UnreachableError, InputError) as error:  # A failed poll says nothing about the job itself.
+            _note_silence(job, writer, error)
 
     def _pack(self, stream: StreamRow, job: StreamJobRow) -> JobPackage:
         with self._database.connect() as connection:
@@ -127,23 +149,54 @@ class Reconciler:
             return open_cluster(self._home, connection, stream.space, target.connection, known)
 
 
-def _is_moving(job: StreamJobRow) -> bool:
+def _is_changing(job: StreamJobRow) -> bool:
     is_under_way = job.stop is not None or job.state not in ("running", "restarting")
     return job.stop == "forget" or (is_under_way and job.silent_since is None)
 
 
-def _follower(job: StreamJobRow, cluster: FlinkCluster, target: JobTarget, ledger: StreamStateWriter) -> JobPoller:
-    return JobPoller(job, cluster, f"{target.folder}/{job.flink_id}", ledger)
-
-
-def _note_silence(job: StreamJobRow, ledger: StreamStateWriter, error: Exception) -> None:
+def _note_silence(job: StreamJobRow, writer: StreamStateWriter, error: Exception) -> None:
     since = job.silent_since or time.time()
     trouble = "unreachable" if time.time() - since >= SILENCE_SECONDS else job.trouble
-    ledger.note(job, silent_since=since, trouble=trouble, message=job.message if job.stop == "give_up" else str(error))
+    writer.update(
+        job, silent_since=since, trouble=trouble, message=job.message if job.stop == "give_up" else str(error)
+    )
 
 
-def _forget(job: StreamJobRow, ledger: StreamStateWriter) -> None:
-    """A checkpoint that was seen last may not be the last, and to restore an older one would repeat records."""
-    folder = f"{JobTarget.model_validate_json(job.target or '').folder}/{job.flink_id}"
-    why = f"instance {job.number} was given up while its cluster was silent (its checkpoints are in {folder})"
-    ledger.end(job, "lost", why, {"no_state": why})
+def _refuse_duplicate(cluster: FlinkCluster, stream: StreamRow, earlier: Collection[str]) -> None:
+    """The cluster may still run a job that was given up as lost, or that a restored backup does not know."""
+    for id_, (name, state) in cluster.jobs().items():
+        if state not in ENDED and (id_ in earlier or name == job_name(stream)):
+            raise InputError(Message("streams.duplicate_job", name=job_name(stream), job=id_))
+
+
+def _refuse_outdated(cluster: FlinkCluster, folder: str, origin: str, earlier: Collection[str]) -> None:
+    """A restored backup does not know the jobs that have run since, whose records would be written again."""
+    if (newest := cluster.newest_snapshot(folder)) is None:
+        return
+    job, name = newest.path.split("/")[-2:]
+    if job not in earlier and not origin.rstrip("/").endswith(f"{job}/{name}"):
+        raise InputError(Message("streams.newer_state", origin=origin, path=newest.path))
+
+
+def _submit(poller: JobPoller, package: JobPackage) -> None:
+    cluster, job, writer = poller.cluster, poller.job, poller.writer
+    options = {
+        "entryClass": package.program.entry,
+        "savepointPath": job.restored_from,
+        "allowNonRestoredState": StartOptions.model_validate_json(job.terms).drop_unmatched,
+    }
+    try:
+        is_program = package.program.definition.stream.flink_jar is not None
+        settings = cluster.with_one_job_listener(package.settings) if is_program else package.settings
+        cluster.run(package.jar, job.flink_id, package.program.args, settings, **options)
+    except RefusedError as error:
+        is_duplicate = any(each in error.trace for each in _DUPLICATE)
+        if is_duplicate and job.state == "submitting":
+            return  # The earlier request did reach Flink.
+        if not (is_duplicate or cluster.report(job.flink_id)):
+            writer.end(job, "rejected", str(error), {})
+        else:  # The job could not restore, or its program failed after starting it. Cancel the job.
+            message = Message("streams.several_jobs") if is_duplicate else str(error)
+            writer.update(job, state="starting", stop="give_up", stop_id=uuid4().hex, message=message)
+    else:
+        writer.update(job, state="starting", silent_since=None, message="")

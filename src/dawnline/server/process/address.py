@@ -1,11 +1,11 @@
-"""Where a home's engine listens. The file counts only while its lock is held, so a dead engine leaves no address."""
+"""Where a home's engine listens. The file is valid only while it is locked, so a dead engine leaves no address."""
 
 import fcntl
 import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from dawnline.execution.attempts.disk_space import check_room_to_start
@@ -15,7 +15,7 @@ _SHELL_NOISE = frozenset(
     {"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"}
     | {"TERM", "TERM_SESSION_ID", "WINDOWID", "TMUX_PANE", "GPG_TTY", "SSH_TTY", "SSH_CLIENT", "SSH_CONNECTION"}
 )
-"""What differs from one command or terminal to the next without anybody's meaning it to."""
+"""Variables that differ between commands or terminals without the user's intent."""
 
 
 class ServerAddress(NamedTuple):
@@ -42,16 +42,13 @@ def announce(home: Home, url: str, *, timer: bool) -> Iterator[None]:
     with draft.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         draft.replace(home.address)
-        yield  # The file stays: by now its path may be that of another engine's, in a home that was made anew.
+        yield  # The file is not removed: the home may have been recreated, and the file may be another engine's.
 
 
 def find_address(home: Home) -> ServerAddress | None:
-    try:
-        with home.address.open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return ServerAddress(**json.load(file))
-    except FileNotFoundError:
-        pass
+    with suppress(FileNotFoundError), home.address.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return ServerAddress(**json.load(file))
     return None

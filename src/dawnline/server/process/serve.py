@@ -1,4 +1,4 @@
-"""Running the engine and the API of a home whose lock is held."""
+"""Runs the engine and the API of a home."""
 
 import logging
 import os
@@ -8,9 +8,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -18,15 +17,13 @@ from sqlalchemy import Engine as Database
 from sqlalchemy.exc import DatabaseError
 
 from dawnline import __version__
-from dawnline.actions.admin.purge import PurgeRound
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.publishing.activation import ActivationResult, start_catchups
-from dawnline.actions.runs.late_writes import LATE_WRITES_SECONDS, review_late_writes
-from dawnline.engine.alerts.service import LINGER_SECONDS, ROUND_SECONDS, AlertService
+from dawnline.engine.alerts.service import LINGER_SECONDS, AlertService
 from dawnline.engine.loop.disk_monitor import DiskMonitor
 from dawnline.engine.loop.engine import Engine
 from dawnline.engine.loop.leadership import Leadership, Lease
-from dawnline.engine.streams.reconciler import STREAM_ROUND_SECONDS, Reconciler
+from dawnline.engine.streams.reconciler import Reconciler
 from dawnline.errors import UnavailableError
 from dawnline.execution.attempts.disk_space import is_full
 from dawnline.execution.executors.broker import broker_url
@@ -34,12 +31,9 @@ from dawnline.gc_tuning import tune_for_server
 from dawnline.home import Home
 from dawnline.server.api.app import create_app
 from dawnline.server.process.address import announce, find_address
-from dawnline.server.process.deadline_job import deadline_duties
-from dawnline.server.process.home_lock import refuse_second_server, take_over
-from dawnline.server.process.log_setup import keeping_log
-from dawnline.server.process.periodic_jobs import PeriodicJob, performing
-from dawnline.server.process.settings import read_settings
-from dawnline.server.process.sockets import advertised_url, listen, own_url
+from dawnline.server.process.periodic_jobs import running_periodic_jobs
+from dawnline.server.process.settings import keeping_log, read_settings
+from dawnline.server.process.startup import advertised_url, listen, own_url, refuse_second_server, take_over
 from dawnline.server.process.state_database import locate, open_state, refuse_newer_home, refuse_newer_state
 from dawnline.store.accounts import tokens
 from dawnline.store.database import Location, connect, describe, for_writing, is_postgresql
@@ -52,7 +46,6 @@ IDLE_SECONDS = 15
 _GRACE_SECONDS = 20
 """How long the requests that are under way at a stop get to be answered."""
 _BACKGROUND_GRACE_SECONDS = 5
-_PURGE_SECONDS = 600
 _TICKS_PER_CHECK = 10
 _SWITCH_SECONDS = 0.0005
 _SHARED = (
@@ -69,10 +62,8 @@ class _Server(uvicorn.Server):
             api, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=grace
         )
         super().__init__(options)
-        self._home = app.home
-        self._stopping = app.stopping
+        self._app = app
         self._lock = app.home.lock.stat()
-        self._engine = app.engine
         self._alerting = alerting
         self._reconciler = reconciler
         self._requests = 0
@@ -82,7 +73,7 @@ class _Server(uvicorn.Server):
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._stopping.set()
+        self._app.stopping.set()
         await super().shutdown(sockets)
 
     async def on_tick(self, counter: int) -> bool:
@@ -91,29 +82,28 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter)
 
     def _has_lost_home(self) -> bool:
-        """An engine that went on would write its logs and results over those of the home that took its place."""
+        """An engine that continued would overwrite the logs and results of a new home at the same path."""
         try:
-            lost = not os.path.samestat(self._home.lock.stat(), self._lock)
+            lost = not os.path.samestat(self._app.home.lock.stat(), self._lock)
         except OSError:
             lost = True
         if lost:
-            log.error("%s has been removed or moved, so the server stops", self._home.root)
+            log.error("%s has been removed or moved, so the server stops", self._app.home.root)
         return lost
 
     def _has_idled(self) -> bool:
         state = self.server_state
-        is_working = not self._engine.is_idle or self._reconciler.is_busy
+        is_working = not self._app.engine.is_idle or self._reconciler.is_busy
         if state.tasks or state.total_requests != self._requests or is_working:
             self._requests, self._busy_at = state.total_requests, time.monotonic()
-        return time.monotonic() - self._busy_at > IDLE_SECONDS + (
-            LINGER_SECONDS if self._alerting.has_pending_alerts else 0
-        )
+        limit = IDLE_SECONDS + (LINGER_SECONDS if self._alerting.has_pending_alerts else 0)
+        return time.monotonic() - self._busy_at > limit
 
 
 def serve_in_foreground(
     home: Home, host: str, port: int, advertise: str | None, on_ready: Callable[[str, AppContext], None]
 ) -> None:
-    """What can refuse comes before the take-over, so that a refusal leaves a background engine as it was."""
+    """All checks come before the take-over, so that a refusal leaves a background engine running."""
     settings = read_settings()
     if settings.broker_url:
         broker_url(settings.broker_url)
@@ -140,19 +130,16 @@ def serve(
     with ExitStack() as stack:
         stack.enter_context(keeping_log(settings, home.engine_log))
         disk = DiskMonitor(home, settings.min_free_mb, keeps_reserve=timer)
-        database = _open(home, location, disk)
+        refuse_newer_home(home)
+        if is_full(home.root, 2**20):  # Freeing the reserve lets the database open.
+            disk.check()
+        database = open_state(home, location)
         _check_environment(location, settings.env)
         token = _token(home)
         leadership = _join(home, database, token, advertise or advertised_url(listener), timer=timer)
+        workers, environment = settings.workers, settings.env
         engine = Engine(
-            home,
-            database,
-            leadership,
-            workers=settings.workers,
-            timer=timer,
-            environment=settings.env,
-            broker=broker,
-            disk=disk,
+            home, database, leadership, workers=workers, timer=timer, environment=environment, broker=broker, disk=disk
         )
         app = AppContext(home, location, database, engine, retention=settings.retention)
         alerting = AlertService(home, database, engine, settings.public_url or advertise or advertised_url(listener))
@@ -167,13 +154,13 @@ def serve(
         stack.callback(database.dispose)
         stack.callback(engine.stop)
         tune_for_server()
-        engine.start(lambda: threading.Thread(target=_start_owed_catchups, args=(app,), daemon=True).start())
-        # A request that computes for a while must not make each of the engine's statements wait 5 ms for its turn.
+        engine.start(lambda: threading.Thread(target=_start_pending_catchups, args=(app,), daemon=True).start())
+        # A request that computes for a while must not make each of the engine's statements wait 5 ms for the GIL.
         sys.setswitchinterval(_SWITCH_SECONDS)
         tune_for_server()
         if timer and leadership.is_shared:
             log.warning(_SHARED, len(leadership.servers))
-        stack.enter_context(performing(_duties(app, alerting, reconciler), lambda: engine.leads))
+        stack.enter_context(running_periodic_jobs(app, alerting, reconciler))
         url = own_url(listener)
         address.enter_context(announce(home, url, timer=timer))
         fields = {"event": "started", "version": __version__, "url": url, "pid": os.getpid(), "timer": timer}
@@ -183,37 +170,15 @@ def serve(
         server.run([listener])
 
 
-def _duties(app: AppContext, alerting: AlertService, reconciler: Reconciler) -> Iterator[PeriodicJob]:
-    yield PeriodicJob("streams", STREAM_ROUND_SECONDS, reconciler.work)
-    yield PeriodicJob("late writes", LATE_WRITES_SECONDS, partial(review_late_writes, app))
-    yield PeriodicJob("alerts", ROUND_SECONDS, alerting.work)
-    yield from deadline_duties(app) if app.engine.timer else ()
-    if app.engine.timer:  # A command's engine has a terminal's settings, which may not be the server's.
-        yield PeriodicJob("purge", max(min(_PURGE_SECONDS, *app.retention), 1), partial(_purge, app))
-
-
-def _purge(app: AppContext, stopping: threading.Event) -> None:
-    if counts := PurgeRound(app, app.retention, stopping=stopping).run().counts:
-        words = ", ".join(f"{name.replace('_', ' ')}: {number:,}" for name, number in counts.items())
-        log.info("purged %s", words, extra={"event": "purged", **counts})
-
-
-def _open(home: Home, location: Location, disk: DiskMonitor) -> Database:
-    refuse_newer_home(home)
-    if is_full(home.root, 2**20):  # The reserve is then what lets the database be opened.
-        disk.check()
-    return open_state(home, location)
-
-
 def _join(home: Home, database: Database, token: str, url: str, *, timer: bool) -> Leadership:
     if not is_postgresql(database):
         return Leadership()
-    with for_writing(database).begin() as connection:  # So that the other servers take this home's token.
+    with for_writing(database).begin() as connection:  # So that the other servers accept this home's token.
         tokens.save(connection, tokens.home_grant(home.identify()), token, time.time())
     return Lease(database, home.identify(), url, timer=timer)
 
 
-def _start_owed_catchups(app: AppContext) -> None:
+def _start_pending_catchups(app: AppContext) -> None:
     # If this fails, the engine loads its state again, and so calls this again.
     with suppress(UnavailableError, DatabaseError), app.publishing:
         start_catchups(app, ActivationResult())

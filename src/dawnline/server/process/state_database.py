@@ -1,7 +1,7 @@
-"""Opening the database that has a home's state, and no other.
+"""Opens the database that holds a home's state, and refuses any other database.
 
-Logs go by the ids of attempts, and a log is the proof that its attempt has run. And a command that lacked
-DAWNLINE_DATABASE_URL would otherwise find an empty schedule, and run again what has been run.
+Logs are named by attempt id, and a log proves that its attempt has run, so the logs must match the database. Also, a
+command without DAWNLINE_DATABASE_URL would otherwise find an empty schedule and run finished work again.
 """
 
 import json
@@ -30,7 +30,7 @@ def locate(home: Home) -> Location:
 
 
 def refuse_newer_home(home: Home) -> None:
-    """The file says how the folder is laid out. The database has a number of its own."""
+    """Checks the version of the folder's layout. The database has its own version."""
     with suppress(FileNotFoundError):
         if (home.root / _FORMAT_FILE).read_bytes().strip() not in (b"", _FORMAT):
             raise NewerVersionError(home.root)

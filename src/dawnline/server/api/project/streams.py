@@ -8,12 +8,16 @@ from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.routing import ActionRouter
 from dawnline.server.lists.project import STREAM_EVENTS, STREAM_INSTANCES, STREAM_VERSIONS, STREAMS
 
-
-def _await_first_look(app: CurrentApp) -> None:
-    listing.await_first_look(app)
+_FIRST_POLL_SECONDS = 15
 
 
-router = ActionRouter(tags=["streams"], dependencies=[Depends(_await_first_look)])
+def _await_first_poll(app: CurrentApp) -> None:
+    """Otherwise an engine that a command has just started would show a job that failed last night as running."""
+    if app.engine.leads and not app.engine.timer:
+        app.streams_seen.wait(_FIRST_POLL_SECONDS)
+
+
+router = ActionRouter(tags=["streams"], dependencies=[Depends(_await_first_poll)])
 router.add_list(STREAMS, listing.list_streams)
 router.add_get("/stream", listing.read_stream, "Get a stream with its current instance.")
 router.add_list(STREAM_INSTANCES, listing.list_instances)

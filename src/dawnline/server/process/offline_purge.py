@@ -1,4 +1,4 @@
-"""Purging log files without an engine, which cannot start on a disk that has no free byte."""
+"""Purges log files without an engine, because an engine cannot start on a full disk."""
 
 import time
 from contextlib import suppress
@@ -19,7 +19,7 @@ from dawnline.store.upgrade import refuse_newer
 
 
 def purge_offline(home: Home, request: PurgeRequest) -> PurgeResult:
-    """It does nothing if an engine has the home."""
+    """Does nothing if an engine holds the home's lock."""
     done, keep = PurgeResult(dry_run=request.dry_run), request.applied_to(read_settings().retention)
     before = time.time() - min(keep.logs, keep.history)
     if before > 0 and home.logs.exists():

@@ -1,1 +1,0 @@
-"""Backs up, restores and purges a home without a running engine."""
