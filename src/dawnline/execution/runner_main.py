@@ -52,7 +52,10 @@ class _RunningQueries:
 def main(kind: str, home: str, grace_seconds: str) -> None:
     threading.excepthook = _crash
     _reset_signals()
-    channel, files, grace = _take_channel(), AttemptFiles(Home(Path(home))), float(grace_seconds)
+    channel = Channel(socket.socket(fileno=os.dup(0)))
+    with Path(os.devnull).open("rb") as nothing:  # Tasks inherit this as their standard input.
+        os.dup2(nothing.fileno(), 0)
+    files, grace = AttemptFiles(Home(Path(home))), float(grace_seconds)
 
     def registry(handler: JobHandler[Any], recover: Recover) -> AttemptRegistry[Any]:
         def send(verb: str, attempt: int, content: object) -> None:
@@ -80,7 +83,10 @@ def main(kind: str, home: str, grace_seconds: str) -> None:
 
 def _serve_processes(channel: Channel, registry: AttemptRegistry[Any], scripts: ProcessJobs) -> None:
     handlers: dict[str, Callable[..., None]] = {"start": registry.start, "kill": registry.kill}
-    exits = _watch_exits()
+    exits, wakeup = os.pipe()  # Becomes readable when a child exits.
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda number, frame: None)
     poller = select.poll()
     poller.register(exits, select.POLLIN)
     poller.register(channel, select.POLLIN)
@@ -121,23 +127,6 @@ def _handle_messages(channel: Channel, handlers: Mapping[str, Callable[..., None
     for verb, *arguments in messages or ():
         handlers[verb](*arguments)
     return messages is not None
-
-
-def _take_channel() -> Channel:
-    """Leaves /dev/null as standard input, for tasks to inherit."""
-    end = socket.socket(fileno=os.dup(0))
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return Channel(end)
-
-
-def _watch_exits() -> int:
-    """A descriptor that becomes readable when a child exits."""
-    reading, writing = os.pipe()
-    os.set_blocking(writing, False)
-    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda number, frame: None)
-    return reading
 
 
 def _reset_signals() -> None:

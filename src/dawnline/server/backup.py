@@ -88,8 +88,10 @@ def back_up(home: Home, file: Path, *, with_logs: bool, with_key: bool, note: Ca
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as stream:
             with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
                 archive.writestr(_MANIFEST, manifest.model_dump_json())
-                _add(archive, copy, [copy.database, *_warehouse_files(copy)])
-                _add(archive, home, [home.token, home.secret_key] if manifest.has_key else [home.token])
+                keys = [home.token, home.secret_key] if manifest.has_key else [home.token]
+                for path in (copy.database, *_warehouse_files(copy), *keys):
+                    with suppress(FileNotFoundError):  # A home that has never served has no token.
+                        archive.write(path, path.name)
                 for path in logs:
                     _add_log(archive, path, str(path.relative_to(home.root)))
             stream.flush()
@@ -143,12 +145,6 @@ def _describe(copy: Home, created: datetime) -> tuple[Manifest, int]:
         last_attempt: int = connection.execute(select(t.engine_state.c.attempt)).scalar_one()
     database.dispose()
     return Manifest(created=created, workflows=workflows, instances=instances, secrets=secrets), last_attempt
-
-
-def _add(archive: ZipFile, home: Home, paths: list[Path]) -> None:
-    for path in paths:
-        with suppress(FileNotFoundError):  # A home that has never served has no token.
-            archive.write(path, path.relative_to(home.root))
 
 
 def _add_log(archive: ZipFile, path: Path, name: str) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
-from dawnline.execution.attempts.outputs import OutputError, parse_outputs
+from dawnline.errors import InputError
+from dawnline.execution.attempts.outputs import parse_outputs
 
 DECLARED = ["a", "ab", "行数", "x-y"]
 
@@ -34,5 +35,5 @@ def test_lines_and_blocks_are_read(text, values):
     ],
 )
 def test_anything_else_is_refused(text, message):
-    with pytest.raises(OutputError, match=message):
+    with pytest.raises(InputError, match=message):
         parse_outputs(text, DECLARED)

@@ -91,10 +91,6 @@ class AttemptFiles:
         """Whether a runner owns any attempt."""
         return any(is_locked(self.state(attempt)) for attempt in self.stored_ids())
 
-    def forget(self, attempt: int) -> None:
-        remove(f"{self.state(attempt)}.output")
-        remove(self.state(attempt))
-
 
 def is_locked(path: str) -> bool:
     try:
@@ -198,10 +194,6 @@ class RunningAttempt:
     def has_writers(self) -> bool:
         """Whether any process still has the descriptor that `claim` returned."""
         return is_locked(self.log)
-
-    def wait_for_writers(self) -> None:
-        with suppress(FileNotFoundError), Path(self.log).open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
 
     def write(self, text: str) -> None:
         """Adds a line to the log, which also claims the attempt. A full disk must not keep the attempt from ending."""

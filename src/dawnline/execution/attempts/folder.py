@@ -23,9 +23,9 @@ def ensure_copy(folder: Path, files: Mapping[str, str], read: Callable[[str], by
         for name, digest in files.items():
             # Always compare: a power cut can leave a file empty, and an empty script would succeed.
             path = folder / name
-            if not (path.is_file() and _has_digest(path.read_bytes(), digest)):
+            if not (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest):
                 content = read(digest)
-                if not _has_digest(content, digest):
+                if hashlib.sha256(content).hexdigest() != digest:
                     raise InputError(f"the published file {name} is damaged")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 draft = path.with_name(".dawnline-draft")
@@ -37,10 +37,6 @@ def ensure_copy(folder: Path, files: Mapping[str, str], read: Callable[[str], by
         if error.errno in FULL_ERRORS:  # The task does not fail. It starts when there is space.
             raise UnavailableError(f"the disk of {folder} is full") from error
         raise InputError(f"the published files cannot be written: {error}") from error
-
-
-def _has_digest(content: bytes, digest: str) -> bool:
-    return hashlib.sha256(content).hexdigest() == digest
 
 
 def use_folder(job: ProcessJob, folder: str) -> ProcessJob:

@@ -103,17 +103,13 @@ def page_of(log: Log, offset: int, limit: int) -> LogPage:
         skipped = _continuing(data[:_MAX_CONTINUATION_BYTES])
         start, data = start + skipped, data[skipped:]
         note = f"\ndawnline: {start - wanted:,} bytes are left out, as the log is over the limit\n".encode()
-    data = _whole_characters(data) or data
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    decoder.decode(data[-_MAX_CONTINUATION_BYTES:])
+    unfinished, _ = decoder.getstate()
+    data = data.removesuffix(unfinished) or data
     return LogPage(note + data, wanted, start + len(data), max(log.size, start + len(data)))
 
 
 def _continuing(data: bytes) -> int:
     """Counts the leading bytes that belong to a character which began earlier."""
     return len(data) - len(data.lstrip(_CONTINUATION_BYTES))
-
-
-def _whole_characters(data: bytes) -> bytes:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    decoder.decode(data[-_MAX_CONTINUATION_BYTES:])
-    unfinished, _ = decoder.getstate()
-    return data[: len(data) - len(unfinished)]

@@ -5,16 +5,13 @@ import re
 import stat
 from collections.abc import Iterator
 
+from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import RunningAttempt
 from dawnline.model.jobs import MAX_OUTPUT_BYTES, ProcessJob
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 _SHOWN_CHARACTERS = 60
-
-
-class OutputError(Exception):
-    """The message says which output is wrong, and how to fix it."""
 
 
 def exports_path(output: str) -> str:
@@ -35,13 +32,13 @@ def read_outputs(attempt: RunningAttempt, job: ProcessJob, owner: int | None = N
     """Reads every declared output. `owner` is the script's OS user, if that differs from this process's user."""
     # A script that exited with status 0 has still failed if a substitution in its last command failed.
     if failure := _read(failure_path(attempt.folder), owner):
-        raise OutputError(failure.partition(" ")[2].encode(errors="replace").decode())
+        raise InputError(failure.partition(" ")[2].encode(errors="replace").decode())
     values = _exported(attempt.output, job, owner) if job["exports"] else {}
     values |= parse_outputs(_read(attempt.output, owner), job["outputs"])
     for name in job["outputs"]:
         if name not in values:
             ways = f"export {name}, or append" if job["exports"] and is_bash_name(name) else "append"
-            raise OutputError(f'output "{name}" was not set; {ways} a line {name}=value to $DAWNLINE_OUTPUT')
+            raise InputError(f'output "{name}" was not set; {ways} a line {name}=value to $DAWNLINE_OUTPUT')
         _check(name, values[name])
     return values
 
@@ -60,7 +57,7 @@ def parse_outputs(text: str, declared: list[str]) -> dict[str, str]:
             continued = None
         elif match:
             if match["name"] not in declared:
-                raise OutputError(
+                raise InputError(
                     f"$DAWNLINE_OUTPUT sets {match['name'][:_SHOWN_CHARACTERS]!r}, which is not among the task's "
                     f"outputs ({', '.join(declared) or 'none'}); declare it, "
                     "or write a value that has such a line between name<<END and END"
@@ -69,7 +66,7 @@ def parse_outputs(text: str, declared: list[str]) -> dict[str, str]:
         elif continued is not None:
             continued.append(line)
         elif line.strip():
-            raise OutputError(f"$DAWNLINE_OUTPUT has the line {line[:_SHOWN_CHARACTERS]!r}; write name=value")
+            raise InputError(f"$DAWNLINE_OUTPUT has the line {line[:_SHOWN_CHARACTERS]!r}; write name=value")
     return {name: "\n".join(value) for name, value in values.items()}
 
 
@@ -78,18 +75,18 @@ def _block(lines: Iterator[str], name: str, end: str) -> Iterator[str]:
         if line == end:
             return
         yield line
-    raise OutputError(f'output "{name}" has no closing line {end[:_SHOWN_CHARACTERS]!r} in $DAWNLINE_OUTPUT')
+    raise InputError(f'output "{name}" has no closing line {end[:_SHOWN_CHARACTERS]!r} in $DAWNLINE_OUTPUT')
 
 
 def _check(name: str, value: str) -> None:
     try:
         size = len(value.encode())
     except UnicodeEncodeError:
-        raise OutputError(f'output "{name}" is not UTF-8; convert it, with iconv or base64 for example') from None
+        raise InputError(f'output "{name}" is not UTF-8; convert it, with iconv or base64 for example') from None
     if size > MAX_OUTPUT_BYTES:
-        raise OutputError(f'output "{name}" has {size:,} bytes, over the limit of {MAX_OUTPUT_BYTES:,}; use a file')
+        raise InputError(f'output "{name}" has {size:,} bytes, over the limit of {MAX_OUTPUT_BYTES:,}; use a file')
     if "\0" in value:
-        raise OutputError(f'output "{name}" holds a NUL character, which cannot be passed to a task')
+        raise InputError(f'output "{name}" holds a NUL character, which cannot be passed to a task')
 
 
 def _exported(output: str, job: ProcessJob, owner: int | None) -> dict[str, str]:
@@ -108,12 +105,12 @@ def _read(path: str, owner: int | None) -> str:
         with open(path, "rb", opener=lambda name, _: os.open(name, flags)) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode) or owner not in (None, status.st_uid):
-                raise OutputError("$DAWNLINE_OUTPUT is not a plain file of the task's own; only append to it")
+                raise InputError("$DAWNLINE_OUTPUT is not a plain file of the task's own; only append to it")
             data = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         return ""
     except OSError as error:
-        raise OutputError(f"cannot read the outputs: {error}") from error
+        raise InputError(f"cannot read the outputs: {error}") from error
     if len(data) > MAX_FILE_BYTES:
-        raise OutputError(f"the outputs are too large; each may have {MAX_OUTPUT_BYTES:,} bytes")
+        raise InputError(f"the outputs are too large; each may have {MAX_OUTPUT_BYTES:,} bytes")
     return data.decode(errors="surrogateescape")

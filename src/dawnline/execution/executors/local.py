@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dawnline.execution.attempts.attempt import WAIT_NOTE, AttemptFiles, Report, ReportWait
+from dawnline.execution.attempts.attempt import WAIT_NOTE, AttemptFiles, Report, ReportWait, remove
 from dawnline.execution.attempts.folder import remove_unused_folders
 from dawnline.execution.executors.supervisor import PendingQuery, Supervisor
 from dawnline.execution.run_as.os_user import remove_attempt_dirs_except
@@ -19,7 +19,6 @@ from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
 
 MAX_RUNNERS = max(16, 2 * (os.cpu_count() or 0))
 """Each runner of the pool takes over 100 MiB. Beyond this number, jobs share runners."""
-
 GRACE_SECONDS = 5.0
 SQL_LINGER_SECONDS = 10.0
 """The SQL runner holds about 90 MiB, and takes half a second to start."""
@@ -57,11 +56,7 @@ class LocalExecutor:
     """
 
     def __init__(
-        self,
-        home: Home,
-        report: Report,
-        grace: float = GRACE_SECONDS,
-        report_wait: ReportWait = lambda attempt, wait: None,
+        self, home: Home, report: Report, grace: float = GRACE_SECONDS, report_wait: ReportWait = lambda *_: None
     ) -> None:
         self._home_name = f"server-{home.identify()}"
         self.name = f"{self._home_name} {boot_id()}"
@@ -116,7 +111,8 @@ class LocalExecutor:
     def forget(self, attempts: Iterable[int]) -> None:
         """Removes all files but the logs. Call this after the results are committed."""
         for attempt in attempts:
-            self.files.forget(attempt)
+            remove(f"{self.files.state(attempt)}.output")
+            remove(self.files.state(attempt))
 
     def forget_all_but(self, unended: Iterable[int]) -> None:
         """An engine may have died between committing an end and forgetting its attempt."""

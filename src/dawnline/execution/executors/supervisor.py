@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError
@@ -27,8 +28,7 @@ MAX_RUNNERS_PER_JOB = 3
 _EXIT_SECONDS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class PendingQuery:
+class PendingQuery(NamedTuple):
     future: Future[Rows]
     """Fails with `InputError`, also when the query is cancelled."""
     cancel: Callable[[], None]
@@ -54,30 +54,23 @@ class _Refusal:
         """Nothing runs."""
 
 
+@dataclass(eq=False)
 class Supervisor:
     """With `linger`, a runner exits after that many idle seconds, to free its memory.
 
     `isolate` gives each job a runner of its own. It receives the jobs that may have crashed a shared runner.
     """
 
-    def __init__(
-        self,
-        kind: str,
-        files: AttemptFiles,
-        report: Report,
-        report_wait: ReportWait,
-        grace: float,
-        linger: float | None,
-        isolate: Callable[[list[tuple[int, Job]]], None] | None = None,
-    ) -> None:
-        self._report_wait = report_wait
-        self._isolate = isolate
-        self._kind = kind
-        self._linger = linger
+    kind: str
+    files: AttemptFiles
+    report: Report
+    report_wait: ReportWait
+    grace: float
+    linger: float | None
+    isolate: Callable[[list[tuple[int, Job]]], None] | None = None
+
+    def __post_init__(self) -> None:
         self._idle_timer: threading.Timer | None = None
-        self._home = files.home
-        self._report = report
-        self._grace = grace
         self._lock = threading.RLock()
         self._runner: Channel | None = None
         self._listener: threading.Thread
@@ -86,9 +79,9 @@ class Supervisor:
         self._queries: dict[int, Future[Rows]] = {}
         self._query_numbers = itertools.count()
         self._refusal = _Refusal()
-        recover = recover_as_user if kind == "run_as" else cleanup.recover
+        recover = recover_as_user if self.kind == "run_as" else cleanup.recover
         # An earlier runner may still run a job that is given up, so the job goes through a registry like any other.
-        self._given_up = AttemptRegistry(files, self._refusal, recover, grace, self._ended, report_wait)
+        self._given_up = AttemptRegistry(self.files, self._refusal, recover, self.grace, self._ended, self.report_wait)
 
     @property
     def load(self) -> int:
@@ -145,13 +138,13 @@ class Supervisor:
             try:
                 self._runner = self._start_runner()
             except OSError as error:
-                self._replace_runner(f"the {self._kind} runner cannot be started: {error}")
+                self._replace_runner(f"the {self.kind} runner cannot be started: {error}")
                 return
         self._runner.send(messages)
 
     def _start_runner(self) -> Channel:
-        arguments = [self._kind, str(self._home.root), str(self._grace)]
-        with os.fdopen(create(str(self._home.engine_log), os.O_WRONLY | os.O_APPEND), "ab") as log:
+        arguments = [self.kind, str(self.files.home.root), str(self.grace)]
+        with os.fdopen(create(str(self.files.home.engine_log), os.O_WRONLY | os.O_APPEND), "ab") as log:
             ours, theirs = socket.socketpair()
             try:
                 with theirs:
@@ -168,7 +161,7 @@ class Supervisor:
             except OSError:
                 ours.close()
                 raise
-        runner, name = Channel(ours), f"{self._kind} runner"
+        runner, name = Channel(ours), f"{self.kind} runner"
         self._listener = threading.Thread(target=self._listen, args=(runner, process), name=name, daemon=True)
         self._listener.start()
         return runner
@@ -193,7 +186,7 @@ class Supervisor:
             wait = LockWait(*content)
             if pending := self._pending.get(number):
                 pending.is_waiting = wait.is_waiting
-                self._report_wait(number, wait)
+                self.report_wait(number, wait)
             return
         with self._lock:
             future = self._queries.pop(number, None)
@@ -210,13 +203,13 @@ class Supervisor:
             awaited = self._pending.pop(attempt, None) is not None and not self._closed
             self._restart_idle_timer()
         if awaited:
-            self._report(attempt, result)
+            self.report(attempt, result)
 
     def _restart_idle_timer(self) -> None:
-        if self._linger is not None and not (self._pending or self._queries):
+        if self.linger is not None and not (self._pending or self._queries):
             if self._idle_timer is not None:
                 self._idle_timer.cancel()
-            self._idle_timer = threading.Timer(self._linger, self._stop_if_idle)
+            self._idle_timer = threading.Timer(self.linger, self._stop_if_idle)
             self._idle_timer.daemon = True
             self._idle_timer.start()
 
@@ -231,10 +224,10 @@ class Supervisor:
             if runner is not self._runner:  # The runner was told to exit.
                 return
             self._runner = None
-            suspects = self._take_suspects() if self._isolate else []
-            self._replace_runner(f"the {self._kind} runner died (status {status}); see {self._home.engine_log}")
-        if self._isolate:
-            self._isolate(suspects)
+            suspects = self._take_suspects() if self.isolate else []
+            self._replace_runner(f"the {self.kind} runner died (status {status}); see {self.files.home.engine_log}")
+        if self.isolate:
+            self.isolate(suspects)
 
     def _take_suspects(self) -> list[tuple[int, Job]]:
         """Marks the jobs that shared the dead runner, which may restart. Returns those that must restart alone.

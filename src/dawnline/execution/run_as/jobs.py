@@ -158,7 +158,7 @@ class _RunAsAttempt:
             stack.callback(os.close, writing)
             os.fchmod(writing, 0o622)
             cat = subprocess.Popen(["cat"], stdin=reading, stdout=log, stderr=log, start_new_session=True)
-            in_background(lambda: _reap(cat))
+            in_background(cat.wait)
             return _start_child(user, request, writing, answer, log, self._attempt.output)
 
     def _conclude(self, child: ChildProcess, user: OsUser) -> Result:
@@ -277,10 +277,9 @@ def _send(pipe: int, data: bytes) -> None:
         file.write(data)
 
 
-def _reap(process: ChildProcess, exited: threading.Event | None = None) -> None:
-    process.wait()
-    if exited:
-        exited.set()
+def _reap(child: ChildProcess, exited: threading.Event) -> None:
+    child.wait()
+    exited.set()
 
 
 class _Rows(BaseModel):

@@ -6,12 +6,15 @@ import signal
 import threading
 import time
 from collections import deque
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from dawnline.connectors.base.file_lock import claim_file
+from dawnline.errors import InputError
 from dawnline.execution.attempts import folder
 from dawnline.execution.attempts.attempt import RunningAttempt, killed, remove
-from dawnline.execution.attempts.outputs import OutputError, exports_path, failure_path, read_outputs
+from dawnline.execution.attempts.outputs import exports_path, failure_path, read_outputs
 from dawnline.execution.runner.attempt_registry import in_background
 from dawnline.execution.runner.cleanup import end_processes, kill
 from dawnline.execution.runner.launcher import Launcher, LaunchError, LogPipe
@@ -110,24 +113,20 @@ class ProcessJobs:
         _finish(run, result)
 
     def _exited(self, run: _Run, pipe: LogPipe, pid: int, code: int) -> None:
-        if pipe.settle() and code == 0 and not _has_outputs(run) and not _has_failure(run):
-            _finish(run, {"outcome": "success", "ended": time.time(), "exit_code": 0})
-        else:
-            in_background(lambda: _finish(run, script_result(run.attempt, run.job, pid, code, self._grace)))
+        attempt, job = run.attempt, run.job
+        if pipe.settle() and code == 0:
+            # An undeclared output must be refused too, or the next task would get an empty value.
+            has_outputs = job["outputs"] or os.access(attempt.output, os.F_OK)
+            has_failure = job.get("checks_substitutions") and os.access(failure_path(attempt.folder), os.F_OK)
+            if not (has_outputs or has_failure):
+                _finish(run, {"outcome": "success", "ended": time.time(), "exit_code": 0})
+                return
+        in_background(lambda: _finish(run, script_result(attempt, job, pid, code, self._grace)))
 
     def _kill(self, run: _Run, pid: int) -> None:
         kill(run.attempt, run.job, pid, self._grace)
         wait_for_log(run.attempt)
         _finish(run, killed())
-
-
-def _has_outputs(run: _Run) -> bool:
-    """An undeclared output must be refused too, or the next task would get an empty value."""
-    return bool(run.job["outputs"]) or os.access(run.attempt.output, os.F_OK)
-
-
-def _has_failure(run: _Run) -> bool:
-    return run.job.get("checks_substitutions", False) and os.access(failure_path(run.attempt.folder), os.F_OK)
 
 
 def _finish(run: _Run, result: Result) -> None:
@@ -155,7 +154,8 @@ def _remove_folder(run: _Run) -> None:
 
 
 def _remove_folder_when_unused(attempt: RunningAttempt) -> None:
-    attempt.wait_for_writers()
+    with suppress(FileNotFoundError), Path(attempt.log).open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_SH)  # Blocks until the last process that inherited the log has ended.
     folder.remove_folder(attempt.folder)
 
 
@@ -166,7 +166,7 @@ def script_result(
     try:
         outputs = read_outputs(attempt, job, owner) if code == 0 else {}
         problem = None
-    except OutputError as error:
+    except InputError as error:
         problem = str(error)
     if code != 0 or problem is not None:  # A retry must not overlap the processes that a failure left.
         end_processes(attempt, pid, grace, after=FLUSH_SECONDS)

@@ -76,7 +76,7 @@ class WorkerLoop:
             extend_lease(home, 0)
         self._executor = LocalExecutor(
             home,
-            lambda id_, result: self._inbox.put(partial(self._ended, id_, result)),
+            lambda id_, result: self._inbox.put(lambda: self._tracked[id_].end(result)),
             report_wait=lambda id_, wait: self._inbox.put(partial(self._waits, id_, wait)),
         )
         remove_unused_folders(self._executor.files)
@@ -108,7 +108,7 @@ class WorkerLoop:
     def _has_drained(self) -> bool:
         if self._tracked:  # With no server to tell, results stay in the home for the next worker.
             has_waited = time.monotonic() > self._answered + min(self._identity.patience, _LEAVING_SECONDS)
-            return has_waited and all(each.has_ended for each in self._tracked.values())
+            return has_waited and all(each.result for each in self._tracked.values())
         self._exchange()  # It may have a claim whose answer never came.
         return not self._tracked
 
@@ -211,12 +211,10 @@ class WorkerLoop:
             time.sleep(_BUSY_SECONDS)
             return partial(self._tracked.pop, id_)  # The next answer assigns it again.
         except InputError as error:
-            return partial(self._ended, id_, Result(outcome="error", ended=time.time(), message=str(error)))
+            result = Result(outcome="error", ended=time.time(), message=str(error))
+            return lambda: self._tracked[id_].end(result)
         self._copies.add(assignment.folder)
         return partial(self._executor.start, [(id_, cast(Job, assignment.job))])
-
-    def _ended(self, id_: int, result: Result) -> None:
-        self._tracked[id_].end(result)
 
     def _waits(self, id_: int, wait: LockWait) -> None:
         if tracked := self._tracked.get(id_):
@@ -224,7 +222,7 @@ class WorkerLoop:
 
     def _kill(self, id_: int) -> None:
         tracked = self._tracked[id_]
-        if not (tracked.is_killed or tracked.has_ended):
+        if not (tracked.is_killed or tracked.result):
             tracked.is_killed = True
             self._executor.kill(id_)
 

@@ -91,19 +91,15 @@ class TrackedAttempt:
     wait: LockWait | None = None
     reported: float = 0
     """When the attempt was last included in a report."""
-    _result: Result | None = None
+    result: Result | None = None
     _final_size: int = 0
     """The log's size when the attempt ended. A background process may keep writing for ever."""
 
-    @property
-    def has_ended(self) -> bool:
-        return self._result is not None
-
     def end(self, result: Result) -> None:
-        self._result, self._final_size = result, read_page(self.log, 0, 0).size
+        self.result, self._final_size = result, read_page(self.log, 0, 0).size
 
     def postponed(self) -> AttemptProgress:
-        self.has_backlog = self.has_ended
+        self.has_backlog = self.result is not None
         return AttemptProgress()
 
     def progress(self, limit: int) -> AttemptProgress:
@@ -112,19 +108,19 @@ class TrackedAttempt:
         piece, self.has_backlog = None, False
         with suppress(FileNotFoundError), self.log.open("rb") as file:
             log = LogFile(file.fileno())
-            size = 0 if self.is_abandoned else self._final_size if self.has_ended else log.size
+            size = 0 if self.is_abandoned else self._final_size if self.result else log.size
             if size > self.sent:
                 start, data = log.read(self.sent, min(size - self.sent, limit))
                 piece = LogPiece.model_construct(offset=start, data=data)
                 # Past the head there is no hurry, because most of a fast-growing log would be dropped again.
-                is_kept = self.has_ended or start < log_limit() // 2
+                is_kept = self.result is not None or start < log_limit() // 2
                 self.has_backlog = bool(data) and start + len(data) < size and is_kept
         return AttemptProgress(log=piece, end=None if self.has_backlog else self._end(), wait=self.wait)
 
     def _end(self) -> AttemptEnd | None:
-        if self._result is None:
+        if self.result is None:
             return None
-        fields: dict[str, Any] = dict(self._result)
+        fields: dict[str, Any] = dict(self.result)
         for name in ("message", "error_output"):  # They may quote a path that is not valid UTF-8.
             fields[name] = fields.get(name, "").encode(errors="replace").decode()
         return AttemptEnd(ago=max(time.time() - fields.pop("ended"), 0), **fields)
