@@ -61,7 +61,7 @@ class Home:
     @property
     def spaces(self) -> Path:
         """The folder for `run_as` users, who cannot enter the home. A worker's home is two levels inside another."""
-        outermost = self.root.parents[1] if self.tether.exists() else self.root
+        outermost = self.root.parents[1] if self.worker_lease.exists() else self.root
         return outermost.with_name(f"{outermost.name}-spaces")
 
     def space_warehouse(self, space: str) -> Path:

@@ -163,3 +163,13 @@ class Result(TypedDict):
     """The attempt is lost, and its processes or statements may still run. So only an operator runs it again."""
     may_have_committed: NotRequired[bool]
     """The attempt did not succeed, but some of its changes may be committed. A retry could apply them twice."""
+
+
+def may_use_much_memory(job: SqlJob | RoutineJob) -> bool:
+    """Any routine may, unless its task type says that it does not."""
+    return job["kind"] == "routine" and not job.get("uses_little_memory")
+
+
+def records_commits(job: SqlJob | RoutineJob) -> bool:
+    """Another package's routine may commit without saying so."""
+    return job["kind"] == "sql" or job["routine"].startswith("dawnline.")

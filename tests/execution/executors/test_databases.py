@@ -124,7 +124,7 @@ def test_a_session_on_a_server_that_does_not_answer_is_left_to_an_operator(monke
 
 @on("postgres")
 def test_a_workers_sql_is_stopped_when_its_lease_expires(rig, db, sleeper):
-    rig.home.tether.touch()
+    rig.home.worker_lease.touch()
     extend_lease(rig.home, time.monotonic() + 600)
     engine = rig.engine()
     begin(rig, engine, sleeper)

@@ -11,7 +11,7 @@ from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import Localized, View
-from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
+from dawnline.actions.streams.listing import StreamRequest, find_stream, require_version
 from dawnline.actions.streams.versions import require_stopped, restart_version, upgrade_version, version_warnings
 from dawnline.connectors.flink.rest_client import UnreachableError
 from dawnline.engine.loop.transaction import Transaction

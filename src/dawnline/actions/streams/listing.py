@@ -1,4 +1,4 @@
-"""Lists streams with their instances, versions and events."""
+"""Finds and lists streams, with their instances, versions and events."""
 
 import json
 from datetime import tzinfo
@@ -12,12 +12,15 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Localized, Page, Time, View, optional_time, time_in
-from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version, visible_streams
-from dawnline.actions.streams.versions import definition_text, restart_version, upgrade_version
+from dawnline.actions.queries.workflows.versions import VersionDiff
+from dawnline.actions.streams.versions import definition_text, diff_definitions, restart_version, upgrade_version
 from dawnline.connectors.flink.definition import StreamKind
 from dawnline.connectors.flink.programs import compile_stream
 from dawnline.engine.streams.job_package import stored_definition
+from dawnline.errors import InputError, NotFoundError, did_you_mean
+from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
+from dawnline.model.fields import Text, quote
 from dawnline.store.scheduler import publishing
 from dawnline.store.schema.statements import from_json
 from dawnline.store.services import streams
@@ -29,6 +32,37 @@ StreamState = Literal[
 ]  # fmt: skip
 
 
+class StreamRequest(SpaceRequest):
+    stream: Text
+    """`name`, or `space/name`."""
+
+
+def visible_streams(context: ReadContext, space: str | None) -> list[StreamRow]:
+    within = (each for each in streams.every(context.connection) if space in (None, each.space))
+    return [each for each in within if context.caller.may_file("viewer", each.space, each.path)]
+
+
+def find_stream(context: ReadContext, request: StreamRequest, role: Role = "viewer") -> StreamRow:
+    """A stream that the caller may not see is reported as missing."""
+    space, _, name = request.stream.rpartition("/")
+    known = visible_streams(context, space or request.space)
+    matches = [each for each in known if each.name == name]
+    if not matches:
+        hint = did_you_mean(name, (each.name for each in known)) or Message("streams.not_found_hint")
+        raise NotFoundError(Message("streams.not_found", name=quote(request.stream), hint=hint))
+    if len(matches) > 1:
+        names = [f"{each.space}/{name}" for each in matches]
+        raise InputError(Message("streams.ambiguous", name=quote(name), names=names))
+    context.caller.require_file(role, matches[0].space, matches[0].path)
+    return matches[0]
+
+
+def require_version(stream: StreamRow, number: int) -> int:
+    if not 1 <= number <= stream.latest:
+        raise NotFoundError(Message("streams.no_version", stream=stream.name, number=number, latest=stream.latest))
+    return number
+
+
 class StreamListing(StreamRequest):
     after: int | None = Field(default=None, ge=0, lt=2**31)
     limit: int = Field(default=50, ge=1, le=1000)
@@ -37,6 +71,11 @@ class StreamListing(StreamRequest):
 class StreamCodeQuery(StreamRequest):
     version: int | None = None
     """By default, the online version."""
+
+
+class StreamDiffQuery(StreamRequest):
+    old: int
+    new: int
 
 
 class StreamFault(View):
@@ -148,6 +187,15 @@ def read_code(app: AppContext, query: StreamCodeQuery) -> StreamCode:
         overrides = context.space(stream.space).for_environment(context.environment).params
         sql = compile_stream(definition, partial(publishing.read_blob, context.connection), overrides).sql
     return StreamCode(version=number, definition=definition_text(definition), sql=sql)
+
+
+def diff_versions(app: AppContext, query: StreamDiffQuery) -> VersionDiff:
+    with app.read_context() as context:
+        stream, read = find_stream(context, query), partial(publishing.read_blob, context.connection)
+        numbers = (require_version(stream, each) for each in (query.old, query.new))
+        old, new = (stored_definition(context.connection, stream, number) for number in numbers)
+        diff = diff_definitions(old, new, (f"version {query.old}", f"version {query.new}"), read)
+    return VersionDiff(old=query.old, new=query.new, diff=diff)
 
 
 def list_events(app: AppContext, query: StreamListing) -> Page[StreamEvent]:

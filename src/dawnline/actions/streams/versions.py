@@ -10,8 +10,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.actions.queries.workflows.versions import VersionDiff, as_yaml, diff_files, diff_texts
-from dawnline.actions.streams.lookup import StreamRequest, find_stream, require_version
+from dawnline.actions.queries.workflows.versions import as_yaml, diff_files, diff_texts
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.programs import Read
 from dawnline.engine.loop.transaction import Transaction
@@ -39,11 +38,6 @@ class StreamChange(View):
     stream: str
     change: Literal["new", "changed", "renamed", "moved", "online", "offline"]
     version: int
-
-
-class StreamDiffQuery(StreamRequest):
-    old: int
-    new: int
 
 
 @dataclass
@@ -79,7 +73,7 @@ class StreamPlan:
         for path in {upload.path, old.path if old else upload.path}:
             context.caller.require_file("developer", self.space.name, path)
         if missing := [path for path, digest in definition.files.items() if digest not in self.blobs]:
-            raise InputError(Message("streams.not_sent", path=missing[0]))
+            raise InputError(Message("publishing.content_missing", path=missing[0]))
         try:
             check_stream(definition, self.space, self.blobs.__getitem__)
         except (InputError, UnicodeDecodeError) as error:
@@ -158,15 +152,6 @@ def require_as_read(context: ReadContext, seen: Iterable[StreamRow]) -> None:
 def require_stopped(context: ReadContext, stream: StreamRow) -> None:
     if streams.unended(context.connection, stream_id=stream.id):
         raise InputError(Message("streams.is_running", stream=stream.name))
-
-
-def diff_versions(app: AppContext, query: StreamDiffQuery) -> VersionDiff:
-    with app.read_context() as context:
-        stream, read = find_stream(context, query), partial(publishing.read_blob, context.connection)
-        numbers = (require_version(stream, each) for each in (query.old, query.new))
-        old, new = (stored_definition(context.connection, stream, number) for number in numbers)
-        diff = diff_definitions(old, new, (f"version {query.old}", f"version {query.new}"), read)
-    return VersionDiff(old=query.old, new=query.new, diff=diff)
 
 
 def diff_definitions(old: StreamDefinition | None, new: StreamDefinition, titles: tuple[str, str], read: Read) -> str:

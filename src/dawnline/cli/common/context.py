@@ -15,7 +15,7 @@ from dawnline.cli.common.logins import saved_login
 from dawnline.cli.common.options import Json, Server
 from dawnline.cli.common.output import print_result
 from dawnline.errors import InputError, UnavailableError
-from dawnline.execution.attempts.disk_space import check_room_to_start
+from dawnline.execution.attempts.disk_space import check_disk_to_start
 from dawnline.home import Home
 from dawnline.project.root import SPACE_FILE, find_root
 from dawnline.server.process.address import find_address
@@ -143,7 +143,7 @@ def _start_engine(home: Home) -> str:
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/", start_new_session=True
                 )
             elif engine.returncode is not None:
-                check_room_to_start(home.root)
+                check_disk_to_start(home.root)
                 log.seek(start)
                 raise UnavailableError(f"the engine did not start: {log.read().decode(errors='replace').strip()}")
             if time.monotonic() > deadline:

@@ -108,5 +108,5 @@ def secret_values(home: Home, connection: Connection, stream: StreamRow, number:
 
 def _secret(home: Home, connection: Connection, space: str, name: str) -> str:
     if not (value := read_secret(home, connection, space, name)):
-        raise InputError(Message("streams.secret_missing", name=name))
+        raise InputError(Message("connectors.no_secret", name=name))
     return value

@@ -35,7 +35,7 @@ def measure(folder: Path) -> DiskSpace:
     return DiskSpace(disk.f_bavail * disk.f_frsize * has_files, disk.f_blocks * disk.f_frsize)
 
 
-def check_room_to_start(home: Path) -> None:
+def check_disk_to_start(home: Path) -> None:
     """Call this when an engine failed to start. On a full disk, its own error is misleading or missing."""
     if is_full(home, _TO_START_BYTES):
         raise UnavailableError(

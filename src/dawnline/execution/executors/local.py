@@ -9,13 +9,14 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from dawnline.connectors.registry import connector_named
+from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import WAIT_NOTE, AttemptFiles, Report, ReportWait, remove
 from dawnline.execution.attempts.folder import remove_unused_folders
 from dawnline.execution.executors.supervisor import PendingQuery, Supervisor
 from dawnline.execution.run_as.os_user import remove_attempt_dirs_except
-from dawnline.execution.runner.job_traits import may_use_much_memory, uses_duckdb
 from dawnline.home import Home
-from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
+from dawnline.model.jobs import Job, LockWait, Result, RoutineJob, SqlJob, SqlQuery, may_use_much_memory
 
 MAX_RUNNERS = max(16, 2 * (os.cpu_count() or 0))
 """Each runner of the pool takes over 100 MiB. Beyond this number, jobs share runners."""
@@ -122,7 +123,7 @@ class LocalExecutor:
         remove_unused_folders(self.files)
 
     def query(self, query: SqlQuery) -> PendingQuery:
-        kind = "run_as" if "run_as" in query else "duckdb" if uses_duckdb(query) else "sql"
+        kind = "run_as" if "run_as" in query else "duckdb" if _uses_duckdb(query) else "sql"
         return self._supervisors[kind].query(query)
 
     def close(self) -> None:
@@ -137,7 +138,16 @@ def _runner_for(job: Job) -> str:
         return "run_as"
     if job["kind"] == "process":
         return "process"
-    return "duckdb" if uses_duckdb(job) else "pool" if may_use_much_memory(job) else "sql"
+    return "duckdb" if _uses_duckdb(job) else "pool" if may_use_much_memory(job) else "sql"
+
+
+def _uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
+    """Only one process can have a DuckDB file open, so these jobs share one runner."""
+    try:
+        kinds = (each["kind"] for each in job.get("targets", {}).values())
+        return "targets" not in job or any(connector_named(kind).needs_single_process for kind in kinds)
+    except InputError:  # A connector is not installed, and the job will say so.
+        return False
 
 
 def boot_id() -> str:

@@ -19,9 +19,8 @@ from dawnline.execution.run_as.jobs import recover_as_user
 from dawnline.execution.runner import cleanup
 from dawnline.execution.runner.attempt_registry import AttemptRegistry
 from dawnline.execution.runner.channel import Channel, RunnerMessage
-from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.execution.runner.launcher import inherited_environment
-from dawnline.model.jobs import Job, LockWait, Result, SqlQuery
+from dawnline.model.jobs import Job, LockWait, Result, SqlQuery, may_use_much_memory
 
 MAX_RUNNERS_PER_JOB = 3
 

@@ -24,10 +24,9 @@ from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import RunningAttempt, read_state, write_result
 from dawnline.execution.runner.cleanup import recover_sql
-from dawnline.execution.runner.job_traits import may_use_much_memory
 from dawnline.execution.runner.sql_jobs import SqlJobs, answer_query
 from dawnline.messages import LOCALES_FOLDER, read_topic
-from dawnline.model.jobs import Result, RoutineJob
+from dawnline.model.jobs import Result, RoutineJob, may_use_much_memory
 
 _LOADED_LATE = ("zoneinfo", "tzdata", "_strptime", "uuid", "decimal", "sysconfig", "concurrent.futures.thread", "pytz")
 """What libraries import only when they first need it."""

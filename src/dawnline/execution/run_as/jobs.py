@@ -29,10 +29,9 @@ from dawnline.execution.run_as.os_user import OsUser
 from dawnline.execution.runner import cleanup, launcher
 from dawnline.execution.runner.attempt_registry import in_background
 from dawnline.execution.runner.cleanup import ChildProcess, end_processes
-from dawnline.execution.runner.job_traits import records_commits
 from dawnline.execution.runner.process_jobs import FLUSH_SECONDS, describe_exit, script_result, wait_for_log
 from dawnline.home import Home
-from dawnline.model.jobs import Job, ProcessJob, Result, SqlQuery
+from dawnline.model.jobs import Job, ProcessJob, Result, SqlQuery, records_commits
 from dawnline.model.worker_protocol import AttemptEnd, AttemptProgress
 
 _WAIT_POLL_SECONDS = 0.2

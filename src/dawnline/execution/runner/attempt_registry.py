@@ -54,7 +54,7 @@ class AttemptRegistry(Generic[JobT]):
         self._replaced_files: dict[int, Mapping[str, bool]] = {}
         """The `replaced_files` of each attempt that has any, in order of arrival."""
         self._log_limiter = LogLimiter(lambda: [each.log for each in list(self._attempts.values())])
-        self.has_lease = self.files.home.tether.exists()
+        self.has_lease = self.files.home.worker_lease.exists()
 
     def is_idle(self) -> bool:
         return not self._attempts
@@ -92,7 +92,7 @@ class AttemptRegistry(Generic[JobT]):
 
     def _has_lease_expired(self) -> bool:
         try:
-            return self.has_lease and time.monotonic() > self.files.home.tether.stat().st_mtime
+            return self.has_lease and time.monotonic() > self.files.home.worker_lease.stat().st_mtime
         except OSError:
             return True
 
@@ -172,4 +172,4 @@ def in_background(work: Callable[[], object]) -> None:
 
 
 def extend_lease(home: Home, deadline: float) -> None:
-    os.utime(home.tether, (deadline, deadline))
+    os.utime(home.worker_lease, (deadline, deadline))

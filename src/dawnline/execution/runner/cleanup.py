@@ -10,10 +10,9 @@ from dawnline.connectors.base.commits import CommitLog, CommitState
 from dawnline.execution.attempts.attempt import AttemptState, RunningAttempt, killed, lost, remove
 from dawnline.execution.attempts.folder import remove_folder, use_folder
 from dawnline.execution.attempts.outputs import exports_path
-from dawnline.execution.runner.job_traits import records_commits
 from dawnline.execution.runner.launcher import inherited_environment, task_environment
 from dawnline.execution.runner.process_tree import ProcessTree
-from dawnline.model.jobs import Job, ProcessJob, Result, RoutineJob, SqlJob
+from dawnline.model.jobs import Job, ProcessJob, Result, RoutineJob, SqlJob, records_commits
 
 ON_KILL_GRACE_PERIODS = 6
 

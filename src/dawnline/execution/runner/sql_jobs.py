@@ -22,8 +22,16 @@ from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import RunningAttempt, killed
 from dawnline.execution.runner.attempt_registry import in_background
 from dawnline.execution.runner.cleanup import commit_log, recover, with_commits
-from dawnline.execution.runner.job_traits import can_restart, may_use_much_memory, records_commits
-from dawnline.model.jobs import Job, LockWait, Result, RoutineJob, SqlJob, SqlQuery
+from dawnline.model.jobs import (
+    Job,
+    LockWait,
+    Result,
+    RoutineJob,
+    SqlJob,
+    SqlQuery,
+    may_use_much_memory,
+    records_commits,
+)
 
 _STARTED_NOTE = "started"
 
@@ -161,7 +169,8 @@ class SqlJobs:
 
 def _may_restart(attempt: RunningAttempt, job: SqlJob | RoutineJob, result: Result) -> bool:
     has_effects = result["outcome"] == "success" or result.get("may_have_committed") or result.get("may_be_running")
-    return can_restart(job) and not has_effects and not attempt.stop.is_set()
+    can_restart = records_commits(job) and (job["kind"] == "sql" or job.get("can_restart", False))
+    return can_restart and not has_effects and not attempt.stop.is_set()
 
 
 def _execute(job: SqlJob | RoutineJob, context: JobContext) -> Result:

@@ -71,8 +71,8 @@ class WorkerLoop:
         self._failed = 0.0
         self._answered = time.monotonic()
         """When the worker sent the last report that was answered."""
-        if not home.tether.exists():
-            home.tether.touch()
+        if not home.worker_lease.exists():
+            home.worker_lease.touch()
             extend_lease(home, 0)
         self._executor = LocalExecutor(
             home,

@@ -14,13 +14,7 @@ from dawnline.errors import InputError, UnavailableError
 from dawnline.execution.attempts.log_limit import log_limit
 from dawnline.execution.attempts.log_reader import LogFile, read_page
 from dawnline.model.jobs import LockWait, Result
-from dawnline.model.worker_protocol import (
-    AttemptEnd,
-    AttemptProgress,
-    Instructions,
-    LogPiece,
-    WorkerReport,
-)
+from dawnline.model.worker_protocol import AttemptEnd, AttemptProgress, Instructions, LogPiece, WorkerReport
 from dawnline.tls import client_context
 
 _PREFIX = "/api/v1/worker"

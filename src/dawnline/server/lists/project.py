@@ -10,8 +10,14 @@ from dawnline.server.lists.declaration import ListRoute, NameInSpace, join_notes
 if TYPE_CHECKING:
     from dawnline.actions.common.requests import SpaceRequest
     from dawnline.actions.queries.workflows import details, listing, versions
-    from dawnline.actions.streams.listing import StreamEvent, StreamInstance, StreamListing, StreamVersion, StreamView
-    from dawnline.actions.streams.lookup import StreamRequest
+    from dawnline.actions.streams.listing import (
+        StreamEvent,
+        StreamInstance,
+        StreamListing,
+        StreamRequest,
+        StreamVersion,
+        StreamView,
+    )
 
 _EVENT_DETAILS = {
     "version": "version {}",

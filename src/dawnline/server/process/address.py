@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from dawnline.execution.attempts.disk_space import check_room_to_start
+from dawnline.execution.attempts.disk_space import check_disk_to_start
 from dawnline.home import Home
 
 _SHELL_NOISE = frozenset(
@@ -37,7 +37,7 @@ def announce(home: Home, url: str, *, timer: bool) -> Iterator[None]:
     try:
         draft.write_text(json.dumps(ServerAddress(url, os.getpid(), timer, environment_digest())._asdict()))
     except OSError:
-        check_room_to_start(home.root)
+        check_disk_to_start(home.root)
         raise
     with draft.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)

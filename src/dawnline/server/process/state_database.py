@@ -12,7 +12,7 @@ from sqlalchemy import Engine as Database
 from sqlalchemy.exc import DBAPIError
 
 from dawnline.errors import InputError, NewerVersionError
-from dawnline.execution.attempts.disk_space import check_room_to_start
+from dawnline.execution.attempts.disk_space import check_disk_to_start
 from dawnline.home import Home
 from dawnline.server.process.settings import read_settings
 from dawnline.store.database import Location, connect, describe, open_database, postgresql_url
@@ -65,7 +65,7 @@ def open_state(home: Home, location: Location) -> Database:
         database = open_database(location)
     except InputError:
         if isinstance(location, Path):
-            check_room_to_start(home.root)
+            check_disk_to_start(home.root)
         raise
     with database.connect() as connection:
         identity, is_empty = reads.identity(connection), not reads.spaces(connection)

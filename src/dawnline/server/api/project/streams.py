@@ -3,7 +3,7 @@
 from fastapi import Depends
 
 from dawnline.actions.editor import stream_drafts
-from dawnline.actions.streams import control, listing, versions
+from dawnline.actions.streams import control, listing
 from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.routing import ActionRouter
 from dawnline.server.lists.project import STREAM_EVENTS, STREAM_INSTANCES, STREAM_VERSIONS, STREAMS
@@ -24,7 +24,7 @@ router.add_list(STREAM_INSTANCES, listing.list_instances)
 router.add_list(STREAM_EVENTS, listing.list_events)
 router.add_list(STREAM_VERSIONS, listing.list_versions)
 router.add_get(
-    "/stream/versions/diff", versions.diff_versions, "Compare two versions of a stream.", name="diff_stream_versions"
+    "/stream/versions/diff", listing.diff_versions, "Compare two versions of a stream.", name="diff_stream_versions"
 )
 router.add_get("/stream/code", listing.read_code, "Get the definition and SQL of a version.", name="read_stream_code")
 router.add_get("/stream/draft", stream_drafts.read_draft, "Get the draft of a stream.", name="read_stream_draft")
