@@ -36,7 +36,7 @@ class Home:
     logs = _Entry("logs")
     attempts = _Entry("attempts")  # Locks, results and outputs of attempts whose end is not committed yet.
     restoring = _Entry("restoring")  # Where a backup is unpacked. It remains only after an interrupted restore.
-    tether = _Entry("tether")  # Exists only in a worker's home.
+    worker_lease = _Entry("tether")  # Exists only in a worker's home.
     files = _Entry("files")  # The published copies of files, in one folder for each version.
     _mark = _Entry(".dawnline-home")
 

@@ -336,12 +336,12 @@ def test_by_default_tasks_may_run_through_a_ten_minute_outage_and_are_not_retrie
     worker.process.kill()
     worker.process.wait()
     worker.up("--queue", "q")
-    (tether,) = worker.root.glob("**/tether")
-    eventually(lambda: tether.stat().st_mtime > time.monotonic() + 660)
+    (lease,) = worker.root.glob("**/tether")
+    eventually(lambda: lease.stat().st_mtime > time.monotonic() + 660)
     server.crash()
     with server.database() as connection:
         patience = connection.exec_driver_sql("SELECT patience FROM attempt").scalar_one()
-    assert time.monotonic() + patience > tether.stat().st_mtime
+    assert time.monotonic() + patience > lease.stat().st_mtime
     worker.write("go", "")
     server.up()
     assert (server.api.finish(operation), server.causes("w")) == ("success", [None])

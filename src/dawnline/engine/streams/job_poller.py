@@ -169,7 +169,7 @@ class JobPoller:
         if status.state == "FINISHED" and snapshot and snapshot.is_savepoint:
             return self._end_with("stopped", "", snapshot, status)
         if status.state == "FINISHED":
-            next_start = {"no_state": Message("streams.finished", number=job.number)}
+            next_start: _Values = {"no_state": Message("streams.finished", number=job.number)}
             counters = _counters(job, status) | {"started": job.started or job.sent, "savepoint": None, "saved": None}
             return self.writer.end(job, "finished", "", next_start, ended=status.ended, **counters)
         if job.stop == "give_up":

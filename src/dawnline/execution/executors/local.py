@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dawnline.connectors.registry import connector_named
 from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import WAIT_NOTE, AttemptFiles, Report, ReportWait, remove
 from dawnline.execution.attempts.folder import remove_unused_folders
@@ -143,6 +142,8 @@ def _runner_for(job: Job) -> str:
 
 def _uses_duckdb(job: SqlJob | RoutineJob | SqlQuery) -> bool:
     """Only one process can have a DuckDB file open, so these jobs share one runner."""
+    from dawnline.connectors.registry import connector_named  # A worker that runs only scripts never needs it.
+
     try:
         kinds = (each["kind"] for each in job.get("targets", {}).values())
         return "targets" not in job or any(connector_named(kind).needs_single_process for kind in kinds)

@@ -137,15 +137,9 @@ def serve(
         _check_environment(location, settings.env)
         token = _token(home)
         leadership = _join(home, database, token, advertise or advertised_url(listener), timer=timer)
+        env, workers = settings.env, settings.workers
         engine = Engine(
-            home,
-            database,
-            leadership,
-            workers=settings.workers,
-            timer=timer,
-            environment=settings.env,
-            broker=broker,
-            disk=disk,
+            home, database, leadership, workers=workers, timer=timer, environment=env, broker=broker, disk=disk
         )
         app = AppContext(home, location, database, engine, retention=settings.retention)
         alerting = AlertService(home, database, engine, settings.public_url or advertise or advertised_url(listener))
