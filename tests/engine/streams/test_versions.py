@@ -131,3 +131,11 @@ def test_a_developer_runs_nothing_new_on_the_servers_own_machine(site):
     site.edit(path := "streams/mine.yaml", TEXT)
     request = {"space": site.space, "path": path, "digest": site.get("/stream/draft", path=path)["digest"]}
     assert "server's own machine" in developer.refused(403, "POST", "/stream/publish", request)
+
+
+def test_a_refusal_is_worded_for_the_console_without_commands(site):
+    site.run("stream", "offline", "s")
+    assert "`dawnline stream online s`" in site.refused("stream", "start", "s")
+    headers = {"Authorization": f"Bearer {site.api.token}", "Accept-Language": "zh"}
+    refusal = site.api.bare("POST", "/api/v1/stream/start", json={"stream": f"{site.space}/s"}, headers=headers)
+    assert refusal.json()["error"] == "s 未上线；请先上线"

@@ -4,9 +4,18 @@ from itertools import pairwise
 
 import pytest
 
-from dawnline.execution.attempts import log_lines
-from dawnline.execution.attempts.log_lines import LINE_BYTES, PAGE_BYTES, PAGE_LINES, lines_before, lines_from, search
-from dawnline.execution.attempts.log_reader import CUT_MARK, LogFile, PlaceholderLog
+from dawnline.execution.attempts import log_reader
+from dawnline.execution.attempts.log_reader import (
+    CUT_MARK,
+    LINE_BYTES,
+    PAGE_BYTES,
+    PAGE_LINES,
+    LogFile,
+    PlaceholderLog,
+    lines_before,
+    lines_from,
+    search,
+)
 
 NUMBERED = b"".join(b"line %d of the log\n" % number for number in range(9000))
 AWKWARD = {
@@ -91,7 +100,7 @@ def test_a_search_leaps_the_gap_and_minds_case_only_if_asked(cut, back):
 
 @pytest.mark.parametrize("back", [False, True])
 def test_a_match_across_two_steps_is_found_once(monkeypatch, back):
-    monkeypatch.setattr(log_lines, "SEARCH_BYTES", 16)
+    monkeypatch.setattr(log_reader, "SEARCH_BYTES", 16)
     content = b"".join(b"." * gap + b"needle" for gap in range(40))
     found, steps = matches(PlaceholderLog(content), b"needle", back=back)
     assert sorted(found) == [at for at in range(len(content)) if content.startswith(b"needle", at)]

@@ -117,6 +117,7 @@ stream = _table(
     _required("online", Boolean),
     Column("savepoint", Text),  # The next job starts from here. It outlasts the jobs' rows.
     Column("no_state", Text),  # Why there is no savepoint although it has run. A start would repeat records.
+    Column("no_state_code", Text),  # See `stored_messages`.
     UniqueConstraint("space", "name"),
 )
 
@@ -157,6 +158,7 @@ stream_job = _table(  # An instance of a stream.
     _required("message", Text),
     Column("silent_since", Double),  # Its cluster has not answered.
     Column("trouble", Text),  # The incident that an alert has reported, until it is over.
+    Column("message_code", Text),  # See `stored_messages`.
     UniqueConstraint("stream_id", "number"),
     _partial_index("ix_stream_job_live", "stream_id", where="ended IS NULL AND state <> 'waiting'", unique=True),
     _partial_index("ix_stream_job_waiting", "stream_id", where="state = 'waiting'", unique=True),

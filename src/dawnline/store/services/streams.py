@@ -1,12 +1,13 @@
 """Streams, their versions and their jobs."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, and_, func, select, text
 
 from dawnline.store.queries.reads import AnyRow, Rows, newest_first
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import to_json
+from dawnline.store.schema.stored_messages import decode_message, encode_message
 
 JobState = Literal[
     "waiting", "submitting", "starting", "running", "restarting",
@@ -58,7 +59,7 @@ class StreamJobRow(NamedTuple):
 
 def every(connection: Connection, **equal: object) -> list[StreamRow]:
     query = select(t.stream).filter_by(**equal).order_by(_s.space, _s.name)
-    return [StreamRow(*row) for row in connection.execute(query)]
+    return [_stream(row) for row in connection.execute(query)]
 
 
 def next_id(connection: Connection) -> int:
@@ -70,7 +71,7 @@ def add(connection: Connection, stream: StreamRow) -> None:
 
 
 def change(connection: Connection, id_: int, **values: object) -> None:
-    connection.execute(t.stream.update().where(_s.id == id_).values(values))
+    connection.execute(t.stream.update().where(_s.id == id_).values(_with_code(values, "no_state")))
 
 
 def add_version(connection: Connection, id_: int, number: int, digest: str, content: str, by: str, now: float) -> None:
@@ -90,7 +91,7 @@ def version(connection: Connection, id_: int, number: int) -> AnyRow:
 
 def online_contents(connection: Connection) -> dict[StreamRow, str]:
     query = select(t.stream, _v.content).join(t.stream_version, _ONLINE_VERSION).where(_s.online)
-    return {StreamRow(*row[:-1]): row.content for row in connection.execute(query)}
+    return {_stream(row): row.content for row in connection.execute(query)}
 
 
 def add_job(connection: Connection, job: StreamJobRow) -> None:
@@ -98,18 +99,18 @@ def add_job(connection: Connection, job: StreamJobRow) -> None:
 
 
 def change_job(connection: Connection, flink_id: str, /, **values: object) -> None:
-    connection.execute(t.stream_job.update().where(_j.flink_id == flink_id).values(values))
+    connection.execute(t.stream_job.update().where(_j.flink_id == flink_id).values(_with_code(values, "message")))
 
 
 def unended(connection: Connection, **equal: object) -> list[StreamJobRow]:
     """A stream has at most two unended jobs: one that Flink may have, and a later one that waits."""
     query = select(t.stream_job).filter_by(**equal).where(_j.ended.is_(None)).order_by(_j.stream_id, _j.number)
-    return [StreamJobRow(*row) for row in connection.execute(query)]
+    return [_job(row) for row in connection.execute(query)]
 
 
 def jobs(connection: Connection, id_: int, before: int | None, limit: int) -> list[StreamJobRow]:
     rows = newest_first(connection, select(t.stream_job).filter_by(stream_id=id_), _j.number, before, limit)
-    return [StreamJobRow(*row) for row in rows]
+    return [_job(row) for row in rows]
 
 
 def remove_jobs(connection: Connection, id_: int) -> None:
@@ -125,3 +126,16 @@ def events(connection: Connection, id_: int, before: int | None, limit: int) -> 
     c, start = t.event.c, to_json({"stream_id": id_})[:-1] + ","
     query = select(t.event).where(text(t.OF_STREAMS), c.detail.startswith(start, autoescape=True))
     return newest_first(connection, query, c.sequence, before, limit)
+
+
+def _stream(row: AnyRow) -> StreamRow:
+    stream = StreamRow(*row[: len(StreamRow._fields)])
+    return stream._replace(no_state=row.no_state and decode_message(row.no_state, row.no_state_code))
+
+
+def _job(row: AnyRow) -> StreamJobRow:
+    return StreamJobRow(*row[:-1])._replace(message=decode_message(row.message, row.message_code))
+
+
+def _with_code(values: dict[str, Any], column: str) -> dict[str, Any]:
+    return values | {f"{column}_code": encode_message(values[column])} if column in values else values

@@ -13,7 +13,7 @@ from dawnline.actions.common.responses import Localized, View
 from dawnline.connectors.registry import target_of
 from dawnline.core.state.instances import InstanceKey
 from dawnline.errors import InputError, NotFoundError
-from dawnline.execution.attempts import log_lines
+from dawnline.execution.attempts import log_reader
 from dawnline.execution.attempts.log_reader import Log, LogFile, LogPage, PlaceholderLog, page_of
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import parse_zone
@@ -92,9 +92,9 @@ def read_lines(app: AppContext, attempt_id: int, query: LinesQuery) -> LogLines:
         if absent:
             return LogLines(lines=[], size=0, ended=has_ended, absent=absent)
         if query.offset is None or query.backwards:
-            found = log_lines.lines_before(log, log.size if query.offset is None else query.offset)
+            found = log_reader.lines_before(log, log.size if query.offset is None else query.offset)
         else:
-            found = log_lines.lines_from(log, query.offset)
+            found = log_reader.lines_from(log, query.offset)
     lines = [
         LogLine(start=start, end=end, text=None if data is None else data.decode(errors="replace"))
         for start, end, data in found
@@ -107,7 +107,7 @@ def search_log(app: AppContext, attempt_id: int, query: LogSearch) -> LogMatch:
         if absent:
             return LogMatch(found=None, next=None)
         text = query.text.encode()
-        step = log_lines.search(log, text, query.offset, backwards=query.backwards, match_case=query.match_case)
+        step = log_reader.search(log, text, query.offset, backwards=query.backwards, match_case=query.match_case)
     return LogMatch(found=step.found, next=step.next)
 
 

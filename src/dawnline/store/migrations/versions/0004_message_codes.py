@@ -1,4 +1,4 @@
-"""The code and arguments of plan item notes, attempt messages and alert errors, beside the English text."""
+"""The code and arguments of stored notes, messages and errors, beside the English text."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,3 +11,5 @@ def upgrade() -> None:
     op.add_column("plan_item", sa.Column("note_code", sa.Text()))
     op.add_column("attempt", sa.Column("message_code", sa.Text()))
     op.add_column("alert", sa.Column("error_code", sa.Text()))
+    op.add_column("stream", sa.Column("no_state_code", sa.Text()))
+    op.add_column("stream_job", sa.Column("message_code", sa.Text()))
