@@ -17,8 +17,8 @@ from dawnline.actions.settings.space_file import (
     read_written,
     require_applied,
 )
-from dawnline.actions.streams.versions import ChangedValues, KeptStream, StreamUpdates
 from dawnline.actions.streams import versions
+from dawnline.actions.streams.versions import ChangedValues, KeptStream, StreamUpdates
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
