@@ -11,7 +11,7 @@ from typer.main import get_command
 
 from dawnline.cli.common.command import argument_name, summary_of
 from dawnline.cli.main import SECTIONS, build_app, command_name
-from dawnline.project.editing.json_schema import json_schema
+from dawnline.project.editing.schemas import json_schema
 from dawnline.server.api.app import describe_api
 from dawnline.server.api.context import PREFIX
 

@@ -1,8 +1,9 @@
 """Errors that are shown as a message, never as a traceback."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import ParamSpec
 
 from dawnline.messages import Message, join
 
@@ -71,3 +72,15 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
         return hint
     character = f"U+{ord(odd):04X} {unicodedata.name(odd, '').lower()}"
     return hint + Message("errors.lookalike_character", character=character)
+
+
+_P = ParamSpec("_P")
+
+
+def error_of(check: Callable[_P, object], *args: _P.args, **kwargs: _P.kwargs) -> str | None:
+    """Calls `check`, and returns the message of the `InputError` that it raises, if any."""
+    try:
+        check(*args, **kwargs)
+    except InputError as error:
+        return str(error)
+    return None

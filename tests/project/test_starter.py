@@ -8,7 +8,7 @@ from jsonschema import validate
 
 from dawnline.errors import InputError
 from dawnline.project.checks.checker import check_project
-from dawnline.project.editing.json_schema import json_schema
+from dawnline.project.editing.schemas import json_schema
 from dawnline.project.starter import create_project
 from tests.project.loading import load_project
 

@@ -50,10 +50,12 @@ class Diagnostic:
     cell: CellLocation = CellLocation()
     kind: str = ""
     """The category of a warning, which `check --json` shows."""
+    has_keys: bool = True
+    """False if only the line is known. Otherwise empty `keys` mean the whole file."""
 
     @classmethod
-    def at_line(cls, file: str, line: int, message: str, keys: Keys = ()) -> Self:
-        return cls(keys, message, file=file, line=line)
+    def at_line(cls, file: str, line: int, message: str, keys: Keys | None = None) -> Self:
+        return cls(keys or (), message, file=file, line=line, has_keys=keys is not None)
 
     @classmethod
     def at_cell(cls, cell: CellLocation, message: str, severity: Severity = "error") -> Self:

@@ -1,17 +1,16 @@
 """A workflow as the checks see it. It has no YAML positions, so uploaded definitions get the same checks."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Protocol
 
 from dawnline.errors import InputError
 from dawnline.messages import Message, join
 from dawnline.model.dates.schedules.timetable import Timetable
-from dawnline.model.definitions.task import Param, SharedParam
+from dawnline.model.definitions.task import Dependency, Param, SharedParam
 from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
+from dawnline.model.fields import Keys
 from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature, WorkflowOutline
 from dawnline.project.problems import InvalidKeys
 from dawnline.tasks.registry import applied_transform
@@ -22,72 +21,38 @@ Address = tuple[str, str]
 _SHOWN_OF_CYCLE = 40
 
 
-class WorkflowSummary(Protocol):
-    """What the checks between workflows need to know about each workflow."""
-
-    @property
-    def space(self) -> str: ...
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def invalid_keys(self) -> InvalidKeys: ...
-
-    @property
-    def renamed_from(self) -> Sequence[str]: ...
-
-    @property
-    def tasks(self) -> Collection[str]: ...
-
-    @property
-    def needs(self) -> Iterable[Need]: ...
-
-    @property
-    def calls(self) -> Sequence[Call]: ...
-
-    @property
-    def signature(self) -> Signature: ...
-
-    @property
-    def claims(self) -> Sequence[Claim]: ...
-
-    @property
-    def started_by(self) -> Sequence[str]:
-        """The datasets in its `on_datasets`."""
-
-    @property
-    def is_scheduled(self) -> bool:
-        """Whether it has a schedule or is started by datasets."""
-
-    @property
-    def timetable(self) -> Timetable | None: ...
-
-    def has_task_name(self, task: str) -> bool:
-        """Whether one of its tasks has this name, or was renamed from it."""
-
-
-def seen_from(space: str, peer: WorkflowSummary) -> str:
-    """Returns the name by which a workflow in `space` refers to `peer`."""
-    return peer.name if space == peer.space else f"{peer.space}/{peer.name}"
-
-
-@dataclass(frozen=True)
 class CheckedWorkflow:
     """A loaded workflow that is checked, or that a checked workflow is linked to."""
 
-    space: str
-    name: str
-    workflow: Workflow
-    files: Mapping[str, str] = field(default_factory=dict)
-    invalid_keys: InvalidKeys = field(default_factory=InvalidKeys)
+    def __init__(
+        self, space: str, name: str, workflow: Workflow, files: Mapping[str, str], invalid_keys: InvalidKeys
+    ) -> None:
+        self.space, self.name, self.workflow = space, name, workflow
+        self.files, self.invalid_keys = files, invalid_keys
+        self.renamed_from, self.tasks = workflow.renamed_from, workflow.tasks
+        self.started_by = workflow.on_datasets.datasets if workflow.on_datasets else ()
+        self.is_scheduled = workflow.schedule is not None or workflow.on_datasets is not None
+        self.needs = list(_needs(("depends_on",), workflow.depends_on))
+        self.calls: list[Call] = []
+        self.claims: list[Claim] = []
+        for task_name, task in workflow.tasks.items():
+            if task.depends_on:
+                self.needs += _needs(("tasks", task_name, "depends_on"), task.depends_on)
+            keys = ("tasks", task_name, task.type)
+            if task.calls:
+                own = (key for key, param in workflow.params.items() if not isinstance(param, SharedParam))
+                passable = [*own, *self.outputs_reaching(task_name)]
+                self.calls.append((keys, task.calls, list(task.params), passable, task.own_outputs))
+            if task.updates:
+                if transform := applied_transform(task):
+                    self.claims.append((keys, "transform", transform))
+                self.claims += ((keys, "dataset", each) for each in task.updates)
 
     @cached_property
     def timetable(self) -> Timetable | None:
         """None if a key that defines the timetable is invalid."""
-        if any(self.invalid_keys.covers(key) for key in ("schedule", "lag", "start")) or self.invalid_keys.affects(
-            "calendar"
-        ):
+        invalid = self.invalid_keys
+        if invalid.lost and (any(map(invalid.covers, ("schedule", "lag", "start"))) or invalid.affects("calendar")):
             return None
         try:
             return self.workflow.timetable
@@ -102,66 +67,16 @@ class CheckedWorkflow:
         except InputError as error:
             return error
 
-    @property
-    def renamed_from(self) -> Sequence[str]:
-        return self.workflow.renamed_from
-
-    @property
-    def tasks(self) -> Collection[str]:
-        return self.workflow.tasks
-
-    @property
-    def needs(self) -> Iterator[Need]:
-        for index, each in enumerate(self.workflow.depends_on):
-            yield ("depends_on", index), each.workflow, each.task, each.offset
-        for name, task in self.workflow.tasks.items():
-            if task.depends_on:
-                for index, each in enumerate(task.depends_on):
-                    yield ("tasks", name, "depends_on", index), each.workflow, each.task, each.offset
-
-    @property
-    def calls(self) -> Sequence[Call]:
-        return [
-            (("tasks", name, task.type), task.calls, list(task.params), self._passable(name), task.own_outputs)
-            for name, task in self.workflow.tasks.items()
-            if task.calls
-        ]
-
-    def _passable(self, task: str) -> list[str]:
-        """The names that a task can pass to a sub-workflow, in addition to its own parameters."""
-        own = (name for name, param in self.workflow.params.items() if not isinstance(param, SharedParam))
-        return [*own, *self._reaching.get(task, ())]
-
-    @property
-    def _reaching(self) -> Mapping[str, Mapping[str, str]]:
-        return {} if isinstance(routes := self.output_routes, InputError) else routes.sources
-
-    @property
-    def claims(self) -> Sequence[Claim]:
-        claims: list[Claim] = []
-        for name, task in self.workflow.tasks.items():
-            if task.updates:
-                keys = ("tasks", name, task.type)
-                if transform := applied_transform(task):
-                    claims.append((keys, "transform", transform))
-                claims += ((keys, "dataset", each) for each in task.updates)
-        return claims
+    def outputs_reaching(self, task: str) -> dict[str, str]:
+        return {} if isinstance(routes := self.output_routes, InputError) else routes.sources.get(task, {})
 
     @property
     def updates(self) -> list[str]:
         return [name for task in self.workflow.tasks.values() for name in task.updates]
 
-    @property
-    def started_by(self) -> Sequence[str]:
-        return self.workflow.on_datasets.datasets if self.workflow.on_datasets else ()
-
-    @property
-    def is_scheduled(self) -> bool:
-        return self.workflow.schedule is not None or self.workflow.on_datasets is not None
-
     @cached_property
     def signature(self) -> Signature:
-        workflow, reaching = self.workflow, self._reaching
+        workflow = self.workflow
         declared = dict.fromkeys(workflow.params)
         required: dict[str, None] = {}
         any_lacks_value = any(map(_lacks_value, workflow.params.values()))
@@ -169,11 +84,12 @@ class CheckedWorkflow:
             declared.update(dict.fromkeys(task.params))
             if not task.disabled and (task.params or any_lacks_value):
                 lacking = (key for key, param in workflow.params_for(name).items() if _lacks_value(param))
-                required.update({key: None for key in lacking if key not in reaching.get(name, ())})
+                required.update({key: None for key in lacking if key not in self.outputs_reaching(name)})
         outputs = dict.fromkeys(output for task in workflow.tasks.values() for output in task.outputs)
         return list(declared), list(required), list(outputs)
 
     def has_task_name(self, task: str) -> bool:
+        """Whether one of its tasks has this name, or was renamed from it."""
         return task in self.workflow.current_names
 
 
@@ -197,6 +113,14 @@ class OutlinedWorkflow:
 
     def has_task_name(self, task: str) -> bool:
         return task in self._task_names
+
+
+WorkflowSummary = CheckedWorkflow | OutlinedWorkflow
+"""The checks between workflows use only the members that both classes have."""
+
+
+def _needs(at: Keys, dependencies: Sequence[Dependency]) -> Iterator[Need]:
+    return (((*at, index), each.workflow, each.task, each.offset) for index, each in enumerate(dependencies))
 
 
 @lru_cache(maxsize=2048)

@@ -34,11 +34,9 @@ class ProjectError(InputError):
 class InvalidKeys:
     """The keys of a file whose values were dropped as invalid. Checks skip problems that only follow from that."""
 
-    def __init__(self, lost: Iterable[Keys] = ()) -> None:
+    def __init__(self) -> None:
         self.lost: set[Keys] = set()
         self._affected: set[Keys] = set()
-        for keys in lost:
-            self.add(keys)
 
     def add(self, keys: Keys) -> None:
         self.lost.add(keys)

@@ -66,22 +66,17 @@ def create_project(folder: Path) -> list[Path]:
     if not os.path.lexists(folder / ".gitignore"):
         files[folder / ".gitignore"] = _GITIGNORE
     try:
-        _refuse_existing([*files, folder / (misspelt_space_file(folder) or SPACE_FILE)])
+        for path in (*files, folder / (misspelt_space_file(folder) or SPACE_FILE)):
+            if os.path.lexists(path):
+                raise InputError(Message("project.starter_exists", path=path))
         (folder / WORKFLOWS_FOLDER).mkdir(parents=True, exist_ok=True)
         for path, text in files.items():
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
     except OSError as error:
-        raise InputError(
-            Message("project.cannot_write_starter", filename=error.filename, strerror=error.strerror)
-        ) from None
+        message = Message("project.cannot_write_starter", filename=error.filename, strerror=error.strerror)
+        raise InputError(message) from None
     return list(files)
-
-
-def _refuse_existing(paths: list[Path]) -> None:
-    for path in paths:
-        if os.path.lexists(path):
-            raise InputError(Message("project.starter_exists", path=path))
 
 
 def _local_zone() -> str:

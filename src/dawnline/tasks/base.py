@@ -23,7 +23,7 @@ from dawnline.model.jobs import Job as Job
 from dawnline.sql.lineage.effects import TableEffect as TableEffect
 from dawnline.sql.lineage.effects import Write as Write
 from dawnline.tasks.common.context import Context as Context
-from dawnline.tasks.common.lineage import LineageScope as LineageScope
+from dawnline.tasks.common.scope import LineageScope as LineageScope
 from dawnline.tasks.common.scope import Scope as Scope
 from dawnline.tasks.common.scope import Use as Use
 

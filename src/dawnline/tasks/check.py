@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, TypedDict
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from dawnline.connectors.base.stage import Done, Stage
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.precondition import check_comparison, holds
 from dawnline.model.definitions.task import Task
@@ -172,10 +172,8 @@ class Check(TaskType):
         for key in ("rows", "expect"):
             for text in getattr(prepared.assertions, key):
                 yield from scope.check_text((self.name, key), text)
-                try:
-                    check_comparison("0" if "$" in text else text)
-                except InputError as error:
-                    yield Diagnostic((self.name, key), str(error))
+                if error := error_of(check_comparison, "0" if "$" in text else text):
+                    yield Diagnostic((self.name, key), error)
 
     def lineage(self, task: Task, scope: LineageScope) -> Iterator[TableEffect]:
         wanted = self.prepare(task).assertions

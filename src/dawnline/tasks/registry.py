@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 
 from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
@@ -13,7 +13,7 @@ from dawnline.tasks.check import Check
 from dawnline.tasks.http.task import Http
 from dawnline.tasks.noop import Noop
 from dawnline.tasks.param_queries import ParamQueries
-from dawnline.tasks.python.task import Python
+from dawnline.tasks.python import Python
 from dawnline.tasks.refresh import Refresh
 from dawnline.tasks.shell.task import Shell
 from dawnline.tasks.sql import Sql
@@ -25,27 +25,17 @@ from dawnline.tasks.workflow import SubWorkflow
 ENTRY_POINTS = "dawnline.tasks"
 """The group in which a package names its subclasses of `TaskType`."""
 
-_BUILT_IN: list[type[TaskType]] = [
-    Sql,
-    Shell,
-    Python,
-    Noop,
-    SubWorkflow,
-    Check,
-    Wait,
-    Http,
-    Sync,
-    Refresh,
-    Transform,
-    ParamQueries,
-]
+_BUILT_IN = (Sql, Shell, Python, Noop, SubWorkflow, Check, Wait, Http, Sync, Refresh, Transform, ParamQueries)
 
 
 @cache
 def task_types() -> Mapping[str, TaskType]:
-    types: dict[str, TaskType] = {kind.name: kind() for kind in _BUILT_IN}
+    types: dict[str, TaskType] = {each.name: each() for each in _BUILT_IN}
     for point in entry_points(group=ENTRY_POINTS):
-        kind = _load(point)
+        try:
+            kind: TaskType = point.load()()
+        except Exception as error:
+            raise InputError(Message("tasks.type_does_not_load", source=point.value, error=error)) from error
         if types.setdefault(kind.name, kind) is not kind:
             raise InputError(Message("tasks.duplicate_type", source=point.value, name=kind.name))
     return types
@@ -67,11 +57,3 @@ def has_lineage(task: Task) -> bool:
 def applied_transform(task: Task) -> str | None:
     kind = task_types().get(task.type)
     return kind.transform(task) if kind else None
-
-
-def _load(point: EntryPoint) -> TaskType:
-    try:
-        kind: TaskType = point.load()()
-    except Exception as error:
-        raise InputError(Message("tasks.type_does_not_load", source=point.value, error=error)) from error
-    return kind

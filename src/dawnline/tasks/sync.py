@@ -18,7 +18,7 @@ from dawnline.connectors.transfer.plan import (
     TransferSource,
     WriteOptions,
 )
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Script, ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
@@ -284,12 +284,9 @@ def check_transfer(at: Keys, transfer: Transfer, task: Task, scope: Scope) -> It
 
 
 def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Use]:
-    try:
-        table_parts(_PLACEHOLDER.sub("x", text))
-    except InputError as error:
-        yield Diagnostic(keys, str(error))
-        return
-    if _PLACEHOLDER.search(text):
+    if error := error_of(table_parts, _PLACEHOLDER.sub("x", text)):
+        yield Diagnostic(keys, error)
+    elif _PLACEHOLDER.search(text):
         yield from scope.check_sql(keys, text, "duckdb")
 
 
@@ -320,11 +317,8 @@ def _contradictions(transfer: Transfer) -> Iterator[tuple[Keys, str]]:
     if transfer.encoding and transfer.text_end is None:
         yield ("encoding",), Message("tasks.encoding_without_text")
     for name, end in transfer.ends.items():
-        try:
-            if end.format:
-                end.required_format()
-        except InputError as error:
-            yield (name, "file"), str(error)
+        if end.format and (error := error_of(end.required_format)):
+            yield (name, "file"), error
     if not target.file:
         if mode == "upsert" and not transfer.key and not target.dataset:
             yield ("mode",), Message("tasks.upsert_without_key")

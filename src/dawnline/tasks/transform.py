@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from dawnline.connectors.base.stage import Done, Stage
@@ -14,7 +14,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import AnyCase, Keys, Model, Name, Text
+from dawnline.model.fields import AnyCase, Keys, Model, Name, Text, shorthand_for
 from dawnline.model.jobs import RoutineJob, RowCounts
 from dawnline.sql.lineage.effects import TableEffect
 from dawnline.tasks import sync
@@ -46,25 +46,13 @@ class OutputChange(UpdateMode):
     """Write this one instead. Its table is created if it is missing."""
 
 
-def _dataset(value: object) -> object:
-    return {"dataset": value} if isinstance(value, str) else value
-
-
 class TransformCall(Model):
     name: Name
     """That of a file under transforms/."""
-    inputs: dict[str, Annotated[InputChange, BeforeValidator(_dataset, json_schema_input_type=InputChange | str)]] = (
-        Field(default_factory=dict)
-    )
+    inputs: dict[str, Annotated[InputChange, shorthand_for("dataset", str, InputChange | str)]] = {}
     """What differs from the transform's own, by the input's name: another dataset, or a mapping."""
-    outputs: dict[
-        str, Annotated[OutputChange, BeforeValidator(_dataset, json_schema_input_type=OutputChange | str)]
-    ] = Field(default_factory=dict)
+    outputs: dict[str, Annotated[OutputChange, shorthand_for("dataset", str, OutputChange | str)]] = {}
     """What differs from the transform's own, by the output's name: another dataset, or a mapping."""
-
-
-def _named(value: object) -> object:
-    return {"name": value} if isinstance(value, str) else value
 
 
 class TransformInput(Model):
@@ -110,7 +98,7 @@ def _select(source: TransformInput, dialect: str) -> str:
 
 
 class TransformSettings(Settings):
-    transform: Annotated[TransformCall, BeforeValidator(_named, json_schema_input_type=TransformCall | str)]
+    transform: Annotated[TransformCall, shorthand_for("name", str, TransformCall | str)]
     """A transform's name, or a mapping that also changes its inputs and outputs."""
     idempotent: bool = False
     """Running it twice does no harm, so it is retried even if some of its outputs are written."""

@@ -1,8 +1,9 @@
 """`workflow`: runs another workflow for the same dates. The core makes the call, and this type gives the values."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import field_validator
+from pydantic import AfterValidator
 
 from dawnline.core.state.instances import TaskRun
 from dawnline.core.state.workflows import Version
@@ -17,13 +18,8 @@ from dawnline.tasks.noop import PreparedNoop
 
 
 class WorkflowSettings(Settings):
-    workflow: str
+    workflow: Annotated[str, AfterValidator(Dependency.check_reference)]
     """The workflow to run: `name`, or `space/name`."""
-
-    @field_validator("workflow")
-    @classmethod
-    def _check_reference(cls, reference: str) -> str:
-        return Dependency.check_reference(reference)
 
     @property
     def callee(self) -> str:

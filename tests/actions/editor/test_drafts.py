@@ -3,6 +3,7 @@
 from tests.e2e.harness import DAY
 from tests.e2e.tenants import NOOP
 from tests.server.api.team import PASSWORD, Person
+from tests.services import ON_BOTH_DATABASES
 
 W = "workflows/w.yaml"
 
@@ -29,6 +30,7 @@ def test_two_editors_get_a_conflict_and_what_is_overwritten_is_kept(site):
     assert site.post("/draft/revert", path=W, number=3, replaces=reverted["hash"])["text"] == mine["text"]
 
 
+@ON_BOTH_DATABASES
 def test_a_problem_names_its_field(site):
     site.publish("w", NOOP)
     site.edit(
@@ -43,6 +45,12 @@ def test_a_problem_names_its_field(site):
         ["tasks", "c", "sync", "mode"],
         ["tasks", "d", "shell", "file"],
     ]
+
+
+def test_a_problem_of_the_whole_file_names_no_field(site):
+    site.publish("w", NOOP)
+    site.edit(W, "- a list\n")
+    assert [each["keys"] for each in site.get("/draft/check", path=W)["problems"]] == [[]]
 
 
 def test_problems_come_in_the_language_of_the_request(site):
@@ -174,6 +182,10 @@ def test_an_operator_changes_the_online_schedule_and_publishes_nothing_else(site
     applied = operator.post("/workflows/schedule", request | {"version": 2, "values": {"schedule": "daily 05:00"}})
     assert any("keeps the old schedule" in each for each in applied["warnings"])
     assert (site.standing("w"), site.text(W)) == (("online", 3, 3), "tasks: [")
+    headers = {"Authorization": f"Bearer {site.api.token}", "Accept-Language": "zh"}
+    request |= {"version": 3, "values": {"schedule": "daily 06:00"}}
+    applied = site.api.bare("POST", "/api/v1/workflows/schedule", headers=headers, json=request).json()
+    assert any("草稿" in each for each in applied["warnings"])
 
 
 def test_previews_of_slots_and_of_what_an_offset_selects(site):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dawnline.project.editing.form_fields import shapes
+from dawnline.project.editing.schemas import shapes
 from dawnline.project.load.file_models import WorkflowForm, task_form, written_types
 
 LABELS = Path(__file__).parents[3] / "console/src/pages/editor/forms/labels.ts"

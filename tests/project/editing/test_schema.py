@@ -2,7 +2,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from dawnline.project.editing.json_schema import json_schema
+from dawnline.project.editing.schemas import json_schema
 
 TASKS = "tasks: {a: {noop: true}}\n"
 

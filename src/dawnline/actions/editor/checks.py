@@ -121,7 +121,7 @@ def _node(path: str, content: bytes) -> YamlNode | None:
 
 
 def _view(problem: Diagnostic, node: YamlNode | None) -> ProblemView:
-    keys = node and list(problem.keys or node.keys_at(problem.line))
+    keys = node and list(problem.keys if problem.has_keys else node.keys_at(problem.line))
     return ProblemView(
         file=problem.file, line=problem.line, message=problem.message, code=code_of(problem.message), keys=keys
     )

@@ -1,9 +1,8 @@
 """Lists a space's datasets and transforms, with the online workflows that use them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from typing import Generic, NamedTuple, TypeVar
+from typing import TypeVar
 
 from pydantic import Field
 
@@ -16,7 +15,7 @@ from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Param
 from dawnline.model.fields import Model, Text
-from dawnline.project.load.dataset_models import DatasetForm, TransformForm
+from dawnline.project.load.file_models import DatasetForm, TransformForm
 from dawnline.project.load.loader import workflow_name
 from dawnline.project.load.task_lineage import table_of
 from dawnline.project.problems import NameSuggestions, ProjectError
@@ -78,27 +77,6 @@ class TransformView(LibraryView):
     """Datasets, as its file names them. A task may put others in their place."""
 
 
-class _File(NamedTuple, Generic[_Form]):
-    path: str
-    edited: bool
-    form: _Form | None
-    problem: str | None
-
-    @property
-    def name(self) -> str:
-        return workflow_name(self.path)
-
-    def view(self, owner: Version | None) -> LibraryView:
-        return LibraryView(
-            name=self.name,
-            path=self.path,
-            description=getattr(self.form, "description", ""),
-            edited=self.edited,
-            problem=self.problem,
-            owner=owner.name.name if owner else None,
-        )
-
-
 def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView]:
     with app.read_context() as context:
         space = context.space(query.space)
@@ -107,10 +85,9 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
             return NamedPage(items=[], next=None)
         online, params, spaces = _online(context, space), _params(context, space), reads.spaces(context.connection)
         owners = {name: each for each in online for task in each.spec.tasks.values() for name in task.updates}
+        owned = (file.name for file, _ in files if file.name in owners)
         latest = {
-            file.name: event_log.latest_dataset_update(context.connection, owners[file.name].workflow_id, file.name)
-            for file in files
-            if file.name in owners
+            name: event_log.latest_dataset_update(context.connection, owners[name].workflow_id, name) for name in owned
         }
     traces = app.tracer.read(app.location, online, spaces)
     reading: dict[TableRef | None, set[str]] = {}
@@ -121,15 +98,16 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
         for name in version.spec.on_datasets.datasets if version.spec.on_datasets else ():
             started.setdefault(name, set()).add(version.name.name)
 
-    def view(file: _File[DatasetForm]) -> DatasetView:
-        form, owner, update = file.form, owners.get(file.name), latest.get(file.name)
+    def view(file: LibraryView, form: DatasetForm | None) -> DatasetView:
+        owner, update = owners.get(file.name), latest.get(file.name)
+        file.owner = owner.name.name if owner else None
         connection = (form.connection or space.default_connection) if form else None
         table = (form.table or file.name.replace("-", "_")) if form else None
         by_sql = reading.get(table_of(space, connection, table, params), set()) if connection and table else set()
         by_event = started.get(file.name, set())
-        readers = [*sorted(by_event), *sorted(by_sql - by_event - {owner.name.name if owner else ""})]
+        readers = [*sorted(by_event), *sorted(by_sql - by_event - {file.owner})]
         return DatasetView(
-            **dict(file.view(owner)),
+            **dict(file),
             connection=connection,
             table=table,
             key=list(form.key) if form else [],
@@ -139,21 +117,22 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
             bizdate=date.fromisoformat(update.bizdate) if update else None,
         )
 
-    return NamedPage(items=list(map(view, files)), next=next_)
+    return NamedPage(items=[view(*each) for each in files], next=next_)
 
 
 def list_transforms(app: AppContext, query: LibraryQuery) -> NamedPage[TransformView]:
     with app.read_context() as context:
         space = context.space(query.space)
         files, next_ = _page(context, query, TRANSFORMS_FOLDER, TransformForm)
-    owners = {name: each for each in (_online(context, space) if files else ()) for name in _transforms(each)}
+    online = _online(context, space) if files else ()
+    owners = {applied_transform(task): each.name.name for each in online for task in each.spec.tasks.values()}
     items = [
         TransformView(
-            **dict(file.view(owners.get(file.name))),
-            inputs=list(file.form.inputs.values()) if file.form else [],
-            outputs=[each.dataset or name for name, each in file.form.outputs.items()] if file.form else [],
+            **dict(file, owner=owners.get(file.name)),
+            inputs=list(form.inputs.values()) if form else [],
+            outputs=[each.dataset or name for name, each in form.outputs.items()] if form else [],
         )
-        for file in files
+        for file, form in files
     ]
     return NamedPage(items=items, next=next_)
 
@@ -162,22 +141,17 @@ def _online(context: ReadContext, space: Space) -> list[Version]:
     return [each.version for each in context.visible(space.name) if each.online]
 
 
-def _transforms(version: Version) -> Iterator[str]:
-    return filter(None, map(applied_transform, version.spec.tasks.values()))
-
-
 def _params(context: ReadContext, space: Space) -> dict[str, Param]:
     """Reads the space's parameters, because a table's name may use one."""
     with suppress(EditBlockedError):
-        return read_written(
-            context, space, workflow_lists.draft(context.connection, space.name, SPACE_FILE)
-        ).file.form.params
+        draft = workflow_lists.draft(context.connection, space.name, SPACE_FILE)
+        return read_written(context, space, draft).file.form.params
     return {}
 
 
 def _page(
     context: ReadContext, query: LibraryQuery, folder: str, model: type[_Form]
-) -> tuple[list[_File[_Form]], str | None]:
+) -> tuple[list[tuple[LibraryView, _Form | None]], str | None]:
     found = sorted(
         (path, bool(is_edited))
         for path, digest, is_edited in workflow_lists.draft_hashes(context.connection, query.space, f"{folder}/")
@@ -186,8 +160,14 @@ def _page(
         if context.caller.may_file("viewer", query.space, path)
     )
     edited = dict(found[: query.limit])
-    contents = sorted(read_contents(context.connection, query.space, edited))
-    files = [_File(path, edited[path], *_load(model, path, content)) for path, _, content in contents]
+    files = []
+    for path, _, content in sorted(read_contents(context.connection, query.space, edited)):
+        form, problem = _load(model, path, content)
+        name, description = workflow_name(path), getattr(form, "description", "")
+        view = LibraryView(
+            name=name, path=path, description=description, edited=edited[path], problem=problem, owner=None
+        )
+        files.append((view, form))
     return files, max(edited) if len(found) > query.limit else None
 
 

@@ -8,8 +8,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import Confirmable, check_confirmed
 from dawnline.actions.common.responses import View
-from dawnline.actions.editor.draft_text import document_of, text_of
-from dawnline.actions.editor.rename_references import names_of, rewrite_readers
+from dawnline.actions.editor.draft_text import document_of, names_of, rewrite_readers, text_of
 from dawnline.actions.publishing.drafts import DraftQuery, FileEdit, change_drafts, find_draft
 from dawnline.core.state.workflows import LiveWorkflow, WorkflowName
 from dawnline.engine.loop.transaction import Transaction

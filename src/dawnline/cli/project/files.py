@@ -84,7 +84,8 @@ def check(json: Json = False) -> None:
 
 def _as_json(found: "Diagnostic") -> dict[str, object]:
     is_warning = found.severity == "warning"
-    details = {"kind": found.kind, "workflow": found.workflow} if is_warning else {"keys": found.keys or None}
+    keys = found.keys if found.has_keys else None
+    details = {"kind": found.kind, "workflow": found.workflow} if is_warning else {"keys": keys}
     place = {"file": found.file, "line": found.line}
     return {**place, "message": found.message, **details, "code": code_of(found.message), "severity": found.severity}
 
@@ -145,7 +146,7 @@ def labels(
     A label's shell line runs on this machine, once for each slot.
     """
     from dawnline.model.params.values import check_given
-    from dawnline.project.editing.label_preview import preview_labels
+    from dawnline.project.editing.script_preview import preview_labels
 
     project, definition = _read(workflow)
     timetable, now, given = definition.workflow.timetable, time.time(), given_values(param)
@@ -206,7 +207,7 @@ def schema(
     json: Json = False,
 ) -> None:
     """Print the JSON Schema of one kind of file."""
-    from dawnline.project.editing.json_schema import json_schema
+    from dawnline.project.editing.schemas import json_schema
 
     print_json(json_schema(kind.value))
 

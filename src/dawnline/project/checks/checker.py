@@ -20,18 +20,16 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
-from dawnline.project.cache.parse_cache import ParseCache, Tables, WorkflowOutline
+from dawnline.project.cache.parse_cache import ParseCache, WorkflowOutline
 from dawnline.project.check_subjects import CheckedWorkflow, OutlinedWorkflow, WorkflowSummary
 from dawnline.project.checks.dependencies import DependencyChecks
-from dawnline.project.checks.line_locator import LineLocator
 from dawnline.project.checks.uploads import check_space, check_upload
-from dawnline.project.checks.workflows import WorkflowChecks
-from dawnline.project.load.datasets import DatasetLibrary
+from dawnline.project.checks.workflows import check_workflow
 from dawnline.project.load.file_reader import TooLargeError
 from dawnline.project.load.file_sources import FileSource, FolderSource
-from dawnline.project.load.loader import Loader, Project, no_workflow, workflow_name
-from dawnline.project.load.table_producers import TableProducers, tables_of
-from dawnline.project.load.workflow_file import WorkflowFile
+from dawnline.project.load.loader import Loader, Project, find_workflow, workflow_name
+from dawnline.project.load.table_producers import TableProducers
+from dawnline.project.load.workflow_file import LineLocator, WorkflowFile
 from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
@@ -69,12 +67,18 @@ class ProjectCheck:
         """The workflows that the cache did not cover."""
         self.problems: list[Diagnostic] = []
         try:
-            self.space = loader.space.space
-            self._own_checks = WorkflowChecks(self.space, loader.contents.blobs.get, self._hints)
-            self._settings = self.space.model_dump(mode="json", by_alias=True)
-            usable = before if before and self._has_same_space(before) else None
+            self.space, self.library = loader.space.space, loader.library
+            settings = self.space.model_dump(mode="json", by_alias=True)
+            digest = self.contents.seen.get(SPACE_FILE)
+            has_same_space = before and digest and (digest, settings) == (before.files.get(SPACE_FILE), before.space)
+            usable = before if has_same_space else None
             loader.read_library(usable.library if usable else {})
-            self._read_workflows(usable)
+            for path in loader.workflow_paths():
+                if first := self.workflows.get(name := workflow_name(path)):
+                    loader.workflow(path)
+                    loader.report_duplicate_name(path, first.path)
+                else:
+                    self.workflows[name] = (usable and self._cached_outline(usable, name, path)) or self._load(path)
             self.streams = loader.streams()
         except TooLargeError as error:
             if before:  # The cache changes the order of reading, and so which file is blamed.
@@ -88,16 +92,14 @@ class ProjectCheck:
             root=str(source.root),
             files=self.contents.seen,
             folders=dict(source.listings),
-            space=self._settings,
+            space=settings,
             workflows=self.workflows,
             library=loader.library.entries,
             is_well_formed=not self.load_problems,
         )
 
     def find(self, workflow: str) -> WorkflowOutline:
-        if workflow not in self.workflows:
-            raise no_workflow(workflow, self.workflows)
-        return self.workflows[workflow]
+        return find_workflow(workflow, self.workflows)
 
     def published(self, workflow: str) -> PublishedWorkflow:
         if workflow not in self._uploads:
@@ -110,13 +112,9 @@ class ProjectCheck:
         return self.contents.manifest(outline.scripts, outline.patterns)
 
     @property
-    def library(self) -> DatasetLibrary:
-        return self._loader.library
-
-    @property
     def library_files(self) -> set[str]:
         """The paths of the datasets and transforms, and of their SQL. Each may affect any workflow."""
-        return self._loader.library.files
+        return self.library.files
 
     def problems_for(self, names: Collection[str]) -> list[Diagnostic]:
         """Returns the problems that block publishing these workflows, or all problems if none is named.
@@ -174,19 +172,6 @@ class ProjectCheck:
         self._uploads[file.name] = PublishedWorkflow(file.definition.canonical, file.definition.files)
         return file.definition.digest
 
-    def _has_same_space(self, before: ParseCache) -> bool:
-        digest = self.contents.seen.get(SPACE_FILE)
-        return digest is not None and (digest, self._settings) == (before.files.get(SPACE_FILE), before.space)
-
-    def _read_workflows(self, before: ParseCache | None) -> None:
-        for path in self._loader.workflow_paths():
-            name = workflow_name(path)
-            if first := self.workflows.get(name):
-                self._loader.workflow(path)
-                self._loader.report_duplicate_name(path, first.path)
-            else:
-                self.workflows[name] = (before and self._cached_outline(before, name, path)) or self._load(path)
-
     def _cached_outline(self, before: ParseCache, name: str, path: str) -> WorkflowOutline | None:
         outline = before.workflows.get(name)
         if outline is None or not outline.is_valid or outline.path != path:
@@ -199,7 +184,7 @@ class ProjectCheck:
                 return None
         except InputError:  # Loading the workflow reports the problem with its line.
             return None
-        if outline.answers and not self._loader.library.has_same(outline.answers):
+        if outline.answers and not self.library.has_same(outline.answers):
             return None
         self.contents.charge(path, outline.size)
         return outline
@@ -215,7 +200,8 @@ class ProjectCheck:
         reported = len(self._loader.problems)
         file = self._loader.workflow(path)
         subject, definition = file.subject, file.definition
-        problems = [self._locator.locate(each, file) for each in self._own_checks.findings(subject)]
+        findings = check_workflow(subject, self.space, self.contents.blobs.get, self._hints)
+        problems = [self._locator.locate(each, file) for each in findings]
         self.problems += problems
         if file.invalid_keys.lost:
             self._invalid_keys[file.name] = file.invalid_keys
@@ -231,14 +217,14 @@ class ProjectCheck:
             tasks=list(subject.tasks),
             former_tasks=[name for name in definition.workflow.current_names if name not in subject.tasks],
             timing=definition.workflow.timing if subject.timetable else None,
-            needs=list(subject.needs),
+            needs=subject.needs,
             calls=subject.calls,
             signature=((), (), ()) if self._keeps_files else subject.signature,
             claims=subject.claims,
             started_by=subject.started_by,
             is_scheduled=subject.is_scheduled,
             answers=file.answers,
-            tables=None if file.early_trace is None and file.auto is None else _tables(file),
+            tables=None if file.early_trace is None and file.auto is None else file.tables,
             auto=file.auto,
         )
 
@@ -246,19 +232,17 @@ class ProjectCheck:
         automatic = {name: each.auto for name, each in self.workflows.items() if each.auto is not None}
         if not automatic:
             return
-        tables = {name: each.tables or self._trace(name) for name, each in self.workflows.items()}
+        tables = {name: each.tables or self._file(name).tables for name, each in self.workflows.items()}
+        for name, outline in self.workflows.items():
+            if outline.tables is None:
+                self.workflows[name] = outline._replace(tables=tables[name])
         producers = TableProducers({peer.name: peer for peer in self._summaries()}, tables)
         for name, before in automatic.items():
             if (auto := producers.auto(name, before)) != before:
                 outline = self.workflows[name]
                 file = self._loader.workflow_again(outline.path, auto)
-                digest, needs = self._keep(file), list(file.subject.needs)
+                digest, needs = self._keep(file), file.subject.needs
                 self.workflows[name] = outline._replace(digest=digest, needs=needs, auto=auto)
-
-    def _trace(self, workflow: str) -> Tables:
-        tables = _tables(self._file(workflow))
-        self.workflows[workflow] = self.workflows[workflow]._replace(tables=tables)
-        return tables
 
     def _summaries(self) -> list[WorkflowSummary]:
         if self._keeps_files:
@@ -277,10 +261,6 @@ class ProjectCheck:
             outline = self.workflows[finding.workflow]
             self.problems.append(self._locator.locate(finding, load(finding.workflow)))
             self.workflows[finding.workflow] = outline._replace(is_valid=False)
-
-
-def _tables(file: WorkflowFile) -> Tables:
-    return tables_of(file.definition.workflow, file.trace)
 
 
 def check_source(source: FileSource, before: ParseCache | None = None) -> ProjectCheck:
@@ -320,14 +300,15 @@ def check_definitions(
         except (LookupError, InputError):
             return None
 
-    subjects = [CheckedWorkflow(space.name, name, each.workflow, each.files) for name, each in definitions.items()]
-    online = [
-        CheckedWorkflow(*address, workflow, invalid_keys=_NO_INVALID_KEYS) for address, workflow in others.items()
+    subjects = [
+        CheckedWorkflow(space.name, name, each.workflow, each.files, _NO_INVALID_KEYS)
+        for name, each in definitions.items()
     ]
-    findings = [replace(each, workflow=subject.name) for subject in subjects for each in check_upload(subject, blob)]
+    online = [CheckedWorkflow(*address, workflow, {}, _NO_INVALID_KEYS) for address, workflow in others.items()]
     hints = NameSuggestions()
-    own_checks = WorkflowChecks(space, blob, hints)
-    findings += (replace(each, workflow=subject.name) for subject in subjects for each in own_checks.findings(subject))
+    findings = [replace(each, workflow=subject.name) for subject in subjects for each in check_upload(subject, blob)]
+    for subject in subjects:
+        findings += (replace(each, workflow=subject.name) for each in check_workflow(subject, space, blob, hints))
     findings += DependencyChecks(space.name, subjects, online, hints).findings()
     refusing = (each for each in findings if not (are_stored and each.severity == "suspect"))
     sentences = (_sentence(each, each.workflow in definitions) for each in refusing)

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from dawnline.connectors.registry import connector_of
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
 from dawnline.model.dates.slots import Slot
@@ -26,9 +26,12 @@ from dawnline.model.params.unresolved import unfilled_in_shell, unfilled_in_valu
 from dawnline.model.params.values import check_value, format_label
 from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.problems import NameSuggestions
-from dawnline.project.yaml.error_messages import describe
+from dawnline.project.yaml.validation import describe
 from dawnline.tasks.base import Scope, TaskType, Use
 from dawnline.tasks.registry import task_type
+
+Blobs = Callable[[str], bytes | None]
+"""Returns a published file's content by its digest, or None if the file is missing."""
 
 _UTC = ZoneInfo("UTC")
 # Any slot will do: a macro's validity and type do not depend on it.
@@ -37,20 +40,12 @@ _SLOT = Slot(int(_MIDNIGHT.timestamp()), _MIDNIGHT, datetime(2026, 3, 5, tzinfo=
 
 
 class TaskChecks:
-    def __init__(
-        self,
-        subject: CheckedWorkflow,
-        space: Space,
-        script: Callable[[str], str | None],
-        hints: NameSuggestions,
-    ) -> None:
-        """`script` returns a published file's text by its digest, or None if the file was reported as missing."""
-        self._subject = subject
-        self._workflow = subject.workflow
+    def __init__(self, subject: CheckedWorkflow, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
+        self._subject, self._workflow = subject, subject.workflow
         self._space = space
-        self._script = script
+        self._blob = blob
         self._hints = hints
-        self._routable = not isinstance(subject.output_routes, InputError)
+        self._label_findings = self._check_label()
 
     def findings(self) -> Iterator[Diagnostic]:
         yield from self._label_findings
@@ -71,8 +66,7 @@ class TaskChecks:
         if name and not self._space.is_database(name) and not self._subject.invalid_keys.covers("connections", name):
             yield Diagnostic(keys, self._space.no_connection(name))
 
-    @cached_property
-    def _label_findings(self) -> list[Diagnostic]:
+    def _check_label(self) -> list[Diagnostic]:
         """A shell label is also checked later, as the task that runs it."""
         label = self._workflow.label
         if isinstance(label, ShellLabel):
@@ -80,10 +74,8 @@ class TaskChecks:
             return [Diagnostic(("label", "shell"), problem, offset, "suspect") for offset, problem in unfilled]
         if label is None:
             return []
-        try:
-            format_label(label, _SLOT, _MIDNIGHT.timestamp())
-        except InputError as error:
-            return [Diagnostic(("label",), str(error))]
+        if error := error_of(format_label, label, _SLOT, _MIDNIGHT.timestamp()):
+            return [Diagnostic(("label",), error)]
         problems = (self._system_name_problem(used) for _, used in argument_names(label, (), _SLOT))
         return [Diagnostic(("label",), problem) for problem in problems if problem]
 
@@ -95,19 +87,23 @@ class TaskChecks:
         }
 
     def _params(self, at: Keys, params: Mapping[str, Param]) -> Iterator[Diagnostic]:
+        if not params:
+            return
         label_is_lost = bool(self._label_findings) or self._subject.invalid_keys.covers("label")
-        declared = {*self._workflow.params, *params} if params else set()
+        declared = {*self._workflow.params, *params}
+        label, timetable = self._workflow.label, self._subject.timetable
         for name, param in params.items():
             yield from self._connection((*at, name, "connection"), param.connection)
             for offset, problem in unfilled_in_value(param.scheduled or "", declared):
                 yield Diagnostic((*at, name, "scheduled"), problem, offset, "suspect")
+            slot = next(timetable.after(0), None) if timetable and param.scheduled is not None else None
+            if slot and (error := error_of(check_value, name, param.type, param.scheduled or "", slot, label)):
+                yield Diagnostic((*at, name, "scheduled"), error)
             if param.value is None or (label_is_lost and LABEL_PLACEHOLDER in param.value):
                 continue
             keys = (*at, name, "value")
-            try:
-                check_value(name, param.type, param.value, _SLOT, None if label_is_lost else self._workflow.label)
-            except InputError as error:
-                yield Diagnostic(keys, str(error))
+            if error := error_of(check_value, name, param.type, param.value, _SLOT, None if label_is_lost else label):
+                yield Diagnostic(keys, error)
                 continue
             problems = dict(unfilled_in_value(param.value, declared))
             for offset, used in argument_names(param.value, (), _SLOT):
@@ -134,36 +130,32 @@ class TaskChecks:
             yield from self._texts(name, task, kind, settings.script)
 
     def _texts(self, name: str, task: Task, kind: TaskType, script: str | ScriptFile | None) -> Iterator[Diagnostic]:
-        path = script.file if isinstance(script, ScriptFile) else None
-        text = self._script_file(script.file) if isinstance(script, ScriptFile) else script
-        declared = ChainMap[str, Any](self._workflow.params, task.params, self._outputs_reaching(name))
-        scope = Scope(
-            text, declared, _SLOT, partial(connector_of, self._space), ChainMap(task.params, self._workflow.params)
-        )
-        for found in (*_check_characters(kind.name, text or ""), *kind.check(task, scope)):
+        path, text = (script.file, None) if isinstance(script, ScriptFile) else ("", script)
+        if path in self._subject.files and (content := self._blob(self._subject.files[path])) is not None:
+            text = content.decode(errors="replace")
+        params = ChainMap(task.params, self._workflow.params)
+        declared = ChainMap[str, Any](self._workflow.params, task.params, self._subject.outputs_reaching(name))
+        scope = Scope(text, declared, _SLOT, partial(connector_of, self._space), params)
+        findings = list(kind.check(task, scope))
+        if text and (error := error_of(check_text, text)):
+            findings.insert(0, Diagnostic((kind.name,), error, text.find("\0")))
+        for found in findings:
             if isinstance(found, Use):
                 if not (message := self._name_problem(name, found, declared, path)):
                     continue
                 found = Diagnostic(found.keys, message, found.offset)
-            file = path if path and found.keys == (kind.name,) else ""
+            file = path if found.keys == (kind.name,) else ""
             yield replace(found, keys=("tasks", name, *found.keys), file=file)
 
-    def _script_file(self, path: str) -> str | None:
-        digest = self._subject.files.get(path)
-        return None if digest is None else self._script(digest)
-
-    def _name_problem(self, task: str, use: Use, declared: Collection[str], script: str | None) -> str | None:
+    def _name_problem(self, task: str, use: Use, declared: Collection[str], script: str) -> str | None:
         name = use.name
         if looks_like_system_name(name):
             return self._system_name_problem(name)
         if name in declared or self._may_be_lost(task, name):
             return None
-        # Several tasks may share a script file, so its line does not identify the workflow.
-        owner = (
-            Message("project.task_of_workflow", task=task, name=self._subject.name)
-            if script
-            else Message("project.in_key_tasks", name=task)
-        )
+        owner = Message("project.in_key_tasks", name=task)
+        if script:  # Several tasks may share a script file, so its line does not identify the workflow.
+            owner = Message("project.task_of_workflow", task=task, name=self._subject.name)
         if producer := self._producers.get(name):
             return Message("project.output_not_upstream", name=name, producer=producer, owner=owner)
         remedy = self._hints.nearest(name, chain(declared, SYSTEM_NAMES))
@@ -181,16 +173,8 @@ class TaskChecks:
     def _may_be_lost(self, task: str, name: str) -> bool:
         """Whether the name may be unknown only because another problem dropped its definition."""
         invalid_keys = self._subject.invalid_keys
-        if (
-            invalid_keys.covers("params", name)
-            or invalid_keys.covers("tasks", task, "params", name)
-            or self._has_invalid_outputs
-        ):
-            return True
-        return name in self._producers and self._has_invalid_edges
-
-    def _outputs_reaching(self, task: str) -> dict[str, str]:
-        return self._workflow.output_sources(task) if self._routable else {}
+        is_invalid = invalid_keys.covers("params", name) or invalid_keys.covers("tasks", task, "params", name)
+        return is_invalid or self._has_invalid_outputs or (name in self._producers and self._has_invalid_edges)
 
     @cached_property
     def _producers(self) -> dict[str, str]:
@@ -203,14 +187,7 @@ class TaskChecks:
     @cached_property
     def _has_invalid_edges(self) -> bool:
         tasks = self._workflow.tasks
-        return not self._routable or any(
+        return isinstance(self._subject.output_routes, InputError) or any(
             self._subject.invalid_keys.affects("tasks", name, "after") or not task.after.keys() <= tasks.keys()
             for name, task in tasks.items()
         )
-
-
-def _check_characters(key: str, text: str) -> Iterator[Diagnostic]:
-    try:
-        check_text(text)
-    except InputError as error:
-        yield Diagnostic((key,), str(error), text.find("\0"))

@@ -2,27 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
-from functools import partial
 
 from pydantic import ValidationError
 
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import LABEL_TASK, MAX_SCRIPT_BYTES, ScriptFile
-from dawnline.model.definitions.workflow import ShellLabel, Workflow, check_task_count
+from dawnline.model.definitions.workflow import ShellLabel, check_task_count
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name, project_path, quote
 from dawnline.project.check_subjects import CheckedWorkflow
+from dawnline.project.checks.tasks import Blobs
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, check_size
 from dawnline.project.load.space_file import connection_problems
 from dawnline.tasks.registry import task_type
 
 _DIGEST = re.compile(r"[0-9a-f]{64}")
-
-Blobs = Callable[[str], bytes | None]
 
 
 def check_space(space: Space) -> Iterator[str]:
@@ -33,22 +31,17 @@ def check_space(space: Space) -> Iterator[str]:
 
 
 def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Diagnostic]:
-    """`blob` returns a file's content by its digest, if the server has it."""
-    scripts = set(_script_files(subject))
-    for path in sorted(scripts - subject.files.keys()):
-        yield Diagnostic((), Message("project.script_not_listed", path=quote(path)))
-    checks: list[Callable[[], object]] = [
-        partial(check_name, subject.name),
-        partial(check_task_count, len(subject.workflow.tasks.keys() - {LABEL_TASK})),
-        partial(_check_label_task, subject.workflow),
-        *(partial(_check_path, path, subject.files) for path in subject.files),
-        *(partial(_check_content, path, digest, blob, path in scripts) for path, digest in subject.files.items()),
+    workflow, files, scripts = subject.workflow, subject.files, set(_script_files(subject))
+    problems: list[str | None] = [
+        *(Message("project.script_not_listed", path=quote(path)) for path in sorted(scripts - files.keys())),
+        error_of(check_name, subject.name),
+        error_of(check_task_count, len(workflow.tasks.keys() - {LABEL_TASK})),
     ]
-    for check in checks:
-        try:
-            check()
-        except InputError as error:
-            yield Diagnostic((), str(error))
+    if isinstance(workflow.label, ShellLabel) != (LABEL_TASK in workflow.tasks):
+        problems.append(Message("project.label_task_mismatch", label_task=LABEL_TASK))
+    problems += (error_of(_check_path, path, files) for path in files)
+    problems += (error_of(_check_content, path, digest, blob, path in scripts) for path, digest in files.items())
+    return (Diagnostic((), problem) for problem in problems if problem)
 
 
 def _script_files(subject: CheckedWorkflow) -> Iterator[str]:
@@ -57,11 +50,6 @@ def _script_files(subject: CheckedWorkflow) -> Iterator[str]:
         with suppress(InputError, ValidationError):
             if isinstance(script := task_type(task.type).settings.model_validate(task.settings).script, ScriptFile):
                 yield script.file
-
-
-def _check_label_task(workflow: Workflow) -> None:
-    if isinstance(workflow.label, ShellLabel) != (LABEL_TASK in workflow.tasks):
-        raise InputError(Message("project.label_task_mismatch", label_task=LABEL_TASK))
 
 
 def _check_path(path: str, files: Container[str]) -> None:

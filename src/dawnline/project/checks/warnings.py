@@ -2,44 +2,41 @@
 
 import json
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import Literal
 
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Dependency, Param, SharedParam, Task
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.project.checks.line_locator import LineLocator
-from dawnline.project.checks.task_order import Step, TaskOrder
 from dawnline.project.load.loader import Project
 from dawnline.project.load.replaced_tables import duplicating_writes, whole_tables
 from dawnline.project.load.script_lineage import with_guesses
 from dawnline.project.load.table_producers import TableProducers, tables_of
 from dawnline.project.load.task_lineage import trace, with_given
-from dawnline.project.load.workflow_file import AUTO
+from dawnline.project.load.workflow_file import AUTO, LineLocator, WorkflowFile
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef
 from dawnline.tasks.registry import task_type
 
 Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
+Step = tuple[str, str]
+"""A workflow, and a task of it."""
 
 
 def find_warnings(project: Project) -> list[Diagnostic]:
-    found = {_identity(each): each for each in _WarningFinder(project).all()}
-    return sorted(found.values(), key=_identity)
-
-
-def _identity(warning: Diagnostic) -> tuple[str, int, str, str, str]:
-    return warning.file, warning.line, warning.kind, warning.workflow, warning.message
+    identity = attrgetter("file", "line", "kind", "workflow", "message")
+    return sorted({identity(each): each for each in _WarningFinder(project).all()}.values(), key=identity)
 
 
 class _WarningFinder:
     def __init__(self, project: Project) -> None:
         self._files = files = project.workflows
         self._locator = LineLocator(project.blobs)
-        tables = {name: tables_of(file.definition.workflow, file.trace) for name, file in files.items()}
+        tables = {name: file.tables for name, file in files.items()}
         self._producers = TableProducers({name: file.subject for name, file in files.items()}, tables)
-        self._order = TaskOrder(files, self._producers)
+        self._order = _TaskOrder(files, self._producers)
         self._readers: dict[TableRef, set[str]] = {}
         for name, (reads, *_) in tables.items():
             for table in reads:
@@ -54,7 +51,7 @@ class _WarningFinder:
                 yield from self._missing_dependencies(name, workflow)
             yield from self._untraced_calls(name, workflow)
             for dataset in file.subject.started_by:
-                if not self._order.is_updated(dataset):
+                if dataset not in self._order.updaters:
                     message = Message("project.never_updated", dataset=dataset)
                     yield self._warning("never_updated", name, Diagnostic(("on_datasets",), message))
             yield from self._unparsed(name, workflow)
@@ -120,7 +117,7 @@ class _WarningFinder:
             file = self._files[callee]
             workflow = file.definition.workflow
             called = trace(file.library.space.space, file.definition, file.library.contents.blobs, passed)
-            for actual, known in zip(tables_of(workflow, called), tables_of(workflow, file.trace), strict=True):
+            for actual, known in zip(tables_of(workflow, called), file.tables, strict=True):
                 yield from (TableRef(*table) for table in actual if table not in known)
             for task in workflow.tasks:
                 yield from self._renamed_by_call((callee, task), passed, callers | {callee})
@@ -134,13 +131,15 @@ class _WarningFinder:
     def _reruns(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         effects = self._files[name].trace
         for task, index, table in duplicating_writes(workflow, effects):
-            message = _duplicating(task, workflow.tasks[task], table)
+            remedy = _advice(workflow.tasks[task], table, "append")
+            message = Message("project.duplicating_insert", name=task, table=table, remedy=remedy)
             yield self._at("duplicating_insert", name, task, effects[task][index], message)
         whole = whole_tables(workflow, effects)
         passed = self._passed_files(name) if any(each.table.connection == FILES for each in whole) else set()
         for table, task, index, is_passed_on in whole:
             if not ((is_passed_on or table in passed) and self._readers.get(table, {name}) == {name}):
-                message = _overwriting(task, workflow.tasks[task], table)
+                remedy = _advice(workflow.tasks[task], table, "overwrite")
+                message = Message("project.overwrite_in_backfill", name=task, table=table, remedy=remedy)
                 yield self._at("overwrite_in_backfill", name, task, effects[task][index], message)
 
     def _passed_files(self, name: str) -> set[TableRef]:
@@ -167,17 +166,81 @@ def _as_written(dependency: Dependency) -> str:
     return "{" + ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()) + "}"
 
 
-def _duplicating(name: str, task: Task, table: TableRef) -> str:
-    advice = (
-        Message("project.deduplicate_file")
-        if table.connection == FILES
-        else task_type(task.type).rerun_advice("append")
-    )
-    return Message("project.duplicating_insert", name=name, table=table, remedy=advice)
+def _advice(task: Task, table: TableRef, how: Literal["append", "overwrite"]) -> str:
+    if table.connection == FILES:
+        return Message("project.deduplicate_file" if how == "append" else "project.by_date_file")
+    return task_type(task.type).rerun_advice(how)
 
 
-def _overwriting(name: str, task: Task, table: TableRef) -> str:
-    advice = (
-        Message("project.by_date_file") if table.connection == FILES else task_type(task.type).rerun_advice("overwrite")
-    )
-    return Message("project.overwrite_in_backfill", name=name, table=table, remedy=advice)
+class _TaskOrder:
+    """Works out which tasks, across all workflows of a space, have finished before a given task starts."""
+
+    def __init__(self, files: Mapping[str, WorkflowFile], producers: TableProducers) -> None:
+        self._files = files
+        self._producers = producers
+        self._specs = {name: file.definition.workflow for name, file in files.items()}
+        self.updaters: dict[str, list[Step]] = {}
+        for name, spec in self._specs.items():
+            for task, each in spec.tasks.items():
+                for dataset in each.updates:
+                    self.updaters.setdefault(dataset, []).append((name, task))
+        self._by_events: dict[str, set[Step]] = {}
+
+    def callees(self, step: Step) -> list[str]:
+        name, task = step
+        called = self._specs[name].tasks[task].calls
+        return self._producers.named(self._files[name].subject, [called]) if called else []
+
+    def follows(self, step: Step, others: Iterable[Step]) -> bool:
+        """Whether `step` always starts after all of `others`."""
+        left = set(others)
+        for each in self._closure(self._awaited(step, surely=True), surely=True):
+            left.discard(each)
+            if not left:
+                break
+        return not left
+
+    def may_follow(self, name: str, other: str) -> bool:
+        """Whether any part of a workflow waits for, or is started by, any part of another."""
+        # A sub-workflow that both call does not order them.
+        family = {each for each in self._producers.family(other) if not self._producers.is_only_called(each)}
+        first = (each for step in self._steps(name) for each in self._awaited(step, surely=False))
+        return any(workflow in family for workflow, _ in self._closure(first, surely=False))
+
+    def _steps(self, name: str) -> list[Step]:
+        return [(name, task) for task in self._specs[name].tasks]
+
+    def _closure(self, steps: Iterable[Step], *, surely: bool) -> Iterator[Step]:
+        """Yields the steps, the steps of their sub-workflows, and everything upstream of those."""
+        seen = set(steps)
+        pending = list(seen)
+        while pending:
+            yield (step := pending.pop())
+            called = (each for callee in self.callees(step) for each in self._steps(callee))
+            found = {*self._awaited(step, surely=surely), *called} - seen
+            pending += found
+            seen |= found
+
+    def _awaited(self, step: Step, *, surely: bool) -> Iterator[Step]:
+        name, task = step
+        spec, subject = self._specs[name], self._files[name].subject
+        yield from ((name, earlier) for earlier in spec.tasks[task].after)
+        for need in (*spec.depends_on, *spec.tasks[task].depends_on):
+            for upstream in self._producers.named(subject, [need.workflow]):
+                other = self._specs[upstream]
+                if need.task is None:
+                    yield from self._steps(upstream)
+                elif (current := other.current_names.get(need.task, need.task)) in other.tasks:
+                    yield upstream, current
+        events = [self.updaters[dataset] for dataset in subject.started_by if dataset in self.updaters]
+        if surely and len(events) > 1 and spec.on_datasets and spec.on_datasets.when == "any":
+            yield from self._before_each(name, events)
+        else:
+            yield from (each for updaters in events for each in updaters)
+
+    def _before_each(self, name: str, events: list[list[Step]]) -> set[Step]:
+        """Returns the steps that precede every event, because any one event may start the workflow."""
+        if name not in self._by_events:
+            self._by_events[name] = set()  # Stops a loop of events, which another check reports.
+            self._by_events[name] = set.intersection(*(set(self._closure(each, surely=True)) for each in events))
+        return self._by_events[name]

@@ -1,51 +1,33 @@
 """Checks one workflow by itself: its schedule, its catch-up and its task graph."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import date
-from functools import cache
 
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.task import LABEL_TASK, Param
+from dawnline.model.definitions.task import LABEL_TASK
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import Keys
-from dawnline.model.params.values import check_value
 from dawnline.project.check_subjects import CheckedWorkflow, cycle_path
-from dawnline.project.checks.tasks import TaskChecks
-from dawnline.project.checks.uploads import Blobs
+from dawnline.project.checks.tasks import Blobs, TaskChecks
 from dawnline.project.problems import NameSuggestions
 
 _ANY_START = date(2026, 1, 1)
 
 
-class WorkflowChecks:
+def check_workflow(subject: CheckedWorkflow, space: Space, blob: Blobs, hints: NameSuggestions) -> Iterator[Diagnostic]:
     """Runs all checks that need no other workflow."""
-
-    def __init__(self, space: Space, blob: Blobs, hints: NameSuggestions) -> None:
-        @cache
-        def script(digest: str) -> str | None:
-            data = blob(digest)
-            return None if data is None else data.decode(errors="replace")
-
-        self._space = space
-        self._script = script
-        self._hints = hints
-
-    def findings(self, subject: CheckedWorkflow) -> Iterator[Diagnostic]:
-        if subject.workflow.on_datasets and not subject.started_by:
-            yield Diagnostic(("on_datasets",), Message("project.no_trigger_dataset"))
-        # A missing `on_day_off` can leave a schedule without slots. That is not reported a second time.
-        yield from list(_check_days_off(subject)) or _check_schedule(subject)
-        yield from _check_catchup(subject)
-        yield from _check_task_renames(subject)
-        yield from _check_edges(subject, self._hints)
-        yield from _check_outputs(subject)
-        yield from _check_preconditions(subject, self._hints)
-        yield from _check_scheduled_values(subject)
-        yield from TaskChecks(subject, self._space, self._script, self._hints).findings()
+    if subject.workflow.on_datasets and not subject.started_by:
+        yield Diagnostic(("on_datasets",), Message("project.no_trigger_dataset"))
+    # A missing `on_day_off` can leave a schedule without slots. That is not reported a second time.
+    yield from list(_check_days_off(subject)) or _check_schedule(subject)
+    yield from _check_catchup(subject)
+    yield from _check_task_renames(subject)
+    yield from _check_edges(subject, hints)
+    yield from _check_outputs(subject, hints)
+    yield from TaskChecks(subject, space, blob, hints).findings()
 
 
 def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
@@ -59,18 +41,9 @@ def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         return  # The meaning of a schedule can depend on the calendar.
     # Try the schedule without `end`, so that wrong bounds neither hide its problem nor are blamed on it.
     start = _ANY_START if subject.invalid_keys.covers("start") else start
-    alone = Workflow(
-        schedule=workflow.schedule,
-        timezone=workflow.timezone,
-        lag=workflow.lag,
-        start=start,
-        calendar=workflow.calendar,
-        tasks={},
-    )
-    try:
-        _ = alone.timetable
-    except InputError as error:
-        yield Diagnostic(("schedule",), str(error))
+    keys = {key: getattr(workflow, key) for key in ("schedule", "timezone", "lag", "calendar")}
+    if error := error_of(lambda: Workflow(start=start, tasks={}, **keys).timetable):
+        yield Diagnostic(("schedule",), error)
 
 
 def _check_days_off(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
@@ -96,10 +69,8 @@ def _check_catchup(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
     for key, value in (("schedule", workflow.schedule), ("start", workflow.start)):
         if value is None and not subject.invalid_keys.covers(key):
             yield Diagnostic(("catchup",), Message("project.catchup_needs_key", key=key))
-    try:
-        _ = workflow.catchup_at
-    except InputError as error:
-        yield Diagnostic(("catchup", "at"), str(error))
+    if error := error_of(lambda: workflow.catchup_at):
+        yield Diagnostic(("catchup", "at"), error)
 
 
 def _check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
@@ -110,9 +81,8 @@ def _check_task_renames(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
             if old in (name, LABEL_TASK):
                 yield Diagnostic(keys, Message("project.task_renamed_from_itself", name=name, old=old))
             elif renamed_to.setdefault(old, name) != name:
-                yield Diagnostic(
-                    keys, Message("project.tasks_share_former_name", other=renamed_to[old], name=name, old=old)
-                )
+                message = Message("project.tasks_share_former_name", other=renamed_to[old], name=name, old=old)
+                yield Diagnostic(keys, message)
 
 
 def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
@@ -128,7 +98,7 @@ def _check_edges(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[D
         yield Diagnostic(("tasks", cycle[0], "after", cycle[1 % len(cycle)]), message)
 
 
-def _check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
+def _check_outputs(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
     routes = subject.output_routes
     if isinstance(routes, InputError):
         yield Diagnostic(("tasks",), str(routes))
@@ -137,28 +107,10 @@ def _check_outputs(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         first, second = tie.sources
         message = Message("project.ambiguous_output", output=tie.output, task=tie.task, first=first, second=second)
         yield Diagnostic(("tasks", tie.task, "after"), message)
-
-
-def _check_preconditions(subject: CheckedWorkflow, hints: NameSuggestions) -> Iterator[Diagnostic]:
-    for name, task in subject.workflow.tasks.items():
-        if task.precondition is None or isinstance(routes := subject.output_routes, InputError):
-            continue
-        reaching = routes.sources.get(name, {})
-        for output in task.precondition.outputs:
+    for name, task in subject.tasks.items():
+        for output in task.precondition.outputs if task.precondition else ():
+            reaching = subject.outputs_reaching(name)
             if output not in reaching and not subject.invalid_keys.affects("tasks"):
                 remedy = hints.nearest(output, reaching) or Message("project.add_upstream_output")
                 message = Message("project.no_reaching_output", output=output, name=name, remedy=remedy)
                 yield Diagnostic(("tasks", name, "precondition", "outputs", output), message)
-
-
-def _check_scheduled_values(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
-    workflow = subject.workflow
-    owners: dict[Keys, Mapping[str, Param]] = {("tasks", name): task.params for name, task in workflow.tasks.items()}
-    for at, params in ({(): workflow.params} | owners).items():
-        for name, param in params.items():
-            if param.scheduled is None or not (slot := subject.timetable and next(subject.timetable.after(0), None)):
-                continue
-            try:
-                check_value(name, param.type, param.scheduled, slot, workflow.label)
-            except InputError as error:
-                yield Diagnostic((*at, "params", name, "scheduled"), str(error))

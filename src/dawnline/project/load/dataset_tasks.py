@@ -51,11 +51,11 @@ class DatasetTasks:
         return self._transform(getattr(form, kind.name), node)
 
     def _sync(self, sync: YamlNode) -> dict[str, YamlNode] | None:
-        entries = _given(sync)
+        entries = sync.given
         for key, end in (("from", sync.child("from")), ("to", sync.child("to"))):
             named = end.child("dataset")
             # The sync's own model refuses any other mixture of keys.
-            if isinstance(named.value, str) and _given(end).keys().isdisjoint(("file", "table", "query", "connection")):
+            if isinstance(named.value, str) and end.given.keys().isdisjoint(("file", "table", "query", "connection")):
                 if (dataset := self._lookup.dataset(named.value, named)) is None:
                     return None
                 entries[key] = end.holding(end.without([("dataset",)]).entries | dataset.end)
@@ -73,7 +73,6 @@ class DatasetTasks:
     ) -> dict[str, YamlNode] | None:
         """Returns the keys of a sync that updates a dataset in full or incrementally."""
         entries = self._into(dataset) | {key: node for key, node in written.items() if key in WriteOptions.model_fields}
-        mode = written.get("mode", place)
         if _is_incremental(written):
             word = "upsert" if "key" in entries and entries["key"].value else "append"
         elif "pre_clean" in written:
@@ -81,7 +80,7 @@ class DatasetTasks:
             return None
         else:
             word = "replace"
-        return entries | {"mode": YamlNode(mode.source, mode.line, word)}
+        return entries | {"mode": written.get("mode", place).holding(word)}
 
     def _refresh(self, task: YamlNode, named: YamlNode) -> dict[str, YamlNode] | None:
         if (dataset := self._lookup.dataset(str(named.value), named)) is None:
@@ -96,7 +95,7 @@ class DatasetTasks:
             origin = origin.holding(origin.entries | {"connection": dataset.end["connection"]})
         if isinstance(source.query, ScriptFile) and not self._lookup.script(source.query.file, origin.child("query")):
             return None
-        update = self._update(dataset, refresh, _given(refresh))
+        update = self._update(dataset, refresh, refresh.given)
         entries = update and self._sync(refresh.holding(update | {"from": origin}))
         if entries and dataset.form.refresh.retry and task.child("retry").value is None:
             entries["retry"] = refresh.child("retry")
@@ -143,7 +142,7 @@ class DatasetTasks:
             if change and change.dataset:
                 dataset = self._lookup.dataset(change.dataset, place.entries.get("dataset", place))
             else:
-                dataset = self._lookup.dataset(own, transform.input_node(name))
+                dataset = self._lookup.dataset(own, transform.node.find(("inputs", name))[0])
             if dataset:
                 inputs[name] = dataset, place.holding({"table": dataset.end["table"], "where": place.child("where")})
         return inputs if len(inputs) == len(transform.form.inputs) else None
@@ -158,36 +157,21 @@ class DatasetTasks:
         return next((dataset.end["connection"] for dataset in inputs.values()), None)
 
     def _output(
-        self,
-        call: TransformCall,
-        transform: TransformFile,
-        name: str,
-        node: YamlNode,
-        connection: YamlNode | None,
+        self, call: TransformCall, transform: TransformFile, name: str, node: YamlNode, connection: YamlNode | None
     ) -> YamlNode | None:
         form, own = transform.form.outputs[name], transform.node.child("outputs").child(name)
         change, place = call.outputs.get(name), node.child("outputs").child(name)
-        if change and change.dataset:
-            dataset = self._lookup.dataset(change.dataset, place.entries.get("dataset", place))
-        else:
-            dataset = self._lookup.dataset(form.dataset or name, own.entries.get("dataset", own))
+        chosen, at = (change.dataset, place) if change and change.dataset else (form.dataset or name, own)
+        dataset = self._lookup.dataset(chosen, at.entries.get("dataset", at))
         written = own.entries.get("sql", own)
         query = self._lookup.script(form.sql.file, written) if isinstance(form.sql, ScriptFile) else written
-        inherited, changed = _given(own), _given(place)
+        inherited, changed = own.given, place.given
         if "mode" in changed and not _is_incremental(changed):
             inherited.pop("pre_clean", None)
         if not (dataset and query and (update := self._update(dataset, own, inherited | changed))):
             return None
-        source = {
-            "query": query,
-            "connection": connection or dataset.end["connection"],
-            "dialect": transform.node.child("dialect"),
-        }
-        return own.holding(update | {"from": own.holding(source)})
-
-
-def _given(node: YamlNode) -> dict[str, YamlNode]:
-    return {key: value for key, value in node.entries.items() if value.value is not None}
+        source = {"query": query, "connection": connection or dataset.end["connection"]}
+        return own.holding(update | {"from": own.holding(source | {"dialect": transform.node.child("dialect")})})
 
 
 def _is_incremental(written: Mapping[str, YamlNode]) -> bool:

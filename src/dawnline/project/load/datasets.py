@@ -4,22 +4,20 @@ A file that uses them looks them up with questions, and the parse cache keeps th
 again while it is unchanged and each question still has the same answer.
 """
 
-import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.task import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, check_name, quote
 from dawnline.project.cache.parse_cache import Answers, CachedEntry
-from dawnline.project.load.dataset_models import DatasetForm, TransformForm
+from dawnline.project.load.file_models import DatasetForm, TransformForm
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.load.task_lineage import table_of
-from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
 from dawnline.project.yaml.nodes import YamlNode
@@ -32,8 +30,7 @@ _Form = TypeVar("_Form", bound=Model)
 _FILE, _TABLE, _ANY = "file", "table", "any"
 
 
-@dataclass(frozen=True)
-class DatasetFile:
+class DatasetFile(NamedTuple):
     name: str
     form: DatasetForm
     node: YamlNode
@@ -44,34 +41,19 @@ class DatasetFile:
     def end(self) -> dict[str, YamlNode]:
         """The keys that replace the dataset's name in a sync's `from` or `to`."""
         values = {"connection": self.connection, "table": self.table}
-        return {key: self.node.entries[key] if getattr(self.form, key) else self._at(values[key]) for key in values}
-
-    def _at(self, text: str) -> YamlNode:
-        return YamlNode(self.node.source, self.node.line, text)
+        return {key: self.node.given.get(key) or self.node.holding(text) for key, text in values.items()}
 
 
-@dataclass(frozen=True)
-class TransformFile:
+class TransformFile(NamedTuple):
     form: TransformForm
     node: YamlNode
 
-    def input_node(self, name: str) -> YamlNode:
-        return self.node.find(("inputs", name))[0]
-
 
 class DatasetLibrary:
-    def __init__(
-        self,
-        space: SpaceFile,
-        contents: FileReader,
-        document: Callable[[str, Validator], YamlNode],
-        hints: NameSuggestions,
-    ) -> None:
+    def __init__(self, space: SpaceFile, contents: FileReader) -> None:
         self.space = space
         self.contents = contents
         self.params = space.form.params
-        self._document = document
-        self._hints = hints
         self.paths: dict[str, dict[str, str]] = {DATASETS_FOLDER: {}, TRANSFORMS_FOLDER: {}}
         """By folder and name."""
         self.tables: dict[TableRef, str] = {}
@@ -117,11 +99,7 @@ class DatasetLibrary:
         if path is None:
             return ""
         self.files.add(path)
-        try:
-            self.contents.read(path, MAX_YAML_BYTES)
-        except InputError:
-            return path
-        return f"{path} {self.contents.seen[path]}"
+        return path if error_of(self.contents.read, path, MAX_YAML_BYTES) else f"{path} {self.contents.seen[path]}"
 
     def files_named(self, answers: Answers) -> set[str]:
         """Returns the files that the questions ask for, by name or by path."""
@@ -146,18 +124,15 @@ class DatasetLibrary:
         return self._transforms[name]
 
     def _add(self, folder: str, path: str) -> Diagnostic | None:
-        name = posixpath.basename(path).rpartition(".")[0]
-        try:
-            check_name(name)
-        except InputError as error:
+        if error := error_of(check_name, name := path.rpartition("/")[2].rpartition(".")[0]):
             return Diagnostic.at_line(path, 1, Message(f"datasets.bad_name_of_{folder[:-1]}", error=error))
         if (first := self.paths[folder].setdefault(name, path)) != path:
             return Diagnostic.at_line(path, 1, Message("project.duplicate_name", first=first, name=name))
         return None
 
     def _load(self, model: type[_Form], path: str) -> tuple[_Form | None, YamlNode, Validator]:
-        validator = Validator(self._problems.setdefault(path, []), self._hints)
-        node = self._document(path, validator)
+        validator = Validator(self._problems.setdefault(path, []), self.contents.hints)
+        node = self.contents.document(path, validator)
         form = None if validator.invalid_keys.covers() else validator.validate(model, node)[0]
         return None if validator.problems else form, node, validator
 
@@ -175,7 +150,7 @@ class DatasetLibrary:
 
     def _check(self, folder: str, name: str, problems: list[Diagnostic]) -> CachedEntry:
         """Checks that the datasets and scripts that a file names exist, even if no task uses the file."""
-        lookup = DatasetLookup(self, Validator(problems, self._hints))
+        lookup = DatasetLookup(self, Validator(problems, self.contents.hints))
         lookup.ask(f"{folder}/{name}")
         table, size = None, 0
         if folder == DATASETS_FOLDER and (dataset := self.dataset(name)):
@@ -188,7 +163,7 @@ class DatasetLibrary:
         elif folder == TRANSFORMS_FOLDER and (transform := self.transform(name)):
             size = transform.node.size
             for key, source_name in transform.form.inputs.items():
-                lookup.exists(DATASETS_FOLDER, source_name, transform.input_node(key))
+                lookup.exists(DATASETS_FOLDER, source_name, transform.node.find(("inputs", key))[0])
             for key, output in transform.form.outputs.items():
                 node = transform.node.child("outputs").child(key)
                 if output.dataset:  # Or else each task may say where it goes.
@@ -236,10 +211,7 @@ class DatasetLookup:
         self.ask(f"{_FILE}/{path}")
         try:
             source = self.library.contents.source(path, MAX_SCRIPT_BYTES)
-        except ProjectError as error:
-            self.validator.problems += error.problems
         except InputError as error:
-            self.validator.report(node, str(error))
-        else:
-            return YamlNode(source, 1, source.text, len(source.text))
-        return None
+            self.validator.report(node, error)
+            return None
+        return YamlNode(source, 1, source.text, len(source.text))

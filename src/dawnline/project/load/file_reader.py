@@ -11,7 +11,9 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FileSource, check_size
 from dawnline.project.problems import NameSuggestions, ProjectError
-from dawnline.project.yaml.nodes import SourceFile
+from dawnline.project.yaml.documents import MAX_YAML_BYTES, read_document
+from dawnline.project.yaml.nodes import SourceFile, YamlNode
+from dawnline.project.yaml.validation import Validator
 
 MAX_PROJECT_BYTES = 128 * 2**20
 
@@ -22,20 +24,17 @@ class TooLargeError(Exception):
     """The whole project is over its size limit. Unlike an InputError, this stops the reading."""
 
     def __init__(self, path: str) -> None:
-        self.problem = Diagnostic.at_line(
-            path,
-            1,
-            Message("project.project_too_large", limit=MAX_PROJECT_BYTES // 2**20),
-        )
+        message = Message("project.project_too_large", limit=MAX_PROJECT_BYTES // 2**20)
+        self.problem = Diagnostic.at_line(path, 1, message)
 
 
 class FileReader:
-    def __init__(self, files: FileSource, hints: NameSuggestions) -> None:
+    def __init__(self, files: FileSource) -> None:
         self.files = files
         self.blobs: dict[str, bytes] = {}
         self.seen: dict[str, str] = {}
         """The SHA-256 of every file that has been read, before its line ends are changed."""
-        self._hints = hints
+        self.hints = NameSuggestions()
         self._bytes: dict[str, bytes] = {}
         self._scripts: dict[str, str] = {}
         self._listed: dict[str, str] = {}
@@ -50,6 +49,15 @@ class FileReader:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise ProjectError([Diagnostic.at_line(path, line, Message("project.not_utf8"))]) from None
+
+    def document(self, path: str, validator: Validator) -> YamlNode:
+        """Parses a YAML file. A file that cannot be read counts as an empty file in which every key is invalid."""
+        try:
+            return read_document(self.source(path, MAX_YAML_BYTES), validator.problems, validator.invalid_keys)
+        except InputError as error:
+            validator.report(empty := YamlNode(SourceFile(path, ""), 1, {}), error)
+            validator.invalid_keys.add(())
+            return empty
 
     def script(self, path: str) -> str:
         """Keeps a script for publishing, and returns its digest."""
@@ -104,4 +112,4 @@ class FileReader:
     def _remedy(self, path: str) -> str:
         folder, name = posixpath.split(path)
         others = (other for other in self.files.listing(folder) if other != name)
-        return self._hints.nearest(name, others) or Message("project.paths_start_at_root")
+        return self.hints.nearest(name, others) or Message("project.paths_start_at_root")

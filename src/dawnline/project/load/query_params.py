@@ -19,10 +19,6 @@ _HOW_IT_RUNS = ("retry", "timeout", "queue")
 _WHEN_IT_RUNS = ("after", "join", "depends_on", "disabled", "latest_only")
 
 
-def is_reserved(task: str) -> bool:
-    return task.partition(".")[0] == PARAMS_TASK
-
-
 def unread(params: Mapping[str, Param]) -> dict[str, Param]:
     """Returns placeholders for the parameters that have a query, for a task that runs before the queries."""
     return {
@@ -30,6 +26,12 @@ def unread(params: Mapping[str, Param]) -> dict[str, Param]:
         for name, param in params.items()
         if param.query is not None
     }
+
+
+def with_first_task(name: str, first: Task, tasks: dict[str, Task]) -> dict[str, Task]:
+    """Adds a task that runs before all others."""
+    edge = {"after": {name: "success"}}
+    return {name: first} | {key: task if task.after else task.model_copy(update=edge) for key, task in tasks.items()}
 
 
 class QueriedParams:
@@ -54,10 +56,7 @@ class QueriedParams:
             return compiled
         keys = TaskKeys.model_validate({key: defaults[key].plain() for key in _HOW_IT_RUNS if key in defaults})
         first = self._task(PARAMS_TASK, params, node.holding({"params": node}), keys, {"params": unread(params)})
-        edge = {"after": {PARAMS_TASK: "success"}}
-        return {PARAMS_TASK: first} | {
-            name: task if task.after else task.model_copy(update=edge) for name, task in compiled.items()
-        }
+        return with_first_task(PARAMS_TASK, first, compiled)
 
     def _before(self, name: str, task: Task) -> dict[str, Task]:
         hidden = params_task(name)
@@ -91,16 +90,10 @@ class QueriedParams:
 
     def _check(self, params: Mapping[str, Param], node: YamlNode) -> None:
         for name, param in params.items():
-            if param.query is not None:
-                problem = self._problem(name, param)
-            else:
-                problem = param.connection and Message("project.connection_without_query")
-            if problem:
-                self._validator.report(node.child(name), problem)
-
-    def _problem(self, name: str, param: Param) -> str | None:
-        if param.value is not None:
-            return Message("project.value_and_query", name=name)
-        if not (param.query or "").strip():
-            return Message("project.empty_query", name=name)
-        return None
+            if param.query is None:
+                if param.connection:
+                    self._validator.report(node.child(name), Message("project.connection_without_query"))
+            elif param.value is not None:
+                self._validator.report(node.child(name), Message("project.value_and_query", name=name))
+            elif not param.query.strip():
+                self._validator.report(node.child(name), Message("project.empty_query", name=name))

@@ -48,10 +48,8 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
             known = written.union(write.table for effect in found[name] for write in effect.writes)
             named = (file for file in sorted(files - known) if _names(texts[name], posixpath.basename(file.name)))
             if writes := [Write(file, "overwrite") for file in named]:
-                found[name] = [
-                    TableEffect((), writes, is_dated=_uses_date(definition, name, texts[name])),
-                    *found[name],
-                ]
+                is_dated = _uses_date(definition, name, texts[name])
+                found[name] = [TableEffect((), writes, is_dated=is_dated), *found[name]]
     return {name: effects for name, effects in found.items() if effects}
 
 

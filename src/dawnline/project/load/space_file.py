@@ -1,4 +1,4 @@
-"""Loads dawnline.yaml."""
+"""Loads dawnline.yaml, and writes out its calendars in the workflows that name them."""
 
 import posixpath
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from dawnline.connectors.registry import connector_for_url
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
+from dawnline.model.dates.schedules.calendars import parse_country
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Space
 from dawnline.model.definitions.task import SharedParam
 from dawnline.model.fields import Keys, local_path, quote
@@ -16,10 +17,12 @@ from dawnline.project.load.file_models import SpaceForm, defaults_form
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 
+_COPIED = ("description", "timezone", "priority", "limits", "run_as", "queue", "trusted", "default_connection")
 # Workflows use these keys. If one is invalid, the checks of workflows that need it are skipped.
 _SHARED = ("params", "connections", "calendars")
 # A workdir that starts like this is on the server, which may be another machine.
 _SERVER_PATH_STARTS = ("/", "~")
+_DAY_LISTS = {"holidays", "workdays", "years"}
 
 
 @dataclass(frozen=True)
@@ -39,23 +42,15 @@ def read_space(root: Path | None, node: YamlNode, validator: Validator) -> Space
     form, node = validator.validate(SpaceForm, node)
     form = form or SpaceForm()
     workdirs = [form.workdir, *(each.workdir for each in form.environments.values() if each and each.workdir)]
+    is_on_server = all(each.startswith(_SERVER_PATH_STARTS) for each in workdirs)
     space = Space(
         name=form.space,
-        description=form.description,
-        timezone=form.timezone,
         workdir=_workdir(root, form.workdir, node, validator),
-        root=posixpath.realpath(root)
-        if root and not all(each.startswith(_SERVER_PATH_STARTS) for each in workdirs)
-        else None,
-        priority=form.priority,
-        limits=form.limits,
-        run_as=form.run_as,
-        queue=form.queue,
-        trusted=form.trusted,
-        default_connection=form.default_connection,
+        root=posixpath.realpath(root) if root and not is_on_server else None,
         connections={name: connection or Connection() for name, connection in form.connections.items()},
         alerts=form.alerts,
         environments={name: _environment(root, name, form, node, validator) for name in form.environments},
+        **{key: getattr(form, key) for key in _COPIED},
     )
     _check_connections(space, node, validator)
     defaults = read_defaults(node, validator)
@@ -65,7 +60,7 @@ def read_space(root: Path | None, node: YamlNode, validator: Validator) -> Space
 
 
 def _workdir(root: Path | None, written: str, parent: YamlNode, validator: Validator) -> str:
-    if problem := _path_problem(written):
+    if problem := error_of(local_path, written):
         validator.report(parent.child("workdir"), problem)
     if root is None or problem:
         return written
@@ -73,14 +68,6 @@ def _workdir(root: Path | None, written: str, parent: YamlNode, validator: Valid
     if not written.startswith(_SERVER_PATH_STARTS) and not posixpath.isdir(workdir):
         validator.report(parent.child("workdir"), Message("project.no_workdir", path=quote(written)))
     return workdir
-
-
-def _path_problem(path: str) -> str | None:
-    try:
-        local_path(path)
-    except InputError as error:
-        return str(error)
-    return None
 
 
 def _environment(
@@ -91,9 +78,8 @@ def _environment(
     for param in environment.params:
         if param not in form.params and not validator.invalid_keys.covers("params", param):
             remedy = validator.hints.nearest(param, form.params) or Message("project.declare_space_param")
-            validator.report(
-                node.child("params").child(param), Message("project.no_space_param", param=param, remedy=remedy)
-            )
+            message = Message("project.no_space_param", param=param, remedy=remedy)
+            validator.report(node.child("params").child(param), message)
     if environment.workdir is None:
         return environment
     return environment.model_copy(update={"workdir": _workdir(root, environment.workdir, node, validator)})
@@ -102,10 +88,7 @@ def _environment(
 def read_defaults(parent: YamlNode, validator: Validator) -> dict[str, YamlNode]:
     """Returns the valid entries of a file's `defaults`."""
     node = parent.child("defaults")
-    if not node.entries:
-        return {}
-    _, node = validator.validate(defaults_form(), node, ("defaults",))
-    return {key: value for key, value in node.entries.items() if value.value is not None}
+    return validator.validate(defaults_form(), node, ("defaults",))[1].given if node.entries else {}
 
 
 def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
@@ -131,19 +114,53 @@ def _url_problem(url: str) -> str | None:
         location = connector.parse_url(url)
     except InputError as error:
         return str(error)
-    return _path_problem(location) if connector.is_file else None
+    return error_of(local_path, location) if connector.is_file else None
 
 
 def _check_connections(space: Space, node: YamlNode, validator: Validator) -> None:
-    invalid = [
-        keys[keys.index("connections") + 1 :][:1] for keys in validator.invalid_keys.lost if "connections" in keys
-    ]
+    lost = validator.invalid_keys.lost
+    invalid = [keys[keys.index("connections") + 1 :][:1] for keys in lost if "connections" in keys]
     for keys, message in connection_problems(space):
-        name = (
-            space.default_connection
-            if keys == ("default_connection",)
-            else str(keys[3 if keys[0] == "environments" else 1])
-        )
+        name = space.default_connection if len(keys) == 1 else str(keys[3 if keys[0] == "environments" else 1])
         if not (() in invalid or (name,) in invalid):
             validator.report(node.find(keys)[0], message)
         validator.invalid_keys.add(("connections", name))
+
+
+def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validator) -> YamlNode:
+    """Returns the workflow's document with the named calendar written out. A country's name is left as it is."""
+    node = document.child("calendar")
+    own = _calendar_keys(node)
+    written = own.pop("name", node).value
+    if not isinstance(written, str):
+        return document
+    calendars = space.form.calendars
+    names = {name.lower(): name for name in calendars}
+    name = written if written in calendars else names.get(written.strip().lower())
+    if name and not any(keys[:2] == ("calendars", name) for keys in space.lost):
+        return document.holding(document.entries | {"calendar": node.holding(_extended(space, name, own))})
+    if not name and not error_of(parse_country, written):
+        return document
+    # The name may mean a calendar that was dropped as invalid.
+    if not any(keys[0] == "calendars" for keys in space.lost):
+        hint = validator.hints.nearest(written, calendars)
+        if not hint:
+            return document
+        validator.report(node, Message("project.no_calendar", name=quote(written), hint=hint))
+    validator.invalid_keys.add(("calendar",))
+    return document.without([("calendar",)])
+
+
+def _extended(space: SpaceFile, name: str, own: dict[str, YamlNode]) -> dict[str, YamlNode]:
+    """A workflow's days are added to the calendar's, and its other keys replace the calendar's."""
+    node = space.node.child("calendars").child(name)
+    base = _calendar_keys(node)
+    # List the years, so that one added holiday does not make its whole year count as known.
+    years = sorted(space.form.calendars[name].working_days().declared_years)
+    base["years"] = node.holding([node.holding(str(year)) for year in years])
+    joined = {key: own[key].holding(base[key].items + own[key].items) for key in _DAY_LISTS & base.keys() & own.keys()}
+    return base | own | joined
+
+
+def _calendar_keys(node: YamlNode) -> dict[str, YamlNode]:
+    return {"name": node} if isinstance(node.value, str) else node.given

@@ -14,7 +14,6 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
-from dawnline.project.problems import ProjectError
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.binding.render import unfilled_in_sql
@@ -28,7 +27,7 @@ class StreamFile(NamedTuple):
     """The paths of its script and jars."""
 
 
-def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validator: Validator) -> StreamFile:
+def read_stream(node: YamlNode, validator: Validator, space: SpaceFile, contents: FileReader) -> StreamFile:
     path, reported = node.source.path, len(validator.problems)
     stream, node = (None, node) if validator.invalid_keys.covers() else validator.validate(Stream, node)
     if stream is None:
@@ -37,10 +36,8 @@ def read_stream(node: YamlNode, space: SpaceFile, contents: FileReader, validato
     for keys, file in named.items():
         try:
             files[file] = contents.script(file) if keys[0] == "flink_sql" else contents.listed_file(file)
-        except ProjectError as error:
-            validator.problems += error.problems
         except InputError as error:
-            validator.problems.append(node.find(keys)[0].problem(str(error), keys))
+            validator.report(node.find(keys)[0], error, keys)
     definition = None
     if not validator.problems[reported:] and not space.lost:
         try:

@@ -48,27 +48,21 @@ class TableProducers:
     def is_only_called(self, name: str) -> bool:
         return name in self._called and not self._peers[name].is_scheduled
 
-    def of(self, reader: str) -> dict[str, TableRef]:
-        """Returns each producer, with the first table that it fills for the reader."""
-        found: dict[str, TableRef] = {}
-        for writer, table in self.supplies(reader):
-            found.setdefault(writer, table)
-        return dict(sorted(found.items()))
-
     def supplies(self, reader: str) -> Iterator[tuple[str, TableRef]]:
         """Yields each table that the reader reads but does not fill, with each workflow that fills it."""
         family = list(self.family(reader))
         own = {TableRef(*table) for member in family for table in self._tables[member][1]}
         for table in (TableRef(*each) for member in family for each in self._tables[member][0]):
             for writer in () if table in own else self._writers.get(table, ()):
-                if writer not in self._callers_of(reader):
+                if writer not in self._callers.get(reader, ()):
                     yield writer, table
 
     def auto(self, reader: str, added: Iterable[str]) -> Auto:
         """Returns the dependencies that `auto` adds. `added` are those that it added to the reader's summary before."""
         peer = self._peers[reader]
         written = self.named(peer, {need[1] for need in peer.needs}.difference(added))
-        return {name: self.is_seed(name, reader) for name in self.of(reader) if name not in written}
+        writers = {writer for writer, _ in self.supplies(reader)}.difference(written)
+        return {name: self.is_seed(name, reader) for name in sorted(writers)}
 
     def is_seed(self, writer: str, reader: str) -> bool:
         """Whether one success of a writer that is never scheduled is all that a scheduled reader can wait for.
@@ -82,7 +76,7 @@ class TableProducers:
         return all(any(map(self._is_scheduled, self._writers[table])) for table in needed)
 
     def _is_scheduled(self, name: str) -> bool:
-        return any(self._peers[each].is_scheduled for each in (name, *self._callers_of(name)))
+        return any(self._peers[each].is_scheduled for each in (name, *self._callers.get(name, ())))
 
     def family(self, name: str) -> Iterator[str]:
         """Yields the workflow and all its sub-workflows."""
@@ -91,9 +85,6 @@ class TableProducers:
             yield (member := pending.pop())
             pending += (callee for callee in self.callees[member] if callee not in seen)
             seen.update(self.callees[member])
-
-    def _callers_of(self, name: str) -> set[str]:
-        return self._callers.get(name, set())
 
     @cached_property
     def _callers(self) -> dict[str, set[str]]:

@@ -1,22 +1,18 @@
 """Loads the entries under a workflow's `tasks`, and keeps the files that they name for publishing."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
 
-from dawnline.errors import InputError
+from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
-from dawnline.model.definitions.task import LABEL_TASK, ScriptFile, Task
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, ScriptFile, Task
 from dawnline.model.fields import Keys, check_name, quote
 from dawnline.project.load.dataset_tasks import DatasetTasks
 from dawnline.project.load.datasets import DatasetLookup
 from dawnline.project.load.file_models import COMMON_DEFAULTS, TaskForm, task_form, written_types
-from dawnline.project.load.query_params import is_reserved
-from dawnline.project.problems import ProjectError
-from dawnline.project.yaml.error_messages import unknown_key
 from dawnline.project.yaml.nodes import YamlNode
+from dawnline.project.yaml.validation import unknown_key
 from dawnline.tasks.base import Settings, TaskType
 from dawnline.tasks.noop import Noop
 
@@ -40,25 +36,23 @@ class TaskReader:
     def read(self, name: str, node: YamlNode) -> tuple[Task, YamlNode]:
         """Returns the task, and a node that has the position of each of its values."""
         at = ("tasks", name)
-        self._attempt(node, partial(check_name, name))
+        if error := error_of(check_name, name):
+            self._validator.report(node, error)
         if name == LABEL_TASK:
             self._validator.report(node, Message("project.label_name_reserved", label_task=LABEL_TASK))
-        elif is_reserved(name):
+        elif name.partition(".")[0] == PARAMS_TASK:
             self._validator.report(node, Message("project.params_name_reserved", name=name))
         kind = self._type_of(name, node)
         if kind is None:
-            common, node = self._validator.validate(TaskForm, _common_part(node), at)
-            return _assemble(common or TaskForm(), Noop.name, {}), node
+            return _as_noop(*self._validator.validate(TaskForm, _common_part(node), at))
         expanded, updates = self._datasets.expand(kind, self._without_foreign_keys(node, kind), at)
         if expanded is None:
             self._validator.invalid_keys.add((*at, kind.name))
-            common, node = self._validator.validate(TaskForm, _common_part(node), at)
-            return _assemble(common or TaskForm(), Noop.name, {}), node
+            return _as_noop(*self._validator.validate(TaskForm, _common_part(node), at))
         node = self._with_defaults(expanded, kind)
         form, node = self._validator.validate(task_form(kind.name), node, at)
         if not isinstance(form, Settings):
-            common, node = self._validator.salvage(TaskForm, _common_part(node), at)
-            return _assemble(common or TaskForm(), Noop.name, {}), node
+            return _as_noop(*self._validator.salvage(TaskForm, _common_part(node), at))
         self._publish(form, kind, node)
         if kind.needs_connection and form.needs_connection and form.connection is None:
             form = form.model_copy(update={"connection": self._connection})
@@ -115,29 +109,25 @@ class TaskReader:
 
     def _publish(self, settings: Settings, kind: TaskType, node: YamlNode) -> None:
         if isinstance(script := settings.script, ScriptFile):
-            self._attempt(node.find((kind.name, "file"))[0], partial(self._publish_script, script.file))
+            try:
+                self._contents.script(script.file)
+                self.scripts.add(script.file)
+            except InputError as error:
+                self._validator.report(node.find((kind.name, "file"))[0], error)
         for index, pattern in enumerate(settings.patterns):
-            self._attempt(node.find(("files", index))[0], partial(self._publish_matches, pattern))
-
-    def _publish_script(self, path: str) -> None:
-        self._contents.script(path)
-        self.scripts.add(path)
-
-    def _publish_matches(self, pattern: str) -> None:
-        self._contents.matching(pattern)
-        self.patterns.add(pattern)
-
-    def _attempt(self, node: YamlNode, action: Callable[[], object]) -> None:
-        try:
-            action()
-        except ProjectError as error:
-            self._validator.problems.extend(error.problems)
-        except InputError as error:
-            self._validator.report(node, str(error))
+            try:
+                self._contents.matching(pattern)
+                self.patterns.add(pattern)
+            except InputError as error:
+                self._validator.report(node.find(("files", index))[0], error)
 
 
 def _common_part(node: YamlNode) -> YamlNode:
     return node.holding({key: value for key, value in node.entries.items() if key in _COMMON_KEYS})
+
+
+def _as_noop(common: TaskForm | None, node: YamlNode) -> tuple[Task, YamlNode]:
+    return _assemble(common or TaskForm(), Noop.name, {}), node
 
 
 def _assemble(common: TaskForm, type_name: str, settings: dict[str, JsonValue], **derived: Any) -> Task:

@@ -1,31 +1,34 @@
 """Loads one workflow's file into a self-contained definition."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
-from dawnline.errors import InputError
+from dawnline.errors import error_of
 from dawnline.messages import Message
-from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Param, Task
+from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Task
 from dawnline.model.definitions.workflow import (
     Definition,
+    OnDatasets,
     ShellLabel,
     Workflow,
-    WorkflowKeys,
     check_task_count,
     current_names,
 )
-from dawnline.project.cache.parse_cache import Answers, Auto
+from dawnline.model.diagnostics import Diagnostic
+from dawnline.project.cache.parse_cache import Answers, Auto, Tables
 from dawnline.project.check_subjects import CheckedWorkflow
-from dawnline.project.load.dataset_uses import with_datasets
 from dawnline.project.load.datasets import DatasetLibrary, DatasetLookup
 from dawnline.project.load.file_models import WorkflowForm
-from dawnline.project.load.named_calendars import with_named_calendar
-from dawnline.project.load.query_params import QueriedParams, unread
-from dawnline.project.load.space_file import SpaceFile, read_defaults
+from dawnline.project.load.query_params import QueriedParams, unread, with_first_task
+from dawnline.project.load.space_file import read_defaults, with_named_calendar
+from dawnline.project.load.table_producers import tables_of
 from dawnline.project.load.task_entries import TaskReader
 from dawnline.project.load.task_lineage import Trace, trace
 from dawnline.project.problems import InvalidKeys
+from dawnline.project.root import DATASETS_FOLDER
 from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.registry import has_lineage
@@ -34,7 +37,7 @@ from dawnline.tasks.shell.label import label_task
 AUTO = "auto"
 """In `depends_on`: the workflows that fill the tables that it reads."""
 
-_WORKFLOW_KEYS = tuple(WorkflowKeys.model_fields)
+_WORKFLOW_KEYS = [key for key in WorkflowForm.model_fields if key in Workflow.model_fields and key != "tasks"]
 
 
 @dataclass(frozen=True)
@@ -68,29 +71,33 @@ class WorkflowFile:
             return self.early_trace
         return trace(self.library.space.space, self.definition, self.library.contents.blobs)
 
+    @property
+    def tables(self) -> Tables:
+        return tables_of(self.definition.workflow, self.trace)
+
 
 def read_workflow(
-    name: str,
-    document: YamlNode,
-    library: DatasetLibrary,
-    validator: Validator,
-    charge: Callable[[str, int], None],
-    auto: Auto,
+    name: str, path: str, library: DatasetLibrary, problems: list[Diagnostic], auto: Auto, *, is_counted: bool = False
 ) -> WorkflowFile:
     """Reports and drops invalid values, so that the later checks always get a definition."""
-    path, own_size = document.source.path, document.size
-    space, contents, lookup = library.space, library.contents, DatasetLookup(library, validator)
+    space, contents = library.space, library.contents
+    validator = Validator(problems, contents.hints)
+    document, lookup = contents.document(path, validator), DatasetLookup(library, validator)
     document, is_auto = _without_auto(with_named_calendar(document, space, validator))
-    form, node = validator.validate(WorkflowForm, _without_task_entries(document))
+    # Each task is validated separately, against the model of its type.
+    written = document.child("tasks")
+    outer = document.holding(document.entries | {"tasks": written.holding({})}) if written.entries else document
+    form, node = validator.validate(WorkflowForm, outer)
     form = form or WorkflowForm()
     if is_auto:
         added = (Dependency(workflow=writer, once=once) for writer, once in auto.items())
         form = form.model_copy(update={"depends_on": (*form.depends_on, *added)})
-    entries = _task_entries(document, validator)
+    entries = _task_entries(written, validator)
     defaults = space.defaults | read_defaults(node, validator)
     shared_params = space.node.child("params")
-    size = own_size + shared_params.size + len(entries) * sum(value.size for value in defaults.values())
-    charge(path, size - own_size)
+    size = document.size + shared_params.size + len(entries) * sum(value.size for value in defaults.values())
+    if not is_counted:
+        contents.charge(path, size)
 
     reader = TaskReader(defaults, space.form.default_connection, lookup)
     tasks: dict[str, Task] = {}
@@ -102,13 +109,20 @@ def read_workflow(
     params, params_node = space.params | form.params, node.holding(shared_params.entries | node.child("params").entries)
     tasks = QueriedParams(space, task_nodes, validator).compile(params, params_node, tasks, defaults)
     if isinstance(form.label, ShellLabel):
-        tasks = _after_label(form.label, tasks, defaults.get("queue"), unread(params))
+        queue = defaults.get("queue")  # The label's task takes no other default.
+        label = label_task(form.label).model_copy(update={"queue": queue and queue.value, "params": unread(params)})
+        tasks = with_first_task(LABEL_TASK, label, {name: task for name, task in tasks.items() if name != LABEL_TASK})
         task_nodes.setdefault(LABEL_TASK, node.child("label").child("shell").holding({}))
 
     for keys in space.lost:
         validator.invalid_keys.add(keys)
     scripts, patterns = sorted(reader.scripts), sorted(reader.patterns)
-    definition = Definition(workflow=_merge_space(form, space, tasks), files=contents.manifest(scripts, patterns))
+    values = {key: getattr(form, key) for key in _WORKFLOW_KEYS}
+    values["params"] = params
+    if "timezone" not in form.model_fields_set:
+        values["timezone"] = space.form.timezone
+    workflow = Workflow.model_construct(tasks=tasks, **values)  # Its parts are validated already.
+    definition = Definition(workflow=workflow, files=contents.manifest(scripts, patterns))
     effects: Trace | None = None
     # SQL is slow to parse, and unless there are datasets the definition is the same without.
     if not any(map(has_lineage, tasks.values())):
@@ -116,7 +130,7 @@ def read_workflow(
     elif lookup.has_datasets():
         effects = trace(space.space, definition, contents.blobs)
     if effects or form.on_datasets:
-        workflow = with_datasets(definition.workflow, first, effects or {}, node.child("on_datasets"), lookup)
+        workflow = _with_datasets(workflow, first, effects or {}, node.child("on_datasets"), lookup)
         definition = Definition(workflow=workflow, files=definition.files)
     folded = {
         "params": params_node,
@@ -141,27 +155,17 @@ def read_workflow(
 
 def _without_auto(document: YamlNode) -> tuple[YamlNode, bool]:
     node = document.child("depends_on")
-    items = node.value if isinstance(node.value, list) else [node]
-    kept = [item for item in items if item.value != AUTO]
-    if len(kept) == len(items):
+    kept = [item for item in node.items if item.value != AUTO]
+    if len(kept) == len(node.items):
         return document, False
-    return document.holding(document.entries | {"depends_on": YamlNode(node.source, node.line, kept, node.size)}), True
+    return document.holding(document.entries | {"depends_on": node.holding(kept)}), True
 
 
-def _without_task_entries(document: YamlNode) -> YamlNode:
-    """Each task is validated separately, against the model of its type."""
-    tasks = document.child("tasks")
-    return document.holding(document.entries | {"tasks": tasks.holding({})}) if tasks.entries else document
-
-
-def _task_entries(document: YamlNode, validator: Validator) -> dict[str, YamlNode]:
-    node = document.child("tasks")
+def _task_entries(node: YamlNode, validator: Validator) -> dict[str, YamlNode]:
     if not node.entries and validator.invalid_keys.covers("tasks"):
         return {}
-    try:
-        check_task_count(len(node.entries))
-    except InputError as error:
-        validator.report(node, str(error))
+    if error := error_of(check_task_count, len(node.entries)):
+        validator.report(node, error)
         validator.invalid_keys.add(("tasks",))
         return {}
     return node.entries
@@ -183,21 +187,57 @@ def _following_renames(tasks: dict[str, Task], nodes: dict[str, YamlNode], valid
     return tasks | changed
 
 
-def _after_label(
-    label: ShellLabel, tasks: dict[str, Task], queue: YamlNode | None, params: dict[str, Param]
-) -> dict[str, Task]:
-    """Puts the label's task before all others. It takes only `queue` from the defaults."""
-    first = label_task(label).model_copy(update={"queue": queue and queue.value, "params": params})
-    edge = {"after": {LABEL_TASK: "success"}}
-    return {LABEL_TASK: first} | {
-        name: task if task.after else task.model_copy(update=edge) for name, task in tasks.items() if name != LABEL_TASK
-    }
+def _with_datasets(
+    workflow: Workflow, first: Collection[str], trace: Trace, node: YamlNode, lookup: DatasetLookup
+) -> Workflow:
+    """Adds the datasets that the tasks update, and those that start the workflow.
+
+    `first` are the tasks that were written without `after`, and `node` is the place of `on_datasets`.
+    """
+    tasks = workflow.tasks | {name: _updating(workflow.tasks[name], trace, name, lookup) for name in trace}
+    starts = workflow.on_datasets
+    if starts and starts.datasets:
+        names = starts.datasets
+        for index, name in enumerate(names):
+            place = node.entries.get("datasets", node).find((index,))[0]
+            if not lookup.exists(DATASETS_FOLDER, name, place):
+                lookup.validator.invalid_keys.add(("on_datasets",))
+        starts = OnDatasets(datasets=tuple(dict.fromkeys(names)), when=starts.when)
+    elif starts:
+        # A dataset that the workflow writes would start the workflow again and again.
+        own = {name for task in tasks.values() for name in task.updates}
+        read = (lookup.dataset_of(table) for name in first for each in trace.get(name, ()) for table in each.reads)
+        names = tuple(name for name in dict.fromkeys(read) if name and name not in own)
+        if not names and not lookup.validator.invalid_keys.affects("tasks"):
+            lookup.validator.report(node, Message("datasets.nothing_to_wait_for"))
+        starts = OnDatasets(datasets=names, when=starts.when) if names else None
+    return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})
 
 
-def _merge_space(form: WorkflowForm, space: SpaceFile, tasks: dict[str, Task]) -> Workflow:
-    values = {key: getattr(form, key) for key in _WORKFLOW_KEYS}
-    values["params"] = space.params | form.params
-    if "timezone" not in form.model_fields_set:
-        values["timezone"] = space.form.timezone
-    # Its parts are validated already.
-    return Workflow.model_construct(tasks=tasks, **values)
+def _updating(task: Task, trace: Trace, name: str, lookup: DatasetLookup) -> Task:
+    """Adds the datasets that the task fills. Only deleting rows is not an update."""
+    filled = (lookup.dataset_of(write.table) for effect in trace[name] for write in effect.writes if write.fills)
+    updates = tuple(dict.fromkeys([*task.updates, *filter(None, filled)]))
+    return task if updates == task.updates else task.model_copy(update={"updates": updates})
+
+
+class LineLocator:
+    """Finds the file and the line that a diagnostic's keys and offset point to."""
+
+    def __init__(self, blobs: Mapping[str, bytes]) -> None:
+        self._blobs = blobs
+        self._script_starts = cache(self._find_script_starts)
+        self._node_starts = cache(YamlNode.line_starts)
+
+    def locate(self, finding: Diagnostic, file: WorkflowFile) -> Diagnostic:
+        if finding.file:
+            starts = self._script_starts(file.definition.files[finding.file])
+            return replace(finding, keys=(), has_keys=False, line=bisect_right(starts, finding.offset or 0))
+        node, _ = file.node.find(finding.keys)
+        if finding.offset is None or not isinstance(node.value, str):
+            return replace(finding, file=node.source.path, line=node.line)
+        line = node.start[0] + bisect_right(self._node_starts(node), finding.offset)
+        return replace(finding, file=node.source.path, line=line)
+
+    def _find_script_starts(self, digest: str) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self._blobs[digest].decode()))]

@@ -4,16 +4,16 @@ The nodes are composed here, from the C parser's events. PyYAML's own composer r
 crash the process, and it drops the "!" of `shell: ! grep -q ERROR log` silently.
 """
 
-from dataclasses import dataclass
-from typing import Any, NoReturn
+import re
+from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
 from dawnline.messages import Message
+from dawnline.model.characters import CURLY_QUOTES, DASHES, HIDDEN, INVISIBLE, LINE_BREAKS, describe_character
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
 from dawnline.project.problems import InvalidKeys, ProjectError
-from dawnline.project.yaml import characters
 from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
 MAX_YAML_BYTES = 8 * 2**20
@@ -25,12 +25,26 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 # The type stubs lack the marks of the C parser's events.
 _Event = Any
+# Pasted characters that change how a file is read. In quotes and `|` blocks they are the user's text.
+_FREE_TEXT = (("description",), ("owner",))
+_LINE_BREAK = re.compile(f"[{LINE_BREAKS}]")
+# The last group of each branch holds the character.
+_IN_SYNTAX = re.compile(
+    rf"^[ -]*([{INVISIBLE}])|^ *([{DASHES}\uff0d\uff03])"
+    rf"|^[^:#]*?(\uff1a)|^[ -]*[\w.\"'-]+ *(?:([{INVISIBLE}])|: *([{INVISIBLE}{CURLY_QUOTES}\uff5b\uff3b\u3010\uff5c]))"
+    rf"|[\"'\]}}|>,:] *([{INVISIBLE}\uff0c])|([\uff5d\uff3d\u3011{INVISIBLE}]) *$"
+)
+_IN_PLAIN_TEXT = re.compile(
+    rf"\A-?([{INVISIBLE}])|([{INVISIBLE}])(?:\Z|#)|^[\w.-]+:([{INVISIBLE}])|({HIDDEN})"
+    rf"|\A([\u2018\u201c])[^{CURLY_QUOTES}]*[{CURLY_QUOTES}]\Z|\A([{CURLY_QUOTES}])[ -~]*\Z"
+)
+_IN_FLOW_TEXT = re.compile(r"[!-~]([\uff0c\u3001]) ?[!-~]|\A[\w.-]+(\uff1a) ?[!-~]", re.ASCII)
 
 
 def read_document(source: SourceFile, problems: list[Diagnostic], invalid_keys: InvalidKeys) -> YamlNode:
     """Reports a repeated key in `problems` and goes on. Raises `ProjectError` if the file cannot be parsed."""
-    if problem := characters.line_break_problem(source):
-        raise ProjectError([problem])
+    if match := _LINE_BREAK.search(source.text):  # YAML ends a line at these, and editors do not show that.
+        raise ProjectError([_pasted_character(source, source.text.count("\n", 0, match.start()), match[0])])
     try:
         return _Composer(source, problems, invalid_keys).document()
     except yaml.MarkedYAMLError as error:
@@ -41,8 +55,7 @@ def read_document(source: SourceFile, problems: list[Diagnostic], invalid_keys: 
         raise ProjectError([Diagnostic.at_line(source.path, line, message)]) from None
 
 
-@dataclass(frozen=True, slots=True)
-class _Anchored:
+class _Anchored(NamedTuple):
     node: YamlNode
     values: int
     height: int
@@ -146,13 +159,15 @@ class _Composer:
         return key
 
     def _check_characters(self, event: _Event, keys: Keys) -> None:
-        """Such a character can change the structure of what follows, so the reading ends here."""
-        text, line = event.value, event.start_mark.line
-        if problem := characters.plain_text_problem(self._source, text, keys, line, is_in_flow=self._is_in_flow):
-            raise ProjectError([problem])
+        """Checks an unquoted text. A pasted character can change the structure of what follows, so reading ends."""
+        match = _IN_PLAIN_TEXT.search(event.value) or (self._is_in_flow and _IN_FLOW_TEXT.search(event.value))
+        if match and keys[-1:] not in _FREE_TEXT:
+            char, first, lines = match[match.lastindex or 0], event.start_mark.line, self._source.lines
+            line = next((number for number in range(first, len(lines)) if char in lines[number]), first)
+            raise ProjectError([_pasted_character(self._source, line, char, Message("yaml.or_quote_it"))])
 
     def _merge(self, event: _Event, node: YamlNode, merged: dict[str, YamlNode]) -> None:
-        for mapping in node.value if isinstance(node.value, list) else [node]:
+        for mapping in node.items:
             if not isinstance(mapping.value, dict):
                 self._refuse(event, Message("yaml.bad_merge"))
             for key, value in mapping.value.items():
@@ -182,8 +197,9 @@ def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Diagnost
     written = source.lines[number]
     # A line that does not read as "key: value" may only be noticed on the next one.
     before = next((each for each in reversed(range(number)) if source.lines[each].strip()[:1] not in "#"), number)
-    if pasted := characters.syntax_problem(source, (number, before)):
-        return pasted
+    for line in (number, before):
+        if match := _IN_SYNTAX.search(source.lines[line]):
+            return _pasted_character(source, line, match[match.lastindex or 0])
     if "nesting depth" in (error.problem or ""):  # The parser looks ahead, so it can reach its own limit first.
         message = Message("yaml.too_deep", limit=MAX_DEPTH)
     elif "\t" in written.removesuffix(written.lstrip()):
@@ -197,3 +213,12 @@ def _syntax_problem(source: SourceFile, error: yaml.MarkedYAMLError) -> Diagnost
     else:
         message = Message("yaml.invalid", problem=error.problem)
     return Diagnostic.at_line(source.path, number + 1, message)
+
+
+def _pasted_character(source: SourceFile, line: int, char: str, alternative: str = "") -> Diagnostic:
+    """`line` is counted from 0."""
+    column, character = source.lines[line].find(char) + 1, describe_character(char)
+    message = Message("yaml.pasted_character", column=column, character=character, alternative=alternative)
+    if (count := source.text.count(char)) > 1:
+        message += Message("yaml.character_count", count=count)
+    return Diagnostic.at_line(source.path, line + 1, message)

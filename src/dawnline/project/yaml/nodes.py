@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dawnline.model.diagnostics import Diagnostic
@@ -38,15 +38,25 @@ class YamlNode:
         """The children by key. Empty unless the node is a mapping."""
         return self.value if isinstance(self.value, dict) else {}
 
+    @property
+    def given(self) -> dict[str, "YamlNode"]:
+        """The children that have a value."""
+        return {key: node for key, node in self.entries.items() if node.value is not None}
+
+    @property
+    def items(self) -> list["YamlNode"]:
+        """A value that is not a list counts as a list of one item."""
+        return self.value if isinstance(self.value, list) else [self]
+
     def child(self, key: str) -> "YamlNode":
         """Returns the value of a key, or an empty node at this position."""
         return self.entries.get(key) or YamlNode(self.source, self.line, None)
 
-    def holding(self, entries: dict[str, "YamlNode"]) -> "YamlNode":
-        """Returns a mapping node at the same position."""
-        return YamlNode(self.source, self.line, entries, self.size)
+    def holding(self, value: "str | list[YamlNode] | dict[str, YamlNode]") -> "YamlNode":
+        """Returns a node with another value at the same position."""
+        return YamlNode(self.source, self.line, value, self.size)
 
-    def problem(self, message: str, keys: Keys = ()) -> Diagnostic:
+    def problem(self, message: str, keys: Keys | None = None) -> Diagnostic:
         return Diagnostic.at_line(self.source.path, self.line, message, keys)
 
     def plain(self) -> object:
@@ -96,9 +106,8 @@ class YamlNode:
             for key, child in children
             if () not in below.get(key, ())
         }
-        if isinstance(self.value, list):
-            return replace(self, value=list(kept.values()))
-        return self.holding({str(key): child for key, child in kept.items()})
+        is_list = isinstance(self.value, list)
+        return self.holding(list(kept.values()) if is_list else {str(key): child for key, child in kept.items()})
 
     def line_starts(self) -> list[int]:
         """Returns the offset in the text at which each source line starts, however YAML folded and indented it."""
@@ -122,7 +131,7 @@ class YamlNode:
         """Finds the index of a key in a list that is a shorthand for a mapping."""
         if self._named is None:
             self._named = {}
-            for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
+            for index, item in enumerate(self.items):
                 for key in [item.value] if isinstance(item.value, str) else item.entries:
                     self._named.setdefault(key, index)
         return self._named.get(name)

@@ -92,10 +92,8 @@ def rewrite(source: SourceFile, document: Plain) -> str:
     if text and not text.endswith("\n"):
         text += "\n"
         # The added line end changes a block scalar at the end of the file. That alone must not rewrite it.
-        document, before = (
-            _with_final_line_end(before, after := read_plain(SourceFile(source.path, text)), document),
-            after,
-        )
+        after = read_plain(SourceFile(source.path, text))
+        document, before = _with_final_line_end(before, after, document), after
     # A block scalar would swallow an indented comment that follows it. Quotes are used in that case.
     edited = _edited(text, before, document, may_block=True) or _edited(text, before, document, may_block=False)
     if edited is None:
@@ -158,11 +156,8 @@ class _Editor:
         for index in reversed(changed):
             key = written[index]
             following = holder.parts[written[index + 1]] if index + 1 < len(written) and len(changed) > 1 else None
-            if (
-                holder.style
-                or not following
-                or not self._update_separately(holder.parts[key], following, key, old, new)
-            ):
+            is_done = following and not holder.style and self._update_separately(holder, key, following, old, new)
+            if not is_done:
                 self.update((*keys, key), old[key], new[key])
         # Add before removing, so that the mapping is never empty.
         added: dict[int, dict[str, Plain]] = {}
@@ -180,10 +175,10 @@ class _Editor:
                 self._remove(holder if not holder.style and key != written[0] else self._root.find(keys), key)
 
     def _update_separately(
-        self, span: TextSpan, following: TextSpan, key: str, old: dict[str, Plain], new: dict[str, Plain]
+        self, holder: TextSpan, key: str, following: TextSpan, old: dict[str, Plain], new: dict[str, Plain]
     ) -> bool:
         """Edits an entry's lines as a separate text. Returns False if they do not parse the same by themselves."""
-        start, end = (each.lead - self._column(each.lead) for each in (span, following))
+        start, end = (each.lead - self._column(each.lead) for each in (holder.parts[key], following))
         lines, before = self.text[start:end], {key: old[key]}
         try:
             if read_plain(SourceFile("", lines)) != before:
@@ -347,12 +342,8 @@ def _scalar(text: str, style: str = "") -> str:
         return "'" + text.replace("'", "''") + "'"
     if style != '"' and text.isprintable() and _reads_as_itself(text):
         return text
-    escaped = (json.dumps(char, ensure_ascii=False)[1:-1] if char < "\x7f" else _escaped(char) for char in text)
-    return f'"{"".join(escaped)}"'
-
-
-def _escaped(char: str) -> str:
-    return char if char.isprintable() else f"\\U{ord(char):08X}"
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in quoted)
 
 
 def _reads_as_itself(text: str) -> bool:

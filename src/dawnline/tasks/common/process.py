@@ -88,30 +88,24 @@ class PreparedProcess:
         if settings.cwd is not None:
             cwd = context.from_workdir(fill_argument(settings.cwd, variables, slot, now))
         program, *options = self.command
-        path, text = self._runnable(context)
+        written = context.text(self.script)
+        path = self.inline_name if isinstance(self.script, str) else self.script.file
+        text = render_script(written, slot, now)
         return {
             "kind": "process",
             "command": [context.from_workdir(program) if "/" in program else program or context.python, *options],
             "script": f"{context.files}/{path}",
-            "text": text,
+            "text": None if isinstance(self.script, ScriptFile) and text == written else text,  # None runs the file.
             "args": [fill_argument(argument, variables, slot, now) for argument in settings.args],
             "env": {**self.env, **variables, **own},
             "cwd": cwd,
             "outputs": self.task.own_outputs,
             "exports": self.exports,
-            "checks_substitutions": self.is_strict_bash and _may_substitute(context.text(self.script)),
+            "checks_substitutions": self.is_strict_bash and _may_substitute(written),
             "warehouse": self.task.connection == WAREHOUSE,
-            "replaced_files": _replaced_files(context.text(self.script), cwd, context),
+            "replaced_files": _replaced_files(written, cwd, context),
             "on_kill": None if settings.on_kill is None else render_script(settings.on_kill, slot, now),
         }
-
-    def _runnable(self, context: Context) -> tuple[str, str | None]:
-        """Returns the script's path among the published files, and its text unless the file can run unchanged."""
-        written = context.text(self.script)
-        text = render_script(written, context.slot, context.now)
-        if isinstance(self.script, str):
-            return self.inline_name, text
-        return self.script.file, None if text == written else text
 
 
 @lru_cache(maxsize=256)

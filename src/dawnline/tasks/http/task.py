@@ -15,7 +15,7 @@ from dawnline.model.connections import SecretName
 from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.task import Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text
+from dawnline.model.fields import Keys, Model, OneOrMany, Seconds, Text, shorthand_for
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.binding import argument_names, fill_json, fill_url
 from dawnline.tasks.base import Context, ExcelForm, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
@@ -78,12 +78,7 @@ class HttpCall(Model):
 
 
 class HttpSettings(Settings):
-    http: Annotated[
-        HttpCall,
-        BeforeValidator(
-            lambda value: {"url": value} if isinstance(value, str) else value, json_schema_input_type=HttpCall | str
-        ),
-    ]
+    http: Annotated[HttpCall, shorthand_for("url", str, HttpCall | str)]
     """A URL, or a mapping with the whole request."""
 
 

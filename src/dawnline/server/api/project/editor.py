@@ -5,20 +5,17 @@ from fastapi.concurrency import run_in_threadpool
 
 from dawnline.actions.editor import (
     checks,
-    columns,
     create_space,
     draft_text,
     files,
-    online_schedule,
+    previews,
     publish_drafts,
     revisions,
-    schedule_preview,
-    script_preview,
-    test_runs,
+    schedules,
     upstreams,
 )
 from dawnline.actions.runs.requests import SubmitResult
-from dawnline.project.editing.form_fields import FormFields, shapes
+from dawnline.project.editing.schemas import FormFields, shapes
 from dawnline.server.api.context import CurrentApp
 from dawnline.server.api.project import sql
 from dawnline.server.api.routing import ActionRouter
@@ -38,18 +35,14 @@ router.add_get("/draft/revisions", revisions.list_revisions, "List the revisions
 router.add_post("/draft/revisions", revisions.commit, "Save a draft as a new revision.", name="commit_draft")
 router.add_get("/draft/revisions/diff", revisions.diff_revisions, "Compare two revisions of a draft.")
 router.add_post("/draft/revert", revisions.revert, "Restore an earlier revision of a draft.", name="revert_draft")
-router.add_get("/draft/script", script_preview.preview_script, "Preview a script with its values.")
+router.add_get("/draft/script", previews.preview_script, "Preview a script with its values.")
 router.add_get("/drafts/changes", publish_drafts.list_changes, "List the drafts that are not published.")
 router.add_get("/drafts/diff", publish_drafts.diff_draft, "Compare a draft with its published version.")
 router.add_get("/drafts/upstreams", upstreams.list_upstreams, "Search the workflows that a draft can depend on.")
-router.add_post("/previews/schedule", schedule_preview.preview_schedule, "Preview the slots of a schedule.")
-router.add_post("/previews/dependency", schedule_preview.preview_dependency, "Preview what a dependency selects.")
-router.add_get(
-    "/workflows/schedule", online_schedule.read_schedule, "Get the online schedule.", name="read_online_schedule"
-)
-router.add_post(
-    "/workflows/schedule", online_schedule.reschedule, "Change only the online schedule. No draft is published."
-)
+router.add_post("/previews/schedule", schedules.preview_schedule, "Preview the slots of a schedule.")
+router.add_post("/previews/dependency", schedules.preview_dependency, "Preview what a dependency selects.")
+router.add_get("/workflows/schedule", schedules.read_schedule, "Get the online schedule.", name="read_online_schedule")
+router.add_post("/workflows/schedule", schedules.reschedule, "Change only the online schedule. No draft is published.")
 
 
 @router.get("/forms")
@@ -59,13 +52,13 @@ def read_forms() -> FormFields:
 
 
 @router.post("/drafts/test")
-def try_draft(app: CurrentApp, request: test_runs.TestRunRequest) -> SubmitResult:
+def try_draft(app: CurrentApp, request: publish_drafts.TestRunRequest) -> SubmitResult:
     """Run a workflow's drafts as an ad hoc instance, which satisfies no dependency and sends no alert."""
-    return test_runs.try_draft(app, request)
+    return publish_drafts.try_draft(app, request)
 
 
 @router.post("/previews/columns")
-async def preview_columns(app: CurrentApp, request: columns.ColumnQuery, http: Request) -> list[str]:
+async def preview_columns(app: CurrentApp, request: previews.ColumnQuery, http: Request) -> list[str]:
     """Get the column names of a table or query."""
-    query = await run_in_threadpool(columns.column_query, app, request)
+    query = await run_in_threadpool(previews.column_query, app, request)
     return (await sql.query(app, query, http)).columns
