@@ -20,7 +20,6 @@ from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import DAY_MARK, Grain, Slot
 from dawnline.model.dates.wall_clock import DAY, offset_at, to_day, wall_at
 
-_UTC = ZoneInfo("UTC")
 _KEY = attrgetter("key")
 MAX_NEEDED = 50_000
 MAX_READERS = 100_000
@@ -85,11 +84,11 @@ class BusinessDatesWindow(PeriodWindow):
 class OffsetWindow:
     """With an offset: counts from the time of the reader's slot, and selects upstream slots by their times."""
 
-    def __init__(self, own: Timetable, upstream: Timetable, offset: Offset) -> None:
+    def __init__(self, own: Timetable, upstream: Timetable, offset: Offset, zone: ZoneInfo) -> None:
         self._own = own
         self._upstream = upstream.unbounded.possible
         self._spans = offset.spans
-        self._zone = own.zone
+        self._zone = zone
 
     def selected(self, slot: Slot) -> Iterator[Slot]:
         return _union([self._slots_in(self._upstream, self._instants(span, slot)) for span in self._spans])
@@ -126,7 +125,8 @@ class OffsetWindow:
 
     def _undo(self, shift: Shift, position: int) -> range:
         """A calendar shift has no exact inverse: clocks change, and a month before 28 to 31 March is one day."""
-        origin = (-shift).apply(position, wall_at(position, self._zone), self._zone)
+        reverse = Shift(-shift.months, -shift.days, -shift.seconds)
+        origin = reverse.apply(position, wall_at(position, self._zone), self._zone)
         drift = self._drift(position) + self._drift(origin) if shift.months or shift.days else 0
         return range(origin - drift, origin + drift + (3 * DAY if shift.months else 0) + 1)
 
@@ -158,12 +158,8 @@ def _union(runs: list[Iterator[Slot]]) -> Iterator[Slot]:
 class DatesOffsetWindow(OffsetWindow):
     """An offset in days between two schedules of day grain. It uses slot keys: the periods' ends as local dates."""
 
-    def __init__(self, own: Timetable, upstream: Timetable, offset: Offset) -> None:
-        super().__init__(own, upstream, offset)
-        self._zone = _UTC
-
     def _instants(self, span: OffsetSpan, slot: Slot) -> range:
-        return span.instants(slot.key, slot.key, _UTC)
+        return span.instants(slot.key, slot.key, self._zone)
 
     def _position(self, slot: Slot) -> int:
         return slot.key
@@ -174,8 +170,10 @@ class DatesOffsetWindow(OffsetWindow):
 
 def _window_between(own: Timetable, upstream: Timetable, offset: Offset | None) -> PeriodWindow | OffsetWindow:
     are_daily = own.grain is Grain.DAY and upstream.grain is Grain.DAY
+    if offset and are_daily and not offset.by_clock:
+        return DatesOffsetWindow(own, upstream, offset, ZoneInfo("UTC"))
     if offset:
-        return (DatesOffsetWindow if are_daily and not offset.by_clock else OffsetWindow)(own, upstream, offset)
+        return OffsetWindow(own, upstream, offset, own.zone)
     if own.grain is Grain.DAY and not are_daily and upstream.lag is not None:
         return BusinessDatesWindow(own, upstream)
     return (DatesWindow if are_daily else PeriodWindow)(own, upstream)
@@ -227,7 +225,11 @@ def check_offset(own: Timetable, upstream: Timetable, offset: Offset | None) -> 
 
 @lru_cache(maxsize=4096)
 def _problem(own: Timetable, upstream: Timetable, offset: Offset | None) -> str | None:
-    since, window = _common_time(own, upstream), _window_between(own, upstream, offset)
+    # Start where both schedules have slots: recently, unless one of them has ended.
+    since = max(own.schedule.begins, upstream.schedule.begins) - 1
+    if next(own.after(_RECENT), None) and next(upstream.after(_RECENT), None):
+        since = max(since, _RECENT)
+    window = _window_between(own, upstream, offset)
     if offset is None or isinstance(window, PeriodWindow):
         length = max((slot.seconds for slot in islice(own.after(since), 12)), default=0)
     elif window.selects_after(since, _TRIES):
@@ -240,10 +242,3 @@ def _problem(own: Timetable, upstream: Timetable, offset: Offset | None) -> str 
     if sum(1 for _ in takewhile(lambda firing: firing < stop, islice(firings, MAX_NEEDED))) == MAX_NEEDED:
         return Message("dates.too_many_needed", limit=MAX_NEEDED)
     return None
-
-
-def _common_time(*timetables: Timetable) -> int:
-    """Returns a time after which all the schedules have slots. It is recent, unless a schedule has ended."""
-    begins = max(timetable.schedule.begins for timetable in timetables) - 1
-    is_running = all(next(timetable.after(_RECENT), None) for timetable in timetables)
-    return max(begins, _RECENT) if is_running else begins

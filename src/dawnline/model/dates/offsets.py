@@ -30,9 +30,6 @@ class Shift:
         """The approximate length in seconds."""
         return self.months * _MEAN_MONTH + self.days * DAY + self.seconds
 
-    def __neg__(self) -> "Shift":
-        return Shift(-self.months, -self.days, -self.seconds)
-
     def apply(self, instant: int, wall: int, zone: ZoneInfo) -> int:
         """Shifts an instant. `wall` is that instant's wall time."""
         if not self.months and not self.days:

@@ -38,7 +38,6 @@ LABEL_PLACEHOLDER = f"${{{LABEL_NAME}}}"
 MAX_LABEL_CHARACTERS = 10_000
 MAX_TASKS = 50_000
 
-_TIMING_KEYS = {"schedule", "timezone", "lag", "start", "end", "calendar"}
 
 OnFailure = Literal["isolate", "continue", "suspend", "terminate"]
 Order = Literal["parallel", "ordered", "until_failure"]
@@ -233,7 +232,8 @@ class Workflow(WorkflowKeys):
     @property
     def timing(self) -> str:
         """The keys that determine the timetable, as JSON."""
-        return self.model_dump_json(include=_TIMING_KEYS, by_alias=True, exclude_defaults=True)
+        keys = {"schedule", "timezone", "lag", "start", "end", "calendar"}
+        return self.model_dump_json(include=keys, by_alias=True, exclude_defaults=True)
 
     @cached_property
     def output_routes(self) -> OutputRoutes:

@@ -144,7 +144,9 @@ def _is_quoted_variable(reference: Reference, region: ShellRegion, text: str) ->
 
 
 def unfilled_in_python(text: str, declared: Collection[str]) -> Iterator[Unfilled]:
-    suspects = [each for each in find_references(text, declared) if _is_left_as_text(each)]
+    found = (each for each in find_references(text, declared) if not (each.is_escaped or each.is_macro))
+    # A dotted system name in braces is filled in.
+    suspects = [each for each in found if not (each.form == "braced" and each.name == each.body and "." in each.body)]
     if not suspects:
         return
     starts = [0, *(match.end() for match in re.finditer("\n", text))]
@@ -161,11 +163,6 @@ def unfilled_in_python(text: str, declared: Collection[str]) -> Iterator[Unfille
             literal = None if each.text.startswith("$[") and each.name is None else f'"$" + "{each.text[1:]}"'
             spelling = "${%s}" if "." in (each.name or "") else 'os.environ["%s"]'
             yield each.start, not_filled(each, "python", spelling, literal)
-
-
-def _is_left_as_text(reference: Reference) -> bool:
-    is_dotted_name = reference.form == "braced" and reference.name == reference.body and "." in reference.body
-    return not (reference.is_escaped or reference.is_macro or is_dotted_name)
 
 
 def _strings_by_line(text: str) -> dict[int, list[tuple[str, bool]]] | None:

@@ -196,7 +196,12 @@ def _shifted(body: str) -> tuple[DateFormat, _Move] | None:
     if terms and text.lower() == "hh24miss":
         raise InputError(Message("dates.ambiguous_digits", terms=terms))
     days, seconds = _days_and_seconds(terms)
-    return form, lambda at: _move(at, days, seconds)
+
+    def move(at: datetime) -> datetime:
+        at = at + timedelta(days) if days else at  # Even adding zero days would lose `fold`.
+        return datetime.fromtimestamp(_instant(at) + seconds, at.tzinfo) if seconds else at
+
+    return form, move
 
 
 def _call(name: str, arguments: str) -> tuple[DateFormat, _Move] | None:
@@ -248,12 +253,6 @@ def _timestamp(form: DateFormat, move: _Move) -> Expression:
     # The last second of a short month shows up a wrong format now, and not on some later date.
     wall(datetime(2025, 2, 28, 23, 59, 59, tzinfo=ZoneInfo("UTC")))
     return lambda slot: str(_instant(wall(move(slot.planned))))
-
-
-def _move(at: datetime, days: int, seconds: int) -> datetime:
-    if days:
-        at += timedelta(days)
-    return datetime.fromtimestamp(_instant(at) + seconds, at.tzinfo) if seconds else at
 
 
 def _instant(at: datetime) -> int:

@@ -227,9 +227,8 @@ class WorkingDays:
         return [day for day in dates if day not in off]
 
     def why_unknown(self, year: int) -> Message:
-        if self.country is None:
-            return Message("schedules.unknown_year", year=year)
-        return Message("schedules.unknown_country_year", country=self.country, year=year)
+        code = "schedules.unknown_country_year" if self.country else "schedules.unknown_year"
+        return Message(code, country=self.country, year=year)
 
 
 @dataclass(frozen=True)

@@ -65,19 +65,16 @@ class CronField:
         else:
             first = self.value(span)
             last = self.high if slash else first
-        stride = self._step(step) if slash else 1
+        # Cron itself reads */90 as "at minute 0", which nobody means.
+        longest = self.cycle or self.high - self.low
+        if slash and not (re.fullmatch(r"[0-9]+", step) and 1 <= int(step) <= longest):
+            raise InputError(Message("schedules.not_a_step", text=step, field=self.label, longest=longest))
+        stride = int(step) if slash else 1
         if first <= last:
             return list(range(first, last + 1, stride))
         if self.cycle is None:
             raise InputError(Message("schedules.range_backwards", span=span, right=right, left=left))
         return [self.low + (value - self.low) % self.cycle for value in range(first, last + self.cycle + 1, stride)]
-
-    def _step(self, text: str) -> int:
-        # Cron itself reads */90 as "at minute 0", which nobody means.
-        longest = self.cycle or self.high - self.low
-        if not re.fullmatch(r"[0-9]+", text) or not 1 <= int(text) <= longest:
-            raise InputError(Message("schedules.not_a_step", text=text, field=self.label, longest=longest))
-        return int(text)
 
 
 SECONDS = CronField("second", 0, 59, 60)

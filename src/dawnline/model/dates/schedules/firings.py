@@ -77,10 +77,8 @@ class WallSchedule(Schedule):
         self._times = sorted(set(times))
         hours = len({time // HOUR for time in self._times})
         self._follows_real_clock = hours == 24
-        if len(self._times) == 1:
-            self.grain = Grain.DAY
-        else:
-            self.grain = Grain.HOUR if len(self._times) == hours else Grain.NONE
+        finer_grain = Grain.HOUR if len(self._times) == hours else Grain.NONE
+        self.grain = Grain.DAY if len(self._times) == 1 else finer_grain
 
     @cached_property
     def is_rarer_than_daily(self) -> bool:
@@ -149,10 +147,8 @@ class IntervalSchedule(Schedule):
         self.begins = anchor
         self._step = step
         self._stop = day_start(to_day(LAST_DATE) + 1, zone)
-        if step >= DAY and not self._fits_twice_in_a_long_day():
-            self.grain = Grain.DAY
-        else:
-            self.grain = Grain.HOUR if step >= HOUR else Grain.NONE
+        finer_grain = Grain.HOUR if step >= HOUR else Grain.NONE
+        self.grain = Grain.DAY if step >= DAY and not self._fits_twice_in_a_long_day() else finer_grain
 
     @property
     def is_rarer_than_daily(self) -> bool:

@@ -52,6 +52,15 @@ def parse_schedule(
 
 
 @lru_cache(maxsize=2048)
+def _parse(text: str, zone: ZoneInfo, start: date | None, lag: int | None, calendar: WorkingDays | None) -> Schedule:
+    is_cron = re.match(r"[0-9*?/@]", text)
+    schedule = cron.parse_cron(text, zone) if is_cron else _parse_words(text, zone, start, lag, calendar)
+    if next(schedule.after(schedule.begins - 1), None) is None:
+        raise InputError(Message("schedules.never_fires", text=text))
+    return schedule
+
+
+@lru_cache(maxsize=2048)
 def with_moves(schedule: Schedule, calendar: WorkingDays | None) -> Schedule:
     """Applies the calendar's `on_day_off`. A daily schedule does not move, because its next slot covers a day off."""
     if calendar and calendar.on_day_off in ("next", "previous") and schedule.is_rarer_than_daily:
@@ -69,15 +78,6 @@ def parse_interval(seconds: float, anchor: str, zone: ZoneInfo) -> Schedule:
     if first.microsecond:
         raise InputError(Message("schedules.bad_anchor", anchor=anchor))
     return IntervalSchedule(int(seconds), int(first.timestamp()), zone)
-
-
-@lru_cache(maxsize=2048)
-def _parse(text: str, zone: ZoneInfo, start: date | None, lag: int | None, calendar: WorkingDays | None) -> Schedule:
-    is_cron = re.match(r"[0-9*?/@]", text)
-    schedule = cron.parse_cron(text, zone) if is_cron else _parse_words(text, zone, start, lag, calendar)
-    if next(schedule.after(schedule.begins - 1), None) is None:
-        raise InputError(Message("schedules.never_fires", text=text))
-    return schedule
 
 
 @lru_cache(maxsize=2048)
