@@ -40,7 +40,7 @@ def scrape(app: AppContext) -> bytes:
     with suppress(OperationalError), app.database.begin() as connection:
         spaces = gauges.space_names(connection)
         if engine.leads:
-            metrics += _of_instances(spaces, gauges.unfinished(connection), gauges.unsound(connection))
+            metrics += _of_instances(spaces, gauges.unfinished(connection), gauges.failed_and_stale(connection))
         metrics += _of_events(spaces, engine.tally.events.copy())
         is_up = True
     if engine.leads and not engine.fault:

@@ -89,7 +89,7 @@ class PurgeRound:
             self._purge_log_pieces(logs)
             self._purge_copies(logs)
             if (done.logs or is_requested) and not done.dry_run:
-                self._app.engine.write(lambda transaction: retention.note_logs_purged(transaction.connection, logs))
+                self._app.engine.write(lambda transaction: retention.record_logs_purged(transaction.connection, logs))
         if history > 0:
             done.attempts = self._delete(t.attempt, retention.attempts(database, history))
             done.runs = self._delete(t.run, retention.runs(database, history))

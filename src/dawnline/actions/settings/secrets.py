@@ -55,7 +55,7 @@ def set_secret(app: AppContext, request: NewSecret) -> SecretView:
         key = secrets.read_key(app.home)
         # With two keys in use, no server could read them all.
         for other in secrets.every(transaction.connection):
-            if (other.space, other.name) != (request.space, request.name) and secrets.unseal(other, key) is None:
+            if (other.space, other.name) != (request.space, request.name) and secrets.decrypt(other, key) is None:
                 if not app.caller.may("developer", other.space):
                     raise InputError(Message("settings.key_missing"))
                 raise InputError(Message("settings.other_key", name=other.name, space=other.space))
@@ -96,5 +96,5 @@ def remove_secret(app: AppContext, request: SecretRequest) -> SecretView:
 
 
 def _view(secret: EncryptedSecret, key: str | None) -> SecretView:
-    readable = secrets.unseal(secret, key) is not None
+    readable = secrets.decrypt(secret, key) is not None
     return SecretView(space=secret.space, name=secret.name, updated=time_in(UTC, secret.updated), readable=readable)

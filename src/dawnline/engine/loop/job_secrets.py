@@ -26,8 +26,8 @@ def read_secret(home: Home, connection: Connection, space: str, name: str) -> st
         return None
     if (stored := secrets.find(connection, space, name)) is None:
         return os.environ.get(name)
-    if (value := secrets.unseal(stored, secrets.read_key(home))) is None:
-        raise InputError(Message("engine.secret_unreadable", name=name, remedy=secrets.KEY_REMEDY))
+    if (value := secrets.decrypt(stored, secrets.read_key(home))) is None:
+        raise InputError(Message("engine.secret_unreadable", name=name, remedy=secrets.KEY_HINT))
     return value
 
 

@@ -15,7 +15,7 @@ from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Upsert
 
 KEY_VARIABLE = "DAWNLINE_SECRET_KEY"
-KEY_REMEDY = f"give this server the {KEY_VARIABLE}, or the file secret.key of the home, that was in use then"
+KEY_HINT = f"give this server the {KEY_VARIABLE}, or the file secret.key of the home, that was in use then"
 
 _SHORTEST_KEY = 32
 
@@ -58,7 +58,7 @@ def save(connection: Connection, key: str, space: str, name: str, value: str, no
     return secret
 
 
-def unseal(secret: EncryptedSecret, key: str | None) -> str | None:
+def decrypt(secret: EncryptedSecret, key: str | None) -> str | None:
     """Returns None if the secret was encrypted with another key."""
     from cryptography.fernet import Fernet, InvalidToken
 

@@ -24,7 +24,7 @@ def unfinished(connection: Connection) -> Rows:
     return connection.execute(query.group_by(_SPACE, active.c.state)).all()
 
 
-def unsound(connection: Connection) -> Rows:
+def failed_and_stale(connection: Connection) -> Rows:
     """By space: how many have failed, and how many are stale."""
     found = select(_c.definition_id, _c.state, _c.stale).where(text(f"({t.UNSOUND})")).cte().prefix_with("MATERIALIZED")
     query = select(

@@ -129,7 +129,7 @@ def logs_purged_before(connection: Connection) -> float:
     return connection.scalar(select(t.purged.c.before).where(t.purged.c.subject == _LOGS)) or 0.0
 
 
-def note_logs_purged(connection: Connection, before: float) -> None:
+def record_logs_purged(connection: Connection, before: float) -> None:
     Upsert(t.purged).run(connection, [{"subject": _LOGS, "before": max(before, logs_purged_before(connection))}])
 
 
