@@ -20,7 +20,7 @@ from dawnline.core.state.name_resolution import link
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.workflows import Catalog, Version, WorkflowName
 from dawnline.engine.forecasts.models import ForecastRequest
-from dawnline.engine.forecasts.simulation import project
+from dawnline.engine.forecasts.simulation import make_forecast
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.project.checks.checker import check_project
 from dawnline.store.database import open_database
@@ -135,7 +135,7 @@ def order(_: int) -> list[Figure]:
         # With nothing to tell tasks apart, the queue keeps the order in which they became ready.
         with (
             patch.object(SchedulerState, "order", return_value=()),
-            patch("dawnline.core.state.priorities.InheritedPriorities.tail", return_value=0),
+            patch("dawnline.core.state.queues.InheritedPriorities.tail", return_value=0),
         ):
             in_turn = _night(warehouse, deadlines=False)
         plain, pressed, every = _night(warehouse, deadlines=False), _night(warehouse, deadlines=True), list(in_turn)
@@ -177,7 +177,7 @@ def _errors(warehouse: _Warehouse) -> Iterator[float]:
         for share in (0, 0.25, 0.5, 0.75):
             simulation.run_until(midnight + share * span)
             question = ForecastRequest(subjects, state.workers, state.default_queue, state.timer_since, None)
-            forecasts.append(project(connection, question, simulation.now))
+            forecasts.append(make_forecast(connection, question, simulation.now))
         simulation.run_until(midnight + DAY - 1)
         ends = _ends(state, midnight)
     for each in forecasts:

@@ -9,14 +9,15 @@ from dawnline.core.explain.fixes import explain
 from dawnline.core.explain.root_causes import WhyTarget, why
 from dawnline.core.planning.expansion import add_upstream
 from dawnline.core.planning.ordering import make_plan
-from dawnline.core.planning.repairs import leave_out_futile, select_repair
 from dawnline.core.planning.request_kinds import (
     BackfillSelector,
     RerunSelector,
     WorkflowPart,
+    leave_out_stale_readers,
     leave_out_unmet,
-    pick_amendment,
+    pick_rerun,
     select_backfill,
+    select_repair,
 )
 from dawnline.core.planning.selection import PlanSnapshot, Selection
 from dawnline.core.scheduler import Scheduler
@@ -204,7 +205,7 @@ class Night:
         """`rerun` or `resume`."""
         selection, request = self.selection(), RerunSelector(kind == "resume", tasks.split(), **options)
         for number in numbers:
-            selection.add(pick_amendment(self.instance(name, number), request))
+            selection.add(pick_rerun(self.instance(name, number), request))
         return self.launch(kind, make_plan(selection), own_version=not request.latest)
 
     def mark(self, names, first, last=None, **outputs):
@@ -215,14 +216,14 @@ class Night:
         selection = self.selection()
         select_repair(selection, reads.unsound(self.connection), lambda _: None)
         leave_out_unmet(selection)
-        leave_out_futile(selection)
+        leave_out_stale_readers(selection)
         if selection:
             self.launch("repair", make_plan(selection))
             self.wait()
         return selection
 
     def steer(self, verb, operation):
-        self.do(lambda core: core.steer(verb, operation, "test"))
+        self.do(lambda core: core.apply_verb(verb, operation, "test"))
 
     def slot(self, name, number):
         return self.version(name).timetable.on_date(day(number))[0]

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from operator import attrgetter
 
 from dawnline.core.scheduler import Scheduler
-from dawnline.core.state.limits import Limit, LimitKind
+from dawnline.core.state.states import Limit, LimitKind
 from tests.proof.model import require
 
 _WORKFLOW = attrgetter("version.number", "online", "fired", "earliest", "frozen", "frozen_tasks")
@@ -19,7 +19,7 @@ _TASK = attrgetter(
 )
 _RUN = attrgetter("number", "version", "created", "scheduled", "operation", "params", "started", "ended", "state")
 _ATTEMPT = attrgetter("task.node.key", "run", "number", "queued", "started", "stopping", "holds")
-_OPERATION = attrgetter("kind", "terms", "created", "paused", "killed", "steps", "since", "resumed")
+_OPERATION = attrgetter("kind", "options", "created", "paused", "killed", "steps", "since", "resumed")
 
 
 def contents(state, live=None):
@@ -95,7 +95,7 @@ def _is_put_off(changes, live):
         same = live.operations[item.operation.id].live.get(item.step.ordinal)
         if same and same.state == "pending":
             is_held = same.ticket or same in waiting or live.catalog.by_id[item.step.key.workflow].frozen
-            if is_held and (item.operation.amends or item.state != "running"):
+            if is_held and (item.operation.edits_instances or item.state != "running"):
                 return True
     for instance in changes.instances:  # One that is frozen before its first task keeps its turn until it is released.
         same = live.active.get(instance.key)

@@ -5,14 +5,15 @@ from itertools import count
 
 from dawnline.core.planning.expansion import add_upstream
 from dawnline.core.planning.ordering import make_plan
-from dawnline.core.planning.repairs import leave_out_futile, select_repair
 from dawnline.core.planning.request_kinds import (
     BackfillSelector,
     RerunSelector,
     WorkflowPart,
+    leave_out_stale_readers,
     leave_out_unmet,
-    pick_amendment,
+    pick_rerun,
     select_backfill,
+    select_repair,
 )
 from dawnline.core.planning.selection import LARGEST_PLAN, PlanSnapshot, SelectedSlot, Selection
 from dawnline.core.rules.workflows.lifecycle import check_offline
@@ -127,7 +128,7 @@ class Operator:
             rows = self.rig.ledger.select("* FROM plan_item WHERE operation_id = ?", operation.id)
             stored = [(row.definition_id, row.period, row.scope) for row in rows]
             require(stored == [step.key for step in plan.steps], "acknowledged is stored", "the plan of", operation.id)
-            self.model.given[operation.id] = operation.terms.params.get("factor")
+            self.model.given[operation.id] = operation.options.params.get("factor")
 
         def submit(core):
             core.submit(operation, plan.steps)
@@ -204,7 +205,7 @@ class Operator:
     def rerun(self, kind="rerun", instance=None):
         selection, instance, latest = self._selection(), instance or self._instance(), self._chance(0.5)
         tasks = [self._one_of(instance.tasks)] if self._chance(0.4) else []
-        pick = pick_amendment(instance, RerunSelector(kind == "resume", tasks, self._chance(0.5), latest))
+        pick = pick_rerun(instance, RerunSelector(kind == "resume", tasks, self._chance(0.5), latest))
         if pick.tasks != frozenset():
             selection.add(pick)
         return self._submit(kind, make_plan(selection), own_version=not latest)
@@ -223,7 +224,7 @@ class Operator:
         selection = self._selection()
         select_repair(selection, reads.unsound(self.rig.connection), lambda _: None)
         leave_out_unmet(selection)
-        leave_out_futile(selection)
+        leave_out_stale_readers(selection)
         return self._submit("repair", make_plan(selection))
 
     def steer(self, verb=None, operation=None):
@@ -237,7 +238,9 @@ class Operator:
             has_gone_on = verb == "resume" and not self.rig.ledger.select(unsuccessful, operation)
             require((verb, operation) in events or has_gone_on, "acknowledged is stored", verb, operation)
 
-        return Command(f"{verb} operation {operation}", lambda core: core.steer(verb, operation, USER) or is_stored)
+        return Command(
+            f"{verb} operation {operation}", lambda core: core.apply_verb(verb, operation, USER) or is_stored
+        )
 
     def kill(self):
         if self._chance(0.25):

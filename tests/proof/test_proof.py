@@ -6,8 +6,8 @@ import pytest
 
 from dawnline.core.planning.selection import PlanSnapshot
 from dawnline.core.rules.operations import reset_selection
-from dawnline.core.rules.tasks import attempts, overwrites, readiness
-from dawnline.core.rules.workflows import clock_jumps, timer
+from dawnline.core.rules.tasks import attempts, readiness, staleness
+from dawnline.core.rules.workflows import timer
 from dawnline.core.state.operations import Operation
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.store.scheduler.history import StoredHistory
@@ -56,7 +56,7 @@ def forget_turns_at_a_restart(monkeypatch):
 
 
 def keep_what_ran_while_the_clock_was_ahead(monkeypatch):
-    monkeypatch.setattr(clock_jumps, "WRONG_CLOCK", None)
+    monkeypatch.setattr(timer, "WRONG_CLOCK", None)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def let_a_resumed_operation_ignore_what_was_done_since(monkeypatch):
 
 
 def let_a_repair_forget_given_values(monkeypatch):
-    monkeypatch.setattr(Operation, "keeps_values", Operation.amends)
+    monkeypatch.setattr(Operation, "keeps_values", Operation.edits_instances)
 
 
 def pass_over_an_excluded_instance_that_never_succeeded(monkeypatch):
@@ -96,7 +96,7 @@ def pass_over_an_excluded_instance_that_never_succeeded(monkeypatch):
 
 
 def let_an_adhoc_run_make_nothing_stale(monkeypatch):
-    monkeypatch.setattr(overwrites, "note_attempt", lambda *_: None)
+    monkeypatch.setattr(staleness, "note_attempt", lambda *_: None)
 
 
 def trust_a_success_for_any_period_with_the_same_end(monkeypatch):

@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from dawnline.core.rules.operations import admission, operation_control, removal
+from dawnline.core.rules.operations import admission, control
 from dawnline.core.rules.tasks import attempts, capacity, progress, staleness, sub_workflows
 from dawnline.core.rules.tasks.reset import activate
-from dawnline.core.rules.workflows import clock_jumps, freeze, lifecycle, timer
+from dawnline.core.rules.workflows import freeze, lifecycle, timer
 from dawnline.core.rules.workflows.freeze import Target
 from dawnline.core.state.history import Changes, History, SavedState
 from dawnline.core.state.instances import Attempt, Instance, InstanceKey, TaskRun
-from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.operations import Operation, PlanItem, PlanStep
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import InstanceState, TaskState
+from dawnline.core.state.states import LOCAL, InstanceState, TaskState
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.model.definitions.space import Space
 from dawnline.model.jobs import LockWait, Result
@@ -30,16 +29,16 @@ class Scheduler:
         self._obstacle = partial(capacity.obstacle, self.state)
         self._has_more = True
         self._restore(snapshot)
-        clock_jumps.notice(self.state, jumped=True)
+        timer.check_clock(self.state, jumped=True)
 
     def begin(self, now: float, *, jumped: bool = False) -> None:
         """`jumped` says that the clock has been set ahead, or that the machine has slept, since the last batch."""
         before, self.state.now = self.state.now, now
         for operation in self.state.operations.values() if now < before else ():
-            operation_control.adopt(self.state, operation)  # Its start time may be in the future again.
-        clock_jumps.notice(self.state, jumped=jumped)
+            control.adopt(self.state, operation)  # Its start time may be in the future again.
+        timer.check_clock(self.state, jumped=jumped)
         if self.state.may_release:
-            operation_control.release(self.state)
+            control.release(self.state)
 
     def finish(self) -> Changes:
         """Does all the work that is due or ready, and returns the changes of the batch."""
@@ -141,24 +140,24 @@ class Scheduler:
         return frozen
 
     def reserve(self) -> int:
-        return operation_control.reserve(self.state)
+        return control.reserve(self.state)
 
     def submit(self, operation: Operation, steps: Sequence[PlanStep]) -> None:
-        operation_control.submit(self.state, operation, steps)
+        control.submit(self.state, operation, steps)
 
-    def steer(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
-        operation_control.steer(self.state, verb, operation_id, user)
+    def apply_verb(self, verb: Literal["pause", "resume", "kill"], operation_id: int, user: str) -> None:
+        control.apply_verb(self.state, verb, operation_id, user)
         self._settle()
 
     def kill(self, keys: Iterable[InstanceKey], task_key: str | None, user: str) -> list[InstanceKey]:
-        killed = removal.kill(self.state, keys, task_key, user)
+        killed = control.kill_instances(self.state, keys, task_key, user)
         self._settle()
         return killed
 
     def delete(self, keys: Collection[InstanceKey], user: str) -> None:
-        removal.check_deletable(self.state, keys)
+        control.check_deletable(self.state, keys)
         for key in keys:
-            removal.delete(self.state, key, user)
+            control.delete_instance(self.state, key, user)
         self._settle()
 
     def _wake(self, subject: LiveWorkflow | Instance | TaskRun | Operation) -> None:
@@ -169,7 +168,7 @@ class Scheduler:
         elif isinstance(subject, Operation):
             admission.recheck(self.state, subject)
         else:
-            timer.ring(self.state, subject)
+            timer.queue_due(self.state, subject)
 
     def _dispatch(self) -> None:
         self._settle()
@@ -191,7 +190,8 @@ class Scheduler:
         while state.agenda or state.unsettled:
             subject = state.agenda.popleft() if state.agenda else None
             if isinstance(subject, TaskRun) and subject.state is TaskState.RUNNING and subject.node.is_call:
-                attempts.follow_call(state, subject)
+                if ended := sub_workflows.follow(state, subject):
+                    attempts.conclude(state, *ended)
             elif isinstance(subject, TaskRun):
                 progress.examine_task(state, subject)
             elif isinstance(subject, PlanItem):
@@ -204,7 +204,7 @@ class Scheduler:
     def _restore(self, snapshot: SavedState) -> None:
         state = self.state
         for operation in snapshot.operations:
-            operation_control.adopt(state, operation)
+            control.adopt(state, operation)
             state.agenda.extend(operation.live.values())
         items = {(item.operation.id, item.step.key): item for item in state.agenda if isinstance(item, PlanItem)}
         for instance in snapshot.instances:

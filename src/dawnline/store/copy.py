@@ -6,8 +6,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, LargeBinary, Table, func, select, text
 
-from dawnline.core.state.limits import LOCAL
-from dawnline.core.state.states import Freeze, ItemState, TaskState
+from dawnline.core.state.states import LOCAL, Freeze, ItemState, TaskState
 from dawnline.messages import Message
 from dawnline.store.database import is_postgresql
 from dawnline.store.schema import tables as t

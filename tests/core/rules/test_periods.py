@@ -4,9 +4,8 @@ from datetime import date
 
 import pytest
 
-from dawnline.core.rules.workflows.lifecycle import schedule_gaps
-from dawnline.core.rules.workflows.publish_warnings import foresee, held_by_edit
-from dawnline.core.rules.workflows.schedule_gaps import still_held
+from dawnline.core.rules.workflows.lifecycle import schedule_gaps, still_held
+from dawnline.core.rules.workflows.publish_warnings import find_warnings, held_by_edit
 from dawnline.errors import InputError
 
 DAILY, MONTHLY = "schedule: daily 02:00", "schedule: monthly 1 02:00"
@@ -16,7 +15,7 @@ TWO = "tasks: {a: {shell: x}, b: {shell: x, after: a}}"
 
 def notes(night, **workflows):
     state, versions = night.state, night.draft(**workflows)[1]
-    foreseen = foresee(state.catalog, versions, state.history, state.now, lambda _: True)
+    foreseen = find_warnings(state.catalog, versions, state.history, state.now, lambda _: True)
     return "\n".join([*foreseen, *held_by_edit(schedule_gaps(state, versions))])
 
 

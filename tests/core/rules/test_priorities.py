@@ -54,12 +54,12 @@ def test_the_longest_path_counts_the_workflows_that_follow(make_night):
 def test_the_deadline_is_that_of_the_first_instance_that_needs_it(night, upstream, reader, expected):
     night.apply(up=f"schedule: {upstream}", down=f"{reader}\ndepends_on: up")
     for slot in night.version("up").timetable.on_date(night.slot("up", 10).bizdate):
-        assert night.state.urgency.deadline(night.workflow("up").id, slot) == at(expected)
+        assert night.state.inherited.deadline(night.workflow("up").id, slot) == at(expected)
     night.offline("down")
-    assert night.state.urgency.deadline(night.workflow("up").id, night.slot("up", 10)) == math.inf
+    assert night.state.inherited.deadline(night.workflow("up").id, night.slot("up", 10)) == math.inf
 
 
 def test_a_deadline_passes_up_a_long_chain(night):
     chain = {f"w{n}": f"depends_on: w{n - 1}" for n in range(1, 1100)}
     night.apply(w0="", **chain, last="depends_on: w1099\ndeadline: '07:00'")
-    assert night.state.urgency.deadline(night.workflow("w0").id, night.slot("w0", 10)) == at("11 07:00")
+    assert night.state.inherited.deadline(night.workflow("w0").id, night.slot("w0", 10)) == at("11 07:00")

@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.core.rules.workflows.publish_warnings import foresee
+from dawnline.core.rules.workflows.publish_warnings import find_warnings
 from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.store.queries import workflow_lists
 from tests.core.night import at
@@ -237,7 +237,7 @@ def test_going_offline_cancels_what_waits_and_going_online_fires_nothing(night):
 
 def warnings_for(night, **workflows):
     state = night.state
-    return foresee(state.catalog, night.draft(**workflows)[1], state.history, state.now, lambda _: True)
+    return find_warnings(state.catalog, night.draft(**workflows)[1], state.history, state.now, lambda _: True)
 
 
 def test_a_change_of_schedule_is_reported_with_its_gap(night):

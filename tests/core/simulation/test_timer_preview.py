@@ -2,9 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dawnline.core.simulation.assumptions import Assumptions
 from dawnline.core.simulation.simulator import SimulatedResult
-from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, simulate_timer
+from dawnline.core.simulation.timer_preview import Assumptions, TimeRange, caveats, link_space, simulate_timer
 from dawnline.errors import InputError
 from dawnline.project.checks.checker import check_project
 from dawnline.tasks.registry import task_type
@@ -27,7 +26,7 @@ def simulate(tmp_path):
         project, span = check_project(tmp_path), TimeRange(at(start), at(end))
         definitions = {name: file.definition for name, file in project.workflows.items()}
         simulate.caveats = list(caveats("default", definitions, span))
-        versions = link_alone("default", definitions, task_type)
+        versions = link_space("default", definitions, task_type)
         return simulate_timer(project.space, versions, span, Assumptions(versions, fail.split(), seconds), workers)
 
     return simulate

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dawnline.engine.alerts.delivery.alert_text import AlertText
 from dawnline.engine.alerts.delivery.dispatcher import (
     BURST,
     INTERVAL_SECONDS,
@@ -9,7 +10,6 @@ from dawnline.engine.alerts.delivery.dispatcher import (
     Dispatcher,
     retry_delay,
 )
-from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.errors import InputError
 from dawnline.model.definitions.alerts import read_address
 from dawnline.store.services import outbox

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from dawnline.core.simulation.simulator import SimulatedResult
-from dawnline.engine.alerts.delivery.formatting import AlertText
-from dawnline.engine.alerts.event_reader import LONGEST_SUMMARY_DELAY, EventReader
+from dawnline.engine.alerts.delivery.alert_text import AlertText
 from dawnline.engine.alerts.incidents import PendingSummaries
+from dawnline.engine.alerts.service import LONGEST_SUMMARY_DELAY, EventReader
 from dawnline.home import Home
 from dawnline.store.accounts import secrets
 from dawnline.store.queries import reads
@@ -356,6 +356,15 @@ def test_a_forecast_made_before_the_slot_blames_nothing(night, inbox):
     inbox.event("late", "w", 10, expected=at("11 08:00"), path=["w"])
     inbox.read()
     assert "Critical path: w\nTo see more: dawnline forecast w\n" in inbox.texts[0]
+
+
+def test_a_critical_path_is_worded_in_the_language_of_the_rule(night, inbox):
+    night.apply("alerts: {to_env: ALL, language: zh}\n", w=DAILY)
+    night.serve()
+    path = {"path": ["work in another space", "w"], "path_codes": ["forecasts.work_elsewhere", None]}
+    inbox.event("late", "w", 10, expected=at("11 08:00"), **path)
+    inbox.read()
+    assert "关键路径：其他作业空间的任务 → w" in inbox.texts[0]
 
 
 def test_what_is_stuck_has_a_cause_and_no_critical_path(night, inbox):

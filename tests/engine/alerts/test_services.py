@@ -8,8 +8,8 @@ import socket
 
 import pytest
 
+from dawnline.engine.alerts.delivery.alert_text import AlertText
 from dawnline.engine.alerts.delivery.dispatcher import try_once
-from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.delivery.sender import send
 from dawnline.model.definitions.alerts import read_address
 

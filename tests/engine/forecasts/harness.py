@@ -2,7 +2,7 @@
 
 from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.engine.forecasts.models import ForecastRequest
-from dawnline.engine.forecasts.simulation import project
+from dawnline.engine.forecasts.simulation import make_forecast
 
 DAILY = "schedule: daily 02:00\n"
 
@@ -14,14 +14,14 @@ def minutes(number):
 def forecaster(night):
     def forecast(subjects):
         state = night.state
-        return project(
+        return make_forecast(
             night.connection, ForecastRequest(subjects, state.workers, "", state.timer_since, None), night.now
         )
 
     return forecast
 
 
-def foresee(night, name, number):
+def forecast_of(night, name, number):
     """The outlook of one instance, and its path as names."""
     key = night.key(name, number)
     forecast = forecaster(night)({key: night.slot(name, number)})

@@ -1,6 +1,8 @@
 import pytest
 
 from dawnline.engine.forecasts.deadline_monitor import DeadlineMonitor
+from dawnline.messages import localize
+from dawnline.store.schema.stored_messages import decode_message
 from tests.core.night import FAILS, at
 from tests.engine.forecasts.harness import DAILY, forecaster, minutes
 
@@ -13,8 +15,8 @@ def look(night):
         watch, events = DeadlineMonitor(forecaster(night)), []
         watch.follow(night.state.catalog)
         watch.missed(night.connection, night.now, events.extend)
-        if dues := watch.endangered(night.connection, night.now):
-            events += watch.late(night.connection, dues, watch.foresee(dues), night.state.catalog)
+        if dues := watch.to_forecast(night.connection, night.now):
+            events += watch.late(night.connection, dues, watch.forecast(dues), night.state.catalog)
         night.do(lambda core: core.state.changes.events.extend(events))
         return [(each.kind, each.detail) for each in events]
 
@@ -36,7 +38,11 @@ def test_a_deadline_is_told_when_it_is_expected_to_be_missed_and_when_it_has_bee
         assert look() == []
     night.until("13 03:00")
     path = ["source for 2026-03-12: t 02:00-03:15", "mart for 2026-03-12: t 03:15-04:15"]
-    assert look() == [("late", {"deadline": at("13 04:00"), "expected": at("13 04:15"), "path": path})]
+    ((kind, detail),) = look()
+    chinese = [localize(decode_message("", code), "zh") for code in detail.pop("path_codes")]
+    assert (kind, detail) == ("late", {"deadline": at("13 04:00"), "expected": at("13 04:15"), "path": path})
+    assert chinese[0].endswith(": t 02:00-03:15")
+    assert " for " not in chinese[0]
     assert look() == []
     night.until("13 04:00")
     assert look() == [("deadline", {"deadline": at("13 04:00")})]

@@ -1,6 +1,6 @@
 """A sub-workflow call is checked and linked as a dependency is, and is not one."""
 
-from dawnline.core.simulation.timer_preview import link_alone
+from dawnline.core.simulation.timer_preview import link_space
 from dawnline.tasks.registry import task_type
 
 NOOP = "tasks: {t: {noop: true}}"
@@ -45,6 +45,6 @@ def test_recursion_and_mixed_cycles_are_refused_with_their_path(folder):
 def test_a_call_follows_a_rename_and_is_no_dependency(folder):
     folder.expect(new=f"renamed_from: old\n{NOOP}", w="tasks: {c: {workflow: old}}")
     definitions = {name: file.definition for name, file in folder.load().workflows.items()}
-    new, caller = link_alone("default", definitions, task_type)
+    new, caller = link_space("default", definitions, task_type)
     assert caller.callee(caller.nodes["c"]) == new.workflow_id
     assert caller.dependencies == ()

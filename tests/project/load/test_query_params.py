@@ -2,8 +2,7 @@
 
 from datetime import date
 
-from dawnline.core.simulation.assumptions import Assumptions
-from dawnline.core.simulation.timer_preview import TimeRange, link_alone, simulate_timer
+from dawnline.core.simulation.timer_preview import Assumptions, TimeRange, link_space, simulate_timer
 from dawnline.project.editing.script_preview import preview
 from dawnline.tasks.registry import task_type
 
@@ -62,7 +61,7 @@ def test_the_names_of_those_tasks_are_reserved(folder):
 
 def test_what_a_simulation_supposes_of_a_workflow_is_not_supposed_of_its_queries(folder):
     definition = folder.definition(TOP + "schedule: daily 02:00\ntasks: {a: {sql: 'select ${top}'}}")
-    versions, start = link_alone("default", {"w": definition}, task_type), 1_800_000_000
+    versions, start = link_space("default", {"w": definition}, task_type), 1_800_000_000
     result = simulate_timer(
         folder.load().space, versions, TimeRange(start, start + 86400), Assumptions(versions, ["w"], []), 1
     )

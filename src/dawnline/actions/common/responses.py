@@ -44,16 +44,11 @@ class PlannedInstance(View):
     """With `day`, the business date identifies the instance."""
 
 
-P = TypeVar("P", bound=PlannedInstance)
-
-
 @overload
 def planned(version: Version, slot: Slot, /) -> PlannedInstance: ...
 @overload
-def planned(version: Version, slot: Slot, view: type[P], /, **more: Any) -> P: ...
-def planned(
-    version: Version, slot: Slot, view: type[PlannedInstance] = PlannedInstance, /, **more: Any
-) -> PlannedInstance:
+def planned(version: Version, slot: Slot, view: type[T], /, **more: Any) -> T: ...
+def planned(version: Version, slot: Slot, view: type[Any] = PlannedInstance, /, **more: Any) -> Any:
     space, name = version.name
     grain = version.timetable.grain
     return view(space=space, workflow=name, slot=slot.at.isoformat(), bizdate=slot.bizdate, grain=grain, **more)

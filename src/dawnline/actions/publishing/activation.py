@@ -12,9 +12,9 @@ from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import Localized, Time, View, optional_time
 from dawnline.actions.runs.requests import CatchupRequest
 from dawnline.actions.runs.submit import launch
-from dawnline.core.rules.operations import catchups
+from dawnline.core.rules.operations import control
 from dawnline.core.rules.workflows.lifecycle import check_offline, readers_of
-from dawnline.core.rules.workflows.publish_warnings import foresee
+from dawnline.core.rules.workflows.publish_warnings import find_warnings
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.engine.commands.operations import HasPendingSteps
 from dawnline.engine.commands.publishing import Activate, Activation, NewVersions
@@ -103,7 +103,9 @@ def activate(
     answer = ActivationResult()
     if change.online:
         with app.read_context(timer_lag=0) as context:
-            answer.warnings += foresee(context.catalog, change.online, context.history, context.now, app.caller.sees)
+            answer.warnings += find_warnings(
+                context.catalog, change.online, context.history, context.now, app.caller.sees
+            )
     for version in change.online:
         version.compile()
     if request.dry_run:
@@ -147,7 +149,7 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
         versions = [each for each in context.snapshot.upstream_first if each.workflow_id in pending] if pending else []
     for version in versions:
         id_, name = version.workflow_id, version.name.name
-        request = CatchupRequest(workflow="/".join(version.name), request_id=catchups.request_prefix(id_) + uuid4().hex)
+        request = CatchupRequest(workflow="/".join(version.name), request_id=control.catchup_prefix(id_) + uuid4().hex)
         try:
             launched = launch(app, request, id_)
         except InputError as error:

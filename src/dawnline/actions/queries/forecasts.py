@@ -17,7 +17,7 @@ from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden
 from dawnline.core.explain.fixes import Explanation
 from dawnline.core.state.states import ACTIVE, InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.forecasts.deadline_monitor import DueDeadline, counts
+from dawnline.engine.forecasts.deadline_monitor import DueDeadline, deadline_applies
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, InstanceForecast
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -147,7 +147,8 @@ def _verdict(context: ReadContext, named: NamedInstance, result: InstanceForecas
 def _deadline_applies(context: ReadContext, named: NamedInstance, deadline: float) -> bool:
     """Uses the rule of the alerts. A deadline that was reported as missed stays missed under a later version."""
     due = DueDeadline(named.workflow.version, named.slot, deadline)
-    return counts(context.connection, due) or event_log.has_event(context.connection, *due.key[:2], "deadline")
+    connection = context.connection
+    return deadline_applies(connection, due) or event_log.has_event(connection, *due.key[:2], "deadline")
 
 
 def _view(context: ReadContext, made: Forecast, named: NamedInstance, verdict: Verdict | None) -> InstanceForecastView:

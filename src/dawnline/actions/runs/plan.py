@@ -19,10 +19,10 @@ from dawnline.actions.runs.table_refills import TableRefills
 from dawnline.core.planning import ordering, request_kinds
 from dawnline.core.planning.expansion import add_upstream, would_go_stale
 from dawnline.core.planning.ordering import Plan, make_plan
-from dawnline.core.planning.repairs import leave_out_futile
+from dawnline.core.planning.request_kinds import leave_out_stale_readers
 from dawnline.core.planning.selection import PlanLimits, SelectedSlot, Selection
-from dawnline.core.rules.tasks.overwrites import same_date
-from dawnline.core.rules.tasks.run_params import next_values
+from dawnline.core.rules.tasks.reset import next_values
+from dawnline.core.rules.tasks.staleness import same_date
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey
 from dawnline.core.state.operations import UNLIMITED, Operation, OperationKind, OperationOptions, PlanStep
@@ -101,7 +101,7 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
         _refuse_if_empty(selection)
     elif not request.ignore_dependencies:
         request_kinds.leave_out_unmet(selection)
-        leave_out_futile(selection)
+        leave_out_stale_readers(selection)
     values = _check_values(context, selection, request.params, keeps=kind in ("rerun", "resume", "repair"))
     parallel = request.parallel if isinstance(request, requests.BulkRequest) else None
     terms = OperationOptions(
@@ -230,7 +230,7 @@ def _proposal(
     stale = list(_becoming_stale(context, selection, latest)) if latest else []
     summary = PlanSummary(instances=instances, left_out=left_out, stale=stale, digest=digest)
     if dates := {pick.slot.bizdate for pick in plan.picks if pick.key not in restoring}:
-        operation.terms = replace(operation.terms, first=min(dates).isoformat(), last=max(dates).isoformat())
+        operation.options = replace(operation.options, first=min(dates).isoformat(), last=max(dates).isoformat())
     workflows = frozenset(pick.version.workflow_id for pick in plan.picks)
     return ProposedPlan(operation, plan.steps, summary, workflows, digest)
 

@@ -1,6 +1,7 @@
 """The requests that start work. All become one kind of operation, with different selections."""
 
-from datetime import time
+from dataclasses import dataclass
+from datetime import date, time
 from typing import Annotated, Literal
 from uuid import uuid4
 
@@ -14,8 +15,9 @@ from dawnline.actions.common.requests import (
     SpaceRequest,
     WorkflowSlotRequest,
 )
-from dawnline.actions.common.responses import Localized, PlannedInstance, View
+from dawnline.actions.common.responses import Localized, PlannedInstance, Time, View
 from dawnline.model.dates.parsing import parse_times_of_day
+from dawnline.model.dates.slots import Grain
 from dawnline.model.fields import Count, Date, Text
 
 Label = Annotated[Text, Field(min_length=1, max_length=200)]
@@ -151,7 +153,13 @@ class SelectedInstance(PlannedInstance):
     """The parameters that had a value, and that the instance's new version does not take."""
 
 
-class LeftOutInstance(PlannedInstance):
+@dataclass(slots=True)
+class LeftOutInstance:  # No `View`: a plan may leave out 100,000 instances, and a dataclass is built much faster.
+    space: str
+    workflow: str
+    slot: Time
+    bizdate: date
+    grain: Grain
     reason: Localized
     code: str | None = None
     """Identifies the reason in every language, such as `plans.not_due`."""

@@ -7,11 +7,10 @@ from dawnline.actions.common.read_context import NamedInstance, ReadContext, req
 from dawnline.actions.runs import requests
 from dawnline.actions.runs.table_refills import TableRefills
 from dawnline.core.planning import request_kinds
-from dawnline.core.planning.repairs import Scope, add_readers, select_repair
-from dawnline.core.planning.request_kinds import RerunSelector, pick_amendment, task_in
+from dawnline.core.planning.request_kinds import RerunSelector, Scope, add_readers, pick_rerun, select_repair, task_in
 from dawnline.core.planning.selection import SelectedSlot, Selection
 from dawnline.core.rules.operations.reset_selection import version_to_mark
-from dawnline.core.rules.workflows.schedule_gaps import still_held
+from dawnline.core.rules.workflows.lifecycle import still_held
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.instances import Instance, InstanceKey, adhoc_scope
 from dawnline.core.state.states import ItemState
@@ -123,13 +122,13 @@ def select_reruns(context: ReadContext, selection: Selection, request: requests.
             selection.leave_out(whole, Message("plans.offline"))
         elif instance is None:
             selection.leave_out(whole, Message("plans.never_ran"))
-        elif resumes and pick_amendment(instance, RerunSelector(resumes, tasks, latest=False)).tasks == frozenset():
+        elif resumes and pick_rerun(instance, RerunSelector(resumes, tasks, latest=False)).tasks == frozenset():
             # The instance's own version decides, so that a success is left alone whichever version is online.
             state = Message(f"scheduler.state_{instance.state}")
             selection.leave_out(whole, Message("plans.nothing_to_resume", state=state))
         else:
             try:
-                selection.add(pick_amendment(instance, RerunSelector(resumes, tasks, downstream, request.latest)))
+                selection.add(pick_rerun(instance, RerunSelector(resumes, tasks, downstream, request.latest)))
             except InputError as error:
                 raise type(error)(join(": ", [describe_instance(whole.version, whole.slot), error])) from None
 

@@ -105,7 +105,7 @@ def _plan_large(
         plan = propose(context, request, LARGEST_PLAN, partial(LineageCache().read, database))
     if request.dry_run:
         plan = plan._replace(steps=[])
-    elif not plan.operation.amends:  # The engine needs the steps of a rerun, to check them against running instances.
+    elif not plan.operation.edits_instances:  # The engine checks the steps of a rerun against running instances.
         plan.operation.measure(plan.steps)
         plan = plan._replace(steps=[], pieces=pack_steps(plan.steps))
     return plan._replace(summary=_encode(plan.summary)) if as_json else plan

@@ -9,8 +9,8 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import ApiRequest, Id
 from dawnline.actions.common.responses import Localized, Page, Time, View, optional_time, time_in
+from dawnline.engine.alerts.delivery.alert_text import AlertText
 from dawnline.engine.alerts.delivery.dispatcher import try_once
-from dawnline.engine.alerts.delivery.formatting import AlertText
 from dawnline.engine.alerts.rules import RuleFinder, address_of, by_channel
 from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message

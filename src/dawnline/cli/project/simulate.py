@@ -37,8 +37,7 @@ def simulate(
 
     It runs nothing. Slots that were due before --from count as successful.
     """
-    from dawnline.core.simulation.assumptions import Assumptions
-    from dawnline.core.simulation.timer_preview import TimeRange, caveats, link_alone, simulate_timer
+    from dawnline.core.simulation.timer_preview import Assumptions, TimeRange, caveats, link_space, simulate_timer
     from dawnline.project.checks.checker import check_project
     from dawnline.server.process.settings import read_settings
     from dawnline.tasks.registry import task_type
@@ -48,7 +47,7 @@ def simulate(
     space = project.space.for_environment(settings.env)
     span = TimeRange(*_range(start, end, space.timezone))
     definitions = {name: file.definition for name, file in project.workflows.items()}
-    versions = link_alone(space.name, definitions, task_type)
+    versions = link_space(space.name, definitions, task_type)
     result = simulate_timer(
         space, versions, span, Assumptions(versions, fail or (), durations), workers or settings.workers
     )

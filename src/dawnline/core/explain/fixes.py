@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 from dawnline.core.explain.root_causes import MAX_VISITED, Reason, ReasonKind
 from dawnline.core.state.descriptions import describe_instance, describe_operation
 from dawnline.core.state.instances import Instance
-from dawnline.core.state.limits import LOCAL, LimitKind
 from dawnline.core.state.operations import Operation
-from dawnline.core.state.states import Halt, ItemState
+from dawnline.core.state.states import LOCAL, Halt, ItemState, LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.messages import Message
 from dawnline.model.dates.slots import Grain, Slot
@@ -48,20 +47,11 @@ class Explanation(NamedTuple):
 
 def explain(reason: Reason, space: str) -> Explanation:
     """`space` is the space in which the command will be typed."""
-    return Explanation(
-        reason.kind,
-        (reason.workflow.id, *(each.workflow.id for each in reason.holders)),
-        reason.slot,
-        reason.task,
-        reason.instance.id if reason.instance else None,
-        reason.operation.id if reason.operation else None,
-        describe_cause(reason),
-        f"dawnline {_command(reason, space)}",
-        _action(reason),
-        _is_outdated(reason),
-        _queue(reason),
-        _is_queue_unserved(reason),
-    )
+    workflows = (reason.workflow.id, *(each.workflow.id for each in reason.holders))
+    instance, operation = (each.id if each else None for each in (reason.instance, reason.operation))
+    subject = reason.kind, workflows, reason.slot, reason.task, instance, operation
+    fix = f"dawnline {_command(reason, space)}", _action(reason), _is_outdated(reason)
+    return Explanation(*subject, describe_cause(reason), *fix, _queue(reason), _is_queue_unserved(reason))
 
 
 def _is_ended_test(reason: Reason) -> bool:
@@ -189,8 +179,8 @@ def _describe_in_operation(reason: Reason, operation: Operation, subject: str) -
         return Message("causes.left_unrun", subject=subject, operation=name)
     if operation.paused:
         return Message("causes.in_paused_operation", subject=subject, operation=name)
-    if operation.terms.start_at is not None and operation.counts.total() == operation.counts[ItemState.PENDING]:
-        start = datetime.fromtimestamp(operation.terms.start_at, reason.workflow.version.timetable.zone)
+    if operation.options.start_at is not None and operation.counts.total() == operation.counts[ItemState.PENDING]:
+        start = datetime.fromtimestamp(operation.options.start_at, reason.workflow.version.timetable.zone)
         return Message("causes.in_scheduled_operation", subject=subject, operation=name, time=start.isoformat())
     return Message("causes.in_operation", subject=subject, operation=name)
 

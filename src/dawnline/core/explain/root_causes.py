@@ -12,11 +12,10 @@ from dawnline.core.rules.tasks.readiness import all_needs, task_needs, unmet_nee
 from dawnline.core.state.dependencies import Need, selects_nothing
 from dawnline.core.state.history import DatasetUpdates
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
-from dawnline.core.state.limits import LOCAL, Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.queues import Work
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import Cause, Freeze, Halt, InstanceState, ItemState, TaskState
+from dawnline.core.state.states import LOCAL, Cause, Freeze, Halt, InstanceState, ItemState, Limit, LimitKind, TaskState
 from dawnline.core.state.task_subsets import never_asked_for, with_preceding
 from dawnline.core.state.workflows import LiveWorkflow
 from dawnline.model.dates.slots import Slot
@@ -156,45 +155,39 @@ def _roots(
         elif each not in trail:
             trail[each] = source
             if isinstance(each, PlanItem):
-                pending.append((each, _of_item(state, each)))
+                pending.append((each, _explain_item(state, each)))
             elif not (stops_at and stops_at(each)):
-                pending.append((each, _of_subject(state, each)))
+                pending.append((each, _explain_subject(state, each)))
     return list(reasons)
 
 
-def _of_subject(state: SchedulerState, subject: WhyTarget) -> _Step:
+def _explain_subject(state: SchedulerState, subject: WhyTarget) -> _Step:
     key, slot, task = subject
     workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
-    is_other = instance is not None and not key.scope and _is_of_other_period(instance)
+    is_other = instance is not None and workflow.online and instance.is_of_other_period
     is_success = instance is not None and instance.state is InstanceState.SUCCESS and instance.early_for is None
     if instance is not None and not instance.over:
         # A task that is done and does not count runs again only after the whole run.
         is_done = all(each.is_done for each in _relevant(instance, task))
-        yield from _of_active(state, instance, None if is_done else task)
+        yield from _explain_active(state, instance, None if is_done else task)
     elif (step := next(state.pending_steps(key), None)) and (is_other or not is_success):
         operation, ordinal = step
         yield operation.live.get(ordinal) or _in_plan(operation, workflow, slot)
         if ordinal not in operation.live and not is_waiting_to_begin(state, operation):
             yield from front_of(operation)
     elif instance is None:
-        yield from _of_absent(state, workflow, slot)
+        yield from _explain_absent(state, workflow, slot)
     elif is_other:
-        yield _of_timer(state, workflow, slot, ReasonKind.OTHER_PERIOD)
+        yield _explain_timer(state, workflow, slot, ReasonKind.OTHER_PERIOD)
     else:
-        yield from _of_ended(state, instance, task)
-
-
-def _is_of_other_period(instance: Instance) -> bool:
-    online = instance.workflow.version
-    slot = online.timetable.by_key(instance.key.period)
-    return instance.workflow.online and slot is not None and not instance.covers(online, slot)
+        yield from _explain_ended(state, instance, task)
 
 
 def _upstream(state: SchedulerState, needs: list[Need], item: PlanItem | None) -> list[WhyTarget]:
     return [WhyTarget(need.key, need.slot, need.task) for need, _ in unmet_needs(state, needs, item)]
 
 
-def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
+def _explain_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _Step:
     """An instance that never ran is a root cause only if its own dependencies are met."""
     if not workflow.online:
         yield Reason(ReasonKind.OFFLINE, workflow, slot)
@@ -211,7 +204,7 @@ def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _St
     elif not upstream:
         key = InstanceKey(workflow.id, slot.key)
         reason = Reason(ReasonKind.MISSING, workflow, slot)
-        reason = reason if state.history.was_deleted(key) else _of_timer(state, workflow, slot, ReasonKind.MISSING)
+        reason = reason if state.history.was_deleted(key) else _explain_timer(state, workflow, slot, ReasonKind.MISSING)
         if reason.kind is ReasonKind.MISSING and (operation_id := state.history.left_unrun_by(key)):
             reason = Reason(ReasonKind.NOT_RUN, workflow, slot, operation=state.history.operation(operation_id))
         if reason.kind is ReasonKind.MISSING and (wanted := workflow.version.spec.on_datasets):
@@ -221,7 +214,7 @@ def _of_absent(state: SchedulerState, workflow: LiveWorkflow, slot: Slot) -> _St
         yield reason
 
 
-def _of_timer(state: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
+def _explain_timer(state: SchedulerState, workflow: LiveWorkflow, slot: Slot, otherwise: ReasonKind) -> Reason:
     """Returns NOT_DUE or NO_SERVER if the timer has still to run the slot, and else `otherwise`."""
     is_due = slot.at.timestamp() <= state.now
     if not workflow.fires or slot.key <= workflow.fired or (is_due and not state.timer_has_run):
@@ -238,7 +231,7 @@ def _relevant(instance: Instance, key: str | None) -> list[TaskRun]:
     return [each for name, each in instance.tasks.items() if name in names]
 
 
-def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
+def _explain_ended(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot = instance.workflow, instance.slot
     tasks = _relevant(instance, None if instance.halt is Halt.TERMINATED else key)
     stopped = [task for task in tasks if not task.is_done]
@@ -246,7 +239,7 @@ def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _St
     if instance.halt is Halt.NOTHING_SELECTED:
         yield Reason(ReasonKind.NOTHING_SELECTED, workflow, slot, instance=instance)
     elif instance.early_for is not None and (not stopped or workflow.fires):
-        yield _of_timer(state, workflow, slot, ReasonKind.EARLY)
+        yield _explain_timer(state, workflow, slot, ReasonKind.EARLY)
     elif stopped and not (workflow.online or instance.version.is_draft):
         yield Reason(ReasonKind.OFFLINE, workflow, slot, instance=instance)
     elif failed:
@@ -263,7 +256,7 @@ def _of_ended(state: SchedulerState, instance: Instance, key: str | None) -> _St
         yield Reason(ReasonKind.INCOMPLETE, workflow, slot, name, instance)
 
 
-def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
+def _explain_active(state: SchedulerState, instance: Instance, key: str | None) -> _Step:
     workflow, slot, item = instance.workflow, instance.slot, state.item_for(instance)
     if instance.halt is Halt.SUSPENDED:
         failed = instance.failed_tasks()
@@ -284,7 +277,7 @@ def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _S
         if task in frozen:
             yield Reason(ReasonKind.FROZEN, workflow, slot, name, instance)
         elif task.state is TaskState.QUEUED:
-            yield from _of_capacity(state, workflow, slot, task, instance)
+            yield from _explain_capacity(state, workflow, slot, task, instance)
         elif task.state is TaskState.RUNNING and task.node.is_call:
             yield WhyTarget(task.called, slot)
         elif task.state is TaskState.WAITING and task.is_between_polls:
@@ -296,7 +289,7 @@ def _of_active(state: SchedulerState, instance: Instance, key: str | None) -> _S
             yield Reason(ReasonKind(task.state), workflow, slot, name, instance)
 
 
-def _of_capacity(
+def _explain_capacity(
     state: SchedulerState, workflow: LiveWorkflow, slot: Slot, work: Work, instance: Instance | None
 ) -> _Step:
     limit = work.held_by
@@ -315,10 +308,10 @@ def _of_capacity(
         yield Reason(ReasonKind.LIMIT, workflow, slot, instance=instance, limit=limit, holders=holders)
 
 
-def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
+def _explain_item(state: SchedulerState, item: PlanItem) -> _Step:
     key, operation = item.step.key, item.operation
     workflow, instance = state.catalog.by_id[key.workflow], state.find(key)
-    version = instance.version if instance and operation.terms.own_version else workflow.version
+    version = instance.version if instance and operation.options.own_version else workflow.version
     slot = version.timetable.by_key(key.period) or (instance.slot if instance else None)
     slot = slot or version.timetable.unbounded.latest(key.period)  # The schedule has changed since planning.
     if item.ahead and not is_waiting_to_begin(state, operation):
@@ -330,7 +323,7 @@ def _of_item(state: SchedulerState, item: PlanItem) -> _Step:
     elif is_waiting_to_begin(state, operation):
         yield _in_plan(operation, workflow, slot)
     elif item.ticket is not None:
-        yield from _of_capacity(state, workflow, slot, item, None)
+        yield from _explain_capacity(state, workflow, slot, item, None)
     elif workflow.frozen:
         yield Reason(ReasonKind.FROZEN, workflow, slot)
     else:

@@ -1,19 +1,33 @@
-"""Selects the instances for each kind of request: backfill, catch-up, rerun and resume."""
+"""Selects the instances for each kind of request: backfill, catch-up, rerun, resume and repair."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, time
+from functools import partial
 from typing import NamedTuple
 
 from dawnline.core.planning.expansion import add_downstream
 from dawnline.core.planning.selection import ZONES_AND_LAG, SelectedSlot, Selection
 from dawnline.core.state.dependencies import Need, NeedStatus, need_status
-from dawnline.core.state.instances import Instance
+from dawnline.core.state.descriptions import describe_instance
+from dawnline.core.state.instances import WRONG_CLOCK, Input, Instance, InstanceKey
+from dawnline.core.state.states import Halt, InstanceState, TaskState
 from dawnline.core.state.task_subsets import names_of, resumable, with_following
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, params_task
+
+Scope = Callable[[SelectedSlot], str | None]
+"""Returns None to repair an instance, a reason to list it as left out, or "" to ignore it."""
+
+_LEFT_ALONE = {
+    InstanceState.CANCELLED: "plans.cancelled",
+    InstanceState.SUSPENDED: "plans.suspended",
+    InstanceState.FROZEN: "plans.frozen",
+    InstanceState.WAITING: "plans.not_ended",
+    InstanceState.RUNNING: "plans.not_ended",
+}
 
 
 class WorkflowPart(NamedTuple):
@@ -185,7 +199,7 @@ class RerunSelector:
     """Whether to use the online version. Required if the instance ran another version."""
 
 
-def pick_amendment(instance: Instance, request: RerunSelector) -> SelectedSlot:
+def pick_rerun(instance: Instance, request: RerunSelector) -> SelectedSlot:
     """Selects the tasks to rerun or resume, possibly none. Raises `InputError` if the request does not fit."""
     online, own = instance.workflow.version, instance.version
     if request.latest is None and online.number != own.number:
@@ -209,3 +223,81 @@ def task_in(version: Version, online: Version, name: str) -> str:
     if name not in version.nodes and name in online.nodes and online.task_key(name) in version.task_names:
         return version.task_names[online.task_key(name)]
     return version.task_names[version.find_task(name)]
+
+
+def select_repair(selection: Selection, keys: Iterable[InstanceKey], scope: Scope) -> None:
+    """Selects the stale or unsuccessful tasks of `keys`, and the tasks that their reruns make stale."""
+    add_readers(selection, [pick for key in keys if (pick := _take(selection, key, scope, _tasks_to_repair))], scope)
+
+
+def add_readers(selection: Selection, picks: Iterable[SelectedSlot], scope: Scope) -> None:
+    """Adds the tasks that rerunning `picks` would make stale."""
+    snapshot, pending = selection.snapshot, list(picks)
+    while pending:
+        upstream = pending.pop()
+        for key, read in snapshot.history.fresh_readers(upstream.key):
+            if upstream.tasks is None or read.task in (None, *upstream.tasks):
+                pending += filter(None, [_take(selection, key, scope, partial(_readers_of, read))])
+
+
+def _tasks_to_repair(instance: Instance) -> set[str]:
+    stale = {name for name, task in instance.tasks.items() if task.stale}
+    return stale | resumable(instance, instance.version) if instance.state is not InstanceState.SUCCESS else stale
+
+
+def _readers_of(read: Input, instance: Instance) -> set[str]:
+    return {name for name, task in instance.tasks.items() if read in task.inputs}
+
+
+def _take(
+    selection: Selection, key: InstanceKey, scope: Scope, tasks: Callable[[Instance], set[str]]
+) -> SelectedSlot | None:
+    """Adds tasks of one instance to the selection. Returns its entry if the entry has gained tasks."""
+    version = selection.snapshot.catalog.online(key.workflow)
+    if version is None:
+        return None
+    if (slot := version.timetable.by_key(key.period)) is None:
+        stored = selection.snapshot.instance(key)
+        if stored and scope(pick := SelectedSlot(stored.version, stored.slot)) is None:
+            selection.leave_out(pick, Message("plans.period_unscheduled"))
+        return None
+    if (reason := scope(pick := SelectedSlot(version, slot))) == "":
+        return None
+    instance = selection.snapshot.instance(key)
+    if instance is None or instance.halt is Halt.NOTHING_SELECTED:
+        return None
+    if reason or instance.state in _LEFT_ALONE:
+        selection.leave_out(pick, reason or Message(_LEFT_ALONE[instance.state]))
+        return None
+    if instance.early_for == WRONG_CLOCK and slot.at.timestamp() > selection.snapshot.now:
+        selection.leave_out(pick, Message("plans.clock_was_ahead"))
+        return None
+    # A waiting instance has still to run completely, and results of two versions are not mixed.
+    is_whole = not instance.over or instance.version.number != version.number
+    names = set(version.nodes) if is_whole else with_following(version, tasks(instance))
+    if not (names := names - _cancelled_by_user(instance, version)):
+        selection.leave_out(pick, Message("plans.cancelled"))
+        return None
+    before = selection.get(key)
+    selection.add(pick.with_names(names))
+    return None if (after := selection.get(key)) == before else after
+
+
+def _cancelled_by_user(instance: Instance, version: Version) -> set[str]:
+    if instance.halt is Halt.TERMINATED:
+        return set()
+    keys = (task.node.key for task in instance.tasks.values() if task.state is TaskState.CANCELLED)
+    return with_following(version, names_of(version, keys))
+
+
+def leave_out_stale_readers(selection: Selection) -> None:
+    """Leaves out the successes whose input stays stale, because they would become stale again."""
+    history = selection.snapshot.history
+    for pick in selection.in_order():
+        own = history.outcome(pick.key, None)
+        for need in selection.needs(pick) if own and own.succeeded else ():
+            upstream = None if selection.get(need.key) else history.outcome(need.key, need.task)
+            if need.is_read and upstream and upstream.stale:
+                source = describe_instance(need.upstream, need.slot)
+                selection.leave_out(pick, Message("plans.upstream_stays_stale", upstream=source))
+                break

@@ -15,7 +15,6 @@ from dawnline.model.definitions.task import Task
 from dawnline.model.jobs import Result
 
 T = TypeVar("T")
-DEFAULT_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)

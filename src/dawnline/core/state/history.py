@@ -131,9 +131,8 @@ class Changes:
     @property
     def alters_catalog(self) -> bool:
         """Whether a workflow has changed in more than its `fired` value."""
-        if self.draft_registered:
-            return True
-        return bool(self.workflows) and any(event.workflow and event.period is None for event in self.events)
+        of_workflows = (event.workflow and event.period is None for event in self.events)
+        return self.draft_registered or (bool(self.workflows) and any(of_workflows))
 
     def forget(self, instance: Instance) -> None:
         """Records a deletion, and drops all other changes of the instance."""

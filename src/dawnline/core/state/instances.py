@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dawnline.core.state.limits import LOCAL, Limit, LimitKind
-from dawnline.core.state.states import BUSY, ENDED, TRANSITIONS, Cause, Freeze, Halt, InstanceState, Origin, TaskState
+from dawnline.core.state import states
+from dawnline.core.state.states import LOCAL, Cause, Freeze, Halt, InstanceState, Limit, LimitKind, Origin, TaskState
 from dawnline.core.state.workflows import LiveWorkflow, TaskNode, Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.task import Edge, ParamType
@@ -34,11 +34,6 @@ class CallScope(NamedTuple):
     def __str__(self) -> str:
         return f"{_CALL_PREFIX}{self.zone} {self.instance_id} {self.task_key}"
 
-    @classmethod
-    def parse(cls, scope: str) -> CallScope:
-        zone, instance_id, task_key = scope.removeprefix(_CALL_PREFIX).split(" ", 2)
-        return cls(zone, int(instance_id), task_key)
-
 
 def adhoc_scope(kind: Literal["run", "test"], request_id: str) -> str:
     """The scope of an ad hoc run, or of a test of a draft."""
@@ -58,7 +53,10 @@ class InstanceKey(NamedTuple):
 
     @property
     def call(self) -> CallScope | None:
-        return CallScope.parse(self.scope) if self.is_called else None
+        if not self.is_called:
+            return None
+        zone, instance_id, task_key = self.scope.removeprefix(_CALL_PREFIX).split(" ", 2)
+        return CallScope(zone, int(instance_id), task_key)
 
     @property
     def zone(self) -> str | None:
@@ -228,7 +226,7 @@ class TaskRun:
 
     def move(self, state: TaskState) -> None:
         """The only place where a task's state changes."""
-        if state not in TRANSITIONS[self.state]:
+        if state not in states.TRANSITIONS[self.state]:
             raise AssertionError(f"task {self.node.name} cannot go from {self.state} to {state}")
         self.instance.count(self.state, -1)
         self.instance.count(state, 1)
@@ -278,14 +276,21 @@ class Instance:
         """Whether the instance covers the same period as `slot`. A sub-workflow has its caller's slot."""
         return self.slot is slot or version.timetable.is_period_of(slot, self.slot.seconds)
 
+    @property
+    def is_of_other_period(self) -> bool:
+        """Whether the online schedule gives this scheduled instance another period than the one that it covers."""
+        online = self.workflow.version
+        slot = None if self.key.scope else online.timetable.by_key(self.key.period)
+        return slot is not None and not self.covers(online, slot)
+
     def add(self, task: TaskRun) -> None:
         self.tasks[task.node.name] = task
         self.count(task.state, 1)
 
     def count(self, state: TaskState, step: int) -> None:
-        if state not in ENDED:
+        if state not in states.ENDED:
             self.unended += step
-            self.busy += step * (state in BUSY)
+            self.busy += step * (state in states.BUSY)
             self.running += step * (state is TaskState.RUNNING)
 
     def task(self, key: str) -> TaskRun | None:

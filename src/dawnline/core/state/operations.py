@@ -9,8 +9,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple, TypedDict
 
 from dawnline.core.state.instances import InstanceKey, Order
-from dawnline.core.state.limits import Limit
-from dawnline.core.state.states import InstanceState, ItemState
+from dawnline.core.state.states import InstanceState, ItemState, Limit
 from dawnline.core.state.workflows import TaskNode
 
 OperationKind = Literal["run", "backfill", "catchup", "repair", "rerun", "resume", "mark-success"]
@@ -88,7 +87,7 @@ class Operation:
     user: str
     request_id: str
     """Chosen by the client, so that sending a request twice starts one operation."""
-    terms: OperationOptions = OperationOptions()
+    options: OperationOptions = OperationOptions()
 
     id: int = 0
     created: float = 0
@@ -118,20 +117,29 @@ class Operation:
         self.steps = len(steps)
         self.counts[ItemState.PENDING] = sum(step.runs for step in steps)
 
+    def restores(self, step: PlanStep) -> bool:
+        """Whether the step restores the latest date in its workflow's tables."""
+        overwrite = self.options.overwrites.get(str(step.key.workflow))
+        return overwrite is not None and overwrite["last"] == step.key.period and not step.key.scope
+
+    def only_restores(self, step: PlanStep) -> bool:
+        """Whether the step is in the plan only to restore the latest date."""
+        return self.restores(step) and self.options.overwrites[str(step.key.workflow)]["added"]
+
     @property
     def is_bulk(self) -> bool:
         """Whether the operation has a lower priority than scheduled work."""
         return self.kind in ("backfill", "catchup", "repair")
 
     @property
-    def amends(self) -> bool:
+    def edits_instances(self) -> bool:
         """Whether the operation changes existing instances, even during a run."""
         return self.kind in ("rerun", "resume", "mark-success")
 
     @property
     def keeps_values(self) -> bool:
         """Whether each instance runs with the parameter values that it was given before."""
-        return self.amends or self.kind == "repair"
+        return self.edits_instances or self.kind == "repair"
 
 
 @dataclass(eq=False, slots=True)

@@ -8,11 +8,9 @@ from itertools import count
 from dawnline.core.state.dependencies import ALL_PERIODS, Need, UpstreamState, best_runs, outcome_of, previous_needs
 from dawnline.core.state.history import Changes, Event, History, SavedState
 from dawnline.core.state.instances import Attempt, Input, Instance, InstanceKey, Order, TaskRun
-from dawnline.core.state.limits import LOCAL, Limit
 from dawnline.core.state.operations import Operation, PlanItem
-from dawnline.core.state.priorities import InheritedPriorities
-from dawnline.core.state.queues import ReadyQueue, Timers, Work
-from dawnline.core.state.states import ItemState, TaskState
+from dawnline.core.state.queues import InheritedPriorities, ReadyQueue, Timers, Work
+from dawnline.core.state.states import LOCAL, ItemState, Limit, TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, TaskNode, Version
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.space import WAREHOUSE
@@ -47,7 +45,7 @@ class SchedulerState:
         self.sweeps = dict.fromkeys(snapshot.sweeps)
         self.updates = dict(snapshot.updates)
         self._listeners: dict[tuple[str, str], list[int]] | None = None
-        self._urgency: InheritedPriorities | None = None
+        self._inherited: InheritedPriorities | None = None
         self._once_upstreams: frozenset[int] | None = None
         self._runs: dict[int, list[int]] = {}
         self.usage: Counter[Limit] = Counter()
@@ -165,7 +163,7 @@ class SchedulerState:
     def note(self, kind: str, workflow: LiveWorkflow, user: str | None, **detail: object) -> None:
         """Records an event of a workflow, and clears the caches that depend on the catalog."""
         self.changes.workflows[workflow] = None
-        self._listeners = self._urgency = self._once_upstreams = None
+        self._listeners = self._inherited = self._once_upstreams = None
         self.changes.events.append(Event(self.now, kind, workflow.id, user=user, detail=detail))
 
     def listeners(self, space: str, dataset: str) -> list[int]:
@@ -178,10 +176,10 @@ class SchedulerState:
         return self._listeners.get((space, dataset), [])
 
     @property
-    def urgency(self) -> InheritedPriorities:
-        if self._urgency is None:
-            self._urgency = InheritedPriorities(self.catalog, self.listeners)
-        return self._urgency
+    def inherited(self) -> InheritedPriorities:
+        if self._inherited is None:
+            self._inherited = InheritedPriorities(self.catalog, self.listeners)
+        return self._inherited
 
     def new_attempt(self, task: TaskRun, *, started: float) -> Attempt:
         self.counters.attempt += 1
@@ -232,9 +230,9 @@ class SchedulerState:
 
     def order(self, version: Version, slot: Slot, node: TaskNode, *, is_backfill: bool) -> Order:
         priorities = self.spaces[version.name.space].priority, version.spec.priority
-        urgency, workflow = self.urgency, version.workflow_id
-        deadline = math.inf if is_backfill else urgency.deadline(workflow, slot)
-        return (is_backfill, *priorities, deadline, slot.at.timestamp(), -node.path - urgency.tail(workflow))
+        inherited, workflow = self.inherited, version.workflow_id
+        deadline = math.inf if is_backfill else inherited.deadline(workflow, slot)
+        return (is_backfill, *priorities, deadline, slot.at.timestamp(), -node.path - inherited.tail(workflow))
 
     def release(self, limit: Limit) -> None:
         if self.usage[limit] > 1:

@@ -1,6 +1,10 @@
-"""The states of tasks, instances and plan items, and which may follow which."""
+"""The states of tasks, instances and plan items, which may follow which, and the limits that hold back work."""
 
 from enum import StrEnum
+from typing import NamedTuple
+
+LOCAL = ""
+"""The queue of the tasks that the server runs itself."""
 
 
 class TaskState(StrEnum):
@@ -104,3 +108,29 @@ FINISHED = frozenset({InstanceState.SUCCESS, InstanceState.FAILED, InstanceState
 def has_finished(state: str, cause: str | None) -> bool:
     """Whether a task has finished, as another workflow sees it. A task that was never selected has not."""
     return state in ENDED and cause != Cause.UNSELECTED
+
+
+class LimitKind(StrEnum):
+    MAX_PARALLEL = "max_parallel"
+    """Instances of a workflow; the scope is its id."""
+    PARALLEL = "parallel"
+    """Instances of a backfill; the scope is its id."""
+    TASK_LIMIT = "task_limit"
+    """Tasks of an instance; the scope is its id."""
+    SPACE_TASKS = "space_tasks"
+    SPACE_INSTANCES = "space_instances"
+    CONNECTION = "connection"
+    """The scope is `space/connection`."""
+    WAREHOUSE_FILE = "warehouse_file"
+    """SQL tasks share the embedded warehouse's file; a script needs it alone."""
+    WORKERS = "workers"
+    """The scope is a queue's name."""
+
+
+class Limit(NamedTuple):
+    kind: LimitKind
+    scope: int | str = ""
+
+
+WAREHOUSE_FILE = Limit(LimitKind.WAREHOUSE_FILE)
+WAREHOUSE_FILE_ALONE = Limit(LimitKind.WAREHOUSE_FILE, "alone")

@@ -122,8 +122,8 @@ def _satisfies(instance: Instance | None, version: Version, name: str, edge: Edg
         return instance is not None  # A task that a new version adds is run.
     if task.cause is Cause.UNSELECTED or task.state is TaskState.CANCELLED:
         return False
-    carries_on = task.state is TaskState.FAILED and version.spec.on_failure == "continue"
-    return task.is_done or task.state not in _STOPPED or edge in ("failure", "finished") or carries_on
+    continues = task.state is TaskState.FAILED and version.spec.on_failure == "continue"
+    return task.is_done or task.state not in _STOPPED or edge in ("failure", "finished") or continues
 
 
 def result_of(instance: Instance, keys: Collection[str] | None) -> InstanceState:

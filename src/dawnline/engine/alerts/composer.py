@@ -12,10 +12,10 @@ from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import Freeze, ItemState
 from dawnline.core.state.workflows import LiveWorkflow
-from dawnline.engine.alerts.delivery.formatting import AlertText, cut
+from dawnline.engine.alerts.delivery.alert_text import AlertText, cut
 from dawnline.engine.alerts.incidents import Incident, WorkflowFailures
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
-from dawnline.engine.diagnosis.root_causes import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, ref_of
+from dawnline.engine.diagnosis import BROKEN, MOST_HELD_UP, InstanceRef, RootCauseFinder, ref_of
 from dawnline.home import Home
 from dawnline.messages import Language, Message, join, localize
 from dawnline.model.dates.schedules.timetable import UnknownYear

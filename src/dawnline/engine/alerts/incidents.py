@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from dawnline.core.explain.root_causes import Reason, ReasonKind
 from dawnline.core.state.states import Cause, Halt, InstanceState
 from dawnline.engine.alerts.rules import Recipient, RuleFinder
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
+from dawnline.engine.diagnosis import BROKEN, InstanceRef, RootCauseFinder, ref_of
 from dawnline.model.definitions.alerts import AlertKind
 from dawnline.store.queries.reads import AnyRow
 from dawnline.store.schema.statements import from_json
 
-SUMMED_UP = "operation"
+SUMMARY_MARK = "operation"
 """The mark of a topic that is an operation."""
 
 _OF_A_WORKFLOW = (ReasonKind.FROZEN, ReasonKind.HELD, ReasonKind.OFFLINE)
@@ -34,7 +34,7 @@ class Incident(NamedTuple):
     @property
     def group(self) -> object:
         """Incidents of one group that are found together share an alert."""
-        if self.mark == SUMMED_UP:
+        if self.mark == SUMMARY_MARK:
             return self.topic
         return (self.cause.workflow.id, self.cause.kind) if self.cause else self.kind
 
@@ -125,9 +125,9 @@ def _kinds_of(finder: RootCauseFinder, event: AlertKind, ref: InstanceRef) -> li
 
 
 def incidents_of_event(
-    finder: RootCauseFinder, rules: RuleFinder, event: AnyRow, gathered: PendingSummaries
+    finder: RootCauseFinder, rules: RuleFinder, event: AnyRow, pending: PendingSummaries
 ) -> Iterator[tuple[Recipient, Incident]]:
-    """Yields the event's incidents, or adds the event to `gathered` if its operation gets one summary."""
+    """Yields the event's incidents, or adds the event to `pending` if its operation gets one summary."""
     detail = from_json(event.detail)
     workflow, adhoc = rules.catalog.by_id.get(event.definition_id), detail.get("adhoc")
     if workflow is None or (adhoc is None and not rules.of(workflow)):
@@ -142,11 +142,11 @@ def incidents_of_event(
     instance = subject.instance
     if instance and instance.version.is_draft:  # Its author is watching.
         return
-    if event.kind in ("failed", "suspended") and instance and (id_ := finder.summed_up_by(instance.run.operation)):
-        failing = gathered.operations.get(id_)
+    if event.kind in ("failed", "suspended") and instance and (id_ := finder.summary_operation(instance.run.operation)):
+        failing = pending.operations.get(id_)
         is_suspended = event.kind == "suspended"
         if failing is None or (is_suspended and failing.told and _others_are_resolved(finder, failing, subject)):
-            failing = gathered.operations[id_] = FailingOperation(since=event.time)
+            failing = pending.operations[id_] = FailingOperation(since=event.time)
         failures = failing.workflows.setdefault(subject.workflow.id, WorkflowFailures())
         failures.add(kinds, subject.key.period, instance.id if subject.key.scope else None)
         return
@@ -174,8 +174,8 @@ def _identity(finder: RootCauseFinder, kind: AlertKind, subject: InstanceRef, ca
         return _topic(root), kind
     run = root.instance.run if root.instance else None
     operation = cause.operation.id if cause.operation else run.operation if run and cause.kind in BROKEN else None
-    if summed_up := finder.summed_up_by(operation):
-        return operation_topic(summed_up), SUMMED_UP
+    if summarized := finder.summary_operation(operation):
+        return operation_topic(summarized), SUMMARY_MARK
     if cause.kind in BROKEN and cause.instance and (failure := finder.failure(cause.instance)):
         return _topic(root), f"attempt {failure.attempt.id}"
     return _topic(root), f"{cause.kind} {run.number if run else 0}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from dawnline.engine.alerts.delivery.formatting import cut, one_line
+from dawnline.engine.alerts.delivery.alert_text import cut, one_line
 from dawnline.execution.attempts.log_reader import page_of, read_page
 from dawnline.home import Home
 from dawnline.store.queries.reads import AnyRow

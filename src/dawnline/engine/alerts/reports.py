@@ -11,19 +11,13 @@ from dawnline.core.rules.workflows.publish_warnings import unknown_years
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import LiveWorkflow
+from dawnline.engine.alerts import incidents
 from dawnline.engine.alerts.composer import AlertComposer
-from dawnline.engine.alerts.delivery.formatting import AlertText
-from dawnline.engine.alerts.incidents import (
-    SUMMED_UP,
-    FailingOperation,
-    WorkflowFailures,
-    instance_topic,
-    operation_topic,
-    workflow_topic,
-)
+from dawnline.engine.alerts.delivery.alert_text import AlertText
+from dawnline.engine.alerts.incidents import SUMMARY_MARK, FailingOperation, WorkflowFailures
 from dawnline.engine.alerts.log_excerpts import Masker
 from dawnline.engine.alerts.rules import Recipient, RuleFinder, known_secrets
-from dawnline.engine.diagnosis.root_causes import InstanceRef, RootCauseFinder
+from dawnline.engine.diagnosis import InstanceRef, RootCauseFinder
 from dawnline.home import Home
 from dawnline.messages import Message
 from dawnline.model.dates.schedules.timetable import UnknownYear
@@ -36,12 +30,12 @@ from dawnline.store.services.outbox import AlertBatch, AlertChannel, OutboxMessa
 
 _LAST_NOTICE = 7 * 86400
 RECOVERY_EVENTS = ("success", "unfreeze", "online")
-
-_Recovered = InstanceRef | LiveWorkflow | AnyRow
 _STREAM_INCIDENTS = ("stream_failed", "stream_lost", "stream_cancelled", "stream_rejected", "stream_failing")
 _STREAM_RECOVERIES = ("stream_running", "stream_recovered")
 STREAM_EVENTS = (*_STREAM_INCIDENTS, "stream_unreachable", *_STREAM_RECOVERIES)
 _NO_WORKFLOW = 0
+
+_Recovered = InstanceRef | LiveWorkflow | AnyRow
 
 
 class BatchBuilder:
@@ -86,11 +80,12 @@ def report_operation(builder: BatchBuilder, operation: AnyRow, failing: FailingO
         if workflow := builder.rules.catalog.by_id.get(id_):
             for recipient in builder.rules.recipients(workflow, failures.kinds):
                 shares[recipient].append((workflow, failures))
+    topic = incidents.operation_topic(operation.id)
     for recipient, share in shares.items():
         if recipient.channel not in failing.told:
             failing.told.append(recipient.channel)
-            message, topic = builder.composer(recipient).summary(operation, share), operation_topic(operation.id)
-            builder.send(recipient.channel, share[0][0].id, "failed", message, [(topic, SUMMED_UP)])
+            message = builder.composer(recipient).summary(operation, share)
+            builder.send(recipient.channel, share[0][0].id, "failed", message, [(topic, SUMMARY_MARK)])
 
 
 def report_staleness(builder: BatchBuilder, keys: Sequence[InstanceKey]) -> None:
@@ -164,7 +159,7 @@ def _recovered(builder: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tupl
                 yield notice, ref
         elif (each := workflows.get(event.definition_id)) and each.online and not (each.frozen or each.frozen_tasks):
             yield notice, each
-    for topic in outbox.topics_marked(connection, SUMMED_UP):
+    for topic in outbox.topics_marked(connection, SUMMARY_MARK):
         operation = reads.operation(connection, int(topic.split()[1]))
         if operation is not None and operation.ended and outbox.is_mended(connection, operation.id):
             yield from ((notice, operation) for notice in outbox.notices(connection, [topic]))
@@ -172,8 +167,8 @@ def _recovered(builder: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tupl
 
 def _recovered_topic(event: AnyRow) -> str:
     if event.kind != "success":
-        return workflow_topic(event.definition_id)
-    return instance_topic(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
+        return incidents.workflow_topic(event.definition_id)
+    return incidents.instance_topic(event.definition_id, event.period, from_json(event.detail).get("adhoc"))
 
 
 def report_stream(builder: BatchBuilder, event: AnyRow) -> None:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from dawnline.core.explain.fixes import Explanation, explain
 from dawnline.core.explain.root_causes import Reason, ReasonKind, Trail, WhyTarget, front_of, why, why_operation
 from dawnline.core.state.instances import InstanceKey, TaskRun
-from dawnline.core.state.limits import Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
-from dawnline.core.state.states import ItemState
+from dawnline.core.state.states import ItemState, Limit, LimitKind
 from dawnline.core.state.workflows import Version
 from dawnline.engine.loop.batch import BatchView, EngineQuery
 from dawnline.model.dates.slots import Slot

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from dawnline.core.rules.operations.operation_control import check_steps, find_steerable
-from dawnline.core.rules.operations.removal import check_deletable
-from dawnline.core.rules.tasks.overwrites import mark_misread, mark_set_back
+from dawnline.core.rules.operations.control import check_deletable, check_steps, find_for_verb
+from dawnline.core.rules.tasks.staleness import mark_latest_replaced, mark_misread
 from dawnline.core.state.history import LateRead, LateWrite
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.operations import Operation, PlanStep
@@ -33,7 +32,7 @@ class SubmitOperation(EngineCommand[int | None]):
     """The workflow whose pending catch-up this operation is."""
 
     def validate(self, view: BatchView) -> None:
-        if self.operation.amends and not self._find_duplicate(view):
+        if self.operation.edits_instances and not self._find_duplicate(view):
             check_steps(view.state, self.operation, self.steps)
 
     def apply(self, batch: Batch) -> int | None:
@@ -60,10 +59,10 @@ class SteerOperation(EngineCommand[None]):
     user: str
 
     def validate(self, view: BatchView) -> None:
-        find_steerable(view.state, self.verb, self.operation_id)
+        find_for_verb(view.state, self.verb, self.operation_id)
 
     def apply(self, batch: Batch) -> None:
-        batch.core.steer(self.verb, self.operation_id, self.user)
+        batch.core.apply_verb(self.verb, self.operation_id, self.user)
 
 
 class HasPendingSteps(EngineQuery[bool]):
@@ -130,7 +129,7 @@ class ResolveLateAccesses(EngineCommand[None]):
 
     def apply(self, batch: Batch) -> None:
         for write in self.harmful_writes:
-            mark_set_back(batch.state, write)
+            mark_latest_replaced(batch.state, write)
         for read in self.harmful_reads:
             mark_misread(batch.state, read)
         late_writes.forget(batch.connection, self.reviewed_writes, self.reviewed_reads)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dawnline.core.planning.request_kinds import WorkflowPart
-from dawnline.core.rules.operations import catchups
-from dawnline.core.rules.operations.removal import check_deletable
+from dawnline.core.rules.operations.control import changes_catchup, check_deletable, running_catchups, stop_catchup
 from dawnline.core.rules.workflows.freeze import Target, check_frozen, frozen_instances
 from dawnline.core.rules.workflows.lifecycle import check_timer, register_draft, schedule_gaps
 from dawnline.core.rules.workflows.publish_warnings import held_by_edit
@@ -47,8 +46,8 @@ class Activation(EngineQuery[ActivationEffects]):
     def read(self, view: BatchView) -> ActivationEffects:
         self.check(view)
         state = view.state
-        changed = [each for each in self.online if catchups.is_changed(state.catalog.by_id.get(each.workflow_id), each)]
-        running = {operation.id: each for each in changed for operation in catchups.under_way(state, each.workflow_id)}
+        changed = [each for each in self.online if changes_catchup(state.catalog.by_id.get(each.workflow_id), each)]
+        running = {operation.id: each for each in changed for operation in running_catchups(state, each.workflow_id)}
         return ActivationEffects(changed, running, list(held_by_edit(schedule_gaps(state, self.online))))
 
 
@@ -77,7 +76,7 @@ class Activate(EngineCommand[ActivationEffects]):
             core.configure(self.new.space)
             core.publish(self.new.versions, self.user)
         for operation_id in effects.running_catchups if self.stop_catchups else ():
-            catchups.stop(state, state.operations[operation_id], self.user)
+            stop_catchup(state, state.operations[operation_id], self.user)
         publishing.note_online(batch.connection, change.online, self.user, state.now)
         pending = {each.workflow_id: {"owes_catchup": True} for each in effects.changed_catchups}
         publishing.update_workflows(batch.connection, pending)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dawnline.core.state.limits import LimitKind
+from dawnline.core.state.states import LimitKind
 from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.job_builder import files_digest
 from dawnline.engine.loop.worker_pool import SILENCE_SECONDS, worker_key

@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from dawnline.core.explain.fixes import describe_kind
 from dawnline.core.state.descriptions import describe_instance
 from dawnline.core.state.history import Event
 from dawnline.core.state.instances import InstanceKey
 from dawnline.core.state.states import InstanceState
 from dawnline.core.state.workflows import Catalog, Version
 from dawnline.engine.forecasts.models import Forecast, InstanceForecast
-from dawnline.messages import localize
+from dawnline.messages import Message, localize
 from dawnline.model.dates.slots import Slot, parse_deadline
 from dawnline.model.dates.wall_clock import DAY
 from dawnline.store.queries import durations, event_log
 from dawnline.store.scheduler import lookups
+from dawnline.store.schema.stored_messages import encode_message
 
 ROUND_SECONDS = 2
 _LEAST_PAUSE = 15
@@ -30,7 +32,6 @@ _QUIET_PAUSE = 300
 _MOST_SLOTS = 1440
 """The most slots of one workflow in one round: a day of minutes. The latest are kept, as they are most at risk."""
 _PATH_LINES = 12
-_ELSEWHERE = "work in another space"
 
 
 class DueDeadline(NamedTuple):
@@ -70,17 +71,13 @@ class DeadlineMonitor:
     def missed(self, connection: Connection, now: float, record: Callable[[list[Event]], None]) -> None:
         since = self._checked if now - DAY < self._checked <= now else now - DAY
         passed = (due for version in self._watched for due in _dues(version, since, _last_slot_by(version, now)))
-        record(
-            [
-                Event(now, "deadline", *due.key[:2], detail={"deadline": due.deadline})
-                for due in passed
-                if not _is_settled(connection, due, "deadline") and counts(connection, due)
-            ]
-        )
+        unmet = (due for due in passed if not _is_settled(connection, due, "deadline"))
+        missed = (due for due in unmet if deadline_applies(connection, due))
+        record([Event(now, "deadline", *due.key[:2], detail={"deadline": due.deadline}) for due in missed])
         coming = (_next_due(version, now) for version in self._watched)
         self._checked, self._next_deadline = now, min((due.deadline for due in coming if due), default=math.inf)
 
-    def endangered(self, connection: Connection, now: float) -> list[DueDeadline]:
+    def to_forecast(self, connection: Connection, now: float) -> list[DueDeadline]:
         """The deadlines to forecast now: those of slots that are due, or else each workflow's next within a day."""
         if self._forecast_at <= now < self._next_forecast:
             return []
@@ -97,11 +94,11 @@ class DeadlineMonitor:
         for due in found:
             if _is_settled(connection, due, "late"):
                 self._settled.add(due.key)
-            elif counts(connection, due):  # One is enough. The others are checked only if they are late.
+            elif deadline_applies(connection, due):  # One is enough. The others are checked only if they are late.
                 return found
         return []
 
-    def foresee(self, dues: list[DueDeadline]) -> Forecast:
+    def forecast(self, dues: list[DueDeadline]) -> Forecast:
         began = time.monotonic()
         try:
             return self._forecast({due.key: due.slot for due in dues})
@@ -118,9 +115,10 @@ class DeadlineMonitor:
                 continue
             if _is_settled(connection, due, "late"):
                 self._settled.add(due.key)
-            elif counts(connection, due):
-                path = _describe_path(forecast, result, catalog, due.version)
-                detail = {"deadline": due.deadline, "expected": result.ended, "path": path}
+            elif deadline_applies(connection, due):
+                lines = _describe_path(forecast, result, catalog, due.version)
+                path, codes = [localize(each, "en") for each in lines], [encode_message(each) for each in lines]
+                detail = {"deadline": due.deadline, "expected": result.ended, "path": path, "path_codes": codes}
                 events.append(Event(forecast.made, "late", *due.key[:2], detail=detail))
         return events
 
@@ -151,7 +149,7 @@ def _is_settled(connection: Connection, due: DueDeadline, kind: str) -> bool:
     return (succeeded is not None and succeeded <= due.deadline) or event_log.has_event(connection, *due.key[:2], kind)
 
 
-def counts(connection: Connection, due: DueDeadline) -> bool:
+def deadline_applies(connection: Connection, due: DueDeadline) -> bool:
     """Whether the deadline applies: its instance is expected to run, and the workflow was online in time."""
     key, history = due.key, lookups.HistoryLookups(connection)
     first_online, last_online = durations.online_times(connection, key.workflow)
@@ -167,15 +165,16 @@ def counts(connection: Connection, due: DueDeadline) -> bool:
 
 def _describe_path(forecast: Forecast, result: InstanceForecast, catalog: Catalog, reader: Version) -> list[str]:
     """Describes the critical path for an alert. Work in other spaces is not named."""
-    lines = []
+    lines: list[str] = []
+    elsewhere = Message("forecasts.work_elsewhere")
     for obstacle in result.obstacles:
         is_own = all(catalog.by_id[each].version.name.space == reader.name.space for each in obstacle.workflows)
-        lines.append(localize(obstacle.message, "en") if is_own else f"{_ELSEWHERE}: {obstacle.kind}")
-    for leg in forecast.path(result):
-        version = catalog.by_id[leg.workflow].version
-        name = f"{describe_instance(version, leg.slot)}: {leg.task}"
-        name = name if version.name.space == reader.name.space else _ELSEWHERE
-        start, end = (datetime.fromtimestamp(each, reader.timetable.zone) for each in (leg.started, leg.ended))
-        lines.append(f"{name} {start:%H:%M}-{end:%H:%M}")
+        lines.append(obstacle.message if is_own else describe_kind(obstacle.kind, elsewhere))
+    for step in forecast.path(result):
+        version = catalog.by_id[step.workflow].version
+        name = describe_instance(version, step.slot) + f": {step.task}"
+        name = name if version.name.space == reader.name.space else elsewhere
+        start, end = (datetime.fromtimestamp(each, reader.timetable.zone) for each in (step.started, step.ended))
+        lines.append(name + f" {start:%H:%M}-{end:%H:%M}")
     half = _PATH_LINES // 2
     return lines if len(lines) <= _PATH_LINES else [*lines[:half], "...", *lines[-half:]]

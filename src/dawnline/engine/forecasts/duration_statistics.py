@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from dawnline.core.simulation.simulator import DEFAULT_SECONDS, SimulatedResult
+from dawnline.core.simulation.simulator import SimulatedResult
 from dawnline.core.state.instances import Attempt, TaskRun
 from dawnline.core.state.states import Cause
 from dawnline.core.state.workflows import Version
@@ -16,6 +16,7 @@ from dawnline.store.queries import durations
 from dawnline.tasks.registry import task_type
 
 RECENT_INSTANCES = 10
+_SHORTEST_SECONDS = 1.0
 _OVERRUN = 1.25
 """An attempt that already runs longer than all recent ones is assumed to need 25% more time."""
 
@@ -49,7 +50,7 @@ class DurationStatistics:
             task.node.polling = task.node.polling._replace(every=left)
             return SimulatedResult(0, "not_yet")
         longer = [each.seconds for each in samples if each.seconds > elapsed]
-        return SimulatedResult(median(longer) if longer else max(elapsed * _OVERRUN, DEFAULT_SECONDS))
+        return SimulatedResult(median(longer) if longer else max(elapsed * _OVERRUN, _SHORTEST_SECONDS))
 
     def usual_delay(self, version: Version) -> float | None:
         """Returns how long after its slot an external trigger usually starts a workflow without a timer, if so."""

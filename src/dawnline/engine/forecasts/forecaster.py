@@ -57,8 +57,8 @@ class Forecaster:
 
 
 def _make(location: Location, request: ForecastRequest) -> Forecast:
-    from dawnline.engine.forecasts.simulation import project  # The server has no need of the simulator.
+    from dawnline.engine.forecasts.simulation import make_forecast  # The server has no need of the simulator.
 
     os.nice(_NICENESS)
     with connect(location).begin() as connection:
-        return project(connection, request, time.time())
+        return make_forecast(connection, request, time.time())

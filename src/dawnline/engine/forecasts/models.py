@@ -36,14 +36,14 @@ class CriticalTask(NamedTuple):
     queued: float
     """The seconds for which only a limit holds it back."""
     before: int | None
-    """The place in `Forecast.legs` of the task that it waits for longest."""
+    """The place in `Forecast.path_tasks` of the task that it waits for longest."""
 
 
 class InstanceForecast(NamedTuple):
     ended: float | None
     """When it will have succeeded; None if it will not, as things stand."""
     last: int | None = None
-    """The place in `Forecast.legs` of the task that ends last."""
+    """The place in `Forecast.path_tasks` of the task that ends last."""
     obstacles: tuple[Explanation, ...] = ()
     is_known: bool = True
     """False if the result depends on an external request, or lies after the end of the forecast."""
@@ -53,7 +53,7 @@ class InstanceForecast(NamedTuple):
 class Forecast:
     made: float
     instances: dict[InstanceKey, InstanceForecast] = field(default_factory=dict)
-    legs: list[CriticalTask] = field(default_factory=list)
+    path_tasks: list[CriticalTask] = field(default_factory=list)
     notes: list[ForecastNote] = field(default_factory=list)
     untimed: Mapping[int, int] = field(default_factory=dict)
     """How many tasks have no recent success, by workflow."""
@@ -66,8 +66,8 @@ class Forecast:
 
     def path(self, result: InstanceForecast) -> list[CriticalTask]:
         """The critical path, from its first task."""
-        legs, place = [], result.last
+        path_tasks, place = [], result.last
         while place is not None:
-            legs.append(self.legs[place])
-            place = legs[-1].before
-        return legs[::-1]
+            path_tasks.append(self.path_tasks[place])
+            place = path_tasks[-1].before
+        return path_tasks[::-1]

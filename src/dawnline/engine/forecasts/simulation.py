@@ -17,9 +17,8 @@ from dawnline.core.simulation.simulator import SimulatedTraits, Simulation, with
 from dawnline.core.state.dependencies import UpstreamState, outcome_of
 from dawnline.core.state.history import Changes, Counters, SavedState
 from dawnline.core.state.instances import Input, Instance, InstanceKey, TaskRun
-from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import ENDED, InstanceState, Origin
+from dawnline.core.state.states import ENDED, LOCAL, InstanceState, Origin
 from dawnline.core.state.workflows import LiveWorkflow, Version
 from dawnline.engine.forecasts.duration_statistics import DurationStatistics
 from dawnline.engine.forecasts.models import CriticalTask, Forecast, ForecastNote, ForecastRequest, InstanceForecast
@@ -96,7 +95,7 @@ class CriticalPaths:
     """Finds, for each task, the task that it waited for longest in a simulation."""
 
     def __init__(self, state: SchedulerState, history: SimulatedHistory, made: float) -> None:
-        self.legs: list[CriticalTask] = []
+        self.path_tasks: list[CriticalTask] = []
         self._state = state
         self._history = history
         self._made = made
@@ -107,7 +106,7 @@ class CriticalPaths:
         self._writers = [task for task in history.intervals if task.node.spec.updates]
 
     def to_end_of(self, instance: Instance) -> int | None:
-        """Adds the tasks on the instance's critical path to `legs`, and returns the index of the last."""
+        """Adds the tasks on the instance's critical path to `path_tasks`, and returns the index of the last."""
         last = task = self._latest(iter(instance.tasks.values()))
         chain: dict[TaskRun, None] = {}
         while task is not None and task not in self._places and task not in chain:
@@ -115,17 +114,14 @@ class CriticalPaths:
             task = self._latest(each for each in self._awaited(task) if self._ends_by(each, task))
         before = None if task is None else self._places.get(task)
         for each in reversed(chain):
-            self.legs.append(self._leg(each, before))
-            before = self._places[each] = len(self.legs) - 1
+            started, ended = self._history.intervals[each]
+            ready = max(self._made, each.instance.run.created, 0 if before is None else self.path_tasks[before].ended)
+            if each.node.is_call:  # Its time is shown by the tasks of its sub-workflow.
+                started = ready = ended
+            name = each.instance.key.workflow, each.instance.slot, each.node.name
+            self.path_tasks.append(CriticalTask(*name, started, ended, max(started - ready, 0), before))
+            before = self._places[each] = len(self.path_tasks) - 1
         return None if last is None else self._places[last]
-
-    def _leg(self, task: TaskRun, before: int | None) -> CriticalTask:
-        instance, (started, ended) = task.instance, self._history.intervals[task]
-        ready = max(self._made, instance.run.created, self._made if before is None else self.legs[before].ended)
-        if task.node.is_call:  # Its time is shown by the tasks of its sub-workflow.
-            started = ready = ended
-        queued = max(started - ready, 0)
-        return CriticalTask(instance.key.workflow, instance.slot, task.node.name, started, ended, queued, before)
 
     def _latest(self, tasks: Iterator[TaskRun]) -> TaskRun | None:
         return max((each for each in tasks if each in self._ranks), key=self._ranks.__getitem__, default=None)
@@ -162,7 +158,7 @@ class CriticalPaths:
         return (each for each in (instance.tasks.values() if instance else ()) if task in (None, each.node.key))
 
 
-def project(connection: Connection, request: ForecastRequest, now: float) -> Forecast:
+def make_forecast(connection: Connection, request: ForecastRequest, now: float) -> Forecast:
     history, durations = SimulatedHistory(connection, now), DurationStatistics(connection, now)
     simulation = Simulation(history, durations.behave, request.workers.get(LOCAL, 0), now)
     state = simulation.core.state
@@ -180,7 +176,7 @@ def project(connection: Connection, request: ForecastRequest, now: float) -> For
         deadline = state.catalog.by_id[key.workflow].version.deadline(slot) or until
         is_covered = is_whole and deadline <= until
         forecast.instances[key] = _instance_forecast(state, paths, WhyTarget(key, slot), is_covered, stored)
-    forecast.legs = paths.legs
+    forecast.path_tasks = paths.path_tasks
     forecast.untimed = Counter(workflow for workflow, _ in durations.unknown)
     if request.timer_since is None:
         forecast.notes.append(ForecastNote(Message("forecasts.no_server")))
@@ -233,7 +229,7 @@ def _run(
         if of_backfills > MAX_BACKFILL_ATTEMPTS:
             of_backfills = 0
             for operation in [each for each in state.operations.values() if each.is_bulk and not each.paused]:
-                simulation.core.steer("pause", operation.id, "forecast")
+                simulation.core.apply_verb("pause", operation.id, "forecast")
                 message = Message("forecasts.operation_left_out", id=operation.id, count=MAX_BACKFILL_ATTEMPTS)
                 notes.append(ForecastNote(message, operation.id))
 

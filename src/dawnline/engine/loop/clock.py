@@ -4,8 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from dawnline.core.rules.workflows.clock_jumps import TOLERANCE
-from dawnline.core.rules.workflows.timer import LATE
+from dawnline.core.rules.workflows.timer import LATE, TOLERANCE
 
 log = logging.getLogger(__name__)
 

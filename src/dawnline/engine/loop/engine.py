@@ -18,7 +18,7 @@ from dawnline.core.rules.workflows.timer import LATE
 from dawnline.core.scheduler import Scheduler
 from dawnline.core.state.history import Changes
 from dawnline.core.state.instances import Attempt
-from dawnline.core.state.limits import LOCAL
+from dawnline.core.state.states import LOCAL
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
 from dawnline.engine.loop.clock import SteadyClock

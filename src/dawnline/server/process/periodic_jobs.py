@@ -86,9 +86,9 @@ def _report_missed(app: AppContext, monitor: DeadlineMonitor, _: threading.Event
 def _report_late(app: AppContext, monitor: DeadlineMonitor, _: threading.Event) -> None:
     if monitor.follow(app.engine.catalog()):
         with app.database.begin() as connection:
-            dues = monitor.endangered(connection, time.time())
+            dues = monitor.to_forecast(connection, time.time())
         if dues:
-            forecast = monitor.foresee(dues)
+            forecast = monitor.forecast(dues)
             with app.database.begin() as connection:
                 events = monitor.late(connection, dues, forecast, app.engine.catalog())
             _record(app, events)

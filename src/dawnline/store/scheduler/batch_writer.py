@@ -160,7 +160,7 @@ def _operation_row(op: Operation) -> Row:
 
 @lru_cache(maxsize=64)
 def _terms_json(operation: Operation) -> str:
-    return to_json(asdict(operation.terms))
+    return to_json(asdict(operation.options))
 
 
 def _step_row(step: PlanStep) -> Row:

@@ -23,7 +23,7 @@ from dawnline.core.state.operations import OperationKind
 from dawnline.core.state.states import ItemState
 from dawnline.engine.alerts.log_excerpts import Masker, last_lines
 from dawnline.engine.commands.diagnosis import ReadWaitingWork
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, readers_in, ref_of
+from dawnline.engine.diagnosis import BROKEN, InstanceRef, RootCauseFinder, readers_in, ref_of
 from dawnline.messages import Message, localize
 from dawnline.store.queries import reads
 from dawnline.store.queries.needs_attention import AttentionRow

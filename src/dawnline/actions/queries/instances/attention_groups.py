@@ -12,14 +12,13 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.queries.instances.why import sees_operation
 from dawnline.core.explain.root_causes import Reason, ReasonKind, WhyTarget
 from dawnline.core.rules.tasks.readiness import all_needs
+from dawnline.core.rules.workflows.lifecycle import still_held
 from dawnline.core.rules.workflows.publish_warnings import unknown_years
-from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import HoldCause
 from dawnline.core.state.instances import InstanceKey
-from dawnline.core.state.limits import LOCAL, Limit, LimitKind
-from dawnline.core.state.states import ACTIVE, Freeze, InstanceState, ItemState
+from dawnline.core.state.states import ACTIVE, LOCAL, Freeze, InstanceState, ItemState, Limit, LimitKind
 from dawnline.engine.commands.diagnosis import EngineSnapshot
-from dawnline.engine.diagnosis.root_causes import BROKEN, InstanceRef, RootCauseFinder, ref_of
+from dawnline.engine.diagnosis import BROKEN, InstanceRef, RootCauseFinder, ref_of
 from dawnline.store.queries import needs_attention, reads
 from dawnline.store.queries.needs_attention import AttentionRow
 

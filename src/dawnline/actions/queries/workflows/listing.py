@@ -14,8 +14,8 @@ from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.responses import Localized, NamedPage, Time, View, optional_time, time_in
 from dawnline.actions.queries.instances.listing import InstanceView, instance_view
 from dawnline.actions.queries.workflows.search import WorkflowFilter, WorkflowMatcher, WorkflowState, cycle
+from dawnline.core.rules.workflows.lifecycle import still_held
 from dawnline.core.rules.workflows.publish_warnings import calendar_warning
-from dawnline.core.rules.workflows.schedule_gaps import still_held
 from dawnline.core.state.history import Hold, HoldCause
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.messages import Message

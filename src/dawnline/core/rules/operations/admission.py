@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from dawnline.core.rules.operations.reset_selection import ResetRequest, carry_out, is_done, reset_request_for
-from dawnline.core.rules.tasks import capacity, datasets, overwrites
+from dawnline.core.rules.operations.reset_selection import ResetRequest, apply_reset, is_done, reset_request_for
+from dawnline.core.rules.tasks import capacity, datasets
 from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, unmet_by_item
 from dawnline.core.rules.tasks.reset import refuse_if_running
 from dawnline.core.rules.tasks.staleness import is_current
@@ -22,7 +22,7 @@ WINDOW = 1000
 
 
 def wants_page(state: SchedulerState, operation: Operation) -> bool:
-    room = max(WINDOW, 2 * min(operation.terms.parallel or 0, sum(state.workers.values()))) - len(operation.live)
+    room = max(WINDOW, 2 * min(operation.options.parallel or 0, sum(state.workers.values()))) - len(operation.live)
     return operation.admitted < operation.steps and room >= PAGE
 
 
@@ -34,7 +34,7 @@ def admit_page(state: SchedulerState, operation: Operation) -> None:
         return
     for step, stored in state.history.steps(operation.id, operation.admitted, PAGE):
         # An older date that is tried again replaces the tables once more.
-        restores_again = stored is ItemState.SUCCESS and operation.resumed and overwrites.restores(operation, step)
+        restores_again = stored is ItemState.SUCCESS and operation.resumed and operation.restores(step)
         if stored not in (ItemState.PENDING, ItemState.RUNNING, ItemState.SUCCESS):
             operation.unsuccessful[step.ordinal] = stored
         elif restores_again or (stored is ItemState.PENDING and step.ordinal not in operation.unsuccessful):
@@ -121,7 +121,7 @@ def _open(state: SchedulerState, item: PlanItem, request: ResetRequest) -> Insta
     active = state.active.get(key)
     was_suspended = active is not None and active.state is InstanceState.SUSPENDED
     as_owner = active is None or _may_take_over(state, active, request)
-    instance = carry_out(state, request, operation, key.scope, as_owner=as_owner)
+    instance = apply_reset(state, request, operation, key.scope, as_owner=as_owner)
     is_partial = item.step.tasks is not None and request.tasks is not None
     detail = {"tasks": sorted(request.marked or request.tasks or ())} if is_partial else {}
     state.record(operation.kind, instance, operation.user, by=operation.id, version=request.version.number, **detail)
@@ -156,7 +156,7 @@ def _request_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | N
         _end(state, item, ItemState.CANCELLED)
     elif item.ahead or is_waiting_to_begin(state, operation):
         pass
-    elif operation.resumed and not overwrites.restores(operation, item.step) and is_done(state, operation, item.step):
+    elif operation.resumed and not operation.restores(item.step) and is_done(state, operation, item.step):
         _end(state, item, ItemState.SUCCESS)
     elif failed := _failure_before(state, item):
         _block(state, item, failed, Message("plans.earlier_step_failed"))
@@ -171,7 +171,7 @@ def _request_if_ready(state: SchedulerState, item: PlanItem) -> ResetRequest | N
 
 
 def is_waiting_to_begin(state: SchedulerState, operation: Operation) -> bool:
-    return operation.paused or (operation.terms.start_at or 0) > state.now
+    return operation.paused or (operation.options.start_at or 0) > state.now
 
 
 def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
@@ -182,7 +182,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
     if operation.kind != "mark-success":
         has_nothing_left = request.tasks is not None and not request.tasks
         is_success = instance is not None and instance.state is InstanceState.SUCCESS
-        is_settled = is_success or operation.kind != "resume" or overwrites.only_restores(operation, item.step)
+        is_settled = is_success or operation.kind != "resume" or operation.only_restores(item.step)
         if (has_nothing_left and is_settled) or (instance and is_success and _is_done_by_timer(state, item, instance)):
             _end(state, item, ItemState.SUCCESS)
             return None
@@ -199,7 +199,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
             _block(state, item, key, Message("plans.parent_unsuccessful", parent=parent))
             return None
     if active is not None and not _may_take_over(state, active, request):
-        if not operation.amends and active.state is not InstanceState.NOT_TRIGGERED:
+        if not operation.edits_instances and active.state is not InstanceState.NOT_TRIGGERED:
             state.watch(key, None, item)  # The current run finishes first.
             return None
         refuse_if_running(active, request.version, request.tasks)
@@ -208,7 +208,7 @@ def _check(state: SchedulerState, item: PlanItem) -> ResetRequest | None:
 
 def _lacks_passed_task(instance: Instance | None, item: PlanItem, request: ResetRequest) -> str | None:
     """Finds an unselected task between two selected tasks that is no longer a success, as it was at planning."""
-    if item.step.tasks is None or request.tasks is None or item.operation.terms.ignore_dependencies:
+    if item.step.tasks is None or request.tasks is None or item.operation.options.ignore_dependencies:
         return None
     passing = between(request.version, request.tasks)
     record = instance if instance and instance.covers(request.version, request.slot) else None
@@ -219,10 +219,10 @@ def _lacks_passed_task(instance: Instance | None, item: PlanItem, request: Reset
 def _is_done_by_timer(state: SchedulerState, item: PlanItem, instance: Instance) -> bool:
     """Whether a scheduled run, released by the plan's earlier steps, has already done the item's work."""
     run, operation = instance.run, item.operation
-    if not item.step.after or item.step.passed_over or operation.terms.params:
+    if not item.step.after or item.step.passed_over or operation.options.params:
         return False
     is_same = run.operation is None and run.version == instance.workflow.version.number
-    is_same &= not overwrites.restores(operation, item.step)
+    is_same &= not operation.restores(item.step)
     return is_same and (run.started or 0) > operation.created and is_current(state, instance)
 
 
@@ -233,7 +233,7 @@ def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
         _block(state, item, need.key, Message("plans.needs", need=lacks))
         return
     state.watch(need.key, need.task, item)
-    if item.operation.amends:  # Another run may do its work, or change its version.
+    if item.operation.edits_instances:  # Another run may do its work, or change its version.
         state.watch(item.step.key, None, item)
 
 
@@ -259,7 +259,7 @@ def _still_unsuccessful(state: SchedulerState, operation: Operation, ordinal: in
 
 def _block(state: SchedulerState, item: PlanItem, cause: InstanceKey, note: str) -> None:
     """Ends a step without running it. It runs once `cause` succeeds, unless it is a rerun, resume or mark."""
-    if not (item.operation.amends or item.step.key.scope):
+    if not (item.operation.edits_instances or item.step.key.scope):
         state.changes.blocked[item] = cause
         state.blockers.add(cause.workflow)
     _end(state, item, ItemState.NOT_RUN, note)

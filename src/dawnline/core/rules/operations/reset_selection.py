@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from dawnline.core.rules.tasks import overwrites, staleness
+from dawnline.core.rules.tasks import staleness
 from dawnline.core.rules.tasks.progress import end_task
 from dawnline.core.rules.tasks.readiness import read_by
-from dawnline.core.rules.tasks.reset import reset
-from dawnline.core.rules.tasks.run_params import next_values
+from dawnline.core.rules.tasks.reset import next_values, reset
 from dawnline.core.rules.tasks.staleness import has_newer_input
 from dawnline.core.state.instances import Instance, InstanceKey, TaskRun
 from dawnline.core.state.operations import Operation, PlanStep
@@ -42,12 +41,12 @@ def reset_request_for(
     state: SchedulerState, instance: Instance | None, operation: Operation, step: PlanStep
 ) -> ResetRequest:
     """Returns what a step resets. Raises `InputError` with the reason if the step cannot run."""
-    workflow, draft = state.catalog.by_id[step.key.workflow], operation.terms.draft
+    workflow, draft = state.catalog.by_id[step.key.workflow], operation.options.draft
     if not workflow.online and draft is None:
         raise InputError(Message("plans.gone_offline"))
     if instance is None and operation.kind in ("rerun", "resume"):
         raise InputError(Message("plans.deleted"))
-    version = instance.version if instance and operation.terms.own_version else workflow.version
+    version = instance.version if instance and operation.options.own_version else workflow.version
     if instance and operation.kind == "mark-success":
         version = version_to_mark(instance)
     version = version if draft is None else state.history.version(workflow, draft)
@@ -58,20 +57,24 @@ def reset_request_for(
     if names is not None and not names:
         raise InputError(Message("plans.tasks_gone", version=version.number))
     request = ResetRequest(version, slot, set())
-    if not overwrites.only_restores(operation, step):
+    if not operation.only_restores(step):
         request = _with_tasks(state, instance, operation, step, ResetRequest(version, slot, names))
-    requested, keeps = operation.terms.params, operation.keeps_values
-    if request.tasks is not None and overwrites.restores(operation, step):
+    requested, keeps = operation.options.params, operation.keeps_values
+    if request.tasks is not None and operation.restores(step):
         requested, keeps = (requested, keeps) if request.tasks else ({}, True)  # Restore the earlier values.
-        request = request._replace(tasks=request.tasks | overwrites.tasks_to_restore(operation, instance, version))
+        request = request._replace(tasks=request.tasks | _tasks_to_restore(operation, instance, version))
     return request._replace(values=next_values(instance, version, requested, request.tasks, keeps=keeps))
 
 
+def _tasks_to_restore(operation: Operation, instance: Instance | None, version: Version) -> set[str]:
+    """Returns all the tasks that fill the tables if any is outdated. One task alone might append to old rows."""
+    keys = operation.options.overwrites[str(version.workflow_id)]["tasks"]
+    tasks = filter(None, map(instance.task, keys)) if instance else ()
+    return names_of(version, keys) if any(task.stale or not task.is_done for task in tasks) else set()
+
+
 def version_to_mark(instance: Instance) -> Version:
-    """Returns the instance's version, or the online version if its schedule gives the instance another period."""
-    online = instance.workflow.version
-    slot = None if instance.key.scope else online.timetable.by_key(instance.key.period)
-    return online if slot and not instance.covers(online, slot) else instance.version
+    return instance.workflow.version if instance.is_of_other_period else instance.version
 
 
 def _with_tasks(
@@ -84,7 +87,7 @@ def _with_tasks(
     if record is None:
         return asked._replace(tasks=None) if operation.kind == "resume" else asked
     if operation.kind == "resume":
-        refills = () if step.key.scope else operation.terms.refills.get(f"{step.key.workflow} {step.key.period}", ())
+        refills = () if step.key.scope else operation.options.refills.get(f"{step.key.workflow} {step.key.period}", ())
         return ResetRequest(version, slot, resumable(record, version, names) | names_of(version, refills), resumes=True)
     if not operation.resumed:
         return asked
@@ -108,7 +111,7 @@ def _marking(instance: Instance | None, version: Version, slot: Slot, names: set
     return ResetRequest(version, slot, names | with_following(version, freed), frozenset(names))
 
 
-def carry_out(
+def apply_reset(
     state: SchedulerState, request: ResetRequest, operation: Operation, scope: str, *, as_owner: bool
 ) -> Instance:
     """Resets the instance. Without `as_owner`, the run stays with the timer or the request that owns it."""
@@ -122,7 +125,7 @@ def carry_out(
     for name in topological_order(version.spec.tasks) if marked else ():
         if name in marked:
             task = instance.tasks[name]
-            given = {key: value for key, value in operation.terms.outputs.items() if key in task.node.spec.outputs}
+            given = {key: value for key, value in operation.options.outputs.items() if key in task.node.spec.outputs}
             task.cause = Cause.MARKED
             task.outputs = {**task.node.spec.measure(succeeded=True, seconds=0), **kept.get(name, {}), **given}
             staleness.record_inputs(state, task, read_by(state, task))
@@ -139,7 +142,7 @@ def tasks_left(
     selected = set(version.nodes if names is None else names)
     if instance.early_for not in (None, operation.id) or instance.halt is Halt.NOTHING_SELECTED:
         return selected
-    wanted = next_values(None, version, operation.terms.params, None, keeps=False)
+    wanted = next_values(None, version, operation.options.params, None, keeps=False)
     has_values = {parse_address(key).name for key in wanted} <= {parse_address(key).name for key in instance.run.params}
     tasks = {name: instance.task(version.task_key(name)) for name in selected}
     left = {name for name, task in tasks.items() if not (task and _is_task_done(state, task, operation, has_values))}
@@ -154,7 +157,7 @@ def is_done(state: SchedulerState, operation: Operation, step: PlanStep) -> bool
     instance = state.find(step.key) if step.runs else None
     if instance is None:
         return False
-    version = instance.version if operation.terms.own_version else instance.workflow.version
+    version = instance.version if operation.options.own_version else instance.workflow.version
     slot = version.timetable.by_key(step.key.period)
     if slot is None or not instance.covers(version, slot):
         return False

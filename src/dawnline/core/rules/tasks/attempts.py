@@ -1,12 +1,11 @@
 """Starts tasks, and handles their results: success, retry, another poll or failure."""
 
-from dawnline.core.rules.tasks import capacity, datasets, overwrites, staleness, sub_workflows
-from dawnline.core.rules.tasks.progress import end_task, objection, stop
+from dawnline.core.rules.tasks import capacity, datasets, staleness, sub_workflows
+from dawnline.core.rules.tasks.progress import end_task, skip_reason, stop
 from dawnline.core.rules.tasks.readiness import read_by, task_needs, unmet_by, workflow_needs
 from dawnline.core.state.instances import Attempt, Deferral, TaskRun
-from dawnline.core.state.limits import LOCAL
 from dawnline.core.state.scheduler_state import SchedulerState
-from dawnline.core.state.states import Cause, Halt, TaskState
+from dawnline.core.state.states import LOCAL, Cause, Halt, TaskState
 from dawnline.messages import Message
 from dawnline.model.dates.parsing import format_duration
 from dawnline.model.definitions.task import Retry
@@ -46,7 +45,7 @@ def start(state: SchedulerState, task: TaskRun) -> None:
         datasets.run_begins(state, instance)
     if not task.is_between_polls:
         staleness.record_inputs(state, task, read_by(state, task))
-    if (found := objection(state, task)) is None:
+    if (found := skip_reason(state, task)) is None:
         _attempt(state, task)
     elif found.fails:
         state.move(task, TaskState.RUNNING)
@@ -74,16 +73,11 @@ def _attempt(state: SchedulerState, task: TaskRun) -> None:
         task.attempt, attempt.queue = attempt, state.queue_of(task.node, task.instance.version.name.space)
         hold_worker(state, attempt)
         state.changes.starts.append(attempt)
-        overwrites.note_attempt(state, task)
+        staleness.note_attempt(state, task)
     else:
         attempt.ended = state.now
         task.outputs = _measures(attempt, succeeded=True)
         end_task(state, task, TaskState.SUCCESS)
-
-
-def follow_call(state: SchedulerState, task: TaskRun) -> None:
-    if ended := sub_workflows.follow(state, task):
-        _conclude(state, *ended)
 
 
 def hold_worker(state: SchedulerState, attempt: Attempt) -> None:
@@ -138,14 +132,14 @@ def finish(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     task, polling = attempt.task, attempt.task.node.polling
     capacity.free_worker(state, attempt)
     task.attempt = None
-    overwrites.note_attempt(state, task)
+    staleness.note_attempt(state, task)
     is_polled_command = polling is not None and polling.until_success
     if is_polled_command and result["outcome"] == "error" and result.get("exit_code") not in _CANNOT_RUN:
         result = {**result, "outcome": "not_yet"}
-    _conclude(state, attempt, result)
+    conclude(state, attempt, result)
 
 
-def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
+def conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
     task = attempt.task
     attempt.ended = max(result["ended"], attempt.started)
     attempt.exit_code, attempt.rows = result.get("exit_code"), result.get("rows")
@@ -156,7 +150,7 @@ def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
         if task.node.spec.updates:
             datasets.written(state, task)
         end_task(state, task, TaskState.SUCCESS)
-        overwrites.note_read(state, task)
+        staleness.note_read(state, task)
         return
 
     attempt.cause, attempt.message = _CAUSES[result["outcome"]], result.get("message", "")
@@ -179,18 +173,13 @@ def _conclude(state: SchedulerState, attempt: Attempt, result: Result) -> None:
         if task.node.spec.retry.times:
             attempt.message += Message("scheduler.not_retried")
     if is_unsafe or result.get("may_be_running"):
-        _forbid_callers_to_retry(state, task)
+        while caller := task.instance.caller:  # The retry of a sub-workflow call would run this task again.
+            caller.failures = max(caller.failures, caller.node.spec.retry.times)
+            state.changes.tasks[caller] = None
+            task = caller
         _fail(state, attempt, "")
     else:
         _fail(state, attempt, f"{attempt.message}\n{result.get('error_output', '')}")
-
-
-def _forbid_callers_to_retry(state: SchedulerState, task: TaskRun) -> None:
-    """The retry of a sub-workflow call would run this task again."""
-    while caller := task.instance.caller:
-        caller.failures = max(caller.failures, caller.node.spec.retry.times)
-        state.changes.tasks[caller] = None
-        task = caller
 
 
 def _poll_again(state: SchedulerState, attempt: Attempt, poll_state: str) -> bool:
@@ -232,7 +221,7 @@ def _measures(attempt: Attempt, *, succeeded: bool) -> dict[str, str]:
 
 def _may_retry(state: SchedulerState, task: TaskRun, error_output: str) -> bool:
     retry, operation = task.node.spec.retry, state.operation_of(task.instance.outermost)
-    if operation is not None and operation.terms.no_retry:
+    if operation is not None and operation.options.no_retry:
         return False
     if task.failures > retry.times or task.instance.halt not in (None, Halt.SUSPENDED):
         return False

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from dawnline.core.rules.tasks.progress import enqueue_task, objection
+from dawnline.core.rules.tasks.progress import enqueue_task, skip_reason
 from dawnline.core.state.instances import Attempt, Instance, TaskRun
-from dawnline.core.state.limits import WAREHOUSE_FILE, WAREHOUSE_FILE_ALONE, Limit, LimitKind
 from dawnline.core.state.operations import Operation, PlanItem
 from dawnline.core.state.queues import Work
 from dawnline.core.state.scheduler_state import SchedulerState
+from dawnline.core.state.states import WAREHOUSE_FILE, WAREHOUSE_FILE_ALONE, Limit, LimitKind
 from dawnline.core.state.workflows import LiveWorkflow, TaskNode
 from dawnline.model.definitions.space import WAREHOUSE
 
@@ -24,7 +24,7 @@ def obstacle(state: SchedulerState, work: Work) -> Limit | None:
     instance = work.instance
     if instance.permit is None and (full := _full_permit_limit(state, instance.workflow, state.operation_of(instance))):
         return full
-    if not work.node.needs_worker or objection(state, work):
+    if not work.node.needs_worker or skip_reason(state, work):
         return None
     for limit, size in _task_limits(state, work):
         if size is not None and state.usage[limit] >= size:
@@ -46,8 +46,8 @@ def _full_queue(state: SchedulerState, node: TaskNode, space: str) -> Limit | No
 
 
 def _permit_limit(workflow: LiveWorkflow, operation: Operation | None) -> tuple[Limit, int]:
-    if operation is not None and operation.terms.parallel is not None:
-        return Limit(LimitKind.PARALLEL, operation.id), operation.terms.parallel
+    if operation is not None and operation.options.parallel is not None:
+        return Limit(LimitKind.PARALLEL, operation.id), operation.options.parallel
     return Limit(LimitKind.MAX_PARALLEL, workflow.id), workflow.version.spec.max_parallel
 
 

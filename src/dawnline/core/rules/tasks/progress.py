@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dawnline.core.rules.tasks import datasets, staleness
-from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, task_needs, unmet_by, verdict, workflow_needs
+from dawnline.core.rules.tasks.readiness import UnmetNeed, all_needs, edge_state, task_needs, unmet_by, workflow_needs
 from dawnline.core.rules.tasks.reset import open_scheduled_run
 from dawnline.core.state.dependencies import selects_nothing
 from dawnline.core.state.instances import Instance, TaskRun, instance_state
@@ -85,7 +85,7 @@ def examine_task(state: SchedulerState, task: TaskRun) -> None:
     if task.retry_at is not None:  # It is between two polls.
         state.alarms.set(task, task.retry_at)
         return
-    new_state = verdict(task)
+    new_state = edge_state(task)
     if new_state in ENDED:
         end_task(state, task, new_state)
     elif new_state is TaskState.QUEUED and instance.halt is None and _may_start(state, task):
@@ -117,7 +117,7 @@ def enqueue_task(state: SchedulerState, task: TaskRun) -> None:
     state.enqueue(task, (*order, 0))
 
 
-def objection(state: SchedulerState, task: TaskRun) -> SkipReason | None:
+def skip_reason(state: SchedulerState, task: TaskRun) -> SkipReason | None:
     """Returns why a task does not run, if so. A retry or a later poll is never skipped: that would hide a failure."""
     spec = task.node.spec
     if spec.disabled:

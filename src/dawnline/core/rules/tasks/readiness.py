@@ -69,7 +69,7 @@ def unmet_needs(
     state: SchedulerState, needs: list[Need], item: PlanItem | None, *, is_called: bool = False
 ) -> Iterator[UnmetNeed]:
     """Yields the unmet needs. `item` is None for a scheduled run."""
-    if item is not None and item.operation.terms.ignore_dependencies:
+    if item is not None and item.operation.options.ignore_dependencies:
         return
     for need in needs:
         outcome = state.outcome(need.key, need.task)
@@ -84,7 +84,7 @@ def unmet_needs(
         yield UnmetNeed(need, status)
 
 
-def verdict(task: TaskRun) -> TaskState:
+def edge_state(task: TaskRun) -> TaskState:
     """Returns `queued` if the task may start, `waiting` if that is undecided, or the state in which it ends unrun.
 
     A task ends unrun only after all tasks before it have ended. So its final state never depends on
@@ -120,14 +120,14 @@ def _may_start(task: TaskRun, edges: list[tuple[TaskRun, Edge]]) -> bool:
 def _holds(parent: TaskRun, edge: Edge) -> bool:
     match edge:
         case "success":
-            return parent.succeeded or _carries_on(parent)
+            return parent.succeeded or _continues_after(parent)
         case "trigger":
-            return parent.state is TaskState.SUCCESS or _carries_on(parent)
+            return parent.state is TaskState.SUCCESS or _continues_after(parent)
         case "failure":
             return parent.state is TaskState.FAILED
         case "finished":
             return parent.state in ENDED and parent.state is not TaskState.CANCELLED
 
 
-def _carries_on(parent: TaskRun) -> bool:
+def _continues_after(parent: TaskRun) -> bool:
     return parent.state is TaskState.FAILED and parent.instance.version.spec.on_failure == "continue"

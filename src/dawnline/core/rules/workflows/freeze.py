@@ -97,8 +97,7 @@ def _refresh(state: SchedulerState, instance: Instance, freeze: Freeze | None) -
     state.changes.instances[instance] = None
     state.unsettled[instance] = None
     if not instance.begun:
-        instance.overdue = False  # Its wait limit starts again, and it is not a missed slot.
-        instance.cleared = False
+        instance.overdue = instance.cleared = False  # Its wait limit starts again, and it is not a missed slot.
         state.agenda.append(instance)
     for task in instance.tasks.values():
         if task.state is TaskState.QUEUED and task.is_frozen:

@@ -1,12 +1,13 @@
-"""Publishes versions, puts them online, and takes workflows offline."""
+"""Publishes versions, puts them online, holds the slots that a new schedule skips, and takes workflows offline."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
 
 from dawnline.core.rules.operations.admission import recheck_all
 from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.reset import reset
 from dawnline.core.rules.workflows import timer
-from dawnline.core.rules.workflows.schedule_gaps import Gap, gaps_after_edit
+from dawnline.core.state.history import History, HoldCause
 from dawnline.core.state.instances import Instance
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt, InstanceState
@@ -15,12 +16,15 @@ from dawnline.errors import InputError
 from dawnline.messages import Message, join
 from dawnline.model.dates.slots import Slot
 
+Gap = tuple[Slot, Slot, HoldCause]
+"""The first and the last slot."""
+
 
 def publish(state: SchedulerState, version: Version, user: str) -> None:
     """Registers a new version. A new name applies at once; other changes apply when the version goes online."""
     workflow = state.catalog.by_id.get(version.workflow_id)
     if workflow is None or workflow.version.is_draft:
-        workflow = _introduce(state, version)
+        workflow = _add_to_catalog(state, version)
     elif workflow.version.name != version.name:
         state.note("rename", workflow, user, was=workflow.version.name.name)
         state.catalog.rename(workflow, version.name)
@@ -29,11 +33,11 @@ def publish(state: SchedulerState, version: Version, user: str) -> None:
 
 def register_draft(state: SchedulerState, version: Version) -> None:
     """Registers a never-published draft for a test run. The draft represents its workflow until it is published."""
-    state.changes.workflows[_introduce(state, version)] = None
+    state.changes.workflows[_add_to_catalog(state, version)] = None
     state.changes.draft_registered = True
 
 
-def _introduce(state: SchedulerState, version: Version) -> LiveWorkflow:
+def _add_to_catalog(state: SchedulerState, version: Version) -> LiveWorkflow:
     workflow = state.catalog.by_id.get(version.workflow_id)
     if workflow is None:
         state.catalog.add(workflow := LiveWorkflow(version, online=False, fired=timer.NEVER))
@@ -55,7 +59,7 @@ def put_online(state: SchedulerState, versions: Iterable[Version], user: str) ->
         state.note("online", workflow, user, version=version.number)
     for instance in _instances_of(state, changed):
         if only_waits(state, instance):
-            _rebind(state, instance)
+            _move_to_online(state, instance)
     for version, found in gaps.items():
         state.changes.dropped_holds.append(version.workflow_id)
         for gap in found:
@@ -152,8 +156,7 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     from_now = timer.last_due(new, now)
     if workflow is None or not workflow.online or not workflow.fires:
         return from_now
-    old = workflow.version.timetable
-    if old.grain is not new.grain:
+    if (old := workflow.version.timetable).grain is not new.grain:
         return from_now
     coming = [next(timetable.possible.following(workflow.fired), None) for timetable in (old, new)]
     was_held = coming[0] is not None and old.by_key(coming[0].key) is None  # Its calendar did not know the year.
@@ -163,16 +166,15 @@ def fired_after_edit(workflow: LiveWorkflow | None, version: Version, now: float
     return from_now
 
 
-def _rebind(state: SchedulerState, instance: Instance) -> None:
+def _move_to_online(state: SchedulerState, instance: Instance) -> None:
     """Moves an instance that has not begun to the online version."""
     online = instance.workflow.version
     slot = online.timetable.by_key(instance.key.period)
     if slot is None:
         halt(state, instance, Halt.WITHDRAWN)
-    elif instance.unended == len(instance.tasks) or not instance.covers(online, slot):
-        reset(state, online, slot)
-    else:  # An operator has killed or marked some of its tasks.
-        reset(state, online, slot, tasks=())
+    else:  # Keep the tasks' states if an operator has killed or marked some of them.
+        is_whole = instance.unended == len(instance.tasks) or not instance.covers(online, slot)
+        reset(state, online, slot, tasks=None if is_whole else ())
 
 
 def _instances_of(state: SchedulerState, workflows: Collection[LiveWorkflow]) -> list[Instance]:
@@ -183,3 +185,53 @@ def _recheck_waiters(state: SchedulerState) -> None:
     state.notify_all()  # Dependencies may have changed.
     recheck_all(state)
     state.ready.release_all()
+
+
+def still_held(history: History, version: Version, keys: range, now: float) -> tuple[Slot, Slot] | None:
+    """Returns the first and last slot in `keys` that is due and has no instance, or None if the hold is over."""
+    timetable = version.timetable
+    keys = range(keys.start, min(keys.stop, timer.last_due(timetable, now) + 1))
+    stored = history.periods(version.workflow_id, keys)
+
+    def is_missing(slot: Slot) -> bool:
+        return slot.key not in stored or not timetable.is_period_of(slot, stored[slot.key])
+
+    first = next(filter(is_missing, timetable.within(keys)), None)
+    return None if first is None else (first, next(filter(is_missing, timetable.preceding(keys.stop))))
+
+
+def gaps_after_edit(
+    state: SchedulerState, before: LiveWorkflow, after: LiveWorkflow, unrun: Iterable[Slot]
+) -> Iterator[Gap]:
+    """Finds the data that no run covers after a change of schedule. The new slots for that data are held.
+
+    `unrun` are the old schedule's slots whose instances have not begun, and that the new schedule does not have.
+    """
+    history, ends = state.history, timer_ends(before, after) if state.timer_has_run else None
+    ranges: list[tuple[datetime, datetime, HoldCause]] = [(slot.start, slot.end, "schedule") for slot in unrun]
+    if ends and ends[0].end.timestamp() < ends[1].end.timestamp():
+        ranges.append((ends[0].end, ends[1].end, "schedule"))
+    for hold in history.holds(before.id):
+        if held := still_held(history, before.version, hold.keys, state.now):
+            ranges.append((held[0].start, held[1].end, hold.cause))
+    for start, end, cause in _joined(ranges):
+        keys = after.version.timetable.overlapping(start, end)
+        keys = range(keys.start, min(keys.stop, after.fired + 1))  # The timer runs the later ones.
+        if held := still_held(history, after.version, keys, state.now):
+            yield *held, cause
+
+
+def timer_ends(before: LiveWorkflow, after: LiveWorkflow) -> tuple[Slot, Slot] | None:
+    """Returns the last slot that the timer has handled, under the old schedule and under the new."""
+    old, new = (each.version.timetable.unbounded.by_key(each.fired) for each in (before, after))
+    return (old, new) if old and new and before.fires and after.fires else None
+
+
+def _joined(ranges: list[tuple[datetime, datetime, HoldCause]]) -> list[tuple[datetime, datetime, HoldCause]]:
+    joined: list[tuple[datetime, datetime, HoldCause]] = []
+    for start, end, cause in sorted(ranges, key=lambda each: each[0].timestamp()):
+        if joined and start.timestamp() <= joined[-1][1].timestamp():
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1], key=datetime.timestamp), joined[-1][2])
+        else:
+            joined.append((start, end, cause))
+    return joined

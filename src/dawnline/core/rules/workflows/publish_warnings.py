@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from heapq import nlargest
 
-from dawnline.core.rules.workflows.lifecycle import fired_after_edit
-from dawnline.core.rules.workflows.schedule_gaps import Gap, timer_ends
+from dawnline.core.rules.workflows.lifecycle import Gap, fired_after_edit, timer_ends
 from dawnline.core.rules.workflows.timer import NEVER, last_due
 from dawnline.core.state.dependencies import Need, NeedStatus, dependency_needs, need_status, previous_needs
 from dawnline.core.state.descriptions import describe_instance
@@ -19,7 +18,7 @@ CALENDAR_NOTICE = 90 * 86400
 _PAST_COMPARED = 400
 
 
-def foresee(
+def find_warnings(
     catalog: Catalog, coming: Sequence[Version], history: History, now: float, sees: Callable[[Version], bool]
 ) -> list[str]:
     """Returns the warnings for putting `coming` online. `fired` must be current in the catalog."""

@@ -1,4 +1,8 @@
-"""Creates an instance for each slot that is due, once for each period."""
+"""Creates an instance for each slot that is due, once for each period, even if the clock goes back.
+
+A step back that undoes a jump forward is a correction: instances that ran too early become stale, and run again
+when they are due. After any other step back the clock is assumed to be wrong, and no slot fires a second time.
+"""
 
 import math
 from heapq import heappop, heappush
@@ -6,8 +10,9 @@ from itertools import islice, takewhile
 
 from dawnline.core.rules.tasks.progress import halt
 from dawnline.core.rules.tasks.reset import open_scheduled_run, reset
+from dawnline.core.rules.tasks.staleness import mark_whole
 from dawnline.core.state.history import Event, Hold, HoldCause
-from dawnline.core.state.instances import Instance, InstanceKey
+from dawnline.core.state.instances import WRONG_CLOCK, Instance, InstanceKey
 from dawnline.core.state.scheduler_state import SchedulerState
 from dawnline.core.state.states import Halt
 from dawnline.core.state.task_subsets import never_asked_for
@@ -22,6 +27,12 @@ LATE = 300
 NEVER = -(2**40)
 FIRINGS_PER_BATCH = 100
 """Lets the first tasks at midnight start before ten thousand instances have been created."""
+TOLERANCE = 5
+"""A smaller step, in seconds, is no jump."""
+
+_JUMPS_KEPT = 10
+_SAME_SIZE = 60
+"""Two jumps whose sizes differ by less than this many seconds cancel out."""
 
 
 def last_due(timetable: Timetable, now: float) -> int:
@@ -49,13 +60,13 @@ def _skip_past_slots(state: SchedulerState, workflow: LiveWorkflow) -> None:
     advance(state, workflow, max(workflow.fired, last_due(timetable, state.now)))
 
 
-def ring(state: SchedulerState, workflow: LiveWorkflow) -> None:
+def queue_due(state: SchedulerState, workflow: LiveWorkflow) -> None:
     """Queues a due workflow in the order in which its tasks would start. On a tie, no dependencies goes first."""
-    version, urgency = workflow.version, state.urgency
+    version, inherited = workflow.version, state.inherited
     priorities = state.spaces[version.name.space].priority, version.spec.priority
-    slot = next(version.timetable.following(workflow.fired), None) if urgency.has_deadline(workflow.id) else None
-    deadline = urgency.deadline(workflow.id, slot) if slot else math.inf
-    path = version.first_node.path + urgency.tail(workflow.id)
+    slot = next(version.timetable.following(workflow.fired), None) if inherited.has_deadline(workflow.id) else None
+    deadline = inherited.deadline(workflow.id, slot) if slot else math.inf
+    path = version.first_node.path + inherited.tail(workflow.id)
     heappush(state.due, ((*priorities, deadline, bool(version.spec.depends_on), -path), workflow.id))
 
 
@@ -80,21 +91,16 @@ def fire(state: SchedulerState, workflow: LiveWorkflow, *, just_edited: bool = F
     elif due:
         on_time = state.timer_since if just_edited else max(state.timer_since, state.now - LATE)
         missed = [slot for slot in due[: -1 if policy == "latest" else None] if slot.at.timestamp() < on_time]
-        _catch_up(state, workflow, missed)
+        if policy == "all" and needs_operator(missed):
+            hold(state, workflow, missed[0], missed[-1], "missed")
+        else:
+            for slot in missed:
+                if (instance := _run(state, workflow, slot)) and policy != "all":
+                    halt(state, instance, Halt.MISSED)
         for slot in due[len(missed) :]:
             _run(state, workflow, slot)
         advance(state, workflow, due[-1].key)
     set_alarm(state, workflow)
-
-
-def _catch_up(state: SchedulerState, workflow: LiveWorkflow, missed: list[Slot]) -> None:
-    runs_them = workflow.version.spec.missed == "all"
-    if runs_them and needs_operator(missed):
-        hold(state, workflow, missed[0], missed[-1], "missed")
-        return
-    for slot in missed:
-        if (instance := _run(state, workflow, slot)) and not runs_them:
-            halt(state, instance, Halt.MISSED)
 
 
 def needs_operator(missed: list[Slot]) -> bool:
@@ -131,9 +137,53 @@ def advance(state: SchedulerState, workflow: LiveWorkflow, fired: int) -> None:
 
 
 def set_alarm(state: SchedulerState, workflow: LiveWorkflow) -> None:
-    if (
-        workflow.online
-        and workflow.fires
-        and (slot := next(workflow.version.timetable.following(workflow.fired), None))
-    ):
+    fires = workflow.online and workflow.fires
+    if fires and (slot := next(workflow.version.timetable.following(workflow.fired), None)):
         state.alarms.set(workflow, slot.at.timestamp())
+
+
+def check_clock(state: SchedulerState, *, jumped: bool) -> None:
+    """Compares `state.now` with the last reading. `jumped` means that a step forward was not real elapsed time."""
+    clock, now = state.clock, state.now
+    before, clock.last_read = clock.last_read, now
+    if now < before - TOLERANCE:  # Store it, so that a restart does not handle this step again.
+        state.changes.clock = clock
+    if jumped and now > clock.latest + TOLERANCE and clock.latest:
+        clock.jumps = [*clock.jumps, (clock.latest, now)][-_JUMPS_KEPT:]
+    elif now < before - TOLERANCE and _is_correction(clock.jumps, before, now):
+        clock.latest, clock.jumps = now, [(start, min(end, now)) for start, end in clock.jumps if start < now]
+        state.timer_since = state.timer_since and min(state.timer_since, now)
+        for workflow in state.catalog.by_id.values():
+            _rewind(state, workflow)
+    clock.latest = max(clock.latest, now)
+
+
+def _is_correction(jumps: list[tuple[float, float]], before: float, now: float) -> bool:
+    step, skipped = before - now, 0.0
+    for start, end in reversed(jumps):
+        skipped += end - start
+        is_inside = start - TOLERANCE <= now <= end and step < skipped + _SAME_SIZE
+        if is_inside or abs(step - skipped) < min(_SAME_SIZE, step / 10):
+            return True
+    return False
+
+
+def _rewind(state: SchedulerState, workflow: LiveWorkflow) -> None:
+    fired, due = workflow.fired, last_due(workflow.version.timetable, state.now)
+    if fired <= due:
+        return
+    advance(state, workflow, due)
+    if state.timer_since is not None:
+        set_alarm(state, workflow)
+    for period in state.history.periods(workflow.id, range(due + 1, fired + 1)):
+        instance = state.find(InstanceKey(workflow.id, period))
+        if instance is None:
+            continue
+        instance.is_scheduled_run_pending = False
+        state.changes.instances[instance] = None
+        # Keep the instances that an operator ran, marked or killed before their slot.
+        if instance.early_for is None and instance.run.created >= instance.slot.at.timestamp():
+            instance.early_for = WRONG_CLOCK
+            mark_whole(state, instance)
+            if state.is_active(instance) and not instance.begun and instance.key not in state.items:
+                halt(state, instance, Halt.MISSED)

@@ -13,8 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from dawnline.engine.alerts.delivery.formatting import AlertText, merge
-from dawnline.engine.alerts.delivery.outcomes import Answers, SendResult, has_reached_anyone
+from dawnline.engine.alerts.delivery.alert_text import AlertText, Answers, SendResult, has_reached_anyone, merge
 from dawnline.errors import InputError, UnavailableError
 from dawnline.messages import Message, from_json
 from dawnline.model.definitions.alerts import AlertAddress

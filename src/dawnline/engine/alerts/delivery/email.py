@@ -9,7 +9,7 @@ from email.policy import SMTP
 from email.utils import formataddr, formatdate, make_msgid
 from typing import Any
 
-from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
+from dawnline.engine.alerts.delivery.alert_text import ACCEPTED, Answers, SendResult, recipient_key
 from dawnline.messages import Message
 
 _PERMANENT = 500

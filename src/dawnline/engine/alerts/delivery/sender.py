@@ -14,8 +14,7 @@ import sys
 import time
 from typing import Any
 
-from dawnline.engine.alerts.delivery.formatting import cut, one_line
-from dawnline.engine.alerts.delivery.outcomes import ACCEPTED, Answers, SendResult, recipient_key
+from dawnline.engine.alerts.delivery.alert_text import ACCEPTED, Answers, SendResult, cut, one_line, recipient_key
 from dawnline.messages import Message, join, to_json
 from dawnline.model.definitions.alerts import AlertAddress
 from dawnline.tls import client_context

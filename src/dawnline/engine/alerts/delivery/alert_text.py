@@ -1,17 +1,22 @@
-"""Formats an alert for one service, within its size limit and without accidental markup. Also merges digests."""
+"""An alert as the outbox stores it: its text, fitted to each service, and the answers of its recipients."""
 
+import hashlib
 import re
 import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel, SkipValidation
 
-from dawnline.engine.alerts.delivery.outcomes import Answers
 from dawnline.messages import Language, Message, join, localize
 from dawnline.model.definitions.alerts import Service
 
+ACCEPTED = 0
+
+Answers = dict[str, int]
+"""For an address with several recipients: `ACCEPTED`, or the code of a permanent refusal, by `recipient_key`."""
 _MOST_BYTES: dict[Service, int] = {
     "wecom": 2048,
     "slack": 3000,
@@ -30,6 +35,24 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9.])@(?=\w)")
 _ERRORS_SHOWN = 3
 _ERROR_BYTES = 200
 _TITLES_SHOWN = 100
+
+
+class SendResult(NamedTuple):
+    error: str | None
+    """Contains no part of the address."""
+    answers: Answers = {}
+    """With those of earlier tries. These recipients are not sent the message again."""
+    is_final: bool = False
+    """Every recipient has the message or has refused it permanently."""
+
+
+def recipient_key(recipient: str) -> str:
+    """No part of an address is stored with a message."""
+    return hashlib.sha256(recipient.lower().encode()).hexdigest()[:16]
+
+
+def has_reached_anyone(answers: Answers) -> bool:
+    return ACCEPTED in answers.values()
 
 
 class AlertText(BaseModel):

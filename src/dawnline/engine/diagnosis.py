@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -87,7 +87,7 @@ class RootCauseFinder:
         snapshot = SavedState(spaces=spaces, workflows=list(catalog.by_id.values()), timer_has_run=True)
         self.state = SchedulerState(self._history, snapshot, 1, now)
         self.state.timer_since = now if timer else None
-        self._summed_up: dict[int, bool] = {}
+        self._operation = cache(partial(queries.operation, connection))
 
     def ref(self, workflow_id: int, period: int, adhoc: int | None = None) -> InstanceRef | None:
         """Returns None if the instance has been deleted, or its schedule no longer has the period."""
@@ -112,12 +112,10 @@ class RootCauseFinder:
             ref = ref_of(caller)
         return ref
 
-    def summed_up_by(self, operation_id: int | None) -> int | None:
+    def summary_operation(self, operation_id: int | None) -> int | None:
         """Returns the operation's id if its instances share one summary alert."""
-        if operation_id is not None and operation_id not in self._summed_up:
-            row = queries.operation(self.connection, operation_id)
-            self._summed_up[operation_id] = row is not None and (row.kind in _BULK or row.steps > 1)
-        return operation_id if operation_id is not None and self._summed_up[operation_id] else None
+        row = None if operation_id is None else self._operation(operation_id)
+        return operation_id if row is not None and (row.kind in _BULK or row.steps > 1) else None
 
     def roots(self, ref: InstanceRef) -> list[Reason]:
         """Returns the root causes that need an operator or, if there are none, the first other cause."""

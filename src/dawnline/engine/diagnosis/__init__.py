@@ -1,1 +1,0 @@
-"""Finds the root cause of an event from the store, outside the engine thread."""
